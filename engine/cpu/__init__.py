@@ -1,0 +1,1 @@
+"""Unicorn, what differs by ISA in the processor, and the C probes."""

@@ -1,0 +1,215 @@
+"""What the emulator tells the recorder, and the commands that come back.
+
+An id is announced before it is used, and is never used again for something else.
+Text that came from a guest is decoded already, with undecodable bytes as escapes.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol
+
+Isa = Literal["arm", "aarch64", "mipsel", "i386", "x86_64"]
+Mode = Literal["a32", "thumb", "a64", "mips32", "x86", "x86_64"]
+ProcessState = Literal["running", "waiting", "stopped", "exited", "killed"]
+
+#: NumPy layout of `Counts.rows`.
+COUNT_ROW = [("tid", "<u4"), ("block_id", "<u4"), ("count", "<u8")]
+
+
+@dataclass(frozen=True)
+class Started:
+    """The program is loaded. Always the first event, unless `Failed` comes in its place."""
+
+    isa: Isa
+    program_path: str
+    environment: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Failed:
+    """The emulator cannot go on, for a reason of its own. The last event."""
+
+    message: str
+
+
+@dataclass(frozen=True)
+class Image:
+    """A file that code ran from, or a process's anonymous memory (`host_path` None)."""
+
+    image_id: int
+    name: str
+    host_path: str | None
+
+
+class Block(NamedTuple):
+    block_id: int
+    image_id: int
+    #: Offset in the image's file; in anonymous memory, the address.
+    offset: int
+    pc: int
+    mode: Mode
+    instructions: int
+    code: bytes
+    #: Thumb's ITSTATE on entry, which is not 0 where a block begins inside an IT block.
+    it_state: int
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Blocks seen for the first time. Ids count up from 0."""
+
+    blocks: list[Block]
+
+
+@dataclass(frozen=True)
+class JitSymbols:
+    """Names that a runtime gave to its generated code, as (address, size, name)."""
+
+    image_id: int
+    symbols: list[tuple[int, int, str]]
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where an instruction is."""
+
+    pc: int
+    image_id: int | None
+    offset: int
+
+
+@dataclass(frozen=True)
+class Process:
+    """A process as it is now. Replaces the earlier event with this `pid`."""
+
+    pid: int
+    parent_pid: int
+    argv: tuple[str, ...]
+    state: ProcessState
+    started_ns: int
+    ended_ns: int | None = None
+    exit_code: int | None = None
+    #: The signal that killed it, such as "SIGSEGV", and where it was then.
+    signal: str | None = None
+    place: Place | None = None
+
+
+@dataclass(frozen=True)
+class Thread:
+    """A thread as it is now. Replaces the earlier event with this `tid`."""
+
+    tid: int
+    pid: int
+    name: str
+
+
+@dataclass(frozen=True)
+class Counts:
+    """What ran since the last `Counts`, all within one epoch.
+
+    An epoch may arrive in several parts, which add up. Within an epoch the idle time comes first.
+    Epochs count up from 0 and grow with the run: about 128 more each time its length doubles.
+    """
+
+    epoch: int
+    #: The traced window, counted from 1; None while tracing is off, and then `rows` is empty.
+    window: int | None
+    #: Executed in this part, traced or not.
+    instructions: int
+    #: Guest time in this part during which no thread could run.
+    idle_ns: int
+    rows: bytes
+
+
+class SyscallTotal(NamedTuple):
+    pid: int
+    name: str
+    calls: int
+    errors: int
+    bytes_read: int
+    bytes_written: int
+
+
+@dataclass(frozen=True)
+class Syscalls:
+    """Totals since the start, traced or not. Each replaces the one with its `pid` and `name`."""
+
+    totals: list[SyscallTotal]
+
+
+@dataclass(frozen=True)
+class Output:
+    """A copy of what guests wrote to the run's standard output (1) or error (2)."""
+
+    stream: int
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that the figures rest on, such as an unsupported system call. Sent once."""
+
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Status:
+    """Closes each batch of events: several times a second, and at once after a command."""
+
+    state: Literal["running", "waiting", "paused"]
+    tracing: bool
+    instructions: int
+    clock_ns: int
+
+
+@dataclass(frozen=True)
+class Finished:
+    """The last event of a run that ended in order."""
+
+    reason: Literal["exited", "killed", "stopped", "deadlock", "limit"]
+    #: As a shell would give it for the first process: its exit code, or 128 plus a signal.
+    exit_status: int
+
+
+Event = (
+    Started
+    | Failed
+    | Image
+    | Blocks
+    | JitSymbols
+    | Process
+    | Thread
+    | Counts
+    | Syscalls
+    | Output
+    | Note
+    | Status
+    | Finished
+)
+
+
+@dataclass(frozen=True)
+class Control:
+    action: Literal["trace-on", "trace-off", "pause", "resume", "stop"]
+
+
+@dataclass(frozen=True)
+class Input:
+    """Typed to the guest's console. Ctrl+D (4) and Ctrl+C (3) act as on a terminal."""
+
+    data: bytes
+
+
+Command = Control | Input
+
+
+class Link(Protocol):
+    """The emulator's end of its line to the recorder."""
+
+    def send(self, events: list[Event]) -> None: ...
+
+    def receive(self) -> list[Command]:
+        """The commands that have arrived, without waiting; "stop" if the recorder is gone."""
+
+    def fileno(self) -> int:
+        """Readable when `receive` has something."""

@@ -1,0 +1,1 @@
+"""The guest's Linux: loader, memory, processes, signals, files and system calls."""

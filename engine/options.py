@@ -1,0 +1,34 @@
+"""What a run is asked to do."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class GuestOptions:
+    """Everything that can change what the guest executes, and how it is first watched."""
+
+    argv: tuple[str, ...]
+    #: Folder that supplies the guest's system folders.
+    sysroot: str | None = None
+    #: Added to the small fixed environment.
+    env: dict[str, str] = field(default_factory=dict)
+    #: What the recording device's core offers, as named in its file; decides HWCAP and CPUID.
+    features: frozenset[str] = frozenset()
+    cpus: int = 1
+    #: Instructions in a second of the guest's clock.
+    clock_rate: int = 10**9
+    tracing: bool = True
+    #: Whether sockets may reach outside the run.
+    net: bool = False
+    #: Print each system call on the guest's standard error.
+    strace: bool = False
+    #: Give the guest a terminal fed by `Input` commands, in place of the real standard streams.
+    console: bool = False
+    #: Memory of all guests together; None means the ISA's default.
+    memory_limit_bytes: int | None = None
+    #: Threads and processes alive at once.
+    task_limit: int = 1024
+    #: Instructions that a thread runs before the next has its turn.
+    time_slice: int = 2_000_000
+    #: Flush the TLB at every slice. Changes nothing but speed, which tests rely on.
+    flush_tlb: bool = False

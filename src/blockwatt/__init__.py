@@ -1,0 +1,1 @@
+"""Blockwatt: block counts, cycles and energy of unmodified Linux programs."""
