@@ -1,0 +1,1 @@
+"""A run -> answers. Nothing here draws; the TUI and the verbs show what it returns."""

@@ -1,0 +1,26 @@
+"""Figures as people read them."""
+
+import math
+
+_PREFIXES = {-4: "p", -3: "n", -2: "µ", -1: "m", 0: "", 1: "k", 2: "M", 3: "G", 4: "T", 5: "P"}
+
+
+def si(value: float, unit: str = "") -> str:
+    """Three significant digits and an SI prefix, as in "1.20 GHz", "35.2 µJ" or "812 M"."""
+    if value == 0 or not math.isfinite(value):
+        return f"{value:g} {unit}".rstrip()
+    # Round first, so that 999.7 becomes 1.00 k and not 1000.
+    digits, exponent = f"{value:.2e}".split("e")
+    step, shift = divmod(int(exponent), 3)
+    if step not in _PREFIXES:
+        return f"{value:.2e} {unit}".rstrip()
+    return f"{float(digits) * 10**shift:.{2 - shift}f} {_PREFIXES[step]}{unit}".rstrip()
+
+
+def count(value: float) -> str:
+    """As `si`, but small numbers have no prefix and whole ones no decimals."""
+    return f"{value:.3g}" if abs(value) < 999.5 else si(value)
+
+
+def percent(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
