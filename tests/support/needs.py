@@ -1,0 +1,32 @@
+"""What tests need of the machine. Where it is missing, they skip and say why."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ.get("BLOCKWATT_TEST_CACHE") or REPOSITORY / ".cache").absolute()
+ROOTS = Path(os.environ.get("BLOCKWATT_TEST_ROOTS") or CACHE / "roots").absolute()
+
+
+def tool(name):
+    """The path of a program on PATH."""
+    return shutil.which(name) or pytest.skip(f"{name} is not installed (see docs/development.md)")
+
+
+def debian_root(isa):
+    """A root with dynamically linked programs; make_roots.py lists them."""
+    return _root(isa)
+
+
+def busybox_root(isa):
+    """A root with only bin/busybox, statically linked."""
+    return _root(f"{isa}-busybox")
+
+
+def _root(name):
+    if not (ROOTS / name).is_dir():
+        pytest.skip(f"there is no Debian root {name} (run `make roots`)")
+    return ROOTS / name
