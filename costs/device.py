@@ -1,0 +1,174 @@
+"""A device: a core's figures, its categories, and where each figure comes from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from blockwatt.costs import units
+from blockwatt.costs.forms import UNDEFINED, Isa, parse_form
+from blockwatt.costs.isa import class_of
+from blockwatt.errors import BlockwattError
+
+Basis = Literal["measured", "derived", "assumed"]
+
+_CRYPTO = frozenset({"aes", "pmull", "sha1", "sha2", "crc32"})
+_X86 = frozenset(
+    {"mmx", "sse", "sse2", "pni", "ssse3", "movbe", "cx16"}
+    | {"sse4_1", "sse4_2", "popcnt", "aes", "pclmulqdq"}
+)
+#: What a device can offer on each ISA, named as in Linux's /proc/cpuinfo.
+FEATURES: dict[Isa, frozenset[str]] = {
+    "arm": _CRYPTO | {"vfp", "vfpv3", "vfpd32", "neon", "vfpv4", "idiva", "idivt"},
+    "aarch64": _CRYPTO | {"fp", "asimd", "atomics"},
+    "mipsel": frozenset({"fpu"}),
+    "i386": _X86,
+    "x86_64": _X86,
+}
+
+#: Key in files and in `--set`, to the attribute of `Device` and its kind.
+DEVICE_FIGURES = {
+    "frequency": ("frequency_hz", units.FREQUENCY),
+    "flat.cpi": ("cpi", units.CYCLES),
+    "flat.core_power_w": ("core_power_w", units.POWER),
+    "memory.static_power_w": ("memory_static_power_w", units.STATIC_POWER),
+    "memory.access_energy_j": ("memory_access_energy_j", units.ENERGY),
+    "memory.access_share": ("memory_access_share", units.SHARE),
+}
+CATEGORY_FIGURES = {"cycles": units.CYCLES, "power_w": units.POWER}
+
+MAX_CATEGORIES = 256
+MAX_NAME_LENGTH = 64
+
+
+class Source(NamedTuple):
+    basis: Basis
+    text: str
+
+
+#: Of a figure that came with no source: the user's own.
+NO_SOURCE = Source("assumed", "")
+
+
+class Figure(NamedTuple):
+    key: str
+    value: float
+    basis: Basis
+    source: str
+
+
+@dataclass(frozen=True)
+class Category:
+    name: str
+    cycles: float
+    power_w: float
+    #: The built-in instruction classes whose forms it holds, unless they are assigned elsewhere.
+    classes: tuple[str, ...] = ()
+    cycles_source: Source = NO_SOURCE
+    power_w_source: Source = NO_SOURCE
+
+    def figures(self) -> list[Figure]:
+        prefix = UNDEFINED if self.name == UNDEFINED else f"categories.{self.name}"
+        return [
+            Figure(f"{prefix}.cycles", self.cycles, *self.cycles_source),
+            Figure(f"{prefix}.power_w", self.power_w, *self.power_w_source),
+        ]
+
+
+@dataclass(frozen=True)
+class Device:
+    """Never changed in place: `edits` gives new ones. Power figures hold at `frequency_hz`."""
+
+    name: str
+    description: str
+    isas: tuple[Isa, ...]
+    features: frozenset[str]
+    frequency_hz: float
+    cpi: float
+    core_power_w: float
+    #: The cost of a form that has no category.
+    undefined: Category
+    categories: tuple[Category, ...] = ()
+    memory_static_power_w: float = 0.0
+    memory_access_energy_j: float = 0.0
+    memory_access_share: float = 0.0
+    #: The frequency that the power figures were scaled from, if they were.
+    scaled_from_hz: float | None = None
+    #: Form, or mnemonic for all its forms, to a category's name or `UNDEFINED`.
+    assignments: Mapping[str, str] = field(default_factory=dict, hash=False)
+    #: By key of `DEVICE_FIGURES`, for those that have one.
+    sources: Mapping[str, Source] = field(default_factory=dict, hash=False)
+
+    def features_for(self, isa: Isa) -> frozenset[str]:
+        self.require_isa(isa)
+        return self.features & FEATURES[isa]
+
+    def require_isa(self, isa: Isa) -> None:
+        if isa not in self.isas:
+            raise BlockwattError(
+                f"device {self.name} runs {' and '.join(self.isas)}, not {isa}; "
+                f"`blockwatt devices` lists those that do"
+            )
+
+    def category(self, name: str) -> Category:
+        """The category of that name; for `UNDEFINED`, the default cost."""
+        found = self._by_name.get(name) or self.find_category(name)
+        if found is None:
+            raise BlockwattError(
+                f"device {self.name} has no category {name[:MAX_NAME_LENGTH]!r}; "
+                f"it has {', '.join(self._by_name)}"
+            )
+        return found
+
+    def find_category(self, name: str) -> Category | None:
+        return self._by_folded_name.get(fold(name))
+
+    def category_of(self, form: str) -> str:
+        """The name of the form's category, or `UNDEFINED`."""
+        if self.assignments:
+            assigned = self.assignments.get(form) or self.assignments.get(parse_form(form).mnemonic)
+            if assigned:
+                return assigned
+        return self._by_class.get(class_of(form), UNDEFINED)
+
+    def figures(self) -> list[Figure]:
+        """Every figure, under the key that `--set` takes."""
+        own = [
+            Figure(key, getattr(self, attribute), *self.sources.get(key, NO_SOURCE))
+            for key, (attribute, _) in DEVICE_FIGURES.items()
+        ]
+        return own + [f for category in self._by_name.values() for f in category.figures()]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Category]:
+        return {category.name: category for category in (*self.categories, self.undefined)}
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, Category]:
+        return {fold(name): category for name, category in self._by_name.items()}
+
+    @cached_property
+    def _by_class(self) -> dict[str, str]:
+        return {name: category.name for category in self.categories for name in category.classes}
+
+
+def fold(name: str) -> str:
+    """Names that differ only in letter case, or in space, hyphen and underscore, are the same."""
+    return " ".join(name.casefold().replace("_", " ").replace("-", " ").split())
+
+
+def clean_name(text: str) -> str:
+    """A name for a device or category, fit for one line of a screen or a file."""
+    name = " ".join(text.split())
+    if not fold(name):
+        raise BlockwattError("a name cannot be empty")
+    if len(name) > MAX_NAME_LENGTH:
+        raise BlockwattError(f"a name has at most {MAX_NAME_LENGTH} characters, not {len(name)}")
+    return clean_text(name)
+
+
+def clean_text(text: str) -> str:
+    line = " ".join(text.split())
+    if not line.isprintable():
+        raise BlockwattError(f"{line[:MAX_NAME_LENGTH]!r} has control characters; remove them")
+    return line

@@ -1,0 +1,174 @@
+"""Changes to a device. Each gives a new one, so undo is keeping the old."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from difflib import get_close_matches
+from typing import Any
+
+from blockwatt.costs import units
+from blockwatt.costs.device import (
+    CATEGORY_FIGURES,
+    DEVICE_FIGURES,
+    MAX_CATEGORIES,
+    NO_SOURCE,
+    Category,
+    Device,
+    Source,
+    clean_name,
+    fold,
+)
+from blockwatt.costs.forms import UNDEFINED, selector
+from blockwatt.errors import BlockwattError
+
+
+def move_forms(device: Device, forms: Iterable[str], category: str) -> Device:
+    """Put forms in a category, or take them out of any with `UNDEFINED`."""
+    target = device.category(category).name
+    moved = {selector(form): target for form in forms}
+    return replace(device, assignments={**device.assignments, **moved})
+
+
+def move_mnemonic(device: Device, mnemonic: str, category: str) -> Device:
+    """Move every form of a mnemonic, in every mode, those that have not run yet too."""
+    mnemonic = _mnemonic(selector(mnemonic))
+    others = {key: name for key, name in device.assignments.items() if _mnemonic(key) != mnemonic}
+    return move_forms(replace(device, assignments=others), [mnemonic], category)
+
+
+def create_category(
+    device: Device, name: str, cycles: float | None = None, power_w: float | None = None
+) -> Device:
+    """Add an empty category, by default at the cost of undefined forms."""
+    if len(device.categories) >= MAX_CATEGORIES:
+        raise BlockwattError(f"a device has at most {MAX_CATEGORIES} categories")
+    created = Category(
+        _free_name(device, name),
+        device.undefined.cycles if cycles is None else units.parse_cycles(cycles),
+        device.undefined.power_w if power_w is None else units.parse_power(power_w),
+    )
+    return replace(device, categories=(*device.categories, created))
+
+
+def rename_category(device: Device, old: str, new: str) -> Device:
+    category = _real_category(device, old, "renamed")
+    name = clean_name(new) if fold(new) == fold(category.name) else _free_name(device, new)
+    device = _reassign(device, category.name, name)
+    return swap_category(device, category, replace(category, name=name))
+
+
+def delete_category(device: Device, name: str) -> Device:
+    """Remove a category. Its members become undefined."""
+    category = _real_category(device, name, "deleted")
+    device = _reassign(device, category.name, UNDEFINED)
+    return replace(device, categories=tuple(c for c in device.categories if c is not category))
+
+
+def set_cycles(device: Device, category: str, cycles: float) -> Device:
+    """Set a category's cycles; with `UNDEFINED`, the default."""
+    return set_category_figure(device, category, "cycles", units.parse_cycles(cycles))
+
+
+def set_power(device: Device, category: str, power_w: float) -> Device:
+    """Set a category's power; with `UNDEFINED`, the default."""
+    return set_category_figure(device, category, "power_w", units.parse_power(power_w))
+
+
+def set_frequency(device: Device, frequency_hz: float) -> Device:
+    """Change the clock at constant voltage: the core's power follows it, memory's does not."""
+    frequency_hz = units.parse_frequency(frequency_hz)
+    if frequency_hz == device.frequency_hz:
+        return device
+    ratio = frequency_hz / device.frequency_hz
+    original_hz = device.scaled_from_hz or device.frequency_hz
+
+    def scale(power_w: float) -> float:
+        # Rounded, so that there and back again gives the figure that was typed.
+        return units.parse_power(float(f"{power_w * ratio:.14g}"))
+
+    return replace(
+        device,
+        frequency_hz=frequency_hz,
+        scaled_from_hz=None if frequency_hz == original_hz else original_hz,
+        core_power_w=scale(device.core_power_w),
+        undefined=replace(device.undefined, power_w=scale(device.undefined.power_w)),
+        categories=tuple(replace(c, power_w=scale(c.power_w)) for c in device.categories),
+    )
+
+
+def apply_settings(device: Device, settings: Iterable[str]) -> Device:
+    """Apply `--set KEY=VALUE` overrides; the frequency first, so that a given power stands."""
+    for setting in sorted(settings, key=lambda text: not fold(text).startswith("frequency")):
+        key, equals, value = setting.rpartition("=")
+        try:
+            if not equals:
+                raise BlockwattError("write KEY=VALUE, such as flat.cpi=1.5")
+            device = _apply_setting(device, key, value)
+        except BlockwattError as error:
+            raise BlockwattError(f"--set {setting[:100]!r}: {error}") from None
+    return device
+
+
+def set_device_figure(device: Device, key: str, value: float, source: Source = NO_SOURCE) -> Device:
+    """Set one of `DEVICE_FIGURES` to a checked value, and nothing else."""
+    sources = {**device.sources, key: source}
+    changes: dict[str, Any] = {DEVICE_FIGURES[key][0]: value}
+    return replace(device, sources={k: s for k, s in sources.items() if s != NO_SOURCE}, **changes)
+
+
+def set_category_figure(
+    device: Device, name: str, key: str, value: float, source: Source | None = None
+) -> Device:
+    """Set one of `CATEGORY_FIGURES` to a checked value. The old source goes with the old value."""
+    category = device.category(name)
+    if source is None and value == getattr(category, key):
+        return device
+    changes: dict[str, Any] = {key: value, f"{key}_source": source or NO_SOURCE}
+    return swap_category(device, category, replace(category, **changes))
+
+
+def swap_category(device: Device, old: Category, new: Category) -> Device:
+    if old is device.undefined:
+        return replace(device, undefined=new)
+    return replace(device, categories=tuple(new if c is old else c for c in device.categories))
+
+
+def _apply_setting(device: Device, typed: str, value: str) -> Device:
+    keys = {fold(figure.key): figure.key for figure in device.figures()}
+    folded = fold(typed.replace('"', ""))
+    key = keys.get(folded) or keys.get(fold(typed))
+    if key is None:
+        tails = [name for name in keys if name.endswith(f".{folded}")]
+        close = tails or get_close_matches(folded[:100], keys, n=1)
+        hint = f"did you mean {keys[close[0]]!r}? " if close else ""
+        raise BlockwattError(f"no such figure; {hint}`blockwatt devices {device.name}` lists them")
+    if key == "frequency":
+        return set_frequency(device, units.FREQUENCY.read(value))
+    if key in DEVICE_FIGURES:
+        return set_device_figure(device, key, DEVICE_FIGURES[key][1].read(value))
+    name, _, figure = key.removeprefix("categories.").rpartition(".")
+    return set_category_figure(device, name, figure, CATEGORY_FIGURES[figure].read(value))
+
+
+def _mnemonic(form_or_mnemonic: str) -> str:
+    return form_or_mnemonic.partition(" ")[0]
+
+
+def _free_name(device: Device, text: str) -> str:
+    name = clean_name(text)
+    if taken := device.find_category(name):
+        raise BlockwattError(f"the name {taken.name!r} is taken; choose another")
+    return name
+
+
+def _real_category(device: Device, name: str, action: str) -> Category:
+    category = device.category(name)
+    if category is device.undefined:
+        raise BlockwattError(
+            f"{UNDEFINED!r} holds the forms with no category and cannot be {action}"
+        )
+    return category
+
+
+def _reassign(device: Device, old: str, new: str) -> Device:
+    assignments = {key: new if name == old else name for key, name in device.assignments.items()}
+    return replace(device, assignments=assignments)
