@@ -1,0 +1,129 @@
+"""The one interface through which a run is read, saved or live."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Self, TypeVar
+
+from blockwatt.engine.live.client import Action, Client, RecorderGoneError
+
+from blockwatt.engine.live import marker
+from blockwatt.engine.store.types import Columns, Pricing, Rows, RunStatus
+from blockwatt.errors import BlockwattError
+
+if TYPE_CHECKING:
+    from blockwatt.engine.store.reader import SavedRun
+
+T = TypeVar("T")
+
+
+class Source:
+    """A run, read through its recorder while it is live and from its file afterwards.
+
+    Use it from one thread at a time. All SQL is read-only, and may name the public views and
+    the tables of `store/schema.py`.
+    """
+
+    def __init__(self, path: Path) -> None:
+        #: As the user spelled it.
+        self.path = path
+        self._real_path = Path(os.path.realpath(path))
+        self._backend = self._connect()
+
+    @property
+    def live(self) -> bool:
+        """Whether the last answer came from a recorder."""
+        return isinstance(self._backend, Client)
+
+    def status(self) -> RunStatus:
+        return self._ask(lambda backend: backend.status())
+
+    def columns(self, query: str) -> Columns:
+        """The result of one of Blockwatt's own queries, as NumPy arrays."""
+        return self.snapshot([query])[1][0]
+
+    def snapshot(self, queries: list[str]) -> tuple[RunStatus, list[Columns]]:
+        """The status and the results of several queries, all as of the same commit."""
+        return self._ask(lambda backend: backend.snapshot(queries))
+
+    def rows(self, query: str, limit: int | None = None) -> Rows:
+        """The first `limit` rows of a user's query. Read them before asking anything else."""
+        return self._ask(lambda backend: backend.rows(query, limit))
+
+    def pricing(self) -> Pricing:
+        return self._ask(lambda backend: backend.pricing())
+
+    def set_pricing(self, pricing: Pricing) -> None:
+        """Price the SQL views anew.
+
+        A live run keeps the change, for all viewers; the call returns before the work is done,
+        and the next `rows` waits for it. For a saved run it holds in this Source alone, and the
+        work is left to the next `rows`.
+        """
+        self._ask(lambda backend: backend.set_pricing(pricing))
+
+    def control(self, action: Action) -> None:
+        """Return once the action has taken effect; after "stop", once the run is saved."""
+        client = self._client()
+        try:
+            client.control(action)
+        except RecorderGoneError:
+            self._reconnect()
+            if action != "stop":
+                raise self._ended() from None
+
+    def send_input(self, data: bytes) -> None:
+        """Type to the guest's console."""
+        client = self._client()
+        try:
+            client.send_input(data)
+        except RecorderGoneError:
+            self._reconnect()
+            raise self._ended() from None
+
+    def interrupt(self) -> None:
+        """End the query that is running with an error. May be called from any thread."""
+        self._backend.interrupt()
+
+    def close(self) -> None:
+        """Let go of the run. A live one goes on."""
+        self._backend.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _client(self) -> Client:
+        if not isinstance(self._backend, Client):
+            raise self._ended()
+        return self._backend
+
+    def _ended(self) -> BlockwattError:
+        return BlockwattError(f"{self.path} is not live: the run has ended")
+
+    def _ask(self, question: "Callable[[Client | SavedRun], T]") -> T:
+        try:
+            return question(self._backend)
+        except RecorderGoneError:
+            self._reconnect()
+            return question(self._backend)
+
+    def _reconnect(self) -> None:
+        self._backend.close()
+        self._backend = self._connect()
+
+    def _connect(self) -> "Client | SavedRun":
+        client = marker.wait_for(self._real_path, Client)
+        if client is not None:
+            return client
+        # Not at the top: `ctl` and the viewers of a live run never need DuckDB.
+        from blockwatt.engine.store.reader import SavedRun
+
+        return SavedRun(self._real_path, shown_as=str(self.path))
+
+
+def open_source(path: str | os.PathLike[str]) -> Source:
+    """Open a saved run read-only, or attach to a live one."""
+    return Source(Path(path))

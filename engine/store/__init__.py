@@ -1,0 +1,1 @@
+"""The run file: its DuckDB schema, its writer and its reader."""

@@ -1,0 +1,107 @@
+"""The private tables of a run file. Only the views in `views.py` are public.
+
+Tables have no keys, since DuckDB's indexes would slow every append. Where a table is said to
+"add up", one key may have several rows, and a reader sums them.
+"""
+
+#: Raised whenever an older Blockwatt could misread a newer file.
+FORMAT_VERSION = 1
+
+#: Lets DuckDB 1.x clients read the file.
+STORAGE_VERSION = "v1.0.0"
+
+TABLES = """
+CREATE SCHEMA _raw;
+
+-- One row, whose shape no later format may change.
+CREATE TABLE _raw.format (version INTEGER, blockwatt_version VARCHAR);
+
+-- One row, written once.
+CREATE TABLE _raw.run (
+    argv VARCHAR[], environment MAP(VARCHAR, VARCHAR), program_path VARCHAR,
+    program_sha256 VARCHAR, isa VARCHAR, sysroot VARCHAR, cpus INTEGER, clock_rate BIGINT,
+    time_slice BIGINT, features VARCHAR[], host VARCHAR, started_at TIMESTAMP);
+
+-- One row, replaced at every commit: see RunStatus.
+CREATE TABLE _raw.progress (
+    state VARCHAR, exit_status INTEGER, tracing BOOLEAN, instructions BIGINT, clock_ns BIGINT,
+    wall_seconds DOUBLE, instructions_per_second DOUBLE, output_dropped_bytes BIGINT,
+    revision BIGINT, timeline_revision BIGINT, pricing_revision BIGINT);
+
+-- One row: what block_prices and form_categories rest on.
+CREATE TABLE _raw.pricing (
+    device VARCHAR, model VARCHAR, frequency_hz DOUBLE, device_toml VARCHAR,
+    default_cycles DOUBLE);
+-- For one execution.
+CREATE TABLE _raw.block_prices (block_id INTEGER, cycles DOUBLE, joules DOUBLE);
+CREATE TABLE _raw.form_categories (form_id INTEGER, category VARCHAR);
+
+-- host_path is NULL for anonymous memory.
+CREATE TABLE _raw.images (
+    image_id INTEGER, name VARCHAR, host_path VARCHAR, build_id VARCHAR, sha256 VARCHAR);
+-- Only those that name a block. Ids count up from 0.
+CREATE TABLE _raw.symbols (
+    symbol_id INTEGER, image_id INTEGER, name VARCHAR, file_offset UBIGINT, size UBIGINT);
+-- Ids count up from 0. symbol_id is NULL where no symbol covers the block; a JIT's names may
+-- fill it in later. file_offset is the address in anonymous memory.
+CREATE TABLE _raw.blocks (
+    block_id INTEGER, image_id INTEGER, file_offset UBIGINT, pc UBIGINT, mode VARCHAR,
+    it_state UTINYINT, instructions INTEGER, code BLOB, symbol_id INTEGER);
+-- What categories are made of. Ids count up from 0.
+CREATE TABLE _raw.forms (form_id INTEGER, mode VARCHAR, name VARCHAR, mnemonic VARCHAR);
+-- One row for each instruction of each block, in order of block_id and byte_offset.
+CREATE TABLE _raw.instructions (
+    block_id INTEGER, byte_offset INTEGER, form_id INTEGER, text VARCHAR);
+
+-- command is argv as a shell would read it. The last three say where a signal killed it.
+CREATE TABLE _raw.processes (
+    pid INTEGER, parent_pid INTEGER, argv VARCHAR[], command VARCHAR, state VARCHAR,
+    started_ns BIGINT, ended_ns BIGINT, exit_code INTEGER, signal VARCHAR,
+    signal_pc UBIGINT, signal_image VARCHAR, signal_symbol VARCHAR);
+CREATE TABLE _raw.threads (tid INTEGER, pid INTEGER, name VARCHAR);
+CREATE TABLE _raw.syscalls (
+    pid INTEGER, name VARCHAR, calls BIGINT, errors BIGINT, bytes_read BIGINT,
+    bytes_written BIGINT);
+CREATE TABLE _raw.notes (note_id INTEGER, kind VARCHAR, text VARCHAR);
+-- The latest output. position counts the bytes of both streams that came before the chunk.
+CREATE TABLE _raw.output (position BIGINT, stream UTINYINT, data BLOB);
+
+-- Exact executions. Adds up. Windows count from 1.
+CREATE TABLE _raw.counts (window_id INTEGER, tid INTEGER, block_id INTEGER, count BIGINT);
+
+-- One row an epoch; the last may still grow. window_id is NULL while tracing is off. The idle
+-- time comes first. Merged epochs take the number of the first, and raise timeline_revision.
+CREATE TABLE _raw.epochs (epoch INTEGER, window_id INTEGER, instructions BIGINT, idle_ns BIGINT);
+-- The same executions as in counts, by epoch. Adds up.
+CREATE TABLE _raw.timeline (epoch INTEGER, tid INTEGER, block_id INTEGER, count BIGINT);
+
+-- The rest is empty in runs that did not record it. All counts add up.
+CREATE TABLE _raw.edges (
+    window_id INTEGER, tid INTEGER, from_block_id INTEGER, to_block_id INTEGER, count BIGINT);
+-- The calling-context tree. A root has neither parent nor call site.
+CREATE TABLE _raw.contexts (
+    context_id INTEGER, parent_context_id INTEGER, call_block_id INTEGER, entry_block_id INTEGER);
+CREATE TABLE _raw.context_counts (
+    window_id INTEGER, tid INTEGER, context_id INTEGER, block_id INTEGER, count BIGINT);
+-- With recursion folded, the callee may be the caller or one of its ancestors.
+CREATE TABLE _raw.calls (
+    window_id INTEGER, tid INTEGER, caller_context_id INTEGER, call_block_id INTEGER,
+    callee_context_id INTEGER, count BIGINT);
+-- level is l1i, l1d or l2; fed_by lists the caches whose misses reach this one.
+CREATE TABLE _raw.cache_geometries (
+    geometry_id INTEGER, level VARCHAR, size_bytes BIGINT, ways INTEGER, line_bytes INTEGER,
+    replacement VARCHAR, write_back BOOLEAN, fed_by INTEGER[]);
+-- executions is how many of the block's were simulated: fewer than its count when sampled.
+CREATE TABLE _raw.cache_misses (
+    geometry_id INTEGER, window_id INTEGER, tid INTEGER, block_id INTEGER, executions BIGINT,
+    reads BIGINT, writes BIGINT, read_misses BIGINT, write_misses BIGINT, write_backs BIGINT);
+CREATE TABLE _raw.predictor_geometries (
+    geometry_id INTEGER, kind VARCHAR, entries INTEGER, history_bits INTEGER,
+    target_entries INTEGER, return_entries INTEGER);
+CREATE TABLE _raw.mispredictions (
+    geometry_id INTEGER, window_id INTEGER, tid INTEGER, block_id INTEGER, executions BIGINT,
+    count BIGINT);
+-- A named stretch of whole epochs, both ends included; last_epoch is NULL while it is open.
+CREATE TABLE _raw.spans (
+    span_id INTEGER, name VARCHAR, tid INTEGER, first_epoch INTEGER, last_epoch INTEGER);
+"""

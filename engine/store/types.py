@@ -1,0 +1,71 @@
+"""What readers of a run get, whether it is saved or live. Imports neither DuckDB nor NumPy."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+#: A result by column. A column with NULLs is a masked array; text, blobs and lists are objects.
+#: Cast sums of integers (`sum(count)::BIGINT`), or they arrive as floats.
+Columns: TypeAlias = "dict[str, NDArray[Any]]"
+
+#: The first three are the states of a live run.
+RunState = Literal[
+    "running",
+    "waiting",
+    "paused",
+    "exited",
+    "killed",
+    "stopped",
+    "deadlock",
+    "limit",
+    "cut_short",
+]
+LIVE_STATES = ("running", "waiting", "paused")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A result by row, as it is computed. Values are JSON's; a blob is hexadecimal text."""
+
+    columns: list[str]
+    rows: Iterator[list[Any]]
+
+
+@dataclass(frozen=True)
+class RunStatus:
+    """How far the run has come, as of its last commit."""
+
+    state: RunState
+    #: As a shell would give it; None until the run has ended in order.
+    exit_status: int | None
+    tracing: bool
+    #: Traced or not.
+    instructions: int
+    #: The guest's clock.
+    clock_ns: int
+    wall_seconds: float
+    #: Of late while the run is live; over all of it afterwards.
+    instructions_per_second: float
+    #: Guest output that came before what the run still holds.
+    output_dropped_bytes: int
+    #: Grows with every commit that changed a table other than `progress`.
+    revision: int
+    #: Grows when epochs were merged: rows of `epochs` and `timeline` read earlier are stale.
+    timeline_revision: int
+    #: Grows when the device or model changed.
+    pricing_revision: int
+
+    @property
+    def live(self) -> bool:
+        return self.state in LIVE_STATES
+
+
+@dataclass(frozen=True)
+class Pricing:
+    """What a run's SQL views are priced by. The frequency is part of the device."""
+
+    device_toml: str
+    model: str

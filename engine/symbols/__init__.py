@@ -1,0 +1,1 @@
+"""Names for addresses: images and their symbols."""

@@ -1,0 +1,1 @@
+"""The command line: `main.py`, and one thin module a verb."""
