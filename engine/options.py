@@ -32,3 +32,5 @@ class GuestOptions:
     time_slice: int = 2_000_000
     #: Flush the TLB at every slice. Changes nothing but speed, which tests rely on.
     flush_tlb: bool = False
+    #: The run's own files, by real host path. They come and go, so listings leave them out.
+    hidden_paths: frozenset[str] = frozenset()
