@@ -53,7 +53,7 @@ def rename_category(device: Device, old: str, new: str) -> Device:
     category = _real_category(device, old, "renamed")
     name = clean_name(new) if fold(new) == fold(category.name) else _free_name(device, new)
     device = _reassign(device, category.name, name)
-    return swap_category(device, category, replace(category, name=name))
+    return _swap(device, category, replace(category, name=name))
 
 
 def delete_category(device: Device, name: str) -> Device:
@@ -123,10 +123,24 @@ def set_category_figure(
     if source is None and value == getattr(category, key):
         return device
     changes: dict[str, Any] = {key: value, f"{key}_source": source or NO_SOURCE}
-    return swap_category(device, category, replace(category, **changes))
+    return _swap(device, category, replace(category, **changes))
 
 
-def swap_category(device: Device, old: Category, new: Category) -> Device:
+def set_classes(device: Device, name: str, classes: tuple[str, ...]) -> Device:
+    """Give a category these built-in classes, and take them from any other."""
+    target = device.category(name)
+
+    def held_by(category: Category) -> tuple[str, ...]:
+        if category is target:
+            return classes
+        return tuple(held for held in category.classes if held not in classes)
+
+    return replace(
+        device, categories=tuple(replace(c, classes=held_by(c)) for c in device.categories)
+    )
+
+
+def _swap(device: Device, old: Category, new: Category) -> Device:
     if old is device.undefined:
         return replace(device, undefined=new)
     return replace(device, categories=tuple(new if c is old else c for c in device.categories))

@@ -1,0 +1,249 @@
+"""Devices as TOML text. docs/costs.md describes the format."""
+
+import tomllib
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, cast, get_args
+
+import tomli_w
+
+from blockwatt.costs import edits, units
+from blockwatt.costs.device import (
+    CATEGORY_FIGURES,
+    DEVICE_FIGURES,
+    FEATURES,
+    NO_SOURCE,
+    Basis,
+    Category,
+    Device,
+    Figure,
+    Source,
+    clean_name,
+    fold,
+)
+from blockwatt.costs.forms import UNDEFINED, Isa, selector
+from blockwatt.costs.isa import CLASSES
+from blockwatt.costs.toml_section import Section, one_of
+from blockwatt.errors import BlockwattError
+
+FORMAT_VERSION = 1
+
+_GROUPS = {
+    group: [key.partition(".")[2] for key in DEVICE_FIGURES if key.startswith(f"{group}.")]
+    for group in ("flat", "memory")
+}
+_KEYS = (
+    *("format", "base", "name", "description", "isas", "features", "frequency", "scaled_from"),
+    *(*_GROUPS, UNDEFINED, "categories", "assignments"),
+)
+#: For a file that names no features: what Debian's programs for each ISA take for granted.
+_BASELINE: dict[Isa, set[str]] = {
+    "arm": {"vfp", "vfpv3"},
+    "aarch64": {"fp", "asimd"},
+    "mipsel": {"fpu"},
+    "i386": {"mmx", "sse", "sse2"},
+    "x86_64": {"mmx", "sse", "sse2"},
+}
+# Zero marks the figures that a file with no base must give.
+_BLANK = Device("", "", (), frozenset(), 0, 0, 0, Category(UNDEFINED, 0, 0))
+
+
+def from_toml(
+    text: str,
+    origin: str = "device",
+    find_base: Callable[[str], Device] | None = None,
+    default_name: str = "custom",
+) -> Device:
+    """Read a device. `origin` names the text in complaints; `find_base` resolves its `base`."""
+    try:
+        document = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BlockwattError(f"{origin} is not a device file in TOML: {error}") from None
+    try:
+        return _read(document, find_base, default_name)
+    except BlockwattError as error:
+        raise BlockwattError(f"{origin}: {error}") from None
+
+
+def to_toml(device: Device) -> str:
+    """The whole device, with no `base`, so that it means the same to every later version."""
+    figures = {figure.key: figure for figure in device.figures()}
+    head = {"format": FORMAT_VERSION, "name": device.name, "description": device.description}
+    lines = [tomli_w.dumps(head).rstrip()]
+    lines += [_list_line("isas", device.isas), _list_line("features", sorted(device.features))]
+    lines.append(_figure_line(figures["frequency"]))
+    if device.scaled_from_hz is not None:
+        lines.append(f"scaled_from = {device.scaled_from_hz!r}")
+    for group, keys in _GROUPS.items():
+        lines += ["", f"[{group}]", *(_figure_line(figures[f"{group}.{key}"]) for key in keys)]
+    lines += ["", f"[{UNDEFINED}]", *map(_figure_line, device.undefined.figures())]
+    for category in device.categories:
+        lines += ["", tomli_w.dumps({"categories": {category.name: {}}}).rstrip()]
+        lines += [_list_line("classes", category.classes), *map(_figure_line, category.figures())]
+    if device.assignments:
+        assignments = dict(sorted(device.assignments.items()))
+        lines += ["", tomli_w.dumps({"assignments": assignments}).rstrip()]
+    return "\n".join(lines) + "\n"
+
+
+def check_version(version: object, newest: int) -> None:
+    if type(version) is not int or version < 1:
+        raise BlockwattError(f"expected a whole number, such as {newest}")
+    if version > newest:
+        raise BlockwattError(f"this Blockwatt reads up to version {newest}; upgrade it")
+
+
+def _quoted(text: str) -> str:
+    return tomli_w.dumps({"": text}).partition(" = ")[2].rstrip()
+
+
+def _list_line(key: str, names: tuple[str, ...] | list[str]) -> str:
+    return f"{key} = [{', '.join(map(_quoted, names))}]"
+
+
+def _figure_line(figure: Figure) -> str:
+    """One line a figure: tomli_w would spread a figure and its source over a table of its own."""
+    key = figure.key.rpartition(".")[2]
+    if Source(figure.basis, figure.source) == NO_SOURCE:
+        return f"{key} = {figure.value!r}"
+    source = f"basis = {_quoted(figure.basis)}, source = {_quoted(figure.source)}"
+    return f"{key} = {{ value = {figure.value!r}, {source} }}"
+
+
+def _read(
+    document: dict[str, Any], find_base: Callable[[str], Device] | None, default_name: str
+) -> Device:
+    # Before the keys are checked, since a newer format is the likely cause of unknown ones.
+    untyped = Section({fold(key): value for key, value in document.items()}, "")
+    with untyped.about("format"):
+        check_version(untyped.values.get("format", 1), FORMAT_VERSION)
+    top = Section(document, "", _KEYS)
+    device = _BLANK
+    if "base" in top:
+        with top.about("base"):
+            if find_base is None:
+                raise BlockwattError("is allowed only in a file")
+            device = find_base(top.text("base"))
+        device = replace(device, description=f"Based on {device.name}")
+    device = _read_identity(device, top, default_name)
+    device = _read_device_figures(device, top)
+    device = _read_costs(device, UNDEFINED, top.section(UNDEFINED, CATEGORY_FIGURES))
+    device = _read_categories(_require_figures(device), top.section("categories"))
+    return _read_assignments(device, top.section("assignments"))
+
+
+def _read_identity(device: Device, top: Section, default_name: str) -> Device:
+    with top.about("name"):
+        name = clean_name(top.text("name", default_name))
+    isas = device.isas
+    if "isas" in top:
+        isas = cast(tuple[Isa, ...], top.choices("isas", FEATURES, "ISA"))
+    if not isas:
+        raise BlockwattError(
+            'isas: is missing; add isas = ["arm"], or start from a device with base = "cortex-a9"'
+        )
+    known = frozenset().union(*(FEATURES[isa] for isa in isas))
+    features = device.features & known
+    if "features" in top:
+        features = frozenset(top.choices("features", known, "feature"))
+    elif device is _BLANK:
+        features = frozenset().union(*(_BASELINE[isa] for isa in isas))
+    description = top.text("description", device.description)
+    return replace(device, name=name, description=description, isas=isas, features=features)
+
+
+def _read_device_figures(device: Device, top: Section) -> Device:
+    if "frequency" in top:
+        frequency_hz, source = _read_figure(top, "frequency", units.FREQUENCY)
+        if device.frequency_hz:
+            with top.about("frequency"):
+                device = edits.set_frequency(device, frequency_hz)
+        device = edits.set_device_figure(device, "frequency", frequency_hz, source)
+    if "scaled_from" in top:
+        device = replace(
+            device, scaled_from_hz=_read_figure(top, "scaled_from", units.FREQUENCY)[0]
+        )
+    for group, keys in _GROUPS.items():
+        section = top.section(group, keys)
+        for key in section.values:
+            figure = _read_figure(section, key, DEVICE_FIGURES[f"{group}.{key}"][1])
+            device = edits.set_device_figure(device, f"{group}.{key}", *figure)
+    return device
+
+
+def _require_figures(device: Device) -> Device:
+    """Refuse a device without its flat figures, which also stand in for a missing default."""
+    for key in ("frequency", "flat.cpi", "flat.core_power_w"):
+        if not getattr(device, DEVICE_FIGURES[key][0]):
+            raise BlockwattError(
+                f'{key}: is missing; add it, or start from a device with base = "cortex-a9"'
+            )
+    default = device.undefined
+    cycles, power_w = default.cycles or device.cpi, default.power_w or device.core_power_w
+    return replace(device, undefined=replace(default, cycles=cycles, power_w=power_w))
+
+
+def _read_categories(device: Device, categories: Section) -> Device:
+    seen: set[str] = set()
+    claimed: dict[str, str] = {}
+    for name in categories.values:
+        section = categories.section(name, (*CATEGORY_FIGURES, "classes"))
+        with categories.about(name):
+            if fold(name) == UNDEFINED:
+                raise BlockwattError(f"write the default cost as [{UNDEFINED}]")
+            if fold(name) in seen:
+                raise BlockwattError("is given twice")
+            seen.add(fold(name))
+            device = _read_costs(_with_category(device, name, section), name, section)
+        if "classes" in section:
+            classes = section.choices("classes", CLASSES, "class")
+            with section.about("classes"):
+                for taken in (c for c in classes if claimed.setdefault(c, name) != name):
+                    raise BlockwattError(f"{taken!r} is in category {claimed[taken]!r} already")
+            device = edits.set_classes(device, name, classes)
+    return device
+
+
+def _with_category(device: Device, name: str, section: Section) -> Device:
+    """Create the category unless the base has it. One named after a free class holds that class."""
+    if device.find_category(name):
+        return device
+    if "cycles" not in section:
+        known = ", ".join(category.name for category in device.categories) or "none"
+        raise BlockwattError(f"a new category needs cycles; those so far are {known}")
+    free = CLASSES.difference(*(category.classes for category in device.categories))
+    device = edits.create_category(device, name)
+    return edits.set_classes(device, name, tuple(free & {fold(name)}))
+
+
+def _read_costs(device: Device, name: str, section: Section) -> Device:
+    for key, quantity in CATEGORY_FIGURES.items():
+        if key in section:
+            device = edits.set_category_figure(
+                device, name, key, *_read_figure(section, key, quantity)
+            )
+    return device
+
+
+def _read_assignments(device: Device, section: Section) -> Device:
+    assignments: dict[str, str] = {}
+    for key, value in section.values.items():
+        with section.about(key):
+            if isinstance(value, dict):
+                raise BlockwattError('put a mnemonic with a dot in quotes, as in "add.d"')
+            name = device.category(section.text(key)).name
+            if assignments.setdefault(selector(key), name) != name:
+                raise BlockwattError("is assigned to two categories")
+    return replace(device, assignments={**device.assignments, **assignments})
+
+
+def _read_figure(section: Section, key: str, quantity: units.Quantity) -> tuple[float, Source]:
+    with section.about(key):
+        if not isinstance(section.values[key], dict):
+            return quantity.read(section.values[key]), NO_SOURCE
+        figure = section.section(key, ("value", "basis", "source"))
+        if "value" not in figure:
+            raise BlockwattError("has no value")
+        basis = one_of(figure.text("basis", NO_SOURCE.basis), get_args(Basis), "basis")
+        source = Source(cast(Basis, basis), figure.text("source"))
+        return quantity.read(figure.values["value"]), source

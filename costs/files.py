@@ -1,0 +1,81 @@
+"""Reading and writing the small files that users keep: devices and categorizations."""
+
+import codecs
+import os
+import stat
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from blockwatt.errors import BlockwattError
+
+MAX_FILE_BYTES = 1 << 20
+
+# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
+_MARKS = (
+    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
+    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
+)
+
+
+def shown(path: str | os.PathLike[str]) -> str:
+    """A path or key for a message of one line."""
+    text = os.fspath(path)
+    return text if text.isprintable() and text else repr(text)
+
+
+def read_bytes(path: str | os.PathLike[str]) -> bytes:
+    try:
+        with open(os.path.expanduser(path), "rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        raise BlockwattError(f"cannot read {shown(path)}: {_reason(error)}") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise BlockwattError(
+            f"{shown(path)} is larger than the limit of 1 MiB; is it the right file?"
+        )
+    return data
+
+
+def decode_text(data: bytes, fallback: str = "cp1252") -> str:
+    """Text as editors save it: UTF-8 or UTF-16, with any line ends, or else `fallback`."""
+    encoding = next((name for marks, name in _MARKS if data.startswith(marks)), "utf-8-sig")
+    if encoding == "utf-8-sig" and 0 in data[:2]:
+        encoding = "utf-16-le" if data[0] else "utf-16-be"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError:
+        text = data.decode(fallback, errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_text(path: str | os.PathLike[str], text: str) -> None:
+    """Replace a file all at once, through any symbolic link, and keep its permissions."""
+    data = text.encode()
+    if len(data) > MAX_FILE_BYTES:
+        raise BlockwattError(f"cannot write {shown(path)}: it would pass the limit of 1 MiB")
+    try:
+        _replace(Path(os.path.realpath(os.path.expanduser(path))), data)
+    except (OSError, ValueError) as error:
+        raise BlockwattError(f"cannot write {shown(path)}: {_reason(error)}") from None
+
+
+def _replace(target: Path, data: bytes) -> None:
+    if target.exists() and not target.is_file():
+        raise ValueError("it is not a regular file")
+    partial = target.with_name(f".blockwatt-{uuid.uuid4().hex}")
+    try:
+        with partial.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        with suppress(FileNotFoundError):
+            partial.chmod(stat.S_IMODE(target.stat().st_mode))
+        partial.replace(target)
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def _reason(error: Exception) -> str:
+    return (isinstance(error, OSError) and error.strerror) or str(error)

@@ -1,0 +1,35 @@
+"""What is known of a form from its name alone: its built-in class, and the feature it needs."""
+
+from functools import cache
+
+from blockwatt.costs.forms import UNDECODABLE, UNDEFINED, Mode, parse_form
+from blockwatt.costs.isa import aarch64, arm, mips, x86
+from blockwatt.costs.isa.table import Table, first_match
+
+TABLES: dict[Mode, Table] = {
+    "a32": arm.A32,
+    "thumb": arm.THUMB,
+    "a64": aarch64.TABLE,
+    "mips32": mips.TABLE,
+    "x86": x86.TABLE,
+    "x86_64": x86.TABLE,
+}
+
+#: Device files name these, so none may be renamed or removed.
+CLASSES = frozenset(rule.result for table in TABLES.values() for rule in table.classes)
+
+
+@cache
+def class_of(form: str) -> str:
+    """One of `CLASSES`, or `UNDEFINED`."""
+    mode, mnemonic, variant = parse_form(form)
+    return first_match(TABLES[mode].classes, mnemonic, variant) or UNDEFINED
+
+
+@cache
+def feature_of(form: str) -> str | None:
+    """The CPU feature that the form needs, by its name in /proc/cpuinfo."""
+    mode, mnemonic, variant = parse_form(form)
+    if mnemonic == UNDECODABLE:
+        return None
+    return first_match(TABLES[mode].features, mnemonic, variant) or None
