@@ -1,0 +1,20 @@
+"""The processor of each ISA."""
+
+import importlib
+
+from blockwatt.engine.cpu.machine import Machine
+from blockwatt.engine.events import Isa
+
+_CLASSES: dict[Isa, tuple[str, str]] = {
+    "arm": ("arm", "Arm"),
+    "aarch64": ("aarch64", "Aarch64"),
+    "mipsel": ("mips", "Mips"),
+    "i386": ("x86", "I386"),
+    "x86_64": ("x86", "X86_64"),
+}
+
+
+def machine_for(isa: Isa) -> type[Machine]:
+    module, name = _CLASSES[isa]
+    machine: type[Machine] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    return machine

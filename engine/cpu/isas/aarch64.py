@@ -1,0 +1,63 @@
+"""AArch64."""
+
+from collections.abc import Callable
+
+from unicorn import arm64_const as a64
+from unicorn import unicorn_const as uc
+
+from blockwatt.engine.cpu.isas.arm import EXCEPTIONS, stopped_at_yield
+from blockwatt.engine.cpu.machine import BOOT_WORD, Machine
+from blockwatt.engine.cpu.stops import Trap
+from blockwatt.engine.events import Mode
+
+X = (*range(a64.UC_ARM64_REG_X0, a64.UC_ARM64_REG_X28 + 1), a64.UC_ARM64_REG_X29, a64.UC_ARM64_REG_X30)
+
+#: As (op0, op1, CRn, CRm, op2).
+_SCR_EL3, _HCR_EL2, _SCTLR_EL1 = (3, 6, 1, 1, 0), (3, 4, 1, 1, 0), (3, 0, 1, 0, 0)
+#: User mode may use `dc zva`, read CTR_EL0, maintain caches and wait, as under Linux.
+_SCTLR_USER_ACCESS = 1 << 14 | 1 << 15 | 1 << 16 | 1 << 18 | 1 << 26
+_MRS_CNTFRQ, _MRS_CNTVCT = 0xD53BE000, 0xD53BE040
+
+
+class Aarch64(Machine):
+    target = 1
+    unicorn_cpu = (uc.UC_ARCH_ARM64, uc.UC_MODE_ARM, a64.UC_CPU_ARM64_MAX)
+    pc_register = a64.UC_ARM64_REG_PC
+    sp_register = a64.UC_ARM64_REG_SP
+    exceptions = EXCEPTIONS
+    monitor_size = 8
+
+    def boot(self) -> None:
+        self.write_register(a64.UC_ARM64_REG_CPACR_EL1, 3 << 20)
+        self.write_register(a64.UC_ARM64_REG_PSTATE, 0)
+        # Each level must declare the one below it 64 bits wide.
+        self._set_system_bits(_SCR_EL3, 1 << 10)
+        self._set_system_bits(_HCR_EL2, 1 << 31)
+        self._set_system_bits(_SCTLR_EL1, _SCTLR_USER_ACCESS)
+        self.write_register(X[0], BOOT_WORD)
+        self.run_boot_code("007c5fc8 010000d4")  # ldxr x0, [x0]; svc 0
+        self.find_monitor()
+
+    def _set_system_bits(self, register: tuple[int, int, int, int, int], bits: int) -> None:
+        op0, op1, crn, crm, op2 = register
+        name = (crn, crm, op0, op1, op2)
+        value = self.unicorn.reg_read(a64.UC_ARM64_REG_CP_REG, name)
+        self.unicorn.reg_write(a64.UC_ARM64_REG_CP_REG, (*name, value | bits))
+
+    def block_mode(self, flags: int) -> tuple[Mode, int]:
+        return "a64", 0
+
+    def examine(self, trap: Trap, fetch: Callable[[int, int], bytes]) -> Trap:
+        if trap is not Trap.ILLEGAL:
+            return trap
+        if stopped_at_yield(self):
+            return Trap.YIELD
+        # The timer registers are left to trap, so that they can follow the guest's clock.
+        instruction = int.from_bytes(fetch(self.pc, 4), "little")
+        value = {_MRS_CNTFRQ: 10**9, _MRS_CNTVCT: self.now_ns(0)}.get(instruction & ~31)
+        if value is None:
+            return trap
+        if instruction & 31 < len(X):
+            self.write_register(X[instruction & 31], value)
+        self.write_register(self.pc_register, self.pc + 4)
+        return Trap.EMULATED

@@ -1,0 +1,138 @@
+"""i386 and x86-64."""
+
+import ctypes
+import struct
+from collections.abc import Callable
+from typing import ClassVar
+
+from unicorn import unicorn_const as uc
+from unicorn import x86_const as x86
+from unicorn.unicorn_py3.unicorn import uclib
+
+from blockwatt.engine.cpu import _probe
+from blockwatt.engine.cpu.isas.cpuid import cpuid
+from blockwatt.engine.cpu.machine import BOOT_PAGE, BOOT_WORD, Machine
+from blockwatt.engine.cpu.stops import Trap
+from blockwatt.engine.events import Mode
+
+#: Linux's selectors, which are the same for both ISAs under a 64-bit kernel.
+CODE32, DATA, CODE64 = 0x23, 0x2B, 0x33
+#: Flat ring-3 segments for those, marked accessed so that the processor never writes them.
+GDT = struct.pack("<32x3Q72x", 0x00CFFB000000FFFF, 0x00CFF3000000FFFF, 0x00AFFB000000FFFF)
+#: Where an i386 process has the table, which loading a segment register reads.
+GDT_ADDRESS = 0xFFFFE800
+DEFAULT_MXCSR = 0x1F80
+_CR4_SSE = 1 << 9 | 1 << 10
+_INTERRUPTS_ENABLED = 0x202
+_BOOT_GDT, _BOOT_STACK = BOOT_PAGE + 0x800, BOOT_PAGE + 0x900
+_CPUID_REGISTERS = (x86.UC_X86_REG_EAX, x86.UC_X86_REG_EBX, x86.UC_X86_REG_ECX, x86.UC_X86_REG_EDX)
+_INSTRUCTION_HOOK = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
+_FAULTS = {
+    0: Trap.DIVIDE,
+    1: Trap.BREAKPOINT,
+    3: Trap.BREAKPOINT,
+    **dict.fromkeys((4, 5, 11, 12, 13, *range(32, 256)), Trap.PROTECTION),
+    16: Trap.FLOAT,
+    19: Trap.FLOAT,
+}
+
+
+class X86(Machine):
+    word_format: ClassVar[str]
+    code_selector: ClassVar[int]
+    #: `iret` and a system call, in this ISA's encoding.
+    iret: ClassVar[str]
+    system_call: ClassVar[str]
+    #: The registers that `cpuid` writes whole.
+    results: ClassVar[tuple[int, int, int, int]]
+
+    def boot(self) -> None:
+        self._hooks = [
+            self._replace(x86.UC_X86_INS_CPUID, self._cpuid),
+            self._replace(x86.UC_X86_INS_RDTSC, self._rdtsc),
+            self._replace(x86.UC_X86_INS_RDTSCP, self._rdtscp),
+        ]
+        self.write_register(x86.UC_X86_REG_CR4, _CR4_SSE)
+        self.write_register(x86.UC_X86_REG_MXCSR, DEFAULT_MXCSR)
+        self._enter_ring_3()
+        # QEMU takes a second fault for a double fault, unless told that the first was delivered.
+        before = self.save()
+        self.run_boot_code("f7f1", Trap.DIVIDE)  # div ecx
+        old, new = memoryview(before).cast("i"), memoryview(self.save()).cast("i")
+        self._last_fault = 4 * next(i for i in range(len(old)) if (old[i], new[i]) == (-1, 0))
+        self.restore(before)
+        self.unicorn.reg_write(x86.UC_X86_REG_GDTR, (0, GDT_ADDRESS, len(GDT) - 1, 0))
+
+    def _replace(self, instruction: int, action: Callable[..., bool]) -> object:
+        """Gives the callback, to be kept alive. Unicorn's own binding cannot hook `rdtsc`."""
+        callback = _INSTRUCTION_HOOK(action)
+        handle, everywhere = ctypes.c_size_t(), (1, 0)
+        uclib.uc_hook_add(
+            self.unicorn._uch,
+            ctypes.byref(handle),
+            uc.UC_HOOK_INSN,
+            callback,
+            None,
+            *everywhere,
+            ctypes.c_int(instruction),
+        )
+        return callback
+
+    def _enter_ring_3(self) -> None:
+        self.write_boot_page(_BOOT_GDT, GDT)
+        self.unicorn.reg_write(x86.UC_X86_REG_GDTR, (0, _BOOT_GDT, len(GDT) - 1, 0))
+        after_iret = BOOT_PAGE + len(self.iret) // 2
+        frame = (after_iret, self.code_selector, _INTERRUPTS_ENABLED, BOOT_WORD, DATA)
+        self.write_boot_page(_BOOT_STACK, struct.pack(f"<5{self.word_format}", *frame))
+        self.write_register(self.sp_register, _BOOT_STACK)
+        # mov eax, ss; mov ds, eax; mov es, eax; xor eax, eax; fninit
+        self.run_boot_code(f"{self.iret} 8cd0 8ed8 8ec0 31c0 dbe3 {self.system_call}")
+
+    def _cpuid(self, *hook_arguments: object) -> bool:
+        leaf, _, subleaf, _ = self.read_registers(_CPUID_REGISTERS)
+        for register, value in zip(self.results, cpuid(self.features, leaf, subleaf), strict=True):
+            self.write_register(register, value)
+        return True
+
+    def _rdtsc(self, *hook_arguments: object) -> bool:
+        high, low = divmod(self.now_ns(_probe.executed()), 2**32)
+        self.write_register(self.results[0], low)
+        self.write_register(self.results[3], high)
+        return True
+
+    def _rdtscp(self, *hook_arguments: object) -> bool:
+        self.write_register(self.results[2], 0)
+        return self._rdtsc()
+
+    def examine(self, trap: Trap, fetch: Callable[[int, int], bytes]) -> Trap:
+        if trap in (Trap.DIVIDE, Trap.PROTECTION):
+            context = self.save()
+            struct.pack_into("i", context, self._last_fault, -1)
+            self.restore(context)
+        return trap
+
+
+class I386(X86):
+    target = 3
+    unicorn_cpu = (uc.UC_ARCH_X86, uc.UC_MODE_32, x86.UC_CPU_X86_HASWELL)
+    pc_register = x86.UC_X86_REG_EIP
+    sp_register = x86.UC_X86_REG_ESP
+    exceptions: ClassVar = {**_FAULTS, 0x80: Trap.SYSCALL}
+    word_format, code_selector, iret, system_call = "I", CODE32, "cf", "cd80"
+    results = _CPUID_REGISTERS
+
+    def block_mode(self, flags: int) -> tuple[Mode, int]:
+        return "x86", 0
+
+
+class X86_64(X86):
+    target = 4
+    unicorn_cpu = (uc.UC_ARCH_X86, uc.UC_MODE_64, x86.UC_CPU_X86_HASWELL)
+    pc_register = x86.UC_X86_REG_RIP
+    sp_register = x86.UC_X86_REG_RSP
+    exceptions = _FAULTS
+    word_format, code_selector, iret, system_call = "Q", CODE64, "48cf", "0f05"
+    results = (x86.UC_X86_REG_RAX, x86.UC_X86_REG_RBX, x86.UC_X86_REG_RCX, x86.UC_X86_REG_RDX)
+
+    def block_mode(self, flags: int) -> tuple[Mode, int]:
+        return "x86_64", 0
