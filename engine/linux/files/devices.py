@@ -1,0 +1,93 @@
+"""/dev. To add a device, write its `File` and give it a line in `device_entries`."""
+
+import errno
+import functools
+import random
+from collections.abc import Callable
+
+from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.files.file import Data, File
+from blockwatt.engine.linux.files.inodes import Inode
+from blockwatt.engine.linux.files.nodes import Device, Entry, Folder, Link
+from blockwatt.engine.linux.files.ptys import PTS_MAJOR, Master, Ptys
+from blockwatt.engine.linux.files.streams import CONSOLE_DEVICE
+
+
+class Null(File):
+    def read(self, size: int) -> bytes:
+        return b""
+
+    def write(self, data: Data) -> int:
+        return len(data)
+
+    def read_at(self, size: int, offset: int) -> bytes:
+        return self.read(size)
+
+    def write_at(self, data: Data, offset: int) -> int:
+        return self.write(data)
+
+    def seek(self, offset: int, whence: int) -> int:
+        return 0
+
+    def reopen(self, flags: int) -> File:
+        return type(self)(self.inode, flags, self.path)
+
+
+class Zero(Null):
+    def read(self, size: int) -> bytes:
+        return bytes(size)
+
+    def mapping_source(self) -> tuple[int, str, bool, bool]:
+        return -1, self.path, self.readable, self.writable
+
+
+class Full(Null):
+    def read(self, size: int) -> bytes:
+        return bytes(size)
+
+    def write(self, data: Data) -> int:
+        raise error(errno.ENOSPC)
+
+
+class Random(Null):
+    def __init__(self, inode: Inode, flags: int, path: str, source: random.Random) -> None:
+        super().__init__(inode, flags, path)
+        self._source = source
+
+    def read(self, size: int) -> bytes:
+        return self._source.randbytes(size)
+
+    def reopen(self, flags: int) -> File:
+        return Random(self.inode, flags, self.path, self._source)
+
+
+def _by_flags(opener: Callable[[int], File]) -> Callable[[Inode, int, str], File]:
+    """For a device that stands for a terminal, which has an inode and a name of its own."""
+    return lambda inode, flags, path: opener(flags)
+
+
+def _slave(master: Master) -> Entry:
+    return Device(PTS_MAJOR, master.number, _by_flags(master.open_slave))
+
+
+def device_entries(
+    source: random.Random, ptys: Ptys, open_console: Callable[[int], File]
+) -> dict[str, Entry]:
+    seeded = functools.partial(Random, source=source)
+    return {
+        "null": Device(1, 3, Null),
+        "zero": Device(1, 5, Zero),
+        "full": Device(1, 7, Full),
+        "random": Device(1, 8, seeded),
+        "urandom": Device(1, 9, seeded),
+        "tty": Device(5, 0, _by_flags(ptys.sessions.open_controlling)),
+        "console": Device(*CONSOLE_DEVICE, _by_flags(open_console)),
+        "ptmx": Device(5, 2, ptys.open_master),
+        "pts": Folder(lambda: {str(n): _slave(master) for n, master in ptys.masters.items()}),
+        "fd": Link("/proc/self/fd"),
+        "stdin": Link("/proc/self/fd/0"),
+        "stdout": Link("/proc/self/fd/1"),
+        "stderr": Link("/proc/self/fd/2"),
+        # Only for the listing: the folder itself is the host's.
+        "shm": Folder({}),
+    }

@@ -1,0 +1,126 @@
+"""All that the guests of one run share on the file side."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import random
+import resource
+from typing import TYPE_CHECKING
+
+from blockwatt.engine.events import Isa
+from blockwatt.engine.linux.clock import Clock
+from blockwatt.engine.linux.files import paths
+from blockwatt.engine.linux.files.descriptors import Descriptors
+from blockwatt.engine.linux.files.devices import device_entries
+from blockwatt.engine.linux.files.dialects import DIALECTS
+from blockwatt.engine.linux.files.inodes import Inodes
+from blockwatt.engine.linux.files.locks import Waiters
+from blockwatt.engine.linux.files.namespace import Location, Namespace
+from blockwatt.engine.linux.files.network import Network
+from blockwatt.engine.linux.files.nodes import Folder
+from blockwatt.engine.linux.files.ptys import Ptys, Sessions
+from blockwatt.engine.linux.files.streams import Console, Hold, RealStreams
+from blockwatt.engine.linux.journal import Journal
+from blockwatt.engine.options import GuestOptions
+
+if TYPE_CHECKING:
+    from blockwatt.engine.linux.files.terminal import Terminal
+
+#: Stands for the session that the first process starts in, and for its process group.
+FIRST_SESSION = 0
+
+
+class Folders:
+    """A process's working folder and umask."""
+
+    def __init__(self, location: Location, umask: int) -> None:
+        self.location = location
+        self.umask = umask
+
+    @property
+    def cwd(self) -> str:
+        return self.location.path
+
+    def copy(self) -> Folders:
+        return Folders(self.location, self.umask)
+
+
+class FileSystem:
+    def __init__(
+        self,
+        options: GuestOptions,
+        isa: Isa,
+        clock: Clock,
+        journal: Journal,
+        random: random.Random,
+        sysroot: str | None,
+        hold: Hold,
+    ) -> None:
+        self.dialect = DIALECTS[isa]
+        self.inodes = Inodes(clock, _busy_folders(options))
+        layout = paths.Layout(
+            sysroot, libraries_only=options.sysroot is None, own=_program_folder(options)
+        )
+        self.namespace = Namespace(layout, self.inodes, options.hidden_paths)
+        self.lock_waiters = Waiters()
+        self.network = Network()
+        self.sessions = Sessions()
+        self._streams = (
+            Console(self.inodes, journal)
+            if options.console
+            else RealStreams(self.inodes, journal, hold)
+        )
+        ptys = Ptys(self.inodes, self.sessions)
+        self.devices = device_entries(random, ptys, self._streams.open_terminal)
+        self.namespace.mounts["dev"] = Folder(self.devices)
+        # Each guest has a umask and a limit on open files; the host's would apply on top of those.
+        self._host_umask = os.umask(0)
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        with contextlib.suppress(OSError, ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+    def first_folders(self) -> Folders:
+        return Folders(self.namespace.location(paths.working_folder()), self._host_umask)
+
+    def first_descriptors(self) -> Descriptors:
+        descriptors = Descriptors()
+        for fd in range(3):
+            if file := self._streams.open(fd):
+                descriptors.put(fd, file)
+        if self.terminal:
+            self.sessions.attach(self.terminal, self._streams.open_terminal, FIRST_SESSION, 0)
+        return descriptors
+
+    @property
+    def terminal(self) -> Terminal | None:
+        """The one that the run was started on."""
+        return self._streams.terminal
+
+    @property
+    def foreground_group(self) -> int:
+        """The process group that the console's keys signal; 0 for the first process's."""
+        return self.terminal.group if self.terminal else 0
+
+    def type_to_console(self, data: bytes) -> list[str]:
+        """Gives the names of the signals that the keys raise."""
+        return self._streams.terminal.type(data) if isinstance(self._streams, Console) else []
+
+    def close(self) -> None:
+        os.umask(self._host_umask)
+        if isinstance(self._streams, RealStreams) and self._streams.terminal:
+            with contextlib.suppress(OSError):
+                self._streams.terminal.restore()
+
+
+def _busy_folders(options: GuestOptions) -> set[str]:
+    folders = [*paths.own_folders(), *map(os.path.dirname, options.hidden_paths)]
+    return {"/", *(step for folder in folders for step in paths.ancestors(folder))}
+
+
+def _program_folder(options: GuestOptions) -> list[str]:
+    """A program in a place such as /opt is the user's own, unless the sysroot has it too."""
+    program = options.argv[0] if options.argv else ""
+    if not program.startswith(("/opt/", "/var/", "/run/", "/usr/src/")):
+        return []
+    return [] if os.path.lexists(f"{options.sysroot}{program}") else [os.path.dirname(program)]

@@ -1,0 +1,149 @@
+"""Open files that a host descriptor stands behind."""
+
+import contextlib
+import errno
+import fcntl
+import os
+import select
+import sys
+import termios
+from collections.abc import Sequence
+from select import POLLIN, POLLOUT, POLLPRI, POLLRDHUP
+
+from blockwatt.engine.linux.files.file import Data, Duplex, File, would_block
+from blockwatt.engine.linux.files.inodes import Inode, Status
+from blockwatt.engine.linux.waiting import HostQueue, WaitQueue
+
+HOST_EVENTS = POLLIN | POLLPRI | POLLOUT | POLLRDHUP
+#: O_DIRECT would ask for aligned buffers, and O_ASYNC would signal the emulator.
+_KEPT_FROM_HOST = os.O_DIRECT | os.O_ASYNC | os.O_NOATIME
+
+
+def open_on_host(path: str, flags: int, mode: int = 0) -> int:
+    # Without O_NONBLOCK a FIFO, a serial line or a lease could hold up every guest.
+    return os.open(path, flags & ~_KEPT_FROM_HOST | os.O_NOCTTY | os.O_NONBLOCK, mode)
+
+
+def descriptor_path(host_fd: int) -> str:
+    return f"/proc/{os.getpid()}/fd/{host_fd}"
+
+
+def poll_host(host_fd: int, events: int, timeout_ms: int = 0) -> int:
+    poller = select.poll()
+    poller.register(host_fd, events)
+    ready = poller.poll(timeout_ms)
+    return ready[0][1] if ready else 0
+
+
+def waiting_bytes(host_fd: int) -> int:
+    return int.from_bytes(fcntl.ioctl(host_fd, termios.FIONREAD, bytes(4)), sys.byteorder)
+
+
+class HostFile(File):
+    """A regular file."""
+
+    def __init__(self, inode: Inode, flags: int, path: str, host_fd: int) -> None:
+        super().__init__(inode, flags, path)
+        self.host_fd = host_fd
+        inode.path = path
+
+    def release(self) -> None:
+        host_fd, self.host_fd = self.host_fd, -1
+        with contextlib.suppress(OSError):
+            os.close(host_fd)
+
+    def name(self) -> str:
+        return self.inode.path + (" (deleted)" if self.inode.removed else "")
+
+    def status(self) -> Status:
+        return self.inode.status(os.fstat(self.host_fd))
+
+    def read(self, size: int) -> bytes:
+        return os.read(self.host_fd, size)
+
+    def write(self, data: Data) -> int:
+        self.inode.modify()
+        return os.write(self.host_fd, data)
+
+    def read_at(self, size: int, offset: int) -> bytes:
+        return os.pread(self.host_fd, size, offset)
+
+    def write_at(self, data: Data, offset: int) -> int:
+        self.inode.modify()
+        return os.pwrite(self.host_fd, data, offset)
+
+    def seek(self, offset: int, whence: int) -> int:
+        return os.lseek(self.host_fd, offset, whence)
+
+    def available(self) -> int:
+        return max(0, self.status().size - self.seek(0, os.SEEK_CUR))
+
+    def set_flags(self, flags: int) -> None:
+        if (flags ^ self.flags) & os.O_APPEND:
+            host_flags = fcntl.fcntl(self.host_fd, fcntl.F_GETFL)
+            fcntl.fcntl(self.host_fd, fcntl.F_SETFL, host_flags ^ os.O_APPEND)
+        self.flags = flags
+
+    def reopen(self, flags: int) -> File:
+        host_fd = open_on_host(descriptor_path(self.host_fd), flags & ~os.O_NOFOLLOW)
+        if flags & os.O_TRUNC:
+            self.inode.modify()
+        return HostFile(self.inode, flags, self.inode.path, host_fd)
+
+    def mapping_source(self) -> tuple[int, str, bool, bool]:
+        return self.host_fd, self.inode.path, self.readable, self.writable
+
+
+class Outside(Duplex):
+    """A file whose other side may be outside the run, so that only the host knows its state."""
+
+    def __init__(self, inode: Inode, flags: int, path: str, host_fd: int) -> None:
+        super().__init__(inode, flags, path)
+        self.host_fd = host_fd
+        self._host_queues: dict[int, HostQueue] = {}
+
+    def poll(self) -> int:
+        return poll_host(self.host_fd, HOST_EVENTS)
+
+    def host_queue(self, events: int) -> HostQueue:
+        events &= HOST_EVENTS
+        if events not in self._host_queues:
+            self._host_queues[events] = HostQueue(self.host_fd, events)
+        return self._host_queues[events]
+
+    def queues(self, events: int) -> Sequence[WaitQueue]:
+        return (*super().queues(events), self.host_queue(events))
+
+    def available(self) -> int:
+        return waiting_bytes(self.host_fd)
+
+
+class HostStream(Outside):
+    """A FIFO or device of the host."""
+
+    noun = "input from outside"
+
+    def release(self) -> None:
+        host_fd, self.host_fd = self.host_fd, -1
+        with contextlib.suppress(OSError):
+            os.close(host_fd)
+
+    def read(self, size: int) -> bytes:
+        self.readers.wake()
+        if size and not poll_host(self.host_fd, POLLIN):
+            raise would_block()
+        return os.read(self.host_fd, size)
+
+    def write(self, data: Data) -> int:
+        self.writers.wake()
+        return os.write(self.host_fd, data)
+
+    def reopen(self, flags: int) -> File:
+        return HostStream(self.inode, flags, self.path, os.dup(self.host_fd))
+
+
+class NoReader(OSError):
+    """A FIFO of the host cannot be opened for writing yet."""
+
+    def __init__(self) -> None:
+        super().__init__(errno.ENXIO, os.strerror(errno.ENXIO))

@@ -1,0 +1,176 @@
+"""Calls that make, copy and close descriptors."""
+
+import errno
+import os
+import stat
+import struct
+from select import POLLIN
+
+from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.files.descriptors import MAX_DESCRIPTORS
+from blockwatt.engine.linux.files.file import File
+from blockwatt.engine.linux.files.hostfiles import HostFile, NoReader
+from blockwatt.engine.linux.files.inodes import PIPES
+from blockwatt.engine.linux.files.nodes import HostNode, Node
+from blockwatt.engine.linux.files.pipes import Pipe, PipeEnd
+from blockwatt.engine.linux.syscalls.lookup import (
+    AT_FDCWD,
+    absolute,
+    check_flags,
+    creation_flags,
+    free_descriptor,
+    install,
+    install_pair,
+    read_path,
+)
+from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, Text, UInt, syscall
+from blockwatt.engine.linux.syscalls.terminals import adopt_terminal
+from blockwatt.engine.linux.tasks import Thread
+from blockwatt.engine.linux.waiting import OutsideQueue
+
+_PATH_FLAGS = os.O_PATH | os.O_CLOEXEC | os.O_DIRECTORY | os.O_NOFOLLOW
+_EXCLUSIVE = os.O_CREAT | os.O_EXCL
+_RETRY_NS = 10**7
+CLOSE_RANGE_UNSHARE, CLOSE_RANGE_CLOEXEC = 2, 4
+MFD_CLOEXEC, MFD_ALLOW_SEALING = 1, 2
+
+
+@syscall("openat")
+async def openat(thread: Thread, dirfd: Int, path: Text, flags: UInt, mode: UInt) -> int:
+    filesystem, process = thread.kernel.filesystem, thread.process
+    flags = filesystem.dialect.open_flags.to_host(flags)
+    if flags & os.O_PATH:
+        flags &= _PATH_FLAGS
+    name = absolute(thread, dirfd, read_path(thread, path))
+    fd = free_descriptor(thread)
+    if flags & os.O_CREAT and name[-1] == "/":
+        raise error(errno.EISDIR)
+    follow = not flags & os.O_NOFOLLOW and flags & _EXCLUSIVE != _EXCLUSIVE
+    node = filesystem.namespace.lookup(name, follow)
+    if stat.S_ISFIFO(node.mode) and isinstance(node, HostNode) and not flags & os.O_NONBLOCK:
+        return await _open_fifo(thread, node, flags)
+    file = filesystem.namespace.open(node, flags, mode & 0o7777 & ~process.folders.umask)
+    if file.terminal and not flags & os.O_NOCTTY:
+        adopt_terminal(thread, file)
+    return process.descriptors.put(fd, file, bool(flags & os.O_CLOEXEC))
+
+
+async def _open_fifo(thread: Thread, node: Node, flags: int) -> int:
+    what = f"the other end of {node.path}"
+
+    def attempt() -> File | None:
+        try:
+            return thread.kernel.filesystem.namespace.open(node, flags, 0)
+        except NoReader:
+            return None
+
+    # The host has no event for a reader's arrival.
+    while (file := attempt()) is None:
+        deadline_ns = thread.kernel.clock.now_ns + _RETRY_NS
+        await thread.wait_for(lambda: None, [OutsideQueue()], what, deadline_ns=deadline_ns)
+    file.references += 1
+    try:
+        await thread.wait_for(lambda: file.is_connected() or None, file.queues(POLLIN), what)
+        return install(thread, file, flags)
+    finally:
+        file.drop()
+
+
+@syscall("open")
+async def open_(thread: Thread, path: Text, flags: UInt, mode: UInt) -> int:
+    return await openat(thread, AT_FDCWD, path, flags, mode)
+
+
+@syscall("creat")
+async def creat(thread: Thread, path: Text, mode: UInt) -> int:
+    bits = thread.kernel.filesystem.dialect.open_flags
+    flags = bits.to_guest(os.O_CREAT | os.O_WRONLY | os.O_TRUNC)
+    return await openat(thread, AT_FDCWD, path, flags, mode)
+
+
+@syscall("openat2")
+async def openat2(thread: Thread, dirfd: Int, path: Text, how: Pointer, size: Size) -> int:
+    if size < struct.calcsize("QQQ"):
+        raise error(errno.EINVAL)
+    flags, mode, restrictions = thread.memory.unpack("QQQ", how)
+    if restrictions:
+        # Callers then check the path themselves, as they must before Linux 5.6.
+        raise error(errno.ENOSYS)
+    return await openat(thread, dirfd, path, flags, mode)
+
+
+@syscall("close")
+def close(thread: Thread, fd: Int) -> int:
+    thread.process.descriptors.close(fd)
+    return 0
+
+
+@syscall("close_range")
+def close_range(thread: Thread, first: UInt, last: UInt, flags: UInt) -> int:
+    check_flags(flags, CLOSE_RANGE_UNSHARE | CLOSE_RANGE_CLOEXEC)
+    if first > last:
+        raise error(errno.EINVAL)
+    descriptors = thread.process.descriptors
+    for fd in sorted(fd for fd in descriptors.files if first <= fd <= last):
+        if flags & CLOSE_RANGE_CLOEXEC:
+            descriptors.set_close_on_exec(fd, True)
+        else:
+            descriptors.close(fd)
+    return 0
+
+
+@syscall("dup")
+def dup(thread: Thread, fd: Int) -> int:
+    return install(thread, thread.process.descriptors.get(fd))
+
+
+@syscall("dup2")
+def dup2(thread: Thread, fd: Int, new_fd: Int) -> int:
+    thread.process.descriptors.get(fd)
+    return fd if fd == new_fd else dup3(thread, fd, new_fd, 0)
+
+
+@syscall("dup3")
+def dup3(thread: Thread, fd: Int, new_fd: Int, flags: UInt) -> int:
+    flags = creation_flags(thread, flags)
+    if fd == new_fd or flags & os.O_NONBLOCK:
+        raise error(errno.EINVAL)
+    if not 0 <= new_fd < min(thread.process.limits["NOFILE"][0], MAX_DESCRIPTORS):
+        raise error(errno.EBADF)
+    descriptors = thread.process.descriptors
+    return descriptors.put(new_fd, descriptors.get(fd), bool(flags))
+
+
+def _pipe_ends(thread: Thread, flags: int) -> tuple[File, File]:
+    pipe = Pipe(thread.kernel.filesystem.inodes.anonymous(PIPES, stat.S_IFIFO | 0o600))
+    return PipeEnd(pipe, os.O_RDONLY | flags), PipeEnd(pipe, os.O_WRONLY | flags)
+
+
+@syscall("pipe2")
+def pipe2(thread: Thread, fds: Pointer, flags: UInt) -> int:
+    flags = creation_flags(thread, flags)
+    return install_pair(thread, *_pipe_ends(thread, flags), flags, fds)
+
+
+@syscall("pipe")
+def pipe(thread: Thread, fds: Pointer) -> int:
+    return pipe2(thread, fds, 0)
+
+
+@syscall("mipsel:pipe")
+def pipe_in_registers(thread: Thread) -> int:
+    free_descriptor(thread, free_descriptor(thread) + 1)
+    first, second = (install(thread, end) for end in _pipe_ends(thread, 0))
+    thread.abi.set_second_result(thread.kernel.machine, second)
+    return first
+
+
+@syscall("memfd_create")
+def memfd_create(thread: Thread, name: Text, flags: UInt) -> int:
+    check_flags(flags, MFD_CLOEXEC | MFD_ALLOW_SEALING)
+    label = read_path(thread, name)
+    host_fd = os.memfd_create(label, flags | MFD_CLOEXEC)
+    inode = thread.kernel.filesystem.inodes.created(os.fstat(host_fd))
+    inode.removed = True
+    file = HostFile(inode, os.O_RDWR, f"/memfd:{label}", host_fd)
+    return install(thread, file, os.O_CLOEXEC if flags & MFD_CLOEXEC else 0)

@@ -1,0 +1,170 @@
+"""The `stat` and `statfs` families, and `access`."""
+
+import errno
+import os
+import stat
+import struct
+
+from blockwatt.engine.linux.clock import NS_PER_S
+from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.files import inodes
+from blockwatt.engine.linux.files.inodes import BLOCK_SIZE, Status
+from blockwatt.engine.linux.syscalls.lookup import (
+    AT_EMPTY_PATH,
+    AT_FDCWD,
+    AT_SYMLINK_NOFOLLOW,
+    check_flags,
+    find,
+    find_path,
+    read_path,
+)
+from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, Text, UInt, syscall
+from blockwatt.engine.linux.tasks import Thread
+
+AT_EACCESS = 0x200
+#: With AT_NO_AUTOMOUNT and the two AT_STATX_*_SYNC flags, which change nothing here.
+_STAT_FLAGS = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | 0x800 | 0x6000
+_STATX = struct.Struct("<II8xIIIH2xQQQ8xqI4x16xqI4xqI4x4I112x")
+_STATX_BASIC_STATS = 0x7FF
+
+#: From linux/magic.h. Every file system of the host passes for ext4.
+_MAGIC = {
+    inodes.ANONYMOUS: 0x09041934,
+    inodes.PIPES: 0x50495045,
+    inodes.SOCKETS: 0x534F434B,
+    inodes.DEV: 0x01021994,
+    inodes.PTS: 0x1CD1,
+    inodes.PROC: 0x9FA0,
+    inodes.SYS: 0x62656572,
+}
+_EXT4_MAGIC = 0xEF53
+#: Blocks in all, free and available, then inodes in all and free: 1 TiB, half of it used.
+_DISK = (1 << 28, 1 << 27, 1 << 27, 1 << 26, 1 << 25)
+_ST_VALID = 0x20
+
+
+def _status_at(thread: Thread, dirfd: int, path: int, flags: int) -> Status:
+    check_flags(flags, _STAT_FLAGS)
+    name = read_path(thread, path) if path or not flags & AT_EMPTY_PATH else ""
+    if not name and flags & AT_EMPTY_PATH and dirfd != AT_FDCWD:
+        return thread.process.descriptors.get(dirfd).status()
+    return find_path(thread, dirfd, name, flags).status()
+
+
+def _store(thread: Thread, address: int, status: Status, large: bool) -> int:
+    dialect = thread.kernel.filesystem.dialect
+    record = dialect.stat64 if large else dialect.stat
+    if status.size > record.limits["size"]:
+        raise error(errno.EOVERFLOW)
+    data = record.pack(
+        *status[:8],
+        BLOCK_SIZE,
+        status.blocks,
+        *divmod(status.accessed_ns, NS_PER_S),
+        *divmod(status.modified_ns, NS_PER_S),
+        *divmod(status.changed_ns, NS_PER_S),
+    )
+    thread.process.memory.write(address, data)
+    return 0
+
+
+@syscall("stat", flags=0, large=False)
+@syscall("stat64", flags=0, large=True)
+@syscall("lstat", flags=AT_SYMLINK_NOFOLLOW, large=False)
+@syscall("lstat64", flags=AT_SYMLINK_NOFOLLOW, large=True)
+def stat_(thread: Thread, path: Text, result: Pointer, *, flags: int, large: bool) -> int:
+    return _store(thread, result, find(thread, AT_FDCWD, path, flags).status(), large)
+
+
+@syscall("fstat", large=False)
+@syscall("fstat64", large=True)
+def fstat(thread: Thread, fd: Int, result: Pointer, *, large: bool) -> int:
+    return _store(thread, result, thread.process.descriptors.get(fd).status(), large)
+
+
+@syscall("newfstatat", "fstatat64")
+def fstatat(thread: Thread, dirfd: Int, path: Text, result: Pointer, flags: UInt) -> int:
+    return _store(thread, result, _status_at(thread, dirfd, path, flags), True)
+
+
+@syscall("statx")
+def statx(thread: Thread, dirfd: Int, path: Text, flags: UInt, mask: UInt, result: Pointer) -> int:
+    check_flags(mask, 0x7FFFFFFF)
+    status = _status_at(thread, dirfd, path, flags)
+    data = _STATX.pack(
+        _STATX_BASIC_STATS,
+        BLOCK_SIZE,
+        status.links,
+        status.uid,
+        status.gid,
+        status.mode,
+        status.inode,
+        status.size,
+        status.blocks,
+        *divmod(status.accessed_ns, NS_PER_S),
+        *divmod(status.changed_ns, NS_PER_S),
+        *divmod(status.modified_ns, NS_PER_S),
+        os.major(status.special_device),
+        os.minor(status.special_device),
+        os.major(status.device),
+        os.minor(status.device),
+    )
+    thread.process.memory.write(result, data)
+    return 0
+
+
+def _store_statfs(thread: Thread, address: int, device: int, size: int | None = None) -> int:
+    dialect = thread.kernel.filesystem.dialect
+    record = dialect.statfs if size is None else dialect.statfs64
+    # ARM's C libraries pad the structure by four bytes, which Linux allows for.
+    if size is not None and size not in (record.size, record.size + 4):
+        raise error(errno.EINVAL)
+    counts = (0,) * len(_DISK) if device in _MAGIC else _DISK
+    magic = _MAGIC.get(device, _EXT4_MAGIC)
+    data = record.pack(magic, BLOCK_SIZE, *counts, device, 255, BLOCK_SIZE, _ST_VALID)
+    thread.memory.write(address, data)
+    return 0
+
+
+@syscall("statfs")
+def statfs(thread: Thread, path: Text, result: Pointer) -> int:
+    return _store_statfs(thread, result, find(thread, AT_FDCWD, path).inode.device)
+
+
+@syscall("statfs64")
+def statfs64(thread: Thread, path: Text, size: Size, result: Pointer) -> int:
+    return _store_statfs(thread, result, find(thread, AT_FDCWD, path).inode.device, size)
+
+
+@syscall("fstatfs")
+def fstatfs(thread: Thread, fd: Int, result: Pointer) -> int:
+    return _store_statfs(thread, result, thread.process.descriptors.get(fd).inode.device)
+
+
+@syscall("fstatfs64")
+def fstatfs64(thread: Thread, fd: Int, size: Size, result: Pointer) -> int:
+    return _store_statfs(thread, result, thread.process.descriptors.get(fd).inode.device, size)
+
+
+@syscall("faccessat2")
+def faccessat2(thread: Thread, dirfd: Int, path: Text, wanted: UInt, flags: UInt) -> int:
+    check_flags(wanted, os.R_OK | os.W_OK | os.X_OK)
+    check_flags(flags, AT_EACCESS | AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)
+    node = find(thread, dirfd, path, flags)
+    if node.host is None or stat.S_ISLNK(node.mode):
+        allowed = not wanted & ~(node.mode >> 6)
+    else:
+        allowed = not wanted or os.access(node.host, wanted)
+    if not allowed:
+        raise error(errno.EACCES)
+    return 0
+
+
+@syscall("faccessat")
+def faccessat(thread: Thread, dirfd: Int, path: Text, wanted: UInt) -> int:
+    return faccessat2(thread, dirfd, path, wanted, 0)
+
+
+@syscall("access")
+def access(thread: Thread, path: Text, wanted: UInt) -> int:
+    return faccessat2(thread, AT_FDCWD, path, wanted, 0)
