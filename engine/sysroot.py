@@ -17,6 +17,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO
+from urllib.parse import unquote, urlsplit
 
 from blockwatt.engine.events import Isa
 from blockwatt.errors import BlockwattError
@@ -143,7 +144,7 @@ def _download(isa: Isa, packages: Sequence[str], cache: Path, sources: Sequence[
     with tempfile.TemporaryDirectory() as work, open(state / "turn", "w") as turn:
         fcntl.flock(turn, fcntl.LOCK_EX)
         Path(work, "apt.conf").write_text(_APT_CONFIG.format(architecture=architecture))
-        command = ["apt-get", "-qq", "-y", "-c", f"{work}/apt.conf", f"-oDir::Log={work}"]
+        command = ["apt-get", "-q", "-y", "-c", f"{work}/apt.conf", f"-oDir::Log={work}"]
         command += [f"-oDir::State={state}", f"-oDir::Cache={state}"]
         Path(work, "status").touch()
         command += [f"-oDir::State::status={work}/status"]
@@ -177,15 +178,19 @@ def _download(isa: Isa, packages: Sequence[str], cache: Path, sources: Sequence[
         download = apt("--download-only", "install", *packages)
         if download.returncode:
             raise BlockwattError(f"the download failed: {_complaint(download)}; try again")
-    return [state / "archives" / line.split()[1] for line in plan.stdout.splitlines()]
+    # apt leaves the packages of a local mirror where they are.
+    return [
+        Path(unquote(urlsplit(uri).path)) if uri.startswith("file:") else state / "archives" / name
+        for uri, name in re.findall(r"(?m)^'(\S+)' (\S+)", plan.stdout)
+    ]
 
 
 def _complaint(result: subprocess.CompletedProcess[str]) -> str:
     """The most telling line of apt's output."""
     text = result.stderr + result.stdout
-    found = re.search(r"(?m)\S+ : (Pre)?Depends: .*|Failed to fetch .*", text)
+    found = re.search(r"\S+ : (Pre)?Depends: .*|Failed to fetch .*", text)
     found = found or re.search(r"(?m)(?<=^E: ).*", text)
-    return " ".join(found[0].split()).rstrip(".") if found else f"status {result.returncode}"
+    return " ".join(found[0].split()) if found else f"status {result.returncode}"
 
 
 def _lay_out(root: Path) -> None:

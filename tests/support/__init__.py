@@ -1,9 +1,9 @@
 """What tests share. See docs/development.md."""
 
-from support.cli import BLOCKWATT, Recorded, blockwatt, blockwatt_json, record
+from support.cli import BLOCKWATT, Recorded, blockwatt, blockwatt_json, record, record_with
 from support.compile import FREESTANDING, build, build_go, build_java
 from support.isas import ISAS, TOOLS
-from support.needs import REPOSITORY, busybox_root, debian_root, tool
+from support.needs import REPOSITORY, busybox_root, debian_root, native_busybox, tool
 from support.qemu_user import oracle, qemu
 
 __all__ = [
@@ -20,8 +20,10 @@ __all__ = [
     "build_java",
     "busybox_root",
     "debian_root",
+    "native_busybox",
     "oracle",
     "qemu",
     "record",
+    "record_with",
     "tool",
 ]

@@ -6,12 +6,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-BLOCKWATT = [
-    sys.executable,
-    "-P",
-    "-c",
-    "import sys; from blockwatt.cli.main import main; sys.exit(main())",
-]
+BLOCKWATT = [sys.executable, "-P", "-m", "blockwatt"]
 
 
 def blockwatt(*arguments, stdin=b"", **options):
@@ -48,4 +43,13 @@ def record(path, argv, *options, sysroot=None, env=None, stdin=b"", cwd=None):
     flags = ["--sysroot", sysroot] if sysroot else []
     flags += [f"--env={name}={value}" for name, value in (env or {}).items()]
     result = blockwatt("record", "-o", path, *flags, *options, "--", *argv, stdin=stdin, cwd=cwd)
+    return Recorded(Path(path), result.returncode, result.stdout, result.stderr)
+
+
+def record_with(path, argv, **guest_options):
+    """As `record`, with GuestOptions that the command line does not offer."""
+    script = Path(__file__).with_name("record_with.py")
+    request = json.dumps([str(path), list(map(str, argv)), guest_options])
+    command = [sys.executable, "-P", script, request]
+    result = subprocess.run(command, input=b"", capture_output=True, check=False)
     return Recorded(Path(path), result.returncode, result.stdout, result.stderr)

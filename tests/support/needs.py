@@ -1,6 +1,7 @@
 """What tests need of the machine. Where it is missing, they skip and say why."""
 
 import os
+import platform
 import shutil
 from pathlib import Path
 
@@ -24,6 +25,11 @@ def debian_root(isa):
 def busybox_root(isa):
     """A root with only bin/busybox, statically linked."""
     return _root(f"{isa}-busybox")
+
+
+def native_busybox():
+    """Debian's busybox for this machine."""
+    return busybox_root(platform.machine()) / "bin/busybox"
 
 
 def _root(name):

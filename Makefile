@@ -1,0 +1,53 @@
+# Each target sets up what it needs in .venv. See docs/development.md.
+
+SUITABLE = -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null
+PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
+	$$p $(SUITABLE) && echo $$p && break; done)
+PYTEST_FLAGS ?= -n auto --maxprocesses 8 --dist worksteal
+
+BIN = .venv/bin
+# The folder is listed too, so that removing a C file rebuilds.
+INSTALL_INPUTS = pyproject.toml setup.py engine/cpu/probe $(wildcard engine/cpu/probe/*.[ch])
+
+.PHONY: run install test lint check roots benchmark dist clean
+.NOTPARALLEL:
+
+run: install
+	$(BIN)/blockwatt
+
+install: .venv/installed
+
+test: .venv/installed-dev
+	$(BIN)/python -m pytest $(PYTEST_FLAGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+check: lint test
+
+roots: .venv/installed-dev
+	PYTHONPATH=tests $(BIN)/python -m support.make_roots
+
+benchmark: roots
+	$(BIN)/python benchmarks/speed.py $(BENCHMARK_FLAGS)
+
+dist: .venv/installed-dev
+	rm -rf dist
+	$(BIN)/python -m build
+
+clean:
+	rm -rf .venv build dist *.egg-info src/*.egg-info engine/cpu/*.so
+
+$(BIN)/pip:
+	@test -n "$(PYTHON)" || { echo "Blockwatt needs Python 3.11 or later: make PYTHON=PATH"; exit 1; }
+	$(PYTHON) -m venv .venv
+
+.venv/installed: $(INSTALL_INPUTS) | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: $(INSTALL_INPUTS) | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch .venv/installed $@

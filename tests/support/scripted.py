@@ -1,0 +1,117 @@
+"""An emulator that follows a script, so that the recorder can be tested by itself.
+
+`COMMAND` is `blockwatt` with this emulator in place of the real one. The guest's arguments are
+the script, one word a step.
+"""
+
+import os
+import select
+import signal
+import struct
+import sys
+import types
+from pathlib import Path
+
+from blockwatt.engine import events as ev
+
+_TESTS = str(Path(__file__).parents[1])
+COMMAND = [
+    sys.executable,
+    "-P",
+    "-c",
+    f"import sys; sys.path.insert(0, {_TESTS!r}); from support.scripted import main; main()",
+]
+
+#: add r0, r0, r1; mul r0, r1, r2; b .
+LOOP = bytes.fromhex("010080e0 910200e0 feffffea")
+LOOPS_PER_TICK = 1000
+
+
+class Script:
+    def __init__(self, options, link):
+        self.options, self.link = options, link
+        self.tracing, self.paused = options.tracing, False
+        self.window, self.epoch, self.instructions = int(options.tracing), 0, 0
+
+    def start(self):
+        argv = self.options.argv
+        self.link.send(
+            [
+                ev.Started("arm", argv[0], self.options.env),
+                ev.Process(100, 1, argv, "running", 0),
+                ev.Thread(100, 100, "guest"),
+                ev.Image(0, "guest", None),
+                ev.Blocks([ev.Block(0, 0, 0x8000, 0x8000, "a32", 3, LOOP, 0)]),
+                ev.Note("pid", str(os.getpid())) if "pid" in argv else self.status(),
+            ]
+        )
+
+    def status(self):
+        state = "paused" if self.paused else "running"
+        return ev.Status(state, self.tracing, self.instructions, self.instructions)
+
+    def tick(self):
+        rows = struct.pack("<IIQ", 100, 0, LOOPS_PER_TICK) if self.tracing else b""
+        window = self.window if self.tracing else None
+        self.instructions += 3 * LOOPS_PER_TICK
+        self.link.send([ev.Counts(self.epoch, window, 3 * LOOPS_PER_TICK, 0, rows), self.status()])
+        self.epoch += 1
+
+    def loop(self):
+        """Until told to stop, or "q" is typed."""
+        while True:
+            select.select([self.link], [], [], 0.02)
+            for command in self.link.receive():
+                if command == ev.Control("stop"):
+                    self.finish("stopped", 137)
+                if command == ev.Input(b"q"):
+                    return
+                self.obey(command)
+            self.link.send([self.status()]) if self.paused else self.tick()
+
+    def obey(self, command):
+        if isinstance(command, ev.Input):
+            self.link.send([ev.Output(1, command.data)])
+        elif command.action.startswith("trace"):
+            self.window += command.action == "trace-on" and not self.tracing
+            self.tracing = command.action == "trace-on"
+        else:
+            self.paused = command.action == "pause"
+
+    def finish(self, reason, status):
+        self.link.send([self.status(), ev.Finished(reason, int(status))])
+        os._exit(0)
+
+
+def emulate(options, link):
+    script = Script(options, link)
+    steps = {
+        "start": script.start,
+        "tick": script.tick,
+        "loop": script.loop,
+        "pid": lambda: None,
+        "exit": lambda status: script.finish("exited", status),
+        "cat": lambda: os.write(1, sys.stdin.buffer.read()),
+        "say": lambda text: os.write(1, f"{text}\n".encode()),
+        "note": lambda text: link.send([ev.Note("syscall", text)]),
+        "options": lambda: os.write(1, repr(options).encode()),
+        "fail": lambda text: link.send([ev.Failed(text)]),
+        "segfault": lambda: os.kill(os.getpid(), signal.SIGSEGV),
+        "raise": lambda: 1 // 0,
+        "hang": signal.pause,
+    }
+    for word in options.argv[1:]:
+        step, *arguments = word.split("=", 1)
+        steps[step](*arguments)
+
+
+def main():
+    from blockwatt.cli.main import main as blockwatt
+    from blockwatt.engine.live import emulator_process, stopping
+
+    emulator_process.EMULATOR_MODULE = __name__
+    stopping.GRACE_SECONDS = 2
+    program = types.ModuleType("blockwatt.engine.linux.program")
+    program.identify = lambda options: "arm"
+    sys.modules[program.__name__] = program
+    sys.exit(blockwatt(sys.argv[1:]))
