@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
+from threading import get_ident
 from typing import Literal, NamedTuple
 
 import capstone
 
 from blockwatt.costs.forms import UNDECODABLE, Form, Mode, parse_form
-from blockwatt.costs.isa import TABLES, class_of
+from blockwatt.costs.isa import TABLES, class_of, mips
 
 
 class Instruction(NamedTuple):
@@ -25,6 +26,8 @@ class _Encoding(NamedTuple):
     delay_slots: int = 0
     #: Whether position-independent code reads the PC by calling the very next instruction.
     calls_to_read_pc: bool = False
+    #: Mnemonic and operands of what Capstone is known to miss.
+    fallback: Callable[[bytes], tuple[str, str] | None] = lambda _: None
 
 
 def _thumb_size(code: bytes) -> int:
@@ -37,7 +40,9 @@ _ENCODINGS: dict[Mode, _Encoding] = {
         capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_V8, _thumb_size
     ),
     "a64": _Encoding(capstone.CS_ARCH_ARM64, capstone.CS_MODE_ARM, lambda _: 4),
-    "mips32": _Encoding(capstone.CS_ARCH_MIPS, capstone.CS_MODE_MIPS32, lambda _: 4, 1, True),
+    "mips32": _Encoding(
+        capstone.CS_ARCH_MIPS, capstone.CS_MODE_MIPS32, lambda _: 4, 1, True, mips.decode_compare
+    ),
     # Nothing says where the next x86 instruction starts, and a guess would invent some.
     "x86": _Encoding(capstone.CS_ARCH_X86, capstone.CS_MODE_32, len, 0, True),
     "x86_64": _Encoding(capstone.CS_ARCH_X86, capstone.CS_MODE_64, len, 0, True),
@@ -56,16 +61,9 @@ def decode(
     offset = 0
     while offset < len(code):
         state = _it_state_after(it_state, code[:offset]) if mode == "thumb" else 0
-        for address, size, mnemonic, operands in _disassemble(
-            mode, code[offset:], pc + offset, state
-        ):
-            text = f"{mnemonic} {operands}" if operands else mnemonic
-            instructions.append(Instruction(address, size, text, _form(mode, mnemonic, operands)))
-            offset += size
-        if rest := code[offset:]:
-            skipped = rest[: _ENCODINGS[mode].skip(rest)]
-            instructions.append(_undecodable(mode, pc + offset, skipped))
-            offset += len(skipped)
+        found = _disassemble(mode, code[offset:], pc + offset, state)
+        instructions += found or [_unreadable(mode, code[offset:], pc + offset)]
+        offset += sum([instruction.size for instruction in found]) or instructions[-1].size
     if count is not None and count > len(instructions):
         instructions += [_undecodable(mode, pc + offset, b"")] * (count - len(instructions))
     return instructions
@@ -87,13 +85,25 @@ def block_end(instructions: Sequence[Instruction]) -> Literal["call", "return"] 
     return None
 
 
-def _disassemble(
-    mode: Mode, code: bytes, pc: int, it_state: int
-) -> list[tuple[int, int, str, str]]:
-    if not it_state:
-        return list(_disassembler(mode).disasm_lite(code, pc))
-    # Capstone shows conditions only after an IT in the same call, whose low byte is ITSTATE.
-    return list(_disassembler(mode).disasm_lite(bytes((it_state, 0xBF)) + code, pc - 2))[1:]
+def _disassemble(mode: Mode, code: bytes, pc: int, it_state: int = 0) -> list[Instruction]:
+    """Up to the first bytes that Capstone cannot read."""
+    if it_state:
+        # Capstone shows conditions only after an IT in the same call, whose low byte is ITSTATE.
+        return _disassemble(mode, bytes((it_state, 0xBF)) + code, pc - 2)[1:]
+    found = _disassembler(mode, get_ident()).disasm_lite(code, pc)
+    # tuple.__new__ saves a Python call for each instruction.
+    return [
+        tuple.__new__(Instruction, (address, size, *_describe(mode, mnemonic, operands)))
+        for address, size, mnemonic, operands in found
+    ]
+
+
+def _unreadable(mode: Mode, code: bytes, pc: int) -> Instruction:
+    encoding = _ENCODINGS[mode]
+    code = code[: encoding.skip(code)]
+    if known := encoding.fallback(code):
+        return Instruction(pc, len(code), *_describe(mode, *known))
+    return _undecodable(mode, pc, code)
 
 
 def _it_state_after(state: int, code: bytes) -> int:
@@ -107,14 +117,17 @@ def _it_state_after(state: int, code: bytes) -> int:
     return state if state & 0x0F else 0
 
 
-@cache
-def _disassembler(mode: Mode) -> capstone.Cs:
+@lru_cache(maxsize=64)
+def _disassembler(mode: Mode, _thread: int) -> capstone.Cs:
+    """One for each thread: a handle keeps Thumb's IT state while it works."""
     return capstone.Cs(_ENCODINGS[mode].architecture, _ENCODINGS[mode].mode)
 
 
 @lru_cache(maxsize=1 << 16)
-def _form(mode: Mode, mnemonic: str, operands: str) -> str:
-    return _name(mode, *TABLES[mode].form(mnemonic, operands))
+def _describe(mode: Mode, mnemonic: str, operands: str) -> tuple[str, str]:
+    """Text and form. Four instructions in five repeat an earlier one, and share its strings."""
+    text = f"{mnemonic} {operands}" if operands else mnemonic
+    return text, _name(mode, *TABLES[mode].form(mnemonic, operands))
 
 
 @cache

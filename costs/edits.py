@@ -20,6 +20,8 @@ from blockwatt.costs.device import (
 from blockwatt.costs.forms import UNDEFINED, selector
 from blockwatt.errors import BlockwattError
 
+_SCALED = "(scaled with the frequency)"
+
 
 def move_forms(device: Device, forms: Iterable[str], category: str) -> Device:
     """Put forms in a category, or take them out of any with `UNDEFINED`."""
@@ -85,14 +87,18 @@ def set_frequency(device: Device, frequency_hz: float) -> Device:
         # Rounded, so that there and back again gives the figure that was typed.
         return units.parse_power(float(f"{power_w * ratio:.14g}"))
 
-    return replace(
-        device,
-        frequency_hz=frequency_hz,
+    def scale_category(category: Category) -> Category:
+        source = _scaled(category.power_w_source)
+        return replace(category, power_w=scale(category.power_w), power_w_source=source)
+
+    device = replace(
+        set_device_figure(device, "frequency", frequency_hz),
         scaled_from_hz=None if frequency_hz == original_hz else original_hz,
-        core_power_w=scale(device.core_power_w),
-        undefined=replace(device.undefined, power_w=scale(device.undefined.power_w)),
-        categories=tuple(replace(c, power_w=scale(c.power_w)) for c in device.categories),
+        undefined=scale_category(device.undefined),
+        categories=tuple(map(scale_category, device.categories)),
     )
+    source = _scaled(device.sources.get("flat.core_power_w", NO_SOURCE))
+    return set_device_figure(device, "flat.core_power_w", scale(device.core_power_w), source)
 
 
 def apply_settings(device: Device, settings: Iterable[str]) -> Device:
@@ -161,6 +167,14 @@ def _apply_setting(device: Device, typed: str, value: str) -> Device:
         return set_device_figure(device, key, DEVICE_FIGURES[key][1].read(value))
     name, _, figure = key.removeprefix("categories.").rpartition(".")
     return set_category_figure(device, name, figure, CATEGORY_FIGURES[figure].read(value))
+
+
+def _scaled(source: Source) -> Source:
+    """A scaled figure is no longer what its source measured."""
+    if source == NO_SOURCE or source.text.endswith(_SCALED):
+        return source
+    basis = "derived" if source.basis == "measured" else source.basis
+    return Source(basis, f"{source.text} {_SCALED}".strip())
 
 
 def _mnemonic(form_or_mnemonic: str) -> str:

@@ -50,10 +50,15 @@ def decode_text(data: bytes, fallback: str = "cp1252") -> str:
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
-    """Replace a file all at once, through any symbolic link, and keep its permissions."""
+    """Write a file that `read_bytes` will accept."""
     data = text.encode()
     if len(data) > MAX_FILE_BYTES:
         raise BlockwattError(f"cannot write {shown(path)}: it would pass the limit of 1 MiB")
+    write_bytes(path, data)
+
+
+def write_bytes(path: str | os.PathLike[str], data: bytes) -> None:
+    """Replace a file all at once, through any symbolic link, and keep its permissions."""
     try:
         _replace(Path(os.path.realpath(os.path.expanduser(path))), data)
     except (OSError, ValueError) as error:

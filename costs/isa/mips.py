@@ -4,7 +4,23 @@ from blockwatt.costs.isa.table import Rule, Table
 
 
 def _form(mnemonic: str, operands: str) -> tuple[str, str]:
+    if mnemonic == "bltzal" and operands.startswith("$zero"):
+        return mnemonic, "zero"
     return mnemonic, "ra" if mnemonic.startswith("jr") and operands == "$ra" else ""
+
+
+_CONDITIONS = ("f", "un", "eq", "ueq", "olt", "ult", "ole", "ule")
+_CONDITIONS_SIGNALLING = ("sf", "ngle", "seq", "ngl", "lt", "nge", "le", "ngt")
+
+
+def decode_compare(code: bytes) -> tuple[str, str] | None:
+    """`c.cond.fmt`, which Capstone 5 reads only if it sets $fcc0. GCC uses all eight flags."""
+    word = int.from_bytes(code, "little")
+    if word & 0xFFC000F0 != 0x46000030:
+        return None
+    condition = (_CONDITIONS_SIGNALLING if word & 8 else _CONDITIONS)[word & 7]
+    operands = f"$fcc{word >> 8 & 7}, $f{word >> 11 & 31}, $f{word >> 16 & 31}"
+    return f"c.{condition}.{'sd'[word >> 21 & 1]}", operands
 
 
 _FLOAT = r".*\.(s|d|w|l|ps) [mc][ft]h?c1 mov[ft]"
@@ -12,6 +28,8 @@ _FLOAT = r".*\.(s|d|w|l|ps) [mc][ft]h?c1 mov[ft]"
 _CLASSES = (
     Rule("return", r"jr(\.hb)?", "ra"),
     Rule("indirect branch", r"jr(\.hb)?"),
+    # Never taken: it only reads the PC.
+    Rule("integer", "bltzal", "zero"),
     Rule("call", r"jalx? jalr(\.hb)? bal b(ge|lt)zall?"),
     Rule("branch", "b j"),
     Rule("conditional branch", "b(eq|ne)z?l? b(ge|gt|le|lt)zl? bc1[ft]l?"),
