@@ -5,9 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from blockwatt.engine.live.client import Action, Client, RecorderGoneError
-
 from blockwatt.engine.live import marker
+from blockwatt.engine.live.client import Action, Client, RecorderGoneError
 from blockwatt.engine.store.types import Columns, Pricing, Rows, RunStatus
 from blockwatt.errors import BlockwattError
 
@@ -15,6 +14,8 @@ if TYPE_CHECKING:
     from blockwatt.engine.store.reader import SavedRun
 
 T = TypeVar("T")
+
+_RECONNECTIONS = 5
 
 
 class Source:
@@ -104,20 +105,21 @@ class Source:
         return BlockwattError(f"{self.path} is not live: the run has ended")
 
     def _ask(self, question: "Callable[[Client | SavedRun], T]") -> T:
-        try:
-            return question(self._backend)
-        except RecorderGoneError:
-            self._reconnect()
-            return question(self._backend)
+        # More than once, since a dying recorder's socket can outlast its connections a moment.
+        for _ in range(_RECONNECTIONS):
+            try:
+                return question(self._backend)
+            except RecorderGoneError:
+                self._reconnect()
+        return question(self._backend)
 
     def _reconnect(self) -> None:
         self._backend.close()
         self._backend = self._connect()
 
     def _connect(self) -> "Client | SavedRun":
-        client = marker.wait_for(self._real_path, Client)
-        if client is not None:
-            return client
+        if address := marker.find_socket(self._real_path):
+            return Client(address)
         # Not at the top: `ctl` and the viewers of a live run never need DuckDB.
         from blockwatt.engine.store.reader import SavedRun
 

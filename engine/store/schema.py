@@ -4,6 +4,8 @@ Tables have no keys, since DuckDB's indexes would slow every append. Where a tab
 "add up", one key may have several rows, and a reader sums them.
 """
 
+import re
+
 #: Raised whenever an older Blockwatt could misread a newer file.
 FORMAT_VERSION = 1
 
@@ -18,7 +20,7 @@ CREATE TABLE _raw.format (version INTEGER, blockwatt_version VARCHAR);
 
 -- One row, written once.
 CREATE TABLE _raw.run (
-    argv VARCHAR[], environment MAP(VARCHAR, VARCHAR), program_path VARCHAR,
+    argv VARCHAR[], command VARCHAR, environment MAP(VARCHAR, VARCHAR), program_path VARCHAR,
     program_sha256 VARCHAR, isa VARCHAR, sysroot VARCHAR, cpus INTEGER, clock_rate BIGINT,
     time_slice BIGINT, features VARCHAR[], host VARCHAR, started_at TIMESTAMP);
 
@@ -28,7 +30,8 @@ CREATE TABLE _raw.progress (
     wall_seconds DOUBLE, instructions_per_second DOUBLE, output_dropped_bytes BIGINT,
     revision BIGINT, timeline_revision BIGINT, pricing_revision BIGINT);
 
--- One row: what block_prices and form_categories rest on.
+-- One row: what block_prices and form_categories rest on. default_cycles is the cost that
+-- the time axis assumes for an untraced instruction.
 CREATE TABLE _raw.pricing (
     device VARCHAR, model VARCHAR, frequency_hz DOUBLE, device_toml VARCHAR,
     default_cycles DOUBLE);
@@ -39,19 +42,22 @@ CREATE TABLE _raw.form_categories (form_id INTEGER, category VARCHAR);
 -- host_path is NULL for anonymous memory.
 CREATE TABLE _raw.images (
     image_id INTEGER, name VARCHAR, host_path VARCHAR, build_id VARCHAR, sha256 VARCHAR);
--- Only those that name a block. Ids count up from 0.
+-- Only those that name a block. Ids count up from 0. Where a JIT gave the name (generated),
+-- file_offset is its address.
 CREATE TABLE _raw.symbols (
-    symbol_id INTEGER, image_id INTEGER, name VARCHAR, file_offset UBIGINT, size UBIGINT);
+    symbol_id INTEGER, image_id INTEGER, name VARCHAR, file_offset UBIGINT, size UBIGINT,
+    generated BOOLEAN);
 -- Ids count up from 0. symbol_id is NULL where no symbol covers the block; a JIT's names may
 -- fill it in later. file_offset is the address in anonymous memory.
 CREATE TABLE _raw.blocks (
     block_id INTEGER, image_id INTEGER, file_offset UBIGINT, pc UBIGINT, mode VARCHAR,
-    it_state UTINYINT, instructions INTEGER, code BLOB, symbol_id INTEGER);
+    it_state UTINYINT, instructions INTEGER, code BLOB, disassembly VARCHAR, symbol_id INTEGER);
 -- What categories are made of. Ids count up from 0.
 CREATE TABLE _raw.forms (form_id INTEGER, mode VARCHAR, name VARCHAR, mnemonic VARCHAR);
 -- One row for each instruction of each block, in order of block_id and byte_offset.
+-- line is its place in the block's disassembly, counted from 1.
 CREATE TABLE _raw.instructions (
-    block_id INTEGER, byte_offset INTEGER, form_id INTEGER, text VARCHAR);
+    block_id INTEGER, line INTEGER, byte_offset INTEGER, form_id INTEGER);
 
 -- command is argv as a shell would read it. The last three say where a signal killed it.
 CREATE TABLE _raw.processes (
@@ -105,3 +111,6 @@ CREATE TABLE _raw.mispredictions (
 CREATE TABLE _raw.spans (
     span_id INTEGER, name VARCHAR, tid INTEGER, first_epoch INTEGER, last_epoch INTEGER);
 """
+
+#: Each table's column definitions.
+COLUMNS: dict[str, str] = dict(re.findall(r"CREATE TABLE _raw\.(\w+) \(([^;]*)\);", TABLES))

@@ -25,6 +25,8 @@ RunState = Literal[
 ]
 LIVE_STATES = ("running", "waiting", "paused")
 
+INTERRUPTED = "the query was interrupted"
+
 
 @dataclass(frozen=True)
 class Rows:

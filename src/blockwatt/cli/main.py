@@ -33,7 +33,7 @@ VERBS = {
 
 _FAILURE = 2
 #: As for `env` and `timeout`: `record` leaves the lower statuses to its guest.
-_RECORD_FAILURE = 125
+RECORD_FAILURE = 125
 
 
 class _Parser(argparse.ArgumentParser):
@@ -58,7 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             sys.stdout.flush()
         except OSError:
             _discard_output()
-        return _RECORD_FAILURE if words[:1] == ["record"] else _FAILURE
+        return RECORD_FAILURE if words[:1] == ["record"] else _FAILURE
     return status
 
 

@@ -3,12 +3,9 @@
 import contextlib
 import sys
 
+from blockwatt.engine.store.csv_text import printable
 
-def printable(text: str) -> str:
-    """The text on one line, with nothing in it that a terminal would obey."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+__all__ = ["printable", "say"]
 
 
 def say(message: str) -> None:

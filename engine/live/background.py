@@ -1,0 +1,86 @@
+"""A recording in a process of its own, which outlives its viewer and the terminal."""
+
+import contextlib
+import dataclasses
+import json
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+from blockwatt.engine.live.request import Request
+from blockwatt.engine.live.spawn import python_command
+from blockwatt.errors import BlockwattError
+
+
+class Background:
+    def __init__(self, process: "subprocess.Popen[bytes]") -> None:
+        self._process = process
+        self._answer: dict[str, str] | None = None
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    def wait_until_ready(self) -> Path:
+        """The run's path, once it can be opened. Raises what kept the guest from starting."""
+        if self._answer is None:
+            assert self._process.stdout
+            with self._process.stdout as answers:
+                line = answers.readline()
+            gone = {"error": "the recorder ended before the guest started"}
+            self._answer = json.loads(line) if line else gone
+            # Or it would stay a zombie for as long as its viewer is open.
+            threading.Thread(target=self._process.wait, daemon=True).start()
+        if "error" in self._answer:
+            raise BlockwattError(self._answer["error"])
+        return Path(self._answer["path"])
+
+    def cancel(self) -> None:
+        """Stop the guest, if it still runs, and wait until the run is saved."""
+        self._process.terminate()
+        with contextlib.suppress(BlockwattError):
+            self.wait_until_ready()
+        self._process.wait()
+
+
+def start(request: Request) -> Background:
+    """Returns at once. The guest's terminal is the console that viewers show and type to."""
+    guest = dataclasses.replace(request.guest, console=True)
+    process = subprocess.Popen(
+        python_command("blockwatt.engine.live.background"),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    assert process.stdin
+    with contextlib.suppress(BrokenPipeError), process.stdin as questions:
+        pickle.dump(dataclasses.replace(request, guest=guest), questions)
+    return Background(process)
+
+
+def main() -> None:
+    """The recorder's process."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    from blockwatt.engine.live.recorder import record
+
+    def answer(**fields: str) -> None:
+        # The viewer may have gone, or have had its one answer.
+        with contextlib.suppress(OSError):
+            os.write(sys.stdout.fileno(), json.dumps(fields).encode() + b"\n")
+
+    try:
+        record(
+            pickle.load(sys.stdin.buffer),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            on_ready=lambda path: answer(path=str(path)),
+        )
+    except (BlockwattError, OSError) as error:
+        answer(error=str(error))
+    except Exception as error:  # There is no terminal for a traceback.
+        answer(error=f"the recorder failed: {error!r}")

@@ -1,0 +1,95 @@
+"""A viewer's calls to a recorder. Each has a connection of its own; hanging up cancels it."""
+
+import contextlib
+import socket
+from collections.abc import Generator, Iterator
+from dataclasses import asdict
+from typing import Any, Literal
+
+from blockwatt.engine.live import wire
+from blockwatt.engine.store.types import INTERRUPTED, Columns, Pricing, Rows, RunStatus
+from blockwatt.errors import BlockwattError
+
+Action = Literal["trace-on", "trace-off", "pause", "resume", "stop"]
+
+_Reply = tuple[wire.Message, list[bytes]]
+
+
+class RecorderGoneError(BlockwattError):
+    def __init__(self) -> None:
+        super().__init__("the run ended while it was being read; ask again")
+
+
+class Client:
+    def __init__(self, address: str) -> None:
+        self._address = address
+        self._connection: socket.socket | None = None
+        self._interrupted = False
+
+    def status(self) -> RunStatus:
+        reply, _ = self._call({"call": "snapshot", "queries": []})
+        return RunStatus(**reply["status"])
+
+    def snapshot(self, queries: list[str]) -> tuple[RunStatus, list[Columns]]:
+        from blockwatt.engine.live.arrays import unpack
+
+        reply, buffers = self._call({"call": "snapshot", "queries": queries})
+        bulk = iter(buffers)
+        results = [
+            {name: unpack(column, bulk) for name, column in result.items()}
+            for result in reply["results"]
+        ]
+        return RunStatus(**reply["status"]), results
+
+    def rows(self, query: str, limit: int | None) -> Rows:
+        replies = self._replies({"call": "rows", "query": query, "limit": limit})
+        first, _ = next(replies)
+
+        def each_row() -> Iterator[list[Any]]:
+            with contextlib.closing(replies):
+                while rows := next(replies)[0]["rows"]:
+                    yield from rows
+
+        return Rows(first["columns"], each_row())
+
+    def pricing(self) -> Pricing:
+        return Pricing(**self._call({"call": "pricing"})[0])
+
+    def set_pricing(self, pricing: Pricing) -> None:
+        self._call({"call": "set_pricing", "pricing": asdict(pricing)})
+
+    def control(self, action: Action) -> None:
+        self._call({"call": "control", "action": action})
+
+    def send_input(self, data: bytes) -> None:
+        self._call({"call": "input", "hex": data.hex()})
+
+    def interrupt(self) -> None:
+        self._interrupted = True
+        if connection := self._connection:
+            with contextlib.suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+
+    def close(self) -> None:
+        self.interrupt()
+
+    def _call(self, request: wire.Message) -> _Reply:
+        with contextlib.closing(self._replies(request)) as replies:
+            return next(replies)
+
+    def _replies(self, request: wire.Message) -> Generator[_Reply, None, None]:
+        self._interrupted = False
+        try:
+            with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as stream:
+                connection.connect(self._address)
+                self._connection = connection
+                wire.send(connection, {**request, "protocol": wire.PROTOCOL})
+                while True:
+                    reply, buffers = wire.receive(stream)
+                    if "error" in reply:
+                        raise BlockwattError(reply["error"])
+                    yield reply, buffers
+        except (EOFError, ConnectionError, FileNotFoundError):
+            if self._interrupted:
+                raise BlockwattError(INTERRUPTED) from None
+            raise RecorderGoneError from None

@@ -1,0 +1,115 @@
+"""Records a guest, with the calling process as its recorder.
+
+The order of things is for speed: the emulator starts first, and DuckDB and NumPy are loaded
+while the guest already runs.
+"""
+
+import contextlib
+import dataclasses
+import signal
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from blockwatt.engine.events import Failed, Note, Started
+from blockwatt.engine.live.destination import Destination
+from blockwatt.engine.live.emulator_process import Batch, EmulatorProcess, Stream
+from blockwatt.engine.live.request import Request
+from blockwatt.engine.live.stopping import Stopper
+from blockwatt.engine.options import GuestOptions
+from blockwatt.engine.store.types import Pricing, RunState, RunStatus
+from blockwatt.errors import BlockwattError
+
+
+@dataclass(frozen=True)
+class Outcome:
+    path: Path
+    state: RunState
+    #: None if the run was cut short.
+    exit_status: int | None
+    instructions: int
+    wall_seconds: float
+    notes: list[Note]
+    #: The signal to the recorder that stopped the guest, if one did.
+    signal: int | None
+
+
+def record(
+    request: Request,
+    *,
+    stdin: Stream = None,
+    stdout: Stream = None,
+    stderr: Stream = None,
+    on_ready: Callable[[Path], None] | None = None,
+    on_progress: Callable[[RunStatus], None] | None = None,
+    pass_signals_on: bool = True,
+) -> Outcome:
+    """Run the guest to its end, and save the run.
+
+    SIGINT, SIGTERM and SIGHUP stop the guest. Once the run is saved they have their usual
+    effect, such as KeyboardInterrupt, unless `pass_signals_on` is False.
+    """
+    if not request.guest.argv:
+        raise BlockwattError("name a program to run")
+    with contextlib.ExitStack() as cleanup:
+        emulator = EmulatorProcess(stdin, stdout, stderr)
+        cleanup.callback(emulator.close)
+        options, device_toml = _resolve(request)
+        stopper = Stopper(emulator)
+        cleanup.enter_context(stopper.on_signals())
+        destination = Destination(request)
+        cleanup.callback(destination.claim.release)
+        options = dataclasses.replace(options, hidden_paths=destination.own_files())
+        emulator.begin(options)
+        began = time.monotonic()
+
+        from blockwatt.costs.pricing import DEFAULT_MODEL
+        from blockwatt.engine.live.session import Session
+        from blockwatt.engine.store.prices import Pricer
+        from blockwatt.engine.store.writer import RunWriter
+
+        started, first = _wait_for_start(emulator, stopper)
+        pricer = Pricer(Pricing(device_toml, request.model or DEFAULT_MODEL), started.isa)
+        with destination.replacing():
+            writer = RunWriter(destination.real_path, options, started, pricer)
+        cleanup.callback(writer.close)
+        if on_ready:
+            on_ready(destination.path)
+        session = Session(emulator, stopper, writer, pricer, began)
+        session.run(first, destination.claim.listener, on_progress or (lambda _: None))
+    if stopper.signal and pass_signals_on:
+        signal.raise_signal(stopper.signal)
+    status = writer.status
+    figures = (status.state, status.exit_status, status.instructions, status.wall_seconds)
+    return Outcome(destination.path, *figures, writer.notes, stopper.signal)
+
+
+def _resolve(request: Request) -> tuple[GuestOptions, str]:
+    """Everything that can be refused before the guest has done anything."""
+    from blockwatt.engine.linux.program import identify
+
+    from blockwatt.costs.catalog import choose_device
+    from blockwatt.costs.device_file import to_toml
+
+    isa = identify(request.guest)
+    device = choose_device(request.device, isa, request.settings, request.frequency_hz)
+    options = dataclasses.replace(request.guest, features=device.features_for(isa))
+    if request.model is not None:
+        # Only then, since it loads NumPy.
+        from blockwatt.costs.pricing import price_forms
+
+        price_forms(device, request.model, [])
+    return options, to_toml(device)
+
+
+def _wait_for_start(emulator: EmulatorProcess, stopper: Stopper) -> tuple[Started, Batch]:
+    while emulator.connected:
+        stopper.attend()
+        batch = emulator.receive(1)
+        for event in batch.events if batch else []:
+            if isinstance(event, Failed):
+                raise BlockwattError(event.message)
+            if batch and isinstance(event, Started):
+                return event, batch
+    raise BlockwattError(f"{stopper.cause_of_death()} before the guest started")

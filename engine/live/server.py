@@ -1,0 +1,185 @@
+"""The recorder's side of its socket. Each call runs on threads of its own, at low priority."""
+
+import contextlib
+import itertools
+import os
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Protocol, get_args
+
+from blockwatt.engine.events import Command, Control, Input
+from blockwatt.engine.live import arrays, wire
+from blockwatt.engine.live.client import Action
+from blockwatt.engine.store.queries import Reader
+from blockwatt.engine.store.types import Pricing
+from blockwatt.errors import BlockwattError
+
+_ROWS_PER_MESSAGE = 2048
+_USER_QUERY_NICENESS = 10
+#: An interrupt that comes before a query has begun is lost, so it is repeated.
+_INTERRUPT_SECONDS = 0.01
+_PATIENCE_SECONDS = 1
+
+
+class Host(Protocol):
+    """What the server needs of its recorder. All of it is called from the server's threads."""
+
+    def reader(self) -> Reader: ...
+
+    def pricing(self) -> Pricing: ...
+
+    def set_pricing(self, pricing: Pricing) -> None: ...
+
+    def wait_until_priced(self) -> None: ...
+
+    def command(self, command: Command) -> bool:
+        """Pass it on, and wait for its effect. False if the run ended first."""
+
+
+class Server:
+    def __init__(self, listener: socket.socket, host: Host) -> None:
+        self._listener = listener
+        self._host = host
+        self._lock = threading.Lock()
+        self._calls: dict[socket.socket, threading.Thread] = {}
+        self._readers: dict[socket.socket, Reader] = {}
+        self._closing = False
+        self._acceptor = threading.Thread(target=self._accept, daemon=True)
+        self._acceptor.start()
+
+    @contextlib.contextmanager
+    def quiet(self) -> Iterator[bool]:
+        """Whether no query is running. None starts meanwhile."""
+        with self._lock:
+            yield not self._readers
+
+    def interrupt_queries(self) -> None:
+        """Returns once those that are running have ended, or will not."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        with self._lock:
+            running = set(self._readers)
+        while running and time.monotonic() < deadline:
+            with self._lock:
+                running &= self._readers.keys()
+                for connection in running:
+                    self._readers[connection].interrupt()
+            time.sleep(_INTERRUPT_SECONDS)
+        # These wait for a viewer that has stopped reading its rows.
+        for connection in running:
+            with contextlib.suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+
+    def close(self) -> None:
+        """Hang up on every viewer. They turn to the file."""
+        self._closing = True
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._acceptor.join()
+        self._listener.close()
+        with self._lock:
+            calls = dict(self._calls)
+        for connection in calls:
+            with contextlib.suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+        for thread in calls.values():
+            thread.join()
+
+    def _accept(self) -> None:
+        while not self._closing:
+            try:
+                connection, _ = self._listener.accept()
+            except OSError:
+                return
+            thread = threading.Thread(target=self._attend, args=[connection], daemon=True)
+            with self._lock:
+                self._calls[connection] = thread
+            thread.start()
+
+    def _attend(self, connection: socket.socket) -> None:
+        """Have the call answered, and cancel it if the caller hangs up."""
+        try:
+            with connection, connection.makefile("rb") as stream:
+                request, _ = wire.receive(stream)
+                worker = threading.Thread(target=self._answer, args=[connection, request])
+                worker.daemon = True
+                worker.start()
+                with contextlib.suppress(OSError):
+                    stream.read(1)
+                while worker.is_alive():
+                    with self._lock:
+                        if reader := self._readers.get(connection):
+                            reader.interrupt()
+                    worker.join(_INTERRUPT_SECONDS)
+        except (EOFError, OSError, ValueError):
+            pass  # A viewer that only looked whether anyone listens.
+        finally:
+            with self._lock:
+                del self._calls[connection]
+
+    def _answer(self, connection: socket.socket, request: wire.Message) -> None:
+        with contextlib.suppress(OSError):
+            try:
+                self._dispatch(connection, request)
+            except ConnectionError:
+                raise
+            except Exception as error:  # Whatever a viewer asks, the recording goes on.
+                text = str(error) if isinstance(error, BlockwattError) else repr(error)
+                wire.send(connection, {"error": text})
+
+    def _dispatch(self, connection: socket.socket, request: wire.Message) -> None:
+        if request.pop("protocol", None) != wire.PROTOCOL:
+            raise BlockwattError("another version of Blockwatt records this run; use that one")
+        match request:
+            case {"call": "snapshot", "queries": queries}:
+                self._snapshot(connection, queries)
+            case {"call": "rows", "query": query, "limit": limit}:
+                self._rows(connection, query, limit)
+            case {"call": "pricing"}:
+                wire.send(connection, asdict(self._host.pricing()))
+            case {"call": "set_pricing", "pricing": pricing}:
+                self._host.set_pricing(Pricing(**pricing))
+                wire.send(connection, {})
+            case {"call": "control", "action": action} if action in get_args(Action):
+                self._command(connection, Control(action))
+            case {"call": "input", "hex": digits}:
+                self._command(connection, Input(bytes.fromhex(digits)))
+            case _:
+                raise BlockwattError(f"a live run cannot do {request.get('action', request)!r}")
+
+    def _command(self, connection: socket.socket, command: Command) -> None:
+        if self._host.command(command):
+            wire.send(connection, {})
+
+    def _snapshot(self, connection: socket.socket, queries: list[str]) -> None:
+        with self._reading(connection) as reader:
+            status, results = reader.snapshot(queries)
+        buffers: list[bytes] = []
+        packed = [
+            {name: arrays.pack(column, buffers) for name, column in result.items()}
+            for result in results
+        ]
+        wire.send(connection, {"status": asdict(status), "results": packed}, buffers)
+
+    def _rows(self, connection: socket.socket, query: str, limit: int | None) -> None:
+        # On Linux this is the calling thread's alone.
+        os.nice(_USER_QUERY_NICENESS)
+        self._host.wait_until_priced()
+        with self._reading(connection) as reader:
+            result = reader.rows(query, limit)
+            wire.send(connection, {"columns": result.columns})
+            while rows := list(itertools.islice(result.rows, _ROWS_PER_MESSAGE)):
+                wire.send(connection, {"rows": rows})
+        wire.send(connection, {"rows": []})
+
+    @contextlib.contextmanager
+    def _reading(self, connection: socket.socket) -> Iterator[Reader]:
+        with self._lock:
+            reader = self._readers[connection] = self._host.reader()
+        try:
+            yield reader
+        finally:
+            with self._lock:
+                del self._readers[connection]
+                reader.close()

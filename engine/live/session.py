@@ -1,0 +1,178 @@
+"""A recording from the guest's start to its end: events in, commits out, viewers served."""
+
+import collections
+import socket
+import threading
+import time
+from collections.abc import Callable
+
+from blockwatt.engine import events
+from blockwatt.engine.live.emulator_process import Batch, EmulatorProcess
+from blockwatt.engine.live.server import Server
+from blockwatt.engine.live.stopping import Stopper
+from blockwatt.engine.store.prices import Pricer
+from blockwatt.engine.store.queries import Reader
+from blockwatt.engine.store.types import Pricing, RunStatus
+from blockwatt.engine.store.writer import RunWriter
+
+_COMMIT_SECONDS = 0.5
+#: Decoding this many takes a fraction of a second, so that a flood cannot delay a commit long.
+_BLOCKS_PER_COMMIT = 20_000
+_SPEED_SECONDS = 2.0
+
+_EFFECTS: dict[str, Callable[[RunStatus], bool]] = {
+    "trace-on": lambda status: status.tracing,
+    "trace-off": lambda status: not status.tracing,
+    "pause": lambda status: status.state == "paused",
+    "resume": lambda status: status.state != "paused",
+}
+
+
+class Session:
+    """`run` is for the recorder's main thread; the other methods are the server's `Host`."""
+
+    def __init__(
+        self,
+        emulator: EmulatorProcess,
+        stopper: Stopper,
+        writer: RunWriter,
+        pricer: Pricer,
+        began: float,
+    ) -> None:
+        self._emulator = emulator
+        self._stopper = stopper
+        self._writer = writer
+        self._began = self._now = began
+        self._samples = collections.deque([(began, 0)])
+        self._changed = threading.Condition()
+        self._wanted_pricer = self._applied_pricer = pricer
+        #: How many commands the emulator had seen at its last status, and at the last commit.
+        self._received = self._committed_received = 0
+        self._committed = writer.status
+        self._callers = 0
+        self._over = False
+
+    def run(
+        self, first: Batch, listener: socket.socket, on_progress: Callable[[RunStatus], None]
+    ) -> None:
+        server = Server(listener, self)
+        self._writer.on_memory_shortage = server.interrupt_queries
+        try:
+            self._take(first)
+            self._follow(server, on_progress)
+        finally:
+            self._emulator.kill()
+            with self._changed:
+                self._over = True
+                self._changed.notify_all()
+            server.close()
+        self._commit()
+        self._writer.checkpoint()
+
+    def reader(self) -> Reader:
+        return self._writer.reader()
+
+    def pricing(self) -> Pricing:
+        return self._wanted_pricer.pricing
+
+    def set_pricing(self, pricing: Pricing) -> None:
+        self._wanted_pricer = Pricer(pricing, self._applied_pricer.isa)
+        self._emulator.wake()
+
+    def wait_until_priced(self) -> None:
+        with self._changed:
+            self._changed.wait_for(
+                lambda: self._over or self._applied_pricer is self._wanted_pricer
+            )
+
+    def command(self, command: events.Command) -> bool:
+        if isinstance(command, events.Input):
+            self._emulator.send(command)
+            return not self._over
+        if command.action == "stop":
+            # The caller learns of the end when the server hangs up.
+            self._stopper.stop()
+            return False
+        has_effect = _EFFECTS[command.action]
+        with self._changed:
+            self._callers += 1
+            number = self._emulator.send(command)
+
+            def done() -> bool:
+                # A later command, another viewer's, may have undone the effect already.
+                later = self._committed_received - number
+                return later > 0 or (later == 0 and has_effect(self._committed))
+
+            self._changed.wait_for(lambda: self._over or done())
+            self._callers -= 1
+            return done()
+
+    def _follow(self, server: Server, on_progress: Callable[[RunStatus], None]) -> None:
+        due = 0.0
+        while self._writer.status.live:
+            if batch := self._emulator.receive(due - time.monotonic()):
+                self._take(batch)
+            elif not self._emulator.connected:
+                self._writer.add(events.Failed(self._stopper.cause_of_death()))
+            self._stopper.attend()
+            if self._writer.status.live and (time.monotonic() >= due or self._is_awaited()):
+                # Whatever has piled up meanwhile, so that a slow commit is never one of many.
+                self._catch_up()
+                if not self._writer.status.live:
+                    return
+                due = time.monotonic() + _COMMIT_SECONDS
+                self._commit()
+                on_progress(self._writer.status)
+                self._tidy(server)
+
+    def _catch_up(self) -> None:
+        deadline = time.monotonic() + _COMMIT_SECONDS / 2
+        while self._writer.waiting_blocks < _BLOCKS_PER_COMMIT and time.monotonic() < deadline:
+            batch = self._emulator.receive(0)
+            if batch is None:
+                return
+            self._take(batch)
+
+    def _is_awaited(self) -> bool:
+        return (
+            self._wanted_pricer is not self._applied_pricer
+            or self._callers > 0
+            or self._writer.waiting_blocks >= _BLOCKS_PER_COMMIT
+        )
+
+    def _take(self, batch: Batch) -> None:
+        for event in batch.events:
+            self._writer.add(event)
+            if isinstance(event, events.Status):
+                self._received = batch.commands_received
+        self._now = batch.sent
+
+    def _commit(self) -> None:
+        self._measure_speed()
+        pricer = self._wanted_pricer
+        if pricer is not self._applied_pricer:
+            self._writer.reprice(pricer)
+        self._writer.commit()
+        with self._changed:
+            self._applied_pricer = pricer
+            self._committed, self._committed_received = self._writer.status, self._received
+            self._changed.notify_all()
+
+    def _measure_speed(self) -> None:
+        status = self._writer.status
+        if status.state == "paused":
+            self._samples = collections.deque([(time.monotonic(), status.instructions)])
+            self._writer.update(instructions_per_second=0.0)
+            return
+        while len(self._samples) > 1 and self._samples[1][0] < self._now - _SPEED_SECONDS:
+            self._samples.popleft()
+        then, instructions = self._samples[0] if status.live else (self._began, 0)
+        self._samples.append((self._now, status.instructions))
+        speed = (status.instructions - instructions) / max(self._now - then, 1e-6)
+        self._writer.update(instructions_per_second=speed, wall_seconds=self._now - self._began)
+
+    def _tidy(self, server: Server) -> None:
+        if self._writer.wants_checkpoint:
+            with server.quiet() as quiet:
+                if quiet:
+                    self._writer.checkpoint()

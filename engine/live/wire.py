@@ -1,0 +1,36 @@
+"""Messages between a recorder and its viewers: JSON, and arrays as their raw bytes."""
+
+import json
+import socket
+import struct
+from collections.abc import Sequence
+from typing import Any, BinaryIO
+
+#: A viewer and a recorder of different versions must agree on this, or refuse each other.
+PROTOCOL = 1
+
+_LENGTH = struct.Struct("<Q")
+
+Message = dict[str, Any]
+
+
+def send(connection: socket.socket, message: Message, buffers: Sequence[bytes] = ()) -> None:
+    text = json.dumps({**message, "buffers": [len(buffer) for buffer in buffers]}).encode()
+    connection.sendall(_LENGTH.pack(len(text)) + text, socket.MSG_NOSIGNAL)
+    for buffer in buffers:
+        if buffer:
+            connection.sendall(buffer, socket.MSG_NOSIGNAL)
+
+
+def receive(stream: BinaryIO) -> tuple[Message, list[bytes]]:
+    """Raises EOFError if the other side has gone."""
+    (length,) = _LENGTH.unpack(_read(stream, _LENGTH.size))
+    message = json.loads(_read(stream, length))
+    return message, [_read(stream, size) for size in message.pop("buffers")]
+
+
+def _read(stream: BinaryIO, size: int) -> bytes:
+    data = stream.read(size)
+    if len(data) < size:
+        raise EOFError
+    return data

@@ -1,0 +1,188 @@
+"""Turns images and blocks into rows: decoded, named and priced."""
+
+from array import array
+from collections import defaultdict
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from blockwatt.costs.decode import decode
+from blockwatt.costs.forms import parse_form
+from blockwatt.engine.events import Block, Image, JitSymbols, Note, Place
+from blockwatt.engine.store.database import Statement, append_columns, append_rows, objects
+from blockwatt.engine.store.prices import Pricer
+from blockwatt.engine.store.types import Columns
+from blockwatt.engine.symbols.elf import ElfTable, ImageFile, read_image
+from blockwatt.engine.symbols.table import JitTable, Symbol
+
+_NO_SYMBOL = -1
+
+
+class _JitImage:
+    """An image's generated code, whose names may come long after its blocks."""
+
+    def __init__(self) -> None:
+        self.table = JitTable()
+        self.block_ids = array("q")
+        self.pcs = array("Q")
+        #: Whether each block's name came after the block did, and so cannot be an older method's.
+        self.settled = bytearray()
+
+
+class CodeTables:
+    def __init__(self) -> None:
+        self._images: dict[int, Image] = {}
+        self._elf_tables: dict[int, ElfTable | None] = {}
+        self._jit: defaultdict[int, _JitImage] = defaultdict(_JitImage)
+        self._form_ids: dict[str, int] = {}
+        self._written_forms = 0
+        self._symbol_ids: dict[tuple[int, Symbol], int] = {}
+        self._new_images: list[dict[str, Any]] = []
+        self._new_symbols: list[dict[str, Any]] = []
+        self._new_blocks: list[Block] = []
+        self._new_block_symbols: list[int] = []
+        self._renamed: dict[int, int] = {}
+
+    @property
+    def waiting_blocks(self) -> int:
+        return len(self._new_blocks)
+
+    def add_image(self, image: Image) -> Note | None:
+        self._images[image.image_id] = image
+        file = read_image(image.host_path) if image.host_path else ImageFile()
+        self._new_images.append({**asdict(image), "build_id": file.build_id, "sha256": file.sha256})
+        self._elf_tables[image.image_id] = file.symbols
+        if file.problem:
+            return Note("symbols", f"No symbols for {image.name}: {file.problem}.")
+        return None
+
+    def add_blocks(self, blocks: list[Block]) -> None:
+        self._new_blocks += blocks
+        for block in blocks:
+            if table := self._elf_tables.get(block.image_id):
+                symbol_id = self._symbol_id(block.image_id, table.find(block.offset), False)
+            else:
+                jit = self._jit[block.image_id]
+                jit.block_ids.append(block.block_id)
+                jit.pcs.append(block.pc)
+                jit.settled.append(False)
+                symbol_id = self._symbol_id(block.image_id, jit.table.find(block.pc), True)
+            self._new_block_symbols.append(symbol_id)
+
+    def add_jit_symbols(self, event: JitSymbols) -> None:
+        jit, fresh = self._jit[event.image_id], JitTable()
+        for address, size, name in event.symbols:
+            symbol = Symbol(name, address, size)
+            jit.table.add(symbol)
+            fresh.add(symbol)
+        for index in np.flatnonzero(np.array(jit.settled) == 0).tolist():
+            if found := fresh.find(jit.pcs[index]):
+                self._renamed[jit.block_ids[index]] = self._symbol_id(event.image_id, found, True)
+            # An earlier name that this list did not replace was the block's own.
+            jit.settled[index] = jit.table.find(jit.pcs[index]) is not None
+
+    def describe(self, place: Place) -> tuple[str | None, str | None]:
+        """The image and the symbol+offset of an instruction, as far as they are known."""
+        if place.image_id is None or place.image_id not in self._images:
+            return None, None
+        table = self._elf_tables.get(place.image_id)
+        position = place.offset if table else place.pc
+        symbol = (table or self._jit[place.image_id].table).find(position)
+        image = self._images[place.image_id].name
+        if symbol is None:
+            return image, None
+        distance = position - symbol.offset
+        return image, f"{symbol.name}+{distance:#x}" if distance else symbol.name
+
+    def take_changes(self, pricer: Pricer) -> list[Statement]:
+        changes = self._block_changes(pricer) if self._new_blocks else []
+        if self._new_images:
+            changes.append(append_rows("images", self._new_images))
+        if self._new_symbols:
+            changes.append(append_rows("symbols", self._new_symbols))
+        if self._renamed:
+            sql = (
+                "UPDATE _raw.blocks SET symbol_id = batch.symbol_id FROM batch "
+                "WHERE blocks.block_id = batch.block_id"
+            )
+            ids, symbol_ids = np.array(list(self._renamed.items())).T.copy()
+            changes.append(Statement(sql, batch={"block_id": ids, "symbol_id": symbol_ids}))
+        self._new_images, self._new_symbols, self._renamed = [], [], {}
+        self._new_blocks, self._new_block_symbols = [], []
+        return changes
+
+    def _symbol_id(self, image_id: int, symbol: Symbol | None, generated: bool) -> int:
+        if symbol is None:
+            return _NO_SYMBOL
+        symbol_id = self._symbol_ids.get((image_id, symbol))
+        if symbol_id is None:
+            symbol_id = self._symbol_ids[image_id, symbol] = len(self._symbol_ids)
+            self._new_symbols.append(
+                {
+                    "symbol_id": symbol_id,
+                    "image_id": image_id,
+                    "name": symbol.name,
+                    "file_offset": symbol.offset,
+                    "size": symbol.size,
+                    "generated": generated,
+                }
+            )
+        return symbol_id
+
+    def _block_changes(self, pricer: Pricer) -> list[Statement]:
+        ids, image_ids, offsets, pcs, modes, lengths, codes, it_states = zip(
+            *self._new_blocks, strict=True
+        )
+        disassembly, instructions = self._decode()
+        blocks: Columns = {
+            "block_id": np.array(ids),
+            "image_id": np.array(image_ids),
+            "file_offset": np.array(offsets, np.uint64),
+            "pc": np.array(pcs, np.uint64),
+            "mode": objects(modes),
+            "it_state": np.array(it_states),
+            "instructions": np.array(lengths),
+            "code": objects(codes),
+            "disassembly": objects(disassembly),
+            "symbol_id": np.array(self._new_block_symbols),
+        }
+        insert = (
+            "INSERT INTO _raw.blocks BY NAME "
+            f"SELECT * REPLACE (nullif(symbol_id, {_NO_SYMBOL}) AS symbol_id) FROM batch"
+        )
+        forms = list(self._form_ids)
+        new_ids = range(ids[0], ids[-1] + 1)
+        return [
+            Statement(insert, batch=blocks),
+            append_columns("instructions", instructions),
+            pricer.blocks(forms, new_ids, instructions["block_id"], instructions["form_id"]),
+            *self._form_changes(forms, pricer),
+        ]
+
+    def _decode(self) -> tuple[list[str], Columns]:
+        """Each new block's disassembly, and the rows of its instructions."""
+        form_ids = self._form_ids
+        disassembly, lengths, forms, offsets = [], [], [], []
+        for block in self._new_blocks:
+            pc = block.pc
+            decoded = decode(block.mode, block.code, pc, block.it_state)
+            disassembly.append("\n".join([one.text for one in decoded]))
+            lengths.append(len(decoded))
+            forms += [form_ids.setdefault(one.form, len(form_ids)) for one in decoded]
+            offsets += [one.pc - pc for one in decoded]
+        counts = np.array(lengths)
+        return disassembly, {
+            "block_id": np.repeat([block.block_id for block in self._new_blocks], counts),
+            "line": np.arange(1, len(forms) + 1) - np.repeat(counts.cumsum() - counts, counts),
+            "byte_offset": np.array(offsets, np.int32),
+            "form_id": np.array(forms, np.int32),
+        }
+
+    def _form_changes(self, forms: list[str], pricer: Pricer) -> list[Statement]:
+        first, self._written_forms = self._written_forms, len(forms)
+        rows = []
+        for form_id, name in enumerate(forms[first:], first):
+            mode, mnemonic, _ = parse_form(name)
+            rows.append({"form_id": form_id, "mode": mode, "name": name, "mnemonic": mnemonic})
+        return [append_rows("forms", rows), pricer.forms(forms, first)] if rows else []

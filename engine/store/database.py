@@ -1,0 +1,96 @@
+"""How Blockwatt opens DuckDB, and how it puts rows in."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import duckdb
+import numpy as np
+from numpy.typing import NDArray
+
+from blockwatt.engine.store.schema import COLUMNS
+from blockwatt.engine.store.types import Columns
+
+Connection = duckdb.DuckDBPyConnection
+
+#: What the run is called in SQL, whatever its file's name.
+CATALOG = "blockwatt"
+
+
+class Statement(NamedTuple):
+    """A change, kept as a value so that a transaction can be tried again."""
+
+    sql: str
+    parameters: Sequence[object] = ()
+    #: Visible to the SQL as the table `batch`.
+    batch: "Columns | None" = None
+
+
+def connect(path: Path, attach_options: str, settings: Mapping[str, str]) -> Connection:
+    """Open the run, and from then on no other file, extension or Python variable.
+
+    Attached, not opened directly: DuckDB would otherwise share one instance, and its settings,
+    with the caller's own connections to that file.
+    """
+    config: dict[str, Any] = {
+        "autoinstall_known_extensions": "false",
+        "autoload_known_extensions": "false",
+        "python_enable_replacements": "false",
+        **settings,
+    }
+    connection = duckdb.connect(":memory:", config=config)
+    try:
+        connection.execute(
+            f"ATTACH {_literal(str(path))} AS {CATALOG} (TYPE duckdb, {attach_options});"
+            f"SET enable_external_access = false; SET enable_progress_bar = false; USE {CATALOG}"
+        )
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def execute(connection: Connection, statements: Iterable[Statement]) -> None:
+    for sql, parameters, batch in statements:
+        if batch is not None:
+            connection.register("batch", batch)
+        connection.execute(sql, parameters)
+    connection.unregister("batch")
+
+
+def append_columns(table: str, columns: Columns, prefix: str = "_raw.") -> Statement:
+    """For bulk. The arrays must hold no None."""
+    return Statement(f"INSERT INTO {prefix}{table} BY NAME SELECT * FROM batch", batch=columns)
+
+
+def append_rows(table: str, rows: Iterable[Mapping[str, Any]], prefix: str = "_raw.") -> Statement:
+    """For a few rows of mixed types. As one JSON text, since each parameter is slow to bind."""
+    text = json.dumps(list(rows), ensure_ascii=False)
+    # Bytes that a command line or path held, but that are not UTF-8.
+    text = re.sub("[\ud800-\udfff]", lambda match: f"\\\\x{ord(match[0]) & 255:02x}", text)
+    return Statement(
+        f"INSERT INTO {prefix}{table} SELECT r.* "
+        f"FROM (SELECT unnest(?::JSON::STRUCT({COLUMNS[table]})[]) AS r)",
+        [text],
+    )
+
+
+def clear(table: str, prefix: str = "_raw.") -> Statement:
+    """Not DELETE, whose rows would stay in the file and in every later scan."""
+    return Statement(f"CREATE OR REPLACE TABLE {prefix}{table} ({COLUMNS[table]})")
+
+
+def objects(values: Iterable[object]) -> NDArray[Any]:
+    """A column of text or bytes."""
+    return np.fromiter(values, object)
+
+
+def one_line(error: duckdb.Error) -> str:
+    """DuckDB's message without its quotation of the query."""
+    return " ".join(str(error).partition("\n\nLINE ")[0].split())
+
+
+def _literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"

@@ -1,0 +1,121 @@
+"""Read-only SQL on a run, the same for a saved file and inside a recorder."""
+
+import contextlib
+import dataclasses
+import decimal
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import duckdb
+
+from blockwatt.engine.store.database import CATALOG, Connection, one_line
+from blockwatt.engine.store.types import INTERRUPTED, Columns, Rows, RunStatus
+from blockwatt.errors import BlockwattError
+
+_ROWS_PER_FETCH = 2048
+_STATUS = f"SELECT {', '.join(f.name for f in dataclasses.fields(RunStatus))} FROM _raw.progress"
+#: DESCRIBE, SHOW and SUMMARIZE count as SELECT.
+_READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
+
+
+class Reader:
+    """A cursor that changes nothing."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.cursor = connection.cursor()
+        self.cursor.execute(f"SET enable_progress_bar = false; USE {CATALOG}")
+
+    def snapshot(self, queries: list[str]) -> tuple[RunStatus, list[Columns]]:
+        with explained():
+            self._begin()
+            status = RunStatus(*self.cursor.execute(_STATUS).fetchall()[0])
+            return status, [self._execute(query).fetchnumpy() for query in queries]
+
+    def rows(self, query: str, limit: int | None) -> Rows:
+        with explained():
+            self._begin()
+            result = self._execute(query)
+            columns = [column[0] for column in result.description]
+            # Here, so that a query that fails does so before anything has been printed.
+            first = result.fetchmany(_ROWS_PER_FETCH)
+        return Rows(columns, self._each_row(first, math.inf if limit is None else limit))
+
+    def end_transaction(self) -> None:
+        with contextlib.suppress(duckdb.TransactionException):
+            self.cursor.rollback()
+
+    def interrupt(self) -> None:
+        with contextlib.suppress(duckdb.ConnectionException):
+            self.cursor.interrupt()
+
+    def close(self) -> None:
+        self.cursor.close()
+
+    def _begin(self) -> None:
+        self.end_transaction()
+        self.cursor.execute("BEGIN TRANSACTION READ ONLY")
+
+    def _execute(self, query: str) -> Connection:
+        if not query.isascii():
+            query = query.encode(errors="backslashreplace").decode()
+        statements = self.cursor.extract_statements(query)
+        if len(statements) != 1:
+            raise BlockwattError(f"give one query, not {len(statements) or 'none'}")
+        if not self._only_reads(statements[0]):
+            raise BlockwattError("SQL on a run is read-only: use SELECT, DESCRIBE, SHOW or EXPLAIN")
+        return self.cursor.execute(statements[0])
+
+    def _only_reads(self, statement: duckdb.Statement) -> bool:
+        if statement.type != duckdb.StatementType.EXPLAIN:
+            return statement.type in _READING
+        # EXPLAIN ANALYZE runs its statement, so that must be a query too.
+        for start, _ in duckdb.tokenize(statement.query)[1:]:
+            rest = statement.query.encode()[start:].decode(errors="ignore")
+            if not rest.lower().startswith("analy"):
+                return all(map(self._only_reads, self.cursor.extract_statements(rest)))
+        return False
+
+    def _each_row(self, rows: list[tuple[Any, ...]], limit: float) -> Iterator[list[Any]]:
+        while rows:
+            for row in rows:
+                if limit <= 0:
+                    return
+                limit -= 1
+                yield [_plain(value) for value in row]
+            with explained():
+                rows = self.cursor.fetchmany(_ROWS_PER_FETCH)
+
+
+@contextlib.contextmanager
+def explained() -> Iterator[None]:
+    """Turn DuckDB's errors into ours."""
+    try:
+        yield
+    except duckdb.InterruptException:
+        raise BlockwattError(INTERRUPTED) from None
+    except duckdb.PermissionException:
+        raise BlockwattError(
+            "SQL on a run reads no other file; for that, open the run in a DuckDB client"
+        ) from None
+    except duckdb.Error as error:
+        raise BlockwattError(one_line(error)) from None
+    except RuntimeError as error:
+        # How DuckDB reports a Ctrl+C that came during a query.
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        raise
+
+
+def _plain(value: object) -> Any:
+    if value is None or isinstance(value, int | float | str):
+        return value
+    if isinstance(value, bytes):
+        return value.hex()
+    if isinstance(value, decimal.Decimal):
+        return int(value) if value.as_tuple().exponent == 0 else float(value)
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    return str(value)

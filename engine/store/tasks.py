@@ -1,0 +1,75 @@
+"""Turns processes, threads and system call totals into rows."""
+
+import shlex
+from typing import Any
+
+from blockwatt.engine.events import Note, Process, Syscalls, Thread
+from blockwatt.engine.store.code import CodeTables
+from blockwatt.engine.store.database import Statement, append_rows
+
+#: Signals that mean a fault, unlike the SIGPIPE or SIGTERM that ends many a sound process.
+_CRASHES = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS"}
+_NOTED_CRASHES = 10
+
+
+class TaskTables:
+    def __init__(self, code: CodeTables) -> None:
+        self._code = code
+        self._crashed: set[int] = set()
+        self._processes: dict[int, dict[str, Any]] = {}
+        self._threads: dict[int, dict[str, Any]] = {}
+        self._syscalls: dict[tuple[int, str], dict[str, Any]] = {}
+
+    def add_process(self, process: Process) -> Note | None:
+        place = process.place
+        image, symbol = self._code.describe(place) if place else (None, None)
+        self._processes[process.pid] = {
+            "pid": process.pid,
+            "parent_pid": process.parent_pid,
+            "argv": process.argv,
+            "command": shlex.join(process.argv),
+            "state": process.state,
+            "started_ns": process.started_ns,
+            "ended_ns": process.ended_ns,
+            "exit_code": process.exit_code,
+            "signal": process.signal,
+            "signal_pc": place.pc if place else None,
+            "signal_image": image,
+            "signal_symbol": symbol,
+        }
+        if process.signal not in _CRASHES or process.pid in self._crashed:
+            return None
+        self._crashed.add(process.pid)
+        if len(self._crashed) > _NOTED_CRASHES:
+            return Note("crash", "More processes crashed; the view `processes` has them all.")
+        name = f" ({process.argv[0].rpartition('/')[2]})" if process.argv else ""
+        where = f" at PC {place.pc:#x}" if place else ""
+        where += f" in {symbol} ({image})" if symbol else f" in <{image}>" if image else ""
+        return Note("crash", f"Process {process.pid}{name} was killed by {process.signal}{where}.")
+
+    def add_thread(self, thread: Thread) -> None:
+        self._threads[thread.tid] = {"tid": thread.tid, "pid": thread.pid, "name": thread.name}
+
+    def add_syscalls(self, event: Syscalls) -> None:
+        for total in event.totals:
+            self._syscalls[total.pid, total.name] = total._asdict()
+
+    def take_changes(self) -> list[Statement]:
+        changes = [
+            *_replace("processes", ["pid"], list(self._processes.values())),
+            *_replace("threads", ["tid"], list(self._threads.values())),
+            *_replace("syscalls", ["pid", "name"], list(self._syscalls.values())),
+        ]
+        self._processes, self._threads, self._syscalls = {}, {}, {}
+        return changes
+
+
+def _replace(table: str, keys: list[str], rows: list[dict[str, Any]]) -> list[Statement]:
+    """Append the rows, in place of any with the same keys."""
+    if not rows:
+        return []
+    latest = f"SELECT max(rowid) FROM _raw.{table} GROUP BY {', '.join(keys)}"
+    return [
+        append_rows(table, rows),
+        Statement(f"DELETE FROM _raw.{table} WHERE rowid NOT IN ({latest})"),
+    ]

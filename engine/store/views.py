@@ -1,0 +1,140 @@
+"""The public views of a run, in SQL that any DuckDB from 1.0 on can read. See docs/sql.md.
+
+None names the database, so they work whatever the file is called or attached as.
+"""
+
+_COSTS = """
+    coalesce(c.instructions, 0)::BIGINT AS instructions, coalesce(c.cycles, 0) AS cycles,
+    coalesce(c.cycles, 0) / p.frequency_hz AS seconds, coalesce(c.joules, 0) AS joules"""
+_PRICED_BY = "p.device, p.model"
+
+#: In order of definition. {raw} is the schema of the facts, {prices} that of the prices.
+_VIEWS = {
+    "blocks": f"""
+        SELECT b.block_id, b.pc,
+            coalesce(s.name || CASE WHEN b.symbol_offset > 0
+                THEN '+0x' || lower(to_hex(b.symbol_offset)) ELSE '' END,
+                '<' || i.name || '>') AS name,
+            coalesce(n.count, 0)::BIGINT AS count,
+            (coalesce(n.count, 0) * b.instructions)::BIGINT AS instructions,
+            coalesce(n.count, 0)::DOUBLE * e.cycles AS cycles,
+            coalesce(n.count, 0)::DOUBLE * e.cycles / p.frequency_hz AS seconds,
+            coalesce(n.count, 0)::DOUBLE * e.joules AS joules,
+            b.instructions AS instructions_each, e.cycles AS cycles_each, e.joules AS joules_each,
+            b.image_id, i.name AS image, b.file_offset, s.name AS symbol, b.symbol_offset,
+            b.mode, b.code, b.disassembly, {_PRICED_BY}
+        FROM (
+            SELECT b.*, CASE WHEN s.generated THEN b.pc ELSE b.file_offset END - s.file_offset
+                AS symbol_offset
+            FROM {{raw}}blocks b LEFT JOIN {{raw}}symbols s USING (symbol_id)) b
+        JOIN {{prices}}block_prices e ON e.block_id = b.block_id
+        LEFT JOIN {{raw}}images i ON i.image_id = b.image_id
+        LEFT JOIN {{raw}}symbols s ON s.symbol_id = b.symbol_id
+        LEFT JOIN (SELECT block_id, sum(count) AS count FROM {{raw}}counts GROUP BY 1) n
+            ON n.block_id = b.block_id
+        CROSS JOIN {{prices}}pricing p""",
+    "instructions": """
+        SELECT i.block_id, i.line, b.pc + i.byte_offset::UBIGINT AS pc, b.image_id,
+            b.file_offset + i.byte_offset::UBIGINT AS file_offset,
+            string_split(b.disassembly, chr(10))[i.line] AS text, f.name AS form, k.category,
+            coalesce(n.count, 0)::BIGINT AS count
+        FROM {raw}instructions i
+        JOIN {raw}blocks b ON b.block_id = i.block_id
+        JOIN {raw}forms f ON f.form_id = i.form_id
+        JOIN {prices}form_categories k ON k.form_id = i.form_id
+        LEFT JOIN (SELECT block_id, sum(count) AS count FROM {raw}counts GROUP BY 1) n
+            ON n.block_id = i.block_id""",
+    "counts": f"""
+        SELECT c.window_id, t.pid, c.tid, c.block_id, c.count::BIGINT AS count,
+            {_COSTS}, {_PRICED_BY}
+        FROM ({{counts_by_all}}) c JOIN {{raw}}threads t USING (tid)
+        CROSS JOIN {{prices}}pricing p""",
+    "processes": f"""
+        SELECT r.pid, r.parent_pid, r.command, r.state, {_COSTS}, r.exit_code, r.signal,
+            r.signal_pc, r.signal_image, r.signal_symbol, r.started_ns, r.ended_ns, r.argv,
+            {_PRICED_BY}
+        FROM {{raw}}processes r LEFT JOIN ({{counts_by_pid}}) c USING (pid)
+        CROSS JOIN {{prices}}pricing p ORDER BY r.pid""",
+    "threads": f"""
+        SELECT t.tid, t.pid, t.name, {_COSTS}, {_PRICED_BY}
+        FROM {{raw}}threads t LEFT JOIN ({{counts_by_tid}}) c USING (tid)
+        CROSS JOIN {{prices}}pricing p ORDER BY t.tid""",
+    "epochs": f"""
+        SELECT epoch, window_id, elapsed_seconds - duration_seconds AS start_seconds,
+            elapsed_seconds, idle_seconds, untraced_instructions, instructions, cycles, seconds,
+            joules, CASE WHEN window_id IS NOT NULL THEN joules / nullif(duration_seconds, 0) END
+                AS watts,
+            device, model
+        FROM (
+            SELECT *, sum(duration_seconds) OVER (ORDER BY epoch) AS elapsed_seconds
+            FROM (
+                SELECT e.epoch, e.window_id, e.idle_ns / 1e9 AS idle_seconds, {_COSTS},
+                    CASE WHEN e.window_id IS NULL THEN e.instructions ELSE 0 END
+                        AS untraced_instructions,
+                    e.idle_ns / 1e9 + CASE WHEN e.window_id IS NULL
+                        THEN e.instructions * p.default_cycles ELSE coalesce(c.cycles, 0) END
+                        / p.frequency_hz AS duration_seconds,
+                    {_PRICED_BY}
+                FROM {{raw}}epochs e LEFT JOIN ({{timeline_by_epoch}}) c USING (epoch)
+                CROSS JOIN {{prices}}pricing p))
+        ORDER BY epoch""",
+    "timeline": f"""
+        SELECT e.epoch, e.window_id, e.start_seconds, e.elapsed_seconds, t.pid, c.tid, {_COSTS},
+            c.joules / nullif(e.elapsed_seconds - e.start_seconds, 0) AS watts, {_PRICED_BY}
+        FROM ({{timeline_by_tid}}) c JOIN epochs e USING (epoch) JOIN {{raw}}threads t USING (tid)
+        CROSS JOIN {{prices}}pricing p ORDER BY e.epoch, c.tid""",
+    "windows": """
+        SELECT window_id, min(start_seconds) AS start_seconds,
+            max(elapsed_seconds) AS elapsed_seconds, sum(instructions)::BIGINT AS instructions,
+            sum(cycles) AS cycles, sum(seconds) AS seconds, sum(joules) AS joules, device, model
+        FROM epochs WHERE window_id IS NOT NULL GROUP BY window_id, device, model
+        ORDER BY window_id""",
+    "run": f"""
+        SELECT r.command, g.state, g.exit_status, {_COSTS},
+            (e.untraced * p.default_cycles + coalesce(c.cycles, 0)) / p.frequency_hz
+                + e.idle_ns / 1e9 AS elapsed_seconds,
+            e.untraced::BIGINT AS untraced_instructions, {_PRICED_BY}, p.frequency_hz, r.isa,
+            r.argv, r.environment, r.program_path, r.program_sha256, r.sysroot, r.cpus,
+            r.clock_rate, r.time_slice, r.features, r.host, r.started_at, g.wall_seconds,
+            f.blockwatt_version, f.version AS format_version, p.device_toml
+        FROM {{raw}}run r, {{raw}}progress g, {{raw}}format f, {{prices}}pricing p,
+            ({{counts_in_all}}) c,
+            (SELECT coalesce(sum(instructions) FILTER (window_id IS NULL), 0) AS untraced,
+                coalesce(sum(idle_ns), 0) AS idle_ns FROM {{raw}}epochs) e""",
+    "images": "SELECT image_id, name, host_path, build_id, sha256 FROM {raw}images",
+    "syscalls": """
+        SELECT pid, name, calls, errors, bytes_read, bytes_written FROM {raw}syscalls
+        ORDER BY pid, name""",
+    "notes": "SELECT kind, text FROM {raw}notes ORDER BY note_id",
+    "output": "SELECT position, stream, data FROM {raw}output ORDER BY position",
+}
+
+#: Subqueries that sum costs, as (table, keys).
+_SUMS = {
+    "counts_by_all": ("counts", ["window_id", "tid", "block_id"]),
+    "counts_by_pid": ("counts", ["pid"]),
+    "counts_by_tid": ("counts", ["tid"]),
+    "counts_in_all": ("counts", []),
+    "timeline_by_epoch": ("timeline", ["epoch"]),
+    "timeline_by_tid": ("timeline", ["epoch", "tid"]),
+}
+
+
+def _sum(table: str, keys: list[str], raw: str, prices: str) -> str:
+    threads = f"JOIN {raw}threads USING (tid)" if "pid" in keys else ""
+    return f"""
+        SELECT {"".join(f"{key}, " for key in keys)} sum(n.count) AS count,
+            sum(n.count * b.instructions) AS instructions, sum(n.count * e.cycles) AS cycles,
+            sum(n.count * e.joules) AS joules
+        FROM {raw}{table} n JOIN {raw}blocks b USING (block_id)
+        JOIN {prices}block_prices e USING (block_id) {threads}
+        {"GROUP BY " + ", ".join(keys) if keys else ""}"""
+
+
+def create_views(create: str = "CREATE", raw: str = "_raw.", prices: str = "_raw.") -> str:
+    """The statements that define the views over tables with the given prefixes."""
+    sums = {name: _sum(table, keys, raw, prices) for name, (table, keys) in _SUMS.items()}
+    return ";\n".join(
+        f"{create} VIEW {name} AS {query.format(raw=raw, prices=prices, **sums)}"
+        for name, query in _VIEWS.items()
+    )

@@ -1,0 +1,243 @@
+"""Writes a run: takes the emulator's events, and commits them in batches."""
+
+import contextlib
+import dataclasses
+import datetime
+import shlex
+import socket
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from blockwatt.engine import events
+from blockwatt.engine.options import GuestOptions
+from blockwatt.engine.store import database
+from blockwatt.engine.store.code import CodeTables
+from blockwatt.engine.store.counts import CountTables
+from blockwatt.engine.store.database import Statement, append_rows
+from blockwatt.engine.store.output import KEPT_BYTES, OutputTable
+from blockwatt.engine.store.prices import Pricer
+from blockwatt.engine.store.queries import Reader
+from blockwatt.engine.store.schema import FORMAT_VERSION, STORAGE_VERSION, TABLES
+from blockwatt.engine.store.tasks import TaskTables
+from blockwatt.engine.store.types import RunStatus
+from blockwatt.engine.store.version import blockwatt_version
+from blockwatt.engine.store.views import create_views
+from blockwatt.engine.symbols.elf import file_sha256
+from blockwatt.errors import BlockwattError
+
+_SETTINGS = {
+    # One thread means none of DuckDB's own: each query runs on the thread that asked it.
+    "threads": "1",
+    "memory_limit": "192MB",
+    # Never unasked. A checkpoint that a viewer's query starves of memory ruins the database.
+    "checkpoint_threshold": "1TB",
+}
+#: With DuckDB's default of 256 KiB, the smallest run takes several megabytes.
+_BLOCK_BYTES = 16384
+_CHECKPOINT_WAL_BYTES = 16 << 20
+_COMMIT_TRIES = 3
+_MOST_NOTES = 1000
+
+
+class RunWriter:
+    """Creates the file, which must not exist."""
+
+    def __init__(
+        self, path: Path, options: GuestOptions, started: events.Started, pricer: Pricer
+    ) -> None:
+        self.path = path
+        self.notes: list[events.Note] = []
+        self.status = RunStatus("running", None, options.tracing, 0, 0, 0.0, 0.0, 0, 0, 0, 0)
+        #: Called when a commit needs the memory that viewers' queries hold.
+        self.on_memory_shortage: Callable[[], None] = lambda: None
+        self._pricer = pricer
+        self._code = CodeTables()
+        self._tasks = TaskTables(self._code)
+        self._counts = CountTables(options.clock_rate)
+        self._output = OutputTable()
+        self._written_notes = 0
+        self._written_status = self.status
+        self._wants_checkpoint = False
+        attach = f"STORAGE_VERSION '{STORAGE_VERSION}', BLOCK_SIZE {_BLOCK_BYTES}"
+        with self._writing():
+            settings = {**_SETTINGS, "temp_directory": f"{path}.tmp"}
+            self._connection = database.connect(path, attach, settings)
+        try:
+            self._transact([*_beginning(options, started, self.status), self._pricer.header()])
+        except BaseException:
+            self._connection.close()
+            raise
+
+    @property
+    def waiting_blocks(self) -> int:
+        """How many blocks the next commit has to decode."""
+        return self._code.waiting_blocks
+
+    def reader(self) -> Reader:
+        return Reader(self._connection)
+
+    def add(self, event: events.Event) -> None:
+        match event:
+            case events.Counts():
+                self._counts.add(event)
+            case events.Blocks():
+                self._code.add_blocks(event.blocks)
+            case events.Image():
+                self._note(self._code.add_image(event))
+            case events.JitSymbols():
+                self._code.add_jit_symbols(event)
+            case events.Process():
+                self._note(self._tasks.add_process(event))
+            case events.Thread():
+                self._tasks.add_thread(event)
+            case events.Syscalls():
+                self._tasks.add_syscalls(event)
+            case events.Output():
+                self._add_output(event)
+            case events.Note():
+                self._note(event)
+            case events.Status():
+                self.update(**dataclasses.asdict(event))
+            case events.Finished():
+                self.update(state=event.reason, exit_status=event.exit_status)
+            case events.Failed():
+                self.update(state="cut_short")
+                self.notes.append(
+                    events.Note("cut_short", f"The run was cut short: {event.message}.")
+                )
+
+    def update(self, **status: Any) -> None:
+        """Change fields of the status that the next commit stores."""
+        self.status = dataclasses.replace(self.status, **status)
+
+    def reprice(self, pricer: Pricer) -> None:
+        self._pricer = pricer
+        self.update(pricing_revision=self.status.pricing_revision + 1)
+        with self._writing():
+            self._commit(self._retrying(lambda: pricer.everything(self._connection)))
+
+    def commit(self) -> None:
+        self._commit([])
+        if compaction := self._counts.take_compaction():
+            self.update(timeline_revision=self._counts.timeline_revision)
+            self._commit(compaction)
+            with self._writing():
+                self._retrying(lambda: self._counts.recount(self._connection))
+            self._wants_checkpoint = True
+
+    @property
+    def wants_checkpoint(self) -> bool:
+        with contextlib.suppress(OSError):
+            if Path(f"{self.path}.wal").stat().st_size > _CHECKPOINT_WAL_BYTES:
+                return True
+        return self._wants_checkpoint
+
+    def checkpoint(self) -> None:
+        """Move the log into the file, and free what was replaced. No query may be running."""
+        with self._writing():
+            self._connection.execute(f"CHECKPOINT {database.CATALOG}")
+        self._wants_checkpoint = False
+
+    def close(self) -> None:
+        """What was committed stays: in the file, or failing that in the log beside it."""
+        with contextlib.suppress(duckdb.Error):
+            self._connection.close()
+
+    def _add_output(self, output: events.Output) -> None:
+        was_whole = not self._output.dropped_bytes
+        self._output.add(output)
+        if self._output.dropped_bytes:
+            self.update(output_dropped_bytes=self._output.dropped_bytes)
+            if was_whole:
+                text = f"The run keeps at most the last {KEPT_BYTES >> 20} MiB of guest output."
+                self._note(events.Note("output", text))
+
+    def _note(self, note: events.Note | None) -> None:
+        if note and len(self.notes) >= _MOST_NOTES:
+            note = events.Note("notes", f"Notes after the first {_MOST_NOTES} were left out.")
+        if note and note not in self.notes:
+            self.notes.append(note)
+
+    def _commit(self, first: list[Statement]) -> None:
+        changes = [
+            *first,
+            *self._code.take_changes(self._pricer),
+            *self._tasks.take_changes(),
+            *self._counts.take_changes(),
+            *self._output.take_changes(),
+            *self._take_notes(),
+        ]
+        if changes:
+            self.update(revision=self.status.revision + 1)
+        if self.status != self._written_status:
+            values = dataclasses.asdict(self.status)
+            update = f"UPDATE _raw.progress SET {', '.join(f'{name} = ?' for name in values)}"
+            self._transact([*changes, Statement(update, list(values.values()))])
+            self._written_status = self.status
+
+    def _take_notes(self) -> list[Statement]:
+        first, self._written_notes = self._written_notes, len(self.notes)
+        rows = [
+            {"note_id": note_id, "kind": note.kind, "text": note.text}
+            for note_id, note in enumerate(self.notes[first:], first)
+        ]
+        return [append_rows("notes", rows)] if rows else []
+
+    def _transact(self, changes: list[Statement]) -> None:
+        def attempt() -> None:
+            self._connection.begin()
+            try:
+                database.execute(self._connection, changes)
+                self._connection.commit()
+            except duckdb.Error:
+                with contextlib.suppress(duckdb.Error):
+                    self._connection.rollback()
+                raise
+
+        with self._writing():
+            self._retrying(attempt)
+
+    def _retrying(self, action: Callable[[], Any]) -> Any:
+        for _ in range(_COMMIT_TRIES - 1):
+            try:
+                return action()
+            except (duckdb.OutOfMemoryException, duckdb.TransactionException) as error:
+                if "memory" not in str(error).lower() and "pin block" not in str(error):
+                    raise
+                self.on_memory_shortage()
+        return action()
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except duckdb.Error as error:
+            raise BlockwattError(f"cannot write {self.path}: {database.one_line(error)}") from None
+
+
+def _beginning(options: GuestOptions, started: events.Started, now: RunStatus) -> list[Statement]:
+    version = {"version": FORMAT_VERSION, "blockwatt_version": blockwatt_version()}
+    run = {
+        "argv": options.argv,
+        "command": shlex.join(options.argv),
+        "environment": started.environment,
+        "program_path": started.program_path,
+        "program_sha256": file_sha256(started.program_path),
+        "isa": started.isa,
+        "sysroot": options.sysroot,
+        "cpus": options.cpus,
+        "clock_rate": options.clock_rate,
+        "time_slice": options.time_slice,
+        "features": sorted(options.features),
+        "host": socket.gethostname(),
+        "started_at": f"{datetime.datetime.now(datetime.UTC):%Y-%m-%d %H:%M:%S}",
+    }
+    return [
+        Statement(TABLES + create_views()),
+        append_rows("format", [version]),
+        append_rows("run", [run]),
+        append_rows("progress", [dataclasses.asdict(now)]),
+    ]

@@ -1,0 +1,62 @@
+"""`blockwatt record`: run a guest with no TUI, as if it ran by itself."""
+
+import argparse
+import contextlib
+import os
+import shlex
+import sys
+from typing import TYPE_CHECKING
+
+from blockwatt.cli import progress
+from blockwatt.cli.main import RECORD_FAILURE
+from blockwatt.cli.messages import say
+from blockwatt.cli.recording import add_recording_arguments, request_from
+
+if TYPE_CHECKING:
+    from blockwatt.engine.live.recorder import Outcome
+
+_SHOWN_NOTES = 8
+#: Kinds of note that explain how a run ended. They are never the ones left out.
+_ENDINGS = ("cut_short", "deadlock", "limit", "crash")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_recording_arguments(parser)
+    parser.add_argument(
+        "-q", "--quiet", action="store_true", help="print no progress, notes or summary"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from blockwatt.engine.live.recorder import record
+
+    request = request_from(args)
+    # Once the guest's environment is settled. NumPy would start a thread for every core.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    line = progress.ProgressLine() if progress.is_wanted() and not args.quiet else None
+    with line.shown() if line else contextlib.nullcontext():
+        outcome = record(request, on_progress=line.show if line else None, pass_signals_on=False)
+    _print_notes(outcome, args.quiet)
+    if not args.quiet and (args.output is None or outcome.signal or sys.stderr.isatty()):
+        say(
+            f"{'stopped after' if outcome.state == 'stopped' else 'ran'} "
+            f"{outcome.instructions:,} instructions in {outcome.wall_seconds:.1f} s; "
+            f"see them with: blockwatt open {shlex.quote(str(outcome.path))}"
+        )
+    if outcome.exit_status is None:
+        return RECORD_FAILURE
+    return 128 + outcome.signal if outcome.signal else outcome.exit_status
+
+
+def _print_notes(outcome: "Outcome", quiet: bool) -> None:
+    # The user has had the whole output, however much of it the run keeps.
+    notes = [note for note in outcome.notes if note.kind != "output"]
+    if quiet:
+        notes = [note for note in notes if note.kind == "cut_short"]
+    rank = {kind: index for index, kind in enumerate(_ENDINGS)}
+    notes.sort(key=lambda note: rank.get(note.kind, len(rank)))
+    for note in notes[:_SHOWN_NOTES]:
+        say(note.text)
+    if len(notes) > _SHOWN_NOTES:
+        path = shlex.quote(str(outcome.path))
+        say(f"and {len(notes) - _SHOWN_NOTES} more notes: blockwatt sql {path} 'FROM notes'")

@@ -1,0 +1,147 @@
+"""The options that `run` and `record` share."""
+
+import argparse
+import os
+import re
+from collections.abc import Callable
+from decimal import Decimal
+
+from blockwatt.engine.live.request import Request
+from blockwatt.engine.options import GuestOptions
+from blockwatt.errors import BlockwattError
+
+_DEFAULTS = GuestOptions(argv=())
+_NUMBER = re.compile(r"(\d+\.?\d*(?:e\+?\d{1,2})?|\.\d+) ?([a-z]*)", re.ASCII)
+_DECIMAL = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
+_RATE = _DECIMAL | {f"{prefix}hz": factor for prefix, factor in _DECIMAL.items()}
+_BINARY = {"": 1, "b": 1} | {
+    prefix + unit: 1024**power for power, prefix in enumerate("kmgt", 1) for unit in ("", "b", "ib")
+}
+
+
+def add_pricing_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("pricing")
+    add = group.add_argument
+    add("--device", metavar="NAME|FILE", help="one of `blockwatt devices`, or a device file")
+    add("--model", type=str.lower, metavar="MODEL", help="category (the default) or flat")
+    add("--frequency", type=_frequency, metavar="F", help="the device's clock, such as 1.2GHz")
+    add(
+        "--set",
+        action="append",
+        default=[],
+        dest="settings",
+        metavar="KEY=VALUE",
+        help="override one figure of the device, such as flat.cpi=1.5",
+    )
+
+
+def add_recording_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [OPTIONS] -- PROGRAM [ARG ...]"
+    add = parser.add_argument
+    add("command", nargs=argparse.REMAINDER, metavar="PROGRAM [ARG ...]", help="the guest")
+    add("-o", "--output", metavar="RUN", help="the run's file (default: PROGRAM.duckdb)")
+    add("--force", action="store_true", help="replace the file if it exists")
+    add("--trace-off", action="store_true", help="start with tracing off")
+    add("--strace", action="store_true", help="print each system call on standard error")
+    _add_guest_arguments(parser)
+    add_pricing_arguments(parser)
+
+
+def _add_guest_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the guest's machine").add_argument
+    add("--sysroot", type=_folder, metavar="DIR", help="where its system folders come from")
+    add(
+        "--env",
+        type=_variable,
+        action="append",
+        default=[],
+        metavar="K=V",
+        help="add a variable to its small fixed environment",
+    )
+    add("--inherit-env", action="store_true", help="give it this shell's environment too")
+    add("--net", action="store_true", help="let its sockets reach outside the run")
+    for flag, default, kind, text in (
+        ("--cpus", _DEFAULTS.cpus, _whole(1, 1024, "4"), "cores that it is told of"),
+        (
+            "--clock-rate",
+            _DEFAULTS.clock_rate,
+            _whole(10**3, 10**12, "1e9 or 500M", _RATE),
+            "instructions in a second of its clock",
+        ),
+        (
+            "--task-limit",
+            _DEFAULTS.task_limit,
+            _whole(1, 32768, "1024"),
+            "threads and processes alive at once",
+        ),
+        (
+            "--time-slice",
+            _DEFAULTS.time_slice,
+            _whole(1, 10**9, "2M"),
+            "instructions in a thread's turn",
+        ),
+    ):
+        add(flag, type=kind, default=default, metavar="N", help=f"{text} (default: {default:,})")
+    add(
+        "--memory-limit",
+        type=_whole(1 << 20, 1 << 40, "512M or 2G", _BINARY),
+        metavar="SIZE",
+        help="memory of all its processes together, such as 2G",
+    )
+
+
+def request_from(args: argparse.Namespace) -> Request:
+    argv = args.command[1:] if args.command[:1] == ["--"] else args.command
+    if not argv:
+        raise BlockwattError("name the program to run after the options: -- PROGRAM [ARG ...]")
+    guest = GuestOptions(
+        argv=tuple(argv),
+        sysroot=args.sysroot,
+        env={**(os.environ if args.inherit_env else {}), **dict(args.env)},
+        cpus=args.cpus,
+        clock_rate=args.clock_rate,
+        tracing=not args.trace_off,
+        net=args.net,
+        strace=args.strace,
+        memory_limit_bytes=args.memory_limit,
+        task_limit=args.task_limit,
+        time_slice=args.time_slice,
+    )
+    pricing = (args.device, args.model, args.frequency, tuple(args.settings))
+    return Request(guest, args.output, args.force, *pricing)
+
+
+def _whole(
+    lowest: int, highest: int, example: str, suffixes: dict[str, int] = _DECIMAL
+) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        match = _NUMBER.fullmatch(re.sub(r"[_,](?=\d{3}(?!\d))", "", text.strip().lower()))
+        if match and match[2] in suffixes:
+            value = Decimal(match[1]) * suffixes[match[2]]
+            if lowest <= value <= highest and (value == int(value) or suffixes is _BINARY):
+                return int(value)
+        raise argparse.ArgumentTypeError(
+            f"{text[:40]!r} is not a whole number from {lowest:,} to {highest:,}, such as {example}"
+        )
+
+    return parse
+
+
+def _variable(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise argparse.ArgumentTypeError(f"write NAME=VALUE, not {text[:40]!r}")
+    return name, value
+
+
+def _folder(text: str) -> str:
+    path = os.path.expanduser(text)
+    if not os.path.isdir(path):
+        raise argparse.ArgumentTypeError(f"{text!r} is no folder; `blockwatt sysroot` makes one")
+    return os.path.abspath(path)
+
+
+def _frequency(text: str) -> float:
+    from blockwatt.costs.units import parse_frequency
+
+    return parse_frequency(text)
