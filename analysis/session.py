@@ -1,131 +1,172 @@
-"""A live or saved run as a viewer sees it: questions, and edits that re-price it."""
+"""A run as the TUI drives it: a viewer that can also steer the guest, edit prices and export."""
 
-from collections.abc import Iterable
-from typing import Literal
+import io
+from collections.abc import Callable, Iterable
+from functools import reduce
 
 from blockwatt.analysis import snapshots as shots
+from blockwatt.analysis.edits_file import Choice
+from blockwatt.analysis.files import destination
 from blockwatt.analysis.snapshots import EVERYTHING, Scope
+from blockwatt.analysis.viewer import Viewer
+from blockwatt.costs import catalog, category_xml, edits, files
+from blockwatt.costs.device import Device
+from blockwatt.costs.pricing import MODELS
+from blockwatt.costs.units import format_frequency, parse_cycles, parse_frequency, parse_power
+from blockwatt.engine.live.client import Action
+from blockwatt.engine.store.csv_text import write_csv
+from blockwatt.errors import BlockwattError
+
+_TIMELINE_ROWS = 1000
+_TIMELINE_SERIES = 20
 
 
-class Session:
-    """Use it from one thread. Only `refresh` brings in new counts.
+class Session(Viewer):
+    """Whatever a user can get wrong raises BlockwattError and changes nothing.
 
-    Whatever a user can get wrong raises BlockwattError and changes nothing.
     Edits and exports return one line that says what was done.
     """
 
-    def __init__(self, path: str) -> None:
-        raise NotImplementedError
-
-    def close(self) -> None:
-        """Detach. A live run goes on."""
-
-    def refresh(self) -> bool:
-        """Fetch what is new, following a live run into its file; whether anything changed."""
-        raise NotImplementedError
-
-    def overview(self, scope: Scope = EVERYTHING) -> shots.Overview:
-        raise NotImplementedError
-
-    def threads(self, scope: Scope = EVERYTHING) -> tuple[shots.ThreadRow, ...]:
-        raise NotImplementedError
-
-    def blocks(
-        self,
-        scope: Scope = EVERYTHING,
-        *,
-        order: shots.BlockOrder = "joules",
-        text: str = "",
-        limit: int = 200,
-        keep: tuple[int, int] | None = None,
-    ) -> shots.Blocks:
-        """`text` filters by symbol, image or 0xADDRESS. The row keyed `keep` outlasts `limit`."""
-        raise NotImplementedError
-
-    def disassembly(self, block_id: int, scope: Scope = EVERYTHING) -> shots.Disassembly:
-        raise NotImplementedError
-
-    def timeline(
-        self, scope: Scope = EVERYTHING, *, columns: int = 100, series: int = 6
-    ) -> shots.Timeline:
-        raise NotImplementedError
-
-    def categories(self, scope: Scope = EVERYTHING) -> shots.Categories:
-        raise NotImplementedError
-
-    def forms(self, scope: Scope = EVERYTHING, *, text: str = "") -> tuple[shots.FormRow, ...]:
-        """Executed forms that contain `text`, heaviest first; a few thousand at most."""
-        raise NotImplementedError
-
-    def syscalls(self, scope: Scope = EVERYTHING) -> tuple[shots.SyscallRow, ...]:
-        raise NotImplementedError
-
-    def output(self) -> bytes:
-        """The end of what the guests wrote to standard output and error."""
-        raise NotImplementedError
-
-    def sql(self, query: str, limit: int = 1000) -> shots.Table:
-        raise NotImplementedError
-
-    def devices(self) -> tuple[shots.DeviceRow, ...]:
-        """The bundled devices that can run this guest."""
-        raise NotImplementedError
-
-    def models(self) -> tuple[str, ...]:
-        raise NotImplementedError
-
-    def control(self, action: Literal["trace-on", "trace-off", "pause", "resume", "stop"]) -> None:
-        raise NotImplementedError
+    def control(self, action: Action) -> None:
+        self._source.control(action)
 
     def send_input(self, data: bytes) -> None:
-        raise NotImplementedError
+        self._source.send_input(data)
 
     def set_device(self, name_or_path: str) -> str:
         """Also how a device file is loaded."""
-        raise NotImplementedError
+        device = catalog.load_device(name_or_path.strip(), self._edited.isa)
+        return self._edit(lambda _: device, f"Priced for {device.name}")
 
     def set_model(self, model: str) -> str:
-        raise NotImplementedError
+        if model not in MODELS:
+            raise BlockwattError(f"unknown model {model!r}; choose {' or '.join(MODELS)}")
+        self._edited.sync()
+        self._edited.change(Choice(self._edited.choice.device, model))
+        return self._done(f"Priced by the {model} model")
 
     def set_frequency(self, text: str) -> str:
-        raise NotImplementedError
+        hertz = parse_frequency(text)
+        return self._edit(
+            lambda device: edits.set_frequency(device, hertz),
+            f"Priced at {format_frequency(hertz)}",
+        )
 
     def move(self, forms: Iterable[str], category: str) -> str:
         """The name of `Categories.undefined` takes forms out of their category."""
-        raise NotImplementedError
+        chosen = list(forms)
+        return self._edit(
+            lambda device: edits.move_forms(device, chosen, category),
+            f"Moved {_some(chosen, 'forms')} to {category}",
+        )
 
     def move_mnemonics(self, mnemonics: Iterable[str], category: str) -> str:
-        raise NotImplementedError
+        chosen = list(dict.fromkeys(mnemonics))
+        return self._edit(
+            lambda first: reduce(lambda d, m: edits.move_mnemonic(d, m, category), chosen, first),
+            f"Moved every form of {_some(chosen, 'mnemonics')} to {category}",
+        )
 
     def create_category(self, name: str, cycles: str = "", power: str = "") -> str:
         """Figures are as typed, such as "3" and "113 mW"; the default's where left empty."""
-        raise NotImplementedError
+        return self._edit(
+            lambda device: _with_figures(edits.create_category(device, name), name, cycles, power),
+            f"Created {name.strip()}",
+        )
 
     def rename_category(self, name: str, new_name: str) -> str:
-        raise NotImplementedError
+        return self._edit(
+            lambda device: edits.rename_category(device, name, new_name),
+            f"Renamed {name} to {new_name.strip()}",
+        )
 
     def delete_category(self, name: str) -> str:
-        raise NotImplementedError
+        return self._edit(
+            lambda device: edits.delete_category(device, name),
+            f"Deleted {name}; its forms are now undefined",
+        )
 
     def set_category(self, name: str, cycles: str = "", power: str = "") -> str:
         """An empty figure stays as it is. The name of `Categories.undefined` sets the default."""
-        raise NotImplementedError
+        done = self._edit(lambda d: _with_figures(d, name, cycles, power), f"Re-priced {name}")
+        if self._edited.choice.model == "flat":
+            return f"{done} The flat model takes no account of categories."
+        return done
 
     def undo(self) -> str:
-        raise NotImplementedError
+        self._edited.sync()
+        self._edited.undo()
+        return self._done("Undid the last change")
 
     def save_device(self, path: str, *, replace: bool = False) -> str:
         """Raises `files.FileInTheWay` unless `replace`, as do the exports."""
-        raise NotImplementedError
+        path = destination(path, self._source.path, replace=replace)
+        catalog.save_device(self._edited.choice.device, path)
+        self._edited.unsaved = None
+        return f"Saved the device as {path}."
 
     def export_xml(self, path: str, *, replace: bool = False) -> str:
-        raise NotImplementedError
+        path = destination(path, self._source.path, replace=replace)
+        category_xml.export_xml(self._edited.choice.device, path)
+        return f"Wrote the categories to {path}."
 
     def import_xml(self, path: str) -> str:
-        raise NotImplementedError
+        return self._edit(
+            lambda device: category_xml.import_xml(device, path.strip()),
+            f"Imported the categories of {path.strip()}",
+        )
 
     def export_csv(
-        self, path: str, what: str | shots.Table, scope: Scope = EVERYTHING, *, replace: bool = False
+        self,
+        path: str,
+        what: str | shots.Table,
+        scope: Scope = EVERYTHING,
+        *,
+        replace: bool = False,
     ) -> str:
         """`what` is a table, "timeline", or what `report --by` takes: all its rows are written."""
-        raise NotImplementedError
+        path = destination(path, self._source.path, replace=replace)
+        table = self._table(what, scope) if isinstance(what, str) else what
+        text = io.StringIO(newline="")
+        write_csv(text, table.columns, table.rows)
+        files.write_bytes(path, text.getvalue().encode(errors="backslashreplace"))
+        rows = "1 row" if len(table.rows) == 1 else f"{len(table.rows):,} rows"
+        return f"Wrote {'the first ' if table.truncated else ''}{rows} to {path}."
+
+    def _table(self, what: str, scope: Scope) -> shots.Table:
+        if what != "timeline":
+            found = self.report(what, scope)
+            return shots.Table(found.columns, tuple(tuple(row.values()) for row in found.rows))
+        plot = self.timeline(scope, columns=_TIMELINE_ROWS, series=_TIMELINE_SERIES)
+        names = ("other_watts" if s.pid is None else f"pid_{s.pid}_watts" for s in plot.series)
+        columns = (plot.seconds, plot.untraced, plot.total_watts, *(s.watts for s in plot.series))
+        return shots.Table(
+            ("elapsed_seconds", "untraced", "watts", *names), tuple(zip(*columns, strict=True))
+        )
+
+    def _edit(self, change: Callable[[Device], Device], done: str) -> str:
+        # Another viewer's latest edit is built on, not written over.
+        self._edited.sync()
+        device, model = self._edited.choice
+        self._edited.change(Choice(change(device), model))
+        return self._done(done)
+
+    def _done(self, done: str) -> str:
+        if self._edited.unsaved:
+            return f"{done}, but not saved: {self._edited.unsaved}. Save the device elsewhere."
+        return f"{done}."
+
+
+def _with_figures(device: Device, category: str, cycles: str, power: str) -> Device:
+    name = device.category(category).name
+    if cycles.strip():
+        device = edits.set_cycles(device, name, parse_cycles(cycles))
+    if power.strip():
+        device = edits.set_power(device, name, parse_power(power))
+    return device
+
+
+def _some(names: list[str], plural: str) -> str:
+    if not names:
+        raise BlockwattError(f"no {plural} are selected")
+    return names[0] if len(names) == 1 else f"{len(names)} {plural}"

@@ -117,7 +117,7 @@ class BlockRow:
     pid: int
     block_id: int
     pc: int
-    #: symbol+offset, or image+offset where there is no symbol.
+    #: symbol+offset, or <image>+offset where there is no symbol.
     name: str
     image: str
     mode: str
@@ -182,7 +182,7 @@ class Timeline:
     total_watts: tuple[float, ...]
     #: Whether tracing was off for most of each column.
     untraced: tuple[bool, ...]
-    #: Start and end of each untraced stretch; its length assumes the traced mean CPI.
+    #: Start and end of each untraced stretch; its length assumes the flat model's CPI.
     gaps: tuple[tuple[float, float], ...]
     windows: tuple[WindowRow, ...]
 

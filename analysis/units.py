@@ -17,6 +17,12 @@ def si(value: float, unit: str = "") -> str:
     return f"{float(digits) * 10**shift:.{2 - shift}f} {_PREFIXES[step]}{unit}".rstrip()
 
 
+def exact(value: float, unit: str) -> str:
+    """A figure that someone typed, with all its digits: "109.613 mW"."""
+    step = min(max(int(f"{value:e}".split("e")[1]) // 3, min(_PREFIXES)), max(_PREFIXES))
+    return f"{value / 1000**step:.10g} {_PREFIXES[step]}{unit}"
+
+
 def count(value: float) -> str:
     """As `si`, but small numbers have no prefix and whole ones no decimals."""
     return f"{value:.3g}" if abs(value) < 999.5 else si(value)
@@ -24,3 +30,12 @@ def count(value: float) -> str:
 
 def percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
+def duration(seconds: float) -> str:
+    """As `si`, but nobody counts in kiloseconds."""
+    return si(seconds, "s") if seconds < 999.5 else f"{seconds:,.0f} s"
+
+
+def size(size_bytes: int) -> str:
+    return f"{size_bytes} B" if size_bytes < 1000 else si(size_bytes, "B")

@@ -1,0 +1,106 @@
+"""What a run is priced by now. A live run's recorder keeps that; a saved run, a file beside it."""
+
+from blockwatt.analysis.edits_file import Choice, EditsFile
+from blockwatt.costs.device_file import from_toml, to_toml
+from blockwatt.costs.forms import Isa
+from blockwatt.engine.live.source import Source
+from blockwatt.engine.store.types import Pricing
+from blockwatt.errors import BlockwattError
+
+_RUN = "SELECT isa, argv, concat(started_at, host, program_sha256, command) FROM _raw.run"
+
+
+class Edited:
+    """The device and model of a run, with its edits and the way back from them."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        (isa,), (argv,), (identity,) = source.columns(_RUN).values()
+        self.isa: Isa = isa
+        self.argv: tuple[str, ...] = tuple(argv)
+        self.file = EditsFile(source.path, identity, isa)
+        self._pricing = source.pricing()
+        #: What the run itself holds. It changes no more once the run is saved.
+        self._recorded = self.choice = _read(self._pricing)
+        self._was_live = source.live
+        self._history: list[Choice] = []
+        #: Why the edits are in memory only, if they are.
+        self.unsaved: str | None = None
+        if not source.live:
+            self.sync()
+            self._history.clear()
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._history)
+
+    def sync(self) -> None:
+        """Take up what another viewer has changed. It can be undone like any edit."""
+        if self._was_live:
+            pricing = self._source.pricing()
+            self._was_live = self._source.live
+            if pricing != self._pricing:
+                self._pricing, self._recorded = pricing, _read(pricing)
+                self._step_to(self._recorded)
+        if not self._was_live and self.file.changed():
+            choice = self.file.load()
+            # A file that is being mended by hand takes nothing away meanwhile.
+            if choice or not (self.file.problem or self.unsaved):
+                self._step_to(choice or self._recorded)
+                self.unsaved = None
+                self._tell_source()
+
+    def change(self, choice: Choice) -> None:
+        if choice != self.choice:
+            self._step_to(choice)
+            self._keep()
+
+    def undo(self) -> None:
+        if not self._history:
+            raise BlockwattError("there is nothing to undo")
+        self.choice = self._history.pop()
+        self._keep()
+
+    def notes(self) -> list[str]:
+        found = [self.file.problem] if self.file.problem else []
+        if self.unsaved:
+            found.append(f"The edits are not saved: {self.unsaved}. Save the device elsewhere.")
+        elif self.file.path:
+            found.append(f"Priced with the edits in {self.file.path.name}, beside the run.")
+        return found
+
+    def _step_to(self, choice: Choice) -> None:
+        if choice != self.choice:
+            self._history.append(self.choice)
+            self.choice = choice
+
+    def _tell_source(self) -> None:
+        pricing = Pricing(to_toml(self.choice.device), self.choice.model)
+        if pricing != self._pricing:
+            self._source.set_pricing(pricing)
+            self._pricing = pricing
+
+    def _keep(self) -> None:
+        self._tell_source()
+        # Asked afterwards: the run may have ended just now.
+        self._was_live = self._source.live
+        if self._was_live:
+            self._recorded = self.choice
+            return
+        try:
+            if self.choice == self._recorded:
+                self.file.discard(self._recorded)
+            else:
+                self.file.save(self.choice)
+            self.unsaved = None
+        except BlockwattError as error:
+            self.unsaved = str(error)
+
+
+def apply_edits(source: Source) -> list[str]:
+    """Make a saved run's SQL views follow the edits beside it. Returns notes that say so."""
+    return [] if source.live else Edited(source).notes()
+
+
+def _read(pricing: Pricing) -> Choice:
+    return Choice(from_toml(pricing.device_toml, "the run's device"), pricing.model)

@@ -1,0 +1,30 @@
+"""What the figures of a selection rest on."""
+
+from blockwatt.analysis import units
+from blockwatt.analysis.facts import UNTRACED, Facts
+from blockwatt.analysis.profile import Profile
+from blockwatt.analysis.selection import Selection
+from blockwatt.costs.pricing import pricing_notes
+
+
+def notes(profile: Profile, selection: Selection) -> list[str]:
+    facts = profile.facts
+    priced = pricing_notes(profile.device, profile.model, facts.code.forms, selection.form_counts)
+    found = list(facts.notes)
+    # A recorder that was killed left no note of it.
+    if facts.status.state == "cut_short" and not any("cut short" in note for note in found):
+        found.insert(0, "The run was cut short: it holds what was recorded until then.")
+    if selection.scope.window is None:
+        found += _untraced(facts)
+    return found + [note.text for note in priced]
+
+
+def _untraced(facts: Facts) -> list[str]:
+    instructions = facts.epochs.instructions
+    untraced = int(instructions[facts.epochs.window == UNTRACED].sum())
+    if not untraced:
+        return []
+    return [
+        f"Tracing was off for {units.percent(untraced / instructions.sum())} of the run's "
+        "instructions. They are in no total but elapsed time, at the flat model's CPI."
+    ]

@@ -1,0 +1,166 @@
+"""The public API. Import it as `blockwatt`; docs/api.md describes it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import IO, Any, Self
+
+from blockwatt.analysis.report import Report
+from blockwatt.analysis.snapshots import Scope, Status
+from blockwatt.analysis.viewer import Viewer
+from blockwatt.costs.units import parse_frequency
+from blockwatt.engine.options import GuestOptions
+from blockwatt.errors import BlockwattError
+
+_Path = str | os.PathLike[str]
+_Stream = int | IO[Any] | None
+_Settings = Mapping[str, str | float] | None
+
+
+class Run:
+    """A saved or live run, from `open` or `record`. Each answer is of the run as it is then."""
+
+    def __init__(self, path: _Path) -> None:
+        self._path = Path(path)
+        self._viewer: Viewer | None = Viewer(path, timeline=False)
+        self._last_status = self._viewer.status()
+
+    @property
+    def path(self) -> Path:
+        return self._path
+
+    @property
+    def command(self) -> tuple[str, ...]:
+        return self._last_status.command
+
+    @property
+    def isa(self) -> str:
+        return self._last_status.isa
+
+    @property
+    def live(self) -> bool:
+        return self._status().live
+
+    @property
+    def exit_status(self) -> int | None:
+        """As a shell would give it; None while the run is live, or if it was cut short."""
+        return self._status().exit_status
+
+    def report(
+        self,
+        by: str = "process",
+        *,
+        device: _Path | None = None,
+        model: str | None = None,
+        frequency: str | float | None = None,
+        settings: _Settings = None,
+        pid: int | None = None,
+        window: int | None = None,
+        top: int = 0,
+    ) -> Report:
+        """As `blockwatt report`. The run's own prices stay as they are."""
+        return self._current().report(
+            by,
+            Scope(pid, window),
+            top=top,
+            device=device,
+            model=model,
+            frequency=frequency,
+            settings=_assignments(settings),
+        )
+
+    def sql(self, query: str) -> list[dict[str, Any]]:
+        """The rows of a read-only query, as `blockwatt sql --format json` gives them."""
+        table = self._current().sql(query, None)
+        if len(set(table.columns)) < len(table.columns):
+            raise BlockwattError("two columns of the result have one name; rename one with AS")
+        return [dict(zip(table.columns, row, strict=True)) for row in table.rows]
+
+    def close(self) -> None:
+        """Let go of the run. A live one goes on."""
+        if self._viewer is not None:
+            self._viewer.close()
+            self._viewer = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<blockwatt.Run {str(self._path)!r}>"
+
+    def _current(self) -> Viewer:
+        if self._viewer is None:
+            raise BlockwattError(f"{self._path} was closed; open it again")
+        self._viewer.refresh()
+        self._last_status = self._viewer.status()
+        return self._viewer
+
+    def _status(self) -> Status:
+        if self._viewer is not None:
+            self._current()
+        return self._last_status
+
+
+def open(path: _Path) -> Run:
+    """Open a saved run read-only, or attach to a live one."""
+    return Run(path)
+
+
+def record(
+    command: Sequence[_Path],
+    output: _Path | None = None,
+    *,
+    force: bool = False,
+    sysroot: _Path | None = None,
+    env: Mapping[str, str] | None = None,
+    device: _Path | None = None,
+    model: str | None = None,
+    frequency: str | float | None = None,
+    settings: _Settings = None,
+    tracing: bool = True,
+    net: bool = False,
+    cpus: int = GuestOptions.cpus,
+    clock_rate: int = GuestOptions.clock_rate,
+    stdin: _Stream = None,
+    stdout: _Stream = None,
+    stderr: _Stream = None,
+) -> Run:
+    """Run a program to its end, as `blockwatt record` does, and open the run.
+
+    A guest that fails or crashes is no error: see `Run.exit_status`.
+    """
+    from blockwatt.engine.live import recorder
+    from blockwatt.engine.live.request import Request
+
+    if isinstance(command, str | bytes | os.PathLike) or not command:
+        raise BlockwattError('a command is a list of words, such as ["./program", "argument"]')
+    guest = GuestOptions(
+        argv=tuple(os.fspath(word) for word in command),
+        sysroot=_spelled(sysroot),
+        env=dict(env or {}),
+        cpus=cpus,
+        clock_rate=clock_rate,
+        tracing=tracing,
+        net=net,
+    )
+    request = Request(
+        guest,
+        output=_spelled(output),
+        force=force,
+        device=_spelled(device),
+        model=model,
+        frequency_hz=None if frequency is None else parse_frequency(frequency),
+        settings=_assignments(settings),
+    )
+    return Run(recorder.record(request, stdin=stdin, stdout=stdout, stderr=stderr).path)
+
+
+def _spelled(path: _Path | None) -> str | None:
+    return None if path is None else os.fspath(path)
+
+
+def _assignments(settings: _Settings) -> tuple[str, ...]:
+    return tuple(f"{key}={value}" for key, value in (settings or {}).items())

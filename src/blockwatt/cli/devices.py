@@ -1,0 +1,104 @@
+"""`blockwatt devices`: list the bundled devices, or show one with its sources."""
+
+import argparse
+import shutil
+import sys
+import textwrap
+
+from blockwatt.analysis import units
+from blockwatt.cli.printer import print_result
+from blockwatt.costs import catalog
+from blockwatt.costs.device import Device, Figure
+from blockwatt.costs.device_file import to_toml
+from blockwatt.costs.units import format_frequency
+from blockwatt.errors import BlockwattError
+
+#: By the end of a figure's key.
+_UNITS = {"frequency": "Hz", "_w": "W", "_j": "J"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("device", nargs="?", metavar="NAME|FILE", help="show this device's figures and sources")
+    add(
+        "--format",
+        type=str.lower,
+        choices=("table", "json", "csv", "toml"),
+        default="table",
+        help="toml prints the device as a file to start your own from (default: table)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.device is None:
+        _list(args.format)
+        return 0
+    device = catalog.load_device(args.device)
+    if args.format == "toml":
+        # TOML is UTF-8, whatever the locale.
+        sys.stdout.buffer.write(to_toml(device).encode())
+    elif args.format == "table":
+        _show(device)
+    else:
+        totals = _summary(device) | {"features": sorted(device.features)}
+        print_result(args.format, ["name", "value", "basis", "source"], device.figures(), totals)
+    return 0
+
+
+def _summary(device: Device) -> dict[str, object]:
+    return {
+        "name": device.name,
+        "isas": list(device.isas),
+        "frequency_hz": device.frequency_hz,
+        "description": device.description,
+    }
+
+
+def _list(format: str) -> None:
+    if format == "toml":
+        raise BlockwattError("name the device to print, as in `devices cortex-a9 --format toml`")
+    devices = catalog.bundled_devices()
+    if format == "table":
+        rows = [(d.name, _isas(d), d.frequency_hz, d.description) for d in devices]
+        columns = ["device", "runs", "frequency", "description"]
+        print_result(format, columns, rows, formats={"frequency": format_frequency})
+        print("\n* The default for that ISA. `blockwatt devices NAME` shows figures and sources.")
+    else:
+        summaries = [_summary(d) | {"default_for": _default_for(d)} for d in devices]
+        print_result(format, list(summaries[0]), [list(row.values()) for row in summaries])
+
+
+def _default_for(device: Device) -> list[str]:
+    return [isa for isa, name in catalog.DEFAULT_DEVICES.items() if name == device.name]
+
+
+def _isas(device: Device) -> str:
+    return " ".join(f"{isa}*" if isa in _default_for(device) else isa for isa in device.isas)
+
+
+def _show(device: Device) -> None:
+    figures = device.figures()
+    # Many figures share a source, and sources are long.
+    sources = dict.fromkeys(figure.source for figure in figures if figure.source)
+    numbers = {source: number for number, source in enumerate(sources, 1)}
+    _paragraph(f"{device.name}: ", device.description)
+    _paragraph("runs: ", " ".join(device.isas))
+    _paragraph("features: ", " ".join(sorted(device.features)) or "none")
+    print()
+    rows = [
+        (f.key, _value(f), f.basis, f"[{numbers[f.source]}]" if f.source else "") for f in figures
+    ]
+    print_result("table", ["figure", "value", "basis", "source"], rows)
+    print()
+    for source, number in numbers.items():
+        _paragraph(f"[{number}] ".ljust(5), source)
+
+
+def _value(figure: Figure) -> str:
+    unit = next((unit for end, unit in _UNITS.items() if figure.key.endswith(end)), None)
+    return units.exact(figure.value, unit) if unit else f"{figure.value:g}"
+
+
+def _paragraph(label: str, text: str) -> None:
+    width = max(shutil.get_terminal_size().columns, 40)
+    print(textwrap.fill(label + text, width, subsequent_indent=" " * 5))
