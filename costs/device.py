@@ -1,5 +1,6 @@
 """A device: a core's figures, its categories, and where each figure comes from."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -39,6 +40,8 @@ CATEGORY_FIGURES = {"cycles": units.CYCLES, "power_w": units.POWER}
 
 MAX_CATEGORIES = 256
 MAX_NAME_LENGTH = 64
+#: What would steer a terminal, or cannot be written as UTF-8 or XML.
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 class Source(NamedTuple):
@@ -169,6 +172,6 @@ def clean_name(text: str) -> str:
 
 def clean_text(text: str) -> str:
     line = " ".join(text.split())
-    if not line.isprintable():
+    if _CONTROL.search(line):
         raise BlockwattError(f"{line[:MAX_NAME_LENGTH]!r} has control characters; remove them")
     return line
