@@ -31,7 +31,12 @@ LAYERS = [
 #: The only layers that may import each library.
 USERS = {
     "unicorn": {"blockwatt.engine.cpu", "blockwatt.engine.linux"},
-    "duckdb": {"blockwatt.engine.store", "blockwatt.engine.live", "blockwatt.analysis"},
+    "duckdb": {
+        "blockwatt.engine.store",
+        "blockwatt.engine.live",
+        "blockwatt.analysis",
+        "blockwatt.sample_runs",
+    },
     "textual": {"blockwatt.tui"},
     "plotext": {"blockwatt.tui"},
 }

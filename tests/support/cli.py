@@ -48,7 +48,7 @@ def record(path, argv, *options, sysroot=None, env=None, stdin=b"", cwd=None):
 
 def record_with(path, argv, **guest_options):
     """As `record`, with GuestOptions that the command line does not offer."""
-    script = Path(__file__).with_name("record_with.py")
+    script = Path(__file__).with_name("record_main.py")
     request = json.dumps([str(path), list(map(str, argv)), guest_options])
     command = [sys.executable, "-P", script, request]
     result = subprocess.run(command, input=b"", capture_output=True, check=False)

@@ -14,12 +14,13 @@ from pathlib import Path
 
 from blockwatt.engine import events as ev
 
-_TESTS = str(Path(__file__).parents[1])
+# Not by way of the `support` package, which would load pytest into each process.
+_HERE = str(Path(__file__).parent)
 COMMAND = [
     sys.executable,
     "-P",
     "-c",
-    f"import sys; sys.path.insert(0, {_TESTS!r}); from support.scripted import main; main()",
+    f"import sys; sys.path.insert(0, {_HERE!r}); from scripted import main; main()",
 ]
 
 #: add r0, r0, r1; mul r0, r1, r2; b .

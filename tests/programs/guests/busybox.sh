@@ -1,0 +1,13 @@
+seq 1 2000 | awk '{ print $1 * 7 % 101, $1 }' >pairs
+sort -n pairs | sed -n 's/^100 /top /p' | tail -n 3
+mkdir folder
+bzip2 -c pairs >folder/pairs.bz2
+tar -czf folder.tgz folder
+rm -r folder
+tar -xzf folder.tgz
+bunzip2 -c folder/pairs.bz2 | cmp - pairs && echo same
+find . -type f | sort | xargs -n 1 basename
+grep -c '^5' pairs
+(exit 3)
+echo "subshell gave $?"
+exit 5
