@@ -15,7 +15,9 @@ INSTALL_INPUTS = pyproject.toml setup.py engine/cpu/probe $(wildcard engine/cpu/
 run: install
 	$(BIN)/blockwatt
 
+# pip compiles no bytecode for an editable install.
 install: .venv/installed
+	$(BIN)/python -m compileall -q src/blockwatt tui analysis engine costs sample_runs
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest $(PYTEST_FLAGS)

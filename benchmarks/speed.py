@@ -14,6 +14,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from measure import first_frame, whole_process
 from support import BLOCKWATT, ISAS
+from support.compile import compile_package
 from support.qemu_user import qemu_command, split_report
 from workloads import LONG, SHORT
 
@@ -116,6 +117,7 @@ def main():
     if args.repeats < 1 or not args.scale > 0:
         parser.error("--repeats and --scale must be above 0")
 
+    compile_package()
     cpus = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     machine = f"{len(cpus)} x {cpus[0]}" if cpus else platform.machine()
     print(f"{machine}; Python {platform.python_version()}; scale {args.scale:g}\n")

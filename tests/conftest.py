@@ -5,6 +5,12 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 
+def pytest_configure():
+    from support.compile import compile_package
+
+    compile_package()
+
+
 def _refuse_skip(report):
     """With BLOCKWATT_NO_SKIPS set, a missing tool cannot pass for a green run."""
     if report.skipped and os.environ.get("BLOCKWATT_NO_SKIPS"):

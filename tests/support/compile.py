@@ -1,5 +1,6 @@
 """Builds guests once, into a cache that parallel test processes share."""
 
+import compileall
 import fcntl
 import functools
 import hashlib
@@ -8,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 from support.isas import TOOLS
-from support.needs import CACHE, tool
+from support.needs import CACHE, REPOSITORY, tool
 
 #: Flags for a guest without libc, which defines `_start` itself.
 FREESTANDING = ("-O2", "-static", "-nostdlib", "-ffreestanding", "-fno-pie", "-no-pie")
@@ -59,6 +60,14 @@ def build_java(source):
         run_tool([javac, "--release", "17", "-d", output, source])
 
     return cached("classes", [source.read_text()], make)
+
+
+def compile_package():
+    """Where Python may not write bytecode, every new process would compile Blockwatt again."""
+    # compileall does not follow the links to the top-level folders by itself.
+    package = REPOSITORY / "src/blockwatt"
+    for folder in [package, *filter(Path.is_symlink, package.iterdir())]:
+        compileall.compile_dir(folder, quiet=2)
 
 
 def cached(name, inputs, make):
