@@ -1,6 +1,7 @@
 """The public API. Import it as `blockwatt`; docs/api.md describes it."""
 
 import os
+import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, Self
@@ -137,12 +138,14 @@ def record(
 
     if isinstance(command, str | bytes | os.PathLike) or not command:
         raise BlockwattError('a command is a list of words, such as ["./program", "argument"]')
+    if subprocess.PIPE in (stdin, stdout, stderr):
+        raise BlockwattError("nothing would serve a PIPE while the guest runs; give a file")
     guest = GuestOptions(
         argv=tuple(os.fspath(word) for word in command),
-        sysroot=_spelled(sysroot),
+        sysroot=None if sysroot is None else _folder(sysroot),
         env=dict(env or {}),
-        cpus=cpus,
-        clock_rate=clock_rate,
+        cpus=_whole("cpus", cpus, 1, 1024),
+        clock_rate=_whole("clock_rate", clock_rate, 10**3, 10**12),
         tracing=tracing,
         net=net,
     )
@@ -156,6 +159,18 @@ def record(
         settings=_assignments(settings),
     )
     return Run(recorder.record(request, stdin=stdin, stdout=stdout, stderr=stderr).path)
+
+
+def _whole(name: str, value: float, lowest: int, highest: int) -> int:
+    if not lowest <= value <= highest or value != int(value):
+        raise BlockwattError(f"{name} is a whole number from {lowest:,} to {highest:,}")
+    return int(value)
+
+
+def _folder(path: _Path) -> str:
+    if not os.path.isdir(path):
+        raise BlockwattError(f"{os.fspath(path)!r} is no folder; `blockwatt sysroot` makes one")
+    return os.path.abspath(path)
 
 
 def _spelled(path: _Path | None) -> str | None:

@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import sys
+import textwrap
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from blockwatt.analysis.report import Report
 
 _TABLE_ROWS = 20
-_NARROWEST_NAME = 16
+_NARROWEST_NAME = 12
 _COSTS = "share joules seconds cycles instructions"
 
 #: What a table shows of each kind of report. The last column takes what room is left.
@@ -49,6 +50,8 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "bytes_read": ("read", units.size),
     "bytes_written": ("written", units.size),
     "pc": ("pc", hex),
+    "image": ("image", lambda name: _shortened(name, _screen_width() // 4)),
+    "category": ("category", lambda name: _shortened(name, _screen_width() // 4)),
 }
 
 
@@ -95,6 +98,7 @@ def run(args: argparse.Namespace) -> int:
     if args.format == "table":
         _print_heading(command, report.totals, args)
         _print_table(report, args.by)
+        _print_notes(report.notes)
     else:
         rows = (list(row.values()) for row in report.rows)
         print_result(args.format, report.columns, rows, report.totals, report.notes)
@@ -126,7 +130,13 @@ def _print_table(report: "Report", by: str) -> None:
         taken += 2 + max(map(len, [heading, *map(formats.get(heading, str), cells)]))
     room = max(_screen_width() - taken, _NARROWEST_NAME)
     formats[headings[-1]] = lambda name: _shortened(name, room)
-    print_result("table", headings, rows, notes=report.notes, formats=formats)
+    print_result("table", headings, rows, formats=formats)
+
+
+def _print_notes(notes: list[str]) -> None:
+    width = max(_screen_width(), 2 * _NARROWEST_NAME)
+    lines = [textwrap.fill(f"- {printable(note)}", width, subsequent_indent="  ") for note in notes]
+    print("\nNotes", *lines, sep="\n", file=sys.stderr)
 
 
 def _screen_width() -> int:

@@ -1,0 +1,168 @@
+"""Times an edit, from the call to every pane being priced anew, on a live and a saved run.
+
+    python benchmarks/reprice.py [--blocks N]   a generated ARM guest that loops over N blocks
+    python benchmarks/reprice.py --run RUN      a copy of a saved run
+
+Exits with 1 if the median of any edit is over the limit.
+"""
+
+import argparse
+import random
+import shutil
+import statistics
+import struct
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from blockwatt.analysis.session import Session
+from blockwatt.engine.live import background
+from blockwatt.engine.live.request import Request
+from blockwatt.engine.options import GuestOptions
+
+LIMIT_MS = 100
+REPEATS = 15
+#: As often as the TUI refreshes.
+TICK_S = 0.5
+BASE = 0x10000
+HEADERS = struct.Struct("<16sHHIIIIIHHHHHH8I")
+#: Each of ARM's 16 data operations, with a register and with a constant; mul; ldr from the stack.
+OPERATIONS = [0x00100001 | code << 21 | constant << 25 for code in range(16) for constant in (0, 1)]
+OPERATIONS += [0x00000291, 0x059D3000]
+
+
+def write_guest(path, blocks):
+    """Blocks of six instructions under any condition, each jumping to the next, for ever."""
+    choose = random.Random(0)
+    words = []
+    for _ in range(blocks):
+        words += [choose.randrange(15) << 28 | choose.choice(OPERATIONS) for _ in range(5)]
+        words.append(0xEAFFFFFF)  # b .+4
+    words += [0xE51FF004, BASE + HEADERS.size]  # ldr pc, =start
+    size = HEADERS.size + 4 * len(words)
+    file_header = (b"\x7fELF\1\1\1", 2, 40, 1, BASE + HEADERS.size, 52, 0, 5 << 24, 52, 32, 1, 40)
+    segment = (1, 0, BASE, BASE, size, size, 5, 4096)
+    path.write_bytes(
+        HEADERS.pack(*file_header, 0, 0, *segment) + struct.pack(f"<{len(words)}I", *words)
+    )
+    path.chmod(0o755)
+
+
+def every_pane(session):
+    session.overview()
+    session.threads()
+    session.disassembly(session.blocks().rows[0].block_id)
+    session.timeline()
+    session.categories()
+    session.forms()
+
+
+def edits(session):
+    form = session.forms()[0].form
+    device = session.devices()[-1].name
+    return {
+        "category's cycles": lambda: session.set_category("load", "7.5"),
+        "move a form": lambda: session.move([form], "divide"),
+        "frequency": lambda: session.set_frequency("1.234 GHz"),
+        "model": lambda: session.set_model(
+            {"flat": "category"}.get(session.status().model, "flat")
+        ),
+        "device": lambda: session.set_device(device),
+    }
+
+
+def show(label, samples_s):
+    median_ms = 1000 * statistics.median(samples_s)
+    print(f"  {label:<40}{median_ms:7.1f} ms median{1000 * max(samples_s):8.1f} ms worst")
+    return median_ms
+
+
+def time_edits(session):
+    """The worst median, in milliseconds."""
+    medians = []
+    for label, edit in edits(session).items():
+        samples = []
+        for _ in range(REPEATS):
+            session.refresh()
+            every_pane(session)
+            began = time.perf_counter()
+            edit()
+            every_pane(session)
+            samples.append(time.perf_counter() - began)
+            if session.status().can_undo:
+                session.undo()
+            if session.status().live:
+                # The recorder rebuilds its views after an edit; nobody types faster than that.
+                session.sql("SELECT 1")
+        medians.append(show(label, samples))
+    return max(medians)
+
+
+def time_ticks(session):
+    samples = []
+    for _ in range(REPEATS):
+        time.sleep(TICK_S)
+        began = time.process_time()
+        session.refresh()
+        session.overview()
+        session.blocks()
+        samples.append(time.process_time() - began)
+    show("viewer's CPU for a refresh of two panes", samples)
+
+
+def describe(kind, session):
+    ((blocks, rows),) = session.sql(
+        "SELECT (SELECT count(*) FROM _raw.blocks), (SELECT count(*) FROM _raw.timeline)"
+    ).rows
+    print(f"{kind}: {blocks:,} blocks, {len(session.forms())} forms, {rows:,} timeline rows")
+
+
+def time_live(folder, blocks):
+    write_guest(folder / "guest", blocks)
+    guest = GuestOptions(argv=(str(folder / "guest"),))
+    recording = background.start(Request(guest, output=str(folder / "run.duckdb")))
+    try:
+        with Session(recording.wait_until_ready()) as session:
+            while session.status().live and session.blocks(limit=0).matched < blocks:
+                time.sleep(TICK_S)
+                session.refresh()
+            if not session.status().live:
+                sys.exit(f"the guest ended: {' '.join(session.overview().notes)}")
+            describe("live", session)
+            time_ticks(session)
+            return time_edits(session)
+    finally:
+        recording.cancel()
+
+
+def time_saved(path):
+    began = time.perf_counter()
+    with Session(path) as session:
+        every_pane(session)
+        opening_s = time.perf_counter() - began
+        describe("saved", session)
+        show("opening, and every pane", [opening_s])
+        return time_edits(session)
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--blocks", type=int, default=100_000)
+    parser.add_argument("--run", type=Path)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder, worst_ms = Path(name), 0.0
+        if args.run:
+            shutil.copy(args.run, folder / "run.duckdb")
+        else:
+            worst_ms = time_live(folder, args.blocks)
+        worst_ms = max(worst_ms, time_saved(folder / "run.duckdb"))
+    print(f"slowest edit: {worst_ms:.0f} ms; the limit is {LIMIT_MS} ms")
+    return int(worst_ms > LIMIT_MS)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
