@@ -1,0 +1,26 @@
+"""`blockwatt open`: the TUI on a saved run, or attached to a live one."""
+
+import argparse
+
+from blockwatt.cli.viewing import require_terminal, say_where
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN", help="a run's file, saved or still being recorded")
+
+
+def run(args: argparse.Namespace) -> int:
+    from blockwatt.analysis.session import Session
+
+    # Opened first, so that a wrong file gets its one line on an undisturbed terminal.
+    session = Session(args.run)
+    try:
+        require_terminal("`blockwatt report` or `blockwatt sql`")
+        from blockwatt.tui.launch import view
+    except BaseException:
+        session.close()
+        raise
+    status = view(lambda: session)
+    if status and status.live:
+        say_where(args.run, live=True)
+    return 0

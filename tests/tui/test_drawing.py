@@ -1,0 +1,48 @@
+import math
+
+import pytest
+
+from blockwatt.analysis.snapshots import Series, Timeline
+from blockwatt.tui import power, terminal, text
+from blockwatt.tui.table import Column, Table
+
+
+def test_the_cursor_stays_on_its_row_as_rows_overtake_each_other():
+    columns = [Column("Count", lambda row: row[1], 5, str)]
+    table = Table("Rows", columns, lambda row: row[0], sort="Count")
+    table.set_rows([("a", 3), ("b", 2), ("c", 1)])
+    table.move(1)
+    table.set_rows([("a", 3), ("b", 2), ("c", 9), ("d", 8)])
+    assert (table.current, table.cursor) == (("b", 2), 3)
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        (b"\x1b[1;32mok\x1b[m\r", "ok"),
+        (b"abc\b \bd", "abd"),
+        (b"a long line\r\x1b[Kshort", "short"),
+        (b"$ lx\x1b[1Ds\x1b[J\x1b[6n", "$ ls"),
+        (b"\x1b]52;c;QQ==\x07a\tb", "a       b"),
+        (b"\x1b\x9b\xc2\x9b\xe2\x80\xae", r"\x1b\x9b\x9b\u202e"),
+        ("größe 表".encode(), "größe 表"),
+    ],
+)
+def test_output_settles_into_inert_text(written, shown):
+    assert terminal.settled(written) == shown
+
+
+def test_wide_characters_are_cut_by_cells():
+    assert text.fit("表表表", 4) == "表 …"
+
+
+def test_layers_are_stacked_to_an_eighth_of_a_cell():
+    assert power.stack([(1.5, 1), (0.75, 2)]) == [("█", 1, None), ("▄", 1, 2), ("▂", 2, None)]
+
+
+@pytest.mark.parametrize("watts", [math.nan, math.inf, 0.0, -1.0])
+def test_a_plot_of_unusable_figures_is_empty_and_does_not_abort(watts):
+    values = (watts,) * 4
+    timeline = Timeline(0, watts, values, (Series(1, "a", values),), values, (False,) * 4, (), ())
+    lines = ["".join(part.text for part in line) for line in power.plot(timeline, 40, 8)]
+    assert [line[8:-1].strip() for line in lines[1:6]] == [""] * 5

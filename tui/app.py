@@ -1,0 +1,304 @@
+"""The app: routes keys to the dialog or pane in front, and snapshots to what is in view."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from rich.style import Style
+from textual import events
+from textual.app import App, ComposeResult
+from textual.timer import Timer
+
+from blockwatt.analysis.snapshots import EVERYTHING, Overview, Scope
+from blockwatt.errors import BlockwattError
+from blockwatt.tui import bars, palette, terminal, text
+from blockwatt.tui.canvas import Canvas, Resized, paragraph
+from blockwatt.tui.commands import Commands
+from blockwatt.tui.dialogs import Choice, Menu, Prompt, Question
+from blockwatt.tui.feed import Feed, Job, Reply, Snapshot, Trouble, View, explained
+from blockwatt.tui.keys import Key, dispatch
+from blockwatt.tui.pane import Pane
+from blockwatt.tui.panes.blocks import Blocks
+from blockwatt.tui.panes.categories import Categories
+from blockwatt.tui.panes.help import Help
+from blockwatt.tui.panes.notes import Notes
+from blockwatt.tui.panes.output import Output
+from blockwatt.tui.panes.plots import Plots
+from blockwatt.tui.panes.processes import Processes
+from blockwatt.tui.panes.sql import Sql
+from blockwatt.tui.panes.syscalls import Syscalls
+from blockwatt.tui.typeahead import Stroke, TypeAhead
+
+if TYPE_CHECKING:
+    from blockwatt.analysis.session import Session
+
+_MESSAGE_S = 6.0
+#: Keys that mean the same whatever rows are on the screen.
+_NAVIGATION = {*"123456789tzq", "tab", "shift+tab", "escape", "space", "ctrl+c"}
+_MOVES = {"j", "k", "down", "up"}
+
+
+class BlockwattApp(App[None]):
+    TITLE = "Blockwatt"
+    ENABLE_COMMAND_PALETTE = False
+    AUTO_FOCUS = None
+    CSS = "Screen { layers: base menu; overflow: hidden; }"
+
+    def __init__(self, connect: Callable[[], "Session"]) -> None:
+        """`connect` runs on the worker thread, and may wait there for a run to start."""
+        super().__init__()
+        self.theme = "ansi-dark"
+        self.scope = EVERYTHING
+        self.overview: Overview | None = None
+        #: Why the run could not be opened.
+        self.failure: BlockwattError | None = None
+        self.feed = Feed(connect, self.post_message)
+        self._commands = Commands(self, self.exit)
+        self._output, self._help = Output(self), Help(self)
+        self._sql: Sql = Sql(self, lambda: self._open(self._sql))
+        self._tabs: list[Pane] = [
+            *(kind(self) for kind in (Processes, Blocks, Plots, Categories, Syscalls)),
+            self._output,
+            Notes(self),
+        ]
+        #: The pane in view, and the numbered one that help and SQL return to.
+        self._pane = self._tab = self._tabs[0]
+        self._header, self._message_bar, self._footer = bars.Bar(), bars.Bar(), bars.Bar()
+        self._prompt, self._menu = Prompt(), Menu()
+        self._message = ("", palette.PLAIN)
+        self._message_timer: Timer | None = None
+        self._view = View()
+        self._answered: View | None = None
+        self._jobs = 0
+        self._last_key = ""
+        self._typeahead = TypeAhead(self, self._must_wait, self._press)
+
+    def compose(self) -> ComposeResult:
+        yield from (self._header, *self._tabs, self._sql, self._help)
+        yield from (self._message_bar, self._prompt, self._footer, self._menu)
+
+    def on_mount(self) -> None:
+        self._pane.display = True
+        self.rewatch()
+        self.feed.start()
+
+    def on_unmount(self) -> None:
+        self.feed.close()
+
+    @property
+    def settled(self) -> bool:
+        """Whether the screen shows the outcome of every key so far."""
+        return self._answered is self._view and not self._jobs and not self._typeahead.held
+
+    # What panes may ask for.
+
+    def say(self, message: str) -> None:
+        self._set_message(message, palette.ACCENT)
+        self._message_timer = self.set_timer(_MESSAGE_S, self._expire_message)
+
+    def complain(self, error: object) -> None:
+        """Unlike other messages, it stays until the next key."""
+        self._set_message(str(error), palette.BAD)
+
+    def ask(self, question: Question) -> None:
+        self._menu.close()
+        self._prompt.open(question)
+
+    def choose(self, title: str, choices: Sequence[Choice], cursor: int = 0) -> None:
+        self._menu.open(title, choices, cursor)
+
+    def submit(self, job: Job[Any]) -> None:
+        self._jobs += 1
+        self.feed.send(job)
+
+    def cancel_query(self) -> None:
+        self.feed.cancel_query()
+
+    def narrow(self, scope: Scope) -> None:
+        self.scope = scope
+        for pane in self._tabs:
+            pane.rescope()
+
+    def copy(self, content: str) -> None:
+        self.copy_to_clipboard(content)
+        self.say(f"Sent to the clipboard: {text.fit(' '.join(content.split()), 50)}")
+
+    def rewatch(self) -> None:
+        self._draw()
+        self._view = View(self.scope, self._pane.watches())
+        self.feed.send(self._view)
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.complain(explained(error))
+
+    # From the worker thread.
+
+    async def on_snapshot(self, snapshot: Snapshot) -> None:
+        before, self.overview = self.overview, snapshot.overview
+        if snapshot.view is self._view:
+            self._answered = snapshot.view
+            with self._guarded():
+                self._pane.show(snapshot.overview)
+                for watch, result in zip(snapshot.view.watches, snapshot.results, strict=True):
+                    watch.show(result)
+        if before and before.status.live and not self.overview.status.live:
+            self.say("The run has ended and is saved. All of it can still be explored.")
+        if self._commands.stopping and not self.overview.status.live:
+            self.exit()
+        self._draw()
+        await self._typeahead.answered()
+
+    def on_reply(self, reply: Reply) -> None:
+        self._jobs -= 1
+        with self._guarded():
+            reply.deliver()
+        self.rewatch()
+
+    async def on_trouble(self, trouble: Trouble) -> None:
+        if trouble.view is None:
+            self.failure = trouble.error
+            self.exit()
+            return
+        self._answered = trouble.view
+        self.complain(trouble.error)
+        self._draw()
+        await self._typeahead.answered()
+
+    def on_resized(self, _: Resized) -> None:
+        self.rewatch()
+
+    # Keys.
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, Stroke):
+            await self._typeahead.add(event)
+        else:
+            await super().on_event(event)
+
+    def _must_wait(self, stroke: Stroke) -> bool:
+        key = stroke.key if isinstance(stroke, events.Key) else ""
+        if self._is_typing() or self._menu.choices or (self._prompt.question and key != "enter"):
+            return False
+        if self._jobs or self.overview is None:
+            return True
+        if key in _NAVIGATION or (key in _MOVES and self._last_key in _MOVES):
+            return False
+        return self._answered is not self._view
+
+    def _is_typing(self) -> bool:
+        return self._pane is self._output and self._output.typing
+
+    async def _press(self, stroke: Stroke) -> None:
+        if not self._commands.stopping:
+            self._set_message("", palette.PLAIN)
+        with self._guarded():
+            if isinstance(stroke, events.Key):
+                await self._press_key(stroke)
+            elif self._prompt.question:
+                self._prompt.insert(stroke.text)
+            elif self._is_typing():
+                self._output.send(stroke.text.replace("\r\n", "\n").encode("utf-8", "replace"))
+        self.rewatch()
+
+    async def _press_key(self, event: events.Key) -> None:
+        self._last_key = event.key
+        printed = event.character if event.is_printable else None
+        if dispatch(self._keys(), event.key if event.key == "space" else printed or event.key):
+            return
+        if self._prompt.question and printed:
+            self._prompt.insert(printed)
+        elif self._prompt.question:
+            await self._prompt.edit(event.key)
+        elif self._is_typing():
+            self._output.send(terminal.keystroke(event.key, event.character))
+
+    def _keys(self) -> list[Key]:
+        if self._menu.choices:
+            return self._menu.keys()
+        if self._prompt.question:
+            return self._prompt.keys()
+        if self._is_typing():
+            return self._pane.keys()
+        back = self._back()
+        return [
+            *([Key("escape", back[1], back[0])] if back else []),
+            *self._pane.keys(),
+            *(self._commands.keys(self.overview) if self.overview else []),
+            *(Key(str(n), partial(self._open, pane)) for n, pane in enumerate(self._tabs, 1)),
+            Key("tab", lambda: self._step(1)),
+            Key("shift+tab", lambda: self._step(-1)),
+            Key(
+                "c",
+                lambda: self.say("Instructions are categorized in pane 4, or from a block's code."),
+            ),
+            Key("z", self._zoom, "" if self._pane.zoomed else "zoom"),
+            Key(":", self._sql.ask, "SQL"),
+            Key(
+                "?",
+                partial(self._open, self._tab if self._pane is self._help else self._help),
+                "help",
+            ),
+            Key("q ctrl+c ctrl+q", self._commands.quit, "quit"),
+        ]
+
+    def _back(self) -> tuple[str, Callable[[], object]] | None:
+        if own := self._pane.back():
+            return own
+        if self._pane.zoomed:
+            return "unzoom", self._zoom
+        if self._pane is not self._tab:
+            return "back", partial(self._open, self._tab)
+        if self.scope.pid is not None:
+            return "all PIDs", lambda: self.narrow(replace(self.scope, pid=None))
+        if self.scope.window is not None:
+            return "all windows", lambda: self.narrow(EVERYTHING)
+        return None
+
+    def _open(self, pane: Pane) -> None:
+        self._pane.display = self._pane.zoomed = False
+        self._pane, pane.display = pane, True
+        if pane in self._tabs:
+            self._tab = pane
+
+    def _step(self, step: int) -> None:
+        self._open(self._tabs[(self._tabs.index(self._tab) + step) % len(self._tabs)])
+
+    def _zoom(self) -> None:
+        self._pane.zoomed = not self._pane.zoomed
+
+    # Drawing.
+
+    def _set_message(self, message: str, style: Style) -> None:
+        if self._message_timer:
+            self._message_timer.stop()
+        self._message = (message, style)
+
+    def _expire_message(self) -> None:
+        self._message = ("", palette.PLAIN)
+        self._draw()
+
+    def _draw(self) -> None:
+        width, overview = self.size.width, self.overview
+        header = [bars.status_line(overview.status if overview else None, width)]
+        if not self._pane.zoomed:
+            header.append(bars.tab_line([pane.TITLE for pane in self._tabs], self._pane.TITLE))
+        if not self._pane.zoomed or self.scope != EVERYTHING:
+            header.append(bars.totals_line(overview, self.scope, width) if overview else [])
+        self._header.set_lines(header + (bars.alarm_lines(overview, width) if overview else []))
+        message, style = self._message
+        self._message_bar.set_lines(paragraph(message, width, style)[:4] if message else [])
+        self._pane.lay_out()
+        for canvas in self._pane.query(Canvas):
+            canvas.redraw()
+        footer = bars.key_lines(self._keys(), width)
+        if self._menu.choices:
+            self._menu.place()
+            # The pane behind a menu keeps its size.
+            footer += [[]] * (len(self._footer.lines) - len(footer))
+        self._footer.set_lines(footer)

@@ -1,0 +1,135 @@
+"""The lines above and below the pane: status, tabs, totals, messages and keys."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from rich.style import Style
+
+from blockwatt.analysis.snapshots import EVERYTHING, Overview, Scope, Status
+from blockwatt.analysis.units import si
+from blockwatt.tui import palette, story, text
+from blockwatt.tui.canvas import Canvas, Line, length, paragraph, span
+from blockwatt.tui.keys import Key
+
+
+class Bar(Canvas):
+    """Lines made elsewhere, and just as tall as they are."""
+
+    DEFAULT_CSS = "Bar { height: 1; }"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[Line] = []
+
+    def set_lines(self, lines: list[Line]) -> None:
+        self.display = bool(lines)
+        if lines and len(lines) != len(self.lines):
+            self.styles.height = len(lines)
+        self.lines = lines
+        self.redraw()
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        return self.lines
+
+
+def _ends(left: Line, right: Line, width: int) -> Line:
+    return [*left, span(" " * max(1, width - length(left) - length(right))), *right]
+
+
+def status_line(status: Status | None, width: int) -> Line:
+    if status is None:
+        return [span(" starting… ", palette.CURSOR)]
+    line = [
+        span(" ● tracing on " if status.tracing else " ○ tracing off ", _tracing_style(status)),
+        span(" "),
+        span(f" {story.run_state(status)} ", _state_style(status)),
+    ]
+    moving = status.instructions_per_second and status.state not in ("paused", "waiting")
+    speed = f"{si(status.instructions_per_second)} instr/s" if moving else ""
+    prices = f" {text.frequency(status.frequency_hz)} · {status.model}"
+    room = width - length(line) - len(prices) - 18
+    device = text.fit(text.plain(status.device), max(10, room)).rstrip()
+    line += [span(f" {device}", palette.BOLD), span(prices), span(f" · {speed}" if speed else "")]
+    room = width - length(line) - 3
+    if room >= 16 and status.command:
+        command = shlex.join([PurePath(status.command[0]).name, *status.command[1:]])
+        line = _ends(line, [span(text.fit(text.plain(command), room).rstrip() + " ")], width)
+    if status.live and not status.tracing:
+        # The whole line turns red: nothing is being counted.
+        line.append(span(" " * (width - length(line))))
+        return [span(part.text, palette.BAD_BADGE) for part in line]
+    return line
+
+
+def _tracing_style(status: Status) -> Style:
+    return palette.GOOD_BADGE if status.live else palette.CURSOR
+
+
+def _state_style(status: Status) -> Style:
+    if status.live:
+        return palette.WARNING_BADGE if status.state == "paused" else palette.GOOD
+    ended_well = status.state == "stopped" or (status.state == "exited" and not status.exit_status)
+    return palette.BOLD if ended_well else palette.BAD
+
+
+def tab_line(titles: Sequence[str], chosen: str) -> Line:
+    line = []
+    for number, title in enumerate(titles, 1):
+        key, name = (palette.CHOSEN,) * 2 if title == chosen else (palette.KEY, palette.PLAIN)
+        line += [span(f" {number}", key), span(f" {title} ", name)]
+    return line
+
+
+def totals_line(overview: Overview, scope: Scope, width: int) -> Line:
+    line = []
+    if scope.pid is not None:
+        process = story.process(overview, scope.pid)
+        name = text.fit(text.plain(process.name if process else ""), 8 if width < 100 else 24)
+        line += [span(f" PID {scope.pid} {name.rstrip()} ", palette.WARNING_BADGE), span(" ")]
+    if scope.window is not None:
+        line += [span(f" window {scope.window} ", palette.WARNING_BADGE), span(" ")]
+    totals = overview.totals
+    figures = [
+        (text.joules(totals.joules), ""),
+        (text.seconds(totals.seconds), ""),
+        (text.count(totals.cycles), " cycles"),
+        (text.count(totals.instructions), " instructions" if scope == EVERYTHING else " instr"),
+    ]
+    for index, (figure, unit) in enumerate(figures):
+        lead = " · " if index else "" if line else " "
+        line += [span(lead), span(figure, palette.BOLD), span(unit)]
+    if not overview.notes:
+        return line
+    notes = f"{text.plural(len(overview.notes), 'note')} in pane 7 "
+    room = width - length(line) - 2
+    if room > len(notes) + 40:
+        notes = (
+            text.fit(text.plain(f"{notes.rstrip()}: {overview.notes[0]}"), room - 3).rstrip() + " "
+        )
+    elif room < len(notes):
+        notes = text.plural(len(overview.notes), "note")
+    return _ends(line, [span(notes, palette.WARNING)], width) if room >= len(notes) else line
+
+
+def alarm_lines(overview: Overview, width: int) -> list[Line]:
+    alarms = story.alarms(overview)
+    if not alarms:
+        return []
+    more = f" (and {len(alarms) - 1} more in pane 7)" if alarms[1:] else ""
+    return paragraph(alarms[0] + more, width, palette.BAD)[:2]
+
+
+def key_lines(keys: Sequence[Key], width: int) -> list[Line]:
+    """Every key that has something to say, on as many lines as that takes."""
+    lines: list[Line] = [[]]
+    taken: set[str] = set()
+    for key in keys:
+        names = key.names.split()
+        if key.does and names[0] not in taken:
+            entry = [span(f" {key.label}", palette.KEY), span(f" {key.does} ")]
+            if length(lines[-1]) + length(entry) - 1 > width:
+                lines.append([])
+            lines[-1] += entry
+        taken.update(names)
+    return lines

@@ -1,0 +1,157 @@
+"""The keys that work in every pane: steering the guest, choosing prices, narrowing the view."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Literal
+
+from blockwatt.analysis.snapshots import DeviceRow, Overview
+from blockwatt.tui import text, transfers
+from blockwatt.tui.dialogs import Choice
+from blockwatt.tui.feed import Job
+from blockwatt.tui.keys import Key
+from blockwatt.tui.pane import Host
+
+Action = Literal["trace-on", "trace-off", "pause", "resume", "stop"]
+
+#: How long a switch is taken to be as it was last set, while the guest has yet to confirm it.
+_TRUST_S = 2.0
+
+
+class Commands:
+    def __init__(self, host: Host, leave: Callable[[], object]) -> None:
+        self._host = host
+        self._leave = leave
+        self._asked: dict[Action, tuple[bool, float]] = {}
+        #: Whether to leave as soon as the run has ended.
+        self.stopping = False
+
+    def keys(self, overview: Overview) -> list[Key]:
+        status = overview.status
+        paused = status.state == "paused"
+        guest = [
+            Key("t", lambda: self._switch(status.tracing, "trace-on", "trace-off"), "trace"),
+            Key(
+                "space",
+                lambda: self._switch(paused, "pause", "resume"),
+                "resume" if paused else "pause",
+            ),
+        ]
+        if not status.live:
+            guest = [Key("t space", lambda: self._host.say("The run has ended."))]
+        return [
+            *guest,
+            Key(
+                "u",
+                lambda: transfers.edit(self._host, lambda s: s.undo()),
+                "undo" * status.can_undo,
+            ),
+            Key("]", lambda: self._step_process(overview, 1), "PID", "[ ]"),
+            Key("[", lambda: self._step_process(overview, -1)),
+            Key("w", lambda: self._pick_window(overview), "window" * (len(overview.windows) > 1)),
+            Key("d", lambda: self._pick_device(overview), "device"),
+            Key("f", lambda: self._ask_frequency(status.frequency_hz), "freq"),
+        ]
+
+    def _switch(self, shown: bool, on: Action, off: Action) -> None:
+        """Two quick presses must cancel out, though the screen has not caught up with the first."""
+        asked, when = self._asked.get(on, (shown, 0.0))
+        now = time.monotonic()
+        wanted = not (asked if now - when < _TRUST_S else shown)
+        self._asked[on] = (wanted, now)
+        self._control(on if wanted else off)
+
+    def _control(self, action: Action) -> None:
+        host = self._host
+        host.submit(Job(lambda s: s.control(action), lambda _: None, host.complain, eager=True))
+
+    def _step_process(self, overview: Overview, step: int) -> None:
+        scope = self._host.scope
+        pids = [None, *(process.pid for process in overview.processes)]
+        index = pids.index(scope.pid) if scope.pid in pids else 0
+        self._host.narrow(replace(scope, pid=pids[(index + step) % len(pids)]))
+
+    def _pick_window(self, overview: Overview) -> None:
+        host = self._host
+        if not overview.windows:
+            host.say("Nothing has been traced, so there is no window.")
+            return
+
+        def view(window: int | None) -> Callable[[], None]:
+            return lambda: host.narrow(replace(host.scope, window=window))
+
+        choices = [Choice("All windows", view(None), key="0")]
+        for row in overview.windows:
+            span = f"{text.seconds(row.start_seconds):>7} to {text.seconds(row.end_seconds):7}"
+            cost = (
+                f"{text.count(row.cost.instructions):>6} instr  {text.joules(row.cost.joules):>7}"
+            )
+            key = str(row.window) if row.window < 10 else ""
+            choices.append(Choice(f"Window {row.window}", view(row.window), f"{span}  {cost}", key))
+        windows = [None, *(row.window for row in overview.windows)]
+        at = windows.index(host.scope.window) if host.scope.window in windows else 0
+        host.choose("View one traced window alone", choices, at)
+
+    def _pick_device(self, overview: Overview) -> None:
+        host, status = self._host, overview.status
+
+        def device(row: DeviceRow) -> Choice:
+            return Choice(
+                row.name,
+                lambda: transfers.edit(host, lambda session: session.set_device(row.name)),
+                f"{text.frequency(row.frequency_hz):>8}  {row.description}",
+            )
+
+        def model(name: str) -> Choice:
+            return Choice(
+                f"{name} model",
+                lambda: transfers.edit(host, lambda session: session.set_model(name)),
+                "in use" if name == status.model else "",
+            )
+
+        def offer(found: tuple[tuple[DeviceRow, ...], tuple[str, ...]]) -> None:
+            devices, models = found
+            names = [row.name for row in devices]
+            choices = [
+                *map(device, devices),
+                Choice("A device file…", lambda: transfers.load_device(host)),
+                *map(model, models),
+            ]
+            at = names.index(status.device) if status.device in names else 0
+            host.choose("Price the run for", choices, at)
+
+        host.submit(Job(lambda s: (s.devices(), s.models()), offer, host.complain))
+
+    def _ask_frequency(self, frequency_hz: float) -> None:
+        transfers.ask_and_edit(
+            self._host,
+            "Frequency",
+            "such as 1.2 GHz or 600 MHz",
+            lambda session, typed: session.set_frequency(typed),
+            text.frequency(frequency_hz),
+        )
+
+    def quit(self) -> None:
+        host = self._host
+        status = host.overview.status if host.overview else None
+        if status is None or self.stopping:
+            self._leave()
+        elif status.live:
+            choices = [
+                Choice("Stop", self._stop, "end the guest, and keep the run", "s"),
+                Choice("Detach", self._leave, "it goes on; `blockwatt open` comes back", "d"),
+            ]
+            host.choose("The guest is still running.", choices)
+        elif status.unsaved_edits:
+            choices = [
+                Choice("Save them as a device file…", lambda: transfers.save_device(host), key="s"),
+                Choice("Discard them and quit", self._leave, key="d"),
+            ]
+            host.choose("Your edits could not be kept beside the run.", choices)
+        else:
+            self._leave()
+
+    def _stop(self) -> None:
+        self.stopping = True
+        self._host.say("Stopping the guest and saving the run… q leaves without waiting.")
+        self._control("stop")

@@ -1,0 +1,178 @@
+"""The thread that owns the session, so that no query or edit ever holds up a key."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from textual.message import Message
+
+from blockwatt.analysis.snapshots import EVERYTHING, Overview, Scope
+from blockwatt.errors import BlockwattError
+
+if TYPE_CHECKING:
+    # Importing it loads DuckDB and NumPy, which is left to the thread.
+    from blockwatt.analysis.session import Session
+
+Result = TypeVar("Result")
+
+REFRESH_S = 1.0
+#: After a command, refreshes start this close together and ease back to the usual pace.
+_EAGER_S = 0.04
+
+
+@dataclass(frozen=True)
+class Watch(Generic[Result]):
+    """A question that is asked again whenever the run changes."""
+
+    fetch: Callable[["Session"], Result]
+    show: Callable[[Result], object]
+
+
+@dataclass(frozen=True)
+class Job(Generic[Result]):
+    """Something to do once. `work` runs on the thread; `done` or `failed` follows in the app."""
+
+    work: Callable[["Session"], Result]
+    done: Callable[[Result], object]
+    failed: Callable[[BlockwattError], object]
+    #: Whether the guest's answer to it is awaited.
+    eager: bool = False
+    #: A user's query, which may take any time, and gives way to the guest's commands and to quitting.
+    cancellable: bool = False
+
+
+@dataclass(frozen=True)
+class View:
+    scope: Scope = EVERYTHING
+    watches: Sequence[Watch[Any]] = ()
+
+
+@dataclass
+class Snapshot(Message):
+    view: View
+    overview: Overview
+    results: tuple[object, ...]
+
+
+@dataclass
+class Reply(Message):
+    deliver: Callable[[], object]
+
+
+@dataclass
+class Trouble(Message):
+    error: BlockwattError
+    #: What was being fetched; None if the run could not be opened at all.
+    view: View | None
+
+
+class Feed(threading.Thread):
+    def __init__(self, connect: Callable[[], "Session"], post: Callable[[Message], object]) -> None:
+        super().__init__(name="feed", daemon=True)
+        self._connect = connect
+        self._post = post
+        self._inbox: queue.SimpleQueue[View | Job[Any] | None] = queue.SimpleQueue()
+        self._view = View()
+        self._live = True
+        self._pause_s = _EAGER_S * 4
+        self._trouble = ""
+        self._cancel: Callable[[], None] | None = None
+
+    def send(self, item: View | Job[Any]) -> None:
+        if isinstance(item, Job) and item.eager:
+            self.cancel_query()
+        self._inbox.put(item)
+
+    def cancel_query(self) -> None:
+        if cancel := self._cancel:
+            cancel()
+
+    def close(self) -> None:
+        """The jobs that are queued still get done, so that no edit is lost."""
+        self.cancel_query()
+        self._inbox.put(None)
+
+    def wait(self, seconds: float) -> None:
+        if self.is_alive():
+            self.join(seconds)
+
+    def run(self) -> None:
+        try:
+            session = self._connect()
+        except Exception as error:
+            self._post(Trouble(explained(error), None))
+            return
+        try:
+            self._serve(session)
+        finally:
+            session.close()
+
+    def _serve(self, session: "Session") -> None:
+        due = time.monotonic()
+        stale = True
+        while True:
+            for item in self._received(due):
+                if item is None:
+                    return
+                stale = True
+                if isinstance(item, View):
+                    self._view = item
+                    continue
+                self._do(item, session)
+                if item.eager:
+                    due, self._pause_s = time.monotonic(), _EAGER_S
+            refresh = time.monotonic() >= due
+            self._publish(session, refresh=refresh, stale=stale)
+            stale = False
+            if refresh:
+                due = time.monotonic() + self._pause_s
+                self._pause_s = min(REFRESH_S, self._pause_s * 1.5)
+
+    def _received(self, due: float) -> list[View | Job[Any] | None]:
+        """All that is queued, waiting for it until the next refresh; a saved run has none."""
+        try:
+            items = [
+                self._inbox.get(timeout=max(0, due - time.monotonic()) if self._live else None)
+            ]
+        except queue.Empty:
+            return []
+        while not self._inbox.empty():
+            items.append(self._inbox.get())
+        return items
+
+    def _do(self, job: Job[Any], session: "Session") -> None:
+        self._cancel = session.interrupt if job.cancellable else None
+        try:
+            result = job.work(session)
+        except Exception as error:
+            reason = explained(error)
+            self._post(Reply(lambda: job.failed(reason)))
+        else:
+            self._post(Reply(lambda: job.done(result)))
+        finally:
+            self._cancel = None
+
+    def _publish(self, session: "Session", *, refresh: bool, stale: bool) -> None:
+        view = self._view
+        try:
+            if (refresh and session.refresh()) or stale:
+                overview = session.overview(view.scope)
+                self._live = overview.status.live
+                results = tuple(watch.fetch(session) for watch in view.watches)
+                self._post(Snapshot(view, overview, results))
+            self._trouble = ""
+        except Exception as error:
+            reason = explained(error)
+            if stale or str(reason) != self._trouble:
+                self._post(Trouble(reason, view))
+            self._trouble = str(reason)
+
+
+def explained(error: Exception) -> BlockwattError:
+    """Even a fault of our own is told in the app: dying of it would lose the user's edits."""
+    if isinstance(error, BlockwattError):
+        return error
+    return BlockwattError(f"internal error, please report it: {type(error).__name__}: {error}")

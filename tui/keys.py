@@ -1,0 +1,29 @@
+"""A key, what it does, and how the footer names it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Key:
+    #: Characters, or Textual's names for other keys, separated by spaces.
+    names: str
+    action: Callable[[], object]
+    #: What the footer says that it does; keys that need no telling have none.
+    does: str = ""
+    #: How the footer spells it, where that is not its first name.
+    spelled: str = ""
+
+    @property
+    def label(self) -> str:
+        name = self.names.split()[0]
+        return self.spelled or {"escape": "Esc"}.get(name, name.title() if name[1:] else name)
+
+
+def dispatch(keys: Iterable[Key], name: str) -> bool:
+    """Does what the first of `keys` with that name does; whether there is one."""
+    for key in keys:
+        if name in key.names.split():
+            key.action()
+            return True
+    return False

@@ -1,0 +1,31 @@
+"""Text that scrolls."""
+
+from collections.abc import Callable
+
+from blockwatt.tui.canvas import Canvas, Line, heading
+from blockwatt.tui.keys import Key
+from blockwatt.tui.table import movement_keys
+
+
+class Page(Canvas):
+    def __init__(self, title: str, lines: Callable[[int], list[Line]]) -> None:
+        """`lines` lays the text out for a width."""
+        super().__init__()
+        self._title = title
+        self._lines = lines
+        self._top = 0
+        self._last_top = 0
+
+    def keys(self) -> list[Key]:
+        scroll = [Key("j down", lambda: self._move(1), "scroll", "j k")] if self._last_top else []
+        return scroll + movement_keys(self._move, page=self.size.height - 2, whole=self._last_top)
+
+    def _move(self, rows: int) -> None:
+        self._top = max(0, min(self._top + rows, self._last_top))
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        lines = self._lines(width)
+        self._last_top = max(0, len(lines) - height + 1)
+        self._top = min(self._top, self._last_top)
+        more = "more below" if self._top < self._last_top else ""
+        return [heading(self._title, more, width, active=True), *lines[self._top :]]

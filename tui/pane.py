@@ -1,0 +1,174 @@
+"""What panes have in common, and what they may ask of the app."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+
+from textual.containers import Container
+
+from blockwatt.analysis import snapshots as shots
+from blockwatt.tui import transfers
+from blockwatt.tui.canvas import Canvas
+from blockwatt.tui.dialogs import Choice, Question
+from blockwatt.tui.feed import Job, Watch
+from blockwatt.tui.keys import Key
+from blockwatt.tui.table import Table
+from blockwatt.tui.text import plain
+
+if TYPE_CHECKING:
+    from blockwatt.analysis.session import Session
+
+
+class Host(Protocol):
+    scope: shots.Scope
+    #: None until the first snapshot.
+    overview: shots.Overview | None
+
+    def say(self, message: str) -> None: ...
+
+    def complain(self, error: object) -> None: ...
+
+    def ask(self, question: Question) -> None: ...
+
+    def choose(self, title: str, choices: Sequence[Choice], cursor: int = 0) -> None: ...
+
+    def submit(self, job: Job[Any]) -> None: ...
+
+    def cancel_query(self) -> None: ...
+
+    def rewatch(self) -> None:
+        """Asks the pane for its `watches` anew, as is done after every key."""
+
+    def narrow(self, scope: shots.Scope) -> None: ...
+
+    def copy(self, content: str) -> None: ...
+
+
+class Pane(Container):
+    DEFAULT_CSS = """
+    Pane { display: none; }
+    Pane Canvas { width: 1fr; height: 1fr; }
+    """
+    TITLE: ClassVar[str]
+
+    def __init__(self, host: Host) -> None:
+        super().__init__()
+        self.host = host
+        self.zoomed = False
+
+    @property
+    def table(self) -> Table[Any] | None:
+        """The table that keys go to."""
+        return None
+
+    @property
+    def roomy(self) -> bool:
+        width, height = self.app.size
+        return width >= 140 and height >= 32
+
+    def watches(self) -> list[Watch[Any]]:
+        """What to fetch while it is in view. `fetch` runs on another thread: it gets values."""
+        return []
+
+    def show(self, overview: shots.Overview) -> None:
+        """Comes before the answers to its watches."""
+
+    def rescope(self) -> None:
+        """Another process or window has been chosen."""
+
+    def lay_out(self) -> None:
+        """Shows the boxes that suit the screen's size, the zoom and the pane's own state."""
+
+    def keys(self) -> list[Key]:
+        return self.table_keys()
+
+    def back(self) -> tuple[str, Callable[[], object]] | None:
+        """What Esc would do here, and its name."""
+        if self.table and self.table.filter:
+            return "clear filter", lambda: self.set_filter("")
+        return None
+
+    def table_keys(self) -> list[Key]:
+        if self.table is None:
+            return []
+        return [
+            *self.table.movement_keys(),
+            Key("/", self.ask_filter, "filter"),
+            Key("s", self._sort_next, "sort"),
+            Key("S", self.sort_backwards),
+            Key("y", self.copy_row, "copy"),
+            Key("e", self.export, "export"),
+        ]
+
+    def set_filter(self, text: str) -> None:
+        if self.table:
+            self.table.set_filter(text)
+
+    def ask_filter(self, hint: str = "rows that contain all these words") -> None:
+        text = self.table.filter if self.table else ""
+        self.host.ask(Question("Filter", hint, self.set_filter, text, preview=self.set_filter))
+
+    def _sort_next(self) -> None:
+        if self.table:
+            self.table.sort_next()
+
+    def sort_backwards(self) -> None:
+        if self.table and self.table.sort:
+            self.table.set_sort(self.table.sort, reverse=not self.table.reverse)
+
+    def copy_row(self) -> None:
+        if self.table is None or (row := self.table.current) is None:
+            self.host.say("There is no row to copy.")
+            return
+        cells = (
+            column.text(row) if column.show is hex else plain(str(column.value(row)))
+            for column in self.table.columns
+            if column.field
+        )
+        self.host.copy("\t".join(cells))
+
+    def export(self) -> None:
+        if self.table:
+            rows = as_export(self.table, self.table.rows)
+            self.export_csv(self.table.title, lambda _: rows)
+
+    def export_csv(self, title: str, what: Callable[["Session"], str | shots.Table]) -> None:
+        scope = self.host.scope
+        transfers.save(
+            self.host,
+            "Export as CSV",
+            f"{title.split()[0].lower()}.csv",
+            lambda session, path, replace: session.export_csv(
+                path, what(session), scope, replace=replace
+            ),
+        )
+
+    def why_no_counts(self) -> str:
+        """For a table or plot with nothing in it."""
+        overview, scope = self.host.overview, self.host.scope
+        if overview is None:
+            return "Loading…"
+        status = overview.status
+        if scope != shots.EVERYTHING and overview.windows:
+            return "Nothing was traced in this process or window. Esc shows the whole run."
+        if status.live and not status.tracing:
+            return "Tracing is off, so nothing is counted. Press t to switch it on."
+        if status.live:
+            return "Nothing has been counted yet."
+        return "Nothing was counted: " + (
+            "tracing was off while the guest ran."
+            if status.instructions
+            else "the guest never ran."
+        )
+
+
+def as_export(table: Table[Any], rows: Sequence[Any]) -> shots.Table:
+    columns = [column for column in table.columns if column.field]
+    return shots.Table(
+        tuple(column.field for column in columns),
+        tuple(tuple(column.value(row) for column in columns) for row in rows),
+    )
+
+
+def show_only(boxes: Sequence[Canvas | Container], wanted: Sequence[Canvas | Container]) -> None:
+    for box in boxes:
+        box.display = box in wanted

@@ -1,0 +1,298 @@
+"""The categorization editor: categories, undefined instructions, and one category's members."""
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+
+from blockwatt.analysis import snapshots as shots
+from blockwatt.analysis.snapshots import CategoryRow, FormRow
+from blockwatt.tui import categorize, columns, text, transfers
+from blockwatt.tui.dialogs import Choice, Question
+from blockwatt.tui.feed import Watch
+from blockwatt.tui.keys import Key
+from blockwatt.tui.pane import Host, Pane, show_only
+from blockwatt.tui.table import Column, Table
+
+_CATEGORIES: list[Column[CategoryRow]] = [
+    Column("Category", lambda row: row.name, 16, grow=2, field="category"),
+    Column("Cyc each", lambda row: row.cycles_each, 8, "{:.4g}".format, field="cycles_each"),
+    Column("Power", lambda row: row.power_w, 7, text.watts, field="power_w"),
+    Column("Forms", lambda row: row.forms, 5, str, field="forms"),
+    columns.cycles(needs=90),
+    columns.energy(),
+    columns.instructions(),
+    columns.share(),
+    columns.share_bar(columns.accent, needs=78),
+]
+_FORM = Column[FormRow]("Instruction", lambda row: row.form, 12, grow=3, field="form")
+_FORMS = [_FORM, columns.energy(needs=46), columns.instructions("Count"), columns.share()]
+_MATCHES = [
+    _FORM,
+    Column[FormRow]("Category", lambda row: row.category, 8, grow=3, field="category"),
+    columns.instructions("Count"),
+    columns.share(needs=60),
+]
+
+
+class Categories(Pane):
+    TITLE = "Categories"
+    DEFAULT_CSS = """
+    Categories .members { margin-left: 1; }
+    """
+
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self._categories = Table("Categories", _CATEGORIES, lambda row: row.name, sort="Instr")
+        self._categories.keeps_cursor = True
+        self._undefined = Table("Undefined", _FORMS, lambda row: row.form, sort="Count")
+        self._members = Table(
+            "Members", _FORMS, lambda row: row.form, sort="Count", classes="members"
+        )
+        self._lists = Horizontal(self._undefined, self._members)
+        self._tables: list[Table[Any]] = [self._categories, self._undefined, self._members]
+        self._focus = 0
+        self._filter = ""
+        self._default = ""
+        self._forms: tuple[FormRow, ...] = ()
+        self._marks: set[Hashable] = set()
+        self._undefined.marks = self._members.marks = self._marks
+
+    def compose(self) -> ComposeResult:
+        yield from (self._categories, self._lists)
+
+    @property
+    def table(self) -> Table[Any]:
+        return self._tables[self._focus]
+
+    def lay_out(self) -> None:
+        self.styles.layout = "horizontal" if self.roomy else "vertical"
+        self._lists.styles.margin = (0, 0, 0, int(self.roomy))
+        show_only(self._tables, [self.table] if self.zoomed else self._tables)
+        self._lists.display = not self.zoomed or self._focus > 0
+        for table in self._tables:
+            table.active = table is self.table
+        self._list_members()
+
+    def watches(self) -> list[Watch[Any]]:
+        scope, wanted = self.host.scope, self._filter
+        return [Watch(lambda s: (s.categories(scope), s.forms(scope, text=wanted)), self._set)]
+
+    def show(self, overview: shots.Overview) -> None:
+        status = overview.status
+        self._categories.detail = f"of {status.device}"
+        if status.model == "flat":
+            self._categories.detail += " · the flat model ignores them; d picks a model"
+
+    def _set(self, answer: tuple[shots.Categories, tuple[FormRow, ...]]) -> None:
+        categories, self._forms = answer
+        default = categories.undefined
+        self._default = default.name
+        self._categories.set_rows([*categories.rows, default])
+        self._undefined.detail = f"{default.cycles_each:g} cyc, {text.watts(default.power_w)}"
+        self._undefined.empty = self._why_empty("Every executed instruction has a category.")
+        self._undefined.set_rows([form for form in self._forms if form.category == default.name])
+        self._list_members()
+
+    def _why_empty(self, otherwise: str) -> str:
+        if self._filter:
+            return f'None matches "{self._filter}".'
+        return otherwise if self._forms else self.why_no_counts()
+
+    def _list_members(self) -> None:
+        """The chosen category's forms; under a filter, the matches in every category."""
+        members, category = self._members, self._categories.current
+        members.empty = self._why_empty("None of its instructions was executed. c moves some here.")
+        if self._filter:
+            members.title, members.detail, members.columns = "Matches", f"/{self._filter}", _MATCHES
+            members.set_rows([form for form in self._forms if form.category != self._default])
+        elif category:
+            if members.detail != f"of {category.name}":
+                members.rewind()
+            members.title, members.detail, members.columns = (
+                "Members",
+                f"of {category.name}",
+                _FORMS,
+            )
+            members.set_rows([form for form in self._forms if form.category == category.name])
+
+    def keys(self) -> list[Key]:
+        return [
+            Key("right l", lambda: self._go(self._focus + 1), "list", "←→"),
+            Key("left h", lambda: self._go(self._focus - 1)),
+            *(self._form_keys() if self._focus else self._category_keys()),
+            Key("n", self._create, "" if self._focus else "new"),
+            Key("/", self._ask_filter, "find"),
+            Key("e", self._save, "save"),
+            Key("o", self._load, "load"),
+            *self.table_keys(),
+        ]
+
+    def _category_keys(self) -> list[Key]:
+        return [
+            Key("enter", lambda: self._go(2), "members"),
+            Key("c", self._move_marked),
+            Key("C", self._edit_cycles, "cycles"),
+            Key("P", self._edit_power, "power"),
+            Key("r", self._rename, "rename"),
+            Key("D delete", self._delete, "delete"),
+        ]
+
+    def _form_keys(self) -> list[Key]:
+        return [
+            Key("x insert", self._mark, "mark"),
+            Key("c enter", self._move, "move"),
+            Key("m", self._move_mnemonics, "move mnemonic"),
+            Key("a", self._move_all, "move matches" if self._filter else "move all"),
+        ]
+
+    def back(self) -> tuple[str, Callable[[], object]] | None:
+        if self._marks:
+            return "unmark", self._marks.clear
+        if self._filter:
+            return "clear filter", lambda: self.set_filter("")
+        return ("categories", lambda: self._go(0)) if self._focus else None
+
+    def _go(self, focus: int) -> None:
+        # Whichever category is in view stays there while its members are worked on.
+        self._categories.move(0)
+        self._focus = focus % len(self._tables)
+
+    def set_filter(self, text: str) -> None:
+        self._filter = text.strip()
+        self._undefined.rewind()
+        self._members.rewind()
+
+    def _ask_filter(self) -> None:
+        def accept(typed: str) -> None:
+            self.set_filter(typed)
+            if typed and not (self._focus and self.table.rows):
+                self._go(1 if self._undefined.rows and not self._members.rows else 2)
+
+        hint = "instructions that contain this, in any category"
+        self.host.ask(Question("Find", hint, accept, self._filter, preview=self.set_filter))
+
+    def _mark(self) -> None:
+        if form := self.table.current:
+            self._marks ^= {form.form}
+            self.table.move(1)
+
+    def _selection(self) -> list[str]:
+        if self._marks:
+            return sorted(map(str, self._marks))
+        return [self.table.current.form] if self.table.current else []
+
+    def _move_forms(self, forms: list[str]) -> None:
+        if forms:
+            categorize.move_forms(self.host, forms, self._marks.clear)
+        else:
+            self.host.say("There is no instruction here to move.")
+
+    def _move(self) -> None:
+        self._move_forms(self._selection())
+
+    def _move_marked(self) -> None:
+        if self._marks:
+            self._move()
+        else:
+            self._go(1 if self._undefined.rows else 2)
+            self.host.say("Pick an instruction, or mark several with x, then press c again.")
+
+    def _move_all(self) -> None:
+        self._move_forms([form.form for form in (self._forms if self._filter else self.table.rows)])
+
+    def _move_mnemonics(self) -> None:
+        chosen = self._selection()
+        if mnemonics := sorted({form.mnemonic for form in self._forms if form.form in chosen}):
+            categorize.move_mnemonics(self.host, mnemonics, self._marks.clear)
+        else:
+            self._move_forms([])
+
+    def _create(self) -> None:
+        def created(name: str) -> None:
+            self._focus = 0
+            self._categories.follow(name)
+
+        transfers.ask_and_edit(
+            self.host,
+            "New category",
+            "a name; C and P then set its cycles and power",
+            lambda session, name: session.create_category(name),
+            then=created,
+        )
+
+    def _chosen(self) -> CategoryRow | None:
+        self._categories.move(0)
+        return self._categories.current
+
+    def _rename(self) -> None:
+        if row := self._chosen():
+            transfers.ask_and_edit(
+                self.host,
+                f"Rename {row.name}",
+                "",
+                lambda session, name: session.rename_category(row.name, name),
+                row.name,
+                then=self._categories.follow,
+            )
+
+    def _delete(self) -> None:
+        if row := self._chosen():
+            transfers.edit(self.host, lambda session: session.delete_category(row.name))
+
+    def _edit_cycles(self) -> None:
+        if row := self._chosen():
+            transfers.ask_and_edit(
+                self.host,
+                f"Cycles of {row.name}",
+                "for one instruction, such as 3 or 0.5",
+                lambda session, typed: session.set_category(row.name, cycles=typed),
+                f"{row.cycles_each:g}",
+            )
+
+    def _edit_power(self) -> None:
+        if row := self._chosen():
+            transfers.ask_and_edit(
+                self.host,
+                f"Power of {row.name}",
+                "such as 113 mW or 1.2 W",
+                lambda session, typed: session.set_category(row.name, power=typed),
+                f"{row.power_w * 1000:g} mW",
+            )
+
+    def _save(self) -> None:
+        def xml() -> None:
+            transfers.save(
+                self.host,
+                "Export as XML",
+                "categories.xml",
+                lambda session, path, replace: session.export_xml(path, replace=replace),
+            )
+
+        choices = [
+            Choice(
+                "Device file",
+                lambda: transfers.save_device(self.host),
+                "for --device, with every figure",
+                "d",
+            ),
+            Choice("XML", xml, "the categories alone", "x"),
+            Choice("CSV", self.export, "the list that the cursor is in", "c"),
+        ]
+        self.host.choose("Save as", choices)
+
+    def _load(self) -> None:
+        def xml() -> None:
+            transfers.load(self.host, "Import XML", lambda s, path: s.import_xml(path))
+
+        choices = [
+            Choice(
+                "Device file",
+                lambda: transfers.load_device(self.host),
+                "replaces the whole device",
+                "d",
+            ),
+            Choice("XML", xml, "replaces the categories", "x"),
+        ]
+        self.host.choose("Load", choices)

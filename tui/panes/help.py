@@ -1,0 +1,100 @@
+"""Every key, and what the figures mean."""
+
+from itertools import zip_longest
+
+from textual.app import ComposeResult
+
+from blockwatt.tui import palette
+from blockwatt.tui.canvas import Line, length, span
+from blockwatt.tui.keys import Key
+from blockwatt.tui.page import Page
+from blockwatt.tui.pane import Host, Pane
+
+_COLUMN_WIDTH = 40
+_SECTIONS = {
+    "The guest": [
+        ("t", "tracing on or off"),
+        ("Space", "pause or resume"),
+        ("i", "type to it, in Output"),
+        ("q Ctrl+C", "quit: stop, or detach"),
+    ],
+    "Getting around": [
+        ("1-7 Tab", "panes"),
+        ("j k ↓ ↑", "move; PgDn, PgUp by pages"),
+        ("g G", "first, last row"),
+        ("h l ← →", "previous, next list or plot"),
+        ("Enter Esc", "into a row, back"),
+        ("z", "zoom in on this box"),
+    ],
+    "Prices": [
+        ("d", "device and model"),
+        ("f", "frequency"),
+        ("c", "categorize the selection"),
+        ("u", "undo an edit"),
+    ],
+    "Finding things": [
+        ("[ ]", "previous, next process alone"),
+        ("w", "one traced window alone"),
+        ("/", "filter"),
+        ("s S", "sort by next column, reverse"),
+        (":", "SQL"),
+        ("y e", "copy a row, export as CSV"),
+    ],
+    "In Categories": [
+        ("x", "mark an instruction"),
+        ("c", "move it, or all marked"),
+        ("m", "move all forms of a mnemonic"),
+        ("a", "move all matches of /"),
+        ("n r D", "new, rename, delete"),
+        ("C P", "set cycles, power"),
+        ("e o", "save, load: device or XML"),
+    ],
+    "Words": [
+        ("block", "code with one way in and out"),
+        ("Cyc/run", "cycles of one execution"),
+        ("J/run", "energy of one execution"),
+        ("Time", "CPU time on the device"),
+        ("window", "a stretch with tracing on"),
+        ("form", "an instruction in one mode"),
+    ],
+    "Shares": [
+        ("of energy", "processes, threads, blocks"),
+        ("of instr", "categories, instructions"),
+    ],
+}
+
+
+class Help(Pane):
+    TITLE = "Help"
+
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self._page = Page("Help", _lines)
+
+    def compose(self) -> ComposeResult:
+        yield self._page
+
+    def keys(self) -> list[Key]:
+        return self._page.keys()
+
+
+def _section(title: str) -> list[Line]:
+    return [
+        [span(f" {title}", palette.BOLD)],
+        *([span(f" {keys:10}", palette.KEY), span(does)] for keys, does in _SECTIONS[title]),
+    ]
+
+
+def _lines(width: int) -> list[Line]:
+    """The sections side by side, three to a column, so that every key is on the first screen."""
+    titles = list(_SECTIONS)
+    groups = [titles[:3], titles[3:5], titles[5:]]
+    gap: list[Line] = [[]] * (width > 2 * _COLUMN_WIDTH)
+    columns = [[line for title in group for line in _section(title) + gap] for group in groups]
+    across = max(1, width // _COLUMN_WIDTH)
+    lines: list[Line] = []
+    for start in range(0, len(columns), across):
+        for row in zip_longest(*columns[start : start + across], fillvalue=[]):
+            padded = ([*part, span(" " * (_COLUMN_WIDTH - length(part)))] for part in row)
+            lines.append([segment for part in padded for segment in part])
+    return lines

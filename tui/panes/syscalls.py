@@ -1,0 +1,59 @@
+"""System calls per process."""
+
+from typing import Any
+
+from textual.app import ComposeResult
+
+from blockwatt.analysis.snapshots import SyscallRow
+from blockwatt.tui import columns, palette, text
+from blockwatt.tui.feed import Watch
+from blockwatt.tui.pane import Host, Pane
+from blockwatt.tui.table import Column, Table
+
+
+def _bytes(amount: int) -> str:
+    return text.size(amount) if amount else "-"
+
+
+_COLUMNS: list[Column[SyscallRow]] = [
+    columns.pid(),
+    Column("Process", lambda row: row.process, 12, grow=1, field="process"),
+    Column("System call", lambda row: row.name, 22, grow=1, field="name"),
+    Column(
+        "Errors",
+        lambda row: row.errors,
+        7,
+        lambda errors: text.count(errors) if errors else "-",
+        style=lambda row: palette.WARNING if row.errors else palette.PLAIN,
+        field="errors",
+    ),
+    Column("Read", lambda row: row.bytes_read, 8, _bytes, field="bytes_read"),
+    Column("Written", lambda row: row.bytes_written, 8, _bytes, field="bytes_written"),
+    Column("Calls", lambda row: row.calls, 7, text.count, field="calls"),
+    Column("", lambda row: row.calls, 4, grow=6, needs=100, style=columns.by_process, bar=True),
+]
+
+
+class Syscalls(Pane):
+    TITLE = "Syscalls"
+
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self._table = Table("Syscalls", _COLUMNS, lambda row: (row.pid, row.name), sort="Calls")
+        self._table.active = True
+        self._table.detail = "since the start, traced or not"
+
+    def compose(self) -> ComposeResult:
+        yield self._table
+
+    @property
+    def table(self) -> Table[Any]:
+        return self._table
+
+    def watches(self) -> list[Watch[Any]]:
+        scope = self.host.scope
+        return [Watch(lambda session: session.syscalls(scope), self._set)]
+
+    def _set(self, rows: tuple[SyscallRow, ...]) -> None:
+        self._table.empty = "No system call has been made."
+        self._table.set_rows(rows)

@@ -1,0 +1,59 @@
+"""A run's facts in words."""
+
+from blockwatt.analysis.snapshots import Categories, CategoryRow, Overview, ProcessRow, Status
+
+#: Signals that mean a fault in the program, unlike SIGPIPE or a SIGTERM from its parent.
+_FAULTS = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS"}
+_BAD_ENDINGS = {
+    "deadlock": "All guests were waiting for each other, so the run was ended.",
+    "limit": "The run reached a limit and was ended.",
+    "failed": "The emulator failed; the counts end there.",
+    "cut short": "The recording was cut short; its last moments are missing.",
+}
+
+
+def process(overview: Overview, pid: int | None) -> ProcessRow | None:
+    return next((row for row in overview.processes if row.pid == pid), None)
+
+
+def command(row: ProcessRow) -> str:
+    """The command line without the program's folder, which would crowd out the rest."""
+    program, space, arguments = row.command.partition(" ")
+    if program.startswith(("'", '"')):
+        return row.command
+    return (program.rpartition("/")[2] + space + arguments) or row.name
+
+
+def process_state(row: ProcessRow) -> str:
+    if row.signal:
+        return row.signal
+    return f"exit {row.exit_code}" if row.exit_code else row.state
+
+
+def run_state(status: Status) -> str:
+    if status.state == "exited" and status.exit_status is not None:
+        return f"exited {status.exit_status}"
+    return status.state
+
+
+def crashed(row: ProcessRow) -> bool:
+    return row.signal in _FAULTS
+
+
+def alarms(overview: Overview) -> list[str]:
+    """What went wrong, if anything did."""
+    found = [
+        f"PID {row.pid} ({row.name}) crashed: {row.signal}"
+        + (f" at {row.pc:#x}" if row.pc is not None else "")
+        + (f" in {row.symbol}" if row.symbol else "")
+        for row in overview.processes
+        if crashed(row)
+    ]
+    if ending := _BAD_ENDINGS.get(overview.status.state):
+        found.insert(0, ending)
+    return found
+
+
+def mix(categories: Categories) -> list[CategoryRow]:
+    """The categories that were executed."""
+    return [row for row in (*categories.rows, categories.undefined) if row.cost.instructions]

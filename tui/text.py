@@ -1,0 +1,70 @@
+"""Turns figures and untrusted text into what a cell shows."""
+
+from rich.cells import cell_len, set_cell_size
+
+from blockwatt.analysis import units
+from blockwatt.analysis.units import si
+
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+def plain(text: str) -> str:
+    """`text` with whatever a terminal would act on spelled out, as in `\\x1b`."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else _spelled(char) for char in text)
+
+
+def _spelled(char: str) -> str:
+    if "\udc80" <= char <= "\udcff":  # An undecodable byte of a file name or of output.
+        return f"\\x{ord(char) - 0xDC00:02x}"
+    return char.encode("unicode_escape").decode("ascii")
+
+
+def fit(text: str, width: int, *, right: bool = False) -> str:
+    """`text` in exactly `width` cells, with an ellipsis where it was cut."""
+    if width <= 0:
+        return ""
+    spare = width - cell_len(text)
+    if spare < 0:
+        return set_cell_size(text, width - 1) + "…"
+    return " " * spare + text if right else text + " " * spare
+
+
+def joules(value: float) -> str:
+    return si(value, "J")
+
+
+def seconds(value: float) -> str:
+    return si(value, "s") if value < 999.5 else f"{value:.0f} s"
+
+
+def watts(value: float) -> str:
+    return si(value, "W")
+
+
+def size(value: int) -> str:
+    return f"{value} B" if value < 1000 else si(value, "B")
+
+
+def count(value: float) -> str:
+    """In full while it is short."""
+    return f"{value:.0f}" if 99.5 <= value < 9_999.5 else units.count(value)
+
+
+def frequency(hertz: float) -> str:
+    return f"{hertz / 1e9:g} GHz" if hertz >= 1e9 else f"{hertz / 1e6:g} MHz"
+
+
+def bar(share: float, width: int) -> str:
+    """A bar that fills `share` of `width` cells; what is above zero always shows."""
+    if not share > 0:
+        return ""
+    whole, part = divmod(max(1, round(min(share, 1) * width * 8)), 8)
+    return "█" * whole + _EIGHTHS[part].strip()
+
+
+def plural(amount: int, noun: str) -> str:
+    if amount == 1:
+        return f"1 {noun}"
+    return f"{amount:,} {noun}{'es' if noun.endswith('s') else 's'}"

@@ -1,0 +1,90 @@
+"""Edits and file writes that start with a question, and return to it if the answer is refused."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from blockwatt.analysis.files import FileInTheWay
+
+from blockwatt.errors import BlockwattError
+from blockwatt.tui.dialogs import Choice, Question
+from blockwatt.tui.feed import Job
+
+if TYPE_CHECKING:
+    from blockwatt.analysis.session import Session
+    from blockwatt.tui.pane import Host
+
+
+def edit(host: "Host", work: Callable[["Session"], str]) -> None:
+    host.submit(Job(work, host.say, host.complain))
+
+
+def ask_and_edit(
+    host: "Host",
+    title: str,
+    hint: str,
+    work: Callable[["Session", str], str],
+    text: str = "",
+    then: Callable[[str], object] | None = None,
+) -> None:
+    def answer(typed: str) -> None:
+        def done(message: str) -> None:
+            host.say(message)
+            if then:
+                then(typed)
+
+        def failed(error: BlockwattError) -> None:
+            host.ask(question.refused(typed, str(error)))
+
+        if typed:
+            host.submit(Job(lambda session: work(session, typed), done, failed))
+
+    question = Question(title, hint, answer, text)
+    host.ask(question)
+
+
+def load(host: "Host", title: str, read: Callable[["Session", str], str]) -> None:
+    ask_and_edit(
+        host, title, "file name", lambda session, path: read(session, os.path.expanduser(path))
+    )
+
+
+def load_device(host: "Host") -> None:
+    load(host, "Load a device file", lambda session, path: session.set_device(path))
+
+
+def save_device(host: "Host") -> None:
+    save(
+        host,
+        "Save as a device file",
+        "device.toml",
+        lambda session, path, replace: session.save_device(path, replace=replace),
+    )
+
+
+def save(
+    host: "Host", title: str, suffix: str, write: Callable[["Session", str, bool], str]
+) -> None:
+    """Asks for a file name, offering the run's name with `suffix`; asks again before replacing."""
+
+    def answer(typed: str, replace: bool = False) -> None:
+        def failed(error: BlockwattError) -> None:
+            if not isinstance(error, FileInTheWay) or replace:
+                host.ask(question.refused(typed, str(error)))
+                return
+            choices = [
+                Choice(
+                    "No, pick another name", lambda: host.ask(question.refused(typed, "")), key="n"
+                ),
+                Choice("Yes, replace it", lambda: answer(typed, replace=True), key="y"),
+            ]
+            host.choose(f"{typed} exists. Replace it?", choices)
+
+        if typed:
+            path = os.path.expanduser(typed)
+            host.submit(Job(lambda session: write(session, path, replace), host.say, failed))
+
+    stem = Path(host.overview.status.path).stem if host.overview else "run"
+    question = Question(title, "file name", answer, f"{stem}-{suffix}")
+    host.ask(question)
