@@ -78,8 +78,12 @@ class Destination:
         if os.path.exists(self.path) and not os.path.isfile(self.path):
             what = "a folder" if os.path.isdir(self.path) else "not a regular file"
             raise TakenError(f"{self.path} is {what}; give -o a file's name, such as run.duckdb")
-        if re.search("[\ud800-\udfff]", str(self.real_path)):
-            raise BlockwattError(f"DuckDB cannot open {self.real_path}, which is not valid UTF-8")
+        # DuckDB takes a question mark for the start of a URL's query, and misplaces its log.
+        if re.search("[?\ud800-\udfff]", str(self.real_path)):
+            raise BlockwattError(
+                f"DuckDB cannot write {self.real_path}, which has a '?' or is not UTF-8; "
+                f"choose another path with -o"
+            )
 
     def _check(self) -> None:
         self._check_kind()

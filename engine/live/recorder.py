@@ -87,10 +87,9 @@ def record(
 
 def _resolve(request: Request) -> tuple[GuestOptions, str]:
     """Everything that can be refused before the guest has done anything."""
-    from blockwatt.engine.linux.program import identify
-
     from blockwatt.costs.catalog import choose_device
     from blockwatt.costs.device_file import to_toml
+    from blockwatt.engine.linux.program import identify
 
     isa = identify(request.guest)
     device = choose_device(request.device, isa, request.settings, request.frequency_hz)

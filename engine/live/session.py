@@ -17,7 +17,7 @@ from blockwatt.engine.store.writer import RunWriter
 
 _COMMIT_SECONDS = 0.5
 #: Decoding this many takes a fraction of a second, so that a flood cannot delay a commit long.
-_BLOCKS_PER_COMMIT = 20_000
+_BLOCKS_PER_COMMIT = 10_000
 _SPEED_SECONDS = 2.0
 
 _EFFECTS: dict[str, Callable[[RunStatus], bool]] = {

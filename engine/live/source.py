@@ -79,8 +79,8 @@ class Source:
         try:
             client.send_input(data)
         except RecorderGoneError:
+            # Perhaps because of this very input.
             self._reconnect()
-            raise self._ended() from None
 
     def interrupt(self) -> None:
         """End the query that is running with an error. May be called from any thread."""

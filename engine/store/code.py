@@ -166,7 +166,7 @@ class CodeTables:
         disassembly, lengths, forms, offsets = [], [], [], []
         for block in self._new_blocks:
             pc = block.pc
-            decoded = decode(block.mode, block.code, pc, block.it_state)
+            decoded = decode(block.mode, block.code, pc, block.it_state, block.instructions)
             disassembly.append("\n".join([one.text for one in decoded]))
             lengths.append(len(decoded))
             forms += [form_ids.setdefault(one.form, len(form_ids)) for one in decoded]

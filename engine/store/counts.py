@@ -1,6 +1,7 @@
 """Turns counts into rows, and keeps their number bounded while every total stays exact."""
 
 from dataclasses import asdict, dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,13 +15,11 @@ from blockwatt.engine.store.database import (
 )
 from blockwatt.engine.store.types import Columns
 
-#: Epochs are merged when the timeline has more rows than this. A run that needs more for its
-#: totals alone gets a few times what it needs.
+#: Epochs are merged when the timeline has more rows than this. A run whose merges cannot get
+#: well below it, for its many blocks, threads or windows, gets a third more than they reach.
 TIMELINE_ROWS = 1_500_000
 #: Parts of counts are summed when they have doubled, and are at least this many.
 _LOOSE_COUNT_ROWS = 200_000
-#: Into how many stretches the first merge cuts the run. Halved whenever that is not enough.
-_FIRST_RESOLUTION = 512
 
 
 @dataclass
@@ -41,8 +40,7 @@ class CountTables:
         self._changed_from: int | None = None
         self._parts: list[Counts] = []
         self._count_rows = self._summed_count_rows = self._timeline_rows = 0
-        self._timeline_floor = 0
-        self._resolution = _FIRST_RESOLUTION
+        self._timeline_rows_after_merge = 0
 
     def add(self, counts: Counts) -> None:
         if not self._epochs or self._epochs[-1].epoch != counts.epoch:
@@ -73,22 +71,17 @@ class CountTables:
         if self._count_rows > max(_LOOSE_COUNT_ROWS, 2 * self._summed_count_rows):
             changes.append(_rewrite("counts", "window_id", "_raw.counts"))
             self._summed_count_rows = 0
-        if self._timeline_rows > max(TIMELINE_ROWS, 2 * self._timeline_floor):
+        if self._timeline_rows > max(TIMELINE_ROWS, 1.3 * self._timeline_rows_after_merge):
             changes += self._merge_epochs()
+            self._timeline_rows_after_merge = 0
         return changes
 
     def recount(self, connection: Connection) -> None:
-        ((self._count_rows, timeline_rows),) = connection.execute(
+        ((self._count_rows, self._timeline_rows),) = connection.execute(
             "SELECT (SELECT count(*) FROM _raw.counts), (SELECT count(*) FROM _raw.timeline)"
         ).fetchall()
         self._summed_count_rows = self._summed_count_rows or self._count_rows
-        was_merged = self._timeline_rows > max(TIMELINE_ROWS, 2 * self._timeline_floor)
-        self._timeline_rows = timeline_rows
-        if was_merged:
-            # No merge can go below one epoch a window, which is the size of the counts.
-            self._timeline_floor = min(timeline_rows, 2 * self._summed_count_rows)
-            if timeline_rows > max(TIMELINE_ROWS * 0.7, self._timeline_floor):
-                self._resolution = max(1, self._resolution // 2)
+        self._timeline_rows_after_merge = self._timeline_rows_after_merge or self._timeline_rows
 
     def _append_parts(self) -> list[Statement]:
         rows = np.frombuffer(b"".join(part.rows for part in self._parts), COUNT_ROW)
@@ -106,7 +99,9 @@ class CountTables:
 
     def _merge_epochs(self) -> list[Statement]:
         old = np.array([epoch.epoch for epoch in self._epochs])
-        self._epochs = merge_epochs(self._epochs, self._resolution, self._clock_rate)
+        # Epochs that differ in their window cannot merge, so they do not count.
+        pairs = sum(a.window_id == b.window_id is not None for a, b in pairwise(self._epochs))
+        self._epochs = merge_epochs(self._epochs, max(1, pairs * 2 // 3), self._clock_rate)
         kept = np.array([epoch.epoch for epoch in self._epochs])
         batch: Columns = {"old": old, "epoch": kept[np.searchsorted(kept, old, "right") - 1]}
         source = (
@@ -122,11 +117,12 @@ class CountTables:
 
 
 def merge_epochs(epochs: list[Epoch], resolution: int, clock_rate: int) -> list[Epoch]:
-    """Join neighbours of one window until each is about 1/`resolution` of the run.
+    """Join neighbours of one window until each is about 1/`resolution` of what was traced.
 
     Epochs grow with the run, so it is the old ones that merge. The last may still be growing,
     and a long idle gap stays where it was: at the start of an epoch.
     """
+    traced = sum(epoch.instructions for epoch in epochs if epoch.window_id is not None)
     instructions = sum(epoch.instructions for epoch in epochs)
     clock_ns = instructions * 10**9 // clock_rate + sum(epoch.idle_ns for epoch in epochs)
     merged: list[Epoch] = []
@@ -135,7 +131,7 @@ def merge_epochs(epochs: list[Epoch], resolution: int, clock_rate: int) -> list[
             merged
             and epoch is not epochs[-1]
             and merged[-1].window_id == epoch.window_id
-            and merged[-1].instructions * resolution < instructions
+            and merged[-1].instructions * resolution < traced
             and epoch.idle_ns * resolution <= clock_ns
         ):
             merged[-1].instructions += epoch.instructions

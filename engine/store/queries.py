@@ -63,7 +63,9 @@ class Reader:
         if len(statements) != 1:
             raise BlockwattError(f"give one query, not {len(statements) or 'none'}")
         if not self._only_reads(statements[0]):
-            raise BlockwattError("SQL on a run is read-only: use SELECT, DESCRIBE, SHOW or EXPLAIN")
+            raise BlockwattError(
+                "SQL on a run is read-only: use SELECT, DESCRIBE, SHOW, EXPLAIN or PIVOT with IN"
+            )
         return self.cursor.execute(statements[0])
 
     def _only_reads(self, statement: duckdb.Statement) -> bool:

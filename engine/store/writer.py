@@ -35,8 +35,6 @@ _SETTINGS = {
     # Never unasked. A checkpoint that a viewer's query starves of memory ruins the database.
     "checkpoint_threshold": "1TB",
 }
-#: With DuckDB's default of 256 KiB, the smallest run takes several megabytes.
-_BLOCK_BYTES = 16384
 _CHECKPOINT_WAL_BYTES = 16 << 20
 _COMMIT_TRIES = 3
 _MOST_NOTES = 1000
@@ -61,7 +59,7 @@ class RunWriter:
         self._written_notes = 0
         self._written_status = self.status
         self._wants_checkpoint = False
-        attach = f"STORAGE_VERSION '{STORAGE_VERSION}', BLOCK_SIZE {_BLOCK_BYTES}"
+        attach = f"STORAGE_VERSION '{STORAGE_VERSION}'"
         with self._writing():
             settings = {**_SETTINGS, "temp_directory": f"{path}.tmp"}
             self._connection = database.connect(path, attach, settings)

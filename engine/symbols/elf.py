@@ -171,7 +171,8 @@ def _code_rows(elf: Any, sections: list[Any], table: Any, strings: bytes) -> NDA
     entries = entries[_has_real_name(entries, strings)]
 
     def of_section(field: str) -> NDArray[np.int64]:
-        return np.array([s[field] for s in sections], np.uint64).astype(np.int64)[entries["in"]]
+        values = np.array([section[field] for section in sections], np.uint64)
+        return values.take(entries["in"]).astype(np.int64)
 
     address = entries["value"].astype(np.int64)
     if elf["e_machine"] in _MODE_BIT_MACHINES:
