@@ -51,6 +51,13 @@ def sum_runs(values: Array, starts: Ints) -> Array:
     return np.add.reduceat(values, starts) if len(starts) else values[:0]
 
 
+def weighed(each: Array, which: Array, counts: Ints, starts: Ints) -> Array:
+    """`each[which] * counts`, added up over the stretches that begin at `starts`."""
+    values = each.take(which)
+    values *= counts
+    return sum_runs(values, starts)
+
+
 def add_up(keys: Ints, values: Ints) -> tuple[Ints, Ints]:
     """The distinct keys in order, and the sum of each."""
     # Stable sorting is by far the quickest on keys that come in sorted stretches.

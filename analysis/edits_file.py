@@ -58,8 +58,8 @@ class EditsFile:
             mark = _read_mark(path)
             if mark and mark[1].lower() == self._run:
                 return self._read(path, mark[2].lower())
-            if mark:
-                self.problem = f"{path.name} is not used: it holds edits to another recording."
+            why = "holds edits to another recording" if mark else "has no blockwatt-edits comment"
+            self.problem = f"{path.name} is not used: it {why}. Choose it as the device to use it."
         return None
 
     def save(self, choice: Choice) -> None:

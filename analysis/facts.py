@@ -1,6 +1,5 @@
 """All that a run counted, held in memory so that pricing never goes back to the database."""
 
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +17,10 @@ _EPOCHS = (
     f"SELECT epoch, coalesce(window_id, {UNTRACED}) AS window_id, instructions, idle_ns "
     "FROM _raw.epochs ORDER BY epoch"
 )
+_PROCESSES = (
+    "SELECT pid, parent_pid, coalesce(split_part(argv[1], '/', -1), ''), command, state, "
+    "exit_code, signal, signal_pc, coalesce(signal_symbol, signal_image) FROM _raw.processes"
+)
 _COUNTS = "SELECT window_id, tid, block_id, count FROM _raw.counts"
 _TIMELINE = "SELECT epoch, tid, block_id, count FROM _raw.timeline"
 
@@ -25,17 +28,14 @@ _TIMELINE = "SELECT epoch, tid, block_id, count FROM _raw.timeline"
 class Process(NamedTuple):
     pid: int
     parent_pid: int
-    program: str
+    #: The program's, without its folder.
+    name: str
     command: str
     state: str
     exit_code: int | None
     signal: str | None
     signal_pc: int | None
     signal_symbol: str | None
-
-    @property
-    def name(self) -> str:
-        return os.path.basename(self.program) or self.program
 
 
 class Thread(NamedTuple):
@@ -56,6 +56,7 @@ class Facts:
 
     status: RunStatus
     epochs: Epochs
+    lane_instructions: Ints
 
     def __init__(self, source: Source, *, timeline: bool) -> None:
         self._source = source
@@ -105,6 +106,7 @@ class Facts:
             self._add_growth(self.activity.last_rows(), new["timeline"])
         if self._timeline:
             self.activity.replace_last(new["timeline"])
+        self.lane_instructions = self.counts.by_lane(self.code.instructions)
 
     def _task_queries(self) -> dict[str, str]:
         # A process that has ended changes no more, and a shell script may leave thousands.
@@ -112,9 +114,7 @@ class Facts:
         last = max(self.processes, default=-1)
         changing = f"WHERE pid > {last} OR list_contains({alive}::INTEGER[], pid)"
         return {
-            "processes": "SELECT pid, parent_pid, coalesce(argv[1], ''), command, state, "
-            "exit_code, signal, signal_pc, coalesce(signal_symbol, signal_image) "
-            f"FROM _raw.processes {changing} ORDER BY pid",
+            "processes": f"{_PROCESSES} {changing} ORDER BY pid",
             "threads": f"SELECT tid, pid, name FROM _raw.threads {changing}",
         }
 

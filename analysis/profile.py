@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Array, Flags, Floats, Ints, sum_by, sum_runs
+from blockwatt.analysis.arrays import Array, Flags, Floats, Ints, sum_by, weighed
 from blockwatt.analysis.counts import Activity
 from blockwatt.analysis.facts import Facts
 from blockwatt.analysis.snapshots import Cost
@@ -90,12 +90,10 @@ class Profile:
 
     @cached_property
     def lanes(self) -> Costs:
-        counts = self.facts.counts
-        instructions, cycles, joules = (
-            sum_runs(each[counts.block] * counts.count, counts.starts)
-            for each in (self.blocks.instructions, self.blocks.cycles, self.blocks.joules)
+        cycles, joules = map(self.facts.counts.by_lane, (self.blocks.cycles, self.blocks.joules))
+        return Costs(
+            self.facts.lane_instructions, cycles, cycles / self.device.frequency_hz, joules
         )
-        return Costs(instructions, cycles, cycles / self.device.frequency_hz, joules)
 
     @cached_property
     def cells(self) -> tuple[Floats, Floats]:
@@ -106,7 +104,7 @@ class Profile:
         block, count = activity.block[row:].astype(np.intp), activity.count[row:]
         starts = activity.starts[first:] - row
         seconds, joules = (
-            np.append(known, sum_runs(each[block] * count, starts))
+            np.append(known, weighed(each, block, count, starts))
             for known, each in zip(
                 self._known_cells, (self.blocks.seconds, self.blocks.joules), strict=True
             )

@@ -107,8 +107,9 @@ def _lines(
 ) -> list[tuple[int | None, str, Floats]]:
     """PID, name and joules by epoch of each series."""
     facts, scope = profile.facts, selection.scope
-    costs, _ = lane_costs(profile, selection.lane_pid, selection.lanes)
-    ranked = sorted(costs, key=lambda pid: -costs[pid].joules)
+    pids, groups = np.unique(selection.lane_pid[selection.lanes], return_inverse=True)
+    energies = sum_by(groups, profile.lanes.joules[selection.lanes], len(pids))
+    ranked = pids[np.argsort(-energies, kind="stable")].tolist()
     epoch, joules = _cell_epochs(profile), profile.cells[1]
     if scope.window is not None:
         joules = joules * (facts.epochs.window[epoch] == scope.window)

@@ -123,6 +123,7 @@ def test_categories_come_back_from_a_file(session, tmp_path, save, load):
 def test_an_unrelated_file_keeps_its_name(session, run_path):
     mine = run_path.with_name("run.device.toml")
     mine.write_text('base = "cortex-a53"\n')
+    assert "run.device.toml is not used" in cycles_of(run_path)[1]
     session.set_device("cortex-a8")
     assert mine.read_text() == 'base = "cortex-a53"\n'
     cycles, notes = cycles_of(run_path)
