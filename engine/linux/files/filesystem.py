@@ -59,12 +59,11 @@ class FileSystem:
     ) -> None:
         self.dialect = DIALECTS[isa]
         self.inodes = Inodes(clock, _busy_folders(options))
-        layout = paths.Layout(
-            sysroot, libraries_only=options.sysroot is None, own=_program_folder(options)
-        )
+        own = paths.program_folder(sysroot, options.argv[0])
+        layout = paths.Layout(sysroot, libraries_only=options.sysroot is None, own=own)
         self.namespace = Namespace(layout, self.inodes, options.hidden_paths)
         self.lock_waiters = Waiters()
-        self.network = Network()
+        self.network = Network(journal)
         self.sessions = Sessions()
         self._streams = (
             Console(self.inodes, journal)
@@ -116,11 +115,3 @@ class FileSystem:
 def _busy_folders(options: GuestOptions) -> set[str]:
     folders = [*paths.own_folders(), *map(os.path.dirname, options.hidden_paths)]
     return {"/", *(step for folder in folders for step in paths.ancestors(folder))}
-
-
-def _program_folder(options: GuestOptions) -> list[str]:
-    """A program in a place such as /opt is the user's own, unless the sysroot has it too."""
-    program = options.argv[0] if options.argv else ""
-    if not program.startswith(("/opt/", "/var/", "/run/", "/usr/src/")):
-        return []
-    return [] if os.path.lexists(f"{options.sysroot}{program}") else [os.path.dirname(program)]

@@ -97,7 +97,7 @@ class HostFile(File):
 class Outside(Duplex):
     """A file whose other side may be outside the run, so that only the host knows its state."""
 
-    def __init__(self, inode: Inode, flags: int, path: str, host_fd: int) -> None:
+    def __init__(self, inode: Inode, flags: int, path: str, host_fd: int = -1) -> None:
         super().__init__(inode, flags, path)
         self.host_fd = host_fd
         self._host_queues: dict[int, HostQueue] = {}

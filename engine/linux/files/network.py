@@ -1,18 +1,40 @@
 """The addresses at which guests' sockets can be reached."""
 
 import errno
-from collections.abc import Hashable, Iterator
+import os
+from collections.abc import Callable, Hashable, Iterator
 
 from blockwatt.engine.linux.errors import error
 from blockwatt.engine.linux.files.file import File
+from blockwatt.engine.linux.journal import Journal
+from blockwatt.engine.linux.waiting import WaitQueue
 
 FIRST_PORT, LAST_PORT = 32768, 60999
+#: The C library tries these caches of user names on its own, and does without.
+_ROUTINE = ("/var/run/nscd/socket", "/run/systemd/userdb/")
+
+
+class NoGuestThere(OSError):
+    """Whoever has this address, if anyone, is outside the run."""
+
+    def __init__(self, code: int, address: str) -> None:
+        super().__init__(code, os.strerror(code))
+        self.address = address
 
 
 class Network:
-    def __init__(self) -> None:
+    #: These two depend on the calling process, and are filled in by the layer that knows it.
+    #: Its PID, user and group:
+    credentials: Callable[[], tuple[int, int, int]]
+    #: The inode of the socket at a path, which is made first if the second argument says so.
+    socket_file: Callable[[bytes, bool], Hashable]
+
+    def __init__(self, journal: Journal) -> None:
         #: By inode or abstract name for AF_UNIX, else by type and port.
         self.bound: dict[Hashable, list[File]] = {}
+        #: Woken when a listener or a datagram socket has room again.
+        self.room = WaitQueue()
+        self._journal = journal
         self._next_port = FIRST_PORT
 
     def add(self, key: Hashable, socket: File) -> None:
@@ -31,3 +53,8 @@ class Network:
             self._next_port = port + 1 if port < LAST_PORT else FIRST_PORT
             yield port
         raise error(errno.EADDRINUSE)
+
+    def refused(self, address: str) -> None:
+        if not address.startswith(_ROUTINE):
+            text = f"no guest answers at {address}; sockets reach outside the run only with --net"
+            self._journal.note("network", text)

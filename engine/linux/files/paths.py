@@ -39,6 +39,13 @@ def own_folders() -> list[str]:
     return [working_folder(), os.path.expanduser("~"), *TEMPORARY_FOLDERS]
 
 
+def program_folder(sysroot: str | None, program: str) -> list[str]:
+    """A program in a place such as /opt is the user's own, unless the sysroot has it too."""
+    if not program.startswith(("/opt/", "/var/", "/run/", "/usr/src/")):
+        return []
+    return [] if os.path.lexists(f"{sysroot}{program}") else [os.path.dirname(program)]
+
+
 class Layout:
     """Maps guest paths that have no symbolic link before their last name."""
 
@@ -111,8 +118,8 @@ def resolve(path: str, read_link: Callable[[str], str | None]) -> str:
 
 
 def host_path(sysroot: str | None, guest_path: str) -> str:
-    """Where an absolute guest path leads on the host. The file need not exist."""
-    layout = Layout(sysroot)
+    """Where the absolute guest path of a program leads on the host. The file need not exist."""
+    layout = Layout(sysroot, own=program_folder(sysroot, guest_path))
 
     def read_link(path: str) -> str | None:
         host = layout.locate(path)

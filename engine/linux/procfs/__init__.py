@@ -1,14 +1,52 @@
 """/proc and /sys, made from the guest machine's own state. The host's never show through."""
 
+from collections.abc import Mapping
+
+from blockwatt.engine.linux.signals.sending import signal_group
+
+from blockwatt.engine.linux.files.filesystem import FIRST_SESSION
 from blockwatt.engine.linux.files.nodes import Entry, Folder, Link
-from blockwatt.engine.linux.tasks import Kernel
+from blockwatt.engine.linux.procfs.machine import proc_entries, sys_entries
+from blockwatt.engine.linux.procfs.processes import process_folder
+from blockwatt.engine.linux.tasks import FIRST_PID, Kernel, Process, Thread
+
+
+def caller_of(kernel: Kernel) -> Thread:
+    assert kernel.current, "files are reached only in a system call"
+    return kernel.current
+
+
+def session_key(process: Process) -> int:
+    """A process's session as terminals know it."""
+    return FIRST_SESSION if process.session_id <= FIRST_PID else process.session_id
+
+
+class ProcFolder(Folder):
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self._fixed = proc_entries(kernel)
+
+    def entries(self) -> Mapping[str, Entry]:
+        names = [*self._fixed, "self", "thread-self", *map(str, self._kernel.processes)]
+        return {name: entry for name in names if (entry := self.child(name))}
+
+    def child(self, name: str) -> Entry | None:
+        kernel, caller = self._kernel, caller_of(self._kernel)
+        if name == "self":
+            return Link(str(caller.process.pid))
+        if name == "thread-self":
+            return Link(f"{caller.process.pid}/task/{caller.tid}")
+        if not (name.isascii() and name.isdigit()):
+            return self._fixed.get(name)
+        thread = kernel.threads.get(int(name))
+        process = thread.process if thread else kernel.processes.get(int(name))
+        return process_folder(process, thread) if process else None
 
 
 def mount(kernel: Kernel) -> None:
-    def own() -> dict[str, Entry]:
-        assert kernel.current
-        process = kernel.current.process
-        files = {str(fd): Link(file) for fd, file in process.descriptors.files.items()}
-        return {"exe": Link(process.executable), "fd": Folder(files)}
-
-    kernel.filesystem.namespace.mounts["proc"] = Folder({"self": Folder(own)})
+    """Add /proc and /sys, and tell the file side what it needs to know of processes."""
+    filesystem = kernel.filesystem
+    filesystem.namespace.mounts["proc"] = ProcFolder(kernel)
+    filesystem.namespace.mounts["sys"] = Folder(sys_entries(kernel))
+    filesystem.sessions.current = lambda: session_key(caller_of(kernel).process)
+    filesystem.sessions.signal_group = lambda group, name: signal_group(kernel, group, name)

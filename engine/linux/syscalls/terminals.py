@@ -11,6 +11,7 @@ from blockwatt.engine.linux.files.file import File
 from blockwatt.engine.linux.files.filesystem import FIRST_SESSION
 from blockwatt.engine.linux.files.ptys import Master, Slave
 from blockwatt.engine.linux.files.terminal import Settings, Terminal
+from blockwatt.engine.linux.procfs import session_key
 from blockwatt.engine.linux.syscalls.lookup import install
 from blockwatt.engine.linux.tasks import FIRST_PID, Process, Thread
 
@@ -18,11 +19,6 @@ _HEAD = struct.Struct("<4IB")
 _BAUD = 38400
 #: A virtual line has nothing to drain, break or pause.
 _WITHOUT_EFFECT = ("TCSBRK", "TCSBRKP", "TCXONC", "TIOCEXCL", "TIOCNXCL")
-
-
-def session_key(process: Process) -> int:
-    """A session as `Sessions` knows it."""
-    return FIRST_SESSION if process.session_id <= FIRST_PID else process.session_id
 
 
 def _swapped(flags: int, moves: list[tuple[int, int]]) -> int:

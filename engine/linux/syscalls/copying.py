@@ -1,0 +1,194 @@
+"""Calls that move data from one descriptor to another."""
+
+import errno
+import os
+import stat
+from collections.abc import Callable
+from select import POLLERR, POLLHUP, POLLIN, POLLOUT
+
+from blockwatt.engine.linux.signals.sending import raise_in_thread
+
+from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.files.file import File
+from blockwatt.engine.linux.files.hostfiles import HostFile
+from blockwatt.engine.linux.files.pipes import PipeEnd
+from blockwatt.engine.linux.syscalls.blocking import when_ready
+from blockwatt.engine.linux.syscalls.buffers import MAX_TRANSFER, PIECE, read_vectors
+from blockwatt.engine.linux.syscalls.lookup import check_flags
+from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, UInt, syscall
+from blockwatt.engine.linux.syscalls.transfer import (
+    check_offset,
+    read_into,
+    sink,
+    source,
+    write_from,
+)
+from blockwatt.engine.linux.tasks import Thread
+
+SPLICE_F_NONBLOCK, _SPLICE_FLAGS = 2, 0xF
+
+
+class End:
+    """A file, with the guest's variable for the offset if its own position is not to be used."""
+
+    def __init__(self, thread: Thread, file: File, address: int, layout: str = "q") -> None:
+        self.file = file
+        self._store: Callable[[int], None] = lambda n: thread.memory.pack(layout, address, n)
+        self.offset = check_offset(thread.memory.unpack(layout, address)[0]) if address else None
+        if address and file.waits:
+            raise error(errno.ESPIPE)
+
+    def position(self) -> int:
+        return self.file.seek(0, os.SEEK_CUR) if self.offset is None else self.offset
+
+    def peek(self, size: int) -> bytes:
+        if isinstance(self.file, PipeEnd):
+            return self.file.peek(size)
+        return self.file.read_at(size, check_offset(self.position(), size))
+
+    def consume(self, size: int) -> None:
+        if isinstance(self.file, PipeEnd):
+            self.file.read(size)
+        elif self.offset is None:
+            self.file.seek(size, os.SEEK_CUR)
+        else:
+            self._advance(self.offset + size)
+
+    def write(self, data: bytes) -> int:
+        if self.offset is None:
+            return self.file.write(data)
+        written = self.file.write_at(data, check_offset(self.offset, len(data)))
+        self._advance(self.offset + written)
+        return written
+
+    def _advance(self, offset: int) -> None:
+        self.offset = offset
+        self._store(offset)
+
+
+def _step(origin: End, target: End, size: int, consume: bool) -> int:
+    """Move what can be moved now. Nothing is taken that the target has no room for."""
+    if isinstance(target.file, PipeEnd):
+        size = min(size, max(target.file.pipe.room(), 1))
+    if origin.file.waits and not isinstance(origin.file, PipeEnd):
+        if not isinstance(target.file, PipeEnd):
+            raise error(errno.EINVAL)
+        # A socket or terminal cannot be given its data back.
+        if target.file.poll() != POLLOUT:
+            raise error(errno.EPIPE if target.file.poll() & POLLERR else errno.EAGAIN)
+        return target.write(origin.file.read(size))
+    data = origin.peek(size)
+    written = target.write(data) if data else 0
+    if consume:
+        origin.consume(written)
+    return written
+
+
+async def _copy(
+    thread: Thread, origin: End, target: End, size: int, wait: bool = True, consume: bool = True
+) -> int:
+    def require(file: File, events: int) -> None:
+        if not file.poll() & (events | POLLHUP | POLLERR):
+            raise error(errno.EAGAIN)
+
+    done, size = 0, min(size, MAX_TRANSFER)
+    try:
+        while done < size:
+            await when_ready(
+                thread, origin.file, POLLIN, lambda: require(origin.file, POLLIN), wait
+            )
+            await when_ready(
+                thread, target.file, POLLOUT, lambda: require(target.file, POLLOUT), wait
+            )
+            if not origin.file.poll():
+                continue  # Another reader was first.
+            moved = _step(origin, target, min(size - done, PIECE), consume)
+            done += moved
+            if not moved or origin.file.waits or isinstance(target.file, PipeEnd):
+                break
+    except OSError as failure:
+        if failure.errno == errno.EPIPE:
+            raise_in_thread(thread, "SIGPIPE")
+        if not done:
+            raise
+    thread.bytes_read += done
+    thread.bytes_written += done
+    return done
+
+
+def _is_pipe(file: File) -> bool:
+    return stat.S_ISFIFO(file.inode.mode)
+
+
+@syscall("sendfile", layout="l")
+@syscall("sendfile64", layout="q")
+async def sendfile(
+    thread: Thread, to_fd: Int, from_fd: Int, offset: Pointer, size: Size, *, layout: str
+) -> int:
+    origin = End(thread, source(thread, from_fd), offset, layout)
+    target = End(thread, sink(thread, to_fd), 0)
+    if not isinstance(origin.file, HostFile) or target.file.flags & os.O_APPEND:
+        raise error(errno.EINVAL)
+    return await _copy(thread, origin, target, size)
+
+
+@syscall("copy_file_range")
+async def copy_file_range(
+    thread: Thread,
+    from_fd: Int,
+    from_offset: Pointer,
+    to_fd: Int,
+    to_offset: Pointer,
+    size: Size,
+    flags: UInt,
+) -> int:
+    files = source(thread, from_fd), sink(thread, to_fd)
+    if flags or not all(isinstance(file, HostFile) for file in files):
+        raise error(errno.EINVAL)
+    if files[1].flags & os.O_APPEND:
+        raise error(errno.EBADF)
+    origin, target = End(thread, files[0], from_offset), End(thread, files[1], to_offset)
+    size = min(size, max(0, origin.file.status().size - origin.position()))
+    if files[0].inode is files[1].inode and abs(origin.position() - target.position()) < size:
+        raise error(errno.EINVAL)
+    return await _copy(thread, origin, target, size)
+
+
+@syscall("splice")
+async def splice(
+    thread: Thread,
+    from_fd: Int,
+    from_offset: Pointer,
+    to_fd: Int,
+    to_offset: Pointer,
+    size: Size,
+    flags: UInt,
+) -> int:
+    check_flags(flags, _SPLICE_FLAGS)
+    origin = End(thread, source(thread, from_fd), from_offset)
+    target = End(thread, sink(thread, to_fd), to_offset)
+    has_pipe = _is_pipe(origin.file) or _is_pipe(target.file)
+    if not has_pipe or origin.file.inode is target.file.inode or target.file.flags & os.O_APPEND:
+        raise error(errno.EINVAL)
+    return await _copy(thread, origin, target, size, not flags & SPLICE_F_NONBLOCK)
+
+
+@syscall("tee")
+async def tee(thread: Thread, from_fd: Int, to_fd: Int, size: Size, flags: UInt) -> int:
+    check_flags(flags, _SPLICE_FLAGS)
+    origin, target = End(thread, source(thread, from_fd), 0), End(thread, sink(thread, to_fd), 0)
+    both_pipes = isinstance(origin.file, PipeEnd) and _is_pipe(target.file)
+    if not both_pipes or origin.file.inode is target.file.inode:
+        raise error(errno.EINVAL)
+    return await _copy(thread, origin, target, size, not flags & SPLICE_F_NONBLOCK, consume=False)
+
+
+@syscall("vmsplice")
+async def vmsplice(thread: Thread, fd: Int, vectors: Pointer, count: Int, flags: UInt) -> int:
+    check_flags(flags, _SPLICE_FLAGS)
+    file = thread.process.descriptors.opened(fd)
+    if not _is_pipe(file):
+        raise error(errno.EBADF)
+    transfer = write_from if file.writable else read_into
+    buffers = read_vectors(thread, vectors, count)
+    return await transfer(thread, file, buffers, None, not flags & SPLICE_F_NONBLOCK)

@@ -1,0 +1,176 @@
+"""Descriptors that stand for counts, timers, signals and processes."""
+
+import errno
+import os
+import struct
+from collections.abc import Sequence
+from select import POLLIN
+
+from blockwatt.engine.linux.signals.sending import take_signal
+from blockwatt.engine.linux.syscalls.sigset import read_sigset
+
+from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.files.counters import Anonymous, EventCounter, TimerCounter
+from blockwatt.engine.linux.files.file import would_block
+from blockwatt.engine.linux.procfs import caller_of
+from blockwatt.engine.linux.signals.state import SI_KERNEL, SignalInfo, bit
+from blockwatt.engine.linux.syscalls.lookup import check_flags, creation_flags, install
+from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, UInt, syscall
+from blockwatt.engine.linux.syscalls.timespec import (
+    clock_origin_ns,
+    read_timespec,
+    timespec_size,
+    write_timespec,
+)
+from blockwatt.engine.linux.tasks import Process, Thread
+from blockwatt.engine.linux.waiting import WaitQueue
+
+EFD_SEMAPHORE = 1
+TFD_TIMER_ABSTIME, TFD_TIMER_CANCEL_ON_SET = 1, 2
+#: Number, code; PID, user; timer, overruns; status; value as int and pointer; times.
+_SIGNALFD_INFO = struct.Struct("<I4xiII4xI4xI4xIIQQQ56x")
+
+
+@syscall("eventfd2")
+def eventfd2(thread: Thread, count: UInt, flags: UInt) -> int:
+    inode, single = thread.kernel.filesystem.inodes.anonymous(), bool(flags & EFD_SEMAPHORE)
+    flags = creation_flags(thread, flags, EFD_SEMAPHORE)
+    return install(thread, EventCounter(inode, flags, count, single), flags)
+
+
+@syscall("eventfd")
+def eventfd(thread: Thread, count: UInt) -> int:
+    return eventfd2(thread, count, 0)
+
+
+@syscall("timerfd_create")
+def timerfd_create(thread: Thread, clock_id: Int, flags: UInt) -> int:
+    flags, inode = creation_flags(thread, flags), thread.kernel.filesystem.inodes.anonymous()
+    return install(thread, TimerCounter(inode, flags, clock_origin_ns(clock_id)), flags)
+
+
+def _timer_at(thread: Thread, fd: int) -> TimerCounter:
+    file = thread.process.descriptors.opened(fd)
+    if not isinstance(file, TimerCounter):
+        raise error(errno.EINVAL)
+    return file
+
+
+@syscall("timerfd_gettime", time64=False)
+@syscall("timerfd_gettime64", time64=True)
+def timerfd_gettime(thread: Thread, fd: Int, result: Pointer, *, time64: bool) -> int:
+    timer = _timer_at(thread, fd)
+    write_timespec(thread, result, timer.interval_ns, time64)
+    write_timespec(thread, result + timespec_size(thread, time64), timer.remaining_ns(), time64)
+    return 0
+
+
+@syscall("timerfd_settime", time64=False)
+@syscall("timerfd_settime64", time64=True)
+def timerfd_settime(
+    thread: Thread, fd: Int, flags: UInt, new: Pointer, old: Pointer, *, time64: bool
+) -> int:
+    check_flags(flags, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET)
+    timer, interval_ns = _timer_at(thread, fd), read_timespec(thread, new, time64)
+    value_ns = read_timespec(thread, new + timespec_size(thread, time64), time64)
+    if old:
+        timerfd_gettime(thread, fd, old, time64=time64)
+    base_ns = -timer.origin_ns if flags & TFD_TIMER_ABSTIME else thread.kernel.clock.now_ns
+    timer.start(base_ns + value_ns if value_ns else None, interval_ns)
+    return 0
+
+
+class SignalReader(Anonymous):
+    """Gives the signals of whichever thread reads it."""
+
+    noun = "a signalfd"
+
+    def __init__(self, thread: Thread, flags: int) -> None:
+        super().__init__(thread.kernel.filesystem.inodes.anonymous(), flags, "signalfd")
+        self.mask = 0
+        self._kernel = thread.kernel
+
+    @property
+    def _reader(self) -> Thread:
+        return caller_of(self._kernel)
+
+    def poll(self) -> int:
+        pending = self._reader.pending.bits | self._reader.process.pending.bits
+        return POLLIN if pending & self.mask else 0
+
+    def queues(self, events: int) -> Sequence[WaitQueue]:
+        return self.readers, self._reader.process.signalled
+
+    def read(self, size: int) -> bytes:
+        if size < _SIGNALFD_INFO.size:
+            raise error(errno.EINVAL)
+        if not self.poll():
+            raise would_block()
+        data = b""
+        while len(data) + _SIGNALFD_INFO.size <= size:
+            if (info := take_signal(self._reader, self.mask)) is None:
+                break
+            data += self._encode(info)
+        return data
+
+    def _encode(self, info: SignalInfo) -> bytes:
+        abi = self._kernel.abi
+        word = "Q" if abi.word_size == 8 else "I"
+        first, second, value, user, system = struct.unpack_from(
+            f"<II3{word}", info.details.ljust(32, b"\0")
+        )
+        ids = (0, 0, first, second) if info.code == abi.si_timer else (first, second, 0, 0)
+        if info.number == abi.signals["SIGCHLD"] and 0 < info.code < SI_KERNEL:
+            rest = (value & 0xFFFFFFFF, 0, 0, user, system)
+        else:
+            rest = (0, value & 0xFFFFFFFF, value, 0, 0)
+        return _SIGNALFD_INFO.pack(info.number, info.code, *ids, *rest)
+
+
+@syscall("signalfd4")
+def signalfd4(thread: Thread, fd: Int, mask: Pointer, mask_size: Size, flags: UInt) -> int:
+    flags, wanted = creation_flags(thread, flags), read_sigset(thread, mask, mask_size)
+    file = SignalReader(thread, flags) if fd == -1 else thread.process.descriptors.opened(fd)
+    if not isinstance(file, SignalReader):
+        raise error(errno.EINVAL)
+    file.mask = wanted & ~sum(bit(thread.abi.signals[name]) for name in ("SIGKILL", "SIGSTOP"))
+    file.readers.wake()
+    return install(thread, file, flags) if fd == -1 else fd
+
+
+@syscall("signalfd")
+def signalfd(thread: Thread, fd: Int, mask: Pointer, mask_size: Size) -> int:
+    return signalfd4(thread, fd, mask, mask_size, 0)
+
+
+class ProcessHandle(Anonymous):
+    """A pidfd: readable once its process has ended."""
+
+    noun = "the end of a process"
+
+    def __init__(self, process: Process, flags: int) -> None:
+        super().__init__(process.kernel.filesystem.inodes.anonymous(), flags, "pidfd")
+        self.process = process
+
+    def poll(self) -> int:
+        return POLLIN if self.process.ended else 0
+
+    def queues(self, events: int) -> Sequence[WaitQueue]:
+        return (self.process.changed,)
+
+
+def process_at(thread: Thread, fd: int) -> Process:
+    file = thread.process.descriptors.get(fd)
+    if not isinstance(file, ProcessHandle):
+        raise error(errno.EBADF)
+    return file.process
+
+
+@syscall("pidfd_open")
+def pidfd_open(thread: Thread, pid: Int, flags: UInt) -> int:
+    flags = creation_flags(thread, flags)
+    if pid <= 0 or flags & os.O_CLOEXEC:
+        raise error(errno.EINVAL)
+    if pid not in thread.kernel.processes:
+        raise error(errno.ESRCH)
+    return install(thread, ProcessHandle(thread.kernel.processes[pid], flags), os.O_CLOEXEC)

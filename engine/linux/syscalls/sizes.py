@@ -1,0 +1,132 @@
+"""A file's length and its place on disk: truncating, allocating, advising and syncing."""
+
+import ctypes
+import errno
+import os
+import stat
+
+from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.files.hostfiles import HostFile
+from blockwatt.engine.linux.syscalls.lookup import AT_FDCWD, find, find_open
+from blockwatt.engine.linux.syscalls.registry import Int, Long, Text, UInt, Wide, syscall
+from blockwatt.engine.linux.syscalls.transfer import check_offset, sink, source
+from blockwatt.engine.linux.tasks import Thread
+
+_LAST_ADVICE = os.POSIX_FADV_NOREUSE
+
+
+@syscall("truncate64")
+def truncate64(thread: Thread, path: Text, length: Wide) -> int:
+    check_offset(length)
+    node = find(thread, AT_FDCWD, path)
+    if node.host is None:
+        raise error(errno.EISDIR if stat.S_ISDIR(node.mode) else errno.EINVAL)
+    os.truncate(node.host, length)
+    node.inode.modify()
+    return 0
+
+
+@syscall("ftruncate64")
+def ftruncate64(thread: Thread, fd: Int, length: Wide) -> int:
+    check_offset(length)
+    file = thread.process.descriptors.opened(fd)
+    if not isinstance(file, HostFile):
+        raise error(errno.EINVAL)
+    os.ftruncate(file.host_fd, length)
+    file.inode.modify()
+    return 0
+
+
+@syscall("truncate")
+def truncate(thread: Thread, path: Text, length: Long) -> int:
+    return truncate64(thread, path, length)
+
+
+@syscall("ftruncate")
+def ftruncate(thread: Thread, fd: Int, length: Long) -> int:
+    return ftruncate64(thread, fd, length)
+
+
+@syscall("fallocate")
+def fallocate(thread: Thread, fd: Int, mode: Int, offset: Wide, length: Wide) -> int:
+    thread.process.descriptors.opened(fd)
+    if offset < 0 or length <= 0:
+        raise error(errno.EINVAL)
+    file = sink(thread, fd)
+    if not isinstance(file, HostFile):
+        raise error(errno.ESPIPE if stat.S_ISFIFO(file.inode.mode) else errno.ENODEV)
+    # Python has only posix_fallocate, which takes no mode.
+    libc = ctypes.CDLL(None, use_errno=True)
+    if libc.fallocate(file.host_fd, mode, ctypes.c_int64(offset), ctypes.c_int64(length)):
+        raise error(ctypes.get_errno())
+    file.inode.modify()
+    return 0
+
+
+@syscall("fadvise64_64", "mipsel:fadvise64")
+def fadvise64_64(thread: Thread, fd: Int, offset: Wide, length: Wide, advice: UInt) -> int:
+    """Advice changes only how fast the host reads, so it is checked and no more."""
+    if stat.S_ISFIFO(thread.process.descriptors.opened(fd).inode.mode):
+        raise error(errno.ESPIPE)
+    if length < 0 or advice > _LAST_ADVICE:
+        raise error(errno.EINVAL)
+    return 0
+
+
+@syscall("fadvise64")
+def fadvise64(thread: Thread, fd: Int, offset: Wide, length: Long, advice: UInt) -> int:
+    return fadvise64_64(thread, fd, offset, length, advice)
+
+
+@syscall("arm_fadvise64_64")
+def arm_fadvise64_64(thread: Thread, fd: Int, advice: UInt, offset: Wide, length: Wide) -> int:
+    return fadvise64_64(thread, fd, offset, length, advice)
+
+
+@syscall("readahead")
+def readahead(thread: Thread, fd: Int) -> int:
+    if not isinstance(source(thread, fd), HostFile):
+        raise error(errno.EINVAL)
+    return 0
+
+
+@syscall("fsync", data_only=False)
+@syscall("fdatasync", data_only=True)
+def fsync(thread: Thread, fd: Int, *, data_only: bool) -> int:
+    file = thread.process.descriptors.opened(fd)
+    if isinstance(file, HostFile):
+        (os.fdatasync if data_only else os.fsync)(file.host_fd)
+        return 0
+    node = find_open(thread, fd)
+    if not stat.S_ISDIR(node.mode):
+        raise error(errno.EINVAL)
+    if node.host is not None:
+        host_fd = os.open(node.host, os.O_RDONLY)
+        try:
+            os.fsync(host_fd)
+        finally:
+            os.close(host_fd)
+    return 0
+
+
+@syscall("sync_file_range", "arm_sync_file_range", "sync_file_range2")
+def sync_file_range(thread: Thread, fd: Int) -> int:
+    """It promises nothing about what survives a crash, so nothing need be done."""
+    if thread.process.descriptors.opened(fd).waits:
+        raise error(errno.ESPIPE)
+    return 0
+
+
+@syscall("sync")
+def sync(thread: Thread) -> int:
+    """Only the caller's open files: the host's own `sync` would wait for every user's."""
+    for file in thread.process.descriptors.files.values():
+        if isinstance(file, HostFile) and file.writable:
+            os.fsync(file.host_fd)
+    return 0
+
+
+@syscall("syncfs")
+def syncfs(thread: Thread, fd: Int) -> int:
+    thread.process.descriptors.opened(fd)
+    return sync(thread)

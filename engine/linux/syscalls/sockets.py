@@ -1,0 +1,221 @@
+"""Making, naming and connecting sockets."""
+
+import errno
+import os
+import stat
+from functools import partial
+from select import POLLIN, POLLOUT
+from socket import AF_INET, AF_INET6, AF_NETLINK, AF_UNIX, IPPROTO_TCP, IPPROTO_UDP, SHUT_RDWR
+
+from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.files.hostsockets import HostSocket, new_host_socket
+from blockwatt.engine.linux.files.inodes import SOCKETS, Inode
+from blockwatt.engine.linux.files.loopback import LoopbackSocket
+from blockwatt.engine.linux.files.network import NoGuestThere
+from blockwatt.engine.linux.files.sockets import (
+    Address,
+    Credentials,
+    Socket,
+    decode_address,
+    encode_address,
+)
+from blockwatt.engine.linux.files.unixsockets import UnixSocket, is_path
+from blockwatt.engine.linux.procfs import caller_of
+from blockwatt.engine.linux.syscalls.blocking import when_ready
+from blockwatt.engine.linux.syscalls.lookup import (
+    AT_FDCWD,
+    creation_flags,
+    find_path,
+    free_descriptor,
+    install,
+    install_pair,
+)
+from blockwatt.engine.linux.syscalls.names import make_node
+from blockwatt.engine.linux.syscalls.registry import Int, Pointer, UInt, syscall
+from blockwatt.engine.linux.tasks import Kernel, Thread
+
+MAX_ADDRESS = 128
+INTERNET_PROTOCOLS = {"STREAM": IPPROTO_TCP, "DGRAM": IPPROTO_UDP}
+_TYPE_MASK = 0xF
+
+
+def socket_at(thread: Thread, fd: int) -> Socket:
+    file = thread.process.descriptors.opened(fd)
+    if not isinstance(file, Socket):
+        raise error(errno.ENOTSOCK)
+    return file
+
+
+def _credentials(kernel: Kernel) -> Credentials:
+    process = caller_of(kernel).process
+    return process.pid, process.credentials.uids[1], process.credentials.gids[1]
+
+
+def _socket_file(kernel: Kernel, path: bytes, create: bool) -> Inode:
+    thread = caller_of(kernel)
+    if not create:
+        return find_path(thread, AT_FDCWD, os.fsdecode(path)).inode
+    try:
+        return make_node(thread, AT_FDCWD, os.fsdecode(path), stat.S_IFSOCK | 0o777)
+    except FileExistsError:
+        raise error(errno.EADDRINUSE) from None
+
+
+def read_address(thread: Thread, socket: Socket, address: int, size: int) -> Address | None:
+    """None for AF_UNSPEC."""
+    if not 2 <= size <= MAX_ADDRESS:
+        raise error(errno.EINVAL)
+    data = thread.memory.read(address, size)
+    return decode_address(socket.family, data) if any(data[:2]) else None
+
+
+def store_address(
+    thread: Thread, socket: Socket, value: Address | None, address: int, size_address: int
+) -> int:
+    (room,) = thread.memory.unpack("i", size_address)
+    if room < 0:
+        raise error(errno.EINVAL)
+    data = encode_address(socket.family, value) if value else b""
+    thread.memory.write(address, data[:room])
+    thread.memory.pack("i", size_address, len(data))
+    return 0
+
+
+def leave_run(thread: Thread, socket: Socket, to: Address, refusal: NoGuestThere) -> Socket:
+    """With --net, put a socket of the host in the place of an AF_UNIX one that no guest answers."""
+    if not thread.kernel.options.net:
+        thread.kernel.filesystem.network.refused(refusal.address)
+        raise refusal
+    if is_path(to):
+        to = Address(os.fsencode(find_path(thread, AT_FDCWD, os.fsdecode(to.host)).host or ""))
+    host = HostSocket(
+        socket.inode, socket.flags, socket.kind, new_host_socket(AF_UNIX, socket.kind)
+    )
+    host.timeouts_ns = socket.timeouts_ns
+    try:
+        host.connect(to)
+    except OSError as failure:
+        host.release()
+        raise error(failure.errno or errno.ENAMETOOLONG) from None
+    descriptors = thread.process.descriptors
+    for fd in [fd for fd, file in descriptors.files.items() if file is socket]:
+        descriptors.put(fd, host, fd in descriptors.closing_on_exec)
+    return host
+
+
+def _new_inode(thread: Thread) -> Inode:
+    return thread.kernel.filesystem.inodes.anonymous(SOCKETS, stat.S_IFSOCK | 0o777)
+
+
+def _new_socket(thread: Thread, family: int, type_: int, protocol: int) -> Socket:
+    kernel = thread.kernel
+    flags = creation_flags(thread, type_, _TYPE_MASK)
+    kind = kernel.filesystem.dialect.socket_types.get(type_ & _TYPE_MASK)
+    if family not in (AF_UNIX, AF_INET, AF_INET6):
+        # The C library asks netlink for the machine's addresses, and does without.
+        if family != AF_NETLINK:
+            kernel.journal.note("unsupported", f"sockets of address family {family}")
+        raise error(errno.EAFNOSUPPORT)
+    if kind is None or kind == "RAW" or (family != AF_UNIX and kind == "SEQPACKET"):
+        kernel.journal.note("unsupported", f"sockets of type {kind or type_ & _TYPE_MASK}")
+        raise error(errno.ESOCKTNOSUPPORT)
+    if protocol not in (0, AF_UNIX if family == AF_UNIX else INTERNET_PROTOCOLS[kind]):
+        raise error(errno.EPROTONOSUPPORT)
+    if family != AF_UNIX and kernel.options.net:
+        return HostSocket(_new_inode(thread), flags, kind, new_host_socket(family, kind))
+    make = UnixSocket if family == AF_UNIX else LoopbackSocket
+    network = kernel.filesystem.network
+    network.credentials = partial(_credentials, kernel)
+    network.socket_file = partial(_socket_file, kernel)
+    return make(_new_inode(thread), flags, family, kind, network)
+
+
+@syscall("socket")
+def socket_(thread: Thread, family: Int, type_: UInt, protocol: Int) -> int:
+    flags = creation_flags(thread, type_, _TYPE_MASK)
+    return install(thread, _new_socket(thread, family, type_, protocol), flags)
+
+
+@syscall("socketpair")
+def socketpair(thread: Thread, family: Int, type_: UInt, protocol: Int, fds: Pointer) -> int:
+    if family in (AF_INET, AF_INET6):
+        raise error(errno.EOPNOTSUPP)
+    first, second = (_new_socket(thread, family, type_, protocol) for _ in range(2))
+    assert isinstance(first, UnixSocket)
+    assert isinstance(second, UnixSocket)
+    first.join(second)
+    return install_pair(thread, first, second, creation_flags(thread, type_, _TYPE_MASK), fds)
+
+
+@syscall("bind")
+def bind(thread: Thread, fd: Int, address: Pointer, size: Int) -> int:
+    socket = socket_at(thread, fd)
+    wanted = read_address(thread, socket, address, size)
+    if wanted is None or (socket.family == AF_UNIX and isinstance(socket, HostSocket)):
+        raise error(errno.EINVAL)
+    socket.bind(wanted)
+    return 0
+
+
+@syscall("listen")
+def listen(thread: Thread, fd: Int, backlog: Int) -> int:
+    socket_at(thread, fd).listen(backlog)
+    return 0
+
+
+@syscall("connect")
+async def connect(thread: Thread, fd: Int, address: Pointer, size: Int) -> int:
+    socket = socket_at(thread, fd)
+    to = read_address(thread, socket, address, size)
+    try:
+        await when_ready(thread, socket, POLLOUT, partial(socket.connect, to))
+    except NoGuestThere as refusal:
+        assert to
+        leave_run(thread, socket, to, refusal)
+    return 0
+
+
+@syscall("accept4")
+async def accept4(
+    thread: Thread, fd: Int, address: Pointer, size_address: Pointer, flags: UInt
+) -> int:
+    flags, listener = creation_flags(thread, flags), socket_at(thread, fd)
+    free_descriptor(thread)
+    socket = await when_ready(
+        thread, listener, POLLIN, partial(listener.accept, _new_inode(thread))
+    )
+    socket.flags |= flags & os.O_NONBLOCK
+    new_fd = install(thread, socket, flags)
+    try:
+        if address:
+            store_address(thread, socket, socket.peer_address(), address, size_address)
+    except OSError:
+        thread.process.descriptors.close(new_fd)
+        raise
+    return new_fd
+
+
+@syscall("accept")
+async def accept(thread: Thread, fd: Int, address: Pointer, size_address: Pointer) -> int:
+    return await accept4(thread, fd, address, size_address, 0)
+
+
+@syscall("shutdown")
+def shutdown(thread: Thread, fd: Int, how: UInt) -> int:
+    socket = socket_at(thread, fd)
+    if how > SHUT_RDWR:
+        raise error(errno.EINVAL)
+    socket.shutdown(how)
+    return 0
+
+
+@syscall("getsockname")
+def getsockname(thread: Thread, fd: Int, address: Pointer, size_address: Pointer) -> int:
+    socket = socket_at(thread, fd)
+    return store_address(thread, socket, socket.own_address(), address, size_address)
+
+
+@syscall("getpeername")
+def getpeername(thread: Thread, fd: Int, address: Pointer, size_address: Pointer) -> int:
+    socket = socket_at(thread, fd)
+    return store_address(thread, socket, socket.peer_address(), address, size_address)
