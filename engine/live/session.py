@@ -42,7 +42,9 @@ class Session:
         self._emulator = emulator
         self._stopper = stopper
         self._writer = writer
-        self._began = self._now = began
+        self._began = began
+        #: The moment that the status describes, which lags while events are piled up.
+        self._now = began
         self._samples = collections.deque([(began, 0)])
         self._changed = threading.Condition()
         self._wanted_pricer = self._applied_pricer = pricer
@@ -114,6 +116,8 @@ class Session:
                 self._take(batch)
             elif not self._emulator.connected:
                 self._writer.add(events.Failed(self._stopper.cause_of_death()))
+            else:
+                self._now = time.monotonic()
             self._stopper.attend()
             if self._writer.status.live and (time.monotonic() >= due or self._is_awaited()):
                 # Whatever has piled up meanwhile, so that a slow commit is never one of many.

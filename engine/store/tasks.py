@@ -5,7 +5,7 @@ from typing import Any
 
 from blockwatt.engine.events import Note, Process, Syscalls, Thread
 from blockwatt.engine.store.code import CodeTables
-from blockwatt.engine.store.database import Statement, append_rows
+from blockwatt.engine.store.database import Statement, append_rows, objects
 
 #: Signals that mean a fault, unlike the SIGPIPE or SIGTERM that ends many a sound process.
 _CRASHES = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS"}
@@ -68,8 +68,9 @@ def _replace(table: str, keys: list[str], rows: list[dict[str, Any]]) -> list[St
     """Append the rows, in place of any with the same keys."""
     if not rows:
         return []
-    latest = f"SELECT max(rowid) FROM _raw.{table} GROUP BY {', '.join(keys)}"
+    same = " AND ".join(f"{table}.{key} = batch.{key}" for key in keys)
+    batch = {key: objects(row[key] for row in rows) for key in keys}
     return [
+        Statement(f"DELETE FROM _raw.{table} USING batch WHERE {same}", batch=batch),
         append_rows(table, rows),
-        Statement(f"DELETE FROM _raw.{table} WHERE rowid NOT IN ({latest})"),
     ]

@@ -126,6 +126,6 @@ def test_a_view_in_someone_elses_run_cannot_read_a_file(run, tmp_path):
     (tmp_path / "theirs.duckdb").write_bytes(run.read_bytes())
     view = f"CREATE OR REPLACE VIEW notes AS FROM read_text('{tmp_path}/mine.txt')"
     change(tmp_path / "theirs.duckdb", view)
-    with open_source(tmp_path / "theirs.duckdb") as source:
-        with pytest.raises(BlockwattError, match="no other file"):
-            source.rows("FROM notes")
+    source = open_source(tmp_path / "theirs.duckdb")
+    with source, pytest.raises(BlockwattError, match="no other file"):
+        source.rows("FROM notes")
