@@ -6,6 +6,7 @@ import os
 import socket
 import threading
 import time
+import weakref
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Protocol, get_args
@@ -13,8 +14,8 @@ from typing import Protocol, get_args
 from blockwatt.engine.events import Command, Control, Input
 from blockwatt.engine.live import arrays, wire
 from blockwatt.engine.live.client import Action
-from blockwatt.engine.store.queries import Reader
-from blockwatt.engine.store.types import Pricing
+from blockwatt.engine.store.queries import MemoryShortageError, Reader
+from blockwatt.engine.store.types import Columns, Pricing, RunStatus
 from blockwatt.errors import BlockwattError
 
 _ROWS_PER_MESSAGE = 2048
@@ -46,6 +47,7 @@ class Server:
         self._lock = threading.Lock()
         self._calls: dict[socket.socket, threading.Thread] = {}
         self._readers: dict[socket.socket, Reader] = {}
+        self._users_queries: weakref.WeakSet[socket.socket] = weakref.WeakSet()
         self._closing = False
         self._acceptor = threading.Thread(target=self._accept, daemon=True)
         self._acceptor.start()
@@ -57,10 +59,10 @@ class Server:
             yield not self._readers
 
     def interrupt_queries(self) -> None:
-        """Returns once those that are running have ended, or will not."""
+        """Take back the memory of users' queries. Returns once they have ended, or will not."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
         with self._lock:
-            running = set(self._readers)
+            running = set(self._users_queries)
         while running and time.monotonic() < deadline:
             with self._lock:
                 running &= self._readers.keys()
@@ -153,8 +155,15 @@ class Server:
             wire.send(connection, {})
 
     def _snapshot(self, connection: socket.socket, queries: list[str]) -> None:
-        with self._reading(connection) as reader:
-            status, results = reader.snapshot(queries)
+        def read() -> tuple[RunStatus, list[Columns]]:
+            with self._reading(connection) as reader:
+                return reader.snapshot(queries)
+
+        try:
+            status, results = read()
+        except MemoryShortageError:
+            self.interrupt_queries()
+            status, results = read()
         buffers: list[bytes] = []
         packed = [
             {name: arrays.pack(column, buffers) for name, column in result.items()}
@@ -166,6 +175,8 @@ class Server:
         # On Linux this is the calling thread's alone.
         os.nice(_USER_QUERY_NICENESS)
         self._host.wait_until_priced()
+        with self._lock:
+            self._users_queries.add(connection)
         with self._reading(connection) as reader:
             result = reader.rows(query, limit)
             wire.send(connection, {"columns": result.columns})

@@ -19,12 +19,17 @@ _STATUS = f"SELECT {', '.join(f.name for f in dataclasses.fields(RunStatus))} FR
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
 
 
+class MemoryShortageError(BlockwattError):
+    """A query met DuckDB's memory limit, which it shares with all that run beside it."""
+
+
 class Reader:
     """A cursor that changes nothing."""
 
     def __init__(self, connection: Connection) -> None:
-        self.cursor = connection.cursor()
-        self.cursor.execute(f"SET enable_progress_bar = false; USE {CATALOG}")
+        with explained():
+            self.cursor = connection.cursor()
+            self.cursor.execute(f"SET enable_progress_bar = false; USE {CATALOG}")
 
     def snapshot(self, queries: list[str]) -> tuple[RunStatus, list[Columns]]:
         with explained():
@@ -96,6 +101,10 @@ def explained() -> Iterator[None]:
         yield
     except duckdb.InterruptException:
         raise BlockwattError(INTERRUPTED) from None
+    except duckdb.OutOfMemoryException:
+        raise MemoryShortageError(
+            "out of memory for this query; narrow it, or ask a DuckDB client once the run is saved"
+        ) from None
     except duckdb.PermissionException:
         raise BlockwattError(
             "SQL on a run reads no other file; for that, open the run in a DuckDB client"

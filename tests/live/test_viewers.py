@@ -136,7 +136,7 @@ def test_a_query_ends_when_its_viewer_gives_up(live, until):
 
 def test_a_query_that_wants_too_much_memory_fails_alone(live, until):
     process, source = live()
-    with pytest.raises(BlockwattError, match=r"Memory|interrupted"):
+    with pytest.raises(BlockwattError, match=r"out of memory|interrupted"):
         rows(source, "SELECT len(list(range)) FROM range(1000000000) GROUP BY range % 1000")
     revision = source.status().revision
     until(lambda: source.status().revision > revision)
