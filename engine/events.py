@@ -107,7 +107,7 @@ class Counts:
     """What ran since the last `Counts`, all within one epoch.
 
     An epoch may arrive in several parts, which add up. Within an epoch the idle time comes first.
-    Epochs count up from 0 and grow with the run: about 128 more each time its length doubles.
+    Epochs count up from 0 and grow with the run, so that even a long one has few.
     """
 
     epoch: int

@@ -7,7 +7,9 @@ Space = NewType("Space", int)
 
 WINDOW_FRAMES: int
 
-def attach(library: str, engine: int, target: int, frames: int, anonymous_limit: int, /) -> None: ...
+def attach(
+    library: str, engine: int, target: int, frames: int, anonymous_limit: int, /
+) -> None: ...
 def run(budget: int, /) -> tuple[int, int, int, int, bool]:
     """Gives the stop's reason, number and address, the instructions counted, and whether there
     are new blocks, which `name_blocks` must see before `credit` or a change of mappings."""

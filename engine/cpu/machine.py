@@ -64,7 +64,9 @@ class Machine(ABC):
         self.unicorn = self._open(frames, limit)
         self._monitor = slice(0, 0)
         self._boot_space = _probe.new_space(lambda address: None)
-        _probe.populate(self._boot_space, BOOT_PAGE, BOOT_PAGE + PAGE_SIZE, READ | WRITE | EXECUTE, 0)
+        _probe.populate(
+            self._boot_space, BOOT_PAGE, BOOT_PAGE + PAGE_SIZE, READ | WRITE | EXECUTE, 0
+        )
         _probe.switch_space(self._boot_space)
         self.boot()
         _probe.free_space(self._boot_space)

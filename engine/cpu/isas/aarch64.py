@@ -10,7 +10,11 @@ from blockwatt.engine.cpu.machine import BOOT_WORD, Machine
 from blockwatt.engine.cpu.stops import Trap
 from blockwatt.engine.events import Mode
 
-X = (*range(a64.UC_ARM64_REG_X0, a64.UC_ARM64_REG_X28 + 1), a64.UC_ARM64_REG_X29, a64.UC_ARM64_REG_X30)
+X = (
+    *range(a64.UC_ARM64_REG_X0, a64.UC_ARM64_REG_X28 + 1),
+    a64.UC_ARM64_REG_X29,
+    a64.UC_ARM64_REG_X30,
+)
 
 #: As (op0, op1, CRn, CRm, op2).
 _SCR_EL3, _HCR_EL2, _SCTLR_EL1 = (3, 6, 1, 1, 0), (3, 4, 1, 1, 0), (3, 0, 1, 0, 0)

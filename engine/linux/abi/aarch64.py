@@ -1,0 +1,87 @@
+"""AArch64."""
+
+import struct
+from typing import ClassVar
+
+from unicorn import arm64_const as a64
+
+from blockwatt.engine.cpu.isas.aarch64 import X
+from blockwatt.engine.cpu.machine import Machine
+from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Abi, Delivery, feature_bits, numbered
+from blockwatt.engine.linux.memory.space import Memory
+
+_SAVED = (*X, a64.UC_ARM64_REG_SP, a64.UC_ARM64_REG_PC)
+_Q = tuple(range(a64.UC_ARM64_REG_Q0, a64.UC_ARM64_REG_Q31 + 1))
+_PSTATE, _FPSR, _FPCR = a64.UC_ARM64_REG_PSTATE, a64.UC_ARM64_REG_FPSR, a64.UC_ARM64_REG_FPCR
+_NZCV = 0xF0000000
+_HWCAP = numbered("fp asimd evtstrm aes pmull sha1 sha2 crc32 atomics fphp asimdhp")
+
+#: Flags, link, stack, mask; fault address, registers, PSTATE; the FP record; the ESR record.
+_UCONTEXT = struct.Struct("<16x24sQ128xQ264sQ8xIIII512sIIQ3552x")
+_FPSIMD_MAGIC, _FPSIMD_SIZE, _ESR_MAGIC, _ESR_SIZE = 0x46508001, 528, 0x45535201, 16
+_ESR_DATA_ABORT, _ESR_WRITE = 0x92000007, 1 << 6
+
+
+class Aarch64(Abi):
+    isa = "aarch64"
+    machine_name = platform = "aarch64"
+    word_size = 8
+    word_infinity = 2**64 - 1
+    call_registers = (X[8], *X[:6])
+    result_register = X[0]
+    stack_top = helper_address = 0x7FFF_FFFF_E000
+    pie_base = 0x5555_5555_0000
+    # mov x8, #rt_sigreturn; svc 0. Unwinders know a signal frame by these two.
+    helper_code: ClassVar = {0x10: bytes.fromhex("681180d2 010000d4")}
+
+    def hardware_capabilities(self, features: frozenset[str]) -> tuple[int, int]:
+        return feature_bits(features, _HWCAP), 0
+
+    def set_thread_pointer(
+        self, machine: Machine, memory: Memory, segments: dict[int, bytes], value: int
+    ) -> None:
+        machine.write_register(a64.UC_ARM64_REG_TPIDR_EL0, value)
+
+    def enter_handler(self, machine: Machine, memory: Memory, delivery: Delivery) -> None:
+        syndrome = _ESR_DATA_ABORT | (_ESR_WRITE if delivery.info.fault_was_write else 0)
+        context = _UCONTEXT.pack(
+            delivery.alt_stack,
+            delivery.blocked,
+            delivery.info.fault_address or 0,
+            machine.dump_registers(_SAVED, 8),
+            machine.read_register(_PSTATE) & _NZCV,
+            _FPSIMD_MAGIC,
+            _FPSIMD_SIZE,
+            *machine.read_registers((_FPSR, _FPCR)),
+            machine.dump_registers(_Q, 16),
+            *(
+                (_ESR_MAGIC, _ESR_SIZE, syndrome)
+                if delivery.info.fault_address is not None
+                else (0, 0, 0)
+            ),
+        )
+        frame_record = machine.dump_registers(X[29:], 8)
+        frame = self.pack_info(delivery.info) + context + frame_record
+        address = (delivery.top - len(frame)) & -16
+        memory.write(address, frame)
+        machine.write_register(X[0], delivery.info.number)
+        machine.write_register(X[1], address)
+        machine.write_register(X[2], address + SIGINFO_SIZE)
+        machine.write_register(X[29], address + len(frame) - len(frame_record))
+        machine.write_register(X[30], self.return_address(delivery.action, 0x10))
+        machine.write_register(machine.sp_register, address)
+        machine.write_register(machine.pc_register, delivery.action.handler)
+
+    def leave_handler(self, machine: Machine, memory: Memory, realtime: bool) -> tuple[int, int]:
+        address = machine.sp + SIGINFO_SIZE
+        fields = _UCONTEXT.unpack(memory.read(address, _UCONTEXT.size))
+        _, blocked, _, registers, pstate, _, _, fpsr, fpcr, vectors = fields[:10]
+        machine.load_registers(_SAVED, 8, registers)
+        machine.write_register(_PSTATE, pstate & _NZCV)
+        machine.write_register(_FPSR, fpsr)
+        machine.write_register(_FPCR, fpcr)
+        machine.load_registers(_Q, 16, vectors)
+        return blocked, address + 16
+
+
+ABI = Aarch64()

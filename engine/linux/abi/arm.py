@@ -1,0 +1,128 @@
+"""32-bit Arm, EABI."""
+
+import struct
+from typing import ClassVar
+
+from unicorn import arm_const as arm
+
+from blockwatt.engine.cpu.isas.arm import CPSR_THUMB, CPSR_USER
+from blockwatt.engine.cpu.machine import Machine
+from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Abi, Delivery, feature_bits, numbered
+from blockwatt.engine.linux.memory.space import Memory
+
+R = (
+    *range(arm.UC_ARM_REG_R0, arm.UC_ARM_REG_R12 + 1),
+    arm.UC_ARM_REG_SP,
+    arm.UC_ARM_REG_LR,
+    arm.UC_ARM_REG_PC,
+)
+_D = tuple(range(arm.UC_ARM_REG_D0, arm.UC_ARM_REG_D31 + 1))
+_CPSR, _FPSCR = arm.UC_ARM_REG_CPSR, arm.UC_ARM_REG_FPSCR
+THREAD_POINTER = arm.UC_ARM_REG_C13_C0_3
+
+#: Flags, IT state and the Thumb bit.
+_CPSR_OF_USER = 0xFE0FFC20
+_HWCAP = {"vfp": 6, "neon": 12, "vfpv3": 13, "vfpv4": 16, "idiva": 17, "idivt": 18, "vfpd32": 19}
+#: half, thumb, fastmult, edsp and tls.
+_HWCAP_ALWAYS = 1 << 1 | 1 << 2 | 1 << 4 | 1 << 7 | 1 << 15
+_HWCAP2 = numbered("aes pmull sha1 sha2 crc32")
+
+#: Flags, link, stack; trap, error, old mask; r0-r15; CPSR, fault address; mask; VFP record.
+_UCONTEXT = struct.Struct("<8x12s3I64sIIQ120xII256sI244x")
+_VFP_MAGIC, _VFP_SIZE = 0x56465001, 288
+_DATA_ABORT, _ABORT_ON_WRITE = 14, 1 << 11
+_SIGRETURN, _RT_SIGRETURN = 0x500, 0x508
+
+
+def _words(*words: int) -> bytes:
+    return struct.pack(f"<{len(words)}I", *words)
+
+
+_SVC, _BX_LR = 0xEF000000, 0xE12FFF1E
+#: teqeq r3, #1 follows each store-exclusive; rsbs r0, r3, #0 makes the result and the carry.
+_FAILED, _RESULT = 0x03330001, 0xE2730000
+
+
+class Arm(Abi):
+    isa = "arm"
+    machine_name, platform = "armv7l", "v7l"
+    word_size = 4
+    word_infinity = 0xFFFFFFFF
+    call_registers = (R[7], *R[:6])
+    result_register = R[0]
+    aligned_pairs = True
+    obsolete_calls = frozenset({"getresuid", "getresgid", "getgroups", "setgroups"})
+    stack_top = 0xBF000000
+    pie_base = 0x00400000
+    helper_address = 0xFFFF0000
+    # The entry points are those of Linux's Documentation/arm/kernel_user_helpers.rst.
+    helper_code: ClassVar = {
+        _SIGRETURN: _words(0xE3A07077, _SVC),
+        _RT_SIGRETURN: _words(0xE3A070AD, _SVC),
+        # cmpxchg64: load both values into r4-r7, then loop on ldrexd and strexdeq.
+        0xF60: _words(0xE92D00F0, 0xE1C040D0, 0xE1C160D0, 0xE1B20F9F, 0xE0303004, 0x00313005)
+        + _words(0x01A23F96, _FAILED, 0x0AFFFFF9, _RESULT, 0xE8BD00F0, _BX_LR),
+        # memory_barrier: dmb ish.
+        0xFA0: _words(0xF57FF05B, _BX_LR),
+        # cmpxchg: loop on ldrex and strexeq.
+        0xFC0: _words(0xE1923F9F, 0xE0533000, 0x01823F91, _FAILED, 0x0AFFFFFA, _RESULT, _BX_LR),
+        # get_tls: mrc p15, 0, r0, c13, c0, 3.
+        0xFE0: _words(0xEE1D0F70, _BX_LR),
+        # The version.
+        0xFFC: _words(5),
+    }
+
+    def hardware_capabilities(self, features: frozenset[str]) -> tuple[int, int]:
+        return _HWCAP_ALWAYS | feature_bits(features, _HWCAP), feature_bits(features, _HWCAP2)
+
+    def repeat_call(self, machine: Machine) -> None:
+        thumb = machine.read_register(_CPSR) & CPSR_THUMB
+        machine.write_register(R[15], (machine.pc - 2) | 1 if thumb else machine.pc - 4)
+
+    def set_thread_pointer(
+        self, machine: Machine, memory: Memory, segments: dict[int, bytes], value: int
+    ) -> None:
+        machine.write_register(THREAD_POINTER, value)
+
+    def enter_handler(self, machine: Machine, memory: Memory, delivery: Delivery) -> None:
+        action = delivery.action
+        realtime = self.wants_info(action)
+        context = _UCONTEXT.pack(
+            delivery.alt_stack,
+            _DATA_ABORT if delivery.info.fault_address is not None else 0,
+            _ABORT_ON_WRITE if delivery.info.fault_was_write else 0,
+            delivery.blocked & 0xFFFFFFFF,
+            machine.dump_registers(R, 4),
+            machine.read_register(_CPSR),
+            delivery.info.fault_address or 0,
+            delivery.blocked,
+            _VFP_MAGIC,
+            _VFP_SIZE,
+            machine.dump_registers(_D, 8),
+            machine.read_register(_FPSCR),
+        )
+        frame = (self.pack_info(delivery.info) if realtime else b"") + context
+        address = (delivery.top - len(frame)) & -8
+        memory.write(address, frame)
+        machine.write_register(_CPSR, CPSR_USER)
+        machine.write_register(R[0], delivery.info.number)
+        if realtime:
+            machine.write_register(R[1], address)
+            machine.write_register(R[2], address + SIGINFO_SIZE)
+        machine.write_register(R[13], address)
+        trampoline = _RT_SIGRETURN if realtime else _SIGRETURN
+        machine.write_register(R[14], self.return_address(action, trampoline))
+        machine.write_register(R[15], action.handler)
+
+    def leave_handler(self, machine: Machine, memory: Memory, realtime: bool) -> tuple[int, int]:
+        address = machine.sp + (SIGINFO_SIZE if realtime else 0)
+        fields = _UCONTEXT.unpack(memory.read(address, _UCONTEXT.size))
+        registers, cpsr, _, blocked, _, _, doubles, fpscr = fields[4:]
+        machine.load_registers(R, 4, registers)
+        machine.write_register(_CPSR, cpsr & _CPSR_OF_USER | CPSR_USER)
+        machine.load_registers(_D, 8, doubles)
+        machine.write_register(_FPSCR, fpscr)
+        return blocked, address + 8 if realtime else 0
+
+
+ABI = Arm()

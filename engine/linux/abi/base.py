@@ -1,0 +1,190 @@
+"""What Linux does the same way on most ISAs. A subclass overrides the rest."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from os.path import dirname
+from typing import ClassVar
+
+from blockwatt.engine.cpu.machine import Machine
+from blockwatt.engine.events import Isa
+from blockwatt.engine.linux.memory.layouts import layout
+from blockwatt.engine.linux.memory.space import Memory
+from blockwatt.engine.linux.signals.state import Action, AltStack, SignalInfo
+
+SIGINFO_SIZE = 128
+SA_RESTORER = 0x04000000
+SS_ONSTACK, SS_DISABLE = 1, 2
+
+
+def numbered(names: str, first: int = 0, prefix: str = "") -> dict[str, int]:
+    return {prefix + name: number for number, name in enumerate(names.split(), first)}
+
+
+def feature_bits(features: frozenset[str], bits: Mapping[str, int]) -> int:
+    return sum(1 << position for name, position in bits.items() if name in features)
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """What goes into a signal frame."""
+
+    info: SignalInfo
+    action: Action
+    #: The frame goes below this address.
+    top: int
+    #: The mask that returning restores.
+    blocked: int
+    #: A `stack_t`.
+    alt_stack: bytes
+
+
+class Abi(ABC):
+    isa: ClassVar[Isa]
+    #: As `uname` and AT_PLATFORM give them.
+    machine_name: ClassVar[str]
+    platform: ClassVar[str]
+    word_size: ClassVar[int]
+
+    #: The number's register, then the arguments'.
+    call_registers: ClassVar[tuple[int, ...]]
+    result_register: ClassVar[int]
+    #: Whether a 64-bit argument starts at an even position.
+    aligned_pairs: ClassVar[bool] = False
+    #: Old calls whose arguments differ from those of the same name elsewhere.
+    obsolete_calls: ClassVar[frozenset[str]] = frozenset()
+    #: Whether `clone` takes the thread pointer before the child's id pointer.
+    clone_tls_first: ClassVar[bool] = True
+
+    stack_top: ClassVar[int]
+    pie_base: ClassVar[int]
+    #: The page of code that the kernel gives each process, and its contents by offset.
+    helper_address: ClassVar[int]
+    helper_code: ClassVar[Mapping[int, bytes]]
+    #: Bytes below the stack pointer that a signal must leave alone.
+    red_zone: ClassVar[int] = 0
+
+    signals: ClassVar[Mapping[str, int]] = numbered(
+        "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT "
+        "STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS",
+        1,
+        "SIG",
+    )
+    sigset_size: ClassVar[int] = 8
+    #: The value of SIG_BLOCK, which SIG_UNBLOCK and SIG_SETMASK follow.
+    sig_block: ClassVar[int] = 0
+    si_timer: ClassVar[int] = -2
+    sa_siginfo: ClassVar[int] = 4
+    sa_nocldwait: ClassVar[int] = 2
+    map_anonymous: ClassVar[int] = 0x20
+    limits: ClassVar[Sequence[str]] = [
+        "CPU",
+        "FSIZE",
+        "DATA",
+        "STACK",
+        "CORE",
+        "RSS",
+        "NPROC",
+        "NOFILE",
+        "MEMLOCK",
+        "AS",
+        "LOCKS",
+        "SIGPENDING",
+        "MSGQUEUE",
+        "NICE",
+        "RTPRIO",
+        "RTTIME",
+    ]
+    #: RLIM_INFINITY, as `getrlimit` gives it.
+    word_infinity: ClassVar[int]
+
+    @cached_property
+    def call_names(self) -> dict[int, str]:
+        names, number = {}, 0
+        with open(f"{dirname(__file__)}/numbers/{self.isa}.txt") as table:
+            for word in table.read().partition("\n")[2].split():
+                if word.isdigit():
+                    number = int(word)
+                else:
+                    names[number] = word
+                    number += 1
+        return names
+
+    @cached_property
+    def _signal_names(self) -> dict[int, str]:
+        return {number: name for name, number in self.signals.items()}
+
+    def signal_name(self, number: int) -> str:
+        return self._signal_names.get(number) or f"SIG{number}"
+
+    def pack(self, pattern: str, *values: int | bytes) -> bytes:
+        return layout(pattern, self.word_size).pack(values)
+
+    def guest_errno(self, code: int) -> int:
+        return code
+
+    def stack_arguments(self, machine: Machine, memory: Memory, count: int) -> tuple[int, ...]:
+        """The arguments that did not fit in registers."""
+        return (0,) * count
+
+    def set_result(self, machine: Machine, result: int) -> None:
+        """A failure is the negative of the host's errno."""
+        machine.write_register(self.result_register, result)
+
+    def repeat_call(self, machine: Machine) -> None:
+        """Set the thread up to make the call again. No result has been written."""
+        machine.write_register(machine.pc_register, machine.pc - 4)
+
+    def start(self, machine: Machine, entry: int, stack: int, elf_flags: int) -> None:
+        machine.reset()
+        machine.write_register(machine.sp_register, stack)
+        machine.write_register(machine.pc_register, entry)
+
+    @abstractmethod
+    def hardware_capabilities(self, features: frozenset[str]) -> tuple[int, int]:
+        """AT_HWCAP and AT_HWCAP2."""
+
+    @abstractmethod
+    def set_thread_pointer(
+        self, machine: Machine, memory: Memory, segments: dict[int, bytes], value: int
+    ) -> None: ...
+
+    def install_segments(self, memory: Memory, segments: dict[int, bytes]) -> None:  # noqa: B027
+        """Called when a thread that has segments gets the processor."""
+
+    @abstractmethod
+    def enter_handler(self, machine: Machine, memory: Memory, delivery: Delivery) -> None:
+        """Save the registers in a frame on the guest's stack, and point PC at the handler."""
+
+    @abstractmethod
+    def leave_handler(self, machine: Machine, memory: Memory, realtime: bool) -> tuple[int, int]:
+        """Restore the registers. Gives the mask, and the address of the `stack_t` or 0."""
+
+    def wants_info(self, action: Action) -> bool:
+        return bool(action.flags & self.sa_siginfo)
+
+    def return_address(self, action: Action, trampoline: int) -> int:
+        return action.restorer if action.flags & SA_RESTORER else self.helper_address + trampoline
+
+    def pack_info(self, info: SignalInfo) -> bytes:
+        head = self.pack("iii", info.number, 0, info.code).ljust(8 + self.word_size, b"\0")
+        return (head + info.details).ljust(SIGINFO_SIZE, b"\0")
+
+    def read_info(self, memory: Memory, address: int, number: int) -> SignalInfo:
+        head = 8 + self.word_size
+        (code,) = memory.unpack("8xi", address)
+        return SignalInfo(number, code, memory.read(address + head, SIGINFO_SIZE - head))
+
+    def read_action(self, memory: Memory, address: int) -> Action:
+        return Action(*memory.unpack("LLLQ", address))
+
+    def write_action(self, memory: Memory, address: int, action: Action) -> None:
+        memory.pack("LLLQ", address, action.handler, action.flags, action.restorer, action.mask)
+
+    def read_stack(self, memory: Memory, address: int) -> tuple[AltStack, int]:
+        base, flags, size = memory.unpack("LLL", address)
+        return AltStack(base, size), flags & 0xFFFFFFFF
+
+    def pack_stack(self, stack: AltStack, flags: int) -> bytes:
+        return self.pack("LLL", stack.base, flags, stack.size)

@@ -1,0 +1,127 @@
+"""32-bit x86, as a 64-bit kernel runs it."""
+
+import errno
+import struct
+from typing import ClassVar
+
+from unicorn import x86_const as x86
+
+from blockwatt.engine.cpu.isas.x86 import CODE32, DATA, GDT, GDT_ADDRESS
+from blockwatt.engine.cpu.machine import Machine
+from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Delivery
+from blockwatt.engine.linux.abi.x86 import EFLAGS, FXSAVE, X86, registers_named
+from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.memory.space import Memory
+
+_SEGMENTS = registers_named("GS FS ES DS")
+_SAVED = registers_named("EDI ESI EBP ESP EBX EDX ECX EAX")
+_HANDLER_ARGUMENTS = registers_named("EAX EDX ECX")
+#: Segments, registers; trap, error, EIP, CS, flags, ESP, SS, FP state, old mask, CR2.
+_SIGCONTEXT = struct.Struct("<16s32s10I")
+#: The x87 state in `fsave` form comes before the `fxsave` image; only its control words are set.
+_FSAVE_SIZE = 112
+#: A frame without `siginfo` keeps room for FP state that is no longer stored there.
+_UNUSED_SIZE = 624
+_REALTIME_HEAD = 16 + SIGINFO_SIZE
+_UCONTEXT_HEAD = 20
+_SIGRETURN, _RT_SIGRETURN = 0x10, 0x20
+
+_TLS_ENTRIES = (12, 13, 14)
+_ANY_ENTRY = 0xFFFFFFFF
+#: `user_desc` flags: read_exec_only, limit_in_pages and seg_not_present.
+_READ_ONLY, _IN_PAGES, _NOT_PRESENT = 8, 16, 32
+
+
+def _descriptor(base: int, limit: int, flags: int) -> bytes:
+    if flags & _NOT_PRESENT:
+        return bytes(8)
+    access = 0xF1 if flags & _READ_ONLY else 0xF3
+    granularity = 0xC0 if flags & _IN_PAGES else 0x40
+    high = (base >> 16 & 0xFF, access, granularity | limit >> 16 & 15, base >> 24)
+    return struct.pack("<HH4B", limit & 0xFFFF, base & 0xFFFF, *high)
+
+
+class I386(X86):
+    isa = "i386"
+    machine_name = platform = "i686"
+    word_size = 4
+    word_infinity = 0xFFFFFFFF
+    call_registers = registers_named("EAX EBX ECX EDX ESI EDI EBP")
+    result_register = x86.UC_X86_REG_EAX
+    obsolete_calls = frozenset({"getresuid", "getresgid", "getgroups", "setgroups", "mmap"})
+    stack_top = 0xFFFF0000
+    pie_base = 0x56555000
+    helper_address = GDT_ADDRESS & -4096
+    helper_code: ClassVar = {
+        _SIGRETURN: bytes.fromhex("58 b877000000 cd80"),  # pop eax; mov eax, sigreturn; int 0x80
+        _RT_SIGRETURN: bytes.fromhex("b8ad000000 cd80"),
+        GDT_ADDRESS % 4096: GDT,
+    }
+
+    def set_thread_pointer(
+        self, machine: Machine, memory: Memory, segments: dict[int, bytes], value: int
+    ) -> None:
+        """`value` points at a `struct user_desc`."""
+        entry, base, limit, flags = memory.unpack("4I", value)
+        if entry == _ANY_ENTRY:
+            entry = next((e for e in _TLS_ENTRIES if not any(segments.get(e, b""))), 0)
+            if not entry:
+                raise error(errno.ESRCH)
+            memory.pack("I", value, entry)
+        if entry not in _TLS_ENTRIES:
+            raise error(errno.EINVAL)
+        segments[entry] = _descriptor(base, limit, flags)
+        self.install_segments(memory, segments)
+        # The processor keeps its own copy of a descriptor until the register is loaded again.
+        for register in _SEGMENTS[:2]:
+            selector = machine.read_register(register)
+            if selector >> 3 == entry:
+                machine.write_register(register, 0 if flags & _NOT_PRESENT else selector)
+
+    def install_segments(self, memory: Memory, segments: dict[int, bytes]) -> None:
+        table = b"".join(segments.get(entry, bytes(8)) for entry in _TLS_ENTRIES)
+        memory.write_protected(GDT_ADDRESS + 8 * _TLS_ENTRIES[0], table)
+
+    def enter_handler(self, machine: Machine, memory: Memory, delivery: Delivery) -> None:
+        number, blocked = delivery.info.number, delivery.blocked
+        floats = ((delivery.top - FXSAVE.size) & -64) - _FSAVE_SIZE
+        context = _SIGCONTEXT.pack(
+            machine.dump_registers(_SEGMENTS, 4),
+            machine.dump_registers(_SAVED, 4),
+            *self.trap_and_error(delivery),
+            *(machine.pc, CODE32, machine.read_register(EFLAGS), machine.sp, DATA),
+            *(floats, blocked & 0xFFFFFFFF, delivery.info.fault_address or 0),
+        )
+        realtime = self.wants_info(delivery.action)
+        if realtime:
+            ucontext = bytes(8) + delivery.alt_stack + context + self.pack("Q", blocked)
+            body = self.pack_info(delivery.info) + ucontext
+        else:
+            body = context + bytes(_UNUSED_SIZE) + self.pack("I", blocked >> 32)
+        address = ((floats - 16 - len(body)) & -16) - 4
+        arguments = (number, address + 16, address + _REALTIME_HEAD) if realtime else (number,)
+        restorer = self.return_address(delivery.action, _RT_SIGRETURN if realtime else _SIGRETURN)
+        memory.write(address, self.pack(f"I{len(arguments)}I", restorer, *arguments) + body)
+        fxsave = self.save_floats(machine)
+        memory.pack(f"HxxHxx{_FSAVE_SIZE - 8}x512s", floats, *FXSAVE.unpack(fxsave)[:2], fxsave)
+        machine.load_registers(_HANDLER_ARGUMENTS, 4, self.pack("3I", *(*arguments, 0, 0)[:3]))
+        self.jump_to_handler(machine, delivery, address)
+
+    def leave_handler(self, machine: Machine, memory: Memory, realtime: bool) -> tuple[int, int]:
+        ucontext = machine.sp - 4 + _REALTIME_HEAD
+        address = ucontext + _UCONTEXT_HEAD if realtime else machine.sp
+        fields = _SIGCONTEXT.unpack(memory.read(address, _SIGCONTEXT.size))
+        _, registers, _, _, pc, _, flags, _, _, floats, blocked, _ = fields
+        if realtime:
+            (blocked,) = memory.unpack("Q", address + _SIGCONTEXT.size)
+        else:
+            blocked |= memory.unpack("I", address + _SIGCONTEXT.size + _UNUSED_SIZE)[0] << 32
+        if floats:
+            self.restore_floats(machine, memory.read(floats + _FSAVE_SIZE, FXSAVE.size))
+        machine.load_registers(_SAVED, 4, registers)
+        machine.write_register(machine.pc_register, pc)
+        self.set_flags(machine, flags)
+        return blocked, ucontext + 8 if realtime else 0
+
+
+ABI = I386()

@@ -1,0 +1,71 @@
+"""x86-64."""
+
+import struct
+from typing import ClassVar
+
+from unicorn import x86_const as x86
+
+from blockwatt.engine.cpu.isas.x86 import CODE64, DATA
+from blockwatt.engine.cpu.machine import Machine
+from blockwatt.engine.linux.abi.base import Delivery
+from blockwatt.engine.linux.abi.x86 import EFLAGS, FXSAVE, X86, registers_named
+from blockwatt.engine.linux.memory.space import Memory
+
+FS_BASE, GS_BASE = x86.UC_X86_REG_FS_BASE, x86.UC_X86_REG_GS_BASE
+_SAVED = registers_named("R8 R9 R10 R11 R12 R13 R14 R15 RDI RSI RBP RBX RDX RAX RCX RSP RIP")
+_HANDLER_ARGUMENTS = registers_named("RDI RSI RDX RAX")
+#: Stack; registers, flags, CS, SS; trap's error and number, old mask, CR2, FP state; mask.
+_UCONTEXT = struct.Struct("<16x24s136sQH4xH5Q64xQ")
+
+
+class X86_64(X86):
+    isa = "x86_64"
+    machine_name = platform = "x86_64"
+    word_size = 8
+    word_infinity = 2**64 - 1
+    call_registers = registers_named("RAX RDI RSI RDX R10 R8 R9")
+    result_register = x86.UC_X86_REG_RAX
+    clone_tls_first = False
+    stack_top = helper_address = 0x7FFF_FFFF_E000
+    pie_base = 0x5555_5555_4000
+    red_zone = 128
+    # mov rax, rt_sigreturn; syscall
+    helper_code: ClassVar = {0x10: bytes.fromhex("48c7c00f000000 0f05")}
+
+    def set_thread_pointer(
+        self, machine: Machine, memory: Memory, segments: dict[int, bytes], value: int
+    ) -> None:
+        machine.write_register(FS_BASE, value)
+
+    def enter_handler(self, machine: Machine, memory: Memory, delivery: Delivery) -> None:
+        floats = (delivery.top - FXSAVE.size) & -64
+        trap, code = self.trap_and_error(delivery)
+        context = _UCONTEXT.pack(
+            delivery.alt_stack,
+            machine.dump_registers(_SAVED, 8),
+            machine.read_register(EFLAGS),
+            *(CODE64, DATA, code, trap, delivery.blocked, delivery.info.fault_address or 0, floats),
+            delivery.blocked,
+        )
+        restorer = self.pack("L", self.return_address(delivery.action, 0x10))
+        frame = restorer + context + self.pack_info(delivery.info)
+        address = ((floats - len(frame)) & -16) - 8
+        memory.write(address, frame)
+        memory.write(floats, self.save_floats(machine))
+        arguments = (delivery.info.number, address + 8 + _UCONTEXT.size, address + 8, 0)
+        machine.load_registers(_HANDLER_ARGUMENTS, 8, self.pack("4L", *arguments))
+        self.jump_to_handler(machine, delivery, address)
+
+    def leave_handler(self, machine: Machine, memory: Memory, realtime: bool) -> tuple[int, int]:
+        address = machine.sp
+        _, registers, flags, *_, floats, blocked = _UCONTEXT.unpack(
+            memory.read(address, _UCONTEXT.size)
+        )
+        if floats:
+            self.restore_floats(machine, memory.read(floats, FXSAVE.size))
+        machine.load_registers(_SAVED, 8, registers)
+        self.set_flags(machine, flags)
+        return blocked, address + 16
+
+
+ABI = X86_64()

@@ -1,0 +1,20 @@
+"""How a system call fails. Any `OSError`, the host's too, reaches the guest as its errno."""
+
+import errno
+import os
+
+
+def error(code: int) -> OSError:
+    return OSError(code, os.strerror(code))
+
+
+class Interrupted(OSError):
+    """A signal arrived during a wait. With `restart`, SA_RESTART repeats the call."""
+
+    def __init__(self, restart: bool) -> None:
+        super().__init__(errno.EINTR, os.strerror(errno.EINTR))
+        self.restart = restart
+
+
+class LimitReached(Exception):
+    """The guests asked for more than a run may have. Ends the run; the text is its note."""

@@ -1,0 +1,181 @@
+"""Builds a new address space for a program: its segments, its loader's, and the first stack."""
+
+import errno
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from blockwatt.engine.cpu.machine import EXECUTE, PAGE_SIZE, READ, WRITE
+from blockwatt.engine.linux.elf import PT_GNU_STACK, BadProgram, Segment
+from blockwatt.engine.linux.journal import readable
+from blockwatt.engine.linux.memory.physical import MappedFile
+from blockwatt.engine.linux.memory.regions import Region
+from blockwatt.engine.linux.memory.space import LOWEST_ADDRESS, Memory, page_down, page_up
+from blockwatt.engine.linux.program import Executable, Program
+from blockwatt.engine.linux.tasks import Credentials, Kernel
+
+CLOCK_TICKS_PER_S = 100
+_MIN_STACK, _MAX_STACK = 128 << 10, 512 << 20
+_STACK_GAP = 1 << 20
+_MAX_ALIGNMENT = 2 << 20
+AT_PHDR, AT_PHENT, AT_PHNUM, AT_PAGESZ, AT_BASE, AT_FLAGS, AT_ENTRY = range(3, 10)
+AT_UID, AT_EUID, AT_GID, AT_EGID, AT_PLATFORM, AT_HWCAP, AT_CLKTCK = range(11, 18)
+AT_SECURE, AT_RANDOM, AT_HWCAP2, AT_EXECFN = 23, 25, 26, 31
+
+
+@dataclass(frozen=True)
+class Loaded:
+    memory: Memory
+    entry: int
+    stack: int
+    auxv: bytes
+
+
+def _protection(segment: Segment) -> int:
+    flags = segment.flags
+    return (READ if flags & 4 else 0) | (WRITE if flags & 2 else 0) | (EXECUTE if flags & 1 else 0)
+
+
+def _map_segment(memory: Memory, file: MappedFile, segment: Segment, bias: int) -> None:
+    address, protection = bias + segment.address, _protection(segment)
+    start, file_end = page_down(address), address + segment.file_size
+    if segment.file_size:
+        offset = page_down(segment.offset)
+        memory.map(Region(start, page_up(file_end), protection, False, file, offset))
+        start = page_up(file_end)
+        if segment.memory_size > segment.file_size:
+            memory.write_protected(file_end, bytes(start - file_end))
+    end = page_up(address + segment.memory_size)
+    if start < end:
+        memory.map(Region(start, end, protection))
+
+
+def _map_executable(memory: Memory, executable: Executable, hint: int) -> tuple[int, int]:
+    """Gives what was added to the file's addresses, and where it ends in memory."""
+    loads = executable.elf.loads
+    low = page_down(min(segment.address for segment in loads))
+    high = page_up(max(segment.address + segment.memory_size for segment in loads))
+    bias = 0
+    if executable.elf.relocatable:
+        alignment = max(PAGE_SIZE, *(s.alignment for s in loads if s.alignment.bit_count() == 1))
+        alignment = min(alignment, _MAX_ALIGNMENT)
+        base = memory.free_address(high - low + alignment - PAGE_SIZE, hint)
+        bias = ((base + alignment - 1) & -alignment) - low
+    elif low < LOWEST_ADDRESS or high > memory.mapping_top or not memory.regions.is_free(low, high):
+        raise BadProgram(
+            f"{readable(executable.path)} asks for addresses that Linux programs cannot have "
+            f"({low:#x} to {high:#x})"
+        )
+    fd = os.open(executable.host_path, os.O_RDONLY)
+    try:
+        file = memory.physical.open(fd, executable.path, writable=False)
+    finally:
+        os.close(fd)
+    for segment in loads:
+        _map_segment(memory, file, segment, bias)
+    return bias, bias + high
+
+
+def _map_stack(memory: Memory, main: Executable, size: int) -> None:
+    marks = [segment for segment in main.elf.segments if segment.kind == PT_GNU_STACK]
+    protection = READ | WRITE | (_protection(marks[0]) if marks else EXECUTE)
+    start = memory.stack_top - page_up(min(max(size, _MIN_STACK), _MAX_STACK))
+    memory.map(Region(start, memory.stack_top, protection, name="[stack]"))
+    memory.mapping_top = start - _STACK_GAP
+
+
+def _map_helpers(kernel: Kernel, memory: Memory) -> None:
+    start = kernel.abi.helper_address
+    memory.map(Region(start, start + PAGE_SIZE, READ | EXECUTE, name="[vectors]"))
+    for offset, code in kernel.abi.helper_code.items():
+        memory.write_protected(start + offset, code)
+
+
+class _Stack:
+    def __init__(self, memory: Memory) -> None:
+        self.memory = memory
+        self.pointer = memory.stack_top - memory.word_size
+
+    def push(self, data: bytes, alignment: int = 1) -> int:
+        self.pointer = (self.pointer - len(data)) & -alignment
+        self.memory.write(self.pointer, data)
+        return self.pointer
+
+    def push_strings(self, strings: Sequence[bytes]) -> list[int]:
+        return [self.push(string + b"\0") for string in reversed(strings)][::-1]
+
+
+def _header_address(main: Executable) -> int:
+    offset = main.elf.table[0]
+    holders = [s for s in main.elf.loads if s.offset <= offset < s.offset + s.file_size]
+    segment = (holders or main.elf.loads)[0]
+    return segment.address + offset - segment.offset
+
+
+def load(
+    kernel: Kernel,
+    program: Program,
+    loader: Executable | None,
+    environment: Sequence[bytes],
+    credentials: Credentials,
+    stack_size: int,
+) -> Loaded:
+    abi, main = kernel.abi, program.main
+    memory = Memory(kernel.physical, abi.word_size, abi.stack_top)
+    try:
+        _map_stack(memory, main, stack_size)
+        _map_helpers(kernel, memory)
+        bias, memory.break_start = _map_executable(memory, main, abi.pie_base)
+        memory.break_end = memory.break_start
+        loader_bias = _map_executable(memory, loader, 0)[0] if loader else 0
+        hwcap, hwcap2 = abi.hardware_capabilities(kernel.options.features)
+        facts = {
+            AT_HWCAP: hwcap,
+            AT_PAGESZ: PAGE_SIZE,
+            AT_CLKTCK: CLOCK_TICKS_PER_S,
+            AT_PHDR: bias + _header_address(main),
+            AT_PHENT: main.elf.table[1],
+            AT_PHNUM: main.elf.table[2],
+            AT_BASE: loader_bias,
+            AT_FLAGS: 0,
+            AT_ENTRY: bias + main.elf.entry,
+            AT_UID: credentials.uids[0],
+            AT_EUID: credentials.uids[1],
+            AT_GID: credentials.gids[0],
+            AT_EGID: credentials.gids[1],
+            AT_SECURE: 0,
+            AT_HWCAP2: hwcap2,
+        }
+        stack, auxv = _fill_stack(kernel, memory, program, environment, facts)
+    except OSError as problem:
+        memory.release()
+        message = f"cannot load {readable(program.name)}: {problem.strerror}"
+        raise BadProgram(message, problem.errno or errno.ENOEXEC) from None
+    except BadProgram:
+        memory.release()
+        raise
+    return Loaded(
+        memory, loader_bias + loader.elf.entry if loader else facts[AT_ENTRY], stack, auxv
+    )
+
+
+def _fill_stack(
+    kernel: Kernel,
+    memory: Memory,
+    program: Program,
+    environment: Sequence[bytes],
+    facts: dict[int, int],
+) -> tuple[int, bytes]:
+    abi, stack = kernel.abi, _Stack(memory)
+    facts[AT_EXECFN] = stack.push(program.name + b"\0")
+    variables = stack.push_strings(environment)
+    arguments = stack.push_strings(program.argv)
+    facts[AT_PLATFORM] = stack.push(abi.platform.encode() + b"\0")
+    facts[AT_RANDOM] = stack.push(kernel.random.randbytes(16), 16)
+
+    def words(*values: int) -> bytes:
+        mask = (1 << 8 * abi.word_size) - 1
+        return b"".join((value & mask).to_bytes(abi.word_size, "little") for value in values)
+
+    auxv = words(*(word for pair in facts.items() for word in pair), 0, 0)
+    return stack.push(words(len(arguments), *arguments, 0, *variables, 0) + auxv, 16), auxv

@@ -1,0 +1,1 @@
+"""Guest memory: the physical arena, and each process's address space."""

@@ -1,0 +1,149 @@
+"""The files mapped into the arena, which all processes share.
+
+A file keeps its frames after its last mapping goes, so the next process to run it finds its code
+translated already.
+"""
+
+import fcntl
+import os
+import time
+from dataclasses import dataclass, field
+
+from blockwatt.engine.cpu import _probe
+from blockwatt.engine.cpu.machine import PAGE_SIZE
+from blockwatt.engine.linux.errors import LimitReached
+
+WINDOW_SIZE = _probe.WINDOW_FRAMES * PAGE_SIZE
+#: Physical addresses of 32-bit guests must stay below 4 GiB, of which half is kept in reserve.
+_ARENA_BYTES_32 = 2 << 30
+_FILE_BYTES_64 = 16 << 30
+_DEFAULT_LIMIT_64 = 4 << 30
+#: A page table entry has room for 2^27 frames.
+_MAX_LIMIT_64 = 256 << 30
+_IDLE_FILES_KEPT = 200
+#: A file changed this recently may change again with no new time stamp.
+_RACY_NS = 20_000_000
+
+
+@dataclass(eq=False)
+class HostFile:
+    fd: int
+    device: int
+    inode: int
+    writable: bool
+    #: Size and change time when it was last mapped.
+    stamp: tuple[int, int] | None = None
+    #: First frames, by the window's index in the file.
+    windows: dict[int, int] = field(default_factory=dict)
+    #: Regions that map it, in all processes.
+    users: int = 0
+
+
+@dataclass(frozen=True)
+class MappedFile:
+    """A file under the name that one mapping knows it by. Shared anonymous memory has none."""
+
+    host: HostFile
+    name: str
+    version: tuple[int, int]
+
+    @property
+    def device(self) -> int:
+        return self.host.device
+
+    @property
+    def inode(self) -> int:
+        return self.host.inode
+
+
+class PhysicalMemory:
+    def __init__(self, word_size: int, limit_bytes: int | None) -> None:
+        if word_size == 4:
+            self.limit_bytes = min(limit_bytes or _ARENA_BYTES_32, _ARENA_BYTES_32)
+            self.arena_bytes = _ARENA_BYTES_32
+        else:
+            self.limit_bytes = min(limit_bytes or _DEFAULT_LIMIT_64, _MAX_LIMIT_64)
+            self.arena_bytes = -(-self.limit_bytes // WINDOW_SIZE) * WINDOW_SIZE + _FILE_BYTES_64
+        self._files: dict[tuple[int, int], HostFile] = {}
+        self._idle: dict[HostFile, None] = {}
+
+    @property
+    def used_bytes(self) -> int:
+        return _probe.frames_in_use() * PAGE_SIZE
+
+    def exhausted(self) -> LimitReached:
+        return LimitReached(
+            f"the guests reached the limit of {self.limit_bytes >> 20} MiB of memory "
+            "(--memory-limit; at most 2 GiB for 32-bit guests)"
+        )
+
+    def open(self, host_fd: int, name: str, writable: bool) -> MappedFile:
+        """The caller must `use` the file."""
+        status = os.fstat(host_fd)
+        key = status.st_dev, status.st_ino
+        file = self._files.get(key)
+        if file is None:
+            file = self._files[key] = HostFile(_duplicate(host_fd), *key, writable)
+            self._idle[file] = None
+        elif writable and not file.writable:
+            os.dup2(host_fd, file.fd, inheritable=False)
+            file.writable = True
+            for index, frame in file.windows.items():
+                _probe.map_window(frame, file.fd, index * WINDOW_SIZE, True)
+        version = status.st_size, status.st_ctime_ns
+        if file.stamp != version:
+            for frame in file.windows.values():
+                _probe.forget_window_code(frame)
+            file.stamp = version if time.time_ns() - status.st_ctime_ns > _RACY_NS else None
+        return MappedFile(file, name, version)
+
+    def shared_zeroes(self, size: int) -> MappedFile:
+        fd = os.memfd_create("shared")
+        try:
+            os.ftruncate(fd, size)
+            return self.open(fd, "", writable=True)
+        finally:
+            os.close(fd)
+
+    def use(self, file: HostFile) -> None:
+        file.users += 1
+        self._idle.pop(file, None)
+
+    def release(self, file: HostFile) -> None:
+        """Call once the region's pages are unmapped."""
+        file.users -= 1
+        if file.users:
+            return
+        self._idle[file] = None
+        # A writable mapping would keep others from sealing or running the file.
+        if file.writable or not os.fstat(file.fd).st_nlink:
+            self._evict(file)
+        elif len(self._idle) > _IDLE_FILES_KEPT:
+            self._evict(next(iter(self._idle)))
+
+    def frame_at(self, file: HostFile, offset: int) -> int:
+        index, within = divmod(offset, WINDOW_SIZE)
+        if index not in file.windows:
+            file.windows[index] = self._new_window(file, index)
+        return file.windows[index] + within // PAGE_SIZE
+
+    def _new_window(self, file: HostFile, index: int) -> int:
+        while True:
+            try:
+                return _probe.map_window(0, file.fd, index * WINDOW_SIZE, file.writable)
+            except OSError as problem:
+                if not self._idle:
+                    raise LimitReached(
+                        f"the guests' mapped files could not be held: {problem.strerror}"
+                    ) from None
+                self._evict(next(iter(self._idle)))
+
+    def _evict(self, file: HostFile) -> None:
+        for frame in file.windows.values():
+            _probe.free_window(frame)
+        os.close(file.fd)
+        del self._files[file.device, file.inode], self._idle[file]
+
+
+def _duplicate(fd: int) -> int:
+    return fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, 3)

@@ -1,0 +1,187 @@
+"""A process's address space. Regions are kept here; the probes cache them as a page table."""
+
+from __future__ import annotations
+
+import errno
+import os
+
+from blockwatt.engine.cpu import _probe
+from blockwatt.engine.cpu.machine import PAGE_SIZE, READ, WRITE
+from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.memory.layouts import layout
+from blockwatt.engine.linux.memory.physical import WINDOW_SIZE, PhysicalMemory
+from blockwatt.engine.linux.memory.regions import Region, Regions
+
+LOWEST_ADDRESS = 0x1000
+MAX_REGIONS = 65530
+MADV_DONTFORK, MADV_WIPEONFORK = 10, 18
+_SHARED = 8
+#: Anonymous memory is described to the probes this much at a time.
+_STRIDE = 2 << 20
+
+
+def page_down(address: int) -> int:
+    return address & -PAGE_SIZE
+
+
+def page_up(address: int) -> int:
+    return (address + PAGE_SIZE - 1) & -PAGE_SIZE
+
+
+def _effective(protection: int) -> int:
+    """On these processors, whatever can be written or run can be read."""
+    return protection | READ if protection else 0
+
+
+class Memory:
+    """Reads and writes raise `OSError` (EFAULT) where the guest itself could not do them."""
+
+    def __init__(self, physical: PhysicalMemory, word_size: int, stack_top: int) -> None:
+        self.physical = physical
+        self.word_size = word_size
+        #: Also the end of the addresses that the guest may map.
+        self.stack_top = stack_top
+        self.mapping_top = stack_top
+        self.break_start = self.break_end = 0
+        self.regions = Regions()
+        #: Processes that have it, which is two between `vfork` and `execve`.
+        self.users = 1
+        #: Ids of the images of its anonymous code, by region name.
+        self.images: dict[str, int] = {}
+        self.space = _probe.new_space(self._describe)
+
+    def _describe(self, address: int) -> None:
+        region = self.regions.find(address)
+        if region is None:
+            return
+        flags = _effective(region.protection) | (_SHARED if region.shared else 0)
+        if region.file is None:
+            start = address & -_STRIDE
+            end = min(start + _STRIDE, region.end)
+            _probe.populate(self.space, max(start, region.start), end, flags, 0)
+            return
+        origin = region.start - region.offset
+        window = origin + ((address - origin) & -WINDOW_SIZE)
+        start = max(window, region.start)
+        file_end = origin + page_up(os.fstat(region.file.host.fd).st_size)
+        end = min(window + WINDOW_SIZE, region.end, file_end)
+        if address < end:
+            frame = self.physical.frame_at(region.file.host, start - origin)
+            _probe.populate(self.space, start, end, flags, frame)
+
+    def read(self, address: int, size: int) -> bytes:
+        return _probe.read(self.space, address, size, READ)
+
+    def write(self, address: int, data: bytes | bytearray | memoryview) -> None:
+        _probe.write(self.space, address, data, WRITE)
+
+    def write_protected(self, address: int, data: bytes) -> None:
+        """Write to a private mapping whatever its protection, as the loader does."""
+        _probe.write(self.space, address, data, 0)
+
+    def writable_length(self, address: int, size: int) -> int:
+        return _probe.accessible_length(self.space, address, size, WRITE)
+
+    def read_string(self, address: int, limit: int = 4096) -> bytes:
+        text = b""
+        while len(text) < limit:
+            at = address + len(text)
+            part = self.read(at, min(256 + len(text), PAGE_SIZE - at % PAGE_SIZE))
+            end = part.find(0)
+            if 0 <= end < limit - len(text):
+                return text + part[:end]
+            text += part
+        raise error(errno.ENAMETOOLONG)
+
+    def unpack(self, pattern: str, address: int) -> tuple[int, ...]:
+        reader = layout(pattern, self.word_size).reader
+        return reader.unpack(self.read(address, reader.size))
+
+    def pack(self, pattern: str, address: int, *values: int | bytes) -> None:
+        self.write(address, layout(pattern, self.word_size).pack(values))
+
+    def resident_pages(self, start: int = 0, end: int = 1 << 48) -> int:
+        return _probe.resident_pages(self.space, start, end)
+
+    def free_address(self, size: int, hint: int = 0) -> int:
+        hint = page_down(hint)
+        fits = hint >= LOWEST_ADDRESS and hint + size <= self.stack_top
+        if fits and self.regions.is_free(hint, hint + size):
+            return hint
+        address = self.regions.highest_gap(size, 16 * PAGE_SIZE, self.mapping_top)
+        if address is None:
+            raise error(errno.ENOMEM)
+        return address
+
+    def _replace(self, start: int, end: int, new: list[Region]) -> None:
+        went, came = self.regions.replace(start, end, new)
+        self._use_files(came)
+        self._release_files(went)
+
+    def _use_files(self, regions: list[Region]) -> None:
+        for region in regions:
+            if region.file:
+                self.physical.use(region.file.host)
+
+    def _release_files(self, regions: list[Region]) -> None:
+        for region in regions:
+            if region.file:
+                self.physical.release(region.file.host)
+
+    def map(self, region: Region) -> None:
+        if len(self.regions) >= MAX_REGIONS:
+            raise error(errno.ENOMEM)
+        _probe.unmap(self.space, region.start, region.end)
+        self._replace(region.start, region.end, [region])
+
+    def unmap(self, start: int, end: int) -> None:
+        _probe.unmap(self.space, start, end)
+        self._replace(start, end, [])
+
+    def discard(self, start: int, end: int) -> None:
+        """Forget private changes: the pages read as zeroes, or as their file, again."""
+        _probe.unmap(self.space, start, end)
+
+    def protect(self, start: int, end: int, protection: int) -> None:
+        parts = list(self.regions.within(start, end))
+        if protection & WRITE and not all(part.may_write for part in parts):
+            raise error(errno.EACCES)
+        _probe.protect(self.space, start, end, _effective(protection))
+        self._replace(start, end, [part._replace(protection=protection) for part in parts])
+
+    def advise_fork(self, start: int, end: int, advice: int) -> None:
+        parts = self.regions.within(start, end)
+        self._replace(start, end, [part._replace(fork_advice=advice) for part in parts])
+
+    def move(self, source: Region, address: int, size: int) -> None:
+        """Move the pages of `source` to a range that does not overlap it."""
+        self.map(source._replace(start=address, end=address + size))
+        _probe.move(self.space, source.start, min(source.end, source.start + size), address)
+        self.unmap(source.start, source.end)
+
+    def fork(self) -> Memory:
+        child = Memory(self.physical, self.word_size, self.stack_top)
+        child.mapping_top = self.mapping_top
+        child.break_start, child.break_end = self.break_start, self.break_end
+        child.regions.extend(self.regions)
+        self._use_files(self.regions)
+        _probe.copy_space(self.space, child.space)
+        for region in self.regions:
+            if region.fork_advice == MADV_DONTFORK:
+                child.unmap(region.start, region.end)
+            elif region.fork_advice == MADV_WIPEONFORK:
+                child.discard(region.start, region.end)
+        return child
+
+    def release(self) -> None:
+        self.users -= 1
+        if self.users:
+            return
+        _probe.free_space(self.space)
+        self.space = _NOTHING
+        self._release_files(self.regions)
+        self.regions.clear()
+
+
+#: What an ended process has, so that a late access fails cleanly.
+_NOTHING = _probe.new_space(lambda address: None)

@@ -1,0 +1,111 @@
+"""The emulator's dealings with real time: commands, batches of events, and host descriptors.
+
+Nothing here may change the order in which guests run, except by input that they wait for.
+"""
+
+import select
+import time
+from collections.abc import Sequence
+from typing import Literal
+
+from blockwatt.engine import events
+from blockwatt.engine.linux.perf_maps import read_perf_map
+from blockwatt.engine.linux.reports import announce_process, announce_syscalls
+from blockwatt.engine.linux.signals.sending import signal_group
+from blockwatt.engine.linux.tally import Tally
+from blockwatt.engine.linux.tasks import Kernel, Thread
+from blockwatt.engine.linux.waiting import HostQueue, OutsideQueue, Wait
+
+_POLL_INTERVAL_S = 0.02
+_BATCH_INTERVAL_S = 0.2
+_State = Literal["running", "waiting", "paused"]
+
+
+class Stopped(Exception):
+    """The run was told to stop."""
+
+
+class Outside:
+    def __init__(self, kernel: Kernel, tally: Tally, link: events.Link) -> None:
+        self._kernel = kernel
+        self._tally = tally
+        self._link = link
+        #: When `serve` is next due, on `time.monotonic`.
+        self.next_poll_s = 0.0
+        self._next_batch_s = 0.0
+        self._paused = False
+        self._waits: dict[Thread, Wait] = {}
+
+    def watch(self, thread: Thread, wait: Wait) -> None:
+        if any(isinstance(queue, HostQueue | OutsideQueue) for queue in wait.queues):
+            self._waits[thread] = wait
+
+    def is_awaited(self) -> bool:
+        """Whether a guest waits for something from outside the run."""
+        return bool(self._current_waits())
+
+    def _current_waits(self) -> list[Wait]:
+        self._waits = {t: wait for t, wait in self._waits.items() if t.wait is wait}
+        return [wait for thread, wait in self._waits.items() if not thread.process.stopped]
+
+    def serve(self, state: _State = "running", timeout_s: float = 0.0) -> float:
+        """Wake the guests whose input has come, and obey commands. Gives the time it waited."""
+        queues = [q for w in self._current_waits() for q in w.queues if isinstance(q, HostQueue)]
+        started_s = time.monotonic()
+        for queue in self._poll(queues, timeout_s):
+            queue.wake()
+        waited_s = time.monotonic() - started_s
+        self._obey(state)
+        return waited_s
+
+    def hold(self, host_fd: int, wanted: int) -> None:
+        """Wait for a host descriptor while the guests and their clock stand still."""
+        while not self._poll([HostQueue(host_fd, wanted)], _BATCH_INTERVAL_S):
+            self._obey("waiting")
+
+    def _poll(self, queues: Sequence[HostQueue], timeout_s: float) -> list[HostQueue]:
+        masks = {self._link.fileno(): select.POLLIN}
+        for queue in queues:
+            masks[queue.host_fd] = masks.get(queue.host_fd, 0) | queue.events
+        poller = select.poll()
+        for fd, mask in masks.items():
+            poller.register(fd, mask)
+        ready = dict(poller.poll(1000 * min(timeout_s, _BATCH_INTERVAL_S)))
+        trouble = select.POLLERR | select.POLLHUP | select.POLLNVAL
+        return [queue for queue in queues if ready.get(queue.host_fd, 0) & (queue.events | trouble)]
+
+    def _obey(self, state: _State) -> None:
+        while True:
+            commands = self._link.receive()
+            for command in commands:
+                self._carry_out(command)
+            if commands or time.monotonic() >= self._next_batch_s:
+                self.send_batch("paused" if self._paused else state)
+            if not self._paused:
+                break
+            self._poll([], _BATCH_INTERVAL_S)
+        self.next_poll_s = time.monotonic() + _POLL_INTERVAL_S
+
+    def _carry_out(self, command: events.Command) -> None:
+        kernel = self._kernel
+        if isinstance(command, events.Input):
+            for name in kernel.filesystem.type_to_console(command.data):
+                signal_group(kernel, kernel.filesystem.foreground_group or kernel.first_pid, name)
+        elif command.action == "stop":
+            raise Stopped
+        elif command.action in ("pause", "resume"):
+            self._paused = command.action == "pause"
+        else:
+            self._tally.set_tracing(command.action == "trace-on")
+
+    def send_batch(self, state: _State, *last: events.Event) -> None:
+        kernel, clock = self._kernel, self._kernel.clock
+        self._tally.send()
+        for process in kernel.processes.values():
+            if not process.ended:
+                announce_process(process)
+                announce_syscalls(process)
+                read_perf_map(process)
+        status = events.Status(state, self._tally.tracing, clock.instructions, clock.now_ns)
+        self._link.send([*kernel.journal.take(), status, *last])
+        self._next_batch_s = time.monotonic() + _BATCH_INTERVAL_S

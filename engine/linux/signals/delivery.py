@@ -1,0 +1,76 @@
+"""Acting on pending signals, as a thread is about to return to its own code."""
+
+from dataclasses import replace
+
+from blockwatt.engine.linux.abi.base import SS_DISABLE, SS_ONSTACK, Delivery
+from blockwatt.engine.linux.lifecycle import kill_process
+from blockwatt.engine.linux.signals.sending import (
+    action_of,
+    force_signal,
+    is_ignored,
+    stop_process,
+    stops_process,
+    take_signal,
+    unblockable,
+)
+from blockwatt.engine.linux.signals.state import SIG_DFL, SIG_IGN, SignalInfo, bit
+from blockwatt.engine.linux.tasks import Thread
+
+SA_ONSTACK, SA_RESTART, SA_NODEFER, SA_RESETHAND = 1 << 27, 1 << 28, 1 << 30, 1 << 31
+
+
+def call_is_repeated(thread: Thread, restartable: bool) -> bool:
+    """Whether an interrupted call starts again after the next signal, or fails with EINTR."""
+    ready = thread.pending.bits & ~thread.blocked or thread.process.pending.bits & ~thread.blocked
+    action = action_of(thread.process, (ready & -ready).bit_length())
+    return action.handler in (SIG_DFL, SIG_IGN) or (restartable and bool(action.flags & SA_RESTART))
+
+
+def packed_alt_stack(thread: Thread) -> bytes:
+    stack = thread.alt_stack
+    in_use = SS_ONSTACK if stack.holds(thread.kernel.machine.sp) else 0
+    return thread.abi.pack_stack(stack, in_use if stack.size else SS_DISABLE)
+
+
+def deliver_signals(thread: Thread) -> None:
+    """The thread's registers must be in the processor."""
+    process = thread.process
+    while not thread.ended and not process.stopped:
+        fault, thread.fault = thread.fault, None
+        killed = thread.pending.take(unblockable(thread.abi))
+        info = killed or fault or take_signal(thread, ~thread.blocked)
+        if info is None:
+            break
+        if is_ignored(process, info.number):
+            continue
+        if stops_process(process, info.number):
+            stop_process(process, info.number)
+        elif action_of(process, info.number).handler == SIG_DFL:
+            kill_process(process, info.number, thread.kernel.machine.pc)
+        else:
+            _enter_handler(thread, info)
+    thread.restore_mask()
+
+
+def _enter_handler(thread: Thread, info: SignalInfo) -> None:
+    abi, machine, process = thread.abi, thread.kernel.machine, thread.process
+    action, stack = action_of(process, info.number), thread.alt_stack
+    top = machine.sp - abi.red_zone
+    if action.flags & SA_ONSTACK and stack.size and not stack.holds(machine.sp):
+        top = stack.base + stack.size
+    blocked = thread.blocked if thread.saved_blocked is None else thread.saved_blocked
+    delivery = Delivery(info, action, top, blocked, packed_alt_stack(thread))
+    try:
+        abi.enter_handler(machine, thread.memory, delivery)
+    except OSError:
+        # There is no room for the frame, as when the stack has overflowed.
+        segv = abi.signals["SIGSEGV"]
+        if info.number == segv:
+            process.actions.pop(segv)
+        force_signal(thread, SignalInfo(segv))
+        return
+    thread.saved_blocked = None
+    thread.blocked |= action.mask | (0 if action.flags & SA_NODEFER else bit(info.number))
+    thread.blocked &= ~unblockable(abi)
+    if action.flags & SA_RESETHAND:
+        process.actions[info.number] = replace(action, handler=SIG_DFL)

@@ -1,0 +1,159 @@
+"""The `futex` system call, and robust lists."""
+
+import errno
+import operator
+
+from blockwatt.engine.linux import futex as queues
+from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.futex import ANY_BITS, OWNER_DIED, TID_MASK, WAITERS, futex_key
+from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, UInt, syscall
+from blockwatt.engine.linux.syscalls.timespec import (
+    CLOCK_MONOTONIC,
+    CLOCK_REALTIME,
+    clock_origin_ns,
+    read_timespec,
+)
+from blockwatt.engine.linux.tasks import FutexWaiter, Thread
+
+WAIT, WAKE, REQUEUE, CMP_REQUEUE, WAKE_OP, LOCK_PI, UNLOCK_PI, TRYLOCK_PI = 0, 1, *range(3, 9)
+WAIT_BITSET, WAKE_BITSET, LOCK_PI2 = 9, 10, 13
+_PRIVATE, _REALTIME = 128, 256
+_OPERATIONS = (lambda old, new: new, operator.add, operator.or_, lambda a, b: a & ~b, operator.xor)
+_COMPARISONS = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
+
+
+def _word(thread: Thread, address: int) -> int:
+    return int.from_bytes(thread.memory.read(address, 4), "little")
+
+
+async def _sleep(thread: Thread, address: int, bitset: int, deadline_ns: int | None) -> int:
+    waiter = FutexWaiter(futex_key(thread.memory, address), bitset, thread.tid)
+    queues.enqueue(thread.kernel, waiter)
+    try:
+        woken = await thread.wait_for(
+            lambda: waiter.woken or None,
+            [waiter.queue],
+            f"the futex at {address:#x}",
+            deadline_ns=deadline_ns,
+            restart=deadline_ns is None,
+        )
+    finally:
+        if not waiter.woken:
+            queues.dequeue(thread.kernel, waiter)
+    if not woken:
+        raise error(errno.ETIMEDOUT)
+    return 0
+
+
+def _wake(thread: Thread, address: int, count: int, bitset: int = ANY_BITS) -> int:
+    return len(queues.wake(thread.kernel, futex_key(thread.memory, address), count, bitset))
+
+
+def _requeue(thread: Thread, address: int, wakes: int, moves: int, other: int) -> int:
+    kernel, target = thread.kernel, futex_key(thread.memory, other)
+    woken = _wake(thread, address, wakes)
+    moved = kernel.futexes.get(futex_key(thread.memory, address), [])[:moves]
+    for waiter in moved:
+        queues.dequeue(kernel, waiter)
+        waiter.key = target
+        queues.enqueue(kernel, waiter)
+    return woken + len(moved)
+
+
+def _wake_op(thread: Thread, address: int, wakes: int, more: int, other: int, code: int) -> int:
+    operation, comparison = code >> 28 & 7, code >> 24 & 15
+    if operation >= len(_OPERATIONS) or comparison >= len(_COMPARISONS):
+        raise error(errno.ENOSYS)
+    operand, bound = ((field & 0xFFF ^ 0x800) - 0x800 for field in (code >> 12, code))
+    (old,) = thread.memory.unpack("i", other)
+    new = _OPERATIONS[operation](old, 1 << operand % 32 if code >> 31 else operand)
+    thread.memory.pack("i", other, new)
+    woken = _wake(thread, address, wakes)
+    return woken + (_wake(thread, other, more) if _COMPARISONS[comparison](old, bound) else 0)
+
+
+async def _lock(thread: Thread, address: int, deadline_ns: int | None, may_wait: bool) -> int:
+    word = _word(thread, address)
+    if word & TID_MASK == thread.tid:
+        raise error(errno.EDEADLK)
+    if not word & TID_MASK:
+        thread.memory.pack("I", address, word & OWNER_DIED | thread.tid)
+        return 0
+    if not may_wait:
+        raise error(errno.EAGAIN)
+    if word & TID_MASK not in thread.kernel.threads:
+        raise error(errno.ESRCH)
+    thread.memory.pack("I", address, word | WAITERS)
+    return await _sleep(thread, address, ANY_BITS, deadline_ns)
+
+
+def _deadline_ns(thread: Thread, operation: int, timeout: int, time64: bool) -> int | None:
+    if not timeout:
+        return None
+    command, time_ns = operation & ~(_PRIVATE | _REALTIME), read_timespec(thread, timeout, time64)
+    if command == WAIT:
+        return thread.kernel.clock.now_ns + time_ns
+    realtime = operation & _REALTIME or command == LOCK_PI
+    return time_ns - clock_origin_ns(CLOCK_REALTIME if realtime else CLOCK_MONOTONIC)
+
+
+@syscall("futex", time64=False)
+@syscall("futex_time64", time64=True)
+async def futex(
+    thread: Thread,
+    address: Pointer,
+    operation: Int,
+    value: UInt,
+    timeout: Pointer,
+    other: Pointer,
+    third: UInt,
+    *,
+    time64: bool,
+) -> int:
+    command = operation & ~(_PRIVATE | _REALTIME)
+    bitset = third if command in (WAIT_BITSET, WAKE_BITSET) else ANY_BITS
+    if not bitset:
+        raise error(errno.EINVAL)
+    if command in (WAKE, WAKE_BITSET):
+        return _wake(thread, address, max(value, 1), bitset)
+    if command in (WAIT, WAIT_BITSET):
+        deadline_ns = _deadline_ns(thread, operation, timeout, time64)
+        if _word(thread, address) != value:
+            raise error(errno.EAGAIN)
+        return await _sleep(thread, address, bitset, deadline_ns)
+    if command in (REQUEUE, CMP_REQUEUE):
+        if command == CMP_REQUEUE and _word(thread, address) != third:
+            raise error(errno.EAGAIN)
+        return _requeue(thread, address, value, timeout, other)
+    if command == WAKE_OP:
+        return _wake_op(thread, address, value, timeout, other, third)
+    if command == TRYLOCK_PI:
+        return await _lock(thread, address, None, may_wait=False)
+    if command in (LOCK_PI, LOCK_PI2):
+        deadline_ns = _deadline_ns(thread, operation, timeout, time64)
+        return await _lock(thread, address, deadline_ns, may_wait=True)
+    if command == UNLOCK_PI:
+        if _word(thread, address) & TID_MASK != thread.tid:
+            raise error(errno.EPERM)
+        queues.hand_over(thread, address)
+        return 0
+    thread.kernel.journal.note("unsupported", f"the futex operation {command} is not supported")
+    raise error(errno.ENOSYS)
+
+
+@syscall("set_robust_list")
+def set_robust_list(thread: Thread, head: Pointer, size: Size) -> int:
+    if size != 3 * thread.abi.word_size:
+        raise error(errno.EINVAL)
+    thread.robust_list = head
+    return 0
+
+
+@syscall("get_robust_list")
+def get_robust_list(thread: Thread, tid: Int, head: Pointer, size: Pointer) -> int:
+    target = thread.kernel.threads.get(tid or thread.tid)
+    if target is None:
+        raise error(errno.ESRCH)
+    thread.memory.pack("L", head, target.robust_list)
+    thread.memory.pack("L", size, 3 * thread.abi.word_size)
+    return 0

@@ -1,0 +1,241 @@
+"""System calls that start and end threads, processes and programs."""
+
+import errno
+from contextlib import suppress
+from dataclasses import dataclass
+
+from unicorn.x86_const import UC_X86_REG_FS_BASE, UC_X86_REG_GS_BASE
+
+from blockwatt.engine.linux import lifecycle
+from blockwatt.engine.linux.elf import BadProgram, ForeignProgram
+from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.journal import readable
+from blockwatt.engine.linux.loader import load
+from blockwatt.engine.linux.program import find_loader, find_program
+from blockwatt.engine.linux.signals.sending import unblockable
+from blockwatt.engine.linux.syscalls import lookup
+from blockwatt.engine.linux.syscalls.registry import (
+    NO_RESULT,
+    Int,
+    Pointer,
+    Size,
+    Text,
+    UInt,
+    syscall,
+)
+from blockwatt.engine.linux.tasks import Process, Thread
+from blockwatt.engine.linux.waiting import Wait
+
+CLONE_VM, CLONE_FS, CLONE_FILES, CLONE_SIGHAND, CLONE_PIDFD = (1 << n for n in range(8, 13))
+CLONE_VFORK, CLONE_PARENT, CLONE_THREAD = 1 << 14, 1 << 15, 1 << 16
+CLONE_SETTLS, CLONE_PARENT_SETTID, CLONE_CHILD_CLEARTID = 1 << 19, 1 << 20, 1 << 21
+CLONE_CHILD_SETTID = 1 << 24
+_CLONE_NAMESPACES = 0x7E020000
+_AT_FDCWD = -100
+_MAX_STRING_BYTES, _MAX_ARGUMENT_BYTES = 128 << 10, 2 << 20
+
+
+@dataclass(frozen=True)
+class _Clone:
+    flags: int
+    exit_signal: int
+    stack: int = 0
+    parent_tid: int = 0
+    child_tid: int = 0
+    tls: int = 0
+
+
+def _new_process(parent: Process, pid: int, request: _Clone) -> Process:
+    flags = request.flags
+    if flags & CLONE_VM:
+        parent.memory.users += 1
+    process = Process(
+        parent.kernel,
+        pid,
+        parent.parent if flags & CLONE_PARENT else parent,
+        parent.memory if flags & CLONE_VM else parent.memory.fork(),
+        parent.descriptors if flags & CLONE_FILES else parent.descriptors.copy(),
+        parent.folders if flags & CLONE_FS else parent.folders.copy(),
+        parent.group_id,
+        parent.session_id,
+        dict(parent.limits),
+        parent.kernel.clock.now_ns,
+        parent.credentials,
+        parent.argv,
+        parent.environment,
+        parent.auxv,
+        parent.executable,
+        parent.host_executable,
+        actions=parent.actions if flags & CLONE_SIGHAND else dict(parent.actions),
+        exit_signal=request.exit_signal,
+        nice=parent.nice,
+    )
+    lifecycle.add_process(process)
+    return process
+
+
+def _check_flags(flags: int) -> None:
+    if flags & _CLONE_NAMESPACES:
+        raise error(errno.EPERM)
+    lacks_handlers = flags & CLONE_THREAD and not flags & CLONE_SIGHAND
+    lacks_memory = flags & CLONE_SIGHAND and not flags & CLONE_VM
+    if lacks_handlers or lacks_memory or flags & CLONE_PIDFD:
+        raise error(errno.EINVAL)
+
+
+async def _clone(thread: Thread, request: _Clone) -> int:
+    kernel, machine, flags = thread.kernel, thread.kernel.machine, request.flags
+    _check_flags(flags)
+    lifecycle.check_task_limit(kernel)
+    tid = kernel.new_id()
+    process = thread.process if flags & CLONE_THREAD else _new_process(thread.process, tid, request)
+    child = Thread(process, tid, thread.name)
+    child.context, child.blocked, child.segments = (
+        machine.save(),
+        thread.blocked,
+        dict(thread.segments),
+    )
+    if not flags & CLONE_VM or flags & CLONE_VFORK:
+        child.alt_stack = thread.alt_stack
+    if flags & CLONE_CHILD_CLEARTID:
+        child.clear_tid_address = request.child_tid
+    with suppress(OSError):
+        if flags & CLONE_PARENT_SETTID:
+            thread.memory.pack("i", request.parent_tid, tid)
+        if flags & CLONE_CHILD_SETTID:
+            child.memory.pack("i", request.child_tid, tid)
+
+    def begin() -> None:
+        child.abi.set_result(machine, 0)
+        if request.stack:
+            machine.write_register(machine.sp_register, request.stack)
+        if flags & CLONE_SETTLS:
+            with suppress(OSError):
+                child.abi.set_thread_pointer(machine, child.memory, child.segments, request.tls)
+
+    child.on_resume = begin
+    lifecycle.add_thread(child)
+    if flags & CLONE_SETTLS and child.segments:
+        # i386's descriptor lies on the parent's stack, so the child must read it first.
+        kernel.runnable.rotate(1)
+        thread.end_turn()
+    # The child is on the parent's stack, so no handler may run here before it lets go.
+    while flags & CLONE_VFORK and not (process.has_executed or process.ended):
+        if thread.pending.bits & unblockable(thread.abi):
+            break
+        await Wait(f"process {tid} to exec or exit", [process.changed], None)
+    return tid
+
+
+@syscall("clone")
+async def clone(
+    thread: Thread, flags: UInt, stack: Pointer, parent_tid: Pointer, a: Pointer, b: Pointer
+) -> int:
+    tls, child_tid = (a, b) if thread.abi.clone_tls_first else (b, a)
+    return await _clone(thread, _Clone(flags, flags & 0x7F, stack, parent_tid, child_tid, tls))
+
+
+@syscall("clone3")
+async def clone3(thread: Thread, address: Pointer, size: Size) -> int:
+    if size < 64:
+        raise error(errno.EINVAL)
+    flags, _, child_tid, parent_tid, signal, stack, length, tls = thread.memory.unpack(
+        "8Q", address
+    )
+    if flags >> 32 or signal > 64:
+        raise error(errno.EINVAL)
+    return await _clone(thread, _Clone(flags, signal, stack + length, parent_tid, child_tid, tls))
+
+
+@syscall("fork", flags=0)
+@syscall("vfork", flags=CLONE_VM | CLONE_VFORK)
+async def fork(thread: Thread, *, flags: int) -> int:
+    return await _clone(thread, _Clone(flags, thread.abi.signals["SIGCHLD"]))
+
+
+def _read_strings(thread: Thread, address: int) -> list[bytes]:
+    memory, strings, size = thread.memory, list[bytes](), 0
+    while address and (pointer := memory.unpack("L", address + len(strings) * memory.word_size)[0]):
+        try:
+            strings.append(memory.read_string(pointer, _MAX_STRING_BYTES))
+        except OSError as problem:
+            raise error(errno.E2BIG) if problem.errno == errno.ENAMETOOLONG else problem from None
+        size += len(strings[-1]) + 1 + memory.word_size
+        if size > _MAX_ARGUMENT_BYTES:
+            raise error(errno.E2BIG)
+    return strings
+
+
+@syscall("execveat")
+def execveat(
+    thread: Thread, dirfd: Int, path: Text, argv: Pointer, envp: Pointer, flags: Int
+) -> int:
+    kernel, process = thread.kernel, thread.process
+    name = thread.memory.read_string(path)
+    found = lookup.find_program(thread, dirfd, name, flags)
+    if dirfd != _AT_FDCWD and not name.startswith(b"/"):
+        name = b"/dev/fd/%d/%s" % (dirfd, name) if name else b"/dev/fd/%d" % dirfd
+    arguments, environment = _read_strings(thread, argv) or [b""], _read_strings(thread, envp)
+
+    def find(other: bytes) -> tuple[str, str]:
+        return lookup.find_program(thread, _AT_FDCWD, other, 0)
+
+    try:
+        program = find_program(name, found, arguments, find)
+        if program.main.elf.isa != kernel.abi.isa:
+            raise ForeignProgram(
+                f"{readable(name)} is built for {program.main.elf.isa}, and this run executes "
+                f"{kernel.abi.isa}; pass a --sysroot that has the program"
+            )
+        loader = find_loader(program, find)
+        stack_size = process.limits["STACK"][0]
+        loaded = load(kernel, program, loader, environment, process.credentials, stack_size)
+    except BadProgram as problem:
+        if not isinstance(problem, ForeignProgram):
+            raise error(problem.code) from None
+        kernel.journal.note("exec", f"an exec failed: {problem}")
+        # On ENOEXEC a shell would go on to read the program as a script.
+        raise error(errno.ELIBBAD if problem.code == errno.ENOEXEC else problem.code) from None
+    lifecycle.replace_program(thread, program, environment, loaded)
+    return NO_RESULT
+
+
+@syscall("execve")
+def execve(thread: Thread, path: Text, argv: Pointer, envp: Pointer) -> int:
+    return execveat(thread, _AT_FDCWD, path, argv, envp, 0)
+
+
+@syscall("exit")
+def exit_thread(thread: Thread, code: Int) -> int:
+    lifecycle.exit_thread(thread, code)
+    return NO_RESULT
+
+
+@syscall("exit_group")
+def exit_group(thread: Thread, code: Int) -> int:
+    lifecycle.exit_process(thread.process, code)
+    return NO_RESULT
+
+
+@syscall("set_tid_address")
+def set_tid_address(thread: Thread, address: Pointer) -> int:
+    thread.clear_tid_address = address
+    return thread.tid
+
+
+@syscall("set_tls", "i386:set_thread_area", "mipsel:set_thread_area")
+def set_thread_pointer(thread: Thread, value: Pointer) -> int:
+    thread.abi.set_thread_pointer(thread.kernel.machine, thread.memory, thread.segments, value)
+    return 0
+
+
+@syscall("x86_64:arch_prctl")
+def arch_prctl(thread: Thread, code: Int, address: Pointer) -> int:
+    machine = thread.kernel.machine
+    if register := {0x1001: UC_X86_REG_GS_BASE, 0x1002: UC_X86_REG_FS_BASE}.get(code):
+        machine.write_register(register, address)
+    elif register := {0x1003: UC_X86_REG_FS_BASE, 0x1004: UC_X86_REG_GS_BASE}.get(code):
+        thread.memory.pack("L", address, machine.read_register(register))
+    else:
+        raise error(errno.EINVAL)
+    return 0

@@ -1,0 +1,258 @@
+"""System calls on signals."""
+
+import errno
+from contextlib import suppress
+
+from blockwatt.engine.linux.abi.base import SS_DISABLE, SS_ONSTACK
+from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.signals import sending
+from blockwatt.engine.linux.signals.delivery import packed_alt_stack
+from blockwatt.engine.linux.signals.state import (
+    FIRST_REALTIME,
+    SI_TKILL,
+    SI_USER,
+    Action,
+    AltStack,
+    SignalInfo,
+    bit,
+)
+from blockwatt.engine.linux.syscalls.registry import NO_RESULT, Int, Pointer, Size, syscall
+from blockwatt.engine.linux.syscalls.sigset import (
+    check_sigset_size,
+    read_sigset,
+    use_temporary_mask,
+)
+from blockwatt.engine.linux.syscalls.timespec import read_timespec
+from blockwatt.engine.linux.tasks import Process, Thread
+
+_SS_AUTODISARM = 1 << 31
+_MINSIGSTKSZ = 2048
+_LOW_HALF = 0xFFFFFFFF
+
+
+def check_signal(thread: Thread, number: int, lowest: int = 1) -> None:
+    # MIPS has 128 signals, but a wait status cannot name the last.
+    if not lowest <= number <= min(8 * thread.abi.sigset_size, 127):
+        raise error(errno.EINVAL)
+
+
+def _exchange_action(thread: Thread, number: int, new: Action | None) -> Action:
+    check_signal(thread, number)
+    process, old = thread.process, sending.action_of(thread.process, number)
+    if new:
+        if bit(number) & sending.unblockable(thread.abi):
+            raise error(errno.EINVAL)
+        process.actions[number] = new
+        if sending.is_ignored(process, number):
+            sending.discard_pending(process, bit(number))
+    return old
+
+
+@syscall("rt_sigaction")
+def rt_sigaction(thread: Thread, number: Int, new: Pointer, old: Pointer, size: Size) -> int:
+    check_sigset_size(thread, size)
+    abi, memory = thread.abi, thread.memory
+    before = _exchange_action(thread, number, abi.read_action(memory, new) if new else None)
+    if old:
+        abi.write_action(memory, old, before)
+    return 0
+
+
+@syscall("sigaction")
+def sigaction(thread: Thread, number: Int, new: Pointer, old: Pointer) -> int:
+    action = None
+    if new:
+        handler, mask, flags, restorer = thread.memory.unpack("4L", new)
+        action = Action(handler, flags, restorer, mask)
+    before = _exchange_action(thread, number, action)
+    if old:
+        thread.memory.pack("4L", old, before.handler, before.mask, before.flags, before.restorer)
+    return 0
+
+
+def _change_mask(thread: Thread, how: int, signals: int, kept: int = 0) -> None:
+    old = thread.blocked
+    choices = (old | signals, old & ~signals, old & kept | signals)
+    if not 0 <= how - thread.abi.sig_block < len(choices):
+        raise error(errno.EINVAL)
+    thread.blocked = choices[how - thread.abi.sig_block] & ~sending.unblockable(thread.abi)
+
+
+@syscall("rt_sigprocmask")
+def rt_sigprocmask(thread: Thread, how: Int, new: Pointer, old: Pointer, size: Size) -> int:
+    check_sigset_size(thread, size)
+    before = thread.blocked
+    if new:
+        _change_mask(thread, how, read_sigset(thread, new, size))
+    if old:
+        thread.memory.write(old, before.to_bytes(size, "little"))
+    return 0
+
+
+@syscall("sigprocmask")
+def sigprocmask(thread: Thread, how: Int, new: Pointer, old: Pointer) -> int:
+    before = thread.blocked
+    if new:
+        _change_mask(thread, how, thread.memory.unpack("I", new)[0], kept=~_LOW_HALF)
+    if old:
+        thread.memory.pack("I", old, before)
+    return 0
+
+
+@syscall("rt_sigpending")
+def rt_sigpending(thread: Thread, address: Pointer, size: Size) -> int:
+    check_sigset_size(thread, size)
+    pending = (thread.pending.bits | thread.process.pending.bits) & thread.blocked
+    thread.memory.write(address, pending.to_bytes(size, "little"))
+    return 0
+
+
+@syscall("pause")
+async def pause(thread: Thread) -> int:
+    await thread.wait_for(lambda: None, [], "a signal", restart=False)
+    return 0
+
+
+@syscall("rt_sigsuspend")
+async def rt_sigsuspend(thread: Thread, mask: Pointer, size: Size) -> int:
+    use_temporary_mask(thread, mask, size)
+    return await pause(thread)
+
+
+@syscall("rt_sigtimedwait", time64=False)
+@syscall("rt_sigtimedwait_time64", time64=True)
+async def rt_sigtimedwait(
+    thread: Thread, signals: Pointer, info: Pointer, timeout: Pointer, size: Size, *, time64: bool
+) -> int:
+    wanted = read_sigset(thread, signals, size)
+    now_ns = thread.kernel.clock.now_ns
+    taken = await thread.wait_for(
+        lambda: sending.take_signal(thread, wanted),
+        [thread.process.signalled],
+        "a signal",
+        deadline_ns=now_ns + read_timespec(thread, timeout, time64) if timeout else None,
+        restart=False,
+    )
+    if taken is None:
+        raise error(errno.EAGAIN)
+    if info:
+        thread.memory.write(info, thread.abi.pack_info(taken))
+    return taken.number
+
+
+def _set_alt_stack(thread: Thread, address: int) -> None:
+    stack, flags = thread.abi.read_stack(thread.memory, address)
+    mode = flags & ~_SS_AUTODISARM
+    if thread.alt_stack.holds(thread.kernel.machine.sp):
+        raise error(errno.EPERM)
+    if mode not in (0, SS_ONSTACK, SS_DISABLE):
+        raise error(errno.EINVAL)
+    if mode != SS_DISABLE and stack.size < _MINSIGSTKSZ:
+        raise error(errno.ENOMEM)
+    thread.alt_stack = AltStack() if mode == SS_DISABLE else stack
+
+
+@syscall("sigaltstack")
+def sigaltstack(thread: Thread, new: Pointer, old: Pointer) -> int:
+    before = packed_alt_stack(thread)
+    if new:
+        _set_alt_stack(thread, new)
+    if old:
+        thread.memory.write(old, before)
+    return 0
+
+
+@syscall("sigreturn", realtime=False)
+@syscall("rt_sigreturn", realtime=True)
+def sigreturn(thread: Thread, *, realtime: bool) -> int:
+    machine = thread.kernel.machine
+    try:
+        blocked, stack = thread.abi.leave_handler(machine, thread.memory, realtime)
+    except OSError:
+        sending.force_signal(thread, SignalInfo(thread.abi.signals["SIGSEGV"]))
+        return NO_RESULT
+    thread.blocked = blocked & ~sending.unblockable(thread.abi)
+    if stack:
+        with suppress(OSError):
+            _set_alt_stack(thread, stack)
+    # The handler may have changed a word between a load-exclusive and its store.
+    context = machine.save()
+    machine.clear_monitor(context)
+    machine.restore(context)
+    return NO_RESULT
+
+
+def _send(process: Process, info: SignalInfo, thread: Thread | None = None) -> None:
+    if info.number >= FIRST_REALTIME:
+        queued = sum(len(holder.pending.queue) for holder in (process, *process.threads))
+        if queued >= min(process.limits["SIGPENDING"][0], 1 << 16):
+            raise error(errno.EAGAIN)
+    if info.number:
+        sending.send_signal(process, info, thread)
+
+
+def _processes(thread: Thread, pid: int) -> list[Process]:
+    """Only guests: no PID of the host can be named."""
+    kernel, caller = thread.kernel, thread.process
+    if pid > 0:
+        holder = kernel.threads.get(pid)
+        process = holder.process if holder else kernel.processes.get(pid)
+        found = [process] if process else []
+    elif pid == -1:
+        found = [process for process in kernel.processes.values() if process is not caller]
+    else:
+        group = -pid or caller.group_id
+        found = [process for process in kernel.processes.values() if process.group_id == group]
+    if not found:
+        raise error(errno.ESRCH)
+    return found
+
+
+def _thread(thread: Thread, pid: int | None, tid: int) -> Thread:
+    if tid <= 0 or (pid is not None and pid <= 0):
+        raise error(errno.EINVAL)
+    target = thread.kernel.threads.get(tid)
+    if target is None or pid not in (None, target.process.pid):
+        raise error(errno.ESRCH)
+    return target
+
+
+@syscall("kill")
+def kill(thread: Thread, pid: Int, number: Int) -> int:
+    check_signal(thread, number, lowest=0)
+    for process in _processes(thread, pid):
+        _send(process, sending.sent_by(thread.process, number, SI_USER))
+    return 0
+
+
+def _kill_thread(thread: Thread, target: Thread, number: int) -> int:
+    check_signal(thread, number, lowest=0)
+    _send(target.process, sending.sent_by(thread.process, number, SI_TKILL), target)
+    return 0
+
+
+@syscall("tkill")
+def tkill(thread: Thread, tid: Int, number: Int) -> int:
+    return _kill_thread(thread, _thread(thread, None, tid), number)
+
+
+@syscall("tgkill")
+def tgkill(thread: Thread, pid: Int, tid: Int, number: Int) -> int:
+    return _kill_thread(thread, _thread(thread, pid, tid), number)
+
+
+@syscall("rt_sigqueueinfo")
+def rt_sigqueueinfo(thread: Thread, pid: Int, number: Int, info: Pointer) -> int:
+    check_signal(thread, number, lowest=0)
+    if pid <= 0:
+        raise error(errno.ESRCH)
+    _send(_processes(thread, pid)[0], thread.abi.read_info(thread.memory, info, number))
+    return 0
+
+
+@syscall("rt_tgsigqueueinfo")
+def rt_tgsigqueueinfo(thread: Thread, pid: Int, tid: Int, number: Int, info: Pointer) -> int:
+    check_signal(thread, number, lowest=0)
+    target = _thread(thread, pid, tid)
+    _send(target.process, thread.abi.read_info(thread.memory, info, number), target)
+    return 0

@@ -1,0 +1,130 @@
+"""System calls about the machine, a process's limits and its settings."""
+
+import errno
+
+from blockwatt.engine.cpu.machine import PAGE_SIZE
+from blockwatt.engine.linux.clock import BOOT_UPTIME_NS, NS_PER_S
+from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.lifecycle import MAX_NAME_BYTES
+from blockwatt.engine.linux.reports import announce_thread
+from blockwatt.engine.linux.syscalls.identity import process_named
+from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, UInt, syscall
+from blockwatt.engine.linux.syscalls.signals import check_signal
+from blockwatt.engine.linux.tasks import HOST_NAME, KERNEL_RELEASE, RLIM_INFINITY, Process, Thread
+
+_MAX_RANDOM_BYTES = (32 << 20) - 1
+_MAX_OPEN_FILES = 1 << 20
+PR_SET_PDEATHSIG, PR_GET_PDEATHSIG, PR_SET_NAME, PR_GET_NAME = 1, 2, 15, 16
+#: Options that change nothing a guest can see here, and what they give: dumpable, keep
+#: capabilities, seccomp mode, timer slack, no new privileges, huge pages, tracer, region names.
+_PLAIN_OPTIONS = {3: 1, 4: 0, 7: 0, 8: 0, 21: 0, 29: 0, 30: 50_000, 38: 0, 39: 0, 41: 0, 42: 0}
+_PLAIN_OPTIONS |= {0x59616D61: 0, 0x53564D41: 0}
+
+
+@syscall("unknown", "rseq")
+def not_implemented(thread: Thread) -> int:
+    """Named here are calls that libraries try at every start and do well without."""
+    raise error(errno.ENOSYS)
+
+
+@syscall("i386:arch_prctl")
+def arch_prctl(thread: Thread) -> int:
+    raise error(errno.EINVAL)
+
+
+@syscall("uname")
+def uname(thread: Thread, address: Pointer) -> int:
+    fields = ("Linux", HOST_NAME, KERNEL_RELEASE, "#1 SMP", thread.abi.machine_name, "(none)")
+    thread.memory.write(address, b"".join(field.encode().ljust(65, b"\0") for field in fields))
+    return 0
+
+
+@syscall("sysinfo")
+def sysinfo(thread: Thread, address: Pointer) -> int:
+    kernel = thread.kernel
+    uptime_s = (BOOT_UPTIME_NS + kernel.clock.now_ns) // NS_PER_S
+    total = kernel.physical.limit_bytes // PAGE_SIZE
+    free = total - kernel.physical.used_bytes // PAGE_SIZE
+    figures = (uptime_s, 0, 0, 0, total, free, 0, 0, 0, 0, len(kernel.threads), 0, 0, PAGE_SIZE)
+    thread.memory.pack("14L", address, *figures)
+    return 0
+
+
+@syscall("getrandom")
+def getrandom(thread: Thread, buffer: Pointer, size: Size, flags: UInt) -> int:
+    if flags & ~7:
+        raise error(errno.EINVAL)
+    length = thread.memory.writable_length(buffer, min(size, _MAX_RANDOM_BYTES))
+    if size and not length:
+        raise error(errno.EFAULT)
+    thread.memory.write(buffer, thread.kernel.random.randbytes(length))
+    return length
+
+
+@syscall("personality")
+def personality(thread: Thread) -> int:
+    """Addresses are never randomized, which is all that programs ask of it."""
+    return 0
+
+
+@syscall("prctl")
+def prctl(thread: Thread, option: Int, argument: Pointer) -> int:
+    memory = thread.memory
+    if option == PR_SET_NAME:
+        try:
+            thread.name = memory.read_string(argument, MAX_NAME_BYTES)
+        except OSError:
+            thread.name = memory.read(argument, MAX_NAME_BYTES)
+        announce_thread(thread)
+    elif option == PR_GET_NAME:
+        memory.write(argument, thread.name.ljust(MAX_NAME_BYTES + 1, b"\0"))
+    elif option == PR_SET_PDEATHSIG:
+        check_signal(thread, argument, lowest=0)
+        thread.process.parent_death_signal = argument
+    elif option == PR_GET_PDEATHSIG:
+        memory.pack("i", argument, thread.process.parent_death_signal)
+    elif option not in _PLAIN_OPTIONS:
+        raise error(errno.EINVAL)
+    return _PLAIN_OPTIONS.get(option, 0)
+
+
+def _exchange_limit(
+    thread: Thread, process: Process, resource: int, new: tuple[int, ...] | None
+) -> tuple[int, int]:
+    if resource >= len(thread.abi.limits):
+        raise error(errno.EINVAL)
+    name = thread.abi.limits[resource]
+    old = process.limits[name]
+    if new:
+        soft, hard = new
+        if soft > hard:
+            raise error(errno.EINVAL)
+        raised = hard > old[1] and thread.process.credentials.uids[1] != 0
+        if raised or (name == "NOFILE" and hard > _MAX_OPEN_FILES):
+            raise error(errno.EPERM)
+        process.limits[name] = soft, hard
+    return old
+
+
+@syscall("prlimit64")
+def prlimit64(thread: Thread, pid: Int, resource: UInt, new: Pointer, old: Pointer) -> int:
+    wanted = thread.memory.unpack("QQ", new) if new else None
+    before = _exchange_limit(thread, process_named(thread, pid), resource, wanted)
+    if old:
+        thread.memory.pack("QQ", old, *before)
+    return 0
+
+
+@syscall("getrlimit", "ugetrlimit")
+def getrlimit(thread: Thread, resource: UInt, address: Pointer) -> int:
+    limits = _exchange_limit(thread, thread.process, resource, None)
+    thread.memory.pack("LL", address, *(min(limit, thread.abi.word_infinity) for limit in limits))
+    return 0
+
+
+@syscall("setrlimit")
+def setrlimit(thread: Thread, resource: UInt, address: Pointer) -> int:
+    words = thread.memory.unpack("LL", address)
+    limits = tuple(RLIM_INFINITY if word >= thread.abi.word_infinity else word for word in words)
+    _exchange_limit(thread, thread.process, resource, limits)
+    return 0

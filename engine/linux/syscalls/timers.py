@@ -1,0 +1,138 @@
+"""System calls on timers that raise signals."""
+
+import errno
+import itertools
+
+from blockwatt.engine.linux.clock import NS_PER_S
+from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.signals.sending import send_signal
+from blockwatt.engine.linux.signals.state import SignalInfo
+from blockwatt.engine.linux.syscalls import timespec
+from blockwatt.engine.linux.syscalls.clocks import TIMER_ABSTIME, is_cpu_clock, read_clock
+from blockwatt.engine.linux.syscalls.registry import Int, Pointer, UInt, syscall
+from blockwatt.engine.linux.syscalls.signals import check_signal
+from blockwatt.engine.linux.tasks import IntervalTimer, Thread
+from blockwatt.engine.linux.timers import delete_timer, remaining_ns, set_timer, timer_now_ns
+
+_ITIMER_SIGNALS = ("SIGALRM", "SIGVTALRM", "SIGPROF")
+_SIGEV_SIGNAL, _SIGEV_NONE, _SIGEV_THREAD_ID = 0, 1, 4
+_MAX_TIMERS = 4096
+
+
+def _itimer(thread: Thread, which: int) -> IntervalTimer:
+    if which not in range(len(_ITIMER_SIGNALS)):
+        raise error(errno.EINVAL)
+    process, name = thread.process, _ITIMER_SIGNALS[which]
+    info = SignalInfo(thread.abi.signals[name])
+    timer = IntervalTimer(lambda: send_signal(process, info), on_cpu=which != 0)
+    return process.timers.setdefault(name, timer)
+
+
+def _start(thread: Thread, timer: IntervalTimer, delay_ns: int | None, interval_ns: int) -> None:
+    due_ns = None if delay_ns is None else timer_now_ns(thread.process, timer) + delay_ns
+    set_timer(thread.process, timer, due_ns, interval_ns)
+
+
+@syscall("alarm")
+def alarm(thread: Thread, seconds: UInt) -> int:
+    timer = _itimer(thread, 0)
+    left_ns = remaining_ns(thread.process, timer)
+    _start(thread, timer, seconds * NS_PER_S or None, 0)
+    return left_ns and max((left_ns + NS_PER_S // 2) // NS_PER_S, 1)
+
+
+@syscall("getitimer")
+def getitimer(thread: Thread, which: Int, address: Pointer) -> int:
+    timer = _itimer(thread, which)
+    timespec.write_timeval(thread, address, timer.interval_ns)
+    left_ns = remaining_ns(thread.process, timer)
+    timespec.write_timeval(
+        thread, address + 2 * thread.abi.word_size, left_ns and max(left_ns, 1000)
+    )
+    return 0
+
+
+@syscall("setitimer")
+def setitimer(thread: Thread, which: Int, new: Pointer, old: Pointer) -> int:
+    timer, interval_ns, delay_ns = _itimer(thread, which), 0, 0
+    if new:
+        interval_ns = timespec.read_timeval(thread, new)
+        delay_ns = timespec.read_timeval(thread, new + 2 * thread.abi.word_size)
+    if old:
+        getitimer(thread, which, old)
+    _start(thread, timer, delay_ns or None, interval_ns if delay_ns else 0)
+    return 0
+
+
+@syscall("timer_create")
+def timer_create(thread: Thread, clock_id: Int, event: Pointer, address: Pointer) -> int:
+    process, abi = thread.process, thread.abi
+    read_clock(thread, clock_id)
+    if len(process.timers) >= _MAX_TIMERS:
+        raise error(errno.EAGAIN)
+    timer_id = next(key for key in itertools.count() if key not in process.timers)
+    value, number, how, tid = timer_id, abi.signals["SIGALRM"], _SIGEV_SIGNAL, 0
+    if event:
+        value, number, how, tid = thread.memory.unpack("Liii", event)
+    target = thread.kernel.threads.get(tid) if how == _SIGEV_THREAD_ID else None
+    if how not in (_SIGEV_SIGNAL, _SIGEV_NONE) and target not in process.threads:
+        raise error(errno.EINVAL)
+    if how != _SIGEV_NONE:
+        check_signal(thread, number)
+
+    def expire() -> None:
+        queued = (i for holder in (process, *process.threads) for i in holder.pending.queue)
+        mine = abi.pack("i", timer_id)
+        # A timer has at most one signal pending.
+        if any(info.code == abi.si_timer and info.details.startswith(mine) for info in queued):
+            timer.overruns += 1
+        elif how != _SIGEV_NONE and not (target and target.ended):
+            details = abi.pack("iiL", timer_id, timer.overruns, value)
+            send_signal(process, SignalInfo(number, abi.si_timer, details), target)
+
+    timer = IntervalTimer(expire, is_cpu_clock(clock_id), clock_id)
+    thread.memory.pack("i", address, timer_id)
+    process.timers[timer_id] = timer
+    return 0
+
+
+def _timer(thread: Thread, timer_id: int) -> IntervalTimer:
+    if timer_id not in thread.process.timers:
+        raise error(errno.EINVAL)
+    return thread.process.timers[timer_id]
+
+
+@syscall("timer_gettime", time64=False)
+@syscall("timer_gettime64", time64=True)
+def timer_gettime(thread: Thread, timer_id: Int, address: Pointer, *, time64: bool) -> int:
+    timer, second = _timer(thread, timer_id), address + timespec.timespec_size(thread, time64)
+    timespec.write_timespec(thread, address, timer.interval_ns, time64)
+    timespec.write_timespec(thread, second, remaining_ns(thread.process, timer), time64)
+    return 0
+
+
+@syscall("timer_settime", time64=False)
+@syscall("timer_settime64", time64=True)
+def timer_settime(
+    thread: Thread, timer_id: Int, flags: Int, new: Pointer, old: Pointer, *, time64: bool
+) -> int:
+    timer = _timer(thread, timer_id)
+    interval_ns = timespec.read_timespec(thread, new, time64)
+    time_ns = timespec.read_timespec(thread, new + timespec.timespec_size(thread, time64), time64)
+    if old:
+        timer_gettime(thread, timer_id, old, time64=time64)
+    origin_ns = read_clock(thread, timer.clock_id) if flags & TIMER_ABSTIME else 0
+    _start(thread, timer, time_ns - origin_ns if time_ns else None, interval_ns)
+    return 0
+
+
+@syscall("timer_getoverrun")
+def timer_getoverrun(thread: Thread, timer_id: Int) -> int:
+    return min(_timer(thread, timer_id).overruns, 2**31 - 1)
+
+
+@syscall("timer_delete")
+def timer_delete(thread: Thread, timer_id: Int) -> int:
+    _timer(thread, timer_id)
+    delete_timer(thread.process, timer_id)
+    return 0

@@ -1,0 +1,48 @@
+"""What a blocked system call waits on.
+
+A call that can block is a coroutine. It gives the scheduler a `Wait`, and is resumed when one of
+its queues is woken, its deadline comes or a signal arrives.
+"""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+
+
+class WaitQueue:
+    """Whoever changes an object wakes its queue. Waking too often is harmless."""
+
+    def __init__(self) -> None:
+        # A dict keeps the order of arrival, on which repeatable counts depend.
+        self.listeners: dict[Callable[[], None], None] = {}
+
+    def wake(self) -> None:
+        if self.listeners:
+            for listener in list(self.listeners):
+                listener()
+
+
+class HostQueue(WaitQueue):
+    """Woken by the scheduler when a host descriptor has one of the `select.POLL*` events.
+
+    While all guests are idle and one waits on such a queue, the guest's clock follows real time.
+    """
+
+    def __init__(self, host_fd: int, events: int) -> None:
+        super().__init__()
+        self.host_fd = host_fd
+        self.events = events
+
+
+class OutsideQueue(WaitQueue):
+    """Woken by a command from outside the run, so waiting on it is no deadlock."""
+
+
+@dataclass
+class Wait:
+    #: Completes "waits for ..." in the report of a deadlock.
+    what: str
+    queues: Sequence[WaitQueue]
+    deadline_ns: int | None
+
+    def __await__(self) -> Generator["Wait", None, None]:
+        yield self
