@@ -126,7 +126,7 @@ def read_elf(fd: int, name: str) -> Elf:
         raise BadProgram(f"{name} is a damaged ELF file: it has no usable program headers")
     need(start + count * entry_size)
     rows = header.iter_unpack(os.pread(fd, count * entry_size, start))
-    segments = [Segment(*r) if wide else Segment(r[0], r[5], *r[1:5], r[6]) for r in rows]
+    segments = [Segment._make(r if wide else (r[0], r[5], *r[1:5], r[6])) for r in rows]
     interpreter = None
     for segment in segments:
         if segment.kind in (PT_LOAD, PT_INTERP) and segment.file_size:

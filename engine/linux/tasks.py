@@ -141,6 +141,10 @@ class Process:
         return self.parent.pid if self.parent else INIT_PID
 
     @property
+    def all_pending(self) -> list[Pending]:
+        return [self.pending, *(thread.pending for thread in self.threads)]
+
+    @property
     def command(self) -> tuple[str, ...]:
         return tuple(readable(word) for word in self.argv)
 

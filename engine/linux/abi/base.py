@@ -50,6 +50,7 @@ class Abi(ABC):
     #: The number's register, then the arguments'.
     call_registers: ClassVar[tuple[int, ...]]
     result_register: ClassVar[int]
+    second_result_register: ClassVar[int]
     #: Whether a 64-bit argument starts at an even position.
     aligned_pairs: ClassVar[bool] = False
     #: Old calls whose arguments differ from those of the same name elsewhere.
@@ -131,6 +132,10 @@ class Abi(ABC):
     def set_result(self, machine: Machine, result: int) -> None:
         """A failure is the negative of the host's errno."""
         machine.write_register(self.result_register, result)
+
+    def set_second_result(self, machine: Machine, value: int) -> None:
+        """For MIPS's old `pipe`, which gives its descriptors in two registers."""
+        machine.write_register(self.second_result_register, value)
 
     def repeat_call(self, machine: Machine) -> None:
         """Set the thread up to make the call again. No result has been written."""

@@ -63,7 +63,7 @@ class Mipsel(Abi):
     word_size = 4
     word_infinity = 0x7FFFFFFF
     call_registers = (_V0, _A0, _A1, _A2, _A3)
-    result_register = _V0
+    result_register, second_result_register = _V0, _V1
     aligned_pairs = True
     obsolete_calls = frozenset({"sigaction", "sigprocmask", "sigsuspend", "sigpending"})
     stack_top = helper_address = 0x7FFF0000
@@ -97,9 +97,6 @@ class Mipsel(Abi):
         failed = -4096 < result < 0
         machine.write_register(_V0, self.guest_errno(-result) if failed else result)
         machine.write_register(_A3, failed)
-
-    def set_second_result(self, machine: Machine, value: int) -> None:
-        machine.write_register(_V1, value)
 
     def start(self, machine: Machine, entry: int, stack: int, elf_flags: int) -> None:
         super().start(machine, entry, stack, elf_flags)

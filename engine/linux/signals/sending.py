@@ -32,9 +32,8 @@ def stops_process(process: Process, number: int) -> bool:
 
 
 def discard_pending(process: Process, signals: int) -> None:
-    process.pending.discard(signals)
-    for thread in process.threads:
-        thread.pending.discard(signals)
+    for pending in process.all_pending:
+        pending.discard(signals)
 
 
 def sent_by(sender: Process, number: int, code: int) -> SignalInfo:

@@ -184,7 +184,7 @@ def sigreturn(thread: Thread, *, realtime: bool) -> int:
 
 def _send(process: Process, info: SignalInfo, thread: Thread | None = None) -> None:
     if info.number >= FIRST_REALTIME:
-        queued = sum(len(holder.pending.queue) for holder in (process, *process.threads))
+        queued = sum(len(pending.queue) for pending in process.all_pending)
         if queued >= min(process.limits["SIGPENDING"][0], 1 << 16):
             raise error(errno.EAGAIN)
     if info.number:

@@ -81,7 +81,7 @@ def timer_create(thread: Thread, clock_id: Int, event: Pointer, address: Pointer
         check_signal(thread, number)
 
     def expire() -> None:
-        queued = (i for holder in (process, *process.threads) for i in holder.pending.queue)
+        queued = (info for pending in process.all_pending for info in pending.queue)
         mine = abi.pack("i", timer_id)
         # A timer has at most one signal pending.
         if any(info.code == abi.si_timer and info.details.startswith(mine) for info in queued):
