@@ -84,6 +84,7 @@ class Emulator:
             limits=limits,
             started_ns=0,
         )
+        files.give_terminal_to(pid)
         thread = kernel.current = Thread(process, pid, b"")
         begin_program(thread, program, variables, loaded)
         add_process(process)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import errno
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from select import (
     EPOLLET,
     EPOLLONESHOT,
@@ -35,14 +36,17 @@ class Watch:
         self.wanted = events & 0xFFFF
         self.wanted |= POLLIN if events & EPOLLRDNORM else 0
         self.wanted |= POLLOUT if events & EPOLLWRNORM else 0
-        self.queues = [q for q in file.queues(self.wanted) if not isinstance(q, HostQueue)]
+        own = (queue for queue in file.queues(self.wanted) if not isinstance(queue, HostQueue))
+        self._listeners: dict[WaitQueue, Callable[[], None]] = dict.fromkeys(own, self.notice)
+        if isinstance(file, Outside):
+            self._listeners |= {q: partial(self.notice, event) for event, q in file.tried.items()}
 
     def begin(self) -> None:
         self.epoll.watches[self.key] = self
-        if isinstance(self.file, Outside | Epoll) or OutsideQueue in map(type, self.queues):
+        if isinstance(self.file, Outside | Epoll) or OutsideQueue in map(type, self._listeners):
             self.epoll.outside[self] = None
-        for queue in self.queues:
-            queue.listeners[self.notice] = None
+        for queue, listener in self._listeners.items():
+            queue.listeners[listener] = None
         self.file.on_release.append(self.end)
         self.notice()
 
@@ -50,13 +54,13 @@ class Watch:
         del self.epoll.watches[self.key]
         self.epoll.candidates.pop(self, None)
         self.epoll.outside.pop(self, None)
-        for queue in self.queues:
-            queue.listeners.pop(self.notice, None)
+        for queue, listener in self._listeners.items():
+            del queue.listeners[listener]
         if self.end in self.file.on_release:
             self.file.on_release.remove(self.end)
 
-    def notice(self) -> None:
-        self.reported = 0
+    def notice(self, events: int = -1) -> None:
+        self.reported &= ~(events | POLLERR | POLLHUP)
         self.epoll.candidates[self] = None
         self.epoll.readers.wake()
 

@@ -27,9 +27,6 @@ from blockwatt.engine.options import GuestOptions
 if TYPE_CHECKING:
     from blockwatt.engine.linux.files.terminal import Terminal
 
-#: Stands for the session that the first process starts in, and for its process group.
-FIRST_SESSION = 0
-
 
 class Folders:
     """A process's working folder and umask."""
@@ -87,9 +84,12 @@ class FileSystem:
         for fd in range(3):
             if file := self._streams.open(fd):
                 descriptors.put(fd, file)
-        if self.terminal:
-            self.sessions.attach(self.terminal, self._streams.open_terminal, FIRST_SESSION, 0)
         return descriptors
+
+    def give_terminal_to(self, leader: int) -> None:
+        """Make the run's terminal, if it has one, control the first process's session."""
+        if self.terminal:
+            self.sessions.attach(self.terminal, self._streams.open_terminal, leader, leader)
 
     @property
     def terminal(self) -> Terminal | None:
@@ -105,8 +105,16 @@ class FileSystem:
         """Gives the names of the signals that the keys raise."""
         return self._streams.terminal.type(data) if isinstance(self._streams, Console) else []
 
+    def perf_map_path(self, pid: int) -> str:
+        """Where on the host a guest's /tmp/perf-PID.map is, if it has one."""
+        return f"{self.namespace.layout.private}/perf-{pid}.map"
+
     def close(self) -> None:
         os.umask(self._host_umask)
+        if os.path.isdir(self.namespace.layout.private):
+            import shutil  # Slow to import, and seldom needed.
+
+            shutil.rmtree(self.namespace.layout.private, ignore_errors=True)
         if isinstance(self._streams, RealStreams) and self._streams.terminal:
             with contextlib.suppress(OSError):
                 self._streams.terminal.restore()

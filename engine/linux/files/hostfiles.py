@@ -100,6 +100,8 @@ class Outside(Duplex):
     def __init__(self, inode: Inode, flags: int, path: str, host_fd: int = -1) -> None:
         super().__init__(inode, flags, path)
         self.host_fd = host_fd
+        #: Woken at each try to read or write, after which epoll may see a new edge.
+        self.tried = {POLLIN: WaitQueue(), POLLOUT: WaitQueue()}
         self._host_queues: dict[int, HostQueue] = {}
 
     def poll(self) -> int:
@@ -123,23 +125,36 @@ class HostStream(Outside):
 
     noun = "input from outside"
 
+    def __init__(
+        self, inode: Inode, flags: int, path: str, host_fd: int, changed: WaitQueue
+    ) -> None:
+        """All that have a FIFO open share `changed`: news through the host would come in real time."""
+        super().__init__(inode, flags, path, host_fd)
+        self.readers = self.writers = changed
+
     def release(self) -> None:
         host_fd, self.host_fd = self.host_fd, -1
         with contextlib.suppress(OSError):
             os.close(host_fd)
+        self.readers.wake()
 
     def read(self, size: int) -> bytes:
-        self.readers.wake()
+        self.tried[POLLIN].wake()
         if size and not poll_host(self.host_fd, POLLIN):
             raise would_block()
-        return os.read(self.host_fd, size)
+        data = os.read(self.host_fd, size)
+        if data:
+            self.writers.wake()
+        return data
 
     def write(self, data: Data) -> int:
-        self.writers.wake()
-        return os.write(self.host_fd, data)
+        self.tried[POLLOUT].wake()
+        written = os.write(self.host_fd, data)
+        self.readers.wake()
+        return written
 
     def reopen(self, flags: int) -> File:
-        return HostStream(self.inode, flags, self.path, os.dup(self.host_fd))
+        return HostStream(self.inode, flags, self.path, os.dup(self.host_fd), self.readers)
 
 
 class NoReader(OSError):

@@ -7,7 +7,7 @@ import errno
 import os
 import socket
 from collections.abc import Sequence
-from select import POLLOUT
+from select import POLLIN, POLLOUT
 from socket import AF_INET, AF_INET6, AF_UNIX
 from typing import Any
 
@@ -64,7 +64,7 @@ class HostSocket(Socket, Outside):
         return Address(host, address[1], address[3])
 
     def receive(self, size: int, peek: bool) -> Message:
-        self.readers.wake()
+        self.tried[POLLIN].wake()
         size = size if self.kind == "STREAM" else BUFFER_BYTES
         data, sender = self._host.recvfrom(size, socket.MSG_PEEK if peek else 0)
         return Message(data, self._from_host(sender) if sender else None)
@@ -72,7 +72,7 @@ class HostSocket(Socket, Outside):
     def send(self, data: Data, to: Address | None, files: Sequence[File]) -> int:
         if files:
             raise error(errno.EOPNOTSUPP)
-        self.writers.wake()
+        self.tried[POLLOUT].wake()
         if to is None or self.kind != "DGRAM":
             return self._host.send(data, socket.MSG_NOSIGNAL)
         return self._host.sendto(data, self._to_host(to))
@@ -82,14 +82,14 @@ class HostSocket(Socket, Outside):
 
     def listen(self, backlog: int) -> None:
         self._host.listen(backlog)
-        self.readers.wake()
+        self.tried[POLLIN].wake()
 
     def accept(self, inode: Inode) -> Socket:
-        self.readers.wake()
+        self.tried[POLLIN].wake()
         return HostSocket(inode, 0, self.kind, self._host.accept()[0])
 
     def connect(self, address: Address | None) -> None:
-        self.writers.wake()
+        self.tried[POLLOUT].wake()
         if address is None:
             # Python's own connect cannot say AF_UNSPEC.
             if ctypes.CDLL(None, use_errno=True).connect(self.host_fd, bytes(16), 16):

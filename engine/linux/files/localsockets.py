@@ -47,10 +47,10 @@ class LocalSocket(Socket):
         self.network = network
         self.address: Address | None = None
         self.remote: Address | None = None
-        self.peer: Self | None = None
+        self.peer: LocalSocket | None = None
         self.options: dict[Option, bytes] = {}
         #: Connections that wait to be accepted, if it listens.
-        self.arrivals: deque[Self] | None = None
+        self.arrivals: deque[LocalSocket] | None = None
         self.backlog = 0
         self.closed = self.reading_ended = self.writing_ended = False
         self.failure = 0

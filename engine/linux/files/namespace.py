@@ -11,7 +11,7 @@ import weakref
 from blockwatt.engine.linux.errors import error
 from blockwatt.engine.linux.files.file import File, moved
 from blockwatt.engine.linux.files.hostfiles import HostFile, HostStream, NoReader, open_on_host
-from blockwatt.engine.linux.files.inodes import DEV, PIPES, PROC, PTS, SYS, Inode, Inodes, Status
+from blockwatt.engine.linux.files.inodes import DEV, PROC, PTS, SYS, Inode, Inodes, Status
 from blockwatt.engine.linux.files.nodes import (
     Entry,
     Folder,
@@ -22,6 +22,7 @@ from blockwatt.engine.linux.files.nodes import (
 )
 from blockwatt.engine.linux.files.paths import MAX_LINKS, Layout, is_within, resolve
 from blockwatt.engine.linux.files.pipes import Pipe, open_fifo
+from blockwatt.engine.linux.waiting import WaitQueue
 
 #: A name, its type as in `st_mode`, and its inode number.
 Listed = tuple[str, int, int]
@@ -88,6 +89,7 @@ class Namespace:
         self.mounts = {name: Folder({}) for name in _MOUNT_DEVICES}
         #: FIFOs that guests made. Any other may have its far end outside the run.
         self.fifos: dict[Inode, Pipe] = {}
+        self._streams: dict[Inode, WaitQueue] = {}
         self._hidden = hidden
         self._locations: weakref.WeakSet[Location] = weakref.WeakSet()
         #: Folders as guests spell them, resolved. Saves a host call for each name in a path.
@@ -215,10 +217,10 @@ class Namespace:
 
     def _mixed_names(self, path: str) -> list[str]:
         names = set(self.mounts) if path == "/" else set()
-        for folder in (path, self.layout.sysroot + path):
+        for folder in self.layout.sources(path):
             with contextlib.suppress(OSError):
                 names.update(os.listdir(folder))
-        return sorted(names)
+        return sorted(name for name in names if f"{path}/{name}" != self.layout.private)
 
     def _host_listing(self, node: HostNode) -> list[Listed]:
         with os.scandir(node.host) as scan:
@@ -287,7 +289,10 @@ class Namespace:
             if failure.errno == errno.ENXIO and stat.S_ISFIFO(node.mode):
                 raise NoReader from None
             raise
-        return HostStream(self.inodes.anonymous(PIPES, node.mode), flags, node.path, host_fd)
+        inode.mode, inode.special_device = node.mode, node.found.st_rdev & 0xFFFFFFFF
+        inode.uid, inode.gid = node.found.st_uid, node.found.st_gid
+        changed = self._streams.setdefault(inode, WaitQueue())
+        return HostStream(inode, flags, node.path, host_fd, changed)
 
 
 def folder_of(file: File) -> str:

@@ -17,6 +17,10 @@ TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
 #: Never the user's own, even as the working folder: they hold the host's programs and libraries.
 _SHARED = r"/var/lib|(/usr(/local)?)?(/(s?bin|etc|include|share|lib\w*(/\w+-linux-\w+)?))?"
 
+#: Named by PID, and guests of every run have the same PIDs. Each run keeps these to itself.
+_PRIVATE_STARTS = ("/tmp/perf-", "/tmp/hsperfdata_")
+_PRIVATE = r"/tmp/(perf-\d+\.map$|hsperfdata_)"
+
 
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
@@ -60,7 +64,9 @@ class Layout:
         #: Folders on the way to them that the sysroot lacks.
         self._passages: set[str] = set()
         #: Folders whose entries come from both sides.
-        self.mixed = {"/"}
+        self.mixed = {"/", "/tmp"}
+        #: Made when a guest first looks for a private file.
+        self.private = f"/tmp/blockwatt-guest-{os.urandom(8).hex()}"
         if not sysroot or not self.sysroot:
             return
         self._tops = LIBRARY_FOLDERS if libraries_only else SYSTEM_FOLDERS | self._extra_tops()
@@ -87,7 +93,14 @@ class Layout:
             if not os.path.isdir(self.sysroot + step):
                 self._passages.add(step)
 
+    def sources(self, folder: str) -> list[str]:
+        """The host folders in which a mixed folder's entries may lie."""
+        return [folder, self.private if folder == "/tmp" else self.sysroot + folder]
+
     def locate(self, path: str) -> str:
+        if path.startswith(_PRIVATE_STARTS) and re.match(_PRIVATE, path):
+            os.makedirs(self.private, 0o700, exist_ok=True)
+            return self.private + path.removeprefix("/tmp")
         if path[1:].partition("/")[0] not in self._tops:
             return path
         if (path + "/").startswith(self._kept) or path in self._passages:

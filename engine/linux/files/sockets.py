@@ -18,9 +18,10 @@ from blockwatt.engine.linux.journal import readable
 
 #: IPv4 addresses are kept as IPv6 has them, behind this prefix.
 MAPPED = bytes(10) + b"\xff\xff"
-ANY = {AF_INET: MAPPED + bytes(4), AF_INET6: bytes(16)}
-LOOPBACK = {AF_INET: MAPPED + b"\x7f\0\0\1", AF_INET6: bytes(15) + b"\1"}
+ANY: dict[int, bytes] = {AF_INET: MAPPED + bytes(4), AF_INET6: bytes(16)}
+LOOPBACK: dict[int, bytes] = {AF_INET: MAPPED + b"\x7f\0\0\1", AF_INET6: bytes(15) + b"\1"}
 MAX_UNIX_NAME = 108
+_SHORTEST: dict[int, int] = {AF_INET: 16, AF_INET6: 24, AF_UNIX: 2}
 
 Credentials = tuple[int, int, int]
 #: A level and a number, or the name of an option of the socket level.
@@ -42,7 +43,7 @@ class Address(NamedTuple):
 
 
 def decode_address(family: int, data: bytes) -> Address:
-    if len(data) < {AF_INET: 16, AF_INET6: 24}.get(family, 2):
+    if len(data) < _SHORTEST[family]:
         raise error(errno.EINVAL)
     if int.from_bytes(data[:2], "little") != family:
         raise error(errno.EINVAL if family == AF_UNIX else errno.EAFNOSUPPORT)

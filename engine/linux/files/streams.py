@@ -18,7 +18,7 @@ from blockwatt.engine.linux.files.inodes import DEV, PIPES, Inode, Inodes
 from blockwatt.engine.linux.files.pipes import PIPE_BUF
 from blockwatt.engine.linux.files.terminal import RealTerminal, VirtualTerminal
 from blockwatt.engine.linux.journal import Journal
-from blockwatt.engine.linux.waiting import OutsideQueue
+from blockwatt.engine.linux.waiting import OutsideQueue, WaitQueue
 
 Hold = Callable[[int, int], None]
 
@@ -73,7 +73,7 @@ class RealStream(HostStream):
     def __init__(
         self, inode: Inode, flags: int, host_fd: int, copy: Callable[[Data], None], hold: Hold
     ) -> None:
-        super().__init__(inode, flags, f"pipe:[{inode.number}]", host_fd)
+        super().__init__(inode, flags, f"pipe:[{inode.number}]", host_fd, WaitQueue())
         self._copy = copy
         self._hold = hold
         self._flowing = stat.S_ISFIFO(inode.mode)
@@ -95,12 +95,11 @@ class RealStream(HostStream):
         return data
 
     def write(self, data: Data) -> int:
+        self.tried[POLLOUT].wake()
         view, done = memoryview(data), 0
         while done < len(view):
             if not poll_host(self.host_fd, POLLOUT):
                 self._hold(self.host_fd, POLLOUT)
-                if not poll_host(self.host_fd, POLLOUT):
-                    break  # The run is being stopped.
             try:
                 done += os.write(self.host_fd, view[done : done + PIPE_BUF])
             except BlockingIOError:

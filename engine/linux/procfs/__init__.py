@@ -2,23 +2,16 @@
 
 from collections.abc import Mapping
 
-from blockwatt.engine.linux.signals.sending import signal_group
-
-from blockwatt.engine.linux.files.filesystem import FIRST_SESSION
 from blockwatt.engine.linux.files.nodes import Entry, Folder, Link
 from blockwatt.engine.linux.procfs.machine import proc_entries, sys_entries
 from blockwatt.engine.linux.procfs.processes import process_folder
+from blockwatt.engine.linux.signals.sending import signal_group
 from blockwatt.engine.linux.tasks import FIRST_PID, Kernel, Process, Thread
 
 
 def caller_of(kernel: Kernel) -> Thread:
     assert kernel.current, "files are reached only in a system call"
     return kernel.current
-
-
-def session_key(process: Process) -> int:
-    """A process's session as terminals know it."""
-    return FIRST_SESSION if process.session_id <= FIRST_PID else process.session_id
 
 
 class ProcFolder(Folder):
@@ -48,5 +41,5 @@ def mount(kernel: Kernel) -> None:
     filesystem = kernel.filesystem
     filesystem.namespace.mounts["proc"] = ProcFolder(kernel)
     filesystem.namespace.mounts["sys"] = Folder(sys_entries(kernel))
-    filesystem.sessions.current = lambda: session_key(caller_of(kernel).process)
+    filesystem.sessions.current = lambda: caller_of(kernel).process.session_id
     filesystem.sessions.signal_group = lambda group, name: signal_group(kernel, group, name)

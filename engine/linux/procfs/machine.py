@@ -11,9 +11,9 @@ from blockwatt.engine.linux.files.pipes import MAX_CAPACITY
 from blockwatt.engine.linux.memory.space import LOWEST_ADDRESS, MAX_REGIONS
 from blockwatt.engine.linux.procfs.cpuinfo import cpuinfo
 from blockwatt.engine.linux.procfs.processes import MOUNTS, TICK_NS
-from blockwatt.engine.linux.tasks import Kernel
+from blockwatt.engine.linux.tasks import HOST_NAME, KERNEL_RELEASE, Kernel
 
-HOST_NAME, KERNEL_RELEASE, KERNEL_VERSION = "blockwatt", "6.1.0", "#1 SMP"
+KERNEL_VERSION = "#1 SMP"
 Tree = Mapping[str, "Tree | Entry | str | int"]
 
 

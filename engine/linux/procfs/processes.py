@@ -3,17 +3,18 @@
 import os
 from collections.abc import Iterable
 
-from blockwatt.engine import events
 from blockwatt.engine.cpu.machine import EXECUTE, PAGE_SIZE, READ, WRITE
-from blockwatt.engine.linux.clock import BOOT_UPTIME_NS
+from blockwatt.engine.linux.clock import BOOT_UPTIME_NS, NS_PER_S
 from blockwatt.engine.linux.files import inodes
 from blockwatt.engine.linux.files.nodes import Entry, Folder, Link, Text
-from blockwatt.engine.linux.journal import readable
+from blockwatt.engine.linux.lifecycle import MAX_NAME_BYTES
+from blockwatt.engine.linux.loader import CLOCK_TICKS_PER_S
 from blockwatt.engine.linux.memory.regions import Region
+from blockwatt.engine.linux.reports import announce_thread
 from blockwatt.engine.linux.signals.state import SIG_DFL, SIG_IGN, bit
 from blockwatt.engine.linux.tasks import RLIM_INFINITY, Process, Thread
 
-TICK_NS = 10**7
+TICK_NS = NS_PER_S // CLOCK_TICKS_PER_S
 #: Place, type and device.
 MOUNTS = (
     ("/", "ext4", inodes.FIRST_HOST_DEVICE),
@@ -63,15 +64,13 @@ class Task:
         self._alone = alone
 
     def name(self) -> str:
-        fallback = os.path.basename(self.process.executable)[:15]
+        fallback = os.path.basename(self.process.executable)[:MAX_NAME_BYTES]
         return os.fsdecode(self.thread.name) if self.thread else fallback
 
     def rename(self, name: bytes) -> None:
         if self.thread:
-            self.thread.name = name[:15]
-            self.process.kernel.journal.emit(
-                events.Thread(self.id, self.process.pid, readable(name[:15]))
-            )
+            self.thread.name = name[:MAX_NAME_BYTES]
+            announce_thread(self.thread)
 
     def state(self) -> str:
         if self.process.ended or not self.thread:

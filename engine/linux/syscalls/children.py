@@ -9,13 +9,14 @@ from blockwatt.engine.linux.lifecycle import reap
 from blockwatt.engine.linux.loader import CLOCK_TICKS_PER_S
 from blockwatt.engine.linux.signals.sending import STATUS_CONTINUED, child_info
 from blockwatt.engine.linux.signals.state import SignalInfo
+from blockwatt.engine.linux.syscalls.eventfds import process_at
 from blockwatt.engine.linux.syscalls.registry import Int, Pointer, UInt, syscall
 from blockwatt.engine.linux.tasks import Process, Thread
 
 WNOHANG, WSTOPPED, WEXITED, WCONTINUED, WNOWAIT = 1, 2, 4, 8, 1 << 24
 _WNOTHREAD, _WALL, _WCLONE = 1 << 29, 1 << 30, 1 << 31
 _ALWAYS_ALLOWED = WNOHANG | WSTOPPED | WCONTINUED | _WNOTHREAD | _WALL | _WCLONE
-P_ALL, P_PID, P_PGID = 0, 1, 2
+P_ALL, P_PID, P_PGID, P_PIDFD = 0, 1, 2, 3
 RUSAGE_SELF, RUSAGE_CHILDREN, RUSAGE_THREAD = 0, -1, 1
 
 
@@ -83,6 +84,8 @@ async def waitpid(thread: Thread, pid: Int, status: Pointer, options: UInt) -> i
 async def waitid(
     thread: Thread, kind: Int, which: Int, info: Pointer, options: UInt, usage: Pointer
 ) -> int:
+    if kind == P_PIDFD:
+        kind, which = P_PID, process_at(thread, which).pid
     unknown = options & ~(_ALWAYS_ALLOWED | WEXITED | WNOWAIT) or kind not in (P_ALL, P_PID, P_PGID)
     if unknown or not options & (WEXITED | WSTOPPED | WCONTINUED):
         raise error(errno.EINVAL)

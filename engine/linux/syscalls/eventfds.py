@@ -6,16 +6,16 @@ import struct
 from collections.abc import Sequence
 from select import POLLIN
 
-from blockwatt.engine.linux.signals.sending import take_signal
-from blockwatt.engine.linux.syscalls.sigset import read_sigset
-
 from blockwatt.engine.linux.errors import error
 from blockwatt.engine.linux.files.counters import Anonymous, EventCounter, TimerCounter
 from blockwatt.engine.linux.files.file import would_block
 from blockwatt.engine.linux.procfs import caller_of
+from blockwatt.engine.linux.signals.sending import take_signal
 from blockwatt.engine.linux.signals.state import SI_KERNEL, SignalInfo, bit
 from blockwatt.engine.linux.syscalls.lookup import check_flags, creation_flags, install
 from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, UInt, syscall
+from blockwatt.engine.linux.syscalls.signals import kill, rt_sigqueueinfo
+from blockwatt.engine.linux.syscalls.sigset import read_sigset
 from blockwatt.engine.linux.syscalls.timespec import (
     clock_origin_ns,
     read_timespec,
@@ -174,3 +174,10 @@ def pidfd_open(thread: Thread, pid: Int, flags: UInt) -> int:
     if pid not in thread.kernel.processes:
         raise error(errno.ESRCH)
     return install(thread, ProcessHandle(thread.kernel.processes[pid], flags), os.O_CLOEXEC)
+
+
+@syscall("pidfd_send_signal")
+def pidfd_send_signal(thread: Thread, fd: Int, number: Int, info: Pointer, flags: UInt) -> int:
+    check_flags(flags, 0)
+    pid = process_at(thread, fd).pid
+    return rt_sigqueueinfo(thread, pid, number, info) if info else kill(thread, pid, number)

@@ -50,14 +50,14 @@ class Header(NamedTuple):
     name: int
     name_size: int
     vectors: int
-    count: int
+    vector_count: int
     control: int
     control_size: int
 
 
 def _header(thread: Thread, address: int) -> Header:
     header = Header(*thread.memory.unpack("6L", address))
-    if header.count > MAX_VECTORS:
+    if header.vector_count > MAX_VECTORS:
         raise error(errno.EMSGSIZE)
     return header._replace(name_size=header.name_size & 0xFFFFFFFF)
 
@@ -142,7 +142,7 @@ async def sendmsg(thread: Thread, fd: Int, address: Pointer, flags: UInt) -> int
     socket, header, to = socket_at(thread, fd), _header(thread, address), None
     if header.name and header.name_size:
         to = read_address(thread, socket, header.name, header.name_size)
-    buffers = read_vectors(thread, header.vectors, header.count)
+    buffers = read_vectors(thread, header.vectors, header.vector_count)
     return await _send(thread, socket, buffers, flags, to, _files_to_send(thread, header))
 
 
@@ -223,7 +223,7 @@ def _control(
 @syscall("recvmsg")
 async def recvmsg(thread: Thread, fd: Int, address: Pointer, flags: UInt) -> int:
     socket, header, word = socket_at(thread, fd), _header(thread, address), thread.abi.word_size
-    buffers = read_vectors(thread, header.vectors, header.count)
+    buffers = read_vectors(thread, header.vectors, header.vector_count)
     result, is_cut, message = await _receive(thread, socket, buffers, flags)
     room = header.control_size if header.control else 0
     control, whole = _control(thread, socket, message, room, flags)

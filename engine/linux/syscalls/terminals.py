@@ -8,12 +8,10 @@ import termios
 from blockwatt.engine.linux.errors import error
 from blockwatt.engine.linux.files.dialects import Dialect
 from blockwatt.engine.linux.files.file import File
-from blockwatt.engine.linux.files.filesystem import FIRST_SESSION
 from blockwatt.engine.linux.files.ptys import Master, Slave
 from blockwatt.engine.linux.files.terminal import Settings, Terminal
-from blockwatt.engine.linux.procfs import session_key
 from blockwatt.engine.linux.syscalls.lookup import install
-from blockwatt.engine.linux.tasks import FIRST_PID, Process, Thread
+from blockwatt.engine.linux.tasks import Process, Thread
 
 _HEAD = struct.Struct("<4IB")
 _BAUD = 38400
@@ -47,8 +45,8 @@ def _may_control(thread: Thread, terminal: Terminal) -> bool:
     process, kernel = thread.process, thread.kernel
     # A terminal is free again once its session's leader has ended.
     leader = kernel.processes.get(terminal.session or 0)
-    taken = terminal.session == FIRST_SESSION or (leader is not None and not leader.ended)
-    has_one = kernel.filesystem.sessions.has_terminal(session_key(process))
+    taken = leader is not None and not leader.ended
+    has_one = kernel.filesystem.sessions.has_terminal(process.session_id)
     return process.pid == process.session_id and not taken and not has_one
 
 
@@ -56,7 +54,7 @@ def _control(thread: Thread, file: File, terminal: Terminal) -> None:
     opener = file.open_slave if isinstance(file, Master) else file.reopen
     process = thread.process
     sessions = thread.kernel.filesystem.sessions
-    sessions.attach(terminal, opener, session_key(process), process.group_id)
+    sessions.attach(terminal, opener, process.session_id, process.group_id)
 
 
 def adopt_terminal(thread: Thread, file: File) -> None:
@@ -111,7 +109,7 @@ def _master_ioctl(thread: Thread, file: File, name: str, argument: int) -> int:
 
 def _job_ioctl(thread: Thread, file: File, terminal: Terminal, name: str, argument: int) -> None:
     process = thread.process
-    controls = terminal.session == session_key(process)
+    controls = terminal.session == process.session_id
     if name == "TIOCSCTTY":
         if not controls:
             if not _may_control(thread, terminal):
@@ -120,10 +118,9 @@ def _job_ioctl(thread: Thread, file: File, terminal: Terminal, name: str, argume
     elif not controls and not (isinstance(file, Master) and name.startswith("TIOCG")):
         raise error(errno.ENOTTY)
     elif name == "TIOCGPGRP":
-        first = FIRST_PID if terminal.session == FIRST_SESSION else 0
-        thread.memory.pack("i", argument, terminal.group or first)
+        thread.memory.pack("i", argument, terminal.group)
     elif name == "TIOCGSID":
-        thread.memory.pack("i", argument, terminal.session or process.session_id)
+        thread.memory.pack("i", argument, terminal.session or 0)
     elif name == "TIOCSPGRP":
         terminal.group = _checked_group(process, *thread.memory.unpack("i", argument))
     elif name == "TIOCNOTTY" and process.pid == process.session_id:
