@@ -40,7 +40,7 @@ class Job(Generic[Result]):
     failed: Callable[[BlockwattError], object]
     #: Whether the guest's answer to it is awaited.
     eager: bool = False
-    #: A user's query, which may take any time, and gives way to the guest's commands and to quitting.
+    #: A user's query, which may take any time. It gives way to commands and to quitting.
     cancellable: bool = False
 
 

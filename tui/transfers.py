@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from blockwatt.analysis.files import FileInTheWay
-
 from blockwatt.errors import BlockwattError
 from blockwatt.tui.dialogs import Choice, Question
 from blockwatt.tui.feed import Job

@@ -2,9 +2,9 @@
 conditional branches at 1.55, 200 k multiplies at 3 and 1,000 undefined at 2.17: 4.11 M cycles."""
 
 import pytest
+from support.tui import scripted_run, viewing
 
 from blockwatt.analysis.session import Session
-from support.tui import scripted_run, viewing
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ integer 0.75 cycles at 1.272 W, multiply 3 at 1.056 W, conditional branch 1.55 a
 import csv
 
 import pytest
-
-from blockwatt.engine import events as ev
 from support.runs import count_rows, write_run
 from support.tui import opening, process, scripted_run, viewing
+
+from blockwatt.engine import events as ev
 
 HOSTILE = "[bold]x[/]\x1b]0;t\x07=1"
 SPELLED = r"[bold]x[/]\x1b]0;t\x07=1"
