@@ -11,7 +11,7 @@ import threading
 from pathlib import Path
 
 from blockwatt.engine.live.request import Request
-from blockwatt.engine.live.spawn import python_command
+from blockwatt.engine.live.spawn import python_command, tune_own_process
 from blockwatt.errors import BlockwattError
 
 
@@ -64,7 +64,7 @@ def start(request: Request) -> Background:
 
 def main() -> None:
     """The recorder's process."""
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    tune_own_process()
     from blockwatt.engine.live.recorder import record
 
     def answer(**fields: str) -> None:

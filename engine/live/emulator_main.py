@@ -12,6 +12,7 @@ import time
 
 from blockwatt.engine.events import Command, Control, Event, Failed
 from blockwatt.engine.live.pipe import read_frame, write_frame
+from blockwatt.engine.live.spawn import tune_own_process
 from blockwatt.errors import BlockwattError
 
 _PR_SET_PDEATHSIG = 1
@@ -47,8 +48,7 @@ class PipeLink:
 
 def main(emulator_module: str, recorder_pid: str, events: str, commands: str) -> None:
     _bind_to_recorder(int(recorder_pid))
-    # Only this process reads it: a guest's environment comes from its options.
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    tune_own_process()
     link = PipeLink(int(events), int(commands))
     try:
         # While the recorder is still working out the options.

@@ -1,5 +1,7 @@
-"""The command that runs one of Blockwatt's functions in a new Python process."""
+"""Starting a Python process for one of Blockwatt's functions, and making it start quickly."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -16,3 +18,12 @@ def python_command(module: str, *arguments: object) -> list[str]:
         f"from {module} import main; main(*sys.argv[2:])"
     )
     return [sys.executable, "-P", "-c", code, folders, *map(str, arguments)]
+
+
+def tune_own_process() -> None:
+    """For a process that is Blockwatt's alone, before it loads NumPy."""
+    # NumPy would start a thread for every core. A guest's environment comes from its options.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    # Modules and blocks are many objects and no garbage, yet each collection scans them.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)

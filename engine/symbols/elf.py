@@ -165,8 +165,10 @@ def _code_rows(elf: Any, sections: list[Any], table: Any, strings: bytes) -> NDA
     layout = np.dtype(_ENTRY[elf.elfclass]).newbyteorder("<" if elf.little_endian else ">")
     data = _read(elf.stream, table.sh_offset, table.sh_size)
     entries = np.frombuffer(data, layout, len(data) // layout.itemsize)
-    code = [n for n, section in enumerate(sections) if section.sh_flags & SH_FLAGS.SHF_EXECINSTR]
-    wanted = np.isin(entries["in"], code) & np.isin(entries["info"] & 15, (_NOTYPE, _FUNC, _IFUNC))
+    is_code = [bool(section.sh_flags & SH_FLAGS.SHF_EXECINSTR) for section in sections]
+    wanted = np.array([*is_code, False]).take(entries["in"], mode="clip")
+    kind = entries["info"] & 15
+    wanted &= (kind == _NOTYPE) | (kind == _FUNC) | (kind == _IFUNC)
     entries = entries[wanted & (entries["name"] < len(strings) - 2)]
     entries = entries[_has_real_name(entries, strings)]
 
@@ -204,7 +206,7 @@ def _extend_labels(rows: NDArray[Any], section_end: NDArray[np.int64]) -> NDArra
     """Symbols of no size reach to the next symbol, unless they lie inside a function."""
     is_label = rows["end"] == rows["start"]
     sized, labels = np.sort(rows[~is_label], order="start"), rows[is_label]
-    following = np.append(np.unique(rows["start"]), np.iinfo(np.int64).max)
+    following = np.append(np.sort(rows["start"]), np.iinfo(np.int64).max)
     next_start = following[np.searchsorted(following, labels["start"], side="right")]
     labels["end"] = np.minimum(next_start, section_end[is_label])
     reach = np.append(0, np.maximum.accumulate(sized["end"]))

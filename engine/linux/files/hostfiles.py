@@ -128,7 +128,7 @@ class HostStream(Outside):
     def __init__(
         self, inode: Inode, flags: int, path: str, host_fd: int, changed: WaitQueue
     ) -> None:
-        """All that have a FIFO open share `changed`: news through the host would come in real time."""
+        """All guests share `changed`, since news through the host would come in real time."""
         super().__init__(inode, flags, path, host_fd)
         self.readers = self.writers = changed
 

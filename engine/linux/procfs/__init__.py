@@ -6,7 +6,7 @@ from blockwatt.engine.linux.files.nodes import Entry, Folder, Link
 from blockwatt.engine.linux.procfs.machine import proc_entries, sys_entries
 from blockwatt.engine.linux.procfs.processes import process_folder
 from blockwatt.engine.linux.signals.sending import signal_group
-from blockwatt.engine.linux.tasks import FIRST_PID, Kernel, Process, Thread
+from blockwatt.engine.linux.tasks import Kernel, Thread
 
 
 def caller_of(kernel: Kernel) -> Thread:

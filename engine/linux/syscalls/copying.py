@@ -6,12 +6,11 @@ import stat
 from collections.abc import Callable
 from select import POLLERR, POLLHUP, POLLIN, POLLOUT
 
-from blockwatt.engine.linux.signals.sending import raise_in_thread
-
 from blockwatt.engine.linux.errors import error
 from blockwatt.engine.linux.files.file import File
 from blockwatt.engine.linux.files.hostfiles import HostFile
 from blockwatt.engine.linux.files.pipes import PipeEnd
+from blockwatt.engine.linux.signals.sending import raise_in_thread
 from blockwatt.engine.linux.syscalls.blocking import when_ready
 from blockwatt.engine.linux.syscalls.buffers import MAX_TRANSFER, PIECE, read_vectors
 from blockwatt.engine.linux.syscalls.lookup import check_flags

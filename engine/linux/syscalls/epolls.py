@@ -5,13 +5,12 @@ import os
 import struct
 from select import POLLIN
 
-from blockwatt.engine.linux.syscalls.sigset import use_temporary_mask
-
 from blockwatt.engine.linux.errors import Interrupted, error
 from blockwatt.engine.linux.files.epoll import Epoll
 from blockwatt.engine.linux.syscalls.lookup import creation_flags, install
 from blockwatt.engine.linux.syscalls.polling import deadline_after_ms, deadline_from
 from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, UInt, syscall
+from blockwatt.engine.linux.syscalls.sigset import use_temporary_mask
 from blockwatt.engine.linux.tasks import Thread
 from blockwatt.engine.linux.waiting import Wait
 

@@ -7,11 +7,10 @@ import struct
 from collections.abc import Callable, Iterator
 from select import POLLERR, POLLHUP, POLLIN, POLLNVAL, POLLOUT, POLLPRI, POLLRDNORM
 
-from blockwatt.engine.linux.syscalls.sigset import use_temporary_mask
-
 from blockwatt.engine.linux.clock import NS_PER_S
 from blockwatt.engine.linux.errors import error
 from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, UInt, syscall
+from blockwatt.engine.linux.syscalls.sigset import use_temporary_mask
 from blockwatt.engine.linux.syscalls.timespec import read_timespec, write_timespec, write_timeval
 from blockwatt.engine.linux.tasks import Thread
 

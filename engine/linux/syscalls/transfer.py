@@ -6,10 +6,9 @@ from collections.abc import Callable
 from functools import partial
 from select import POLLIN, POLLOUT
 
-from blockwatt.engine.linux.signals.sending import raise_in_thread
-
 from blockwatt.engine.linux.errors import error
 from blockwatt.engine.linux.files.file import MAX_OFFSET, Data, File
+from blockwatt.engine.linux.signals.sending import raise_in_thread
 from blockwatt.engine.linux.syscalls.blocking import when_ready
 from blockwatt.engine.linux.syscalls.buffers import PIECE, Buffers, read_vectors
 from blockwatt.engine.linux.syscalls.registry import Int, Long, Pointer, Size, UInt, Wide, syscall

@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import os
 import shlex
 import sys
 from typing import TYPE_CHECKING
@@ -11,6 +10,7 @@ from blockwatt.cli import progress
 from blockwatt.cli.main import RECORD_FAILURE
 from blockwatt.cli.messages import say
 from blockwatt.cli.recording import add_recording_arguments, request_from
+from blockwatt.engine.live.spawn import tune_own_process
 
 if TYPE_CHECKING:
     from blockwatt.engine.live.recorder import Outcome
@@ -31,8 +31,8 @@ def run(args: argparse.Namespace) -> int:
     from blockwatt.engine.live.recorder import record
 
     request = request_from(args)
-    # Once the guest's environment is settled. NumPy would start a thread for every core.
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    # Only now, or --inherit-env would pass our own settings on.
+    tune_own_process()
     line = progress.ProgressLine() if progress.is_wanted() and not args.quiet else None
     with line.shown() if line else contextlib.nullcontext():
         outcome = record(request, on_progress=line.show if line else None, pass_signals_on=False)
