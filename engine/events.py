@@ -7,12 +7,30 @@ Text that came from a guest is decoded already, with undecodable bytes as escape
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
+from blockwatt.costs.geometry import Cache, Predictor
+
 Isa = Literal["arm", "aarch64", "mipsel", "i386", "x86_64"]
 Mode = Literal["a32", "thumb", "a64", "mips32", "x86", "x86_64"]
 ProcessState = Literal["running", "waiting", "stopped", "exited", "killed"]
 
 #: NumPy layout of `Counts.rows`.
 COUNT_ROW = [("tid", "<u4"), ("block_id", "<u4"), ("count", "<u8")]
+
+
+def _row(ids: str, counts: str = "") -> list[tuple[str, str]]:
+    return [(name, "<u4") for name in ids.split()] + [(name, "<u8") for name in counts.split()]
+
+
+#: Stands for a parent context or a calling block where there is none.
+NO_ID = 2**32 - 1
+#: NumPy layouts of the rows of `Contexts`, `Calls` and `Simulated`.
+CONTEXT_ROW = _row("context_id parent_context_id entry_block_id")
+CONTEXT_COUNT_ROW = _row("tid context_id block_id", "count")
+CALL_ROW = _row("tid caller_context_id call_block_id callee_block_id callee_context_id", "count")
+EDGE_ROW = _row("from_block_id to_block_id", "count")
+ACCESS_ROW = _row("tid block_id", "reads writes")
+MISS_ROW = _row("tid block_id geometry_id", "read_misses write_misses streamed_misses write_backs")
+MISPREDICTION_ROW = _row("tid block_id geometry_id", "count")
 
 
 @dataclass(frozen=True)
@@ -120,6 +138,69 @@ class Counts:
     rows: bytes
 
 
+@dataclass(frozen=True)
+class Contexts:
+    """Nodes of the calling-context tree, seen for the first time. Ids count up from 0."""
+
+    rows: bytes
+
+
+@dataclass(frozen=True)
+class Calls:
+    """What was traced since the last `Calls`. It comes less often than `Counts`, and after it."""
+
+    window: int
+    context_counts: bytes
+    calls: bytes
+
+
+class CacheGeometry(NamedTuple):
+    level: Literal["l1i", "l1d", "l2"]
+    cache: Cache
+    #: The ids of the first-level caches whose misses reach this one.
+    fed_by: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Geometries:
+    """What is simulated; an id is a place in its list. Sent once, unless `cache` is "off"."""
+
+    caches: list[CacheGeometry]
+    predictors: list[Predictor]
+
+
+@dataclass(frozen=True)
+class Simulated:
+    """What caches and predictors met since the last `Simulated`. It comes when `Calls` does.
+
+    Where the run is sampled, each count is scaled up already, to an estimate of the true one.
+    """
+
+    window: int
+    edges: bytes
+    accesses: bytes
+    misses: bytes
+    mispredictions: bytes
+    #: By geometry id: the standard error of all its misses in the run so far. 0 where exact.
+    cache_errors: list[float]
+    predictor_errors: list[float]
+
+
+@dataclass(frozen=True)
+class Span:
+    """A named stretch of whole epochs. Replaces the earlier event with this `span_id`."""
+
+    span_id: int
+    name: str
+    #: The thread that began it.
+    tid: int
+    #: Whether it covers every thread of that process, as a pause does, or the one alone.
+    whole_process: bool
+    first_epoch: int
+    #: None while it is open; one less than the first if nothing ran in it.
+    last_epoch: int | None
+
+
 class SyscallTotal(NamedTuple):
     pid: int
     name: str
@@ -180,6 +261,11 @@ Event = (
     | Process
     | Thread
     | Counts
+    | Contexts
+    | Calls
+    | Geometries
+    | Simulated
+    | Span
     | Syscalls
     | Output
     | Note

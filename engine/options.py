@@ -1,6 +1,19 @@
 """What a run is asked to do."""
 
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from blockwatt.costs.geometry import Hierarchy, Predictor
+
+CacheMode = Literal["off", "sampled", "exact"]
+
+
+class SpanRule(NamedTuple):
+    """From a call of `first` to its return, or with `last`, to the next call of that."""
+
+    name: str
+    first: str
+    last: str | None = None
 
 
 @dataclass(frozen=True)
@@ -18,6 +31,16 @@ class GuestOptions:
     #: Instructions in a second of the guest's clock.
     clock_rate: int = 10**9
     tracing: bool = True
+    #: Functions whose calls switch tracing on, and off.
+    trace_from: tuple[str, ...] = ()
+    trace_until: tuple[str, ...] = ()
+    #: Count calls, and blocks by calling context.
+    calls: bool = True
+    #: Unless this is "off", caches and predictors are simulated and edges are counted.
+    cache: CacheMode = "sampled"
+    hierarchies: tuple[Hierarchy, ...] = ()
+    predictors: tuple[Predictor, ...] = ()
+    spans: tuple[SpanRule, ...] = ()
     #: Whether sockets may reach outside the run.
     net: bool = False
     #: Print each system call on the guest's standard error.

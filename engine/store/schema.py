@@ -82,34 +82,47 @@ CREATE TABLE _raw.epochs (epoch INTEGER, window_id INTEGER, instructions BIGINT,
 CREATE TABLE _raw.timeline (epoch INTEGER, tid INTEGER, block_id INTEGER, count BIGINT);
 
 -- The rest is empty in runs that did not record it. All counts add up.
-CREATE TABLE _raw.edges (
-    window_id INTEGER, tid INTEGER, from_block_id INTEGER, to_block_id INTEGER, count BIGINT);
--- The calling-context tree. A root has neither parent nor call site.
-CREATE TABLE _raw.contexts (
-    context_id INTEGER, parent_context_id INTEGER, call_block_id INTEGER, entry_block_id INTEGER);
+
+-- The calling-context tree, which all threads share. A context is the function that holds its
+-- entry block, reached from its parent's; a root has no parent. A call of a function that is on
+-- the path already gives a "repeat" context, of which no path has two in a row. So the set of
+-- functions on a path is exact, but a repeat's parent need not be its caller.
+CREATE TABLE _raw.contexts (context_id INTEGER, parent_context_id INTEGER, entry_block_id INTEGER);
+-- The same executions as in counts. A block may lie outside its context's function: a PLT stub,
+-- a cold part, code jumped into, or a callee for which the tree had no room.
 CREATE TABLE _raw.context_counts (
     window_id INTEGER, tid INTEGER, context_id INTEGER, block_id INTEGER, count BIGINT);
--- With recursion folded, the callee may be the caller or one of its ancestors.
+-- Tail calls too. The callee's context may be the caller's, or one of its ancestors.
+-- call_block_id is NULL for a signal handler.
 CREATE TABLE _raw.calls (
     window_id INTEGER, tid INTEGER, caller_context_id INTEGER, call_block_id INTEGER,
-    callee_context_id INTEGER, count BIGINT);
+    callee_block_id INTEGER, callee_context_id INTEGER, count BIGINT);
+
+-- Counts from here on are estimates where the run was sampled, and standard_error is that of a
+-- geometry's total.
+CREATE TABLE _raw.edges (from_block_id INTEGER, to_block_id INTEGER, count BIGINT);
+CREATE TABLE _raw.accesses (
+    window_id INTEGER, tid INTEGER, block_id INTEGER, reads BIGINT, writes BIGINT);
 -- level is l1i, l1d or l2; fed_by lists the caches whose misses reach this one.
 CREATE TABLE _raw.cache_geometries (
     geometry_id INTEGER, level VARCHAR, size_bytes BIGINT, ways INTEGER, line_bytes INTEGER,
-    replacement VARCHAR, write_back BOOLEAN, fed_by INTEGER[]);
--- executions is how many of the block's were simulated: fewer than its count when sampled.
+    replacement VARCHAR, write_back BOOLEAN, fed_by INTEGER[], standard_error DOUBLE);
+-- A fetch of code is a read. streamed_misses are those read misses that continue a sequential
+-- stream, which a prefetcher would follow.
 CREATE TABLE _raw.cache_misses (
-    geometry_id INTEGER, window_id INTEGER, tid INTEGER, block_id INTEGER, executions BIGINT,
-    reads BIGINT, writes BIGINT, read_misses BIGINT, write_misses BIGINT, write_backs BIGINT);
+    geometry_id INTEGER, window_id INTEGER, tid INTEGER, block_id INTEGER, read_misses BIGINT,
+    write_misses BIGINT, streamed_misses BIGINT, write_backs BIGINT);
 CREATE TABLE _raw.predictor_geometries (
-    geometry_id INTEGER, kind VARCHAR, entries INTEGER, history_bits INTEGER,
-    target_entries INTEGER, return_entries INTEGER);
+    geometry_id INTEGER, entries INTEGER, history_bits INTEGER, target_entries INTEGER,
+    target_history INTEGER, return_entries INTEGER, standard_error DOUBLE);
+-- Of the branch that ends the block.
 CREATE TABLE _raw.mispredictions (
-    geometry_id INTEGER, window_id INTEGER, tid INTEGER, block_id INTEGER, executions BIGINT,
-    count BIGINT);
+    geometry_id INTEGER, window_id INTEGER, tid INTEGER, block_id INTEGER, count BIGINT);
+
 -- A named stretch of whole epochs, both ends included; last_epoch is NULL while it is open.
 CREATE TABLE _raw.spans (
-    span_id INTEGER, name VARCHAR, tid INTEGER, first_epoch INTEGER, last_epoch INTEGER);
+    span_id INTEGER, name VARCHAR, tid INTEGER, whole_process BOOLEAN, first_epoch INTEGER,
+    last_epoch INTEGER);
 """
 
 #: Each table's column definitions.

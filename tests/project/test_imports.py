@@ -21,10 +21,10 @@ LAYERS = [
     "blockwatt.engine.linux",
     "blockwatt.engine.symbols",
     "blockwatt.engine.cpu",
-    "blockwatt.costs",
-    "blockwatt.sample_runs",
     "blockwatt.engine.options",
     "blockwatt.engine.events",
+    "blockwatt.costs",
+    "blockwatt.sample_runs",
     "blockwatt.errors",
 ]
 

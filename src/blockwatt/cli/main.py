@@ -26,8 +26,12 @@ VERBS = {
     "open": "view a saved run, or attach to a live one",
     "ctl": "switch tracing, or pause, resume or stop a live run",
     "report": "print a run's cycles and energy",
+    "compare": "set two runs, or one run on several devices, side by side",
+    "export": "write a run in the format of another tool",
+    "power": "estimate a whole phone's energy from its power profile",
     "sql": "query a saved or live run",
     "devices": "list the devices that price a run",
+    "calibrate": "fit energy figures to your own meter readings",
     "sysroot": "unpack Debian packages for a guest",
 }
 
