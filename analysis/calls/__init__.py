@@ -1,0 +1,1 @@
+"""Functions: what each costs, who calls it, and its source lines."""

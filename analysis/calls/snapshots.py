@@ -1,0 +1,158 @@
+"""What is answered about functions. All of it is frozen, and equal when nothing has changed.
+
+A `share` is a fraction of the selection's energy. None stands for what a run without calls cannot
+tell. Text comes from guests as it is: whoever shows it must escape it.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from blockwatt.analysis.snapshots import Cost
+
+#: `self` and `inclusive` sort by a metric, and with `calls` largest first; `name` smallest first.
+FunctionOrder = Literal["self", "inclusive", "calls", "name"]
+
+
+@dataclass(frozen=True)
+class FunctionRow:
+    #: The same for as long as the run is open.
+    function_id: int
+    #: Demangled; <image> for all of an image's code that has no symbol.
+    name: str
+    image: str
+    self_cost: Cost
+    share: float
+    #: Of the function and all that it calls. Recursion counts once.
+    inclusive: Cost | None
+    inclusive_share: float | None
+    #: Recursive ones too.
+    calls: int | None
+
+    @property
+    def self_per_call(self) -> tuple[float, float, float, float] | None:
+        """Instructions, cycles, seconds and joules; None if it was not called."""
+        return _per_call(self.self_cost, self.calls)
+
+    @property
+    def inclusive_per_call(self) -> tuple[float, float, float, float] | None:
+        return _per_call(self.inclusive, self.calls)
+
+
+def _per_call(cost: Cost | None, calls: int | None) -> tuple[float, float, float, float] | None:
+    if cost is None or not calls:
+        return None
+    return cost.instructions / calls, cost.cycles / calls, cost.seconds / calls, cost.joules / calls
+
+
+@dataclass(frozen=True)
+class Functions:
+    rows: tuple[FunctionRow, ...]
+    #: Rows that pass the filter, before the limit.
+    matched: int
+
+
+@dataclass(frozen=True)
+class CallRow:
+    """The other end of some calls: a caller or a callee."""
+
+    function_id: int
+    name: str
+    image: str
+    #: 0 for code that is jumped into, such as a PLT stub, or was entered before tracing began.
+    calls: int
+    #: The callee's inclusive cost in these calls. Calls of a function that is running already
+    #: add nothing, so a function's callers never sum to more than its inclusive cost.
+    cost: Cost
+    share: float
+    #: Whether some of the calls found the callee running already.
+    recursive: bool
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    function: FunctionRow
+    #: Both costliest first.
+    callers: tuple[CallRow, ...]
+    callees: tuple[CallRow, ...]
+
+
+@dataclass(frozen=True)
+class ImageRow:
+    image: str
+    #: How many of its functions ran.
+    functions: int
+    self_cost: Cost
+    share: float
+    #: While any of its functions was on the stack.
+    inclusive: Cost | None
+    inclusive_share: float | None
+    #: From other images.
+    calls: int | None
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A box of a flame graph: one function, reached by one path."""
+
+    #: Function ids from a root down to this one. It stays the same as a live run grows.
+    path: tuple[int, ...]
+    name: str
+    image: str
+    self_cost: Cost
+    inclusive: Cost
+    calls: int | None
+    #: Costliest first, without those too narrow to show.
+    children: tuple["Frame", ...]
+
+
+@dataclass(frozen=True)
+class LineRow:
+    #: As the compiler named it. None, with line 0, for all of a function's code that has no line.
+    file: str | None
+    line: int
+    function_id: int
+    function: str
+    image: str
+    cost: Cost
+    share: float
+
+
+@dataclass(frozen=True)
+class Lines:
+    rows: tuple[LineRow, ...]
+    matched: int
+    #: Which images have no lines, and why.
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class AnnotatedInstruction:
+    pc: int
+    text: str
+    #: Executions.
+    count: int
+    cost: Cost
+    file: str | None
+    line: int
+
+
+@dataclass(frozen=True)
+class SourceLine:
+    file: str
+    line: int
+    #: Tabs are expanded. None if the file cannot be read.
+    text: str | None
+    #: None for a line that is shown for context, where nothing ran.
+    cost: Cost | None
+
+
+@dataclass(frozen=True)
+class Annotated:
+    """A function's source beside the instructions of it that ran."""
+
+    function: FunctionRow
+    #: Its own file first, then files that were inlined; numbers skip over long idle stretches.
+    lines: tuple[SourceLine, ...]
+    #: In order of address, each once.
+    instructions: tuple[AnnotatedInstruction, ...]
+    notes: tuple[str, ...]
