@@ -72,7 +72,7 @@ def record(
         started, first = _wait_for_start(emulator, stopper)
         pricer = Pricer(Pricing(device_toml, request.model or DEFAULT_MODEL), started.isa)
         with destination.replacing():
-            writer = RunWriter(destination.real_path, options, started, pricer)
+            writer = RunWriter(destination.real_path, options, started, pricer, request.naming)
         cleanup.callback(writer.close)
         if on_ready:
             on_ready(destination.path)

@@ -1,8 +1,13 @@
 """What a recording is asked to do."""
 
-from dataclasses import dataclass
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
-from blockwatt.engine.options import GuestOptions
+from blockwatt.engine.options import GuestOptions, SpanRule
+from blockwatt.engine.store.types import Naming
+from blockwatt.errors import BlockwattError
 
 
 @dataclass(frozen=True)
@@ -19,3 +24,29 @@ class Request:
     frequency_hz: float | None = None
     #: Changes to the device, each KEY=VALUE.
     settings: tuple[str, ...] = ()
+    naming: Naming = field(default_factory=Naming)
+
+
+def function_names(names: Iterable[str]) -> tuple[str, ...]:
+    stripped = tuple(dict.fromkeys(name.strip() for name in names))
+    if "" in stripped:
+        raise BlockwattError("the name of a function to trace from or until is empty")
+    return stripped
+
+
+def span_rule(text: str) -> SpanRule:
+    """From [NAME=]FIRST[..LAST]. Neither `operator=` nor the ... of a signature divides it."""
+    name, equals, functions = text.partition("=")
+    if not equals or re.search(r"\boperator\W*$", name):
+        name, functions = text, text
+    parts = [part.strip() for part in re.split(r"(?<!\.)\.\.(?!\.)", functions)]
+    if len(parts) > 2 or not all(parts) or not name.strip():
+        raise BlockwattError(f"a span is [NAME=]FIRST[..LAST], such as gc=collect, not {text!r}")
+    return SpanRule(name.strip(), *parts)
+
+
+def symbol_folder(path: str | os.PathLike[str]) -> str:
+    folder = os.path.expanduser(path)
+    if not os.path.isdir(folder):
+        raise BlockwattError(f"{os.fspath(path)!r} is no folder; name one that holds symbol files")
+    return os.path.abspath(folder)

@@ -1,25 +1,28 @@
 """Turns counts into rows, and keeps their number bounded while every total stays exact."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Collection
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from blockwatt.engine.events import COUNT_ROW, Counts
+from blockwatt.engine.events import COUNT_ROW, Counts, Span
 from blockwatt.engine.store.database import (
     Connection,
     Statement,
     append_columns,
     append_rows,
     clear,
+    replace_rows,
 )
+from blockwatt.engine.store.sums import SummedTable, row_count, summing
 from blockwatt.engine.store.types import Columns
 
 #: Epochs are merged when the timeline has more rows than this. A run whose merges cannot get
 #: well below it, for its many blocks, threads or windows, gets a third more than they reach.
 TIMELINE_ROWS = 1_500_000
-#: Parts of counts are summed when they have doubled, and are at least this many.
-_LOOSE_COUNT_ROWS = 200_000
+#: And when there are more epochs than this, as spans can cause.
+MOST_EPOCHS = 200_000
 
 
 @dataclass
@@ -39,8 +42,19 @@ class CountTables:
         #: The index of the first epoch that differs from its row.
         self._changed_from: int | None = None
         self._parts: list[Counts] = []
-        self._count_rows = self._summed_count_rows = self._timeline_rows = 0
-        self._timeline_rows_after_merge = 0
+        self._counts = SummedTable("counts")
+        self._timeline_rows = self._timeline_rows_after_merge = self._epochs_after_merge = 0
+        self._spans: dict[int, Span] = {}
+        #: Epochs that a span begins with, or ends before.
+        self._span_edges: set[int] = set()
+        #: Whether epochs were merged across the edges of spans.
+        self.blurred_spans = False
+
+    def add_span(self, span: Span) -> None:
+        self._spans[span.span_id] = span
+        self._span_edges.add(span.first_epoch)
+        if span.last_epoch is not None:
+            self._span_edges.add(span.last_epoch + 1)
 
     def add(self, counts: Counts) -> None:
         if not self._epochs or self._epochs[-1].epoch != counts.epoch:
@@ -59,28 +73,25 @@ class CountTables:
         if self._changed_from is not None:
             changed = self._epochs[self._changed_from :]
             changes.append(Statement(f"DELETE FROM _raw.epochs WHERE epoch >= {changed[0].epoch}"))
-            changes.append(append_rows("epochs", map(asdict, changed)))
+            changes.append(append_rows("epochs", map(vars, changed)))
         if self._parts:
             changes += self._append_parts()
-        self._changed_from, self._parts = None, []
+        changes += replace_rows("spans", ["span_id"], [vars(s) for s in self._spans.values()])
+        self._changed_from, self._parts, self._spans = None, [], {}
         return changes
 
     def take_compaction(self) -> list[Statement]:
         """What would shrink the tables, if they are due. Call `recount` once it is committed."""
-        changes = []
-        if self._count_rows > max(_LOOSE_COUNT_ROWS, 2 * self._summed_count_rows):
-            changes.append(_rewrite("counts", "window_id", "_raw.counts"))
-            self._summed_count_rows = 0
-        if self._timeline_rows > max(TIMELINE_ROWS, 1.3 * self._timeline_rows_after_merge):
+        changes = self._counts.take_compaction()
+        many_rows = self._timeline_rows > max(TIMELINE_ROWS, 1.3 * self._timeline_rows_after_merge)
+        if many_rows or len(self._epochs) > max(MOST_EPOCHS, 1.3 * self._epochs_after_merge):
             changes += self._merge_epochs()
-            self._timeline_rows_after_merge = 0
+            self._timeline_rows_after_merge, self._epochs_after_merge = 0, len(self._epochs)
         return changes
 
     def recount(self, connection: Connection) -> None:
-        ((self._count_rows, self._timeline_rows),) = connection.execute(
-            "SELECT (SELECT count(*) FROM _raw.counts), (SELECT count(*) FROM _raw.timeline)"
-        ).fetchall()
-        self._summed_count_rows = self._summed_count_rows or self._count_rows
+        self._counts.recount(connection)
+        self._timeline_rows = row_count(connection, "timeline")
         self._timeline_rows_after_merge = self._timeline_rows_after_merge or self._timeline_rows
 
     def _append_parts(self) -> list[Statement]:
@@ -89,19 +100,25 @@ class CountTables:
         windows = np.repeat([part.window or 0 for part in self._parts], lengths)
         epochs = np.repeat([part.epoch for part in self._parts], lengths)
         shared: Columns = {name: np.ascontiguousarray(rows[name]) for name, _ in COUNT_ROW}
-        counts = _summed("window_id", {"window_id": windows, **shared})
-        self._count_rows += len(counts["count"])
+        self._counts.add(_summed("window_id", {"window_id": windows, **shared}))
         self._timeline_rows += len(rows)
-        return [
-            append_columns("counts", counts),
-            append_columns("timeline", {"epoch": epochs, **shared}),
-        ]
+        timeline = append_columns("timeline", {"epoch": epochs, **shared})
+        return [*self._counts.take_changes(), timeline]
 
     def _merge_epochs(self) -> list[Statement]:
         old = np.array([epoch.epoch for epoch in self._epochs])
+        # The last merge left the tables too full, so spans are what keeps epochs apart.
+        if self._span_edges and (
+            self._timeline_rows_after_merge > TIMELINE_ROWS
+            or self._epochs_after_merge > MOST_EPOCHS
+        ):
+            edges = sorted(self._span_edges)
+            self._span_edges = set(edges[len(edges) // 2 :])
+            self.blurred_spans = True
         # Epochs that differ in their window cannot merge, so they do not count.
         pairs = sum(a.window_id == b.window_id is not None for a, b in pairwise(self._epochs))
-        self._epochs = merge_epochs(self._epochs, max(1, pairs * 2 // 3), self._clock_rate)
+        resolution = max(1, min(pairs, MOST_EPOCHS // 4) * 2 // 3)
+        self._epochs = merge_epochs(self._epochs, resolution, self._clock_rate, self._span_edges)
         kept = np.array([epoch.epoch for epoch in self._epochs])
         batch: Columns = {"old": old, "epoch": kept[np.searchsorted(kept, old, "right") - 1]}
         source = (
@@ -110,17 +127,19 @@ class CountTables:
         )
         self.timeline_revision += 1
         return [
-            _rewrite("timeline", "epoch", source)._replace(batch=batch),
+            summing("timeline", source)._replace(batch=batch),
             clear("epochs"),
-            append_rows("epochs", map(asdict, self._epochs)),
+            append_rows("epochs", map(vars, self._epochs)),
         ]
 
 
-def merge_epochs(epochs: list[Epoch], resolution: int, clock_rate: int) -> list[Epoch]:
+def merge_epochs(
+    epochs: list[Epoch], resolution: int, clock_rate: int, edges: Collection[int]
+) -> list[Epoch]:
     """Join neighbours of one window until each is about 1/`resolution` of what was traced.
 
     Epochs grow with the run, so it is the old ones that merge. The last may still be growing,
-    and a long idle gap stays where it was: at the start of an epoch.
+    and a long idle gap stays where it was: at the start of an epoch. So do the `edges`.
     """
     traced = sum(epoch.instructions for epoch in epochs if epoch.window_id is not None)
     instructions = sum(epoch.instructions for epoch in epochs)
@@ -130,6 +149,7 @@ def merge_epochs(epochs: list[Epoch], resolution: int, clock_rate: int) -> list[
         if (
             merged
             and epoch is not epochs[-1]
+            and epoch.epoch not in edges
             and merged[-1].window_id == epoch.window_id
             and merged[-1].instructions * resolution < traced
             and epoch.idle_ns * resolution <= clock_ns
@@ -137,7 +157,7 @@ def merge_epochs(epochs: list[Epoch], resolution: int, clock_rate: int) -> list[
             merged[-1].instructions += epoch.instructions
             merged[-1].idle_ns += epoch.idle_ns
         else:
-            merged.append(Epoch(**asdict(epoch)))
+            merged.append(Epoch(**vars(epoch)))
     return merged
 
 
@@ -149,11 +169,3 @@ def _summed(first_key: str, rows: Columns) -> Columns:
     starts = np.append(0, np.flatnonzero(differs) + 1)
     sums = np.add.reduceat(rows["count"][order], starts)
     return {**{key: column[starts] for key, column in ordered.items()}, "count": sums}
-
-
-def _rewrite(table: str, first_key: str, source: str) -> Statement:
-    return Statement(
-        f"CREATE OR REPLACE TABLE _raw.{table} AS "
-        f"SELECT {first_key}::INTEGER AS {first_key}, tid, block_id, sum(count)::BIGINT AS count "
-        f"FROM {source} GROUP BY 1, 2, 3 ORDER BY 1, 2, 3"
-    )

@@ -77,6 +77,18 @@ def append_rows(table: str, rows: Iterable[Mapping[str, Any]], prefix: str = "_r
     )
 
 
+def replace_rows(table: str, keys: list[str], rows: list[dict[str, Any]]) -> list[Statement]:
+    """Append the rows, in place of any with the same keys."""
+    if not rows:
+        return []
+    same = " AND ".join(f"{table}.{key} = batch.{key}" for key in keys)
+    batch = {key: objects(row[key] for row in rows) for key in keys}
+    return [
+        Statement(f"DELETE FROM _raw.{table} USING batch WHERE {same}", batch=batch),
+        append_rows(table, rows),
+    ]
+
+
 def clear(table: str, prefix: str = "_raw.") -> Statement:
     """Not DELETE, whose rows would stay in the file and in every later scan."""
     return Statement(f"CREATE OR REPLACE TABLE {prefix}{table} ({COLUMNS[table]})")

@@ -18,17 +18,19 @@ CREATE SCHEMA _raw;
 -- One row, whose shape no later format may change.
 CREATE TABLE _raw.format (version INTEGER, blockwatt_version VARCHAR);
 
--- One row, written once.
+-- One row, written once. only_images are those that it shows unless asked for others.
 CREATE TABLE _raw.run (
     argv VARCHAR[], command VARCHAR, environment MAP(VARCHAR, VARCHAR), program_path VARCHAR,
     program_sha256 VARCHAR, isa VARCHAR, sysroot VARCHAR, cpus INTEGER, clock_rate BIGINT,
-    time_slice BIGINT, features VARCHAR[], host VARCHAR, started_at TIMESTAMP);
+    time_slice BIGINT, features VARCHAR[], host VARCHAR, started_at TIMESTAMP, calls BOOLEAN,
+    cache VARCHAR, trace_from VARCHAR[], trace_until VARCHAR[], only_images VARCHAR[]);
 
 -- One row, replaced at every commit: see RunStatus.
 CREATE TABLE _raw.progress (
     state VARCHAR, exit_status INTEGER, tracing BOOLEAN, instructions BIGINT, clock_ns BIGINT,
     wall_seconds DOUBLE, instructions_per_second DOUBLE, output_dropped_bytes BIGINT,
-    revision BIGINT, timeline_revision BIGINT, pricing_revision BIGINT);
+    revision BIGINT, timeline_revision BIGINT, pricing_revision BIGINT,
+    details_revision BIGINT, sums_revision BIGINT);
 
 -- One row: what block_prices and form_categories rest on. default_cycles is the cost that
 -- the time axis assumes for an untraced instruction.
@@ -119,7 +121,8 @@ CREATE TABLE _raw.predictor_geometries (
 CREATE TABLE _raw.mispredictions (
     geometry_id INTEGER, window_id INTEGER, tid INTEGER, block_id INTEGER, count BIGINT);
 
--- A named stretch of whole epochs, both ends included; last_epoch is NULL while it is open.
+-- A named stretch of whole epochs, both ends included; last_epoch is NULL while it is open. In
+-- a run with too many to keep apart, an end may lie within merged epochs.
 CREATE TABLE _raw.spans (
     span_id INTEGER, name VARCHAR, tid INTEGER, whole_process BOOLEAN, first_epoch INTEGER,
     last_epoch INTEGER);
@@ -127,3 +130,8 @@ CREATE TABLE _raw.spans (
 
 #: Each table's column definitions.
 COLUMNS: dict[str, str] = dict(re.findall(r"CREATE TABLE _raw\.(\w+) \(([^;]*)\);", TABLES))
+
+
+def column_types(table: str) -> dict[str, str]:
+    """For tables of plain columns."""
+    return dict(column.split() for column in COLUMNS[table].split(","))

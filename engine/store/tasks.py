@@ -5,7 +5,7 @@ from typing import Any
 
 from blockwatt.engine.events import Note, Process, Syscalls, Thread
 from blockwatt.engine.store.code import CodeTables
-from blockwatt.engine.store.database import Statement, append_rows, objects
+from blockwatt.engine.store.database import Statement, replace_rows
 
 #: Signals that mean a fault, unlike the SIGPIPE or SIGTERM that ends many a sound process.
 _CRASHES = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS"}
@@ -56,21 +56,9 @@ class TaskTables:
 
     def take_changes(self) -> list[Statement]:
         changes = [
-            *_replace("processes", ["pid"], list(self._processes.values())),
-            *_replace("threads", ["tid"], list(self._threads.values())),
-            *_replace("syscalls", ["pid", "name"], list(self._syscalls.values())),
+            *replace_rows("processes", ["pid"], list(self._processes.values())),
+            *replace_rows("threads", ["tid"], list(self._threads.values())),
+            *replace_rows("syscalls", ["pid", "name"], list(self._syscalls.values())),
         ]
         self._processes, self._threads, self._syscalls = {}, {}, {}
         return changes
-
-
-def _replace(table: str, keys: list[str], rows: list[dict[str, Any]]) -> list[Statement]:
-    """Append the rows, in place of any with the same keys."""
-    if not rows:
-        return []
-    same = " AND ".join(f"{table}.{key} = batch.{key}" for key in keys)
-    batch = {key: objects(row[key] for row in rows) for key in keys}
-    return [
-        Statement(f"DELETE FROM _raw.{table} USING batch WHERE {same}", batch=batch),
-        append_rows(table, rows),
-    ]

@@ -59,6 +59,10 @@ class RunStatus:
     timeline_revision: int
     #: Grows when the device or model changed.
     pricing_revision: int
+    #: Grows when calls, edges, misses or mispredictions came, which is less often than counts.
+    details_revision: int = 0
+    #: Grows when one of their tables was summed. Until then, they only gain rows at their end.
+    sums_revision: int = 0
 
     @property
     def live(self) -> bool:
@@ -71,3 +75,13 @@ class Pricing:
 
     device_toml: str
     model: str
+
+
+@dataclass(frozen=True)
+class Naming:
+    """How a recording's code is named and shown. It changes nothing that is counted."""
+
+    #: Searched for symbol files.
+    symbol_folders: tuple[str, ...] = ()
+    #: The images that the run shows unless it is asked for others; all if there are none.
+    only_images: tuple[str, ...] = ()

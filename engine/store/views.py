@@ -96,6 +96,7 @@ _VIEWS = {
             e.untraced::BIGINT AS untraced_instructions, {_PRICED_BY}, p.frequency_hz, r.isa,
             r.argv, r.environment, r.program_path, r.program_sha256, r.sysroot, r.cpus,
             r.clock_rate, r.time_slice, r.features, r.host, r.started_at, g.wall_seconds,
+            r.calls, r.cache, r.trace_from, r.trace_until, r.only_images,
             f.blockwatt_version, f.version AS format_version, p.device_toml
         FROM {{raw}}run r, {{raw}}progress g, {{raw}}format f, {{prices}}pricing p,
             ({{counts_in_all}}) c,

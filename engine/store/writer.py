@@ -16,13 +16,14 @@ from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.store import database
 from blockwatt.engine.store.code import CodeTables
 from blockwatt.engine.store.counts import CountTables
-from blockwatt.engine.store.database import Statement, append_rows
+from blockwatt.engine.store.database import Connection, Statement, append_rows
+from blockwatt.engine.store.details import DetailTables
 from blockwatt.engine.store.output import KEPT_BYTES, OutputTable
 from blockwatt.engine.store.prices import Pricer
 from blockwatt.engine.store.queries import Reader
 from blockwatt.engine.store.schema import FORMAT_VERSION, STORAGE_VERSION, TABLES
 from blockwatt.engine.store.tasks import TaskTables
-from blockwatt.engine.store.types import RunStatus
+from blockwatt.engine.store.types import Naming, RunStatus
 from blockwatt.engine.store.version import blockwatt_version
 from blockwatt.engine.store.views import create_views
 from blockwatt.engine.symbols.elf import file_sha256
@@ -38,13 +39,19 @@ _SETTINGS = {
 _CHECKPOINT_WAL_BYTES = 16 << 20
 _COMMIT_TRIES = 3
 _MOST_NOTES = 1000
+_BLURRED_SPANS = "The run has too many spans to keep apart: the costs of early ones are estimates."
 
 
 class RunWriter:
     """Creates the file, which must not exist."""
 
     def __init__(
-        self, path: Path, options: GuestOptions, started: events.Started, pricer: Pricer
+        self,
+        path: Path,
+        options: GuestOptions,
+        started: events.Started,
+        pricer: Pricer,
+        naming: Naming,
     ) -> None:
         self.path = path
         self.notes: list[events.Note] = []
@@ -55,6 +62,7 @@ class RunWriter:
         self._code = CodeTables()
         self._tasks = TaskTables(self._code)
         self._counts = CountTables(options.clock_rate)
+        self._details = DetailTables()
         self._output = OutputTable()
         self._written_notes = 0
         self._written_status = self.status
@@ -64,7 +72,8 @@ class RunWriter:
             settings = {**_SETTINGS, "temp_directory": f"{path}.tmp"}
             self._connection = database.connect(path, attach, settings)
         try:
-            self._transact([*_beginning(options, started, self.status), self._pricer.header()])
+            beginning = _beginning(options, naming, started, self.status)
+            self._transact([*beginning, self._pricer.header()])
         except BaseException:
             self._connection.close()
             raise
@@ -83,6 +92,16 @@ class RunWriter:
                 self._counts.add(event)
             case events.Blocks():
                 self._code.add_blocks(event.blocks)
+            case events.Contexts():
+                self._details.add_contexts(event)
+            case events.Calls():
+                self._details.add_calls(event)
+            case events.Geometries():
+                self._details.add_geometries(event)
+            case events.Simulated():
+                self._details.add_simulated(event)
+            case events.Span():
+                self._counts.add_span(event)
             case events.Image():
                 self._note(self._code.add_image(event))
             case events.JitSymbols():
@@ -121,10 +140,12 @@ class RunWriter:
         self._commit([])
         if compaction := self._counts.take_compaction():
             self.update(timeline_revision=self._counts.timeline_revision)
-            self._commit(compaction)
-            with self._writing():
-                self._retrying(lambda: self._counts.recount(self._connection))
-            self._wants_checkpoint = True
+            if self._counts.blurred_spans:
+                self._note(events.Note("spans", _BLURRED_SPANS))
+            self._compact(compaction, self._counts.recount)
+        elif compaction := self._details.take_compaction():
+            self.update(sums_revision=self.status.sums_revision + 1)
+            self._compact(compaction, self._details.recount)
 
     @property
     def wants_checkpoint(self) -> bool:
@@ -144,6 +165,12 @@ class RunWriter:
         with contextlib.suppress(duckdb.Error):
             self._connection.close()
 
+    def _compact(self, changes: list[Statement], recount: Callable[[Connection], None]) -> None:
+        self._commit(changes)
+        with self._writing():
+            self._retrying(lambda: recount(self._connection))
+        self._wants_checkpoint = True
+
     def _add_output(self, output: events.Output) -> None:
         was_whole = not self._output.dropped_bytes
         self._output.add(output)
@@ -160,11 +187,14 @@ class RunWriter:
             self.notes.append(note)
 
     def _commit(self, first: list[Statement]) -> None:
+        if details := self._details.take_changes():
+            self.update(details_revision=self.status.details_revision + 1)
         changes = [
             *first,
             *self._code.take_changes(self._pricer),
             *self._tasks.take_changes(),
             *self._counts.take_changes(),
+            *details,
             *self._output.take_changes(),
             *self._take_notes(),
         ]
@@ -216,7 +246,9 @@ class RunWriter:
             raise BlockwattError(f"cannot write {self.path}: {database.one_line(error)}") from None
 
 
-def _beginning(options: GuestOptions, started: events.Started, now: RunStatus) -> list[Statement]:
+def _beginning(
+    options: GuestOptions, naming: Naming, started: events.Started, now: RunStatus
+) -> list[Statement]:
     version = {"version": FORMAT_VERSION, "blockwatt_version": blockwatt_version()}
     run = {
         "argv": options.argv,
@@ -232,6 +264,11 @@ def _beginning(options: GuestOptions, started: events.Started, now: RunStatus) -
         "features": sorted(options.features),
         "host": socket.gethostname(),
         "started_at": f"{datetime.datetime.now(datetime.UTC):%Y-%m-%d %H:%M:%S}",
+        "calls": options.calls,
+        "cache": options.cache,
+        "trace_from": options.trace_from,
+        "trace_until": options.trace_until,
+        "only_images": naming.only_images,
     }
     return [
         Statement(TABLES + create_views()),

@@ -4,17 +4,21 @@ import os
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import IO, Any, Self, get_args
 
 from blockwatt.analysis.report import Report
 from blockwatt.analysis.snapshots import Scope, Status
 from blockwatt.analysis.viewer import Viewer
 from blockwatt.costs.units import parse_frequency
-from blockwatt.engine.options import GuestOptions
+from blockwatt.engine.live.request import Request, function_names, span_rule, symbol_folder
+from blockwatt.engine.options import CacheMode, GuestOptions
+from blockwatt.engine.store.types import Naming
 from blockwatt.errors import BlockwattError
 
 _Path = str | os.PathLike[str]
 _Stream = int | IO[Any] | None
+_Names = str | Sequence[str]
+_Paths = _Path | Sequence[_Path]
 _Settings = Mapping[str, str | float] | None
 
 
@@ -122,6 +126,13 @@ def record(
     frequency: str | float | None = None,
     settings: _Settings = None,
     tracing: bool = True,
+    trace_from: _Names = (),
+    trace_until: _Names = (),
+    calls: bool = True,
+    cache: CacheMode = GuestOptions.cache,
+    spans: _Names = (),
+    only_image: _Names = (),
+    symbols: _Paths = (),
     net: bool = False,
     cpus: int = GuestOptions.cpus,
     clock_rate: int = GuestOptions.clock_rate,
@@ -134,19 +145,25 @@ def record(
     A guest that fails or crashes is no error: see `Run.exit_status`.
     """
     from blockwatt.engine.live import recorder
-    from blockwatt.engine.live.request import Request
 
     if isinstance(command, str | bytes | os.PathLike) or not command:
         raise BlockwattError('a command is a list of words, such as ["./program", "argument"]')
     if subprocess.PIPE in (stdin, stdout, stderr):
         raise BlockwattError("nothing would serve a PIPE while the guest runs; give a file")
+    if cache not in get_args(CacheMode):
+        raise BlockwattError(f"cache is one of {', '.join(get_args(CacheMode))}, not {cache!r}")
     guest = GuestOptions(
         argv=tuple(os.fspath(word) for word in command),
         sysroot=None if sysroot is None else _folder(sysroot),
         env=dict(env or {}),
         cpus=_whole("cpus", cpus, 1, 1024),
         clock_rate=_whole("clock_rate", clock_rate, 10**3, 10**12),
-        tracing=tracing,
+        tracing=tracing and not trace_from,
+        trace_from=function_names(_each(trace_from)),
+        trace_until=function_names(_each(trace_until)),
+        calls=calls,
+        cache=cache,
+        spans=tuple(map(span_rule, _each(spans))),
         net=net,
     )
     request = Request(
@@ -157,8 +174,15 @@ def record(
         model=model,
         frequency_hz=None if frequency is None else parse_frequency(frequency),
         settings=_assignments(settings),
+        naming=Naming(tuple(map(symbol_folder, _each(symbols))), _each(only_image)),
     )
     return Run(recorder.record(request, stdin=stdin, stdout=stdout, stderr=stderr).path)
+
+
+def _each(values: _Paths) -> tuple[str, ...]:
+    """One name or path, or several."""
+    several = [values] if isinstance(values, str | os.PathLike) else values
+    return tuple(map(os.fspath, several))
 
 
 def _whole(name: str, value: float, lowest: int, highest: int) -> int:

@@ -4,11 +4,12 @@ import random
 from collections import Counter
 
 import pytest
-from support.runs import count_rows, write_run
+from support.runs import calls, contexts, count_rows, simulated, write_run
 
+from blockwatt.costs.geometry import Cache, Predictor
 from blockwatt.engine import events as ev
 from blockwatt.engine.live.source import open_source
-from blockwatt.engine.store import counts, output
+from blockwatt.engine.store import counts, output, sums
 
 ADD = bytes.fromhex("010080e0")
 SETUP = [
@@ -28,7 +29,7 @@ def ask(path, query):
 
 def test_merging_bounds_the_timeline_and_keeps_totals_windows_and_gaps(tmp_path, monkeypatch):
     monkeypatch.setattr(counts, "TIMELINE_ROWS", 1500)
-    monkeypatch.setattr(counts, "_LOOSE_COUNT_ROWS", 300)
+    monkeypatch.setattr(sums, "LOOSE_ROWS", 300)
     chance, events, expected = random.Random(1), list(SETUP), Counter()
     for epoch in range(600):
         window = [1, None, 2, 3][epoch // 150]
@@ -52,6 +53,74 @@ def test_merging_bounds_the_timeline_and_keeps_totals_windows_and_gaps(tmp_path,
     assert ask(path, "SELECT count(*) FROM epochs WHERE window_id = 1")[0][0] > 3
     with open_source(path) as source:
         assert source.status().timeline_revision > 0
+
+
+def spanned_epochs(epochs, spans):
+    """Each epoch runs every block `epoch + 1` times; a span is (first, last)."""
+    events = list(SETUP)
+    for epoch in range(epochs):
+        for number, (first, last) in enumerate(spans):
+            if epoch in (first, last + 1):
+                events.append(ev.Span(number, "s", 1, False, first, last if epoch > last else None))
+        rows = count_rows(*((1, block, epoch + 1) for block in range(20)))
+        events += [ev.Counts(epoch, 1, 20 * (epoch + 1), 0, rows), *[STATUS] * (epoch % 20 == 0)]
+    return events
+
+
+def test_merging_keeps_the_edges_of_spans(tmp_path, monkeypatch):
+    monkeypatch.setattr(counts, "TIMELINE_ROWS", 1000)
+    spans = [(3, 3), (5, 17), (9, 11), (150, 190)]
+    path = write_run(tmp_path / "run.duckdb", spanned_epochs(200, spans))
+    assert ask(path, "SELECT count(*) FROM epochs")[0][0] < 80
+    within = "_raw.spans JOIN _raw.timeline ON epoch BETWEEN first_epoch AND last_epoch"
+    assert ask(path, f"SELECT sum(count) FROM {within} GROUP BY span_id ORDER BY span_id") == [
+        (20 * sum(range(first + 1, last + 2)),) for first, last in spans
+    ]
+    assert ask(path, "FROM notes") == []
+
+
+def test_too_many_spans_give_way_to_the_bound_and_a_note_says_so(tmp_path, monkeypatch):
+    monkeypatch.setattr(counts, "TIMELINE_ROWS", 1000)
+    events = spanned_epochs(400, [(n, n) for n in range(0, 398, 2)])
+    path = write_run(tmp_path / "run.duckdb", events)
+    assert ask(path, "SELECT count(*) < 3000, sum(count) FROM _raw.timeline") == [
+        (True, 20 * sum(range(401)))
+    ]
+    assert ask(path, "SELECT kind FROM notes") == [("spans",)]
+
+
+def test_calls_and_misses_are_summed_and_their_totals_stay(tmp_path, monkeypatch):
+    monkeypatch.setattr(sums, "LOOSE_ROWS", 10)
+    shapes = ev.Geometries(
+        [ev.CacheGeometry("l1d", Cache(1024, 2, 32), ())], [Predictor(64, 4, 16, 0, 8)]
+    )
+    events = [*SETUP, shapes, contexts((0, None, 0), (1, 0, 5))]
+    for step in range(1, 41):
+        called = [(1, 0, 2, 5, 1, step), (2, 0, None, 5, 1, 2**33)]
+        met = {
+            "edges": [(0, 1, step)],
+            "accesses": [(1, 3, 2, step)],
+            "misses": [(1, 3, 0, step, 1, 2, 3)],
+            "mispredictions": [(2, 4, 0, step)],
+        }
+        counted = calls(counts=[(1, 1, 5, step)], calls=called)
+        events += [counted, simulated(shapes, **met, error=step), STATUS]
+    path = write_run(tmp_path / "run.duckdb", events)
+
+    def summed(table, keys, values):
+        assert ask(path, f"SELECT count(*) FROM _raw.{table}")[0][0] < 20
+        totals = ", ".join(f"sum({value})" for value in values.split())
+        return ask(path, f"SELECT {keys}, {totals} FROM _raw.{table} GROUP BY ALL ORDER BY ALL")
+
+    assert ask(path, "FROM _raw.contexts") == [(0, None, 0), (1, 0, 5)]
+    assert summed("calls", "tid, call_block_id", "count") == [(1, 2, 820), (2, None, 40 * 2**33)]
+    assert summed("context_counts", "window_id, context_id, block_id", "count") == [(1, 1, 5, 820)]
+    assert summed("edges", "from_block_id, to_block_id", "count") == [(0, 1, 820)]
+    assert summed("accesses", "block_id", "reads writes") == [(3, 80, 820)]
+    assert summed("cache_misses", "block_id", "read_misses write_backs") == [(3, 820, 120)]
+    assert summed("mispredictions", "tid, block_id", "count") == [(2, 4, 820)]
+    assert ask(path, "FROM _raw.cache_geometries") == [(0, "l1d", 1024, 2, 32, "lru", True, [], 40)]
+    assert ask(path, "FROM _raw.predictor_geometries") == [(0, 64, 4, 16, 0, 8, 40)]
 
 
 @pytest.mark.parametrize("commit_every", [1, 7, 1000])

@@ -1,6 +1,6 @@
 """Makes run files from scripted events, with no emulator."""
 
-import struct
+import numpy as np
 
 from blockwatt.costs.catalog import load_device
 from blockwatt.costs.device_file import to_toml
@@ -8,7 +8,7 @@ from blockwatt.costs.pricing import DEFAULT_MODEL
 from blockwatt.engine import events as ev
 from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.store.prices import Pricer
-from blockwatt.engine.store.types import Pricing
+from blockwatt.engine.store.types import Naming, Pricing
 from blockwatt.engine.store.writer import RunWriter
 
 STARTED = ev.Started("arm", "/nowhere/guest", {"PATH": "/bin"})
@@ -16,20 +16,52 @@ STARTED = ev.Started("arm", "/nowhere/guest", {"PATH": "/bin"})
 
 def count_rows(*rows):
     """`Counts.rows` from (tid, block_id, count) triples."""
-    return b"".join(struct.pack("<IIQ", *row) for row in rows)
+    return packed(ev.COUNT_ROW, rows)
 
 
-def open_writer(path, started=STARTED, device="cortex-a9", model=None, options=None):
+def packed(layout, rows):
+    """Tuples in the order of one of the `_ROW` layouts of events; None is NO_ID."""
+    rows = [tuple(ev.NO_ID if value is None else value for value in row) for row in rows]
+    return np.array(rows, layout).tobytes()
+
+
+def contexts(*rows):
+    """From (context, parent or None, entry block)."""
+    return ev.Contexts(packed(ev.CONTEXT_ROW, rows))
+
+
+def calls(window=1, *, counts=(), calls=()):
+    """From (tid, context, block, count), and
+    (tid, caller context, call block or None, callee block, callee context, count)."""
+    return ev.Calls(window, packed(ev.CONTEXT_COUNT_ROW, counts), packed(ev.CALL_ROW, calls))
+
+
+def simulated(
+    geometries, window=1, *, edges=(), accesses=(), misses=(), mispredictions=(), error=0
+):
+    """Rows are tuples as in `packed`. Every geometry gets the standard error `error`."""
+    return ev.Simulated(
+        window,
+        packed(ev.EDGE_ROW, edges),
+        packed(ev.ACCESS_ROW, accesses),
+        packed(ev.MISS_ROW, misses),
+        packed(ev.MISPREDICTION_ROW, mispredictions),
+        [float(error)] * len(geometries.caches),
+        [float(error)] * len(geometries.predictors),
+    )
+
+
+def open_writer(path, started=STARTED, device="cortex-a9", model=None, options=None, **naming):
     pricing = Pricing(to_toml(load_device(str(device))), model or DEFAULT_MODEL)
     options = options or GuestOptions(argv=(started.program_path,))
-    return RunWriter(path, options, started, Pricer(pricing, started.isa))
+    return RunWriter(path, options, started, Pricer(pricing, started.isa), Naming(**naming))
 
 
-def write_run(path, events, device="cortex-a9", model=None, options=None):
+def write_run(path, events, device="cortex-a9", model=None, options=None, **naming):
     """Write the events, with a commit after each Status. Started and Finished may be left out."""
     events = list(events)
     started = events[0] if events and isinstance(events[0], ev.Started) else STARTED
-    writer = open_writer(path, started, device, model, options)
+    writer = open_writer(path, started, device, model, options, **naming)
     for event in events:
         writer.add(event)
         if isinstance(event, ev.Status):

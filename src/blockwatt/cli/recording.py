@@ -5,9 +5,11 @@ import os
 import re
 from collections.abc import Callable
 from decimal import Decimal
+from typing import get_args
 
-from blockwatt.engine.live.request import Request
-from blockwatt.engine.options import GuestOptions
+from blockwatt.engine.live.request import Request, function_names, span_rule, symbol_folder
+from blockwatt.engine.options import CacheMode, GuestOptions
+from blockwatt.engine.store.types import Naming
 from blockwatt.errors import BlockwattError
 
 _DEFAULTS = GuestOptions(argv=())
@@ -41,10 +43,57 @@ def add_recording_arguments(parser: argparse.ArgumentParser) -> None:
     add("command", nargs=argparse.REMAINDER, metavar="PROGRAM [ARG ...]", help="the guest")
     add("-o", "--output", metavar="RUN", help="the run's file (default: PROGRAM.duckdb)")
     add("--force", action="store_true", help="replace the file if it exists")
-    add("--trace-off", action="store_true", help="start with tracing off")
     add("--strace", action="store_true", help="print each system call on standard error")
+    _add_tracing_arguments(parser)
+    add_naming_arguments(parser)
     _add_guest_arguments(parser)
     add_pricing_arguments(parser)
+
+
+def add_naming_arguments(parser: argparse.ArgumentParser) -> None:
+    """Gives the lists `args.symbol_folders` and `args.only_images`."""
+    add = parser.add_argument_group("symbols and images").add_argument
+    add(
+        "-L",
+        "--symbols",
+        type=lambda text: _checked(symbol_folder, text),
+        action="append",
+        default=[],
+        dest="symbol_folders",
+        metavar="DIR",
+        help="look for symbol files in this folder too",
+    )
+    add(
+        "--only-image",
+        action="append",
+        default=[],
+        dest="only_images",
+        metavar="NAME",
+        help="show this program or library alone, such as libz or 'libssl*'; '*' is all",
+    )
+
+
+def _add_tracing_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("what is recorded").add_argument
+    add("--no-calls", action="store_true", help="keep no call graph; faster")
+    add(
+        "--cache",
+        type=str.lower,
+        choices=get_args(CacheMode),
+        default=_DEFAULTS.cache,
+        help=f"simulation of caches and branch predictors (default: {_DEFAULTS.cache})",
+    )
+    add("--trace-off", action="store_true", help="start with tracing off")
+    for flag, metavar, text in (
+        ("--trace-from", "FUNCTION", "start with tracing off, and switch it on at each call of it"),
+        ("--trace-until", "FUNCTION", "switch tracing off at each call of it"),
+        (
+            "--span",
+            "[NAME=]FIRST[..LAST]",
+            "name each stretch from a call of FIRST to its return, or to the next call of LAST",
+        ),
+    ):
+        add(flag, action="append", default=[], metavar=metavar, help=text)
 
 
 def _add_guest_arguments(parser: argparse.ArgumentParser) -> None:
@@ -100,7 +149,12 @@ def request_from(args: argparse.Namespace) -> Request:
         env={**(os.environ if args.inherit_env else {}), **dict(args.env)},
         cpus=args.cpus,
         clock_rate=args.clock_rate,
-        tracing=not args.trace_off,
+        tracing=not (args.trace_off or args.trace_from),
+        trace_from=function_names(args.trace_from),
+        trace_until=function_names(args.trace_until),
+        calls=not args.no_calls,
+        cache=args.cache,
+        spans=tuple(map(span_rule, args.span)),
         net=args.net,
         strace=args.strace,
         memory_limit_bytes=args.memory_limit,
@@ -108,7 +162,15 @@ def request_from(args: argparse.Namespace) -> Request:
         time_slice=args.time_slice,
     )
     pricing = (args.device, args.model, args.frequency, tuple(args.settings))
-    return Request(guest, args.output, args.force, *pricing)
+    naming = Naming(tuple(args.symbol_folders), tuple(args.only_images))
+    return Request(guest, args.output, args.force, *pricing, naming)
+
+
+def _checked(check: Callable[[str], str], text: str) -> str:
+    try:
+        return check(text)
+    except BlockwattError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _whole(

@@ -1,0 +1,77 @@
+"""Tables whose rows add up. They take rows as they come, and are summed when they have doubled."""
+
+import numpy as np
+
+from blockwatt.engine.events import NO_ID
+from blockwatt.engine.store.database import Connection, Statement
+from blockwatt.engine.store.schema import column_types
+from blockwatt.engine.store.types import Columns
+
+#: A table with fewer rows is never summed.
+LOOSE_ROWS = 200_000
+
+Layout = list[tuple[str, str]]
+
+
+class SummedTable:
+    """Its BIGINT columns add up, and the others are its key."""
+
+    def __init__(self, name: str, nullable: str = "") -> None:
+        self._name = name
+        self._nullable = nullable
+        self._parts: list[Columns] = []
+        self._rows = self._rows_when_summed = 0
+        self._needs_recount = False
+
+    def add(self, rows: Columns) -> None:
+        if len(next(iter(rows.values()))):
+            self._parts.append(rows)
+
+    def take_changes(self) -> list[Statement]:
+        if not self._parts:
+            return []
+        parts, self._parts = self._parts, []
+        batch = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        self._rows += len(next(iter(batch.values())))
+        return [insert(self._name, batch, self._nullable)]
+
+    def take_compaction(self) -> list[Statement]:
+        """Call `recount` once it is committed."""
+        if self._rows <= max(LOOSE_ROWS, 2 * self._rows_when_summed):
+            return []
+        self._needs_recount = True
+        return [summing(self._name)]
+
+    def recount(self, connection: Connection) -> None:
+        if self._needs_recount:
+            self._rows = self._rows_when_summed = row_count(connection, self._name)
+            self._needs_recount = False
+
+
+def unpacked(data: bytes, layout: Layout, **constants: int) -> Columns:
+    """An event's rows by column, with further columns that are the same in each."""
+    rows = np.frombuffer(data, layout)
+    columns: Columns = {name: rows[name] for name, _ in layout}
+    return columns | {name: np.full(len(rows), n, np.int32) for name, n in constants.items()}
+
+
+def insert(table: str, batch: Columns, nullable: str = "") -> Statement:
+    """In the column `nullable`, NO_ID becomes NULL."""
+    nulls = f" REPLACE (nullif({nullable}, {NO_ID}) AS {nullable})" if nullable else ""
+    return Statement(f"INSERT INTO _raw.{table} BY NAME SELECT *{nulls} FROM batch", batch=batch)
+
+
+def summing(table: str, source: str | None = None) -> Statement:
+    """Replace the table with one row for each key, from itself or from the subquery `source`."""
+    columns = (
+        f"{f'sum({name})' if kind == 'BIGINT' else name}::{kind} AS {name}"
+        for name, kind in column_types(table).items()
+    )
+    return Statement(
+        f"CREATE OR REPLACE TABLE _raw.{table} AS SELECT {', '.join(columns)} "
+        f"FROM {source or f'_raw.{table}'} GROUP BY ALL ORDER BY ALL"
+    )
+
+
+def row_count(connection: Connection, table: str) -> int:
+    return int(connection.execute(f"SELECT count(*) FROM _raw.{table}").fetchall()[0][0])
