@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from rich.style import Style
@@ -13,22 +12,14 @@ from textual.timer import Timer
 
 from blockwatt.analysis.snapshots import EVERYTHING, Overview, Scope
 from blockwatt.errors import BlockwattError
-from blockwatt.tui import bars, palette, terminal, text
+from blockwatt.tui import bars, palette, registry, terminal, text
 from blockwatt.tui.canvas import Canvas, Resized, paragraph
 from blockwatt.tui.commands import Commands
 from blockwatt.tui.dialogs import Choice, Menu, Prompt, Question
 from blockwatt.tui.feed import Feed, Job, Reply, Snapshot, Trouble, View, explained
 from blockwatt.tui.keys import Key, dispatch
+from blockwatt.tui.navigator import Navigator
 from blockwatt.tui.pane import Pane
-from blockwatt.tui.panes.blocks import Blocks
-from blockwatt.tui.panes.categories import Categories
-from blockwatt.tui.panes.help import Help
-from blockwatt.tui.panes.notes import Notes
-from blockwatt.tui.panes.output import Output
-from blockwatt.tui.panes.plots import Plots
-from blockwatt.tui.panes.processes import Processes
-from blockwatt.tui.panes.sql import Sql
-from blockwatt.tui.panes.syscalls import Syscalls
 from blockwatt.tui.typeahead import Stroke, TypeAhead
 
 if TYPE_CHECKING:
@@ -36,8 +27,11 @@ if TYPE_CHECKING:
 
 _MESSAGE_S = 6.0
 #: Keys that mean the same whatever rows are on the screen.
-_NAVIGATION = {*"123456789tzq", "tab", "shift+tab", "escape", "space", "ctrl+c"}
+_NAVIGATION = {*"123456789tvzq", "tab", "shift+tab", "escape", "space", "ctrl+c"}
 _MOVES = {"j", "k", "down", "up"}
+_WHERE_TO_CATEGORIZE = (
+    f"Instructions are categorized in pane {registry.number('Categories')}, or from a block's code."
+)
 
 
 class BlockwattApp(App[None]):
@@ -56,15 +50,7 @@ class BlockwattApp(App[None]):
         self.failure: BlockwattError | None = None
         self.feed = Feed(connect, self.post_message)
         self._commands = Commands(self, self.exit)
-        self._output, self._help = Output(self), Help(self)
-        self._sql: Sql = Sql(self, lambda: self._open(self._sql))
-        self._tabs: list[Pane] = [
-            *(kind(self) for kind in (Processes, Blocks, Plots, Categories, Syscalls)),
-            self._output,
-            Notes(self),
-        ]
-        #: The pane in view, and the numbered one that help and SQL return to.
-        self._pane = self._tab = self._tabs[0]
+        self._navigator = Navigator(self, self._add_pane)
         self._header, self._message_bar, self._footer = bars.Bar(), bars.Bar(), bars.Bar()
         self._prompt, self._menu = Prompt(), Menu()
         self._message = ("", palette.PLAIN)
@@ -76,7 +62,7 @@ class BlockwattApp(App[None]):
         self._typeahead = TypeAhead(self, self._must_wait, self._press)
 
     def compose(self) -> ComposeResult:
-        yield from (self._header, *self._tabs, self._sql, self._help)
+        yield from (self._header, self._pane)
         yield from (self._message_bar, self._prompt, self._footer, self._menu)
 
     def on_mount(self) -> None:
@@ -88,9 +74,17 @@ class BlockwattApp(App[None]):
         self.feed.close()
 
     @property
+    def _pane(self) -> Pane:
+        return self._navigator.pane
+
+    def _add_pane(self, pane: Pane) -> None:
+        self.mount(pane, after=self._header)
+
+    @property
     def settled(self) -> bool:
         """Whether the screen shows the outcome of every key so far."""
-        return self._answered is self._view and not self._jobs and not self._typeahead.held
+        waiting = self._jobs or self._typeahead.held or not self._pane.is_mounted
+        return self._answered is self._view and not waiting
 
     # What panes may ask for.
 
@@ -118,8 +112,11 @@ class BlockwattApp(App[None]):
 
     def narrow(self, scope: Scope) -> None:
         self.scope = scope
-        for pane in self._tabs:
+        for pane in self._navigator.panes.values():
             pane.rescope()
+
+    def visit(self, name: str, subject: object = None) -> None:
+        self._navigator.visit(registry.entry(name), subject)
 
     def copy(self, content: str) -> None:
         self.copy_to_clipboard(content)
@@ -183,16 +180,13 @@ class BlockwattApp(App[None]):
 
     def _must_wait(self, stroke: Stroke) -> bool:
         key = stroke.key if isinstance(stroke, events.Key) else ""
-        if self._is_typing() or self._menu.choices or (self._prompt.question and key != "enter"):
+        if self._pane.typing or self._menu.choices or (self._prompt.question and key != "enter"):
             return False
         if self._jobs or self.overview is None:
             return True
         if key in _NAVIGATION or (key in _MOVES and self._last_key in _MOVES):
             return False
         return self._answered is not self._view
-
-    def _is_typing(self) -> bool:
-        return self._pane is self._output and self._output.typing
 
     async def _press(self, stroke: Stroke) -> None:
         if not self._commands.stopping:
@@ -202,8 +196,8 @@ class BlockwattApp(App[None]):
                 await self._press_key(stroke)
             elif self._prompt.question:
                 self._prompt.insert(stroke.text)
-            elif self._is_typing():
-                self._output.send(stroke.text.replace("\r\n", "\n").encode("utf-8", "replace"))
+            elif self._pane.typing:
+                self._pane.send(stroke.text.replace("\r\n", "\n").encode("utf-8", "replace"))
         self.rewatch()
 
     async def _press_key(self, event: events.Key) -> None:
@@ -215,35 +209,25 @@ class BlockwattApp(App[None]):
             self._prompt.insert(printed)
         elif self._prompt.question:
             await self._prompt.edit(event.key)
-        elif self._is_typing():
-            self._output.send(terminal.keystroke(event.key, event.character))
+        elif self._pane.typing:
+            self._pane.send(terminal.keystroke(event.key, event.character))
 
     def _keys(self) -> list[Key]:
         if self._menu.choices:
             return self._menu.keys()
         if self._prompt.question:
             return self._prompt.keys()
-        if self._is_typing():
+        if self._pane.typing:
             return self._pane.keys()
         back = self._back()
         return [
             *([Key("escape", back[1], back[0])] if back else []),
             *self._pane.keys(),
             *(self._commands.keys(self.overview) if self.overview else []),
-            *(Key(str(n), partial(self._open, pane)) for n, pane in enumerate(self._tabs, 1)),
-            Key("tab", lambda: self._step(1)),
-            Key("shift+tab", lambda: self._step(-1)),
-            Key(
-                "c",
-                lambda: self.say("Instructions are categorized in pane 4, or from a block's code."),
-            ),
-            Key("z", self._zoom, "" if self._pane.zoomed else "zoom"),
-            Key(":", self._sql.ask, "SQL"),
-            Key(
-                "?",
-                partial(self._open, self._tab if self._pane is self._help else self._help),
-                "help",
-            ),
+            Key("c", lambda: self.say(_WHERE_TO_CATEGORIZE)),
+            Key("z", self._zoom, "" if self._pane.zoomed else "zoom", minor=True),
+            Key(":", self._ask_sql, "SQL", minor=True),
+            *self._navigator.keys(),
             Key("q ctrl+c ctrl+q", self._commands.quit, "quit"),
         ]
 
@@ -252,22 +236,16 @@ class BlockwattApp(App[None]):
             return own
         if self._pane.zoomed:
             return "unzoom", self._zoom
-        if self._pane is not self._tab:
-            return "back", partial(self._open, self._tab)
+        if visited := self._navigator.back():
+            return visited
         if self.scope.pid is not None:
             return "all PIDs", lambda: self.narrow(replace(self.scope, pid=None))
         if self.scope.window is not None:
             return "all windows", lambda: self.narrow(EVERYTHING)
         return None
 
-    def _open(self, pane: Pane) -> None:
-        self._pane.display = self._pane.zoomed = False
-        self._pane, pane.display = pane, True
-        if pane in self._tabs:
-            self._tab = pane
-
-    def _step(self, step: int) -> None:
-        self._open(self._tabs[(self._tabs.index(self._tab) + step) % len(self._tabs)])
+    def _ask_sql(self) -> None:
+        self._navigator.get(registry.entry("SQL")).arrive("")
 
     def _zoom(self) -> None:
         self._pane.zoomed = not self._pane.zoomed
@@ -287,10 +265,13 @@ class BlockwattApp(App[None]):
         width, overview = self.size.width, self.overview
         header = [bars.status_line(overview.status if overview else None, width)]
         if not self._pane.zoomed:
-            header.append(bars.tab_line([pane.TITLE for pane in self._tabs], self._pane.TITLE))
+            header.append(bars.tab_line(self._navigator.entry.tab, width))
         if not self._pane.zoomed or self.scope != EVERYTHING:
             header.append(bars.totals_line(overview, self.scope, width) if overview else [])
-        self._header.set_lines(header + (bars.alarm_lines(overview, width) if overview else []))
+        header += bars.alarm_lines(overview, width) if overview else []
+        if not self._pane.zoomed:
+            header += bars.pane_lines(self._navigator.entry, width)
+        self._header.set_lines(header)
         message, style = self._message
         self._message_bar.set_lines(paragraph(message, width, style)[:4] if message else [])
         self._pane.lay_out()

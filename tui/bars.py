@@ -2,15 +2,19 @@
 
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import PurePath
 
 from rich.style import Style
 
 from blockwatt.analysis.snapshots import EVERYTHING, Overview, Scope, Status
 from blockwatt.analysis.units import si
-from blockwatt.tui import palette, story, text
+from blockwatt.tui import palette, registry, story, text
 from blockwatt.tui.canvas import Canvas, Line, length, paragraph, span
 from blockwatt.tui.keys import Key
+
+_FOOTER_LINES = 2
+_NOTES_PANE = f"in pane {registry.number('Notes')}"
 
 
 class Bar(Canvas):
@@ -73,12 +77,34 @@ def _state_style(status: Status) -> Style:
     return palette.BOLD if ended_well else palette.BAD
 
 
-def tab_line(titles: Sequence[str], chosen: str) -> Line:
-    line = []
-    for number, title in enumerate(titles, 1):
-        key, name = (palette.CHOSEN,) * 2 if title == chosen else (palette.KEY, palette.PLAIN)
-        line += [span(f" {number}", key), span(f" {title} ", name)]
+def tab_line(chosen: str | None, width: int) -> Line:
+    """As roomy as the width allows."""
+    line: Line = []
+    for short, gap in ((False, " "), (False, ""), (True, "")):
+        line = []
+        for number, (title, abridged) in enumerate(registry.TABS.items(), 1):
+            key, name = (palette.CHOSEN,) * 2 if title == chosen else (palette.KEY, palette.PLAIN)
+            lead = span(" ", key if gap else palette.PLAIN)
+            title = abridged if short else title
+            line += [lead, span(str(number), key), span(f" {title}{gap}", name)]
+        if length(line) <= width:
+            break
     return line
+
+
+def pane_lines(chosen: registry.Entry, width: int) -> list[Line]:
+    """The panes of a tab that has several. Those on the left give way to the chosen one."""
+    entries = registry.in_tab(chosen.tab)
+    if not entries[1:]:
+        return []
+    names = [
+        span(f" {each.name} ", palette.CHOSEN if each == chosen else palette.PLAIN)
+        for each in entries
+    ]
+    lead, first, at = span(" Tab ", palette.KEY), 0, entries.index(chosen)
+    while first < at and length([lead, *names[first : at + 1]]) > width:
+        first += 1
+    return [[lead, *names[first:]]]
 
 
 def totals_line(overview: Overview, scope: Scope, width: int) -> Line:
@@ -101,7 +127,7 @@ def totals_line(overview: Overview, scope: Scope, width: int) -> Line:
         line += [span(lead), span(figure, palette.BOLD), span(unit)]
     if not overview.notes:
         return line
-    notes = f"{text.plural(len(overview.notes), 'note')} in pane 7 "
+    notes = f"{text.plural(len(overview.notes), 'note')} {_NOTES_PANE} "
     room = width - length(line) - 2
     if room > len(notes) + 40:
         notes = (
@@ -116,12 +142,20 @@ def alarm_lines(overview: Overview, width: int) -> list[Line]:
     alarms = story.alarms(overview)
     if not alarms:
         return []
-    more = f" (and {len(alarms) - 1} more in pane 7)" if alarms[1:] else ""
+    more = f" (and {len(alarms) - 1} more {_NOTES_PANE})" if alarms[1:] else ""
     return paragraph(alarms[0] + more, width, palette.BAD)[:2]
 
 
 def key_lines(keys: Sequence[Key], width: int) -> list[Line]:
-    """Every key that has something to say, on as many lines as that takes."""
+    """Every key that has something to say; minor ones only while all fit on two lines."""
+    keys = list(keys)
+    for index in reversed(range(len(keys))):
+        if keys[index].minor and len(_key_lines(keys, width)) > _FOOTER_LINES:
+            keys[index] = replace(keys[index], does="")
+    return _key_lines(keys, width)
+
+
+def _key_lines(keys: Sequence[Key], width: int) -> list[Line]:
     lines: list[Line] = [[]]
     taken: set[str] = set()
     for key in keys:

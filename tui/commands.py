@@ -46,11 +46,11 @@ class Commands:
                 lambda: transfers.edit(self._host, lambda s: s.undo()),
                 "undo" * status.can_undo,
             ),
-            Key("]", lambda: self._step_process(overview, 1), "PID", "[ ]"),
+            Key("]", lambda: self._step_process(overview, 1), "PID", "[ ]", minor=True),
             Key("[", lambda: self._step_process(overview, -1)),
             Key("w", lambda: self._pick_window(overview), "window" * (len(overview.windows) > 1)),
             Key("d", lambda: self._pick_device(overview), "device"),
-            Key("f", lambda: self._ask_frequency(status.frequency_hz), "freq"),
+            Key("f", lambda: self._ask_frequency(status.frequency_hz), "freq", minor=True),
         ]
 
     def _switch(self, shown: bool, on: Action, off: Action) -> None:

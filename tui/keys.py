@@ -13,6 +13,8 @@ class Key:
     does: str = ""
     #: How the footer spells it, where that is not its first name.
     spelled: str = ""
+    #: Whether the footer leaves it to the help where there is no room for all.
+    minor: bool = False
 
     @property
     def label(self) -> str:

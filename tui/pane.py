@@ -1,8 +1,9 @@
 """What panes have in common, and what they may ask of the app."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, Generic, Protocol
 
+from textual.app import ComposeResult
 from textual.containers import Container
 
 from blockwatt.analysis import snapshots as shots
@@ -11,7 +12,7 @@ from blockwatt.tui.canvas import Canvas
 from blockwatt.tui.dialogs import Choice, Question
 from blockwatt.tui.feed import Job, Watch
 from blockwatt.tui.keys import Key
-from blockwatt.tui.table import Table
+from blockwatt.tui.table import Row, Table
 from blockwatt.tui.text import plain
 
 if TYPE_CHECKING:
@@ -40,6 +41,9 @@ class Host(Protocol):
 
     def narrow(self, scope: shots.Scope) -> None: ...
 
+    def visit(self, name: str, subject: object = None) -> None:
+        """Opens another pane, which is told of `subject`. Esc comes back."""
+
     def copy(self, content: str) -> None: ...
 
 
@@ -48,7 +52,6 @@ class Pane(Container):
     Pane { display: none; }
     Pane Canvas { width: 1fr; height: 1fr; }
     """
-    TITLE: ClassVar[str]
 
     def __init__(self, host: Host) -> None:
         super().__init__()
@@ -64,6 +67,17 @@ class Pane(Container):
     def roomy(self) -> bool:
         width, height = self.app.size
         return width >= 140 and height >= 32
+
+    @property
+    def typing(self) -> bool:
+        """Whether keys that it does not name go to `send`, and none to the app."""
+        return False
+
+    def send(self, data: bytes) -> None:
+        """Takes what is typed while `typing`."""
+
+    def arrive(self, subject: Any) -> None:
+        """Another pane has sent the user here to look at `subject`."""
 
     def watches(self) -> list[Watch[Any]]:
         """What to fetch while it is in view. `fetch` runs on another thread: it gets values."""
@@ -93,9 +107,9 @@ class Pane(Container):
         return [
             *self.table.movement_keys(),
             Key("/", self.ask_filter, "filter"),
-            Key("s", self._sort_next, "sort"),
+            Key("s", self._sort_next, "sort", minor=True),
             Key("S", self.sort_backwards),
-            Key("y", self.copy_row, "copy"),
+            Key("y", self.copy_row, "copy", minor=True),
             Key("e", self.export, "export"),
         ]
 
@@ -159,6 +173,37 @@ class Pane(Container):
             if status.instructions
             else "the guest never ran."
         )
+
+
+class TablePane(Pane, Generic[Row]):
+    """A pane that is one table, with the keys that move, sort, filter, copy and export."""
+
+    def __init__(
+        self,
+        host: Host,
+        table: Table[Row],
+        fetch: Callable[["Session", shots.Scope], Sequence[Row]],
+        empty: str = "",
+    ) -> None:
+        """`empty` says why there are no rows, if that is not for want of counts."""
+        super().__init__(host)
+        self._table, self._fetch, self._empty = table, fetch, empty
+        table.active = True
+
+    def compose(self) -> ComposeResult:
+        yield self._table
+
+    @property
+    def table(self) -> Table[Row]:
+        return self._table
+
+    def watches(self) -> list[Watch[Any]]:
+        scope = self.host.scope
+        return [Watch(lambda session: self._fetch(session, scope), self._set_rows)]
+
+    def _set_rows(self, rows: Sequence[Row]) -> None:
+        self._table.empty = self._empty or self.why_no_counts()
+        self._table.set_rows(rows)
 
 
 def as_export(table: Table[Any], rows: Sequence[Any]) -> shots.Table:

@@ -29,10 +29,13 @@ class User:
 
     @property
     def cursor(self):
-        """The highlighted row, which lies below the three lines of the header."""
+        """The highlighted row, which lies below the header."""
+        screen, menu = self.app.screen, self.app._menu
+        strips = menu._strips if menu.choices else screen._compositor.render_strips()[3:]
         rows = (
             "".join(part.text for part in strip if part.style and part.style.reverse)
-            for strip in self.app.screen._compositor.render_strips()[3:]
+            for strip in strips
+            if not strip.text.startswith(" Tab ")
         )
         return " ".join(max(rows, key=len).split())
 
@@ -60,6 +63,7 @@ class User:
             await self.until(lambda: self.app.settled or not self.app.is_running)
             if self.app.is_running:
                 await self.pilot.pause(0)
+                seen = None if self.app.screen._layout_required else seen
 
     async def until(self, reached):
         deadline = time.monotonic() + PATIENCE_S

@@ -50,7 +50,7 @@ def status(run):
 async def test_t_switches_tracing_and_each_window_is_offered(launch):
     async with viewing(launch(tracing=False)) as user:
         assert "○ tracing off" in user.lines[0]
-        assert "Press t to switch it on" in " ".join(user.text.split())
+        assert re.search(r"Press t[\s\S]*switch it on", user.text)
         await user.press("t")
         await user.sees(r"● tracing on[\s\S]*█")
         await user.press("t")
@@ -108,7 +108,7 @@ async def test_the_view_follows_a_run_that_is_stopped_from_outside(launch):
 
 async def test_typing_reaches_the_guest_and_not_the_app(launch):
     async with viewing(launch(build(SHOUT, "arm"))) as user:
-        await user.press("6", "i", *"q1 tx", "backspace", "enter")
+        await user.press("8", "i", *"q1 tx", "backspace", "enter")
         await user.sees("\n q1 t\n Q1 T\n")
         await user.press("ctrl+d")
         await user.sees("exited 5")
@@ -116,7 +116,7 @@ async def test_typing_reaches_the_guest_and_not_the_app(launch):
 
 async def test_ctrl_c_while_typing_interrupts_the_guest(launch):
     async with viewing(launch(build(SHOUT, "arm"))) as user:
-        await user.press("6", "i", "a", "enter")
+        await user.press("8", "i", "a", "enter")
         await user.sees("\n A\n")
         await user.press("ctrl+c")
         await user.until(lambda: not user.app.overview.status.live)

@@ -8,6 +8,7 @@ from support.runs import count_rows, write_run
 from support.tui import opening, process, scripted_run, viewing
 
 from blockwatt.engine import events as ev
+from blockwatt.tui import registry
 
 HOSTILE = "[bold]x[/]\x1b]0;t\x07=1"
 SPELLED = r"[bold]x[/]\x1b]0;t\x07=1"
@@ -91,7 +92,7 @@ async def test_blocks_sort_and_filter(run):
 
 async def test_backing_out_of_a_filter_restores_the_rows(run):
     async with viewing(run) as user:
-        await user.press("5", "/", *"wrx", "backspace")
+        await user.press("7", "/", *"wrx", "backspace")
         assert "beta" not in user.text
         assert user.row("write") == "2 alpha write - - 4.50 kB 12"
         await user.press("escape")
@@ -110,10 +111,11 @@ async def test_the_cursor_reaches_blocks_beyond_the_first_batch(tmp_path):
 async def test_small_screens_show_the_plots_in_turn_and_large_ones_together(run):
     titles = ["─ Power", "─ Cycles and energy per", "─ Costliest blocks", "─ Instruction mix"]
     async with viewing(run) as user:
-        await user.press("3")
+        await user.press("4")
         for title in titles:
             assert [shown for shown in titles if shown in user.text] == [title]
             await user.press("right")
+        await user.press("v", "g", "p", "enter")
         await user.pilot.resize_terminal(200, 50)
         await user.settle()
         assert all(title in user.text for title in titles)
@@ -125,7 +127,7 @@ async def test_an_untraced_run_says_why_it_is_empty(tmp_path):
     events = [*opening(), ev.Counts(0, None, 5000, 0, b""), ev.Status("running", False, 5000, 0)]
     async with viewing(write_run(tmp_path / "run.duckdb", events)) as user:
         assert "tracing off" in user.lines[0]
-        for pane in "1234":
+        for pane in "1245":
             await user.press(pane)
             assert "Nothing was counted: tracing was off" in user.text
 
@@ -134,7 +136,7 @@ async def test_a_crash_is_named_in_every_pane_and_notes_are_listed(tmp_path):
     crash = process(3, "beta", state="killed", signal="SIGSEGV", place=ev.Place(0x2002, 0, 0x2002))
     run = scripted_run(tmp_path / "run.duckdb", crash, ev.Note("syscall", "kexec is unsupported"))
     async with viewing(run) as user:
-        for pane in "1234567":
+        for pane in "123456789":
             await user.press(pane)
             assert user.lines[3] == " PID 3 (beta) crashed: SIGSEGV at 0x2002 in square+0x2"
         assert "kexec is unsupported" in user.text
@@ -147,19 +149,19 @@ async def test_text_from_the_guest_stays_text(tmp_path):
     )
     async with viewing(run, (200, 50)) as user:
         screens = {}
-        for pane in "1234567":
+        for pane in "123456789":
             await user.press(pane)
             screens[pane] = user.text
             assert all(line.isprintable() for line in user.lines)
     assert SPELLED.replace("/", "") in screens["1"]
     assert SPELLED in screens["2"]
-    assert " [red]a\\x00\\xff\n 99%\n" in screens["6"]
+    assert " [red]a\\x00\\xff\n 99%\n" in screens["8"]
 
 
 async def test_output_follows_its_end_and_scrolls_to_its_start(tmp_path):
     lines = b"".join(b"line %d\n" % number for number in range(500))
     async with viewing(scripted_run(tmp_path / "run.duckdb", ev.Output(1, lines))) as user:
-        await user.press("6")
+        await user.press("8")
         assert "line 499" in user.text
         await user.press("g")
         assert user.lines[4] == " line 0"
@@ -168,16 +170,16 @@ async def test_output_follows_its_end_and_scrolls_to_its_start(tmp_path):
 @pytest.mark.parametrize("size", [(80, 24), (120, 40), (200, 50)])
 async def test_no_pane_cuts_a_figure_or_hides_a_key(run, size):
     async with viewing(run, size) as user:
-        for keys in ("1", "2", ["enter"], "3", "l", "l", "l", "4", "l", "5", "6", "7", "?"):
+        for keys in (*[["tab"]] * len(registry.in_order()), ["2", "enter"], "5l", "?"):
             await user.press(*keys)
             assert "…" not in "".join(user.lines[3:])
             assert user.lines[-1].endswith("q quit")
-            assert "7 Notes" in user.lines[1]
+            assert "9 Notes" in user.lines[1]
 
 
 async def test_a_tiny_terminal_is_survived(run):
     async with viewing(run, (12, 4)) as user:
-        await user.press(*"1234567?d", "escape", "f", "escape", "1")
+        await user.press(*"123456789?d", "escape", "f", "escape", "1")
         await user.pilot.resize_terminal(80, 24)
         await user.settle()
         assert "alpha -x" in user.cursor
@@ -203,7 +205,7 @@ async def test_an_endless_query_can_be_cancelled(run):
 
 async def test_copy_takes_the_exact_figures(run):
     async with viewing(run) as user:
-        await user.press("5", "y")
+        await user.press("7", "y")
         assert user.app.clipboard == "3\tbeta\tread\t2\t123\t0\t30"
 
 

@@ -67,8 +67,6 @@ _INSTRUCTIONS: list[Column[InstructionRow]] = [
 
 
 class Blocks(Pane):
-    TITLE = "Blocks"
-
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self._blocks = Table("Blocks", _BLOCKS, lambda row: row.key, sort="Energy")

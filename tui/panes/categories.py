@@ -37,7 +37,6 @@ _MATCHES = [
 
 
 class Categories(Pane):
-    TITLE = "Categories"
     DEFAULT_CSS = """
     Categories .members { margin-left: 1; }
     """

@@ -19,7 +19,7 @@ _SECTIONS = {
         ("q Ctrl+C", "quit: stop, or detach"),
     ],
     "Getting around": [
-        ("1-7 Tab", "panes"),
+        ("1-9 Tab v", "tabs, next pane, list of panes"),
         ("j k ↓ ↑", "move; PgDn, PgUp by pages"),
         ("g G", "first, last row"),
         ("h l ← →", "previous, next list or plot"),
@@ -65,8 +65,6 @@ _SECTIONS = {
 
 
 class Help(Pane):
-    TITLE = "Help"
-
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self._page = Page("Help", _lines)

@@ -16,8 +16,6 @@ _LABEL_WIDTH = 10
 
 
 class Notes(Pane):
-    TITLE = "Notes"
-
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self._page = Page("Notes", self._lines)

@@ -86,8 +86,6 @@ class _Log(Canvas):
 
 
 class Output(Pane):
-    TITLE = "Output"
-
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self._log = _Log()

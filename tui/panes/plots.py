@@ -1,44 +1,28 @@
 """The four plots: all at once where there is room, otherwise one at a time."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from textual.app import ComposeResult
 from textual.containers import Grid
 
 from blockwatt.analysis.snapshots import Overview
-from blockwatt.tui import charts, palette, story
-from blockwatt.tui.canvas import Canvas, Line, span
+from blockwatt.tui import charts, story
+from blockwatt.tui.canvas import Canvas
 from blockwatt.tui.feed import Watch
 from blockwatt.tui.keys import Key
 from blockwatt.tui.pane import Host, Pane, show_only
 from blockwatt.tui.power import PowerPlot
 from blockwatt.tui.table import Table
 
-_NAMES = ("Power", "Per process", "Costliest blocks", "Instruction mix")
 _BLOCKS = 100
 
 
-class _Selector(Canvas):
-    chosen = 0
-
-    def draw(self, width: int, height: int) -> list[Line]:
-        names = [
-            span(f" {name} ", palette.CURSOR if index == self.chosen else palette.PLAIN)
-            for index, name in enumerate(_NAMES)
-        ]
-        return [[span(" ← ", palette.KEY), *names, span(" →", palette.KEY)]]
-
-
-class Plots(Pane):
-    TITLE = "Plots"
-    DEFAULT_CSS = """
-    Plots _Selector { height: 1; }
-    Plots Grid { grid-gutter: 0 1; }
-    """
+class _Plots(Pane):
+    DEFAULT_CSS = "_Plots Grid { grid-gutter: 0 1; }"
+    CHOSEN: ClassVar[int]
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._selector = _Selector()
         self._power = PowerPlot()
         self._processes = charts.per_process()
         self._blocks = charts.costliest_blocks()
@@ -52,18 +36,17 @@ class Plots(Pane):
         self._grid = Grid(*self._plots)
 
     def compose(self) -> ComposeResult:
-        yield from (self._selector, self._grid)
+        yield self._grid
 
     @property
     def table(self) -> Table[Any] | None:
-        plot = self._plots[self._selector.chosen]
+        plot = self._plots[self.CHOSEN]
         return plot if isinstance(plot, Table) else None
 
     def lay_out(self) -> None:
-        chosen = self._plots[self._selector.chosen]
+        chosen = self._plots[self.CHOSEN]
         together = self.roomy and not self.zoomed
         show_only(self._plots, self._plots if together else [chosen])
-        self._selector.display = not together
         self._grid.styles.grid_size_columns = self._grid.styles.grid_size_rows = 1 + together
         for plot in self._plots:
             plot.active = plot is chosen
@@ -86,13 +69,22 @@ class Plots(Pane):
         self._processes.set_rows([row for row in overview.processes if row.cost.instructions])
 
     def keys(self) -> list[Key]:
-        keys = [
-            Key("right l", lambda: self._step(1), "plot", "←→"),
-            Key("left h", lambda: self._step(-1)),
-        ]
         if self.table:
-            return [*keys, *self.table_keys()]
-        return [*keys, Key("e", lambda: self.export_csv("power", lambda _: "timeline"), "export")]
+            return self.table_keys()
+        return [Key("e", lambda: self.export_csv("power", lambda _: "timeline"), "export")]
 
-    def _step(self, step: int) -> None:
-        self._selector.chosen = (self._selector.chosen + step) % len(self._plots)
+
+class Power(_Plots):
+    CHOSEN = 0
+
+
+class PerProcess(_Plots):
+    CHOSEN = 1
+
+
+class TopBlocks(_Plots):
+    CHOSEN = 2
+
+
+class Mix(_Plots):
+    CHOSEN = 3

@@ -52,7 +52,6 @@ _THREADS: list[Column[ThreadRow]] = [
 
 
 class Processes(Pane):
-    TITLE = "Processes"
     DEFAULT_CSS = """
     Processes PowerPlot { width: 5fr; }
     Processes .beside { width: 3fr; margin-left: 1; }

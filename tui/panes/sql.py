@@ -21,11 +21,8 @@ _Row = tuple[int, tuple[object, ...]]
 
 
 class Sql(Pane):
-    TITLE = "SQL"
-
-    def __init__(self, host: Host, reveal: Callable[[], object]) -> None:
+    def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._reveal = reveal
         self._querying = self._cancelled = False
         self._table = Table[_Row]("SQL", [], lambda row: row[0])
         self._table.active = True
@@ -40,6 +37,11 @@ class Sql(Pane):
     def table(self) -> Table[Any]:
         return self._table
 
+    def arrive(self, query: str) -> None:
+        """Offers a query; the last one if it is empty."""
+        self._query = query or self._query
+        self.ask()
+
     def ask(self, error: str = "") -> None:
         hint = "read-only; DESCRIBE a view for its columns"
         self.host.ask(Question("SQL", hint, self._run, self._query, error=error))
@@ -53,7 +55,7 @@ class Sql(Pane):
                 self.ask(str(error))
 
         if query:
-            self._reveal()
+            self.host.visit("SQL")
             self._query, self._querying, self._cancelled = query, True, False
             self._table.detail = "running…"
             self.host.submit(Job(lambda s: s.sql(query), self._set, failed, cancellable=True))

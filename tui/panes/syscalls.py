@@ -1,13 +1,8 @@
 """System calls per process."""
 
-from typing import Any
-
-from textual.app import ComposeResult
-
 from blockwatt.analysis.snapshots import SyscallRow
 from blockwatt.tui import columns, palette, text
-from blockwatt.tui.feed import Watch
-from blockwatt.tui.pane import Host, Pane
+from blockwatt.tui.pane import Host, TablePane
 from blockwatt.tui.table import Column, Table
 
 
@@ -34,26 +29,10 @@ _COLUMNS: list[Column[SyscallRow]] = [
 ]
 
 
-class Syscalls(Pane):
-    TITLE = "Syscalls"
-
+class Syscalls(TablePane[SyscallRow]):
     def __init__(self, host: Host) -> None:
-        super().__init__(host)
-        self._table = Table("Syscalls", _COLUMNS, lambda row: (row.pid, row.name), sort="Calls")
-        self._table.active = True
-        self._table.detail = "since the start, traced or not"
-
-    def compose(self) -> ComposeResult:
-        yield self._table
-
-    @property
-    def table(self) -> Table[Any]:
-        return self._table
-
-    def watches(self) -> list[Watch[Any]]:
-        scope = self.host.scope
-        return [Watch(lambda session: session.syscalls(scope), self._set)]
-
-    def _set(self, rows: tuple[SyscallRow, ...]) -> None:
-        self._table.empty = "No system call has been made."
-        self._table.set_rows(rows)
+        table = Table("Syscalls", _COLUMNS, lambda row: (row.pid, row.name), sort="Calls")
+        table.detail = "since the start, traced or not"
+        super().__init__(
+            host, table, lambda session, scope: session.syscalls(scope), "No system call was made."
+        )

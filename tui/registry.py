@@ -1,0 +1,60 @@
+"""Every pane, and the numbered tab that it is in. A new pane is one file and one line here."""
+
+from typing import NamedTuple
+
+#: Tabs 1 to 9, each with the title that it takes when all nine must fit in 80 columns.
+TABS = {
+    "Processes": "Procs",
+    "Blocks": "Blocks",
+    "Functions": "Funcs",
+    "Plots": "Plots",
+    "Categories": "Categories",
+    "Compare": "Compare",
+    "System": "Sys",
+    "Output": "Output",
+    "Notes": "Notes",
+}
+
+
+class Entry(NamedTuple):
+    #: None for a pane that is only visited from others.
+    tab: str | None
+    name: str
+    #: module:Class in `panes`. It is imported when it is first opened, which keeps start-up short.
+    where: str
+    #: For the menu of panes.
+    about: str = ""
+
+
+PANES = (
+    Entry("Processes", "Processes", "processes:Processes", "who ran, when, and in which code"),
+    Entry("Blocks", "Blocks", "blocks:Blocks", "the costliest blocks and their instructions"),
+    Entry("Plots", "Power", "plots:Power", "power over time, by process"),
+    Entry("Plots", "Per process", "plots:PerProcess", "cycles and energy of each process"),
+    Entry("Plots", "Top blocks", "plots:TopBlocks", "a histogram of the costliest blocks"),
+    Entry("Plots", "Mix", "plots:Mix", "executed instructions by category"),
+    Entry("Categories", "Categories", "categories:Categories", "edit what instructions cost"),
+    Entry("System", "Syscalls", "syscalls:Syscalls", "calls, errors and bytes per process"),
+    Entry("Output", "Output", "output:Output", "what the guest printed; type to it"),
+    Entry("Notes", "Notes", "notes:Notes", "crashes, and what the figures rest on"),
+    Entry(None, "SQL", "sql:Sql"),
+    Entry(None, "Help", "help:Help"),
+)
+
+
+def entry(name: str) -> Entry:
+    return {each.name: each for each in PANES}[name]
+
+
+def in_tab(tab: str | None) -> list[Entry]:
+    return [each for each in PANES if tab and each.tab == tab]
+
+
+def in_order() -> list[Entry]:
+    """The panes that have a tab, as the Tab key reaches them."""
+    return [each for tab in TABS for each in in_tab(tab)]
+
+
+def number(name: str) -> int:
+    """The key that opens a pane's tab."""
+    return list(TABS).index(entry(name).tab or "") + 1
