@@ -1,0 +1,1 @@
+"""Two runs, or one run priced in several ways, side by side."""

@@ -1,0 +1,197 @@
+"""Sets the reports of several sides beside each other."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from operator import add
+from typing import Any
+
+from blockwatt.analysis.compare import names
+from blockwatt.analysis.compare.matching import Key, Match, match
+from blockwatt.analysis.compare.result import LETTERS, METRICS, About, Comparison, Row
+from blockwatt.analysis.report import Report
+from blockwatt.analysis.snapshots import EVERYTHING, Cost, Scope
+from blockwatt.analysis.viewer import Viewer
+from blockwatt.costs.units import format_frequency
+from blockwatt.errors import BlockwattError
+
+__all__ = ["KINDS", "METRICS", "Comparison", "Row", "Side", "compare", "on_devices"]
+
+KINDS = ("process", "image", "function", "category")
+
+_PROGRAM_IMAGE = """
+    SELECT name FROM _raw.images WHERE host_path IS NOT NULL
+    ORDER BY sha256 IS DISTINCT FROM (SELECT program_sha256 FROM _raw.run), image_id LIMIT 1"""
+
+
+@dataclass(frozen=True)
+class Side:
+    """A part of a run, and how to price it. What is left out stays as the viewer has it."""
+
+    viewer: Viewer
+    scope: Scope = EVERYTHING
+    device: str | None = None
+    model: str | None = None
+    frequency: str | float | None = None
+    settings: tuple[str, ...] = ()
+
+
+def on_devices(side: Side) -> list[Side]:
+    """The side as it is, and then on each other bundled device that can run it."""
+    own = side.device or side.viewer.status().device
+    others = (device.name for device in side.viewer.devices() if device.name != own)
+    return [side, *(replace(side, device=name) for name in others)]
+
+
+def compare(
+    sides: Sequence[Side], by: str = "function", metric: str = "joules", top: int = 0
+) -> Comparison:
+    """The first `top` rows, or all for 0. The total is of each whole side either way."""
+    if by not in KINDS:
+        raise BlockwattError(f"cannot compare by {by!r}; choose one of {', '.join(KINDS)}")
+    if metric not in METRICS:
+        raise BlockwattError(f"there is no metric {metric!r}; choose one of {', '.join(METRICS)}")
+    if top < 0:
+        raise BlockwattError(f"top is a number of rows, or 0 for all, not {top}")
+    if not 2 <= len(sides) <= len(LETTERS):
+        raise BlockwattError(f"a comparison has 2 to {len(LETTERS)} sides, not {len(sides)}")
+    reports = [_report(side, by) for side in sides]
+    costs = [_costs(report, by) for report in reports]
+    programs = [_program(side, report, by) for side, report in zip(sides, reports, strict=True)]
+    rows = [_row(found, costs) for found in match(by, costs, programs)]
+    rows.sort(key=lambda row: _rank(row, metric))
+    abouts = tuple(map(_about, sides, reports))
+    notes = _differences(abouts) + _merged_notes(reports)
+    if 0 < top < len(rows):
+        notes.insert(0, f"These are {top} of {len(rows):,} rows; the totals cover them all.")
+    return Comparison(
+        by=by,
+        metric=metric,
+        labels=_labels(sides, abouts),
+        sides=abouts,
+        total=Row("total", None, tuple(_cost(report.totals) for report in reports)),
+        rows=tuple(rows[: top or None]),
+        matched=len(rows),
+        notes=tuple(notes),
+    )
+
+
+def _report(side: Side, by: str) -> Report:
+    try:
+        return side.viewer.report(
+            by,
+            side.scope,
+            device=side.device,
+            model=side.model,
+            frequency=side.frequency,
+            settings=side.settings,
+        )
+    except BlockwattError as error:
+        raise BlockwattError(f"{side.viewer.status().path}: {error}") from None
+
+
+def _cost(figures: dict[str, Any]) -> Cost:
+    return Cost(*(figures[name] for name in ("instructions", "cycles", "seconds", "joules")))
+
+
+def _costs(report: Report, by: str) -> dict[Key, Cost]:
+    """Rows of one name add up: the processes of a program, the clones of a function."""
+    costs: dict[Key, Cost] = {}
+    for row in report.rows:
+        if not row["instructions"]:
+            continue
+        name, cost = row["name"], _cost(row)
+        key = Key(names.without_clone(name), row["image"]) if by == "function" else Key(name)
+        if key in costs:
+            cost = Cost(*map(add, vars(cost).values(), vars(costs[key]).values()))
+        costs[key] = cost
+    return costs
+
+
+def _program(side: Side, report: Report, by: str) -> str | None:
+    """What the side's program is called in such a report: two builds seldom share a name."""
+    if by == "process":
+        return min(((row["pid"], row["name"]) for row in report.rows), default=(0, None))[1]
+    return next((str(name) for (name,) in side.viewer.sql(_PROGRAM_IMAGE).rows), None)
+
+
+def _row(found: Match, costs: list[dict[Key, Cost]]) -> Row:
+    keys = [key for key in found if key]
+    image = _spellings(key.image for key in keys if key.image) or None
+    same = len({key.name for key in keys}) == 1
+    return Row(
+        f"<{image}>" if keys[0].stripped and not same else _spellings(key.name for key in keys),
+        image,
+        tuple(side[key] if key else None for side, key in zip(costs, found, strict=True)),
+    )
+
+
+def _spellings(spelled: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(spelled))
+    if len(distinct) == 1:
+        return distinct[0]
+    return " / ".join(dict.fromkeys(map(names.without_folder, distinct)))
+
+
+def _rank(row: Row, metric: str) -> tuple[float, float, str]:
+    largest = max(abs(row.difference(metric, side)) for side in range(1, len(row.costs)))
+    return -largest, -row.value(metric, 0), row.name
+
+
+def _about(side: Side, report: Report) -> About:
+    status = side.viewer.status()
+    pricing = (report.totals[name] for name in ("device", "model", "frequency_hz"))
+    return About(
+        status.path, status.command, status.isa, status.state, status.exit_status, *pricing
+    )
+
+
+def _labels(sides: Sequence[Side], abouts: Sequence[About]) -> tuple[str, ...]:
+    paths = [about.path for about in abouts]
+    files = [os.path.basename(path) for path in paths]
+    traits = [
+        files if len(set(files)) == len(set(paths)) else paths,
+        [about.device for about in abouts],
+        [about.model for about in abouts],
+        [
+            format_frequency(about.frequency_hz) if side.frequency else ""
+            for side, about in zip(sides, abouts, strict=True)
+        ],
+        [" ".join(side.settings) for side in sides],
+        ["" if side.scope.pid is None else f"PID {side.scope.pid}" for side in sides],
+        ["" if side.scope.window is None else f"window {side.scope.window}" for side in sides],
+    ]
+    if len(set(paths)) == len(paths):
+        return tuple(traits[0])
+    differing = [trait for trait in traits if len(set(trait)) > 1] or traits[:1]
+    return tuple(
+        " ".join(filter(None, words)) or about.device
+        for about, *words in zip(abouts, *differing, strict=True)
+    )
+
+
+def _differences(abouts: Sequence[About]) -> list[str]:
+    """What sets runs apart besides their code."""
+    notes: list[str] = []
+    if len({about.path for about in abouts}) == 1:
+        return notes
+    if len({(about.device, about.model, about.frequency_hz) for about in abouts}) > 1:
+        same_isa = len({about.isa for about in abouts}) == 1
+        advice = " --device, --model and --frequency price them alike." if same_isa else ""
+        notes.append(f"The runs are priced differently, which is part of each change.{advice}")
+    if len({about.exit_status for about in abouts} - {None}) > 1:
+        statuses = ", ".join(str(about.exit_status) for about in abouts)
+        notes.append(f"The exit statuses differ ({statuses}): the runs may not do the same work.")
+    return notes
+
+
+def _merged_notes(reports: Sequence[Report]) -> list[str]:
+    """A note that holds for some sides only begins with their letters."""
+    holders: dict[str, list[str]] = {}
+    for letter, report in zip(LETTERS.upper(), reports, strict=False):
+        for note in dict.fromkeys(report.notes):
+            holders.setdefault(note, []).append(letter)
+    return [
+        note if len(letters) == len(reports) else f"{', '.join(letters)}: {note}"
+        for note, letters in holders.items()
+    ]

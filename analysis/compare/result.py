@@ -1,0 +1,100 @@
+"""What a comparison answers with. The first side is the one that the others are held against."""
+
+from dataclasses import dataclass
+from string import ascii_lowercase
+from typing import Any
+
+from blockwatt.analysis.snapshots import Cost, Table
+
+#: What the sides are called in columns.
+LETTERS = ascii_lowercase
+METRICS = ("joules", "cycles", "seconds", "instructions")
+
+#: Sums of the same prices in another order differ by less than this share.
+ROUNDING = 1e-11
+
+
+@dataclass(frozen=True)
+class About:
+    """The run of one side, and how it is priced."""
+
+    path: str
+    command: tuple[str, ...]
+    isa: str
+    state: str
+    exit_status: int | None
+    device: str
+    model: str
+    frequency_hz: float
+
+
+@dataclass(frozen=True)
+class Row:
+    #: Where the sides spell it differently, each spelling, with " / " between.
+    name: str
+    #: Of a function.
+    image: str | None
+    #: One a side; None where it did not run.
+    costs: tuple[Cost | None, ...]
+
+    def value(self, metric: str, side: int) -> float:
+        cost = self.costs[side]
+        value: float = getattr(cost, metric) if cost else 0
+        return value
+
+    def difference(self, metric: str, side: int = 1) -> float:
+        first = self.value(metric, 0)
+        difference = self.value(metric, side) - first
+        if isinstance(difference, float) and abs(difference) < ROUNDING * first:
+            return 0.0
+        return difference
+
+    def ratio(self, metric: str, side: int = 1) -> float | None:
+        """None where the first side has no cost to divide by."""
+        first = self.value(metric, 0)
+        if not first:
+            return None
+        return self.value(metric, side) / first if self.difference(metric, side) else 1.0
+
+    def figures(self, metric: str) -> dict[str, float | None]:
+        """As JSON and CSV name them."""
+        found: dict[str, float | None] = {}
+        for side, letter in enumerate(LETTERS[: len(self.costs)]):
+            found |= {f"{letter}_{each}": self.value(each, side) for each in reversed(METRICS)}
+            if side:
+                prefix = f"{letter}_" if side > 1 else ""
+                found[f"{prefix}ratio"] = self.ratio(metric, side)
+                found[f"{prefix}difference"] = self.difference(metric, side)
+        return found
+
+
+@dataclass(frozen=True)
+class Comparison:
+    by: str
+    metric: str
+    #: What sets each side apart, in a few words.
+    labels: tuple[str, ...]
+    sides: tuple[About, ...]
+    total: Row
+    #: The largest difference first.
+    rows: tuple[Row, ...]
+    #: How many rows there are in all.
+    matched: int
+    notes: tuple[str, ...]
+
+    def table(self) -> Table:
+        own = ("name", "image") if self.by == "function" else ("name",)
+        return Table(
+            (*own, *self.total.figures(self.metric)),
+            tuple(
+                (*(getattr(row, column) for column in own), *row.figures(self.metric).values())
+                for row in self.rows
+            ),
+        )
+
+    def totals(self) -> dict[str, Any]:
+        sides = [
+            {"label": label, **vars(about)}
+            for label, about in zip(self.labels, self.sides, strict=True)
+        ]
+        return {"metric": self.metric, **self.total.figures(self.metric), "sides": sides}

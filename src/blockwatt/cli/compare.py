@@ -1,0 +1,213 @@
+"""`blockwatt compare`: two runs, or one run on several devices, side by side."""
+
+import argparse
+import contextlib
+import math
+import os
+import shlex
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from blockwatt.cli.messages import printable, say
+from blockwatt.cli.printer import add_format_argument, print_result
+from blockwatt.cli.report import _print_notes as print_notes
+from blockwatt.cli.report import _screen_width as screen_width
+from blockwatt.cli.report import _shortened as shortened
+from blockwatt.errors import BlockwattError
+
+if TYPE_CHECKING:
+    from blockwatt.analysis.compare.comparison import Comparison, Row, Side
+    from blockwatt.analysis.viewer import Viewer
+
+_TABLE_ROWS = 20
+_NARROWEST_NAME = 16
+_REGRESSION = 1
+#: The options that are given once for all sides, or once for each.
+_PER_SIDE = ("device", "model", "frequency", "pid", "window")
+_METRIC_WORDS = {"energy": "joules", "time": "seconds"}
+
+
+def metric(text: str) -> str:
+    return _METRIC_WORDS.get(text.lower(), text.lower())
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s A B [OPTIONS]\n       %(prog)s RUN [--device D --device D ...]"
+    add = parser.add_argument
+    add("runs", nargs="+", metavar="RUN", help="saved or live; the first is the baseline")
+    add(
+        "--by",
+        type=str.lower,
+        choices=("process", "image", "function", "category"),
+        default="function",
+        metavar="WHAT",
+        help="a row for each process, image, function or category (default: function)",
+    )
+    add(
+        "--metric",
+        type=metric,
+        choices=("joules", "cycles", "seconds", "instructions"),
+        default="joules",
+        metavar="M",
+        help="compare joules (the default), cycles, seconds or instructions",
+    )
+    add(
+        "--fail-above",
+        type=_share,
+        metavar="PERCENT",
+        help="exit with 1 if a total exceeds the baseline's by more than this, such as 2%%",
+    )
+    add(
+        "--top",
+        type=int,
+        metavar="N",
+        help=f"the N largest changes, or all for 0 (default: {_TABLE_ROWS} in a table, else all)",
+    )
+    add_format_argument(parser)
+    add(
+        "--set",
+        action="append",
+        default=[],
+        dest="settings",
+        metavar="KEY=VALUE",
+        help="override one figure of the device",
+    )
+    group = parser.add_argument_group("given once for all sides, or once for each")
+
+    def each(flag: str, type: Callable[[str], Any], metavar: str, help: str) -> None:
+        group.add_argument(flag, action="append", default=[], type=type, metavar=metavar, help=help)
+
+    each("--device", str, "NAME|FILE", "a device, several with commas between, or `all`")
+    each("--model", str.lower, "MODEL", "as for `blockwatt report`")
+    each("--frequency", str, "F", "the device's clock, such as 1.2GHz")
+    each("--pid", int, "N", "one process alone")
+    each("--window", int, "N", "one traced window alone, counted from 1")
+
+
+def run(args: argparse.Namespace) -> int:
+    from blockwatt.analysis.compare.comparison import compare
+    from blockwatt.analysis.compare.gate import regressions
+    from blockwatt.analysis.viewer import Viewer
+
+    usual_top = _TABLE_ROWS if args.format == "table" else 0
+    with contextlib.ExitStack() as stack:
+        viewers = {
+            path: stack.enter_context(Viewer(path, timeline=False))
+            for path in dict.fromkeys(args.runs)
+        }
+        sides = _sides([viewers[path] for path in args.runs], args)
+        found = compare(sides, args.by, args.metric, usual_top if args.top is None else args.top)
+    if args.format == "table":
+        _print_heading(found)
+        _print_table(found)
+        print_notes(list(found.notes))
+    else:
+        table = found.table()
+        print_result(args.format, table.columns, table.rows, found.totals(), found.notes)
+    if args.fail_above is None:
+        return 0
+    sys.stdout.flush()
+    failures = regressions(found, args.fail_above)
+    for failure in failures:
+        say(failure)
+    return _REGRESSION if failures else 0
+
+
+def _share(text: str) -> float:
+    number = text.strip().removesuffix("%")
+    try:
+        percent = float(number)
+    except ValueError:
+        percent = math.nan
+    # Without the sign, 0.02 could mean 2% or 0.02%.
+    if not -100 < percent < math.inf or (percent and number == text.strip()):
+        raise BlockwattError(f"--fail-above takes a percentage such as 2% or 0.5%, not {text!r}")
+    return percent / 100
+
+
+def _sides(viewers: list["Viewer"], args: argparse.Namespace) -> list["Side"]:
+    from blockwatt.analysis.compare.comparison import Side, on_devices
+    from blockwatt.analysis.snapshots import Scope
+
+    given: dict[str, list[Any]] = {name: getattr(args, name) for name in _PER_SIDE}
+    given["device"] = [name for word in args.device for name in _devices(word)]
+    every_device = given["device"] == ["all"]
+    if every_device:
+        given["device"] = []
+    count = len(viewers) if len(viewers) > 1 else max(1, *map(len, given.values()))
+    if every_device and count > 1:
+        raise BlockwattError("--device all takes one run, and each other option once")
+    for name, values in given.items():
+        if len(values) not in (0, 1, count):
+            raise BlockwattError(
+                f"--{name} has {len(values)} values for {count} sides; give one for all, "
+                "or one for each"
+            )
+
+    def side(number: int) -> Side:
+        chosen = {name: values[number % len(values)] for name, values in given.items() if values}
+        scope = Scope(chosen.pop("pid", None), chosen.pop("window", None))
+        return Side(viewers[number % len(viewers)], scope, **chosen, settings=tuple(args.settings))
+
+    sides = list(map(side, range(count)))
+    if count > 1:
+        return sides
+    as_it_is = Side(viewers[0], sides[0].scope)
+    return on_devices(sides[0]) if every_device or sides == [as_it_is] else [as_it_is, *sides]
+
+
+def _devices(word: str) -> list[str]:
+    return [word] if os.path.exists(word) else [name.strip() for name in word.split(",")]
+
+
+def _print_heading(found: "Comparison") -> None:
+    from blockwatt.analysis.compare.result import LETTERS
+    from blockwatt.costs.units import format_frequency
+
+    one_run = len({about.path for about in found.sides}) == 1
+    if one_run:
+        print(shortened(shlex.join(found.sides[0].command), screen_width()))
+    for letter, label, about in zip(LETTERS.upper(), found.labels, found.sides, strict=False):
+        pricing = f"{about.device} at {format_frequency(about.frequency_hz)}, {about.model} model"
+        line = pricing if label == about.device else f"{label}: {pricing}"
+        if not one_run:
+            line += f", {about.isa}, {shlex.join(about.command)}"
+        print(shortened(f"{letter}  {line}", screen_width()))
+    print()
+
+
+def _print_table(found: "Comparison") -> None:
+    from blockwatt.analysis.compare.names import without_folder
+    from blockwatt.analysis.compare.result import LETTERS
+    from blockwatt.analysis.compare.text import NOUNS, amount, change, signed
+
+    metric, others = found.metric, range(1, len(found.sides))
+
+    def figures(row: "Row") -> list[str]:
+        cells = [amount(row.value(metric, 0), metric) if row.costs[0] else "-"]
+        for side in others:
+            cells.append(amount(row.value(metric, side), metric) if row.costs[side] else "-")
+            if len(others) == 1:
+                cells.append(signed(row.difference(metric), metric))
+            cells.append(change(row, metric, side))
+        return cells
+
+    headings = [f"A {NOUNS[metric]}", f"B {NOUNS[metric]}", "difference", "change"]
+    if len(others) > 1:
+        headings[1:] = [text for side in others for text in (LETTERS[side].upper(), "change")]
+    rows = (*found.rows, found.total)
+    columns = [
+        _padded(cells, str.rjust) for cells in zip(headings, *map(figures, rows), strict=True)
+    ]
+    if found.by == "function":
+        images = (shortened(without_folder(row.image or ""), screen_width() // 5) for row in rows)
+        columns.append(_padded(("image", *images), str.ljust))
+    for name, *cells in zip((found.by, *(row.name for row in rows)), *columns, strict=True):
+        start = "  ".join([*cells, ""])
+        print(start + shortened(printable(name), max(screen_width() - len(start), _NARROWEST_NAME)))
+
+
+def _padded(cells: tuple[str, ...], pad: Callable[[str, int], str]) -> list[str]:
+    width = max(map(len, cells))
+    return [pad(cell, width) for cell in cells]
