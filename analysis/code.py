@@ -89,7 +89,7 @@ class Code:
             strict=True,
         )
         return [
-            (f"<{self.images[image]}>" if symbol == NO_SYMBOL else self.symbols[symbol])
+            (self.unnamed(image) if symbol == NO_SYMBOL else self.symbols[symbol])
             + (f"+{offset:#x}" if offset else "")
             for symbol, image, offset in places
         ]
@@ -99,6 +99,18 @@ class Code:
         firsts = np.zeros(max(self.images, default=0) + 1, np.int64)
         firsts[list(self._first_image)] = list(self._first_image.values())
         return firsts[self.image_id]
+
+    def unnamed(self, image_id: int) -> str:
+        """What code without a symbol is called: <libc.so.6>."""
+        return f"<{self.images[image_id].rpartition('/')[2]}>"
+
+    def first_image(self, image_id: int) -> int:
+        return self._first_image[image_id]
+
+    def symbol_offsets(self, first: int) -> list[int | None]:
+        """The file offsets of the symbols from `first` on; None for generated code."""
+        starts, generated = self._symbol_start[first:], self._symbol_generated[first:]
+        return [None if g else s for s, g in zip(starts.tolist(), generated.tolist(), strict=True)]
 
     def block_modes(self, blocks: Ints) -> list[str]:
         firsts = np.searchsorted(self.instruction_block, blocks)
@@ -134,7 +146,9 @@ class Code:
 
         # The extra entry is the one that NO_SYMBOL selects.
         by_symbol = np.array([*map(has, self.symbols), False])[self.symbol_id]
-        images = [image for image, name in self.images.items() if has(f"<{name}>") or has(name)]
+        images = [
+            image for image, name in self.images.items() if has(self.unnamed(image)) or has(name)
+        ]
         by_image = np.isin(self.image_id, images)
         if at_end:
             by_image &= self.symbol_id == NO_SYMBOL

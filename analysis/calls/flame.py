@@ -1,0 +1,65 @@
+"""The part of the calling-context tree that is wide enough to draw."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from blockwatt.analysis.calls.forest import ROOT, Forest
+from blockwatt.analysis.calls.snapshots import Frame
+from blockwatt.analysis.calls.tree import Tree
+from blockwatt.analysis.profile import FREE
+from blockwatt.analysis.snapshots import Metric
+
+
+class Labels(NamedTuple):
+    names: list[str]
+    images: list[str]
+    has_calls: bool
+
+
+def frames(
+    forest: Forest,
+    tree: Tree,
+    labels: Labels,
+    metric: Metric,
+    root: tuple[int, ...],
+    min_share: float,
+    max_depth: int,
+) -> Frame:
+    top, path = _follow(forest, tree, root)
+    widths = getattr(tree.inclusive, metric)
+    total = tree.self_costs.total()
+    least = min_share * (getattr(total, metric) if top == ROOT else widths[top])
+
+    # Breadth first, and then backwards: a path can be deeper than Python's stack.
+    shown, below = [(top, path)], {}
+    for node, path in shown:
+        span = forest.children(node) if len(path) < len(shown[0][1]) + max_depth else range(0)
+        width = widths[span.start : span.stop]
+        wide = np.flatnonzero((width >= least) & (width > 0))
+        below[node] = (span.start + wide[np.argsort(-width[wide], kind="stable")]).tolist()
+        shown += [(child, (*path, int(tree.function[child]))) for child in below[node]]
+
+    nodes = np.array([node for node, _ in shown if node != ROOT], np.int64)
+    costs = zip(tree.self_costs.at(nodes).each(), tree.inclusive.at(nodes).each(), strict=True)
+    cost_of = dict(zip(nodes.tolist(), costs, strict=True))
+    made: dict[int, Frame] = {}
+    for node, path in reversed(shown):
+        children = tuple(made.pop(child) for child in below[node])
+        if node == ROOT:
+            return Frame((), "all", "", FREE, total, None, children)
+        name, image = labels.names[path[-1]], labels.images[path[-1]]
+        calls = int(tree.calls[node]) if labels.has_calls else None
+        made[node] = Frame(path, name, image, *cost_of[node], calls, children)
+    return made[top]
+
+
+def _follow(forest: Forest, tree: Tree, path: tuple[int, ...]) -> tuple[int, tuple[int, ...]]:
+    node = ROOT
+    for depth, function in enumerate(path):
+        span = forest.children(node)
+        found = np.flatnonzero(tree.function[span.start : span.stop] == function)
+        if not len(found):
+            return node, path[:depth]
+        node = span.start + int(found[0])
+    return node, path

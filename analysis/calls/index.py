@@ -1,0 +1,44 @@
+"""Which function each block belongs to."""
+
+import numpy as np
+
+from blockwatt.analysis.arrays import Ints, no_ints
+from blockwatt.analysis.code import NO_SYMBOL, Code
+
+
+class FunctionIndex:
+    """Numbers functions as they appear, so that an id holds for as long as the run is open.
+
+    A function is a symbol, or all of an image's code that has none. Generated code of one name
+    is one function, however often it was compiled, and in whichever process.
+    """
+
+    def __init__(self, code: Code) -> None:
+        self._code = code
+        self.names: list[str] = []
+        self.image_ids: list[int] = []
+        self._ids: dict[tuple[int, str, int | None], int] = {}
+        self._of_symbol = no_ints()
+
+    def of_blocks(self) -> Ints:
+        code = self._code
+        known = len(self._of_symbol)
+        new = zip(
+            code.symbol_image[known:], code.symbols[known:], code.symbol_offsets(known), strict=True
+        )
+        self._of_symbol = np.append(self._of_symbol, np.array([*map(self._id, new)], np.int64))
+        of_image = np.zeros(max(code.images, default=0) + 1, np.int64)
+        for image_id in code.images:
+            of_image[image_id] = self._id((image_id, code.unnamed(image_id), None))
+        of_symbol = np.append(self._of_symbol, 0)
+        unnamed = code.symbol_id == NO_SYMBOL
+        return np.where(unnamed, of_image[code.image_id], of_symbol[code.symbol_id])
+
+    def _id(self, symbol: tuple[int, str, int | None]) -> int:
+        image_id, name, offset = symbol
+        image_id = self._code.first_image(image_id)
+        function_id = self._ids.setdefault((image_id, name, offset), len(self.names))
+        if function_id == len(self.names):
+            self.names.append(name)
+            self.image_ids.append(image_id)
+        return function_id

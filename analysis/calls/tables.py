@@ -1,0 +1,138 @@
+"""The run's calling contexts and calls, kept in memory and topped up as a live run grows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from blockwatt.analysis.arrays import Array, Flags, Ints, no_ints, pair, run_starts
+from blockwatt.analysis.selection import Selection
+from blockwatt.engine.live.source import Source
+from blockwatt.engine.store.types import Columns
+
+NONE = -1
+
+
+class Contexts(NamedTuple):
+    """By context id. Parents come before their children."""
+
+    parent: Ints
+    entry_block: Ints
+
+
+class ContextCounts(NamedTuple):
+    context: Array
+    block: Array
+    executions: Array
+
+
+class CallCounts(NamedTuple):
+    caller_context: Array
+    call_block: Array
+    callee_block: Array
+    callee_context: Array
+    calls: Array
+
+
+class _Growing:
+    """A copy of a table that is mostly appended to, and now and then rewritten."""
+
+    def __init__(self, table: str, columns: str) -> None:
+        self._table, self._columns = table, columns
+        self.rows: Columns = {}
+        self.forget()
+
+    def forget(self) -> None:
+        self._next_row, self._seen = 0, (0, 0)
+
+    def queries(self) -> list[str]:
+        old = f"FILTER (rowid < {self._next_row})"
+        return [
+            f"SELECT count(*) {old} AS old_rows, coalesce(sum(count) {old}, 0)::BIGINT AS old_sum, "
+            f"coalesce(max(rowid) + 1, 0) AS next_row FROM _raw.{self._table}",
+            f"SELECT window_id, tid, {self._columns}, count FROM _raw.{self._table} "
+            f"WHERE rowid >= {self._next_row}",
+        ]
+
+    def extend(self, summary: Columns, new: Columns) -> bool:
+        """False if the rows that were read before have changed, and all must be read again."""
+        old_rows, old_sum, next_row = (int(column[0]) for column in summary.values())
+        if (old_rows, old_sum) != self._seen:
+            self.forget()
+            return False
+        if not old_rows:
+            self.rows = new
+        elif len(new["count"]):
+            self.rows = {name: np.concatenate([self.rows[name], new[name]]) for name in new}
+        self._next_row = next_row
+        self._seen = old_rows + len(new["count"]), old_sum + int(new["count"].sum())
+        return True
+
+
+class CallTables:
+    """May be a commit ahead of the facts, so what those do not know yet is left out."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._revision: int | None = None
+        self._contexts = Contexts(no_ints(), no_ints())
+        self._counts = _Growing("context_counts", "context_id, block_id")
+        self._calls = _Growing(
+            "calls",
+            f"caller_context_id, coalesce(call_block_id, {NONE}) AS call_block_id, "
+            "callee_block_id, callee_context_id",
+        )
+
+    def catch_up(self, revision: int) -> None:
+        while self._revision != revision:
+            known = len(self._contexts.parent)
+            contexts = (
+                f"SELECT coalesce(parent_context_id, {NONE}) AS parent, entry_block_id "
+                f"FROM _raw.contexts WHERE context_id >= {known} ORDER BY context_id"
+            )
+            queries = [contexts, *self._counts.queries(), *self._calls.queries()]
+            _, (new, *results) = self._source.snapshot(queries)
+            parent, entry = map(np.concatenate, zip(self._contexts, new.values(), strict=True))
+            # A damaged file must not make a loop of parents.
+            self._contexts = Contexts(
+                np.where(parent < np.arange(len(parent)), parent, NONE), entry
+            )
+            if self._counts.extend(*results[:2]) & self._calls.extend(*results[2:]):
+                self._revision = revision
+
+    @property
+    def recorded(self) -> bool:
+        return len(self._contexts.parent) > 0
+
+    def of(self, selection: Selection) -> tuple[Contexts, ContextCounts, CallCounts]:
+        blocks = len(selection.facts.code)
+        parent, entry = self._contexts
+        known = int(np.argmax(np.append(entry, blocks) >= blocks))
+        counts = _chosen(self._counts.rows, selection, context_id=known, block_id=blocks)
+        calls = _chosen(
+            self._calls.rows,
+            selection,
+            caller_context_id=known,
+            call_block_id=blocks,
+            callee_block_id=blocks,
+            callee_context_id=known,
+        )
+        return Contexts(parent[:known], entry[:known]), ContextCounts(*counts), CallCounts(*calls)
+
+
+def _chosen(rows: Columns, selection: Selection, **limits: int) -> list[Array]:
+    """The columns that have limits, and the count, of the selection's rows within those limits."""
+    wanted = _in_lanes(rows, selection)
+    for name, limit in limits.items():
+        wanted &= rows[name] < limit
+    which = slice(None) if wanted.all() else wanted
+    return [rows[name][which] for name in (*limits, "count")]
+
+
+def _in_lanes(rows: Columns, selection: Selection) -> Flags:
+    if selection.scope.pid is None and selection.scope.window is None:
+        return np.ones(len(rows["tid"]), np.bool_)
+    counts = selection.facts.counts
+    lanes = pair(counts.lane_window, counts.lane_tid)[selection.lanes]
+    keys = pair(rows["window_id"], rows["tid"])
+    starts = run_starts(keys)
+    return np.repeat(np.isin(keys[starts], lanes), np.diff(starts, append=len(keys)))
