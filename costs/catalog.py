@@ -34,6 +34,10 @@ def bundled_devices(isa: Isa | None = None) -> list[Device]:
     return [device for device in map(_bundled, bundled_names()) if isa in (None, *device.isas)]
 
 
+def bundled_text(name: str) -> str:
+    return (_FOLDER / f"{name}.toml").read_text(encoding="utf-8")
+
+
 def default_device(isa: Isa) -> Device:
     return _bundled(DEFAULT_DEVICES[isa])
 
@@ -87,4 +91,4 @@ def _find_bundled(name: str) -> Device:
 
 @cache
 def _bundled(name: str) -> Device:
-    return from_toml((_FOLDER / f"{name}.toml").read_text(encoding="utf-8"), name)
+    return from_toml(bundled_text(name), name)

@@ -7,7 +7,9 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from blockwatt.costs import units
+from blockwatt.costs.figures import DEFAULTS, Value, hierarchy_of, predictor_of
 from blockwatt.costs.forms import UNDEFINED, Isa, parse_form
+from blockwatt.costs.geometry import Hierarchy, Predictor
 from blockwatt.costs.isa import class_of
 from blockwatt.errors import BlockwattError
 
@@ -55,7 +57,7 @@ NO_SOURCE = Source("assumed", "")
 
 class Figure(NamedTuple):
     key: str
-    value: float
+    value: Value
     basis: Basis
     source: str
 
@@ -99,8 +101,34 @@ class Device:
     scaled_from_hz: float | None = None
     #: Form, or mnemonic for all its forms, to a category's name or `UNDEFINED`.
     assignments: Mapping[str, str] = field(default_factory=dict, hash=False)
-    #: By key of `DEVICE_FIGURES`, for those that have one.
+    #: By key of a figure, or "voltages", for those that have one.
     sources: Mapping[str, Source] = field(default_factory=dict, hash=False)
+    #: By key of `PIPELINE_FIGURES`.
+    values: Mapping[str, Value] = field(default_factory=DEFAULTS.copy, hash=False)
+    #: Operating points as (hertz, volts), by rising frequency.
+    voltages: tuple[tuple[float, float], ...] = ()
+    #: How far its cycles were from a real chip's, if that was measured.
+    validation: str = ""
+
+    @cached_property
+    def hierarchy(self) -> Hierarchy:
+        return hierarchy_of(self.values)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return predictor_of(self.values)
+
+    def checked(self) -> "Device":
+        """Refuse caches or a predictor that cannot be simulated."""
+        hierarchy_of(self.values)
+        predictor_of(self.values)
+        return self
+
+    def value(self, key: str) -> float:
+        """A figure of the device that is a number, by its key."""
+        if key in DEVICE_FIGURES:
+            return float(getattr(self, DEVICE_FIGURES[key][0]))
+        return float(self.values[key])
 
     def features_for(self, isa: Isa) -> frozenset[str]:
         self.require_isa(isa)
@@ -140,6 +168,7 @@ class Device:
             Figure(key, getattr(self, attribute), *self.sources.get(key, NO_SOURCE))
             for key, (attribute, _) in DEVICE_FIGURES.items()
         ]
+        own += [Figure(k, v, *self.sources.get(k, NO_SOURCE)) for k, v in self.values.items()]
         return own + [f for category in self._by_name.values() for f in category.figures()]
 
     @cached_property

@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, cast, get_args
+from typing import Any, TypeVar, cast, get_args
 
 import tomli_w
 
@@ -21,6 +21,7 @@ from blockwatt.costs.device import (
     clean_name,
     fold,
 )
+from blockwatt.costs.figures import PIPELINE_FIGURES, Value, default_energy
 from blockwatt.costs.forms import UNDEFINED, Isa, selector
 from blockwatt.costs.isa import CLASSES
 from blockwatt.costs.toml_section import Section, one_of
@@ -28,13 +29,19 @@ from blockwatt.errors import BlockwattError
 
 FORMAT_VERSION = 1
 
+_Read = TypeVar("_Read")
+
+_READERS: dict[str, Callable[[object], Value]] = {
+    **{key: quantity.read for key, (_, quantity) in DEVICE_FIGURES.items() if "." in key},
+    **{key: kind.quantity.read for key, kind in PIPELINE_FIGURES.items()},
+}
 _GROUPS = {
-    group: [key.partition(".")[2] for key in DEVICE_FIGURES if key.startswith(f"{group}.")]
-    for group in ("flat", "memory")
+    group: [key.partition(".")[2] for key in _READERS if key.startswith(f"{group}.")]
+    for group in dict.fromkeys(key.partition(".")[0] for key in _READERS)
 }
 _KEYS = (
     *("format", "base", "name", "description", "isas", "features", "frequency", "scaled_from"),
-    *(*_GROUPS, UNDEFINED, "categories", "assignments"),
+    *("validation", "voltages", *_GROUPS, UNDEFINED, "categories", "assignments"),
 )
 #: For a file that names no features: what Debian's programs for each ISA take for granted.
 _BASELINE: dict[Isa, set[str]] = {
@@ -74,6 +81,11 @@ def to_toml(device: Device) -> str:
     lines.append(_figure_line(figures["frequency"]))
     if device.scaled_from_hz is not None:
         lines.append(f"scaled_from = {device.scaled_from_hz!r}")
+    if device.validation:
+        lines.append(f"validation = {_quoted(device.validation)}")
+    if device.voltages:
+        points = str([list(point) for point in device.voltages])
+        lines.append(_sourced_line("voltages", points, device.sources.get("voltages", NO_SOURCE)))
     for group, keys in _GROUPS.items():
         lines += ["", f"[{group}]", *(_figure_line(figures[f"{group}.{key}"]) for key in keys)]
     lines += ["", f"[{UNDEFINED}]", *map(_figure_line, device.undefined.figures())]
@@ -103,11 +115,16 @@ def _list_line(key: str, names: tuple[str, ...] | list[str]) -> str:
 
 def _figure_line(figure: Figure) -> str:
     """One line a figure: tomli_w would spread a figure and its source over a table of its own."""
-    key = figure.key.rpartition(".")[2]
-    if Source(figure.basis, figure.source) == NO_SOURCE:
-        return f"{key} = {figure.value!r}"
-    source = f"basis = {_quoted(figure.basis)}, source = {_quoted(figure.source)}"
-    return f"{key} = {{ value = {figure.value!r}, {source} }}"
+    value = _quoted(figure.value) if isinstance(figure.value, str) else repr(figure.value)
+    source = Source(figure.basis, figure.source)
+    return _sourced_line(figure.key.rpartition(".")[2], value.removesuffix(".0"), source)
+
+
+def _sourced_line(key: str, value: str, source: Source) -> str:
+    if source == NO_SOURCE:
+        return f"{key} = {value}"
+    cited = f"basis = {_quoted(source.basis)}, source = {_quoted(source.text)}"
+    return f"{key} = {{ value = {value}, {cited} }}"
 
 
 def _read(
@@ -126,7 +143,7 @@ def _read(
             device = find_base(top.text("base"))
         device = replace(device, description=f"Based on {device.name}")
     device = _read_identity(device, top, default_name)
-    device = _read_device_figures(device, top)
+    device = _read_device_figures(device, top).checked()
     device = _read_costs(device, UNDEFINED, top.section(UNDEFINED, CATEGORY_FIGURES))
     device = _read_categories(_require_figures(device), top.section("categories"))
     return _read_assignments(device, top.section("assignments"))
@@ -149,26 +166,39 @@ def _read_identity(device: Device, top: Section, default_name: str) -> Device:
     elif device is _BLANK:
         features = frozenset().union(*(_BASELINE[isa] for isa in isas))
     description = top.text("description", device.description)
+    device = replace(device, validation=top.text("validation"))
     return replace(device, name=name, description=description, isas=isas, features=features)
 
 
 def _read_device_figures(device: Device, top: Section) -> Device:
     if "frequency" in top:
-        frequency_hz, source = _read_figure(top, "frequency", units.FREQUENCY)
+        frequency_hz, source = _read_figure(top, "frequency", units.FREQUENCY.read)
         if device.frequency_hz:
             with top.about("frequency"):
                 device = edits.set_frequency(device, frequency_hz)
         device = edits.set_device_figure(device, "frequency", frequency_hz, source)
     if "scaled_from" in top:
         device = replace(
-            device, scaled_from_hz=_read_figure(top, "scaled_from", units.FREQUENCY)[0]
+            device, scaled_from_hz=_read_figure(top, "scaled_from", units.FREQUENCY.read)[0]
         )
+    if "voltages" in top:
+        with top.about("voltages"):
+            device = edits.set_voltages(device, *_read_figure(top, "voltages", _pairs))
     for group, keys in _GROUPS.items():
         section = top.section(group, keys)
+        if group == "energy" and "base" not in top and device.frequency_hz:
+            usual = default_energy(device.core_power_w, device.frequency_hz)
+            device = replace(device, values={**device.values, **usual})
         for key in section.values:
-            figure = _read_figure(section, key, DEVICE_FIGURES[f"{group}.{key}"][1])
+            figure = _read_figure(section, key, _READERS[f"{group}.{key}"])
             device = edits.set_device_figure(device, f"{group}.{key}", *figure)
     return device
+
+
+def _pairs(value: object) -> list[tuple[object, object]]:
+    if not isinstance(value, list) or any(not isinstance(v, list) or len(v) != 2 for v in value):
+        raise BlockwattError('expected pairs, such as [["600 MHz", 0.9], ["1 GHz", 1.1]]')
+    return [(frequency, voltage) for frequency, voltage in value]
 
 
 def _require_figures(device: Device) -> Device:
@@ -220,7 +250,7 @@ def _read_costs(device: Device, name: str, section: Section) -> Device:
     for key, quantity in CATEGORY_FIGURES.items():
         if key in section:
             device = edits.set_category_figure(
-                device, name, key, *_read_figure(section, key, quantity)
+                device, name, key, *_read_figure(section, key, quantity.read)
             )
     return device
 
@@ -237,13 +267,15 @@ def _read_assignments(device: Device, section: Section) -> Device:
     return replace(device, assignments={**device.assignments, **assignments})
 
 
-def _read_figure(section: Section, key: str, quantity: units.Quantity) -> tuple[float, Source]:
+def _read_figure(
+    section: Section, key: str, read: Callable[[object], _Read]
+) -> tuple[_Read, Source]:
     with section.about(key):
         if not isinstance(section.values[key], dict):
-            return quantity.read(section.values[key]), NO_SOURCE
+            return read(section.values[key]), NO_SOURCE
         figure = section.section(key, ("value", "basis", "source"))
         if "value" not in figure:
             raise BlockwattError("has no value")
         basis = one_of(figure.text("basis", NO_SOURCE.basis), get_args(Basis), "basis")
         source = Source(cast(Basis, basis), figure.text("source"))
-        return quantity.read(figure.values["value"]), source
+        return read(figure.values["value"]), source

@@ -17,8 +17,11 @@ from blockwatt.costs.device import (
     clean_name,
     fold,
 )
+from blockwatt.costs.figures import PIPELINE_FIGURES, Value
 from blockwatt.costs.forms import UNDEFINED, selector
 from blockwatt.errors import BlockwattError
+
+MAX_VOLTAGES = 256
 
 _SCALED = "(scaled with the frequency)"
 
@@ -111,14 +114,34 @@ def apply_settings(device: Device, settings: Iterable[str]) -> Device:
             device = _apply_setting(device, key, value)
         except BlockwattError as error:
             raise BlockwattError(f"--set {setting[:100]!r}: {error}") from None
-    return device
+    # Only now, since a cache's size and ways may have to change together.
+    try:
+        return device.checked()
+    except BlockwattError as error:
+        raise BlockwattError(f"--set {error}") from None
 
 
-def set_device_figure(device: Device, key: str, value: float, source: Source = NO_SOURCE) -> Device:
-    """Set one of `DEVICE_FIGURES` to a checked value, and nothing else."""
-    sources = {**device.sources, key: source}
-    changes: dict[str, Any] = {DEVICE_FIGURES[key][0]: value}
-    return replace(device, sources={k: s for k, s in sources.items() if s != NO_SOURCE}, **changes)
+def set_device_figure(device: Device, key: str, value: Value, source: Source = NO_SOURCE) -> Device:
+    """Set one of `DEVICE_FIGURES` or `PIPELINE_FIGURES` to a checked value, and nothing else."""
+    changes: dict[str, Any] = {"sources": _with_source(device, key, source)}
+    if key in PIPELINE_FIGURES:
+        changes["values"] = {**device.values, key: value}
+    else:
+        changes[DEVICE_FIGURES[key][0]] = value
+    return replace(device, **changes)
+
+
+def set_voltages(
+    device: Device, points: Iterable[tuple[object, object]], source: Source = NO_SOURCE
+) -> Device:
+    """Replace the operating points, each a frequency and a voltage."""
+    voltages = sorted((units.FREQUENCY.read(hz), units.VOLTAGE.read(v)) for hz, v in points)
+    if len(voltages) > MAX_VOLTAGES:
+        raise BlockwattError(f"a device has at most {MAX_VOLTAGES} operating points")
+    if len(dict(voltages)) < len(voltages):
+        raise BlockwattError("a frequency is given twice")
+    sources = _with_source(device, "voltages", source)
+    return replace(device, voltages=tuple(voltages), sources=sources)
 
 
 def set_category_figure(
@@ -146,6 +169,10 @@ def set_classes(device: Device, name: str, classes: tuple[str, ...]) -> Device:
     )
 
 
+def _with_source(device: Device, key: str, source: Source) -> dict[str, Source]:
+    return {k: s for k, s in {**device.sources, key: source}.items() if s != NO_SOURCE}
+
+
 def _swap(device: Device, old: Category, new: Category) -> Device:
     if old is device.undefined:
         return replace(device, undefined=new)
@@ -165,6 +192,8 @@ def _apply_setting(device: Device, typed: str, value: str) -> Device:
         return set_frequency(device, units.FREQUENCY.read(value))
     if key in DEVICE_FIGURES:
         return set_device_figure(device, key, DEVICE_FIGURES[key][1].read(value))
+    if key in PIPELINE_FIGURES:
+        return set_device_figure(device, key, PIPELINE_FIGURES[key].quantity.read(value))
     name, _, figure = key.removeprefix("categories.").rpartition(".")
     return set_category_figure(device, name, figure, CATEGORY_FIGURES[figure].read(value))
 

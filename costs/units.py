@@ -18,8 +18,11 @@ class Quantity:
     lowest: float
     highest: float
     unit: str = ""
-    #: Lower-case suffix to power of ten.
+    #: Lower-case suffix to power of `radix`.
     suffixes: dict[str, int] = field(default_factory=dict)
+    whole: bool = False
+    #: What a suffix is a power of.
+    radix: int = 10
 
     def read(self, value: object) -> float:
         """Check a number, or parse text, and give it in the base unit."""
@@ -34,6 +37,8 @@ class Quantity:
                 f"{str(value)[:_LONGEST_TEXT].strip()} is not between {self.lowest:g} and "
                 f"{self.highest:g}{self.unit}; write it like {self.example}"
             )
+        if self.whole and number != int(number):
+            raise BlockwattError(f"{number:g} is not a whole number; write it like {self.example}")
         return abs(float(number))
 
     def _parse(self, text: str) -> float:
@@ -43,7 +48,20 @@ class Quantity:
                 f"cannot read {text[:_LONGEST_TEXT]!r}; write it like {self.example}"
             )
         # Decimal, so that "113 mW" is the very same number as 0.113.
-        return float(Decimal(match[1]).scaleb(self.suffixes.get(match[2], 0)))
+        return float(Decimal(match[1]) * Decimal(self.radix) ** self.suffixes.get(match[2], 0))
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A figure that is one of a few words."""
+
+    words: tuple[str, ...]
+
+    def read(self, value: object) -> str:
+        word = value.strip().lower() if isinstance(value, str) else None
+        if word is None or word not in self.words:
+            raise BlockwattError(f"expected {' or '.join(self.words)}")
+        return word
 
 
 _HERTZ = {"hz": 0, "khz": 3, "mhz": 6, "ghz": 9, "k": 3, "m": 6, "g": 9}
@@ -56,6 +74,10 @@ POWER = Quantity("1.2 W or 113 mW", 1e-12, 1e6, " W", _WATTS)
 STATIC_POWER = Quantity("110 mW", 0, 1e6, " W", _WATTS)
 ENERGY = Quantity("2.61 nJ", 0, 1, " J", {"j": 0, "mj": -3, "uj": -6, "nj": -9, "pj": -12})
 SHARE = Quantity("0.01 or 1%", 0, 1, "", {"%": -2})
+VOLTAGE = Quantity("1.1 V or 900 mV", 0.01, 100, " V", {"v": 0, "mv": -3})
+_BYTES = {"b": 0, "k": 10, "kb": 10, "kib": 10, "m": 20, "mb": 20, "mib": 20}
+CACHE_SIZE = Quantity("32K or 1M", 0, 1 << 28, " bytes", _BYTES, whole=True, radix=2)
+LINE_SIZE = Quantity("64", 16, 256, " bytes", _BYTES, whole=True, radix=2)
 
 
 def _parse(what: str, quantity: Quantity, text: str | float) -> float:
@@ -77,6 +99,13 @@ def parse_power(text: str | float) -> float:
 
 def parse_cycles(text: str | float) -> float:
     return _parse("cycles", CYCLES, text)
+
+
+def format_bytes(size: int) -> str:
+    for unit, step in (("M", 1 << 20), ("K", 1 << 10)):
+        if size and size % step == 0:
+            return f"{size // step}{unit}"
+    return f"{size} B"
 
 
 def format_frequency(frequency_hz: float) -> str:

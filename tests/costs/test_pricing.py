@@ -91,5 +91,5 @@ def test_notes_name_assumed_figures():
 
 
 def test_an_unknown_model_is_refused():
-    with pytest.raises(BlockwattError, match="'exact'; choose category or flat"):
+    with pytest.raises(BlockwattError, match="'exact'; choose one of pipeline, category, flat"):
         price_forms(DEVICE, "exact", FORMS)

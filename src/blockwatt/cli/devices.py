@@ -95,6 +95,8 @@ def _show(device: Device) -> None:
 
 
 def _value(figure: Figure) -> str:
+    if isinstance(figure.value, str):
+        return figure.value
     unit = next((unit for end, unit in _UNITS.items() if figure.key.endswith(end)), None)
     return units.exact(figure.value, unit) if unit else f"{figure.value:g}"
 

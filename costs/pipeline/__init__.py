@@ -1,0 +1,1 @@
+"""The pipeline model: cycles from issue width, ports, latencies, misses and mispredictions."""
