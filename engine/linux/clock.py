@@ -30,6 +30,7 @@ class Clock:
         self._timers: list[tuple[int, int, Timer]] = []
         self._order = itertools.count()
         self._prune_at = 1024
+        self._turns = 0
 
     @property
     def now_ns(self) -> int:
@@ -48,6 +49,15 @@ class Clock:
 
     def instructions_until(self, time_ns: int) -> int:
         return -((self.idle_ns - time_ns) * self.rate // NS_PER_S) - self.instructions
+
+    def end_of_turn(self, time_slice: int) -> int:
+        """The count of instructions at which a turn that begins now is over.
+
+        Turns differ a little in length, the same way in every run. Equal ones would stop a loop
+        at the same place each time, and Go waits for a signal to find it at a safe one.
+        """
+        self._turns += 1
+        return self.instructions + time_slice + self._turns * 157 % 256 * time_slice // 65536
 
     def call_at(self, due_ns: int, action: Callable[[], None]) -> Timer:
         if len(self._timers) > self._prune_at:

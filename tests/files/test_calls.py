@@ -5,7 +5,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import ISAS, build, record
+from support import ISAS, build
+from support.alone import emulate
 
 GUESTS = sorted((Path(__file__).parent / "guests").glob("*.c"))
 by_guest = pytest.mark.parametrize("source", GUESTS, ids=lambda path: path.stem)
@@ -21,5 +22,5 @@ def test_linux_itself_passes(source, tmp_path):
 @by_guest
 @pytest.mark.parametrize("isa", ISAS)
 def test_guest_passes(source, isa, tmp_path):
-    run = record(tmp_path / "run.duckdb", [build(source, isa)], cwd=tmp_path)
-    assert (run.stdout.decode(), run.status) == ("ok\n", 0), run.stderr.decode()
+    run = emulate([build(source, isa)], cwd=tmp_path)
+    assert (run.stdout.decode(), run.status) == ("ok\n", 0), run.explain()
