@@ -89,11 +89,18 @@ def _resolve(request: Request) -> tuple[GuestOptions, str]:
     """Everything that can be refused before the guest has done anything."""
     from blockwatt.costs.catalog import choose_device
     from blockwatt.costs.device_file import to_toml
+    from blockwatt.costs.simulated import geometries
     from blockwatt.engine.linux.program import identify
 
     isa = identify(request.guest)
     device = choose_device(request.device, isa, request.settings, request.frequency_hz)
-    options = dataclasses.replace(request.guest, features=device.features_for(isa))
+    hierarchies, predictors = geometries(isa, device) if request.guest.cache != "off" else ((), ())
+    options = dataclasses.replace(
+        request.guest,
+        features=device.features_for(isa),
+        hierarchies=tuple(hierarchies),
+        predictors=tuple(predictors),
+    )
     if request.model is not None:
         # Only then, since it loads NumPy.
         from blockwatt.costs.pricing import price_forms

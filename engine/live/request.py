@@ -12,7 +12,7 @@ from blockwatt.errors import BlockwattError
 
 @dataclass(frozen=True)
 class Request:
-    #: Its `features` are replaced by the device's.
+    #: Its `features`, `hierarchies` and `predictors` are replaced by those of the devices.
     guest: GuestOptions
     #: None picks a free name in the working folder, after the program's.
     output: str | None = None

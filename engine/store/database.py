@@ -10,7 +10,7 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from blockwatt.engine.store.schema import COLUMNS
+from blockwatt.engine.store.schema import COLUMNS, column_types
 from blockwatt.engine.store.types import Columns
 
 Connection = duckdb.DuckDBPyConnection
@@ -66,8 +66,12 @@ def append_columns(table: str, columns: Columns, prefix: str = "_raw.") -> State
 
 
 def append_rows(table: str, rows: Iterable[Mapping[str, Any]], prefix: str = "_raw.") -> Statement:
-    """For a few rows of mixed types. As one JSON text, since each parameter is slow to bind."""
-    text = json.dumps(list(rows), ensure_ascii=False)
+    """For a few rows of mixed types. As one JSON text, since each parameter is slow to bind.
+
+    A column that a row lacks is NULL.
+    """
+    nulls = dict.fromkeys(column_types(table))
+    text = json.dumps([{**nulls, **row} for row in rows], ensure_ascii=False)
     # Bytes that a command line or path held, but that are not UTF-8.
     text = re.sub("[\ud800-\udfff]", lambda match: f"\\\\x{ord(match[0]) & 255:02x}", text)
     return Statement(

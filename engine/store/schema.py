@@ -41,9 +41,11 @@ CREATE TABLE _raw.pricing (
 CREATE TABLE _raw.block_prices (block_id INTEGER, cycles DOUBLE, joules DOUBLE);
 CREATE TABLE _raw.form_categories (form_id INTEGER, category VARCHAR);
 
--- host_path is NULL for anonymous memory.
+-- host_path is NULL for anonymous memory. code_segments has the file offset, address and size of
+-- each executable segment, one after another: what a debug file needs once the image is gone.
 CREATE TABLE _raw.images (
-    image_id INTEGER, name VARCHAR, host_path VARCHAR, build_id VARCHAR, sha256 VARCHAR);
+    image_id INTEGER, name VARCHAR, host_path VARCHAR, build_id VARCHAR, sha256 VARCHAR,
+    code_segments UBIGINT[]);
 -- Only those that name a block. Ids count up from 0. Where a JIT gave the name (generated),
 -- file_offset is its address.
 CREATE TABLE _raw.symbols (
@@ -133,5 +135,4 @@ COLUMNS: dict[str, str] = dict(re.findall(r"CREATE TABLE _raw\.(\w+) \(([^;]*)\)
 
 
 def column_types(table: str) -> dict[str, str]:
-    """For tables of plain columns."""
-    return dict(column.split() for column in COLUMNS[table].split(","))
+    return dict(re.findall(r"([a-z]\w*) ([A-Z]+(?:\[\]|\(.*?\))?)", COLUMNS[table]))
