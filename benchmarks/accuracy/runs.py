@@ -1,0 +1,47 @@
+"""Records each routine once, and prices it on a device."""
+
+import hashlib
+
+import build
+
+import blockwatt
+
+#: The bundled device of each ISA that has every feature that a routine needs.
+_RECORD_WITH = {
+    "arm": "cortex-a53",
+    "aarch64": "cortex-a53",
+    "i386": "atom-silvermont",
+    "x86_64": "atom-silvermont",
+}
+
+
+def folder_of(recipe, work):
+    return work / f"{recipe.isa}-{hashlib.sha1(repr(recipe).encode()).hexdigest()[:10]}"
+
+
+def recorded(recipe, work):
+    """The path of the recipe's run, which is kept."""
+    folder = folder_of(recipe, work)
+    program, path = folder / "routine", folder / "run.duckdb"
+    if not program.exists():
+        build.build(recipe, *build.fetch(work / "sources"), folder)
+    if not path.exists():
+        device = _RECORD_WITH[recipe.isa]
+        with blockwatt.record([program], path, device=device, cache="exact", calls=False) as run:
+            status = run.exit_status
+        if status:
+            path.unlink()
+            raise SystemExit(f"{program} failed with status {status}: {recipe}")
+    return path
+
+
+def units(recipe):
+    """How many more bytes or limbs the second child works on than the first."""
+    short, long = build.lengths(recipe)
+    return (long - short) * build.REPEATS * recipe.units
+
+
+def cycles_a_unit(run, recipe, device, model):
+    rows = run.report("process", device=device, model=model, top=0).rows
+    *_, short, long = sorted(rows, key=lambda row: row["pid"])
+    return (long["cycles"] - short["cycles"]) / units(recipe)
