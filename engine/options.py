@@ -49,6 +49,8 @@ class GuestOptions:
     console: bool = False
     #: Memory of all guests together; None means the ISA's default.
     memory_limit_bytes: int | None = None
+    #: The run ends once this many have run.
+    max_instructions: int | None = None
     #: Threads and processes alive at once.
     task_limit: int = 1024
     #: Instructions that a thread runs before the next has its turn.
@@ -57,3 +59,16 @@ class GuestOptions:
     flush_tlb: bool = False
     #: The run's own files, by real host path. They come and go, so listings leave them out.
     hidden_paths: frozenset[str] = frozenset()
+
+    @property
+    def watched_functions(self) -> set[str]:
+        ends = (name for rule in self.spans for name in (rule.first, rule.last) if name)
+        return {*self.trace_from, *self.trace_until, *ends}
+
+    @property
+    def follows_calls(self) -> bool:
+        return self.calls or bool(self.watched_functions)
+
+    @property
+    def simulates(self) -> bool:
+        return self.cache != "off" and bool(self.hierarchies)

@@ -4,29 +4,74 @@ from collections.abc import Callable
 from typing import NewType
 
 Space = NewType("Space", int)
+Stack = NewType("Stack", object)
 
 WINDOW_FRAMES: int
 
 def attach(
-    library: str, engine: int, target: int, frames: int, anonymous_limit: int, /
+    library: str,
+    engine: int,
+    target: int,
+    frames: int,
+    anonymous_limit: int,
+    follows_calls: bool,
+    simulates: bool,
+    /,
 ) -> None: ...
-def run(budget: int, /) -> tuple[int, int, int, int, bool]:
-    """Gives the stop's reason, number and address, the instructions counted, and whether there
-    are new blocks, which `name_blocks` must see before `credit` or a change of mappings."""
+def run(budget: int, /) -> tuple[int, int, int, int]:
+    """Gives the stop's reason, number and address, and the instructions counted."""
 
 def executed() -> int:
     """Inside a hook: the instructions counted since `run` began."""
 
-def name_blocks(block_id: Callable[[int, int, int, bytes], int], /) -> None:
-    """Asks for each new translation's id, by its PC, QEMU's flags, instructions and code."""
+def set_namer(namer: Callable[[int, int, int, bytes], tuple[int, int, int, int]], /) -> None:
+    """It is given each new translation's PC, QEMU's flags, instructions and code, and answers
+    with its block id, image id, `Role` and `Watch`."""
 
 def place_in_latest_block(pc: int, /) -> tuple[int, int, int] | None:
     """If the block that ran last has an instruction at `pc`: the block's id, the instructions
     before that one, and QEMU's word of state for it."""
 
-def credit(tid: int, keep: bool, /) -> None: ...
-def add_count(tid: int, block_id: int, count: int, /) -> None: ...
-def take_counts() -> bytes: ...
+def start_profile(sp_register: int, counts_calls: bool, context_limit: int, /) -> None: ...
+def set_tracing(tracing: bool, /) -> None: ...
+def new_stack(inherits: bool, /) -> Stack:
+    """An empty call stack, or a copy of the running thread's."""
+
+def switch_thread(tid: int, stack: Stack, /) -> None: ...
+def cut_short(part_id: int, /) -> None:
+    """Counts a block's first part, or nothing for `NO_ID`, in place of the block that ran last."""
+
+def enter_handler(interrupted_pc: int, lowest_sp: int, highest_sp: int, /) -> None: ...
+def leave_handler(pc: int, /) -> None: ...
+def count_latest_call() -> None: ...
+def call_depth() -> tuple[int, int]:
+    """The running thread's frames, and the entry block of the function that it is in."""
+
+def watch_depth(depth: int, /) -> None:
+    """Stops with `Watch.RETURN` whenever the running thread has fewer frames."""
+
+def take_rows(table: int, /) -> bytes: ...
+def contexts_from(first_id: int, /) -> tuple[bytes, int]:
+    """The rows of the contexts from that one on, and how many there are in all."""
+
+def add_cache(
+    level: int,
+    ways: int,
+    line_bits: int,
+    set_bits: int,
+    replacement: int,
+    write_back: bool,
+    fed_by: int,
+    /,
+) -> None: ...
+def add_predictor(
+    entries: int, history_bits: int, target_entries: int, target_history: int, returns: int, /
+) -> None: ...
+def set_detail(detail: int, weight: int, /) -> None: ...
+def sample_sets() -> int: ...
+def event_totals() -> tuple[bytes, bytes]:
+    """64-bit words: misses by cache and group of sets, and mispredictions by predictor."""
+
 def read_register(register: int, /) -> int: ...
 def write_register(register: int, value: int, /) -> bool: ...
 def read_registers(registers: tuple[int, ...], /) -> tuple[int, ...]: ...

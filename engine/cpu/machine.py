@@ -12,6 +12,7 @@ from unicorn.unicorn_py3.unicorn import uclib
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.stops import Reason, Trap
 from blockwatt.engine.events import Mode
+from blockwatt.engine.options import GuestOptions
 from blockwatt.errors import BlockwattError
 
 Context = bytearray
@@ -22,6 +23,8 @@ READ, WRITE, EXECUTE = 1, 2, 4
 BOOT_PAGE = 0x4000
 #: A word in the boot page whose address is easy to find in a saved context.
 BOOT_WORD = BOOT_PAGE + 0xAB8
+#: Nodes of the calling-context tree.
+MAX_CONTEXTS = 250_000
 _TRANSLATION_BUFFER_BYTES = 512 << 20
 _TRAPS: dict[int, Trap] = {
     Reason.BUDGET: Trap.NONE,
@@ -56,12 +59,12 @@ class Machine(ABC):
     restore = staticmethod(_probe.restore_context)
 
     def __init__(
-        self, features: frozenset[str], frames: int, limit: int, now_ns: Callable[[int], int]
+        self, options: GuestOptions, frames: int, limit: int, now_ns: Callable[[int], int]
     ) -> None:
         """`now_ns` gives the guest's time a number of instructions after the last stop."""
-        self.features = features
+        self.features = options.features
         self.now_ns = now_ns
-        self.unicorn = self._open(frames, limit)
+        self.unicorn = self._open(options, frames, limit)
         self._monitor = slice(0, 0)
         self._boot_space = _probe.new_space(lambda address: None)
         _probe.populate(
@@ -70,10 +73,11 @@ class Machine(ABC):
         _probe.switch_space(self._boot_space)
         self.boot()
         _probe.free_space(self._boot_space)
+        _probe.start_profile(self.sp_register, options.calls, MAX_CONTEXTS)
         self._first_context = self.save()
         self.clear_monitor(self._first_context)
 
-    def _open(self, frames: int, limit: int) -> unicorn.Uc:
+    def _open(self, options: GuestOptions, frames: int, limit: int) -> unicorn.Uc:
         architecture, mode, model = self.unicorn_cpu
         engine = unicorn.Uc(architecture, mode)
         engine.ctl_set_cpu_model(model)
@@ -81,7 +85,8 @@ class Machine(ABC):
             engine.ctl(uc.UC_CTL_UC_PAGE_SIZE, uc.UC_CTL_IO_WRITE, PAGE_SIZE)
         engine.ctl_set_tcg_buffer_size(_TRANSLATION_BUFFER_BYTES)
         try:
-            _probe.attach(os.fspath(uclib._name), engine._uch.value, self.target, frames, limit)
+            library = os.fspath(uclib._name), engine._uch.value, self.target
+            _probe.attach(*library, frames, limit, options.follows_calls, options.simulates)
         except RuntimeError as problem:
             raise BlockwattError(f"{problem}; install the wheel of unicorn 2.1.4") from None
         except MemoryError:
@@ -108,9 +113,7 @@ class Machine(ABC):
     def run_boot_code(self, code: str, expected: Trap = Trap.SYSCALL) -> None:
         self.write_boot_page(BOOT_PAGE, bytes.fromhex(code))
         self.write_register(self.pc_register, BOOT_PAGE)
-        reason, number, _, _, _ = _probe.run(1000)
-        _probe.name_blocks(lambda *translation: 0)
-        _probe.credit(0, False)
+        reason, number, _, _ = _probe.run(1000)
         trap = _TRAPS.get(reason) or self.exceptions.get(number)
         if trap is not expected:
             raise BlockwattError(f"Unicorn failed to start the processor ({reason}, {number})")

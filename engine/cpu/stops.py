@@ -1,4 +1,4 @@
-"""Why the processor stopped."""
+"""The numbers that the probes and Python share: why the processor stopped, and what it counts."""
 
 from enum import Enum, IntEnum, auto
 
@@ -14,6 +14,35 @@ class Reason(IntEnum):
     NO_MEMORY = 5
     SYSCALL = 6
     VEX = 7
+    WATCH = 8
+
+
+class Watch(IntEnum):
+    """Bits of the number that comes with `Reason.WATCH`."""
+
+    CALL = 1
+    RETURN = 2
+
+
+class Detail(IntEnum):
+    """How much of the caches and predictors is simulated."""
+
+    NONE = 0
+    #: Only the sampled sets of the second level.
+    SKIM = 1
+    FULL = 2
+
+
+class Rows(IntEnum):
+    """The probes' tables. events.py has the layout of each."""
+
+    COUNTS = 0
+    CONTEXT_COUNTS = 1
+    CALLS = 2
+    EDGES = 3
+    ACCESSES = 4
+    MISSES = 5
+    MISPREDICTIONS = 6
 
 
 class Trap(Enum):

@@ -20,15 +20,18 @@ from blockwatt.engine.linux.lifecycle import add_process, add_thread, begin_prog
 from blockwatt.engine.linux.loader import load
 from blockwatt.engine.linux.memory.physical import PhysicalMemory
 from blockwatt.engine.linux.outside import Outside, Stopped
+from blockwatt.engine.linux.profiling.tally import Tally
+from blockwatt.engine.linux.profiling.watches import Watches
 from blockwatt.engine.linux.program import Executable, Program, environment, first_program
-from blockwatt.engine.linux.scheduler import Scheduler
-from blockwatt.engine.linux.tally import Tally
+from blockwatt.engine.linux.scheduler import InstructionsSpent, Scheduler
 from blockwatt.engine.linux.tasks import RLIM_INFINITY, Credentials, Kernel, Process, Thread
 from blockwatt.engine.options import GuestOptions
 from blockwatt.errors import BlockwattError
 
 _Ending = Literal["exited", "killed", "stopped", "deadlock", "limit"]
 _SEED = 0
+#: As `timeout` exits.
+_TIMED_OUT = 124
 _WAITERS_NAMED = 12
 
 
@@ -39,20 +42,24 @@ class Emulator:
         abi, clock, journal = abi_for(isa), Clock(options.clock_rate), Journal()
         physical = PhysicalMemory(abi.word_size, options.memory_limit_bytes)
         machine = machine_for(isa)(
-            options.features,
+            options,
             physical.arena_bytes // PAGE_SIZE,
             physical.limit_bytes // PAGE_SIZE,
             clock.after_ns,
         )
         chance = random.Random(_SEED)
         files = FileSystem(options, isa, clock, journal, chance, sysroot, self._hold)
-        images = Images(machine, journal)
+        images = Images(
+            machine, journal, options.watched_functions if options.follows_calls else None
+        )
         self.kernel = Kernel(options, abi, machine, physical, clock, journal, images, chance, files)
-        self._tally = Tally(self.kernel)
-        self._outside = Outside(self.kernel, self._tally, link)
         procfs.mount(self.kernel)
         variables = environment(options)
         journal.emit(events.Started(isa, program.main.host_path, variables))
+        self._tally = Tally(self.kernel)
+        self._watches = Watches(self.kernel, self._tally)
+        self._outside = Outside(self.kernel, self._tally, link)
+        self._limit_status = 128 + signal.SIGKILL
         try:
             self._start(program, loader, [os.fsencode(f"{k}={v}") for k, v in variables.items()])
         except (MemoryError, LimitReached):
@@ -99,19 +106,22 @@ class Emulator:
                     kill_process(process, kernel.abi.signals["SIGKILL"])
         finally:
             kernel.filesystem.close()
-        status = 128 + signal.SIGKILL if ending == "limit" else kernel.exit_status
+        status = self._limit_status if ending == "limit" else kernel.exit_status
         assert status is not None
+        self._watches.finish()
         self._outside.send_batch("waiting", events.Finished(ending, status))
 
     def _run_guests(self) -> _Ending:
         kernel = self.kernel
         try:
-            Scheduler(kernel, self._tally, self._outside).run()
+            Scheduler(kernel, self._tally, self._watches, self._outside).run()
         except Stopped:
             return "stopped"
         except (LimitReached, MemoryError) as problem:
             cause = problem if isinstance(problem, LimitReached) else kernel.physical.exhausted()
             kernel.journal.note("limit", f"the run was ended: {cause}")
+            if isinstance(problem, InstructionsSpent):
+                self._limit_status = _TIMED_OUT
             return "limit"
         if kernel.exit_status is None:
             kernel.journal.note("deadlock", f"deadlock: {self._who_waits()}")

@@ -4,9 +4,9 @@ from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.machine import EXECUTE, WRITE
 from blockwatt.engine.cpu.stops import Trap
 from blockwatt.engine.linux.lifecycle import kill_process
+from blockwatt.engine.linux.profiling.tally import Tally
 from blockwatt.engine.linux.signals.sending import force_signal
 from blockwatt.engine.linux.signals.state import SI_KERNEL, SignalInfo
-from blockwatt.engine.linux.tally import Tally
 from blockwatt.engine.linux.tasks import Thread
 
 SEGV_MAPERR, SEGV_ACCERR, BUS_ADRERR = 1, 2, 2

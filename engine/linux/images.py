@@ -1,59 +1,87 @@
 """Gives ids to the files that code runs from, and to the blocks in them."""
 
 import os
-from functools import partial
+from collections.abc import Collection
+from typing import NamedTuple
 
 from blockwatt.engine import events
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.machine import Machine
+from blockwatt.engine.cpu.stops import Watch
 from blockwatt.engine.linux.journal import Journal, readable
 from blockwatt.engine.linux.memory.physical import MappedFile
+from blockwatt.engine.linux.memory.regions import Region
 from blockwatt.engine.linux.memory.space import Memory
+from blockwatt.engine.symbols.entries import Entries
 
 ANONYMOUS = "[anon]"
 #: A block without its id: image, offset, PC, mode, instructions, code and IT state.
 _Identity = tuple[int, int, int, events.Mode, int, bytes, int]
 
 
+class _Home(NamedTuple):
+    """A region's image, and what turns an address in it into an offset."""
+
+    image_id: int
+    shift: int
+    roles: dict[int, int]
+    names: dict[int, set[str]]
+
+
 class Images:
-    def __init__(self, machine: Machine, journal: Journal) -> None:
+    def __init__(self, machine: Machine, journal: Journal, watched: Collection[str] | None) -> None:
+        """`watched` names the functions whose calls stop the guest; None if none are followed."""
+        #: The memory that the processor runs in.
+        self.running: Memory | None = None
+        #: The watched names of functions, by their entry block.
+        self.watched_blocks: dict[int, set[str]] = {}
+        #: The watched names that some image has.
+        self.found_names: set[str] = set()
+        self._watched = watched
         self._machine = machine
         self._journal = journal
         self._image_count = 0
-        self._files: dict[tuple[object, ...], int] = {}
+        self._files: dict[tuple[object, ...], _Home] = {}
+        self._latest: tuple[Memory, Region, _Home] | None = None
         self._helper_page: dict[str, int] = {}
         self._block_ids: dict[_Identity, int] = {}
         self._blocks: list[_Identity] = []
         self._announced = 0
+        _probe.set_namer(self._name)
 
     def _new_image(self, name: str, host_path: str | None) -> int:
         self._journal.emit(events.Image(self._image_count, readable(name), host_path))
         self._image_count += 1
         return self._image_count - 1
 
-    def _file_image(self, file: MappedFile) -> int:
+    def _file_home(self, file: MappedFile) -> _Home:
         key = file.name, file.device, file.inode, file.version
         if key not in self._files:
             # The descriptor's own link still leads to a file that was renamed since.
-            self._files[key] = self._new_image(
-                file.name, os.readlink(f"/proc/self/fd/{file.host.fd}")
-            )
+            image_id = self._new_image(file.name, os.readlink(f"/proc/self/fd/{file.host.fd}"))
+            home = _Home(image_id, 0, {}, {})
+            if self._watched is not None:
+                entries = Entries(file.host.fd, self._watched)
+                self.found_names.update(*entries.names.values())
+                home = _Home(image_id, 0, entries.roles, entries.names)
+            self._files[key] = home
         return self._files[key]
 
-    def _locate(self, memory: Memory, pc: int) -> tuple[int, int] | None:
-        region = memory.regions.find(pc)
-        if region is None:
-            return None
+    def _home(self, memory: Memory, region: Region) -> _Home:
         if region.file and region.file.name and not region.shared:
-            return self._file_image(region.file), region.offset + pc - region.start
+            return self._file_home(region.file)._replace(shift=region.offset - region.start)
         name = region.name or ANONYMOUS
-        known = self._helper_page if pc >= memory.stack_top else memory.images
+        known = self._helper_page if region.start >= memory.stack_top else memory.images
         if name not in known:
             known[name] = self._new_image(name, None)
-        return known[name], pc
+        return _Home(known[name], 0, {}, {})
 
     def place(self, memory: Memory, pc: int) -> events.Place:
-        return events.Place(pc, *(self._locate(memory, pc) or (None, pc)))
+        region = memory.regions.find(pc)
+        if region is None:
+            return events.Place(pc, None, pc)
+        home = self._home(memory, region)
+        return events.Place(pc, home.image_id, pc + home.shift)
 
     def _block_id(self, identity: _Identity) -> int:
         block_id = self._block_ids.setdefault(identity, len(self._blocks))
@@ -61,14 +89,20 @@ class Images:
             self._blocks.append(identity)
         return block_id
 
-    def _name(self, memory: Memory, pc: int, flags: int, instructions: int, code: bytes) -> int:
-        place = self._locate(memory, pc)
-        assert place, "code was translated from unmapped memory"
+    def _name(self, pc: int, flags: int, length: int, code: bytes) -> tuple[int, int, int, int]:
+        memory, latest = self.running, self._latest
+        assert memory
+        region = memory.regions.find(pc)
+        assert region, "code was translated from unmapped memory"
+        if not latest or latest[1] is not region or latest[0] is not memory:
+            latest = self._latest = memory, region, self._home(memory, region)
+        image_id, shift, roles, names = latest[2]
+        offset = pc + shift
         mode, it_state = self._machine.block_mode(flags)
-        return self._block_id((*place, pc, mode, instructions, code, it_state))
-
-    def name_new_blocks(self, memory: Memory) -> None:
-        _probe.name_blocks(partial(self._name, memory))
+        block_id = self._block_id((image_id, offset, pc, mode, length, code, it_state))
+        if offset in names:
+            self.watched_blocks[block_id] = names[offset]
+        return block_id, image_id, roles.get(offset, 0), Watch.CALL if offset in names else 0
 
     def instructions_in(self, block_id: int) -> int:
         return self._blocks[block_id][4]

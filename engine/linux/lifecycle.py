@@ -4,6 +4,7 @@ import os
 import signal
 from collections.abc import Sequence
 
+from blockwatt.engine.cpu import _probe
 from blockwatt.engine.events import Place
 from blockwatt.engine.linux.errors import LimitReached
 from blockwatt.engine.linux.futex import release_futexes
@@ -60,7 +61,8 @@ def replace_program(
     process, kernel = thread.process, thread.kernel
     for other in [other for other in process.threads if other is not thread]:
         _retire(other)
-    release_futexes(thread)
+    _leave_program(thread)
+    thread.stack = _probe.new_stack(False)
     kernel.threads[process.pid] = kernel.threads.pop(thread.tid)
     thread.tid = process.pid
     thread.alt_stack, thread.segments = AltStack(), {}
@@ -92,13 +94,19 @@ def _leave_shared_descriptors(process: Process, keep_copy: bool) -> bool:
     return shared
 
 
+def _leave_program(thread: Thread) -> None:
+    release_futexes(thread)
+    if thread.on_leave:
+        thread.on_leave()
+
+
 def _retire(thread: Thread) -> None:
     thread.ended = True
     thread.stop_waiting()
     if call := thread.call:
         thread.call = None
         call.coroutine.close()
-    release_futexes(thread)
+    _leave_program(thread)
     thread.context = None
     thread.process.threads.remove(thread)
     del thread.kernel.threads[thread.tid]

@@ -10,9 +10,9 @@ from typing import Literal
 
 from blockwatt.engine import events
 from blockwatt.engine.linux.perf_maps import read_perf_map
+from blockwatt.engine.linux.profiling.tally import Tally
 from blockwatt.engine.linux.reports import announce_process, announce_syscalls
 from blockwatt.engine.linux.signals.sending import signal_group
-from blockwatt.engine.linux.tally import Tally
 from blockwatt.engine.linux.tasks import Kernel, Thread
 from blockwatt.engine.linux.waiting import HostQueue, OutsideQueue, Wait
 
@@ -100,7 +100,7 @@ class Outside:
 
     def send_batch(self, state: _State, *last: events.Event) -> None:
         kernel, clock = self._kernel, self._kernel.clock
-        self._tally.send()
+        self._tally.send_batch(whole=bool(last) or state == "paused")
         for process in kernel.processes.values():
             if not process.ended:
                 announce_process(process)

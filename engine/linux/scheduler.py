@@ -10,23 +10,31 @@ from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.stops import Reason, Trap
 from blockwatt.engine.linux.clock import NS_PER_S
 from blockwatt.engine.linux.dispatch import Dispatcher
+from blockwatt.engine.linux.errors import LimitReached
 from blockwatt.engine.linux.faults import handle_trap
 from blockwatt.engine.linux.outside import Outside
+from blockwatt.engine.linux.profiling.tally import Tally
+from blockwatt.engine.linux.profiling.watches import Watches
 from blockwatt.engine.linux.signals.delivery import deliver_signals
-from blockwatt.engine.linux.tally import Tally
 from blockwatt.engine.linux.tasks import Kernel, Thread
 
 #: Blocks that a thread may run past its turn to finish a load-exclusive and its store.
 _GRACE_BLOCKS = 8
 
 
+class InstructionsSpent(LimitReached):
+    pass
+
+
 class Scheduler:
-    def __init__(self, kernel: Kernel, tally: Tally, outside: Outside) -> None:
+    def __init__(self, kernel: Kernel, tally: Tally, watches: Watches, outside: Outside) -> None:
         self._kernel = kernel
         self._machine = kernel.machine
         self._clock = kernel.clock
         self._tally = tally
+        self._watches = watches
         self._outside = outside
+        self._last_instruction = kernel.options.max_instructions or 2**63
         self._dispatcher = Dispatcher(kernel)
 
     def run(self) -> None:
@@ -80,12 +88,13 @@ class Scheduler:
         kernel, clock = self._kernel, self._clock
         if kernel.current is not thread:
             self._switch_to(thread)
+        self._tally.count_for(thread)
         if kernel.options.flush_tlb:
             _probe.flush_tlb()
         if thread.call:
             thread.stop_waiting()
             self._dispatcher.resume(thread)
-        thread.turn_end = clock.instructions + kernel.options.time_slice
+        thread.turn_end = clock.end_of_turn(kernel.options.time_slice)
         grace = _GRACE_BLOCKS
         while self._can_run(thread):
             if clock.instructions < thread.turn_end:
@@ -111,23 +120,27 @@ class Scheduler:
     def _execute(self, thread: Thread, budget: int) -> None:
         """Run until the budget is spent, or a system call or fault has been dealt with."""
         clock, tally, memory = self._clock, self._tally, thread.process.memory
-        budget = min(budget, tally.epoch_end - clock.instructions)
+        budget = min(budget, tally.room(), self._last_instruction - clock.instructions)
+        if clock.instructions >= self._last_instruction:
+            raise InstructionsSpent(
+                f"the guests have run {self._last_instruction:,} instructions (--max-instructions)"
+            )
         due_ns = clock.next_due_ns()
         if due_ns is not None:
             budget = min(budget, clock.instructions_until(due_ns))
         tally.count_for(thread)
         _probe.switch_space(memory.space)
-        reason, number, address, executed, new_blocks = _probe.run(budget)
-        if new_blocks:
-            self._kernel.images.name_new_blocks(memory)
+        self._kernel.images.running = memory
+        reason, number, address, executed = _probe.run(budget)
         tally.add(thread, executed)
-        if reason != Reason.BUDGET:
+        if reason == Reason.WATCH:
+            self._watches.attend(thread, number)
+        elif reason != Reason.BUDGET:
             trap = self._machine.trap_of(reason, number)
             if trap is Trap.SYSCALL:
                 self._dispatcher.enter(thread)
             elif handle_trap(thread, tally, trap, number, address) is Trap.YIELD:
                 thread.end_turn()
-        if clock.instructions >= tally.epoch_end:
-            tally.end_epoch()
+        tally.attend()
         if due_ns is not None and due_ns <= clock.now_ns:
             clock.fire_due()

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from blockwatt.engine import events
+from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.machine import Context, Machine
 from blockwatt.engine.linux.abi.base import Abi
 from blockwatt.engine.linux.clock import Clock, Timer
@@ -57,6 +58,8 @@ class Kernel:
     #: The first process's, as a shell would give it.
     exit_status: int | None = None
     killed: bool = False
+    #: Obeys a request of include/blockwatt.h, given its number and argument.
+    on_marker: Callable[[Thread, int, int], None] = lambda *request: None
 
     def new_id(self) -> int:
         self.next_id += 1
@@ -166,6 +169,10 @@ class Thread:
         self.tid = tid
         self.name = name
         self.context: Context | None = None
+        #: The shadow of its call stack.
+        self.stack = _probe.new_stack(False)
+        #: Run when it ends or changes program.
+        self.on_leave: Callable[[], None] | None = None
         #: Run once with the thread's registers in the processor, before it next executes.
         self.on_resume: Callable[[], None] | None = None
         #: The system call that it is in, and what that waits for.

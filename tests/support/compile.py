@@ -18,10 +18,11 @@ FREESTANDING = ("-O2", "-static", "-nostdlib", "-ffreestanding", "-fno-pie", "-n
 def build(source, isa, flags=("-O2", "-static"), *, name=None):
     """The path of `source` compiled for `isa`.
 
-    `source` is a Path (.c or .S), or text: C, unless `name` ends in .S. Flags follow the source,
+    `source` is a Path (.c, .cc or .S), or text: C, unless `name` ends in .S. Flags follow the source,
     so libraries can be among them. A change to a header beside a Path rebuilds it.
     """
-    compiler = tool(TOOLS[isa].gcc)
+    is_cpp = isinstance(source, Path) and source.suffix == ".cc"
+    compiler = tool(TOOLS[isa].gcc.replace("gcc", "g++") if is_cpp else TOOLS[isa].gcc)
     if isinstance(source, Path):
         text = source.read_text()
         headers = [header.read_text() for header in sorted(source.parent.glob("*.h"))]

@@ -5,13 +5,14 @@
 #include "blocks.h"
 
 #include <stdlib.h>
-#include <string.h>
 
+#include "accesses.h"
+#include "branches.h"
+#include "calls.h"
+#include "hook.h"
 #include "stop.h"
 #include "tlb.h"
-#include "totals.h"
 
-#define MIPS_BRANCH_STATE 0x87f800
 #define COUNTERS_PER_CHUNK 1024
 
 typedef struct Chunk {
@@ -28,12 +29,7 @@ typedef struct {
     void *callback, *user_data;
 } Hook;
 
-int64_t budget;
-Counter *latest_block;
-Unnamed *unnamed_blocks;
-
-static Unnamed *last_unnamed;
-static Counter *counted;
+static Namer *name;
 /* `retired` has the counters of translations that QEMU has thrown away. */
 static Chunk *chunks, *retired;
 static Hook *block_hook;
@@ -59,7 +55,7 @@ static uint64_t find_vex(const Translation *translation, const uint8_t *code)
     return 0;
 }
 
-static __attribute__((noinline, cold)) _Noreturn void stop_before(Counter *counter)
+void blocks_stop_before(Counter *counter)
 {
     if (counter->floor != INT64_MAX)
         stop_now((Stop){STOP_BUDGET}, 0);
@@ -67,18 +63,6 @@ static __attribute__((noinline, cold)) _Noreturn void stop_before(Counter *count
     uint8_t code[2 * PAGE_BYTES];
     guest_read(current_space, translation.pc, code, translation.size, 0);
     stop_now((Stop){STOP_VEX, 0, find_vex(&translation, code)}, 0);
-}
-
-static void on_block(uc_engine *uc, uint64_t pc, uint32_t size, Counter *counter)
-{
-    if (unlikely(budget <= counter->floor))
-        stop_before(counter);
-    budget -= counter->instructions;
-    latest_block = counter;
-    if (unlikely(!counter->count++)) {
-        counter->next_counted = counted;
-        counted = counter;
-    }
 }
 
 static int64_t floor_of(const Translation *translation, const uint8_t *code)
@@ -99,9 +83,7 @@ static int64_t floor_of(const Translation *translation, const uint8_t *code)
 static Counter *spare_counter(void)
 {
     if (!chunks || chunks->used == COUNTERS_PER_CHUNK) {
-        Chunk *chunk = calloc(1, sizeof *chunk);
-        if (!chunk)
-            abort();
+        Chunk *chunk = allocate(sizeof *chunk);
         chunk->next = chunks;
         chunks = chunk;
     }
@@ -116,18 +98,22 @@ static void *on_translate(void *cpu, uint64_t pc, uint64_t cs_base, uint32_t fla
     chunks->used++;
 
     Translation translation = translation_read(block);
-    Unnamed *unnamed = calloc(1, sizeof *unnamed + translation.size);
-    if (!unnamed)
-        abort();
-    unnamed->counter = counter;
-    unnamed->translation = translation;
-    guest_read(current_space, translation.pc, unnamed->code, translation.size, 0);
-    *(unnamed_blocks ? &last_unnamed->next : &unnamed_blocks) = unnamed;
-    last_unnamed = unnamed;
-
-    counter->floor = floor_of(&translation, unnamed->code);
+    uint8_t bytes[4 + 2 * PAGE_BYTES], *code = bytes + 4;
+    guest_read(current_space, translation.pc, code, translation.size, 0);
+    /* How a block ends can depend on the instruction before its only one. */
+    memset(bytes, 0, 4);
+    if (translation.instructions == 1)
+        guest_read(current_space, translation.pc - 4, bytes, 4, 0);
+    if (!name(&translation, code, counter))
+        budget = 0;
+    counter->floor = floor_of(&translation, code);
+    counter->context = NOT_COUNTED;
     counter->instructions = translation.instructions;
+    counter->branch = branch_of(&translation, code);
+    counter->ending = calls_ending(counter->branch, counter->role);
+    counter->end = translation.pc + translation.size;
     counter->translation = block;
+    accesses_describe(counter);
     return block;
 }
 
@@ -144,7 +130,8 @@ static void generate_call_but_exit_checks(void *context, void *function, void *r
 static void on_translations_discarded(void *cpu)
 {
     discard_translations(cpu);
-    latest_block = NULL;
+    hook_pause();
+    stack->previous.translation = NULL;
     while (chunks) {
         Chunk *chunk = chunks;
         chunks = chunk->next;
@@ -153,29 +140,29 @@ static void on_translations_discarded(void *cpu)
     }
 }
 
-void blocks_credit(uint32_t tid, bool keep)
+void blocks_sweep(void)
 {
-    for (Counter *counter = counted; counter; counter = counter->next_counted) {
-        if (keep)
-            totals_add(tid, counter->block_id, counter->count);
-        counter->count = 0;
-    }
-    counted = NULL;
     while (retired) {
         Chunk *chunk = retired;
         retired = chunk->next;
+        for (unsigned i = 0; i < chunk->used; i++)
+            free(chunk->counters[i].accesses);
         free(chunk);
     }
 }
 
-bool blocks_install(void)
+bool blocks_install(Namer *namer, bool follows_calls, bool simulates)
 {
+    name = namer;
+    if (simulates)
+        accesses_install();
     exit_check = library_find("helper_check_exit_request");
     generate_call = library_redirect("tcg_gen_callN", generate_call_but_exit_checks);
     generate_block = library_redirect("tb_gen_code", on_translate);
     discard_translations = library_redirect("tb_flush", on_translations_discarded);
     /* It must stay the only block hook: Unicorn calls a lone one straight from generated code. */
     uc_hook hook;
+    BlockHook *on_block = hook_for(follows_calls, simulates);
     if (lib.hook_add(lib.uc, &hook, UC_HOOK_BLOCK, on_block, &budget, 1, 0))
         return false;
     block_hook = (Hook *)hook;

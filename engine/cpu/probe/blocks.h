@@ -1,34 +1,12 @@
-/* The block hook, and the counter that each translation gets. */
+/* Gives each translation its counter. */
 #pragma once
+#include "counter.h"
 #include "translation.h"
 
-typedef struct Counter {
-    uint64_t count;
-    /* The hook stops before this block once the budget is this low. */
-    int64_t floor;
-    uint32_t instructions;
-    /* Given by Python, which knows what is mapped where. */
-    uint32_t block_id;
-    struct Counter *next_counted;
-    const void *translation;
-} Counter;
+/* Sets the counter's block id, image, role and watch. False ends the run of the processor. */
+typedef bool Namer(const Translation *translation, const uint8_t *code, Counter *counter);
 
-/* A translation that has no block id yet. Its code is copied, since it may be rewritten. */
-typedef struct Unnamed {
-    struct Unnamed *next;
-    Counter *counter;
-    Translation translation;
-    uint8_t code[];
-} Unnamed;
-
-/* Instructions that may still run. The last block takes it below 0. */
-extern int64_t budget;
-/* The block that began last, or null. */
-extern Counter *latest_block;
-/* Oldest first. Whoever takes the list frees it. */
-extern Unnamed *unnamed_blocks;
-
-bool blocks_install(void);
-
-/* Moves what was counted since the last call to the totals of a thread, or drops it. */
-void blocks_credit(uint32_t tid, bool keep);
+bool blocks_install(Namer *namer, bool follows_calls, bool simulates);
+_Noreturn void blocks_stop_before(Counter *counter);
+/* Frees the counters of translations that QEMU has thrown away. Call it after a credit. */
+void blocks_sweep(void);

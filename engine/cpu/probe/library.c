@@ -45,6 +45,20 @@ void *library_find(const char *name)
     return find(name, suffixes[lib.target]);
 }
 
+GuestRegister library_find_register(int id)
+{
+    bool wide = lib.target == TARGET_AARCH64 || lib.target == TARGET_X86_64;
+    GuestRegister where = {lib.cpu, wide ? UINT64_MAX : UINT32_MAX};
+    uint64_t value = 0, mark = 0x5eed1e55b10c3a70 & where.mask;
+    lib.reg_read(lib.uc, id, &value);
+    lib.reg_write(lib.uc, id, &mark);
+    /* The registers follow QEMU's CPUState, in the same allocation. */
+    while (guest_register(where) != mark)
+        where.address += 4;
+    lib.reg_write(lib.uc, id, &value);
+    return where;
+}
+
 const char *library_missing(void)
 {
     return missing[0] ? missing : NULL;

@@ -45,6 +45,27 @@ typedef struct {
 
 extern Library lib;
 
+/* Whether QEMU's target_ulong has 32 bits. i386 shares the target of x86-64. */
+static inline bool narrow_addresses(void)
+{
+    return lib.target == TARGET_ARM || lib.target == TARGET_MIPSEL;
+}
+
+/* Where QEMU keeps a register. It is up to date between blocks, and faster than `reg_read`. */
+typedef struct {
+    const uint8_t *address;
+    uint64_t mask;
+} GuestRegister;
+
+GuestRegister library_find_register(int id);
+
+static inline uint64_t guest_register(GuestRegister where)
+{
+    uint64_t value;
+    __builtin_memcpy(&value, where.address, sizeof value);
+    return value & where.mask;
+}
+
 /* Each returns null, or the name of what the library lacks. */
 const char *library_open(const char *path, uc_engine *uc, Target target);
 const char *library_missing(void);

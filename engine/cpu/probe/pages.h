@@ -9,11 +9,16 @@ enum { PAGE_READ = 1, PAGE_WRITE = 2, PAGE_EXECUTE = 4, PAGE_SHARED = 8, PAGE_KN
 /* A frame above the flags. A known page without one is anonymous memory not yet touched. */
 typedef uint32_t Entry;
 
+/* Above every guest address. Code has odd tags, and data even ones. */
+#define TAG_SHIFT 48
+
 typedef struct Space {
     void *root;
     /* Asked about a page that is not known; answers through space_populate. */
     void (*describe)(struct Space *space, uint64_t address);
     void *owner;
+    /* In the top bits, to tell its data from that of others in a simulated cache. */
+    uint64_t tag;
 } Space;
 
 typedef enum { TOUCH_DONE, TOUCH_REFUSED, TOUCH_NO_MEMORY } TouchResult;

@@ -1,4 +1,4 @@
-/* What the two halves of the Python module share. `_probe.pyi` documents its functions. */
+/* What the parts of the Python module share. `_probe.pyi` documents its functions. */
 #pragma once
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
@@ -13,4 +13,4 @@
 
 typedef unsigned long long Word;
 
-extern PyMethodDef memory_methods[];
+extern PyMethodDef memory_methods[], profile_methods[];

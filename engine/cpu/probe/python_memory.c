@@ -37,6 +37,8 @@ FUNCTION(new_space)
     Space *space = calloc(1, sizeof *space);
     if (!space)
         return PyErr_NoMemory();
+    static uint16_t made;
+    space->tag = (Word)(uint16_t)(2 * made++) << TAG_SHIFT;
     space->describe = describe;
     space->owner = Py_NewRef(callback);
     return PyLong_FromVoidPtr(space);

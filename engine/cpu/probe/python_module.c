@@ -1,10 +1,11 @@
-/* The module itself, and Python's view of the processor and its counters. */
+/* The module itself, and Python's view of the processor. */
 #include "python.h"
 
 #include "blocks.h"
+#include "calls.h"
+#include "hook.h"
 #include "stop.h"
 #include "tlb.h"
-#include "totals.h"
 
 /* Room for the widest register. */
 typedef union {
@@ -15,10 +16,26 @@ typedef union {
 static uc_context *scratch_context;
 static size_t context_bytes;
 static int64_t budget_at_start;
+static PyObject *namer;
 
 static PyObject *raise_missing(const char *what)
 {
     return PyErr_Format(PyExc_RuntimeError, "this build of Unicorn lacks %s", what);
+}
+
+static bool name_block(const Translation *translation, const uint8_t *code, Counter *counter)
+{
+    if (!namer)
+        return true;
+    PyObject *answer = PyObject_CallFunction(namer, "KIIy#", (Word)translation->pc,
+                                             translation->flags, translation->instructions, code,
+                                             (Py_ssize_t)translation->size);
+    unsigned image;
+    bool named = answer && PyArg_ParseTuple(answer, "IIbb", &counter->block_id, &image,
+                                            &counter->role, &counter->watch);
+    Py_XDECREF(answer);
+    counter->image = named ? (Word)(2 * image + 1) << TAG_SHIFT : 0;
+    return named;
 }
 
 FUNCTION(attach)
@@ -26,13 +43,16 @@ FUNCTION(attach)
     const char *path, *missing;
     Word uc;
     unsigned target, frame_count, limit;
-    ARGUMENTS("sKIII", &path, &uc, &target, &frame_count, &limit);
+    int follows_calls, simulates;
+    ARGUMENTS("sKIIIpp", &path, &uc, &target, &frame_count, &limit, &follows_calls, &simulates);
     if (lib.uc)
         return PyErr_Format(PyExc_RuntimeError, "a process can have only one machine");
     if ((missing = library_open(path, (uc_engine *)uc, target)))
         return raise_missing(missing);
     tlb_install();
-    if (!stop_install() || !blocks_install() || lib.context_alloc(lib.uc, &scratch_context))
+    stack = stack_new(NULL);
+    if (!stop_install() || !blocks_install(name_block, follows_calls, simulates) ||
+        lib.context_alloc(lib.uc, &scratch_context))
         return raise_missing("the hooks of version 2.1.4");
     if ((missing = library_missing()))
         return raise_missing(missing);
@@ -49,14 +69,15 @@ FUNCTION(run)
     if (!current_space)
         return PyErr_Format(PyExc_RuntimeError, "no address space is switched to");
     budget = budget_at_start = instructions;
-    latest_block = NULL;
+    stack->previous.translation = NULL;
+    hook_resume();
     Stop stop = run_until_stop();
+    hook_pause();
     long long executed = budget_at_start - budget;
     budget = budget_at_start = 0;
     if (PyErr_Occurred())
         return NULL;
-    return Py_BuildValue("iiKLO", stop.reason, stop.number, (Word)stop.address, executed,
-                         unnamed_blocks ? Py_True : Py_False);
+    return Py_BuildValue("iiKL", stop.reason, stop.number, (Word)stop.address, executed);
 }
 
 FUNCTION(executed)
@@ -64,23 +85,12 @@ FUNCTION(executed)
     return PyLong_FromLongLong(budget_at_start - budget);
 }
 
-FUNCTION(name_blocks)
+FUNCTION(set_namer)
 {
-    PyObject *name;
-    ARGUMENTS("O", &name);
-    while (unnamed_blocks) {
-        Unnamed *block = unnamed_blocks;
-        const Translation *translation = &block->translation;
-        PyObject *id = PyObject_CallFunction(name, "KIIy#", (Word)translation->pc,
-                                             translation->flags, translation->instructions,
-                                             block->code, (Py_ssize_t)translation->size);
-        if (!id)
-            return NULL;
-        block->counter->block_id = PyLong_AsUnsignedLongMask(id);
-        Py_DECREF(id);
-        unnamed_blocks = block->next;
-        free(block);
-    }
+    PyObject *function;
+    ARGUMENTS("O", &function);
+    Py_XDECREF(namer);
+    namer = Py_NewRef(function);
     Py_RETURN_NONE;
 }
 
@@ -88,7 +98,7 @@ FUNCTION(place_in_latest_block)
 {
     Word pc;
     ARGUMENTS("K", &pc);
-    if (latest_block) {
+    if (latest_block->translation) {
         Translation translation = translation_read(latest_block->translation);
         InstructionStart starts[MAX_BLOCK_INSTRUCTIONS];
         translation_starts(&translation, starts);
@@ -97,31 +107,6 @@ FUNCTION(place_in_latest_block)
                 return Py_BuildValue("IiK", latest_block->block_id, i, (Word)starts[i].state);
     }
     Py_RETURN_NONE;
-}
-
-FUNCTION(credit)
-{
-    unsigned tid;
-    int keep;
-    ARGUMENTS("Ip", &tid, &keep);
-    blocks_credit(tid, keep);
-    Py_RETURN_NONE;
-}
-
-FUNCTION(add_count)
-{
-    unsigned tid, block_id;
-    long long count;
-    ARGUMENTS("IIL", &tid, &block_id, &count);
-    totals_add(tid, block_id, count);
-    Py_RETURN_NONE;
-}
-
-FUNCTION(take_counts)
-{
-    size_t length;
-    const Total *totals = totals_take(&length);
-    return PyBytes_FromStringAndSize((const char *)totals, length * sizeof *totals);
 }
 
 static int register_at(PyObject *ids, Py_ssize_t index)
@@ -210,11 +195,10 @@ FUNCTION(restore_context)
 }
 
 static PyMethodDef methods[] = {
-    METHOD(attach),         METHOD(run),            METHOD(executed),
-    METHOD(name_blocks),    METHOD(credit),         METHOD(place_in_latest_block),
-    METHOD(add_count),      METHOD(take_counts),    METHOD(read_register),
-    METHOD(write_register), METHOD(read_registers), METHOD(dump_registers),
-    METHOD(load_registers), METHOD(save_context),   METHOD(restore_context),
+    METHOD(attach),         METHOD(run),             METHOD(executed),
+    METHOD(set_namer),      METHOD(read_register),   METHOD(place_in_latest_block),
+    METHOD(write_register), METHOD(read_registers),  METHOD(dump_registers),
+    METHOD(load_registers), METHOD(restore_context), METHOD(save_context),
     {NULL},
 };
 
@@ -224,6 +208,7 @@ PyMODINIT_FUNC PyInit__probe(void)
 {
     PyObject *module = PyModule_Create(&definition);
     if (module && (PyModule_AddFunctions(module, memory_methods) ||
+                   PyModule_AddFunctions(module, profile_methods) ||
                    PyModule_AddIntMacro(module, WINDOW_FRAMES)))
         Py_CLEAR(module);
     return module;

@@ -17,6 +17,8 @@ typedef enum {
     STOP_SYSCALL,
     /* The next block has a VEX-coded instruction at `address`. */
     STOP_VEX,
+    /* The next block follows a call or a return that Python watches. `number` has the bits. */
+    STOP_WATCH,
 } StopReason;
 
 typedef struct {

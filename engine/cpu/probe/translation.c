@@ -18,11 +18,6 @@
                       from->host_code + from->host_size};                                          \
     })
 
-static bool narrow_addresses(void)
-{
-    return lib.target == TARGET_ARM || lib.target == TARGET_MIPSEL;
-}
-
 Translation translation_read(const void *block)
 {
     return narrow_addresses() ? READ(uint32_t, block) : READ(uint64_t, block);

@@ -3,6 +3,8 @@
 #include "library.h"
 
 #define MAX_BLOCK_INSTRUCTIONS 512
+/* In a translation's flags and an instruction's state. */
+#define MIPS_BRANCH_STATE 0x87f800
 
 typedef struct {
     uint64_t pc;
@@ -13,7 +15,7 @@ typedef struct {
 
 typedef struct {
     uint64_t pc;
-    /* On MIPS, not 0 in a delay slot. */
+    /* Not 0 in a MIPS delay slot, or in a Thumb IT block. */
     uint64_t state;
 } InstructionStart;
 

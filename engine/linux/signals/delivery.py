@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from blockwatt.engine.cpu import _probe
 from blockwatt.engine.linux.abi.base import SS_DISABLE, SS_ONSTACK, Delivery
 from blockwatt.engine.linux.lifecycle import kill_process
 from blockwatt.engine.linux.signals.sending import (
@@ -60,6 +61,7 @@ def _enter_handler(thread: Thread, info: SignalInfo) -> None:
         top = stack.base + stack.size
     blocked = thread.blocked if thread.saved_blocked is None else thread.saved_blocked
     delivery = Delivery(info, action, top, blocked, packed_alt_stack(thread))
+    interrupted_pc = machine.pc
     try:
         abi.enter_handler(machine, thread.memory, delivery)
     except OSError:
@@ -69,6 +71,9 @@ def _enter_handler(thread: Thread, info: SignalInfo) -> None:
             process.actions.pop(segv)
         force_signal(thread, SignalInfo(segv))
         return
+    # The handler has returned, or was jumped out of, once SP is above its frame.
+    lowest_sp = stack.base if stack.holds(machine.sp) else 0
+    _probe.enter_handler(interrupted_pc, lowest_sp, machine.sp + 2 * abi.word_size)
     thread.saved_blocked = None
     thread.blocked |= action.mask | (0 if action.flags & SA_NODEFER else bit(info.number))
     thread.blocked &= ~unblockable(abi)

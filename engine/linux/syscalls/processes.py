@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from unicorn.x86_const import UC_X86_REG_FS_BASE, UC_X86_REG_GS_BASE
 
+from blockwatt.engine.cpu import _probe
 from blockwatt.engine.linux import lifecycle
 from blockwatt.engine.linux.elf import BadProgram, ForeignProgram
 from blockwatt.engine.linux.errors import error
@@ -97,6 +98,8 @@ async def _clone(thread: Thread, request: _Clone) -> int:
     )
     if not flags & CLONE_VM or flags & CLONE_VFORK:
         child.alt_stack = thread.alt_stack
+    if request.stack in (0, machine.sp):
+        child.stack = _probe.new_stack(True)
     if flags & CLONE_CHILD_CLEARTID:
         child.clear_tid_address = request.child_tid
     with suppress(OSError):

@@ -3,6 +3,7 @@
 import errno
 from contextlib import suppress
 
+from blockwatt.engine.cpu import _probe
 from blockwatt.engine.linux.abi.base import SS_DISABLE, SS_ONSTACK
 from blockwatt.engine.linux.errors import error
 from blockwatt.engine.linux.signals import sending
@@ -179,6 +180,7 @@ def sigreturn(thread: Thread, *, realtime: bool) -> int:
     context = machine.save()
     machine.clear_monitor(context)
     machine.restore(context)
+    _probe.leave_handler(machine.pc)
     return NO_RESULT
 
 

@@ -15,6 +15,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NoReturn
 
 from blockwatt.cli.messages import say
@@ -35,6 +36,7 @@ VERBS = {
     "sysroot": "unpack Debian packages for a guest",
 }
 
+_DEMO_FLAGS = ("--ascii", "--light")
 _FAILURE = 2
 #: As for `env` and `timeout`: `record` leaves the lower statuses to its guest.
 RECORD_FAILURE = 125
@@ -67,9 +69,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(words: list[str]) -> int:
-    verb = words[0] if words else "demo"
-    if words and verb not in VERBS:
+    if not words or words[0] in _DEMO_FLAGS:
+        words = ["demo", *words]
+    elif words[0] not in VERBS:
         return _without_verb(words)
+    verb = words[0]
     module = importlib.import_module(f"blockwatt.cli.{verb}")
     # No abbreviations: a script that used one would break on the next new flag.
     parser = _Parser(prog=f"blockwatt {verb}", description=VERBS.get(verb), allow_abbrev=False)
@@ -87,6 +91,8 @@ def _without_verb(words: list[str]) -> int:
         from blockwatt.engine.store.version import blockwatt_version
 
         print(f"blockwatt {blockwatt_version()}")
+    elif words[0] == "--header":
+        print((Path(__file__).parents[1] / "include/blockwatt.h").read_text(), end="")
     else:
         raise BlockwattError(f"no verb {words[0]!r}: {_suggestion(words[0])}")
     return 0
@@ -105,10 +111,11 @@ def _suggestion(word: str) -> str:
 def _usage() -> str:
     verbs = "\n".join(f"  {verb:<10}{summary}" for verb, summary in VERBS.items())
     return (
-        "usage: blockwatt [--version] [VERB ...]\n\n"
+        "usage: blockwatt [--version] [--header] [VERB ...]\n\n"
         "Block counts, cycles and energy of unmodified Linux programs.\n"
         "With no verb, starts a live demo.\n\n"
         f"verbs:\n{verbs}\n\n"
+        "`blockwatt --header` prints a C header with which a guest marks regions.\n"
         "`blockwatt VERB --help` lists a verb's options."
     )
 

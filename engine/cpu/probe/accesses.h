@@ -1,0 +1,19 @@
+/* Makes generated code leave the address of each load and store in a slot of its own.
+ *
+ * That is one host instruction an access. Unicorn's memory hooks, or an MMIO alias of the arena,
+ * take tens of nanoseconds.
+ */
+#pragma once
+#include "counter.h"
+
+/* Later accesses of a block are not seen. */
+#define MAX_ACCESSES 4096
+
+/* By the access's place in the running block. Whoever reads one sets it to 0, so that an access
+ * whose condition failed is left out.
+ */
+extern uint64_t access_slots[MAX_ACCESSES];
+
+void accesses_install(void);
+/* Gives the counter the accesses of the block that was just translated. */
+void accesses_describe(Counter *counter);

@@ -1,0 +1,1 @@
+"""What is recorded of the guests beside their output: counts, calls, misses and spans."""
