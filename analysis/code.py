@@ -1,6 +1,7 @@
 """The blocks of a run: what they are made of, and what they are called."""
 
 import re
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -8,8 +9,12 @@ import numpy as np
 from blockwatt.analysis.arrays import Array, Flags, Ints, no_ints, pair, rows_of
 from blockwatt.costs.pricing import Mix
 from blockwatt.engine.store.types import Columns
+from blockwatt.engine.symbols.table import Symbol
 
 NO_SYMBOL = -1
+
+#: Given an image id and file offsets, the symbol of each, or nothing if it knows of none.
+Namer = Callable[[int, list[int]], list[Symbol | None]]
 
 _ADDRESS = re.compile(r"0x([0-9a-f]{0,16})")
 _PLACE = re.compile(r"(.+)\+(?:0(?:x([0-9a-f]{0,16}))?)?")
@@ -36,6 +41,10 @@ class Code:
         self._symbol_start: Array = np.zeros(0, np.uint64)
         #: A symbol that a runtime generated starts at an address, any other at a file offset.
         self._symbol_generated: Flags = np.zeros(0, np.bool_)
+        #: Our number for each of the run's symbol ids: symbols that a namer found lie between.
+        self._of_stored = no_ints()
+        self._namer: Namer | None = None
+        self._found: dict[tuple[int, Symbol], int] = {}
         self.images: dict[int, str] = {}
         self._first_image: dict[int, int] = {}
         self._first_by_file: dict[tuple[str, str], int] = {}
@@ -50,7 +59,7 @@ class Code:
             "images": "SELECT image_id, name, coalesce(host_path, '') AS path FROM _raw.images "
             f"WHERE (SELECT count(*) FROM _raw.images) > {len(self.images)} ORDER BY image_id",
             "symbols": "SELECT name, image_id, file_offset, generated FROM _raw.symbols "
-            f"WHERE symbol_id >= {len(self.symbols)} ORDER BY symbol_id",
+            f"WHERE symbol_id >= {len(self._of_stored)} ORDER BY symbol_id",
             "forms": "SELECT name, mnemonic, mode FROM _raw.forms "
             f"WHERE form_id >= {len(self.forms)} ORDER BY form_id",
             "blocks": "SELECT pc, file_offset, octet_length(code) AS size_bytes, instructions, "
@@ -60,7 +69,7 @@ class Code:
             f"WHERE block_id >= {len(self)}",
             # A runtime names its code some time after it has first run.
             "renamed": f"SELECT block_id, symbol_id FROM _raw.blocks WHERE block_id < {len(self)} "
-            f"AND symbol_id >= {len(self.symbols)}",
+            f"AND symbol_id >= {len(self._of_stored)}",
         }
 
     def extend(self, new: dict[str, Columns]) -> None:
@@ -70,8 +79,19 @@ class Code:
         self.forms += new["forms"]["name"].tolist()
         self.mnemonics += new["forms"]["mnemonic"].tolist()
         self.modes += new["forms"]["mode"].tolist()
-        self._add_symbols(new["symbols"], new["renamed"])
-        self._add_blocks(new["blocks"], new["instructions"])
+        symbols, renamed, first = new["symbols"], new["renamed"], len(self)
+        numbers = len(self.symbols) + np.arange(len(symbols["name"]))
+        self._of_stored = np.append(self._of_stored, numbers)
+        self._add_symbols(symbols)
+        self.symbol_id[renamed["block_id"]] = self._of_stored[renamed["symbol_id"]]
+        symbol_ids = np.append(self._of_stored, NO_SYMBOL)[new["blocks"]["symbol_id"]]
+        self._add_blocks(new["blocks"] | {"symbol_id": symbol_ids}, new["instructions"])
+        self._name_from(first)
+
+    def name_with(self, namer: Namer) -> None:
+        """For the blocks that have no symbol, now and as more arrive."""
+        self._namer = namer
+        self._name_from(0)
 
     def mix(self, first_block: int) -> Mix:
         """The blocks from `first_block` on, numbered from 0."""
@@ -169,12 +189,35 @@ class Code:
         names = [name.casefold() for name in self.symbols + images]
         return np.argsort(np.array(sorted(range(len(names)), key=names.__getitem__), np.int64))
 
-    def _add_symbols(self, symbols: Columns, renamed: Columns) -> None:
+    def _name_from(self, first: int) -> None:
+        if self._namer is None:
+            return
+        unnamed = first + np.flatnonzero(self.symbol_id[first:] == NO_SYMBOL)
+        new: list[tuple[int, Symbol]] = []
+        for image in np.unique(self.image_id[unnamed]).tolist():
+            blocks = unnamed[self.image_id[unnamed] == image]
+            symbols = self._namer(image, self.file_offset[blocks].tolist())
+            for block, symbol in zip(blocks.tolist(), symbols, strict=False):
+                if symbol is None:
+                    continue
+                if (image, symbol) not in self._found:
+                    self._found[image, symbol] = len(self.symbols) + len(new)
+                    new.append((image, symbol))
+                self.symbol_id[block] = self._found[image, symbol]
+        self._add_symbols(
+            {
+                "name": np.array([symbol.name for _, symbol in new], object),
+                "image_id": np.array([image for image, _ in new], np.int64),
+                "file_offset": np.array([symbol.offset for _, symbol in new], np.uint64),
+                "generated": np.zeros(len(new), np.bool_),
+            }
+        )
+
+    def _add_symbols(self, symbols: Columns) -> None:
         self.symbols += symbols["name"].tolist()
         self.symbol_image += symbols["image_id"].tolist()
         self._symbol_start = np.append(self._symbol_start, symbols["file_offset"])
         self._symbol_generated = np.append(self._symbol_generated, symbols["generated"])
-        self.symbol_id[renamed["block_id"]] = renamed["symbol_id"]
         self._last_match = None
         self.__dict__.pop("_name_ranks", None)
 

@@ -1,16 +1,31 @@
 """The way in to a run's functions, calls and source lines."""
 
+import os
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from blockwatt.analysis.arrays import Ints, no_ints
+from blockwatt.analysis.calls.annotate import Annotator
 from blockwatt.analysis.calls.graph import Graph
+from blockwatt.analysis.calls.image_files import ImageFiles
 from blockwatt.analysis.calls.index import FunctionIndex
+from blockwatt.analysis.calls.lines import Executed, by_line, executed
+from blockwatt.analysis.calls.snapshots import Annotated, Lines
 from blockwatt.analysis.calls.tables import CallTables
 from blockwatt.analysis.facts import Facts
 from blockwatt.analysis.profile import Profile
 from blockwatt.analysis.selection import Selection
+from blockwatt.analysis.snapshots import Metric
 from blockwatt.engine.live.source import Source
 
 
 class CallAnalysis:
-    """Reads nothing until it is asked, and follows the facts as they are refreshed."""
+    """Reads nothing until it is asked, and follows the facts as they are refreshed.
+
+    Only `add_symbols` and the questions about lines read a file other than the run.
+    """
 
     def __init__(self, source: Source, facts: Facts) -> None:
         self._source = source
@@ -18,10 +33,58 @@ class CallAnalysis:
         self._index = FunctionIndex(facts.code)
         self._tables = CallTables(source)
         self._graph: Graph | None = None
+        self._offsets = no_ints()
 
     def graph(self, profile: Profile, selection: Selection) -> Graph:
         graph = self._graph
         if graph is None or graph.profile is not profile or graph.selection is not selection:
-            self._tables.catch_up(self._facts.status.revision)
+            self._tables.catch_up(self._facts.status)
             graph = self._graph = Graph(self._index, self._tables, profile, selection)
         return graph
+
+    def add_symbols(self, folders: Iterable[str | os.PathLike[str]]) -> list[str]:
+        """Name the blocks that have no symbol, and look here for lines and source too."""
+        if not (folders := list(folders)):
+            return []
+        self._graph = None
+        return self._files.add_folders(folders)
+
+    def instructions(self, profile: Profile, selection: Selection, *, lines: bool) -> Executed:
+        files = self._files if lines else None
+        return executed(self.graph(profile, selection), self._byte_offsets(), files)
+
+    def lines(
+        self,
+        profile: Profile,
+        selection: Selection,
+        *,
+        metric: Metric = "joules",
+        limit: int | None = None,
+    ) -> Lines:
+        found = self.instructions(profile, selection, lines=True)
+        return by_line(self.graph(profile, selection), found, metric, limit)
+
+    def annotate(self, profile: Profile, selection: Selection, function_id: int) -> Annotated:
+        graph = self.graph(profile, selection)
+        found = executed(graph, self._byte_offsets(), self._files, function_id)
+        return self._annotator.annotate(graph, function_id, found)
+
+    @cached_property
+    def _files(self) -> ImageFiles:
+        return ImageFiles(self._source, self._facts.code)
+
+    @cached_property
+    def _annotator(self) -> Annotator:
+        return Annotator(self._source, self._files)
+
+    def _byte_offsets(self) -> Ints:
+        """Of each instruction in its block, in the order of the code's arrays."""
+        code = self._facts.code
+        if len(self._offsets) < len(code.instruction_block):
+            first = code.instruction_block[len(self._offsets)]
+            new = self._source.columns(
+                "SELECT byte_offset FROM _raw.instructions "
+                f"WHERE block_id >= {first} AND block_id < {len(code)} ORDER BY block_id, line"
+            )
+            self._offsets = np.append(self._offsets, new["byte_offset"])
+        return self._offsets

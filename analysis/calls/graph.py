@@ -6,7 +6,7 @@ from posixpath import basename
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Array, Ints, smallest, sum_by
+from blockwatt.analysis.arrays import Array, Floats, Ints, smallest, sum_by
 from blockwatt.analysis.calls import flame
 from blockwatt.analysis.calls.index import FunctionIndex
 from blockwatt.analysis.calls.snapshots import (
@@ -19,7 +19,7 @@ from blockwatt.analysis.calls.snapshots import (
     Neighbours,
 )
 from blockwatt.analysis.calls.tables import CallTables
-from blockwatt.analysis.calls.tree import CallTree, Edges, Sites, Tree
+from blockwatt.analysis.calls.tree import CallTree, Edges, Leaves, Sites, Tree
 from blockwatt.analysis.profile import Costs, Profile, share
 from blockwatt.analysis.selection import Selection
 from blockwatt.analysis.snapshots import Cost, Metric
@@ -72,6 +72,14 @@ class Graph:
     @property
     def sites(self) -> Sites:
         return self._calls.sites
+
+    @property
+    def leaves(self) -> Leaves:
+        return self._calls.leaves
+
+    def site_totals(self, values: Array) -> Floats:
+        """For each site, its callee's inclusive part of some totals by block, such as misses."""
+        return self._calls.site_totals(values)
 
     def notes(self) -> list[str]:
         if not self.has_calls:

@@ -7,7 +7,7 @@ import numpy as np
 from blockwatt.analysis.arrays import Array, Flags, Ints, no_ints, pair, run_starts
 from blockwatt.analysis.selection import Selection
 from blockwatt.engine.live.source import Source
-from blockwatt.engine.store.types import Columns
+from blockwatt.engine.store.types import Columns, RunStatus
 
 NONE = -1
 
@@ -34,38 +34,20 @@ class CallCounts(NamedTuple):
 
 
 class _Growing:
-    """A copy of a table that is mostly appended to, and now and then rewritten."""
+    """A copy of a table that gains rows at its end."""
 
     def __init__(self, table: str, columns: str) -> None:
-        self._table, self._columns = table, columns
+        self._select = f"SELECT window_id, tid, {columns}, count FROM _raw.{table}"
         self.rows: Columns = {}
-        self.forget()
 
-    def forget(self) -> None:
-        self._next_row, self._seen = 0, (0, 0)
+    def query(self) -> str:
+        return f"{self._select} WHERE rowid >= {len(self.rows.get('count', ()))}"
 
-    def queries(self) -> list[str]:
-        old = f"FILTER (rowid < {self._next_row})"
-        return [
-            f"SELECT count(*) {old} AS old_rows, coalesce(sum(count) {old}, 0)::BIGINT AS old_sum, "
-            f"coalesce(max(rowid) + 1, 0) AS next_row FROM _raw.{self._table}",
-            f"SELECT window_id, tid, {self._columns}, count FROM _raw.{self._table} "
-            f"WHERE rowid >= {self._next_row}",
-        ]
-
-    def extend(self, summary: Columns, new: Columns) -> bool:
-        """False if the rows that were read before have changed, and all must be read again."""
-        old_rows, old_sum, next_row = (int(column[0]) for column in summary.values())
-        if (old_rows, old_sum) != self._seen:
-            self.forget()
-            return False
-        if not old_rows:
+    def extend(self, new: Columns) -> None:
+        if not self.rows:
             self.rows = new
         elif len(new["count"]):
             self.rows = {name: np.concatenate([self.rows[name], new[name]]) for name in new}
-        self._next_row = next_row
-        self._seen = old_rows + len(new["count"]), old_sum + int(new["count"].sum())
-        return True
 
 
 class CallTables:
@@ -73,7 +55,7 @@ class CallTables:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._revision: int | None = None
+        self._status: RunStatus | None = None
         self._contexts = Contexts(no_ints(), no_ints())
         self._counts = _Growing("context_counts", "context_id, block_id")
         self._calls = _Growing(
@@ -82,22 +64,35 @@ class CallTables:
             "callee_block_id, callee_context_id",
         )
 
-    def catch_up(self, revision: int) -> None:
-        while self._revision != revision:
-            known = len(self._contexts.parent)
-            contexts = (
-                f"SELECT coalesce(parent_context_id, {NONE}) AS parent, entry_block_id "
-                f"FROM _raw.contexts WHERE context_id >= {known} ORDER BY context_id"
-            )
-            queries = [contexts, *self._counts.queries(), *self._calls.queries()]
-            _, (new, *results) = self._source.snapshot(queries)
-            parent, entry = map(np.concatenate, zip(self._contexts, new.values(), strict=True))
-            # A damaged file must not make a loop of parents.
-            self._contexts = Contexts(
-                np.where(parent < np.arange(len(parent)), parent, NONE), entry
-            )
-            if self._counts.extend(*results[:2]) & self._calls.extend(*results[2:]):
-                self._revision = revision
+    def catch_up(self, status: RunStatus) -> None:
+        before = self._status
+        if before and before.details_revision >= status.details_revision:
+            return
+        if before and before.sums_revision < status.sums_revision:
+            self._forget()
+        while not self._fetch():
+            self._forget()
+
+    def _forget(self) -> None:
+        self._status, self._counts.rows, self._calls.rows = None, {}, {}
+
+    def _fetch(self) -> bool:
+        """False if the tables were rewritten since they were last read."""
+        contexts = (
+            f"SELECT coalesce(parent_context_id, {NONE}) AS parent, entry_block_id FROM "
+            f"_raw.contexts WHERE context_id >= {len(self._contexts.parent)} ORDER BY context_id"
+        )
+        queries = [contexts, self._counts.query(), self._calls.query()]
+        status, (new, counts, calls) = self._source.snapshot(queries)
+        if self._status and self._status.sums_revision != status.sums_revision:
+            return False
+        self._status = status
+        parent, entry = map(np.concatenate, zip(self._contexts, new.values(), strict=True))
+        # A damaged file must not make a loop of parents.
+        self._contexts = Contexts(np.where(parent < np.arange(len(parent)), parent, NONE), entry)
+        self._counts.extend(counts)
+        self._calls.extend(calls)
+        return True
 
     @property
     def recorded(self) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Array, Flags, Floats, Ints, pair, sum_by, unpair
+from blockwatt.analysis.arrays import Array, Flags, Floats, Ints, add_up, pair, sum_by, unpair
 from blockwatt.analysis.calls.forest import ROOT, merged
 from blockwatt.analysis.calls.tables import NONE, CallCounts, ContextCounts, Contexts
 from blockwatt.analysis.profile import Costs
@@ -42,6 +42,14 @@ class Sites(NamedTuple):
     costs: Costs
 
 
+class Leaves(NamedTuple):
+    """How often each block ran in each node of the tree."""
+
+    node: Ints
+    block: Ints
+    executions: Ints
+
+
 class _Links(NamedTuple):
     """Calls, and the ways into a node that were no calls."""
 
@@ -68,17 +76,16 @@ class CallTree:
     ) -> None:
         contexts, counts, self._calls = tables
         self._callee = block_function[self._calls.callee_block]
-        parent, function, costs = _priced(
-            contexts, counts, block_function, block_counts, np.array(block_costs, np.float64)
-        )
+        parent, function, leaves = _placed(contexts, counts, block_function, block_counts)
         forest, function, node = merged(parent, function)
-        costs = _sums(node, costs, len(forest))
-        used = (costs[0] > 0).astype(np.int64)
+        used = np.zeros(len(forest), np.int64)
+        used[node[leaves.node]] = 1
         used[node[self._calls.caller_context]] = used[node[self._calls.callee_context]] = 1
         kept = forest.with_descendants(used) > 0
         self.forest, numbers = forest.only(kept)
         self.function: Ints = function[kept]
-        self._self = costs[:, kept]
+        self._leaves = leaves._replace(node=numbers[node][leaves.node])
+        self._self = self._spread(np.array(block_costs, np.float64))
         self._inclusive = self.forest.with_descendants(self._self)
         self._from = numbers[node[self._calls.caller_context]]
         self._to = numbers[node[self._calls.callee_context]]
@@ -111,14 +118,40 @@ class CallTree:
 
     @cached_property
     def sites(self) -> Sites:
+        first, row = self._site_rows
+        caller, callee, call_block, callee_block = (
+            column[first].astype(np.int64) for column in self._links[:4]
+        )
+        return Sites(caller, callee, call_block, callee_block, *self._totals(row, len(first)))
+
+    def site_totals(self, values: Array) -> Floats:
+        (first, row), links = self._site_rows, self._links
+        below = self.forest.with_descendants(self._spread(np.array([values], np.float64)))
+        totals: Floats = _sums(row, below[:, links.node] * links.part, len(first))[0]
+        return totals
+
+    @cached_property
+    def leaves(self) -> Leaves:
+        node, block, executions = self._leaves
+        keys, sums = add_up(pair(node, block), executions)
+        return Leaves(*unpair(keys), sums)
+
+    def _spread(self, totals: Floats) -> Floats:
+        """From rows of totals by block to rows by node, in proportion to executions."""
+        node, block, executions = self._leaves
+        weights = executions.astype(np.float64)
+        each = totals / np.maximum(np.bincount(block, weights, totals.shape[1]), 1)
+        by_node = [np.bincount(node, row[block] * weights, len(self.forest)) for row in each]
+        return np.array(by_node, np.float64)
+
+    @cached_property
+    def _site_rows(self) -> tuple[Ints, Ints]:
+        """The first link of each site, and the site of each link."""
         links = self._links
         _, edge = np.unique(pair(links.caller, links.callee), return_inverse=True)
         _, ends = np.unique(pair(links.call_block, links.callee_block + 1), return_inverse=True)
         _, first, row = np.unique(pair(edge, ends), return_index=True, return_inverse=True)
-        caller, callee, call_block, callee_block = (
-            column[first].astype(np.int64) for column in links[:4]
-        )
-        return Sites(caller, callee, call_block, callee_block, *self._totals(row, len(first)))
+        return first, row
 
     def _totals(self, row: Ints, size: int) -> tuple[Ints, Costs]:
         links = self._links
@@ -158,34 +191,31 @@ def _sums(groups: Ints, rows: Floats, size: int) -> Floats:
     return np.array([np.bincount(groups, row, size) for row in rows], np.float64)
 
 
-def _priced(
-    contexts: Contexts,
-    counts: ContextCounts,
-    block_function: Ints,
-    block_counts: Ints,
-    block_costs: Floats,
-) -> tuple[Ints, Ints, Floats]:
-    """Parent, function and own costs of the contexts, and of two kinds of nodes after them.
+def _placed(
+    contexts: Contexts, counts: ContextCounts, block_function: Ints, block_counts: Ints
+) -> tuple[Ints, Ints, Leaves]:
+    """Parent and function of the contexts and of two kinds of nodes after them, and what each ran.
 
     Code that ran outside its context's function is a leaf of that context. Executions whose
     context is not known are roots: contexts are sent less often than counts, or not at all.
     """
-    function = block_function[contexts.entry_block]
-    node, block = counts.context.astype(np.int64), counts.block.astype(np.int64)
-    executions = counts.executions.astype(np.float64)
-    own = block_function[block]
+    selected = (block_counts > 0)[counts.block]
+    which = slice(None) if selected.all() else selected
+    node, block, executions = (column[which].astype(np.int64) for column in counts)
+    function, own = block_function[contexts.entry_block], block_function[block]
     outside = np.flatnonzero(own != function[node])
-    leaves, leaf = np.unique(pair(node[outside], own[outside]), return_inverse=True)
-    node[outside] = len(function) + leaf
-    leaf_parent, leaf_function = unpair(leaves)
+    strays, stray = np.unique(pair(node[outside], own[outside]), return_inverse=True)
+    node[outside] = len(function) + stray
+    stray_parent, stray_function = unpair(strays)
 
-    placed = np.bincount(block, executions, len(block_counts))
-    each = block_costs / np.maximum(np.maximum(placed, block_counts), 1)
-    size = len(function) + len(leaves)
-    costs = np.array([np.bincount(node, row[block] * executions, size) for row in each])
-    unplaced = np.flatnonzero(block_counts > placed)
+    missing = block_counts - sum_by(block, executions, len(block_counts))
+    unplaced = np.flatnonzero(missing > 0)
+    leaves = Leaves(node, block, executions)
+    if len(unplaced):
+        roots = len(function) + len(strays) + np.arange(len(unplaced))
+        leaves = Leaves(*map(np.append, leaves, (roots, unplaced, missing[unplaced])))
     return (
-        np.concatenate([contexts.parent, leaf_parent, np.full(len(unplaced), ROOT)]),
-        np.concatenate([function, leaf_function, block_function[unplaced]]),
-        np.hstack([costs, each[:, unplaced] * (block_counts - placed)[unplaced]]),
+        np.concatenate([contexts.parent, stray_parent, np.full(len(unplaced), ROOT)]),
+        np.concatenate([function, stray_function, block_function[unplaced]]),
+        leaves,
     )

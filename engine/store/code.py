@@ -2,6 +2,7 @@
 
 from array import array
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -13,7 +14,8 @@ from blockwatt.engine.events import Block, Image, JitSymbols, Note, Place
 from blockwatt.engine.store.database import Statement, append_columns, append_rows, objects
 from blockwatt.engine.store.prices import Pricer
 from blockwatt.engine.store.types import Columns
-from blockwatt.engine.symbols.elf import ElfTable, ImageFile, read_image
+from blockwatt.engine.symbols.image import ImageFile, ImageSymbols, read_image
+from blockwatt.engine.symbols.search import Build, Search
 from blockwatt.engine.symbols.table import JitTable, Symbol
 
 _NO_SYMBOL = -1
@@ -31,9 +33,10 @@ class _JitImage:
 
 
 class CodeTables:
-    def __init__(self) -> None:
+    def __init__(self, sysroot: str | None = None, symbol_folders: Sequence[str] = ()) -> None:
+        self._search = Search(sysroot, symbol_folders)
         self._images: dict[int, Image] = {}
-        self._elf_tables: dict[int, ElfTable | None] = {}
+        self._elf_tables: dict[int, ImageSymbols | None] = {}
         self._jit: defaultdict[int, _JitImage] = defaultdict(_JitImage)
         self._form_ids: dict[str, int] = {}
         self._written_forms = 0
@@ -50,11 +53,22 @@ class CodeTables:
 
     def add_image(self, image: Image) -> Note | None:
         self._images[image.image_id] = image
-        file = read_image(image.host_path) if image.host_path else ImageFile()
-        self._new_images.append({**asdict(image), "build_id": file.build_id, "sha256": file.sha256})
+        file = ImageFile(Build(image.name))
+        if image.host_path:
+            file = read_image(image.host_path, image.name, self._search)
+        self._new_images.append(
+            {
+                **asdict(image),
+                "build_id": file.build.build_id,
+                "sha256": file.build.sha256,
+                "code_segments": [value for segment in file.build.segments for value in segment],
+            }
+        )
         self._elf_tables[image.image_id] = file.symbols
         if file.problem:
             return Note("symbols", f"No symbols for {image.name}: {file.problem}.")
+        if file.refusal:
+            return Note("symbols", f"Refused as symbols: {file.refusal}.")
         return None
 
     def add_blocks(self, blocks: list[Block]) -> None:

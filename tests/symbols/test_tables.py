@@ -9,7 +9,7 @@ import subprocess
 import pytest
 from support import ISAS, TOOLS, build, tool
 
-from blockwatt.engine.symbols.elf import read_image
+from blockwatt.engine.symbols.image import read_image
 from blockwatt.engine.symbols.table import JitTable, Symbol
 
 LIBRARY = """
@@ -56,8 +56,8 @@ def test_functions_are_found_by_file_offset(isa):
         assert image.symbols.find(offsets[name])[:2] == (name, offsets[name])
     assert image.symbols.find(offsets.get("__impl") or offsets["friendly"]).name == "friendly"
     assert image.symbols.find(0) is None
-    assert f"Build ID: {image.build_id}\n" in binutils(isa, "readelf", "-n", path)
-    assert image.sha256 == hashlib.sha256(path.read_bytes()).hexdigest()
+    assert f"Build ID: {image.build.build_id}\n" in binutils(isa, "readelf", "-n", path)
+    assert image.build.sha256 == hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def test_stripped_code_is_not_taken_for_the_export_before_it(tmp_path):

@@ -1,0 +1,109 @@
+"""The instructions that ran, each with its cost and its source line."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from blockwatt.analysis.arrays import Array, Ints, pair, smallest, unpair
+from blockwatt.analysis.calls.graph import Graph
+from blockwatt.analysis.calls.image_files import ImageFiles
+from blockwatt.analysis.calls.snapshots import LineRow, Lines
+from blockwatt.analysis.profile import Costs, share
+from blockwatt.analysis.snapshots import Metric
+
+NO_FILE = -1
+
+_MOST_LISTED = 4
+
+
+class Executed(NamedTuple):
+    """One row for each instruction of each block that ran, in order of block and address."""
+
+    block: Ints
+    function: Ints
+    #: In the image's file.
+    offset: Array
+    pc: Array
+    count: Ints  # type: ignore[assignment]
+    costs: Costs
+    #: An index in `files`, or -1 with line 0.
+    file: Ints
+    line: Ints
+    files: list[str]
+    notes: list[str]
+
+
+def executed(
+    graph: Graph, byte_offsets: Ints, files: ImageFiles | None, function_id: int | None = None
+) -> Executed:
+    """`byte_offsets` are those of all instructions in their blocks. Lines need `files`."""
+    code, counts = graph.profile.facts.code, graph.selection.block_counts
+    wanted = counts > 0
+    if function_id is not None:
+        wanted &= graph.block_function == function_id
+    rows = np.flatnonzero(wanted[code.instruction_block])
+    block, within = code.instruction_block[rows], byte_offsets[rows].astype(np.uint64)
+    found = Executed(
+        block=block,
+        function=graph.block_function[block],
+        offset=code.file_offset[block] + within,
+        pc=code.pc[block] + within,
+        count=counts[block],
+        costs=graph.profile.instruction_totals(graph.selection).at(rows),
+        file=np.full(len(rows), NO_FILE),
+        line=np.zeros(len(rows), np.int64),
+        files=[],
+        notes=[],
+    )
+    if files:
+        _add_lines(found, graph, files)
+    return found
+
+
+def _add_lines(found: Executed, graph: Graph, files: ImageFiles) -> None:
+    code = graph.profile.facts.code
+    images = code.first_images()[found.block]
+    paths: dict[str, int] = {}
+    lacking = defaultdict(list)
+    for image in np.unique(images).tolist():
+        table, problem, _ = files.lines(image)
+        if table:
+            rows = np.flatnonzero(images == image)
+            file, found.line[rows] = table.find(files.addresses(image, found.offset[rows]))
+            ids = [paths.setdefault(path, len(paths)) for path in table.files]
+            found.file[rows] = np.array([*ids, NO_FILE])[file]
+            if table.damaged:
+                lacking["its debug information is damaged"].append(f"part of {code.images[image]}")
+        else:
+            lacking[problem].append(code.images[image])
+    found.files.extend(paths)
+    for problem, names in lacking.items():
+        more = f" and {len(names) - _MOST_LISTED} more" * (len(names) > _MOST_LISTED)
+        found.notes.append(f"No lines for {', '.join(names[:_MOST_LISTED])}{more}: {problem}.")
+
+
+def by_line(graph: Graph, found: Executed, metric: Metric, limit: int | None) -> Lines:
+    """A line that was inlined into several functions has a row for each."""
+    places, place = np.unique(pair(found.file, found.line), return_inverse=True)
+    keys, row = np.unique(pair(found.function, place), return_inverse=True)
+    costs = found.costs.by(row, len(keys))
+    chosen = smallest(-getattr(costs, metric), limit)
+    function, place = unpair(keys[chosen])
+    file, line = unpair(places[place])
+    paths = [*found.files, None]
+    rows = tuple(
+        LineRow(
+            paths[path],
+            number,
+            i,
+            graph.names[i],
+            graph.image_names[i],
+            cost,
+            share(cost.joules, graph.total.joules),
+        )
+        for path, number, i, cost in zip(
+            file.tolist(), line.tolist(), function.tolist(), costs.at(chosen).each(), strict=True
+        )
+    )
+    return Lines(rows, len(keys), tuple(found.notes))
