@@ -5,10 +5,12 @@ import io
 import posixpath
 from collections.abc import Iterator
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 from elftools.dwarf.dwarfinfo import DebugSectionDescriptor, DwarfConfig, DWARFInfo
+from elftools.dwarf.structs import DWARFStructs
 from numpy.typing import NDArray
 
 from blockwatt.engine.symbols.file import ElfFile
@@ -98,7 +100,7 @@ class LineTable:
         return self._units[offset]
 
     def _decode(self, unit: Any) -> _Rows:
-        program = self._dwarf.line_program_for_CU(unit)
+        program = _line_program(self._dwarf, unit)
         program.stream.seek(program.program_start_offset)
         data = program.stream.read(program.program_end_offset - program.program_start_offset)
         linked = [rows for rows in sequences(data, program.header) if self._is_linked(rows[0][0])]
@@ -138,6 +140,15 @@ def _dwarf_info(elf: ElfFile) -> Any:
             found = DebugSectionDescriptor(io.BytesIO(data), section.name, None, len(data), 0)
             sections[f"debug_{name}_sec"] = found
     return DWARFInfo(DwarfConfig(elf.order == "<", "", elf.bits // 8), **sections)
+
+
+def _line_program(dwarf: Any, unit: Any) -> Any:
+    """The assembler writes 32-bit programs for 64-bit units too, which pyelftools misreads."""
+    stream = dwarf.debug_line_sec.stream
+    stream.seek(unit.get_top_DIE().attributes["DW_AT_stmt_list"].value)
+    bits = 64 if stream.read(4) == b"\xff" * 4 else 32
+    structs = DWARFStructs(dwarf.config.little_endian, bits, unit["address_size"], unit["version"])
+    return dwarf.line_program_for_CU(SimpleNamespace(get_top_DIE=unit.get_top_DIE, structs=structs))
 
 
 def _spans(dwarf: Any, unit: Any) -> Iterator[tuple[int, int]]:
