@@ -24,15 +24,16 @@ def shown(path: str | os.PathLike[str]) -> str:
     return text if text.isprintable() and text else repr(text)
 
 
-def read_bytes(path: str | os.PathLike[str]) -> bytes:
+def read_bytes(path: str | os.PathLike[str], limit: int = MAX_FILE_BYTES) -> bytes:
     try:
         with open(os.path.expanduser(path), "rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+            # A pipe has no size to ask for.
+            data = None if os.fstat(file.fileno()).st_size > limit else file.read(limit + 1)
     except (OSError, ValueError) as error:
         raise BlockwattError(f"cannot read {shown(path)}: {_reason(error)}") from None
-    if len(data) > MAX_FILE_BYTES:
+    if data is None or len(data) > limit:
         raise BlockwattError(
-            f"{shown(path)} is larger than the limit of 1 MiB; is it the right file?"
+            f"{shown(path)} is larger than the limit of {limit >> 20} MiB; is it the right file?"
         )
     return data
 

@@ -1,0 +1,217 @@
+"""`blockwatt power`: a whole phone's energy by test, and `power collect`, which polls one."""
+
+import argparse
+import csv
+import os
+from collections.abc import Callable
+from dataclasses import astuple, fields
+from typing import TYPE_CHECKING, Any
+
+from blockwatt.analysis import units
+from blockwatt.analysis.power.snapshots import NO_DATA, PowerReport, TestRow, charge
+from blockwatt.cli.messages import say
+from blockwatt.cli.printer import add_format_argument, print_result
+from blockwatt.cli.recording import add_pricing_arguments
+from blockwatt.costs.device import clean_name
+from blockwatt.costs.files import shown
+from blockwatt.costs.units import Quantity
+from blockwatt.errors import BlockwattError
+
+if TYPE_CHECKING:
+    from blockwatt.analysis.power.phone import PowerRequest
+
+_VOLTS = Quantity("3.85", 0.5, 100, " V", {"v": 0, "mv": -3})
+_SECONDS = Quantity("1.5 or 500ms", 0.01, 1e7, " s", {"s": 0, "ms": -3})
+_MHZ = Quantity("300,576,1708.8", 1, 2e4, " MHz")
+_BITS = Quantity(
+    "20M or 54Mbit/s",
+    1e3,
+    1e12,
+    " bit/s",
+    {p + unit: 3 * n for n, p in enumerate(("", "k", "m", "g")) for unit in ("", "bit/s", "bps")},
+)
+_COLLECT_ONLY = ("output", "force", "duration", "interval", "serial", "adb")
+_RUN_ONLY = ("cluster", "wifi_rate", "test", "device", "model", "frequency", "settings")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = (
+        "%(prog)s [RUN] --profile XML [--activity FILE ...] [OPTIONS]\n"
+        "       %(prog)s collect -o CSV [--test NAME] [--duration S] [OPTIONS]"
+    )
+    parser.add_argument("run", nargs="?", metavar="RUN", help="a saved or live run, or `collect`")
+    add_phone_arguments(parser)
+    parser.add_argument(
+        "--timeline",
+        type=int,
+        metavar="N",
+        help="print each component's watts in N equal steps of time, in place of the tests",
+    )
+    add_format_argument(parser)
+    add_pricing_arguments(parser)
+    add = parser.add_argument_group("collect: poll a phone through adb").add_argument
+    add("-o", "--output", metavar="CSV", help="where to write the activity")
+    add("--force", action="store_true", help="replace the file if it exists")
+    add("--duration", type=_typed(_SECONDS), metavar="S", help="default: until Ctrl+C")
+    add("--interval", type=_typed(_SECONDS), metavar="S", help="between polls (default: 1)")
+    add("--serial", metavar="ID", help="which phone, as in `adb devices`")
+    add("--adb", metavar="PROGRAM", help="default: adb, from PATH")
+
+
+def add_phone_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the phone").add_argument
+    add(
+        "--profile",
+        "--power-profile",
+        dest="power_profile",
+        metavar="FILE",
+        help="its power_profile.xml, as text or compiled, or the APK that holds it",
+    )
+    for flag, text in (
+        ("--activity", "what it did, as CSV or as a Navitas log"),
+        ("--calibration", "a model of its GPU or display, from `blockwatt calibrate`"),
+    ):
+        add(flag, action="append", default=[], metavar="FILE", help=f"{text}; may be repeated")
+    add("--voltage", type=_typed(_VOLTS), metavar="V", help="of its battery (default: 3.8)")
+    add(
+        "--speeds",
+        type=_speeds,
+        action="append",
+        default=[],
+        metavar="N=MHZ,...",
+        help="the frequency of each step of cluster N, where the profile has none",
+    )
+    add("--test", metavar="NAME", help="the name of the run's test (default: its program's)")
+    add("--cluster", type=int, metavar="N", help="where the run's code runs, counted from 0")
+    add("--wifi-rate", type=_typed(_BITS), metavar="R", help="for its bytes (default: 20Mbit/s)")
+
+
+def phone_request(args: argparse.Namespace) -> "PowerRequest | None":
+    if args.power_profile is None:
+        if args.activity or args.calibration:
+            raise BlockwattError("--activity and --calibration need the phone's --profile XML")
+        return None
+    from blockwatt.analysis.power.phone import WIFI_BITS_PER_SECOND, PowerRequest
+
+    return PowerRequest(
+        args.power_profile,
+        tuple(args.activity),
+        tuple(args.calibration),
+        args.voltage,
+        dict(args.speeds),
+        None if args.test is None else clean_name(args.test),
+        args.cluster,
+        args.wifi_rate or WIFI_BITS_PER_SECOND,
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.run == "collect":
+        _refuse(args, ("power_profile", "activity", "calibration"), "is not for `power collect`")
+        return _collect(args)
+    _refuse(args, _COLLECT_ONLY, "is for `blockwatt power collect`")
+    if args.run is None:
+        _refuse(args, _RUN_ONLY, "is about a RUN, and none is given")
+    if (request := phone_request(args)) is None:
+        raise BlockwattError("give the phone's power_profile.xml with --profile")
+    if args.timeline is not None and not 1 <= args.timeline <= 100_000:
+        raise BlockwattError("--timeline takes a number of steps from 1 to 100,000")
+    report = _report(request, args)
+    notes = list(report.notes)
+    if not (args.run or args.activity):
+        notes.append("There is nothing to price: give a RUN, or --activity FILE.")
+    totals = vars(report.totals) | {"voltage_v": report.voltage_v}
+    totals["capacity_mah"] = report.capacity_mah
+    del totals["name"]
+    if args.timeline:
+        watts = report.timeline.watts
+        columns = ["seconds", *(f"{component}_watts" for component in watts)]
+        rows = zip(report.timeline.seconds, *watts.values(), strict=True)
+        print_result(args.format, columns, rows, totals if args.format == "json" else None, notes)
+    elif args.format == "table":
+        _print_table(report, notes)
+    else:
+        columns = [field.name for field in fields(TestRow)]
+        print_result(args.format, columns, map(astuple, report.rows), totals, notes)
+    return 0
+
+
+def _report(request: "PowerRequest", args: argparse.Namespace) -> PowerReport:
+    from blockwatt.analysis.power.phone import Phone
+
+    phone, columns = Phone(request), args.timeline or 1
+    if args.run is None:
+        return phone.report(columns=columns)
+    from blockwatt.analysis.viewer import Viewer
+
+    pricing = {name: getattr(args, name) for name in ("device", "model", "frequency", "settings")}
+    with Viewer(args.run) as viewer:
+        return phone.report(viewer, columns=columns, pricing=pricing)
+
+
+def _print_table(report: PowerReport, notes: list[str]) -> None:
+    formats: dict[str, Callable[[float], str]] = {
+        "seconds": units.duration,
+        "joules": lambda joules: units.si(joules, "J"),
+        "battery_share": lambda share: f"{100 * share:.3g}%" if share < 9 else f"{share:.0%}",
+    }
+    names = {"name": "test", "seconds": "time", "joules": "energy", "battery_share": "battery"}
+    keys = [field.name for field in fields(TestRow)]
+    headings = [names.get(key, key.removesuffix("_mah")) for key in keys]
+
+    def cell(key: str) -> Callable[[float], str]:
+        return lambda value: NO_DATA if value < 0 else formats.get(key, charge)(value)
+
+    # The printer leaves None blank, so -1 stands for no data.
+    rows = [[-1.0 if v is None else v for v in astuple(r)] for r in (*report.rows, report.totals)]
+    shapes = dict(zip(headings[1:], map(cell, keys[1:]), strict=True))
+    print_result("table", headings, rows, notes=notes, formats=shapes)
+
+
+def _collect(args: argparse.Namespace) -> int:
+    from blockwatt.analysis.power.activity_csv import COLUMNS
+    from blockwatt.analysis.power.adb import Adb
+    from blockwatt.analysis.power.collect import Collector
+
+    if not args.output:
+        raise BlockwattError("give the file to write, with -o ACTIVITY.csv")
+    path = os.path.expanduser(args.output)
+    if os.path.isfile(path) and not args.force:
+        raise BlockwattError(f"{shown(path)} exists; choose another name, or give --force")
+    test = clean_name("phone" if args.test is None else args.test)
+    collector = Collector(Adb(args.adb or "adb", args.serial), test, lambda t: say(f"note: {t}"))
+    count = 0
+    with open(path, "w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(COLUMNS)
+        say("collecting; Ctrl+C ends it")
+        for rows in collector.rows(args.interval or 1, args.duration):
+            writer.writerows(rows)
+            file.flush()
+            count += len(rows)
+    say(f"wrote {count:,} rows for {collector.seconds:.1f} s to {shown(path)}")
+    return 0
+
+
+def _refuse(args: argparse.Namespace, names: tuple[str, ...], cause: str) -> None:
+    for name in names:
+        if (value := getattr(args, name)) is not None and value is not False and value != []:
+            flag = {"settings": "set", "power_profile": "profile"}.get(name, name.replace("_", "-"))
+            raise BlockwattError(f"--{flag} {cause}")
+
+
+def _typed(quantity: Quantity) -> Callable[[str], Any]:
+    def read(text: str) -> float:
+        try:
+            return quantity.read(text)
+        except BlockwattError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return read
+
+
+def _speeds(text: str) -> tuple[int, tuple[float, ...]]:
+    cluster, _, speeds = text.partition("=")
+    if not (cluster.isascii() and cluster.isdigit() and len(cluster) < 4 and speeds):
+        raise argparse.ArgumentTypeError("write it like 0=300,576,1708.8")
+    return int(cluster), tuple(map(_typed(_MHZ), speeds.split(",")))
