@@ -92,7 +92,11 @@ class Table:
         """The first line that names the most columns."""
         lines = [line[:10_000] for line in islice(self._lines(), _LINES_ABOVE_HEADER)]
         candidates = [
-            (number, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
+            (
+                number,
+                delimiter,
+                next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)),
+            )
             for number, line in enumerate(lines, 1)
             for delimiter in _DELIMITERS
         ]

@@ -72,7 +72,9 @@ class Adb:
     def cpu_time(self) -> CpuTime:
         text = self.shell(f"grep -H . {_CPUS}/stats/time_in_state; cat /proc/stat")
         in_state: dict[int, dict[int, int]] = {}
-        for core, khz, ticks in re.findall(rf"cpu{_COUNT}/\S*time_in_state:{_COUNT} {_COUNT}", text):
+        for core, khz, ticks in re.findall(
+            rf"cpu{_COUNT}/\S*time_in_state:{_COUNT} {_COUNT}", text
+        ):
             in_state.setdefault(int(core), {})[int(khz)] = int(ticks)
         load = {}
         # The fourth and fifth counts are idle and iowait; those past the eighth repeat others.
@@ -110,7 +112,9 @@ class Adb:
         """Time on battery by component and state, and all of it under ("battery", "on")."""
         # `--checkin` would print the same, but it consumes the phone's saved statistics.
         text = self.shell("dumpsys batterystats -c | grep '^[0-9]*,0,l,'")
-        lines = {name: rest.split(",") for name, rest in re.findall(r"(?m)^\d+,0,l,(\w+),(.*)", text)}
+        lines = {
+            name: rest.split(",") for name, rest in re.findall(r"(?m)^\d+,0,l,(\w+),(.*)", text)
+        }
         places: list[tuple[str, str, str, int]] = [("battery", "on", "bt", 1)]
         places.append(("radio", "active", "m", 4))
         for component, line in (("wifi", "gwfcd"), ("bluetooth", "gble")):

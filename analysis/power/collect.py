@@ -52,7 +52,9 @@ class Collector:
                     yield from self._poll()
             yield list(self._radios())
         except Unreachable as error:
-            self._note(f"The phone was lost after {self.seconds:.1f} s ({error}); the rest is kept.")
+            self._note(
+                f"The phone was lost after {self.seconds:.1f} s ({error}); the rest is kept."
+            )
 
     def _poll(self) -> Iterator[list[Row]]:
         start, end = self.seconds, self._now()
@@ -105,12 +107,16 @@ class Collector:
         # A core that is offline is not listed.
         if core not in before.load or core not in after.load:
             return 0
-        busy, total = (new - old for new, old in zip(after.load[core], before.load[core], strict=True))
+        busy, total = (
+            new - old for new, old in zip(after.load[core], before.load[core], strict=True)
+        )
         return min(max(busy / total, 0), 1) if total > 0 else 0
 
     def _cluster(self, core: int, cpu: CpuTime) -> int:
         if core not in self._policies:
-            alike = (c for c, steps in cpu.in_state.items() if steps.keys() == cpu.in_state[core].keys())
+            alike = (
+                c for c, steps in cpu.in_state.items() if steps.keys() == cpu.in_state[core].keys()
+            )
             first = min(alike)
             self._policies[core] = self._policies.get(first, first)
         return sorted(set(self._policies.values())).index(self._policies[core])
@@ -131,7 +137,9 @@ class Collector:
             return
         for (component, state), ms in spent.items():
             if ms >= 0:
-                yield self._row(component, start, end, state=state, utilization=ms / (end - start) / 10)
+                yield self._row(
+                    component, start, end, state=state, utilization=ms / (end - start) / 10
+                )
 
     def _row(self, component: str, start_s: float, end_s: float, **others: float | str) -> Row:
         row = {"test": self._test, "component": component, "start_s": start_s, "end_s": end_s}

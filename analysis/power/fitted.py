@@ -57,7 +57,10 @@ def to_toml(kind: str, lines: Sequence[Line], description: str) -> str:
     parts = [tomli_w.dumps({"format": FORMAT_VERSION, "description": description})]
     for line in lines:
         figures = {} if line.frequency_mhz is None else {"frequency_mhz": line.frequency_mhz}
-        figures |= {"base_w": line.base_w, **dict(zip(slope_keys(kind), line.slopes_w, strict=True))}
+        figures |= {
+            "base_w": line.base_w,
+            **dict(zip(slope_keys(kind), line.slopes_w, strict=True)),
+        }
         parts.append(f"[[{kind}]]\n{tomli_w.dumps(figures)}")
     return "\n".join(parts)
 

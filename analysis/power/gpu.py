@@ -64,7 +64,9 @@ def gpu_draws(
         )
     every = np.ones(len(ma), np.bool_)
     if model := models.get("gpu"):
-        price(model, every, f"The GPU is priced by the utilization model of {model.origin}.", percent)
+        price(
+            model, every, f"The GPU is priced by the utilization model of {model.origin}.", percent
+        )
     if own and (which := np.isnan(ma) & ~unlogged).any():
         ma[which] = own.at(mhz[which]) * percent[which] / 100
         notes.append("The GPU is priced by utilization times the profile's own gpu.active.")

@@ -75,7 +75,9 @@ class _Log:
         self, logs: dict[str, Any], component: str, read: Callable[[Any, str], Any]
     ) -> list[Any]:
         records = []
-        for index, record in enumerate(_field(logs, component, list) if logs.get(component) else ()):
+        for index, record in enumerate(
+            _field(logs, component, list) if logs.get(component) else ()
+        ):
             self.where = f"test {self._name[:60]!r}, {component} record {index + 1}: "
             records.append(read(record, component))
         return sorted(records, key=lambda record: record[0])

@@ -15,7 +15,7 @@ from blockwatt.analysis.power.draws import Draws, Overlaps, drawn
 from blockwatt.analysis.power.fitted import Model, load_models
 from blockwatt.analysis.power.gpu import gpu_draws
 from blockwatt.analysis.power.navitas import parse_navitas
-from blockwatt.analysis.power.profile import PowerProfile, load_profile
+from blockwatt.analysis.power.profile import NOMINAL_VOLTAGE_V, PowerProfile, load_profile
 from blockwatt.analysis.power.snapshots import LOGGED, PowerReport
 from blockwatt.analysis.power.states import display_draws, radio_draws
 from blockwatt.analysis.snapshots import EVERYTHING, Scope
@@ -28,8 +28,6 @@ if TYPE_CHECKING:
     from blockwatt.analysis.viewer import Viewer
 
 MAX_ACTIVITY_BYTES = 128 << 20
-#: A profile does not say what its currents were measured at.
-NOMINAL_VOLTAGE_V = 3.8
 WIFI_BITS_PER_SECOND = 20e6
 
 _Path = str | os.PathLike[str]

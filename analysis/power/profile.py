@@ -13,6 +13,8 @@ from blockwatt.analysis.arrays import Floats
 from blockwatt.analysis.power.profile_file import Entries, listed, read_entries
 from blockwatt.costs import files
 
+#: A profile does not say what its currents were measured at.
+NOMINAL_VOLTAGE_V = 3.8
 #: What Android's own profile has for a current, until a vendor measures it.
 _PLACEHOLDER = 0.1
 _MAX_CLUSTERS = 64
@@ -169,7 +171,9 @@ class PowerProfile:
                 self.notes.append(f"The profile has no {speeds_key}.")
             return Curve((), ma)
         if len(khz) != len(ma):
-            remedy = "the last current serves the rest" if len(ma) < len(khz) else "the rest are unused"
+            remedy = (
+                "the last current serves the rest" if len(ma) < len(khz) else "the rest are unused"
+            )
             self.notes.append(
                 f"{speeds_key} has {len(khz)} speeds but {currents_key} has {len(ma)} currents; "
                 f"{remedy}, as on Android."

@@ -78,7 +78,9 @@ def _root(data: bytes, origin: str) -> Element:
         raise BlockwattError(f"{origin}: a DOCTYPE is not allowed; remove it") from None
     except ParseError as error:
         line, cause = error.position[0] + above, ErrorString(error.code)
-        raise BlockwattError(f"{origin}, line {line}: not a power profile in XML: {cause}") from None
+        raise BlockwattError(
+            f"{origin}, line {line}: not a power profile in XML: {cause}"
+        ) from None
     except ValueError as error:
         raise BlockwattError(f"{origin} is not a power profile in XML: {error}") from None
     return root

@@ -1,0 +1,1 @@
+"""Energy figures fitted to meter readings."""

@@ -1,0 +1,110 @@
+"""What each metered program did: from hardware counters in the CSV, or from recorded runs."""
+
+import os
+from typing import NamedTuple
+
+import numpy as np
+
+from blockwatt.analysis.arrays import Floats
+from blockwatt.analysis.calibrate.meter import Meter, either
+from blockwatt.costs.device import Device
+from blockwatt.costs.energy import Activity
+from blockwatt.costs.saved_text import Column
+from blockwatt.errors import BlockwattError
+
+#: Columns that add up to `l2_accesses` where that is not given.
+_TO_L2 = {
+    "l1i_misses": Column(aliases=("l1i_refills", "L1-icache-load-misses")),
+    "l1d_misses": Column(aliases=("l1d_refills", "L1-dcache-load-misses")),
+    "l1d_write_backs": Column(),
+}
+COLUMNS = {
+    "run": Column(text=True),
+    "volts": Column(unit="V", aliases=("voltage_v", "voltage")),
+    "cycles": Column(aliases=("cpu-cycles",)),
+    "instructions": Column(),
+    "l1_accesses": Column(aliases=("l1d_accesses",)),
+    "l2_accesses": Column(),
+    "dram_accesses": Column(aliases=("l2_misses", "l2_refills")),
+    **_TO_L2,
+}
+
+
+class Counters(NamedTuple):
+    #: All zero for a counter that was not given.
+    activity: Activity
+    #: For rows that have no name of their own.
+    names: list[str] | None
+    notes: list[str]
+
+
+def has_runs(meter: Meter) -> bool:
+    """Beside counters, a column `run` numbers the repetitions."""
+    return "run" in meter.table and not any(name in meter.table for name in Activity._fields)
+
+
+def given_counters(meter: Meter, hertz: Floats) -> Counters:
+    table = meter.table
+    if not any(name in table for name in ("cycles", "seconds")):
+        raise BlockwattError(f"{table.origin} needs a column cycles, seconds or run")
+    cycles = either(table.numbers("cycles"), meter.seconds * hertz)
+    table.refuse(
+        ~(cycles > 0), "cycles" if "cycles" in table else "seconds", "expected more than 0"
+    )
+
+    def counter(name: str) -> Floats:
+        values = table.numbers(name)
+        if np.isnan(values).all():
+            return np.zeros(len(table))
+        table.refuse(np.isnan(values), name, "give it in every row, or in none")
+        return values
+
+    counts = {name: counter(name) for name in Activity._fields[1:]}
+    if not counts["l2_accesses"].any():
+        counts["l2_accesses"] = np.sum([counter(name) for name in _TO_L2], axis=0)
+    return Counters(Activity(cycles, **counts), None, [])
+
+
+def run_paths(meter: Meter, folder: str) -> list[str]:
+    """Relative to the CSV's own folder."""
+    labels = meter.table.labels("run")
+    paths = [os.path.join(folder, os.path.expanduser(name)) for name in labels.names]
+    for code, path in enumerate(paths):
+        if not os.path.isfile(path):
+            meter.table.refuse(labels.codes == code, "run", "expected a run's file, from `record`")
+    return [paths[code] for code in labels.codes]
+
+
+def recorded_device(path: str) -> Device:
+    from blockwatt.analysis.viewer import Viewer
+
+    with Viewer(path, timeline=False) as viewer:
+        return viewer.priced()[0].device
+
+
+def recorded_counters(meter: Meter, paths: list[str], device: Device, hertz: Floats) -> Counters:
+    """As the pipeline model has them, so that the fitted device prices these runs as fitted."""
+    from blockwatt.analysis.facts import UNTRACED
+    from blockwatt.analysis.viewer import Viewer
+
+    totals, notes = np.zeros((len(Activity._fields), len(paths))), []
+    for path in dict.fromkeys(paths):
+        rows = np.array([other == path for other in paths])
+        try:
+            with Viewer(path, timeline=False, only_images=("*",)) as viewer:
+                if viewer.status().live:
+                    raise BlockwattError(f"{path} is still being recorded")
+                for frequency in np.unique(hertz[rows]).tolist():
+                    priced, all_of_it = viewer.priced(
+                        device=device, model="pipeline", frequency=frequency
+                    )
+                    counts = [each @ all_of_it.block_counts for each in priced.prices.activity]
+                    totals[:, rows & (hertz == frequency)] = np.array(counts)[:, None]
+                if (viewer.facts.epochs.window == UNTRACED).any():
+                    notes.append(f"Tracing was off for part of {path}; meter the traced part only.")
+        except BlockwattError as error:
+            raise meter.table.error(int(rows.argmax()), str(error)) from None
+    activity = Activity(*totals)
+    meter.table.refuse(activity.cycles == 0, "run", "nothing was traced in it")
+    notes.append("The runs' cycles and misses are the model's, so the error includes theirs.")
+    return Counters(activity, [os.path.basename(path) for path in paths], notes)

@@ -1,0 +1,116 @@
+"""A device's energy terms, fitted to what a meter read for some programs."""
+
+import os
+from dataclasses import replace
+
+import numpy as np
+
+from blockwatt.analysis.arrays import Floats
+from blockwatt.analysis.calibrate import counters
+from blockwatt.analysis.calibrate.fit import Calibration, Figure, fit, is_separable, scored
+from blockwatt.analysis.calibrate.meter import Meter, either
+from blockwatt.costs import catalog, edits, units
+from blockwatt.costs.device import MAX_NAME_LENGTH, Device, Source, clean_name
+from blockwatt.costs.device_file import to_toml
+from blockwatt.costs.energy import TERMS, regressors, voltage_at
+from blockwatt.errors import BlockwattError
+
+_Path = str | os.PathLike[str]
+
+
+def calibrate_device(path: _Path, base: _Path | None, name: str | None = None) -> Calibration:
+    meter = Meter(path, counters.COLUMNS)
+    folder = os.path.dirname(os.path.expanduser(path))
+    runs = counters.run_paths(meter, folder) if counters.has_runs(meter) else None
+    if base is not None:
+        device = catalog.load_device(base)
+    elif runs:
+        device = counters.recorded_device(runs[0])
+    else:
+        raise BlockwattError("name the device that was measured, with --device NAME|FILE")
+    hertz = either(meter.mhz * 1e6, device.frequency_hz)
+    device, volts = _with_voltages(device, meter, hertz)
+    if runs:
+        counted = counters.recorded_counters(meter, runs, device, hertz)
+    else:
+        counted = counters.given_counters(meter, hertz)
+    joules = meter.joules(either(meter.seconds, counted.activity.cycles / hertz))
+    names, groups = meter.groups(counted.names)
+    notes = meter.notes + counted.notes
+
+    by_term = regressors(device, counted.activity, hertz, volts)
+    every = np.column_stack([by_term[term] for term in TERMS])
+    blend = _blend(device, every, notes)
+    columns = every @ blend
+    _require_enough(meter, len(joules), groups.max() + 1, columns.shape[1])
+    if not is_separable(columns / joules[:, None]):
+        notes.append("Some counters move together, so how the fit splits them means nothing.")
+    result = fit(columns, joules, groups, relative=True)
+    readings, totals = scored(names, hertz / 1e6, joules, result, "joules")
+    values = dict(zip(TERMS.values(), (blend @ result.coefficients).tolist(), strict=True))
+    held = [k for k, used in zip(values, every.any(axis=0), strict=True) if used and not values[k]]
+    if held:
+        notes.append(f"Held at 0, since the readings ask for less: {', '.join(held)}.")
+    notes.append("The fitted terms are the pipeline model's; flat and category keep their figures.")
+
+    device = _with_terms(device, values, totals["mean_error"], meter)
+    named = clean_name(name or f"{device.name[: MAX_NAME_LENGTH - 11]}-calibrated")
+    figures = [Figure(k, None, v, "W" if k.endswith("_w") else "J") for k, v in values.items()]
+    totals = {"device": named, "voltage_v": device.value("energy.voltage_v")} | totals
+    return Calibration(figures, readings, totals, notes, to_toml(replace(device, name=named)))
+
+
+def _with_voltages(device: Device, meter: Meter, hertz: Floats) -> tuple[Device, Floats]:
+    """The readings' operating points replace the device's, so that it prices as it was fitted."""
+    volts = meter.table.numbers("volts")
+    wrong = (volts < units.VOLTAGE.lowest) | (volts > units.VOLTAGE.highest)
+    meter.table.refuse(wrong, "volts", "expected the core's supply in volts, such as 0.9")
+    given = ~np.isnan(volts)
+    if given.any():
+        steps = np.unique(hertz[given]).tolist()
+        points = [(step, float(np.median(volts[given & (hertz == step)]))) for step in steps]
+        device = edits.set_voltages(device, points, Source("measured", "your meter readings"))
+    return device, np.array([voltage_at(device, step) for step in hertz.tolist()])
+
+
+def _blend(device: Device, every: Floats, notes: list[str]) -> Floats:
+    """A matrix from what can be fitted to the terms: one column for each unknown."""
+    terms, blend = list(TERMS), np.eye(len(TERMS))
+    kept = every.any(axis=0)
+    if absent := [TERMS[term] for term, used in zip(terms, kept, strict=True) if not used]:
+        notes.append(f"Set to 0, for want of a counter: {', '.join(absent)}. The rest stand in.")
+    pair = cycles, static = [terms.index("cycles"), terms.index("static")]
+    if not is_separable(every[:, pair]):
+        own = [device.value(TERMS["cycles"]), device.value(TERMS["static"])]
+        blend[pair, cycles], kept[static] = own if any(own) else [1, 0], False
+        notes.append(
+            "One operating point cannot tell static power from energy per cycle; "
+            "they keep the device's ratio."
+        )
+    return blend[:, kept]
+
+
+def _require_enough(meter: Meter, readings: int, programs: int, unknowns: int) -> None:
+    if readings <= unknowns:
+        raise BlockwattError(
+            f"{meter.table.origin}: fitting {unknowns} terms with one reading left out needs "
+            f"{unknowns + 1} readings, not {readings}"
+        )
+    if programs < 2:
+        raise BlockwattError(
+            f"{meter.table.origin}: leaving one program out needs two or more of different names"
+        )
+
+
+def _with_terms(device: Device, values: dict[str, float], error: float, meter: Meter) -> Device:
+    source = Source(
+        "derived",
+        f"fitted to {len(meter.table):,} meter readings; {error:.1%} mean error on those left out",
+    )
+    for key, value in values.items():
+        if value > (units.STATIC_POWER if key.endswith("_w") else units.ENERGY).highest:
+            raise BlockwattError(
+                f"{meter.table.origin}: {key} comes to {value:.3g}; check the columns' units"
+            )
+        device = edits.set_device_figure(device, key, value, source)
+    return device

@@ -1,0 +1,71 @@
+"""A GPU's or display's power, fitted as one straight line for each frequency."""
+
+import os
+
+import numpy as np
+
+from blockwatt.analysis.arrays import Array, Floats
+from blockwatt.analysis.calibrate.fit import Calibration, Figure, Fit, fit, is_separable, scored
+from blockwatt.analysis.calibrate.meter import Meter
+from blockwatt.analysis.power import fitted
+from blockwatt.costs import units
+from blockwatt.costs.saved_text import Column
+from blockwatt.errors import BlockwattError
+
+#: The activity CSV has brightness in its utilization column.
+_ALIASES = {"utilization": ("utilisation",), "brightness": ("utilization", "utilisation")}
+
+
+def calibrate_lines(path: str | os.PathLike[str], kind: str) -> Calibration:
+    inputs = fitted.INPUTS[kind]
+    meter = Meter(path, {n: Column(True, unit="%", aliases=_ALIASES.get(n, ())) for n in inputs})
+    table, watts = meter.table, meter.watts()
+    for name in inputs:
+        table.refuse(~(table.numbers(name) <= 100), name, "expected 0 to 100")
+    columns = np.column_stack([np.ones(len(table)), *map(table.numbers, inputs)])
+    mhz = np.full(len(table), np.nan) if kind == "display" else meter.mhz
+    if not np.isnan(mhz).all():
+        table.refuse(np.isnan(mhz), "frequency_mhz", "give it in every row, or in none")
+    names, groups = meter.groups()
+    lines, whole = [], Fit(np.zeros(0), np.empty(len(table)), np.empty(len(table)))
+    for step in np.unique(np.nan_to_num(mhz)).tolist():
+        rows = np.nan_to_num(mhz) == step
+        where = f"{table.origin}, at {step:g} MHz" if step else table.origin
+        part = _fit_line(columns[rows], watts[rows], groups[rows], inputs, where)
+        whole.fitted[rows], whole.left_out[rows] = part.fitted, part.left_out
+        base_w, *slopes_w = part.coefficients.tolist()
+        lines.append(fitted.Line(step or None, base_w, tuple(slopes_w)))
+    figures = [
+        Figure(key, line.frequency_mhz, value, "W" if key == "base_w" else "W/%")
+        for line in lines
+        for key, value in zip(
+            ["base_w", *fitted.slope_keys(kind)], [line.base_w, *line.slopes_w], strict=True
+        )
+    ]
+    if max(figure.value for figure in figures) > units.STATIC_POWER.highest:
+        raise BlockwattError(f"{table.origin}: the fit comes to megawatts; check the units")
+    readings, totals = scored(names, mhz, watts, whole, "watts")
+    notes = meter.notes
+    if held := dict.fromkeys(figure.name for figure in figures if not figure.value):
+        notes.append(f"Held at 0, since the readings ask for less: {', '.join(held)}.")
+    description = (
+        f"Fitted to {len(table):,} readings; "
+        f"{totals['mean_error']:.1%} mean error on those left out of the fit"
+    )
+    return Calibration(figures, readings, totals, notes, fitted.to_toml(kind, lines, description))
+
+
+def _fit_line(
+    columns: Floats, watts: Floats, groups: Array, inputs: tuple[str, ...], where: str
+) -> Fit:
+    needed = len(inputs) + 2
+    if len(watts) < needed:
+        raise BlockwattError(
+            f"{where}: a fit with one reading left out needs {needed} readings, not {len(watts)}"
+        )
+    if not is_separable(columns):
+        how = "must vary" if len(inputs) == 1 else "must each vary apart from the others"
+        raise BlockwattError(f"{where}: {', '.join(inputs)} {how}")
+    if len(np.unique(groups)) < needed:
+        groups = np.arange(len(watts))
+    return fit(columns, watts, groups, relative=False)
