@@ -48,7 +48,7 @@ class Adb:
             raise Unreachable(f"no answer in {_TIMEOUT_S} s") from None
         except OSError as error:
             raise BlockwattError(
-                f"cannot run {shown(self._command[0])}: {error.strerror}; install adb, or give --adb"
+                f"cannot run {shown(self._command[0])}: {error.strerror}; install it, or give --adb"
             ) from None
         answer, ended, _ = done.stdout.decode(errors="replace").replace("\r", "").rpartition(_END)
         if not ended:
