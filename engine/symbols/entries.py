@@ -40,7 +40,9 @@ _EM_MIPS, _EM_ARM = 8, 40
 _STUB_SECTIONS = (b".plt", b".plt.sec", b".plt.got", b".iplt", b".MIPS.stubs")
 #: Version 1, with a table of 4-byte offsets from the section's start.
 _EH_FRAME_HEADER = bytes([1, 0x1B, 0x03, 0x3B])
-_COLD = re.compile(rb"\.cold[.\0]")
+_COLD = (b".cold\0", b".cold.")
+#: In the names of the jumps that linkers put between a call and its target.
+_VENEER = (b"_from_arm\0", b"_from_thumb\0", b"_veneer\0", b".pic.")
 
 
 class Entries:
@@ -60,8 +62,12 @@ class Entries:
     def _read(self, elf: "_Elf", wanted: Collection[str]) -> None:
         roles = self.roles = dict.fromkeys(elf.unwind_entries(), Role.UNNAMED_FUNCTION)
         for strings, functions in elf.symbol_tables():
-            cold = {strings.rfind(b"\0", 0, hit.start()) + 1 for hit in _COLD.finditer(strings)}
-            roles |= {at: Role.NONE if name in cold else Role.FUNCTION for name, at in functions}
+            special = dict.fromkeys(_names_with(strings, _COLD), Role.NONE)
+            special |= dict.fromkeys(_names_with(strings, _VENEER), Role.STUB)
+            roles |= {at: special.get(name, Role.FUNCTION) for name, at in functions}
+            for at in (at for name, at in functions if special.get(name) is Role.STUB):
+                # A veneer that leaves Thumb state is two blocks.
+                roles.setdefault(at + 4, Role.STUB)
             for text in wanted:
                 starts = {hit.start() for hit in _spellings(text).finditer(strings)}
                 for offset in (at for name, at in functions if name in starts):
@@ -73,6 +79,15 @@ class Entries:
             # Only a file with a resolver has the common first stub that calls it.
             if name == b".plt" and elf.is_dynamic:
                 roles[section.offset] = Role.LAZY_STUB
+
+
+def _names_with(strings: bytes, parts: tuple[bytes, ...]) -> Iterator[int]:
+    for part in parts:
+        for hit in re.finditer(re.escape(part), strings):
+            start = strings.rfind(b"\0", 0, hit.start()) + 1
+            # A programmer may end a name like a veneer's, but should not begin it like one.
+            if part.startswith(b".") or strings.startswith(b"__", start):
+                yield start
 
 
 def _spellings(name: str) -> re.Pattern[bytes]:
