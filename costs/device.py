@@ -11,6 +11,7 @@ from blockwatt.costs.figures import DEFAULTS, Value, hierarchy_of, predictor_of
 from blockwatt.costs.forms import UNDEFINED, Isa, parse_form
 from blockwatt.costs.geometry import Hierarchy, Predictor
 from blockwatt.costs.isa import class_of
+from blockwatt.costs.timings import Timing
 from blockwatt.errors import BlockwattError
 
 Basis = Literal["measured", "derived", "assumed"]
@@ -101,7 +102,7 @@ class Device:
     scaled_from_hz: float | None = None
     #: Form, or mnemonic for all its forms, to a category's name or `UNDEFINED`.
     assignments: Mapping[str, str] = field(default_factory=dict, hash=False)
-    #: By key of a figure, or "voltages", for those that have one.
+    #: By key of a figure, "voltages" or "timings.OPERATION", for those that have one.
     sources: Mapping[str, Source] = field(default_factory=dict, hash=False)
     #: By key of `PIPELINE_FIGURES`.
     values: Mapping[str, Value] = field(default_factory=DEFAULTS.copy, hash=False)
@@ -109,6 +110,10 @@ class Device:
     voltages: tuple[tuple[float, float], ...] = ()
     #: How far its cycles were from a real chip's, if that was measured.
     validation: str = ""
+    #: By operation. With none, the pipeline model adds up the categories' cycles.
+    timings: Mapping[str, Timing] = field(default_factory=dict, hash=False)
+    #: By class: the category's cycles at which the timings hold. Other cycles stretch them.
+    timed_at: Mapping[str, float] = field(default_factory=dict, hash=False)
 
     @cached_property
     def hierarchy(self) -> Hierarchy:
@@ -169,6 +174,10 @@ class Device:
             for key, (attribute, _) in DEVICE_FIGURES.items()
         ]
         own += [Figure(k, v, *self.sources.get(k, NO_SOURCE)) for k, v in self.values.items()]
+        for name, timing in self.timings.items():
+            source = self.sources.get(f"timings.{name}", NO_SOURCE)
+            own.append(Figure(f"timings.{name}.latency", timing.latency, *source))
+            own.append(Figure(f"timings.{name}.interval", timing.interval, *source))
         return own + [f for category in self._by_name.values() for f in category.figures()]
 
     @cached_property

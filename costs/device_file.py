@@ -24,6 +24,7 @@ from blockwatt.costs.device import (
 from blockwatt.costs.figures import PIPELINE_FIGURES, Value, default_energy
 from blockwatt.costs.forms import UNDEFINED, Isa, selector
 from blockwatt.costs.isa import CLASSES
+from blockwatt.costs.timings import OPERATIONS, TIMING_FIGURES, Timing, clean_ports
 from blockwatt.costs.toml_section import Section, one_of
 from blockwatt.errors import BlockwattError
 
@@ -41,7 +42,16 @@ _GROUPS = {
 }
 _KEYS = (
     *("format", "base", "name", "description", "isas", "features", "frequency", "scaled_from"),
-    *("validation", "voltages", *_GROUPS, UNDEFINED, "categories", "assignments"),
+    *(
+        "validation",
+        "voltages",
+        *_GROUPS,
+        "timings",
+        "timed_at",
+        UNDEFINED,
+        "categories",
+        "assignments",
+    ),
 )
 #: For a file that names no features: what Debian's programs for each ISA take for granted.
 _BASELINE: dict[Isa, set[str]] = {
@@ -88,6 +98,9 @@ def to_toml(device: Device) -> str:
         lines.append(_sourced_line("voltages", points, device.sources.get("voltages", NO_SOURCE)))
     for group, keys in _GROUPS.items():
         lines += ["", f"[{group}]", *(_figure_line(figures[f"{group}.{key}"]) for key in keys)]
+    if device.timings:
+        lines += ["", "[timings]", *(_timing_line(device, name) for name in device.timings)]
+        lines += ["", tomli_w.dumps({"timed_at": dict(sorted(device.timed_at.items()))}).rstrip()]
     lines += ["", f"[{UNDEFINED}]", *map(_figure_line, device.undefined.figures())]
     for category in device.categories:
         lines += ["", tomli_w.dumps({"categories": {category.name: {}}}).rstrip()]
@@ -115,9 +128,21 @@ def _list_line(key: str, names: tuple[str, ...] | list[str]) -> str:
 
 def _figure_line(figure: Figure) -> str:
     """One line a figure: tomli_w would spread a figure and its source over a table of its own."""
-    value = _quoted(figure.value) if isinstance(figure.value, str) else repr(figure.value)
     source = Source(figure.basis, figure.source)
-    return _sourced_line(figure.key.rpartition(".")[2], value.removesuffix(".0"), source)
+    return _sourced_line(figure.key.rpartition(".")[2], _written(figure.value), source)
+
+
+def _timing_line(device: Device, operation: str) -> str:
+    figures = {**device.timings[operation]._asdict()}
+    source = device.sources.get(f"timings.{operation}", NO_SOURCE)
+    if source != NO_SOURCE:
+        figures |= {"basis": source.basis, "source": source.text}
+    pairs = (f"{key} = {_written(value)}" for key, value in figures.items())
+    return f"{_quoted(operation)} = {{ {', '.join(pairs)} }}"
+
+
+def _written(value: Value) -> str:
+    return _quoted(value) if isinstance(value, str) else repr(value).removesuffix(".0")
 
 
 def _sourced_line(key: str, value: str, source: Source) -> str:
@@ -146,6 +171,8 @@ def _read(
     device = _read_device_figures(device, top).checked()
     device = _read_costs(device, UNDEFINED, top.section(UNDEFINED, CATEGORY_FIGURES))
     device = _read_categories(_require_figures(device), top.section("categories"))
+    device = _read_timings(device, top.section("timings", OPERATIONS))
+    device = _read_timed_at(device, top.section("timed_at", CLASSES))
     return _read_assignments(device, top.section("assignments"))
 
 
@@ -255,6 +282,38 @@ def _read_costs(device: Device, name: str, section: Section) -> Device:
     return device
 
 
+def _read_timings(device: Device, timings: Section) -> Device:
+    """A row changes the base's row for that operation, if there is one."""
+    for operation in timings.values:
+        row = timings.section(operation, (*TIMING_FIGURES, "ports", "basis", "source"))
+        changes: dict[str, Any] = {}
+        for key, value in row.values.items():
+            with row.about(key):
+                if key in TIMING_FIGURES:
+                    changes[key] = TIMING_FIGURES[key].read(value)
+                elif key == "ports":
+                    changes[key] = clean_ports(row.text(key))
+        timing = device.timings.get(operation, Timing())._replace(**changes)
+        with timings.about(operation):
+            device = edits.set_timing(device, operation, timing, _read_source(row))
+    return device
+
+
+def _read_timed_at(device: Device, section: Section) -> Device:
+    """Unless a file or its base says otherwise, timings hold at the file's own categories."""
+    if not device.timings:
+        return device
+    timed_at = {
+        name: category.cycles for category in device.categories for name in category.classes
+    }
+    if device.timed_at or section.values:
+        timed_at = dict(device.timed_at)
+    for name, value in section.values.items():
+        with section.about(name):
+            timed_at[name] = units.CYCLES.read(value)
+    return replace(device, timed_at=timed_at)
+
+
 def _read_assignments(device: Device, section: Section) -> Device:
     assignments: dict[str, str] = {}
     for key, value in section.values.items():
@@ -276,6 +335,9 @@ def _read_figure(
         figure = section.section(key, ("value", "basis", "source"))
         if "value" not in figure:
             raise BlockwattError("has no value")
-        basis = one_of(figure.text("basis", NO_SOURCE.basis), get_args(Basis), "basis")
-        source = Source(cast(Basis, basis), figure.text("source"))
-        return read(figure.values["value"]), source
+        return read(figure.values["value"]), _read_source(figure)
+
+
+def _read_source(section: Section) -> Source:
+    basis = one_of(section.text("basis", NO_SOURCE.basis), get_args(Basis), "basis")
+    return Source(cast(Basis, basis), section.text("source"))

@@ -19,6 +19,7 @@ from blockwatt.costs.device import (
 )
 from blockwatt.costs.figures import PIPELINE_FIGURES, Value
 from blockwatt.costs.forms import UNDEFINED, selector
+from blockwatt.costs.timings import TIMING_FIGURES, Timing
 from blockwatt.errors import BlockwattError
 
 MAX_VOLTAGES = 256
@@ -144,6 +145,13 @@ def set_voltages(
     return replace(device, voltages=tuple(voltages), sources=sources)
 
 
+def set_timing(
+    device: Device, operation: str, timing: Timing, source: Source = NO_SOURCE
+) -> Device:
+    sources = _with_source(device, f"timings.{operation}", source)
+    return replace(device, timings={**device.timings, operation: timing}, sources=sources)
+
+
 def set_category_figure(
     device: Device, name: str, key: str, value: float, source: Source | None = None
 ) -> Device:
@@ -194,6 +202,10 @@ def _apply_setting(device: Device, typed: str, value: str) -> Device:
         return set_device_figure(device, key, DEVICE_FIGURES[key][1].read(value))
     if key in PIPELINE_FIGURES:
         return set_device_figure(device, key, PIPELINE_FIGURES[key].quantity.read(value))
+    if key.startswith("timings."):
+        _, operation, figure = key.split(".")
+        changes: dict[str, Any] = {figure: TIMING_FIGURES[figure].read(value)}
+        return set_timing(device, operation, device.timings[operation]._replace(**changes))
     name, _, figure = key.removeprefix("categories.").rpartition(".")
     return set_category_figure(device, name, figure, CATEGORY_FIGURES[figure].read(value))
 

@@ -31,7 +31,8 @@ def _cache(level: str, size_bytes: int, ways: int) -> dict[str, Kind]:
 
 
 _WRITE = Kind(Choice(("back", "through")), "back")
-_DELAY = Quantity("12", 0, 1e6, "", {"cycle": 0, "cycles": 0})
+_DELAY = Quantity("1", 0, 100, "", {"cycle": 0, "cycles": 0})
+_PENALTY = Quantity("12", 0, 1e6, "", _DELAY.suffixes)
 _OVERLAP = Quantity("1 or 2.5", 1, 1e3)
 
 #: By key in files and in `--set`.
@@ -50,13 +51,13 @@ PIPELINE_FIGURES: dict[str, Kind] = {
     "pipeline.window": Kind(_whole("128, or 0 for in order", 0, 1024), 0),
     "pipeline.queue": Kind(_whole("8, or 0 for no limit", 0, 1024), 0),
     "pipeline.vector_queue": Kind(_whole("16, or 0 for none", 0, 1024), 0),
-    "pipeline.fetch_bytes": Kind(Quantity("8, or 0 for no limit", 0, 1024), 0),
+    "pipeline.fetch_bytes": Kind(_whole("8, or 0 for no limit", 0, 1024), 0),
     "pipeline.taken_branch_cycles": Kind(_DELAY, 0),
     "pipeline.address_cycles": Kind(_DELAY, 0),
     "pipeline.shift_cycles": Kind(_DELAY, 0),
     "pipeline.forward_cycles": Kind(_DELAY, 0),
-    "penalties.misprediction_cycles": Kind(_DELAY, 10),
-    "penalties.l2_cycles": Kind(_DELAY, 15),
+    "penalties.misprediction_cycles": Kind(_PENALTY, 10),
+    "penalties.l2_cycles": Kind(_PENALTY, 15),
     "penalties.memory_ns": Kind(Quantity("120 ns", 0, 1e6, " ns", {"ns": 0, "us": 3}), 130),
     "penalties.overlap": Kind(_OVERLAP, 1),
     "penalties.prefetched_share": Kind(units.SHARE, 0),

@@ -61,6 +61,8 @@ class Section:
 
 
 def one_of(typed: str, allowed: Collection[str], what: str) -> str:
+    if typed in allowed:
+        return typed
     names = {fold(name): name for name in allowed}
     if fold(typed) in names:
         return names[fold(typed)]

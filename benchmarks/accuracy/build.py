@@ -9,7 +9,7 @@ REPEATS = 200
 LIMBS, BYTES = (96, 480), (1536, 6144)
 
 _TARGETS = {
-    "arm": ("arm-linux-gnueabihf-gcc -marm", "linux32", "arm/arm-defs.m4", 32),
+    "arm": ("arm-linux-gnueabihf-gcc -marm -mfpu=neon", "linux32", "arm/arm-defs.m4", 32),
     "aarch64": ("aarch64-linux-gnu-gcc", "linux64", "arm64/arm64-defs.m4", 64),
     "i386": ("i686-linux-gnu-gcc", "elf -DOPENSSL_IA32_SSE2", "x86/x86-defs.m4", 32),
     "x86_64": ("x86_64-linux-gnu-gcc", "elf", "x86_64/x86_64-defs.m4", 64),

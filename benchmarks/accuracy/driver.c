@@ -9,6 +9,8 @@
 
 unsigned OPENSSL_armcap_P = {CAPABILITY_0};
 unsigned OPENSSL_ia32cap_P[4] = {CAPABILITY_0, CAPABILITY_1};
+/* Only the result depends on its values. */
+const unsigned char __gmp_binvert_limb_table[128];
 
 /* Small enough to stay in every first-level cache. */
 static _Alignas(64) unsigned char a[6144], b[6144], r[6144 + 2048], key[1024], state[1024];

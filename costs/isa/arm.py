@@ -15,7 +15,7 @@ _SETS_FLAGS = (
 _ONLY_LOOKS_CONDITIONAL = (
     "teq|[sh]vc|hlt|(?:sm|v|vn)?mls|vcls|vceq|va?c[gl][et]|vsel(?:eq|ge|gt|vs)"
 )
-_STEM = re.compile(
+STEM = re.compile(
     f"(?:({_SETS_FLAGS})s?|({_ONLY_LOOKS_CONDITIONAL})|(.+?))"
     "(eq|ne|hs|cs|lo|cc|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?"
 )
@@ -30,7 +30,7 @@ _ONLY_READS_FIRST_OPERAND = re.compile(r"st.*|cmp|cmn|tst|teq|bx|blx|bxj")
 def _split(mnemonic: str) -> tuple[str, str]:
     """The bare mnemonic, and the types after its dot."""
     stem, _, types = mnemonic.partition(".")
-    match = _STEM.fullmatch(stem)
+    match = STEM.fullmatch(stem)
     bare = (match[1] or match[2] or match[3]) if match else stem
     if _IT.fullmatch(stem):
         return "it", ""

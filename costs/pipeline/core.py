@@ -1,20 +1,227 @@
 """A block's cycles when every access hits and every branch is predicted."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from blockwatt.costs.device import Device
 from blockwatt.costs.facts import Floats, Note, RunFacts
+from blockwatt.costs.forms import UNDEFINED
+from blockwatt.costs.isa import class_of
+from blockwatt.costs.pipeline import schedule, traces
+from blockwatt.costs.pipeline.schedule import Core, Timed, TimedBlock
+from blockwatt.costs.pipeline.steps import steps_of
+from blockwatt.costs.pipeline.steps.step import Step
+from blockwatt.costs.timings import OPERATIONS, Timing, timing_of
+
+#: A category may stretch a timing this far in the schedule. Its cycles beyond that are just added.
+_MAX_STRETCH = 32
+#: The share of a result's latency that is not hidden, in order and out of order, on average.
+_EXPOSED = (0.4, 0.1)
+#: With this many blocks scheduled, they say how the estimate of the others should be corrected.
+_ENOUGH_TO_CORRECT = 200
+_MAX_KEPT = 20_000
+
+
+class _Machine:
+    """A core's timings, with the schedules made on it so far. A live run asks for them again."""
+
+    def __init__(self, figures: tuple[float, ...], timings: tuple[tuple[str, Timing], ...]) -> None:
+        width, window, queue, vector_queue, fetch, taken, self._address, self._shift, forward = (
+            figures
+        )
+        numbers: dict[str, int] = {}
+        self.timings = {name: timing_of(dict(timings), name) for name in OPERATIONS}
+        self._ports = {
+            name: tuple(
+                tuple(numbers.setdefault(port, len(numbers)) for port in group.split("|"))
+                for group in timing.ports.split()
+            )
+            for name, timing in self.timings.items()
+        }
+        self.core = Core(
+            width, int(window), int(queue), int(vector_queue), fetch, taken, forward, len(numbers)
+        )
+        self._instructions: dict[tuple[str, str, float], tuple[Timed, ...]] = {}
+        self._schedules: dict[object, list[float]] = {}
+
+    def cycles(self, trace: traces.Trace, stretches: dict[str, float]) -> list[float]:
+        """Of each block of the trace."""
+        changed = [(f, stretches[f]) for one in trace.code for f in one.forms if f in stretches]
+        key = (trace.code, trace.loops, trace.hot, frozenset(changed))
+        cycles = self._schedules.get(key)
+        if cycles is None:
+            if max(len(self._schedules), len(self._instructions) // 4) > _MAX_KEPT:
+                self._schedules, self._instructions = {}, {}
+            blocks = [self._block(code, stretches) for code in trace.code]
+            places = _steady_places(trace.code)
+            if trace.loops:
+                cycles = schedule.loop(self.core, blocks, places, trace.hot)
+            else:
+                cycles = schedule.straight(self.core, blocks, places)
+            self._schedules[key] = cycles
+        return cycles
+
+    def estimate(self, kind: str) -> float:
+        """The cycles of an instruction of this class among unknown others."""
+        operation = _operation_of(kind)
+        timing, ports = self.timings[operation], self._ports[operation]
+        rate = timing.interval / min(map(len, ports)) if ports else 0
+        exposed = _EXPOSED[bool(self.core.window)] * max(timing.latency - 1, 0)
+        return max(timing.slots / self.core.width, rate) + exposed
+
+    def _block(self, code: traces.Code, stretches: dict[str, float]) -> TimedBlock:
+        steps: list[Timed] = []
+        known = self._instructions
+        for text, form in zip(code.text.split("\n"), code.forms, strict=False):
+            key = (text, form, stretches.get(form, 1.0))
+            timed = known.get(key)
+            if timed is None:
+                timed = known[key] = self._instruction(steps_of(text, form), key[2])
+            steps += timed
+        return TimedBlock(steps, code.size, code.jumps)
+
+    def _instruction(self, steps: tuple[Step, ...], stretch: float) -> tuple[Timed, ...]:
+        return tuple([self._step(step, stretch) for step in steps])
+
+    def _step(self, step: Step, stretch: float) -> Timed:
+        operation = step.operation
+        latency, interval, _, beat, late, slots = self.timings[operation]
+        if step.beats * beat > interval:
+            if step.address and not step.stores:
+                latency += step.beats * beat - interval
+            interval = step.beats * beat
+        if operation.endswith("multiple"):
+            slots *= max(step.beats, 1)
+        reads = [(register, 0.0) for register in step.reads]
+        if step.late:
+            reads += [(register, -late * stretch) for register in step.late]
+        if step.address:
+            reads += [(register, self._address) for register in step.address]
+        if step.shifted:
+            reads += [(register, self._shift) for register in step.shifted]
+        return Timed(
+            slots,
+            latency * stretch,
+            interval * stretch,
+            self._ports[operation],
+            tuple(reads),
+            step.writes,
+            step.vector and self.core.vector_queue > 0,
+            step.place,
+            step.stores,
+        )
 
 
 def form_cycles(device: Device, forms: Sequence[str]) -> Floats:
-    return np.array([device.category(device.category_of(f)).cycles for f in forms], np.float64)
+    """An estimate for each form, among unknown others."""
+    if not device.timings:
+        return np.array([_category_cycles(device, form) for form in forms], np.float64)
+    machine = _machine_of(device)
+    stretch, extra = _stretches(device, forms)
+    return np.array([machine.estimate(class_of(form)) for form in forms]) * stretch + extra
 
 
 def core_cycles(device: Device, facts: RunFacts) -> tuple[Floats, Floats, list[Note]]:
     """By block: cycles of issue, and of stalls."""
-    cycles = facts.mix.add_up(form_cycles(device, facts.mix.forms))
-    slots = facts.mix.add_up(np.full(len(facts.mix.forms), 1 / device.value("pipeline.width")))
-    issue = np.minimum(slots, cycles)
-    return issue, cycles - issue, []
+    mix = facts.mix
+    lengths = facts.keep("lengths", lambda: mix.add_up(np.ones(len(mix.forms))))
+    if device.timings:
+        cycles, notes = _scheduled(device, facts, lengths)
+    else:
+        cycles = mix.add_up(form_cycles(device, mix.forms))
+        text = f"{device.name} has no [timings], so each instruction takes its category's cycles."
+        notes = [Note("estimated", text)]
+    issue = np.minimum(lengths / device.value("pipeline.width"), cycles)
+    return issue, cycles - issue, notes
+
+
+def _scheduled(device: Device, facts: RunFacts, lengths: Floats) -> tuple[Floats, list[Note]]:
+    mix, machine = facts.mix, _machine_of(device)
+    stretch, extra = _stretches(device, mix.forms)
+    stretches = {form: n for form, n in zip(mix.forms, stretch.tolist(), strict=True) if n != 1}
+    ids: list[int] = []
+    counts: list[float] = []
+    found: list[float] = []
+    for trace in facts.keep("traces", lambda: traces.cut(facts)):
+        ids += trace.blocks
+        counts += [trace.count] * len(trace.blocks)
+        found += _fair(machine.cycles(trace, stretches), trace, machine.core.width)
+    blocks = np.array(ids, np.intp)
+    weights = np.bincount(blocks, counts, mix.block_count)
+    known = weights > 0
+    scheduled = np.bincount(blocks, np.multiply(counts, found), mix.block_count)[known]
+    scheduled = scheduled / weights[known]
+    cycles = mix.add_up(np.array([machine.estimate(class_of(f)) for f in mix.forms]) * stretch)
+    if len(scheduled) >= _ENOUGH_TO_CORRECT:
+        cycles *= scheduled.sum() / max(cycles[known].sum(), 1e-9)
+    cycles[known] = scheduled
+    if extra.any():
+        cycles += mix.add_up(extra)
+    work = lengths * facts.counts
+    rest = float(work[~known].sum() / max(work.sum(), 1))
+    if rest < 2 * (1 - traces.COVERAGE):
+        return cycles, []
+    text = (
+        f"The hottest {len(scheduled):,} blocks were scheduled. The others, {rest:.1%} of "
+        f"instructions, are estimated from their forms."
+    )
+    return cycles, [Note("estimated", text)]
+
+
+def _fair(cycles: list[float], trace: traces.Trace, width: float) -> list[float]:
+    """The same total, with no block below its issue slots: one may run in another's shadow."""
+    if len(cycles) == 1:
+        return cycles
+    slots = [len(code.forms) / width for code in trace.code]
+    stalls = [max(each - least, 0) for each, least in zip(cycles, slots, strict=True)]
+    spare = sum(cycles) - sum(slots)
+    if spare <= 0:
+        return [least * sum(cycles) / sum(slots) for least in slots]
+    share = spare / sum(stalls)
+    return [least + stall * share for least, stall in zip(slots, stalls, strict=True)]
+
+
+@lru_cache(maxsize=1 << 13)
+def _steady_places(code: tuple[traces.Code, ...]) -> frozenset[str]:
+    """The addresses that the trace stores to, and whose registers it leaves alone."""
+    written: set[str] = set()
+    stored = []
+    for block in code:
+        for text, form in zip(block.text.split("\n"), block.forms, strict=False):
+            for step in steps_of(text, form):
+                written.update(step.writes)
+                if step.stores and step.place:
+                    stored.append(step)
+    return frozenset(step.place for step in stored if written.isdisjoint(step.address))
+
+
+def _operation_of(kind: str) -> str:
+    if kind in OPERATIONS:
+        return kind
+    return "integer" if kind == UNDEFINED else "load"
+
+
+def _category_cycles(device: Device, form: str) -> float:
+    return device.category(device.category_of(form)).cycles
+
+
+def _stretches(device: Device, forms: Sequence[str]) -> tuple[Floats, Floats]:
+    """By form: how its category stretches its timing, and the cycles that are added besides."""
+    cycles = np.array([_category_cycles(device, form) for form in forms], np.float64)
+    default = device.timed_at.get("integer", 1.0)
+    timed_at = np.array([device.timed_at.get(class_of(form), default) for form in forms])
+    stretch = np.minimum(cycles / timed_at, _MAX_STRETCH)
+    return stretch, np.maximum(cycles - _MAX_STRETCH * timed_at, 0)
+
+
+def _machine_of(device: Device) -> _Machine:
+    keys = "width window queue vector_queue fetch_bytes taken_branch_cycles address_cycles"
+    figures = (
+        device.value(f"pipeline.{key}") for key in f"{keys} shift_cycles forward_cycles".split()
+    )
+    return _machine(tuple(figures), tuple(sorted(device.timings.items())))
+
+
+_machine = lru_cache(maxsize=4)(_Machine)
