@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Array, Ints, rows_of, smallest
-from blockwatt.analysis.profile import Profile, share
+from blockwatt.analysis.arrays import Array, Ints, rows_of, smallest, sum_by
+from blockwatt.analysis.profile import Costs, Profile, ratios, share
 from blockwatt.analysis.selection import Selection
 from blockwatt.analysis.snapshots import BlockOrder, BlockRow, Blocks, Disassembly, InstructionRow
 from blockwatt.analysis.tasks import totals
@@ -30,15 +30,16 @@ def top_blocks(
     text: str = "",
     keep: tuple[int, int] | None = None,
 ) -> Blocks:
-    pid, block, count = selection.process_blocks
+    pid, block, _ = selection.process_blocks
+    found = np.arange(len(block))
     if text.strip():
-        found = profile.facts.code.matching(text)[block]
-        pid, block, count = pid[found], block[found], count[found]
-    chosen = smallest(_sort_keys(profile, order, pid, block, count), limit)
+        found = found[profile.facts.code.matching(text)[block]]
+    chosen = found[smallest(_sort_keys(profile, selection, order)[found], limit)]
     if keep is not None:
-        kept = np.flatnonzero((pid == keep[0]) & (block == keep[1]))
+        kept = found[(pid[found] == keep[0]) & (block[found] == keep[1])]
         chosen = np.append(chosen, np.setdiff1d(kept, chosen))
-    return Blocks(_rows(profile, selection, pid[chosen], block[chosen], count[chosen]), len(block))
+    rows, places = selection.process_block_rows(chosen)
+    return Blocks(_rows(profile, selection, pid[chosen], block[chosen], rows, places), len(found))
 
 
 def read_listing(source: Source, block_id: int) -> Listing:
@@ -57,19 +58,20 @@ def read_listing(source: Source, block_id: int) -> Listing:
 def disassembly(
     profile: Profile, selection: Selection, block_id: int, listing: Listing
 ) -> Disassembly:
-    pids, blocks, counts = selection.process_blocks
-    ran = blocks == block_id
-    pid = pids[ran][0] if ran.sum() == 1 else selection.scope.pid or 0
-    count = counts[ran].sum(keepdims=True)
-    (block,) = _rows(profile, selection, np.array([pid]), np.array([block_id]), count)
-    once = profile.forms.at(listing.forms)
+    pids, blocks, _ = selection.process_blocks
+    ran = np.flatnonzero(blocks == block_id)
+    pid = np.array([pids[ran[0]] if len(ran) == 1 else selection.scope.pid or 0])
+    rows, places = selection.process_block_rows(ran)
+    (block,) = _rows(profile, selection, pid, np.array([block_id]), rows, places * 0)
+    own = slice(*np.searchsorted(profile.facts.code.instruction_block, [block_id, block_id + 1]))
+    totals = profile.instruction_totals(selection, own)
     lines = zip(
         listing.offsets,
         [*listing.offsets[1:], len(listing.code)],
         listing.texts,
         listing.forms.tolist(),
-        once.each(),
-        once.times(count).each(),
+        _each(totals, totals.instructions, profile.instructions.at(own)).each(),
+        totals.each(),
         strict=True,
     )
     instructions = tuple(
@@ -87,18 +89,23 @@ def disassembly(
     return Disassembly(block, instructions)
 
 
-def _sort_keys(profile: Profile, order: BlockOrder, pid: Ints, block: Ints, count: Ints) -> Array:
+def _sort_keys(profile: Profile, selection: Selection, order: BlockOrder) -> Array:
+    """As `selection.process_blocks`."""
+    pid, block, count = selection.process_blocks
     match order:
         case "joules" | "cycles" | "instructions":
-            totals: Array = getattr(profile.blocks, order)[block] * count
-            return -totals
+            return -selection.by_process_block(getattr(profile.rows, order))
+        case "l1i" | "l1d" | "l2" | "mispredictions":
+            misses = profile.row_misses
+            by_row = getattr(misses, order) if misses else profile.rows.joules
+            return -selection.by_process_block(by_row)
         case "count":
             return -count
         case "each":
-            return -profile.blocks.cycles[block]
+            return -ratios(selection.by_process_block(profile.rows.cycles), count)
         case "pid":
             # The costliest of each process first: its first blocks are of no interest.
-            joules = profile.blocks.joules[block] * count
+            joules = selection.by_process_block(profile.rows.joules)
             keys: Array = pid - joules / (2 * joules.max(initial=0) or 1)
             return keys
         case "pc":
@@ -108,11 +115,12 @@ def _sort_keys(profile: Profile, order: BlockOrder, pid: Ints, block: Ints, coun
 
 
 def _rows(
-    profile: Profile, selection: Selection, pid: Ints, block: Ints, count: Ints
+    profile: Profile, selection: Selection, pid: Ints, block: Ints, rows: Ints, places: Ints
 ) -> tuple[BlockRow, ...]:
-    code = profile.facts.code
-    once = profile.blocks.at(block)
-    costs = list(once.times(count).each())
+    """Each of `rows`, which are those of `facts.counts`, adds to the result at its place."""
+    code, size, misses = profile.facts.code, len(block), profile.row_misses
+    count = sum_by(places, profile.facts.counts.count[rows], size)
+    costs = profile.rows.at(rows).by(places, size)
     joules = totals(profile, selection).joules
     return tuple(
         map(
@@ -124,8 +132,18 @@ def _rows(
             [code.images[image] for image in code.image_id[block].tolist()],
             code.block_modes(block),
             count.tolist(),
-            once.each(),
-            costs,
-            [share(cost.joules, joules) for cost in costs],
+            _each(costs, count, profile.blocks.at(block)).each(),
+            costs.each(),
+            [share(part, joules) for part in costs.joules.tolist()],
+            misses.at(rows).by(places, size).each() if misses else [None] * size,
         )
     )
+
+
+def _each(totals: Costs, count: Ints, mean: Costs) -> Costs:
+    """For one execution. The run's mean stands in where there was none, or none different."""
+    own = [ratios(column, count) for column in totals[1:]]
+    usual = (count == 0) | np.isclose(own[0], mean.cycles, 1e-12, 0)
+    usual &= (count == 0) | np.isclose(own[2], mean.joules, 1e-12, 0)
+    cycles, seconds, joules = (np.where(usual, *both) for both in zip(mean[1:], own, strict=True))
+    return Costs(mean.instructions, cycles, seconds, joules)

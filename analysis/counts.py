@@ -10,7 +10,6 @@ from blockwatt.analysis.arrays import (
     pair,
     run_starts,
     unpair,
-    weighed,
 )
 from blockwatt.engine.store.types import Columns
 
@@ -42,10 +41,6 @@ class Counts:
             self.count = np.insert(self.count, places[~known], sums[~known])
             self.lane, self.block = unpair(self._keys)
             self.starts = run_starts(self.lane)
-
-    def by_lane(self, each: Array) -> Array:
-        """The total of each lane, given a figure for one execution of each block."""
-        return weighed(each, self.block, self.count, self.starts)
 
     def _lanes_of(self, window: Array, tid: Array) -> Ints:
         # Rows come in long stretches of one lane, so only the first of each is looked up.

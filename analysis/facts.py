@@ -1,13 +1,18 @@
 """All that a run counted, held in memory so that pricing never goes back to the database."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Array, Ints, no_ints, rows_of
+from blockwatt.analysis.arrays import Array, Ints, no_ints, rows_of, sum_by
 from blockwatt.analysis.code import Code
 from blockwatt.analysis.counts import Activity, Counts
+from blockwatt.engine.events import Isa
 from blockwatt.engine.live.source import Source
+from blockwatt.engine.options import CacheMode
+from blockwatt.engine.store.row_prices import Counted
+from blockwatt.engine.store.simulation import Executions, Placed, Simulation
 from blockwatt.engine.store.types import Columns, RunStatus
 
 #: The window of an epoch during which tracing was off.
@@ -23,12 +28,27 @@ _PROCESSES = (
 )
 _COUNTS = "SELECT window_id, tid, block_id, count FROM _raw.counts"
 _TIMELINE = "SELECT epoch, tid, block_id, count FROM _raw.timeline"
+_RUN = "SELECT isa, argv, calls, cache, only_images, sysroot FROM _raw.run"
+#: Linux cuts a thread's name to this many bytes.
+_NAME_LENGTH = 15
+_AT_WORK = ("running", "waiting")
+
+
+class Recording(NamedTuple):
+    """How the run was made."""
+
+    isa: Isa
+    argv: tuple[str, ...]
+    calls: bool
+    cache: CacheMode
+    only_images: tuple[str, ...]
+    sysroot: str | None
 
 
 class Process(NamedTuple):
     pid: int
     parent_pid: int
-    #: The program's, without its folder.
+    #: That of its main thread, as `ps` shows it.
     name: str
     command: str
     state: str
@@ -56,11 +76,15 @@ class Facts:
 
     status: RunStatus
     epochs: Epochs
-    lane_instructions: Ints
+    #: The status that all else is of.
+    _fetched: RunStatus
 
     def __init__(self, source: Source, *, timeline: bool) -> None:
         self._source = source
         self._timeline = timeline
+        ((isa, argv, calls, cache, only_images, sysroot),) = rows_of(source.columns(_RUN))
+        self.run = Recording(isa, tuple(argv), calls, cache, tuple(only_images), sysroot)
+        self._simulation = Simulation(source.snapshot)
         self.code = Code()
         self.counts = Counts()
         self.activity = Activity()
@@ -70,14 +94,42 @@ class Facts:
         self._tids = self._tid_pids = no_ints()
         self._fetch(whole=True)
 
-    def refresh(self) -> bool:
-        """Catch up with a live run. True if anything but its status has changed."""
-        status = self._source.status()
-        if status.revision == self.status.revision:
+    @cached_property
+    def counted(self) -> Counted:
+        code, counts = self.code, self.counts
+        blocks = Placed(code.mix(0), code.pc, code.size_bytes, code.image_id)
+        by_block = sum_by(counts.block, counts.count, len(code))
+        rows = Executions(
+            counts.lane, counts.block, counts.count, counts.lane_window, counts.lane_tid
+        )
+        run_facts = self._simulation.run_facts(self._fetched, blocks, by_block)
+        return Counted(run_facts, rows, self._simulation)
+
+    @cached_property
+    def row_instructions(self) -> Ints:
+        """Executed, by row of `counts`."""
+        return self.code.instructions[self.counts.block] * self.counts.count
+
+    def refresh(self, *, counts: bool = True) -> bool:
+        """Catch up with a live run. True if anything but its status has changed.
+
+        Without `counts`, the rest is left for later unless the run's state has changed.
+        """
+        status, before = self._source.status(), self.status
+        steady = status.state in _AT_WORK and status.tracing == before.tracing
+        if status.revision == self._fetched.revision or (steady and not counts):
             self.status = status
             return False
-        merged = status.timeline_revision != self.status.timeline_revision
+        merged = status.timeline_revision != self._fetched.timeline_revision
         self._fetch(whole=merged or not self._timeline)
+        return True
+
+    def read_timeline(self) -> bool:
+        """True if it had been left out. All else is then read anew too."""
+        if self._timeline:
+            return False
+        self._timeline = True
+        self._fetch(whole=True)
         return True
 
     def pids_of(self, tids: Array) -> Ints:
@@ -88,13 +140,13 @@ class Facts:
 
     def _fetch(self, *, whole: bool) -> None:
         queries = self.code.queries() | self._task_queries() | self._count_queries(whole)
-        queries |= {"epochs": _EPOCHS, "notes": "SELECT text FROM notes"}
+        queries |= {"epochs": _EPOCHS, "notes": "SELECT text FROM _raw.notes ORDER BY note_id"}
         status, results = self._source.snapshot(list(queries.values()))
-        if not whole and status.timeline_revision != self.status.timeline_revision:
+        if not whole and status.timeline_revision != self._fetched.timeline_revision:
             self._fetch(whole=True)
             return
         new = dict(zip(queries, results, strict=True))
-        self.status = status
+        self.status = self._fetched = status
         self.code.extend(new)
         self._add_tasks(new["processes"], new["threads"])
         self.epochs = Epochs(*new["epochs"].values())
@@ -106,7 +158,8 @@ class Facts:
             self._add_growth(self.activity.last_rows(), new["timeline"])
         if self._timeline:
             self.activity.replace_last(new["timeline"])
-        self.lane_instructions = self.counts.by_lane(self.code.instructions)
+        for stale in ("counted", "row_instructions"):
+            vars(self).pop(stale, None)
 
     def _task_queries(self) -> dict[str, str]:
         # A process that has ended changes no more, and a shell script may leave thousands.
@@ -127,6 +180,10 @@ class Facts:
         self.processes |= {row[0]: Process(*row) for row in rows_of(processes)}
         known = len(self.threads)
         self.threads |= {row[0]: Thread(*row) for row in rows_of(threads)}
+        for pid in processes["pid"].tolist():
+            process, main = self.processes[pid], self.threads.get(pid)
+            if main and main.name not in ("", process.name[:_NAME_LENGTH]):
+                self.processes[pid] = process._replace(name=main.name)
         if len(self.threads) > known:
             tids = sorted(self.threads)
             self._tids = np.array(tids, np.int64)

@@ -18,7 +18,7 @@ def forms(profile: Profile, selection: Selection, text: str = "") -> tuple[FormR
             code.mnemonics,
             code.modes,
             profile.form_categories,
-            profile.forms.times(executed).each(),
+            profile.form_totals(selection).each(),
             strict=True,
         )
         if cost.instructions and text in form.casefold()
@@ -32,7 +32,7 @@ def categories(profile: Profile, selection: Selection) -> Categories:
     numbers = {category.name: number for number, category in enumerate(every)}
     groups = np.array([numbers[name] for name in profile.form_categories], np.int64)
     members = np.bincount(groups[executed > 0], minlength=len(every)).tolist()
-    costs = profile.forms.times(executed).by(groups, len(every))
+    costs = profile.form_totals(selection).by(groups, len(every))
     total = int(executed.sum())
     *rows, undefined = (
         CategoryRow(c.name, c.cycles, c.power_w, count, cost, share(cost.instructions, total))

@@ -3,7 +3,7 @@
 from blockwatt.analysis import units
 from blockwatt.analysis.facts import UNTRACED, Facts
 from blockwatt.analysis.profile import Profile
-from blockwatt.analysis.selection import Selection
+from blockwatt.analysis.selection import Selection, images_named
 from blockwatt.costs.pricing import pricing_notes
 
 
@@ -16,7 +16,20 @@ def notes(profile: Profile, selection: Selection) -> list[str]:
         found.insert(0, "The run was cut short: it holds what was recorded until then.")
     if selection.scope.window is None:
         found += _untraced(facts)
-    return found + [note.text for note in priced]
+    found += _images(selection)
+    run = profile.prices.run
+    # The other models have no use for misses, but their counts are shown all the same.
+    geometry = [] if run.model == "pipeline" else profile.prices.geometry.notes
+    return [*found, *(note.text for note in (*priced, *run.notes)), *geometry]
+
+
+def _images(selection: Selection) -> list[str]:
+    names = selection.scope.images
+    if not names:
+        return []
+    shown = f"Only code in {', '.join(names)} is shown; --only-image '*' shows all."
+    missing = (name for name in names if not images_named(selection.facts, name))
+    return [shown, *(f"No code has run in an image called {name}." for name in missing)]
 
 
 def _untraced(facts: Facts) -> list[str]:

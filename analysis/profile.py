@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Array, Flags, Floats, Ints, sum_by, weighed
-from blockwatt.analysis.counts import Activity
+from blockwatt.analysis.arrays import Array, Flags, Floats, Ints, pair, sum_by, sum_runs, weighed
 from blockwatt.analysis.facts import Facts
-from blockwatt.analysis.snapshots import Cost
+from blockwatt.analysis.selection import Selection
+from blockwatt.analysis.snapshots import Cost, MissErrors, Misses
 from blockwatt.costs.device import Device
-from blockwatt.costs.pricing import price_blocks, price_forms
+from blockwatt.costs.pricing import price_forms
+from blockwatt.engine.store.row_prices import RowPrices
 
 
 class Costs(NamedTuple):
@@ -22,7 +23,7 @@ class Costs(NamedTuple):
     seconds: Floats
     joules: Floats
 
-    def at(self, which: Ints | Flags) -> "Costs":
+    def at(self, which: Ints | Flags | slice) -> "Costs":
         return self._map(lambda column: column[which])
 
     def times(self, counts: Ints) -> "Costs":
@@ -42,6 +43,33 @@ class Costs(NamedTuple):
         return Costs(*map(change, columns))
 
 
+class MissCounts(NamedTuple):
+    """The misses of each of some things. Without `has_l2`, those of L2 are zeros."""
+
+    l1i: Ints
+    l1d: Ints
+    l2: Ints
+    mispredictions: Ints
+    has_l2: bool
+
+    def at(self, which: Ints | Flags | slice) -> "MissCounts":
+        return self._map(lambda column: column[which])
+
+    def by(self, groups: Array, size: int) -> "MissCounts":
+        return self._map(lambda column: sum_by(groups, column, size))
+
+    def total(self) -> Misses:
+        return next(self._map(lambda column: column.sum(keepdims=True)).each())
+
+    def each(self) -> Iterator[Misses]:
+        l2 = self.l2.tolist() if self.has_l2 else [None] * len(self.l2)
+        return map(Misses, self.l1i.tolist(), self.l1d.tolist(), l2, self.mispredictions.tolist())
+
+    def _map(self, change: Callable[[Array], Array]) -> "MissCounts":
+        l1i, l1d, l2, mispredictions = map(change, self[:4])
+        return MissCounts(l1i, l1d, l2, mispredictions, self.has_l2)
+
+
 FREE = Cost(0, 0.0, 0.0, 0.0)
 
 
@@ -49,27 +77,27 @@ def share(part: float, whole: float) -> float:
     return part / whole if whole else 0.0
 
 
+def ratios(parts: Array, wholes: Array) -> Floats:
+    """As `share`, for arrays."""
+    found: Floats = np.divide(parts, wholes, out=np.zeros(len(parts)), where=wholes != 0)
+    return found
+
+
 class Profile:
-    """Valid until the facts are next refreshed; `caught_up` then prices only what is new."""
+    """Valid until the facts are next refreshed. A row is one of `facts.counts`."""
 
     def __init__(self, facts: Facts, device: Device, model: str) -> None:
         self.facts = facts
         self.device = device
         self.model = model
-        #: Cycles and joules of the first blocks, and of the first cells of `_activity`.
-        self._known_blocks = self._known_cells = (np.zeros(0), np.zeros(0))
-        self._activity: Activity = facts.activity
 
-    def caught_up(self) -> "Profile":
-        profile = Profile(self.facts, self.device, self.model)
-        profile._known_blocks = self._known_blocks
-        if self._activity is self.facts.activity:
-            profile._known_cells = self._known_cells
-        return profile
+    @cached_property
+    def prices(self) -> RowPrices:
+        return RowPrices(self.facts.counted, self.device, self.model)
 
     @cached_property
     def forms(self) -> Costs:
-        """Of one execution, by form id."""
+        """Of one execution, by form id. The pipeline model's are guesses out of context."""
         forms = self.facts.code.forms
         return Costs(np.ones(len(forms), np.int64), *price_forms(self.device, self.model, forms))
 
@@ -79,35 +107,123 @@ class Profile:
 
     @cached_property
     def blocks(self) -> Costs:
-        """Of one execution, by block id."""
-        code = self.facts.code
-        cycles, joules = self._known_blocks
-        if len(cycles) < len(code):
-            new = price_blocks(self.device, self.model, code.mix(len(cycles)))
-            cycles, joules = np.append(cycles, new.cycles), np.append(joules, new.joules)
-            self._known_blocks = cycles, joules
-        return Costs(code.instructions, cycles, cycles / self.device.frequency_hz, joules)
+        """Of one execution, by block id: the mean over the run."""
+        return Costs(self.facts.code.instructions, *self.prices.run.blocks)
+
+    @cached_property
+    def instructions(self) -> Costs:
+        """Of one execution, as `code.instruction_block`: the mean over the run."""
+        each = self.prices.run.instructions()
+        return Costs(np.ones(len(each.cycles), np.int64), *each)
+
+    @cached_property
+    def rows(self) -> Costs:
+        """The total of each row, with its own misses."""
+        counts = self.facts.counts
+        cycles, joules = (each.take(counts.block) for each in self.blocks[1::2])
+        for totals, extra in zip((cycles, joules), self.prices.extra, strict=True):
+            totals *= counts.count
+            totals[self.prices.own_rows] += extra
+        return self._costs(self.facts.row_instructions, cycles, joules)
 
     @cached_property
     def lanes(self) -> Costs:
-        cycles, joules = map(self.facts.counts.by_lane, (self.blocks.cycles, self.blocks.joules))
-        return Costs(
-            self.facts.lane_instructions, cycles, cycles / self.device.frequency_hz, joules
+        starts = self.facts.counts.starts
+        return Costs(*(sum_runs(column, starts) for column in self.rows))
+
+    @cached_property
+    def row_misses(self) -> MissCounts | None:
+        """None if the run simulated no caches."""
+        if not self.prices.simulated:
+            return None
+        l1i, l1d, l2, mispredictions = self.prices.misses
+        return MissCounts(l1i, l1d, l2, mispredictions, self.prices.geometry.l2 is not None)
+
+    @cached_property
+    def miss_errors(self) -> MissErrors | None:
+        if not self.prices.simulated:
+            return None
+        l1i, l1d, l2, mispredictions = self.prices.miss_errors()
+        return MissErrors(l1i or 0.0, l1d or 0.0, l2, mispredictions or 0.0)
+
+    def lane_totals(self, selection: Selection) -> Costs:
+        """Of every lane, in the selection's images."""
+        if selection.blocks is None:
+            return self.lanes
+        counts = self.facts.counts
+        rows = selection.blocks[counts.block]
+        return self.rows.at(rows).by(counts.lane[rows], len(counts.starts))
+
+    def lane_misses(self, selection: Selection) -> MissCounts | None:
+        counts, misses = self.facts.counts, self.row_misses
+        rows = slice(None) if selection.blocks is None else selection.blocks[counts.block]
+        return misses and misses.at(rows).by(counts.lane[rows], len(counts.starts))
+
+    def block_totals(self, selection: Selection) -> Costs:
+        """By block id, with the selection's own misses."""
+        if selection.lanes.all() or not len(self.prices.own_rows):
+            return self.blocks.times(selection.block_counts)
+        rows = selection.rows
+        return self.rows.at(rows).by(self.facts.counts.block[rows], len(self.facts.code))
+
+    def block_misses(self, selection: Selection) -> MissCounts | None:
+        rows, misses = selection.rows, self.row_misses
+        return misses and misses.at(rows).by(self.facts.counts.block[rows], len(self.facts.code))
+
+    def instruction_totals(self, selection: Selection, which: slice = slice(None)) -> Costs:
+        """As `code.instruction_block`. A block's total is divided as its mean is."""
+        block = self.facts.code.instruction_block[which]
+        totals, each = self.block_totals(selection), self.instructions.at(which)
+        return self._costs(
+            selection.block_counts[block],
+            each.cycles * ratios(totals.cycles, self.blocks.cycles)[block],
+            each.joules * ratios(totals.joules, self.blocks.joules)[block],
         )
+
+    def form_totals(self, selection: Selection) -> Costs:
+        if self.model != "pipeline":
+            return self.forms.times(selection.form_counts)
+        form, size = self.facts.code.instruction_form, len(self.facts.code.forms)
+        totals = self.instruction_totals(selection)
+        cycles, joules = sum_by(form, totals.cycles, size), sum_by(form, totals.joules, size)
+        return self._costs(selection.form_counts, cycles, joules)
 
     @cached_property
     def cells(self) -> tuple[Floats, Floats]:
         """Seconds and joules of each thread in each epoch."""
-        activity = self._activity
-        first = len(self._known_cells[0])
-        row = activity.first_row(first)
-        block, count = activity.block[row:].astype(np.intp), activity.count[row:]
-        starts = activity.starts[first:] - row
-        seconds, joules = (
-            np.append(known, weighed(each, block, count, starts))
-            for known, each in zip(
-                self._known_cells, (self.blocks.seconds, self.blocks.joules), strict=True
-            )
-        )
-        self._known_cells = seconds[: activity.settled_cells], joules[: activity.settled_cells]
-        return seconds, joules
+        cycles, joules = self._cell_sums(None)
+        return cycles / self.device.frequency_hz, joules
+
+    def cell_totals(self, selection: Selection) -> Costs:
+        """Of every cell, in the selection's images."""
+        activity, chosen = self.facts.activity, selection.blocks
+        each = self.blocks.instructions if chosen is None else self.blocks.instructions * chosen
+        instructions = weighed(each, activity.block, activity.count, activity.starts)
+        return self._costs(instructions, *self._cell_sums(selection))
+
+    def _cell_sums(self, selection: Selection | None) -> tuple[Floats, Floats]:
+        """Misses are not kept by epoch, so a lane's are spread over its epochs."""
+        activity = self.facts.activity
+        chosen = selection.blocks if selection else None
+        lanes = self.lane_totals(selection) if selection else self.lanes
+
+        def sums(each: Floats, lane_totals: Floats) -> Floats:
+            each = each if chosen is None else each * chosen
+            cells = weighed(each, activity.block, activity.count, activity.starts)
+            if len(self.prices.own_rows):
+                lane = self._cell_lanes
+                cells *= ratios(lane_totals, sum_by(lane, cells, len(lane_totals)))[lane]
+            return cells
+
+        return sums(self.blocks.cycles, lanes.cycles), sums(self.blocks.joules, lanes.joules)
+
+    @cached_property
+    def _cell_lanes(self) -> Ints:
+        counts, activity, epochs = self.facts.counts, self.facts.activity, self.facts.epochs
+        window = epochs.window[np.searchsorted(epochs.number, activity.cell_epoch)]
+        lanes = pair(counts.lane_window, counts.lane_tid)
+        order = np.argsort(lanes)
+        return order[np.searchsorted(lanes, pair(window, activity.cell_tid), sorter=order)]
+
+    def _costs(self, instructions: Ints, cycles: Floats, joules: Floats) -> Costs:
+        return Costs(instructions, cycles, cycles / self.device.frequency_hz, joules)

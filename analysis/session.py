@@ -28,10 +28,10 @@ class Session(Viewer):
     """
 
     def control(self, action: Action) -> None:
-        self._source.control(action)
+        self.source.control(action)
 
     def send_input(self, data: bytes) -> None:
-        self._source.send_input(data)
+        self.source.send_input(data)
 
     def set_device(self, name_or_path: str) -> str:
         """Also how a device file is loaded."""
@@ -40,7 +40,7 @@ class Session(Viewer):
 
     def set_model(self, model: str) -> str:
         if model not in MODELS:
-            raise BlockwattError(f"unknown model {model!r}; choose {' or '.join(MODELS)}")
+            raise BlockwattError(f"unknown model {model!r}; choose one of {', '.join(MODELS)}")
         self._edited.sync()
         self._edited.change(Choice(self._edited.choice.device, model))
         return self._done(f"Priced by the {model} model")
@@ -100,13 +100,13 @@ class Session(Viewer):
 
     def save_device(self, path: str, *, replace: bool = False) -> str:
         """Raises `files.FileInTheWay` unless `replace`, as do the exports."""
-        path = destination(path, self._source.path, replace=replace)
+        path = destination(path, self.source.path, replace=replace)
         catalog.save_device(self._edited.choice.device, path)
         self._edited.unsaved = None
         return f"Saved the device as {path}."
 
     def export_xml(self, path: str, *, replace: bool = False) -> str:
-        path = destination(path, self._source.path, replace=replace)
+        path = destination(path, self.source.path, replace=replace)
         category_xml.export_xml(self._edited.choice.device, path)
         return f"Wrote the categories to {path}."
 
@@ -125,7 +125,7 @@ class Session(Viewer):
         replace: bool = False,
     ) -> str:
         """`what` is a table, "timeline", or what `report --by` takes: all its rows are written."""
-        path = destination(path, self._source.path, replace=replace)
+        path = destination(path, self.source.path, replace=replace)
         table = self._table(what, scope) if isinstance(what, str) else what
         text = io.StringIO(newline="")
         write_csv(text, table.columns, table.rows)

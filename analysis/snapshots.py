@@ -1,6 +1,7 @@
 """What a `Session` answers with. All of it is frozen, and equal when nothing has changed.
 
 A `share` is a fraction of the selection's energy, from 0 to 1, unless its comment says otherwise.
+`misses` are None in a run that simulated no caches.
 Text comes from guests and users as it is: whoever shows it must escape it.
 """
 
@@ -9,7 +10,20 @@ from typing import Literal
 
 Metric = Literal["joules", "cycles", "instructions"]
 #: Costs and counts sort largest first; `pid`, `pc` and `name` smallest first.
-BlockOrder = Literal["joules", "cycles", "instructions", "count", "each", "pid", "pc", "name"]
+BlockOrder = Literal[
+    "joules",
+    "cycles",
+    "instructions",
+    "count",
+    "each",
+    "pid",
+    "pc",
+    "name",
+    "l1i",
+    "l1d",
+    "l2",
+    "mispredictions",
+]
 
 
 @dataclass(frozen=True)
@@ -18,6 +32,8 @@ class Scope:
 
     pid: int | None = None
     window: int | None = None
+    #: Names or patterns. With none, a viewer uses its own choice.
+    images: tuple[str, ...] = ()
 
 
 EVERYTHING = Scope()
@@ -30,6 +46,27 @@ class Cost:
     #: CPU time on the device.
     seconds: float
     joules: float
+
+
+@dataclass(frozen=True)
+class Misses:
+    """In the simulated caches and predictor that stand for the device's."""
+
+    l1i: int
+    l1d: int
+    #: None if the device has no L2.
+    l2: int | None
+    mispredictions: int
+
+
+@dataclass(frozen=True)
+class MissErrors:
+    """Relative standard errors of the whole run's `Misses`; 0 where they are exact."""
+
+    l1i: float
+    l1d: float
+    l2: float | None
+    mispredictions: float
 
 
 @dataclass(frozen=True)
@@ -55,13 +92,15 @@ class Status:
     #: Whether edits would be lost on leaving: they could not be written beside a saved run.
     unsaved_edits: bool
     can_undo: bool
+    #: The images that the viewer shows; all if there are none.
+    only_images: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class ProcessRow:
     pid: int
     parent_pid: int
-    #: The program's name, without its folder.
+    #: The name of its main thread, as `ps` shows.
     name: str
     command: str
     state: str
@@ -73,6 +112,7 @@ class ProcessRow:
     threads: int
     cost: Cost
     share: float
+    misses: Misses | None = None
 
 
 @dataclass(frozen=True)
@@ -82,6 +122,7 @@ class ThreadRow:
     name: str
     cost: Cost
     share: float
+    misses: Misses | None = None
 
 
 @dataclass(frozen=True)
@@ -93,6 +134,24 @@ class WindowRow:
     end_seconds: float
     cost: Cost
     share: float
+    misses: Misses | None = None
+
+
+@dataclass(frozen=True)
+class SpanRow:
+    """One instance of a span. Times are on the `elapsed_seconds` axis."""
+
+    span_id: int
+    name: str
+    pid: int
+    tid: int
+    whole_process: bool
+    start_seconds: float
+    end_seconds: float
+    #: Whether it had not ended yet.
+    open: bool
+    #: Of its thread, or of its whole process.
+    cost: Cost
 
 
 @dataclass(frozen=True)
@@ -108,6 +167,39 @@ class Overview:
     #: Every window, whatever the scope's `window`; costs are of the scope's process.
     windows: tuple[WindowRow, ...]
     notes: tuple[str, ...]
+    #: Of the scope.
+    misses: Misses | None = None
+    miss_errors: MissErrors | None = None
+
+
+@dataclass(frozen=True)
+class Part:
+    """What cycles were spent on: issue, stalls, misses or mispredictions."""
+
+    name: str
+    cycles: float
+    joules: float
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """Parts add up to the totals, and come in the same order everywhere."""
+
+    parts: tuple[Part, ...]
+    #: PID, name and parts; costliest first.
+    processes: tuple[tuple[int, str, tuple[Part, ...]], ...]
+    #: The same joules by term of the energy model, such as "static" or "dram".
+    terms: tuple[tuple[str, float], ...]
+
+
+@dataclass(frozen=True)
+class SweepRow:
+    frequency_hz: float
+    cycles: float
+    seconds: float
+    joules: float
+    #: Whether this is the clock that prices the run.
+    current: bool
 
 
 @dataclass(frozen=True)
@@ -126,6 +218,7 @@ class BlockRow:
     each: Cost
     cost: Cost
     share: float
+    misses: Misses | None = None
 
     @property
     def key(self) -> tuple[int, int]:

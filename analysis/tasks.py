@@ -1,31 +1,56 @@
 """Costs by process and by thread."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
 
 from blockwatt.analysis.arrays import Flags, Ints
-from blockwatt.analysis.profile import FREE, Profile, share
+from blockwatt.analysis.profile import Profile, share
 from blockwatt.analysis.selection import Selection
-from blockwatt.analysis.snapshots import Cost, ProcessRow, Scope, ThreadRow
+from blockwatt.analysis.snapshots import Cost, Misses, ProcessRow, Scope, ThreadRow
+
+
+class Spent(NamedTuple):
+    """The last three fields of a row."""
+
+    cost: Cost
+    share: float
+    misses: Misses | None
 
 
 def totals(profile: Profile, selection: Selection) -> Cost:
-    return profile.lanes.at(selection.lanes).total()
+    return profile.lane_totals(selection).at(selection.lanes).total()
 
 
-def lane_costs(profile: Profile, keys: Ints, lanes: Flags) -> tuple[dict[int, Cost], float]:
-    """The chosen lanes added up by a key of each, and the joules of them all."""
+def misses(profile: Profile, selection: Selection) -> Misses | None:
+    by_lane = profile.lane_misses(selection)
+    return by_lane.at(selection.lanes).total() if by_lane else None
+
+
+def spent_by(
+    profile: Profile, selection: Selection, keys: Ints, lanes: Flags
+) -> defaultdict[int, Spent]:
+    """The chosen lanes added up by a key of each. A key that they lack spent nothing."""
     distinct, groups = np.unique(keys[lanes], return_inverse=True)
-    costs = profile.lanes.at(lanes).by(groups, len(distinct))
-    return dict(zip(distinct.tolist(), costs.each(), strict=True)), costs.total().joules
+    # The last group stays empty.
+    size = len(distinct) + 1
+    costs = profile.lane_totals(selection).at(lanes).by(groups, size)
+    by_lane, joules = profile.lane_misses(selection), costs.total().joules
+    missed = by_lane.at(lanes).by(groups, size).each() if by_lane else repeat(None, size)
+    *each, nothing = (
+        Spent(cost, share(cost.joules, joules), counts)
+        for cost, counts in zip(costs.each(), missed, strict=True)
+    )
+    return defaultdict(lambda: nothing, zip(distinct.tolist(), each, strict=True))
 
 
 def processes(profile: Profile, selection: Selection) -> tuple[ProcessRow, ...]:
     """All of them by PID, with their costs in the selection's window."""
     facts = profile.facts
     lanes = selection.lanes_of(Scope(window=selection.scope.window))
-    costs, joules = lane_costs(profile, selection.lane_pid, lanes)
+    spent = spent_by(profile, selection, selection.lane_pid, lanes)
     threads = Counter(thread.pid for thread in facts.threads.values())
     return tuple(
         ProcessRow(
@@ -39,8 +64,9 @@ def processes(profile: Profile, selection: Selection) -> tuple[ProcessRow, ...]:
             pc=process.signal_pc,
             symbol=process.signal_symbol,
             threads=threads[pid],
-            cost=(cost := costs.get(pid, FREE)),
-            share=share(cost.joules, joules),
+            cost=spent[pid].cost,
+            share=spent[pid].share,
+            misses=spent[pid].misses,
         )
         for pid, process in facts.processes.items()
     )
@@ -48,9 +74,9 @@ def processes(profile: Profile, selection: Selection) -> tuple[ProcessRow, ...]:
 
 def threads(profile: Profile, selection: Selection) -> tuple[ThreadRow, ...]:
     facts = profile.facts
-    costs, joules = lane_costs(profile, facts.counts.lane_tid, selection.lanes)
+    spent = spent_by(profile, selection, facts.counts.lane_tid, selection.lanes)
     return tuple(
-        ThreadRow(tid, pid, name, cost := costs.get(tid, FREE), share(cost.joules, joules))
+        ThreadRow(tid, pid, name, *spent[tid])
         for tid, pid, name in sorted(facts.threads.values())
         if selection.scope.pid in (None, pid)
     )

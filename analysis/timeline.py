@@ -6,10 +6,10 @@ import numpy as np
 
 from blockwatt.analysis.arrays import Array, Floats, run_starts, sum_by, sum_runs
 from blockwatt.analysis.facts import UNTRACED
-from blockwatt.analysis.profile import FREE, Profile, share
+from blockwatt.analysis.profile import Profile
 from blockwatt.analysis.selection import Selection
 from blockwatt.analysis.snapshots import Scope, Series, Timeline, WindowRow
-from blockwatt.analysis.tasks import lane_costs
+from blockwatt.analysis.tasks import spent_by
 
 
 class Stretch(NamedTuple):
@@ -40,9 +40,9 @@ def span(profile: Profile, window: int | None) -> tuple[float, float]:
 def windows(profile: Profile, selection: Selection) -> tuple[WindowRow, ...]:
     """All of them, with the costs of the selection's process."""
     lanes = selection.lanes_of(Scope(pid=selection.scope.pid))
-    costs, joules = lane_costs(profile, profile.facts.counts.lane_window, lanes)
+    spent = spent_by(profile, selection, profile.facts.counts.lane_window, lanes)
     return tuple(
-        WindowRow(window, start, end, cost := costs.get(window, FREE), share(cost.joules, joules))
+        WindowRow(window, start, end, *spent[window])
         for window, start, end in stretches(profile)
         if window != UNTRACED
     )
@@ -53,13 +53,13 @@ def timeline(profile: Profile, selection: Selection, columns: int, series: int) 
     start, end = span(profile, selection.scope.window)
     edges = np.linspace(start, end, max(columns, 1) + 1)
     width = edges[1] - edges[0]
-    knots = _knots(profile)
+    moments = knots(profile)
 
     def watts(epoch_joules: Floats) -> Floats:
         # Energy so far is level while idle and rises evenly while busy. Reading it at the
         # columns' edges keeps every joule, however epochs and columns overlap.
         so_far = np.repeat(np.cumsum(np.append(0.0, epoch_joules)), 2)[:-1]
-        joules: Floats = np.diff(np.interp(edges, knots, so_far)).clip(0)
+        joules: Floats = np.diff(np.interp(edges, moments, so_far)).clip(0)
         return joules / float(width) if width else joules
 
     lines = [(pid, name, watts(joules)) for pid, name, joules in _lines(profile, selection, series)]
@@ -94,7 +94,7 @@ def _cell_epochs(profile: Profile) -> Array:
     return np.searchsorted(profile.facts.epochs.number, profile.facts.activity.cell_epoch)
 
 
-def _knots(profile: Profile) -> Floats:
+def knots(profile: Profile) -> Floats:
     """Zero, and then for each epoch the end of its idle time and the end of its work."""
     epochs = profile.facts.epochs
     busy = sum_by(_cell_epochs(profile), profile.cells[0], len(epochs.number))
@@ -108,9 +108,10 @@ def _lines(
     """PID, name and joules by epoch of each series."""
     facts, scope = profile.facts, selection.scope
     pids, groups = np.unique(selection.lane_pid[selection.lanes], return_inverse=True)
-    energies = sum_by(groups, profile.lanes.joules[selection.lanes], len(pids))
+    energies = sum_by(groups, profile.lane_totals(selection).joules[selection.lanes], len(pids))
     ranked = pids[np.argsort(-energies, kind="stable")].tolist()
-    epoch, joules = _cell_epochs(profile), profile.cells[1]
+    epoch = _cell_epochs(profile)
+    joules = profile.cells[1] if selection.blocks is None else profile.cell_totals(selection).joules
     if scope.window is not None:
         joules = joules * (facts.epochs.window[epoch] == scope.window)
     cell_pid = facts.pids_of(facts.activity.cell_tid)

@@ -1,17 +1,20 @@
 """The questions that can be asked of a live or saved run."""
 
+import dataclasses
 import os
-from collections.abc import Iterable
-from typing import Self
+import time
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Self
 
-from blockwatt.analysis import blocks, mix, tasks, timeline
+from blockwatt.analysis import blocks, breakdown, mix, tasks, timeline
 from blockwatt.analysis import snapshots as shots
 from blockwatt.analysis.edited import Edited
 from blockwatt.analysis.facts import Facts
 from blockwatt.analysis.notes import notes
 from blockwatt.analysis.profile import Profile
-from blockwatt.analysis.report import Report, report
-from blockwatt.analysis.selection import Selection
+from blockwatt.analysis.question import Parts, Question
+from blockwatt.analysis.report import Report, kind_of, report
+from blockwatt.analysis.selection import Selection, check_images
 from blockwatt.analysis.snapshots import EVERYTHING, Scope
 from blockwatt.analysis.syscalls import read_syscalls
 from blockwatt.costs import catalog, edits
@@ -20,6 +23,12 @@ from blockwatt.costs.units import parse_frequency
 from blockwatt.engine.live.source import open_source
 from blockwatt.errors import BlockwattError
 
+if TYPE_CHECKING:
+    from blockwatt.analysis.calls.analysis import CallAnalysis
+    from blockwatt.analysis.calls.graph import Graph
+
+#: After a refresh that took more than a brief time, counts rest for this many times as long.
+_BRIEF_SECONDS, _REST = 0.08, 10
 _OUTPUT_BYTES = 256 * 1024
 _OUTPUT = f"""
     SELECT coalesce(string_agg(hex(data), '' ORDER BY position), '') AS digits FROM _raw.output
@@ -30,23 +39,37 @@ _OUTPUT = f"""
 class Viewer:
     """Use it from one thread. Only `refresh` brings in new counts."""
 
-    def __init__(self, path: str | os.PathLike[str], *, timeline: bool = True) -> None:
-        self._source = open_source(path)
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        timeline: bool = True,
+        symbol_folders: Sequence[str | os.PathLike[str]] = (),
+        only_images: Sequence[str] = (),
+    ) -> None:
+        """Without `timeline`, that is read only if a report needs it."""
+        self.source = open_source(path)
         try:
-            self._facts = Facts(self._source, timeline=timeline)
-            self._edited = Edited(self._source)
+            self.facts = Facts(self.source, timeline=timeline)
+            self._edited = Edited(self.source)
+            self.part = Parts(self.source, self.facts)
+            self._forget()
+            self._only_images = self.facts.run.only_images
+            if only_images:
+                self.set_only_images(only_images)
+            self._symbol_notes: list[str] = []
+            if symbol_folders:
+                self.add_symbols(symbol_folders)
         except BaseException:
-            self._source.close()
+            self.source.close()
             raise
-        self._priced = Profile(self._facts, *self._edited.choice)
-        self._selections: dict[Scope, Selection] = {}
         self._listing: tuple[int, blocks.Listing] | None = None
-        self._syscalls: tuple[int | None, tuple[shots.SyscallRow, ...]] | None = None
-        self._output: bytes | None = None
+        #: On `time.monotonic`: until then, a large live run is not worth pricing again.
+        self._rested = 0.0
 
     def close(self) -> None:
         """Detach. A live run goes on."""
-        self._source.close()
+        self.source.close()
 
     def __enter__(self) -> Self:
         return self
@@ -56,22 +79,54 @@ class Viewer:
 
     def interrupt(self) -> None:
         """End a long `sql` with an error. Unlike the rest, it may be called from any thread."""
-        self._source.interrupt()
+        self.source.interrupt()
 
-    def refresh(self) -> bool:
-        """Fetch what is new, following a live run into its file; whether anything changed."""
-        before = (self._facts.status, self._edited.choice, self._edited.notes())
-        if self._facts.status.live and self._facts.refresh():
-            self._priced = self._priced.caught_up()
-            self._selections.clear()
-            self._syscalls = self._output = None
+    def refresh(self, *, sparing: bool = True) -> bool:
+        """Fetch what is new, following a live run into its file; whether anything changed.
+
+        If `sparing`, a run that is slow to price gives new counts less often than it has them.
+        """
+        before = (self.facts.status, self._edited.choice, self._edited.notes())
+        began = time.thread_time()
+        due = not sparing or time.monotonic() >= self._rested
+        fetched = self.facts.status.live and self.facts.refresh(counts=due)
         self._edited.sync()
-        return before != (self._facts.status, self._edited.choice, self._edited.notes())
+        if fetched:
+            self._forget()
+        if fetched and sparing:
+            self.priced()[0].lanes  # noqa: B018
+            spent = time.thread_time() - began
+            self._rested = time.monotonic() + _REST * spent if spent > _BRIEF_SECONDS else 0.0
+        return fetched or before != (self.facts.status, self._edited.choice, self._edited.notes())
+
+    def set_only_images(self, names: Sequence[str]) -> None:
+        """Show these images alone: all if there are none, or one is "*"."""
+        check_images(self.facts, _narrowing(names))
+        self._only_images = tuple(names)
+
+    def add_symbols(self, folders: Sequence[str | os.PathLike[str]]) -> list[str]:
+        """Name code from the symbol files in these folders. Returns notes."""
+        found = self.calls.add_symbols(folders)
+        self._symbol_notes += found
+        self._forget()
+        return found
+
+    @property
+    def calls(self) -> "CallAnalysis":
+        from blockwatt.analysis.calls.analysis import CallAnalysis
+
+        return self.part(CallAnalysis)
+
+    def graph(self, scope: Scope = EVERYTHING) -> "Graph":
+        return self.calls.graph(*self.priced(scope))
+
+    def notes(self, scope: Scope = EVERYTHING) -> list[str]:
+        return [*self._edited.notes(), *self._symbol_notes, *notes(*self.priced(scope))]
 
     def status(self) -> shots.Status:
-        status, edited = self._facts.status, self._edited
+        status, edited = self.facts.status, self._edited
         return shots.Status(
-            path=str(self._source.path),
+            path=str(self.source.path),
             command=edited.argv,
             isa=edited.isa,
             live=status.live,
@@ -86,10 +141,11 @@ class Viewer:
             edits_path=str(edited.file.path) if edited.file.path else None,
             unsaved_edits=edited.unsaved is not None,
             can_undo=edited.can_undo,
+            only_images=_narrowing(self._only_images),
         )
 
     def overview(self, scope: Scope = EVERYTHING) -> shots.Overview:
-        profile, selection = self._at(scope)
+        profile, selection = self.priced(scope)
         start, end = timeline.span(profile, scope.window)
         return shots.Overview(
             status=self.status(),
@@ -97,11 +153,20 @@ class Viewer:
             elapsed_seconds=end - start,
             processes=tasks.processes(profile, selection),
             windows=timeline.windows(profile, selection),
-            notes=(*self._edited.notes(), *notes(profile, selection)),
+            notes=tuple(self.notes(scope)),
+            misses=tasks.misses(profile, selection),
+            miss_errors=profile.miss_errors,
         )
 
+    def breakdown(self, scope: Scope = EVERYTHING) -> shots.Breakdown:
+        return breakdown.breakdown(*self.priced(scope))
+
+    def sweep(self, scope: Scope = EVERYTHING) -> tuple[shots.SweepRow, ...]:
+        """The scope's totals at each of the device's clocks, slowest first."""
+        return breakdown.sweep(*self.priced(scope))
+
     def threads(self, scope: Scope = EVERYTHING) -> tuple[shots.ThreadRow, ...]:
-        return tasks.threads(*self._at(scope))
+        return tasks.threads(*self.priced(scope))
 
     def blocks(
         self,
@@ -113,41 +178,43 @@ class Viewer:
         keep: tuple[int, int] | None = None,
     ) -> shots.Blocks:
         """`text` filters by symbol, image or 0xADDRESS. The row keyed `keep` outlasts `limit`."""
-        return blocks.top_blocks(*self._at(scope), order=order, limit=limit, text=text, keep=keep)
+        return blocks.top_blocks(
+            *self.priced(scope), order=order, limit=limit, text=text, keep=keep
+        )
 
     def disassembly(self, block_id: int, scope: Scope = EVERYTHING) -> shots.Disassembly:
-        if not 0 <= block_id < len(self._facts.code):
+        if not 0 <= block_id < len(self.facts.code):
             raise BlockwattError(f"the run has no block {block_id}")
         if self._listing is None or self._listing[0] != block_id:
-            self._listing = block_id, blocks.read_listing(self._source, block_id)
-        return blocks.disassembly(*self._at(scope), *self._listing)
+            self._listing = block_id, blocks.read_listing(self.source, block_id)
+        return blocks.disassembly(*self.priced(scope), *self._listing)
 
     def timeline(
         self, scope: Scope = EVERYTHING, *, columns: int = 100, series: int = 6
     ) -> shots.Timeline:
-        return timeline.timeline(*self._at(scope), columns, series)
+        return timeline.timeline(*self.priced(scope), columns, series)
 
     def categories(self, scope: Scope = EVERYTHING) -> shots.Categories:
-        return mix.categories(*self._at(scope))
+        return mix.categories(*self.priced(scope))
 
     def forms(self, scope: Scope = EVERYTHING, *, text: str = "") -> tuple[shots.FormRow, ...]:
         """Executed forms that contain `text`, heaviest first; a few thousand at most."""
-        return mix.forms(*self._at(scope), text)
+        return mix.forms(*self.priced(scope), text)
 
     def syscalls(self, scope: Scope = EVERYTHING) -> tuple[shots.SyscallRow, ...]:
         if self._syscalls is None or self._syscalls[0] != scope.pid:
-            self._syscalls = scope.pid, read_syscalls(self._source, self._facts, scope.pid)
+            self._syscalls = scope.pid, read_syscalls(self.source, self.facts, scope.pid)
         return self._syscalls[1]
 
     def output(self) -> bytes:
         """The end of what the guests wrote to standard output and error."""
         if self._output is None:
-            (digits,) = self._source.columns(_OUTPUT)["digits"]
+            (digits,) = self.source.columns(_OUTPUT)["digits"]
             self._output = bytes.fromhex(digits)[-_OUTPUT_BYTES:]
         return self._output
 
     def sql(self, query: str, limit: int | None = 1000) -> shots.Table:
-        result = self._source.rows(query, None if limit is None else limit + 1)
+        result = self.source.rows(query, None if limit is None else limit + 1)
         rows = tuple(map(tuple, result.rows))
         kept = rows[:limit]
         return shots.Table(tuple(result.columns), kept, truncated=len(kept) < len(rows))
@@ -174,23 +241,57 @@ class Viewer:
         settings: Iterable[str] = (),
     ) -> Report:
         """The device, model, frequency and settings hold for this report alone."""
-        profile, selection = self._at(scope)
+        kind = kind_of(by)
+        if top < 0:
+            raise BlockwattError(f"top is a number of rows, or 0 for all, not {top}")
+        if kind.timeline and self.facts.read_timeline():
+            self._forget()
+        profile, selection = self.priced(
+            scope, device=device, model=model, frequency=frequency, settings=settings
+        )
+        result = report(kind, Question(self.source, profile, selection, top or None, self.part))
+        result.notes[:0] = [*(self._edited.notes() if device is None else ()), *self._symbol_notes]
+        return result
+
+    def priced(
+        self,
+        scope: Scope = EVERYTHING,
+        *,
+        device: str | os.PathLike[str] | None = None,
+        model: str | None = None,
+        frequency: str | float | None = None,
+        settings: Iterable[str] = (),
+    ) -> tuple[Profile, Selection]:
+        """What every answer is worked out from. Pricing options hold for this pair alone."""
+        if (self._profile.device, self._profile.model) != self._edited.choice:
+            self._profile = Profile(self.facts, *self._edited.choice)
+        profile = self._profile
         chosen = profile.device if device is None else catalog.load_device(device, self._edited.isa)
         if frequency is not None:
             chosen = edits.set_frequency(chosen, parse_frequency(frequency))
-        chosen = edits.apply_settings(chosen, settings)
-        if (chosen, model or profile.model) != self._edited.choice:
-            profile = Profile(self._facts, chosen, model or profile.model)
-        result = report(self._source, profile, selection, by, top)
-        if device is None:
-            result.notes[:0] = self._edited.notes()
-        return result
+        if settings:
+            chosen = edits.apply_settings(chosen, settings)
+        if (chosen, model or profile.model) != (profile.device, profile.model):
+            profile = Profile(self.facts, chosen, model or profile.model)
+        return profile, self._selection(scope)
 
-    def _at(self, scope: Scope) -> tuple[Profile, Selection]:
-        if (self._priced.device, self._priced.model) != self._edited.choice:
-            self._priced = Profile(self._facts, *self._edited.choice)
+    def _selection(self, scope: Scope) -> Selection:
+        check_images(self.facts, _narrowing(scope.images))
+        scope = dataclasses.replace(scope, images=_narrowing(scope.images or self._only_images))
         if scope not in self._selections:
             # Each holds arrays as long as the run's, and a viewer walks through many.
-            kept = {s: selection for s, selection in self._selections.items() if s == EVERYTHING}
-            self._selections = kept | {scope: Selection(self._facts, scope)}
-        return self._priced, self._selections[scope]
+            whole = Scope(images=scope.images)
+            kept = {s: selection for s, selection in self._selections.items() if s == whole}
+            self._selections = kept | {scope: Selection(self.facts, scope)}
+        return self._selections[scope]
+
+    def _forget(self) -> None:
+        """Drop what was worked out from earlier facts."""
+        self._profile = Profile(self.facts, *self._edited.choice)
+        self._selections: dict[Scope, Selection] = {}
+        self._syscalls: tuple[int | None, tuple[shots.SyscallRow, ...]] | None = None
+        self._output: bytes | None = None
+
+
+def _narrowing(images: Sequence[str]) -> tuple[str, ...]:
+    return () if "*" in images else tuple(images)

@@ -76,7 +76,7 @@ def record(
         cleanup.callback(writer.close)
         if on_ready:
             on_ready(destination.path)
-        session = Session(emulator, stopper, writer, pricer, began)
+        session = Session(emulator, stopper, writer, began)
         session.run(first, destination.claim.listener, on_progress or (lambda _: None))
     if stopper.signal and pass_signals_on:
         signal.raise_signal(stopper.signal)

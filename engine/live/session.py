@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from blockwatt.engine import events
 from blockwatt.engine.live.emulator_process import Batch, EmulatorProcess
+from blockwatt.engine.live.repricer import Repricer
 from blockwatt.engine.live.server import Server
 from blockwatt.engine.live.stopping import Stopper
 from blockwatt.engine.store.prices import Pricer
@@ -36,7 +37,6 @@ class Session:
         emulator: EmulatorProcess,
         stopper: Stopper,
         writer: RunWriter,
-        pricer: Pricer,
         began: float,
     ) -> None:
         self._emulator = emulator
@@ -47,7 +47,7 @@ class Session:
         self._now = began
         self._samples = collections.deque([(began, 0)])
         self._changed = threading.Condition()
-        self._wanted_pricer = self._applied_pricer = pricer
+        self._repricer = Repricer(writer, emulator.wake)
         #: How many commands the emulator had seen at its last status, and at the last commit.
         self._received = self._committed_received = 0
         self._committed = writer.status
@@ -67,25 +67,25 @@ class Session:
             with self._changed:
                 self._over = True
                 self._changed.notify_all()
+            self._repricer.close()
             server.close()
+        if self._repricer.wanted is not self._writer.pricer:
+            self._writer.set_pricer(self._repricer.wanted)
         self._commit()
+        self._writer.price()
         self._writer.checkpoint()
 
     def reader(self) -> Reader:
         return self._writer.reader()
 
     def pricing(self) -> Pricing:
-        return self._wanted_pricer.pricing
+        return self._repricer.wanted.pricing
 
     def set_pricing(self, pricing: Pricing) -> None:
-        self._wanted_pricer = Pricer(pricing, self._applied_pricer.isa)
-        self._emulator.wake()
+        self._repricer.want(Pricer(pricing, self._writer.pricer.isa))
 
     def wait_until_priced(self) -> None:
-        with self._changed:
-            self._changed.wait_for(
-                lambda: self._over or self._applied_pricer is self._wanted_pricer
-            )
+        self._repricer.wait()
 
     def command(self, command: events.Command) -> bool:
         if isinstance(command, events.Input):
@@ -128,6 +128,8 @@ class Session:
                 self._commit()
                 on_progress(self._writer.status)
                 self._tidy(server)
+            if self._writer.status.live:
+                self._repricer.attend()
 
     def _catch_up(self) -> None:
         deadline = time.monotonic() + _COMMIT_SECONDS / 2
@@ -138,11 +140,7 @@ class Session:
             self._take(batch)
 
     def _is_awaited(self) -> bool:
-        return (
-            self._wanted_pricer is not self._applied_pricer
-            or self._callers > 0
-            or self._writer.waiting_blocks >= _BLOCKS_PER_COMMIT
-        )
+        return self._callers > 0 or self._writer.waiting_blocks >= _BLOCKS_PER_COMMIT
 
     def _take(self, batch: Batch) -> None:
         for event in batch.events:
@@ -153,12 +151,8 @@ class Session:
 
     def _commit(self) -> None:
         self._measure_speed()
-        pricer = self._wanted_pricer
-        if pricer is not self._applied_pricer:
-            self._writer.reprice(pricer)
         self._writer.commit()
         with self._changed:
-            self._applied_pricer = pricer
             self._committed, self._committed_received = self._writer.status, self._received
             self._changed.notify_all()
 
@@ -176,7 +170,7 @@ class Session:
         self._writer.update(instructions_per_second=speed, wall_seconds=self._now - self._began)
 
     def _tidy(self, server: Server) -> None:
-        if self._writer.wants_checkpoint:
+        if self._writer.wants_checkpoint and not self._repricer.busy:
             with server.quiet() as quiet:
                 if quiet:
                     self._writer.checkpoint()

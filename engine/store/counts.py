@@ -15,7 +15,7 @@ from blockwatt.engine.store.database import (
     clear,
     replace_rows,
 )
-from blockwatt.engine.store.sums import SummedTable, row_count, summing
+from blockwatt.engine.store.sums import SummedTable, row_count, summed, summing
 from blockwatt.engine.store.types import Columns
 
 #: Epochs are merged when the timeline has more rows than this. A run whose merges cannot get
@@ -100,7 +100,7 @@ class CountTables:
         windows = np.repeat([part.window or 0 for part in self._parts], lengths)
         epochs = np.repeat([part.epoch for part in self._parts], lengths)
         shared: Columns = {name: np.ascontiguousarray(rows[name]) for name, _ in COUNT_ROW}
-        self._counts.add(_summed("window_id", {"window_id": windows, **shared}))
+        self._counts.add(summed({"window_id": windows, **shared}, ["window_id", "tid", "block_id"]))
         self._timeline_rows += len(rows)
         timeline = append_columns("timeline", {"epoch": epochs, **shared})
         return [*self._counts.take_changes(), timeline]
@@ -159,13 +159,3 @@ def merge_epochs(
         else:
             merged.append(Epoch(**vars(epoch)))
     return merged
-
-
-def _summed(first_key: str, rows: Columns) -> Columns:
-    keys = [first_key, "tid", "block_id"]
-    order = np.lexsort([rows[key] for key in reversed(keys)])
-    ordered = {key: rows[key][order] for key in keys}
-    differs = np.any([column[1:] != column[:-1] for column in ordered.values()], axis=0)
-    starts = np.append(0, np.flatnonzero(differs) + 1)
-    sums = np.add.reduceat(rows["count"][order], starts)
-    return {**{key: column[starts] for key, column in ordered.items()}, "count": sums}

@@ -7,18 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blockwatt.costs.device_file import from_toml
-from blockwatt.costs.pricing import Mix, price_blocks, price_forms
+from blockwatt.costs.facts import Mix
+from blockwatt.costs.pricing import price_blocks, price_forms
 from blockwatt.engine.events import Isa
-from blockwatt.engine.store.database import (
-    Connection,
-    Statement,
-    append_columns,
-    append_rows,
-    clear,
-)
-from blockwatt.engine.store.types import Pricing
+from blockwatt.engine.store.database import Statement, append_columns, append_rows, clear
+from blockwatt.engine.store.row_prices import Counted, RowPrices
+from blockwatt.engine.store.simulation import Ask, Executions, Placed, Simulation, lane_starts
+from blockwatt.engine.store.sums import summed
+from blockwatt.engine.store.types import MISS_COLUMNS, Columns, Pricing
 
-PRICE_TABLES = ("pricing", "block_prices", "form_categories")
+_FACTS = [
+    "SELECT name FROM _raw.forms ORDER BY form_id",
+    "SELECT pc, octet_length(code), image_id FROM _raw.blocks ORDER BY block_id",
+    "SELECT block_id, form_id FROM _raw.instructions",
+    "SELECT window_id, tid, block_id, count FROM _raw.counts",
+]
 
 
 class Pricer:
@@ -32,29 +35,40 @@ class Pricer:
         price_forms(self._device, pricing.model, [])  # Refuses an unknown model.
         self._prefix = prefix
 
-    def everything(self, connection: Connection) -> list[Statement]:
-        """Replace the price tables with prices for all that the run holds."""
-        names = connection.execute("SELECT name FROM _raw.forms ORDER BY form_id").fetchall()
-        forms = [name for (name,) in names]
-        ((block_count,),) = connection.execute("SELECT count(*) FROM _raw.blocks").fetchall()
-        mix: Any = connection.execute("SELECT block_id, form_id FROM _raw.instructions")
-        mix = mix.fetchnumpy()
+    def everything(self, ask: Ask) -> list[Statement]:
+        """Price the run as it is now. Forms and blocks that come meanwhile keep their rows."""
+        status, (forms, blocks, instructions, counts) = ask(_FACTS)
+        names, size = forms["name"].tolist(), len(blocks["pc"])
+        once = np.broadcast_to(np.int64(1), instructions["form_id"].shape)
+        mix = Mix(names, size, instructions["block_id"], instructions["form_id"], once)
+        rows, by_block = _executions(counts), np.zeros(size, np.int64)
+        np.add.at(by_block, rows.block, rows.times)
+        simulation = Simulation(ask)
+        facts = simulation.run_facts(status, Placed(mix, *blocks.values()), by_block)
+        prices = RowPrices(Counted(facts, rows, simulation), self._device, self.pricing.model)
         return [
-            *(clear(table, self._prefix) for table in PRICE_TABLES),
-            self.header(),
-            self.forms(forms, 0),
-            self.blocks(forms, range(block_count), mix["block_id"], mix["form_id"]),
+            *self.header(final=not status.live, errors=prices.miss_errors()),
+            self._keep_from("form_categories", "form_id", len(names)),
+            self.forms(names, 0),
+            self._keep_from("block_prices", "block_id", size),
+            self._block_rows(range(size), prices.run.blocks.cycles, prices.run.blocks.joules),
+            clear("row_extras", self._prefix),
+            append_columns("row_extras", _extras(prices, rows), self._prefix),
         ]
 
-    def header(self) -> Statement:
+    def header(
+        self, *, final: bool = False, errors: Sequence[float | None] = (None,) * 4
+    ) -> list[Statement]:
         row = {
             "device": self._device.name,
             "model": self.pricing.model,
             "frequency_hz": self._device.frequency_hz,
             "device_toml": self.pricing.device_toml,
             "default_cycles": self._device.cpi,
+            "final": final,
+            **{f"{name}_error": error for name, error in zip(MISS_COLUMNS, errors, strict=True)},
         }
-        return append_rows("pricing", [row], self._prefix)
+        return [clear("pricing", self._prefix), append_rows("pricing", [row], self._prefix)]
 
     def forms(self, forms: Sequence[str], first: int) -> Statement:
         rows = (
@@ -66,12 +80,42 @@ class Pricer:
     def blocks(
         self, forms: Sequence[str], ids: range, block_ids: NDArray[Any], form_ids: NDArray[Any]
     ) -> Statement:
-        """Price the blocks `ids`, given the block and form of each of their instructions."""
+        """Price the blocks `ids`, given the block and form of each of their instructions.
+
+        Under the pipeline model these are guesses, until `everything` replaces them.
+        """
         mix = Mix(forms, len(ids), block_ids - ids.start, form_ids, np.ones(len(form_ids), np.int8))
         prices = price_blocks(self._device, self.pricing.model, mix)
-        columns: dict[str, NDArray[Any]] = {
-            "block_id": np.arange(ids.start, ids.stop),
-            "cycles": prices.cycles,
-            "joules": prices.joules,
-        }
+        return self._block_rows(ids, prices.cycles, prices.joules)
+
+    def _block_rows(self, ids: range, cycles: NDArray[Any], joules: NDArray[Any]) -> Statement:
+        block_ids = np.arange(ids.start, ids.stop)
+        columns: Columns = {"block_id": block_ids, "cycles": cycles, "joules": joules}
         return append_columns("block_prices", columns, self._prefix)
+
+    def _keep_from(self, table: str, key: str, first: int) -> Statement:
+        if self._prefix != "_raw.":
+            return clear(table, self._prefix)
+        return Statement(
+            f"CREATE OR REPLACE TABLE _raw.{table} AS FROM _raw.{table} WHERE {key} >= {first}"
+        )
+
+
+def _executions(counts: Columns) -> Executions:
+    window, tid, block, times = summed(counts, ["window_id", "tid", "block_id"]).values()
+    starts = lane_starts(window, tid)
+    lane = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(block)))
+    return Executions(lane, block.astype(np.int64), times, window[starts], tid[starts])
+
+
+def _extras(prices: RowPrices, rows: Executions) -> Columns:
+    cycles, joules = np.zeros((2, len(rows.block)))
+    cycles[prices.own_rows], joules[prices.own_rows] = prices.extra
+    figures = dict(zip(MISS_COLUMNS, prices.misses, strict=True), cycles=cycles, joules=joules)
+    some = np.flatnonzero(np.any([column != 0 for column in figures.values()], axis=0))
+    return {
+        "window_id": rows.lane_window[rows.lane[some]],
+        "tid": rows.lane_tid[rows.lane[some]],
+        "block_id": rows.block[some],
+        **{name: column[some] for name, column in figures.items()},
+    }

@@ -37,7 +37,7 @@ class SavedRun:
         self._reader = Reader(self._connection)
         self._own_pricing: Pricing | None = None
         self._pricing_changes = 0
-        self._views_are_stale = False
+        self._views_are_stale = self._shadowed = False
 
     def status(self) -> RunStatus:
         return self.snapshot([])[0]
@@ -50,7 +50,7 @@ class SavedRun:
         return dataclasses.replace(status, state=state, pricing_revision=revision), results
 
     def rows(self, query: str, limit: int | None) -> Rows:
-        if self._views_are_stale:
+        if self._views_are_stale or not (self._shadowed or self._prices_are_final()):
             self._shadow_views()
         return self._reader.rows(query, limit)
 
@@ -72,6 +72,9 @@ class SavedRun:
         self._reader.close()
         self._connection.close()
 
+    def _prices_are_final(self) -> bool:
+        return all(next(self._reader.rows("SELECT final FROM _raw.pricing", None).rows))
+
     def _shadow_views(self) -> None:
         """Hide the file's views behind temporary ones, over prices that are kept in memory."""
         from blockwatt.engine.store.prices import Pricer
@@ -80,12 +83,13 @@ class SavedRun:
         prices = "memory.main."
         pricer = Pricer(self.pricing(), isa, prices)
         cursor = self._reader.cursor
+        tables = pricer.everything(self.snapshot)
         with explained():
             self._reader.end_transaction()
-            database.execute(cursor, pricer.everything(cursor))
+            database.execute(cursor, tables)
             raw = f"{database.CATALOG}._raw."
             cursor.execute(create_views("CREATE OR REPLACE TEMP", raw, prices))
-        self._views_are_stale = False
+        self._views_are_stale, self._shadowed = False, True
 
 
 def _check_header(path: Path, name: str) -> None:

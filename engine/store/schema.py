@@ -32,13 +32,20 @@ CREATE TABLE _raw.progress (
     revision BIGINT, timeline_revision BIGINT, pricing_revision BIGINT,
     details_revision BIGINT, sums_revision BIGINT);
 
--- One row: what block_prices and form_categories rest on. default_cycles is the cost that
--- the time axis assumes for an untraced instruction.
+-- One row: what the next three tables rest on. default_cycles is the cost that the time axis
+-- assumes for an untraced instruction. Until the prices are final, they may lag behind the counts
+-- and the device. The errors are relative, and NULL for what the run did not simulate.
 CREATE TABLE _raw.pricing (
     device VARCHAR, model VARCHAR, frequency_hz DOUBLE, device_toml VARCHAR,
-    default_cycles DOUBLE);
--- For one execution.
+    default_cycles DOUBLE, final BOOLEAN, l1i_misses_error DOUBLE, l1d_misses_error DOUBLE,
+    l2_misses_error DOUBLE, mispredictions_error DOUBLE);
+-- For one execution: the mean over the run.
 CREATE TABLE _raw.block_prices (block_id INTEGER, cycles DOUBLE, joules DOUBLE);
+-- Misses in the geometries that stand for the device's, and what they make a row of counts cost
+-- beyond its block's mean. Rows of zeros are left out.
+CREATE TABLE _raw.row_extras (
+    window_id INTEGER, tid INTEGER, block_id INTEGER, l1i_misses BIGINT, l1d_misses BIGINT,
+    l2_misses BIGINT, mispredictions BIGINT, cycles DOUBLE, joules DOUBLE);
 CREATE TABLE _raw.form_categories (form_id INTEGER, category VARCHAR);
 
 -- host_path is NULL for anonymous memory. code_segments has the file offset, address and size of

@@ -55,6 +55,18 @@ def unpacked(data: bytes, layout: Layout, **constants: int) -> Columns:
     return columns | {name: np.full(len(rows), n, np.int32) for name, n in constants.items()}
 
 
+def summed(rows: Columns, keys: list[str]) -> Columns:
+    """The keys in order, each once, and the sum of the column `count`."""
+    if not len(rows["count"]):
+        return {name: rows[name] for name in (*keys, "count")}
+    order = np.lexsort([rows[key] for key in reversed(keys)])
+    ordered = {key: rows[key][order] for key in keys}
+    differs = np.any([column[1:] != column[:-1] for column in ordered.values()], axis=0)
+    starts = np.append(0, np.flatnonzero(differs) + 1)
+    sums = np.add.reduceat(rows["count"][order], starts)
+    return {**{key: column[starts] for key, column in ordered.items()}, "count": sums}
+
+
 def insert(table: str, batch: Columns, nullable: str = "") -> Statement:
     """In the column `nullable`, NO_ID becomes NULL."""
     nulls = f" REPLACE (nullif({nullable}, {NO_ID}) AS {nullable})" if nullable else ""

@@ -25,6 +25,9 @@ RunState = Literal[
 ]
 LIVE_STATES = ("running", "waiting", "paused")
 
+#: In the views and in reports.
+MISS_COLUMNS = ("l1i_misses", "l1d_misses", "l2_misses", "mispredictions")
+
 INTERRUPTED = "the query was interrupted"
 
 
@@ -53,7 +56,7 @@ class RunStatus:
     instructions_per_second: float
     #: Guest output that came before what the run still holds.
     output_dropped_bytes: int
-    #: Grows with every commit that changed a table other than `progress`.
+    #: Grows with every commit that changed more than the status and the prices.
     revision: int
     #: Grows when epochs were merged: rows of `epochs` and `timeline` read earlier are stale.
     timeline_revision: int

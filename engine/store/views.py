@@ -3,10 +3,18 @@
 None names the database, so they work whatever the file is called or attached as.
 """
 
+from blockwatt.engine.store.types import MISS_COLUMNS
+
 _COSTS = """
     coalesce(c.instructions, 0)::BIGINT AS instructions, coalesce(c.cycles, 0) AS cycles,
     coalesce(c.cycles, 0) / p.frequency_hz AS seconds, coalesce(c.joules, 0) AS joules"""
 _PRICED_BY = "p.device, p.model"
+_MISSES = ", ".join(
+    f"CASE WHEN p.{name}_error IS NOT NULL THEN coalesce(c.{name}, 0)::BIGINT END AS {name}"
+    for name in MISS_COLUMNS
+)
+_ERRORS = ", ".join(f"p.{name}_error" for name in MISS_COLUMNS)
+_MISS_SUMS = ", ".join(f"sum({name}) AS {name}" for name in MISS_COLUMNS)
 
 #: In order of definition. {raw} is the schema of the facts, {prices} that of the prices.
 _VIEWS = {
@@ -22,7 +30,7 @@ _VIEWS = {
             coalesce(n.count, 0)::DOUBLE * e.joules AS joules,
             b.instructions AS instructions_each, e.cycles AS cycles_each, e.joules AS joules_each,
             b.image_id, i.name AS image, b.file_offset, s.name AS symbol, b.symbol_offset,
-            b.mode, b.code, b.disassembly, {_PRICED_BY}
+            b.mode, b.code, b.disassembly, {_MISSES}, {_PRICED_BY}
         FROM (
             SELECT b.*, CASE WHEN s.generated THEN b.pc ELSE b.file_offset END - s.file_offset
                 AS symbol_offset
@@ -32,6 +40,8 @@ _VIEWS = {
         LEFT JOIN {{raw}}symbols s ON s.symbol_id = b.symbol_id
         LEFT JOIN (SELECT block_id, sum(count) AS count FROM {{raw}}counts GROUP BY 1) n
             ON n.block_id = b.block_id
+        LEFT JOIN (SELECT block_id, {_MISS_SUMS} FROM {{prices}}row_extras GROUP BY 1) c
+            ON c.block_id = b.block_id
         CROSS JOIN {{prices}}pricing p""",
     "instructions": """
         SELECT i.block_id, i.line, b.pc + i.byte_offset::UBIGINT AS pc, b.image_id,
@@ -46,17 +56,17 @@ _VIEWS = {
             ON n.block_id = i.block_id""",
     "counts": f"""
         SELECT c.window_id, t.pid, c.tid, c.block_id, c.count::BIGINT AS count,
-            {_COSTS}, {_PRICED_BY}
+            {_COSTS}, {_MISSES}, {_PRICED_BY}
         FROM ({{counts_by_all}}) c JOIN {{raw}}threads t USING (tid)
         CROSS JOIN {{prices}}pricing p""",
     "processes": f"""
         SELECT r.pid, r.parent_pid, r.command, r.state, {_COSTS}, r.exit_code, r.signal,
             r.signal_pc, r.signal_image, r.signal_symbol, r.started_ns, r.ended_ns, r.argv,
-            {_PRICED_BY}
+            {_MISSES}, {_PRICED_BY}
         FROM {{raw}}processes r LEFT JOIN ({{counts_by_pid}}) c USING (pid)
         CROSS JOIN {{prices}}pricing p ORDER BY r.pid""",
     "threads": f"""
-        SELECT t.tid, t.pid, t.name, {_COSTS}, {_PRICED_BY}
+        SELECT t.tid, t.pid, t.name, {_COSTS}, {_MISSES}, {_PRICED_BY}
         FROM {{raw}}threads t LEFT JOIN ({{counts_by_tid}}) c USING (tid)
         CROSS JOIN {{prices}}pricing p ORDER BY t.tid""",
     "epochs": f"""
@@ -75,13 +85,16 @@ _VIEWS = {
                         THEN e.instructions * p.default_cycles ELSE coalesce(c.cycles, 0) END
                         / p.frequency_hz AS duration_seconds,
                     {_PRICED_BY}
-                FROM {{raw}}epochs e LEFT JOIN ({{timeline_by_epoch}}) c USING (epoch)
+                FROM {{raw}}epochs e LEFT JOIN (
+                    SELECT epoch, sum(instructions) AS instructions, sum(cycles) AS cycles,
+                        sum(joules) AS joules
+                    FROM ({{cells}}) GROUP BY epoch) c USING (epoch)
                 CROSS JOIN {{prices}}pricing p))
         ORDER BY epoch""",
     "timeline": f"""
         SELECT e.epoch, e.window_id, e.start_seconds, e.elapsed_seconds, t.pid, c.tid, {_COSTS},
             c.joules / nullif(e.elapsed_seconds - e.start_seconds, 0) AS watts, {_PRICED_BY}
-        FROM ({{timeline_by_tid}}) c JOIN epochs e USING (epoch) JOIN {{raw}}threads t USING (tid)
+        FROM ({{cells}}) c JOIN epochs e USING (epoch) JOIN {{raw}}threads t USING (tid)
         CROSS JOIN {{prices}}pricing p ORDER BY e.epoch, c.tid""",
     "windows": """
         SELECT window_id, min(start_seconds) AS start_seconds,
@@ -97,6 +110,7 @@ _VIEWS = {
             r.argv, r.environment, r.program_path, r.program_sha256, r.sysroot, r.cpus,
             r.clock_rate, r.time_slice, r.features, r.host, r.started_at, g.wall_seconds,
             r.calls, r.cache, r.trace_from, r.trace_until, r.only_images,
+            {_MISSES}, {_ERRORS},
             f.blockwatt_version, f.version AS format_version, p.device_toml
         FROM {{raw}}run r, {{raw}}progress g, {{raw}}format f, {{prices}}pricing p,
             ({{counts_in_all}}) c,
@@ -110,32 +124,54 @@ _VIEWS = {
     "output": "SELECT position, stream, data FROM {raw}output ORDER BY position",
 }
 
-#: Subqueries that sum costs, as (table, keys).
+#: The keys of the subqueries that sum counts and their costs.
 _SUMS = {
-    "counts_by_all": ("counts", ["window_id", "tid", "block_id"]),
-    "counts_by_pid": ("counts", ["pid"]),
-    "counts_by_tid": ("counts", ["tid"]),
-    "counts_in_all": ("counts", []),
-    "timeline_by_epoch": ("timeline", ["epoch"]),
-    "timeline_by_tid": ("timeline", ["epoch", "tid"]),
+    "counts_by_all": ["window_id", "tid", "block_id"],
+    "counts_by_pid": ["pid"],
+    "counts_by_tid": ["tid"],
+    "counts_in_all": [],
 }
 
+#: By epoch and thread. Misses are not kept by epoch, so a thread's are spread over its window.
+_CELLS = """
+    SELECT epoch, tid, instructions,
+        c.cycles * (1 + coalesce(x.cycles / nullif(sum(c.cycles) OVER lane, 0), 0)) AS cycles,
+        c.joules * (1 + coalesce(x.joules / nullif(sum(c.joules) OVER lane, 0), 0)) AS joules
+    FROM (
+        SELECT epoch, tid, sum(n.count * b.instructions) AS instructions,
+            sum(n.count * e.cycles) AS cycles, sum(n.count * e.joules) AS joules
+        FROM {raw}timeline n JOIN {raw}blocks b USING (block_id)
+        JOIN {prices}block_prices e USING (block_id) GROUP BY epoch, tid) c
+    JOIN (SELECT epoch, window_id FROM {raw}epochs) w USING (epoch)
+    LEFT JOIN (
+        SELECT window_id, tid, sum(cycles) AS cycles, sum(joules) AS joules
+        FROM {prices}row_extras GROUP BY window_id, tid) x USING (window_id, tid)
+    WINDOW lane AS (PARTITION BY window_id, tid)"""
 
-def _sum(table: str, keys: list[str], raw: str, prices: str) -> str:
+
+def _sum(keys: list[str], raw: str, prices: str) -> str:
     threads = f"JOIN {raw}threads USING (tid)" if "pid" in keys else ""
     return f"""
-        SELECT {"".join(f"{key}, " for key in keys)} sum(n.count) AS count,
-            sum(n.count * b.instructions) AS instructions, sum(n.count * e.cycles) AS cycles,
-            sum(n.count * e.joules) AS joules
-        FROM {raw}{table} n JOIN {raw}blocks b USING (block_id)
-        JOIN {prices}block_prices e USING (block_id) {threads}
+        SELECT {"".join(f"{key}, " for key in keys)} sum(count) AS count,
+            sum(instructions) AS instructions, sum(cycles) AS cycles, sum(joules) AS joules,
+            {_MISS_SUMS}
+        FROM (
+            SELECT window_id, tid, block_id, n.count, n.count * b.instructions AS instructions,
+                n.count * e.cycles AS cycles, n.count * e.joules AS joules,
+                {", ".join(f"0 AS {name}" for name in MISS_COLUMNS)}
+            FROM {raw}counts n JOIN {raw}blocks b USING (block_id)
+            JOIN {prices}block_prices e USING (block_id)
+            UNION ALL
+            SELECT window_id, tid, block_id, 0, 0, cycles, joules, {", ".join(MISS_COLUMNS)}
+            FROM {prices}row_extras) n {threads}
         {"GROUP BY " + ", ".join(keys) if keys else ""}"""
 
 
 def create_views(create: str = "CREATE", raw: str = "_raw.", prices: str = "_raw.") -> str:
     """The statements that define the views over tables with the given prefixes."""
-    sums = {name: _sum(table, keys, raw, prices) for name, (table, keys) in _SUMS.items()}
+    parts = {name: _sum(keys, raw, prices) for name, keys in _SUMS.items()}
+    parts["cells"] = _CELLS.format(raw=raw, prices=prices)
     return ";\n".join(
-        f"{create} VIEW {name} AS {query.format(raw=raw, prices=prices, **sums)}"
+        f"{create} VIEW {name} AS {query.format(raw=raw, prices=prices, **parts)}"
         for name, query in _VIEWS.items()
     )

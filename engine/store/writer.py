@@ -5,7 +5,7 @@ import dataclasses
 import datetime
 import shlex
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,7 @@ from blockwatt.engine.store.tasks import TaskTables
 from blockwatt.engine.store.types import Naming, RunStatus
 from blockwatt.engine.store.version import blockwatt_version
 from blockwatt.engine.store.views import create_views
-from blockwatt.engine.symbols.elf import file_sha256
+from blockwatt.engine.symbols.file import file_sha256
 from blockwatt.errors import BlockwattError
 
 _SETTINGS = {
@@ -58,14 +58,15 @@ class RunWriter:
         self.status = RunStatus("running", None, options.tracing, 0, 0, 0.0, 0.0, 0, 0, 0, 0)
         #: Called when a commit needs the memory that viewers' queries hold.
         self.on_memory_shortage: Callable[[], None] = lambda: None
-        self._pricer = pricer
-        self._code = CodeTables()
+        self.pricer = pricer
+        self._code = CodeTables(options.sysroot, naming.symbol_folders)
         self._tasks = TaskTables(self._code)
         self._counts = CountTables(options.clock_rate)
         self._details = DetailTables()
         self._output = OutputTable()
         self._written_notes = 0
-        self._written_status = self.status
+        #: The status as of the last commit.
+        self.committed = self.status
         self._wants_checkpoint = False
         attach = f"STORAGE_VERSION '{STORAGE_VERSION}'"
         with self._writing():
@@ -73,7 +74,7 @@ class RunWriter:
             self._connection = database.connect(path, attach, settings)
         try:
             beginning = _beginning(options, naming, started, self.status)
-            self._transact([*beginning, self._pricer.header()])
+            self._transact([*beginning, *pricer.header()])
         except BaseException:
             self._connection.close()
             raise
@@ -130,11 +131,21 @@ class RunWriter:
         """Change fields of the status that the next commit stores."""
         self.status = dataclasses.replace(self.status, **status)
 
-    def reprice(self, pricer: Pricer) -> None:
-        self._pricer = pricer
+    def set_pricer(self, pricer: Pricer) -> None:
+        """Store the device at once. The prices of earlier blocks await `store_prices`."""
+        self.pricer = pricer
         self.update(pricing_revision=self.status.pricing_revision + 1)
-        with self._writing():
-            self._commit(self._retrying(lambda: pricer.everything(self._connection)))
+        self._commit([], prices=pricer.header())
+
+    def store_prices(self, prices: list[Statement]) -> None:
+        """From `Pricer.everything`."""
+        self._transact(prices)
+
+    def price(self) -> None:
+        """Price all that is committed. The prices are final if the run has ended."""
+        with contextlib.closing(self.reader()) as reader:
+            prices = self.pricer.everything(reader.snapshot)
+        self.store_prices(prices)
 
     def commit(self) -> None:
         self._commit([])
@@ -186,12 +197,12 @@ class RunWriter:
         if note and note not in self.notes:
             self.notes.append(note)
 
-    def _commit(self, first: list[Statement]) -> None:
+    def _commit(self, first: list[Statement], prices: Sequence[Statement] = ()) -> None:
         if details := self._details.take_changes():
             self.update(details_revision=self.status.details_revision + 1)
         changes = [
             *first,
-            *self._code.take_changes(self._pricer),
+            *self._code.take_changes(self.pricer),
             *self._tasks.take_changes(),
             *self._counts.take_changes(),
             *details,
@@ -200,11 +211,11 @@ class RunWriter:
         ]
         if changes:
             self.update(revision=self.status.revision + 1)
-        if self.status != self._written_status:
+        if self.status != self.committed:
             values = dataclasses.asdict(self.status)
             update = f"UPDATE _raw.progress SET {', '.join(f'{name} = ?' for name in values)}"
-            self._transact([*changes, Statement(update, list(values.values()))])
-            self._written_status = self.status
+            self._transact([*changes, *prices, Statement(update, list(values.values()))])
+            self.committed = self.status
 
     def _take_notes(self) -> list[Statement]:
         first, self._written_notes = self._written_notes, len(self.notes)

@@ -25,9 +25,9 @@ _Settings = Mapping[str, str | float] | None
 class Run:
     """A saved or live run, from `open` or `record`. Each answer is of the run as it is then."""
 
-    def __init__(self, path: _Path) -> None:
+    def __init__(self, path: _Path, symbols: _Paths = ()) -> None:
         self._path = Path(path)
-        self._viewer: Viewer | None = Viewer(path, timeline=False)
+        self._viewer: Viewer | None = Viewer(path, timeline=False, symbol_folders=_each(symbols))
         self._last_status = self._viewer.status()
 
     @property
@@ -61,12 +61,13 @@ class Run:
         settings: _Settings = None,
         pid: int | None = None,
         window: int | None = None,
+        only_image: _Names = (),
         top: int = 0,
     ) -> Report:
         """As `blockwatt report`. The run's own prices stay as they are."""
         return self._current().report(
             by,
-            Scope(pid, window),
+            Scope(pid, window, _each(only_image)),
             top=top,
             device=device,
             model=model,
@@ -99,7 +100,7 @@ class Run:
     def _current(self) -> Viewer:
         if self._viewer is None:
             raise BlockwattError(f"{self._path} was closed; open it again")
-        self._viewer.refresh()
+        self._viewer.refresh(sparing=False)
         self._last_status = self._viewer.status()
         return self._viewer
 
@@ -109,9 +110,9 @@ class Run:
         return self._last_status
 
 
-def open(path: _Path) -> Run:
-    """Open a saved run read-only, or attach to a live one."""
-    return Run(path)
+def open(path: _Path, *, symbols: _Paths = ()) -> Run:
+    """Open a saved run read-only, or attach to a live one. `symbols` is as `-L`."""
+    return Run(path, symbols)
 
 
 def record(

@@ -68,6 +68,7 @@ def test_late_names_new_processes_and_exits_are_seen(live):
         live.commit(
             ev.JitSymbols(1, [(0x8FF0, 0x100, "compiled")]),
             ev.Process(20, 10, ("renamed",), "exited", 0, 9, 3),
+            ev.Thread(20, 20, "renamed"),
             ev.Process(30, 10, ("late",), "running", 9),
             ev.Thread(30, 30, "late"),
             ev.Syscalls([ev.SyscallTotal(30, "brk", 1, 0, 0, 0)]),

@@ -213,7 +213,7 @@ def test_a_run_that_was_never_traced_costs_nothing(tmp_path, by):
         ({"pid": 21}, r"no PID 21; it has 10 \(shell\), 20 \(worker\)"),
         ({"pid": 2**70}, "no PID"),
         ({"window": 0}, "no traced window 0; it has 1, 2"),
-        ({"by": "line"}, "cannot report by 'line'; choose one of process"),
+        ({"by": "colour"}, "cannot report by 'colour'; choose one of process"),
         ({"top": -1}, "0 for all"),
         ({"model": "exact"}, "unknown model"),
         ({"device": "mips-24k"}, "mips-24k runs mipsel, not arm"),

@@ -10,7 +10,6 @@ from support import known_run
 from support.known_run import costs_of, expected, figures, only
 from support.runs import write_run
 
-from blockwatt.analysis import report as reports
 from blockwatt.analysis.session import Session
 from blockwatt.cli import report as verb
 from blockwatt.cli.main import main
@@ -56,11 +55,7 @@ def test_the_table_has_units_and_a_total(say, original_run):
     assert lines[-2].endswith("10  /bin/shell -c 'work hard'")
 
 
-def test_the_verb_offers_every_kind_of_report():
-    assert list(verb._TABLES) == list(reports._KINDS)
-
-
-@pytest.mark.parametrize("by", verb._TABLES)
+@pytest.mark.parametrize("by", verb.KINDS)
 def test_long_and_hostile_names_stay_text_within_80_columns(say, tmp_path, monkeypatch, by):
     name = "\x1b[2J[bold]" + "long::" * 40
     events = [ev.Image(0, name, None) if e == known_run.CAST[5] else e for e in known_run.EVENTS]

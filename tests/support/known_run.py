@@ -124,25 +124,26 @@ def costs_of(row):
 class SteppedRun(contextlib.ExitStack):
     """A live run on the real writer and socket, which goes on only when the test says so."""
 
-    def __init__(self, path):
+    def __init__(self, path, model=None):
         super().__init__()
         self.path = path
         self.commands = []
         claim = Claim(path)
         self.callback(claim.release)
-        self._writer = open_writer(path)
+        self._writer = open_writer(path, model=model)
         self.callback(self._writer.close)
-        self._pricer = self._applied = self._writer._pricer
+        self._pricer = self._writer.pricer
         self.callback(Server(claim.listener, self).close)
 
     def commit(self, *events):
         for event in events:
             self._writer.add(event)
-        self.wait_until_priced()
+        self._apply()
         self._writer.commit()
 
     def finish(self):
         self.commit(ev.Finished("exited", 0))
+        self._writer.price()
         self.close()
 
     def reader(self):
@@ -155,9 +156,12 @@ class SteppedRun(contextlib.ExitStack):
         self._pricer = Pricer(pricing, "arm")
 
     def wait_until_priced(self):
-        if self._applied is not self._pricer:
-            self._writer.reprice(self._pricer)
-            self._applied = self._pricer
+        self._apply()
+        self._writer.price()
+
+    def _apply(self):
+        if self._writer.pricer is not self._pricer:
+            self._writer.set_pricer(self._pricer)
 
     def command(self, command):
         self.commands.append(command)

@@ -1,10 +1,12 @@
-"""Makes run files from scripted events, with no emulator."""
+"""Makes run files from scripted events, with no emulator.
+
+Their model is `category` unless another is named, since its sums can be worked out by hand.
+"""
 
 import numpy as np
 
 from blockwatt.costs.catalog import load_device
 from blockwatt.costs.device_file import to_toml
-from blockwatt.costs.pricing import DEFAULT_MODEL
 from blockwatt.engine import events as ev
 from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.store.prices import Pricer
@@ -52,7 +54,7 @@ def simulated(
 
 
 def open_writer(path, started=STARTED, device="cortex-a9", model=None, options=None, **naming):
-    pricing = Pricing(to_toml(load_device(str(device))), model or DEFAULT_MODEL)
+    pricing = Pricing(to_toml(load_device(str(device))), model or "category")
     options = options or GuestOptions(argv=(started.program_path,))
     return RunWriter(path, options, started, Pricer(pricing, started.isa), Naming(**naming))
 
@@ -69,6 +71,7 @@ def write_run(path, events, device="cortex-a9", model=None, options=None, **nami
     if writer.status.live:
         writer.add(ev.Finished("exited", 0))
     writer.commit()
+    writer.price()
     writer.checkpoint()
     writer.close()
     return path

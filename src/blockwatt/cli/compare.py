@@ -10,10 +10,13 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from blockwatt.cli.messages import printable, say
-from blockwatt.cli.printer import add_format_argument, print_result
-from blockwatt.cli.report import _print_notes as print_notes
-from blockwatt.cli.report import _screen_width as screen_width
-from blockwatt.cli.report import _shortened as shortened
+from blockwatt.cli.printer import (
+    add_format_argument,
+    print_notes,
+    print_result,
+    screen_width,
+    shortened,
+)
 from blockwatt.errors import BlockwattError
 
 if TYPE_CHECKING:

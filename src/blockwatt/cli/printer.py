@@ -4,7 +4,10 @@ import argparse
 import itertools
 import json
 import math
+import os
+import shutil
 import sys
+import textwrap
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -19,6 +22,7 @@ Formats = Mapping[str, Callable[[Any], str]]
 _MEASURED_ROWS = 10_000
 #: One long cell does not widen its whole column beyond this.
 _WIDEST_PADDING = 100
+_NARROWEST_NOTE = 24
 
 
 def add_format_argument(parser: argparse.ArgumentParser) -> None:
@@ -51,6 +55,29 @@ def print_result(
     sys.stdout.flush()
     for note in notes:
         say(f"note: {note}")
+
+
+def print_notes(notes: Sequence[str]) -> None:
+    """Below a table, on standard error."""
+    width = max(screen_width(), _NARROWEST_NOTE)
+    lines = [textwrap.fill(f"- {printable(note)}", width, subsequent_indent="  ") for note in notes]
+    print("\nNotes", *lines, sep="\n", file=sys.stderr)
+
+
+def screen_width() -> int:
+    """Names are cut only for a screen: a pipe or a file gets them whole."""
+    if sys.stdout.isatty() or "COLUMNS" in os.environ:
+        return shutil.get_terminal_size().columns
+    return sys.maxsize
+
+
+def shortened(text: str, width: int) -> str:
+    """Cut in the middle: the end of a name holds its offset, of a command its file."""
+    text = printable(text)
+    if len(text) <= width:
+        return text
+    tail = width // 3
+    return f"{text[: width - tail - 1]}…{text[len(text) - tail :]}"
 
 
 def _print_json(

@@ -25,7 +25,7 @@ def add_pricing_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("pricing")
     add = group.add_argument
     add("--device", metavar="NAME|FILE", help="one of `blockwatt devices`, or a device file")
-    add("--model", type=str.lower, metavar="MODEL", help="category (the default) or flat")
+    add("--model", type=str.lower, metavar="MODEL", help="pipeline (the default), category or flat")
     add("--frequency", type=_frequency, metavar="F", help="the device's clock, such as 1.2GHz")
     add(
         "--set",

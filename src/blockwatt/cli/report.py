@@ -1,57 +1,56 @@
-"""`blockwatt report`: a run's cycles and energy, by process, block, category and more."""
+"""`blockwatt report`: a run's cycles and energy, by process, block, function and more."""
 
 import argparse
-import os
 import shlex
-import shutil
-import sys
-import textwrap
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from blockwatt.analysis import units
-from blockwatt.cli.messages import printable
-from blockwatt.cli.printer import add_format_argument, print_result
-from blockwatt.cli.recording import add_pricing_arguments
+from blockwatt.analysis.kinds import KINDS
+from blockwatt.cli.printer import (
+    add_format_argument,
+    print_notes,
+    print_result,
+    screen_width,
+    shortened,
+)
+from blockwatt.cli.recording import add_naming_arguments, add_pricing_arguments
 from blockwatt.costs.units import format_frequency
+from blockwatt.engine.store.types import MISS_COLUMNS
 
 if TYPE_CHECKING:
     from blockwatt.analysis.report import Report
+    from blockwatt.analysis.snapshots import Scope
 
 _TABLE_ROWS = 20
 _NARROWEST_NAME = 12
-_COSTS = "share joules seconds cycles instructions"
+#: Optional columns give way until the last one has this much room, or all that it needs.
+_ROOMY_NAME = 32
 
-#: What a table shows of each kind of report. The last column takes what room is left.
-_TABLES = {
-    "process": f"{_COSTS} pid command",
-    "thread": f"{_COSTS} pid tid name",
-    "block": "share joules cycles count pid pc name",
-    "category": f"{_COSTS} name",
-    "instruction": "share joules cycles instructions category name",
-    "function": "share joules cycles instructions image name",
-    "image": f"{_COSTS} name",
-    "window": f"{_COSTS} start_seconds end_seconds name",
-    "syscall": "calls errors bytes_read bytes_written pid name",
+#: Any other is the column's name, with spaces.
+_HEADINGS = {
+    "joules": "energy",
+    "seconds": "time",
+    "start_seconds": "from",
+    "end_seconds": "to",
+    "bytes_read": "read",
+    "bytes_written": "written",
+    "inclusive_share": "inclusive",
+    "inclusive_cycles_per_call": "cycles/call",
+    "l1i_misses": "L1I miss",
+    "l1d_misses": "L1D miss",
+    "l2_misses": "L2 miss",
+    "mispredictions": "mispred",
 }
-
-#: Heading and format, for the columns that need either.
-_COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
-    "share": ("share", units.percent),
-    "joules": ("energy", lambda joules: units.si(joules, "J")),
-    "seconds": ("time", units.duration),
-    "start_seconds": ("from", units.duration),
-    "end_seconds": ("to", units.duration),
-    "cycles": ("cycles", units.count),
-    "instructions": ("instructions", units.count),
-    "count": ("count", units.count),
-    "calls": ("calls", "{:,}".format),
-    "errors": ("errors", "{:,}".format),
-    "bytes_read": ("read", units.size),
-    "bytes_written": ("written", units.size),
-    "pc": ("pc", hex),
-    "image": ("image", lambda name: _shortened(name, _screen_width() // 4)),
-    "category": ("category", lambda name: _shortened(name, _screen_width() // 4)),
+#: By a word of the column's name.
+_FORMATS: dict[str, Callable[[Any], str]] = {
+    "share": units.percent,
+    "joules": lambda joules: units.si(joules, "J"),
+    "seconds": units.duration,
+    "bytes": units.size,
+    "pc": hex,
+    **dict.fromkeys(("calls", "errors"), "{:,}".format),
+    **dict.fromkeys(("cycles", "instructions", "count", "misses", "mispredictions"), units.count),
 }
 
 
@@ -62,13 +61,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--by",
         type=str.lower,
-        choices=_TABLES,
+        choices=KINDS,
         default="process",
         metavar="WHAT",
-        help=f"a row for each {', '.join(_TABLES)} (default: process)",
+        help=f"a row for each {', '.join(KINDS)} (default: process)",
     )
-    add("--pid", type=int, metavar="N", help="one process alone")
-    add("--window", type=int, metavar="N", help="one traced window alone, counted from 1")
     add(
         "--top",
         type=int,
@@ -76,19 +73,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"the first N rows, or all for 0 (default: {_TABLE_ROWS} in a table, else all)",
     )
     add_format_argument(parser)
+    add_selection_arguments(parser)
     add_pricing_arguments(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def add_selection_arguments(parser: argparse.ArgumentParser) -> None:
+    """Give `scope_of(args)` to each question, and `args.symbol_folders` to the viewer."""
+    add = parser.add_argument
+    add("--pid", type=int, metavar="N", help="one process alone")
+    add("--window", type=int, metavar="N", help="one traced window alone, counted from 1")
+    add_naming_arguments(parser)
+
+
+def scope_of(args: argparse.Namespace) -> "Scope":
     from blockwatt.analysis.snapshots import Scope
+
+    return Scope(args.pid, args.window, tuple(args.only_images))
+
+
+def run(args: argparse.Namespace) -> int:
+    from blockwatt.engine.live.spawn import tune_own_process
+
+    tune_own_process()
+    from blockwatt.analysis.report import kind_of
     from blockwatt.analysis.viewer import Viewer
 
+    kind = kind_of(args.by)
     usual_top = _TABLE_ROWS if args.format == "table" else 0
-    with Viewer(args.run, timeline=False) as viewer:
+    with Viewer(args.run, timeline=kind.timeline, symbol_folders=args.symbol_folders) as viewer:
         command = shlex.join(viewer.status().command)
         report = viewer.report(
             args.by,
-            Scope(args.pid, args.window),
+            scope_of(args),
             top=usual_top if args.top is None else args.top,
             device=args.device,
             model=args.model,
@@ -97,8 +113,8 @@ def run(args: argparse.Namespace) -> int:
         )
     if args.format == "table":
         _print_heading(command, report.totals, args)
-        _print_table(report, args.by)
-        _print_notes(report.notes)
+        _print_table(report, args.by, kind.table.split())
+        print_notes(report.notes)
     else:
         rows = (list(row.values()) for row in report.rows)
         print_result(args.format, report.columns, rows, report.totals, report.notes)
@@ -113,43 +129,55 @@ def _print_heading(command: str, totals: dict[str, Any], args: argparse.Namespac
     ]
     parts += [f"PID {args.pid}"] if args.pid is not None else []
     parts += [f"window {args.window}"] if args.window is not None else []
-    print(_shortened(command, _screen_width()), ", ".join(parts), "", sep="\n")
+    print(shortened(command, screen_width()), ", ".join(parts), "", sep="\n")
 
 
-def _print_table(report: "Report", by: str) -> None:
-    keys = _TABLES[by].split()
-    rows = [[row[key] for key in keys] for row in report.rows]
-    if "joules" in keys:
-        total = report.totals | {keys[-1]: "total"}
-        rows.append([total.get(key) for key in keys])
-    headings = [by if key == "name" else _COLUMNS.get(key, (key,))[0] for key in keys]
-    formats = dict(_COLUMNS.values())
-    taken = 0
-    for index, heading in enumerate(headings[:-1]):
-        cells = (row[index] for row in rows if row[index] is not None)
-        taken += 2 + max(map(len, [heading, *map(formats.get(heading, str), cells)]))
-    room = max(_screen_width() - taken, _NARROWEST_NAME)
-    formats[headings[-1]] = lambda name: _shortened(name, room)
-    print_result("table", headings, rows, formats=formats)
+def _print_table(report: "Report", by: str, layout: list[str]) -> None:
+    *keys, last = [key.removesuffix("?") for key in layout]
+    rows = list(report.rows)
+    if "joules" in keys and by != "frequency":
+        rows.append(report.totals | {last: "total"})
+    # Such as the misses of a run that simulated no caches.
+    keys = [key for key in keys if not report.rows or any(r.get(key) is not None for r in rows)]
+    formats = {key: _format(key) for key in keys}
+
+    def width(key: str) -> int:
+        cells = (formats[key](row[key]) for row in rows if row.get(key) is not None)
+        return 2 + max(map(len, [_heading(key, by), *cells]))
+
+    widths = {key: width(key) for key in keys}
+    wanted = min(_ROOMY_NAME, max((len(str(row[last])) for row in rows), default=0))
+    for key in reversed(keys):
+        if f"{key}?" in layout and screen_width() - sum(widths.values()) < wanted:
+            del widths[key]
+    room = max(screen_width() - sum(widths.values()), _NARROWEST_NAME)
+    formats[last] = lambda name: shortened(str(name), room)
+    shown = [*sorted(widths, key=lambda key: _place(key, keys)), last]
+    print_result(
+        "table",
+        [_heading(key, by) for key in shown],
+        ([row.get(key) for key in shown] for row in rows),
+        formats={_heading(key, by): formats[key] for key in shown},
+    )
 
 
-def _print_notes(notes: list[str]) -> None:
-    width = max(_screen_width(), 2 * _NARROWEST_NAME)
-    lines = [textwrap.fill(f"- {printable(note)}", width, subsequent_indent="  ") for note in notes]
-    print("\nNotes", *lines, sep="\n", file=sys.stderr)
+def _place(key: str, keys: list[str]) -> tuple[int, int]:
+    """Misses give way by their importance, but stand in the order of their levels."""
+    if key not in MISS_COLUMNS:
+        return keys.index(key), 0
+    return min(keys.index(other) for other in MISS_COLUMNS if other in keys), MISS_COLUMNS.index(
+        key
+    )
 
 
-def _screen_width() -> int:
-    """Names are cut only for a screen: a pipe or a file gets them whole."""
-    if sys.stdout.isatty() or "COLUMNS" in os.environ:
-        return shutil.get_terminal_size().columns
-    return sys.maxsize
+def _heading(key: str, by: str) -> str:
+    if key == "name":
+        return "callee" if by == "call" else by
+    return _HEADINGS.get(key, key.removesuffix("_seconds").replace("_", " "))
 
 
-def _shortened(text: str, width: int) -> str:
-    """Cut in the middle: the end of a name holds its offset, of a command its file."""
-    text = printable(text)
-    if len(text) <= width:
-        return text
-    tail = width // 3
-    return f"{text[: width - tail - 1]}…{text[len(text) - tail :]}"
+def _format(key: str) -> Callable[[Any], str]:
+    for word in key.split("_"):
+        if word in _FORMATS:
+            return _FORMATS[word]
+    return lambda value: shortened(str(value), screen_width() // 5)

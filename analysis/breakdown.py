@@ -1,0 +1,123 @@
+"""Where cycles and joules go, and how they change with the clock."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from blockwatt.analysis import tasks
+from blockwatt.analysis.arrays import Floats, Ints
+from blockwatt.analysis.profile import Profile
+from blockwatt.analysis.question import Answer, Entry, Kind, Question
+from blockwatt.analysis.selection import Selection
+from blockwatt.analysis.snapshots import Breakdown, Cost, Part, SweepRow
+from blockwatt.costs import pricing
+from blockwatt.costs.energy import sweep_frequencies
+from blockwatt.costs.units import format_frequency
+
+#: Energy that grows with cycles. The pipeline model's goes to the parts that spent them.
+_TIMED = ("cycles", "static")
+#: The part that the rest of the energy goes to.
+_OWNERS = {"instructions": "issue", "l1": "issue", "l2": "misses", "dram": "misses"}
+
+
+def breakdown(profile: Profile, selection: Selection) -> Breakdown:
+    pids, lane_group = np.unique(selection.lane_pid, return_inverse=True)
+    #: By process: ("cycles" | "joules", part), or ("term", term of the energy model).
+    sums: dict[tuple[str, str], Floats] = {}
+    for rows, priced in _priced_rows(profile, selection):
+        group = lane_group[profile.facts.counts.lane[rows]]
+        for key, values in _columns(priced):
+            sums[key] = sums.get(key, 0) + np.bincount(group, values, len(pids))
+    names = [name for kind, name in sums if kind == "cycles"]
+
+    def parts(which: int | slice) -> tuple[Part, ...]:
+        return tuple(
+            Part(name, *(float(sums[kind, name][which].sum()) for kind in ("cycles", "joules")))
+            for name in names
+        )
+
+    joules = np.sum([sums["joules", name] for name in names], axis=0)
+    ran = np.unique(lane_group[selection.lanes])
+    ranked = ran[np.argsort(-joules[ran], kind="stable")]
+    return Breakdown(
+        parts=parts(slice(None)),
+        processes=tuple(
+            (pid, profile.facts.processes[pid].name, parts(group))
+            for pid, group in zip(pids[ranked].tolist(), ranked.tolist(), strict=True)
+        ),
+        terms=tuple((name, float(j.sum())) for (kind, name), j in sums.items() if kind == "term"),
+    )
+
+
+def sweep(profile: Profile, selection: Selection) -> tuple[SweepRow, ...]:
+    frequencies = sweep_frequencies(profile.device)
+    each = [priced.sweep(np.ones(1), frequencies) for _, priced in _priced_rows(profile, selection)]
+    return tuple(
+        SweepRow(hertz, cycles, seconds, joules, hertz == profile.device.frequency_hz)
+        for hertz, cycles, seconds, joules in zip(
+            frequencies, *np.sum(each, axis=0).tolist(), strict=True
+        )
+    )
+
+
+def _priced_rows(
+    profile: Profile, selection: Selection
+) -> Iterator[tuple[Ints, pricing.Breakdown]]:
+    chosen = np.zeros(len(profile.facts.counts.count), np.bool_)
+    chosen[selection.rows] = True
+    return profile.prices.breakdowns(chosen)
+
+
+def _columns(priced: pricing.Breakdown) -> Iterator[tuple[tuple[str, str], Floats]]:
+    terms = priced.energy_parts
+    yield from ((("term", name), joules) for name, joules in terms.items())
+    yield from ((("cycles", name), cycles) for name, cycles in priced.cycle_parts.items())
+    if len(priced.cycle_parts) == 1:
+        yield ("joules", next(iter(priced.cycle_parts))), priced.blocks.joules
+        return
+    joules_a_cycle = sum(terms[name] for name in _TIMED) / priced.blocks.cycles.clip(1e-300)
+    for name, cycles in priced.cycle_parts.items():
+        owned = (joules for term, joules in terms.items() if _OWNERS.get(term) == name)
+        yield ("joules", name), sum(owned, cycles * joules_a_cycle)
+
+
+def _parts(q: Question) -> Answer:
+    found = breakdown(q.profile, q.selection)
+    instructions = tasks.totals(q.profile, q.selection).instructions
+    entries = [
+        Entry(
+            (part.name,),
+            Cost(
+                instructions if part is found.parts[0] else 0,
+                part.cycles,
+                part.cycles / q.profile.device.frequency_hz,
+                part.joules,
+            ),
+        )
+        for part in found.parts
+    ]
+    return Answer(entries, len(entries))
+
+
+def _terms(q: Question) -> Answer:
+    terms = breakdown(q.profile, q.selection).terms
+    entries = [Entry((name,), Cost(0, 0.0, 0.0, joules)) for name, joules in terms]
+    return Answer(entries, len(entries))
+
+
+def _frequencies(q: Question) -> Answer:
+    instructions = tasks.totals(q.profile, q.selection).instructions
+    entries = [
+        Entry(
+            (format_frequency(row.frequency_hz), row.frequency_hz),
+            Cost(instructions, row.cycles, row.seconds, row.joules),
+        )
+        for row in sweep(q.profile, q.selection)
+    ]
+    note = "Each row is the whole selection at one clock; its share is against the present one."
+    return Answer(entries, len(entries), [note])
+
+
+PARTS = Kind(_parts, "name", "share joules seconds cycles name")
+TERMS = Kind(_terms, "name", "share joules name")
+FREQUENCIES = Kind(_frequencies, "name frequency_hz", "share joules seconds cycles name")
