@@ -18,6 +18,7 @@ from blockwatt.analysis.selection import Selection, check_images
 from blockwatt.analysis.snapshots import EVERYTHING, Scope
 from blockwatt.analysis.syscalls import read_syscalls
 from blockwatt.costs import catalog, edits
+from blockwatt.costs.device import Device
 from blockwatt.costs.pricing import MODELS
 from blockwatt.costs.units import parse_frequency
 from blockwatt.engine.live.source import open_source
@@ -235,7 +236,7 @@ class Viewer:
         scope: Scope = EVERYTHING,
         *,
         top: int = 0,
-        device: str | os.PathLike[str] | None = None,
+        device: Device | str | os.PathLike[str] | None = None,
         model: str | None = None,
         frequency: str | float | None = None,
         settings: Iterable[str] = (),
@@ -257,7 +258,7 @@ class Viewer:
         self,
         scope: Scope = EVERYTHING,
         *,
-        device: str | os.PathLike[str] | None = None,
+        device: Device | str | os.PathLike[str] | None = None,
         model: str | None = None,
         frequency: str | float | None = None,
         settings: Iterable[str] = (),
@@ -266,7 +267,9 @@ class Viewer:
         if (self._profile.device, self._profile.model) != self._edited.choice:
             self._profile = Profile(self.facts, *self._edited.choice)
         profile = self._profile
-        chosen = profile.device if device is None else catalog.load_device(device, self._edited.isa)
+        chosen = profile.device if device is None else device
+        if not isinstance(chosen, Device):
+            chosen = catalog.load_device(chosen, self._edited.isa)
         if frequency is not None:
             chosen = edits.set_frequency(chosen, parse_frequency(frequency))
         if settings:

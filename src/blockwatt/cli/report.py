@@ -3,6 +3,7 @@
 import argparse
 import shlex
 from collections.abc import Callable
+from posixpath import basename
 from typing import TYPE_CHECKING, Any
 
 from blockwatt.analysis import units
@@ -180,4 +181,5 @@ def _format(key: str) -> Callable[[Any], str]:
     for word in key.split("_"):
         if word in _FORMATS:
             return _FORMATS[word]
-    return lambda value: shortened(str(value), screen_width() // 5)
+    shown = basename if key == "image" else str
+    return lambda value: shortened(shown(value), screen_width() // 5)
