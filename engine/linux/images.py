@@ -58,10 +58,11 @@ class Images:
         key = file.name, file.device, file.inode, file.version
         if key not in self._files:
             # The descriptor's own link still leads to a file that was renamed since.
-            image_id = self._new_image(file.name, os.readlink(f"/proc/self/fd/{file.host.fd}"))
+            link = f"/proc/self/fd/{file.host.fd}"
+            image_id = self._new_image(file.name, os.readlink(link))
             home = _Home(image_id, 0, {}, {})
             if self._watched is not None:
-                entries = Entries(file.host.fd, self._watched)
+                entries = Entries(link, self._watched)
                 self.found_names.update(*entries.names.values())
                 home = _Home(image_id, 0, entries.roles, entries.names)
             self._files[key] = home
