@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +19,6 @@ _SHAPES = {
     )
     for mark, group in (".,", ",.")
 }
-_CELLS_TO_LEARN_FROM = 20_000
 
 
 class Unreadable(Exception):
@@ -40,7 +38,7 @@ class Numbers:
         """Only the first cells count, so that one spelling means one number all through."""
         if not self._learnt:
             self._learnt = True
-            for cell in set(islice(cells, _CELLS_TO_LEARN_FROM)):
+            for cell in set(cells):
                 if len(readings := _readings(_bare(cell).rstrip("%s "))) == 1:
                     self._marks.update(readings)
 

@@ -5,7 +5,7 @@ import io
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +17,8 @@ from blockwatt.errors import BlockwattError
 
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 100
-#: Few enough rows to stay in the processor's cache while they are turned into columns.
-_CHUNK_ROWS = 2000
+#: So few rows at a time stay in the cache, and seldom start the garbage collector.
+_CHUNK_ROWS = 300
 _NOT_IN_A_NAME = re.compile(r"[\W_]+")
 
 
@@ -115,11 +115,14 @@ class Table:
         return best
 
     def _lines(self) -> Iterator[str]:
-        """In pieces, since StringIO takes four bytes a character."""
+        return chain.from_iterable(map(io.StringIO, self._pieces()))
+
+    def _pieces(self) -> Iterator[str]:
+        """Of whole lines. StringIO takes four bytes a character, so it never gets them all."""
         start = 0
         while start < len(self._text):
             end = self._text.find("\n", start + (1 << 16)) + 1 or len(self._text)
-            yield from io.StringIO(self._text[start:end])
+            yield self._text[start:end]
             start = end
 
     def _records(self) -> Iterator[list[str]]:
