@@ -208,6 +208,8 @@ class SyscallTotal(NamedTuple):
     errors: int
     bytes_read: int
     bytes_written: int
+    #: Those of both that went over IP, to or from outside the run.
+    network_bytes: int = 0
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,8 @@ class Dispatcher:
         totals[1] += -4096 < result < 0
         totals[2] += thread.bytes_read
         totals[3] += thread.bytes_written
-        thread.bytes_read = thread.bytes_written = 0
+        totals[4] += thread.network_bytes
+        thread.bytes_read = thread.bytes_written = thread.network_bytes = 0
         if thread.saved_blocked is not None and result not in (NO_RESULT, -errno.EINTR):
             thread.restore_mask()
         if self._strace:
@@ -95,4 +96,4 @@ class Dispatcher:
 def _totals(thread: Thread, name: str) -> list[int]:
     process = thread.process
     process.made_calls = True
-    return process.syscalls.get(name) or process.syscalls.setdefault(name, [0, 0, 0, 0])
+    return process.syscalls.get(name) or process.syscalls.setdefault(name, [0] * 5)

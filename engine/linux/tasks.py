@@ -198,6 +198,7 @@ class Thread:
         #: Moved by the current system call, which adds to these for the run's totals.
         self.bytes_read = 0
         self.bytes_written = 0
+        self.network_bytes = 0
 
     @property
     def memory(self) -> Memory:

@@ -78,7 +78,7 @@ CREATE TABLE _raw.processes (
 CREATE TABLE _raw.threads (tid INTEGER, pid INTEGER, name VARCHAR);
 CREATE TABLE _raw.syscalls (
     pid INTEGER, name VARCHAR, calls BIGINT, errors BIGINT, bytes_read BIGINT,
-    bytes_written BIGINT);
+    bytes_written BIGINT, network_bytes BIGINT);
 CREATE TABLE _raw.notes (note_id INTEGER, kind VARCHAR, text VARCHAR);
 -- The latest output. position counts the bytes of both streams that came before the chunk.
 CREATE TABLE _raw.output (position BIGINT, stream UTINYINT, data BLOB);

@@ -223,7 +223,7 @@ DIALECTS: dict[Isa, Dialect] = {
         fcntl_commands=_fcntl_commands(
             GETLK=14, SETOWN=24, GETOWN=23, GETLK64=33, SETLK64=34, SETLKW64=35
         ),
-        flock="hhii4xi",
+        flock="hhiii",
         poll_write_normal=0x4,
         ioctls=_MIPS_IOCTLS,
         terminal_keys=(0, 1, 2, 3, 6, 5, 16, 7, 8, 9, 10, 17, 12, 13, 14, 15, 4, 11, *[18] * 5),

@@ -6,7 +6,7 @@ import ctypes
 import errno
 import os
 import socket
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from select import POLLIN, POLLOUT
 from socket import AF_INET, AF_INET6, AF_UNIX
 from typing import Any
@@ -37,11 +37,19 @@ def _host_option(option: Option) -> tuple[int, int]:
 class HostSocket(Socket, Outside):
     noun = "a socket outside the run"
 
-    def __init__(self, inode: Inode, flags: int, kind: str, host: socket.socket) -> None:
+    def __init__(
+        self,
+        inode: Inode,
+        flags: int,
+        kind: str,
+        host: socket.socket,
+        count_bytes: Callable[[int], None] = lambda _: None,
+    ) -> None:
         super().__init__(inode, flags, host.family, kind)
         host.setblocking(False)
         self.host_fd = host.fileno()
         self._host = host
+        self._count_bytes = count_bytes
         self._connecting = False
 
     def release(self) -> None:
@@ -67,6 +75,7 @@ class HostSocket(Socket, Outside):
         self.tried[POLLIN].wake()
         size = size if self.kind == "STREAM" else BUFFER_BYTES
         data, sender = self._host.recvfrom(size, socket.MSG_PEEK if peek else 0)
+        self._count_bytes(0 if peek else len(data))
         return Message(data, self._from_host(sender) if sender else None)
 
     def send(self, data: Data, to: Address | None, files: Sequence[File]) -> int:
@@ -74,8 +83,11 @@ class HostSocket(Socket, Outside):
             raise error(errno.EOPNOTSUPP)
         self.tried[POLLOUT].wake()
         if to is None or self.kind != "DGRAM":
-            return self._host.send(data, socket.MSG_NOSIGNAL)
-        return self._host.sendto(data, self._to_host(to))
+            sent = self._host.send(data, socket.MSG_NOSIGNAL)
+        else:
+            sent = self._host.sendto(data, self._to_host(to))
+        self._count_bytes(sent)
+        return sent
 
     def bind(self, address: Address) -> None:
         self._host.bind(self._to_host(address))
@@ -86,7 +98,7 @@ class HostSocket(Socket, Outside):
 
     def accept(self, inode: Inode) -> Socket:
         self.tried[POLLIN].wake()
-        return HostSocket(inode, 0, self.kind, self._host.accept()[0])
+        return HostSocket(inode, 0, self.kind, self._host.accept()[0], self._count_bytes)
 
     def connect(self, address: Address | None) -> None:
         self.tried[POLLOUT].wake()

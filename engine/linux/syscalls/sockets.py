@@ -46,6 +46,10 @@ def socket_at(thread: Thread, fd: int) -> Socket:
     return file
 
 
+def _count_bytes(kernel: Kernel, size: int) -> None:
+    caller_of(kernel).network_bytes += size
+
+
 def _credentials(kernel: Kernel) -> Credentials:
     process = caller_of(kernel).process
     return process.pid, process.credentials.uids[1], process.credentials.gids[1]
@@ -122,7 +126,8 @@ def _new_socket(thread: Thread, family: int, type_: int, protocol: int) -> Socke
     if protocol not in (0, AF_UNIX if family == AF_UNIX else INTERNET_PROTOCOLS[kind]):
         raise error(errno.EPROTONOSUPPORT)
     if family != AF_UNIX and kernel.options.net:
-        return HostSocket(_new_inode(thread), flags, kind, new_host_socket(family, kind))
+        host = new_host_socket(family, kind)
+        return HostSocket(_new_inode(thread), flags, kind, host, partial(_count_bytes, kernel))
     make = UnixSocket if family == AF_UNIX else LoopbackSocket
     network = kernel.filesystem.network
     network.credentials = partial(_credentials, kernel)

@@ -15,6 +15,8 @@ from blockwatt.engine.linux.tasks import HOST_NAME, KERNEL_RELEASE, RLIM_INFINIT
 _MAX_RANDOM_BYTES = (32 << 20) - 1
 _MAX_OPEN_FILES = 1 << 20
 PR_SET_PDEATHSIG, PR_GET_PDEATHSIG, PR_SET_NAME, PR_GET_NAME = 1, 2, 15, 16
+#: The requests of blockwatt.h.
+_PR_MARKER = 0x42574154
 #: Options that change nothing a guest can see here, and what they give: dumpable, keep
 #: capabilities, seccomp mode, timer slack, no new privileges, huge pages, tracer, region names.
 _PLAIN_OPTIONS = {3: 1, 4: 0, 7: 0, 8: 0, 21: 0, 29: 0, 30: 50_000, 38: 0, 39: 0, 41: 0, 42: 0}
@@ -68,8 +70,12 @@ def personality(thread: Thread) -> int:
 
 
 @syscall("prctl")
-def prctl(thread: Thread, option: Int, argument: Pointer) -> int:
+def prctl(thread: Thread, option: Int, argument: Pointer, extra: Pointer) -> int:
     memory = thread.memory
+    if option == _PR_MARKER:
+        # It fails as on real Linux, so that the guest runs the same instructions there and here.
+        thread.kernel.on_marker(thread, argument, extra)
+        raise error(errno.EINVAL)
     if option == PR_SET_NAME:
         try:
             thread.name = memory.read_string(argument, MAX_NAME_BYTES)

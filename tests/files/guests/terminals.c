@@ -40,6 +40,7 @@ static void controlling(int master, int slave) {
     int status;
     pid_t child = CHILD(
         setsid();
+        signal(SIGINT, SIG_DFL);
         FAILS(open("/dev/tty", O_RDWR), ENXIO);
         CHECK(ioctl(slave, TIOCSCTTY, 0) == 0 && tcgetpgrp(slave) == getpid());
         PUT(open("/dev/tty", O_RDWR), "ready");
