@@ -20,7 +20,7 @@ from blockwatt.analysis.calls.snapshots import (
 )
 from blockwatt.analysis.calls.tables import CallTables
 from blockwatt.analysis.calls.tree import CallTree, Edges, Leaves, Sites, Tree
-from blockwatt.analysis.profile import Costs, Profile, share
+from blockwatt.analysis.profile import Costs, MissCounts, Profile, share
 from blockwatt.analysis.selection import Selection
 from blockwatt.analysis.snapshots import Cost, Metric
 from blockwatt.errors import BlockwattError
@@ -39,7 +39,7 @@ class Graph:
         self._tables = tables
         #: Both by block id.
         self.block_function = index.of_blocks()
-        self.block_costs = profile.blocks.times(selection.block_counts)
+        self.block_costs = profile.block_totals(selection)
         self.total = self.block_costs.total()
         self.names = index.names.copy()
         self._image_ids = np.array(index.image_ids, np.int64)
@@ -53,6 +53,12 @@ class Graph:
     @cached_property
     def calls(self) -> Ints:
         return self._calls.calls(len(self.names))
+
+    @cached_property
+    def misses(self) -> MissCounts | None:
+        """Of each function's own instructions; None if the run simulated no caches."""
+        by_block = self.profile.block_misses(self.selection)
+        return by_block and by_block.by(self.block_function, len(self.names))
 
     @cached_property
     def ran(self) -> Ints:
@@ -84,7 +90,7 @@ class Graph:
     def notes(self) -> list[str]:
         if not self.has_calls:
             return ["The run has no calls recorded, so inclusive costs and calls are unknown."]
-        if self.profile.model == "flat":
+        if self.profile.model != "pipeline":
             return []
         return [
             "Inclusive cycles, time and energy are apportioned: every execution of a block is "
@@ -105,6 +111,7 @@ class Graph:
         if text := text.strip().casefold():
             names, images = self.names, self.image_names
             ids = self._where(lambda i: text in names[i].casefold() or text in images[i].casefold())
+        ids = self._in_images(ids)
         chosen = ids[smallest(self._sort_keys(ids, order, metric), limit)]
         if keep is not None and keep in ids and keep not in chosen:
             chosen = np.append(chosen, keep)
@@ -156,7 +163,7 @@ class Graph:
         edges = self.edges
         crossing = image[edges.caller] != image[edges.callee]
         calls = sum_by(image[edges.callee[crossing]], edges.calls[crossing], size)
-        ids = np.unique(image[self.ran])
+        ids = np.unique(image[self._in_images(self.ran)])
         ids = ids[smallest(-own.joules[ids], None)]
         figures = self._figures(own.at(ids), inclusive.at(ids), calls[ids])
         return tuple(
@@ -183,6 +190,12 @@ class Graph:
         tables, counts = self._tables.of(self.selection), self.selection.block_counts
         return CallTree(tables, self.block_function, counts, self.block_costs)
 
+    def _in_images(self, ids: Ints) -> Ints:
+        """Where images are chosen, the others' functions are only the way to them."""
+        if self.selection.blocks is None:
+            return ids
+        return ids[np.isin(ids, self.block_function[self.selection.blocks])]
+
     def _where(self, wanted: Callable[[int], bool]) -> Ints:
         return np.fromiter(filter(wanted, self.ran.tolist()), np.int64)
 
@@ -192,14 +205,18 @@ class Graph:
             return np.argsort(np.array(sorted(range(len(ids)), key=names.__getitem__), np.int64))
         if order == "calls" and self.has_calls:
             return -self.calls[ids]
+        if order in MissCounts._fields and self.misses:
+            misses: Array = getattr(self.misses, order)
+            return -misses[ids]
         costs: Array = getattr(self.inclusive if order == "inclusive" else self.self_costs, metric)
         return -costs[ids]
 
     def _rows(self, ids: Ints) -> tuple[FunctionRow, ...]:
         figures = self._figures(self.self_costs.at(ids), self.inclusive.at(ids), self.calls[ids])
+        misses = self.misses.at(ids).each() if self.misses else [None] * len(ids)
         return tuple(
-            FunctionRow(i, self.names[i], self.image_names[i], *row)
-            for i, row in zip(ids.tolist(), figures, strict=True)
+            FunctionRow(i, self.names[i], self.image_names[i], *row, missed)
+            for i, row, missed in zip(ids.tolist(), figures, misses, strict=True)
         )
 
     def _figures(

@@ -64,7 +64,7 @@ class ImageFiles:
         self.search, self._symbols, self._lines = search, symbols, {}
         unnamed = np.count_nonzero(code.symbol_id == NO_SYMBOL)
         code.name_with(self._find)
-        named = unnamed - np.count_nonzero(code.symbol_id == NO_SYMBOL)
+        named = int(unnamed - np.count_nonzero(code.symbol_id == NO_SYMBOL))
         where = ", ".join(added)
         if named:
             return [f"Symbols from {where} name {named:,} more block{'s' * (named > 1)}."]

@@ -7,10 +7,10 @@ tell. Text comes from guests as it is: whoever shows it must escape it.
 from dataclasses import dataclass
 from typing import Literal
 
-from blockwatt.analysis.snapshots import Cost
+from blockwatt.analysis.snapshots import Cost, Misses
 
-#: `self` and `inclusive` sort by a metric, and with `calls` largest first; `name` smallest first.
-FunctionOrder = Literal["self", "inclusive", "calls", "name"]
+#: `self` and `inclusive` sort by a metric. All but `name` sort largest first.
+FunctionOrder = Literal["self", "inclusive", "calls", "name", "l1i", "l1d", "l2", "mispredictions"]
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class FunctionRow:
     inclusive_share: float | None
     #: Recursive ones too.
     calls: int | None
+    #: Of its own instructions. None if the run simulated no caches.
+    misses: Misses | None = None
 
     @property
     def self_per_call(self) -> tuple[float, float, float, float] | None:

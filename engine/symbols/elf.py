@@ -17,7 +17,6 @@ from blockwatt.engine.symbols.file import (
     Section,
     text_at,
 )
-from blockwatt.engine.symbols.file import file_sha256 as file_sha256
 from blockwatt.engine.symbols.table import Symbol
 
 _ENTRY = {

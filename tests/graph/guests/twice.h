@@ -1,0 +1,3 @@
+static inline __attribute__((always_inline)) long twice(long value) {
+    return value + value;
+}
