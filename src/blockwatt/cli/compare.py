@@ -31,8 +31,14 @@ _PER_SIDE = ("device", "model", "frequency", "pid", "window")
 _METRIC_WORDS = {"energy": "joules", "time": "seconds"}
 
 
-def metric(text: str) -> str:
-    return _METRIC_WORDS.get(text.lower(), text.lower())
+def add_metric_argument(parser: argparse.ArgumentParser, help: str) -> None:
+    parser.add_argument(
+        "--metric",
+        type=lambda text: _METRIC_WORDS.get(text.lower(), text.lower()),
+        choices=("joules", "cycles", "seconds", "instructions"),
+        metavar="M",
+        help=f"joules, cycles, seconds or instructions: {help}",
+    )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,14 +53,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="WHAT",
         help="a row for each process, image, function or category (default: function)",
     )
-    add(
-        "--metric",
-        type=metric,
-        choices=("joules", "cycles", "seconds", "instructions"),
-        default="joules",
-        metavar="M",
-        help="compare joules (the default), cycles, seconds or instructions",
-    )
+    add_metric_argument(parser, "what to compare (default: joules)")
+    parser.set_defaults(metric="joules")
     add(
         "--fail-above",
         type=_share,

@@ -1,0 +1,148 @@
+"""Callgrind's profile format, version 1, for KCachegrind, callgrind_annotate and gprof2dot."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from blockwatt.analysis.arrays import Array, Floats, Ints, sum_by
+from blockwatt.analysis.exports.measures import MEASURES, scaled, whole
+from blockwatt.analysis.exports.places import NO_FILE, Places, find_places
+from blockwatt.analysis.exports.subject import Subject
+from blockwatt.engine.store.csv_text import printable
+
+_COSTS = {
+    "instructions": ("Ir", "Instructions"),
+    "cycles": ("Cycles", "Cycles"),
+    "seconds": ("ns", "CPU time in nanoseconds"),
+    "joules": ("pJ", "Energy in picojoules"),
+}
+_MISSES = {
+    "l1i": ("I1m", "L1 instruction cache misses"),
+    "l1d": ("D1m", "L1 data cache misses"),
+    "l2": ("LLm", "L2 cache misses"),
+    "mispredictions": ("Bm", "Mispredicted branches"),
+}
+
+
+class _Event(NamedTuple):
+    name: str
+    description: str
+    by_place: Array
+    by_site: Array
+
+
+class _Names:
+    """Gives each name a number, and spells it out only once. After its number, any name is safe."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[str, int] = {}
+
+    def __call__(self, name: str) -> str:
+        if name in self._numbers:
+            return f"({self._numbers[name]})"
+        self._numbers[name] = len(self._numbers) + 1
+        return f"({len(self._numbers)}) {printable(name).strip() or '???'}"
+
+
+def write(subject: Subject) -> Iterator[str]:
+    places = find_places(subject)
+    branches = _branches(subject, places)
+    events = [*_costs(subject, places), *_misses(subject, places, branches)]
+    own = np.column_stack([whole(event.by_place) for event in events])
+    inclusive = np.column_stack([np.rint(event.by_site).astype(np.int64) for event in events])
+    totals = _row(own.sum(axis=0).tolist())
+
+    yield f"# callgrind format\nversion: 1\ncreator: {subject.creator}\n"
+    yield f"cmd: {printable(subject.command)}\ndesc: Device: {printable(subject.pricing)}\n"
+    yield from (f"desc: Note: {printable(note)}\n" for note in subject.notes)
+    yield "positions: line\n"
+    yield from (f"event: {event.name} : {event.description}\n" for event in events)
+    yield f"events: {' '.join(event.name for event in events)}\nsummary: {totals}\n"
+    yield from _functions(subject, places, branches, own, inclusive)
+    yield f"\ntotals: {totals}\n"
+
+
+def _functions(
+    subject: Subject, places: Places, branches: Ints, own: Ints, inclusive: Ints
+) -> Iterator[str]:
+    graph, labels = subject.graph, subject.labels
+    image_name, file_name, function_name = _Names(), _Names(), _Names()
+    files = dict(enumerate(places.files)) | {NO_FILE: "???"}
+    homes, first_lines = places.function_file.tolist(), places.function_line.tolist()
+    entries = _entries(subject, places, branches, own, inclusive)
+    for function, label in labels.items():
+        current = homes[function]
+        yield f"\nob={image_name(graph.image_names[function])}\n"
+        yield f"fl={file_name(files[current])}\nfn={function_name(label)}\n"
+        for file, line, callee, calls, values in entries[function]:
+            if file != current:
+                yield f"{'fe' if file == homes[function] else 'fi'}={file_name(files[file])}\n"
+                current = file
+            if calls:
+                yield f"cob={image_name(graph.image_names[callee])}\n"
+                yield f"cfi={file_name(files[homes[callee]])}\n"
+                yield f"cfn={function_name(labels[callee])}\ncalls={calls} {first_lines[callee]}\n"
+            yield f"{line} {_row(values)}\n"
+
+
+def _entries(
+    subject: Subject, places: Places, branches: Ints, own: Ints, inclusive: Ints
+) -> dict[int, list[tuple[int, int, int, int, list[int]]]]:
+    """By function: the file, line, callee, calls and events of its own lines, then of its calls."""
+    entries = defaultdict(list)
+    columns = (places.function, places.file, places.line, own)
+    for function, file, line, values in zip(*(a.tolist() for a in columns), strict=True):
+        entries[function].append((file, line, function, 0, values))
+
+    sites = subject.graph.sites
+    # The extra entries are for calls from nowhere, or from a block outside the selection.
+    place = np.append(places.place, -1)[np.append(branches, -1)[sites.call_block]]
+    placed = np.append(places.function, -1)[place] == sites.caller
+    call_files = np.where(
+        placed, np.append(places.file, 0)[place], places.function_file[sites.caller]
+    )
+    call_lines = np.where(placed, np.append(places.line, 0)[place], 0)
+    # With no calls, readers would take the callee's cost for the caller's own.
+    columns = (sites.caller, call_files, call_lines, sites.callee, np.maximum(sites.calls, 1))
+    for caller, *call in zip(*(a.tolist() for a in (*columns, inclusive)), strict=True):
+        entries[caller].append(tuple(call))
+    return entries
+
+
+def _branches(subject: Subject, places: Places) -> Ints:
+    """By block id, the instruction of `places` that ends it; -1 if it did not run."""
+    code = subject.profile.facts.code
+    blocks, first, lengths = np.unique(places.block, return_index=True, return_counts=True)
+    delayed = np.array([mode == "mips32" for mode in code.block_modes(blocks)], np.bool_)
+    branches = np.full(len(code), -1)
+    branches[blocks] = first + np.maximum(lengths - 1 - delayed, 0)
+    return branches
+
+
+def _costs(subject: Subject, places: Places) -> Iterator[_Event]:
+    """The chosen metric comes first: it is the one that readers sort by, or alone show."""
+    own = places.costs.by(places.place, len(places.line))
+    for metric in dict.fromkeys((subject.options.metric, *_COSTS)):
+        calls = getattr(subject.graph.sites.costs, metric) * MEASURES[metric].scale
+        yield _Event(*_COSTS[metric], scaled(own, metric), calls)
+
+
+def _misses(subject: Subject, places: Places, branches: Ints) -> Iterator[_Event]:
+    misses = subject.profile.block_misses(subject.selection)
+    if misses is None:
+        return
+    subject.notes.append("Misses are counted by block, and spread evenly over its instructions.")
+    evenly: Floats = 1 / np.bincount(places.block)[places.block]
+    at_branch = np.arange(len(places.block)) == branches[places.block]
+    for field, (name, description) in _MISSES.items():
+        by_block = getattr(misses, field)
+        if field != "l2" or by_block.any():
+            each = by_block[places.block] * (at_branch if field == "mispredictions" else evenly)
+            by_place = sum_by(places.place, each, len(places.line))
+            yield _Event(name, description, by_place, subject.graph.site_totals(by_block))
+
+
+def _row(values: list[int]) -> str:
+    return " ".join(map(str, values))

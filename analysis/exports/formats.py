@@ -1,0 +1,93 @@
+"""Writes a run in any of the formats."""
+
+import importlib
+import os
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, NamedTuple
+
+from blockwatt.analysis import units
+from blockwatt.analysis.exports.catalog import FORMATS, Format, default_name
+from blockwatt.analysis.exports.measures import MEASURES
+from blockwatt.analysis.exports.subject import Options, Subject
+from blockwatt.analysis.files import destination
+from blockwatt.analysis.snapshots import EVERYTHING, Scope
+from blockwatt.analysis.viewer import Viewer
+from blockwatt.costs import files
+from blockwatt.errors import BlockwattError
+
+__all__ = ["FORMATS", "Exported", "Format", "default_name", "export", "render"]
+
+
+class Rendered(NamedTuple):
+    data: bytes
+    notes: tuple[str, ...]
+
+
+class Exported(NamedTuple):
+    #: One line that says what was done.
+    message: str
+    notes: tuple[str, ...]
+
+
+def export(
+    viewer: Viewer,
+    format: str,
+    path: str,
+    scope: Scope = EVERYTHING,
+    *,
+    replace: bool = False,
+    **options: Any,
+) -> Exported:
+    """The file appears whole or not at all. `options` are those of `render`.
+
+    Raises `FileInTheWay` unless `replace`.
+    """
+    destination(path, viewer.source.path, replace=replace)
+    data, notes = render(viewer, format, scope, **options)
+    # Again, since a large run takes a while.
+    path = destination(path, viewer.source.path, replace=replace)
+    files.write_bytes(path, data)
+    return Exported(f"Wrote {files.shown(path)} ({format}, {units.size(len(data))}).", notes)
+
+
+def render(
+    viewer: Viewer,
+    format: str,
+    scope: Scope = EVERYTHING,
+    *,
+    metric: str = Options.metric,
+    by: str | None = None,
+    top: int | None = None,
+    interval: int | None = None,
+    device: str | os.PathLike[str] | None = None,
+    model: str | None = None,
+    frequency: str | float | None = None,
+    settings: Iterable[str] = (),
+) -> Rendered:
+    """A format ignores the options that it does not take."""
+    if format not in FORMATS:
+        raise BlockwattError(f"there is no format {format!r}; choose one of {', '.join(FORMATS)}")
+    if metric not in MEASURES:
+        raise BlockwattError(f"there is no metric {metric!r}; choose one of {', '.join(MEASURES)}")
+    if top is not None and top < 0:
+        raise BlockwattError(f"top is a number of rows, or 0 for all, not {top}")
+    pricing: dict[str, Any] = {"device": device, "model": model, "frequency": frequency}
+    pricing["settings"] = tuple(settings)
+    profile, selection = viewer.priced(scope, **pricing)
+    subject = Subject(
+        viewer.source,
+        viewer.calls,
+        profile,
+        selection,
+        viewer.status().command,
+        Options(metric, by or Options.by, top, interval),
+        report=partial(viewer.report, scope=scope, **pricing),
+        notes=viewer.report("process", scope, **pricing).notes,
+    )
+    module, _, function = FORMATS[format].writer.partition(".")
+    write = getattr(importlib.import_module(f"{__package__}.{module}"), function)
+    data = bytearray()
+    for chunk in write(subject):
+        data += chunk if isinstance(chunk, bytes) else chunk.encode(errors="backslashreplace")
+    return Rendered(bytes(data), tuple(dict.fromkeys(subject.notes)))

@@ -1,0 +1,105 @@
+"""pprof's profile.proto, gzipped. Fields are numbered as in that file."""
+
+import zlib
+from collections.abc import Iterator
+
+import numpy as np
+
+from blockwatt.analysis.arrays import Ints, pair, unpair
+from blockwatt.analysis.exports.measures import MEASURES, scaled, whole_by
+from blockwatt.analysis.exports.places import NO_FILE, Places, find_places
+from blockwatt.analysis.exports.protobuf import field, message, packed, varint
+from blockwatt.analysis.exports.stacks import stacks
+from blockwatt.analysis.exports.subject import Subject
+from blockwatt.analysis.profile import Costs
+from blockwatt.engine.store.csv_text import printable
+
+_SAMPLE_TYPE, _SAMPLE, _MAPPING, _LOCATION, _FUNCTION, _STRING = range(1, 7)
+_COMMENT, _DEFAULT_SAMPLE_TYPE = 13, 14
+_GZIP = 16 + zlib.MAX_WBITS
+
+
+class _Strings(dict[str, int]):
+    """The string table, which grows as it is asked."""
+
+    def __missing__(self, text: str) -> int:
+        self[text] = len(self)
+        return self[text]
+
+
+def write(subject: Subject) -> Iterator[bytes]:
+    compressor = zlib.compressobj(wbits=_GZIP)
+    yield from map(compressor.compress, _profile(subject))
+    yield compressor.flush()
+
+
+def _profile(subject: Subject) -> Iterator[bytes]:
+    strings = _Strings({"": 0})
+    places = find_places(subject)
+    for measure in MEASURES.values():
+        unit = "count" if measure.scale == 1 else measure.unit
+        yield field(_SAMPLE_TYPE, message(strings[measure.name], strings[unit]))
+    yield from _samples(subject, places)
+    yield from _locations(subject, places, strings)
+    yield field(_DEFAULT_SAMPLE_TYPE, strings[MEASURES[subject.options.metric].name])
+    for comment in (subject.command, subject.pricing, *subject.notes):
+        yield field(_COMMENT, strings[comment])
+    # pprof prints these to the terminal as they are.
+    yield from (field(_STRING, printable(text).encode()) for text in strings)
+
+
+def _samples(subject: Subject, places: Places) -> Iterator[bytes]:
+    """A place is the location one above its number. After those, each function has one more."""
+    tree = subject.graph.tree
+    node, place, costs = _leaves(subject, places)
+    values = np.column_stack([whole_by(place, scaled(costs, metric)) for metric in MEASURES])
+    frames = {function: varint(len(places.line) + 1 + function) for function in subject.labels}
+    starts = np.searchsorted(node, np.arange(len(tree.parent) + 1)).tolist()
+    for number, path in stacks(tree, frames):
+        rows = slice(starts[number], starts[number + 1])
+        callers = b"".join(path[-2::-1])
+        for leaf, row in zip(place[rows].tolist(), values[rows].tolist(), strict=True):
+            yield field(_SAMPLE, message(varint(leaf + 1) + callers, packed(row)))
+
+
+def _leaves(subject: Subject, places: Places) -> tuple[Ints, Ints, Costs]:
+    """Each line that ran in each node of the call tree, in order of node."""
+    keys, piece = np.unique(pair(places.block, places.place), return_inverse=True)
+    piece_block, piece_place = unpair(keys)
+    totals = places.costs.by(piece, len(keys))
+    node, block, count = subject.graph.leaves
+    first = np.searchsorted(piece_block, block)
+    lengths = np.searchsorted(piece_block, block, side="right") - first
+    leaf = np.repeat(np.arange(len(node)), lengths)
+    piece = np.arange(len(leaf)) + (first - (np.cumsum(lengths) - lengths))[leaf]
+    part = (count / np.maximum(subject.selection.block_counts[block], 1))[leaf]
+    keys, row = np.unique(pair(node[leaf], piece_place[piece]), return_inverse=True)
+    sums = (np.bincount(row, column[piece] * part, len(keys)) for column in totals)
+    return *unpair(keys), Costs(np.rint(next(sums)).astype(np.int64), *sums)
+
+
+def _locations(subject: Subject, places: Places, strings: _Strings) -> Iterator[bytes]:
+    graph, labels = subject.graph, subject.labels
+    # pprof takes the first mapping for the program.
+    images = dict.fromkeys(graph.image_names[function] for function in labels)
+    ordered = [name for name in subject.profile.facts.code.images.values() if name in images]
+    mappings = {name: number for number, name in enumerate(dict.fromkeys(ordered), 1)}
+    for name, number in mappings.items():
+        # It has functions, file names and lines, so pprof looks for no binary.
+        yield field(_MAPPING, message(number, 0, 0, 0, strings[name], 0, 1, 1, 1))
+
+    homes, first_lines = places.function_file.tolist(), places.function_line.tolist()
+    columns = (places.function, places.file, places.line)
+    locations = dict(enumerate(zip(*(column.tolist() for column in columns), strict=True), 1))
+    locations |= {len(places.line) + 1 + f: (f, homes[f], first_lines[f]) for f in labels}
+    # In pprof a function has one file, so what was inlined from another is one more of its name.
+    functions: dict[tuple[int, int], int] = {}
+    for number, (function, file, line) in locations.items():
+        function_id = functions.setdefault((function, file), len(functions) + 1)
+        mapping = mappings[graph.image_names[function]]
+        yield field(_LOCATION, message(number, mapping, 0, message(function_id, line)))
+    for (function, file), number in functions.items():
+        path = strings["" if file == NO_FILE else places.files[file]]
+        start = first_lines[function] if file == homes[function] else 0
+        # With a system name equal to the name, pprof would cut out all that is in brackets.
+        yield field(_FUNCTION, message(number, strings[labels[function]], 0, path, start))

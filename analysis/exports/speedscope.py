@@ -1,0 +1,46 @@
+"""speedscope's own format, with a sampled profile for each metric."""
+
+import json
+from collections.abc import Iterator
+
+from blockwatt.analysis.exports.measures import MEASURES
+from blockwatt.analysis.exports.stacks import stacks, weights
+from blockwatt.analysis.exports.subject import Subject
+
+#: The value by which speedscope knows its format. It is never fetched.
+_SCHEMA = "https://www.speedscope.app/file-format-schema.json"
+
+
+def write(subject: Subject) -> Iterator[str]:
+    graph, labels = subject.graph, subject.labels
+    numbers = {function: str(number) for number, function in enumerate(labels)}
+    ran = graph.tree.self_costs.instructions > 0
+    paths = {node: ",".join(path) for node, path in stacks(graph.tree, numbers) if ran[node]}
+    frames = [{"name": name, "file": graph.image_names[f]} for f, name in labels.items()]
+    head = {
+        "$schema": _SCHEMA,
+        "name": f"{subject.command} ({subject.pricing})",
+        "exporter": subject.creator,
+        "activeProfileIndex": list(MEASURES).index(subject.options.metric),
+        "shared": {"frames": frames},
+    }
+    yield f'{_open(head)},\n"profiles": ['
+    for number, (metric, measure) in enumerate(MEASURES.items()):
+        own = weights(graph.tree, metric)[list(paths)].tolist()
+        profile = {
+            "type": "sampled",
+            "name": measure.name + ("" if measure.scale == 1 else f" in {measure.unit}"),
+            "unit": measure.unit if metric == "seconds" else "none",
+            "startValue": 0,
+            "endValue": sum(own),
+            "weights": own,
+        }
+        yield f'{"," if number else ""}\n{_open(profile)},\n"samples": ['
+        yield from (f"{',' if i else ''}[{path}]" for i, path in enumerate(paths.values()))
+        yield "]}"
+    yield "]}\n"
+
+
+def _open(members: object) -> str:
+    """A JSON object that more members may follow."""
+    return json.dumps(members)[:-1]

@@ -1,0 +1,88 @@
+"""What an export is made from."""
+
+import shlex
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from blockwatt.analysis.calls.analysis import CallAnalysis
+from blockwatt.analysis.calls.graph import Graph
+from blockwatt.analysis.compare.names import without_folder
+from blockwatt.analysis.profile import Profile
+from blockwatt.analysis.report import Report
+from blockwatt.analysis.selection import Selection
+from blockwatt.costs.units import format_frequency
+from blockwatt.engine.live.source import Source
+from blockwatt.engine.store.version import blockwatt_version
+
+
+@dataclass(frozen=True)
+class Options:
+    """Each format takes some of these."""
+
+    #: The cost to show, or to show first.
+    metric: str = "cycles"
+    #: The kind of report.
+    by: str = "function"
+    #: How many rows or functions; 0 for all, None for the format's own default.
+    top: int | None = None
+    #: In instructions; None for the shortest that the run resolves.
+    interval: int | None = None
+
+
+@dataclass
+class Subject:
+    """One selection of a run, priced."""
+
+    source: Source
+    calls: CallAnalysis
+    profile: Profile
+    selection: Selection
+    argv: tuple[str, ...]
+    options: Options
+    #: `Viewer.report`, with the selection and the pricing given.
+    report: Callable[..., Report]
+    #: What the figures rest on. A format adds its own before it writes them down.
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def graph(self) -> Graph:
+        graph = self.calls.graph(self.profile, self.selection)
+        self.notes += graph.notes()
+        return graph
+
+    @cached_property
+    def labels(self) -> dict[int, str]:
+        """Of the functions that ran. Other tools go by the name alone, so no two are alike."""
+        graph = self.graph
+        ran = graph.ran.tolist()
+        uses = Counter(graph.names[function] for function in ran)
+        seen: Counter[str] = Counter()
+        labels = {}
+        for function in ran:
+            label = graph.names[function]
+            if uses[label] > 1:
+                label += f" in {without_folder(graph.image_names[function])}"
+            seen[label] += 1
+            labels[function] = label if seen[label] == 1 else f"{label} #{seen[label]}"
+        return labels
+
+    @property
+    def command(self) -> str:
+        return shlex.join(self.argv)
+
+    @property
+    def creator(self) -> str:
+        return f"blockwatt {blockwatt_version()}"
+
+    @property
+    def pricing(self) -> str:
+        """With the part of the run, if it is not the whole."""
+        device, scope = self.profile.device, self.selection.scope
+        parts = [f"{device.name} at {format_frequency(device.frequency_hz)}"]
+        parts.append(f"{self.profile.model} model")
+        parts += [f"PID {scope.pid}"] if scope.pid is not None else []
+        parts += [f"window {scope.window}"] if scope.window is not None else []
+        parts += [f"only {image}" for image in scope.images]
+        return ", ".join(parts)

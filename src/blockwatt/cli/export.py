@@ -1,0 +1,97 @@
+"""`blockwatt export`: a run in the format of another tool."""
+
+import argparse
+import os
+import re
+import sys
+from decimal import Decimal
+
+from blockwatt.analysis.exports.catalog import FORMATS, default_name
+from blockwatt.cli.compare import add_metric_argument
+from blockwatt.cli.messages import say
+from blockwatt.cli.recording import add_naming_arguments, add_pricing_arguments
+from blockwatt.errors import BlockwattError
+
+_STANDARD_OUTPUT = ("-", "/dev/stdout")
+_OPTIONS = ("metric", "by", "top", "interval")
+_COUNT = re.compile(r"(\d{1,18}(?:\.\d+)?(?:e\d)?) *([kmg]?)")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s RUN --format F [-o FILE] [OPTIONS]"
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.epilog = "formats:\n" + "\n".join(f"  {n:<12}{f.summary}" for n, f in FORMATS.items())
+    add = parser.add_argument
+    add("run", metavar="RUN", help="a saved or live run")
+    add("--format", type=str.lower, choices=FORMATS, required=True, metavar="F", help="see below")
+    add("-o", "--output", metavar="FILE", help="- for standard output (default: named after RUN)")
+    add("--force", action="store_true", help="replace the file if it exists")
+    add("--pid", type=int, metavar="N", help="one process alone")
+    add("--window", type=int, metavar="N", help="one traced window alone, counted from 1")
+    add_metric_argument(parser, "the cost to show, or to show first (default: cycles)")
+    add(
+        "--by",
+        type=str.lower,
+        metavar="WHAT",
+        help="csv, parquet: as in report (default: function)",
+    )
+    add("--top", type=int, metavar="N", help="csv, parquet, dot: N rows or functions, 0 for all")
+    add("--interval", type=_instructions, metavar="N", help="simpoint: instructions, such as 100M")
+    add_naming_arguments(parser)
+    add_pricing_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from blockwatt.analysis.exports.formats import export, render
+    from blockwatt.analysis.files import FileInTheWay
+    from blockwatt.analysis.snapshots import Scope
+    from blockwatt.analysis.viewer import Viewer
+
+    format = FORMATS[args.format]
+    options = {name: value for name in _OPTIONS if (value := getattr(args, name)) is not None}
+    for name in options.keys() - set(format.options):
+        takers = ", ".join(other for other in FORMATS if name in FORMATS[other].options)
+        raise BlockwattError(f"--{name} is not for {args.format}, only for {takers}")
+    options |= {name: getattr(args, name) for name in ("device", "model", "frequency", "settings")}
+    path = default_name(args.run, args.format) if args.output is None else args.output
+    if format.binary and path in _STANDARD_OUTPUT and sys.stdout.isatty():
+        raise BlockwattError(f"{args.format} is not text; give a file with -o, or use a pipe")
+    scope = Scope(args.pid, args.window)
+    naming = {"symbol_folders": args.symbol_folders, "only_images": args.only_images}
+    with Viewer(args.run, timeline=format.timeline or "by" in options, **naming) as viewer:
+        if path in _STANDARD_OUTPUT or _is_stream(path):
+            data, notes = render(viewer, args.format, scope, **options)
+            _stream(path, data)
+        else:
+            try:
+                done, notes = export(
+                    viewer, args.format, path, scope, replace=args.force, **options
+                )
+            except FileInTheWay as error:
+                raise BlockwattError(f"{error}; --force replaces it") from None
+            say(done)
+    for note in notes:
+        say(f"note: {note}")
+    return 0
+
+
+def _is_stream(path: str) -> bool:
+    """A pipe or a device holds nothing that could be lost, and cannot be replaced."""
+    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+
+
+def _stream(path: str, data: bytes) -> None:
+    if path in _STANDARD_OUTPUT:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+    else:
+        with open(path, "wb") as stream:
+            stream.write(data)
+
+
+def _instructions(text: str) -> int:
+    found = _COUNT.fullmatch(re.sub("[,_]", "", text.strip().lower()))
+    count = Decimal(found[1]) * 1000 ** " kmg".index(found[2] or " ") if found else 0
+    if not 1 <= count < 2**63 or count % 1:
+        raise BlockwattError(f"--interval is a number of instructions such as 100M, not {text!r}")
+    return int(count)
