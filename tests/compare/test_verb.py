@@ -134,7 +134,7 @@ def test_one_run_on_several_devices(compare, known):
         assert [row[key] for key in ("a_joules", "ratio", "c_ratio", "c_difference")] == approx(
             [a, b / a, c / a, c - a]
         )
-    assert len(found["rows"]) == 6
+    assert len(found["rows"]) == 7
 
 
 def test_one_run_alone_is_set_on_every_device_of_its_isa(compare, known):
