@@ -9,6 +9,8 @@ from blockwatt.analysis.exports.cells import selected_cells
 from blockwatt.analysis.exports.subject import Subject
 from blockwatt.errors import BlockwattError
 
+_SIMPOINT_LINE_BYTES = 1 << 20
+
 
 def write(subject: Subject) -> Iterator[str]:
     facts = subject.profile.facts
@@ -30,7 +32,10 @@ def write(subject: Subject) -> Iterator[str]:
         ]
     # SimPoint counts dimensions from 1.
     for blocks, counts in zip(*(np.split(a, starts)[1:] for a in (block + 1, sums)), strict=True):
-        yield f"T{''.join(map(':{}:{} '.format, blocks.tolist(), counts.tolist()))}\n"
+        line = f"T{''.join(map(':{}:{} '.format, blocks.tolist(), counts.tolist()))}\n"
+        if len(line) >= _SIMPOINT_LINE_BYTES:
+            subject.notes.append("A vector is longer than the 1 MiB of a line that SimPoint reads.")
+        yield line
     yield f"\n# {subject.creator}: block n is block_id n - 1 of the run\n"
     for number, (end, length) in enumerate(zip(np.cumsum(lengths), lengths, strict=True)):
         yield f"# interval {number}: {length} instructions after {end - length}\n"
