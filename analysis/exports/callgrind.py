@@ -138,7 +138,7 @@ def _misses(subject: Subject, places: Places, branches: Ints) -> Iterator[_Event
     at_branch = np.arange(len(places.block)) == branches[places.block]
     for field, (name, description) in _MISSES.items():
         by_block = getattr(misses, field)
-        if field != "l2" or by_block.any():
+        if field != "l2" or misses.has_l2:
             each = by_block[places.block] * (at_branch if field == "mispredictions" else evenly)
             by_place = sum_by(places.place, each, len(places.line))
             yield _Event(name, description, by_place, subject.graph.site_totals(by_block))

@@ -18,29 +18,29 @@ class Format(NamedTuple):
 
 FORMATS = {
     "callgrind": Format(
-        "lines, calls and misses, for KCachegrind", ".callgrind", "callgrind.write"
+        "lines, calls and misses, for KCachegrind", ".callgrind", "callgrind:write"
     ),
-    "pprof": Format("stacks and lines, for pprof", ".pb.gz", "pprof.write", binary=True),
-    "folded": Format("stacks, for flamegraph.pl and inferno", ".folded", "folded.write"),
-    "speedscope": Format("stacks, for speedscope", ".speedscope.json", "speedscope.write"),
+    "pprof": Format("stacks and lines, for pprof", ".pb.gz", "pprof:write", binary=True),
+    "folded": Format("stacks, for flamegraph.pl and inferno", ".folded", "folded:write"),
+    "speedscope": Format("stacks, for speedscope", ".speedscope.json", "speedscope:write"),
     "chrome": Format(
         "power, threads and spans in time, for Perfetto",
         ".trace.json",
-        "chrome.write",
+        "chrome:write",
         (),
         timeline=True,
     ),
-    "dot": Format("the call graph, for Graphviz", ".dot", "dot.write", ("metric", "top")),
-    "csv": Format("a report's rows, for spreadsheets", ".csv", "tables.write_csv", ("by", "top")),
+    "dot": Format("the call graph, for Graphviz", ".dot", "dot:write", ("metric", "top")),
+    "csv": Format("a report's rows, for spreadsheets", ".csv", "tables:write_csv", ("by", "top")),
     "parquet": Format(
         "a report's rows, for data frames",
         ".parquet",
-        "tables.write_parquet",
+        "tables:write_parquet",
         ("by", "top"),
         binary=True,
     ),
     "simpoint": Format(
-        "basic-block vectors, for SimPoint", ".bb", "simpoint.write", ("interval",), timeline=True
+        "basic-block vectors, for SimPoint", ".bb", "simpoint:write", ("interval",), timeline=True
     ),
 }
 

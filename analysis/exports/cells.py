@@ -9,8 +9,9 @@ from blockwatt.analysis.exports.subject import Subject
 
 
 class Cells(NamedTuple):
-    #: By cell, of the whole run: its epoch's place among the epochs.
+    #: By cell, of the whole run: its epoch's place among the epochs, and 1 if it is selected.
     epoch: Ints
+    selected: Ints
     #: The executions of each block in each selected cell.
     row_cell: Ints
     row_block: Ints
@@ -28,4 +29,4 @@ def selected_cells(subject: Subject) -> Cells:
     if subject.selection.blocks is not None:
         rows &= subject.selection.blocks[activity.block]
     block = activity.block[rows].astype(np.int64)
-    return Cells(epoch, cell[rows], block, activity.count[rows])
+    return Cells(epoch, selected.astype(np.int64), cell[rows], block, activity.count[rows])

@@ -24,7 +24,7 @@ _DEVICE = 0
 def write(subject: Subject) -> Iterator[str]:
     cells = selected_cells(subject)
     knots = timeline.knots(subject.profile) * 1e6
-    costs = _cell_costs(subject, cells)
+    costs = subject.profile.cell_totals(subject.selection).times(cells.selected)
     subject.notes.append(
         "A slice is all that a thread ran in one epoch, named after its busiest function. The "
         "order of threads within an epoch is not recorded."
@@ -46,13 +46,6 @@ def write(subject: Subject) -> Iterator[str]:
         "notes": subject.notes,
     }
     yield f'],\n"displayTimeUnit": "ns",\n"otherData": {json.dumps(about)}}}\n'
-
-
-def _cell_costs(subject: Subject, cells: Cells) -> Costs:
-    profile, selection = subject.profile, subject.selection
-    totals, executions = profile.block_totals(selection), np.maximum(selection.block_counts, 1)
-    each = Costs(profile.facts.code.instructions, *(column / executions for column in totals[1:]))
-    return each.at(cells.row_block).times(cells.row_count).by(cells.row_cell, len(cells.epoch))
 
 
 def _names(subject: Subject, costs: Costs) -> Iterator[_Event]:
@@ -132,12 +125,7 @@ def _busiest(subject: Subject, cells: Cells) -> tuple[Ints, Ints]:
 
 def _spans(subject: Subject) -> Iterator[_Event]:
     """As asynchronous events, since spans need not nest."""
-    scope = subject.selection.scope
-    first, last = timeline.span(subject.profile, scope.window)
-    for span in read_spans(subject.source, subject.profile):
-        outside = span.end_seconds <= first or span.start_seconds >= last
-        if scope.pid not in (None, span.pid) or (scope.window is not None and outside):
-            continue
+    for span in read_spans(subject.source, subject.profile, subject.selection):
         event = {"name": span.name, "cat": "span", "id": span.span_id}
         event |= {"pid": span.pid, "tid": span.tid}
         figures = vars(span.cost) | {"open": span.open}

@@ -1,7 +1,7 @@
 """Writes a run in any of the formats."""
 
-import importlib
 import os
+import pkgutil
 from collections.abc import Iterable
 from functools import partial
 from typing import Any, NamedTuple
@@ -85,8 +85,7 @@ def render(
         report=partial(viewer.report, scope=scope, **pricing),
         notes=viewer.report("process", scope, **pricing).notes,
     )
-    module, _, function = FORMATS[format].writer.partition(".")
-    write = getattr(importlib.import_module(f"{__package__}.{module}"), function)
+    write = pkgutil.resolve_name(f"{__package__}.{FORMATS[format].writer}")
     data = bytearray()
     for chunk in write(subject):
         data += chunk if isinstance(chunk, bytes) else chunk.encode(errors="backslashreplace")

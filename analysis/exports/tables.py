@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,8 +17,10 @@ from blockwatt.engine.store.csv_text import write_csv as write_rows
 from blockwatt.errors import BlockwattError
 
 #: A column has one type whatever its values, or the files of two runs could not be joined.
-_TEXT = frozenset("name command state signal image mode mnemonic category file function".split())
-_FRACTIONS = ("cycles", "seconds", "joules", "share", "_per_call")
+_TEXT = re.compile(
+    "name|command|state|signal|(caller_)?image|caller|mode|mnemonic|category|file|function"
+)
+_FRACTION = re.compile(".*(cycles|seconds|joules|share|_per_call|_hz)")
 
 
 def write_csv(subject: Subject) -> Iterator[str]:
@@ -65,10 +68,10 @@ def _report(subject: Subject) -> Report:
 def _type(name: str, values: list[Any]) -> tuple[str, type, object]:
     """In SQL and in NumPy, and what stands in for NULL."""
     kinds = set(map(type, values))
-    if name in _TEXT or str in kinds:
+    if _TEXT.fullmatch(name) or str in kinds:
         return "VARCHAR", object, ""
-    if name.endswith(_FRACTIONS) or float in kinds:
+    if _FRACTION.fullmatch(name) or float in kinds:
         return "DOUBLE", np.float64, 0
-    if bool in kinds:
+    if name == "recursive" or bool in kinds:
         return "BOOLEAN", np.bool_, False
     return ("UBIGINT", np.uint64, 0) if name == "pc" else ("BIGINT", np.int64, 0)

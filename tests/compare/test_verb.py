@@ -36,7 +36,9 @@ def written(path, functions, end=("exited", 0)):
         ev.Thread(1, 1, path.stem),
         ev.Image(0, f"/bin/{path.stem}", None),
         ev.JitSymbols(0, [(16 * n, 16, name) for n, name in enumerate(functions)]),
-        ev.Blocks([ev.Block(n, 0, 16 * n, 16 * n, "a32", 1, ADD, 0) for n in range(len(functions))]),
+        ev.Blocks(
+            [ev.Block(n, 0, 16 * n, 16 * n, "a32", 1, ADD, 0) for n in range(len(functions))]
+        ),
         ev.Counts(0, 1, sum(functions.values()), 0, rows),
         ev.Finished(*end),
     ]

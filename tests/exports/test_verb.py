@@ -19,6 +19,7 @@ from support.runs import write_run
 
 from blockwatt.analysis.exports.catalog import FORMATS
 from blockwatt.analysis.exports.measures import whole_by
+from blockwatt.analysis.kinds import KINDS
 from blockwatt.analysis.viewer import Viewer
 from blockwatt.cli.main import main
 
@@ -60,7 +61,7 @@ def test_parquet_holds_the_report_exactly(export, awkward, by):
     assert about["command"] == list(run.ARGV)
 
 
-@pytest.mark.parametrize("by", ["function", "process", "block", "line", "category", "window"])
+@pytest.mark.parametrize("by", KINDS)
 def test_parquet_has_the_same_types_with_no_rows(export, awkward, by):
     def types(*options):
         table = duckdb.read_parquet(str(export(awkward, "parquet", "--by", by, *options)))
@@ -166,7 +167,9 @@ def test_a_named_pipe_is_written_to(awkward, tmp_path):
         ("--format csv -o missing/rows.csv", "cannot write missing/rows.csv"),
     ],
 )
-def test_mistakes_are_named_and_leave_no_file(refusal, awkward, tmp_path, monkeypatch, options, cause):
+def test_mistakes_are_named_and_leave_no_file(
+    refusal, awkward, tmp_path, monkeypatch, options, cause
+):
     monkeypatch.chdir(tmp_path)
     assert cause in refusal(awkward, *options.split())
     assert not os.listdir()

@@ -17,6 +17,7 @@ from blockwatt.cli.printer import (
     screen_width,
     shortened,
 )
+from blockwatt.cli.recording import add_naming_arguments
 from blockwatt.errors import BlockwattError
 
 if TYPE_CHECKING:
@@ -76,6 +77,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help="override one figure of the device",
     )
+    add_naming_arguments(parser)
     group = parser.add_argument_group("given once for all sides, or once for each")
 
     def each(flag: str, type: Callable[[str], Any], metavar: str, help: str) -> None:
@@ -89,17 +91,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from blockwatt.engine.live.spawn import tune_own_process
+
+    tune_own_process()
     from blockwatt.analysis.compare.comparison import compare
     from blockwatt.analysis.compare.gate import regressions
     from blockwatt.analysis.viewer import Viewer
 
     usual_top = _TABLE_ROWS if args.format == "table" else 0
     with contextlib.ExitStack() as stack:
-        viewers = {
-            path: stack.enter_context(Viewer(path, timeline=False))
-            for path in dict.fromkeys(args.runs)
-        }
-        sides = _sides([viewers[path] for path in args.runs], args)
+        viewers = []
+        for number, path in enumerate(args.runs):
+            folders = args.symbol_folders
+            # One build's symbols would be refused for the other.
+            if len(folders) == len(args.runs):
+                folders = [folders[number]]
+            viewer = Viewer(path, timeline=False, symbol_folders=folders)
+            viewers.append(stack.enter_context(viewer))
+        sides = _sides(viewers, args)
         found = compare(sides, args.by, args.metric, usual_top if args.top is None else args.top)
     if args.format == "table":
         _print_heading(found)
@@ -150,7 +159,7 @@ def _sides(viewers: list["Viewer"], args: argparse.Namespace) -> list["Side"]:
 
     def side(number: int) -> Side:
         chosen = {name: values[number % len(values)] for name, values in given.items() if values}
-        scope = Scope(chosen.pop("pid", None), chosen.pop("window", None))
+        scope = Scope(chosen.pop("pid", None), chosen.pop("window", None), tuple(args.only_images))
         return Side(viewers[number % len(viewers)], scope, **chosen, settings=tuple(args.settings))
 
     sides = list(map(side, range(count)))

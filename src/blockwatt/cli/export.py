@@ -9,7 +9,8 @@ from decimal import Decimal
 from blockwatt.analysis.exports.catalog import FORMATS, default_name
 from blockwatt.cli.compare import add_metric_argument
 from blockwatt.cli.messages import say
-from blockwatt.cli.recording import add_naming_arguments, add_pricing_arguments
+from blockwatt.cli.recording import add_pricing_arguments
+from blockwatt.cli.report import add_selection_arguments, scope_of
 from blockwatt.errors import BlockwattError
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout")
@@ -26,8 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--format", type=str.lower, choices=FORMATS, required=True, metavar="F", help="see below")
     add("-o", "--output", metavar="FILE", help="- for standard output (default: named after RUN)")
     add("--force", action="store_true", help="replace the file if it exists")
-    add("--pid", type=int, metavar="N", help="one process alone")
-    add("--window", type=int, metavar="N", help="one traced window alone, counted from 1")
+    add_selection_arguments(parser)
     add_metric_argument(parser, "the cost to show, or to show first (default: cycles)")
     add(
         "--by",
@@ -37,14 +37,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--top", type=int, metavar="N", help="csv, parquet, dot: N rows or functions, 0 for all")
     add("--interval", type=_instructions, metavar="N", help="simpoint: instructions, such as 100M")
-    add_naming_arguments(parser)
     add_pricing_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    from blockwatt.engine.live.spawn import tune_own_process
+
+    tune_own_process()
     from blockwatt.analysis.exports.formats import export, render
     from blockwatt.analysis.files import FileInTheWay
-    from blockwatt.analysis.snapshots import Scope
     from blockwatt.analysis.viewer import Viewer
 
     format = FORMATS[args.format]
@@ -56,9 +57,8 @@ def run(args: argparse.Namespace) -> int:
     path = default_name(args.run, args.format) if args.output is None else args.output
     if format.binary and path in _STANDARD_OUTPUT and sys.stdout.isatty():
         raise BlockwattError(f"{args.format} is not text; give a file with -o, or use a pipe")
-    scope = Scope(args.pid, args.window)
-    naming = {"symbol_folders": args.symbol_folders, "only_images": args.only_images}
-    with Viewer(args.run, timeline=format.timeline or "by" in options, **naming) as viewer:
+    scope = scope_of(args)
+    with Viewer(args.run, timeline=format.timeline, symbol_folders=args.symbol_folders) as viewer:
         if path in _STANDARD_OUTPUT or _is_stream(path):
             data, notes = render(viewer, args.format, scope, **options)
             _stream(path, data)
