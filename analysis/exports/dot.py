@@ -40,8 +40,8 @@ def write(subject: Subject) -> Iterator[str]:
             calls = graph.calls[function]
             lines += [f"inclusive {figure(inclusive[function])}", _calls(calls)]
             data += f', inclusive="{inclusive[function]}", calls={calls}'
-        heat = share(own[function], total) ** 0.5
-        yield f'  f{function} [label={_label(*lines)}, fillcolor="0.06 {0.8 * heat:.3f} 1", {data}];\n'
+        colour = f"0.06 {0.8 * share(own[function], total) ** 0.5:.3f} 1"
+        yield f'  f{function} [label={_label(*lines)}, fillcolor="{colour}", {data}];\n'
     if len(rest := np.setdiff1d(graph.ran, shown)):
         subject.notes.insert(
             0, f"These are {len(shown)} of {len(graph.ran):,} functions; one box holds the rest."

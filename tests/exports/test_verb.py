@@ -56,7 +56,7 @@ def test_parquet_holds_the_report_exactly(export, awkward, by):
     table = duckdb.read_parquet(str(path))
     assert [dict(zip(table.columns, row, strict=True)) for row in table.fetchall()] == report.rows
     query = "SELECT decode(value) FROM parquet_kv_metadata(?) WHERE key = 'blockwatt'"
-    about = json.loads(duckdb.execute(query, [str(path)]).fetchone()[0])
+    about = json.loads(duckdb.execute(query, [str(path)]).fetchall()[0][0])
     assert about["totals"]["instructions"] == sum(run.INSTRUCTIONS)
     assert about["command"] == list(run.ARGV)
 
