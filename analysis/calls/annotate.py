@@ -60,7 +60,7 @@ class Annotator:
             if texts is None:
                 notes.append(f"Cannot read {path}; give the folder of the sources with -L.")
             elif max(ran) > len(texts) or modified > self._files.lines(image).modified:
-                notes.append(f"{path} is newer than the program, so its lines may have moved.")
+                notes.append(f"{path} may have changed since the program was built.")
             texts = texts or []
             near = {n + d for n in ran for d in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
             for n in sorted({n for n in near if 0 < n <= len(texts)} | set(ran)):

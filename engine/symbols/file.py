@@ -68,8 +68,8 @@ def open_regular(path: str) -> Iterator[BinaryIO]:
 
 
 def is_elf(file: BinaryIO) -> bool:
-    file.seek(0)
-    return file.read(4) == b"\x7fELF"
+    # Files under /proc claim to be empty, and reading some of them has effects.
+    return os.fstat(file.fileno()).st_size > 0 and os.pread(file.fileno(), 4, 0) == b"\x7fELF"
 
 
 def text_at(strings: bytes, start: int) -> str:

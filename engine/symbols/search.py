@@ -48,7 +48,7 @@ class Found:
 
 def check_folders(folders: Iterable[str | os.PathLike[str]]) -> tuple[str, ...]:
     checked = []
-    for folder in map(os.fspath, folders):
+    for folder in [os.fspath(folder) for folder in folders]:
         path = os.path.abspath(os.path.expanduser(folder))
         if not folder or not os.path.isdir(path):
             why = "is a file; name its folder" if os.path.isfile(path) else "is no folder"

@@ -141,7 +141,7 @@ def test_source_reads_alike_however_it_was_saved(made, analyse, tmp_path, saved)
     (tmp_path / "sums.cc").write_bytes(saved)
     found = annotated(analyse(made / "bare.duckdb", folders=[made / "debug", tmp_path]))
     assert [line.text for line in found.lines] == TEXT.split("\n")[7:16]
-    assert "newer than the program" in found.notes[0]
+    assert "may have changed" in found.notes[0]
 
 
 def test_what_is_missing_leaves_the_rest_and_a_note(made, analyse, tmp_path):
@@ -167,7 +167,7 @@ def test_only_lines_open_files_that_the_run_names(made):
     script = """
 import sys
 from blockwatt.analysis.viewer import Viewer
-sys.addaudithook(lambda event, args: event == "open" and "libc.so" in str(args[0]) and print("open"))
+sys.addaudithook(lambda name, args: name == "open" and "libc.so" in str(args[0]) and print(name))
 viewer = Viewer(sys.argv[1])
 viewer.report("function"), viewer.report("image"), viewer.graph().flame()
 viewer.calls.instructions(*viewer.priced(), lines=False)

@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 from support import ISAS, TOOLS, build, tool
 
+from blockwatt.engine.events import Image
+from blockwatt.engine.store.code import CodeTables
 from blockwatt.engine.symbols.dwarf import LineTable
 from blockwatt.engine.symbols.file import ElfFile
 from blockwatt.engine.symbols.image import read_image
@@ -172,3 +174,10 @@ def test_damaged_lines_give_what_they_can_and_never_fail(tmp_path):
         (tmp_path / "elf").write_bytes(data)
         outcomes.add(our_lines(tmp_path / "elf", addresses)[1].damaged)
     assert outcomes == {False, True}
+
+
+def test_a_recording_goes_on_without_a_file_of_another_build(tmp_path):
+    stripped = split(guest(), tmp_path / "bin", tmp_path / "bin/unused")
+    shutil.copy(guest(factor=5), tmp_path / "guest")
+    note = CodeTables(None, [str(tmp_path)]).add_image(Image(0, "/bin/guest", str(stripped)))
+    assert note.text.startswith(f"Refused as symbols: {tmp_path}/guest is of another build")
