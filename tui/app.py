@@ -1,6 +1,7 @@
 """The app: routes keys to the dialog or pane in front, and snapshots to what is in view."""
 
-from collections.abc import Callable, Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,7 @@ from blockwatt.tui.commands import Commands
 from blockwatt.tui.dialogs import Choice, Menu, Prompt, Question
 from blockwatt.tui.feed import Feed, Job, Reply, Snapshot, Trouble, View, explained
 from blockwatt.tui.keys import Key, dispatch
+from blockwatt.tui.looks import Looks
 from blockwatt.tui.navigator import Navigator
 from blockwatt.tui.pane import Pane
 from blockwatt.tui.typeahead import Stroke, TypeAhead
@@ -40,10 +42,20 @@ class BlockwattApp(App[None]):
     AUTO_FOCUS = None
     CSS = "Screen { layers: base menu; overflow: hidden; }"
 
-    def __init__(self, connect: Callable[[], "Session"]) -> None:
-        """`connect` runs on the worker thread, and may wait there for a run to start."""
+    def __init__(
+        self,
+        connect: Callable[[], "Session"],
+        looks: Looks | None = None,
+        subjects: Mapping[str, object] | None = None,
+    ) -> None:
+        """`connect` runs on the worker thread, and may wait there for a run to start.
+
+        `subjects` go to the panes of those names, the last of which is shown first.
+        """
         super().__init__()
         self.theme = "ansi-dark"
+        self._filters += looks.filters() if looks else []
+        self._subjects = subjects or {}
         self.scope = EVERYTHING
         self.overview: Overview | None = None
         #: Why the run could not be opened.
@@ -67,6 +79,9 @@ class BlockwattApp(App[None]):
 
     def on_mount(self) -> None:
         self._pane.display = True
+        for name, subject in self._subjects.items():
+            self._navigator.open(registry.entry(name))
+            self._pane.arrive(subject)
         self.rewatch()
         self.feed.start()
 
@@ -119,7 +134,9 @@ class BlockwattApp(App[None]):
         self._navigator.visit(registry.entry(name), subject)
 
     def copy(self, content: str) -> None:
-        self.copy_to_clipboard(content)
+        self._clipboard = content
+        if self._driver:
+            self._driver.write(terminal.clipboard_request(content, os.environ))
         self.say(f"Sent to the clipboard: {text.fit(' '.join(content.split()), 50)}")
 
     def rewatch(self) -> None:

@@ -10,7 +10,7 @@ from rich.style import Style
 from blockwatt.analysis.snapshots import EVERYTHING, Overview, Scope, Status
 from blockwatt.analysis.units import si
 from blockwatt.tui import palette, registry, story, text
-from blockwatt.tui.canvas import Canvas, Line, length, paragraph, span
+from blockwatt.tui.canvas import Canvas, Line, flow, length, paragraph, span
 from blockwatt.tui.keys import Key
 
 _FOOTER_LINES = 2
@@ -156,14 +156,12 @@ def key_lines(keys: Sequence[Key], width: int) -> list[Line]:
 
 
 def _key_lines(keys: Sequence[Key], width: int) -> list[Line]:
-    lines: list[Line] = [[]]
+    entries = []
     taken: set[str] = set()
     for key in keys:
         names = key.names.split()
         if key.does and names[0] not in taken:
-            entry = [span(f" {key.label}", palette.KEY), span(f" {key.does} ")]
-            if length(lines[-1]) + length(entry) - 1 > width:
-                lines.append([])
-            lines[-1] += entry
+            entries.append([span(f" {key.label}", palette.KEY), span(f" {key.does} ")])
         taken.update(names)
-    return lines
+    # The space that ends a line may be cut.
+    return flow(entries, width + 1)

@@ -1,5 +1,6 @@
 """The base of every widget: lines of styled text, sent to the terminal only where they changed."""
 
+from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
 from rich.console import Console
@@ -12,6 +13,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from blockwatt.tui import palette
+from blockwatt.tui.looks import Ascii
 from blockwatt.tui.text import fit, plain
 
 Line = list[Segment]
@@ -35,8 +37,25 @@ class Canvas(Widget):
         super().__init__(classes=classes)
         self._strips: list[Strip] = []
 
+    @property
+    def patterned(self) -> bool:
+        """Whether areas must differ by their characters, for want of colours or of blocks."""
+        filters = self.app.get_line_filters()
+        return self.app.no_color or any(isinstance(each, Ascii) for each in filters)
+
+    def legend(self, layers: Sequence[tuple[str, int]]) -> list[Line]:
+        """An entry for each name and colour."""
+        return [
+            [
+                span(f" {palette.pattern(index) if self.patterned else '■'}", palette.ink(colour)),
+                span(f" {name}"),
+            ]
+            for index, (name, colour) in enumerate(layers)
+        ]
+
     def draw(self, width: int, height: int) -> list[Line]:
-        raise NotImplementedError
+        """Lines past `height` and cells past `width` are cut."""
+        return []
 
     def redraw(self) -> None:
         width, height = self.size
@@ -74,6 +93,16 @@ def span(text: str, style: Style = palette.PLAIN) -> Segment:
 
 def length(line: Line) -> int:
     return Segment.get_line_length(line)
+
+
+def flow(entries: Iterable[Line], width: int) -> list[Line]:
+    """Entries side by side, on as many lines as that takes."""
+    lines: list[Line] = [[]]
+    for entry in entries:
+        if lines[-1] and length(lines[-1]) + length(entry) > width:
+            lines.append([])
+        lines[-1] += entry
+    return lines
 
 
 def heading(title: str, detail: str, width: int, *, active: bool = False) -> Line:

@@ -4,11 +4,12 @@ import asyncio
 import os
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from blockwatt.analysis.snapshots import Status
 from blockwatt.tui.app import BlockwattApp
+from blockwatt.tui.looks import Looks
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session import Session
@@ -17,9 +18,9 @@ _GRACE_S = 3.0
 _WATCH_S = 1.0
 
 
-def view(connect: Callable[[], "Session"]) -> Status | None:
+def view(connect: Callable[[], "Session"], looks: Looks, subjects: Mapping[str, object]) -> Status | None:
     """Shows the run until the user leaves; its status then, if it got as far as having one."""
-    app = BlockwattApp(connect)
+    app = BlockwattApp(connect, looks, subjects)
     received = asyncio.run(_serve(app))
     app.feed.wait(_GRACE_S)
     if app.failure:

@@ -20,7 +20,8 @@ BAD_BADGE = Style(color="red", reverse=True, bold=True)
 
 _PROCESS_COLOURS = (6, 3, 5, 2, 4, 1, 14, 11, 13, 10, 12, 9)
 #: The colour of processes too small to be drawn one by one.
-OTHERS_COLOUR = 7
+OTHERS_COLOUR = 8
+_PATTERNS = "#=%+o:x@&"
 
 
 def process_colour(pid: int) -> int:
@@ -29,4 +30,13 @@ def process_colour(pid: int) -> int:
 
 
 def process_style(pid: int) -> Style:
-    return Style(color=f"color({process_colour(pid)})")
+    return ink(process_colour(pid))
+
+
+def ink(colour: int) -> Style:
+    return Style(color=f"color({colour})")
+
+
+def pattern(index: int) -> str:
+    """What fills a plot's layer where colours or blocks cannot be had."""
+    return _PATTERNS[index % len(_PATTERNS)]

@@ -1,6 +1,8 @@
-"""The guest's side of a terminal: its output as inert lines, and keys as the bytes it expects."""
+"""Terminal codes: a guest's output as inert lines, keys as the bytes it expects, and copying."""
 
+import base64
 import re
+from collections.abc import Mapping
 
 from blockwatt.tui.text import plain
 
@@ -9,6 +11,7 @@ _TOKEN = re.compile(
     r"|\x1b[\]P^_][^\x07\x1b]{0,512}(?:\x07|\x1b\\)|\x1b[()][0-~]|\x1b[78=>Mc]|\x07"
     r"|(?P<motion>[\r\b])|(?P<text>[^\x1b\r\b\x07]+|\x1b)"
 )
+_SCREEN_CHUNK = 76
 _SEQUENCES = {
     "enter": b"\n",
     "tab": b"\t",
@@ -41,6 +44,15 @@ def settled(line: bytes) -> str:
             column += steps if token["command"] == "C" else -steps
             column = max(0, min(column, len(cells)))
     return plain("".join(cells).expandtabs())
+
+
+def clipboard_request(content: str, environment: Mapping[str, str]) -> str:
+    """OSC 52. GNU screen does not know it, but passes on short pieces that are marked for that."""
+    request = f"\x1b]52;c;{base64.b64encode(content.encode('utf-8', 'replace')).decode()}\a"
+    if "STY" not in environment or "TMUX" in environment:
+        return request
+    starts = range(0, len(request), _SCREEN_CHUNK)
+    return "".join(f"\x1bP{request[at : at + _SCREEN_CHUNK]}\x1b\\" for at in starts)
 
 
 def keystroke(key: str, character: str | None) -> bytes:

@@ -2,8 +2,7 @@ import math
 
 import pytest
 
-from blockwatt.analysis.snapshots import Series, Timeline
-from blockwatt.tui import power, terminal, text
+from blockwatt.tui import plot, terminal, text
 from blockwatt.tui.table import Column, Table
 
 
@@ -37,12 +36,11 @@ def test_wide_characters_are_cut_by_cells():
 
 
 def test_layers_are_stacked_to_an_eighth_of_a_cell():
-    assert power.stack([(1.5, 1), (0.75, 2)]) == [("█", 1, None), ("▄", 1, 2), ("▂", 2, None)]
+    assert plot.pile([(1.5, 1), (0.75, 2)]) == [("█", 1, None), ("▄", 1, 2), ("▂", 2, None)]
 
 
 @pytest.mark.parametrize("watts", [math.nan, math.inf, 0.0, -1.0])
 def test_a_plot_of_unusable_figures_is_empty_and_does_not_abort(watts):
-    values = (watts,) * 4
-    timeline = Timeline(0, watts, values, (Series(1, "a", values),), values, (False,) * 4, (), ())
-    lines = ["".join(part.text for part in line) for line in power.plot(timeline, 40, 8)]
+    stack = plot.Stack((plot.Layer("a", 1, (watts,) * 4),), 0, watts)
+    lines = ["".join(part.text for part in line) for line in plot.plot(stack, 40, 8)]
     assert [line[8:-1].strip() for line in lines[1:6]] == [""] * 5
