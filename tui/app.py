@@ -13,7 +13,7 @@ from textual.timer import Timer
 
 from blockwatt.analysis.snapshots import EVERYTHING, Overview, Scope
 from blockwatt.errors import BlockwattError
-from blockwatt.tui import bars, palette, registry, terminal, text
+from blockwatt.tui import bars, exports, palette, registry, terminal, text
 from blockwatt.tui.canvas import Canvas, Resized, paragraph
 from blockwatt.tui.commands import Commands
 from blockwatt.tui.dialogs import Choice, Menu, Prompt, Question
@@ -21,6 +21,7 @@ from blockwatt.tui.feed import Feed, Job, Reply, Snapshot, Trouble, View, explai
 from blockwatt.tui.keys import Key, dispatch
 from blockwatt.tui.looks import Looks
 from blockwatt.tui.navigator import Navigator
+from blockwatt.tui.page import Caption
 from blockwatt.tui.pane import Pane
 from blockwatt.tui.typeahead import Stroke, TypeAhead
 
@@ -63,7 +64,7 @@ class BlockwattApp(App[None]):
         self.feed = Feed(connect, self.post_message)
         self._commands = Commands(self, self.exit)
         self._navigator = Navigator(self, self._add_pane)
-        self._header, self._message_bar, self._footer = bars.Bar(), bars.Bar(), bars.Bar()
+        self._header, self._message_bar, self._footer = Caption(), Caption(), Caption()
         self._prompt, self._menu = Prompt(), Menu()
         self._message = ("", palette.PLAIN)
         self._message_timer: Timer | None = None
@@ -242,7 +243,8 @@ class BlockwattApp(App[None]):
             *self._pane.keys(),
             *(self._commands.keys(self.overview) if self.overview else []),
             Key("c", lambda: self.say(_WHERE_TO_CATEGORIZE)),
-            Key("z", self._zoom, "" if self._pane.zoomed else "zoom", minor=True),
+            Key("e", lambda: exports.offer(self)),
+            Key("z", self._pane.toggle_zoom, "" if self._pane.zoomed else "zoom", minor=True),
             Key(":", self._ask_sql, "SQL", minor=True),
             *self._navigator.keys(),
             Key("q ctrl+c ctrl+q", self._commands.quit, "quit"),
@@ -252,20 +254,19 @@ class BlockwattApp(App[None]):
         if own := self._pane.back():
             return own
         if self._pane.zoomed:
-            return "unzoom", self._zoom
+            return "unzoom", self._pane.toggle_zoom
         if visited := self._navigator.back():
             return visited
         if self.scope.pid is not None:
             return "all PIDs", lambda: self.narrow(replace(self.scope, pid=None))
         if self.scope.window is not None:
-            return "all windows", lambda: self.narrow(EVERYTHING)
+            return "all windows", lambda: self.narrow(replace(self.scope, window=None))
+        if self.scope.images:
+            return "images as before", lambda: self.narrow(EVERYTHING)
         return None
 
     def _ask_sql(self) -> None:
         self._navigator.get(registry.entry("SQL")).arrive("")
-
-    def _zoom(self) -> None:
-        self._pane.zoomed = not self._pane.zoomed
 
     # Drawing.
 

@@ -7,34 +7,14 @@ from pathlib import PurePath
 
 from rich.style import Style
 
-from blockwatt.analysis.snapshots import EVERYTHING, Overview, Scope, Status
+from blockwatt.analysis.snapshots import Overview, Scope, Status
 from blockwatt.analysis.units import si
 from blockwatt.tui import palette, registry, story, text
-from blockwatt.tui.canvas import Canvas, Line, flow, length, paragraph, span
+from blockwatt.tui.canvas import Line, flow, length, paragraph, span
 from blockwatt.tui.keys import Key
 
 _FOOTER_LINES = 2
 _NOTES_PANE = f"in pane {registry.number('Notes')}"
-
-
-class Bar(Canvas):
-    """Lines made elsewhere, and just as tall as they are."""
-
-    DEFAULT_CSS = "Bar { height: 1; }"
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.lines: list[Line] = []
-
-    def set_lines(self, lines: list[Line]) -> None:
-        self.display = bool(lines)
-        if lines and len(lines) != len(self.lines):
-            self.styles.height = len(lines)
-        self.lines = lines
-        self.redraw()
-
-    def draw(self, width: int, height: int) -> list[Line]:
-        return self.lines
 
 
 def _ends(left: Line, right: Line, width: int) -> Line:
@@ -115,12 +95,15 @@ def totals_line(overview: Overview, scope: Scope, width: int) -> Line:
         line += [span(f" PID {scope.pid} {name.rstrip()} ", palette.WARNING_BADGE), span(" ")]
     if scope.window is not None:
         line += [span(f" window {scope.window} ", palette.WARNING_BADGE), span(" ")]
+    if images := story.images(overview, scope):
+        name = text.fit(text.plain(images), 14 if width < 100 else 30).rstrip()
+        line += [span(f" {name} ", palette.WARNING_BADGE), span(" ")]
     totals = overview.totals
     figures = [
         (text.joules(totals.joules), ""),
         (text.seconds(totals.seconds), ""),
         (text.count(totals.cycles), " cycles"),
-        (text.count(totals.instructions), " instructions" if scope == EVERYTHING else " instr"),
+        (text.count(totals.instructions), " instr" if line else " instructions"),
     ]
     for index, (figure, unit) in enumerate(figures):
         lead = " · " if index else "" if line else " "

@@ -22,6 +22,12 @@ def pid() -> Column[Any]:
     return Column("PID", lambda row: row.pid, 5, str, style=by_process, field="pid")
 
 
+def image(needs: int = 0) -> Column[Any]:
+    return Column(
+        "Image", lambda row: row.image.rpartition("/")[2], 12, grow=1, needs=needs, field="image"
+    )
+
+
 def instructions(title: str = "Instr", needs: int = 0) -> Column[Any]:
     return Column(
         title, lambda row: row.cost.instructions, 8, text.count, needs=needs, field="instructions"

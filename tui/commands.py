@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from blockwatt.analysis.snapshots import DeviceRow, Overview
 from blockwatt.tui import text, transfers
@@ -11,6 +11,9 @@ from blockwatt.tui.dialogs import Choice
 from blockwatt.tui.feed import Job
 from blockwatt.tui.keys import Key
 from blockwatt.tui.pane import Host
+
+if TYPE_CHECKING:
+    from blockwatt.analysis.session import Session
 
 Action = Literal["trace-on", "trace-off", "pause", "resume", "stop"]
 
@@ -49,6 +52,7 @@ class Commands:
             Key("]", lambda: self._step_process(overview, 1), "PID", "[ ]", minor=True),
             Key("[", lambda: self._step_process(overview, -1)),
             Key("w", lambda: self._pick_window(overview), "window" * (len(overview.windows) > 1)),
+            Key("L", self._ask_symbols),
             Key("d", lambda: self._pick_device(overview), "device"),
             Key("f", lambda: self._ask_frequency(status.frequency_hz), "freq", minor=True),
         ]
@@ -130,6 +134,12 @@ class Commands:
             lambda session, typed: session.set_frequency(typed),
             text.frequency(frequency_hz),
         )
+
+    def _ask_symbols(self) -> None:
+        def add(session: "Session", folder: str) -> str:
+            return " ".join(session.add_symbols([folder])) or f"Took symbols from {folder}."
+
+        transfers.load(self._host, "A folder with symbols or source", add)
 
     def quit(self) -> None:
         host = self._host

@@ -4,6 +4,8 @@ They are mounted once and given their keys by the app, in order. A screen that i
 a moment to get the focus, and keys typed ahead over a slow link would act as commands meanwhile.
 """
 
+import glob
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -32,6 +34,8 @@ class Question:
     preview: Callable[[str], object] | None = None
     #: Why the last answer was refused.
     error: str = ""
+    #: Whether Tab completes the name of a file.
+    files: bool = False
 
     def refused(self, text: str, error: str) -> "Question":
         return replace(self, text=text, error=error)
@@ -91,7 +95,23 @@ class Prompt(Vertical):
         self.screen.set_focus(self._input)
 
     def keys(self) -> list[Key]:
-        return [Key("enter", self._accept, "accept"), Key("escape ctrl+c", self._cancel, "cancel")]
+        keys = [Key("enter", self._accept, "accept"), Key("escape ctrl+c", self._cancel, "cancel")]
+        if self.question and self.question.files:
+            keys.append(Key("tab", self._complete, "complete"))
+        return keys
+
+    def _complete(self) -> None:
+        typed = self._input.value
+        stem = os.path.expanduser(typed)
+        found = sorted(
+            path + "/" * os.path.isdir(path) for path in glob.glob(glob.escape(stem) + "*")
+        )
+        if found and self.question:
+            self._input.value = typed + plain(os.path.commonprefix(found)[len(stem) :])
+            self._input.cursor_position = len(self._input.value)
+            names = "  ".join(os.path.basename(path.rstrip("/")) for path in found[:50])
+            self._caption.question = replace(self.question, hint=names)
+            self._caption.redraw()
 
     def insert(self, text: str) -> None:
         self._input.replace(

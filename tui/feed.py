@@ -3,7 +3,7 @@
 import queue
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -21,6 +21,10 @@ Result = TypeVar("Result")
 REFRESH_S = 1.0
 #: After a command, refreshes start this close together and ease back to the usual pace.
 _EAGER_S = 0.04
+#: Refreshes of a large run slow down so as to take this share of a core, but not past a limit.
+_CORE_SHARE = 0.08
+_SLOWEST_S = 10.0
+_MOST_KEPT = 24
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class Watch(Generic[Result]):
 
     fetch: Callable[["Session"], Result]
     show: Callable[[Result], object]
+    #: Names the question, less its scope. Its answer is then kept until the run or a price changes.
+    key: Hashable = None
 
 
 @dataclass(frozen=True)
@@ -78,6 +84,7 @@ class Feed(threading.Thread):
         self._view = View()
         self._live = True
         self._pause_s = _EAGER_S * 4
+        self._kept: dict[Hashable, Any] = {}
         self._trouble = ""
         self._cancel: Callable[[], None] | None = None
 
@@ -112,7 +119,7 @@ class Feed(threading.Thread):
 
     def _serve(self, session: "Session") -> None:
         due = time.monotonic()
-        stale = True
+        stale, last_cost_s = True, 0.0
         while True:
             for item in self._received(due):
                 if item is None:
@@ -124,11 +131,15 @@ class Feed(threading.Thread):
                 self._do(item, session)
                 if item.eager:
                     due, self._pause_s = time.monotonic(), _EAGER_S
-            refresh = time.monotonic() >= due
+            refresh, started = time.monotonic() >= due, time.thread_time()
             self._publish(session, refresh=refresh, stale=stale)
             stale = False
             if refresh:
-                due = time.monotonic() + self._pause_s
+                # The lesser of two, since a single slow one is just a first use of something.
+                cost_s = time.thread_time() - started
+                paced_s = min(_SLOWEST_S, min(cost_s, last_cost_s) / _CORE_SHARE)
+                eager, last_cost_s = self._pause_s < REFRESH_S, cost_s
+                due = time.monotonic() + (self._pause_s if eager else max(REFRESH_S, paced_s))
                 self._pause_s = min(REFRESH_S, self._pause_s * 1.5)
 
     def _received(self, due: float) -> list[View | Job[Any] | None]:
@@ -144,6 +155,7 @@ class Feed(threading.Thread):
         return items
 
     def _do(self, job: Job[Any], session: "Session") -> None:
+        self._kept.clear()
         self._cancel = session.interrupt if job.cancellable else None
         try:
             result = job.work(session)
@@ -158,10 +170,12 @@ class Feed(threading.Thread):
     def _publish(self, session: "Session", *, refresh: bool, stale: bool) -> None:
         view = self._view
         try:
-            if (refresh and session.refresh()) or stale:
-                overview = session.overview(view.scope)
+            if changed := refresh and session.refresh():
+                self._kept.clear()
+            if changed or stale:
+                overview = self._answer(session, lambda s: s.overview(view.scope), "overview")
                 self._live = overview.status.live
-                results = tuple(watch.fetch(session) for watch in view.watches)
+                results = tuple(self._answer(session, w.fetch, w.key) for w in view.watches)
                 self._post(Snapshot(view, overview, results))
             self._trouble = ""
         except Exception as error:
@@ -169,6 +183,18 @@ class Feed(threading.Thread):
             if stale or str(reason) != self._trouble:
                 self._post(Trouble(reason, view))
             self._trouble = str(reason)
+
+    def _answer(
+        self, session: "Session", fetch: Callable[["Session"], Result], key: Hashable
+    ) -> Result:
+        if key is None:
+            return fetch(session)
+        key = (self._view.scope, key)
+        answer: Result = self._kept.pop(key) if key in self._kept else fetch(session)
+        self._kept[key] = answer
+        if len(self._kept) > _MOST_KEPT:
+            del self._kept[next(iter(self._kept))]
+        return answer
 
 
 def explained(error: Exception) -> BlockwattError:

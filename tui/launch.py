@@ -18,7 +18,9 @@ _GRACE_S = 3.0
 _WATCH_S = 1.0
 
 
-def view(connect: Callable[[], "Session"], looks: Looks, subjects: Mapping[str, object]) -> Status | None:
+def view(
+    connect: Callable[[], "Session"], looks: Looks, subjects: Mapping[str, object]
+) -> Status | None:
     """Shows the run until the user leaves; its status then, if it got as far as having one."""
     app = BlockwattApp(connect, looks, subjects)
     received = asyncio.run(_serve(app))

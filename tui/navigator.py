@@ -43,7 +43,10 @@ class Navigator:
         self.entry, pane.display = entry, True
 
     def open(self, entry: Entry) -> None:
+        left = [self.entry, *self._trail]
         self._show(entry)
+        for each in left:
+            self.panes[each].leave()
         self._trail.clear()
         self._last_in_tab[entry.tab] = entry
 
@@ -58,6 +61,7 @@ class Navigator:
         return ("back", self._return) if self._trail else None
 
     def _return(self) -> None:
+        self.pane.leave()
         self._show(self._trail.pop())
 
     @property

@@ -1,10 +1,30 @@
-"""Text that scrolls."""
+"""Text that scrolls, and text that takes the room it needs."""
 
 from collections.abc import Callable
 
 from blockwatt.tui.canvas import Canvas, Line, heading
 from blockwatt.tui.keys import Key
 from blockwatt.tui.table import movement_keys
+
+
+class Caption(Canvas):
+    """Lines made elsewhere, and just as tall as they are."""
+
+    DEFAULT_CSS = "Caption { height: 1; }"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[Line] = []
+
+    def set_lines(self, lines: list[Line]) -> None:
+        self.display = bool(lines)
+        if lines and len(lines) != len(self.lines):
+            self.styles.height = len(lines)
+        self.lines = lines
+        self.redraw()
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        return self.lines
 
 
 class Page(Canvas):

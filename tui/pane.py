@@ -7,12 +7,12 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from blockwatt.analysis import snapshots as shots
-from blockwatt.tui import transfers
+from blockwatt.tui import exports, transfers
 from blockwatt.tui.canvas import Canvas
 from blockwatt.tui.dialogs import Choice, Question
 from blockwatt.tui.feed import Job, Watch
 from blockwatt.tui.keys import Key
-from blockwatt.tui.table import Row, Table
+from blockwatt.tui.table import Column, Row, Table
 from blockwatt.tui.text import plain
 
 if TYPE_CHECKING:
@@ -51,6 +51,7 @@ class Pane(Container):
     DEFAULT_CSS = """
     Pane { display: none; }
     Pane Canvas { width: 1fr; height: 1fr; }
+    Pane Caption { height: 1; }
     """
 
     def __init__(self, host: Host) -> None:
@@ -78,6 +79,12 @@ class Pane(Container):
 
     def arrive(self, subject: Any) -> None:
         """Another pane has sent the user here to look at `subject`."""
+
+    def leave(self) -> None:
+        """The user has gone elsewhere, and Esc will not lead back here."""
+
+    def toggle_zoom(self) -> None:
+        self.zoomed = not self.zoomed
 
     def watches(self) -> list[Watch[Any]]:
         """What to fetch while it is in view. `fetch` runs on another thread: it gets values."""
@@ -107,10 +114,10 @@ class Pane(Container):
         return [
             *self.table.movement_keys(),
             Key("/", self.ask_filter, "filter"),
-            Key("s", self._sort_next, "sort", minor=True),
-            Key("S", self.sort_backwards),
+            Key("s", self.table.sort_next, "sort", minor=True),
+            Key("S", self.table.sort_backwards),
             Key("y", self.copy_row, "copy", minor=True),
-            Key("e", self.export, "export"),
+            Key("e", self.export, "export", minor=True),
         ]
 
     def set_filter(self, text: str) -> None:
@@ -120,14 +127,6 @@ class Pane(Container):
     def ask_filter(self, hint: str = "rows that contain all these words") -> None:
         text = self.table.filter if self.table else ""
         self.host.ask(Question("Filter", hint, self.set_filter, text, preview=self.set_filter))
-
-    def _sort_next(self) -> None:
-        if self.table:
-            self.table.sort_next()
-
-    def sort_backwards(self) -> None:
-        if self.table and self.table.sort:
-            self.table.set_sort(self.table.sort, reverse=not self.table.reverse)
 
     def copy_row(self) -> None:
         if self.table is None or (row := self.table.current) is None:
@@ -141,16 +140,25 @@ class Pane(Container):
         self.host.copy("\t".join(cells))
 
     def export(self) -> None:
-        if self.table:
-            rows = as_export(self.table, self.table.rows)
-            self.export_csv(self.table.title, lambda _: rows)
+        title = self.table.title if self.table else "table"
+        self.offer_exports(title, self.rows_to_export())
+
+    def rows_to_export(self) -> Callable[["Session"], shots.Table]:
+        """The result runs on the worker thread, where it may fetch rows that are not at hand."""
+        table = self.table
+        rows = as_export(table.columns, table.rows) if table else shots.Table((), ())
+        return lambda _: rows
+
+    def offer_exports(self, title: str, what: Callable[["Session"], str | shots.Table]) -> None:
+        this = Choice(title, lambda: self.export_csv(title, what), "what is listed here, as CSV")
+        exports.offer(self.host, [this])
 
     def export_csv(self, title: str, what: Callable[["Session"], str | shots.Table]) -> None:
         scope = self.host.scope
         transfers.save(
             self.host,
             "Export as CSV",
-            f"{title.split()[0].lower()}.csv",
+            f"-{title.lower().replace(' ', '-')}.csv",
             lambda session, path, replace: session.export_csv(
                 path, what(session), scope, replace=replace
             ),
@@ -163,7 +171,7 @@ class Pane(Container):
             return "Loading…"
         status = overview.status
         if scope != shots.EVERYTHING and overview.windows:
-            return "Nothing was traced in this process or window. Esc shows the whole run."
+            return "Nothing was traced in this part of the run. Esc shows the whole run."
         if status.live and not status.tracing:
             return "Tracing is off, so nothing is counted. Press t to switch it on."
         if status.live:
@@ -199,15 +207,15 @@ class TablePane(Pane, Generic[Row]):
 
     def watches(self) -> list[Watch[Any]]:
         scope = self.host.scope
-        return [Watch(lambda session: self._fetch(session, scope), self._set_rows)]
+        return [Watch(lambda session: self._fetch(session, scope), self._set_rows, type(self))]
 
     def _set_rows(self, rows: Sequence[Row]) -> None:
         self._table.empty = self._empty or self.why_no_counts()
         self._table.set_rows(rows)
 
 
-def as_export(table: Table[Any], rows: Sequence[Any]) -> shots.Table:
-    columns = [column for column in table.columns if column.field]
+def as_export(columns: Sequence[Column[Any]], rows: Sequence[Any]) -> shots.Table:
+    columns = [column for column in columns if column.field]
     return shots.Table(
         tuple(column.field for column in columns),
         tuple(tuple(column.value(row) for column in columns) for row in rows),

@@ -13,7 +13,7 @@ from blockwatt.tui.canvas import Canvas, Line, flow, heading, paragraph, span
 
 _LABEL_WIDTH = 7
 #: The labels and the two sides of the frame.
-_MARGIN = _LABEL_WIDTH + 2
+MARGIN = _LABEL_WIDTH + 2
 _UNTRACED = "░"
 _CONSOLE = Console()
 
@@ -43,12 +43,16 @@ class Stack:
     show_y: Callable[[float], str] = text.watts
 
 
-def prepare(stack: Stack) -> Stack | None:
-    """None if there is nothing to draw. For the worker thread, since plotext is slow to import."""
-    if not (stack.layers and stack.layers[0].values):
-        return None
+def load() -> None:
+    """plotext is slow to import, so the worker thread does that before a plot is drawn."""
     import plotext  # noqa: F401
 
+
+def prepare(stack: Stack) -> Stack | None:
+    """For the worker thread. None if there is nothing to draw."""
+    if not (stack.layers and stack.layers[0].values):
+        return None
+    load()
     return stack
 
 
@@ -64,7 +68,7 @@ class StackedPlot(Canvas):
     @property
     def columns(self) -> int:
         """How many values a layer should have."""
-        return max(10, self.size.width - _MARGIN)
+        return max(10, self.size.width - MARGIN)
 
     def set_stack(self, stack: Stack | None) -> None:
         self._stack = stack
@@ -79,19 +83,19 @@ class StackedPlot(Canvas):
         )
         legend = flow(entries, width)[: 2 if height > 8 else 1]
         rows = height - 1 - len(legend)
-        if rows < 5 or width < _MARGIN + 10:
+        if rows < 5 or width < MARGIN + 10:
             return [*lines, *paragraph("No room for the plot.", width)]
         if self._drawn[0] != (stack, width, rows):
             self._drawn = ((stack, width, rows), plot(stack, width, rows, self.patterned))
         return [*lines, *self._drawn[1], *legend]
 
 
-def _finite(value: float) -> float:
+def finite(value: float) -> float:
     """plotext aborts the whole process on a NaN."""
     return value if math.isfinite(value) and value > 0 else 0.0
 
 
-def _round_up(value: float) -> float:
+def round_up(value: float) -> float:
     """A round figure for the top of the axis, which therefore seldom moves."""
     decade = 10.0 ** math.floor(math.log10(value))
     steps = (1, 1.2, 1.4, 1.6, 2, 2.4, 3, 4, 5, 6, 7, 8, 9, 10)
@@ -99,12 +103,11 @@ def _round_up(value: float) -> float:
 
 
 def plot(stack: Stack, width: int, height: int, patterned: bool = False) -> list[Line]:
-    import plotext
-
-    columns, rows = width - _MARGIN, height - 3
+    sheet = Sheet(width, height)
+    columns, rows = sheet.columns, sheet.rows
     each = (layer.values for layer in stack.layers)
-    values = [list(map(_finite, column)) for column in zip(*each, strict=True)]
-    top = _round_up(max(map(sum, values)) or 1.0)
+    values = [list(map(finite, column)) for column in zip(*each, strict=True)]
+    top = round_up(max(map(sum, values)) or 1.0)
     colours = [layer.colour for layer in stack.layers]
 
     points: dict[_Cell, list[tuple[float, float]]] = {}
@@ -119,31 +122,51 @@ def plot(stack: Stack, width: int, height: int, patterned: bool = False) -> list
         for y, cell in enumerate(cells[:rows]):
             points.setdefault(cell, []).append((x + 0.5, y + 0.5))
 
-    plotext.terminal.limit(False, False)
-    figure = plotext.figure
-    figure.clear()
-    figure.theme("simple")
-    figure.plot_size(width, height)
     for (glyph, colour, behind), places in points.items():
-        marker = plotext.marker(glyph, plotext.pixel(colour, behind))
-        figure.draw(figure.signal(*map(list, zip(*places, strict=True)), marker=marker))
-    _rule(
-        figure.ruler("x"),
-        columns,
-        max(1, min(8, columns // 16)),
-        lambda part: stack.show_x(_finite(stack.start + part * (stack.end - stack.start))),
+        sheet.mark(places, glyph, colour, behind)
+    return sheet.lines(
+        lambda part: stack.show_x(finite(stack.start + part * (stack.end - stack.start))),
+        lambda part: stack.show_y(part * top),
     )
-    _rule(
-        figure.ruler("y"),
-        rows,
-        4 if rows >= 12 else 2 if rows >= 5 else 1,
-        lambda part: stack.show_y(part * top).rjust(_LABEL_WIDTH),
-    )
-    drawn = Text.from_ansi(figure.build().string().rstrip("\n"), no_wrap=True)
-    return [
-        [span(part.text, part.style or palette.PLAIN) for part in line.render(_CONSOLE)]
-        for line in drawn.split()
-    ]
+
+
+class Sheet:
+    """plotext's one figure, measured in cells from the bottom left of its frame."""
+
+    def __init__(self, width: int, height: int) -> None:
+        import plotext
+
+        self.columns, self.rows = width - MARGIN, height - 3
+        self._plotext, self._figure = plotext, plotext.figure
+        plotext.terminal.limit(False, False)
+        self._figure.clear()
+        self._figure.theme("simple")
+        self._figure.plot_size(width, height)
+
+    def mark(
+        self,
+        places: Sequence[tuple[float, float]],
+        glyph: str,
+        colour: int,
+        behind: int | None = None,
+        *,
+        joined: bool = False,
+    ) -> None:
+        marker = self._plotext.marker(glyph, self._plotext.pixel(colour, behind))
+        signal = self._figure.signal(*map(list, zip(*places, strict=True)), marker=marker)
+        self._figure.draw(signal.lines() if joined else signal)
+
+    def lines(self, across: Callable[[float], str], up: Callable[[float], str]) -> list[Line]:
+        """Labels are asked for by their share of the axis."""
+        figure, rows = self._figure, self.rows
+        _rule(figure.ruler("x"), self.columns, max(1, min(8, self.columns // 16)), across)
+        steps = 4 if rows >= 12 else 2 if rows >= 5 else 1
+        _rule(figure.ruler("y"), rows, steps, lambda part: up(part).rjust(_LABEL_WIDTH))
+        drawn = Text.from_ansi(figure.build().string().rstrip("\n"), no_wrap=True)
+        return [
+            [span(part.text, part.style or palette.PLAIN) for part in line.render(_CONSOLE)]
+            for line in drawn.split()
+        ]
 
 
 def _rule(ruler: Any, cells: int, steps: int, label: Any) -> None:

@@ -21,7 +21,7 @@ class PowerPlot(StackedPlot):
         def fetch(session: "Session") -> Stack | None:
             return prepare(by_process(session.timeline(scope, columns=columns, series=series)))
 
-        return Watch(fetch, self.set_stack)
+        return Watch(fetch, self.set_stack, ("power", columns, series))
 
 
 def by_process(timeline: Timeline) -> Stack:

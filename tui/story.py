@@ -1,6 +1,13 @@
 """A run's facts in words."""
 
-from blockwatt.analysis.snapshots import Categories, CategoryRow, Overview, ProcessRow, Status
+from blockwatt.analysis.snapshots import (
+    Categories,
+    CategoryRow,
+    Overview,
+    ProcessRow,
+    Scope,
+    Status,
+)
 
 #: Signals that mean a fault in the program, unlike SIGPIPE or a SIGTERM from its parent.
 _FAULTS = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS"}
@@ -17,11 +24,21 @@ def process(overview: Overview, pid: int | None) -> ProcessRow | None:
 
 
 def command(row: ProcessRow) -> str:
-    """The command line without the program's folder, which would crowd out the rest."""
+    """The command line without the program's folder, which would crowd out the rest.
+
+    It follows the process's name where that has been changed, as a forked applet's is.
+    """
     program, space, arguments = row.command.partition(" ")
     if program.startswith(("'", '"')):
         return row.command
-    return (program.rpartition("/")[2] + space + arguments) or row.name
+    line = program.rpartition("/")[2] + space + arguments
+    return line if row.name in line.partition(" ")[0] else f"{row.name}: {line}".rstrip(": ")
+
+
+def images(overview: Overview, scope: Scope) -> str:
+    """Those that are viewed alone; empty if all are."""
+    names = scope.images or overview.status.only_images
+    return "" if "*" in names else ", ".join(name.rpartition("/")[2] for name in names)
 
 
 def process_state(row: ProcessRow) -> str:

@@ -14,6 +14,11 @@ from blockwatt.tui.text import bar, fit, plain
 
 Row = TypeVar("Row")
 
+#: Rows that arrive arranged come this many at a time, as the cursor nears the end of those at hand.
+_BATCH = 200
+#: The rest are reached by filtering or sorting, and are all in an export.
+MOST_ROWS = 2000
+
 
 @dataclass(frozen=True)
 class Column(Generic[Row]):
@@ -33,14 +38,22 @@ class Column(Generic[Row]):
     field: str = ""
     #: Draws the value as a bar, against the largest in the table.
     bar: bool = False
+    #: What stands for a value of None.
+    missing: str = ""
+    #: Gives a row's text, where the value alone does not tell it.
+    label: Callable[[Row], str] | None = None
+    #: Fills a bar's cells in its own way.
+    draw: Callable[[Row, int], Line] | None = None
 
     @property
     def is_text(self) -> bool:
         return self.show is None and not self.bar
 
     def text(self, row: Row) -> str:
+        if self.label:
+            return plain(self.label(row))
         value = self.value(row)
-        return "" if value is None else plain((self.show or str)(value))
+        return self.missing if value is None else plain((self.show or str)(value))
 
 
 class Table(Canvas, Generic[Row]):
@@ -67,15 +80,19 @@ class Table(Canvas, Generic[Row]):
         self.sort = sort
         self.reverse = False
         self.filter = ""
-        #: Set where rows arrive filtered and sorted, being too many to hand over whole.
-        self.arranged = False
         self.marks: set[Hashable] = set()
+        #: Rows to point out, by identity.
+        self.related: set[Hashable] = set()
         self.rows: Sequence[Row] = ()
         self.given: Sequence[Row] = ()
-        #: How many rows there are in all, where only some are given.
-        self.total = 0
         self.cursor = 0
+        #: How many columns stay while the others are scrolled through.
+        self.pinned = 0
         self.first_column = 0
+        self._cut_columns = False
+        self._orders: Sequence[str] = ()
+        self._total = 0
+        self._to_last = self._centre = False
         self._top = 0
         # Until the user picks a row, the cursor rests on whichever comes first.
         self._followed: Hashable | None = None
@@ -88,6 +105,32 @@ class Table(Canvas, Generic[Row]):
     def follows(self) -> bool:
         """Whether the user has picked a row."""
         return self._followed is not None
+
+    def arrange(self, orders: Sequence[str]) -> None:
+        """Rows will come by `set_page`, filtered and sorted, being too many to hand over whole.
+
+        `orders` are the titles of the columns that they can be sorted by.
+        """
+        self._orders = orders
+
+    @property
+    def arranged(self) -> bool:
+        return bool(self._orders)
+
+    @property
+    def limit(self) -> int:
+        """How many rows the next page should have."""
+        reach = MOST_ROWS if self._to_last else self.cursor + self.size.height
+        return min(MOST_ROWS, (reach // _BATCH + 1) * _BATCH)
+
+    def set_page(self, rows: Sequence[Row], total: int) -> bool:
+        """`total` counts all that match. Whether the cursor has jumped to another row."""
+        self._total = total
+        self.set_rows(rows)
+        jumps, self._to_last = self._to_last, False
+        if jumps:
+            self.move(len(rows))
+        return jumps
 
     def set_rows(self, rows: Sequence[Row]) -> None:
         self.given = rows
@@ -128,19 +171,28 @@ class Table(Canvas, Generic[Row]):
         self.sort, self.reverse = title, reverse
         self.rewind()
 
-    def sort_next(self) -> None:
-        titles = [column.title for column, _ in self._layout(self.size.width) if not column.bar]
+    def sort_next(self, step: int = 1) -> None:
+        layout = self._layout(self.size.width)
+        titles = [column.title for column, _ in layout if column.title]
+        if self.arranged:
+            titles = [title for title in self._orders if title in titles]
         if titles:
             at = titles.index(self.sort) if self.sort in titles else -1
-            self.set_sort(titles[(at + 1) % len(titles)])
+            self.set_sort(titles[(at + step) % len(titles)])
+
+    def sort_backwards(self) -> None:
+        if self.arranged:
+            self.sort_next(-1)
+        elif self.sort:
+            self.set_sort(self.sort, reverse=not self.reverse)
 
     def rewind(self) -> None:
         self.cursor, self._followed = 0, None
         self.set_rows(self.given)
 
-    def follow(self, identity: Hashable) -> None:
+    def follow(self, identity: Hashable, *, centre: bool = False) -> None:
         """Puts the cursor on that row, now or when it appears."""
-        self._followed = identity
+        self._followed, self._centre = identity, centre
         self.set_rows(self.given)
 
     def move(self, rows: int) -> None:
@@ -148,20 +200,36 @@ class Table(Canvas, Generic[Row]):
             self.cursor = max(0, min(self.cursor + rows, len(self.rows) - 1))
             self._followed = self.identity(self.rows[self.cursor])
 
-    def shift(self, columns: int) -> None:
-        self.first_column = max(0, min(self.first_column + columns, len(self.columns) - 1))
+    def _shift(self, columns: int) -> None:
+        if columns < 0 or self._cut_columns:
+            self.first_column = max(0, self.first_column + columns)
+
+    def column_keys(self) -> list[Key]:
+        """None while all columns are in view."""
+        keys = [
+            Key("right l", lambda: self._shift(1), "columns", "←→"),
+            Key("left h", lambda: self._shift(-1)),
+        ]
+        return keys if self.first_column or self._cut_columns else []
 
     def movement_keys(self) -> list[Key]:
-        return movement_keys(self.move, page=self.size.height - 3, whole=len(self.rows))
+        last = [Key("G end", self._go_to_last)] * self.arranged
+        return last + movement_keys(self.move, page=self.size.height - 3, whole=len(self.rows))
+
+    def _go_to_last(self) -> None:
+        self._to_last = True
 
     def draw(self, width: int, height: int) -> list[Line]:
         room = max(1, height - 2)
+        if self._centre and not self._top <= self.cursor < self._top + room * 2 // 3:
+            self._top = self.cursor - room // 3
+        self._centre = False
         self._top = min(max(self._top, self.cursor - room + 1), self.cursor)
         self._top = max(0, min(self._top, len(self.rows) - room))
+        layout = self._layout(width)
         lines = [heading(self.title, self._details(room), width, active=self.active)]
         if not self.rows:
             return [*lines, [], *paragraph(self._why_empty(), width)]
-        layout = self._layout(width)
         tops = [max(map(column.value, self.rows)) if column.bar else 0 for column, _ in layout]
         lines.append(self._titles(layout))
         for index in range(self._top, min(len(self.rows), self._top + room)):
@@ -178,13 +246,21 @@ class Table(Canvas, Generic[Row]):
         if self.marks:
             parts.append(f"{len(self.marks)} marked")
         if len(self.rows) > room and self.active:
-            total = self.total if self.arranged else len(self.rows)
+            total = self._total if self.arranged else len(self.rows)
             parts.append(f"rows {self._top + 1}-{self._top + room} of {total:,}")
+        if self._cut_columns and self.rows:
+            parts.insert(0, "more columns →")
         return " · ".join(filter(None, parts))
 
     def _layout(self, width: int) -> list[tuple[Column[Row], int]]:
-        shown = [column for column in self.columns[self.first_column :] if column.needs <= width]
+        shown = [column for column in self.columns if column.needs <= width]
+        del shown[self.pinned : self.pinned + self.first_column]
         least = [self._least(column) for column in shown]
+        # Half a figure would read as another.
+        self._cut_columns = False
+        while shown[self.pinned + 1 :] and sum(least) + len(least) > width:
+            self._cut_columns |= not shown.pop().bar
+            least.pop()
         spare = max(0, width - sum(least) - len(least) - 1)
         weights = sum(column.grow for column in shown)
         layout = []
@@ -216,18 +292,22 @@ class Table(Canvas, Generic[Row]):
     def _line(self, index: int, layout: list[tuple[Column[Row], int]], tops: list[float]) -> Line:
         row = self.rows[index]
         marked = bool(self.marks) and self.identity(row) in self.marks
+        related = bool(self.related) and self.identity(row) in self.related
         cursor = None
         if index == self.cursor and (self.active or self.keeps_cursor):
             cursor = palette.CURSOR if self.active else palette.RESTING_CURSOR
         line: Line = []
         for (column, width), top in zip(layout, tops, strict=True):
             style = column.style(row) if column.style else palette.PLAIN
+            if column.draw:
+                line += [span(" "), *column.draw(row, width)]
+                continue
             if column.bar:
                 text = bar(column.value(row) / top if top else 0, width)
             else:
                 text = column.text(row)
-                style = cursor or (palette.MARKED if marked else style)
-            gap = "*" if marked and not line else " "
+                style = cursor or (palette.MARKED if marked or related else style)
+            gap = " " if line else "*" if marked else ">" if related else " "
             line.append(Segment(gap + fit(text, width, right=column.show is not None), style))
         return list(Segment.simplify(line))
 

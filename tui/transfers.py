@@ -26,6 +26,8 @@ def ask_and_edit(
     work: Callable[["Session", str], str],
     text: str = "",
     then: Callable[[str], object] | None = None,
+    *,
+    files: bool = False,
 ) -> None:
     def answer(typed: str) -> None:
         def done(message: str) -> None:
@@ -39,13 +41,17 @@ def ask_and_edit(
         if typed:
             host.submit(Job(lambda session: work(session, typed), done, failed))
 
-    question = Question(title, hint, answer, text)
+    question = Question(title, hint, answer, text, files=files)
     host.ask(question)
 
 
 def load(host: "Host", title: str, read: Callable[["Session", str], str]) -> None:
     ask_and_edit(
-        host, title, "file name", lambda session, path: read(session, os.path.expanduser(path))
+        host,
+        title,
+        "file name",
+        lambda session, path: read(session, os.path.expanduser(path)),
+        files=True,
     )
 
 
@@ -57,7 +63,7 @@ def save_device(host: "Host") -> None:
     save(
         host,
         "Save as a device file",
-        "device.toml",
+        "-device.toml",
         lambda session, path, replace: session.save_device(path, replace=replace),
     )
 
@@ -85,5 +91,5 @@ def save(
             host.submit(Job(lambda session: write(session, path, replace), host.say, failed))
 
     stem = Path(host.overview.status.path).stem if host.overview else "run"
-    question = Question(title, "file name", answer, f"{stem}-{suffix}")
+    question = Question(title, "file name", answer, stem + suffix, files=True)
     host.ask(question)

@@ -1,22 +1,23 @@
 """The costliest blocks, and the instructions of one."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from textual.app import ComposeResult
 
 from blockwatt.analysis import snapshots as shots
 from blockwatt.analysis.snapshots import BlockOrder, BlockRow, InstructionRow
-from blockwatt.tui import categorize, columns, text
-from blockwatt.tui.feed import Watch
+from blockwatt.tui import categorize, columns, misses, text
+from blockwatt.tui.feed import Job, Watch
 from blockwatt.tui.keys import Key
 from blockwatt.tui.pane import Host, Pane, as_export, show_only
+from blockwatt.tui.panes.source import Place
 from blockwatt.tui.table import Column, Table
 
-#: Rows are fetched this many at a time, as the cursor nears the end of those at hand.
-_BATCH = 200
-#: The rest are reached by filtering or sorting, and are all in an export.
-_MOST = 2000
+if TYPE_CHECKING:
+    from blockwatt.analysis.session import Session
+
 _ORDERS: dict[str, BlockOrder] = {
     "Energy": "joules",
     "Cycles": "cycles",
@@ -25,6 +26,7 @@ _ORDERS: dict[str, BlockOrder] = {
     "PID": "pid",
     "PC": "pc",
     "Symbol": "name",
+    **misses.ORDERS,
 }
 
 
@@ -41,7 +43,7 @@ _BLOCKS: list[Column[BlockRow]] = [
     Column("Id", lambda row: row.block_id, 3, str, field="block_id"),
     Column("PC", lambda row: row.pc, 6, hex, field="pc"),
     Column("Symbol", lambda row: row.name, 10, grow=3, field="name"),
-    Column("Image", lambda row: row.image.rpartition("/")[2], 12, grow=1, needs=130, field="image"),
+    columns.image(needs=130),
     Column("Mode", lambda row: row.mode, 6, needs=120, field="mode"),
     Column("Length", lambda row: row.each.instructions, 6, str, needs=110, field="length"),
     _each_cycles("Cyc/run"),
@@ -51,6 +53,12 @@ _BLOCKS: list[Column[BlockRow]] = [
     columns.energy(),
     columns.share(needs=90),
     columns.share_bar(columns.by_process, needs=150, grow=2),
+]
+_MISSES = [
+    *(column for column in _BLOCKS if column.title in ("PID", "Symbol", "Image", "Count")),
+    *misses.COLUMNS,
+    columns.cycles(needs=90),
+    columns.energy(),
 ]
 _INSTRUCTIONS: list[Column[InstructionRow]] = [
     Column("PC", lambda row: row.pc, 6, hex, field="pc"),
@@ -70,10 +78,11 @@ class Blocks(Pane):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self._blocks = Table("Blocks", _BLOCKS, lambda row: row.key, sort="Energy")
-        self._blocks.arranged = self._blocks.keeps_cursor = True
+        self._blocks.arrange(list(_ORDERS))
+        self._blocks.keeps_cursor = True
+        self._misses = misses.Switch(host, [(self._blocks, _MISSES)])
         self._code = Table("Disassembly", _INSTRUCTIONS, lambda row: row.pc, sort="PC")
         self._entered: BlockRow | None = None
-        self._to_last = False
 
     def compose(self) -> ComposeResult:
         yield from (self._blocks, self._code)
@@ -98,31 +107,31 @@ class Blocks(Pane):
     def watches(self) -> list[Watch[Any]]:
         scope, table = self.host.scope, self._blocks
         order, wanted = _ORDERS[table.sort or "Energy"], table.filter
-        reach = _MOST if self._to_last else table.cursor + table.size.height
-        limit = min(_MOST, (reach // _BATCH + 1) * _BATCH)
         picked = self._entered or (table.current if table.follows else None)
-        shows_code = self._code.display
+        limit, keep = table.limit, picked.key if picked else None
 
-        def fetch(session: Any) -> tuple[shots.Blocks, shots.Disassembly | None]:
-            keep = picked.key if picked else None
-            blocks = session.blocks(scope, order=order, text=wanted, limit=limit, keep=keep)
-            row = picked or next(iter(blocks.rows), None)
-            if row is None or not shows_code:
-                return blocks, None
-            return blocks, session.disassembly(row.block_id, shots.Scope(row.pid, scope.window))
+        def page(session: "Session") -> shots.Blocks:
+            return session.blocks(scope, order=order, text=wanted, limit=limit, keep=keep)
 
-        return [Watch(fetch, self._set)]
+        def code(session: "Session") -> shots.Disassembly | None:
+            row = picked or next(iter(page(session).rows), None)
+            return row and session.disassembly(row.block_id, replace(scope, pid=row.pid))
 
-    def _set(self, answer: tuple[shots.Blocks, shots.Disassembly | None]) -> None:
-        blocks, code = answer
-        self._blocks.total = blocks.matched
+        # The row under the cursor is in the page at hand, so moving needs no new one.
+        key = ("blocks", order, wanted, limit)
+        watches: list[Watch[Any]] = [Watch(page, self._set_page, key)]
+        if self._code.display:
+            watches.append(Watch(code, self._set_code, ("code", keep or key)))
+        return watches
+
+    def _set_page(self, blocks: shots.Blocks) -> None:
+        self._blocks.detail = self._misses.detail
         self._blocks.empty = self.why_no_counts()
-        self._blocks.set_rows(blocks.rows)
-        if self._to_last:
-            self._to_last = False
-            self._blocks.move(len(blocks.rows))
+        if self._blocks.set_page(blocks.rows, blocks.matched):
             self.host.rewatch()
-        self._code.empty = "Loading…" if blocks.rows else "No block is selected."
+
+    def _set_code(self, code: shots.Disassembly | None) -> None:
+        self._code.empty = "Loading…" if code else "No block is selected."
         self._code.detail = ""
         if code:
             block = code.block
@@ -132,14 +141,14 @@ class Blocks(Pane):
         self._code.set_rows(code.instructions if code else ())
 
     def keys(self) -> list[Key]:
+        source = Key("a", self._show_source, "source")
         if self._entered:
-            return [Key("c", self._categorize, "categorize"), *self.table_keys()]
+            return [Key("c", self._categorize, "categorize"), source, *self.table_keys()]
         return [
             Key("enter", self._enter, "disassemble"),
             Key("c", self._enter_to_categorize),
-            Key("G end", self._go_to_last),
-            Key("s", self._sort, "sort"),
-            Key("S", lambda: self._sort(-1)),
+            source,
+            *self._misses.keys(),
             Key("/", lambda: self.ask_filter("a symbol, an image or a 0x address"), "filter"),
             *self.table_keys(),
         ]
@@ -151,12 +160,18 @@ class Blocks(Pane):
         self._leave()
         self._blocks.rewind()
 
-    def _go_to_last(self) -> None:
-        self._to_last = True
-
-    def _sort(self, step: int = 1) -> None:
-        titles = list(_ORDERS)
-        self._blocks.set_sort(titles[(titles.index(self._blocks.sort or "") + step) % len(titles)])
+    def _show_source(self) -> None:
+        block, scope = self._entered or self._blocks.current, self.host.scope
+        if block is None:
+            return
+        pc = self._code.current.pc if self._entered and self._code.current else block.pc
+        self.host.submit(
+            Job(
+                lambda session: session.graph(scope).function_of_block(block.block_id),
+                lambda function_id: self.host.visit("Source", Place(function_id, pc=pc)),
+                self.host.complain,
+            )
+        )
 
     def _enter(self) -> None:
         if block := self._blocks.current:
@@ -179,16 +194,15 @@ class Blocks(Pane):
         if instruction := self._code.current:
             categorize.move_forms(self.host, [instruction.form])
 
-    def export(self) -> None:
+    def rows_to_export(self) -> Callable[["Session"], shots.Table]:
         if self._entered:
-            super().export()
-            return
+            return super().rows_to_export()
         scope, table = self.host.scope, self._blocks
         order, wanted = _ORDERS[table.sort or "Energy"], table.filter
 
-        def every_row(session: Any) -> shots.Table:
+        def every_row(session: "Session") -> shots.Table:
             matched = session.blocks(scope, text=wanted, limit=1).matched
             rows = session.blocks(scope, order=order, text=wanted, limit=max(1, matched)).rows
-            return as_export(table, rows)
+            return as_export(table.columns, rows)
 
-        self.export_csv("blocks", every_row)
+        return every_row

@@ -76,7 +76,13 @@ class Categories(Pane):
 
     def watches(self) -> list[Watch[Any]]:
         scope, wanted = self.host.scope, self._filter
-        return [Watch(lambda s: (s.categories(scope), s.forms(scope, text=wanted)), self._set)]
+        return [
+            Watch(
+                lambda session: (session.categories(scope), session.forms(scope, text=wanted)),
+                self._set,
+                ("categories", wanted),
+            )
+        ]
 
     def show(self, overview: shots.Overview) -> None:
         status = overview.status
@@ -265,7 +271,7 @@ class Categories(Pane):
             transfers.save(
                 self.host,
                 "Export as XML",
-                "categories.xml",
+                "-categories.xml",
                 lambda session, path, replace: session.export_xml(path, replace=replace),
             )
 
@@ -277,9 +283,12 @@ class Categories(Pane):
                 "d",
             ),
             Choice("XML", xml, "the categories alone", "x"),
-            Choice("CSV", self.export, "the list that the cursor is in", "c"),
+            Choice("CSV", self._export_list, "the list that the cursor is in", "c"),
         ]
         self.host.choose("Save as", choices)
+
+    def _export_list(self) -> None:
+        self.export_csv(self.table.title, self.rows_to_export())
 
     def _load(self) -> None:
         def xml() -> None:

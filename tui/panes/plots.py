@@ -57,9 +57,9 @@ class _Plots(Pane):
             (self._power, self._power.timeline_watch(scope)),
             (
                 self._blocks,
-                Watch(lambda s: s.blocks(scope, limit=_BLOCKS).rows, self._blocks.set_rows),
+                Watch(lambda s: s.blocks(scope, limit=_BLOCKS).rows, self._blocks.set_rows, "top"),
             ),
-            (self._mix, Watch(lambda s: story.mix(s.categories(scope)), self._mix.set_rows)),
+            (self._mix, Watch(lambda s: story.mix(s.categories(scope)), self._mix.set_rows, "mix")),
         ]
         return [watch for plot, watch in watches if plot.display]
 
@@ -71,7 +71,7 @@ class _Plots(Pane):
     def keys(self) -> list[Key]:
         if self.table:
             return self.table_keys()
-        return [Key("e", lambda: self.export_csv("power", lambda _: "timeline"), "export")]
+        return [Key("e", lambda: self.offer_exports("Power", lambda _: "timeline"), "export")]
 
 
 class Power(_Plots):

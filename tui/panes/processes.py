@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
 from blockwatt.analysis.snapshots import Overview, ProcessRow, ThreadRow
-from blockwatt.tui import charts, columns, palette, story
+from blockwatt.tui import charts, columns, misses, palette, story
 from blockwatt.tui.feed import Watch
 from blockwatt.tui.keys import Key
 from blockwatt.tui.pane import Host, Pane, show_only
@@ -51,6 +51,11 @@ _THREADS: list[Column[ThreadRow]] = [
 ]
 
 
+def _with_misses(shown: list[Column[Any]]) -> list[Column[Any]]:
+    names = [column for column in shown if column.title in ("PID", "TID", "Command", "Name")]
+    return [*names, columns.instructions(), *misses.COLUMNS, columns.cycles(90), columns.energy()]
+
+
 class Processes(Pane):
     DEFAULT_CSS = """
     Processes PowerPlot { width: 5fr; }
@@ -62,6 +67,8 @@ class Processes(Pane):
         self._processes = Table("Processes", _PROCESSES, lambda row: row.pid, sort="Energy")
         self._threads = Table("Threads", _THREADS, lambda row: row.tid, sort="Energy")
         self._processes.active = self._threads.active = True
+        tables: list[Table[Any]] = [self._processes, self._threads]
+        self._misses = misses.Switch(host, [(t, _with_misses(list(t.columns))) for t in tables])
         self._power = PowerPlot()
         self._blocks = charts.costliest_blocks()
         self._mix = charts.instruction_mix()
@@ -87,13 +94,21 @@ class Processes(Pane):
         scope, limit = self.host.scope, max(10, self._blocks.size.height)
         watches: list[Watch[Any]] = []
         if scope.pid is not None:
-            watches.append(Watch(lambda session: session.threads(scope), self._threads.set_rows))
+            watches.append(
+                Watch(lambda session: session.threads(scope), self._threads.set_rows, "threads")
+            )
         if self.zoomed:
             return watches
         watches.append(self._power.timeline_watch(scope))
-        watches.append(Watch(lambda s: s.blocks(scope, limit=limit).rows, self._blocks.set_rows))
+        watches.append(
+            Watch(
+                lambda s: s.blocks(scope, limit=limit).rows, self._blocks.set_rows, ("top", limit)
+            )
+        )
         if self.roomy:
-            watches.append(Watch(lambda s: story.mix(s.categories(scope)), self._mix.set_rows))
+            watches.append(
+                Watch(lambda s: story.mix(s.categories(scope)), self._mix.set_rows, "mix")
+            )
         return watches
 
     def show(self, overview: Overview) -> None:
@@ -101,15 +116,16 @@ class Processes(Pane):
         self._power.empty = self._mix.empty = self._threads.empty = why
         self._blocks.empty = "None were counted."
         self._processes.empty = "The guest has not started."
+        self._processes.detail = self._misses.detail
         self._processes.set_rows(overview.processes)
         if process := story.process(overview, self.host.scope.pid):
-            self._threads.detail = (
+            self._threads.detail = self._misses.detail or (
                 f"of PID {process.pid} ({story.process_state(process)}): {story.command(process)}"
             )
 
     def keys(self) -> list[Key]:
         into = [Key("enter", self._enter, "this process")] if self.host.scope.pid is None else []
-        return [*into, *self.table_keys()]
+        return [*into, *self._misses.keys(), *self.table_keys()]
 
     def _enter(self) -> None:
         if process := self._processes.current:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from decimal import Decimal
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 from textual.app import ComposeResult
@@ -15,6 +15,9 @@ from blockwatt.tui.feed import Job
 from blockwatt.tui.keys import Key
 from blockwatt.tui.pane import Host, Pane
 from blockwatt.tui.table import Column, Table
+
+if TYPE_CHECKING:
+    from blockwatt.analysis.session import Session
 
 _WIDEST = 48
 _Row = tuple[int, tuple[object, ...]]
@@ -82,14 +85,13 @@ class Sql(Pane):
             return []
         return [
             Key("enter", lambda: self._run(self._query), "run again"),
-            Key("right l", lambda: self._table.shift(1), "columns", "←→"),
-            Key("left h", lambda: self._table.shift(-1)),
+            *self._table.column_keys(),
             *self.table_keys(),
         ]
 
-    def export(self) -> None:
+    def rows_to_export(self) -> Callable[["Session"], shots.Table]:
         query = self._query
-        self.export_csv("query", lambda session: session.sql(query, limit=None))
+        return lambda session: session.sql(query, limit=None)
 
 
 def _figure(value: object) -> str:

@@ -5,14 +5,14 @@ import contextlib
 import os
 import tempfile
 
-from blockwatt.cli.viewing import record_and_view, require_terminal
+from blockwatt.cli.viewing import add_terminal_arguments, record_and_view, require_terminal
 from blockwatt.engine.live.request import Request
 from blockwatt.engine.options import GuestOptions
 from blockwatt.sample_runs import DEMO
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """The demo has no options."""
+    add_terminal_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> int:
     folder = tempfile.mkdtemp(prefix="blockwatt-demo-")
     output = os.path.join(folder, "demo.duckdb")
     try:
-        return record_and_view(Request(GuestOptions(argv=(str(DEMO),)), output=output))
+        return record_and_view(Request(GuestOptions(argv=(str(DEMO),)), output=output), args, {})
     finally:
         # Empty only if the demo never started.
         with contextlib.suppress(OSError):

@@ -1,5 +1,6 @@
 """What `run`, `open` and the demo share: the TUI's start, and the last word after it."""
 
+import argparse
 import os
 import shlex
 from typing import TYPE_CHECKING
@@ -10,6 +11,44 @@ from blockwatt.errors import BlockwattError
 if TYPE_CHECKING:
     from blockwatt.analysis.session import Session
     from blockwatt.engine.live.request import Request
+    from blockwatt.tui.looks import Looks
+
+
+def add_terminal_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the terminal").add_argument
+    add("--ascii", action="store_true", help="draw in ASCII alone, as under LANG=C")
+    add("--light", action="store_true", help="use the colours that suit a light background")
+
+
+def add_pane_arguments(parser: argparse.ArgumentParser) -> None:
+    from blockwatt.cli.power import add_phone_arguments
+
+    parser.add_argument("--baseline", metavar="RUN", help="an earlier run to compare this one with")
+    add_phone_arguments(parser)
+    add_terminal_arguments(parser)
+
+
+def pane_subjects(args: argparse.Namespace) -> dict[str, object]:
+    """What the options send to panes, by pane. A wrong file is refused before any screen."""
+    from blockwatt.cli.power import phone_request
+
+    subjects: dict[str, object] = {}
+    if args.baseline:
+        from blockwatt.analysis.viewer import Viewer
+
+        Viewer(args.baseline, timeline=False).close()
+        subjects["Runs"] = args.baseline
+    if request := phone_request(args):
+        from blockwatt.analysis.power.phone import Phone
+
+        subjects["Battery"] = Phone(request)
+    return subjects
+
+
+def looks(args: argparse.Namespace) -> "Looks":
+    from blockwatt.tui.looks import detect
+
+    return detect(os.environ, ascii=args.ascii, light=args.light)
 
 
 def require_terminal(instead: str) -> None:
@@ -18,7 +57,9 @@ def require_terminal(instead: str) -> None:
         raise BlockwattError(f"the TUI needs a terminal; without one, use {instead}")
 
 
-def record_and_view(request: "Request") -> int:
+def record_and_view(
+    request: "Request", args: argparse.Namespace, subjects: dict[str, object]
+) -> int:
     from blockwatt.engine.live.background import start
 
     recording = start(request)
@@ -36,7 +77,7 @@ def record_and_view(request: "Request") -> int:
 
         return Session(path)
 
-    status = view(connect)
+    status = view(connect, looks(args), subjects)
     say_where(path, live=status is None or status.live)
     return 0
 

@@ -1,0 +1,176 @@
+"""The whole phone's energy: a row a test, and power over time by component."""
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from blockwatt.analysis.power.phone import Phone, PowerRequest
+from blockwatt.analysis.power.snapshots import COMPONENTS, PowerReport, TestRow, charge
+from textual.app import ComposeResult
+
+from blockwatt.analysis.units import percent
+from blockwatt.tui import palette, text, transfers
+from blockwatt.tui.canvas import Line, paragraph
+from blockwatt.tui.feed import Watch
+from blockwatt.tui.keys import Key
+from blockwatt.tui.page import Page
+from blockwatt.tui.pane import Host, Pane, as_export, show_only
+from blockwatt.tui.plot import Layer, Stack, StackedPlot, prepare
+from blockwatt.tui.table import Column, Table
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from blockwatt.analysis import snapshots as shots
+    from blockwatt.analysis.session import Session
+
+_TITLES = {"cpu": "CPU", "gpu": "GPU", "wifi": "Wi-Fi"}
+_COLOURS = dict(zip(COMPONENTS, (6, 5, 3, 2, 4, 1, palette.OTHERS_COLOUR), strict=True))
+_NO_DATA = "no data"
+_HOW = (
+    "This pane adds the display, GPU and radios to the run's CPU time, in mAh of a phone's "
+    "battery. Press o to name that phone's power_profile.xml or framework-res.apk."
+)
+
+
+def _title(component: str) -> str:
+    return _TITLES.get(component, component.title())
+
+
+def _charge(name: str) -> Column[TestRow]:
+    field = f"{name}_mah"
+    return Column(
+        _title(name),
+        lambda row: getattr(row, field),
+        max(7, len(name)),
+        charge,
+        field=field,
+        missing=_NO_DATA,
+    )
+
+
+_TOTALS: list[Column[TestRow]] = [
+    Column("Test", lambda row: row.name, 10, grow=1, field="name"),
+    Column("Time", lambda row: row.seconds, 7, text.seconds, needs=100, field="seconds"),
+    _charge("total"),
+    Column("Energy", lambda row: row.joules, 7, text.joules, field="joules", missing=_NO_DATA),
+    Column(
+        "Battery",
+        lambda row: row.battery_share,
+        7,
+        percent,
+        field="battery_share",
+        missing=_NO_DATA,
+    ),
+]
+_PARTS = {name: _charge(name) for name in COMPONENTS}
+
+
+class Battery(Pane):
+    """Visit it with a `Phone`."""
+
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self._tests = Table("Battery", _TOTALS, lambda row: row.name)
+        self._tests.active, self._tests.empty, self._tests.pinned = True, _HOW, 1
+        self._plot = StackedPlot("Power", "of the whole phone")
+        self._plot.empty = "No component has data."
+        self._notes = Page("What these figures rest on", self._note_lines)
+        self._reading_notes = False
+        self._phone: Phone | None = None
+        self._report: PowerReport | None = None
+
+    def compose(self) -> ComposeResult:
+        yield from (self._tests, self._plot, self._notes)
+
+    @property
+    def table(self) -> Table[TestRow] | None:
+        return self._tests if self._report and not self._reading_notes else None
+
+    def arrive(self, phone: Phone) -> None:
+        self._phone, self._tests.empty = phone, "Loading…"
+
+    def _load(self, request: PowerRequest) -> str:
+        self._phone = Phone(request)
+        return ""
+
+    def lay_out(self) -> None:
+        boxes = [self._tests, self._plot, self._notes]
+        plotted = bool(self._report) and not self.zoomed
+        show_only(boxes, boxes[2:] if self._reading_notes else boxes[: 1 + plotted])
+        rows = min(len(self._tests.given) + 2, max(4, self.app.size.height // 3))
+        self._tests.styles.height = max(3, rows) if plotted else "1fr"
+
+    def watches(self) -> list[Watch[Any]]:
+        if self._phone is None:
+            return []
+        phone, columns = self._phone, self._plot.columns
+
+        def fetch(session: "Session") -> tuple[PowerReport, Stack | None]:
+            report = phone.report(session, columns=columns)
+            layers = tuple(
+                Layer(_title(name), _COLOURS[name], watts)
+                for name, watts in report.timeline.watts.items()
+            )
+            return report, prepare(Stack(layers, 0, report.timeline.end_seconds))
+
+        return [Watch(fetch, self._set, ("battery", columns))]
+
+    def _set(self, answer: tuple[PowerReport, Stack | None]) -> None:
+        report, tests = answer[0], self._tests
+        self._report = report
+        self._plot.set_stack(answer[1])
+        absent = [name for name, part in _PARTS.items() if part.value(report.totals) is None]
+        hidden = absent if self.app.size.width < 120 else []
+        tests.columns = [*_TOTALS, *(_PARTS[name] for name in _PARTS if name not in hidden)]
+        lacking = [f"{_NO_DATA}: {', '.join(map(_title, hidden))}"] * bool(hidden)
+        tests.detail = " · ".join([*lacking, f"{report.profile} at {report.voltage_v:g} V"])
+        tests.empty = "There is no test."
+        tests.set_rows([*report.rows, *[report.totals] * (len(report.rows) > 1)])
+
+    def _note_lines(self, width: int) -> list[Line]:
+        notes = self._report.notes if self._report else ()
+        return [line for note in notes for line in [*paragraph(note, width), []]]
+
+    def keys(self) -> list[Key]:
+        if self._reading_notes:
+            return [Key("n", self._switch_notes), *self._notes.keys()]
+        keys = [Key("o enter", self._ask_profile, "profile")]
+        if self._report is None:
+            return keys
+        notes = len(self._report.notes)
+        return [
+            *keys,
+            Key("a", self._ask_activity, "activity"),
+            *[Key("n", self._switch_notes, text.plural(notes, "note"))] * bool(notes),
+            *self._tests.column_keys(),
+            *self.table_keys(),
+        ]
+
+    def back(self) -> "tuple[str, Callable[[], object]] | None":
+        return ("back", self._switch_notes) if self._reading_notes else super().back()
+
+    def _switch_notes(self) -> None:
+        self._reading_notes = not self._reading_notes
+
+    def _ask_profile(self) -> None:
+        def load(_: "Session", path: str) -> str:
+            phone = self._phone
+            return self._load(replace(phone.request, profile=path) if phone else PowerRequest(path))
+
+        transfers.load(self.host, "Power profile, or the APK that holds it", load)
+
+    def _ask_activity(self) -> None:
+        def load(request: PowerRequest, _: "Session", path: str) -> str:
+            dropped = path in request.activity
+            others = tuple(each for each in request.activity if each != path)
+            self._load(replace(request, activity=others if dropped else (*others, path)))
+            return f"{'Left out' if dropped else 'Added'} the activity in {path}."
+
+        if self._phone:
+            title = "Activity to add or drop: CSV, or Navitas's JSON"
+            transfers.load(self.host, title, partial(load, self._phone.request))
+
+    def rows_to_export(self) -> "Callable[[Session], shots.Table]":
+        rows = as_export([*_TOTALS, *_PARTS.values()], self._tests.rows)
+        return lambda _: rows

@@ -1,0 +1,169 @@
+"""One function's source beside its disassembly, with the cost of each line."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from rich.style import Style
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+
+from blockwatt.analysis.calls.snapshots import Annotated, AnnotatedInstruction, SourceLine
+from blockwatt.tui import columns, palette, text
+from blockwatt.tui.canvas import paragraph
+from blockwatt.tui.feed import Watch
+from blockwatt.tui.keys import Key
+from blockwatt.tui.page import Caption
+from blockwatt.tui.pane import Host, Pane, show_only
+from blockwatt.tui.table import Column, Table
+
+if TYPE_CHECKING:
+    from blockwatt.analysis.session import Session
+
+
+@dataclass(frozen=True)
+class Place:
+    """What to show. Without a line or a PC, the cursor starts on the costliest line."""
+
+    function_id: int
+    file: str | None = None
+    line: int = 0
+    pc: int | None = None
+
+
+def _idle(row: SourceLine) -> Style:
+    return palette.PLAIN if row.cost else palette.FAINT
+
+
+def _joules(row: SourceLine | AnnotatedInstruction) -> float:
+    return row.cost.joules if row.cost else 0.0
+
+
+def _line_of(row: SourceLine | AnnotatedInstruction) -> Hashable:
+    return row.file, row.line
+
+
+_LINES: list[Column[SourceLine]] = [
+    Column("File", lambda row: row.file, 8, needs=1000, field="file"),
+    Column("Line", lambda row: row.line, 4, str, style=_idle, field="line"),
+    Column(
+        "Cycles", lambda row: row.cost and row.cost.cycles, 6, text.count, needs=70, field="cycles"
+    ),
+    Column("Energy", lambda row: row.cost and row.cost.joules, 7, text.joules, field="joules"),
+    Column("", _joules, 4, needs=60, style=columns.accent, bar=True),
+    Column("Source", lambda row: row.text, 8, grow=1, style=_idle, field="source"),
+]
+_CODE: list[Column[AnnotatedInstruction]] = [
+    Column("PC", lambda row: row.pc, 6, hex, needs=50, field="pc"),
+    Column("Count", lambda row: row.count, 6, text.count, needs=62, field="count"),
+    columns.cycles(needs=76),
+    columns.energy(),
+    Column("", _joules, 4, needs=76, style=columns.accent, bar=True),
+    Column("Instruction", lambda row: row.text, 8, grow=1, field="instruction"),
+]
+
+
+class Source(Pane):
+    """Visit it with a function's id, or with a `Place`."""
+
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self._lines = Table("Source", _LINES, _line_of)
+        self._code = Table("Disassembly", _CODE, lambda row: row.pc)
+        self._lines.keeps_cursor = True
+        self._notes = Caption()
+        self._side: Table[Any] = self._lines
+        self._place: Place | None = None
+        self._found: Annotated | None = None
+
+    def compose(self) -> ComposeResult:
+        yield from (Horizontal(self._lines, self._code), self._notes)
+
+    @property
+    def table(self) -> Table[Any]:
+        return self._side
+
+    def arrive(self, subject: int | Place) -> None:
+        self._place = subject if isinstance(subject, Place) else Place(subject)
+        self._found = None
+        for table in (self._lines, self._code):
+            table.empty, table.detail, table.sort = "Loading…", "", None
+            table.set_rows(())
+            table.set_filter("")
+
+    def lay_out(self) -> None:
+        boxes: list[Table[Any]] = [self._lines, self._code]
+        beside = bool(self._lines.given) and not self.zoomed
+        show_only(boxes, boxes if beside else [self._side])
+        self._code.styles.margin = (0, 0, 0, int(beside))
+        narrow = self.app.size.width < 120
+        for box in boxes:
+            box.active = box is self._side
+            box.styles.width = "8fr" if box is (self._side if narrow else self._lines) else "5fr"
+        self._follow()
+        notes = " ".join(self._found.notes) if self._found else ""
+        lines = paragraph(notes, self.app.size.width, palette.WARNING)[:2] if notes else []
+        self._notes.set_lines(lines)
+
+    def _follow(self) -> None:
+        """Brings the other side to the line that the cursor is on."""
+        row = self._side.current
+        line = _line_of(row) if row else None
+        ours = [each.pc for each in self._code.rows if each.file and _line_of(each) == line]
+        self._code.related = set(ours)
+        if self._side is self._code and ours:
+            self._lines.follow(line)
+        elif ours and self._code.current and self._code.current.pc not in ours:
+            self._code.follow(ours[0], centre=True)
+        if current := self._lines.current:
+            self._lines.detail = current.file.rpartition("/")[2]
+
+    def watches(self) -> list[Watch[Any]]:
+        scope, place = self.host.scope, self._place
+        if place is None:
+            return []
+
+        def fetch(session: "Session") -> Annotated:
+            return session.calls.annotate(*session.priced(scope), place.function_id)
+
+        return [Watch(fetch, self._set, ("source", place.function_id))]
+
+    def _set(self, found: Annotated) -> None:
+        first, self._found = self._found is None, found
+        self._code.detail = f"of {found.function.name}"
+        self._code.empty = "None of its instructions ran in this part of the run."
+        self._lines.set_rows(found.lines)
+        self._code.set_rows(found.instructions)
+        if not found.lines:
+            self._side = self._code
+        if first and (place := self._place):
+            self._side = self._lines if found.lines and place.pc is None else self._code
+            if place.pc is not None:
+                self._code.follow(place.pc, centre=True)
+            elif place.file:
+                self._lines.follow((place.file, place.line), centre=True)
+            else:
+                self._by_cost(0)
+
+    def keys(self) -> list[Key]:
+        both = bool(self._lines.given)
+        return [
+            Key(
+                "left h", lambda: self._go(self._lines if both else self._code), "side" * both, "←→"
+            ),
+            Key("right l", lambda: self._go(self._code)),
+            Key("n", lambda: self._by_cost(1), "next costliest"),
+            Key("N", lambda: self._by_cost(-1)),
+            Key("s S", lambda: self.host.say("Code keeps its order; n goes by cost.")),
+            *self.table_keys(),
+        ]
+
+    def _go(self, side: Table[Any]) -> None:
+        self._side = side
+
+    def _by_cost(self, step: int) -> None:
+        """To the next row in order of energy; with no step, to the first."""
+        table = self._side
+        if ranked := sorted(filter(_joules, table.rows), key=_joules, reverse=True):
+            at = ranked.index(table.current) + step if step and table.current in ranked else 0
+            table.follow(table.identity(ranked[at % len(ranked)]), centre=True)
