@@ -107,7 +107,8 @@ class Prompt(Vertical):
             path + "/" * os.path.isdir(path) for path in glob.glob(glob.escape(stem) + "*")
         )
         if found and self.question:
-            self._input.value = typed + plain(os.path.commonprefix(found)[len(stem) :])
+            shared = os.path.commonprefix(found)  # noqa: RUF071 (letters are what is completed)
+            self._input.value = typed + plain(shared[len(stem) :])
             self._input.cursor_position = len(self._input.value)
             names = "  ".join(os.path.basename(path.rstrip("/")) for path in found[:50])
             self._caption.question = replace(self.question, hint=names)

@@ -9,6 +9,7 @@ from textual import events
 
 from blockwatt.analysis.session import Session
 from blockwatt.engine import events as ev
+from blockwatt.tui import registry
 from blockwatt.tui.app import BlockwattApp
 from support.runs import count_rows, write_run
 
@@ -53,6 +54,11 @@ class User:
             self.app.post_message(events.Key("space" if key == " " else key, character))
         await self.settle()
 
+    async def open(self, pane):
+        """By its name, from the list of panes."""
+        names = [entry.name for entry in registry.in_order()]
+        await self.press("v", "g", *"j" * names.index(pane), "enter")
+
     async def answer(self, text):
         await self.press(*text, "enter")
 
@@ -87,9 +93,9 @@ class _Watched(BlockwattApp):
 
 
 @asynccontextmanager
-async def viewing(run, size=(80, 24), *, faulty=False):
+async def viewing(run, size=(80, 24), *, faulty=False, **options):
     """`run` is a run's path, or a function that gives a session."""
-    app = _Watched(run if callable(run) else lambda: Session(str(run)))
+    app = _Watched(run if callable(run) else lambda: Session(str(run)), **options)
     async with app.run_test(size=size) as pilot:
         user = User(app, pilot)
         await user.settle()

@@ -19,16 +19,16 @@ _SECTIONS = {
         ("q Ctrl+C", "quit: stop, or detach"),
     ],
     "Getting around": [
-        ("1-9 Tab v", "tabs, next pane, list of panes"),
+        ("1-9", "a tab; again, its next pane"),
+        ("Tab v", "next pane; list of panes"),
         ("j k ↓ ↑", "move; PgDn, PgUp by pages"),
         ("g G", "first, last row"),
-        ("h l ← →", "previous, next list or plot"),
+        ("h l ← →", "previous, next list or pane"),
         ("Enter Esc", "into a row, back"),
         ("z", "zoom in on this box"),
     ],
     "Prices": [
-        ("d", "device and model"),
-        ("f", "frequency"),
+        ("d f", "device and model; frequency"),
         ("c", "categorize the selection"),
         ("u", "undo an edit"),
     ],
@@ -37,8 +37,20 @@ _SECTIONS = {
         ("w", "one traced window alone"),
         ("/", "filter"),
         ("s S", "sort by next column, reverse"),
+        ("m", "misses, or another measure"),
         (":", "SQL"),
-        ("y e", "copy a row, export as CSV"),
+        ("y e", "copy a row; export"),
+    ],
+    "Functions and source": [
+        ("Enter", "callers and callees; zoom in"),
+        ("a", "source beside disassembly"),
+        ("F", "to and from the flame graph"),
+        ("n N", "next costliest line, or match"),
+        ("L", "add a folder of symbols"),
+    ],
+    "In Compare": [
+        ("o", "pick the other run"),
+        ("b", "by function, category, ..."),
     ],
     "In Categories": [
         ("x", "mark an instruction"),
@@ -53,13 +65,15 @@ _SECTIONS = {
         ("block", "code with one way in and out"),
         ("Cyc/run", "cycles of one execution"),
         ("J/run", "energy of one execution"),
+        ("Incl", "with all that it calls"),
         ("Time", "CPU time on the device"),
         ("window", "a stretch with tracing on"),
+        ("image", "a program or a library"),
         ("form", "an instruction in one mode"),
     ],
     "Shares": [
-        ("of energy", "processes, threads, blocks"),
         ("of instr", "categories, instructions"),
+        ("of energy", "all else"),
     ],
 }
 
@@ -84,9 +98,9 @@ def _section(title: str) -> list[Line]:
 
 
 def _lines(width: int) -> list[Line]:
-    """The sections side by side, three to a column, so that every key is on the first screen."""
+    """The sections side by side, three to a column, so that the usual keys come first."""
     titles = list(_SECTIONS)
-    groups = [titles[:3], titles[3:5], titles[5:]]
+    groups = [titles[:3], titles[3:6], titles[6:7], titles[7:]]
     gap: list[Line] = [[]] * (width > 2 * _COLUMN_WIDTH)
     columns = [[line for title in group for line in _section(title) + gap] for group in groups]
     across = max(1, width // _COLUMN_WIDTH)
