@@ -8,10 +8,11 @@ from contextlib import asynccontextmanager
 from textual import events
 
 from blockwatt.analysis.session import Session
+from blockwatt.costs.catalog import load_device
 from blockwatt.engine import events as ev
 from blockwatt.tui import registry
 from blockwatt.tui.app import BlockwattApp
-from support.runs import count_rows, write_run
+from support.runs import calls, contexts, count_rows, simulated, write_run
 
 PATIENCE_S = 60
 
@@ -39,6 +40,18 @@ class User:
             if not strip.text.startswith(" Tab ")
         )
         return " ".join(max(rows, key=len).split())
+
+    @property
+    def colours(self):
+        """Of all text and backgrounds: numbers, and None for the terminal's default."""
+        styles = (
+            part.style for strip in self.app.screen._compositor.render_strips() for part in strip
+        )
+        inks = (ink for style in styles if style for ink in (style.color, style.bgcolor) if ink)
+        return {
+            None if ink.is_default else ink.name if ink.number is None else ink.number
+            for ink in inks
+        }
 
     def row(self, text):
         """The first line that contains `text`, with single spaces."""
@@ -151,4 +164,46 @@ def scripted_run(path, *extra, names=("spin", "square", "odd")):
             *extra,
             ev.Status("running", True, 5_601_000, 5_601_000),
         ],
+        model="category",
     )
+
+
+def calling_run(path, *, leaf=(200, 400), names=("main", "work", "leaf"), model="category"):
+    """In thousands of one and the same instruction: main runs 100 and work 300, and leaf runs
+    `leaf`: when main calls it, and when work does. Leaf is in a library, and misses the cache."""
+    device = load_device("cortex-a9")
+    hierarchy = device.hierarchy
+    shapes = ev.Geometries(
+        [
+            ev.CacheGeometry("l1i", hierarchy.l1i, ()),
+            ev.CacheGeometry("l1d", hierarchy.l1d, ()),
+            ev.CacheGeometry("l2", hierarchy.l2, (0, 1)),
+        ],
+        [device.predictor],
+    )
+    executed = [(0, 0, 100), (1, 1, 300), (2, 2, leaf[0]), (3, 2, leaf[1])]
+    counts = [(2, context, block, 1000 * count) for context, block, count in executed]
+    totals = [(2, 0, 100_000), (2, 1, 300_000), (2, 2, 1000 * sum(leaf))]
+    places = [(n, n // 2, 0x1000 * (n + 1)) for n in range(3)]
+    add = _ADD_SUBS_BNE[:4]
+    events = [
+        ev.Image(0, "/bin/alpha", None),
+        ev.Image(1, "/lib/libleaf.so", None),
+        ev.JitSymbols(0, [(0x1000, 0x100, names[0]), (0x2000, 0x100, names[1])]),
+        ev.JitSymbols(1, [(0x3000, 0x100, names[2])]),
+        shapes,
+        ev.Blocks([ev.Block(n, image, pc, pc, "a32", 1, add, 0) for n, image, pc in places]),
+        process(2, "/bin/alpha", exit_code=0),
+        ev.Thread(2, 2, "alpha"),
+        ev.Counts(0, 1, sum(count for *_, count in totals), 0, count_rows(*totals)),
+        contexts((0, None, 0), (1, 0, 1), (2, 0, 2), (3, 1, 2)),
+        calls(counts=counts, calls=[(2, 0, 0, 1, 1, 5), (2, 0, 0, 2, 2, 20), (2, 1, 1, 2, 3, 30)]),
+        simulated(
+            shapes,
+            accesses=[(2, 2, 9000, 0)],
+            misses=[(2, 1, 0, 11, 0, 0, 0), (2, 2, 1, 700, 50, 0, 0), (2, 2, 2, 90, 0, 0, 0)],
+            mispredictions=[(2, 0, 0, 33)],
+            error=0.02,
+        ),
+    ]
+    return write_run(path, events, model=model)

@@ -1,8 +1,10 @@
 import math
+import re
 
 import pytest
 
 from blockwatt.tui import plot, terminal, text
+from blockwatt.tui.looks import Looks, detect
 from blockwatt.tui.table import Column, Table
 
 
@@ -44,3 +46,30 @@ def test_a_plot_of_unusable_figures_is_empty_and_does_not_abort(watts):
     stack = plot.Stack((plot.Layer("a", 1, (watts,) * 4),), 0, watts)
     lines = ["".join(part.text for part in line) for line in plot.plot(stack, 40, 8)]
     assert [line[8:-1].strip() for line in lines[1:6]] == [""] * 5
+
+
+def test_layers_differ_by_their_characters_where_colours_cannot_be_had():
+    stack = plot.Stack((plot.Layer("a", 1, (1.0,)), plot.Layer("b", 2, (3.0,))), 0, 1)
+    lines = ["".join(part.text for part in line) for line in plot.plot(stack, 40, 11, True)]
+    assert "".join(line[20] for line in lines[1:9]) == "======##"
+
+
+@pytest.mark.parametrize(
+    ("environment", "expected"),
+    [
+        ({}, Looks()),
+        ({"LANG": "de_DE.UTF-8", "COLORFGBG": "15;0"}, Looks()),
+        ({"LANG": "C"}, Looks(ascii=True)),
+        ({"LANG": "en_US.utf8", "LC_ALL": "POSIX"}, Looks(ascii=True)),
+        ({"LANG": "C", "LC_CTYPE": "UTF-8", "COLORFGBG": "0;default;15"}, Looks(light=True)),
+    ],
+)
+def test_the_environment_tells_what_the_terminal_can_show(environment, expected):
+    assert detect(environment) == expected
+
+
+def test_a_copy_is_passed_through_gnu_screen_in_pieces():
+    direct = terminal.clipboard_request("é" * 100, {})
+    assert direct == "\x1b]52;c;" + "w6nDqcOp" * 33 + "w6k=\a"
+    pieces = re.findall(r"\x1bP(.*?)\x1b\\", terminal.clipboard_request("é" * 100, {"STY": "1"}))
+    assert ("".join(pieces), len(pieces)) == (direct, 4)

@@ -8,7 +8,6 @@ from support.runs import count_rows, write_run
 from support.tui import opening, process, scripted_run, viewing
 
 from blockwatt.engine import events as ev
-from blockwatt.tui import registry
 
 HOSTILE = "[bold]x[/]\x1b]0;t\x07=1"
 SPELLED = r"[bold]x[/]\x1b]0;t\x07=1"
@@ -63,7 +62,7 @@ async def test_one_traced_window_can_be_viewed_alone(run):
         assert "601 k instr" in user.lines[2]
         assert "░" not in user.text
         await user.press("]", "2")
-        assert "Nothing was traced in this process or window" in user.text
+        assert "Nothing was traced in this part of the run" in user.text
 
 
 async def test_a_block_shows_its_cost_and_then_its_instructions(run):
@@ -167,22 +166,36 @@ async def test_output_follows_its_end_and_scrolls_to_its_start(tmp_path):
         assert user.lines[4] == " line 0"
 
 
-@pytest.mark.parametrize("size", [(80, 24), (120, 40), (200, 50)])
-async def test_no_pane_cuts_a_figure_or_hides_a_key(run, size):
-    async with viewing(run, size) as user:
-        for keys in (*[["tab"]] * len(registry.in_order()), ["2", "enter"], "5l", "?"):
-            await user.press(*keys)
-            assert "…" not in "".join(user.lines[3:])
-            assert user.lines[-1].endswith("q quit")
-            assert "9 Notes" in user.lines[1]
+async def test_a_number_steps_through_its_tab_and_returns_to_the_last_pane(run):
+    async with viewing(run) as user:
+        await user.press("3", "3")
+        assert "─ Flame graph" in user.text
+        await user.press("1", "3")
+        assert "─ Flame graph" in user.text
+        await user.press("?", "escape", "shift+tab", "shift+tab")
+        assert "─ Blocks" in user.text
 
 
-async def test_a_tiny_terminal_is_survived(run):
-    async with viewing(run, (12, 4)) as user:
-        await user.press(*"123456789?d", "escape", "f", "escape", "1")
-        await user.pilot.resize_terminal(80, 24)
-        await user.settle()
-        assert "alpha -x" in user.cursor
+async def test_tab_completes_the_name_of_a_file(run, tmp_path):
+    for name in ("folder/a[1].toml", "folder/a[2].toml"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    async with viewing(run) as user:
+        await user.press("5", "o", "d", "f", "tab", "tab")
+        assert user.lines[-2].strip() == "folder/a["
+        assert "a[1].toml  a[2].toml" in user.lines[-3]
+        await user.press("2", "tab")
+        assert user.lines[-2].strip() == "folder/a[2].toml"
+
+
+async def test_columns_that_do_not_fit_are_scrolled_to_and_never_cut(run):
+    figures = ", ".join(f"{n} * 1111111111111::BIGINT as c{n}" for n in range(1, 8))
+    async with viewing(run) as user:
+        await user.press(":", *f"select {figures}", "enter")
+        assert user.cursor.endswith(" 5555555555555")
+        await user.press(*"lllll")
+        assert user.cursor.startswith("3333333333333 ")
+        assert user.cursor.endswith(" 7777777777777")
 
 
 async def test_sql_shows_rows_and_keeps_a_wrong_query_for_mending(run):
@@ -213,7 +226,7 @@ async def test_export_asks_before_it_replaces_a_file(run, tmp_path):
     target = tmp_path / "run-blocks.csv"
     target.write_text("mine")
     async with viewing(run) as user:
-        await user.press("2", "/", *"spin", "enter", "e", "enter")
+        await user.press("2", "/", *"spin", "enter", "e", "enter", "enter")
         assert "run-blocks.csv exists" in user.text
         await user.press("enter")
         assert target.read_text() == "mine"

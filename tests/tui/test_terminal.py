@@ -13,7 +13,7 @@ import time
 
 import pytest
 from support.cli import BLOCKWATT, blockwatt
-from support.tui import PATIENCE_S, scripted_run
+from support.tui import PATIENCE_S, calling_run, scripted_run
 
 from blockwatt.analysis.session import Session
 from blockwatt.sample_runs import DEMO
@@ -22,7 +22,7 @@ LEAVE_ALTERNATE_SCREEN = b"\x1b[?1049l"
 
 
 class Terminal:
-    def __init__(self, folder, *arguments):
+    def __init__(self, folder, *arguments, **env):
         self.master, slave = pty.openpty()
         termios.tcsetwinsize(slave, (24, 80))
         self.written = b""
@@ -32,7 +32,7 @@ class Terminal:
             stdout=slave,
             stderr=slave,
             cwd=folder / "work",
-            env={**os.environ, "TERM": "xterm-256color", "TMPDIR": str(folder)},
+            env={**os.environ, "TERM": "xterm-256color", "TMPDIR": str(folder), **env},
             start_new_session=True,
         )
         os.close(slave)
@@ -69,8 +69,8 @@ def terminal(tmp_path):
     (tmp_path / "work").mkdir()
     opened = []
 
-    def open_terminal(*arguments):
-        opened.append(Terminal(tmp_path, *arguments))
+    def open_terminal(*arguments, **env):
+        opened.append(Terminal(tmp_path, *arguments, **env))
         return opened[-1]
 
     yield open_terminal
@@ -120,6 +120,42 @@ def test_a_terminal_that_vanishes_without_a_signal_ends_the_viewer_only(terminal
     viewer.hang_up()
     viewer.process.wait(PATIENCE_S)
     assert state(tmp_path / "work/run.duckdb") in ("running", "waiting")
+
+
+def colour_codes(written):
+    codes = {int(n) for sgr in re.findall(rb"\x1b\[([\d;]+)m", written) for n in sgr.split(b";")}
+    return {code for code in codes if code >= 30} - {39, 49}
+
+
+@pytest.mark.parametrize(
+    ("options", "env", "is_ascii", "colours"),
+    [
+        ((), {"LC_ALL": "C.UTF-8", "COLORTERM": "truecolor"}, False, {33, 36}),
+        (("--ascii", "--light"), {"LC_ALL": "C.UTF-8"}, True, {34, 35}),
+        ((), {"LANG": "C", "LC_ALL": "", "LC_CTYPE": "", "NO_COLOR": "1"}, True, set()),
+    ],
+)
+def test_only_what_the_terminal_can_show_is_sent(
+    terminal, tmp_path, options, env, is_ascii, colours
+):
+    viewer = terminal("open", calling_run(tmp_path / "run.duckdb"), *options, **env)
+    viewer.expect(b"leaf")
+    for keys, shown in ((b"d", b"Price the run"), (b"qy", b"\x1b]52;c;"), (b"f", b"such as")):
+        os.write(viewer.master, keys)
+        viewer.expect(shown)
+    assert viewer.written.isascii() == is_ascii
+    codes = colour_codes(viewer.written)
+    assert colours <= codes <= (set(range(30, 108)) - {38, 48} if colours else set())
+
+
+def test_options_choose_the_first_pane_and_the_image(terminal, tmp_path):
+    old, new = (calling_run(tmp_path / f"{n}.duckdb", leaf=(n, n)) for n in (100, 150))
+    # With the program's own 400 k instructions, it would be a sixth more.
+    terminal("open", new, "--baseline", old, "--only-image", "libleaf").expect(b"+50.0%")
+    (tmp_path / "work/phone.xml").write_text("<device")
+    viewer = terminal("open", new, "--power-profile", "phone.xml")
+    status, last = viewer.finish()
+    assert (status, "phone.xml" in last, b"\x1b" in viewer.written) == (2, True, False)
 
 
 @pytest.mark.parametrize("verb", [("run", "--"), ("open",)])

@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from blockwatt.analysis.power.phone import Phone, PowerRequest
-from blockwatt.analysis.power.snapshots import COMPONENTS, PowerReport, TestRow, charge
+from blockwatt.analysis.power.snapshots import COMPONENTS, NO_DATA, PowerReport, TestRow, charge
 from textual.app import ComposeResult
 
 from blockwatt.analysis.units import percent
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 _TITLES = {"cpu": "CPU", "gpu": "GPU", "wifi": "Wi-Fi"}
 _COLOURS = dict(zip(COMPONENTS, (6, 5, 3, 2, 4, 1, palette.OTHERS_COLOUR), strict=True))
-_NO_DATA = "no data"
 _HOW = (
     "This pane adds the display, GPU and radios to the run's CPU time, in mAh of a phone's "
     "battery. Press o to name that phone's power_profile.xml or framework-res.apk."
@@ -45,7 +44,7 @@ def _charge(name: str) -> Column[TestRow]:
         max(7, len(name)),
         charge,
         field=field,
-        missing=_NO_DATA,
+        missing=NO_DATA,
     )
 
 
@@ -53,14 +52,14 @@ _TOTALS: list[Column[TestRow]] = [
     Column("Test", lambda row: row.name, 10, grow=1, field="name"),
     Column("Time", lambda row: row.seconds, 7, text.seconds, needs=100, field="seconds"),
     _charge("total"),
-    Column("Energy", lambda row: row.joules, 7, text.joules, field="joules", missing=_NO_DATA),
+    Column("Energy", lambda row: row.joules, 7, text.joules, field="joules", missing=NO_DATA),
     Column(
         "Battery",
         lambda row: row.battery_share,
         7,
         percent,
         field="battery_share",
-        missing=_NO_DATA,
+        missing=NO_DATA,
     ),
 ]
 _PARTS = {name: _charge(name) for name in COMPONENTS}
@@ -104,10 +103,10 @@ class Battery(Pane):
     def watches(self) -> list[Watch[Any]]:
         if self._phone is None:
             return []
-        phone, columns = self._phone, self._plot.columns
+        phone, scope, columns = self._phone, self.host.scope, self._plot.columns
 
         def fetch(session: "Session") -> tuple[PowerReport, Stack | None]:
-            report = phone.report(session, columns=columns)
+            report = phone.report(session, scope, columns=columns)
             layers = tuple(
                 Layer(_title(name), _COLOURS[name], watts)
                 for name, watts in report.timeline.watts.items()
@@ -123,7 +122,7 @@ class Battery(Pane):
         absent = [name for name, part in _PARTS.items() if part.value(report.totals) is None]
         hidden = absent if self.app.size.width < 120 else []
         tests.columns = [*_TOTALS, *(_PARTS[name] for name in _PARTS if name not in hidden)]
-        lacking = [f"{_NO_DATA}: {', '.join(map(_title, hidden))}"] * bool(hidden)
+        lacking = [f"{NO_DATA}: {', '.join(map(_title, hidden))}"] * bool(hidden)
         tests.detail = " · ".join([*lacking, f"{report.profile} at {report.voltage_v:g} V"])
         tests.empty = "There is no test."
         tests.set_rows([*report.rows, *[report.totals] * (len(report.rows) > 1)])

@@ -1,0 +1,63 @@
+"""What holds for each pane in the registry, whichever are added to it."""
+
+import pytest
+from support.runs import write_run
+from support.tui import calling_run, opening, viewing
+
+from blockwatt.engine import events as ev
+from blockwatt.tui import registry
+from blockwatt.tui.looks import Looks
+
+HOSTILE = "[bold]x[/]\x1b]0;t\x07表"
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return calling_run(tmp_path_factory.mktemp("every") / "run.duckdb", model="pipeline")
+
+
+async def each_pane(user):
+    for entry in registry.in_order():
+        yield entry
+        await user.press("tab")
+    for name, keys in (("Source", "2a"), ("Help", "?")):
+        await user.press(*keys)
+        yield registry.entry(name)
+
+
+@pytest.mark.parametrize("size", [(80, 24), (250, 70)])
+async def test_each_is_whole(run, size):
+    async with viewing(run, size) as user:
+        screens = set()
+        async for entry in each_pane(user):
+            assert "Loading" not in user.text, entry
+            assert user.lines[1].endswith("9 Notes")
+            assert user.lines[-1].endswith("? help  q quit")
+            assert user.lines[-3][:7] != " Enter ", "the keys take two lines at most"
+            if len(registry.in_tab(entry.tab)) > 1:
+                assert entry.name in user.row("Tab ")
+            screens.add(repr(user.app.screen._compositor.render_strips()))
+        assert len(screens) == len(registry.in_order()) + 2
+
+
+async def test_each_keeps_names_as_text_in_ascii_and_without_colour(tmp_path, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    run = calling_run(tmp_path / "run.duckdb", names=[f"{n}{HOSTILE}" for n in "abc"])
+    async with viewing(run, (140, 32), looks=Looks(ascii=True)) as user:
+        named = []
+        async for entry in each_pane(user):
+            assert all(line.isascii() and line.isprintable() for line in user.lines), entry
+            assert user.colours <= {None}, entry
+            named += [entry.name] * (r"c[bold]x[/]\x1b]0;t\x07??" in user.text)
+        assert {"Blocks", "Functions", "Flame graph", "Devices", "Source"} <= set(named)
+
+
+async def test_each_survives_its_keys_on_an_empty_run_and_a_tiny_screen(tmp_path):
+    events = [*opening(), ev.Counts(0, None, 5000, 0, b"")]
+    async with viewing(write_run(tmp_path / "run.duckdb", events), (12, 4)) as user:
+        for entry in registry.in_order():
+            await user.open(entry.name)
+            await user.press(*"jGsSmnFy", "escape", "enter", "escape", "a", "escape", "escape")
+        await user.pilot.resize_terminal(80, 24)
+        await user.press("1")
+        assert "alpha -x" in user.cursor

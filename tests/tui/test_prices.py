@@ -1,0 +1,118 @@
+"""Misses, the breakdown, frequencies, comparisons and the battery, on `calling_run`."""
+
+import re
+
+import pytest
+from support.tui import calling_run, scripted_run, viewing
+
+from blockwatt.analysis.session import Session
+
+PROFILE = """<device name="Android">
+  <item name="screen.on">100</item> <item name="screen.full">200</item>
+  <array name="cpu.speeds"><value>1000000</value></array>
+  <array name="cpu.active"><value>360</value></array>
+  <item name="battery.capacity">2000</item>
+</device>"""
+ACTIVITY = "test,component,start_s,end_s,frequency_mhz,utilization\nvideo,display,0,360,,50\n"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return calling_run(tmp_path / "run.duckdb", model="pipeline")
+
+
+async def test_misses_are_shown_by_process_block_and_function_with_their_error(run):
+    async with viewing(run) as user:
+        await user.press("m")
+        assert " 11 750 90 33 " in user.cursor
+        assert "L1D ±2.0%" in user.text
+        for pane in "23":
+            await user.press(pane, "m")
+            assert re.search(r"leaf .*0 750 90 0 ", user.cursor)
+            assert "L1D ±2.0%" in user.text
+            while "▼Mispred" not in user.text:
+                await user.press("s")
+            assert re.search(r"main .*0 0 0 33 ", user.cursor)
+
+
+async def test_a_run_without_misses_says_so(tmp_path):
+    async with viewing(scripted_run(tmp_path / "run.duckdb")) as user:
+        await user.press("m")
+        assert "The run holds no misses" in user.text
+
+
+async def test_the_parts_of_the_breakdown_make_a_whole_that_an_edit_changes(run):
+    def shares():
+        rows = (user.row(f"■ {part}") for part in ("issue", "stalls", "misses", "mispredictions"))
+        return [float(re.search(r"([\d.]+)%", row)[1]) for row in rows]
+
+    async with viewing(run) as user:
+        await user.open("Breakdown")
+        before = shares()
+        assert sum(before) == pytest.approx(100, abs=0.3)
+        await user.press("5", "C", *"20", "enter", "4")
+        assert shares()[2] < before[2] / 2
+
+
+async def test_a_frequency_is_picked_from_the_plot(run):
+    async with viewing(run) as user:
+        await user.open("Frequency")
+        assert user.cursor.startswith("1.00 GHz")
+        assert "in use" in user.cursor
+        await user.press("g")
+        clock, unit, *_ = user.cursor.split()
+        seconds = re.search(r"\S+ .s", user.cursor)[0]
+        await user.press("enter")
+        assert f"{float(clock):g} {unit}" in user.lines[0]
+        assert seconds in user.lines[2]
+
+
+async def test_every_device_is_compared_and_one_is_taken_up(run):
+    with Session(run) as session:
+        devices = [device.name for device in session.devices()]
+    async with viewing(run) as user:
+        await user.press("6")
+        assert all(user.row(name) for name in devices)
+        assert len(re.findall(r"J\b", user.row("leaf"))) == len(devices)
+        await user.press("h", "j")
+        name, joules = user.cursor.split()[0], re.search(r"\S+ .J", user.cursor)[0]
+        await user.press("enter")
+        assert name in user.lines[0]
+        assert user.lines[2].startswith(f" {joules}")
+
+
+async def test_two_runs_are_compared_on_one_device(run, tmp_path):
+    calling_run(tmp_path / "old.duckdb", leaf=(200, 200))
+    async with viewing(run) as user:
+        await user.press("d", "c", "enter", "d", "f", "enter")
+        await user.open("Runs")
+        await user.press("o", "enter", "m", "m", "m")
+        assert user.cursor == "leaf 400 k 600 k +200 k +50.0%"
+        assert user.row("run.duckdb").count("+25.0%") == 3
+        await user.press("b", "b", "b")
+        assert user.cursor.startswith("libleaf.so 400 k 600 k")
+
+
+async def test_a_wrong_baseline_is_a_message(run, tmp_path):
+    (tmp_path / "notes.txt").write_text("no run")
+    async with viewing(run) as user:
+        await user.open("Runs")
+        await user.press("o", *"notes.txt", "enter")
+        assert "notes.txt" in user.lines[-3]
+        assert user.lines[-2].strip() == "notes.txt"
+
+
+async def test_a_phone_and_its_activity_are_chosen_in_the_app(run, tmp_path):
+    (tmp_path / "phone.xml").write_text(PROFILE)
+    (tmp_path / "log.csv").write_text(ACTIVITY)
+    async with viewing(run) as user:
+        await user.open("Battery")
+        await user.press("o", *"ph", "tab", "enter")
+        assert "no data: GPU, Display" in user.text
+        await user.press("a", *"log.csv", "enter")
+        # 200 mA for a tenth of an hour, at 3.8 V, of 2,000 mAh.
+        assert user.row("video") == "video 20.0 mAh 274 J 1.0% no data 20.0 mAh"
+        assert "■ Display" in user.text
+        await user.press("n")
+        assert "Joules assume a battery of 3.8 V" in user.text
