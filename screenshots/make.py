@@ -30,6 +30,24 @@ from blockwatt.tui.app import BlockwattApp
 CELL_WIDTH, CELL_HEIGHT, FONT_SIZE, MARGIN = 9, 18, 15, 10
 NORMAL = ["1d2026", "e5686f", "8cc573", "e5c06b", "5fa4ef", "c282dd", "52bcc8", "b4bac4"]
 BRIGHT = ["606876", "ff9095", "b6e89e", "ffe09b", "94c6ff", "e2b0f5", "92e2ea", "ffffff"]
+#: A made-up phone, and what it did.
+PROFILE = """<device name="Android">
+  <item name="screen.on">70</item> <item name="screen.full">260</item>
+  <item name="wifi.on">3</item> <item name="wifi.active">110</item>
+  <array name="cpu.speeds"><value>600000</value><value>1000000</value></array>
+  <array name="cpu.active"><value>140</value><value>290</value></array>
+  <item name="battery.capacity">2100</item>
+</device>"""
+ACTIVITY = """test,component,start_s,end_s,frequency_mhz,utilization,state
+browse,display,0,30,,40,
+browse,cpu,0,8,1000,85,
+browse,cpu,8,30,600,20,
+browse,wifi,1,6,,100,active
+video,display,0,40,,80,
+video,cpu,0,40,600,45,
+video,wifi,0,10,,100,active
+video,wifi,20,30,,100,active
+"""
 
 
 def rgb(colour: str) -> tuple[int, int, int]:
@@ -103,9 +121,10 @@ class Camera:
     async def shoot(self, name: str, size: tuple[int, int], *keys: str) -> None:
         await self.pilot.resize_terminal(*size)
         await self.pilot.press(*keys)
-        await self.pilot.pause(0.3)
-        while not self.app.settled:
-            await self.pilot.pause(0.05)
+        for _ in range(2):
+            await self.pilot.pause(0.3)
+            while not self.app.settled:
+                await self.pilot.pause(0.05)
         (self.folder / f"{name}.png").write_bytes(png(self.app))
 
 
@@ -118,17 +137,27 @@ async def tour(camera: Camera) -> None:
     await camera.pilot.press("t")
     await camera.until(lambda status: status.instructions > 10e9)
     await camera.shoot("processes", medium)
-    await camera.shoot("plots", large, "3")
+    await camera.shoot("plots", large, "4")
+    await camera.shoot("breakdown", (100, 24), *"llll")
+    await camera.shoot("frequency", medium, "l")
     await camera.shoot("blocks", (130, 40), "2", "j")
     await camera.shoot("disassembly", small, "enter")
-    await camera.shoot("categories", medium, "4", "enter", "x", "x")
+    await camera.shoot("functions", medium, "3")
+    await camera.shoot("source", (140, 34), "a")
+    await camera.shoot("flame", (120, 24), "escape", "F")
+    await camera.shoot("categories", medium, "5", "enter", "x", "x")
+    await camera.shoot("devices", medium, "6")
+    Path("phone.xml").write_text(PROFILE)
+    Path("log.csv").write_text(ACTIVITY)
+    await camera.pilot.press("4", "l", "o", *"phone.xml", "enter", "a", *"log.csv", "enter")
+    await camera.shoot("battery", (120, 28), "j")
 
 
 async def main(folder: Path) -> None:
     # A relative name, so that no picture shows a path of this machine.
     Path("demo").symlink_to(DEMO)
     run = str(start(Request(GuestOptions(argv=("./demo",)))).wait_until_ready())
-    app = BlockwattApp(lambda: Session(run))
+    app = BlockwattApp(lambda: Session(run, symbol_folders=[DEMO.parents[1]]))
     try:
         async with app.run_test() as pilot:
             await tour(Camera(app, pilot, folder))
