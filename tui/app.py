@@ -53,7 +53,8 @@ class BlockwattApp(App[None]):
 
         `subjects` go to the panes of those names, the last of which is shown first.
         """
-        super().__init__()
+        # Told at once, or NO_COLOR would turn the default colours into black on black.
+        super().__init__(ansi_color=True)
         self.theme = "ansi-dark"
         self._filters += looks.filters() if looks else []
         self._subjects = subjects or {}
