@@ -31,13 +31,13 @@ COLUMNS = [_column(title, name) for title, name in ORDERS.items()]
 def uncertainty(overview: Overview) -> str:
     errors = overview.miss_errors
     if errors is None:
-        return "no misses were recorded"
+        return "with no misses recorded"
     known = [
         f"{title} ±{percent(error)}".replace("±<", "<")
         for title, name in ORDERS.items()
         if (error := getattr(errors, name))
     ]
-    return f"sampled totals: {', '.join(known)}" if known else "misses, counted exactly"
+    return f"sampled: {', '.join(known)}" if known else "with exact misses"
 
 
 class Switch:

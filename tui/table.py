@@ -172,7 +172,8 @@ class Table(Canvas, Generic[Row]):
         self.rewind()
 
     def sort_next(self, step: int = 1) -> None:
-        layout = self._layout(self.size.width)
+        # A key may come before the table has been laid out.
+        layout = self._layout(self.size.width or self.app.size.width)
         titles = [column.title for column, _ in layout if column.title]
         if self.arranged:
             titles = [title for title in self._orders if title in titles]

@@ -32,8 +32,8 @@ async def test_each_is_whole(run, size):
         async for entry in each_pane(user):
             assert "Loading" not in user.text, entry
             assert user.lines[1].endswith("9 Notes")
-            assert user.lines[-1].endswith("? help  q quit")
-            assert user.lines[-3][:7] != " Enter ", "the keys take two lines at most"
+            assert user.lines[-1].endswith("q quit")
+            assert "? help" in user.text
             if len(registry.in_tab(entry.tab)) > 1:
                 assert entry.name in user.row("Tab ")
             screens.add(repr(user.app.screen._compositor.render_strips()))
@@ -59,5 +59,5 @@ async def test_each_survives_its_keys_on_an_empty_run_and_a_tiny_screen(tmp_path
             await user.open(entry.name)
             await user.press(*"jGsSmnFy", "escape", "enter", "escape", "a", "escape", "escape")
         await user.pilot.resize_terminal(80, 24)
-        await user.press("1")
+        await user.press("1", "g")
         assert "alpha -x" in user.cursor

@@ -26,11 +26,11 @@ async def test_misses_are_shown_by_process_block_and_function_with_their_error(r
     async with viewing(run) as user:
         await user.press("m")
         assert " 11 750 90 33 " in user.cursor
-        assert "L1D ±2.0%" in user.text
+        assert "L1D ±2.0%" in user.row("L1D")
         for pane in "23":
             await user.press(pane, "m")
             assert re.search(r"leaf .*0 750 90 0 ", user.cursor)
-            assert "L1D ±2.0%" in user.text
+            assert "L1D ±2.0%" in user.row("L1D")
             while "▼Mispred" not in user.text:
                 await user.press("s")
             assert re.search(r"main .*0 0 0 33 ", user.cursor)
@@ -109,7 +109,7 @@ async def test_a_phone_and_its_activity_are_chosen_in_the_app(run, tmp_path):
     async with viewing(run) as user:
         await user.open("Battery")
         await user.press("o", *"ph", "tab", "enter")
-        assert "no data: GPU, Display" in user.text
+        assert "no data: GPU, Display" in user.row("─")
         await user.press("a", *"log.csv", "enter")
         # 200 mA for a tenth of an hour, at 3.8 V, of 2,000 mAh.
         assert user.row("video") == "video 20.0 mAh 274 J 1.0% no data 20.0 mAh"

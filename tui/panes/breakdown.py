@@ -9,9 +9,10 @@ from blockwatt.analysis import snapshots as shots
 from blockwatt.analysis.snapshots import Part
 from blockwatt.analysis.units import percent
 from blockwatt.tui import misses, palette, text
-from blockwatt.tui.canvas import Line, span
+from blockwatt.tui.canvas import Line, paragraph, span
 from blockwatt.tui.feed import Watch
 from blockwatt.tui.keys import Key
+from blockwatt.tui.page import Caption
 from blockwatt.tui.pane import Host, Pane, show_only
 from blockwatt.tui.table import Column, Table
 
@@ -34,13 +35,15 @@ def _share(part: Part, parts: Sequence[Part], metric: str) -> float:
 class Breakdown(Pane):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._parts = Table[Part]("Where cycles and joules go", [], lambda part: part.name)
-        self._processes = Table[_Process]("By process", [], lambda row: row[0])
+        self._parts = Table[Part]("Cycles and joules", [], lambda part: part.name)
+        self._processes = Table[_Process]("Each process", [], lambda row: row[0])
         self._processes.active = True
+        self._terms = Caption()
+        self._joules_by_term = ""
         self._metric = "cycles"
 
     def compose(self) -> ComposeResult:
-        yield from (self._parts, self._processes)
+        yield from (self._parts, self._terms, self._processes)
 
     @property
     def table(self) -> Table[_Process]:
@@ -50,6 +53,8 @@ class Breakdown(Pane):
         boxes: list[Table[Any]] = [self._parts, self._processes]
         show_only(boxes, boxes[self.zoomed :])
         self._parts.styles.height = max(3, len(self._parts.rows) + 2)
+        terms = "" if self.zoomed else self._joules_by_term
+        self._terms.set_lines(paragraph(terms, self.app.size.width) if terms else [])
 
     def watches(self) -> list[Watch[Any]]:
         scope = self.host.scope
@@ -68,7 +73,9 @@ class Breakdown(Pane):
         parts = found.parts if _sum(found.parts, "cycles") else ()
         self._parts.columns = self._part_columns(parts)
         self._parts.set_rows(parts)
-        self._processes.detail = f"shares of its {self._metric}"
+        terms = [f"{name} {text.joules(joules)}" for name, joules in found.terms if joules]
+        self._joules_by_term = f"Energy by term: {', '.join(terms)}" if terms[1:] else ""
+        self._processes.detail = f"in shares of its {self._metric}"
         self._processes.columns = self._process_columns(parts)
         self._processes.set_rows(found.processes if parts else ())
 

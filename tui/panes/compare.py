@@ -74,9 +74,11 @@ class _Comparison(Pane):
         self._sides.set_rows(range(len(found.labels)))
         rows = self._rows
         rows.title = f"{_METRIC_NAMES.get(found.metric, found.metric).title()} by {found.by}"
-        rows.detail = "largest differences first"
+        rows.detail = "(largest differences first)"
         rows.empty = self.why_no_counts()
         name = Column[Row](found.by.title(), lambda row: row.name, 12, grow=3, field="name")
+        if found.by == "image":
+            name = replace(name, label=lambda row: row.name if " / " in row.name else Path(row.name).name)
         rows.columns = [name, *self._columns(found)]
         rows.set_rows(found.rows)
 
@@ -166,7 +168,7 @@ def _side_columns(found: Comparison) -> list[Column[int]]:
 class Devices(_Comparison):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._sides.title, self._sides.detail = "Devices", "each against the one in use"
+        self._sides.title, self._sides.detail = "Devices", "against the one in use"
         self._rows.empty = "Pricing the run on each device…"
 
     def watches(self) -> list[Watch[Any]]:
@@ -192,7 +194,7 @@ class Runs(_Comparison):
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._sides.title, self._sides.detail = "Runs", "the baseline, then this run"
+        self._sides.title, self._sides.detail = "Runs", "(the baseline, then this run)"
         self._rows.title = "Runs"
         self._rows.empty = "Press o to pick an earlier run, and see what has changed since."
         self._baseline: Viewer | None = None

@@ -144,7 +144,7 @@ class Functions(Pane):
     def _set(self, answer: _Answer) -> None:
         found, neighbours, has_calls = answer
         table = self._functions
-        table.detail = self._misses.detail or "by their own cost; Incl and J/call add their callees"
+        table.detail = self._misses.detail or "by own cost; Incl and J/call add callees"
         table.empty = self.why_no_counts()
         if table.set_page(found.rows, found.matched):
             self.host.rewatch()
@@ -212,7 +212,10 @@ class Functions(Pane):
             self._trail.append(row.function_id)
 
     def _visit(self, pane: str) -> None:
-        if row := self.table.current or self._shown:
+        if self._trail:
+            self.host.visit(pane, self._trail[-1])
+        elif row := self._functions.current:
+            self._functions.move(0)
             self.host.visit(pane, row.function_id)
 
     def rows_to_export(self) -> Callable[["Session"], shots.Table]:

@@ -26,7 +26,6 @@ _COLUMNS: list[Column[ImageRow]] = [
 class Images(TablePane[ImageRow]):
     def __init__(self, host: Host) -> None:
         table = Table("Images", _COLUMNS, lambda row: row.image, sort="Energy")
-        table.detail = "all of them, whichever is viewed alone"
         super().__init__(
             host,
             table,
