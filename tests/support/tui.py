@@ -170,7 +170,7 @@ def scripted_run(path, *extra, names=("spin", "square", "odd")):
 
 def calling_run(path, *, leaf=(200, 400), names=("main", "work", "leaf"), model="category"):
     """In thousands of one and the same instruction: main runs 100 and work 300, and leaf runs
-    `leaf`: when main calls it, and when work does. Leaf is in a library, and misses the cache."""
+    `leaf`: when main calls it, and when work does. Leaf is in a library, and misses L1D 750 ± 15 times."""
     device = load_device("cortex-a9")
     hierarchy = device.hierarchy
     shapes = ev.Geometries(
@@ -203,7 +203,7 @@ def calling_run(path, *, leaf=(200, 400), names=("main", "work", "leaf"), model=
             accesses=[(2, 2, 9000, 0)],
             misses=[(2, 1, 0, 11, 0, 0, 0), (2, 2, 1, 700, 50, 0, 0), (2, 2, 2, 90, 0, 0, 0)],
             mispredictions=[(2, 0, 0, 33)],
-            error=0.02,
+            error=15,
         ),
     ]
     return write_run(path, events, model=model)

@@ -52,7 +52,7 @@ async def test_the_parts_of_the_breakdown_make_a_whole_that_an_edit_changes(run)
         before = shares()
         assert sum(before) == pytest.approx(100, abs=0.3)
         await user.press("5", "C", *"20", "enter", "4")
-        assert shares()[2] < before[2] / 2
+        assert shares()[2] < before[2] / 2, user.text
 
 
 async def test_a_frequency_is_picked_from_the_plot(run):

@@ -113,7 +113,7 @@ class Battery(Pane):
             )
             return report, prepare(Stack(layers, 0, report.timeline.end_seconds))
 
-        return [Watch(fetch, self._set, ("battery", columns))]
+        return [Watch(fetch, self._set, (phone, columns))]
 
     def _set(self, answer: tuple[PowerReport, Stack | None]) -> None:
         report, tests = answer[0], self._tests

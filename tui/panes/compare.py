@@ -78,7 +78,9 @@ class _Comparison(Pane):
         rows.empty = self.why_no_counts()
         name = Column[Row](found.by.title(), lambda row: row.name, 12, grow=3, field="name")
         if found.by == "image":
-            name = replace(name, label=lambda row: row.name if " / " in row.name else Path(row.name).name)
+            name = replace(
+                name, label=lambda row: row.name if " / " in row.name else Path(row.name).name
+            )
         rows.columns = [name, *self._columns(found)]
         rows.set_rows(found.rows)
 
