@@ -14,9 +14,10 @@ OPERATIONS: dict[str, str] = {
         "integer": "integer, move, immediate, shift, carry, select, address, bit scan, "
         "shifted integer, multiply, divide, load, store, write back, branch, float, vector, "
         "system, nop",
-        "shift": "double shift, byte swap",
+        "shift": "variable shift, double shift, byte swap",
         "multiply": "long multiply, multiply 64",
         "long multiply": "long multiply add",
+        "long multiply add": "long multiply add two",
         "multiply 64": "multiply high",
         "divide": "long divide",
         "load": "load multiple, operand load, vector load, atomic, string",

@@ -1,10 +1,13 @@
 """Records each routine once, and prices it on a device."""
 
 import hashlib
+from functools import cache
 
 import build
 
 import blockwatt
+from blockwatt.analysis.facts import Facts
+from blockwatt.engine.live.source import open_source
 
 #: The bundled device of each ISA that has every feature that a routine needs.
 _RECORD_WITH = {
@@ -33,6 +36,15 @@ def recorded(recipe, work):
             path.unlink()
             raise SystemExit(f"{program} failed with status {status}: {recipe}")
     return path
+
+
+@cache
+def source_of(path):
+    return open_source(path)
+
+
+def facts_of(path):
+    return Facts(source_of(path), timeline=False).counted.facts
 
 
 def units(recipe):

@@ -94,6 +94,9 @@ class _Machine:
             interval = step.beats * beat
         if operation.endswith("multiple"):
             slots *= max(step.beats, 1)
+        if operation in ("address", "write back"):
+            # These are worked out where addresses are, which is that much sooner.
+            latency -= self._address / stretch
         reads = [(register, 0.0) for register in step.reads]
         if step.late:
             reads += [(register, -late * stretch) for register in step.late]

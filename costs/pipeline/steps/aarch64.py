@@ -100,6 +100,7 @@ def steps(mnemonic: str, operands: str, kind: str) -> tuple[Step, ...]:
         shifted = reads[-1:]
     elif operation == "shift":
         shifted = reads[:1]
+        operation = "variable shift" if len(reads) == 2 and not merges else operation
     elif operation == "integer" and "#" in rest:
         operation = "immediate"
     if sets_flags:

@@ -23,7 +23,8 @@ _OPERATIONS = (
     Rule("shift", "ls[lr] asr ror rrx [su]?bf[cix]"),
     Rule("carry", "adc sbc rsc"),
     Rule("byte swap", "rev.* rbit"),
-    Rule("long multiply add", "[su]mlal.* umaal"),
+    Rule("long multiply add", "[su]mlal.*"),
+    Rule("long multiply add two", "umaal"),
     Rule("aes mix", "aesi?mc"),
     Rule("aes", "aes."),
     Rule("sha schedule", "sha.*su. sha1h"),
@@ -91,7 +92,7 @@ def steps(mnemonic: str, operands: str, kind: str) -> tuple[Step, ...]:
         writes, reads = (), writes + reads
     elif kind == "long multiply":
         writes, reads = writes + reads[:1], reads[1:]
-        late = writes if operation == "long multiply add" else ()
+        late = writes if operation != kind else ()
     elif kind == "multiply" and len(reads) == 3:
         reads, late = reads[:2], reads[2:]
     elif condition or _MERGES.fullmatch(bare) or ("," not in rest and not _UNARY.fullmatch(bare)):
@@ -100,6 +101,7 @@ def steps(mnemonic: str, operands: str, kind: str) -> tuple[Step, ...]:
         shifted = _registers("".join(_SHIFTED.findall(operands)))
     elif operation == "shift":
         shifted = reads[:1]
+        operation = operation if "#" in rest else "variable shift"
     elif operation == "integer" and "#" in rest:
         operation = "immediate"
     if bare in ("adc", "sbc", "rsc", "rrx"):

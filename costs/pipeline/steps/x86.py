@@ -158,6 +158,8 @@ def _compute(
         return operation, ("dx" if mnemonic in ("cdq", "cqo", "cwd") else "ax",), ("ax",)
     if mnemonic == "xchg" and kind == "integer":
         return operation, first + rest, first + rest
+    if operation == "shift" and parts[-1] == "cl" and len(parts) == 2:
+        operation = "variable shift"
     if traits.only_reads:
         return operation, (), first + rest
     if traits.zeroes and parts[0] == parts[-1]:
