@@ -38,7 +38,7 @@ class Code:
         self.modes: list[str] = []
         self.symbols: list[str] = []
         self.symbol_image: list[int] = []
-        self._symbol_start: Array = np.zeros(0, np.uint64)
+        self.symbol_start: Array = np.zeros(0, np.uint64)
         #: A symbol that a runtime generated starts at an address, any other at a file offset.
         self._symbol_generated: Flags = np.zeros(0, np.bool_)
         #: Our number for each of the run's symbol ids: symbols that a namer found lie between.
@@ -129,7 +129,7 @@ class Code:
 
     def symbol_offsets(self, first: int) -> list[int | None]:
         """The file offsets of the symbols from `first` on; None for generated code."""
-        starts, generated = self._symbol_start[first:], self._symbol_generated[first:]
+        starts, generated = self.symbol_start[first:], self._symbol_generated[first:]
         return [None if g else s for s, g in zip(starts.tolist(), generated.tolist(), strict=True)]
 
     def block_modes(self, blocks: Ints) -> list[str]:
@@ -179,7 +179,7 @@ class Code:
         symbols = self.symbol_id[blocks]
         generated = np.append(self._symbol_generated, False)[symbols]
         positions = np.where(generated, self.pc[blocks], self.file_offset[blocks])
-        offsets: Array = positions - np.append(self._symbol_start, np.uint64(0))[symbols]
+        offsets: Array = positions - np.append(self.symbol_start, np.uint64(0))[symbols]
         return offsets
 
     @cached_property
@@ -216,7 +216,7 @@ class Code:
     def _add_symbols(self, symbols: Columns) -> None:
         self.symbols += symbols["name"].tolist()
         self.symbol_image += symbols["image_id"].tolist()
-        self._symbol_start = np.append(self._symbol_start, symbols["file_offset"])
+        self.symbol_start = np.append(self.symbol_start, symbols["file_offset"])
         self._symbol_generated = np.append(self._symbol_generated, symbols["generated"])
         self._last_match = None
         self.__dict__.pop("_name_ranks", None)
