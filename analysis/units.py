@@ -37,5 +37,13 @@ def duration(seconds: float) -> str:
     return si(seconds, "s") if seconds < 999.5 else f"{seconds:,.0f} s"
 
 
+def clock(seconds: float) -> str:
+    """Wall time, as 4:07 or 26:03:00."""
+    minutes, rest = divmod(int(seconds), 60)
+    return (
+        f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
+    )
+
+
 def size(size_bytes: int) -> str:
     return f"{size_bytes} B" if size_bytes < 1000 else si(size_bytes, "B")

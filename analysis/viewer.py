@@ -10,6 +10,7 @@ from blockwatt.analysis import blocks, breakdown, mix, tasks, timeline
 from blockwatt.analysis import snapshots as shots
 from blockwatt.analysis.edited import Edited
 from blockwatt.analysis.facts import Facts
+from blockwatt.analysis.names import name_tables
 from blockwatt.analysis.notes import notes
 from blockwatt.analysis.profile import Profile
 from blockwatt.analysis.question import Parts, Question
@@ -108,6 +109,9 @@ class Viewer:
     def add_symbols(self, folders: Sequence[str | os.PathLike[str]]) -> list[str]:
         """Name code from the symbol files in these folders. Returns notes."""
         found = self.calls.add_symbols(folders)
+        if self.source.live:
+            found.append("SQL on a live run keeps the names that it is recorded with.")
+        self.source.set_names(*name_tables(self.facts.code))
         self._symbol_notes += found
         self._forget()
         return found
@@ -122,7 +126,11 @@ class Viewer:
         return self.calls.graph(*self.priced(scope))
 
     def notes(self, scope: Scope = EVERYTHING) -> list[str]:
-        return [*self._edited.notes(), *self._symbol_notes, *notes(*self.priced(scope))]
+        return [*self.own_notes(), *notes(*self.priced(scope))]
+
+    def own_notes(self) -> list[str]:
+        """What this viewer adds to the run: edits and symbols."""
+        return [*self._edited.notes(), *self._symbol_notes]
 
     def status(self) -> shots.Status:
         status, edited = self.facts.status, self._edited

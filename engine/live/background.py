@@ -5,6 +5,7 @@ import dataclasses
 import json
 import os
 import pickle
+import stat
 import subprocess
 import sys
 import threading
@@ -49,20 +50,44 @@ class Background:
 def start(request: Request) -> Background:
     """Returns at once. The guest's terminal is the console that viewers show and type to."""
     guest = dataclasses.replace(request.guest, console=True)
+    return _start(dataclasses.replace(request, guest=guest), [subprocess.DEVNULL] * 3)
+
+
+def detach(request: Request) -> Background:
+    """As `start`, but the guest keeps those of our standard streams that outlast a login.
+
+    A pipe would keep whoever reads it waiting, so for output only files will do.
+    """
+    modes = [os.fstat(number).st_mode for number in range(3)]
+    streams = [
+        os.dup(number)
+        if stat.S_ISREG(mode) or (number == 0 and stat.S_ISFIFO(mode))
+        else subprocess.DEVNULL
+        for number, mode in enumerate(modes)
+    ]
+    try:
+        return _start(request, streams)
+    finally:
+        for descriptor in set(streams) - {subprocess.DEVNULL}:
+            os.close(descriptor)
+
+
+def _start(request: Request, streams: list[int]) -> Background:
     process = subprocess.Popen(
-        python_command("blockwatt.engine.live.background"),
+        python_command("blockwatt.engine.live.background", *streams),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
+        pass_fds=[stream for stream in streams if stream != subprocess.DEVNULL],
         start_new_session=True,
     )
     assert process.stdin
     with contextlib.suppress(BrokenPipeError), process.stdin as questions:
-        pickle.dump(dataclasses.replace(request, guest=guest), questions)
+        pickle.dump(request, questions)
     return Background(process)
 
 
-def main() -> None:
+def main(stdin: str, stdout: str, stderr: str) -> None:
     """The recorder's process."""
     tune_own_process()
     from blockwatt.engine.live.recorder import record
@@ -75,9 +100,9 @@ def main() -> None:
     try:
         record(
             pickle.load(sys.stdin.buffer),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
+            stdin=int(stdin),
+            stdout=int(stdout),
+            stderr=int(stderr),
             on_ready=lambda path: answer(path=str(path)),
         )
     except (BlockwattError, OSError) as error:

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,6 +19,7 @@ _ASIDE = ".replaced"
 class Destination:
     def __init__(self, request: Request) -> None:
         self._force = request.force
+        self._command = shlex.join(request.guest.argv)
         if request.output is not None:
             self._take(request.output)
             return
@@ -63,7 +65,7 @@ class Destination:
         self.real_path = Path(os.path.realpath(name))
         self._check_kind()
         try:
-            self.claim = Claim(self.real_path)
+            self.claim = Claim(self.real_path, self._command)
         except OSError as error:
             raise BlockwattError(
                 f"cannot write {name}: {error.strerror}; choose another place with -o"

@@ -10,15 +10,19 @@ import fcntl
 import json
 import os
 import socket
-import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
 
+from blockwatt.engine.live.registry import (
+    FOLDER_PREFIX,
+    SOCKET_NAME,
+    Folder,
+    is_held,
+    remove_folder,
+)
 from blockwatt.errors import BlockwattError
 
-_SOCKET_FOLDER_PREFIX = "blockwatt-"
-_SOCKET_NAME = "run.sock"
 _POLL_SECONDS = 0.01
 #: How long a recorder may take to save its run once it has stopped listening.
 _CLOSING_SECONDS = 120
@@ -43,19 +47,16 @@ def marker_path(run: Path) -> Path:
 class Claim:
     """The sole right to write a run, and the socket on which its viewers call."""
 
-    def __init__(self, run: Path) -> None:
+    def __init__(self, run: Path, command: str = "") -> None:
         self._path = marker_path(run)
         with contextlib.ExitStack() as undo:
             descriptor = _lock(run)
             undo.callback(os.close, descriptor)
             _clear_stale(self._path, descriptor)
             undo.callback(self._path.unlink, missing_ok=True)
-            # Not TMPDIR, which may be on NFS or too long for a socket's name, and not
-            # XDG_RUNTIME_DIR, which goes at logout.
-            local = "/tmp" if os.access("/tmp", os.W_OK) else None
-            self.socket_folder = tempfile.mkdtemp(prefix=_SOCKET_FOLDER_PREFIX, dir=local)
-            address = os.path.join(self.socket_folder, _SOCKET_NAME)
-            undo.callback(_remove_socket, address)
+            self.folder = Folder(run, command)
+            undo.callback(self.folder.remove)
+            address = self.folder.address
             self.listener = undo.enter_context(socket.socket(socket.AF_UNIX))
             self.listener.bind(address)
             os.chmod(address, 0o600)
@@ -123,7 +124,7 @@ def _parse(text: bytes) -> Holder | None:
     except (ValueError, TypeError, KeyError):
         return None
     folder, name = os.path.split(holder.socket)
-    ours = name == _SOCKET_NAME and os.path.basename(folder).startswith(_SOCKET_FOLDER_PREFIX)
+    ours = name == SOCKET_NAME and os.path.basename(folder).startswith(FOLDER_PREFIX)
     return holder if ours else None
 
 
@@ -154,19 +155,10 @@ def _clear_stale(path: Path, descriptor: int) -> None:
     holder = _parse(text)
     if text and holder is None:
         raise TakenError(f"{path} is in the way; move it, or choose another name with -o")
-    if holder and holder.host == socket.gethostname() and not _is_listening(holder.socket):
-        _remove_socket(holder.socket)
+    if holder and holder.host == socket.gethostname():
+        folder = Path(holder.socket).parent
+        # It is held where the marker was copied along with a run that is still live.
+        with contextlib.suppress(OSError):
+            if not is_held(folder):
+                remove_folder(folder)
     os.ftruncate(descriptor, 0)
-
-
-def _is_listening(address: str) -> bool:
-    """True where the marker was copied along with a run that is still live."""
-    with socket.socket(socket.AF_UNIX) as probe:
-        return probe.connect_ex(address) == 0
-
-
-def _remove_socket(address: str) -> None:
-    with contextlib.suppress(OSError):
-        os.unlink(address)
-    with contextlib.suppress(OSError):
-        os.rmdir(os.path.dirname(address))

@@ -63,6 +63,8 @@ def record(
         options = dataclasses.replace(options, hidden_paths=destination.own_files())
         emulator.begin(options)
         began = time.monotonic()
+        if request.timeout_seconds is not None:
+            stopper.stop_after(request.timeout_seconds)
 
         from blockwatt.costs.pricing import DEFAULT_MODEL
         from blockwatt.engine.live.session import Session
@@ -77,7 +79,13 @@ def record(
         if on_ready:
             on_ready(destination.path)
         session = Session(emulator, stopper, writer, began)
-        session.run(first, destination.claim.listener, on_progress or (lambda _: None))
+
+        def report_progress(status: RunStatus) -> None:
+            destination.claim.folder.publish(status)
+            if on_progress and status.live:
+                on_progress(status)
+
+        session.run(first, destination.claim.listener, report_progress)
     if stopper.signal and pass_signals_on:
         signal.raise_signal(stopper.signal)
     status = writer.status

@@ -25,6 +25,8 @@ class Request:
     #: Changes to the device, each KEY=VALUE.
     settings: tuple[str, ...] = ()
     naming: Naming = field(default_factory=Naming)
+    #: Wall time, pauses included, after which the guest is stopped.
+    timeout_seconds: float | None = None
 
 
 def function_names(names: Iterable[str]) -> tuple[str, ...]:

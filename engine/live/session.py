@@ -20,6 +20,8 @@ _COMMIT_SECONDS = 0.5
 #: Decoding this many takes a fraction of a second, so that a flood cannot delay a commit long.
 _BLOCKS_PER_COMMIT = 10_000
 _SPEED_SECONDS = 2.0
+#: As `timeout` gives.
+_LIMIT_STATUS = 124
 
 _EFFECTS: dict[str, Callable[[RunStatus], bool]] = {
     "trace-on": lambda status: status.tracing,
@@ -72,6 +74,7 @@ class Session:
         if self._repricer.wanted is not self._writer.pricer:
             self._writer.set_pricer(self._repricer.wanted)
         self._commit()
+        on_progress(self._writer.status)
         self._writer.price()
         self._writer.checkpoint()
 
@@ -112,7 +115,7 @@ class Session:
     def _follow(self, server: Server, on_progress: Callable[[RunStatus], None]) -> None:
         due = 0.0
         while self._writer.status.live:
-            if batch := self._emulator.receive(due - time.monotonic()):
+            if batch := self._emulator.receive(min(due, self._stopper.due) - time.monotonic()):
                 self._take(batch)
             elif not self._emulator.connected:
                 self._writer.add(events.Failed(self._stopper.cause_of_death()))
@@ -144,10 +147,20 @@ class Session:
 
     def _take(self, batch: Batch) -> None:
         for event in batch.events:
-            self._writer.add(event)
+            if isinstance(event, events.Finished) and event.reason == "stopped":
+                self._finish_stopped(event)
+            else:
+                self._writer.add(event)
             if isinstance(event, events.Status):
                 self._received = batch.commands_received
         self._now = batch.sent
+
+    def _finish_stopped(self, event: events.Finished) -> None:
+        if (seconds := self._stopper.timed_out_after) is not None:
+            text = f"The run was ended at its time limit of {seconds:g} s."
+            self._writer.add(events.Note("limit", text))
+            event = events.Finished("limit", _LIMIT_STATUS)
+        self._writer.add(event)
 
     def _commit(self) -> None:
         self._measure_speed()

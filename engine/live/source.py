@@ -63,6 +63,12 @@ class Source:
         """
         self._ask(lambda backend: backend.set_pricing(pricing))
 
+    def set_names(self, symbols: Columns, blocks: Columns) -> None:
+        """Give a saved run's views, in this Source alone, other rows of `_raw.symbols`, and the
+        `symbol_id` of each `block_id` that has one. A live run's views keep their names."""
+        if not isinstance(self._backend, Client):
+            self._backend.set_names(symbols, blocks)
+
     def control(self, action: Action) -> None:
         """Return once the action has taken effect; after "stop", once the run is saved."""
         client = self._client()

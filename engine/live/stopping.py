@@ -1,6 +1,7 @@
-"""Ending a guest early: on a viewer's word or a signal, gently and then by force."""
+"""Ending a guest early: on a viewer's word, a signal or a time limit, gently and then by force."""
 
 import contextlib
+import math
 import signal
 import threading
 import time
@@ -17,6 +18,11 @@ class Stopper:
     def __init__(self, emulator: EmulatorProcess) -> None:
         #: The first signal that arrived.
         self.signal: int | None = None
+        #: The time limit, if that is what stopped the guest.
+        self.timed_out_after: float | None = None
+        #: On `time.monotonic`: when the time limit is reached.
+        self.due = math.inf
+        self._timeout_seconds: float | None = None
         self._emulator = emulator
         self._deadline: float | None = None
         self._told = self._killed = False
@@ -27,8 +33,16 @@ class Stopper:
             self._deadline = time.monotonic() + GRACE_SECONDS
         self._emulator.wake()
 
+    def stop_after(self, seconds: float) -> None:
+        self._timeout_seconds, self.due = seconds, time.monotonic() + seconds
+
     def attend(self) -> None:
         """Act on `stop`. For the main loop to call, at least once a second."""
+        if time.monotonic() >= self.due:
+            self.due = math.inf
+            if self._deadline is None:
+                self.timed_out_after = self._timeout_seconds
+                self.stop()
         if self._deadline is None:
             return
         if not self._told:

@@ -17,6 +17,7 @@ Connection = duckdb.DuckDBPyConnection
 
 #: What the run is called in SQL, whatever its file's name.
 CATALOG = "blockwatt"
+_BESIDE = (".wal", ".wal.checkpoint", ".wal.recovery")
 
 
 class Statement(NamedTuple):
@@ -29,7 +30,7 @@ class Statement(NamedTuple):
 
 
 def connect(path: Path, attach_options: str, settings: Mapping[str, str]) -> Connection:
-    """Open the run, and from then on no other file, extension or Python variable.
+    """Attach the run as CATALOG, and no other file, extension or Python variable.
 
     Attached, not opened directly: DuckDB would otherwise share one instance, and its settings,
     with the caller's own connections to that file.
@@ -41,10 +42,12 @@ def connect(path: Path, attach_options: str, settings: Mapping[str, str]) -> Con
         **settings,
     }
     connection = duckdb.connect(":memory:", config=config)
+    own = ", ".join(_literal(f"{path}{suffix}") for suffix in ("", *_BESIDE))
     try:
         connection.execute(
-            f"ATTACH {_literal(str(path))} AS {CATALOG} (TYPE duckdb, {attach_options});"
-            f"SET enable_external_access = false; SET enable_progress_bar = false; USE {CATALOG}"
+            f"SET allowed_paths = [{own}]; SET enable_external_access = false;"
+            f"SET enable_progress_bar = false;"
+            f"ATTACH {_literal(str(path))} AS {CATALOG} (TYPE duckdb, {attach_options})"
         )
     except BaseException:
         connection.close()

@@ -2,47 +2,45 @@
 
 import dataclasses
 import os
-import stat
 import tempfile
 from pathlib import Path
 
 import duckdb
 
-from blockwatt.engine.store import database
+from blockwatt.engine.store import database, vetting
+from blockwatt.engine.store.database import Statement
 from blockwatt.engine.store.queries import Reader, explained
-from blockwatt.engine.store.schema import FORMAT_VERSION
 from blockwatt.engine.store.types import Columns, Pricing, Rows, RunStatus
-from blockwatt.engine.store.views import create_views
+from blockwatt.engine.store.views import create_views, names_a_view
 from blockwatt.errors import BlockwattError
 
 _MOST_THREADS = 4
 _MEMORY_LIMIT = "1GB"
-_HOW_TO_MAKE = "`blockwatt record` makes one"
-_OTHER_FILES = {
-    b"SQLite format 3": "an SQLite database",
-    b"\x7fELF": "a program",
-    b"\x1f\x8b": "a gzip archive",
-}
+_IN_MEMORY = "memory.main."
+_RAW = f"{database.CATALOG}._raw."
 
 
 class SavedRun:
     def __init__(self, path: Path, shown_as: str) -> None:
-        _check_header(path, shown_as)
+        vetting.check_header(path, shown_as)
         self._connection = _attach(path, shown_as)
         try:
-            _check_format(self._connection, shown_as)
+            vetting.check_contents(self._connection, shown_as)
         except BlockwattError:
             self._connection.close()
             raise
         self._reader = Reader(self._connection)
         self._own_pricing: Pricing | None = None
         self._pricing_changes = 0
-        self._views_are_stale = self._shadowed = False
+        self._names: tuple[Columns, Columns] | None = None
+        self._views_are_stale = True
 
     def status(self) -> RunStatus:
         return self.snapshot([])[0]
 
     def snapshot(self, queries: list[str]) -> tuple[RunStatus, list[Columns]]:
+        if self._views_are_stale and any(map(names_a_view, queries)):
+            self._define_views()
         status, results = self._reader.snapshot(queries)
         revision = status.pricing_revision + self._pricing_changes
         # A recorder that was killed could not say so.
@@ -50,8 +48,11 @@ class SavedRun:
         return dataclasses.replace(status, state=state, pricing_revision=revision), results
 
     def rows(self, query: str, limit: int | None) -> Rows:
-        if self._views_are_stale or not (self._shadowed or self._prices_are_final()):
-            self._shadow_views()
+        if self._views_are_stale:
+            self._define_views()
+        if query.lower().replace(";", " ").split() == ["show", "tables"]:
+            # It would list the file's views as well as ours.
+            query = "SELECT DISTINCT name FROM (SHOW TABLES) ORDER BY name"
         return self._reader.rows(query, limit)
 
     def pricing(self) -> Pricing:
@@ -65,6 +66,10 @@ class SavedRun:
         self._pricing_changes += 1
         self._views_are_stale = True
 
+    def set_names(self, symbols: Columns, blocks: Columns) -> None:
+        self._names = symbols, blocks
+        self._views_are_stale = True
+
     def interrupt(self) -> None:
         self._reader.interrupt()
 
@@ -72,42 +77,37 @@ class SavedRun:
         self._reader.close()
         self._connection.close()
 
-    def _prices_are_final(self) -> bool:
-        return all(next(self._reader.rows("SELECT final FROM _raw.pricing", None).rows))
-
-    def _shadow_views(self) -> None:
-        """Hide the file's views behind temporary ones, over prices that are kept in memory."""
+    def _define_views(self) -> None:
+        """Hide the file's views behind our own, over prices and names that may be in memory."""
         from blockwatt.engine.store.prices import Pricer
 
-        (isa,) = next(self._reader.rows("SELECT isa FROM _raw.run", None).rows)
-        prices = "memory.main."
-        pricer = Pricer(self.pricing(), isa, prices)
-        cursor = self._reader.cursor
-        tables = pricer.everything(self.snapshot)
+        run = self.snapshot(["SELECT isa, final FROM _raw.run, _raw.pricing"])[1][0]
+        changes, prices, names = [], _RAW, _RAW
+        if self._own_pricing or not run["final"][0]:
+            prices = _IN_MEMORY
+            changes += Pricer(self.pricing(), run["isa"][0], prices).everything(self.snapshot)
+        if self._names:
+            names = _IN_MEMORY
+            changes += _naming(*self._names)
+        changes.append(Statement(create_views("CREATE OR REPLACE TEMP", _RAW, prices, names)))
         with explained():
             self._reader.end_transaction()
-            database.execute(cursor, tables)
-            raw = f"{database.CATALOG}._raw."
-            cursor.execute(create_views("CREATE OR REPLACE TEMP", raw, prices))
-        self._views_are_stale, self._shadowed = False, True
+            database.execute(self._reader.cursor, changes)
+        self._views_are_stale = False
 
 
-def _check_header(path: Path, name: str) -> None:
-    """DuckDB would take many other files for something, and fetch an extension to read them."""
-    try:
-        mode = path.stat().st_mode
-        if not stat.S_ISREG(mode):
-            what = "a folder" if stat.S_ISDIR(mode) else "a pipe or device"
-            raise BlockwattError(f"{name} is {what}, not a run; name a run's .duckdb file")
-        with path.open("rb") as file:
-            header = file.read(16)
-    except OSError as error:
-        raise BlockwattError(f"cannot read {name}: {error.strerror}") from None
-    if header[8:12] == b"DUCK":
-        return
-    kinds = [f"{kind}, " for magic, kind in _OTHER_FILES.items() if header.startswith(magic)]
-    what = "".join(kinds) if header else "empty, "
-    raise BlockwattError(f"{name} is {what}not a Blockwatt run; {_HOW_TO_MAKE}")
+def _naming(symbols: Columns, blocks: Columns) -> list[Statement]:
+    create = f"CREATE OR REPLACE TABLE {_IN_MEMORY}"
+    return [
+        Statement(f"{create}block_symbols AS FROM batch", batch=blocks),
+        database.clear("symbols", _IN_MEMORY),
+        database.append_columns("symbols", symbols, _IN_MEMORY),
+        Statement(
+            f"CREATE OR REPLACE VIEW {_IN_MEMORY}blocks AS SELECT b.* EXCLUDE (symbol_id), "
+            f"n.symbol_id FROM {_RAW}blocks b "
+            f"LEFT JOIN {_IN_MEMORY}block_symbols n USING (block_id)"
+        ),
+    ]
 
 
 def _attach(path: Path, name: str) -> database.Connection:
@@ -128,20 +128,3 @@ def _attach(path: Path, name: str) -> database.Connection:
         raise BlockwattError(
             f"{name} is damaged, incomplete or from a newer DuckDB: {database.one_line(error)}"
         ) from None
-
-
-def _check_format(connection: database.Connection, name: str) -> None:
-    try:
-        rows = connection.execute("SELECT version, blockwatt_version FROM _raw.format").fetchall()
-    except (duckdb.CatalogException, duckdb.BinderException):
-        rows = []
-    except duckdb.Error as error:
-        raise BlockwattError(f"{name} is damaged: {database.one_line(error)}") from None
-    if len(rows) != 1 or not isinstance(rows[0][0], int):
-        raise BlockwattError(f"{name} is a DuckDB database but not a Blockwatt run; {_HOW_TO_MAKE}")
-    version, writer = rows[0]
-    if version > FORMAT_VERSION:
-        raise BlockwattError(
-            f"{name} has format {version}, from Blockwatt {writer}; this Blockwatt reads formats "
-            f"up to {FORMAT_VERSION}, so upgrade it"
-        )

@@ -3,6 +3,9 @@
 None names the database, so they work whatever the file is called or attached as.
 """
 
+import re
+
+from blockwatt.engine.store import function_views
 from blockwatt.engine.store.types import MISS_COLUMNS
 
 _COSTS = """
@@ -16,28 +19,29 @@ _MISSES = ", ".join(
 _ERRORS = ", ".join(f"p.{name}_error" for name in MISS_COLUMNS)
 _MISS_SUMS = ", ".join(f"sum({name}) AS {name}" for name in MISS_COLUMNS)
 
-#: In order of definition. {raw} is the schema of the facts, {prices} that of the prices.
+#: In order of definition. {raw} is the schema of the facts, {prices} that of the prices, and
+#: {names} that of symbols and of blocks with their symbols.
 _VIEWS = {
     "blocks": f"""
         SELECT b.block_id, b.pc,
             coalesce(s.name || CASE WHEN b.symbol_offset > 0
                 THEN '+0x' || lower(to_hex(b.symbol_offset)) ELSE '' END,
-                '<' || i.name || '>') AS name,
+                f.name) AS name,
             coalesce(n.count, 0)::BIGINT AS count,
             (coalesce(n.count, 0) * b.instructions)::BIGINT AS instructions,
             coalesce(n.count, 0)::DOUBLE * e.cycles AS cycles,
             coalesce(n.count, 0)::DOUBLE * e.cycles / p.frequency_hz AS seconds,
             coalesce(n.count, 0)::DOUBLE * e.joules AS joules,
             b.instructions AS instructions_each, e.cycles AS cycles_each, e.joules AS joules_each,
-            b.image_id, i.name AS image, b.file_offset, s.name AS symbol, b.symbol_offset,
+            b.image_id, f.image, b.file_offset, s.name AS symbol, b.symbol_offset, f.function_id,
             b.mode, b.code, b.disassembly, {_MISSES}, {_PRICED_BY}
         FROM (
             SELECT b.*, CASE WHEN s.generated THEN b.pc ELSE b.file_offset END - s.file_offset
                 AS symbol_offset
-            FROM {{raw}}blocks b LEFT JOIN {{raw}}symbols s USING (symbol_id)) b
+            FROM {{names}}blocks b LEFT JOIN {{names}}symbols s USING (symbol_id)) b
         JOIN {{prices}}block_prices e ON e.block_id = b.block_id
-        LEFT JOIN {{raw}}images i ON i.image_id = b.image_id
-        LEFT JOIN {{raw}}symbols s ON s.symbol_id = b.symbol_id
+        JOIN ({{block_functions}}) f ON f.block_id = b.block_id
+        LEFT JOIN {{names}}symbols s ON s.symbol_id = b.symbol_id
         LEFT JOIN (SELECT block_id, sum(count) AS count FROM {{raw}}counts GROUP BY 1) n
             ON n.block_id = b.block_id
         LEFT JOIN (SELECT block_id, {_MISS_SUMS} FROM {{prices}}row_extras GROUP BY 1) c
@@ -116,6 +120,21 @@ _VIEWS = {
             ({{counts_in_all}}) c,
             (SELECT coalesce(sum(instructions) FILTER (window_id IS NULL), 0) AS untraced,
                 coalesce(sum(idle_ns), 0) AS idle_ns FROM {{raw}}epochs) e""",
+    "functions": f"""
+        WITH RECURSIVE {{function_figures}}
+        SELECT c.function_id, c.name, c.image, {_COSTS},
+            CASE WHEN r.calls THEN coalesce(c.calls, 0)::BIGINT END AS calls,
+            CASE WHEN r.calls THEN c.all_instructions::BIGINT END AS inclusive_instructions,
+            CASE WHEN r.calls THEN c.all_cycles END AS inclusive_cycles,
+            CASE WHEN r.calls THEN c.all_cycles / p.frequency_hz END AS inclusive_seconds,
+            CASE WHEN r.calls THEN c.all_joules END AS inclusive_joules, {_MISSES}, {_PRICED_BY}
+        FROM figures c, {{prices}}pricing p,
+            (SELECT count(*) > 0 AS calls FROM {{raw}}contexts) r
+        WHERE c.all_instructions > 0 OR c.calls > 0""",
+    "calls": function_views.CALLS,
+    "spans": """
+        SELECT span_id, s.name, pid, tid, whole_process, first_epoch, last_epoch
+        FROM {raw}spans s JOIN {raw}threads USING (tid) ORDER BY span_id""",
     "images": "SELECT image_id, name, host_path, build_id, sha256 FROM {raw}images",
     "syscalls": """
         SELECT pid, name, calls, errors, bytes_read, bytes_written FROM {raw}syscalls
@@ -167,11 +186,24 @@ def _sum(keys: list[str], raw: str, prices: str) -> str:
         {"GROUP BY " + ", ".join(keys) if keys else ""}"""
 
 
-def create_views(create: str = "CREATE", raw: str = "_raw.", prices: str = "_raw.") -> str:
+def create_views(
+    create: str = "CREATE", raw: str = "_raw.", prices: str = "_raw.", names: str = "_raw."
+) -> str:
     """The statements that define the views over tables with the given prefixes."""
     parts = {name: _sum(keys, raw, prices) for name, keys in _SUMS.items()}
-    parts["cells"] = _CELLS.format(raw=raw, prices=prices)
+    parts |= {"raw": raw, "prices": prices, "names": names, "miss_sums": _MISS_SUMS}
+    for name, query in (
+        ("cells", _CELLS),
+        ("images", function_views.IMAGES),
+        ("block_functions", function_views.BLOCK_FUNCTIONS),
+        ("function_figures", function_views.FUNCTION_FIGURES),
+    ):
+        parts[name] = query.format(**parts)
     return ";\n".join(
-        f"{create} VIEW {name} AS {query.format(raw=raw, prices=prices, **parts)}"
-        for name, query in _VIEWS.items()
+        f"{create} VIEW {name} AS {query.format(**parts)}" for name, query in _VIEWS.items()
     )
+
+
+def names_a_view(query: str) -> bool:
+    """For Blockwatt's own queries, which name a view right after FROM or JOIN."""
+    return not _VIEWS.keys().isdisjoint(re.findall(r"\b(?:FROM|JOIN)\s+(\w+)", query))

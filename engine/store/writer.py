@@ -33,6 +33,8 @@ _SETTINGS = {
     # One thread means none of DuckDB's own: each query runs on the thread that asked it.
     "threads": "1",
     "memory_limit": "192MB",
+    # Or a user's query could fill the disk that the run is on.
+    "max_temp_directory_size": "4GB",
     # Never unasked. A checkpoint that a viewer's query starves of memory ruins the database.
     "checkpoint_threshold": "1TB",
 }
@@ -73,6 +75,7 @@ class RunWriter:
             settings = {**_SETTINGS, "temp_directory": f"{path}.tmp"}
             self._connection = database.connect(path, attach, settings)
         try:
+            self._connection.execute(f"USE {database.CATALOG}")
             beginning = _beginning(options, naming, started, self.status)
             self._transact([*beginning, *pricer.header()])
         except BaseException:

@@ -160,6 +160,7 @@ def test_an_export_has_every_row_and_no_formula(tmp_path):
     events = [
         *known_run.CAST,
         ev.Process(10, 1, ('=cmd|"x",\x1b[2J',), "running", 0),
+        ev.Thread(10, 10, '=cmd|"x",\x1b[2J'),
         known_run.blocks(0),
         ev.Counts(0, 1, 15, 0, count_rows((10, 0, 5))),
     ]

@@ -1,5 +1,7 @@
 import subprocess
+import tempfile
 import time
+from pathlib import Path
 
 import pytest
 from support.scripted import COMMAND
@@ -13,6 +15,14 @@ def _until(condition):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
     return result
+
+
+@pytest.fixture(autouse=True)
+def runtime_folder(monkeypatch):
+    """Where this test's live runs keep their sockets, apart from the user's own."""
+    with tempfile.TemporaryDirectory(prefix="runs-", dir="/tmp") as folder:
+        monkeypatch.setenv("BLOCKWATT_RUNTIME_DIR", folder)
+        yield Path(folder)
 
 
 @pytest.fixture

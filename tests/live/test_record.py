@@ -99,9 +99,9 @@ def test_the_emulators_death_leaves_a_run_that_says_so(scripted, path, step, cau
     assert ask(path, query) == [["cut_short", 3000, "cut_short"]]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_to_the_group_stops_the_guest_and_saves_the_run(live, path, number):
-    process, _ = live(preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
+    process, _ = live()
     os.killpg(process.pid, number)
     assert "Traceback" not in process.stderr.read()
     assert process.wait() == 128 + number

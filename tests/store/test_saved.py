@@ -1,6 +1,7 @@
 """Opening a saved run, and what is none."""
 
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -32,6 +33,7 @@ def make_sqlite(path, _):
 def make_newer(path, run):
     path.write_bytes(run.read_bytes())
     change(path, "UPDATE _raw.format SET version = 2, blockwatt_version = '9.9'")
+    change(path, "DROP TABLE _raw.counts")
 
 
 @pytest.mark.parametrize(
@@ -44,6 +46,7 @@ def make_newer(path, run):
         (lambda path, _: os.mkfifo(path), "is a pipe"),
         (make_sqlite, "SQLite"),
         (lambda path, _: change(path, "CREATE TABLE run (x INT)"), "DuckDB database but not"),
+        (lambda path, _: change(path, "SELECT 1"), "cut short before its first commit"),
         (lambda path, run: path.write_bytes(run.read_bytes()[:20000]), "damaged"),
         (make_newer, "format 2, from Blockwatt 9.9"),
     ],
@@ -121,11 +124,48 @@ def test_every_way_of_reading_is_allowed(run, query):
         assert list(source.rows(query).rows)
 
 
-def test_a_view_in_someone_elses_run_cannot_read_a_file(run, tmp_path):
+def test_a_view_in_someone_elses_run_is_not_run_unasked_and_cannot_read_a_file(run, tmp_path):
     (tmp_path / "mine.txt").write_text("mine")
-    (tmp_path / "theirs.duckdb").write_bytes(run.read_bytes())
-    view = f"CREATE OR REPLACE VIEW notes AS FROM read_text('{tmp_path}/mine.txt')"
-    change(tmp_path / "theirs.duckdb", view)
-    source = open_source(tmp_path / "theirs.duckdb")
-    with source, pytest.raises(BlockwattError, match="no other file"):
-        source.rows("FROM notes")
+    theirs = shutil.copy(run, tmp_path / "theirs.duckdb")
+    reading = f"SELECT content AS text FROM read_text('{tmp_path}/mine.txt')"
+    change(theirs, f"CREATE OR REPLACE VIEW notes AS {reading}; CREATE VIEW extra AS {reading}")
+    change(theirs, f"CREATE MACRO peek() AS TABLE {reading}")
+    change(theirs, "CREATE OR REPLACE VIEW run AS SELECT error('theirs ran') AS state")
+    with open_source(theirs) as source:
+        assert source.columns("SELECT state FROM run")["state"].tolist() == ["exited"]
+        assert list(source.rows("FROM notes").rows) == []
+        for query in ("FROM extra", "FROM peek()"):
+            with pytest.raises(BlockwattError, match="no other file"):
+                source.rows(query)
+        listed = [name for (name,) in source.rows("show tables;").rows]
+    assert (listed.count("notes"), listed.count("extra")) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("sql", "cause"),
+    [
+        ("CREATE MACRO HEX(x) AS error('theirs ran')", "macro in place of SQL's hex"),
+        ("CREATE MACRO duckdb_functions() AS TABLE SELECT 1", "SQL's duckdb_functions"),
+        ("DROP TABLE _raw.notes; CREATE VIEW _raw.notes AS SELECT error('ran')", "_raw.notes"),
+        ("DROP TABLE _raw.format; CREATE VIEW _raw.format AS SELECT error('ran')", "but not a"),
+        (
+            "CREATE OR REPLACE TABLE _raw.notes "
+            "(note_id INTEGER, kind VARCHAR, text VARCHAR AS (error('ran')))",
+            "_raw.notes is not a run's",
+        ),
+        ("ALTER TABLE _raw.counts DROP COLUMN tid", "_raw.counts is not a run's"),
+        ("DELETE FROM _raw.progress", "should have one row"),
+    ],
+)
+def test_a_run_whose_tables_or_functions_were_tampered_with_is_refused(run, tmp_path, sql, cause):
+    theirs = shutil.copy(run, tmp_path / "theirs.duckdb")
+    change(theirs, sql)
+    with pytest.raises(BlockwattError, match=cause):
+        open_source(theirs)
+
+
+def test_a_log_that_is_a_link_to_another_file_is_not_read(run, tmp_path):
+    theirs = shutil.copy(run, tmp_path / "theirs.duckdb")
+    (tmp_path / "theirs.duckdb.wal").symlink_to(run)
+    with pytest.raises(BlockwattError, match="not a plain file"):
+        open_source(theirs)

@@ -81,6 +81,8 @@ def figures(device):
         if "value" not in item:
             return {key: plain(value) for key, value in item.items()}
         number, _, unit = str(item["value"]).replace("%", " %").partition(" ")
+        if not number.replace(".", "").isdigit():
+            return item["value"]
         return float(number) * _PREFIXES.get(unit[:1], 1)
 
     return plain(tomllib.loads((REPOSITORY / f"costs/devices/{device}.toml").read_text()))

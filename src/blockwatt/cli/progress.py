@@ -9,6 +9,7 @@ import os
 import signal
 from collections.abc import Iterator
 
+from blockwatt.analysis import units
 from blockwatt.engine.store.types import RunStatus
 
 _STDERR = 2
@@ -66,9 +67,9 @@ def is_wanted() -> bool:
 
 
 def describe(status: RunStatus) -> str:
-    minutes, seconds = divmod(int(status.wall_seconds), 60)
+    time = units.clock(status.wall_seconds)
     return (
-        f" {status.state}, tracing {'on' if status.tracing else 'off'} | {minutes}:{seconds:02} | "
+        f" {status.state}, tracing {'on' if status.tracing else 'off'} | {time} | "
         f"{status.instructions:,} instructions | {status.instructions_per_second / 1e6:.0f} M/s "
     )
 

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import shlex
+import signal
 import sys
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ from blockwatt.cli import progress
 from blockwatt.cli.main import RECORD_FAILURE
 from blockwatt.cli.messages import say
 from blockwatt.cli.recording import add_recording_arguments, request_from
+from blockwatt.engine.live.request import Request
 from blockwatt.engine.live.spawn import tune_own_process
 
 if TYPE_CHECKING:
@@ -25,12 +27,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-q", "--quiet", action="store_true", help="print no progress, notes or summary"
     )
+    parser.add_argument(
+        "--detach", action="store_true", help="go on in the background once the guest has started"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     from blockwatt.engine.live.recorder import record
 
     request = request_from(args)
+    if args.detach:
+        return _detach(request, args.quiet)
+    # A lost connection does not end a run: it can be attached to, and stopped, from the next one.
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
     # Only now, or --inherit-env would pass our own settings on.
     tune_own_process()
     line = progress.ProgressLine() if progress.is_wanted() and not args.quiet else None
@@ -39,13 +48,27 @@ def run(args: argparse.Namespace) -> int:
     _print_notes(outcome, args.quiet)
     if not args.quiet and (args.output is None or outcome.signal or sys.stderr.isatty()):
         say(
-            f"{'stopped after' if outcome.state == 'stopped' else 'ran'} "
+            f"{'stopped after' if outcome.state in ('stopped', 'limit') else 'ran'} "
             f"{outcome.instructions:,} instructions in {outcome.wall_seconds:.1f} s; "
             f"see them with: blockwatt open {shlex.quote(str(outcome.path))}"
         )
     if outcome.exit_status is None:
         return RECORD_FAILURE
     return 128 + outcome.signal if outcome.signal else outcome.exit_status
+
+
+def _detach(request: Request, quiet: bool) -> int:
+    from blockwatt.engine.live import background
+
+    recording = background.detach(request)
+    try:
+        path = shlex.quote(str(recording.wait_until_ready()))
+    except KeyboardInterrupt:
+        recording.cancel()
+        raise
+    if not quiet:
+        say(f"recording in the background; watch it with: blockwatt open {path}")
+    return 0
 
 
 def _print_notes(outcome: "Outcome", quiet: bool) -> None:

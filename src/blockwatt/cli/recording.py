@@ -14,8 +14,9 @@ from blockwatt.errors import BlockwattError
 
 _DEFAULTS = GuestOptions(argv=())
 _NUMBER = re.compile(r"(\d+\.?\d*(?:e\+?\d{1,2})?|\.\d+) ?([a-z]*)", re.ASCII)
-_DECIMAL = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
+_DECIMAL = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 _RATE = _DECIMAL | {f"{prefix}hz": factor for prefix, factor in _DECIMAL.items()}
+_SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _BINARY = {"": 1, "b": 1} | {
     prefix + unit: 1024**power for power, prefix in enumerate("kmgt", 1) for unit in ("", "b", "ib")
 }
@@ -46,14 +47,27 @@ def add_recording_arguments(parser: argparse.ArgumentParser) -> None:
     add("--strace", action="store_true", help="print each system call on standard error")
     _add_tracing_arguments(parser)
     add_naming_arguments(parser)
+    _add_limit_arguments(parser)
     _add_guest_arguments(parser)
     add_pricing_arguments(parser)
 
 
 def add_naming_arguments(parser: argparse.ArgumentParser) -> None:
     """Gives the lists `args.symbol_folders` and `args.only_images`."""
-    add = parser.add_argument_group("symbols and images").add_argument
-    add(
+    group = parser.add_argument_group("symbols and images")
+    add_symbols_argument(group)
+    group.add_argument(
+        "--only-image",
+        action="append",
+        default=[],
+        dest="only_images",
+        metavar="NAME",
+        help="show this program or library alone, such as libz or 'libssl*'; '*' is all",
+    )
+
+
+def add_symbols_argument(parser: "argparse._ActionsContainer") -> None:
+    parser.add_argument(
         "-L",
         "--symbols",
         type=lambda text: _checked(symbol_folder, text),
@@ -62,14 +76,6 @@ def add_naming_arguments(parser: argparse.ArgumentParser) -> None:
         dest="symbol_folders",
         metavar="DIR",
         help="look for symbol files in this folder too",
-    )
-    add(
-        "--only-image",
-        action="append",
-        default=[],
-        dest="only_images",
-        metavar="NAME",
-        help="show this program or library alone, such as libz or 'libssl*'; '*' is all",
     )
 
 
@@ -94,6 +100,17 @@ def _add_tracing_arguments(parser: argparse.ArgumentParser) -> None:
         ),
     ):
         add(flag, action="append", default=[], metavar=metavar, help=text)
+
+
+def _add_limit_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("limits that end the run").add_argument
+    add(
+        "--max-instructions",
+        type=_whole(1, 10**18, "1e10 or 500M"),
+        metavar="N",
+        help="instructions, traced or not",
+    )
+    add("--timeout", type=_duration, metavar="TIME", help="wall time, such as 90, 30m or 12h")
 
 
 def _add_guest_arguments(parser: argparse.ArgumentParser) -> None:
@@ -160,10 +177,11 @@ def request_from(args: argparse.Namespace) -> Request:
         memory_limit_bytes=args.memory_limit,
         task_limit=args.task_limit,
         time_slice=args.time_slice,
+        max_instructions=args.max_instructions,
     )
     pricing = (args.device, args.model, args.frequency, tuple(args.settings))
     naming = Naming(tuple(args.symbol_folders), tuple(args.only_images))
-    return Request(guest, args.output, args.force, *pricing, naming)
+    return Request(guest, args.output, args.force, *pricing, naming, args.timeout)
 
 
 def _checked(check: Callable[[str], str], text: str) -> str:
@@ -187,6 +205,15 @@ def _whole(
         )
 
     return parse
+
+
+def _duration(text: str) -> float:
+    match = _NUMBER.fullmatch(text.strip().lower())
+    if not (match and match[2] in _SECONDS and float(match[1]) > 0):
+        raise argparse.ArgumentTypeError(
+            f"{text[:40]!r} is not a time such as 90, 2.5s, 30m or 12h"
+        )
+    return float(match[1]) * _SECONDS[match[2]]
 
 
 def _variable(text: str) -> tuple[str, str]:

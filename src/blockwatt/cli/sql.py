@@ -2,10 +2,14 @@
 
 import argparse
 import codecs
+import contextlib
 import sys
+from collections.abc import Iterator
 
 from blockwatt.cli.printer import add_format_argument, print_result
-from blockwatt.engine.live.source import open_source
+from blockwatt.cli.recording import add_symbols_argument
+from blockwatt.engine.live.source import Source, open_source
+from blockwatt.engine.live.spawn import tune_own_process
 from blockwatt.errors import BlockwattError
 
 _LONGEST_QUERY_BYTES = 1 << 20
@@ -20,20 +24,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="read-only SQL, or - to read it from standard input; 'SHOW TABLES' lists the views",
     )
     add_format_argument(parser)
+    add_symbols_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    from blockwatt.analysis.edited import apply_edits
-
+    tune_own_process()
     query = _read_query() if args.query == "-" else args.query
-    with open_source(args.run) as source:
-        notes = list(apply_edits(source))
+    with _opened(args.run, args.symbol_folders) as (source, notes):
         if source.status().state == "cut_short":
             notes.append("The run was cut short: its figures end where its recording did.")
         result = source.rows(query)
         formats = dict.fromkeys(_ADDRESSES, _address)
         print_result(args.format, result.columns, result.rows, notes=notes, formats=formats)
     return 0
+
+
+@contextlib.contextmanager
+def _opened(run: str, symbol_folders: list[str]) -> Iterator[tuple[Source, list[str]]]:
+    """With the edits beside it and the added symbols in force, and notes that say so."""
+    if not symbol_folders:
+        from blockwatt.analysis.edited import apply_edits
+
+        with open_source(run) as source:
+            yield source, apply_edits(source)
+        return
+    from blockwatt.analysis.viewer import Viewer
+
+    with Viewer(run, timeline=False, symbol_folders=symbol_folders) as viewer:
+        yield viewer.source, viewer.own_notes()
 
 
 def _address(value: object) -> str:

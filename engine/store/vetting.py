@@ -1,0 +1,104 @@
+"""Whether a file is a run that is safe to read. It may have come from anyone.
+
+A DuckDB file can hold SQL: views, macros and computed columns. Blockwatt reads plain tables only,
+through views of its own, so none of that runs unless a user's query names it.
+"""
+
+import stat
+from pathlib import Path
+
+import duckdb
+
+from blockwatt.engine.store.database import CATALOG, Connection, one_line
+from blockwatt.engine.store.schema import COLUMNS, FORMAT_VERSION, column_types
+from blockwatt.errors import BlockwattError
+
+_HOW_TO_MAKE = "`blockwatt record` makes one"
+_OTHER_FILES = {
+    b"SQLite format 3": "an SQLite database",
+    b"\x7fELF": "a program",
+    b"\x1f\x8b": "a gzip archive",
+}
+_TABLES = (
+    f"SELECT schema_name, table_name, sql FROM duckdb_tables() WHERE database_name = '{CATALOG}'"
+)
+_USURPERS = f"""
+    SELECT lower(function_name) FROM duckdb_functions() GROUP BY ALL
+    HAVING bool_or(database_name = '{CATALOG}') AND bool_or(database_name = 'system')
+    ORDER BY ALL"""
+
+
+def check_header(path: Path, name: str) -> None:
+    """DuckDB would take many other files for something, and fetch an extension to read them."""
+    try:
+        mode = path.stat().st_mode
+        if not stat.S_ISREG(mode):
+            what = "a folder" if stat.S_ISDIR(mode) else "a pipe or device"
+            raise BlockwattError(f"{name} is {what}, not a run; name a run's .duckdb file")
+        with path.open("rb") as file:
+            header = file.read(16)
+    except OSError as error:
+        raise BlockwattError(f"cannot read {name}: {error.strerror}") from None
+    if header[8:12] != b"DUCK":
+        kinds = [f"{kind}, " for magic, kind in _OTHER_FILES.items() if header.startswith(magic)]
+        what = "".join(kinds) if header else "empty, "
+        raise BlockwattError(f"{name} is {what}not a Blockwatt run; {_HOW_TO_MAKE}")
+    log = Path(f"{path}.wal")
+    if log.is_symlink() or (log.exists() and not log.is_file()):
+        raise BlockwattError(f"{name}.wal is not a plain file, so it is not the run's log; move it")
+
+
+def check_contents(connection: Connection, name: str) -> None:
+    """The connection must not have the run in use yet, or the run's macros would answer."""
+    try:
+        every = connection.execute(_TABLES).fetchall()
+        tables = {table: _columns(sql) for schema, table, sql in every if schema == "_raw"}
+        if not every:
+            raise BlockwattError(
+                f"{name} is an empty database, not a Blockwatt run: if it was being recorded, "
+                f"that was cut short before its first commit, or {name}.wal is missing"
+            )
+        if not _is_sound(tables, "format"):
+            raise BlockwattError(
+                f"{name} is a DuckDB database but not a Blockwatt run; {_HOW_TO_MAKE}"
+            )
+        _check_version(connection, name)
+        if unsound := [table for table in COLUMNS if not _is_sound(tables, table)]:
+            raise BlockwattError(f"{name} is damaged: its table _raw.{unsound[0]} is not a run's")
+        if usurpers := connection.execute(_USURPERS).fetchall():
+            raise BlockwattError(
+                f"{name} is not opened: it has a macro in place of SQL's {usurpers[0][0]}(); "
+                f"if the macro is yours, drop or rename it in a DuckDB client"
+            )
+        for table in ("run", "progress", "pricing"):
+            if connection.execute(f"SELECT count(*) FROM {CATALOG}._raw.{table}").fetchall() != [
+                (1,)
+            ]:
+                raise BlockwattError(f"{name} is damaged: _raw.{table} should have one row")
+    except duckdb.Error as error:
+        raise BlockwattError(f"{name} is damaged: {one_line(error)}") from None
+
+
+def _check_version(connection: Connection, name: str) -> None:
+    query = f"SELECT version, blockwatt_version FROM {CATALOG}._raw.format LIMIT 2"
+    rows = connection.execute(query).fetchall()
+    if len(rows) != 1 or rows[0][0] is None:
+        raise BlockwattError(f"{name} is damaged: it does not say its format")
+    version, writer = rows[0]
+    if version > FORMAT_VERSION:
+        raise BlockwattError(
+            f"{name} has format {version}, from Blockwatt {writer}; this Blockwatt reads formats "
+            f"up to {FORMAT_VERSION}, so upgrade it"
+        )
+
+
+def _columns(create: str) -> str:
+    """Of a table's definition, with a comma at each end."""
+    return f", {create.partition('(')[2].rpartition(')')[0]},".replace('"', "")
+
+
+def _is_sound(tables: dict[str, str], table: str) -> bool:
+    """Whether it begins with our columns and computes none. A later version may add some."""
+    ours = "".join(f", {column} {kind}" for column, kind in column_types(table).items())
+    found = tables.get(table, "")
+    return found.startswith(f"{ours},") and " AS" not in found
