@@ -106,7 +106,7 @@ class Table(Canvas, Generic[Row]):
         """Whether the user has picked a row."""
         return self._followed is not None
 
-    def arrange(self, orders: Sequence[str]) -> None:
+    def take_pages(self, orders: Sequence[str]) -> None:
         """Rows will come by `set_page`, filtered and sorted, being too many to hand over whole.
 
         `orders` are the titles of the columns that they can be sorted by.

@@ -170,7 +170,10 @@ def scripted_run(path, *extra, names=("spin", "square", "odd")):
 
 def calling_run(path, *, leaf=(200, 400), names=("main", "work", "leaf"), model="category"):
     """In thousands of one and the same instruction: main runs 100 and work 300, and leaf runs
-    `leaf`: when main calls it, and when work does. Leaf is in a library, and misses L1D 750 ± 15 times."""
+    `leaf`: when main calls it, and when work does.
+
+    Leaf is in a library, and misses L1D 750 ± 15 times.
+    """
     device = load_device("cortex-a9")
     hierarchy = device.hierarchy
     shapes = ev.Geometries(

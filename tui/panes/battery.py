@@ -4,10 +4,10 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from blockwatt.analysis.power.phone import Phone, PowerRequest
-from blockwatt.analysis.power.snapshots import COMPONENTS, NO_DATA, PowerReport, TestRow, charge
 from textual.app import ComposeResult
 
+from blockwatt.analysis.power.phone import Phone, PowerRequest
+from blockwatt.analysis.power.snapshots import COMPONENTS, NO_DATA, PowerReport, TestRow, charge
 from blockwatt.analysis.units import percent
 from blockwatt.tui import palette, text, transfers
 from blockwatt.tui.canvas import Line, paragraph

@@ -78,7 +78,7 @@ class Blocks(Pane):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self._blocks = Table("Blocks", _BLOCKS, lambda row: row.key, sort="Energy")
-        self._blocks.arrange(list(_ORDERS))
+        self._blocks.take_pages(list(_ORDERS))
         self._blocks.keeps_cursor = True
         self._misses = misses.Switch(host, [(self._blocks, _MISSES)])
         self._code = Table("Disassembly", _INSTRUCTIONS, lambda row: row.pc, sort="PC")
@@ -115,7 +115,7 @@ class Blocks(Pane):
 
         def code(session: "Session") -> shots.Disassembly | None:
             row = picked or next(iter(page(session).rows), None)
-            return row and session.disassembly(row.block_id, replace(scope, pid=row.pid))
+            return session.disassembly(row.block_id, replace(scope, pid=row.pid)) if row else None
 
         # The row under the cursor is in the page at hand, so moving needs no new one.
         key = ("blocks", order, wanted, limit)

@@ -31,7 +31,7 @@ _ORDERS: dict[str, tuple[FunctionOrder, shots.Metric]] = {
 
 def _inclusive(title: str, metric: str, show: Callable[[float], str], needs: int) -> Column[Any]:
     def value(row: FunctionRow) -> float | None:
-        return row.inclusive and getattr(row.inclusive, metric)
+        return float(getattr(row.inclusive, metric)) if row.inclusive else None
 
     return Column(title, value, 7, show, needs=needs, field=f"inclusive_{metric}")
 
@@ -86,7 +86,7 @@ class Functions(Pane):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self._functions = Table("Functions", _COSTS, lambda row: row.function_id, sort="Energy")
-        self._functions.arrange(list(_ORDERS))
+        self._functions.take_pages(list(_ORDERS))
         self._callers = Table("Callers", _NEIGHBOURS, lambda row: row.function_id, sort="Share")
         self._callees = Table("Callees", _NEIGHBOURS, lambda row: row.function_id, sort="Share")
         self._both = Container(self._callers, self._callees)
