@@ -28,6 +28,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from support.runs import count_rows, write_run
 
+from blockwatt.costs.pricing import DEFAULT_MODEL
 from blockwatt.engine import events as ev
 
 BLOCKWATT = [sys.executable, "-m", "blockwatt"]
@@ -137,7 +138,7 @@ def generate(path, blocks):
             yield ev.Blocks(list(map(block, ids)))
             yield ev.Counts(epoch, 1, sum(3 * row[2] for row in rows), 0, count_rows(*rows))
 
-    write_run(path, events())
+    write_run(path, events(), model=DEFAULT_MODEL)
 
 
 def keys(folder, run):

@@ -157,10 +157,11 @@ class BlockwattApp(App[None]):
 
     async def on_snapshot(self, snapshot: Snapshot) -> None:
         before, self.overview = self.overview, snapshot.overview
-        if snapshot.view is self._view:
-            self._answered = snapshot.view
-            with self._guarded():
+        with self._guarded():
+            if snapshot.view.scope == self.scope:
                 self._pane.show(snapshot.overview)
+            if snapshot.view is self._view:
+                self._answered = snapshot.view
                 for watch, result in zip(snapshot.view.watches, snapshot.results, strict=True):
                     watch.show(result)
         if before and before.status.live and not self.overview.status.live:

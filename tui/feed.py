@@ -82,7 +82,7 @@ class Feed(threading.Thread):
         self._post = post
         self._inbox: queue.SimpleQueue[View | Job[Any] | None] = queue.SimpleQueue()
         self._view = View()
-        self._live = True
+        self._live, self._heard = True, False
         self._pause_s = _EAGER_S * 4
         self._kept: dict[Hashable, Any] = {}
         self._trouble = ""
@@ -175,6 +175,10 @@ class Feed(threading.Thread):
             if changed or stale:
                 overview = self._answer(session, lambda s: s.overview(view.scope), "overview")
                 self._live = overview.status.live
+                if not self._heard:
+                    # The first frame does not wait for what its pane has to import and work out.
+                    self._heard = True
+                    self._post(Snapshot(View(view.scope), overview, ()))
                 results = tuple(self._answer(session, w.fetch, w.key) for w in view.watches)
                 self._post(Snapshot(view, overview, results))
             self._trouble = ""

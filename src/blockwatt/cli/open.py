@@ -10,6 +10,7 @@ from blockwatt.cli.viewing import (
     require_terminal,
     say_where,
 )
+from blockwatt.engine.live.spawn import tune_own_process
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    tune_own_process()
     from blockwatt.analysis.session import Session
 
     # Opened first, so that a wrong file gets its one line on an undisturbed terminal.

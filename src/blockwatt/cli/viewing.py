@@ -6,6 +6,7 @@ import shlex
 from typing import TYPE_CHECKING
 
 from blockwatt.cli.messages import say
+from blockwatt.engine.live.spawn import tune_own_process
 from blockwatt.errors import BlockwattError
 
 if TYPE_CHECKING:
@@ -63,6 +64,7 @@ def record_and_view(
     from blockwatt.engine.live.background import start
 
     recording = start(request)
+    tune_own_process()
     try:
         # Loaded while the recorder starts, on another core.
         from blockwatt.tui.launch import view
