@@ -14,7 +14,7 @@ def name_tables(code: Code) -> tuple[Columns, Columns]:
         "symbol_id": np.arange(len(code.symbols)),
         "image_id": np.array(code.symbol_image, np.int64),
         "name": np.array(code.symbols, object),
-        "file_offset": code._symbol_start,
+        "file_offset": code.symbol_start,
         "generated": generated,
     }
     return symbols, {"block_id": named, "symbol_id": code.symbol_id[named]}
