@@ -69,6 +69,7 @@ setup(
             sources=sorted(map(str, PROBE.glob("*.c"))),
             depends=sorted(map(str, PROBE.glob("*.h"))),
             define_macros=[("Py_LIMITED_API", "0x030b0000")],
+            libraries=["m"],
             extra_compile_args=["-O2", "-fvisibility=hidden"],
             py_limited_api=True,
         )

@@ -99,16 +99,23 @@ static inline void pop_to(size_t depth)
     context = counting_calls ? stack->frames[depth].context : UNKNOWN_CONTEXT;
 }
 
+static __attribute__((noinline)) int enter_for_first_time(uint32_t call_block_id,
+                                                          const Counter *callee)
+{
+    CallRow *row = ADD(calls, CallRow, tid, context, call_block_id, callee->block_id);
+    row->count = 1;
+    context = row->callee_context_id = context_child(context, callee->block_id);
+    return callee->watch;
+}
+
 static inline int enter(uint32_t call_block_id, const Counter *callee)
 {
     stack->function = callee->block_id;
     stack->pending.block_id = call_block_id;
     if (counting_calls) {
         CallRow *row = FIND(calls, CallRow, tid, context, call_block_id, callee->block_id);
-        if (unlikely(!row)) {
-            row = ADD(calls, CallRow, tid, context, call_block_id, callee->block_id);
-            row->callee_context_id = context_child(context, callee->block_id);
-        }
+        if (unlikely(!row))
+            return enter_for_first_time(call_block_id, callee);
         row->count++;
         context = row->callee_context_id;
     }
@@ -191,8 +198,6 @@ static __attribute__((noinline)) int rare_step(const Counter *previous, const Co
         start_anew(next);
         return next->watch;
     }
-    if (stack->pending.open)
-        return leave_stub(next, sp);
     if (previous->ending & (BRANCH_RETURN | BRANCH_INDIRECT) && pc != previous->end) {
         CallFrame *top = stack->depth ? &stack->frames[stack->depth - 1] : NULL;
         if (top && top->kind == FRAME_RESOLVER && sp >= top->sp) {
@@ -217,6 +222,8 @@ static inline int step(const Counter *previous, const Counter *next, uint64_t pc
 {
     uint64_t sp = guest_register(stack_pointer);
     uint8_t ending = previous->ending;
+    if (stack->pending.open)
+        return leave_stub(next, sp);
     if (ending & BRANCH_CALL) {
         /* Not taken, or made only to read PC. */
         if (unlikely(pc == previous->end) && (!next->role || previous->branch & BRANCH_CONDITIONAL))
@@ -230,9 +237,10 @@ static inline int step(const Counter *previous, const Counter *next, uint64_t pc
             pop_to(stack->depth - 1);
             return 0;
         }
-        /* A switch, or an interpreter's dispatch. */
-        if (sp < top->sp && !next->role && !stack->interruption)
-            return 0;
+        /* A switch, an interpreter's dispatch, or a tail call through a pointer. */
+        if (top->kind == FRAME_CALL && sp <= top->sp && ending & BRANCH_INDIRECT &&
+            !stack->interruption)
+            return jump(previous, next, sp);
     }
     return rare_step(previous, next, pc, sp);
 }

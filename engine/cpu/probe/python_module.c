@@ -3,6 +3,7 @@
 
 #include "blocks.h"
 #include "calls.h"
+#include "floats.h"
 #include "hook.h"
 #include "stop.h"
 #include "tlb.h"
@@ -50,6 +51,7 @@ FUNCTION(attach)
     if ((missing = library_open(path, (uc_engine *)uc, target)))
         return raise_missing(missing);
     tlb_install();
+    floats_install();
     stack = stack_new(NULL);
     if (!stop_install() || !blocks_install(name_block, follows_calls, simulates) ||
         lib.context_alloc(lib.uc, &scratch_context))

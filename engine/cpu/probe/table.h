@@ -25,9 +25,19 @@ static inline size_t table_hash(const uint32_t *key, unsigned words)
     static const uint64_t odd[] = {0x9e3779b97f4a7c15, 0xc2b2ae3d27d4eb4f, 0xd6e8feb86659fd93,
                                    0xff51afd7ed558ccd};
     uint64_t sum = 0;
+#pragma GCC unroll 4
     for (unsigned i = 0; i < words; i++)
         sum += key[i] * odd[i];
-    return (sum ^ sum >> 29) * odd[0] >> 32;
+    return sum >> 36;
+}
+
+static inline bool row_has_key(const void *row, const uint32_t *key, unsigned words)
+{
+    uint32_t differences = 0;
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < words; i++)
+        differences |= ((const uint32_t *)row)[i] ^ key[i];
+    return !differences;
 }
 
 /* Null if there is no such row. The sizes are the table's own, as constants for speed. */
@@ -38,10 +48,7 @@ static inline void *table_find(Table *table, const uint32_t *key, unsigned words
         if (unlikely(!cell))
             return NULL;
         uint8_t *row = table->rows + (cell - 1) * row_bytes;
-        bool same = true;
-        for (unsigned i = 0; i < words; i++)
-            same &= ((const uint32_t *)row)[i] == key[i];
-        if (same)
+        if (row_has_key(row, key, words))
             return row;
     }
 }

@@ -15,8 +15,8 @@ from blockwatt.engine.options import GuestOptions
 #: Traced instructions that a sampled run begins by simulating in full.
 _EXACT_START = 10_000_000
 _WARM_UP, _SAMPLE = 100_000, 250_000
-#: One sample stands for few at first, so that a short run still has several.
-_EARLY_SAMPLES, _EARLY_WEIGHT, _LATE_WEIGHT = 32, 4, 16
+#: How many stretches a sample stands for, from which sample on: a short run still has several.
+_WEIGHTS = {0: 4, 32: 16, 160: 32, 640: 64}
 _SET_GROUPS = 8
 _LEVELS = ("l1i", "l1d", "l2")
 _NEVER = 2**63
@@ -87,9 +87,9 @@ class Simulation:
         self._set_share = _probe.sample_sets()
         self._exact_groups = self._miss_groups()
         self._spread = _Spread(self._totals())
-        chance, rest = random.Random(0), 0
+        chance, rest, weight = random.Random(0), 0, 0
         for number in range(_NEVER):
-            weight = _EARLY_WEIGHT if number < _EARLY_SAMPLES else _LATE_WEIGHT
+            weight = _WEIGHTS.get(number, weight)
             # At a random place in its period, lest it fall in step with a loop of the guest's.
             before = chance.randrange((weight - 1) * _SAMPLE + 1)
             gap, rest = rest + before, (weight - 1) * _SAMPLE - before
