@@ -248,8 +248,9 @@ class Viewer:
         model: str | None = None,
         frequency: str | float | None = None,
         settings: Iterable[str] = (),
+        power_profile: str | os.PathLike[str] | None = None,
     ) -> Report:
-        """The device, model, frequency and settings hold for this report alone."""
+        """The pricing options hold for this report alone."""
         kind = kind_of(by)
         if top < 0:
             raise BlockwattError(f"top is a number of rows, or 0 for all, not {top}")
@@ -258,7 +259,13 @@ class Viewer:
         profile, selection = self.priced(
             scope, device=device, model=model, frequency=frequency, settings=settings
         )
-        result = report(kind, Question(self.source, profile, selection, top or None, self.part))
+        question = Question(self.source, profile, selection, top or None, self.part)
+        if power_profile is None:
+            result = report(kind, question)
+        else:
+            from blockwatt.analysis.power.phone_report import phone_report
+
+            result = phone_report(by, question, power_profile)
         result.notes[:0] = [*(self._edited.notes() if device is None else ()), *self._symbol_notes]
         return result
 

@@ -98,7 +98,7 @@ def recorded_counters(meter: Meter, paths: list[str], device: Device, hertz: Flo
                     priced, all_of_it = viewer.priced(
                         device=device, model="pipeline", frequency=frequency
                     )
-                    counts = [each @ all_of_it.block_counts for each in priced.prices.activity]
+                    counts = [each @ all_of_it.block_counts for each in priced.prices.run.activity]
                     totals[:, rows & (hertz == frequency)] = np.array(counts)[:, None]
                 if (viewer.facts.epochs.window == UNTRACED).any():
                     notes.append(f"Tracing was off for part of {path}; meter the traced part only.")

@@ -63,6 +63,7 @@ class Run:
         window: int | None = None,
         only_image: _Names = (),
         top: int = 0,
+        power_profile: _Path | None = None,
     ) -> Report:
         """As `blockwatt report`. The run's own prices stay as they are."""
         return self._current().report(
@@ -73,6 +74,7 @@ class Run:
             model=model,
             frequency=frequency,
             settings=_assignments(settings),
+            power_profile=power_profile,
         )
 
     def sql(self, query: str) -> list[dict[str, Any]]:

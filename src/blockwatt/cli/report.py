@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from blockwatt.analysis import units
 from blockwatt.analysis.kinds import KINDS
+from blockwatt.analysis.power.snapshots import charge
 from blockwatt.cli.printer import (
     add_format_argument,
     print_notes,
@@ -76,6 +77,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_format_argument(parser)
     add_selection_arguments(parser)
     add_pricing_arguments(parser)
+    add("--power-profile", metavar="FILE", help="price CPU time with an Android phone's currents")
 
 
 def add_selection_arguments(parser: argparse.ArgumentParser) -> None:
@@ -111,6 +113,7 @@ def run(args: argparse.Namespace) -> int:
             model=args.model,
             frequency=args.frequency,
             settings=args.settings,
+            power_profile=args.power_profile,
         )
     if args.format == "table":
         _print_heading(command, report.totals, args)
@@ -128,6 +131,7 @@ def _print_heading(command: str, totals: dict[str, Any], args: argparse.Namespac
         f"{totals['model']} model",
         f"{units.duration(totals['elapsed_seconds'])} elapsed",
     ]
+    parts += [f"{charge(totals['mah'])} of the phone's battery"] if "mah" in totals else []
     parts += [f"PID {args.pid}"] if args.pid is not None else []
     parts += [f"window {args.window}"] if args.window is not None else []
     print(shortened(command, screen_width()), ", ".join(parts), "", sep="\n")

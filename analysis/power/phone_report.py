@@ -1,0 +1,48 @@
+"""`report --power-profile`: a run's CPU time at a phone's current."""
+
+import os
+from dataclasses import replace
+
+from blockwatt.analysis.power.core import choose_core
+from blockwatt.analysis.power.profile import NOMINAL_VOLTAGE_V, load_profile
+from blockwatt.analysis.power.summary import COULOMBS_PER_MAH
+from blockwatt.analysis.profile import Profile
+from blockwatt.analysis.question import Question
+from blockwatt.analysis.report import Report, kind_of, report
+from blockwatt.costs import edits, energy
+from blockwatt.costs.device import Device, Source
+from blockwatt.errors import BlockwattError
+
+
+def phone_report(by: str, question: Question, path: str | os.PathLike[str]) -> Report:
+    if by == "frequency":
+        raise BlockwattError("--power-profile prices one frequency; choose it with --frequency")
+    own = question.profile
+    device, notes = _with_phone_power(own.device, path)
+    result = report(kind_of(by), question._replace(profile=Profile(own.facts, device, own.model)))
+    for row in (result.totals, *result.rows):
+        row["mah"] = row["joules"] / (COULOMBS_PER_MAH * NOMINAL_VOLTAGE_V)
+    return replace(result, notes=notes + result.notes, columns=(*result.columns, "mah"))
+
+
+def _with_phone_power(device: Device, path: str | os.PathLike[str]) -> tuple[Device, list[str]]:
+    """The device with its own timing and the phone's constant draw, under every model."""
+    profile = load_profile(path)
+    core = choose_core(profile, device.frequency_hz)
+    if not core.ma > 0:
+        raise BlockwattError(f"{profile.origin} has no currents for the CPU, so it prices no run")
+    watts = core.ma / 1000 * NOMINAL_VOLTAGE_V
+    source = Source("derived", "the phone's power profile")
+    ratio = energy.voltage_at(device, device.frequency_hz) / device.value("energy.voltage_v")
+    unused = (*energy.TERMS.values(), "memory.static_power_w", "memory.access_energy_j")
+    figures = dict.fromkeys(unused, 0.0)
+    figures |= {energy.TERMS["static"]: watts / ratio, "flat.core_power_w": watts}
+    for key, value in figures.items():
+        device = edits.set_device_figure(device, key, value, source)
+    for category in (*device.categories, device.undefined):
+        device = edits.set_category_figure(device, category.name, "power_w", watts, source)
+    priced = (
+        f"Energy is CPU time at {core.ma:.4g} mA, from {profile.origin}, and an assumed "
+        f"{NOMINAL_VOLTAGE_V:g} V. It leaves out what the phone draws when idle."
+    )
+    return device, [priced, *core.notes, *profile.notes]
