@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
@@ -28,6 +29,8 @@ class Column(NamedTuple):
     #: Whether the header must have it. Its cells may still be empty.
     required: bool = False
     text: bool = False
+    #: Whether its text is a path, in which case and spacing matter.
+    exact: bool = False
     #: What a number may have after it, such as "%".
     unit: str = ""
     aliases: tuple[str, ...] = ()
@@ -133,7 +136,7 @@ class Table:
         """Not blank, not a comment, and not the header again, as where two files were joined."""
         if not any(map(str.strip, cells)):
             return False
-        if cells[0].startswith("#") and len(cells) < len(self._places):
+        if cells[0].startswith(("#", "```")) and len(cells) < len(self._places):
             return False
         return cells[-1] != self._header[-1] or cells[1:] != self._header[1:] or not cells[1:]
 
@@ -181,8 +184,9 @@ class Table:
             self._rows += len(cells[0])
         self._numbers = {name: np.concatenate(parts) for name, parts in numeric.items()}
         for name, known in codes.items():
-            trimmed = [" ".join(label.split()) for label in known]
-            self._labels[name] = relabelled(trimmed, np.concatenate(coded[name]))
+            as_typed = Labels([label.strip() for label in known], np.arange(len(known)))
+            names, renumbered = as_typed if self._columns[name].exact else merged(list(known))
+            self._labels[name] = Labels(names, renumbered[np.concatenate(coded[name])])
 
     def _columns_of(self, chunk: list[list[str]]) -> list[tuple[str, ...]]:
         width = len(self._header)
@@ -218,10 +222,13 @@ def table_text(path: str | os.PathLike[str], limit: int) -> str:
     return files.decode_text(data).rstrip("\0\x1a")
 
 
-def relabelled(names: Sequence[str], codes: NDArray[np.intp]) -> Labels:
-    """Labels in which equal names have become one."""
-    distinct = {name: code for code, name in enumerate(dict.fromkeys(names))}
-    return Labels(list(distinct), np.array([distinct[name] for name in names], np.intp)[codes])
+def merged(names: Sequence[str]) -> Labels:
+    """Names that differ only in case, spacing or how accents are stored take the first spelling."""
+    spellings = [unicodedata.normalize("NFC", " ".join(name.split())) for name in names]
+    firsts: dict[str, str] = {}
+    kept = [firsts.setdefault(spelling.casefold(), spelling) for spelling in spellings]
+    places = {name: place for place, name in enumerate(firsts.values())}
+    return Labels(list(places), np.array([places[name] for name in kept], np.intp))
 
 
 def squeezed(name: str) -> str:

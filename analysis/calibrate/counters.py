@@ -19,7 +19,7 @@ _TO_L2 = {
     "l1d_write_backs": Column(),
 }
 COLUMNS = {
-    "run": Column(text=True),
+    "run": Column(text=True, exact=True),
     "volts": Column(unit="V", aliases=("voltage_v", "voltage")),
     "cycles": Column(aliases=("cpu-cycles",)),
     "instructions": Column(),

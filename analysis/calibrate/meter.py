@@ -13,6 +13,7 @@ from blockwatt.costs.saved_text import Column, Table, read_table
 from blockwatt.errors import BlockwattError
 
 MAX_READINGS_BYTES = 8 << 20
+_SUMMARIES = ("total", "sum", "mean", "average")
 _LARGEST, _SMALLEST = 1e18, 1e-12
 
 _COLUMNS = {
@@ -41,6 +42,9 @@ class Meter:
             )
         if not len(table):
             raise BlockwattError(f"{table.origin} has a header but no readings")
+        labels = table.labels("name")
+        if labels.names[labels.codes[-1]].lower().rstrip("s:") in _SUMMARIES:
+            raise table.error(len(table) - 1, "it sums up the others; remove the row", "name")
         for name in (name for name, column in columns.items() if not column.text):
             values = table.numbers(name)
             table.refuse(values < 0, name, "expected 0 or more")

@@ -8,6 +8,7 @@ import numpy as np
 
 from blockwatt.analysis.arrays import Array, Flags, Floats
 from blockwatt.analysis.power.snapshots import LOGGED
+from blockwatt.costs.saved_text import merged
 
 STATE_NAMES = ("", "off", "on", "active", "idle", "scan", "rx", "tx", "ambient")
 ANY_CLUSTER = -1
@@ -68,10 +69,9 @@ def joined(parts: Sequence[Rows]) -> Rows:
 
 def combined(activities: Sequence[Activity]) -> Activity:
     """Tests of one name are one test, whose sources share a time axis."""
-    names = dict.fromkeys(name for activity in activities for name in activity.tests)
-    places = {name: place for place, name in enumerate(names)}
-    parts = [
-        a.rows._replace(test=np.array([places[name] for name in a.tests], np.intp)[a.rows.test])
-        for a in activities
-    ]
-    return Activity(list(names), joined(parts), [note for a in activities for note in a.notes])
+    names, places = merged([name for activity in activities for name in activity.tests])
+    parts = []
+    for activity in activities:
+        parts.append(activity.rows._replace(test=places[activity.rows.test]))
+        places = places[len(activity.tests) :]
+    return Activity(names, joined(parts), [note for a in activities for note in a.notes])

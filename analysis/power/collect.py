@@ -73,7 +73,8 @@ class Collector:
                 self._note("This phone's brightness goes past 255; more is written as 100%.")
             brightness = 100 * screen[1] / BRIGHTNESS_FULL
             yield [self._row("display", start, end, state=screen[0], utilization=brightness)]
-        if end - self._battery_s >= _BATTERY_INTERVAL_S:
+        # Sooner at first, so that a phone that is lost early still leaves some.
+        if end - self._battery_s >= min(self._battery_s, _BATTERY_INTERVAL_S):
             yield list(self._radios())
 
     def _now(self) -> float:

@@ -76,7 +76,7 @@ class Phone:
             emulated = run_activity(run, scope, pricing or {}, self.profile, self.request)
             activity = combined([activity, emulated])
             changed = {LOGGED[code] for code in np.unique(emulated.rows.component)}
-            if self._logged.tests and emulated.tests[0] not in self._logged.tests:
+            if len(activity.tests) > len(self._logged.tests) > 0:
                 activity.notes.append("The run is a test of its own; --test NAME joins it to one.")
         notes = [*self.profile.notes, *activity.notes]
         draws = {}

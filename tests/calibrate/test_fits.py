@@ -186,6 +186,7 @@ def test_the_non_negative_fit_meets_the_conditions_of_an_optimum():
         ("cpu", "joules,cycles,instructions\n1,1e9,5\n1,1e9,", "line 3: instructions is empty"),
         ("cpu", "joules,cycles,volts\n1,1e9,900", "line 2: volts is '900'"),
         ("cpu", "name,joules,cycles\na,1,1e9\na,1,1e9", "two or more of different names"),
+        ("cpu", "name,joules,cycles\na,1,1\nb,1,1\nTotal,2,2", "line 4: name is 'Total'"),
         ("cpu", "joules,cycles\n1,1e9", "needs 2 readings"),
         ("cpu", "joules,cycles\n1e9,1\n1e9,1", "check the columns' units"),
     ],

@@ -70,7 +70,7 @@ def test_a_pulled_cable_costs_only_the_remainder(collecting, currents):
     status, _, err = command(*collecting("pulled"), "--duration", 60)
     assert status == 0 and "lost after 2.0 s (error: no devices" in err
     seconds, ma = currents()
-    assert (seconds, ma["cpu"], ma["display"]) == approx((2, CPU_MA, 120))
+    assert (seconds, ma["cpu"], ma["display"], ma["radio"]) == approx((2, CPU_MA, 120, 45))
 
 
 def test_ctrl_c_ends_it_in_order(collecting, currents, tmp_path):

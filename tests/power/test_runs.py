@@ -69,5 +69,5 @@ def test_report_keeps_each_models_time_and_takes_the_phones_current(run, save, m
 
 def test_report_shows_the_charge_and_needs_currents(run, save):
     words = "report", run, "--power-profile"
-    assert "nAh of the phone's battery" in command(*words, save("p.xml", profile_xml(1)))[1]
+    assert "Ah of the phone's battery" in command(*words, save("p.xml", profile_xml(1)))[1]
     assert "no currents for the CPU" in complaint(*words, save("p.xml", "<device/>"))

@@ -8,7 +8,7 @@ import math
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.phones import complaint
+from support.phones import answer, complaint
 
 from blockwatt.analysis.power.activity_csv import parse_activity
 from blockwatt.costs.files import decode_text
@@ -135,3 +135,10 @@ def test_a_file_over_the_limit_is_refused(arguments, save):
 def test_two_files_joined_by_cat_read_as_one():
     text = "\n".join([",".join(HEADER), "a,wifi,0,1,,"] * 2)
     assert parse_activity(text, "a.csv").rows.end_s.tolist() == [1, 1]
+
+
+def test_a_test_is_the_same_in_any_case_and_however_its_accents_are_stored(arguments, save):
+    more = save("b.csv", f"```\n{','.join(HEADER)}\nother,wifi,0,1\nCAFÉ,wifi,2,3\n```")
+    words = arguments("café,wifi,0,1", "Cafe\N{COMBINING ACUTE ACCENT} ,wifi,1,2")
+    rows = answer(*words, "--activity", more)["rows"]
+    assert [(row["name"], row["seconds"]) for row in rows] == [("café", 3), ("other", 1)]
