@@ -48,7 +48,7 @@ def calibrate_device(path: _Path, base: _Path | None, name: str | None = None) -
     result = fit(columns, joules, groups, relative=True)
     readings, totals = scored(names, hertz / 1e6, joules, result, "joules")
     values = dict(zip(TERMS.values(), (blend @ result.coefficients).tolist(), strict=True))
-    held = [k for k, used in zip(values, every.any(axis=0), strict=True) if used and not values[k]]
+    held = [k for k, used in zip(values, every.sum(axis=0), strict=True) if used and not values[k]]
     if held:
         notes.append(f"Held at 0, since the readings ask for less: {', '.join(held)}.")
     notes.append("The fitted terms are the pipeline model's; flat and category keep their figures.")
@@ -76,7 +76,7 @@ def _with_voltages(device: Device, meter: Meter, hertz: Floats) -> tuple[Device,
 def _blend(device: Device, every: Floats, notes: list[str]) -> Floats:
     """A matrix from what can be fitted to the terms: one column for each unknown."""
     terms, blend = list(TERMS), np.eye(len(TERMS))
-    kept = every.any(axis=0)
+    kept = every.sum(axis=0) > 0
     if absent := [TERMS[term] for term, used in zip(terms, kept, strict=True) if not used]:
         notes.append(f"Set to 0, for want of a counter: {', '.join(absent)}. The rest stand in.")
     pair = cycles, static = [terms.index("cycles"), terms.index("static")]

@@ -67,7 +67,7 @@ def non_negative(columns: Floats, target: Floats) -> Floats:
     """The best fit is the plain one on some subset of the columns; six have only 63."""
     count = columns.shape[1]
     # The same problem in at most count + 1 rows.
-    small = np.linalg.qr(np.column_stack([columns, target]), mode="r")
+    small = np.asarray(np.linalg.qr(np.column_stack([columns, target]), mode="r"))
     columns, target = small[:, :count], small[:, count]
     best, least = np.zeros(count), float(target @ target)
     margin = least * 1e-14

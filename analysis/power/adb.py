@@ -63,7 +63,8 @@ class Adb:
 
     def policies(self) -> dict[int, int]:
         """For each core, the first of those that share its clock."""
-        text, policies = self.shell(f"grep -H . {_CPUS}/related_cpus"), {}
+        text = self.shell(f"grep -H . {_CPUS}/related_cpus")
+        policies: dict[int, int] = {}
         for listing in re.findall(r"related_cpus:([0-9][0-9 ]{0,300})", text):
             cores = list(map(int, listing.split()))
             policies |= dict.fromkeys(cores, min(cores))

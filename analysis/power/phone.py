@@ -126,7 +126,7 @@ class Phone:
             return drawn(cpu, cpu.mah)
         overlaps = Overlaps(cpu)
         awake = overlaps.total((cpu.state != STATE_NAMES.index("off")).astype(np.float64)) > 0
-        return overlaps.drawn(self.profile.awake_ma * awake)
+        return overlaps.drawn(np.where(awake, self.profile.awake_ma, 0.0))
 
 
 def _profile(request: PowerRequest) -> PowerProfile:
