@@ -31,6 +31,11 @@ EDGE_ROW = _row("from_block_id to_block_id", "count")
 ACCESS_ROW = _row("tid block_id", "reads writes")
 MISS_ROW = _row("tid block_id geometry_id", "read_misses write_misses streamed_misses write_backs")
 MISPREDICTION_ROW = _row("tid block_id geometry_id", "count")
+#: A site is the allocating thread, the allocator's own context and the block that called it.
+#: Class n has the sizes above 2^(n-1) up to 2^n bytes, or lifetimes below 2^n instructions.
+ALLOCATION_ROW = _row("tid context_id call_block_id size_class", "count bytes largest_bytes")
+FREE_ROW = _row("tid context_id call_block_id lifetime_class", "count bytes")
+HEAP_LEVEL_ROW = _row("pid", "live_bytes peak_bytes")
 
 
 @dataclass(frozen=True)
@@ -187,6 +192,25 @@ class Simulated:
 
 
 @dataclass(frozen=True)
+class Heap:
+    """What was allocated and freed since the last `Heap`. A `realloc` is one of each.
+
+    Only traced allocations are followed, but their frees are seen whether traced or not.
+    """
+
+    allocations: bytes
+    frees: bytes
+
+
+@dataclass(frozen=True)
+class HeapLevels:
+    """For each process that used its heap in the latest `Counts`: at its end, and the most."""
+
+    epoch: int
+    rows: bytes
+
+
+@dataclass(frozen=True)
 class Span:
     """A named stretch of whole epochs. Replaces the earlier event with this `span_id`."""
 
@@ -267,6 +291,8 @@ Event = (
     | Calls
     | Geometries
     | Simulated
+    | Heap
+    | HeapLevels
     | Span
     | Syscalls
     | Output

@@ -41,6 +41,8 @@ class GuestOptions:
     hierarchies: tuple[Hierarchy, ...] = ()
     predictors: tuple[Predictor, ...] = ()
     spans: tuple[SpanRule, ...] = ()
+    #: Follow the malloc family, and C++'s `new` and `delete`.
+    heap: bool = False
     #: Whether sockets may reach outside the run.
     net: bool = False
     #: Print each system call on the guest's standard error.
@@ -67,7 +69,7 @@ class GuestOptions:
 
     @property
     def follows_calls(self) -> bool:
-        return self.calls or bool(self.watched_functions)
+        return self.calls or self.heap or bool(self.watched_functions)
 
     @property
     def simulates(self) -> bool:

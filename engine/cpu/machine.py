@@ -45,6 +45,8 @@ class Machine(ABC):
     unicorn_cpu: ClassVar[tuple[int, int, int]]
     pc_register: ClassVar[int]
     sp_register: ClassVar[int]
+    #: A C function's result, and its first three arguments.
+    call_registers: ClassVar[tuple[int, ...]]
     #: By QEMU's number. Any other exception is an illegal instruction.
     exceptions: ClassVar[Mapping[int, Trap]]
     #: Bytes of the address that a load-exclusive remembers; 0 where there is no such thing.
@@ -73,7 +75,7 @@ class Machine(ABC):
         _probe.switch_space(self._boot_space)
         self.boot()
         _probe.free_space(self._boot_space)
-        _probe.start_profile(self.sp_register, options.calls, MAX_CONTEXTS)
+        _probe.start_profile(self.sp_register, self.call_registers, options.calls, MAX_CONTEXTS)
         self._first_context = self.save()
         self.clear_monitor(self._first_context)
 

@@ -24,6 +24,18 @@ class Watch(IntEnum):
     RETURN = 2
 
 
+class Allocator(IntEnum):
+    """How a function of the heap takes its arguments. Goes in the bits above a `Watch`."""
+
+    MALLOC = 0x10
+    CALLOC = 0x20
+    REALLOC = 0x30
+    REALLOCARRAY = 0x40
+    MEMALIGN = 0x50
+    POSIX_MEMALIGN = 0x60
+    FREE = 0x70
+
+
 class Detail(IntEnum):
     """How much of the caches and predictors is simulated."""
 
@@ -43,6 +55,9 @@ class Rows(IntEnum):
     ACCESSES = 4
     MISSES = 5
     MISPREDICTIONS = 6
+    ALLOCATIONS = 7
+    FREES = 8
+    HEAP_LEVELS = 9
 
 
 class Trap(Enum):

@@ -21,6 +21,7 @@ from blockwatt.engine.linux.loader import load
 from blockwatt.engine.linux.memory.physical import PhysicalMemory
 from blockwatt.engine.linux.outside import Outside, Stopped
 from blockwatt.engine.linux.profiling.tally import Tally
+from blockwatt.engine.linux.profiling.triggers import triggers
 from blockwatt.engine.linux.profiling.watches import Watches
 from blockwatt.engine.linux.program import Executable, Program, environment, first_program
 from blockwatt.engine.linux.scheduler import InstructionsSpent, Scheduler
@@ -49,9 +50,7 @@ class Emulator:
         )
         chance = random.Random(_SEED)
         files = FileSystem(options, isa, clock, journal, chance, sysroot, self._hold)
-        images = Images(
-            machine, journal, options.watched_functions if options.follows_calls else None
-        )
+        images = Images(machine, journal, triggers(options))
         self.kernel = Kernel(options, abi, machine, physical, clock, journal, images, chance, files)
         procfs.mount(self.kernel)
         variables = environment(options)

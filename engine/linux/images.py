@@ -1,7 +1,7 @@
 """Gives ids to the files that code runs from, and to the blocks in them."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from blockwatt.engine import events
@@ -29,8 +29,10 @@ class _Home(NamedTuple):
 
 
 class Images:
-    def __init__(self, machine: Machine, journal: Journal, watched: Collection[str] | None) -> None:
-        """`watched` names the functions whose calls stop the guest; None if none are followed."""
+    def __init__(
+        self, machine: Machine, journal: Journal, watched: Mapping[str, int] | None
+    ) -> None:
+        """`watched` says what the calls of some functions set off; None if none are followed."""
         #: The memory that the processor runs in.
         self.running: Memory | None = None
         #: The watched names of functions, by their entry block.
@@ -101,9 +103,13 @@ class Images:
         offset = pc + shift
         mode, it_state = self._machine.block_mode(flags)
         block_id = self._block_id((image_id, offset, pc, mode, length, code, it_state))
-        if offset in names:
+        watch = 0
+        if offset in names and self._watched:
             self.watched_blocks[block_id] = names[offset]
-        return block_id, image_id, roles.get(offset, 0), Watch.CALL if offset in names else 0
+            bits = [self._watched[name] for name in names[offset]]
+            # Aliases may disagree on how the arguments come; any one of them is right.
+            watch = max(bits) | any(one & Watch.CALL for one in bits)
+        return block_id, image_id, roles.get(offset, 0), watch
 
     def instructions_in(self, block_id: int) -> int:
         return self._blocks[block_id][4]

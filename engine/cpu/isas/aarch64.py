@@ -28,6 +28,7 @@ class Aarch64(Machine):
     unicorn_cpu = (uc.UC_ARCH_ARM64, uc.UC_MODE_ARM, a64.UC_CPU_ARM64_MAX)
     pc_register = a64.UC_ARM64_REG_PC
     sp_register = a64.UC_ARM64_REG_SP
+    call_registers = (X[0], *X[:3])
     exceptions = EXCEPTIONS
     monitor_size = 8
 

@@ -27,6 +27,7 @@ class Arm(Machine):
     unicorn_cpu = (uc.UC_ARCH_ARM, uc.UC_MODE_ARM, arm.UC_CPU_ARM_MAX)
     pc_register = arm.UC_ARM_REG_PC
     sp_register = arm.UC_ARM_REG_SP
+    call_registers = (arm.UC_ARM_REG_R0, arm.UC_ARM_REG_R0, arm.UC_ARM_REG_R1, arm.UC_ARM_REG_R2)
     exceptions = EXCEPTIONS
     monitor_size = 8
 

@@ -27,6 +27,7 @@ class Mips(Machine):
     unicorn_cpu = (uc.UC_ARCH_MIPS, uc.UC_MODE_MIPS32, mips.UC_CPU_MIPS32_74KF)
     pc_register = mips.UC_MIPS_REG_PC
     sp_register = R[29]
+    call_registers = (R[2], *R[4:7])
     exceptions: ClassVar = {
         12: Trap.ALIGNMENT,
         13: Trap.ALIGNMENT,

@@ -117,6 +117,8 @@ class I386(X86):
     unicorn_cpu = (uc.UC_ARCH_X86, uc.UC_MODE_32, x86.UC_CPU_X86_HASWELL)
     pc_register = x86.UC_X86_REG_EIP
     sp_register = x86.UC_X86_REG_ESP
+    # Arguments are on the stack.
+    call_registers = (x86.UC_X86_REG_EAX,) * 4
     exceptions: ClassVar = {**_FAULTS, 0x80: Trap.SYSCALL}
     word_format, code_selector, iret, system_call = "I", CODE32, "cf", "cd80"
     results = _CPUID_REGISTERS
@@ -130,6 +132,12 @@ class X86_64(X86):
     unicorn_cpu = (uc.UC_ARCH_X86, uc.UC_MODE_64, x86.UC_CPU_X86_HASWELL)
     pc_register = x86.UC_X86_REG_RIP
     sp_register = x86.UC_X86_REG_RSP
+    call_registers = (
+        x86.UC_X86_REG_RAX,
+        x86.UC_X86_REG_RDI,
+        x86.UC_X86_REG_RSI,
+        x86.UC_X86_REG_RDX,
+    )
     exceptions = _FAULTS
     word_format, code_selector, iret, system_call = "Q", CODE64, "48cf", "0f05"
     results = (x86.UC_X86_REG_RAX, x86.UC_X86_REG_RBX, x86.UC_X86_REG_RCX, x86.UC_X86_REG_RDX)

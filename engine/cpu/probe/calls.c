@@ -81,6 +81,7 @@ static __attribute__((noinline, cold)) void make_room(void)
     size_t dropped = stack->depth / 2;
     stack->depth -= dropped;
     memmove(stack->frames, stack->frames + dropped, stack->depth * sizeof *stack->frames);
+    stack->heap_call.depth = 0;
     stack->watched_depth = stack->watched_depth ? stack->depth + 2 : 0;
 }
 
@@ -245,10 +246,19 @@ static inline int step(const Counter *previous, const Counter *next, uint64_t pc
     return rare_step(previous, next, pc, sp);
 }
 
+static __attribute__((noinline)) int attend(int watch, uint64_t pc)
+{
+    if (stack->depth < stack->heap_call.depth)
+        heap_leave(pc);
+    if (watch >> ALLOCATOR_SHIFT)
+        heap_enter(watch >> ALLOCATOR_SHIFT);
+    return (watch & WATCH_CALL) | (stack->depth < stack->watched_depth ? WATCH_RETURN : 0);
+}
+
 int calls_step(const Counter *previous, const Counter *next, uint64_t pc)
 {
     int watch = step(previous, next, pc);
-    return unlikely(stack->depth < stack->watched_depth) ? watch | WATCH_RETURN : watch;
+    return unlikely(watch | stack->watched_depth | stack->heap_call.depth) ? attend(watch, pc) : 0;
 }
 
 void calls_enter_handler(uint64_t pc, uint64_t lowest_sp, uint64_t highest_sp)

@@ -1,6 +1,6 @@
 /* A shadow of each thread's call stack, kept from the way its blocks end. */
 #pragma once
-#include "counter.h"
+#include "heap.h"
 
 typedef ROW {
     uint32_t tid, caller_context_id, call_block_id, callee_block_id, callee_context_id;
@@ -48,6 +48,7 @@ typedef struct {
     Interruption *interruption;
     /* Python hears of it when the stack gets shallower than this. */
     size_t watched_depth;
+    HeapCall heap_call;
 } Stack;
 
 extern Table calls;

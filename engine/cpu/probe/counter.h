@@ -26,7 +26,7 @@ typedef struct Counter {
     uint8_t branch, role;
     /* Not 0 if the call stack has to look at the step from this block to the next. */
     uint8_t ending;
-    /* Not 0 where a call of this function is to be reported: `Watch` in stops.py. */
+    /* What a call of this function sets off: a WATCH_CALL, an allocator, or both. */
     uint8_t watch;
     uint32_t block_id;
     /* The address after the block, and the image that keeps it apart from others there. */

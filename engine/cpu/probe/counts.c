@@ -1,7 +1,7 @@
 #include "counts.h"
 
 Table counts = TABLE(CountRow, 2), context_counts = TABLE(ContextCountRow, 3);
-uint32_t tid, context = UNKNOWN_CONTEXT;
+uint32_t tid, pid, context = UNKNOWN_CONTEXT;
 bool tracing;
 
 static Counter *counted;

@@ -6,8 +6,8 @@ typedef ROW { uint32_t tid, block_id; uint64_t count; } CountRow;
 typedef ROW { uint32_t tid, context_id, block_id; uint64_t count; } ContextCountRow;
 
 extern Table counts, context_counts;
-/* The running thread, and its context. */
-extern uint32_t tid, context;
+/* The running thread, its process and its context. */
+extern uint32_t tid, pid, context;
 extern bool tracing;
 
 /* Files what the counter holds under its old context, and counts once in the current one. */

@@ -8,7 +8,7 @@
 #include "stop.h"
 #include "tlb.h"
 
-int64_t budget;
+int64_t budget, budget_end;
 Counter *latest_block;
 
 static bool following, simulating;

@@ -8,6 +8,14 @@ typedef void BlockHook(uc_engine *uc, uint64_t pc, uint32_t size, Counter *count
 
 /* Instructions that may still run. The last block takes it below 0. */
 extern int64_t budget;
+/* The count of all instructions run, at which the budget is 0. */
+extern int64_t budget_end;
+
+static inline int64_t instructions_run(void)
+{
+    return budget_end - budget;
+}
+
 /* The block that began last; before the first of a run, the thread's copy of its last. */
 extern Counter *latest_block;
 

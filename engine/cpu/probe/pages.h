@@ -19,6 +19,7 @@ typedef struct Space {
     void *owner;
     /* In the top bits, to tell its data from that of others in a simulated cache. */
     uint64_t tag;
+    struct Heap *heap;
 } Space;
 
 typedef enum { TOUCH_DONE, TOUCH_REFUSED, TOUCH_NO_MEMORY } TouchResult;

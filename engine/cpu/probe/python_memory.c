@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "heap.h"
 #include "tlb.h"
 
 static PyObject *raise_errno(int code)
@@ -51,6 +52,7 @@ FUNCTION(free_space)
     if (space == current_space)
         tlb_switch(NULL);
     space_clear(space);
+    heap_free(space);
     Py_DECREF((PyObject *)space->owner);
     free(space);
     Py_RETURN_NONE;

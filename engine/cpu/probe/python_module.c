@@ -16,7 +16,7 @@ typedef union {
 
 static uc_context *scratch_context;
 static size_t context_bytes;
-static int64_t budget_at_start;
+static int64_t run_before;
 static PyObject *namer;
 
 static PyObject *raise_missing(const char *what)
@@ -70,13 +70,14 @@ FUNCTION(run)
     ARGUMENTS("L", &instructions);
     if (!current_space)
         return PyErr_Format(PyExc_RuntimeError, "no address space is switched to");
-    budget = budget_at_start = instructions;
+    budget_end = run_before + instructions;
+    budget = instructions;
     stack->previous.translation = NULL;
     hook_resume();
     Stop stop = run_until_stop();
     hook_pause();
-    long long executed = budget_at_start - budget;
-    budget = budget_at_start = 0;
+    long long executed = instructions_run() - run_before;
+    run_before += executed;
     if (PyErr_Occurred())
         return NULL;
     return Py_BuildValue("iiKL", stop.reason, stop.number, (Word)stop.address, executed);
@@ -84,7 +85,7 @@ FUNCTION(run)
 
 FUNCTION(executed)
 {
-    return PyLong_FromLongLong(budget_at_start - budget);
+    return PyLong_FromLongLong(instructions_run() - run_before);
 }
 
 FUNCTION(set_namer)

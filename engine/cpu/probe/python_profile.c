@@ -10,8 +10,8 @@
 #include "predictors.h"
 
 /* The order is that of `Rows` in stops.py. */
-static Table *const tables[] = {&counts,        &context_counts, &calls,         &edges,
-                                &access_counts, &misses,         &mispredictions};
+static Table *const tables[] = {&counts, &context_counts, &calls,       &edges, &access_counts,
+                                &misses, &mispredictions, &allocations, &frees, &heap_levels};
 /* Keeps `stack` alive. Null while that is the one that the processor booted with. */
 static PyObject *stack_owner;
 static bool wants_calls;
@@ -24,8 +24,11 @@ static void credit(void)
 
 FUNCTION(start_profile)
 {
-    int sp_register, count_calls;
-    ARGUMENTS("ipI", &sp_register, &count_calls, &context_limit);
+    int sp_register, ids[4], count_calls;
+    ARGUMENTS("i(iiii)pI", &sp_register, ids, ids + 1, ids + 2, ids + 3, &count_calls,
+              &context_limit);
+    for (int i = 0; i < 4; i++)
+        call_registers[i] = library_find_register(ids[i]);
     stack_pointer = library_find_register(sp_register);
     wants_calls = count_calls;
     Py_RETURN_NONE;
@@ -64,9 +67,9 @@ FUNCTION(new_stack)
 
 FUNCTION(switch_thread)
 {
-    unsigned new_tid;
+    unsigned new_tid, new_pid;
     PyObject *capsule;
-    ARGUMENTS("IO", &new_tid, &capsule);
+    ARGUMENTS("IIO", &new_tid, &new_pid, &capsule);
     Stack *next = PyCapsule_GetPointer(capsule, NULL);
     if (!next)
         return NULL;
@@ -80,6 +83,7 @@ FUNCTION(switch_thread)
     stack_owner = capsule;
     stack = next;
     tid = new_tid;
+    pid = new_pid;
     context = stack->context;
     latest_block = &stack->previous;
     settle_context();
@@ -120,6 +124,11 @@ FUNCTION(count_latest_call)
 {
     calls_count_latest();
     Py_RETURN_NONE;
+}
+
+FUNCTION(place)
+{
+    return Py_BuildValue("II", context == UNKNOWN_CONTEXT ? NO_ID : context, latest_block->block_id);
 }
 
 FUNCTION(call_depth)
@@ -224,6 +233,6 @@ PyMethodDef profile_methods[] = {
     METHOD(cut_short),     METHOD(enter_handler), METHOD(leave_handler), METHOD(call_depth),
     METHOD(watch_depth),   METHOD(take_rows),     METHOD(contexts_from), METHOD(add_cache),
     METHOD(add_predictor), METHOD(set_detail),    METHOD(sample_sets),   METHOD(event_totals),
-    METHOD(count_latest_call),
+    METHOD(count_latest_call), METHOD(place),
     {NULL},
 };

@@ -49,7 +49,7 @@ class Tally:
     def count_for(self, thread: Thread) -> None:
         if thread.stack is not self._stack:
             self._stack = thread.stack
-            _probe.switch_thread(thread.tid, thread.stack)
+            _probe.switch_thread(thread.tid, thread.process.pid, thread.stack)
 
     def room(self) -> int:
         """Instructions that may run before `attend` is due."""
@@ -111,6 +111,8 @@ class Tally:
             self._kernel.journal.emit(
                 events.Counts(self.epoch, window, instructions, idle_ns, rows)
             )
+            if levels := _probe.take_rows(Rows.HEAP_LEVELS):
+                self._kernel.journal.emit(events.HeapLevels(self.epoch, levels))
         self._sent_instructions, self._sent_idle_ns = clock.instructions, clock.idle_ns
 
     def send_batch(self, whole: bool) -> None:
@@ -121,8 +123,6 @@ class Tally:
     def send_details(self) -> None:
         """Call right after `send`."""
         self._details_due_s = time.monotonic() + _DETAIL_INTERVAL_S
-        if not self.tracing:
-            return
         journal = self._kernel.journal
         contexts, self._sent_contexts = _probe.contexts_from(self._sent_contexts)
         if contexts:
@@ -136,7 +136,10 @@ class Tally:
         counts, calls = _probe.take_rows(Rows.CONTEXT_COUNTS), _probe.take_rows(Rows.CALLS)
         if counts or calls:
             journal.emit(events.Calls(self.windows, counts, calls))
-        if self._simulation:
+        heap = events.Heap(_probe.take_rows(Rows.ALLOCATIONS), _probe.take_rows(Rows.FREES))
+        if heap.allocations or heap.frees:
+            journal.emit(heap)
+        if self._simulation and self.tracing:
             simulated = self._simulation.take(self.windows)
             if simulated.edges or simulated.accesses or simulated.misses:
                 journal.emit(simulated)

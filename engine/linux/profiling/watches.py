@@ -7,6 +7,7 @@ from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.stops import Watch
 from blockwatt.engine.linux.journal import readable
 from blockwatt.engine.linux.profiling.tally import Tally
+from blockwatt.engine.linux.profiling.triggers import ALLOCATORS
 from blockwatt.engine.linux.tasks import Kernel, Thread
 from blockwatt.engine.options import SpanRule
 
@@ -114,6 +115,9 @@ class Watches:
         kernel = self._kernel
         for name in sorted(kernel.options.watched_functions - kernel.images.found_names):
             kernel.journal.note("function", f"no image that ran has a function called {name}")
+        if kernel.options.heap and not kernel.images.found_names & ALLOCATORS.keys():
+            text = "no image that ran names malloc or new among its symbols, so no heap was seen"
+            kernel.journal.note("heap", text)
 
 
 def _read_name(thread: Thread, address: int) -> bytes:
