@@ -92,7 +92,7 @@ def _entries(
 ) -> dict[int, list[tuple[int, int, int, int, list[int]]]]:
     """By function: the file, line, callee, calls and events of its own lines, then of its calls."""
     entries = defaultdict(list)
-    columns = (places.function, places.file, places.line, own)
+    columns: tuple[Array, ...] = (places.function, places.file, places.line, own)
     for function, file, line, values in zip(*(a.tolist() for a in columns), strict=True):
         entries[function].append((file, line, function, 0, values))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Ints, pair, unpair
+from blockwatt.analysis.arrays import Ints, pair, sum_by, unpair
 from blockwatt.analysis.exports.measures import MEASURES, scaled, whole_by
 from blockwatt.analysis.exports.places import NO_FILE, Places, find_places
 from blockwatt.analysis.exports.protobuf import field, message, packed, varint
@@ -74,8 +74,8 @@ def _leaves(subject: Subject, places: Places) -> tuple[Ints, Ints, Costs]:
     piece = np.arange(len(leaf)) + (first - (np.cumsum(lengths) - lengths))[leaf]
     part = (count / np.maximum(subject.selection.block_counts[block], 1))[leaf]
     keys, row = np.unique(pair(node[leaf], piece_place[piece]), return_inverse=True)
-    sums = (np.bincount(row, column[piece] * part, len(keys)) for column in totals)
-    return *unpair(keys), Costs(np.rint(next(sums)).astype(np.int64), *sums)
+    sums = [sum_by(row, column[piece] * part, len(keys)) for column in totals]
+    return *unpair(keys), Costs(np.rint(sums[0]).astype(np.int64), *sums[1:])
 
 
 def _locations(subject: Subject, places: Places, strings: _Strings) -> Iterator[bytes]:
