@@ -21,8 +21,12 @@ FORMATS = {
         "lines, calls and misses, for KCachegrind", ".callgrind", "callgrind:write"
     ),
     "pprof": Format("stacks and lines, for pprof", ".pb.gz", "pprof:write", binary=True),
-    "folded": Format("stacks, for flamegraph.pl and inferno", ".folded", "folded:write"),
-    "speedscope": Format("stacks, for speedscope", ".speedscope.json", "speedscope:write"),
+    "folded": Format(
+        "stacks, for flamegraph.pl and inferno", ".folded", "folded:write", ("metric", "top")
+    ),
+    "speedscope": Format(
+        "stacks, for speedscope", ".speedscope.json", "speedscope:write", ("metric", "top")
+    ),
     "chrome": Format(
         "power, threads and spans in time, for Perfetto",
         ".trace.json",

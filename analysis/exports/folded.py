@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from blockwatt.analysis.exports.measures import MEASURES
-from blockwatt.analysis.exports.stacks import stacks, weights
+from blockwatt.analysis.exports.stacks import pruned, stacks, weights
 from blockwatt.analysis.exports.subject import Subject
 from blockwatt.engine.store.csv_text import printable
 
@@ -13,9 +13,9 @@ _SYNTAX = re.compile(r";|^[# ]| (?=[\d.]*$)")
 
 
 def write(subject: Subject) -> Iterator[str]:
-    tree, metric = subject.graph.tree, subject.options.metric
+    (tree, labels), metric = pruned(subject), subject.options.metric
     subject.notes.insert(0, f"The weights are {MEASURES[metric].unit}.")
-    frames = {function: _frame(label) for function, label in subject.labels.items()}
+    frames = {function: _frame(label) for function, label in labels.items()}
     own = weights(tree, metric).tolist()
     for node, path in stacks(tree, frames):
         if own[node]:

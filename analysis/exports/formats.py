@@ -1,5 +1,6 @@
 """Writes a run in any of the formats."""
 
+import io
 import os
 import pkgutil
 from collections.abc import Iterable
@@ -86,7 +87,7 @@ def render(
         notes=viewer.report("process", scope, **pricing).notes,
     )
     write = pkgutil.resolve_name(f"{__package__}.{FORMATS[format].writer}")
-    data = bytearray()
+    data = io.BytesIO()
     for chunk in write(subject):
-        data += chunk if isinstance(chunk, bytes) else chunk.encode(errors="backslashreplace")
-    return Rendered(bytes(data), tuple(dict.fromkeys(subject.notes)))
+        data.write(chunk if isinstance(chunk, bytes) else chunk.encode(errors="backslashreplace"))
+    return Rendered(data.getvalue(), tuple(dict.fromkeys(subject.notes)))

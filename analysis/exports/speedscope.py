@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from blockwatt.analysis.exports.measures import MEASURES
-from blockwatt.analysis.exports.stacks import stacks, weights
+from blockwatt.analysis.exports.stacks import NO_FUNCTION, pruned, stacks, weights
 from blockwatt.analysis.exports.subject import Subject
 
 #: The value by which speedscope knows its format. It is never fetched.
@@ -12,11 +12,12 @@ _SCHEMA = "https://www.speedscope.app/file-format-schema.json"
 
 
 def write(subject: Subject) -> Iterator[str]:
-    graph, labels = subject.graph, subject.labels
+    tree, labels = pruned(subject)
+    images = dict(enumerate(subject.graph.image_names)) | {NO_FUNCTION: ""}
     numbers = {function: str(number) for number, function in enumerate(labels)}
-    ran = graph.tree.self_costs.instructions > 0
-    paths = {node: ",".join(path) for node, path in stacks(graph.tree, numbers) if ran[node]}
-    frames = [{"name": name, "file": graph.image_names[f]} for f, name in labels.items()]
+    ran = tree.self_costs.instructions > 0
+    paths = {node: ",".join(path) for node, path in stacks(tree, numbers) if ran[node]}
+    frames = [{"name": name, "file": images[f]} for f, name in labels.items()]
     head = {
         "$schema": _SCHEMA,
         "name": f"{subject.command} ({subject.pricing})",
@@ -26,7 +27,7 @@ def write(subject: Subject) -> Iterator[str]:
     }
     yield f'{_open(head)},\n"profiles": ['
     for number, (metric, measure) in enumerate(MEASURES.items()):
-        own = weights(graph.tree, metric)[list(paths)].tolist()
+        own = weights(tree, metric)[list(paths)].tolist()
         profile = {
             "type": "sampled",
             "name": measure.name + ("" if measure.scale == 1 else f" in {measure.unit}"),

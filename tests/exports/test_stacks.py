@@ -90,6 +90,20 @@ def test_folded_stacks_match_the_report(export, real, reported):
     assert {stack[-2] for stack in stacks if stack[-1] in ("scatter", "fib")} == {"main"}
 
 
+def test_pruned_stacks_lose_no_cost(export, awkward):
+    options = ("--metric", "instructions", "--top")
+    others = sum(INSTRUCTIONS.values()) - INSTRUCTIONS["main",]
+    second = INSTRUCTIONS["init in odd",] + INSTRUCTIONS["init in odd", "<libz.so.1>"]
+    assert read_folded(export(awkward, "folded", *options, 1)) == {
+        ("main",): INSTRUCTIONS["main",],
+        ("main", "[more]"): others - second,
+        ("[more]",): second,
+    }
+    stacks = read_speedscope(export(awkward, "speedscope", *options, 4))["instructions"]
+    kept = {stack: INSTRUCTIONS[stack] for stack in (*STACKS[:2], *STACKS[4:6])}
+    assert stacks == kept | {("main", "[more]"): sum(INSTRUCTIONS.values()) - sum(kept.values())}
+
+
 def read_speedscope(path):
     """Each profile's weights by stack."""
     document = json.loads(path.read_bytes())

@@ -212,7 +212,16 @@ def _print_table(found: "Comparison") -> None:
     columns = [
         _padded(cells, str.rjust) for cells in zip(headings, *map(figures, rows), strict=True)
     ]
-    if found.by == "function":
+    # Many sides fit a screen only as changes.
+    if (
+        len(others) > 1
+        and sum(len(c[0]) + 2 for c in columns) > screen_width() - 2 * _NARROWEST_NAME
+    ):
+        columns[1:] = (
+            _padded((letters[0].strip(), *changes[1:]), str.rjust)
+            for letters, changes in zip(columns[1::2], columns[2::2], strict=True)
+        )
+    elif found.by == "function":
         images = (shortened(without_folder(row.image or ""), screen_width() // 5) for row in rows)
         columns.append(_padded(("image", *images), str.ljust))
     for name, *cells in zip((found.by, *(row.name for row in rows)), *columns, strict=True):

@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="WHAT",
         help="csv, parquet: as in report (default: function)",
     )
-    add("--top", type=int, metavar="N", help="csv, parquet, dot: N rows or functions, 0 for all")
+    add("--top", type=int, metavar="N", help="the N costliest rows, functions or stacks; 0 for all")
     add("--interval", type=_instructions, metavar="N", help="simpoint: instructions, such as 100M")
     add_pricing_arguments(parser)
 
