@@ -1,6 +1,7 @@
 """Sets the reports of several sides beside each other."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from operator import add
@@ -13,15 +14,25 @@ from blockwatt.analysis.report import Report
 from blockwatt.analysis.snapshots import EVERYTHING, Cost, Scope
 from blockwatt.analysis.viewer import Viewer
 from blockwatt.costs.units import format_frequency
+from blockwatt.engine.live.source import Source
 from blockwatt.errors import BlockwattError
 
-__all__ = ["KINDS", "METRICS", "Comparison", "Row", "Side", "compare", "on_devices"]
+__all__ = [
+    "KINDS",
+    "METRICS",
+    "Comparison",
+    "Row",
+    "Side",
+    "compare",
+    "on_devices",
+    "program_image",
+]
 
 KINDS = ("process", "image", "function", "category")
 
-_PROGRAM_IMAGE = """
-    SELECT name FROM _raw.images WHERE host_path IS NOT NULL
-    ORDER BY sha256 IS DISTINCT FROM (SELECT program_sha256 FROM _raw.run), image_id LIMIT 1"""
+_PROGRAM_IMAGE = "SELECT name FROM _raw.images JOIN _raw.run ON sha256 = program_sha256"
+#: A comparison shows own costs alone.
+_ON_INCLUSIVE_COSTS = re.compile("inclusive (costs|cycles)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -112,7 +123,12 @@ def _program(side: Side, report: Report, by: str) -> str | None:
     """What the side's program is called in such a report: two builds seldom share a name."""
     if by == "process":
         return min(((row["pid"], row["name"]) for row in report.rows), default=(0, None))[1]
-    return next((str(name) for (name,) in side.viewer.sql(_PROGRAM_IMAGE).rows), None)
+    return program_image(side.viewer.source)
+
+
+def program_image(source: Source) -> str | None:
+    """The name of the image of the program that was recorded, if any of it ran."""
+    return next(iter(source.columns(_PROGRAM_IMAGE)["name"].tolist()), None)
 
 
 def _row(found: Match, costs: list[dict[Key, Cost]]) -> Row:
@@ -194,4 +210,5 @@ def _merged_notes(reports: Sequence[Report]) -> list[str]:
     return [
         note if len(letters) == len(reports) else f"{', '.join(letters)}: {note}"
         for note, letters in holders.items()
+        if not _ON_INCLUSIVE_COSTS.search(note)
     ]

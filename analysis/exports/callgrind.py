@@ -25,10 +25,17 @@ _MISSES = {
     "mispredictions": ("Bm", "Mispredicted branches"),
 }
 
+#: A function of no cost, after the last.
+_ROOT = -1
+
+#: File, line, callee, calls (0 for the function's own cost) and events.
+_Entry = tuple[int, int, int, int, list[int]]
+
 
 class _Event(NamedTuple):
     name: str
     description: str
+    by_block: Array
     by_place: Array
     by_site: Array
 
@@ -60,37 +67,39 @@ def write(subject: Subject) -> Iterator[str]:
     yield "positions: line\n"
     yield from (f"event: {event.name} : {event.description}\n" for event in events)
     yield f"events: {' '.join(event.name for event in events)}\nsummary: {totals}\n"
-    yield from _functions(subject, places, branches, own, inclusive)
+    entries = _entries(subject, places, branches, own, inclusive)
+    if roots := _called_roots(subject, events):
+        entries[_ROOT] = roots
+    yield from _functions(subject, places, entries)
     yield f"\ntotals: {totals}\n"
 
 
-def _functions(
-    subject: Subject, places: Places, branches: Ints, own: Ints, inclusive: Ints
-) -> Iterator[str]:
-    graph, labels = subject.graph, subject.labels
+def _functions(subject: Subject, places: Places, entries: dict[int, list[_Entry]]) -> Iterator[str]:
+    labels = subject.labels | {_ROOT: "(root)"}
     image_name, file_name, function_name = _Names(), _Names(), _Names()
     files = dict(enumerate(places.files)) | {NO_FILE: "???"}
-    homes, first_lines = places.function_file.tolist(), places.function_line.tolist()
-    entries = _entries(subject, places, branches, own, inclusive)
-    for function, label in labels.items():
+    images, homes = [*subject.graph.image_names, "???"], [*places.function_file.tolist(), NO_FILE]
+    first_lines = places.function_line.tolist()
+    for function in entries:
         current = homes[function]
-        yield f"\nob={image_name(graph.image_names[function])}\n"
-        yield f"fl={file_name(files[current])}\nfn={function_name(label)}\n"
+        yield f"\nob={image_name(images[function])}\n"
+        yield f"fl={file_name(files[current])}\nfn={function_name(labels[function])}\n"
         for file, line, callee, calls, values in entries[function]:
             if file != current:
                 yield f"{'fe' if file == homes[function] else 'fi'}={file_name(files[file])}\n"
                 current = file
             if calls:
-                yield f"cob={image_name(graph.image_names[callee])}\n"
-                yield f"cfi={file_name(files[homes[callee]])}\n"
+                yield f"cob={image_name(images[callee])}\n"
+                if homes[callee] != current:
+                    yield f"cfi={file_name(files[homes[callee]])}\n"
                 yield f"cfn={function_name(labels[callee])}\ncalls={calls} {first_lines[callee]}\n"
             yield f"{line} {_row(values)}\n"
 
 
 def _entries(
     subject: Subject, places: Places, branches: Ints, own: Ints, inclusive: Ints
-) -> dict[int, list[tuple[int, int, int, int, list[int]]]]:
-    """By function: the file, line, callee, calls and events of its own lines, then of its calls."""
+) -> dict[int, list[_Entry]]:
+    """By function: its own lines, then its calls."""
     entries = defaultdict(list)
     columns: tuple[Array, ...] = (places.function, places.file, places.line, own)
     for function, file, line, values in zip(*(a.tolist() for a in columns), strict=True):
@@ -111,6 +120,25 @@ def _entries(
     return entries
 
 
+def _called_roots(subject: Subject, events: list[_Event]) -> list[_Entry]:
+    """Calls of the functions that begin some stacks and are called in others.
+
+    Readers take the inclusive cost of a function that has callers from its calls alone.
+    """
+    graph = subject.graph
+    tree, (node, block, executions) = graph.tree, graph.leaves
+    root = np.where(tree.parent < 0, np.arange(len(tree.parent)), tree.parent)
+    while (root != root[root]).any():
+        root = root[root]
+    function = tree.function[root[node]]
+    part = executions / np.maximum(subject.selection.block_counts[block], 1)
+    sums = [sum_by(function, event.by_block[block] * part, len(graph.names)) for event in events]
+    return [
+        (NO_FILE, 0, callee, 1, [round(column[callee]) for column in sums])
+        for callee in np.intersect1d(tree.function[tree.parent < 0], graph.sites.callee).tolist()
+    ]
+
+
 def _branches(subject: Subject, places: Places) -> Ints:
     """By block id, the instruction of `places` that ends it; -1 if it did not run."""
     code = subject.profile.facts.code
@@ -123,10 +151,10 @@ def _branches(subject: Subject, places: Places) -> Ints:
 
 def _costs(subject: Subject, places: Places) -> Iterator[_Event]:
     """The chosen metric comes first: it is the one that readers sort by, or alone show."""
-    own = places.costs.by(places.place, len(places.line))
+    graph, own = subject.graph, places.costs.by(places.place, len(places.line))
     for metric in dict.fromkeys((subject.options.metric, *_COSTS)):
-        calls = getattr(subject.graph.sites.costs, metric) * MEASURES[metric].scale
-        yield _Event(*_COSTS[metric], scaled(own, metric), calls)
+        calls = getattr(graph.sites.costs, metric) * MEASURES[metric].scale
+        yield _Event(*_COSTS[metric], scaled(graph.block_costs, metric), scaled(own, metric), calls)
 
 
 def _misses(subject: Subject, places: Places, branches: Ints) -> Iterator[_Event]:
@@ -141,7 +169,7 @@ def _misses(subject: Subject, places: Places, branches: Ints) -> Iterator[_Event
         if field != "l2" or misses.has_l2:
             each = by_block[places.block] * (at_branch if field == "mispredictions" else evenly)
             by_place = sum_by(places.place, each, len(places.line))
-            yield _Event(name, description, by_place, subject.graph.site_totals(by_block))
+            yield _Event(name, description, by_block, by_place, subject.graph.site_totals(by_block))
 
 
 def _row(values: list[int]) -> str:

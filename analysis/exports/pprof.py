@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from blockwatt.analysis.arrays import Ints, pair, sum_by, unpair
+from blockwatt.analysis.compare.comparison import program_image
 from blockwatt.analysis.exports.measures import MEASURES, scaled, whole_by
 from blockwatt.analysis.exports.places import NO_FILE, Places, find_places
 from blockwatt.analysis.exports.protobuf import field, message, packed, varint
@@ -37,7 +38,8 @@ def _profile(subject: Subject) -> Iterator[bytes]:
     strings = _Strings({"": 0})
     places = find_places(subject)
     for measure in MEASURES.values():
-        unit = "count" if measure.scale == 1 else measure.unit
+        # pprof prints a unit that it does not know after every figure.
+        unit = "count" if measure.scale == 1 else measure.unit.replace("picojoules", "pJ")
         yield field(_SAMPLE_TYPE, message(strings[measure.name], strings[unit]))
     yield from _samples(subject, places)
     yield from _locations(subject, places, strings)
@@ -81,9 +83,11 @@ def _leaves(subject: Subject, places: Places) -> tuple[Ints, Ints, Costs]:
 def _locations(subject: Subject, places: Places, strings: _Strings) -> Iterator[bytes]:
     graph, labels = subject.graph, subject.labels
     # pprof takes the first mapping for the program.
-    images = dict.fromkeys(graph.image_names[function] for function in labels)
-    ordered = [name for name in subject.profile.facts.code.images.values() if name in images]
-    mappings = {name: number for number, name in enumerate(dict.fromkeys(ordered), 1)}
+    program = program_image(subject.source)
+    images = sorted(
+        {graph.image_names[f] for f in labels}, key=lambda name: (name != program, name)
+    )
+    mappings = {name: number for number, name in enumerate(images, 1)}
     for name, number in mappings.items():
         # It has functions, file names and lines, so pprof looks for no binary.
         yield field(_MAPPING, message(number, 0, 0, 0, strings[name], 0, 1, 1, 1))

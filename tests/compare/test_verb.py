@@ -3,17 +3,20 @@
 import csv
 import io
 import json
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 from pytest import approx
-from support import awkward_run, build, debian_root, known_run, record
+from support import awkward_run, build, debian_root, known_run, record, tool
 from support.known_run import expected, figures, only
 from support.runs import count_rows, write_run
 
 from blockwatt.cli.main import main
 from blockwatt.engine import events as ev
 
+WORK = Path(__file__).parents[1] / "exports/guests/work.c"
 ADD = bytes.fromhex("010080e0")
 
 
@@ -157,6 +160,35 @@ def test_one_run_against_a_change_of_price_or_another_part(compare, old, known):
     assert [totals["a_joules"], totals["b_joules"]] == approx(wanted)
 
 
+def test_many_sides_fit_a_narrow_screen(compare, known, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    lines = compare(known, "--frequency=1GHz", "--device=all").out.splitlines()
+    assert max(map(len, lines)) <= 80
+
+
+def test_one_image_alone_can_be_judged(compare, tmp_path):
+    odd = awkward_run.write(tmp_path / "odd.duckdb")
+    options = ["--window=1", "--window=2", "--metric=instructions", "--fail-above=0%"]
+    compare(odd, *options)
+    totals = compare(odd, *options, "--only-image=libz", "--format=json", status=1)["totals"]
+    assert (totals["a_instructions"], totals["b_instructions"]) == (44, 5000)
+
+
+def test_each_run_takes_the_symbols_of_its_own_build(compare, tmp_path):
+    runs, folders = [], []
+    for level in ("-O0", "-O2"):
+        (folder := tmp_path / level).mkdir()
+        full = shutil.copy(build(WORK, "x86_64", (level, "-static", "-Wl,--build-id")), folder)
+        stripped = tmp_path / f"bin{level}/work"
+        stripped.parent.mkdir()
+        subprocess.run([tool("strip"), "-o", stripped, full], check=True)
+        runs.append(record(tmp_path / f"run{level}.duckdb", [stripped]).path)
+        folders += ["-L", folder]
+    assert [row["name"] for row in compare(*runs, "--format=json")["rows"]] == ["<work>"]
+    rows = compare(*runs, *folders, "--format=json")["rows"]
+    assert {row["name"] for row in rows if row["ratio"]} > {"fib", "scatter"}
+
+
 def test_awkward_names_stay_text(compare, old, tmp_path):
     odd = awkward_run.write(tmp_path / "odd\x1b[2J.duckdb")
     names = {row["name"] for row in compare(old, odd, "--format=json")["rows"]}
@@ -188,10 +220,9 @@ def test_mistakes_are_named(compare, old, new, options, cause):
 
 
 def test_real_builds_match_across_isas(compare, tmp_path):
-    source = Path(__file__).parents[1] / "exports/guests/work.c"
     runs = []
     for isa, level in [("arm", "-O0"), ("x86_64", "-O2")]:
-        program = build(source, isa, (level,), name=f"work{level}")
+        program = build(WORK, isa, (level,), name=f"work{level}")
         runs.append(record(tmp_path / f"{isa}.duckdb", [program], sysroot=debian_root(isa)).path)
 
     def matched(by):

@@ -1,7 +1,8 @@
 from pathlib import Path
 
 import pytest
-from support import awkward_run, build, debian_root, record
+from support import awkward_run, build, debian_root, known_run, record
+from support.runs import write_run
 
 from blockwatt.analysis.viewer import Viewer
 from blockwatt.cli.main import main
@@ -12,6 +13,12 @@ GUEST = Path(__file__).with_name("guests") / "work.c"
 @pytest.fixture(scope="session")
 def awkward(tmp_path_factory):
     return awkward_run.write(tmp_path_factory.mktemp("awkward") / "odd.duckdb")
+
+
+@pytest.fixture(scope="session")
+def plain(tmp_path_factory):
+    """Without calls, caches or spans."""
+    return write_run(tmp_path_factory.mktemp("plain") / "run.duckdb", known_run.EVENTS)
 
 
 @pytest.fixture(scope="session", params=["arm", "mipsel"])

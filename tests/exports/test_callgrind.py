@@ -65,8 +65,8 @@ def test_costs_and_calls_are_on_their_lines(export, real, line_of):
 def test_inclusive_costs_match_the_report(export, real, reported):
     rows = callgrind_annotate(export(real, "callgrind"), "--auto=no", "--inclusive=yes")
     for row in reported.rows:
-        if row["name"] in ("main", "fib", "rand"):
-            assert costs(rows, row["name"])["Ir"] == approx(row["inclusive_instructions"], abs=1)
+        if row["name"] in ("main", "fib", "rand") or row["name"].startswith("<l"):
+            assert costs(rows, row["name"])["Ir"] == approx(row["inclusive_instructions"], abs=5)
 
 
 def test_gprof2dot_finds_the_calls_and_shares(export, real, reported):

@@ -51,6 +51,14 @@ def test_pprof_has_lines(export, real, line_of):
         assert rows[name][0] == row.cost.instructions
 
 
+def test_a_run_without_calls_has_stacks_of_one_frame(export, plain):
+    rows = pprof_top(export(plain, "pprof"), "instructions")
+    wanted = {"inner": 12900, "outer": 8577, "<libbare.so>": 200}
+    assert rows == {name: (count, count) for name, count in wanted.items()}
+    stacks = read_folded(export(plain, "folded", "--metric", "instructions"))
+    assert stacks == {(name,): count for name, count in wanted.items()}
+
+
 def test_pprof_keeps_every_name(export, awkward):
     path = export(awkward, "pprof", "--metric", "joules")
     flat = {name: flat for name, (flat, _) in pprof_top(path, "instructions").items()}

@@ -34,12 +34,6 @@ def refusal(capsys):
     return attempt
 
 
-@pytest.fixture(scope="module")
-def plain(tmp_path_factory):
-    """Without calls, caches or spans."""
-    return write_run(tmp_path_factory.mktemp("plain") / "run.duckdb", known_run.EVENTS)
-
-
 def test_csv_has_no_formula_and_no_escape_code(export, awkward):
     with export(awkward, "csv").open(newline="") as file:
         rows = {row["name"]: row for row in csv.DictReader(file)}

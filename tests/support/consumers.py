@@ -42,7 +42,7 @@ def pprof_top(path, sample, *options):
     """Each function's flat and cumulative value."""
     unit = ["-unit=ns"] if sample == "time" else []
     text = pprof(path, "-top", "-nodefraction=0", f"-sample_index={sample}", *unit, *options)
-    rows = re.findall(r"^ *(\d+)[a-z]* +\S+% +\S+% +(\d+)[a-z]* +\S+%  (.*)$", text, re.MULTILINE)
+    rows = re.findall(r"^ *(\d+)[a-zJ]* +\S+% +\S+% +(\d+)[a-zJ]* +\S+%  (.*)$", text, re.MULTILINE)
     return {name: (int(flat), int(cumulative)) for flat, cumulative, name in rows}
 
 
