@@ -9,6 +9,7 @@ import numpy as np
 from blockwatt.analysis.arrays import Array, Floats, Ints, sum_by
 from blockwatt.analysis.exports.measures import MEASURES, scaled, whole
 from blockwatt.analysis.exports.places import NO_FILE, Places, find_places
+from blockwatt.analysis.exports.stacks import leaves
 from blockwatt.analysis.exports.subject import Subject
 from blockwatt.engine.store.csv_text import printable
 
@@ -126,12 +127,11 @@ def _called_roots(subject: Subject, events: list[_Event]) -> list[_Entry]:
     Readers take the inclusive cost of a function that has callers from its calls alone.
     """
     graph = subject.graph
-    tree, (node, block, executions) = graph.tree, graph.leaves
+    tree, (node, block, part) = graph.tree, leaves(subject)
     root = np.where(tree.parent < 0, np.arange(len(tree.parent)), tree.parent)
     while (root != root[root]).any():
         root = root[root]
     function = tree.function[root[node]]
-    part = executions / np.maximum(subject.selection.block_counts[block], 1)
     sums = [sum_by(function, event.by_block[block] * part, len(graph.names)) for event in events]
     return [
         (NO_FILE, 0, callee, 1, [round(column[callee]) for column in sums])

@@ -10,7 +10,7 @@ from blockwatt.analysis.compare.comparison import program_image
 from blockwatt.analysis.exports.measures import MEASURES, scaled, whole_by
 from blockwatt.analysis.exports.places import NO_FILE, Places, find_places
 from blockwatt.analysis.exports.protobuf import field, message, packed, varint
-from blockwatt.analysis.exports.stacks import stacks
+from blockwatt.analysis.exports.stacks import leaves, stacks
 from blockwatt.analysis.exports.subject import Subject
 from blockwatt.analysis.profile import Costs
 from blockwatt.engine.store.csv_text import printable
@@ -53,7 +53,7 @@ def _profile(subject: Subject) -> Iterator[bytes]:
 def _samples(subject: Subject, places: Places) -> Iterator[bytes]:
     """A place is the location one above its number. After those, each function has one more."""
     tree = subject.graph.tree
-    node, place, costs = _leaves(subject, places)
+    node, place, costs = _lines(subject, places)
     values = np.column_stack([whole_by(place, scaled(costs, metric)) for metric in MEASURES])
     frames = {function: varint(len(places.line) + 1 + function) for function in subject.labels}
     starts = np.searchsorted(node, np.arange(len(tree.parent) + 1)).tolist()
@@ -64,19 +64,18 @@ def _samples(subject: Subject, places: Places) -> Iterator[bytes]:
             yield field(_SAMPLE, message(varint(leaf + 1) + callers, packed(row)))
 
 
-def _leaves(subject: Subject, places: Places) -> tuple[Ints, Ints, Costs]:
+def _lines(subject: Subject, places: Places) -> tuple[Ints, Ints, Costs]:
     """Each line that ran in each node of the call tree, in order of node."""
     keys, piece = np.unique(pair(places.block, places.place), return_inverse=True)
     piece_block, piece_place = unpair(keys)
     totals = places.costs.by(piece, len(keys))
-    node, block, count = subject.graph.leaves
+    node, block, parts = leaves(subject)
     first = np.searchsorted(piece_block, block)
     lengths = np.searchsorted(piece_block, block, side="right") - first
     leaf = np.repeat(np.arange(len(node)), lengths)
     piece = np.arange(len(leaf)) + (first - (np.cumsum(lengths) - lengths))[leaf]
-    part = (count / np.maximum(subject.selection.block_counts[block], 1))[leaf]
     keys, row = np.unique(pair(node[leaf], piece_place[piece]), return_inverse=True)
-    sums = [sum_by(row, column[piece] * part, len(keys)) for column in totals]
+    sums = [sum_by(row, column[piece] * parts[leaf], len(keys)) for column in totals]
     return *unpair(keys), Costs(np.rint(sums[0]).astype(np.int64), *sums[1:])
 
 

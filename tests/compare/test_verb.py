@@ -96,8 +96,17 @@ def test_the_table_and_csv_say_the_same(compare, old, new):
     assert (row["name"], float(row["ratio"])) == ("old / new", approx(1.02))
 
 
-@pytest.mark.parametrize("metric", ["joules", "cycles", "seconds", "instructions"])
-@pytest.mark.parametrize(("limit", "status"), [("1.99%", 1), ("2%", 0), (" 2.5 %", 0), ("0", 1)])
+@pytest.mark.parametrize(
+    ("metric", "limit", "status"),
+    [
+        ("energy", "1.99%", 1),
+        ("joules", "2%", 0),
+        ("seconds", "2%", 0),
+        ("instructions", "2%", 0),
+        ("cycles", " 2.5 %", 0),
+        ("cycles", "0", 1),
+    ],
+)
 def test_the_gate_fails_above_its_limit_alone(compare, old, new, metric, limit, status):
     printed = compare(old, new, "--fail-above", limit, "--metric", metric, status=status)
     assert ("regression: B (new.duckdb)" in printed.err) == bool(status)

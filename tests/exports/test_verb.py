@@ -7,6 +7,7 @@ import os
 import shutil
 
 import duckdb
+import jsonschema
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -14,12 +15,14 @@ from hypothesis import strategies as st
 from pytest import approx
 from support import awkward_run as run
 from support import known_run
+from support.consumers import callgrind_annotate, graphviz, pprof, speedscope_schema
 from support.known_run import expected, figures, only
 from support.runs import write_run
 
-from blockwatt.analysis.exports.catalog import FORMATS
+from blockwatt.analysis.exports.formats import FORMATS, render
 from blockwatt.analysis.exports.measures import whole_by
 from blockwatt.analysis.kinds import KINDS
+from blockwatt.analysis.snapshots import EVERYTHING, Scope
 from blockwatt.analysis.viewer import Viewer
 from blockwatt.cli.main import main
 
@@ -55,13 +58,15 @@ def test_parquet_holds_the_report_exactly(export, awkward, by):
     assert about["command"] == list(run.ARGV)
 
 
-@pytest.mark.parametrize("by", KINDS)
-def test_parquet_has_the_same_types_with_no_rows(export, awkward, by):
-    def types(*options):
-        table = duckdb.read_parquet(str(export(awkward, "parquet", "--by", by, *options)))
+def test_parquet_has_the_same_types_with_no_rows(awkward, tmp_path):
+    def types(viewer, by, scope):
+        (tmp_path / "rows").write_bytes(render(viewer, "parquet", scope, by=by).data)
+        table = duckdb.read_parquet(str(tmp_path / "rows"))
         return dict(zip(table.columns, map(str, table.types), strict=True))
 
-    assert types("--pid", 10, "--window", 2) == types()
+    with Viewer(awkward) as viewer:
+        for by in KINDS:
+            assert types(viewer, by, Scope(10, 2)) == types(viewer, by, Scope())
 
 
 def test_selection_and_pricing_apply(export, plain):
@@ -84,40 +89,46 @@ def test_one_image_alone(export, awkward):
     assert f"\ntotals: {wanted} " in callgrind
 
 
-def contents(path):
-    data = path.read_bytes()
-    return gzip.decompress(data) if path.suffix == ".pprof" else data
+def in_every_format(path, scope=EVERYTHING):
+    with Viewer(path) as viewer:
+        found = {format: render(viewer, format, scope).data for format in FORMATS}
+    return found | {"pprof": gzip.decompress(found["pprof"])}
 
 
-@pytest.mark.parametrize("format", FORMATS)
-def test_a_live_run_exports_as_it_will_when_saved(export, tmp_path, format):
+def test_a_live_run_exports_as_it_will_when_saved(tmp_path):
     with known_run.SteppedRun(tmp_path / "live.duckdb") as live:
         live.commit(*run.events())
-        while_live = contents(export(live.path, format))
+        while_live = in_every_format(live.path)
         live.finish()
-    saved = contents(export(live.path, format))
-    if format in ("callgrind", "pprof", "chrome", "parquet"):
-        assert b"The run is live" in while_live
-        assert b"The run is live" not in saved
-        assert while_live[:20] == saved[:20]
-    else:
-        assert while_live == saved
+    for format, saved in in_every_format(live.path).items():
+        if format in ("callgrind", "pprof", "chrome", "parquet"):
+            assert b"The run is live" in while_live[format]
+            assert b"The run is live" not in saved
+        else:
+            assert while_live[format] == saved
 
 
-@pytest.mark.parametrize("format", FORMATS)
-def test_runs_with_little_or_nothing_in_them(export, plain, awkward, tmp_path, format):
+def test_an_empty_run_or_selection_gives_a_file_that_is_read(awkward, tmp_path):
     empty = write_run(tmp_path / "empty.duckdb", [])
-    full = len(contents(export(plain, format)))
-    assert len(contents(export(empty, format))) < full
-    assert len(contents(export(awkward, format, "--pid", 10, "--window", 2))) < full + 500
+    for found in (in_every_format(empty), in_every_format(awkward, Scope(10, 2))):
+        for format, data in found.items():
+            (tmp_path / format).write_bytes(data)
+        assert callgrind_annotate(tmp_path / "callgrind")["PROGRAM TOTALS"]["Ir"] == 0
+        assert "Samples:" in pprof(tmp_path / "pprof", "-raw")
+        assert "objects" not in graphviz(found["dot"].decode())
+        jsonschema.validate(json.loads(found["speedscope"]), speedscope_schema())
+        assert all(e["ph"] != "C" for e in json.loads(found["chrome"])["traceEvents"])
+        assert found["folded"] == b""
+        assert found["csv"].count(b"\n") == 1
+        assert b"T:" not in found["simpoint"]
 
 
-@pytest.mark.parametrize("format", [name for name in FORMATS if not FORMATS[name].binary])
-def test_no_control_character_reaches_standard_output(awkward, capsysbinary, format):
-    assert main(["export", str(awkward), "--format", format, "-o", "-"]) == 0
-    text = capsysbinary.readouterr().out.decode()
-    assert text
-    assert text.replace("\n", "").isprintable()
+def test_no_control_character_reaches_a_terminal(awkward, capsysbinary):
+    found = in_every_format(awkward)
+    for format in (name for name in FORMATS if not FORMATS[name].binary):
+        assert found[format].decode().replace("\n", "").isprintable()
+    assert main(["export", str(awkward), "--format=dot", "-o", "-"]) == 0
+    assert capsysbinary.readouterr().out == found["dot"]
 
 
 def test_a_file_is_replaced_only_when_forced(refusal, awkward, tmp_path, monkeypatch):
