@@ -134,6 +134,8 @@ def _end(process: Process, status: int, place: Place | None) -> None:
     process.ended, process.stopped, process.wait_status = True, False, status
     for key in list(process.timers):
         delete_timer(process, key)
+    for action in process.on_end.values():
+        action()
     read_perf_map(process)
     if not _leave_shared_descriptors(process, keep_copy=False):
         process.descriptors.close_all()

@@ -1,6 +1,7 @@
 """From a command to the files that run it: `#!` interpreters, the program and its loader."""
 
 import errno
+import itertools
 import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from blockwatt.engine.events import Isa
+from blockwatt.engine.linux.android.tree import find_tree, incomplete
 from blockwatt.engine.linux.elf import BadProgram, Elf, ForeignProgram, read_elf
 from blockwatt.engine.linux.files.paths import guest_path, host_path
 from blockwatt.engine.linux.journal import readable
@@ -101,6 +103,8 @@ def find_loader(program: Program, find: Finder) -> Executable | None:
     except (OSError, BadProgram) as problem:
         if isinstance(problem, BadProgram) and problem.code != errno.ENOENT:
             raise
+        if name.startswith(b"/system/"):
+            raise ForeignProgram(incomplete(readable(name)), errno.ENOENT) from None
         package = "musl" if b"musl" in name else "libc6"
         raise ForeignProgram(
             f"{readable(program.name)} needs the loader {readable(name)}, which is missing; "
@@ -118,7 +122,8 @@ def find_loader(program: Program, find: Finder) -> Executable | None:
 
 
 def environment(options: GuestOptions) -> dict[str, str]:
-    return _BASE_ENVIRONMENT | options.env
+    tree = find_tree(options.sysroot)
+    return _BASE_ENVIRONMENT | (tree.environment(options.argv) if tree else {}) | options.env
 
 
 def _finder(sysroot: str | None) -> Finder:
@@ -132,8 +137,10 @@ def _finder(sysroot: str | None) -> Finder:
 def _search_path(name: str, options: GuestOptions, find: Finder) -> bytes:
     if "/" in name:
         return os.fsencode(name)
-    for folder in environment(options)["PATH"].split(":"):
-        candidate = os.fsencode(os.path.join(folder, name))
+    # On a phone a link such as dalvikvm chooses among these, and copies often lack it.
+    endings = ("", "64", "32") if find_tree(options.sysroot) else ("",)
+    for ending, folder in itertools.product(endings, environment(options)["PATH"].split(":")):
+        candidate = os.fsencode(os.path.join(folder, name + ending))
         if os.path.isfile(find(candidate)[1]):
             return candidate
     if os.path.isfile(name):
@@ -155,6 +162,8 @@ def first_program(options: GuestOptions) -> tuple[Program, Executable | None, st
         program = find_program(name, find(name), [os.fsencode(a) for a in options.argv], find)
     except OSError as problem:
         raise BlockwattError(f"cannot run {options.argv[0]}: {problem.strerror}") from None
+    if tree := find_tree(sysroot):
+        tree.check(program.main.path, options.argv)
     if not sysroot:
         sysroot = _toolchain_for(program.main.elf)
     return program, find_loader(program, _finder(sysroot)), sysroot

@@ -18,6 +18,7 @@ from blockwatt.engine.linux.errors import Interrupted
 from blockwatt.engine.linux.files.descriptors import Descriptors
 from blockwatt.engine.linux.files.filesystem import FileSystem, Folders
 from blockwatt.engine.linux.images import Images
+from blockwatt.engine.linux.ipc_objects import IpcObject
 from blockwatt.engine.linux.journal import Journal, readable
 from blockwatt.engine.linux.memory.physical import PhysicalMemory
 from blockwatt.engine.linux.memory.space import Memory
@@ -53,6 +54,9 @@ class Kernel:
     #: The thread whose registers are in the processor.
     current: Thread | None = None
     futexes: dict[object, list[FutexWaiter]] = field(default_factory=dict)
+    #: System V's shared memory, semaphores and message queues, by id.
+    ipc_objects: dict[int, IpcObject] = field(default_factory=dict)
+    next_ipc_id: int = 0
     first_pid: int = FIRST_PID
     next_id: int = FIRST_PID
     #: The first process's, as a shell would give it.
@@ -118,6 +122,8 @@ class Process:
     #: Woken when a child changes state, and when this process ends or calls `execve`.
     changed: WaitQueue = field(default_factory=WaitQueue)
     timers: dict[int | str, IntervalTimer] = field(default_factory=dict)
+    #: Called when it ends.
+    on_end: dict[object, Callable[[], None]] = field(default_factory=dict)
     instructions: int = 0
     child_instructions: int = 0
     exit_signal: int = 0

@@ -45,7 +45,7 @@ def _check(process: Process, timer: IntervalTimer) -> None:
         timer.overruns = late_ns // timer.interval_ns
         timer.due_ns += (timer.overruns + 1) * timer.interval_ns
     else:
-        timer.due_ns = None
+        timer.due_ns, timer.overruns = None, 0
     _schedule(process, timer, _SHORTEST_PERIOD_NS)
     timer.expire()
 

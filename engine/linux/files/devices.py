@@ -37,7 +37,7 @@ class Zero(Null):
     def read(self, size: int) -> bytes:
         return bytes(size)
 
-    def mapping_source(self) -> tuple[int, str, bool, bool]:
+    def mapping_source(self, shared: bool) -> tuple[int, str, bool, bool]:
         return -1, self.path, self.readable, self.writable
 
 

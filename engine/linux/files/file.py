@@ -31,6 +31,8 @@ class File:
     waits = False
     host_fd = -1
     terminal: Terminal | None = None
+    #: What its mappings are called, if they count as memory and not as a file.
+    region_name = ""
     #: Set by F_SETOWN.
     owner = 0
 
@@ -107,7 +109,7 @@ class File:
         """Open it again through /proc/PID/fd."""
         raise error(errno.ENXIO)
 
-    def mapping_source(self) -> tuple[int, str, bool, bool]:
+    def mapping_source(self, shared: bool) -> tuple[int, str, bool, bool]:
         """For mmap: host descriptor (-1 for zeros), guest path, readable, writable."""
         raise error(errno.ENODEV)
 

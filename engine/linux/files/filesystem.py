@@ -6,6 +6,7 @@ import contextlib
 import os
 import random
 import resource
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from blockwatt.engine.events import Isa
@@ -14,6 +15,7 @@ from blockwatt.engine.linux.files import paths
 from blockwatt.engine.linux.files.descriptors import Descriptors
 from blockwatt.engine.linux.files.devices import device_entries
 from blockwatt.engine.linux.files.dialects import DIALECTS
+from blockwatt.engine.linux.files.file import File
 from blockwatt.engine.linux.files.inodes import Inodes
 from blockwatt.engine.linux.files.locks import Waiters
 from blockwatt.engine.linux.files.namespace import Location, Namespace
@@ -59,6 +61,7 @@ class FileSystem:
         own = paths.program_folder(sysroot, options.argv[0])
         layout = paths.Layout(sysroot, libraries_only=options.sysroot is None, own=own)
         self.namespace = Namespace(layout, self.inodes, options.hidden_paths)
+        self.on_close: list[Callable[[], None]] = []
         self.lock_waiters = Waiters()
         self.network = Network(journal)
         self.sessions = Sessions()
@@ -105,12 +108,22 @@ class FileSystem:
         """Gives the names of the signals that the keys raise."""
         return self._streams.terminal.type(data) if isinstance(self._streams, Console) else []
 
+    def open_error_stream(self) -> File | None:
+        """The run's standard error, whatever guests have done with their own."""
+        return self._streams.open(2)
+
+    def is_android(self, path: str) -> bool:
+        """Such a file may be run whatever its mode: copies of Android trees often lose theirs."""
+        return "system" in self.namespace.layout.bound and path.startswith("/system/")
+
     def perf_map_path(self, pid: int) -> str:
         """Where on the host a guest's /tmp/perf-PID.map is, if it has one."""
         return f"{self.namespace.layout.private}/perf-{pid}.map"
 
     def close(self) -> None:
         os.umask(self._host_umask)
+        for action in self.on_close:
+            action()
         if os.path.isdir(self.namespace.layout.private):
             import shutil  # Slow to import, and seldom needed.
 

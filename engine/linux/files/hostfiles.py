@@ -90,7 +90,7 @@ class HostFile(File):
             self.inode.modify()
         return HostFile(self.inode, flags, self.inode.path, host_fd)
 
-    def mapping_source(self) -> tuple[int, str, bool, bool]:
+    def mapping_source(self, shared: bool) -> tuple[int, str, bool, bool]:
         return self.host_fd, self.inode.path, self.readable, self.writable
 
 

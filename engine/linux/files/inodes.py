@@ -3,7 +3,7 @@
 import contextlib
 import os
 import stat
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
 from blockwatt.engine.linux.clock import BOOT_REALTIME_NS, Clock
@@ -38,6 +38,8 @@ class Inode:
     path = ""
     removed = False
     locks: Locks | None = None
+    #: Set once it is mapped as code, whose translations a write outdates.
+    on_modify: Callable[[], None] | None = None
     accessed_ns = BOOT_REALTIME_NS
     #: None while the host's time holds.
     modified_ns: int | None = None
@@ -55,6 +57,8 @@ class Inode:
 
     def modify(self) -> None:
         self.modified_ns = self.changed_ns = self.clock.realtime_ns
+        if self.on_modify:
+            self.on_modify()
 
     def change(self) -> None:
         self.changed_ns = self.clock.realtime_ns

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import struct
+from abc import abstractmethod
 from collections import deque
 from collections.abc import Sequence
 from select import POLLERR, POLLHUP, POLLIN, POLLOUT, POLLRDHUP
@@ -59,16 +60,16 @@ class LocalSocket(Socket):
         self._inbox: deque[Message] = deque()
         self._queued_bytes = 0
 
+    @abstractmethod
     def listener_at(self, address: Address) -> Self:
         """Who takes connections to `address`. Gives this socket an address if it needs one."""
-        raise NotImplementedError
 
-    def send_datagram(self, data: Data, to: Address | None, files: Sequence[File]) -> int:
-        raise NotImplementedError
+    @abstractmethod
+    def send_datagram(self, data: Data, to: Address | None, files: Sequence[File]) -> int: ...
 
+    @abstractmethod
     def associate(self, address: Address) -> None:
         """`connect` for datagrams."""
-        raise NotImplementedError
 
     def local_end(self, listener: Self, address: Address) -> Address | None:
         """The address of the socket that `listener` makes for a connection to `address`."""

@@ -216,7 +216,7 @@ class Namespace:
         return listed + [(n.path[len(prefix) :], n.mode, n.inode.number) for n in shown]
 
     def _mixed_names(self, path: str) -> list[str]:
-        names = set(self.mounts) if path == "/" else set()
+        names = {*self.mounts, *self.layout.bound} if path == "/" else set()
         for folder in self.layout.sources(path):
             with contextlib.suppress(OSError):
                 names.update(os.listdir(folder))

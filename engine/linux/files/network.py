@@ -10,8 +10,8 @@ from blockwatt.engine.linux.journal import Journal
 from blockwatt.engine.linux.waiting import WaitQueue
 
 FIRST_PORT, LAST_PORT = 32768, 60999
-#: The C library tries these caches of user names on its own, and does without.
-_ROUTINE = ("/var/run/nscd/socket", "/run/systemd/userdb/")
+#: C libraries try these caches of user names and this crash reporter, and do without.
+_ROUTINE = ("/var/run/nscd/socket", "/run/systemd/userdb/", "@android:debuggerd")
 
 
 class NoGuestThere(OSError):
@@ -23,13 +23,13 @@ class NoGuestThere(OSError):
 
 
 class Network:
-    #: These two depend on the calling process, and are filled in by the layer that knows it.
-    #: Its PID, user and group:
-    credentials: Callable[[], tuple[int, int, int]]
+    #: This and `credentials` depend on the caller, and are filled in by the layer that knows it.
     #: The inode of the socket at a path, which is made first if the second argument says so.
     socket_file: Callable[[bytes, bool], Hashable]
 
     def __init__(self, journal: Journal) -> None:
+        #: The calling process's PID, user and group.
+        self.credentials: Callable[[], tuple[int, int, int]] = lambda: (0, 0, 0)
         #: By inode or abstract name for AF_UNIX, else by type and port.
         self.bound: dict[Hashable, list[File]] = {}
         #: Woken when a listener or a datagram socket has room again.

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterable
 
+from blockwatt.engine.linux.android.tree import find_tree
 from blockwatt.engine.linux.errors import error
 
 MAX_LINKS = 40
@@ -67,8 +68,12 @@ class Layout:
         self.mixed = {"/", "/tmp"}
         #: Made when a guest first looks for a private file.
         self.private = f"/tmp/blockwatt-guest-{os.urandom(8).hex()}"
+        #: Host folders by the top-level name that they have, whatever else has that name.
+        self.bound: dict[str, str] = {}
         if not sysroot or not self.sysroot:
             return
+        if tree := find_tree(self.sysroot):
+            self.bound = tree.folders()
         self._tops = LIBRARY_FOLDERS if libraries_only else SYSTEM_FOLDERS | self._extra_tops()
         for folder in (*own_folders(), sysroot, *own):
             for spelling in (os.path.abspath(folder), os.path.realpath(folder)):
@@ -101,7 +106,10 @@ class Layout:
         if path.startswith(_PRIVATE_STARTS) and re.match(_PRIVATE, path):
             os.makedirs(self.private, 0o700, exist_ok=True)
             return self.private + path.removeprefix("/tmp")
-        if path[1:].partition("/")[0] not in self._tops:
+        top = path[1:].partition("/")[0]
+        if top in self.bound:
+            return self.bound[top] + path[1 + len(top) :]
+        if top not in self._tops:
             return path
         if (path + "/").startswith(self._kept) or path in self._passages:
             return path
@@ -144,6 +152,8 @@ def host_path(sysroot: str | None, guest_path: str) -> str:
 def guest_path(sysroot: str | None, host_path: str) -> str:
     """The shortest name that guests have for an absolute host path."""
     layout = Layout(sysroot)
+    if (system := layout.bound.get("system")) and is_within(os.path.realpath(host_path), system):
+        return "/system" + os.path.realpath(host_path).removeprefix(system)
     for root in (layout.sysroot, os.path.abspath(sysroot or "/").rstrip("/")):
         inside = host_path[len(root) :]
         if root and is_within(host_path, root) and layout.locate(inside) != inside:

@@ -6,6 +6,7 @@ import errno
 import os
 import socket
 import struct
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from select import POLLIN
 from socket import AF_INET, AF_INET6, AF_UNIX
@@ -81,7 +82,7 @@ def drop_files(files: Sequence[File]) -> None:
         file.drop()
 
 
-class Socket(Duplex):
+class Socket(Duplex, ABC):
     """`kind` is "STREAM", "DGRAM" or "SEQPACKET"."""
 
     noun = "a socket"
@@ -106,37 +107,37 @@ class Socket(Duplex):
     def write(self, data: Data) -> int:
         return self.send(data, None, ())
 
+    @abstractmethod
     def receive(self, size: int, peek: bool) -> Message:
         """Up to `size` bytes of a stream, or a whole datagram."""
-        raise NotImplementedError
 
-    def send(self, data: Data, to: Address | None, files: Sequence[File]) -> int:
-        raise NotImplementedError
+    @abstractmethod
+    def send(self, data: Data, to: Address | None, files: Sequence[File]) -> int: ...
 
-    def bind(self, address: Address) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def bind(self, address: Address) -> None: ...
 
-    def listen(self, backlog: int) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def listen(self, backlog: int) -> None: ...
 
-    def accept(self, inode: Inode) -> Socket:
-        raise NotImplementedError
+    @abstractmethod
+    def accept(self, inode: Inode) -> Socket: ...
 
+    @abstractmethod
     def connect(self, address: Address | None) -> None:
         """Repeated while it raises BlockingIOError. None ends a datagram socket's association."""
-        raise NotImplementedError
 
-    def shutdown(self, how: int) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def shutdown(self, how: int) -> None: ...
 
-    def own_address(self) -> Address:
-        raise NotImplementedError
+    @abstractmethod
+    def own_address(self) -> Address: ...
 
-    def peer_address(self) -> Address:
-        raise NotImplementedError
+    @abstractmethod
+    def peer_address(self) -> Address: ...
 
-    def get_option(self, option: Option, size: int) -> bytes:
-        raise NotImplementedError
+    @abstractmethod
+    def get_option(self, option: Option, size: int) -> bytes: ...
 
-    def set_option(self, option: Option, value: bytes) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def set_option(self, option: Option, value: bytes) -> None: ...

@@ -1,12 +1,13 @@
 """The first process's standard streams: the real ones, or a console that a viewer types to."""
 
+import contextlib
 import errno
 import fcntl
 import os
 import stat
 import struct
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from select import POLLIN, POLLOUT
 
 from blockwatt.engine.events import Output
@@ -24,34 +25,40 @@ Hold = Callable[[int, int], None]
 
 CONSOLE_PATH = "/dev/console"
 CONSOLE_DEVICE = (5, 1)
-#: How much of the guests' output a run keeps. A console's is seen nowhere else.
-MAX_COPIED_BYTES = 1 << 20
-MAX_CONSOLE_BYTES = 16 << 20
+#: More than a run keeps of the guests' output, so that the store sees that it must cut.
+_KEPT_BYTES = (1 << 20) + PIPE_BUF
 #: A read of piped input waits this long for more, and this long in all, before it comes back short.
 _LULL_MS = 50
 _GATHER_S = 0.25
 
 
 class Transcript:
-    """Copies output to the run, up to a limit."""
+    """Copies output to the run, which keeps only its end: what is older need not be sent."""
 
-    def __init__(self, journal: Journal, limit_bytes: int) -> None:
+    def __init__(self, journal: Journal) -> None:
         self._journal = journal
-        self._limit_bytes = self._room = limit_bytes
+        self._added_bytes = 0
 
     def add(self, stream: int, data: Data) -> None:
-        if not stream or self._room < 0:
+        if not stream or not data:
             return
-        kept, events = bytes(data[: self._room]), self._journal.events
+        kept, events = bytes(data[-_KEPT_BYTES:]), self._journal.events
         last = events[-1] if events else None
         if isinstance(last, Output) and last.stream == stream and len(last.data) < PIPE_BUF:
             events[-1] = Output(stream, last.data + kept)
-        elif kept:
+        else:
             self._journal.emit(Output(stream, kept))
-        self._room -= len(data)
-        if self._room < 0:
-            text = f"the run keeps only the first {self._limit_bytes >> 20} MiB of output"
-            self._journal.note("truncated", text)
+        self._added_bytes += len(kept)
+        if self._added_bytes > _KEPT_BYTES:
+            self._drop_old()
+
+    def _drop_old(self) -> None:
+        room, kept = _KEPT_BYTES, []
+        for event in reversed(self._journal.events):
+            if room > 0 or not isinstance(event, Output):
+                kept.append(event)
+                room -= len(event.data) if isinstance(event, Output) else 0
+        self._journal.events, self._added_bytes = kept[::-1], 0
 
 
 class RedirectedFile(HostFile):
@@ -78,9 +85,20 @@ class RealStream(HostStream):
         self._hold = hold
         self._flowing = stat.S_ISFIFO(inode.mode)
 
+    @contextlib.contextmanager
+    def _despite_hang_up(self) -> Iterator[None]:
+        """A run outlives the login that started it."""
+        try:
+            yield
+        except OSError as problem:
+            if problem.errno != errno.EIO or not stat.S_ISCHR(self.inode.mode):
+                raise
+
     def read(self, size: int) -> bytes:
         if not stat.S_ISFIFO(self.inode.mode):
-            return super().read(size)
+            with self._despite_hang_up():
+                return super().read(size)
+            return b""
         # How a busy writer's data is cut up is a race, and must not decide what the guest executes.
         if self._flowing:
             poll_host(self.host_fd, POLLIN, _LULL_MS)
@@ -97,13 +115,12 @@ class RealStream(HostStream):
     def write(self, data: Data) -> int:
         self.tried[POLLOUT].wake()
         view, done = memoryview(data), 0
-        while done < len(view):
-            if not poll_host(self.host_fd, POLLOUT):
-                self._hold(self.host_fd, POLLOUT)
-            try:
-                done += os.write(self.host_fd, view[done : done + PIPE_BUF])
-            except BlockingIOError:
-                continue
+        with self._despite_hang_up():
+            while done < len(view):
+                if not poll_host(self.host_fd, POLLOUT):
+                    self._hold(self.host_fd, POLLOUT)
+                with contextlib.suppress(BlockingIOError):
+                    done += os.write(self.host_fd, view[done : done + PIPE_BUF])
         self._copy(data)
         return len(data)
 
@@ -125,7 +142,7 @@ class RealStreams:
         self.terminal: RealTerminal | None = None
         self._inodes = inodes
         self._hold = hold
-        self._transcript = Transcript(journal, MAX_COPIED_BYTES)
+        self._transcript = Transcript(journal)
 
     def open(self, fd: int) -> File | None:
         try:
@@ -181,7 +198,7 @@ class Console:
 
     def __init__(self, inodes: Inodes, journal: Journal) -> None:
         self.inode = console_inode(inodes)
-        self.transcript = Transcript(journal, MAX_CONSOLE_BYTES)
+        self.transcript = Transcript(journal)
         self.terminal = VirtualTerminal(lambda data: self.transcript.add(1, data), OutsideQueue())
         self.terminal.resize(struct.pack("<4H", 24, 80, 0, 0))
 

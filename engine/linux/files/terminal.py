@@ -3,6 +3,7 @@
 import fcntl
 import struct
 import termios
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from termios import ECHO, ECHOCTL, ECHOE, ICANON, ICRNL, IEXTEN, ISIG, VMIN, VTIME
@@ -29,27 +30,27 @@ class Settings(NamedTuple):
     keys: bytes = b"\3\x1c\x7f\x15\4\0\1\0\x11\x13\x1a\0\x12\x0f\x17\x16\0\0\0"
 
 
-class Terminal:
+class Terminal(ABC):
     def __init__(self) -> None:
         #: The session that it controls, and that session's foreground process group.
         self.session: int | None = None
         self.group = 0
 
-    def settings(self) -> Settings:
-        raise NotImplementedError
+    @abstractmethod
+    def settings(self) -> Settings: ...
 
-    def configure(self, settings: Settings) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def configure(self, settings: Settings) -> None: ...
 
+    @abstractmethod
     def window(self) -> bytes:
         """A struct winsize."""
-        raise NotImplementedError
 
-    def resize(self, window: bytes) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def resize(self, window: bytes) -> None: ...
 
-    def discard_input(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def discard_input(self) -> None: ...
 
 
 class RealTerminal(Terminal):

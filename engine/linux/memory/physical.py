@@ -92,10 +92,16 @@ class PhysicalMemory:
                 _probe.map_window(frame, file.fd, index * WINDOW_SIZE, True)
         version = status.st_size, status.st_ctime_ns
         if file.stamp != version:
-            for frame in file.windows.values():
-                _probe.forget_window_code(frame)
+            self.forget_code(file)
             file.stamp = version if time.time_ns() - status.st_ctime_ns > _RACY_NS else None
         return MappedFile(file, name, version)
+
+    def forget_code(self, file: HostFile) -> None:
+        for frame in file.windows.values():
+            _probe.forget_window_code(frame)
+
+    def mapped(self, device: int, inode: int) -> HostFile | None:
+        return self._files.get((device, inode))
 
     def shared_zeroes(self, size: int) -> MappedFile:
         fd = os.memfd_create("shared")
@@ -141,6 +147,7 @@ class PhysicalMemory:
     def _evict(self, file: HostFile) -> None:
         for frame in file.windows.values():
             _probe.free_window(frame)
+        file.windows.clear()
         os.close(file.fd)
         del self._files[file.device, file.inode], self._idle[file]
 

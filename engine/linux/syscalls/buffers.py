@@ -14,7 +14,7 @@ MAX_VECTORS = 1024
 
 class Buffers:
     def __init__(self, thread: Thread, spans: list[tuple[int, int]]) -> None:
-        self._memory = thread.process.memory
+        self.memory = thread.process.memory
         #: Address and size of what is left, the next one last.
         self._spans = [span for span in reversed(spans) if span[1]]
         if any(size >> (8 * thread.abi.word_size - 1) for _, size in spans):
@@ -42,7 +42,7 @@ class Buffers:
         """How much of the next piece can be stored. Asked before input is taken from a file."""
         total = 0
         for address, size in self._next(min(self.left, PIECE)):
-            usable = self._memory.writable_length(address, size)
+            usable = self.memory.writable_length(address, size)
             total += usable
             if usable < size:
                 break
@@ -53,13 +53,13 @@ class Buffers:
     def store(self, data: bytes) -> None:
         done = 0
         for address, size in self._next(len(data)):
-            self._memory.write(address, data[done : done + size])
+            self.memory.write(address, data[done : done + size])
             done += size
         self.skip(done)
 
-    def load(self) -> bytes:
+    def load(self, most: int = PIECE) -> bytes:
         """The next piece; `skip` says how much of it was used."""
-        return b"".join([self._memory.read(*part) for part in self._next(min(self.left, PIECE))])
+        return b"".join([self.memory.read(*part) for part in self._next(min(self.left, most))])
 
 
 def read_vectors(thread: Thread, address: int, count: int) -> Buffers:

@@ -113,6 +113,8 @@ def find_program(thread: Thread, dirfd: int, path: bytes, flags: int) -> tuple[s
         raise error(errno.ELOOP)
     if node.host is None or not stat.S_ISREG(node.mode):
         raise error(errno.EACCES)
+    if not os.access(node.host, os.X_OK) and not thread.kernel.filesystem.is_android(node.path):
+        raise error(errno.EACCES)
     if isinstance(node, OpenNode) and not node.inode.removed:
         return node.path, os.path.realpath(node.host)
     return node.path, node.host

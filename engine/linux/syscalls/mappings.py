@@ -2,8 +2,9 @@
 
 import errno
 import os
+from functools import partial
 
-from blockwatt.engine.cpu.machine import PAGE_SIZE, READ, WRITE
+from blockwatt.engine.cpu.machine import EXECUTE, PAGE_SIZE, READ, WRITE
 from blockwatt.engine.linux.errors import error
 from blockwatt.engine.linux.memory.regions import Region
 from blockwatt.engine.linux.memory.space import (
@@ -13,6 +14,8 @@ from blockwatt.engine.linux.memory.space import (
     Memory,
     page_up,
 )
+from blockwatt.engine.linux.syscalls.buffers import read_vectors
+from blockwatt.engine.linux.syscalls.identity import process_named
 from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, UInt, syscall
 from blockwatt.engine.linux.tasks import Thread
 
@@ -68,7 +71,7 @@ def brk(thread: Thread, wanted: Pointer) -> int:
     return wanted
 
 
-def _choose_address(thread: Thread, address: int, size: int, flags: int) -> int:
+def choose_address(thread: Thread, address: int, size: int, flags: int) -> int:
     memory = thread.memory
     if flags & (MAP_FIXED | MAP_FIXED_NOREPLACE):
         start, end = _page_range(memory, address, size)
@@ -88,7 +91,9 @@ def _choose_address(thread: Thread, address: int, size: int, flags: int) -> int:
 def _backed(thread: Thread, region: Region, fd: int | None, offset: int) -> Region:
     physical = thread.kernel.physical
     if fd is not None:
-        host_fd, path, readable, writable = thread.process.descriptors.get(fd).mapping_source()
+        opened = thread.process.descriptors.get(fd)
+        host_fd, path, readable, writable = opened.mapping_source(region.shared)
+        region = region._replace(name=opened.region_name)
         may_write = writable or not region.shared
         if not readable or (region.protection & WRITE and not may_write):
             raise error(errno.EACCES)
@@ -96,6 +101,8 @@ def _backed(thread: Thread, region: Region, fd: int | None, offset: int) -> Regi
             if offset + region.end - region.start >= 1 << 63:
                 raise error(errno.EOVERFLOW)
             file = physical.open(host_fd, path, writable and region.shared)
+            if region.protection & EXECUTE:
+                opened.inode.on_modify = partial(physical.forget_code, file.host)
             return region._replace(file=file, offset=offset, may_write=may_write)
     if region.shared:
         return region._replace(file=physical.shared_zeroes(region.end - region.start))
@@ -119,11 +126,27 @@ def mmap(
     if not size or offset % PAGE_SIZE or kind not in (MAP_SHARED, MAP_PRIVATE, MAP_SHARED_VALIDATE):
         raise error(errno.EINVAL)
     _check_growth(thread, size)
-    start = _choose_address(thread, address, size, flags)
+    start = choose_address(thread, address, size, flags)
     region = Region(start, start + size, protection & PROT_ACCESS, kind != MAP_PRIVATE)
     anonymous = flags & thread.abi.map_anonymous
     thread.memory.map(_backed(thread, region, None if anonymous else fd, offset))
     return start
+
+
+@syscall("i386:mmap")
+def old_mmap(thread: Thread, arguments: Pointer) -> int:
+    return mmap(thread, *thread.memory.unpack("IIiiiI", arguments), unit=1)
+
+
+def drop_lost_pages(thread: Thread, found: os.stat_result) -> None:
+    """A file was cut short: touching what was mapped past its new end now raises SIGBUS."""
+    file = thread.kernel.physical.mapped(found.st_dev, found.st_ino)
+    for process in thread.kernel.processes.values() if file else ():
+        for region in process.memory.regions:
+            if region.file and region.file.host is file:
+                start = region.start + max(page_up(found.st_size) - region.offset, 0)
+                if start < region.end:
+                    process.memory.discard(start, region.end)
 
 
 @syscall("munmap")
@@ -164,7 +187,7 @@ def mremap(
     if flags & MREMAP_FIXED:
         if target < end and start < target + size:
             raise error(errno.EINVAL)
-        target = _choose_address(thread, target, size, MAP_FIXED)
+        target = choose_address(thread, target, size, MAP_FIXED)
     elif start + size <= end:
         if start + size < end:
             memory.unmap(start + size, end)
@@ -238,3 +261,34 @@ def lock_memory(thread: Thread) -> int:
 def cacheflush(thread: Thread) -> int:
     """Every write to translated code is noticed without it."""
     return 0
+
+
+@syscall("process_vm_readv", writing=False)
+@syscall("process_vm_writev", writing=True)
+def process_vm_copy(
+    thread: Thread,
+    pid: Int,
+    local: Pointer,
+    local_count: Int,
+    remote: Pointer,
+    remote_count: Int,
+    flags: Size,
+    *,
+    writing: bool,
+) -> int:
+    if flags:
+        raise error(errno.EINVAL)
+    here = read_vectors(thread, local, local_count)
+    there = read_vectors(thread, remote, remote_count)
+    there.memory = process_named(thread, pid or -1).memory
+    (origin, target), done = (here, there) if writing else (there, here), 0
+    try:
+        while origin.left and target.left:
+            data = origin.load(target.room())
+            target.store(data)
+            origin.skip(len(data))
+            done += len(data)
+    except OSError:
+        if not done:
+            raise
+    return done

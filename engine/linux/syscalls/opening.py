@@ -23,6 +23,7 @@ from blockwatt.engine.linux.syscalls.lookup import (
     install_pair,
     read_path,
 )
+from blockwatt.engine.linux.syscalls.mappings import drop_lost_pages
 from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, Text, UInt, syscall
 from blockwatt.engine.linux.syscalls.terminals import adopt_terminal
 from blockwatt.engine.linux.tasks import Thread
@@ -50,6 +51,8 @@ async def openat(thread: Thread, dirfd: Int, path: Text, flags: UInt, mode: UInt
     if stat.S_ISFIFO(node.mode) and isinstance(node, HostNode) and not flags & os.O_NONBLOCK:
         return await _open_fifo(thread, node, flags)
     file = filesystem.namespace.open(node, flags, mode & 0o7777 & ~process.folders.umask)
+    if flags & os.O_TRUNC and isinstance(file, HostFile):
+        drop_lost_pages(thread, os.fstat(file.host_fd))
     if file.terminal and not flags & os.O_NOCTTY:
         adopt_terminal(thread, file)
     return process.descriptors.put(fd, file, bool(flags & os.O_CLOEXEC))

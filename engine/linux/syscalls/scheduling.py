@@ -123,6 +123,11 @@ def setpriority(thread: Thread, which: Int, who: Int, nice: Int) -> int:
     return 0
 
 
+@syscall("nice")
+def nice(thread: Thread, step: Int) -> int:
+    return setpriority(thread, _PRIO_PROCESS, 0, thread.process.nice + step)
+
+
 @syscall("membarrier")
 def membarrier(thread: Thread, command: Size) -> int:
     """There is one processor, so every barrier has happened already."""

@@ -17,7 +17,7 @@ from blockwatt.engine.linux.signals.state import (
     SignalInfo,
     bit,
 )
-from blockwatt.engine.linux.syscalls.registry import NO_RESULT, Int, Pointer, Size, syscall
+from blockwatt.engine.linux.syscalls.registry import NO_RESULT, Int, Pointer, Size, UInt, syscall
 from blockwatt.engine.linux.syscalls.sigset import (
     check_sigset_size,
     read_sigset,
@@ -108,6 +108,13 @@ def rt_sigpending(thread: Thread, address: Pointer, size: Size) -> int:
     return 0
 
 
+@syscall("sigpending")
+def sigpending(thread: Thread, address: Pointer) -> int:
+    pending = (thread.pending.bits | thread.process.pending.bits) & thread.blocked
+    thread.memory.pack("I", address, pending)
+    return 0
+
+
 @syscall("pause")
 async def pause(thread: Thread) -> int:
     await thread.wait_for(lambda: None, [], "a signal", restart=False)
@@ -117,6 +124,13 @@ async def pause(thread: Thread) -> int:
 @syscall("rt_sigsuspend")
 async def rt_sigsuspend(thread: Thread, mask: Pointer, size: Size) -> int:
     use_temporary_mask(thread, mask, size)
+    return await pause(thread)
+
+
+@syscall("arm:sigsuspend", "i386:sigsuspend")
+async def sigsuspend(thread: Thread, unused: Int, also_unused: Int, mask: UInt) -> int:
+    thread.saved_blocked = thread.blocked
+    thread.blocked = mask & ~sending.unblockable(thread.abi)
     return await pause(thread)
 
 

@@ -8,6 +8,7 @@ import stat
 from blockwatt.engine.linux.errors import error
 from blockwatt.engine.linux.files.hostfiles import HostFile
 from blockwatt.engine.linux.syscalls.lookup import AT_FDCWD, find, find_open
+from blockwatt.engine.linux.syscalls.mappings import drop_lost_pages
 from blockwatt.engine.linux.syscalls.registry import Int, Long, Text, UInt, Wide, syscall
 from blockwatt.engine.linux.syscalls.transfer import check_offset, sink, source
 from blockwatt.engine.linux.tasks import Thread
@@ -23,6 +24,7 @@ def truncate64(thread: Thread, path: Text, length: Wide) -> int:
         raise error(errno.EISDIR if stat.S_ISDIR(node.mode) else errno.EINVAL)
     os.truncate(node.host, length)
     node.inode.modify()
+    drop_lost_pages(thread, os.stat(node.host))
     return 0
 
 
@@ -34,6 +36,7 @@ def ftruncate64(thread: Thread, fd: Int, length: Wide) -> int:
         raise error(errno.EINVAL)
     os.ftruncate(file.host_fd, length)
     file.inode.modify()
+    drop_lost_pages(thread, os.fstat(file.host_fd))
     return 0
 
 

@@ -154,6 +154,7 @@ def faccessat2(thread: Thread, dirfd: Int, path: Text, wanted: UInt, flags: UInt
     if node.host is None or stat.S_ISLNK(node.mode):
         allowed = not wanted & ~(node.mode >> 6)
     else:
+        wanted &= ~os.X_OK if thread.kernel.filesystem.is_android(node.path) else -1
         allowed = not wanted or os.access(node.host, wanted)
     if not allowed:
         raise error(errno.EACCES)

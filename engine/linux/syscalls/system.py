@@ -23,7 +23,7 @@ _PLAIN_OPTIONS = {3: 1, 4: 0, 7: 0, 8: 0, 21: 0, 29: 0, 30: 50_000, 38: 0, 39: 0
 _PLAIN_OPTIONS |= {0x59616D61: 0, 0x53564D41: 0}
 
 
-@syscall("unknown", "rseq")
+@syscall("unknown", "rseq", "get_mempolicy", "set_mempolicy", "mbind")
 def not_implemented(thread: Thread) -> int:
     """Named here are calls that libraries try at every start and do well without."""
     raise error(errno.ENOSYS)

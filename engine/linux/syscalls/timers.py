@@ -80,15 +80,20 @@ def timer_create(thread: Thread, clock_id: Int, event: Pointer, address: Pointer
     if how != _SIGEV_NONE:
         check_signal(thread, number)
 
+    sent, missed = SignalInfo(0), 0
+
     def expire() -> None:
-        queued = (info for pending in process.all_pending for info in pending.queue)
-        mine = abi.pack("i", timer_id)
-        # A timer has at most one signal pending.
-        if any(info.code == abi.si_timer and info.details.startswith(mine) for info in queued):
-            timer.overruns += 1
+        nonlocal sent, missed
+        queues = (pending.queue for pending in process.all_pending)
+        # A timer has at most one signal pending, which counts those that it stands for.
+        queue = next((queue for queue in queues if sent in queue), None)
+        missed = timer.overruns = timer.overruns + (missed + 1 if queue else 0)
+        details = abi.pack("iiL", timer_id, min(missed, 2**31 - 1), value)
+        earlier, sent = sent, SignalInfo(number, abi.si_timer, details)
+        if queue:
+            queue[queue.index(earlier)] = sent
         elif how != _SIGEV_NONE and not (target and target.ended):
-            details = abi.pack("iiL", timer_id, timer.overruns, value)
-            send_signal(process, SignalInfo(number, abi.si_timer, details), target)
+            send_signal(process, sent, target)
 
     timer = IntervalTimer(expire, is_cpu_clock(clock_id), clock_id)
     thread.memory.pack("i", address, timer_id)

@@ -1,0 +1,1 @@
+"""What Android adds to Linux, for a sysroot that is an Android tree."""
