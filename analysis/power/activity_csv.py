@@ -51,6 +51,8 @@ def parse_activity(text: str, origin: str) -> Activity:
     notes = [] if len(table) else [f"{origin} has a header but no rows."]
     if others := table.other_columns:
         notes.append(f"{origin}: these columns are not used: {listed(others)}.")
+    if 0 < np.nanmax(rows.utilization, initial=0) <= 1:
+        notes.append(f"{origin}: no utilization is above 1. They are read as percent, not shares.")
     # 0 is what a log has where the frequency could not be read.
     mhz = np.where(rows.frequency_mhz == 0, np.nan, rows.frequency_mhz)
     return Activity(tests.names, rows._replace(frequency_mhz=mhz), notes)

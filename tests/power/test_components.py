@@ -191,3 +191,8 @@ def test_a_tests_name_stays_text(arguments):
 )
 def test_wrong_options(arguments, options, cause):
     assert cause in complaint(*arguments(), *options)
+
+
+def test_utilization_that_looks_like_a_share_is_noted(price):
+    assert noted(price("a,cpu,0,1,600,0.5", "a,wifi,0,1"), "read as percent")
+    assert not noted(price("a,cpu,0,1,600,0.5", "a,cpu,1,2,600,50"), "read as percent")
