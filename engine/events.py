@@ -210,6 +210,44 @@ class HeapLevels:
     rows: bytes
 
 
+class Transfer(NamedTuple):
+    """Reads, writes or syncs of one size that were made from one place."""
+
+    tid: int
+    context_id: int
+    block_id: int
+    operation: Literal["read", "write", "sync"]
+    #: The first file that was met there.
+    target: str
+    #: As for allocations.
+    size_class: int
+    calls: int
+    #: Those that only went on where the file's previous call had ended.
+    continuations: int
+    bytes: int
+
+
+class Violation(NamedTuple):
+    """System calls that strict mode forbids. A leaked descriptor's is the one that made it."""
+
+    tid: int
+    context_id: int
+    block_id: int
+    policy: str
+    syscall: str
+    target: str
+    calls: int
+
+
+@dataclass(frozen=True)
+class Io:
+    """What was traced since the last `Io`. It comes after the `Contexts` that it names."""
+
+    window: int
+    transfers: list[Transfer]
+    violations: list[Violation]
+
+
 @dataclass(frozen=True)
 class Span:
     """A named stretch of whole epochs. Replaces the earlier event with this `span_id`."""
@@ -293,6 +331,7 @@ Event = (
     | Simulated
     | Heap
     | HeapLevels
+    | Io
     | Span
     | Syscalls
     | Output

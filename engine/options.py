@@ -1,11 +1,15 @@
 """What a run is asked to do."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from blockwatt.costs.geometry import Hierarchy, Predictor
+from blockwatt.errors import BlockwattError
 
 CacheMode = Literal["off", "sampled", "exact"]
+Policy = Literal["disk-read", "disk-write", "network", "leaked-fd"]
+Penalty = Literal["log", "death"]
 
 
 class SpanRule(NamedTuple):
@@ -43,6 +47,9 @@ class GuestOptions:
     spans: tuple[SpanRule, ...] = ()
     #: Follow the malloc family, and C++'s `new` and `delete`.
     heap: bool = False
+    #: What a main thread must not do while tracing is on, and what happens if it does.
+    strict: frozenset[Policy] = frozenset()
+    penalty: Penalty = "log"
     #: Whether sockets may reach outside the run.
     net: bool = False
     #: Print each system call on the guest's standard error.
@@ -62,6 +69,14 @@ class GuestOptions:
     #: The run's own files, by real host path. They come and go, so listings leave them out.
     hidden_paths: frozenset[str] = frozenset()
 
+    def __post_init__(self) -> None:
+        if self.penalty not in get_args(Penalty):
+            raise BlockwattError(f"a penalty is log or death, not {self.penalty!r}")
+        if self.penalty != "log" and not self.strict:
+            raise BlockwattError("a penalty needs strict mode; say what to forbid with --strict")
+        if self.strict and not self.calls:
+            raise BlockwattError("strict mode needs call stacks; leave out --no-calls")
+
     @property
     def watched_functions(self) -> set[str]:
         ends = (name for rule in self.spans for name in (rule.first, rule.last) if name)
@@ -74,3 +89,17 @@ class GuestOptions:
     @property
     def simulates(self) -> bool:
         return self.cache != "off" and bool(self.hierarchies)
+
+
+def policies(texts: Iterable[str]) -> frozenset[Policy]:
+    """From names with commas between them; "all" stands for every one."""
+    known: dict[str, tuple[Policy, ...]] = {name: (name,) for name in get_args(Policy)}
+    known["all"] = get_args(Policy)
+    found: set[Policy] = set()
+    for text in texts:
+        for word in text.replace(",", " ").split() or [text]:
+            name = word.lower().replace("_", "-")
+            if name not in known:
+                raise BlockwattError(f"strict mode takes {', '.join(known)}; not {word[:40]!r}")
+            found.update(known[name])
+    return frozenset(found)

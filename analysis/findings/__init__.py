@@ -1,0 +1,1 @@
+"""What to fix in a run, and what is at stake."""

@@ -1,0 +1,1 @@
+"""The heap profile: who allocates, how much, and what is left."""

@@ -1,0 +1,1 @@
+"""What strict mode caught."""
