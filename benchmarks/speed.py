@@ -1,4 +1,4 @@
-"""Times `blockwatt record` beside qemu-user with count.c, whole process, and checks the outputs."""
+"""Times `blockwatt record` and its peers against qemu-user with count.c, and checks the outputs."""
 
 import argparse
 import platform
@@ -12,123 +12,123 @@ import pytest
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
-from measure import first_frame, whole_process
+import ways
+from measure import first_frame
 from support import BLOCKWATT, ISAS
 from support.compile import compile_package
-from support.qemu_user import qemu_command, split_report
-from workloads import LONG, SHORT
+from support.qemu_user import split_report
+from workloads import LONG, SHORT, long_command
 
-EXTRAS = ["tui", "demo"]
-WORKLOADS = [*LONG, *SHORT, *EXTRAS]
-#: Python would otherwise hash, and so work, differently on each run under qemu-user.
-GUEST_ENV = {"PYTHONHASHSEED": "0"}
-ROW = "{:<8} {:<14} {:>14} {:>8} {:>12} {:>7} {:>8}"
+WORKLOADS = [*LONG, *SHORT, "demo"]
+#: A Python hook gets this share of a workload, and its time is scaled up by instructions.
+PYTHON_HOOK_SHARE = 1 / 30
 
 
-def under_qemu(isa, command, folder):
-    argv = qemu_command(isa, command.argv, sysroot=command.sysroot, plugin_options=[])
-    return whole_process(argv, folder, env=GUEST_ENV)
-
-
-def under_blockwatt(command, folder, *, watched=False):
-    run = folder / "run.duckdb"
-    argv = [*BLOCKWATT, "record", "-o", run, *(f"--env={k}={v}" for k, v in GUEST_ENV.items())]
-    argv += ["--sysroot", command.sysroot] if command.sysroot else []
-    viewer = ([*BLOCKWATT, "open", run], run) if watched else None
-    return whole_process([*map(str, argv), "--", *map(str, command.argv)], folder, viewer=viewer)
-
-
-def medians(repeats, *ways):
-    """Each way's run of median time. The ways take turns, so that load hits them alike."""
-    runs = [[] for _ in ways]
+def medians(repeats, runners):
+    """Each one's run of median time. They take turns, so that load hits them alike."""
+    runs = {name: [] for name in runners}
     for _ in range(repeats):
-        for way, results in zip(ways, runs, strict=True):
+        for name, runner in runners.items():
             with tempfile.TemporaryDirectory() as folder:
-                results.append(way(Path(folder)))
-    if len({run.stdout for results in runs for run in results}) != 1:
+                runs[name].append(runner(Path(folder)))
+    if len({run.stdout for results in runs.values() for run in results}) != 1:
         sys.exit("the outputs differ")
-    return [sorted(results, key=lambda run: run.seconds)[repeats // 2] for results in runs]
+    return {
+        name: sorted(results, key=lambda run: run.seconds)[repeats // 2]
+        for name, results in runs.items()
+    }
 
 
-def show(isa, name, ours, *, instructions="", qemu_s="", ratio=""):
-    seconds, megabytes = f"{ours.seconds:.2f}", f"{ours.peak_bytes / 1e6:.0f}"
-    print(ROW.format(isa, name, instructions, qemu_s, seconds, ratio, megabytes), flush=True)
-
-
-def compare(isa, name, command, repeats):
-    theirs, ours = medians(
+def side_by_side(isa, command, chosen, repeats):
+    return medians(
         repeats,
-        lambda folder: under_qemu(isa, command, folder),
-        lambda folder: under_blockwatt(command, folder),
+        {way: lambda folder, way=way: ways.run(way, isa, command, folder) for way in chosen},
     )
-    ratio = ours.seconds / theirs.seconds
-    count, qemu_s = f"{split_report(theirs.stderr)[0]:,}", f"{theirs.seconds:.2f}"
-    show(isa, name, ours, instructions=count, qemu_s=qemu_s, ratio=f"{ratio:.2f}x")
-    return ratio
 
 
-def alone(isa, name, command, output, repeats):
-    (ours,) = medians(repeats, lambda folder: under_blockwatt(command, folder))
-    if ours.stdout != output:
-        sys.exit(f"{name} printed {ours.stdout!r}")
-    show(isa, name, ours)
+def show(isa, name, instructions, peer, *cells):
+    print(f"{isa:<8} {name:<14} {instructions:>14} {peer:>7}", *(f"{c:>24}" for c in cells))
 
 
-def with_tui(isa, command, repeats):
-    plain, watched = medians(
-        repeats,
-        lambda folder: under_blockwatt(command, folder),
-        lambda folder: under_blockwatt(command, folder, watched=True),
-    )
-    show(isa, "gzip with TUI", watched, ratio=f"{watched.seconds / plain.seconds - 1:+.0%}")
+def cell(seconds, ratio, peak_bytes):
+    megabytes = f"{peak_bytes / 1e6:4.0f} MB" if peak_bytes else " " * 7
+    return f"{seconds:.2f} s {f'{ratio:6.2f}x' if ratio else '':7} {megabytes}"
 
 
-def long_command(name, isa, scale):
-    size, command = LONG[name]
-    return command(isa, max(1, round(size * scale)))
+def python_hook_seconds(isa, name, instructions, args):
+    command = long_command(name, isa, args.scale * PYTHON_HOOK_SHARE)
+    runs = side_by_side(isa, command, ["qemu", "bare", "python-hook"], 1)
+    extra_s = runs["python-hook"].seconds - runs["bare"].seconds
+    return extra_s * instructions / split_report(runs["qemu"].stderr)[0]
+
+
+def compare(isa, name, command, chosen, args):
+    """Prints a row, and gives each way's ratio to qemu-user."""
+    whole = [way for way in chosen if way != "python-hook"]
+    runs = side_by_side(isa, command, ["qemu", *whole], args.repeats)
+    instructions, qemu_s = split_report(runs["qemu"].stderr)[0], runs["qemu"].seconds
+    results = [
+        (runs[way].seconds, runs[way].peak_bytes)
+        if way in runs
+        else (python_hook_seconds(isa, name, instructions, args), 0)
+        for way in chosen
+    ]
+    cells = (cell(seconds, seconds / qemu_s, peak) for seconds, peak in results)
+    show(isa, name, f"{instructions:,}", f"{qemu_s:.2f}", *cells)
+    return [seconds / qemu_s for seconds, _ in results]
+
+
+def alone(isa, name, command, output, chosen, repeats):
+    runs = side_by_side(isa, command, chosen, repeats).values()
+    if any(run.stdout != output for run in runs):
+        sys.exit(f"{name} did not print {output!r}")
+    show(isa, name, "", "", *(cell(run.seconds, None, run.peak_bytes) for run in runs))
 
 
 def measure_isa(isa, args):
+    chosen = [way for way in args.way if isa == platform.machine() or way not in ways.CALLGRINDS]
+    show("\nISA     ", "workload", "instructions", "qemu s", *chosen)
     ratios = [
-        compare(isa, name, long_command(name, isa, args.scale), args.repeats)
+        compare(isa, name, long_command(name, isa, args.scale), chosen, args)
         for name in LONG
         if name in args.workload
     ]
     if len(ratios) > 1:
-        mean = f"{statistics.geometric_mean(ratios):.2f}x"
-        print(ROW.format(isa, "geometric mean", f"of {len(ratios)}", "", "", mean, ""))
+        means = map(statistics.geometric_mean, zip(*ratios, strict=True))
+        show(isa, "geometric mean", f"of {len(ratios)}", "", *(f"{m:.2f}x{'':8}" for m in means))
+    chosen = [way for way in chosen if way in ways.RECORDINGS]
     for name, (isas, command, output) in SHORT.items():
         if name in args.workload and isa in isas:
             if output:
-                alone(isa, name, command(isa), output, args.repeats)
+                alone(isa, name, command(isa), output, chosen, args.repeats)
             else:
-                compare(isa, name, command(isa), args.repeats)
-    if "tui" in args.workload:
-        with_tui(isa, long_command("gzip", isa, args.scale), args.repeats)
+                compare(isa, name, command(isa), chosen, args)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--isa", nargs="+", choices=ISAS, default=ISAS)
     parser.add_argument("--workload", nargs="+", choices=WORKLOADS, default=WORKLOADS)
+    parser.add_argument(
+        "--way", nargs="+", choices=ways.WAYS, default=["counting", "calls", "default"]
+    )
     parser.add_argument("--scale", type=float, default=1, help="of the long workloads' sizes")
     parser.add_argument("--repeats", type=int, default=1, help="runs to take the median of")
     args = parser.parse_args()
     if args.repeats < 1 or not args.scale > 0:
         parser.error("--repeats and --scale must be above 0")
 
+    sys.stdout.reconfigure(line_buffering=True)
     compile_package()
     cpus = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     machine = f"{len(cpus)} x {cpus[0]}" if cpus else platform.machine()
-    print(f"{machine}; Python {platform.python_version()}; scale {args.scale:g}\n")
-    print(
-        ROW.format("ISA", "workload", "instructions", "qemu s", "blockwatt s", "ratio", "peak MB")
-    )
+    print(f"{machine}; Python {platform.python_version()}; scale {args.scale:g}")
     for isa in args.isa:
         measure_isa(isa, args)
     if "demo" in args.workload:
-        (demo,) = medians(args.repeats, lambda folder: first_frame(BLOCKWATT, folder, watch_s=10))
-        show("arm", "demo's frame", demo)
+        runner = {"demo": lambda folder: first_frame(BLOCKWATT, folder, watch_s=10)}
+        demo = medians(args.repeats, runner)["demo"]
+        show("arm", "demo's frame", "", "", cell(demo.seconds, None, demo.peak_bytes))
 
 
 if __name__ == "__main__":

@@ -70,6 +70,11 @@ LONG = {
 }
 
 
+def long_command(name, isa, scale):
+    size, command = LONG[name]
+    return command(isa, max(1, round(size * scale)))
+
+
 def java_hello(isa):
     return debian(isa, "java", "-cp", build_java(GUESTS / "Hello.java"), "Hello")
 
@@ -84,5 +89,6 @@ SHORT = {
     "trivial": (ISAS, lambda isa: busybox(isa, "echo", "hello"), None),
     "python3-start": (ISAS, lambda isa: debian(isa, "python3", "-c", "print('hello')"), None),
     "java-hello": (("arm", "aarch64"), java_hello, None),
+    "allocate": (ISAS, lambda isa: kernel(isa, "allocate", 10_000_000), None),
     "200-execs": (ISAS, execs, b"done\n"),
 }

@@ -21,6 +21,9 @@ def attach(
 def run(budget: int, /) -> tuple[int, int, int, int]:
     """Gives the stop's reason, number and address, and the instructions counted."""
 
+def unhook() -> None:
+    """For the benchmark's floor: later translations count nothing, and are never preempted."""
+
 def executed() -> int:
     """Inside a hook: the instructions counted since `run` began."""
 

@@ -151,6 +151,11 @@ void blocks_sweep(void)
     }
 }
 
+uint64_t *blocks_hook_range(void)
+{
+    return &block_hook->begin;
+}
+
 bool blocks_install(Namer *namer, bool follows_calls, bool simulates)
 {
     name = namer;

@@ -83,6 +83,12 @@ FUNCTION(run)
     return Py_BuildValue("iiKL", stop.reason, stop.number, (Word)stop.address, executed);
 }
 
+FUNCTION(unhook)
+{
+    blocks_hook_range()[0] = blocks_hook_range()[1] = 1;
+    Py_RETURN_NONE;
+}
+
 FUNCTION(executed)
 {
     return PyLong_FromLongLong(instructions_run() - run_before);
@@ -202,6 +208,7 @@ static PyMethodDef methods[] = {
     METHOD(set_namer),      METHOD(read_register),   METHOD(place_in_latest_block),
     METHOD(write_register), METHOD(read_registers),  METHOD(dump_registers),
     METHOD(load_registers), METHOD(restore_context), METHOD(save_context),
+    METHOD(unhook),
     {NULL},
 };
 
