@@ -11,6 +11,7 @@ from blockwatt.engine.cpu.isas import machine_for
 from blockwatt.engine.cpu.machine import PAGE_SIZE
 from blockwatt.engine.linux import procfs
 from blockwatt.engine.linux.abi import abi_for
+from blockwatt.engine.linux.android import services as android
 from blockwatt.engine.linux.clock import Clock
 from blockwatt.engine.linux.errors import LimitReached
 from blockwatt.engine.linux.files.filesystem import FileSystem
@@ -53,6 +54,7 @@ class Emulator:
         images = Images(machine, journal, triggers(options))
         self.kernel = Kernel(options, abi, machine, physical, clock, journal, images, chance, files)
         procfs.mount(self.kernel)
+        android.mount(self.kernel)
         variables = environment(options)
         journal.emit(events.Started(isa, program.main.host_path, variables))
         self._tally = Tally(self.kernel)

@@ -117,6 +117,16 @@ static void *on_translate(void *cpu, uint64_t pc, uint64_t cs_base, uint32_t fla
     return block;
 }
 
+/* Unicorn's MIPS front end leaks temporaries, and overruns their table in a long block. */
+#define LONGEST_MIPS_BLOCK 128
+
+static void (*translate)(const void *steps, void *state, void *cpu, void *block, int most);
+
+static void translate_short_block(const void *steps, void *state, void *cpu, void *block, int most)
+{
+    translate(steps, state, cpu, block, most < LONGEST_MIPS_BLOCK ? most : LONGEST_MIPS_BLOCK);
+}
+
 /* Unicorn calls a helper after every load and store, and at the start of every block, in case a
  * hook has asked it to stop. The probes leave generated code themselves, so none is needed.
  */
@@ -164,6 +174,8 @@ bool blocks_install(Namer *namer, bool follows_calls, bool simulates)
     exit_check = library_find("helper_check_exit_request");
     generate_call = library_redirect("tcg_gen_callN", generate_call_but_exit_checks);
     generate_block = library_redirect("tb_gen_code", on_translate);
+    if (lib.target == TARGET_MIPSEL)
+        translate = library_redirect("translator_loop", translate_short_block);
     discard_translations = library_redirect("tb_flush", on_translations_discarded);
     /* It must stay the only block hook: Unicorn calls a lone one straight from generated code. */
     uc_hook hook;
