@@ -113,7 +113,8 @@ def test_an_empty_run_or_selection_gives_a_file_that_is_read(awkward, tmp_path):
     for found in (in_every_format(empty), in_every_format(awkward, Scope(10, 2))):
         for format, data in found.items():
             (tmp_path / format).write_bytes(data)
-        assert callgrind_annotate(tmp_path / "callgrind")["PROGRAM TOTALS"]["Ir"] == 0
+        (totals,) = callgrind_annotate(tmp_path / "callgrind").values()
+        assert not any(totals.values())
         assert "Samples:" in pprof(tmp_path / "pprof", "-raw")
         assert "objects" not in graphviz(found["dot"].decode())
         jsonschema.validate(json.loads(found["speedscope"]), speedscope_schema())
