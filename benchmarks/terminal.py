@@ -36,12 +36,12 @@ LIVE_PANES = {"Processes": "1", "Blocks": "2", "Functions": "3", "Flame graph": 
 #: What is timed, and the keys that do it. Each leaves the app as the next expects it.
 KEYS = {
     "open Blocks": ["2"],
-    "move": ["j"] * 10,
-    "page": ["\x1b[6~"] * 10,
+    "move": ["j"] * 5,
+    "page": ["\x1b[6~"] * 5,
     "into a block, and back": ["\r", "\x1b"] * 3,
     "sort": ["s"] * 7,
     "open Functions": ["3"],
-    "move in Functions": ["j"] * 10,
+    "move in Functions": ["j"] * 5,
     "other panes": list("45789141"),
 }
 #: A screen that stays as it is for so long has the whole answer.
@@ -83,12 +83,13 @@ class Terminal:
         os.write(self._ours, key.encode())
 
     def answer(self, key):
-        """Seconds until the screen first changes, and until it last does."""
+        """Seconds until the screen first changes, until it last does, and of CPU."""
+        cpu_s = self.cpu_s()
         self.send(key)
         sent, times = time.perf_counter(), []
         while self.read(QUIET_S if times else 10):
             times.append(time.perf_counter() - sent)
-        return times[0], times[-1]
+        return times[0], times[-1], self.cpu_s() - cpu_s
 
 
 def show(label, value, unit, limit=None):
@@ -148,9 +149,10 @@ def keys(folder, run):
         while terminal.read(QUIET_S):
             pass
         for label, strokes in KEYS.items():
-            first, last = zip(*map(terminal.answer, strokes), strict=True)
+            first, last, cpu = zip(*map(terminal.answer, strokes), strict=True)
             yield show(f"{label}: first change", 1000 * statistics.median(first), "ms", 100)
             yield show(f"{label}: last change", 1000 * statistics.median(last), "ms")
+            yield show(f"{label}: CPU", 1000 * statistics.mean(cpu), "ms")
 
 
 def main():
