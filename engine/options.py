@@ -8,6 +8,8 @@ from blockwatt.costs.geometry import Hierarchy, Predictor
 from blockwatt.errors import BlockwattError
 
 CacheMode = Literal["off", "sampled", "exact"]
+#: The names of the built-in spans.
+PAUSE, COLLECTION = "pause", "collection"
 Policy = Literal["disk-read", "disk-write", "network", "leaked-fd"]
 Penalty = Literal["log", "death"]
 
@@ -18,6 +20,8 @@ class SpanRule(NamedTuple):
     name: str
     first: str
     last: str | None = None
+    #: Whether a call's span costs what all its process ran meanwhile, as one with `last` does.
+    whole_process: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,8 @@ class GuestOptions:
     hierarchies: tuple[Hierarchy, ...] = ()
     predictors: tuple[Predictor, ...] = ()
     spans: tuple[SpanRule, ...] = ()
+    #: Record the built-in spans even without `calls`.
+    pauses: bool = False
     #: Follow the malloc family, and C++'s `new` and `delete`.
     heap: bool = False
     #: What a main thread must not do while tracing is on, and what happens if it does.
@@ -84,7 +90,7 @@ class GuestOptions:
 
     @property
     def follows_calls(self) -> bool:
-        return self.calls or self.heap or bool(self.watched_functions)
+        return self.calls or self.pauses or self.heap or bool(self.watched_functions)
 
     @property
     def simulates(self) -> bool:

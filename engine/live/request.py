@@ -44,7 +44,7 @@ def span_rule(text: str) -> SpanRule:
     parts = [part.strip() for part in re.split(r"(?<!\.)\.\.(?!\.)", functions)]
     if len(parts) > 2 or not all(parts) or not name.strip():
         raise BlockwattError(f"a span is [NAME=]FIRST[..LAST], such as gc=collect, not {text!r}")
-    return SpanRule(name.strip(), *parts)
+    return SpanRule(name.strip(), parts[0], parts[1] if parts[1:] else None)
 
 
 def symbol_folder(path: str | os.PathLike[str]) -> str:

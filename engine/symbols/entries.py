@@ -111,7 +111,7 @@ def _names_spelling(strings: bytes, name: str) -> Iterator[int]:
         rb"_ZN[KRO]*%s(?:[EIB]|17h)%s" % (mangled, whole),
         *([rb"_ZL?%s%s" % (mangled, whole)] if len(parts) == 1 else []),
     ]
-    if parts[-1] in strings:
+    if all(part in strings for part in parts):
         yield from (hit.start() for one in patterns for hit in re.finditer(one, strings))
 
 

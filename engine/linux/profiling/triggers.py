@@ -1,6 +1,9 @@
 """The functions whose calls the probes look out for."""
 
+from dataclasses import replace
+
 from blockwatt.engine.cpu.stops import Allocator, Watch
+from blockwatt.engine.linux.profiling.pauses import span_rules
 from blockwatt.engine.options import GuestOptions
 
 _VARIANTS = ("", "RKSt9nothrow_t", "St11align_val_t", "St11align_val_tRKSt9nothrow_t")
@@ -25,4 +28,5 @@ def triggers(options: GuestOptions) -> dict[str, int] | None:
     if not options.follows_calls:
         return None
     found: dict[str, int] = dict(ALLOCATORS) if options.heap else {}
-    return found | {name: found.get(name, 0) | Watch.CALL for name in options.watched_functions}
+    watched = replace(options, spans=span_rules(options)).watched_functions
+    return found | {name: found.get(name, 0) | Watch.CALL for name in watched}

@@ -6,6 +6,7 @@ from blockwatt.engine import events
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.stops import Watch
 from blockwatt.engine.linux.journal import readable
+from blockwatt.engine.linux.profiling.pauses import span_rules
 from blockwatt.engine.linux.profiling.tally import Tally
 from blockwatt.engine.linux.profiling.triggers import ALLOCATORS
 from blockwatt.engine.linux.tasks import Kernel, Thread
@@ -31,6 +32,7 @@ class Watches:
     def __init__(self, kernel: Kernel, tally: Tally) -> None:
         self._kernel = kernel
         self._tally = tally
+        self._rules = span_rules(kernel.options)
         self._span_count = 0
         self._open: dict[Thread, _Open] = {}
         #: From one function to another, by PID.
@@ -49,20 +51,20 @@ class Watches:
 
     def _on_call(self, thread: Thread, names: set[str], depth: int) -> None:
         options, pid, calls = self._kernel.options, thread.process.pid, self._open[thread].calls
-        for rule in options.spans:
+        for rule in self._rules:
             if rule.last in names:
                 self._end(self._stretches.pop((pid, rule), None))
         starts, stops = names & {*options.trace_from}, names & {*options.trace_until}
         if stops if self._tally.tracing else starts:
             self._switch(not self._tally.tracing)
             _probe.count_latest_call()
-        for rule in options.spans:
+        for rule in self._rules:
             if rule.first not in names:
                 continue
             if rule.last and (pid, rule) not in self._stretches:
                 self._stretches[pid, rule] = self._begin(rule.name, thread, whole_process=True)
             elif not rule.last and all(rule != outer for _, outer, _ in calls):
-                calls.append((depth, rule, self._begin(rule.name, thread)))
+                calls.append((depth, rule, self._begin(rule.name, thread, rule.whole_process)))
 
     def _obey(self, thread: Thread, request: int, name_address: int) -> None:
         marked = self._open_in(thread).marked

@@ -82,6 +82,7 @@ def add_symbols_argument(parser: "argparse._ActionsContainer") -> None:
 def _add_tracing_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what is recorded").add_argument
     add("--no-calls", action="store_true", help="keep no call graph; faster")
+    add("--pauses", action="store_true", help="with --no-calls, still mark a Java VM's pauses")
     add(
         "--cache",
         type=str.lower,
@@ -172,6 +173,7 @@ def request_from(args: argparse.Namespace) -> Request:
         calls=not args.no_calls,
         cache=args.cache,
         spans=tuple(map(span_rule, args.span)),
+        pauses=args.pauses,
         net=args.net,
         strace=args.strace,
         memory_limit_bytes=args.memory_limit,
