@@ -42,6 +42,10 @@ class Counts:
             self.lane, self.block = unpair(self._keys)
             self.starts = run_starts(self.lane)
 
+    def find(self, window: Array, tid: Array, block: Array) -> Ints:
+        """Where these rows are. All must be here."""
+        return np.searchsorted(self._keys, pair(self._lanes_of(window, tid), block))
+
     def _lanes_of(self, window: Array, tid: Array) -> Ints:
         # Rows come in long stretches of one lane, so only the first of each is looked up.
         keys = pair(window, tid)

@@ -34,6 +34,10 @@ class Edited:
     def can_undo(self) -> bool:
         return bool(self._history)
 
+    @property
+    def as_recorded(self) -> bool:
+        return self.choice == self._recorded
+
     def sync(self) -> None:
         """Take up what another viewer has changed. It can be undone like any edit."""
         if self._was_live:

@@ -80,7 +80,7 @@ class Facts:
     _fetched: RunStatus
 
     def __init__(self, source: Source, *, timeline: bool) -> None:
-        self._source = source
+        self.source = source
         self._timeline = timeline
         ((isa, argv, calls, cache, only_images, sysroot),) = rows_of(source.columns(_RUN))
         self.run = Recording(isa, tuple(argv), calls, cache, tuple(only_images), sysroot)
@@ -115,7 +115,7 @@ class Facts:
 
         Without `counts`, the rest is left for later unless the run's state has changed.
         """
-        status, before = self._source.status(), self.status
+        status, before = self.source.status(), self.status
         steady = status.state in _AT_WORK and status.tracing == before.tracing
         if status.revision == self._fetched.revision or (steady and not counts):
             self.status = status
@@ -141,7 +141,7 @@ class Facts:
     def _fetch(self, *, whole: bool) -> None:
         queries = self.code.queries() | self._task_queries() | self._count_queries(whole)
         queries |= {"epochs": _EPOCHS, "notes": "SELECT text FROM _raw.notes ORDER BY note_id"}
-        status, results = self._source.snapshot(list(queries.values()))
+        status, results = self.source.snapshot(list(queries.values()))
         if not whole and status.timeline_revision != self._fetched.timeline_revision:
             self._fetch(whole=True)
             return

@@ -17,10 +17,7 @@ def notes(profile: Profile, selection: Selection) -> list[str]:
     if selection.scope.window is None:
         found += _untraced(facts)
     found += _images(selection)
-    run = profile.prices.run
-    # The other models have no use for misses, but their counts are shown all the same.
-    geometry = [] if run.model == "pipeline" else profile.prices.geometry.notes
-    return [*found, *(note.text for note in (*priced, *run.notes)), *geometry]
+    return [*found, *(note.text for note in priced), *profile.model_notes]
 
 
 def _images(selection: Selection) -> list[str]:

@@ -10,6 +10,7 @@ from blockwatt.analysis.arrays import Array, Flags, Floats, Ints, pair, sum_by, 
 from blockwatt.analysis.facts import Facts
 from blockwatt.analysis.selection import Selection
 from blockwatt.analysis.snapshots import Cost, MissErrors, Misses
+from blockwatt.analysis.stored_prices import StoredPrices
 from blockwatt.costs.device import Device
 from blockwatt.costs.pricing import price_forms
 from blockwatt.engine.store.row_prices import RowPrices
@@ -86,14 +87,25 @@ def ratios(parts: Array, wholes: Array) -> Floats:
 class Profile:
     """Valid until the facts are next refreshed. A row is one of `facts.counts`."""
 
-    def __init__(self, facts: Facts, device: Device, model: str) -> None:
+    def __init__(
+        self, facts: Facts, device: Device, model: str, *, as_stored: bool = False
+    ) -> None:
+        """`as_stored` says that the run holds final prices for this device and model."""
         self.facts = facts
         self.device = device
         self.model = model
+        self._as_stored = as_stored
 
     @cached_property
     def prices(self) -> RowPrices:
         return RowPrices(self.facts.counted, self.device, self.model)
+
+    @cached_property
+    def _totals(self) -> RowPrices | StoredPrices:
+        facts = self.facts
+        if self._as_stored and self.model == "pipeline":
+            return StoredPrices(facts.source, facts.counts, len(facts.code))
+        return self.prices
 
     @cached_property
     def forms(self) -> Costs:
@@ -108,7 +120,7 @@ class Profile:
     @cached_property
     def blocks(self) -> Costs:
         """Of one execution, by block id: the mean over the run."""
-        return Costs(self.facts.code.instructions, *self.prices.run.blocks)
+        return Costs(self.facts.code.instructions, *self._totals.blocks)
 
     @cached_property
     def instructions(self) -> Costs:
@@ -121,9 +133,9 @@ class Profile:
         """The total of each row, with its own misses."""
         counts = self.facts.counts
         cycles, joules = (each.take(counts.block) for each in self.blocks[1::2])
-        for totals, extra in zip((cycles, joules), self.prices.extra, strict=True):
+        for totals, extra in zip((cycles, joules), self._totals.extra, strict=True):
             totals *= counts.count
-            totals[self.prices.own_rows] += extra
+            totals[self._totals.own_rows] += extra
         return self._costs(self.facts.row_instructions, cycles, joules)
 
     @cached_property
@@ -134,17 +146,19 @@ class Profile:
     @cached_property
     def row_misses(self) -> MissCounts | None:
         """None if the run simulated no caches."""
-        if not self.prices.simulated:
+        if self.miss_errors is None:
             return None
-        l1i, l1d, l2, mispredictions = self.prices.misses
-        return MissCounts(l1i, l1d, l2, mispredictions, self.prices.geometry.l2 is not None)
+        l1i, l1d, l2, mispredictions = self._totals.misses
+        return MissCounts(l1i, l1d, l2, mispredictions, self.miss_errors.l2 is not None)
 
     @cached_property
     def miss_errors(self) -> MissErrors | None:
-        if not self.prices.simulated:
-            return None
-        l1i, l1d, l2, mispredictions = self.prices.miss_errors()
-        return MissErrors(l1i or 0.0, l1d or 0.0, l2, mispredictions or 0.0)
+        l1i, l1d, l2, mispredictions = self._totals.miss_errors
+        return None if l1d is None else MissErrors(l1i or 0.0, l1d, l2, mispredictions or 0.0)
+
+    @property
+    def model_notes(self) -> list[str]:
+        return self._totals.notes
 
     def lane_totals(self, selection: Selection) -> Costs:
         """Of every lane, in the selection's images."""
@@ -161,7 +175,7 @@ class Profile:
 
     def block_totals(self, selection: Selection) -> Costs:
         """By block id, with the selection's own misses."""
-        if selection.lanes.all() or not len(self.prices.own_rows):
+        if selection.lanes.all() or not len(self._totals.own_rows):
             return self.blocks.times(selection.block_counts)
         rows = selection.rows
         return self.rows.at(rows).by(self.facts.counts.block[rows], len(self.facts.code))
@@ -210,7 +224,7 @@ class Profile:
         def sums(each: Floats, lane_totals: Floats) -> Floats:
             each = each if chosen is None else each * chosen
             cells = weighed(each, activity.block, activity.count, activity.starts)
-            if len(self.prices.own_rows):
+            if len(self._totals.own_rows):
                 lane = self._cell_lanes
                 cells *= ratios(lane_totals, sum_by(lane, cells, len(lane_totals)))[lane]
             return cells

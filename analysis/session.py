@@ -19,6 +19,9 @@ from blockwatt.errors import BlockwattError
 
 _TIMELINE_ROWS = 1000
 _TIMELINE_SERIES = 20
+_IDLE_REFRESHES = 3
+#: Beyond this, the model's first pass would hold up keys for too long to do it unasked.
+_WARMED_BLOCKS = 300_000
 
 
 class Session(Viewer):
@@ -26,6 +29,17 @@ class Session(Viewer):
 
     Edits and exports return one line that says what was done.
     """
+
+    _idle_refreshes = 0
+
+    def refresh(self, *, sparing: bool = True) -> bool:
+        changed = super().refresh(sparing=sparing)
+        if not changed and len(self.facts.code) < _WARMED_BLOCKS:
+            self._idle_refreshes += 1
+            if self._idle_refreshes == _IDLE_REFRESHES:
+                # A saved run is shown by its stored prices; this readies the model for an edit.
+                self.priced()[0].prices  # noqa: B018
+        return changed
 
     def control(self, action: Action) -> None:
         self.source.control(action)

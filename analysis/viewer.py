@@ -17,6 +17,7 @@ from blockwatt.analysis.question import Parts, Question
 from blockwatt.analysis.report import Report, kind_of, report
 from blockwatt.analysis.selection import Selection, check_images
 from blockwatt.analysis.snapshots import EVERYTHING, Scope
+from blockwatt.analysis.stored_prices import has_current_prices
 from blockwatt.analysis.syscalls import read_syscalls
 from blockwatt.costs import catalog, edits
 from blockwatt.costs.device import Device
@@ -280,7 +281,7 @@ class Viewer:
     ) -> tuple[Profile, Selection]:
         """What every answer is worked out from. Pricing options hold for this pair alone."""
         if (self._profile.device, self._profile.model) != self._edited.choice:
-            self._profile = Profile(self.facts, *self._edited.choice)
+            self._profile = self._new_profile()
         profile = self._profile
         chosen = profile.device if device is None else device
         if not isinstance(chosen, Device):
@@ -303,9 +304,14 @@ class Viewer:
             self._selections = kept | {scope: Selection(self.facts, scope)}
         return self._selections[scope]
 
+    def _new_profile(self) -> Profile:
+        stored = self._edited.as_recorded and not self.facts.status.live
+        stored = stored and has_current_prices(self.source)
+        return Profile(self.facts, *self._edited.choice, as_stored=stored)
+
     def _forget(self) -> None:
         """Drop what was worked out from earlier facts."""
-        self._profile = Profile(self.facts, *self._edited.choice)
+        self._profile = self._new_profile()
         self._selections: dict[Scope, Selection] = {}
         self._syscalls: tuple[int | None, tuple[shots.SyscallRow, ...]] | None = None
         self._output: bytes | None = None

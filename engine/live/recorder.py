@@ -66,15 +66,22 @@ def record(
         if request.timeout_seconds is not None:
             stopper.stop_after(request.timeout_seconds)
 
-        from blockwatt.costs.pricing import DEFAULT_MODEL
-        from blockwatt.engine.live.session import Session
-        from blockwatt.engine.store.prices import Pricer
-        from blockwatt.engine.store.writer import RunWriter
+        from concurrent.futures import ThreadPoolExecutor
+
+        from blockwatt.engine.store.creation import create
 
         started, first = _wait_for_start(emulator, stopper)
-        pricer = Pricer(Pricing(device_toml, request.model or DEFAULT_MODEL), started.isa)
-        with destination.replacing():
-            writer = RunWriter(destination.real_path, options, started, pricer, request.naming)
+        with destination.replacing(), ThreadPoolExecutor(1) as thread:
+            path = destination.real_path
+            creation = thread.submit(create, path)
+
+            from blockwatt.costs.pricing import DEFAULT_MODEL
+            from blockwatt.engine.live.session import Session
+            from blockwatt.engine.store.prices import Pricer
+            from blockwatt.engine.store.writer import RunWriter
+
+            pricer = Pricer(Pricing(device_toml, request.model or DEFAULT_MODEL), started.isa)
+            writer = RunWriter(path, creation.result(), options, started, pricer, request.naming)
         cleanup.callback(writer.close)
         if on_ready:
             on_ready(destination.path)

@@ -71,12 +71,13 @@ class Repricer:
             if self._done and isinstance(self._done.result, Exception):
                 raise BlockwattError(f"cannot price the live run: {self._done.result}")
 
-    def attend(self) -> None:
+    def attend(self, *, idle: bool) -> None:
+        """Unless the recorder is `idle`, only a query starts a pricing."""
         if self.wanted is not self._writer.pricer:
             self._writer.set_pricer(self.wanted)
         if self._job and self._job.result is not None:
             self._take(self._job)
-        if self._job is None and self._is_due():
+        if self._job is None and self._is_due(idle):
             self._job = _Job(self._writer, self._writer.pricer, self._wake)
             self._job.start()
 
@@ -100,11 +101,11 @@ class Repricer:
         done = self._done
         return done is not None and done.pricer is self.wanted and done.revision >= revision
 
-    def _is_due(self) -> bool:
+    def _is_due(self, idle: bool) -> bool:
         last = self._done
         if self._covers(self._writer.committed.revision):
             return False
         seconds, rested = last.seconds if last else 0.0, time.monotonic() - self._done_at
         if self._waiting:
             return rested >= _REST_WHEN_ASKED * seconds or seconds < 0.1
-        return rested >= max(_SHORTEST_REST_SECONDS, _REST * seconds)
+        return idle and rested >= max(_SHORTEST_REST_SECONDS, _REST * seconds)

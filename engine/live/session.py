@@ -19,6 +19,7 @@ from blockwatt.engine.store.writer import RunWriter
 _COMMIT_SECONDS = 0.5
 #: Decoding this many takes a fraction of a second, so that a flood cannot delay a commit long.
 _BLOCKS_PER_COMMIT = 10_000
+_BLOCKS_WHEN_IDLE = 1000
 _SPEED_SECONDS = 2.0
 #: As `timeout` gives.
 _LIMIT_STATUS = 124
@@ -113,7 +114,7 @@ class Session:
             return done()
 
     def _follow(self, server: Server, on_progress: Callable[[RunStatus], None]) -> None:
-        due = 0.0
+        due, idle = 0.0, False
         while self._writer.status.live:
             if batch := self._emulator.receive(min(due, self._stopper.due) - time.monotonic()):
                 self._take(batch)
@@ -128,11 +129,12 @@ class Session:
                 if not self._writer.status.live:
                     return
                 due = time.monotonic() + _COMMIT_SECONDS
+                idle = self._writer.waiting_blocks < _BLOCKS_WHEN_IDLE
                 self._commit()
                 on_progress(self._writer.status)
                 self._tidy(server)
             if self._writer.status.live:
-                self._repricer.attend()
+                self._repricer.attend(idle=idle)
 
     def _catch_up(self) -> None:
         deadline = time.monotonic() + _COMMIT_SECONDS / 2

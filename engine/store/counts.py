@@ -80,9 +80,9 @@ class CountTables:
         self._changed_from, self._parts, self._spans = None, [], {}
         return changes
 
-    def take_compaction(self) -> list[Statement]:
+    def take_compaction(self, connection: Connection) -> list[Statement]:
         """What would shrink the tables, if they are due. Call `recount` once it is committed."""
-        changes = self._counts.take_compaction()
+        changes = self._counts.take_compaction(connection)
         many_rows = self._timeline_rows > max(TIMELINE_ROWS, 1.3 * self._timeline_rows_after_merge)
         if many_rows or len(self._epochs) > max(MOST_EPOCHS, 1.3 * self._epochs_after_merge):
             changes += self._merge_epochs()
@@ -127,7 +127,7 @@ class CountTables:
         )
         self.timeline_revision += 1
         return [
-            summing("timeline", source)._replace(batch=batch),
+            *summing("timeline", self._timeline_rows * len(kept) // len(old), source, batch),
             clear("epochs"),
             append_rows("epochs", map(vars, self._epochs)),
         ]

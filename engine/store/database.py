@@ -1,8 +1,9 @@
 """How Blockwatt opens DuckDB, and how it puts rows in."""
 
+import contextlib
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from blockwatt.engine.store.schema import COLUMNS, column_types
 from blockwatt.engine.store.types import Columns
+from blockwatt.errors import BlockwattError
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -53,6 +55,14 @@ def connect(path: Path, attach_options: str, settings: Mapping[str, str]) -> Con
         connection.close()
         raise
     return connection
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        raise BlockwattError(f"cannot write {path}: {one_line(error)}") from None
 
 
 def execute(connection: Connection, statements: Iterable[Statement]) -> None:

@@ -60,9 +60,10 @@ class DetailTables:
             changes += self._geometry_rows()
         return changes
 
-    def take_compaction(self) -> list[Statement]:
+    def take_compaction(self, connection: Connection) -> list[Statement]:
         """One table at a time, so that no commit is held up for long."""
-        return next(filter(None, (table.take_compaction() for table in self._sums.values())), [])
+        due = (table.take_compaction(connection) for table in self._sums.values())
+        return next(filter(None, due), [])
 
     def recount(self, connection: Connection) -> None:
         for table in self._sums.values():

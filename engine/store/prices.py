@@ -15,6 +15,7 @@ from blockwatt.engine.store.row_prices import Counted, RowPrices
 from blockwatt.engine.store.simulation import Ask, Executions, Placed, Simulation, lane_starts
 from blockwatt.engine.store.sums import summed
 from blockwatt.engine.store.types import MISS_COLUMNS, Columns, Pricing
+from blockwatt.engine.store.version import model_checksum
 
 _FACTS = [
     "SELECT name FROM _raw.forms ORDER BY form_id",
@@ -47,25 +48,25 @@ class Pricer:
         facts = simulation.run_facts(status, Placed(mix, *blocks.values()), by_block)
         prices = RowPrices(Counted(facts, rows, simulation), self._device, self.pricing.model)
         return [
-            *self.header(final=not status.live, errors=prices.miss_errors()),
+            *self.header(prices, final=not status.live),
             self._keep_from("form_categories", "form_id", len(names)),
             self.forms(names, 0),
             self._keep_from("block_prices", "block_id", size),
-            self._block_rows(range(size), prices.run.blocks.cycles, prices.run.blocks.joules),
+            self._block_rows(range(size), prices.blocks.cycles, prices.blocks.joules),
             clear("row_extras", self._prefix),
             append_columns("row_extras", _extras(prices, rows), self._prefix),
         ]
 
-    def header(
-        self, *, final: bool = False, errors: Sequence[float | None] = (None,) * 4
-    ) -> list[Statement]:
+    def header(self, prices: RowPrices | None = None, *, final: bool = False) -> list[Statement]:
+        errors = prices.miss_errors if prices else [None] * len(MISS_COLUMNS)
         row = {
             "device": self._device.name,
             "model": self.pricing.model,
             "frequency_hz": self._device.frequency_hz,
             "device_toml": self.pricing.device_toml,
             "default_cycles": self._device.cpi,
-            "final": final,
+            "final_by": model_checksum() if final else None,
+            "notes": prices.notes if prices else [],
             **{f"{name}_error": error for name, error in zip(MISS_COLUMNS, errors, strict=True)},
         }
         return [clear("pricing", self._prefix), append_rows("pricing", [row], self._prefix)]

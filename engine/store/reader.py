@@ -11,6 +11,7 @@ from blockwatt.engine.store import database, vetting
 from blockwatt.engine.store.database import Statement
 from blockwatt.engine.store.queries import Reader, explained
 from blockwatt.engine.store.types import Columns, Pricing, Rows, RunStatus
+from blockwatt.engine.store.version import model_checksum
 from blockwatt.engine.store.views import create_views, names_a_view
 from blockwatt.errors import BlockwattError
 
@@ -81,9 +82,9 @@ class SavedRun:
         """Hide the file's views behind our own, over prices and names that may be in memory."""
         from blockwatt.engine.store.prices import Pricer
 
-        run = self.snapshot(["SELECT isa, final FROM _raw.run, _raw.pricing"])[1][0]
+        run = self.snapshot(["SELECT isa, final_by FROM _raw.run, _raw.pricing"])[1][0]
         changes, prices, names = [], _RAW, _RAW
-        if self._own_pricing or not run["final"][0]:
+        if self._own_pricing or run["final_by"].tolist() != [model_checksum()]:
             prices = _IN_MEMORY
             changes += Pricer(self.pricing(), run["isa"][0], prices).everything(self.snapshot)
         if self._names:

@@ -56,6 +56,10 @@ class RowPrices:
         self.geometry = match(device, facts.caches, [one.predictor for one in facts.predictors])
         self.simulated = self.geometry.l1d is not None
         self.run: RunPrices = price_run(device, model, facts)
+        self.blocks = self.run.blocks
+        # The other models have no use for misses, but their counts are shown all the same.
+        nearest = [] if model == "pipeline" else self.geometry.notes
+        self.notes = [*(note.text for note in self.run.notes), *nearest]
 
     @cached_property
     def own_rows(self) -> Ints:
@@ -90,6 +94,7 @@ class RowPrices:
         """L1I, L1D and L2 misses, and mispredictions, by row; zeros of what was not simulated."""
         return self._counted.misses(self.geometry)
 
+    @property
     def miss_errors(self) -> list[float | None]:
         """The relative standard error of each total of `misses`; None if it was not simulated."""
         facts, (*cache_ids, predictor_id, _) = self._counted.facts, self.geometry

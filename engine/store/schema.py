@@ -33,12 +33,13 @@ CREATE TABLE _raw.progress (
     details_revision BIGINT, sums_revision BIGINT);
 
 -- One row: what the next three tables rest on. default_cycles is the cost that the time axis
--- assumes for an untraced instruction. Until the prices are final, they may lag behind the counts
--- and the device. The errors are relative, and NULL for what the run did not simulate.
+-- assumes for an untraced instruction. final_by is the checksum of the models that priced the
+-- whole run; while it is NULL, the prices may lag behind the counts and the device. The errors
+-- are relative, and NULL for what the run did not simulate.
 CREATE TABLE _raw.pricing (
     device VARCHAR, model VARCHAR, frequency_hz DOUBLE, device_toml VARCHAR,
-    default_cycles DOUBLE, final BOOLEAN, l1i_misses_error DOUBLE, l1d_misses_error DOUBLE,
-    l2_misses_error DOUBLE, mispredictions_error DOUBLE);
+    default_cycles DOUBLE, final_by BIGINT, notes VARCHAR[], l1i_misses_error DOUBLE,
+    l1d_misses_error DOUBLE, l2_misses_error DOUBLE, mispredictions_error DOUBLE);
 -- For one execution: the mean over the run.
 CREATE TABLE _raw.block_prices (block_id INTEGER, cycles DOUBLE, joules DOUBLE);
 -- Misses in the geometries that stand for the device's, and what they make a row of counts cost

@@ -4,11 +4,14 @@ import numpy as np
 
 from blockwatt.engine.events import NO_ID
 from blockwatt.engine.store.database import Connection, Statement
-from blockwatt.engine.store.schema import column_types
+from blockwatt.engine.store.schema import COLUMNS, column_types
 from blockwatt.engine.store.types import Columns
 
 #: A table with fewer rows is never summed.
-LOOSE_ROWS = 200_000
+LOOSE_ROWS = 300_000
+_LEAST_GAIN = 1.7
+_SAMPLED_ROWS = 20_000
+_KEYS_IN_A_SLICE, _MOST_SLICES = 100_000, 16
 
 Layout = list[tuple[str, str]]
 
@@ -20,7 +23,7 @@ class SummedTable:
         self._name = name
         self._nullable = nullable
         self._parts: list[Columns] = []
-        self._rows = self._rows_when_summed = 0
+        self._rows = self._keys = 0
         self._needs_recount = False
 
     def add(self, rows: Columns) -> None:
@@ -35,16 +38,20 @@ class SummedTable:
         self._rows += len(next(iter(batch.values())))
         return [insert(self._name, batch, self._nullable)]
 
-    def take_compaction(self) -> list[Statement]:
+    def take_compaction(self, connection: Connection) -> list[Statement]:
         """Call `recount` once it is committed."""
-        if self._rows <= max(LOOSE_ROWS, 2 * self._rows_when_summed):
+        if self._rows <= max(LOOSE_ROWS, 2 * self._keys):
+            return []
+        # While a program starts, most rows are new keys, and there is little to gain.
+        self._keys = _estimate_keys(connection, self._name, self._rows)
+        if self._rows < _LEAST_GAIN * self._keys:
             return []
         self._needs_recount = True
-        return [summing(self._name)]
+        return summing(self._name, self._keys)
 
     def recount(self, connection: Connection) -> None:
         if self._needs_recount:
-            self._rows = self._rows_when_summed = row_count(connection, self._name)
+            self._rows = self._keys = row_count(connection, self._name)
             self._needs_recount = False
 
 
@@ -73,16 +80,40 @@ def insert(table: str, batch: Columns, nullable: str = "") -> Statement:
     return Statement(f"INSERT INTO _raw.{table} BY NAME SELECT *{nulls} FROM batch", batch=batch)
 
 
-def summing(table: str, source: str | None = None) -> Statement:
-    """Replace the table with one row for each key, from itself or from the subquery `source`."""
-    columns = (
-        f"{f'sum({name})' if kind == 'BIGINT' else name}::{kind} AS {name}"
-        for name, kind in column_types(table).items()
+def summing(
+    table: str, keys: int, source: str | None = None, batch: "Columns | None" = None
+) -> list[Statement]:
+    """Replace the table with one row for each key, from itself or from the subquery `source`.
+
+    About `keys` rows will be left. They are summed a slice at a time, to spare memory.
+    """
+    columns = ", ".join(
+        f"sum({name})" if kind == "BIGINT" else name for name, kind in column_types(table).items()
     )
-    return Statement(
-        f"CREATE OR REPLACE TABLE _raw.{table} AS SELECT {', '.join(columns)} "
-        f"FROM {source or f'_raw.{table}'} GROUP BY ALL ORDER BY ALL"
-    )
+    slices = min(_MOST_SLICES, 1 + keys // _KEYS_IN_A_SLICE)
+    rows = f"SELECT {columns} FROM {source or f'_raw.{table}'} WHERE {_key(table)[-1]} % {slices}"
+    return [
+        Statement(f"CREATE TABLE _raw.summed ({COLUMNS[table]})"),
+        *(
+            Statement(
+                f"INSERT INTO _raw.summed {rows} = {n} GROUP BY ALL ORDER BY ALL", batch=batch
+            )
+            for n in range(slices)
+        ),
+        Statement(f"DROP TABLE _raw.{table}; ALTER TABLE _raw.summed RENAME TO {table}"),
+    ]
+
+
+def _key(table: str) -> list[str]:
+    """Its last column is never NULL."""
+    return [name for name, kind in column_types(table).items() if kind != "BIGINT"]
+
+
+def _estimate_keys(connection: Connection, table: str, rows: int) -> int:
+    step = 1 + rows // _SAMPLED_ROWS
+    hashes = f"SELECT hash({', '.join(_key(table))}) AS h FROM _raw.{table}"
+    query = f"SELECT count(DISTINCT h) FROM ({hashes}) WHERE (h >> 20) % {step} = 0"
+    return step * int(connection.execute(query).fetchall()[0][0])
 
 
 def row_count(connection: Connection, table: str) -> int:

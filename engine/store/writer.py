@@ -5,7 +5,7 @@ import dataclasses
 import datetime
 import shlex
 import socket
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,23 +21,12 @@ from blockwatt.engine.store.details import DetailTables
 from blockwatt.engine.store.output import KEPT_BYTES, OutputTable
 from blockwatt.engine.store.prices import Pricer
 from blockwatt.engine.store.queries import Reader
-from blockwatt.engine.store.schema import FORMAT_VERSION, STORAGE_VERSION, TABLES
+from blockwatt.engine.store.schema import FORMAT_VERSION
 from blockwatt.engine.store.tasks import TaskTables
 from blockwatt.engine.store.types import Naming, RunStatus
 from blockwatt.engine.store.version import blockwatt_version
-from blockwatt.engine.store.views import create_views
 from blockwatt.engine.symbols.file import file_sha256
-from blockwatt.errors import BlockwattError
 
-_SETTINGS = {
-    # One thread means none of DuckDB's own: each query runs on the thread that asked it.
-    "threads": "1",
-    "memory_limit": "192MB",
-    # Or a user's query could fill the disk that the run is on.
-    "max_temp_directory_size": "4GB",
-    # Never unasked. A checkpoint that a viewer's query starves of memory ruins the database.
-    "checkpoint_threshold": "1TB",
-}
 _CHECKPOINT_WAL_BYTES = 16 << 20
 _COMMIT_TRIES = 3
 _MOST_NOTES = 1000
@@ -45,11 +34,12 @@ _BLURRED_SPANS = "The run has too many spans to keep apart: the costs of early o
 
 
 class RunWriter:
-    """Creates the file, which must not exist."""
+    """Takes over a connection from `creation.create`."""
 
     def __init__(
         self,
         path: Path,
+        connection: Connection,
         options: GuestOptions,
         started: events.Started,
         pricer: Pricer,
@@ -70,14 +60,12 @@ class RunWriter:
         #: The status as of the last commit.
         self.committed = self.status
         self._wants_checkpoint = False
-        attach = f"STORAGE_VERSION '{STORAGE_VERSION}'"
-        with self._writing():
-            settings = {**_SETTINGS, "temp_directory": f"{path}.tmp"}
-            self._connection = database.connect(path, attach, settings)
+        self._connection = connection
         try:
-            self._connection.execute(f"USE {database.CATALOG}")
-            beginning = _beginning(options, naming, started, self.status)
-            self._transact([*beginning, *pricer.header()])
+            with database.writing(path):
+                beginning = _beginning(options, naming, started, self.status)
+                database.execute(connection, [*beginning, *pricer.header()])
+                connection.commit()
         except BaseException:
             self._connection.close()
             raise
@@ -152,12 +140,15 @@ class RunWriter:
 
     def commit(self) -> None:
         self._commit([])
-        if compaction := self._counts.take_compaction():
+        # What a run's last commit leaves loose is within the bounds, and not worth the wait.
+        if not self.status.live:
+            return
+        if compaction := self._asking(self._counts.take_compaction):
             self.update(timeline_revision=self._counts.timeline_revision)
             if self._counts.blurred_spans:
                 self._note(events.Note("spans", _BLURRED_SPANS))
             self._compact(compaction, self._counts.recount)
-        elif compaction := self._details.take_compaction():
+        elif compaction := self._asking(self._details.take_compaction):
             self.update(sums_revision=self.status.sums_revision + 1)
             self._compact(compaction, self._details.recount)
 
@@ -170,7 +161,7 @@ class RunWriter:
 
     def checkpoint(self) -> None:
         """Move the log into the file, and free what was replaced. No query may be running."""
-        with self._writing():
+        with database.writing(self.path):
             self._connection.execute(f"CHECKPOINT {database.CATALOG}")
         self._wants_checkpoint = False
 
@@ -181,9 +172,12 @@ class RunWriter:
 
     def _compact(self, changes: list[Statement], recount: Callable[[Connection], None]) -> None:
         self._commit(changes)
-        with self._writing():
-            self._retrying(lambda: recount(self._connection))
+        self._asking(recount)
         self._wants_checkpoint = True
+
+    def _asking(self, question: Callable[[Connection], Any]) -> Any:
+        with database.writing(self.path):
+            return self._retrying(lambda: question(self._connection))
 
     def _add_output(self, output: events.Output) -> None:
         was_whole = not self._output.dropped_bytes
@@ -239,7 +233,7 @@ class RunWriter:
                     self._connection.rollback()
                 raise
 
-        with self._writing():
+        with database.writing(self.path):
             self._retrying(attempt)
 
     def _retrying(self, action: Callable[[], Any]) -> Any:
@@ -251,13 +245,6 @@ class RunWriter:
                     raise
                 self.on_memory_shortage()
         return action()
-
-    @contextlib.contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            yield
-        except duckdb.Error as error:
-            raise BlockwattError(f"cannot write {self.path}: {database.one_line(error)}") from None
 
 
 def _beginning(
@@ -285,7 +272,6 @@ def _beginning(
         "only_images": naming.only_images,
     }
     return [
-        Statement(TABLES + create_views()),
         append_rows("format", [version]),
         append_rows("run", [run]),
         append_rows("progress", [dataclasses.asdict(now)]),

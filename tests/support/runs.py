@@ -9,6 +9,7 @@ from blockwatt.costs.catalog import load_device
 from blockwatt.costs.device_file import to_toml
 from blockwatt.engine import events as ev
 from blockwatt.engine.options import GuestOptions
+from blockwatt.engine.store.creation import create
 from blockwatt.engine.store.prices import Pricer
 from blockwatt.engine.store.types import Naming, Pricing
 from blockwatt.engine.store.writer import RunWriter
@@ -56,7 +57,8 @@ def simulated(
 def open_writer(path, started=STARTED, device="cortex-a9", model=None, options=None, **naming):
     pricing = Pricing(to_toml(load_device(str(device))), model or "category")
     options = options or GuestOptions(argv=(started.program_path,))
-    return RunWriter(path, options, started, Pricer(pricing, started.isa), Naming(**naming))
+    pricer = Pricer(pricing, started.isa)
+    return RunWriter(path, create(path), options, started, pricer, Naming(**naming))
 
 
 def write_run(path, events, device="cortex-a9", model=None, options=None, **naming):
