@@ -46,6 +46,10 @@ class Dispatcher:
             arguments = signature.decode(registers, self._machine, thread.memory)
             if self._strace:
                 text = describe_call(thread, name, signature.kinds, arguments)
+            if observe := self._kernel.on_call.get(name):
+                observe(thread, arguments)
+                if thread.ended:
+                    return
             # Counted first, since `exit_group` reports the process's totals.
             _totals(thread, name)[0] += 1
             result = handler.function(thread, *arguments, **handler.keywords)
@@ -81,6 +85,9 @@ class Dispatcher:
     def _finish(self, thread: Thread, name: str, text: str, result: int) -> None:
         if result != NO_RESULT:
             self._abi.set_result(self._machine, result)
+        if observe := thread.on_result:
+            thread.on_result = None
+            observe(result)
         totals = _totals(thread, name)
         totals[1] += -4096 < result < 0
         totals[2] += thread.bytes_read

@@ -64,6 +64,8 @@ class Kernel:
     killed: bool = False
     #: Obeys a request of include/blockwatt.h, given its number and argument.
     on_marker: Callable[[Thread, int, int], None] = lambda *request: None
+    #: By a system call's name: given its arguments before it is made. It may end the process.
+    on_call: dict[str, Callable[[Thread, list[int]], None]] = field(default_factory=dict)
 
     def new_id(self) -> int:
         self.next_id += 1
@@ -181,6 +183,8 @@ class Thread:
         self.on_leave: Callable[[], None] | None = None
         #: Run once with the thread's registers in the processor, before it next executes.
         self.on_resume: Callable[[], None] | None = None
+        #: Run once with the result of the system call that it is in.
+        self.on_result: Callable[[int], None] | None = None
         #: The system call that it is in, and what that waits for.
         self.call: PendingCall | None = None
         self.wait: Wait | None = None

@@ -7,10 +7,12 @@ for a while after the run, since the recorder reads symbols from the files in it
 
 import contextlib
 import hashlib
+import itertools
 import os
 import shutil
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from blockwatt.engine.linux.android.tree import Tree
@@ -18,6 +20,7 @@ from blockwatt.errors import BlockwattError
 
 #: How long a run's folder is kept after its end, or after its start if it was killed.
 _KEPT_ENDED_S, _KEPT_ABANDONED_S = 600, 30 * 86400
+_IMAGE_OPTION = "-Ximage-compiler-option"
 _ISA_FOLDERS = ("arm", "arm64", "mips", "x86", "x86_64")
 
 
@@ -26,12 +29,13 @@ def make_cache_folders(data: Path) -> None:
         (data / "dalvik-cache" / name).mkdir(0o755, parents=True, exist_ok=True)
 
 
-def _home(tree: Tree, boot_class_path: str) -> Path:
-    """Another tree, or a change to this one's runtime or classes, gives another folder."""
+def _home(tree: Tree, boot_class_path: str, argv: Sequence[str]) -> Path:
+    """Whatever would give another boot image gives another folder."""
     names = [jar.removeprefix("/system/") for jar in boot_class_path.split(":")]
     paths = [Path(tree.system, name) for name in (*names, "lib/libart.so", "lib/libdvm.so")]
     stamps = [(path, path.stat().st_mtime_ns) for path in paths if path.exists()]
-    key = hashlib.sha256(ascii([tree.system, stamps]).encode()).hexdigest()[:16]
+    options = [word for flag, word in itertools.pairwise(argv) if flag == _IMAGE_OPTION]
+    key = hashlib.sha256(ascii([tree.system, stamps, *options]).encode()).hexdigest()[:16]
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     return Path(cache).resolve() / "blockwatt/android" / key
 
@@ -42,8 +46,8 @@ def _system_files(data: Path) -> dict[Path, int]:
 
 
 class DataFolder:
-    def __init__(self, tree: Tree, boot_class_path: str) -> None:
-        home = _home(tree, boot_class_path)
+    def __init__(self, tree: Tree, boot_class_path: str, argv: Sequence[str]) -> None:
+        home = _home(tree, boot_class_path, argv)
         self._latest = home / "latest"
         try:
             home.mkdir(0o700, parents=True, exist_ok=True)

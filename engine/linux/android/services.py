@@ -40,7 +40,7 @@ def _add_data_folder(kernel: Kernel, tree: Tree) -> None:
         except OSError as problem:
             raise BlockwattError(f"cannot use ANDROID_DATA={chosen}: {problem.strerror}") from None
         return
-    data = DataFolder(tree, variables["BOOTCLASSPATH"])
+    data = DataFolder(tree, variables["BOOTCLASSPATH"], kernel.options.argv)
     filesystem.namespace.layout.bound[DATA_FOLDER] = str(data.path)
     cut_off = (None, 128 + signal.SIGKILL)
     filesystem.on_close.append(lambda: data.close(kernel.exit_status not in cut_off))

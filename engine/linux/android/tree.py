@@ -45,7 +45,9 @@ class Tree:
 
     def environment(self, argv: Sequence[str]) -> dict[str, str]:
         jars = [self._core(argv), *(n for n in _BOOT_JARS if self.has(f"framework/{n}.jar"))]
-        return {
+        # Android 5's init sets this, and its dex2oat aborts without it.
+        chained = self.has("lib/libsigchain.so") and self.has("lib/libart.so")
+        return ({"LD_PRELOAD": "libsigchain.so"} if chained else {}) | {
             "PATH": "/vendor/bin:/system/bin:/system/xbin",
             "ANDROID_ROOT": "/system",
             "ANDROID_DATA": f"/{DATA_FOLDER}",
