@@ -120,12 +120,15 @@ class Camera:
 
     async def shoot(self, name: str, size: tuple[int, int], *keys: str) -> None:
         await self.pilot.resize_terminal(*size)
+        await self.press(*keys)
+        (self.folder / f"{name}.png").write_bytes(png(self.app))
+
+    async def press(self, *keys: str) -> None:
         await self.pilot.press(*keys)
         for _ in range(2):
             await self.pilot.pause(0.3)
             while not self.app.settled:
                 await self.pilot.pause(0.05)
-        (self.folder / f"{name}.png").write_bytes(png(self.app))
 
 
 async def tour(camera: Camera) -> None:
@@ -149,7 +152,8 @@ async def tour(camera: Camera) -> None:
     await camera.shoot("devices", medium, "6")
     Path("phone.xml").write_text(PROFILE)
     Path("log.csv").write_text(ACTIVITY)
-    await camera.pilot.press("4", "l", "o", *"phone.xml", "enter", "a", *"log.csv", "enter")
+    await camera.press("4", "l", "o", *"phone.xml", "enter")
+    await camera.press("a", *"log.csv", "enter")
     await camera.shoot("battery", (120, 28), "j")
 
 
@@ -157,7 +161,13 @@ async def main(folder: Path) -> None:
     # A relative name, so that no picture shows a path of this machine.
     Path("demo").symlink_to(DEMO)
     run = str(start(Request(GuestOptions(argv=("./demo",)))).wait_until_ready())
-    app = BlockwattApp(lambda: Session(run, symbol_folders=[DEMO.parents[1]]))
+
+    def connect() -> Session:
+        session = Session(run)
+        session.calls.add_symbols([DEMO.parent])
+        return session
+
+    app = BlockwattApp(connect)
     try:
         async with app.run_test() as pilot:
             await tour(Camera(app, pilot, folder))

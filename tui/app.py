@@ -285,7 +285,7 @@ class BlockwattApp(App[None]):
         width, overview = self.size.width, self.overview
         header = [bars.status_line(overview.status if overview else None, width)]
         if not self._pane.zoomed:
-            header.append(bars.tab_line(self._navigator.entry.tab, width))
+            header.append(bars.tab_line(self._navigator.anchor.tab, width))
         if not self._pane.zoomed or self.scope != EVERYTHING:
             header.append(bars.totals_line(overview, self.scope, width) if overview else [])
         header += bars.alarm_lines(overview, width) if overview else []

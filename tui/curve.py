@@ -41,10 +41,10 @@ class Curve(Canvas):
             return min(max(x, 0.5), sheet.columns - 0.5), min(max(y, 0.5), sheet.rows - 0.5)
 
         cells = list(map(cell, self.points))
-        sheet.mark(cells, "·", 6, joined=True)
-        sheet.mark(cells, "○", 6)
+        sheet.mark(cells, "•", 6, joined=True)
+        sheet.mark(cells, "●", 6)
         if self.chosen:
-            sheet.mark([cell(self.chosen)], "●", 3)
+            sheet.mark([cell(self.chosen)], "◆", 3)
         return sheet.lines(
             lambda part: self._show_x(left + part * (right - left)),
             lambda part: self._show_y(part * top),

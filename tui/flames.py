@@ -12,7 +12,8 @@ from blockwatt.tui.canvas import Canvas, Line, heading, length, paragraph, span
 
 Path = tuple[int, ...]
 
-_COLOURS = (3, 1, 2, 5)
+#: Levels take turns, and each has two shades.
+_COLOURS = ((3, 11), (1, 9))
 _FOUND = 6
 #: The heading, and the two lines about the box under the cursor.
 _CHROME = 3
@@ -146,7 +147,7 @@ class FlameGraph(Canvas):
         if patterned:
             return Style(underline=True, bold=found)
         path = box.frame.path
-        colour = _FOUND if found else _COLOURS[(len(path) + sum(path[-1:])) % len(_COLOURS)]
+        colour = _FOUND if found else _COLOURS[len(path) % 2][sum(path[-1:]) % 2]
         return palette.ink(colour) + Style(reverse=found or not self.search)
 
     def _about(self, frame: Frame, width: int) -> list[Line]:

@@ -65,7 +65,7 @@ class Navigator:
         self._show(self._trail.pop())
 
     @property
-    def _anchor(self) -> Entry:
+    def anchor(self) -> Entry:
         """The pane in view, or the one with a tab that it was reached from."""
         candidates = (self.entry, *reversed(self._trail), registry.PANES[0])
         return next(each for each in candidates if each.tab)
@@ -93,7 +93,7 @@ class Navigator:
             self.open(self._last_in_tab.get(tab, siblings[0]))
 
     def _step(self, entries: list[Entry], step: int) -> None:
-        self.open(entries[(entries.index(self._anchor) + step) % len(entries)])
+        self.open(entries[(entries.index(self.anchor) + step) % len(entries)])
 
     def _offer(self) -> None:
         entries = registry.in_order()
@@ -103,7 +103,7 @@ class Navigator:
             )
             for each in entries
         ]
-        self._host.choose("Go to a pane", choices, entries.index(self._anchor))
+        self._host.choose("Go to a pane", choices, entries.index(self.anchor))
 
     def _toggle_help(self) -> None:
         if self.entry.name == "Help":

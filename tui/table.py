@@ -263,6 +263,11 @@ class Table(Canvas, Generic[Row]):
             self._cut_columns |= not shown.pop().bar
             least.pop()
         spare = max(0, width - sum(least) - len(least) - 1)
+        figures = [column.show is not None for column in shown]
+        if spare >= 6 * sum(figures):
+            # A figure has a space in it, so two part it better from the next.
+            least = [cells + is_figure for cells, is_figure in zip(least, figures, strict=True)]
+            spare -= sum(figures)
         weights = sum(column.grow for column in shown)
         layout = []
         for column, cells in zip(shown, least, strict=True):

@@ -135,12 +135,12 @@ class Battery(Pane):
         if self._reading_notes:
             return [Key("n", self._switch_notes), *self._notes.keys()]
         keys = [Key("o enter", self._ask_profile, "profile")]
+        keys += [Key("a", self._ask_activity, "activity")] * bool(self._phone)
         if self._report is None:
             return keys
         notes = len(self._report.notes)
         return [
             *keys,
-            Key("a", self._ask_activity, "activity"),
             *[Key("n", self._switch_notes, text.plural(notes, "note"))] * bool(notes),
             *self._tests.column_keys(),
             *self.table_keys(),

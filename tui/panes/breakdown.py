@@ -9,7 +9,7 @@ from blockwatt.analysis import snapshots as shots
 from blockwatt.analysis.snapshots import Part
 from blockwatt.analysis.units import percent
 from blockwatt.tui import misses, palette, text
-from blockwatt.tui.canvas import Line, paragraph, span
+from blockwatt.tui.canvas import Line, flow, span
 from blockwatt.tui.feed import Watch
 from blockwatt.tui.keys import Key
 from blockwatt.tui.page import Caption
@@ -17,6 +17,7 @@ from blockwatt.tui.pane import Host, Pane, show_only
 from blockwatt.tui.table import Column, Table
 
 _COLOURS = (2, 3, 1, 5, 4, 6)
+_TERMS = {"instructions": "instr", "l1": "L1", "l2": "L2", "dram": "DRAM"}
 _Process = tuple[int, str, tuple[Part, ...]]
 
 
@@ -39,7 +40,7 @@ class Breakdown(Pane):
         self._processes = Table[_Process]("Each process", [], lambda row: row[0])
         self._processes.active = True
         self._terms = Caption()
-        self._joules_by_term = ""
+        self._joules_by_term: list[Line] = []
         self._metric = "cycles"
 
     def compose(self) -> ComposeResult:
@@ -53,8 +54,10 @@ class Breakdown(Pane):
         boxes: list[Table[Any]] = [self._parts, self._processes]
         show_only(boxes, boxes[self.zoomed :])
         self._parts.styles.height = max(3, len(self._parts.rows) + 2)
-        terms = "" if self.zoomed else self._joules_by_term
-        self._terms.set_lines(paragraph(terms, self.app.size.width) if terms else [])
+        terms = [] if self.zoomed else self._joules_by_term
+        self._terms.set_lines(
+            flow([[span(" Terms:")], *terms], self.app.size.width) if terms[1:] else []
+        )
 
     def watches(self) -> list[Watch[Any]]:
         scope = self.host.scope
@@ -73,8 +76,11 @@ class Breakdown(Pane):
         parts = found.parts if _sum(found.parts, "cycles") else ()
         self._parts.columns = self._part_columns(parts)
         self._parts.set_rows(parts)
-        terms = [f"{name} {text.joules(joules)}" for name, joules in found.terms if joules]
-        self._joules_by_term = f"Energy by term: {', '.join(terms)}" if terms[1:] else ""
+        self._joules_by_term = [
+            [span(f"  {_TERMS.get(name, name)} "), span(text.joules(joules), palette.BOLD)]
+            for name, joules in found.terms
+            if joules
+        ]
         self._processes.detail = f"in shares of its {self._metric}"
         self._processes.columns = self._process_columns(parts)
         self._processes.set_rows(found.processes if parts else ())

@@ -125,7 +125,7 @@ def _cost(found: Comparison, side: int, title: str) -> Column[Row]:
 
 
 def _side_columns(found: Comparison) -> list[Column[int]]:
-    total = found.total
+    total, several_runs = found.total, len({side.path for side in found.sides}) > 1
 
     def cost(title: str, metric: Any, needs: int = 0) -> Column[int]:
         show = partial(words.amount, metric=metric)
@@ -147,8 +147,7 @@ def _side_columns(found: Comparison) -> list[Column[int]]:
     return [
         Column("", lambda side: found.labels[side], 12, grow=2, field="name"),
         Column("Clock", clock, 7, text.frequency, field="frequency_hz"),
-        cost("Instr", "instructions", 110),
-        change("instructions", 110),
+        *[cost("Instr", "instructions", 110), change("instructions", 110)] * several_runs,
         cost("Cycles", "cycles"),
         change("cycles"),
         cost("Time", "seconds"),

@@ -35,6 +35,12 @@ def _idle(row: SourceLine) -> Style:
     return palette.PLAIN if row.cost else palette.FAINT
 
 
+def _compact(row: SourceLine) -> str:
+    """With half its indentation, since it has half a screen."""
+    line = row.text or ""
+    return line[(len(line) - len(line.lstrip(" "))) // 2 :]
+
+
 def _joules(row: SourceLine | AnnotatedInstruction) -> float:
     return row.cost.joules if row.cost else 0.0
 
@@ -51,7 +57,7 @@ _LINES: list[Column[SourceLine]] = [
     ),
     Column("Energy", lambda row: row.cost and row.cost.joules, 7, text.joules, field="joules"),
     Column("", _joules, 4, needs=60, style=columns.accent, bar=True),
-    Column("Source", lambda row: row.text, 8, grow=1, style=_idle, field="source"),
+    Column("Source", lambda row: row.text, 8, grow=1, style=_idle, field="source", label=_compact),
 ]
 _CODE: list[Column[AnnotatedInstruction]] = [
     Column("PC", lambda row: row.pc, 6, hex, needs=50, field="pc"),

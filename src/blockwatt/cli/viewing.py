@@ -1,6 +1,7 @@
 """What `run`, `open` and the demo share: the TUI's start, and the last word after it."""
 
 import argparse
+import contextlib
 import os
 import shlex
 from typing import TYPE_CHECKING
@@ -77,7 +78,12 @@ def record_and_view(
     def connect() -> "Session":
         from blockwatt.analysis.session import Session
 
-        return Session(path)
+        session = Session(path)
+        # The recorder takes the symbols, and notes a wrong file. This is for lines and source.
+        if folders := request.naming.symbol_folders:
+            with contextlib.suppress(BlockwattError):
+                session.calls.add_symbols(folders)
+        return session
 
     status = view(connect, looks(args), subjects)
     say_where(path, live=status is None or status.live)
