@@ -23,7 +23,8 @@ CREATE TABLE _raw.run (
     argv VARCHAR[], command VARCHAR, environment MAP(VARCHAR, VARCHAR), program_path VARCHAR,
     program_sha256 VARCHAR, isa VARCHAR, sysroot VARCHAR, cpus INTEGER, clock_rate BIGINT,
     time_slice BIGINT, features VARCHAR[], host VARCHAR, started_at TIMESTAMP, calls BOOLEAN,
-    cache VARCHAR, trace_from VARCHAR[], trace_until VARCHAR[], only_images VARCHAR[]);
+    cache VARCHAR, trace_from VARCHAR[], trace_until VARCHAR[], only_images VARCHAR[],
+    heap BOOLEAN, strict VARCHAR[], penalty VARCHAR);
 
 -- One row, replaced at every commit: see RunStatus.
 CREATE TABLE _raw.progress (
@@ -136,6 +137,26 @@ CREATE TABLE _raw.mispredictions (
 CREATE TABLE _raw.spans (
     span_id INTEGER, name VARCHAR, tid INTEGER, whole_process BOOLEAN, first_epoch INTEGER,
     last_epoch INTEGER);
+
+-- In the next five, an id is -1 where there is none. Size class n has the sizes above 2^(n-1) up
+-- to 2^n bytes; lifetime class n those below 2^n instructions. A site of the heap is the thread
+-- that allocated, the allocator's own context and the block that called it.
+CREATE TABLE _raw.allocations (
+    tid INTEGER, context_id INTEGER, call_block_id INTEGER, size_class INTEGER, count BIGINT,
+    bytes BIGINT, largest_bytes UBIGINT);
+CREATE TABLE _raw.frees (
+    tid INTEGER, context_id INTEGER, call_block_id INTEGER, lifetime_class INTEGER, count BIGINT,
+    bytes BIGINT);
+-- At the end of each epoch in which a process used its heap, and the most within it. Epochs keep
+-- the numbers that they had before any merge.
+CREATE TABLE _raw.heap_levels (epoch INTEGER, pid INTEGER, live_bytes BIGINT, peak_bytes BIGINT);
+-- Reads, writes and syncs by the place that made them: see events.Transfer.
+CREATE TABLE _raw.transfers (
+    window_id INTEGER, tid INTEGER, context_id INTEGER, block_id INTEGER, operation VARCHAR,
+    target VARCHAR, size_class INTEGER, calls BIGINT, continuations BIGINT, bytes BIGINT);
+CREATE TABLE _raw.violations (
+    window_id INTEGER, tid INTEGER, context_id INTEGER, block_id INTEGER, policy VARCHAR,
+    syscall VARCHAR, target VARCHAR, calls BIGINT);
 """
 
 #: Each table's column definitions.

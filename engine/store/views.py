@@ -5,7 +5,7 @@ None names the database, so they work whatever the file is called or attached as
 
 import re
 
-from blockwatt.engine.store import function_views
+from blockwatt.engine.store import function_views, heap_and_io_views
 from blockwatt.engine.store.types import MISS_COLUMNS
 
 _COSTS = """
@@ -113,7 +113,8 @@ _VIEWS = {
             e.untraced::BIGINT AS untraced_instructions, {_PRICED_BY}, p.frequency_hz, r.isa,
             r.argv, r.environment, r.program_path, r.program_sha256, r.sysroot, r.cpus,
             r.clock_rate, r.time_slice, r.features, r.host, r.started_at, g.wall_seconds,
-            r.calls, r.cache, r.trace_from, r.trace_until, r.only_images,
+            r.calls, r.cache, r.trace_from, r.trace_until, r.only_images, r.heap, r.strict,
+            r.penalty,
             {_MISSES}, {_ERRORS},
             f.blockwatt_version, f.version AS format_version, p.device_toml
         FROM {{raw}}run r, {{raw}}progress g, {{raw}}format f, {{prices}}pricing p,
@@ -135,6 +136,7 @@ _VIEWS = {
     "spans": """
         SELECT span_id, s.name, pid, tid, whole_process, first_epoch, last_epoch
         FROM {raw}spans s JOIN {raw}threads USING (tid) ORDER BY span_id""",
+    **heap_and_io_views.VIEWS,
     "images": "SELECT image_id, name, host_path, build_id, sha256 FROM {raw}images",
     "syscalls": """
         SELECT pid, name, calls, errors, bytes_read, bytes_written FROM {raw}syscalls

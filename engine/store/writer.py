@@ -18,6 +18,7 @@ from blockwatt.engine.store.code import CodeTables
 from blockwatt.engine.store.counts import CountTables
 from blockwatt.engine.store.database import Connection, Statement, append_rows
 from blockwatt.engine.store.details import DetailTables
+from blockwatt.engine.store.heap_and_io import HeapAndIoTables
 from blockwatt.engine.store.output import KEPT_BYTES, OutputTable
 from blockwatt.engine.store.prices import Pricer
 from blockwatt.engine.store.queries import Reader
@@ -55,6 +56,7 @@ class RunWriter:
         self._tasks = TaskTables(self._code)
         self._counts = CountTables(options.clock_rate)
         self._details = DetailTables()
+        self._heap_and_io = HeapAndIoTables()
         self._output = OutputTable()
         self._written_notes = 0
         #: The status as of the last commit.
@@ -92,6 +94,8 @@ class RunWriter:
                 self._details.add_geometries(event)
             case events.Simulated():
                 self._details.add_simulated(event)
+            case events.Heap() | events.HeapLevels() | events.Io():
+                self._heap_and_io.add(event)
             case events.Span():
                 self._counts.add_span(event)
             case events.Image():
@@ -151,6 +155,8 @@ class RunWriter:
         elif compaction := self._asking(self._details.take_compaction):
             self.update(sums_revision=self.status.sums_revision + 1)
             self._compact(compaction, self._details.recount)
+        elif compaction := self._heap_and_io.take_compaction():
+            self._compact(compaction, self._heap_and_io.recount)
 
     @property
     def wants_checkpoint(self) -> bool:
@@ -203,6 +209,7 @@ class RunWriter:
             *self._tasks.take_changes(),
             *self._counts.take_changes(),
             *details,
+            *self._heap_and_io.take_changes(),
             *self._output.take_changes(),
             *self._take_notes(),
         ]
@@ -270,6 +277,9 @@ def _beginning(
         "trace_from": options.trace_from,
         "trace_until": options.trace_until,
         "only_images": naming.only_images,
+        "heap": options.heap,
+        "strict": sorted(options.strict),
+        "penalty": options.penalty if options.strict else None,
     }
     return [
         append_rows("format", [version]),

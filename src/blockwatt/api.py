@@ -11,7 +11,7 @@ from blockwatt.analysis.snapshots import Scope, Status
 from blockwatt.analysis.viewer import Viewer
 from blockwatt.costs.units import parse_frequency
 from blockwatt.engine.live.request import Request, function_names, span_rule, symbol_folder
-from blockwatt.engine.options import CacheMode, GuestOptions
+from blockwatt.engine.options import CacheMode, GuestOptions, Penalty, policies
 from blockwatt.engine.store.types import Naming
 from blockwatt.errors import BlockwattError
 
@@ -77,6 +77,36 @@ class Run:
             power_profile=power_profile,
         )
 
+    def findings(
+        self,
+        *,
+        rules: _Path | None = None,
+        thresholds: _Settings = None,
+        suppress: _Names = (),
+        device: _Path | None = None,
+        model: str | None = None,
+        frequency: str | float | None = None,
+        settings: _Settings = None,
+        pid: int | None = None,
+        window: int | None = None,
+        only_image: _Names = (),
+        top: int = 0,
+    ) -> Report:
+        """As `blockwatt findings`."""
+        from blockwatt.analysis.findings.choices import choose
+        from blockwatt.analysis.findings.report import findings_report
+
+        choices = choose(rules, _assignments(thresholds), _each(suppress))
+        viewer = self._current()
+        profile, selection = viewer.priced(
+            Scope(pid, window, _each(only_image)),
+            device=device,
+            model=model,
+            frequency=frequency,
+            settings=_assignments(settings),
+        )
+        return findings_report(viewer, profile, selection, choices, top)
+
     def sql(self, query: str) -> list[dict[str, Any]]:
         """The rows of a read-only query, as `blockwatt sql --format json` gives them."""
         table = self._current().sql(query, None)
@@ -134,6 +164,9 @@ def record(
     calls: bool = True,
     cache: CacheMode = GuestOptions.cache,
     spans: _Names = (),
+    heap: bool = False,
+    strict: _Names = (),
+    penalty: Penalty = GuestOptions.penalty,
     only_image: _Names = (),
     symbols: _Paths = (),
     net: bool = False,
@@ -167,6 +200,9 @@ def record(
         calls=calls,
         cache=cache,
         spans=tuple(map(span_rule, _each(spans))),
+        heap=heap,
+        strict=policies(_each(strict)),
+        penalty=penalty,
         net=net,
     )
     request = Request(

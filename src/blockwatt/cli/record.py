@@ -45,6 +45,10 @@ def run(args: argparse.Namespace) -> int:
     line = progress.ProgressLine() if progress.is_wanted() and not args.quiet else None
     with line.shown() if line else contextlib.nullcontext():
         outcome = record(request, on_progress=line.show if line else None, pass_signals_on=False)
+    if any(note.kind == "strict" for note in outcome.notes) and not args.quiet:
+        from blockwatt.cli.violations import print_violations
+
+        print_violations(outcome.path)
     _print_notes(outcome, args.quiet)
     if not args.quiet and (args.output is None or outcome.signal or sys.stderr.isatty()):
         say(

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import get_args
 
 from blockwatt.engine.live.request import Request, function_names, span_rule, symbol_folder
-from blockwatt.engine.options import CacheMode, GuestOptions
+from blockwatt.engine.options import CacheMode, GuestOptions, Penalty, policies
 from blockwatt.engine.store.types import Naming
 from blockwatt.errors import BlockwattError
 
@@ -89,6 +89,21 @@ def _add_tracing_arguments(parser: argparse.ArgumentParser) -> None:
         choices=get_args(CacheMode),
         default=_DEFAULTS.cache,
         help=f"simulation of caches and branch predictors (default: {_DEFAULTS.cache})",
+    )
+    add("--heap", action="store_true", help="follow malloc, free, new and delete")
+    add(
+        "--strict",
+        action="append",
+        default=[],
+        metavar="WHAT",
+        help="catch disk-read, disk-write, network, leaked-fd or all on the main thread",
+    )
+    add(
+        "--penalty",
+        type=str.lower,
+        choices=get_args(Penalty),
+        default=_DEFAULTS.penalty,
+        help=f"for what --strict catches (default: {_DEFAULTS.penalty})",
     )
     add("--trace-off", action="store_true", help="start with tracing off")
     for flag, metavar, text in (
@@ -174,6 +189,9 @@ def request_from(args: argparse.Namespace) -> Request:
         cache=args.cache,
         spans=tuple(map(span_rule, args.span)),
         pauses=args.pauses,
+        heap=args.heap,
+        strict=policies(args.strict),
+        penalty=args.penalty,
         net=args.net,
         strace=args.strace,
         memory_limit_bytes=args.memory_limit,

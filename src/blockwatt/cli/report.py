@@ -78,6 +78,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_selection_arguments(parser)
     add_pricing_arguments(parser)
     add("--power-profile", metavar="FILE", help="price CPU time with an Android phone's currents")
+    add("--layers", metavar="FILE", help="rules of your own for --by layer")
 
 
 def add_selection_arguments(parser: argparse.ArgumentParser) -> None:
@@ -105,6 +106,10 @@ def run(args: argparse.Namespace) -> int:
     usual_top = _TABLE_ROWS if args.format == "table" else 0
     with Viewer(args.run, timeline=kind.timeline, symbol_folders=args.symbol_folders) as viewer:
         command = shlex.join(viewer.status().command)
+        if args.layers is not None:
+            from blockwatt.analysis.layers.split import Layers
+
+            viewer.part(Layers).add_rules(args.layers)
         report = viewer.report(
             args.by,
             scope_of(args),
