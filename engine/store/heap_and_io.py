@@ -34,8 +34,9 @@ class HeapAndIoTables:
         changes = [change for table in self._sums.values() for change in table.take_changes()]
         return changes + replace_rows("heap_levels", ["epoch", "pid"], levels)
 
-    def take_compaction(self) -> list[Statement]:
-        return next(filter(None, (table.take_compaction() for table in self._sums.values())), [])
+    def take_compaction(self, connection: Connection) -> list[Statement]:
+        due = (table.take_compaction(connection) for table in self._sums.values())
+        return next(filter(None, due), [])
 
     def recount(self, connection: Connection) -> None:
         for table in self._sums.values():

@@ -91,7 +91,8 @@ def summing(
         f"sum({name})" if kind == "BIGINT" else name for name, kind in column_types(table).items()
     )
     slices = min(_MOST_SLICES, 1 + keys // _KEYS_IN_A_SLICE)
-    rows = f"SELECT {columns} FROM {source or f'_raw.{table}'} WHERE {_key(table)[-1]} % {slices}"
+    spread = f"hash({', '.join(_key(table))})"
+    rows = f"SELECT {columns} FROM {source or f'_raw.{table}'} WHERE {spread} % {slices}"
     return [
         Statement(f"CREATE TABLE _raw.summed ({COLUMNS[table]})"),
         *(
@@ -105,7 +106,6 @@ def summing(
 
 
 def _key(table: str) -> list[str]:
-    """Its last column is never NULL."""
     return [name for name, kind in column_types(table).items() if kind != "BIGINT"]
 
 

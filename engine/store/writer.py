@@ -155,7 +155,7 @@ class RunWriter:
         elif compaction := self._asking(self._details.take_compaction):
             self.update(sums_revision=self.status.sums_revision + 1)
             self._compact(compaction, self._details.recount)
-        elif compaction := self._heap_and_io.take_compaction():
+        elif compaction := self._asking(self._heap_and_io.take_compaction):
             self._compact(compaction, self._heap_and_io.recount)
 
     @property
