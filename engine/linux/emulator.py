@@ -21,7 +21,8 @@ from blockwatt.engine.linux.lifecycle import add_process, add_thread, begin_prog
 from blockwatt.engine.linux.loader import load
 from blockwatt.engine.linux.memory.physical import PhysicalMemory
 from blockwatt.engine.linux.outside import Outside, Stopped
-from blockwatt.engine.linux.profiling.tally import Tally
+from blockwatt.engine.linux.profiling.io import IoTally
+from blockwatt.engine.linux.profiling.strict import LANDMARKS, StrictMode
 from blockwatt.engine.linux.profiling.triggers import triggers
 from blockwatt.engine.linux.profiling.watches import Watches
 from blockwatt.engine.linux.program import Executable, Program, environment, first_program
@@ -51,13 +52,18 @@ class Emulator:
         )
         chance = random.Random(_SEED)
         files = FileSystem(options, isa, clock, journal, chance, sysroot, self._hold)
-        images = Images(machine, journal, triggers(options))
+        watched = triggers(options)
+        if options.strict:
+            watched = dict.fromkeys(LANDMARKS, 0) | (watched or {})
+        images = Images(machine, journal, watched)
         self.kernel = Kernel(options, abi, machine, physical, clock, journal, images, chance, files)
         procfs.mount(self.kernel)
         android.mount(self.kernel)
         variables = environment(options)
         journal.emit(events.Started(isa, program.main.host_path, variables))
-        self._tally = Tally(self.kernel)
+        self._tally = IoTally(self.kernel)
+        if options.strict:
+            StrictMode(self.kernel, self._tally).observe_calls()
         self._watches = Watches(self.kernel, self._tally)
         self._outside = Outside(self.kernel, self._tally, link)
         self._limit_status = 128 + signal.SIGKILL
