@@ -55,6 +55,8 @@ class Session:
         self._received = self._committed_received = 0
         self._committed = writer.status
         self._callers = 0
+        #: Calls and misses are up to a second old when they come, so they do not wait.
+        self._has_details = False
         self._over = False
 
     def run(
@@ -145,7 +147,8 @@ class Session:
             self._take(batch)
 
     def _is_awaited(self) -> bool:
-        return self._callers > 0 or self._writer.waiting_blocks >= _BLOCKS_PER_COMMIT
+        many_blocks = self._writer.waiting_blocks >= _BLOCKS_PER_COMMIT
+        return self._callers > 0 or self._has_details or many_blocks
 
     def _take(self, batch: Batch) -> None:
         for event in batch.events:
@@ -155,6 +158,7 @@ class Session:
                 self._writer.add(event)
             if isinstance(event, events.Status):
                 self._received = batch.commands_received
+            self._has_details |= isinstance(event, events.Calls | events.Simulated)
         self._now = batch.sent
 
     def _finish_stopped(self, event: events.Finished) -> None:
@@ -166,6 +170,7 @@ class Session:
 
     def _commit(self) -> None:
         self._measure_speed()
+        self._has_details = False
         self._writer.commit()
         with self._changed:
             self._committed, self._committed_received = self._writer.status, self._received

@@ -1,5 +1,7 @@
-"""Makes an empty run file. DuckDB does that without Python's lock, so a thread can do it early."""
+"""The database that a recorder writes, and the bounds on what it may use."""
 
+import contextlib
+import ctypes
 from pathlib import Path
 
 import duckdb
@@ -20,7 +22,10 @@ _SETTINGS = {
 
 
 def create(path: Path) -> database.Connection:
-    """The file must not exist. Its tables are left uncommitted, for their first rows to join."""
+    """The file must not exist. Its tables are left uncommitted, for their first rows to join.
+
+    Most of this is done without Python's lock, so it pays to call it on a thread.
+    """
     settings = {**_SETTINGS, "temp_directory": f"{path}.tmp"}
     with database.writing(path):
         connection = database.connect(path, f"STORAGE_VERSION '{STORAGE_VERSION}'", settings)
@@ -30,3 +35,14 @@ def create(path: Path) -> database.Connection:
             connection.close()
             raise
     return connection
+
+
+def release_memory(connection: database.Connection) -> None:
+    """DuckDB would keep all that it has read or written, up to its limit. No query may run."""
+    # It evicts what it can even when that is not enough.
+    with contextlib.suppress(duckdb.OutOfMemoryException):
+        connection.execute("SET memory_limit = '24MB'")
+    connection.execute(f"SET memory_limit = '{_SETTINGS['memory_limit']}'")
+    # Only glibc has it.
+    with contextlib.suppress(AttributeError):
+        ctypes.CDLL(None).malloc_trim(0)

@@ -5,6 +5,7 @@ import dataclasses
 import datetime
 import shlex
 import socket
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.store import database
 from blockwatt.engine.store.code import CodeTables
 from blockwatt.engine.store.counts import CountTables
+from blockwatt.engine.store.creation import release_memory
 from blockwatt.engine.store.database import Connection, Statement, append_rows
 from blockwatt.engine.store.details import DetailTables
 from blockwatt.engine.store.heap_and_io import HeapAndIoTables
@@ -29,6 +31,8 @@ from blockwatt.engine.store.version import blockwatt_version
 from blockwatt.engine.symbols.file import file_sha256
 
 _CHECKPOINT_WAL_BYTES = 16 << 20
+#: What is only in the log is in memory too.
+_CHECKPOINT_SECONDS = 15
 _COMMIT_TRIES = 3
 _MOST_NOTES = 1000
 _BLURRED_SPANS = "The run has too many spans to keep apart: the costs of early ones are estimates."
@@ -62,6 +66,7 @@ class RunWriter:
         #: The status as of the last commit.
         self.committed = self.status
         self._wants_checkpoint = False
+        self._checkpointed, self._checkpointed_at = 0, time.monotonic()
         self._connection = connection
         try:
             with database.writing(path):
@@ -163,13 +168,17 @@ class RunWriter:
         with contextlib.suppress(OSError):
             if Path(f"{self.path}.wal").stat().st_size > _CHECKPOINT_WAL_BYTES:
                 return True
-        return self._wants_checkpoint
+        overdue = time.monotonic() > self._checkpointed_at + _CHECKPOINT_SECONDS
+        return self._wants_checkpoint or (overdue and self.status.revision != self._checkpointed)
 
     def checkpoint(self) -> None:
         """Move the log into the file, and free what was replaced. No query may be running."""
         with database.writing(self.path):
             self._connection.execute(f"CHECKPOINT {database.CATALOG}")
+            if self.status.live:
+                release_memory(self._connection)
         self._wants_checkpoint = False
+        self._checkpointed, self._checkpointed_at = self.status.revision, time.monotonic()
 
     def close(self) -> None:
         """What was committed stays: in the file, or failing that in the log beside it."""
