@@ -1,6 +1,7 @@
 """What a kind of report is made of. `kinds.py` lists the kinds."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
 
 from blockwatt.analysis.facts import Facts
@@ -48,6 +49,8 @@ class Answer(NamedTuple):
     #: How many there are in all.
     available: int
     notes: Sequence[str] = ()
+    #: Further fields of the report's totals.
+    totals: Mapping[str, object] = MappingProxyType({})
 
 
 class Kind(NamedTuple):

@@ -35,7 +35,7 @@ def kind_of(by: str) -> Kind:
 def report(kind: Kind, question: Question) -> Report:
     """Totals are of the whole selection, whatever the limit."""
     profile, selection = question.profile, question.selection
-    entries, available, own_notes = kind.answer(question)
+    entries, available, own_notes, own_totals = kind.answer(question)
     total = tasks.totals(profile, selection)
     own = kind.columns.split()
     rows = [
@@ -52,6 +52,7 @@ def report(kind: Kind, question: Question) -> Report:
         "cache": profile.facts.run.cache,
         **_miss_fields(tasks.misses(profile, selection)),
         **_miss_fields(profile.miss_errors, "_error"),
+        **own_totals,
     }
     remarks = list(own_notes)
     if len(rows) < available:
