@@ -14,7 +14,7 @@ OPERATIONS: dict[str, str] = {
         "integer": "integer, move, immediate, shift, carry, select, address, bit scan, "
         "shifted integer, multiply, divide, load, store, write back, branch, float, vector, "
         "system, nop",
-        "shift": "variable shift, double shift, byte swap",
+        "shift": "rotate, variable shift, double shift, byte swap",
         "multiply": "long multiply, multiply 64",
         "long multiply": "long multiply add",
         "long multiply add": "long multiply add two",

@@ -1,9 +1,10 @@
 """Records each routine once, and prices it on a device."""
 
 import hashlib
-from functools import cache
+from contextlib import contextmanager
 
 import build
+import numpy as np
 
 import blockwatt
 from blockwatt.analysis.facts import Facts
@@ -38,13 +39,19 @@ def recorded(recipe, work):
     return path
 
 
-@cache
-def source_of(path):
-    return open_source(path)
-
-
+@contextmanager
 def facts_of(path):
-    return Facts(source_of(path), timeline=False).counted.facts
+    with open_source(path) as source:
+        yield Facts(source, timeline=False).counted.facts
+
+
+def extra_executions(run, recipe, block_count):
+    """By block, for each byte or limb."""
+    *_, short, long = (row["pid"] for row in run.sql("SELECT pid FROM processes ORDER BY pid"))
+    extra = np.zeros(block_count)
+    for row in run.sql("SELECT pid, block_id, count FROM counts"):
+        extra[row["block_id"]] += row["count"] * {short: -1, long: 1}.get(row["pid"], 0)
+    return extra / units(recipe)
 
 
 def units(recipe):

@@ -38,18 +38,20 @@ def results(table, work):
     wanted = [row for row in table if row["library"] == "p7zip 16.02"]
     for isa in dict.fromkeys(row["isa"] for row in wanted):
         path, ratings = _recorded(rows.ISAS[isa], work)
-        facts, phases = runs.facts_of(path), _phases(path)
-        lengths = np.bincount(facts.mix.block_index)
-        for row in (row for row in wanted if row["isa"] == isa):
-            chip, megahertz = re.match(r"(.*?)(?: \(.*\))? at (\d+) MHz", row["variant"]).groups()
-            device = choose_device(row["core"], rows.ISAS[isa], frequency=f"{megahertz} MHz")
-            phase = row["routine"].split()[-1]
-            blocks, counts = phases[phase]
-            cycles = price_run(device, "pipeline", facts).blocks.cycles
-            cpi = (cycles[blocks] @ counts) / (lengths[blocks] @ counts)
-            each = ratings[phase] * 1e6 / _CLOCK_RATE
-            names = (device.name, rows.ISAS[isa], chip, phase)
-            yield Result(*names, float(row["value"]), each / cpi, each / device.cpi)
+        phases = _phases(path)
+        with runs.facts_of(path) as facts:
+            yield from (_result(row, facts, phases, ratings) for row in wanted if row["isa"] == isa)
+
+
+def _result(row, facts, phases, ratings):
+    isa, phase = rows.ISAS[row["isa"]], row["routine"].split()[-1]
+    chip, megahertz = re.match(r"(.*?)(?: \(.*\))? at (\d+) MHz", row["variant"]).groups()
+    device = choose_device(row["core"], isa, frequency=f"{megahertz} MHz")
+    blocks, counts = phases[phase]
+    cycles = price_run(device, "pipeline", facts).blocks.cycles
+    cpi = (cycles[blocks] @ counts) / (np.bincount(facts.mix.block_index)[blocks] @ counts)
+    each = ratings[phase] * 1e6 / _CLOCK_RATE
+    return Result(device.name, isa, chip, phase, float(row["value"]), each / cpi, each / device.cpi)
 
 
 def _recorded(isa, work):

@@ -88,8 +88,8 @@ def _run(
     width, window, queue, vector_queue, fetch_bytes, bubble, forward, port_count = core
     ready: dict[str, float] = {}
     when = ready.get
-    # In order, a port is free from some time on. Out of order, a later step may fill a gap, so
-    # each port has a bit for every cycle, and owes the fractions of cycles that it was held for.
+    # In order, a port is free from some time on. Out of order, a later step may fill a gap, so a
+    # port also has a bit for every cycle, and owes the fractions of cycles that it was held for.
     free, busy, owed = [0.0] * port_count, [0] * port_count, [0.0] * port_count
     retired: list[float] = []
     vector_issues: list[float] = []
@@ -121,12 +121,12 @@ def _run(
                 if enters > time:
                     time = enters
                 for group in ports:
-                    cycle, wait, port = int(time), 1 << 30, 0
-                    for other in group:
-                        taken = busy[other] >> cycle
-                        gap = (~taken & (taken + 1)).bit_length() - 1
-                        if gap < wait:
-                            wait, port = gap, other
+                    # The port is chosen by its load, before the step is known to be ready.
+                    port = group[0] if len(group) == 1 else min(group, key=free.__getitem__)
+                    free[port] = (free[port] if free[port] > enters else enters) + interval
+                    cycle = int(time)
+                    taken = busy[port] >> cycle
+                    wait = (~taken & (taken + 1)).bit_length() - 1
                     if wait:
                         time = cycle = cycle + wait
                     if interval == 1 and not wait:

@@ -4,7 +4,7 @@ The cut depends on the run alone, so it is made once for all devices.
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -160,7 +160,7 @@ def _flow(facts: RunFacts, blocks: dict[int, _Block]) -> _Flow:
 
 def _guessed_flow(blocks: dict[int, _Block]) -> _Flow:
     at = {(block.image_id, block.pc): block_id for block_id, block in reversed(blocks.items())}
-    flow: _Flow = {}
+    leads: dict[int, list[int]] = {}
     calls, returns = [], set()
     #: Where each block leads within its function.
     within: defaultdict[int, list[int]] = defaultdict(list)
@@ -169,8 +169,7 @@ def _guessed_flow(blocks: dict[int, _Block]) -> _Flow:
         target = at.get((block.image_id, address))
         following = at.get((block.image_id, block.pc + block.size))
         ways = {"": [following], "conditional branch": [target, following]}.get(kind, [target])
-        found = list(dict.fromkeys(way for way in ways if way is not None))
-        flow[block_id] = _share(block.count, found, blocks)
+        found = leads[block_id] = list(dict.fromkeys(way for way in ways if way is not None))
         if kind == "return":
             returns.add(block_id)
         elif kind != "call":
@@ -179,6 +178,7 @@ def _guessed_flow(blocks: dict[int, _Block]) -> _Flow:
             within[block_id] = [following]
             if target is not None:
                 calls.append((target, following, block.count))
+    flow = _share(leads, blocks)
     for callee, following, count in calls:
         reached = [callee]
         for block_id in reached:
@@ -189,14 +189,23 @@ def _guessed_flow(blocks: dict[int, _Block]) -> _Flow:
     return flow
 
 
-def _share(count: int, ways: list[int], blocks: dict[int, _Block]) -> dict[int, float]:
-    """Split executions between one or two ways on. Neither takes more than it ran itself."""
-    shares = {way: float(min(count, blocks[way].count)) for way in ways}
-    if sum(shares.values()) > count:
-        rarer, commoner = sorted(ways, key=lambda way: blocks[way].count)
-        shares[rarer] = min(shares[rarer], count / 2)
-        shares[commoner] = count - shares[rarer]
-    return shares
+def _share(leads: dict[int, list[int]], blocks: dict[int, _Block]) -> _Flow:
+    """Split each block's executions between its ways on, so that none is entered too often."""
+    room = {block_id: float(block.count) for block_id, block in blocks.items()}
+    entrances = Counter(way for ways in leads.values() for way in ways)
+    flow: _Flow = {}
+    # Blocks with no choice go first, and so does a way that nothing else leads to.
+    for block_id in sorted(leads, key=lambda block_id: len(leads[block_id])):
+        count = float(blocks[block_id].count)
+        flow[block_id] = {}
+        ways = sorted(leads[block_id], key=lambda way: (entrances[way] > 1, room[way]))
+        for way in ways:
+            is_guess = way != ways[-1] and entrances[way] > 1
+            most = max(count / 2, count - room[ways[-1]]) if is_guess else count
+            flow[block_id][way] = share = min(most, room[way])
+            room[way] -= share
+            count -= share
+    return flow
 
 
 def _ending(block: _Block) -> tuple[str, int]:

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 
 from blockwatt.costs import edits, units
@@ -52,8 +54,8 @@ def test_a_changed_figure_no_longer_claims_its_source():
 
 def test_a_frequency_there_and_back_restores_every_value():
     device = edits.set_frequency(edits.set_frequency(A9, 733e6), 1e9)
-    values = [figure.value for figure in A9.figures()]
-    assert [figure.value for figure in device.figures()] == pytest.approx(values, rel=1e-13, abs=0)
+    for before, after in zip(A9.figures(), device.figures(), strict=True):
+        assert before.value == after.value or math.isclose(before.value, after.value, rel_tol=1e-13)
     assert device.scaled_from_hz is None
 
 

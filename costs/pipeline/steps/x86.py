@@ -47,7 +47,8 @@ _OPERATIONS = (
     Rule("carry", "adc sbb ad[co]x rc[lr]"),
     Rule("select", "cmov.* set.*"),
     Rule("double shift", "sh[lr]d"),
-    Rule("shift", "s[ah][lr]x? ro[lr]x? bt[src]?"),
+    Rule("rotate", "ro[lr]x?"),
+    Rule("shift", "s[ah][lr]x? bt[src]?"),
     Rule("byte swap", "bswap"),
     Rule("bit scan", "bs[fr] [lt]zcnt"),
 )

@@ -8,13 +8,14 @@ import textwrap
 from blockwatt.analysis import units
 from blockwatt.cli.printer import print_result
 from blockwatt.costs import catalog
-from blockwatt.costs.device import Device, Figure
+from blockwatt.costs.device import NO_SOURCE, Device, Figure
 from blockwatt.costs.device_file import to_toml
-from blockwatt.costs.units import format_frequency
+from blockwatt.costs.units import format_bytes, format_frequency
 from blockwatt.errors import BlockwattError
 
+_NOT_VALIDATED = "not validated"
 #: By the end of a figure's key.
-_UNITS = {"frequency": "Hz", "_w": "W", "_j": "J"}
+_UNITS = {"frequency": "Hz", "_w": "W", "_j": "J", "_v": "V"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,6 +52,7 @@ def _summary(device: Device) -> dict[str, object]:
         "isas": list(device.isas),
         "frequency_hz": device.frequency_hz,
         "description": device.description,
+        "validation": device.validation or _NOT_VALIDATED,
     }
 
 
@@ -59,10 +61,14 @@ def _list(format: str) -> None:
         raise BlockwattError("name the device to print, as in `devices cortex-a9 --format toml`")
     devices = catalog.bundled_devices()
     if format == "table":
-        rows = [(d.name, _isas(d), d.frequency_hz, d.description) for d in devices]
-        columns = ["device", "runs", "frequency", "description"]
+        rows = [
+            (d.name, _isas(d), d.frequency_hz, _error(d), d.description.partition(": ")[2])
+            for d in devices
+        ]
+        columns = ["device", "runs", "frequency", "cycle error", "description"]
         print_result(format, columns, rows, formats={"frequency": format_frequency})
         print("\n* The default for that ISA. `blockwatt devices NAME` shows figures and sources.")
+        print("The error is the pipeline model's median, on routines timed on real chips.")
     else:
         summaries = [_summary(d) | {"default_for": _default_for(d)} for d in devices]
         print_result(format, list(summaries[0]), [list(row.values()) for row in summaries])
@@ -70,6 +76,11 @@ def _list(format: str) -> None:
 
 def _default_for(device: Device) -> list[str]:
     return [isa for isa, name in catalog.DEFAULT_DEVICES.items() if name == device.name]
+
+
+def _error(device: Device) -> str:
+    """The figure that begins a bundled device's validation."""
+    return device.validation.partition(" ")[0] or _NOT_VALIDATED
 
 
 def _isas(device: Device) -> str:
@@ -84,6 +95,11 @@ def _show(device: Device) -> None:
     _paragraph(f"{device.name}: ", device.description)
     _paragraph("runs: ", " ".join(device.isas))
     _paragraph("features: ", " ".join(sorted(device.features)) or "none")
+    _paragraph("cycles: ", device.validation or _NOT_VALIDATED)
+    if device.voltages:
+        points = ", ".join(f"{v:g} V at {format_frequency(hz)}" for hz, v in device.voltages)
+        basis, source = device.sources.get("voltages", NO_SOURCE)
+        _paragraph("voltages: ", f"{points} ({basis}{': ' if source else ''}{source})")
     print()
     rows = [
         (f.key, _value(f), f.basis, f"[{numbers[f.source]}]" if f.source else "") for f in figures
@@ -97,6 +113,8 @@ def _show(device: Device) -> None:
 def _value(figure: Figure) -> str:
     if isinstance(figure.value, str):
         return figure.value
+    if figure.key.endswith((".size", ".line")):
+        return format_bytes(int(figure.value))
     unit = next((unit for end, unit in _UNITS.items() if figure.key.endswith(end)), None)
     return units.exact(figure.value, unit) if unit else f"{figure.value:g}"
 

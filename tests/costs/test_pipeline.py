@@ -1,0 +1,328 @@
+"""The pipeline model on small cores of its own, where each figure can be worked out on paper."""
+
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from blockwatt.costs import edits
+from blockwatt.costs.catalog import bundled_devices, load_device
+from blockwatt.costs.decode import decode
+from blockwatt.costs.device_file import from_toml
+from blockwatt.costs.facts import CacheFacts, Edges, Events, Misses, Mix, PredictorFacts, RunFacts
+from blockwatt.costs.forms import Form
+from blockwatt.costs.isa import TABLES
+from blockwatt.costs.pipeline import traces
+from blockwatt.costs.pricing import MODELS, price_run
+
+TOY = """
+isas = ["aarch64", "arm", "mipsel", "i386", "x86_64"]
+frequency = "1 GHz"
+voltages = [["500 MHz", 0.5], ["1 GHz", 1], ["2 GHz", 1.5]]
+flat = { cpi = 2, core_power_w = 1 }
+pipeline = { width = 2, forward_cycles = 2 }
+[penalties]
+misprediction_cycles = 10
+l2_cycles = 20
+memory_ns = 100
+write_share = 0.5
+[energy]
+static_power_w = 0.1
+cycle_j = "100 pJ"
+instruction_j = "10 pJ"
+l1_access_j = "20 pJ"
+l2_access_j = "300 pJ"
+dram_access_j = "4 nJ"
+[timings]
+integer = { ports = "a|b" }
+multiply = { latency = 5, interval = 2, ports = "m", late = 4 }
+load = { latency = 3, ports = "l" }
+"operand load" = { latency = 3, ports = "l", slots = 0 }
+store = { ports = "s" }
+branch = { ports = "j" }
+[categories]
+integer = { cycles = 1 }
+multiply = { cycles = 4 }
+load = { cycles = 2 }
+store = { cycles = 1 }
+"load and operate" = { cycles = 2 }
+"read modify write" = { cycles = 3 }
+"conditional branch" = { cycles = 1 }
+branch = { cycles = 1 }
+call = { cycles = 1 }
+return = { cycles = 1 }
+"""
+IN_ORDER = from_toml(TOY)
+OUT_OF_ORDER = edits.apply_settings(IN_ORDER, ["pipeline.window=64"])
+MODES = {"arm": "thumb", "aarch64": "a64", "mipsel": "mips32", "i386": "x86", "x86_64": "x86_64"}
+
+
+def facts_of(blocks, counts, mode="a64", **more):
+    """Blocks as lines of text separated by "; ", laid out from 0x1000 at 4 bytes a line."""
+    lines = [block.split("; ") for block in blocks]
+    flat = [line.partition(" ") for block in lines for line in block]
+    forms = [Form(mode, *TABLES[mode].form(name, rest)).name for name, _, rest in flat]
+    return assemble(lines, forms, counts, **more)
+
+
+def assemble(lines, forms, counts, **more):
+    names, form_index = np.unique(forms, return_inverse=True)
+    lengths = np.array([len(block) for block in lines], int)
+    block_index = np.repeat(np.arange(len(lines)), lengths)
+    mix = Mix(names.tolist(), len(lines), block_index, form_index, np.ones(len(forms), int))
+    pcs = 0x1000 + 4 * (lengths.cumsum() - lengths)
+
+    def texts(ids):
+        return ["\n".join(lines[block]) for block in ids]
+
+    return RunFacts(mix, np.array(counts), pcs, 4 * lengths, 0 * lengths, texts, **more)
+
+
+def core_cycles(device, facts):
+    parts = price_run(device, "pipeline", facts).cycle_parts
+    return parts["issue"] + parts["stalls"]
+
+
+def loop(device, body, mode="a64"):
+    back = {"a64": "b #0x1000", "a32": "b #0x1000"}.get(mode, "jmp 0x1000")
+    return core_cycles(device, facts_of([f"{body}; {back}"], [1000], mode))[0]
+
+
+@pytest.mark.parametrize("device", [IN_ORDER, OUT_OF_ORDER], ids=["in order", "out of order"])
+@pytest.mark.parametrize(
+    ("mode", "body", "cycles"),
+    [
+        # Width: four instructions, two at a time.
+        ("a64", "add x0, x0, #1; add x1, x1, #1; add x2, x2, #1", 2),
+        # A port: three loads through one.
+        ("a64", "ldr x0, [x9]; ldr x1, [x9, #8]; ldr x2, [x9, #16]", 3),
+        ("a64", "mul w0, w8, w9; mul w1, w8, w9", 4),
+        # Latency carried round the loop, and through a register's other name.
+        ("a64", "ldr x0, [x0]", 3),
+        ("a64", "mul w0, w0, w1; add x0, x0, #1", 6),
+        # An accumulator is needed late, so the multiplier's interval is the limit.
+        ("a64", "madd w0, w1, w2, w0", 2),
+        # Through memory: a load, an add, and a store that takes 2 to forward.
+        ("a64", "ldr x0, [sp, #8]; add x0, x0, #1; str x0, [sp, #8]", 6),
+        ("x86_64", "add qword ptr [rdi], 1", 6),
+        ("x86_64", "imul eax, ebx; add al, 1", 6),
+        # Zeroing breaks the chain.
+        ("x86_64", "imul eax, ebx; xor ecx, ecx; mov eax, ecx", 2),
+        # A conditional move keeps the old value, so it waits for it.
+        ("a32", "mul r0, r0, r1; moveq r0, r2", 6),
+    ],
+)
+def test_a_loop_takes_as_long_as_its_tightest_limit(device, mode, body, cycles):
+    assert loop(device, body, mode) == pytest.approx(cycles)
+
+
+def test_only_an_out_of_order_core_overlaps_one_round_with_the_next():
+    body = "ldr x0, [x9]; mul w1, w0, w0; str w1, [x8]"
+    assert loop(IN_ORDER, body) == 3 + 5 + 1
+    assert loop(OUT_OF_ORDER, body) == 2
+
+
+def test_a_small_window_limits_the_overlap():
+    small = edits.apply_settings(IN_ORDER, ["pipeline.window=4"])
+    assert loop(small, "ldr x0, [x9]; mul w1, w0, w0; str w1, [x8]") == pytest.approx(5.5, abs=2.5)
+
+
+def test_a_moving_pointer_carries_nothing_through_memory():
+    body = "ldr x0, [x1]; add x0, x0, #1; str x0, [x1]; add x1, x1, #8"
+    assert loop(OUT_OF_ORDER, body) == pytest.approx(2.5)
+
+
+def test_a_taken_branch_delays_fetch():
+    slow = edits.apply_settings(
+        IN_ORDER, ["pipeline.fetch_bytes=8", "pipeline.taken branch cycles=2"]
+    )
+    assert loop(slow, "add x0, x0, #1") == 1 + 2
+
+
+#: Three rounds in four go 0, 1, 2 and multiply twice; the fourth skips block 1.
+DIAMOND = ["mul w0, w0, w1; cbz x5, #0x100c", "mul w0, w0, w1", "add x2, x2, #1; b #0x1000"]
+
+
+@pytest.mark.parametrize("device", [IN_ORDER, OUT_OF_ORDER], ids=["in order", "out of order"])
+@pytest.mark.parametrize("sampled_by", [None, 1, 0.25], ids=["static", "exact", "sampled"])
+def test_a_dependency_is_carried_round_each_way_through_a_loop(device, sampled_by):
+    edges = None
+    if sampled_by:
+        counts = np.array([3000, 1000, 3000, 4000]) * sampled_by
+        edges = Edges(np.array([0, 0, 1, 2]), np.array([1, 2, 2, 0]), counts.astype(int))
+    facts = facts_of(DIAMOND, [4000, 3000, 4000], edges=edges)
+    assert core_cycles(device, facts) @ facts.counts == pytest.approx(7000 * 5)
+
+
+def test_edges_close_a_loop_that_an_indirect_branch_hides():
+    blocks, counts = ["mul w0, w0, w1; br x3", "mul w0, w0, w1; br x4"], [1000, 1000]
+    edges = Edges(np.array([0, 1]), np.array([1, 0]), np.array(counts))
+    assert core_cycles(OUT_OF_ORDER, facts_of(blocks, counts, edges=edges)).sum() == 10
+    assert core_cycles(OUT_OF_ORDER, facts_of(blocks, counts)).sum() < 10
+
+
+def test_a_loop_runs_through_a_call_without_edges():
+    blocks = ["bl #0x100c", "mul w0, w0, w1; b #0x1000", "mul w0, w0, w1; ret"]
+    assert core_cycles(OUT_OF_ORDER, facts_of(blocks, [1000] * 3)).sum() == pytest.approx(10)
+
+
+def test_a_mips_branch_is_found_before_its_delay_slot():
+    facts = facts_of(["lw $v0, ($v0); bnez $a0, 0x1000; addiu $a0, $a0, -1"], [1000], "mips32")
+    assert core_cycles(OUT_OF_ORDER, facts)[0] == 3
+
+
+@pytest.mark.parametrize("device", [IN_ORDER, OUT_OF_ORDER], ids=["in order", "out of order"])
+def test_a_category_stretches_the_timing_of_its_forms(device):
+    body = "mul w0, w0, w1"
+    assert loop(edits.set_cycles(device, "multiply", 8), body) == 10
+    assert loop(edits.set_cycles(device, "multiply", 4.4), body) == pytest.approx(5.5, abs=0.5)
+    assert loop(edits.move_forms(device, ["mul (AArch64)"], "load"), body) == pytest.approx(
+        2.5, abs=0.5
+    )
+    assert loop(edits.set_cycles(device, "multiply", 1e9), body) == pytest.approx(1e9, rel=1e-6)
+    assert loop(device, body) == 5
+
+
+def test_a_device_with_no_timings_adds_up_its_categories():
+    priced = price_run(replace(IN_ORDER, timings={}), "pipeline", facts_of(DIAMOND, [4, 3, 4]))
+    assert (priced.cycle_parts["issue"] + priced.cycle_parts["stalls"]).tolist() == [5, 4, 2]
+    assert "no [timings]" in dict(priced.notes)["estimated"]
+
+
+def test_cold_blocks_are_estimated_and_a_note_says_so(monkeypatch):
+    monkeypatch.setattr(traces, "MAX_BLOCKS", 1)
+    facts = facts_of(["ldr x0, [x0]; b #0x1000", "add x0, x0, #1; ret"], [900, 100])
+    priced = price_run(IN_ORDER, "pipeline", facts)
+    assert "The others, 10.0% of instructions" in dict(priced.notes)["estimated"]
+    assert priced.blocks.cycles[1] >= 1
+
+
+def simulated(device=IN_ORDER, error=0.0):
+    """A chase of 1,000 loads: 100 miss L1D, 40 of them in a stream, and 10 miss L2."""
+
+    def cache(level, fed_by, *misses):
+        columns = Misses(*np.array(misses)[:, None])
+        return CacheFacts(level, getattr(device.hierarchy, level), fed_by, error, lambda: columns)
+
+    caches = [
+        cache("l1i", (), 5, 0, 0, 0),
+        cache("l1d", (), 100, 20, 40, 15),
+        cache("l2", (0, 1), 10, 0, 0, 2),
+    ]
+    predictors = [PredictorFacts(device.predictor, 0.0, lambda: np.array([30]))]
+    more = {"caches": caches, "predictors": predictors, "accesses": np.array([1000])}
+    return facts_of(["ldr x0, [x0]; cbnz x0, #0x1000"], [1000], **more)
+
+
+def totals(parts):
+    return {name: 1000 * each[0] for name, each in parts.items()}
+
+
+def test_cycles_and_joules_by_part():
+    priced = price_run(OUT_OF_ORDER, "pipeline", simulated())
+    misses = (5 + 100 + 20 / 2) * 20 + 10 * 100
+    cycles = {"issue": 1000, "stalls": 2000, "misses": misses, "mispredictions": 300}
+    assert totals(priced.cycle_parts) == pytest.approx(cycles)
+    total = sum(cycles.values())
+    joules = {
+        "cycles": total * 100e-12,
+        "static": total * 1e-9 * 0.1,
+        "instructions": 3000 * 10e-12,
+    }
+    joules |= {"l1": 1000 * 20e-12, "l2": 140 * 300e-12, "dram": 12 * 4e-9}
+    assert totals(priced.energy_parts) == pytest.approx(joules, rel=1e-9, abs=0)
+    assert priced.notes == []
+
+
+def test_prefetching_and_overlap_hide_misses():
+    device = edits.apply_settings(IN_ORDER, ["penalties.prefetched_share=1", "penalties.overlap=2"])
+    misses = totals(price_run(device, "pipeline", simulated()).cycle_parts)["misses"]
+    assert misses == pytest.approx((5 + (60 + 10) / 2) * 20 + 10 / 2 * 100)
+
+
+def test_memory_takes_as_long_at_any_clock_and_energy_follows_the_voltage():
+    slow, fast = (
+        price_run(edits.set_frequency(OUT_OF_ORDER, hz), "pipeline", simulated())
+        for hz in (1e9, 2e9)
+    )
+    assert 1000 * fast.blocks.seconds[0] == pytest.approx(5600 / 2e9 + 10 * 100e-9)
+    ratios = {
+        part: fast.energy_parts[part][0] / each[0] for part, each in slow.energy_parts.items()
+    }
+    assert [ratios[part] for part in ("instructions", "l2", "dram")] == pytest.approx(
+        [2.25, 2.25, 1]
+    )
+
+
+def test_a_category_s_power_scales_the_energy_of_its_instructions():
+    priced = price_run(edits.set_power(IN_ORDER, "load", 3), "pipeline", simulated())
+    assert priced.energy_parts["instructions"][0] * 1e12 == pytest.approx((2 * 3 + 1) * 10)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_sweep_equals_pricing_at_each_frequency(model):
+    device, facts, frequencies = load_device("cortex-a57"), simulated(), [4e8, 1.1e9, 3e9]
+    swept = price_run(device, model, facts).sweep(facts.counts, frequencies)
+    for index, hz in enumerate(frequencies):
+        priced = price_run(edits.set_frequency(device, hz), model, facts).blocks
+        assert [c[index] for c in swept] == pytest.approx(
+            [1000 * c[0] for c in priced], abs=0, rel=1e-9
+        )
+
+
+def test_misses_go_to_loads_and_mispredictions_to_branches():
+    device = OUT_OF_ORDER
+    plain = ["penalties.l2_cycles=0", "penalties.memory_ns=0", "penalties.misprediction_cycles=0"]
+    priced, base = (
+        price_run(each, "pipeline", simulated())
+        for each in (device, edits.apply_settings(device, plain))
+    )
+    rows = priced.instructions()
+    assert (rows.cycles - base.instructions().cycles).tolist() == pytest.approx([3.3, 0.3])
+    assert rows.joules.sum() == pytest.approx(priced.blocks.joules[0], rel=1e-9, abs=0)
+
+
+def test_each_row_pays_for_its_own_events():
+    priced = price_run(OUT_OF_ORDER, "pipeline", simulated())
+    rows = priced.rows(
+        np.array([0, 0]), np.array([500, 500]), Events(mispredictions=np.array([30, 0]))
+    )
+    assert rows.blocks.cycles.tolist() == pytest.approx([3150 + 300, 3150])
+
+
+def test_notes_say_what_is_sampled_nearest_or_assumed():
+    def notes(device, facts):
+        return dict(price_run(device, "pipeline", facts).notes)
+
+    assert "2.5% of L1D misses" in notes(IN_ORDER, simulated(error=3.0))["sampled"]
+    larger = edits.apply_settings(IN_ORDER, ["l1d.size=64K"])
+    assert "L1D misses are those of the nearest" in notes(larger, simulated())["geometry"]
+    assert set(notes(IN_ORDER, facts_of(DIAMOND, [4, 3, 4]))) == {
+        "assumed misses",
+        "assumed mispredictions",
+    }
+
+
+def test_without_an_l2_every_miss_goes_to_memory():
+    priced = price_run(edits.apply_settings(IN_ORDER, ["l2.size=0"]), "pipeline", simulated())
+    assert totals(priced.cycle_parts)["misses"] == pytest.approx(115 * 100)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_an_empty_run_has_no_prices(model):
+    priced = price_run(IN_ORDER, model, assemble([], [], np.zeros(0, int)))
+    assert len(priced.blocks.cycles) == len(priced.instructions().joules) == 0
+
+
+@pytest.mark.parametrize(("isa", "mode"), [*MODES.items(), ("arm", "a32")])
+def test_any_bytes_get_a_positive_price_on_every_device(isa, mode):
+    chance = random.Random(mode)
+    blocks = [decode(mode, chance.randbytes(24), 0x1000) for _ in range(300)]
+    forms = [one.form for block in blocks for one in block]
+    lines = [[one.text for one in block] for block in blocks]
+    facts = assemble(lines, forms, [chance.randrange(1, 1000) for _ in blocks])
+    for device in bundled_devices(isa):
+        priced = price_run(device, "pipeline", facts)
+        assert (priced.blocks.cycles > 0).all() and np.isfinite(priced.blocks.joules).all()
+        assert all((part >= 0).all() for part in priced.cycle_parts.values())

@@ -1,0 +1,102 @@
+"""The figures that the pipeline model reads: in files, in `--set`, and for a recording."""
+
+import re
+
+import pytest
+
+from blockwatt.costs import edits
+from blockwatt.costs.catalog import DEFAULT_DEVICES, bundled_devices, load_device
+from blockwatt.costs.device_file import from_toml, to_toml
+from blockwatt.costs.energy import voltage_at
+from blockwatt.costs.geometry import Cache
+from blockwatt.costs.simulated import geometries
+from blockwatt.errors import BlockwattError
+from support import REPOSITORY
+
+A9 = load_device("cortex-a9")
+
+
+def based(text):
+    return from_toml(f'base = "cortex-a9"\n{text}', "mine.toml", load_device)
+
+
+@pytest.mark.parametrize("device", bundled_devices(), ids=lambda device: device.name)
+def test_a_bundled_device_survives_a_file_and_starts_with_its_timings_unstretched(device):
+    assert from_toml(to_toml(device)) == device
+    held = {name: each.cycles for each in device.categories for name in each.classes}
+    assert device.timed_at == held
+
+
+def test_each_validated_error_is_the_one_in_the_docs():
+    page = (REPOSITORY / "docs/accuracy.md").read_text()
+    found = re.findall(r"(?m)^\| `([\w-]+)` \| (\d+) \| ([\d.]+%)", page)
+    stated = {
+        d.name: re.findall(r"[\d.]+%?", d.validation)[:2] for d in bundled_devices() if d.validation
+    }
+    assert stated == {name: [error, count] for name, count, error in found} != {}
+
+
+@pytest.mark.parametrize("isa", DEFAULT_DEVICES)
+def test_a_recording_simulates_its_own_device_and_every_bundled_one(isa):
+    mine = edits.apply_settings(bundled_devices(isa)[0], ["l2.size=8M", "predictor.entries=64"])
+    hierarchies, predictors = geometries(isa, mine)
+    devices = [mine, *bundled_devices(isa)]
+    assert hierarchies == list(dict.fromkeys(device.hierarchy for device in devices))
+    assert predictors == list(dict.fromkeys(device.predictor for device in devices))
+
+
+def test_a_cache_is_checked_once_all_its_figures_are_set():
+    settings = ["l1d.size=48 KiB", "L1D.Ways=3", "l1d.replacement=FIFO", "l1d.write=through"]
+    assert edits.apply_settings(A9, settings).hierarchy.l1d == Cache(49152, 3, 32, "fifo", False)
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("l1d.size", '"48K"', "power of two of sets; use 32K or 64K"),
+        ("l1d.size", "0", "power of two of sets"),
+        ("l2.size", '"1024M"', "is not between"),
+        ("l1i.line", "48", "48 bytes is not a power of two"),
+        ("l1i.line", "8", "not between 16 and 256"),
+        ("l2.ways", "64", "not between 1 and 32"),
+        ("l2.ways", "2.5", "not a whole number"),
+        ("l2.replacement", '"plru"', "expected lru or fifo or random"),
+        ("predictor.entries", "1000", "1000 is not a power of two"),
+        ("predictor.history_bits", "33", "not between 0 and 32"),
+        ("predictor.return_entries", "nan", "nan"),
+        ("pipeline.width", "0", "not between 1 and 16"),
+        ("timings.load.latency", "1e6", "not between 0 and 200"),
+    ],
+)
+def test_a_figure_past_its_limits_is_refused_by_name(key, value, message):
+    with pytest.raises(BlockwattError, match=f"mine.toml: {key}: .*{message}"):
+        based(f"{key} = {value}")
+    with pytest.raises(BlockwattError, match=f"--set .*{key}.*{message}"):
+        edits.apply_settings(A9, [f"{key}={value.strip(chr(34))}"])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("timings.lode.latency = 1", "did you mean load"),
+        ('timings.load.ports = "a,b"', "timings.load.ports: expected up to 4 groups"),
+        ("timings.load = 3", "expected a table"),
+        ("voltages = [1, 2]", "voltages: expected pairs"),
+        ("voltages = [[1e9, 1], [1e9, 2]]", "voltages: a frequency is given twice"),
+    ],
+)
+def test_a_mistake_in_timings_or_voltages_is_named(text, message):
+    with pytest.raises(BlockwattError, match=message):
+        based(text)
+
+
+def test_a_file_changes_one_figure_of_a_timing_and_is_no_longer_validated():
+    device = based("timings.load.latency = 9\ncategories.load.cycles = 4")
+    assert device.timings["load"] == A9.timings["load"]._replace(latency=9)
+    assert (device.timed_at["load"], device.validation) == (2, "")
+
+
+def test_voltage_is_interpolated_and_constant_beyond_the_ends():
+    device = based('voltages = [["2 GHz", "1300 mV"], ["1 GHz", 0.9]]')
+    volts = [voltage_at(device, hz) for hz in (1e8, 1e9, 1.25e9, 2e9, 9e9)]
+    assert volts == pytest.approx([0.9, 0.9, 1.0, 1.3, 1.3])
