@@ -65,6 +65,12 @@ def build(recipe, openssl, gmp, folder):
     return folder / "routine"
 
 
+def library(isa, name, path):
+    source = Path(__file__).with_name(name)
+    flags = ["-O2", "-shared", "-fPIC", "-nostdlib"]
+    _run([*_TARGETS[isa][0].split(), *flags, source, "-o", path], path.parent)
+
+
 def _header(recipe):
     code = f"{recipe.setup}; {recipe.call}"
     functions = set(re.findall(r"\w*_\w+(?=[(}])", code))

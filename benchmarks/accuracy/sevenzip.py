@@ -8,6 +8,7 @@ which is what a rating for each MHz is.
 import re
 from typing import NamedTuple
 
+import build
 import numpy as np
 import rows
 import runs
@@ -20,8 +21,7 @@ from blockwatt.engine import sysroot
 #: The last Debian whose p7zip is 16.02.
 _SOURCES = ["deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] "
             "http://deb.debian.org/debian bullseye main"]  # fmt: skip
-#: Slow, so that the parts of the benchmark that run for a fixed time are short.
-_CLOCK_RATE = 10**8
+_CLOCK_RATE = 10**9
 
 
 class Result(NamedTuple):
@@ -58,8 +58,10 @@ def _recorded(isa, work):
     root, path, log = (work / f"7zip-{isa}{suffix}" for suffix in ("", ".duckdb", ".txt"))
     if not path.exists():
         sysroot.unpack(isa, root, ["p7zip"], cache=work / "apt", sources=_SOURCES)
-        command = ["/usr/lib/p7zip/7zr", "b", "-mmt1", "-md22"]
+        command = ["/usr/lib/p7zip/7zr", "b", "-mmt1", "-md22", "-mfreq=1", "-mtime=200"]
+        build.library(isa, "slow_start.c", root / "usr/lib/slow_start.so")
         options = {"sysroot": root, "calls": False, "clock_rate": _CLOCK_RATE}
+        options["env"] = {"LD_PRELOAD": "/usr/lib/slow_start.so"}
         with log.open("wb") as file:
             blockwatt.record(command, path, stdout=file, **options).close()
     # Speed, usage, rating for each 100% of usage, and rating; then the same for decompression.

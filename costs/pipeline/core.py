@@ -19,7 +19,7 @@ from blockwatt.costs.timings import OPERATIONS, Timing, timing_of
 _MAX_STRETCH = 32
 #: The share of a result's latency that is not hidden, in order and out of order, on average.
 _EXPOSED = (0.4, 0.1)
-#: With this many blocks scheduled, they say how the estimate of the others should be corrected.
+#: With this many blocks in straight traces, they say how the estimate of the others should be corrected.
 _ENOUGH_TO_CORRECT = 200
 _MAX_KEPT = 20_000
 
@@ -144,22 +144,23 @@ def _scheduled(device: Device, facts: RunFacts, lengths: Floats) -> tuple[Floats
     mix, machine = facts.mix, _machine_of(device)
     stretch, extra = _stretches(device, mix.forms)
     stretches = {form: n for form, n in zip(mix.forms, stretch.tolist(), strict=True) if n != 1}
+    cycles = mix.add_up(np.array([machine.estimate(class_of(f)) for f in mix.forms]) * stretch)
     ids: list[int] = []
     counts: list[float] = []
     found: list[float] = []
+    straight: list[bool] = []
     for trace in facts.keep("traces", lambda: traces.cut(facts)):
         ids += trace.blocks
         counts += [trace.count] * len(trace.blocks)
+        straight += [not trace.loops] * len(trace.blocks)
         found += _fair(machine.cycles(trace, stretches), trace, machine.core.width)
-    blocks = np.array(ids, np.intp)
+    blocks, scheduled = np.array(ids, np.intp), np.array(found, np.float64)
+    # Cold code is mostly straight.
+    if sum(straight) >= _ENOUGH_TO_CORRECT:
+        cycles *= scheduled[straight].sum() / max(cycles[blocks[straight]].sum(), 1e-9)
     weights = np.bincount(blocks, counts, mix.block_count)
     known = weights > 0
-    scheduled = np.bincount(blocks, np.multiply(counts, found), mix.block_count)[known]
-    scheduled = scheduled / weights[known]
-    cycles = mix.add_up(np.array([machine.estimate(class_of(f)) for f in mix.forms]) * stretch)
-    if len(scheduled) >= _ENOUGH_TO_CORRECT:
-        cycles *= scheduled.sum() / max(cycles[known].sum(), 1e-9)
-    cycles[known] = scheduled
+    cycles[known] = np.bincount(blocks, scheduled * counts, mix.block_count)[known] / weights[known]
     if extra.any():
         cycles += mix.add_up(extra)
     work = lengths * facts.counts
@@ -167,7 +168,7 @@ def _scheduled(device: Device, facts: RunFacts, lengths: Floats) -> tuple[Floats
     if rest < 2 * (1 - traces.COVERAGE):
         return cycles, []
     text = (
-        f"The hottest {len(scheduled):,} blocks were scheduled. The others, {rest:.1%} of "
+        f"The hottest {known.sum():,} blocks were scheduled. The others, {rest:.1%} of "
         f"instructions, are estimated from their forms."
     )
     return cycles, [Note("estimated", text)]

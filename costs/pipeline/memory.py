@@ -9,6 +9,7 @@ from blockwatt.costs.device import Device
 from blockwatt.costs.facts import Events, Floats, Integers, Misses, Mix, Note, RunFacts
 from blockwatt.costs.isa import class_of
 from blockwatt.costs.matching import match
+from blockwatt.costs.timings import timing_of
 
 #: Data accesses that an instruction of each class makes, where the run did not count them.
 ACCESSES = {
@@ -77,7 +78,7 @@ def penalties(device: Device, rates: Rates) -> Penalties:
     return Penalties(
         waits * device.value("penalties.l2_cycles"),
         dram_waits * (device.value("penalties.memory_ns") * 1e-9),
-        rates.mispredictions * device.value("penalties.misprediction_cycles"),
+        rates.mispredictions * _misprediction_cycles(device),
         traffic,
         dram_traffic,
     )
@@ -109,6 +110,14 @@ def mean_rates(device: Device, facts: RunFacts) -> tuple[Rates, list[Note]]:
     mispredictions = _mispredictions(facts, found.predictor, notes)
     notes += _sampling_notes(facts, (found.l1i, found.l1d, found.l2), found.predictor)
     return Rates(accesses, code, data, last, mispredictions), notes
+
+
+def _misprediction_cycles(device: Device) -> float:
+    """Out of order, the window is empty afterwards: nothing hides the first load and its use."""
+    cycles = device.value("penalties.misprediction_cycles")
+    if cycles and device.value("pipeline.window"):
+        cycles += timing_of(device.timings, "load").latency + 1
+    return cycles
 
 
 def _waits(device: Device, misses: Misses) -> Floats:

@@ -19,7 +19,7 @@ BUDGET = 12_000
 #: A block with this share of the run is worth a larger budget, and more rounds of its loop.
 HOT_SHARE, HOT_BUDGET = 0.002, 40_000
 MAX_BLOCKS = 4_000
-#: Blocks in one trace: more where it begins in a hot block, whose loop may be a long one.
+#: Blocks in one trace: more in a loop that begins in a hot block.
 _LONGEST, _HOT_LONGEST = 12, 96
 #: A block starts no more traces once they account for this share of its executions.
 _ENOUGH, _HOT_ENOUGH = 0.3, 0.9
@@ -107,7 +107,7 @@ def _walk(
             return path[start:], True, min([count, *counts[start + 1 :]])
         path.append(after)
         counts.append(count)
-    return path, False, min(counts)
+    return path[:_LONGEST], False, min(counts[:_LONGEST])
 
 
 def _hottest(facts: RunFacts) -> tuple[dict[int, _Block], float]:

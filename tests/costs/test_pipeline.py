@@ -222,7 +222,7 @@ def totals(parts):
 def test_cycles_and_joules_by_part():
     priced = price_run(OUT_OF_ORDER, "pipeline", simulated())
     misses = (5 + 100 + 20 / 2) * 20 + 10 * 100
-    cycles = {"issue": 1000, "stalls": 2000, "misses": misses, "mispredictions": 300}
+    cycles = {"issue": 1000, "stalls": 2000, "misses": misses, "mispredictions": 30 * (10 + 4)}
     assert totals(priced.cycle_parts) == pytest.approx(cycles)
     total = sum(cycles.values())
     joules = {
@@ -246,7 +246,7 @@ def test_memory_takes_as_long_at_any_clock_and_energy_follows_the_voltage():
         price_run(edits.set_frequency(OUT_OF_ORDER, hz), "pipeline", simulated())
         for hz in (1e9, 2e9)
     )
-    assert 1000 * fast.blocks.seconds[0] == pytest.approx(5600 / 2e9 + 10 * 100e-9)
+    assert 1000 * fast.blocks.seconds[0] == pytest.approx(5720 / 2e9 + 10 * 100e-9)
     ratios = {
         part: fast.energy_parts[part][0] / each[0] for part, each in slow.energy_parts.items()
     }
@@ -279,7 +279,7 @@ def test_misses_go_to_loads_and_mispredictions_to_branches():
         for each in (device, edits.apply_settings(device, plain))
     )
     rows = priced.instructions()
-    assert (rows.cycles - base.instructions().cycles).tolist() == pytest.approx([3.3, 0.3])
+    assert (rows.cycles - base.instructions().cycles).tolist() == pytest.approx([3.3, 0.42])
     assert rows.joules.sum() == pytest.approx(priced.blocks.joules[0], rel=1e-9, abs=0)
 
 
@@ -288,7 +288,7 @@ def test_each_row_pays_for_its_own_events():
     rows = priced.rows(
         np.array([0, 0]), np.array([500, 500]), Events(mispredictions=np.array([30, 0]))
     )
-    assert rows.blocks.cycles.tolist() == pytest.approx([3150 + 300, 3150])
+    assert rows.blocks.cycles.tolist() == pytest.approx([3150 + 420, 3150])
 
 
 def test_notes_say_what_is_sampled_nearest_or_assumed():

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from support import REPOSITORY
 
 from blockwatt.costs import edits
 from blockwatt.costs.catalog import DEFAULT_DEVICES, bundled_devices, load_device
@@ -11,7 +12,6 @@ from blockwatt.costs.energy import voltage_at
 from blockwatt.costs.geometry import Cache
 from blockwatt.costs.simulated import geometries
 from blockwatt.errors import BlockwattError
-from support import REPOSITORY
 
 A9 = load_device("cortex-a9")
 
