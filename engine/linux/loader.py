@@ -57,8 +57,8 @@ def _map_executable(memory: Memory, executable: Executable, hint: int) -> tuple[
     high = page_up(max(segment.address + segment.memory_size for segment in loads))
     bias = 0
     if executable.elf.relocatable:
-        alignment = max(PAGE_SIZE, *(s.alignment for s in loads if s.alignment.bit_count() == 1))
-        alignment = min(alignment, _MAX_ALIGNMENT)
+        asked = [segment.alignment for segment in loads if segment.alignment.bit_count() == 1]
+        alignment = min(max([PAGE_SIZE, *asked]), _MAX_ALIGNMENT)
         base = memory.free_address(high - low + alignment - PAGE_SIZE, hint)
         bias = ((base + alignment - 1) & -alignment) - low
     elif low < LOWEST_ADDRESS or high > memory.mapping_top or not memory.regions.is_free(low, high):

@@ -5,9 +5,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from blockwatt.engine import events
 from support import ISAS, build, qemu
 from support.alone import emulate
+
+from blockwatt.engine import events
 
 GUESTS = Path(__file__).with_name("guests")
 NAMES = sorted(path.stem for path in GUESTS.glob("*.c"))

@@ -98,10 +98,8 @@ class Namespace:
     def node(self, path: str) -> Node:
         """What is at a path that has no link before its last name."""
         top, _, rest = path[1:].partition("/")
-        if top not in self.mounts:
+        if top not in self.mounts or is_within(path, "/dev/shm"):
             return HostNode(path, self.layout.locate(path), self.inodes)
-        if is_within(path, "/dev/shm"):
-            return HostNode(path, os.path.realpath("/dev/shm") + path[8:], self.inodes)
         entry: Entry | None = self.mounts[top]
         for name in rest.split("/") if rest else ():
             entry = entry.child(name) if isinstance(entry, Folder) else None

@@ -107,6 +107,8 @@ class Layout:
             os.makedirs(self.private, 0o700, exist_ok=True)
             return self.private + path.removeprefix("/tmp")
         top = path[1:].partition("/")[0]
+        if top == "dev" and is_within(path, "/dev/shm"):
+            return os.path.realpath("/dev/shm") + path.removeprefix("/dev/shm")
         if top in self.bound:
             return self.bound[top] + path[1 + len(top) :]
         if top not in self._tops:

@@ -1,0 +1,1 @@
+../../files/guests/check.h

@@ -1,0 +1,84 @@
+"""Android's devices, on a made-up tree whose runtime is a small C guest."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from support import build
+from support.alone import emulate
+
+from blockwatt.engine import events
+
+SOURCE = Path(__file__).parent / "subjects/android.c"
+PROPERTIES = (
+    "\ufeffro.build.id=KTU84P\r\n#comment=1\r\n\r\nro.a = first one \r\nro.a=second\r\n"
+    "dalvik.vm.heapsize=16m\r\nimport /other.prop\r\ndalvik.vm.heapsize=a=b"
+)
+OTHER_FILES = ["lib/libart.so", "lib/libjavacore.so", "lib/libicuuc.so", "usr/icu/icudt53l.dat"]
+OTHER_FILES += ["framework/core-libart.jar", "framework/okhttp.jar"]
+OUTPUT = (
+    b"/system /system/framework/core-libart.jar:/system/framework/okhttp.jar\n"
+    b"KTU84P|first one|a=b|none|none|none|ok\n"
+)
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+
+def make_tree(tmp_path, isa="arm"):
+    """No file in it may be executed, as in many copies of real ones."""
+    system = tmp_path / "phone/system"
+    for name in [*OTHER_FILES, "bin/dalvikvm32", "bin/dex2oat"]:
+        (system / name).parent.mkdir(parents=True, exist_ok=True)
+        (system / name).write_bytes(build(SOURCE, isa).read_bytes() if "bin/" in name else b"")
+    (system / "build.prop").write_bytes(PROPERTIES.encode())
+    return system.parent
+
+
+def compiled(run):
+    assert run.stdout == OUTPUT, run.explain()
+    return [p.argv[1] for p in run.processes.values() if p.argv[0] == "dex2oat"]
+
+
+@pytest.mark.parametrize(("isa", "folder"), [("arm", ""), ("aarch64", "system")])
+def test_devices_and_environment(isa, folder, tmp_path):
+    run = emulate(["dalvikvm"], sysroot=make_tree(tmp_path, isa) / folder)
+    assert (run.stdout, run.notes) == (OUTPUT, []), run.explain()
+    log = b"I/tag(  100): two\nI/tag(  100): lines\nE/tag(  100): by socket\n"
+    assert run.stderr == log
+    assert b"".join(part.data for part in run.of(events.Output) if part.stream == 2) == log
+    names = {image.name for image in run.of(events.Image)}
+    assert {"/system/bin/dalvikvm32", "/dev/ashmem/jit-code"} <= names
+
+
+def test_the_boot_image_is_kept_outside_the_tree_until_the_tree_changes(tmp_path):
+    tree = make_tree(tmp_path)
+    before = sorted(tree.rglob("*"))
+    both = ["system@framework@boot.art", "home@app.jar@classes.dex"]
+    runs = [emulate(["dalvikvm"], sysroot=tree) for _ in range(3)]
+    assert list(map(compiled, runs)) == [both, both[1:], both[1:]]
+    assert runs[1].counts == runs[2].counts
+    assert sorted(tree.rglob("*")) == before
+    (tree / "system/framework/core-libart.jar").write_text("newer")
+    assert compiled(emulate(["dalvikvm"], sysroot=tree)) == both
+
+
+def test_a_data_folder_of_the_users_keeps_everything(tmp_path):
+    options = {"sysroot": make_tree(tmp_path), "env": {"ANDROID_DATA": str(tmp_path / "data")}}
+    assert [len(compiled(emulate(["dalvikvm"], **options))) for _ in range(2)] == [2, 0]
+
+
+@pytest.mark.parametrize("name", ["lib/libart.so", "bin/dex2oat", "framework", "usr/icu"])
+def test_an_incomplete_tree_names_the_missing_file(name, tmp_path):
+    missing = make_tree(tmp_path) / "system" / name
+    (shutil.rmtree if missing.is_dir() else Path.unlink)(missing)
+    assert (
+        f"the Android file {missing}" in emulate(["dalvikvm"], sysroot=tmp_path / "phone").failure
+    )
+
+
+def test_an_android_program_without_its_tree_asks_for_one():
+    program = build("int main() {}", "arm", ["-Wl,--dynamic-linker=/system/bin/linker"])
+    assert "/system/bin/linker is missing; pass --sysroot" in emulate([program]).failure
