@@ -10,7 +10,7 @@ from rich.style import Style
 from blockwatt.tui import palette
 from blockwatt.tui.canvas import Canvas, Line, heading, paragraph, span
 from blockwatt.tui.keys import Key
-from blockwatt.tui.text import bar, fit, plain
+from blockwatt.tui.text import bar, fit, plain, shortened
 
 Row = TypeVar("Row")
 
@@ -311,7 +311,7 @@ class Table(Canvas, Generic[Row]):
             if column.bar:
                 text = bar(column.value(row) / top if top else 0, width)
             else:
-                text = column.text(row)
+                text = shortened(column.text(row), width)
                 style = cursor or (palette.MARKED if marked or related else style)
             gap = " " if line else "*" if marked else ">" if related else " "
             line.append(Segment(gap + fit(text, width, right=column.show is not None), style))

@@ -31,6 +31,13 @@ def fit(text: str, width: int, *, right: bool = False) -> str:
     return " " * spare + text if right else text + " " * spare
 
 
+def shortened(name: str, width: int) -> str:
+    """A name with an offset gives up its own end first, since offsets tell its rows apart."""
+    symbol, plus, offset = name.rpartition("+0x")
+    room = width - len(plus + offset)
+    return fit(symbol, room) + plus + offset if plus and 4 <= room < cell_len(symbol) else name
+
+
 def joules(value: float) -> str:
     return si(value, "J")
 

@@ -37,6 +37,11 @@ def test_wide_characters_are_cut_by_cells():
     assert text.fit("表表表", 4) == "表 …"
 
 
+def test_a_long_symbol_is_cut_before_its_offset():
+    assert text.shortened("<busybox>+0xaef7c", 14) == "<busy…+0xaef7c"
+    assert text.shortened("main+0x4", 14) == "main+0x4"
+
+
 def test_layers_are_stacked_to_an_eighth_of_a_cell():
     assert plot.pile([(1.5, 1), (0.75, 2)]) == [("█", 1, None), ("▄", 1, 2), ("▂", 2, None)]
 
