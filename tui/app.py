@@ -23,7 +23,7 @@ from blockwatt.tui.looks import Looks
 from blockwatt.tui.navigator import Navigator
 from blockwatt.tui.page import Caption
 from blockwatt.tui.pane import Pane
-from blockwatt.tui.typeahead import Stroke, TypeAhead
+from blockwatt.tui.typeahead import Stroke, TypeAhead, parted
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session import Session
@@ -194,7 +194,8 @@ class BlockwattApp(App[None]):
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, Stroke):
-            await self._typeahead.add(event)
+            for stroke in parted(event, is_text=bool(self._prompt.question) or self._pane.typing):
+                await self._typeahead.add(stroke)
         else:
             await super().on_event(event)
 

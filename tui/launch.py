@@ -7,6 +7,8 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
+from textual import constants
+
 from blockwatt.analysis.snapshots import Status
 from blockwatt.tui.app import BlockwattApp
 from blockwatt.tui.looks import Looks
@@ -16,12 +18,16 @@ if TYPE_CHECKING:
 
 _GRACE_S = 3.0
 _WATCH_S = 1.0
+#: How long Esc waits to see if it starts a key's sequence. Textual's own 0.1 s is felt.
+_ESCAPE_S = 0.03
 
 
 def view(
     connect: Callable[[], "Session"], looks: Looks, subjects: Mapping[str, object]
 ) -> Status | None:
     """Shows the run until the user leaves; its status then, if it got as far as having one."""
+    if "ESCDELAY" not in os.environ:
+        constants.ESCAPE_DELAY = _ESCAPE_S  # type: ignore[misc]
     app = BlockwattApp(connect, looks, subjects)
     received = asyncio.run(_serve(app))
     app.feed.wait(_GRACE_S)

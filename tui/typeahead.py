@@ -11,6 +11,17 @@ Stroke = events.Key | events.Paste
 
 #: If the session takes longer than this, keys act on what is on the screen.
 _HOLD_S = 1.0
+#: What Textual makes of Esc with 1 to 9 right behind it: the characters of a Mac's Option key.
+_AFTER_ESCAPE = dict(zip("¡™£¢∞§¶•ª", "123456789", strict=True))
+
+
+def parted(stroke: Stroke, *, is_text: bool) -> list[Stroke]:
+    """Esc and the next key read as one with Alt if a slow link brings them together."""
+    if isinstance(stroke, events.Key) and (char := stroke.character):
+        if stroke.key.startswith("alt+") or (char in _AFTER_ESCAPE and not is_text):
+            char = _AFTER_ESCAPE.get(char, char)
+            return [events.Key("escape", "\x1b"), events.Key(char, char)]
+    return [stroke]
 
 
 class TypeAhead:

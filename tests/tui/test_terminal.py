@@ -148,6 +148,15 @@ def test_only_what_the_terminal_can_show_is_sent(
     assert colours <= codes <= (set(range(30, 108)) - {38, 48} if colours else set())
 
 
+def test_escape_and_the_next_key_both_count_when_they_arrive_together(terminal, tmp_path):
+    viewer = terminal("open", scripted_run(tmp_path / "run.duckdb"))
+    viewer.expect(b"alpha")
+    os.write(viewer.master, b"d\x1b7")
+    viewer.expect(b"System call")
+    os.write(viewer.master, b"/\x1bq")
+    assert viewer.finish()[0] == 0
+
+
 def test_options_choose_the_first_pane_and_the_image(terminal, tmp_path):
     old, new = (calling_run(tmp_path / f"{n}.duckdb", leaf=(n, n)) for n in (100, 150))
     # With the program's own 400 k instructions, it would be a sixth more.
