@@ -17,10 +17,11 @@ _AFTER_ESCAPE = dict(zip("¡™£¢∞§¶•ª", "123456789", strict=True))
 
 def parted(stroke: Stroke, *, is_text: bool) -> list[Stroke]:
     """Esc and the next key read as one with Alt if a slow link brings them together."""
-    if isinstance(stroke, events.Key) and (char := stroke.character):
-        if stroke.key.startswith("alt+") or (char in _AFTER_ESCAPE and not is_text):
-            char = _AFTER_ESCAPE.get(char, char)
-            return [events.Key("escape", "\x1b"), events.Key(char, char)]
+    if not (isinstance(stroke, events.Key) and (char := stroke.character)):
+        return [stroke]
+    if stroke.key.startswith("alt+") or (char in _AFTER_ESCAPE and not is_text):
+        char = _AFTER_ESCAPE.get(char, char)
+        return [events.Key("escape", "\x1b"), events.Key(char, char)]
     return [stroke]
 
 

@@ -59,5 +59,5 @@ async def test_each_survives_its_keys_on_an_empty_run_and_a_tiny_screen(tmp_path
             await user.open(entry.name)
             await user.press(*"jGsSmnFy", "escape", "enter", "escape", "a", "escape", "escape")
         await user.pilot.resize_terminal(80, 24)
-        await user.press("1", "g")
-        assert "alpha -x" in user.cursor
+        await user.press("1")
+        assert user.row("alpha -x") == "2 alpha -x exited 0 0 0 s 0 J 0.0%"

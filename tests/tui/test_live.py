@@ -73,8 +73,8 @@ async def test_space_pauses_and_an_edit_reaches_other_readers(launch):
         await user.press("f", *"2 GHz", "enter")
         after = blockwatt_json("report", run)["totals"]
         assert after["instructions"] == before["instructions"]
-        ratio = before["cycles"] / before["seconds"] / 2e9
-        assert after["seconds"] == pytest.approx(before["seconds"] * ratio)
+        assert before["cycles"] / before["seconds"] == pytest.approx(1e9)
+        assert after["cycles"] / after["seconds"] == pytest.approx(2e9)
         await user.press("space")
         await user.until(lambda: user.app.overview.totals.instructions > after["instructions"])
 
