@@ -14,9 +14,9 @@ from blockwatt.engine.options import GuestOptions
 
 #: Traced instructions that a sampled run begins by simulating in full.
 _EXACT_START = 10_000_000
-_WARM_UP, _SAMPLE = 100_000, 250_000
+_WARM_UP, _SAMPLE = 30_000, 70_000
 #: How many stretches a sample stands for, from which sample on: a short run still has several.
-_WEIGHTS = {0: 4, 32: 16, 160: 32, 640: 64}
+_WEIGHTS = {0: 4, 64: 16, 400: 32, 2000: 64}
 _SET_GROUPS = 8
 _LEVELS = ("l1i", "l1d", "l2")
 _NEVER = 2**63

@@ -94,6 +94,10 @@ def _without_verb(words: list[str]) -> int:
         from blockwatt.engine.store.version import blockwatt_version
 
         print(f"blockwatt {blockwatt_version()}")
+    elif words[0] == "--completion":
+        from blockwatt.cli.completion import script
+
+        print(script(" ".join(words[1:]), VERBS))
     elif words[0] == "--header":
         print((Path(__file__).parents[1] / "include/blockwatt.h").read_text(), end="")
     else:
@@ -114,10 +118,11 @@ def _suggestion(word: str) -> str:
 def _usage() -> str:
     verbs = "\n".join(f"  {verb:<10}{summary}" for verb, summary in VERBS.items())
     return (
-        "usage: blockwatt [--version] [--header] [VERB ...]\n\n"
+        "usage: blockwatt [--version] [--header] [--completion SHELL] [VERB ...]\n\n"
         "Block counts, cycles and energy of unmodified Linux programs.\n"
         "With no verb, starts a live demo.\n\n"
         f"verbs:\n{verbs}\n\n"
+        "`blockwatt --completion bash` prints a script that completes these words.\n"
         "`blockwatt --header` prints a C header with which a guest marks regions.\n"
         "`blockwatt VERB --help` lists a verb's options."
     )
