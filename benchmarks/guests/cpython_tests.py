@@ -7,6 +7,9 @@ import os
 import sys
 import unittest
 
+#: Run by root under qemu-user, these would set the host's clock.
+LEFT_OUT = {f"test.test_time.TimeTestCase.test_{name}_settime" for name in ("clock", "monotonic")}
+
 
 def each_test(suite):
     for member in suite:
@@ -39,7 +42,7 @@ class Results(unittest.TestResult):
 if __name__ == "__main__":
     module, path = sys.argv[1:]
     with open(path) as file:
-        done = {line.partition("\t")[0] for line in file}
+        done = LEFT_OUT | {line.partition("\t")[0] for line in file}
     tests = each_test(unittest.defaultTestLoader.loadTestsFromName(f"test.test_{module}"))
     unittest.TestSuite(test for test in tests if test.id() not in done).run(Results(path))
     open(f"{path}.done", "w").close()

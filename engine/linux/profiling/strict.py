@@ -173,7 +173,9 @@ class StrictMode:
     def _punish(self, thread: Thread, policy: Policy, name: str, target: str) -> None:
         kernel = self._kernel
         if kernel.options.penalty == "log":
-            kernel.journal.note("strict", f"strict mode caught {policy}: see `report --by violation`")
+            kernel.journal.note(
+                "strict", f"strict mode caught {policy}: see `report --by violation`"
+            )
             return
         what = f"{policy}: {name} of {readable(target)}"
         kernel.journal.note("strict", f"strict mode killed process {thread.process.pid} for {what}")

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import struct
 from collections.abc import Sequence
 from select import POLLIN
@@ -179,5 +180,7 @@ def pidfd_open(thread: Thread, pid: Int, flags: UInt) -> int:
 @syscall("pidfd_send_signal")
 def pidfd_send_signal(thread: Thread, fd: Int, number: Int, info: Pointer, flags: UInt) -> int:
     check_flags(flags, 0)
-    pid = process_at(thread, fd).pid
+    # A process's folder in /proc serves as well.
+    folder = re.fullmatch(r"/proc/(\d+)", thread.process.descriptors.get(fd).path)
+    pid = int(folder[1]) if folder else process_at(thread, fd).pid
     return rt_sigqueueinfo(thread, pid, number, info) if info else kill(thread, pid, number)
