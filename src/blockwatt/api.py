@@ -169,6 +169,8 @@ def record(
     penalty: Penalty = GuestOptions.penalty,
     only_image: _Names = (),
     symbols: _Paths = (),
+    max_instructions: int | None = None,
+    timeout: float | None = None,
     net: bool = False,
     cpus: int = GuestOptions.cpus,
     clock_rate: int = GuestOptions.clock_rate,
@@ -188,6 +190,10 @@ def record(
         raise BlockwattError("nothing would serve a PIPE while the guest runs; give a file")
     if cache not in get_args(CacheMode):
         raise BlockwattError(f"cache is one of {', '.join(get_args(CacheMode))}, not {cache!r}")
+    if penalty not in get_args(Penalty):
+        raise BlockwattError(f"penalty is {' or '.join(get_args(Penalty))}, not {penalty!r}")
+    if timeout is not None and not timeout > 0:
+        raise BlockwattError(f"timeout is a number of seconds above 0, not {timeout!r}")
     guest = GuestOptions(
         argv=tuple(os.fspath(word) for word in command),
         sysroot=None if sysroot is None else _folder(sysroot),
@@ -203,6 +209,7 @@ def record(
         heap=heap,
         strict=policies(_each(strict)),
         penalty=penalty,
+        max_instructions=_limit(max_instructions),
         net=net,
     )
     request = Request(
@@ -214,6 +221,7 @@ def record(
         frequency_hz=None if frequency is None else parse_frequency(frequency),
         settings=_assignments(settings),
         naming=Naming(tuple(map(symbol_folder, _each(symbols))), _each(only_image)),
+        timeout_seconds=timeout,
     )
     return Run(recorder.record(request, stdin=stdin, stdout=stdout, stderr=stderr).path)
 
@@ -222,6 +230,10 @@ def _each(values: _Paths) -> tuple[str, ...]:
     """One name or path, or several."""
     several = [values] if isinstance(values, str | os.PathLike) else values
     return tuple(map(os.fspath, several))
+
+
+def _limit(instructions: int | None) -> int | None:
+    return None if instructions is None else _whole("max_instructions", instructions, 1, 10**18)
 
 
 def _whole(name: str, value: float, lowest: int, highest: int) -> int:
