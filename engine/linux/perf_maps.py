@@ -9,7 +9,7 @@ from blockwatt.engine.linux.images import ANONYMOUS
 from blockwatt.engine.linux.journal import readable
 from blockwatt.engine.linux.tasks import Process
 
-_LINE = re.compile(rb"^(?:0x)?([0-9a-f]{1,16}) +(?:0x)?([0-9a-f]{1,8}) +(.+?)\r?$", re.M | re.I)
+_LINE = re.compile(rb"^(?:0x)?([0-9a-f]{1,16}) +(?:0x)?0*([0-9a-f]{1,8}) +(.+?)\r?$", re.M | re.I)
 _MAX_BYTES_AT_ONCE = 64 << 20
 
 

@@ -43,6 +43,7 @@ class Trial:
         first, second = map(counts.by_thread_and_block, runs)
         assert len({tid for tid, _, _ in first}) > 1
         assert counts.differences(first, second) == []
+        return runs[0]
 
 
 @pytest.fixture

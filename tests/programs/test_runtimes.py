@@ -23,4 +23,10 @@ def test_openjdk(isa, mode, collector, trial):
     arguments += ["-cp", build_java(GUESTS / "Workers.java"), "Workers"]
     expected = trial.natively([tool("java"), *arguments])
     check = trial.check_twice if (mode, collector) == ("-Xmixed", "G1") else trial.check
-    check(expected, [root / "usr/bin/java", *arguments], sysroot=root)
+    naming = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]
+    run = check(expected, [root / "usr/bin/java", *naming, *arguments], sysroot=root)
+    names = " ".join(
+        row["name"] for row in run.sql("SELECT name FROM _raw.symbols WHERE generated")
+    )
+    assert "Interpreter" in names
+    assert ("Workers.work(int)" in names) == (mode == "-Xmixed")

@@ -33,7 +33,7 @@ int main(int count, char **arguments) {
     }
     if (count > 1) {
         sprintf(buffer, "/tmp/perf-%d.map", getpid());
-        dprintf(create(buffer), "%lx 8 Answer::give(int)\n", (unsigned long)code);
+        dprintf(create(buffer), "0x%016lx 0x0000000000000008 Answer::give(int)\n", (unsigned long)code);
         return finish();
     }
     CHECK(passed(CHILD(emit(code, 20); CHECK(gives(code, 20)))) && gives(code, 13));
