@@ -5,9 +5,8 @@ import numpy as np
 from blockwatt.analysis import timeline
 from blockwatt.analysis.arrays import Array, Ints, pair, rows_of
 from blockwatt.analysis.profile import Costs, Profile
-from blockwatt.analysis.question import Answer, Entry, Kind, Question, costliest
 from blockwatt.analysis.selection import Selection
-from blockwatt.analysis.snapshots import EVERYTHING, Cost, SpanRow
+from blockwatt.analysis.snapshots import EVERYTHING, SpanRow
 from blockwatt.engine.live.source import Source
 
 _OPEN = 2**31 - 2
@@ -62,29 +61,3 @@ def _costs(
     of_threads = within(activity.cell_tid, tid)
     of_processes = within(facts.pids_of(activity.cell_tid), facts.pids_of(tid))
     return Costs(*(np.where(whole, *both) for both in zip(of_processes, of_threads, strict=True)))
-
-
-def _spans(q: Question) -> Answer:
-    by_name: dict[str, list[SpanRow]] = {}
-    for span in read_spans(q.source, q.profile, q.selection):
-        by_name.setdefault(span.name, []).append(span)
-    answer = costliest(_summary(name, spans) for name, spans in by_name.items())
-    if not by_name:
-        return answer._replace(notes=["The run has no spans; name some with `record --span`."])
-    return answer._replace(notes=["Spans may nest and overlap, and then so do their costs."])
-
-
-def _summary(name: str, spans: list[SpanRow]) -> Entry:
-    lengths = np.array([span.end_seconds - span.start_seconds for span in spans])
-    ranks = np.quantile(lengths, [0.5, 0.99, 1], method="inverted_cdf").tolist()
-    cost = Cost(*map(sum, zip(*(vars(span.cost).values() for span in spans), strict=True)))
-    return Entry((name, len(spans), float(lengths.sum()), *ranks), cost)
-
-
-SPANS = Kind(
-    _spans,
-    "name count total_seconds median_seconds p99_seconds max_seconds",
-    "share joules cycles instructions? count total_seconds median_seconds p99_seconds? "
-    "max_seconds name",
-    timeline=True,
-)

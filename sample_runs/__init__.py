@@ -8,3 +8,5 @@ _FOLDER = Path(__file__).resolve().parent
 DEMO = _FOLDER / "demo" / "demo"
 #: A recording of `demo 3`.
 DEMO_RUN = _FOLDER / "demo.duckdb"
+#: The sample study files, with their workloads.
+STUDIES = _FOLDER / "studies"

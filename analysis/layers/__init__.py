@@ -1,0 +1,1 @@
+"""Cost by the parts of a managed runtime."""

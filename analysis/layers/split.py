@@ -1,0 +1,224 @@
+"""Divides a run's cost among layers."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from blockwatt.analysis.arrays import Ints, no_ints, pair, sum_by
+from blockwatt.analysis.calls.index import FunctionIndex
+from blockwatt.analysis.facts import Facts
+from blockwatt.analysis.layers import rules
+from blockwatt.analysis.layers.matching import NO_CONTEXT, Matcher, with_descendants
+from blockwatt.analysis.profile import Costs, Profile, ratios, share
+from blockwatt.analysis.question import Answer, Entry, Kind, Question
+from blockwatt.analysis.selection import Selection
+from blockwatt.analysis.snapshots import Cost
+from blockwatt.costs.files import shown
+from blockwatt.engine.live.source import Source
+
+_CONTEXTS = (
+    f"SELECT CASE WHEN parent_context_id < context_id THEN parent_context_id ELSE {NO_CONTEXT} END "
+    "AS parent, entry_block_id FROM _raw.contexts ORDER BY context_id"
+)
+_CONTEXT_COUNTS = "SELECT window_id, tid, context_id, block_id, count FROM _raw.context_counts"
+_PERF_MAP = "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"
+
+
+@dataclass(frozen=True)
+class LayerRow:
+    name: str
+    cost: Cost
+    share: float
+
+
+@dataclass(frozen=True)
+class LayerFunction:
+    function_id: int
+    name: str
+    image: str
+    #: What it cost in this layer, and the share of the layer's energy that this is.
+    cost: Cost
+    share: float
+
+
+class _Pieces(NamedTuple):
+    """The rows of `facts.counts`, each cut up by calling context where the run has those."""
+
+    row: Ints
+    executions: Ints
+    context: Ints
+
+
+class Layers:
+    """One for an open run: `viewer.part(Layers)`."""
+
+    def __init__(self, source: Source, facts: Facts) -> None:
+        self._source, self._facts = source, facts
+        self._matcher = Matcher(source, facts)
+        self._index = FunctionIndex(facts.code)
+        self._files: list[str] = []
+        self._sorted: tuple[object, object, list[str], _Pieces, Ints] | None = None
+
+    @cached_property
+    def _usual(self) -> rules.Rules:
+        own = rules.users_file()
+        return rules.extended(rules.built_in(), own) if own.exists() else rules.built_in()
+
+    @cached_property
+    def _rules(self) -> rules.Rules:
+        return self._usual
+
+    def add_rules(self, path: str | os.PathLike[str]) -> None:
+        """In place of any that were added before."""
+        self._rules, self._files = rules.extended(self._usual, path), [os.fspath(path)]
+        self._sorted = None
+
+    def runtimes(self) -> tuple[str, ...]:
+        paths = self._facts.code.images.values()
+        known = self._rules.runtimes.items()
+        return tuple(name for name, images in known if any(map(images.has_image, paths)))
+
+    def split(self, profile: Profile, selection: Selection) -> "Split":
+        facts = self._facts
+        # `counted` is made anew with every change of the counts.
+        made_of, names = facts.counted, len(facts.code.symbols)
+        if not self._sorted or self._sorted[0] is not made_of or self._sorted[1] != names:
+            self._sorted = made_of, names, *self._sort()
+        return Split(self._index, profile, selection, *self._sorted[2:], self.runtimes())
+
+    def notes(self) -> list[str]:
+        runtimes, code = self.runtimes(), self._facts.code
+        files = [*self._files, *[os.fspath(rules.users_file())] * rules.users_file().exists()]
+        found = [f"The rules in {shown(path)} come before the built-in ones." for path in files]
+        if not runtimes:
+            return [*found, "No code of Dalvik, ART or HotSpot has run."]
+        if not self._facts.run.calls:
+            found.append(
+                "The run has no calls recorded, so what the collector and the allocator call, "
+                "and their code without symbols, may count as the runtime's."
+            )
+        if "HotSpot" in runtimes and None not in code.symbol_offsets(0):
+            found.append(
+                "HotSpot has not named its generated code, so its stubs count as compiled code. "
+                f"For the names of methods, run it with {_PERF_MAP}."
+            )
+        return found
+
+    def _sort(self) -> tuple[list[str], _Pieces, Ints]:
+        """The layers' names, and each piece's place among them."""
+        counts, match, present = self._facts.counts, self._matcher, {*self.runtimes()}
+        possible = [r for r in self._rules.rules if not r.runtimes or present & {*r.runtimes}]
+        live = [(rule, blocks) for rule in possible if (blocks := match.blocks(rule)).any()]
+        pieces, parent, entry = self._pieces(any(rule.under for rule, _ in live))
+        names = list(dict.fromkeys([rules.NATIVE, *(rule.layer for rule, _ in live)]))
+        layer = np.zeros(len(pieces.row), np.int64)
+        block, lane = counts.block[pieces.row], counts.lane[pieces.row]
+        for rule, blocks in reversed(live):
+            meets = blocks[block]
+            if rule.thread or rule.program:
+                meets &= match.lanes(rule)[lane]
+            if rule.under:
+                entered = np.append(match.named(rule.under), False)[entry]
+                meets &= with_descendants(entered, parent)[pieces.context]
+            layer[meets] = names.index(rule.layer)
+        return names, pieces, layer
+
+    def _pieces(self, by_context: bool) -> tuple[_Pieces, Ints, Ints]:
+        """With each context's parent and entry block."""
+        counts, blocks = self._facts.counts, len(self._facts.code)
+        rows = np.arange(len(counts.count))
+        whole = _Pieces(rows, counts.count, np.full(len(rows), NO_CONTEXT))
+        if not (by_context and self._facts.run.calls and len(rows)):
+            return whole, no_ints(), no_ints()
+        _, (contexts, found) = self._source.snapshot([_CONTEXTS, _CONTEXT_COUNTS])
+        lanes = pair(counts.lane_window, counts.lane_tid)
+        lane = _places(lanes, pair(found["window_id"], found["tid"]))
+        row = _places(pair(counts.lane, counts.block), pair(lane, found["block_id"]))
+        known = (row >= 0) & (found["context_id"] < len(contexts["parent"]))
+        placed = _Pieces(row[known], found["count"][known], found["context_id"][known])
+        # In a live run, contexts may be behind the counts or ahead of them.
+        covered = sum_by(placed.row, placed.executions, len(rows))
+        kept = ratios(np.minimum(covered, counts.count), covered)[placed.row]
+        if (kept < 1).any():
+            placed = placed._replace(executions=(placed.executions * kept).astype(np.int64))
+            covered = sum_by(placed.row, placed.executions, len(rows))
+        rest = whole._replace(executions=counts.count - covered)
+        left = rest.executions > 0
+        pieces = _Pieces(*(np.append(a, b[left]) for a, b in zip(placed, rest, strict=True)))
+        entry = np.minimum(contexts["entry_block_id"], blocks)
+        return pieces, contexts["parent"].astype(np.int64), entry
+
+
+def _places(keys: Ints, wanted: Ints) -> Ints:
+    """Where each is among the keys, or -1."""
+    order = np.argsort(keys, kind="stable")
+    at = order[np.searchsorted(keys, wanted, sorter=order).clip(max=len(keys) - 1)]
+    return np.where(keys[at] == wanted, at, -1)
+
+
+class Split:
+    """Of one selection at one device's prices; valid until the facts are next refreshed."""
+
+    def __init__(
+        self,
+        index: FunctionIndex,
+        profile: Profile,
+        selection: Selection,
+        names: list[str],
+        pieces: _Pieces,
+        layer: Ints,
+        runtimes: tuple[str, ...],
+    ) -> None:
+        self.runtimes = runtimes
+        self._index, self._names, self._code = index, names, profile.facts.code
+        counts = profile.facts.counts
+        selected = np.zeros(len(counts.count), np.bool_)
+        selected[selection.rows] = True
+        chosen = selected[pieces.row]
+        row, executions = pieces.row[chosen], pieces.executions[chosen]
+        self._layer, self._block = layer[chosen], counts.block[row]
+        part = ratios(executions, counts.count[row])
+        self._costs = Costs(
+            self._code.instructions[self._block] * executions,
+            *(column[row] * part for column in profile.rows[1:]),
+        )
+
+    def rows(self) -> tuple[LayerRow, ...]:
+        """Those that ran, costliest first."""
+        costs = self._costs.by(self._layer, len(self._names))
+        total = costs.total().joules
+        rows = (
+            LayerRow(name, cost, share(cost.joules, total))
+            for name, cost in zip(self._names, costs.each(), strict=True)
+            if cost.instructions
+        )
+        return tuple(sorted(rows, key=lambda row: -row.cost.joules))
+
+    def block_costs(self, name: str) -> Costs:
+        """Of one layer, by block id."""
+        inside = self._layer == (self._names.index(name) if name in self._names else -1)
+        return self._costs.at(inside).by(self._block[inside], len(self._code))
+
+    def functions(self, name: str, limit: int | None = None) -> tuple[LayerFunction, ...]:
+        """Those of one layer, costliest first."""
+        index, of_block = self._index, self._index.of_blocks()
+        costs = self.block_costs(name).by(of_block, len(index.names))
+        ran, total = np.flatnonzero(costs.instructions), costs.total().joules
+        ids = ran[np.argsort(-costs.joules[ran], kind="stable")[:limit]]
+        images = (self._code.images[index.image_ids[i]] for i in ids.tolist())
+        return tuple(
+            LayerFunction(i, index.names[i], image, cost, share(cost.joules, total))
+            for i, image, cost in zip(ids.tolist(), images, costs.at(ids).each(), strict=True)
+        )
+
+
+def _layers(q: Question) -> Answer:
+    layers = q.part(Layers)
+    rows = layers.split(q.profile, q.selection).rows()
+    return Answer([Entry((row.name,), row.cost) for row in rows], len(rows), layers.notes())
+
+
+LAYERS = Kind(_layers, "name", "share joules seconds cycles instructions name")

@@ -1,0 +1,1 @@
+"""Instances of spans, and what stop-the-world pauses leave to the application."""

@@ -1,0 +1,1 @@
+"""A matrix of recordings, and its tables of ratios."""

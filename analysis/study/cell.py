@@ -1,0 +1,73 @@
+"""The process that records and measures one cell. Its job comes on standard input."""
+
+import os
+import pickle
+import signal
+import sys
+import threading
+from typing import TYPE_CHECKING
+
+from blockwatt.engine.live.spawn import tune_own_process
+from blockwatt.errors import BlockwattError
+
+if TYPE_CHECKING:
+    from blockwatt.analysis.study.job import Job, Result
+
+_TAIL_BYTES = 2000
+
+
+def main() -> None:
+    tune_own_process()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    job: Job = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=_end_with_study, daemon=True).start()
+    print(_work(job).text())
+
+
+def _end_with_study() -> None:
+    """Standard input closes when the study stops, however it does."""
+    os.read(0, 1)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+def _work(job: "Job") -> "Result":
+    from blockwatt.analysis.study.job import Result
+
+    recorded = not job.record
+    try:
+        if job.record:
+            job.folder.mkdir(parents=True, exist_ok=True)
+            job.forget()
+            _record(job)
+            recorded = True
+        from blockwatt.analysis.study.measure import measure
+
+        result = measure(job)
+    except (BlockwattError, OSError) as error:
+        result = Result(error=str(error), recorded=recorded)
+    if recorded:
+        job.save(result)
+    return result
+
+
+def _record(job: "Job") -> None:
+    from blockwatt.analysis.study.job import STDERR, STDOUT
+    from blockwatt.engine.live.recorder import record
+
+    with (
+        open(os.devnull, "rb") as stdin,
+        open(job.folder / STDOUT, "wb") as stdout,
+        open(job.folder / STDERR, "wb") as stderr,
+    ):
+        outcome = record(job.request, stdin=stdin, stdout=stdout, stderr=stderr)
+    if outcome.state != "exited":
+        reasons = [note.text for note in outcome.notes[-1:]]
+        raise BlockwattError(": ".join([f"the run ended as {outcome.state!r}", *reasons]))
+    if outcome.exit_status not in job.questions.exit_statuses:
+        with open(job.folder / STDERR, "rb") as stderr:
+            stderr.seek(max(0, os.fstat(stderr.fileno()).st_size - _TAIL_BYTES))
+            lines = stderr.read().decode(errors="replace").splitlines()
+        # The lines of a stack trace are indented; its cause is not.
+        said = [line[:200] for line in lines if line[:1].strip()][-1:]
+        said = said or [note.text for note in outcome.notes if note.kind == "crash"][-1:]
+        raise BlockwattError(": ".join([f"exit status {outcome.exit_status}", *said]))

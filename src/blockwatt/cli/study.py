@@ -1,0 +1,216 @@
+"""`blockwatt study`: a matrix of recordings, and the ratios between them."""
+
+import argparse
+import io
+import os
+import shlex
+import shutil
+import signal
+import sys
+from typing import TYPE_CHECKING, NoReturn
+
+from blockwatt.analysis import units
+from blockwatt.cli import progress
+from blockwatt.cli.messages import printable, say
+from blockwatt.cli.printer import print_notes, print_result, screen_width
+from blockwatt.cli.recording import add_recording_arguments, request_from
+from blockwatt.costs.files import shown, write_bytes
+from blockwatt.engine.live.request import Request
+from blockwatt.engine.live.spawn import tune_own_process
+from blockwatt.engine.store.csv_text import write_csv
+from blockwatt.errors import BlockwattError
+
+if TYPE_CHECKING:
+    from blockwatt.analysis.study.plan import Study
+    from blockwatt.analysis.study.runner import Progress
+    from blockwatt.analysis.study.tables import Outcome
+
+_SOME_FAILED = 1
+_BAR = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s FILE.toml [OPTIONS]"
+    add = parser.add_argument
+    add("file", metavar="FILE.toml", help="the study; a bare name may be one of the samples")
+    add("-o", "--output", metavar="DIR", help="for runs and results (default: FILE.study)")
+    for flag, text in (
+        ("--var", "give a variable or a parameter this value"),
+        ("--only", "keep the cells with this workload=, variant= or value of a parameter"),
+    ):
+        add(flag, type=_pair, action="append", default=[], metavar="NAME=VALUE", help=text)
+    add("--quick", action="store_true", help="apply the file's [quick] table")
+    add("--again", action="store_true", help="record every cell anew, saved or not")
+    add("--list", action="store_true", help="print each cell's command, and run nothing")
+    where = parser.add_mutually_exclusive_group().add_argument
+    where("-j", "--jobs", type=_jobs, metavar="N", help="cells at once (default: all cores)")
+    where("--scheduler", metavar="ADDRESS", help="send the cells to this Dask scheduler")
+    add(
+        "--format",
+        type=str.lower,
+        choices=("table", "markdown", "json", "csv"),
+        default="table",
+        help="how to print the result (default: table)",
+    )
+    add("-q", "--quiet", action="store_true", help="print no progress")
+
+
+def run(args: argparse.Namespace) -> int:
+    environment = dict(os.environ)
+    tune_own_process()
+    from blockwatt.analysis.study import workers
+    from blockwatt.analysis.study.file import read_study
+    from blockwatt.analysis.study.runner import claimed, run_study
+    from blockwatt.analysis.study.tables import Outcome
+
+    path = _located(args.file)
+    study = read_study(path, args.output, quick=args.quick, given=args.var, only=args.only)
+    requests = _requests(study, path, environment)
+    if args.list:
+        for cell in study.cells:
+            words = ["blockwatt", "record", *cell.options, "--", *cell.command]
+            print(f"# {printable(cell.place.label)}", printable(shlex.join(words)), sep="\n")
+        return 0
+    pool = workers.cluster(args.scheduler, say) if args.scheduler else workers.local(args.jobs)
+    line = _ProgressLine(args.quiet)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with claimed(study.folder):
+        try:
+            outcome = Outcome(study, run_study(study, requests, pool, line.show, again=args.again))
+        except KeyboardInterrupt:
+            line.clear()
+            say("stopped; the same command goes on with the cells that are left")
+            raise
+        line.clear()
+        _save(outcome)
+    _print(outcome, args.format)
+    if not args.quiet:
+        folder = shown(os.path.relpath(study.folder) if args.output is None else args.output)
+        say(f"results.md, results.csv and each cell's run are in {folder}")
+    return _SOME_FAILED if outcome.failures or outcome.disagreements() else 0
+
+
+def _located(typed: str) -> str:
+    from blockwatt.sample_runs import STUDIES
+
+    if os.path.lexists(typed) and not os.path.isdir(typed):
+        return typed
+    samples = {name: str(p) for p in STUDIES.glob("*.toml") for name in (p.name, p.stem)}
+    if typed not in samples and not {"/", "."} & set(typed):
+        names = ", ".join(sorted(name for name in samples if "." not in name))
+        raise BlockwattError(f"there is no study file {shown(typed)}; the samples are {names}")
+    return samples.get(typed, typed)
+
+
+class _Options(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise BlockwattError(message)
+
+
+def _requests(study: "Study", path: str, environment: dict[str, str]) -> list[Request]:
+    """Every cell's options are checked before any runs."""
+    parser = _Options(add_help=False, allow_abbrev=False)
+    add_recording_arguments(parser)
+    requests = []
+    for cell in study.cells:
+        try:
+            args = parser.parse_args(cell.options)
+            if args.command:
+                raise BlockwattError(f"{args.command[0]!r} is no option of `blockwatt record`")
+            if args.output is not None:
+                raise BlockwattError("the study names each run's file, so leave out -o")
+            for one, several in (("device", "devices"), ("model", "models")):
+                if getattr(args, one) and getattr(study.questions, several):
+                    raise BlockwattError(f"the study lists its {several}, so leave out --{one}")
+            if args.inherit_env:
+                args.inherit_env, args.env = False, [*environment.items(), *args.env]
+            args.command = ["--", *cell.command]
+            requests.append(request_from(args))
+        except BlockwattError as error:
+            raise BlockwattError(f"{shown(path)}: options of {cell.place.label}: {error}") from None
+    return requests
+
+
+class _ProgressLine:
+    """A line for each cell that ends, and on a terminal one more that is kept up to date."""
+
+    def __init__(self, quiet: bool) -> None:
+        self._quiet = quiet
+        self._live = progress.is_wanted() and not quiet
+        self._begun = False
+
+    def show(self, now: "Progress") -> None:
+        if self._quiet:
+            return
+        self.clear()
+        if not self._begun and now.saved:
+            say(f"{now.saved} of {now.total} cells are saved from before")
+        self._begun = True
+        if now.latest:
+            cell, result = now.latest
+            how = f" failed: {result.error}" if result.error else ""
+            say(f"{now.done}/{now.total} {cell.place.label}{how}")
+        if self._live:
+            parts = [f"[{'#' * (_BAR * now.done // now.total):.<{_BAR}}] {now.done}/{now.total}"]
+            parts += [f"{now.failed} failed"] if now.failed else []
+            parts.append(units.clock(now.wall_seconds))
+            parts += [f"about {units.clock(now.seconds_left)} left"] if now.seconds_left else []
+            self._write(", ".join(parts)[: shutil.get_terminal_size().columns - 1])
+
+    def clear(self) -> None:
+        if self._live:
+            self._write("\r\x1b[K")
+
+    def _write(self, text: str) -> None:
+        try:
+            print(text, end="", file=sys.stderr, flush=True)
+        except OSError:
+            self._live = False
+
+
+def _save(outcome: "Outcome") -> None:
+    from blockwatt.analysis.study.text import markdown
+
+    table = io.StringIO()
+    write_csv(table, *outcome.records())
+    for name, text in (("results.csv", table.getvalue()), ("results.md", markdown(outcome))):
+        write_bytes(outcome.study.folder / name, text.encode(errors="backslashreplace"))
+
+
+def _print(outcome: "Outcome", format: str) -> None:
+    from blockwatt.analysis.study import text
+
+    if format == "markdown":
+        print(text.markdown(outcome), end="")
+        return
+    if format != "table":
+        totals = {"cells": len(outcome.study.cells), "failed": len(outcome.failures)}
+        notes = [*text.failures(outcome), *outcome.notes()]
+        print_result(format, *outcome.records(), totals, notes)
+        return
+    plain = not (sys.stdout.encoding or "").lower().startswith("utf")
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and progress.is_wanted()
+    print(printable(outcome.study.title))
+    for table in outcome.tables():
+        lines = ["", printable(table.title), *text.aligned(table, screen_width())]
+        if table.plotted:
+            lines += ["", *text.bars(table, screen_width(), plain=plain, colour=colour)]
+        shown_lines = "\n".join(lines)
+        print(shown_lines.replace("µ", "u") if plain else shown_lines, flush=True)
+    if notes := outcome.notes():
+        print_notes(notes)
+    for failure in text.failures(outcome):
+        say(failure)
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name.strip() and equals):
+        raise argparse.ArgumentTypeError(f"write NAME=VALUE, not {text[:40]!r}")
+    return name.strip(), os.path.expanduser(value)
+
+
+def _jobs(text: str) -> int:
+    if not (text.isdecimal() and 1 <= int(text[:9]) <= 4096):
+        raise argparse.ArgumentTypeError(f"{text[:40]!r} is not a whole number from 1 to 4,096")
+    return int(text)
