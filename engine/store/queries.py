@@ -3,7 +3,9 @@
 import contextlib
 import dataclasses
 import decimal
+import itertools
 import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,9 +16,16 @@ from blockwatt.engine.store.types import INTERRUPTED, Columns, Rows, RunStatus
 from blockwatt.errors import BlockwattError
 
 _ROWS_PER_FETCH = 2048
+_LONGEST_NAME = 64
 _STATUS = f"SELECT {', '.join(f.name for f in dataclasses.fields(RunStatus))} FROM _raw.progress"
 #: DESCRIBE, SHOW and SUMMARIZE count as SELECT.
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
+#: Functions that change the database, or that would run one of those from a text.
+_COMMANDS = re.compile(
+    r"(force_)?checkpoint|(en|dis)able_\w+|truncate_duckdb_logs|\w+_external_resource(_type)?"
+    r"|\w+_grammar_extension|query|json_execute_serialized_sql",
+    re.IGNORECASE,
+)
 
 
 class MemoryShortageError(BlockwattError):
@@ -38,6 +47,7 @@ class Reader:
             return status, [self._execute(query).fetchnumpy() for query in queries]
 
     def rows(self, query: str, limit: int | None) -> Rows:
+        _refuse_commands(query)
         with explained():
             self._begin()
             result = self._execute(query)
@@ -116,6 +126,19 @@ def explained() -> Iterator[None]:
         if str(error) == "Query interrupted":
             raise KeyboardInterrupt from None
         raise
+
+
+def _refuse_commands(query: str) -> None:
+    """To DuckDB they are part of a SELECT, but a forced checkpoint would hold up every commit."""
+    if not _COMMANDS.search(query):
+        return
+    data = query.encode(errors="backslashreplace")
+    starts = (start for start, _ in duckdb.tokenize(data.decode()))
+    tokens = (data[start : start + _LONGEST_NAME].decode(errors="ignore") for start in starts)
+    for token, following in itertools.pairwise(tokens):
+        name = re.match(r'"?(\w*)', token)
+        if name and following.startswith("(") and _COMMANDS.fullmatch(name[1]):
+            raise BlockwattError(f"SQL on a run is read-only, so it cannot call {name[1]}()")
 
 
 def _plain(value: object) -> Any:

@@ -147,6 +147,19 @@ def test_a_full_disk_gets_one_line_and_loses_nothing(scripted, path, limit_bytes
     assert ask(path, "SELECT exit_status FROM run") == [[{"old": 1, "new": 2}[survivor]]]
 
 
+def test_a_disk_that_fills_during_a_run_leaves_what_was_committed(live, path, until):
+    process, source = live()
+    pid = emulator_pid(source)
+    committed = until(lambda: source.status().instructions)
+    size = os.path.getsize(f"{path}.wal") + 100
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (size, size))
+    stderr = process.stderr.read()
+    assert (process.wait(), stderr.count("\n"), "cannot write" in stderr) == (125, 1, True)
+    assert (source.status().state, is_gone(pid)) == ("cut_short", True)
+    ((instructions,),) = source.rows("SELECT instructions FROM run").rows
+    assert instructions == source.status().instructions >= committed
+
+
 def test_a_module_in_the_working_folder_is_not_imported(scripted, path):
     shutil.copy(__file__, path.parent / "ctypes.py")
     assert scripted("start exit=0", "-o", path).returncode == 0

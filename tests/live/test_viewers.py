@@ -84,11 +84,15 @@ def test_live_sql_changes_nothing_and_reads_no_other_file(live, path):
     for query, cause in [
         ("DELETE FROM _raw.counts", "read-only"),
         ("EXPLAIN ANALYZE DELETE FROM _raw.counts", "read-only"),
+        ("FROM force_checkpoint()", "read-only"),
+        ("SELECT 'é' FROM system.main.\"Enable_Logging\" /* */ ()", "read-only"),
+        ("FROM query('FROM force_' || 'checkpoint()')", "read-only"),
         (f"FROM read_text('{__file__}')", "no other file"),
         ("SELECT nothing FROM run", "nothing"),
     ]:
         with pytest.raises(BlockwattError, match=cause):
             rows(source, query)
+    assert rows(source, "SELECT 'checkpoint()' AS query, (1)") == [["checkpoint()", 1]]
     result = blockwatt("sql", path, "SELECT state FROM run", "--format", "csv")
     assert result.stdout == b"state\nrunning\n"
 
