@@ -47,5 +47,5 @@ class Page(Canvas):
         lines = self._lines(width)
         self._last_top = max(0, len(lines) - height + 1)
         self._top = min(self._top, self._last_top)
-        more = "more below" if self._top < self._last_top else ""
+        more = "(more below)" if self._top < self._last_top else ""
         return [heading(self._title, more, width, active=True), *lines[self._top :]]

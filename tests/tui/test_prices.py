@@ -44,15 +44,17 @@ async def test_a_run_without_misses_says_so(tmp_path):
 
 async def test_the_parts_of_the_breakdown_make_a_whole_that_an_edit_changes(run):
     def shares():
+        """Of cycles, and of joules."""
         rows = (user.row(f"■ {part}") for part in ("issue", "stalls", "misses", "mispredictions"))
-        return [float(re.search(r"([\d.]+)%", row)[1]) for row in rows]
+        return list(zip(*(map(float, re.findall(r"([\d.]+)%", row)) for row in rows), strict=True))
 
     async with viewing(run) as user:
         await user.open("Breakdown")
-        before = shares()
-        assert sum(before) == pytest.approx(100, abs=0.3)
-        await user.press("5", "C", *"20", "enter", "4")
-        assert shares()[2] < before[2] / 2, user.text
+        cycles, joules = shares()
+        assert (sum(cycles), sum(joules)) == pytest.approx((100, 100), abs=0.3)
+        await user.press("5", "P", *"50 W", "enter", "4")
+        assert shares()[0] == cycles
+        assert shares()[1][0] > joules[0]
 
 
 async def test_a_frequency_is_picked_from_the_plot(run):
