@@ -133,7 +133,7 @@ def _refuse_commands(query: str) -> None:
     if not _COMMANDS.search(query):
         return
     data = query.encode(errors="backslashreplace")
-    starts = (start for start, _ in duckdb.tokenize(data.decode()))
+    starts = (at for at, kind in duckdb.tokenize(data.decode()) if kind.name != "comment")
     tokens = (data[start : start + _LONGEST_NAME].decode(errors="ignore") for start in starts)
     for token, following in itertools.pairwise(tokens):
         name = re.match(r'"?(\w*)', token)
