@@ -1,6 +1,7 @@
 """Measures the TUI on a real terminal of 80x24: what it sends, its CPU, and how soon keys answer.
 
     python benchmarks/terminal.py live                 the demo, running and paused
+    python benchmarks/terminal.py attached [--size N]  `demo N` recorded with and without a viewer
     python benchmarks/terminal.py keys [--blocks N]    a generated run of a million blocks
     python benchmarks/terminal.py keys --run RUN       that run, generated first if it is not there
 
@@ -21,7 +22,7 @@ import termios
 import time
 from pathlib import Path
 
-from measure import Family
+from measure import Family, whole_process
 from reprice import OPERATIONS
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
@@ -30,6 +31,7 @@ from support.runs import count_rows, write_run
 
 from blockwatt.costs.pricing import DEFAULT_MODEL
 from blockwatt.engine import events as ev
+from blockwatt.sample_runs import DEMO
 
 BLOCKWATT = [sys.executable, "-m", "blockwatt"]
 LIVE_PANES = {"Processes": "1", "Blocks": "2", "Functions": "3", "Flame graph": "3", "Power": "4"}
@@ -119,6 +121,19 @@ def live(folder, seconds):
         yield show("paused: share of a core", 100 * core, "%")
 
 
+def attached(folder, size, repeats):
+    run = Path(folder, "demo.duckdb")
+    command = [*BLOCKWATT, "record", "-o", run, "--", DEMO, str(size)]
+    viewer = ([*BLOCKWATT, "open", run], Path(f"{run}.live"))
+
+    def seconds(**options):
+        run.unlink(missing_ok=True)
+        return whole_process(command, Path(folder), **options).seconds
+
+    ratios = [seconds(viewer=viewer) / seconds() for _ in range(repeats)]
+    yield show("time with a viewer at 120x40, against none", statistics.median(ratios), "x", 1.15)
+
+
 def generate(path, blocks):
     """Blocks of three random instructions, twenty to a function, in four processes."""
     choose = random.Random(0)
@@ -157,8 +172,10 @@ def keys(folder, run):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("what", choices=("live", "keys"))
+    parser.add_argument("what", choices=("live", "attached", "keys"))
     parser.add_argument("--seconds", type=float, default=6, help="for each live figure")
+    parser.add_argument("--size", type=int, default=20)
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--blocks", type=int, default=10**6)
     parser.add_argument("--run", type=Path)
     args = parser.parse_args()
@@ -166,7 +183,12 @@ def main():
         run = args.run.resolve() if args.run else Path(folder, "large.duckdb")
         if args.what == "keys" and not run.exists():
             generate(run, args.blocks)
-        results = list(live(folder, args.seconds) if args.what == "live" else keys(folder, run))
+        measures = {
+            "live": live(folder, args.seconds),
+            "attached": attached(folder, args.size, args.repeats),
+            "keys": keys(folder, run),
+        }
+        results = list(measures[args.what])
     return int(not all(results))
 
 
