@@ -107,11 +107,15 @@ def histogram(spans: Sequence[SpanRow]) -> list[Bin]:
     return bins
 
 
-def covered(spans: Sequence[SpanRow], edges: Floats) -> Floats:
-    """Between each two neighbouring moments, the seconds during which any of them was open."""
-    if not spans:
+def extents(spans: Iterable[SpanRow]) -> list[tuple[float, float]]:
+    return [(span.start_seconds, span.end_seconds) for span in spans]
+
+
+def covered(stretches: Sequence[tuple[float, float]], edges: Floats) -> Floats:
+    """Between each two neighbouring moments, the seconds during which any stretch lasted."""
+    if not stretches:
         return np.zeros(max(len(edges) - 1, 0))
-    starts, ends = np.array(sorted((span.start_seconds, span.end_seconds) for span in spans)).T
+    starts, ends = np.array(sorted(stretches)).T
     ends = np.maximum.accumulate(ends)
     # What an earlier one covers is cut off.
     starts = np.maximum(starts, np.append(starts[0], ends[:-1]))
@@ -132,7 +136,7 @@ def _traced(profile: Profile, selection: Selection) -> Floats:
 
 
 def _time_share(spans: Sequence[SpanRow], traced: Floats) -> float:
-    inside, whole = covered(spans, traced)[::2].sum(), np.diff(traced)[::2].sum()
+    inside, whole = covered(extents(spans), traced)[::2].sum(), np.diff(traced)[::2].sum()
     return min(1.0, share(float(inside), float(whole)))
 
 

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import signal
 import sys
 import threading
@@ -13,7 +14,9 @@ from blockwatt.errors import BlockwattError
 if TYPE_CHECKING:
     from blockwatt.analysis.study.job import Job, Result
 
-_TAIL_BYTES = 2000
+_TAIL_BYTES = 1 << 16
+#: Blank lines, the indented ones of a stack trace, and Android's log short of a fatal error.
+_NO_CAUSE = re.compile(r"$|\s|[VDIWE]/[^(]*\( *\d+\): ")
 
 
 def main() -> None:
@@ -67,7 +70,6 @@ def _record(job: "Job") -> None:
         with open(job.folder / STDERR, "rb") as stderr:
             stderr.seek(max(0, os.fstat(stderr.fileno()).st_size - _TAIL_BYTES))
             lines = stderr.read().decode(errors="replace").splitlines()
-        # The lines of a stack trace are indented; its cause is not.
-        said = [line[:200] for line in lines if line[:1].strip()][-1:]
+        said = [line[:200] for line in lines if not _NO_CAUSE.match(line)][-1:]
         said = said or [note.text for note in outcome.notes if note.kind == "crash"][-1:]
         raise BlockwattError(": ".join([f"exit status {outcome.exit_status}", *said]))

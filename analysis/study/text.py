@@ -11,7 +11,7 @@ from blockwatt.engine.store.csv_text import printable
 #: One for each variant, so that bars are told apart without colour too.
 _BLOCKS, _ASCII = "█▒▓░", "#=*+"
 _COLOURS = (36, 33, 35, 32, 34, 31)
-_LONGEST_BAR, _SHORTEST_BAR = 60, 8
+_WIDEST_PLOT, _SHORTEST_BAR = 96, 8
 _MISSING = "-"
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~#$]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -76,7 +76,7 @@ def bars(table: Table, width: int, *, plain: bool = False, colour: bool = False)
     ]
     values = [column[at] or 0 for at in range(len(table.rows)) for column in table.columns.values()]
     heads = ["  ".join(filter(None, line)) for line in _padded(labels)]
-    room = min(max(width - cell_len(heads[0]) - 2, _SHORTEST_BAR), _LONGEST_BAR)
+    room = max(min(width, _WIDEST_PLOT) - cell_len(heads[0]) - 2, _SHORTEST_BAR)
     glyphs, longest = _ASCII if plain else _BLOCKS, max(values)
     for at, (head, value) in enumerate(zip(heads, values, strict=True)):
         index = at % len(table.columns)
@@ -102,7 +102,7 @@ def markdown(outcome: Outcome) -> str:
         lines += [f"| {' | '.join(line)} |" for line in (heading, rule, *rows)]
         if table.plotted:
             # An indented block is one that no label can end.
-            lines += ["", *(f"    {line}" for line in bars(table, 96))]
+            lines += ["", *(f"    {line}" for line in bars(table, _WIDEST_PLOT))]
     for title, items in (("Failures", failures(outcome)), ("Notes", outcome.notes())):
         if items:
             lines += ["", f"## {title}", "", *(f"- {_escaped(item)}" for item in items)]

@@ -13,10 +13,11 @@ final class Serial extends Workload {
         Node left, right;
         String name;
         double weight;
-        int[] values;
+        // No arrays: the first would load a provider of SHA-1, which costs more than the work.
+        long value;
 
         long sum() {
-            long own = name.hashCode() + (long) weight + values[2];
+            long own = name.hashCode() + (long) weight + value;
             return left == null ? own : own + 3 * left.sum() + 5 * right.sum();
         }
     }
@@ -26,7 +27,7 @@ final class Serial extends Workload {
         Node node = new Node();
         node.name = Integer.toHexString(random());
         node.weight = random() / 3.0;
-        node.values = new int[] {random(), random(), random()};
+        node.value = random();
         node.left = grow(depth - 1);
         node.right = grow(depth - 1);
         return node;
