@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from blockwatt.analysis import tasks
-from blockwatt.analysis.arrays import Floats, Ints
+from blockwatt.analysis.arrays import Array, Floats, Ints
 from blockwatt.analysis.profile import Profile
 from blockwatt.analysis.question import Answer, Entry, Kind, Question
 from blockwatt.analysis.selection import Selection
@@ -23,7 +23,7 @@ _OWNERS = {"instructions": "issue", "l1": "issue", "l2": "misses", "dram": "miss
 def breakdown(profile: Profile, selection: Selection) -> Breakdown:
     pids, lane_group = np.unique(selection.lane_pid, return_inverse=True)
     #: By process: ("cycles" | "joules", part), or ("term", term of the energy model).
-    sums: dict[tuple[str, str], Floats] = {}
+    sums: dict[tuple[str, str], Array] = {}
     for rows, priced in _priced_rows(profile, selection):
         group = lane_group[profile.facts.counts.lane[rows]]
         for key, values in _columns(priced):

@@ -22,9 +22,8 @@ _QUERIES = [
 
 def has_current_prices(source: Source) -> bool:
     """Whether they are of the whole run, and by the models as they are now."""
-    return source.columns("SELECT final_by FROM _raw.pricing")["final_by"].tolist() == [
-        model_checksum()
-    ]
+    ((final_by,),) = rows_of(source.columns("SELECT final_by FROM _raw.pricing"))
+    return bool(final_by == model_checksum())
 
 
 class StoredPrices:

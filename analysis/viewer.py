@@ -42,6 +42,11 @@ _OUTPUT = f"""
 class Viewer:
     """Use it from one thread. Only `refresh` brings in new counts."""
 
+    _profile: Profile
+    _selections: dict[Scope, Selection]
+    _syscalls: tuple[int | None, tuple[shots.SyscallRow, ...]] | None
+    _output: bytes | None
+
     def __init__(
         self,
         path: str | os.PathLike[str],
@@ -312,9 +317,8 @@ class Viewer:
     def _forget(self) -> None:
         """Drop what was worked out from earlier facts."""
         self._profile = self._new_profile()
-        self._selections: dict[Scope, Selection] = {}
-        self._syscalls: tuple[int | None, tuple[shots.SyscallRow, ...]] | None = None
-        self._output: bytes | None = None
+        self._selections = {}
+        self._syscalls = self._output = None
 
 
 def _narrowing(images: Sequence[str]) -> tuple[str, ...]:

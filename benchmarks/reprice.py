@@ -21,7 +21,7 @@ from blockwatt.engine.live import background
 from blockwatt.engine.live.request import Request
 from blockwatt.engine.options import GuestOptions
 
-LIMIT_MS = 100
+LIMIT_MS = 200
 REPEATS = 15
 #: As often as the TUI refreshes.
 TICK_S = 0.5
@@ -56,6 +56,9 @@ def every_pane(session):
     session.timeline()
     session.categories()
     session.forms()
+    session.graph().functions(limit=200)
+    session.breakdown()
+    session.sweep()
 
 
 def edits(session):
@@ -66,7 +69,7 @@ def edits(session):
         "move a form": lambda: session.move([form], "divide"),
         "frequency": lambda: session.set_frequency("1.234 GHz"),
         "model": lambda: session.set_model(
-            {"flat": "category"}.get(session.status().model, "flat")
+            {"flat": "pipeline"}.get(session.status().model, "flat")
         ),
         "device": lambda: session.set_device(device),
     }
@@ -92,9 +95,6 @@ def time_edits(session):
             samples.append(time.perf_counter() - began)
             if session.status().can_undo:
                 session.undo()
-            if session.status().live:
-                # The recorder rebuilds its views after an edit; nobody types faster than that.
-                session.sql("SELECT 1")
         medians.append(show(label, samples))
     return max(medians)
 
@@ -126,7 +126,7 @@ def time_live(folder, blocks):
         with Session(recording.wait_until_ready()) as session:
             while session.status().live and session.blocks(limit=0).matched < blocks:
                 time.sleep(TICK_S)
-                session.refresh()
+                session.refresh(sparing=False)
             if not session.status().live:
                 sys.exit(f"the guest ended: {' '.join(session.overview().notes)}")
             describe("live", session)

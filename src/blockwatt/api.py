@@ -229,7 +229,7 @@ def record(
 def _each(values: _Paths) -> tuple[str, ...]:
     """One name or path, or several."""
     several = [values] if isinstance(values, str | os.PathLike) else values
-    return tuple(map(os.fspath, several))
+    return tuple(os.fspath(value) for value in several)
 
 
 def _limit(instructions: int | None) -> int | None:
