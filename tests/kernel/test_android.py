@@ -4,6 +4,8 @@ import shutil
 from pathlib import Path
 
 import pytest
+from blockwatt.engine.linux.program import environment
+from blockwatt.engine.options import GuestOptions
 from support import build
 from support.alone import emulate
 
@@ -77,6 +79,20 @@ def test_an_incomplete_tree_names_the_missing_file(name, tmp_path):
     assert (
         f"the Android file {missing}" in emulate(["dalvikvm"], sysroot=tmp_path / "phone").failure
     )
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "value"),
+    [
+        ("libdvm.so", "LD_LIBRARY_PATH", "/vendor/lib:/system/lib"),
+        ("libdvm.so", "BOOTCLASSPATH", "/system/framework/core.jar:/system/framework/okhttp.jar"),
+        ("libsigchain.so", "LD_PRELOAD", "libsigchain.so"),
+    ],
+)
+def test_the_environment_suits_the_trees_version(file, name, value, tmp_path):
+    tree = make_tree(tmp_path)
+    (tree / "system/lib" / file).touch()
+    assert environment(GuestOptions(("sh",), str(tree)))[name] == value
 
 
 def test_an_android_program_without_its_tree_asks_for_one():

@@ -45,14 +45,18 @@ class Tree:
 
     def environment(self, argv: Sequence[str]) -> dict[str, str]:
         jars = [self._core(argv), *(n for n in _BOOT_JARS if self.has(f"framework/{n}.jar"))]
-        # Android 5's init sets this, and its dex2oat aborts without it.
-        chained = self.has("lib/libsigchain.so") and self.has("lib/libart.so")
-        return ({"LD_PRELOAD": "libsigchain.so"} if chained else {}) | {
+        variables = {
             "PATH": "/vendor/bin:/system/bin:/system/xbin",
             "ANDROID_ROOT": "/system",
             "ANDROID_DATA": f"/{DATA_FOLDER}",
             "BOOTCLASSPATH": ":".join(f"/system/framework/{name}.jar" for name in jars),
         }
+        # As `init` does: up to Android 4.4 for System.loadLibrary, and in 5 for dex2oat.
+        if self.has("lib/libdvm.so"):
+            variables["LD_LIBRARY_PATH"] = "/vendor/lib:/system/lib"
+        elif self.has("lib/libsigchain.so"):
+            variables["LD_PRELOAD"] = "libsigchain.so"
+        return variables
 
     def check(self, program: str, argv: Sequence[str]) -> None:
         """Without one of these files a runtime aborts, and seldom says which it lacks."""
