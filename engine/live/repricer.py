@@ -9,8 +9,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from blockwatt.engine.store.database import Statement
-from blockwatt.engine.store.prices import Pricer
+from blockwatt.engine.store.prices import Priced, Pricer
 from blockwatt.engine.store.writer import RunWriter
 from blockwatt.errors import BlockwattError
 
@@ -23,12 +22,12 @@ class _Job(threading.Thread):
     def __init__(self, writer: RunWriter, pricer: Pricer, wake: Callable[[], None]) -> None:
         super().__init__(daemon=True)
         self.pricer, self.revision = pricer, writer.status.revision
-        self.result: list[Statement] | Exception | None = None
+        self.result: Priced | Exception | None = None
         self.seconds = 0.0
         self._reader, self._wake = writer.reader(), wake
 
     def run(self) -> None:
-        result: list[Statement] | Exception
+        result: Priced | Exception
         try:
             result = self.pricer.everything(self._reader.snapshot)
         except Exception as error:  # The recording goes on, with the prices that it has.
@@ -39,10 +38,9 @@ class _Job(threading.Thread):
 
 
 class Repricer:
-    """`want` and `wait` are for any thread, and the rest for the recorder's main one."""
+    """`wait` is for any thread, and the rest for the recorder's main one."""
 
     def __init__(self, writer: RunWriter, wake: Callable[[], None]) -> None:
-        self.wanted = writer.pricer
         self._writer, self._wake = writer, wake
         self._changed = threading.Condition()
         self._job: _Job | None = None
@@ -56,12 +54,8 @@ class Repricer:
         """Whether it has a query running."""
         return self._job is not None
 
-    def want(self, pricer: Pricer) -> None:
-        self.wanted = pricer
-        self._wake()
-
     def wait(self) -> None:
-        """Until the views are priced as wanted, for all that has been committed."""
+        """Until the views are priced by the latest device, for all that has been committed."""
         revision = self._writer.committed.revision
         with self._changed:
             self._waiting += 1
@@ -73,8 +67,7 @@ class Repricer:
 
     def attend(self, *, idle: bool) -> None:
         """Unless the recorder is `idle`, only a query starts a pricing."""
-        if self.wanted is not self._writer.pricer:
-            self._writer.set_pricer(self.wanted)
+        self._writer.follow_device()
         if self._job and self._job.result is not None:
             self._take(self._job)
         if self._job is None and self._is_due(idle):
@@ -89,17 +82,16 @@ class Repricer:
             self._job.join()
 
     def _take(self, job: _Job) -> None:
-        if isinstance(job.result, list):
-            if job.pricer is self._writer.pricer:
-                self._writer.store_prices(job.result)
-            job.result = []
+        if isinstance(job.result, Priced):
+            self._writer.store_prices(job.result)
+            job.result = None
         with self._changed:
             self._job, self._done, self._done_at = None, job, time.monotonic()
             self._changed.notify_all()
 
     def _covers(self, revision: int) -> bool:
-        done = self._done
-        return done is not None and done.pricer is self.wanted and done.revision >= revision
+        done, wanted = self._done, self._writer.latest_pricer
+        return done is not None and done.pricer is wanted and done.revision >= revision
 
     def _is_due(self, idle: bool) -> bool:
         last = self._done

@@ -141,7 +141,9 @@ class Server:
             case {"call": "pricing"}:
                 wire.send(connection, asdict(self._host.pricing()))
             case {"call": "set_pricing", "pricing": pricing}:
-                self._host.set_pricing(Pricing(**pricing))
+                # As a query does, this keeps a checkpoint from starting.
+                with self._reading(connection):
+                    self._host.set_pricing(Pricing(**pricing))
                 wire.send(connection, {})
             case {"call": "control", "action": action} if action in get_args(Action):
                 self._command(connection, Control(action))

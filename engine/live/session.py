@@ -74,8 +74,6 @@ class Session:
                 self._changed.notify_all()
             self._repricer.close()
             server.close()
-        if self._repricer.wanted is not self._writer.pricer:
-            self._writer.set_pricer(self._repricer.wanted)
         self._commit()
         on_progress(self._writer.status)
         self._writer.price()
@@ -85,10 +83,11 @@ class Session:
         return self._writer.reader()
 
     def pricing(self) -> Pricing:
-        return self._repricer.wanted.pricing
+        return self._writer.latest_pricer.pricing
 
     def set_pricing(self, pricing: Pricing) -> None:
-        self._repricer.want(Pricer(pricing, self._writer.pricer.isa))
+        self._writer.store_device(Pricer(pricing, self._writer.pricer.isa))
+        self._emulator.wake()
 
     def wait_until_priced(self) -> None:
         self._repricer.wait()

@@ -57,9 +57,9 @@ class Source:
     def set_pricing(self, pricing: Pricing) -> None:
         """Price the SQL views anew.
 
-        A live run keeps the change, for all viewers; the call returns before the work is done,
-        and the next `rows` waits for it. For a saved run it holds in this Source alone, and the
-        work is left to the next `rows`.
+        A live run keeps the change, for all viewers: the call returns once the device is stored,
+        and the next `rows` waits for the prices. For a saved run it holds in this Source alone,
+        and the work is left to the next `rows`.
         """
         self._ask(lambda backend: backend.set_pricing(pricing))
 

@@ -1,7 +1,7 @@
 """The prices behind the SQL views."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,13 @@ _FACTS = [
 ]
 
 
+class Priced(NamedTuple):
+    pricer: "Pricer"
+    tables: list[Statement]
+    #: Says what the tables rest on, so it is stored after them.
+    header: list[Statement]
+
+
 class Pricer:
     """Makes the rows of the price tables, whose names begin with `prefix`."""
 
@@ -36,7 +43,7 @@ class Pricer:
         price_forms(self._device, pricing.model, [])  # Refuses an unknown model.
         self._prefix = prefix
 
-    def everything(self, ask: Ask) -> list[Statement]:
+    def everything(self, ask: Ask) -> Priced:
         """Price the run as it is now. Forms and blocks that come meanwhile keep their rows."""
         status, (forms, blocks, instructions, counts) = ask(_FACTS)
         names, size = forms["name"].tolist(), len(blocks["pc"])
@@ -47,8 +54,7 @@ class Pricer:
         simulation = Simulation(ask)
         facts = simulation.run_facts(status, Placed(mix, *blocks.values()), by_block)
         prices = RowPrices(Counted(facts, rows, simulation), self._device, self.pricing.model)
-        return [
-            *self.header(prices, final=not status.live),
+        tables = [
             self._keep_from("form_categories", "form_id", len(names)),
             self.forms(names, 0),
             self._keep_from("block_prices", "block_id", size),
@@ -56,6 +62,7 @@ class Pricer:
             clear("row_extras", self._prefix),
             append_columns("row_extras", _extras(prices, rows), self._prefix),
         ]
+        return Priced(self, tables, self.header(prices, final=not status.live))
 
     def header(self, prices: RowPrices | None = None, *, final: bool = False) -> list[Statement]:
         errors = prices.miss_errors if prices else [None] * len(MISS_COLUMNS)

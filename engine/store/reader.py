@@ -86,7 +86,8 @@ class SavedRun:
         changes, prices, names = [], _RAW, _RAW
         if self._own_pricing or run["final_by"].tolist() != [model_checksum()]:
             prices = _IN_MEMORY
-            changes += Pricer(self.pricing(), run["isa"][0], prices).everything(self.snapshot)
+            priced = Pricer(self.pricing(), run["isa"][0], prices).everything(self.snapshot)
+            changes += [*priced.tables, *priced.header]
         if self._names:
             names = _IN_MEMORY
             changes += _naming(*self._names)

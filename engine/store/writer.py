@@ -5,8 +5,9 @@ import dataclasses
 import datetime
 import shlex
 import socket
+import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from blockwatt.engine.store.database import Connection, Statement, append_rows
 from blockwatt.engine.store.details import DetailTables
 from blockwatt.engine.store.heap_and_io import HeapAndIoTables
 from blockwatt.engine.store.output import KEPT_BYTES, OutputTable
-from blockwatt.engine.store.prices import Pricer
+from blockwatt.engine.store.prices import Priced, Pricer
 from blockwatt.engine.store.queries import Reader
 from blockwatt.engine.store.schema import FORMAT_VERSION
 from blockwatt.engine.store.tasks import TaskTables
@@ -55,7 +56,8 @@ class RunWriter:
         self.status = RunStatus("running", None, options.tracing, 0, 0, 0.0, 0.0, 0, 0, 0, 0)
         #: Called when a commit needs the memory that viewers' queries hold.
         self.on_memory_shortage: Callable[[], None] = lambda: None
-        self.pricer = pricer
+        self.pricer = self.latest_pricer = pricer
+        self._header_lock = threading.Lock()
         self._code = CodeTables(options.sysroot, naming.symbol_folders)
         self._tasks = TaskTables(self._code)
         self._counts = CountTables(options.clock_rate)
@@ -131,18 +133,30 @@ class RunWriter:
         """Change fields of the status that the next commit stores."""
         self.status = dataclasses.replace(self.status, **status)
 
-    def set_pricer(self, pricer: Pricer) -> None:
-        """Store the device at once. The prices of earlier blocks await `store_prices`."""
-        self.pricer = pricer
-        self.update(pricing_revision=self.status.pricing_revision + 1)
-        self._commit([], prices=pricer.header())
+    def store_device(self, pricer: Pricer) -> None:
+        """Make an edit safe at once. For any thread, but not during a checkpoint."""
+        with self._header_lock:
+            self._store_header(pricer.header())
+            self.latest_pricer = pricer
 
-    def store_prices(self, prices: list[Statement]) -> None:
-        """From `Pricer.everything`."""
-        self._transact(prices)
+    def follow_device(self) -> None:
+        """Price new blocks by the latest device. Earlier ones await `store_prices`."""
+        if self.pricer is not self.latest_pricer:
+            self.pricer = self.latest_pricer
+            self.update(pricing_revision=self.status.pricing_revision + 1)
+            self._commit([])
+
+    def store_prices(self, priced: Priced) -> None:
+        """Unless they are for an earlier device."""
+        if priced.pricer is self.latest_pricer:
+            self._transact(priced.tables)
+        with self._header_lock:
+            if priced.pricer is self.latest_pricer:
+                self._store_header(priced.header)
 
     def price(self) -> None:
         """Price all that is committed. The prices are final if the run has ended."""
+        self.follow_device()
         with contextlib.closing(self.reader()) as reader:
             prices = self.pricer.everything(reader.snapshot)
         self.store_prices(prices)
@@ -185,6 +199,10 @@ class RunWriter:
         with contextlib.suppress(duckdb.Error):
             self._connection.close()
 
+    def _store_header(self, header: list[Statement]) -> None:
+        with database.writing(self.path), contextlib.closing(self.reader()) as own:
+            self._transact(header, own.cursor)
+
     def _compact(self, changes: list[Statement], recount: Callable[[Connection], None]) -> None:
         self._commit(changes)
         self._asking(recount)
@@ -209,7 +227,7 @@ class RunWriter:
         if note and note not in self.notes:
             self.notes.append(note)
 
-    def _commit(self, first: list[Statement], prices: Sequence[Statement] = ()) -> None:
+    def _commit(self, first: list[Statement]) -> None:
         if details := self._details.take_changes():
             self.update(details_revision=self.status.details_revision + 1)
         changes = [
@@ -227,7 +245,7 @@ class RunWriter:
         if self.status != self.committed:
             values = dataclasses.asdict(self.status)
             update = f"UPDATE _raw.progress SET {', '.join(f'{name} = ?' for name in values)}"
-            self._transact([*changes, *prices, Statement(update, list(values.values()))])
+            self._transact([*changes, Statement(update, list(values.values()))])
             self.committed = self.status
 
     def _take_notes(self) -> list[Statement]:
@@ -238,15 +256,17 @@ class RunWriter:
         ]
         return [append_rows("notes", rows)] if rows else []
 
-    def _transact(self, changes: list[Statement]) -> None:
+    def _transact(self, changes: list[Statement], cursor: Connection | None = None) -> None:
+        connection = cursor or self._connection
+
         def attempt() -> None:
-            self._connection.begin()
+            connection.begin()
             try:
-                database.execute(self._connection, changes)
-                self._connection.commit()
+                database.execute(connection, changes)
+                connection.commit()
             except duckdb.Error:
                 with contextlib.suppress(duckdb.Error):
-                    self._connection.rollback()
+                    connection.rollback()
                 raise
 
         with database.writing(self.path):

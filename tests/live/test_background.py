@@ -91,15 +91,11 @@ def test_a_killed_recorder_keeps_its_edits_and_leaves_the_list(
 ):
     process, source = live()
     until(lambda: source.status().instructions)
+    assert [row["recorder_pid"] for row in ps()] == [process.pid]
     with Session(path) as session:
         session.set_model("category")
         session.set_category("multiply", "50")
-    # A query waits for the edit to be stored. The counts after it have no final prices.
-    list(source.rows("SELECT 1").rows)
-    revision = source.status().revision
-    until(lambda: source.status().revision > revision)
-    assert [row["recorder_pid"] for row in ps()] == [process.pid]
-    process.kill()
+        process.kill()
     process.wait()
     assert (ps(), os.listdir(runtime_folder)) == ([], [])
     with Session(path) as session:

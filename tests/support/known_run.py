@@ -134,13 +134,12 @@ class SteppedRun(contextlib.ExitStack):
         self.callback(claim.release)
         self._writer = open_writer(path, model=model)
         self.callback(self._writer.close)
-        self._pricer = self._writer.pricer
         self.callback(Server(claim.listener, self).close)
 
     def commit(self, *events):
         for event in events:
             self._writer.add(event)
-        self._apply()
+        self._writer.follow_device()
         self._writer.commit()
 
     def finish(self):
@@ -152,18 +151,13 @@ class SteppedRun(contextlib.ExitStack):
         return self._writer.reader()
 
     def pricing(self):
-        return self._pricer.pricing
+        return self._writer.latest_pricer.pricing
 
     def set_pricing(self, pricing):
-        self._pricer = Pricer(pricing, "arm")
+        self._writer.store_device(Pricer(pricing, "arm"))
 
     def wait_until_priced(self):
-        self._apply()
         self._writer.price()
-
-    def _apply(self):
-        if self._writer.pricer is not self._pricer:
-            self._writer.set_pricer(self._pricer)
 
     def command(self, command):
         self.commands.append(command)
