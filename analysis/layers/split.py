@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from blockwatt.analysis.arrays import Ints, no_ints, pair, sum_by
-from blockwatt.analysis.calls.index import FunctionIndex
+from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.facts import Facts
 from blockwatt.analysis.layers import rules
 from blockwatt.analysis.layers.matching import NO_CONTEXT, Matcher, with_descendants
@@ -58,7 +58,6 @@ class Layers:
     def __init__(self, source: Source, facts: Facts) -> None:
         self._source, self._facts = source, facts
         self._matcher = Matcher(source, facts)
-        self._index = FunctionIndex(facts.code)
         self._files: list[str] = []
         self._sorted: tuple[object, object, list[str], _Pieces, Ints] | None = None
 
@@ -87,7 +86,7 @@ class Layers:
         made_of, names = facts.counted, len(facts.code.symbols)
         if not self._sorted or self._sorted[0] is not made_of or self._sorted[1] != names:
             self._sorted = made_of, names, *self._sort()
-        return Split(self._index, profile, selection, *self._sorted[2:], self.runtimes())
+        return Split(profile, selection, *self._sorted[2:], self.runtimes())
 
     def notes(self) -> list[str]:
         runtimes, code = self.runtimes(), self._facts.code
@@ -164,7 +163,6 @@ class Split:
 
     def __init__(
         self,
-        index: FunctionIndex,
         profile: Profile,
         selection: Selection,
         names: list[str],
@@ -173,7 +171,7 @@ class Split:
         runtimes: tuple[str, ...],
     ) -> None:
         self.runtimes = runtimes
-        self._index, self._names, self._code = index, names, profile.facts.code
+        self._names, self._code = names, profile.facts.code
         counts = profile.facts.counts
         selected = np.zeros(len(counts.count), np.bool_)
         selected[selection.rows] = True
@@ -202,16 +200,16 @@ class Split:
         inside = self._layer == (self._names.index(name) if name in self._names else -1)
         return self._costs.at(inside).by(self._block[inside], len(self._code))
 
-    def functions(self, name: str, limit: int | None = None) -> tuple[LayerFunction, ...]:
+    def functions(
+        self, name: str, graph: Graph, limit: int | None = None
+    ) -> tuple[LayerFunction, ...]:
         """Those of one layer, costliest first."""
-        index, of_block = self._index, self._index.of_blocks()
-        costs = self.block_costs(name).by(of_block, len(index.names))
+        costs = self.block_costs(name).by(graph.block_function, len(graph.names))
         ran, total = np.flatnonzero(costs.instructions), costs.total().joules
         ids = ran[np.argsort(-costs.joules[ran], kind="stable")[:limit]]
-        images = (self._code.images[index.image_ids[i]] for i in ids.tolist())
         return tuple(
-            LayerFunction(i, index.names[i], image, cost, share(cost.joules, total))
-            for i, image, cost in zip(ids.tolist(), images, costs.at(ids).each(), strict=True)
+            LayerFunction(i, graph.names[i], graph.image_names[i], cost, share(cost.joules, total))
+            for i, cost in zip(ids.tolist(), costs.at(ids).each(), strict=True)
         )
 
 

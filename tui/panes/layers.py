@@ -83,7 +83,7 @@ class Layers(Pane):
             rows = found.rows()
             names = [row.name for row in rows]
             name = wanted if wanted in names else next(iter(names), "")
-            functions = found.functions(name, MOST_ROWS)
+            functions = found.functions(name, session.graph(scope), MOST_ROWS)
             return _Found(rows, found.runtimes, layers.notes(), name, functions)
 
         return [Watch(fetch, self._set, ("layers", wanted, self._readings))]
