@@ -48,5 +48,4 @@ def test_layers_and_collections_agree_with_its_perf_map_and_its_log(tmp_path, is
         code.symbols[:] = ["<[anon]>" if s == "Interpreter" else s for s in code.symbols]
         blind = Layers(viewer.source, viewer.facts).split(*viewer.priced())
         guessed = blind.block_costs("interpreter").total().instructions
-        print(found, spans, guessed)
         assert guessed == pytest.approx(found["interpreter"], rel=0.01)
