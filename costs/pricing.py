@@ -223,8 +223,8 @@ def _weights(device: Device, forms: Sequence[str]) -> Floats:
 
 
 def _share_out(mix: Mix, by_block: Floats, form_weights: Floats) -> Floats:
-    each = by_block / mix.add_up(form_weights).clip(1e-300)
-    return each[mix.block_index] * (form_weights[mix.form_index] * mix.count)
+    each: Floats = by_block / mix.add_up(form_weights).clip(1e-300)
+    return np.asarray(each[mix.block_index] * form_weights[mix.form_index] * mix.count, np.float64)
 
 
 def _sum(parts: dict[str, Floats]) -> Floats:

@@ -98,7 +98,7 @@ def row_table(scores):
         [
             row.device,
             row.isa,
-            f"{row.routine}: {row.variant.partition(';')[0]}",
+            f"{row.routine}: {re.split(r';| [(]', row.variant)[0]}",
             "yes" * row.held_out,
             f"{row.measured:g}",
             *(cell(one, model) for model in MODELS),

@@ -32,8 +32,8 @@ def cycles(facts, weights, isa, device):
         return None
     total, counts = np.zeros((2, len(lengths)))
     for trace, cpi in zip(found, cpis, strict=True):
-        np.add.at(total, list(trace.blocks), cpi * trace.count)
-        np.add.at(counts, list(trace.blocks), trace.count)
+        np.add.at(total, list(trace.blocks), cpi * trace.times)
+        np.add.at(counts, list(trace.blocks), trace.times)
     known = counts > 0
     return np.average(total[known] / counts[known], weights=work[known]) * work.sum()
 
@@ -41,7 +41,7 @@ def cycles(facts, weights, isa, device):
 def _cpis(found, triple, cpu):
     texts = ["\n".join(code.text for code in trace.code) for trace in found]
     is_x86 = "86" in triple
-    mark = "#" if is_x86 else "@" if triple == "armv8a" else "//"
+    mark = "@" if triple == "armv8a" else "#"
     source = ".intel_syntax noprefix\n" * is_x86 + "".join(
         f"{mark} LLVM-MCA-BEGIN\n{_assembly(text, is_x86)}\n{mark} LLVM-MCA-END\n" for text in texts
     )
@@ -58,5 +58,5 @@ def _assembly(text, is_x86):
     """Capstone prints addresses where an assembler wants labels or offsets."""
     text = _CALLS.sub("", text)
     if is_x86:
-        return text
+        return re.sub(r"(?m)^(j\w+) 0x\w+$", r"\1 target", text)
     return re.sub(r"(?m)^((?:b\.?(?:..)?|[ct]bn?z|adrp?) .*?|ldr \w+, )#0x\w{5,}$", r"\1.", text)

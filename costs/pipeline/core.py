@@ -19,7 +19,7 @@ from blockwatt.costs.timings import OPERATIONS, Timing, timing_of
 _MAX_STRETCH = 32
 #: The share of a result's latency that is not hidden, in order and out of order, on average.
 _EXPOSED = (0.4, 0.1)
-#: With this many blocks in straight traces, they say how the estimate of the others should be corrected.
+#: This many blocks in straight traces are enough to correct the estimate of the others.
 _ENOUGH_TO_CORRECT = 200
 _MAX_KEPT = 20_000
 
@@ -94,6 +94,9 @@ class _Machine:
             interval = step.beats * beat
         if operation.endswith("multiple"):
             slots *= max(step.beats, 1)
+        if stretch > 1 and not self._ports[operation]:
+            # With no port to hold for longer, it holds its issue slots.
+            slots *= stretch
         if operation in ("address", "write back"):
             # These are worked out where addresses are, which is that much sooner.
             latency -= self._address / stretch
@@ -123,7 +126,8 @@ def form_cycles(device: Device, forms: Sequence[str]) -> Floats:
         return np.array([_category_cycles(device, form) for form in forms], np.float64)
     machine = _machine_of(device)
     stretch, extra = _stretches(device, forms)
-    return np.array([machine.estimate(class_of(form)) for form in forms]) * stretch + extra
+    usual: Floats = np.array([machine.estimate(class_of(form)) for form in forms])
+    return usual * stretch + extra
 
 
 def core_cycles(device: Device, facts: RunFacts) -> tuple[Floats, Floats, list[Note]]:
@@ -151,7 +155,7 @@ def _scheduled(device: Device, facts: RunFacts, lengths: Floats) -> tuple[Floats
     straight: list[bool] = []
     for trace in facts.keep("traces", lambda: traces.cut(facts)):
         ids += trace.blocks
-        counts += [trace.count] * len(trace.blocks)
+        counts += [trace.times] * len(trace.blocks)
         straight += [not trace.loops] * len(trace.blocks)
         found += _fair(machine.cycles(trace, stretches), trace, machine.core.width)
     blocks, scheduled = np.array(ids, np.intp), np.array(found, np.float64)

@@ -123,11 +123,12 @@ def _misprediction_cycles(device: Device) -> float:
 def _waits(device: Device, misses: Misses) -> Floats:
     """Misses, each counted by how much of its latency the core waits out."""
     hidden = misses.streamed * device.value("penalties.prefetched_share")
-    return misses.read - hidden + misses.write * device.value("penalties.write_share")
+    stores = misses.write * device.value("penalties.write_share")
+    return np.asarray(misses.read - hidden + stores, np.float64)
 
 
 def _traffic(misses: Misses) -> Floats:
-    return np.asarray(misses.read, np.float64) + misses.write + misses.write_backs
+    return np.asarray(misses.read + misses.write + misses.write_backs, np.float64)
 
 
 def _executions(facts: RunFacts) -> Floats:

@@ -48,11 +48,13 @@ class TimedBlock(NamedTuple):
 def straight(core: Core, blocks: Sequence[TimedBlock], places: frozenset[str]) -> list[float]:
     """Each block's cycles, on a path that runs once.
 
-    Whatever comes next is taken to hide half of the waiting that is left at the end.
+    Whatever comes next is taken to hide half of the waiting that is left at the end, but not a
+    port that is still held.
     """
     marks = [0.0]
-    for front, issued, _ in _run(core, blocks, places):
-        marks.append((front + max(front, issued)) / 2)
+    clocks, held = _run(core, blocks, places)
+    marks += [(front + max(front, issued)) / 2 for front, issued, _ in clocks]
+    marks[-1] = max(marks[-1], held - 1)
     return [after - before for before, after in pairwise(marks)]
 
 
@@ -68,7 +70,7 @@ def loop(
         rounds = 12 if length <= 16 else 6 if length <= 48 else 2 if length <= 192 else 1
     elif length <= 16:
         warm = rounds = 2
-    marks = _run(core, list(blocks) * (warm + rounds), places)
+    marks, _ = _run(core, list(blocks) * (warm + rounds), places)
     # The clock that lags is the one that has settled.
     clock = [max(mark) if core.window or core.vector_queue else mark[0] for mark in marks]
     cycles = [0.0] * len(blocks)
@@ -79,8 +81,9 @@ def loop(
 
 def _run(
     core: Core, blocks: Sequence[TimedBlock], places: frozenset[str]
-) -> list[tuple[float, float, float]]:
+) -> tuple[list[tuple[float, float, float]], float]:
     """After each block: how far the front has come, the latest issue, and the latest result.
+    Then the time until which the busiest port is held.
 
     `places` are the addresses that do not change, so that a load there waits for a store there.
     This is the model's inner loop, which is why it is one function.
@@ -171,4 +174,4 @@ def _run(
             fetched = ceil(fetched - 1e-9) + bubble
         slot = max(slot, fetched * width)
         marks.append((slot / width, issued, done))
-    return marks
+    return marks, max(free, default=0.0)

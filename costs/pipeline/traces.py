@@ -43,7 +43,7 @@ class Trace(NamedTuple):
     #: Whether the first block follows the last.
     loops: bool
     hot: bool
-    count: float
+    times: float
 
 
 class _Block(NamedTuple):
@@ -52,7 +52,7 @@ class _Block(NamedTuple):
     image_id: int
     pc: int
     size: int
-    count: int
+    times: int
 
 
 #: By block: how often each other block came next.
@@ -62,12 +62,12 @@ _Flow = dict[int, dict[int, float]]
 def cut(facts: RunFacts) -> list[Trace]:
     blocks, total = _hottest(facts)
     flow = _flow(facts, blocks)
-    left = {block_id: float(block.count) for block_id, block in blocks.items()}
+    left = {block_id: float(block.times) for block_id, block in blocks.items()}
     traces: list[Trace] = []
     spent = 0
     for seed, block in blocks.items():
-        hot = block.count * len(block.forms) >= HOT_SHARE * total
-        while left[seed] > block.count * (1 - (_HOT_ENOUGH if hot else _ENOUGH)):
+        hot = block.times * len(block.forms) >= HOT_SHARE * total
+        while left[seed] > block.times * (1 - (_HOT_ENOUGH if hot else _ENOUGH)):
             if spent >= (HOT_BUDGET if hot else BUDGET):
                 return traces
             path, loops, count = _walk(seed, flow, left, _HOT_LONGEST if hot else _LONGEST)
@@ -151,7 +151,7 @@ def _flow(facts: RunFacts, blocks: dict[int, _Block]) -> _Flow:
             flow[source][target] = flow[source].get(target, 0) + count
         # Edges may be sampled, but a block's own count is exact.
         for source, onward in flow.items():
-            scale = blocks[source].count / float(leaving[source])
+            scale = blocks[source].times / float(leaving[source])
             flow[source] = {target: onward[target] * scale for target in sorted(onward)}
     if len(flow) < len(blocks):
         flow = _guessed_flow(blocks) | flow
@@ -177,7 +177,7 @@ def _guessed_flow(blocks: dict[int, _Block]) -> _Flow:
         elif following is not None:
             within[block_id] = [following]
             if target is not None:
-                calls.append((target, following, block.count))
+                calls.append((target, following, block.times))
     flow = _share(leads, blocks)
     for callee, following, count in calls:
         reached = [callee]
@@ -185,18 +185,18 @@ def _guessed_flow(blocks: dict[int, _Block]) -> _Flow:
             if len(reached) < 32:
                 reached += [after for after in within[block_id] if after not in reached]
             if block_id in returns:
-                flow[block_id][following] = min(count, blocks[block_id].count)
+                flow[block_id][following] = min(count, blocks[block_id].times)
     return flow
 
 
 def _share(leads: dict[int, list[int]], blocks: dict[int, _Block]) -> _Flow:
     """Split each block's executions between its ways on, so that none is entered too often."""
-    room = {block_id: float(block.count) for block_id, block in blocks.items()}
+    room = {block_id: float(block.times) for block_id, block in blocks.items()}
     entrances = Counter(way for ways in leads.values() for way in ways)
     flow: _Flow = {}
     # Blocks with no choice go first, and so does a way that nothing else leads to.
     for block_id in sorted(leads, key=lambda block_id: len(leads[block_id])):
-        count = float(blocks[block_id].count)
+        count = float(blocks[block_id].times)
         flow[block_id] = {}
         ways = sorted(leads[block_id], key=lambda way: (entrances[way] > 1, room[way]))
         for way in ways:

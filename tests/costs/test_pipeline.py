@@ -184,6 +184,14 @@ def test_a_category_stretches_the_timing_of_its_forms(device):
     assert loop(device, body) == 5
 
 
+@pytest.mark.parametrize("device", bundled_devices(), ids=lambda device: device.name)
+def test_a_slow_category_slows_even_one_instruction_that_nothing_waits_for(device):
+    mode = MODES[device.isas[0]]
+    text = {"thumb": "add r0, r1, r2", "mips32": "addu $v0, $a0, $a1", "x86": "add eax, ebx"}[mode]
+    slow = edits.set_cycles(device, "integer", 20)
+    assert 10 <= core_cycles(slow, facts_of([text], [10], mode))[0] <= 30
+
+
 def test_a_device_with_no_timings_adds_up_its_categories():
     priced = price_run(replace(IN_ORDER, timings={}), "pipeline", facts_of(DIAMOND, [4, 3, 4]))
     assert (priced.cycle_parts["issue"] + priced.cycle_parts["stalls"]).tolist() == [5, 4, 2]
