@@ -12,7 +12,7 @@ from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.image_files import ImageFiles
 from blockwatt.analysis.calls.index import FunctionIndex
 from blockwatt.analysis.calls.lines import Executed, by_line, executed
-from blockwatt.analysis.calls.snapshots import Annotated, Lines
+from blockwatt.analysis.calls.snapshots import Annotated, InstructionPlace, Lines
 from blockwatt.analysis.calls.tables import CallTables
 from blockwatt.analysis.facts import Facts
 from blockwatt.analysis.profile import Profile
@@ -68,6 +68,18 @@ class CallAnalysis:
         graph = self.graph(profile, selection)
         found = executed(graph, self._byte_offsets(), self._files, function_id)
         return self._annotator.annotate(graph, function_id, found)
+
+    def place(self, instruction: int) -> InstructionPlace:
+        """Of a row of the code's instructions."""
+        code = self._facts.code
+        block, within = code.instruction_block[instruction], int(self._byte_offsets()[instruction])
+        image, pc = int(code.image_id[block]), int(code.pc[block]) + within
+        if table := self._files.lines(image).table:
+            offsets = code.file_offset[block : block + 1] + np.uint64(within)
+            (file,), (line,) = table.find(self._files.addresses(image, offsets))
+            if file >= 0:
+                return InstructionPlace(pc, table.files[file], int(line))
+        return InstructionPlace(pc, None, None)
 
     @cached_property
     def _files(self) -> ImageFiles:

@@ -8,6 +8,7 @@ import numpy as np
 
 from blockwatt.analysis.arrays import Array, Floats, Ints, smallest, sum_by
 from blockwatt.analysis.calls import flame
+from blockwatt.analysis.calls.frames import Frames
 from blockwatt.analysis.calls.index import FunctionIndex
 from blockwatt.analysis.calls.snapshots import (
     CallRow,
@@ -18,7 +19,7 @@ from blockwatt.analysis.calls.snapshots import (
     ImageRow,
     Neighbours,
 )
-from blockwatt.analysis.calls.tables import CallTables
+from blockwatt.analysis.calls.tables import CallCounts, CallTables, ContextCounts, Contexts
 from blockwatt.analysis.calls.tree import CallTree, Edges, Leaves, Sites, Tree
 from blockwatt.analysis.profile import Costs, MissCounts, Profile, share
 from blockwatt.analysis.selection import Selection
@@ -83,6 +84,15 @@ class Graph:
     def leaves(self) -> Leaves:
         return self._calls.leaves
 
+    @cached_property
+    def frames(self) -> Frames:
+        return Frames(self._calls, self.names, self.image_names, self.block_function)
+
+    @cached_property
+    def recorded(self) -> tuple[Contexts, ContextCounts, CallCounts]:
+        """The selection's rows of the run's tables, before contexts are merged by function."""
+        return self._tables.of(self.selection)
+
     def site_totals(self, values: Array) -> Floats:
         """For each site, its callee's inclusive part of some totals by block, such as misses."""
         return self._calls.site_totals(values)
@@ -137,7 +147,7 @@ class Graph:
 
         ids = self._where(lambda i: is_named(i, names[i]))
         if not len(ids):
-            ids = self._where(lambda i: is_named(i, _without_parameters(names[i])))
+            ids = self._where(lambda i: is_named(i, without_parameters(names[i])))
         full = list(dict.fromkeys(f"{images[i]}:{names[i]}" for i in ids.tolist()))
         if len(full) == 1:
             return int(ids[np.argmax(self.inclusive.joules[ids])])
@@ -187,8 +197,8 @@ class Graph:
 
     @cached_property
     def _calls(self) -> CallTree:
-        tables, counts = self._tables.of(self.selection), self.selection.block_counts
-        return CallTree(tables, self.block_function, counts, self.block_costs)
+        counts = self.selection.block_counts
+        return CallTree(self.recorded, self.block_function, counts, self.block_costs)
 
     def _in_images(self, ids: Ints) -> Ints:
         """Where images are chosen, the others' functions are only the way to them."""
@@ -246,7 +256,7 @@ class Graph:
         return min(share(cost.joules, self.total.joules), 1.0)
 
 
-def _without_parameters(name: str) -> str:
+def without_parameters(name: str) -> str:
     """`a::f` of `a::f(void (*)(int)) const`."""
     depth = 0
     for index in range(name.rfind(")"), 0, -1):

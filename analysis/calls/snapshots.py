@@ -158,3 +158,50 @@ class Annotated:
     #: In order of address, each once.
     instructions: tuple[AnnotatedInstruction, ...]
     notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class InstructionPlace:
+    pc: int
+    #: None without debug information.
+    file: str | None
+    line: int | None
+
+
+@dataclass(frozen=True)
+class Target:
+    function_id: int
+    #: With an offset, where the call does not lead to a symbol's start.
+    name: str
+    image: str
+    calls: int
+    #: Of the site's calls.
+    share: float
+    pc: int
+
+
+@dataclass(frozen=True)
+class IndirectSite:
+    """An instruction that calls through a pointer."""
+
+    #: The blocks that end with it, the most run first.
+    block_ids: tuple[int, ...]
+    #: Those whose branch picks the target: the same, or those of a runtime's dispatch stub.
+    branch_block_ids: tuple[int, ...]
+    function_id: int
+    function: str
+    #: The function and the block's offset in it.
+    name: str
+    image: str
+    calls: int
+    #: Of the call itself, with its mispredictions, and not of its targets.
+    cost: Cost
+    share: float
+    #: None if the run simulated no predictor.
+    mispredictions: int | None
+    #: The most called first.
+    targets: tuple[Target, ...]
+
+    @property
+    def shape(self) -> str:
+        return {1: "one", 2: "two"}.get(len(self.targets), "many")

@@ -9,6 +9,7 @@ from blockwatt.analysis.arrays import Array, Flags, Floats, Ints, add_up, pair, 
 from blockwatt.analysis.calls.forest import ROOT, merged
 from blockwatt.analysis.calls.tables import NONE, CallCounts, ContextCounts, Contexts
 from blockwatt.analysis.profile import Costs
+from blockwatt.analysis.snapshots import Cost
 
 
 class Tree(NamedTuple):
@@ -50,6 +51,16 @@ class Leaves(NamedTuple):
     executions: Ints
 
 
+class NodeCalls(NamedTuple):
+    """Calls between nodes of the tree. Rows may repeat, and add up."""
+
+    caller: Ints
+    callee: Ints
+    call_block: Array
+    callee_block: Array
+    calls: Array
+
+
 class _Links(NamedTuple):
     """Calls, and the ways into a node that were no calls."""
 
@@ -87,6 +98,8 @@ class CallTree:
         self._leaves = leaves._replace(node=numbers[node][leaves.node])
         self._self = self._spread(np.array(block_costs, np.float64))
         self._inclusive = self.forest.with_descendants(self._self)
+        #: By context; -1 for one that the selection never reached.
+        self.node_of_context: Ints = np.where(kept, numbers, ROOT)[node[: len(contexts.parent)]]
         self._from = numbers[node[self._calls.caller_context]]
         self._to = numbers[node[self._calls.callee_context]]
 
@@ -98,6 +111,11 @@ class CallTree:
         return Tree(
             self.forest.parent, self.function, self.forest.depth, next(costs), next(costs), calls
         )
+
+    @property
+    def node_calls(self) -> NodeCalls:
+        calls = self._calls
+        return NodeCalls(self._from, self._to, calls.call_block, calls.callee_block, calls.calls)
 
     def inclusive(self, group: Ints, groups: int) -> Costs:
         """What ran while any function of a group was on the stack; `group` is by function id."""
@@ -185,6 +203,11 @@ class CallTree:
 
 def as_costs(rows: Floats) -> Costs:
     return Costs(np.rint(rows[0]).astype(np.int64), *rows[1:])
+
+
+def as_cost(figures: Floats) -> Cost:
+    instructions, *rest = figures.tolist()
+    return Cost(round(instructions), *rest)
 
 
 def _sums(groups: Ints, rows: Floats, size: int) -> Floats:

@@ -1,0 +1,59 @@
+"""The instruction with which a block ends, and what it costs."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from blockwatt.analysis.arrays import Flags, Floats, Ints
+from blockwatt.analysis.calls.graph import Graph
+from blockwatt.analysis.profile import Costs, ratios
+from blockwatt.costs.isa import class_of
+
+_BRANCHES = ("call", "return", "branch", "conditional branch", "indirect branch")
+
+
+class Penalty(NamedTuple):
+    """Totals by block."""
+
+    cycles: Floats
+    joules: Floats
+
+
+class Branches:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._code = graph.profile.facts.code
+        self._classes = np.array([class_of(form) for form in self._code.forms], np.str_)
+
+    def in_classes(self, *names: str) -> Flags:
+        """By row of the code's instructions."""
+        return np.isin(self._classes, names)[self._code.instruction_form]
+
+    @cached_property
+    def first(self) -> Ints:
+        """By block, the row of its first instruction."""
+        return np.searchsorted(self._code.instruction_block, np.arange(len(self._code)))
+
+    @cached_property
+    def last(self) -> Ints:
+        """By block, the row of its branch, which a delay slot may follow; or else its last."""
+        last = np.append(self.first[1:], len(self._code.instruction_block)) - 1
+        last = last[: len(self._code)]
+        delayed = (last > self.first) & self.in_classes(*_BRANCHES)[last - 1]
+        return last - delayed
+
+    @cached_property
+    def instruction_costs(self) -> Costs:
+        return self._graph.profile.instruction_totals(self._graph.selection)
+
+    def penalty(self, part: str) -> Penalty:
+        """Of "misses" or "mispredictions"; nothing but under the pipeline model."""
+        prices, counts = self._graph.profile.prices.run, self._graph.selection.block_counts
+        if part not in prices.cycle_parts:
+            return Penalty(*np.zeros((2, len(counts))))
+        cycles, energy = prices.cycle_parts[part], prices.energy_parts
+        joules = cycles * ratios(energy["cycles"] + energy["static"], prices.blocks.cycles)
+        if part == "misses":
+            joules += energy["l2"] + energy["dram"]
+        return Penalty(cycles * counts, joules * counts)

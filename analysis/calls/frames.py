@@ -1,0 +1,98 @@
+"""Walks up the call tree, to find the code that is answerable for what a library did."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from posixpath import basename
+from typing import NamedTuple
+
+import numpy as np
+
+from blockwatt.analysis.arrays import Array, Flags, Ints, add_up, pair, unpair
+from blockwatt.analysis.calls.forest import ROOT
+from blockwatt.analysis.calls.tables import NONE
+from blockwatt.analysis.calls.tree import CallTree
+from blockwatt.engine.symbols.loaders import is_loader
+
+_SYSTEM_IMAGE = re.compile(r"lib(c|m|dl|pthread|rt|gcc_s|stdc\+\+|c\+\+\w*)(-[\d.]+)?\.so[.\d]*")
+#: What is left to go by in a static program: names that the languages keep for themselves.
+_SYSTEM_NAME = re.compile(r"__(?!pyx)|_IO_|_dl_|<?(std|core|alloc)::|[^(<]* std::|operator new")
+
+
+class Caller(NamedTuple):
+    function: int
+    #: The block that made the call, or -1.
+    block: int
+    #: The node of the tree that it called.
+    callee_node: int
+
+
+class Frames:
+    def __init__(
+        self, tree: CallTree, names: list[str], images: list[str], block_function: Ints
+    ) -> None:
+        self._tree, self._names, self._images = tree, names, images
+        self._block_function = block_function
+        self.function: list[int] = tree.function.tolist()
+        self.parent: list[int] = tree.forest.parent.tolist()
+        self.calls = tree.node_calls
+
+    def nodes(self, contexts: Array) -> Ints:
+        """-1 where the context is none, or is not known yet."""
+        known = np.append(self._tree.node_of_context, ROOT)
+        return known[np.where((contexts >= 0) & (contexts < len(known)), contexts, -1)]
+
+    def upwards(self, node: int) -> Iterator[int]:
+        while node != ROOT:
+            yield node
+            node = self.parent[node]
+
+    def children(self, node: int) -> range:
+        return self._tree.forest.children(node)
+
+    def with_descendants(self, values: Array) -> Array:
+        return self._tree.forest.with_descendants(values)
+
+    def outermost(self, chosen: Flags) -> Flags:
+        """The chosen nodes that have none of them above."""
+        return chosen & self._tree.forest.outermost(chosen.astype(np.int64))
+
+    def name(self, node: int) -> str:
+        return self._names[self.function[node]]
+
+    def is_system(self, function: int) -> bool:
+        """Whether it belongs to the C or C++ library, the compiler or the loader."""
+        image = self._images[function]
+        by_image = _SYSTEM_IMAGE.fullmatch(basename(image)) or is_loader(image)
+        return bool(by_image or _SYSTEM_NAME.match(self._names[function]))
+
+    def caller(self, node: int, passed: Callable[[int], bool], block: int = NONE) -> Caller:
+        """The nearest function above that is not `passed`, or else the one right above.
+
+        `block` is the one that called `node`, if that is known.
+        """
+        above = [*self.upwards(node)]
+        if block == NONE:
+            block = self.call_block(node)
+        direct = self._block_function[block] if block != NONE else self.function[above[:2][-1]]
+        if not passed(int(direct)):
+            return Caller(int(direct), block, node)
+        for callee, caller in zip(above[1:], above[2:], strict=False):
+            if not passed(self.function[caller]) and self.parent[caller] != ROOT:
+                return Caller(self.function[caller], self.call_block(callee), callee)
+        return Caller(int(direct), block, node)
+
+    def call_block(self, node: int) -> int:
+        """The block that called it most often, or -1."""
+        return int(self._call_blocks[node])
+
+    @cached_property
+    def _call_blocks(self) -> Ints:
+        calls = self.calls
+        fresh = (self._tree.forest.parent[calls.callee] == calls.caller) & (calls.call_block >= 0)
+        keys, sums = add_up(pair(calls.callee[fresh], calls.call_block[fresh]), calls.calls[fresh])
+        nodes, blocks = unpair(keys[np.argsort(sums, kind="stable")])
+        found = np.full(len(self.parent), NONE)
+        # Of several for one node, the last is kept.
+        found[nodes] = blocks
+        return found

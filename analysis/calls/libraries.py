@@ -1,0 +1,28 @@
+"""Tells who asked for a system call, past the C library that made it."""
+
+import re
+
+from blockwatt.analysis.calls.frames import Caller
+from blockwatt.analysis.calls.graph import Graph
+
+#: The C library's ways in, and steps between, for a program that has it linked in.
+_IO = re.compile(
+    r"(p?(read|write)v?2?|recv(from|m?msg)?|send(to|m?msg|file)?|f(data)?sync|f?open(at)?|creat"
+    r"|connect|accept4?|socket(pair)?|pipe2?|dup[23]?|mkstemp|tmpfile|(open|read)dir|getdents"
+    r"|unlink(at)?|remove|rename(at)?|mkdir|rmdir|f?truncate|fcntl|syscall|exit"
+    r"|f?(put|get)(s|c|char)|f(read|write|flush|close|seek)|v?[fd]?(print|scan)f|get(line|delim)"
+    r"|new_do_write|buffered_vfprintf|outstring_func|save_for_backup)(64)?(_unlocked)?"
+    r"|(syscall|os|internal/poll|runtime/internal/syscall|bufio|fmt)\..*"
+)
+
+
+def asker(graph: Graph, node: int, block: int) -> Caller:
+    """Of a system call that `block` made in `node`."""
+    frames = graph.frames
+
+    def is_library(function: int) -> bool:
+        return frames.is_system(function) or bool(_IO.fullmatch(graph.names[function]))
+
+    if is_library(frames.function[node]):
+        return frames.caller(node, is_library)
+    return Caller(frames.function[node], block, node)

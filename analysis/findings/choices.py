@@ -1,0 +1,125 @@
+"""What the user has set: thresholds, and findings to leave out."""
+
+import os
+import tomllib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from posixpath import basename
+from typing import NamedTuple, Self
+
+from blockwatt.analysis.calls.graph import without_parameters
+from blockwatt.analysis.findings.rules import RULES
+from blockwatt.costs import files
+from blockwatt.costs.toml_section import Section, one_of
+from blockwatt.errors import BlockwattError
+
+_ANY = "*"
+
+
+class Suppression(NamedTuple):
+    rule: str
+    #: A function or an image: its very name, or a pattern.
+    pattern: str
+
+    def covers(self, rule: str, function: str, image: str) -> bool:
+        names = (function, without_parameters(function), image, basename(image))
+        return self.rule in (rule, _ANY) and any(
+            name == self.pattern or fnmatchcase(name, self.pattern) for name in names
+        )
+
+
+@dataclass(frozen=True)
+class Choices:
+    #: Rule, key and value. Of several for one key, the last holds.
+    thresholds: tuple[tuple[str, str, float], ...] = ()
+    suppressions: tuple[Suppression, ...] = ()
+
+    def limits(self, rule: str) -> dict[str, float]:
+        usual = {key: threshold.default for key, threshold in RULES[rule].thresholds.items()}
+        return usual | {key: value for name, key, value in self.thresholds if name == rule}
+
+    def with_threshold(self, text: str) -> Self:
+        """From RULE.KEY=VALUE, or share=VALUE for every rule."""
+        name, equals, value = text.partition("=")
+        rule, dot, key = name.strip().rpartition(".")
+        if not equals or not (dot or _key(key) == "share"):
+            raise BlockwattError(
+                f"a threshold is RULE.KEY=VALUE, such as leak.count=10, not {text[:80]!r}"
+            )
+        try:
+            return self._with([_rule(rule)] if dot else RULES, key, value)
+        except BlockwattError as error:
+            raise BlockwattError(f"threshold {files.shown(name.strip()[:80])}: {error}") from None
+
+    def with_suppression(self, text: str) -> Self:
+        """From RULE, or RULE:FUNCTION."""
+        rule, _, pattern = (part.strip() for part in text.partition(":"))
+        added = Suppression(rule if rule == _ANY else _rule(rule), pattern or _ANY)
+        return replace(self, suppressions=(*self.suppressions, added))
+
+    def with_file(self, path: str | os.PathLike[str]) -> Self:
+        name = files.shown(path)
+        try:
+            document = tomllib.loads(files.decode_text(files.read_bytes(path)))
+        except (tomllib.TOMLDecodeError, RecursionError, ValueError) as error:
+            raise BlockwattError(f"{name} is not a rules file in TOML: {error}") from None
+        try:
+            return self._with_document(document)
+        except BlockwattError as error:
+            raise BlockwattError(f"{name}: {error}") from None
+
+    def _with_document(self, document: dict[str, object]) -> Self:
+        spelled = {key.replace("_", "-"): value for key, value in document.items()}
+        top, choices = Section(spelled, "", ["suppress", "share", *RULES]), self
+        if "share" in top:
+            with top.about("share"):
+                choices = choices._with(RULES, "share", top.values["share"])
+        for rule in filter(top.__contains__, RULES):
+            section = top.section(rule)
+            for key, value in section.values.items():
+                with section.about(key):
+                    if _key(key) == "suppress":
+                        choices = choices._without(f"{rule}:{text}" for text in _texts(value))
+                    else:
+                        choices = choices._with([rule], key, value)
+        with top.about("suppress"):
+            return choices._without(_texts(top.values.get("suppress", [])))
+
+    def _with(self, rules: Iterable[str], typed: str, value: object) -> Self:
+        added = []
+        for rule in rules:
+            key = one_of(_key(typed), RULES[rule].thresholds, "threshold")
+            added.append((rule, key, RULES[rule].thresholds[key].quantity.read(value)))
+        return replace(self, thresholds=(*self.thresholds, *added))
+
+    def _without(self, texts: Iterable[str]) -> Self:
+        added = [type(self)().with_suppression(text).suppressions[0] for text in texts]
+        return replace(self, suppressions=(*self.suppressions, *added))
+
+
+def choose(
+    path: str | os.PathLike[str] | None, thresholds: Iterable[str], suppressed: Iterable[str]
+) -> Choices:
+    """The file's choices, and then the others."""
+    choices = Choices() if path is None else Choices().with_file(path)
+    for text in thresholds:
+        choices = choices.with_threshold(text)
+    for text in suppressed:
+        choices = choices.with_suppression(text)
+    return choices
+
+
+def _rule(typed: str) -> str:
+    return one_of("-".join(typed.replace("_", " ").split()), RULES, "rule")
+
+
+def _key(typed: str) -> str:
+    return typed.strip().lower().replace("-", "_")
+
+
+def _texts(value: object) -> list[str]:
+    values = value if isinstance(value, list) else [value]
+    if not all(isinstance(text, str) and text.strip() for text in values):
+        raise BlockwattError('expected a list of names in quotes, such as ["leak:main"]')
+    return values

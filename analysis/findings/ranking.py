@@ -1,0 +1,116 @@
+"""Applies the rules, and ranks what they find."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from blockwatt.analysis.calls.analysis import CallAnalysis
+from blockwatt.analysis.findings.choices import Choices
+from blockwatt.analysis.findings.rule import Lead, Subject
+from blockwatt.analysis.findings.rules import RULES
+from blockwatt.analysis.profile import share
+from blockwatt.analysis.question import Question
+
+_MUCH_UNNAMED = 0.25
+#: What a rule may need, and how a run comes to have it.
+_REMEDIES = {
+    "heap": "record with --heap",
+    "calls": "record without --no-calls",
+    "caches": "they need the pipeline model, and a run without --cache off",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    function_id: int
+    function: str
+    image: str
+    #: None without debug information.
+    file: str | None
+    line: int | None
+    pc: int | None
+    #: What is at stake: the most that a fix could save.
+    cycles: float
+    seconds: float
+    joules: float
+    #: Of the selection's energy.
+    share: float
+    evidence: str
+    advice: str
+
+
+@dataclass(frozen=True)
+class Findings:
+    #: The most joules first.
+    rows: tuple[Finding, ...]
+    #: Before the limit, and without the suppressed.
+    matched: int
+    suppressed: int
+    notes: tuple[str, ...]
+
+
+def find(question: Question, choices: Choices) -> Findings:
+    subject = Subject(question)
+    graph, lacking = subject.graph, _lacking(subject)
+    kept, suppressed = [], 0
+    for rule, lead in _leads(subject, choices, lacking):
+        names = rule, graph.names[lead.function], graph.image_names[lead.function]
+        if any(suppression.covers(*names) for suppression in choices.suppressions):
+            suppressed += 1
+        else:
+            kept.append((rule, lead))
+    kept.sort(key=lambda found: -found[1].joules)
+    rows = tuple(_finding(subject, rule, lead) for rule, lead in kept[: question.limit])
+    return Findings(rows, len(kept), suppressed, tuple(_notes(subject, lacking)))
+
+
+def _lacking(subject: Subject) -> set[str]:
+    has = {
+        "heap": subject.heap.recorded,
+        "calls": subject.profile.facts.run.calls,
+        "caches": subject.profile.model == "pipeline" and subject.profile.prices.simulated,
+    }
+    return {need for need, there in has.items() if not there}
+
+
+def _leads(subject: Subject, choices: Choices, lacking: set[str]) -> Iterator[tuple[str, Lead]]:
+    total = subject.graph.total.cycles
+    for name, rule in RULES.items():
+        if total and lacking.isdisjoint(rule.needs):
+            limits = choices.limits(name)
+            for lead in rule.find(subject, limits):
+                if lead.cycles >= limits["share"] * total:
+                    yield name, lead
+
+
+def _finding(subject: Subject, rule: str, lead: Lead) -> Finding:
+    graph, total = subject.graph, subject.graph.total
+    place = subject.part(CallAnalysis).place(lead.instruction) if lead.instruction >= 0 else None
+    whole = total.joules * (1 + lead.assumed_cycles / total.cycles)
+    return Finding(
+        rule,
+        lead.function,
+        graph.names[lead.function],
+        graph.image_names[lead.function],
+        *((place.file, place.line, place.pc) if place else (None, None, None)),
+        cycles=float(lead.cycles),
+        seconds=float(lead.cycles) / subject.profile.device.frequency_hz,
+        joules=float(lead.joules),
+        share=min(share(float(lead.joules), whole), 1.0),
+        evidence=lead.evidence,
+        advice=lead.advice,
+    )
+
+
+def _notes(subject: Subject, lacking: set[str]) -> Iterator[str]:
+    for need in (need for need in _REMEDIES if need in lacking):
+        names = [name for name, rule in RULES.items() if need in rule.needs]
+        names = ["hot-allocation for malloc"] * (need == "heap") + names
+        yield f"Not checked: {', '.join(names)}; {_REMEDIES[need]}."
+    graph = subject.graph
+    unnamed = [name.startswith("<") for name in graph.names]
+    part = share(graph.self_costs.cycles[np.array(unnamed, np.bool_)].sum(), graph.total.cycles)
+    if part >= _MUCH_UNNAMED:
+        yield f"{part:.0%} of the cycles are in code without names; give symbols with -L."

@@ -1,0 +1,101 @@
+"""What a rule is made of, and what it may look at."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from blockwatt.analysis.arrays import Flags, Floats, Ints, sum_by
+from blockwatt.analysis.calls.analysis import CallAnalysis
+from blockwatt.analysis.calls.branches import Branches
+from blockwatt.analysis.heap.profile import HeapProfile
+from blockwatt.analysis.question import Question
+from blockwatt.costs.units import SHARE, Quantity
+
+_POWERS_OF_TEN = {"k": 3, "m": 6, "g": 9}
+_BYTES = {"b": 0} | {
+    prefix + unit: 10 * power for power, prefix in enumerate("kmg", 1) for unit in ("", "b", "ib")
+}
+_COUNT = Quantity("1000 or 10k", 0, 1e18, "", _POWERS_OF_TEN)
+_SIZE = Quantity("256 or 128K", 0, 1e18, " bytes", _BYTES, whole=True, radix=2)
+
+Limits = Mapping[str, float]
+
+
+class Threshold(NamedTuple):
+    default: float
+    quantity: Quantity
+
+
+def count(default: float) -> Threshold:
+    return Threshold(default, _COUNT)
+
+
+def size(default: int) -> Threshold:
+    return Threshold(default, _SIZE)
+
+
+def fraction(default: float) -> Threshold:
+    return Threshold(default, SHARE)
+
+
+class Lead(NamedTuple):
+    """What a rule found in one function."""
+
+    function: int
+    #: A row of the code's instructions, or -1.
+    instruction: int
+    cycles: float
+    joules: float
+    evidence: str
+    advice: str
+    #: The part of the cycles that is beyond the run's own, being assumed of the kernel.
+    assumed_cycles: float = 0.0
+
+
+class Subject:
+    """One selection of a run, priced."""
+
+    def __init__(self, question: Question) -> None:
+        self.source, self.profile, self.selection, _, self.part = question
+        self.code = self.profile.facts.code
+        self.graph = self.part(CallAnalysis).graph(self.profile, self.selection)
+        self.branches = Branches(self.graph)
+        self.heap = self.part(HeapProfile)
+
+    @cached_property
+    def instruction_function(self) -> Ints:
+        return self.graph.block_function[self.code.instruction_block]
+
+    def branch_of(self, block: int) -> int:
+        return int(self.branches.last[block]) if block >= 0 else -1
+
+    def by_function(self, by_block: Floats | Ints) -> Floats:
+        return np.bincount(self.graph.block_function, by_block, len(self.graph.names))
+
+    def notable(self, cycles: Floats, limits: Limits) -> list[int]:
+        """The functions whose cycles reach the rule's share, so that no more get a text."""
+        least = limits["share"] * self.graph.total.cycles
+        return [*map(int, np.flatnonzero((cycles > 0) & (cycles >= least)))]
+
+    def costliest_block(self, function: int, by_block: Floats) -> int:
+        return int(np.argmax(np.where(self.graph.block_function == function, by_block, -1)))
+
+    def costliest_instruction(self, among: Flags) -> int:
+        return int(np.argmax(np.where(among, self.branches.instruction_costs.cycles, -1)))
+
+    def instruction_sums(self, among: Flags) -> tuple[Ints, Floats, Floats]:
+        """The executions, cycles and joules of these instructions, by function."""
+        costs, functions = self.branches.instruction_costs.at(among), len(self.graph.names)
+        groups = self.instruction_function[among]
+        executions, cycles, _, joules = (sum_by(groups, each, functions) for each in costs)
+        return executions, cycles, joules
+
+
+class Rule(NamedTuple):
+    find: Callable[[Subject, Limits], Iterable[Lead]]
+    #: Each has `share`: the least part of the cycles that a finding must have at stake.
+    thresholds: Mapping[str, Threshold]
+    #: What it cannot do without: "calls", "heap", "caches".
+    needs: tuple[str, ...] = ()

@@ -1,0 +1,33 @@
+"""Functions that wait for memory."""
+
+from collections.abc import Iterator
+
+from blockwatt.analysis import units
+from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, fraction
+
+_DATA_ADVICE = "Walk memory in order, shrink the data, or work on it in blocks that fit."
+_CODE_ADVICE = "Move rare paths out of it, or build with profile-guided optimization."
+_ACCESSES = ("load", "load multiple", "load and operate", "read modify write", "string")
+
+
+def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
+    graph, penalty = subject.graph, subject.branches.penalty("misses")
+    assert graph.misses
+    cycles, joules = map(subject.by_function, penalty)
+    loads = subject.branches.in_classes(*_ACCESSES)
+    for function in subject.notable(cycles, limits):
+        waiting = cycles[function] / graph.self_costs.cycles[function]
+        if waiting < limits["waiting"]:
+            continue
+        l1i, l1d, l2 = (int(counts[function]) for counts in graph.misses[:3])
+        first = f"{units.count(l1i)} L1I" if l1i > l1d else f"{units.count(l1d)} L1D"
+        second = f" and {units.count(l2)} L2" * graph.misses.has_l2
+        evidence = f"{first}{second} misses take {waiting:.0%} of its cycles"
+        block = subject.costliest_block(function, penalty.cycles)
+        ours = loads & (subject.code.instruction_block == block) & (l1i <= l1d)
+        place = subject.costliest_instruction(ours) if ours.any() else subject.branches.first[block]
+        advice = _CODE_ADVICE if l1i > l1d else _DATA_ADVICE
+        yield Lead(function, int(place), cycles[function], joules[function], evidence, advice)
+
+
+RULE = Rule(_find, {"share": fraction(0.03), "waiting": fraction(0.25)}, ("caches",))

@@ -1,0 +1,48 @@
+"""Many objects that are freed soon after they were made."""
+
+from collections.abc import Iterator
+
+from blockwatt.analysis import units
+from blockwatt.analysis.findings.grouping import by_function
+from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, count, fraction
+from blockwatt.analysis.heap.managed import allocator_costs
+from blockwatt.analysis.heap.sites import Site
+
+_ADVICE = "Make it once outside the loop and reuse it, or keep it on the stack."
+_MANAGED_ADVICE = "Reuse the object, or keep it from escaping so that the JIT can drop it."
+
+
+def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
+    yield from _native(subject, limits)
+    yield from _managed(subject)
+
+
+def _native(subject: Subject, limits: Limits) -> Iterator[Lead]:
+    def short_lived(site: Site) -> int:
+        return sum(n for power, n in site.lifetimes.items() if 2**power <= limits["lifetime"])
+
+    for function, sites in by_function(subject.heap.sites(subject.graph)).items():
+        brief = sum(map(short_lived, sites))
+        if not brief or brief < limits["count"]:
+            continue
+        _, cycles, _, joules = sum(s.cost * short_lived(s) / max(s.count, 1) for s in sites)
+        worst = max(sites, key=short_lived)
+        evidence = (
+            f"{units.count(brief)} blocks of about {units.size(worst.bytes // max(worst.count, 1))}"
+            f", each freed within {units.count(limits['lifetime'])} instructions"
+        )
+        yield Lead(function, subject.branch_of(worst.block_id), cycles, joules, evidence, _ADVICE)
+
+
+def _managed(subject: Subject) -> Iterator[Lead]:
+    for row in allocator_costs(subject.part, subject.graph):
+        if row.compiled:
+            evidence = (
+                f"about {row.memory_share:.0%} of allocation, by {units.count(row.calls)} runtime "
+                "calls; inlined allocation is not seen"
+            )
+            place, cost = subject.branch_of(row.block_id), row.cost
+            yield Lead(row.function_id, place, cost.cycles, cost.joules, evidence, _MANAGED_ADVICE)
+
+
+RULE = Rule(_find, {"share": fraction(0.02), "count": count(1000), "lifetime": count(2**16)})

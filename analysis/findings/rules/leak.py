@@ -1,0 +1,25 @@
+"""Many blocks from one function that were never freed."""
+
+from collections.abc import Iterator
+
+from blockwatt.analysis import units
+from blockwatt.analysis.findings.grouping import by_function
+from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, count, fraction, size
+
+_ADVICE = "Free each after its last use. If all are needed until the end, suppress this."
+
+
+def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
+    for function, sites in by_function(subject.heap.of_exited(subject.graph)).items():
+        made = sum(site.count for site in sites)
+        left = sum(site.left_count for site in sites)
+        left_bytes = sum(site.left_bytes for site in sites)
+        if not left or left < limits["count"] or left_bytes < limits["size"]:
+            continue
+        _, cycles, _, joules = sum(s.cost * s.left_count / max(s.count, 1) for s in sites)
+        worst = max(sites, key=lambda site: site.left_bytes)
+        evidence = f"{left:,} of {made:,} blocks, {units.size(left_bytes)}, were not freed at exit"
+        yield Lead(function, subject.branch_of(worst.block_id), cycles, joules, evidence, _ADVICE)
+
+
+RULE = Rule(_find, {"share": fraction(0), "count": count(100), "size": size(64 << 10)}, ("heap",))

@@ -1,0 +1,38 @@
+"""Branches that the predictor cannot learn."""
+
+from collections.abc import Iterator
+
+from blockwatt.analysis import units
+from blockwatt.analysis.calls.indirect import IndirectCalls
+from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, fraction
+
+_ADVICE = "Use arithmetic or a select in its place, or sort the data by the test."
+_JUMP_ADVICE = "Dispatch less often: join common cases, or group the work by kind."
+
+
+def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
+    branches, counts = subject.branches, subject.selection.block_counts
+    misses = subject.profile.block_misses(subject.selection)
+    assert misses
+    jumps = branches.in_classes("indirect branch")[branches.last]
+    # Those are the business of polymorphic-call.
+    for site in subject.part(IndirectCalls).sites(subject.graph):
+        jumps[list(site.branch_block_ids)] = False
+    chosen = jumps | branches.in_classes("conditional branch")[branches.last]
+    chosen &= misses.mispredictions >= limits["rate"] * counts
+    penalty = [totals * chosen for totals in branches.penalty("mispredictions")]
+    cycles, joules = map(subject.by_function, penalty)
+    wrong = subject.by_function(misses.mispredictions * chosen)
+    for function in subject.notable(cycles, limits):
+        block = subject.costliest_block(function, penalty[0])
+        rate = min(misses.mispredictions[block] / counts[block], 1)
+        evidence = (
+            f"{units.count(wrong[function])} mispredictions; this "
+            f"{'jump' if jumps[block] else 'branch'} has {units.count(misses.mispredictions[block])}"
+            f", and is wrong {rate:.0%} of the time"
+        )
+        advice, place = _JUMP_ADVICE if jumps[block] else _ADVICE, subject.branch_of(block)
+        yield Lead(function, place, cycles[function], joules[function], evidence, advice)
+
+
+RULE = Rule(_find, {"share": fraction(0.03), "rate": fraction(0.1)}, ("caches",))

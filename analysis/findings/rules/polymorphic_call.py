@@ -1,0 +1,33 @@
+"""Calls through a pointer that keep changing their target."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from blockwatt.analysis import units
+from blockwatt.analysis.calls.indirect import IndirectCalls
+from blockwatt.analysis.calls.snapshots import IndirectSite
+from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, count, fraction
+
+_ADVICE = "Group the objects by type, or test for the commonest and call it directly."
+
+
+def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
+    found: defaultdict[int, list[IndirectSite]] = defaultdict(list)
+    for site in subject.part(IndirectCalls).sites(subject.graph):
+        if len(site.targets) >= limits["targets"] and site.targets[0].share <= limits["commonest"]:
+            found[site.function_id].append(site)
+    for function, sites in found.items():
+        worst = max(sites, key=lambda site: site.cost.cycles)
+        evidence = f"{units.count(worst.calls)} calls to {len(worst.targets)} targets"
+        if worst.mispredictions is not None:
+            evidence += f", {min(worst.mispredictions / worst.calls, 1):.0%} mispredicted"
+        evidence += f"; {worst.targets[0].share:.0%} go to {worst.targets[0].name}"
+        cycles = sum(site.cost.cycles for site in sites)
+        joules = sum(site.cost.joules for site in sites)
+        place = subject.branch_of(worst.block_ids[0])
+        yield Lead(function, place, cycles, joules, evidence, _ADVICE)
+
+
+RULE = Rule(
+    _find, {"share": fraction(0.02), "targets": count(3), "commonest": fraction(0.9)}, ("calls",)
+)

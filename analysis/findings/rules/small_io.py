@@ -1,0 +1,81 @@
+"""Many tiny reads or writes that one buffer would join, and many syncs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from posixpath import basename
+
+from blockwatt.analysis import units
+from blockwatt.analysis.arrays import rows_of
+from blockwatt.analysis.calls.libraries import asker
+from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, count, fraction, size
+from blockwatt.analysis.profile import share
+from blockwatt.analysis.strict.violations import in_scope
+
+_ADVICE = {
+    "read": "Read large pieces into a buffer, and take the small ones from that.",
+    "write": "Gather them in a buffer, and write or flush that less often.",
+    "sync": "Sync once for a batch of changes, as in one transaction.",
+}
+_QUERY = """
+    SELECT context_id, block_id, operation, any_value(target) AS target,
+        sum(continuations)::BIGINT AS n, sum(bytes / calls * continuations) AS bytes
+    FROM _raw.transfers JOIN _raw.threads USING (tid)
+    WHERE {scope} AND pow(2, size_class) <= {size} AND continuations > 0
+    GROUP BY ALL ORDER BY n DESC, context_id, block_id"""
+
+
+@dataclass
+class _Calls:
+    """The block and the target are those of the busiest place."""
+
+    block: int
+    target: str
+    calls: int = 0
+    bytes: float = 0.0
+    cycles: float = 0.0
+
+
+def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
+    total, kernel = subject.graph.total, limits["kernel_cycles"]
+    for (function, operation), found in _by_asker(subject, limits["size"]).items():
+        if found.calls < limits["syncs" if operation == "sync" else "count"]:
+            continue
+        each = "" if operation == "sync" else f" of about {found.bytes / found.calls:.0f} B"
+        evidence = (
+            f"{units.count(found.calls)} {operation}s{each}, as on {basename(found.target)}; "
+            f"{kernel:,.0f} kernel cycles each assumed"
+        )
+        cycles = found.cycles + kernel * found.calls
+        joules = cycles * share(total.joules, total.cycles)
+        place = subject.branch_of(found.block)
+        yield Lead(function, place, cycles, joules, evidence, _ADVICE[operation], kernel * found.calls)
+
+
+def _by_asker(subject: Subject, most_bytes: float) -> dict[tuple[int, str], _Calls]:
+    graph, tree = subject.graph, subject.graph.tree
+    rows = subject.source.columns(_QUERY.format(scope=in_scope(subject.selection), size=most_bytes))
+    rows["context_id"] = graph.frames.nodes(rows["context_id"])
+    found: dict[tuple[int, str], _Calls] = {}
+    for node, block, operation, target, calls, moved in rows_of(rows):
+        if node < 0:
+            continue
+        caller = asker(graph, node, block)
+        sums = found.setdefault((caller.function, operation), _Calls(caller.block, target))
+        sums.calls += calls
+        sums.bytes += moved
+        if caller.function != tree.function[node]:
+            sums.cycles += calls * tree.inclusive.cycles[node] / max(tree.calls[node], calls)
+    return found
+
+
+RULE = Rule(
+    _find,
+    {
+        "share": fraction(0.01),
+        "size": size(256),
+        "count": count(1000),
+        "syncs": count(50),
+        "kernel_cycles": count(1000),
+    },
+    ("calls",),
+)

@@ -1,0 +1,49 @@
+"""Functions so short that the call costs more than the body."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from blockwatt.analysis import units
+from blockwatt.analysis.arrays import sum_by
+from blockwatt.analysis.calls.indirect import IndirectCalls
+from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, count, fraction
+
+_ADVICE = "Let it be inlined: define it in a header, or build with -flto."
+
+
+def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
+    graph, sites, branches = subject.graph, subject.graph.sites, subject.branches
+    # Inlining cannot take out a call through a pointer, unless that has one target.
+    indirect = subject.part(IndirectCalls).sites(graph)
+    varying = [block for site in indirect if len(site.targets) > 1 for block in site.block_ids]
+    direct = (sites.call_block >= 0) & ~np.isin(sites.call_block, varying)
+    calls = sum_by(sites.callee[direct], sites.calls[direct], len(graph.names))
+    each = graph.inclusive.instructions / np.maximum(graph.calls, 1)
+    tiny = (calls >= max(limits["calls"], 1)) & (each <= limits["instructions"])
+    _, return_cycles, return_joules = subject.instruction_sums(branches.in_classes("return"))
+    for function in map(int, np.flatnonzero(tiny)):
+        if graph.frames.is_system(function) or graph.names[function].startswith("<"):
+            continue
+        rows = np.flatnonzero(direct & (sites.callee == function))
+        blocks = sites.call_block[rows]
+        calling = branches.instruction_costs.at(branches.last[np.unique(blocks)]).total()
+        part = calls[function] / graph.calls[function]
+        busiest = sites.caller[rows[np.argmax(sites.calls[rows])]]
+        evidence = (
+            f"{units.count(calls[function])} calls of {each[function]:.3g} instructions each, "
+            f"most from {graph.names[busiest]}"
+        )
+        yield Lead(
+            function,
+            int(branches.first[sites.callee_block[rows[0]]]),
+            calling.cycles + part * return_cycles[function],
+            calling.joules + part * return_joules[function],
+            evidence,
+            _ADVICE,
+        )
+
+
+RULE = Rule(
+    _find, {"share": fraction(0.01), "calls": count(10_000), "instructions": count(5)}, ("calls",)
+)

@@ -1,0 +1,108 @@
+"""Allocations by the place that asked for them."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+
+from blockwatt.analysis.arrays import Floats, Ints, rows_of
+from blockwatt.analysis.calls.frames import Caller
+from blockwatt.analysis.calls.graph import Graph, without_parameters
+from blockwatt.analysis.calls.tables import NONE
+from blockwatt.analysis.calls.tree import as_cost
+from blockwatt.analysis.snapshots import Cost
+from blockwatt.engine.store.types import Columns
+
+#: A function with such a name only passes its caller's request on.
+_WRAPPER = re.compile(
+    r"(?i:alloc)(ate|ator|Zero|Raw\w*|Size|Aligned|_\w+|array)?\d*(\W.*)?$"
+    r"|(?i:strn?dup|memdup|memalign)$|^(strn?dup|getline|getdelim|v?asprintf|realpath|fopen)"
+)
+_FREE = re.compile(r"(__libc_|c)?free$|operator delete")
+
+
+@dataclass
+class Site:
+    """Sizes and lifetimes are by the classes of the run's tables."""
+
+    function_id: int
+    #: The block that made the call; -1 if that is not known.
+    block_id: int
+    #: The function that it called.
+    allocator: str
+    count: int = 0
+    bytes: int = 0
+    largest_bytes: int = 0
+    frees: int = 0
+    freed_bytes: int = 0
+    #: Instructions, cycles, seconds and joules of the allocator, in these calls and their frees.
+    cost: Floats = field(default_factory=lambda: np.zeros(4))
+    #: Counts and bytes.
+    sizes: defaultdict[int, Ints] = field(
+        default_factory=lambda: defaultdict(lambda: np.zeros(2, np.int64))
+    )
+    lifetimes: Counter[int] = field(default_factory=Counter)
+
+    @property
+    def allocator_cost(self) -> Cost:
+        return as_cost(self.cost)
+
+    @property
+    def left_count(self) -> int:
+        return self.count - self.frees
+
+    @property
+    def left_bytes(self) -> int:
+        return self.bytes - self.freed_bytes
+
+
+def sites(graph: Graph, allocations: Columns, frees: Columns) -> list[Site]:
+    """From rows whose blocks the graph knows. The most bytes first."""
+    frames, tree = graph.frames, graph.tree
+    inclusive = np.array(tree.inclusive, np.float64)
+    # The extra column is for allocations that have no node.
+    each = np.append(inclusive / np.maximum(tree.calls, 1), np.zeros((4, 1)), axis=1)
+    each_free = _cost_of_frees(graph) / max(int(frees["count"].sum()), 1)
+    found: dict[tuple[int, int], Site] = {}
+
+    @cache
+    def is_wrapper(function: int) -> bool:
+        name = without_parameters(graph.names[function])
+        return frames.is_system(function) or bool(_WRAPPER.search(name))
+
+    @cache
+    def site_of(node: int, block: int) -> Site:
+        if node == NONE:
+            caller = Caller(graph.function_of_block(max(block, 0)), block, node)
+        else:
+            caller = frames.caller(node, is_wrapper, block)
+        allocator = "" if node == NONE else frames.name(caller.callee_node)
+        return found.setdefault(caller[:2], Site(*caller[:2], allocator))
+
+    def placed(rows: Columns) -> Columns:
+        return rows | {"context_id": frames.nodes(rows["context_id"])}
+
+    for node, block, size_class, count, size, largest in rows_of(placed(allocations)):
+        site = site_of(node, block)
+        site.count += count
+        site.bytes += size
+        site.largest_bytes = max(site.largest_bytes, largest)
+        site.sizes[size_class] += (count, size)
+        site.cost += count * each[:, node]
+    for node, block, lifetime_class, count, size in rows_of(placed(frees)):
+        site = site_of(node, block)
+        site.frees += count
+        site.freed_bytes += size
+        site.lifetimes[lifetime_class] += count
+        site.cost += count * each_free
+    return sorted(found.values(), key=lambda site: (-site.bytes, -site.count))
+
+
+def _cost_of_frees(graph: Graph) -> Floats:
+    tree = graph.tree
+    frees = np.array([bool(_FREE.match(name)) for name in graph.names], np.bool_)[tree.function]
+    outermost = graph.frames.outermost(frees)
+    total: Floats = np.array(tree.inclusive, np.float64)[:, outermost].sum(axis=1)
+    return total
