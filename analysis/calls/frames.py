@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import pairwise
 from posixpath import basename
 from typing import NamedTuple
 
@@ -77,7 +78,7 @@ class Frames:
         direct = self._block_function[block] if block != NONE else self.function[above[:2][-1]]
         if not passed(int(direct)):
             return Caller(int(direct), block, node)
-        for callee, caller in zip(above[1:], above[2:], strict=False):
+        for callee, caller in pairwise(above[1:]):
             if not passed(self.function[caller]) and self.parent[caller] != ROOT:
                 return Caller(self.function[caller], self.call_block(callee), callee)
         return Caller(int(direct), block, node)

@@ -145,6 +145,7 @@ def _site(graph: Graph, tally: _Tally, costs: Floats, wrong: Ints | None) -> Ind
         graph.names[function],
         code.names(np.array(blocks[:1]))[0],
         graph.image_names[function],
+        int(code.pc[blocks[0]]),
         calls,
         cost,
         share(cost.joules, graph.total.joules),

@@ -193,6 +193,8 @@ class IndirectSite:
     #: The function and the block's offset in it.
     name: str
     image: str
+    #: Of the block.
+    pc: int
     calls: int
     #: Of the call itself, with its mispredictions, and not of its targets.
     cost: Cost

@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import reduce
 from posixpath import basename
 from typing import NamedTuple, Self
 
@@ -55,8 +56,10 @@ class Choices:
     def with_suppression(self, text: str) -> Self:
         """From RULE, or RULE:FUNCTION."""
         rule, _, pattern = (part.strip() for part in text.partition(":"))
-        added = Suppression(rule if rule == _ANY else _rule(rule), pattern or _ANY)
-        return replace(self, suppressions=(*self.suppressions, added))
+        return self.without(Suppression(rule if rule == _ANY else _rule(rule), pattern or _ANY))
+
+    def without(self, suppression: Suppression) -> Self:
+        return replace(self, suppressions=(*self.suppressions, suppression))
 
     def with_file(self, path: str | os.PathLike[str]) -> Self:
         name = files.shown(path)
@@ -94,8 +97,7 @@ class Choices:
         return replace(self, thresholds=(*self.thresholds, *added))
 
     def _without(self, texts: Iterable[str]) -> Self:
-        added = [type(self)().with_suppression(text).suppressions[0] for text in texts]
-        return replace(self, suppressions=(*self.suppressions, *added))
+        return reduce(type(self).with_suppression, texts, self)
 
 
 def choose(

@@ -37,6 +37,7 @@ class AllocatorRow:
     compiled: bool
     #: The block that called most.
     block_id: int
+    pc: int
     calls: int
     #: Of what was allocated: by HotSpot's new buffers, or else by calls.
     memory_share: float
@@ -80,6 +81,7 @@ def allocator_costs(part: Parts, graph: Graph) -> list[AllocatorRow]:
                 *(function, graph.names[function], graph.image_names[function]),
                 bool(compiled[function]),
                 busiest[function],
+                int(graph.profile.facts.code.pc[busiest[function]]),
                 round(figures[0]),
                 memory,
                 *map(as_cost, (own, collected, own + collected)),

@@ -8,9 +8,11 @@ import numpy as np
 from blockwatt.analysis import timeline, units
 from blockwatt.analysis.arrays import Floats, Ints, rows_of
 from blockwatt.analysis.calls.graph import Graph
+from blockwatt.analysis.calls.tree import as_cost
 from blockwatt.analysis.facts import Facts
 from blockwatt.analysis.heap.sites import Site, sites
 from blockwatt.analysis.profile import Profile
+from blockwatt.analysis.snapshots import Cost
 from blockwatt.engine.live.source import Source
 from blockwatt.engine.store.types import Columns
 
@@ -35,6 +37,25 @@ class Totals:
     left_bytes: int
     #: Of the process that held most.
     peak_bytes: int
+
+
+@dataclass(frozen=True)
+class SiteRow:
+    #: The function, and the offset of the block that made the call.
+    name: str
+    function_id: int
+    function: str
+    image: str
+    pc: int
+    #: The function that it called.
+    allocator: str
+    count: int
+    bytes: int
+    largest_bytes: int
+    left_count: int
+    left_bytes: int
+    #: The allocator's, in these calls and in freeing their blocks.
+    cost: Cost
 
 
 @dataclass(frozen=True)
@@ -74,6 +95,19 @@ class HeapProfile:
             self._sites = graph, self._read_sites(graph) if self.recorded else []
         return self._sites[1]
 
+    def rows(self, graph: Graph, limit: int | None) -> tuple[SiteRow, ...]:
+        code, shown = self._facts.code, self.sites(graph)[:limit]
+        names = code.names(np.array([site.block_id for site in shown], np.int64))
+        return tuple(
+            SiteRow(
+                *(name, site.function_id, graph.names[site.function_id]),
+                *(graph.image_names[site.function_id], int(code.pc[site.block_id]), site.allocator),
+                *(site.count, site.bytes, site.largest_bytes, site.left_count, site.left_bytes),
+                as_cost(site.cost),
+            )
+            for name, site in zip(names, shown, strict=True)
+        )
+
     def totals(self, graph: Graph) -> Totals:
         found = self.sites(graph)
         count, size = sum(site.count for site in found), sum(site.bytes for site in found)
@@ -90,6 +124,40 @@ class HeapProfile:
         epoch, *rest = self._levels(pid).values()
         places = np.searchsorted(self._facts.epochs.number, epoch, "right")
         return Levels(timeline.knots(profile)[2 * places], *rest)
+
+    def live_bytes(
+        self, profile: Profile, pid: int | None, columns: int, most: int
+    ) -> tuple[float, list[tuple[int | None, str, tuple[float, ...]]]]:
+        """The run's length, and the most that was live in each of equal stretches of it.
+
+        The `most` largest processes have a line each, with their PID, and the rest share one.
+        """
+        facts, ends = self._facts, timeline.knots(profile)[::2]
+        epoch, owner, live, peak = self._levels(pid).values()
+        place = np.searchsorted(facts.epochs.number, epoch, "right") - 1
+        edges = np.linspace(0, ends[-1], columns + 1)
+        first = (np.searchsorted(edges, ends[:-1], "right") - 1).clip(0, columns - 1)
+        last = (np.searchsorted(edges, ends[1:]) - 1).clip(first, columns - 1)
+        cell_pid, lines = facts.pids_of(facts.activity.cell_tid), {}
+        for each in np.unique(owner).tolist():
+            line, own = np.zeros(columns), np.flatnonzero(owner == each)
+            for row in own.tolist():
+                # Its last column may hold an earlier peak.
+                within = slice(first[place[row]], last[place[row]] + 1)
+                line[within] = np.maximum(line[within], peak[row])
+                line[within.stop :] = live[row]
+            if facts.processes[each].state in ("exited", "killed"):
+                final = facts.activity.cell_epoch[cell_pid == each].max(initial=0)
+                line[last[np.searchsorted(facts.epochs.number, final)] + 1 :] = 0
+            lines[each] = line
+        ranked = sorted(lines, key=lambda each: -lines[each].max())
+        found: list[tuple[int | None, str, tuple[float, ...]]] = [
+            (each, f"{each} {facts.processes[each].name}", tuple(lines[each].tolist()))
+            for each in sorted(ranked[:most])
+        ]
+        if rest := [lines[each] for each in ranked[most:]]:
+            found.append((None, f"{len(rest)} more", tuple(np.sum(rest, axis=0).tolist())))
+        return float(ends[-1]), found
 
     def of_exited(self, graph: Graph) -> list[Site]:
         """Of the processes that ended by their own will, and so had the chance to free all."""
@@ -109,7 +177,10 @@ class HeapProfile:
         return list(self._facts.processes) if pid is None else [pid]
 
     def _read_sites(self, graph: Graph, pids: list[int] | None = None) -> list[Site]:
-        known = {"blocks": len(self._facts.code), "pids": self._pids(graph) if pids is None else pids}
+        known = {
+            "blocks": len(self._facts.code),
+            "pids": self._pids(graph) if pids is None else pids,
+        }
         _, (allocations, frees) = self._source.snapshot(
             [
                 _ROWS.format(table="allocations", columns=_ALLOCATIONS, **known),
@@ -137,8 +208,8 @@ def histogram(found: list[Site]) -> tuple[SizeRow, ...]:
 
 
 def summary(totals: Totals) -> str:
+    made, peak, left = map(units.size, (totals.bytes, totals.peak_bytes, totals.left_bytes))
     return (
-        f"{totals.count:,} allocations of {units.size(totals.bytes)}; peak "
-        f"{units.size(totals.peak_bytes)}; {totals.left_count:,} of {units.size(totals.left_bytes)} "
-        "not freed."
+        f"{totals.count:,} allocations, {made} in all; peak {peak}; "
+        f"{totals.left_count:,} not freed, {left}."
     )

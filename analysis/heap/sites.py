@@ -11,8 +11,6 @@ from blockwatt.analysis.arrays import Floats, Ints, rows_of
 from blockwatt.analysis.calls.frames import Caller
 from blockwatt.analysis.calls.graph import Graph, without_parameters
 from blockwatt.analysis.calls.tables import NONE
-from blockwatt.analysis.calls.tree import as_cost
-from blockwatt.analysis.snapshots import Cost
 from blockwatt.engine.store.types import Columns
 
 #: A function with such a name only passes its caller's request on.
@@ -44,10 +42,6 @@ class Site:
         default_factory=lambda: defaultdict(lambda: np.zeros(2, np.int64))
     )
     lifetimes: Counter[int] = field(default_factory=Counter)
-
-    @property
-    def allocator_cost(self) -> Cost:
-        return as_cost(self.cost)
 
     @property
     def left_count(self) -> int:

@@ -1,7 +1,5 @@
 """Reports of the heap."""
 
-import numpy as np
-
 from blockwatt.analysis.calls.analysis import CallAnalysis
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.heap import managed
@@ -26,22 +24,13 @@ def _answer(q: Question, entries: list[Entry], available: int, *notes: str) -> A
 
 def _sites(q: Question) -> Answer:
     graph = _graph(q)
-    found = q.part(HeapProfile).sites(graph)
-    shown = found[: q.limit]
-    names = q.profile.facts.code.names(np.array([site.block_id for site in shown], np.int64))
+    heap = q.part(HeapProfile)
     entries = [
-        Entry(
-            (
-                *(name, graph.names[site.function_id], graph.image_names[site.function_id]),
-                *(site.allocator, site.count, site.bytes, site.largest_bytes),
-                *(site.left_count, site.left_bytes),
-            ),
-            site.allocator_cost,
-        )
-        for name, site in zip(names, shown, strict=True)
+        Entry(tuple(getattr(row, name) for name in SITES.columns.split()), row.cost)
+        for row in heap.rows(graph, q.limit)
     ]
     note = "A row's cost is the allocator's, in those calls and in freeing their blocks."
-    return _answer(q, entries, len(found), note)
+    return _answer(q, entries, len(heap.sites(graph)), note)
 
 
 def _sizes(q: Question) -> Answer:

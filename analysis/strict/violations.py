@@ -23,6 +23,7 @@ class StackFrame:
     image: str
     #: The block that it was in, or -1.
     block_id: int
+    pc: int | None
 
 
 @dataclass(frozen=True)
@@ -66,14 +67,17 @@ def violations(source: Source, graph: Graph) -> tuple[Violation, ...]:
     for (node, block, *what), count in counts.most_common():
         nodes = list(frames.upwards(node))
         blocks = [block, *map(frames.call_block, nodes)]
-        stack = tuple(_frame(graph, frames.function[n], b) for n, b in zip(nodes, blocks, strict=False))
+        stack = tuple(
+            _frame(graph, frames.function[n], b) for n, b in zip(nodes, blocks, strict=False)
+        )
         culprit = None if node == NONE else _frame(graph, *asker(graph, node, block)[:2])
         found.append(Violation(*what, count, culprit, stack))
     return tuple(found)
 
 
 def _frame(graph: Graph, function: int, block: int) -> StackFrame:
-    return StackFrame(function, graph.names[function], graph.image_names[function], block)
+    pc = int(graph.profile.facts.code.pc[block]) if block != NONE else None
+    return StackFrame(function, graph.names[function], graph.image_names[function], block, pc)
 
 
 def _violations(q: Question) -> Answer:

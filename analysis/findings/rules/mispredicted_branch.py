@@ -25,11 +25,10 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
     wrong = subject.by_function(misses.mispredictions * chosen)
     for function in subject.notable(cycles, limits):
         block = subject.costliest_block(function, penalty[0])
-        rate = min(misses.mispredictions[block] / counts[block], 1)
+        own, kind = misses.mispredictions[block], "jump" if jumps[block] else "branch"
         evidence = (
-            f"{units.count(wrong[function])} mispredictions; this "
-            f"{'jump' if jumps[block] else 'branch'} has {units.count(misses.mispredictions[block])}"
-            f", and is wrong {rate:.0%} of the time"
+            f"{units.count(wrong[function])} mispredictions; this {kind} has {units.count(own)}, "
+            f"and is wrong {min(own / counts[block], 1):.0%} of the time"
         )
         advice, place = _JUMP_ADVICE if jumps[block] else _ADVICE, subject.branch_of(block)
         yield Lead(function, place, cycles[function], joules[function], evidence, advice)

@@ -48,7 +48,9 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
         cycles = found.cycles + kernel * found.calls
         joules = cycles * share(total.joules, total.cycles)
         place = subject.branch_of(found.block)
-        yield Lead(function, place, cycles, joules, evidence, _ADVICE[operation], kernel * found.calls)
+        yield Lead(
+            function, place, cycles, joules, evidence, _ADVICE[operation], kernel * found.calls
+        )
 
 
 def _by_asker(subject: Subject, most_bytes: float) -> dict[tuple[int, str], _Calls]:

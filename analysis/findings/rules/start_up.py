@@ -1,5 +1,6 @@
 """Work before `main`: the loader's, and that of static initializers."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from posixpath import basename
@@ -16,6 +17,7 @@ from blockwatt.engine.symbols.loaders import is_loader
 _STARTERS = ("__libc_start_main", "__libc_start_main_impl", "__libc_init")
 #: Between those and the initializers.
 _RUNNERS = ("__libc_csu_init", "call_init", "__libc_start_init", "libc_start_init", "call_array")
+_NO_INITIALIZER = re.compile(r"main|exit|<.*")
 _LOADER_ADVICE = "Link fewer libraries or statically, hide symbols, or start less often."
 _ADVICE = "Compute it at build time, or on first use."
 
@@ -79,9 +81,8 @@ def _initializers_under(graph: Graph, node: int) -> Iterator[int]:
         name = frames.name(child)
         if name in _RUNNERS:
             yield from _initializers_under(graph, child)
-        elif name not in ("main", "exit") and not name.startswith("<"):
-            if name.startswith("__static_init") or not frames.is_system(frames.function[child]):
-                yield child
+        elif not (_NO_INITIALIZER.fullmatch(name) or frames.is_system(frames.function[child])):
+            yield child
 
 
 RULE = Rule(_find, {"share": fraction(0.1)}, ("calls",))

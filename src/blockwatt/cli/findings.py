@@ -94,10 +94,8 @@ def run(args: argparse.Namespace) -> int:
 def _print_list(command: str, report: "Report") -> None:
     totals, width = report.totals, max(screen_width(), _NARROWEST)
     print(shortened(command, width))
-    print(
-        f"{printable(totals['device'])}, {totals['model']} model: "
-        f"{units.si(totals['joules'], 'J')}, {units.count(totals['cycles'])} cycles. {_tally(report)}"
-    )
+    cost = f"{units.si(totals['joules'], 'J')}, {units.count(totals['cycles'])} cycles"
+    print(f"{_tally(report)} in {cost} on {printable(totals['device'])}")
     if report.rows:
         print()
     for row in report.rows:
@@ -108,7 +106,9 @@ def _print_list(command: str, report: "Report") -> None:
         place = f"  {shortened(_place(row), width // 4)}"
         print(stake + shortened(row["function"], max(width - len(stake + place), 12)) + place)
         print(_INDENT + shortened(row["evidence"], width - len(_INDENT)))
-        print(textwrap.fill(row["advice"], width, initial_indent=_INDENT, subsequent_indent=_INDENT))
+        print(
+            textwrap.fill(row["advice"], width, initial_indent=_INDENT, subsequent_indent=_INDENT)
+        )
     if report.notes:
         sys.stdout.flush()
         print_notes(report.notes)
@@ -116,9 +116,9 @@ def _print_list(command: str, report: "Report") -> None:
 
 def _tally(report: "Report") -> str:
     found, suppressed = report.totals["findings"], report.totals["suppressed"]
-    text = f"{found or 'No'} finding{'s' * (found != 1)}"
-    text += f", {suppressed} suppressed" * bool(suppressed)
-    return text + "; --top 0 shows all" * (len(report.rows) < found) + "."
+    text = f"The first {len(report.rows)} of " * (len(report.rows) < found)
+    text += f"{found or 'No'} finding{'s' * (found != 1)}"
+    return text + f" ({suppressed} suppressed)" * bool(suppressed)
 
 
 def _place(row: dict[str, Any]) -> str:

@@ -1,0 +1,132 @@
+"""What to fix, ranked by what is at stake."""
+
+from collections.abc import Callable
+from posixpath import basename
+from typing import TYPE_CHECKING, Any
+
+from textual.app import ComposeResult
+
+from blockwatt.analysis.findings import ranking
+from blockwatt.analysis.findings.choices import Choices, Suppression
+from blockwatt.analysis.findings.ranking import Finding
+from blockwatt.analysis.question import Question as RunQuestion
+from blockwatt.errors import BlockwattError
+from blockwatt.tui import columns, palette, text
+from blockwatt.tui.canvas import paragraph
+from blockwatt.tui.dialogs import Question
+from blockwatt.tui.feed import Watch
+from blockwatt.tui.keys import Key
+from blockwatt.tui.page import Caption
+from blockwatt.tui.pane import Host, Pane
+from blockwatt.tui.panes.source import Place
+from blockwatt.tui.table import MOST_ROWS, Column, Table
+
+if TYPE_CHECKING:
+    from blockwatt.analysis.session import Session
+
+_EXPORT_ONLY = 1000
+_DETAIL_LINES = 2
+
+
+def _place(row: Finding) -> str:
+    return f"{basename(row.file)}:{row.line}" if row.file else basename(row.image)
+
+
+_COLUMNS: list[Column[Finding]] = [
+    Column("Rule", lambda row: row.rule, 19, style=columns.accent, field="rule"),
+    Column("Function", lambda row: row.function, 14, grow=3, field="function"),
+    Column("Place", _place, 14, grow=1, field="place"),
+    Column("Evidence", lambda row: row.evidence, 30, grow=6, needs=170, field="evidence"),
+    Column("Advice", lambda row: row.advice, 30, needs=_EXPORT_ONLY, field="advice"),
+    Column("Cycles", lambda row: row.cycles, 7, text.count, field="cycles"),
+    Column("Energy", lambda row: row.joules, 7, text.joules, field="joules"),
+    columns.share(),
+    columns.share_bar(columns.accent, needs=110, grow=2),
+]
+
+
+class Findings(Pane):
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self._table = Table(
+            "Findings", _COLUMNS, lambda row: (row.rule, row.function_id, row.advice), sort="Energy"
+        )
+        self._table.active = True
+        self._detail = Caption()
+        self._notes: tuple[str, ...] = ()
+        #: The last holds; X goes back to the one before.
+        self._choices = [Choices()]
+
+    def compose(self) -> ComposeResult:
+        yield from (self._table, self._detail)
+
+    @property
+    def table(self) -> Table[Finding]:
+        return self._table
+
+    def lay_out(self) -> None:
+        width, lines = self.app.size.width, []
+        if row := self._table.current:
+            lines += paragraph(f"{row.function}: {row.evidence}.", width)[:_DETAIL_LINES]
+            lines += paragraph(row.advice, width, palette.GOOD)
+        if self._notes and not self.zoomed:
+            lines += paragraph(" ".join(self._notes), width, palette.FAINT)[: _DETAIL_LINES + 1]
+        self._detail.set_lines(lines)
+
+    def watches(self) -> list[Watch[Any]]:
+        scope, choices = self.host.scope, self._choices[-1]
+
+        def fetch(session: "Session") -> ranking.Findings:
+            question = RunQuestion(session.source, *session.priced(scope), MOST_ROWS, session.part)
+            return ranking.find(question, choices)
+
+        return [Watch(fetch, self._set, ("findings", choices))]
+
+    def _set(self, found: ranking.Findings) -> None:
+        overview, self._notes = self.host.overview, found.notes
+        counted = overview is not None and overview.totals.instructions > 0
+        self._table.detail = "by what is at stake" + (
+            f" · {found.suppressed} suppressed" if found.suppressed else ""
+        )
+        nothing = "No rule finds anything above its thresholds. T sets those."
+        self._table.empty = nothing if counted else self.why_no_counts()
+        self._table.set_rows(found.rows)
+
+    def keys(self) -> list[Key]:
+        undo = [Key("X", self._choices.pop, "undo")] if self._choices[1:] else []
+        return [
+            Key("enter a", self._enter, "source"),
+            Key("x", self._suppress, "suppress"),
+            *undo,
+            Key("T", self._ask_threshold, "threshold"),
+            Key("R", self._ask_file, "rules file"),
+            *self.table_keys(),
+        ]
+
+    def _enter(self) -> None:
+        if row := self._table.current:
+            self._table.move(0)
+            pc = None if row.file else row.pc
+            self.host.visit("Source", Place(row.function_id, row.file, row.line or 0, pc))
+
+    def _suppress(self) -> None:
+        if row := self._table.current:
+            self._choices.append(self._choices[-1].without(Suppression(row.rule, row.function)))
+            self.host.say(f"Suppressed {row.rule}:{row.function} while this is open. X undoes it.")
+
+    def _ask_threshold(self) -> None:
+        hint = "such as share=0.5% or leak.count=10"
+        self.host.ask(Question("Threshold", hint, self._changing(Choices.with_threshold)))
+
+    def _ask_file(self) -> None:
+        hint = "a TOML file of thresholds and suppressions"
+        self.host.ask(Question("Rules file", hint, self._changing(Choices.with_file)))
+
+    def _changing(self, change: Callable[[Choices, str], Choices]) -> Callable[[str], None]:
+        def answer(typed: str) -> None:
+            try:
+                self._choices.append(change(self._choices[-1], typed.strip()))
+            except BlockwattError as error:
+                self.host.complain(error)
+
+        return answer
