@@ -70,16 +70,22 @@ class CallAnalysis:
         return self._annotator.annotate(graph, function_id, found)
 
     def place(self, instruction: int) -> InstructionPlace:
-        """Of a row of the code's instructions."""
+        return self.places(np.array([instruction]))[0]
+
+    def places(self, instructions: Ints) -> list[InstructionPlace]:
+        """Of some rows of the code's instructions, all in one image."""
         code = self._facts.code
-        block, within = code.instruction_block[instruction], int(self._byte_offsets()[instruction])
-        image, pc = int(code.image_id[block]), int(code.pc[block]) + within
-        if table := self._files.lines(image).table:
-            offsets = code.file_offset[block : block + 1] + np.uint64(within)
-            (file,), (line,) = table.find(self._files.addresses(image, offsets))
-            if file >= 0:
-                return InstructionPlace(pc, table.files[file], int(line))
-        return InstructionPlace(pc, None, None)
+        blocks = code.instruction_block[instructions]
+        within = self._byte_offsets()[instructions].astype(np.uint64)
+        image, pcs = int(code.image_id[blocks[0]]), (code.pc[blocks] + within).tolist()
+        if not (table := self._files.lines(image).table):
+            return [InstructionPlace(pc, None, None) for pc in pcs]
+        files, lines = table.find(self._files.addresses(image, code.file_offset[blocks] + within))
+        paths = [*table.files, None]
+        return [
+            InstructionPlace(pc, paths[file], line if file >= 0 else None)
+            for pc, file, line in zip(pcs, files.tolist(), lines.tolist(), strict=True)
+        ]
 
     @cached_property
     def _files(self) -> ImageFiles:

@@ -1,7 +1,6 @@
 """What the user has set: thresholds, and findings to leave out."""
 
 import os
-import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -11,7 +10,8 @@ from typing import NamedTuple, Self
 
 from blockwatt.analysis.calls.graph import without_parameters
 from blockwatt.analysis.findings.rules import RULES
-from blockwatt.costs import files
+from blockwatt.analysis.toml_file import each, reading
+from blockwatt.costs.files import shown
 from blockwatt.costs.toml_section import Section, one_of
 from blockwatt.errors import BlockwattError
 
@@ -51,7 +51,7 @@ class Choices:
         try:
             return self._with([_rule(rule)] if dot else RULES, key, value)
         except BlockwattError as error:
-            raise BlockwattError(f"threshold {files.shown(name.strip()[:80])}: {error}") from None
+            raise BlockwattError(f"threshold {shown(name.strip()[:80])}: {error}") from None
 
     def with_suppression(self, text: str) -> Self:
         """From RULE, or RULE:FUNCTION."""
@@ -62,15 +62,8 @@ class Choices:
         return replace(self, suppressions=(*self.suppressions, suppression))
 
     def with_file(self, path: str | os.PathLike[str]) -> Self:
-        name = files.shown(path)
-        try:
-            document = tomllib.loads(files.decode_text(files.read_bytes(path)))
-        except (tomllib.TOMLDecodeError, RecursionError, ValueError) as error:
-            raise BlockwattError(f"{name} is not a rules file in TOML: {error}") from None
-        try:
+        with reading(path, "a rules file") as document:
             return self._with_document(document)
-        except BlockwattError as error:
-            raise BlockwattError(f"{name}: {error}") from None
 
     def _with_document(self, document: dict[str, object]) -> Self:
         spelled = {key.replace("_", "-"): value for key, value in document.items()}
@@ -121,7 +114,7 @@ def _key(typed: str) -> str:
 
 
 def _texts(value: object) -> list[str]:
-    values = value if isinstance(value, list) else [value]
+    values = each(value)
     if not all(isinstance(text, str) and text.strip() for text in values):
         raise BlockwattError('expected a list of names in quotes, such as ["leak:main"]')
     return values

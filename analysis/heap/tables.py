@@ -35,7 +35,9 @@ def _sites(q: Question) -> Answer:
 
 def _sizes(q: Question) -> Answer:
     rows = histogram(q.part(HeapProfile).sites(_graph(q)))
-    entries = [Entry((row.name, row.up_to_bytes, row.count, row.bytes), FREE) for row in rows]
+    entries = [
+        Entry((row.name, row.up_to_bytes, row.count, row.bytes), FREE) for row in rows if row.count
+    ]
     return _answer(q, entries, len(entries))
 
 

@@ -6,9 +6,9 @@ from blockwatt.analysis.calls.indirect import NO_CALLS, IndirectCalls
 from blockwatt.analysis.calls.snapshots import IndirectSite, Target
 from blockwatt.tui import columns, palette, text
 from blockwatt.tui.feed import Watch
+from blockwatt.tui.paired import PairedPane
 from blockwatt.tui.pane import Host
 from blockwatt.tui.panes.source import Place
-from blockwatt.tui.paired import PairedPane
 from blockwatt.tui.table import MOST_ROWS, Column, Table
 
 if TYPE_CHECKING:

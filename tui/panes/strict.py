@@ -6,9 +6,9 @@ from blockwatt.analysis.strict import violations
 from blockwatt.analysis.strict.violations import StackFrame, Violation
 from blockwatt.tui import columns, palette, text
 from blockwatt.tui.feed import Watch
+from blockwatt.tui.paired import PairedPane
 from blockwatt.tui.pane import Host
 from blockwatt.tui.panes.source import Place
-from blockwatt.tui.paired import PairedPane
 from blockwatt.tui.table import MOST_ROWS, Column, Table
 
 if TYPE_CHECKING:

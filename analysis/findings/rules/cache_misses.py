@@ -1,8 +1,13 @@
 """Functions that wait for memory."""
 
+from collections import Counter
 from collections.abc import Iterator
 
+import numpy as np
+
 from blockwatt.analysis import units
+from blockwatt.analysis.arrays import Ints
+from blockwatt.analysis.calls.analysis import CallAnalysis
 from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, fraction
 
 _DATA_ADVICE = "Walk memory in order, shrink the data, or work on it in blocks that fit."
@@ -24,10 +29,20 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
         second = f" and {units.count(l2)} L2" * graph.misses.has_l2
         evidence = f"{first}{second} misses take {waiting:.0%} of its cycles"
         block = subject.costliest_block(function, penalty.cycles)
-        ours = loads & (subject.code.instruction_block == block) & (l1i <= l1d)
-        place = subject.costliest_instruction(ours) if ours.any() else subject.branches.first[block]
+        ours = np.flatnonzero(loads & (subject.code.instruction_block == block) & (l1i <= l1d))
+        place = _likeliest(subject, function, ours) if len(ours) else subject.branches.first[block]
         advice = _CODE_ADVICE if l1i > l1d else _DATA_ADVICE
         yield Lead(function, int(place), cycles[function], joules[function], evidence, advice)
 
 
-RULE = Rule(_find, {"share": fraction(0.03), "waiting": fraction(0.25)}, ("caches",))
+def _likeliest(subject: Subject, function: int, loads: Ints) -> int:
+    """Misses are counted by block. Its first loads tend to fetch pointers, as do inlined getters,
+    so this takes the last load from the file that most of the function is in."""
+    calls = subject.part(CallAnalysis)
+    whole = calls.places(np.flatnonzero(subject.instruction_function == function))
+    ((file, _),) = Counter(place.file for place in whole).most_common(1)
+    own = loads[[place.file == file for place in calls.places(loads)]]
+    return int((own if len(own) else loads)[-1])
+
+
+RULE = Rule(_find, {"share": fraction(0.01), "waiting": fraction(0.25)}, ("caches",))

@@ -45,4 +45,4 @@ def _managed(subject: Subject) -> Iterator[Lead]:
             yield Lead(row.function_id, place, cost.cycles, cost.joules, evidence, _MANAGED_ADVICE)
 
 
-RULE = Rule(_find, {"share": fraction(0.02), "count": count(1000), "lifetime": count(2**16)})
+RULE = Rule(_find, {"share": fraction(0.01), "count": count(1000), "lifetime": count(2**16)})

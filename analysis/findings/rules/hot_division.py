@@ -39,4 +39,4 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
         yield Lead(function, place, cycles[function], joules[function], evidence, _ADVICE)
 
 
-RULE = Rule(_find, {"share": fraction(0.02)})
+RULE = Rule(_find, {"share": fraction(0.01)})

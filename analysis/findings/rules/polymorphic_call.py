@@ -29,5 +29,5 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
 
 
 RULE = Rule(
-    _find, {"share": fraction(0.02), "targets": count(3), "commonest": fraction(0.9)}, ("calls",)
+    _find, {"share": fraction(0.01), "targets": count(3), "commonest": fraction(0.9)}, ("calls",)
 )

@@ -44,6 +44,16 @@ _HEADINGS = {
     "l2_misses": "L2 miss",
     "mispredictions": "mispred",
 }
+#: What `name` is, where that is not the kind itself.
+_NAMES = {
+    "call": "callee",
+    "indirect": "target",
+    "heap": "site",
+    "heap-size": "size",
+    "heap-time": "process",
+    "allocator": "caller",
+    "violation": "function",
+}
 #: By a word of the column's name.
 _FORMATS: dict[str, Callable[[Any], str]] = {
     "share": units.percent,
@@ -182,7 +192,7 @@ def _place(key: str, keys: list[str]) -> tuple[int, int]:
 
 def _heading(key: str, by: str) -> str:
     if key == "name":
-        return "callee" if by == "call" else by
+        return _NAMES.get(by, by)
     return _HEADINGS.get(key, key.removesuffix("_seconds").replace("_", " "))
 
 
