@@ -100,12 +100,12 @@ class Code:
         once = np.broadcast_to(np.int64(1), blocks.shape)
         return Mix(self.forms, len(self) - first_block, blocks, self.instruction_form[start:], once)
 
-    def names(self, blocks: Ints) -> list[str]:
-        """symbol+offset, or <image>+offset where there is no symbol."""
+    def names(self, blocks: Ints, within: int = 0) -> list[str]:
+        """symbol+offset, or <image>+offset where there is no symbol; `within` bytes further."""
         places = zip(
             self.symbol_id[blocks].tolist(),
             self.image_id[blocks].tolist(),
-            self._offsets(blocks).tolist(),
+            (self._offsets(blocks) + np.uint64(within)).tolist(),
             strict=True,
         )
         return [

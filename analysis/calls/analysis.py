@@ -39,7 +39,8 @@ class CallAnalysis:
         graph = self._graph
         if graph is None or graph.profile is not profile or graph.selection is not selection:
             self._tables.catch_up(self._facts.status)
-            graph = self._graph = Graph(self._index, self._tables, profile, selection)
+            graph = Graph(self._index, self._tables, profile, selection, self._byte_offsets)
+            self._graph = graph
         return graph
 
     def add_symbols(self, folders: Iterable[str | os.PathLike[str]]) -> list[str]:

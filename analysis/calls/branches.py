@@ -1,13 +1,14 @@
 """The instruction with which a block ends, and what it costs."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from blockwatt.analysis.arrays import Flags, Floats, Ints
-from blockwatt.analysis.calls.graph import Graph
-from blockwatt.analysis.profile import Costs, ratios
+from blockwatt.analysis.profile import Costs, Profile, ratios
+from blockwatt.analysis.selection import Selection
 from blockwatt.costs.isa import class_of
 
 _BRANCHES = ("call", "return", "branch", "conditional branch", "indirect branch")
@@ -21,9 +22,11 @@ class Penalty(NamedTuple):
 
 
 class Branches:
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
-        self._code = graph.profile.facts.code
+    def __init__(
+        self, profile: Profile, selection: Selection, byte_offsets: Callable[[], Ints]
+    ) -> None:
+        self._profile, self._selection, self._byte_offsets = profile, selection, byte_offsets
+        self._code = profile.facts.code
         self._classes = np.array([class_of(form) for form in self._code.forms], np.str_)
 
     def in_classes(self, *names: str) -> Flags:
@@ -43,13 +46,30 @@ class Branches:
         delayed = (last > self.first) & self.in_classes(*_BRANCHES)[last - 1]
         return last - delayed
 
+    def pc(self, block: int) -> int:
+        """Of its branch. Blocks overlap, so several may have the same."""
+        return int(self._code.pc[block]) + int(self._within[block])
+
+    def key(self, block: int) -> tuple[int, int]:
+        """The same for one branch, wherever its image was loaded."""
+        image = self._code.first_image(int(self._code.image_id[block]))
+        return image, int(self._code.file_offset[block]) + int(self._within[block])
+
+    def name(self, block: int) -> str:
+        """Of its branch: symbol+offset."""
+        return self._code.names(np.array([block]), int(self._within[block]))[0]
+
+    @cached_property
+    def _within(self) -> Ints:
+        return self._byte_offsets()[self.last]
+
     @cached_property
     def instruction_costs(self) -> Costs:
-        return self._graph.profile.instruction_totals(self._graph.selection)
+        return self._profile.instruction_totals(self._selection)
 
     def penalty(self, part: str) -> Penalty:
         """Of "misses" or "mispredictions"; nothing but under the pipeline model."""
-        prices, counts = self._graph.profile.prices.run, self._graph.selection.block_counts
+        prices, counts = self._profile.prices.run, self._selection.block_counts
         if part not in prices.cycle_parts:
             return Penalty(*np.zeros((2, len(counts))))
         cycles, energy = prices.cycle_parts[part], prices.energy_parts

@@ -8,6 +8,7 @@ import numpy as np
 
 from blockwatt.analysis.arrays import Array, Floats, Ints, smallest, sum_by
 from blockwatt.analysis.calls import flame
+from blockwatt.analysis.calls.branches import Branches
 from blockwatt.analysis.calls.frames import Frames
 from blockwatt.analysis.calls.index import FunctionIndex
 from blockwatt.analysis.calls.snapshots import (
@@ -33,8 +34,14 @@ class Graph:
     """Valid until the facts are next refreshed. Arrays are by function id unless they say."""
 
     def __init__(
-        self, index: FunctionIndex, tables: CallTables, profile: Profile, selection: Selection
+        self,
+        index: FunctionIndex,
+        tables: CallTables,
+        profile: Profile,
+        selection: Selection,
+        byte_offsets: Callable[[], Ints],
     ) -> None:
+        self._byte_offsets = byte_offsets
         self.profile, self.selection = profile, selection
         self.has_calls = tables.recorded
         self._tables = tables
@@ -83,6 +90,10 @@ class Graph:
     @property
     def leaves(self) -> Leaves:
         return self._calls.leaves
+
+    @cached_property
+    def branches(self) -> Branches:
+        return Branches(self.profile, self.selection, self._byte_offsets)
 
     @cached_property
     def frames(self) -> Frames:

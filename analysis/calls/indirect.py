@@ -58,13 +58,11 @@ class IndirectCalls:
         return self._found[1]
 
     def _sites(self, graph: Graph) -> tuple[IndirectSite, ...]:
-        code, branches, counts = self._code, Branches(graph), graph.selection.block_counts
-        images, ends = code.first_images(), code.file_offset + code.size_bytes.astype(np.uint64)
+        branches, counts = graph.branches, graph.selection.block_counts
         tallies: defaultdict[tuple[int, int], _Tally] = defaultdict(_Tally)
         for block, callee, calls, branch in (*self._plain(graph, branches), *_dispatched(graph)):
             if counts[block]:
-                # Blocks overlap, so several may end with one instruction.
-                tally = tallies[images[block], ends[block]]
+                tally = tallies[branches.key(block)]
                 tally.blocks[block] += calls
                 tally.targets[callee] += calls
                 tally.branches[branch] += calls
@@ -133,7 +131,7 @@ def _dispatched(graph: Graph) -> Iterator[_Calls]:
 
 
 def _site(graph: Graph, tally: _Tally, costs: Floats, wrong: Ints | None) -> IndirectSite:
-    code, counts = graph.profile.facts.code, graph.selection.block_counts
+    counts = graph.selection.block_counts
     blocks, calls = [block for block, _ in tally.blocks.most_common()], tally.blocks.total()
     involved = tally.branches | tally.blocks
     parts = np.array([min(n / max(counts[block], 1), 1) for block, n in involved.items()])
@@ -143,9 +141,9 @@ def _site(graph: Graph, tally: _Tally, costs: Floats, wrong: Ints | None) -> Ind
         tuple(tally.branches),
         function,
         graph.names[function],
-        code.names(np.array(blocks[:1]))[0],
+        graph.branches.name(blocks[0]),
         graph.image_names[function],
-        int(code.pc[blocks[0]]),
+        graph.branches.pc(blocks[0]),
         calls,
         cost,
         share(cost.joules, graph.total.joules),

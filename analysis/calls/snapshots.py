@@ -190,10 +190,9 @@ class IndirectSite:
     branch_block_ids: tuple[int, ...]
     function_id: int
     function: str
-    #: The function and the block's offset in it.
+    #: The function and the instruction's offset in it.
     name: str
     image: str
-    #: Of the block.
     pc: int
     calls: int
     #: Of the call itself, with its mispredictions, and not of its targets.

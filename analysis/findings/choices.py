@@ -9,6 +9,7 @@ from posixpath import basename
 from typing import NamedTuple, Self
 
 from blockwatt.analysis.calls.graph import without_parameters
+from blockwatt.analysis.findings.rule import at_stake
 from blockwatt.analysis.findings.rules import RULES
 from blockwatt.analysis.toml_file import each, reading
 from blockwatt.costs.files import shown
@@ -41,10 +42,10 @@ class Choices:
         return usual | {key: value for name, key, value in self.thresholds if name == rule}
 
     def with_threshold(self, text: str) -> Self:
-        """From RULE.KEY=VALUE, or share=VALUE for every rule."""
+        """From RULE.KEY=VALUE, or KEY=VALUE for one that every rule has."""
         name, equals, value = text.partition("=")
         rule, dot, key = name.strip().rpartition(".")
-        if not equals or not (dot or _key(key) == "share"):
+        if not equals or not (dot or _key(key) in at_stake()):
             raise BlockwattError(
                 f"a threshold is RULE.KEY=VALUE, such as leak.count=10, not {text[:80]!r}"
             )
@@ -67,10 +68,10 @@ class Choices:
 
     def _with_document(self, document: dict[str, object]) -> Self:
         spelled = {key.replace("_", "-"): value for key, value in document.items()}
-        top, choices = Section(spelled, "", ["suppress", "share", *RULES]), self
-        if "share" in top:
-            with top.about("share"):
-                choices = choices._with(RULES, "share", top.values["share"])
+        top, choices = Section(spelled, "", ["suppress", *at_stake(), *RULES]), self
+        for key in filter(top.__contains__, at_stake()):
+            with top.about(key):
+                choices = choices._with(RULES, key, top.values[key])
         for rule in filter(top.__contains__, RULES):
             section = top.section(rule)
             for key, value in section.values.items():

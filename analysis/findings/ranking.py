@@ -81,7 +81,7 @@ def _leads(subject: Subject, choices: Choices, lacking: set[str]) -> Iterator[tu
         if total and lacking.isdisjoint(rule.needs):
             limits = choices.limits(name)
             for lead in rule.find(subject, limits):
-                if lead.cycles >= limits["share"] * total:
+                if lead.cycles >= subject.least_cycles(limits):
                     yield name, lead
 
 

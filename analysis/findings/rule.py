@@ -8,7 +8,6 @@ import numpy as np
 
 from blockwatt.analysis.arrays import Flags, Floats, Ints, sum_by
 from blockwatt.analysis.calls.analysis import CallAnalysis
-from blockwatt.analysis.calls.branches import Branches
 from blockwatt.analysis.heap.profile import HeapProfile
 from blockwatt.analysis.question import Question
 from blockwatt.costs.units import SHARE, Quantity
@@ -40,6 +39,11 @@ def fraction(default: float) -> Threshold:
     return Threshold(default, SHARE)
 
 
+def at_stake(share: float = 0.01, cycles: float = 100_000) -> dict[str, Threshold]:
+    """What every rule has: the least that a finding must have at stake."""
+    return {"share": fraction(share), "cycles": count(cycles)}
+
+
 class Lead(NamedTuple):
     """What a rule found in one function."""
 
@@ -61,7 +65,7 @@ class Subject:
         self.source, self.profile, self.selection, _, self.part = question
         self.code = self.profile.facts.code
         self.graph = self.part(CallAnalysis).graph(self.profile, self.selection)
-        self.branches = Branches(self.graph)
+        self.branches = self.graph.branches
         self.heap = self.part(HeapProfile)
 
     @cached_property
@@ -74,10 +78,12 @@ class Subject:
     def by_function(self, by_block: Floats | Ints) -> Floats:
         return np.bincount(self.graph.block_function, by_block, len(self.graph.names))
 
+    def least_cycles(self, limits: Limits) -> float:
+        return max(limits["share"] * self.graph.total.cycles, limits["cycles"])
+
     def notable(self, cycles: Floats, limits: Limits) -> list[int]:
-        """The functions whose cycles reach the rule's share, so that no more get a text."""
-        least = limits["share"] * self.graph.total.cycles
-        return [*map(int, np.flatnonzero((cycles > 0) & (cycles >= least)))]
+        """The functions with enough at stake, so that no more get a text."""
+        return [*map(int, np.flatnonzero((cycles > 0) & (cycles >= self.least_cycles(limits))))]
 
     def costliest_block(self, function: int, by_block: Floats) -> int:
         return int(np.argmax(np.where(self.graph.block_function == function, by_block, -1)))
@@ -95,7 +101,7 @@ class Subject:
 
 class Rule(NamedTuple):
     find: Callable[[Subject, Limits], Iterable[Lead]]
-    #: Each has `share`: the least part of the cycles that a finding must have at stake.
+    #: Those of `at_stake`, and its own.
     thresholds: Mapping[str, Threshold]
     #: What it cannot do without: "calls", "heap", "caches".
     needs: tuple[str, ...] = ()

@@ -81,7 +81,7 @@ def allocator_costs(part: Parts, graph: Graph) -> list[AllocatorRow]:
                 *(function, graph.names[function], graph.image_names[function]),
                 bool(compiled[function]),
                 busiest[function],
-                int(graph.profile.facts.code.pc[busiest[function]]),
+                graph.branches.pc(busiest[function]),
                 round(figures[0]),
                 memory,
                 *map(as_cost, (own, collected, own + collected)),

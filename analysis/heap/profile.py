@@ -41,12 +41,12 @@ class Totals:
 
 @dataclass(frozen=True)
 class SiteRow:
-    #: The function, and the offset of the block that made the call.
+    #: The function, and the offset of the call in it.
     name: str
     function_id: int
     function: str
     image: str
-    pc: int
+    pc: int | None
     #: The function that it called.
     allocator: str
     count: int
@@ -96,17 +96,26 @@ class HeapProfile:
         return self._sites[1]
 
     def rows(self, graph: Graph, limit: int | None) -> tuple[SiteRow, ...]:
-        code, shown = self._facts.code, self.sites(graph)[:limit]
-        names = code.names(np.array([site.block_id for site in shown], np.int64))
-        return tuple(
-            SiteRow(
-                *(name, site.function_id, graph.names[site.function_id]),
-                *(graph.image_names[site.function_id], int(code.pc[site.block_id]), site.allocator),
-                *(site.count, site.bytes, site.largest_bytes, site.left_count, site.left_bytes),
-                as_cost(site.cost),
+        rows = []
+        for site in self.sites(graph)[:limit]:
+            function, known = graph.names[site.function_id], site.block_id >= 0
+            rows.append(
+                SiteRow(
+                    graph.branches.name(site.block_id) if known else function,
+                    site.function_id,
+                    function,
+                    graph.image_names[site.function_id],
+                    graph.branches.pc(site.block_id) if known else None,
+                    site.allocator,
+                    site.count,
+                    site.bytes,
+                    site.largest_bytes,
+                    site.left_count,
+                    site.left_bytes,
+                    as_cost(site.cost),
+                )
             )
-            for name, site in zip(names, shown, strict=True)
-        )
+        return tuple(rows)
 
     def totals(self, graph: Graph) -> Totals:
         found = self.sites(graph)
@@ -136,20 +145,13 @@ class HeapProfile:
         epoch, owner, live, peak = self._levels(pid).values()
         place = np.searchsorted(facts.epochs.number, epoch, "right") - 1
         edges = np.linspace(0, ends[-1], columns + 1)
-        first = (np.searchsorted(edges, ends[:-1], "right") - 1).clip(0, columns - 1)
-        last = (np.searchsorted(edges, ends[1:]) - 1).clip(first, columns - 1)
         cell_pid, lines = facts.pids_of(facts.activity.cell_tid), {}
         for each in np.unique(owner).tolist():
-            line, own = np.zeros(columns), np.flatnonzero(owner == each)
-            for row in own.tolist():
-                # Its last column may hold an earlier peak.
-                within = slice(first[place[row]], last[place[row]] + 1)
-                line[within] = np.maximum(line[within], peak[row])
-                line[within.stop :] = live[row]
+            own = owner == each
+            lines[each] = _line(edges, ends[place[own]], ends[place[own] + 1], live[own], peak[own])
             if facts.processes[each].state in ("exited", "killed"):
                 final = facts.activity.cell_epoch[cell_pid == each].max(initial=0)
-                line[last[np.searchsorted(facts.epochs.number, final)] + 1 :] = 0
-            lines[each] = line
+                lines[each][edges[:-1] >= ends[np.searchsorted(facts.epochs.number, final) + 1]] = 0
         ranked = sorted(lines, key=lambda each: -lines[each].max())
         found: list[tuple[int | None, str, tuple[float, ...]]] = [
             (each, f"{each} {facts.processes[each].name}", tuple(lines[each].tolist()))
@@ -194,6 +196,17 @@ class HeapProfile:
         rows = self._source.columns(_LEVELS)
         wanted = np.isin(rows["pid"], list(self._facts.processes) if pid is None else [pid])
         return {name: column[wanted] for name, column in rows.items()}
+
+
+def _line(edges: Floats, starts: Floats, ends: Floats, live: Ints, peak: Ints) -> Floats:
+    """Within an epoch the level moves evenly, by way of its peak if that is at neither end."""
+    before = np.append(0, live[:-1])
+    middle = np.where(peak > np.maximum(before, live), peak, (before + live) / 2)
+    moments = np.maximum.accumulate(np.column_stack([starts, (starts + ends) / 2, ends]).ravel())
+    levels = np.column_stack([before, middle, live]).ravel()
+    line: Floats = np.interp(edges[1:], moments, levels)
+    np.maximum.at(line, np.searchsorted(edges[1:-1], moments), levels)
+    return line
 
 
 def histogram(found: list[Site]) -> tuple[SizeRow, ...]:

@@ -59,7 +59,7 @@ def sites(graph: Graph, allocations: Columns, frees: Columns) -> list[Site]:
     # The extra column is for allocations that have no node.
     each = np.append(inclusive / np.maximum(tree.calls, 1), np.zeros((4, 1)), axis=1)
     each_free = _cost_of_frees(graph) / max(int(frees["count"].sum()), 1)
-    found: dict[tuple[int, int], Site] = {}
+    found: dict[tuple[int, object], Site] = {}
 
     @cache
     def is_wrapper(function: int) -> bool:
@@ -73,7 +73,8 @@ def sites(graph: Graph, allocations: Columns, frees: Columns) -> list[Site]:
         else:
             caller = frames.caller(node, is_wrapper, block)
         allocator = "" if node == NONE else frames.name(caller.callee_node)
-        return found.setdefault(caller[:2], Site(*caller[:2], allocator))
+        key = caller.function, graph.branches.key(caller.block) if caller.block != NONE else None
+        return found.setdefault(key, Site(caller.function, caller.block, allocator))
 
     def placed(rows: Columns) -> Columns:
         return rows | {"context_id": frames.nodes(rows["context_id"])}

@@ -76,7 +76,7 @@ def violations(source: Source, graph: Graph) -> tuple[Violation, ...]:
 
 
 def _frame(graph: Graph, function: int, block: int) -> StackFrame:
-    pc = int(graph.profile.facts.code.pc[block]) if block != NONE else None
+    pc = graph.branches.pc(block) if block != NONE else None
     return StackFrame(function, graph.names[function], graph.image_names[function], block, pc)
 
 

@@ -35,8 +35,8 @@ APART static unsigned visit_mixed(void)
 }
 
 #define SUM_KIND(kind, area)                                                                       \
-    for (unsigned i = 0; i < counts[kind]; i++)                                                    \
-    sum += area(sizes[kind][i])
+    for (unsigned *size = sizes[kind], *end = size + counts[kind]; size < end; size++)             \
+    sum += area(*size)
 
 APART static unsigned visit_by_kind(void)
 {

@@ -36,7 +36,9 @@ WAYS = [(rule, fixed) for rule in FAULTY for fixed in (False, True)]
 def samples(request, tmp_path_factory):
     """One run of all the samples, each a process: its ISA, the run, PIDs and outputs by way."""
     isa, folder = request.param, tmp_path_factory.mktemp("samples")
-    programs = {rule: build(SAMPLES / f"{rule}.c", isa, ["-O2", "-g", "-static"]) for rule in FAULTY}
+    programs = {
+        rule: build(SAMPLES / f"{rule}.c", isa, ["-O2", "-g", "-static"]) for rule in FAULTY
+    }
     launcher = build(REPOSITORY / "tests/findings/guests/each.c", isa)
     words = [word for rule, fixed in WAYS for word in (programs[rule], "fixed" if fixed else "")]
     made = record(folder / "run.duckdb", [launcher, *words], "--heap", "--cache", "exact")

@@ -35,7 +35,7 @@ def _place(row: Finding) -> str:
 _COLUMNS: list[Column[Finding]] = [
     Column("Rule", lambda row: row.rule, 19, style=columns.accent, field="rule"),
     Column("Function", lambda row: row.function, 14, grow=3, field="function"),
-    Column("Place", _place, 14, grow=1, field="place"),
+    Column("Place", _place, 18, grow=3, field="place"),
     Column("Evidence", lambda row: row.evidence, 30, grow=6, needs=170, field="evidence"),
     Column("Advice", lambda row: row.advice, 30, needs=_EXPORT_ONLY, field="advice"),
     Column("Cycles", lambda row: row.cycles, 7, text.count, field="cycles"),

@@ -83,7 +83,7 @@ def _fetch(session: "Session", scope: Scope, width: int) -> _Shown:
 class Heap(Pane):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._plot = plot.StackedPlot("Live bytes", "the most at each moment")
+        self._plot = plot.StackedPlot("Live bytes", "over time on the device")
         self._sites = Table("Sites", _SITES, lambda row: (row.name, row.pc), sort="Bytes")
         self._sizes = Table("Sizes", _SIZES, lambda row: row.up_to_bytes)
         self._methods = Table("Managed heap", _METHODS, lambda row: row.function_id, sort="Energy")

@@ -8,7 +8,7 @@ import numpy as np
 from blockwatt.analysis import units
 from blockwatt.analysis.arrays import Ints
 from blockwatt.analysis.calls.analysis import CallAnalysis
-from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, fraction
+from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake, fraction
 
 _DATA_ADVICE = "Walk memory in order, shrink the data, or work on it in blocks that fit."
 _CODE_ADVICE = "Move rare paths out of it, or build with profile-guided optimization."
@@ -45,4 +45,4 @@ def _likeliest(subject: Subject, function: int, loads: Ints) -> int:
     return int((own if len(own) else loads)[-1])
 
 
-RULE = Rule(_find, {"share": fraction(0.01), "waiting": fraction(0.25)}, ("caches",))
+RULE = Rule(_find, {**at_stake(0.01), "waiting": fraction(0.25)}, ("caches",))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from blockwatt.analysis import units
 from blockwatt.analysis.findings.grouping import by_function
-from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, count, fraction
+from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake, count
 from blockwatt.analysis.heap.managed import allocator_costs
 from blockwatt.analysis.heap.sites import Site
 
@@ -45,4 +45,4 @@ def _managed(subject: Subject) -> Iterator[Lead]:
             yield Lead(row.function_id, place, cost.cycles, cost.joules, evidence, _MANAGED_ADVICE)
 
 
-RULE = Rule(_find, {"share": fraction(0.01), "count": count(1000), "lifetime": count(2**16)})
+RULE = Rule(_find, {**at_stake(0.01), "count": count(1000), "lifetime": count(2**16)})

@@ -7,7 +7,7 @@ import numpy as np
 
 from blockwatt.analysis import units
 from blockwatt.analysis.findings.grouping import helper_calls
-from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, fraction
+from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake
 
 _ROUTINES = re.compile(r"__aeabi_u?[il]div(mod)?|__u?(div|mod|divmod)[sdt]i[34]")
 _CLASSES = ("divide", "long divide", "float divide", "double divide")
@@ -39,4 +39,4 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
         yield Lead(function, place, cycles[function], joules[function], evidence, _ADVICE)
 
 
-RULE = Rule(_find, {"share": fraction(0.01)})
+RULE = Rule(_find, at_stake(0.01))

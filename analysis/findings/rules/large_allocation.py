@@ -4,7 +4,15 @@ from collections.abc import Iterator
 
 from blockwatt.analysis import units
 from blockwatt.analysis.findings.grouping import by_function
-from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, count, fraction, size
+from blockwatt.analysis.findings.rule import (
+    Lead,
+    Limits,
+    Rule,
+    Subject,
+    at_stake,
+    count,
+    size,
+)
 from blockwatt.analysis.heap.sites import Site
 
 _ADVICE = "Keep one block and reuse it; each new one also costs the kernel page faults."
@@ -31,4 +39,4 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
         yield Lead(function, subject.branch_of(worst.block_id), cycles, joules, evidence, _ADVICE)
 
 
-RULE = Rule(_find, {"share": fraction(0), "size": size(128 << 10), "count": count(20)}, ("heap",))
+RULE = Rule(_find, {**at_stake(0, 0), "size": size(128 << 10), "count": count(20)}, ("heap",))

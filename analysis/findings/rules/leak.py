@@ -4,7 +4,15 @@ from collections.abc import Iterator
 
 from blockwatt.analysis import units
 from blockwatt.analysis.findings.grouping import by_function
-from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, count, fraction, size
+from blockwatt.analysis.findings.rule import (
+    Lead,
+    Limits,
+    Rule,
+    Subject,
+    at_stake,
+    count,
+    size,
+)
 
 _ADVICE = "Free each after its last use. If all are needed until the end, suppress this."
 
@@ -22,4 +30,4 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
         yield Lead(function, subject.branch_of(worst.block_id), cycles, joules, evidence, _ADVICE)
 
 
-RULE = Rule(_find, {"share": fraction(0), "count": count(100), "size": size(64 << 10)}, ("heap",))
+RULE = Rule(_find, {**at_stake(0, 0), "count": count(100), "size": size(64 << 10)}, ("heap",))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from blockwatt.analysis import units
 from blockwatt.analysis.calls.indirect import IndirectCalls
-from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, fraction
+from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake, fraction
 
 _ADVICE = "Replace it with arithmetic or a select, or make its outcome more regular."
 _JUMP_ADVICE = "Dispatch less often: join common cases, or group the work by kind."
@@ -34,4 +34,4 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
         yield Lead(function, place, cycles[function], joules[function], evidence, advice)
 
 
-RULE = Rule(_find, {"share": fraction(0.01), "rate": fraction(0.1)}, ("caches",))
+RULE = Rule(_find, {**at_stake(0.01), "rate": fraction(0.1)}, ("caches",))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from blockwatt.analysis import units
 from blockwatt.analysis.calls.indirect import IndirectCalls
 from blockwatt.analysis.calls.snapshots import IndirectSite
-from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, count, fraction
+from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake, count, fraction
 
 _ADVICE = "Group the objects by type, or test for the commonest and call it directly."
 
@@ -28,6 +28,4 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
         yield Lead(function, place, cycles, joules, evidence, _ADVICE)
 
 
-RULE = Rule(
-    _find, {"share": fraction(0.01), "targets": count(3), "commonest": fraction(0.9)}, ("calls",)
-)
+RULE = Rule(_find, {**at_stake(0.01), "targets": count(3), "commonest": fraction(0.9)}, ("calls",))

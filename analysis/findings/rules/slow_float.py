@@ -7,7 +7,7 @@ import numpy as np
 
 from blockwatt.analysis import units
 from blockwatt.analysis.findings.grouping import helper_calls
-from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, count, fraction
+from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake, count
 from blockwatt.costs.timings import timing_of
 
 #: The routines of libgcc and compiler-rt.
@@ -49,4 +49,4 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
         yield Lead(function, place, cycles[function], joules[function], evidence, _HARDWARE_ADVICE)
 
 
-RULE = Rule(_find, {"share": fraction(0.01), "interval": count(4)})
+RULE = Rule(_find, {**at_stake(0.01), "interval": count(4)})

@@ -7,7 +7,15 @@ from posixpath import basename
 from blockwatt.analysis import units
 from blockwatt.analysis.arrays import rows_of
 from blockwatt.analysis.calls.libraries import asker
-from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, count, fraction, size
+from blockwatt.analysis.findings.rule import (
+    Lead,
+    Limits,
+    Rule,
+    Subject,
+    at_stake,
+    count,
+    size,
+)
 from blockwatt.analysis.profile import share
 from blockwatt.analysis.strict.violations import in_scope
 
@@ -73,7 +81,7 @@ def _by_asker(subject: Subject, most_bytes: float) -> dict[tuple[int, str], _Cal
 RULE = Rule(
     _find,
     {
-        "share": fraction(0.01),
+        **at_stake(0.01),
         "size": size(256),
         "count": count(1000),
         "syncs": count(50),

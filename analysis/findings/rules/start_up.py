@@ -10,7 +10,7 @@ import numpy as np
 from blockwatt.analysis import units
 from blockwatt.analysis.calls.forest import ROOT
 from blockwatt.analysis.calls.graph import Graph
-from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, fraction
+from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake
 from blockwatt.engine.symbols.loaders import is_loader
 
 #: The functions of glibc, musl and Bionic that call a program's initializers, and then `main`.
@@ -85,4 +85,4 @@ def _initializers_under(graph: Graph, node: int) -> Iterator[int]:
             yield child
 
 
-RULE = Rule(_find, {"share": fraction(0.1)}, ("calls",))
+RULE = Rule(_find, at_stake(0.1), ("calls",))

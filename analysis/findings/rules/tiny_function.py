@@ -7,7 +7,7 @@ import numpy as np
 from blockwatt.analysis import units
 from blockwatt.analysis.arrays import sum_by
 from blockwatt.analysis.calls.indirect import IndirectCalls
-from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, count, fraction
+from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake, count
 
 _ADVICE = "Let it be inlined: define it in a header, or build with -flto."
 
@@ -44,6 +44,4 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
         )
 
 
-RULE = Rule(
-    _find, {"share": fraction(0.01), "calls": count(10_000), "instructions": count(5)}, ("calls",)
-)
+RULE = Rule(_find, {**at_stake(0.01), "calls": count(10_000), "instructions": count(5)}, ("calls",))

@@ -26,6 +26,7 @@ MAX_TARGETS = 100
 _OTHERS = "(others)"
 _MAX_PATH_BYTES, _MAX_ADDRESS_BYTES = 4096, 128
 _STANDARD_STREAMS = 3
+_INT_80_RET = bytes.fromhex("cd80c3")
 _NOT_ON_DISK = ("/proc", "/sys", "/dev", "/memfd:")
 
 _RESIZES = ("ftruncate", "ftruncate64", "fallocate", "syncfs", "sync_file_range")
@@ -173,16 +174,14 @@ class StrictMode:
     def _punish(self, thread: Thread, policy: Policy, name: str, target: str) -> None:
         kernel = self._kernel
         if kernel.options.penalty == "log":
-            kernel.journal.note(
-                "strict", f"strict mode caught {policy}: see `report --by violation`"
-            )
+            kernel.journal.note("strict", "strict mode was violated: see `report --by violation`")
             return
         what = f"{policy}: {name} of {readable(target)}"
         kernel.journal.note("strict", f"strict mode killed process {thread.process.pid} for {what}")
         kill_process(thread.process, kernel.abi.signals["SIGABRT"], kernel.machine.pc)
 
     def _is_loading(self, thread: Thread) -> bool:
-        region = thread.memory.regions.find(self._kernel.machine.pc)
+        region = thread.memory.regions.find(_calling_pc(thread))
         image = region.file.name if region and region.file else ""
         if not is_libc_too(image):
             return is_loader(image)
@@ -198,6 +197,14 @@ class StrictMode:
             context, entry_block = self._contexts[context]
             found.update(watched.get(entry_block, ()))
         return found
+
+
+def _calling_pc(thread: Thread) -> int:
+    """On i386, glibc makes every system call through two instructions of the loader's."""
+    machine, memory = thread.kernel.machine, thread.memory
+    if thread.abi.isa == "i386" and memory.read(machine.pc - 2, 3) == _INT_80_RET:
+        return memory.unpack("I", machine.sp)[0]
+    return machine.pc
 
 
 def _is_network(file: File) -> bool:

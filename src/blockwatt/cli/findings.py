@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 #: At three lines each, with the heading and notes, they fit 24 lines.
 _TABLE_ROWS = 5
 _INDENT = " " * 2
-_NARROWEST = 40
+_NARROWEST = 64
+_STAKE = "{:>6} {:>7} {:>6}  "
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -97,14 +98,17 @@ def _print_list(command: str, report: "Report") -> None:
     cost = f"{units.si(totals['joules'], 'J')}, {units.count(totals['cycles'])} cycles"
     print(f"{_tally(report)} in {cost} on {printable(totals['device'])}")
     if report.rows:
-        print()
+        print("\n" + _STAKE.format("share", "energy", "cycles") + "rule, function and place")
     for row in report.rows:
-        stake = (
-            f"{units.percent(row['share']):>6}  {units.si(row['joules'], 'J')}  "
-            f"{units.count(row['cycles'])} cycles  {row['rule']}  "
+        figures = (
+            units.percent(row["share"]),
+            units.si(row["joules"], "J"),
+            units.count(row["cycles"]),
         )
-        place = f"  {shortened(_place(row), width // 4)}"
-        print(stake + shortened(row["function"], max(width - len(stake + place), 12)) + place)
+        head, place = f"{_STAKE.format(*figures)}{row['rule']} in ", _place(row)
+        room = width - len(head) - len(", ")
+        function = shortened(row["function"], max(room - len(place), room // 2))
+        print(f"{head}{function}, {shortened(place, room - len(function))}")
         print(_INDENT + shortened(row["evidence"], width - len(_INDENT)))
         print(
             textwrap.fill(row["advice"], width, initial_indent=_INDENT, subsequent_indent=_INDENT)

@@ -1,11 +1,9 @@
 """Strict mode's log, which `record` prints once the guest has ended."""
 
-import shlex
 from pathlib import Path
 from posixpath import basename
 
-from blockwatt.analysis.calls.branches import Branches
-from blockwatt.analysis.strict.violations import StackFrame, violations
+from blockwatt.analysis.strict.violations import StackFrame, Violation, violations
 from blockwatt.analysis.viewer import Viewer
 from blockwatt.cli.messages import say
 
@@ -17,11 +15,10 @@ def print_violations(path: Path) -> None:
         # Nothing here needs a price, and this model takes no time.
         graph = viewer.calls.graph(*viewer.priced(model="flat"))
         found = violations(viewer.source, graph)
-        branches = Branches(graph)
 
         def describe(frame: StackFrame) -> str:
             if frame.block_id >= 0 and not graph.frames.is_system(frame.function_id):
-                place = viewer.calls.place(int(branches.last[frame.block_id]))
+                place = viewer.calls.place(int(graph.branches.last[frame.block_id]))
                 if place.file:
                     return f"{frame.name} ({basename(place.file)}:{place.line})"
             return f"{frame.name} ({basename(frame.image)})"
@@ -29,10 +26,17 @@ def print_violations(path: Path) -> None:
         for row in found[:_SHOWN]:
             times = f", {row.count:,} times" * (row.count > 1)
             say(f"{row.policy} in process {row.pid}: {row.syscall} of {row.target}{times}")
-            for frame in row.stack[:_SHOWN_FRAMES]:
+            frames = _telling(row)
+            for frame in frames[:_SHOWN_FRAMES]:
                 say(f"    at {describe(frame)}")
-            if len(row.stack) > _SHOWN_FRAMES:
-                say(f"    and {len(row.stack) - _SHOWN_FRAMES} more frames")
+            if len(frames) > _SHOWN_FRAMES:
+                say(f"    and {len(frames) - _SHOWN_FRAMES} more")
     if len(found) > _SHOWN:
-        command = f"blockwatt report {shlex.quote(str(path))} --by violation"
-        say(f"and {len(found) - _SHOWN:,} more violations: {command}")
+        say(f"and {len(found) - _SHOWN:,} more")
+
+
+def _telling(row: Violation) -> tuple[StackFrame, ...]:
+    """From the library's function that the program called, up to `main`."""
+    names = [frame.name for frame in row.stack]
+    first = names.index(row.culprit.name) if row.culprit and row.culprit.name in names else 0
+    return row.stack[max(first - 1, 0) : names.index("main") + 1 if "main" in names else None]
