@@ -46,7 +46,11 @@ def python_command(side: str, isa: str, run: Path) -> list[str]:
         options = ["--force", "--trace-off", "-o", str(run), "--sysroot", str(root)]
         return [*BLOCKWATT, "record", *options, "--", python]
     start = ", ".join(map(json.dumps, qemu_command(isa, [], sysroot=root)))
-    return [str(build(WRAPPER % (start, json.dumps(python)), platform.machine(), name="python3"))]
+    wrapper = build(WRAPPER % (start, json.dumps(python)), platform.machine(), name="python3")
+    # On arm qemu-user's `statx` ignores -L, so Python must find its library beside the wrapper.
+    if isa == "arm" and not wrapper.with_name("lib").exists():
+        wrapper.with_name("lib").symlink_to(root / "usr/lib")
+    return [str(wrapper)]
 
 
 def read(path: Path) -> dict[str, str]:
@@ -90,7 +94,7 @@ def outcomes(side: str, isa: str, module: str, args: argparse.Namespace) -> dict
     while not done.exists():
         attempt(side, isa, module, path, args.patience)
         before, known = known, read(path)
-        if known == before and not done.exists():
+        if (known == before and not done.exists()) or any("_FailedTest" in test for test in known):
             sys.exit(f"test_{module} does not start; see {path.with_suffix('.log')}")
     return known
 

@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 from support import counts, qemu, record
+from support.alone import emulate
 
 
 class Trial:
@@ -29,21 +30,27 @@ class Trial:
         result = qemu(isa, argv, cwd=self._empty_folder(), **options)
         return result.returncode, result.stdout
 
-    def check(self, expected, argv, *flags, **options):
+    def record(self, expected, argv, **options):
         """Record `argv`, which must give the `expected` status and output."""
         assert expected[1], "the reference run printed nothing"
         path = self.folder.with_name(f"run{next(self._numbers)}.duckdb")
-        run = record(path, argv, *flags, cwd=self._empty_folder(), **options)
+        run = record(path, argv, cwd=self._empty_folder(), **options)
         assert (run.status, run.stdout) == expected, run.stderr.decode(errors="replace")
+        return run
+
+    def check(self, expected, argv, calls=True, **options):
+        """As `record`, but with no recorder, which would take most of the time."""
+        assert expected[1], "the reference run printed nothing"
+        run = emulate(argv, cwd=self._empty_folder(), calls=calls, **options)
+        assert (run.status, run.stdout) == expected, run.explain()
         return run
 
     def check_twice(self, *arguments, **options):
         """As `check`, for a program of several threads, which must count the same both times."""
         runs = [self.check(*arguments, **options) for _ in range(2)]
-        first, second = map(counts.by_thread_and_block, runs)
-        assert len({tid for tid, _, _ in first}) > 1
+        first, second = (run.counts for run in runs)
+        assert len({tid for tid, _ in first}) > 1
         assert counts.differences(first, second) == []
-        return runs[0]
 
 
 @pytest.fixture

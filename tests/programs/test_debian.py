@@ -34,12 +34,12 @@ def test_busybox(isa, trial):
 
 def test_dash_with_coreutils(root, trial):
     expected = trial.natively([tool("dash"), GUESTS / "shell.sh"])
-    trial.check(expected, [root / "bin/dash", GUESTS / "shell.sh"], sysroot=root)
+    trial.record(expected, [root / "bin/dash", GUESTS / "shell.sh"], sysroot=root)
 
 
 def test_sqlite3_on_a_file(isa, root, trial):
     argv = [root / "usr/bin/sqlite3", "file.db", f".read '{GUESTS}/database.sql'"]
-    trial.check(trial.under_qemu(isa, argv, sysroot=root), argv, sysroot=root)
+    trial.record(trial.under_qemu(isa, argv, sysroot=root), argv, sysroot=root)
     with contextlib.closing(sqlite3.connect(trial.folder / "file.db")) as database:
         assert database.execute("SELECT count(*) FROM t").fetchall() == [(2000,)]
 

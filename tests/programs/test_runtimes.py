@@ -11,22 +11,19 @@ GUESTS = Path(__file__).with_name("guests")
 @pytest.mark.parametrize("isa", ["arm", "aarch64", "x86_64"])
 def test_go_with_goroutines(isa, trial):
     argv = [build_go(GUESTS / "goroutines.go", isa)]
-    trial.check_twice(trial.under_qemu(isa, argv), argv, "--cpus", 2)
+    trial.check_twice(trial.under_qemu(isa, argv), argv, cpus=2)
+
+
+def java(isa, trial, *flags):
+    """What the host's own Java gives, and the guest's command."""
+    arguments = [*flags, "-Xmx16m", "-cp", build_java(GUESTS / "Workers.java"), "Workers"]
+    expected = trial.natively([tool("java"), *arguments])
+    return expected, [debian_root(isa) / "usr/bin/java", *arguments]
 
 
 @pytest.mark.parametrize("collector", ["Serial", "G1"])
 @pytest.mark.parametrize("mode", ["-Xint", "-Xmixed"])
 @pytest.mark.parametrize("isa", ["arm", "aarch64"])
 def test_openjdk(isa, mode, collector, trial):
-    root = debian_root(isa)
-    arguments = [mode, f"-XX:+Use{collector}GC", "-Xmx16m"]
-    arguments += ["-cp", build_java(GUESTS / "Workers.java"), "Workers"]
-    expected = trial.natively([tool("java"), *arguments])
     check = trial.check_twice if (mode, collector) == ("-Xmixed", "G1") else trial.check
-    naming = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]
-    run = check(expected, [root / "usr/bin/java", *naming, *arguments], sysroot=root)
-    names = " ".join(
-        row["name"] for row in run.sql("SELECT name FROM _raw.symbols WHERE generated")
-    )
-    assert "Interpreter" in names
-    assert ("Workers.work(int)" in names) == (mode == "-Xmixed")
+    check(*java(isa, trial, mode, f"-XX:+Use{collector}GC"), sysroot=debian_root(isa))

@@ -11,7 +11,7 @@
 #define PC arm_pc
 #define RESULT arm_r0
 #define REGISTER "r0"
-#define ILLEGAL "udf.w #0"
+#define ILLEGAL "udf.w #1"
 #elif defined __mips__
 #define PC pc
 #define RESULT gregs[2]
@@ -79,7 +79,7 @@ static void pages(void) {
     CHECK(area[0] == 'a' && area[4097] == 0 && last.si_signo == SIGBUS && last.si_addr == area + 4097);
 }
 
-static void instructions(void) {
+static void instructions(int under_qemu) {
     handle(SIGILL, skip);
     handle(SIGFPE, skip);
     for (int i = 0; i < 3; i++) {
@@ -87,6 +87,10 @@ static void instructions(void) {
         __asm__ volatile(ILLEGAL : "+r"(value) : : "memory");
         long seen = value;
         CHECK(seen == 100 + i && last.si_signo == SIGILL && last_pc);
+#ifdef __mips__
+        /* qemu-user 7.2 raises SIGTRAP for the code that Linux takes for a division by zero. */
+        if (under_qemu) continue;
+#endif
 #ifdef DIVIDE
         value = i;
         __asm__ volatile(DIVIDE : "+r"(value) : "r"(0) : "memory");
@@ -98,6 +102,6 @@ static void instructions(void) {
 
 int main(int count, char **arguments) {
     if (count == 1) pages();
-    instructions();
+    instructions(count > 1);
     return finish();
 }
