@@ -154,7 +154,7 @@ def _print_heading(command: str, totals: dict[str, Any], args: argparse.Namespac
 
 def _print_table(report: "Report", by: str, layout: list[str]) -> None:
     *keys, last = [key.removesuffix("?") for key in layout]
-    rows = list(report.rows)
+    rows = [_with_own_name(row) for row in report.rows] if by == "process" else list(report.rows)
     if "joules" in keys and by != "frequency":
         rows.append(report.totals | {last: "total"})
     # Such as the misses of a run that simulated no caches.
@@ -179,6 +179,13 @@ def _print_table(report: "Report", by: str, layout: list[str]) -> None:
         ([row.get(key) for key in shown] for row in rows),
         formats={_heading(key, by): formats[key] for key in shown},
     )
+
+
+def _with_own_name(process: dict[str, Any]) -> dict[str, Any]:
+    """A forked applet keeps its shell's command, and only its name tells it apart."""
+    name, command = process["name"], process["command"]
+    program = basename(command.partition(" ")[0])
+    return process if name in program else process | {"command": f"{name}: {command}"}
 
 
 def _place(key: str, keys: list[str]) -> tuple[int, int]:
