@@ -26,7 +26,12 @@ def cycles(facts, weights, isa, device):
         return None
     lengths = np.bincount(facts.mix.block_index)
     work = weights * lengths
-    found = [t for t in traces.cut(facts) if work[list(t.blocks)].sum() > 0.01 * work.sum()]
+
+    def share(trace):
+        blocks = list(trace.blocks)
+        return (work[blocks] * trace.times / facts.counts[blocks]).sum() / work.sum()
+
+    found = [trace for trace in traces.cut(facts) if share(trace) > 0.02]
     cpis = _cpis(found, triple, cpus[device])
     if cpis is None:
         return None
