@@ -128,7 +128,7 @@ def write(tables, scores):
     for page in (REPOSITORY / "docs").glob("accuracy*.md"):
         text = page.read_text()
         for name, content in tables.items():
-            text = re.sub(f"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", content + "\n", text)
+            text = re.sub(f"(?s)(<!-- {name} -->).*?(<!-- end -->)", rf"\1\n{content}\n\2", text)
         page.write_text(text)
     panels = {
         m: [(s.row.measured, s.estimates[m], s.row.held_out) for s in scores if s.estimates[m]]
