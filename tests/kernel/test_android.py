@@ -4,12 +4,12 @@ import shutil
 from pathlib import Path
 
 import pytest
-from blockwatt.engine.linux.program import environment
-from blockwatt.engine.options import GuestOptions
 from support import build
 from support.alone import emulate
 
 from blockwatt.engine import events
+from blockwatt.engine.linux.program import environment
+from blockwatt.engine.options import GuestOptions
 
 SOURCE = Path(__file__).parent / "subjects/android.c"
 PROPERTIES = (
