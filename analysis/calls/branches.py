@@ -44,7 +44,8 @@ class Branches:
         last = np.append(self.first[1:], len(self._code.instruction_block)) - 1
         last = last[: len(self._code)]
         delayed = (last > self.first) & self.in_classes(*_BRANCHES)[last - 1]
-        return last - delayed
+        rows: Ints = last - delayed
+        return rows
 
     def pc(self, block: int) -> int:
         """Of its branch. Blocks overlap, so several may have the same."""

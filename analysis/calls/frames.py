@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Array, Flags, Ints, add_up, pair, unpair
+from blockwatt.analysis.arrays import Array, Flags, Ints, add_up, pair, sum_by, unpair
 from blockwatt.analysis.calls.forest import ROOT
 from blockwatt.analysis.calls.tables import NONE
-from blockwatt.analysis.calls.tree import CallTree
+from blockwatt.analysis.calls.tree import CallTree, NodeCalls
 from blockwatt.engine.symbols.loaders import is_loader
 
 _SYSTEM_IMAGE = re.compile(r"lib(c|m|dl|pthread|rt|gcc_s|stdc\+\+|c\+\+\w*)(-[\d.]+)?\.so[.\d]*")
@@ -36,7 +36,6 @@ class Frames:
         self._block_function = block_function
         self.function: list[int] = tree.function.tolist()
         self.parent: list[int] = tree.forest.parent.tolist()
-        self.calls = tree.node_calls
 
     def nodes(self, contexts: Array) -> Ints:
         """-1 where the context is none, or is not known yet."""
@@ -88,10 +87,21 @@ class Frames:
         return int(self._call_blocks[node])
 
     @cached_property
-    def _call_blocks(self) -> Ints:
-        calls = self.calls
+    def ways_in(self) -> NodeCalls:
+        """The calls of nodes from their parents, and so none within code that has no symbols."""
+        calls = self._tree.node_calls
         fresh = (self._tree.forest.parent[calls.callee] == calls.caller) & (calls.call_block >= 0)
-        keys, sums = add_up(pair(calls.callee[fresh], calls.call_block[fresh]), calls.calls[fresh])
+        return NodeCalls(*(column[fresh] for column in calls))
+
+    @cached_property
+    def arrivals(self) -> Ints:
+        """Those calls, by node."""
+        return sum_by(self.ways_in.callee, self.ways_in.calls, len(self.parent))
+
+    @cached_property
+    def _call_blocks(self) -> Ints:
+        calls = self.ways_in
+        keys, sums = add_up(pair(calls.callee, calls.call_block), calls.calls)
         nodes, blocks = unpair(keys[np.argsort(sums, kind="stable")])
         found = np.full(len(self.parent), NONE)
         # Of several for one node, the last is kept.

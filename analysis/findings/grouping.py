@@ -2,13 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
+from blockwatt.analysis.calls.tree import as_cost
 from blockwatt.analysis.findings.rule import Subject
 from blockwatt.analysis.heap.sites import Site
+from blockwatt.analysis.snapshots import Cost
 
 
 @dataclass
@@ -27,6 +29,11 @@ def by_function(sites: Iterable[Site]) -> dict[int, list[Site]]:
     for site in sites:
         found[site.function_id].append(site)
     return found
+
+
+def part_of_cost(sites: list[Site], blocks: Callable[[Site], int]) -> Cost:
+    """The allocator's, for so many of each site's blocks."""
+    return as_cost(np.sum([s.cost * blocks(s) / max(s.count, 1) for s in sites], axis=0))
 
 
 def helper_calls(subject: Subject, names: re.Pattern[str]) -> dict[int, HelperCalls]:

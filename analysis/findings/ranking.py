@@ -11,7 +11,9 @@ from blockwatt.analysis.findings.rule import Lead, Subject
 from blockwatt.analysis.findings.rules import RULES
 from blockwatt.analysis.profile import share
 from blockwatt.analysis.question import Question
+from blockwatt.engine.symbols.loaders import is_libc_too, is_loader
 
+_LIBRARY_ADVICE = "Call this library code less"
 _MUCH_UNNAMED = 0.25
 #: What a rule may need, and how a run comes to have it.
 _REMEDIES = {
@@ -81,8 +83,24 @@ def _leads(subject: Subject, choices: Choices, lacking: set[str]) -> Iterator[tu
         if total and lacking.isdisjoint(rule.needs):
             limits = choices.limits(name)
             for lead in rule.find(subject, limits):
-                if lead.cycles >= subject.least_cycles(limits):
+                if lead.cycles < subject.least_cycles(limits):
+                    continue
+                if not (rule.edits_code and subject.graph.frames.is_system(lead.function)):
                     yield name, lead
+                elif found := _for_the_caller(subject, lead):
+                    yield name, found
+
+
+def _for_the_caller(subject: Subject, lead: Lead) -> Lead | None:
+    """Of a lead in the system's code. The loader's is the business of start-up."""
+    graph, image = subject.graph, subject.graph.image_names[lead.function]
+    if is_loader(image) and not is_libc_too(image):
+        return None
+    own = np.where(graph.tree.function == lead.function, graph.tree.self_costs.cycles, -1)
+    caller = graph.frames.caller(int(np.argmax(own)), graph.frames.is_system).function
+    if graph.frames.is_system(caller):
+        return None if graph.has_calls else lead._replace(advice=f"{_LIBRARY_ADVICE}.")
+    return lead._replace(advice=f"{_LIBRARY_ADVICE}, as from {graph.names[caller]}.")
 
 
 def _finding(subject: Subject, rule: str, lead: Lead) -> Finding:
@@ -94,7 +112,9 @@ def _finding(subject: Subject, rule: str, lead: Lead) -> Finding:
         lead.function,
         graph.names[lead.function],
         graph.image_names[lead.function],
-        *((place.file, place.line, place.pc) if place else (None, None, None)),
+        file=place.file if place else None,
+        line=place.line if place else None,
+        pc=place.pc if place else None,
         cycles=float(lead.cycles),
         seconds=float(lead.cycles) / subject.profile.device.frequency_hz,
         joules=float(lead.joules),
@@ -110,7 +130,6 @@ def _notes(subject: Subject, lacking: set[str]) -> Iterator[str]:
         names = ["hot-allocation for malloc"] * (need == "heap") + names
         yield f"Not checked: {', '.join(names)}; {_REMEDIES[need]}."
     graph = subject.graph
-    unnamed = [name.startswith("<") for name in graph.names]
-    part = share(graph.self_costs.cycles[np.array(unnamed, np.bool_)].sum(), graph.total.cycles)
+    part = share(graph.self_costs.cycles[subject.unnamed].sum(), graph.total.cycles)
     if part >= _MUCH_UNNAMED:
         yield f"{part:.0%} of the cycles are in code without names; give symbols with -L."

@@ -8,6 +8,7 @@ import numpy as np
 
 from blockwatt.analysis.arrays import Flags, Floats, Ints, sum_by
 from blockwatt.analysis.calls.analysis import CallAnalysis
+from blockwatt.analysis.code import NO_SYMBOL
 from blockwatt.analysis.heap.profile import HeapProfile
 from blockwatt.analysis.question import Question
 from blockwatt.costs.units import SHARE, Quantity
@@ -18,6 +19,9 @@ _BYTES = {"b": 0} | {
 }
 _COUNT = Quantity("1000 or 10k", 0, 1e18, "", _POWERS_OF_TEN)
 _SIZE = Quantity("256 or 128K", 0, 1e18, " bytes", _BYTES, whole=True, radix=2)
+
+#: About half a function.
+_NEAR_BYTES = 256
 
 Limits = Mapping[str, float]
 
@@ -76,7 +80,25 @@ class Subject:
         return int(self.branches.last[block]) if block >= 0 else -1
 
     def by_function(self, by_block: Floats | Ints) -> Floats:
-        return np.bincount(self.graph.block_function, by_block, len(self.graph.names))
+        sums = np.bincount(self.graph.block_function, by_block, len(self.graph.names))
+        return sums.astype(np.float64, copy=False)
+
+    @cached_property
+    def unnamed(self) -> Flags:
+        """By function: whether it stands for all of an image's code without a symbol."""
+        flags = np.zeros(len(self.graph.names), np.bool_)
+        flags[self.graph.block_function[self.code.symbol_id == NO_SYMBOL]] = True
+        return flags
+
+    def in_one_place(self, by_block: Floats) -> Flags:
+        """All blocks with a name, but of an image's others only the costliest and its
+        neighbours: together they are no place to look at."""
+        functions, offsets = self.graph.block_function, self.code.file_offset.astype(np.int64)
+        kept = ~self.unnamed[functions]
+        for function in np.flatnonzero(self.unnamed).tolist():
+            near = abs(offsets - offsets[self.costliest_block(function, by_block)]) <= _NEAR_BYTES
+            kept |= near & (functions == function)
+        return kept
 
     def least_cycles(self, limits: Limits) -> float:
         return max(limits["share"] * self.graph.total.cycles, limits["cycles"])
@@ -105,3 +127,5 @@ class Rule(NamedTuple):
     thresholds: Mapping[str, Threshold]
     #: What it cannot do without: "calls", "heap", "caches".
     needs: tuple[str, ...] = ()
+    #: Whether its advice is to change the very code that it names, which the system's is not for.
+    edits_code: bool = False

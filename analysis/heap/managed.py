@@ -78,13 +78,17 @@ def allocator_costs(part: Parts, graph: Graph) -> list[AllocatorRow]:
         own, collected = allocator * joules, collector * memory
         rows.append(
             AllocatorRow(
-                *(function, graph.names[function], graph.image_names[function]),
+                function,
+                graph.names[function],
+                graph.image_names[function],
                 bool(compiled[function]),
                 busiest[function],
                 graph.branches.pc(busiest[function]),
                 round(figures[0]),
                 memory,
-                *map(as_cost, (own, collected, own + collected)),
+                as_cost(own),
+                as_cost(collected),
+                as_cost(own + collected),
                 share(own[3] + collected[3], graph.total.joules),
             )
         )
@@ -96,18 +100,17 @@ def _by_caller(graph: Graph, allocating: Flags, managed: Flags) -> dict[int, Flo
 
     A method that was jumped into has no node of its own, so it is known by the calling block.
     """
-    tree, calls = graph.tree, graph.frames.calls
+    tree, calls = graph.tree, graph.frames.ways_in
     refills = np.array([bool(_REFILL.match(name)) for name in graph.names], np.bool_)
     buffers = graph.frames.with_descendants(tree.calls * refills[tree.function])
     entries = np.flatnonzero(graph.frames.outermost(allocating[tree.function]))
     ways_in: defaultdict[int, Counter[int]] = defaultdict(Counter)
-    fresh = (tree.parent[calls.callee] == calls.caller) & (calls.call_block >= 0)
-    columns = calls.callee[fresh], calls.call_block[fresh], calls.calls[fresh]
+    columns = calls.callee, calls.call_block, calls.calls
     for node, block, count in zip(*(column.tolist() for column in columns), strict=True):
         ways_in[node][block] += count
     found: defaultdict[int, Floats] = defaultdict(lambda: np.zeros(3))
-    for entry in filter(ways_in.__contains__, entries.tolist()):
-        left = np.array([tree.calls[entry], tree.inclusive.joules[entry], buffers[entry]])
+    for entry in [entry for entry in entries.tolist() if entry in ways_in]:
+        left = np.array([ways_in[entry].total(), tree.inclusive.joules[entry], buffers[entry]])
         for node in graph.frames.upwards(entry):
             ways, each = ways_in[node], left / max(ways_in[node].total(), 1)
             for block in (block for block in ways if managed[graph.block_function[block]]):

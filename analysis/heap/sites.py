@@ -57,7 +57,7 @@ def sites(graph: Graph, allocations: Columns, frees: Columns) -> list[Site]:
     frames, tree = graph.frames, graph.tree
     inclusive = np.array(tree.inclusive, np.float64)
     # The extra column is for allocations that have no node.
-    each = np.append(inclusive / np.maximum(tree.calls, 1), np.zeros((4, 1)), axis=1)
+    each = np.append(inclusive / np.maximum(frames.arrivals, 1), np.zeros((4, 1)), axis=1)
     each_free = _cost_of_frees(graph) / max(int(frees["count"].sum()), 1)
     found: dict[tuple[int, object], Site] = {}
 

@@ -64,14 +64,14 @@ def violations(source: Source, graph: Graph) -> tuple[Violation, ...]:
     for *key, calls in rows_of(rows | {"context_id": frames.nodes(rows["context_id"])}):
         counts[tuple(key)] += calls
     found = []
-    for (node, block, *what), count in counts.most_common():
+    for (node, block, pid, policy, syscall, target), count in counts.most_common():
         nodes = list(frames.upwards(node))
         blocks = [block, *map(frames.call_block, nodes)]
         stack = tuple(
             _frame(graph, frames.function[n], b) for n, b in zip(nodes, blocks, strict=False)
         )
         culprit = None if node == NONE else _frame(graph, *asker(graph, node, block)[:2])
-        found.append(Violation(*what, count, culprit, stack))
+        found.append(Violation(pid, policy, syscall, target, count, culprit, stack))
     return tuple(found)
 
 

@@ -17,16 +17,21 @@ _ACCESSES = ("load", "load multiple", "load and operate", "read modify write", "
 
 def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
     graph, penalty = subject.graph, subject.branches.penalty("misses")
-    assert graph.misses
-    cycles, joules = map(subject.by_function, penalty)
+    misses = subject.profile.block_misses(subject.selection)
+    assert misses
+    kept = subject.in_one_place(penalty.cycles)
+    cycles, joules, whole, *counts = (
+        subject.by_function(figures * kept)
+        for figures in (*penalty, graph.block_costs.cycles, *misses[:3])
+    )
     loads = subject.branches.in_classes(*_ACCESSES)
     for function in subject.notable(cycles, limits):
-        waiting = cycles[function] / graph.self_costs.cycles[function]
+        waiting = cycles[function] / whole[function]
         if waiting < limits["waiting"]:
             continue
-        l1i, l1d, l2 = (int(counts[function]) for counts in graph.misses[:3])
+        l1i, l1d, l2 = (int(level[function]) for level in counts)
         first = f"{units.count(l1i)} L1I" if l1i > l1d else f"{units.count(l1d)} L1D"
-        second = f" and {units.count(l2)} L2" * graph.misses.has_l2
+        second = f" and {units.count(l2)} L2" * misses.has_l2
         evidence = f"{first}{second} misses take {waiting:.0%} of its cycles"
         block = subject.costliest_block(function, penalty.cycles)
         ours = np.flatnonzero(loads & (subject.code.instruction_block == block) & (l1i <= l1d))
@@ -45,4 +50,4 @@ def _likeliest(subject: Subject, function: int, loads: Ints) -> int:
     return int((own if len(own) else loads)[-1])
 
 
-RULE = Rule(_find, {**at_stake(0.01), "waiting": fraction(0.25)}, ("caches",))
+RULE = Rule(_find, {**at_stake(), "waiting": fraction(0.25)}, ("caches",), edits_code=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from blockwatt.analysis import units
-from blockwatt.analysis.findings.grouping import by_function
+from blockwatt.analysis.findings.grouping import by_function, part_of_cost
 from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake, count
 from blockwatt.analysis.heap.managed import allocator_costs
 from blockwatt.analysis.heap.sites import Site
@@ -25,13 +25,14 @@ def _native(subject: Subject, limits: Limits) -> Iterator[Lead]:
         brief = sum(map(short_lived, sites))
         if not brief or brief < limits["count"]:
             continue
-        _, cycles, _, joules = sum(s.cost * short_lived(s) / max(s.count, 1) for s in sites)
+        cost = part_of_cost(sites, short_lived)
         worst = max(sites, key=short_lived)
         evidence = (
             f"{units.count(brief)} blocks of about {units.size(worst.bytes // max(worst.count, 1))}"
             f", each freed within {units.count(limits['lifetime'])} instructions"
         )
-        yield Lead(function, subject.branch_of(worst.block_id), cycles, joules, evidence, _ADVICE)
+        place = subject.branch_of(worst.block_id)
+        yield Lead(function, place, cost.cycles, cost.joules, evidence, _ADVICE)
 
 
 def _managed(subject: Subject) -> Iterator[Lead]:
@@ -45,4 +46,4 @@ def _managed(subject: Subject) -> Iterator[Lead]:
             yield Lead(row.function_id, place, cost.cycles, cost.joules, evidence, _MANAGED_ADVICE)
 
 
-RULE = Rule(_find, {**at_stake(0.01), "count": count(1000), "lifetime": count(2**16)})
+RULE = Rule(_find, {**at_stake(), "count": count(1000), "lifetime": count(2**16)})

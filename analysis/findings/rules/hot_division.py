@@ -39,4 +39,4 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
         yield Lead(function, place, cycles[function], joules[function], evidence, _ADVICE)
 
 
-RULE = Rule(_find, at_stake(0.01))
+RULE = Rule(_find, at_stake(), edits_code=True)

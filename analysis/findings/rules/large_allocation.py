@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from blockwatt.analysis import units
-from blockwatt.analysis.findings.grouping import by_function
+from blockwatt.analysis.findings.grouping import by_function, part_of_cost
 from blockwatt.analysis.findings.rule import (
     Lead,
     Limits,
@@ -30,13 +30,14 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
         blocks, total = map(sum, zip(*map(large, sites), strict=True))
         if not blocks or blocks < limits["count"] or total < _TURNOVER * peak:
             continue
-        _, cycles, _, joules = sum(s.cost * large(s)[0] / max(s.count, 1) for s in sites)
+        cost = part_of_cost(sites, lambda site: large(site)[0])
         worst = max(sites, key=lambda site: large(site)[1])
         evidence = (
             f"{units.count(blocks)} blocks of about {units.size(total // blocks)}: "
             f"{units.size(total)} in all, for a heap whose peak is {units.size(peak)}"
         )
-        yield Lead(function, subject.branch_of(worst.block_id), cycles, joules, evidence, _ADVICE)
+        place = subject.branch_of(worst.block_id)
+        yield Lead(function, place, cost.cycles, cost.joules, evidence, _ADVICE)
 
 
 RULE = Rule(_find, {**at_stake(0, 0), "size": size(128 << 10), "count": count(20)}, ("heap",))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from blockwatt.analysis import units
-from blockwatt.analysis.findings.grouping import by_function
+from blockwatt.analysis.findings.grouping import by_function, part_of_cost
 from blockwatt.analysis.findings.rule import (
     Lead,
     Limits,
@@ -24,10 +24,11 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
         left_bytes = sum(site.left_bytes for site in sites)
         if not left or left < limits["count"] or left_bytes < limits["size"]:
             continue
-        _, cycles, _, joules = sum(s.cost * s.left_count / max(s.count, 1) for s in sites)
+        cost = part_of_cost(sites, lambda site: site.left_count)
         worst = max(sites, key=lambda site: site.left_bytes)
         evidence = f"{left:,} of {made:,} blocks, {units.size(left_bytes)}, were not freed at exit"
-        yield Lead(function, subject.branch_of(worst.block_id), cycles, joules, evidence, _ADVICE)
+        place = subject.branch_of(worst.block_id)
+        yield Lead(function, place, cost.cycles, cost.joules, evidence, _ADVICE)
 
 
 RULE = Rule(_find, {**at_stake(0, 0), "count": count(100), "size": size(64 << 10)}, ("heap",))

@@ -20,7 +20,9 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
         jumps[list(site.branch_block_ids)] = False
     chosen = jumps | branches.in_classes("conditional branch")[branches.last]
     chosen &= misses.mispredictions >= limits["rate"] * counts
-    penalty = [totals * chosen for totals in branches.penalty("mispredictions")]
+    every = branches.penalty("mispredictions")
+    chosen &= subject.in_one_place(every.cycles * chosen)
+    penalty = [totals * chosen for totals in every]
     cycles, joules = map(subject.by_function, penalty)
     wrong = subject.by_function(misses.mispredictions * chosen)
     for function in subject.notable(cycles, limits):
@@ -34,4 +36,4 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
         yield Lead(function, place, cycles[function], joules[function], evidence, advice)
 
 
-RULE = Rule(_find, {**at_stake(0.01), "rate": fraction(0.1)}, ("caches",))
+RULE = Rule(_find, {**at_stake(), "rate": fraction(0.1)}, ("caches",), edits_code=True)

@@ -28,4 +28,9 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
         yield Lead(function, place, cycles, joules, evidence, _ADVICE)
 
 
-RULE = Rule(_find, {**at_stake(0.01), "targets": count(3), "commonest": fraction(0.9)}, ("calls",))
+RULE = Rule(
+    _find,
+    {**at_stake(), "targets": count(3), "commonest": fraction(0.9)},
+    ("calls",),
+    edits_code=True,
+)

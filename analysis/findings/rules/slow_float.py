@@ -49,4 +49,4 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
         yield Lead(function, place, cycles[function], joules[function], evidence, _HARDWARE_ADVICE)
 
 
-RULE = Rule(_find, {**at_stake(0.01), "interval": count(4)})
+RULE = Rule(_find, {**at_stake(), "interval": count(4)}, edits_code=True)

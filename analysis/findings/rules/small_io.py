@@ -44,10 +44,11 @@ class _Calls:
 
 
 def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
-    total, kernel = subject.graph.total, limits["kernel_cycles"]
+    total = subject.graph.total
     for (function, operation), found in _by_asker(subject, limits["size"]).items():
         if found.calls < limits["syncs" if operation == "sync" else "count"]:
             continue
+        kernel = limits["sync_cycles" if operation == "sync" else "kernel_cycles"]
         each = "" if operation == "sync" else f" of about {found.bytes / found.calls:.0f} B"
         evidence = (
             f"{units.count(found.calls)} {operation}s{each}, as on {basename(found.target)}; "
@@ -62,7 +63,7 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
 
 
 def _by_asker(subject: Subject, most_bytes: float) -> dict[tuple[int, str], _Calls]:
-    graph, tree = subject.graph, subject.graph.tree
+    graph, tree, arrivals = subject.graph, subject.graph.tree, subject.graph.frames.arrivals
     rows = subject.source.columns(_QUERY.format(scope=in_scope(subject.selection), size=most_bytes))
     rows["context_id"] = graph.frames.nodes(rows["context_id"])
     found: dict[tuple[int, str], _Calls] = {}
@@ -74,18 +75,19 @@ def _by_asker(subject: Subject, most_bytes: float) -> dict[tuple[int, str], _Cal
         sums.calls += calls
         sums.bytes += moved
         if caller.function != tree.function[node]:
-            sums.cycles += calls * tree.inclusive.cycles[node] / max(tree.calls[node], calls)
+            sums.cycles += calls * tree.inclusive.cycles[node] / max(arrivals[node], calls)
     return found
 
 
 RULE = Rule(
     _find,
     {
-        **at_stake(0.01),
+        **at_stake(),
         "size": size(256),
         "count": count(1000),
         "syncs": count(50),
         "kernel_cycles": count(1000),
+        "sync_cycles": count(100_000),
     },
     ("calls",),
 )

@@ -1,8 +1,8 @@
-"""Work before `main`: the loader's, and that of static initializers."""
+"""The work of the loader, and of static initializers."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from posixpath import basename
 
 import numpy as np
@@ -11,12 +11,16 @@ from blockwatt.analysis import units
 from blockwatt.analysis.calls.forest import ROOT
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake
-from blockwatt.engine.symbols.loaders import is_loader
+from blockwatt.engine.symbols.loaders import is_libc_too, is_loader
 
 #: The functions of glibc, musl and Bionic that call a program's initializers, and then `main`.
 _STARTERS = ("__libc_start_main", "__libc_start_main_impl", "__libc_init")
 #: Between those and the initializers.
 _RUNNERS = ("__libc_csu_init", "call_init", "__libc_start_init", "libc_start_init", "call_array")
+#: Under these, the loader runs destructors.
+_FINISHERS = ("exit", "dlclose")
+#: Instructions in a call of the loader that looks a symbol up.
+_LEAST_LOAD = 300
 _NO_INITIALIZER = re.compile(r"main|exit|<.*")
 _LOADER_ADVICE = "Link fewer libraries or statically, hide symbols, or start less often."
 _ADVICE = "Compute it at build time, or on first use."
@@ -25,20 +29,26 @@ _ADVICE = "Compute it at build time, or on first use."
 def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
     graph = subject.graph
     costs, function = graph.tree.inclusive, graph.frames.function
-    loading, initializers = _before_main(graph)
+    loading, initializers = _under_loader(graph, graph.frames.children(ROOT))
     for node in _starters(graph):
         initializers += _initializers_under(graph, node)
+    early = graph.tree.self_costs.instructions[loading].sum()
+    later, more = _under_loader(graph, _later_loads(graph, loading))
+    loading, initializers = loading + later, initializers + more
     if loading:
         own = graph.tree.self_costs.at(np.array(loading))
         worst, cost = function[loading[np.argmax(own.cycles)]], own.total()
-        evidence = f"the loader runs {units.count(cost.instructions)} instructions before main"
+        evidence = (
+            f"the loader runs {units.count(cost.instructions)} instructions, "
+            f"{early / max(cost.instructions, 1):.0%} of them before main"
+        )
         yield _lead(subject, worst, cost.cycles, cost.joules, evidence, _LOADER_ADVICE)
     nodes_of: defaultdict[int, list[int]] = defaultdict(list)
     for node in initializers:
         nodes_of[function[node]].append(node)
     for initializer, nodes in nodes_of.items():
         cost = costs.at(np.array(nodes)).total()
-        evidence = f"it runs {units.count(cost.instructions)} instructions before main"
+        evidence = f"it runs {units.count(cost.instructions)} instructions as its image is loaded"
         yield _lead(subject, initializer, cost.cycles, cost.joules, evidence, _ADVICE)
 
 
@@ -50,19 +60,33 @@ def _lead(
     return Lead(function, place if ran else -1, cycles, joules, evidence, advice)
 
 
-def _before_main(graph: Graph) -> tuple[list[int], list[int]]:
-    """The loader's nodes from its start on, and those of the libraries that it calls."""
+def _under_loader(graph: Graph, starts: Iterable[int]) -> tuple[list[int], list[int]]:
+    """The loader's nodes from these on, and those of the libraries' that it calls."""
     frames = graph.frames
-    images = [graph.image_names[function] for function in frames.function]
-    loading = [node for node in frames.children(ROOT) if is_loader(images[node])]
-    called = []
+
+    def image(node: int) -> str:
+        return graph.image_names[frames.function[node]]
+
+    loading, called = [node for node in starts if is_loader(image(node))], []
     for node in loading:
         for child in frames.children(node):
-            if is_loader(images[child]):
+            if is_loader(image(child)):
                 loading.append(child)
-            elif ".so" in basename(images[child]) and not _leads_to_main(graph, child):
-                called.append(child)
+            elif ".so" in basename(image(child)) and not _leads_to_main(graph, child):
+                called += [child] * (not frames.is_system(frames.function[child]))
     return loading, called
+
+
+def _later_loads(graph: Graph, early: list[int]) -> list[int]:
+    """The ways into the loader for `dlopen` and lazy binding, and not for its little services."""
+    tree, images = graph.tree, graph.image_names
+    inside = np.array([is_loader(image) and not is_libc_too(image) for image in images], np.bool_)
+    inside = inside[tree.function]
+    inside[early] = False
+    heavy = tree.inclusive.instructions >= _LEAST_LOAD * np.maximum(graph.frames.arrivals, 1)
+    finishing = np.array([name in _FINISHERS for name in graph.names], np.bool_)[tree.function]
+    entries = graph.frames.outermost(inside | finishing) & inside & heavy
+    return [*map(int, np.flatnonzero(entries))]
 
 
 def _leads_to_main(graph: Graph, node: int) -> bool:

@@ -23,7 +23,7 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
     tiny = (calls >= max(limits["calls"], 1)) & (each <= limits["instructions"])
     _, return_cycles, return_joules = subject.instruction_sums(branches.in_classes("return"))
     for function in map(int, np.flatnonzero(tiny)):
-        if graph.frames.is_system(function) or graph.names[function].startswith("<"):
+        if graph.frames.is_system(function) or subject.unnamed[function]:
             continue
         rows = np.flatnonzero(direct & (sites.callee == function))
         blocks = sites.call_block[rows]
@@ -44,4 +44,4 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
         )
 
 
-RULE = Rule(_find, {**at_stake(0.01), "calls": count(10_000), "instructions": count(5)}, ("calls",))
+RULE = Rule(_find, {**at_stake(), "calls": count(10_000), "instructions": count(5)}, ("calls",))

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Callable
 from functools import partial
+from socket import AF_INET, AF_INET6
 from typing import NamedTuple
 
 from blockwatt.engine.cpu import _probe
@@ -10,7 +11,7 @@ from blockwatt.engine.events import NO_ID
 from blockwatt.engine.linux.files.file import File
 from blockwatt.engine.linux.files.hostfiles import HostFile
 from blockwatt.engine.linux.files.namespace import Located
-from blockwatt.engine.linux.files.sockets import AF_INET, AF_INET6, Socket, decode_address
+from blockwatt.engine.linux.files.sockets import Socket, decode_address
 from blockwatt.engine.linux.files.streams import RedirectedFile
 from blockwatt.engine.linux.journal import readable
 from blockwatt.engine.linux.lifecycle import kill_process

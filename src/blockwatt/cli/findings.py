@@ -3,7 +3,6 @@
 import argparse
 import shlex
 import sys
-import textwrap
 from posixpath import basename
 from typing import TYPE_CHECKING, Any
 
@@ -110,9 +109,7 @@ def _print_list(command: str, report: "Report") -> None:
         function = shortened(row["function"], max(room - len(place), room // 2))
         print(f"{head}{function}, {shortened(place, room - len(function))}")
         print(_INDENT + shortened(row["evidence"], width - len(_INDENT)))
-        print(
-            textwrap.fill(row["advice"], width, initial_indent=_INDENT, subsequent_indent=_INDENT)
-        )
+        print(_INDENT + shortened(row["advice"], width - len(_INDENT)))
     if report.notes:
         sys.stdout.flush()
         print_notes(report.notes)
