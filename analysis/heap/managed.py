@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Flags, Floats, sum_by
+from blockwatt.analysis.arrays import Flags, Floats, Ints, sum_by
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.tree import as_cost
 from blockwatt.analysis.layers.rules import ALLOCATOR, COLLECTOR, COMPILED, INTERPRETER
@@ -60,7 +60,12 @@ def allocator_costs(part: Parts, graph: Graph) -> list[AllocatorRow]:
 
     named = np.array([bool(_METHOD.search(name)) for name in graph.names], np.bool_)
     compiled = functions_of(COMPILED) & named
-    by_block = _by_caller(graph, functions_of(ALLOCATOR), compiled | functions_of(INTERPRETER))
+    allocating, collecting = (
+        functions_of(name)[graph.tree.function] for name in (ALLOCATOR, COLLECTOR)
+    )
+    # The collector calls the allocator too, to give memory back.
+    entries = graph.frames.outermost(allocating | collecting) & allocating
+    by_block = _by_caller(graph, np.flatnonzero(entries), compiled | functions_of(INTERPRETER))
     sums: defaultdict[int, Floats] = defaultdict(lambda: np.zeros(3))
     busiest: dict[int, int] = {}
     for block, figures in sorted(by_block.items(), key=lambda item: -item[1][0]):
@@ -95,7 +100,7 @@ def allocator_costs(part: Parts, graph: Graph) -> list[AllocatorRow]:
     return sorted(rows, key=lambda row: -row.cost.joules)
 
 
-def _by_caller(graph: Graph, allocating: Flags, managed: Flags) -> dict[int, Floats]:
+def _by_caller(graph: Graph, entries: Ints, managed: Flags) -> dict[int, Floats]:
     """Calls, joules and new buffers of the allocator, by the block that is answerable.
 
     A method that was jumped into has no node of its own, so it is known by the calling block.
@@ -103,7 +108,6 @@ def _by_caller(graph: Graph, allocating: Flags, managed: Flags) -> dict[int, Flo
     tree, calls = graph.tree, graph.frames.ways_in
     refills = np.array([bool(_REFILL.match(name)) for name in graph.names], np.bool_)
     buffers = graph.frames.with_descendants(tree.calls * refills[tree.function])
-    entries = np.flatnonzero(graph.frames.outermost(allocating[tree.function]))
     ways_in: defaultdict[int, Counter[int]] = defaultdict(Counter)
     columns = calls.callee, calls.call_block, calls.calls
     for node, block, count in zip(*(column.tolist() for column in columns), strict=True):

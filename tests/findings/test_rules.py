@@ -76,7 +76,6 @@ def test_compare_shows_the_saving(samples, rule):
     with Viewer(run.path, timeline=False) as viewer:
         sides = [Side(viewer, Scope(pid=pids[rule, fixed])) for fixed in (False, True)]
         total = compare(sides, metric="cycles").total
-    print("SAVING", samples[0], rule, round(total.ratio("cycles"), 2))
     assert total.ratio("cycles") < 0.9
 
 

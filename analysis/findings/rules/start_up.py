@@ -67,14 +67,15 @@ def _under_loader(graph: Graph, starts: Iterable[int]) -> tuple[list[int], list[
     def image(node: int) -> str:
         return graph.image_names[frames.function[node]]
 
-    loading, called = [node for node in starts if is_loader(image(node))], []
-    for node in loading:
+    # The loader may go on by way of the C library, as to catch errors.
+    passed, called = [node for node in starts if is_loader(image(node))], []
+    for node in passed:
         for child in frames.children(node):
-            if is_loader(image(child)):
-                loading.append(child)
-            elif ".so" in basename(image(child)) and not _leads_to_main(graph, child):
-                called += [child] * (not frames.is_system(frames.function[child]))
-    return loading, called
+            if ".so" not in basename(image(child)) and not is_loader(image(child)):
+                continue
+            if not _leads_to_main(graph, child):
+                (passed if frames.is_system(frames.function[child]) else called).append(child)
+    return [node for node in passed if is_loader(image(node))], called
 
 
 def _later_loads(graph: Graph, early: list[int]) -> list[int]:
