@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean, geometric_mean
 from typing import Any, NamedTuple, TypeVar
 
-from blockwatt.analysis.study.job import Result
+from blockwatt.analysis.study.job import Measure, Result
 from blockwatt.analysis.study.metrics import METRICS, OF_SPANS, Metric, metric
 from blockwatt.analysis.study.plan import Place, Study
 
@@ -138,7 +138,7 @@ class Outcome:
             place, result = cell.place, self._results[cell.place]
             where = [place.workload, place.variant, *(v for _, v in place.parameters)]
             baseline = self.study.baselines.get(place.variant)
-            for device, model, found in result.measures or [("", "", {})]:
+            for device, model, found in result.measures or [Measure("", "", {})]:
                 other = place._replace(variant=baseline or "")
                 under = values.get((other, self._pricing(device, model)), {}) if baseline else {}
                 ratios = [_ratio(found.get(name), under.get(name)) for name in self.study.metrics]

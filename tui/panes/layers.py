@@ -65,7 +65,8 @@ class Layers(Pane):
         return self._functions if self._inside else self._layers
 
     def lay_out(self) -> None:
-        layers, boxes = self._layers, [self._layers, self._functions]
+        layers = self._layers
+        boxes: list[Table[Any]] = [layers, self._functions]
         alone = self.zoomed or not layers.given
         show_only(boxes, [self.table] if alone else boxes)
         rows = min(len(layers.given), self.app.size.height // 2 - 3)

@@ -115,7 +115,7 @@ class Spans(Pane):
         detail = found.detail
         self._instances.set_rows(detail.instances if detail else ())
         self._lengths.set_rows(detail.bins if detail else ())
-        self._timeline.set_stack(detail and _stack(detail))
+        self._timeline.set_stack(_stack(detail) if detail else None)
         self._inside &= bool(detail)
         self._lengths.detail = f"of {text.plain(detail.name)}" if detail else ""
 
