@@ -5,9 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import ClassVar
 
-import unicorn
 from unicorn import unicorn_const as uc
-from unicorn.unicorn_py3.unicorn import uclib
+from unicorn.unicorn_py3.unicorn import Uc, uclib
 
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.stops import Reason, Trap
@@ -79,15 +78,15 @@ class Machine(ABC):
         self._first_context = self.save()
         self.clear_monitor(self._first_context)
 
-    def _open(self, options: GuestOptions, frames: int, limit: int) -> unicorn.Uc:
+    def _open(self, options: GuestOptions, frames: int, limit: int) -> Uc:
         architecture, mode, model = self.unicorn_cpu
-        engine = unicorn.Uc(architecture, mode)
+        engine = Uc(architecture, mode)
         engine.ctl_set_cpu_model(model)
         if architecture in (uc.UC_ARCH_ARM, uc.UC_ARCH_ARM64):
             engine.ctl(uc.UC_CTL_UC_PAGE_SIZE, uc.UC_CTL_IO_WRITE, PAGE_SIZE)
         engine.ctl_set_tcg_buffer_size(_TRANSLATION_BUFFER_BYTES)
         try:
-            library = os.fspath(uclib._name), engine._uch.value, self.target
+            library = os.fspath(uclib._name), engine._uch.value or 0, self.target
             _probe.attach(*library, frames, limit, options.follows_calls, options.simulates)
         except RuntimeError as problem:
             raise BlockwattError(f"{problem}; install the wheel of unicorn 2.1.4") from None

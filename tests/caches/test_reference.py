@@ -71,9 +71,8 @@ def plain_counts(hierarchy, trace):
 
 def write_guest(path, code):
     code += bytes.fromhex("b83c000000 31ff 0f05")  # exit(0)
-    header = struct.pack(
-        "<4s5B7xHHIQQQI6H", b"\x7fELF", 2, 1, 1, 0, 0, 2, 62, 1, CODE + 64, 64, 0, 0, 64, 56, 2, 0, 0, 0
-    )  # fmt: skip
+    header = b"\x7fELF\2\1\1".ljust(16, b"\0")
+    header += struct.pack("<HHIQQQI6H", 2, 62, 1, CODE + 64, 64, 0, 0, 64, 56, 2, 0, 0, 0)
     size = CODE + 64 - BASE + len(code)
     header += struct.pack("<II6Q", 1, 5, 0, BASE, BASE, size, size, 4096)
     header += struct.pack("<II6Q", 1, 6, 0, DATA, DATA, 0, DATA_BYTES + 8, 4096)

@@ -18,8 +18,8 @@ FREESTANDING = ("-O2", "-static", "-nostdlib", "-ffreestanding", "-fno-pie", "-n
 def build(source, isa, flags=("-O2", "-static"), *, name=None):
     """The path of `source` compiled for `isa`.
 
-    `source` is a Path (.c, .cc or .S), or text: C, unless `name` ends in .S. Flags follow the source,
-    so libraries can be among them. A change to a header beside a Path rebuilds it.
+    `source` is a Path (.c, .cc or .S), or text: C, unless `name` ends in .S. Flags follow the
+    source, so libraries can be among them. A change to a header beside a Path rebuilds it.
     """
     is_cpp = isinstance(source, Path) and source.suffix == ".cc"
     compiler = tool(TOOLS[isa].gcc.replace("gcc", "g++") if is_cpp else TOOLS[isa].gcc)
