@@ -16,13 +16,32 @@ def reading(path: str | os.PathLike[str], what: str) -> Iterator[dict[str, Any]]
     """Gives the document, and puts the file's name before any complaint from within."""
     text = decode_text(read_bytes(path))
     try:
-        document = tomllib.loads(text)
+        document = _parsed(text)
     except (ValueError, RecursionError) as error:
-        raise BlockwattError(f"{shown(path)} is not {what} in TOML: {error}") from None
+        place = re.search(r"at line (\d+)", str(error))
+        line = "".join(text.split("\n")[int(place[1]) - 1 :][:1]).strip() if place else ""
+        quoted = f": {line[:60]!r}" if line else ""
+        raise BlockwattError(f"{shown(path)} is not {what} in TOML: {error}{quoted}") from None
     try:
         yield document
     except BlockwattError as error:
         raise BlockwattError(f"{shown(path)}: {error}") from None
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        # Text that is pasted from a web page has these for its spaces.
+        return tomllib.loads(text.replace("\N{NO-BREAK SPACE}", " "))
+
+
+def whole_number(typed: object, lowest: int) -> int:
+    """With or without quotes."""
+    text = str(typed).strip()
+    if not (re.fullmatch(r"\d{1,18}", text) and int(text) >= lowest):
+        raise BlockwattError(f"expected a whole number, {lowest} or more, not {text[:40]!r}")
+    return int(text)
 
 
 def each(value: object) -> list[Any]:

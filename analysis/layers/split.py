@@ -18,6 +18,7 @@ from blockwatt.analysis.selection import Selection
 from blockwatt.analysis.snapshots import Cost
 from blockwatt.costs.files import shown
 from blockwatt.engine.live.source import Source
+from blockwatt.errors import BlockwattError
 
 _CONTEXTS = (
     f"SELECT CASE WHEN parent_context_id < context_id THEN parent_context_id ELSE {NO_CONTEXT} END "
@@ -72,8 +73,10 @@ class Layers:
 
     def add_rules(self, path: str | os.PathLike[str]) -> None:
         """In place of any that were added before."""
-        self._rules, self._files = rules.extended(self._usual, path), [os.fspath(path)]
-        self._sorted = None
+        extended = rules.extended(self._usual, path)
+        if extended == self._usual:
+            raise BlockwattError(f"{shown(path)} has no rules; each begins with [[rule]]")
+        self._rules, self._files, self._sorted = extended, [os.fspath(path)], None
 
     def runtimes(self) -> tuple[str, ...]:
         paths = self._facts.code.images.values()

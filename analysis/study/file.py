@@ -18,7 +18,7 @@ from blockwatt.analysis.study.templates import (
     value_of,
     words_of,
 )
-from blockwatt.analysis.toml_file import each, expression, reading
+from blockwatt.analysis.toml_file import each, expression, reading, whole_number
 from blockwatt.costs.catalog import load_device
 from blockwatt.costs.device import clean_name
 from blockwatt.costs.pricing import MODELS
@@ -66,7 +66,8 @@ def read_study(
         questions = _questions(top, matrix.common)
         if clash := matrix.parameters.keys() & dict(questions.figures):
             raise BlockwattError(f"{min(clash)} is both a parameter and a figure; rename one")
-        title = top.text("title") or file.stem
+        with top.about("title"):
+            title = " ".join(matrix.common.fill(top.text("title"))) or file.stem
         return Study(title, output, cells, questions, _metrics(top, questions), matrix.baselines)
 
 
@@ -87,7 +88,8 @@ class _Matrix:
         self.baselines = _baselines(top, variants)
         self._variants = {name: _part(table) for name, table in variants.items()}
         self.parameters = _parameters(top.section("parameters"))
-        self._tries = _tries(top)
+        with top.about("tries"):
+            self._tries = whole_number(top.values.get("tries", 1), 1)
         self._given: dict[str, Value] = {}
         self._take(given, names_in(value_of(top.values.get("devices", []))))
         self.common = Variables(self._top.variables | self._given)
@@ -201,13 +203,6 @@ def _parameters(table: Section) -> dict[str, dict[str, Value]]:
     return found
 
 
-def _tries(top: Section) -> int:
-    tries = top.values.get("tries", 1)
-    if type(tries) is not int or tries < 1:
-        raise BlockwattError("tries: expected a whole number, 1 or more")
-    return tries
-
-
 def _baselines(top: Section, variants: dict[str, Section]) -> dict[str, str]:
     """Takes `baseline` out of the variants' tables, where it is no variable."""
 
@@ -241,9 +236,8 @@ def _questions(top: Section, variables: Variables) -> Questions:
         work = one_of(top.text("work"), figures, "figure") if "work" in top else ""
     with top.about("answer"):
         answer = expression(top.values.get("answer", "")).pattern
-    statuses = tuple(each(top.values.get("exit_statuses", 0)))
-    if not statuses or any(type(status) is not int for status in statuses):
-        raise BlockwattError("exit_statuses: expected whole numbers, such as [0, 1]")
+    with top.about("exit_statuses"):
+        statuses = tuple(whole_number(one, 0) for one in each(top.values.get("exit_statuses") or 0))
     models = top.choices("models", MODELS, "model") if "models" in top else ()
     return Questions(devices, models, tuple(figures.items()), work, answer, statuses)
 

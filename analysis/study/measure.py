@@ -30,6 +30,8 @@ def measure(job: Job) -> Result:
     measures = []
     with Viewer(job.folder / RUN) as viewer:
         facts = viewer.facts
+        if facts.status.exit_status not in questions.exit_statuses:
+            raise BlockwattError(f"exit status {facts.status.exit_status}")
         notes = list(facts.notes)
         for name in questions.devices or [request.device]:
             device = choose_device(name, facts.run.isa, request.settings, request.frequency_hz)

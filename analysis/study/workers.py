@@ -101,5 +101,5 @@ def finished(
         try:
             result = futures.pop(index).result()
         except Exception as error:  # Whatever befalls a worker, it costs one cell.
-            result = Result(error=f"its worker failed: {error or type(error).__name__}")
+            result = Result(error=f"its worker failed: {str(error) or type(error).__name__}")
         yield index, result

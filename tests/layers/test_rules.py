@@ -161,6 +161,7 @@ def test_rules_in_the_users_configuration_hold_for_every_run(run, tmp_path):
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
+        ("", "has no rules"),
         ('[[rule]]\nimage = "x"', "rule 1.layer: is missing"),
         ('[[rule]]\nlayer = "x"', "says nothing of what is in it"),
         ('[[rule]]\nlayer = "x"\nimages = "y"', "did you mean image"),

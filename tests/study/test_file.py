@@ -61,6 +61,12 @@ def test_a_file_from_windows_reads_the_same(read, encoding):
     assert read(STUDY.replace("\n", "\r\n").replace("options", "Options"), encoding) == read()
 
 
+def test_pasted_spaces_and_quoted_numbers_read_the_same(read):
+    pasted = 'tries\N{NO-BREAK SPACE}= "2"\n' + STUDY
+    assert read(pasted) == read("tries = 2\n" + STUDY)
+    assert len(read(pasted).cells) == 16
+
+
 def test_quick_changes_only_what_it_names(read):
     assert [(c.place.label, c.command[-4]) for c in read(quick=True).cells][::2] == [
         ("small level=7, plain", "--size=3"),
@@ -86,7 +92,7 @@ def test_names_that_look_alike_get_folders_of_their_own(read, tmp_path):
     ("text", "complaint"),
     [
         ("", "has no command"),
-        ("command = ", "is not a study in TOML"),
+        ("command = p q", "is not a study in TOML: Invalid value (at line 1, column 11): 'command"),
         ('comand = "p"', "did you mean command"),
         ('command = "p {n}"', "give it one with --var n=VALUE"),
         ('command = "p \'x"', "command: no closing quotation"),
