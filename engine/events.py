@@ -4,7 +4,9 @@ An id is announced before it is used, and is never used again for something else
 Text that came from a guest is decoded already, with undecodable bytes as escapes.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple, Protocol
 
 from blockwatt.costs.geometry import Cache, Predictor
@@ -81,6 +83,14 @@ class Blocks:
     """Blocks seen for the first time. Ids count up from 0."""
 
     blocks: list[Block]
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # Pickle makes two Python calls for each named tuple, and a start-up has 100,000.
+        return blocks_of, (list(map(tuple, self.blocks)),)
+
+
+def blocks_of(rows: Iterable[tuple[object, ...]]) -> Blocks:
+    return Blocks(list(map(partial(tuple.__new__, Block), rows)))
 
 
 @dataclass(frozen=True)

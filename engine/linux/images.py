@@ -122,7 +122,7 @@ class Images:
         )
 
     def announce_blocks(self) -> None:
-        new = enumerate(self._blocks[self._announced :], self._announced)
-        if blocks := [events.Block(block_id, *identity) for block_id, identity in new]:
-            self._journal.emit(events.Blocks(blocks))
+        if self._announced < len(self._blocks):
+            new = enumerate(self._blocks[self._announced :], self._announced)
+            self._journal.emit(events.blocks_of([(block_id, *rest) for block_id, rest in new]))
             self._announced = len(self._blocks)

@@ -17,7 +17,7 @@ from blockwatt.engine.linux.tasks import Kernel, Thread
 from blockwatt.engine.linux.waiting import HostQueue, OutsideQueue, Wait
 
 _POLL_INTERVAL_S = 0.02
-_BATCH_INTERVAL_S = 0.2
+_BATCH_INTERVAL_S = 0.1
 _State = Literal["running", "waiting", "paused"]
 
 

@@ -17,8 +17,8 @@ from blockwatt.engine.store.types import Pricing, RunStatus
 from blockwatt.engine.store.writer import RunWriter
 
 _COMMIT_SECONDS = 0.5
-#: Decoding this many takes a fraction of a second, so that a flood cannot delay a commit long.
-_BLOCKS_PER_COMMIT = 10_000
+#: Writing this many takes a fraction of a second, so that a flood cannot delay a commit long.
+_BLOCKS_PER_COMMIT = 30_000
 _BLOCKS_WHEN_IDLE = 1000
 _SPEED_SECONDS = 2.0
 #: As `timeout` gives.

@@ -3,7 +3,7 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,16 @@ class _JitImage:
         self.settled = bytearray()
 
 
+@dataclass
+class _Decoded:
+    """The text and length of each new block, and the form and offset of each instruction."""
+
+    disassembly: list[str] = field(default_factory=list)
+    lengths: list[int] = field(default_factory=list)
+    forms: list[int] = field(default_factory=list)
+    offsets: list[int] = field(default_factory=list)
+
+
 class CodeTables:
     def __init__(self, sysroot: str | None = None, symbol_folders: Sequence[str] = ()) -> None:
         self._search = Search(sysroot, symbol_folders)
@@ -45,6 +55,7 @@ class CodeTables:
         self._new_symbols: list[dict[str, Any]] = []
         self._new_blocks: list[Block] = []
         self._new_block_symbols: list[int] = []
+        self._decoded = _Decoded()
         self._renamed: dict[int, int] = {}
 
     @property
@@ -72,7 +83,9 @@ class CodeTables:
         return None
 
     def add_blocks(self, blocks: list[Block]) -> None:
+        """They are decoded at once, while the guest runs, so that little is left for the end."""
         self._new_blocks += blocks
+        self._decode(blocks)
         for block in blocks:
             if table := self._elf_tables.get(block.image_id):
                 symbol_id = self._symbol_id(block.image_id, table.find(block.offset), False)
@@ -148,7 +161,7 @@ class CodeTables:
         ids, image_ids, offsets, pcs, modes, lengths, codes, it_states = zip(
             *self._new_blocks, strict=True
         )
-        disassembly, instructions = self._decode()
+        disassembly, instructions = self._take_decoded()
         blocks: Columns = {
             "block_id": np.array(ids),
             "image_id": np.array(image_ids),
@@ -174,23 +187,25 @@ class CodeTables:
             *self._form_changes(forms, pricer),
         ]
 
-    def _decode(self) -> tuple[list[str], Columns]:
-        """Each new block's disassembly, and the rows of its instructions."""
-        form_ids = self._form_ids
-        disassembly, lengths, forms, offsets = [], [], [], []
-        for block in self._new_blocks:
+    def _decode(self, blocks: list[Block]) -> None:
+        form_ids, done = self._form_ids, self._decoded
+        for block in blocks:
             pc = block.pc
             decoded = decode(block.mode, block.code, pc, block.it_state, block.instructions)
-            disassembly.append("\n".join([one.text for one in decoded]))
-            lengths.append(len(decoded))
-            forms += [form_ids.setdefault(one.form, len(form_ids)) for one in decoded]
-            offsets += [one.pc - pc for one in decoded]
-        counts = np.array(lengths)
-        return disassembly, {
+            done.disassembly.append("\n".join([one.text for one in decoded]))
+            done.lengths.append(len(decoded))
+            done.forms += [form_ids.setdefault(one.form, len(form_ids)) for one in decoded]
+            done.offsets += [one.pc - pc for one in decoded]
+
+    def _take_decoded(self) -> tuple[list[str], Columns]:
+        """Each new block's disassembly, and the rows of its instructions."""
+        done, self._decoded = self._decoded, _Decoded()
+        counts = np.array(done.lengths)
+        return done.disassembly, {
             "block_id": np.repeat([block.block_id for block in self._new_blocks], counts),
-            "line": np.arange(1, len(forms) + 1) - np.repeat(counts.cumsum() - counts, counts),
-            "byte_offset": np.array(offsets, np.int32),
-            "form_id": np.array(forms, np.int32),
+            "line": np.arange(1, len(done.forms) + 1) - np.repeat(counts.cumsum() - counts, counts),
+            "byte_offset": np.array(done.offsets, np.int32),
+            "form_id": np.array(done.forms, np.int32),
         }
 
     def _form_changes(self, forms: list[str], pricer: Pricer) -> list[Statement]:

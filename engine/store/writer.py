@@ -81,7 +81,7 @@ class RunWriter:
 
     @property
     def waiting_blocks(self) -> int:
-        """How many blocks the next commit has to decode."""
+        """How many blocks the next commit has to write."""
         return self._code.waiting_blocks
 
     def reader(self) -> Reader:

@@ -108,8 +108,12 @@ static bool fill(void *cpu, uint64_t address, int size, int access, int mmu_inde
  */
 static void keep_checking_stores(void *cpu, uint64_t page) {}
 
+/* After each translation Unicorn searches the whole TLB for stores to check; `become_code` has. */
+static void leave_entries(void *cpu, uint64_t start, uint64_t length) {}
+
 void tlb_install(void)
 {
+    library_redirect("tlb_reset_dirty_by_vaddr", leave_entries);
     pages_changed = flush_range;
     library_redirect("unicorn_fill_tlb", fill);
     lib.tlb_set_dirty = library_redirect("tlb_set_dirty", keep_checking_stores);
