@@ -6,7 +6,7 @@ from posixpath import basename
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Array, Floats, Ints, smallest, sum_by
+from blockwatt.analysis.arrays import Array, Flags, Floats, Ints, smallest, sum_by
 from blockwatt.analysis.calls import flame
 from blockwatt.analysis.calls.branches import Branches
 from blockwatt.analysis.calls.frames import Frames
@@ -22,6 +22,7 @@ from blockwatt.analysis.calls.snapshots import (
 )
 from blockwatt.analysis.calls.tables import CallCounts, CallTables, ContextCounts, Contexts
 from blockwatt.analysis.calls.tree import CallTree, Edges, Leaves, Sites, Tree
+from blockwatt.analysis.code import NO_SYMBOL
 from blockwatt.analysis.profile import Costs, MissCounts, Profile, share
 from blockwatt.analysis.selection import Selection
 from blockwatt.analysis.snapshots import Cost, Metric
@@ -90,6 +91,13 @@ class Graph:
     @property
     def leaves(self) -> Leaves:
         return self._calls.leaves
+
+    @cached_property
+    def unnamed(self) -> Flags:
+        """By function: whether it stands for all of an image's code without a symbol."""
+        flags = np.zeros(len(self.names), np.bool_)
+        flags[self.block_function[self.profile.facts.code.symbol_id == NO_SYMBOL]] = True
+        return flags
 
     @cached_property
     def branches(self) -> Branches:

@@ -130,6 +130,6 @@ def _notes(subject: Subject, lacking: set[str]) -> Iterator[str]:
         names = ["hot-allocation for malloc"] * (need == "heap") + names
         yield f"Not checked: {', '.join(names)}; {_REMEDIES[need]}."
     graph = subject.graph
-    part = share(graph.self_costs.cycles[subject.unnamed].sum(), graph.total.cycles)
+    part = share(graph.self_costs.cycles[graph.unnamed].sum(), graph.total.cycles)
     if part >= _MUCH_UNNAMED:
         yield f"{part:.0%} of the cycles are in code without names; give symbols with -L."

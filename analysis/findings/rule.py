@@ -8,7 +8,6 @@ import numpy as np
 
 from blockwatt.analysis.arrays import Flags, Floats, Ints, sum_by
 from blockwatt.analysis.calls.analysis import CallAnalysis
-from blockwatt.analysis.code import NO_SYMBOL
 from blockwatt.analysis.heap.profile import HeapProfile
 from blockwatt.analysis.question import Question
 from blockwatt.costs.units import SHARE, Quantity
@@ -83,19 +82,12 @@ class Subject:
         sums = np.bincount(self.graph.block_function, by_block, len(self.graph.names))
         return sums.astype(np.float64, copy=False)
 
-    @cached_property
-    def unnamed(self) -> Flags:
-        """By function: whether it stands for all of an image's code without a symbol."""
-        flags = np.zeros(len(self.graph.names), np.bool_)
-        flags[self.graph.block_function[self.code.symbol_id == NO_SYMBOL]] = True
-        return flags
-
     def in_one_place(self, by_block: Floats) -> Flags:
         """All blocks with a name, but of an image's others only the costliest and its
         neighbours: together they are no place to look at."""
         functions, offsets = self.graph.block_function, self.code.file_offset.astype(np.int64)
-        kept = ~self.unnamed[functions]
-        for function in np.flatnonzero(self.unnamed).tolist():
+        kept = ~self.graph.unnamed[functions]
+        for function in np.flatnonzero(self.graph.unnamed).tolist():
             near = abs(offsets - offsets[self.costliest_block(function, by_block)]) <= _NEAR_BYTES
             kept |= near & (functions == function)
         return kept

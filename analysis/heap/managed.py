@@ -60,8 +60,10 @@ def allocator_costs(part: Parts, graph: Graph) -> list[AllocatorRow]:
 
     named = np.array([bool(_METHOD.search(name)) for name in graph.names], np.bool_)
     compiled = functions_of(COMPILED) & named
+    # All of an image's code without symbols is one function, which is in no one layer.
     allocating, collecting = (
-        functions_of(name)[graph.tree.function] for name in (ALLOCATOR, COLLECTOR)
+        (functions_of(name) & ~graph.unnamed)[graph.tree.function]
+        for name in (ALLOCATOR, COLLECTOR)
     )
     # The collector calls the allocator too, to give memory back.
     entries = graph.frames.outermost(allocating | collecting) & allocating

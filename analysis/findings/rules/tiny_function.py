@@ -23,7 +23,7 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
     tiny = (calls >= max(limits["calls"], 1)) & (each <= limits["instructions"])
     _, return_cycles, return_joules = subject.instruction_sums(branches.in_classes("return"))
     for function in map(int, np.flatnonzero(tiny)):
-        if graph.frames.is_system(function) or subject.unnamed[function]:
+        if graph.frames.is_system(function) or graph.unnamed[function]:
             continue
         rows = np.flatnonzero(direct & (sites.callee == function))
         blocks = sites.call_block[rows]
