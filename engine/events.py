@@ -232,7 +232,7 @@ class Transfer(NamedTuple):
     #: As for allocations.
     size_class: int
     calls: int
-    #: Those that only went on where the file's previous call had ended.
+    #: Those that only went on where the file's previous call had ended; all syncs.
     continuations: int
     bytes: int
 

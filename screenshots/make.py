@@ -4,6 +4,7 @@ python screenshots/make.py [FOLDER]
 """
 
 import asyncio
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -19,6 +20,7 @@ from rich.style import Style
 from rich.terminal_theme import TerminalTheme
 from textual.pilot import Pilot
 
+import blockwatt
 from blockwatt.analysis.session import Session
 from blockwatt.analysis.snapshots import Status
 from blockwatt.engine.live.background import start
@@ -150,11 +152,23 @@ async def tour(camera: Camera) -> None:
     await camera.shoot("flame", (120, 24), "escape", "F")
     await camera.shoot("categories", medium, "5", "enter", "x", "x")
     await camera.shoot("devices", medium, "6")
+    await camera.shoot("findings", (110, 22), "9", "9")
     Path("phone.xml").write_text(PROFILE)
     Path("log.csv").write_text(ACTIVITY)
     await camera.press("4", "l", "o", *"phone.xml", "enter")
     await camera.press("a", *"log.csv", "enter")
     await camera.shoot("battery", (120, 28), "j")
+
+
+async def heap(folder: Path) -> None:
+    """The demo allocates nothing, so this is a sample that does."""
+    subprocess.run(["cc", "-O2", DEMO.parents[1] / "findings/leak.c", "-o", "leak"], check=True)
+    with blockwatt.record(["./leak"], heap=True, stdout=subprocess.DEVNULL) as run:
+        app = BlockwattApp(lambda: Session(str(run.path)))
+    async with app.run_test() as pilot:
+        camera = Camera(app, pilot, folder)
+        await camera.press("7")
+        await camera.shoot("heap", (110, 28), "l", "l")
 
 
 async def main(folder: Path) -> None:
@@ -185,3 +199,4 @@ if __name__ == "__main__":
     destination = Path(sys.argv[1] if sys.argv[1:] else Path(__file__).parent).resolve()
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         asyncio.run(main(destination))
+        asyncio.run(heap(destination))

@@ -30,7 +30,7 @@ _SITES: list[Column[SiteRow]] = [
     columns.image(needs=130),
     _COUNT,
     _BYTES,
-    Column("Largest", lambda row: row.largest_bytes, 7, text.size, field="largest_bytes"),
+    Column("Largest", lambda row: row.largest_bytes, 8, text.size, field="largest_bytes"),
     Column("Left", lambda row: row.left_count, 6, text.count, field="left_count"),
     Column("Left B", lambda row: row.left_bytes, 7, text.size, field="left_bytes"),
     columns.cycles(),

@@ -45,7 +45,7 @@ class Strict(PairedPane[Violation, StackFrame]):
 
     def place(self, row: Violation | StackFrame) -> Place | None:
         frame = row.culprit if isinstance(row, Violation) else row
-        return frame and Place(frame.function_id, pc=frame.pc)
+        return Place(frame.function_id, pc=frame.pc) if frame else None
 
     def watches(self) -> list[Watch[Any]]:
         scope = self.host.scope

@@ -68,7 +68,8 @@ def _under_loader(graph: Graph, starts: Iterable[int]) -> tuple[list[int], list[
         return graph.image_names[frames.function[node]]
 
     # The loader may go on by way of the C library, as to catch errors.
-    passed, called = [node for node in starts if is_loader(image(node))], []
+    passed = [node for node in starts if is_loader(image(node))]
+    called: list[int] = []
     for node in passed:
         for child in frames.children(node):
             if ".so" not in basename(image(child)) and not is_loader(image(child)):

@@ -16,6 +16,8 @@ from blockwatt.engine.linux.tasks import Kernel, Thread
 
 Operation = Literal["read", "write", "sync"]
 Observer = Callable[[Thread, list[int]], None]
+#: Thread, context and block, operation, and size class.
+_Key = tuple[int, tuple[int, int], Operation, int]
 
 #: Their first argument is the descriptor.
 READS = ("read", "readv", "pread64", "preadv", "preadv2", "recv", "recvfrom", "recvmsg")
@@ -32,13 +34,15 @@ _SOCKET_CALLS = {
 }
 
 
-@dataclass
+@dataclass(slots=True)
 class _Latest:
     """What was last done with an open file."""
 
-    operation: Operation
-    #: Where a call at an offset ended.
-    end: int | None
+    #: False where a buffer would change what its calls mean.
+    joins: bool
+    operation: str = ""
+    #: Where a call at an offset ended; -1 after a seek.
+    end: int | None = None
 
 
 def observe(kernel: Kernel, name: str, observer: Observer) -> None:
@@ -61,8 +65,8 @@ class IoTally(Tally):
         super().__init__(kernel)
         #: Calls, by the other fields of `events.Violation`.
         self.violations: dict[tuple[int, int, int, str, str, str], int] = {}
-        #: Calls, continuations and bytes, by thread, context, block, operation and size class.
-        self._transfers: dict[tuple[int, int, int, Operation, int], list[int]] = {}
+        #: Calls, continuations and bytes.
+        self._transfers: dict[_Key, list[int]] = {}
         self._targets: dict[tuple[int, int], str] = {}
         self._latest: dict[File, _Latest] = {}
         if kernel.options.calls:
@@ -73,7 +77,7 @@ class IoTally(Tally):
         groups: dict[Operation, tuple[str, ...]] = {"read": READS, "write": WRITES, "sync": SYNCS}
         for operation, names in groups.items():
             for name in names:
-                observe(kernel, name, partial(self._before, name, operation))
+                observe(kernel, name, self._observer(name, operation))
         for name in ("lseek", "_llseek"):
             observe(kernel, name, self._seek)
         observe(kernel, "socketcall", self._socketcall)
@@ -87,46 +91,42 @@ class IoTally(Tally):
         if file and (latest := self._latest.get(file)):
             latest.end = -1
 
-    def _before(self, name: str, operation: Operation, thread: Thread, values: list[int]) -> None:
-        file = thread.process.descriptors.files.get(values[0])
-        # A terminal is written a line at a time, and read a key at a time, on purpose.
-        if file and self.tracing and not file.terminal:
-            wanted = values[2] if name in _SIZED else None
-            start = values[3] if name in _AT_OFFSET else None
-            thread.on_result = partial(self._after, thread, file, operation, wanted, start)
+    def _observer(self, name: str, operation: Operation) -> Observer:
+        """Closures, since some guests make millions of these calls."""
+        sized, at_offset, transfers = name in _SIZED, name in _AT_OFFSET, self._transfers
 
-    def _after(
-        self,
-        thread: Thread,
-        file: File,
-        operation: Operation,
-        wanted: int | None,
-        start: int | None,
-        result: int,
-    ) -> None:
-        if result < 0 or not self.tracing or not file.references:
-            return
-        place = _probe.place()
-        if place not in self._targets:
-            self._targets[place] = readable(file.name())
-        key = (thread.tid, *place, operation, max(result - 1, 0).bit_length())
-        row = self._transfers.get(key) or self._transfers.setdefault(key, [0, 0, 0])
-        row[0] += 1
-        # A read that gets less than it asks for is small through no fault of its own.
-        row[1] += self._continues(file, operation, start, result) and (
-            operation != "read" or result == wanted
-        )
-        row[2] += result
+        def before(thread: Thread, values: list[int]) -> None:
+            file = thread.process.descriptors.files.get(values[0])
+            # A terminal is written a line at a time, and read a key at a time, on purpose.
+            if file and self.tracing and not file.terminal:
+                thread.on_result = partial(after, thread, file, values)
 
-    def _continues(self, file: File, operation: Operation, start: int | None, size: int) -> bool:
-        latest = self._latest.get(file)
-        if latest is None:
-            file.on_release.append(partial(self._forget, file))
-        if operation == "sync":
-            self._latest.setdefault(file, _Latest(operation, None))
-            return latest is not None
-        self._latest[file] = _Latest(operation, None if start is None else start + size)
-        return latest == _Latest(operation, start) and not _keeps_messages_apart(file)
+        def after(thread: Thread, file: File, values: list[int], result: int) -> None:
+            if result < 0 or not self.tracing or not file.references:
+                return
+            key = (thread.tid, _probe.place(), operation, (result and result - 1).bit_length())
+            row = transfers.get(key) or self._new_row(key, file)
+            row[0] += 1
+            row[2] += result
+            latest = self._latest.get(file) or self._meet(file)
+            if operation == "sync":
+                row[1] += 1
+                return
+            start = values[3] if at_offset else None
+            if latest.operation == operation and latest.end == start and latest.joins:
+                # A read that gets less than it asks for is small through no fault of its own.
+                row[1] += operation == "write" or (sized and result == values[2])
+            latest.operation, latest.end = operation, None if start is None else start + result
+
+        return before
+
+    def _new_row(self, key: _Key, file: File) -> list[int]:
+        self._targets.setdefault(key[1], readable(file.name()))
+        return self._transfers.setdefault(key, [0, 0, 0])
+
+    def _meet(self, file: File) -> _Latest:
+        file.on_release.append(partial(self._forget, file))
+        return self._latest.setdefault(file, _Latest(not _keeps_messages_apart(file)))
 
     def _forget(self, file: File) -> None:
         del self._latest[file]
@@ -134,15 +134,15 @@ class IoTally(Tally):
     def send_details(self) -> None:
         super().send_details()
         transfers = [
-            events.Transfer(tid, context, block, operation, self._targets[context, block], n, *row)
-            for (tid, context, block, operation, n), row in self._transfers.items()
+            events.Transfer(tid, *place, operation, self._targets[place], size_class, *row)
+            for (tid, place, operation, size_class), row in self._transfers.items()
         ]
         violations = [events.Violation(*key, calls) for key, calls in self.violations.items()]
         if transfers or violations:
             self._kernel.journal.emit(events.Io(self.windows, transfers, violations))
-            self._transfers, self.violations = {}, {}
+            self._transfers.clear()
+            self.violations.clear()
 
 
 def _keeps_messages_apart(file: File) -> bool:
-    """A buffer would change what such a file's calls mean."""
     return isinstance(file, Anonymous) or (isinstance(file, Socket) and file.kind != "STREAM")

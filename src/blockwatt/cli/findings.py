@@ -123,4 +123,5 @@ def _tally(report: "Report") -> str:
 
 
 def _place(row: dict[str, Any]) -> str:
-    return f"{basename(row['file'])}:{row['line']}" if row["file"] else basename(row["image"])
+    file: str = basename(row["file"] or row["image"])
+    return f"{file}:{row['line']}" if row["file"] else file
