@@ -22,6 +22,8 @@ ADD = bytes.fromhex("010080e0")
 def live(tmp_path, monkeypatch):
     """Each step is a window in which f0 runs once and calls a new function n times."""
     monkeypatch.setattr(sums, "LOOSE_ROWS", 4)
+    # Every row here is a new key, which summing would not pay for.
+    monkeypatch.setattr(sums, "_LEAST_GAIN", 0)
     writer = open_writer(tmp_path / "run.duckdb")
     reader = writer.reader()
     source = SimpleNamespace(snapshot=reader.snapshot, status=lambda: reader.snapshot([])[0])

@@ -116,7 +116,7 @@ def _print_list(command: str, report: "Report") -> None:
 
 
 def _tally(report: "Report") -> str:
-    found, suppressed = report.totals["findings"], report.totals["suppressed"]
+    found, suppressed = int(report.totals["findings"]), report.totals["suppressed"]
     text = f"The first {len(report.rows)} of " * (len(report.rows) < found)
     text += f"{found or 'No'} finding{'s' * (found != 1)}"
     return text + f" ({suppressed} suppressed)" * bool(suppressed)
