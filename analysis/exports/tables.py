@@ -19,6 +19,7 @@ from blockwatt.errors import BlockwattError
 #: A column has one type whatever its values, or the files of two runs could not be joined.
 _TEXT = re.compile(
     "name|command|state|signal|(caller_)?image|caller|mode|mnemonic|category|file|function"
+    "|site|site_image|shape|allocator|stack|policy|syscall|target"
 )
 _FRACTION = re.compile(".*(cycles|seconds|joules|share|_per_call|_hz)")
 
@@ -72,6 +73,6 @@ def _type(name: str, values: list[Any]) -> tuple[str, type, object]:
         return "VARCHAR", object, ""
     if _FRACTION.fullmatch(name) or float in kinds:
         return "DOUBLE", np.float64, 0
-    if name == "recursive" or bool in kinds:
+    if name in ("recursive", "open") or bool in kinds:
         return "BOOLEAN", np.bool_, False
     return ("UBIGINT", np.uint64, 0) if name == "pc" else ("BIGINT", np.int64, 0)
