@@ -29,7 +29,7 @@ MAX_CELLS = 10_000
 _OF_RECORDING = ("command", "options", "sysroot")
 _KEYS = (
     *_OF_RECORDING,
-    *("title", "variables", "workloads", "variants", "parameters", "tries", "baseline"),
+    *("title", "variables", "workloads", "variants", "parameters", "tries", "baseline", "only"),
     *("devices", "models", "metrics", "figures", "work", "answer", "exit_statuses"),
 )
 _Pairs = Sequence[tuple[str, str]]
@@ -62,7 +62,8 @@ def read_study(
             raise BlockwattError("there is no [quick] table, so it has no quick size")
         top.values = _merged(top.values, changes if quick else {})
         matrix = _Matrix(top, file.parent, given)
-        cells = tuple(matrix.cell(place, output) for place in matrix.places(only))
+        places = matrix.places(_pairs(top.section("only")), only)
+        cells = tuple(matrix.cell(place, output) for place in places)
         questions = _questions(top, matrix.common)
         if clash := matrix.parameters.keys() & dict(questions.figures):
             raise BlockwattError(f"{min(clash)} is both a parameter and a figure; rename one")
@@ -110,16 +111,20 @@ class _Matrix:
                 self._given[name] = literal(text)
         self.parameters |= chosen
 
-    def places(self, only: _Pairs) -> Iterator[Place]:
+    def places(self, *choices: _Pairs) -> Iterator[Place]:
+        """A later choice of an axis's values replaces an earlier one."""
         axes = {"workload": [*self._workloads], "variant": [*self._variants]}
         axes |= {name: [*values] for name, values in self.parameters.items()}
         wanted: dict[str, list[str]] = {}
-        for typed, value in only:
-            axis = one_of(typed, axes, "axis")
-            wanted.setdefault(axis, []).append(one_of(value, axes[axis], axis))
+        for pairs in choices:
+            chosen: dict[str, list[str]] = {}
+            for typed, value in pairs:
+                axis = one_of(typed, axes, "axis")
+                chosen.setdefault(axis, []).append(one_of(value, axes[axis], axis))
+            wanted |= chosen
         workloads, variants, *values = (
-            [value for value in choices if value in wanted.get(axis, choices)]
-            for axis, choices in axes.items()
+            [value for value in every if value in wanted.get(axis, every)]
+            for axis, every in axes.items()
         )
         size = math.prod(map(len, (workloads, variants, *values))) * self._tries
         if size > MAX_CELLS:
@@ -143,6 +148,10 @@ class _Matrix:
             raise BlockwattError(f'{place.label} has no command; add command = "PROGRAM ARG ..."')
         options = variables.fill(tuple(word for part in parts for word in part.options))
         return Cell(place, folder, options, command)
+
+
+def _pairs(table: Section) -> _Pairs:
+    return [(key, str(value)) for key, values in table.values.items() for value in each(values)]
 
 
 def _tables(top: Section, key: str) -> Iterator[tuple[str, Section]]:

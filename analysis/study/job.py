@@ -95,7 +95,11 @@ def job_for(request: Request, folder: Path, questions: Questions, output: Path) 
     if questions.devices and not fitting:
         raise BlockwattError(f"none of the study's devices runs {isa}")
     device = fitting[0] if fitting else request.device
-    request = dataclasses.replace(request, device=device, output=str(folder / RUN), force=True)
+    model = questions.models[0] if questions.models else request.model
+    output_file = str(folder / RUN)
+    request = dataclasses.replace(
+        request, device=device, model=model, output=output_file, force=True
+    )
     devices = [
         to_toml(choose_device(name, isa, request.settings, request.frequency_hz))
         for name in fitting or [device]

@@ -138,8 +138,8 @@ def test_options_are_checked_before_anything_runs(tmp_path, capsys, options, com
         ("dalvik-x86", ["dalvik"], (3, 3)),
         ("java-jni", ["dalvik", "art"], (12, 12)),
         ("cms-ss", ["art"], (32, 4)),
-        ("hotspot-jit", ["root"], (10, 10)),
-        ("hotspot-jni", ["root"], (6, 6)),
+        ("hotspot-jit", ["root"], (10, 4)),
+        ("hotspot-jni", ["root"], (6, 4)),
         ("hotspot-gc", ["root"], (32, 2)),
     ],
 )

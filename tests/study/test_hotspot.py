@@ -32,8 +32,8 @@ def layers(row):
 def test_interpreter_against_jit_and_the_fft_against_the_oracle(tmp_path):
     rows = quick("hotspot-jit", tmp_path / "all")
 
-    assert len(rows) == 10
-    assert rows["SOR", "interpreter"]["instructions_ratio"] > 1.5
+    assert len(rows) == 4
+    assert rows["FFT", "interpreter"]["instructions_ratio"] > 1.1
     assert layers(rows["FFT", "interpreter"])["interpreter"] > 0.99
     assert {"JIT compiler", "compiled code"} <= layers(rows["FFT", "JIT"]).keys()
     assert layers(rows["SQLite", "interpreter"])["JNI libraries"] > 0.1
@@ -46,7 +46,7 @@ def test_interpreter_against_jit_and_the_fft_against_the_oracle(tmp_path):
     java += ["-cp", STUDIES / "workloads.jar", "Main", "fft"]
     more, fewer = (
         split_report(qemu("arm", [*java, size], sysroot=root, plugin_options=[]).stderr)[0]
-        for size in (10, 2)
+        for size in (25, 2)
     )
     ours = rows["FFT", "interpreter"]["instructions"] - small["instructions"]
     print(f"{ours:,} instructions, and {more - fewer:,} under qemu-user")
@@ -55,8 +55,8 @@ def test_interpreter_against_jit_and_the_fft_against_the_oracle(tmp_path):
 
 def test_jni_wins_on_kernels_and_loses_on_tiny_calls(tmp_path):
     rows = quick("hotspot-jni", tmp_path)
-    ratios = [rows[name, "Java"]["instructions_ratio"] for name in ("FFT", "SOR", "tiny calls")]
-    assert [ratio > 1 for ratio in ratios] == [True, True, False]
+    ratios = [rows[name, "Java"]["instructions_ratio"] for name in ("SOR", "tiny calls")]
+    assert [ratio > 1 for ratio in ratios] == [True, False]
 
 
 def test_serial_against_g1(tmp_path):
