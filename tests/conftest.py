@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -9,6 +10,10 @@ def pytest_configure():
     from support.compile import compile_package
 
     compile_package()
+    # A background job or nohup ignores these, and would pass that on to the commands under test.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in (signal.SIGHUP, signal.SIGQUIT):
+        signal.signal(number, signal.SIG_DFL)
 
 
 def _refuse_skip(report):
