@@ -47,13 +47,13 @@ def test_a_pipeline_prints_and_counts_the_same_every_time_traced_or_not(isa, tmp
 @pytest.mark.parametrize("isa", ISAS)
 def test_preemption_changes_no_count(isa, tmp_path):
     root = busybox_root(isa)
-    argv = [root / "bin/busybox", "awk", "BEGIN { for (; i < 300; i++) s += sqrt(i); print s }"]
+    argv = [root / "bin/busybox", "awk", "BEGIN { for (; i < 300; i++) s += i / 7; print s }"]
 
     plain = record(tmp_path / "plain.duckdb", argv, sysroot=root)
     preempted = record_with(
         tmp_path / "preempted.duckdb", argv, sysroot=str(root), time_slice=61, flush_tlb=True
     )
 
-    expected = f"{sum(i**0.5 for i in range(300)):.6g}\n".encode()
+    expected = f"{sum(i / 7 for i in range(300)):.6g}\n".encode()
     assert plain.stdout == preempted.stdout == expected, preempted.stderr
     assert counts.differences(counts.by_address(preempted), counts.by_address(plain)) == []

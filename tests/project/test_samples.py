@@ -9,6 +9,8 @@ from support import Recorded, oracle, qemu, record
 from blockwatt.sample_runs import DEMO, DEMO_RUN
 
 WORKERS = ["fft", "rsa", "serialize", "sor", "sort"]
+#: The same for every guest, on any machine.
+GUEST_PATH = b"/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 @pytest.fixture
@@ -34,7 +36,7 @@ def test_the_demo_refuses_a_wrong_size(arguments):
 
 
 def test_the_shipped_run_holds_each_workers_instructions(shipped):
-    rows = {row["name"]: row for row in shipped.report("process")["rows"]}
+    rows = {row["command"]: row for row in shipped.report("process")["rows"]}
     assert len(rows) == 1 + len(WORKERS)
     for worker in WORKERS:
         # A worker of the run also went through fork and exec.
@@ -50,4 +52,5 @@ def test_the_shipped_run_is_of_the_shipped_demo(shipped):
 
 @pytest.mark.parametrize("path", [DEMO, DEMO_RUN], ids=lambda path: path.name)
 def test_samples_name_no_folder_of_the_machine_that_made_them(path):
-    assert re.findall(rb"/(?:home|root|tmp|usr|work)/[\w/.-]+", path.read_bytes()) == []
+    content = path.read_bytes().replace(GUEST_PATH, b"")
+    assert re.findall(rb"/(?:home|root|tmp|usr|work)/[\w/.-]+", content) == []

@@ -2,12 +2,13 @@
 
 import os
 import pickle
-import resource
+import re
 import subprocess
 import sys
 import tempfile
 from collections import Counter
 from dataclasses import dataclass, replace
+from pathlib import Path
 from struct import iter_unpack
 
 from blockwatt.engine import events
@@ -103,6 +104,11 @@ def with_features(guest):
     return replace(guest, features=default_device(isa).features_for(isa))
 
 
+def _peak_bytes():
+    # getrusage's peak would include that of the process that started this one.
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) << 10
+
+
 def _main(path):
     from blockwatt.engine.linux import emulator
 
@@ -112,9 +118,8 @@ def _main(path):
             emulator.emulate(with_features(pickle.load(exchange)), link)
         except BlockwattError as error:
             link.send([events.Failed(str(error))])
-        peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
         exchange.seek(0)
-        pickle.dump((link.events, peak_bytes), exchange)
+        pickle.dump((link.events, _peak_bytes()), exchange)
     os._exit(0)
 
 
