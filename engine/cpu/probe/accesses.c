@@ -5,10 +5,10 @@ enum { OP_STORE_32 = 16, OP_STORE_64 = 77, SIZE_BITS = 3 };
 
 typedef void Generator(void *tcg, uintptr_t value, uintptr_t address, uintptr_t mmu, unsigned how);
 
-uint64_t access_slots[MAX_ACCESSES];
+uint64_t access_slots[MAX_ACCESSES][2];
 
 static uint8_t kinds[MAX_ACCESSES];
-static unsigned count;
+static unsigned count, counts[2];
 
 static Generator *load_32, *load_64, *store_32, *store_64;
 static void (*start_function)(void *tcg);
@@ -20,8 +20,9 @@ static void leave_address(void *tcg, uintptr_t address, unsigned how, int writes
 {
     if (count == MAX_ACCESSES)
         return;
+    uint64_t *place = &access_slots[counts[!!writes]++][!!writes];
     /* A variable is an offset into the generator's context, and an operand is its address. */
-    char *slot = (char *)tcg + new_constant(tcg, (intptr_t)&access_slots[count]);
+    char *slot = (char *)tcg + new_constant(tcg, (intptr_t)place);
     int operation = narrow_addresses() ? OP_STORE_32 : OP_STORE_64;
     generate_operation(tcg, operation, (char *)tcg + address, slot, 0);
     free_temporary(tcg, slot);
@@ -44,7 +45,7 @@ WRAP(store_64, ACCESS_WRITES)
 /* QEMU starts again on a block that turns out too long. */
 static void on_start_function(void *tcg)
 {
-    count = 0;
+    count = counts[false] = counts[true] = 0;
     start_function(tcg);
 }
 
@@ -64,8 +65,7 @@ void accesses_describe(Counter *counter)
 {
     if (!count)
         return;
-    counter->access_count = count;
+    counter->access_counts[false] = counts[false];
+    counter->access_counts[true] = counts[true];
     counter->accesses = memcpy(allocate(count), kinds, count);
-    for (unsigned i = 0; i < count && i < 64; i++)
-        counter->writes |= (uint64_t)(kinds[i] >= ACCESS_WRITES) << i;
 }

@@ -9,10 +9,10 @@
 /* Later accesses of a block are not seen. */
 #define MAX_ACCESSES 4096
 
-/* By the access's place in the running block. Whoever reads one sets it to 0, so that an access
- * whose condition failed is left out.
+/* By place among the running block's loads, and among its stores. An access whose condition fails
+ * leaves its slot as it was.
  */
-extern uint64_t access_slots[MAX_ACCESSES];
+extern uint64_t access_slots[MAX_ACCESSES][2];
 
 void accesses_install(void);
 /* Gives the counter the accesses of the block that was just translated. */

@@ -8,6 +8,7 @@
 
 #include "accesses.h"
 #include "branches.h"
+#include "caches.h"
 #include "calls.h"
 #include "hook.h"
 #include "stop.h"
@@ -112,6 +113,7 @@ static void *on_translate(void *cpu, uint64_t pc, uint64_t cs_base, uint32_t fla
     counter->branch = branch_of(&translation, code);
     counter->ending = calls_ending(counter->branch, counter->role);
     counter->end = translation.pc + translation.size;
+    counter->last_key = recent_code_key((counter->end - 1) ^ counter->image);
     counter->translation = block;
     accesses_describe(counter);
     return block;

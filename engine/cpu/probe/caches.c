@@ -35,7 +35,7 @@ typedef struct {
 
 Table access_counts = TABLE(AccessRow, 2), misses = TABLE(MissRow, 3);
 uint64_t weight, miss_totals[MAX_CACHES][SET_GROUPS];
-uint64_t recent_data[2][RECENT_ENTRIES], recent_code[RECENT_ENTRIES];
+uint32_t recent_data[2][RECENT_ENTRIES], recent_code[RECENT_ENTRIES];
 
 static Tier tiers[3];
 static Filter filters[2];
@@ -157,32 +157,35 @@ static bool continues_stream(uint64_t address)
 /* Gives whether the access continues a stream. */
 static inline bool see_data(const Counter *block, uint64_t address, bool writes)
 {
-    uint64_t granule = address >> RECENT_BITS, at = granule % RECENT_ENTRIES;
-    bool known = recent_data[false][at] == granule;
-    if (recent_data[writes][at] == granule)
+    uint32_t key = recent_key(address), at = key % RECENT_ENTRIES;
+    if (recent_data[writes][at] == key)
         return false;
-    recent_data[false][at] = granule;
-    recent_data[true][at] = writes ? granule : 0;
+    bool known = recent_data[false][at] == key;
+    recent_data[false][at] = key;
+    recent_data[true][at] = writes ? key : 0;
     Cause cause = {block->block_id, writes, !known && continues_stream(address)};
     feed_sampled_sets(address ^ space_tag, cause);
     return cause.streamed;
 }
 
-void caches_miss_recent_data(const Counter *block, uint64_t address, bool writes)
+void caches_skim_data(const Counter *block)
 {
-    see_data(block, address, writes);
+    for (unsigned writes = 0; writes < 2; writes++)
+        for (unsigned i = 0; i < block->access_counts[writes]; i++)
+            if (access_slots[i][writes])
+                see_data(block, access_slots[i][writes], writes);
 }
 
 static inline void see_code(const Counter *block, uint64_t address)
 {
-    uint64_t granule = address >> RECENT_BITS;
-    if (recent_code[granule % RECENT_ENTRIES] != granule) {
-        recent_code[granule % RECENT_ENTRIES] = granule;
+    uint32_t key = recent_code_key(address);
+    if (recent_code[key % RECENT_ENTRIES] != key) {
+        recent_code[key % RECENT_ENTRIES] = key;
         feed_sampled_sets(address, (Cause){block->block_id});
     }
 }
 
-void caches_miss_recent_code(const Counter *block, uint64_t pc)
+void caches_skim_fetch(const Counter *block, uint64_t pc)
 {
     for (uint64_t at = pc & -(1ull << RECENT_BITS); at < block->end; at += 1 << RECENT_BITS)
         see_code(block, at ^ block->image);
@@ -226,13 +229,13 @@ void caches_fetch(const Counter *block, uint64_t pc)
 void caches_data(const Counter *block)
 {
     const Filter *filter = &filters[LEVEL_L1D];
-    unsigned made[2] = {0, 0};
-    for (unsigned i = 0; i < block->access_count; i++) {
-        uint64_t address = access_slots[i];
+    unsigned made[2] = {0, 0}, passed[2] = {0, 0};
+    for (unsigned i = 0; i < block->access_counts[false] + block->access_counts[true]; i++) {
+        bool writes = block->accesses[i] & ACCESS_WRITES;
+        uint64_t *slot = &access_slots[passed[writes]++][writes], address = *slot;
         if (!address)
             continue;
-        access_slots[i] = 0;
-        bool writes = block->accesses[i] & ACCESS_WRITES;
+        *slot = 0;
         made[writes]++;
         uint64_t last = (address + (block->accesses[i] & ~ACCESS_WRITES)) >> filter->shift;
         for (uint64_t granule = address >> filter->shift; granule <= last; granule++) {

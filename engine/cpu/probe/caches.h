@@ -37,28 +37,42 @@ void caches_fetch(const Counter *block, uint64_t pc);
 void caches_data(const Counter *block);
 
 /* A direct-mapped stand-in for the first level: the granules read and written of late. */
-#define RECENT_ENTRIES 1024
+#define RECENT_ENTRIES 2048
 #define RECENT_BITS 5
-extern uint64_t recent_data[2][RECENT_ENTRIES], recent_code[RECENT_ENTRIES];
-void caches_miss_recent_data(const Counter *block, uint64_t address, bool writes);
-void caches_miss_recent_code(const Counter *block, uint64_t address);
+extern uint32_t recent_data[2][RECENT_ENTRIES], recent_code[RECENT_ENTRIES];
 
-/* Between the sampled stretches, for the second level alone. */
-static inline void caches_skim_data(const Counter *block)
+/* A granule's number in 32 bits. Data granules 128 GiB apart are taken for one. */
+static inline uint32_t recent_key(uint64_t address)
 {
-    uint64_t writes = block->writes;
-    for (unsigned i = 0, count = block->access_count; i < count; i++, writes >>= 1) {
-        uint64_t address = access_slots[i], granule = address >> RECENT_BITS;
-        access_slots[i] = 0;
-        if (unlikely(recent_data[writes & 1][granule % RECENT_ENTRIES] != granule) && address)
-            caches_miss_recent_data(block, address, writes & 1);
+    return address >> RECENT_BITS;
+}
+
+static inline uint32_t recent_code_key(uint64_t address)
+{
+    return recent_key(address) ^ (uint32_t)(address >> (32 + RECENT_BITS)) * RECENT_ENTRIES;
+}
+
+/* Between the sampled stretches, for the second level alone. These leave the slots as they are:
+ * what a skipped access leaves there has just been seen.
+ */
+void caches_skim_fetch(const Counter *block, uint64_t pc);
+void caches_skim_data(const Counter *block);
+
+static inline bool caches_data_is_recent(const Counter *block)
+{
+#pragma GCC unroll 2
+    for (unsigned writes = 0; writes < 2; writes++) {
+        for (size_t i = block->access_counts[writes]; i; i--) {
+            uint32_t key = recent_key(access_slots[i - 1][writes]);
+            if (unlikely(recent_data[writes][key % RECENT_ENTRIES] != key))
+                return false;
+        }
     }
+    return true;
 }
 
 /* Checks the last granule alone, which is seldom recent unless the others are. */
-static inline void caches_skim_fetch(const Counter *block, uint64_t pc)
+static inline bool caches_code_is_recent(const Counter *block)
 {
-    uint64_t granule = ((block->end - 1) ^ block->image) >> RECENT_BITS;
-    if (unlikely(recent_code[granule % RECENT_ENTRIES] != granule))
-        caches_miss_recent_code(block, pc);
+    return recent_code[block->last_key % RECENT_ENTRIES] == block->last_key;
 }

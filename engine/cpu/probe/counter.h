@@ -22,17 +22,19 @@ typedef struct Counter {
     /* The hook stops before this block once the budget is this low. */
     int64_t floor;
     uint32_t context;
-    uint16_t instructions, access_count;
+    /* The loads, and the stores. */
+    uint16_t access_counts[2];
+    uint16_t instructions;
     uint8_t branch, role;
     /* Not 0 if the call stack has to look at the step from this block to the next. */
     uint8_t ending;
     /* What a call of this function sets off: a WATCH_CALL, an allocator, or both. */
     uint8_t watch;
     uint32_t block_id;
+    /* The `recent_key` of its last byte. */
+    uint32_t last_key;
     /* The address after the block, and the image that keeps it apart from others there. */
     uint64_t end, image;
-    /* A bit for each of the first 64 accesses, set for a store. */
-    uint64_t writes;
     /* Executions in other contexts since the last credit. */
     uint64_t earlier;
     uint8_t *accesses;

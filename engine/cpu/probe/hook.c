@@ -8,12 +8,13 @@
 #include "stop.h"
 #include "tlb.h"
 
+#define HOOK_PARAMETERS uc_engine *uc, uint64_t pc, uint32_t size, Counter *counter
+
 int64_t budget, budget_end;
 Counter *latest_block;
 
 static bool following, simulating;
 static Detail detail;
-static BlockHook *chosen;
 
 static inline void simulate_data(const Counter *block, Detail how)
 {
@@ -31,24 +32,11 @@ static __attribute__((noinline, cold)) _Noreturn void stop_to_watch(int watch)
     stop_now((Stop){STOP_WATCH, watch}, 0);
 }
 
-static inline __attribute__((always_inline)) void on_block(uint64_t pc, Counter *counter,
-                                                           bool follows, Detail how)
+/* The common path calls nothing and so saves no registers. The rest is reached by tail calls. */
+#define STAGE static __attribute__((noinline)) void
+
+static inline void count(Counter *counter)
 {
-    if (unlikely(budget <= counter->floor))
-        blocks_stop_before(counter);
-    const Counter *previous = latest_block;
-    if (follows && previous->ending | counter->role) {
-        int watch = calls_step(previous, counter, pc);
-        if (unlikely(watch))
-            stop_to_watch(watch);
-    }
-    simulate_data(previous, how);
-    if (how == DETAIL_SKIM) {
-        caches_skim_fetch(counter, pc);
-    } else if (how == DETAIL_FULL) {
-        predictors_step(previous, counter, pc);
-        caches_fetch(counter, pc);
-    }
     budget -= counter->instructions;
     latest_block = counter;
     if (unlikely(counter->context != context))
@@ -57,42 +45,92 @@ static inline __attribute__((always_inline)) void on_block(uint64_t pc, Counter 
         counter->count++;
 }
 
+static inline bool takes_step(const Counter *counter)
+{
+    return latest_block->ending | counter->role;
+}
+
+static inline void step(uint64_t pc, Counter *counter)
+{
+    int watch = calls_step(latest_block, counter, pc);
+    if (unlikely(watch))
+        stop_to_watch(watch);
+}
+
+STAGE step_and_count(HOOK_PARAMETERS)
+{
+    step(pc, counter);
+    count(counter);
+}
+
+STAGE simulate_and_count(HOOK_PARAMETERS)
+{
+    if (following && takes_step(counter))
+        step(pc, counter);
+    caches_data(latest_block);
+    predictors_step(latest_block, counter, pc);
+    caches_fetch(counter, pc);
+    count(counter);
+}
+
+STAGE skim_and_count(HOOK_PARAMETERS)
+{
+    caches_skim_data(latest_block);
+    if (!caches_code_is_recent(counter))
+        caches_skim_fetch(counter, pc);
+    if (following && takes_step(counter))
+        step(pc, counter);
+    count(counter);
+}
+
+STAGE stop_before(HOOK_PARAMETERS)
+{
+    blocks_stop_before(counter);
+}
+
+static inline __attribute__((always_inline)) void on_block(HOOK_PARAMETERS, bool follows,
+                                                           Detail how)
+{
+    if (unlikely(budget <= counter->floor))
+        stop_before(uc, pc, size, counter);
+    else if (unlikely(how == DETAIL_FULL))
+        simulate_and_count(uc, pc, size, counter);
+    else if (how == DETAIL_SKIM &&
+             unlikely(!caches_code_is_recent(counter) || !caches_data_is_recent(latest_block)))
+        skim_and_count(uc, pc, size, counter);
+    else if (follows && takes_step(counter))
+        step_and_count(uc, pc, size, counter);
+    else
+        count(counter);
+}
+
 #define HOOK(name, follows, how)                                                                   \
-    static void name(uc_engine *uc, uint64_t pc, uint32_t size, Counter *counter)                  \
+    static void name(HOOK_PARAMETERS)                                                              \
     {                                                                                              \
-        on_block(pc, counter, follows, how);                                            \
+        on_block(uc, pc, size, counter, follows, how);                                             \
     }
 
-HOOK(count, false, DETAIL_NONE)
-HOOK(count_skim, false, DETAIL_SKIM)
-HOOK(count_full, false, DETAIL_FULL)
+HOOK(count_only, false, DETAIL_NONE)
+HOOK(count_simulating, false, detail)
 HOOK(follow, true, DETAIL_NONE)
-HOOK(follow_skim, true, DETAIL_SKIM)
-HOOK(follow_full, true, DETAIL_FULL)
-
-static BlockHook *const hooks[2][3] = {{count, count_skim, count_full},
-                                       {follow, follow_skim, follow_full}};
-
-static void dispatch(uc_engine *uc, uint64_t pc, uint32_t size, Counter *counter)
-{
-    chosen(uc, pc, size, counter);
-}
+HOOK(follow_simulating, true, detail)
 
 BlockHook *hook_for(bool follows_calls, bool simulates)
 {
     following = follows_calls;
     simulating = simulates;
     hook_set_detail(DETAIL_NONE);
-    return simulates ? dispatch : chosen;
+    if (follows_calls)
+        return simulates ? follow_simulating : follow;
+    return simulates ? count_simulating : count_only;
 }
 
 void hook_set_detail(Detail wanted)
 {
-    /* Nobody has emptied the slots meanwhile. */
-    if (detail == DETAIL_NONE && wanted != DETAIL_NONE)
+    /* Only the full simulation empties the slots that it has read. */
+    if (detail != DETAIL_FULL && wanted != detail)
         memset(access_slots, 0, sizeof access_slots);
     detail = simulating ? wanted : DETAIL_NONE;
-    chosen = hooks[following][detail];
 }
 
 void hook_resume(void)
@@ -108,6 +146,6 @@ void hook_pause(void)
         return;
     simulate_data(latest_block, detail);
     stack->previous = *latest_block;
-    stack->previous.access_count = 0;
+    stack->previous.access_counts[false] = stack->previous.access_counts[true] = 0;
     latest_block = &stack->previous;
 }

@@ -16,7 +16,7 @@ from blockwatt.engine.options import GuestOptions
 _EXACT_START = 10_000_000
 _WARM_UP, _SAMPLE = 30_000, 70_000
 #: How many stretches a sample stands for, from which sample on: a short run still has several.
-_WEIGHTS = {0: 4, 64: 16, 400: 32, 2000: 64}
+_WEIGHTS = {0: 4, 64: 16, 200: 32, 400: 64, 1000: 128}
 _SET_GROUPS = 8
 _LEVELS = ("l1i", "l1d", "l2")
 _NEVER = 2**63
@@ -87,13 +87,15 @@ class Simulation:
         self._set_share = _probe.sample_sets()
         self._exact_groups = self._miss_groups()
         self._spread = _Spread(self._totals())
+        second_level = any(cache.level == "l2" for cache in self.geometries.caches)
+        between = Detail.SKIM if second_level else Detail.NONE
         chance, rest, weight = random.Random(0), 0, 0
         for number in range(_NEVER):
             weight = _WEIGHTS.get(number, weight)
             # At a random place in its period, lest it fall in step with a loop of the guest's.
             before = chance.randrange((weight - 1) * _SAMPLE + 1)
             gap, rest = rest + before, (weight - 1) * _SAMPLE - before
-            yield _Phase(max(gap - _WARM_UP, 0), Detail.SKIM, 0)
+            yield _Phase(max(gap - _WARM_UP, 0), between, 0)
             yield _Phase(min(gap, _WARM_UP), Detail.FULL, 0)
             yield _Phase(_SAMPLE, Detail.FULL, weight)
             self._spread.add(self._totals(), weight)
