@@ -246,5 +246,6 @@ def test_real_builds_match_across_isas(compare, tmp_path):
         "libc.so.6",
         "ld-linux-armhf.so.3 / ld-linux-x86-64.so.2",
     }
-    assert matched("function") > {"main", "fib", "scatter", "rand", "<libc.so.6>"}
+    # Whether x86-64's libc has unnamed code depends on the host's debug packages.
+    assert matched("function") > {"main", "fib", "scatter", "rand"}
     assert matched("category") > {"integer", "load", "store"}
