@@ -15,6 +15,7 @@ RECORDINGS = {
     "default": [],
     "exact": ["--cache", "exact"],
     "trace-off": ["--trace-off"],
+    "all-off": ["--trace-off", "--no-calls", "--cache", "off"],
     "heap": ["--heap"],
 }
 CALLGRINDS = {"callgrind": [], "callgrind-sim": ["--cache-sim=yes", "--branch-sim=yes"]}
