@@ -15,10 +15,10 @@ from blockwatt.engine.store.database import (
     clear,
     replace_rows,
 )
-from blockwatt.engine.store.sums import SummedTable, row_count, summed, summing
+from blockwatt.engine.store.sums import SummedTable, estimate_keys, row_count, summed, summing
 from blockwatt.engine.store.types import Columns
 
-#: Epochs are merged when the timeline has more rows than this. A run whose merges cannot get
+#: The timeline is shrunk when it has more rows than this. A run whose merges cannot get
 #: well below it, for its many blocks, threads or windows, gets a third more than they reach.
 TIMELINE_ROWS = 1_500_000
 #: And when there are more epochs than this, as spans can cause.
@@ -35,7 +35,7 @@ class Epoch:
 
 class CountTables:
     def __init__(self, clock_rate: int) -> None:
-        #: Raised by each merge.
+        #: Raised whenever the timeline's rows are rewritten.
         self.timeline_revision = 0
         self._clock_rate = clock_rate
         self._epochs: list[Epoch] = []
@@ -84,9 +84,18 @@ class CountTables:
         """What would shrink the tables, if they are due. Call `recount` once it is committed."""
         changes = self._counts.take_compaction(connection)
         many_rows = self._timeline_rows > max(TIMELINE_ROWS, 1.3 * self._timeline_rows_after_merge)
-        if many_rows or len(self._epochs) > max(MOST_EPOCHS, 1.3 * self._epochs_after_merge):
-            changes += self._merge_epochs()
-            self._timeline_rows_after_merge, self._epochs_after_merge = 0, len(self._epochs)
+        many_epochs = len(self._epochs) > max(MOST_EPOCHS, 1.3 * self._epochs_after_merge)
+        if not (many_rows or many_epochs):
+            return changes
+        # A long epoch has a block's row once for each commit, so summing may make room enough.
+        keys = estimate_keys(connection, "timeline", self._timeline_rows)
+        if many_epochs or keys > TIMELINE_ROWS * 2 // 3:
+            changes += self._merge_epochs(keys)
+            self._epochs_after_merge = len(self._epochs)
+        else:
+            changes += summing("timeline", keys)
+        self.timeline_revision += 1
+        self._timeline_rows_after_merge = 0
         return changes
 
     def recount(self, connection: Connection) -> None:
@@ -105,7 +114,7 @@ class CountTables:
         timeline = append_columns("timeline", {"epoch": epochs, **shared})
         return [*self._counts.take_changes(), timeline]
 
-    def _merge_epochs(self) -> list[Statement]:
+    def _merge_epochs(self, keys: int) -> list[Statement]:
         old = np.array([epoch.epoch for epoch in self._epochs])
         # The last merge left the tables too full, so spans are what keeps epochs apart.
         if self._span_edges and (
@@ -125,9 +134,8 @@ class CountTables:
             "(SELECT batch.epoch, tid, block_id, count "
             "FROM _raw.timeline JOIN batch ON timeline.epoch = batch.old)"
         )
-        self.timeline_revision += 1
         return [
-            *summing("timeline", self._timeline_rows * len(kept) // len(old), source, batch),
+            *summing("timeline", keys * len(kept) // len(old), source, batch),
             clear("epochs"),
             append_rows("epochs", map(vars, self._epochs)),
         ]

@@ -43,7 +43,7 @@ class SummedTable:
         if self._rows <= max(LOOSE_ROWS, 2 * self._keys):
             return []
         # While a program starts, most rows are new keys, and there is little to gain.
-        self._keys = _estimate_keys(connection, self._name, self._rows)
+        self._keys = estimate_keys(connection, self._name, self._rows)
         if self._rows < _LEAST_GAIN * self._keys:
             return []
         self._needs_recount = True
@@ -109,7 +109,7 @@ def _key(table: str) -> list[str]:
     return [name for name, kind in column_types(table).items() if kind != "BIGINT"]
 
 
-def _estimate_keys(connection: Connection, table: str, rows: int) -> int:
+def estimate_keys(connection: Connection, table: str, rows: int) -> int:
     step = 1 + rows // _SAMPLED_ROWS
     hashes = f"SELECT hash({', '.join(_key(table))}) AS h FROM _raw.{table}"
     query = f"SELECT count(DISTINCT h) FROM ({hashes}) WHERE (h >> 20) % {step} = 0"

@@ -55,6 +55,18 @@ def test_merging_bounds_the_timeline_and_keeps_totals_windows_and_gaps(tmp_path,
         assert source.status().timeline_revision > 0
 
 
+def test_epochs_that_span_many_commits_are_summed_and_not_merged(tmp_path, monkeypatch):
+    monkeypatch.setattr(counts, "TIMELINE_ROWS", 1000)
+    rows, events = count_rows(*((1, block, 3) for block in range(20))), list(SETUP)
+    for epoch in range(25):
+        events += [ev.Counts(epoch, 1, 60, 0, rows), STATUS] * 8
+    path = write_run(tmp_path / "run.duckdb", events)
+    assert ask(path, "SELECT count(*) FROM _raw.timeline")[0][0] <= 1000 + 20
+    assert ask(path, "SELECT epoch, sum(count) FROM _raw.timeline GROUP BY ALL ORDER BY ALL") == [
+        (epoch, 8 * 60) for epoch in range(25)
+    ]
+
+
 def spanned_epochs(epochs, spans):
     """Each epoch runs every block `epoch + 1` times; a span is (first, last)."""
     events = list(SETUP)
