@@ -62,3 +62,19 @@ def test_a_sweep_misses_once_a_line_and_is_a_stream(isa):
         reads, streamed = max((row[3], row[5]) for row in found if row[2] == level)
         assert reads == pytest.approx(lines, abs=1)
         assert streamed == pytest.approx(lines - pages, abs=1)
+
+
+def test_samples_find_the_lines_loaded_between_them_on_a_core_with_no_second_level():
+    """Each line is read four times, further apart than a warm-up is long, and misses once."""
+    source = """
+        static volatile char data[400][100][64] __attribute__((aligned(4096)));
+        int main(void) {
+            for (int group = 0; group < 400; group++)
+                for (int read = 0; read < 400; read++) {
+                    data[group][read % 100][0];
+                    for (int i = 0; i < 500; i++) __asm__ volatile("");
+                }
+        }"""
+    bare = Hierarchy(HIERARCHY.l1i, HIERARCHY.l1d, None)
+    run = emulate([build(source, "mipsel")], cache="sampled", hierarchies=(bare,))
+    assert misses(run, L1D) == pytest.approx(400 * 100, rel=0.25)

@@ -44,6 +44,7 @@ static bool writes_through;
 static uint64_t space_tag;
 /* 0 while the second level follows the first exactly. */
 static unsigned set_share;
+static bool skims_warm;
 /* By page: the line that was last new there, and whether it continued a stream. */
 static struct {
     uint64_t line;
@@ -85,8 +86,9 @@ bool caches_add(Level level, Cache shape, uint64_t fed_by)
     return true;
 }
 
-unsigned caches_sample_sets(void)
+unsigned caches_sample_sets(bool warm)
 {
+    skims_warm = warm;
     const Tier *tier = &tiers[LEVEL_L2];
     return set_share = tier->short_way >= tier->long_line + 6 ? SET_SHARE : 1;
 }
@@ -154,11 +156,16 @@ static bool continues_stream(uint64_t address)
     return stream->streamed;
 }
 
+static inline bool is_recent(uint64_t address, bool writes)
+{
+    return recent_data[writes][recent_key(address) % RECENT_ENTRIES] == recent_key(address);
+}
+
 /* Gives whether the access continues a stream. */
 static inline bool see_data(const Counter *block, uint64_t address, bool writes)
 {
     uint32_t key = recent_key(address), at = key % RECENT_ENTRIES;
-    if (recent_data[writes][at] == key)
+    if (is_recent(address, writes))
         return false;
     bool known = recent_data[false][at] == key;
     recent_data[false][at] = key;
@@ -166,14 +173,6 @@ static inline bool see_data(const Counter *block, uint64_t address, bool writes)
     Cause cause = {block->block_id, writes, !known && continues_stream(address)};
     feed_sampled_sets(address ^ space_tag, cause);
     return cause.streamed;
-}
-
-void caches_skim_data(const Counter *block)
-{
-    for (unsigned writes = 0; writes < 2; writes++)
-        for (unsigned i = 0; i < block->access_counts[writes]; i++)
-            if (access_slots[i][writes])
-                see_data(block, access_slots[i][writes], writes);
 }
 
 static inline void see_code(const Counter *block, uint64_t address)
@@ -212,6 +211,19 @@ static void access_first_level(Level level, uint64_t address, uint64_t tag, Caus
         if (!set_share)
             feed_second_level(one, address ^ tag, outcome, cause);
     }
+}
+
+void caches_skim_data(const Counter *block)
+{
+    for (unsigned writes = 0; writes < 2; writes++)
+        for (unsigned i = 0; i < block->access_counts[writes]; i++) {
+            uint64_t address = access_slots[i][writes];
+            if (!address || is_recent(address, writes))
+                continue;
+            see_data(block, address, writes);
+            if (skims_warm)
+                access_first_level(LEVEL_L1D, address, space_tag, (Cause){.writes = writes});
+        }
 }
 
 void caches_fetch(const Counter *block, uint64_t pc)

@@ -28,8 +28,10 @@ extern uint64_t miss_totals[MAX_CACHES][SET_GROUPS];
 
 /* Ids count up. `fed_by` has a bit for each earlier id. False if there is no room. */
 bool caches_add(Level level, Cache shape, uint64_t fed_by);
-/* From now on, the second level has sampled sets. Gives how many sets each stands for. */
-unsigned caches_sample_sets(void);
+/* From now on, the second level has sampled sets. Gives how many sets each stands for.
+ * With `warm`, skimmed data is loaded into the first level too.
+ */
+unsigned caches_sample_sets(bool warm);
 void caches_switch_space(uint64_t tag);
 
 /* A block's fetch is simulated as it begins, and its data once it has ended. */
@@ -52,7 +54,7 @@ static inline uint32_t recent_code_key(uint64_t address)
     return recent_key(address) ^ (uint32_t)(address >> (32 + RECENT_BITS)) * RECENT_ENTRIES;
 }
 
-/* Between the sampled stretches, for the second level alone. These leave the slots as they are:
+/* Between the sampled stretches, chiefly for the second level. These leave the slots as they are:
  * what a skipped access leaves there has just been seen.
  */
 void caches_skim_fetch(const Counter *block, uint64_t pc);

@@ -218,7 +218,9 @@ FUNCTION(set_detail)
 
 FUNCTION(sample_sets)
 {
-    return PyLong_FromLong(caches_sample_sets());
+    int warm;
+    ARGUMENTS("p", &warm);
+    return PyLong_FromLong(caches_sample_sets(warm));
 }
 
 FUNCTION(event_totals)

@@ -15,6 +15,8 @@ from blockwatt.engine.options import GuestOptions
 #: Traced instructions that a sampled run begins by simulating in full.
 _EXACT_START = 10_000_000
 _WARM_UP, _SAMPLE = 30_000, 70_000
+#: Skimmed before the warm-up, where no second level needs all the rest skimmed too.
+_LEAD_IN = 1_000_000
 #: How many stretches a sample stands for, from which sample on: a short run still has several.
 _WEIGHTS = {0: 4, 64: 16, 200: 32, 400: 64, 1000: 128}
 _SET_GROUPS = 8
@@ -77,25 +79,28 @@ class Simulation:
         self._spread: _Spread | None = None
         self._set_share = 1
         self._exact_groups = self._miss_groups()
-        self._phases = self._schedule(options.cache == "exact")
+        self._phases = self._schedule(options.cache == "exact", options.hierarchies)
         self._phase = next(self._phases)
         #: Traced instructions until `next_phase` is due.
         self.left = self._phase.instructions
 
-    def _schedule(self, exact: bool) -> Iterator[_Phase]:
+    def _schedule(self, exact: bool, hierarchies: Sequence[Hierarchy]) -> Iterator[_Phase]:
         yield _Phase(_NEVER if exact else _EXACT_START, Detail.FULL, 1)
-        self._set_share = _probe.sample_sets()
+        second_levels = [one.l2 for one in hierarchies]
+        # A miss that goes straight to memory costs too much to start a sample with stale lines.
+        self._set_share = _probe.sample_sets(not all(second_levels))
         self._exact_groups = self._miss_groups()
         self._spread = _Spread(self._totals())
-        second_level = any(cache.level == "l2" for cache in self.geometries.caches)
-        between = Detail.SKIM if second_level else Detail.NONE
+        skimmed = _NEVER if any(second_levels) else _LEAD_IN
         chance, rest, weight = random.Random(0), 0, 0
         for number in range(_NEVER):
             weight = _WEIGHTS.get(number, weight)
             # At a random place in its period, lest it fall in step with a loop of the guest's.
             before = chance.randrange((weight - 1) * _SAMPLE + 1)
             gap, rest = rest + before, (weight - 1) * _SAMPLE - before
-            yield _Phase(max(gap - _WARM_UP, 0), between, 0)
+            between = max(gap - _WARM_UP, 0)
+            yield _Phase(max(between - skimmed, 0), Detail.NONE, 0)
+            yield _Phase(min(between, skimmed), Detail.SKIM, 0)
             yield _Phase(min(gap, _WARM_UP), Detail.FULL, 0)
             yield _Phase(_SAMPLE, Detail.FULL, weight)
             self._spread.add(self._totals(), weight)
