@@ -169,6 +169,8 @@ async def heap(folder: Path) -> None:
         camera = Camera(app, pilot, folder)
         await camera.press("7")
         await camera.shoot("heap", (110, 28), "l", "l")
+    # A thread that is still inside DuckDB when Python ends aborts the process.
+    app.feed.join()
 
 
 async def main(folder: Path) -> None:
