@@ -36,6 +36,7 @@ class Frames:
         self._block_function = block_function
         self.function: list[int] = tree.function.tolist()
         self.parent: list[int] = tree.forest.parent.tolist()
+        self.context_count = len(tree.node_of_context)
 
     def nodes(self, contexts: Array) -> Ints:
         """-1 where the context is none, or is not known yet."""

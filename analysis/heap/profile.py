@@ -18,10 +18,11 @@ from blockwatt.engine.store.types import Columns
 
 NOT_RECORDED = "The heap was not followed; record with --heap."
 
-#: A live run's tables may be a commit ahead of the facts.
+#: A live run's tables may be a commit ahead of the facts and the graph.
 _ROWS = """
     SELECT context_id, call_block_id, {columns} FROM _raw.{table} JOIN _raw.threads USING (tid)
-    WHERE call_block_id < {blocks} AND list_contains({pids}::INTEGER[], pid)
+    WHERE call_block_id < {blocks} AND context_id < {contexts}
+        AND list_contains({pids}::INTEGER[], pid)
     GROUP BY ALL ORDER BY ALL"""
 _SUMS = "sum(count)::BIGINT AS count, sum(bytes)::BIGINT AS bytes"
 _ALLOCATIONS = f"size_class, {_SUMS}, max(largest_bytes) AS largest_bytes"
@@ -181,6 +182,7 @@ class HeapProfile:
     def _read_sites(self, graph: Graph, pids: list[int] | None = None) -> list[Site]:
         known = {
             "blocks": len(self._facts.code),
+            "contexts": graph.frames.context_count,
             "pids": self._pids(graph) if pids is None else pids,
         }
         _, (allocations, frees) = self._source.snapshot(

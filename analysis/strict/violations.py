@@ -10,7 +10,6 @@ from blockwatt.analysis.calls.libraries import asker
 from blockwatt.analysis.calls.tables import NONE
 from blockwatt.analysis.profile import FREE
 from blockwatt.analysis.question import Answer, Entry, Kind, Question
-from blockwatt.analysis.selection import Selection
 from blockwatt.engine.live.source import Source
 
 NOT_RECORDED = "Strict mode was off; record with --strict."
@@ -39,10 +38,14 @@ class Violation:
     stack: tuple[StackFrame, ...]
 
 
-def in_scope(selection: Selection) -> str:
-    """A condition on rows that have a window, a block and a PID."""
-    scope = selection.scope
-    terms = [f"block_id < {len(selection.facts.code)}"]
+def in_scope(graph: Graph) -> str:
+    """A condition on rows that have a window, a context, a block and a PID.
+
+    A live run's tables may be a commit ahead of the graph; those rows wait for the next one.
+    """
+    scope = graph.selection.scope
+    terms = [f"block_id < {len(graph.selection.facts.code)}"]
+    terms += [f"context_id < {graph.frames.context_count}"]
     terms += [f"pid = {scope.pid:d}"] if scope.pid is not None else []
     terms += [f"window_id = {scope.window:d}"] if scope.window is not None else []
     return " AND ".join(terms)
@@ -56,7 +59,7 @@ def violations(source: Source, graph: Graph) -> tuple[Violation, ...]:
     """The most frequent first."""
     rows = source.columns(
         "SELECT context_id, block_id, pid, policy, syscall, target, sum(calls)::BIGINT AS calls "
-        f"FROM _raw.violations JOIN _raw.threads USING (tid) WHERE {in_scope(graph.selection)} "
+        f"FROM _raw.violations JOIN _raw.threads USING (tid) WHERE {in_scope(graph)} "
         "GROUP BY ALL ORDER BY ALL"
     )
     frames = graph.frames

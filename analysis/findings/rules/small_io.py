@@ -64,7 +64,7 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
 
 def _by_asker(subject: Subject, most_bytes: float) -> dict[tuple[int, str], _Calls]:
     graph, tree, arrivals = subject.graph, subject.graph.tree, subject.graph.frames.arrivals
-    rows = subject.source.columns(_QUERY.format(scope=in_scope(subject.selection), size=most_bytes))
+    rows = subject.source.columns(_QUERY.format(scope=in_scope(graph), size=most_bytes))
     rows["context_id"] = graph.frames.nodes(rows["context_id"])
     found: dict[tuple[int, str], _Calls] = {}
     for node, block, operation, target, calls, moved in rows_of(rows):

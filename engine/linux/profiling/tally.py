@@ -117,8 +117,15 @@ class Tally:
 
     def send_batch(self, whole: bool) -> None:
         self.send()
-        if whole or time.monotonic() >= self._details_due_s:
+        if whole or time.monotonic() >= self._details_due_s or self._heap_ended():
             self.send_details()
+
+    def _heap_ended(self) -> bool:
+        """A process's end must not come before its last frees, or they would show as leaks."""
+        return self._kernel.options.heap and any(
+            isinstance(event, events.Process) and event.ended_ns is not None
+            for event in self._kernel.journal.events
+        )
 
     def send_details(self) -> None:
         """Call right after `send`."""
