@@ -1,7 +1,7 @@
 """Makes the Debian roots that tests and benchmarks use: python -m support.make_roots [ISA...]"""
 
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 
 from blockwatt.engine import sysroot
 from blockwatt.errors import BlockwattError
@@ -27,7 +27,7 @@ def make(isa):
 
 if __name__ == "__main__":
     try:
-        with ThreadPoolExecutor(2) as pool:
+        with ProcessPoolExecutor(2) as pool:
             list(pool.map(make, [sysroot.parse_isa(name) for name in sys.argv[1:]] or ISAS))
     except BlockwattError as error:
         sys.exit(f"make_roots: {error}")
