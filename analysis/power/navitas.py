@@ -20,6 +20,8 @@ _LARGEST = 1e15
 _NOTES = {
     "cpu": "Navitas logs each core's time at a frequency, busy or idle, so its CPU charge is an "
     "upper bound. Time that threads share is counted once.",
+    "clock": "A Navitas log's CPU counters run far ahead of its timestamps. Unless those are in "
+    "milliseconds, the durations and the GPU and display charge are wrong.",
     "reported": "Wi-Fi and Bluetooth charge in a Navitas log is Android's own estimate.",
 }
 
@@ -107,6 +109,8 @@ class _Log:
     def _between(self, entry: _Snapshot, exit: _Snapshot) -> Rows:
         keys = [key for key in exit.ticks if key in entry.ticks]
         spent = np.array([max(exit.ticks[key] - entry.ticks[key], 0) * TICK_S for key in keys])
+        if spent.max(initial=0) > 10 * (exit.seconds - entry.seconds + TICK_S):
+            self.notes.append(_NOTES["clock"])
         # A tick may fall inside a method that is shorter than it.
         seconds = max(exit.seconds - entry.seconds, spent.max(initial=0))
         return make_rows(

@@ -56,6 +56,12 @@ def test_nested_methods_and_other_threads_count_once(words):
     assert result["totals"]["cpu_mah"] * 3600 == approx(3.01 * 140 + 0.5 * 200, rel=1e-4)
     assert result["totals"]["display_mah"] is None
     assert noted(result, "2 CPU records") and noted(result, "upper bound")
+    assert not noted(result, "milliseconds")
+
+
+def test_timestamps_in_seconds_get_a_note(words):
+    records = [cpu(0, True, 1000, 500), cpu(3, False, 1300, 550)]
+    assert noted(answer(*words({"a": {"cpu": records}})), "milliseconds")
 
 
 def test_gpu_readings_cover_the_time_since_the_one_before(words):
