@@ -109,10 +109,11 @@ class _Log:
     def _between(self, entry: _Snapshot, exit: _Snapshot) -> Rows:
         keys = [key for key in exit.ticks if key in entry.ticks]
         spent = np.array([max(exit.ticks[key] - entry.ticks[key], 0) * TICK_S for key in keys])
-        if spent.max(initial=0) > 10 * (exit.seconds - entry.seconds + TICK_S):
+        elapsed, longest = exit.seconds - entry.seconds, spent.max(initial=0)
+        if longest > 10 * (elapsed + TICK_S):
             self.notes.append(_NOTES["clock"])
         # A tick may fall inside a method that is shorter than it.
-        seconds = max(exit.seconds - entry.seconds, spent.max(initial=0))
+        seconds = max(elapsed, longest)
         return make_rows(
             self._test,
             "cpu",
