@@ -1,26 +1,33 @@
-"""Where an export may go."""
+"""Where a verb may write its result."""
 
 import os
-from pathlib import Path
+from collections.abc import Iterable
 
-from blockwatt.costs.files import shown
+from blockwatt.costs.files import is_same, shown
+from blockwatt.engine.live.marker import live_run_with
 from blockwatt.errors import BlockwattError
+
+_Path = str | os.PathLike[str]
 
 
 class FileInTheWay(BlockwattError):
     """The file exists; it would be replaced if the user agreed."""
 
 
-def destination(typed: str, run_path: Path, *, replace: bool) -> str:
+def destination(typed: str, inputs: Iterable[_Path], *, replace: bool) -> str:
+    """The path to write. Not even `replace` gives up one of `inputs`, or a live run's files."""
     path = os.path.expanduser(typed.strip())
     if not path:
         raise BlockwattError("give the name of a file")
     if os.path.isdir(path):
         raise BlockwattError(f"{shown(path)} is a folder; give the name of a file")
+    if isinstance(inputs, os.PathLike):
+        inputs = [inputs, f"{os.path.realpath(inputs)}.wal"]
+    if live_run_with(path):
+        raise BlockwattError(f"{shown(path)} belongs to a live run; choose another name")
     if os.path.exists(path):
-        run = os.path.realpath(run_path)
-        if os.path.realpath(path) in (run, f"{run}.wal"):
-            raise BlockwattError(f"{shown(path)} is the run itself; choose another name")
+        if any(is_same(path, os.path.expanduser(one)) for one in inputs):
+            raise BlockwattError(f"{shown(path)} is one of the inputs; choose another name")
         if not replace:
             raise FileInTheWay(f"{shown(path)} exists")
     return path

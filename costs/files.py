@@ -24,6 +24,14 @@ def shown(path: str | os.PathLike[str]) -> str:
     return text if text.isprintable() and text else repr(text)
 
 
+def is_same(one: str | os.PathLike[str], other: str | os.PathLike[str] | int) -> bool:
+    """Whether both lead to one existing file, by any link or descriptor."""
+    try:
+        return os.path.samefile(one, other)
+    except (OSError, ValueError):
+        return False
+
+
 def read_bytes(path: str | os.PathLike[str], limit: int = MAX_FILE_BYTES) -> bytes:
     try:
         with open(os.path.expanduser(path), "rb") as file:

@@ -9,6 +9,7 @@ import errno
 import fcntl
 import json
 import os
+import re
 import socket
 import time
 from pathlib import Path
@@ -28,6 +29,8 @@ _POLL_SECONDS = 0.01
 _CLOSING_SECONDS = 120
 #: A viewer holds the lock for an instant when it looks whether the run is live.
 _LOCK_TRIES = 10
+#: What follows a run's name in those of the files that its recorder keeps beside it.
+_BESIDE = re.compile(r"\.(live|wal(\.\w+)?|(new|guest)(-\d+)?)$")
 
 
 class Holder(NamedTuple):
@@ -42,6 +45,16 @@ class TakenError(BlockwattError):
 
 def marker_path(run: Path) -> Path:
     return run.with_name(f"{run.name}.live")
+
+
+def live_run_with(path: str | os.PathLike[str]) -> str | None:
+    """The live run that has this file as its own, if there is one."""
+    name = os.path.realpath(path)
+    while _read_if_locked(Path(f"{name}.live")) is None:
+        name, shortened = _BESIDE.subn("", name)
+        if not shortened:
+            return None
+    return name
 
 
 class Claim:
