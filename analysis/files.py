@@ -14,7 +14,7 @@ class FileInTheWay(BlockwattError):
     """The file exists; it would be replaced if the user agreed."""
 
 
-def destination(typed: str, inputs: Iterable[_Path], *, replace: bool) -> str:
+def destination(typed: str, inputs: Iterable[_Path] | os.PathLike[str], *, replace: bool) -> str:
     """The path to write. Not even `replace` gives up one of `inputs`, or a live run's files."""
     path = os.path.expanduser(typed.strip())
     if not path:
@@ -22,7 +22,9 @@ def destination(typed: str, inputs: Iterable[_Path], *, replace: bool) -> str:
     if os.path.isdir(path):
         raise BlockwattError(f"{shown(path)} is a folder; give the name of a file")
     if isinstance(inputs, os.PathLike):
-        inputs = [inputs, f"{os.path.realpath(inputs)}.wal"]
+        if is_same(path, inputs) or is_same(path, f"{os.path.realpath(inputs)}.wal"):
+            raise BlockwattError(f"{shown(path)} is the run itself; choose another name")
+        inputs = ()
     if live_run_with(path):
         raise BlockwattError(f"{shown(path)} belongs to a live run; choose another name")
     if os.path.exists(path):
