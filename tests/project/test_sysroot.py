@@ -1,13 +1,11 @@
 """`blockwatt sysroot`, against a Debian mirror made here in a folder."""
 
-import hashlib
 import os
 import shutil
-import subprocess
 import sys
 
 import pytest
-from support import blockwatt, tool
+from support.mirror import Mirror, refusal
 
 PYTHON = "python{}.{}".format(*sys.version_info)
 
@@ -24,37 +22,12 @@ PACKAGES = {
 }
 
 
-def make_package(mirror, name, depends, files):
-    tree = mirror / name
-    control = f"Package: {name}\nVersion: 1:1.0\nArchitecture: arm64\nDescription: a test\n"
-    control += f"Depends: {depends}\n" if depends else ""
-    for path, text in {**files, "DEBIAN/control": control}.items():
-        (tree / path).parent.mkdir(parents=True, exist_ok=True)
-        if text.startswith("-> "):
-            (tree / path).symlink_to(text[3:])
-        else:
-            (tree / path).write_text(text)
-            (tree / path).chmod(0o755)
-    (tree / "DEBIAN").chmod(0o755)
-    subprocess.run([tool("dpkg-deb"), "--build", tree], check=True, capture_output=True)
-    deb = (mirror / f"{name}.deb").read_bytes()
-    digest = hashlib.sha256(deb).hexdigest()
-    return f"{control}Filename: ./{name}.deb\nSize: {len(deb)}\nSHA256: {digest}\n"
-
-
 @pytest.fixture
 def sysroot(tmp_path):
-    tool("apt-get")
-    mirror = tmp_path / "mirror"
-    entries = [make_package(mirror, name, *details) for name, details in PACKAGES.items()]
-    (mirror / "Packages").write_text("\n".join(entries))
-
-    def run(isa, *packages, root="a root", scheme="copy"):
-        source = f"deb [trusted=yes] {scheme}:{mirror} ./"
-        options = ["--source", source, "--cache", "cache"]
-        return blockwatt("sysroot", *options, isa, root, *packages, cwd=tmp_path)
-
-    return run
+    mirror = Mirror(tmp_path)
+    for name, (depends, files) in PACKAGES.items():
+        mirror.add(name, "1:1.0", files, Depends=depends)
+    return lambda isa, *packages, **how: mirror.sysroot(*packages, isa=isa, **how)
 
 
 @pytest.fixture
@@ -111,12 +84,6 @@ def test_a_second_root_comes_from_the_cache(sysroot, tmp_path):
     assert (tmp_path / "second/bin/app").read_text() == "program"
 
 
-def refusal(result):
-    assert result.returncode == 2
-    (line,) = result.stderr.decode().splitlines()
-    return line
-
-
 @pytest.mark.parametrize(
     ("isa", "package", "cause"),
     [
@@ -124,6 +91,7 @@ def refusal(result):
         ("arm64", "nonesuch", "nonesuch"),
         ("arm64", "ap.", "ap."),
         ("arm64", "two words", "not the name of a Debian package"),
+        ("arm64", "app-", "not the name of a Debian package"),
         ("arm64", "broken", "absent"),
         ("arm", "app", "armhf"),
     ],
@@ -146,6 +114,6 @@ def test_refuses_to_mix_isas(sysroot):
 
 
 def test_a_damaged_download_is_refused(sysroot, tmp_path, root):
-    (tmp_path / "mirror/app.deb").write_bytes(b"cut short")
+    next(tmp_path.glob("mirror/app_*.deb")).write_bytes(b"cut short")
     assert "download failed" in refusal(sysroot("arm64", "app"))
     assert not root.exists()

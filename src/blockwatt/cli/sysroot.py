@@ -30,10 +30,20 @@ def run(args: argparse.Namespace) -> int:
     from blockwatt.cli.messages import say
     from blockwatt.engine.sysroot import parse_isa, unpack
 
+    def note(text: str) -> None:
+        _show("")
+        say(text)
+
     isa = parse_isa(args.isa)
     try:
         held = unpack(
-            isa, args.root, args.packages, cache=args.cache, sources=args.source, progress=_show
+            isa,
+            args.root,
+            args.packages,
+            cache=args.cache,
+            sources=args.source,
+            progress=_show,
+            note=note,
         )
     finally:
         _show("")

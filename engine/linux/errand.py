@@ -1,0 +1,73 @@
+"""Runs a guest for the files that it makes: in a process of its own, unseen and uncounted."""
+
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from multiprocessing.connection import Connection, Pipe
+from typing import IO
+
+from blockwatt.engine import events
+from blockwatt.engine.options import GuestOptions
+from blockwatt.errors import BlockwattError
+
+
+def run_errand(guest: GuestOptions, stdin: IO[bytes] | None = None) -> int | None:
+    """The guest's exit status, or None if it cannot be started. It ends if the caller does."""
+    ours, theirs = Pipe()
+    with ours:
+        with theirs:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
+                stdin=stdin or subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                pass_fds=[theirs.fileno()],
+            )
+        try:
+            ours.send(replace(guest, tracing=False, calls=False, cache="off"))
+            status: int | None = ours.recv()
+        except (EOFError, ConnectionError):
+            raise BlockwattError(
+                f"the emulator ended with status {process.wait()} while it ran {guest.argv[0]}"
+            ) from None
+    process.wait()
+    return status
+
+
+class _Link:
+    def __init__(self, caller: Connection) -> None:
+        self._caller = caller
+        self.status: int | None = None
+
+    def send(self, batch: list[events.Event]) -> None:
+        if batch and isinstance(batch[-1], events.Finished):
+            self.status = batch[-1].exit_status
+
+    def receive(self) -> list[events.Command]:
+        return [events.Control("stop")] if self._caller.poll() else []
+
+    def fileno(self) -> int:
+        return self._caller.fileno()
+
+
+def _main(caller: Connection) -> None:
+    from blockwatt.costs.catalog import default_device
+    from blockwatt.engine.linux.emulator import emulate
+    from blockwatt.engine.linux.program import identify
+
+    guest, link = caller.recv(), _Link(caller)
+    try:
+        isa = identify(guest)
+    except BlockwattError:
+        caller.send(None)
+        return
+    emulate(replace(guest, features=guest.features or default_device(isa).features_for(isa)), link)
+    caller.send(link.status)
+
+
+if __name__ == "__main__":
+    _main(Connection(int(sys.argv[1])))
+    # Taking the guests' memory apart object by object would only cost time.
+    os._exit(0)
