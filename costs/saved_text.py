@@ -5,9 +5,9 @@ import io
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, islice
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice, tee
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +16,15 @@ from blockwatt.costs import files
 from blockwatt.costs.saved_numbers import Numbers, Unreadable
 from blockwatt.errors import BlockwattError
 
+if TYPE_CHECKING:
+    from _csv import Reader
+
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 100
 #: So few rows at a time stay in the cache, and seldom start the garbage collector.
 _CHUNK_ROWS = 300
 _NOT_IN_A_NAME = re.compile(r"[\W_]+")
+_FIGURE = re.compile(r'[\s"]*[+-]?[.,]?[0-9][0-9.,eE+-]* ?(%|s|MHz|m?[JW])?[\s"]*')
 
 
 class Column(NamedTuple):
@@ -55,10 +59,7 @@ class Table:
         self._numbers: dict[str, NDArray[np.float64]] = {}
         self._labels: dict[str, Labels] = {}
         self._rows = 0
-        try:
-            self._read()
-        except csv.Error:
-            raise self.error(-1, "a quotation mark is not closed") from None
+        self._read()
 
     def __len__(self) -> int:
         return self._rows
@@ -128,9 +129,51 @@ class Table:
             yield self._text[start:end]
             start = end
 
-    def _records(self) -> Iterator[list[str]]:
-        lines = islice(self._lines(), self._header_line, None)
-        return csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True)
+    def _body(self) -> Iterator[str]:
+        """With one more line, so that a quotation left open in the last row spans two."""
+        return chain(islice(self._lines(), self._header_line, None), ["\n"])
+
+    def _reader(self, lines: Iterable[str], strict: bool = False) -> "Reader":
+        return csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=strict)
+
+    def _chunks(self) -> Iterator[list[list[str]]]:
+        reader, records, checked = self._reader(self._body()), 0, False
+        while True:
+            try:
+                chunk = list(islice(reader, _CHUNK_ROWS))
+            except csv.Error:
+                self._check_quotes()
+                raise
+            if not chunk:
+                return
+            records += len(chunk)
+            if reader.line_num > records and not checked:
+                self._check_quotes()
+                checked = True
+            yield chunk
+
+    def _check_quotes(self) -> None:
+        """A cell may span lines, but not take in the rows after it."""
+        body, behind = tee(self._body())
+        reader, taken = self._reader(body), 0
+        try:
+            for _ in reader:
+                lines = list(islice(behind, reader.line_num - taken))
+                if len(lines) > 1:
+                    next(self._reader(lines, strict=True))
+                    if sum(map(self._is_like_a_row, lines)) > 1:
+                        raise csv.Error
+                taken = reader.line_num
+        except csv.Error:
+            line = self._header_line + taken + 1
+            raise BlockwattError(
+                f"{self.origin}, line {line}: a quotation mark is not closed"
+            ) from None
+
+    def _is_like_a_row(self, line: str) -> bool:
+        cells = line.split(self._delimiter)
+        places = (found[0] for name, found in self._places.items() if not self._columns[name].text)
+        return any(place < len(cells) and _FIGURE.fullmatch(cells[place]) for place in places)
 
     def _is_data(self, cells: list[str]) -> bool:
         """Not blank, not a comment, and not the header again, as where two files were joined."""
@@ -141,24 +184,12 @@ class Table:
         return cells[-1] != self._header[-1] or cells[1:] != self._header[1:] or not cells[1:]
 
     def _locate(self, row: int) -> tuple[int, list[str]]:
-        """For row -1, the line at which the file stops making sense."""
-        taken = 0
-
-        def counted() -> Iterator[str]:
-            nonlocal taken
-            for taken, line in enumerate(self._lines(), 1):
-                if taken > self._header_line:
-                    yield line
-
-        first_line = self._header_line + 1
-        try:
-            for cells in csv.reader(counted(), delimiter=self._delimiter, skipinitialspace=True):
-                if self._is_data(cells) and (row := row - 1) == -1:
-                    return first_line, cells + [""] * len(self._header)
-                first_line = taken + 1
-        except csv.Error:
-            pass
-        return first_line, []
+        reader, taken = self._reader(self._body()), 0
+        for cells in reader:
+            if self._is_data(cells) and (row := row - 1) < 0:
+                break
+            taken = reader.line_num
+        return self._header_line + taken + 1, cells + [""] * len(self._header)
 
     def _read(self) -> None:
         places = {name: found[0] for name, found in self._places.items()}
@@ -166,8 +197,7 @@ class Table:
         coded: dict[str, list[NDArray[np.intp]]] = {n: [np.zeros(0, np.intp)] for n in codes}
         numeric = {name: [np.zeros(0)] for name in places if name not in codes}
         numbers = Numbers(semicolons=self._delimiter == ";")
-        records = self._records()
-        while chunk := list(islice(records, _CHUNK_ROWS)):
+        for chunk in self._chunks():
             if not (cells := self._columns_of(chunk)):
                 continue
             numbers.learn(cell for name in numeric for cell in cells[places[name]])

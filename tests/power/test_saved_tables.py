@@ -142,3 +142,27 @@ def test_a_test_is_the_same_in_any_case_and_however_its_accents_are_stored(argum
     words = arguments("café,wifi,0,1", "Cafe\N{COMBINING ACUTE ACCENT} ,wifi,1,2")
     rows = answer(*words, "--activity", more)["rows"]
     assert [(row["name"], row["seconds"]) for row in rows] == [("café", 3), ("other", 1)]
+
+
+@pytest.mark.parametrize("sound_rows", [0, 299, 700])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ['a,wifi,0,1,,,"open', "a,wifi,1,2,,,"],
+        ['a,wifi,0,1,,,"open', 'a,wifi,1,2,,,"closed"', "a,wifi,2,3,,,"],
+        ['a,wifi,0,1,,,"open', 'a,wifi,1,2,,,7"', "a,wifi,2,3,,,"],
+        ['"a,wifi,0,1,,,', 'b",wifi,1,2,,,'],
+        ['# a remark,"open', "a,wifi,1,2,,,"],
+        ['a,wifi,0,1,,"5'],
+    ],
+)
+def test_an_open_quotation_takes_in_no_rows(rows, sound_rows):
+    text = "\n".join([",".join([*HEADER, "remark"]), *["a,wifi,0,1,,,"] * sound_rows, *rows])
+    with pytest.raises(BlockwattError, match=f"line {sound_rows + 2}: a quotation mark is not"):
+        parse_activity(text, "a.csv")
+
+
+def test_closed_quotations_may_span_lines_and_be_followed_by_spaces():
+    rows = ['a,wifi,0,1,,,"first, then\n2 more, with ""quotes"""', '"a" ,wifi,1,2,,,a 7" screen']
+    text = "\n".join([",".join([*HEADER, "remark"]), *rows])
+    assert parse_activity(text, "a.csv").rows.end_s.tolist() == [1, 2]
