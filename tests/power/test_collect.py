@@ -90,3 +90,24 @@ def test_no_phone_and_no_adb_leave_an_old_file_alone(collecting, save, tmp_path)
     assert "no devices/emulators found" in complaint(*collecting("absent"), "--force")
     assert "install it" in complaint(*collecting(), "--force", "--adb", tmp_path / "missing")
     assert old.read_text() == "old"
+
+
+def test_an_old_file_stays_until_the_collection_has_ended(collecting, save, currents, tmp_path):
+    old = save("out.csv", "old")
+    old.chmod(0o640)
+    command = [*BLOCKWATT, *collecting(), "--force"]
+    for number in (signal.SIGKILL, signal.SIGINT):
+        earlier = set(tmp_path.glob("out.csv*")) - {old}
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as child:
+            assert "collecting" in child.stderr.readline()
+            while not any("display" in p.read_text() for p in {*tmp_path.glob("out.*")} - earlier):
+                with pytest.raises(subprocess.TimeoutExpired):
+                    child.wait(0.05)
+            during = old.read_text()
+            child.send_signal(number)
+        assert during == "old"
+    assert currents()[1]["cpu"] == approx(CPU_MA) and old.stat().st_mode & 0o777 == 0o640
+
+
+def test_it_does_not_write_over_adb(collecting, tmp_path):
+    assert "one of the inputs" in complaint(*collecting(), "--force", "-o", tmp_path / "adb")

@@ -3,7 +3,10 @@
 import argparse
 import csv
 import os
-from collections.abc import Callable
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import astuple, fields
 from typing import TYPE_CHECKING, Any
 
@@ -169,28 +172,49 @@ def _print_table(report: PowerReport, notes: list[str]) -> None:
 
 
 def _collect(args: argparse.Namespace) -> int:
+    from blockwatt.analysis.files import FileInTheWay, destination
     from blockwatt.analysis.power.activity_csv import COLUMNS
     from blockwatt.analysis.power.adb import Adb
     from blockwatt.analysis.power.collect import Collector
 
     if not args.output:
         raise BlockwattError("give the file to write, with -o ACTIVITY.csv")
-    path = os.path.expanduser(args.output)
-    if os.path.isfile(path) and not args.force:
-        raise BlockwattError(f"{shown(path)} exists; choose another name, or give --force")
+    adb = args.adb or "adb"
+    is_file = os.path.isfile(os.path.expanduser(args.output.strip()))
+    try:
+        path = destination(
+            args.output, [shutil.which(adb) or adb], replace=args.force or not is_file
+        )
+    except FileInTheWay as error:
+        raise BlockwattError(f"{error}; choose another name, or give --force") from None
     test = clean_name("phone" if args.test is None else args.test)
-    collector = Collector(Adb(args.adb or "adb", args.serial), test, lambda t: say(f"note: {t}"))
+    collector = Collector(Adb(adb, args.serial), test, lambda t: say(f"note: {t}"))
     count = 0
-    with open(path, "w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(COLUMNS)
-        say("collecting; Ctrl+C ends it")
-        for rows in collector.rows(args.interval or 1, args.duration):
-            writer.writerows(rows)
-            file.flush()
-            count += len(rows)
+    with _in_place_of(path) if is_file else nullcontext(path) as draft:
+        with open(draft, "w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file, lineterminator="\n")
+            writer.writerow(COLUMNS)
+            say("collecting; Ctrl+C ends it")
+            for rows in collector.rows(args.interval or 1, args.duration):
+                writer.writerows(rows)
+                file.flush()
+                count += len(rows)
+        if is_file and not count:
+            os.unlink(draft)
+            raise BlockwattError(f"nothing was collected, so {shown(path)} is as it was")
     say(f"wrote {count:,} rows for {collector.seconds:.1f} s to {shown(path)}")
     return 0
+
+
+@contextmanager
+def _in_place_of(path: str) -> Iterator[str]:
+    """A new file that replaces `path` at the end. After a failure both are there."""
+    folder, name = os.path.split(target := os.path.realpath(path))
+    descriptor, draft = tempfile.mkstemp(".partial", f"{name}.", folder)
+    os.close(descriptor)
+    yield draft
+    shutil.copymode(target, draft)
+    os.replace(draft, target)
 
 
 def _refuse(args: argparse.Namespace, names: tuple[str, ...], cause: str) -> None:
