@@ -1,14 +1,18 @@
 """The logs.json of the Navitas Framework, as activity."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
+from operator import itemgetter
 from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from blockwatt.analysis.power.activity import Activity, Rows, joined, make_rows
+from blockwatt.analysis.power.repeats import REPEATED
 from blockwatt.errors import BlockwattError
 
 #: Of cpufreq's time_in_state.
@@ -35,54 +39,99 @@ class _Snapshot(NamedTuple):
     brightness: float
 
 
-def parse_navitas(text: str, origin: str, cluster_of_core: Callable[[int], int]) -> Activity:
-    try:
-        document = json.loads(text, object_pairs_hook=lambda p: {k.lower(): v for k, v in p})
-    except json.JSONDecodeError as error:
-        raise BlockwattError(f"{origin}, line {error.lineno}: not JSON: {error.msg}") from None
-    except (ValueError, RecursionError):
-        raise BlockwattError(f"{origin} is not a Navitas log: it is too deep or long") from None
-    log = _Log(cluster_of_core)
-    try:
-        for index, test in enumerate(_field(document, "tests", list)):
-            log.where = f"test {index + 1}: "
-            log.read_test(test)
-    except BlockwattError as error:
-        raise BlockwattError(f"{origin}: {log.where}{error}") from None
-    return Activity(list(log.tests), joined(log.parts), list(dict.fromkeys(log.notes)))
+@dataclass
+class _Launch:
+    """One execution of a test."""
+
+    name: str
+    #: By component.
+    records: dict[str, list[Any]]
+
+
+class NavitasLog:
+    def __init__(self, text: str, origin: str) -> None:
+        try:
+            document = json.loads(text, object_pairs_hook=lambda p: {k.lower(): v for k, v in p})
+        except json.JSONDecodeError as error:
+            raise BlockwattError(f"{origin}, line {error.lineno}: not JSON: {error.msg}") from None
+        except (ValueError, RecursionError):
+            raise BlockwattError(f"{origin} is not a Navitas log: it is too deep or long") from None
+        self.origin, self._where = origin, ""
+        self._launches: list[_Launch] = []
+        self._notes: list[str] = []
+        try:
+            for index, test in enumerate(_field(document, "tests", list)):
+                self._where = f"test {index + 1}: "
+                self._launches.append(self._read_test(test))
+        except BlockwattError as error:
+            raise BlockwattError(f"{origin}: {self._where}{error}") from None
+
+    def _read_test(self, test: Any) -> _Launch:
+        launch = _Launch(" ".join(_field(test, "testName", str).split()), {})
+        logs = {} if test.get("logs") is None else _field(test, "logs", dict)
+        for component in ("cpu", "gpu", "wifi", "bluetooth"):
+            read = _snapshot if component == "cpu" else _reading
+            records = launch.records[component] = []
+            for record in _field(logs, component, list) if logs.get(component) else ():
+                self._where = f"test {launch.name[:60]!r}, {component} record {len(records) + 1}: "
+                records.append(read(record, component))
+        return launch
+
+    @staticmethod
+    def join_repeats(logs: Sequence["NavitasLog"]) -> None:
+        """Records bear the phone's time, so launches that have one in common are the same."""
+        by_name: dict[str, list[_Launch]] = {}
+        for log in logs:
+            for launch in log._launches:
+                namesakes = by_name.setdefault(launch.name.casefold(), [])
+                same = [other for other in namesakes if _keys(other) & _keys(launch)]
+                if same:
+                    log._notes.append(REPEATED.format(origin=log.origin))
+                    for other in (*same[1:], launch):
+                        _move(other, same[0])
+                namesakes.append(launch)
+
+    def activity(self, cluster_of_core: Callable[[int], int]) -> Activity:
+        log = _Log(cluster_of_core)
+        for launch in self._launches:
+            log.add(launch)
+        notes = dict.fromkeys(self._notes + log.notes)
+        return Activity(list(log.tests), joined(log.parts), list(notes))
+
+
+def _keys(launch: _Launch) -> Counter[str]:
+    return Counter(repr((name, one)) for name, some in launch.records.items() for one in some)
+
+
+def _move(source: _Launch, target: _Launch) -> None:
+    held = _keys(target)
+    for component, records in source.records.items():
+        for record in records:
+            key = repr((component, record))
+            held[key] -= 1
+            if held[key] < 0:
+                target.records[component].append(record)
+        records.clear()
 
 
 class _Log:
     def __init__(self, cluster_of_core: Callable[[int], int]) -> None:
         self._cluster_of_core = cluster_of_core
-        self.where = ""
         self.tests: dict[str, int] = {}
         self.parts: list[Rows] = []
         self.notes: list[str] = []
 
-    def read_test(self, test: Any) -> None:
-        self._name = " ".join(_field(test, "testName", str).split())
+    def add(self, launch: _Launch) -> None:
+        self._name = launch.name
         self._test = self.tests.setdefault(self._name, len(self.tests))
-        logs = {} if test.get("logs") is None else _field(test, "logs", dict)
-        parts = [*self._cpu(self._records(logs, "cpu", _snapshot))]
-        parts += self._gpu(self._records(logs, "gpu", _reading))
+        records = {name: sorted(some, key=itemgetter(0)) for name, some in launch.records.items()}
+        parts = [*self._cpu(records["cpu"]), *self._gpu(records["gpu"])]
         for component in ("wifi", "bluetooth"):
-            parts += self._reported(component, self._records(logs, component, _reading))
+            parts += self._reported(component, records[component])
         rows = joined(parts)
         # From 0, like a run and a CSV of the same test.
         first = rows.start_s.min(initial=np.inf)
         self.parts.append(rows._replace(start_s=rows.start_s - first, end_s=rows.end_s - first))
-
-    def _records(
-        self, logs: dict[str, Any], component: str, read: Callable[[Any, str], Any]
-    ) -> list[Any]:
-        records = []
-        for index, record in enumerate(
-            _field(logs, component, list) if logs.get(component) else ()
-        ):
-            self.where = f"test {self._name[:60]!r}, {component} record {index + 1}: "
-            records.append(read(record, component))
-        return sorted(records, key=lambda record: record[0])
 
     def _cpu(self, snapshots: list[_Snapshot]) -> Iterator[Rows]:
         paired = _paired(snapshots)

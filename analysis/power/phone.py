@@ -1,6 +1,7 @@
 """A phone's energy by test and component, from files and from a run."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -14,8 +15,9 @@ from blockwatt.analysis.power.cpu import cpu_draws
 from blockwatt.analysis.power.draws import Draws, Overlaps, drawn
 from blockwatt.analysis.power.fitted import Model, load_models
 from blockwatt.analysis.power.gpu import gpu_draws
-from blockwatt.analysis.power.navitas import parse_navitas
+from blockwatt.analysis.power.navitas import NavitasLog
 from blockwatt.analysis.power.profile import NOMINAL_VOLTAGE_V, PowerProfile, load_profile
+from blockwatt.analysis.power.repeats import without_repeats
 from blockwatt.analysis.power.snapshots import LOGGED, PowerReport
 from blockwatt.analysis.power.states import display_draws, radio_draws
 from blockwatt.analysis.snapshots import EVERYTHING, Scope
@@ -57,7 +59,7 @@ class Phone:
         self._models: dict[str, Model] = {}
         for path in request.calibrations:
             self._models |= load_models(path)
-        self._logged = combined([self._read(path) for path in request.activity])
+        self._logged = self._read(request.activity)
         #: What the files' rows draw, for as long as a run adds none to that component.
         self._known: dict[str, tuple[Draws, list[str]]] = {}
 
@@ -97,11 +99,17 @@ class Phone:
             return f"Joules are at {self.voltage_v:g} V."
         return f"Joules assume a battery of {self.voltage_v:g} V; a profile does not give one."
 
-    def _read(self, path: _Path) -> Activity:
-        text, origin = table_text(path, MAX_ACTIVITY_BYTES), files.shown(path)
-        if text[:4096].lstrip().startswith("{") or origin.lower().endswith(".json"):
-            return parse_navitas(text, origin, self.profile.cluster_of_core)
-        return parse_activity(text, origin)
+    def _read(self, paths: Sequence[_Path]) -> Activity:
+        read = [(files.shown(path), _read_activity(path)) for path in paths]
+        NavitasLog.join_repeats([one for _, one in read if isinstance(one, NavitasLog)])
+        tables = iter(without_repeats([(name, t) for name, t in read if isinstance(t, Activity)]))
+        cluster_of_core = self.profile.cluster_of_core
+        return combined(
+            [
+                one.activity(cluster_of_core) if isinstance(one, NavitasLog) else next(tables)
+                for _, one in read
+            ]
+        )
 
     def _price(self, component: str, rows: Rows) -> tuple[Draws, list[str]]:
         notes: list[str] = []
@@ -127,6 +135,13 @@ class Phone:
         overlaps = Overlaps(cpu)
         awake = overlaps.total((cpu.state != STATE_NAMES.index("off")).astype(np.float64)) > 0
         return overlaps.drawn(np.where(awake, self.profile.awake_ma, 0.0))
+
+
+def _read_activity(path: _Path) -> Activity | NavitasLog:
+    text, origin = table_text(path, MAX_ACTIVITY_BYTES), files.shown(path)
+    if text[:4096].lstrip().startswith("{") or origin.lower().endswith(".json"):
+        return NavitasLog(text, origin)
+    return parse_activity(text, origin)
 
 
 def _profile(request: PowerRequest) -> PowerProfile:

@@ -90,3 +90,21 @@ def test_a_wrong_record_is_named(words, arguments, save):
     assert "test 'a', gpu record 2: expected \"common\"" in complaint(*wrong)
     for text, cause in (('{"tests":\n[', "line 2"), ("[]", '"tests"'), ("[" * 10**5, "deep")):
         assert cause in complaint(*arguments(), "--activity", save("logs.json", text))
+
+
+def test_records_that_two_logs_have_count_once(arguments, save):
+    def totals(*spans):
+        words = list(arguments(form=2))
+        for first, last in spans:
+            steps = range(first, last)
+            logs = {"wifi": [reading(1000 * n, n + 1) for n in steps]}
+            logs["cpu"] = [cpu(1000 * n, n % 2 == 0, 100 * n, 0) for n in steps]
+            text = json.dumps({"tests": [{"testName": "a", "logs": logs}]})
+            words += ["--activity", save(f"{len(words)}.json", text)]
+        return answer(*words)["totals"]
+
+    whole = totals((0, 8))
+    assert (whole["wifi_mah"], whole["cpu_mah"] * 3600) == approx((8, 4 * 140))
+    assert totals((0, 8), (0, 8)) == totals((3, 8), (0, 5)) == whole
+    assert totals((0, 3), (5, 8), (2, 6)) == whole
+    assert totals((0, 2), (10, 12))["cpu_mah"] * 3600 == approx(2 * 140)
