@@ -1,5 +1,6 @@
 """Runs a guest for the files that it makes: in a process of its own, unseen and uncounted."""
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -58,12 +59,10 @@ def _main(caller: Connection) -> None:
     from blockwatt.engine.linux.program import identify
 
     guest, link = caller.recv(), _Link(caller)
-    try:
+    with contextlib.suppress(BlockwattError):
         isa = identify(guest)
-    except BlockwattError:
-        caller.send(None)
-        return
-    emulate(replace(guest, features=guest.features or default_device(isa).features_for(isa)), link)
+        features = guest.features or default_device(isa).features_for(isa)
+        emulate(replace(guest, features=features), link)
     caller.send(link.status)
 
 

@@ -1,6 +1,7 @@
 """Android's devices, on a made-up tree whose runtime is a small C guest."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -55,16 +56,57 @@ def test_devices_and_environment(isa, folder, tmp_path):
     assert {"/system/bin/dalvikvm32", "/dev/ashmem/jit-code"} <= names
 
 
-def test_the_boot_image_is_kept_outside_the_tree_until_the_tree_changes(tmp_path):
+def test_the_first_run_counts_as_the_second(tmp_path):
     tree = make_tree(tmp_path)
     before = sorted(tree.rglob("*"))
-    both = ["system@framework@boot.art", "home@app.jar@classes.dex"]
-    runs = [emulate(["dalvikvm"], sysroot=tree) for _ in range(3)]
-    assert list(map(compiled, runs)) == [both, both[1:], both[1:]]
-    assert runs[1].counts == runs[2].counts
+    with ThreadPoolExecutor() as pool:
+        runs = list(pool.map(lambda _: emulate(["dalvikvm"], sysroot=tree), range(2)))
+    runs.append(emulate(["dalvikvm"], sysroot=tree))
+    assert list(map(compiled, runs)) == [["home@app.jar@classes.dex"]] * 3
+    assert runs[0].counts == runs[1].counts == runs[2].counts
     assert sorted(tree.rglob("*")) == before
+
+
+#: As old launchers, it wants a class. It prints the compiled files, then spoils them.
+LAUNCHER = r"""
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+int main(int count, char **words) {
+    if (count < 2 || words[count - 1][0] == '-' || chdir("/android-data/dalvik-cache")) return 1;
+    char *own, line[999];
+    asprintf(&own, "system@%s", words[count - 1]);
+    FILE *boot = fopen("system@boot", "r");
+    if (!boot) {
+        boot = fopen("system@boot", "w");
+        for (int i = 1; i < count; i++) fprintf(boot, "%s ", words[i]);
+        FILE *jar = fopen("/system/framework/core-libart.jar", "r");
+        return fputs(fgets(line, 999, jar) ?: "", boot) < 0;
+    }
+    printf("%s|%d", fgets(line, 999, boot), access(own, F_OK));
+    return !fopen(own, "w") || !fopen("system@boot", "w");
+}
+"""
+
+
+def test_boot_classes_follow_the_tree_and_the_boot_options_but_no_earlier_run(tmp_path):
+    tree = make_tree(tmp_path)
+    for name in ("dalvikvm32", "native"):
+        shutil.copy(
+            build(LAUNCHER, "arm", ["-static", "-D_GNU_SOURCE"]), tree / "system/bin" / name
+        )
+
+    def seen(*words):
+        return emulate(words, sysroot=tree).stdout.decode()
+
+    plain = ["dalvikvm", "-Xmx9m", "-cp", "app.jar", "Main", "-Ximage:mine"]
+    assert (
+        seen("native", "Main") == seen(*plain, "x") == seen(*plain, "x") == "java.lang.Object |-1"
+    )
+    options = "-Ximage-compiler-option --small"
+    assert seen("dalvikvm", *options.split(), "Main") == f"{options} java.lang.Object |-1"
     (tree / "system/framework/core-libart.jar").write_text("newer")
-    assert compiled(emulate(["dalvikvm"], sysroot=tree)) == both
+    assert seen("dalvikvm", "Main") == "java.lang.Object newer|-1"
 
 
 def test_a_data_folder_of_the_users_keeps_everything(tmp_path):

@@ -1,7 +1,6 @@
 """Gives an Android tree's programs what its kernel and `init` would."""
 
 import os
-import signal
 
 from blockwatt.engine.linux.android.ashmem import Ashmem, ashmem_ioctl
 from blockwatt.engine.linux.android.log import add_log
@@ -31,7 +30,8 @@ def _add_data_folder(kernel: Kernel, tree: Tree) -> None:
     # Slow to import, and of no use to other guests.
     from pathlib import Path
 
-    from blockwatt.engine.linux.android.data import DataFolder, make_cache_folders
+    from blockwatt.engine.linux.android.boot import Boot, BootOptions, make_cache_folders
+    from blockwatt.engine.linux.android.data import DataFolder
 
     filesystem, variables = kernel.filesystem, environment(kernel.options)
     if (chosen := variables["ANDROID_DATA"]) != f"/{DATA_FOLDER}":
@@ -40,7 +40,9 @@ def _add_data_folder(kernel: Kernel, tree: Tree) -> None:
         except OSError as problem:
             raise BlockwattError(f"cannot use ANDROID_DATA={chosen}: {problem.strerror}") from None
         return
-    data = DataFolder(tree, variables["BOOTCLASSPATH"], kernel.options.argv)
+    if isinstance(kernel.options, BootOptions):
+        filesystem.namespace.layout.bound[DATA_FOLDER] = kernel.options.data
+        return
+    data = DataFolder(Boot(tree, kernel.options))
     filesystem.namespace.layout.bound[DATA_FOLDER] = str(data.path)
-    cut_off = (None, 128 + signal.SIGKILL)
-    filesystem.on_close.append(lambda: data.close(kernel.exit_status not in cut_off))
+    filesystem.on_close.append(data.close)
