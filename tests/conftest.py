@@ -16,6 +16,20 @@ def pytest_configure():
         signal.signal(number, signal.SIG_DFL)
 
 
+def pytest_unconfigure(config):
+    """Pytest has printed its own last line by now."""
+    from support.needs import remedy
+
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and not hasattr(config, "workerinput") and reporter.stats.get("skipped"):
+        command = remedy()
+        reporter.write_line(
+            f"To run the skipped tests too: {command}"
+            if command
+            else "No tool is missing. To see why tests were skipped: make test PYTEST_FLAGS=-rs"
+        )
+
+
 def _refuse_skip(report):
     """With BLOCKWATT_NO_SKIPS set, a missing tool cannot pass for a green run."""
     if report.skipped and os.environ.get("BLOCKWATT_NO_SKIPS"):

@@ -34,9 +34,9 @@ def callgrind(program, folder):
 
 
 def test_instructions_and_calls_agree_with_callgrind(tmp_path, analyse):
-    if platform.machine() != "x86_64" or not all(path.exists() for path in LIBRARIES):
-        pytest.skip("needs an x86-64 host with libsqlite3-dev and zlib1g-dev")
-    program = build(SOURCE, "x86_64", ("-O2", *map(str, LIBRARIES), "-lm")).resolve()
+    if platform.machine() != "x86_64":
+        pytest.skip("needs an x86-64 host")
+    program = build(SOURCE, "x86_64", ("-O2", *map(tool, map(str, LIBRARIES)), "-lm")).resolve()
     output, instructions, calls = callgrind(program, tmp_path)
     run = record(tmp_path / "run.duckdb", [program])
     assert (run.status, run.stdout) == (0, output)

@@ -30,6 +30,7 @@ def run_tool(name, *arguments, **options):
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
     """A folder with the run of a stripped guest. Its sources are not where they were built."""
+    tool("arm-linux-gnueabihf-g++")
     folder = tmp_path_factory.mktemp("sums")
     for name in ("whole", "other", "debug", "bin"):
         (folder / name).mkdir()

@@ -4,19 +4,19 @@ import contextlib
 import io
 import struct
 import zipfile
-from pathlib import Path
 from xml.etree.ElementTree import fromstring
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import tool
 from support.phones import CPUS, OTHERS, profile_xml
 
 from blockwatt.analysis.power.profile import PowerProfile, load_profile
 from blockwatt.analysis.power.profile_file import parse_entries, read_entries
 from blockwatt.errors import BlockwattError
 
-DEBIANS_APK = Path("/usr/share/android-framework-res/framework-res.apk")
+DEBIANS_APK = "/usr/share/android-framework-res/framework-res.apk"
 NONE = 0xFFFFFFFF
 
 
@@ -86,9 +86,7 @@ def test_every_form_however_stored(save, stored):
 
 
 def test_debians_apk_is_androids_placeholder():
-    if not DEBIANS_APK.exists():
-        pytest.skip("android-framework-res is not installed (see docs/development.md)")
-    profile = load_profile(DEBIANS_APK)
+    profile = load_profile(tool(DEBIANS_APK))
     assert (profile.capacity_mah, profile.clusters[0].curve) == (1000, ((400,), (0.1,)))
     assert all(key in profile.notes[0] for key in ("placeholder", "screen.on", "battery.capacity"))
 

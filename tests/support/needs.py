@@ -2,10 +2,12 @@
 
 import os
 import platform
-import shutil
 from pathlib import Path
 
 import pytest
+
+from support.isas import ISAS
+from support.optional import find, missing_packages
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("BLOCKWATT_TEST_CACHE") or REPOSITORY / ".cache").absolute()
@@ -13,8 +15,8 @@ ROOTS = Path(os.environ.get("BLOCKWATT_TEST_ROOTS") or CACHE / "roots").absolute
 
 
 def tool(name):
-    """The path of a program on PATH."""
-    return shutil.which(name) or pytest.skip(f"{name} is not installed (see docs/development.md)")
+    """The path of a program on PATH, or of a file. List it in optional.py too."""
+    return find(name) or pytest.skip(f"{name} is not installed")
 
 
 def debian_root(isa):
@@ -36,3 +38,14 @@ def _root(name):
     if not (ROOTS / name).is_dir():
         pytest.skip(f"there is no Debian root {name} (run `make roots`)")
     return ROOTS / name
+
+
+def remedy():
+    """One command that brings all that is missing. A skipped test names only the first it met."""
+    steps = []
+    if packages := missing_packages():
+        sudo = "sudo " if os.geteuid() else ""
+        steps.append(f"{sudo}apt-get install {' '.join(packages)}")
+    if not all((ROOTS / f"{isa}{kind}").is_dir() for isa in ISAS for kind in ("", "-busybox")):
+        steps.append("make roots")
+    return " && ".join([*steps, "make test"]) if steps else None
