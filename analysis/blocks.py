@@ -70,7 +70,7 @@ def disassembly(
         [*listing.offsets[1:], len(listing.code)],
         listing.texts,
         listing.forms.tolist(),
-        _each(totals, totals.instructions, profile.instructions.at(own)).each(),
+        _each(totals, totals.instructions, profile.instruction_means(own)).each(),
         totals.each(),
         strict=True,
     )

@@ -14,11 +14,6 @@ from blockwatt.costs import pricing
 from blockwatt.costs.energy import sweep_frequencies
 from blockwatt.costs.units import format_frequency
 
-#: Energy that grows with cycles. The pipeline model's goes to the parts that spent them.
-_TIMED = ("cycles", "static")
-#: The part that the rest of the energy goes to.
-_OWNERS = {"instructions": "issue", "l1": "issue", "l2": "misses", "dram": "misses"}
-
 
 def breakdown(profile: Profile, selection: Selection) -> Breakdown:
     pids, lane_group = np.unique(selection.lane_pid, return_inverse=True)
@@ -63,22 +58,14 @@ def sweep(profile: Profile, selection: Selection) -> tuple[SweepRow, ...]:
 def _priced_rows(
     profile: Profile, selection: Selection
 ) -> Iterator[tuple[Ints, pricing.Breakdown]]:
-    chosen = np.zeros(len(profile.facts.counts.count), np.bool_)
-    chosen[selection.rows] = True
-    return profile.prices.breakdowns(chosen)
+    return profile.prices.breakdowns(profile.chosen_rows(selection))
 
 
 def _columns(priced: pricing.Breakdown) -> Iterator[tuple[tuple[str, str], Floats]]:
     terms = priced.energy_parts
     yield from ((("term", name), joules) for name, joules in terms.items())
     yield from ((("cycles", name), cycles) for name, cycles in priced.cycle_parts.items())
-    if len(priced.cycle_parts) == 1:
-        yield ("joules", next(iter(priced.cycle_parts))), priced.blocks.joules
-        return
-    joules_a_cycle = sum(terms[name] for name in _TIMED) / priced.blocks.cycles.clip(1e-300)
-    for name, cycles in priced.cycle_parts.items():
-        owned = (joules for term, joules in terms.items() if _OWNERS.get(term) == name)
-        yield ("joules", name), sum(owned, cycles * joules_a_cycle)
+    yield from ((("joules", name), priced.joules_of(name)) for name in priced.cycle_parts)
 
 
 def _parts(q: Question) -> Answer:

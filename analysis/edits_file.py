@@ -3,10 +3,14 @@
 import hashlib
 import os
 import re
+import stat
+import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from blockwatt.costs import catalog, files
+from blockwatt.costs.carry import carry
 from blockwatt.costs.device import Device
 from blockwatt.costs.device_file import to_toml
 from blockwatt.costs.forms import Isa
@@ -27,6 +31,11 @@ class Choice(NamedTuple):
     device: Device
     model: str
 
+    def with_changes(self, before: "Choice", after: "Choice") -> "Choice":
+        """This one, with what changed from `before` to `after`."""
+        model = self.model if before.model == after.model else after.model
+        return Choice(carry(before.device, after.device, self.device), model)
+
 
 class EditsFile:
     """RUN.device.toml, or RUN.device-2.toml and so on where that name is taken.
@@ -41,11 +50,19 @@ class EditsFile:
         self._candidates = [Path(f"{stem}.device{number}.toml") for number in numbers]
         self._run = hashlib.sha256(identity.encode()).hexdigest()[:16]
         self._isa = isa
-        self._seen: dict[Path, tuple[int, ...]] = {}
+        self._run_path = run_path
+        self._seen: dict[Path, str] = {}
         #: The file whose edits are in force.
         self.path: Path | None = None
         #: Why a file that seems to hold edits is not in force.
         self.problem: str | None = None
+
+    @property
+    def mode(self) -> int:
+        """Edits name a run's instructions, so no one may read them who may not read the run."""
+        with suppress(OSError):
+            return self._run_path.stat().st_mode & 0o666 | stat.S_IRUSR | stat.S_IWUSR
+        return stat.S_IRUSR | stat.S_IWUSR
 
     def changed(self) -> bool:
         """Whether another viewer, or an editor, has been at it since the last load or save."""
@@ -55,7 +72,7 @@ class EditsFile:
         self._seen = self._survey()
         self.path = self.problem = None
         for path in reversed(self._seen):
-            mark = _read_mark(path)
+            mark = _MARK.search(self._seen[path])
             if mark and mark[1].lower() == self._run:
                 return self._read(path, mark[2].lower())
             why = "holds edits to another recording" if mark else "has no blockwatt-edits comment"
@@ -65,7 +82,8 @@ class EditsFile:
     def save(self, choice: Choice) -> None:
         path = self.path or self._free_name()
         header = _HEADER.format(run=self._run, model=choice.model)
-        files.write_text(path, header + to_toml(choice.device))
+        write = files.write_text if self.path else self._create
+        write(path, header + to_toml(choice.device))
         self.path, self.problem, self._seen = path, None, self._survey()
 
     def discard(self, recorded: Choice) -> None:
@@ -80,6 +98,19 @@ class EditsFile:
             # An earlier file of this run would come back into force; outrank it.
             self.path = None
             self.save(recorded)
+
+    def _create(self, path: Path, text: str) -> None:
+        """Under another name at first, so that it is never seen empty or with wider permissions."""
+        partial = path.with_name(f".blockwatt-{uuid.uuid4().hex}")
+        try:
+            partial.touch(self.mode, exist_ok=False)
+            files.write_text(partial, text)
+            partial.replace(path)
+        except OSError as error:
+            raise BlockwattError(f"cannot write {files.shown(path)}: {error.strerror}") from None
+        finally:
+            with suppress(OSError):
+                partial.unlink()
 
     def _read(self, path: Path, model: str) -> Choice | None:
         try:
@@ -100,19 +131,13 @@ class EditsFile:
             raise BlockwattError(f"every name up to {self._candidates[-1].name} is taken")
         return self._candidates[number]
 
-    def _survey(self) -> dict[Path, tuple[int, ...]]:
-        found: dict[Path, tuple[int, ...]] = {}
-        for path in self._candidates:
-            try:
-                status = path.stat()
-            except OSError:
-                continue
-            found[path] = (status.st_ino, status.st_mtime_ns, status.st_size)
-        return found
+    def _survey(self) -> dict[Path, str]:
+        """Their text, since two quick edits can leave the same inode, size and time."""
+        return {path: _text(path) for path in self._candidates if os.path.exists(path)}
 
 
-def _read_mark(path: Path) -> re.Match[str] | None:
+def _text(path: Path) -> str:
     try:
-        return _MARK.search(files.decode_text(files.read_bytes(path))) if path.is_file() else None
+        return files.decode_text(files.read_bytes(path)) if os.path.isfile(path) else ""
     except BlockwattError:
-        return None
+        return ""

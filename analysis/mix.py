@@ -1,10 +1,13 @@
 """What the executed instructions were, by form and by category."""
 
-import numpy as np
+from collections import Counter
+from dataclasses import fields
+from itertools import compress
 
 from blockwatt.analysis.profile import Profile, share
 from blockwatt.analysis.selection import Selection
-from blockwatt.analysis.snapshots import Categories, CategoryRow, FormRow
+from blockwatt.analysis.snapshots import Categories, CategoryRow, Cost, FormRow
+from blockwatt.costs import categories as priced
 
 
 def forms(profile: Profile, selection: Selection, text: str = "") -> tuple[FormRow, ...]:
@@ -27,15 +30,20 @@ def forms(profile: Profile, selection: Selection, text: str = "") -> tuple[FormR
 
 
 def categories(profile: Profile, selection: Selection) -> Categories:
-    executed = selection.form_counts
-    every = (*profile.device.categories, profile.device.undefined)
-    numbers = {category.name: number for number, category in enumerate(every)}
-    groups = np.array([numbers[name] for name in profile.form_categories], np.int64)
-    members = np.bincount(groups[executed > 0], minlength=len(every)).tolist()
-    costs = profile.form_totals(selection).by(groups, len(every))
-    total = int(executed.sum())
-    *rows, undefined = (
-        CategoryRow(c.name, c.cycles, c.power_w, count, cost, share(cost.instructions, total))
-        for c, count, cost in zip(every, members, costs.each(), strict=True)
+    executed, run, charges = (
+        selection.form_counts,
+        profile.prices.run,
+        profile.form_charges(selection),
     )
-    return Categories(tuple(sorted(rows, key=lambda row: -row.cost.instructions)), undefined)
+    members = Counter(compress(profile.form_categories, executed.tolist()))
+    total = int(executed.sum())
+
+    def row(found: priced.CategoryCost) -> CategoryRow:
+        figures = found._asdict()
+        cost = Cost(*(figures.pop(field.name) for field in fields(Cost)))
+        part = share(cost.instructions, total)
+        return CategoryRow(**figures, forms=members[found.name], cost=cost, share=part)
+
+    *rows, undefined = map(row, priced.categories(run, executed, charges))
+    rows.sort(key=lambda each: -each.cost.instructions)
+    return Categories(tuple(rows), undefined, tuple(map(row, priced.penalties(run, charges))))

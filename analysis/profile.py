@@ -1,6 +1,6 @@
 """The facts of a run, priced for one device and model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from blockwatt.analysis.selection import Selection
 from blockwatt.analysis.snapshots import Cost, MissErrors, Misses
 from blockwatt.analysis.stored_prices import StoredPrices
 from blockwatt.costs.device import Device
-from blockwatt.costs.pricing import price_forms
+from blockwatt.costs.pricing import Charges, Met
 from blockwatt.engine.store.row_prices import RowPrices
 
 
@@ -95,6 +95,9 @@ class Profile:
         self.device = device
         self.model = model
         self._as_stored = as_stored
+        #: What whoever asked for these prices should know of the request.
+        self.remarks: Sequence[str] = ()
+        self._charged: tuple[Selection, Charges] | None = None
 
     @cached_property
     def prices(self) -> RowPrices:
@@ -108,12 +111,6 @@ class Profile:
         return self.prices
 
     @cached_property
-    def forms(self) -> Costs:
-        """Of one execution, by form id. The pipeline model's are guesses out of context."""
-        forms = self.facts.code.forms
-        return Costs(np.ones(len(forms), np.int64), *price_forms(self.device, self.model, forms))
-
-    @cached_property
     def form_categories(self) -> list[str]:
         return [self.device.category_of(form) for form in self.facts.code.forms]
 
@@ -121,12 +118,6 @@ class Profile:
     def blocks(self) -> Costs:
         """Of one execution, by block id: the mean over the run."""
         return Costs(self.facts.code.instructions, *self._totals.blocks)
-
-    @cached_property
-    def instructions(self) -> Costs:
-        """Of one execution, as `code.instruction_block`: the mean over the run."""
-        each = self.prices.run.instructions()
-        return Costs(np.ones(len(each.cycles), np.int64), *each)
 
     @cached_property
     def rows(self) -> Costs:
@@ -185,22 +176,38 @@ class Profile:
         return misses and misses.at(rows).by(self.facts.counts.block[rows], len(self.facts.code))
 
     def instruction_totals(self, selection: Selection, which: slice = slice(None)) -> Costs:
-        """As `code.instruction_block`. A block's total is divided as its mean is."""
-        block = self.facts.code.instruction_block[which]
-        totals, each = self.block_totals(selection), self.instructions.at(which)
-        return self._costs(
-            selection.block_counts[block],
-            each.cycles * ratios(totals.cycles, self.blocks.cycles)[block],
-            each.joules * ratios(totals.joules, self.blocks.joules)[block],
-        )
+        """As `code.instruction_block`, each with its misses and mispredictions."""
+        counts = selection.block_counts
+        return self._with_penalties(counts, which, self._met(selection))
+
+    def instruction_means(self, which: slice) -> Costs:
+        """As `instruction_totals`, of one execution: the mean over the run."""
+        once = np.ones(len(self.facts.code), np.int64)
+        return self._with_penalties(once, which, self.prices.run.met(once))
+
+    def form_charges(self, selection: Selection) -> Charges:
+        if self._charged is None or self._charged[0] is not selection:
+            charges = self.prices.run.form_charges(selection.block_counts, self._met(selection))
+            self._charged = selection, charges
+        return self._charged[1]
 
     def form_totals(self, selection: Selection) -> Costs:
-        if self.model != "pipeline":
-            return self.forms.times(selection.form_counts)
-        form, size = self.facts.code.instruction_form, len(self.facts.code.forms)
-        totals = self.instruction_totals(selection)
-        cycles, joules = sum_by(form, totals.cycles, size), sum_by(form, totals.joules, size)
-        return self._costs(selection.form_counts, cycles, joules)
+        """Without misses and mispredictions."""
+        own = self.form_charges(selection)
+        return self._costs(selection.form_counts, own.cycles, own.joules)
+
+    def chosen_rows(self, selection: Selection) -> Flags:
+        chosen = np.zeros(len(self.facts.counts.count), np.bool_)
+        chosen[selection.rows] = True
+        return chosen
+
+    def _met(self, selection: Selection) -> Met:
+        return self.prices.met(self.chosen_rows(selection), selection.block_counts)
+
+    def _with_penalties(self, counts: Ints, which: slice, met: Met) -> Costs:
+        each = self.prices.run.charges(counts, met, which)
+        cycles, joules = each.cycles + each.penalty_cycles, each.joules + each.penalty_joules
+        return self._costs(counts[self.facts.code.instruction_block[which]], cycles, joules)
 
     @cached_property
     def cells(self) -> tuple[Floats, Floats]:

@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterable
 from functools import reduce
 
 from blockwatt.analysis import snapshots as shots
-from blockwatt.analysis.edits_file import Choice
 from blockwatt.analysis.files import destination
-from blockwatt.analysis.snapshots import EVERYTHING, Scope
+from blockwatt.analysis.snapshots import BY_MODEL, EVERYTHING, Scope
 from blockwatt.analysis.viewer import Viewer
-from blockwatt.costs import catalog, category_xml, edits, files
+from blockwatt.costs import carry, catalog, category_xml, edits, files
 from blockwatt.costs.device import Device
 from blockwatt.costs.pricing import MODELS
 from blockwatt.costs.units import format_frequency, parse_cycles, parse_frequency, parse_power
@@ -48,15 +47,39 @@ class Session(Viewer):
         self.source.send_input(data)
 
     def set_device(self, name_or_path: str) -> str:
-        """Also how a device file is loaded."""
-        device = catalog.load_device(name_or_path.strip(), self._edited.isa)
+        """Switch to a bundled device or a file's. The user's categories go along."""
+        other = catalog.load_device(name_or_path.strip(), self._edited.isa)
+        self._change_device(lambda device: carry.switched(device, other))
+        chosen = self._edited.choice.device
+        kept = ", with your categories" * (chosen != other)
+        return self._done(f"Priced for {chosen.name}{kept}")
+
+    def other_devices(self) -> list[Device]:
+        """Each other bundled device that can run this guest, as `set_device` would make it."""
+        own = self._edited.choice.device
+        others = catalog.bundled_devices(self._edited.isa)
+        return [
+            carry.switched(own, other) for other in others if other.given_name != own.given_name
+        ]
+
+    def load_device(self, path: str) -> str:
+        """Replace the whole device, its categories too."""
+        device = catalog.load_device(path.strip(), self._edited.isa)
         return self._edit(lambda _: device, f"Priced for {device.name}")
+
+    def reset_categories(self) -> str:
+        def reset(device: Device) -> Device:
+            original = device.original
+            if original is None or not original.categories:
+                return edits.plain_categories(device)
+            return edits.with_categories_of(device, original)
+
+        return self._edit(reset, "Went back to the device's own categories")
 
     def set_model(self, model: str) -> str:
         if model not in MODELS:
             raise BlockwattError(f"unknown model {model!r}; choose one of {', '.join(MODELS)}")
-        self._edited.sync()
-        self._edited.change(Choice(self._edited.choice.device, model))
+        self._edited.change(lambda choice: choice._replace(model=model))
         return self._done(f"Priced by the {model} model")
 
     def set_frequency(self, text: str) -> str:
@@ -82,7 +105,7 @@ class Session(Viewer):
         )
 
     def create_category(self, name: str, cycles: str = "", power: str = "") -> str:
-        """Figures are as typed, such as "3" and "113 mW"; the default's where left empty."""
+        """Figures are as typed, such as "3" and "113 mW"; the model's where left empty."""
         return self._edit(
             lambda device: _with_figures(edits.create_category(device, name), name, cycles, power),
             f"Created {name.strip()}",
@@ -101,16 +124,19 @@ class Session(Viewer):
         )
 
     def set_category(self, name: str, cycles: str = "", power: str = "") -> str:
-        """An empty figure stays as it is. The name of `Categories.undefined` sets the default."""
+        """An empty figure stays as it is, and `BY_MODEL` leaves one to the model again.
+
+        The name of `Categories.undefined` sets the default.
+        """
         done = self._edit(lambda d: _with_figures(d, name, cycles, power), f"Re-priced {name}")
         if self._edited.choice.model == "flat":
             return f"{done} The flat model takes no account of categories."
         return done
 
     def undo(self) -> str:
-        self._edited.sync()
-        self._edited.undo()
-        return self._done("Undid the last change")
+        if self._edited.undo():
+            return self._done("Undid the last change")
+        return "Another viewer has replaced your last change, so there was nothing to take back."
 
     def save_device(self, path: str, *, replace: bool = False) -> str:
         """Raises `files.FileInTheWay` unless `replace`, as do the exports."""
@@ -159,11 +185,11 @@ class Session(Viewer):
         )
 
     def _edit(self, change: Callable[[Device], Device], done: str) -> str:
-        # Another viewer's latest edit is built on, not written over.
-        self._edited.sync()
-        device, model = self._edited.choice
-        self._edited.change(Choice(change(device), model))
+        self._change_device(change)
         return self._done(done)
+
+    def _change_device(self, change: Callable[[Device], Device]) -> None:
+        self._edited.change(lambda choice: choice._replace(device=change(choice.device)))
 
     def _done(self, done: str) -> str:
         if self._edited.unsaved:
@@ -174,10 +200,14 @@ class Session(Viewer):
 def _with_figures(device: Device, category: str, cycles: str, power: str) -> Device:
     name = device.category(category).name
     if cycles.strip():
-        device = edits.set_cycles(device, name, parse_cycles(cycles))
+        device = edits.set_cycles(device, name, _figure(cycles, parse_cycles))
     if power.strip():
-        device = edits.set_power(device, name, parse_power(power))
+        device = edits.set_power(device, name, _figure(power, parse_power))
     return device
+
+
+def _figure(typed: str, parse: Callable[[str], float]) -> float | None:
+    return None if typed.strip().lower() == BY_MODEL else parse(typed)
 
 
 def _some(names: list[str], plural: str) -> str:

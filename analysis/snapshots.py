@@ -37,6 +37,8 @@ class Scope:
 
 
 EVERYTHING = Scope()
+#: Typed in place of a category's figure, it leaves that to the model again.
+BY_MODEL = "model"
 
 
 @dataclass(frozen=True)
@@ -174,7 +176,7 @@ class Overview:
 
 @dataclass(frozen=True)
 class Part:
-    """What cycles were spent on: issue, stalls, misses or mispredictions."""
+    """What cycles were spent on: issue, stalls, misses, mispredictions or typed figures."""
 
     name: str
     cycles: float
@@ -290,6 +292,7 @@ class FormRow:
     mnemonic: str
     mode: str
     category: str
+    #: Without misses and mispredictions.
     cost: Cost
     #: Of the selection's instructions.
     share: float
@@ -298,13 +301,20 @@ class FormRow:
 @dataclass(frozen=True)
 class CategoryRow:
     name: str
-    cycles_each: float
-    power_w: float
+    #: For one instruction: as typed, or else the model's mean. None if there is neither.
+    cycles_each: float | None
+    power_w: float | None
+    cycles_typed: bool
+    power_typed: bool
     #: How many executed forms belong to it.
     forms: int
+    #: Without misses and mispredictions.
     cost: Cost
     #: Of the selection's instructions.
     share: float
+    #: What its instructions' misses and mispredictions add.
+    penalty_cycles: float | None
+    penalty_joules: float | None
 
 
 @dataclass(frozen=True)
@@ -312,8 +322,10 @@ class Categories:
     """The instruction mix. Every category of the device is here, most executed first."""
 
     rows: tuple[CategoryRow, ...]
-    #: Instructions with no category, at the default cycles and power.
+    #: Instructions with no category.
     undefined: CategoryRow
+    #: Misses and mispredictions, which come on top of all these.
+    penalties: tuple[CategoryRow, ...] = ()
 
 
 @dataclass(frozen=True)

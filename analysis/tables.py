@@ -7,6 +7,7 @@ from blockwatt.analysis.syscalls import read_syscalls
 
 COSTS = "share joules seconds cycles instructions"
 MISSES = "l1d_misses? mispredictions? l2_misses? l1i_misses?"
+_CATEGORY_FIELDS = "name cycles_each power_w cycles_typed power_typed penalty_cycles penalty_joules"
 
 
 def _processes(q: Question) -> Answer:
@@ -37,21 +38,26 @@ def _blocks(q: Question) -> Answer:
 
 def _categories(q: Question) -> Answer:
     found = mix.categories(q.profile, q.selection)
-    every = (*found.rows, found.undefined)
-    answer = costliest(Entry((c.name,), c.cost) for c in every if c.cost.instructions)
+    every = [c for c in (*found.rows, found.undefined) if c.cost.instructions]
+    answer = costliest(
+        Entry(tuple(getattr(c, field) for field in _CATEGORY_FIELDS.split()), c.cost)
+        for c in (*every, *found.penalties)
+    )
     return answer._replace(notes=apportioned_to_instructions(q))
 
 
 def _instructions(q: Question) -> Answer:
     forms = mix.forms(q.profile, q.selection)
-    answer = costliest(Entry((f.form, f.mnemonic, f.mode, f.category), f.cost) for f in forms)
-    return answer._replace(notes=apportioned_to_instructions(q))
+    entries = [Entry((f.form, f.mnemonic, f.mode, f.category), f.cost) for f in forms]
+    penalties = mix.categories(q.profile, q.selection).penalties
+    entries += [Entry((each.name, None, None, each.name), each.cost) for each in penalties]
+    return costliest(entries)._replace(notes=apportioned_to_instructions(q))
 
 
 def apportioned_to_instructions(q: Question) -> list[str]:
     if q.profile.model != "pipeline":
         return []
-    return ["A block's cycles and energy are apportioned among its instructions."]
+    return ["Where no figure is typed, a block's cost is apportioned among its instructions."]
 
 
 def _windows(q: Question) -> Answer:
@@ -88,7 +94,11 @@ BLOCKS = Kind(
     f"share joules cycles count {MISSES} pid pc name",
     misses=True,
 )
-CATEGORIES = Kind(_categories, "name", f"{COSTS} name")
+CATEGORIES = Kind(
+    _categories,
+    _CATEGORY_FIELDS,
+    "share joules seconds? cycles instructions cycles_each power_w name",
+)
 INSTRUCTIONS = Kind(
     _instructions, "name mnemonic mode category", "share joules cycles instructions category name"
 )

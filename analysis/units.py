@@ -2,6 +2,8 @@
 
 import math
 
+#: Stands before a figure that nobody typed.
+MEAN = "~"
 _PREFIXES = {-4: "p", -3: "n", -2: "µ", -1: "m", 0: "", 1: "k", 2: "M", 3: "G", 4: "T", 5: "P"}
 
 
@@ -26,6 +28,15 @@ def exact(value: float, unit: str) -> str:
 def count(value: float) -> str:
     """As `si`, but small numbers have no prefix and whole ones no decimals."""
     return f"{value:.3g}" if abs(value) < 999.5 else si(value)
+
+
+def cycles_each(cycles: float, *, typed: bool) -> str:
+    """A category's: as typed, or the model's mean and marked so."""
+    return f"{cycles:.6g}" if typed else MEAN + count(cycles)
+
+
+def power_each(power_w: float, *, typed: bool) -> str:
+    return exact(float(f"{power_w:.4g}"), "W") if typed else MEAN + si(power_w, "W")
 
 
 def percent(share: float) -> str:

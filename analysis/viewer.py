@@ -1,5 +1,6 @@
 """The questions that can be asked of a live or saved run."""
 
+import copy
 import dataclasses
 import os
 import time
@@ -21,6 +22,7 @@ from blockwatt.analysis.stored_prices import has_current_prices
 from blockwatt.analysis.syscalls import read_syscalls
 from blockwatt.costs import catalog, edits
 from blockwatt.costs.device import Device
+from blockwatt.costs.notes import ignored_settings
 from blockwatt.costs.pricing import MODELS
 from blockwatt.costs.units import parse_frequency
 from blockwatt.engine.live.source import open_source
@@ -256,7 +258,10 @@ class Viewer:
         settings: Iterable[str] = (),
         power_profile: str | os.PathLike[str] | None = None,
     ) -> Report:
-        """The pricing options hold for this report alone."""
+        """The pricing options hold for this report alone.
+
+        A `device` is taken exactly as given, with none of the viewer's edits or categories.
+        """
         kind = kind_of(by)
         if top < 0:
             raise BlockwattError(f"top is a number of rows, or 0 for all, not {top}")
@@ -272,7 +277,10 @@ class Viewer:
             from blockwatt.analysis.power.phone_report import phone_report
 
             result = phone_report(by, question, power_profile)
-        result.notes[:0] = [*(self._edited.notes() if device is None else ()), *self._symbol_notes]
+            result.notes[:0] = profile.remarks
+        # Edits may have chosen the model too.
+        unedited = device is not None and (model is not None or self._edited.has_recorded_model)
+        result.notes[:0] = [*(() if unedited else self._edited.notes()), *self._symbol_notes]
         return result
 
     def priced(
@@ -291,12 +299,17 @@ class Viewer:
         chosen = profile.device if device is None else device
         if not isinstance(chosen, Device):
             chosen = catalog.load_device(chosen, self._edited.isa)
+        chosen.require_isa(self._edited.isa)
         if frequency is not None:
             chosen = edits.set_frequency(chosen, parse_frequency(frequency))
-        if settings:
+        if settings := tuple(settings):
             chosen = edits.apply_settings(chosen, settings)
-        if (chosen, model or profile.model) != (profile.device, profile.model):
-            profile = Profile(self.facts, chosen, model or profile.model)
+        model = model or profile.model
+        if (chosen, chosen.name, model) != (profile.device, profile.device.name, profile.model):
+            profile = Profile(self.facts, chosen, model)
+        if ignored := ignored_settings(model, settings):
+            profile = copy.copy(profile)
+            profile.remarks = ignored
         return profile, self._selection(scope)
 
     def _selection(self, scope: Scope) -> Selection:

@@ -2,18 +2,15 @@
 
 import os
 from collections.abc import Iterable
-from functools import cache
 from pathlib import Path
 
-from blockwatt.costs import edits, files
+from blockwatt.costs import bundled, edits, files
+from blockwatt.costs.bundled import bundled_names as bundled_names
 from blockwatt.costs.device import MAX_NAME_LENGTH, Device, fold
 from blockwatt.costs.device_file import from_toml, to_toml
 from blockwatt.costs.forms import Isa
-from blockwatt.costs.toml_section import one_of
 from blockwatt.costs.units import parse_frequency
 from blockwatt.errors import BlockwattError
-
-_FOLDER = Path(__file__).with_name("devices")
 
 DEFAULT_DEVICES: dict[Isa, str] = {
     "arm": "cortex-a9",
@@ -24,22 +21,12 @@ DEFAULT_DEVICES: dict[Isa, str] = {
 }
 
 
-def bundled_names() -> list[str]:
-    """By family, and within one by number: cortex-a9 comes before cortex-a53."""
-    names = (path.stem for path in _FOLDER.glob("*.toml"))
-    return sorted(names, key=lambda name: (name.partition("-")[0], len(name), name))
-
-
 def bundled_devices(isa: Isa | None = None) -> list[Device]:
-    return [device for device in map(_bundled, bundled_names()) if isa in (None, *device.isas)]
-
-
-def bundled_text(name: str) -> str:
-    return (_FOLDER / f"{name}.toml").read_text(encoding="utf-8")
+    return [device for device in map(bundled.find, bundled_names()) if isa in (None, *device.isas)]
 
 
 def default_device(isa: Isa) -> Device:
-    return _bundled(DEFAULT_DEVICES[isa])
+    return bundled.find(DEFAULT_DEVICES[isa])
 
 
 def load_device(name_or_path: str | os.PathLike[str], isa: Isa | None = None) -> Device:
@@ -71,24 +58,8 @@ def save_device(device: Device, path: str | os.PathLike[str]) -> None:
 
 
 def _load(text: str) -> Device:
-    is_bundled = fold(text) in map(fold, bundled_names())
-    if is_bundled or not ("/" in text or "." in text or os.path.exists(text)):
-        return _find_bundled(text)
+    if bundled.has(text) or not ("/" in text or "." in text or os.path.exists(text)):
+        return bundled.find(text)
     stem = "".join(filter(str.isprintable, Path(text).stem))[:MAX_NAME_LENGTH]
     content = files.decode_text(files.read_bytes(text))
-    return from_toml(content, files.shown(text), _find_bundled, stem if fold(stem) else "custom")
-
-
-def _find_bundled(name: str) -> Device:
-    # All names are listed, with no guess: cortex-a8 is no answer to cortex-a7.
-    if fold(name) not in map(fold, bundled_names()):
-        raise BlockwattError(
-            f"unknown device {name[:MAX_NAME_LENGTH]!r}; "
-            f"the bundled ones are {', '.join(bundled_names())}"
-        )
-    return _bundled(one_of(name, bundled_names(), "device"))
-
-
-@cache
-def _bundled(name: str) -> Device:
-    return from_toml(bundled_text(name), name)
+    return from_toml(content, files.shown(text), stem if fold(stem) else "custom")

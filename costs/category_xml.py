@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, ParseError, SubElement, indent, tostr
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
-from blockwatt.costs import edits, files
+from blockwatt.costs import edits, files, stock
 from blockwatt.costs.device import (
     CATEGORY_FIGURES,
     NO_SOURCE,
@@ -20,7 +20,7 @@ from blockwatt.costs.device import (
     Source,
     clean_text,
 )
-from blockwatt.costs.device_file import check_version
+from blockwatt.costs.device_reader import STOCK, check_version
 from blockwatt.costs.forms import UNDEFINED, selector
 from blockwatt.costs.isa import CLASSES
 from blockwatt.costs.toml_section import one_of
@@ -67,9 +67,11 @@ def from_xml(device: Device, data: bytes, origin: str = "categorization") -> Dev
 
 
 def _write_category(element: Element, category: Category, device: Device) -> None:
-    for key, figure in zip(CATEGORY_FIGURES, category.figures(), strict=True):
+    for key, figure in device.category_figures(category).items():
         element.set(key, repr(figure.value))
-        if Source(figure.basis, figure.source) != NO_SOURCE:
+        if not figure.typed:
+            element.set(f"{STOCK}_{key}", repr(figure.value))
+        elif Source(figure.basis, figure.source) != NO_SOURCE:
             SubElement(element, "source", figure=key, basis=figure.basis).text = figure.source
     for name in category.classes:
         SubElement(element, "class", name=name)
@@ -87,9 +89,8 @@ def _read(device: Device, root: Element) -> Device:
     except (BlockwattError, ValueError) as error:
         raise BlockwattError(f"format: {error}") from None
     attributes = _attributes(root, (), ("format", "device", "frequency"))
-    # The file's power figures hold at the file's frequency, so they are read at that.
     frequency_hz = FREQUENCY.read(attributes.get("frequency", device.frequency_hz))
-    result = edits.set_frequency(replace(device, categories=(), assignments={}), frequency_hz)
+    result = replace(device, categories=(), assignments={})
     tags = [_tag(element, ("category", UNDEFINED)) for element in root]
     if not tags or tags.count(UNDEFINED) > 1:
         raise BlockwattError(f"expected <category> elements, and at most one <{UNDEFINED}>")
@@ -100,17 +101,16 @@ def _read(device: Device, root: Element) -> Device:
         except BlockwattError as error:
             label = f"{tag} {element.get('name', '')[:64]!r}" if tag == "category" else tag
             raise BlockwattError(f"{label}: {error}") from None
-    result = edits.set_frequency(result, device.frequency_hz)
-    return replace(
-        device, undefined=result.undefined, categories=result.categories, assignments=assignments
-    )
+    result = replace(result, assignments=assignments)
+    return stock.without_stock_figures(result, frequency_hz, attributes.get("device", ""))
 
 
 def _read_category(
     device: Device, element: Element, tag: str, assignments: dict[str, str]
 ) -> Device:
     is_default = tag == UNDEFINED
-    attributes = _attributes(element, [*([] if is_default else ["name"]), *CATEGORY_FIGURES])
+    figures = [*CATEGORY_FIGURES, *(f"{STOCK}_{key}" for key in CATEGORY_FIGURES)]
+    attributes = _attributes(element, [] if is_default else ["name"], figures)
     if not is_default:
         device = edits.create_category(device, attributes["name"])
     name = UNDEFINED if is_default else device.categories[-1].name
@@ -130,10 +130,14 @@ def _read_category(
                 raise BlockwattError(f"{form!r} is in {assignments[form]!r} already")
     for key, quantity in CATEGORY_FIGURES.items():
         try:
-            value = quantity.read(attributes[key])
+            value, untyped = (
+                quantity.read(attributes[each]) if each in attributes else None
+                for each in (key, f"{STOCK}_{key}")
+            )
         except BlockwattError as error:
             raise BlockwattError(f"{key}: {error}") from None
-        device = edits.set_category_figure(device, name, key, value, sources[key])
+        typed = (None, NO_SOURCE) if value in (None, untyped) else (value, sources[key])
+        device = edits.set_category_figure(device, name, key, *typed)
     return edits.set_classes(device, name, tuple(classes))
 
 

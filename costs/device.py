@@ -1,5 +1,6 @@
 """A device: a core's figures, its categories, and where each figure comes from."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -41,6 +42,9 @@ DEVICE_FIGURES = {
 }
 CATEGORY_FIGURES = {"cycles": units.CYCLES, "power_w": units.POWER}
 
+#: Ends the name of a device that is no longer the one that was given that name.
+EDITED = " (edited)"
+
 MAX_CATEGORIES = 256
 MAX_NAME_LENGTH = 64
 #: What would steer a terminal, or cannot be written as UTF-8 or XML.
@@ -61,39 +65,57 @@ class Figure(NamedTuple):
     value: Value
     basis: Basis
     source: str
+    #: Whether it is a category's figure that a user typed.
+    typed: bool = False
+
+
+@dataclass(frozen=True)
+class ClassCost:
+    """A device's own figures for a class. They follow an instruction into any category."""
+
+    cycles: float
+    power_w: float
+    cycles_source: Source = NO_SOURCE
+    power_w_source: Source = NO_SOURCE
 
 
 @dataclass(frozen=True)
 class Category:
+    """A group of forms. A figure is one that a user typed, or None to leave it to the model."""
+
     name: str
-    cycles: float
-    power_w: float
+    cycles: float | None = None
+    power_w: float | None = None
     #: The built-in instruction classes whose forms it holds, unless they are assigned elsewhere.
     classes: tuple[str, ...] = ()
     cycles_source: Source = NO_SOURCE
     power_w_source: Source = NO_SOURCE
 
-    def figures(self) -> list[Figure]:
+    @property
+    def is_typed(self) -> bool:
+        return self.cycles is not None or self.power_w is not None
+
+    def key(self, figure: str) -> str:
+        """What `--set` calls one of its `CATEGORY_FIGURES`."""
         prefix = UNDEFINED if self.name == UNDEFINED else f"categories.{self.name}"
-        return [
-            Figure(f"{prefix}.cycles", self.cycles, *self.cycles_source),
-            Figure(f"{prefix}.power_w", self.power_w, *self.power_w_source),
-        ]
+        return f"{prefix}.{figure}"
 
 
 @dataclass(frozen=True)
 class Device:
-    """Never changed in place: `edits` gives new ones. Power figures hold at `frequency_hz`."""
+    """Never changed in place: `edits` gives new ones. Its own power holds at `frequency_hz`."""
 
-    name: str
+    given_name: str
     description: str
     isas: tuple[Isa, ...]
     features: frozenset[str]
     frequency_hz: float
     cpi: float
     core_power_w: float
-    #: The cost of a form that has no category.
-    undefined: Category
+    #: By class. That of `UNDEFINED` stands in for any other.
+    class_costs: Mapping[str, ClassCost] = field(default_factory=dict, hash=False)
+    #: Holds the forms that have no category.
+    undefined: Category = Category(UNDEFINED)
     categories: tuple[Category, ...] = ()
     memory_static_power_w: float = 0.0
     memory_access_energy_j: float = 0.0
@@ -108,12 +130,36 @@ class Device:
     values: Mapping[str, Value] = field(default_factory=DEFAULTS.copy, hash=False)
     #: Operating points as (hertz, volts), by rising frequency.
     voltages: tuple[tuple[float, float], ...] = ()
-    #: How far its cycles were from a real chip's, if that was measured.
-    validation: str = ""
-    #: By operation. With none, the pipeline model adds up the categories' cycles.
+    #: How far the unedited device's cycles were from a real chip's, if that was measured.
+    given_validation: str = ""
+    #: By operation. With none, the pipeline model adds up the classes' cycles.
     timings: Mapping[str, Timing] = field(default_factory=dict, hash=False)
-    #: By class: the category's cycles at which the timings hold. Other cycles stretch them.
-    timed_at: Mapping[str, float] = field(default_factory=dict, hash=False)
+    #: The device that `given_name` stands for. Every edit passes it on.
+    original: "Device | None" = field(default=None, compare=False, repr=False)
+
+    @property
+    def name(self) -> str:
+        """What every heading, field and export calls it."""
+        return self.given_name + EDITED * self.edited
+
+    @property
+    def validation(self) -> str:
+        return "" if self.edited else self.given_validation
+
+    @cached_property
+    def edited(self) -> bool:
+        """Another frequency is no edit: it is always shown beside the name."""
+        original = self.original
+        return original is not None and not (
+            self.has_core_of(original) and self._grouping == original._grouping
+        )
+
+    def has_core_of(self, other: "Device") -> bool:
+        """Whether they differ at most in name, frequency, categories and sources."""
+        return self._core == other._core and all(
+            math.isclose(mine / self.frequency_hz, theirs / other.frequency_hz)
+            for mine, theirs in zip(self._powers_w, other._powers_w, strict=True)
+        )
 
     @cached_property
     def hierarchy(self) -> Hierarchy:
@@ -167,6 +213,21 @@ class Device:
                 return assigned
         return self._by_class.get(class_of(form), UNDEFINED)
 
+    def class_cost(self, kind: str) -> ClassCost:
+        return self.class_costs.get(kind) or self.class_costs[UNDEFINED]
+
+    def category_figures(self, category: Category) -> dict[str, Figure]:
+        """Those that were typed, and else its class's, if it holds just one."""
+        kinds = (UNDEFINED,) if category.name == UNDEFINED else category.classes
+        found = {}
+        for key in CATEGORY_FIGURES:
+            typed = getattr(category, key) is not None
+            if typed or len(kinds) == 1:
+                holder = category if typed else self.class_cost(kinds[0])
+                basis, text = getattr(holder, f"{key}_source")
+                found[key] = Figure(category.key(key), getattr(holder, key), basis, text, typed)
+        return found
+
     def figures(self) -> list[Figure]:
         """Every figure, under the key that `--set` takes."""
         own = [
@@ -178,7 +239,24 @@ class Device:
             source = self.sources.get(f"timings.{name}", NO_SOURCE)
             own.append(Figure(f"timings.{name}.latency", timing.latency, *source))
             own.append(Figure(f"timings.{name}.interval", timing.interval, *source))
-        return own + [f for category in self._by_name.values() for f in category.figures()]
+        return own + [f for c in self._by_name.values() for f in self.category_figures(c).values()]
+
+    @property
+    def _core(self) -> tuple[object, ...]:
+        """All that describes the core and does not follow the frequency."""
+        memory = self.memory_static_power_w, self.memory_access_energy_j, self.memory_access_share
+        cycles = {kind: cost.cycles for kind, cost in self.class_costs.items()}
+        tables = self.values, self.voltages, self.timings
+        return set(self.isas), self.features, self.cpi, memory, cycles, tables
+
+    @property
+    def _powers_w(self) -> list[float]:
+        return [self.core_power_w, *(self.class_costs[k].power_w for k in sorted(self.class_costs))]
+
+    @property
+    def _grouping(self) -> tuple[object, ...]:
+        held = {c.name: (c.cycles, c.power_w, set(c.classes)) for c in self._by_name.values()}
+        return held, self.assignments
 
     @cached_property
     def _by_name(self) -> dict[str, Category]:

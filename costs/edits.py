@@ -12,6 +12,7 @@ from blockwatt.costs.device import (
     MAX_CATEGORIES,
     NO_SOURCE,
     Category,
+    ClassCost,
     Device,
     Source,
     clean_name,
@@ -24,7 +25,7 @@ from blockwatt.errors import BlockwattError
 
 MAX_VOLTAGES = 256
 
-_SCALED = "(scaled with the frequency)"
+SCALED = "(scaled with the frequency)"
 
 
 def move_forms(device: Device, forms: Iterable[str], category: str) -> Device:
@@ -44,13 +45,13 @@ def move_mnemonic(device: Device, mnemonic: str, category: str) -> Device:
 def create_category(
     device: Device, name: str, cycles: float | None = None, power_w: float | None = None
 ) -> Device:
-    """Add an empty category, by default at the cost of undefined forms."""
+    """Add an empty category. With no figures it only groups its forms."""
     if len(device.categories) >= MAX_CATEGORIES:
         raise BlockwattError(f"a device has at most {MAX_CATEGORIES} categories")
     created = Category(
         _free_name(device, name),
-        device.undefined.cycles if cycles is None else units.parse_cycles(cycles),
-        device.undefined.power_w if power_w is None else units.parse_power(power_w),
+        None if cycles is None else units.parse_cycles(cycles),
+        None if power_w is None else units.parse_power(power_w),
     )
     return replace(device, categories=(*device.categories, created))
 
@@ -69,18 +70,23 @@ def delete_category(device: Device, name: str) -> Device:
     return replace(device, categories=tuple(c for c in device.categories if c is not category))
 
 
-def set_cycles(device: Device, category: str, cycles: float) -> Device:
-    """Set a category's cycles; with `UNDEFINED`, the default."""
-    return set_category_figure(device, category, "cycles", units.parse_cycles(cycles))
+def set_cycles(device: Device, category: str, cycles: float | None) -> Device:
+    """Type a category's cycles, or with None leave them to the model."""
+    checked = None if cycles is None else units.parse_cycles(cycles)
+    return set_category_figure(device, category, "cycles", checked)
 
 
-def set_power(device: Device, category: str, power_w: float) -> Device:
-    """Set a category's power; with `UNDEFINED`, the default."""
-    return set_category_figure(device, category, "power_w", units.parse_power(power_w))
+def set_power(device: Device, category: str, power_w: float | None) -> Device:
+    """Type a category's power, or with None leave it to the model."""
+    checked = None if power_w is None else units.parse_power(power_w)
+    return set_category_figure(device, category, "power_w", checked)
 
 
 def set_frequency(device: Device, frequency_hz: float) -> Device:
-    """Change the clock at constant voltage: the core's power follows it, memory's does not."""
+    """Change the clock at constant voltage: the core's own power follows it.
+
+    Memory's does not, nor does a power that was typed for a category.
+    """
     frequency_hz = units.parse_frequency(frequency_hz)
     if frequency_hz == device.frequency_hz:
         return device
@@ -91,15 +97,14 @@ def set_frequency(device: Device, frequency_hz: float) -> Device:
         # Rounded, so that there and back again gives the figure that was typed.
         return units.parse_power(float(f"{power_w * ratio:.14g}"))
 
-    def scale_category(category: Category) -> Category:
-        source = _scaled(category.power_w_source)
-        return replace(category, power_w=scale(category.power_w), power_w_source=source)
+    def scale_cost(cost: ClassCost) -> ClassCost:
+        source = _scaled(cost.power_w_source)
+        return replace(cost, power_w=scale(cost.power_w), power_w_source=source)
 
     device = replace(
         set_device_figure(device, "frequency", frequency_hz),
         scaled_from_hz=None if frequency_hz == original_hz else original_hz,
-        undefined=scale_category(device.undefined),
-        categories=tuple(map(scale_category, device.categories)),
+        class_costs={kind: scale_cost(cost) for kind, cost in device.class_costs.items()},
     )
     source = _scaled(device.sources.get("flat.core_power_w", NO_SOURCE))
     return set_device_figure(device, "flat.core_power_w", scale(device.core_power_w), source)
@@ -153,7 +158,7 @@ def set_timing(
 
 
 def set_category_figure(
-    device: Device, name: str, key: str, value: float, source: Source | None = None
+    device: Device, name: str, key: str, value: float | None, source: Source | None = None
 ) -> Device:
     """Set one of `CATEGORY_FIGURES` to a checked value. The old source goes with the old value."""
     category = device.category(name)
@@ -177,6 +182,22 @@ def set_classes(device: Device, name: str, classes: tuple[str, ...]) -> Device:
     )
 
 
+def plain_categories(device: Device) -> Device:
+    """The device with a category for each class that it has figures for, and nothing typed."""
+    kinds = (kind for kind in device.class_costs if kind != UNDEFINED)
+    categories = tuple(Category(kind, classes=(kind,)) for kind in kinds)
+    return replace(device, categories=categories, undefined=Category(UNDEFINED), assignments={})
+
+
+def with_categories_of(device: Device, other: Device) -> Device:
+    return replace(
+        device,
+        categories=other.categories,
+        undefined=other.undefined,
+        assignments=other.assignments,
+    )
+
+
 def _with_source(device: Device, key: str, source: Source) -> dict[str, Source]:
     return {k: s for k, s in {**device.sources, key: source}.items() if s != NO_SOURCE}
 
@@ -188,14 +209,17 @@ def _swap(device: Device, old: Category, new: Category) -> Device:
 
 
 def _apply_setting(device: Device, typed: str, value: str) -> Device:
-    keys = {fold(figure.key): figure.key for figure in device.figures()}
+    settable = [figure.key for figure in device.figures()]
+    settable += [category.key(key) for category in device.categories for key in CATEGORY_FIGURES]
+    keys = {fold(key): key for key in settable}
     folded = fold(typed.replace('"', ""))
     key = keys.get(folded) or keys.get(fold(typed))
     if key is None:
         tails = [name for name in keys if name.endswith(f".{folded}")]
         close = tails or get_close_matches(folded[:100], keys, n=1)
         hint = f"did you mean {keys[close[0]]!r}? " if close else ""
-        raise BlockwattError(f"no such figure; {hint}`blockwatt devices {device.name}` lists them")
+        listing = f"`blockwatt devices {device.given_name}` lists them"
+        raise BlockwattError(f"no such figure; {hint}{listing}")
     if key == "frequency":
         return set_frequency(device, units.FREQUENCY.read(value))
     if key in DEVICE_FIGURES:
@@ -212,10 +236,10 @@ def _apply_setting(device: Device, typed: str, value: str) -> Device:
 
 def _scaled(source: Source) -> Source:
     """A scaled figure is no longer what its source measured."""
-    if source == NO_SOURCE or source.text.endswith(_SCALED):
+    if source == NO_SOURCE or source.text.endswith(SCALED):
         return source
     basis = "derived" if source.basis == "measured" else source.basis
-    return Source(basis, f"{source.text} {_SCALED}".strip())
+    return Source(basis, f"{source.text} {SCALED}".strip())
 
 
 def _mnemonic(form_or_mnemonic: str) -> str:

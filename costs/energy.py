@@ -19,7 +19,7 @@ _SWEEP_RATIOS = (0.25, 0.5, 0.75, 1.0, 1.25, 1.5)
 
 
 class Activity(NamedTuple):
-    """Numbers or arrays. In a run, each instruction is weighted by its category."""
+    """Numbers or arrays. In a run, each instruction is weighted by its class."""
 
     cycles: Any
     instructions: Any

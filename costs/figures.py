@@ -63,6 +63,7 @@ PIPELINE_FIGURES: dict[str, Kind] = {
     "penalties.prefetched_share": Kind(units.SHARE, 0),
     "penalties.write_share": Kind(units.SHARE, 0.25),
     "energy.voltage_v": Kind(units.VOLTAGE, 1),
+    "energy.instructions": Kind(Choice(("weighted", "equal")), "weighted"),
     # The defaults of the rest follow from the core's power: see `default_energy`.
     "energy.static_power_w": Kind(units.STATIC_POWER, 0),
     "energy.cycle_j": Kind(units.ENERGY, 0),

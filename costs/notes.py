@@ -1,13 +1,37 @@
 """What each model's prices rest on, given how many instructions ran of each form."""
 
 from collections import Counter
+from collections.abc import Iterable
 
-from blockwatt.costs.device import DEVICE_FIGURES, Device, Figure
+from blockwatt.costs.device import CATEGORY_FIGURES, DEVICE_FIGURES, Device, Figure, fold
 from blockwatt.costs.energy import TERMS, voltage_at
 from blockwatt.costs.facts import Note
 from blockwatt.costs.forms import UNDECODABLE, UNDEFINED, parse_form
-from blockwatt.costs.isa import feature_of
+from blockwatt.costs.isa import class_of, feature_of
 from blockwatt.costs.units import format_frequency
+
+#: By the first word of a `--set` key, the models that read it. Any other is the pipeline's alone.
+_READ_BY = {
+    "frequency": ("pipeline", "category", "flat"),
+    "categories": ("pipeline", "category"),
+    UNDEFINED: ("pipeline", "category"),
+    "flat": ("flat",),
+    "memory": ("flat",),
+}
+_MOST_NAMED = 5
+
+
+def ignored_settings(model: str, settings: Iterable[str]) -> list[str]:
+    """A note for each `--set` that the model does not read."""
+    notes = []
+    for key in dict.fromkeys(setting.rpartition("=")[0].strip() for setting in settings):
+        folded = fold(key.replace('"', ""))
+        readers = _READ_BY.get(folded.partition(".")[0], ("pipeline",))
+        if model not in readers:
+            but = ", except for untraced time" * (folded == "flat.cpi")
+            others = " or ".join(f"--model {reader}" for reader in readers)
+            notes.append(f"The {model} model ignores --set {key}{but}; it is for {others}.")
+    return notes
 
 
 def model_notes(device: Device, model: str, counts: Counter[str]) -> list[Note]:
@@ -17,6 +41,7 @@ def model_notes(device: Device, model: str, counts: Counter[str]) -> list[Note]:
         own = [*_category_notes(device, counts), *_frequency_notes(device)]
     else:
         own = [*_flat_notes(device), *_frequency_notes(device)]
+    own[1:1] = _typed_notes(device, model, counts)
     return [*own, *_feature_notes(device, counts), *_undecodable_notes(counts)]
 
 
@@ -29,6 +54,20 @@ def _pipeline_notes(device: Device) -> list[Note]:
         terms = "all" if len(assumed) == len(used) else ", ".join(assumed)
         notes.append(Note("assumed", f"Assumed energy terms of {device.name}: {terms}."))
     return notes
+
+
+def _typed_notes(device: Device, model: str, counts: Counter[str]) -> list[Note]:
+    typed = [each.name for each in (*device.categories, device.undefined) if each.is_typed]
+    if not typed:
+        return []
+    names = ", ".join(typed[:_MOST_NAMED])
+    names += f" and {len(typed) - _MOST_NAMED} more" * (len(typed) > _MOST_NAMED)
+    if model == "flat":
+        return [Note("typed", f"The flat model ignores the figures typed for {names}.")]
+    covered = sum(count for form, count in counts.items() if device.category_of(form) in typed)
+    share = _share(covered, counts) if covered else "none"
+    text = f"The figures typed for {names} price {share} of the instructions, at any frequency."
+    return [Note("typed", text)]
 
 
 def _voltage_notes(device: Device) -> list[Note]:
@@ -58,8 +97,10 @@ def _category_notes(device: Device, counts: Counter[str]) -> list[Note]:
     assumed: Counter[str] = Counter()
     for form, count in counts.items():
         category = device.category(device.category_of(form))
-        for what, figure in zip(("cycles", "power"), category.figures(), strict=True):
-            if _is_assumed(figure):
+        for what, key in zip(("cycles", "power"), CATEGORY_FIGURES, strict=True):
+            is_typed = getattr(category, key) is not None
+            holder = category if is_typed else device.class_cost(class_of(form))
+            if getattr(holder, f"{key}_source").basis == "assumed":
                 assumed[what] += count
     if assumed:
         shares = " and ".join(f"{k} for {_share(n, counts)}" for k, n in sorted(assumed.items()))
@@ -71,11 +112,8 @@ def _undefined_notes(device: Device, counts: Counter[str]) -> list[Note]:
     undefined = Counter({f: n for f, n in counts.items() if device.category_of(f) == UNDEFINED})
     if not undefined:
         return []
-    text = (
-        f"{_share(undefined.total(), counts)} of instructions have no category and cost the "
-        f"default, chiefly {undefined.most_common(1)[0][0]}."
-    )
-    return [Note("undefined", text)]
+    share, commonest = _share(undefined.total(), counts), undefined.most_common(1)[0][0]
+    return [Note("undefined", f"{share} of instructions have no category, chiefly {commonest}.")]
 
 
 def _frequency_notes(device: Device) -> list[Note]:

@@ -3,24 +3,31 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from blockwatt.costs.breakdown import TYPED, Breakdown, Prices, Work, fixed, pipelined, sum_of
 from blockwatt.costs.device import Device
 from blockwatt.costs.energy import Activity, energy_parts
 from blockwatt.costs.facts import Events, Floats, Integers, Mix, Note, RunFacts
+from blockwatt.costs.isa import class_of
 from blockwatt.costs.notes import model_notes
 from blockwatt.costs.pipeline import core, memory
+from blockwatt.costs.pipeline.shares import Charges, Met, Shares, energy_weights
+from blockwatt.costs.typed import TypedFigures, TypedWork
 from blockwatt.errors import BlockwattError
 
 __all__ = [
     "DEFAULT_MODEL",
     "MODELS",
     "Breakdown",
+    "Charges",
     "Floats",
     "Integers",
+    "Met",
     "Mix",
     "Note",
     "Prices",
@@ -33,57 +40,19 @@ __all__ = [
 
 MODELS = ("pipeline", "category", "flat")
 DEFAULT_MODEL = "pipeline"
+#: Charging makes some twenty arrays for the instructions that it is given.
+_ROWS_AT_ONCE = 32_768
 
 
-class Prices(NamedTuple):
-    """For one execution of each form or block."""
-
-    cycles: Floats
-    seconds: Floats
-    joules: Floats
-
-
-@dataclass(frozen=True, eq=False)
-class Breakdown:
-    """Prices, and parts that add up to them."""
-
-    device: Device
-    model: str
-    blocks: Prices
-    cycle_parts: dict[str, Floats]
-    energy_parts: dict[str, Floats]
-    activity: Activity
-    #: The part of the time that is spent waiting for main memory, and so ignores the clock.
-    memory_seconds: Floats
-
-    def sweep(self, counts: NDArray[Any], frequencies_hz: Sequence[float]) -> Prices:
-        """The totals of blocks run `counts` times, at each of the frequencies."""
-
-        def total(each: Floats) -> float:
-            return float((each * counts).sum())
-
-        frequencies = np.array(frequencies_hz, np.float64)
-        change_hz = frequencies - self.device.frequency_hz
-        cycles = total(self.blocks.cycles) + total(self.memory_seconds) * change_hz
-        if self.model == "pipeline":
-            activity = Activity(*map(total, self.activity))
-            joules = [
-                sum(energy_parts(self.device, activity._replace(cycles=each), hz).values())
-                for each, hz in zip(cycles.tolist(), frequencies.tolist(), strict=True)
-            ]
-            return Prices(cycles, cycles / frequencies, np.array(joules, np.float64))
-        static = total(self.energy_parts["static"]) if "static" in self.energy_parts else 0.0
-        saved = static * change_hz / frequencies
-        return Prices(cycles, cycles / frequencies, total(self.blocks.joules) - saved)
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class RunPrices(Breakdown):
     """Arrays are by block, for one execution: the mean over the run."""
 
     mix: Mix
     notes: list[Note]
-    rates: memory.Rates | None
+    #: Only the pipeline model has these two.
+    rates: memory.Rates | None = None
+    shares: Shares | None = None
 
     def rows(self, blocks: Integers, counts: NDArray[Any], events: Events) -> Breakdown:
         """The totals of rows, each some executions of a block and the events that those met."""
@@ -93,36 +62,45 @@ class RunPrices(Breakdown):
 
         instructions = of_rows(self.activity.instructions)
         issue = of_rows(self.cycle_parts["issue"])
-        if self.rates is None:
+        if self.rates is None or self.shares is None:
             energy = {part: of_rows(each) for part, each in self.energy_parts.items()}
-            return _fixed(self.device, self.model, issue, instructions, energy)
-        stalls = of_rows(self.cycle_parts["stalls"])
+            return fixed(self.device, self.model, issue, instructions, energy)
+        typed = self.typed and TypedWork(*map(of_rows, self.typed))
+        work = Work(issue, of_rows(self.cycle_parts["stalls"]), instructions, typed)
         rates = self.rates.of_rows(blocks, counts, events)
-        return _pipelined(self.device, issue, stalls, instructions, rates)
+        return pipelined(self.device, work, self.shares.untyped(rates, blocks))
 
-    def instructions(self) -> Prices:
-        """By row of the mix. A block's rows add up to its price."""
-        device, mix = self.device, self.mix
-        if self.model != "pipeline":
-            forms = price_forms(device, self.model, mix.forms)
-            return Prices(*(each[mix.form_index] * mix.count for each in forms))
-        cycle, energy = self.cycle_parts, self.energy_parts
-        usual = core.form_cycles(device, mix.forms)
-        # The small share lets a block with no load still own its missed fetches.
-        accesses = memory.by_class(mix, memory.ACCESSES) + 1e-9
-        branches = memory.by_class(mix, memory.ASSUMED_MISPREDICTIONS) + 1e-12
-        cycles = (
-            _share_out(mix, cycle["issue"] + cycle["stalls"], usual)
-            + _share_out(mix, cycle["misses"], accesses)
-            + _share_out(mix, cycle["mispredictions"], branches)
-        )
-        joules_a_cycle = (energy["cycles"] + energy["static"]) / self.blocks.cycles.clip(1e-300)
-        joules = (
-            cycles * joules_a_cycle[mix.block_index]
-            + _share_out(mix, energy["instructions"], _weights(device, mix.forms))
-            + _share_out(mix, energy["l1"] + energy["l2"] + energy["dram"], accesses)
-        )
-        return Prices(cycles, cycles / device.frequency_hz, joules)
+    def met(self, counts: NDArray[Any]) -> Met:
+        """What blocks meet at the run's mean, when each runs `counts` times."""
+        return Met(*(each * counts for each in self._mean_met))
+
+    def charges(self, counts: NDArray[Any], met: Met, rows: slice = slice(None)) -> Charges:
+        """By row of the mix, when each block runs `counts` times. A block's rows add up to it."""
+        if self.shares:
+            return self.shares.charges(counts, met, rows)
+        mix, each = self.mix, self._forms
+        forms, times = mix.form_index[rows], mix.count[rows] * counts[mix.block_index[rows]]
+        cycles, joules = each.cycles[forms] * times, each.joules[forms] * times
+        return Charges(cycles, joules, *np.zeros((4, len(forms))))
+
+    def form_charges(self, counts: NDArray[Any], met: Met) -> Charges:
+        """As `charges`, by form."""
+        sums = np.zeros((len(Charges._fields), len(self.mix.forms)))
+        for start in range(0, len(self.mix.form_index), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            forms = self.mix.form_index[rows].astype(np.intp)
+            sums += [
+                np.bincount(forms, each, sums.shape[1]) for each in self.charges(counts, met, rows)
+            ]
+        return Charges(*sums)
+
+    @cached_property
+    def _mean_met(self) -> Met:
+        return Met.of(self)
+
+    @cached_property
+    def _forms(self) -> Prices:
+        return price_forms(self.device, self.model, self.mix.forms)
 
 
 def price_run(device: Device, model: str, facts: RunFacts) -> RunPrices:
@@ -130,18 +108,19 @@ def price_run(device: Device, model: str, facts: RunFacts) -> RunPrices:
     if _checked(model) == "pipeline":
         issue, stalls, notes = core.core_cycles(device, facts)
         rates, more = memory.mean_rates(device, facts)
-        priced = _pipelined(device, issue, stalls, mix.add_up(_weights(device, mix.forms)), rates)
-        return RunPrices(**vars(priced), mix=mix, notes=[*notes, *more], rates=rates)
+        shares = Shares(device, mix, issue, stalls, rates.accesses)
+        priced = pipelined(device, shares.work(), shares.untyped(rates, slice(None)))
+        return RunPrices(**vars(priced), mix=mix, notes=[*notes, *more], rates=rates, shares=shares)
     cycles, parts = _fixed_costs(device, model, mix.forms)
     energy = {part: mix.add_up(joules) for part, joules in parts.items()}
-    priced = _fixed(device, model, mix.add_up(cycles), mix.add_up(np.ones(len(cycles))), energy)
-    return RunPrices(**vars(priced), mix=mix, notes=[], rates=None)
+    priced = fixed(device, model, mix.add_up(cycles), mix.add_up(np.ones(len(cycles))), energy)
+    return RunPrices(**vars(priced), mix=mix, notes=[])
 
 
 def price_forms(device: Device, model: str, forms: Sequence[str]) -> Prices:
     """Under the pipeline model, only a guess: it knows nothing of what runs around them."""
     cycles, parts = _fixed_costs(device, _checked(model), forms)
-    return Prices(cycles, cycles / device.frequency_hz, _sum(parts))
+    return Prices(cycles, cycles / device.frequency_hz, sum_of(parts))
 
 
 def price_blocks(device: Device, model: str, mix: Mix) -> Prices:
@@ -162,44 +141,14 @@ def pricing_notes(
     return model_notes(device, _checked(model), counts)
 
 
-def _pipelined(
-    device: Device, issue: Floats, stalls: Floats, instructions: Floats, rates: memory.Rates
-) -> Breakdown:
-    waits = memory.penalties(device, rates)
-    parts = {
-        "issue": issue,
-        "stalls": stalls,
-        "misses": waits.l2_cycles + waits.memory_seconds * device.frequency_hz,
-        "mispredictions": waits.misprediction_cycles,
-    }
-    cycles = _sum(parts)
-    activity = Activity(
-        cycles, instructions, rates.accesses, waits.l2_accesses, waits.dram_accesses
-    )
-    energy = energy_parts(device, activity)
-    prices = Prices(cycles, cycles / device.frequency_hz, _sum(energy))
-    return Breakdown(device, "pipeline", prices, parts, energy, activity, waits.memory_seconds)
-
-
-def _fixed(
-    device: Device, model: str, cycles: Floats, instructions: Floats, energy: dict[str, Floats]
-) -> Breakdown:
-    none = np.zeros(len(cycles))
-    prices = Prices(cycles, cycles / device.frequency_hz, _sum(energy))
-    activity = Activity(cycles, instructions, none, none, none)
-    return Breakdown(device, model, prices, {"issue": cycles}, energy, activity, none)
-
-
 def _fixed_costs(
     device: Device, model: str, forms: Sequence[str]
 ) -> tuple[Floats, dict[str, Floats]]:
     """By form: cycles, and joules by part."""
     if model == "pipeline":
-        cycles = core.form_cycles(device, forms)
-        return cycles, energy_parts(device, Activity(cycles, _weights(device, forms), 0, 0, 0))
+        return _guessed_costs(device, forms)
     if model == "category":
-        cycles, power_w = _category_figures(device, forms)
-        return cycles, {"instructions": cycles / device.frequency_hz * power_w}
+        return _category_costs(device, forms)
     seconds = device.cpi / device.frequency_hz
     parts = {
         "cycles": seconds * device.core_power_w,
@@ -210,26 +159,24 @@ def _fixed_costs(
     return device.cpi * each, {part: joules * each for part, joules in parts.items()}
 
 
-def _category_figures(device: Device, forms: Sequence[str]) -> tuple[Floats, Floats]:
-    categories = [device.category(device.category_of(form)) for form in forms]
-    cycles = np.array([category.cycles for category in categories], np.float64)
-    return cycles, np.array([category.power_w for category in categories], np.float64)
+def _guessed_costs(device: Device, forms: Sequence[str]) -> tuple[Floats, dict[str, Floats]]:
+    own = Activity(core.form_cycles(device, forms), energy_weights(device, forms), 0, 0, 0)
+    figures = TypedFigures.of(device, forms)
+    typed, untyped = figures.charge(own), ~figures.either
+    parts = {term: joules * untyped for term, joules in energy_parts(device, own).items()}
+    parts[TYPED] = typed.joules(device, device.frequency_hz)
+    return own.cycles * untyped + typed.cycles, parts
 
 
-def _weights(device: Device, forms: Sequence[str]) -> Floats:
-    """Each form's energy, against that of one cycle at the core's power."""
-    cycles, power_w = _category_figures(device, forms)
-    return cycles * (power_w / device.core_power_w)
-
-
-def _share_out(mix: Mix, by_block: Floats, form_weights: Floats) -> Floats:
-    each: Floats = by_block / mix.add_up(form_weights).clip(1e-300)
-    return np.asarray(each[mix.block_index] * form_weights[mix.form_index] * mix.count, np.float64)
-
-
-def _sum(parts: dict[str, Floats]) -> Floats:
-    first, *rest = parts.values()
-    return sum(rest, first)
+def _category_costs(device: Device, forms: Sequence[str]) -> tuple[Floats, dict[str, Floats]]:
+    own = [device.class_cost(class_of(form)) for form in forms]
+    typed = TypedFigures.of(device, forms)
+    cycles = np.where(np.isnan(typed.cycles), [cost.cycles for cost in own], typed.cycles)
+    seconds, untyped = cycles / device.frequency_hz, np.isnan(typed.power_w)
+    parts = {"instructions": seconds * np.array([cost.power_w for cost in own]) * untyped}
+    if not untyped.all():
+        parts[TYPED] = seconds * np.nan_to_num(typed.power_w)
+    return cycles, parts
 
 
 def _checked(model: str) -> str:

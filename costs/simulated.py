@@ -4,7 +4,7 @@ import re
 import tomllib
 from functools import cache
 
-from blockwatt.costs import catalog
+from blockwatt.costs.bundled import bundled_names, bundled_text
 from blockwatt.costs.device import Device
 from blockwatt.costs.figures import DEFAULTS, PIPELINE_FIGURES, hierarchy_of, predictor_of
 from blockwatt.costs.forms import Isa
@@ -25,7 +25,7 @@ def geometries(isa: Isa, device: Device) -> tuple[list[Hierarchy], list[Predicto
 def _bundled(isa: Isa) -> list[tuple[Hierarchy, Predictor]]:
     """Every recording waits for this, so it parses only the few lines that it needs."""
     found = []
-    for text in map(catalog.bundled_text, catalog.bundled_names()):
+    for text in map(bundled_text, bundled_names()):
         if f'"{isa}"' not in _ISAS.findall(text)[0]:
             continue
         values = dict(DEFAULTS)

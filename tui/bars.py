@@ -9,6 +9,7 @@ from rich.style import Style
 
 from blockwatt.analysis.snapshots import Overview, Scope, Status
 from blockwatt.analysis.units import si
+from blockwatt.costs.device import EDITED
 from blockwatt.tui import palette, registry, story, text
 from blockwatt.tui.canvas import Line, flow, length, paragraph, span
 from blockwatt.tui.keys import Key
@@ -33,7 +34,10 @@ def status_line(status: Status | None, width: int) -> Line:
     speed = f"{si(status.instructions_per_second)} instr/s" if moving else ""
     prices = f" {text.frequency(status.frequency_hz)} · {status.model}"
     room = width - length(line) - len(prices) - 18
-    device = text.fit(text.plain(status.device), max(10, room)).rstrip()
+    # However narrow the screen, the mark stays.
+    name = status.device.removesuffix(EDITED)
+    mark = status.device.removeprefix(name)
+    device = text.fit(text.plain(name), max(10, room - len(mark))).rstrip() + mark
     line += [span(f" {device}", palette.BOLD), span(prices), span(f" · {speed}" if speed else "")]
     room = width - length(line) - 3
     if room >= 16 and status.command:

@@ -55,10 +55,7 @@ def _move(
 
     def offer(categories: Categories) -> None:
         rows = [*sorted(categories.rows, key=lambda row: row.name.casefold()), categories.undefined]
-        choices = [
-            Choice(row.name, into(row.name), f"{row.cycles_each:g} cyc, {text.watts(row.power_w)}")
-            for row in rows
-        ]
+        choices = [Choice(row.name, into(row.name), text.typed_figures(row)) for row in rows]
         host.choose(f"Move {what} to", [Choice("A new category…", create, key="n"), *choices])
 
     host.submit(Job(lambda session: session.categories(), offer, host.complain))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from blockwatt.analysis.snapshots import DeviceRow, Overview
+from blockwatt.costs.device import EDITED
 from blockwatt.tui import text, transfers
 from blockwatt.tui.dialogs import Choice
 from blockwatt.tui.feed import Job
@@ -99,6 +100,9 @@ class Commands:
     def _pick_device(self, overview: Overview) -> None:
         host, status = self._host, overview.status
 
+        def switch(session: "Session", path: str) -> str:
+            return session.set_device(path)
+
         def device(row: DeviceRow) -> Choice:
             return Choice(
                 row.name,
@@ -118,10 +122,11 @@ class Commands:
             names = [row.name for row in devices]
             choices = [
                 *map(device, devices),
-                Choice("A device file…", lambda: transfers.load_device(host)),
+                Choice("A device file…", lambda: transfers.load(host, "Device file", switch)),
                 *map(model, models),
             ]
-            at = names.index(status.device) if status.device in names else 0
+            own = status.device.removesuffix(EDITED)
+            at = names.index(own) if own in names else 0
             host.choose("Price the run for", choices, at)
 
         host.submit(Job(lambda s: (s.devices(), s.models()), offer, host.complain))

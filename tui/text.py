@@ -3,6 +3,7 @@
 from rich.cells import cell_len, set_cell_size
 
 from blockwatt.analysis import units
+from blockwatt.analysis.snapshots import CategoryRow
 from blockwatt.analysis.units import si
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
@@ -48,6 +49,24 @@ def seconds(value: float) -> str:
 
 def watts(value: float) -> str:
     return si(value, "W")
+
+
+def cycles_each(row: CategoryRow) -> str:
+    return (
+        "-"
+        if row.cycles_each is None
+        else units.cycles_each(row.cycles_each, typed=row.cycles_typed)
+    )
+
+
+def power_each(row: CategoryRow) -> str:
+    return "-" if row.power_w is None else units.power_each(row.power_w, typed=row.power_typed)
+
+
+def typed_figures(row: CategoryRow) -> str:
+    """What an instruction that is moved to the category is charged, if that is not its own cost."""
+    typed = [f"{cycles_each(row)} cyc"] * row.cycles_typed + [power_each(row)] * row.power_typed
+    return ", ".join(typed)
 
 
 def size(value: int) -> str:

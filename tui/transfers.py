@@ -55,10 +55,6 @@ def load(host: "Host", title: str, read: Callable[["Session", str], str]) -> Non
     )
 
 
-def load_device(host: "Host") -> None:
-    load(host, "Load a device file", lambda session, path: session.set_device(path))
-
-
 def save_device(host: "Host") -> None:
     save(
         host,

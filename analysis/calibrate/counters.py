@@ -33,9 +33,13 @@ COLUMNS = {
 class Counters(NamedTuple):
     #: All zero for a counter that was not given.
     activity: Activity
+    #: All of them, those at a typed power too.
+    cycles: Floats
     #: For rows that have no name of their own.
     names: list[str] | None
     notes: list[str]
+    #: What the powers that are typed for categories charge, and so no term has to.
+    typed_joules: Floats | float = 0.0
 
 
 def has_runs(meter: Meter) -> bool:
@@ -62,7 +66,7 @@ def given_counters(meter: Meter, hertz: Floats) -> Counters:
     counts = {name: counter(name) for name in Activity._fields[1:]}
     if not counts["l2_accesses"].any():
         counts["l2_accesses"] = np.sum([counter(name) for name in _TO_L2], axis=0)
-    return Counters(Activity(cycles, **counts), None, [])
+    return Counters(Activity(cycles, **counts), cycles, None, [])
 
 
 def run_paths(meter: Meter, folder: str) -> list[str]:
@@ -88,6 +92,7 @@ def recorded_counters(meter: Meter, paths: list[str], device: Device, hertz: Flo
     from blockwatt.analysis.viewer import Viewer
 
     totals, notes = np.zeros((len(Activity._fields), len(paths))), []
+    cycles, typed_joules = np.zeros((2, len(paths)))
     for path in dict.fromkeys(paths):
         rows = np.array([other == path for other in paths])
         try:
@@ -98,13 +103,19 @@ def recorded_counters(meter: Meter, paths: list[str], device: Device, hertz: Flo
                     priced, all_of_it = viewer.priced(
                         device=device, model="pipeline", frequency=frequency
                     )
-                    counts = [each @ all_of_it.block_counts for each in priced.prices.run.activity]
-                    totals[:, rows & (hertz == frequency)] = np.array(counts)[:, None]
+                    run, times = priced.prices.run, all_of_it.block_counts
+                    these, counts = rows & (hertz == frequency), np.array(run.activity) @ times
+                    if run.typed:
+                        counts += np.array(run.typed.activity) @ times
+                        typed_joules[these] = run.typed.watt_cycles @ times / frequency
+                    totals[:, these] = counts[:, None]
+                    cycles[these] = run.blocks.cycles @ times
                 if (viewer.facts.epochs.window == UNTRACED).any():
                     notes.append(f"Tracing was off for part of {path}; meter the traced part only.")
         except BlockwattError as error:
             raise meter.table.error(int(rows.argmax()), str(error)) from None
     activity = Activity(*totals)
-    meter.table.refuse(activity.cycles == 0, "run", "nothing was traced in it")
+    meter.table.refuse(cycles == 0, "run", "nothing was traced in it")
     notes.append("The runs' cycles and misses are the model's, so the error includes theirs.")
-    return Counters(activity, [os.path.basename(path) for path in paths], notes)
+    names = [os.path.basename(path) for path in paths]
+    return Counters(activity, cycles, names, notes, typed_joules)

@@ -13,6 +13,7 @@ from blockwatt.costs import catalog, edits, units
 from blockwatt.costs.device import MAX_NAME_LENGTH, Device, Source, clean_name
 from blockwatt.costs.device_file import to_toml
 from blockwatt.costs.energy import TERMS, regressors, voltage_at
+from blockwatt.costs.stock import with_original
 from blockwatt.errors import BlockwattError
 
 _Path = str | os.PathLike[str]
@@ -34,18 +35,24 @@ def calibrate_device(path: _Path, base: _Path | None, name: str | None = None) -
         counted = counters.recorded_counters(meter, runs, device, hertz)
     else:
         counted = counters.given_counters(meter, hertz)
-    joules = meter.joules(either(meter.seconds, counted.activity.cycles / hertz))
+        counts_alike = Source("derived", "the fit was to a counter of all instructions")
+        device = edits.set_device_figure(device, "energy.instructions", "equal", counts_alike)
+    joules = meter.joules(either(meter.seconds, counted.cycles / hertz))
     names, groups = meter.groups(counted.names)
     notes = meter.notes + counted.notes
 
     by_term = regressors(device, counted.activity, hertz, volts)
     every = np.column_stack([by_term[term] for term in TERMS])
+    if not every.any():
+        raise BlockwattError(f"all of {device.name}'s power is typed, so no term is left to fit")
     blend = _blend(device, every, notes)
     columns = every @ blend
     _require_enough(meter, len(joules), groups.max() + 1, columns.shape[1])
     if not is_separable(columns / joules[:, None]):
         notes.append("Some counters move together, so how the fit splits them means nothing.")
-    result = fit(columns, joules, groups, relative=True)
+    result = fit(columns, joules, groups, relative=True, known=counted.typed_joules)
+    if powered := [c.name for c in (*device.categories, device.undefined) if c.power_w]:
+        notes.append(f"The power typed for {', '.join(powered)} stays; the terms price the rest.")
     readings, totals = scored(names, hertz / 1e6, joules, result, "joules")
     values = dict(zip(TERMS.values(), (blend @ result.coefficients).tolist(), strict=True))
     held = [k for k, used in zip(values, every.sum(axis=0), strict=True) if used and not values[k]]
@@ -54,10 +61,12 @@ def calibrate_device(path: _Path, base: _Path | None, name: str | None = None) -
     notes.append("The fitted terms are the pipeline model's; flat and category keep their figures.")
 
     device = _with_terms(device, values, totals["mean_error"], meter)
-    named = clean_name(name or f"{device.name[: MAX_NAME_LENGTH - 11]}-calibrated")
+    named = clean_name(name or f"{device.given_name[: MAX_NAME_LENGTH - 11]}-calibrated")
     figures = [Figure(k, None, v, "W" if k.endswith("_w") else "J") for k, v in values.items()]
-    totals = {"device": named, "voltage_v": device.value("energy.voltage_v")} | totals
-    return Calibration(figures, readings, totals, notes, to_toml(replace(device, name=named)))
+    # It is a device of its own now, whose cycles nobody has validated.
+    device = with_original(replace(device, given_name=named, given_validation="", original=None))
+    totals = {"device": device.name, "voltage_v": device.value("energy.voltage_v")} | totals
+    return Calibration(figures, readings, totals, notes, to_toml(device))
 
 
 def _with_voltages(device: Device, meter: Meter, hertz: Floats) -> tuple[Device, Floats]:

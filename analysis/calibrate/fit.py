@@ -49,18 +49,23 @@ class Calibration:
     toml: str
 
 
-def fit(columns: Floats, measured: Floats, groups: Array, *, relative: bool) -> Fit:
-    """`groups` has two or more values. With `relative`, each error is a share of its reading."""
+def fit(
+    columns: Floats, measured: Floats, groups: Array, *, relative: bool, known: Floats | float = 0.0
+) -> Fit:
+    """`groups` has two or more values. With `relative`, each error is a share of its reading.
+
+    `known` is the part of each reading that the columns need not explain.
+    """
     weights = 1 / measured if relative else np.ones(len(measured))
     weighted, scales = _normalized(columns * weights[:, None])
-    target = measured * weights
+    target = (measured - known) * weights
     folds = np.unique(groups, return_inverse=True)[1] % MAX_FOLDS
     left_out = np.empty(len(measured))
     for fold in range(folds.max() + 1):
         out = folds == fold
         left_out[out] = columns[out] @ (non_negative(weighted[~out], target[~out]) / scales)
     coefficients = non_negative(weighted, target) / scales
-    return Fit(coefficients, columns @ coefficients, left_out)
+    return Fit(coefficients, columns @ coefficients + known, left_out + known)
 
 
 def non_negative(columns: Floats, target: Floats) -> Floats:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from blockwatt.analysis.arrays import Flags, Floats, Ints
-from blockwatt.analysis.profile import Costs, Profile, ratios
+from blockwatt.analysis.profile import Costs, Profile
 from blockwatt.analysis.selection import Selection
 from blockwatt.costs.isa import class_of
 
@@ -73,8 +73,4 @@ class Branches:
         prices, counts = self._profile.prices.run, self._selection.block_counts
         if part not in prices.cycle_parts:
             return Penalty(*np.zeros((2, len(counts))))
-        cycles, energy = prices.cycle_parts[part], prices.energy_parts
-        joules = cycles * ratios(energy["cycles"] + energy["static"], prices.blocks.cycles)
-        if part == "misses":
-            joules += energy["l2"] + energy["dram"]
-        return Penalty(cycles * counts, joules * counts)
+        return Penalty(prices.cycle_parts[part] * counts, prices.joules_of(part) * counts)

@@ -38,6 +38,6 @@ def findings_report(
     }
     remarks = [*found.notes, *viewer.own_notes()]
     remarks += ["The run is live, so its findings may change."] * profile.facts.status.live
-    remarks += [] if brief else notes(profile, selection)
+    remarks += profile.remarks if brief else notes(profile, selection)
     rows = [{name: getattr(row, name) for name in _COLUMNS} for row in found.rows]
     return Report(totals, rows, remarks, _COLUMNS)

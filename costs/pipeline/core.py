@@ -15,8 +15,6 @@ from blockwatt.costs.pipeline.steps import steps_of
 from blockwatt.costs.pipeline.steps.step import Step
 from blockwatt.costs.timings import OPERATIONS, Timing, timing_of
 
-#: A category may stretch a timing this far in the schedule. Its cycles beyond that are just added.
-_MAX_STRETCH = 32
 #: The share of a result's latency that is not hidden, in order and out of order, on average.
 _EXPOSED = (0.4, 0.1)
 #: This many blocks in straight traces are enough to correct the estimate of the others.
@@ -43,18 +41,17 @@ class _Machine:
         self.core = Core(
             width, int(window), int(queue), int(vector_queue), fetch, taken, forward, len(numbers)
         )
-        self._instructions: dict[tuple[str, str, float], tuple[Timed, ...]] = {}
+        self._instructions: dict[tuple[str, str], tuple[Timed, ...]] = {}
         self._schedules: dict[object, list[float]] = {}
 
-    def cycles(self, trace: traces.Trace, stretches: dict[str, float]) -> list[float]:
+    def cycles(self, trace: traces.Trace) -> list[float]:
         """Of each block of the trace."""
-        changed = [(f, stretches[f]) for one in trace.code for f in one.forms if f in stretches]
-        key = (trace.code, trace.loops, trace.hot, frozenset(changed))
+        key = (trace.code, trace.loops, trace.hot)
         cycles = self._schedules.get(key)
         if cycles is None:
             if max(len(self._schedules), len(self._instructions) // 4) > _MAX_KEPT:
                 self._schedules, self._instructions = {}, {}
-            blocks = [self._block(code, stretches) for code in trace.code]
+            blocks = [self._block(code) for code in trace.code]
             places = _steady_places(trace.code)
             if trace.loops:
                 cycles = schedule.loop(self.core, blocks, places, trace.hot)
@@ -71,21 +68,18 @@ class _Machine:
         exposed = _EXPOSED[bool(self.core.window)] * max(timing.latency - 1, 0)
         return max(timing.slots / self.core.width, rate) + exposed
 
-    def _block(self, code: traces.Code, stretches: dict[str, float]) -> TimedBlock:
+    def _block(self, code: traces.Code) -> TimedBlock:
         steps: list[Timed] = []
         known = self._instructions
         for text, form in zip(code.text.split("\n"), code.forms, strict=False):
-            key = (text, form, stretches.get(form, 1.0))
+            key = (text, form)
             timed = known.get(key)
             if timed is None:
-                timed = known[key] = self._instruction(steps_of(text, form), key[2])
+                timed = known[key] = tuple(map(self._step, steps_of(text, form)))
             steps += timed
         return TimedBlock(steps, code.size, code.jumps)
 
-    def _instruction(self, steps: tuple[Step, ...], stretch: float) -> tuple[Timed, ...]:
-        return tuple([self._step(step, stretch) for step in steps])
-
-    def _step(self, step: Step, stretch: float) -> Timed:
+    def _step(self, step: Step) -> Timed:
         operation = step.operation
         latency, interval, _, beat, late, slots = self.timings[operation]
         if step.beats * beat > interval:
@@ -94,23 +88,20 @@ class _Machine:
             interval = step.beats * beat
         if operation.endswith("multiple"):
             slots *= max(step.beats, 1)
-        if stretch > 1 and not self._ports[operation]:
-            # With no port to hold for longer, it holds its issue slots.
-            slots *= stretch
         if operation in ("address", "write back"):
             # These are worked out where addresses are, which is that much sooner.
-            latency -= self._address / stretch
+            latency -= self._address
         reads = [(register, 0.0) for register in step.reads]
         if step.late:
-            reads += [(register, -late * stretch) for register in step.late]
+            reads += [(register, -late) for register in step.late]
         if step.address:
             reads += [(register, self._address) for register in step.address]
         if step.shifted:
             reads += [(register, self._shift) for register in step.shifted]
         return Timed(
             slots,
-            latency * stretch,
-            interval * stretch,
+            latency,
+            interval,
             self._ports[operation],
             tuple(reads),
             step.writes,
@@ -123,11 +114,9 @@ class _Machine:
 def form_cycles(device: Device, forms: Sequence[str]) -> Floats:
     """An estimate for each form, among unknown others."""
     if not device.timings:
-        return np.array([_category_cycles(device, form) for form in forms], np.float64)
+        return np.array([device.class_cost(class_of(form)).cycles for form in forms], np.float64)
     machine = _machine_of(device)
-    stretch, extra = _stretches(device, forms)
-    usual: Floats = np.array([machine.estimate(class_of(form)) for form in forms])
-    return usual * stretch + extra
+    return np.array([machine.estimate(class_of(form)) for form in forms], np.float64)
 
 
 def core_cycles(device: Device, facts: RunFacts) -> tuple[Floats, Floats, list[Note]]:
@@ -138,7 +127,7 @@ def core_cycles(device: Device, facts: RunFacts) -> tuple[Floats, Floats, list[N
         cycles, notes = _scheduled(device, facts, lengths)
     else:
         cycles = mix.add_up(form_cycles(device, mix.forms))
-        text = f"{device.name} has no [timings], so each instruction takes its category's cycles."
+        text = f"{device.name} has no [timings], so each instruction takes fixed cycles."
         notes = [Note("estimated", text)]
     issue = np.minimum(lengths / device.value("pipeline.width"), cycles)
     return issue, cycles - issue, notes
@@ -146,9 +135,7 @@ def core_cycles(device: Device, facts: RunFacts) -> tuple[Floats, Floats, list[N
 
 def _scheduled(device: Device, facts: RunFacts, lengths: Floats) -> tuple[Floats, list[Note]]:
     mix, machine = facts.mix, _machine_of(device)
-    stretch, extra = _stretches(device, mix.forms)
-    stretches = {form: n for form, n in zip(mix.forms, stretch.tolist(), strict=True) if n != 1}
-    cycles = mix.add_up(np.array([machine.estimate(class_of(f)) for f in mix.forms]) * stretch)
+    cycles = mix.add_up(form_cycles(device, mix.forms))
     ids: list[int] = []
     counts: list[float] = []
     found: list[float] = []
@@ -157,7 +144,7 @@ def _scheduled(device: Device, facts: RunFacts, lengths: Floats) -> tuple[Floats
         ids += trace.blocks
         counts += [trace.times] * len(trace.blocks)
         straight += [not trace.loops] * len(trace.blocks)
-        found += _fair(machine.cycles(trace, stretches), trace, machine.core.width)
+        found += _fair(machine.cycles(trace), trace, machine.core.width)
     blocks, scheduled = np.array(ids, np.intp), np.array(found, np.float64)
     # Cold code is mostly straight.
     if sum(straight) >= _ENOUGH_TO_CORRECT:
@@ -165,8 +152,6 @@ def _scheduled(device: Device, facts: RunFacts, lengths: Floats) -> tuple[Floats
     weights = np.bincount(blocks, counts, mix.block_count)
     known = weights > 0
     cycles[known] = np.bincount(blocks, scheduled * counts, mix.block_count)[known] / weights[known]
-    if extra.any():
-        cycles += mix.add_up(extra)
     work = lengths * facts.counts
     rest = float(work[~known].sum() / max(work.sum(), 1))
     if rest < 2 * (1 - traces.COVERAGE):
@@ -209,19 +194,6 @@ def _operation_of(kind: str) -> str:
     if kind in OPERATIONS:
         return kind
     return "integer" if kind == UNDEFINED else "load"
-
-
-def _category_cycles(device: Device, form: str) -> float:
-    return device.category(device.category_of(form)).cycles
-
-
-def _stretches(device: Device, forms: Sequence[str]) -> tuple[Floats, Floats]:
-    """By form: how its category stretches its timing, and the cycles that are added besides."""
-    cycles = np.array([_category_cycles(device, form) for form in forms], np.float64)
-    default = device.timed_at.get("integer", 1.0)
-    timed_at = np.array([device.timed_at.get(class_of(form), default) for form in forms])
-    stretch = np.minimum(cycles / timed_at, _MAX_STRETCH)
-    return stretch, np.maximum(cycles - _MAX_STRETCH * timed_at, 0)
 
 
 def _machine_of(device: Device) -> _Machine:

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from blockwatt.costs import categories
 from blockwatt.costs.device_file import from_toml
 from blockwatt.costs.facts import Mix
-from blockwatt.costs.pricing import price_blocks, price_forms
+from blockwatt.costs.pricing import RunPrices, price_blocks, price_forms
 from blockwatt.engine.events import Isa
 from blockwatt.engine.store.database import Statement, append_columns, append_rows, clear
 from blockwatt.engine.store.row_prices import Counted, RowPrices
@@ -16,6 +17,7 @@ from blockwatt.engine.store.simulation import Ask, Executions, Placed, Simulatio
 from blockwatt.engine.store.sums import summed
 from blockwatt.engine.store.types import MISS_COLUMNS, Columns, Pricing
 from blockwatt.engine.store.version import model_checksum
+from blockwatt.engine.store.views import create_category_view
 
 _FACTS = [
     "SELECT name FROM _raw.forms ORDER BY form_id",
@@ -61,6 +63,7 @@ class Pricer:
             self._block_rows(range(size), prices.blocks.cycles, prices.blocks.joules),
             clear("row_extras", self._prefix),
             append_columns("row_extras", _extras(prices, rows), self._prefix),
+            self._category_view(prices.run, by_block),
         ]
         return Priced(self, tables, self.header(prices, final=not status.live))
 
@@ -95,6 +98,17 @@ class Pricer:
         mix = Mix(forms, len(ids), block_ids - ids.start, form_ids, np.ones(len(form_ids), np.int8))
         prices = price_blocks(self._device, self.pricing.model, mix)
         return self._block_rows(ids, prices.cycles, prices.joules)
+
+    def _category_view(self, prices: RunPrices, counts: NDArray[Any]) -> Statement:
+        mix = prices.mix
+        executed = np.zeros(len(mix.forms), np.int64)
+        np.add.at(executed, mix.form_index, counts[mix.block_index])
+        forms = prices.form_charges(counts, prices.met(counts))
+        found = categories.categories(prices, executed, forms)
+        found = [*(row for row in found if row.instructions), *categories.penalties(prices, forms)]
+        priced_by = {"device": self._device.name, "model": self.pricing.model}
+        create = "CREATE OR REPLACE" + " TEMP" * (self._prefix != "_raw.")
+        return Statement(create_category_view(create, [row._asdict() | priced_by for row in found]))
 
     def _block_rows(self, ids: range, cycles: NDArray[Any], joules: NDArray[Any]) -> Statement:
         block_ids = np.arange(ids.start, ids.stop)

@@ -35,6 +35,8 @@ class SavedRun:
         self._pricing_changes = 0
         self._names: tuple[Columns, Columns] | None = None
         self._views_are_stale = True
+        #: Whether a query has named the one view that the stored prices cannot give.
+        self._needs_model = False
 
     def status(self) -> RunStatus:
         return self.snapshot([])[0]
@@ -49,6 +51,8 @@ class SavedRun:
         return dataclasses.replace(status, state=state, pricing_revision=revision), results
 
     def rows(self, query: str, limit: int | None) -> Rows:
+        if "categories" in query.lower() and not self._needs_model:
+            self._needs_model = self._views_are_stale = True
         if self._views_are_stale:
             self._define_views()
         if query.lower().replace(";", " ").split() == ["show", "tables"]:
@@ -84,7 +88,7 @@ class SavedRun:
 
         run = self.snapshot(["SELECT isa, final_by FROM _raw.run, _raw.pricing"])[1][0]
         changes, prices, names = [], _RAW, _RAW
-        if self._own_pricing or run["final_by"].tolist() != [model_checksum()]:
+        if self._own_pricing or self._needs_model or run["final_by"].tolist() != [model_checksum()]:
             prices = _IN_MEMORY
             priced = Pricer(self.pricing(), run["isa"][0], prices).everything(self.snapshot)
             changes += [*priced.tables, *priced.header]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from blockwatt.costs.device import Device
 from blockwatt.costs.facts import Events, Floats, Misses, RunFacts
 from blockwatt.costs.matching import Match, match
-from blockwatt.costs.pricing import Breakdown, RunPrices, price_run
+from blockwatt.costs.pricing import Breakdown, Met, RunPrices, price_run
 from blockwatt.engine.store.simulation import Executions, Ints, Simulation
 
 #: The model makes some twenty arrays for the rows that it is given.
@@ -88,6 +88,19 @@ class RowPrices:
             yield some, self.run.rows(rows.block[some], rows.times[some], Events())
         for places, priced in self._own(np.flatnonzero(chosen[self.own_rows])):
             yield self.own_rows[places], priced
+
+    def met(self, chosen: NDArray[np.bool_], counts: Ints) -> Met:
+        """By block, what the chosen rows met. They run each block `counts` times."""
+        rows, found = self._counted.rows, self.run.met(counts)
+        if not len(self.own_rows) or np.array_equal(counts, self._counted.facts.counts):
+            return found
+        shared = rows.block[self.own_rows]
+        for total in found:
+            total[shared] = 0
+        for places, priced in self._own(np.flatnonzero(chosen[self.own_rows])):
+            for total, own in zip(found, Met.of(priced), strict=True):
+                np.add.at(total, shared[places], own)
+        return found
 
     @property
     def misses(self) -> list[Ints]:

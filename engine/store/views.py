@@ -3,7 +3,9 @@
 None names the database, so they work whatever the file is called or attached as.
 """
 
+import json
 import re
+from collections.abc import Mapping, Sequence
 
 from blockwatt.engine.store import function_views, heap_and_io_views
 from blockwatt.engine.store.types import MISS_COLUMNS
@@ -145,6 +147,11 @@ _VIEWS = {
     "output": "SELECT position, stream, data FROM {raw}output ORDER BY position",
 }
 
+_CATEGORY_COLUMNS = """
+    name VARCHAR, cycles_each DOUBLE, power_w DOUBLE, cycles_typed BOOLEAN, power_typed BOOLEAN,
+    instructions BIGINT, cycles DOUBLE, seconds DOUBLE, joules DOUBLE, penalty_cycles DOUBLE,
+    penalty_joules DOUBLE, device VARCHAR, model VARCHAR"""
+
 #: The keys of the subqueries that sum counts and their costs.
 _SUMS = {
     "counts_by_all": ["window_id", "tid", "block_id"],
@@ -203,6 +210,15 @@ def create_views(
         parts[name] = query.format(**parts)
     return ";\n".join(
         f"{create} VIEW {name} AS {query.format(**parts)}" for name, query in _VIEWS.items()
+    )
+
+
+def create_category_view(create: str, rows: Sequence[Mapping[str, object]]) -> str:
+    """It holds its rows, since only the model can divide a block's cost among categories."""
+    text = json.dumps(rows).replace("'", "''")
+    return (
+        f"{create} VIEW categories AS SELECT r.* "
+        f"FROM (SELECT unnest('{text}'::JSON::STRUCT({_CATEGORY_COLUMNS})[]) AS r)"
     )
 
 

@@ -107,14 +107,15 @@ def test_a_refused_edit_changes_nothing(session, run_path, edit):
 
 
 @pytest.mark.parametrize(
-    ("save", "load"), [("save_device", "set_device"), ("export_xml", "import_xml")]
+    ("save", "load"),
+    [("save_device", "set_device"), ("save_device", "load_device"), ("export_xml", "import_xml")],
 )
 def test_categories_come_back_from_a_file(session, tmp_path, save, load):
     session.create_category("mine", "3", "113 mW")
     session.move(["ldr (Thumb)"], "mine")
     edited = picture(session)
     getattr(session, save)(str(tmp_path / "kept"))
-    session.set_device("cortex-a9")
+    session.reset_categories()
     assert picture(session) != edited
     getattr(session, load)(str(tmp_path / "kept"))
     assert picture(session) == edited

@@ -6,55 +6,19 @@ import pytest
 from pytest import approx
 from support import known_run
 from support.known_run import costs_of
-from support.runs import calls, contexts, simulated, write_run
+from support.missing_run import (
+    A9,
+    EVENTS,
+    MET,
+    SHAPES,
+)
+from support.runs import simulated, write_run
 
 from blockwatt.analysis.session import Session
 from blockwatt.analysis.snapshots import Misses, Scope
-from blockwatt.costs.catalog import load_device
-from blockwatt.engine import events as ev
 from blockwatt.engine.store import sums
 from blockwatt.errors import BlockwattError
 
-A9, A8 = load_device("cortex-a9"), load_device("cortex-a8")
-L1I, L1D, L2, OTHER_L1D = range(4)
-SHAPES = ev.Geometries(
-    [
-        ev.CacheGeometry("l1i", A9.hierarchy.l1i, ()),
-        ev.CacheGeometry("l1d", A9.hierarchy.l1d, ()),
-        ev.CacheGeometry("l2", A9.hierarchy.l2, (L1I, L1D)),
-        ev.CacheGeometry("l1d", A8.hierarchy.l1d, ()),
-    ],
-    [A9.predictor],
-)
-#: Block 0 runs in the shell in window 1, and in the worker in window 2. Only the worker misses.
-FIRST = {
-    "misses": [
-        (20, 2, L1D, 30, 10, 0, 0),
-        (21, 2, L1I, 5, 0, 0, 0),
-        (20, 2, OTHER_L1D, 7, 0, 0, 0),
-    ],
-    "mispredictions": [(10, 1, 0, 100)],
-}
-SECOND = {"misses": [(20, 0, L1D, 9, 0, 0, 0), (20, 0, L2, 4, 0, 0, 0)]}
-#: `outer` is the root, and calls `inner`, which calls the unnamed code of libbare.so.
-CALLS = [
-    contexts((0, None, 0), (1, 0, 2), (2, 1, 3)),
-    calls(
-        1,
-        counts=[(10, 0, 0, 1050), (10, 0, 1, 700), (20, 1, 2, 4000), (21, 1, 2, 300)],
-        calls=[(20, 0, 1, 2, 1, 40), (21, 0, 1, 2, 1, 3)],
-    ),
-    calls(
-        2, counts=[(20, 0, 0, 9), (20, 2, 3, 100), (21, 0, 1, 2000)], calls=[(20, 1, 2, 3, 2, 100)]
-    ),
-]
-SPANS = [
-    ev.Span(0, "work", 20, False, 1, 1),
-    ev.Span(1, "work", 20, False, 3, None),
-    ev.Span(2, "pause", 20, True, 1, 1),
-]
-MET = [simulated(SHAPES, 1, **FIRST), simulated(SHAPES, 2, **SECOND, error=2)]
-EVENTS = [SHAPES, *known_run.EVENTS, *CALLS, *MET, *SPANS]
 MISSES = "l1i_misses, l1d_misses, l2_misses, mispredictions"
 
 

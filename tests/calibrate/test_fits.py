@@ -74,6 +74,14 @@ def test_energy_terms_are_recovered_from_noisy_counters(table, base, tmp_path):
     assert device.name == "board-calibrated"
 
 
+def test_a_term_fitted_to_a_counter_is_charged_for_that_count(table, base, tmp_path):
+    output, run = tmp_path / "fitted.toml", write_run(tmp_path / "run.duckdb", known_run.EVENTS)
+    answer("calibrate", table(COUNTERS, programs(9, 0)), "--device", base, "-o", output)
+    report = answer("report", run, "--device", output, "--model=pipeline", "--by=term")
+    (joules,) = (row["joules"] for row in report["rows"] if row["name"] == "instructions")
+    assert joules == approx(report["totals"]["instructions"] * TRUE["energy.instruction_j"])
+
+
 def test_a_program_is_predicted_without_any_of_its_own_readings(table, base):
     rows = [(r[0], r[1], r[2], r[3] * (2 if r[0] == "p3" else 1), *r[4:]) for r in programs(9, 0)]
     result = answer("calibrate", table(COUNTERS, rows), "--device", base, "--by", "reading")
@@ -91,14 +99,17 @@ def test_one_operating_point_keeps_the_ratio_of_static_power(table, base):
     assert noted(result, "One operating point")
 
 
-def test_a_device_fitted_to_recorded_runs_prices_another_as_the_meter_would(table, tmp_path):
+@pytest.mark.parametrize("typed", ["", "categories.load = {cycles = 9, power_w = 2}"])
+def test_a_device_fitted_to_recorded_runs_prices_another_as_the_meter_would(table, tmp_path, typed):
     terms = "\n".join(f"{key} = {value}" for key, value in TRUE.items())
-    truth = table(f'base = "cortex-a9"\n{terms}', name="truth.toml")
+    truth = table(f'base = "cortex-a9"\n{terms}\n{typed}', name="truth.toml")
+    own = table(f'base = "cortex-a9"\n{typed}', name="own.toml") if typed else "cortex-a9"
     draw, rows = random.Random(1), []
     for number in range(6):
         counts = [(10, block, draw.randrange(1, 10**6)) for block in known_run.BLOCKS]
         events = [*known_run.CAST, known_run.blocks(*known_run.BLOCKS)]
-        run = write_run(tmp_path / f"{number}.duckdb", [*events, known_run.counts(0, 1, 0, counts)])
+        events.append(known_run.counts(0, 1, 0, counts))
+        run = write_run(tmp_path / f"{number}.duckdb", events, own)
         for mhz in (500, 1000):
             pricing = "--model", "pipeline", "--frequency", f"{mhz}MHz"
             totals = answer("report", run, "--device", truth, *pricing)["totals"]
@@ -108,6 +119,9 @@ def test_a_device_fitted_to_recorded_runs_prices_another_as_the_meter_would(tabl
     assert result["totals"]["mean_error"] < 1e-3
     priced = answer("report", run, "--device", output, *pricing)["totals"]
     assert priced["joules"] == approx(totals["joules"], rel=1e-3)
+    fitted = answer("devices", output)
+    assert fitted["totals"]["validation"] == "not validated"
+    assert sum(row["typed"] for row in fitted["rows"]) == 2 * bool(typed)
     missing = table("run,joules", [("0.duckdb", 1), ("gone.duckdb", 1)])
     assert "line 3: run is 'gone.duckdb'" in complaint("calibrate", missing)
 

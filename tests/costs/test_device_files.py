@@ -7,6 +7,7 @@ import pytest
 from blockwatt.costs import edits
 from blockwatt.costs.catalog import bundled_devices, default_device, load_device, save_device
 from blockwatt.costs.category_xml import export_xml, from_xml, import_xml, to_xml
+from blockwatt.costs.device import ClassCost
 from blockwatt.costs.device_file import from_toml, to_toml
 from blockwatt.costs.isa import TABLES
 from blockwatt.errors import BlockwattError
@@ -63,7 +64,7 @@ def test_an_edited_device_survives_a_file_and_a_pickle(edited, tmp_path):
 def test_a_short_file_changes_only_what_it_names(tmp_path):
     device = load(tmp_path, BASE + 'frequency = "2 GHz"\n[Categories.Load]\npower_w = "113 mW"')
     assert (device.name, device.cpi, device.core_power_w) == ("mine", 2.17, 2.4)
-    assert (device.category("load").cycles, device.category("load").power_w) == (2, 0.113)
+    assert (device.category("load").cycles, device.category("load").power_w) == (None, 0.113)
 
 
 def test_a_new_category_takes_classes_from_the_base(tmp_path):
@@ -73,7 +74,7 @@ def test_a_new_category_takes_classes_from_the_base(tmp_path):
 
 def test_a_file_with_only_flat_figures_uses_them_as_the_default(tmp_path):
     device = load(tmp_path, 'isas = "arm"\nfrequency = 1e8\nflat = {cpi = 3, core_power_w = 0.2}')
-    assert (device.undefined.cycles, device.undefined.power_w) == (3, 0.2)
+    assert device.class_cost("load") == ClassCost(3, 0.2)
     assert device.features == {"vfp", "vfpv3"}
 
 
@@ -109,6 +110,8 @@ def test_files_read_the_same_however_they_were_saved(edited, tmp_path, encoding,
         (BASE + "memory.access_share = 2", "memory.access_share: 2 is not between 0 and 1"),
         (BASE + "categories.load.power_w = -1", "categories.load.power_w: -1 is not between"),
         (BASE + "categories.lod.power_w = 1", "categories.lod: a new category needs cycles"),
+        (BASE + "undefined.cycles = {value = 1, stock = 0}", "undefined.cycles.stock: 0 is not"),
+        (BASE + "classes.lod.cycles = 1", "classes.lod: unknown key 'lod'; did you mean load?"),
         (BASE + "categories.undefined.cycles = 1", "write the default cost as [undefined]"),
         (BASE + 'assignments.add = "lod"', "assignments.add: device mine has no category 'lod'"),
         (BASE + 'assignments.add.d = "load"', "with a dot in quotes"),
@@ -138,9 +141,9 @@ def test_xml_round_trips_exactly(edited, tmp_path):
     assert import_xml(edits.set_frequency(A9, 733e6), tmp_path / "a.xml") == edited
 
 
-def test_imported_power_follows_the_devices_frequency():
-    device = from_xml(edits.set_frequency(A9, 2e9), to_xml(A9).encode())
-    assert (device.frequency_hz, device.undefined.power_w, device.core_power_w) == (2e9, 2.4, 2.4)
+def test_an_import_leaves_the_rest_of_the_device_alone():
+    fast = edits.set_frequency(load_device("cortex-a8"), 2e9)
+    assert from_xml(fast, to_xml(A9).encode()) == fast
 
 
 def category(body="", name="a", cycles="1"):
@@ -153,7 +156,8 @@ def category(body="", name="a", cycles="1"):
         ("", "expected <category> elements"),
         ("<category", "is not a categorization in XML"),
         ("<categry/>", "did you mean category?"),
-        ('<category name="a"/>', "needs cycles and power_w"),
+        ('<category cycles="1"/>', "needs name"),
+        ('<category name="a" cycles="1" stock_cycles="few"/>', "cycles: cannot read 'few'"),
         (category(cycles="NaN"), "category 'a': cycles: cannot read 'NaN'"),
         (category() * 2, "is taken"),
         (category("beq (ARM)"), "holds text"),

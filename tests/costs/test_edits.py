@@ -23,9 +23,10 @@ def test_moving_a_mnemonic_takes_all_its_forms_and_a_later_move_wins():
 
 
 def test_a_renamed_category_keeps_its_members_and_cost():
-    device = edits.rename_category(edits.move_forms(A9, ["add (ARM)"], "load"), "load", "Reads")
+    moved = edits.move_forms(edits.set_cycles(A9, "load", 7), ["add (ARM)"], "load")
+    device = edits.rename_category(moved, "load", "Reads")
     assert device.category_of("add (ARM)") == device.category_of("ldr (ARM)") == "Reads"
-    assert device.category("reads").cycles == 2
+    assert device.category("reads").cycles == 7
     assert edits.rename_category(device, "Reads", "READS").category_of("ldr (ARM)") == "READS"
 
 
@@ -87,7 +88,8 @@ def test_a_bad_edit_is_refused(edit, arguments, message):
 def test_settings_override_figures_and_a_given_power_is_not_scaled():
     settings = ["flat.core_power_w=3 W", "categories.conditional_branch.cycles=3", "frequency=2GHz"]
     device = choose_device(None, "arm", settings)
-    assert (device.core_power_w, device.frequency_hz, device.undefined.power_w) == (3, 2e9, 2.4)
+    assert (device.core_power_w, device.frequency_hz) == (3, 2e9)
+    assert device.class_cost("undefined").power_w == 2.4
     assert device.category("conditional branch").cycles == 3
 
 

@@ -41,7 +41,7 @@ load = { latency = 3, ports = "l" }
 "operand load" = { latency = 3, ports = "l", slots = 0 }
 store = { ports = "s" }
 branch = { ports = "j" }
-[categories]
+[classes]
 integer = { cycles = 1 }
 multiply = { cycles = 4 }
 load = { cycles = 2 }
@@ -82,6 +82,12 @@ def assemble(lines, forms, counts, **more):
 def core_cycles(device, facts):
     parts = price_run(device, "pipeline", facts).cycle_parts
     return parts["issue"] + parts["stalls"]
+
+
+def once(priced):
+    """By instruction, for one execution of each block."""
+    counts = np.ones(priced.mix.block_count)
+    return priced.charges(counts, priced.met(counts))
 
 
 def loop(device, body, mode="a64"):
@@ -173,26 +179,27 @@ def test_a_mips_branch_is_found_before_its_delay_slot():
 
 
 @pytest.mark.parametrize("device", [IN_ORDER, OUT_OF_ORDER], ids=["in order", "out of order"])
-def test_a_category_stretches_the_timing_of_its_forms(device):
-    body = "mul w0, w0, w1"
-    assert loop(edits.set_cycles(device, "multiply", 8), body) == 10
-    assert loop(edits.set_cycles(device, "multiply", 4.4), body) == pytest.approx(5.5, abs=0.5)
-    assert loop(edits.move_forms(device, ["mul (AArch64)"], "load"), body) == pytest.approx(
-        2.5, abs=0.5
-    )
-    assert loop(edits.set_cycles(device, "multiply", 1e9), body) == pytest.approx(1e9, rel=1e-6)
-    assert loop(device, body) == 5
+def test_typed_cycles_replace_the_schedule_of_their_instructions(device):
+    def cycles(device):
+        facts = facts_of(["mul w0, w0, w1; mul w2, w2, w1; b #0x1000"], [1000])
+        return once(price_run(device, "pipeline", facts)).cycles.tolist()
+
+    *_, branch = own = cycles(device)
+    assert sum(own) == pytest.approx(5)
+    for typed in (0.001, 4, 1e9):
+        assert cycles(edits.set_cycles(device, "multiply", typed)) == [typed, typed, branch]
+    assert cycles(edits.move_forms(device, ["mul (AArch64)"], "load")) == own
 
 
 @pytest.mark.parametrize("device", bundled_devices(), ids=lambda device: device.name)
-def test_a_slow_category_slows_even_one_instruction_that_nothing_waits_for(device):
+def test_typed_cycles_are_charged_even_where_nothing_waits_for_the_instruction(device):
     mode = MODES[device.isas[0]]
     text = {"thumb": "add r0, r1, r2", "mips32": "addu $v0, $a0, $a1", "x86": "add eax, ebx"}[mode]
     slow = edits.set_cycles(device, "integer", 20)
-    assert 10 <= core_cycles(slow, facts_of([text], [10], mode))[0] <= 30
+    assert price_run(slow, "pipeline", facts_of([text], [10], mode)).blocks.cycles[0] == 20
 
 
-def test_a_device_with_no_timings_adds_up_its_categories():
+def test_a_device_with_no_timings_adds_up_its_classes():
     priced = price_run(replace(IN_ORDER, timings={}), "pipeline", facts_of(DIAMOND, [4, 3, 4]))
     assert (priced.cycle_parts["issue"] + priced.cycle_parts["stalls"]).tolist() == [5, 4, 2]
     assert "no [timings]" in dict(priced.notes)["estimated"]
@@ -263,14 +270,19 @@ def test_memory_takes_as_long_at_any_clock_and_energy_follows_the_voltage():
     )
 
 
-def test_a_category_s_power_scales_the_energy_of_its_instructions():
-    priced = price_run(edits.set_power(IN_ORDER, "load", 3), "pipeline", simulated())
+def test_a_class_s_power_scales_the_energy_of_its_instructions():
+    device = from_toml(TOY.replace("load = { cycles = 2 }", "load = { cycles = 2, power_w = 3 }"))
+    priced = price_run(device, "pipeline", simulated())
     assert priced.energy_parts["instructions"][0] * 1e12 == pytest.approx((2 * 3 + 1) * 10)
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_a_sweep_equals_pricing_at_each_frequency(model):
-    device, facts, frequencies = load_device("cortex-a57"), simulated(), [4e8, 1.1e9, 3e9]
+@pytest.mark.parametrize("typed", [[], ["cycles=9"], ["power_w=2"], ["cycles=9", "power_w=2"]])
+def test_a_sweep_equals_pricing_at_each_frequency(model, typed):
+    device = edits.apply_settings(
+        load_device("cortex-a57"), [f"categories.load.{t}" for t in typed]
+    )
+    facts, frequencies = simulated(), [4e8, 1.1e9, 3e9]
     swept = price_run(device, model, facts).sweep(facts.counts, frequencies)
     for index, hz in enumerate(frequencies):
         priced = price_run(edits.set_frequency(device, hz), model, facts).blocks
@@ -286,9 +298,11 @@ def test_misses_go_to_loads_and_mispredictions_to_branches():
         price_run(each, "pipeline", simulated())
         for each in (device, edits.apply_settings(device, plain))
     )
-    rows = priced.instructions()
-    assert (rows.cycles - base.instructions().cycles).tolist() == pytest.approx([3.3, 0.42])
-    assert rows.joules.sum() == pytest.approx(priced.blocks.joules[0], rel=1e-9, abs=0)
+    rows = once(priced)
+    assert rows.cycles.tolist() == pytest.approx(once(base).cycles.tolist())
+    assert rows.penalty_cycles.tolist() == pytest.approx([3.3, 0.42])
+    joules = (rows.joules + rows.penalty_joules).sum()
+    assert joules == pytest.approx(priced.blocks.joules[0], rel=1e-9, abs=0)
 
 
 def test_each_row_pays_for_its_own_events():
@@ -320,7 +334,7 @@ def test_without_an_l2_every_miss_goes_to_memory():
 @pytest.mark.parametrize("model", MODELS)
 def test_an_empty_run_has_no_prices(model):
     priced = price_run(IN_ORDER, model, assemble([], [], np.zeros(0, int)))
-    assert len(priced.blocks.cycles) == len(priced.instructions().joules) == 0
+    assert len(priced.blocks.cycles) == len(once(priced).joules) == 0
 
 
 @pytest.mark.parametrize(("isa", "mode"), [*MODES.items(), ("arm", "a32")])

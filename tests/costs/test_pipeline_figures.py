@@ -17,14 +17,13 @@ A9 = load_device("cortex-a9")
 
 
 def based(text):
-    return from_toml(f'base = "cortex-a9"\n{text}', "mine.toml", load_device)
+    return from_toml(f'base = "cortex-a9"\n{text}', "mine.toml")
 
 
 @pytest.mark.parametrize("device", bundled_devices(), ids=lambda device: device.name)
-def test_a_bundled_device_survives_a_file_and_starts_with_its_timings_unstretched(device):
+def test_a_bundled_device_survives_a_file_with_nothing_typed(device):
     assert from_toml(to_toml(device)) == device
-    held = {name: each.cycles for each in device.categories for name in each.classes}
-    assert device.timed_at == held
+    assert [figure.key for figure in device.figures() if figure.typed] == []
 
 
 def test_each_validated_error_is_the_one_in_the_docs():
@@ -93,7 +92,7 @@ def test_a_mistake_in_timings_or_voltages_is_named(text, message):
 def test_a_file_changes_one_figure_of_a_timing_and_is_no_longer_validated():
     device = based("timings.load.latency = 9\ncategories.load.cycles = 4")
     assert device.timings["load"] == A9.timings["load"]._replace(latency=9)
-    assert (device.timed_at["load"], device.validation) == (2, "")
+    assert (device.category("load").cycles, device.validation) == (4, "")
 
 
 def test_voltage_is_interpolated_and_constant_beyond_the_ends():

@@ -50,3 +50,28 @@ def test_a_device_file_and_a_categorization_keep_their_edits(run):
         assert (one.category("mine").cycles, one.category("mine").power_w) == (3, 0.113)
     flat = run.report(device=str(KEPT / "device.toml"), model="flat")
     assert flat.totals["cycles"] == pytest.approx(1.5 * INSTRUCTIONS)
+
+
+def test_only_the_users_figures_count_as_typed(run):
+    device = load_device(KEPT / "device.toml")
+    imported = import_xml(load_device("cortex-a53"), KEPT / "categories.xml")
+    for one in (device, imported):
+        assert [each.name for each in (*one.categories, one.undefined) if each.is_typed] == ["mine"]
+        assert (one.name, one.validation) == ("cortex-a53 (edited)", "")
+    rows = {row["name"]: row for row in run.report("category", device=KEPT / "device.toml").rows}
+    returns = run.sql("SELECT sum(count) AS n FROM instructions WHERE form = 'ret (AArch64)'")[0][
+        "n"
+    ]
+    assert rows["mine"]["cycles"] == 3 * returns > 0
+    assert rows["mine"]["joules"] == pytest.approx(3 * returns / 1.44e9 * 0.113, rel=1e-12, abs=0)
+
+
+def test_the_runs_own_device_is_the_stock_one_and_sql_equals_the_report(run):
+    report = run.report("category")
+    assert report == run.report("category", device="cortex-a53")
+    found = run.sql("SELECT name, cycles, joules, device FROM categories ORDER BY joules DESC")
+    assert found == [
+        {key: pytest.approx(row[key], rel=1e-9, abs=0) for key in ("cycles", "joules")}
+        | {"name": row["name"], "device": "cortex-a53"}
+        for row in report.rows
+    ]

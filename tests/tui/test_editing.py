@@ -32,7 +32,7 @@ async def test_new_cycles_reprice_every_pane_until_undone(run):
 async def test_the_default_is_edited_on_the_undefined_row(run):
     async with viewing(run) as user:
         await user.press("5", "j", "j", "j", "C", *"1000", "enter", "P", *"500 mW", "enter")
-        assert user.cursor.startswith("undefined 1000 500 mW 1 500 µJ")
+        assert user.cursor.startswith("undefined 1000 500 mW 1 1.00 M 500 µJ")
 
 
 async def test_a_refused_answer_stays_to_be_mended(run):
@@ -79,7 +79,7 @@ async def test_all_matches_move_in_one_step_whatever_their_categories(run):
 async def test_an_instruction_is_categorized_from_its_block(run):
     async with viewing(run) as user:
         await user.press("2", "enter", "G", "c", "a", "enter")
-        assert user.cursor.startswith("0x100c bne #0x1004 atomic 10 ")
+        assert user.cursor.startswith("0x100c bne #0x1004 atomic 1.55 ")
 
 
 async def test_a_category_is_created_renamed_and_deleted(run):
@@ -89,7 +89,7 @@ async def test_a_category_is_created_renamed_and_deleted(run):
         await user.press("r", *"second", "enter")
         assert user.cursor.startswith("second")
         await user.press("g", "D")
-        assert user.row("undefined 2.17").split()[4] == "4"
+        assert user.row("undefined ~").split()[4] == "4"
     assert "sub (ARM)" in members(run, "undefined")
 
 

@@ -52,9 +52,12 @@ async def test_the_parts_of_the_breakdown_make_a_whole_that_an_edit_changes(run)
         await user.open("Breakdown")
         cycles, joules = shares()
         assert (sum(cycles), sum(joules)) == pytest.approx((100, 100), abs=0.3)
-        await user.press("5", "P", *"50 W", "enter", "4")
-        assert shares()[0] == cycles
-        assert shares()[1][0] > joules[0]
+        before = user.row("■ misses").split()[:4]
+        await user.press("5", "P", *"5 W", "enter", "4")
+        typed = [float(share) for share in re.findall(r"([\d.]+)%", user.row("■ typed"))]
+        assert [sum(each) for each in shares()] == pytest.approx([100 - t for t in typed], abs=0.3)
+        assert typed[1] > typed[0]
+        assert user.row("■ misses").split()[:4] == before
 
 
 async def test_a_frequency_is_picked_from_the_plot(run):
@@ -70,8 +73,10 @@ async def test_a_frequency_is_picked_from_the_plot(run):
         assert seconds in user.lines[2]
 
 
-async def test_every_device_is_compared_and_one_is_taken_up(run):
+@pytest.mark.parametrize("cycles", ["", "90"])
+async def test_every_device_is_compared_and_one_is_taken_up(run, cycles):
     with Session(run) as session:
+        session.set_category("integer", cycles)
         devices = [device.name for device in session.devices()]
     async with viewing(run) as user:
         await user.press("6")
@@ -80,7 +85,7 @@ async def test_every_device_is_compared_and_one_is_taken_up(run):
         await user.press("h", "j")
         name, joules = user.cursor.split()[0], re.search(r"\S+ .J", user.cursor)[0]
         await user.press("enter")
-        assert name in user.lines[0]
+        assert name + " (edited)" * bool(cycles) in user.lines[0]
         assert user.lines[2].startswith(f" {joules}")
 
 
@@ -94,6 +99,16 @@ async def test_two_runs_are_compared_on_one_device(run, tmp_path):
         assert user.row("run.duckdb").count("+25.0%") == 3
         await user.press("b", "b", "b")
         assert user.cursor.startswith("libleaf.so 400 k 600 k")
+
+
+async def test_edits_price_the_baseline_too(run, tmp_path):
+    calling_run(tmp_path / "old.duckdb", model="pipeline")
+    async with viewing(run) as user:
+        await user.press("5", "C", *"90", "enter")
+        await user.open("Runs")
+        await user.press("o", "enter")
+        assert user.row("run.duckdb").split()[1:4] == user.row("old.duckdb ").split()[1:4]
+        assert not re.search("[+-][1-9]", user.row("run.duckdb"))
 
 
 async def test_a_wrong_baseline_is_a_message(run, tmp_path):

@@ -1,30 +1,43 @@
 """The categorization editor: categories, undefined instructions, and one category's members."""
 
 from collections.abc import Callable, Hashable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textual.app import ComposeResult
-from textual.containers import Horizontal
+from textual.containers import Horizontal, Vertical
 
 from blockwatt.analysis import snapshots as shots
-from blockwatt.analysis.snapshots import CategoryRow, FormRow
-from blockwatt.tui import categorize, columns, text, transfers
+from blockwatt.analysis.snapshots import BY_MODEL, CategoryRow, FormRow
+from blockwatt.analysis.units import MEAN, exact
+from blockwatt.tui import categorize, columns, palette, text, transfers
+from blockwatt.tui.canvas import Line, span
 from blockwatt.tui.dialogs import Choice, Question
 from blockwatt.tui.feed import Watch
 from blockwatt.tui.keys import Key
-from blockwatt.tui.pane import Host, Pane, show_only
+from blockwatt.tui.page import Caption
+from blockwatt.tui.pane import Host, Pane, as_export, show_only
 from blockwatt.tui.table import Column, Table
+
+if TYPE_CHECKING:
+    from blockwatt.analysis.session import Session
 
 _CATEGORIES: list[Column[CategoryRow]] = [
     Column("Category", lambda row: row.name, 16, grow=2, field="category"),
-    Column("Cyc each", lambda row: row.cycles_each, 8, "{:.4g}".format, field="cycles_each"),
-    Column("Power", lambda row: row.power_w, 7, text.watts, field="power_w"),
+    Column(
+        "Cyc each", lambda row: row.cycles_each, 8, str, label=text.cycles_each, field="cycles_each"
+    ),
+    Column("Power", lambda row: row.power_w, 8, str, label=text.power_each, field="power_w"),
     Column("Forms", lambda row: row.forms, 5, str, field="forms"),
-    columns.cycles(needs=90),
+    columns.cycles(),
     columns.energy(),
     columns.instructions(),
     columns.share(),
-    columns.share_bar(columns.accent, needs=78),
+    columns.share_bar(columns.accent, needs=90),
+]
+#: In an export, these say what the screen's marks do.
+_MARKS: list[Column[CategoryRow]] = [
+    Column("", lambda row: row.cycles_typed, 0, field="cycles_typed"),
+    Column("", lambda row: row.power_typed, 0, field="power_typed"),
 ]
 _FORM = Column[FormRow]("Instruction", lambda row: row.form, 12, grow=3, field="form")
 _FORMS = [_FORM, columns.energy(needs=46), columns.instructions("Count"), columns.share()]
@@ -34,6 +47,14 @@ _MATCHES = [
     columns.instructions("Count"),
     columns.share(needs=60),
 ]
+
+
+def _penalty_lines(categories: shots.Categories) -> list[Line]:
+    line = [span(" On top:")]
+    for row in categories.penalties:
+        cost = f"{text.count(row.cost.cycles)} cyc, {text.joules(row.cost.joules)}"
+        line += [span(f"  {row.name.strip('[]')} "), span(cost, palette.BOLD)]
+    return [line] if categories.penalties else []
 
 
 class Categories(Pane):
@@ -49,17 +70,20 @@ class Categories(Pane):
         self._members = Table(
             "Members", _FORMS, lambda row: row.form, sort="Count", classes="members"
         )
+        self._on_top = Caption()
         self._lists = Horizontal(self._undefined, self._members)
+        self._left = Vertical(self._categories, self._on_top)
         self._tables: list[Table[Any]] = [self._categories, self._undefined, self._members]
         self._focus = 0
         self._filter = ""
         self._default = ""
         self._forms: tuple[FormRow, ...] = ()
+        self._penalties: tuple[CategoryRow, ...] = ()
         self._marks: set[Hashable] = set()
         self._undefined.marks = self._members.marks = self._marks
 
     def compose(self) -> ComposeResult:
-        yield from (self._categories, self._lists)
+        yield from (self._left, self._lists)
 
     @property
     def table(self) -> Table[Any]:
@@ -69,6 +93,7 @@ class Categories(Pane):
         self.styles.layout = "horizontal" if self.roomy else "vertical"
         self._lists.styles.margin = (0, 0, 0, int(self.roomy))
         show_only(self._tables, [self.table] if self.zoomed else self._tables)
+        self._left.display = self._categories.display
         self._lists.display = not self.zoomed or self._focus > 0
         for table in self._tables:
             table.active = table is self.table
@@ -86,16 +111,18 @@ class Categories(Pane):
 
     def show(self, overview: shots.Overview) -> None:
         status = overview.status
-        self._categories.detail = f"of {status.device}"
+        remark = f"{MEAN} is the model's mean"
         if status.model == "flat":
-            self._categories.detail += " · the flat model ignores them; d picks a model"
+            remark = "the flat model ignores them; d picks a model"
+        self._categories.detail = f"of {status.device} · {remark}"
 
     def _set(self, answer: tuple[shots.Categories, tuple[FormRow, ...]]) -> None:
         categories, self._forms = answer
         default = categories.undefined
-        self._default = default.name
+        self._default, self._penalties = default.name, categories.penalties
         self._categories.set_rows([*categories.rows, default])
-        self._undefined.detail = f"{default.cycles_each:g} cyc, {text.watts(default.power_w)}"
+        self._undefined.detail = text.typed_figures(default)
+        self._on_top.set_lines(_penalty_lines(categories))
         self._undefined.empty = self._why_empty("Every executed instruction has a category.")
         self._undefined.set_rows([form for form in self._forms if form.category == default.name])
         self._list_members()
@@ -251,9 +278,9 @@ class Categories(Pane):
             transfers.ask_and_edit(
                 self.host,
                 f"Cycles of {row.name}",
-                "for one instruction, such as 3 or 0.5",
+                f"for one instruction, such as 3 or 0.5; or {BY_MODEL}",
                 lambda session, typed: session.set_category(row.name, cycles=typed),
-                f"{row.cycles_each:g}",
+                f"{row.cycles_each:.15g}" if row.cycles_typed else BY_MODEL,
             )
 
     def _edit_power(self) -> None:
@@ -261,9 +288,9 @@ class Categories(Pane):
             transfers.ask_and_edit(
                 self.host,
                 f"Power of {row.name}",
-                "such as 113 mW or 1.2 W",
+                f"such as 113 mW or 1.2 W; or {BY_MODEL}",
                 lambda session, typed: session.set_category(row.name, power=typed),
-                f"{row.power_w * 1000:g} mW",
+                exact(row.power_w, "W") if row.power_w and row.power_typed else BY_MODEL,
             )
 
     def _save(self) -> None:
@@ -290,17 +317,25 @@ class Categories(Pane):
     def _export_list(self) -> None:
         self.export_csv(self.table.title, self.rows_to_export())
 
+    def rows_to_export(self) -> Callable[["Session"], shots.Table]:
+        if self._focus:
+            return super().rows_to_export()
+        rows = as_export([*_CATEGORIES, *_MARKS], [*self._categories.rows, *self._penalties])
+        return lambda _: rows
+
     def _load(self) -> None:
         def xml() -> None:
             transfers.load(self.host, "Import XML", lambda s, path: s.import_xml(path))
 
+        def device() -> None:
+            transfers.load(self.host, "Load a device file", lambda s, path: s.load_device(path))
+
+        def reset() -> None:
+            transfers.edit(self.host, lambda session: session.reset_categories())
+
         choices = [
-            Choice(
-                "Device file",
-                lambda: transfers.load_device(self.host),
-                "replaces the whole device",
-                "d",
-            ),
+            Choice("Device file", device, "replaces the whole device", "d"),
             Choice("XML", xml, "replaces the categories", "x"),
+            Choice("The device's own categories", reset, "drops yours", "r"),
         ]
         self.host.choose("Load", choices)

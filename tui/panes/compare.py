@@ -10,10 +10,11 @@ from rich.style import Style
 from textual.app import ComposeResult
 
 from blockwatt.analysis.compare import text as words
-from blockwatt.analysis.compare.comparison import KINDS, METRICS, Side, compare, on_devices
+from blockwatt.analysis.compare.comparison import KINDS, METRICS, Side, compare
 from blockwatt.analysis.compare.result import Comparison, Row
 from blockwatt.analysis.snapshots import Scope
 from blockwatt.analysis.viewer import Viewer
+from blockwatt.costs.device import EDITED
 from blockwatt.tui import columns, palette, text, transfers
 from blockwatt.tui.canvas import paragraph
 from blockwatt.tui.dialogs import Choice
@@ -86,7 +87,9 @@ class _Comparison(Pane):
 
     def _columns(self, found: Comparison) -> list[Column[Row]]:
         """A column of costs a side."""
-        titles = [label.removeprefix("cortex-").removeprefix("atom-") for label in found.labels]
+        # The list above has their whole names.
+        names = (label.replace(EDITED, "*") for label in found.labels)
+        titles = [name.removeprefix("cortex-").removeprefix("atom-") for name in names]
         return [
             _cost(found, side, text.fit(title, 12).rstrip()) for side, title in enumerate(titles)
         ]
@@ -173,8 +176,11 @@ class Devices(_Comparison):
         self._rows.empty = "Pricing the run on each device…"
 
     def watches(self) -> list[Watch[Any]]:
+        def sides(session: "Session") -> list[Side]:
+            return [Side(session, scope, device) for device in (None, *session.other_devices())]
+
         scope = self.host.scope
-        return [self._watch(lambda session: on_devices(Side(session, scope)), "devices")]
+        return [self._watch(sides, "devices")]
 
     def keys(self) -> list[Key]:
         use = [Key("enter", self._use, "use this device")] * (self._focus is self._sides)
@@ -185,7 +191,7 @@ class Devices(_Comparison):
 
     def _use(self) -> None:
         if self._found and (side := self._sides.current):
-            device = self._found.sides[side].device
+            device = self._found.sides[side].device.removesuffix(EDITED)
             transfers.edit(self.host, lambda session: session.set_device(device))
             self._sides.rewind()
 
@@ -225,9 +231,10 @@ class Runs(_Comparison):
             status = session.status()
             part = Scope(images=scope.images or status.only_images)
             baseline = Side(self._baseline, part, model=status.model)
-            if status.device in (device.name for device in self._baseline.devices()):
+            device = session.priced()[0].device
+            if self._baseline.status().isa in device.isas:
                 # Priced alike, so that what differs is the runs.
-                baseline = replace(baseline, device=status.device, frequency=status.frequency_hz)
+                baseline = replace(baseline, device=device)
             return [baseline, Side(session, part)]
 
         scope = self.host.scope

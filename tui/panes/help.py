@@ -70,6 +70,7 @@ _SECTIONS = {
         ("window", "a stretch with tracing on"),
         ("image", "a program or a library"),
         ("form", "an instruction in one mode"),
+        ("~", "the model's mean: not typed"),
     ],
     "Shares": [
         ("of instr", "categories, instructions"),

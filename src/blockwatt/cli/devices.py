@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
         _show(device)
     else:
         totals = _summary(device) | {"features": sorted(device.features)}
-        print_result(args.format, ["name", "value", "basis", "source"], device.figures(), totals)
+        print_result(args.format, ["name", *Figure._fields[1:]], device.figures(), totals)
     return 0
 
 
@@ -53,6 +53,7 @@ def _summary(device: Device) -> dict[str, object]:
         "frequency_hz": device.frequency_hz,
         "description": device.description,
         "validation": device.validation or _NOT_VALIDATED,
+        "edited": device.edited,
     }
 
 
@@ -102,12 +103,16 @@ def _show(device: Device) -> None:
         _paragraph("voltages: ", f"{points} ({basis}{': ' if source else ''}{source})")
     print()
     rows = [
-        (f.key, _value(f), f.basis, f"[{numbers[f.source]}]" if f.source else "") for f in figures
+        (f.key, _value(f), _basis(f), f"[{numbers[f.source]}]" if f.source else "") for f in figures
     ]
     print_result("table", ["figure", "value", "basis", "source"], rows)
     print()
     for source, number in numbers.items():
         _paragraph(f"[{number}] ".ljust(5), source)
+
+
+def _basis(figure: Figure) -> str:
+    return f"typed, {figure.basis}" if figure.typed else figure.basis
 
 
 def _value(figure: Figure) -> str:

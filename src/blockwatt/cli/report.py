@@ -28,6 +28,7 @@ _TABLE_ROWS = 20
 _NARROWEST_NAME = 12
 #: Optional columns give way until the last one has this much room, or all that it needs.
 _ROOMY_NAME = 32
+_MEAN_NOTE = f"{units.MEAN} marks the model's mean for one instruction, where no figure is typed."
 
 #: Any other is the column's name, with spaces.
 _HEADINGS = {
@@ -43,6 +44,8 @@ _HEADINGS = {
     "l1d_misses": "L1D miss",
     "l2_misses": "L2 miss",
     "mispredictions": "mispred",
+    "cycles_each": "cyc each",
+    "power_w": "power".rjust(8),
 }
 #: What `name` is, where that is not the kind itself.
 _NAMES = {
@@ -133,7 +136,7 @@ def run(args: argparse.Namespace) -> int:
     if args.format == "table":
         _print_heading(command, report.totals, args)
         _print_table(report, args.by, kind.table.split())
-        print_notes(report.notes)
+        print_notes([_MEAN_NOTE] * (args.by == "category") + report.notes)
     else:
         rows = (list(row.values()) for row in report.rows)
         print_result(args.format, report.columns, rows, report.totals, report.notes)
@@ -155,6 +158,7 @@ def _print_heading(command: str, totals: dict[str, Any], args: argparse.Namespac
 def _print_table(report: "Report", by: str, layout: list[str]) -> None:
     *keys, last = [key.removesuffix("?") for key in layout]
     rows = [_with_own_name(row) for row in report.rows] if by == "process" else list(report.rows)
+    rows = list(map(_with_marks, rows)) if by == "category" else rows
     if "joules" in keys and by != "frequency":
         rows.append(report.totals | {last: "total"})
     # Such as the misses of a run that simulated no caches.
@@ -188,6 +192,15 @@ def _with_own_name(process: dict[str, Any]) -> dict[str, Any]:
     return process if name in program else process | {"command": f"{name}: {command}"}
 
 
+def _with_marks(category: dict[str, Any]) -> dict[str, Any]:
+    if category["cycles_each"] is None:
+        return category
+    return category | {
+        "cycles_each": units.cycles_each(category["cycles_each"], typed=category["cycles_typed"]),
+        "power_w": units.power_each(category["power_w"] or 0, typed=category["power_typed"]),
+    }
+
+
 def _place(key: str, keys: list[str]) -> tuple[int, int]:
     """Misses give way by their importance, but stand in the order of their levels."""
     if key not in MISS_COLUMNS:
@@ -204,6 +217,8 @@ def _heading(key: str, by: str) -> str:
 
 
 def _format(key: str) -> Callable[[Any], str]:
+    if key in ("cycles_each", "power_w"):
+        return lambda marked: f"{marked:>8}"
     for word in key.split("_"):
         if word in _FORMATS:
             return _FORMATS[word]
