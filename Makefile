@@ -9,7 +9,7 @@ BIN = .venv/bin
 # The folder is listed too, so that removing a C file rebuilds.
 INSTALL_INPUTS = pyproject.toml setup.py engine/cpu/probe $(wildcard engine/cpu/probe/*.[ch])
 
-.PHONY: run install test lint check roots benchmark dist clean
+.PHONY: run install test lint check roots old-duckdb benchmark dist clean
 .NOTPARALLEL:
 
 run: install
@@ -31,6 +31,11 @@ check: lint test
 
 roots: .venv/installed-dev
 	PYTHONPATH=tests $(BIN)/python -m support.make_roots
+
+# The oldest client that docs/sql.md promises. It has wheels for Python 3.11 and 3.12.
+old-duckdb: | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --upgrade --only-binary :all: \
+		--target "$${BLOCKWATT_TEST_CACHE:-.cache}/old-duckdb" duckdb==1.0.0
 
 benchmark: roots
 	$(BIN)/python benchmarks/speed.py $(BENCHMARK_FLAGS)

@@ -12,6 +12,7 @@ from support.optional import find, missing_packages
 REPOSITORY = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("BLOCKWATT_TEST_CACHE") or REPOSITORY / ".cache").absolute()
 ROOTS = Path(os.environ.get("BLOCKWATT_TEST_ROOTS") or CACHE / "roots").absolute()
+_OLD_DUCKDB = CACHE / "old-duckdb"
 
 
 def tool(name):
@@ -34,6 +35,13 @@ def native_busybox():
     return busybox_root(platform.machine()) / "bin/busybox"
 
 
+def old_duckdb():
+    """The folder with the oldest DuckDB that docs/sql.md promises, for PYTHONPATH."""
+    if not _OLD_DUCKDB.is_dir():
+        pytest.skip("the oldest DuckDB is not installed (run `make old-duckdb`)")
+    return _OLD_DUCKDB
+
+
 def _root(name):
     if not (ROOTS / name).is_dir():
         pytest.skip(f"there is no Debian root {name} (run `make roots`)")
@@ -48,4 +56,6 @@ def remedy():
         steps.append(f"{sudo}apt-get install {' '.join(packages)}")
     if not all((ROOTS / f"{isa}{kind}").is_dir() for isa in ISAS for kind in ("", "-busybox")):
         steps.append("make roots")
+    if not _OLD_DUCKDB.is_dir():
+        steps.append("make old-duckdb")
     return " && ".join([*steps, "make test"]) if steps else None
