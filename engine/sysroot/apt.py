@@ -107,7 +107,7 @@ class Apt:
         ]
 
     def find(self, name: str, version: str) -> Path | None:
-        """That very package, from the cache or else the mirror."""
+        """That package, from the cache or else the mirror. `version` may hold a `*`."""
         pattern = f"{name}_{version.replace(':', '%3a')}_*.deb"
         if not any(self._archives.glob(pattern)):
             self._get("download", f"{name}={version}", cwd=self._archives)

@@ -16,9 +16,12 @@ def survey(root: Path, manifest: Manifest, apt: Apt) -> None:
         return
     versions: dict[str, list[Package]] = {}
     for filename in manifest.debs:
-        name, version, _ = unquote(filename).split("_")
-        deb = apt.find(name, version)
-        package = read_deb(deb) if deb else _unknown(name, version, apt.architecture)
+        # The files of a local mirror have no epoch in their names, and need have no version.
+        name, version, *_ = [*unquote(filename).removesuffix(".deb").split("_"), "*"]
+        deb = apt.find(name, version) or apt.find(name, f"*:{version}")
+        package = (
+            read_deb(deb) if deb else _unknown(name, version.replace("*", "0"), apt.architecture)
+        )
         # Such a root may hold packages that Debian keeps apart.
         package.control = re.sub(r"(?m)^(Conflicts|Breaks):.*\n", "", package.control)
         versions.setdefault(name, []).append(package)

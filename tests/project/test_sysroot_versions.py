@@ -154,6 +154,17 @@ def test_a_root_of_format_1_with_two_versions_and_rivals_is_sorted_out(mirror):
     assert libz(mirror) == "one" and not (mirror.root / "usr/lib/only-3").exists()
 
 
+@pytest.mark.parametrize("filename", ["odd_1_arm64.deb", "odd.deb"])
+def test_a_root_of_format_1_from_a_local_mirror(mirror, filename):
+    deb = mirror.add("odd", "7:1", {"usr/lib/odd-1": "1"})
+    (mirror.folder / filename).write_bytes(deb.read_bytes())
+    make_format_1(mirror, filename)
+    mirror.install("app")
+    mirror.add("odd", "7:2", {"usr/lib/odd-2": "2"})
+    assert "odd 7:1 is replaced by 7:2" in mirror.install("odd")
+    assert [path.name for path in mirror.root.glob("usr/lib/odd*")] == ["odd-2"]
+
+
 def test_a_root_of_format_1_whose_package_is_gone_loses_no_file(mirror):
     make_format_1(mirror, "libz_1_arm64.deb")
     (mirror.folder / "libz_1_arm64.deb").unlink()
