@@ -87,6 +87,9 @@ class Collector:
         return uptime_s - self._booted_s
 
     def _cores(self, before: CpuTime, after: CpuTime, start: float, end: float) -> Iterator[Row]:
+        if not (before.load and after.load):
+            self._note("No CPU data: /proc/stat, which tells busy from idle, cannot be read.")
+            return
         for core, steps in sorted(after.in_state.items()):
             old = before.in_state.get(core, {})
             ticks = {khz: max(count - old.get(khz, count), 0) for khz, count in steps.items()}
@@ -102,9 +105,6 @@ class Collector:
                     yield self._row("cpu", start, end, utilization=percent, **figures)
 
     def _busy(self, core: int, before: CpuTime, after: CpuTime) -> float:
-        if not after.load:
-            self._note("/proc/stat cannot be read, so every core is written as fully busy.")
-            return 1
         # A core that is offline is not listed.
         if core not in before.load or core not in after.load:
             return 0

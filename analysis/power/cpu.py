@@ -19,6 +19,9 @@ def cpu_draws(rows: Rows, profile: PowerProfile, notes: list[str]) -> Draws:
     for number, cluster in enumerate(profile.clusters):
         if (own := clusters == number).any():
             ma[own] = _currents(number, cluster.curve, rows.frequency_mhz[own], busy[own], notes)
+    # Without some busy cores, the rest of a test's would pass for its whole CPU.
+    unpriced = np.isnan(ma) & (busy > 0) & (clusters < len(profile.clusters))
+    ma[np.isin(rows.test, rows.test[unpriced])] = np.nan
     cores = drawn(rows, ma * busy)
     if not (profile.running_ma or any(cluster.overhead_ma for cluster in profile.clusters)):
         return cores
@@ -69,8 +72,9 @@ def _currents(number: int, curve: Curve, mhz: Floats, busy: Floats, notes: list[
             )
         else:
             notes.append(
-                f"Cluster {number} is left out: the profile has no frequencies for its "
-                f"{len(curve.ma)} steps. Give them with --speeds {number}=MHZ,MHZ,..."
+                f"Where cluster {number} is busy the CPU has no data: the profile has no "
+                f"frequencies for its {len(curve.ma)} steps. Give them with "
+                f"--speeds {number}=MHZ,MHZ,..."
             )
     notes += curve_notes(f"cluster {number}", curve, mhz[busy > 0])
     return curve.at(mhz)

@@ -37,6 +37,8 @@ for core, related, steps in ((0, "0 1", little), (1, "0 1", little), (4, "4", bi
 if "no-mali" not in faults and command.startswith("su -c"):
     for name, count in (("gp_pp", 128), ("gp", 64), ("pp", 32)):
         files[f"sys/kernel/debug/mali0/utilization_{name}"] = f"{count}\n"
+if "no-stat" in faults:
+    del files["proc/stat"]
 for name, text in files.items():
     (home / name).parent.mkdir(parents=True, exist_ok=True)
     (home / name).write_text(text)

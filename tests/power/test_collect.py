@@ -35,7 +35,7 @@ def currents(save, tmp_path):
         profile = save("profile.xml", profile_xml(4))
         (row,) = answer("power", "--profile", profile, "--activity", tmp_path / "out.csv")["rows"]
         charges = {key[:-4]: mah for key, mah in row.items() if key.endswith("_mah") and mah}
-        del charges["total"], charges["idle"]
+        charges = {name: mah for name, mah in charges.items() if name not in ("total", "idle")}
         return row["seconds"], {name: mah * 3600 / row["seconds"] for name, mah in charges.items()}
 
     return price
@@ -57,6 +57,7 @@ def test_what_is_collected_prices_as_the_phone_behaved(collecting, currents, tmp
     [
         ("no-root", "No GPU data", {"gpu"}),
         ("no-mali", "No GPU data", {"gpu"}),
+        ("no-stat", "No CPU data", {"cpu"}),
         ("charging", "while it charges", {"wifi", "radio"}),
     ],
 )

@@ -102,6 +102,12 @@ def test_form_4_takes_its_frequencies_from_activity_that_names_every_step(price)
     assert noted(unknown, "--speeds 1=")
 
 
+def test_one_clusters_charge_does_not_pass_for_the_cpus(price):
+    rows = ["a,cpu,0,1,600,100,0", "a,cpu,0,1,2000,100,1", "b,cpu,0,1,600,100,0"]
+    both, little = price(*rows, form=4, options=SPEEDS[:2])["rows"]
+    assert both["cpu_mah"] is None and little["cpu_mah"] * 3600 == approx(50 + 2 + 11)
+
+
 def test_the_governor_keeps_its_step_between_thresholds(price):
     lines = {160: (5.6, 138.99), 266: (5.0, 298.36), 350: (6.2, 355.17), 440: (9.87, 153.1)}
     walk = [(70, 160), (71, 266), (62, 266), (90, 266), (91, 440), (90, 440), (85, 350)]
