@@ -34,7 +34,7 @@ roots: .venv/installed-dev
 
 # The oldest client that docs/sql.md promises. It has wheels for Python 3.11 and 3.12.
 old-duckdb: | $(BIN)/pip
-	$(BIN)/python -m pip install --quiet --upgrade --only-binary :all: \
+	$(BIN)/python -m pip install --quiet --upgrade --no-deps --only-binary :all: \
 		--target "$${BLOCKWATT_TEST_CACHE:-.cache}/old-duckdb" duckdb==1.0.0
 
 benchmark: roots
