@@ -106,7 +106,7 @@ class Shares:
         left = mix.add_up(self._cycles.weights * self._untyped) / self._cycles.whole
         rows = np.flatnonzero(~self._untyped[mix.form_index])
         by_row, blocks = (
-            self._typed_work(rows, self._own(rows)),
+            self._typed_work(rows),
             mix.block_index[rows].astype(np.intp),
         )
         typed = (np.bincount(blocks, each, mix.block_count).astype(np.float64) for each in by_row)
@@ -124,9 +124,9 @@ class Shares:
         own, device, block = self._own(rows), self._device, self._mix.block_index[rows]
         cycles, joules = own.cycles, sum_of(energy_parts(device, own._replace(l1_accesses=0)))
         if not self._untyped.all():
-            typed, untyped = self._typed_work(rows, own), self._untyped[self._mix.form_index[rows]]
-            cycles = np.where(untyped, cycles, typed.cycles)
-            joules = np.where(untyped, joules, typed.joules(device, device.frequency_hz))
+            places = np.flatnonzero(~self._untyped[self._mix.form_index[rows]])
+            typed = self._typed_work(places + (rows.start or 0))
+            cycles[places], joules[places] = typed.cycles, typed.joules(device, device.frequency_hz)
         accessing, branching = self._accessing.of(rows), self._branching.of(rows)
         return Charges(
             cycles * counts[block],
@@ -149,8 +149,9 @@ class Shares:
             0,
         )
 
-    def _typed_work(self, rows: _Rows, own: Activity) -> TypedWork:
-        return self._figures.at(self._mix.form_index[rows], self._mix.count[rows]).charge(own)
+    def _typed_work(self, rows: Integers) -> TypedWork:
+        figures = self._figures.at(self._mix.form_index[rows], self._mix.count[rows])
+        return figures.charge(self._own(rows))
 
 
 def energy_weights(device: Device, forms: Sequence[str]) -> Floats:

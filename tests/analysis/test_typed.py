@@ -14,6 +14,7 @@ from support.runs import write_run
 import blockwatt
 from blockwatt.analysis.session import Session
 from blockwatt.analysis.snapshots import Scope
+from blockwatt.costs import pricing
 from blockwatt.costs.pricing import MODELS
 
 GROUPINGS = {
@@ -44,12 +45,12 @@ def executed(category, **scope):
     return expected(figures("cortex-a9"), where=only(category=category, **scope))["instructions"]
 
 
-def rows_of(session, scope=Scope(), **pricing):  # noqa: B008
-    return {row["name"]: row for row in session.report("category", scope, **pricing).rows}
+def rows_of(session, scope=Scope(), **options):  # noqa: B008
+    return {row["name"]: row for row in session.report("category", scope, **options).rows}
 
 
-def totals_of(session, **pricing):
-    totals = session.report("process", **pricing).totals
+def totals_of(session, **options):
+    totals = session.report("process", **options).totals
     return totals["cycles"], totals["joules"]
 
 
@@ -81,6 +82,17 @@ def test_misses_and_mispredictions_come_on_top_in_rows_of_their_own(session, a9)
     assert rows["[misses]"]["joules"] == close(parts["misses"].joules)
     by_form = session.report("instruction")
     assert sum(row["joules"] for row in by_form.rows) == close(by_form.totals["joules"])
+
+
+def test_a_typed_instruction_shows_its_cost_in_any_block_and_batch(session, monkeypatch):
+    monkeypatch.setattr(pricing, "_ROWS_AT_ONCE", 3)
+    session.set_category("integer", "10", "2 W")
+    assert rows_of(session)["integer"]["cycles"] == 10 * executed("integer")
+    lines = session.disassembly(2).instructions
+    assert lines[0].each.cycles == approx(10)
+    assert sum(line.cost.joules for line in lines) == close(
+        session.disassembly(2).block.cost.joules
+    )
 
 
 def test_one_typed_figure_leaves_the_other_to_the_model(session):
