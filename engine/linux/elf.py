@@ -13,7 +13,9 @@ from blockwatt.engine.events import Isa
 from blockwatt.errors import BlockwattError
 
 MAGIC = b"\x7fELF"
-PT_LOAD, PT_INTERP, PT_GNU_STACK = 1, 3, 0x6474E551
+PT_LOAD, PT_INTERP, PT_NOTE, PT_GNU_STACK = 1, 3, 4, 0x6474E551
+#: The head of the note that glibc links into every program.
+_GLIBC_NOTE = struct.pack("<3I4s", 4, 16, 1, b"GNU")
 _ET_EXEC, _ET_DYN = 2, 3
 _PAGE_SIZE = 4096
 #: By e_machine and the size of a word.
@@ -67,6 +69,7 @@ class Elf:
     table: tuple[int, int, int]
     segments: list[Segment]
     interpreter: bytes | None
+    uses_glibc: bool
 
     @property
     def loads(self) -> list[Segment]:
@@ -127,14 +130,19 @@ def read_elf(fd: int, name: str) -> Elf:
     need(start + count * entry_size)
     rows = header.iter_unpack(os.pread(fd, count * entry_size, start))
     segments = [Segment._make(r if wide else (r[0], r[5], *r[1:5], r[6])) for r in rows]
-    interpreter = None
+    interpreter, uses_glibc = None, False
     for segment in segments:
         if segment.kind in (PT_LOAD, PT_INTERP) and segment.file_size:
             need(segment.offset + segment.file_size)
         if segment.kind == PT_INTERP and segment.file_size:
             text = os.pread(fd, min(segment.file_size, _PAGE_SIZE), segment.offset)
             interpreter = text.partition(b"\0")[0]
-    elf = Elf(isa, kind == _ET_DYN, entry, flags, (start, entry_size, count), segments, interpreter)
+        if segment.kind == PT_NOTE and segment.offset < size:
+            uses_glibc |= _GLIBC_NOTE in os.pread(
+                fd, min(segment.file_size, _PAGE_SIZE), segment.offset
+            )
+    table = start, entry_size, count
+    elf = Elf(isa, kind == _ET_DYN, entry, flags, table, segments, interpreter, uses_glibc)
     if not elf.loads or any(_is_damaged(segment) for segment in elf.loads):
         raise BadProgram(f"{name} is a damaged ELF file: its segments cannot be loaded")
     return elf

@@ -52,7 +52,8 @@ def begin_program(
     process.executable, process.host_executable = program.main.path, program.main.host_path
     process.auxv = loaded.auxv
     thread.name = os.path.basename(program.name)[:MAX_NAME_BYTES]
-    thread.abi.start(thread.kernel.machine, loaded.entry, loaded.stack, program.main.elf.flags)
+    stack = loaded.memory.stack_start
+    thread.abi.start(thread.kernel.machine, loaded.entry, stack, program.main.elf.flags)
 
 
 def replace_program(

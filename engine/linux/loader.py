@@ -1,6 +1,7 @@
 """Builds a new address space for a program: its segments, its loader's, and the first stack."""
 
 import errno
+import itertools
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ CLOCK_TICKS_PER_S = 100
 _MIN_STACK, _MAX_STACK = 128 << 10, 512 << 20
 _STACK_GAP = 1 << 20
 _MAX_ALIGNMENT = 2 << 20
+_ARGUMENT_ROOM = 2 << 20
 AT_PHDR, AT_PHENT, AT_PHNUM, AT_PAGESZ, AT_BASE, AT_FLAGS, AT_ENTRY = range(3, 10)
 AT_UID, AT_EUID, AT_GID, AT_EGID, AT_PLATFORM, AT_HWCAP, AT_CLKTCK = range(11, 18)
 AT_SECURE, AT_RANDOM, AT_HWCAP2, AT_EXECFN = 23, 25, 26, 31
@@ -27,7 +29,6 @@ AT_SECURE, AT_RANDOM, AT_HWCAP2, AT_EXECFN = 23, 25, 26, 31
 class Loaded:
     memory: Memory
     entry: int
-    stack: int
     auxv: bytes
 
 
@@ -76,11 +77,15 @@ def _map_executable(memory: Memory, executable: Executable, hint: int) -> tuple[
     return bias, bias + high
 
 
-def _map_stack(memory: Memory, main: Executable, size: int) -> None:
+def _map_stack(memory: Memory, main: Executable, size: int, room: int) -> None:
+    """The arguments' room is a region of its own, or libc would take it off the stack's size."""
     marks = [segment for segment in main.elf.segments if segment.kind == PT_GNU_STACK]
     protection = READ | WRITE | (_protection(marks[0]) if marks else EXECUTE)
-    start = memory.stack_top - page_up(min(max(size, _MIN_STACK), _MAX_STACK))
-    memory.map(Region(start, memory.stack_top, protection, name="[stack]"))
+    end = memory.stack_top - 2 * room
+    start = end - page_up(min(max(size, _MIN_STACK), _MAX_STACK))
+    memory.map(Region(end, memory.stack_top, READ | WRITE, name="[arguments]"))
+    memory.map(Region(start, end, protection, name="[stack]"))
+    memory.stack_start = end - PAGE_SIZE // 2
     memory.mapping_top = start - _STACK_GAP
 
 
@@ -91,18 +96,10 @@ def _map_helpers(kernel: Kernel, memory: Memory) -> None:
         memory.write_protected(start + offset, code)
 
 
-class _Stack:
-    def __init__(self, memory: Memory) -> None:
-        self.memory = memory
-        self.pointer = memory.stack_top - memory.word_size
-
-    def push(self, data: bytes, alignment: int = 1) -> int:
-        self.pointer = (self.pointer - len(data)) & -alignment
-        self.memory.write(self.pointer, data)
-        return self.pointer
-
-    def push_strings(self, strings: Sequence[bytes]) -> list[int]:
-        return [self.push(string + b"\0") for string in reversed(strings)][::-1]
+def _room_for(strings: Sequence[bytes], word_size: int) -> int:
+    """The same up to the usual limit of `execve`."""
+    needed = sum(len(string) + 1 + word_size for string in strings) + PAGE_SIZE
+    return -(-needed // _ARGUMENT_ROOM) * _ARGUMENT_ROOM
 
 
 def _header_address(main: Executable) -> int:
@@ -122,11 +119,13 @@ def load(
 ) -> Loaded:
     abi, main = kernel.abi, program.main
     memory = Memory(kernel.physical, abi.word_size, abi.stack_top)
+    room = _room_for([*program.argv, *environment, program.name], abi.word_size)
     try:
-        _map_stack(memory, main, stack_size)
+        _map_stack(memory, main, stack_size, room)
         _map_helpers(kernel, memory)
         bias, memory.break_start = _map_executable(memory, main, abi.pie_base)
         memory.break_end = memory.break_start
+        memory.awaits_origin = main.elf.uses_glibc and not loader
         loader_bias = _map_executable(memory, loader, 0)[0] if loader else 0
         hwcap, hwcap2 = abi.hardware_capabilities(kernel.options.features)
         facts = {
@@ -146,7 +145,7 @@ def load(
             AT_SECURE: 0,
             AT_HWCAP2: hwcap2,
         }
-        stack, auxv = _fill_stack(kernel, memory, program, environment, facts)
+        auxv = _fill_stack(kernel, memory, program, environment, facts, room)
     except OSError as problem:
         memory.release()
         message = f"cannot load {readable(program.name)}: {problem.strerror}"
@@ -154,9 +153,10 @@ def load(
     except BadProgram:
         memory.release()
         raise
-    return Loaded(
-        memory, loader_bias + loader.elf.entry if loader else facts[AT_ENTRY], stack, auxv
-    )
+    for executable in filter(None, (main, loader)):
+        kernel.filesystem.footprint.add(executable.host_path, "read")
+    kernel.images.latest_program = main.path, main.host_path
+    return Loaded(memory, loader_bias + loader.elf.entry if loader else facts[AT_ENTRY], auxv)
 
 
 def _fill_stack(
@@ -165,17 +165,27 @@ def _fill_stack(
     program: Program,
     environment: Sequence[bytes],
     facts: dict[int, int],
-) -> tuple[int, bytes]:
-    abi, stack = kernel.abi, _Stack(memory)
-    facts[AT_EXECFN] = stack.push(program.name + b"\0")
-    variables = stack.push_strings(environment)
-    arguments = stack.push_strings(program.argv)
-    facts[AT_PLATFORM] = stack.push(abi.platform.encode() + b"\0")
-    facts[AT_RANDOM] = stack.push(kernel.random.randbytes(16), 16)
+    room: int,
+) -> bytes:
+    """Linux fills it downwards, so that every length moves the stack, and with it the counts.
+
+    Here the pointers go up from a fixed stack pointer. The strings stay in one piece, as programs
+    that set their title need, and the program's own name ends at a fixed place.
+    """
+    abi, strings = kernel.abi, [*program.argv, *environment, program.name]
+    facts[AT_RANDOM], facts[AT_PLATFORM] = memory.stack_top - 32, memory.stack_top - 16
+    memory.write(facts[AT_RANDOM], kernel.randomness.for_hashing(16) + abi.platform.encode())
+    first = memory.stack_top - room - len(strings[0]) - 1
+    memory.write(first, b"\0".join(strings))
+    *places, facts[AT_EXECFN] = itertools.accumulate(
+        (len(string) + 1 for string in strings[:-1]), initial=first
+    )
+    arguments, variables = places[: len(program.argv)], places[len(program.argv) :]
 
     def words(*values: int) -> bytes:
         mask = (1 << 8 * abi.word_size) - 1
         return b"".join((value & mask).to_bytes(abi.word_size, "little") for value in values)
 
     auxv = words(*(word for pair in facts.items() for word in pair), 0, 0)
-    return stack.push(words(len(arguments), *arguments, 0, *variables, 0) + auxv, 16), auxv
+    memory.write(memory.stack_start, words(len(arguments), *arguments, 0, *variables, 0) + auxv)
+    return auxv

@@ -41,7 +41,10 @@ class Memory:
         self.word_size = word_size
         #: Also the end of the addresses that the guest may map.
         self.stack_top = stack_top
-        self.mapping_top = stack_top
+        #: The stack pointer that its program began with.
+        self.stack_start = self.mapping_top = stack_top
+        #: Whether static glibc has yet to ask where its program is, and to start `malloc`.
+        self.awaits_origin = False
         self.break_start = self.break_end = 0
         self.regions = Regions()
         #: Processes that have it, which is two between `vfork` and `execve`.
@@ -161,7 +164,7 @@ class Memory:
 
     def fork(self) -> Memory:
         child = Memory(self.physical, self.word_size, self.stack_top)
-        child.mapping_top = self.mapping_top
+        child.stack_start, child.mapping_top = self.stack_start, self.mapping_top
         child.break_start, child.break_end = self.break_start, self.break_end
         child.regions.extend(self.regions)
         self._use_files(self.regions)

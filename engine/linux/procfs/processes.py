@@ -105,7 +105,7 @@ class Task:
             *(process.session_id, 0, -1, 0, 0, 0, 0, 0, ticks, 0, child_ticks, 0),
             *(20 + process.nice, process.nice, len(process.threads), 0, started),
             *(_pages(memory.regions) * PAGE_SIZE, memory.resident_pages()),
-            *(process.kernel.abi.word_infinity, 0, 0, memory.stack_top - PAGE_SIZE, 0, 0),
+            *(process.kernel.abi.word_infinity, 0, 0, memory.stack_start, 0, 0),
             *(*signals, 0, 0, 0, process.exit_signal, *[0] * 8, memory.break_start, *[0] * 5),
         ]
         return " ".join(map(str, fields)) + "\n"
@@ -120,7 +120,9 @@ class Task:
     def status(self) -> str:
         process, memory, ids = self.process, self.process.memory, self.process.credentials
         cpus, size = process.kernel.options.cpus, _pages(memory.regions)
-        stack = _pages(region for region in memory.regions if region.name == "[stack]")
+        stack = _pages(
+            region for region in memory.regions if region.name in ("[stack]", "[arguments]")
+        )
         pages = {"VmPeak": size, "VmSize": size, "VmLck": 0}
         pages |= dict.fromkeys(("VmHWM", "VmRSS", "RssAnon"), memory.resident_pages())
         pages |= {"RssFile": 0, "RssShmem": 0, "VmData": self.data_pages() - stack}
@@ -193,6 +195,8 @@ class Task:
         }
         if not process.ended:
             links = {"cwd": process.folders.cwd, "exe": process.executable, "root": "/"}
+            # No part of Linux: see `readlinkat`.
+            links["origin"] = os.path.dirname(process.executable)
             entries |= {name: Link(target) for name, target in links.items()}
         if not self._alone:
             entries["task"] = Folder(self.threads)

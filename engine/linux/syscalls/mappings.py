@@ -67,6 +67,8 @@ def brk(thread: Thread, wanted: Pointer) -> int:
         memory.map(Region(old, new, READ | WRITE, name="[heap]"))
     elif new < old:
         memory.unmap(new, old)
+    # The first piece is for thread-local data, and the next for `malloc`.
+    memory.awaits_origin &= memory.break_end == memory.break_start
     memory.break_end = wanted
     return wanted
 

@@ -99,7 +99,12 @@ def readlinkat(thread: Thread, dirfd: Int, path: Text, buffer: Pointer, size: In
     node = find_path(thread, dirfd, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)
     if not name and not stat.S_ISLNK(node.mode):
         raise error(errno.ENOENT)
-    target = os.fsencode(node.read_link())[:size]
+    text = node.read_link()
+    # Static glibc keeps the folder's name on the heap, where its length would move all the rest.
+    if thread.memory.awaits_origin and name == "/proc/self/exe":
+        thread.memory.awaits_origin = False
+        text = f"/proc/self/origin/{os.path.basename(text)}"
+    target = os.fsencode(text)[:size]
     thread.memory.write(buffer, target)
     return len(target)
 
@@ -167,8 +172,12 @@ def renameat2(
     check_flags(flags, RENAME_NOREPLACE | RENAME_EXCHANGE)
     old, old_host = find_name(thread, dirfd, read_path(thread, path))
     new, new_host = find_name(thread, new_dirfd, read_path(thread, new_path))
-    _rename_on_host(old_host, new_host, flags)
     namespace = thread.kernel.filesystem.namespace
+    if namespace.holds_the_run(old) or (flags & RENAME_EXCHANGE and namespace.holds_the_run(new)):
+        text = f"a guest may not move {old.path}: the run is being written in that folder"
+        thread.kernel.journal.note("clash", text)
+        raise error(errno.EBUSY)
+    _rename_on_host(old_host, new_host, flags)
     if flags & RENAME_EXCHANGE:
         namespace.renamed((old, new.path), (new, old.path))
     elif not new.mode or new.inode is not old.inode:
