@@ -12,6 +12,9 @@ CacheMode = Literal["off", "sampled", "exact"]
 PAUSE, COLLECTION = "pause", "collection"
 Policy = Literal["disk-read", "disk-write", "network", "leaked-fd"]
 Penalty = Literal["log", "death"]
+MAX_SEED = 2**63 - 1
+#: From a guest's own switches. Each begins an epoch that is never merged away.
+MAX_WINDOWS = 10_000
 
 
 class SpanRule(NamedTuple):
@@ -33,6 +36,10 @@ class GuestOptions:
     sysroot: str | None = None
     #: Added to the small fixed environment.
     env: dict[str, str] = field(default_factory=dict)
+    #: The names in `env` that came with the user's whole environment. No run holds their values.
+    inherited: frozenset[str] = frozenset()
+    #: Decides the guest's random bytes, in place of the user's secret.
+    seed: int | None = None
     #: What the recording device's core offers, as named in its file; decides HWCAP and CPUID.
     features: frozenset[str] = frozenset()
     cpus: int = 1
@@ -62,6 +69,8 @@ class GuestOptions:
     strace: bool = False
     #: Give the guest a terminal fed by `Input` commands, in place of the real standard streams.
     console: bool = False
+    #: The standard streams whose output the run stores even though they are no terminal.
+    kept_streams: frozenset[int] = frozenset()
     #: Memory of all guests together; None means the ISA's default.
     memory_limit_bytes: int | None = None
     #: The run ends once this many have run.
@@ -74,6 +83,10 @@ class GuestOptions:
     flush_tlb: bool = False
     #: The run's own files, by real host path. They come and go, so listings leave them out.
     hidden_paths: frozenset[str] = frozenset()
+    #: Where a guest's file goes if it has the name of one of those.
+    diverted_paths: dict[str, str] = field(default_factory=dict)
+    #: Report every path that a guest looks at, and not only the first files that it opens.
+    watch_paths: bool = False
 
     def __post_init__(self) -> None:
         if self.penalty not in get_args(Penalty):

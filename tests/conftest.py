@@ -8,8 +8,11 @@ pytest.register_assert_rewrite("support")
 
 def pytest_configure():
     from support.compile import compile_package
+    from support.needs import CACHE
 
     compile_package()
+    # The secret behind guests' random bytes, apart from the user's own.
+    os.environ["XDG_STATE_HOME"] = str(CACHE / "state")
     # A background job or nohup ignores these, and would pass that on to the commands under test.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for number in (signal.SIGHUP, signal.SIGQUIT):

@@ -2,7 +2,6 @@
 
 import gc
 import os
-import random
 import signal
 from typing import Literal
 
@@ -26,13 +25,13 @@ from blockwatt.engine.linux.profiling.strict import LANDMARKS, StrictMode
 from blockwatt.engine.linux.profiling.triggers import triggers
 from blockwatt.engine.linux.profiling.watches import Watches
 from blockwatt.engine.linux.program import Executable, Program, environment, first_program
+from blockwatt.engine.linux.randomness import Randomness
 from blockwatt.engine.linux.scheduler import InstructionsSpent, Scheduler
 from blockwatt.engine.linux.tasks import RLIM_INFINITY, Credentials, Kernel, Process, Thread
 from blockwatt.engine.options import GuestOptions
 from blockwatt.errors import BlockwattError
 
 _Ending = Literal["exited", "killed", "stopped", "deadlock", "limit"]
-_SEED = 0
 #: As `timeout` exits.
 _TIMED_OUT = 124
 _WAITERS_NAMED = 12
@@ -50,7 +49,7 @@ class Emulator:
             physical.limit_bytes // PAGE_SIZE,
             clock.after_ns,
         )
-        chance = random.Random(_SEED)
+        chance = Randomness(options, journal)
         files = FileSystem(options, isa, clock, journal, chance, sysroot, self._hold)
         watched = triggers(options)
         if options.strict:
@@ -116,7 +115,8 @@ class Emulator:
         status = self._limit_status if ending == "limit" else kernel.exit_status
         assert status is not None
         self._watches.finish()
-        self._outside.send_batch("waiting", events.Finished(ending, status))
+        unloaded = kernel.images.unloaded_program()
+        self._outside.send_batch("waiting", events.Finished(ending, status, unloaded))
 
     def _run_guests(self) -> _Ending:
         kernel = self.kernel

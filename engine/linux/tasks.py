@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import random
 from collections import deque
 from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass, field
@@ -22,6 +21,7 @@ from blockwatt.engine.linux.ipc_objects import IpcObject
 from blockwatt.engine.linux.journal import Journal, readable
 from blockwatt.engine.linux.memory.physical import PhysicalMemory
 from blockwatt.engine.linux.memory.space import Memory
+from blockwatt.engine.linux.randomness import Randomness
 from blockwatt.engine.linux.signals.state import Action, AltStack, Pending, SignalInfo
 from blockwatt.engine.linux.waiting import Wait, WaitQueue
 from blockwatt.engine.options import GuestOptions
@@ -44,7 +44,7 @@ class Kernel:
     clock: Clock
     journal: Journal
     images: Images
-    random: random.Random
+    randomness: Randomness
     filesystem: FileSystem
     #: By PID, until reaped.
     processes: dict[int, Process] = field(default_factory=dict)

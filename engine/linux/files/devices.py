@@ -2,7 +2,6 @@
 
 import errno
 import functools
-import random
 from collections.abc import Callable
 
 from blockwatt.engine.linux.errors import error
@@ -11,6 +10,7 @@ from blockwatt.engine.linux.files.inodes import Inode
 from blockwatt.engine.linux.files.nodes import Device, Entry, Folder, Link
 from blockwatt.engine.linux.files.ptys import PTS_MAJOR, Master, Ptys
 from blockwatt.engine.linux.files.streams import CONSOLE_DEVICE
+from blockwatt.engine.linux.randomness import Randomness
 
 
 class Null(File):
@@ -50,12 +50,12 @@ class Full(Null):
 
 
 class Random(Null):
-    def __init__(self, inode: Inode, flags: int, path: str, source: random.Random) -> None:
+    def __init__(self, inode: Inode, flags: int, path: str, source: Randomness) -> None:
         super().__init__(inode, flags, path)
         self._source = source
 
     def read(self, size: int) -> bytes:
-        return self._source.randbytes(size)
+        return self._source.for_keys(size)
 
     def reopen(self, flags: int) -> File:
         return Random(self.inode, flags, self.path, self._source)
@@ -71,7 +71,7 @@ def _slave(master: Master) -> Entry:
 
 
 def device_entries(
-    source: random.Random, ptys: Ptys, open_console: Callable[[int], File]
+    source: Randomness, ptys: Ptys, open_console: Callable[[int], File]
 ) -> dict[str, Entry]:
     seeded = functools.partial(Random, source=source)
     return {

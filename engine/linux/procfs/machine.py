@@ -64,7 +64,7 @@ def _loadavg(kernel: Kernel) -> str:
 
 
 def _uuid(kernel: Kernel) -> str:
-    digits = kernel.random.randbytes(15).hex()
+    digits = kernel.randomness.for_keys(15).hex()
     return f"{digits[:8]}-{digits[8:12]}-4{digits[12:15]}-8{digits[15:18]}-{digits[18:]}\n"
 
 

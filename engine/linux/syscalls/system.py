@@ -12,6 +12,7 @@ from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, UInt, s
 from blockwatt.engine.linux.syscalls.signals import check_signal
 from blockwatt.engine.linux.tasks import HOST_NAME, KERNEL_RELEASE, RLIM_INFINITY, Process, Thread
 
+_GRND_NONBLOCK, _GRND_RANDOM, _GRND_INSECURE = 1, 2, 4
 _MAX_RANDOM_BYTES = (32 << 20) - 1
 _MAX_OPEN_FILES = 1 << 20
 PR_SET_PDEATHSIG, PR_GET_PDEATHSIG, PR_SET_NAME, PR_GET_NAME = 1, 2, 15, 16
@@ -59,7 +60,12 @@ def getrandom(thread: Thread, buffer: Pointer, size: Size, flags: UInt) -> int:
     length = thread.memory.writable_length(buffer, min(size, _MAX_RANDOM_BYTES))
     if size and not length:
         raise error(errno.EFAULT)
-    thread.memory.write(buffer, thread.kernel.random.randbytes(length))
+    randomness = thread.kernel.randomness
+    hurried = flags & (_GRND_NONBLOCK | _GRND_INSECURE) and not flags & _GRND_RANDOM
+    if length:
+        thread.memory.write(
+            buffer, (randomness.without_waiting if hurried else randomness.for_keys)(length)
+        )
     return length
 
 
