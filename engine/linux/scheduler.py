@@ -54,7 +54,8 @@ class Scheduler:
         clock, outside = self._clock, self._outside
         due_ns = clock.next_due_ns()
         gap_ns = None if due_ns is None else max(due_ns - clock.now_ns, 0)
-        if outside.is_awaited():
+        in_step = gap_ns is not None and clock.now_ns < self._kernel.filesystem.real_time_until_ns
+        if in_step or outside.is_awaited():
             waited_s = outside.serve("waiting", 1.0 if gap_ns is None else gap_ns / NS_PER_S)
             waited_ns = int(waited_s * NS_PER_S)
             self._tally.idle(waited_ns if gap_ns is None else min(waited_ns, gap_ns))

@@ -1,11 +1,13 @@
-"""Advisory locks between guests. The host cannot keep them: to it all guests are one process."""
+"""Advisory locks, by which guest holds them. `hostlocks.py` holds their sum on the host."""
 
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from blockwatt.engine.linux.files.hostlocks import END_OF_FILE, UNLOCKED, HostLocks, HostRanges
 from blockwatt.engine.linux.waiting import WaitQueue
 
-SHARED, EXCLUSIVE, UNLOCKED = 0, 1, 2
-END_OF_FILE = 2**63
+#: Gives None for a file that the host does not have.
+OpenHost = Callable[[], HostLocks | None]
 
 
 class Lock(NamedTuple):
@@ -21,6 +23,8 @@ class LockTable:
     def __init__(self) -> None:
         self.held: list[Lock] = []
         self.changed = WaitQueue()
+        #: Open while anything is held.
+        self._host: HostLocks | None = None
 
     def conflict(self, wanted: Lock) -> Lock | None:
         if wanted.kind != UNLOCKED:
@@ -30,10 +34,45 @@ class LockTable:
                     return lock
         return None
 
-    def take(self, wanted: Lock) -> bool:
-        """Lock or unlock a range, splitting and joining the owner's other locks."""
+    def take(self, wanted: Lock, open_host: OpenHost = lambda: None) -> bool:
+        """Lock or unlock a range. False if a guest, or anyone on the host, is in the way."""
         if self.conflict(wanted):
             return False
+        try:
+            if wanted.kind != UNLOCKED:
+                self._host = self._host or open_host()
+                if self._host and not self._host.set(wanted.kind, wanted.start, wanted.end):
+                    return False
+            self._replace(wanted)
+            if self._host and wanted.kind == UNLOCKED:
+                for start, end in self._free_parts(wanted.start, wanted.end):
+                    self._host.set(UNLOCKED, start, end)
+            return True
+        finally:
+            if self._host and not self.held:
+                self._host.close()
+                self._host = None
+
+    def conflict_outside(self, wanted: Lock, open_host: OpenHost) -> Lock | None:
+        """Its holder has the PID 0, as Linux gives for one in another namespace."""
+        host = self._host or open_host()
+        try:
+            found = host.conflict(*wanted[1:4]) if isinstance(host, HostRanges) else None
+        finally:
+            if host and host is not self._host:
+                host.close()
+        return Lock(None, *found, pid=0) if found else None
+
+    def _free_parts(self, start: int, end: int) -> Iterator[tuple[int, int]]:
+        for lock in sorted(self.held, key=lambda lock: lock.start):
+            if start < min(lock.start, end):
+                yield start, min(lock.start, end)
+            start = max(start, lock.end)
+        if start < end:
+            yield start, end
+
+    def _replace(self, wanted: Lock) -> None:
+        """Split and join the owner's other locks."""
         owner, kind, start, end, pid = wanted
         kept = []
         for lock in self.held:
@@ -50,7 +89,6 @@ class LockTable:
             kept.append(Lock(owner, kind, start, end, pid))
         self.held = kept
         self.changed.wake()
-        return True
 
     def release(self, owner: object) -> None:
         if self.held:

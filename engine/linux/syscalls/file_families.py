@@ -8,6 +8,7 @@ from blockwatt.engine.linux.syscalls import (  # noqa: F401
     fcntls,
     folders,
     ioctls,
+    locking,
     messages,
     names,
     opening,
