@@ -297,6 +297,23 @@ class Output:
 
     stream: int
     data: bytes
+    #: If not, it is for live viewers alone.
+    stored: bool = True
+
+
+#: What tells one state of a file from another; empty if there is no such file.
+Stamp = tuple[int, ...]
+Use = Literal["looked", "listed", "read", "written"]
+
+
+@dataclass(frozen=True)
+class FileUsed:
+    """The first use of this kind that a guest made of a path of the host."""
+
+    host_path: str
+    use: Use
+    #: As the guest found it.
+    stamp: Stamp
 
 
 @dataclass(frozen=True)
@@ -324,6 +341,8 @@ class Finished:
     reason: Literal["exited", "killed", "stopped", "deadlock", "limit"]
     #: As a shell would give it for the first process: its exit code, or 128 plus a signal.
     exit_status: int
+    #: The latest program to be started, by its host path, if it never left its loader.
+    unloaded: str | None = None
 
 
 Event = (
@@ -345,6 +364,7 @@ Event = (
     | Span
     | Syscalls
     | Output
+    | FileUsed
     | Note
     | Status
     | Finished

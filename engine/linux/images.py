@@ -39,6 +39,8 @@ class Images:
         self.watched_blocks: dict[int, set[str]] = {}
         #: The watched names that some image has.
         self.found_names: set[str] = set()
+        #: The guest's and the host's path of the program that was loaded last.
+        self.latest_program = "", ""
         self._watched = watched
         self._machine = machine
         self._journal = journal
@@ -69,6 +71,11 @@ class Images:
                 home = _Home(image_id, 0, entries.roles, entries.names)
             self._files[key] = home
         return self._files[key]
+
+    def unloaded_program(self) -> str | None:
+        """The host path of the latest program, if none of its own code has run."""
+        path, host_path = self.latest_program
+        return None if any(name == path for name, *_ in self._files) else host_path
 
     def _home(self, memory: Memory, region: Region) -> _Home:
         if region.file and region.file.name and not region.shared:

@@ -1,6 +1,7 @@
 """From a command to the files that run it: `#!` interpreters, the program and its loader."""
 
 import errno
+import glob
 import itertools
 import os
 import stat
@@ -123,7 +124,17 @@ def find_loader(program: Program, find: Finder) -> Executable | None:
 
 def environment(options: GuestOptions) -> dict[str, str]:
     tree = find_tree(options.sysroot)
-    return _BASE_ENVIRONMENT | (tree.environment(options.argv) if tree else {}) | options.env
+    variables = _BASE_ENVIRONMENT | (tree.environment(options.argv) if tree else {})
+    if _may_run_python(options):
+        # Bytecode that one run left behind would spare the next its compiling.
+        variables["PYTHONDONTWRITEBYTECODE"] = "1"
+    return variables | options.env
+
+
+def _may_run_python(options: GuestOptions) -> bool:
+    name = os.path.basename(options.argv[0])
+    in_root = options.sysroot and glob.glob("usr/bin/python[23]*", root_dir=options.sysroot)
+    return bool(in_root) or name.startswith("python") or name.endswith(".py")
 
 
 def _finder(sysroot: str | None) -> Finder:
@@ -178,3 +189,10 @@ def _toolchain_for(elf: Elf) -> str | None:
 
 def identify(options: GuestOptions) -> Isa:
     return first_program(options)[0].main.elf.isa
+
+
+def program_files(options: GuestOptions) -> list[str]:
+    """On the host: the file that the command names, the program that runs it, and its loader."""
+    program, loader, sysroot = first_program(options)
+    named = _finder(sysroot)(program.name)[1]
+    return [named, *(one.host_path for one in (program.main, loader) if one)]

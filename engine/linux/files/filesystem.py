@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import random
 import resource
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -16,6 +15,7 @@ from blockwatt.engine.linux.files.descriptors import Descriptors
 from blockwatt.engine.linux.files.devices import device_entries
 from blockwatt.engine.linux.files.dialects import DIALECTS
 from blockwatt.engine.linux.files.file import File
+from blockwatt.engine.linux.files.footprint import Footprint
 from blockwatt.engine.linux.files.inodes import Inodes
 from blockwatt.engine.linux.files.locks import Waiters
 from blockwatt.engine.linux.files.namespace import Location, Namespace
@@ -24,6 +24,7 @@ from blockwatt.engine.linux.files.nodes import Folder
 from blockwatt.engine.linux.files.ptys import Ptys, Sessions
 from blockwatt.engine.linux.files.streams import Console, Hold, RealStreams
 from blockwatt.engine.linux.journal import Journal
+from blockwatt.engine.linux.randomness import Randomness
 from blockwatt.engine.options import GuestOptions
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class FileSystem:
         isa: Isa,
         clock: Clock,
         journal: Journal,
-        random: random.Random,
+        randomness: Randomness,
         sysroot: str | None,
         hold: Hold,
     ) -> None:
@@ -60,18 +61,21 @@ class FileSystem:
         self.inodes = Inodes(clock, _busy_folders(options))
         own = paths.program_folder(sysroot, options.argv[0])
         layout = paths.Layout(sysroot, libraries_only=options.sysroot is None, own=own)
-        self.namespace = Namespace(layout, self.inodes, options.hidden_paths)
+        self.footprint = Footprint(journal, layout, options)
+        self.namespace = Namespace(layout, self.inodes, self.footprint, options)
         self.on_close: list[Callable[[], None]] = []
         self.lock_waiters = Waiters()
+        #: Until this time of the guests' clock, their sleeps take real time.
+        self.real_time_until_ns = 0
         self.network = Network(journal)
         self.sessions = Sessions()
         self._streams = (
             Console(self.inodes, journal)
             if options.console
-            else RealStreams(self.inodes, journal, hold)
+            else RealStreams(self.inodes, journal, hold, options.kept_streams)
         )
         ptys = Ptys(self.inodes, self.sessions)
-        self.devices = device_entries(random, ptys, self._streams.open_terminal)
+        self.devices = device_entries(randomness, ptys, self._streams.open_terminal)
         self.namespace.mounts["dev"] = Folder(self.devices)
         # Each guest has a umask and a limit on open files; the host's would apply on top of those.
         self._host_umask = os.umask(0)

@@ -10,6 +10,7 @@ import weakref
 
 from blockwatt.engine.linux.errors import error
 from blockwatt.engine.linux.files.file import File, moved
+from blockwatt.engine.linux.files.footprint import Footprint
 from blockwatt.engine.linux.files.hostfiles import HostFile, HostStream, NoReader, open_on_host
 from blockwatt.engine.linux.files.inodes import DEV, PROC, PTS, SYS, Inode, Inodes, Status
 from blockwatt.engine.linux.files.nodes import (
@@ -23,6 +24,7 @@ from blockwatt.engine.linux.files.nodes import (
 from blockwatt.engine.linux.files.paths import MAX_LINKS, Layout, is_within, resolve
 from blockwatt.engine.linux.files.pipes import Pipe, open_fifo
 from blockwatt.engine.linux.waiting import WaitQueue
+from blockwatt.engine.options import GuestOptions
 
 #: A name, its type as in `st_mode`, and its inode number.
 Listed = tuple[str, int, int]
@@ -83,14 +85,18 @@ class Located(File):
 
 
 class Namespace:
-    def __init__(self, layout: Layout, inodes: Inodes, hidden: frozenset[str]) -> None:
+    def __init__(
+        self, layout: Layout, inodes: Inodes, footprint: Footprint, options: GuestOptions
+    ) -> None:
         self.layout = layout
         self.inodes = inodes
         self.mounts = {name: Folder({}) for name in _MOUNT_DEVICES}
         #: FIFOs that guests made. Any other may have its far end outside the run.
         self.fifos: dict[Inode, Pipe] = {}
         self._streams: dict[Inode, WaitQueue] = {}
-        self._hidden = hidden
+        self._footprint = footprint
+        self._hidden = options.hidden_paths
+        self._diverted = options.diverted_paths
         self._locations: weakref.WeakSet[Location] = weakref.WeakSet()
         #: Folders as guests spell them, resolved. Saves a host call for each name in a path.
         self._folders: dict[str, str] = {}
@@ -99,7 +105,10 @@ class Namespace:
         """What is at a path that has no link before its last name."""
         top, _, rest = path[1:].partition("/")
         if top not in self.mounts or is_within(path, "/dev/shm"):
-            return HostNode(path, self.layout.locate(path), self.inodes)
+            host = self.layout.locate(path)
+            if self._footprint.whole:
+                self._footprint.add(host, "looked")
+            return HostNode(path, self._diverted.get(host, host), self.inodes)
         entry: Entry | None = self.mounts[top]
         for name in rest.split("/") if rest else ():
             entry = entry.child(name) if isinstance(entry, Folder) else None
@@ -159,7 +168,13 @@ class Namespace:
         self._locations.add(location)
         return location
 
+    def holds_the_run(self, node: HostNode) -> bool:
+        return any(path.startswith(f"{node.host}/") for path in self._hidden)
+
     def modify_parent(self, node: Node) -> None:
+        """For a name that was made, removed or moved."""
+        if node.host:
+            self._footprint.add(node.host, "written")
         with contextlib.suppress(OSError):
             self.node(node.path.rpartition("/")[0] or "/").inode.modify()
 
@@ -189,7 +204,7 @@ class Namespace:
                     break
         for node, path in moves:
             self.modify_parent(node)
-            self.modify_parent(Node(path))
+            self.modify_parent(self.node(path))
             node.inode.change()
             node.inode.path = path
             if not stat.S_ISREG(node.mode):
@@ -198,6 +213,8 @@ class Namespace:
     def listing(self, path: str) -> list[Listed]:
         node, prefix = self.node(path), path.rstrip("/") + "/"
         parent = self.node(path.rpartition("/")[0] or "/")
+        if self._footprint.whole and node.host:
+            self._footprint.add(node.host, "listed")
         listed = [(".", stat.S_IFDIR, node.inode.number), ("..", stat.S_IFDIR, parent.inode.number)]
         if isinstance(node, VirtualNode) and isinstance(node.entry, Folder):
             entries = node.entry.entries()
@@ -276,6 +293,7 @@ class Namespace:
         inode = node.inode
         if stat.S_ISREG(node.mode):
             file = HostFile(inode, flags, node.path, open_on_host(node.host, flags))
+            self._footprint.opened(node.host, flags)
             if flags & os.O_TRUNC:
                 inode.modify()
             return file

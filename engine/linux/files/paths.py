@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterable
 
-from blockwatt.engine.linux.android.tree import find_tree
+from blockwatt.engine.linux.android.tree import DATA_FOLDER, find_tree
 from blockwatt.engine.linux.errors import error
 
 MAX_LINKS = 40
@@ -101,6 +101,11 @@ class Layout:
     def sources(self, folder: str) -> list[str]:
         """The host folders in which a mixed folder's entries may lie."""
         return [folder, self.private if folder == "/tmp" else self.sysroot + folder]
+
+    def is_scratch(self, host_path: str) -> bool:
+        """Whether it is there for this run alone."""
+        folders = ("/proc", self.private, self.bound.get(DATA_FOLDER, self.private))
+        return any(is_within(host_path, folder) for folder in folders)
 
     def locate(self, path: str) -> str:
         if path.startswith(_PRIVATE_STARTS) and re.match(_PRIVATE, path):

@@ -39,15 +39,15 @@ class Transcript:
         self._journal = journal
         self._added_bytes = 0
 
-    def add(self, stream: int, data: Data) -> None:
+    def add(self, stream: int, data: Data, stored: bool = True) -> None:
         if not stream or not data:
             return
         kept, events = bytes(data[-_KEPT_BYTES:]), self._journal.events
         last = events[-1] if events else None
         if isinstance(last, Output) and last.stream == stream and len(last.data) < PIPE_BUF:
-            events[-1] = Output(stream, last.data + kept)
+            events[-1] = Output(stream, last.data + kept, stored)
         else:
-            self._journal.emit(Output(stream, kept))
+            self._journal.emit(Output(stream, kept, stored))
         self._added_bytes += len(kept)
         if self._added_bytes > _KEPT_BYTES:
             self._drop_old()
@@ -138,7 +138,8 @@ class RealStream(HostStream):
 
 
 class RealStreams:
-    def __init__(self, inodes: Inodes, journal: Journal, hold: Hold) -> None:
+    def __init__(self, inodes: Inodes, journal: Journal, hold: Hold, kept: frozenset[int]) -> None:
+        self._kept = kept
         self.terminal: RealTerminal | None = None
         self._inodes = inodes
         self._hold = hold
@@ -150,9 +151,11 @@ class RealStreams:
         except OSError:
             return None
         host_fd, found = fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, 3), os.fstat(fd)
+        # What goes to a file or a pipe is data, which may be for fewer eyes than the run is.
+        stored = os.isatty(fd) or fd in self._kept
 
         def copy(data: Data) -> None:
-            self._transcript.add(fd if fd < 3 else 0, data)
+            self._transcript.add(fd if fd < 3 else 0, data, stored)
 
         if stat.S_ISREG(found.st_mode):
             inode = self._inodes.of(found)

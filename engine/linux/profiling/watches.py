@@ -10,10 +10,10 @@ from blockwatt.engine.linux.profiling.pauses import span_rules
 from blockwatt.engine.linux.profiling.tally import Tally
 from blockwatt.engine.linux.profiling.triggers import ALLOCATORS
 from blockwatt.engine.linux.tasks import Kernel, Thread
-from blockwatt.engine.options import SpanRule
+from blockwatt.engine.options import MAX_WINDOWS, SpanRule
 
 #: Each begins an epoch that is never merged away.
-MAX_SPANS = MAX_WINDOWS = 10_000
+MAX_SPANS = 10_000
 #: The requests of include/blockwatt.h.
 _TRACE_OFF, _TRACE_ON, _BEGIN, _END = range(4)
 _MAX_NAME_BYTES = 200

@@ -23,6 +23,7 @@ def truncate64(thread: Thread, path: Text, length: Wide) -> int:
     if node.host is None:
         raise error(errno.EISDIR if stat.S_ISDIR(node.mode) else errno.EINVAL)
     os.truncate(node.host, length)
+    thread.kernel.filesystem.footprint.add(node.host, "written")
     node.inode.modify()
     drop_lost_pages(thread, os.stat(node.host))
     return 0
