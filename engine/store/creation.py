@@ -2,6 +2,8 @@
 
 import contextlib
 import ctypes
+import os
+import threading
 from pathlib import Path
 
 import duckdb
@@ -21,20 +23,46 @@ _SETTINGS = {
 }
 
 
-def create(path: Path) -> database.Connection:
+_UMASK_LOCK = threading.Lock()
+
+
+def create(path: Path, spill_folder: str = "") -> database.Connection:
     """The file must not exist. Its tables are left uncommitted, for their first rows to join.
 
     Most of this is done without Python's lock, so it pays to call it on a thread.
     """
-    settings = {**_SETTINGS, "temp_directory": f"{path}.tmp"}
+    settings = {**_SETTINGS, "temp_directory": spill_folder}
     with database.writing(path):
-        connection = database.connect(path, f"STORAGE_VERSION '{STORAGE_VERSION}'", settings)
+        # DuckDB takes no mode, and whoever opens the file before a chmod can go on reading it.
+        with _UMASK_LOCK:
+            umask = os.umask(0o077)
+            try:
+                options = f"STORAGE_VERSION '{STORAGE_VERSION}'"
+                connection = database.connect(path, options, settings)
+            finally:
+                os.umask(umask)
         try:
+            # A folder's default ACL outranks the umask. Some file systems have no modes.
+            with contextlib.suppress(OSError):
+                path.chmod(0o600)
+            begin_log(path)
             connection.execute(f"USE {database.CATALOG}; BEGIN; {TABLES} {create_views()}")
-        except duckdb.Error:
+        except (duckdb.Error, OSError):
             connection.close()
             raise
     return connection
+
+
+def begin_log(path: Path) -> None:
+    """Left to itself, DuckDB makes a log that all can read, and a new one at each checkpoint."""
+    Path(f"{path}.wal").touch(0o600)
+
+
+def drop_empty_log(path: Path) -> None:
+    log = Path(f"{path}.wal")
+    with contextlib.suppress(OSError):
+        if not log.stat().st_size:
+            log.unlink()
 
 
 def release_memory(connection: database.Connection) -> None:

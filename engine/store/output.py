@@ -20,7 +20,8 @@ class _Chunk(NamedTuple):
 
 
 class OutputTable:
-    def __init__(self) -> None:
+    def __init__(self, prefix: str = "_raw.") -> None:
+        self._prefix = prefix
         self.dropped_bytes = 0
         self._chunks: deque[_Chunk] = deque()
         self._end = 0
@@ -42,7 +43,7 @@ class OutputTable:
             return []
         changes = []
         if self.dropped_bytes > self._written_start:
-            changes.append(clear("output"))
+            changes.append(clear("output", self._prefix))
             self._written_end = 0
         chunks = [chunk for chunk in self._chunks if chunk.position >= self._written_end]
         self._written_start, self._written_end = self.dropped_bytes, self._end
@@ -51,7 +52,7 @@ class OutputTable:
             "stream": np.array([chunk.stream for chunk in chunks]),
             "data": objects(bytes(chunk.data) for chunk in chunks),
         }
-        return [*changes, append_columns("output", columns)]
+        return [*changes, append_columns("output", columns, self._prefix)]
 
     def _trim(self) -> None:
         start = max(self.dropped_bytes, self._end - KEPT_BYTES)

@@ -2,7 +2,9 @@
 
 import dataclasses
 import os
+import shutil
 import tempfile
+import weakref
 from pathlib import Path
 
 import duckdb
@@ -24,7 +26,10 @@ _RAW = f"{database.CATALOG}._raw."
 class SavedRun:
     def __init__(self, path: Path, shown_as: str) -> None:
         vetting.check_header(path, shown_as)
-        self._connection = _attach(path, shown_as)
+        # DuckDB would let all read what a query spills. The run's folder may be someone else's.
+        spill = tempfile.mkdtemp(prefix="blockwatt-sql-")
+        self._remove_spill = weakref.finalize(self, shutil.rmtree, spill, ignore_errors=True)
+        self._connection = _attach(path, shown_as, spill)
         try:
             vetting.check_contents(self._connection, shown_as)
         except BlockwattError:
@@ -81,6 +86,7 @@ class SavedRun:
     def close(self) -> None:
         self._reader.close()
         self._connection.close()
+        self._remove_spill()
 
     def _define_views(self) -> None:
         """Hide the file's views behind our own, over prices and names that may be in memory."""
@@ -116,12 +122,11 @@ def _naming(symbols: Columns, blocks: Columns) -> list[Statement]:
     ]
 
 
-def _attach(path: Path, name: str) -> database.Connection:
+def _attach(path: Path, name: str, spill: str) -> database.Connection:
     settings = {
         "threads": str(min(_MOST_THREADS, len(os.sched_getaffinity(0)))),
         "memory_limit": _MEMORY_LIMIT,
-        # Made only if a query needs it. The run's folder may be someone else's.
-        "temp_directory": os.path.join(tempfile.gettempdir(), f"blockwatt-{os.urandom(8).hex()}"),
+        "temp_directory": spill,
     }
     try:
         return database.connect(path, "READ_ONLY", settings)

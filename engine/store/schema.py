@@ -7,7 +7,9 @@ Tables have no keys, since DuckDB's indexes would slow every append. Where a tab
 import re
 
 #: Raised whenever an older Blockwatt could misread a newer file.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+#: The first format that has each of the tables that came later. `recording.py` stands in for them.
+SINCE = {"recording": 2, "files": 2}
 
 #: Lets DuckDB 1.x clients read the file.
 STORAGE_VERSION = "v1.0.0"
@@ -18,13 +20,21 @@ CREATE SCHEMA _raw;
 -- One row, whose shape no later format may change.
 CREATE TABLE _raw.format (version INTEGER, blockwatt_version VARCHAR);
 
--- One row, written once. only_images are those that it shows unless asked for others.
+-- One row, written once. only_images are those that it shows unless asked for others. The value
+-- of an inherited variable is NULL.
 CREATE TABLE _raw.run (
     argv VARCHAR[], command VARCHAR, environment MAP(VARCHAR, VARCHAR), program_path VARCHAR,
     program_sha256 VARCHAR, isa VARCHAR, sysroot VARCHAR, cpus INTEGER, clock_rate BIGINT,
     time_slice BIGINT, features VARCHAR[], host VARCHAR, started_at TIMESTAMP, calls BOOLEAN,
     cache VARCHAR, trace_from VARCHAR[], trace_until VARCHAR[], only_images VARCHAR[],
     heap BOOLEAN, strict VARCHAR[], penalty VARCHAR);
+
+-- One row: see Recording.
+CREATE TABLE _raw.recording (
+    device_toml VARCHAR, model VARCHAR, max_instructions BIGINT, seed BIGINT, net BOOLEAN,
+    tracing BOOLEAN, steered BOOLEAN);
+-- The first of the host's files that guests ran, read or wrote.
+CREATE TABLE _raw.files (host_path VARCHAR);
 
 -- One row, replaced at every commit: see RunStatus.
 CREATE TABLE _raw.progress (
@@ -82,7 +92,7 @@ CREATE TABLE _raw.syscalls (
     pid INTEGER, name VARCHAR, calls BIGINT, errors BIGINT, bytes_read BIGINT,
     bytes_written BIGINT, network_bytes BIGINT);
 CREATE TABLE _raw.notes (note_id INTEGER, kind VARCHAR, text VARCHAR);
--- The latest output. position counts the bytes of both streams that came before the chunk.
+-- The latest output to a terminal. position counts the bytes of both streams before the chunk.
 CREATE TABLE _raw.output (position BIGINT, stream UTINYINT, data BLOB);
 
 -- Exact executions. Adds up. Windows count from 1.

@@ -10,7 +10,7 @@ from pathlib import Path
 import duckdb
 
 from blockwatt.engine.store.database import CATALOG, Connection, one_line
-from blockwatt.engine.store.schema import COLUMNS, FORMAT_VERSION, column_types
+from blockwatt.engine.store.schema import COLUMNS, FORMAT_VERSION, SINCE, column_types
 from blockwatt.errors import BlockwattError
 
 _HOW_TO_MAKE = "`blockwatt record` makes one"
@@ -62,15 +62,16 @@ def check_contents(connection: Connection, name: str) -> None:
             raise BlockwattError(
                 f"{name} is a DuckDB database but not a Blockwatt run; {_HOW_TO_MAKE}"
             )
-        _check_version(connection, name)
-        if unsound := [table for table in COLUMNS if not _is_sound(tables, table)]:
+        version = _version(connection, name)
+        expected = [table for table in COLUMNS if SINCE.get(table, 1) <= version]
+        if unsound := [table for table in expected if not _is_sound(tables, table)]:
             raise BlockwattError(f"{name} is damaged: its table _raw.{unsound[0]} is not a run's")
         if usurpers := connection.execute(_USURPERS).fetchall():
             raise BlockwattError(
                 f"{name} is not opened: it has a macro in place of SQL's {usurpers[0][0]}(); "
                 f"if the macro is yours, drop or rename it in a DuckDB client"
             )
-        for table in ("run", "progress", "pricing"):
+        for table in filter(expected.__contains__, ("run", "recording", "progress", "pricing")):
             if connection.execute(f"SELECT count(*) FROM {CATALOG}._raw.{table}").fetchall() != [
                 (1,)
             ]:
@@ -79,10 +80,10 @@ def check_contents(connection: Connection, name: str) -> None:
         raise BlockwattError(f"{name} is damaged: {one_line(error)}") from None
 
 
-def _check_version(connection: Connection, name: str) -> None:
+def _version(connection: Connection, name: str) -> int:
     query = f"SELECT version, blockwatt_version FROM {CATALOG}._raw.format LIMIT 2"
     rows = connection.execute(query).fetchall()
-    if len(rows) != 1 or rows[0][0] is None:
+    if len(rows) != 1 or rows[0][0] is None or rows[0][0] < 1:
         raise BlockwattError(f"{name} is damaged: it does not say its format")
     version, writer = rows[0]
     if version > FORMAT_VERSION:
@@ -90,6 +91,7 @@ def _check_version(connection: Connection, name: str) -> None:
             f"{name} has format {version}, from Blockwatt {writer}; this Blockwatt reads formats "
             f"up to {FORMAT_VERSION}, so upgrade it"
         )
+    return int(version)
 
 
 def _columns(create: str) -> str:

@@ -2,9 +2,6 @@
 
 import contextlib
 import dataclasses
-import datetime
-import shlex
-import socket
 import threading
 import time
 from collections.abc import Callable
@@ -16,26 +13,28 @@ import duckdb
 from blockwatt.engine import events
 from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.store import database
+from blockwatt.engine.store.beginning import first_rows
 from blockwatt.engine.store.code import CodeTables
 from blockwatt.engine.store.counts import CountTables
-from blockwatt.engine.store.creation import release_memory
+from blockwatt.engine.store.creation import begin_log, drop_empty_log, release_memory
 from blockwatt.engine.store.database import Connection, Statement, append_rows
 from blockwatt.engine.store.details import DetailTables
+from blockwatt.engine.store.files import FileTable
 from blockwatt.engine.store.heap_and_io import HeapAndIoTables
+from blockwatt.engine.store.inherited import Inherited
+from blockwatt.engine.store.old_clients import commit_first
 from blockwatt.engine.store.output import KEPT_BYTES, OutputTable
 from blockwatt.engine.store.prices import Priced, Pricer
 from blockwatt.engine.store.queries import Reader
-from blockwatt.engine.store.schema import FORMAT_VERSION
 from blockwatt.engine.store.tasks import TaskTables
 from blockwatt.engine.store.types import Naming, RunStatus
-from blockwatt.engine.store.version import blockwatt_version
-from blockwatt.engine.symbols.file import file_sha256
 
 _CHECKPOINT_WAL_BYTES = 16 << 20
 #: What is only in the log is in memory too.
 _CHECKPOINT_SECONDS = 15
 _COMMIT_TRIES = 3
 _MOST_NOTES = 1000
+_IN_MEMORY = "memory.main."
 _BLURRED_SPANS = "The run has too many spans to keep apart: the costs of early ones are estimates."
 
 
@@ -63,7 +62,13 @@ class RunWriter:
         self._counts = CountTables(options.clock_rate)
         self._details = DetailTables()
         self._heap_and_io = HeapAndIoTables()
+        self._inherited = Inherited(options)
         self._output = OutputTable()
+        #: All of it, for live viewers. It never reaches the file.
+        self._live_output = OutputTable(_IN_MEMORY)
+        self.files = FileTable()
+        #: Set by any thread when a viewer switches tracing.
+        self.steered = self._stored_steered = False
         self._written_notes = 0
         #: The status as of the last commit.
         self.committed = self.status
@@ -72,9 +77,10 @@ class RunWriter:
         self._connection = connection
         try:
             with database.writing(path):
-                beginning = _beginning(options, naming, started, self.status)
+                beginning = first_rows(options, naming, started, pricer.pricing, self.status)
                 database.execute(connection, [*beginning, *pricer.header()])
-                connection.commit()
+                commit_first(connection)
+                database.execute(connection, [database.clear("output", _IN_MEMORY)])
         except BaseException:
             self._connection.close()
             raise
@@ -85,7 +91,11 @@ class RunWriter:
         return self._code.waiting_blocks
 
     def reader(self) -> Reader:
-        return Reader(self._connection)
+        reader = Reader(self._connection)
+        reader.cursor.execute(
+            f"CREATE TEMP VIEW output AS FROM {_IN_MEMORY}output ORDER BY position"
+        )
+        return reader
 
     def add(self, event: events.Event) -> None:
         match event:
@@ -110,13 +120,16 @@ class RunWriter:
             case events.JitSymbols():
                 self._code.add_jit_symbols(event)
             case events.Process():
-                self._note(self._tasks.add_process(event))
+                argv = tuple(map(self._inherited.masked, event.argv))
+                self._note(self._tasks.add_process(dataclasses.replace(event, argv=argv)))
             case events.Thread():
                 self._tasks.add_thread(event)
             case events.Syscalls():
                 self._tasks.add_syscalls(event)
             case events.Output():
                 self._add_output(event)
+            case events.FileUsed():
+                self.files.add(event)
             case events.Note():
                 self._note(event)
             case events.Status():
@@ -189,6 +202,7 @@ class RunWriter:
         """Move the log into the file, and free what was replaced. No query may be running."""
         with database.writing(self.path):
             self._connection.execute(f"CHECKPOINT {database.CATALOG}")
+            begin_log(self.path)
             if self.status.live:
                 release_memory(self._connection)
         self._wants_checkpoint = False
@@ -198,6 +212,7 @@ class RunWriter:
         """What was committed stays: in the file, or failing that in the log beside it."""
         with contextlib.suppress(duckdb.Error):
             self._connection.close()
+        drop_empty_log(self.path)
 
     def _store_header(self, header: list[Statement]) -> None:
         with database.writing(self.path), contextlib.closing(self.reader()) as own:
@@ -213,6 +228,9 @@ class RunWriter:
             return self._retrying(lambda: question(self._connection))
 
     def _add_output(self, output: events.Output) -> None:
+        self._live_output.add(output)
+        if not output.stored:
+            return
         was_whole = not self._output.dropped_bytes
         self._output.add(output)
         if self._output.dropped_bytes:
@@ -239,14 +257,25 @@ class RunWriter:
             *self._heap_and_io.take_changes(),
             *self._output.take_changes(),
             *self._take_notes(),
+            *self.files.take_changes(),
+            *self._take_steering(),
         ]
-        if changes:
+        # A transaction may write to only one of the file and memory.
+        if shown := self._live_output.take_changes():
+            self._transact(shown)
+        if changes or shown:
             self.update(revision=self.status.revision + 1)
         if self.status != self.committed:
             values = dataclasses.asdict(self.status)
             update = f"UPDATE _raw.progress SET {', '.join(f'{name} = ?' for name in values)}"
             self._transact([*changes, Statement(update, list(values.values()))])
             self.committed = self.status
+
+    def _take_steering(self) -> list[Statement]:
+        if self._stored_steered or not self.steered:
+            return []
+        self._stored_steered = True
+        return [Statement("UPDATE _raw.recording SET steered = true")]
 
     def _take_notes(self) -> list[Statement]:
         first, self._written_notes = self._written_notes, len(self.notes)
@@ -281,37 +310,3 @@ class RunWriter:
                     raise
                 self.on_memory_shortage()
         return action()
-
-
-def _beginning(
-    options: GuestOptions, naming: Naming, started: events.Started, now: RunStatus
-) -> list[Statement]:
-    version = {"version": FORMAT_VERSION, "blockwatt_version": blockwatt_version()}
-    run = {
-        "argv": options.argv,
-        "command": shlex.join(options.argv),
-        "environment": started.environment,
-        "program_path": started.program_path,
-        "program_sha256": file_sha256(started.program_path),
-        "isa": started.isa,
-        "sysroot": options.sysroot,
-        "cpus": options.cpus,
-        "clock_rate": options.clock_rate,
-        "time_slice": options.time_slice,
-        "features": sorted(options.features),
-        "host": socket.gethostname(),
-        "started_at": f"{datetime.datetime.now(datetime.UTC):%Y-%m-%d %H:%M:%S}",
-        "calls": options.calls,
-        "cache": options.cache,
-        "trace_from": options.trace_from,
-        "trace_until": options.trace_until,
-        "only_images": naming.only_images,
-        "heap": options.heap,
-        "strict": sorted(options.strict),
-        "penalty": options.penalty if options.strict else None,
-    }
-    return [
-        append_rows("format", [version]),
-        append_rows("run", [run]),
-        append_rows("progress", [dataclasses.asdict(now)]),
-    ]

@@ -32,7 +32,7 @@ def make_sqlite(path, _):
 
 def make_newer(path, run):
     path.write_bytes(run.read_bytes())
-    change(path, "UPDATE _raw.format SET version = 2, blockwatt_version = '9.9'")
+    change(path, "UPDATE _raw.format SET version = 99, blockwatt_version = '9.9'")
     change(path, "DROP TABLE _raw.counts")
 
 
@@ -48,7 +48,7 @@ def make_newer(path, run):
         (lambda path, _: change(path, "CREATE TABLE run (x INT)"), "DuckDB database but not"),
         (lambda path, _: change(path, "SELECT 1"), "cut short before its first commit"),
         (lambda path, run: path.write_bytes(run.read_bytes()[:20000]), "damaged"),
-        (make_newer, "format 2, from Blockwatt 9.9"),
+        (make_newer, "format 99, from Blockwatt 9.9"),
     ],
 )
 def test_what_is_no_run_is_refused_in_one_line(run, tmp_path, make, cause):
