@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from blockwatt.costs.files import is_same, shown
 from blockwatt.engine.live.marker import live_run_with
+from blockwatt.engine.live.source import Source
 from blockwatt.errors import BlockwattError
 
 _Path = str | os.PathLike[str]
@@ -14,17 +15,13 @@ class FileInTheWay(BlockwattError):
     """The file exists; it would be replaced if the user agreed."""
 
 
-def destination(typed: str, inputs: Iterable[_Path] | os.PathLike[str], *, replace: bool) -> str:
+def destination(typed: str, inputs: Iterable[_Path], *, replace: bool) -> str:
     """The path to write. Not even `replace` gives up one of `inputs`, or a live run's files."""
     path = os.path.expanduser(typed.strip())
     if not path:
         raise BlockwattError("give the name of a file")
     if os.path.isdir(path):
         raise BlockwattError(f"{shown(path)} is a folder; give the name of a file")
-    if isinstance(inputs, os.PathLike):
-        if is_same(path, inputs) or is_same(path, f"{os.path.realpath(inputs)}.wal"):
-            raise BlockwattError(f"{shown(path)} is the run itself; choose another name")
-        inputs = ()
     if live_run_with(path):
         raise BlockwattError(f"{shown(path)} belongs to a live run; choose another name")
     if os.path.exists(path):
@@ -33,3 +30,17 @@ def destination(typed: str, inputs: Iterable[_Path] | os.PathLike[str], *, repla
         if not replace:
             raise FileInTheWay(f"{shown(path)} exists")
     return path
+
+
+def export_destination(typed: str, source: Source, *inputs: _Path, replace: bool) -> str:
+    """As `destination`, for what is made from a run. It spares all that the guest used."""
+    from blockwatt.engine.store.recording import used_files
+
+    path, run = os.path.expanduser(typed.strip()), os.path.realpath(source.path)
+    if os.path.realpath(path) == f"{run}.wal" or is_same(path, run):
+        raise BlockwattError(f"{shown(path)} is the run itself; choose another name")
+    if os.path.isfile(path) and any(is_same(path, one) for one in used_files(source.snapshot)):
+        raise BlockwattError(
+            f"{shown(path)} is a file that the guest ran, read or wrote; choose another name"
+        )
+    return destination(typed, inputs, replace=replace)

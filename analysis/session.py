@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import reduce
 
 from blockwatt.analysis import snapshots as shots
-from blockwatt.analysis.files import destination
+from blockwatt.analysis.files import export_destination
 from blockwatt.analysis.snapshots import BY_MODEL, EVERYTHING, Scope
 from blockwatt.analysis.viewer import Viewer
 from blockwatt.costs import carry, catalog, category_xml, edits, files
@@ -140,13 +140,13 @@ class Session(Viewer):
 
     def save_device(self, path: str, *, replace: bool = False) -> str:
         """Raises `files.FileInTheWay` unless `replace`, as do the exports."""
-        path = destination(path, self.source.path, replace=replace)
+        path = export_destination(path, self.source, replace=replace)
         catalog.save_device(self._edited.choice.device, path)
         self._edited.unsaved = None
         return f"Saved the device as {path}."
 
     def export_xml(self, path: str, *, replace: bool = False) -> str:
-        path = destination(path, self.source.path, replace=replace)
+        path = export_destination(path, self.source, replace=replace)
         category_xml.export_xml(self._edited.choice.device, path)
         return f"Wrote the categories to {path}."
 
@@ -165,7 +165,7 @@ class Session(Viewer):
         replace: bool = False,
     ) -> str:
         """`what` is a table, "timeline", or what `report --by` takes: all its rows are written."""
-        path = destination(path, self.source.path, replace=replace)
+        path = export_destination(path, self.source, replace=replace)
         table = self._table(what, scope) if isinstance(what, str) else what
         text = io.StringIO(newline="")
         write_csv(text, table.columns, table.rows)

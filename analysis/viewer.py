@@ -36,9 +36,9 @@ if TYPE_CHECKING:
 _BRIEF_SECONDS, _REST = 0.08, 10
 _OUTPUT_BYTES = 256 * 1024
 _OUTPUT = f"""
-    SELECT coalesce(string_agg(hex(data), '' ORDER BY position), '') AS digits FROM _raw.output
+    SELECT coalesce(string_agg(hex(data), '' ORDER BY position), '') AS digits FROM {{table}}
     WHERE position + octet_length(data)
-        > (SELECT max(position + octet_length(data)) FROM _raw.output) - {_OUTPUT_BYTES}"""
+        > (SELECT max(position + octet_length(data)) FROM {{table}}) - {_OUTPUT_BYTES}"""
 
 
 class Viewer:
@@ -48,6 +48,7 @@ class Viewer:
     _selections: dict[Scope, Selection]
     _syscalls: tuple[int | None, tuple[shots.SyscallRow, ...]] | None
     _output: bytes | None
+    _live_output = b""
 
     def __init__(
         self,
@@ -67,7 +68,7 @@ class Viewer:
             self._only_images = self.facts.run.only_images
             if only_images:
                 self.set_only_images(only_images)
-            self._symbol_notes: list[str] = []
+            self._added_notes = self.source.notes()
             if symbol_folders:
                 self.add_symbols(symbol_folders)
         except BaseException:
@@ -120,7 +121,7 @@ class Viewer:
         if self.source.live:
             found.append("SQL on a live run keeps the names that it is recorded with.")
         self.source.set_names(*name_tables(self.facts.code))
-        self._symbol_notes += found
+        self._added_notes += found
         self._forget()
         return found
 
@@ -138,7 +139,7 @@ class Viewer:
 
     def own_notes(self) -> list[str]:
         """What this viewer adds to the run: edits and symbols."""
-        return [*self._edited.notes(), *self._symbol_notes]
+        return [*self._edited.notes(), *self._added_notes]
 
     def status(self) -> shots.Status:
         status, edited = self.facts.status, self._edited
@@ -226,8 +227,14 @@ class Viewer:
     def output(self) -> bytes:
         """The end of what the guests wrote to standard output and error."""
         if self._output is None:
-            (digits,) = self.source.columns(_OUTPUT)["digits"]
+            # A recorder's view also has what it does not store. That stays here when it has gone.
+            table = "output" if self.source.live else "_raw.output"
+            (digits,) = self.source.columns(_OUTPUT.format(table=table))["digits"]
             self._output = bytes.fromhex(digits)[-_OUTPUT_BYTES:]
+            if self.source.live:
+                self._live_output = self._output
+            elif len(self._live_output) > len(self._output):
+                self._output = self._live_output
         return self._output
 
     def sql(self, query: str, limit: int | None = 1000) -> shots.Table:
@@ -280,7 +287,7 @@ class Viewer:
             result.notes[:0] = profile.remarks
         # Edits may have chosen the model too.
         unedited = device is not None and (model is not None or self._edited.has_recorded_model)
-        result.notes[:0] = [*(() if unedited else self._edited.notes()), *self._symbol_notes]
+        result.notes[:0] = [*(() if unedited else self._edited.notes()), *self._added_notes]
         return result
 
     def priced(

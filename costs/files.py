@@ -79,12 +79,15 @@ def _replace(target: Path, data: bytes) -> None:
         raise ValueError("it is not a regular file")
     partial = target.with_name(f".blockwatt-{uuid.uuid4().hex}")
     try:
-        with partial.open("xb") as file:
+        mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else None
+        # Never more open than the file that it replaces, not even while it is written.
+        creation = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+        with open(os.open(partial, creation, 0o666 if mode is None else 0o600), "wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        with suppress(FileNotFoundError):
-            partial.chmod(stat.S_IMODE(target.stat().st_mode))
+        if mode is not None:
+            partial.chmod(mode)
         partial.replace(target)
     finally:
         with suppress(OSError):

@@ -66,7 +66,7 @@ def calibrate_device(path: _Path, base: _Path | None, name: str | None = None) -
     # It is a device of its own now, whose cycles nobody has validated.
     device = with_original(replace(device, given_name=named, given_validation="", original=None))
     totals = {"device": device.name, "voltage_v": device.value("energy.voltage_v")} | totals
-    return Calibration(figures, readings, totals, notes, to_toml(device))
+    return Calibration(figures, readings, totals, notes, to_toml(device), tuple(runs or ()))
 
 
 def _with_voltages(device: Device, meter: Meter, hertz: Floats) -> tuple[Device, Floats]:

@@ -47,6 +47,8 @@ class Calibration:
     totals: dict[str, Any]
     notes: list[str]
     toml: str
+    #: The runs that the readings name.
+    runs: tuple[str, ...] = ()
 
 
 def fit(

@@ -11,7 +11,7 @@ from blockwatt.analysis import units
 from blockwatt.analysis.exports.catalog import FORMATS, Format, default_name
 from blockwatt.analysis.exports.measures import MEASURES
 from blockwatt.analysis.exports.subject import Options, Subject
-from blockwatt.analysis.files import destination
+from blockwatt.analysis.files import export_destination
 from blockwatt.analysis.snapshots import EVERYTHING, Scope
 from blockwatt.analysis.viewer import Viewer
 from blockwatt.costs import files
@@ -44,10 +44,11 @@ def export(
 
     Raises `FileInTheWay` unless `replace`.
     """
-    destination(path, viewer.source.path, replace=replace)
+    inputs = [file for file in (options.get("device"), viewer.status().edits_path) if file]
+    export_destination(path, viewer.source, *inputs, replace=replace)
     data, notes = render(viewer, format, scope, **options)
     # Again, since a large run takes a while.
-    path = destination(path, viewer.source.path, replace=replace)
+    path = export_destination(path, viewer.source, *inputs, replace=replace)
     files.write_bytes(path, data)
     return Exported(f"Wrote {files.shown(path)} ({format}, {units.size(len(data))}).", notes)
 

@@ -21,7 +21,7 @@ _TEXT = re.compile(
     "name|command|state|signal|(caller_)?image|caller|mode|mnemonic|category|file|function"
     "|site|site_image|shape|allocator|stack|policy|syscall|target"
 )
-_FRACTION = re.compile(".*(cycles|seconds|joules|share|_per_call|_hz)")
+_FRACTION = re.compile(".*(cycles|seconds|joules|share|_per_call|_hz|_each|_w)")
 
 
 def write_csv(subject: Subject) -> Iterator[str]:
@@ -73,6 +73,6 @@ def _type(name: str, values: list[Any]) -> tuple[str, type, object]:
         return "VARCHAR", object, ""
     if _FRACTION.fullmatch(name) or float in kinds:
         return "DOUBLE", np.float64, 0
-    if name in ("recursive", "open") or bool in kinds:
+    if name in ("recursive", "open") or name.endswith("_typed") or bool in kinds:
         return "BOOLEAN", np.bool_, False
     return ("UBIGINT", np.uint64, 0) if name == "pc" else ("BIGINT", np.int64, 0)

@@ -11,6 +11,7 @@ import sys
 import threading
 from pathlib import Path
 
+from blockwatt.costs.files import is_same
 from blockwatt.engine.live.request import Request
 from blockwatt.engine.live.spawn import python_command, tune_own_process
 from blockwatt.errors import BlockwattError
@@ -65,11 +66,18 @@ def detach(request: Request) -> Background:
         else subprocess.DEVNULL
         for number, mode in enumerate(modes)
     ]
+    # Output that has nowhere else to go.
+    kept = request.guest.kept_streams | {n for n in (1, 2) if not _is_file_or_null(n)}
+    guest = dataclasses.replace(request.guest, kept_streams=kept)
     try:
-        return _start(request, streams)
+        return _start(dataclasses.replace(request, guest=guest), streams)
     finally:
         for descriptor in set(streams) - {subprocess.DEVNULL}:
             os.close(descriptor)
+
+
+def _is_file_or_null(descriptor: int) -> bool:
+    return stat.S_ISREG(os.fstat(descriptor).st_mode) or is_same(os.devnull, descriptor)
 
 
 def _start(request: Request, streams: list[int]) -> Background:

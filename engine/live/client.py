@@ -1,17 +1,24 @@
 """A viewer's calls to a recorder. Each has a connection of its own; hanging up cancels it."""
 
 import contextlib
+import io
+import select
 import socket
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import asdict
+from functools import partial
+from pathlib import Path
 from typing import Any, Literal
 
 from blockwatt.engine.live import wire
+from blockwatt.engine.live.marker import Holder
+from blockwatt.engine.live.suspension import require_awake
 from blockwatt.engine.store.types import INTERRUPTED, Columns, Pricing, Rows, RunStatus
 from blockwatt.errors import BlockwattError
 
 Action = Literal["trace-on", "trace-off", "pause", "resume", "stop"]
 
+_CHECK_MS = 200
 _Reply = tuple[wire.Message, list[bytes]]
 
 
@@ -20,9 +27,26 @@ class RecorderGoneError(BlockwattError):
         super().__init__("the run ended while it was being read; ask again")
 
 
+class _Replies(io.RawIOBase):
+    """Calls `check` now and then while it waits."""
+
+    def __init__(self, connection: socket.socket, check: Callable[[], None]) -> None:
+        self._connection, self._check = connection, check
+        self._poll = select.poll()
+        self._poll.register(connection, select.POLLIN)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while not self._poll.poll(_CHECK_MS):
+            self._check()
+        return self._connection.recv_into(buffer)
+
+
 class Client:
-    def __init__(self, address: str) -> None:
-        self._address = address
+    def __init__(self, run: Path, recorder: Holder) -> None:
+        self._run, self._recorder = run, recorder
         self._connection: socket.socket | None = None
         self._interrupted = False
 
@@ -79,9 +103,14 @@ class Client:
 
     def _replies(self, request: wire.Message) -> Generator[_Reply, None, None]:
         self._interrupted = False
+        emulator = [self._recorder.emulator_pid] * (request["call"] == "control")
+        check = partial(require_awake, self._run, self._recorder.pid, *emulator)
+        # Before it is sent, or a command that has failed would take effect hours later.
+        check()
         try:
-            with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as stream:
-                connection.connect(self._address)
+            with socket.socket(socket.AF_UNIX) as connection:
+                connection.connect(self._recorder.socket)
+                stream = io.BufferedReader(_Replies(connection, check))
                 self._connection = connection
                 wire.send(connection, {**request, "protocol": wire.PROTOCOL})
                 while True:

@@ -72,6 +72,10 @@ class EmulatorProcess:
         for thread in self._threads:
             thread.start()
 
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
     def begin(self, options: GuestOptions) -> None:
         self._outbox.put(options)
 

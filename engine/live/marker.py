@@ -22,6 +22,7 @@ from blockwatt.engine.live.registry import (
     is_held,
     remove_folder,
 )
+from blockwatt.engine.live.suspension import require_awake
 from blockwatt.errors import BlockwattError
 
 _POLL_SECONDS = 0.01
@@ -37,6 +38,9 @@ class Holder(NamedTuple):
     host: str
     pid: int
     socket: str
+    emulator_pid: int = 0
+    #: What follows the run's name in that of the file being written, while an older one has it.
+    draft_suffix: str = ""
 
 
 class TakenError(BlockwattError):
@@ -60,21 +64,23 @@ def live_run_with(path: str | os.PathLike[str]) -> str | None:
 class Claim:
     """The sole right to write a run, and the socket on which its viewers call."""
 
-    def __init__(self, run: Path, command: str = "") -> None:
+    def __init__(
+        self, run: Path, command: str = "", emulator_pid: int = 0, draft_suffix: str = ""
+    ) -> None:
         self._path = marker_path(run)
         with contextlib.ExitStack() as undo:
             descriptor = _lock(run)
             undo.callback(os.close, descriptor)
             _clear_stale(self._path, descriptor)
             undo.callback(self._path.unlink, missing_ok=True)
-            self.folder = Folder(run, command)
+            self.folder = Folder(run, command, emulator_pid)
             undo.callback(self.folder.remove)
             address = self.folder.address
             self.listener = undo.enter_context(socket.socket(socket.AF_UNIX))
             self.listener.bind(address)
             os.chmod(address, 0o600)
             self.listener.listen(64)
-            holder = Holder(socket.gethostname(), os.getpid(), address)
+            holder = Holder(socket.gethostname(), os.getpid(), address, emulator_pid, draft_suffix)
             os.pwrite(descriptor, json.dumps(holder._asdict()).encode(), 0)
             self._undo = undo.pop_all()
 
@@ -82,8 +88,8 @@ class Claim:
         self._undo.close()
 
 
-def find_socket(run: Path) -> str | None:
-    """The socket of the run's recorder; None if it has none, or once it has saved the run."""
+def find_recorder(run: Path) -> Holder | None:
+    """None if the run has none, or once that has saved it."""
     deadline = time.monotonic() + _CLOSING_SECONDS
     while (text := _read_if_locked(marker_path(run))) is not None:
         holder = _parse(text)
@@ -92,7 +98,7 @@ def find_socket(run: Path) -> str | None:
                 f"{run} is being recorded on {holder.host}; read it there, or when it has ended"
             )
         if holder and _answers(run, holder):
-            return holder.socket
+            return holder
         if time.monotonic() > deadline:
             raise BlockwattError(f"{run} is being recorded, but its recorder does not answer")
         time.sleep(_POLL_SECONDS)
@@ -104,6 +110,7 @@ def _answers(run: Path, holder: Holder) -> bool:
         # Whoever wrote the marker chose this path, so only a recorder of this user is believed.
         if os.stat(holder.socket).st_uid != os.getuid() and os.getuid() != 0:
             raise PermissionError
+        require_awake(run, holder.pid)
         with socket.socket(socket.AF_UNIX) as probe:
             probe.connect(holder.socket)
     except PermissionError:
@@ -133,7 +140,13 @@ def _read_if_locked(path: Path) -> bytes | None:
 def _parse(text: bytes) -> Holder | None:
     try:
         fields = json.loads(text)
-        holder = Holder(str(fields["host"]), int(fields["pid"]), str(fields["socket"]))
+        holder = Holder(
+            str(fields["host"]),
+            int(fields["pid"]),
+            str(fields["socket"]),
+            int(fields.get("emulator_pid", 0)),
+            str(fields.get("draft_suffix", "")),
+        )
     except (ValueError, TypeError, KeyError):
         return None
     folder, name = os.path.split(holder.socket)

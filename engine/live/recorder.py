@@ -6,13 +6,15 @@ while the guest already runs.
 
 import contextlib
 import dataclasses
+import os
 import signal
+import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from blockwatt.engine.events import Failed, Note, Started
+from blockwatt.engine.events import Failed, FileUsed, Note, Started
 from blockwatt.engine.live.destination import Destination
 from blockwatt.engine.live.emulator_process import Batch, EmulatorProcess, Stream
 from blockwatt.engine.live.request import Request
@@ -20,6 +22,8 @@ from blockwatt.engine.live.stopping import Stopper
 from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.store.types import Pricing, RunState, RunStatus
 from blockwatt.errors import BlockwattError
+
+_NOT_LOADED = 127
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,16 @@ class Outcome:
     notes: list[Note]
     #: The signal to the recorder that stopped the guest, if one did.
     signal: int | None
+    file_uses: list[FileUsed]
+    #: Whether `path` is beside an older file that it was to replace.
+    set_aside: bool
+    #: Whether the first program never left its loader.
+    is_empty: bool
+
+    @property
+    def clashes(self) -> list[str]:
+        """Where the run and another file wanted one name."""
+        return [note.text for note in self.notes if note.kind == "clash"]
 
 
 def record(
@@ -58,22 +72,27 @@ def record(
         options, device_toml = _resolve(request)
         stopper = Stopper(emulator)
         cleanup.enter_context(stopper.on_signals())
-        destination = Destination(request)
+        destination = Destination(request, emulator.pid)
         cleanup.callback(destination.claim.release)
-        options = dataclasses.replace(options, hidden_paths=destination.own_files())
+        if request.force:
+            destination.spare(_inputs(request, [stdin, stdout, stderr]), options.argv)
+        options = dataclasses.replace(
+            options, hidden_paths=destination.own_files(), diverted_paths=destination.diverted
+        )
         emulator.begin(options)
         began = time.monotonic()
-        if request.timeout_seconds is not None:
-            stopper.stop_after(request.timeout_seconds)
 
         from concurrent.futures import ThreadPoolExecutor
 
         from blockwatt.engine.store.creation import create
 
         started, first = _wait_for_start(emulator, stopper)
-        with destination.replacing(), ThreadPoolExecutor(1) as thread:
-            path = destination.real_path
-            creation = thread.submit(create, path)
+        # Only now, since an Android tree may have had its boot classes to compile.
+        if request.timeout_seconds is not None:
+            stopper.stop_after(request.timeout_seconds)
+        with destination.creating(), ThreadPoolExecutor(1) as thread:
+            path = destination.file
+            creation = thread.submit(create, path, destination.claim.folder.spill)
 
             from blockwatt.costs.pricing import DEFAULT_MODEL
             from blockwatt.engine.live.session import Session
@@ -83,6 +102,8 @@ def record(
             pricer = Pricer(Pricing(device_toml, request.model or DEFAULT_MODEL), started.isa)
             writer = RunWriter(path, creation.result(), options, started, pricer, request.naming)
         cleanup.callback(writer.close)
+        for text in request.ignored_settings():
+            writer.add(Note("settings", text))
         if on_ready:
             on_ready(destination.path)
         session = Session(emulator, stopper, writer, began)
@@ -93,11 +114,43 @@ def record(
                 on_progress(status)
 
         session.run(first, destination.claim.listener, report_progress)
+        is_empty = session.unloaded == started.program_path
+        flaw = _flaw(writer.status, session.unloaded, is_empty)
+        for note in destination.judge(writer.files.uses, flaw):
+            writer.add(note)
+        session.save(report_progress)
+        writer.close()
+        path = destination.settle()
     if stopper.signal and pass_signals_on:
         signal.raise_signal(stopper.signal)
     status = writer.status
     figures = (status.state, status.exit_status, status.instructions, status.wall_seconds)
-    return Outcome(destination.path, *figures, writer.notes, stopper.signal)
+    fate = (path != destination.path, is_empty)
+    return Outcome(path, *figures, writer.notes, stopper.signal, writer.files.uses, *fate)
+
+
+def _inputs(request: Request, streams: Sequence[Stream]) -> Iterator[tuple[str, str | int]]:
+    """What a recording is known to use before it starts."""
+    from blockwatt.engine.linux.program import program_files
+
+    yield from (("the program", path) for path in program_files(request.guest))
+    if request.device:
+        yield "the device file", os.path.expanduser(request.device)
+    for number, (name, stream) in enumerate(
+        zip(("input", "output", "error"), streams, strict=True)
+    ):
+        if stream != subprocess.DEVNULL:
+            descriptor = stream if isinstance(stream, int | None) else stream.fileno()
+            yield f"the guest's standard {name}", number if descriptor is None else descriptor
+
+
+def _flaw(status: RunStatus, unloaded: str | None, is_first: bool) -> str | None:
+    if status.state == "cut_short":
+        return "the new run was cut short"
+    # A shell or `env` passes on the status of a loader that has failed.
+    if unloaded and (is_first or status.exit_status == _NOT_LOADED):
+        return f"{os.path.basename(unloaded)} never left its loader"
+    return None
 
 
 def _resolve(request: Request) -> tuple[GuestOptions, str]:

@@ -8,10 +8,12 @@ import contextlib
 import fcntl
 import json
 import os
+import shutil
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from blockwatt.engine.live.suspension import is_suspended
 from blockwatt.engine.store.types import RunStatus
 from blockwatt.errors import BlockwattError
 
@@ -19,6 +21,7 @@ FOLDER_PREFIX = "blockwatt-"
 SOCKET_NAME = "run.sock"
 PLACE_VARIABLE = "BLOCKWATT_RUNTIME_DIR"
 _CARD_NAME = "run.json"
+_SPILL_NAME = "spill"
 _LONGEST_ADDRESS_BYTES = 107
 
 
@@ -27,7 +30,7 @@ class LiveRun(NamedTuple):
     #: The recorder's, on the host.
     recorder_pid: int
     command: str
-    #: Also "starting" and "saving".
+    #: Also "starting", "saving", and "stopped" while it is suspended.
     state: str = "starting"
     tracing: bool = False
     instructions: int = 0
@@ -36,7 +39,8 @@ class LiveRun(NamedTuple):
 
 
 class Folder:
-    def __init__(self, run: Path, command: str) -> None:
+    def __init__(self, run: Path, command: str, emulator_pid: int) -> None:
+        self._emulator_pid = emulator_pid
         self._card = LiveRun(str(run), os.getpid(), command)
         place = _place()
         try:
@@ -44,6 +48,8 @@ class Folder:
         except OSError as error:
             raise _unusable(place, str(error.strerror)) from None
         self.address = str(self._path / SOCKET_NAME)
+        #: For what DuckDB cannot keep in memory.
+        self.spill = str(self._path / _SPILL_NAME)
         # The lock also keeps systemd's cleaner of old files away.
         self._lock = os.open(self._path, os.O_RDONLY)
         fcntl.flock(self._lock, fcntl.LOCK_EX)
@@ -69,7 +75,9 @@ class Folder:
     def _write(self) -> None:
         draft = self._path / f"{_CARD_NAME}.new"
         with contextlib.suppress(OSError):
-            draft.write_text(json.dumps(self._card._asdict()))
+            draft.write_text(
+                json.dumps(self._card._asdict() | {"emulator_pid": self._emulator_pid})
+            )
             draft.replace(self._path / _CARD_NAME)
 
 
@@ -81,10 +89,17 @@ def live_runs() -> list[LiveRun]:
             if folder.lstat().st_uid == os.getuid():
                 card = json.loads((folder / _CARD_NAME).read_bytes())
                 if is_held(folder):
-                    found.append(LiveRun(*(card[field] for field in LiveRun._fields)))
+                    found.append(_as_it_is(card))
                 else:
                     remove_folder(folder)
     return sorted(found, key=lambda run: (-run.wall_seconds, run.run))
+
+
+def _as_it_is(card: dict[str, Any]) -> LiveRun:
+    run = LiveRun(*(card[field] for field in LiveRun._fields))
+    if is_suspended(run.recorder_pid) or is_suspended(card.get("emulator_pid", 0)):
+        return run._replace(state="stopped", instructions_per_second=0.0)
+    return run
 
 
 def is_held(folder: Path) -> bool:
@@ -100,6 +115,7 @@ def is_held(folder: Path) -> bool:
 
 
 def remove_folder(folder: Path) -> None:
+    shutil.rmtree(folder / _SPILL_NAME, ignore_errors=True)
     for name in (SOCKET_NAME, _CARD_NAME, f"{_CARD_NAME}.new"):
         with contextlib.suppress(OSError):
             (folder / name).unlink()

@@ -16,7 +16,7 @@ class Request:
     guest: GuestOptions
     #: None picks a free name in the working folder, after the program's.
     output: str | None = None
-    #: Replace an existing file, once the guest has started.
+    #: Replace an existing file, once the new run is saved.
     force: bool = False
     #: A bundled device's name or a file; None picks one that suits the guest's ISA.
     device: str | None = None
@@ -27,6 +27,16 @@ class Request:
     naming: Naming = field(default_factory=Naming)
     #: Wall time, pauses included, after which the guest is stopped.
     timeout_seconds: float | None = None
+
+    def ignored_settings(self) -> list[str]:
+        """A note for each that its model does not read."""
+        # Only then, since it loads NumPy.
+        if not self.settings:
+            return []
+        from blockwatt.costs.notes import ignored_settings
+        from blockwatt.costs.pricing import DEFAULT_MODEL
+
+        return ignored_settings(self.model or DEFAULT_MODEL, self.settings)
 
 
 def function_names(names: Iterable[str]) -> tuple[str, ...]:

@@ -58,10 +58,13 @@ class Session:
         #: Calls and misses are up to a second old when they come, so they do not wait.
         self._has_details = False
         self._over = False
+        #: As in `events.Finished`.
+        self.unloaded: str | None = None
 
     def run(
         self, first: Batch, listener: socket.socket, on_progress: Callable[[RunStatus], None]
     ) -> None:
+        """Until the guest has ended. Its last events await `save`."""
         server = Server(listener, self)
         self._writer.on_memory_shortage = server.interrupt_queries
         try:
@@ -74,6 +77,8 @@ class Session:
                 self._changed.notify_all()
             self._repricer.close()
             server.close()
+
+    def save(self, on_progress: Callable[[RunStatus], None]) -> None:
         self._commit()
         on_progress(self._writer.status)
         self._writer.price()
@@ -102,6 +107,8 @@ class Session:
             return False
         has_effect = _EFFECTS[command.action]
         with self._changed:
+            if command.action.startswith("trace") and not has_effect(self._committed):
+                self._writer.steered = True
             self._callers += 1
             number = self._emulator.send(command)
 
@@ -155,6 +162,8 @@ class Session:
                 self._finish_stopped(event)
             else:
                 self._writer.add(event)
+            if isinstance(event, events.Finished):
+                self.unloaded = event.unloaded
             if isinstance(event, events.Status):
                 self._received = batch.commands_received
             self._has_details |= isinstance(event, events.Calls | events.Simulated)

@@ -1,6 +1,9 @@
 """The one interface through which a run is read, saved or live."""
 
+import contextlib
+import glob
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
@@ -29,12 +32,23 @@ class Source:
         #: As the user spelled it.
         self.path = path
         self._real_path = Path(os.path.realpath(path))
+        self._draft_suffix = ""
         self._backend = self._connect()
 
     @property
     def live(self) -> bool:
         """Whether the last answer came from a recorder."""
         return isinstance(self._backend, Client)
+
+    def notes(self) -> list[str]:
+        """What the files beside a saved run say of it."""
+        run = self._real_path
+        with contextlib.suppress(OSError):
+            for draft in () if self.live else run.parent.glob(f"{glob.escape(run.name)}.new*"):
+                is_draft = re.fullmatch(r"\.new(-\d+)?", draft.name.removeprefix(run.name))
+                if is_draft and draft.stat().st_mtime > run.stat().st_mtime:
+                    return [f"A later recording did not replace this run; it is in {draft.name}."]
+        return []
 
     def status(self) -> RunStatus:
         return self._ask(lambda backend: backend.status())
@@ -124,8 +138,15 @@ class Source:
         self._backend = self._connect()
 
     def _connect(self) -> "Client | SavedRun":
-        if address := marker.find_socket(self._real_path):
-            return Client(address)
+        if recorder := marker.find_recorder(self._real_path):
+            self._draft_suffix = recorder.draft_suffix
+            return Client(self.path, recorder)
+        # The run that was being followed did not take the older one's place.
+        if (
+            self._draft_suffix
+            and (draft := Path(f"{self._real_path}{self._draft_suffix}")).exists()
+        ):
+            self.path = self._real_path = draft
         # Not at the top: `ctl` and the viewers of a live run never need DuckDB.
         from blockwatt.engine.store.reader import SavedRun
 

@@ -11,7 +11,7 @@ from blockwatt.analysis.snapshots import Scope, Status
 from blockwatt.analysis.viewer import Viewer
 from blockwatt.costs.units import parse_frequency
 from blockwatt.engine.live.request import Request, function_names, span_rule, symbol_folder
-from blockwatt.engine.options import CacheMode, GuestOptions, Penalty, policies
+from blockwatt.engine.options import MAX_SEED, CacheMode, GuestOptions, Penalty, policies
 from blockwatt.engine.store.types import Naming
 from blockwatt.errors import BlockwattError
 
@@ -172,6 +172,8 @@ def record(
     max_instructions: int | None = None,
     timeout: float | None = None,
     net: bool = False,
+    seed: int | None = None,
+    keep_output: bool = False,
     cpus: int = GuestOptions.cpus,
     clock_rate: int = GuestOptions.clock_rate,
     stdin: _Stream = None,
@@ -194,10 +196,14 @@ def record(
         raise BlockwattError(f"penalty is {' or '.join(get_args(Penalty))}, not {penalty!r}")
     if timeout is not None and not timeout > 0:
         raise BlockwattError(f"timeout is a number of seconds above 0, not {timeout!r}")
+    variables = dict(env or {})
     guest = GuestOptions(
         argv=tuple(os.fspath(word) for word in command),
         sysroot=None if sysroot is None else _folder(sysroot),
-        env=dict(env or {}),
+        env=variables,
+        inherited=_inherited(variables),
+        seed=None if seed is None else _whole("seed", seed, 0, MAX_SEED),
+        kept_streams=frozenset((1, 2) if keep_output else ()),
         cpus=_whole("cpus", cpus, 1, 1024),
         clock_rate=_whole("clock_rate", clock_rate, 10**3, 10**12),
         tracing=tracing and not trace_from,
@@ -223,7 +229,16 @@ def record(
         naming=Naming(tuple(map(symbol_folder, _each(symbols))), _each(only_image)),
         timeout_seconds=timeout,
     )
-    return Run(recorder.record(request, stdin=stdin, stdout=stdout, stderr=stderr).path)
+    outcome = recorder.record(request, stdin=stdin, stdout=stdout, stderr=stderr)
+    if outcome.clashes:
+        raise BlockwattError(" ".join(outcome.clashes))
+    return Run(outcome.path)
+
+
+def _inherited(variables: dict[str, str]) -> frozenset[str]:
+    """Those with this process's values, if `env` is mostly a copy of its environment."""
+    same = frozenset(name for name, value in variables.items() if os.environ.get(name) == value)
+    return same if 2 * len(same) > len(os.environ) else frozenset()
 
 
 def _each(values: _Paths) -> tuple[str, ...]:

@@ -214,7 +214,7 @@ def test_no_file_is_lost(table):
     readings, old = table("brightness,watts\n0,1\n1,2\n2,3"), table("old", name="old.toml")
     words = "calibrate", readings, "--fit", "display", "-o"
     assert "--force" in complaint(*words, old)
-    assert "holds the readings" in complaint(*words, readings, "--force")
+    assert "one of the inputs" in complaint(*words, readings, "--force")
     assert old.read_text() == "old"
     assert command(*words, old, "--force")[0] == 0 and "[[display]]" in old.read_text()
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from support.scripted import COMMAND
 
+from blockwatt.engine.live.marker import live_run_with
 from blockwatt.engine.live.source import open_source
 
 
@@ -58,6 +59,8 @@ def live(path):
         process = subprocess.Popen(command, text=True, start_new_session=True, **how)
         started.append(process)
         _until(lambda: path.with_name(f"{path.name}.live").exists() and path.exists())
+        # With --force, both files may be an earlier run's.
+        _until(lambda: live_run_with(path) or process.poll() is not None)
         source = open_source(path)
         _until(lambda: source.status().revision)
         return process, source

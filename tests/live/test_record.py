@@ -129,14 +129,13 @@ def test_a_killed_recorder_leaves_what_it_committed_and_no_emulator(live, script
 
     # Its log and marker are still there, and must not leak into the next run of that name.
     assert sorted(os.listdir(path.parent)) == [path.name, f"{path.name}.live", f"{path.name}.wal"]
-    path.unlink()
-    assert scripted("start tick tick exit=0", "-o", path).returncode == 0
+    assert scripted("start tick tick exit=0", "-o", path, "--force").returncode == 0
     assert ask(path, "SELECT count FROM blocks") == [[2000]]
     assert os.listdir(path.parent) == [path.name]
 
 
-@pytest.mark.parametrize(("limit_bytes", "survivor"), [(5000, "old"), (200_000, "new")])
-def test_a_full_disk_gets_one_line_and_loses_nothing(scripted, path, limit_bytes, survivor):
+@pytest.mark.parametrize(("limit_bytes", "drafts"), [(5000, []), (200_000, [[[2]]])])
+def test_a_full_disk_gets_one_line_and_loses_nothing(scripted, path, limit_bytes, drafts):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (limit_bytes, limit_bytes))
 
@@ -144,7 +143,8 @@ def test_a_full_disk_gets_one_line_and_loses_nothing(scripted, path, limit_bytes
     result = scripted("start tick exit=2", "-o", path, "--force", preexec_fn=limit)
     assert (result.returncode, result.stderr.count("\n")) == (125, 1)
     assert "cannot write" in result.stderr
-    assert ask(path, "SELECT exit_status FROM run") == [[{"old": 1, "new": 2}[survivor]]]
+    runs = [path, *path.parent.glob("*.new")]
+    assert [ask(run, "SELECT exit_status FROM run") for run in runs] == [[[1]], *drafts]
 
 
 def test_a_disk_that_fills_during_a_run_leaves_what_was_committed(live, path, until):
@@ -170,3 +170,10 @@ def test_the_guest_is_told_the_devices_features_and_the_runs_own_files(scripted,
     assert "'neon'" in options
     assert f"'{path}.wal'" in options
     assert ask(path, "SELECT device FROM run") == [["cortex-a8"]]
+
+
+def test_a_setting_that_the_model_ignores_is_named(scripted, path):
+    said = scripted("start exit=0", "-o", path, "--set", "memory.access_share=0.1").stderr
+    assert "The pipeline model ignores --set memory.access_share" in said
+    options = ["--force", "--set", "memory.access_share=0.1", "--model", "flat"]
+    assert scripted("start exit=0", "-o", path, *options).stderr == ""

@@ -114,5 +114,6 @@ def main():
     stopping.GRACE_SECONDS = 2
     program = types.ModuleType("blockwatt.engine.linux.program")
     program.identify = lambda options: "arm"
+    program.program_files = lambda options: []
     sys.modules[program.__name__] = program
     sys.exit(blockwatt(sys.argv[1:]))

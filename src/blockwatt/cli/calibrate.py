@@ -1,7 +1,6 @@
 """`blockwatt calibrate`: energy figures fitted to the user's own meter readings."""
 
 import argparse
-import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -48,13 +47,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.output is not None:
-        _check_output(args)
+        _output(args)
     result = _calibrate(args)
     notes = ["Errors are on readings left out of the fit, all but fitted_error.", *result.notes]
     if args.output is None:
         notes.append("Nothing was saved; give -o FILE.toml.")
     else:
-        files.write_text(args.output, result.toml)
+        files.write_text(_output(args, *result.runs), result.toml)
     rows = result.figures if args.by == "figure" else result.readings
     columns = rows[0]._fields
     if args.format == "table":
@@ -78,11 +77,10 @@ def _calibrate(args: argparse.Namespace) -> "Calibration":
     return calibrate_lines(args.readings, args.fit.replace("-", "_"))
 
 
-def _check_output(args: argparse.Namespace) -> None:
-    output, readings = (os.path.expanduser(path) for path in (args.output, args.readings))
-    if not os.path.exists(output):
-        return
-    if os.path.exists(readings) and os.path.samefile(output, readings):
-        raise BlockwattError(f"{files.shown(output)} holds the readings; choose another name")
-    if not args.force:
-        raise BlockwattError(f"{files.shown(output)} exists; choose another name, or give --force")
+def _output(args: argparse.Namespace, *runs: str) -> str:
+    from blockwatt.analysis.files import FileInTheWay, destination
+
+    try:
+        return destination(args.output, [args.readings, *runs], replace=args.force)
+    except FileInTheWay as error:
+        raise BlockwattError(f"{error}; choose another name, or give --force") from None

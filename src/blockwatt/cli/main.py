@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from blockwatt.cli.messages import say
+from blockwatt.engine.live import suspension
 from blockwatt.errors import BlockwattError
 
 VERBS = {
@@ -40,6 +41,7 @@ VERBS = {
 }
 
 _DEMO_FLAGS = ("--ascii", "--light")
+_WITH_TUI = ("demo", "run", "open")
 _FAILURE = 2
 #: As for `env` and `timeout`: `record` leaves the lower statuses to its guest.
 RECORD_FAILURE = 125
@@ -77,6 +79,8 @@ def _dispatch(words: list[str]) -> int:
     elif words[0] not in VERBS:
         return _without_verb(words)
     verb = words[0]
+    # Under the TUI a line on standard error would spoil the screen.
+    suspension.say_why = None if verb in _WITH_TUI else say
     module = importlib.import_module(f"blockwatt.cli.{verb}")
     # No abbreviations: a script that used one would break on the next new flag.
     parser = _Parser(prog=f"blockwatt {verb}", description=VERBS.get(verb), allow_abbrev=False)

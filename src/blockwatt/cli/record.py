@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 
 _SHOWN_NOTES = 8
 #: Kinds of note that explain how a run ended. They are never the ones left out.
-_ENDINGS = ("cut_short", "deadlock", "limit", "crash")
+_ENDINGS = ("clash", "kept", "cut_short", "deadlock", "limit", "crash")
+#: Those that not even --quiet leaves out.
+_LOUD = ("clash", "kept", "cut_short")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,13 +52,21 @@ def run(args: argparse.Namespace) -> int:
 
         print_violations(outcome.path)
     _print_notes(outcome, args.quiet)
-    if not args.quiet and (args.output is None or outcome.signal or sys.stderr.isatty()):
+    if outcome.set_aside and not outcome.clashes:
+        if outcome.is_empty:
+            outcome.path.unlink()
+        else:
+            say(f"the new run is in {outcome.path}")
+    elif not args.quiet and (args.output is None or outcome.signal or sys.stderr.isatty()):
         say(
             f"{'stopped after' if outcome.state in ('stopped', 'limit') else 'ran'} "
             f"{outcome.instructions:,} instructions in {outcome.wall_seconds:.1f} s; "
             f"see them with: blockwatt open {shlex.quote(str(outcome.path))}"
         )
-    if outcome.exit_status is None:
+    if outcome.exit_status is None or outcome.clashes:
+        return RECORD_FAILURE
+    # After a status of 0, a script would take the older run for the new one.
+    if outcome.set_aside and not outcome.exit_status:
         return RECORD_FAILURE
     return 128 + outcome.signal if outcome.signal else outcome.exit_status
 
@@ -71,6 +81,8 @@ def _detach(request: Request, quiet: bool) -> int:
         recording.cancel()
         raise
     if not quiet:
+        for note in request.ignored_settings():
+            say(note)
         say(f"recording in the background; watch it with: blockwatt open {path}")
     return 0
 
@@ -79,7 +91,7 @@ def _print_notes(outcome: "Outcome", quiet: bool) -> None:
     # The user has had the whole output, however much of it the run keeps.
     notes = [note for note in outcome.notes if note.kind != "output"]
     if quiet:
-        notes = [note for note in notes if note.kind == "cut_short"]
+        notes = [note for note in notes if note.kind in _LOUD]
     rank = {kind: index for index, kind in enumerate(_ENDINGS)}
     notes.sort(key=lambda note: rank.get(note.kind, len(rank)))
     for note in notes[:_SHOWN_NOTES]:

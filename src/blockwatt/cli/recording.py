@@ -3,12 +3,12 @@
 import argparse
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import get_args
 
 from blockwatt.engine.live.request import Request, function_names, span_rule, symbol_folder
-from blockwatt.engine.options import CacheMode, GuestOptions, Penalty, policies
+from blockwatt.engine.options import MAX_SEED, CacheMode, GuestOptions, Penalty, policies
 from blockwatt.engine.store.types import Naming
 from blockwatt.errors import BlockwattError
 
@@ -43,7 +43,8 @@ def add_recording_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("command", nargs=argparse.REMAINDER, metavar="PROGRAM [ARG ...]", help="the guest")
     add("-o", "--output", metavar="RUN", help="the run's file (default: PROGRAM.duckdb)")
-    add("--force", action="store_true", help="replace the file if it exists")
+    add("--force", action="store_true", help="replace the file, once the new run is saved")
+    add("--keep-output", action="store_true", help="store the guest's output to a file or pipe too")
     add("--strace", action="store_true", help="print each system call on standard error")
     _add_tracing_arguments(parser)
     add_naming_arguments(parser)
@@ -141,6 +142,12 @@ def _add_guest_arguments(parser: argparse.ArgumentParser) -> None:
         help="add a variable to its small fixed environment",
     )
     add("--inherit-env", action="store_true", help="give it this shell's environment too")
+    add(
+        "--seed",
+        type=_whole(0, MAX_SEED, "42"),
+        metavar="N",
+        help="give it the same random bytes on any machine; keys that it makes are then public",
+    )
     add("--net", action="store_true", help="let its sockets reach outside the run")
     for flag, default, kind, text in (
         ("--cpus", _DEFAULTS.cpus, _whole(1, 1024, "4"), "cores that it is told of"),
@@ -172,14 +179,18 @@ def _add_guest_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def request_from(args: argparse.Namespace) -> Request:
+def request_from(args: argparse.Namespace, shell: Mapping[str, str] = os.environ) -> Request:
     argv = args.command[1:] if args.command[:1] == ["--"] else args.command
     if not argv:
         raise BlockwattError("name the program to run after the options: -- PROGRAM [ARG ...]")
+    inherited, given = shell if args.inherit_env else {}, dict(args.env)
     guest = GuestOptions(
         argv=tuple(argv),
         sysroot=args.sysroot,
-        env={**(os.environ if args.inherit_env else {}), **dict(args.env)},
+        env={**inherited, **given},
+        inherited=frozenset(inherited.keys() - given.keys()),
+        seed=args.seed,
+        kept_streams=frozenset((1, 2) if args.keep_output else ()),
         cpus=args.cpus,
         clock_rate=args.clock_rate,
         tracing=not (args.trace_off or args.trace_from),

@@ -46,7 +46,7 @@ def _opened(run: str, symbol_folders: list[str]) -> Iterator[tuple[Source, list[
         from blockwatt.analysis.edited import apply_edits
 
         with open_source(run) as source:
-            yield source, apply_edits(source)
+            yield source, [*apply_edits(source), *source.notes()]
         return
     from blockwatt.analysis.viewer import Viewer
 

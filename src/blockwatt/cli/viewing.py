@@ -86,7 +86,7 @@ def record_and_view(
         return session
 
     status = view(connect, looks(args), subjects)
-    say_where(path, live=status is None or status.live)
+    say_where(status.path if status else path, live=status is None or status.live)
     return 0
 
 
