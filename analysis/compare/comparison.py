@@ -13,8 +13,10 @@ from blockwatt.analysis.compare.result import LETTERS, METRICS, About, Compariso
 from blockwatt.analysis.report import Report
 from blockwatt.analysis.snapshots import EVERYTHING, Cost, Scope
 from blockwatt.analysis.viewer import Viewer
+from blockwatt.costs.device import Device
 from blockwatt.costs.units import format_frequency
 from blockwatt.engine.live.source import Source
+from blockwatt.engine.store.recording import read_recording
 from blockwatt.errors import BlockwattError
 
 __all__ = [
@@ -41,7 +43,7 @@ class Side:
 
     viewer: Viewer
     scope: Scope = EVERYTHING
-    device: str | None = None
+    device: Device | str | None = None
     model: str | None = None
     frequency: str | float | None = None
     settings: tuple[str, ...] = ()
@@ -49,7 +51,8 @@ class Side:
 
 def on_devices(side: Side) -> list[Side]:
     """The side as it is, and then on each other bundled device that can run it."""
-    own = side.device or side.viewer.status().device
+    chosen = side.device or side.viewer.status().device
+    own = chosen if isinstance(chosen, str) else chosen.name
     others = (device.name for device in side.viewer.devices() if device.name != own)
     return [side, *(replace(side, device=name) for name in others)]
 
@@ -72,7 +75,7 @@ def compare(
     rows = [_row(found, costs) for found in match(by, costs, programs)]
     rows.sort(key=lambda row: _rank(row, metric))
     abouts = tuple(map(_about, sides, reports))
-    notes = _differences(abouts) + _merged_notes(reports)
+    notes = _differences(abouts) + _formats(sides) + _merged_notes(reports)
     if 0 < top < len(rows):
         notes.insert(0, f"These are {top} of {len(rows):,} rows; the totals cover them all.")
     return Comparison(
@@ -109,7 +112,7 @@ def _costs(report: Report, by: str) -> dict[Key, Cost]:
     """Rows of one name add up: the processes of a program, the clones of a function."""
     costs: dict[Key, Cost] = {}
     for row in report.rows:
-        if not row["instructions"]:
+        if not (row["instructions"] or row["cycles"] or row["joules"]):
             continue
         name, cost = row["name"], _cost(row)
         key = Key(names.without_clone(name), row["image"]) if by == "function" else Key(name)
@@ -199,6 +202,15 @@ def _differences(abouts: Sequence[About]) -> list[str]:
         statuses = ", ".join(str(about.exit_status) for about in abouts)
         notes.append(f"The exit statuses differ ({statuses}): the runs may not do the same work.")
     return notes
+
+
+def _formats(sides: Sequence[Side]) -> list[str]:
+    if len({read_recording(side.viewer.source.snapshot).version > 1 for side in sides}) == 1:
+        return []
+    return [
+        "Some runs are from a Blockwatt that placed the guest's stack elsewhere, which can change "
+        "counts by several percent. Record them again."
+    ]
 
 
 def _merged_notes(reports: Sequence[Report]) -> list[str]:

@@ -1,14 +1,41 @@
 """Whether a comparison shows a regression."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
+from blockwatt.analysis.compare.comparison import Side
 from blockwatt.analysis.compare.result import LETTERS, ROUNDING, Comparison
 from blockwatt.analysis.compare.text import NOUNS, amount
+from blockwatt.analysis.viewer import Viewer
+from blockwatt.costs.device import Device
+from blockwatt.costs.device_file import from_toml
+from blockwatt.engine.store.recording import read_recording
 from blockwatt.errors import BlockwattError
+
+
+def as_recorded(viewer: Viewer) -> tuple[Device, str]:
+    """The device and model that a run was started with, whatever viewers have made of them."""
+    recording = read_recording(viewer.source.snapshot)
+    return from_toml(recording.device_toml, "the run's device"), recording.model
+
+
+def priced_alike(sides: Sequence[Side]) -> list[Side]:
+    """What a side leaves open is as the first run was recorded."""
+    first, model = as_recorded(sides[0].viewer)
+
+    def device(side: Side) -> Device:
+        # Such a side is shown, but not judged.
+        return first if side.viewer.facts.run.isa in first.isas else as_recorded(side.viewer)[0]
+
+    return [replace(s, device=s.device or device(s), model=s.model or model) for s in sides]
 
 
 def regressions(comparison: Comparison, limit: float) -> list[str]:
     """A line for each side whose total exceeds the first's by more than the share `limit`."""
-    _check_whole(comparison)
     metric, total = comparison.metric, comparison.total
+    for side, about in enumerate(comparison.sides):
+        if not total.value(metric, side):
+            raise BlockwattError(f"--fail-above has nothing to judge: {about.path} traced nothing")
     first = total.value(metric, 0)
     return [
         f"regression: {LETTERS[side].upper()} ({comparison.labels[side]}) takes "
@@ -17,18 +44,3 @@ def regressions(comparison: Comparison, limit: float) -> list[str]:
         for side in range(1, len(comparison.sides))
         if (growth := total.difference(metric, side) / first) > limit + abs(limit) * ROUNDING
     ]
-
-
-def _check_whole(comparison: Comparison) -> None:
-    """A run that did only part of its work is cheap, and must not pass for an improvement."""
-    states = {about.state for about in comparison.sides}
-    for side, about in enumerate(comparison.sides):
-        # A limit set for the recording, or a crash that is the subject, ends all sides alike.
-        alike = states in ({"killed"}, {"limit"})
-        if about.state != "exited" and not alike:
-            raise BlockwattError(
-                f"--fail-above needs runs that ran to their end; {about.path} is in the state "
-                f"{about.state!r}"
-            )
-        if not comparison.total.value(comparison.metric, side):
-            raise BlockwattError(f"--fail-above has nothing to judge: {about.path} traced nothing")

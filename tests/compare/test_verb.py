@@ -163,7 +163,10 @@ def test_one_run_alone_is_set_on_every_device_of_its_isa(compare, known):
 
 def test_one_run_against_a_change_of_price_or_another_part(compare, old, known):
     totals = compare(old, "--set=flat.cpi=4.34", "--metric=cycles", "--format=json")["totals"]
-    assert (totals["ratio"], totals["sides"][1]["label"]) == (approx(2), "flat.cpi=4.34")
+    assert (totals["ratio"], totals["sides"][1]["label"]) == (
+        approx(2),
+        "cortex-a9 (edited) flat.cpi=4.34",
+    )
     totals = compare(known, "--window=1", "--window=2", "--format=json")["totals"]
     wanted = [expected(figures("cortex-a9"), where=only(window=n))["joules"] for n in (1, 2)]
     assert [totals["a_joules"], totals["b_joules"]] == approx(wanted)
@@ -203,7 +206,7 @@ def test_awkward_names_stay_text(compare, old, tmp_path):
     names = {row["name"] for row in compare(old, odd, "--format=json")["rows"]}
     assert names > set(awkward_run.AWKWARD)
     for format in ("table", "csv"):
-        printed = compare(old, odd, "--format", format, "--fail-above=1%", status=1)
+        printed = compare(old, odd, "--format", format, "--fail-above=1%", status=2)
         assert (printed.out + printed.err).replace("\n", "").isprintable()
     assert "'" + awkward_run.AWKWARD[0] in [row[0] for row in csv.reader(io.StringIO(printed.out))]
 

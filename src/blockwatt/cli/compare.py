@@ -96,6 +96,7 @@ def run(args: argparse.Namespace) -> int:
     tune_own_process()
     from blockwatt.analysis.compare.comparison import compare
     from blockwatt.analysis.compare.gate import regressions
+    from blockwatt.analysis.compare.likeness import objection
     from blockwatt.analysis.viewer import Viewer
 
     usual_top = _TABLE_ROWS if args.format == "table" else 0
@@ -110,6 +111,7 @@ def run(args: argparse.Namespace) -> int:
             viewers.append(stack.enter_context(viewer))
         sides = _sides(viewers, args)
         found = compare(sides, args.by, args.metric, usual_top if args.top is None else args.top)
+        unlike = None if args.fail_above is None else objection(sides, args.metric)
     if args.format == "table":
         _print_heading(found)
         _print_table(found)
@@ -120,6 +122,8 @@ def run(args: argparse.Namespace) -> int:
     if args.fail_above is None:
         return 0
     sys.stdout.flush()
+    if unlike:
+        raise BlockwattError(f"--fail-above cannot judge: {unlike}")
     failures = regressions(found, args.fail_above)
     for failure in failures:
         say(failure)
@@ -140,6 +144,7 @@ def _share(text: str) -> float:
 
 def _sides(viewers: list["Viewer"], args: argparse.Namespace) -> list["Side"]:
     from blockwatt.analysis.compare.comparison import Side, on_devices
+    from blockwatt.analysis.compare.gate import priced_alike
     from blockwatt.analysis.snapshots import Scope
 
     given: dict[str, list[Any]] = {name: getattr(args, name) for name in _PER_SIDE}
@@ -163,10 +168,13 @@ def _sides(viewers: list["Viewer"], args: argparse.Namespace) -> list["Side"]:
         return Side(viewers[number % len(viewers)], scope, **chosen, settings=tuple(args.settings))
 
     sides = list(map(side, range(count)))
-    if count > 1:
-        return sides
     as_it_is = Side(viewers[0], sides[0].scope)
-    return on_devices(sides[0]) if every_device or sides == [as_it_is] else [as_it_is, *sides]
+    every_device |= sides == [as_it_is]
+    if count == 1 and not every_device:
+        sides.insert(0, as_it_is)
+    if args.fail_above is not None:
+        sides = priced_alike(sides)
+    return on_devices(sides[0]) if every_device else sides
 
 
 def _devices(word: str) -> list[str]:
