@@ -3,7 +3,7 @@
 import itertools
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,6 +26,7 @@ from blockwatt.costs.toml_section import Section, one_of
 from blockwatt.errors import BlockwattError
 
 MAX_CELLS = 10_000
+_MOST_SEARCHED = 100 * MAX_CELLS
 _OF_RECORDING = ("command", "options", "sysroot")
 _KEYS = (
     *_OF_RECORDING,
@@ -69,7 +70,9 @@ def read_study(
             raise BlockwattError(f"{min(clash)} is both a parameter and a figure; rename one")
         with top.about("title"):
             title = " ".join(matrix.common.fill(top.text("title"))) or file.stem
-        return Study(title, output, cells, questions, _metrics(top, questions), matrix.baselines)
+        reported = tuple(matrix.cell(place, output) for place in matrix.known(cells, output))
+        metrics = _metrics(top, questions)
+        return Study(title, output, cells, questions, metrics, matrix.baselines, reported)
 
 
 def _merged(table: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
@@ -109,6 +112,7 @@ class _Matrix:
                 chosen.setdefault(name, {})[text] = self.parameters[name].get(text, literal(text))
             else:
                 self._given[name] = literal(text)
+        self._labelled = {name: own | chosen.get(name, {}) for name, own in self.parameters.items()}
         self.parameters |= chosen
 
     def places(self, *choices: _Pairs) -> Iterator[Place]:
@@ -129,17 +133,32 @@ class _Matrix:
         size = math.prod(map(len, (workloads, variants, *values))) * self._tries
         if size > MAX_CELLS:
             raise BlockwattError(f"its {size:,} cells are more than the limit of {MAX_CELLS:,}")
+        return self._product(workloads, variants, values)
+
+    def known(self, cells: Sequence[Cell], output: Path) -> list[Place]:
+        """The places of `cells`, and all others that have a folder, in the file's order."""
+        chosen = [cell.place for cell in cells]
+        folders = {path.name for path in output.glob("cells/*")}
+        if folders <= {cell.folder.name for cell in cells}:
+            return chosen
+        folders.update(cell.folder.name for cell in cells)
+        every = self._product(self._workloads, self._variants, self._labelled.values())
+        found = (p for p in itertools.islice(every, _MOST_SEARCHED) if p.folder_name in folders)
+        return list(dict.fromkeys([*found, *chosen]))
+
+    def _product(
+        self, workloads: Iterable[str], variants: Iterable[str], values: Iterable[Iterable[str]]
+    ) -> Iterator[Place]:
         attempts: Sequence[int | None] = range(1, self._tries + 1) if self._tries > 1 else [None]
-        for workload, point, variant, attempt in itertools.product(
-            workloads, itertools.product(*values), variants, attempts
-        ):
-            yield Place(workload, variant, tuple(zip(self.parameters, point, strict=True)), attempt)
+        for workload, *point, variant in itertools.product(workloads, *values, variants):
+            parameters = tuple(zip(self.parameters, point, strict=True))
+            yield from (Place(workload, variant, parameters, attempt) for attempt in attempts)
 
     def cell(self, place: Place, output: Path) -> Cell:
         parts = (self._top, self._workloads[place.workload], self._variants[place.variant])
         folder = output / "cells" / place.folder_name
         values = {name: value for part in parts for name, value in part.variables.items()}
-        values |= {name: self.parameters[name][label] for name, label in place.parameters}
+        values |= {name: self._labelled[name][label] for name, label in place.parameters}
         own = {"workload": place.workload, "variant": place.variant, "cell": str(folder)}
         values |= {name: literal(text) for name, text in own.items()}
         variables = Variables(values | self._given | {"try": str(place.attempt or 1)})

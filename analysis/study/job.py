@@ -2,26 +2,24 @@
 
 import dataclasses
 import hashlib
-import itertools
 import json
 import os
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from blockwatt.analysis.study.inputs import inputs_are_unchanged
 from blockwatt.analysis.study.plan import Questions
 from blockwatt.costs.catalog import choose_device, load_device
 from blockwatt.costs.device_file import to_toml
 from blockwatt.costs.files import write_bytes
 from blockwatt.engine.live.request import Request
+from blockwatt.engine.store.schema import FORMAT_VERSION
 from blockwatt.engine.store.version import blockwatt_version
 from blockwatt.errors import BlockwattError
 
 RUN, STDOUT, STDERR, _SAVED = "run.duckdb", "stdout.txt", "stderr.txt", "cell.json"
-#: Of the files in a folder that a command names.
-_MOST_WATCHED = 2000
+_OUTDATED = "its result is out of date, or it has none; leave out --only to record it"
 
 
 class Measure(NamedTuple):
@@ -72,12 +70,13 @@ class Job:
 
     def resumed(self) -> "Job | Result":
         """Its saved result if that still holds, or else what is left to do."""
-        try:
-            keys, fields = json.loads((self.folder / _SAVED).read_bytes())
-            (recording, measuring), result = keys.split(), Result.parse(json.dumps(fields))
-        except (OSError, ValueError, TypeError, KeyError, AttributeError):
+        saved = _saved(self.folder)
+        if saved is None:
             return self
+        recording, measuring, result = saved
         if recording != self.recording_key or not result.recorded:
+            return self
+        if not inputs_are_unchanged(self.folder):
             return self
         if measuring == self.measuring_key and not result.error:
             return result
@@ -86,9 +85,24 @@ class Job:
         return dataclasses.replace(self, record=not usable)
 
 
-def job_for(request: Request, folder: Path, questions: Questions, output: Path) -> Job:
+def _saved(folder: Path) -> tuple[str, str, Result] | None:
+    try:
+        keys, fields = json.loads((folder / _SAVED).read_bytes())
+        recording, measuring = keys.split()
+        return recording, measuring, Result.parse(json.dumps(fields))
+    except (OSError, ValueError, TypeError, KeyError, AttributeError):
+        return None
+
+
+def outdated_result(folder: Path) -> Result:
+    """Whatever figures the cell has from before, marked as not to be trusted."""
+    saved = _saved(folder)
+    return Result(saved[2].measures if saved else [], error=_OUTDATED)
+
+
+def job_for(request: Request, folder: Path, questions: Questions) -> Job:
     """The first device that can run the guest is the one whose features it sees."""
-    from blockwatt.engine.linux.program import identify
+    from blockwatt.engine.linux.program import identify, program_files
 
     isa = identify(request.guest)
     fitting = tuple(name for name in questions.devices if isa in load_device(name).isas)
@@ -97,8 +111,9 @@ def job_for(request: Request, folder: Path, questions: Questions, output: Path) 
     device = fitting[0] if fitting else request.device
     model = questions.models[0] if questions.models else request.model
     output_file = str(folder / RUN)
+    guest = dataclasses.replace(request.guest, watch_paths=True)
     request = dataclasses.replace(
-        request, device=device, model=model, output=output_file, force=True
+        request, guest=guest, device=device, model=model, output=output_file, force=True
     )
     devices = [
         to_toml(choose_device(name, isa, request.settings, request.frequency_hz))
@@ -106,35 +121,13 @@ def job_for(request: Request, folder: Path, questions: Questions, output: Path) 
     ]
     questions = questions._replace(devices=fitting)
     # Limits are left out: a recording is kept only if it met none.
-    guest = dataclasses.replace(request.guest, max_instructions=None)
-    words = [*guest.argv, *guest.env.values()]
-    files = sorted({file for word in words for file in _files(word, output)})
-    recording = (blockwatt_version(), guest, request.naming, devices[0], files)
+    options = vars(dataclasses.replace(guest, max_instructions=None)).values()
+    ordered = [sorted(value) if isinstance(value, frozenset) else value for value in options]
+    where = (os.getcwd(), guest.sysroot and os.path.realpath(guest.sysroot), program_files(guest))
+    recording = (blockwatt_version(), FORMAT_VERSION, ordered, request.naming, devices[0], where)
     measuring = (questions, devices, request.model)
     return Job(folder, os.getcwd(), request, questions, _digest(recording), _digest(measuring))
 
 
 def _digest(value: object) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()
-
-
-def _files(word: str, output: Path) -> Iterator[tuple[str, int, int]]:
-    """What a word names, also within -Dname=FILE or A.jar:B.jar, with sizes and times."""
-    for name in filter(os.path.exists, {word, *re.split("[=:,]", word)}):
-        for path in itertools.islice(_walk(Path(name).absolute(), output), _MOST_WATCHED):
-            try:
-                status = path.stat()
-            except OSError:
-                continue
-            yield str(path), status.st_size, status.st_mtime_ns
-
-
-def _walk(path: Path, output: Path) -> Iterator[Path]:
-    if path.is_relative_to(output) or path.parts[1:2] in (("proc",), ("sys",), ("dev",), ()):
-        return
-    if os.path.isfile(path):
-        yield path
-    for parent, folders, names in os.walk(path):
-        kept = (name for name in folders if Path(parent, name) != output)
-        folders[:] = sorted(name for name in kept if name[0] != "." and name[-6:] != ".study")
-        yield from (Path(parent, name) for name in sorted(names) if name[0] != ".")

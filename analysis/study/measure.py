@@ -1,7 +1,11 @@
 """Works out a cell's metrics from its recording and its output."""
 
+import hashlib
+import itertools
 import math
 import re
+from collections import deque
+from collections.abc import Iterator
 
 from blockwatt.analysis import tasks
 from blockwatt.analysis.layers.rules import COLLECTOR
@@ -13,26 +17,25 @@ from blockwatt.analysis.spans import read_spans
 from blockwatt.analysis.study.job import RUN, STDERR, STDOUT, Job, Measure, Result
 from blockwatt.analysis.viewer import Viewer
 from blockwatt.costs.catalog import choose_device
+from blockwatt.costs.notes import ignored_settings
 from blockwatt.costs.pricing import DEFAULT_MODEL, pricing_notes
 from blockwatt.errors import BlockwattError
 
-#: Of the end of each stream.
-_SEARCHED_BYTES = 8 << 20
+_PIECE_BYTES = 8 << 20
+#: Of an answer. A digest stands for the rest.
+_KEPT_MATCHES = 1000
 
 
 def measure(job: Job) -> Result:
     request, questions = job.request, job.questions
-    output = _output(job) if questions.figures or questions.answer else ""
-    figures = {name: _figure(name, pattern, output) for name, pattern in questions.figures}
-    answer = [found[0] for found in re.finditer(questions.answer or "(?!)", output, re.MULTILINE)]
-    if questions.answer and not answer:
-        raise BlockwattError(f"the guest printed no answer like {questions.answer!r}")
+    figures = {name: _figure(job, name, pattern) for name, pattern in questions.figures}
+    answer = _answer(job, questions.answer) if questions.answer else []
     measures = []
     with Viewer(job.folder / RUN) as viewer:
         facts = viewer.facts
         if facts.status.exit_status not in questions.exit_statuses:
             raise BlockwattError(f"exit status {facts.status.exit_status}")
-        notes = list(facts.notes)
+        notes = [note for note in facts.notes if note not in request.ignored_settings()]
         for name in questions.devices or [request.device]:
             device = choose_device(name, facts.run.isa, request.settings, request.frequency_hz)
             for model in questions.models or [request.model or DEFAULT_MODEL]:
@@ -42,6 +45,7 @@ def measure(job: Job) -> Result:
                     values["throughput"] = figures[questions.work] / values["elapsed_seconds"]
                 measures.append(Measure(device.name, model, values))
                 priced = pricing_notes(device, model, facts.code.forms, selection.form_counts)
+                notes += ignored_settings(model, request.settings)
                 notes += [note.text for note in (*priced, *profile.prices.run.notes)]
     if not measures[0].values["instructions"]:
         raise BlockwattError("nothing was counted, since tracing was never on")
@@ -70,18 +74,27 @@ def _values(
     return values
 
 
-def _output(job: Job) -> str:
-    def tail(name: str) -> str:
+def _printed(job: Job, pattern: str) -> Iterator[re.Match[str]]:
+    """The matches in all that the guest printed, which is read in pieces of whole lines."""
+    for name in (STDERR, STDOUT):
         with open(job.folder / name, "rb") as file:
-            file.seek(max(0, file.seek(0, 2) - _SEARCHED_BYTES))
-            return file.read().decode(errors="replace")
-
-    return f"{tail(STDERR)}\n{tail(STDOUT)}"
+            while piece := file.read(_PIECE_BYTES) + file.readline(_PIECE_BYTES):
+                yield from re.finditer(pattern, piece.decode(errors="replace"), re.MULTILINE)
 
 
-def _figure(name: str, pattern: str, output: str) -> float:
+def _answer(job: Job, pattern: str) -> list[str]:
+    texts = (found[0] for found in _printed(job, pattern))
+    answer, rest = list(itertools.islice(texts, _KEPT_MATCHES)), hashlib.sha256()
+    if not answer:
+        raise BlockwattError(f"the guest printed no answer like {pattern!r}")
+    for text in texts:
+        rest.update(ascii(text).encode())
+    return answer + [rest.hexdigest()] * (len(answer) == _KEPT_MATCHES)
+
+
+def _figure(job: Job, name: str, pattern: str) -> float:
     """The last one that the guest printed."""
-    found = re.findall(pattern, output, re.MULTILINE)
+    found = [last[1] or "" for last in deque(_printed(job, pattern), 1)]
     if not found:
         raise BlockwattError(f"the guest printed no {name}: nothing matches {pattern!r}")
     try:

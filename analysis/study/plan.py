@@ -68,3 +68,5 @@ class Study:
     metrics: tuple[str, ...]
     #: For each variant that has a ratio, the one that it is divided by.
     baselines: dict[str, str]
+    #: Its cells, and those of the file that the command left out but that have been run before.
+    reported: tuple[Cell, ...]

@@ -3,11 +3,11 @@
 import fcntl
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from blockwatt.analysis.study.job import Job, Result, job_for
+from blockwatt.analysis.study.job import Job, Result, job_for, outdated_result
 from blockwatt.analysis.study.plan import Cell, Study
 from blockwatt.analysis.study.workers import Submit, finished
 from blockwatt.costs.files import shown
@@ -43,7 +43,7 @@ def run_study(
     jobs: dict[int, Job] = {}
     for index, (cell, request) in enumerate(zip(study.cells, requests, strict=True)):
         try:
-            job = job_for(request, cell.folder, study.questions, study.folder)
+            job = job_for(request, cell.folder, study.questions)
             left = job if again else job.resumed()
         except BlockwattError as error:
             left = Result(error=str(error))
@@ -67,6 +67,14 @@ def run_study(
                 results[index] = result
                 tell((study.cells[index], result))
     return [results[index] for index in range(len(study.cells))]
+
+
+def saved_result(study: Study, cell: Cell, request: Request) -> Result:
+    """Of a cell that is not run this time."""
+    with suppress(BlockwattError):
+        if isinstance(left := job_for(request, cell.folder, study.questions).resumed(), Result):
+            return left
+    return outdated_result(cell.folder)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 from blockwatt.analysis.study.job import Measure, Result
 from blockwatt.analysis.study.metrics import METRICS, OF_SPANS, Metric, metric
 from blockwatt.analysis.study.plan import Place, Study
+from blockwatt.costs.device import EDITED
 
 T = TypeVar("T")
 #: A device and a model; either is "" where the study leaves it to the cells.
@@ -65,6 +66,8 @@ class Outcome:
 
     def _pricing(self, device: str, model: str) -> _Pricing:
         questions = self.study.questions
+        # A variant's --set edits the device, which must still meet its baseline.
+        device = device.removesuffix(EDITED)
         return device if questions.devices else "", model if questions.models else ""
 
     def _value(self, row: str, variant: str, pricing: _Pricing, name: str) -> float | None:
@@ -132,6 +135,7 @@ class Outcome:
             (place, self._pricing(device, model)): found
             for place, result in self._results.items()
             for device, model, found in result.measures
+            if not result.error
         }
         rows = []
         for cell in self.study.cells:
@@ -140,7 +144,11 @@ class Outcome:
             baseline = self.study.baselines.get(place.variant)
             for device, model, found in result.measures or [Measure("", "", {})]:
                 other = place._replace(variant=baseline or "")
-                under = values.get((other, self._pricing(device, model)), {}) if baseline else {}
+                under = (
+                    values.get((other, self._pricing(device, model)), {})
+                    if baseline and not result.error
+                    else {}
+                )
                 ratios = [_ratio(found.get(name), under.get(name)) for name in self.study.metrics]
                 figures = [*map(found.get, names), *ratios]
                 last = [result.error or None, str(cell.folder)]
@@ -166,7 +174,8 @@ class Outcome:
         if tries := max(place.attempt or 0 for place in self._results):
             found.append(f"Each figure is the mean of {tries} tries.")
         pricings = {m[:2] for result in self._results.values() for m in result.measures}
-        if len(pricings) > len(self._pricings) or self._pricings[:1] == [("", "")]:
+        edited = any(device.endswith(EDITED) for device, _ in pricings)
+        if edited or len(pricings) > len(self._pricings) or self._pricings[:1] == [("", "")]:
             listed = "; ".join(f"{device}, {model} model" for device, model in sorted(pricings))
             found.append(f"Priced for {listed}.")
         for name in self.study.metrics:

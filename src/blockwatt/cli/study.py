@@ -1,6 +1,7 @@
 """`blockwatt study`: a matrix of recordings, and the ratios between them."""
 
 import argparse
+import dataclasses
 import io
 import os
 import shlex
@@ -60,12 +61,13 @@ def run(args: argparse.Namespace) -> int:
     tune_own_process()
     from blockwatt.analysis.study import workers
     from blockwatt.analysis.study.file import read_study
-    from blockwatt.analysis.study.runner import claimed, run_study
+    from blockwatt.analysis.study.runner import claimed, run_study, saved_result
     from blockwatt.analysis.study.tables import Outcome
 
     path = _located(args.file)
     study = read_study(path, args.output, quick=args.quick, given=args.var, only=args.only)
-    requests = _requests(study, path, environment)
+    every = dict(zip(study.reported, _requests(study, path, environment), strict=True))
+    requests = [every[cell] for cell in study.cells]
     if args.list:
         for cell in study.cells:
             words = ["blockwatt", "record", *cell.options, "--", *cell.command]
@@ -76,13 +78,16 @@ def run(args: argparse.Namespace) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with claimed(study.folder):
         try:
-            outcome = Outcome(study, run_study(study, requests, pool, line.show, again=args.again))
+            results = run_study(study, requests, pool, line.show, again=args.again)
         except KeyboardInterrupt:
             line.clear()
             say("stopped; the same command goes on with the cells that are left")
             raise
         line.clear()
-        _save(outcome)
+        fresh = dict(zip(study.cells, results, strict=True))
+        kept = [fresh.get(cell) or saved_result(study, cell, every[cell]) for cell in every]
+        _save(Outcome(dataclasses.replace(study, cells=study.reported), kept))
+    outcome = Outcome(study, results)
     _print(outcome, args.format)
     if not args.quiet:
         folder = shown(os.path.relpath(study.folder) if args.output is None else args.output)
@@ -112,7 +117,7 @@ def _requests(study: "Study", path: str, environment: dict[str, str]) -> list[Re
     parser = _Options(add_help=False, allow_abbrev=False)
     add_recording_arguments(parser)
     requests = []
-    for cell in study.cells:
+    for cell in study.reported:
         try:
             args = parser.parse_args(cell.options)
             if args.command:
@@ -122,10 +127,8 @@ def _requests(study: "Study", path: str, environment: dict[str, str]) -> list[Re
             for one, several in (("device", "devices"), ("model", "models")):
                 if getattr(args, one) and getattr(study.questions, several):
                     raise BlockwattError(f"the study lists its {several}, so leave out --{one}")
-            if args.inherit_env:
-                args.inherit_env, args.env = False, [*environment.items(), *args.env]
             args.command = ["--", *cell.command]
-            requests.append(request_from(args))
+            requests.append(request_from(args, environment))
         except BlockwattError as error:
             raise BlockwattError(f"{shown(path)}: options of {cell.place.label}: {error}") from None
     return requests
