@@ -71,7 +71,8 @@ class BlockwattApp(App[None]):
         self._message_timer: Timer | None = None
         self._view = View()
         self._answered: View | None = None
-        self._jobs = 0
+        #: Those under way. Keys wait for all but the switches, which change no rows or menus.
+        self._jobs = self._switches = 0
         self._last_key = ""
         self._typeahead = TypeAhead(self, self._must_wait, self._press)
 
@@ -122,6 +123,7 @@ class BlockwattApp(App[None]):
 
     def submit(self, job: Job[Any]) -> None:
         self._jobs += 1
+        self._switches += job.switch is not None
         self.feed.send(job)
 
     def cancel_query(self) -> None:
@@ -173,6 +175,7 @@ class BlockwattApp(App[None]):
 
     def on_reply(self, reply: Reply) -> None:
         self._jobs -= 1
+        self._switches -= reply.job.switch is not None
         with self._guarded():
             reply.deliver()
         self.rewatch()
@@ -203,7 +206,7 @@ class BlockwattApp(App[None]):
         key = stroke.key if isinstance(stroke, events.Key) else ""
         if self._pane.typing or self._menu.choices or (self._prompt.question and key != "enter"):
             return False
-        if self._jobs or self.overview is None:
+        if self._jobs > self._switches or self.overview is None:
             return True
         if key in _NAVIGATION or (key in _MOVES and self._last_key in _MOVES):
             return False

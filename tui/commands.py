@@ -64,11 +64,19 @@ class Commands:
         now = time.monotonic()
         wanted = not (asked if now - when < _TRUST_S else shown)
         self._asked[on] = (wanted, now)
-        self._control(on if wanted else off)
+        self._control(on if wanted else off, switch=on)
 
-    def _control(self, action: Action) -> None:
+    def _control(self, action: Action, switch: Action | None = None) -> None:
         host = self._host
-        host.submit(Job(lambda s: s.control(action), lambda _: None, host.complain, eager=True))
+        host.submit(
+            Job(
+                lambda s: s.control(action),
+                lambda _: None,
+                host.complain,
+                eager=True,
+                switch=switch,
+            )
+        )
 
     def _step_process(self, overview: Overview, step: int) -> None:
         scope = self._host.scope

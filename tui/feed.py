@@ -48,6 +48,8 @@ class Job(Generic[Result]):
     eager: bool = False
     #: A user's query, which may take any time. It gives way to commands and to quitting.
     cancellable: bool = False
+    #: Names the switch that it sets. Of those that wait for one switch, only the last is done.
+    switch: Hashable = None
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ class Snapshot(Message):
 
 @dataclass
 class Reply(Message):
+    job: Job[Any]
     deliver: Callable[[], object]
 
 
@@ -121,12 +124,17 @@ class Feed(threading.Thread):
         due = time.monotonic()
         stale, last_cost_s = True, 0.0
         while True:
-            for item in self._received(due):
+            items = self._received(due)
+            latest = {job.switch: job for job in items if isinstance(job, Job)}
+            for item in items:
                 if item is None:
                     return
                 stale = True
                 if isinstance(item, View):
                     self._view = item
+                    continue
+                if item.switch is not None and latest[item.switch] is not item:
+                    self._post(Reply(item, lambda: None))
                     continue
                 self._do(item, session)
                 if item.eager:
@@ -161,9 +169,9 @@ class Feed(threading.Thread):
             result = job.work(session)
         except Exception as error:
             reason = explained(error)
-            self._post(Reply(lambda: job.failed(reason)))
+            self._post(Reply(job, lambda: job.failed(reason)))
         else:
-            self._post(Reply(lambda: job.done(result)))
+            self._post(Reply(job, lambda: job.done(result)))
         finally:
             self._cancel = None
 

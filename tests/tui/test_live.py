@@ -2,11 +2,13 @@
 
 import re
 import signal
+import threading
 
 import pytest
 from support.cli import blockwatt, blockwatt_json, record
 from support.compile import build
 from support.tui import viewing
+from textual.events import Key
 
 from blockwatt.analysis.session import Session
 from blockwatt.engine.live.background import start
@@ -61,6 +63,26 @@ async def test_t_switches_tracing_and_each_window_is_offered(launch):
         await user.sees("w window")
         await user.press("w")
         assert "Window 2" in user.text
+
+
+async def test_presses_of_t_that_pile_up_are_not_played_out_one_by_one(launch, monkeypatch):
+    sent, go, control = [], threading.Event(), Session.control
+
+    def slowly(session, action):
+        sent.append(action)
+        go.wait(60)
+        control(session, action)
+
+    monkeypatch.setattr(Session, "control", slowly)
+    async with viewing(launch()) as user:
+        for _ in range(41):
+            user.app.post_message(Key("t", "t"))
+        user.app.post_message(Key("q", "q"))
+        await user.until(lambda: "still running" in user.text)
+        go.set()
+        await user.sees("○ tracing off")
+        await user.until(lambda: user.app.settled)
+    assert (len(sent) <= 2, sent[-1]) == (True, "trace-off")
 
 
 async def test_space_pauses_and_an_edit_reaches_other_readers(launch):

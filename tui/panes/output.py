@@ -107,7 +107,7 @@ class Output(Pane):
         self._log.empty = (
             "The guest has printed nothing yet. Press i to type to it."
             if self._live
-            else "The run holds no output."
+            else "The run holds no output. What goes to a file or a pipe needs --keep-output."
         )
 
     def keys(self) -> list[Key]:
