@@ -29,7 +29,7 @@ def run_activity(
     core = choose_core(phone, priced.device.frequency_hz, request.cluster)
     cpu = _cpu(priced, scope, core)
     notes = [f"The run's time is that of {priced.device.name} by the {priced.model} model."]
-    notes += [*core.notes, *priced.facts.notes]
+    notes += [*priced.remarks, *core.notes, *priced.facts.notes]
     if scope.window is None and (priced.facts.epochs.window == UNTRACED).any():
         notes.append("The run's CPU and idle charge leave out the time when tracing was off.")
     parts = [cpu]

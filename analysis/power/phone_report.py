@@ -37,10 +37,19 @@ def _with_phone_power(device: Device, path: str | os.PathLike[str]) -> tuple[Dev
     unused = (*energy.TERMS.values(), "memory.static_power_w", "memory.access_energy_j")
     figures = dict.fromkeys(unused, 0.0)
     figures |= {energy.TERMS["static"]: watts / ratio, "flat.core_power_w": watts}
+    # The profile is no edit of the user's, so the name and the validated cycles stay.
+    device = replace(
+        device, given_name=device.name, given_validation=device.validation, original=None
+    )
     for key, value in figures.items():
         device = edits.set_device_figure(device, key, value, source)
     for category in (*device.categories, device.undefined):
-        device = edits.set_category_figure(device, category.name, "power_w", watts, source)
+        device = edits.set_power(device, category.name, None)
+    costs = {
+        kind: replace(cost, power_w=watts, power_w_source=source)
+        for kind, cost in device.class_costs.items()
+    }
+    device = replace(device, class_costs=costs)
     priced = (
         f"Energy is CPU time at {core.ma:.4g} mA, from {profile.origin}, and an assumed "
         f"{NOMINAL_VOLTAGE_V:g} V. It leaves out what the phone draws when idle."
