@@ -97,3 +97,17 @@ def test_answers_are_compared_however_much_follows(tmp_path):
     result, rows = study(tmp_path)
     assert (result.returncode, b"The answers differ" in result.stderr) == (1, True)
     assert [row["n"] for row in rows] == ["0", "0"]
+
+
+def test_a_variant_that_edits_the_device_still_meets_its_baseline(tmp_path):
+    more = """
+        devices = ["cortex-a9"]
+        models = "flat"
+        variants.stock = {}
+        variants.slow.options = "--set flat.cpi=4.34 --set penalties.l2_cycles=9"
+    """
+    write_study(tmp_path, "true", more)
+    result, (_, slow) = study(tmp_path)
+    assert slow["device"] == "cortex-a9 (edited)"
+    assert float(slow["seconds_ratio"]) == pytest.approx(4.34 / 2.17)
+    assert b"ignores --set penalties.l2_cycles" in result.stderr
