@@ -211,6 +211,13 @@ def test_awkward_names_stay_text(compare, old, tmp_path):
     assert "'" + awkward_run.AWKWARD[0] in [row[0] for row in csv.reader(io.StringIO(printed.out))]
 
 
+def test_an_awkward_name_stays_text_in_a_regression(compare, old, new, tmp_path):
+    odd = shutil.copy(new, tmp_path / "odd\x1b[2J.duckdb")
+    printed = compare(old, odd, "--fail-above=1%", status=1)
+    assert "regression: B (odd" in printed.err
+    assert (printed.out + printed.err).replace("\n", "").isprintable()
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
