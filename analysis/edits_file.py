@@ -4,7 +4,6 @@ import hashlib
 import os
 import re
 import stat
-import uuid
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -82,8 +81,7 @@ class EditsFile:
     def save(self, choice: Choice) -> None:
         path = self.path or self._free_name()
         header = _HEADER.format(run=self._run, model=choice.model)
-        write = files.write_text if self.path else self._create
-        write(path, header + to_toml(choice.device))
+        files.write_text(path, header + to_toml(choice.device), self.mode)
         self.path, self.problem, self._seen = path, None, self._survey()
 
     def discard(self, recorded: Choice) -> None:
@@ -98,19 +96,6 @@ class EditsFile:
             # An earlier file of this run would come back into force; outrank it.
             self.path = None
             self.save(recorded)
-
-    def _create(self, path: Path, text: str) -> None:
-        """Under another name at first, so that it is never seen empty or with wider permissions."""
-        partial = path.with_name(f".blockwatt-{uuid.uuid4().hex}")
-        try:
-            partial.touch(self.mode, exist_ok=False)
-            files.write_text(partial, text)
-            partial.replace(path)
-        except OSError as error:
-            raise BlockwattError(f"cannot write {files.shown(path)}: {error.strerror}") from None
-        finally:
-            with suppress(OSError):
-                partial.unlink()
 
     def _read(self, path: Path, model: str) -> Choice | None:
         try:

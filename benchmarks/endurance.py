@@ -48,7 +48,7 @@ int main(void) { for (;;) { step(); if (write(1, ".", 1) != 1) return 1; } }
 """
 OPENING = """
 import sys
-from blockwatt.engine.live.spawn import tune_own_process
+from blockwatt.engine.spawn import tune_own_process
 tune_own_process()
 from blockwatt.analysis.session import Session
 session = Session(sys.argv[1])

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from blockwatt.costs import bundled, edits, files
-from blockwatt.costs.bundled import bundled_names as bundled_names
 from blockwatt.costs.device import MAX_NAME_LENGTH, Device, fold
 from blockwatt.costs.device_file import from_toml, to_toml
 from blockwatt.costs.forms import Isa
@@ -22,7 +21,8 @@ DEFAULT_DEVICES: dict[Isa, str] = {
 
 
 def bundled_devices(isa: Isa | None = None) -> list[Device]:
-    return [device for device in map(bundled.find, bundled_names()) if isa in (None, *device.isas)]
+    devices = map(bundled.find, bundled.bundled_names())
+    return [device for device in devices if isa in (None, *device.isas)]
 
 
 def default_device(isa: Isa) -> Device:

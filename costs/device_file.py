@@ -13,7 +13,6 @@ from blockwatt.costs.device import (
     fold,
 )
 from blockwatt.costs.device_reader import FORMAT_VERSION, GROUPS, STOCK
-from blockwatt.costs.device_reader import check_version as check_version
 from blockwatt.costs.figures import Value
 from blockwatt.costs.forms import UNDEFINED
 from blockwatt.errors import BlockwattError

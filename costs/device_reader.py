@@ -81,9 +81,7 @@ def check_version(version: object, newest: int) -> None:
         raise BlockwattError(f"this Blockwatt reads up to version {newest}; upgrade it")
 
 
-def read(
-    document: dict[str, Any], find_base: Callable[[str], Device] | None, default_name: str
-) -> Device:
+def read(document: dict[str, Any], find_base: Callable[[str], Device], default_name: str) -> Device:
     """Every figure of a category comes out as typed, unless it is marked as stock."""
     # Before the keys are checked, since a newer format is the likely cause of unknown ones.
     untyped = Section({fold(key): value for key, value in document.items()}, "")
@@ -93,8 +91,6 @@ def read(
     device = _BLANK
     if "base" in top:
         with top.about("base"):
-            if find_base is None:
-                raise BlockwattError("is allowed only in a file")
             device = find_base(top.text("base"))
         device = replace(device, description=f"Based on {device.name}")
     device = _read_identity(device, top, default_name)

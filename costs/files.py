@@ -58,23 +58,26 @@ def decode_text(data: bytes, fallback: str = "cp1252") -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def write_text(path: str | os.PathLike[str], text: str) -> None:
+def write_text(path: str | os.PathLike[str], text: str, new_mode: int = 0o666) -> None:
     """Write a file that `read_bytes` will accept."""
     data = text.encode()
     if len(data) > MAX_FILE_BYTES:
         raise BlockwattError(f"cannot write {shown(path)}: it would pass the limit of 1 MiB")
-    write_bytes(path, data)
+    write_bytes(path, data, new_mode)
 
 
-def write_bytes(path: str | os.PathLike[str], data: bytes) -> None:
-    """Replace a file all at once, through any symbolic link, and keep its permissions."""
+def write_bytes(path: str | os.PathLike[str], data: bytes, new_mode: int = 0o666) -> None:
+    """Replace a file all at once, through any symbolic link, and keep its permissions.
+
+    A new file gets `new_mode`, less the umask.
+    """
     try:
-        _replace(Path(os.path.realpath(os.path.expanduser(path))), data)
+        _replace(Path(os.path.realpath(os.path.expanduser(path))), data, new_mode)
     except (OSError, ValueError) as error:
         raise BlockwattError(f"cannot write {shown(path)}: {_reason(error)}") from None
 
 
-def _replace(target: Path, data: bytes) -> None:
+def _replace(target: Path, data: bytes, new_mode: int) -> None:
     if target.exists() and not target.is_file():
         raise ValueError("it is not a regular file")
     partial = target.with_name(f".blockwatt-{uuid.uuid4().hex}")
@@ -82,7 +85,7 @@ def _replace(target: Path, data: bytes) -> None:
         mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else None
         # Never more open than the file that it replaces, not even while it is written.
         creation = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-        with open(os.open(partial, creation, 0o666 if mode is None else 0o600), "wb") as file:
+        with open(os.open(partial, creation, new_mode if mode is None else 0o600), "wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

@@ -334,6 +334,10 @@ class Status:
     clock_ns: int
 
 
+#: The exit status at a limit of time or instructions, as `timeout` gives it.
+TIMED_OUT = 124
+
+
 @dataclass(frozen=True)
 class Finished:
     """The last event of a run that ended in order."""

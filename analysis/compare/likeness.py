@@ -10,12 +10,12 @@ from blockwatt.analysis import units
 from blockwatt.analysis.compare.comparison import Side
 from blockwatt.analysis.facts import UNTRACED
 from blockwatt.costs.matching import match
+from blockwatt.engine.events import TIMED_OUT
 from blockwatt.engine.options import MAX_WINDOWS
 from blockwatt.engine.store.recording import read_recording
 
 #: Of the traced instructions: how many may seem to have moved out of tracing, or into it.
 _MOST_MOVED = 0.25
-_TIMED_OUT = 124
 _FROM_OUTSIDE = "was stopped, or timed out"
 
 
@@ -46,7 +46,7 @@ class _Run:
         status, limit = self.facts.status, self.recording.max_instructions
         if status.state == "limit" and limit and status.instructions >= limit:
             return f"reached its limit of {limit:,} instructions"
-        if status.state == "stopped" or (status.state, status.exit_status) == ("limit", _TIMED_OUT):
+        if status.state == "stopped" or (status.state, status.exit_status) == ("limit", TIMED_OUT):
             return _FROM_OUTSIDE
         return f"has the state {status.state!r} and the exit status {status.exit_status}"
 
@@ -54,7 +54,7 @@ class _Run:
         status = self.facts.status
         if status.live or status.state in ("cut_short", "deadlock"):
             yield f"did not run to its end: it is in the state {status.state!r}"
-        if status.state == "limit" and status.exit_status != _TIMED_OUT:
+        if status.state == "limit" and status.exit_status != TIMED_OUT:
             yield "did not run to its end: it reached its limit of memory or tasks"
         if not self.traced:
             yield "traced nothing"

@@ -11,7 +11,7 @@ import tomli_w
 from blockwatt.analysis.arrays import Floats
 from blockwatt.costs import files, units
 from blockwatt.costs.device import fold
-from blockwatt.costs.device_file import check_version
+from blockwatt.costs.device_reader import check_version
 from blockwatt.costs.toml_section import Section
 from blockwatt.errors import BlockwattError
 

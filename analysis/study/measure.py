@@ -35,7 +35,8 @@ def measure(job: Job) -> Result:
         facts = viewer.facts
         if facts.status.exit_status not in questions.exit_statuses:
             raise BlockwattError(f"exit status {facts.status.exit_status}")
-        notes = [note for note in facts.notes if note not in request.ignored_settings()]
+        of_recording = request.ignored_settings()
+        notes = [note for note in facts.notes if note not in of_recording]
         for name in questions.devices or [request.device]:
             device = choose_device(name, facts.run.isa, request.settings, request.frequency_hz)
             for model in questions.models or [request.model or DEFAULT_MODEL]:

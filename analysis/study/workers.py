@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 
 from blockwatt.analysis.study.job import Job, Result
-from blockwatt.engine.live.spawn import python_command
+from blockwatt.engine.spawn import python_command
 from blockwatt.errors import BlockwattError
 
 _CONNECT_SECONDS = 10

@@ -32,8 +32,6 @@ from blockwatt.engine.options import GuestOptions
 from blockwatt.errors import BlockwattError
 
 _Ending = Literal["exited", "killed", "stopped", "deadlock", "limit"]
-#: As `timeout` exits.
-_TIMED_OUT = 124
 _WAITERS_NAMED = 12
 
 
@@ -128,7 +126,7 @@ class Emulator:
             cause = problem if isinstance(problem, LimitReached) else kernel.physical.exhausted()
             kernel.journal.note("limit", f"the run was ended: {cause}")
             if isinstance(problem, InstructionsSpent):
-                self._limit_status = _TIMED_OUT
+                self._limit_status = events.TIMED_OUT
             return "limit"
         if kernel.exit_status is None:
             kernel.journal.note("deadlock", f"deadlock: {self._who_waits()}")

@@ -3,13 +3,13 @@
 import contextlib
 import os
 import subprocess
-import sys
 from dataclasses import replace
 from multiprocessing.connection import Connection, Pipe
 from typing import IO
 
 from blockwatt.engine import events
 from blockwatt.engine.options import GuestOptions
+from blockwatt.engine.spawn import python_command
 from blockwatt.errors import BlockwattError
 
 
@@ -19,11 +19,10 @@ def run_errand(guest: GuestOptions, stdin: IO[bytes] | None = None) -> int | Non
     with ours:
         with theirs:
             process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
+                python_command(__name__, theirs.fileno()),
                 stdin=stdin or subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
                 pass_fds=[theirs.fileno()],
             )
         try:
@@ -53,20 +52,17 @@ class _Link:
         return self._caller.fileno()
 
 
-def _main(caller: Connection) -> None:
+def main(descriptor: str) -> None:
     from blockwatt.costs.catalog import default_device
     from blockwatt.engine.linux.emulator import emulate
     from blockwatt.engine.linux.program import identify
 
+    caller = Connection(int(descriptor))
     guest, link = caller.recv(), _Link(caller)
     with contextlib.suppress(BlockwattError):
         isa = identify(guest)
         features = guest.features or default_device(isa).features_for(isa)
         emulate(replace(guest, features=features), link)
     caller.send(link.status)
-
-
-if __name__ == "__main__":
-    _main(Connection(int(sys.argv[1])))
     # Taking the guests' memory apart object by object would only cost time.
     os._exit(0)

@@ -23,7 +23,7 @@ from blockwatt.engine.linux.memory.physical import PhysicalMemory
 from blockwatt.engine.linux.memory.space import Memory
 from blockwatt.engine.linux.randomness import Randomness
 from blockwatt.engine.linux.signals.state import Action, AltStack, Pending, SignalInfo
-from blockwatt.engine.linux.waiting import Wait, WaitQueue
+from blockwatt.engine.linux.waiting import OutsideQueue, Wait, WaitQueue
 from blockwatt.engine.options import GuestOptions
 
 T = TypeVar("T")
@@ -33,6 +33,7 @@ INIT_PID = 1
 FIRST_PID = 100
 RLIM_INFINITY = 2**64 - 1
 HOST_NAME, KERNEL_RELEASE = "blockwatt", "6.1.0"
+_HOST_RETRY_NS = 10**7
 
 
 @dataclass(eq=False)
@@ -249,6 +250,11 @@ class Thread:
                 raise Interrupted(restart)
             await Wait(what, queues, deadline_ns)
         return result
+
+    async def wait_for_host(self, what: str) -> None:
+        """Until the next try at something for which the host has no event."""
+        deadline_ns = self.kernel.clock.now_ns + _HOST_RETRY_NS
+        await self.wait_for(lambda: None, [OutsideQueue()], what, deadline_ns=deadline_ns)
 
     def start_waiting(self, wait: Wait) -> None:
         self.wait = wait

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from blockwatt.costs.files import is_same
 from blockwatt.engine.live.request import Request
-from blockwatt.engine.live.spawn import python_command, tune_own_process
+from blockwatt.engine.spawn import python_command, tune_own_process
 from blockwatt.errors import BlockwattError
 
 

@@ -15,11 +15,10 @@ from pathlib import Path
 from blockwatt.costs.files import is_same
 from blockwatt.engine.events import FileUsed, Note
 from blockwatt.engine.linux.files.footprint import stamp_of
-from blockwatt.engine.live.marker import Claim, TakenError, live_run_with
+from blockwatt.engine.live.marker import Claim, TakenError, live_run_with, marker_path
 from blockwatt.engine.live.request import Request
+from blockwatt.engine.store.types import LOG_SUFFIXES
 from blockwatt.errors import BlockwattError
-
-_LOGS = (".wal", ".wal.checkpoint", ".wal.recovery")
 
 
 class Destination:
@@ -131,7 +130,7 @@ class Destination:
         #: Where a guest's files go that have the names of the run's.
         self.diverted = {
             own: own + _free_suffix(own, ".guest")
-            for own in (*_with_logs(self.file), f"{self._real_path}.live")
+            for own in (*_with_logs(self.file), str(marker_path(self._real_path)))
         }
 
     def _check_kind(self) -> None:
@@ -159,7 +158,7 @@ class Destination:
 
 
 def _with_logs(file: str | Path) -> list[str]:
-    return [f"{file}{suffix}" for suffix in ("", *_LOGS)]
+    return [f"{file}{suffix}" for suffix in ("", *LOG_SUFFIXES)]
 
 
 def _free_suffix(file: str | Path, word: str) -> str:

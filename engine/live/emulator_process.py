@@ -12,8 +12,8 @@ from typing import IO, Any, NamedTuple
 
 from blockwatt.engine.events import Command, Event
 from blockwatt.engine.live.pipe import read_frame, write_frame
-from blockwatt.engine.live.spawn import python_command
 from blockwatt.engine.options import GuestOptions
+from blockwatt.engine.spawn import python_command
 
 #: The module whose `emulate(options, link)` runs the guest.
 EMULATOR_MODULE = "blockwatt.engine.linux.emulator"

@@ -21,8 +21,6 @@ _COMMIT_SECONDS = 0.5
 _BLOCKS_PER_COMMIT = 30_000
 _BLOCKS_WHEN_IDLE = 1000
 _SPEED_SECONDS = 2.0
-#: As `timeout` gives.
-_LIMIT_STATUS = 124
 
 _EFFECTS: dict[str, Callable[[RunStatus], bool]] = {
     "trace-on": lambda status: status.tracing,
@@ -173,7 +171,7 @@ class Session:
         if (seconds := self._stopper.timed_out_after) is not None:
             text = f"The run was ended at its time limit of {seconds:g} s."
             self._writer.add(events.Note("limit", text))
-            event = events.Finished("limit", _LIMIT_STATUS)
+            event = events.Finished("limit", events.TIMED_OUT)
         self._writer.add(event)
 
     def _commit(self) -> None:

@@ -12,14 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blockwatt.engine.store.schema import COLUMNS, column_types
-from blockwatt.engine.store.types import Columns
+from blockwatt.engine.store.types import LOG_SUFFIXES, Columns
 from blockwatt.errors import BlockwattError
 
 Connection = duckdb.DuckDBPyConnection
 
 #: What the run is called in SQL, whatever its file's name.
 CATALOG = "blockwatt"
-_BESIDE = (".wal", ".wal.checkpoint", ".wal.recovery")
+#: The prefix of tables that never reach the file.
+IN_MEMORY = "memory.main."
 
 
 class Statement(NamedTuple):
@@ -44,7 +45,7 @@ def connect(path: Path, attach_options: str, settings: Mapping[str, str]) -> Con
         **settings,
     }
     connection = duckdb.connect(":memory:", config=config)
-    own = ", ".join(_literal(f"{path}{suffix}") for suffix in ("", *_BESIDE))
+    own = ", ".join(_literal(f"{path}{suffix}") for suffix in ("", *LOG_SUFFIXES))
     try:
         connection.execute(
             f"SET allowed_paths = [{own}]; SET enable_external_access = false;"

@@ -10,7 +10,7 @@ from pathlib import Path
 import duckdb
 
 from blockwatt.engine.store import database, vetting
-from blockwatt.engine.store.database import Statement
+from blockwatt.engine.store.database import IN_MEMORY, Statement
 from blockwatt.engine.store.queries import Reader, explained
 from blockwatt.engine.store.types import Columns, Pricing, Rows, RunStatus
 from blockwatt.engine.store.version import model_checksum
@@ -19,7 +19,6 @@ from blockwatt.errors import BlockwattError
 
 _MOST_THREADS = 4
 _MEMORY_LIMIT = "1GB"
-_IN_MEMORY = "memory.main."
 _RAW = f"{database.CATALOG}._raw."
 
 
@@ -95,11 +94,11 @@ class SavedRun:
         run = self.snapshot(["SELECT isa, final_by FROM _raw.run, _raw.pricing"])[1][0]
         changes, prices, names = [], _RAW, _RAW
         if self._own_pricing or self._needs_model or run["final_by"].tolist() != [model_checksum()]:
-            prices = _IN_MEMORY
+            prices = IN_MEMORY
             priced = Pricer(self.pricing(), run["isa"][0], prices).everything(self.snapshot)
             changes += [*priced.tables, *priced.header]
         if self._names:
-            names = _IN_MEMORY
+            names = IN_MEMORY
             changes += _naming(*self._names)
         changes.append(Statement(create_views("CREATE OR REPLACE TEMP", _RAW, prices, names)))
         with explained():
@@ -109,15 +108,15 @@ class SavedRun:
 
 
 def _naming(symbols: Columns, blocks: Columns) -> list[Statement]:
-    create = f"CREATE OR REPLACE TABLE {_IN_MEMORY}"
+    create = f"CREATE OR REPLACE TABLE {IN_MEMORY}"
     return [
         Statement(f"{create}block_symbols AS FROM batch", batch=blocks),
-        database.clear("symbols", _IN_MEMORY),
-        database.append_columns("symbols", symbols, _IN_MEMORY),
+        database.clear("symbols", IN_MEMORY),
+        database.append_columns("symbols", symbols, IN_MEMORY),
         Statement(
-            f"CREATE OR REPLACE VIEW {_IN_MEMORY}blocks AS SELECT b.* EXCLUDE (symbol_id), "
+            f"CREATE OR REPLACE VIEW {IN_MEMORY}blocks AS SELECT b.* EXCLUDE (symbol_id), "
             f"n.symbol_id FROM {_RAW}blocks b "
-            f"LEFT JOIN {_IN_MEMORY}block_symbols n USING (block_id)"
+            f"LEFT JOIN {IN_MEMORY}block_symbols n USING (block_id)"
         ),
     ]
 

@@ -17,7 +17,7 @@ from blockwatt.engine.store.beginning import first_rows
 from blockwatt.engine.store.code import CodeTables
 from blockwatt.engine.store.counts import CountTables
 from blockwatt.engine.store.creation import begin_log, drop_empty_log, release_memory
-from blockwatt.engine.store.database import Connection, Statement, append_rows
+from blockwatt.engine.store.database import IN_MEMORY, Connection, Statement, append_rows
 from blockwatt.engine.store.details import DetailTables
 from blockwatt.engine.store.files import FileTable
 from blockwatt.engine.store.heap_and_io import HeapAndIoTables
@@ -34,7 +34,6 @@ _CHECKPOINT_WAL_BYTES = 16 << 20
 _CHECKPOINT_SECONDS = 15
 _COMMIT_TRIES = 3
 _MOST_NOTES = 1000
-_IN_MEMORY = "memory.main."
 _BLURRED_SPANS = "The run has too many spans to keep apart: the costs of early ones are estimates."
 
 
@@ -65,7 +64,7 @@ class RunWriter:
         self._inherited = Inherited(options)
         self._output = OutputTable()
         #: All of it, for live viewers. It never reaches the file.
-        self._live_output = OutputTable(_IN_MEMORY)
+        self._live_output = OutputTable(IN_MEMORY)
         self.files = FileTable()
         #: Set by any thread when a viewer switches tracing.
         self.steered = self._stored_steered = False
@@ -80,7 +79,7 @@ class RunWriter:
                 beginning = first_rows(options, naming, started, pricer.pricing, self.status)
                 database.execute(connection, [*beginning, *pricer.header()])
                 commit_first(connection)
-                database.execute(connection, [database.clear("output", _IN_MEMORY)])
+                database.execute(connection, [database.clear("output", IN_MEMORY)])
         except BaseException:
             self._connection.close()
             raise
@@ -93,7 +92,7 @@ class RunWriter:
     def reader(self) -> Reader:
         reader = Reader(self._connection)
         reader.cursor.execute(
-            f"CREATE TEMP VIEW output AS FROM {_IN_MEMORY}output ORDER BY position"
+            f"CREATE TEMP VIEW output AS FROM {IN_MEMORY}output ORDER BY position"
         )
         return reader
 

@@ -23,6 +23,7 @@ LAYERS = [
     "blockwatt.engine.cpu",
     "blockwatt.engine.options",
     "blockwatt.engine.events",
+    "blockwatt.engine.spawn",
     "blockwatt.costs",
     "blockwatt.sample_runs",
     "blockwatt.errors",

@@ -21,10 +21,8 @@ from blockwatt.engine.linux.files.locks import Lock, Locks, LockTable, OpenHost
 from blockwatt.engine.linux.files.namespace import Located
 from blockwatt.engine.linux.syscalls.registry import Int, UInt, syscall
 from blockwatt.engine.linux.tasks import Thread
-from blockwatt.engine.linux.waiting import OutsideQueue
 
 _FLOCK_KINDS = {fcntl.LOCK_SH: SHARED, fcntl.LOCK_EX: EXCLUSIVE, fcntl.LOCK_UN: UNLOCKED}
-_RETRY_NS = 10**7
 
 
 def _host_ranges(file: File) -> HostRanges | None:
@@ -110,9 +108,7 @@ async def _wait_for_lock(
                     lambda: not table.conflict(wanted) or None, [table.changed], what
                 )
             else:
-                # The host has no event for the end of a lock.
-                deadline_ns = thread.kernel.clock.now_ns + _RETRY_NS
-                await thread.wait_for(lambda: None, [OutsideQueue()], what, deadline_ns=deadline_ns)
+                await thread.wait_for_host(what)
     finally:
         waiters.waiting.remove((table, wanted))
         file.drop()

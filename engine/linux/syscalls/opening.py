@@ -27,11 +27,9 @@ from blockwatt.engine.linux.syscalls.mappings import drop_lost_pages
 from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, Text, UInt, syscall
 from blockwatt.engine.linux.syscalls.terminals import adopt_terminal
 from blockwatt.engine.linux.tasks import Thread
-from blockwatt.engine.linux.waiting import OutsideQueue
 
 _PATH_FLAGS = os.O_PATH | os.O_CLOEXEC | os.O_DIRECTORY | os.O_NOFOLLOW
 _EXCLUSIVE = os.O_CREAT | os.O_EXCL
-_RETRY_NS = 10**7
 CLOSE_RANGE_UNSHARE, CLOSE_RANGE_CLOEXEC = 2, 4
 MFD_CLOEXEC, MFD_ALLOW_SEALING = 1, 2
 
@@ -67,10 +65,8 @@ async def _open_fifo(thread: Thread, node: Node, flags: int) -> int:
         except NoReader:
             return None
 
-    # The host has no event for a reader's arrival.
     while (file := attempt()) is None:
-        deadline_ns = thread.kernel.clock.now_ns + _RETRY_NS
-        await thread.wait_for(lambda: None, [OutsideQueue()], what, deadline_ns=deadline_ns)
+        await thread.wait_for_host(what)
     file.references += 1
     try:
         await thread.wait_for(lambda: file.is_connected() or None, file.queues(POLLIN), what)

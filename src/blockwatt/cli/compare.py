@@ -91,7 +91,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from blockwatt.engine.live.spawn import tune_own_process
+    from blockwatt.engine.spawn import tune_own_process
 
     tune_own_process()
     from blockwatt.analysis.compare.comparison import compare

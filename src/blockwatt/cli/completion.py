@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import shtab
 
-from blockwatt.costs.catalog import bundled_names
+from blockwatt.costs.bundled import bundled_names
 from blockwatt.errors import BlockwattError
 
 

@@ -10,7 +10,7 @@ from blockwatt.cli.viewing import (
     require_terminal,
     say_where,
 )
-from blockwatt.engine.live.spawn import tune_own_process
+from blockwatt.engine.spawn import tune_own_process
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -12,7 +12,7 @@ from blockwatt.cli.main import RECORD_FAILURE
 from blockwatt.cli.messages import say
 from blockwatt.cli.recording import add_recording_arguments, request_from
 from blockwatt.engine.live.request import Request
-from blockwatt.engine.live.spawn import tune_own_process
+from blockwatt.engine.spawn import tune_own_process
 
 if TYPE_CHECKING:
     from blockwatt.engine.live.recorder import Outcome

@@ -109,7 +109,7 @@ def scope_of(args: argparse.Namespace) -> "Scope":
 
 
 def run(args: argparse.Namespace) -> int:
-    from blockwatt.engine.live.spawn import tune_own_process
+    from blockwatt.engine.spawn import tune_own_process
 
     tune_own_process()
     from blockwatt.analysis.report import kind_of

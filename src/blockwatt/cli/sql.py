@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from blockwatt.cli.printer import add_format_argument, print_result
 from blockwatt.cli.recording import add_symbols_argument
 from blockwatt.engine.live.source import Source, open_source
-from blockwatt.engine.live.spawn import tune_own_process
+from blockwatt.engine.spawn import tune_own_process
 from blockwatt.errors import BlockwattError
 
 _LONGEST_QUERY_BYTES = 1 << 20

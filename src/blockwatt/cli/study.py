@@ -17,7 +17,7 @@ from blockwatt.cli.printer import print_notes, print_result, screen_width
 from blockwatt.cli.recording import add_recording_arguments, request_from
 from blockwatt.costs.files import shown, write_bytes
 from blockwatt.engine.live.request import Request
-from blockwatt.engine.live.spawn import tune_own_process
+from blockwatt.engine.spawn import tune_own_process
 from blockwatt.engine.store.csv_text import write_csv
 from blockwatt.errors import BlockwattError
 

@@ -7,7 +7,7 @@ import shlex
 from typing import TYPE_CHECKING
 
 from blockwatt.cli.messages import say
-from blockwatt.engine.live.spawn import tune_own_process
+from blockwatt.engine.spawn import tune_own_process
 from blockwatt.errors import BlockwattError
 
 if TYPE_CHECKING:
