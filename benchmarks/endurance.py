@@ -31,9 +31,9 @@ from ssh_server import SshServer
 from support import BLOCKWATT, build
 from workloads import GUESTS, debian
 
-from blockwatt.analysis.session import Session
+from blockwatt.analysis.session.session import Session
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.live.registry import PLACE_VARIABLE, live_runs
-from blockwatt.errors import BlockwattError
 
 MOST_LOST_S = 2.0
 MOST_FILE_BYTES = 200e6
@@ -50,7 +50,7 @@ OPENING = """
 import sys
 from blockwatt.engine.spawn import tune_own_process
 tune_own_process()
-from blockwatt.analysis.session import Session
+from blockwatt.analysis.session.session import Session
 session = Session(sys.argv[1])
 session.overview()
 print(session.blocks().matched)

@@ -11,7 +11,7 @@ import sys
 from statistics import fmean
 
 from blockwatt.analysis.calibrate.device import calibrate_device
-from blockwatt.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError
 
 TARGET = 0.05
 

@@ -16,7 +16,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from blockwatt.analysis.session import Session
+from blockwatt.analysis.session.session import Session
 from blockwatt.engine.live import background
 from blockwatt.engine.live.request import Request
 from blockwatt.engine.options import GuestOptions

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal, NamedTuple, Protocol
 
-from blockwatt.costs.geometry import Cache, Predictor
+from blockwatt.base.isas import Isa, Mode
+from blockwatt.costs.devices.geometry import Cache, Predictor
 
-Isa = Literal["arm", "aarch64", "mipsel", "i386", "x86_64"]
-Mode = Literal["a32", "thumb", "a64", "mips32", "x86", "x86_64"]
 ProcessState = Literal["running", "waiting", "stopped", "exited", "killed"]
 
 #: NumPy layout of `Counts.rows`.

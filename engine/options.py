@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
-from blockwatt.costs.geometry import Hierarchy, Predictor
-from blockwatt.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError
+from blockwatt.costs.devices.geometry import Hierarchy, Predictor
 
 CacheMode = Literal["off", "sampled", "exact"]
 #: The names of the built-in spans.

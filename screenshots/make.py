@@ -21,8 +21,8 @@ from rich.terminal_theme import TerminalTheme
 from textual.pilot import Pilot
 
 import blockwatt
-from blockwatt.analysis.session import Session
-from blockwatt.analysis.snapshots import Status
+from blockwatt.analysis.run.snapshots import Status
+from blockwatt.analysis.session.session import Session
 from blockwatt.engine.live.background import start
 from blockwatt.engine.live.request import Request
 from blockwatt.engine.options import GuestOptions

@@ -11,8 +11,8 @@ from textual import events
 from textual.app import App, ComposeResult
 from textual.timer import Timer
 
-from blockwatt.analysis.snapshots import EVERYTHING, Overview, Scope
-from blockwatt.errors import BlockwattError
+from blockwatt.analysis.run.snapshots import EVERYTHING, Overview, Scope
+from blockwatt.base.errors import BlockwattError
 from blockwatt.tui import bars, exports, palette, registry, terminal, text
 from blockwatt.tui.canvas import Canvas, Resized, paragraph
 from blockwatt.tui.commands import Commands
@@ -26,7 +26,7 @@ from blockwatt.tui.pane import Pane
 from blockwatt.tui.typeahead import Stroke, TypeAhead, parted
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
 
 _MESSAGE_S = 6.0
 #: Keys that mean the same whatever rows are on the screen.

@@ -7,9 +7,9 @@ from pathlib import PurePath
 
 from rich.style import Style
 
-from blockwatt.analysis.snapshots import Overview, Scope, Status
-from blockwatt.analysis.units import si
-from blockwatt.costs.device import EDITED
+from blockwatt.analysis.run.snapshots import Overview, Scope, Status
+from blockwatt.base.units import si
+from blockwatt.costs.devices.device import EDITED
 from blockwatt.tui import palette, registry, story, text
 from blockwatt.tui.canvas import Line, flow, length, paragraph, span
 from blockwatt.tui.keys import Key

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from blockwatt.analysis.snapshots import Categories
+from blockwatt.analysis.run.snapshots import Categories
 from blockwatt.tui import text, transfers
 from blockwatt.tui.dialogs import Choice
 from blockwatt.tui.feed import Job
 from blockwatt.tui.pane import Host
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
 
 
 def move_forms(host: Host, forms: Sequence[str], moved: Callable[[], object] | None = None) -> None:

@@ -1,6 +1,6 @@
 """Bar charts. Each is a table with a bar for a column, so its figures can be read and exported."""
 
-from blockwatt.analysis.snapshots import BlockRow, CategoryRow, ProcessRow
+from blockwatt.analysis.run.snapshots import BlockRow, CategoryRow, ProcessRow
 from blockwatt.tui import columns
 from blockwatt.tui.columns import accent, by_process
 from blockwatt.tui.table import Column, Table

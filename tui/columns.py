@@ -5,7 +5,7 @@ from typing import Any
 
 from rich.style import Style
 
-from blockwatt.analysis.units import percent
+from blockwatt.base.units import percent
 from blockwatt.tui import palette, text
 from blockwatt.tui.table import Column
 

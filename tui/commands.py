@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
-from blockwatt.analysis.snapshots import DeviceRow, Overview
-from blockwatt.costs.device import EDITED
+from blockwatt.analysis.run.snapshots import DeviceRow, Overview
+from blockwatt.costs.devices.device import EDITED
 from blockwatt.tui import text, transfers
 from blockwatt.tui.dialogs import Choice
 from blockwatt.tui.feed import Job
@@ -14,7 +14,7 @@ from blockwatt.tui.keys import Key
 from blockwatt.tui.pane import Host
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
 
 Action = Literal["trace-on", "trace-off", "pause", "resume", "stop"]
 

@@ -8,7 +8,7 @@ from blockwatt.tui.dialogs import Choice
 from blockwatt.tui.feed import Job
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
     from blockwatt.tui.pane import Host
 
 

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from textual.message import Message
 
-from blockwatt.analysis.snapshots import EVERYTHING, Overview, Scope
-from blockwatt.errors import BlockwattError
+from blockwatt.analysis.run.snapshots import EVERYTHING, Overview, Scope
+from blockwatt.base.errors import BlockwattError
 
 if TYPE_CHECKING:
     # Importing it loads DuckDB and NumPy, which is left to the thread.
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
 
 Result = TypeVar("Result")
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from rich.style import Style
 
 from blockwatt.analysis.calls.snapshots import Frame
-from blockwatt.analysis.snapshots import Metric
-from blockwatt.analysis.units import percent
+from blockwatt.analysis.run.snapshots import Metric
+from blockwatt.base.units import percent
 from blockwatt.tui import palette, text
 from blockwatt.tui.canvas import Canvas, Line, heading, length, paragraph, span
 

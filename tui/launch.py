@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from textual import constants
 
-from blockwatt.analysis.snapshots import Status
+from blockwatt.analysis.run.snapshots import Status
 from blockwatt.tui.app import BlockwattApp
 from blockwatt.tui.looks import Looks
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
 
 _GRACE_S = 3.0
 _WATCH_S = 1.0

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from blockwatt.analysis.snapshots import Overview
-from blockwatt.analysis.units import percent
+from blockwatt.analysis.run.snapshots import Overview
+from blockwatt.base.units import percent
 from blockwatt.tui import text
 from blockwatt.tui.keys import Key
 from blockwatt.tui.pane import Host

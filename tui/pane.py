@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol
 from textual.app import ComposeResult
 from textual.containers import Container
 
-from blockwatt.analysis import snapshots as shots
+from blockwatt.analysis.run import snapshots as shots
 from blockwatt.tui import exports, transfers
 from blockwatt.tui.canvas import Canvas
 from blockwatt.tui.dialogs import Choice, Question
@@ -16,7 +16,7 @@ from blockwatt.tui.table import Column, Row, Table
 from blockwatt.tui.text import plain
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
 
 
 class Host(Protocol):

@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from blockwatt.analysis.snapshots import Scope, Series, Timeline
+from blockwatt.analysis.run.snapshots import Scope, Series, Timeline
 from blockwatt.tui import palette, text
 from blockwatt.tui.feed import Watch
 from blockwatt.tui.plot import Layer, Stack, StackedPlot, prepare
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
 
 
 class PowerPlot(StackedPlot):

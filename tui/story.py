@@ -1,6 +1,6 @@
 """A run's facts in words."""
 
-from blockwatt.analysis.snapshots import (
+from blockwatt.analysis.run.snapshots import (
     Categories,
     CategoryRow,
     Overview,

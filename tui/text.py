@@ -2,9 +2,9 @@
 
 from rich.cells import cell_len, set_cell_size
 
-from blockwatt.analysis import units
-from blockwatt.analysis.snapshots import CategoryRow
-from blockwatt.analysis.units import si
+from blockwatt.analysis.run.snapshots import CategoryRow
+from blockwatt.base import units
+from blockwatt.base.units import si
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 

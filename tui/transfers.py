@@ -5,13 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from blockwatt.analysis.files import FileInTheWay
-from blockwatt.errors import BlockwattError
+from blockwatt.analysis.session.outputs import FileInTheWay
+from blockwatt.base.errors import BlockwattError
 from blockwatt.tui.dialogs import Choice, Question
 from blockwatt.tui.feed import Job
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
     from blockwatt.tui.pane import Host
 
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Floats
 from blockwatt.analysis.calibrate.meter import Meter, either
-from blockwatt.costs.device import Device
-from blockwatt.costs.energy import Activity
-from blockwatt.costs.saved_text import Column
-from blockwatt.errors import BlockwattError
+from blockwatt.base.arrays import Floats
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.saved_text import Column
+from blockwatt.costs.devices.device import Device
+from blockwatt.costs.models.energy import Activity
 
 #: Columns that add up to `l2_accesses` where that is not given.
 _TO_L2 = {
@@ -80,7 +80,7 @@ def run_paths(meter: Meter, folder: str) -> list[str]:
 
 
 def recorded_device(path: str) -> Device:
-    from blockwatt.analysis.viewer import Viewer
+    from blockwatt.analysis.session.viewer import Viewer
 
     with Viewer(path, timeline=False) as viewer:
         return viewer.priced()[0].device
@@ -88,8 +88,8 @@ def recorded_device(path: str) -> Device:
 
 def recorded_counters(meter: Meter, paths: list[str], device: Device, hertz: Floats) -> Counters:
     """As the pipeline model has them, so that the fitted device prices these runs as fitted."""
-    from blockwatt.analysis.facts import UNTRACED
-    from blockwatt.analysis.viewer import Viewer
+    from blockwatt.analysis.run.facts import UNTRACED
+    from blockwatt.analysis.session.viewer import Viewer
 
     totals, notes = np.zeros((len(Activity._fields), len(paths))), []
     cycles, typed_joules = np.zeros((2, len(paths)))

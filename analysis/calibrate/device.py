@@ -5,16 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Floats
 from blockwatt.analysis.calibrate import counters
 from blockwatt.analysis.calibrate.fit import Calibration, Figure, fit, is_separable, scored
 from blockwatt.analysis.calibrate.meter import Meter, either
-from blockwatt.costs import catalog, edits, units
-from blockwatt.costs.device import MAX_NAME_LENGTH, Device, Source, clean_name
-from blockwatt.costs.device_file import to_toml
-from blockwatt.costs.energy import TERMS, regressors, voltage_at
-from blockwatt.costs.stock import with_original
-from blockwatt.errors import BlockwattError
+from blockwatt.base import quantities
+from blockwatt.base.arrays import Floats
+from blockwatt.base.errors import BlockwattError
+from blockwatt.costs.devices import catalog, edits
+from blockwatt.costs.devices.device import MAX_NAME_LENGTH, Device, Source, clean_name
+from blockwatt.costs.devices.device_file import to_toml
+from blockwatt.costs.devices.stock import with_original
+from blockwatt.costs.models.energy import TERMS, regressors, voltage_at
 
 _Path = str | os.PathLike[str]
 
@@ -72,7 +73,7 @@ def calibrate_device(path: _Path, base: _Path | None, name: str | None = None) -
 def _with_voltages(device: Device, meter: Meter, hertz: Floats) -> tuple[Device, Floats]:
     """The readings' operating points replace the device's, so that it prices as it was fitted."""
     volts = meter.table.numbers("volts")
-    wrong = (volts < units.VOLTAGE.lowest) | (volts > units.VOLTAGE.highest)
+    wrong = (volts < quantities.VOLTAGE.lowest) | (volts > quantities.VOLTAGE.highest)
     meter.table.refuse(wrong, "volts", "expected the core's supply in volts, such as 0.9")
     given = ~np.isnan(volts)
     if given.any():
@@ -117,7 +118,7 @@ def _with_terms(device: Device, values: dict[str, float], error: float, meter: M
         f"fitted to {len(meter.table):,} meter readings; {error:.1%} mean error on those left out",
     )
     for key, value in values.items():
-        if value > (units.STATIC_POWER if key.endswith("_w") else units.ENERGY).highest:
+        if value > (quantities.STATIC_POWER if key.endswith("_w") else quantities.ENERGY).highest:
             raise BlockwattError(
                 f"{meter.table.origin}: {key} comes to {value:.3g}; check the columns' units"
             )

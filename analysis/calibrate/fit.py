@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Array, Floats
+from blockwatt.base.arrays import Array, Floats
 
 #: With more groups than this, several are left out at a time.
 MAX_FOLDS = 50

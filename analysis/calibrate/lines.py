@@ -4,13 +4,13 @@ import os
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Array, Floats
 from blockwatt.analysis.calibrate.fit import Calibration, Figure, Fit, fit, is_separable, scored
 from blockwatt.analysis.calibrate.meter import Meter
-from blockwatt.analysis.power import fitted
-from blockwatt.costs import units
-from blockwatt.costs.saved_text import Column
-from blockwatt.errors import BlockwattError
+from blockwatt.analysis.phone import fitted
+from blockwatt.base import quantities
+from blockwatt.base.arrays import Array, Floats
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.saved_text import Column
 
 #: The activity CSV has brightness in its utilization column.
 _ALIASES = {"utilization": ("utilisation",), "brightness": ("utilization", "utilisation")}
@@ -42,7 +42,7 @@ def calibrate_lines(path: str | os.PathLike[str], kind: str) -> Calibration:
             ["base_w", *fitted.slope_keys(kind)], [line.base_w, *line.slopes_w], strict=True
         )
     ]
-    if max(figure.value for figure in figures) > units.STATIC_POWER.highest:
+    if max(figure.value for figure in figures) > quantities.STATIC_POWER.highest:
         raise BlockwattError(f"{table.origin}: the fit comes to megawatts; check the units")
     readings, totals = scored(names, mhz, watts, whole, "watts")
     notes = meter.notes

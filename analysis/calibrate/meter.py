@@ -5,12 +5,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Array, Floats
-from blockwatt.analysis.power.activity_csv import COLUMNS as ACTIVITY_COLUMNS
-from blockwatt.analysis.power.activity_csv import MAX_MHZ
-from blockwatt.analysis.power.profile_file import listed
-from blockwatt.costs.saved_text import Column, Table, read_table
-from blockwatt.errors import BlockwattError
+from blockwatt.analysis.phone.activity_csv import COLUMNS as ACTIVITY_COLUMNS
+from blockwatt.analysis.phone.activity_csv import MAX_MHZ
+from blockwatt.analysis.phone.profile_file import listed
+from blockwatt.base.arrays import Array, Floats
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.saved_text import Column, Table, read_table
 
 MAX_READINGS_BYTES = 8 << 20
 _SUMMARIES = ("total", "sum", "mean", "average")

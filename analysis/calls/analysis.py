@@ -6,18 +6,18 @@ from functools import cached_property
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Ints, no_ints
 from blockwatt.analysis.calls.annotate import Annotator
+from blockwatt.analysis.calls.contexts import CallTables
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.image_files import ImageFiles
 from blockwatt.analysis.calls.index import FunctionIndex
 from blockwatt.analysis.calls.lines import Executed, by_line, executed
 from blockwatt.analysis.calls.snapshots import Annotated, InstructionPlace, Lines
-from blockwatt.analysis.calls.tables import CallTables
-from blockwatt.analysis.facts import Facts
-from blockwatt.analysis.profile import Profile
-from blockwatt.analysis.selection import Selection
-from blockwatt.analysis.snapshots import Metric
+from blockwatt.analysis.run.facts import Facts
+from blockwatt.analysis.run.profile import Profile
+from blockwatt.analysis.run.selection import Selection
+from blockwatt.analysis.run.snapshots import Metric
+from blockwatt.base.arrays import Ints, no_ints
 from blockwatt.engine.live.source import Source
 
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Ints, pair, rows_of, sum_by, unpair
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.image_files import ImageFiles
 from blockwatt.analysis.calls.lines import NO_FILE, Executed
 from blockwatt.analysis.calls.snapshots import Annotated, AnnotatedInstruction, SourceLine
+from blockwatt.base.arrays import Ints, pair, rows_of, sum_by, unpair
 from blockwatt.engine.live.source import Source
 from blockwatt.engine.symbols.file import open_regular
 from blockwatt.engine.symbols.search import Search

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Flags, Floats, Ints
-from blockwatt.analysis.profile import Costs, Profile
-from blockwatt.analysis.selection import Selection
+from blockwatt.analysis.run.profile import Costs, Profile
+from blockwatt.analysis.run.selection import Selection
+from blockwatt.base.arrays import Flags, Floats, Ints
 from blockwatt.costs.isa import class_of
 
 _BRANCHES = ("call", "return", "branch", "conditional branch", "indirect branch")

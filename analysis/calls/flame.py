@@ -7,8 +7,8 @@ import numpy as np
 from blockwatt.analysis.calls.forest import ROOT, Forest
 from blockwatt.analysis.calls.snapshots import Frame
 from blockwatt.analysis.calls.tree import Tree
-from blockwatt.analysis.profile import FREE
-from blockwatt.analysis.snapshots import Metric
+from blockwatt.analysis.run.profile import FREE
+from blockwatt.analysis.run.snapshots import Metric
 
 
 class Labels(NamedTuple):

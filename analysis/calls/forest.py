@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Array, Flags, Ints, no_ints, pair, run_starts, unpair
+from blockwatt.base.arrays import Array, Flags, Ints, no_ints, pair, run_starts, unpair
 
 ROOT = -1
 

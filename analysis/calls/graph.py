@@ -6,9 +6,9 @@ from posixpath import basename
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Array, Flags, Floats, Ints, smallest, sum_by
 from blockwatt.analysis.calls import flame
 from blockwatt.analysis.calls.branches import Branches
+from blockwatt.analysis.calls.contexts import CallCounts, CallTables, ContextCounts, Contexts
 from blockwatt.analysis.calls.frames import Frames
 from blockwatt.analysis.calls.index import FunctionIndex
 from blockwatt.analysis.calls.snapshots import (
@@ -20,13 +20,13 @@ from blockwatt.analysis.calls.snapshots import (
     ImageRow,
     Neighbours,
 )
-from blockwatt.analysis.calls.tables import CallCounts, CallTables, ContextCounts, Contexts
 from blockwatt.analysis.calls.tree import CallTree, Edges, Leaves, Sites, Tree
-from blockwatt.analysis.code import NO_SYMBOL
-from blockwatt.analysis.profile import Costs, MissCounts, Profile, share
-from blockwatt.analysis.selection import Selection
-from blockwatt.analysis.snapshots import Cost, Metric
-from blockwatt.errors import BlockwattError
+from blockwatt.analysis.run.code import NO_SYMBOL
+from blockwatt.analysis.run.profile import Costs, MissCounts, Profile, share
+from blockwatt.analysis.run.selection import Selection
+from blockwatt.analysis.run.snapshots import Cost, Metric
+from blockwatt.base.arrays import Array, Flags, Floats, Ints, smallest, sum_by
+from blockwatt.base.errors import BlockwattError
 
 _MOST_LISTED = 4
 

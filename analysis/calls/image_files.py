@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Array, Ints, rows_of
-from blockwatt.analysis.code import NO_SYMBOL, Code
+from blockwatt.analysis.run.code import NO_SYMBOL, Code
+from blockwatt.base.arrays import Array, Ints, rows_of
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.live.source import Source
 from blockwatt.engine.symbols.file import DAMAGE, ElfFile, Segment, open_regular
 from blockwatt.engine.symbols.image import ImageSymbols, located, separate_symbols
 from blockwatt.engine.symbols.search import Build, Search, check_folders
 from blockwatt.engine.symbols.table import Symbol
-from blockwatt.errors import BlockwattError
 
 if TYPE_CHECKING:
     from blockwatt.engine.symbols.dwarf import LineTable

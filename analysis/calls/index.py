@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Ints, no_ints
-from blockwatt.analysis.code import NO_SYMBOL, Code
+from blockwatt.analysis.run.code import NO_SYMBOL, Code
+from blockwatt.base.arrays import Ints, no_ints
 
 
 class FunctionIndex:

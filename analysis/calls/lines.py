@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Array, Ints, pair, smallest, unpair
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.image_files import ImageFiles
 from blockwatt.analysis.calls.snapshots import LineRow, Lines
-from blockwatt.analysis.profile import Costs, share
-from blockwatt.analysis.snapshots import Metric
+from blockwatt.analysis.run.profile import Costs, share
+from blockwatt.analysis.run.snapshots import Metric
+from blockwatt.base.arrays import Array, Ints, pair, smallest, unpair
 
 NO_FILE = -1
 

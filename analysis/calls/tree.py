@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Array, Flags, Floats, Ints, add_up, pair, sum_by, unpair
+from blockwatt.analysis.calls.contexts import NONE, CallCounts, ContextCounts, Contexts
 from blockwatt.analysis.calls.forest import ROOT, merged
-from blockwatt.analysis.calls.tables import NONE, CallCounts, ContextCounts, Contexts
-from blockwatt.analysis.profile import Costs
-from blockwatt.analysis.snapshots import Cost
+from blockwatt.analysis.run.profile import Costs
+from blockwatt.analysis.run.snapshots import Cost
+from blockwatt.base.arrays import Array, Flags, Floats, Ints, add_up, pair, sum_by, unpair
 
 
 class Tree(NamedTuple):

@@ -10,14 +10,14 @@ from typing import Any
 from blockwatt.analysis.compare import names
 from blockwatt.analysis.compare.matching import Key, Match, match
 from blockwatt.analysis.compare.result import LETTERS, METRICS, About, Comparison, Row
-from blockwatt.analysis.report import Report
-from blockwatt.analysis.snapshots import EVERYTHING, Cost, Scope
-from blockwatt.analysis.viewer import Viewer
-from blockwatt.costs.device import Device
-from blockwatt.costs.units import format_frequency
+from blockwatt.analysis.reports.report import Report
+from blockwatt.analysis.run.snapshots import EVERYTHING, Cost, Scope
+from blockwatt.analysis.session.viewer import Viewer
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.quantities import format_frequency
+from blockwatt.costs.devices.device import Device
 from blockwatt.engine.live.source import Source
 from blockwatt.engine.store.recording import read_recording
-from blockwatt.errors import BlockwattError
 
 __all__ = [
     "KINDS",

@@ -6,11 +6,11 @@ from dataclasses import replace
 from blockwatt.analysis.compare.comparison import Side
 from blockwatt.analysis.compare.result import LETTERS, ROUNDING, Comparison
 from blockwatt.analysis.compare.text import NOUNS, amount
-from blockwatt.analysis.viewer import Viewer
-from blockwatt.costs.device import Device
-from blockwatt.costs.device_file import from_toml
+from blockwatt.analysis.session.viewer import Viewer
+from blockwatt.base.errors import BlockwattError
+from blockwatt.costs.devices.device import Device
+from blockwatt.costs.devices.device_file import from_toml
 from blockwatt.engine.store.recording import read_recording
-from blockwatt.errors import BlockwattError
 
 
 def as_recorded(viewer: Viewer) -> tuple[Device, str]:

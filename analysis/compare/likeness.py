@@ -6,10 +6,10 @@ A run that did less of its work, or shows less of it, is cheap and must not pass
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from blockwatt.analysis import units
 from blockwatt.analysis.compare.comparison import Side
-from blockwatt.analysis.facts import UNTRACED
-from blockwatt.costs.matching import match
+from blockwatt.analysis.run.facts import UNTRACED
+from blockwatt.base import units
+from blockwatt.costs.models.matching import match
 from blockwatt.engine.events import TIMED_OUT
 from blockwatt.engine.options import MAX_WINDOWS
 from blockwatt.engine.store.recording import read_recording

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from string import ascii_lowercase
 from typing import Any
 
-from blockwatt.analysis.snapshots import Cost, Table
+from blockwatt.analysis.run.snapshots import Cost, Table
 
 #: What the sides are called in columns.
 LETTERS = ascii_lowercase

@@ -1,7 +1,7 @@
 """A comparison's figures as people read them."""
 
-from blockwatt.analysis import units
 from blockwatt.analysis.compare.result import Row
+from blockwatt.base import units
 
 #: What each metric is called.
 NOUNS = {"joules": "energy", "cycles": "cycles", "seconds": "time", "instructions": "instructions"}

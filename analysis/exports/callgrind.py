@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Array, Floats, Ints, sum_by
 from blockwatt.analysis.exports.measures import MEASURES, scaled, whole
 from blockwatt.analysis.exports.places import NO_FILE, Places, find_places
 from blockwatt.analysis.exports.stacks import leaves
 from blockwatt.analysis.exports.subject import Subject
-from blockwatt.engine.store.csv_text import printable
+from blockwatt.base.arrays import Array, Floats, Ints, sum_by
+from blockwatt.base.csv_text import printable
 
 _COSTS = {
     "instructions": ("Ir", "Instructions"),

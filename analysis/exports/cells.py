@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Ints, pair
 from blockwatt.analysis.exports.subject import Subject
+from blockwatt.base.arrays import Ints, pair
 
 
 class Cells(NamedTuple):

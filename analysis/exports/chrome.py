@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from blockwatt.analysis import timeline
-from blockwatt.analysis.arrays import Floats, Ints, add_up, pair, run_starts, sum_by, unpair
 from blockwatt.analysis.exports.cells import Cells, selected_cells
 from blockwatt.analysis.exports.subject import Subject
-from blockwatt.analysis.facts import UNTRACED
-from blockwatt.analysis.profile import Costs
-from blockwatt.analysis.spans import read_spans
+from blockwatt.analysis.run import timeline
+from blockwatt.analysis.run.facts import UNTRACED
+from blockwatt.analysis.run.profile import Costs
+from blockwatt.analysis.run.spans import read_spans
+from blockwatt.base.arrays import Floats, Ints, add_up, pair, run_starts, sum_by, unpair
 
 _Event = dict[str, Any]
 

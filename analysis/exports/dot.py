@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from blockwatt.analysis import units
-from blockwatt.analysis.arrays import smallest
 from blockwatt.analysis.compare.names import without_folder
 from blockwatt.analysis.compare.text import NOUNS, amount
 from blockwatt.analysis.exports.subject import Subject
-from blockwatt.analysis.profile import share
-from blockwatt.engine.store.csv_text import printable
+from blockwatt.analysis.run.profile import share
+from blockwatt.base import units
+from blockwatt.base.arrays import smallest
+from blockwatt.base.csv_text import printable
 
 #: More than this is hard to read, and thousands take Graphviz minutes.
 USUAL_FUNCTIONS = 60

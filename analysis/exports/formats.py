@@ -7,15 +7,14 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
-from blockwatt.analysis import units
 from blockwatt.analysis.exports.catalog import FORMATS, Format, default_name
 from blockwatt.analysis.exports.measures import MEASURES
 from blockwatt.analysis.exports.subject import Options, Subject
-from blockwatt.analysis.files import export_destination
-from blockwatt.analysis.snapshots import EVERYTHING, Scope
-from blockwatt.analysis.viewer import Viewer
-from blockwatt.costs import files
-from blockwatt.errors import BlockwattError
+from blockwatt.analysis.run.snapshots import EVERYTHING, Scope
+from blockwatt.analysis.session.outputs import export_destination
+from blockwatt.analysis.session.viewer import Viewer
+from blockwatt.base import files, units
+from blockwatt.base.errors import BlockwattError
 
 __all__ = ["FORMATS", "Exported", "Format", "default_name", "export", "render"]
 

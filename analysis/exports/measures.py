@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Array, Ints
-from blockwatt.analysis.profile import Costs
-from blockwatt.errors import BlockwattError
+from blockwatt.analysis.run.profile import Costs
+from blockwatt.base.arrays import Array, Ints
+from blockwatt.base.errors import BlockwattError
 
 
 class Measure(NamedTuple):

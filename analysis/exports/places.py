@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Ints, pair, run_starts
 from blockwatt.analysis.exports.subject import Subject
-from blockwatt.analysis.profile import Costs
+from blockwatt.analysis.run.profile import Costs
+from blockwatt.base.arrays import Ints, pair, run_starts
 
 NO_FILE = -1
 

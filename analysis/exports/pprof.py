@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Ints, pair, sum_by, unpair
 from blockwatt.analysis.compare.comparison import program_image
 from blockwatt.analysis.exports.measures import MEASURES, scaled, whole_by
 from blockwatt.analysis.exports.places import NO_FILE, Places, find_places
 from blockwatt.analysis.exports.protobuf import field, message, packed, varint
 from blockwatt.analysis.exports.stacks import leaves, stacks
 from blockwatt.analysis.exports.subject import Subject
-from blockwatt.analysis.profile import Costs
-from blockwatt.engine.store.csv_text import printable
+from blockwatt.analysis.run.profile import Costs
+from blockwatt.base.arrays import Ints, pair, sum_by, unpair
+from blockwatt.base.csv_text import printable
 
 _SAMPLE_TYPE, _SAMPLE, _MAPPING, _LOCATION, _FUNCTION, _STRING = range(1, 7)
 _COMMENT, _DEFAULT_SAMPLE_TYPE = 13, 14

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Ints, add_up, pair, run_starts, sum_by, sum_runs, unpair
 from blockwatt.analysis.exports.cells import selected_cells
 from blockwatt.analysis.exports.subject import Subject
-from blockwatt.errors import BlockwattError
+from blockwatt.base.arrays import Ints, add_up, pair, run_starts, sum_by, sum_runs, unpair
+from blockwatt.base.errors import BlockwattError
 
 _SIMPOINT_LINE_BYTES = 1 << 20
 

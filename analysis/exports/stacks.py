@@ -5,11 +5,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Array, Floats, Ints, smallest, sum_by
 from blockwatt.analysis.calls.tree import Tree
 from blockwatt.analysis.exports.measures import scaled, whole_by
 from blockwatt.analysis.exports.subject import Subject
-from blockwatt.analysis.profile import Costs
+from blockwatt.analysis.run.profile import Costs
+from blockwatt.base.arrays import Array, Floats, Ints, smallest, sum_by
 
 Frame = TypeVar("Frame")
 

@@ -9,10 +9,10 @@ from functools import cached_property
 from blockwatt.analysis.calls.analysis import CallAnalysis
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.compare.names import without_folder
-from blockwatt.analysis.profile import Profile
-from blockwatt.analysis.report import Report
-from blockwatt.analysis.selection import Selection
-from blockwatt.costs.units import format_frequency
+from blockwatt.analysis.reports.report import Report
+from blockwatt.analysis.run.profile import Profile
+from blockwatt.analysis.run.selection import Selection
+from blockwatt.base.quantities import format_frequency
 from blockwatt.engine.live.source import Source
 from blockwatt.engine.store.version import blockwatt_version
 

@@ -11,10 +11,10 @@ from typing import NamedTuple, Self
 from blockwatt.analysis.calls.graph import without_parameters
 from blockwatt.analysis.findings.rule import at_stake
 from blockwatt.analysis.findings.rules import RULES
-from blockwatt.analysis.toml_file import each, reading
-from blockwatt.costs.files import shown
-from blockwatt.costs.toml_section import Section, one_of
-from blockwatt.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.files import shown
+from blockwatt.base.toml_file import each, reading
+from blockwatt.base.toml_section import Section, one_of
 
 _ANY = "*"
 

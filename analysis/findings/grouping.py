@@ -10,7 +10,7 @@ import numpy as np
 from blockwatt.analysis.calls.tree import as_cost
 from blockwatt.analysis.findings.rule import Subject
 from blockwatt.analysis.heap.sites import Site
-from blockwatt.analysis.snapshots import Cost
+from blockwatt.analysis.run.snapshots import Cost
 
 
 @dataclass

@@ -9,8 +9,8 @@ from blockwatt.analysis.calls.analysis import CallAnalysis
 from blockwatt.analysis.findings.choices import Choices
 from blockwatt.analysis.findings.rule import Lead, Subject
 from blockwatt.analysis.findings.rules import RULES
-from blockwatt.analysis.profile import share
-from blockwatt.analysis.question import Question
+from blockwatt.analysis.run.profile import share
+from blockwatt.analysis.run.question import Question
 from blockwatt.engine.symbols.loaders import is_libc_too, is_loader
 
 _LIBRARY_ADVICE = "Call this library code less"

@@ -2,16 +2,16 @@
 
 from dataclasses import fields
 
-from blockwatt.analysis import tasks
 from blockwatt.analysis.findings.choices import Choices
 from blockwatt.analysis.findings.ranking import Finding, find
-from blockwatt.analysis.notes import notes
-from blockwatt.analysis.profile import Profile
-from blockwatt.analysis.question import Question
-from blockwatt.analysis.report import Report
-from blockwatt.analysis.selection import Selection
-from blockwatt.analysis.viewer import Viewer
-from blockwatt.errors import BlockwattError
+from blockwatt.analysis.reports.report import Report
+from blockwatt.analysis.run import tasks
+from blockwatt.analysis.run.notes import notes
+from blockwatt.analysis.run.profile import Profile
+from blockwatt.analysis.run.question import Question
+from blockwatt.analysis.run.selection import Selection
+from blockwatt.analysis.session.viewer import Viewer
+from blockwatt.base.errors import BlockwattError
 
 _COLUMNS = tuple(field.name for field in fields(Finding) if field.name != "function_id")
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Flags, Floats, Ints, sum_by
 from blockwatt.analysis.calls.analysis import CallAnalysis
-from blockwatt.analysis.heap.profile import HeapProfile
-from blockwatt.analysis.question import Question
-from blockwatt.costs.units import SHARE, Quantity
+from blockwatt.analysis.heap.usage import HeapProfile
+from blockwatt.analysis.run.question import Question
+from blockwatt.base.arrays import Flags, Floats, Ints, sum_by
+from blockwatt.base.quantities import SHARE, Quantity
 
 _POWERS_OF_TEN = {"k": 3, "m": 6, "g": 9}
 _BYTES = {"b": 0} | {

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Flags, Floats, Ints, sum_by
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.tree import as_cost
 from blockwatt.analysis.layers.rules import ALLOCATOR, COLLECTOR, COMPILED, INTERPRETER
 from blockwatt.analysis.layers.split import Layers
-from blockwatt.analysis.profile import ratios, share
-from blockwatt.analysis.question import Parts
-from blockwatt.analysis.snapshots import Cost
+from blockwatt.analysis.run.profile import ratios, share
+from blockwatt.analysis.run.question import Parts
+from blockwatt.analysis.run.snapshots import Cost
+from blockwatt.base.arrays import Flags, Floats, Ints, sum_by
 
 NOTES = (
     "Allocation that compiled code or the interpreter does inline is not seen: these are the calls "

@@ -7,10 +7,10 @@ from functools import cache
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Floats, Ints, rows_of
+from blockwatt.analysis.calls.contexts import NONE
 from blockwatt.analysis.calls.frames import Caller
 from blockwatt.analysis.calls.graph import Graph, without_parameters
-from blockwatt.analysis.calls.tables import NONE
+from blockwatt.base.arrays import Floats, Ints, rows_of
 from blockwatt.engine.store.types import Columns
 
 #: A function with such a name only passes its caller's request on.

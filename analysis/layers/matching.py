@@ -4,10 +4,10 @@ from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Flags, Ints, no_ints, rows_of
-from blockwatt.analysis.code import NO_SYMBOL
-from blockwatt.analysis.facts import Facts
 from blockwatt.analysis.layers.rules import Names, Rule
+from blockwatt.analysis.run.code import NO_SYMBOL
+from blockwatt.analysis.run.facts import Facts
+from blockwatt.base.arrays import Flags, Ints, no_ints, rows_of
 from blockwatt.engine.live.source import Source
 
 NO_CONTEXT = -1

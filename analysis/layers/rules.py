@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from blockwatt.analysis.toml_file import each, expression, reading
-from blockwatt.costs.device import clean_name, fold
-from blockwatt.costs.toml_section import Section, one_of
-from blockwatt.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.toml_file import each, expression, reading
+from blockwatt.base.toml_section import Section, one_of
+from blockwatt.costs.devices.device import clean_name, fold
 
 INTERPRETER, JIT, COMPILED = "interpreter", "JIT compiler", "compiled code"
 COLLECTOR, ALLOCATOR = "garbage collector", "allocator"

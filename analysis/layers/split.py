@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.arrays import Ints, no_ints, pair, sum_by
 from blockwatt.analysis.calls.graph import Graph
-from blockwatt.analysis.facts import Facts
 from blockwatt.analysis.layers import rules
 from blockwatt.analysis.layers.matching import NO_CONTEXT, Matcher, with_descendants
-from blockwatt.analysis.profile import Costs, Profile, ratios, share
-from blockwatt.analysis.question import Answer, Entry, Kind, Question
-from blockwatt.analysis.selection import Selection
-from blockwatt.analysis.snapshots import Cost
-from blockwatt.costs.files import shown
+from blockwatt.analysis.run.facts import Facts
+from blockwatt.analysis.run.profile import Costs, Profile, ratios, share
+from blockwatt.analysis.run.question import Answer, Entry, Kind, Question
+from blockwatt.analysis.run.selection import Selection
+from blockwatt.analysis.run.snapshots import Cost
+from blockwatt.base.arrays import Ints, no_ints, pair, sum_by
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.files import shown
 from blockwatt.engine.live.source import Source
-from blockwatt.errors import BlockwattError
 
 _CONTEXTS = (
     f"SELECT CASE WHEN parent_context_id < context_id THEN parent_context_id ELSE {NO_CONTEXT} END "

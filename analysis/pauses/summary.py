@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from blockwatt.analysis import timeline, units
-from blockwatt.analysis.arrays import Floats
-from blockwatt.analysis.facts import UNTRACED
-from blockwatt.analysis.profile import Profile, share
-from blockwatt.analysis.selection import Selection
-from blockwatt.analysis.snapshots import Cost, SpanRow
+from blockwatt.analysis.run import timeline
+from blockwatt.analysis.run.facts import UNTRACED
+from blockwatt.analysis.run.profile import Profile, share
+from blockwatt.analysis.run.selection import Selection
+from blockwatt.analysis.run.snapshots import Cost, SpanRow
+from blockwatt.base import units
+from blockwatt.base.arrays import Floats
 from blockwatt.engine.options import COLLECTION, PAUSE
 
 

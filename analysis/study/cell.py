@@ -9,8 +9,8 @@ import sys
 import threading
 from typing import TYPE_CHECKING
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.spawn import tune_own_process
-from blockwatt.errors import BlockwattError
 
 if TYPE_CHECKING:
     from blockwatt.analysis.study.job import Job, Result

@@ -18,12 +18,12 @@ from blockwatt.analysis.study.templates import (
     value_of,
     words_of,
 )
-from blockwatt.analysis.toml_file import each, expression, reading, whole_number
-from blockwatt.costs.catalog import load_device
-from blockwatt.costs.device import clean_name
-from blockwatt.costs.pricing import MODELS
-from blockwatt.costs.toml_section import Section, one_of
-from blockwatt.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.toml_file import each, expression, reading, whole_number
+from blockwatt.base.toml_section import Section, one_of
+from blockwatt.costs.devices.catalog import load_device
+from blockwatt.costs.devices.device import clean_name
+from blockwatt.costs.models.pricing import MODELS
 
 MAX_CELLS = 10_000
 _MOST_SEARCHED = 100 * MAX_CELLS

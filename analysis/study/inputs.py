@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from blockwatt.costs.files import write_bytes
+from blockwatt.base.files import write_bytes
 from blockwatt.engine.events import FileUsed, Stamp
 from blockwatt.engine.linux.files.footprint import stamp_of
 from blockwatt.engine.linux.files.paths import is_within

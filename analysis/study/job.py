@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from blockwatt.analysis.study.inputs import inputs_are_unchanged
 from blockwatt.analysis.study.plan import Questions
-from blockwatt.costs.catalog import choose_device, load_device
-from blockwatt.costs.device_file import to_toml
-from blockwatt.costs.files import write_bytes
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.files import write_bytes
+from blockwatt.costs.devices.catalog import choose_device, load_device
+from blockwatt.costs.devices.device_file import to_toml
 from blockwatt.engine.live.request import Request
 from blockwatt.engine.store.schema import FORMAT_VERSION
 from blockwatt.engine.store.version import blockwatt_version
-from blockwatt.errors import BlockwattError
 
 RUN, STDOUT, STDERR, _SAVED = "run.duckdb", "stdout.txt", "stderr.txt", "cell.json"
 _OUTDATED = "its result is out of date, or it has none; leave out --only to record it"

@@ -7,19 +7,19 @@ import re
 from collections import deque
 from collections.abc import Iterator
 
-from blockwatt.analysis import tasks
 from blockwatt.analysis.layers.rules import COLLECTOR
 from blockwatt.analysis.layers.split import Layers
 from blockwatt.analysis.pauses.summary import pauses, traced_seconds
-from blockwatt.analysis.profile import Profile
-from blockwatt.analysis.selection import Selection
-from blockwatt.analysis.spans import read_spans
+from blockwatt.analysis.run import tasks
+from blockwatt.analysis.run.profile import Profile
+from blockwatt.analysis.run.selection import Selection
+from blockwatt.analysis.run.spans import read_spans
+from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.analysis.study.job import RUN, STDERR, STDOUT, Job, Measure, Result
-from blockwatt.analysis.viewer import Viewer
-from blockwatt.costs.catalog import choose_device
-from blockwatt.costs.notes import ignored_settings
-from blockwatt.costs.pricing import DEFAULT_MODEL, pricing_notes
-from blockwatt.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError
+from blockwatt.costs.devices.catalog import choose_device
+from blockwatt.costs.models.notes import ignored_settings
+from blockwatt.costs.models.pricing import DEFAULT_MODEL, pricing_notes
 
 _PIECE_BYTES = 8 << 20
 #: Of an answer. A digest stands for the rest.

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from blockwatt.analysis import units
+from blockwatt.base import units
 
 
 class Metric(NamedTuple):

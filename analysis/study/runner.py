@@ -10,9 +10,9 @@ from typing import NamedTuple
 from blockwatt.analysis.study.job import Job, Result, job_for, outdated_result
 from blockwatt.analysis.study.plan import Cell, Study
 from blockwatt.analysis.study.workers import Submit, finished
-from blockwatt.costs.files import shown
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.files import shown
 from blockwatt.engine.live.request import Request
-from blockwatt.errors import BlockwattError
 
 _MARK = ".blockwatt-study"
 

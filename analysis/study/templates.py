@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Mapping
 
-from blockwatt.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError
 
 Value = str | tuple[str, ...]
 

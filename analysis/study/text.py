@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from rich.cells import cell_len
 
-from blockwatt.analysis.study.tables import Outcome, Table
-from blockwatt.engine.store.csv_text import printable
+from blockwatt.analysis.study.ratios import Outcome, Table
+from blockwatt.base.csv_text import printable
 
 #: One for each variant, so that bars are told apart without colour too.
 _BLOCKS, _ASCII = "█▒▓░", "#=*+"

@@ -12,8 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 
 from blockwatt.analysis.study.job import Job, Result
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.spawn import python_command
-from blockwatt.errors import BlockwattError
 
 _CONNECT_SECONDS = 10
 

@@ -5,7 +5,7 @@ import subprocess
 
 import numpy as np
 
-from blockwatt.costs.pipeline import traces
+from blockwatt.costs.models.pipeline import traces
 
 #: Those for which LLVM has a model, its own or a borrowed one.
 _CPUS = {

@@ -7,7 +7,7 @@ import build
 import numpy as np
 
 import blockwatt
-from blockwatt.analysis.facts import Facts
+from blockwatt.analysis.run.facts import Facts
 from blockwatt.engine.live.source import open_source
 
 #: The bundled device of each ISA that has every feature that a routine needs.

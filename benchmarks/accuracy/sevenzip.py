@@ -14,8 +14,8 @@ import rows
 import runs
 
 import blockwatt
-from blockwatt.costs.catalog import choose_device
-from blockwatt.costs.pricing import price_run
+from blockwatt.costs.devices.catalog import choose_device
+from blockwatt.costs.models.pricing import price_run
 from blockwatt.engine import sysroot
 
 #: The last Debian whose p7zip is 16.02.

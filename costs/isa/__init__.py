@@ -2,8 +2,9 @@
 
 from functools import cache
 
-from blockwatt.costs.forms import UNDECODABLE, UNDEFINED, Mode, parse_form
+from blockwatt.base.isas import Mode
 from blockwatt.costs.isa import aarch64, arm, mips, x86
+from blockwatt.costs.isa.forms import UNDECODABLE, UNDEFINED, parse_form
 from blockwatt.costs.isa.table import Table, first_match
 
 TABLES: dict[Mode, Table] = {

@@ -8,11 +8,11 @@ from typing import ClassVar
 from unicorn import unicorn_const as uc
 from unicorn.unicorn_py3.unicorn import Uc, uclib
 
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.isas import Mode
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.stops import Reason, Trap
-from blockwatt.engine.events import Mode
 from blockwatt.engine.options import GuestOptions
-from blockwatt.errors import BlockwattError
 
 Context = bytearray
 

@@ -9,8 +9,8 @@ import struct
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from blockwatt.engine.events import Isa
-from blockwatt.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.isas import Isa
 
 MAGIC = b"\x7fELF"
 PT_LOAD, PT_INTERP, PT_NOTE, PT_GNU_STACK = 1, 3, 4, 0x6474E551

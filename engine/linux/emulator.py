@@ -5,6 +5,7 @@ import os
 import signal
 from typing import Literal
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine import events
 from blockwatt.engine.cpu.isas import machine_for
 from blockwatt.engine.cpu.machine import PAGE_SIZE
@@ -29,7 +30,6 @@ from blockwatt.engine.linux.randomness import Randomness
 from blockwatt.engine.linux.scheduler import InstructionsSpent, Scheduler
 from blockwatt.engine.linux.tasks import RLIM_INFINITY, Credentials, Kernel, Process, Thread
 from blockwatt.engine.options import GuestOptions
-from blockwatt.errors import BlockwattError
 
 _Ending = Literal["exited", "killed", "stopped", "deadlock", "limit"]
 _WAITERS_NAMED = 12

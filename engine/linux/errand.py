@@ -7,10 +7,10 @@ from dataclasses import replace
 from multiprocessing.connection import Connection, Pipe
 from typing import IO
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine import events
 from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.spawn import python_command
-from blockwatt.errors import BlockwattError
 
 
 def run_errand(guest: GuestOptions, stdin: IO[bytes] | None = None) -> int | None:
@@ -53,7 +53,7 @@ class _Link:
 
 
 def main(descriptor: str) -> None:
-    from blockwatt.costs.catalog import default_device
+    from blockwatt.costs.devices.catalog import default_device
     from blockwatt.engine.linux.emulator import emulate
     from blockwatt.engine.linux.program import identify
 

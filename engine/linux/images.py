@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from blockwatt.base.isas import Mode
 from blockwatt.engine import events
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.machine import Machine
@@ -16,7 +17,7 @@ from blockwatt.engine.symbols.entries import Entries
 
 ANONYMOUS = "[anon]"
 #: A block without its id: image, offset, PC, mode, instructions, code and IT state.
-_Identity = tuple[int, int, int, events.Mode, int, bytes, int]
+_Identity = tuple[int, int, int, Mode, int, bytes, int]
 
 
 class _Home(NamedTuple):

@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from blockwatt.engine.events import Isa
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.isas import Isa
 from blockwatt.engine.linux.android.tree import find_tree, incomplete
 from blockwatt.engine.linux.elf import BadProgram, Elf, ForeignProgram, read_elf
 from blockwatt.engine.linux.files.paths import guest_path, host_path
 from blockwatt.engine.linux.journal import readable
 from blockwatt.engine.options import GuestOptions
-from blockwatt.errors import BlockwattError
 
 #: A path as a guest names it -> its path with links resolved, and its path on the host.
 Finder = Callable[[bytes], tuple[str, str]]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from blockwatt.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError
 
 
 def pack(array: NDArray[Any], buffers: list[bytes]) -> dict[str, Any]:

@@ -11,10 +11,10 @@ import sys
 import threading
 from pathlib import Path
 
-from blockwatt.costs.files import is_same
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.files import is_same
 from blockwatt.engine.live.request import Request
 from blockwatt.engine.spawn import python_command, tune_own_process
-from blockwatt.errors import BlockwattError
 
 
 class Background:

@@ -10,11 +10,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.live import wire
 from blockwatt.engine.live.marker import Holder
 from blockwatt.engine.live.suspension import require_awake
 from blockwatt.engine.store.types import INTERRUPTED, Columns, Pricing, Rows, RunStatus
-from blockwatt.errors import BlockwattError
 
 Action = Literal["trace-on", "trace-off", "pause", "resume", "stop"]
 

@@ -15,6 +15,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.live.registry import (
     FOLDER_PREFIX,
     SOCKET_NAME,
@@ -23,7 +24,6 @@ from blockwatt.engine.live.registry import (
     remove_folder,
 )
 from blockwatt.engine.live.suspension import require_awake
-from blockwatt.errors import BlockwattError
 
 _POLL_SECONDS = 0.01
 #: How long a recorder may take to save its run once it has stopped listening.

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.events import Failed, FileUsed, Note, Started
 from blockwatt.engine.live.destination import Destination
 from blockwatt.engine.live.emulator_process import Batch, EmulatorProcess, Stream
@@ -21,7 +22,6 @@ from blockwatt.engine.live.request import Request
 from blockwatt.engine.live.stopping import Stopper
 from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.store.types import Pricing, RunState, RunStatus
-from blockwatt.errors import BlockwattError
 
 _NOT_LOADED = 127
 
@@ -94,7 +94,7 @@ def record(
             path = destination.file
             creation = thread.submit(create, path, destination.claim.folder.spill)
 
-            from blockwatt.costs.pricing import DEFAULT_MODEL
+            from blockwatt.costs.models.pricing import DEFAULT_MODEL
             from blockwatt.engine.live.session import Session
             from blockwatt.engine.store.prices import Pricer
             from blockwatt.engine.store.writer import RunWriter
@@ -155,9 +155,9 @@ def _flaw(status: RunStatus, unloaded: str | None, is_first: bool) -> str | None
 
 def _resolve(request: Request) -> tuple[GuestOptions, str]:
     """Everything that can be refused before the guest has done anything."""
-    from blockwatt.costs.catalog import choose_device
-    from blockwatt.costs.device_file import to_toml
-    from blockwatt.costs.simulated import geometries
+    from blockwatt.costs.devices.catalog import choose_device
+    from blockwatt.costs.devices.device_file import to_toml
+    from blockwatt.costs.devices.simulated import geometries
     from blockwatt.engine.linux.program import identify
 
     isa = identify(request.guest)
@@ -171,7 +171,7 @@ def _resolve(request: Request) -> tuple[GuestOptions, str]:
     )
     if request.model is not None:
         # Only then, since it loads NumPy.
-        from blockwatt.costs.pricing import price_forms
+        from blockwatt.costs.models.pricing import price_forms
 
         price_forms(device, request.model, [])
     return options, to_toml(device)

@@ -13,9 +13,9 @@ import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.live.suspension import is_suspended
 from blockwatt.engine.store.types import RunStatus
-from blockwatt.errors import BlockwattError
 
 FOLDER_PREFIX = "blockwatt-"
 SOCKET_NAME = "run.sock"

@@ -9,9 +9,9 @@ import threading
 import time
 from collections.abc import Callable
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.store.prices import Priced, Pricer
 from blockwatt.engine.store.writer import RunWriter
-from blockwatt.errors import BlockwattError
 
 _SHORTEST_REST_SECONDS = 1.0
 #: The rest after a pricing, in multiples of the time that it took: unasked, and for a query.

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.options import GuestOptions, SpanRule
 from blockwatt.engine.store.types import Naming
-from blockwatt.errors import BlockwattError
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,8 @@ class Request:
         # Only then, since it loads NumPy.
         if not self.settings:
             return []
-        from blockwatt.costs.notes import ignored_settings
-        from blockwatt.costs.pricing import DEFAULT_MODEL
+        from blockwatt.costs.models.notes import ignored_settings
+        from blockwatt.costs.models.pricing import DEFAULT_MODEL
 
         return ignored_settings(self.model or DEFAULT_MODEL, self.settings)
 

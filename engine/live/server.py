@@ -11,12 +11,12 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Protocol, get_args
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.events import Command, Control, Input
 from blockwatt.engine.live import arrays, wire
 from blockwatt.engine.live.client import Action
 from blockwatt.engine.store.queries import MemoryShortageError, Reader
 from blockwatt.engine.store.types import Columns, Pricing, RunStatus
-from blockwatt.errors import BlockwattError
 
 _ROWS_PER_MESSAGE = 2048
 _USER_QUERY_NICENESS = 10

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.live import marker
 from blockwatt.engine.live.client import Action, Client, RecorderGoneError
 from blockwatt.engine.store.types import Columns, Pricing, Rows, RunStatus
-from blockwatt.errors import BlockwattError
 
 if TYPE_CHECKING:
     from blockwatt.engine.store.reader import SavedRun

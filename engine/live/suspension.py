@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from blockwatt.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError
 
 #: Tells the user why a verb waits. Without it, nothing waits.
 say_why: Callable[[str], None] | None = None

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from blockwatt.costs.decode import decode
-from blockwatt.costs.forms import parse_form
+from blockwatt.costs.isa.decode import decode
+from blockwatt.costs.isa.forms import parse_form
 from blockwatt.engine.events import Block, Image, JitSymbols, Note, Place
 from blockwatt.engine.store.database import Statement, append_columns, append_rows, objects
 from blockwatt.engine.store.prices import Pricer

@@ -11,9 +11,9 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.store.schema import COLUMNS, column_types
 from blockwatt.engine.store.types import LOG_SUFFIXES, Columns
-from blockwatt.errors import BlockwattError
 
 Connection = duckdb.DuckDBPyConnection
 

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from blockwatt.costs import categories
-from blockwatt.costs.device_file import from_toml
-from blockwatt.costs.facts import Mix
-from blockwatt.costs.pricing import RunPrices, price_blocks, price_forms
-from blockwatt.engine.events import Isa
+from blockwatt.base.isas import Isa
+from blockwatt.costs.devices.device_file import from_toml
+from blockwatt.costs.models import categories
+from blockwatt.costs.models.facts import Mix
+from blockwatt.costs.models.pricing import RunPrices, price_blocks, price_forms
+from blockwatt.engine.pricing.rows import Counted, RowPrices
 from blockwatt.engine.store.database import Statement, append_columns, append_rows, clear
-from blockwatt.engine.store.row_prices import Counted, RowPrices
 from blockwatt.engine.store.simulation import Ask, Executions, Placed, Simulation, lane_starts
 from blockwatt.engine.store.sums import summed
 from blockwatt.engine.store.types import MISS_COLUMNS, Columns, Pricing

@@ -11,9 +11,9 @@ from typing import Any
 
 import duckdb
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.store.database import CATALOG, Connection, one_line
 from blockwatt.engine.store.types import INTERRUPTED, Columns, Rows, RunStatus
-from blockwatt.errors import BlockwattError
 
 _ROWS_PER_FETCH = 2048
 _LONGEST_NAME = 64

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import duckdb
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.store import database, vetting
 from blockwatt.engine.store.database import IN_MEMORY, Statement
 from blockwatt.engine.store.queries import Reader, explained
 from blockwatt.engine.store.types import Columns, Pricing, Rows, RunStatus
 from blockwatt.engine.store.version import model_checksum
 from blockwatt.engine.store.views import create_views, names_a_view
-from blockwatt.errors import BlockwattError
 
 _MOST_THREADS = 4
 _MEMORY_LIMIT = "1GB"

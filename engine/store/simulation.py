@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from blockwatt.costs.facts import (
+from blockwatt.costs.devices.geometry import Cache, Predictor
+from blockwatt.costs.models.facts import (
     CacheFacts,
     Edges,
     Events,
@@ -18,8 +19,7 @@ from blockwatt.costs.facts import (
     PredictorFacts,
     RunFacts,
 )
-from blockwatt.costs.geometry import Cache, Predictor
-from blockwatt.costs.matching import Match
+from blockwatt.costs.models.matching import Match
 from blockwatt.engine.store.types import Columns, RunStatus
 
 #: Answers several queries as of one commit.

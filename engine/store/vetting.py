@@ -9,9 +9,9 @@ from pathlib import Path
 
 import duckdb
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.store.database import CATALOG, Connection, one_line
 from blockwatt.engine.store.schema import COLUMNS, FORMAT_VERSION, SINCE, column_types
-from blockwatt.errors import BlockwattError
 
 _HOW_TO_MAKE = "`blockwatt record` makes one"
 _OTHER_FILES = {

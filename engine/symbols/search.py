@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.symbols.file import (
     DAMAGE,
     SHT_NOBITS,
@@ -17,7 +18,6 @@ from blockwatt.engine.symbols.file import (
     is_elf,
     open_regular,
 )
-from blockwatt.errors import BlockwattError
 
 _DEBUG_FOLDER = "usr/lib/debug"
 #: In a larger folder, the rest are found by name alone.

@@ -8,13 +8,13 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from blockwatt.engine.events import Isa
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.isas import Isa
 from blockwatt.engine.sysroot.apt import DEBIAN_ARCHITECTURES, Apt, opened
 from blockwatt.engine.sysroot.bytecode import compile_python
 from blockwatt.engine.sysroot.change import Change
 from blockwatt.engine.sysroot.manifest import Manifest, read_manifest
 from blockwatt.engine.sysroot.survey import survey
-from blockwatt.errors import BlockwattError
 
 __all__ = ["DEBIAN_ARCHITECTURES", "parse_isa", "unpack"]
 

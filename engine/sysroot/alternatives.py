@@ -7,9 +7,9 @@ import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.sysroot.manifest import Package
 from blockwatt.engine.sysroot.marks import LINK
-from blockwatt.errors import BlockwattError
 
 #: For commands in /usr/bin that no script provides: their targets, best first.
 _USUAL = {

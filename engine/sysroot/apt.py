@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from blockwatt.engine.events import Isa
-from blockwatt.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.isas import Isa
 
 DEBIAN_ARCHITECTURES: dict[Isa, str] = {
     "arm": "armhf",

@@ -9,10 +9,10 @@ import tarfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.sysroot.alternatives import registered
 from blockwatt.engine.sysroot.manifest import Package
 from blockwatt.engine.sysroot.marks import FOLDER, LINK
-from blockwatt.errors import BlockwattError
 
 
 def read_deb(deb: Path, folder: Path | None = None) -> Package:

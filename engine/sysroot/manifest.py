@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from blockwatt.engine.events import Isa
-from blockwatt.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.isas import Isa
 
 STATE = "var/lib/blockwatt"
 #: Says that a folder is one of these roots.

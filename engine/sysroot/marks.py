@@ -8,7 +8,7 @@ import os
 import posixpath
 from pathlib import Path
 
-from blockwatt.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError
 
 FOLDER, LINK = "/", "-> "
 

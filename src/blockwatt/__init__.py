@@ -3,7 +3,7 @@
 The names in `__all__` are the public API; every submodule is private.
 """
 
-from blockwatt.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError
 
 # The emulator's process imports this package, so nothing slow may load here, not even `typing`.
 TYPE_CHECKING = False
@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 __all__ = ["BlockwattError", "Report", "Run", "__version__", "open", "record"]
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.report import Report
+    from blockwatt.analysis.reports.report import Report
     from blockwatt.api import Run, open, record
 
     __version__: str

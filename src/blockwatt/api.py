@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, Self, get_args
 
-from blockwatt.analysis.report import Report
-from blockwatt.analysis.snapshots import Scope, Status
-from blockwatt.analysis.viewer import Viewer
-from blockwatt.costs.units import parse_frequency
+from blockwatt.analysis.reports.report import Report
+from blockwatt.analysis.run.snapshots import Scope, Status
+from blockwatt.analysis.session.viewer import Viewer
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.quantities import parse_frequency
 from blockwatt.engine.live.request import Request, function_names, span_rule, symbol_folder
 from blockwatt.engine.options import MAX_SEED, CacheMode, GuestOptions, Penalty, policies
 from blockwatt.engine.store.types import Naming
-from blockwatt.errors import BlockwattError
 
 _Path = str | os.PathLike[str]
 _Stream = int | IO[Any] | None

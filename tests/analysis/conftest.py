@@ -4,7 +4,7 @@ import pytest
 from support import known_run
 from support.runs import write_run
 
-from blockwatt.analysis.session import Session
+from blockwatt.analysis.session.session import Session
 
 
 @pytest.fixture(scope="session")

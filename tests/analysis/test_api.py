@@ -98,4 +98,4 @@ def test_the_version_is_the_projects():
 def test_importing_the_package_loads_nothing_else():
     code = "import sys; old = set(sys.modules); import blockwatt; print(*{*sys.modules} - old)"
     loaded = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
-    assert sorted(loaded) == ["blockwatt", "blockwatt.errors"]
+    assert sorted(loaded) == ["blockwatt", "blockwatt.base", "blockwatt.base.errors"]

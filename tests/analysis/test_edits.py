@@ -10,7 +10,7 @@ from support.runs import write_run
 
 import blockwatt
 from blockwatt import BlockwattError
-from blockwatt.analysis.session import Session
+from blockwatt.analysis.session.session import Session
 from blockwatt.engine.options import GuestOptions
 
 EDITS = {

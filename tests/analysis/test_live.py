@@ -9,7 +9,7 @@ from support.cli import blockwatt_json
 from support.known_run import CAST, blocks, costs_of, counts, expected
 
 from blockwatt import BlockwattError
-from blockwatt.analysis.session import Session
+from blockwatt.analysis.session.session import Session
 from blockwatt.engine import events as ev
 from blockwatt.engine.store import counts as count_tables
 

@@ -14,10 +14,10 @@ from support.missing_run import (
 )
 from support.runs import simulated, write_run
 
-from blockwatt.analysis.session import Session
-from blockwatt.analysis.snapshots import Misses, Scope
+from blockwatt.analysis.run.snapshots import Misses, Scope
+from blockwatt.analysis.session.session import Session
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.store import sums
-from blockwatt.errors import BlockwattError
 
 MISSES = "l1i_misses, l1d_misses, l2_misses, mispredictions"
 

@@ -9,10 +9,10 @@ from support.known_run import costs_of, expected, only
 from support.runs import count_rows, write_run
 
 from blockwatt import BlockwattError
-from blockwatt.analysis import units
-from blockwatt.analysis.files import FileInTheWay
-from blockwatt.analysis.session import Session
-from blockwatt.analysis.snapshots import Scope
+from blockwatt.analysis.run.snapshots import Scope
+from blockwatt.analysis.session.outputs import FileInTheWay
+from blockwatt.analysis.session.session import Session
+from blockwatt.base import units
 from blockwatt.engine import events as ev
 
 

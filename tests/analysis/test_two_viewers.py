@@ -8,8 +8,8 @@ import pytest
 from support import known_run
 
 from blockwatt import BlockwattError
-from blockwatt.analysis import edit_lock
-from blockwatt.analysis.session import Session
+from blockwatt.analysis.session import edit_lock
+from blockwatt.analysis.session.session import Session
 
 
 @pytest.fixture(params=["saved", "live"])

@@ -12,10 +12,10 @@ from support.missing_run import EVENTS
 from support.runs import write_run
 
 import blockwatt
-from blockwatt.analysis.session import Session
-from blockwatt.analysis.snapshots import Scope
-from blockwatt.costs import pricing
-from blockwatt.costs.pricing import MODELS
+from blockwatt.analysis.run.snapshots import Scope
+from blockwatt.analysis.session.session import Session
+from blockwatt.costs.models import pricing
+from blockwatt.costs.models.pricing import MODELS
 
 GROUPINGS = {
     "create": lambda s: (s.create_category("mine"), s.move(["mul (ARM)", "ldr (ARM)"], "mine")),

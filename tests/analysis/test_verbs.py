@@ -10,7 +10,7 @@ from support import known_run
 from support.known_run import costs_of, expected, figures, only
 from support.runs import write_run
 
-from blockwatt.analysis.session import Session
+from blockwatt.analysis.session.session import Session
 from blockwatt.cli import report as verb
 from blockwatt.cli.main import main
 from blockwatt.engine import events as ev

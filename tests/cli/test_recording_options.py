@@ -4,9 +4,9 @@ import argparse
 
 import pytest
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.cli.recording import add_recording_arguments, request_from
 from blockwatt.engine.options import SpanRule
-from blockwatt.errors import BlockwattError
 
 
 def request(*options):

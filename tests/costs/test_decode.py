@@ -7,9 +7,9 @@ import capstone
 import pytest
 from capstone import arm_const
 
-from blockwatt.costs.decode import block_end, decode
-from blockwatt.costs.forms import MODE_LABELS, parse_form
 from blockwatt.costs.isa import class_of, feature_of
+from blockwatt.costs.isa.decode import block_end, decode
+from blockwatt.costs.isa.forms import MODE_LABELS, parse_form
 
 #: Mode, bytes, form without its mode, class, feature.
 KNOWN = [

@@ -4,13 +4,18 @@ from pathlib import Path
 
 import pytest
 
-from blockwatt.costs import edits
-from blockwatt.costs.catalog import bundled_devices, default_device, load_device, save_device
-from blockwatt.costs.category_xml import export_xml, from_xml, import_xml, to_xml
-from blockwatt.costs.device import ClassCost
-from blockwatt.costs.device_file import from_toml, to_toml
+from blockwatt.base.errors import BlockwattError
+from blockwatt.costs.devices import edits
+from blockwatt.costs.devices.catalog import (
+    bundled_devices,
+    default_device,
+    load_device,
+    save_device,
+)
+from blockwatt.costs.devices.category_xml import export_xml, from_xml, import_xml, to_xml
+from blockwatt.costs.devices.device import ClassCost
+from blockwatt.costs.devices.device_file import from_toml, to_toml
 from blockwatt.costs.isa import TABLES
-from blockwatt.errors import BlockwattError
 
 A9 = load_device("cortex-a9")
 BASE = 'base = "cortex-a9"\n'

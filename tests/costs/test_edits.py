@@ -2,9 +2,10 @@ import math
 
 import pytest
 
-from blockwatt.costs import edits, units
-from blockwatt.costs.catalog import choose_device, load_device
-from blockwatt.errors import BlockwattError
+from blockwatt.base import quantities
+from blockwatt.base.errors import BlockwattError
+from blockwatt.costs.devices import edits
+from blockwatt.costs.devices.catalog import choose_device, load_device
 
 A9 = load_device("cortex-a9")
 
@@ -98,7 +99,7 @@ def test_settings_override_figures_and_a_given_power_is_not_scaled():
     [("1.2GHz", 1.2e9), ("600 MHz", 6e8), ("1e9", 1e9), (" 800mhz ", 8e8), ("1.1\xa0G", 1.1e9)],
 )
 def test_frequencies_are_read_as_people_type_them(text, hertz):
-    assert units.parse_frequency(text) == hertz
+    assert quantities.parse_frequency(text) == hertz
 
 
 @pytest.mark.parametrize(
@@ -106,4 +107,4 @@ def test_frequencies_are_read_as_people_type_them(text, hertz):
 )
 def test_a_doubtful_frequency_is_refused(text):
     with pytest.raises(BlockwattError, match=r"like 1\.2GHz"):
-        units.parse_frequency(text)
+        quantities.parse_frequency(text)

@@ -6,15 +6,23 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from blockwatt.costs import edits
-from blockwatt.costs.catalog import bundled_devices, load_device
-from blockwatt.costs.decode import decode
-from blockwatt.costs.device_file import from_toml
-from blockwatt.costs.facts import CacheFacts, Edges, Events, Misses, Mix, PredictorFacts, RunFacts
-from blockwatt.costs.forms import Form
+from blockwatt.costs.devices import edits
+from blockwatt.costs.devices.catalog import bundled_devices, load_device
+from blockwatt.costs.devices.device_file import from_toml
 from blockwatt.costs.isa import TABLES
-from blockwatt.costs.pipeline import traces
-from blockwatt.costs.pricing import MODELS, price_run
+from blockwatt.costs.isa.decode import decode
+from blockwatt.costs.isa.forms import Form
+from blockwatt.costs.models.facts import (
+    CacheFacts,
+    Edges,
+    Events,
+    Misses,
+    Mix,
+    PredictorFacts,
+    RunFacts,
+)
+from blockwatt.costs.models.pipeline import traces
+from blockwatt.costs.models.pricing import MODELS, price_run
 
 TOY = """
 isas = ["aarch64", "arm", "mipsel", "i386", "x86_64"]

@@ -5,13 +5,13 @@ import re
 import pytest
 from support import REPOSITORY
 
-from blockwatt.costs import edits
-from blockwatt.costs.catalog import DEFAULT_DEVICES, bundled_devices, load_device
-from blockwatt.costs.device_file import from_toml, to_toml
-from blockwatt.costs.energy import voltage_at
-from blockwatt.costs.geometry import Cache
-from blockwatt.costs.simulated import geometries
-from blockwatt.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError
+from blockwatt.costs.devices import edits
+from blockwatt.costs.devices.catalog import DEFAULT_DEVICES, bundled_devices, load_device
+from blockwatt.costs.devices.device_file import from_toml, to_toml
+from blockwatt.costs.devices.geometry import Cache
+from blockwatt.costs.devices.simulated import geometries
+from blockwatt.costs.models.energy import voltage_at
 
 A9 = load_device("cortex-a9")
 

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from blockwatt.costs import edits
-from blockwatt.costs.catalog import load_device
-from blockwatt.costs.device_file import from_toml
-from blockwatt.costs.pricing import MODELS, Mix, price_blocks, price_forms, pricing_notes
-from blockwatt.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError
+from blockwatt.costs.devices import edits
+from blockwatt.costs.devices.catalog import load_device
+from blockwatt.costs.devices.device_file import from_toml
+from blockwatt.costs.models.pricing import MODELS, Mix, price_blocks, price_forms, pricing_notes
 
 FORMS = ["add (ARM)", "beq (Thumb)", "undecodable (ARM)"]
 # Block 0: 2 + 3 add and a beq. Block 1: nothing. Block 2: two undecodable. Block 3: nothing.

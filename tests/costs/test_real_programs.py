@@ -8,9 +8,9 @@ from support.isas import ISAS
 from support.needs import busybox_root
 from support.qemu_user import oracle
 
-from blockwatt.costs.catalog import default_device
-from blockwatt.costs.decode import decode
+from blockwatt.costs.devices.catalog import default_device
 from blockwatt.costs.isa import feature_of
+from blockwatt.costs.isa.decode import decode
 
 MODES = {"arm": "thumb", "aarch64": "a64", "mipsel": "mips32", "i386": "x86", "x86_64": "x86_64"}
 COMMANDS = [["gzip"], ["sort", "-r"], ["sha256sum"], ["awk", '{s += $1 / 7} END {printf "%f", s}']]

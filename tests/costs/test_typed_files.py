@@ -5,12 +5,12 @@ import re
 import pytest
 from support import REPOSITORY
 
-from blockwatt.costs import edits
-from blockwatt.costs.bundled import bundled_text
-from blockwatt.costs.catalog import bundled_devices, load_device
-from blockwatt.costs.category_xml import from_xml, to_xml
-from blockwatt.costs.device_file import from_toml, to_toml
-from blockwatt.costs.pricing import price_forms
+from blockwatt.costs.devices import edits
+from blockwatt.costs.devices.bundled import bundled_text
+from blockwatt.costs.devices.catalog import bundled_devices, load_device
+from blockwatt.costs.devices.category_xml import from_xml, to_xml
+from blockwatt.costs.devices.device_file import from_toml, to_toml
+from blockwatt.costs.models.pricing import price_forms
 
 A53 = load_device("cortex-a53")
 FORMS = ["mul (AArch64)", "add (AArch64)"]

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import blockwatt
-from blockwatt.costs.catalog import load_device
-from blockwatt.costs.category_xml import import_xml
+from blockwatt.costs.devices.catalog import load_device
+from blockwatt.costs.devices.category_xml import import_xml
 
 KEPT = Path(__file__).with_name("1")
 #: As qemu-user counted them.

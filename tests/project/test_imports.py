@@ -26,7 +26,7 @@ LAYERS = [
     "blockwatt.engine.spawn",
     "blockwatt.costs",
     "blockwatt.sample_runs",
-    "blockwatt.errors",
+    "blockwatt.base",
 ]
 
 #: The only layers that may import each library.

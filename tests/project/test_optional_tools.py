@@ -45,7 +45,7 @@ def run_without(tmp_path):
 def test_a_cross_compiler_for_c_but_not_for_cpp(run_without):
     # As gcc does when it has no cc1plus.
     gcc = f'case "$*" in *.cc*) exit 1 ;; esac; exec {tool(CC)} "$@"'
-    files = ["tests/graph/test_source.py", "-k", "line"]
+    files = ["tests/analysis/calls/test_source.py", "-k", "line"]
     counts, advice = run_without(re.escape(CXX), *files, scripts={CC: gcc})
     assert "skipped" in counts and "g++-arm-linux-gnueabihf" in advice.split()
     assert "gcc-arm-linux-gnueabihf" not in advice.split()
@@ -53,13 +53,17 @@ def test_a_cross_compiler_for_c_but_not_for_cpp(run_without):
 
 def test_a_compiler_without_its_library(run_without):
     gcc = f'exec {tool(CC)} -nostdinc "$@"'
-    files = ["tests/kernel/test_android.py", "-k", "version"]
+    files = ["tests/engine/linux/test_android.py", "-k", "version"]
     counts, advice = run_without("", *files, scripts={CC: gcc})
     assert counts.startswith("3 skipped") and "libc6-dev-armhf-cross" in advice.split()
 
 
 def test_no_tool_at_all_in_parallel(run_without, tmp_path):
-    files = ["tests/programs", "tests/exports/test_callgrind.py", "tests/project/test_sysroot.py"]
+    files = [
+        "tests/programs",
+        "tests/analysis/exports/test_callgrind.py",
+        "tests/engine/sysroot/test_sysroot.py",
+    ]
     counts, advice = run_without(".*", "-n2", *files, BLOCKWATT_TEST_ROOTS=str(tmp_path / "none"))
     assert "skipped" in counts
     pattern = (

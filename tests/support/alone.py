@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from struct import iter_unpack
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine import events
 from blockwatt.engine.options import GuestOptions
-from blockwatt.errors import BlockwattError
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class Collector:
 
 
 def with_features(guest):
-    from blockwatt.costs.catalog import default_device
+    from blockwatt.costs.devices.catalog import default_device
     from blockwatt.engine.linux.program import identify
 
     isa = identify(guest)

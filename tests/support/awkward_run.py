@@ -7,7 +7,7 @@ Every instruction is the same, so under the flat model costs are multiples of `E
 
 import struct
 
-from blockwatt.costs.catalog import load_device
+from blockwatt.costs.devices.catalog import load_device
 from blockwatt.engine import events as ev
 from blockwatt.engine.options import GuestOptions
 from support import known_run

@@ -85,7 +85,7 @@ def figures(device):
             return item["value"]
         return float(number) * _PREFIXES.get(unit[:1], 1)
 
-    return plain(tomllib.loads((REPOSITORY / f"costs/devices/{device}.toml").read_text()))
+    return plain(tomllib.loads((REPOSITORY / f"costs/devices/cores/{device}.toml").read_text()))
 
 
 def expected(device, model="category", *, where=lambda **_: True):

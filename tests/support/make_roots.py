@@ -3,8 +3,8 @@
 import sys
 from concurrent.futures import ProcessPoolExecutor
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine import sysroot
-from blockwatt.errors import BlockwattError
 from support.isas import ISAS
 from support.needs import CACHE, ROOTS
 

@@ -1,6 +1,6 @@
 """The known run, with calls, spans, misses and mispredictions."""
 
-from blockwatt.costs.catalog import load_device
+from blockwatt.costs.devices.catalog import load_device
 from blockwatt.engine import events as ev
 from support import known_run
 from support.runs import calls, contexts, simulated

@@ -5,8 +5,8 @@ Their model is `category` unless another is named, since its sums can be worked 
 
 import numpy as np
 
-from blockwatt.costs.catalog import load_device
-from blockwatt.costs.device_file import to_toml
+from blockwatt.costs.devices.catalog import load_device
+from blockwatt.costs.devices.device_file import to_toml
 from blockwatt.engine import events as ev
 from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.store.creation import create

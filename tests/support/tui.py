@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 
 from textual import events
 
-from blockwatt.analysis.session import Session
-from blockwatt.costs.catalog import load_device
+from blockwatt.analysis.session.session import Session
+from blockwatt.costs.devices.catalog import load_device
 from blockwatt.engine import events as ev
 from blockwatt.tui import registry
 from blockwatt.tui.app import BlockwattApp

@@ -4,7 +4,7 @@ conditional branches at 1.55, 200 k multiplies at 3 and 1,000 undefined at 2.17:
 import pytest
 from support.tui import scripted_run, viewing
 
-from blockwatt.analysis.session import Session
+from blockwatt.analysis.session.session import Session
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from support.compile import build
 from support.tui import viewing
 from textual.events import Key
 
-from blockwatt.analysis.session import Session
+from blockwatt.analysis.session.session import Session
 from blockwatt.engine.live.background import start
 from blockwatt.engine.live.request import Request
 from blockwatt.engine.options import GuestOptions

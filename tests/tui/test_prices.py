@@ -5,7 +5,7 @@ import re
 import pytest
 from support.tui import calling_run, scripted_run, viewing
 
-from blockwatt.analysis.session import Session
+from blockwatt.analysis.session.session import Session
 
 PROFILE = """<device name="Android">
   <item name="screen.on">100</item> <item name="screen.full">200</item>

@@ -15,7 +15,7 @@ import pytest
 from support.cli import BLOCKWATT, blockwatt
 from support.tui import PATIENCE_S, calling_run, scripted_run
 
-from blockwatt.analysis.session import Session
+from blockwatt.analysis.session.session import Session
 from blockwatt.sample_runs import DEMO
 
 LEAVE_ALTERNATE_SCREEN = b"\x1b[?1049l"

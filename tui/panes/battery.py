@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from textual.app import ComposeResult
 
-from blockwatt.analysis.power.phone import Phone, PowerRequest
-from blockwatt.analysis.power.snapshots import COMPONENTS, NO_DATA, PowerReport, TestRow, charge
-from blockwatt.analysis.units import percent
+from blockwatt.analysis.phone.phone import Phone, PowerRequest
+from blockwatt.analysis.phone.snapshots import COMPONENTS, NO_DATA, PowerReport, TestRow, charge
+from blockwatt.base.units import percent
 from blockwatt.tui import palette, text, transfers
 from blockwatt.tui.canvas import Line, paragraph
 from blockwatt.tui.feed import Watch
@@ -21,8 +21,8 @@ from blockwatt.tui.table import Column, Table
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from blockwatt.analysis import snapshots as shots
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.run import snapshots as shots
+    from blockwatt.analysis.session.session import Session
 
 _TITLES = {"cpu": "CPU", "gpu": "GPU", "wifi": "Wi-Fi"}
 _COLOURS = dict(zip(COMPONENTS, (6, 5, 3, 2, 4, 1, palette.OTHERS_COLOUR), strict=True))

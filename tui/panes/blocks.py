@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from textual.app import ComposeResult
 
-from blockwatt.analysis import snapshots as shots
-from blockwatt.analysis.snapshots import BlockOrder, BlockRow, InstructionRow
+from blockwatt.analysis.run import snapshots as shots
+from blockwatt.analysis.run.snapshots import BlockOrder, BlockRow, InstructionRow
 from blockwatt.tui import categorize, columns, misses, text
 from blockwatt.tui.feed import Job, Watch
 from blockwatt.tui.keys import Key
@@ -16,7 +16,7 @@ from blockwatt.tui.panes.source import Place
 from blockwatt.tui.table import Column, Table
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
 
 _ORDERS: dict[str, BlockOrder] = {
     "Energy": "joules",

@@ -5,9 +5,9 @@ from typing import Any
 
 from textual.app import ComposeResult
 
-from blockwatt.analysis import snapshots as shots
-from blockwatt.analysis.snapshots import Part
-from blockwatt.analysis.units import percent
+from blockwatt.analysis.run import snapshots as shots
+from blockwatt.analysis.run.snapshots import Part
+from blockwatt.base.units import percent
 from blockwatt.tui import misses, palette, text
 from blockwatt.tui.canvas import Line, flow, span
 from blockwatt.tui.feed import Watch

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
-from blockwatt.analysis import snapshots as shots
-from blockwatt.analysis.snapshots import BY_MODEL, CategoryRow, FormRow
-from blockwatt.analysis.units import MEAN, exact
+from blockwatt.analysis.run import snapshots as shots
+from blockwatt.analysis.run.snapshots import BY_MODEL, CategoryRow, FormRow
+from blockwatt.base.units import MEAN, exact
 from blockwatt.tui import categorize, columns, palette, text, transfers
 from blockwatt.tui.canvas import Line, span
 from blockwatt.tui.dialogs import Choice, Question
@@ -19,7 +19,7 @@ from blockwatt.tui.pane import Host, Pane, as_export, show_only
 from blockwatt.tui.table import Column, Table
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
 
 _CATEGORIES: list[Column[CategoryRow]] = [
     Column("Category", lambda row: row.name, 16, grow=2, field="category"),

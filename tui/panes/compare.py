@@ -12,9 +12,9 @@ from textual.app import ComposeResult
 from blockwatt.analysis.compare import text as words
 from blockwatt.analysis.compare.comparison import KINDS, METRICS, Side, compare
 from blockwatt.analysis.compare.result import Comparison, Row
-from blockwatt.analysis.snapshots import Scope
-from blockwatt.analysis.viewer import Viewer
-from blockwatt.costs.device import EDITED
+from blockwatt.analysis.run.snapshots import Scope
+from blockwatt.analysis.session.viewer import Viewer
+from blockwatt.costs.devices.device import EDITED
 from blockwatt.tui import columns, palette, text, transfers
 from blockwatt.tui.canvas import paragraph
 from blockwatt.tui.dialogs import Choice
@@ -25,7 +25,7 @@ from blockwatt.tui.pane import Host, Pane, show_only
 from blockwatt.tui.table import MOST_ROWS, Column, Table
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
 
 _METRIC_NAMES = {"joules": "energy", "seconds": "time"}
 _MOST_OFFERED = 30

@@ -9,8 +9,8 @@ from textual.app import ComposeResult
 from blockwatt.analysis.findings import ranking
 from blockwatt.analysis.findings.choices import Choices, Suppression
 from blockwatt.analysis.findings.ranking import Finding
-from blockwatt.analysis.question import Question as RunQuestion
-from blockwatt.errors import BlockwattError
+from blockwatt.analysis.run.question import Question as RunQuestion
+from blockwatt.base.errors import BlockwattError
 from blockwatt.tui import columns, palette, text
 from blockwatt.tui.canvas import paragraph
 from blockwatt.tui.dialogs import Question
@@ -22,7 +22,7 @@ from blockwatt.tui.panes.source import Place
 from blockwatt.tui.table import MOST_ROWS, Column, Table
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
 
 _EXPORT_ONLY = 1000
 _DETAIL_LINES = 2

@@ -14,7 +14,7 @@ from blockwatt.tui.pane import Host, Pane
 from blockwatt.tui.table import movement_keys
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
 
 
 class Flame(Pane):

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
-from blockwatt.analysis.snapshots import SweepRow
-from blockwatt.analysis.units import si
+from blockwatt.analysis.run.snapshots import SweepRow
+from blockwatt.base.units import si
 from blockwatt.tui import palette, plot, text, transfers
 from blockwatt.tui.curve import Curve
 from blockwatt.tui.feed import Watch
@@ -15,7 +15,7 @@ from blockwatt.tui.pane import Host, Pane
 from blockwatt.tui.table import Column, Table
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
 
 
 def _hertz(value: float) -> str:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from textual.app import ComposeResult
 from textual.containers import Container
 
-from blockwatt.analysis import snapshots as shots
 from blockwatt.analysis.calls import snapshots as calls
 from blockwatt.analysis.calls.snapshots import CallRow, FunctionOrder, FunctionRow
-from blockwatt.analysis.units import percent
+from blockwatt.analysis.run import snapshots as shots
+from blockwatt.base.units import percent
 from blockwatt.tui import columns, misses, text
 from blockwatt.tui.feed import Watch
 from blockwatt.tui.keys import Key
@@ -17,7 +17,7 @@ from blockwatt.tui.pane import Host, Pane, as_export, show_only
 from blockwatt.tui.table import Column, Table
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
 
 _ORDERS: dict[str, tuple[FunctionOrder, shots.Metric]] = {
     "Energy": ("self", "joules"),

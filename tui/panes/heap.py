@@ -7,8 +7,8 @@ from textual.app import ComposeResult
 
 from blockwatt.analysis.heap import managed
 from blockwatt.analysis.heap.managed import AllocatorRow
-from blockwatt.analysis.heap.profile import HeapProfile, SiteRow, SizeRow, histogram, summary
-from blockwatt.analysis.snapshots import Scope
+from blockwatt.analysis.heap.usage import HeapProfile, SiteRow, SizeRow, histogram, summary
+from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.tui import columns, palette, plot, text
 from blockwatt.tui.canvas import paragraph
 from blockwatt.tui.feed import Watch
@@ -19,7 +19,7 @@ from blockwatt.tui.panes.source import Place
 from blockwatt.tui.table import MOST_ROWS, Column, Table
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
 
 _PROCESSES = 6
 _COUNT: Column[Any] = Column("Count", lambda row: row.count, 7, text.count, field="count")

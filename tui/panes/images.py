@@ -4,7 +4,7 @@ import glob
 from dataclasses import replace
 
 from blockwatt.analysis.calls.snapshots import ImageRow
-from blockwatt.analysis.units import percent
+from blockwatt.base.units import percent
 from blockwatt.tui import columns, text
 from blockwatt.tui.keys import Key
 from blockwatt.tui.pane import Host, TablePane

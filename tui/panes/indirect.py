@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from blockwatt.analysis.calls.indirect import NO_CALLS, IndirectCalls
 from blockwatt.analysis.calls.snapshots import IndirectSite, Target
+from blockwatt.analysis.reports.indirect import NO_CALLS, IndirectCalls
 from blockwatt.tui import columns, palette, text
 from blockwatt.tui.feed import Watch
 from blockwatt.tui.paired import PairedPane
@@ -12,7 +12,7 @@ from blockwatt.tui.panes.source import Place
 from blockwatt.tui.table import MOST_ROWS, Column, Table
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
 
 _SITES: list[Column[IndirectSite]] = [
     Column("Call site", lambda row: row.name, 16, grow=3, field="name"),

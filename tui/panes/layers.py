@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 
 from blockwatt.analysis.layers import split
 from blockwatt.analysis.layers.split import LayerFunction, LayerRow
-from blockwatt.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError
 from blockwatt.tui import columns
 from blockwatt.tui.canvas import paragraph
 from blockwatt.tui.dialogs import Question
@@ -18,7 +18,7 @@ from blockwatt.tui.pane import Host, Pane, show_only
 from blockwatt.tui.table import MOST_ROWS, Column, Table
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
 
 _LAYERS: list[Column[LayerRow]] = [
     Column("Layer", lambda row: row.name, 18, field="name"),

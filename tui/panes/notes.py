@@ -5,7 +5,7 @@ import shlex
 from rich.style import Style
 from textual.app import ComposeResult
 
-from blockwatt.analysis.snapshots import Overview
+from blockwatt.analysis.run.snapshots import Overview
 from blockwatt.tui import palette, story, text
 from blockwatt.tui.canvas import Line, span, wrap
 from blockwatt.tui.keys import Key

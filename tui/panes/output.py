@@ -7,7 +7,7 @@ from typing import Any
 from rich.cells import chop_cells
 from textual.app import ComposeResult
 
-from blockwatt.analysis.snapshots import Overview
+from blockwatt.analysis.run.snapshots import Overview
 from blockwatt.tui import palette, terminal
 from blockwatt.tui.canvas import Canvas, Line, heading, paragraph, span
 from blockwatt.tui.dialogs import Question

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from textual.app import ComposeResult
 from textual.containers import Grid
 
-from blockwatt.analysis.snapshots import Overview
+from blockwatt.analysis.run.snapshots import Overview
 from blockwatt.tui import charts, story
 from blockwatt.tui.canvas import Canvas
 from blockwatt.tui.feed import Watch

@@ -6,7 +6,7 @@ from typing import Any
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
-from blockwatt.analysis.snapshots import Overview, ProcessRow, ThreadRow
+from blockwatt.analysis.run.snapshots import Overview, ProcessRow, ThreadRow
 from blockwatt.tui import charts, columns, misses, palette, story
 from blockwatt.tui.feed import Watch
 from blockwatt.tui.keys import Key

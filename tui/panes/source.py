@@ -18,7 +18,7 @@ from blockwatt.tui.pane import Host, Pane, show_only
 from blockwatt.tui.table import Column, Table
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
 
 
 @dataclass(frozen=True)

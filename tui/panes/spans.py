@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from textual.app import ComposeResult
 
 from blockwatt.analysis.layers.split import Layers
-from blockwatt.analysis.pauses import view
 from blockwatt.analysis.pauses.summary import Bin, Summary, length
-from blockwatt.analysis.snapshots import SpanRow
-from blockwatt.analysis.units import percent
+from blockwatt.analysis.reports import span_view
+from blockwatt.analysis.run.snapshots import SpanRow
+from blockwatt.base.units import percent
 from blockwatt.tui import columns, plot, text
 from blockwatt.tui.canvas import Canvas, paragraph
 from blockwatt.tui.feed import Watch
@@ -19,7 +19,7 @@ from blockwatt.tui.pane import Host, Pane, show_only
 from blockwatt.tui.table import Column, Table
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
 
 _COLOUR = 6
 #: A lower screen shows the timeline or the histogram, not both.
@@ -100,16 +100,16 @@ class Spans(Pane):
         scope, width = self.host.scope, max(10, self.app.size.width - plot.MARGIN)
         name = row.name if (row := self._totals.current) else None
 
-        def fetch(session: "Session") -> view.Spans:
+        def fetch(session: "Session") -> span_view.Spans:
             priced, layers = session.priced(scope), session.part(Layers)
-            found = session.part(view.SpanViews).view(*priced, layers, name, width)
+            found = session.part(span_view.SpanViews).view(*priced, layers, name, width)
             if found.detail:
                 plot.load()
             return found
 
         return [Watch(fetch, self._set, ("spans", name, width))]
 
-    def _set(self, found: view.Spans) -> None:
+    def _set(self, found: span_view.Spans) -> None:
         self._totals.empty, self._remark_text = found.remark, found.remark
         self._totals.set_rows(found.rows)
         detail = found.detail
@@ -136,7 +136,7 @@ class Spans(Pane):
         self._inside = inside and bool(self._totals.rows)
 
 
-def _stack(detail: view.Detail) -> plot.Stack:
+def _stack(detail: span_view.Detail) -> plot.Stack:
     layer = plot.Layer(text.fit(text.plain(detail.name), 30).rstrip(), _COLOUR, detail.shares)
     untraced = detail.untraced if any(detail.untraced) else ()
     ends = detail.start_seconds, detail.end_seconds

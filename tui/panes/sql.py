@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from rich.cells import cell_len
 from textual.app import ComposeResult
 
-from blockwatt.analysis import snapshots as shots
-from blockwatt.errors import BlockwattError
+from blockwatt.analysis.run import snapshots as shots
+from blockwatt.base.errors import BlockwattError
 from blockwatt.tui import text
 from blockwatt.tui.dialogs import Question
 from blockwatt.tui.feed import Job
@@ -17,7 +17,7 @@ from blockwatt.tui.pane import Host, Pane
 from blockwatt.tui.table import Column, Table
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
 
 _WIDEST = 48
 _Row = tuple[int, tuple[object, ...]]

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from blockwatt.analysis.strict import violations
-from blockwatt.analysis.strict.violations import StackFrame, Violation
+from blockwatt.analysis.reports import violations
+from blockwatt.analysis.reports.violations import StackFrame, Violation
 from blockwatt.tui import columns, palette, text
 from blockwatt.tui.feed import Watch
 from blockwatt.tui.paired import PairedPane
@@ -12,7 +12,7 @@ from blockwatt.tui.panes.source import Place
 from blockwatt.tui.table import MOST_ROWS, Column, Table
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
 
 _VIOLATIONS: list[Column[Violation]] = [
     columns.pid(),

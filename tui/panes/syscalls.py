@@ -1,6 +1,6 @@
 """System calls per process."""
 
-from blockwatt.analysis.snapshots import SyscallRow
+from blockwatt.analysis.run.snapshots import SyscallRow
 from blockwatt.tui import columns, palette, text
 from blockwatt.tui.pane import Host, TablePane
 from blockwatt.tui.table import Column, Table

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from blockwatt.analysis import units
-from blockwatt.analysis.arrays import Ints
 from blockwatt.analysis.calls.analysis import CallAnalysis
 from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake, fraction
+from blockwatt.base import units
+from blockwatt.base.arrays import Ints
 
 _DATA_ADVICE = "Walk memory in order, shrink the data, or work on it in blocks that fit."
 _CODE_ADVICE = "Move rare paths out of it, or build with profile-guided optimization."

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from blockwatt.analysis import units
 from blockwatt.analysis.findings.grouping import by_function, part_of_cost
 from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake, count
 from blockwatt.analysis.heap.managed import allocator_costs
 from blockwatt.analysis.heap.sites import Site
+from blockwatt.base import units
 
 _ADVICE = "Make it once outside the loop and reuse it, or keep it on the stack."
 _MANAGED_ADVICE = "Reuse the object, or keep it from escaping so that the JIT can drop it."

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from blockwatt.analysis import units
 from blockwatt.analysis.findings.grouping import helper_calls
 from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake
+from blockwatt.base import units
 
 _ROUTINES = re.compile(r"__aeabi_u?[il]div(mod)?|__u?(div|mod|divmod)[sdt]i[34]")
 _CLASSES = ("divide", "long divide", "float divide", "double divide")

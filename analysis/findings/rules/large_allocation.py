@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from blockwatt.analysis import units
 from blockwatt.analysis.findings.grouping import by_function, part_of_cost
 from blockwatt.analysis.findings.rule import (
     Lead,
@@ -14,6 +13,7 @@ from blockwatt.analysis.findings.rule import (
     size,
 )
 from blockwatt.analysis.heap.sites import Site
+from blockwatt.base import units
 
 _ADVICE = "Keep one block and reuse it; each new one also costs the kernel page faults."
 #: Blocks that were all live at once could not have been one.

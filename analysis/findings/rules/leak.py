@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from blockwatt.analysis import units
 from blockwatt.analysis.findings.grouping import by_function, part_of_cost
 from blockwatt.analysis.findings.rule import (
     Lead,
@@ -13,6 +12,7 @@ from blockwatt.analysis.findings.rule import (
     count,
     size,
 )
+from blockwatt.base import units
 
 _ADVICE = "Free each after its last use. If all are needed until the end, suppress this."
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from blockwatt.analysis import units
-from blockwatt.analysis.calls.indirect import IndirectCalls
 from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake, fraction
+from blockwatt.analysis.reports.indirect import IndirectCalls
+from blockwatt.base import units
 
 _ADVICE = "Replace it with arithmetic or a select, or make its outcome more regular."
 _JUMP_ADVICE = "Dispatch less often: join common cases, or group the work by kind."

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from blockwatt.analysis import units
-from blockwatt.analysis.calls.indirect import IndirectCalls
 from blockwatt.analysis.calls.snapshots import IndirectSite
 from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake, count, fraction
+from blockwatt.analysis.reports.indirect import IndirectCalls
+from blockwatt.base import units
 
 _ADVICE = "Group the objects by type, or test for the commonest and call it directly."
 

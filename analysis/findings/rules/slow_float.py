@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from blockwatt.analysis import units
 from blockwatt.analysis.findings.grouping import helper_calls
 from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake, count
-from blockwatt.costs.timings import timing_of
+from blockwatt.base import units
+from blockwatt.costs.devices.timings import timing_of
 
 #: The routines of libgcc and compiler-rt.
 _SOFTWARE = re.compile(

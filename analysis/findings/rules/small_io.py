@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from posixpath import basename
 
-from blockwatt.analysis import units
-from blockwatt.analysis.arrays import rows_of
 from blockwatt.analysis.calls.libraries import asker
 from blockwatt.analysis.findings.rule import (
     Lead,
@@ -16,8 +14,10 @@ from blockwatt.analysis.findings.rule import (
     count,
     size,
 )
-from blockwatt.analysis.profile import share
-from blockwatt.analysis.strict.violations import in_scope
+from blockwatt.analysis.reports.violations import in_scope
+from blockwatt.analysis.run.profile import share
+from blockwatt.base import units
+from blockwatt.base.arrays import rows_of
 
 _ADVICE = {
     "read": "Read large pieces into a buffer, and take the small ones from that.",

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from blockwatt.analysis import units
-from blockwatt.analysis.arrays import sum_by
-from blockwatt.analysis.calls.indirect import IndirectCalls
 from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake, count
+from blockwatt.analysis.reports.indirect import IndirectCalls
+from blockwatt.base import units
+from blockwatt.base.arrays import sum_by
 
 _ADVICE = "Let it be inlined: define it in a header, or build with -flto."
 

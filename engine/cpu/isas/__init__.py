@@ -2,8 +2,8 @@
 
 import importlib
 
+from blockwatt.base.isas import Isa
 from blockwatt.engine.cpu.machine import Machine
-from blockwatt.engine.events import Isa
 
 _CLASSES: dict[Isa, tuple[str, str]] = {
     "arm": ("arm", "Arm"),

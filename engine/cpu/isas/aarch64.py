@@ -5,10 +5,10 @@ from collections.abc import Callable
 from unicorn import arm64_const as a64
 from unicorn import unicorn_const as uc
 
+from blockwatt.base.isas import Mode
 from blockwatt.engine.cpu.isas.arm import EXCEPTIONS, stopped_at_yield
 from blockwatt.engine.cpu.machine import BOOT_WORD, Machine
 from blockwatt.engine.cpu.stops import Trap
-from blockwatt.engine.events import Mode
 
 X = (
     *range(a64.UC_ARM64_REG_X0, a64.UC_ARM64_REG_X28 + 1),

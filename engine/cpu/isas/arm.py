@@ -5,10 +5,10 @@ from collections.abc import Callable
 from unicorn import arm_const as arm
 from unicorn import unicorn_const as uc
 
+from blockwatt.base.isas import Mode
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.machine import BOOT_WORD, Machine
 from blockwatt.engine.cpu.stops import Trap
-from blockwatt.engine.events import Mode
 
 CPSR_USER, CPSR_THUMB = 0x10, 0x20
 #: AArch64 numbers them the same.

@@ -7,9 +7,9 @@ from typing import ClassVar
 from unicorn import mips_const as mips
 from unicorn import unicorn_const as uc
 
+from blockwatt.base.isas import Mode
 from blockwatt.engine.cpu.machine import BOOT_PAGE, BOOT_WORD, Machine
 from blockwatt.engine.cpu.stops import Trap
-from blockwatt.engine.events import Mode
 
 R = tuple(range(mips.UC_MIPS_REG_0, mips.UC_MIPS_REG_31 + 1))
 #: User mode, with the FPU and the DSP.

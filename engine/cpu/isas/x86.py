@@ -9,11 +9,11 @@ from unicorn import unicorn_const as uc
 from unicorn import x86_const as x86
 from unicorn.unicorn_py3.unicorn import uclib
 
+from blockwatt.base.isas import Mode
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.isas.cpuid import cpuid
 from blockwatt.engine.cpu.machine import BOOT_PAGE, BOOT_WORD, Machine
 from blockwatt.engine.cpu.stops import Trap
-from blockwatt.engine.events import Mode
 
 #: Linux's selectors, which are the same for both ISAs under a 64-bit kernel.
 CODE32, DATA, CODE64 = 0x23, 0x2B, 0x33

@@ -2,7 +2,7 @@
 
 import importlib
 
-from blockwatt.engine.events import Isa
+from blockwatt.base.isas import Isa
 from blockwatt.engine.linux.abi.base import Abi
 
 

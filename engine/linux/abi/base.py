@@ -7,8 +7,8 @@ from functools import cached_property
 from os.path import dirname
 from typing import ClassVar
 
+from blockwatt.base.isas import Isa
 from blockwatt.engine.cpu.machine import Machine
-from blockwatt.engine.events import Isa
 from blockwatt.engine.linux.memory.layouts import layout
 from blockwatt.engine.linux.memory.space import Memory
 from blockwatt.engine.linux.signals.state import Action, AltStack, SignalInfo

@@ -10,8 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.linux.android.boot import Boot, make_cache_folders
-from blockwatt.errors import BlockwattError
 
 #: How long a run's folder is kept after its end, or after its start if it was killed.
 _KEPT_ENDED_S, _KEPT_ABANDONED_S = 600, 30 * 86400

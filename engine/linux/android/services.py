@@ -2,6 +2,7 @@
 
 import os
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.linux.android.ashmem import Ashmem, ashmem_ioctl
 from blockwatt.engine.linux.android.log import add_log
 from blockwatt.engine.linux.android.properties import Properties, read_properties
@@ -10,7 +11,6 @@ from blockwatt.engine.linux.files.nodes import Device
 from blockwatt.engine.linux.program import environment
 from blockwatt.engine.linux.syscalls.ioctls import DEVICE_IOCTLS
 from blockwatt.engine.linux.tasks import Kernel
-from blockwatt.errors import BlockwattError
 
 
 def mount(kernel: Kernel) -> None:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from blockwatt.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError
 
 #: Not /data, where servers often keep their users' files.
 DATA_FOLDER = "android-data"

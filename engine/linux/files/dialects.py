@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from operator import itemgetter
 from typing import NamedTuple
 
-from blockwatt.engine.events import Isa
+from blockwatt.base.isas import Isa
 
 
 class Bits:

@@ -8,7 +8,7 @@ import resource
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from blockwatt.engine.events import Isa
+from blockwatt.base.isas import Isa
 from blockwatt.engine.linux.clock import Clock
 from blockwatt.engine.linux.files import paths
 from blockwatt.engine.linux.files.descriptors import Descriptors

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from blockwatt.base.isas import Isa
 from blockwatt.engine.cpu.isas.cpuid import cpuid
-from blockwatt.engine.events import Isa
 from blockwatt.engine.linux.tasks import Kernel
 
 Lines = dict[str, object]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple
 from typing import NamedTuple, get_args
 
-from blockwatt.costs.geometry import Hierarchy, Replacement
+from blockwatt.costs.devices.geometry import Hierarchy, Replacement
 from blockwatt.engine import events
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.stops import Detail, Rows

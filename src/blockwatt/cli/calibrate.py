@@ -4,10 +4,9 @@ import argparse
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from blockwatt.analysis import units
+from blockwatt.base import files, units
+from blockwatt.base.errors import BlockwattError
 from blockwatt.cli.printer import add_format_argument, print_result
-from blockwatt.costs import files
-from blockwatt.errors import BlockwattError
 
 if TYPE_CHECKING:
     from blockwatt.analysis.calibrate.fit import Calibration
@@ -78,7 +77,7 @@ def _calibrate(args: argparse.Namespace) -> "Calibration":
 
 
 def _output(args: argparse.Namespace, *runs: str) -> str:
-    from blockwatt.analysis.files import FileInTheWay, destination
+    from blockwatt.analysis.session.outputs import FileInTheWay, destination
 
     try:
         return destination(args.output, [args.readings, *runs], replace=args.force)

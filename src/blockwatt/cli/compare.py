@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.cli.messages import printable, say
 from blockwatt.cli.printer import (
     add_format_argument,
@@ -18,11 +19,10 @@ from blockwatt.cli.printer import (
     shortened,
 )
 from blockwatt.cli.recording import add_naming_arguments
-from blockwatt.errors import BlockwattError
 
 if TYPE_CHECKING:
     from blockwatt.analysis.compare.comparison import Comparison, Row, Side
-    from blockwatt.analysis.viewer import Viewer
+    from blockwatt.analysis.session.viewer import Viewer
 
 _TABLE_ROWS = 20
 _NARROWEST_NAME = 16
@@ -97,7 +97,7 @@ def run(args: argparse.Namespace) -> int:
     from blockwatt.analysis.compare.comparison import compare
     from blockwatt.analysis.compare.gate import regressions
     from blockwatt.analysis.compare.likeness import objection
-    from blockwatt.analysis.viewer import Viewer
+    from blockwatt.analysis.session.viewer import Viewer
 
     usual_top = _TABLE_ROWS if args.format == "table" else 0
     with contextlib.ExitStack() as stack:
@@ -145,7 +145,7 @@ def _share(text: str) -> float:
 def _sides(viewers: list["Viewer"], args: argparse.Namespace) -> list["Side"]:
     from blockwatt.analysis.compare.comparison import Side, on_devices
     from blockwatt.analysis.compare.gate import priced_alike
-    from blockwatt.analysis.snapshots import Scope
+    from blockwatt.analysis.run.snapshots import Scope
 
     given: dict[str, list[Any]] = {name: getattr(args, name) for name in _PER_SIDE}
     given["device"] = [name for word in args.device for name in _devices(word)]
@@ -183,7 +183,7 @@ def _devices(word: str) -> list[str]:
 
 def _print_heading(found: "Comparison") -> None:
     from blockwatt.analysis.compare.result import LETTERS
-    from blockwatt.costs.units import format_frequency
+    from blockwatt.base.quantities import format_frequency
 
     one_run = len({about.path for about in found.sides}) == 1
     if one_run:

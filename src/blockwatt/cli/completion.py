@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 import shtab
 
-from blockwatt.costs.bundled import bundled_names
-from blockwatt.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError
+from blockwatt.costs.devices.bundled import bundled_names
 
 
 def script(shell: str, verbs: Mapping[str, str]) -> str:

@@ -5,13 +5,13 @@ import shutil
 import sys
 import textwrap
 
-from blockwatt.analysis import units
+from blockwatt.base import units
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.quantities import format_bytes, format_frequency
 from blockwatt.cli.printer import print_result
-from blockwatt.costs import catalog
-from blockwatt.costs.device import NO_SOURCE, Device, Figure
-from blockwatt.costs.device_file import to_toml
-from blockwatt.costs.units import format_bytes, format_frequency
-from blockwatt.errors import BlockwattError
+from blockwatt.costs.devices import catalog
+from blockwatt.costs.devices.device import NO_SOURCE, Device, Figure
+from blockwatt.costs.devices.device_file import to_toml
 
 _NOT_VALIDATED = "not validated"
 #: By the end of a figure's key.

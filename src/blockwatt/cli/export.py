@@ -7,11 +7,11 @@ import sys
 from decimal import Decimal
 
 from blockwatt.analysis.exports.catalog import FORMATS, default_name
+from blockwatt.base.errors import BlockwattError
 from blockwatt.cli.compare import add_metric_argument
 from blockwatt.cli.messages import say
 from blockwatt.cli.recording import add_pricing_arguments
 from blockwatt.cli.report import add_selection_arguments, scope_of
-from blockwatt.errors import BlockwattError
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout")
 _OPTIONS = ("metric", "by", "top", "interval")
@@ -45,8 +45,8 @@ def run(args: argparse.Namespace) -> int:
 
     tune_own_process()
     from blockwatt.analysis.exports.formats import export, render
-    from blockwatt.analysis.files import FileInTheWay
-    from blockwatt.analysis.viewer import Viewer
+    from blockwatt.analysis.session.outputs import FileInTheWay
+    from blockwatt.analysis.session.viewer import Viewer
 
     format = FORMATS[args.format]
     options = {name: value for name in _OPTIONS if (value := getattr(args, name)) is not None}

@@ -6,7 +6,7 @@ import sys
 from posixpath import basename
 from typing import TYPE_CHECKING, Any
 
-from blockwatt.analysis import units
+from blockwatt.base import units
 from blockwatt.cli.messages import printable
 from blockwatt.cli.printer import (
     add_format_argument,
@@ -19,7 +19,7 @@ from blockwatt.cli.recording import add_pricing_arguments
 from blockwatt.cli.report import add_selection_arguments, scope_of
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.report import Report
+    from blockwatt.analysis.reports.report import Report
 
 #: At three lines each, with the heading and notes, they fit 24 lines.
 _TABLE_ROWS = 5
@@ -69,7 +69,7 @@ def run(args: argparse.Namespace) -> int:
     tune_own_process()
     from blockwatt.analysis.findings.choices import choose
     from blockwatt.analysis.findings.report import findings_report
-    from blockwatt.analysis.viewer import Viewer
+    from blockwatt.analysis.session.viewer import Viewer
 
     choices, as_table = choose(args.rules, args.threshold, args.suppress), args.format == "table"
     top = _TABLE_ROWS * as_table if args.top is None else args.top

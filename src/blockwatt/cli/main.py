@@ -18,9 +18,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.cli.messages import say
 from blockwatt.engine.live import suspension
-from blockwatt.errors import BlockwattError
 
 VERBS = {
     "run": "run a program under the live profiler",

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     tune_own_process()
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
 
     # Opened first, so that a wrong file gets its one line on an undisturbed terminal.
     session = Session(args.run, symbol_folders=args.symbol_folders, only_images=args.only_images)

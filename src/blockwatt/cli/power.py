@@ -10,18 +10,18 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import astuple, fields
 from typing import TYPE_CHECKING, Any
 
-from blockwatt.analysis import units
-from blockwatt.analysis.power.snapshots import NO_DATA, PowerReport, TestRow, charge
+from blockwatt.analysis.phone.snapshots import NO_DATA, PowerReport, TestRow, charge
+from blockwatt.base import units
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.files import shown
+from blockwatt.base.quantities import Quantity
 from blockwatt.cli.messages import say
 from blockwatt.cli.printer import add_format_argument, print_result
 from blockwatt.cli.recording import add_pricing_arguments
-from blockwatt.costs.device import clean_name
-from blockwatt.costs.files import shown
-from blockwatt.costs.units import Quantity
-from blockwatt.errors import BlockwattError
+from blockwatt.costs.devices.device import clean_name
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.power.phone import PowerRequest
+    from blockwatt.analysis.phone.phone import PowerRequest
 
 _VOLTS = Quantity("3.85", 0.5, 100, " V", {"v": 0, "mv": -3})
 _SECONDS = Quantity("1.5 or 500ms", 0.01, 1e7, " s", {"s": 0, "ms": -3})
@@ -94,7 +94,7 @@ def phone_request(args: argparse.Namespace) -> "PowerRequest | None":
         if args.activity or args.calibration:
             raise BlockwattError("--activity and --calibration need the phone's --profile XML")
         return None
-    from blockwatt.analysis.power.phone import WIFI_BITS_PER_SECOND, PowerRequest
+    from blockwatt.analysis.phone.phone import WIFI_BITS_PER_SECOND, PowerRequest
 
     return PowerRequest(
         args.power_profile,
@@ -140,12 +140,12 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _report(request: "PowerRequest", args: argparse.Namespace) -> PowerReport:
-    from blockwatt.analysis.power.phone import Phone
+    from blockwatt.analysis.phone.phone import Phone
 
     phone, columns = Phone(request), args.timeline or 1
     if args.run is None:
         return phone.report(columns=columns)
-    from blockwatt.analysis.viewer import Viewer
+    from blockwatt.analysis.session.viewer import Viewer
 
     pricing = {name: getattr(args, name) for name in ("device", "model", "frequency", "settings")}
     with Viewer(args.run) as viewer:
@@ -172,10 +172,10 @@ def _print_table(report: PowerReport, notes: list[str]) -> None:
 
 
 def _collect(args: argparse.Namespace) -> int:
-    from blockwatt.analysis.files import FileInTheWay, destination
-    from blockwatt.analysis.power.activity_csv import COLUMNS
-    from blockwatt.analysis.power.adb import Adb
-    from blockwatt.analysis.power.collect import Collector
+    from blockwatt.analysis.phone.activity_csv import COLUMNS
+    from blockwatt.analysis.phone.adb import Adb
+    from blockwatt.analysis.phone.collect import Collector
+    from blockwatt.analysis.session.outputs import FileInTheWay, destination
 
     if not args.output:
         raise BlockwattError("give the file to write, with -o ACTIVITY.csv")

@@ -12,8 +12,8 @@ import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from blockwatt.base.csv_text import write_csv
 from blockwatt.cli.messages import printable, say
-from blockwatt.engine.store.csv_text import write_csv
 
 Row = Sequence[Any]
 Formats = Mapping[str, Callable[[Any], str]]

@@ -9,7 +9,7 @@ import os
 import signal
 from collections.abc import Iterator
 
-from blockwatt.analysis import units
+from blockwatt.base import units
 from blockwatt.engine.store.types import RunStatus
 
 _STDERR = 2

@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from blockwatt.analysis import units
+from blockwatt.base import units
 from blockwatt.cli.messages import say
 from blockwatt.cli.printer import add_format_argument, print_result, screen_width, shortened
 from blockwatt.engine.live.registry import LiveRun, live_runs

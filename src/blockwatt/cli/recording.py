@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import get_args
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.live.request import Request, function_names, span_rule, symbol_folder
 from blockwatt.engine.options import MAX_SEED, CacheMode, GuestOptions, Penalty, policies
 from blockwatt.engine.store.types import Naming
-from blockwatt.errors import BlockwattError
 
 _DEFAULTS = GuestOptions(argv=())
 _NUMBER = re.compile(r"(\d+\.?\d*(?:e\+?\d{1,2})?|\.\d+) ?([a-z]*)", re.ASCII)
@@ -262,6 +262,6 @@ def _folder(text: str) -> str:
 
 
 def _frequency(text: str) -> float:
-    from blockwatt.costs.units import parse_frequency
+    from blockwatt.base.quantities import parse_frequency
 
     return parse_frequency(text)

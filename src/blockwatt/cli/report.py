@@ -6,9 +6,10 @@ from collections.abc import Callable
 from posixpath import basename
 from typing import TYPE_CHECKING, Any
 
-from blockwatt.analysis import units
-from blockwatt.analysis.kinds import KINDS
-from blockwatt.analysis.power.snapshots import charge
+from blockwatt.analysis.phone.snapshots import charge
+from blockwatt.analysis.reports.kinds import KINDS
+from blockwatt.base import units
+from blockwatt.base.quantities import format_frequency
 from blockwatt.cli.printer import (
     add_format_argument,
     print_notes,
@@ -17,12 +18,11 @@ from blockwatt.cli.printer import (
     shortened,
 )
 from blockwatt.cli.recording import add_naming_arguments, add_pricing_arguments
-from blockwatt.costs.units import format_frequency
 from blockwatt.engine.store.types import MISS_COLUMNS
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.report import Report
-    from blockwatt.analysis.snapshots import Scope
+    from blockwatt.analysis.reports.report import Report
+    from blockwatt.analysis.run.snapshots import Scope
 
 _TABLE_ROWS = 20
 _NARROWEST_NAME = 12
@@ -103,7 +103,7 @@ def add_selection_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def scope_of(args: argparse.Namespace) -> "Scope":
-    from blockwatt.analysis.snapshots import Scope
+    from blockwatt.analysis.run.snapshots import Scope
 
     return Scope(args.pid, args.window, tuple(args.only_images))
 
@@ -112,8 +112,8 @@ def run(args: argparse.Namespace) -> int:
     from blockwatt.engine.spawn import tune_own_process
 
     tune_own_process()
-    from blockwatt.analysis.report import kind_of
-    from blockwatt.analysis.viewer import Viewer
+    from blockwatt.analysis.reports.report import kind_of
+    from blockwatt.analysis.session.viewer import Viewer
 
     kind = kind_of(args.by)
     usual_top = _TABLE_ROWS if args.format == "table" else 0

@@ -6,11 +6,11 @@ import contextlib
 import sys
 from collections.abc import Iterator
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.cli.printer import add_format_argument, print_result
 from blockwatt.cli.recording import add_symbols_argument
 from blockwatt.engine.live.source import Source, open_source
 from blockwatt.engine.spawn import tune_own_process
-from blockwatt.errors import BlockwattError
 
 _LONGEST_QUERY_BYTES = 1 << 20
 _ADDRESSES = ("pc", "signal_pc", "file_offset", "symbol_offset")
@@ -43,12 +43,12 @@ def run(args: argparse.Namespace) -> int:
 def _opened(run: str, symbol_folders: list[str]) -> Iterator[tuple[Source, list[str]]]:
     """With the edits beside it and the added symbols in force, and notes that say so."""
     if not symbol_folders:
-        from blockwatt.analysis.edited import apply_edits
+        from blockwatt.analysis.session.edited import apply_edits
 
         with open_source(run) as source:
             yield source, [*apply_edits(source), *source.notes()]
         return
-    from blockwatt.analysis.viewer import Viewer
+    from blockwatt.analysis.session.viewer import Viewer
 
     with Viewer(run, timeline=False, symbol_folders=symbol_folders) as viewer:
         yield viewer.source, viewer.own_notes()

@@ -10,21 +10,21 @@ import signal
 import sys
 from typing import TYPE_CHECKING, NoReturn
 
-from blockwatt.analysis import units
+from blockwatt.base import units
+from blockwatt.base.csv_text import write_csv
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.files import shown, write_bytes
 from blockwatt.cli import progress
 from blockwatt.cli.messages import printable, say
 from blockwatt.cli.printer import print_notes, print_result, screen_width
 from blockwatt.cli.recording import add_recording_arguments, request_from
-from blockwatt.costs.files import shown, write_bytes
 from blockwatt.engine.live.request import Request
 from blockwatt.engine.spawn import tune_own_process
-from blockwatt.engine.store.csv_text import write_csv
-from blockwatt.errors import BlockwattError
 
 if TYPE_CHECKING:
     from blockwatt.analysis.study.plan import Study
+    from blockwatt.analysis.study.ratios import Outcome
     from blockwatt.analysis.study.runner import Progress
-    from blockwatt.analysis.study.tables import Outcome
 
 _SOME_FAILED = 1
 _BAR = 20
@@ -61,8 +61,8 @@ def run(args: argparse.Namespace) -> int:
     tune_own_process()
     from blockwatt.analysis.study import workers
     from blockwatt.analysis.study.file import read_study
+    from blockwatt.analysis.study.ratios import Outcome
     from blockwatt.analysis.study.runner import claimed, run_study, saved_result
-    from blockwatt.analysis.study.tables import Outcome
 
     path = _located(args.file)
     study = read_study(path, args.output, quick=args.quick, given=args.var, only=args.only)

@@ -6,12 +6,12 @@ import os
 import shlex
 from typing import TYPE_CHECKING
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.cli.messages import say
 from blockwatt.engine.spawn import tune_own_process
-from blockwatt.errors import BlockwattError
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.session import Session
+    from blockwatt.analysis.session.session import Session
     from blockwatt.engine.live.request import Request
     from blockwatt.tui.looks import Looks
 
@@ -36,12 +36,12 @@ def pane_subjects(args: argparse.Namespace) -> dict[str, object]:
 
     subjects: dict[str, object] = {}
     if args.baseline:
-        from blockwatt.analysis.viewer import Viewer
+        from blockwatt.analysis.session.viewer import Viewer
 
         Viewer(args.baseline, timeline=False).close()
         subjects["Runs"] = args.baseline
     if request := phone_request(args):
-        from blockwatt.analysis.power.phone import Phone
+        from blockwatt.analysis.phone.phone import Phone
 
         subjects["Battery"] = Phone(request)
     return subjects
@@ -76,7 +76,7 @@ def record_and_view(
         raise
 
     def connect() -> "Session":
-        from blockwatt.analysis.session import Session
+        from blockwatt.analysis.session.session import Session
 
         session = Session(path)
         # The recorder takes the symbols, and notes a wrong file. This is for lines and source.

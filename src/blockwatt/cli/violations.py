@@ -3,8 +3,8 @@
 from pathlib import Path
 from posixpath import basename
 
-from blockwatt.analysis.strict.violations import StackFrame, Violation, violations
-from blockwatt.analysis.viewer import Viewer
+from blockwatt.analysis.reports.violations import StackFrame, Violation, violations
+from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.cli.messages import say
 
 _SHOWN, _SHOWN_FRAMES = 5, 8

@@ -1,0 +1,231 @@
+"""The way in to a run's heap."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from blockwatt.analysis.calls.graph import Graph
+from blockwatt.analysis.calls.tree import as_cost
+from blockwatt.analysis.heap.sites import Site, sites
+from blockwatt.analysis.run import timeline
+from blockwatt.analysis.run.facts import Facts
+from blockwatt.analysis.run.profile import Profile
+from blockwatt.analysis.run.snapshots import Cost
+from blockwatt.base import units
+from blockwatt.base.arrays import Floats, Ints, rows_of
+from blockwatt.engine.live.source import Source
+from blockwatt.engine.store.types import Columns
+
+NOT_RECORDED = "The heap was not followed; record with --heap."
+
+#: A live run's tables may be a commit ahead of the facts and the graph.
+_ROWS = """
+    SELECT context_id, call_block_id, {columns} FROM _raw.{table} JOIN _raw.threads USING (tid)
+    WHERE call_block_id < {blocks} AND context_id < {contexts}
+        AND list_contains({pids}::INTEGER[], pid)
+    GROUP BY ALL ORDER BY ALL"""
+_SUMS = "sum(count)::BIGINT AS count, sum(bytes)::BIGINT AS bytes"
+_ALLOCATIONS = f"size_class, {_SUMS}, max(largest_bytes) AS largest_bytes"
+_FREES = f"lifetime_class, {_SUMS}"
+_LEVELS = "SELECT epoch, pid, live_bytes, peak_bytes FROM _raw.heap_levels ORDER BY epoch, pid"
+
+
+@dataclass(frozen=True)
+class Totals:
+    count: int
+    bytes: int
+    left_count: int
+    left_bytes: int
+    #: Of the process that held most.
+    peak_bytes: int
+
+
+@dataclass(frozen=True)
+class SiteRow:
+    #: The function, and the offset of the call in it.
+    name: str
+    function_id: int
+    function: str
+    image: str
+    pc: int | None
+    #: The function that it called.
+    allocator: str
+    count: int
+    bytes: int
+    largest_bytes: int
+    left_count: int
+    left_bytes: int
+    #: The allocator's, in these calls and in freeing their blocks.
+    cost: Cost
+
+
+@dataclass(frozen=True)
+class SizeRow:
+    #: Of the sizes above half of this.
+    up_to_bytes: int
+    count: int
+    bytes: int
+
+    @property
+    def name(self) -> str:
+        power = min((self.up_to_bytes.bit_length() - 1) // 10, 3)
+        return f"up to {self.up_to_bytes >> 10 * power} {('B', 'KiB', 'MiB', 'GiB')[power]}"
+
+
+class Levels(NamedTuple):
+    """A row for each epoch in which a process used its heap, in order of time."""
+
+    #: In device time, which is when `live_bytes` held.
+    end_seconds: Floats
+    pid: Ints
+    live_bytes: Ints
+    peak_bytes: Ints
+
+
+class HeapProfile:
+    """Honours a selection's process. A block can outlive a window, so it covers them all."""
+
+    def __init__(self, source: Source, facts: Facts) -> None:
+        self._source, self._facts = source, facts
+        self.recorded = bool(source.columns("SELECT heap FROM _raw.run")["heap"][0])
+        self._sites: tuple[Graph, list[Site]] | None = None
+
+    def sites(self, graph: Graph) -> list[Site]:
+        """The most bytes first."""
+        if self._sites is None or self._sites[0] is not graph:
+            self._sites = graph, self._read_sites(graph) if self.recorded else []
+        return self._sites[1]
+
+    def rows(self, graph: Graph, limit: int | None) -> tuple[SiteRow, ...]:
+        rows = []
+        for site in self.sites(graph)[:limit]:
+            function, known = graph.names[site.function_id], site.block_id >= 0
+            rows.append(
+                SiteRow(
+                    graph.branches.name(site.block_id) if known else function,
+                    site.function_id,
+                    function,
+                    graph.image_names[site.function_id],
+                    graph.branches.pc(site.block_id) if known else None,
+                    site.allocator,
+                    site.count,
+                    site.bytes,
+                    site.largest_bytes,
+                    site.left_count,
+                    site.left_bytes,
+                    as_cost(site.cost),
+                )
+            )
+        return tuple(rows)
+
+    def totals(self, graph: Graph) -> Totals:
+        found = self.sites(graph)
+        count, size = sum(site.count for site in found), sum(site.bytes for site in found)
+        return Totals(
+            count,
+            size,
+            left_count=sum(site.left_count for site in found),
+            left_bytes=sum(site.left_bytes for site in found),
+            peak_bytes=int(self._levels(graph.selection.scope.pid)["peak_bytes"].max(initial=0)),
+        )
+
+    def levels(self, profile: Profile, pid: int | None) -> Levels:
+        """Needs the facts' timeline."""
+        epoch, *rest = self._levels(pid).values()
+        places = np.searchsorted(self._facts.epochs.number, epoch, "right")
+        return Levels(timeline.knots(profile)[2 * places], *rest)
+
+    def live_bytes(
+        self, profile: Profile, pid: int | None, columns: int, most: int
+    ) -> tuple[float, list[tuple[int | None, str, tuple[float, ...]]]]:
+        """The run's length, and the most that was live in each of equal stretches of it.
+
+        The `most` largest processes have a line each, with their PID, and the rest share one.
+        """
+        facts, ends = self._facts, timeline.knots(profile)[::2]
+        epoch, owner, live, peak = self._levels(pid).values()
+        place = np.searchsorted(facts.epochs.number, epoch, "right") - 1
+        edges = np.linspace(0, ends[-1], columns + 1)
+        cell_pid, lines = facts.pids_of(facts.activity.cell_tid), {}
+        for each in np.unique(owner).tolist():
+            own = owner == each
+            lines[each] = _line(edges, ends[place[own]], ends[place[own] + 1], live[own], peak[own])
+            if facts.processes[each].state in ("exited", "killed"):
+                final = facts.activity.cell_epoch[cell_pid == each].max(initial=0)
+                lines[each][edges[:-1] >= ends[np.searchsorted(facts.epochs.number, final) + 1]] = 0
+        ranked = sorted(lines, key=lambda each: -lines[each].max())
+        found: list[tuple[int | None, str, tuple[float, ...]]] = [
+            (each, f"{each} {facts.processes[each].name}", tuple(lines[each].tolist()))
+            for each in sorted(ranked[:most])
+        ]
+        if rest := [lines[each] for each in ranked[most:]]:
+            found.append((None, f"{len(rest)} more", tuple(np.sum(rest, axis=0).tolist())))
+        return float(ends[-1]), found
+
+    def of_exited(self, graph: Graph) -> list[Site]:
+        """Of the processes that ended by their own will, and so had the chance to free all."""
+        processes = self._facts.processes
+        pids = [pid for pid in self._pids(graph) if processes[pid].state == "exited"]
+        whole = pids == self._pids(graph) or not self.recorded
+        return self.sites(graph) if whole else self._read_sites(graph, pids)
+
+    def notes(self, graph: Graph) -> list[str]:
+        if not self.recorded:
+            return [NOT_RECORDED]
+        windowed = graph.selection.scope.window is not None
+        return ["The heap's figures are of all windows."] * windowed
+
+    def _pids(self, graph: Graph) -> list[int]:
+        pid = graph.selection.scope.pid
+        return list(self._facts.processes) if pid is None else [pid]
+
+    def _read_sites(self, graph: Graph, pids: list[int] | None = None) -> list[Site]:
+        known = {
+            "blocks": len(self._facts.code),
+            "contexts": graph.frames.context_count,
+            "pids": self._pids(graph) if pids is None else pids,
+        }
+        _, (allocations, frees) = self._source.snapshot(
+            [
+                _ROWS.format(table="allocations", columns=_ALLOCATIONS, **known),
+                _ROWS.format(table="frees", columns=_FREES, **known),
+            ]
+        )
+        found, chosen = sites(graph, allocations, frees), graph.selection.blocks
+        return [site for site in found if chosen is None or chosen[site.block_id]]
+
+    def _levels(self, pid: int | None) -> Columns:
+        rows = self._source.columns(_LEVELS)
+        wanted = np.isin(rows["pid"], list(self._facts.processes) if pid is None else [pid])
+        return {name: column[wanted] for name, column in rows.items()}
+
+
+def _line(edges: Floats, starts: Floats, ends: Floats, live: Ints, peak: Ints) -> Floats:
+    """Within an epoch the level moves evenly, by way of its peak if that is at neither end."""
+    before = np.append(0, live[:-1])
+    middle = np.where(peak > np.maximum(before, live), peak, (before + live) / 2)
+    moments = np.maximum.accumulate(np.column_stack([starts, (starts + ends) / 2, ends]).ravel())
+    levels = np.column_stack([before, middle, live]).ravel()
+    line: Floats = np.interp(edges[1:], moments, levels)
+    np.maximum.at(line, np.searchsorted(edges[1:-1], moments), levels)
+    return line
+
+
+def histogram(found: list[Site]) -> tuple[SizeRow, ...]:
+    """Every class from the smallest that was used to the largest."""
+    used = {size_class for site in found for size_class in site.sizes}
+    sums = np.zeros((2, max(used, default=-1) + 1), np.int64)
+    for site in found:
+        for size_class, figures in site.sizes.items():
+            sums[:, size_class] += figures
+    rows = [SizeRow(1 << n, *row) for n, row in enumerate(rows_of({"n": sums[0], "b": sums[1]}))]
+    return tuple(rows[min(used, default=0) :])
+
+
+def summary(totals: Totals) -> str:
+    made, peak, left = map(units.size, (totals.bytes, totals.peak_bytes, totals.left_bytes))
+    return (
+        f"{totals.count:,} allocations, {made} in all; peak {peak}; "
+        f"{totals.left_count:,} not freed, {left}."
+    )

@@ -1,0 +1,77 @@
+"""What a phone's components did, as columns with one row an interval."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from blockwatt.analysis.phone.snapshots import LOGGED
+from blockwatt.base.arrays import Array, Flags, Floats
+from blockwatt.base.saved_text import merged
+
+STATE_NAMES = ("", "off", "on", "active", "idle", "scan", "rx", "tx", "ambient")
+ANY_CLUSTER = -1
+
+
+class Rows(NamedTuple):
+    """NaN stands for a number that was not logged."""
+
+    #: Places in `Activity.tests`, `LOGGED` and `STATE_NAMES`.
+    test: Array
+    component: Array
+    state: Array
+    cluster: Array
+    start_s: Floats
+    end_s: Floats
+    frequency_mhz: Floats
+    #: These three are in percent.
+    utilization: Floats
+    vertex: Floats
+    pixel: Floats
+    #: The charge itself, where the phone has worked it out.
+    mah: Floats
+
+    def at(self, which: Flags) -> "Rows":
+        return self if which.all() else Rows(*(column[which] for column in self))
+
+    def of(self, component: str) -> "Rows":
+        return self.at(self.component == LOGGED.index(component))
+
+
+@dataclass(frozen=True)
+class Activity:
+    tests: list[str]
+    rows: Rows
+    notes: list[str]
+
+
+def make_rows(test: int, component: str, start_s: Any, end_s: Any, **others: Any) -> Rows:
+    """Each figure is one number for all rows, or has one for each."""
+    state = STATE_NAMES.index(others.pop("state", ""))
+    codes = {"test": test, "component": LOGGED.index(component), "state": state}
+    codes["cluster"] = others.pop("cluster", ANY_CLUSTER)
+    given = others | {"start_s": start_s, "end_s": end_s}
+    columns = [
+        np.asarray(codes[name], np.intp)
+        if name in codes
+        else np.asarray(given.get(name, np.nan), np.float64)
+        for name in Rows._fields
+    ]
+    return Rows(*np.broadcast_arrays(*map(np.atleast_1d, columns)))
+
+
+def joined(parts: Sequence[Rows]) -> Rows:
+    if len(parts) == 1:
+        return parts[0]
+    return Rows(*map(np.concatenate, zip(make_rows(0, "cpu", [], []), *parts, strict=True)))
+
+
+def combined(activities: Sequence[Activity]) -> Activity:
+    """Tests of one name are one test, whose sources share a time axis."""
+    names, places = merged([name for activity in activities for name in activity.tests])
+    parts = []
+    for activity in activities:
+        parts.append(activity.rows._replace(test=places[activity.rows.test]))
+        places = places[len(activity.tests) :]
+    return Activity(names, joined(parts), [note for a in activities for note in a.notes])

@@ -1,0 +1,67 @@
+"""Charge drawn over intervals, and the sums of it by test and along time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from blockwatt.analysis.phone.activity import Rows
+from blockwatt.base.arrays import Array, Floats
+
+SECONDS_PER_HOUR = 3600
+#: Shares are added as whole numbers of this, so that a million of them leave no residue.
+_WHOLE = 1 << 38
+
+
+class Draws(NamedTuple):
+    test: Array
+    start_s: Floats
+    end_s: Floats
+    mah: Floats
+
+
+def drawn(rows: Rows, ma: Floats) -> Draws:
+    """Rows whose current is NaN have no data, and are left out."""
+    mah = ma * (rows.end_s - rows.start_s) / SECONDS_PER_HOUR
+    mah = np.where(np.isnan(rows.mah), mah, rows.mah)
+    known = ~np.isnan(mah)
+    return Draws(rows.test[known], rows.start_s[known], rows.end_s[known], mah[known])
+
+
+def together(*parts: Draws) -> Draws:
+    return Draws(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Overlaps:
+    """Each test's time, cut at every start and end of some rows."""
+
+    def __init__(self, rows: Rows) -> None:
+        times, tests = np.append(rows.start_s, rows.end_s), np.tile(rows.test, 2)
+        self._order = np.lexsort((times, tests))
+        times, tests = times[self._order], tests[self._order]
+        self._kept = np.flatnonzero((tests[1:] == tests[:-1]) & (times[1:] > times[:-1]))
+        self._pieces = tests[self._kept], times[self._kept], times[self._kept + 1]
+
+    def total(self, shares: Floats) -> Floats:
+        """For each piece, the sum of the shares of the rows that cover it."""
+        steps = np.rint(shares * _WHOLE).astype(np.int64)
+        totals: Floats = np.cumsum(np.append(steps, -steps)[self._order])[self._kept] / _WHOLE
+        return totals
+
+    def drawn(self, ma: Floats) -> Draws:
+        tests, start_s, end_s = self._pieces
+        return Draws(tests, start_s, end_s, ma * (end_s - start_s) / SECONDS_PER_HOUR)
+
+
+def by_column(starts: Floats, ends: Floats, amounts: Floats, columns: int) -> Floats:
+    """Spread each amount evenly from its start to its end, both in units of columns."""
+    first, last = (np.clip(x, 0, columns - 1).astype(np.intp) for x in (starts, ends))
+    several = first < last
+    sums = np.bincount(first[~several], amounts[~several], columns).astype(np.float64)
+    first, last, starts, ends = first[several], last[several], starts[several], ends[several]
+    rates = amounts[several] / (ends - starts)
+    sums += np.bincount(first, rates * (first + 1 - starts), columns)
+    sums += np.bincount(last, rates * (ends - last), columns)
+    wide = first + 1 < last
+    changes = np.bincount(first[wide] + 1, rates[wide], columns)
+    changes -= np.bincount(last[wide], rates[wide], columns)
+    return (sums + np.cumsum(changes)).clip(0)

@@ -1,0 +1,58 @@
+"""`report --power-profile`: a run's CPU time at a phone's current."""
+
+import os
+from dataclasses import replace
+
+from blockwatt.analysis.phone.core import choose_core
+from blockwatt.analysis.phone.currents import NOMINAL_VOLTAGE_V, load_profile
+from blockwatt.analysis.phone.summary import COULOMBS_PER_MAH
+from blockwatt.analysis.reports.report import Report, kind_of, report
+from blockwatt.analysis.run.profile import Profile
+from blockwatt.analysis.run.question import Question
+from blockwatt.base.errors import BlockwattError
+from blockwatt.costs.devices import edits
+from blockwatt.costs.devices.device import Device, Source
+from blockwatt.costs.models import energy
+
+
+def phone_report(by: str, question: Question, path: str | os.PathLike[str]) -> Report:
+    if by == "frequency":
+        raise BlockwattError("--power-profile prices one frequency; choose it with --frequency")
+    own = question.profile
+    device, notes = _with_phone_power(own.device, path)
+    result = report(kind_of(by), question._replace(profile=Profile(own.facts, device, own.model)))
+    for row in (result.totals, *result.rows):
+        row["mah"] = row["joules"] / (COULOMBS_PER_MAH * NOMINAL_VOLTAGE_V)
+    return replace(result, notes=notes + result.notes, columns=(*result.columns, "mah"))
+
+
+def _with_phone_power(device: Device, path: str | os.PathLike[str]) -> tuple[Device, list[str]]:
+    """The device with its own timing and the phone's constant draw, under every model."""
+    profile = load_profile(path)
+    core = choose_core(profile, device.frequency_hz)
+    if not core.ma > 0:
+        raise BlockwattError(f"{profile.origin} has no currents for the CPU, so it prices no run")
+    watts = core.ma / 1000 * NOMINAL_VOLTAGE_V
+    source = Source("derived", "the phone's power profile")
+    ratio = energy.voltage_at(device, device.frequency_hz) / device.value("energy.voltage_v")
+    unused = (*energy.TERMS.values(), "memory.static_power_w", "memory.access_energy_j")
+    figures = dict.fromkeys(unused, 0.0)
+    figures |= {energy.TERMS["static"]: watts / ratio, "flat.core_power_w": watts}
+    # The profile is no edit of the user's, so the name and the validated cycles stay.
+    device = replace(
+        device, given_name=device.name, given_validation=device.validation, original=None
+    )
+    for key, value in figures.items():
+        device = edits.set_device_figure(device, key, value, source)
+    for category in (*device.categories, device.undefined):
+        device = edits.set_power(device, category.name, None)
+    costs = {
+        kind: replace(cost, power_w=watts, power_w_source=source)
+        for kind, cost in device.class_costs.items()
+    }
+    device = replace(device, class_costs=costs)
+    priced = (
+        f"Energy is CPU time at {core.ma:.4g} mA, from {profile.origin}, and an assumed "
+        f"{NOMINAL_VOLTAGE_V:g} V. It leaves out what the phone draws when idle."
+    )
+    return device, [priced, *core.notes, *profile.notes]

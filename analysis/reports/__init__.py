@@ -1,0 +1,1 @@
+"""Each kind of table: its fields and its rows."""

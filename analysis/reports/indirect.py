@@ -1,0 +1,194 @@
+"""The targets of every call through a pointer, with exact counts."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from blockwatt.analysis.calls.analysis import CallAnalysis
+from blockwatt.analysis.calls.branches import Branches
+from blockwatt.analysis.calls.graph import Graph
+from blockwatt.analysis.calls.snapshots import IndirectSite, Target
+from blockwatt.analysis.calls.tree import as_cost
+from blockwatt.analysis.run.code import NO_SYMBOL
+from blockwatt.analysis.run.facts import Facts
+from blockwatt.analysis.run.profile import share
+from blockwatt.analysis.run.question import Answer, Entry, Kind, Question
+from blockwatt.base.arrays import Flags, Floats, Ints, add_up, pair, unpair
+from blockwatt.costs.isa import class_of
+from blockwatt.engine.live.source import Source
+from blockwatt.engine.symbols.loaders import is_loader
+
+#: The forms of calls that always go through a pointer. ARM's `blx` may, or may not.
+_THROUGH_POINTER = re.compile(r"(blr|jalr)\S* |l?call (register|load) ")
+_EITHER = "blx "
+#: HotSpot calls these directly, and they jump on to the receiver's method.
+_DISPATCHER = re.compile(r"[vi]table (chunks|stub)")
+#: Generated code of one name that holds many routines.
+_MANY_ENTRIES = ("Interpreter", "I2C/C2I adapters")
+_BY_REGISTER = """
+    SELECT block_id FROM _raw.blocks
+    WHERE mode IN ('a32', 'thumb') AND regexp_matches(disassembly, 'blx\\w* +[a-z]\\w*$')"""
+NO_CALLS = "The run has no calls recorded; leave out --no-calls."
+
+#: The block that called, the one that it reached, how often, and the one whose branch chose it.
+_Calls = tuple[int, int, int, int]
+
+
+@dataclass
+class _Tally:
+    """One site's calls, by each of the blocks of `_Calls`."""
+
+    blocks: Counter[int] = field(default_factory=Counter)
+    targets: Counter[int] = field(default_factory=Counter)
+    branches: Counter[int] = field(default_factory=Counter)
+
+
+class IndirectCalls:
+    def __init__(self, source: Source, facts: Facts) -> None:
+        self._source, self._code = source, facts.code
+        self._found: tuple[Graph, tuple[IndirectSite, ...]] | None = None
+
+    def sites(self, graph: Graph) -> tuple[IndirectSite, ...]:
+        """The most called first."""
+        if self._found is None or self._found[0] is not graph:
+            self._found = graph, self._sites(graph)
+        return self._found[1]
+
+    def _sites(self, graph: Graph) -> tuple[IndirectSite, ...]:
+        branches, counts = graph.branches, graph.selection.block_counts
+        tallies: defaultdict[tuple[int, int], _Tally] = defaultdict(_Tally)
+        for block, callee, calls, branch in (*self._plain(graph, branches), *_dispatched(graph)):
+            if counts[block]:
+                tally = tallies[branches.key(block)]
+                tally.blocks[block] += calls
+                tally.targets[callee] += calls
+                tally.branches[branch] += calls
+        # What each block's branch costs, in all its executions.
+        costs = np.array(branches.instruction_costs.at(branches.last), np.float64)
+        misses = graph.profile.block_misses(graph.selection)
+        wrong = misses.mispredictions if misses else None
+        found = (_site(graph, tally, costs, wrong) for tally in tallies.values())
+        return tuple(sorted(found, key=lambda site: -site.calls))
+
+    def _plain(self, graph: Graph, branches: Branches) -> Iterator[_Calls]:
+        code, recorded = self._code, graph.recorded[2]
+        known = recorded.call_block >= 0
+        keys = pair(recorded.call_block[known], recorded.callee_block[known])
+        keys, calls = add_up(keys, recorded.calls[known])
+        block, callee = unpair(keys)
+        form = code.instruction_form[branches.last[block]]
+        indirect = np.array([*map(_is_indirect, code.forms)], np.bool_)[form]
+        either = np.array([name.startswith(_EITHER) for name in code.forms], np.bool_)[form]
+        if either.any():
+            indirect |= either & np.isin(block, self._source.columns(_BY_REGISTER)["block_id"])
+        # On MIPS, the first call of a library's function leads through the loader's resolver.
+        in_loader = np.isin(code.image_id, [i for i, n in code.images.items() if is_loader(n)])
+        resolving = in_loader[callee] & ~in_loader[block] & (calls == 1)
+        resolving &= np.isin(block, block[~resolving])
+        chosen = indirect & ~resolving & ~_dispatchers(graph)[callee]
+        columns = block[chosen], callee[chosen], calls[chosen], block[chosen]
+        return zip(*(column.tolist() for column in columns), strict=True)
+
+
+def _is_indirect(form: str) -> bool:
+    return bool(_THROUGH_POINTER.match(form)) or class_of(form) == "indirect branch"
+
+
+def _dispatchers(graph: Graph) -> Flags:
+    """By block."""
+    by_function = np.array([bool(_DISPATCHER.fullmatch(name)) for name in graph.names], np.bool_)
+    return by_function[graph.block_function]
+
+
+def _dispatched(graph: Graph) -> Iterator[_Calls]:
+    """A jump in generated code is no call, so a method runs in the context of the stub.
+
+    There it is entered at the first block that ran. Sites that reach one stub by one path share
+    that context, and are given its targets in proportion to their calls.
+    """
+    code, (_, counts, calls) = graph.profile.facts.code, graph.recorded
+    stubs = _dispatchers(graph)
+    into = np.flatnonzero(stubs[calls.callee_block] & (calls.call_block >= 0))
+    within = np.flatnonzero(np.isin(counts.context, calls.callee_context[into]))
+    ran: defaultdict[int, Counter[int]] = defaultdict(Counter)
+    for context, block, executions in zip(*(c[within].tolist() for c in counts), strict=True):
+        ran[context][block] += executions
+    callers: defaultdict[int, Counter[int]] = defaultdict(Counter)
+    for row in into.tolist():
+        callers[int(calls.callee_context[row])][int(calls.call_block[row])] += int(calls.calls[row])
+    for context, blocks in ran.items():
+        descending = sorted(blocks, key=lambda block: code.pc[block], reverse=True)
+        entries = {code.symbol_id[block]: block for block in descending if not stubs[block]}
+        # The stub's last block has its jump.
+        jump = next((block for block in descending if stubs[block]), descending[0])
+        for site, made in callers[context].items():
+            for entry in entries.values():
+                if part := round(blocks[entry] * made / callers[context].total()):
+                    yield site, entry, part, jump
+
+
+def _site(graph: Graph, tally: _Tally, costs: Floats, wrong: Ints | None) -> IndirectSite:
+    counts = graph.selection.block_counts
+    blocks, calls = [block for block, _ in tally.blocks.most_common()], tally.blocks.total()
+    involved = tally.branches | tally.blocks
+    parts = np.array([min(n / max(counts[block], 1), 1) for block, n in involved.items()])
+    cost, function = as_cost(costs[:, list(involved)] @ parts), graph.function_of_block(blocks[0])
+    return IndirectSite(
+        tuple(blocks),
+        tuple(tally.branches),
+        function,
+        graph.names[function],
+        graph.branches.name(blocks[0]),
+        graph.image_names[function],
+        graph.branches.pc(blocks[0]),
+        calls,
+        cost,
+        share(cost.joules, graph.total.joules),
+        None if wrong is None else round(wrong[list(involved)] @ parts),
+        _targets(graph, tally.targets),
+    )
+
+
+def _targets(graph: Graph, by_block: Counter[int]) -> tuple[Target, ...]:
+    """The compilations of one method are one target; places without a name are one each."""
+    code, total = graph.profile.facts.code, by_block.total()
+    firsts: dict[tuple[int, int], int] = {}
+    calls: Counter[int] = Counter()
+    for block, count in by_block.most_common():
+        function = graph.function_of_block(block)
+        whole = code.symbol_id[block] != NO_SYMBOL and graph.names[function] not in _MANY_ENTRIES
+        key = function, -1 if whole else int(code.file_offset[block])
+        calls[firsts.setdefault(key, block)] += count
+    found = []
+    for (function, offset), block in firsts.items():
+        name = graph.names[function] if offset < 0 else code.names(np.array([block]))[0]
+        figures = calls[block], calls[block] / total, int(code.pc[block])
+        found.append(Target(function, name, graph.image_names[function], *figures))
+    return tuple(sorted(found, key=lambda target: -target.calls))
+
+
+def _indirect(q: Question) -> Answer:
+    graph = q.part(CallAnalysis).graph(q.profile, q.selection)
+    entries = [
+        Entry(
+            (
+                *(target.name, target.image, site.name, site.function, site.image, site.shape),
+                *(len(site.targets), site.calls, target.calls, target.share),
+            ),
+            as_cost(np.array([*vars(site.cost).values()]) * target.share),
+        )
+        for site in q.part(IndirectCalls).sites(graph)
+        for target in site.targets
+    ]
+    note = "A row's cost is that of the call instruction, and not of its target."
+    return Answer(entries, len(entries), [note if graph.has_calls else NO_CALLS])
+
+
+KIND = Kind(
+    _indirect,
+    "name image site function site_image shape targets site_calls calls site_share",
+    "site shape targets? calls site_share cycles? name",
+)

@@ -1,0 +1,28 @@
+"""What `report --by` takes, and where each `question.Kind` is. Imports nothing slow."""
+
+KINDS = {
+    "process": "blockwatt.analysis.reports.tables:PROCESSES",
+    "thread": "blockwatt.analysis.reports.tables:THREADS",
+    "block": "blockwatt.analysis.reports.tables:BLOCKS",
+    "category": "blockwatt.analysis.reports.tables:CATEGORIES",
+    "instruction": "blockwatt.analysis.reports.tables:INSTRUCTIONS",
+    "function": "blockwatt.analysis.reports.functions:FUNCTIONS",
+    "image": "blockwatt.analysis.reports.functions:IMAGES",
+    "line": "blockwatt.analysis.reports.functions:LINES",
+    "call": "blockwatt.analysis.reports.functions:CALLS",
+    "indirect": "blockwatt.analysis.reports.indirect:KIND",
+    "heap": "blockwatt.analysis.reports.heap:SITES",
+    "heap-size": "blockwatt.analysis.reports.heap:SIZES",
+    "heap-time": "blockwatt.analysis.reports.heap:LEVELS",
+    "allocator": "blockwatt.analysis.reports.heap:ALLOCATORS",
+    "violation": "blockwatt.analysis.reports.violations:KIND",
+    "window": "blockwatt.analysis.reports.tables:WINDOWS",
+    "layer": "blockwatt.analysis.layers.split:LAYERS",
+    "span": "blockwatt.analysis.reports.spans:SPANS",
+    "instance": "blockwatt.analysis.reports.spans:INSTANCES",
+    "length": "blockwatt.analysis.reports.spans:LENGTHS",
+    "syscall": "blockwatt.analysis.reports.tables:SYSCALLS",
+    "part": "blockwatt.analysis.reports.breakdown:PARTS",
+    "term": "blockwatt.analysis.reports.breakdown:TERMS",
+    "frequency": "blockwatt.analysis.reports.breakdown:FREQUENCIES",
+}

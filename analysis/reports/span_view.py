@@ -1,0 +1,77 @@
+"""All that the Spans pane shows, worked out at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from blockwatt.analysis.layers.split import Layers
+from blockwatt.analysis.pauses import summary
+from blockwatt.analysis.reports.spans import why_none
+from blockwatt.analysis.run import timeline
+from blockwatt.analysis.run.facts import UNTRACED, Facts
+from blockwatt.analysis.run.profile import Profile
+from blockwatt.analysis.run.selection import Selection
+from blockwatt.analysis.run.snapshots import SpanRow
+from blockwatt.analysis.run.spans import read_spans
+from blockwatt.engine.live.source import Source
+from blockwatt.engine.options import PAUSE
+
+
+@dataclass(frozen=True)
+class Detail:
+    """Of the spans of one name."""
+
+    name: str
+    instances: tuple[SpanRow, ...]
+    bins: tuple[summary.Bin, ...]
+    #: From the start of the first traced window to the end of the last, in equal columns.
+    start_seconds: float
+    end_seconds: float
+    #: The share of each column that is inside one of them.
+    shares: tuple[float, ...]
+    untraced: tuple[bool, ...]
+
+
+@dataclass(frozen=True)
+class Spans:
+    rows: tuple[summary.Summary, ...]
+    #: What pauses leave to the application, or why there are no spans.
+    remark: str
+    detail: Detail | None
+
+
+class SpanViews:
+    """One for an open run. Moving from name to name does not price the spans again."""
+
+    def __init__(self, source: Source, _facts: Facts) -> None:
+        self._source = source
+        self._read: tuple[Profile, Selection, tuple[SpanRow, ...]] | None = None
+
+    def view(
+        self, profile: Profile, selection: Selection, layers: Layers, name: str | None, columns: int
+    ) -> Spans:
+        """The detail is of `name`, or else of the first row."""
+        if not self._read or self._read[0] is not profile or self._read[1] is not selection:
+            self._read = profile, selection, read_spans(self._source, profile, selection)
+        spans = self._read[2]
+        if not spans:
+            return Spans((), why_none(layers, profile.facts.run.calls), None)
+        groups, rows = summary.by_name(spans), summary.summaries(spans, profile, selection)
+        remark = summary.pauses(spans, profile, selection).sentence() if PAUSE in groups else ""
+        chosen = groups[name if name in groups else rows[0].name]
+        return Spans(tuple(rows), remark, _detail(chosen, profile, selection, columns))
+
+
+def _detail(spans: list[SpanRow], profile: Profile, selection: Selection, columns: int) -> Detail:
+    windows = [
+        (stretch.start_seconds, stretch.end_seconds)
+        for stretch in timeline.stretches(profile)
+        if stretch.window != UNTRACED and selection.scope.window in (None, stretch.window)
+    ] or [(0.0, 0.0)]
+    start, end = windows[0][0], windows[-1][1]
+    edges = np.linspace(start, end, columns + 1)
+    width = (end - start) / columns or 1
+    shares = (summary.covered(summary.extents(spans), edges) / width).round(6)
+    untraced = summary.covered(windows, edges) == 0
+    plotted = start, end, tuple(shares.tolist()), tuple(untraced.tolist())
+    return Detail(spans[0].name, tuple(spans), tuple(summary.histogram(spans)), *plotted)

@@ -1,0 +1,1 @@
+"""A run in memory: its facts, a selection of them, and their prices."""

@@ -1,0 +1,244 @@
+"""The blocks of a run: what they are made of, and what they are called."""
+
+import re
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from blockwatt.base.arrays import Array, Flags, Ints, no_ints, pair, rows_of
+from blockwatt.costs.models.pricing import Mix
+from blockwatt.engine.store.types import Columns
+from blockwatt.engine.symbols.table import Symbol
+
+NO_SYMBOL = -1
+
+#: Given an image id and file offsets, the symbol of each, or nothing if it knows of none.
+Namer = Callable[[int, list[int]], list[Symbol | None]]
+
+_ADDRESS = re.compile(r"0x([0-9a-f]{0,16})")
+_PLACE = re.compile(r"(.+)\+(?:0(?:x([0-9a-f]{0,16}))?)?")
+
+
+class Code:
+    """Arrays by block, symbol, image and form id. A live run only ever appends to them."""
+
+    def __init__(self) -> None:
+        self.pc: Array = np.zeros(0, np.uint64)
+        self.file_offset: Array = np.zeros(0, np.uint64)
+        self.size_bytes = no_ints()
+        self.instructions = no_ints()
+        self.image_id = no_ints()
+        self.symbol_id = no_ints()
+        #: The block and the form of every instruction, in order of block.
+        self.instruction_block = no_ints()
+        self.instruction_form = no_ints()
+        self.forms: list[str] = []
+        self.mnemonics: list[str] = []
+        self.modes: list[str] = []
+        self.symbols: list[str] = []
+        self.symbol_image: list[int] = []
+        self.symbol_start: Array = np.zeros(0, np.uint64)
+        #: A symbol that a runtime generated starts at an address, any other at a file offset.
+        self._symbol_generated: Flags = np.zeros(0, np.bool_)
+        #: Our number for each of the run's symbol ids: symbols that a namer found lie between.
+        self._of_stored = no_ints()
+        self._namer: Namer | None = None
+        self._found: dict[tuple[int, Symbol], int] = {}
+        self.images: dict[int, str] = {}
+        self._first_image: dict[int, int] = {}
+        self._first_by_file: dict[tuple[str, str], int] = {}
+        self._last_match: tuple[str, Flags] | None = None
+
+    def __len__(self) -> int:
+        return len(self.pc)
+
+    def queries(self) -> dict[str, str]:
+        """Asks for what `extend` has not been given yet."""
+        return {
+            "images": "SELECT image_id, name, coalesce(host_path, '') AS path FROM _raw.images "
+            f"WHERE (SELECT count(*) FROM _raw.images) > {len(self.images)} ORDER BY image_id",
+            "symbols": "SELECT name, image_id, file_offset, generated FROM _raw.symbols "
+            f"WHERE symbol_id >= {len(self._of_stored)} ORDER BY symbol_id",
+            "forms": "SELECT name, mnemonic, mode FROM _raw.forms "
+            f"WHERE form_id >= {len(self.forms)} ORDER BY form_id",
+            "blocks": "SELECT pc, file_offset, octet_length(code) AS size_bytes, instructions, "
+            f"image_id, coalesce(symbol_id, {NO_SYMBOL}) AS symbol_id FROM _raw.blocks "
+            f"WHERE block_id >= {len(self)} ORDER BY block_id",
+            "instructions": "SELECT block_id, form_id FROM _raw.instructions "
+            f"WHERE block_id >= {len(self)}",
+            # A runtime names its code some time after it has first run.
+            "renamed": f"SELECT block_id, symbol_id FROM _raw.blocks WHERE block_id < {len(self)} "
+            f"AND symbol_id >= {len(self._of_stored)}",
+        }
+
+    def extend(self, new: dict[str, Columns]) -> None:
+        for image_id, name, path in rows_of(new["images"]):
+            self.images[image_id] = name
+            self._first_image[image_id] = self._first_by_file.setdefault((name, path), image_id)
+        self.forms += new["forms"]["name"].tolist()
+        self.mnemonics += new["forms"]["mnemonic"].tolist()
+        self.modes += new["forms"]["mode"].tolist()
+        symbols, renamed, first = new["symbols"], new["renamed"], len(self)
+        numbers = len(self.symbols) + np.arange(len(symbols["name"]))
+        self._of_stored = np.append(self._of_stored, numbers)
+        self._add_symbols(symbols)
+        self.symbol_id[renamed["block_id"]] = self._of_stored[renamed["symbol_id"]]
+        symbol_ids = np.append(self._of_stored, NO_SYMBOL)[new["blocks"]["symbol_id"]]
+        self._add_blocks(new["blocks"] | {"symbol_id": symbol_ids}, new["instructions"])
+        self._name_from(first)
+
+    def name_with(self, namer: Namer) -> None:
+        """For the blocks that have no symbol, now and as more arrive."""
+        self._namer = namer
+        self._name_from(0)
+
+    def mix(self, first_block: int) -> Mix:
+        """The blocks from `first_block` on, numbered from 0."""
+        start = np.searchsorted(self.instruction_block, first_block)
+        blocks = self.instruction_block[start:] - first_block
+        once = np.broadcast_to(np.int64(1), blocks.shape)
+        return Mix(self.forms, len(self) - first_block, blocks, self.instruction_form[start:], once)
+
+    def names(self, blocks: Ints, within: int = 0) -> list[str]:
+        """symbol+offset, or <image>+offset where there is no symbol; `within` bytes further."""
+        places = zip(
+            self.symbol_id[blocks].tolist(),
+            self.image_id[blocks].tolist(),
+            (self._offsets(blocks) + np.uint64(within)).tolist(),
+            strict=True,
+        )
+        return [
+            (self.unnamed(image) if symbol == NO_SYMBOL else self.symbols[symbol])
+            + (f"+{offset:#x}" if offset else "")
+            for symbol, image, offset in places
+        ]
+
+    def first_images(self) -> Ints:
+        """By block, the first image of its name and file: every process has an anonymous one."""
+        firsts = np.zeros(max(self.images, default=0) + 1, np.int64)
+        firsts[list(self._first_image)] = list(self._first_image.values())
+        return firsts[self.image_id]
+
+    def unnamed(self, image_id: int) -> str:
+        """What code without a symbol is called: <libc.so.6>."""
+        return f"<{self.images[image_id].rpartition('/')[2]}>"
+
+    def first_image(self, image_id: int) -> int:
+        return self._first_image[image_id]
+
+    def symbol_offsets(self, first: int) -> list[int | None]:
+        """The file offsets of the symbols from `first` on; None for generated code."""
+        starts, generated = self.symbol_start[first:], self._symbol_generated[first:]
+        return [None if g else s for s, g in zip(starts.tolist(), generated.tolist(), strict=True)]
+
+    def block_modes(self, blocks: Ints) -> list[str]:
+        firsts = np.searchsorted(self.instruction_block, blocks)
+        return [self.modes[form] for form in self.instruction_form[firsts].tolist()]
+
+    def name_order(self, blocks: Ints) -> Ints:
+        """Keys that sort blocks by name, with offsets as numbers."""
+        symbols = self.symbol_id[blocks]
+        entries = np.where(symbols == NO_SYMBOL, len(self.symbols) + self.image_id[blocks], symbols)
+        return pair(self._name_ranks[entries], self._offsets(blocks).astype(np.uint32))
+
+    def matching(self, text: str) -> Flags:
+        """For each block, whether its name or image has `text`, or it is at that 0xADDRESS."""
+        text = text.strip().casefold()
+        if self._last_match is None or self._last_match[0] != text:
+            self._last_match = (text, self._match(text))
+        return self._last_match[1]
+
+    def _match(self, text: str) -> Flags:
+        found = self._named(text)
+        if address := _ADDRESS.fullmatch(text):
+            value = np.uint64(int(address[1] or "0", 16))
+            inside = (self.pc <= value) & (value < self.pc + self.size_bytes.astype(np.uint64))
+            found |= inside | _begins_with(self.pc, address[1].lstrip("0"))
+        elif place := _PLACE.fullmatch(text):
+            blocks = np.flatnonzero(self._named(place[1], at_end=True))
+            found[blocks[_begins_with(self._offsets(blocks), place[2] or "")]] = True
+        return found
+
+    def _named(self, text: str, *, at_end: bool = False) -> Flags:
+        def has(name: str) -> bool:
+            return name.casefold().endswith(text) if at_end else text in name.casefold()
+
+        # The extra entry is the one that NO_SYMBOL selects.
+        by_symbol = np.array([*map(has, self.symbols), False])[self.symbol_id]
+        images = [
+            image for image, name in self.images.items() if has(self.unnamed(image)) or has(name)
+        ]
+        by_image = np.isin(self.image_id, images)
+        if at_end:
+            by_image &= self.symbol_id == NO_SYMBOL
+        found: Flags = by_symbol | by_image
+        return found
+
+    def _offsets(self, blocks: Ints) -> Array:
+        symbols = self.symbol_id[blocks]
+        generated = np.append(self._symbol_generated, False)[symbols]
+        positions = np.where(generated, self.pc[blocks], self.file_offset[blocks])
+        offsets: Array = positions - np.append(self.symbol_start, np.uint64(0))[symbols]
+        return offsets
+
+    @cached_property
+    def _name_ranks(self) -> Ints:
+        """Of the symbols, and after them the images."""
+        images = [self.images.get(i, "") for i in range(max(self.images, default=-1) + 1)]
+        names = [name.casefold() for name in self.symbols + images]
+        return np.argsort(np.array(sorted(range(len(names)), key=names.__getitem__), np.int64))
+
+    def _name_from(self, first: int) -> None:
+        if self._namer is None:
+            return
+        unnamed = first + np.flatnonzero(self.symbol_id[first:] == NO_SYMBOL)
+        new: list[tuple[int, Symbol]] = []
+        for image in np.unique(self.image_id[unnamed]).tolist():
+            blocks = unnamed[self.image_id[unnamed] == image]
+            symbols = self._namer(image, self.file_offset[blocks].tolist())
+            for block, symbol in zip(blocks.tolist(), symbols, strict=False):
+                if symbol is None:
+                    continue
+                if (image, symbol) not in self._found:
+                    self._found[image, symbol] = len(self.symbols) + len(new)
+                    new.append((image, symbol))
+                self.symbol_id[block] = self._found[image, symbol]
+        self._add_symbols(
+            {
+                "name": np.array([symbol.name for _, symbol in new], object),
+                "image_id": np.array([image for image, _ in new], np.int64),
+                "file_offset": np.array([symbol.offset for _, symbol in new], np.uint64),
+                "generated": np.zeros(len(new), np.bool_),
+            }
+        )
+
+    def _add_symbols(self, symbols: Columns) -> None:
+        self.symbols += symbols["name"].tolist()
+        self.symbol_image += symbols["image_id"].tolist()
+        self.symbol_start = np.append(self.symbol_start, symbols["file_offset"])
+        self._symbol_generated = np.append(self._symbol_generated, symbols["generated"])
+        self._last_match = None
+        self.__dict__.pop("_name_ranks", None)
+
+    def _add_blocks(self, blocks: Columns, instructions: Columns) -> None:
+        if not len(blocks["pc"]):
+            return
+        for column, values in blocks.items():
+            setattr(self, column, np.concatenate([getattr(self, column), values]))
+        order = np.argsort(instructions["block_id"], kind="stable")
+        owners, forms = instructions["block_id"][order], instructions["form_id"][order]
+        self.instruction_block = np.concatenate([self.instruction_block, owners])
+        self.instruction_form = np.concatenate([self.instruction_form, forms])
+
+
+def _begins_with(values: Array, digits: str) -> Flags:
+    """Which values begin with these hexadecimal digits, as when they are still being typed."""
+    if not digits:
+        return np.ones(len(values), np.bool_)
+    wanted = np.uint64(int(digits, 16))
+    found: Flags = values == wanted
+    if wanted:
+        for shift in range(4, int(values.max(initial=0)).bit_length(), 4):
+            found |= values >> np.uint64(shift) == wanted
+    return found

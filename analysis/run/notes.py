@@ -1,0 +1,40 @@
+"""What the figures of a selection rest on."""
+
+from blockwatt.analysis.run.facts import UNTRACED, Facts
+from blockwatt.analysis.run.profile import Profile
+from blockwatt.analysis.run.selection import Selection, images_named
+from blockwatt.base import units
+from blockwatt.costs.models.pricing import pricing_notes
+
+
+def notes(profile: Profile, selection: Selection) -> list[str]:
+    facts = profile.facts
+    priced = pricing_notes(profile.device, profile.model, facts.code.forms, selection.form_counts)
+    found = list(facts.notes)
+    # A recorder that was killed left no note of it.
+    if facts.status.state == "cut_short" and not any("cut short" in note for note in found):
+        found.insert(0, "The run was cut short: it holds what was recorded until then.")
+    if selection.scope.window is None:
+        found += _untraced(facts)
+    found += _images(selection)
+    return [*profile.remarks, *found, *(note.text for note in priced), *profile.model_notes]
+
+
+def _images(selection: Selection) -> list[str]:
+    names = selection.scope.images
+    if not names:
+        return []
+    shown = f"Only code in {', '.join(names)} is shown; --only-image '*' shows all."
+    missing = (name for name in names if not images_named(selection.facts, name))
+    return [shown, *(f"No code has run in an image called {name}." for name in missing)]
+
+
+def _untraced(facts: Facts) -> list[str]:
+    instructions = facts.epochs.instructions
+    untraced = int(instructions[facts.epochs.window == UNTRACED].sum())
+    if not untraced:
+        return []
+    return [
+        f"Tracing was off for {units.percent(untraced / instructions.sum())} of the run's "
+        "instructions. They are in no total but elapsed time, at the flat model's CPI."
+    ]

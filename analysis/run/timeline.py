@@ -1,0 +1,128 @@
+"""Device time: where the traced windows lie in it, and power along it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from blockwatt.analysis.run.facts import UNTRACED
+from blockwatt.analysis.run.profile import Profile
+from blockwatt.analysis.run.selection import Selection
+from blockwatt.analysis.run.snapshots import Scope, Series, Timeline, WindowRow
+from blockwatt.analysis.run.tasks import spent_by
+from blockwatt.base.arrays import Array, Floats, run_starts, sum_by, sum_runs
+
+
+class Stretch(NamedTuple):
+    """A traced window, or a gap between two."""
+
+    window: int
+    start_seconds: float
+    end_seconds: float
+
+
+def stretches(profile: Profile) -> list[Stretch]:
+    facts = profile.facts
+    starts = run_starts(facts.epochs.window)
+    windows = facts.epochs.window[starts]
+    size = windows.max(initial=0) + 1
+    traced = sum_by(facts.counts.lane_window, profile.lanes.seconds, size)
+    others = facts.epochs.idle_ns / 1e9 + _untraced_seconds(profile)
+    edges = [0.0, *np.cumsum(traced[windows] + sum_runs(others, starts)).tolist()]
+    return list(map(Stretch, windows.tolist(), edges, edges[1:]))
+
+
+def span(profile: Profile, window: int | None) -> tuple[float, float]:
+    """The start and end of one window, or of the run."""
+    chosen = [stretch for stretch in stretches(profile) if window in (None, stretch.window)]
+    return (chosen[0].start_seconds, chosen[-1].end_seconds) if chosen else (0.0, 0.0)
+
+
+def windows(profile: Profile, selection: Selection) -> tuple[WindowRow, ...]:
+    """All of them, with the costs of the selection's process."""
+    lanes = selection.lanes_of(Scope(pid=selection.scope.pid))
+    spent = spent_by(profile, selection, profile.facts.counts.lane_window, lanes)
+    return tuple(
+        WindowRow(window, start, end, *spent[window])
+        for window, start, end in stretches(profile)
+        if window != UNTRACED
+    )
+
+
+def timeline(profile: Profile, selection: Selection, columns: int, series: int) -> Timeline:
+    """The costliest `series` processes have a series each, and the rest share one more."""
+    start, end = span(profile, selection.scope.window)
+    edges = np.linspace(start, end, max(columns, 1) + 1)
+    width = edges[1] - edges[0]
+    moments = knots(profile)
+
+    def watts(epoch_joules: Floats) -> Floats:
+        # Energy so far is level while idle and rises evenly while busy. Reading it at the
+        # columns' edges keeps every joule, however epochs and columns overlap.
+        so_far = np.repeat(np.cumsum(np.append(0.0, epoch_joules)), 2)[:-1]
+        joules: Floats = np.diff(np.interp(edges, moments, so_far)).clip(0)
+        return joules / float(width) if width else joules
+
+    lines = [(pid, name, watts(joules)) for pid, name, joules in _lines(profile, selection, series)]
+    gaps = tuple(
+        (gap.start_seconds, gap.end_seconds)
+        for gap in stretches(profile)
+        if gap.window == UNTRACED and selection.scope.window is None
+    )
+    dark = np.zeros(len(edges) - 1)
+    for gap in gaps:
+        dark += np.diff(edges.clip(*gap))
+    return Timeline(
+        start_seconds=start,
+        end_seconds=end,
+        seconds=tuple((edges[:-1] + width / 2).tolist()),
+        series=tuple(Series(pid, name, tuple(line.tolist())) for pid, name, line in lines),
+        total_watts=tuple(sum((line for *_, line in lines), np.zeros(len(dark))).tolist()),
+        untraced=tuple((dark > width / 2).tolist()),
+        gaps=gaps,
+        windows=windows(profile, selection),
+    )
+
+
+def _untraced_seconds(profile: Profile) -> Floats:
+    """By epoch. Only the number of untraced instructions is known, so they take the flat CPI."""
+    epochs, device = profile.facts.epochs, profile.device
+    seconds = epochs.instructions * (device.cpi / device.frequency_hz)
+    return np.where(epochs.window == UNTRACED, seconds, 0.0)
+
+
+def _cell_epochs(profile: Profile) -> Array:
+    return np.searchsorted(profile.facts.epochs.number, profile.facts.activity.cell_epoch)
+
+
+def knots(profile: Profile) -> Floats:
+    """Zero, and then for each epoch the end of its idle time and the end of its work."""
+    epochs = profile.facts.epochs
+    busy = sum_by(_cell_epochs(profile), profile.cells[0], len(epochs.number))
+    steps = np.column_stack([epochs.idle_ns / 1e9, busy + _untraced_seconds(profile)])
+    return np.cumsum(np.append(0.0, steps))
+
+
+def _lines(
+    profile: Profile, selection: Selection, most: int
+) -> list[tuple[int | None, str, Floats]]:
+    """PID, name and joules by epoch of each series."""
+    facts, scope = profile.facts, selection.scope
+    pids, groups = np.unique(selection.lane_pid[selection.lanes], return_inverse=True)
+    energies = sum_by(groups, profile.lane_totals(selection).joules[selection.lanes], len(pids))
+    ranked = pids[np.argsort(-energies, kind="stable")].tolist()
+    epoch = _cell_epochs(profile)
+    joules = profile.cells[1] if selection.blocks is None else profile.cell_totals(selection).joules
+    if scope.window is not None:
+        joules = joules * (facts.epochs.window[epoch] == scope.window)
+    cell_pid = facts.pids_of(facts.activity.cell_tid)
+
+    def by_epoch(pids: list[int]) -> Floats:
+        cells = np.isin(cell_pid, pids)
+        return sum_by(epoch[cells], joules[cells], len(facts.epochs.number))
+
+    lines: list[tuple[int | None, str, Floats]] = [
+        (pid, facts.processes[pid].name, by_epoch([pid])) for pid in ranked[:most]
+    ]
+    if rest := ranked[most:]:
+        lines.append((None, f"{len(rest)} more", by_epoch(rest)))
+    return lines

@@ -1,0 +1,1 @@
+"""An open run: the viewer and its edits."""

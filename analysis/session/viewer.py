@@ -1,0 +1,346 @@
+"""The questions that can be asked of a live or saved run."""
+
+import copy
+import dataclasses
+import os
+import time
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Self
+
+from blockwatt.analysis.reports import blocks, breakdown, mix
+from blockwatt.analysis.reports.report import Report, kind_of, report
+from blockwatt.analysis.reports.syscalls import read_syscalls
+from blockwatt.analysis.run import snapshots as shots
+from blockwatt.analysis.run import tasks, timeline
+from blockwatt.analysis.run.facts import Facts
+from blockwatt.analysis.run.notes import notes
+from blockwatt.analysis.run.profile import Profile
+from blockwatt.analysis.run.question import Parts, Question
+from blockwatt.analysis.run.selection import Selection, check_images
+from blockwatt.analysis.run.snapshots import EVERYTHING, Scope
+from blockwatt.analysis.run.stored_prices import has_current_prices
+from blockwatt.analysis.session.edited import Edited
+from blockwatt.analysis.session.names import name_tables
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.quantities import parse_frequency
+from blockwatt.costs.devices import catalog, edits
+from blockwatt.costs.devices.device import Device
+from blockwatt.costs.models.notes import ignored_settings
+from blockwatt.costs.models.pricing import MODELS
+from blockwatt.engine.live.source import open_source
+
+if TYPE_CHECKING:
+    from blockwatt.analysis.calls.analysis import CallAnalysis
+    from blockwatt.analysis.calls.graph import Graph
+
+#: After a refresh that took more than a brief time, counts rest for this many times as long.
+_BRIEF_SECONDS, _REST = 0.08, 10
+_OUTPUT_BYTES = 256 * 1024
+_OUTPUT = f"""
+    SELECT coalesce(string_agg(hex(data), '' ORDER BY position), '') AS digits FROM {{table}}
+    WHERE position + octet_length(data)
+        > (SELECT max(position + octet_length(data)) FROM {{table}}) - {_OUTPUT_BYTES}"""
+
+
+class Viewer:
+    """Use it from one thread. Only `refresh` brings in new counts."""
+
+    _profile: Profile
+    _selections: dict[Scope, Selection]
+    _syscalls: tuple[int | None, tuple[shots.SyscallRow, ...]] | None
+    _output: bytes | None
+    _live_output = b""
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        timeline: bool = True,
+        symbol_folders: Sequence[str | os.PathLike[str]] = (),
+        only_images: Sequence[str] = (),
+    ) -> None:
+        """Without `timeline`, that is read only if a report needs it."""
+        self.source = open_source(path)
+        try:
+            self.facts = Facts(self.source, timeline=timeline)
+            self._edited = Edited(self.source)
+            self.part = Parts(self.source, self.facts)
+            self._forget()
+            self._only_images = self.facts.run.only_images
+            if only_images:
+                self.set_only_images(only_images)
+            self._added_notes = self.source.notes()
+            if symbol_folders:
+                self.add_symbols(symbol_folders)
+        except BaseException:
+            self.source.close()
+            raise
+        self._listing: tuple[int, blocks.Listing] | None = None
+        #: On `time.monotonic`: until then, a large live run is not worth pricing again.
+        self._rested = 0.0
+
+    def close(self) -> None:
+        """Detach. A live run goes on."""
+        self.source.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def interrupt(self) -> None:
+        """End a long `sql` with an error. Unlike the rest, it may be called from any thread."""
+        self.source.interrupt()
+
+    def refresh(self, *, sparing: bool = True) -> bool:
+        """Fetch what is new, following a live run into its file; whether anything changed.
+
+        If `sparing`, a run that is slow to price gives new counts less often than it has them.
+        """
+        before = (self.facts.status, self._edited.choice, self._edited.notes())
+        began = time.thread_time()
+        due = not sparing or time.monotonic() >= self._rested
+        fetched = self.facts.status.live and self.facts.refresh(counts=due)
+        self._edited.sync()
+        if fetched:
+            self._forget()
+        if fetched and sparing:
+            self.priced()[0].lanes  # noqa: B018
+            spent = time.thread_time() - began
+            self._rested = time.monotonic() + _REST * spent if spent > _BRIEF_SECONDS else 0.0
+        return fetched or before != (self.facts.status, self._edited.choice, self._edited.notes())
+
+    def set_only_images(self, names: Sequence[str]) -> None:
+        """Show these images alone: all if there are none, or one is "*"."""
+        check_images(self.facts, _narrowing(names))
+        self._only_images = tuple(names)
+
+    def add_symbols(self, folders: Sequence[str | os.PathLike[str]]) -> list[str]:
+        """Name code from the symbol files in these folders. Returns notes."""
+        found = self.calls.add_symbols(folders)
+        if self.source.live:
+            found.append("SQL on a live run keeps the names that it is recorded with.")
+        self.source.set_names(*name_tables(self.facts.code))
+        self._added_notes += found
+        self._forget()
+        return found
+
+    @property
+    def calls(self) -> "CallAnalysis":
+        from blockwatt.analysis.calls.analysis import CallAnalysis
+
+        return self.part(CallAnalysis)
+
+    def graph(self, scope: Scope = EVERYTHING) -> "Graph":
+        return self.calls.graph(*self.priced(scope))
+
+    def notes(self, scope: Scope = EVERYTHING) -> list[str]:
+        return [*self.own_notes(), *notes(*self.priced(scope))]
+
+    def own_notes(self) -> list[str]:
+        """What this viewer adds to the run: edits and symbols."""
+        return [*self._edited.notes(), *self._added_notes]
+
+    def status(self) -> shots.Status:
+        status, edited = self.facts.status, self._edited
+        return shots.Status(
+            path=str(self.source.path),
+            command=edited.argv,
+            isa=edited.isa,
+            live=status.live,
+            state=status.state.replace("_", " "),
+            exit_status=status.exit_status,
+            tracing=status.tracing,
+            device=edited.choice.device.name,
+            model=edited.choice.model,
+            frequency_hz=edited.choice.device.frequency_hz,
+            instructions=status.instructions,
+            instructions_per_second=status.instructions_per_second,
+            edits_path=str(edited.file.path) if edited.file.path else None,
+            unsaved_edits=edited.unsaved is not None,
+            can_undo=edited.can_undo,
+            only_images=_narrowing(self._only_images),
+        )
+
+    def overview(self, scope: Scope = EVERYTHING) -> shots.Overview:
+        profile, selection = self.priced(scope)
+        start, end = timeline.span(profile, scope.window)
+        return shots.Overview(
+            status=self.status(),
+            totals=tasks.totals(profile, selection),
+            elapsed_seconds=end - start,
+            processes=tasks.processes(profile, selection),
+            windows=timeline.windows(profile, selection),
+            notes=tuple(self.notes(scope)),
+            misses=tasks.misses(profile, selection),
+            miss_errors=profile.miss_errors,
+        )
+
+    def breakdown(self, scope: Scope = EVERYTHING) -> shots.Breakdown:
+        return breakdown.breakdown(*self.priced(scope))
+
+    def sweep(self, scope: Scope = EVERYTHING) -> tuple[shots.SweepRow, ...]:
+        """The scope's totals at each of the device's clocks, slowest first."""
+        return breakdown.sweep(*self.priced(scope))
+
+    def threads(self, scope: Scope = EVERYTHING) -> tuple[shots.ThreadRow, ...]:
+        return tasks.threads(*self.priced(scope))
+
+    def blocks(
+        self,
+        scope: Scope = EVERYTHING,
+        *,
+        order: shots.BlockOrder = "joules",
+        text: str = "",
+        limit: int = 200,
+        keep: tuple[int, int] | None = None,
+    ) -> shots.Blocks:
+        """`text` filters by symbol, image or 0xADDRESS. The row keyed `keep` outlasts `limit`."""
+        return blocks.top_blocks(
+            *self.priced(scope), order=order, limit=limit, text=text, keep=keep
+        )
+
+    def disassembly(self, block_id: int, scope: Scope = EVERYTHING) -> shots.Disassembly:
+        if not 0 <= block_id < len(self.facts.code):
+            raise BlockwattError(f"the run has no block {block_id}")
+        if self._listing is None or self._listing[0] != block_id:
+            self._listing = block_id, blocks.read_listing(self.source, block_id)
+        return blocks.disassembly(*self.priced(scope), *self._listing)
+
+    def timeline(
+        self, scope: Scope = EVERYTHING, *, columns: int = 100, series: int = 6
+    ) -> shots.Timeline:
+        return timeline.timeline(*self.priced(scope), columns, series)
+
+    def categories(self, scope: Scope = EVERYTHING) -> shots.Categories:
+        return mix.categories(*self.priced(scope))
+
+    def forms(self, scope: Scope = EVERYTHING, *, text: str = "") -> tuple[shots.FormRow, ...]:
+        """Executed forms that contain `text`, heaviest first; a few thousand at most."""
+        return mix.forms(*self.priced(scope), text)
+
+    def syscalls(self, scope: Scope = EVERYTHING) -> tuple[shots.SyscallRow, ...]:
+        if self._syscalls is None or self._syscalls[0] != scope.pid:
+            self._syscalls = scope.pid, read_syscalls(self.source, self.facts, scope.pid)
+        return self._syscalls[1]
+
+    def output(self) -> bytes:
+        """The end of what the guests wrote to standard output and error."""
+        if self._output is None:
+            # A recorder's view also has what it does not store. That stays here when it has gone.
+            table = "output" if self.source.live else "_raw.output"
+            (digits,) = self.source.columns(_OUTPUT.format(table=table))["digits"]
+            self._output = bytes.fromhex(digits)[-_OUTPUT_BYTES:]
+            if self.source.live:
+                self._live_output = self._output
+            elif len(self._live_output) > len(self._output):
+                self._output = self._live_output
+        return self._output
+
+    def sql(self, query: str, limit: int | None = 1000) -> shots.Table:
+        result = self.source.rows(query, None if limit is None else limit + 1)
+        rows = tuple(map(tuple, result.rows))
+        kept = rows[:limit]
+        return shots.Table(tuple(result.columns), kept, truncated=len(kept) < len(rows))
+
+    def devices(self) -> tuple[shots.DeviceRow, ...]:
+        """The bundled devices that can run this guest."""
+        return tuple(
+            shots.DeviceRow(device.name, device.description, device.isas, device.frequency_hz)
+            for device in catalog.bundled_devices(self._edited.isa)
+        )
+
+    def models(self) -> tuple[str, ...]:
+        return MODELS
+
+    def report(
+        self,
+        by: str,
+        scope: Scope = EVERYTHING,
+        *,
+        top: int = 0,
+        device: Device | str | os.PathLike[str] | None = None,
+        model: str | None = None,
+        frequency: str | float | None = None,
+        settings: Iterable[str] = (),
+        power_profile: str | os.PathLike[str] | None = None,
+    ) -> Report:
+        """The pricing options hold for this report alone.
+
+        A `device` is taken exactly as given, with none of the viewer's edits or categories.
+        """
+        kind = kind_of(by)
+        if top < 0:
+            raise BlockwattError(f"top is a number of rows, or 0 for all, not {top}")
+        if kind.timeline and self.facts.read_timeline():
+            self._forget()
+        profile, selection = self.priced(
+            scope, device=device, model=model, frequency=frequency, settings=settings
+        )
+        question = Question(self.source, profile, selection, top or None, self.part)
+        if power_profile is None:
+            result = report(kind, question)
+        else:
+            from blockwatt.analysis.phone.phone_report import phone_report
+
+            result = phone_report(by, question, power_profile)
+            result.notes[:0] = profile.remarks
+        # Edits may have chosen the model too.
+        unedited = device is not None and (model is not None or self._edited.has_recorded_model)
+        result.notes[:0] = [*(() if unedited else self._edited.notes()), *self._added_notes]
+        return result
+
+    def priced(
+        self,
+        scope: Scope = EVERYTHING,
+        *,
+        device: Device | str | os.PathLike[str] | None = None,
+        model: str | None = None,
+        frequency: str | float | None = None,
+        settings: Iterable[str] = (),
+    ) -> tuple[Profile, Selection]:
+        """What every answer is worked out from. Pricing options hold for this pair alone."""
+        if (self._profile.device, self._profile.model) != self._edited.choice:
+            self._profile = self._new_profile()
+        profile = self._profile
+        chosen = profile.device if device is None else device
+        if not isinstance(chosen, Device):
+            chosen = catalog.load_device(chosen, self._edited.isa)
+        chosen.require_isa(self._edited.isa)
+        if frequency is not None:
+            chosen = edits.set_frequency(chosen, parse_frequency(frequency))
+        if settings := tuple(settings):
+            chosen = edits.apply_settings(chosen, settings)
+        model = model or profile.model
+        if (chosen, chosen.name, model) != (profile.device, profile.device.name, profile.model):
+            profile = Profile(self.facts, chosen, model)
+        if ignored := ignored_settings(model, settings):
+            profile = copy.copy(profile)
+            profile.remarks = ignored
+        return profile, self._selection(scope)
+
+    def _selection(self, scope: Scope) -> Selection:
+        check_images(self.facts, _narrowing(scope.images))
+        scope = dataclasses.replace(scope, images=_narrowing(scope.images or self._only_images))
+        if scope not in self._selections:
+            # Each holds arrays as long as the run's, and a viewer walks through many.
+            whole = Scope(images=scope.images)
+            kept = {s: selection for s, selection in self._selections.items() if s == whole}
+            self._selections = kept | {scope: Selection(self.facts, scope)}
+        return self._selections[scope]
+
+    def _new_profile(self) -> Profile:
+        stored = self._edited.as_recorded and not self.facts.status.live
+        stored = stored and has_current_prices(self.source)
+        return Profile(self.facts, *self._edited.choice, as_stored=stored)
+
+    def _forget(self) -> None:
+        """Drop what was worked out from earlier facts."""
+        self._profile = self._new_profile()
+        self._selections = {}
+        self._syscalls = self._output = None
+
+
+def _narrowing(images: Sequence[str]) -> tuple[str, ...]:
+    return () if "*" in images else tuple(images)

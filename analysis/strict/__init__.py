@@ -1,1 +1,0 @@
-"""What strict mode caught."""

@@ -1,0 +1,223 @@
+"""From the results of cells to tables of ratios."""
+
+from collections.abc import Iterable, Sequence
+from statistics import fmean, geometric_mean
+from typing import Any, NamedTuple, TypeVar
+
+from blockwatt.analysis.study.job import Measure, Result
+from blockwatt.analysis.study.metrics import METRICS, OF_SPANS, Metric, metric
+from blockwatt.analysis.study.plan import Place, Study
+from blockwatt.costs.devices.device import EDITED
+
+T = TypeVar("T")
+#: A device and a model; either is "" where the study leaves it to the cells.
+_Pricing = tuple[str, str]
+_MOST_NOTES = 12
+
+
+class Ratio(NamedTuple):
+    """One column over another, row by row."""
+
+    over: str
+    under: str
+    values: list[float | None]
+
+    @property
+    def mean(self) -> float | None:
+        known = [value for value in self.values if value is not None]
+        return fmean(known) if known else None
+
+    @property
+    def geometric_mean(self) -> float | None:
+        known = [value for value in self.values if value is not None]
+        return geometric_mean(known) if known and min(known) > 0 else None
+
+
+class Table(NamedTuple):
+    title: str
+    metric: Metric
+    rows: list[str]
+    #: None stands for a cell that failed, or has no such value.
+    columns: dict[str, list[float | None]]
+    ratios: list[Ratio]
+    #: Whether its figures are in other tables too, so that only its ratios are news.
+    derived: bool = False
+    #: Only a metric's first table is, since other devices and models look much the same.
+    plotted: bool = False
+
+
+class Outcome:
+    """Tries are averaged, and a place with a failed try has no value."""
+
+    def __init__(self, study: Study, results: Sequence[Result]) -> None:
+        self.study = study
+        self._results = {cell.place: r for cell, r in zip(study.cells, results, strict=True)}
+        self.failures = {place: r.error for place, r in self._results.items() if r.error}
+        self._rows = _distinct(place.row for place in self._results)
+        self._variants = _distinct(place.variant for place in self._results)
+        spoiled = {(place.row, place.variant) for place in self.failures}
+        self._tries: dict[tuple[str, str, _Pricing], list[dict[str, float]]] = {}
+        for place, result in self._results.items():
+            for device, model, values in result.measures:
+                if (place.row, place.variant) not in spoiled:
+                    key = place.row, place.variant, self._pricing(device, model)
+                    self._tries.setdefault(key, []).append(values)
+        self._pricings = _distinct(pricing for _, _, pricing in self._tries)
+
+    def _pricing(self, device: str, model: str) -> _Pricing:
+        questions = self.study.questions
+        # A variant's --set edits the device, which must still meet its baseline.
+        device = device.removesuffix(EDITED)
+        return device if questions.devices else "", model if questions.models else ""
+
+    def _value(self, row: str, variant: str, pricing: _Pricing, name: str) -> float | None:
+        tries = self._tries.get((row, variant, pricing), [])
+        known = tries and all(name in values for values in tries)
+        return fmean(values[name] for values in tries) if known else None
+
+    def tables(self) -> list[Table]:
+        return [table for name in self.study.metrics for table in self._tables_of(name)]
+
+    def _tables_of(self, name: str) -> list[Table]:
+        shown = metric(name)
+        grids = {
+            pricing: {
+                variant: [self._value(row, variant, pricing, name) for row in self._rows]
+                for variant in self._variants
+            }
+            for pricing in self._pricings
+        }
+        grids = {pricing: grid for pricing, grid in grids.items() if _has_values(grid)}
+        if not grids:
+            return []
+        # Such as counts, which no device changes.
+        priced = name in METRICS and name not in ("instructions", "collections", "pauses")
+        if not priced:
+            merged = {
+                variant: [
+                    next((v for v in values if v is not None), None)
+                    for values in zip(*(grid[variant] for grid in grids.values()), strict=True)
+                ]
+                for variant in self._variants
+            }
+            grids = {("", ""): merged}
+        pairs = self.study.baselines.items()
+        tables = [
+            Table(_title(shown, *pricing), shown, self._rows, grid, _ratios(grid, pairs))
+            for pricing, grid in grids.items()
+        ]
+        values = [value for column in tables[0].columns.values() for value in column]
+        tables[0] = tables[0]._replace(plotted=len(values) > 1 and any(values))
+        for model in _distinct(model for _, model in grids):
+            by_device = {device: grid for (device, m), grid in grids.items() if m == model}
+            if len(by_device) > 1:
+                tables.append(self._across_devices(shown, model, by_device))
+        return tables
+
+    def _across_devices(
+        self, shown: Metric, model: str, grids: dict[str, dict[str, list[float | None]]]
+    ) -> Table:
+        """Each device over the first."""
+        places = [(at, variant) for at in range(len(self._rows)) for variant in self._variants]
+        rows = [", ".join(filter(None, (self._rows[at], variant))) for at, variant in places]
+        columns = {name: [grid[v][at] for at, v in places] for name, grid in grids.items()}
+        first, *others = grids
+        ratios = _ratios(columns, [(device, first) for device in others])
+        return Table(_title(shown, "each device", model), shown, rows, columns, ratios, True)
+
+    def records(self) -> tuple[list[str], list[list[Any]]]:
+        """A row for each cell, device and model, or one for a failed cell."""
+        questions, first = self.study.questions, next(iter(self._results))
+        names = [*METRICS, *(name for name, _ in questions.figures)]
+        columns = ["workload", "variant", *(name for name, _ in first.parameters), "try"]
+        columns += ["device", "model", *names, *(f"{name}_ratio" for name in self.study.metrics)]
+        values = {
+            (place, self._pricing(device, model)): found
+            for place, result in self._results.items()
+            for device, model, found in result.measures
+            if not result.error
+        }
+        rows = []
+        for cell in self.study.cells:
+            place, result = cell.place, self._results[cell.place]
+            where = [place.workload, place.variant, *(v for _, v in place.parameters)]
+            baseline = self.study.baselines.get(place.variant)
+            for device, model, found in result.measures or [Measure("", "", {})]:
+                other = place._replace(variant=baseline or "")
+                under = (
+                    values.get((other, self._pricing(device, model)), {})
+                    if baseline and not result.error
+                    else {}
+                )
+                ratios = [_ratio(found.get(name), under.get(name)) for name in self.study.metrics]
+                figures = [*map(found.get, names), *ratios]
+                last = [result.error or None, str(cell.folder)]
+                rows.append([*where, place.attempt or 1, device, model, *figures, *last])
+        return [*columns, "error", "cell"], rows
+
+    def disagreements(self) -> list[str]:
+        """Where variants printed different answers."""
+        answers: dict[Place, dict[tuple[str, ...], str]] = {}
+        for place, result in self._results.items():
+            if not result.error:
+                given = answers.setdefault(place._replace(variant=""), {})
+                given.setdefault(tuple(result.answer), place.variant)
+        return [
+            f"The answers differ in {place.label}: "
+            + ", but ".join(f"{who} printed {' '.join(a)[:60]!r}" for a, who in given.items())
+            for place, given in answers.items()
+            if len(given) > 1
+        ]
+
+    def notes(self) -> list[str]:
+        found = []
+        if tries := max(place.attempt or 0 for place in self._results):
+            found.append(f"Each figure is the mean of {tries} tries.")
+        pricings = {m[:2] for result in self._results.values() for m in result.measures}
+        edited = any(device.endswith(EDITED) for device, _ in pricings)
+        if edited or len(pricings) > len(self._pricings) or self._pricings[:1] == [("", "")]:
+            listed = "; ".join(f"{device}, {model} model" for device, model in sorted(pricings))
+            found.append(f"Priced for {listed}.")
+        for name in self.study.metrics:
+            if self._tries and not self._tables_of(name):
+                hint = " (--no-calls needs --pauses)" if name in OF_SPANS else ""
+                found.append(f"No cell has {name}, which is of Dalvik, ART and HotSpot{hint}.")
+        # Notes that differ only in their figures are shown once.
+        kinds: dict[str, list[tuple[Place, str]]] = {}
+        for place, result in self._results.items():
+            for note in result.notes:
+                kinds.setdefault("".join(filter(str.isalpha, note))[:40], []).append((place, note))
+        for alike in list(kinds.values())[:_MOST_NOTES]:
+            (place, note), cells = alike[0], len({place for place, _ in alike})
+            everywhere = sum(note == other for _, other in alike) == len(self._results)
+            more = f" (and the like in {cells - 1} more)" if cells > 1 else ""
+            found.append(note if everywhere else f"{place.label}{more}: {note}")
+        if len(kinds) > _MOST_NOTES:
+            found.append("There are more notes in each cell's run.")
+        return found
+
+
+def _distinct(values: Iterable[T]) -> list[T]:
+    return list(dict.fromkeys(values))
+
+
+def _has_values(grid: dict[str, list[float | None]]) -> bool:
+    return any(value is not None for column in grid.values() for value in column)
+
+
+def _title(shown: Metric, device: str, model: str) -> str:
+    return shown.title + (f" on {device}" if device else "") + (f", {model} model" if model else "")
+
+
+def _ratio(over: float | None, under: float | None) -> float | None:
+    return over / under if over is not None and under else None
+
+
+def _ratios(
+    columns: dict[str, list[float | None]], pairs: Iterable[tuple[str, str]]
+) -> list[Ratio]:
+    return [
+        Ratio(over, under, list(map(_ratio, columns[over], columns[under])))
+        for over, under in pairs
+        if over in columns and under in columns
+    ]

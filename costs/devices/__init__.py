@@ -1,0 +1,1 @@
+"""A device: its figures, its file, and edits to it. The bundled ones are in `cores/`."""

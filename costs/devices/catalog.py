@@ -1,0 +1,66 @@
+"""Finding devices: the bundled ones by name, a user's own by path."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from blockwatt.base import files
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.isas import Isa
+from blockwatt.base.quantities import parse_frequency
+from blockwatt.costs.devices import bundled, edits
+from blockwatt.costs.devices.device import MAX_NAME_LENGTH, Device, fold
+from blockwatt.costs.devices.device_file import from_toml, to_toml
+
+DEFAULT_DEVICES: dict[Isa, str] = {
+    "arm": "cortex-a9",
+    "aarch64": "cortex-a53",
+    "mipsel": "mips-24k",
+    "i386": "atom-bonnell",
+    "x86_64": "atom-bonnell",
+}
+
+
+def bundled_devices(isa: Isa | None = None) -> list[Device]:
+    devices = map(bundled.find, bundled.bundled_names())
+    return [device for device in devices if isa in (None, *device.isas)]
+
+
+def default_device(isa: Isa) -> Device:
+    return bundled.find(DEFAULT_DEVICES[isa])
+
+
+def load_device(name_or_path: str | os.PathLike[str], isa: Isa | None = None) -> Device:
+    """A bundled device or a device file. With `isa`, one that cannot run it is refused."""
+    device = _load(os.fspath(name_or_path))
+    if isa is not None and isa not in device.isas:
+        raise BlockwattError(
+            f"device {device.name} runs {' and '.join(device.isas)}, not {isa}; "
+            f"choose {' or '.join(other.name for other in bundled_devices(isa))}"
+        )
+    return device
+
+
+def choose_device(
+    name_or_path: str | os.PathLike[str] | None,
+    isa: Isa,
+    settings: Iterable[str] = (),
+    frequency: str | float | None = None,
+) -> Device:
+    """The device that `--device`, `--set` and `--frequency` describe."""
+    device = default_device(isa) if name_or_path is None else load_device(name_or_path, isa)
+    if frequency is not None:
+        device = edits.set_frequency(device, parse_frequency(frequency))
+    return edits.apply_settings(device, settings)
+
+
+def save_device(device: Device, path: str | os.PathLike[str]) -> None:
+    files.write_text(path, to_toml(device))
+
+
+def _load(text: str) -> Device:
+    if bundled.has(text) or not ("/" in text or "." in text or os.path.exists(text)):
+        return bundled.find(text)
+    stem = "".join(filter(str.isprintable, Path(text).stem))[:MAX_NAME_LENGTH]
+    content = files.decode_text(files.read_bytes(text))
+    return from_toml(content, files.shown(text), stem if fold(stem) else "custom")

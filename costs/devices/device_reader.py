@@ -1,0 +1,289 @@
+"""A device file's keys and figures, as they stand. docs/costs.md describes the format."""
+
+import tomllib
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar, cast, get_args
+
+from blockwatt.base import quantities
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.isas import Isa
+from blockwatt.base.toml_section import Section, one_of
+from blockwatt.costs.devices import edits
+from blockwatt.costs.devices.device import (
+    CATEGORY_FIGURES,
+    DEVICE_FIGURES,
+    EDITED,
+    FEATURES,
+    NO_SOURCE,
+    Basis,
+    ClassCost,
+    Device,
+    Source,
+    clean_name,
+    fold,
+)
+from blockwatt.costs.devices.figures import PIPELINE_FIGURES, Value, default_energy
+from blockwatt.costs.devices.timings import OPERATIONS, TIMING_FIGURES, Timing, clean_ports
+from blockwatt.costs.isa import CLASSES
+from blockwatt.costs.isa.forms import UNDEFINED, selector
+
+FORMAT_VERSION = 1
+#: Beside a category's figure that was saved untyped: it counts as typed once it differs from this.
+STOCK = "stock"
+_FIGURE_KEYS = ("value", "basis", "source")
+
+_Read = TypeVar("_Read")
+
+_READERS: dict[str, Callable[[object], Value]] = {
+    **{key: quantity.read for key, (_, quantity) in DEVICE_FIGURES.items() if "." in key},
+    **{key: kind.quantity.read for key, kind in PIPELINE_FIGURES.items()},
+}
+GROUPS = {
+    group: [key.partition(".")[2] for key in _READERS if key.startswith(f"{group}.")]
+    for group in dict.fromkeys(key.partition(".")[0] for key in _READERS)
+}
+_KEYS = (
+    *("format", "base", "name", "description", "isas", "features", "frequency", "scaled_from"),
+    *(
+        "validation",
+        "voltages",
+        *GROUPS,
+        "timings",
+        "timed_at",
+        "classes",
+        UNDEFINED,
+        "categories",
+        "assignments",
+    ),
+)
+#: For a file that names no features: what Debian's programs for each ISA take for granted.
+_BASELINE: dict[Isa, set[str]] = {
+    "arm": {"vfp", "vfpv3"},
+    "aarch64": {"fp", "asimd"},
+    "mipsel": {"fpu"},
+    "i386": {"mmx", "sse", "sse2"},
+    "x86_64": {"mmx", "sse", "sse2"},
+}
+# Zero marks the figures that a file with no base must give.
+_BLANK = Device("", "", (), frozenset(), 0, 0, 0)
+
+
+def parse(text: str, origin: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BlockwattError(f"{origin} is not a device file in TOML: {error}") from None
+
+
+def check_version(version: object, newest: int) -> None:
+    if type(version) is not int or version < 1:
+        raise BlockwattError(f"expected a whole number, such as {newest}")
+    if version > newest:
+        raise BlockwattError(f"this Blockwatt reads up to version {newest}; upgrade it")
+
+
+def read(document: dict[str, Any], find_base: Callable[[str], Device], default_name: str) -> Device:
+    """Every figure of a category comes out as typed, unless it is marked as stock."""
+    # Before the keys are checked, since a newer format is the likely cause of unknown ones.
+    untyped = Section({fold(key): value for key, value in document.items()}, "")
+    with untyped.about("format"):
+        check_version(untyped.values.get("format", 1), FORMAT_VERSION)
+    top = Section(document, "", _KEYS)
+    device = _BLANK
+    if "base" in top:
+        with top.about("base"):
+            device = find_base(top.text("base"))
+        device = replace(device, description=f"Based on {device.name}")
+    device = _read_identity(device, top, default_name)
+    device = _read_device_figures(device, top).checked()
+    _require_figures(device)
+    device = _read_costs(device, UNDEFINED, top.section(UNDEFINED, CATEGORY_FIGURES))
+    device = _read_classes(device, top)
+    device = _read_categories(device, top)
+    device = _read_timings(device, top.section("timings", OPERATIONS))
+    # Earlier versions saved this table. Nothing rests on it any more.
+    top.section("timed_at", CLASSES)
+    return _read_assignments(device, top.section("assignments"))
+
+
+def _read_identity(device: Device, top: Section, default_name: str) -> Device:
+    with top.about("name"):
+        name = clean_name(top.text("name", default_name).removesuffix(EDITED))
+    isas = device.isas
+    if "isas" in top:
+        isas = cast(tuple[Isa, ...], top.choices("isas", FEATURES, "ISA"))
+    if not isas:
+        raise BlockwattError(
+            'isas: is missing; add isas = ["arm"], or start from a device with base = "cortex-a9"'
+        )
+    known = frozenset().union(*(FEATURES[isa] for isa in isas))
+    features = device.features & known
+    if "features" in top:
+        features = frozenset(top.choices("features", known, "feature"))
+    elif device is _BLANK:
+        features = frozenset().union(*(_BASELINE[isa] for isa in isas))
+    description = top.text("description", device.description)
+    device = replace(device, given_name=name, given_validation=top.text("validation"))
+    if top.text("name").endswith(EDITED):
+        # What it was edited from is not known, so it differs from that for good.
+        device = replace(device, original=_BLANK)
+    else:
+        device = replace(device, original=None)
+    return replace(device, description=description, isas=isas, features=features)
+
+
+def _read_device_figures(device: Device, top: Section) -> Device:
+    if "frequency" in top:
+        frequency_hz, source = _read_figure(top, "frequency", quantities.FREQUENCY.read)
+        if device.frequency_hz:
+            with top.about("frequency"):
+                device = edits.set_frequency(device, frequency_hz)
+        device = edits.set_device_figure(device, "frequency", frequency_hz, source)
+    if "scaled_from" in top:
+        device = replace(
+            device, scaled_from_hz=_read_figure(top, "scaled_from", quantities.FREQUENCY.read)[0]
+        )
+    if "voltages" in top:
+        with top.about("voltages"):
+            device = edits.set_voltages(device, *_read_figure(top, "voltages", _pairs))
+    for group, keys in GROUPS.items():
+        section = top.section(group, keys)
+        if group == "energy" and "base" not in top and device.frequency_hz:
+            usual = default_energy(device.core_power_w, device.frequency_hz)
+            device = replace(device, values={**device.values, **usual})
+        for key in section.values:
+            figure = _read_figure(section, key, _READERS[f"{group}.{key}"])
+            device = edits.set_device_figure(device, f"{group}.{key}", *figure)
+    return device
+
+
+def _pairs(value: object) -> list[tuple[object, object]]:
+    if not isinstance(value, list) or any(not isinstance(v, list) or len(v) != 2 for v in value):
+        raise BlockwattError('expected pairs, such as [["600 MHz", 0.9], ["1 GHz", 1.1]]')
+    return [(frequency, voltage) for frequency, voltage in value]
+
+
+def _require_figures(device: Device) -> None:
+    for key in ("frequency", "flat.cpi", "flat.core_power_w"):
+        if not getattr(device, DEVICE_FIGURES[key][0]):
+            raise BlockwattError(
+                f'{key}: is missing; add it, or start from a device with base = "cortex-a9"'
+            )
+
+
+def _read_classes(device: Device, top: Section) -> Device:
+    """With no base, the default is the file's own, or else its flat figures."""
+    classes, typed = top.section("classes", (*CLASSES, UNDEFINED)), device.undefined
+    default = ClassCost(typed.cycles or device.cpi, typed.power_w or device.core_power_w)
+    costs = {UNDEFINED: default, **device.class_costs}
+    for kind in sorted(classes.values, key=lambda kind: kind != UNDEFINED):
+        section, changes = classes.section(kind, CATEGORY_FIGURES), dict[str, Any]()
+        for key in section.values:
+            figure = _read_figure(section, key, CATEGORY_FIGURES[key].read)
+            changes[key], changes[f"{key}_source"] = figure
+        costs[kind] = replace(costs.get(kind, costs[UNDEFINED]), **changes)
+    device = replace(device, class_costs=costs)
+    if "base" in top or "categories" in top:
+        return device
+    return replace(device, categories=edits.plain_categories(device).categories)
+
+
+def _read_categories(device: Device, top: Section) -> Device:
+    categories = top.section("categories")
+    assigned = {fold(str(name)) for name in top.section("assignments").values.values()}
+    seen: set[str] = set()
+    claimed: dict[str, str] = {}
+    for name in categories.values:
+        section = categories.section(name, (*CATEGORY_FIGURES, "classes"))
+        with categories.about(name):
+            if fold(name) == UNDEFINED:
+                raise BlockwattError(f"write the default cost as [{UNDEFINED}]")
+            if fold(name) in seen:
+                raise BlockwattError("is given twice")
+            seen.add(fold(name))
+            device = _with_category(device, name, section, is_assigned=fold(name) in assigned)
+            device = _read_costs(device, name, section)
+        if "classes" in section:
+            classes = section.choices("classes", CLASSES, "class")
+            with section.about("classes"):
+                for taken in (c for c in classes if claimed.setdefault(c, name) != name):
+                    raise BlockwattError(f"{taken!r} is in category {claimed[taken]!r} already")
+            device = edits.set_classes(device, name, classes)
+    return device
+
+
+def _with_category(device: Device, name: str, section: Section, *, is_assigned: bool) -> Device:
+    """Create the category unless the base has it. One named after a free class holds that class."""
+    if device.find_category(name):
+        return device
+    # A power alone is more likely meant for a category whose name is misspelt.
+    if list(section.values) == ["power_w"] and not is_assigned:
+        known = ", ".join(category.name for category in device.categories) or "none"
+        raise BlockwattError(f"a new category needs cycles or members; those so far are {known}")
+    free = CLASSES.difference(*(category.classes for category in device.categories))
+    device = edits.create_category(device, name)
+    return edits.set_classes(device, name, tuple(free & {fold(name)}))
+
+
+def _read_costs(device: Device, name: str, section: Section) -> Device:
+    for key, quantity in CATEGORY_FIGURES.items():
+        if key in section:
+            value, source = _read_figure(section, key, quantity.read, (STOCK,))
+            if value != _read_stock(section, key):
+                device = edits.set_category_figure(device, name, key, value, source)
+    return device
+
+
+def _read_stock(section: Section, key: str) -> float | None:
+    if not isinstance(section.values[key], dict):
+        return None
+    figure = section.section(key, (*_FIGURE_KEYS, STOCK))
+    with figure.about(STOCK):
+        return CATEGORY_FIGURES[key].read(figure.values[STOCK]) if STOCK in figure else None
+
+
+def _read_timings(device: Device, timings: Section) -> Device:
+    """A row changes the base's row for that operation, if there is one."""
+    for operation in timings.values:
+        row = timings.section(operation, (*TIMING_FIGURES, "ports", "basis", "source"))
+        changes: dict[str, Any] = {}
+        for key, value in row.values.items():
+            with row.about(key):
+                if key in TIMING_FIGURES:
+                    changes[key] = TIMING_FIGURES[key].read(value)
+                elif key == "ports":
+                    changes[key] = clean_ports(row.text(key))
+        timing = device.timings.get(operation, Timing())._replace(**changes)
+        with timings.about(operation):
+            device = edits.set_timing(device, operation, timing, _read_source(row))
+    return device
+
+
+def _read_assignments(device: Device, section: Section) -> Device:
+    assignments: dict[str, str] = {}
+    for key, value in section.values.items():
+        with section.about(key):
+            if isinstance(value, dict):
+                raise BlockwattError('put a mnemonic with a dot in quotes, as in "add.d"')
+            name = device.category(section.text(key)).name
+            if assignments.setdefault(selector(key), name) != name:
+                raise BlockwattError("is assigned to two categories")
+    return replace(device, assignments={**device.assignments, **assignments})
+
+
+def _read_figure(
+    section: Section, key: str, read: Callable[[object], _Read], more: tuple[str, ...] = ()
+) -> tuple[_Read, Source]:
+    with section.about(key):
+        if not isinstance(section.values[key], dict):
+            return read(section.values[key]), NO_SOURCE
+        figure = section.section(key, (*_FIGURE_KEYS, *more))
+        if "value" not in figure:
+            raise BlockwattError("has no value")
+        return read(figure.values["value"]), _read_source(figure)
+
+
+def _read_source(section: Section) -> Source:
+    basis = one_of(section.text("basis", NO_SOURCE.basis), get_args(Basis), "basis")
+    return Source(cast(Basis, basis), section.text("source"))

@@ -1,0 +1,269 @@
+"""Changes to a device. Each gives a new one, so undo is keeping the old."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from difflib import get_close_matches
+from typing import Any
+
+from blockwatt.base import quantities
+from blockwatt.base.errors import BlockwattError
+from blockwatt.costs.devices.device import (
+    CATEGORY_FIGURES,
+    DEVICE_FIGURES,
+    MAX_CATEGORIES,
+    NO_SOURCE,
+    Category,
+    ClassCost,
+    Device,
+    Source,
+    clean_name,
+    fold,
+)
+from blockwatt.costs.devices.figures import PIPELINE_FIGURES, Value
+from blockwatt.costs.devices.timings import TIMING_FIGURES, Timing
+from blockwatt.costs.isa.forms import UNDEFINED, selector
+
+MAX_VOLTAGES = 256
+
+SCALED = "(scaled with the frequency)"
+
+
+def move_forms(device: Device, forms: Iterable[str], category: str) -> Device:
+    """Put forms in a category, or take them out of any with `UNDEFINED`."""
+    target = device.category(category).name
+    moved = {selector(form): target for form in forms}
+    return replace(device, assignments={**device.assignments, **moved})
+
+
+def move_mnemonic(device: Device, mnemonic: str, category: str) -> Device:
+    """Move every form of a mnemonic, in every mode, those that have not run yet too."""
+    mnemonic = _mnemonic(selector(mnemonic))
+    others = {key: name for key, name in device.assignments.items() if _mnemonic(key) != mnemonic}
+    return move_forms(replace(device, assignments=others), [mnemonic], category)
+
+
+def create_category(
+    device: Device, name: str, cycles: float | None = None, power_w: float | None = None
+) -> Device:
+    """Add an empty category. With no figures it only groups its forms."""
+    if len(device.categories) >= MAX_CATEGORIES:
+        raise BlockwattError(f"a device has at most {MAX_CATEGORIES} categories")
+    created = Category(
+        _free_name(device, name),
+        None if cycles is None else quantities.parse_cycles(cycles),
+        None if power_w is None else quantities.parse_power(power_w),
+    )
+    return replace(device, categories=(*device.categories, created))
+
+
+def rename_category(device: Device, old: str, new: str) -> Device:
+    category = _real_category(device, old, "renamed")
+    name = clean_name(new) if fold(new) == fold(category.name) else _free_name(device, new)
+    device = _reassign(device, category.name, name)
+    return _swap(device, category, replace(category, name=name))
+
+
+def delete_category(device: Device, name: str) -> Device:
+    """Remove a category. Its members become undefined."""
+    category = _real_category(device, name, "deleted")
+    device = _reassign(device, category.name, UNDEFINED)
+    return replace(device, categories=tuple(c for c in device.categories if c is not category))
+
+
+def set_cycles(device: Device, category: str, cycles: float | None) -> Device:
+    """Type a category's cycles, or with None leave them to the model."""
+    checked = None if cycles is None else quantities.parse_cycles(cycles)
+    return set_category_figure(device, category, "cycles", checked)
+
+
+def set_power(device: Device, category: str, power_w: float | None) -> Device:
+    """Type a category's power, or with None leave it to the model."""
+    checked = None if power_w is None else quantities.parse_power(power_w)
+    return set_category_figure(device, category, "power_w", checked)
+
+
+def set_frequency(device: Device, frequency_hz: float) -> Device:
+    """Change the clock at constant voltage: the core's own power follows it.
+
+    Memory's does not, nor does a power that was typed for a category.
+    """
+    frequency_hz = quantities.parse_frequency(frequency_hz)
+    if frequency_hz == device.frequency_hz:
+        return device
+    ratio = frequency_hz / device.frequency_hz
+    original_hz = device.scaled_from_hz or device.frequency_hz
+
+    def scale(power_w: float) -> float:
+        # Rounded, so that there and back again gives the figure that was typed.
+        return quantities.parse_power(float(f"{power_w * ratio:.14g}"))
+
+    def scale_cost(cost: ClassCost) -> ClassCost:
+        source = _scaled(cost.power_w_source)
+        return replace(cost, power_w=scale(cost.power_w), power_w_source=source)
+
+    device = replace(
+        set_device_figure(device, "frequency", frequency_hz),
+        scaled_from_hz=None if frequency_hz == original_hz else original_hz,
+        class_costs={kind: scale_cost(cost) for kind, cost in device.class_costs.items()},
+    )
+    source = _scaled(device.sources.get("flat.core_power_w", NO_SOURCE))
+    return set_device_figure(device, "flat.core_power_w", scale(device.core_power_w), source)
+
+
+def apply_settings(device: Device, settings: Iterable[str]) -> Device:
+    """Apply `--set KEY=VALUE` overrides; the frequency first, so that a given power stands."""
+    for setting in sorted(settings, key=lambda text: not fold(text).startswith("frequency")):
+        key, equals, value = setting.rpartition("=")
+        try:
+            if not equals:
+                raise BlockwattError("write KEY=VALUE, such as flat.cpi=1.5")
+            device = _apply_setting(device, key, value)
+        except BlockwattError as error:
+            raise BlockwattError(f"--set {setting[:100]!r}: {error}") from None
+    # Only now, since a cache's size and ways may have to change together.
+    try:
+        return device.checked()
+    except BlockwattError as error:
+        raise BlockwattError(f"--set {error}") from None
+
+
+def set_device_figure(device: Device, key: str, value: Value, source: Source = NO_SOURCE) -> Device:
+    """Set one of `DEVICE_FIGURES` or `PIPELINE_FIGURES` to a checked value, and nothing else."""
+    changes: dict[str, Any] = {"sources": _with_source(device, key, source)}
+    if key in PIPELINE_FIGURES:
+        changes["values"] = {**device.values, key: value}
+    else:
+        changes[DEVICE_FIGURES[key][0]] = value
+    return replace(device, **changes)
+
+
+def set_voltages(
+    device: Device, points: Iterable[tuple[object, object]], source: Source = NO_SOURCE
+) -> Device:
+    """Replace the operating points, each a frequency and a voltage."""
+    voltages = sorted(
+        (quantities.FREQUENCY.read(hz), quantities.VOLTAGE.read(v)) for hz, v in points
+    )
+    if len(voltages) > MAX_VOLTAGES:
+        raise BlockwattError(f"a device has at most {MAX_VOLTAGES} operating points")
+    if len(dict(voltages)) < len(voltages):
+        raise BlockwattError("a frequency is given twice")
+    sources = _with_source(device, "voltages", source)
+    return replace(device, voltages=tuple(voltages), sources=sources)
+
+
+def set_timing(
+    device: Device, operation: str, timing: Timing, source: Source = NO_SOURCE
+) -> Device:
+    sources = _with_source(device, f"timings.{operation}", source)
+    return replace(device, timings={**device.timings, operation: timing}, sources=sources)
+
+
+def set_category_figure(
+    device: Device, name: str, key: str, value: float | None, source: Source | None = None
+) -> Device:
+    """Set one of `CATEGORY_FIGURES` to a checked value. The old source goes with the old value."""
+    category = device.category(name)
+    if source is None and value == getattr(category, key):
+        return device
+    changes: dict[str, Any] = {key: value, f"{key}_source": source or NO_SOURCE}
+    return _swap(device, category, replace(category, **changes))
+
+
+def set_classes(device: Device, name: str, classes: tuple[str, ...]) -> Device:
+    """Give a category these built-in classes, and take them from any other."""
+    target = device.category(name)
+
+    def held_by(category: Category) -> tuple[str, ...]:
+        if category is target:
+            return classes
+        return tuple(held for held in category.classes if held not in classes)
+
+    return replace(
+        device, categories=tuple(replace(c, classes=held_by(c)) for c in device.categories)
+    )
+
+
+def plain_categories(device: Device) -> Device:
+    """The device with a category for each class that it has figures for, and nothing typed."""
+    kinds = (kind for kind in device.class_costs if kind != UNDEFINED)
+    categories = tuple(Category(kind, classes=(kind,)) for kind in kinds)
+    return replace(device, categories=categories, undefined=Category(UNDEFINED), assignments={})
+
+
+def with_categories_of(device: Device, other: Device) -> Device:
+    return replace(
+        device,
+        categories=other.categories,
+        undefined=other.undefined,
+        assignments=other.assignments,
+    )
+
+
+def _with_source(device: Device, key: str, source: Source) -> dict[str, Source]:
+    return {k: s for k, s in {**device.sources, key: source}.items() if s != NO_SOURCE}
+
+
+def _swap(device: Device, old: Category, new: Category) -> Device:
+    if old is device.undefined:
+        return replace(device, undefined=new)
+    return replace(device, categories=tuple(new if c is old else c for c in device.categories))
+
+
+def _apply_setting(device: Device, typed: str, value: str) -> Device:
+    settable = [figure.key for figure in device.figures()]
+    settable += [category.key(key) for category in device.categories for key in CATEGORY_FIGURES]
+    keys = {fold(key): key for key in settable}
+    folded = fold(typed.replace('"', ""))
+    key = keys.get(folded) or keys.get(fold(typed))
+    if key is None:
+        tails = [name for name in keys if name.endswith(f".{folded}")]
+        close = tails or get_close_matches(folded[:100], keys, n=1)
+        hint = f"did you mean {keys[close[0]]!r}? " if close else ""
+        listing = f"`blockwatt devices {device.given_name}` lists them"
+        raise BlockwattError(f"no such figure; {hint}{listing}")
+    if key == "frequency":
+        return set_frequency(device, quantities.FREQUENCY.read(value))
+    if key in DEVICE_FIGURES:
+        return set_device_figure(device, key, DEVICE_FIGURES[key][1].read(value))
+    if key in PIPELINE_FIGURES:
+        return set_device_figure(device, key, PIPELINE_FIGURES[key].quantity.read(value))
+    if key.startswith("timings."):
+        _, operation, figure = key.split(".")
+        changes: dict[str, Any] = {figure: TIMING_FIGURES[figure].read(value)}
+        return set_timing(device, operation, device.timings[operation]._replace(**changes))
+    name, _, figure = key.removeprefix("categories.").rpartition(".")
+    return set_category_figure(device, name, figure, CATEGORY_FIGURES[figure].read(value))
+
+
+def _scaled(source: Source) -> Source:
+    """A scaled figure is no longer what its source measured."""
+    if source == NO_SOURCE or source.text.endswith(SCALED):
+        return source
+    basis = "derived" if source.basis == "measured" else source.basis
+    return Source(basis, f"{source.text} {SCALED}".strip())
+
+
+def _mnemonic(form_or_mnemonic: str) -> str:
+    return form_or_mnemonic.partition(" ")[0]
+
+
+def _free_name(device: Device, text: str) -> str:
+    name = clean_name(text)
+    if taken := device.find_category(name):
+        raise BlockwattError(f"the name {taken.name!r} is taken; choose another")
+    return name
+
+
+def _real_category(device: Device, name: str, action: str) -> Category:
+    category = device.category(name)
+    if category is device.undefined:
+        raise BlockwattError(
+            f"{UNDEFINED!r} holds the forms with no category and cannot be {action}"
+        )
+    return category
+
+
+def _reassign(device: Device, old: str, new: str) -> Device:
+    assignments = {key: new if name == old else name for key, name in device.assignments.items()}
+    return replace(device, assignments=assignments)

@@ -1,0 +1,114 @@
+"""The figures of a device that only the pipeline model reads, and the geometry that they give."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, cast, get_args
+
+from blockwatt.base import quantities
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.quantities import Choice, Quantity, format_bytes
+from blockwatt.costs.devices.geometry import Cache, Hierarchy, Predictor, Replacement
+
+Value = float | str
+
+
+class Kind(NamedTuple):
+    quantity: Quantity | Choice
+    #: For a file with no base that leaves it out.
+    default: Value
+
+
+def _whole(example: str, lowest: int, highest: int) -> Quantity:
+    return Quantity(example, lowest, highest, whole=True)
+
+
+def _cache(level: str, size_bytes: int, ways: int) -> dict[str, Kind]:
+    return {
+        f"{level}.size": Kind(quantities.CACHE_SIZE, size_bytes),
+        f"{level}.ways": Kind(_whole("4", 1, 32), ways),
+        f"{level}.line": Kind(quantities.LINE_SIZE, 64),
+        f"{level}.replacement": Kind(Choice(get_args(Replacement)), "lru"),
+    }
+
+
+_WRITE = Kind(Choice(("back", "through")), "back")
+_DELAY = Quantity("1", 0, 100, "", {"cycle": 0, "cycles": 0})
+_PENALTY = Quantity("12", 0, 1e6, "", _DELAY.suffixes)
+_OVERLAP = Quantity("1 or 2.5", 1, 1e3)
+
+#: By key in files and in `--set`.
+PIPELINE_FIGURES: dict[str, Kind] = {
+    **_cache("l1i", 32 << 10, 4),
+    **_cache("l1d", 32 << 10, 4),
+    "l1d.write": _WRITE,
+    **_cache("l2", 512 << 10, 8),
+    "l2.write": _WRITE,
+    "predictor.entries": Kind(_whole("4096", 1, 1 << 20), 4096),
+    "predictor.history_bits": Kind(_whole("8", 0, 32), 8),
+    "predictor.target_entries": Kind(_whole("256", 0, 1 << 16), 256),
+    "predictor.target_history": Kind(_whole("1", 0, 4), 0),
+    "predictor.return_entries": Kind(_whole("8", 0, 64), 8),
+    "pipeline.width": Kind(_whole("2", 1, 16), 1),
+    "pipeline.window": Kind(_whole("128, or 0 for in order", 0, 1024), 0),
+    "pipeline.queue": Kind(_whole("8, or 0 for no limit", 0, 1024), 0),
+    "pipeline.vector_queue": Kind(_whole("16, or 0 for none", 0, 1024), 0),
+    "pipeline.fetch_bytes": Kind(_whole("8, or 0 for no limit", 0, 1024), 0),
+    "pipeline.taken_branch_cycles": Kind(_DELAY, 0),
+    "pipeline.address_cycles": Kind(_DELAY, 0),
+    "pipeline.shift_cycles": Kind(_DELAY, 0),
+    "pipeline.forward_cycles": Kind(_DELAY, 0),
+    "penalties.misprediction_cycles": Kind(_PENALTY, 10),
+    "penalties.l2_cycles": Kind(_PENALTY, 15),
+    "penalties.memory_ns": Kind(Quantity("120 ns", 0, 1e6, " ns", {"ns": 0, "us": 3}), 130),
+    "penalties.overlap": Kind(_OVERLAP, 1),
+    "penalties.prefetched_share": Kind(quantities.SHARE, 0),
+    "penalties.write_share": Kind(quantities.SHARE, 0.25),
+    "energy.voltage_v": Kind(quantities.VOLTAGE, 1),
+    "energy.instructions": Kind(Choice(("weighted", "equal")), "weighted"),
+    # The defaults of the rest follow from the core's power: see `default_energy`.
+    "energy.static_power_w": Kind(quantities.STATIC_POWER, 0),
+    "energy.cycle_j": Kind(quantities.ENERGY, 0),
+    "energy.instruction_j": Kind(quantities.ENERGY, 0),
+    "energy.l1_access_j": Kind(quantities.ENERGY, 0),
+    "energy.l2_access_j": Kind(quantities.ENERGY, 0),
+    "energy.dram_access_j": Kind(quantities.ENERGY, 0),
+}
+DEFAULTS = {key: kind.default for key, kind in PIPELINE_FIGURES.items()}
+
+
+def default_energy(core_power_w: float, frequency_hz: float) -> dict[str, Value]:
+    """A core's power split as a Cortex-A15's is: 82% follows time, and 18% instructions."""
+    cycle_j = min(core_power_w / frequency_hz, 1.0)
+    return {"energy.cycle_j": 0.82 * cycle_j, "energy.instruction_j": 0.18 * cycle_j}
+
+
+def hierarchy_of(values: Mapping[str, Value]) -> Hierarchy:
+    l2 = _cache_of(values, "l2") if values["l2.size"] else None
+    return Hierarchy(_cache_of(values, "l1i"), _cache_of(values, "l1d"), l2)
+
+
+def predictor_of(values: Mapping[str, Value]) -> Predictor:
+    numbers = {
+        key.removeprefix("predictor."): int(value)
+        for key, value in values.items()
+        if key.startswith("predictor.")
+    }
+    for key in ("entries", "target_entries"):
+        if numbers[key].bit_count() > 1:
+            raise BlockwattError(f"predictor.{key}: {numbers[key]} is not a power of two")
+    return Predictor(**numbers)
+
+
+def _cache_of(values: Mapping[str, Value], level: str) -> Cache:
+    size, ways, line = (int(values[f"{level}.{key}"]) for key in ("size", "ways", "line"))
+    if line.bit_count() != 1:
+        raise BlockwattError(f"{level}.line: {line} bytes is not a power of two")
+    sets, rest = divmod(size, ways * line)
+    if rest or sets.bit_count() != 1:
+        below = ways * line << max(sets.bit_length() - 1, 0)
+        raise BlockwattError(
+            f"{level}.size: {format_bytes(size)} in {ways} ways of {line}-byte lines does not give "
+            f"a power of two of sets; use {format_bytes(below)} or {format_bytes(2 * below)}, "
+            f"or change {level}.ways"
+        )
+    replacement = cast(Replacement, values[f"{level}.replacement"])
+    return Cache(size, ways, line, replacement, values.get(f"{level}.write") != "through")

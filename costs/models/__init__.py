@@ -1,0 +1,1 @@
+"""What executed code costs on a device, by each model."""

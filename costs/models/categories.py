@@ -1,0 +1,68 @@
+"""What each category's instructions came to. Reports, the TUI and SQL all take it from here."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from blockwatt.costs.devices.device import Category
+from blockwatt.costs.models.breakdown import PENALTIES
+from blockwatt.costs.models.pricing import Charges, RunPrices
+
+
+class CategoryCost(NamedTuple):
+    """The fields are public."""
+
+    name: str
+    #: For one instruction: as typed, or else the model's mean. None if there is neither.
+    cycles_each: float | None
+    power_w: float | None
+    cycles_typed: bool
+    power_typed: bool
+    instructions: int
+    cycles: float
+    seconds: float
+    joules: float
+    #: What its instructions' misses and mispredictions add. The rows of `penalties` hold that.
+    penalty_cycles: float | None
+    penalty_joules: float | None
+
+
+def categories(prices: RunPrices, executed: NDArray[Any], forms: Charges) -> list[CategoryCost]:
+    """Each of the device's, and `undefined` last, from each form's executions and charges."""
+    device = prices.device
+    every = (*device.categories, device.undefined)
+    numbers = {category.name: number for number, category in enumerate(every)}
+    groups = np.array([numbers[device.category_of(form)] for form in prices.mix.forms], np.intp)
+    columns = (executed, forms.cycles, forms.joules, forms.penalty_cycles, forms.penalty_joules)
+
+    def cost(category: Category) -> CategoryCost:
+        members = groups == numbers[category.name]
+        count, cycles, joules, *on_top = (each[members].sum().item() for each in columns)
+        seconds = cycles / device.frequency_hz
+        typed = Category(category.name) if prices.model == "flat" else category
+        return CategoryCost(
+            category.name,
+            typed.cycles or (cycles / count if count else None),
+            typed.power_w or (joules / seconds if seconds else None),
+            typed.cycles is not None,
+            typed.power_w is not None,
+            int(count),
+            cycles,
+            seconds,
+            joules,
+            *on_top,
+        )
+
+    return list(map(cost, every))
+
+
+def penalties(prices: RunPrices, forms: Charges) -> list[CategoryCost]:
+    """Rows for what comes on top of the categories, with which those add up to the total."""
+    found = []
+    for part, *columns in zip(PENALTIES, forms[2::2], forms[3::2], strict=True):
+        cycles, joules = (float(each.sum()) for each in columns)
+        cost = cycles, cycles / prices.device.frequency_hz, joules
+        if cycles or joules:
+            found.append(CategoryCost(f"[{part}]", None, None, False, False, 0, *cost, None, None))
+    return found

@@ -1,0 +1,111 @@
+"""What pricing needs to know of a run."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from blockwatt.costs.devices.geometry import Cache, Predictor
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.integer[Any]]
+
+_Result = TypeVar("_Result")
+
+
+class Note(NamedTuple):
+    """Something that the prices rest on."""
+
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Mix:
+    """What blocks are made of: block `block_index[i]` has `count[i]` of `forms[form_index[i]]`.
+
+    Rows may come in any order and may repeat, so one row an instruction will do.
+    """
+
+    forms: Sequence[str]
+    block_count: int
+    block_index: Integers
+    form_index: Integers
+    count: Integers
+
+    def add_up(self, per_form: Floats) -> Floats:
+        """By block, the sum of a figure over its instructions."""
+        blocks = self.block_index.astype(np.intp, copy=False)
+        weights = per_form[self.form_index] * self.count
+        return np.bincount(blocks, weights, self.block_count).astype(np.float64, copy=False)
+
+
+class Edges(NamedTuple):
+    """Rows may repeat, and add up."""
+
+    from_block: Integers
+    to_block: Integers
+    count: Integers  # type: ignore[assignment]
+
+
+class Misses(NamedTuple):
+    """Totals, by block or by row. `streamed` is a part of `read`."""
+
+    read: NDArray[Any]
+    write: NDArray[Any]
+    streamed: NDArray[Any]
+    write_backs: NDArray[Any]
+
+
+class Events(NamedTuple):
+    """What some executions met, in the geometries that `matching.match` chose. None if unknown."""
+
+    accesses: NDArray[Any] | None = None
+    l1i: Misses | None = None
+    l1d: Misses | None = None
+    l2: Misses | None = None
+    mispredictions: NDArray[Any] | None = None
+
+
+class CacheFacts(NamedTuple):
+    level: Literal["l1i", "l1d", "l2"]
+    cache: Cache
+    #: The places in `RunFacts.caches` of those whose misses reach this one.
+    fed_by: tuple[int, ...]
+    standard_error: float
+    misses: Callable[[], Misses]
+
+
+class PredictorFacts(NamedTuple):
+    predictor: Predictor
+    standard_error: float
+    #: By block, over all its executions.
+    mispredictions: Callable[[], Integers]
+
+
+@dataclass(frozen=True, eq=False)
+class RunFacts:
+    """A whole run. Arrays are by block. Work done for one device is kept for the next."""
+
+    #: One row an instruction, in order.
+    mix: Mix
+    counts: Integers
+    pcs: Integers
+    sizes: Integers
+    image_ids: Integers
+    #: The text of these blocks, one line an instruction.
+    disassembly: Callable[[Sequence[int]], Sequence[str]]
+    edges: Edges | None = None
+    #: Reads and writes, over all executions.
+    accesses: Integers | None = None
+    caches: Sequence[CacheFacts] = ()
+    predictors: Sequence[PredictorFacts] = ()
+    _kept: dict[Hashable, object] = field(default_factory=dict, init=False, repr=False)
+
+    def keep(self, key: Hashable, compute: Callable[[], _Result]) -> _Result:
+        """The result of `compute`, which runs once for each key."""
+        if key not in self._kept:
+            self._kept[key] = compute()
+        return cast(_Result, self._kept[key])

@@ -1,0 +1,207 @@
+"""A block's cycles when every access hits and every branch is predicted."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from blockwatt.costs.devices.device import Device
+from blockwatt.costs.devices.timings import OPERATIONS, Timing, timing_of
+from blockwatt.costs.isa import class_of
+from blockwatt.costs.isa.forms import UNDEFINED
+from blockwatt.costs.models.facts import Floats, Note, RunFacts
+from blockwatt.costs.models.pipeline import schedule, traces
+from blockwatt.costs.models.pipeline.schedule import Core, Timed, TimedBlock
+from blockwatt.costs.models.pipeline.steps import steps_of
+from blockwatt.costs.models.pipeline.steps.step import Step
+
+#: The share of a result's latency that is not hidden, in order and out of order, on average.
+_EXPOSED = (0.4, 0.1)
+#: This many blocks in straight traces are enough to correct the estimate of the others.
+_ENOUGH_TO_CORRECT = 200
+_MAX_KEPT = 20_000
+
+
+class _Machine:
+    """A core's timings, with the schedules made on it so far. A live run asks for them again."""
+
+    def __init__(self, figures: tuple[float, ...], timings: tuple[tuple[str, Timing], ...]) -> None:
+        width, window, queue, vector_queue, fetch, taken, self._address, self._shift, forward = (
+            figures
+        )
+        numbers: dict[str, int] = {}
+        self.timings = {name: timing_of(dict(timings), name) for name in OPERATIONS}
+        self._ports = {
+            name: tuple(
+                tuple(numbers.setdefault(port, len(numbers)) for port in group.split("|"))
+                for group in timing.ports.split()
+            )
+            for name, timing in self.timings.items()
+        }
+        self.core = Core(
+            width, int(window), int(queue), int(vector_queue), fetch, taken, forward, len(numbers)
+        )
+        self._instructions: dict[tuple[str, str], tuple[Timed, ...]] = {}
+        self._schedules: dict[object, list[float]] = {}
+
+    def cycles(self, trace: traces.Trace) -> list[float]:
+        """Of each block of the trace."""
+        key = (trace.code, trace.loops, trace.hot)
+        cycles = self._schedules.get(key)
+        if cycles is None:
+            if max(len(self._schedules), len(self._instructions) // 4) > _MAX_KEPT:
+                self._schedules, self._instructions = {}, {}
+            blocks = [self._block(code) for code in trace.code]
+            places = _steady_places(trace.code)
+            if trace.loops:
+                cycles = schedule.loop(self.core, blocks, places, trace.hot)
+            else:
+                cycles = schedule.straight(self.core, blocks, places)
+            self._schedules[key] = cycles
+        return cycles
+
+    def estimate(self, kind: str) -> float:
+        """The cycles of an instruction of this class among unknown others."""
+        operation = _operation_of(kind)
+        timing, ports = self.timings[operation], self._ports[operation]
+        rate = timing.interval / min(map(len, ports)) if ports else 0
+        exposed = _EXPOSED[bool(self.core.window)] * max(timing.latency - 1, 0)
+        return max(timing.slots / self.core.width, rate) + exposed
+
+    def _block(self, code: traces.Code) -> TimedBlock:
+        steps: list[Timed] = []
+        known = self._instructions
+        for text, form in zip(code.text.split("\n"), code.forms, strict=False):
+            key = (text, form)
+            timed = known.get(key)
+            if timed is None:
+                timed = known[key] = tuple(map(self._step, steps_of(text, form)))
+            steps += timed
+        return TimedBlock(steps, code.size, code.jumps)
+
+    def _step(self, step: Step) -> Timed:
+        operation = step.operation
+        latency, interval, _, beat, late, slots = self.timings[operation]
+        if step.beats * beat > interval:
+            if step.address and not step.stores:
+                latency += step.beats * beat - interval
+            interval = step.beats * beat
+        if operation.endswith("multiple"):
+            slots *= max(step.beats, 1)
+        if operation in ("address", "write back"):
+            # These are worked out where addresses are, which is that much sooner.
+            latency -= self._address
+        reads = [(register, 0.0) for register in step.reads]
+        if step.late:
+            reads += [(register, -late) for register in step.late]
+        if step.address:
+            reads += [(register, self._address) for register in step.address]
+        if step.shifted:
+            reads += [(register, self._shift) for register in step.shifted]
+        return Timed(
+            slots,
+            latency,
+            interval,
+            self._ports[operation],
+            tuple(reads),
+            step.writes,
+            step.vector and self.core.vector_queue > 0,
+            step.place,
+            step.stores,
+        )
+
+
+def form_cycles(device: Device, forms: Sequence[str]) -> Floats:
+    """An estimate for each form, among unknown others."""
+    if not device.timings:
+        return np.array([device.class_cost(class_of(form)).cycles for form in forms], np.float64)
+    machine = _machine_of(device)
+    return np.array([machine.estimate(class_of(form)) for form in forms], np.float64)
+
+
+def core_cycles(device: Device, facts: RunFacts) -> tuple[Floats, Floats, list[Note]]:
+    """By block: cycles of issue, and of stalls."""
+    mix = facts.mix
+    lengths = facts.keep("lengths", lambda: mix.add_up(np.ones(len(mix.forms))))
+    if device.timings:
+        cycles, notes = _scheduled(device, facts, lengths)
+    else:
+        cycles = mix.add_up(form_cycles(device, mix.forms))
+        text = f"{device.name} has no [timings], so each instruction takes fixed cycles."
+        notes = [Note("estimated", text)]
+    issue = np.minimum(lengths / device.value("pipeline.width"), cycles)
+    return issue, cycles - issue, notes
+
+
+def _scheduled(device: Device, facts: RunFacts, lengths: Floats) -> tuple[Floats, list[Note]]:
+    mix, machine = facts.mix, _machine_of(device)
+    cycles = mix.add_up(form_cycles(device, mix.forms))
+    ids: list[int] = []
+    counts: list[float] = []
+    found: list[float] = []
+    straight: list[bool] = []
+    for trace in facts.keep("traces", lambda: traces.cut(facts)):
+        ids += trace.blocks
+        counts += [trace.times] * len(trace.blocks)
+        straight += [not trace.loops] * len(trace.blocks)
+        found += _fair(machine.cycles(trace), trace, machine.core.width)
+    blocks, scheduled = np.array(ids, np.intp), np.array(found, np.float64)
+    # Cold code is mostly straight.
+    if sum(straight) >= _ENOUGH_TO_CORRECT:
+        cycles *= scheduled[straight].sum() / max(cycles[blocks[straight]].sum(), 1e-9)
+    weights = np.bincount(blocks, counts, mix.block_count)
+    known = weights > 0
+    cycles[known] = np.bincount(blocks, scheduled * counts, mix.block_count)[known] / weights[known]
+    work = lengths * facts.counts
+    rest = float(work[~known].sum() / max(work.sum(), 1))
+    if rest < 2 * (1 - traces.COVERAGE):
+        return cycles, []
+    text = (
+        f"The hottest {known.sum():,} blocks were scheduled. The others, {rest:.1%} of "
+        f"instructions, are estimated from their forms."
+    )
+    return cycles, [Note("estimated", text)]
+
+
+def _fair(cycles: list[float], trace: traces.Trace, width: float) -> list[float]:
+    """The same total, with no block below its issue slots: one may run in another's shadow."""
+    if len(cycles) == 1:
+        return cycles
+    slots = [len(code.forms) / width for code in trace.code]
+    stalls = [max(each - least, 0) for each, least in zip(cycles, slots, strict=True)]
+    spare = sum(cycles) - sum(slots)
+    if spare <= 0:
+        return [least * sum(cycles) / sum(slots) for least in slots]
+    share = spare / sum(stalls)
+    return [least + stall * share for least, stall in zip(slots, stalls, strict=True)]
+
+
+@lru_cache(maxsize=1 << 13)
+def _steady_places(code: tuple[traces.Code, ...]) -> frozenset[str]:
+    """The addresses that the trace stores to, and whose registers it leaves alone."""
+    written: set[str] = set()
+    stored = []
+    for block in code:
+        for text, form in zip(block.text.split("\n"), block.forms, strict=False):
+            for step in steps_of(text, form):
+                written.update(step.writes)
+                if step.stores and step.place:
+                    stored.append(step)
+    return frozenset(step.place for step in stored if written.isdisjoint(step.address))
+
+
+def _operation_of(kind: str) -> str:
+    if kind in OPERATIONS:
+        return kind
+    return "integer" if kind == UNDEFINED else "load"
+
+
+def _machine_of(device: Device) -> _Machine:
+    keys = "width window queue vector_queue fetch_bytes taken_branch_cycles address_cycles"
+    figures = (
+        device.value(f"pipeline.{key}") for key in f"{keys} shift_cycles forward_cycles".split()
+    )
+    return _machine(tuple(figures), tuple(sorted(device.timings.items())))
+
+
+_machine = lru_cache(maxsize=4)(_Machine)

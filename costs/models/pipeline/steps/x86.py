@@ -1,0 +1,168 @@
+"""i386 and x86-64."""
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+from blockwatt.costs.isa.table import Rule, first_match
+from blockwatt.costs.models.pipeline.steps.step import ALL_FLAGS, CARRY, FLAGS, Registers, Step
+
+#: Each name of a general register, to the whole register.
+_WHOLE = {
+    name: whole
+    for whole, names in {
+        **{f"{x}x": f"r{x}x e{x}x {x}x {x}l {x}h" for x in "abcd"},
+        **{x: f"r{x} e{x} {x} {x}l" for x in ("si", "di", "bp", "sp")},
+        **{f"r{n}": f"r{n} r{n}d r{n}w r{n}b" for n in range(8, 16)},
+        **{f"xmm{n}": f"xmm{n} ymm{n} zmm{n}" for n in range(32)},
+        **{f"mm{n}": f"mm{n}" for n in range(8)},
+    }.items()
+    for name in names.split()
+}
+_WORD = re.compile(r"\b[a-z]\w+")
+_PARTIAL = re.compile(r"[a-d][xlh]|(si|di|bp|sp)l?|r\d+[wb]")
+_PREFIXES = ("lock", "rep", "repe", "repne", "repz", "repnz", "bnd", "notrack")
+#: What a load hands to the step that uses it, and that to its store.
+_DATA = ("data",)
+#: The x87 stack is taken as one register.
+_STACK = ("st",)
+
+_OPERATIONS = (
+    Rule("aes", "v?aes.*"),
+    Rule("carryless multiply", "v?pclmul.*"),
+    Rule("sha schedule", "sha.*msg."),
+    Rule("sha hash", "sha.*"),
+    Rule("crc", "crc32"),
+    Rule("transfer", "v?pmovmskb v?movmskp. v?pextr.", "vector"),
+    Rule("vector move", "v?mov.*", "vector"),
+    Rule("vector logic", "v?p(andn?|x?or) v?(andn?|x?or)p.", "vector"),
+    Rule("table lookup", "v?pshufb", "vector"),
+    Rule("vector permute", "v?p?(shuf|unpck|ack|alignr|insr).* v?ps[lr]ldq", "vector"),
+    Rule("vector shift", "v?ps(ll|rl|ra).*", "vector"),
+    Rule("vector multiply", "v?p(mul|madd|sad).*", "vector"),
+    Rule("vector 64", "v?p(add|sub|cmpeq|cmpgt)q", "vector"),
+    Rule("vector float", ".*p[sd] v?cvt.*", "vector"),
+    Rule("move", "mov.*", "integer"),
+    Rule("address", "lea"),
+    Rule("carry", "adc sbb ad[co]x rc[lr]"),
+    Rule("select", "cmov.* set.*"),
+    Rule("double shift", "sh[lr]d"),
+    Rule("rotate", "ro[lr]x?"),
+    Rule("shift", "s[ah][lr]x? bt[src]?"),
+    Rule("byte swap", "bswap"),
+    Rule("bit scan", "bs[fr] [lt]zcnt"),
+)
+_FLAGS_READ = (
+    Rule(CARRY, "adc sbb ad[co]x rc[lr] cmc (j|set|cmov)(b|ae)"),
+    Rule(FLAGS, "j(?!mp|.?cxz).* set.* f?cmov.*"),
+)
+_SETS_ALL_FLAGS = re.compile(
+    "ad[dc]|ad[co]x|sub|sbb|and|x?or|neg|cmp|test|s[ah][lr]d?|r[oc][lr]|bt[src]?|bs[fr]|i?mul"
+    "|xadd|cmpxchg|[lt]zcnt|popcnt|v?u?comis.|fu?comip?|v?ptest|clc|stc|cmc"
+)
+_ONLY_READS = re.compile("cmp|test|bt|v?u?comis.|v?ptest|prefetch.*")
+_ONLY_WRITES = re.compile(
+    "mov(?!s[sd]|[hl]+p[sd]).*|lea|set.*|bs[fr]|[lt]zcnt|popcnt|pshuf[dwhl]w?|pextr.|pmov.*|lddqu"
+    "|cvtt?(p|dq|s.2si).*|pabs.|sqrtp.|aesimc|aeskeygenassist|v(?!fn?m).*|andn|s[ah][lr]x|rorx"
+)
+_ZEROES = re.compile("xor|sub|pxor|xorp[sd]|psub.|pcmpeq.")
+
+
+class _Traits(NamedTuple):
+    operation: str
+    flags_read: Registers
+    flags_written: Registers
+    only_reads: bool
+    only_writes: bool
+    #: Whether, given one register twice, its result does not depend on it.
+    zeroes: bool
+
+
+@cache
+def _traits(mnemonic: str, kind: str) -> _Traits:
+    if kind in ("load and operate", "read modify write"):
+        kind = "integer"
+    read = first_match(_FLAGS_READ, mnemonic, "")
+    written = (FLAGS,) if mnemonic in ("inc", "dec") else ()
+    return _Traits(
+        first_match(_OPERATIONS, mnemonic, kind) or kind,
+        (read,) if read else (),
+        ALL_FLAGS if _SETS_ALL_FLAGS.fullmatch(mnemonic) else written,
+        *(bool(one.fullmatch(mnemonic)) for one in (_ONLY_READS, _ONLY_WRITES, _ZEROES)),
+    )
+
+
+def _registers(text: str) -> Registers:
+    if text in _WHOLE:
+        return (_WHOLE[text],)
+    return tuple([_WHOLE[word] for word in _WORD.findall(text) if word in _WHOLE])
+
+
+def steps(mnemonic: str, operands: str, kind: str) -> tuple[Step, ...]:
+    while mnemonic in _PREFIXES and operands:
+        mnemonic, _, operands = operands.partition(" ")
+    if kind == "string":
+        return (Step(kind, ("si", "di"), address=("si", "di")),)
+    traits = _traits(mnemonic, kind)
+    parts = operands.split(", ")
+    memory = next((part for part in parts if "[" in part), "")
+    address, place = _registers(memory), memory.partition("ptr ")[2]
+    # The same text names another address at each instruction.
+    place = "" if "rip" in place else place
+    first = () if parts[0] == memory else _registers(parts[0])
+    others = tuple([_WHOLE[part] for part in parts[1:] if part in _WHOLE])
+    vector = "mm" in operands or mnemonic[0] == "f"
+    beats = 2 if "xmm" in operands else 4 if "ymm" in operands else 1
+    if mnemonic[0] == "f":
+        first, others = _STACK, _STACK if kind != "load" else ()
+    if kind.startswith("store"):
+        data = first + others + traits.flags_read
+        operation = "vector store" if vector else kind
+        if mnemonic.startswith("push"):
+            return (Step(operation, (), (), data, ("sp", *address), stores=True),)
+        return (Step(operation, (), (), data, address, (), beats, place, True, vector),)
+    merged = first if _PARTIAL.fullmatch(parts[0]) else ()
+    if kind in ("load", "load multiple"):
+        operation, address = "vector load" if vector else kind, address if memory else ("sp",)
+        return (Step(operation, first, (), merged, address, (), beats, place),)
+    if mnemonic == "lea":
+        return (Step("address", first, address=address),)
+    load = (Step("operand load", _DATA, address=address, place=place),) if memory else ()
+    others += (_DATA if memory else ()) + traits.flags_read
+    if kind.endswith(("branch", "call", "return")):
+        return (*load, Step(kind, late=first + others))
+    operation, writes, reads = _compute(mnemonic, parts, kind, traits, first, others + merged)
+    if vector and writes and "mm" not in writes[0] and writes != _STACK:
+        operation = "transfer"
+    updates = parts[0] == memory != "" and not traits.only_reads and not writes
+    writes += (_DATA if updates else ()) + traits.flags_written
+    found = (*load, Step(operation, writes, reads, beats=beats, vector=vector))
+    if updates:
+        return (*found, Step("result store", (), (), _DATA, address, place=place, stores=True))
+    return found
+
+
+def _compute(
+    mnemonic: str, parts: list[str], kind: str, traits: _Traits, first: Registers, rest: Registers
+) -> tuple[str, Registers, Registers]:
+    """The operation, and what it writes and reads besides the flags that it sets."""
+    operation = traits.operation
+    if kind in ("divide", "long divide"):
+        return operation, ("ax", "dx"), (*first, *rest, "ax", "dx")
+    if kind in ("multiply", "long multiply"):
+        if len(parts) == 1:
+            widening = "multiply high" if kind == "long multiply" else "long multiply"
+            return widening, ("ax", "dx"), (*first, *rest, "ax")
+        operation = "multiply 64" if kind == "long multiply" else operation
+        return operation, first, rest if len(parts) == 3 else first + rest
+    if mnemonic in ("cdq", "cqo", "cwd", "cdqe", "cwde", "cbw"):
+        return operation, ("dx" if mnemonic in ("cdq", "cqo", "cwd") else "ax",), ("ax",)
+    if mnemonic == "xchg" and kind == "integer":
+        return operation, first + rest, first + rest
+    if operation == "shift" and parts[-1] == "cl" and len(parts) == 2:
+        operation = "variable shift"
+    if traits.only_reads:
+        return operation, (), first + rest
+    if traits.zeroes and parts[0] == parts[-1]:
+        return operation, first, ()
+    return operation, first, rest if traits.only_writes else first + rest

@@ -1,0 +1,1 @@
+"""A run's facts and a device -> priced rows and elapsed time."""

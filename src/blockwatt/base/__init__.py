@@ -1,0 +1,1 @@
+"""What any part may use: errors, files, quantities and each ISA's plain data."""

@@ -1,0 +1,29 @@
+from types import SimpleNamespace
+
+import pytest
+
+from blockwatt.analysis.calls.analysis import CallAnalysis
+from blockwatt.analysis.run.facts import Facts
+from blockwatt.analysis.run.profile import Profile
+from blockwatt.analysis.run.selection import Selection
+from blockwatt.analysis.run.snapshots import EVERYTHING
+from blockwatt.costs.devices.catalog import load_device
+from blockwatt.engine.live.source import open_source
+
+
+@pytest.fixture
+def analyse():
+    """Opens a run: its `calls`, and the `profile`, `selection` and `graph` of a scope."""
+    sources = []
+
+    def opened(path, scope=EVERYTHING, *, folders=(), device="cortex-a9", model="category"):
+        sources.append(source := open_source(path))
+        facts = Facts(source, timeline=False)
+        calls = CallAnalysis(source, facts)
+        notes = calls.add_symbols(folders) if folders else []
+        at = Profile(facts, load_device(device), model), Selection(facts, scope)
+        return SimpleNamespace(calls=calls, at=at, graph=calls.graph(*at), notes=notes)
+
+    yield opened
+    for source in sources:
+        source.close()
