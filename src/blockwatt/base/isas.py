@@ -1,6 +1,32 @@
-"""The instruction sets, and their modes."""
+"""Each instruction set's plain data.
 
-from typing import Literal
+Every layer that differs by ISA keeps its own record for each member of `Isa`, with no default.
+"""
+
+from typing import Literal, NamedTuple
 
 Isa = Literal["arm", "aarch64", "mipsel", "i386", "x86_64"]
 Mode = Literal["a32", "thumb", "a64", "mips32", "x86", "x86_64"]
+
+
+class InstructionSet(NamedTuple):
+    #: Its encodings, each with the label that users see.
+    modes: dict[Mode, str]
+    #: Bytes of a pointer and of a general register.
+    word_size: int
+    #: `e_machine` in an ELF header.
+    elf_machine: int
+    #: Debian's name for the architecture.
+    debian: str
+    #: What the names of Debian's cross tools begin with.
+    triplet: str
+
+
+ISAS: dict[Isa, InstructionSet] = {
+    "arm": InstructionSet({"a32": "ARM", "thumb": "Thumb"}, 4, 40, "armhf", "arm-linux-gnueabihf"),
+    "aarch64": InstructionSet({"a64": "AArch64"}, 8, 183, "arm64", "aarch64-linux-gnu"),
+    "mipsel": InstructionSet({"mips32": "MIPS"}, 4, 8, "mipsel", "mipsel-linux-gnu"),
+    "i386": InstructionSet({"x86": "i386"}, 4, 3, "i386", "i686-linux-gnu"),
+    "x86_64": InstructionSet({"x86_64": "x86-64"}, 8, 62, "amd64", "x86_64-linux-gnu"),
+}
+MODE_LABELS = {mode: label for isa in ISAS.values() for mode, label in isa.modes.items()}

@@ -1,0 +1,1 @@
+"""What is recorded of running code. Nothing here knows an operating system."""
