@@ -51,6 +51,9 @@ class Machine(ABC):
     #: Bytes of the address that a load-exclusive remembers; 0 where there is no such thing.
     monitor_size: ClassVar[int] = 0
 
+    run = staticmethod(_probe.run)
+    flush_tlb = staticmethod(_probe.flush_tlb)
+    place_in_latest_block = staticmethod(_probe.place_in_latest_block)
     read_register = staticmethod(_probe.read_register)
     write_register = staticmethod(_probe.write_register)
     read_registers = staticmethod(_probe.read_registers)

@@ -5,7 +5,7 @@ import importlib
 from blockwatt.base.isas import Isa
 from blockwatt.engine.cpu.machine import Machine
 
-_CLASSES: dict[Isa, tuple[str, str]] = {
+MACHINES: dict[Isa, tuple[str, str]] = {
     "arm": ("arm", "Arm"),
     "aarch64": ("aarch64", "Aarch64"),
     "mipsel": ("mips", "Mips"),
@@ -15,6 +15,6 @@ _CLASSES: dict[Isa, tuple[str, str]] = {
 
 
 def machine_for(isa: Isa) -> type[Machine]:
-    module, name = _CLASSES[isa]
+    module, name = MACHINES[isa]
     machine: type[Machine] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
     return machine
