@@ -8,7 +8,7 @@ from typing import Literal
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine import events
 from blockwatt.engine.cpu.isas import machine_for
-from blockwatt.engine.cpu.machine import PAGE_SIZE
+from blockwatt.engine.cpu.memory import PAGE_SIZE
 from blockwatt.engine.linux import procfs
 from blockwatt.engine.linux.abi import abi_for
 from blockwatt.engine.linux.android import services as android

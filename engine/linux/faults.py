@@ -1,7 +1,6 @@
 """Turns a trap of the processor into a signal, and takes back what did not run."""
 
-from blockwatt.engine.cpu import _probe
-from blockwatt.engine.cpu.machine import EXECUTE, WRITE
+from blockwatt.engine.cpu.memory import EXECUTE, WRITE
 from blockwatt.engine.cpu.stops import Trap
 from blockwatt.engine.linux.lifecycle import kill_process
 from blockwatt.engine.linux.profiling.tally import Tally
@@ -29,7 +28,7 @@ def handle_trap(thread: Thread, tally: Tally, trap: Trap, access: int, address: 
         _refuse_vex(thread, address)
         return trap
     between_blocks = trap in (Trap.PAGE_FAULT, Trap.NO_MEMORY) and access == EXECUTE
-    place = None if between_blocks else _probe.place_in_latest_block(machine.pc)
+    place = None if between_blocks else machine.place_in_latest_block(machine.pc)
     trap = machine.examine(trap, thread.memory.read)
     if place:
         block_id, done, state = place

@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from blockwatt.engine.cpu.machine import EXECUTE, PAGE_SIZE, READ, WRITE
+from blockwatt.engine.cpu.memory import EXECUTE, PAGE_SIZE, READ, WRITE
 from blockwatt.engine.linux.elf import PT_GNU_STACK, BadProgram, Segment
 from blockwatt.engine.linux.journal import readable
 from blockwatt.engine.linux.memory.physical import MappedFile

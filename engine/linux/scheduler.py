@@ -6,7 +6,6 @@ depends on nothing but the guests and their input.
 
 import time
 
-from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.stops import Reason, Trap
 from blockwatt.engine.linux.clock import NS_PER_S
 from blockwatt.engine.linux.dispatch import Dispatcher
@@ -82,7 +81,7 @@ class Scheduler:
         if prepare := thread.on_resume:
             thread.on_resume = None
             # Loading a segment register reads the thread's own memory.
-            _probe.switch_space(thread.memory.space)
+            thread.memory.pages.activate()
             prepare()
 
     def _take_turn(self, thread: Thread) -> None:
@@ -91,7 +90,7 @@ class Scheduler:
             self._switch_to(thread)
         self._tally.count_for(thread)
         if kernel.options.flush_tlb:
-            _probe.flush_tlb()
+            self._machine.flush_tlb()
         if thread.call:
             thread.stop_waiting()
             self._dispatcher.resume(thread)
@@ -130,9 +129,9 @@ class Scheduler:
         if due_ns is not None:
             budget = min(budget, clock.instructions_until(due_ns))
         tally.count_for(thread)
-        _probe.switch_space(memory.space)
+        memory.pages.activate()
         self._kernel.images.running = memory
-        reason, number, address, executed = _probe.run(budget)
+        reason, number, address, executed = self._machine.run(budget)
         tally.add(thread, executed)
         if reason == Reason.WATCH:
             self._watches.attend(thread, number)

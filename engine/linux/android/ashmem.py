@@ -3,7 +3,7 @@
 import errno
 import os
 
-from blockwatt.engine.cpu.machine import READ, WRITE
+from blockwatt.engine.cpu.memory import READ, WRITE
 from blockwatt.engine.linux.errors import error
 from blockwatt.engine.linux.files.file import File
 from blockwatt.engine.linux.files.inodes import Inode

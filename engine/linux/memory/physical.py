@@ -9,11 +9,16 @@ import os
 import time
 from dataclasses import dataclass, field
 
-from blockwatt.engine.cpu import _probe
-from blockwatt.engine.cpu.machine import PAGE_SIZE
+from blockwatt.engine.cpu.memory import (
+    PAGE_SIZE,
+    WINDOW_SIZE,
+    forget_window_code,
+    frames_in_use,
+    free_window,
+    map_window,
+)
 from blockwatt.engine.linux.errors import LimitReached
 
-WINDOW_SIZE = _probe.WINDOW_FRAMES * PAGE_SIZE
 #: Physical addresses of 32-bit guests must stay below 4 GiB, of which half is kept in reserve.
 _ARENA_BYTES_32 = 2 << 30
 _FILE_BYTES_64 = 16 << 30
@@ -69,7 +74,7 @@ class PhysicalMemory:
 
     @property
     def used_bytes(self) -> int:
-        return _probe.frames_in_use() * PAGE_SIZE
+        return frames_in_use() * PAGE_SIZE
 
     def exhausted(self) -> LimitReached:
         return LimitReached(
@@ -89,7 +94,7 @@ class PhysicalMemory:
             os.dup2(host_fd, file.fd, inheritable=False)
             file.writable = True
             for index, frame in file.windows.items():
-                _probe.map_window(frame, file.fd, index * WINDOW_SIZE, True)
+                map_window(frame, file.fd, index * WINDOW_SIZE, True)
         version = status.st_size, status.st_ctime_ns
         if file.stamp != version:
             self.forget_code(file)
@@ -98,7 +103,7 @@ class PhysicalMemory:
 
     def forget_code(self, file: HostFile) -> None:
         for frame in file.windows.values():
-            _probe.forget_window_code(frame)
+            forget_window_code(frame)
 
     def mapped(self, device: int, inode: int) -> HostFile | None:
         return self._files.get((device, inode))
@@ -136,7 +141,7 @@ class PhysicalMemory:
     def _new_window(self, file: HostFile, index: int) -> int:
         while True:
             try:
-                return _probe.map_window(0, file.fd, index * WINDOW_SIZE, file.writable)
+                return map_window(0, file.fd, index * WINDOW_SIZE, file.writable)
             except OSError as problem:
                 if not self._idle:
                     raise LimitReached(
@@ -146,7 +151,7 @@ class PhysicalMemory:
 
     def _evict(self, file: HostFile) -> None:
         for frame in file.windows.values():
-            _probe.free_window(frame)
+            free_window(frame)
         file.windows.clear()
         os.close(file.fd)
         del self._files[file.device, file.inode], self._idle[file]

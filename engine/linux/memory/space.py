@@ -5,17 +5,15 @@ from __future__ import annotations
 import errno
 import os
 
-from blockwatt.engine.cpu import _probe
-from blockwatt.engine.cpu.machine import PAGE_SIZE, READ, WRITE
+from blockwatt.engine.cpu.memory import PAGE_SIZE, READ, SHARED, WINDOW_SIZE, WRITE, PageTable
 from blockwatt.engine.linux.errors import error
 from blockwatt.engine.linux.memory.layouts import layout
-from blockwatt.engine.linux.memory.physical import WINDOW_SIZE, PhysicalMemory
+from blockwatt.engine.linux.memory.physical import PhysicalMemory
 from blockwatt.engine.linux.memory.regions import Region, Regions
 
 LOWEST_ADDRESS = 0x1000
 MAX_REGIONS = 65530
 MADV_DONTFORK, MADV_WIPEONFORK = 10, 18
-_SHARED = 8
 #: Anonymous memory is described to the probes this much at a time.
 _STRIDE = 2 << 20
 
@@ -51,17 +49,17 @@ class Memory:
         self.users = 1
         #: Ids of the images of its anonymous code, by region name.
         self.images: dict[str, int] = {}
-        self.space = _probe.new_space(self._describe)
+        self.pages = PageTable(self._describe)
 
     def _describe(self, address: int) -> None:
         region = self.regions.find(address)
         if region is None:
             return
-        flags = _effective(region.protection) | (_SHARED if region.shared else 0)
+        flags = _effective(region.protection) | (SHARED if region.shared else 0)
         if region.file is None:
             start = address & -_STRIDE
             end = min(start + _STRIDE, region.end)
-            _probe.populate(self.space, max(start, region.start), end, flags, 0)
+            self.pages.populate(max(start, region.start), end, flags, 0)
             return
         origin = region.start - region.offset
         window = origin + ((address - origin) & -WINDOW_SIZE)
@@ -70,20 +68,20 @@ class Memory:
         end = min(window + WINDOW_SIZE, region.end, file_end)
         if address < end:
             frame = self.physical.frame_at(region.file.host, start - origin)
-            _probe.populate(self.space, start, end, flags, frame)
+            self.pages.populate(start, end, flags, frame)
 
     def read(self, address: int, size: int) -> bytes:
-        return _probe.read(self.space, address, size, READ)
+        return self.pages.read(address, size, READ)
 
     def write(self, address: int, data: bytes | bytearray | memoryview) -> None:
-        _probe.write(self.space, address, data, WRITE)
+        self.pages.write(address, data, WRITE)
 
     def write_protected(self, address: int, data: bytes) -> None:
         """Write to a private mapping whatever its protection, as the loader does."""
-        _probe.write(self.space, address, data, 0)
+        self.pages.write(address, data, 0)
 
     def writable_length(self, address: int, size: int) -> int:
-        return _probe.accessible_length(self.space, address, size, WRITE)
+        return self.pages.accessible_length(address, size, WRITE)
 
     def read_string(self, address: int, limit: int = 4096) -> bytes:
         text = b""
@@ -104,7 +102,7 @@ class Memory:
         self.write(address, layout(pattern, self.word_size).pack(values))
 
     def resident_pages(self, start: int = 0, end: int = 1 << 48) -> int:
-        return _probe.resident_pages(self.space, start, end)
+        return self.pages.resident_pages(start, end)
 
     def free_address(self, size: int, hint: int = 0) -> int:
         hint = page_down(hint)
@@ -134,22 +132,22 @@ class Memory:
     def map(self, region: Region) -> None:
         if len(self.regions) >= MAX_REGIONS:
             raise error(errno.ENOMEM)
-        _probe.unmap(self.space, region.start, region.end)
+        self.pages.unmap(region.start, region.end)
         self._replace(region.start, region.end, [region])
 
     def unmap(self, start: int, end: int) -> None:
-        _probe.unmap(self.space, start, end)
+        self.pages.unmap(start, end)
         self._replace(start, end, [])
 
     def discard(self, start: int, end: int) -> None:
         """Forget private changes: the pages read as zeroes, or as their file, again."""
-        _probe.unmap(self.space, start, end)
+        self.pages.unmap(start, end)
 
     def protect(self, start: int, end: int, protection: int) -> None:
         parts = list(self.regions.within(start, end))
         if protection & WRITE and not all(part.may_write for part in parts):
             raise error(errno.EACCES)
-        _probe.protect(self.space, start, end, _effective(protection))
+        self.pages.protect(start, end, _effective(protection))
         self._replace(start, end, [part._replace(protection=protection) for part in parts])
 
     def advise_fork(self, start: int, end: int, advice: int) -> None:
@@ -159,7 +157,7 @@ class Memory:
     def move(self, source: Region, address: int, size: int) -> None:
         """Move the pages of `source` to a range that does not overlap it."""
         self.map(source._replace(start=address, end=address + size))
-        _probe.move(self.space, source.start, min(source.end, source.start + size), address)
+        self.pages.move(source.start, min(source.end, source.start + size), address)
         self.unmap(source.start, source.end)
 
     def fork(self) -> Memory:
@@ -168,7 +166,7 @@ class Memory:
         child.break_start, child.break_end = self.break_start, self.break_end
         child.regions.extend(self.regions)
         self._use_files(self.regions)
-        _probe.copy_space(self.space, child.space)
+        self.pages.copy_to(child.pages)
         for region in self.regions:
             if region.fork_advice == MADV_DONTFORK:
                 child.unmap(region.start, region.end)
@@ -180,11 +178,6 @@ class Memory:
         self.users -= 1
         if self.users:
             return
-        _probe.free_space(self.space)
-        self.space = _NOTHING
+        self.pages.close()
         self._release_files(self.regions)
         self.regions.clear()
-
-
-#: What an ended process has, so that a late access fails cleanly.
-_NOTHING = _probe.new_space(lambda address: None)

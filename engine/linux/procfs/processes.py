@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 
-from blockwatt.engine.cpu.machine import EXECUTE, PAGE_SIZE, READ, WRITE
+from blockwatt.engine.cpu.memory import EXECUTE, PAGE_SIZE, READ, WRITE
 from blockwatt.engine.linux.clock import BOOT_UPTIME_NS, NS_PER_S
 from blockwatt.engine.linux.files import inodes
 from blockwatt.engine.linux.files.nodes import Entry, Folder, Link, Text

@@ -4,7 +4,7 @@ import errno
 import os
 from functools import partial
 
-from blockwatt.engine.cpu.machine import EXECUTE, PAGE_SIZE, READ, WRITE
+from blockwatt.engine.cpu.memory import EXECUTE, PAGE_SIZE, READ, WRITE
 from blockwatt.engine.linux.errors import error
 from blockwatt.engine.linux.memory.regions import Region
 from blockwatt.engine.linux.memory.space import (

@@ -2,7 +2,7 @@
 
 import errno
 
-from blockwatt.engine.cpu.machine import PAGE_SIZE
+from blockwatt.engine.cpu.memory import PAGE_SIZE
 from blockwatt.engine.linux.clock import BOOT_UPTIME_NS, NS_PER_S
 from blockwatt.engine.linux.errors import error
 from blockwatt.engine.linux.lifecycle import MAX_NAME_BYTES

@@ -2,7 +2,7 @@
 
 import errno
 
-from blockwatt.engine.cpu.machine import EXECUTE, PAGE_SIZE, READ, WRITE
+from blockwatt.engine.cpu.memory import EXECUTE, PAGE_SIZE, READ, WRITE
 from blockwatt.engine.linux.errors import error
 from blockwatt.engine.linux.ipc_objects import IPC_PRIVATE, Segment
 from blockwatt.engine.linux.memory.regions import Region
