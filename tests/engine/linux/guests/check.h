@@ -1,1 +1,1 @@
-../../files/guests/check.h
+../files/guests/check.h
