@@ -4,10 +4,10 @@ import math
 import time
 
 from blockwatt.engine import events
+from blockwatt.engine.counting.simulation import Simulation
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.machine import MAX_CONTEXTS
 from blockwatt.engine.cpu.stops import Rows
-from blockwatt.engine.linux.profiling.simulation import Simulation
 from blockwatt.engine.linux.tasks import Kernel, Thread
 
 _SHORTEST_EPOCH = 20_000
