@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from blockwatt.base import quantities
 from blockwatt.base.errors import BlockwattError
@@ -15,6 +15,11 @@ from blockwatt.costs.devices.geometry import Hierarchy, Predictor
 from blockwatt.costs.devices.timings import Timing
 from blockwatt.costs.isa import class_of
 from blockwatt.costs.isa.forms import UNDEFINED, parse_form
+
+if TYPE_CHECKING:
+    from blockwatt.base.arrays import Floats
+
+_Amount = TypeVar("_Amount", float, "Floats")
 
 Basis = Literal["measured", "derived", "assumed"]
 
@@ -181,6 +186,15 @@ class Device:
         if key in DEVICE_FIGURES:
             return float(getattr(self, DEVICE_FIGURES[key][0]))
         return float(self.values[key])
+
+    def seconds(self, cycles: _Amount) -> _Amount:
+        """The one place where cycles become time."""
+        return cycles / self.frequency_hz
+
+    @property
+    def untraced_seconds(self) -> float:
+        """Of an instruction that ran while tracing was off, under every model."""
+        return self.seconds(self.cpi)
 
     def features_for(self, isa: Isa) -> frozenset[str]:
         self.require_isa(isa)

@@ -1,0 +1,48 @@
+"""The models by name. Listing them loads neither NumPy nor the devices."""
+
+from collections.abc import Iterable
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+from blockwatt.base.errors import BlockwattError
+
+if TYPE_CHECKING:
+    from blockwatt.costs.models.model import Model
+
+_CLASSES = {
+    "pipeline": "blockwatt.costs.models.pipeline.model:PipelineModel",
+    "category": "blockwatt.costs.models.category:CategoryModel",
+    "flat": "blockwatt.costs.models.flat:FlatModel",
+}
+MODELS = tuple(_CLASSES)
+DEFAULT_MODEL = "pipeline"
+#: The one whose energy terms `calibrate` fits.
+FITTED_MODEL = "pipeline"
+#: For whoever needs a priced run but none of its prices.
+QUICKEST_MODEL = "flat"
+
+
+def check_model(name: str) -> str:
+    if name not in MODELS:
+        raise BlockwattError(f"unknown model {name!r}; choose one of {', '.join(MODELS)}")
+    return name
+
+
+def model_named(name: str) -> "Model":
+    model: Model = resolve_name(_CLASSES[check_model(name)])(name)
+    return model
+
+
+def ignored_settings(model: str, settings: Iterable[str]) -> list[str]:
+    """A note for each `--set` that the model does not read."""
+    from blockwatt.costs.devices.device import fold
+
+    notes = []
+    for key in dict.fromkeys(setting.rpartition("=")[0].strip() for setting in settings):
+        folded = fold(key.replace('"', ""))
+        readers = [name for name in MODELS if model_named(name).reads(folded.partition(".")[0])]
+        if model not in readers:
+            but = ", except for untraced time" * (folded == "flat.cpi")
+            others = " or ".join(f"--model {reader}" for reader in readers)
+            notes.append(f"The {model} model ignores --set {key}{but}; it is for {others}.")
+    return notes
