@@ -27,7 +27,7 @@ from blockwatt.engine.live.background import start
 from blockwatt.engine.live.request import Request
 from blockwatt.engine.options import GuestOptions
 from blockwatt.sample_runs import DEMO
-from blockwatt.tui.app import BlockwattApp
+from blockwatt.tui.shell.app import BlockwattApp
 
 CELL_WIDTH, CELL_HEIGHT, FONT_SIZE, MARGIN = 9, 18, 15, 10
 NORMAL = ["1d2026", "e5686f", "8cc573", "e5c06b", "5fa4ef", "c282dd", "52bcc8", "b4bac4"]

@@ -10,8 +10,8 @@ from textual import events
 from blockwatt.analysis.session.session import Session
 from blockwatt.costs.devices.catalog import load_device
 from blockwatt.engine import events as ev
-from blockwatt.tui import registry
-from blockwatt.tui.app import BlockwattApp
+from blockwatt.tui.shell import registry
+from blockwatt.tui.shell.app import BlockwattApp
 from support.runs import calls, contexts, count_rows, simulated, write_run
 
 PATIENCE_S = 60

@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from blockwatt.tui import plot, terminal, text
-from blockwatt.tui.looks import Looks, detect
-from blockwatt.tui.table import Column, Table
+from blockwatt.tui.widgets import plot, terminal, text
+from blockwatt.tui.widgets.looks import Looks, detect
+from blockwatt.tui.widgets.table import Column, Table
 
 
 def test_the_cursor_stays_on_its_row_as_rows_overtake_each_other():

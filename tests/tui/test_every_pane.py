@@ -5,8 +5,8 @@ from support.runs import write_run
 from support.tui import calling_run, opening, viewing
 
 from blockwatt.engine import events as ev
-from blockwatt.tui import registry
-from blockwatt.tui.looks import Looks
+from blockwatt.tui.shell import registry
+from blockwatt.tui.widgets.looks import Looks
 
 HOSTILE = "[bold]x[/]\x1b]0;t\x07表"
 

@@ -9,14 +9,15 @@ from textual.app import ComposeResult
 from blockwatt.analysis.phone.phone import Phone, PowerRequest
 from blockwatt.analysis.phone.snapshots import COMPONENTS, NO_DATA, PowerReport, TestRow, charge
 from blockwatt.base.units import percent
-from blockwatt.tui import palette, text, transfers
-from blockwatt.tui.canvas import Line, paragraph
-from blockwatt.tui.feed import Watch
-from blockwatt.tui.keys import Key
-from blockwatt.tui.page import Page
-from blockwatt.tui.pane import Host, Pane, as_export, show_only
-from blockwatt.tui.plot import Layer, Stack, StackedPlot, prepare
-from blockwatt.tui.table import Column, Table
+from blockwatt.tui.common import transfers
+from blockwatt.tui.common.host import Host, Watch
+from blockwatt.tui.common.pane import Pane, as_export, show_only
+from blockwatt.tui.widgets import palette, text
+from blockwatt.tui.widgets.canvas import Line, paragraph
+from blockwatt.tui.widgets.keys import Key
+from blockwatt.tui.widgets.page import Page
+from blockwatt.tui.widgets.plot import Layer, Stack, StackedPlot, prepare
+from blockwatt.tui.widgets.table import Column, Table
 
 if TYPE_CHECKING:
     from collections.abc import Callable

@@ -8,12 +8,12 @@ from textual.app import ComposeResult
 
 from blockwatt.analysis.run import snapshots as shots
 from blockwatt.analysis.run.snapshots import BlockOrder, BlockRow, InstructionRow
-from blockwatt.tui import categorize, columns, misses, text
-from blockwatt.tui.feed import Job, Watch
-from blockwatt.tui.keys import Key
-from blockwatt.tui.pane import Host, Pane, as_export, show_only
-from blockwatt.tui.panes.source import Place
-from blockwatt.tui.table import Column, Table
+from blockwatt.tui.common import categorize, columns, misses
+from blockwatt.tui.common.host import Host, Job, Place, Watch
+from blockwatt.tui.common.pane import Pane, as_export, show_only
+from blockwatt.tui.widgets import text
+from blockwatt.tui.widgets.keys import Key
+from blockwatt.tui.widgets.table import Column, Table
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session

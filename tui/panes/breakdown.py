@@ -8,13 +8,14 @@ from textual.app import ComposeResult
 from blockwatt.analysis.run import snapshots as shots
 from blockwatt.analysis.run.snapshots import Part
 from blockwatt.base.units import percent
-from blockwatt.tui import misses, palette, text
-from blockwatt.tui.canvas import Line, flow, span
-from blockwatt.tui.feed import Watch
-from blockwatt.tui.keys import Key
-from blockwatt.tui.page import Caption
-from blockwatt.tui.pane import Host, Pane, show_only
-from blockwatt.tui.table import Column, Table
+from blockwatt.tui.common import misses
+from blockwatt.tui.common.host import Host, Watch
+from blockwatt.tui.common.pane import Pane, show_only
+from blockwatt.tui.widgets import palette, text
+from blockwatt.tui.widgets.canvas import Line, flow, span
+from blockwatt.tui.widgets.keys import Key
+from blockwatt.tui.widgets.page import Caption
+from blockwatt.tui.widgets.table import Column, Table
 
 _COLOURS = (2, 3, 1, 5, 4, 6)
 _TERMS = {"instructions": "instr", "l1": "L1", "l2": "L2", "dram": "DRAM"}

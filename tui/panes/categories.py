@@ -9,14 +9,15 @@ from textual.containers import Horizontal, Vertical
 from blockwatt.analysis.run import snapshots as shots
 from blockwatt.analysis.run.snapshots import BY_MODEL, CategoryRow, FormRow
 from blockwatt.base.units import MEAN, exact
-from blockwatt.tui import categorize, columns, palette, text, transfers
-from blockwatt.tui.canvas import Line, span
-from blockwatt.tui.dialogs import Choice, Question
-from blockwatt.tui.feed import Watch
-from blockwatt.tui.keys import Key
-from blockwatt.tui.page import Caption
-from blockwatt.tui.pane import Host, Pane, as_export, show_only
-from blockwatt.tui.table import Column, Table
+from blockwatt.tui.common import categorize, columns, transfers
+from blockwatt.tui.common.host import Host, Watch
+from blockwatt.tui.common.pane import Pane, as_export, show_only
+from blockwatt.tui.widgets import palette, text
+from blockwatt.tui.widgets.canvas import Line, span
+from blockwatt.tui.widgets.dialogs import Choice, Question
+from blockwatt.tui.widgets.keys import Key
+from blockwatt.tui.widgets.page import Caption
+from blockwatt.tui.widgets.table import Column, Table
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session

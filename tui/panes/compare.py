@@ -15,14 +15,15 @@ from blockwatt.analysis.compare.result import Comparison, Row
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.costs.devices.device import EDITED
-from blockwatt.tui import columns, palette, text, transfers
-from blockwatt.tui.canvas import paragraph
-from blockwatt.tui.dialogs import Choice
-from blockwatt.tui.feed import Job, Watch
-from blockwatt.tui.keys import Key
-from blockwatt.tui.page import Caption
-from blockwatt.tui.pane import Host, Pane, show_only
-from blockwatt.tui.table import MOST_ROWS, Column, Table
+from blockwatt.tui.common import columns, transfers
+from blockwatt.tui.common.host import Host, Job, Watch
+from blockwatt.tui.common.pane import Pane, show_only
+from blockwatt.tui.widgets import palette, text
+from blockwatt.tui.widgets.canvas import paragraph
+from blockwatt.tui.widgets.dialogs import Choice
+from blockwatt.tui.widgets.keys import Key
+from blockwatt.tui.widgets.page import Caption
+from blockwatt.tui.widgets.table import MOST_ROWS, Column, Table
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session

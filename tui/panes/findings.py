@@ -11,15 +11,15 @@ from blockwatt.analysis.findings.choices import Choices, Suppression
 from blockwatt.analysis.findings.ranking import Finding
 from blockwatt.analysis.run.question import Question as RunQuestion
 from blockwatt.base.errors import BlockwattError
-from blockwatt.tui import columns, palette, text
-from blockwatt.tui.canvas import paragraph
-from blockwatt.tui.dialogs import Question
-from blockwatt.tui.feed import Watch
-from blockwatt.tui.keys import Key
-from blockwatt.tui.page import Caption
-from blockwatt.tui.pane import Host, Pane
-from blockwatt.tui.panes.source import Place
-from blockwatt.tui.table import MOST_ROWS, Column, Table
+from blockwatt.tui.common import columns
+from blockwatt.tui.common.host import Host, Place, Watch
+from blockwatt.tui.common.pane import Pane
+from blockwatt.tui.widgets import palette, text
+from blockwatt.tui.widgets.canvas import paragraph
+from blockwatt.tui.widgets.dialogs import Question
+from blockwatt.tui.widgets.keys import Key
+from blockwatt.tui.widgets.page import Caption
+from blockwatt.tui.widgets.table import MOST_ROWS, Column, Table
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session

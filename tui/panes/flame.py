@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any
 from textual.app import ComposeResult
 
 from blockwatt.analysis.calls.snapshots import Frame
-from blockwatt.tui.dialogs import Question
-from blockwatt.tui.feed import Watch
-from blockwatt.tui.flames import FlameGraph, Path
-from blockwatt.tui.keys import Key
-from blockwatt.tui.pane import Host, Pane
-from blockwatt.tui.table import movement_keys
+from blockwatt.tui.common.host import Host, Watch
+from blockwatt.tui.common.pane import Pane
+from blockwatt.tui.widgets.dialogs import Question
+from blockwatt.tui.widgets.flames import FlameGraph, Path
+from blockwatt.tui.widgets.keys import Key, movement_keys
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session

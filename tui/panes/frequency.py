@@ -7,12 +7,13 @@ from textual.containers import Horizontal
 
 from blockwatt.analysis.run.snapshots import SweepRow
 from blockwatt.base.units import si
-from blockwatt.tui import palette, plot, text, transfers
-from blockwatt.tui.curve import Curve
-from blockwatt.tui.feed import Watch
-from blockwatt.tui.keys import Key
-from blockwatt.tui.pane import Host, Pane
-from blockwatt.tui.table import Column, Table
+from blockwatt.tui.common import transfers
+from blockwatt.tui.common.host import Host, Watch
+from blockwatt.tui.common.pane import Pane
+from blockwatt.tui.widgets import palette, plot, text
+from blockwatt.tui.widgets.curve import Curve
+from blockwatt.tui.widgets.keys import Key
+from blockwatt.tui.widgets.table import Column, Table
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session

@@ -10,11 +10,12 @@ from blockwatt.analysis.calls import snapshots as calls
 from blockwatt.analysis.calls.snapshots import CallRow, FunctionOrder, FunctionRow
 from blockwatt.analysis.run import snapshots as shots
 from blockwatt.base.units import percent
-from blockwatt.tui import columns, misses, text
-from blockwatt.tui.feed import Watch
-from blockwatt.tui.keys import Key
-from blockwatt.tui.pane import Host, Pane, as_export, show_only
-from blockwatt.tui.table import Column, Table
+from blockwatt.tui.common import columns, misses
+from blockwatt.tui.common.host import Host, Watch
+from blockwatt.tui.common.pane import Pane, as_export, show_only
+from blockwatt.tui.widgets import text
+from blockwatt.tui.widgets.keys import Key
+from blockwatt.tui.widgets.table import Column, Table
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session

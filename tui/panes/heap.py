@@ -9,14 +9,14 @@ from blockwatt.analysis.heap import managed
 from blockwatt.analysis.heap.managed import AllocatorRow
 from blockwatt.analysis.heap.usage import HeapProfile, SiteRow, SizeRow, histogram, summary
 from blockwatt.analysis.run.snapshots import Scope
-from blockwatt.tui import columns, palette, plot, text
-from blockwatt.tui.canvas import paragraph
-from blockwatt.tui.feed import Watch
-from blockwatt.tui.keys import Key
-from blockwatt.tui.page import Caption
-from blockwatt.tui.pane import Host, Pane, show_only
-from blockwatt.tui.panes.source import Place
-from blockwatt.tui.table import MOST_ROWS, Column, Table
+from blockwatt.tui.common import columns
+from blockwatt.tui.common.host import Host, Place, Watch
+from blockwatt.tui.common.pane import Pane, show_only
+from blockwatt.tui.widgets import palette, plot, text
+from blockwatt.tui.widgets.canvas import paragraph
+from blockwatt.tui.widgets.keys import Key
+from blockwatt.tui.widgets.page import Caption
+from blockwatt.tui.widgets.table import MOST_ROWS, Column, Table
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session

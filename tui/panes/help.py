@@ -4,11 +4,12 @@ from itertools import zip_longest
 
 from textual.app import ComposeResult
 
-from blockwatt.tui import palette
-from blockwatt.tui.canvas import Line, length, span
-from blockwatt.tui.keys import Key
-from blockwatt.tui.page import Page
-from blockwatt.tui.pane import Host, Pane
+from blockwatt.tui.common.host import Host
+from blockwatt.tui.common.pane import Pane
+from blockwatt.tui.widgets import palette
+from blockwatt.tui.widgets.canvas import Line, length, span
+from blockwatt.tui.widgets.keys import Key
+from blockwatt.tui.widgets.page import Page
 
 _COLUMN_WIDTH = 40
 _SECTIONS = {

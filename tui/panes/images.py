@@ -5,10 +5,12 @@ from dataclasses import replace
 
 from blockwatt.analysis.calls.snapshots import ImageRow
 from blockwatt.base.units import percent
-from blockwatt.tui import columns, text
-from blockwatt.tui.keys import Key
-from blockwatt.tui.pane import Host, TablePane
-from blockwatt.tui.table import Column, Table
+from blockwatt.tui.common import columns
+from blockwatt.tui.common.host import Host
+from blockwatt.tui.common.pane import TablePane
+from blockwatt.tui.widgets import text
+from blockwatt.tui.widgets.keys import Key
+from blockwatt.tui.widgets.table import Column, Table
 
 _COLUMNS: list[Column[ImageRow]] = [
     Column("Image", lambda row: row.image.rpartition("/")[2], 14, grow=2),

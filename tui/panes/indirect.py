@@ -4,12 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 from blockwatt.analysis.calls.snapshots import IndirectSite, Target
 from blockwatt.analysis.reports.indirect import NO_CALLS, IndirectCalls
-from blockwatt.tui import columns, palette, text
-from blockwatt.tui.feed import Watch
-from blockwatt.tui.paired import PairedPane
-from blockwatt.tui.pane import Host
-from blockwatt.tui.panes.source import Place
-from blockwatt.tui.table import MOST_ROWS, Column, Table
+from blockwatt.tui.common import columns
+from blockwatt.tui.common.host import Host, Place, Watch
+from blockwatt.tui.common.paired import PairedPane
+from blockwatt.tui.widgets import palette, text
+from blockwatt.tui.widgets.table import MOST_ROWS, Column, Table
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session

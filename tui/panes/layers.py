@@ -8,14 +8,14 @@ from textual.app import ComposeResult
 from blockwatt.analysis.layers import split
 from blockwatt.analysis.layers.split import LayerFunction, LayerRow
 from blockwatt.base.errors import BlockwattError
-from blockwatt.tui import columns
-from blockwatt.tui.canvas import paragraph
-from blockwatt.tui.dialogs import Question
-from blockwatt.tui.feed import Job, Watch
-from blockwatt.tui.keys import Key
-from blockwatt.tui.page import Caption
-from blockwatt.tui.pane import Host, Pane, show_only
-from blockwatt.tui.table import MOST_ROWS, Column, Table
+from blockwatt.tui.common import columns
+from blockwatt.tui.common.host import Host, Job, Watch
+from blockwatt.tui.common.pane import Pane, show_only
+from blockwatt.tui.widgets.canvas import paragraph
+from blockwatt.tui.widgets.dialogs import Question
+from blockwatt.tui.widgets.keys import Key
+from blockwatt.tui.widgets.page import Caption
+from blockwatt.tui.widgets.table import MOST_ROWS, Column, Table
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session

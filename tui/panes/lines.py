@@ -6,12 +6,11 @@ from textual.app import ComposeResult
 
 from blockwatt.analysis.calls import snapshots as calls
 from blockwatt.analysis.calls.snapshots import LineRow
-from blockwatt.tui import columns
-from blockwatt.tui.feed import Watch
-from blockwatt.tui.keys import Key
-from blockwatt.tui.pane import Host, Pane
-from blockwatt.tui.panes.source import Place
-from blockwatt.tui.table import MOST_ROWS, Column, Table
+from blockwatt.tui.common import columns
+from blockwatt.tui.common.host import Host, Place, Watch
+from blockwatt.tui.common.pane import Pane
+from blockwatt.tui.widgets.keys import Key
+from blockwatt.tui.widgets.table import MOST_ROWS, Column, Table
 
 
 def _line(row: LineRow) -> str:

@@ -6,11 +6,13 @@ from rich.style import Style
 from textual.app import ComposeResult
 
 from blockwatt.analysis.run.snapshots import Overview
-from blockwatt.tui import palette, story, text
-from blockwatt.tui.canvas import Line, span, wrap
-from blockwatt.tui.keys import Key
-from blockwatt.tui.page import Page
-from blockwatt.tui.pane import Host, Pane
+from blockwatt.tui.common import story
+from blockwatt.tui.common.host import Host
+from blockwatt.tui.common.pane import Pane
+from blockwatt.tui.widgets import palette, text
+from blockwatt.tui.widgets.canvas import Line, span, wrap
+from blockwatt.tui.widgets.keys import Key
+from blockwatt.tui.widgets.page import Page
 
 _LABEL_WIDTH = 10
 

@@ -8,13 +8,12 @@ from rich.cells import chop_cells
 from textual.app import ComposeResult
 
 from blockwatt.analysis.run.snapshots import Overview
-from blockwatt.tui import palette, terminal
-from blockwatt.tui.canvas import Canvas, Line, heading, paragraph, span
-from blockwatt.tui.dialogs import Question
-from blockwatt.tui.feed import Job, Watch
-from blockwatt.tui.keys import Key
-from blockwatt.tui.pane import Host, Pane
-from blockwatt.tui.table import movement_keys
+from blockwatt.tui.common.host import Host, Job, Watch
+from blockwatt.tui.common.pane import Pane
+from blockwatt.tui.widgets import palette, terminal
+from blockwatt.tui.widgets.canvas import Canvas, Line, heading, paragraph, span
+from blockwatt.tui.widgets.dialogs import Question
+from blockwatt.tui.widgets.keys import Key, movement_keys
 
 #: Longer lines are split, so that drawing a screen never means reading megabytes.
 _LINE_BYTES = 1024

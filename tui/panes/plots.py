@@ -6,13 +6,13 @@ from textual.app import ComposeResult
 from textual.containers import Grid
 
 from blockwatt.analysis.run.snapshots import Overview
-from blockwatt.tui import charts, story
-from blockwatt.tui.canvas import Canvas
-from blockwatt.tui.feed import Watch
-from blockwatt.tui.keys import Key
-from blockwatt.tui.pane import Host, Pane, show_only
-from blockwatt.tui.power import PowerPlot
-from blockwatt.tui.table import Table
+from blockwatt.tui.common import charts, story
+from blockwatt.tui.common.host import Host, Watch
+from blockwatt.tui.common.pane import Pane, show_only
+from blockwatt.tui.common.power import PowerPlot
+from blockwatt.tui.widgets.canvas import Canvas
+from blockwatt.tui.widgets.keys import Key
+from blockwatt.tui.widgets.table import Table
 
 _BLOCKS = 100
 

@@ -7,12 +7,13 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
 from blockwatt.analysis.run.snapshots import Overview, ProcessRow, ThreadRow
-from blockwatt.tui import charts, columns, misses, palette, story
-from blockwatt.tui.feed import Watch
-from blockwatt.tui.keys import Key
-from blockwatt.tui.pane import Host, Pane, show_only
-from blockwatt.tui.power import PowerPlot
-from blockwatt.tui.table import Column, Table
+from blockwatt.tui.common import charts, columns, misses, story
+from blockwatt.tui.common.host import Host, Watch
+from blockwatt.tui.common.pane import Pane, show_only
+from blockwatt.tui.common.power import PowerPlot
+from blockwatt.tui.widgets import palette
+from blockwatt.tui.widgets.keys import Key
+from blockwatt.tui.widgets.table import Column, Table
 
 _PROCESSES: list[Column[ProcessRow]] = [
     columns.pid(),

@@ -1,7 +1,6 @@
 """One function's source beside its disassembly, with the cost of each line."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from rich.style import Style
@@ -9,26 +8,17 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 
 from blockwatt.analysis.calls.snapshots import Annotated, AnnotatedInstruction, SourceLine
-from blockwatt.tui import columns, palette, text
-from blockwatt.tui.canvas import paragraph
-from blockwatt.tui.feed import Watch
-from blockwatt.tui.keys import Key
-from blockwatt.tui.page import Caption
-from blockwatt.tui.pane import Host, Pane, show_only
-from blockwatt.tui.table import Column, Table
+from blockwatt.tui.common import columns
+from blockwatt.tui.common.host import Host, Place, Watch
+from blockwatt.tui.common.pane import Pane, show_only
+from blockwatt.tui.widgets import palette, text
+from blockwatt.tui.widgets.canvas import paragraph
+from blockwatt.tui.widgets.keys import Key
+from blockwatt.tui.widgets.page import Caption
+from blockwatt.tui.widgets.table import Column, Table
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
-
-
-@dataclass(frozen=True)
-class Place:
-    """What to show. Without a line or a PC, the cursor starts on the costliest line."""
-
-    function_id: int
-    file: str | None = None
-    line: int = 0
-    pc: int | None = None
 
 
 def _idle(row: SourceLine) -> Style:

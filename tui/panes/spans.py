@@ -10,13 +10,14 @@ from blockwatt.analysis.pauses.summary import Bin, Summary, length
 from blockwatt.analysis.reports import span_view
 from blockwatt.analysis.run.snapshots import SpanRow
 from blockwatt.base.units import percent
-from blockwatt.tui import columns, plot, text
-from blockwatt.tui.canvas import Canvas, paragraph
-from blockwatt.tui.feed import Watch
-from blockwatt.tui.keys import Key
-from blockwatt.tui.page import Caption
-from blockwatt.tui.pane import Host, Pane, show_only
-from blockwatt.tui.table import Column, Table
+from blockwatt.tui.common import columns
+from blockwatt.tui.common.host import Host, Watch
+from blockwatt.tui.common.pane import Pane, show_only
+from blockwatt.tui.widgets import plot, text
+from blockwatt.tui.widgets.canvas import Canvas, paragraph
+from blockwatt.tui.widgets.keys import Key
+from blockwatt.tui.widgets.page import Caption
+from blockwatt.tui.widgets.table import Column, Table
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session

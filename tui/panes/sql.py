@@ -9,12 +9,12 @@ from textual.app import ComposeResult
 
 from blockwatt.analysis.run import snapshots as shots
 from blockwatt.base.errors import BlockwattError
-from blockwatt.tui import text
-from blockwatt.tui.dialogs import Question
-from blockwatt.tui.feed import Job
-from blockwatt.tui.keys import Key
-from blockwatt.tui.pane import Host, Pane
-from blockwatt.tui.table import Column, Table
+from blockwatt.tui.common.host import Host, Job
+from blockwatt.tui.common.pane import Pane
+from blockwatt.tui.widgets import text
+from blockwatt.tui.widgets.dialogs import Question
+from blockwatt.tui.widgets.keys import Key
+from blockwatt.tui.widgets.table import Column, Table
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session

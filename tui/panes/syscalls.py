@@ -1,9 +1,11 @@
 """System calls per process."""
 
 from blockwatt.analysis.run.snapshots import SyscallRow
-from blockwatt.tui import columns, palette, text
-from blockwatt.tui.pane import Host, TablePane
-from blockwatt.tui.table import Column, Table
+from blockwatt.tui.common import columns
+from blockwatt.tui.common.host import Host
+from blockwatt.tui.common.pane import TablePane
+from blockwatt.tui.widgets import palette, text
+from blockwatt.tui.widgets.table import Column, Table
 
 
 def _bytes(amount: int) -> str:

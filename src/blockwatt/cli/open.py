@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     try:
         subjects = pane_subjects(args)
         require_terminal("`blockwatt report` or `blockwatt sql`")
-        from blockwatt.tui.launch import view
+        from blockwatt.tui.shell.launch import view
     except BaseException:
         session.close()
         raise

@@ -13,7 +13,7 @@ from blockwatt.engine.spawn import tune_own_process
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
     from blockwatt.engine.live.request import Request
-    from blockwatt.tui.looks import Looks
+    from blockwatt.tui.widgets.looks import Looks
 
 
 def add_terminal_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +48,7 @@ def pane_subjects(args: argparse.Namespace) -> dict[str, object]:
 
 
 def looks(args: argparse.Namespace) -> "Looks":
-    from blockwatt.tui.looks import detect
+    from blockwatt.tui.widgets.looks import detect
 
     return detect(os.environ, ascii=args.ascii, light=args.light)
 
@@ -68,7 +68,7 @@ def record_and_view(
     tune_own_process()
     try:
         # Loaded while the recorder starts, on another core.
-        from blockwatt.tui.launch import view
+        from blockwatt.tui.shell.launch import view
 
         path = str(recording.wait_until_ready())
     except BaseException:

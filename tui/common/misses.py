@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 from blockwatt.analysis.run.snapshots import Overview
 from blockwatt.base.units import percent
-from blockwatt.tui import text
-from blockwatt.tui.keys import Key
-from blockwatt.tui.pane import Host
-from blockwatt.tui.table import Column, Table
+from blockwatt.tui.common.host import Host
+from blockwatt.tui.widgets import text
+from blockwatt.tui.widgets.keys import Key
+from blockwatt.tui.widgets.table import Column, Table
 
 ORDERS: dict[str, Literal["l1i", "l1d", "l2", "mispredictions"]] = {
     "L1I": "l1i",

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 
-from blockwatt.tui.canvas import Canvas, Line, heading
-from blockwatt.tui.keys import Key
-from blockwatt.tui.table import movement_keys
+from blockwatt.tui.widgets.canvas import Canvas, Line, heading
+from blockwatt.tui.widgets.keys import Key, movement_keys
 
 
 class Caption(Canvas):

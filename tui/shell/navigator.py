@@ -4,11 +4,12 @@ import importlib
 from collections.abc import Callable
 from functools import partial
 
-from blockwatt.tui import registry
-from blockwatt.tui.dialogs import Choice
-from blockwatt.tui.keys import Key
-from blockwatt.tui.pane import Host, Pane
-from blockwatt.tui.registry import Entry
+from blockwatt.tui.common.host import Host
+from blockwatt.tui.common.pane import Pane
+from blockwatt.tui.shell import registry
+from blockwatt.tui.shell.registry import Entry
+from blockwatt.tui.widgets.dialogs import Choice
+from blockwatt.tui.widgets.keys import Key
 
 
 class Navigator:

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from blockwatt.tui import plot
-from blockwatt.tui.canvas import Canvas, Line, heading
+from blockwatt.tui.widgets import plot
+from blockwatt.tui.widgets.canvas import Canvas, Line, heading
 
 
 class Curve(Canvas):

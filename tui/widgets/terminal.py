@@ -4,7 +4,7 @@ import base64
 import re
 from collections.abc import Mapping
 
-from blockwatt.tui.text import plain
+from blockwatt.tui.widgets.text import plain
 
 _TOKEN = re.compile(
     r"\x1b\[(?P<argument>[0-?]*)[ -/]*(?P<command>[@-~])"

@@ -7,8 +7,8 @@ from rich.style import Style
 from blockwatt.analysis.calls.snapshots import Frame
 from blockwatt.analysis.run.snapshots import Metric
 from blockwatt.base.units import percent
-from blockwatt.tui import palette, text
-from blockwatt.tui.canvas import Canvas, Line, heading, length, paragraph, span
+from blockwatt.tui.widgets import palette, text
+from blockwatt.tui.widgets.canvas import Canvas, Line, heading, length, paragraph, span
 
 Path = tuple[int, ...]
 

@@ -29,3 +29,15 @@ def dispatch(keys: Iterable[Key], name: str) -> bool:
             key.action()
             return True
     return False
+
+
+def movement_keys(move: Callable[[int], None], *, page: int, whole: int) -> list[Key]:
+    page = max(1, page)
+    return [
+        Key("j down", lambda: move(1)),
+        Key("k up", lambda: move(-1)),
+        Key("pagedown ctrl+d", lambda: move(page)),
+        Key("pageup ctrl+u", lambda: move(-page)),
+        Key("g home", lambda: move(-whole)),
+        Key("G end", lambda: move(whole)),
+    ]

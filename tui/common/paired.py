@@ -5,10 +5,10 @@ from typing import Any, Generic, TypeVar
 
 from textual.app import ComposeResult
 
-from blockwatt.tui.keys import Key
-from blockwatt.tui.pane import Host, Pane, show_only
-from blockwatt.tui.panes.source import Place
-from blockwatt.tui.table import Row, Table
+from blockwatt.tui.common.host import Host, Place
+from blockwatt.tui.common.pane import Pane, show_only
+from blockwatt.tui.widgets.keys import Key
+from blockwatt.tui.widgets.table import Row, Table
 
 Detail = TypeVar("Detail")
 

@@ -17,11 +17,10 @@ from textual.binding import Binding
 from textual.containers import Vertical
 from textual.widgets import Input
 
-from blockwatt.tui import palette
-from blockwatt.tui.canvas import Canvas, Line, heading, paragraph, span
-from blockwatt.tui.keys import Key
-from blockwatt.tui.table import movement_keys
-from blockwatt.tui.text import fit, plain
+from blockwatt.tui.widgets import palette
+from blockwatt.tui.widgets.canvas import Canvas, Line, heading, paragraph, span
+from blockwatt.tui.widgets.keys import Key, movement_keys
+from blockwatt.tui.widgets.text import fit, plain
 
 
 @dataclass(frozen=True)

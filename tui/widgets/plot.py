@@ -8,8 +8,8 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from blockwatt.tui import palette, text
-from blockwatt.tui.canvas import Canvas, Line, flow, heading, paragraph, span
+from blockwatt.tui.widgets import palette, text
+from blockwatt.tui.widgets.canvas import Canvas, Line, flow, heading, paragraph, span
 
 _LABEL_WIDTH = 7
 #: The labels and the two sides of the frame.

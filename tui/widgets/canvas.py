@@ -12,9 +12,9 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from blockwatt.tui import palette
-from blockwatt.tui.looks import Ascii
-from blockwatt.tui.text import fit, plain
+from blockwatt.tui.widgets import palette
+from blockwatt.tui.widgets.looks import Ascii
+from blockwatt.tui.widgets.text import fit, plain
 
 Line = list[Segment]
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from textual import constants
 
 from blockwatt.analysis.run.snapshots import Status
-from blockwatt.tui.app import BlockwattApp
-from blockwatt.tui.looks import Looks
+from blockwatt.tui.shell.app import BlockwattApp
+from blockwatt.tui.widgets.looks import Looks
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session

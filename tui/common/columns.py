@@ -6,8 +6,8 @@ from typing import Any
 from rich.style import Style
 
 from blockwatt.base.units import percent
-from blockwatt.tui import palette, text
-from blockwatt.tui.table import Column
+from blockwatt.tui.widgets import palette, text
+from blockwatt.tui.widgets.table import Column
 
 
 def by_process(row: Any) -> Style:

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from blockwatt.analysis.run.snapshots import Scope, Series, Timeline
-from blockwatt.tui import palette, text
-from blockwatt.tui.feed import Watch
-from blockwatt.tui.plot import Layer, Stack, StackedPlot, prepare
+from blockwatt.tui.common.host import Watch
+from blockwatt.tui.widgets import palette, text
+from blockwatt.tui.widgets.plot import Layer, Stack, StackedPlot, prepare
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session

@@ -7,20 +7,19 @@ from typing import TYPE_CHECKING
 
 from blockwatt.analysis.session.outputs import FileInTheWay
 from blockwatt.base.errors import BlockwattError
-from blockwatt.tui.dialogs import Choice, Question
-from blockwatt.tui.feed import Job
+from blockwatt.tui.common.host import Host, Job
+from blockwatt.tui.widgets.dialogs import Choice, Question
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
-    from blockwatt.tui.pane import Host
 
 
-def edit(host: "Host", work: Callable[["Session"], str]) -> None:
+def edit(host: Host, work: Callable[["Session"], str]) -> None:
     host.submit(Job(work, host.say, host.complain))
 
 
 def ask_and_edit(
-    host: "Host",
+    host: Host,
     title: str,
     hint: str,
     work: Callable[["Session", str], str],
@@ -45,7 +44,7 @@ def ask_and_edit(
     host.ask(question)
 
 
-def load(host: "Host", title: str, read: Callable[["Session", str], str]) -> None:
+def load(host: Host, title: str, read: Callable[["Session", str], str]) -> None:
     ask_and_edit(
         host,
         title,
@@ -55,7 +54,7 @@ def load(host: "Host", title: str, read: Callable[["Session", str], str]) -> Non
     )
 
 
-def save_device(host: "Host") -> None:
+def save_device(host: Host) -> None:
     save(
         host,
         "Save as a device file",
@@ -64,9 +63,7 @@ def save_device(host: "Host") -> None:
     )
 
 
-def save(
-    host: "Host", title: str, suffix: str, write: Callable[["Session", str, bool], str]
-) -> None:
+def save(host: Host, title: str, suffix: str, write: Callable[["Session", str, bool], str]) -> None:
     """Asks for a file name, offering the run's name with `suffix`; asks again before replacing."""
 
     def answer(typed: str, replace: bool = False) -> None:

@@ -1,50 +1,22 @@
 """What panes have in common, and what they may ask of the app."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Generic, Protocol
+from typing import TYPE_CHECKING, Any, Generic
 
 from textual.app import ComposeResult
 from textual.containers import Container
 
 from blockwatt.analysis.run import snapshots as shots
-from blockwatt.tui import exports, transfers
-from blockwatt.tui.canvas import Canvas
-from blockwatt.tui.dialogs import Choice, Question
-from blockwatt.tui.feed import Job, Watch
-from blockwatt.tui.keys import Key
-from blockwatt.tui.table import Column, Row, Table
-from blockwatt.tui.text import plain
+from blockwatt.tui.common import exports, transfers
+from blockwatt.tui.common.host import Host, Watch
+from blockwatt.tui.widgets.canvas import Canvas
+from blockwatt.tui.widgets.dialogs import Choice, Question
+from blockwatt.tui.widgets.keys import Key
+from blockwatt.tui.widgets.table import Column, Row, Table
+from blockwatt.tui.widgets.text import plain
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
-
-
-class Host(Protocol):
-    scope: shots.Scope
-    #: None until the first snapshot.
-    overview: shots.Overview | None
-
-    def say(self, message: str) -> None: ...
-
-    def complain(self, error: object) -> None: ...
-
-    def ask(self, question: Question) -> None: ...
-
-    def choose(self, title: str, choices: Sequence[Choice], cursor: int = 0) -> None: ...
-
-    def submit(self, job: Job[Any]) -> None: ...
-
-    def cancel_query(self) -> None: ...
-
-    def rewatch(self) -> None:
-        """Asks the pane for its `watches` anew, as is done after every key."""
-
-    def narrow(self, scope: shots.Scope) -> None: ...
-
-    def visit(self, name: str, subject: object = None) -> None:
-        """Opens another pane, which is told of `subject`. Esc comes back."""
-
-    def copy(self, content: str) -> None: ...
 
 
 class Pane(Container):

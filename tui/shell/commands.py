@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Literal
 
 from blockwatt.analysis.run.snapshots import DeviceRow, Overview
 from blockwatt.costs.devices.device import EDITED
-from blockwatt.tui import text, transfers
-from blockwatt.tui.dialogs import Choice
-from blockwatt.tui.feed import Job
-from blockwatt.tui.keys import Key
-from blockwatt.tui.pane import Host
+from blockwatt.tui.common import transfers
+from blockwatt.tui.common.host import Host, Job
+from blockwatt.tui.widgets import text
+from blockwatt.tui.widgets.dialogs import Choice
+from blockwatt.tui.widgets.keys import Key
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session

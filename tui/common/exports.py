@@ -3,16 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from blockwatt.tui import transfers
-from blockwatt.tui.dialogs import Choice
-from blockwatt.tui.feed import Job
+from blockwatt.tui.common import transfers
+from blockwatt.tui.common.host import Host, Job
+from blockwatt.tui.widgets.dialogs import Choice
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
-    from blockwatt.tui.pane import Host
 
 
-def offer(host: "Host", first: Sequence[Choice] = ()) -> None:
+def offer(host: Host, first: Sequence[Choice] = ()) -> None:
     def show(formats: list[tuple[str, str, str]]) -> None:
         choices = [Choice(name, _writer(host, name, end), about) for name, about, end in formats]
         host.choose("Export", [*first, *choices])
@@ -27,7 +26,7 @@ def _formats() -> list[tuple[str, str, str]]:
     return [(name, each.summary, each.suffix) for name, each in FORMATS.items()]
 
 
-def _writer(host: "Host", name: str, suffix: str) -> Callable[[], None]:
+def _writer(host: Host, name: str, suffix: str) -> Callable[[], None]:
     scope = host.scope
 
     def write(session: "Session", path: str, replace: bool) -> str:

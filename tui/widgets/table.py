@@ -7,10 +7,10 @@ from typing import Any, Generic, TypeVar
 from rich.segment import Segment
 from rich.style import Style
 
-from blockwatt.tui import palette
-from blockwatt.tui.canvas import Canvas, Line, heading, paragraph, span
-from blockwatt.tui.keys import Key
-from blockwatt.tui.text import bar, fit, plain, shortened
+from blockwatt.tui.widgets import palette
+from blockwatt.tui.widgets.canvas import Canvas, Line, heading, paragraph, span
+from blockwatt.tui.widgets.keys import Key, movement_keys
+from blockwatt.tui.widgets.text import bar, fit, plain, shortened
 
 Row = TypeVar("Row")
 
@@ -316,15 +316,3 @@ class Table(Canvas, Generic[Row]):
             gap = " " if line else "*" if marked else ">" if related else " "
             line.append(Segment(gap + fit(text, width, right=column.show is not None), style))
         return list(Segment.simplify(line))
-
-
-def movement_keys(move: Callable[[int], None], *, page: int, whole: int) -> list[Key]:
-    page = max(1, page)
-    return [
-        Key("j down", lambda: move(1)),
-        Key("k up", lambda: move(-1)),
-        Key("pagedown ctrl+d", lambda: move(page)),
-        Key("pageup ctrl+u", lambda: move(-page)),
-        Key("g home", lambda: move(-whole)),
-        Key("G end", lambda: move(whole)),
-    ]

@@ -13,17 +13,20 @@ from textual.timer import Timer
 
 from blockwatt.analysis.run.snapshots import EVERYTHING, Overview, Scope
 from blockwatt.base.errors import BlockwattError
-from blockwatt.tui import bars, exports, palette, registry, terminal, text
-from blockwatt.tui.canvas import Canvas, Resized, paragraph
-from blockwatt.tui.commands import Commands
-from blockwatt.tui.dialogs import Choice, Menu, Prompt, Question
-from blockwatt.tui.feed import Feed, Job, Reply, Snapshot, Trouble, View, explained
-from blockwatt.tui.keys import Key, dispatch
-from blockwatt.tui.looks import Looks
-from blockwatt.tui.navigator import Navigator
-from blockwatt.tui.page import Caption
-from blockwatt.tui.pane import Pane
-from blockwatt.tui.typeahead import Stroke, TypeAhead, parted
+from blockwatt.tui.common import exports
+from blockwatt.tui.common.host import Job
+from blockwatt.tui.common.pane import Pane
+from blockwatt.tui.shell import bars, registry
+from blockwatt.tui.shell.commands import Commands
+from blockwatt.tui.shell.feed import Feed, Reply, Snapshot, Trouble, View, explained
+from blockwatt.tui.shell.navigator import Navigator
+from blockwatt.tui.shell.typeahead import Stroke, TypeAhead, parted
+from blockwatt.tui.widgets import palette, terminal, text
+from blockwatt.tui.widgets.canvas import Canvas, Resized, paragraph
+from blockwatt.tui.widgets.dialogs import Choice, Menu, Prompt, Question
+from blockwatt.tui.widgets.keys import Key, dispatch
+from blockwatt.tui.widgets.looks import Looks
+from blockwatt.tui.widgets.page import Caption
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session

@@ -10,9 +10,11 @@ from rich.style import Style
 from blockwatt.analysis.run.snapshots import Overview, Scope, Status
 from blockwatt.base.units import si
 from blockwatt.costs.devices.device import EDITED
-from blockwatt.tui import palette, registry, story, text
-from blockwatt.tui.canvas import Line, flow, length, paragraph, span
-from blockwatt.tui.keys import Key
+from blockwatt.tui.common import story
+from blockwatt.tui.shell import registry
+from blockwatt.tui.widgets import palette, text
+from blockwatt.tui.widgets.canvas import Line, flow, length, paragraph, span
+from blockwatt.tui.widgets.keys import Key
 
 _FOOTER_LINES = 2
 _NOTES_PANE = f"in pane {registry.number('Notes')}"

@@ -5,18 +5,18 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from textual.message import Message
 
 from blockwatt.analysis.run.snapshots import EVERYTHING, Overview, Scope
 from blockwatt.base.errors import BlockwattError
+from blockwatt.tui.common.host import Job, Result, Watch
 
 if TYPE_CHECKING:
     # Importing it loads DuckDB and NumPy, which is left to the thread.
     from blockwatt.analysis.session.session import Session
 
-Result = TypeVar("Result")
 
 REFRESH_S = 1.0
 #: After a command, refreshes start this close together and ease back to the usual pace.
@@ -25,31 +25,6 @@ _EAGER_S = 0.04
 _CORE_SHARE = 0.08
 _SLOWEST_S = 10.0
 _MOST_KEPT = 24
-
-
-@dataclass(frozen=True)
-class Watch(Generic[Result]):
-    """A question that is asked again whenever the run changes."""
-
-    fetch: Callable[["Session"], Result]
-    show: Callable[[Result], object]
-    #: Names the question, less its scope. Its answer is then kept until the run or a price changes.
-    key: Hashable = None
-
-
-@dataclass(frozen=True)
-class Job(Generic[Result]):
-    """Something to do once. `work` runs on the thread; `done` or `failed` follows in the app."""
-
-    work: Callable[["Session"], Result]
-    done: Callable[[Result], object]
-    failed: Callable[[BlockwattError], object]
-    #: Whether the guest's answer to it is awaited.
-    eager: bool = False
-    #: A user's query, which may take any time. It gives way to commands and to quitting.
-    cancellable: bool = False
-    #: Names the switch that it sets. Of those that wait for one switch, only the last is done.
-    switch: Hashable = None
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """Bar charts. Each is a table with a bar for a column, so its figures can be read and exported."""
 
 from blockwatt.analysis.run.snapshots import BlockRow, CategoryRow, ProcessRow
-from blockwatt.tui import columns
-from blockwatt.tui.columns import accent, by_process
-from blockwatt.tui.table import Column, Table
+from blockwatt.tui.common import columns
+from blockwatt.tui.common.columns import accent, by_process
+from blockwatt.tui.widgets.table import Column, Table
 
 
 def per_process() -> Table[ProcessRow]:

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from blockwatt.analysis.run.snapshots import Categories
-from blockwatt.tui import text, transfers
-from blockwatt.tui.dialogs import Choice
-from blockwatt.tui.feed import Job
-from blockwatt.tui.pane import Host
+from blockwatt.tui.common import transfers
+from blockwatt.tui.common.host import Host, Job
+from blockwatt.tui.widgets import text
+from blockwatt.tui.widgets.dialogs import Choice
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session

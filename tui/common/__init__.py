@@ -1,0 +1,1 @@
+"""What panes share, and what they may ask of the app."""

@@ -1,0 +1,1 @@
+"""What draws on the screen. None of it asks a run for anything."""
