@@ -15,6 +15,7 @@ from blockwatt.analysis.run.snapshots import EVERYTHING, Cost, Scope
 from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.quantities import format_frequency
+from blockwatt.costs.devices import carry, catalog
 from blockwatt.costs.devices.device import Device
 from blockwatt.engine.live.source import Source
 from blockwatt.engine.store.recording import read_recording
@@ -50,11 +51,13 @@ class Side:
 
 
 def on_devices(side: Side) -> list[Side]:
-    """The side as it is, and then on each other bundled device that can run it."""
-    chosen = side.device or side.viewer.status().device
-    own = chosen if isinstance(chosen, str) else chosen.name
-    others = (device.name for device in side.viewer.devices() if device.name != own)
-    return [side, *(replace(side, device=name) for name in others)]
+    """The side as it is, and then on each other bundled device, with the user's categories."""
+    own = side.viewer.priced(device=side.device)[0].device
+    return [side] + [
+        replace(side, device=carry.switched(own, other))
+        for other in catalog.bundled_devices(side.viewer.facts.run.isa)
+        if other.given_name != own.given_name
+    ]
 
 
 def compare(

@@ -10,6 +10,7 @@ from blockwatt.analysis.compare.comparison import Side
 from blockwatt.analysis.run.facts import UNTRACED
 from blockwatt.base import units
 from blockwatt.costs.models.matching import match
+from blockwatt.costs.models.registry import model_named
 from blockwatt.engine.events import TIMED_OUT
 from blockwatt.engine.options import MAX_WINDOWS
 from blockwatt.engine.store.recording import read_recording
@@ -115,7 +116,8 @@ class _Run:
 def _differences(one: _Run, other: _Run, metric: str) -> Iterator[tuple[str, str, str]]:
     if one.path == other.path:
         return
-    simulated = metric != "instructions" and "pipeline" in (one.side.model, other.side.model)
+    models = (model_named(run.side.model) for run in (one, other) if run.side.model)
+    simulated = metric != "instructions" and any(model.uses_events for model in models)
     for check, what in (
         (_in_ending(one, other), "did not end alike"),
         (_in_options(one, other, simulated), "were not recorded alike"),

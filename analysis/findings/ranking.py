@@ -11,6 +11,7 @@ from blockwatt.analysis.findings.rule import Lead, Subject
 from blockwatt.analysis.findings.rules import RULES
 from blockwatt.analysis.run.profile import share
 from blockwatt.analysis.run.question import Question
+from blockwatt.costs.models.registry import DEFAULT_MODEL, model_named
 from blockwatt.engine.symbols.loaders import is_libc_too, is_loader
 
 _LIBRARY_ADVICE = "Call this library code less"
@@ -19,7 +20,7 @@ _MUCH_UNNAMED = 0.25
 _REMEDIES = {
     "heap": "record with --heap",
     "calls": "record without --no-calls",
-    "caches": "they need the pipeline model, and a run without --cache off",
+    "caches": f"they need the {DEFAULT_MODEL} model, and a run without --cache off",
 }
 
 
@@ -72,7 +73,8 @@ def _lacking(subject: Subject) -> set[str]:
     has = {
         "heap": subject.heap.recorded,
         "calls": subject.profile.facts.run.calls,
-        "caches": subject.profile.model == "pipeline" and subject.profile.prices.simulated,
+        "caches": model_named(subject.profile.model).uses_events
+        and subject.profile.prices.simulated,
     }
     return {need for need, there in has.items() if not there}
 
@@ -116,7 +118,7 @@ def _finding(subject: Subject, rule: str, lead: Lead) -> Finding:
         line=place.line if place else None,
         pc=place.pc if place else None,
         cycles=float(lead.cycles),
-        seconds=float(lead.cycles) / subject.profile.device.frequency_hz,
+        seconds=subject.profile.device.seconds(float(lead.cycles)),
         joules=float(lead.joules),
         share=min(share(float(lead.joules), whole), 1.0),
         evidence=lead.evidence,

@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from blockwatt.analysis.run import snapshots as shots
 from blockwatt.analysis.run.snapshots import Part
 from blockwatt.base.units import percent
+from blockwatt.costs.models.registry import model_named
 from blockwatt.tui.common import misses
 from blockwatt.tui.common.host import Host, Watch
 from blockwatt.tui.common.pane import Pane, show_only
@@ -68,7 +69,7 @@ class Breakdown(Pane):
         model = overview.status.model
         self._parts.detail = (
             misses.uncertainty(overview)
-            if model == "pipeline"
+            if model_named(model).uses_events
             else f"the {model} model has one part; d picks a model"
         )
         self._parts.empty, self._processes.empty = self.why_no_counts(), ""

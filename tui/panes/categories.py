@@ -9,6 +9,7 @@ from textual.containers import Horizontal, Vertical
 from blockwatt.analysis.run import snapshots as shots
 from blockwatt.analysis.run.snapshots import BY_MODEL, CategoryRow, FormRow
 from blockwatt.base.units import MEAN, exact
+from blockwatt.costs.models.registry import model_named
 from blockwatt.tui.common import categorize, columns, transfers
 from blockwatt.tui.common.host import Host, Watch
 from blockwatt.tui.common.pane import Pane, as_export, show_only
@@ -113,8 +114,8 @@ class Categories(Pane):
     def show(self, overview: shots.Overview) -> None:
         status = overview.status
         remark = f"{MEAN} is the model's mean"
-        if status.model == "flat":
-            remark = "the flat model ignores them; d picks a model"
+        if not model_named(status.model).uses_categories:
+            remark = f"the {status.model} model ignores them; d picks a model"
         self._categories.detail = f"of {status.device} · {remark}"
 
     def _set(self, answer: tuple[shots.Categories, tuple[FormRow, ...]]) -> None:

@@ -10,7 +10,7 @@ from rich.style import Style
 from textual.app import ComposeResult
 
 from blockwatt.analysis.compare import text as words
-from blockwatt.analysis.compare.comparison import KINDS, METRICS, Side, compare
+from blockwatt.analysis.compare.comparison import KINDS, METRICS, Side, compare, on_devices
 from blockwatt.analysis.compare.result import Comparison, Row
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.session.viewer import Viewer
@@ -177,11 +177,8 @@ class Devices(_Comparison):
         self._rows.empty = "Pricing the run on each device…"
 
     def watches(self) -> list[Watch[Any]]:
-        def sides(session: "Session") -> list[Side]:
-            return [Side(session, scope, device) for device in (None, *session.other_devices())]
-
         scope = self.host.scope
-        return [self._watch(sides, "devices")]
+        return [self._watch(lambda session: on_devices(Side(session, scope)), "devices")]
 
     def keys(self) -> list[Key]:
         use = [Key("enter", self._use, "use this device")] * (self._focus is self._sides)

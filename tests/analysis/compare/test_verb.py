@@ -13,6 +13,7 @@ from support import awkward_run, build, debian_root, known_run, record, tool
 from support.known_run import expected, figures, only
 from support.runs import count_rows, write_run
 
+from blockwatt.analysis.session.session import Session
 from blockwatt.cli.main import main
 from blockwatt.engine import events as ev
 
@@ -159,6 +160,18 @@ def test_one_run_alone_is_set_on_every_device_of_its_isa(compare, known):
     assert {"cortex-a8", "cortex-a53"} < set(devices)
     assert all(device.startswith("cortex") for device in devices)
     assert "cortex-a53 at" in compare(known, "--device=all").out
+
+
+def test_an_edited_device_is_listed_once_and_its_categories_go_along(compare, known, tmp_path):
+    edited = shutil.copy(known, tmp_path)
+    with Session(edited) as session:
+        session.set_category("integer", cycles="90")
+    found = compare(edited, "--by=category", "--format=json")
+    stock = compare(known, "--format=json")["totals"]["sides"]
+    sides = [side["device"] for side in found["totals"]["sides"]]
+    assert sides == [f"{side['device']} (edited)" for side in stock]
+    (row,) = (row for row in found["rows"] if row["name"] == "integer")
+    assert [row["a_cycles"], row["c_cycles"]] == approx([90 * row["a_instructions"]] * 2)
 
 
 def test_one_run_against_a_change_of_price_or_another_part(compare, old, known):
