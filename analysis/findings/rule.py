@@ -65,7 +65,8 @@ class Subject:
     """One selection of a run, priced."""
 
     def __init__(self, question: Question) -> None:
-        self.source, self.profile, self.selection, _, self.part = question
+        self.source, self.part = question.source, question.part
+        self.profile, self.selection = question.profile, question.selection
         self.code = self.profile.facts.code
         self.graph = self.part(CallAnalysis).graph(self.profile, self.selection)
         self.branches = self.graph.branches
