@@ -11,10 +11,10 @@ from typing import NamedTuple, Self
 from blockwatt.analysis.calls.graph import without_parameters
 from blockwatt.analysis.findings.rule import at_stake
 from blockwatt.analysis.findings.rules import RULES
-from blockwatt.base.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError, about
 from blockwatt.base.files import shown
-from blockwatt.base.toml_file import each, reading
-from blockwatt.base.toml_section import Section, one_of
+from blockwatt.base.text import one_of
+from blockwatt.base.toml import Section, each, reading
 
 _ANY = "*"
 
@@ -49,10 +49,8 @@ class Choices:
             raise BlockwattError(
                 f"a threshold is RULE.KEY=VALUE, such as leak.count=10, not {text[:80]!r}"
             )
-        try:
+        with about(f"threshold {shown(name.strip()[:80])}"):
             return self._with([_rule(rule)] if dot else RULES, key, value)
-        except BlockwattError as error:
-            raise BlockwattError(f"threshold {shown(name.strip()[:80])}: {error}") from None
 
     def with_suppression(self, text: str) -> Self:
         """From RULE, or RULE:FUNCTION."""

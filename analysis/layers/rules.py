@@ -7,9 +7,9 @@ from functools import cache
 from pathlib import Path
 
 from blockwatt.base.errors import BlockwattError
-from blockwatt.base.toml_file import each, expression, reading
-from blockwatt.base.toml_section import Section, one_of
-from blockwatt.costs.devices.device import clean_name, fold
+from blockwatt.base.text import fold, one_of
+from blockwatt.base.toml import Document, Section, each, expression, parsing, reading
+from blockwatt.costs.devices.device import clean_name
 
 INTERPRETER, JIT, COMPILED = "interpreter", "JIT compiler", "compiled code"
 COLLECTOR, ALLOCATOR = "garbage collector", "allocator"
@@ -17,6 +17,7 @@ COLLECTOR, ALLOCATOR = "garbage collector", "allocator"
 NATIVE = "native"
 MAX_RULES = 500
 
+_WHAT = "a file of layer rules"
 _PATTERNS = ("image", "function", "under", "thread", "program")
 _KEYS = ("layer", "runtime", "around", *_PATTERNS)
 
@@ -75,7 +76,9 @@ class Rules:
 
 @cache
 def built_in() -> Rules:
-    return extended(Rules((), {}), Path(__file__).with_name("rules.toml"))
+    text = Path(__file__).with_name("rules.toml").read_text(encoding="utf-8")
+    with parsing(text, "rules.toml", _WHAT) as document:
+        return _with_document(Rules((), {}), document)
 
 
 def users_file() -> Path:
@@ -86,21 +89,23 @@ def users_file() -> Path:
 
 def extended(earlier: Rules, path: str | os.PathLike[str]) -> Rules:
     """The file's rules come first."""
-    with reading(path, "a file of layer rules") as document:
-        top = Section(document, "", ("rule", "runtimes"))
-        named = top.section("runtimes")
-        runtimes = earlier.runtimes | {name: _names(named, name) for name in named.values}
-        tables = each(top.values.get("rule", []))
-        if len(tables) > MAX_RULES:
-            raise BlockwattError(
-                f"its {len(tables):,} rules are more than the limit of {MAX_RULES}"
-            )
-        spellings = {fold(name): name for name in (NATIVE, *(r.layer for r in earlier.rules))}
-        rules = (
-            _rule(Section(table, f"rule {number}", _KEYS), runtimes, spellings)
-            for number, table in enumerate(tables, 1)
-        )
-        return Rules((*rules, *earlier.rules), runtimes)
+    with reading(path, _WHAT) as document:
+        return _with_document(earlier, document)
+
+
+def _with_document(earlier: Rules, document: Document) -> Rules:
+    top = Section(document, "", ("rule", "runtimes"))
+    named = top.section("runtimes")
+    runtimes = earlier.runtimes | {name: _names(named, name) for name in named.values}
+    tables = each(top.values.get("rule", []))
+    if len(tables) > MAX_RULES:
+        raise BlockwattError(f"its {len(tables):,} rules are more than the limit of {MAX_RULES}")
+    spellings = {fold(name): name for name in (NATIVE, *(r.layer for r in earlier.rules))}
+    rules = (
+        _rule(Section(table, f"rule {number}", _KEYS), runtimes, spellings)
+        for number, table in enumerate(tables, 1)
+    )
+    return Rules((*rules, *earlier.rules), runtimes)
 
 
 def _rule(table: Section, runtimes: dict[str, Names], spellings: dict[str, str]) -> Rule:

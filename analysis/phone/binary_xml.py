@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import cache
 from xml.etree.ElementTree import Element, SubElement
 
+from blockwatt.base.errors import BlockwattError
+
 MAGIC = b"\x03\x00\x08\x00"
 
 _STRING_POOL, _START, _END, _TEXT = 0x0001, 0x0102, 0x0103, 0x0104
@@ -15,11 +17,10 @@ _LONGEST_STRING = 256
 
 
 def parse(data: bytes) -> Element:
-    """Raises ValueError for a damaged document."""
     try:
         return _tree(data)
     except (struct.error, IndexError):
-        raise ValueError("it is cut short or damaged") from None
+        raise BlockwattError("it is cut short or damaged") from None
 
 
 def _tree(data: bytes) -> Element:

@@ -1,7 +1,6 @@
 """Straight-line models of a GPU or display, and the file in which `calibrate` saves them."""
 
 import os
-import tomllib
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -11,9 +10,7 @@ import tomli_w
 from blockwatt.base import files, quantities
 from blockwatt.base.arrays import Floats
 from blockwatt.base.errors import BlockwattError
-from blockwatt.base.toml_section import Section
-from blockwatt.costs.devices.device import fold
-from blockwatt.costs.devices.device_reader import check_version
+from blockwatt.base.toml import Document, Section, check_format, each, reading
 
 FORMAT_VERSION = 1
 
@@ -23,7 +20,7 @@ INPUTS = {
     "gpu_counters": ("utilization", "vertex", "pixel"),
     "display": ("brightness",),
 }
-_MHZ = quantities.Quantity("440", 1e-3, 1e6, " MHz", {"mhz": 0})
+_MHZ = quantities.Quantity("440", 1e-3, 1e6, " MHz", quantities.scaled("mhz"))
 
 
 class Line(NamedTuple):
@@ -66,25 +63,16 @@ def to_toml(kind: str, lines: Sequence[Line], description: str) -> str:
 
 
 def load_models(path: str | os.PathLike[str]) -> dict[str, Model]:
-    origin = files.shown(path)
-    try:
-        document = tomllib.loads(files.decode_text(files.read_bytes(path)))
-    except (ValueError, RecursionError) as error:
-        raise BlockwattError(f"{origin} is not a calibration in TOML: {error}") from None
-    try:
-        return _read(document, origin)
-    except BlockwattError as error:
-        raise BlockwattError(f"{origin}: {error}") from None
+    with reading(path, "a calibration") as document:
+        return _read(document, files.shown(path))
 
 
-def _read(document: dict[str, Any], origin: str) -> dict[str, Model]:
-    untyped = Section({fold(key): value for key, value in document.items()}, "")
-    with untyped.about("format"):
-        check_version(untyped.values.get("format", 1), FORMAT_VERSION)
+def _read(document: Document, origin: str) -> dict[str, Model]:
+    check_format(document, FORMAT_VERSION)
     top = Section(document, "", ("format", "description", *INPUTS))
     models = {}
     for kind in (kind for kind in INPUTS if kind in top):
-        tables = top.values[kind] if isinstance(top.values[kind], list) else [top.values[kind]]
+        tables = each(top.values[kind])
         if not tables or not all(isinstance(table, dict) for table in tables):
             raise BlockwattError(f"{kind}: expected one or more tables, as [[{kind}]]")
         lines = tuple(_line(kind, table) for table in tables)
@@ -100,13 +88,6 @@ def _read(document: dict[str, Any], origin: str) -> dict[str, Model]:
 def _line(kind: str, table: Mapping[str, Any]) -> Line:
     keys = ["base_w", *slope_keys(kind)]
     section = Section(dict(table), kind, ("frequency_mhz", *keys))
-
-    def figure(key: str, quantity: quantities.Quantity = quantities.STATIC_POWER) -> float:
-        with section.about(key):
-            if key not in section:
-                raise BlockwattError("is missing")
-            return quantity.read(section.values[key])
-
-    base_w, *slopes_w = map(figure, keys)
-    mhz = figure("frequency_mhz", _MHZ) if "frequency_mhz" in section else None
+    base_w, *slopes_w = (section.read(key, quantities.STATIC_POWER.read) for key in keys)
+    mhz = section.read("frequency_mhz", _MHZ.read) if "frequency_mhz" in section else None
     return Line(mhz, base_w, tuple(slopes_w))

@@ -7,15 +7,11 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
-from xml.etree.ElementTree import Element, ParseError
-from xml.parsers.expat import ErrorString
-
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import fromstring
+from xml.etree.ElementTree import Element
 
 from blockwatt.analysis.phone import binary_xml
-from blockwatt.base import files
-from blockwatt.base.errors import BlockwattError
+from blockwatt.base import files, xml
+from blockwatt.base.errors import BlockwattError, about
 
 MAX_APK_BYTES = 512 << 20
 _MEMBER = "res/xml/power_profile.xml"
@@ -39,9 +35,9 @@ def read_entries(path: str | os.PathLike[str]) -> Entries:
 
 def parse_entries(data: bytes, origin: str) -> Entries:
     root = _root(data, origin)
-    if _tag(root) != "device":
+    if xml.tag(root) != "device":
         raise BlockwattError(
-            f"{origin} is not a power profile: its root is <{_tag(root)[:40]}>, not <device>"
+            f"{origin} is not a power profile: its root is <{xml.tag(root)[:40]}>, not <device>"
         )
     values: dict[str, tuple[float, ...]] = {}
     unreadable, repeated = [], []
@@ -68,46 +64,30 @@ def listed(names: list[str], most: int = 24) -> str:
 
 
 def _root(data: bytes, origin: str) -> Element:
-    try:
-        if data.startswith(binary_xml.MAGIC):
-            return binary_xml.parse(data)
-        text = files.decode_text(data).rstrip("\0\x1a")
-        above = text[: len(text) - len(text.lstrip())].count("\n")
-        root: Element = fromstring(text.lstrip(), forbid_dtd=True)
-    except DefusedXmlException:
-        raise BlockwattError(f"{origin}: a DOCTYPE is not allowed; remove it") from None
-    except ParseError as error:
-        line, cause = error.position[0] + above, ErrorString(error.code)
-        raise BlockwattError(
-            f"{origin}, line {line}: not a power profile in XML: {cause}"
-        ) from None
-    except ValueError as error:
-        raise BlockwattError(f"{origin} is not a power profile in XML: {error}") from None
-    return root
+    if not data.startswith(binary_xml.MAGIC):
+        return xml.parse(data, origin, "a power profile")
+    with about(f"{origin} is not a power profile in XML"):
+        return binary_xml.parse(data)
 
 
 def _texts(root: Element) -> Iterator[tuple[str, list[str]]]:
     for element in root:
         names = (value for key, value in element.items() if key.lower() == "name")
         key = next(names, "").strip().lower()
-        if _tag(element) == "item" and key:
+        if xml.tag(element) == "item" and key:
             yield key, [element.text or ""]
-        elif _tag(element) == "array" and key:
-            yield key, [value.text or "" for value in element if _tag(value) == "value"]
-        elif _tag(element) == "modem":
+        elif xml.tag(element) == "array" and key:
+            yield key, [value.text or "" for value in element if xml.tag(value) == "value"]
+        elif xml.tag(element) == "modem":
             yield from _modem(element)
 
 
 def _modem(modem: Element) -> Iterator[tuple[str, list[str]]]:
     """Under keys of our own. Of several radio technologies, the first stands for all."""
-    active = next((child for child in modem if _tag(child) == "active"), modem[:0])
+    active = next((child for child in modem if xml.tag(child) == "active"), modem[:0])
     for name in ("sleep", "idle", "receive", "transmit"):
-        if texts := [child.text or "" for child in (*modem, *active) if _tag(child) == name]:
+        if texts := [child.text or "" for child in (*modem, *active) if xml.tag(child) == name]:
             yield f"modem.{name}", texts
-
-
-def _tag(element: Element) -> str:
-    return element.tag.rpartition("}")[2].lower()
 
 
 def _number(text: str) -> float | None:

@@ -19,8 +19,9 @@ from blockwatt.analysis.study.templates import (
     words_of,
 )
 from blockwatt.base.errors import BlockwattError
-from blockwatt.base.toml_file import each, expression, reading, whole_number
-from blockwatt.base.toml_section import Section, one_of
+from blockwatt.base.quantities import COUNT
+from blockwatt.base.text import one_of
+from blockwatt.base.toml import Section, each, expression, reading
 from blockwatt.costs.devices.catalog import load_device
 from blockwatt.costs.devices.device import clean_name
 from blockwatt.costs.models.pricing import MODELS
@@ -33,6 +34,7 @@ _KEYS = (
     *("title", "variables", "workloads", "variants", "parameters", "tries", "baseline", "only"),
     *("devices", "models", "metrics", "figures", "work", "answer", "exit_statuses"),
 )
+_TRIES, _STATUS = COUNT.within(1, 10**18, "3"), COUNT.within(0, 10**18, "[0, 1]")
 _Pairs = Sequence[tuple[str, str]]
 
 
@@ -92,8 +94,7 @@ class _Matrix:
         self.baselines = _baselines(top, variants)
         self._variants = {name: _part(table) for name, table in variants.items()}
         self.parameters = _parameters(top.section("parameters"))
-        with top.about("tries"):
-            self._tries = whole_number(top.values.get("tries", 1), 1)
+        self._tries = top.read("tries", _TRIES.read_int, 1)
         self._given: dict[str, Value] = {}
         self._take(given, names_in(value_of(top.values.get("devices", []))))
         self.common = Variables(self._top.variables | self._given)
@@ -265,7 +266,7 @@ def _questions(top: Section, variables: Variables) -> Questions:
     with top.about("answer"):
         answer = expression(top.values.get("answer", "")).pattern
     with top.about("exit_statuses"):
-        statuses = tuple(whole_number(one, 0) for one in each(top.values.get("exit_statuses") or 0))
+        statuses = tuple(map(_STATUS.read_int, each(top.values.get("exit_statuses") or 0)))
     models = top.choices("models", MODELS, "model") if "models" in top else ()
     return Questions(devices, models, tuple(figures.items()), work, answer, statuses)
 

@@ -8,8 +8,9 @@ from blockwatt.base import files
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.isas import Isa
 from blockwatt.base.quantities import parse_frequency
+from blockwatt.base.text import fold, read_text
 from blockwatt.costs.devices import bundled, edits
-from blockwatt.costs.devices.device import MAX_NAME_LENGTH, Device, fold
+from blockwatt.costs.devices.device import MAX_NAME_LENGTH, Device
 from blockwatt.costs.devices.device_file import from_toml, to_toml
 
 DEFAULT_DEVICES: dict[Isa, str] = {
@@ -62,5 +63,4 @@ def _load(text: str) -> Device:
     if bundled.has(text) or not ("/" in text or "." in text or os.path.exists(text)):
         return bundled.find(text)
     stem = "".join(filter(str.isprintable, Path(text).stem))[:MAX_NAME_LENGTH]
-    content = files.decode_text(files.read_bytes(text))
-    return from_toml(content, files.shown(text), stem if fold(stem) else "custom")
+    return from_toml(read_text(text), files.shown(text), stem if fold(stem) else "custom")

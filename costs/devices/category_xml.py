@@ -1,19 +1,16 @@
 """A device's categorization as XML. docs/costs.md describes the format."""
 
 import os
-import re
 from collections.abc import Collection
 from dataclasses import replace
 from typing import cast, get_args
-from xml.etree.ElementTree import Element, ParseError, SubElement, indent, tostring
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import fromstring
-
-from blockwatt.base import files
-from blockwatt.base.errors import BlockwattError
+from blockwatt.base import files, xml
+from blockwatt.base.errors import BlockwattError, about
 from blockwatt.base.quantities import FREQUENCY
-from blockwatt.base.toml_section import one_of
+from blockwatt.base.text import clean_text, one_of
+from blockwatt.base.toml import check_format
 from blockwatt.costs.devices import edits, stock
 from blockwatt.costs.devices.device import (
     CATEGORY_FIGURES,
@@ -22,15 +19,12 @@ from blockwatt.costs.devices.device import (
     Category,
     Device,
     Source,
-    clean_text,
 )
-from blockwatt.costs.devices.device_reader import STOCK, check_version
+from blockwatt.costs.devices.device_reader import STOCK
 from blockwatt.costs.isa import CLASSES
 from blockwatt.costs.isa.forms import UNDEFINED, selector
 
 FORMAT_VERSION = 1
-
-_DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]{0,80}encoding\s*=\s*["']([\w.-]+)""")
 
 
 def export_xml(device: Device, path: str | os.PathLike[str]) -> None:
@@ -53,18 +47,9 @@ def to_xml(device: Device) -> str:
 
 
 def from_xml(device: Device, data: bytes, origin: str = "categorization") -> Device:
-    declared = _DECLARED_ENCODING.match(data)
-    try:
-        text = files.decode_text(data, declared[1].decode() if declared else "cp1252")
-        root = fromstring(text.strip(), forbid_dtd=True)
-    except DefusedXmlException:
-        raise BlockwattError(f"{origin}: a DOCTYPE is not allowed; remove it") from None
-    except (ParseError, LookupError, ValueError) as error:
-        raise BlockwattError(f"{origin} is not a categorization in XML: {error}") from None
-    try:
+    root = xml.parse(data, origin, "a categorization")
+    with about(origin):
         return _read(device, root)
-    except BlockwattError as error:
-        raise BlockwattError(f"{origin}: {error}") from None
 
 
 def _write_category(element: Element, category: Category, device: Device) -> None:
@@ -82,13 +67,9 @@ def _write_category(element: Element, category: Category, device: Device) -> Non
 
 
 def _read(device: Device, root: Element) -> Device:
-    if _local(root.tag) != "categorization":
-        raise BlockwattError(f"expected <categorization>, not <{_local(root.tag)[:40]}>")
-    version = {_local(key): value for key, value in root.items()}.get("format", "1").strip()
-    try:
-        check_version(int(version) if version.isdecimal() else None, FORMAT_VERSION)
-    except (BlockwattError, ValueError) as error:
-        raise BlockwattError(f"format: {error}") from None
+    if xml.tag(root) != "categorization":
+        raise BlockwattError(f"expected <categorization>, not <{xml.tag(root)[:40]}>")
+    check_format(root.attrib, FORMAT_VERSION)
     attributes = _attributes(root, (), ("format", "device", "frequency"))
     frequency_hz = FREQUENCY.read(attributes.get("frequency", device.frequency_hz))
     result = replace(device, categories=(), assignments={})
@@ -97,11 +78,8 @@ def _read(device: Device, root: Element) -> Device:
         raise BlockwattError(f"expected <category> elements, and at most one <{UNDEFINED}>")
     assignments: dict[str, str] = {}
     for tag, element in zip(tags, root, strict=True):
-        try:
+        with about(f"{tag} {element.get('name', '')[:64]!r}" if tag == "category" else tag):
             result = _read_category(result, element, tag, assignments)
-        except BlockwattError as error:
-            label = f"{tag} {element.get('name', '')[:64]!r}" if tag == "category" else tag
-            raise BlockwattError(f"{label}: {error}") from None
     result = replace(result, assignments=assignments)
     return stock.without_stock_figures(result, frequency_hz, attributes.get("device", ""))
 
@@ -130,13 +108,11 @@ def _read_category(
             if assignments.setdefault(form, name) != name:
                 raise BlockwattError(f"{form!r} is in {assignments[form]!r} already")
     for key, quantity in CATEGORY_FIGURES.items():
-        try:
+        with about(key):
             value, untyped = (
                 quantity.read(attributes[each]) if each in attributes else None
                 for each in (key, f"{STOCK}_{key}")
             )
-        except BlockwattError as error:
-            raise BlockwattError(f"{key}: {error}") from None
         typed = (None, NO_SOURCE) if value in (None, untyped) else (value, sources[key])
         device = edits.set_category_figure(device, name, key, *typed)
     return edits.set_classes(device, name, tuple(classes))
@@ -157,12 +133,8 @@ def _read_class(device: Device, element: Element) -> str:
     return name
 
 
-def _local(name: str) -> str:
-    return name.rpartition("}")[2].lower()
-
-
 def _tag(element: Element, allowed: Collection[str]) -> str:
-    return one_of(_local(element.tag), allowed, "element")
+    return one_of(xml.tag(element), allowed, "element")
 
 
 def _attributes(
@@ -172,9 +144,9 @@ def _attributes(
     own = ((key, value) for key, value in element.items() if not key.startswith("{"))
     found = {one_of(key, [*required, *optional], "attribute"): value for key, value in own}
     if missing := [key for key in required if key not in found]:
-        raise BlockwattError(f"<{_local(element.tag)}> needs {' and '.join(missing)}")
-    if _local(element.tag) != "source" and any(
+        raise BlockwattError(f"<{xml.tag(element)}> needs {' and '.join(missing)}")
+    if xml.tag(element) != "source" and any(
         (text or "").strip() for text in (element.text, *(child.tail for child in element))
     ):
-        raise BlockwattError(f'<{_local(element.tag)}> holds text; use <instruction name="..."/>')
+        raise BlockwattError(f'<{xml.tag(element)}> holds text; use <instruction name="..."/>')
     return found

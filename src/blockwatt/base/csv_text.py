@@ -5,6 +5,8 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
+from blockwatt.base.text import printable as printable
+
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -22,10 +24,3 @@ def _cell(value: Any) -> Any:
     # Line breaks are CSV's to quote; other control characters would reach a terminal.
     text = "\n".join(map(printable, value.split("\n")))
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
-
-
-def printable(text: str) -> str:
-    """The text on one line, with nothing in it that a terminal would obey."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

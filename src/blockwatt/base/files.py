@@ -1,6 +1,5 @@
-"""Reading and writing the small files that users keep: devices and categorizations."""
+"""Reading and writing the small files that users keep."""
 
-import codecs
 import os
 import stat
 import uuid
@@ -10,12 +9,6 @@ from pathlib import Path
 from blockwatt.base.errors import BlockwattError
 
 MAX_FILE_BYTES = 1 << 20
-
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_MARKS = (
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-)
 
 
 def shown(path: str | os.PathLike[str]) -> str:
@@ -46,16 +39,10 @@ def read_bytes(path: str | os.PathLike[str], limit: int = MAX_FILE_BYTES) -> byt
     return data
 
 
-def decode_text(data: bytes, fallback: str = "cp1252") -> str:
-    """Text as editors save it: UTF-8 or UTF-16, with any line ends, or else `fallback`."""
-    encoding = next((name for marks, name in _MARKS if data.startswith(marks)), "utf-8-sig")
-    if encoding == "utf-8-sig" and 0 in data[:2]:
-        encoding = "utf-16-le" if data[0] else "utf-16-be"
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        text = data.decode(fallback, errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def decode_text(data: bytes) -> str:
+    from blockwatt.base.text import decode
+
+    return decode(data, "the file")
 
 
 def write_text(path: str | os.PathLike[str], text: str, new_mode: int = 0o666) -> None:

@@ -1,12 +1,14 @@
 """Figures as people type them: "1.2GHz", "113 mW", "1e9"."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
-from blockwatt.base.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError, about
 
 _NUMBER = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?) ?([^\d\s.,]*)", re.ASCII)
+_GROUPS = re.compile(r"^[1-9]\d{0,2}(?:[,_]\d{3})+(?!\d)", re.ASCII)
 _LONGEST_TEXT = 64
 
 
@@ -18,37 +20,51 @@ class Quantity:
     lowest: float
     highest: float
     unit: str = ""
-    #: Lower-case suffix to power of `radix`.
-    suffixes: dict[str, int] = field(default_factory=dict)
+    #: In lower case, each with its factor. Decimal, so that "113 mW" is the very same as 0.113.
+    suffixes: Mapping[str, Decimal | int] = field(default_factory=dict)
     whole: bool = False
-    #: What a suffix is a power of.
     radix: int = 10
+    #: Whether 1,000 is a thousand. In a measure, the comma may as well be a decimal one.
+    grouped: bool = False
+
+    def within(self, lowest: float, highest: float, example: str) -> "Quantity":
+        return replace(self, lowest=lowest, highest=highest, example=example)
 
     def read(self, value: object) -> float:
         """Check a number, or parse text, and give it in the base unit."""
-        if isinstance(value, str):
-            number: float = self._parse(value)
-        elif isinstance(value, int | float) and not isinstance(value, bool):
-            number = value
-        else:
+        return float(self._checked(value)) + 0.0
+
+    def read_int(self, value: object) -> int:
+        """As `read`, but exact however large, and rounded down."""
+        return int(self._checked(value))
+
+    def _checked(self, value: object) -> float:
+        if isinstance(value, bool) or not isinstance(value, str | int | float):
             raise BlockwattError(f"expected a number, such as {self.example}")
+        number = self._parse(value) if isinstance(value, str) else value
         if not self.lowest <= number <= self.highest:
-            raise BlockwattError(
-                f"{str(value)[:_LONGEST_TEXT].strip()} is not between {self.lowest:g} and "
-                f"{self.highest:g}{self.unit}; write it like {self.example}"
-            )
-        if self.whole and number != int(number):
-            raise BlockwattError(f"{number:g} is not a whole number; write it like {self.example}")
-        return abs(float(number))
+            cause = f"between {self.lowest:g} and {self.highest:g}{self.unit}"
+        elif self.whole and number != int(number):
+            cause = "a whole number"
+        else:
+            return number
+        typed = str(value)[:_LONGEST_TEXT].strip()
+        raise BlockwattError(f"{typed} is not {cause}; write it like {self.example}")
 
     def _parse(self, text: str) -> float:
-        match = _NUMBER.fullmatch(" ".join(text.lower().split()))
+        bare = " ".join(text.lower().split())
+        if self.grouped:
+            bare = _GROUPS.sub(lambda digits: re.sub("[,_]", "", digits[0]), bare)
+        match = _NUMBER.fullmatch(bare)
         if len(text) > _LONGEST_TEXT or not match or (match[2] and match[2] not in self.suffixes):
             raise BlockwattError(
                 f"cannot read {text[:_LONGEST_TEXT]!r}; write it like {self.example}"
             )
-        # Decimal, so that "113 mW" is the very same number as 0.113.
-        return float(Decimal(match[1]) * Decimal(self.radix) ** self.suffixes.get(match[2], 0))
+        factor = self.suffixes.get(match[2], Decimal(1))
+        if isinstance(factor, int):
+            factor = Decimal(self.radix) ** factor
+        number = Decimal(match[1]) * factor
+        return int(number) if number == int(number) else float(number)
 
 
 @dataclass(frozen=True)
@@ -64,27 +80,43 @@ class Choice:
         return word
 
 
-_HERTZ = {"hz": 0, "khz": 3, "mhz": 6, "ghz": 9, "k": 3, "m": 6, "g": 9}
-_WATTS = {"w": 0, "mw": -3, "uw": -6, "\N{MICRO SIGN}w": -6, "\N{GREEK SMALL LETTER MU}w": -6}
+def scaled(*units: str, by: Mapping[str, int] | None = None) -> dict[str, Decimal]:
+    """The suffixes for these units: bare, and after each prefix for a power of ten."""
+    powers = {"": 0, **(by or {})}
+    return {p + unit: Decimal(10) ** power for p, power in powers.items() for unit in units}
 
-FREQUENCY = Quantity("1.2GHz or 600 MHz", 1e3, 1e12, " Hz", _HERTZ)
-CYCLES = Quantity("3 or 0.5", 1e-6, 1e9, "", {"cycle": 0, "cycles": 0})
-POWER = Quantity("1.2 W or 113 mW", 1e-12, 1e6, " W", _WATTS)
-# These three may be zero, which leaves memory out of the flat model.
-STATIC_POWER = Quantity("110 mW", 0, 1e6, " W", _WATTS)
-ENERGY = Quantity("2.61 nJ", 0, 1, " J", {"j": 0, "mj": -3, "uj": -6, "nj": -9, "pj": -12})
-SHARE = Quantity("0.01 or 1%", 0, 1, "", {"%": -2})
-VOLTAGE = Quantity("1.1 V or 900 mV", 0.01, 100, " V", {"v": 0, "mv": -3})
-_BYTES = {"b": 0, "k": 10, "kb": 10, "kib": 10, "m": 20, "mb": 20, "mib": 20}
-CACHE_SIZE = Quantity("32K or 1M", 0, 1 << 28, " bytes", _BYTES, whole=True, radix=2)
-LINE_SIZE = Quantity("64", 16, 256, " bytes", _BYTES, whole=True, radix=2)
+
+#: Case is ignored, so a quantity takes one or the other.
+LARGE = {"k": 3, "m": 6, "g": 9, "t": 12}
+SMALL = {"m": -3, "n": -9, "p": -12} | dict.fromkeys("u\N{MICRO SIGN}\N{GREEK SMALL LETTER MU}", -6)
+_BYTES = {
+    prefix + unit: Decimal(1024) ** power
+    for power, prefix in enumerate(("", *"kmgt"))
+    for unit in (("", "b", "ib") if prefix else ("b",))
+}
+_SECONDS = {"ms": "0.001", "s": "1", "m": "60", "min": "60", "h": "3600", "d": "86400"}
+
+COUNT = Quantity("1000 or 10k", 0, 10**18, "", scaled("", by=LARGE), whole=True, grouped=True)
+SIZE = Quantity("256 or 128K", 0, 10**18, " bytes", _BYTES, whole=True, grouped=True)
+DURATION = Quantity(
+    "90, 2.5s, 30m or 12h", 1e-6, 1e12, " s", {s: Decimal(n) for s, n in _SECONDS.items()}
+)
+SHARE = Quantity("0.01 or 1%", 0, 1, "", {"%": Decimal("0.01")})
+FREQUENCY = Quantity("1.2GHz or 600 MHz", 1e3, 1e12, " Hz", scaled("", "hz", by=LARGE))
+CYCLES = Quantity("3 or 0.5", 1e-6, 1e9, "", scaled("cycle", "cycles"))
+NANOSECONDS = Quantity("120 ns", 0, 1e6, " ns", {"ns": Decimal(1), "us": Decimal(1000)})
+POWER = Quantity("1.2 W or 113 mW", 1e-12, 1e6, " W", scaled("w", by=SMALL))
+# These two may be zero, which leaves memory out of the flat model.
+STATIC_POWER = POWER.within(0, 1e6, "110 mW")
+ENERGY = Quantity("2.61 nJ", 0, 1, " J", scaled("j", by=SMALL))
+VOLTAGE = Quantity("1.1 V or 900 mV", 0.01, 100, " V", scaled("v", by=SMALL))
+CACHE_SIZE = SIZE.within(0, 1 << 28, "32K or 1M")
+LINE_SIZE = SIZE.within(16, 256, "64")
 
 
 def _parse(what: str, quantity: Quantity, text: str | float) -> float:
-    try:
+    with about(what):
         return quantity.read(text)
-    except BlockwattError as error:
-        raise BlockwattError(f"{what}: {error}") from None
 
 
 def parse_frequency(text: str | float) -> float:

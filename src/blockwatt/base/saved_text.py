@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from blockwatt.base import files
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.saved_numbers import Numbers, Unreadable
+from blockwatt.base.text import read_text
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -245,11 +246,7 @@ def read_table(
 
 
 def table_text(path: str | os.PathLike[str], limit: int) -> str:
-    data = files.read_bytes(path, limit)
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
-        raise BlockwattError(f"{files.shown(path)} is a workbook or an archive; save it as CSV")
-    # Some programs pad a file with NULs, or end it with DOS's Ctrl+Z.
-    return files.decode_text(data).rstrip("\0\x1a")
+    return read_text(path, limit)
 
 
 def merged(names: Sequence[str]) -> Labels:

@@ -1,12 +1,12 @@
 """`blockwatt sql`: query a saved or live run."""
 
 import argparse
-import codecs
 import contextlib
 import sys
 from collections.abc import Iterator
 
 from blockwatt.base.errors import BlockwattError
+from blockwatt.base.text import decode
 from blockwatt.cli.printer import add_format_argument, print_result
 from blockwatt.cli.recording import add_symbols_argument
 from blockwatt.engine.live.source import Source, open_source
@@ -62,8 +62,4 @@ def _read_query() -> str:
     data = sys.stdin.buffer.read(_LONGEST_QUERY_BYTES + 1)
     if len(data) > _LONGEST_QUERY_BYTES:
         raise BlockwattError(f"a query has at most {_LONGEST_QUERY_BYTES >> 20} MiB")
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return data.decode("utf-16" if is_wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+    return decode(data, "the query")

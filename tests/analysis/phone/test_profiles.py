@@ -118,7 +118,7 @@ def test_the_last_current_serves_the_speeds_beyond_it(save):
     ("content", "cause"),
     [
         ('<!DOCTYPE d [<!ENTITY a "1">]><device><item name="a">&a;</item></device>', "DOCTYPE"),
-        ("\n\n<device>\n<item></device>", "line 4: .* mismatched tag"),
+        ("\n\n<device>\n<item></device>", "line 4: mismatched tag"),
         ("<manifest/>", "root is <manifest>"),
         ("", "line 1"),
         (b" " * (2 << 20), "limit of 1 MiB"),

@@ -12,8 +12,8 @@ from support.phones import answer, complaint
 
 from blockwatt.analysis.phone.activity_csv import parse_activity
 from blockwatt.base.errors import BlockwattError
-from blockwatt.base.files import decode_text
 from blockwatt.base.saved_text import Column, Table
+from blockwatt.base.text import decode
 
 HEADER = ["test", "component", "start_s", "end_s", "frequency_mhz", "utilization"]
 ROWS = st.tuples(
@@ -48,7 +48,7 @@ def test_any_way_of_saving_gives_the_same_rows(
     for test, component, *numbers in rows:
         cells = [test, spell(component), *(str(n).replace(".", mark) for n in numbers)]
         writer.writerows([*blank, [cells[i] for i in order]])
-    activity = parse_activity(decode_text(text.getvalue().encode(encoding)), "a.csv")
+    activity = parse_activity(decode(text.getvalue().encode(encoding), "a.csv"), "a.csv")
     found = activity.rows
     names = [activity.tests[code] for code in found.test]
     read = zip(
@@ -119,7 +119,7 @@ def test_a_wrong_row_is_named_by_its_line(arguments, row, cause):
         ("a,cpu,0,1,600,5", "has no header"),
         ("Title\ntest,component,start_s,utilization", "line 2: the header has no column end_s"),
         (",".join([*HEADER, "Test"]), "gives test twice"),
-        (b"PK\x03\x04", "save it as CSV"),
+        (b"PK\x03\x04", "save a workbook as CSV"),
     ],
 )
 def test_a_wrong_file(arguments, save, content, cause):

@@ -103,7 +103,7 @@ def test_names_that_look_alike_get_folders_of_their_own(read, tmp_path):
         ('command = "p"\ndevices = "cortex-a1"', "devices: unknown device"),
         ('command = "p"\nmetrics = "throughput"', "throughput needs work"),
         ('command = "p"\nfigures.n = "made"', "figures.n: put one (group)"),
-        ('command = "p"\ntries = 0', "tries: expected a whole number"),
+        ('command = "p"\ntries = 0', "tries: 0 is not between 1 and"),
         ('command = "p"\ntries = 10_000_000_000', "more than the limit of 10,000"),
     ],
 )

@@ -1,0 +1,29 @@
+"""XML that users saved."""
+
+from xml.etree.ElementTree import Element, ParseError
+from xml.parsers.expat import ErrorString
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import fromstring
+
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.text import decode
+
+
+def parse(data: bytes, origin: str, what: str) -> Element:
+    text = decode(data, origin, any_encoding=True)
+    document = text.lstrip()
+    try:
+        root: Element = fromstring(document, forbid_dtd=True)
+    except DefusedXmlException:
+        raise BlockwattError(f"{origin}: a DOCTYPE is not allowed; remove it") from None
+    except ParseError as error:
+        line = error.position[0] + text.count("\n", 0, len(text) - len(document))
+        cause = f"line {line}: {ErrorString(error.code)}"
+        raise BlockwattError(f"{origin} is not {what} in XML: {cause}") from None
+    return root
+
+
+def tag(element: Element) -> str:
+    """In lower case, and without its namespace."""
+    return element.tag.rpartition("}")[2].lower()
