@@ -83,8 +83,8 @@ def render(
         selection,
         viewer.status().command,
         Options(metric, by or Options.by, top, interval),
-        report=partial(viewer.report, scope=scope, **pricing),
-        notes=viewer.report("process", scope, **pricing).notes,
+        table=partial(viewer.table, scope=scope, **pricing),
+        notes=list(viewer.table("process", scope, **pricing).notes),
     )
     write = pkgutil.resolve_name(f"{__package__}.{FORMATS[format].writer}")
     data = io.BytesIO()

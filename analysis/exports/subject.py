@@ -9,9 +9,9 @@ from functools import cached_property
 from blockwatt.analysis.calls.analysis import CallAnalysis
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.compare.names import without_folder
-from blockwatt.analysis.reports.report import Report
 from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.selection import Selection
+from blockwatt.analysis.table.model import Table
 from blockwatt.base.quantities import format_frequency
 from blockwatt.engine.live.source import Source
 from blockwatt.engine.store.version import blockwatt_version
@@ -41,8 +41,8 @@ class Subject:
     selection: Selection
     argv: tuple[str, ...]
     options: Options
-    #: `Viewer.report`, with the selection and the pricing given.
-    report: Callable[..., Report]
+    #: `Viewer.table`, with the selection and the pricing given.
+    table: Callable[..., Table]
     #: What the figures rest on. A format adds its own before it writes them down.
     notes: list[str] = field(default_factory=list)
 

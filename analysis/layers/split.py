@@ -12,7 +12,6 @@ from blockwatt.analysis.layers import rules
 from blockwatt.analysis.layers.matching import NO_CONTEXT, Matcher, with_descendants
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.profile import Costs, Profile, ratios, share
-from blockwatt.analysis.run.question import Answer, Entry, Kind, Question
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Cost
 from blockwatt.base.arrays import Ints, no_ints, pair, sum_by
@@ -214,12 +213,3 @@ class Split:
             LayerFunction(i, graph.names[i], graph.image_names[i], cost, share(cost.joules, total))
             for i, cost in zip(ids.tolist(), costs.at(ids).each(), strict=True)
         )
-
-
-def _layers(q: Question) -> Answer:
-    layers = q.part(Layers)
-    rows = layers.split(q.profile, q.selection).rows()
-    return Answer([Entry((row.name,), row.cost) for row in rows], len(rows), layers.notes())
-
-
-LAYERS = Kind(_layers, "name", "share joules seconds cycles instructions name")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from blockwatt.analysis.run import timeline
+from blockwatt.analysis.run import tasks, timeline
 from blockwatt.analysis.run.facts import UNTRACED
 from blockwatt.analysis.run.profile import Profile, share
 from blockwatt.analysis.run.selection import Selection
@@ -30,17 +30,20 @@ class Summary:
     #: Of traced time, during which at least one was open.
     time_share: float
     cost: Cost
+    share: float
 
 
 @dataclass(frozen=True)
 class Bin:
     """The instances that last at least `from_seconds`, and less than `to_seconds`."""
 
+    name: str
     from_seconds: float
     to_seconds: float
     count: int
     total_seconds: float
     cost: Cost
+    share: float
 
 
 @dataclass(frozen=True)
@@ -73,11 +76,13 @@ def by_name(spans: Iterable[SpanRow]) -> dict[str, list[SpanRow]]:
 def summaries(spans: Iterable[SpanRow], profile: Profile, selection: Selection) -> list[Summary]:
     """Costliest first."""
     traced, found = _traced(profile, selection), []
+    joules = tasks.totals(profile, selection).joules
     for name, group in by_name(spans).items():
         lengths = np.array(list(map(length, group)))
         median, p99, most = np.quantile(lengths, [0.5, 0.99, 1], method="inverted_cdf").tolist()
         times = float(lengths.sum()), median, p99, most, _time_share(group, traced)
-        found.append(Summary(name, len(group), *times, _cost(group)))
+        cost = _cost(group)
+        found.append(Summary(name, len(group), *times, cost, share(cost.joules, joules)))
     return sorted(found, key=lambda summary: -summary.cost.joules)
 
 
@@ -90,7 +95,7 @@ def pauses(spans: Iterable[SpanRow], profile: Profile, selection: Selection) -> 
     return Pauses(len(stops), math.fsum(lengths), max(lengths, default=0.0), collections, left)
 
 
-def histogram(spans: Sequence[SpanRow]) -> list[Bin]:
+def histogram(spans: Sequence[SpanRow], whole: Cost) -> list[Bin]:
     """From the shortest to the longest, with edges at 1, 2 and 5 times a power of ten."""
     if not spans:
         return []
@@ -104,7 +109,8 @@ def histogram(spans: Sequence[SpanRow]) -> list[Bin]:
     for at in range(place.min(), place.max() + 1):
         inside = np.flatnonzero(place == at).tolist()
         total, cost = float(lengths[inside].sum()), _cost([spans[index] for index in inside])
-        bins.append(Bin(edges[at], edges[at + 1], len(inside), total, cost))
+        part = share(cost.joules, whole.joules)
+        bins.append(Bin(spans[0].name, edges[at], edges[at + 1], len(inside), total, cost, part))
     return bins
 
 

@@ -2,28 +2,41 @@
 
 import os
 from dataclasses import replace
+from typing import Any
 
 from blockwatt.analysis.phone.core import choose_core
 from blockwatt.analysis.phone.currents import NOMINAL_VOLTAGE_V, load_profile
 from blockwatt.analysis.phone.summary import COULOMBS_PER_MAH
-from blockwatt.analysis.reports.report import Report, kind_of, report
+from blockwatt.analysis.reports.breakdown import FREQUENCIES
+from blockwatt.analysis.reports.kind import Kind
+from blockwatt.analysis.reports.report import tabulate
 from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.question import Question
+from blockwatt.analysis.table.model import NUMBER, Field, Table
 from blockwatt.base.errors import BlockwattError
 from blockwatt.costs.devices import edits
 from blockwatt.costs.devices.device import Device, Source
 from blockwatt.costs.models import energy
 
 
-def phone_report(by: str, question: Question, path: str | os.PathLike[str]) -> Report:
-    if by == "frequency":
+def on_phone(path: str | os.PathLike[str], kind: Kind[Any], question: Question) -> Table:
+    """As `tabulate`, at the currents of the power profile in `path`."""
+    if kind is FREQUENCIES:
         raise BlockwattError("--power-profile prices one frequency; choose it with --frequency")
     own = question.profile
     device, notes = _with_phone_power(own.device, path)
-    result = report(kind_of(by), question._replace(profile=Profile(own.facts, device, own.model)))
-    for row in (result.totals, *result.rows):
-        row["mah"] = row["joules"] / (COULOMBS_PER_MAH * NOMINAL_VOLTAGE_V)
-    return replace(result, notes=notes + result.notes, columns=(*result.columns, "mah"))
+    table = tabulate(kind, question._replace(profile=Profile(own.facts, device, own.model)))
+    (joules,) = (field.value for field in table.fields if field.name == "joules")
+    return Table(
+        (*table.fields, Field("mah", NUMBER, priority=None, of=lambda row: _mah(joules(row)))),
+        table.rows,
+        {**table.totals, "mah": _mah(table.totals["joules"])},
+        [*own.remarks, *notes, *table.notes],
+    )
+
+
+def _mah(joules: float) -> float:
+    return joules / (COULOMBS_PER_MAH * NOMINAL_VOLTAGE_V)
 
 
 def _with_phone_power(device: Device, path: str | os.PathLike[str]) -> tuple[Device, list[str]]:

@@ -4,16 +4,34 @@ from typing import NamedTuple
 
 import numpy as np
 
+from blockwatt.analysis.reports.kind import (
+    MISSES,
+    PID,
+    Answer,
+    Kind,
+    costs,
+)
 from blockwatt.analysis.run.profile import Costs, Profile, ratios, share
+from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import (
-    BlockOrder,
     BlockRow,
     Blocks,
     Disassembly,
     InstructionRow,
 )
 from blockwatt.analysis.run.tasks import totals
+from blockwatt.analysis.table.model import (
+    ADDRESS,
+    AMOUNT,
+    COUNT,
+    ID,
+    JOULES,
+    NAME,
+    PATH,
+    TEXT,
+    Field,
+)
 from blockwatt.base.arrays import Array, Ints, rows_of, smallest, sum_by
 from blockwatt.engine.live.source import Source
 
@@ -27,11 +45,17 @@ class Listing(NamedTuple):
     texts: list[str]
 
 
+def _blocks(q: Question) -> Answer[BlockRow]:
+    """`q.text` is a symbol, an image or 0xADDRESS."""
+    top = top_blocks(q.profile, q.selection, order=q.order, limit=q.limit, text=q.text, keep=q.keep)
+    return Answer(top.rows, matched=top.matched)
+
+
 def top_blocks(
     profile: Profile,
     selection: Selection,
     *,
-    order: BlockOrder,
+    order: str,
     limit: int | None,
     text: str = "",
     keep: tuple[int, int] | None = None,
@@ -95,19 +119,15 @@ def disassembly(
     return Disassembly(block, instructions)
 
 
-def _sort_keys(profile: Profile, selection: Selection, order: BlockOrder) -> Array:
+def _sort_keys(profile: Profile, selection: Selection, order: str) -> Array:
     """As `selection.process_blocks`."""
     pid, block, count = selection.process_blocks
     match order:
         case "joules" | "cycles" | "instructions":
             return -selection.by_process_block(getattr(profile.rows, order))
-        case "l1i" | "l1d" | "l2" | "mispredictions":
-            misses = profile.row_misses
-            by_row = getattr(misses, order) if misses else profile.rows.joules
-            return -selection.by_process_block(by_row)
         case "count":
             return -count
-        case "each":
+        case "each" | "cycles_each":
             return -ratios(selection.by_process_block(profile.rows.cycles), count)
         case "pid":
             # The costliest of each process first: its first blocks are of no interest.
@@ -118,6 +138,9 @@ def _sort_keys(profile: Profile, selection: Selection, order: BlockOrder) -> Arr
             return profile.facts.code.pc[block]
         case "name":
             return profile.facts.code.name_order(block)
+    misses = profile.row_misses
+    by_row = getattr(misses, order.removesuffix("_misses")) if misses else profile.rows.joules
+    return -selection.by_process_block(by_row)
 
 
 def _rows(
@@ -153,3 +176,35 @@ def _each(totals: Costs, count: Ints, mean: Costs) -> Costs:
     usual &= (count == 0) | np.isclose(own[2], mean.joules, 1e-12, 0)
     cycles, seconds, joules = (np.where(usual, *both) for both in zip(mean[1:], own, strict=True))
     return Costs(mean.instructions, cycles, seconds, joules)
+
+
+_EACH = (
+    Field("cycles_each", AMOUNT, "cyc/run", of="each.cycles", pane_only=True),
+    Field("joules_each", JOULES, "J/run", of="each.joules", pane_only=True),
+)
+BLOCKS = Kind(
+    _blocks,
+    (
+        Field("name", NAME, "block"),
+        PID,
+        Field("block_id", ID, "id", 7),
+        Field("pc", ADDRESS, "PC"),
+        Field("image", PATH, priority=10),
+        Field("mode", TEXT, priority=9),
+        Field("length", COUNT, priority=8, of="each.instructions", pane_only=True),
+        *_EACH,
+        Field("count", COUNT),
+        *costs(instructions=None, seconds=None),
+        *MISSES,
+    ),
+)
+#: Of an `InstructionRow`.
+DISASSEMBLY = (
+    Field("pc", ADDRESS, "PC"),
+    Field("bytes", TEXT, priority=2, of=lambda row: row.code.hex()),
+    Field("instruction", NAME, of="text"),
+    Field("form", NAME, priority=3),
+    Field("category", NAME),
+    *_EACH,
+    *costs(instructions=None, cycles=1, seconds=None)[:-1],
+)

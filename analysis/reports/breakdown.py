@@ -1,14 +1,26 @@
 """Where cycles and joules go, and how they change with the clock."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
+from blockwatt.analysis.reports.kind import (
+    Answer,
+    Kind,
+    costs,
+    shares,
+)
 from blockwatt.analysis.run import tasks
 from blockwatt.analysis.run.profile import Profile
-from blockwatt.analysis.run.question import Answer, Entry, Kind, Question
+from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Breakdown, Cost, Part, SweepRow
+from blockwatt.analysis.table.model import (
+    HERTZ,
+    NAME,
+    Field,
+)
 from blockwatt.base.arrays import Array, Floats, Ints
 from blockwatt.base.quantities import format_frequency
 from blockwatt.costs.models import pricing
@@ -68,43 +80,60 @@ def _columns(priced: pricing.Breakdown) -> Iterator[tuple[tuple[str, str], Float
     yield from ((("joules", name), priced.joules_of(name)) for name in priced.cycle_parts)
 
 
-def _parts(q: Question) -> Answer:
-    found = breakdown(q.profile, q.selection)
+@dataclass(frozen=True)
+class Portion:
+    name: str
+    cost: Cost
+    share: float
+
+
+@dataclass(frozen=True)
+class Clock:
+    """The whole selection at one frequency."""
+
+    frequency_hz: float
+    #: Whether this is the clock that prices the run.
+    current: bool
+    cost: Cost
+    share: float
+
+
+def _parts(q: Question) -> Answer[Portion]:
+    rows: list[Portion] = []
+    share, instructions = shares(q), tasks.totals(q.profile, q.selection).instructions
+    for part in breakdown(q.profile, q.selection).parts:
+        seconds = part.cycles / q.profile.device.frequency_hz
+        cost = Cost(0 if rows else instructions, part.cycles, seconds, part.joules)
+        rows.append(Portion(part.name, cost, share(cost)))
+    return Answer(rows)
+
+
+def _terms(q: Question) -> Answer[Portion]:
+    terms, share = breakdown(q.profile, q.selection).terms, shares(q)
+    each = ((name, Cost(0, 0.0, 0.0, joules)) for name, joules in terms)
+    return Answer([Portion(name, cost, share(cost)) for name, cost in each])
+
+
+def _frequencies(q: Question) -> Answer[Clock]:
+    rows, share = [], shares(q)
     instructions = tasks.totals(q.profile, q.selection).instructions
-    entries = [
-        Entry(
-            (part.name,),
-            Cost(
-                instructions if part is found.parts[0] else 0,
-                part.cycles,
-                part.cycles / q.profile.device.frequency_hz,
-                part.joules,
-            ),
-        )
-        for part in found.parts
-    ]
-    return Answer(entries, len(entries))
-
-
-def _terms(q: Question) -> Answer:
-    terms = breakdown(q.profile, q.selection).terms
-    entries = [Entry((name,), Cost(0, 0.0, 0.0, joules)) for name, joules in terms]
-    return Answer(entries, len(entries))
-
-
-def _frequencies(q: Question) -> Answer:
-    instructions = tasks.totals(q.profile, q.selection).instructions
-    entries = [
-        Entry(
-            (format_frequency(row.frequency_hz), row.frequency_hz),
-            Cost(instructions, row.cycles, row.seconds, row.joules),
-        )
-        for row in sweep(q.profile, q.selection)
-    ]
+    for row in sweep(q.profile, q.selection):
+        cost = Cost(instructions, row.cycles, row.seconds, row.joules)
+        rows.append(Clock(row.frequency_hz, row.current, cost, share(cost)))
     note = "Each row is the whole selection at one clock; its share is against the present one."
-    return Answer(entries, len(entries), [note])
+    return Answer(rows, [note])
 
 
-PARTS = Kind(_parts, "name", "share joules seconds cycles name")
-TERMS = Kind(_terms, "name", "share joules name")
-FREQUENCIES = Kind(_frequencies, "name frequency_hz", "share joules seconds cycles name")
+PARTS = Kind(_parts, (Field("name", NAME, "part"), *costs(instructions=None)))
+TERMS = Kind(
+    _terms, (Field("name", NAME, "term"), *costs(instructions=None, cycles=None, seconds=None))
+)
+FREQUENCIES = Kind(
+    _frequencies,
+    (
+        Field("name", NAME, "frequency", of=lambda row: format_frequency(row.frequency_hz)),
+        Field("frequency_hz", HERTZ, priority=None),
+        *costs(instructions=None),
+    ),
+    summed=False,
+)

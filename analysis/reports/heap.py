@@ -1,88 +1,163 @@
 """Reports of the heap."""
 
-from blockwatt.analysis.calls.analysis import CallAnalysis
-from blockwatt.analysis.calls.graph import Graph
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from blockwatt.analysis.calls.tree import as_cost
 from blockwatt.analysis.heap import managed
-from blockwatt.analysis.heap.usage import HeapProfile, histogram, summary
-from blockwatt.analysis.run.profile import FREE
-from blockwatt.analysis.run.question import Answer, Entry, Kind, Question
+from blockwatt.analysis.heap.usage import HeapProfile, SizeRow, histogram, summary
+from blockwatt.analysis.reports.functions import graph_of
+from blockwatt.analysis.reports.kind import (
+    NO_COSTS,
+    PID,
+    Answer,
+    Kind,
+    Row,
+    costs,
+    shares,
+)
+from blockwatt.analysis.run.question import Question
+from blockwatt.analysis.run.snapshots import Cost
+from blockwatt.analysis.table.model import (
+    AMOUNT,
+    BYTES,
+    COUNT,
+    JOULES,
+    NAME,
+    PATH,
+    SECONDS,
+    SHARE,
+    TALLY,
+    Field,
+)
 
 _NO_RUNTIME = "No allocator of HotSpot, ART or Dalvik ran with calls recorded; see --by heap."
 
 
-def _graph(q: Question) -> Graph:
-    return q.part(CallAnalysis).graph(q.profile, q.selection)
+@dataclass(frozen=True)
+class SiteRow:
+    #: The function, and the offset of the call in it.
+    name: str
+    function_id: int
+    function: str
+    image: str
+    pc: int | None
+    #: The function that it called.
+    allocator: str
+    count: int
+    bytes: int
+    largest_bytes: int
+    left_count: int
+    left_bytes: int
+    #: The allocator's, in these calls and in freeing their blocks.
+    cost: Cost
+    share: float
 
 
-def _answer(q: Question, entries: list[Entry], available: int, *notes: str) -> Answer:
-    heap, graph = q.part(HeapProfile), _graph(q)
+class Level(NamedTuple):
+    name: str
+    end_seconds: float
+    pid: int
+    live_bytes: int
+    peak_bytes: int
+
+
+def _answer(q: Question, rows: Sequence[Row], *notes: str, matched: int = 0) -> Answer[Row]:
+    heap, graph = q.part(HeapProfile), graph_of(q)
     totals = heap.totals(graph)
     own = [summary(totals), *notes] if heap.recorded else []
     figures = vars(totals) if heap.recorded else dict.fromkeys(vars(totals))
-    return Answer(entries, available, own + heap.notes(graph), figures)
+    return Answer(rows, own + heap.notes(graph), figures, matched)
 
 
-def _sites(q: Question) -> Answer:
-    graph = _graph(q)
-    heap = q.part(HeapProfile)
-    entries = [
-        Entry(tuple(getattr(row, name) for name in SITES.columns.split()), row.cost)
-        for row in heap.rows(graph, q.limit)
-    ]
-    note = "A row's cost is the allocator's, in those calls and in freeing their blocks."
-    return _answer(q, entries, len(heap.sites(graph)), note)
-
-
-def _sizes(q: Question) -> Answer:
-    rows = histogram(q.part(HeapProfile).sites(_graph(q)))
-    entries = [
-        Entry((row.name, row.up_to_bytes, row.count, row.bytes), FREE) for row in rows if row.count
-    ]
-    return _answer(q, entries, len(entries))
-
-
-def _levels(q: Question) -> Answer:
-    levels, processes = (
-        q.part(HeapProfile).levels(q.profile, q.selection.scope.pid),
-        q.profile.facts.processes,
-    )
-    entries = [
-        Entry((processes[pid].name, pid, seconds, live, peak), FREE)
-        for seconds, pid, live, peak in zip(*(column.tolist() for column in levels), strict=True)
-    ]
-    return _answer(q, entries, len(entries))
-
-
-def _allocators(q: Question) -> Answer:
-    entries = [
-        Entry(
-            (
-                *(row.name, row.image, row.calls, row.memory_share),
-                *(row.allocator.cycles, row.allocator.joules),
-                *(row.collector.cycles, row.collector.joules),
-            ),
-            row.cost,
+def _sites(q: Question) -> Answer[SiteRow]:
+    graph, share, rows = graph_of(q), shares(q), []
+    sites = q.part(HeapProfile).sites(graph)
+    for site in sites[: q.limit]:
+        function, known = graph.names[site.function_id], site.block_id >= 0
+        rows.append(
+            SiteRow(
+                graph.branches.name(site.block_id) if known else function,
+                site.function_id,
+                function,
+                graph.image_names[site.function_id],
+                graph.branches.pc(site.block_id) if known else None,
+                site.allocator,
+                site.count,
+                site.bytes,
+                site.largest_bytes,
+                site.left_count,
+                site.left_bytes,
+                cost := as_cost(site.cost),
+                share(cost),
+            )
         )
-        for row in managed.allocator_costs(q.part, _graph(q))
-    ]
-    return Answer(entries, len(entries), managed.NOTES if entries else [_NO_RUNTIME])
+    note = "A row's cost is the allocator's, in those calls and in freeing their blocks."
+    return _answer(q, rows, note, matched=len(sites))
 
 
+def _sizes(q: Question) -> Answer[SizeRow]:
+    rows = histogram(q.part(HeapProfile).sites(graph_of(q)))
+    return _answer(q, [row for row in rows if row.count])
+
+
+def _levels(q: Question) -> Answer[Level]:
+    levels = q.part(HeapProfile).levels(q.profile, q.selection.scope.pid)
+    names = [q.profile.facts.processes[pid].name for pid in levels.pid.tolist()]
+    return _answer(q, list(map(Level, names, *(column.tolist() for column in levels))))
+
+
+def _allocators(q: Question) -> Answer[managed.AllocatorRow]:
+    rows = managed.allocator_costs(q.part, graph_of(q))
+    return Answer(rows, managed.NOTES if rows else [_NO_RUNTIME])
+
+
+_AMOUNTS = Field("count", COUNT), Field("bytes", BYTES)
 SITES = Kind(
     _sites,
-    "name function image allocator count bytes largest_bytes left_count left_bytes",
-    "count bytes largest_bytes? left_count? left_bytes cycles allocator? name",
+    (
+        Field("name", NAME, "site"),
+        Field("function", NAME, priority=None),
+        Field("image", PATH, priority=5),
+        Field("allocator", NAME, "through", 3),
+        *_AMOUNTS,
+        Field("largest_bytes", BYTES, "largest", 1),
+        Field("left_count", COUNT, "left", 2),
+        Field("left_bytes", BYTES, "left B"),
+        *costs(instructions=None, seconds=None, joules=4, share=None),
+    ),
+    summed=False,
 )
-SIZES = Kind(_sizes, "name up_to_bytes count bytes", "count bytes name")
+SIZES = Kind(
+    _sizes,
+    (Field("name", NAME, "size"), Field("up_to_bytes", BYTES, priority=None), *_AMOUNTS, *NO_COSTS),
+    summed=False,
+)
 LEVELS = Kind(
     _levels,
-    "name pid end_seconds live_bytes peak_bytes",
-    "end_seconds live_bytes peak_bytes pid name",
+    (
+        Field("name", NAME, "process"),
+        PID,
+        Field("end_seconds", SECONDS, "at"),
+        Field("live_bytes", BYTES, "live"),
+        Field("peak_bytes", BYTES, "peak"),
+        *NO_COSTS,
+    ),
+    summed=False,
     timeline=True,
 )
 ALLOCATORS = Kind(
     _allocators,
-    "name image calls memory_share allocator_cycles allocator_joules collector_cycles "
-    "collector_joules",
-    "share joules calls allocator_cycles? collector_cycles? name",
+    (
+        Field("name", NAME, "caller"),
+        Field("image", PATH, priority=None),
+        Field("calls", TALLY),
+        Field("memory_share", SHARE, priority=None),
+        Field("allocator_cycles", AMOUNT, priority=None, of="allocator.cycles"),
+        Field("allocator_joules", JOULES, "allocator", 1, "allocator.joules"),
+        Field("collector_cycles", AMOUNT, priority=None, of="collector.cycles"),
+        Field("collector_joules", JOULES, "collector", 1, "collector.joules"),
+        *costs(instructions=None, cycles=2, seconds=None),
+    ),
 )

@@ -7,15 +7,30 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from blockwatt.analysis.calls.analysis import CallAnalysis
 from blockwatt.analysis.calls.branches import Branches
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.snapshots import IndirectSite, Target
 from blockwatt.analysis.calls.tree import as_cost
+from blockwatt.analysis.reports.functions import graph_of
+from blockwatt.analysis.reports.kind import (
+    Answer,
+    Kind,
+    costs,
+)
 from blockwatt.analysis.run.code import NO_SYMBOL
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.profile import share
-from blockwatt.analysis.run.question import Answer, Entry, Kind, Question
+from blockwatt.analysis.run.question import Question
+from blockwatt.analysis.run.snapshots import Cost
+from blockwatt.analysis.table.model import (
+    COUNT,
+    NAME,
+    PATH,
+    SHARE,
+    TALLY,
+    TEXT,
+    Field,
+)
 from blockwatt.base.arrays import Flags, Floats, Ints, add_up, pair, unpair
 from blockwatt.costs.isa import class_of
 from blockwatt.engine.live.source import Source
@@ -170,25 +185,49 @@ def _targets(graph: Graph, by_block: Counter[int]) -> tuple[Target, ...]:
     return tuple(sorted(found, key=lambda target: -target.calls))
 
 
-def _indirect(q: Question) -> Answer:
-    graph = q.part(CallAnalysis).graph(q.profile, q.selection)
-    entries = [
-        Entry(
-            (
-                *(target.name, target.image, site.name, site.function, site.image, site.shape),
-                *(len(site.targets), site.calls, target.calls, target.share),
-            ),
-            as_cost(np.array([*vars(site.cost).values()]) * target.share),
-        )
-        for site in q.part(IndirectCalls).sites(graph)
-        for target in site.targets
-    ]
+@dataclass(frozen=True)
+class TargetRow:
+    site: IndirectSite
+    target: Target
+    #: Its part of the site's.
+    cost: Cost
+    share: float
+
+
+def _indirect(q: Question) -> Answer[TargetRow]:
+    graph, rows = graph_of(q), []
+    for site in q.part(IndirectCalls).sites(graph):
+        for target in site.targets:
+            cost = as_cost(np.array([*vars(site.cost).values()]) * target.share)
+            rows.append(TargetRow(site, target, cost, share(cost.joules, graph.total.joules)))
     note = "A row's cost is that of the call instruction, and not of its target."
-    return Answer(entries, len(entries), [note if graph.has_calls else NO_CALLS])
+    return Answer(rows, [note if graph.has_calls else NO_CALLS])
 
 
-KIND = Kind(
+INDIRECT = Kind(
     _indirect,
-    "name image site function site_image shape targets site_calls calls site_share",
-    "site shape targets? calls site_share cycles? name",
+    (
+        Field("name", NAME, "target", of="target.name"),
+        Field("image", PATH, priority=3, of="target.image"),
+        Field("site", NAME, of="site.name"),
+        Field("function", NAME, priority=None, of="site.function"),
+        Field("site_image", PATH, priority=None, of="site.image"),
+        Field("shape", TEXT, of="site.shape"),
+        Field("targets", COUNT, priority=1, of=lambda row: len(row.site.targets)),
+        Field("site_calls", TALLY, priority=None, of="site.calls"),
+        Field("calls", TALLY, of="target.calls"),
+        Field("site_share", SHARE, "of site", of="target.share"),
+        *costs(instructions=None, cycles=2, seconds=None, joules=None, share=None),
+    ),
+    summed=False,
+)
+#: Of an `IndirectSite`.
+SITES = (
+    Field("name", NAME, "call site"),
+    Field("image", PATH, priority=2),
+    Field("shape", TEXT),
+    Field("targets", COUNT, of=lambda row: len(row.targets)),
+    Field("calls", TALLY),
+    Field("mispredictions", COUNT, "mispred"),
+    *costs(instructions=None, seconds=None, joules=1, share=None),
 )

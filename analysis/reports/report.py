@@ -2,17 +2,17 @@
 
 import pkgutil
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
+from blockwatt.analysis.reports.kind import Kind
 from blockwatt.analysis.reports.kinds import KINDS
 from blockwatt.analysis.run import tasks, timeline
 from blockwatt.analysis.run.notes import notes
-from blockwatt.analysis.run.profile import share
-from blockwatt.analysis.run.question import Kind, Question
-from blockwatt.analysis.run.snapshots import MissErrors, Misses
+from blockwatt.analysis.run.question import Question
+from blockwatt.analysis.table.model import Table
 from blockwatt.base import units
 from blockwatt.base.errors import BlockwattError
-from blockwatt.engine.store.types import MISS_COLUMNS
+from blockwatt.base.events import EVENTS
 
 
 @dataclass(frozen=True)
@@ -25,46 +25,43 @@ class Report:
     #: The keys of every row, even when there is none.
     columns: tuple[str, ...] = field(repr=False)
 
+    @classmethod
+    def of(cls, table: Table) -> Self:
+        columns = table.columns
+        rows = [dict(zip(columns, row, strict=True)) for row in table.values()]
+        return cls(dict(table.totals), rows, list(table.notes), columns)
 
-def kind_of(by: str) -> Kind:
+
+def kind_of(by: str) -> Kind[Any]:
     if by not in KINDS:
         raise BlockwattError(f"cannot report by {by!r}; choose one of {', '.join(KINDS)}")
-    kind: Kind = pkgutil.resolve_name(KINDS[by])
+    kind: Kind[Any] = pkgutil.resolve_name(f"{__package__}.{KINDS[by]}")
     return kind
 
 
-def report(kind: Kind, question: Question) -> Report:
+def tabulate(kind: Kind[Any], question: Question) -> Table:
     """Totals are of the whole selection, whatever the limit."""
     profile, selection = question.profile, question.selection
-    entries, available, own_notes, own_totals = kind.answer(question)
-    total = tasks.totals(profile, selection)
-    own = kind.columns.split()
-    rows = [
-        dict(zip(own, values, strict=True), **vars(cost), share=share(cost.joules, total.joules))
-        | (_miss_fields(misses) if kind.misses else {})
-        for values, cost, misses in entries[: question.limit]
-    ]
+    answer = kind.answer(question)
+    rows = answer.rows[: question.limit]
     start, end = timeline.span(profile, selection.scope.window)
-    totals = vars(total) | {
+    misses, errors = tasks.misses(profile, selection), profile.miss_errors
+    totals = vars(tasks.totals(profile, selection)) | {
         "elapsed_seconds": end - start,
         "device": profile.device.name,
         "model": profile.model,
         "frequency_hz": profile.device.frequency_hz,
         "cache": profile.facts.run.cache,
-        **_miss_fields(tasks.misses(profile, selection)),
-        **_miss_fields(profile.miss_errors, "_error"),
-        **own_totals,
+        **{event.name: misses[event.name] if misses else None for event in EVENTS},
+        **{f"{event.name}_error": errors[event.name] if errors else None for event in EVENTS},
+        **answer.totals,
     }
-    remarks = list(own_notes)
-    if len(rows) < available:
-        remarks.append(f"These are {len(rows)} of {available:,} rows; the totals cover them all.")
+    remarks = list(answer.notes)
+    if len(rows) < answer.available:
+        every = f"{answer.available:,}"
+        remarks.append(f"These are {len(rows)} of {every} rows; the totals cover them all.")
     if profile.facts.status.live:
         so_far = units.count(profile.facts.status.instructions)
         remarks.append(f"The run is live: these are its first {so_far} instructions.")
-    columns = (*own, *vars(total), "share", *(MISS_COLUMNS if kind.misses else ()))
-    return Report(totals, rows, remarks + notes(profile, selection), columns)
-
-
-def _miss_fields(misses: Misses | MissErrors | None, suffix: str = "") -> dict[str, Any]:
-    names = [name + suffix for name in MISS_COLUMNS]
-    return dict(zip(names, vars(misses).values(), strict=True)) if misses else dict.fromkeys(names)
+    fields = [each for each in kind.fields if not each.pane_only]
+    return Table(fields, rows, totals, remarks + notes(profile, selection))

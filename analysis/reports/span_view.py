@@ -6,10 +6,10 @@ import numpy as np
 
 from blockwatt.analysis.layers.split import Layers
 from blockwatt.analysis.pauses import summary
-from blockwatt.analysis.reports.spans import why_none
-from blockwatt.analysis.run import timeline
+from blockwatt.analysis.reports.spans import Instance, why_none
+from blockwatt.analysis.run import tasks, timeline
 from blockwatt.analysis.run.facts import UNTRACED, Facts
-from blockwatt.analysis.run.profile import Profile
+from blockwatt.analysis.run.profile import Profile, share
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import SpanRow
 from blockwatt.analysis.run.spans import read_spans
@@ -22,7 +22,7 @@ class Detail:
     """Of the spans of one name."""
 
     name: str
-    instances: tuple[SpanRow, ...]
+    instances: tuple[Instance, ...]
     bins: tuple[summary.Bin, ...]
     #: From the start of the first traced window to the end of the last, in equal columns.
     start_seconds: float
@@ -74,4 +74,6 @@ def _detail(spans: list[SpanRow], profile: Profile, selection: Selection, column
     shares = (summary.covered(summary.extents(spans), edges) / width).round(6)
     untraced = summary.covered(windows, edges) == 0
     plotted = start, end, tuple(shares.tolist()), tuple(untraced.tolist())
-    return Detail(spans[0].name, tuple(spans), tuple(summary.histogram(spans)), *plotted)
+    total = tasks.totals(profile, selection)
+    instances = tuple(Instance(**vars(s), share=share(s.cost.joules, total.joules)) for s in spans)
+    return Detail(spans[0].name, instances, tuple(summary.histogram(spans, total)), *plotted)

@@ -1,14 +1,25 @@
 """Violations with their call stacks."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from blockwatt.analysis.calls.analysis import CallAnalysis
 from blockwatt.analysis.calls.contexts import NONE
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.libraries import asker
-from blockwatt.analysis.run.profile import FREE
-from blockwatt.analysis.run.question import Answer, Entry, Kind, Question
+from blockwatt.analysis.reports.functions import graph_of
+from blockwatt.analysis.reports.kind import (
+    NO_COSTS,
+    PID,
+    Answer,
+    Kind,
+)
+from blockwatt.analysis.run.question import Question
+from blockwatt.analysis.table.model import (
+    COUNT,
+    NAME,
+    TEXT,
+    Field,
+)
 from blockwatt.base.arrays import rows_of
 from blockwatt.engine.live.source import Source
 
@@ -83,24 +94,22 @@ def _frame(graph: Graph, function: int, block: int) -> StackFrame:
     return StackFrame(function, graph.names[function], graph.image_names[function], block, pc)
 
 
-def _violations(q: Question) -> Answer:
-    graph = q.part(CallAnalysis).graph(q.profile, q.selection)
-    entries = [
-        Entry(
-            (
-                " < ".join(frame.name for frame in row.stack),
-                *(row.pid, row.policy, row.syscall, row.target, row.count),
-                row.culprit and row.culprit.name,
-            ),
-            FREE,
-        )
-        for row in violations(q.source, graph)
-    ]
-    return Answer(entries, len(entries), [] if was_strict(q.source) else [NOT_RECORDED])
+def _violations(q: Question) -> Answer[Violation]:
+    return Answer(violations(q.source, graph_of(q)), [] if was_strict(q.source) else [NOT_RECORDED])
 
 
-KIND = Kind(
+VIOLATIONS = Kind(
     _violations,
-    "stack pid policy syscall target count name",
-    "pid? policy syscall count target name stack",
+    (
+        Field("stack", NAME, of=lambda row: " < ".join(frame.name for frame in row.stack)),
+        replace(PID, priority=1),
+        Field("policy", TEXT),
+        Field("syscall", TEXT, "call"),
+        Field("target", NAME),
+        Field("count", COUNT),
+        Field("name", NAME, "function", of=lambda row: row.culprit and row.culprit.name),
+        *NO_COSTS,
+    ),
+    last="stack",
+    summed=False,
 )

@@ -1,13 +1,11 @@
-"""What a kind of report is made of. `kinds.py` lists the kinds."""
+"""What is asked of a run: which part of it, at which prices."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from types import MappingProxyType
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.selection import Selection
-from blockwatt.analysis.run.snapshots import Cost, Misses
 from blockwatt.engine.live.source import Source
 
 T = TypeVar("T")
@@ -34,38 +32,9 @@ class Question(NamedTuple):
     #: None asks for all rows.
     limit: int | None
     part: Parts
-
-
-class Entry(NamedTuple):
-    #: The values of the kind's `columns`.
-    values: tuple[object, ...]
-    cost: Cost
-    misses: Misses | None = None
-
-
-class Answer(NamedTuple):
-    #: The first rows in order, at least as many as the limit.
-    entries: list[Entry]
-    #: How many there are in all.
-    available: int
-    notes: Sequence[str] = ()
-    #: Further fields of the report's totals.
-    totals: Mapping[str, object] = MappingProxyType({})
-
-
-class Kind(NamedTuple):
-    answer: Callable[[Question], Answer]
-    #: A row's own fields, which come before its costs. They are public.
-    columns: str
-    #: The fields that a table shows; the last takes what room is left. A screen that is too
-    #: narrow leaves out those that end in "?", from the right.
-    table: str
-    #: Whether its rows have the fields of misses.
-    misses: bool = False
-    #: Whether it needs the facts' timeline, which reports otherwise leave unread.
-    timeline: bool = False
-
-
-def costliest(entries: Iterable[Entry]) -> Answer:
-    ordered = sorted(entries, key=lambda entry: -entry.cost.joules)
-    return Answer(ordered, len(ordered))
+    #: The field that rows are ranked by before the limit, for kinds that have too many to sort.
+    order: str = "joules"
+    #: Such kinds give only the rows that contain this.
+    text: str = ""
+    #: The key of a row that outlasts the limit.
+    keep: Any = None

@@ -60,6 +60,9 @@ class Misses:
     l2: int | None
     mispredictions: int
 
+    def __getitem__(self, event: str) -> int | None:
+        return vars(self)[event.removesuffix("_misses")]  # type: ignore[no-any-return]
+
 
 @dataclass(frozen=True)
 class MissErrors:
@@ -69,6 +72,9 @@ class MissErrors:
     l1d: float
     l2: float | None
     mispredictions: float
+
+    def __getitem__(self, event: str) -> float | None:
+        return vars(self)[event.removesuffix("_misses")]  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True)
@@ -83,6 +89,8 @@ class Status:
     exit_status: int | None
     tracing: bool
     device: str
+    #: Without the mark of edits.
+    given_device: str
     model: str
     frequency_hz: float
     #: Executed so far, traced or not.
@@ -296,6 +304,7 @@ class FormRow:
     cost: Cost
     #: Of the selection's instructions.
     share: float
+    energy_share: float
 
 
 @dataclass(frozen=True)
@@ -312,6 +321,7 @@ class CategoryRow:
     cost: Cost
     #: Of the selection's instructions.
     share: float
+    energy_share: float
     #: What its instructions' misses and mispredictions add.
     penalty_cycles: float | None
     penalty_joules: float | None

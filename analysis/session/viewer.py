@@ -4,11 +4,12 @@ import copy
 import dataclasses
 import os
 import time
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Self
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from blockwatt.analysis.reports import blocks, breakdown, mix
-from blockwatt.analysis.reports.report import Report, kind_of, report
+from blockwatt.analysis.reports.kind import Answer, Kind, Row
+from blockwatt.analysis.reports.report import Report, kind_of, tabulate
 from blockwatt.analysis.reports.syscalls import read_syscalls
 from blockwatt.analysis.run import snapshots as shots
 from blockwatt.analysis.run import tasks, timeline
@@ -21,6 +22,7 @@ from blockwatt.analysis.run.snapshots import EVERYTHING, Scope
 from blockwatt.analysis.run.stored_prices import has_current_prices
 from blockwatt.analysis.session.edited import Edited
 from blockwatt.analysis.session.names import name_tables
+from blockwatt.analysis.table.model import Table
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.quantities import parse_frequency
 from blockwatt.costs.devices import catalog, edits
@@ -40,6 +42,14 @@ _OUTPUT = f"""
     SELECT coalesce(string_agg(hex(data), '' ORDER BY position), '') AS digits FROM {{table}}
     WHERE position + octet_length(data)
         > (SELECT max(position + octet_length(data)) FROM {{table}}) - {_OUTPUT_BYTES}"""
+
+
+class Pricing(TypedDict, total=False):
+    #: Taken exactly as given, with none of the viewer's edits or categories.
+    device: Device | str | os.PathLike[str] | None
+    model: str | None
+    frequency: str | float | None
+    settings: Iterable[str]
 
 
 class Viewer:
@@ -153,6 +163,7 @@ class Viewer:
             exit_status=status.exit_status,
             tracing=status.tracing,
             device=edited.choice.device.name,
+            given_device=edited.choice.device.given_name,
             model=edited.choice.model,
             frequency_hz=edited.choice.device.frequency_hz,
             instructions=status.instructions,
@@ -254,42 +265,41 @@ class Viewer:
     def models(self) -> tuple[str, ...]:
         return MODELS
 
-    def report(
+    def answer(
+        self, kind: Kind[Row], scope: Scope = EVERYTHING, limit: int | None = None, **page: Any
+    ) -> Answer[Row]:
+        """The rows of any kind of table. `page` has the last fields of a `Question`."""
+        return kind.answer(self._question(kind, scope, limit)._replace(**page))
+
+    def table(
         self,
         by: str,
         scope: Scope = EVERYTHING,
         *,
         top: int = 0,
-        device: Device | str | os.PathLike[str] | None = None,
-        model: str | None = None,
-        frequency: str | float | None = None,
-        settings: Iterable[str] = (),
-        power_profile: str | os.PathLike[str] | None = None,
-    ) -> Report:
-        """The pricing options hold for this report alone.
-
-        A `device` is taken exactly as given, with none of the viewer's edits or categories.
-        """
+        tabulate: Callable[[Kind[Any], Question], Table] = tabulate,
+        **pricing: Unpack[Pricing],
+    ) -> Table:
+        """What `blockwatt report` prints. The pricing options hold for it alone."""
         kind = kind_of(by)
         if top < 0:
             raise BlockwattError(f"top is a number of rows, or 0 for all, not {top}")
+        table = tabulate(kind, self._question(kind, scope, top or None, **pricing))
+        # Edits may have chosen the model too.
+        own_model = pricing.get("model") is not None or self._edited.has_recorded_model
+        edits = () if own_model and pricing.get("device") is not None else self._edited.notes()
+        return dataclasses.replace(table, notes=[*edits, *self._added_notes, *table.notes])
+
+    def report(self, by: str, scope: Scope = EVERYTHING, **options: Any) -> Report:
+        """As `table`, with a dict a row."""
+        return Report.of(self.table(by, scope, **options))
+
+    def _question(
+        self, kind: Kind[Any], scope: Scope, limit: int | None, **pricing: Unpack[Pricing]
+    ) -> Question:
         if kind.timeline and self.facts.read_timeline():
             self._forget()
-        profile, selection = self.priced(
-            scope, device=device, model=model, frequency=frequency, settings=settings
-        )
-        question = Question(self.source, profile, selection, top or None, self.part)
-        if power_profile is None:
-            result = report(kind, question)
-        else:
-            from blockwatt.analysis.phone.phone_report import phone_report
-
-            result = phone_report(by, question, power_profile)
-            result.notes[:0] = profile.remarks
-        # Edits may have chosen the model too.
-        unedited = device is not None and (model is not None or self._edited.has_recorded_model)
-        result.notes[:0] = [*(() if unedited else self._edited.notes()), *self._added_notes]
-        return result
+        return Question(self.source, *self.priced(scope, **pricing), limit, self.part)
 
     def priced(
         self,

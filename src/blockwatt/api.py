@@ -3,10 +3,11 @@
 import os
 import subprocess
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, Self, get_args
 
-from blockwatt.analysis.reports.report import Report
+from blockwatt.analysis.reports.report import Report, tabulate
 from blockwatt.analysis.run.snapshots import Scope, Status
 from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.base.errors import BlockwattError
@@ -66,6 +67,8 @@ class Run:
         power_profile: _Path | None = None,
     ) -> Report:
         """As `blockwatt report`. The run's own prices stay as they are."""
+        from blockwatt.analysis.phone.phone_report import on_phone
+
         return self._current().report(
             by,
             Scope(pid, window, _each(only_image)),
@@ -74,7 +77,7 @@ class Run:
             model=model,
             frequency=frequency,
             settings=_assignments(settings),
-            power_profile=power_profile,
+            tabulate=tabulate if power_profile is None else partial(on_phone, power_profile),
         )
 
     def findings(

@@ -1,4 +1,4 @@
-"""Figures as people read them."""
+"""Figures and text as people read them."""
 
 import math
 
@@ -30,6 +30,11 @@ def count(value: float) -> str:
     return f"{value:.3g}" if abs(value) < 999.5 else si(value)
 
 
+def brief_count(value: float) -> str:
+    """As `count`, but in full where that is no longer."""
+    return f"{value:.0f}" if 99.5 <= value < 9_999.5 else count(value)
+
+
 def cycles_each(cycles: float, *, typed: bool) -> str:
     """A category's: as typed, or the model's mean and marked so."""
     return f"{cycles:.6g}" if typed else MEAN + count(cycles)
@@ -58,3 +63,10 @@ def clock(seconds: float) -> str:
 
 def size(size_bytes: int) -> str:
     return f"{size_bytes} B" if size_bytes < 1000 else si(size_bytes, "B")
+
+
+def printable(text: str) -> str:
+    """The text on one line, with nothing in it that a terminal would obey."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

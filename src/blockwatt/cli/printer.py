@@ -12,6 +12,8 @@ import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from blockwatt.analysis.table import csv_text, json_text
+from blockwatt.analysis.table.model import Table
 from blockwatt.base.csv_text import write_csv
 from blockwatt.cli.messages import printable, say
 
@@ -33,6 +35,22 @@ def add_format_argument(parser: argparse.ArgumentParser) -> None:
         default="table",
         help="how to print the result (default: table)",
     )
+
+
+def print_table(format: str, table: Table, footer: Mapping[str, str] | None = None) -> None:
+    """Only JSON has the totals. The others' notes go to standard error."""
+    if format == "json":
+        sys.stdout.writelines(json_text.render(table))
+        return
+    if format == "csv":
+        sys.stdout.writelines(csv_text.render(table))
+    else:
+        from blockwatt.analysis.table import terminal
+
+        sys.stdout.writelines(terminal.render(table, screen_width(), footer))
+    sys.stdout.flush()
+    for note in table.notes:
+        say(f"note: {note}")
 
 
 def print_result(

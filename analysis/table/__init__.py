@@ -1,0 +1,1 @@
+"""A table is declared once, as fields. Each format has one renderer here."""
