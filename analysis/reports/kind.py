@@ -10,6 +10,7 @@ from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.snapshots import Cost
 from blockwatt.analysis.table.model import AMOUNT, COUNT, ID, JOULES, SECONDS, SHARE, Field
 from blockwatt.base.events import EVENTS, Event
+from blockwatt.costs.models.registry import model_named
 
 Row = TypeVar("Row")
 
@@ -86,6 +87,6 @@ def costliest(rows: Iterable[Any]) -> list[Any]:
 
 def apportioned(q: Question) -> list[str]:
     """The note of reports that are finer than a block."""
-    if q.profile.model != "pipeline":
+    if not model_named(q.profile.model).apportions:
         return []
     return ["Where no figure is typed, a block's cost is apportioned among its instructions."]

@@ -1,6 +1,5 @@
 """The report by layer of a managed runtime."""
 
-
 from blockwatt.analysis.layers.split import LayerRow, Layers
 from blockwatt.analysis.reports.kind import (
     Answer,

@@ -1,6 +1,5 @@
 """System calls by process."""
 
-
 from blockwatt.analysis.reports.kind import (
     NO_COSTS,
     PID,

@@ -14,7 +14,7 @@ from blockwatt.base.errors import BlockwattError
 from blockwatt.base.quantities import format_frequency, parse_cycles, parse_frequency, parse_power
 from blockwatt.costs.devices import carry, catalog, category_xml, edits
 from blockwatt.costs.devices.device import Device
-from blockwatt.costs.models.pricing import MODELS
+from blockwatt.costs.models.registry import check_model, model_named
 from blockwatt.engine.live.client import Action
 
 _TIMELINE_ROWS = 1000
@@ -55,14 +55,6 @@ class Session(Viewer):
         kept = ", with your categories" * (chosen != other)
         return self._done(f"Priced for {chosen.name}{kept}")
 
-    def other_devices(self) -> list[Device]:
-        """Each other bundled device that can run this guest, as `set_device` would make it."""
-        own = self._edited.choice.device
-        others = catalog.bundled_devices(self._edited.isa)
-        return [
-            carry.switched(own, other) for other in others if other.given_name != own.given_name
-        ]
-
     def load_device(self, path: str) -> str:
         """Replace the whole device, its categories too."""
         device = catalog.load_device(path.strip(), self._edited.isa)
@@ -78,8 +70,7 @@ class Session(Viewer):
         return self._edit(reset, "Went back to the device's own categories")
 
     def set_model(self, model: str) -> str:
-        if model not in MODELS:
-            raise BlockwattError(f"unknown model {model!r}; choose one of {', '.join(MODELS)}")
+        check_model(model)
         self._edited.change(lambda choice: choice._replace(model=model))
         return self._done(f"Priced by the {model} model")
 
@@ -130,8 +121,8 @@ class Session(Viewer):
         The name of `Categories.undefined` sets the default.
         """
         done = self._edit(lambda d: _with_figures(d, name, cycles, power), f"Re-priced {name}")
-        if self._edited.choice.model == "flat":
-            return f"{done} The flat model takes no account of categories."
+        if not model_named(model := self._edited.choice.model).uses_categories:
+            return f"{done} The {model} model takes no account of categories."
         return done
 
     def undo(self) -> str:

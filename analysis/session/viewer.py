@@ -27,8 +27,7 @@ from blockwatt.base.errors import BlockwattError
 from blockwatt.base.quantities import parse_frequency
 from blockwatt.costs.devices import catalog, edits
 from blockwatt.costs.devices.device import Device
-from blockwatt.costs.models.notes import ignored_settings
-from blockwatt.costs.models.pricing import MODELS
+from blockwatt.costs.models.registry import MODELS, ignored_settings
 from blockwatt.engine.live.source import open_source
 
 if TYPE_CHECKING:

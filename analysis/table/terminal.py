@@ -73,7 +73,8 @@ def _fit(columns: list[_Column], width: int) -> None:
         return width - sum(each.width + len(_GAP) for each in columns if each is not last)
 
     wanted = min(_ROOMY_NAME, last.longest) if last else -len(_GAP)
-    for column in sorted(columns[::-1], key=lambda each: -(each.field.priority or 0)):
+    # Of equal priorities, the rightmost gives way first.
+    for column in sorted(columns, key=lambda each: each.field.priority or 0)[::-1]:
         if column.field.priority and spare() < wanted:
             columns.remove(column)
     if last:

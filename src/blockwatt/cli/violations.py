@@ -6,14 +6,14 @@ from posixpath import basename
 from blockwatt.analysis.reports.violations import StackFrame, Violation, violations
 from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.cli.messages import say
+from blockwatt.costs.models.registry import QUICKEST_MODEL
 
 _SHOWN, _SHOWN_FRAMES = 5, 8
 
 
 def print_violations(path: Path) -> None:
     with Viewer(path, timeline=False) as viewer:
-        # Nothing here needs a price, and this model takes no time.
-        graph = viewer.calls.graph(*viewer.priced(model="flat"))
+        graph = viewer.calls.graph(*viewer.priced(model=QUICKEST_MODEL))
         found = violations(viewer.source, graph)
 
         def describe(frame: StackFrame) -> str:
