@@ -18,7 +18,8 @@ from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Metric
 from blockwatt.base.arrays import Ints, no_ints
-from blockwatt.engine.live.source import Source
+from blockwatt.engine.store.read.code import byte_offsets
+from blockwatt.engine.store.types import Readable
 
 
 class CallAnalysis:
@@ -27,7 +28,7 @@ class CallAnalysis:
     Only `add_symbols` and the questions about lines read a file other than the run.
     """
 
-    def __init__(self, source: Source, facts: Facts) -> None:
+    def __init__(self, source: Readable, facts: Facts) -> None:
         self._source = source
         self._facts = facts
         self._index = FunctionIndex(facts.code)
@@ -90,7 +91,7 @@ class CallAnalysis:
 
     @cached_property
     def _files(self) -> ImageFiles:
-        return ImageFiles(self._source, self._facts.code)
+        return ImageFiles(self._facts.code, self._facts.run.sysroot)
 
     @cached_property
     def _annotator(self) -> Annotator:
@@ -101,9 +102,6 @@ class CallAnalysis:
         code = self._facts.code
         if len(self._offsets) < len(code.instruction_block):
             first = code.instruction_block[len(self._offsets)]
-            new = self._source.columns(
-                "SELECT byte_offset FROM _raw.instructions "
-                f"WHERE block_id >= {first} AND block_id < {len(code)} ORDER BY block_id, line"
-            )
-            self._offsets = np.append(self._offsets, new["byte_offset"])
+            new = self._source.read(byte_offsets(range(first, len(code))))
+            self._offsets = np.append(self._offsets, new)
         return self._offsets

@@ -1,7 +1,6 @@
 """A function's source beside its instructions."""
 
 import os
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,8 +10,11 @@ from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.image_files import ImageFiles
 from blockwatt.analysis.calls.lines import NO_FILE, Executed
 from blockwatt.analysis.calls.snapshots import Annotated, AnnotatedInstruction, SourceLine
-from blockwatt.base.arrays import Ints, pair, rows_of, sum_by, unpair
-from blockwatt.engine.live.source import Source
+from blockwatt.base.arrays import Ints, pair, sum_by, unpair
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.text import decode
+from blockwatt.engine.store.read.code import disassembly
+from blockwatt.engine.store.types import Readable
 from blockwatt.engine.symbols.file import open_regular
 from blockwatt.engine.symbols.search import Search
 
@@ -31,7 +33,7 @@ class _Text(NamedTuple):
 class Annotator:
     """Keeps what it read, since a live view asks again every second."""
 
-    def __init__(self, source: Source, files: ImageFiles) -> None:
+    def __init__(self, source: Readable, files: ImageFiles) -> None:
         self._source, self._files = source, files
         self._texts: dict[tuple[str, Search], _Text] = {}
         self._listings: dict[int, list[str]] = {}
@@ -96,9 +98,8 @@ class Annotator:
     def _read_listings(self, blocks: Ints) -> dict[int, list[str]]:
         wanted = set(blocks.tolist())
         self._listings = {block: self._listings[block] for block in wanted & set(self._listings)}
-        if missing := ", ".join(map(str, wanted - set(self._listings))):
-            query = f"SELECT block_id, disassembly FROM _raw.blocks WHERE block_id IN ({missing})"
-            for block, text in rows_of(self._source.columns(query)):
+        if missing := wanted - set(self._listings):
+            for block, text in self._source.read(disassembly(missing)).items():
                 self._listings[block] = text.split("\n")
         return self._listings
 
@@ -119,15 +120,11 @@ def _read_source(path: str, search: Search) -> _Text:
                 if status.st_size > _LARGEST_SOURCE_BYTES:
                     continue
                 # Files under /proc claim to be empty, and some wait for ever when read.
-                data = file.read(status.st_size)
-        except OSError:
+                text = decode(file.read(status.st_size), place)
+        except (OSError, BlockwattError):
             continue
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", errors="replace")
         # Not splitlines: to a compiler, a form feed ends no line.
-        lines = re.split(r"\r\n|\r|\n", text)
+        lines = text.split("\n")
         return _Text(lines if lines[-1] else lines[:-1], status.st_mtime)
     return _Text(None)
 

@@ -1,68 +1,26 @@
 """The run's calling contexts and calls, kept in memory and topped up as a live run grows."""
 
-from typing import NamedTuple
+from typing import TypeVar
 
 import numpy as np
 
 from blockwatt.analysis.run.selection import Selection
-from blockwatt.base.arrays import Array, Flags, Ints, no_ints, pair, run_starts
-from blockwatt.engine.live.source import Source
-from blockwatt.engine.store.types import Columns, RunStatus
+from blockwatt.base.arrays import Array, Flags, no_ints, pair, run_starts
+from blockwatt.engine.store.read import calls as read
+from blockwatt.engine.store.read.calls import CallCounts, ContextCounts, Contexts, Lanes
+from blockwatt.engine.store.read.shapes import NONE as NONE
+from blockwatt.engine.store.types import Readable, RunStatus
 
-NONE = -1
-
-
-class Contexts(NamedTuple):
-    """By context id. Parents come before their children."""
-
-    parent: Ints
-    entry_block: Ints
-
-
-class ContextCounts(NamedTuple):
-    context: Array
-    block: Array
-    executions: Array
-
-
-class CallCounts(NamedTuple):
-    caller_context: Array
-    call_block: Array
-    callee_block: Array
-    callee_context: Array
-    calls: Array
-
-
-class _Growing:
-    """A copy of a table that gains rows at its end."""
-
-    def __init__(self, table: str, columns: str) -> None:
-        self._select = f"SELECT window_id, tid, {columns}, count FROM _raw.{table}"
-        self.rows: Columns = {}
-
-    def query(self) -> str:
-        return f"{self._select} WHERE rowid >= {len(self.rows.get('count', ()))}"
-
-    def extend(self, new: Columns) -> None:
-        if not self.rows:
-            self.rows = new
-        elif len(new["count"]):
-            self.rows = {name: np.concatenate([self.rows[name], new[name]]) for name in new}
+Rows = TypeVar("Rows", Contexts, Lanes, ContextCounts, CallCounts)
 
 
 class CallTables:
     """May be a commit ahead of the facts, so what those do not know yet is left out."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Readable) -> None:
         self._source = source
-        self._status: RunStatus | None = None
-        self._contexts = Contexts(no_ints(), no_ints())
-        self._counts = _Growing("context_counts", "context_id, block_id")
-        self._calls = _Growing(
-            "calls",
-            f"caller_context_id, coalesce(call_block_id, {NONE}) AS call_block_id, "
-            "callee_block_id, callee_context_id",
-        )
+        self._contexts = _empty(Contexts)
+        self._forget()
 
     def catch_up(self, status: RunStatus) -> None:
         before = self._status
@@ -74,24 +32,24 @@ class CallTables:
             self._forget()
 
     def _forget(self) -> None:
-        self._status, self._counts.rows, self._calls.rows = None, {}, {}
+        self._status: RunStatus | None = None
+        self._count_lanes, self._counts = _empty(Lanes), _empty(ContextCounts)
+        self._call_lanes, self._calls = _empty(Lanes), _empty(CallCounts)
 
     def _fetch(self) -> bool:
         """False if the tables were rewritten since they were last read."""
-        contexts = (
-            f"SELECT coalesce(parent_context_id, {NONE}) AS parent, entry_block_id FROM "
-            f"_raw.contexts WHERE context_id >= {len(self._contexts.parent)} ORDER BY context_id"
+        new = self._source.read_together(
+            contexts := read.contexts(len(self._contexts.parent)),
+            counts := read.context_counts(len(self._counts.block)),
+            calls := read.calls(len(self._calls.calls)),
         )
-        queries = [contexts, self._counts.query(), self._calls.query()]
-        status, (new, counts, calls) = self._source.snapshot(queries)
-        if self._status and self._status.sums_revision != status.sums_revision:
+        if self._status and self._status.sums_revision != new.status.sums_revision:
             return False
-        self._status = status
-        parent, entry = map(np.concatenate, zip(self._contexts, new.values(), strict=True))
-        # A damaged file must not make a loop of parents.
-        self._contexts = Contexts(np.where(parent < np.arange(len(parent)), parent, NONE), entry)
-        self._counts.extend(counts)
-        self._calls.extend(calls)
+        self._status, self._contexts = new.status, _joined(self._contexts, new[contexts])
+        self._count_lanes = _joined(self._count_lanes, new[counts][0])
+        self._counts = _joined(self._counts, new[counts][1])
+        self._call_lanes = _joined(self._call_lanes, new[calls][0])
+        self._calls = _joined(self._calls, new[calls][1])
         return True
 
     @property
@@ -102,32 +60,35 @@ class CallTables:
         blocks = len(selection.facts.code)
         parent, entry = self._contexts
         known = int(np.argmax(np.append(entry, blocks) >= blocks))
-        counts = _chosen(self._counts.rows, selection, context_id=known, block_id=blocks)
-        calls = _chosen(
-            self._calls.rows,
-            selection,
-            caller_context_id=known,
-            call_block_id=blocks,
-            callee_block_id=blocks,
-            callee_context_id=known,
-        )
-        return Contexts(parent[:known], entry[:known]), ContextCounts(*counts), CallCounts(*calls)
+        counts, calls = self._counts, self._calls
+        counted = _in_selection(self._count_lanes, selection)
+        counted &= (counts.context < known) & (counts.block < blocks)
+        called = _in_selection(self._call_lanes, selection)
+        called &= (calls.caller_context < known) & (calls.callee_context < known)
+        called &= (calls.call_block < blocks) & (calls.callee_block < blocks)
+        return Contexts(parent[:known], entry[:known]), _only(counts, counted), _only(calls, called)
 
 
-def _chosen(rows: Columns, selection: Selection, **limits: int) -> list[Array]:
-    """The columns that have limits, and the count, of the selection's rows within those limits."""
-    wanted = _in_lanes(rows, selection)
-    for name, limit in limits.items():
-        wanted &= rows[name] < limit
-    which = slice(None) if wanted.all() else wanted
-    return [rows[name][which] for name in (*limits, "count")]
+def _empty(kind: type[Rows]) -> Rows:
+    return kind(*(no_ints() for _ in kind._fields))
 
 
-def _in_lanes(rows: Columns, selection: Selection) -> Flags:
+def _joined(old: Rows, new: Rows) -> Rows:
+    if not len(old[0]) or not len(new[0]):
+        return old if len(old[0]) else new
+    return type(old)(*map(np.concatenate, zip(old, new, strict=True)))
+
+
+def _only(rows: Rows, wanted: Flags) -> Rows:
+    columns: tuple[Array, ...] = rows
+    return rows if wanted.all() else type(rows)(*(column[wanted] for column in columns))
+
+
+def _in_selection(rows: Lanes, selection: Selection) -> Flags:
     if selection.scope.pid is None and selection.scope.window is None:
-        return np.ones(len(rows["tid"]), np.bool_)
+        return np.ones(len(rows.tid), np.bool_)
     counts = selection.facts.counts
     lanes = pair(counts.lane_window, counts.lane_tid)[selection.lanes]
-    keys = pair(rows["window_id"], rows["tid"])
+    keys = pair(rows.window, rows.tid)
     starts = run_starts(keys)
     return np.repeat(np.isin(keys[starts], lanes), np.diff(starts, append=len(keys)))

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.calls.contexts import NONE
 from blockwatt.analysis.calls.forest import ROOT
 from blockwatt.analysis.calls.tree import CallTree, NodeCalls
 from blockwatt.base.arrays import Array, Flags, Ints, add_up, pair, sum_by, unpair
+from blockwatt.engine.store.read.shapes import NONE
 from blockwatt.engine.symbols.loaders import is_loader
 
 _SYSTEM_IMAGE = re.compile(r"lib(c|m|dl|pthread|rt|gcc_s|stdc\+\+|c\+\+\w*)(-[\d.]+)?\.so[.\d]*")

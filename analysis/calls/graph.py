@@ -8,7 +8,7 @@ import numpy as np
 
 from blockwatt.analysis.calls import flame
 from blockwatt.analysis.calls.branches import Branches
-from blockwatt.analysis.calls.contexts import CallCounts, CallTables, ContextCounts, Contexts
+from blockwatt.analysis.calls.contexts import CallTables
 from blockwatt.analysis.calls.frames import Frames
 from blockwatt.analysis.calls.index import FunctionIndex
 from blockwatt.analysis.calls.snapshots import (
@@ -27,6 +27,9 @@ from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Cost, Metric
 from blockwatt.base.arrays import Array, Flags, Floats, Ints, smallest, sum_by
 from blockwatt.base.errors import BlockwattError
+from blockwatt.costs.models.registry import model_named
+from blockwatt.engine.store.read.calls import CallCounts, ContextCounts, Contexts
+from blockwatt.engine.store.read.heap_and_io import Within
 
 _MOST_LISTED = 4
 
@@ -112,6 +115,13 @@ class Graph:
         """The selection's rows of the run's tables, before contexts are merged by function."""
         return self._tables.of(self.selection)
 
+    @property
+    def within(self) -> Within:
+        """The selection, for the store's readers."""
+        scope, blocks = self.selection.scope, len(self.block_function)
+        pids = None if scope.pid is None else [scope.pid]
+        return Within(blocks, self.frames.context_count, pids, scope.window)
+
     def site_totals(self, values: Array) -> Floats:
         """For each site, its callee's inclusive part of some totals by block, such as misses."""
         return self._calls.site_totals(values)
@@ -119,7 +129,7 @@ class Graph:
     def notes(self) -> list[str]:
         if not self.has_calls:
             return ["The run has no calls recorded, so inclusive costs and calls are unknown."]
-        if self.profile.model != "pipeline":
+        if not model_named(self.profile.model).apportions:
             return []
         return [
             "Inclusive cycles, time and energy are apportioned: every execution of a block is "

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from blockwatt.analysis.run.code import NO_SYMBOL, Code
-from blockwatt.base.arrays import Array, Ints, rows_of
+from blockwatt.base.arrays import Array, Ints
 from blockwatt.base.errors import BlockwattError
-from blockwatt.engine.live.source import Source
 from blockwatt.engine.symbols.file import DAMAGE, ElfFile, Segment, open_regular
 from blockwatt.engine.symbols.image import ImageSymbols, located, separate_symbols
 from blockwatt.engine.symbols.search import Build, Search, check_folders
@@ -20,12 +19,6 @@ from blockwatt.engine.symbols.table import Symbol
 
 if TYPE_CHECKING:
     from blockwatt.engine.symbols.dwarf import LineTable
-
-_IMAGES = """
-    SELECT image_id, name, host_path, coalesce(sha256, '') AS sha256,
-        coalesce(build_id, '') AS build_id,
-        coalesce(array_to_string(code_segments, ' '), '') AS segments
-    FROM _raw.images WHERE host_path IS NOT NULL"""
 
 
 class ImageLines(NamedTuple):
@@ -37,12 +30,9 @@ class ImageLines(NamedTuple):
 
 
 class ImageFiles:
-    def __init__(self, source: Source, code: Code) -> None:
-        self._source, self._code = source, code
-        (sysroot,) = source.columns("SELECT coalesce(sysroot, '') AS s FROM _raw.run")["s"]
+    def __init__(self, code: Code, sysroot: str | None) -> None:
+        self._code = code
         self.search = Search(sysroot or None)
-        self._known_images = 0
-        self._recorded: dict[int, tuple[Build, str]] = {}
         self._builds: dict[int, Build] = {}
         self._symbols: dict[int, ImageSymbols | None] = {}
         self._lines: dict[int, ImageLines] = {}
@@ -95,14 +85,11 @@ class ImageFiles:
 
     def _build(self, image_id: int) -> Build | None:
         """None for anonymous memory."""
-        if self._known_images < len(self._code.images):
-            self._known_images = len(self._code.images)
-            for image, name, path, sha256, build_id, text in rows_of(self._source.columns(_IMAGES)):
-                values = iter(map(int, text.split()))
-                segments = tuple(map(Segment, values, values, values))
-                self._recorded[image] = Build(name, sha256, build_id or None, segments), path
-        if image_id not in self._builds and image_id in self._recorded:
-            self._builds[image_id] = located(*self._recorded[image_id])
+        image = self._code.image_files[image_id]
+        if image.host_path and image_id not in self._builds:
+            segments = tuple(Segment(*segment) for segment in image.segments)
+            build = Build(image.name, image.sha256, image.build_id or None, segments)
+            self._builds[image_id] = located(build, image.host_path)
         return self._builds.get(image_id)
 
 

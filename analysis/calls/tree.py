@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.calls.contexts import NONE, CallCounts, ContextCounts, Contexts
 from blockwatt.analysis.calls.forest import ROOT, merged
 from blockwatt.analysis.run.profile import Costs
 from blockwatt.analysis.run.snapshots import Cost
 from blockwatt.base.arrays import Array, Flags, Floats, Ints, add_up, pair, sum_by, unpair
+from blockwatt.engine.store.read.calls import CallCounts, ContextCounts, Contexts
+from blockwatt.engine.store.read.shapes import NONE
 
 
 class Tree(NamedTuple):

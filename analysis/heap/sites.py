@@ -2,16 +2,17 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
 
-from blockwatt.analysis.calls.contexts import NONE
 from blockwatt.analysis.calls.frames import Caller
 from blockwatt.analysis.calls.graph import Graph, without_parameters
-from blockwatt.base.arrays import Floats, Ints, rows_of
-from blockwatt.engine.store.types import Columns
+from blockwatt.base.arrays import Array, Floats, Ints
+from blockwatt.engine.store.read.heap_and_io import Allocations, Frees
+from blockwatt.engine.store.read.shapes import NONE
 
 #: A function with such a name only passes its caller's request on.
 _WRAPPER = re.compile(
@@ -52,13 +53,13 @@ class Site:
         return self.bytes - self.freed_bytes
 
 
-def sites(graph: Graph, allocations: Columns, frees: Columns) -> list[Site]:
+def sites(graph: Graph, allocations: Allocations, frees: Frees) -> list[Site]:
     """From rows whose blocks the graph knows. The most bytes first."""
     frames, tree = graph.frames, graph.tree
     inclusive = np.array(tree.inclusive, np.float64)
     # The extra column is for allocations that have no node.
     each = np.append(inclusive / np.maximum(frames.arrivals, 1), np.zeros((4, 1)), axis=1)
-    each_free = _cost_of_frees(graph) / max(int(frees["count"].sum()), 1)
+    each_free = _cost_of_frees(graph) / max(int(frees.frees.sum()), 1)
     found: dict[tuple[int, object], Site] = {}
 
     @cache
@@ -76,17 +77,17 @@ def sites(graph: Graph, allocations: Columns, frees: Columns) -> list[Site]:
         key = caller.function, graph.branches.key(caller.block) if caller.block != NONE else None
         return found.setdefault(key, Site(caller.function, caller.block, allocator))
 
-    def placed(rows: Columns) -> Columns:
-        return rows | {"context_id": frames.nodes(rows["context_id"])}
+    def placed(context: Array, *rest: Array) -> Iterator[tuple[int, ...]]:
+        return zip(*(column.tolist() for column in (frames.nodes(context), *rest)), strict=True)
 
-    for node, block, size_class, count, size, largest in rows_of(placed(allocations)):
+    for node, block, size_class, count, size, largest in placed(*allocations):
         site = site_of(node, block)
         site.count += count
         site.bytes += size
         site.largest_bytes = max(site.largest_bytes, largest)
         site.sizes[size_class] += (count, size)
         site.cost += count * each[:, node]
-    for node, block, lifetime_class, count, size in rows_of(placed(frees)):
+    for node, block, lifetime_class, count, size in placed(*frees):
         site = site_of(node, block)
         site.frees += count
         site.freed_bytes += size

@@ -14,21 +14,10 @@ from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.snapshots import Cost
 from blockwatt.base import units
 from blockwatt.base.arrays import Floats, Ints, rows_of
-from blockwatt.engine.live.source import Source
-from blockwatt.engine.store.types import Columns
+from blockwatt.engine.store.read.heap_and_io import HeapLevels, allocations, frees, heap_levels
+from blockwatt.engine.store.types import Readable
 
 NOT_RECORDED = "The heap was not followed; record with --heap."
-
-#: A live run's tables may be a commit ahead of the facts and the graph.
-_ROWS = """
-    SELECT context_id, call_block_id, {columns} FROM _raw.{table} JOIN _raw.threads USING (tid)
-    WHERE call_block_id < {blocks} AND context_id < {contexts}
-        AND list_contains({pids}::INTEGER[], pid)
-    GROUP BY ALL ORDER BY ALL"""
-_SUMS = "sum(count)::BIGINT AS count, sum(bytes)::BIGINT AS bytes"
-_ALLOCATIONS = f"size_class, {_SUMS}, max(largest_bytes) AS largest_bytes"
-_FREES = f"lifetime_class, {_SUMS}"
-_LEVELS = "SELECT epoch, pid, live_bytes, peak_bytes FROM _raw.heap_levels ORDER BY epoch, pid"
 
 
 @dataclass(frozen=True)
@@ -86,9 +75,9 @@ class Levels(NamedTuple):
 class HeapProfile:
     """Honours a selection's process. A block can outlive a window, so it covers them all."""
 
-    def __init__(self, source: Source, facts: Facts) -> None:
+    def __init__(self, source: Readable, facts: Facts) -> None:
         self._source, self._facts = source, facts
-        self.recorded = bool(source.columns("SELECT heap FROM _raw.run")["heap"][0])
+        self.recorded = facts.run.heap
         self._sites: tuple[Graph, list[Site]] | None = None
 
     def sites(self, graph: Graph) -> list[Site]:
@@ -127,12 +116,12 @@ class HeapProfile:
             size,
             left_count=sum(site.left_count for site in found),
             left_bytes=sum(site.left_bytes for site in found),
-            peak_bytes=int(self._levels(graph.selection.scope.pid)["peak_bytes"].max(initial=0)),
+            peak_bytes=int(self._levels(graph.selection.scope.pid).peak_bytes.max(initial=0)),
         )
 
     def levels(self, profile: Profile, pid: int | None) -> Levels:
         """Needs the facts' timeline."""
-        epoch, *rest = self._levels(pid).values()
+        epoch, *rest = self._levels(pid)
         places = np.searchsorted(self._facts.epochs.number, epoch, "right")
         return Levels(timeline.knots(profile)[2 * places], *rest)
 
@@ -144,7 +133,7 @@ class HeapProfile:
         The `most` largest processes have a line each, with their PID, and the rest share one.
         """
         facts, ends = self._facts, timeline.knots(profile)[::2]
-        epoch, owner, live, peak = self._levels(pid).values()
+        epoch, owner, live, peak = self._levels(pid)
         place = np.searchsorted(facts.epochs.number, epoch, "right") - 1
         edges = np.linspace(0, ends[-1], columns + 1)
         cell_pid, lines = facts.pids_of(facts.activity.cell_tid), {}
@@ -181,24 +170,15 @@ class HeapProfile:
         return list(self._facts.processes) if pid is None else [pid]
 
     def _read_sites(self, graph: Graph, pids: list[int] | None = None) -> list[Site]:
-        known = {
-            "blocks": len(self._facts.code),
-            "contexts": graph.frames.context_count,
-            "pids": self._pids(graph) if pids is None else pids,
-        }
-        _, (allocations, frees) = self._source.snapshot(
-            [
-                _ROWS.format(table="allocations", columns=_ALLOCATIONS, **known),
-                _ROWS.format(table="frees", columns=_FREES, **known),
-            ]
+        within = graph.within._replace(
+            pids=self._pids(graph) if pids is None else pids, window=None
         )
-        found, chosen = sites(graph, allocations, frees), graph.selection.blocks
+        rows = self._source.read_together(made := allocations(within), freed := frees(within))
+        found, chosen = sites(graph, rows[made], rows[freed]), graph.selection.blocks
         return [site for site in found if chosen is None or chosen[site.block_id]]
 
-    def _levels(self, pid: int | None) -> Columns:
-        rows = self._source.columns(_LEVELS)
-        wanted = np.isin(rows["pid"], list(self._facts.processes) if pid is None else [pid])
-        return {name: column[wanted] for name, column in rows.items()}
+    def _levels(self, pid: int | None) -> HeapLevels:
+        return self._source.read(heap_levels(self._facts.processes if pid is None else [pid]))
 
 
 def _line(edges: Floats, starts: Floats, ends: Floats, live: Ints, peak: Ints) -> Floats:

@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from blockwatt.base.arrays import Array, Flags, Ints, no_ints, pair, rows_of
+from blockwatt.base.arrays import Array, Flags, Ints, no_ints, pair
 from blockwatt.costs.models.pricing import Mix
-from blockwatt.engine.store.types import Columns
+from blockwatt.engine.store.read import code as read
+from blockwatt.engine.store.read.shapes import NONE
 from blockwatt.engine.symbols.table import Symbol
 
-NO_SYMBOL = -1
+NO_SYMBOL = NONE
 
 #: Given an image id and file offsets, the symbol of each, or nothing if it knows of none.
 Namer = Callable[[int, list[int]], list[Symbol | None]]
@@ -46,6 +47,7 @@ class Code:
         self._namer: Namer | None = None
         self._found: dict[tuple[int, Symbol], int] = {}
         self.images: dict[int, str] = {}
+        self.image_files: dict[int, read.Image] = {}
         self._first_image: dict[int, int] = {}
         self._first_by_file: dict[tuple[str, str], int] = {}
         self._last_match: tuple[str, Flags] | None = None
@@ -53,40 +55,32 @@ class Code:
     def __len__(self) -> int:
         return len(self.pc)
 
-    def queries(self) -> dict[str, str]:
-        """Asks for what `extend` has not been given yet."""
-        return {
-            "images": "SELECT image_id, name, coalesce(host_path, '') AS path FROM _raw.images "
-            f"WHERE (SELECT count(*) FROM _raw.images) > {len(self.images)} ORDER BY image_id",
-            "symbols": "SELECT name, image_id, file_offset, generated FROM _raw.symbols "
-            f"WHERE symbol_id >= {len(self._of_stored)} ORDER BY symbol_id",
-            "forms": "SELECT name, mnemonic, mode FROM _raw.forms "
-            f"WHERE form_id >= {len(self.forms)} ORDER BY form_id",
-            "blocks": "SELECT pc, file_offset, octet_length(code) AS size_bytes, instructions, "
-            f"image_id, coalesce(symbol_id, {NO_SYMBOL}) AS symbol_id FROM _raw.blocks "
-            f"WHERE block_id >= {len(self)} ORDER BY block_id",
-            "instructions": "SELECT block_id, form_id FROM _raw.instructions "
-            f"WHERE block_id >= {len(self)}",
-            # A runtime names its code some time after it has first run.
-            "renamed": f"SELECT block_id, symbol_id FROM _raw.blocks WHERE block_id < {len(self)} "
-            f"AND symbol_id >= {len(self._of_stored)}",
-        }
+    @property
+    def known(self) -> read.Known:
+        return read.Known(len(self.images), len(self._of_stored), len(self.forms), len(self))
 
-    def extend(self, new: dict[str, Columns]) -> None:
-        for image_id, name, path in rows_of(new["images"]):
-            self.images[image_id] = name
-            self._first_image[image_id] = self._first_by_file.setdefault((name, path), image_id)
-        self.forms += new["forms"]["name"].tolist()
-        self.mnemonics += new["forms"]["mnemonic"].tolist()
-        self.modes += new["forms"]["mode"].tolist()
-        symbols, renamed, first = new["symbols"], new["renamed"], len(self)
-        numbers = len(self.symbols) + np.arange(len(symbols["name"]))
+    def extend(self, new: read.NewCode) -> None:
+        for image in new.images:
+            image_id, file = image.image_id, (image.name, image.host_path)
+            self.images[image_id], self.image_files[image_id] = image.name, image
+            self._first_image[image_id] = self._first_by_file.setdefault(file, image_id)
+        self.forms += new.forms.name.tolist()
+        self.mnemonics += new.forms.mnemonic.tolist()
+        self.modes += new.forms.mode.tolist()
+        first, numbers = len(self), len(self.symbols) + np.arange(len(new.symbols.name))
         self._of_stored = np.append(self._of_stored, numbers)
-        self._add_symbols(symbols)
-        self.symbol_id[renamed["block_id"]] = self._of_stored[renamed["symbol_id"]]
-        symbol_ids = np.append(self._of_stored, NO_SYMBOL)[new["blocks"]["symbol_id"]]
-        self._add_blocks(new["blocks"] | {"symbol_id": symbol_ids}, new["instructions"])
+        self._add_symbols(new.symbols)
+        self.symbol_id[new.renamed.block_id] = self._of_stored[new.renamed.symbol_id]
+        symbol_ids = np.append(self._of_stored, NO_SYMBOL)[new.blocks.symbol_id]
+        self._add_blocks(new.blocks._replace(symbol_id=symbol_ids), new.instructions)
         self._name_from(first)
+
+    def names_as_stored(self) -> tuple[read.Symbols, read.BlockSymbols]:
+        """Those that a namer found too, for the SQL views."""
+        named = np.flatnonzero(self.symbol_id != NO_SYMBOL)
+        names, images = np.array(self.symbols, object), np.array(self.symbol_image, np.int64)
+        symbols = read.Symbols(names, images, self.symbol_start, self._symbol_generated)
+        return symbols, read.BlockSymbols(named, self.symbol_id[named])
 
     def name_with(self, namer: Namer) -> None:
         """For the blocks that have no symbol, now and as more arrive."""
@@ -205,29 +199,29 @@ class Code:
                     new.append((image, symbol))
                 self.symbol_id[block] = self._found[image, symbol]
         self._add_symbols(
-            {
-                "name": np.array([symbol.name for _, symbol in new], object),
-                "image_id": np.array([image for image, _ in new], np.int64),
-                "file_offset": np.array([symbol.offset for _, symbol in new], np.uint64),
-                "generated": np.zeros(len(new), np.bool_),
-            }
+            read.Symbols(
+                np.array([symbol.name for _, symbol in new], object),
+                np.array([image for image, _ in new], np.int64),
+                np.array([symbol.offset for _, symbol in new], np.uint64),
+                np.zeros(len(new), np.bool_),
+            )
         )
 
-    def _add_symbols(self, symbols: Columns) -> None:
-        self.symbols += symbols["name"].tolist()
-        self.symbol_image += symbols["image_id"].tolist()
-        self.symbol_start = np.append(self.symbol_start, symbols["file_offset"])
-        self._symbol_generated = np.append(self._symbol_generated, symbols["generated"])
+    def _add_symbols(self, symbols: read.Symbols) -> None:
+        self.symbols += symbols.name.tolist()
+        self.symbol_image += symbols.image_id.tolist()
+        self.symbol_start = np.append(self.symbol_start, symbols.start)
+        self._symbol_generated = np.append(self._symbol_generated, symbols.generated)
         self._last_match = None
         self.__dict__.pop("_name_ranks", None)
 
-    def _add_blocks(self, blocks: Columns, instructions: Columns) -> None:
-        if not len(blocks["pc"]):
+    def _add_blocks(self, blocks: read.Blocks, instructions: read.Instructions) -> None:
+        if not len(blocks.pc):
             return
-        for column, values in blocks.items():
+        for column, values in blocks._asdict().items():
             setattr(self, column, np.concatenate([getattr(self, column), values]))
-        order = np.argsort(instructions["block_id"], kind="stable")
-        owners, forms = instructions["block_id"][order], instructions["form_id"][order]
+        order = np.argsort(instructions.block_id, kind="stable")
+        owners, forms = instructions.block_id[order], instructions.form_id[order]
         self.instruction_block = np.concatenate([self.instruction_block, owners])
         self.instruction_form = np.concatenate([self.instruction_form, forms])
 

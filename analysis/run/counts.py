@@ -2,16 +2,8 @@
 
 import numpy as np
 
-from blockwatt.base.arrays import (
-    Array,
-    Ints,
-    add_up,
-    no_ints,
-    pair,
-    run_starts,
-    unpair,
-)
-from blockwatt.engine.store.types import Columns
+from blockwatt.base.arrays import Array, Ints, add_up, no_ints, pair, run_starts, unpair
+from blockwatt.engine.store.read.counts import TimelineRows
 
 
 class Counts:
@@ -79,28 +71,24 @@ class Activity:
     def first_row(self, cell: int) -> int:
         return int(self.starts[cell]) if cell < len(self.starts) else len(self.count)
 
-    def last_rows(self) -> Columns:
+    def last_rows(self) -> TimelineRows:
         """The rows of the last epoch, as they were given."""
         cell = self.settled_cells
         row = self.first_row(cell)
         lengths = np.diff(self.starts[cell:], append=len(self.count))
-        return {
-            "epoch": np.repeat(self.cell_epoch[cell:], lengths),
-            "tid": np.repeat(self.cell_tid[cell:], lengths),
-            "block_id": self.block[row:],
-            "count": self.count[row:],
-        }
+        epoch, tid = (np.repeat(of[cell:], lengths) for of in (self.cell_epoch, self.cell_tid))
+        return TimelineRows(epoch, tid, self.block[row:], self.count[row:])
 
-    def replace_last(self, rows: Columns) -> None:
+    def replace_last(self, rows: TimelineRows) -> None:
         """Take `rows` in place of the last epoch: that one as it is now, and those after it."""
         cell = self.settled_cells
         row = self.first_row(cell)
-        keys = pair(rows["epoch"], rows["tid"])
+        keys = pair(rows.epoch, rows.tid)
         order = np.argsort(keys, kind="stable")
         starts = run_starts(keys[order])
         epochs, tids = unpair(keys[order[starts]])
-        self.block = np.concatenate([self.block[:row], rows["block_id"][order]])
-        self.count = np.concatenate([self.count[:row], rows["count"][order]])
+        self.block = np.concatenate([self.block[:row], rows.block[order]])
+        self.count = np.concatenate([self.count[:row], rows.executions[order]])
         self.starts = np.concatenate([self.starts[:cell], starts + row])
         self.cell_epoch = np.concatenate([self.cell_epoch[:cell], epochs])
         self.cell_tid = np.concatenate([self.cell_tid[:cell], tids])

@@ -1,15 +1,18 @@
 """What the figures of a selection rest on."""
 
-from blockwatt.analysis.run.facts import UNTRACED, Facts
+from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.selection import Selection, images_named
 from blockwatt.base import units
-from blockwatt.costs.models.pricing import pricing_notes
+from blockwatt.costs.models.registry import model_named
+from blockwatt.engine.store.read.counts import UNTRACED
 
 
 def notes(profile: Profile, selection: Selection) -> list[str]:
     facts = profile.facts
-    priced = pricing_notes(profile.device, profile.model, facts.code.forms, selection.form_counts)
+    priced = model_named(profile.model).notes(
+        profile.device, facts.code.forms, selection.form_counts
+    )
     found = list(facts.notes)
     # A recorder that was killed left no note of it.
     if facts.status.state == "cut_short" and not any("cut short" in note for note in found):

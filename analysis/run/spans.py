@@ -6,37 +6,32 @@ from blockwatt.analysis.run import timeline
 from blockwatt.analysis.run.profile import Costs, Profile
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import EVERYTHING, SpanRow
-from blockwatt.base.arrays import Array, Ints, pair, rows_of
-from blockwatt.engine.live.source import Source
-
-_OPEN = 2**31 - 2
-_QUERY = (
-    f"SELECT span_id, name, tid, whole_process, first_epoch, coalesce(last_epoch, {_OPEN}) "
-    "AS last_epoch FROM _raw.spans ORDER BY span_id"
-)
+from blockwatt.base.arrays import Array, Ints, pair
+from blockwatt.engine.store.read.counts import OPEN, Spans, spans
+from blockwatt.engine.store.types import Readable
 
 
 def read_spans(
-    source: Source, profile: Profile, selection: Selection | None = None
+    source: Readable, profile: Profile, selection: Selection | None = None
 ) -> tuple[SpanRow, ...]:
     """In order of their start. The facts must hold the timeline."""
     facts = profile.facts
     selection = selection or Selection(facts, EVERYTHING)
-    spans = source.columns(_QUERY)
+    every = source.read(spans())
     # A live run may have started a thread since the facts were fetched.
     pid = selection.scope.pid
-    wanted = np.isin(spans["tid"], [t.tid for t in facts.threads.values() if pid in (None, t.pid)])
-    spans = {name: column[wanted] for name, column in spans.items()}
-    first, after = spans["first_epoch"], spans["last_epoch"].astype(np.int64) + 1
-    costs = _costs(profile, selection, spans["tid"], spans["whole_process"], first, after)
+    wanted = np.isin(every.tid, [t.tid for t in facts.threads.values() if pid in (None, t.pid)])
+    found = Spans(*(column[wanted] for column in every))
+    first, after = found.first_epoch, found.last_epoch.astype(np.int64) + 1
+    costs = _costs(profile, selection, found.tid, found.whole_process, first, after)
     knots, numbers = timeline.knots(profile), facts.epochs.number
     starts, ends = (
         knots[2 * np.searchsorted(numbers, epochs)].tolist() for epochs in (first, after)
     )
     return tuple(
-        SpanRow(span_id, name, facts.threads[tid].pid, tid, whole, start, end, last == _OPEN, cost)
-        for (span_id, name, tid, whole, _, last), start, end, cost in zip(
-            rows_of(spans), starts, ends, costs.each(), strict=True
+        SpanRow(span_id, name, facts.threads[tid].pid, tid, whole, start, end, last == OPEN, cost)
+        for span_id, name, tid, whole, _, last, start, end, cost in zip(
+            *(column.tolist() for column in found), starts, ends, costs.each(), strict=True
         )
         if cost.instructions or selection.scope.window is None
     )

@@ -8,7 +8,7 @@ from blockwatt.analysis.run.counts import Counts
 from blockwatt.base.arrays import Array, rows_of
 from blockwatt.costs.models.pricing import Prices
 from blockwatt.engine.live.source import Source
-from blockwatt.engine.store.types import MISS_COLUMNS
+from blockwatt.engine.store.types import MISS_COLUMNS, Readable
 from blockwatt.engine.store.version import model_checksum
 
 _ERRORS = ", ".join(f"{name}_error" for name in MISS_COLUMNS)
@@ -29,7 +29,7 @@ def has_current_prices(source: Source) -> bool:
 class StoredPrices:
     """Gives what `RowPrices` does of totals and misses."""
 
-    def __init__(self, source: Source, counts: Counts, blocks: int) -> None:
+    def __init__(self, source: Readable, counts: Counts, blocks: int) -> None:
         _, (header, each, extras) = source.snapshot(_QUERIES)
         ((frequency_hz, notes, *self._errors),) = rows_of(header)
         self.notes: list[str] = list(notes)

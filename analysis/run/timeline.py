@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.run.facts import UNTRACED
 from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Scope, Series, Timeline, WindowRow
 from blockwatt.analysis.run.tasks import spent_by
 from blockwatt.base.arrays import Array, Floats, run_starts, sum_by, sum_runs
+from blockwatt.engine.store.read.counts import UNTRACED
 
 
 class Stretch(NamedTuple):

@@ -6,12 +6,10 @@ from contextlib import suppress
 from blockwatt.analysis.session.edit_lock import editing
 from blockwatt.analysis.session.edits_file import Choice, EditsFile
 from blockwatt.base.errors import BlockwattError
-from blockwatt.base.isas import Isa
 from blockwatt.costs.devices.device_file import from_toml, to_toml
 from blockwatt.engine.live.source import Source
+from blockwatt.engine.store.read.run import recording
 from blockwatt.engine.store.types import Pricing
-
-_RUN = "SELECT isa, argv, concat(started_at, host, program_sha256, command) FROM _raw.run"
 
 
 class Edited:
@@ -19,10 +17,9 @@ class Edited:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        (isa,), (argv,), (identity,) = source.columns(_RUN).values()
-        self.isa: Isa = isa
-        self.argv: tuple[str, ...] = tuple(argv)
-        self.file = EditsFile(source.path, identity, isa)
+        run = source.read(recording())
+        self.isa, self.argv = run.isa, run.argv
+        self.file = EditsFile(source.path, run.identity, run.isa)
         self._pricing = source.pricing()
         #: What the run itself holds. It changes no more once the run is saved.
         self._recorded = self.choice = _read(self._pricing)

@@ -11,11 +11,12 @@ from typing import NamedTuple
 from blockwatt.base import files
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.isas import Isa
+from blockwatt.base.text import read_text
 from blockwatt.costs.devices import catalog
 from blockwatt.costs.devices.carry import carry
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.device_file import to_toml
-from blockwatt.costs.models.pricing import MODELS
+from blockwatt.costs.models.registry import MODELS
 
 _NAMES = 20
 _HEADER = """\
@@ -124,6 +125,6 @@ class EditsFile:
 
 def _text(path: Path) -> str:
     try:
-        return files.decode_text(files.read_bytes(path)) if os.path.isfile(path) else ""
+        return read_text(path) if os.path.isfile(path) else ""
     except BlockwattError:
         return ""

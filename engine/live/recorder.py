@@ -84,7 +84,7 @@ def record(
 
         from concurrent.futures import ThreadPoolExecutor
 
-        from blockwatt.engine.store.creation import create
+        from blockwatt.engine.store.write.creation import create
 
         started, first = _wait_for_start(emulator, stopper)
         # Only now, since an Android tree may have had its boot classes to compile.
@@ -97,7 +97,7 @@ def record(
             from blockwatt.costs.models.pricing import DEFAULT_MODEL
             from blockwatt.engine.live.session import Session
             from blockwatt.engine.store.prices import Pricer
-            from blockwatt.engine.store.writer import RunWriter
+            from blockwatt.engine.store.write.writer import RunWriter
 
             pricer = Pricer(Pricing(device_toml, request.model or DEFAULT_MODEL), started.isa)
             writer = RunWriter(path, creation.result(), options, started, pricer, request.naming)

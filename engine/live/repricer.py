@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.store.prices import Priced, Pricer
-from blockwatt.engine.store.writer import RunWriter
+from blockwatt.engine.store.write.writer import RunWriter
 
 _SHORTEST_REST_SECONDS = 1.0
 #: The rest after a pricing, in multiples of the time that it took: unasked, and for a query.

@@ -14,7 +14,7 @@ from blockwatt.engine.live.stopping import Stopper
 from blockwatt.engine.store.prices import Pricer
 from blockwatt.engine.store.queries import Reader
 from blockwatt.engine.store.types import Pricing, RunStatus
-from blockwatt.engine.store.writer import RunWriter
+from blockwatt.engine.store.write.writer import RunWriter
 
 _COMMIT_SECONDS = 0.5
 #: Writing this many takes a fraction of a second, so that a flood cannot delay a commit long.

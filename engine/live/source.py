@@ -11,17 +11,17 @@ from typing import TYPE_CHECKING, Self, TypeVar
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.live import marker
 from blockwatt.engine.live.client import Action, Client, RecorderGoneError
-from blockwatt.engine.store.types import Columns, Pricing, Rows, RunStatus
+from blockwatt.engine.store.types import Columns, Pricing, Readable, Rows, RunStatus
 
 if TYPE_CHECKING:
-    from blockwatt.engine.store.reader import SavedRun
+    from blockwatt.engine.store.saved import SavedRun
 
 T = TypeVar("T")
 
 _RECONNECTIONS = 5
 
 
-class Source:
+class Source(Readable):
     """A run, read through its recorder while it is live and from its file afterwards.
 
     Use it from one thread at a time. All SQL is read-only, and may name the public views and
@@ -148,7 +148,7 @@ class Source:
         ):
             self.path = self._real_path = draft
         # Not at the top: `ctl` and the viewers of a live run never need DuckDB.
-        from blockwatt.engine.store.reader import SavedRun
+        from blockwatt.engine.store.saved import SavedRun
 
         return SavedRun(self._real_path, shown_as=str(self.path))
 

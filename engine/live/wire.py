@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, BinaryIO
 
 #: A viewer and a recorder of different versions must agree on this, or refuse each other.
-PROTOCOL = 1
+PROTOCOL = 2
 
 _LENGTH = struct.Struct("<Q")
 

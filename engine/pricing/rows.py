@@ -13,7 +13,7 @@ from blockwatt.costs.devices.device import Device
 from blockwatt.costs.models.facts import Events, Floats, Misses, RunFacts
 from blockwatt.costs.models.matching import Match, match
 from blockwatt.costs.models.pricing import Breakdown, Met, RunPrices, price_run
-from blockwatt.engine.store.simulation import Executions, Ints, Simulation
+from blockwatt.engine.store.read.simulation import Executions, Ints, Simulation
 
 #: The model makes some twenty arrays for the rows that it is given.
 _ROWS_AT_ONCE = 32_768

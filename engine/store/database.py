@@ -21,6 +21,7 @@ Connection = duckdb.DuckDBPyConnection
 CATALOG = "blockwatt"
 #: The prefix of tables that never reach the file.
 IN_MEMORY = "memory.main."
+_TABLE = re.compile(r"(?<![\w.])_raw\.(\w+)")
 
 
 class Statement(NamedTuple):
@@ -30,6 +31,19 @@ class Statement(NamedTuple):
     parameters: Sequence[object] = ()
     #: Visible to the SQL as the table `batch`.
     batch: "Columns | None" = None
+
+
+class Overlay:
+    """Tables and views that stand in for some of the file's, in SQL of Blockwatt's own."""
+
+    def __init__(self, names: Mapping[str, str] | None = None) -> None:
+        self._names = dict(names or {})
+
+    def under(self, names: Mapping[str, str]) -> "Overlay":
+        return Overlay({**self._names, **names})
+
+    def applied(self, sql: str) -> str:
+        return _TABLE.sub(lambda found: self._names.get(found[1], f"{CATALOG}.{found[0]}"), sql)
 
 
 def connect(path: Path, attach_options: str, settings: Mapping[str, str]) -> Connection:

@@ -13,11 +13,11 @@ from blockwatt.costs.models.facts import Mix
 from blockwatt.costs.models.pricing import RunPrices, price_blocks, price_forms
 from blockwatt.engine.pricing.rows import Counted, RowPrices
 from blockwatt.engine.store.database import Statement, append_columns, append_rows, clear
-from blockwatt.engine.store.simulation import Ask, Executions, Placed, Simulation, lane_starts
-from blockwatt.engine.store.sums import summed
+from blockwatt.engine.store.read.simulation import Ask, Executions, Placed, Simulation, lane_starts
 from blockwatt.engine.store.types import MISS_COLUMNS, Columns, Pricing
 from blockwatt.engine.store.version import model_checksum
 from blockwatt.engine.store.views import create_category_view
+from blockwatt.engine.store.write.sums import summed
 
 _FACTS = [
     "SELECT name FROM _raw.forms ORDER BY form_id",

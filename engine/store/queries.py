@@ -12,8 +12,8 @@ from typing import Any
 import duckdb
 
 from blockwatt.base.errors import BlockwattError
-from blockwatt.engine.store.database import CATALOG, Connection, one_line
-from blockwatt.engine.store.types import INTERRUPTED, Columns, Rows, RunStatus
+from blockwatt.engine.store.database import CATALOG, Connection, Overlay, one_line
+from blockwatt.engine.store.types import INTERRUPTED, Columns, Readable, Rows, RunStatus
 
 _ROWS_PER_FETCH = 2048
 _LONGEST_NAME = 64
@@ -32,10 +32,11 @@ class MemoryShortageError(BlockwattError):
     """A query met DuckDB's memory limit, which it shares with all that run beside it."""
 
 
-class Reader:
+class Reader(Readable):
     """A cursor that changes nothing."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, overlay: Overlay) -> None:
+        self.overlay = overlay
         with explained():
             self.cursor = connection.cursor()
             self.cursor.execute(f"SET enable_progress_bar = false; USE {CATALOG}")
@@ -43,8 +44,9 @@ class Reader:
     def snapshot(self, queries: list[str]) -> tuple[RunStatus, list[Columns]]:
         with explained():
             self._begin()
-            status = RunStatus(*self.cursor.execute(_STATUS).fetchall()[0])
-            return status, [self._execute(query).fetchnumpy() for query in queries]
+            status = RunStatus(*self.cursor.execute(self.overlay.applied(_STATUS)).fetchall()[0])
+            results = (self._execute(self.overlay.applied(query)) for query in queries)
+            return status, [result.fetchnumpy() for result in results]
 
     def rows(self, query: str, limit: int | None) -> Rows:
         _refuse_commands(query)

@@ -6,10 +6,8 @@ Tables have no keys, since DuckDB's indexes would slow every append. Where a tab
 
 import re
 
-#: Raised whenever an older Blockwatt could misread a newer file.
-FORMAT_VERSION = 2
-#: The first format that has each of the tables that came later. `recording.py` stands in for them.
-SINCE = {"recording": 2, "files": 2}
+#: Raised by each change of the tables after a release, along with a step in `migrations.py`.
+FORMAT_VERSION = 3
 
 #: Lets DuckDB 1.x clients read the file.
 STORAGE_VERSION = "v1.0.0"
@@ -122,10 +120,19 @@ CREATE TABLE _raw.calls (
     callee_block_id INTEGER, callee_context_id INTEGER, count BIGINT);
 
 -- Counts from here on are estimates where the run was sampled, and standard_error is that of a
--- geometry's total.
+-- unit's total.
 CREATE TABLE _raw.edges (from_block_id INTEGER, to_block_id INTEGER, count BIGINT);
 CREATE TABLE _raw.accesses (
     window_id INTEGER, tid INTEGER, block_id INTEGER, reads BIGINT, writes BIGINT);
+-- What was simulated. Each unit counts one event of base/events.py. shape has the figures of its
+-- section of a device file, as JSON. fed_by lists the units whose events reach it.
+CREATE TABLE _raw.units (
+    unit_id INTEGER, event VARCHAR, shape VARCHAR, fed_by INTEGER[], standard_error DOUBLE);
+-- Only caches fill the last three: of count, the writes, and the reads that continue a sequential
+-- stream, which a prefetcher would follow; and the lines written back. A fetch of code is a read.
+CREATE TABLE _raw.events (
+    unit_id INTEGER, window_id INTEGER, tid INTEGER, block_id INTEGER, count BIGINT, writes BIGINT,
+    streamed BIGINT, write_backs BIGINT);
 -- level is l1i, l1d or l2; fed_by lists the caches whose misses reach this one.
 CREATE TABLE _raw.cache_geometries (
     geometry_id INTEGER, level VARCHAR, size_bytes BIGINT, ways INTEGER, line_bytes INTEGER,
@@ -173,5 +180,5 @@ CREATE TABLE _raw.violations (
 COLUMNS: dict[str, str] = dict(re.findall(r"CREATE TABLE _raw\.(\w+) \(([^;]*)\);", TABLES))
 
 
-def column_types(table: str) -> dict[str, str]:
-    return dict(re.findall(r"([a-z]\w*) ([A-Z]+(?:\[\]|\(.*?\))?)", COLUMNS[table]))
+def column_types(table: str, tables: dict[str, str] = COLUMNS) -> dict[str, str]:
+    return dict(re.findall(r"([a-z]\w*) ([A-Z]+(?:\[\]|\(.*?\))?)", tables[table]))

@@ -1,11 +1,14 @@
 """What readers of a run get, whether it is saved or live. Imports neither DuckDB nor NumPy."""
 
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias, TypeVar
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+T_co = TypeVar("T_co", covariant=True)
 
 #: A result by column. A column with NULLs is a masked array; text, blobs and lists are objects.
 #: Cast sums of integers (`sum(count)::BIGINT`), or they arrive as floats.
@@ -91,3 +94,39 @@ class Naming:
     symbol_folders: tuple[str, ...] = ()
     #: The images that the run shows unless it is asked for others; all if there are none.
     only_images: tuple[str, ...] = ()
+
+
+class Query(Generic[T_co]):
+    """What a function of `store/read` gives: some SQL, and what to make of its results."""
+
+    def __init__(self, build: Callable[..., T_co], *sql: str) -> None:
+        self.build, self.sql = build, sql
+
+
+class Answers:
+    """To several queries, all as of one commit."""
+
+    def __init__(self, status: RunStatus, results: dict[Query[Any], list[Columns]]) -> None:
+        self.status, self._results = status, results
+
+    def __getitem__(self, query: Query[T_co]) -> T_co:
+        return query.build(*self._results[query])
+
+
+class Readable(ABC):
+    """A run, saved or live, whose tables are those of today's format."""
+
+    @abstractmethod
+    def snapshot(self, queries: list[str]) -> tuple[RunStatus, list[Columns]]:
+        """The status and the results of the store's own SQL, all as of one commit."""
+
+    def status(self) -> RunStatus:
+        return self.snapshot([])[0]
+
+    def read(self, query: Query[T_co]) -> T_co:
+        return self.read_together(query)[query]
+
+    def read_together(self, *queries: Query[Any]) -> Answers:
+        status, results = self.snapshot([sql for query in queries for sql in query.sql])
+        each = iter(results)
+        return Answers(status, {query: [next(each) for _ in query.sql] for query in queries})

@@ -11,7 +11,8 @@ import duckdb
 
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.store.database import CATALOG, Connection, one_line
-from blockwatt.engine.store.schema import COLUMNS, FORMAT_VERSION, SINCE, column_types
+from blockwatt.engine.store.migrations import tables_of
+from blockwatt.engine.store.schema import COLUMNS, FORMAT_VERSION, column_types
 
 _HOW_TO_MAKE = "`blockwatt record` makes one"
 _OTHER_FILES = {
@@ -48,8 +49,8 @@ def check_header(path: Path, name: str) -> None:
         raise BlockwattError(f"{name}.wal is not a plain file, so it is not the run's log; move it")
 
 
-def check_contents(connection: Connection, name: str) -> None:
-    """The connection must not have the run in use yet, or the run's macros would answer."""
+def check_contents(connection: Connection, name: str) -> int:
+    """Gives its format. The run must not be in use yet, or its macros would answer."""
     try:
         every = connection.execute(_TABLES).fetchall()
         tables = {table: _columns(sql) for schema, table, sql in every if schema == "_raw"}
@@ -58,13 +59,13 @@ def check_contents(connection: Connection, name: str) -> None:
                 f"{name} is an empty database, not a Blockwatt run: if it was being recorded, "
                 f"that was cut short before its first commit, or {name}.wal is missing"
             )
-        if not _is_sound(tables, "format"):
+        if not _is_sound(tables, "format", COLUMNS):
             raise BlockwattError(
                 f"{name} is a DuckDB database but not a Blockwatt run; {_HOW_TO_MAKE}"
             )
         version = _version(connection, name)
-        expected = [table for table in COLUMNS if SINCE.get(table, 1) <= version]
-        if unsound := [table for table in expected if not _is_sound(tables, table)]:
+        expected = tables_of(version)
+        if unsound := [table for table in expected if not _is_sound(tables, table, expected)]:
             raise BlockwattError(f"{name} is damaged: its table _raw.{unsound[0]} is not a run's")
         if usurpers := connection.execute(_USURPERS).fetchall():
             raise BlockwattError(
@@ -78,6 +79,7 @@ def check_contents(connection: Connection, name: str) -> None:
                 raise BlockwattError(f"{name} is damaged: _raw.{table} should have one row")
     except duckdb.Error as error:
         raise BlockwattError(f"{name} is damaged: {one_line(error)}") from None
+    return version
 
 
 def _version(connection: Connection, name: str) -> int:
@@ -99,8 +101,8 @@ def _columns(create: str) -> str:
     return f", {create.partition('(')[2].rpartition(')')[0]},".replace('"', "")
 
 
-def _is_sound(tables: dict[str, str], table: str) -> bool:
+def _is_sound(tables: dict[str, str], table: str, expected: dict[str, str]) -> bool:
     """Whether it begins with our columns and computes none. A later version may add some."""
-    ours = "".join(f", {column} {kind}" for column, kind in column_types(table).items())
+    ours = "".join(f", {column} {kind}" for column, kind in column_types(table, expected).items())
     found = tables.get(table, "")
     return found.startswith(f"{ours},") and " AS" not in found

@@ -17,7 +17,7 @@ from support.runs import simulated, write_run
 from blockwatt.analysis.run.snapshots import Misses, Scope
 from blockwatt.analysis.session.session import Session
 from blockwatt.base.errors import BlockwattError
-from blockwatt.engine.store import sums
+from blockwatt.engine.store.write import sums
 
 MISSES = "l1i_misses, l1d_misses, l2_misses, mispredictions"
 

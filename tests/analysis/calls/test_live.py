@@ -12,7 +12,7 @@ from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import EVERYTHING, Scope
 from blockwatt.costs.devices.catalog import load_device
 from blockwatt.engine import events as ev
-from blockwatt.engine.store import sums
+from blockwatt.engine.store.write import sums
 from blockwatt.engine.symbols.table import Symbol
 
 ADD = bytes.fromhex("010080e0")
@@ -25,9 +25,7 @@ def live(tmp_path, monkeypatch):
     # Every row here is a new key, which summing would not pay for.
     monkeypatch.setattr(sums, "_LEAST_GAIN", 0)
     writer = open_writer(tmp_path / "run.duckdb")
-    reader = writer.reader()
-    source = SimpleNamespace(snapshot=reader.snapshot, status=lambda: reader.snapshot([])[0])
-    source.columns = lambda query: reader.snapshot([query])[1][0]
+    source = reader = writer.reader()
 
     def step(n):
         writer.add(ev.Blocks([ev.Block(n, 0, 16 * n, 16 * n, "a32", 1, ADD, 0)]))

@@ -4,7 +4,7 @@ import numpy as np
 from support.runs import open_writer
 
 from blockwatt.engine import events
-from blockwatt.engine.store import sums
+from blockwatt.engine.store.write import sums
 
 
 def test_tables_stay_small_and_keep_their_totals(tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ from support.runs import calls, contexts, count_rows, simulated, write_run
 from blockwatt.costs.devices.geometry import Cache, Predictor
 from blockwatt.engine import events as ev
 from blockwatt.engine.live.source import open_source
-from blockwatt.engine.store import counts, output, sums
+from blockwatt.engine.store.write import counts, output, sums
 
 ADD = bytes.fromhex("010080e0")
 SETUP = [

@@ -13,21 +13,21 @@ import duckdb
 from blockwatt.engine import events
 from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.store import database
-from blockwatt.engine.store.beginning import first_rows
 from blockwatt.engine.store.code import CodeTables
-from blockwatt.engine.store.counts import CountTables
-from blockwatt.engine.store.creation import begin_log, drop_empty_log, release_memory
 from blockwatt.engine.store.database import IN_MEMORY, Connection, Statement, append_rows
-from blockwatt.engine.store.details import DetailTables
-from blockwatt.engine.store.files import FileTable
-from blockwatt.engine.store.heap_and_io import HeapAndIoTables
-from blockwatt.engine.store.inherited import Inherited
-from blockwatt.engine.store.old_clients import commit_first
-from blockwatt.engine.store.output import KEPT_BYTES, OutputTable
 from blockwatt.engine.store.prices import Priced, Pricer
 from blockwatt.engine.store.queries import Reader
-from blockwatt.engine.store.tasks import TaskTables
 from blockwatt.engine.store.types import Naming, RunStatus
+from blockwatt.engine.store.write.beginning import first_rows
+from blockwatt.engine.store.write.counts import CountTables
+from blockwatt.engine.store.write.creation import begin_log, drop_empty_log, release_memory
+from blockwatt.engine.store.write.details import DetailTables
+from blockwatt.engine.store.write.files import FileTable
+from blockwatt.engine.store.write.heap_and_io import HeapAndIoTables
+from blockwatt.engine.store.write.inherited import Inherited
+from blockwatt.engine.store.write.old_clients import commit_first
+from blockwatt.engine.store.write.output import KEPT_BYTES, OutputTable
+from blockwatt.engine.store.write.tasks import TaskTables
 
 _CHECKPOINT_WAL_BYTES = 16 << 20
 #: What is only in the log is in memory too.
@@ -90,7 +90,7 @@ class RunWriter:
         return self._code.waiting_blocks
 
     def reader(self) -> Reader:
-        reader = Reader(self._connection)
+        reader = Reader(self._connection, database.Overlay({"output": f"{IN_MEMORY}output"}))
         reader.cursor.execute(
             f"CREATE TEMP VIEW output AS FROM {IN_MEMORY}output ORDER BY position"
         )

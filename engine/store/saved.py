@@ -12,6 +12,7 @@ import duckdb
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.store import database, vetting
 from blockwatt.engine.store.database import IN_MEMORY, Statement
+from blockwatt.engine.store.migrations import migrate
 from blockwatt.engine.store.queries import Reader, explained
 from blockwatt.engine.store.types import Columns, Pricing, Rows, RunStatus
 from blockwatt.engine.store.version import model_checksum
@@ -30,11 +31,13 @@ class SavedRun:
         self._remove_spill = weakref.finalize(self, shutil.rmtree, spill, ignore_errors=True)
         self._connection = _attach(path, shown_as, spill)
         try:
-            vetting.check_contents(self._connection, shown_as)
+            version = vetting.check_contents(self._connection, shown_as)
+            with explained():
+                overlay = migrate(self._connection, version)
         except BlockwattError:
             self._connection.close()
             raise
-        self._reader = Reader(self._connection)
+        self._reader = Reader(self._connection, overlay)
         self._own_pricing: Pricing | None = None
         self._pricing_changes = 0
         self._names: tuple[Columns, Columns] | None = None

@@ -8,10 +8,10 @@ import socket
 from blockwatt.engine import events
 from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.store.database import Statement, append_rows
-from blockwatt.engine.store.inherited import Inherited
 from blockwatt.engine.store.schema import FORMAT_VERSION
 from blockwatt.engine.store.types import Naming, Pricing, RunStatus
 from blockwatt.engine.store.version import blockwatt_version
+from blockwatt.engine.store.write.inherited import Inherited
 from blockwatt.engine.symbols.file import file_sha256
 
 

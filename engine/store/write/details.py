@@ -6,7 +6,7 @@ import numpy as np
 
 from blockwatt.engine import events
 from blockwatt.engine.store.database import Connection, Statement, append_rows, clear
-from blockwatt.engine.store.sums import SummedTable, insert, unpacked
+from blockwatt.engine.store.write.sums import SummedTable, insert, unpacked
 
 
 class DetailTables:

@@ -6,8 +6,8 @@ import numpy as np
 
 from blockwatt.engine import events
 from blockwatt.engine.store.database import Connection, Statement, objects, replace_rows
-from blockwatt.engine.store.sums import SummedTable, unpacked
 from blockwatt.engine.store.types import Columns
+from blockwatt.engine.store.write.sums import SummedTable, unpacked
 
 
 class HeapAndIoTables:

@@ -15,8 +15,8 @@ from blockwatt.engine.store.database import (
     clear,
     replace_rows,
 )
-from blockwatt.engine.store.sums import SummedTable, estimate_keys, row_count, summed, summing
 from blockwatt.engine.store.types import Columns
+from blockwatt.engine.store.write.sums import SummedTable, estimate_keys, row_count, summed, summing
 
 #: The timeline is shrunk when it has more rows than this. A run whose merges cannot get
 #: well below it, for its many blocks, threads or windows, gets a third more than they reach.

@@ -1,0 +1,93 @@
+"""How a run of an earlier format is read as one of today's, with no change to its file.
+
+Each format has one step from the format before it. A step defines the tables that it added or
+changed as views over those that came before, so steps chain.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from blockwatt.engine.store.database import IN_MEMORY, Connection, Overlay
+from blockwatt.engine.store.schema import COLUMNS
+
+
+class Step(NamedTuple):
+    #: The columns, as they were, of the tables that it changed or dropped.
+    before: Mapping[str, str]
+    #: A query for each table that it added or changed.
+    after: Mapping[str, str]
+
+
+_TO_2 = Step(
+    before={},
+    after={
+        # Format 1 kept only the latest prices, and its limit only in a note once it was reached.
+        "recording": """
+            SELECT device_toml, model,
+                (SELECT max(regexp_replace(text, '[^0-9]', '', 'g')::BIGINT) FROM _raw.notes
+                    WHERE kind = 'limit' AND contains(text, '--max-instructions'))
+                    AS max_instructions,
+                NULL::BIGINT AS seed, NULL::BOOLEAN AS net, NULL::BOOLEAN AS tracing,
+                NULL::BOOLEAN AS steered
+            FROM _raw.pricing""",
+        "files": "SELECT unnest(argv) AS host_path FROM _raw.run",
+    },
+)
+
+_PREDICTOR_ID = "(geometry_id + (SELECT count(*) FROM _raw.cache_geometries))::INTEGER"
+_TO_3 = Step(
+    before={},
+    after={
+        "units": f"""
+            SELECT geometry_id AS unit_id, level || '_misses' AS event,
+                json_merge_patch('{{}}', to_json({{
+                    'size': size_bytes, 'ways': ways, 'line': line_bytes,
+                    'replacement': replacement,
+                    'write': CASE WHEN level <> 'l1i' THEN if(write_back, 'back', 'through') END
+                }}))::VARCHAR AS shape,
+                fed_by, standard_error
+            FROM _raw.cache_geometries
+            UNION ALL
+            SELECT {_PREDICTOR_ID}, 'mispredictions',
+                to_json(struct_pack(
+                    entries, history_bits, target_entries, target_history, return_entries
+                ))::VARCHAR,
+                []::INTEGER[], standard_error
+            FROM _raw.predictor_geometries""",
+        "events": f"""
+            SELECT geometry_id AS unit_id, window_id, tid, block_id,
+                read_misses + write_misses AS count, write_misses AS writes,
+                streamed_misses AS streamed, write_backs
+            FROM _raw.cache_misses
+            UNION ALL
+            SELECT {_PREDICTOR_ID}, window_id, tid, block_id, count, 0, 0, 0
+            FROM _raw.mispredictions""",
+    },
+)
+
+#: By the format that each leads to.
+STEPS = {2: _TO_2, 3: _TO_3}
+
+
+def tables_of(version: int) -> dict[str, str]:
+    """The columns of each table that a file of this format has."""
+    tables = dict(COLUMNS)
+    for step in reversed(_steps_from(version).values()):
+        tables = {name: columns for name, columns in tables.items() if name not in step.after}
+        tables |= step.before
+    return tables
+
+
+def migrate(connection: Connection, version: int) -> Overlay:
+    """For a file whose tables are known to be `tables_of` its format."""
+    overlay = Overlay()
+    for number, step in _steps_from(version).items():
+        views = {table: f"{IN_MEMORY}format_{number}_{table}" for table in step.after}
+        for table, query in step.after.items():
+            connection.execute(f"CREATE VIEW {views[table]} AS {overlay.applied(query)}")
+        overlay = overlay.under(views)
+    return overlay
+
+
+def _steps_from(version: int) -> dict[int, Step]:
+    return {number: step for number, step in STEPS.items() if number > version}

@@ -1,0 +1,1 @@
+"""Typed readers: the only SQL by which the private tables are read."""

@@ -1,0 +1,182 @@
+"""Reads images, symbols, blocks and instructions. Ids count up from 0, and `first` is an id."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from blockwatt.base.arrays import Array, rows_of
+from blockwatt.engine.store.read.shapes import NONE, by_column, by_row, listed
+from blockwatt.engine.store.types import Columns, Query
+
+
+class Image(NamedTuple):
+    image_id: int
+    name: str
+    #: The rest is empty for anonymous memory.
+    host_path: str
+    sha256: str
+    build_id: str
+    #: The file offset, address and size of each executable segment.
+    segments: list[tuple[int, int, int]]
+
+
+class Symbols(NamedTuple):
+    name: Array
+    image_id: Array
+    #: An address if a runtime generated the symbol, or else a file offset.
+    start: Array
+    generated: Array
+
+
+class Forms(NamedTuple):
+    name: Array
+    mnemonic: Array
+    mode: Array
+
+
+class Blocks(NamedTuple):
+    pc: Array
+    file_offset: Array
+    size_bytes: Array
+    instructions: Array
+    image_id: Array
+    symbol_id: Array
+
+
+class Instructions(NamedTuple):
+    block_id: Array
+    form_id: Array
+
+
+class BlockSymbols(NamedTuple):
+    block_id: Array
+    symbol_id: Array
+
+
+class Listing(NamedTuple):
+    """A block's bytes, and the offset, form id and text of each of its instructions."""
+
+    code: bytes
+    offsets: list[int]
+    forms: Array
+    texts: list[str]
+
+
+class Known(NamedTuple):
+    """How many of each a reader has already."""
+
+    images: int
+    symbols: int
+    forms: int
+    blocks: int
+
+
+class NewCode(NamedTuple):
+    #: All of them, if any is new.
+    images: list[Image]
+    symbols: Symbols
+    forms: Forms
+    blocks: Blocks
+    instructions: Instructions
+    #: Known blocks with a new symbol: a runtime names its code some time after it has first run.
+    renamed: BlockSymbols
+
+
+def new_code(known: Known) -> Query[NewCode]:
+    parts: list[Query[Any]] = [
+        _images(known.images),
+        _symbols(known.symbols),
+        forms(known.forms),
+        blocks(known.blocks),
+        instructions(known.blocks),
+        _renamed(known),
+    ]
+    return Query(
+        lambda *results: NewCode(*(part.build(r) for part, r in zip(parts, results, strict=True))),
+        *(sql for part in parts for sql in part.sql),
+    )
+
+
+def _images(more_than: int) -> Query[list[Image]]:
+    def build(image_id: int, name: str, path: str, sha256: str, build_id: str, text: str) -> Image:
+        values = iter(map(int, text.split()))
+        segments = list(zip(values, values, values, strict=False))
+        return Image(image_id, name, path, sha256, build_id, segments)
+
+    return by_row(
+        build,
+        "SELECT image_id, name, coalesce(host_path, ''), coalesce(sha256, ''), "
+        "coalesce(build_id, ''), coalesce(array_to_string(code_segments, ' '), '') "
+        f"FROM _raw.images WHERE (SELECT count(*) FROM _raw.images) > {more_than:d} "
+        "ORDER BY image_id",
+    )
+
+
+def _symbols(first: int) -> Query[Symbols]:
+    return by_column(
+        Symbols,
+        "SELECT name, image_id, file_offset, generated FROM _raw.symbols "
+        f"WHERE symbol_id >= {first:d} ORDER BY symbol_id",
+    )
+
+
+def forms(first: int = 0) -> Query[Forms]:
+    return by_column(
+        Forms,
+        f"SELECT name, mnemonic, mode FROM _raw.forms WHERE form_id >= {first:d} ORDER BY form_id",
+    )
+
+
+def blocks(first: int = 0) -> Query[Blocks]:
+    return by_column(
+        Blocks,
+        "SELECT pc, file_offset, octet_length(code), instructions, image_id, "
+        f"coalesce(symbol_id, {NONE}) FROM _raw.blocks WHERE block_id >= {first:d} "
+        "ORDER BY block_id",
+    )
+
+
+def instructions(first_block: int = 0) -> Query[Instructions]:
+    """In order of block, and of their place in it."""
+    return by_column(
+        Instructions,
+        f"SELECT block_id, form_id FROM _raw.instructions WHERE block_id >= {first_block:d}",
+    )
+
+
+def byte_offsets(block_ids: range) -> Query[Array]:
+    """Of each instruction in its block, in the order of `instructions`."""
+    return by_column(
+        lambda offsets: offsets,
+        f"SELECT byte_offset FROM _raw.instructions WHERE block_id >= {block_ids.start} "
+        f"AND block_id < {block_ids.stop} ORDER BY block_id, line",
+    )
+
+
+def _renamed(known: Known) -> Query[BlockSymbols]:
+    return by_column(
+        BlockSymbols,
+        f"SELECT block_id, symbol_id FROM _raw.blocks WHERE block_id < {known.blocks:d} "
+        f"AND symbol_id >= {known.symbols:d}",
+    )
+
+
+def disassembly(block_ids: Iterable[int]) -> Query[dict[int, str]]:
+    """By block id, a line for each instruction."""
+    return Query(
+        lambda result: dict(rows_of(result)),
+        f"SELECT block_id, disassembly FROM _raw.blocks WHERE block_id IN {listed(block_ids)}",
+    )
+
+
+def listing(block_id: int) -> Query[Listing]:
+    def build(block: Columns, each: Columns) -> Listing:
+        ((digits, text),) = rows_of(block)
+        offsets, form_ids = each.values()
+        return Listing(bytes.fromhex(digits), offsets.tolist(), form_ids, text.split("\n"))
+
+    where = f"WHERE block_id = {block_id:d}"
+    return Query(
+        build,
+        f"SELECT hex(code), disassembly FROM _raw.blocks {where}",
+        f"SELECT byte_offset, form_id FROM _raw.instructions {where} ORDER BY 1",
+    )

@@ -1,0 +1,1 @@
+"""From the emulator's events to committed rows."""
