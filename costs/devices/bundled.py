@@ -1,13 +1,14 @@
 """The devices that come with Blockwatt."""
 
+import tomllib
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from blockwatt.base.errors import BlockwattError
-from blockwatt.base.toml_section import one_of
+from blockwatt.base.text import fold, one_of
 from blockwatt.costs.devices import device_reader, edits
-from blockwatt.costs.devices.device import MAX_NAME_LENGTH, Category, ClassCost, Device, fold
+from blockwatt.costs.devices.device import MAX_NAME_LENGTH, Category, ClassCost, Device
 
 _FOLDER = Path(__file__).with_name("cores")
 
@@ -39,7 +40,7 @@ def find(name: str) -> Device:
 @cache
 def _load(name: str) -> Device:
     """No user typed its figures: each category gives those of the class of its name."""
-    read = device_reader.read(device_reader.parse(bundled_text(name), name), find, name)
+    read = device_reader.read(tomllib.loads(bundled_text(name)), find, name)
     costs = {each.name: _own_cost(each) for each in (read.undefined, *read.categories)}
     device = edits.plain_categories(replace(read, class_costs=costs))
     return replace(device, original=device)

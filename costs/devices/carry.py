@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from blockwatt.base.errors import BlockwattError
+from blockwatt.base.text import fold
 from blockwatt.costs.devices import bundled, edits
-from blockwatt.costs.devices.device import CATEGORY_FIGURES, MAX_CATEGORIES, Category, Device, fold
+from blockwatt.costs.devices.device import CATEGORY_FIGURES, MAX_CATEGORIES, Category, Device
 from blockwatt.costs.isa.forms import UNDEFINED
 
 #: Categories by a key that outlasts a rename: the name that each had before the changes.

@@ -1,7 +1,6 @@
 """A device: a core's figures, its categories, and where each figure comes from."""
 
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 from blockwatt.base import quantities
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.isas import Isa
+from blockwatt.base.text import clean_text, fold
 from blockwatt.costs.devices.figures import DEFAULTS, Value, hierarchy_of, predictor_of
 from blockwatt.costs.devices.geometry import Hierarchy, Predictor
 from blockwatt.costs.devices.timings import Timing
@@ -53,8 +53,6 @@ EDITED = " (edited)"
 
 MAX_CATEGORIES = 256
 MAX_NAME_LENGTH = 64
-#: What would steer a terminal, or cannot be written as UTF-8 or XML.
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 class Source(NamedTuple):
@@ -286,11 +284,6 @@ class Device:
         return {name: category.name for category in self.categories for name in category.classes}
 
 
-def fold(name: str) -> str:
-    """Names that differ only in letter case, or in space, hyphen and underscore, are the same."""
-    return " ".join(name.casefold().replace("_", " ").replace("-", " ").split())
-
-
 def clean_name(text: str) -> str:
     """A name for a device or category, fit for one line of a screen or a file."""
     name = " ".join(text.split())
@@ -299,10 +292,3 @@ def clean_name(text: str) -> str:
     if len(name) > MAX_NAME_LENGTH:
         raise BlockwattError(f"a name has at most {MAX_NAME_LENGTH} characters, not {len(name)}")
     return clean_text(name)
-
-
-def clean_text(text: str) -> str:
-    line = " ".join(text.split())
-    if _CONTROL.search(line):
-        raise BlockwattError(f"{line[:MAX_NAME_LENGTH]!r} has control characters; remove them")
-    return line

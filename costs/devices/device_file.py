@@ -2,7 +2,8 @@
 
 import tomli_w
 
-from blockwatt.base.errors import BlockwattError
+from blockwatt.base import toml
+from blockwatt.base.text import fold
 from blockwatt.costs.devices import bundled, device_reader, stock
 from blockwatt.costs.devices.device import (
     CATEGORY_FIGURES,
@@ -11,7 +12,6 @@ from blockwatt.costs.devices.device import (
     Device,
     Figure,
     Source,
-    fold,
 )
 from blockwatt.costs.devices.device_reader import FORMAT_VERSION, GROUPS, STOCK
 from blockwatt.costs.devices.figures import Value
@@ -27,11 +27,8 @@ _ABOUT_CLASSES = """\
 
 def from_toml(text: str, origin: str = "device", default_name: str = "custom") -> Device:
     """Read a device. `origin` names the text in complaints."""
-    document = device_reader.parse(text, origin)
-    try:
+    with toml.parsing(text, origin, "a device file") as document:
         device = device_reader.read(document, bundled.find, default_name)
-    except BlockwattError as error:
-        raise BlockwattError(f"{origin}: {error}") from None
     if {"base", "classes"}.isdisjoint(map(fold, document)):
         device = stock.with_class_costs(device)
     return stock.with_original(device)

@@ -1,6 +1,5 @@
 """A device file's keys and figures, as they stand. docs/costs.md describes the format."""
 
-import tomllib
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar, cast, get_args
@@ -8,7 +7,8 @@ from typing import Any, TypeVar, cast, get_args
 from blockwatt.base import quantities
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.isas import Isa
-from blockwatt.base.toml_section import Section, one_of
+from blockwatt.base.text import fold, one_of
+from blockwatt.base.toml import Section, check_format
 from blockwatt.costs.devices import edits
 from blockwatt.costs.devices.device import (
     CATEGORY_FIGURES,
@@ -21,7 +21,6 @@ from blockwatt.costs.devices.device import (
     Device,
     Source,
     clean_name,
-    fold,
 )
 from blockwatt.costs.devices.figures import PIPELINE_FIGURES, Value, default_energy
 from blockwatt.costs.devices.timings import OPERATIONS, TIMING_FIGURES, Timing, clean_ports
@@ -45,17 +44,8 @@ GROUPS = {
 }
 _KEYS = (
     *("format", "base", "name", "description", "isas", "features", "frequency", "scaled_from"),
-    *(
-        "validation",
-        "voltages",
-        *GROUPS,
-        "timings",
-        "timed_at",
-        "classes",
-        UNDEFINED,
-        "categories",
-        "assignments",
-    ),
+    *("validation", "voltages", *GROUPS, "timings", "timed_at"),
+    *("classes", UNDEFINED, "categories", "assignments"),
 )
 #: For a file that names no features: what Debian's programs for each ISA take for granted.
 _BASELINE: dict[Isa, set[str]] = {
@@ -69,26 +59,9 @@ _BASELINE: dict[Isa, set[str]] = {
 _BLANK = Device("", "", (), frozenset(), 0, 0, 0)
 
 
-def parse(text: str, origin: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise BlockwattError(f"{origin} is not a device file in TOML: {error}") from None
-
-
-def check_version(version: object, newest: int) -> None:
-    if type(version) is not int or version < 1:
-        raise BlockwattError(f"expected a whole number, such as {newest}")
-    if version > newest:
-        raise BlockwattError(f"this Blockwatt reads up to version {newest}; upgrade it")
-
-
 def read(document: dict[str, Any], find_base: Callable[[str], Device], default_name: str) -> Device:
     """Every figure of a category comes out as typed, unless it is marked as stock."""
-    # Before the keys are checked, since a newer format is the likely cause of unknown ones.
-    untyped = Section({fold(key): value for key, value in document.items()}, "")
-    with untyped.about("format"):
-        check_version(untyped.values.get("format", 1), FORMAT_VERSION)
+    check_format(document, FORMAT_VERSION)
     top = Section(document, "", _KEYS)
     device = _BLANK
     if "base" in top:

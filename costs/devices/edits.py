@@ -7,6 +7,7 @@ from typing import Any
 
 from blockwatt.base import quantities
 from blockwatt.base.errors import BlockwattError
+from blockwatt.base.text import fold
 from blockwatt.costs.devices.device import (
     CATEGORY_FIGURES,
     DEVICE_FIGURES,
@@ -17,7 +18,6 @@ from blockwatt.costs.devices.device import (
     Device,
     Source,
     clean_name,
-    fold,
 )
 from blockwatt.costs.devices.figures import PIPELINE_FIGURES, Value
 from blockwatt.costs.devices.timings import TIMING_FIGURES, Timing

@@ -18,7 +18,7 @@ class Kind(NamedTuple):
 
 
 def _whole(example: str, lowest: int, highest: int) -> Quantity:
-    return Quantity(example, lowest, highest, whole=True)
+    return quantities.COUNT.within(lowest, highest, example)
 
 
 def _cache(level: str, size_bytes: int, ways: int) -> dict[str, Kind]:
@@ -31,8 +31,8 @@ def _cache(level: str, size_bytes: int, ways: int) -> dict[str, Kind]:
 
 
 _WRITE = Kind(Choice(("back", "through")), "back")
-_DELAY = Quantity("1", 0, 100, "", {"cycle": 0, "cycles": 0})
-_PENALTY = Quantity("12", 0, 1e6, "", _DELAY.suffixes)
+_DELAY = quantities.CYCLES.within(0, 100, "1")
+_PENALTY = quantities.CYCLES.within(0, 1e6, "12")
 _OVERLAP = Quantity("1 or 2.5", 1, 1e3)
 
 #: By key in files and in `--set`.
@@ -58,7 +58,7 @@ PIPELINE_FIGURES: dict[str, Kind] = {
     "pipeline.forward_cycles": Kind(_DELAY, 0),
     "penalties.misprediction_cycles": Kind(_PENALTY, 10),
     "penalties.l2_cycles": Kind(_PENALTY, 15),
-    "penalties.memory_ns": Kind(Quantity("120 ns", 0, 1e6, " ns", {"ns": 0, "us": 3}), 130),
+    "penalties.memory_ns": Kind(quantities.NANOSECONDS, 130),
     "penalties.overlap": Kind(_OVERLAP, 1),
     "penalties.prefetched_share": Kind(quantities.SHARE, 0),
     "penalties.write_share": Kind(quantities.SHARE, 0.25),

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from blockwatt.base.text import fold
 from blockwatt.costs.devices import bundled, edits
 from blockwatt.costs.devices.device import (
     CATEGORY_FIGURES,
@@ -16,7 +17,6 @@ from blockwatt.costs.devices.device import (
     Category,
     Device,
     Source,
-    fold,
 )
 from blockwatt.costs.isa.forms import UNDEFINED
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from blockwatt.base.errors import BlockwattError
-from blockwatt.base.quantities import Quantity
+from blockwatt.base.quantities import CYCLES, Quantity
 
 #: Each operation, to the one whose timing it has where a device gives it none.
 OPERATIONS: dict[str, str] = {
@@ -37,7 +37,7 @@ OPERATIONS: dict[str, str] = {
     for operation in operations.split(", ")
 }
 
-_CYCLES = Quantity("3 or 0.5", 0, 200, "", {"cycle": 0, "cycles": 0})
+_CYCLES = CYCLES.within(0, 200, "3 or 0.5")
 TIMING_FIGURES = {
     "latency": _CYCLES,
     "interval": _CYCLES,

@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from blockwatt.base.errors import BlockwattError
+from blockwatt.base.text import fold
 
 if TYPE_CHECKING:
     from blockwatt.costs.models.model import Model
@@ -35,8 +36,6 @@ def model_named(name: str) -> "Model":
 
 def ignored_settings(model: str, settings: Iterable[str]) -> list[str]:
     """A note for each `--set` that the model does not read."""
-    from blockwatt.costs.devices.device import fold
-
     notes = []
     for key in dict.fromkeys(setting.rpartition("=")[0].strip() for setting in settings):
         folded = fold(key.replace('"', ""))
