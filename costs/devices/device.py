@@ -13,7 +13,7 @@ from blockwatt.base.text import clean_text, fold
 from blockwatt.costs.devices.figures import DEFAULTS, Value, hierarchy_of, predictor_of
 from blockwatt.costs.devices.geometry import Hierarchy, Predictor
 from blockwatt.costs.devices.timings import Timing
-from blockwatt.costs.isa import class_of
+from blockwatt.costs.isa import ISA_TABLES, class_of
 from blockwatt.costs.isa.forms import UNDEFINED, parse_form
 
 if TYPE_CHECKING:
@@ -22,20 +22,6 @@ if TYPE_CHECKING:
 _Amount = TypeVar("_Amount", float, "Floats")
 
 Basis = Literal["measured", "derived", "assumed"]
-
-_CRYPTO = frozenset({"aes", "pmull", "sha1", "sha2", "crc32"})
-_X86 = frozenset(
-    {"mmx", "sse", "sse2", "pni", "ssse3", "movbe", "cx16"}
-    | {"sse4_1", "sse4_2", "popcnt", "aes", "pclmulqdq"}
-)
-#: What a device can offer on each ISA, named as in Linux's /proc/cpuinfo.
-FEATURES: dict[Isa, frozenset[str]] = {
-    "arm": _CRYPTO | {"vfp", "vfpv3", "vfpd32", "neon", "vfpv4", "idiva", "idivt"},
-    "aarch64": _CRYPTO | {"fp", "asimd", "atomics"},
-    "mipsel": frozenset({"fpu"}),
-    "i386": _X86,
-    "x86_64": _X86,
-}
 
 #: Key in files and in `--set`, to the attribute of `Device` and its kind.
 DEVICE_FIGURES = {
@@ -196,7 +182,7 @@ class Device:
 
     def features_for(self, isa: Isa) -> frozenset[str]:
         self.require_isa(isa)
-        return self.features & FEATURES[isa]
+        return self.features & ISA_TABLES[isa].features
 
     def require_isa(self, isa: Isa) -> None:
         if isa not in self.isas:

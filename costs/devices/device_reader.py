@@ -14,7 +14,6 @@ from blockwatt.costs.devices.device import (
     CATEGORY_FIGURES,
     DEVICE_FIGURES,
     EDITED,
-    FEATURES,
     NO_SOURCE,
     Basis,
     ClassCost,
@@ -24,7 +23,7 @@ from blockwatt.costs.devices.device import (
 )
 from blockwatt.costs.devices.figures import PIPELINE_FIGURES, Value, default_energy
 from blockwatt.costs.devices.timings import OPERATIONS, TIMING_FIGURES, Timing, clean_ports
-from blockwatt.costs.isa import CLASSES
+from blockwatt.costs.isa import CLASSES, ISA_TABLES
 from blockwatt.costs.isa.forms import UNDEFINED, selector
 
 FORMAT_VERSION = 1
@@ -47,14 +46,6 @@ _KEYS = (
     *("validation", "voltages", *GROUPS, "timings", "timed_at"),
     *("classes", UNDEFINED, "categories", "assignments"),
 )
-#: For a file that names no features: what Debian's programs for each ISA take for granted.
-_BASELINE: dict[Isa, set[str]] = {
-    "arm": {"vfp", "vfpv3"},
-    "aarch64": {"fp", "asimd"},
-    "mipsel": {"fpu"},
-    "i386": {"mmx", "sse", "sse2"},
-    "x86_64": {"mmx", "sse", "sse2"},
-}
 # Zero marks the figures that a file with no base must give.
 _BLANK = Device("", "", (), frozenset(), 0, 0, 0)
 
@@ -85,17 +76,17 @@ def _read_identity(device: Device, top: Section, default_name: str) -> Device:
         name = clean_name(top.text("name", default_name).removesuffix(EDITED))
     isas = device.isas
     if "isas" in top:
-        isas = cast(tuple[Isa, ...], top.choices("isas", FEATURES, "ISA"))
+        isas = cast(tuple[Isa, ...], top.choices("isas", ISA_TABLES, "ISA"))
     if not isas:
         raise BlockwattError(
             'isas: is missing; add isas = ["arm"], or start from a device with base = "cortex-a9"'
         )
-    known = frozenset().union(*(FEATURES[isa] for isa in isas))
+    known = frozenset().union(*(ISA_TABLES[isa].features for isa in isas))
     features = device.features & known
     if "features" in top:
         features = frozenset(top.choices("features", known, "feature"))
     elif device is _BLANK:
-        features = frozenset().union(*(_BASELINE[isa] for isa in isas))
+        features = frozenset().union(*(ISA_TABLES[isa].baseline for isa in isas))
     description = top.text("description", device.description)
     device = replace(device, given_name=name, given_validation=top.text("validation"))
     if top.text("name").endswith(EDITED):

@@ -2,19 +2,19 @@
 
 from functools import cache
 
-from blockwatt.base.isas import Mode
+from blockwatt.base.isas import Isa
 from blockwatt.costs.isa import aarch64, arm, mips, x86
 from blockwatt.costs.isa.forms import UNDECODABLE, UNDEFINED, parse_form
-from blockwatt.costs.isa.table import Table, first_match
+from blockwatt.costs.isa.table import IsaTables, first_match
 
-TABLES: dict[Mode, Table] = {
-    "a32": arm.A32,
-    "thumb": arm.THUMB,
-    "a64": aarch64.TABLE,
-    "mips32": mips.TABLE,
-    "x86": x86.TABLE,
-    "x86_64": x86.TABLE,
+ISA_TABLES: dict[Isa, IsaTables] = {
+    "arm": arm.ARM,
+    "aarch64": aarch64.AARCH64,
+    "mipsel": mips.MIPSEL,
+    "i386": x86.I386,
+    "x86_64": x86.X86_64,
 }
+TABLES = {mode: table for isa in ISA_TABLES.values() for mode, table in isa.modes.items()}
 
 #: Device files name these, so none may be renamed or removed.
 CLASSES = frozenset(rule.result for table in TABLES.values() for rule in table.classes)

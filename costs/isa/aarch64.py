@@ -2,7 +2,8 @@
 
 import re
 
-from blockwatt.costs.isa.table import Rule, Table
+from blockwatt.costs.isa.arm import CRYPTO
+from blockwatt.costs.isa.table import Encoding, IsaTables, Rule, Table
 
 _SCALABLE_REGISTER = re.compile(r"\b[zp]\d+\b|\bza")
 _VECTOR_REGISTER = re.compile(r"\bv\d+\.")
@@ -86,4 +87,11 @@ _FEATURES = (
     Rule("fp", "f.* [su]cvtf"),
 )
 
-TABLE = Table(_form, _CLASSES, _FEATURES)
+_ENCODING = Encoding("ARM64", ("ARM",), skip=lambda _: 4, fallback=None, lead_in=None)
+
+AARCH64 = IsaTables(
+    {"a64": Table(_ENCODING, _form, _CLASSES, _FEATURES)},
+    features=CRYPTO | {"fp", "asimd", "atomics"},
+    baseline=frozenset({"fp", "asimd"}),
+    default_device="cortex-a53",
+)

@@ -6,7 +6,7 @@ A form drops the condition (but for `b`), the `s` that sets flags, `.w` and NEON
 import re
 from functools import cache
 
-from blockwatt.costs.isa.table import Rule, Table
+from blockwatt.costs.isa.table import Encoding, IsaTables, Rule, Table
 
 _SETS_FLAGS = (
     "adc|add|and|asr|bic|eor|lsl|lsr|mla|mov|mul|mvn|neg|orn|orr|ror|rrx|rsb|rsc|sbc|sub"
@@ -118,5 +118,34 @@ _FEATURES = (
     Rule("vfp", "v.* f(ld|st)m.*"),
 )
 
-A32 = Table(_form, _CLASSES, (Rule("idiva", "[su]div"), *_FEATURES))
-THUMB = Table(_form, _CLASSES, (Rule("idivt", "[su]div"), *_FEATURES))
+
+def _thumb_size(code: bytes) -> int:
+    return 4 if code[1:2] >= b"\xe8" else 2
+
+
+def _pending_it(state: int, code: bytes) -> bytes:
+    """Capstone shows conditions only after an IT in the same call, whose low byte is ITSTATE."""
+    offset = 0
+    while offset < len(code):
+        if code[offset + 1] == 0xBF and code[offset] & 0x0F:
+            state = code[offset]
+        else:
+            state = (state & 0xE0) | ((state << 1) & 0x1F) if state & 0x07 else 0
+        offset += _thumb_size(code[offset : offset + 2])
+    return bytes((state, 0xBF)) if state & 0x0F else b""
+
+
+_A32 = Encoding("ARM", ("V8",), skip=lambda _: 4, fallback=None, lead_in=None)
+_THUMB = Encoding("ARM", ("THUMB", "V8"), skip=_thumb_size, fallback=None, lead_in=_pending_it)
+#: ARMv8's, in both its ISAs.
+CRYPTO = frozenset({"aes", "pmull", "sha1", "sha2", "crc32"})
+
+ARM = IsaTables(
+    {
+        "a32": Table(_A32, _form, _CLASSES, (Rule("idiva", "[su]div"), *_FEATURES)),
+        "thumb": Table(_THUMB, _form, _CLASSES, (Rule("idivt", "[su]div"), *_FEATURES)),
+    },
+    features=CRYPTO | {"vfp", "vfpv3", "vfpd32", "neon", "vfpv4", "idiva", "idivt"},
+    baseline=frozenset({"vfp", "vfpv3"}),
+    default_device="cortex-a9",
+)

@@ -8,21 +8,12 @@ import re
 from typing import NamedTuple
 
 from blockwatt.base.errors import BlockwattError
-from blockwatt.base.isas import Mode
+from blockwatt.base.isas import MODE_LABELS, Mode
 
 #: Stands in for a category's name where a form has none.
 UNDEFINED = "undefined"
 #: The mnemonic of bytes that Capstone cannot decode.
 UNDECODABLE = "undecodable"
-
-MODE_LABELS: dict[Mode, str] = {
-    "a32": "ARM",
-    "thumb": "Thumb",
-    "a64": "AArch64",
-    "mips32": "MIPS",
-    "x86": "i386",
-    "x86_64": "x86-64",
-}
 
 _MODES = {label.lower(): mode for mode, label in MODE_LABELS.items()}
 _NAME = re.compile(r"([a-z][a-z0-9_.]*)((?: [a-z0-9]+)*)(?: ?\(([a-z0-9-]+)\))?")

@@ -1,6 +1,6 @@
 """MIPS32 release 2. The mnemonic says nearly everything."""
 
-from blockwatt.costs.isa.table import Rule, Table
+from blockwatt.costs.isa.table import Encoding, IsaTables, Rule, Table
 
 
 def _form(mnemonic: str, operands: str) -> tuple[str, str]:
@@ -13,7 +13,7 @@ _CONDITIONS = ("f", "un", "eq", "ueq", "olt", "ult", "ole", "ule")
 _CONDITIONS_SIGNALLING = ("sf", "ngle", "seq", "ngl", "lt", "nge", "le", "ngt")
 
 
-def decode_compare(code: bytes) -> tuple[str, str] | None:
+def _decode_compare(code: bytes) -> tuple[str, str] | None:
     """`c.cond.fmt`, which Capstone 5 reads only if it sets $fcc0. GCC uses all eight flags."""
     word = int.from_bytes(code, "little")
     if word & 0xFFC000F0 != 0x46000030:
@@ -52,4 +52,11 @@ _CLASSES = (
     ),
 )
 
-TABLE = Table(_form, _CLASSES, (Rule("fpu", f"{_FLOAT} .*c1 bc1.*"),))
+_ENCODING = Encoding("MIPS", ("MIPS32",), skip=lambda _: 4, fallback=_decode_compare, lead_in=None)
+
+MIPSEL = IsaTables(
+    {"mips32": Table(_ENCODING, _form, _CLASSES, (Rule("fpu", f"{_FLOAT} .*c1 bc1.*"),))},
+    features=frozenset({"fpu"}),
+    baseline=frozenset({"fpu"}),
+    default_device="mips-24k",
+)

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from blockwatt.costs.isa.table import Rule, Table
+from blockwatt.costs.isa.table import Encoding, IsaTables, Rule, Table
 
 _STRING = re.compile("(?:movs|stos|lods|scas|cmps|ins|outs)[bwdq]")
 _NO_ACCESS = re.compile("lea|nop")
@@ -129,4 +129,15 @@ _FEATURES = (
     Rule("sse2", "p.* .*(pd|sd) mov(d|q|dq.|nti|ntdq) maskmovdqu [lm]fence"),
 )
 
-TABLE = Table(_form, _CLASSES, _FEATURES)
+
+def _table(bits: str) -> Table:
+    # Nothing says where the instruction after an undecodable one starts. A guess would invent some.
+    encoding = Encoding("X86", (bits,), skip=len, fallback=None, lead_in=None)
+    return Table(encoding, _form, _CLASSES, _FEATURES)
+
+
+_BASELINE = frozenset({"mmx", "sse", "sse2"})
+_LATER = {"pni", "ssse3", "movbe", "cx16", "sse4_1", "sse4_2", "popcnt", "aes", "pclmulqdq"}
+
+I386 = IsaTables({"x86": _table("32")}, _BASELINE | _LATER, _BASELINE, "atom-bonnell")
+X86_64 = I386._replace(modes={"x86_64": _table("64")})

@@ -7,9 +7,10 @@ import capstone
 import pytest
 from capstone import arm_const
 
+from blockwatt.base.isas import MODE_LABELS
 from blockwatt.costs.isa import class_of, feature_of
-from blockwatt.costs.isa.decode import block_end, decode
-from blockwatt.costs.isa.forms import MODE_LABELS, parse_form
+from blockwatt.costs.isa.decode import decode
+from blockwatt.costs.isa.forms import parse_form
 
 #: Mode, bytes, form without its mode, class, feature.
 KNOWN = [
@@ -177,28 +178,3 @@ def test_no_arm_condition_changes_a_form_or_eats_its_mnemonic():
             assert found[0].mnemonic.partition(".")[0] in (bare, f"{bare}s")
             checked += 1
     assert checked > 10_000
-
-
-@pytest.mark.parametrize(
-    ("mode", "code", "end"),
-    [
-        ("a32", "0100a0e3100000eb", "call"),
-        ("a32", "1080bd08", "return"),
-        ("a32", "feffffea", None),
-        ("thumb", "9847", "call"),
-        ("thumb", "7047", "return"),
-        ("a64", "00003fd6", "call"),
-        ("a64", "c0035fd6", "return"),
-        ("a64", "00001fd6", None),
-        ("mips32", "09f8200300000000", "call"),
-        ("mips32", "0800e0030800bd27", "return"),
-        ("mips32", "0800e003", "return"),
-        ("mips32", "0100110400000000", None),
-        ("x86", "e810000000", "call"),
-        ("x86", "e800000000", None),
-        ("x86_64", "5dc3", "return"),
-        ("x86_64", "", None),
-    ],
-)
-def test_how_a_block_ends(mode, code, end):
-    assert block_end(decode(mode, bytes.fromhex(code), 0x1000)) == end

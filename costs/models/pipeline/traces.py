@@ -210,7 +210,7 @@ def _share(leads: dict[int, list[int]], blocks: dict[int, _Block]) -> _Flow:
 
 def _ending(block: _Block) -> tuple[str, int]:
     """The class of the block's branch, if any, and the address that it names, or -1."""
-    # On MIPS the branch comes before its delay slot.
+    # A delay slot may follow the branch.
     for back, form in enumerate(block.forms[:-3:-1], 1):
         kind = class_of(form)
         if kind.endswith(("branch", "call", "return")):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache, lru_cache
 
-from blockwatt.base.isas import Mode
+from blockwatt.base.isas import ISAS, Isa
 from blockwatt.costs.isa import class_of
 from blockwatt.costs.isa.forms import UNDEFINED, parse_form
 from blockwatt.costs.models.pipeline.steps import aarch64, arm, mips, x86
@@ -11,14 +11,14 @@ from blockwatt.costs.models.pipeline.steps.step import Step
 
 #: Each takes the mnemonic, the operands and the class.
 _Reader = Callable[[str, str, str], tuple[Step, ...]]
-_READERS: dict[Mode, _Reader] = {
-    "a32": arm.steps,
-    "thumb": arm.steps,
-    "a64": aarch64.steps,
-    "mips32": mips.steps,
-    "x86": x86.steps,
+READERS: dict[Isa, _Reader] = {
+    "arm": arm.steps,
+    "aarch64": aarch64.steps,
+    "mipsel": mips.steps,
+    "i386": x86.steps,
     "x86_64": x86.steps,
 }
+_BY_MODE = {mode: read for isa, read in READERS.items() for mode in ISAS[isa].modes}
 
 
 @lru_cache(maxsize=1 << 16)
@@ -32,4 +32,4 @@ def steps_of(text: str, form: str) -> tuple[Step, ...]:
 
 @cache
 def _reader(form: str) -> tuple[_Reader, str]:
-    return _READERS[parse_form(form).mode], class_of(form)
+    return _BY_MODE[parse_form(form).mode], class_of(form)
