@@ -11,7 +11,7 @@ from blockwatt.analysis.exports.places import NO_FILE, Places, find_places
 from blockwatt.analysis.exports.stacks import leaves
 from blockwatt.analysis.exports.subject import Subject
 from blockwatt.base.arrays import Array, Floats, Ints, sum_by
-from blockwatt.base.csv_text import printable
+from blockwatt.base.text import printable
 
 _COSTS = {
     "instructions": ("Ir", "Instructions"),

@@ -35,11 +35,11 @@ FORMATS = {
         timeline=True,
     ),
     "dot": Format("the call graph, for Graphviz", ".dot", "dot:write", ("metric", "top")),
-    "csv": Format("a report's rows, for spreadsheets", ".csv", "tables:write_csv", ("by", "top")),
+    "csv": Format("a report's rows, for spreadsheets", ".csv", "rows:write_csv", ("by", "top")),
     "parquet": Format(
         "a report's rows, for data frames",
         ".parquet",
-        "tables:write_parquet",
+        "rows:write_parquet",
         ("by", "top"),
         binary=True,
     ),

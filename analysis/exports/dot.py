@@ -10,7 +10,7 @@ from blockwatt.analysis.exports.subject import Subject
 from blockwatt.analysis.run.profile import share
 from blockwatt.base import units
 from blockwatt.base.arrays import smallest
-from blockwatt.base.csv_text import printable
+from blockwatt.base.text import printable
 
 #: More than this is hard to read, and thousands take Graphviz minutes.
 USUAL_FUNCTIONS = 60

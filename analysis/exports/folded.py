@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from blockwatt.analysis.exports.measures import MEASURES
 from blockwatt.analysis.exports.stacks import pruned, stacks, weights
 from blockwatt.analysis.exports.subject import Subject
-from blockwatt.base.csv_text import printable
+from blockwatt.base.text import printable
 
 #: What would end a frame, begin a comment, be trimmed, or be read as one more weight.
 _SYNTAX = re.compile(r";|^[# ]| (?=[\d.]*$)")

@@ -13,7 +13,7 @@ from blockwatt.analysis.exports.stacks import leaves, stacks
 from blockwatt.analysis.exports.subject import Subject
 from blockwatt.analysis.run.profile import Costs
 from blockwatt.base.arrays import Ints, pair, sum_by, unpair
-from blockwatt.base.csv_text import printable
+from blockwatt.base.text import printable
 
 _SAMPLE_TYPE, _SAMPLE, _MAPPING, _LOCATION, _FUNCTION, _STRING = range(1, 7)
 _COMMENT, _DEFAULT_SAMPLE_TYPE = 13, 14

@@ -28,7 +28,7 @@ def destination(typed: str, inputs: Iterable[_Path], *, replace: bool) -> str:
         if any(is_same(path, os.path.expanduser(one)) for one in inputs):
             raise BlockwattError(f"{shown(path)} is one of the inputs; choose another name")
         if not replace:
-            raise FileInTheWay(f"{shown(path)} exists")
+            raise FileInTheWay(f"{shown(path)} exists; choose another name, or give --force")
     return path
 
 

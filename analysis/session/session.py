@@ -1,6 +1,5 @@
 """A run as the TUI drives it: a viewer that can also steer the guest, edit prices and export."""
 
-import io
 from collections.abc import Callable, Iterable
 from functools import reduce
 
@@ -8,8 +7,9 @@ from blockwatt.analysis.run import snapshots as shots
 from blockwatt.analysis.run.snapshots import BY_MODEL, EVERYTHING, Scope
 from blockwatt.analysis.session.outputs import export_destination
 from blockwatt.analysis.session.viewer import Viewer
+from blockwatt.analysis.table import csv_text
+from blockwatt.analysis.table.model import Table, by_place
 from blockwatt.base import files
-from blockwatt.base.csv_text import write_csv
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.quantities import format_frequency, parse_cycles, parse_frequency, parse_power
 from blockwatt.costs.devices import carry, catalog, category_xml, edits
@@ -131,7 +131,7 @@ class Session(Viewer):
         return "Another viewer has replaced your last change, so there was nothing to take back."
 
     def save_device(self, path: str, *, replace: bool = False) -> str:
-        """Raises `files.FileInTheWay` unless `replace`, as do the exports."""
+        """Raises `FileInTheWay` unless `replace`, as do the exports."""
         path = export_destination(path, self.source, replace=replace)
         catalog.save_device(self._edited.choice.device, path)
         self._edited.unsaved = None
@@ -151,7 +151,7 @@ class Session(Viewer):
     def export_csv(
         self,
         path: str,
-        what: str | shots.Table,
+        what: str | Table | shots.Table,
         scope: Scope = EVERYTHING,
         *,
         replace: bool = False,
@@ -159,22 +159,21 @@ class Session(Viewer):
         """`what` is a table, "timeline", or what `report --by` takes: all its rows are written."""
         path = export_destination(path, self.source, replace=replace)
         table = self._table(what, scope) if isinstance(what, str) else what
-        text = io.StringIO(newline="")
-        write_csv(text, table.columns, table.rows)
-        files.write_bytes(path, text.getvalue().encode(errors="backslashreplace"))
-        rows = "1 row" if len(table.rows) == 1 else f"{len(table.rows):,} rows"
+        if isinstance(table, shots.Table):
+            table = Table(by_place(table.columns), table.rows, truncated=table.truncated)
+        heading, *lines = csv_text.render(table)
+        files.write_bytes(path, "".join([heading, *lines]).encode(errors="backslashreplace"))
+        rows = "1 row" if len(lines) == 1 else f"{len(lines):,} rows"
         return f"Wrote {'the first ' if table.truncated else ''}{rows} to {path}."
 
-    def _table(self, what: str, scope: Scope) -> shots.Table:
+    def _table(self, what: str, scope: Scope) -> Table:
         if what != "timeline":
-            found = self.report(what, scope)
-            return shots.Table(found.columns, tuple(tuple(row.values()) for row in found.rows))
+            return self.table(what, scope)
         plot = self.timeline(scope, columns=_TIMELINE_ROWS, series=_TIMELINE_SERIES)
         names = ("other_watts" if s.pid is None else f"pid_{s.pid}_watts" for s in plot.series)
         columns = (plot.seconds, plot.untraced, plot.total_watts, *(s.watts for s in plot.series))
-        return shots.Table(
-            ("elapsed_seconds", "untraced", "watts", *names), tuple(zip(*columns, strict=True))
-        )
+        fields = by_place(("elapsed_seconds", "untraced", "watts", *names))
+        return Table(fields, zip(*columns, strict=True))
 
     def _edit(self, change: Callable[[Device], Device], done: str) -> str:
         self._change_device(change)

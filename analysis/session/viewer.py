@@ -22,7 +22,7 @@ from blockwatt.analysis.run.snapshots import EVERYTHING, Scope
 from blockwatt.analysis.run.stored_prices import has_current_prices
 from blockwatt.analysis.session.edited import Edited
 from blockwatt.analysis.session.names import name_tables
-from blockwatt.analysis.table.model import Table
+from blockwatt.analysis.table.model import Table, by_place
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.quantities import parse_frequency
 from blockwatt.costs.devices import catalog, edits
@@ -248,11 +248,12 @@ class Viewer:
                 self._output = self._live_output
         return self._output
 
-    def sql(self, query: str, limit: int | None = 1000) -> shots.Table:
+    def sql(self, query: str, limit: int | None = 1000) -> Table:
         result = self.source.rows(query, None if limit is None else limit + 1)
         rows = tuple(map(tuple, result.rows))
-        kept = rows[:limit]
-        return shots.Table(tuple(result.columns), kept, truncated=len(kept) < len(rows))
+        return Table(
+            by_place(result.columns), rows[:limit], truncated=len(rows[:limit]) < len(rows)
+        )
 
     def devices(self) -> tuple[shots.DeviceRow, ...]:
         """The bundled devices that can run this guest."""

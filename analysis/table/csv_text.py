@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from blockwatt.analysis.table.model import Table
-from blockwatt.base.units import printable
+from blockwatt.base.text import printable
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 

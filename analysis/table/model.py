@@ -72,6 +72,8 @@ class Field:
     label: Callable[[Any], str] | None = None
     #: Leaves it out of the command line's results and the API's.
     pane_only: bool = False
+    #: What screens show for a value of None.
+    missing: str = ""
 
     @property
     def title(self) -> str:
@@ -82,11 +84,11 @@ class Field:
         return self.of if callable(self.of) else attrgetter(self.of or self.name)
 
     def text(self, row: Any, *, brief: bool = False) -> str:
-        """Empty where there is no value. Whoever shows it must escape it."""
-        if (value := self.value(row)) is None:
-            return ""
+        """Whoever shows it must escape it."""
         if self.label:
             return self.label(row)
+        if (value := self.value(row)) is None:
+            return self.missing
         return ((brief and self.unit.brief) or self.unit.show)(value)
 
 
@@ -97,6 +99,8 @@ class Table:
     rows: Iterable[Any]
     totals: Mapping[str, Any] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    #: Whether there were more rows than were asked for.
+    truncated: bool = False
 
     @property
     def columns(self) -> tuple[str, ...]:

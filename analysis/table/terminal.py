@@ -11,7 +11,7 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 
 from blockwatt.analysis.table.model import Field, Table
-from blockwatt.base.units import printable
+from blockwatt.base.text import printable
 
 #: Columns are fitted to this many rows; the rest are printed as they come.
 _MEASURED_ROWS = 10_000

@@ -7,13 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any, Self, get_args
 
+from blockwatt import limits
 from blockwatt.analysis.reports.report import Report, tabulate
 from blockwatt.analysis.run.snapshots import Scope, Status
 from blockwatt.analysis.session.viewer import Viewer
-from blockwatt.base.errors import BlockwattError
-from blockwatt.base.quantities import parse_frequency
+from blockwatt.base.errors import BlockwattError, about
+from blockwatt.base.quantities import Quantity, parse_frequency
 from blockwatt.engine.live.request import Request, function_names, span_rule, symbol_folder
-from blockwatt.engine.options import MAX_SEED, CacheMode, GuestOptions, Penalty, policies
+from blockwatt.engine.options import CacheMode, GuestOptions, Penalty, policies
 from blockwatt.engine.store.types import Naming
 
 _Path = str | os.PathLike[str]
@@ -199,16 +200,18 @@ def record(
         raise BlockwattError(f"penalty is {' or '.join(get_args(Penalty))}, not {penalty!r}")
     if timeout is not None and not timeout > 0:
         raise BlockwattError(f"timeout is a number of seconds above 0, not {timeout!r}")
+    if max_instructions is not None:
+        max_instructions = _whole("max_instructions", max_instructions, limits.INSTRUCTIONS)
     variables = dict(env or {})
     guest = GuestOptions(
         argv=tuple(os.fspath(word) for word in command),
-        sysroot=None if sysroot is None else _folder(sysroot),
+        sysroot=None if sysroot is None else limits.sysroot(sysroot),
         env=variables,
         inherited=_inherited(variables),
-        seed=None if seed is None else _whole("seed", seed, 0, MAX_SEED),
+        seed=None if seed is None else _whole("seed", seed, limits.SEED),
         kept_streams=frozenset((1, 2) if keep_output else ()),
-        cpus=_whole("cpus", cpus, 1, 1024),
-        clock_rate=_whole("clock_rate", clock_rate, 10**3, 10**12),
+        cpus=_whole("cpus", cpus, limits.CPUS),
+        clock_rate=_whole("clock_rate", clock_rate, limits.CLOCK_RATE),
         tracing=tracing and not trace_from,
         trace_from=function_names(_each(trace_from)),
         trace_until=function_names(_each(trace_until)),
@@ -218,7 +221,7 @@ def record(
         heap=heap,
         strict=policies(_each(strict)),
         penalty=penalty,
-        max_instructions=_limit(max_instructions),
+        max_instructions=max_instructions,
         net=net,
     )
     request = Request(
@@ -250,20 +253,9 @@ def _each(values: _Paths) -> tuple[str, ...]:
     return tuple(os.fspath(value) for value in several)
 
 
-def _limit(instructions: int | None) -> int | None:
-    return None if instructions is None else _whole("max_instructions", instructions, 1, 10**18)
-
-
-def _whole(name: str, value: float, lowest: int, highest: int) -> int:
-    if not lowest <= value <= highest or value != int(value):
-        raise BlockwattError(f"{name} is a whole number from {lowest:,} to {highest:,}")
-    return int(value)
-
-
-def _folder(path: _Path) -> str:
-    if not os.path.isdir(path):
-        raise BlockwattError(f"{os.fspath(path)!r} is no folder; `blockwatt sysroot` makes one")
-    return os.path.abspath(path)
+def _whole(name: str, value: float, quantity: Quantity) -> int:
+    with about(name):
+        return quantity.read_int(value)
 
 
 def _spelled(path: _Path | None) -> str | None:

@@ -52,7 +52,7 @@ def test_the_table_has_units_and_a_total(say, original_run):
     # 21,677 instructions at 2.17 cycles, 1 GHz and 1.31 W.
     assert lines[1].startswith("cortex-a9 at 1 GHz, flat model")
     assert " ".join(lines[-1].split()) == "62.2 µJ 47.0 µs 47.0 k 21.7 k total"
-    assert lines[-2].endswith("10  /bin/shell -c 'work hard'")
+    assert " ".join(lines[-2].split()).endswith(" 10 1 running shell -c 'work hard'")
 
 
 @pytest.mark.parametrize("by", verb.KINDS)

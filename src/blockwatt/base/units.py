@@ -1,4 +1,4 @@
-"""Figures and text as people read them."""
+"""Figures as people read them."""
 
 import math
 
@@ -63,10 +63,3 @@ def clock(seconds: float) -> str:
 
 def size(size_bytes: int) -> str:
     return f"{size_bytes} B" if size_bytes < 1000 else si(size_bytes, "B")
-
-
-def printable(text: str) -> str:
-    """The text on one line, with nothing in it that a terminal would obey."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -5,10 +5,11 @@ import shutil
 import sys
 import textwrap
 
+from blockwatt.analysis.table.model import ANY, FLAG, HERTZ, TEXT, Field, Table
 from blockwatt.base import units
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.quantities import format_bytes, format_frequency
-from blockwatt.cli.printer import print_result
+from blockwatt.cli.printer import print_table
 from blockwatt.costs.devices import catalog
 from blockwatt.costs.devices.device import NO_SOURCE, Device, Figure
 from blockwatt.costs.devices.device_file import to_toml
@@ -41,38 +42,22 @@ def run(args: argparse.Namespace) -> int:
     elif args.format == "table":
         _show(device)
     else:
-        totals = _summary(device) | {"features": sorted(device.features)}
-        print_result(args.format, ["name", *Figure._fields[1:]], device.figures(), totals)
+        totals = {field.name: field.value(device) for field in _DEVICE}
+        totals["features"] = sorted(device.features)
+        print_table(args.format, Table(_FIGURE, device.figures(), totals))
     return 0
-
-
-def _summary(device: Device) -> dict[str, object]:
-    return {
-        "name": device.name,
-        "isas": list(device.isas),
-        "frequency_hz": device.frequency_hz,
-        "description": device.description,
-        "validation": device.validation or _NOT_VALIDATED,
-        "edited": device.edited,
-    }
 
 
 def _list(format: str) -> None:
     if format == "toml":
         raise BlockwattError("name the device to print, as in `devices cortex-a9 --format toml`")
-    devices = catalog.bundled_devices()
+    fields = [*_DEVICE, Field("default_for", ANY, priority=None, of=_default_for)]
     if format == "table":
-        rows = [
-            (d.name, _isas(d), d.frequency_hz, _error(d), d.description.partition(": ")[2])
-            for d in devices
-        ]
-        columns = ["device", "runs", "frequency", "cycle error", "description"]
-        print_result(format, columns, rows, formats={"frequency": format_frequency})
+        fields.sort(key=lambda field: field.name == "description")
+    print_table(format, Table(fields, catalog.bundled_devices()))
+    if format == "table":
         print("\n* The default for that ISA. `blockwatt devices NAME` shows figures and sources.")
         print("The error is the pipeline model's median, on routines timed on real chips.")
-    else:
-        summaries = [_summary(d) | {"default_for": _default_for(d)} for d in devices]
-        print_result(format, list(summaries[0]), [list(row.values()) for row in summaries])
 
 
 def _default_for(device: Device) -> list[str]:
@@ -99,16 +84,14 @@ def _show(device: Device) -> None:
     _paragraph("cycles: ", device.validation or _NOT_VALIDATED)
     if device.voltages:
         points = ", ".join(f"{v:g} V at {format_frequency(hz)}" for hz, v in device.voltages)
-        basis, source = device.sources.get("voltages", NO_SOURCE)
-        _paragraph("voltages: ", f"{points} ({basis}{': ' if source else ''}{source})")
+        basis, origin = device.sources.get("voltages", NO_SOURCE)
+        _paragraph("voltages: ", f"{points} ({basis}{': ' if origin else ''}{origin})")
     print()
-    rows = [
-        (f.key, _value(f), _basis(f), f"[{numbers[f.source]}]" if f.source else "") for f in figures
-    ]
-    print_result("table", ["figure", "value", "basis", "source"], rows)
+    source = Field("source", TEXT, label=lambda f: f"[{numbers[f.source]}]" if f.source else "")
+    print_table("table", Table([*_FIGURE[:3], source], figures))
     print()
-    for source, number in numbers.items():
-        _paragraph(f"[{number}] ".ljust(5), source)
+    for origin, number in numbers.items():
+        _paragraph(f"[{number}] ".ljust(5), origin)
 
 
 def _basis(figure: Figure) -> str:
@@ -127,3 +110,20 @@ def _value(figure: Figure) -> str:
 def _paragraph(label: str, text: str) -> None:
     width = max(shutil.get_terminal_size().columns, 40)
     print(textwrap.fill(label + text, width, subsequent_indent=" " * 5))
+
+
+_DEVICE = (
+    Field("name", TEXT, "device"),
+    Field("isas", TEXT, "runs", of=lambda device: list(device.isas), label=_isas),
+    Field("frequency_hz", HERTZ, "frequency"),
+    Field("description", TEXT, label=lambda device: device.description.partition(": ")[2]),
+    Field("validation", TEXT, "cycle error", 0, lambda d: d.validation or _NOT_VALIDATED, _error),
+    Field("edited", FLAG, priority=None),
+)
+_FIGURE = (
+    Field("name", TEXT, "figure", of="key"),
+    Field("value", TEXT, label=_value),
+    Field("basis", TEXT, label=_basis),
+    Field("source", TEXT),
+    Field("typed", FLAG),
+)

@@ -2,12 +2,12 @@
 
 import argparse
 import os
-import re
 import sys
-from decimal import Decimal
 
 from blockwatt.analysis.exports.catalog import FORMATS, default_name
 from blockwatt.base.errors import BlockwattError
+from blockwatt.base.quantities import COUNT
+from blockwatt.cli.arguments import checked
 from blockwatt.cli.compare import add_metric_argument
 from blockwatt.cli.messages import say
 from blockwatt.cli.recording import add_pricing_arguments
@@ -15,7 +15,7 @@ from blockwatt.cli.report import add_selection_arguments, scope_of
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout")
 _OPTIONS = ("metric", "by", "top", "interval")
-_COUNT = re.compile(r"(\d{1,18}(?:\.\d+)?(?:e\d)?) *([kmg]?)")
+_INTERVAL = checked(COUNT.within(1, 2**63 - 1, "100M").read_int)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="csv, parquet: as in report (default: function)",
     )
     add("--top", type=int, metavar="N", help="the N costliest rows, functions or stacks; 0 for all")
-    add("--interval", type=_instructions, metavar="N", help="simpoint: instructions, such as 100M")
+    add("--interval", type=_INTERVAL, metavar="N", help="simpoint: instructions, such as 100M")
     add_pricing_arguments(parser)
 
 
@@ -45,7 +45,6 @@ def run(args: argparse.Namespace) -> int:
 
     tune_own_process()
     from blockwatt.analysis.exports.formats import export, render
-    from blockwatt.analysis.session.outputs import FileInTheWay
     from blockwatt.analysis.session.viewer import Viewer
 
     format = FORMATS[args.format]
@@ -63,12 +62,7 @@ def run(args: argparse.Namespace) -> int:
             data, notes = render(viewer, args.format, scope, **options)
             _stream(path, data)
         else:
-            try:
-                done, notes = export(
-                    viewer, args.format, path, scope, replace=args.force, **options
-                )
-            except FileInTheWay as error:
-                raise BlockwattError(f"{error}; --force replaces it") from None
+            done, notes = export(viewer, args.format, path, scope, replace=args.force, **options)
             say(done)
     for note in notes:
         say(f"note: {note}")
@@ -87,11 +81,3 @@ def _stream(path: str, data: bytes) -> None:
     else:
         with open(path, "wb") as stream:
             stream.write(data)
-
-
-def _instructions(text: str) -> int:
-    found = _COUNT.fullmatch(re.sub("[,_]", "", text.strip().lower()))
-    count = Decimal(found[1]) * 1000 ** " kmg".index(found[2] or " ") if found else 0
-    if not 1 <= count < 2**63 or count % 1:
-        raise BlockwattError(f"--interval is a number of instructions such as 100M, not {text!r}")
-    return int(count)

@@ -3,7 +3,7 @@
 import contextlib
 import sys
 
-from blockwatt.base.csv_text import printable
+from blockwatt.base.text import printable
 
 __all__ = ["printable", "say"]
 

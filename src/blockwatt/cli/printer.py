@@ -15,7 +15,8 @@ from typing import Any
 from blockwatt.analysis.table import csv_text, json_text
 from blockwatt.analysis.table.model import Table
 from blockwatt.base.csv_text import write_csv
-from blockwatt.cli.messages import printable, say
+from blockwatt.base.text import printable
+from blockwatt.cli.messages import say
 
 Row = Sequence[Any]
 Formats = Mapping[str, Callable[[Any], str]]

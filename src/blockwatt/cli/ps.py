@@ -2,16 +2,37 @@
 
 import argparse
 import os
+from dataclasses import replace
 
+from blockwatt.analysis.table.model import (
+    AMOUNT,
+    COUNT,
+    FLAG,
+    ID,
+    NAME,
+    SECONDS,
+    TEXT,
+    Field,
+    Table,
+)
 from blockwatt.base import units
 from blockwatt.cli.messages import say
-from blockwatt.cli.printer import add_format_argument, print_result, screen_width, shortened
-from blockwatt.engine.live.registry import LiveRun, live_runs
+from blockwatt.cli.printer import add_format_argument, print_table
+from blockwatt.engine.live.registry import live_runs
 
-_HEADINGS = ("pid", "state", "tracing", "time", "instructions", "speed", "run", "command")
-#: What the columns before `run` take up, about.
-_FIGURES_WIDTH = 58
-_NARROWEST_COMMAND = 12
+_FIELDS = (
+    # A run's path is there to be copied, so it is the command that gives way.
+    Field("run", TEXT, label=lambda live: min(live.run, os.path.relpath(live.run), key=len)),
+    Field("recorder_pid", ID, "pid"),
+    Field("command", NAME),
+    Field("state", TEXT),
+    Field("tracing", replace(FLAG, show=lambda on: "on" if on else "off")),
+    Field("instructions", COUNT),
+    Field(
+        "instructions_per_second", replace(AMOUNT, show=lambda n: f"{units.count(n)}/s"), "speed"
+    ),
+    Field("wall_seconds", replace(SECONDS, show=units.clock), "time"),
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,34 +42,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     runs = live_runs()
     if args.format != "table":
-        print_result(args.format, LiveRun._fields, runs, {"runs": len(runs)})
+        print_table(args.format, Table(_FIELDS, runs, {"runs": len(runs)}))
     elif runs:
-        _print_table(runs)
+        texts_last = sorted(_FIELDS, key=lambda field: field.name in ("run", "command"))
+        print_table("table", Table(texts_last, runs))
     else:
         say("you have no live runs on this host")
     return 0
-
-
-def _print_table(runs: list[LiveRun]) -> None:
-    # A run's path is there to be copied, so it is the command that gives way.
-    paths = [min(live.run, os.path.relpath(live.run), key=len) for live in runs]
-    room = max(screen_width() - _FIGURES_WIDTH - max(map(len, paths)), _NARROWEST_COMMAND)
-    rows = [
-        (
-            live.recorder_pid,
-            live.state,
-            "on" if live.tracing else "off",
-            live.wall_seconds,
-            live.instructions,
-            live.instructions_per_second,
-            path,
-            shortened(live.command, room),
-        )
-        for live, path in zip(runs, paths, strict=True)
-    ]
-    formats = {
-        "time": units.clock,
-        "instructions": units.count,
-        "speed": lambda rate: f"{units.count(rate)}/s",
-    }
-    print_result("table", _HEADINGS, rows, formats=formats)

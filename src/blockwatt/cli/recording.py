@@ -2,32 +2,28 @@
 
 import argparse
 import os
-import re
-from collections.abc import Callable, Mapping
-from decimal import Decimal
+from collections.abc import Mapping
 from typing import get_args
 
+from blockwatt import limits
 from blockwatt.base.errors import BlockwattError
+from blockwatt.base.quantities import DURATION, parse_frequency
+from blockwatt.cli.arguments import checked, pair
+from blockwatt.costs.models.registry import DEFAULT_MODEL, MODELS
 from blockwatt.engine.live.request import Request, function_names, span_rule, symbol_folder
-from blockwatt.engine.options import MAX_SEED, CacheMode, GuestOptions, Penalty, policies
+from blockwatt.engine.options import CacheMode, GuestOptions, Penalty, policies
 from blockwatt.engine.store.types import Naming
 
 _DEFAULTS = GuestOptions(argv=())
-_NUMBER = re.compile(r"(\d+\.?\d*(?:e\+?\d{1,2})?|\.\d+) ?([a-z]*)", re.ASCII)
-_DECIMAL = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
-_RATE = _DECIMAL | {f"{prefix}hz": factor for prefix, factor in _DECIMAL.items()}
-_SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
-_BINARY = {"": 1, "b": 1} | {
-    prefix + unit: 1024**power for power, prefix in enumerate("kmgt", 1) for unit in ("", "b", "ib")
-}
 
 
 def add_pricing_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("pricing")
     add = group.add_argument
     add("--device", metavar="NAME|FILE", help="one of `blockwatt devices`, or a device file")
-    add("--model", type=str.lower, metavar="MODEL", help="pipeline (the default), category or flat")
-    add("--frequency", type=_frequency, metavar="F", help="the device's clock, such as 1.2GHz")
+    models = f"{', '.join(MODELS)} (default: {DEFAULT_MODEL})"
+    add("--model", type=str.lower, metavar="MODEL", help=models)
+    add("--frequency", type=parse_frequency, metavar="F", help="the device's clock, such as 1.2GHz")
     add(
         "--set",
         action="append",
@@ -71,7 +67,7 @@ def add_symbols_argument(parser: "argparse._ActionsContainer") -> None:
     parser.add_argument(
         "-L",
         "--symbols",
-        type=lambda text: _checked(symbol_folder, text),
+        type=checked(symbol_folder),
         action="append",
         default=[],
         dest="symbol_folders",
@@ -123,19 +119,29 @@ def _add_limit_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("limits that end the run").add_argument
     add(
         "--max-instructions",
-        type=_whole(1, 10**18, "1e10 or 500M"),
+        type=checked(limits.INSTRUCTIONS.read_int),
         metavar="N",
         help="instructions, traced or not",
     )
-    add("--timeout", type=_duration, metavar="TIME", help="wall time, such as 90, 30m or 12h")
+    add(
+        "--timeout",
+        type=checked(DURATION.read),
+        metavar="TIME",
+        help="wall time, such as 90, 30m or 12h",
+    )
 
 
 def _add_guest_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the guest's machine").add_argument
-    add("--sysroot", type=_folder, metavar="DIR", help="where its system folders come from")
+    add(
+        "--sysroot",
+        type=checked(limits.sysroot),
+        metavar="DIR",
+        help="where its system folders come from",
+    )
     add(
         "--env",
-        type=_variable,
+        type=pair,
         action="append",
         default=[],
         metavar="K=V",
@@ -144,36 +150,23 @@ def _add_guest_arguments(parser: argparse.ArgumentParser) -> None:
     add("--inherit-env", action="store_true", help="give it this shell's environment too")
     add(
         "--seed",
-        type=_whole(0, MAX_SEED, "42"),
+        type=checked(limits.SEED.read_int),
         metavar="N",
         help="give it the same random bytes on any machine; keys that it makes are then public",
     )
     add("--net", action="store_true", help="let its sockets reach outside the run")
-    for flag, default, kind, text in (
-        ("--cpus", _DEFAULTS.cpus, _whole(1, 1024, "4"), "cores that it is told of"),
-        (
-            "--clock-rate",
-            _DEFAULTS.clock_rate,
-            _whole(10**3, 10**12, "1e9 or 500M", _RATE),
-            "instructions in a second of its clock",
-        ),
-        (
-            "--task-limit",
-            _DEFAULTS.task_limit,
-            _whole(1, 32768, "1024"),
-            "threads and processes alive at once",
-        ),
-        (
-            "--time-slice",
-            _DEFAULTS.time_slice,
-            _whole(1, 10**9, "2M"),
-            "instructions in a thread's turn",
-        ),
+    for name, quantity, text in (
+        ("cpus", limits.CPUS, "cores that it is told of"),
+        ("clock_rate", limits.CLOCK_RATE, "instructions in a second of its clock"),
+        ("task_limit", limits.TASKS, "threads and processes alive at once"),
+        ("time_slice", limits.TIME_SLICE, "instructions in a thread's turn"),
     ):
-        add(flag, type=kind, default=default, metavar="N", help=f"{text} (default: {default:,})")
+        flag, default = "--" + name.replace("_", "-"), getattr(_DEFAULTS, name)
+        text += f" (default: {default:,})"
+        add(flag, type=checked(quantity.read_int), default=default, metavar="N", help=text)
     add(
         "--memory-limit",
-        type=_whole(1 << 20, 1 << 40, "512M or 2G", _BINARY),
+        type=checked(limits.MEMORY.read_int),
         metavar="SIZE",
         help="memory of all its processes together, such as 2G",
     )
@@ -213,55 +206,3 @@ def request_from(args: argparse.Namespace, shell: Mapping[str, str] = os.environ
     pricing = (args.device, args.model, args.frequency, tuple(args.settings))
     naming = Naming(tuple(args.symbol_folders), tuple(args.only_images))
     return Request(guest, args.output, args.force, *pricing, naming, args.timeout)
-
-
-def _checked(check: Callable[[str], str], text: str) -> str:
-    try:
-        return check(text)
-    except BlockwattError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
-
-
-def _whole(
-    lowest: int, highest: int, example: str, suffixes: dict[str, int] = _DECIMAL
-) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        match = _NUMBER.fullmatch(re.sub(r"[_,](?=\d{3}(?!\d))", "", text.strip().lower()))
-        if match and match[2] in suffixes:
-            value = Decimal(match[1]) * suffixes[match[2]]
-            if lowest <= value <= highest and (value == int(value) or suffixes is _BINARY):
-                return int(value)
-        raise argparse.ArgumentTypeError(
-            f"{text[:40]!r} is not a whole number from {lowest:,} to {highest:,}, such as {example}"
-        )
-
-    return parse
-
-
-def _duration(text: str) -> float:
-    match = _NUMBER.fullmatch(text.strip().lower())
-    if not (match and match[2] in _SECONDS and float(match[1]) > 0):
-        raise argparse.ArgumentTypeError(
-            f"{text[:40]!r} is not a time such as 90, 2.5s, 30m or 12h"
-        )
-    return float(match[1]) * _SECONDS[match[2]]
-
-
-def _variable(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not (name and equals):
-        raise argparse.ArgumentTypeError(f"write NAME=VALUE, not {text[:40]!r}")
-    return name, value
-
-
-def _folder(text: str) -> str:
-    path = os.path.expanduser(text)
-    if not os.path.isdir(path):
-        raise argparse.ArgumentTypeError(f"{text!r} is no folder; `blockwatt sysroot` makes one")
-    return os.path.abspath(path)
-
-
-def _frequency(text: str) -> float:
-    from blockwatt.base.quantities import parse_frequency
-
-    return parse_frequency(text)

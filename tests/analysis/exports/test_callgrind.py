@@ -7,7 +7,7 @@ from support import awkward_run as run
 from support.consumers import callgrind_annotate, gprof2dot, graphviz
 
 from blockwatt.analysis.session.viewer import Viewer
-from blockwatt.base.csv_text import printable
+from blockwatt.base.text import printable
 
 EVENTS = {"Ir": ("instructions", 1), "Cycles": ("cycles", 1), "ns": ("seconds", 1e9)}
 EVENTS["pJ"] = ("joules", 1e12)

@@ -11,7 +11,7 @@ from support import awkward_run as run
 from support.consumers import graphviz, pprof, pprof_top, speedscope_schema
 
 from blockwatt.analysis.session.viewer import Viewer
-from blockwatt.base.csv_text import printable
+from blockwatt.base.text import printable
 
 SAMPLES = {"instructions": ("instructions", 1), "cycles": ("cycles", 1), "time": ("seconds", 1e9)}
 SAMPLES["energy"] = ("joules", 1e12)

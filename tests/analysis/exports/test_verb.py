@@ -136,7 +136,9 @@ def test_a_file_is_replaced_only_when_forced(refusal, awkward, tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     mine = tmp_path / "odd.folded"
     mine.write_text("mine")
-    assert "odd.folded exists; --force replaces it" in refusal(awkward, "--format=folded")
+    assert "odd.folded exists; choose another name, or give --force" in refusal(
+        awkward, "--format=folded"
+    )
     assert "no PID 7" in refusal(awkward, "--format=folded", "--force", "--pid=7")
     assert mine.read_text() == "mine"
     assert main(["export", str(awkward), "--format=folded", "--force"]) == 0
@@ -167,7 +169,7 @@ def test_a_named_pipe_is_written_to(awkward, tmp_path):
         ("--format folded --by block", "--by is not for folded, only for csv, parquet"),
         ("--format csv --by colour", "'colour'"),
         ("--format dot --top -1", "not -1"),
-        ("--format simpoint --interval 1.5", "a number of instructions"),
+        ("--format simpoint --interval 1.5", "--interval: 1.5 is not a whole number"),
         ("--format pprof --device mips-24k", "mips-24k"),
         ("--format csv -o .", "is a folder"),
         ("--format csv -o missing/rows.csv", "cannot write missing/rows.csv"),

@@ -1,0 +1,22 @@
+"""What a recording's options may be, on the command line and in the API alike."""
+
+import os
+from dataclasses import replace
+
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.quantities import COUNT, FREQUENCY, SIZE
+from blockwatt.engine.options import MAX_SEED
+
+INSTRUCTIONS = COUNT.within(1, 10**18, "1e10 or 500M")
+SEED = COUNT.within(0, MAX_SEED, "42")
+CPUS = COUNT.within(1, 1024, "4")
+CLOCK_RATE = replace(COUNT.within(10**3, 10**12, "1e9 or 500M"), suffixes=FREQUENCY.suffixes)
+TASKS = COUNT.within(1, 32768, "1024")
+TIME_SLICE = COUNT.within(1, 10**9, "2M")
+MEMORY = replace(SIZE.within(1 << 20, 1 << 40, "512M or 2G"), whole=False)
+
+
+def sysroot(path: str | os.PathLike[str]) -> str:
+    if not os.path.isdir(folder := os.path.expanduser(path)):
+        raise BlockwattError(f"{os.fspath(path)!r} is no folder; `blockwatt sysroot` makes one")
+    return os.path.abspath(folder)
