@@ -10,10 +10,10 @@ import numpy as np
 from blockwatt.analysis.exports.cells import Cells, selected_cells
 from blockwatt.analysis.exports.subject import Subject
 from blockwatt.analysis.run import timeline
-from blockwatt.analysis.run.facts import UNTRACED
 from blockwatt.analysis.run.profile import Costs
 from blockwatt.analysis.run.spans import read_spans
 from blockwatt.base.arrays import Floats, Ints, add_up, pair, run_starts, sum_by, unpair
+from blockwatt.engine.store.read.counts import UNTRACED
 
 _Event = dict[str, Any]
 

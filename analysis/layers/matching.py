@@ -7,10 +7,10 @@ import numpy as np
 from blockwatt.analysis.layers.rules import Names, Rule
 from blockwatt.analysis.run.code import NO_SYMBOL
 from blockwatt.analysis.run.facts import Facts
-from blockwatt.base.arrays import Flags, Ints, no_ints, rows_of
+from blockwatt.base.arrays import Flags, Ints, no_ints
 from blockwatt.engine.live.source import Source
-
-NO_CONTEXT = -1
+from blockwatt.engine.store.read.code import disassembly
+from blockwatt.engine.store.read.shapes import NONE
 
 
 class Matcher:
@@ -60,11 +60,9 @@ class Matcher:
         code = self._facts.code
         seen, marks = self._landmarks.get(rule, (0, no_ints()))
         if seen < len(code):
-            new = self._source.columns(
-                f"SELECT block_id, disassembly FROM _raw.blocks WHERE block_id >= {seen} "
-                f"AND block_id < {len(code)} AND list_contains({images}, image_id)"
-            )
-            hits = [b for b, text in rows_of(new) if any(p.search(text) for p in rule.around)]
+            new = seen + np.flatnonzero(np.isin(code.image_id[seen:], images))
+            texts = self._source.read(disassembly(new)).items()
+            hits = [block for block, text in texts if any(p.search(text) for p in rule.around)]
             marks = np.append(marks, np.array(hits, np.int64))
             self._landmarks[rule] = len(code), marks
         found = np.zeros(len(code), np.bool_)
@@ -80,8 +78,8 @@ def _each(test: Callable[[int], bool], values: Sequence[int]) -> Flags:
 
 
 def with_descendants(marked: Flags, parent: Ints) -> Flags:
-    """By context, and False at the end for NO_CONTEXT. Each round doubles the levels covered."""
-    marked, above = np.append(marked, False), np.append(parent, NO_CONTEXT)
-    while (above != NO_CONTEXT).any():
+    """By context, and False at the end for NONE. Each round doubles the levels covered."""
+    marked, above = np.append(marked, False), np.append(parent, NONE)
+    while (above != NONE).any():
         marked, above = marked | marked[above], above[above]
     return marked

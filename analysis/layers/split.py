@@ -9,7 +9,7 @@ import numpy as np
 
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.layers import rules
-from blockwatt.analysis.layers.matching import NO_CONTEXT, Matcher, with_descendants
+from blockwatt.analysis.layers.matching import Matcher, with_descendants
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.profile import Costs, Profile, ratios, share
 from blockwatt.analysis.run.selection import Selection
@@ -18,12 +18,9 @@ from blockwatt.base.arrays import Ints, no_ints, pair, sum_by
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.files import shown
 from blockwatt.engine.live.source import Source
+from blockwatt.engine.store.read import calls
+from blockwatt.engine.store.read.shapes import NONE
 
-_CONTEXTS = (
-    f"SELECT CASE WHEN parent_context_id < context_id THEN parent_context_id ELSE {NO_CONTEXT} END "
-    "AS parent, entry_block_id FROM _raw.contexts ORDER BY context_id"
-)
-_CONTEXT_COUNTS = "SELECT window_id, tid, context_id, block_id, count FROM _raw.context_counts"
 _PERF_MAP = "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"
 
 
@@ -131,15 +128,15 @@ class Layers:
         """With each context's parent and entry block."""
         counts, blocks = self._facts.counts, len(self._facts.code)
         rows = np.arange(len(counts.count))
-        whole = _Pieces(rows, counts.count, np.full(len(rows), NO_CONTEXT))
+        whole = _Pieces(rows, counts.count, np.full(len(rows), NONE))
         if not (by_context and self._facts.run.calls and len(rows)):
             return whole, no_ints(), no_ints()
-        _, (contexts, found) = self._source.snapshot([_CONTEXTS, _CONTEXT_COUNTS])
-        lanes = pair(counts.lane_window, counts.lane_tid)
-        lane = _places(lanes, pair(found["window_id"], found["tid"]))
-        row = _places(pair(counts.lane, counts.block), pair(lane, found["block_id"]))
-        known = (row >= 0) & (found["context_id"] < len(contexts["parent"]))
-        placed = _Pieces(row[known], found["count"][known], found["context_id"][known])
+        got = self._source.read_together(tree := calls.contexts(), ran := calls.context_counts())
+        contexts, (of, found) = got[tree], got[ran]
+        lane = _places(pair(counts.lane_window, counts.lane_tid), pair(of.window, of.tid))
+        row = _places(pair(counts.lane, counts.block), pair(lane, found.block))
+        known = (row >= 0) & (found.context < len(contexts.parent))
+        placed = _Pieces(row[known], found.executions[known], found.context[known])
         # In a live run, contexts may be behind the counts or ahead of them.
         covered = sum_by(placed.row, placed.executions, len(rows))
         kept = ratios(np.minimum(covered, counts.count), covered)[placed.row]
@@ -149,8 +146,7 @@ class Layers:
         rest = whole._replace(executions=counts.count - covered)
         left = rest.executions > 0
         pieces = _Pieces(*(np.append(a, b[left]) for a, b in zip(placed, rest, strict=True)))
-        entry = np.minimum(contexts["entry_block_id"], blocks)
-        return pieces, contexts["parent"].astype(np.int64), entry
+        return pieces, contexts.parent, np.minimum(contexts.entry_block, blocks)
 
 
 def _places(keys: Ints, wanted: Ints) -> Ints:

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from blockwatt.analysis.run import tasks, timeline
-from blockwatt.analysis.run.facts import UNTRACED
 from blockwatt.analysis.run.profile import Profile, share
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Cost, SpanRow
 from blockwatt.base import units
 from blockwatt.base.arrays import Floats
 from blockwatt.engine.options import COLLECTION, PAUSE
+from blockwatt.engine.store.read.counts import UNTRACED
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from blockwatt.base.errors import BlockwattError
 from blockwatt.base.files import is_same, shown
 from blockwatt.engine.live.marker import live_run_with
 from blockwatt.engine.live.source import Source
+from blockwatt.engine.store.read.run import used_files
 
 _Path = str | os.PathLike[str]
 
@@ -34,12 +35,10 @@ def destination(typed: str, inputs: Iterable[_Path], *, replace: bool) -> str:
 
 def export_destination(typed: str, source: Source, *inputs: _Path, replace: bool) -> str:
     """As `destination`, for what is made from a run. It spares all that the guest used."""
-    from blockwatt.engine.store.recording import used_files
-
     path, run = os.path.expanduser(typed.strip()), os.path.realpath(source.path)
     if os.path.realpath(path) == f"{run}.wal" or is_same(path, run):
         raise BlockwattError(f"{shown(path)} is the run itself; choose another name")
-    if os.path.isfile(path) and any(is_same(path, one) for one in used_files(source.snapshot)):
+    if os.path.isfile(path) and any(is_same(path, one) for one in source.read(used_files())):
         raise BlockwattError(
             f"{shown(path)} is a file that the guest ran, read or wrote; choose another name"
         )
