@@ -1,16 +1,20 @@
-"""Scores the models against real chips: python benchmarks/accuracy GROUND_TRUTH.csv
+"""Scores the models against the real chips' figures in measured/: python benchmarks/accuracy
 
 Needs Debian's cross compilers, perl, m4 and llvm-mca, and downloads Debian packages.
-Exits with 1 if the median error is over 10%, or fewer than nine rows in ten are within 25%.
+Exits with 1 if a target of docs/accuracy.md is missed.
 """
 
 import argparse
+import os
+import random
 import re
 import sys
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+import build
+import energy
 import mca
 import plot
 import recipes
@@ -21,6 +25,8 @@ import sevenzip
 import blockwatt
 
 REPOSITORY = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ.get("BLOCKWATT_TEST_CACHE") or REPOSITORY / ".cache").absolute()
+SOURCES = CACHE / "sources"
 MODELS = ("pipeline", "flat", "llvm-mca")
 
 
@@ -34,12 +40,22 @@ class Score(NamedTuple):
         return None if estimate is None else estimate / self.row.measured - 1
 
 
-def score(scored, work):
+def rows_by_recipe():
     by_recipe = {}
-    for row in scored:
+    for row in rows.scored():
         by_recipe.setdefault(recipes.recipe(row), []).append(row)
+    return by_recipe
+
+
+def sample(by_recipe, seed):
+    """One recipe of each ISA."""
+    shuffled = random.Random(seed).sample(list(by_recipe), len(by_recipe))
+    return {recipe: by_recipe[recipe] for recipe in {r.isa: r for r in shuffled}.values()}
+
+
+def score(by_recipe, work):
     for recipe, its_rows in by_recipe.items():
-        path = runs.recorded(recipe, work)
+        path = runs.recorded(recipe, SOURCES, work)
         with blockwatt.open(path) as run, runs.facts_of(path) as facts:
             weights = runs.extra_executions(run, recipe, len(facts.counts))
             for row in its_rows:
@@ -64,9 +80,9 @@ def table(header, lines):
 
 def summary_table(scores):
     groups = {
-        "**All**": scores,
-        "Tuning rows": [s for s in scores if not s.row.held_out],
         "**Held-out rows**": [s for s in scores if s.row.held_out],
+        "Tuning rows": [s for s in scores if not s.row.held_out],
+        "All": scores,
         "Rows that llvm-mca estimates": [s for s in scores if s.estimates["llvm-mca"]],
         **{f"`{name}`": [s for s in scores if s.row.device == name] for name in rows.DEVICES},
     }
@@ -123,6 +139,16 @@ def sevenzip_table(results):
     return table(header, lines)
 
 
+def energy_table(totals):
+    errors = [f"{totals[f'{kind}_error']:.1%}" for kind in ("mean", "median", "worst")]
+    return table(["Readings", "Mean error", "Median", "Worst"], [[totals["readings"], *errors]])
+
+
+def meets_target(scores):
+    _, middle, within = summary(s.error("pipeline") for s in scores)
+    return middle <= 0.10 and within >= 0.9
+
+
 def write(tables, scores):
     """Replace each table in the docs, between the comments that name it, and the plot."""
     for page in (REPOSITORY / "docs").glob("accuracy*.md"):
@@ -140,24 +166,33 @@ def write(tables, scores):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("ground_truth", type=Path)
-    add("--work", type=Path, default=REPOSITORY / ".cache/builds/accuracy", help="keeps the runs")
+    add("--work", type=Path, default=CACHE / "builds/accuracy", help="keeps the runs")
     add("--7zip", dest="sevenzip", action="store_true", help="also run 7-Zip, which takes minutes")
+    add = parser.add_mutually_exclusive_group().add_argument
     add("--write", action="store_true", help="update the tables and the plot in docs/")
+    add("--sample", type=int, metavar="SEED", help="only one routine of each ISA, drawn at random")
+    add("--fetch", action="store_true", help="only download the routines' sources")
     args = parser.parse_args()
-    measured, work = rows.read(args.ground_truth), args.work.resolve()
-    scores = list(score(rows.scored(measured), work))
-    scores.sort(key=lambda s: (rows.DEVICES.index(s.row.device), s.row))
-    worst = sorted(scores, key=lambda s: -abs(s.error("pipeline")))[:10]
-    tables = {"rows": row_table(scores), "worst": row_table(worst)}
+    if args.fetch:
+        print(*build.fetch(SOURCES), sep="\n")
+        return 0
+    if args.write and not mca.INSTALLED:
+        parser.error("--write needs llvm-mca")
+    whole, work = args.sample is None, args.work.resolve()
+    chosen = rows_by_recipe() if whole else sample(rows_by_recipe(), args.sample)
+    scores = sorted(score(chosen, work), key=lambda s: (rows.DEVICES.index(s.row.device), s.row))
+    metered = energy.errors()
+    tables = {"rows": row_table(scores), "energy": energy_table(metered)}
     if args.sevenzip:
-        tables["7zip"] = sevenzip_table(list(sevenzip.results(measured, work)))
-    tables["summary"] = summary_table(scores)
+        tables["7zip"] = sevenzip_table(list(sevenzip.results(work)))
+    if whole:
+        tables["worst"] = row_table(sorted(scores, key=lambda s: -abs(s.error("pipeline")))[:10])
+        tables["summary"] = summary_table(scores)
     print(*tables.values(), sep="\n\n")
     if args.write:
         write(tables, scores)
-    _, middle, within = summary(s.error("pipeline") for s in scores)
-    return int(middle > 0.10 or within < 0.9)
+    groups = [scores, [s for s in scores if s.row.held_out]] if whole else []
+    return int(metered["mean_error"] > 0.05 or not all(map(meets_target, groups)))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """llvm-mca's estimate of the same loops, weighted by the same counts."""
 
 import re
+import shutil
 import subprocess
 
 import numpy as np
@@ -17,12 +18,13 @@ _CPUS = {
 #: llvm-mca gives a call a latency of 100 cycles.
 _CALLS = re.compile(r"(?m)^(call|ret|bl|blx|blr|bx)\b.*")
 _ITERATIONS = 30
+INSTALLED = shutil.which("llvm-mca") is not None
 
 
 def cycles(facts, weights, isa, device):
     """The sum of each block's cycles times its weight, or None if llvm-mca gives no answer."""
     triple, cpus = _CPUS[isa]
-    if device not in cpus:
+    if not INSTALLED or device not in cpus:
         return None
     lengths = np.bincount(facts.mix.block_index)
     work = weights * lengths

@@ -1,18 +1,16 @@
-"""Which measurements are scored, and which of those are held out of tuning. Fixed before tuning.
+"""Which measurements are scored, and which of those are held out of tuning.
 
-Scored: every row that is taken from the assembly of OpenSSL 3.0.20 or GMP 6.2.1, on a core for
-which there is a bundled device. None is dropped.
-
+Scored: every routine that was timed on a core for which there is a bundled device.
 Held out: all rows of one source file in four, chosen by the CRC-32 of the file's path.
+The devices were tuned on the other rows, so another rule would not give a held-out set.
 """
 
 import csv
 import zlib
+from pathlib import Path
 from typing import NamedTuple
 
-LIBRARIES = ("OpenSSL 3.0.20", "GMP 6.2.1")
-UNITS = ("cycles/byte", "cycles/limb")
-ISAS = {"arm": "arm", "aarch64": "aarch64", "x86": "i386", "x86_64": "x86_64"}
+MEASURED = Path(__file__).with_name("measured")
 DEVICES = (
     *(f"cortex-a{number}" for number in (7, 8, 9, 15, 53, 55, 57, 72)),
     *("atom-bonnell", "atom-silvermont"),
@@ -26,7 +24,6 @@ class Row(NamedTuple):
     variant: str
     #: In the library's source tree.
     path: str
-    unit: str
     measured: float
 
     @property
@@ -34,22 +31,17 @@ class Row(NamedTuple):
         return zlib.crc32(self.path.encode()) % 4 == 0
 
 
-def read(path):
-    with open(path, newline="", encoding="utf-8-sig") as file:
+def read(name):
+    with open(MEASURED / name, newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
 
 
-def scored(table):
+def scored():
     return [
         Row(
-            row["core"].lower(),
-            ISAS[row["isa"]],
-            row["routine"],
-            row["variant"],
-            row["source_path"].partition(":")[2],
-            row["unit"],
-            float(row["value"]),
+            *(row[key] for key in ("core", "isa", "routine", "variant", "path")),
+            float(row["cycles"]),
         )
-        for row in table
-        if row["library"] in LIBRARIES and row["unit"] in UNITS and row["core"].lower() in DEVICES
+        for row in read("routines.csv")
+        if row["core"] in DEVICES
     ]

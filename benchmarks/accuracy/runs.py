@@ -23,12 +23,12 @@ def folder_of(recipe, work):
     return work / f"{recipe.isa}-{hashlib.sha1(repr(recipe).encode()).hexdigest()[:10]}"
 
 
-def recorded(recipe, work):
+def recorded(recipe, sources, work):
     """The path of the recipe's run, which is kept."""
     folder = folder_of(recipe, work)
     program, path = folder / "routine", folder / "run.duckdb"
     if not program.exists():
-        build.build(recipe, *build.fetch(work / "sources"), folder)
+        build.build(recipe, *build.fetch(sources), folder)
     if not path.exists():
         device = _RECORD_WITH[recipe.isa]
         with blockwatt.record([program], path, device=device, cache="exact", calls=False) as run:

@@ -15,7 +15,7 @@ import runs
 
 import blockwatt
 from blockwatt.costs.devices.catalog import choose_device
-from blockwatt.costs.models.pricing import price_run
+from blockwatt.costs.models.registry import model_named
 from blockwatt.engine import sysroot
 
 #: The last Debian whose p7zip is 16.02.
@@ -34,24 +34,24 @@ class Result(NamedTuple):
     flat: float
 
 
-def results(table, work):
-    wanted = [row for row in table if row["library"] == "p7zip 16.02"]
+def results(work):
+    wanted = rows.read("sevenzip.csv")
     for isa in dict.fromkeys(row["isa"] for row in wanted):
-        path, ratings = _recorded(rows.ISAS[isa], work)
+        path, ratings = _recorded(isa, work)
         phases = _phases(path)
         with runs.facts_of(path) as facts:
             yield from (_result(row, facts, phases, ratings) for row in wanted if row["isa"] == isa)
 
 
 def _result(row, facts, phases, ratings):
-    isa, phase = rows.ISAS[row["isa"]], row["routine"].split()[-1]
-    chip, megahertz = re.match(r"(.*?)(?: \(.*\))? at (\d+) MHz", row["variant"]).groups()
+    isa, phase, megahertz = row["isa"], row["phase"], int(row["mhz"])
+    measured = round(int(row["rating"]) / megahertz, 3)
     device = choose_device(row["core"], isa, frequency=f"{megahertz} MHz")
     blocks, counts = phases[phase]
-    cycles = price_run(device, "pipeline", facts).blocks.cycles
+    cycles = model_named("pipeline").price_run(device, facts).blocks.cycles
     cpi = (cycles[blocks] @ counts) / (np.bincount(facts.mix.block_index)[blocks] @ counts)
     each = ratings[phase] * 1e6 / _CLOCK_RATE
-    return Result(device.name, isa, chip, phase, float(row["value"]), each / cpi, each / device.cpi)
+    return Result(device.name, isa, row["chip"], phase, measured, each / cpi, each / device.cpi)
 
 
 def _recorded(isa, work):

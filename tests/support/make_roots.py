@@ -1,12 +1,16 @@
-"""Makes the Debian roots that tests and benchmarks use: python -m support.make_roots [ISA...]"""
+"""Makes the Debian roots that tests and benchmarks use: python -m support.make_roots [ISA...]
 
+With no ISA, it also unpacks the sources from which benchmarks/accuracy builds its guests.
+"""
+
+import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
 
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine import sysroot
 from support.isas import ISAS
-from support.needs import CACHE, ROOTS
+from support.needs import CACHE, REPOSITORY, ROOTS
 
 PACKAGES = ["dash", "coreutils", "sqlite3", "openssl", "xz-utils", "zstd", "lua5.4", "python3"]
 PACKAGES += ["musl", "musl-dev"]
@@ -31,3 +35,5 @@ if __name__ == "__main__":
             list(pool.map(make, [sysroot.parse_isa(name) for name in sys.argv[1:]] or ISAS))
     except BlockwattError as error:
         sys.exit(f"make_roots: {error}")
+    if not sys.argv[1:]:
+        sys.exit(subprocess.call([sys.executable, REPOSITORY / "benchmarks/accuracy", "--fetch"]))

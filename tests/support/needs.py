@@ -12,6 +12,7 @@ from support.optional import find, missing_packages
 REPOSITORY = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("BLOCKWATT_TEST_CACHE") or REPOSITORY / ".cache").absolute()
 ROOTS = Path(os.environ.get("BLOCKWATT_TEST_ROOTS") or CACHE / "roots").absolute()
+_SOURCES = CACHE / "sources"
 _OLD_DUCKDB = CACHE / "old-duckdb"
 
 
@@ -42,6 +43,16 @@ def old_duckdb():
     return _OLD_DUCKDB
 
 
+def routine_sources():
+    """OpenSSL's and GMP's, from which benchmarks/accuracy builds its guests."""
+    if not _has_sources():
+        pytest.skip("the sources of OpenSSL and GMP are not unpacked (run `make roots`)")
+
+
+def _has_sources():
+    return any(_SOURCES.glob("gmp-*/mpn"))
+
+
 def _root(name):
     if not (ROOTS / name).is_dir():
         pytest.skip(f"there is no Debian root {name} (run `make roots`)")
@@ -54,7 +65,8 @@ def remedy():
     if packages := missing_packages():
         sudo = "sudo " if os.geteuid() else ""
         steps.append(f"{sudo}apt-get install {' '.join(packages)}")
-    if not all((ROOTS / f"{isa}{kind}").is_dir() for isa in ISAS for kind in ("", "-busybox")):
+    roots = [ROOTS / f"{isa}{kind}" for isa in ISAS for kind in ("", "-busybox")]
+    if not (all(root.is_dir() for root in roots) and _has_sources()):
         steps.append("make roots")
     if not _OLD_DUCKDB.is_dir():
         steps.append("make old-duckdb")

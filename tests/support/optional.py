@@ -20,7 +20,7 @@ PACKAGES = {
     **dict.fromkeys(("java", "javac"), "openjdk-17-jdk-headless"),
     **dict.fromkeys(("valgrind", "callgrind_annotate"), "valgrind"),
     **dict.fromkeys(("apt-get", "apt-config"), "apt"),
-    **{name: name for name in ("bash", "dash", "npm", "tmux")},
+    **{name: name for name in ("bash", "dash", "m4", "npm", "perl", "tmux")},
     "dot": "graphviz",
     "dpkg-deb": "dpkg",
     "go": "golang-go",
