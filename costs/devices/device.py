@@ -10,8 +10,8 @@ from blockwatt.base import quantities
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.isas import Isa
 from blockwatt.base.text import clean_text, fold
-from blockwatt.costs.devices.figures import DEFAULTS, Value, hierarchy_of, predictor_of
-from blockwatt.costs.devices.geometry import Hierarchy, Predictor
+from blockwatt.costs.devices.figures import DEFAULTS, Value, hierarchy_of, predictor_of, shapes_of
+from blockwatt.costs.devices.geometry import Hierarchy, Predictor, Shape
 from blockwatt.costs.devices.timings import Timing
 from blockwatt.costs.isa import ISA_TABLES, class_of
 from blockwatt.costs.isa.forms import UNDEFINED, parse_form
@@ -152,6 +152,11 @@ class Device:
         )
 
     @cached_property
+    def shapes(self) -> dict[str, Shape]:
+        """By event, of the units that it has."""
+        return shapes_of(self.values)
+
+    @cached_property
     def hierarchy(self) -> Hierarchy:
         return hierarchy_of(self.values)
 
@@ -171,9 +176,9 @@ class Device:
             return float(getattr(self, DEVICE_FIGURES[key][0]))
         return float(self.values[key])
 
-    def seconds(self, cycles: _Amount) -> _Amount:
-        """The one place where cycles become time."""
-        return cycles / self.frequency_hz
+    def seconds(self, cycles: _Amount, at_hz: "_Amount | float | None" = None) -> _Amount:
+        """The one place where cycles become time: at the device's clock, or at another."""
+        return cycles / (self.frequency_hz if at_hz is None else at_hz)
 
     @property
     def untraced_seconds(self) -> float:

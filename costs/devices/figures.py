@@ -5,8 +5,9 @@ from typing import NamedTuple, cast, get_args
 
 from blockwatt.base import quantities
 from blockwatt.base.errors import BlockwattError
+from blockwatt.base.events import EVENTS
 from blockwatt.base.quantities import Choice, Quantity, format_bytes
-from blockwatt.costs.devices.geometry import Cache, Hierarchy, Predictor, Replacement
+from blockwatt.costs.devices.geometry import Cache, Hierarchy, Predictor, Replacement, Shape
 
 Value = float | str
 
@@ -79,6 +80,21 @@ def default_energy(core_power_w: float, frequency_hz: float) -> dict[str, Value]
     """A core's power split as a Cortex-A15's is: 82% follows time, and 18% instructions."""
     cycle_j = min(core_power_w / frequency_hz, 1.0)
     return {"energy.cycle_j": 0.82 * cycle_j, "energy.instruction_j": 0.18 * cycle_j}
+
+
+def shapes_of(values: Mapping[str, Value]) -> dict[str, Shape]:
+    """By event, the shape of the unit that counts it. A unit of size 0 is left out."""
+    shapes = {}
+    for event in EVENTS:
+        prefix = f"{event.unit}."
+        shape = {
+            key.removeprefix(prefix): value if isinstance(value := values[key], str) else int(value)
+            for key in PIPELINE_FIGURES
+            if key.startswith(prefix)
+        }
+        if shape.get("size") != 0:
+            shapes[event.name] = shape
+    return shapes
 
 
 def hierarchy_of(values: Mapping[str, Value]) -> Hierarchy:

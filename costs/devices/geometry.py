@@ -1,9 +1,20 @@
 """The shapes of caches and branch predictors: all that a recording needs to simulate them."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Replacement = Literal["lru", "fifo", "random"]
+#: The figures of one section of a device file: whole numbers and choices.
+Shape = dict[str, int | str]
+
+
+class Unit(NamedTuple):
+    """A cache, predictor or the like, which counts one event. Its id is its place in a run's."""
+
+    event: str
+    shape: Shape
+    #: The ids of the units whose events reach it.
+    fed_by: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blockwatt.costs.devices.device import Category
-from blockwatt.costs.models.breakdown import PENALTIES
-from blockwatt.costs.models.pricing import Charges, RunPrices
+from blockwatt.costs.models.model import RunPrices
+from blockwatt.costs.models.prices import Charges
 
 
 class CategoryCost(NamedTuple):
@@ -34,13 +34,13 @@ def categories(prices: RunPrices, executed: NDArray[Any], forms: Charges) -> lis
     every = (*device.categories, device.undefined)
     numbers = {category.name: number for number, category in enumerate(every)}
     groups = np.array([numbers[device.category_of(form)] for form in prices.mix.forms], np.intp)
-    columns = (executed, forms.cycles, forms.joules, forms.penalty_cycles, forms.penalty_joules)
+    penalty = forms.penalty
+    columns = (executed, *forms.own, penalty.cycles, penalty.joules)
 
     def cost(category: Category) -> CategoryCost:
         members = groups == numbers[category.name]
-        count, cycles, joules, *on_top = (each[members].sum().item() for each in columns)
-        seconds = cycles / device.frequency_hz
-        typed = Category(category.name) if prices.model == "flat" else category
+        count, cycles, seconds, joules, *on_top = (each[members].sum().item() for each in columns)
+        typed = category if prices.model.uses_categories else Category(category.name)
         return CategoryCost(
             category.name,
             typed.cycles or (cycles / count if count else None),
@@ -60,9 +60,9 @@ def categories(prices: RunPrices, executed: NDArray[Any], forms: Charges) -> lis
 def penalties(prices: RunPrices, forms: Charges) -> list[CategoryCost]:
     """Rows for what comes on top of the categories, with which those add up to the total."""
     found = []
-    for part, *columns in zip(PENALTIES, forms[2::2], forms[3::2], strict=True):
-        cycles, joules = (float(each.sum()) for each in columns)
-        cost = cycles, cycles / prices.device.frequency_hz, joules
+    for part, columns in forms.penalties.items():
+        cycles, seconds, joules = (float(each.sum()) for each in columns)
+        cost = cycles, seconds, joules
         if cycles or joules:
             found.append(CategoryCost(f"[{part}]", None, None, False, False, 0, *cost, None, None))
     return found

@@ -2,15 +2,20 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from blockwatt.costs.devices.geometry import Cache, Predictor
+from blockwatt.base.arrays import Array, Floats
+from blockwatt.costs.devices.geometry import Shape
 
-Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
+
+#: What some executions met, by block or by row: `ACCESSES`, and each event's `counters`.
+Counters = dict[str, Array]
+#: Reads and writes of data.
+ACCESSES = "accesses"
 
 _Result = TypeVar("_Result")
 
@@ -50,39 +55,16 @@ class Edges(NamedTuple):
     count: Integers  # type: ignore[assignment]
 
 
-class Misses(NamedTuple):
-    """Totals, by block or by row. `streamed` is a part of `read`."""
+class UnitFacts(NamedTuple):
+    """A unit that the run simulated."""
 
-    read: NDArray[Any]
-    write: NDArray[Any]
-    streamed: NDArray[Any]
-    write_backs: NDArray[Any]
-
-
-class Events(NamedTuple):
-    """What some executions met, in the geometries that `matching.match` chose. None if unknown."""
-
-    accesses: NDArray[Any] | None = None
-    l1i: Misses | None = None
-    l1d: Misses | None = None
-    l2: Misses | None = None
-    mispredictions: NDArray[Any] | None = None
-
-
-class CacheFacts(NamedTuple):
-    level: Literal["l1i", "l1d", "l2"]
-    cache: Cache
-    #: The places in `RunFacts.caches` of those whose misses reach this one.
+    event: str
+    shape: Shape
     fed_by: tuple[int, ...]
-    standard_error: float
-    misses: Callable[[], Misses]
-
-
-class PredictorFacts(NamedTuple):
-    predictor: Predictor
+    #: Of its total. 0 where that is exact.
     standard_error: float
     #: By block, over all its executions.
-    mispredictions: Callable[[], Integers]
+    counters: Callable[[], Counters]
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,9 +82,20 @@ class RunFacts:
     edges: Edges | None = None
     #: Reads and writes, over all executions.
     accesses: Integers | None = None
-    caches: Sequence[CacheFacts] = ()
-    predictors: Sequence[PredictorFacts] = ()
+    #: By id.
+    units: Sequence[UnitFacts] = ()
     _kept: dict[Hashable, object] = field(default_factory=dict, init=False, repr=False)
+
+    # TEMP
+    @property
+    def caches(self) -> Sequence[UnitFacts]:
+        return self.units
+
+    @property
+    def predictors(self) -> list[Any]:
+        return []
+
+    # END
 
     def keep(self, key: Hashable, compute: Callable[[], _Result]) -> _Result:
         """The result of `compute`, which runs once for each key."""

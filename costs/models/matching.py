@@ -1,93 +1,74 @@
-"""Which of a run's simulated caches and predictors stand for a device's."""
+"""Which of the units that a run simulated stand for a device's."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
 from math import log2
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
+from blockwatt.base.events import EVENTS, Event
 from blockwatt.base.quantities import format_bytes
 from blockwatt.costs.devices.device import Device
-from blockwatt.costs.devices.geometry import Cache, Predictor
+from blockwatt.costs.devices.geometry import Shape
+from blockwatt.costs.models.facts import UnitFacts
 
-
-class SimulatedCache(Protocol):
-    @property
-    def level(self) -> str: ...
-    @property
-    def cache(self) -> Cache: ...
-    @property
-    def fed_by(self) -> tuple[int, ...]: ...
+#: Size matters most to a cache's misses, then the line. Any other figure has a weight of 1.
+_WEIGHTS = {"size": 4, "line": 2, "ways": 1 / 2, "replacement": 1 / 4}
 
 
 class Match(NamedTuple):
-    """Geometry ids. None where the run has no such thing, or the device has no L2."""
-
-    l1i: int | None
-    l1d: int | None
-    l2: int | None
-    predictor: int | None
-    #: One for each that is only the nearest.
+    #: Ids by event, for the events that the device has and the run simulated.
+    units: dict[str, int]
+    #: One for each unit that is only the nearest.
     notes: list[str]
 
 
-def match(
-    device: Device, caches: Sequence[SimulatedCache], predictors: Sequence[Predictor]
-) -> Match:
-    wanted = device.hierarchy
-    notes: list[str] = []
+def match(device: Device, units: Sequence[UnitFacts], *_: object) -> Match:
+    found = Match({}, [])
+    for event in EVENTS:
+        shape = device.shapes.get(event.name)
+        feeders = {found.units.get(name) for name in event.fed_by}
+        candidates = [
+            (_distance(event, shape, unit.shape), len(feeders - {*unit.fed_by}), unit_id)
+            for unit_id, unit in enumerate(units)
+            if shape is not None and unit.event == event.name
+        ]
+        if not candidates:
+            continue
+        distance, other_feeders, best = min(candidates)
+        found.units[event.name] = best
+        if distance:
+            found.notes.append(_nearest_note(device, event, units[best].shape))
+        elif other_feeders and not found.notes:
+            text = f"{event.label} were simulated behind other L1 caches than {device.name}'s."
+            found.notes.append(text)
+    return found
 
-    def nearest(level: str, cache: Cache | None, fed_by: set[int | None]) -> int | None:
-        ids = [index for index, one in enumerate(caches) if one.level == level]
-        if cache is None or not ids:
-            return None
-        best = min(
-            ids,
-            key=lambda i: (_distance(cache, caches[i].cache), len(fed_by - {*caches[i].fed_by})),
-        )
-        if caches[best].cache != cache:
-            notes.append(
-                f"{level.upper()} misses are those of the nearest cache that the run simulated "
-                f"({_describe(caches[best].cache)}), not of {device.name}'s ({_describe(cache)}). "
-                f"Record with this device for its own."
-            )
-        elif fed_by - {*caches[best].fed_by} and not notes:
-            notes.append(f"L2 misses were simulated behind other L1 caches than {device.name}'s.")
-        return best
 
-    l1i, l1d = nearest("l1i", wanted.l1i, set()), nearest("l1d", wanted.l1d, set())
-    l2 = nearest("l2", wanted.l2, {l1i, l1d})
-    predictor = min(
-        range(len(predictors)),
-        key=lambda i: _predictor_distance(device.predictor, predictors[i]),
-        default=None,
+def _distance(event: Event, wanted: Shape, other: Shape) -> float:
+    """A number counts by its doublings. Only in a cache is none of them 0."""
+    offset = not event.is_cache
+
+    def apart(one: int | str, another: int | str | None) -> float:
+        if isinstance(one, int) and isinstance(another, int):
+            return abs(log2((one + offset) / (another + offset)))
+        return one != another
+
+    return sum(_WEIGHTS.get(key, 1) * apart(one, other.get(key)) for key, one in wanted.items())
+
+
+def _nearest_note(device: Device, event: Event, nearest: Shape) -> str:
+    shapes = nearest, device.shapes[event.name]
+    kind, (simulated, own) = (
+        ("cache", map(_describe, shapes)) if event.is_cache else (event.unit, ("", ""))
     )
-    if predictor is not None and predictors[predictor] != device.predictor:
-        notes.append(
-            f"Mispredictions are those of the nearest predictor that the run simulated, not of "
-            f"{device.name}'s. Record with this device for its own."
-        )
-    return Match(l1i, l1d, l2, predictor, notes)
-
-
-def _distance(one: Cache, other: Cache) -> float:
-    """Size matters most to the number of misses, then the line."""
     return (
-        4 * abs(log2(one.size_bytes / other.size_bytes))
-        + 2 * abs(log2(one.line_bytes / other.line_bytes))
-        + abs(log2(one.ways / other.ways)) / 2
-        + (one.replacement != other.replacement) / 4
-        + (one.write_back != other.write_back)
+        f"{event.label[0].upper()}{event.label[1:]} are those of the nearest {kind} that the run "
+        f"simulated{simulated}, not of {device.name}'s{own}. Record with this device for its own."
     )
 
 
-def _predictor_distance(one: Predictor, other: Predictor) -> float:
-    pairs = zip(astuple(one), astuple(other), strict=True)
-    return sum(abs(log2((a + 1) / (b + 1))) for a, b in pairs)
-
-
-def _describe(cache: Cache) -> str:
-    policy = "" if cache.write_back else ", write-through"
+def _describe(cache: Shape) -> str:
+    policy = ", write-through" * (cache.get("write") == "through")
     return (
-        f"{format_bytes(cache.size_bytes)}, {cache.ways}-way, {cache.line_bytes} B lines, "
-        f"{cache.replacement}{policy}"
+        f" ({format_bytes(int(cache['size']))}, {cache['ways']}-way, {cache['line']} B lines, "
+        f"{cache['replacement']}{policy})"
     )

@@ -1,21 +1,29 @@
-"""The interface of every model."""
+"""The interface of every model, and of a run that it has priced."""
 
+from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
-from numpy.typing import NDArray
+import numpy as np
 
+from blockwatt.base.arrays import Array, Floats
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.isa.forms import UNDEFINED
-from blockwatt.costs.models import pricing
-from blockwatt.costs.models.facts import Mix, Note, RunFacts
+from blockwatt.costs.models import notes
+from blockwatt.costs.models.facts import Counters, Integers, Mix, Note, RunFacts
+from blockwatt.costs.models.prices import Breakdown, Charges, Columns, Prices, sum_of
+
+#: Pricing makes some twenty arrays for the rows that it is given.
+ROWS_AT_ONCE = 32_768
 
 
 @dataclass(frozen=True)
-class Model:
+class Model(ABC):
     name: str
-    #: Whether it prices the simulated events, each kind as a part of its own.
+    #: Whether it prices the simulated events, in parts of their own.
     uses_events: ClassVar[bool]
     #: Whether it prices whole blocks, so that the cost of an instruction or a call is a share.
     apportions: ClassVar[bool]
@@ -24,21 +32,117 @@ class Model:
     #: The further sections of a device file that it reads.
     sections: ClassVar[frozenset[str]] = frozenset()
 
+    @abstractmethod
+    def price_run(self, device: Device, facts: RunFacts) -> "RunPrices": ...
+
+    @abstractmethod
+    def _form_costs(self, device: Device, forms: Sequence[str]) -> tuple[Floats, dict[str, Floats]]:
+        """Cycles, and joules by term."""
+
+    @abstractmethod
+    def _describe(self, device: Device) -> str:
+        """The model in a sentence."""
+
+    @abstractmethod
+    def _assumptions(self, device: Device, counts: Counter[str]) -> list[Note]: ...
+
     def reads(self, section: str) -> bool:
         if section in ("categories", UNDEFINED):
             return self.uses_categories
         return section == "frequency" or section in self.sections
 
-    def price_run(self, device: Device, facts: RunFacts) -> pricing.RunPrices:
-        return pricing.price_run(device, self.name, facts)
+    def price_forms(self, device: Device, forms: Sequence[str]) -> Prices:
+        """Only a guess if the model `apportions`: nothing is known of what runs around them."""
+        cycles, terms = self._form_costs(device, forms)
+        return Prices.on(device, cycles, sum_of(terms.values()))
 
-    def price_forms(self, device: Device, forms: Sequence[str]) -> pricing.Prices:
-        return pricing.price_forms(device, self.name, forms)
-
-    def price_blocks(self, device: Device, mix: Mix) -> pricing.Prices:
-        return pricing.price_blocks(device, self.name, mix)
+    def price_blocks(self, device: Device, mix: Mix) -> Prices:
+        """Each block as the sum of its forms."""
+        forms = self.price_forms(device, mix.forms)
+        return Prices.on(device, mix.add_up(forms.cycles), mix.add_up(forms.joules))
 
     def notes(
-        self, device: Device, forms: Sequence[str], executed: Sequence[float] | NDArray[Any]
+        self, device: Device, forms: Sequence[str], executed: Sequence[float] | Array
     ) -> list[Note]:
-        return pricing.pricing_notes(device, self.name, forms, executed)
+        """What its prices rest on, given how many instructions ran of each form."""
+        counts: Counter[str] = Counter()
+        for form, count in zip(forms, executed, strict=True):
+            if count:
+                counts[form] += int(count)
+        return [
+            Note("model", self._describe(device)),
+            *notes.typed(device, counts, ignored_by=None if self.uses_categories else self.name),
+            *self._assumptions(device, counts),
+            *notes.missing_features(device, counts),
+            *notes.undecodable(counts),
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class RunPrices(ABC):
+    model: Model
+    device: Device
+    mix: Mix
+    #: By block, for one execution: the mean over the run.
+    mean: Breakdown
+    notes: list[Note]
+
+    @abstractmethod
+    def rows(self, blocks: Integers, counts: Array, met: Counters) -> Breakdown:
+        """The totals of rows, each some executions of a block. Where a counter is not in `met`,
+        they have their share of their block's."""
+
+    @abstractmethod
+    def _charged(self, counts: Array, met: Columns, rows: slice) -> Columns: ...
+
+    def met(self, counts: Array) -> Columns:
+        """What blocks meet at the run's mean, when each runs `counts` times."""
+        return {key: each * counts for key, each in self._mean_met.items()}
+
+    def charges(self, counts: Array, met: Columns, rows: slice = slice(None)) -> Charges:
+        """By row of the mix, when each block runs `counts` times. A block's rows add up to it."""
+        return Charges.on(self.device, self._charged(counts, met, rows))
+
+    def form_charges(self, counts: Array, met: Columns) -> Charges:
+        """As `charges`, by form."""
+        mix = self.mix
+        sums: Columns = {
+            key: np.zeros(len(mix.forms)) for key in self._charged(counts, met, slice(0))
+        }
+        for start in range(0, len(mix.form_index), ROWS_AT_ONCE):
+            rows = slice(start, start + ROWS_AT_ONCE)
+            forms = mix.form_index[rows].astype(np.intp)
+            for key, each in self._charged(counts, met, rows).items():
+                sums[key] += np.bincount(forms, each, len(mix.forms))
+        return Charges.on(self.device, sums)
+
+    @cached_property
+    def _mean_met(self) -> Columns:
+        return self.mean.met()
+
+    # TEMP
+    @property
+    def blocks(self) -> Prices:
+        return self.mean.blocks
+
+    @property
+    def cycle_parts(self) -> dict[str, Floats]:
+        return self.mean.cycle_parts
+
+    def joules_of(self, part: str) -> Floats:
+        return self.mean.joules_of(part)
+
+    @property
+    def activity(self) -> Any:
+        return list(vars(self.mean)["untyped"].values())
+
+    @property
+    def typed(self) -> Any:
+        from types import SimpleNamespace
+
+        if t := vars(self.mean)["typed"]:
+            activity = [*t.activity.values(), 0 * t.cycles, 0 * t.cycles]
+            return SimpleNamespace(activity=activity, watt_cycles=t.watt_cycles)
+        return None
+
+    # END

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 
 _CLASSES = {
     "pipeline": "blockwatt.costs.models.pipeline.model:PipelineModel",
-    "category": "blockwatt.costs.models.category:CategoryModel",
-    "flat": "blockwatt.costs.models.flat:FlatModel",
+    "category": "blockwatt.costs.models.fixed:CategoryModel",
+    "flat": "blockwatt.costs.models.fixed:FlatModel",
 }
 MODELS = tuple(_CLASSES)
 DEFAULT_MODEL = "pipeline"

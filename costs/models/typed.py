@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from blockwatt.base.arrays import Floats
 from blockwatt.costs.devices.device import Device
-from blockwatt.costs.models.energy import Activity, energy_parts
-from blockwatt.costs.models.facts import Floats, Integers
+from blockwatt.costs.models.facts import Integers
+from blockwatt.costs.models.terms import Activity, joules_by_term
 
 
 class TypedFigures(NamedTuple):
@@ -34,12 +35,13 @@ class TypedFigures(NamedTuple):
 
     def charge(self, own: Activity) -> "TypedWork":
         """Typed cycles with no typed power draw what the model has the instruction draw."""
-        cycles = np.where(np.isnan(self.cycles), own.cycles, self.cycles) * self.either
+        usual = own["cycles"]
+        cycles = np.where(np.isnan(self.cycles), usual, self.cycles) * self.either
         modelled = cycles * np.isnan(self.power_w)
-        longer = np.divide(modelled, own.cycles, out=np.sign(modelled), where=own.cycles > 0)
+        longer = np.divide(modelled, usual, out=np.sign(modelled), where=usual > 0)
         watt_cycles = cycles * np.nan_to_num(self.power_w)
         return TypedWork(
-            cycles, watt_cycles, modelled, own.instructions * longer, own.l1_accesses * longer
+            cycles, watt_cycles, modelled, own["instructions"] * longer, own["l1_accesses"] * longer
         )
 
 
@@ -56,9 +58,13 @@ class TypedWork(NamedTuple):
 
     @property
     def activity(self) -> Activity:
-        return Activity(*self[2:], 0 * self.cycles, 0 * self.cycles)
+        return {
+            "cycles": self.modelled_cycles,
+            "instructions": self.modelled_instructions,
+            "l1_accesses": self.modelled_l1_accesses,
+        }
 
-    def joules(self, device: Device, frequency_hz: float) -> Floats:
-        modelled = energy_parts(device, self.activity, frequency_hz).values()
-        joules: Floats = sum(modelled, self.watt_cycles / frequency_hz)
+    def joules(self, device: Device, frequency_hz: float | None = None) -> Floats:
+        modelled = joules_by_term(device, self.activity, frequency_hz).values()
+        joules: Floats = sum(modelled, device.seconds(self.watt_cycles, frequency_hz))
         return joules

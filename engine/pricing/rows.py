@@ -1,4 +1,4 @@
-"""Prices of each block in each thread and window, so that each pays for its own misses.
+"""Prices of each block in each thread and window, so that each pays for its own events.
 
 The SQL views and the reports both get theirs from here.
 """
@@ -7,16 +7,19 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
+from blockwatt.base.arrays import Flags, Floats, Ints, no_ints
+from blockwatt.base.events import EVENTS
 from blockwatt.costs.devices.device import Device
-from blockwatt.costs.models.facts import Events, Floats, Misses, RunFacts
-from blockwatt.costs.models.matching import Match, match
-from blockwatt.costs.models.pricing import Breakdown, Met, RunPrices, price_run
-from blockwatt.engine.store.read.simulation import Executions, Ints, Simulation
+from blockwatt.costs.models.facts import Counters, RunFacts
+from blockwatt.costs.models.matching import match
+from blockwatt.costs.models.model import ROWS_AT_ONCE
+from blockwatt.costs.models.prices import Breakdown, Charges, Columns, Prices
+from blockwatt.costs.models.registry import model_named
+from blockwatt.engine.store.read.simulation import Executions, Simulation
 
-#: The model makes some twenty arrays for the rows that it is given.
-_ROWS_AT_ONCE = 32_768
+#: Ids by event.
+_Units = dict[str, int]
 
 
 class Counted:
@@ -26,8 +29,8 @@ class Counted:
         self.facts = facts
         self.rows = rows
         self._simulation = simulation
-        self._events: tuple[Match, Events] | None = None
-        self._misses: tuple[Match, list[Ints]] | None = None
+        self._counters: tuple[_Units, Counters] | None = None
+        self._events: tuple[_Units, dict[str, Ints]] | None = None
 
     @cached_property
     def shared(self) -> Ints:
@@ -35,111 +38,118 @@ class Counted:
         lanes = np.bincount(self.rows.block, minlength=len(self.facts.counts))
         return np.flatnonzero(lanes[self.rows.block] > 1)
 
-    def shared_events(self, geometry: Match) -> Events:
-        if self._events is None or self._events[0] != geometry:
-            self._events = geometry, self._simulation.events(geometry, self.rows.at(self.shared))
-        return self._events[1]
+    def shared_counters(self, units: _Units) -> Counters:
+        if self._counters is None or self._counters[0] != units:
+            rows = self.rows.at(self.shared)
+            self._counters = units, self._simulation.counters(units.values(), rows)
+        return self._counters[1]
 
-    def misses(self, geometry: Match) -> list[Ints]:
-        """L1I, L1D and L2 misses, and mispredictions, by row."""
-        if self._misses is None or self._misses[0] != geometry:
-            tables = ("cache_misses",) * 3 + ("mispredictions",)
-            pairs = zip(tables, geometry[:4], strict=True)
-            self._misses = geometry, [self._simulation.misses(*pair, self.rows) for pair in pairs]
-        return self._misses[1]
+    def events(self, units: _Units) -> dict[str, Ints]:
+        if self._events is None or self._events[0] != units:
+            by_row = {name: self._simulation.events(n, self.rows) for name, n in units.items()}
+            self._events = units, by_row
+        return self._events[1]
 
 
 class RowPrices:
     def __init__(self, counted: Counted, device: Device, model: str) -> None:
         self._counted = counted
-        facts = counted.facts
-        self.geometry = match(device, facts.caches, [one.predictor for one in facts.predictors])
-        self.simulated = self.geometry.l1d is not None
-        self.run: RunPrices = price_run(device, model, facts)
-        self.blocks = self.run.blocks
-        # The other models have no use for misses, but their counts are shown all the same.
-        nearest = [] if model == "pipeline" else self.geometry.notes
-        self.notes = [*(note.text for note in self.run.notes), *nearest]
+        self._units, nearest = match(device, counted.facts.units)
+        self.simulated = bool(self._units)
+        self.run = model_named(model).price_run(device, counted.facts)
+        self.blocks = self.run.mean.blocks
+        self.notes = [note.text for note in self.run.notes]
+        if not self.run.model.uses_events:
+            # Their counts are shown all the same.
+            self.notes += nearest
 
     @cached_property
     def own_rows(self) -> Ints:
         """The rows whose own events may price them differently from their block's mean."""
-        if self.simulated and self.run.model == "pipeline":
-            return self._counted.shared
-        return np.zeros(0, np.int64)
+        return self._counted.shared if self.simulated and self.run.model.uses_events else no_ints()
 
     @cached_property
-    def extra(self) -> tuple[Floats, Floats]:
-        """The cycles and joules that each of `own_rows` costs beyond the mean; may be negative."""
-        cycles, joules = np.zeros((2, len(self.own_rows)))
-        rows, mean = self._counted.rows, self.run.blocks
+    def extras(self) -> Prices:
+        """What each of `own_rows` costs beyond the mean; may be negative."""
+        rows, extras = self._counted.rows, Prices(*np.zeros((3, len(self.own_rows))))
         for places, priced in self._own(np.arange(len(self.own_rows))):
             chosen = self.own_rows[places]
             block, times = rows.block[chosen], rows.times[chosen]
-            cycles[places] = priced.blocks.cycles - mean.cycles[block] * times
-            joules[places] = priced.blocks.joules - mean.joules[block] * times
-        return cycles, joules
+            for extra, own, mean in zip(extras, priced.blocks, self.blocks, strict=True):
+                extra[places] = own - mean[block] * times
+        return extras
 
-    def breakdowns(self, chosen: NDArray[np.bool_]) -> Iterator[tuple[Ints, Breakdown]]:
+    @property
+    def events(self) -> dict[str, Ints]:
+        """By row, each event that the device has and the run simulated."""
+        return self._counted.events(self._units)
+
+    @property
+    def event_errors(self) -> dict[str, float]:
+        """The relative standard error of each total of `events`."""
+        units = self._counted.facts.units
+        errors = {name: units[unit_id].standard_error for name, unit_id in self._units.items()}
+        return {
+            name: error and error / max(float(self.events[name].sum()), error)
+            for name, error in errors.items()
+        }
+
+    def breakdowns(self, chosen: Flags) -> Iterator[tuple[Ints, Breakdown]]:
         """The chosen rows, some at a time and at least once, with the totals of each."""
         rows, usual = self._counted.rows, chosen.copy()
         usual[self.own_rows] = False
-        for some in _in_parts(np.flatnonzero(usual)) or [np.zeros(0, np.int64)]:
-            yield some, self.run.rows(rows.block[some], rows.times[some], Events())
+        for some in _in_parts(np.flatnonzero(usual)) or [no_ints()]:
+            yield some, self.run.rows(rows.block[some], rows.times[some], {})
         for places, priced in self._own(np.flatnonzero(chosen[self.own_rows])):
             yield self.own_rows[places], priced
 
-    def met(self, chosen: NDArray[np.bool_], counts: Ints) -> Met:
-        """By block, what the chosen rows met. They run each block `counts` times."""
-        rows, found = self._counted.rows, self.run.met(counts)
-        if not len(self.own_rows) or np.array_equal(counts, self._counted.facts.counts):
+    def charges(self, counts: Ints, chosen: Flags | None, which: slice = slice(None)) -> Charges:
+        """By instruction, of the chosen rows, which run each block `counts` times.
+
+        With none chosen, each block meets the events of its mean over the run.
+        """
+        return self.run.charges(counts, self.met(chosen, counts), which)
+
+    def form_charges(self, counts: Ints, chosen: Flags | None) -> Charges:
+        """As `charges`, by form."""
+        return self.run.form_charges(counts, self.met(chosen, counts))
+
+    def met(self, chosen: Flags | None, counts: Ints) -> Columns:
+        found, whole_run = self.run.met(counts), self._counted.facts.counts
+        if chosen is None or not len(self.own_rows) or np.array_equal(counts, whole_run):
             return found
-        shared = rows.block[self.own_rows]
-        for total in found:
+        shared = self._counted.rows.block[self.own_rows]
+        for total in found.values():
             total[shared] = 0
         for places, priced in self._own(np.flatnonzero(chosen[self.own_rows])):
-            for total, own in zip(found, Met.of(priced), strict=True):
-                np.add.at(total, shared[places], own)
+            for key, own in priced.met().items():
+                np.add.at(found[key], shared[places], own)
         return found
-
-    @property
-    def misses(self) -> list[Ints]:
-        """L1I, L1D and L2 misses, and mispredictions, by row; zeros of what was not simulated."""
-        return self._counted.misses(self.geometry)
-
-    @property
-    def miss_errors(self) -> list[float | None]:
-        """The relative standard error of each total of `misses`; None if it was not simulated."""
-        facts, (*cache_ids, predictor_id, _) = self._counted.facts, self.geometry
-        errors = [None if n is None else facts.caches[n].standard_error for n in cache_ids]
-        errors += [None if predictor_id is None else facts.predictors[predictor_id].standard_error]
-        return [
-            error and error / max(float(counts.sum()), error)
-            for error, counts in zip(errors, self.misses, strict=True)
-        ]
 
     def _own(self, places: Ints) -> Iterator[tuple[Ints, Breakdown]]:
         """For these places in `own_rows`."""
         rows = self._counted.rows
         for some in _in_parts(places):
-            chosen = self.own_rows[some]
-            events = _events_at(self._counted.shared_events(self.geometry), some)
-            yield some, self.run.rows(rows.block[chosen], rows.times[chosen], events)
+            chosen, counters = self.own_rows[some], self._counted.shared_counters(self._units)
+            met = {name: counts[some] for name, counts in counters.items()}
+            yield some, self.run.rows(rows.block[chosen], rows.times[chosen], met)
+
+    # TEMP
+    @property
+    def extra(self) -> tuple[Floats, Floats]:
+        return self.extras.cycles, self.extras.joules
+
+    @property
+    def misses(self) -> list[Ints]:
+        none = np.zeros(len(self._counted.rows.block), np.int64)
+        return [self.events.get(event.name, none) for event in EVENTS]
+
+    @property
+    def miss_errors(self) -> list[float | None]:
+        return [self.event_errors.get(event.name) for event in EVENTS]
+
+    # END
 
 
 def _in_parts(rows: Ints) -> list[Ints]:
-    return [rows[start : start + _ROWS_AT_ONCE] for start in range(0, len(rows), _ROWS_AT_ONCE)]
-
-
-def _events_at(events: Events, rows: Ints) -> Events:
-    def level(misses: Misses | None) -> Misses | None:
-        return misses and Misses(*(counts[rows] for counts in misses))
-
-    accesses, l1i, l1d, l2, mispredictions = events
-    return Events(
-        None if accesses is None else accesses[rows],
-        level(l1i),
-        level(l1d),
-        level(l2),
-        None if mispredictions is None else mispredictions[rows],
-    )
+    return [rows[start : start + ROWS_AT_ONCE] for start in range(0, len(rows), ROWS_AT_ONCE)]

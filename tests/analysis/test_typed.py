@@ -14,8 +14,8 @@ from support.runs import write_run
 import blockwatt
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.session.session import Session
-from blockwatt.costs.models import pricing
-from blockwatt.costs.models.pricing import MODELS
+from blockwatt.costs.models import model as interface
+from blockwatt.costs.models.registry import MODELS
 
 GROUPINGS = {
     "create": lambda s: (s.create_category("mine"), s.move(["mul (ARM)", "ldr (ARM)"], "mine")),
@@ -85,7 +85,7 @@ def test_misses_and_mispredictions_come_on_top_in_rows_of_their_own(session, a9)
 
 
 def test_a_typed_instruction_shows_its_cost_in_any_block_and_batch(session, monkeypatch):
-    monkeypatch.setattr(pricing, "_ROWS_AT_ONCE", 3)
+    monkeypatch.setattr(interface, "ROWS_AT_ONCE", 3)
     session.set_category("integer", "10", "2 W")
     assert rows_of(session)["integer"]["cycles"] == 10 * executed("integer")
     lines = session.disassembly(2).instructions

@@ -6,23 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from blockwatt.base.events import EVENTS_BY_NAME
 from blockwatt.costs.devices import edits
 from blockwatt.costs.devices.catalog import bundled_devices, load_device
 from blockwatt.costs.devices.device_file import from_toml
 from blockwatt.costs.isa import TABLES
 from blockwatt.costs.isa.decode import decode
 from blockwatt.costs.isa.forms import Form
-from blockwatt.costs.models.facts import (
-    CacheFacts,
-    Edges,
-    Events,
-    Misses,
-    Mix,
-    PredictorFacts,
-    RunFacts,
-)
+from blockwatt.costs.models.facts import Edges, Mix, RunFacts, UnitFacts
 from blockwatt.costs.models.pipeline import traces
-from blockwatt.costs.models.pricing import MODELS, price_run
+from blockwatt.costs.models.registry import MODELS, model_named
 
 TOY = """
 isas = ["aarch64", "arm", "mipsel", "i386", "x86_64"]
@@ -87,8 +80,12 @@ def assemble(lines, forms, counts, **more):
     return RunFacts(mix, np.array(counts), pcs, 4 * lengths, 0 * lengths, texts, **more)
 
 
+def price_run(device, model, facts):
+    return model_named(model).price_run(device, facts)
+
+
 def core_cycles(device, facts):
-    parts = price_run(device, "pipeline", facts).cycle_parts
+    parts = price_run(device, "pipeline", facts).mean.cycle_parts
     return parts["issue"] + parts["stalls"]
 
 
@@ -204,12 +201,16 @@ def test_typed_cycles_are_charged_even_where_nothing_waits_for_the_instruction(d
     mode = MODES[device.isas[0]]
     text = {"thumb": "add r0, r1, r2", "mips32": "addu $v0, $a0, $a1", "x86": "add eax, ebx"}[mode]
     slow = edits.set_cycles(device, "integer", 20)
-    assert price_run(slow, "pipeline", facts_of([text], [10], mode)).blocks.cycles[0] == 20
+    assert price_run(slow, "pipeline", facts_of([text], [10], mode)).mean.blocks.cycles[0] == 20
 
 
 def test_a_device_with_no_timings_adds_up_its_classes():
     priced = price_run(replace(IN_ORDER, timings={}), "pipeline", facts_of(DIAMOND, [4, 3, 4]))
-    assert (priced.cycle_parts["issue"] + priced.cycle_parts["stalls"]).tolist() == [5, 4, 2]
+    assert (priced.mean.cycle_parts["issue"] + priced.mean.cycle_parts["stalls"]).tolist() == [
+        5,
+        4,
+        2,
+    ]
     assert "no [timings]" in dict(priced.notes)["estimated"]
 
 
@@ -218,23 +219,23 @@ def test_cold_blocks_are_estimated_and_a_note_says_so(monkeypatch):
     facts = facts_of(["ldr x0, [x0]; b #0x1000", "add x0, x0, #1; ret"], [900, 100])
     priced = price_run(IN_ORDER, "pipeline", facts)
     assert "The others, 10.0% of instructions" in dict(priced.notes)["estimated"]
-    assert priced.blocks.cycles[1] >= 1
+    assert priced.mean.blocks.cycles[1] >= 1
 
 
 def simulated(device=IN_ORDER, error=0.0):
-    """A chase of 1,000 loads: 100 miss L1D, 40 of them in a stream, and 10 miss L2."""
+    """A chase of 1,000 loads: 100 miss L1D, 40 of them in a stream, as do 20 stores; 10 miss L2."""
 
-    def cache(level, fed_by, *misses):
-        columns = Misses(*np.array(misses)[:, None])
-        return CacheFacts(level, getattr(device.hierarchy, level), fed_by, error, lambda: columns)
+    def unit(event, fed_by, *counts, error=error):
+        counters = dict(zip(EVENTS_BY_NAME[event].counters, np.array(counts)[:, None], strict=True))
+        return UnitFacts(event, device.shapes[event], fed_by, error, lambda: counters)
 
-    caches = [
-        cache("l1i", (), 5, 0, 0, 0),
-        cache("l1d", (), 100, 20, 40, 15),
-        cache("l2", (0, 1), 10, 0, 0, 2),
+    units = [
+        unit("l1i_misses", (), 5, 0, 0, 0),
+        unit("l1d_misses", (), 120, 20, 40, 15),
+        unit("l2_misses", (0, 1), 10, 0, 0, 2),
+        unit("mispredictions", (), 30, error=0.0),
     ]
-    predictors = [PredictorFacts(device.predictor, 0.0, lambda: np.array([30]))]
-    more = {"caches": caches, "predictors": predictors, "accesses": np.array([1000])}
+    more = {"units": units, "accesses": np.array([1000])}
     return facts_of(["ldr x0, [x0]; cbnz x0, #0x1000"], [1000], **more)
 
 
@@ -246,7 +247,7 @@ def test_cycles_and_joules_by_part():
     priced = price_run(OUT_OF_ORDER, "pipeline", simulated())
     misses = (5 + 100 + 20 / 2) * 20 + 10 * 100
     cycles = {"issue": 1000, "stalls": 2000, "misses": misses, "mispredictions": 30 * (10 + 4)}
-    assert totals(priced.cycle_parts) == pytest.approx(cycles)
+    assert totals(priced.mean.cycle_parts) == pytest.approx(cycles)
     total = sum(cycles.values())
     joules = {
         "cycles": total * 100e-12,
@@ -254,13 +255,13 @@ def test_cycles_and_joules_by_part():
         "instructions": 3000 * 10e-12,
     }
     joules |= {"l1": 1000 * 20e-12, "l2": 140 * 300e-12, "dram": 12 * 4e-9}
-    assert totals(priced.energy_parts) == pytest.approx(joules, rel=1e-9, abs=0)
+    assert totals(priced.mean.energy_parts) == pytest.approx(joules, rel=1e-9, abs=0)
     assert priced.notes == []
 
 
 def test_prefetching_and_overlap_hide_misses():
     device = edits.apply_settings(IN_ORDER, ["penalties.prefetched_share=1", "penalties.overlap=2"])
-    misses = totals(price_run(device, "pipeline", simulated()).cycle_parts)["misses"]
+    misses = totals(price_run(device, "pipeline", simulated()).mean.cycle_parts)["misses"]
     assert misses == pytest.approx((5 + (60 + 10) / 2) * 20 + 10 / 2 * 100)
 
 
@@ -269,9 +270,10 @@ def test_memory_takes_as_long_at_any_clock_and_energy_follows_the_voltage():
         price_run(edits.set_frequency(OUT_OF_ORDER, hz), "pipeline", simulated())
         for hz in (1e9, 2e9)
     )
-    assert 1000 * fast.blocks.seconds[0] == pytest.approx(5720 / 2e9 + 10 * 100e-9)
+    assert 1000 * fast.mean.blocks.seconds[0] == pytest.approx(5720 / 2e9 + 10 * 100e-9)
     ratios = {
-        part: fast.energy_parts[part][0] / each[0] for part, each in slow.energy_parts.items()
+        part: fast.mean.energy_parts[part][0] / each[0]
+        for part, each in slow.mean.energy_parts.items()
     }
     assert [ratios[part] for part in ("instructions", "l2", "dram")] == pytest.approx(
         [2.25, 2.25, 1]
@@ -281,7 +283,7 @@ def test_memory_takes_as_long_at_any_clock_and_energy_follows_the_voltage():
 def test_a_class_s_power_scales_the_energy_of_its_instructions():
     device = from_toml(TOY.replace("load = { cycles = 2 }", "load = { cycles = 2, power_w = 3 }"))
     priced = price_run(device, "pipeline", simulated())
-    assert priced.energy_parts["instructions"][0] * 1e12 == pytest.approx((2 * 3 + 1) * 10)
+    assert priced.mean.energy_parts["instructions"][0] * 1e12 == pytest.approx((2 * 3 + 1) * 10)
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -291,9 +293,9 @@ def test_a_sweep_equals_pricing_at_each_frequency(model, typed):
         load_device("cortex-a57"), [f"categories.load.{t}" for t in typed]
     )
     facts, frequencies = simulated(), [4e8, 1.1e9, 3e9]
-    swept = price_run(device, model, facts).sweep(facts.counts, frequencies)
+    swept = price_run(device, model, facts).mean.sweep(facts.counts, frequencies)
     for index, hz in enumerate(frequencies):
-        priced = price_run(edits.set_frequency(device, hz), model, facts).blocks
+        priced = price_run(edits.set_frequency(device, hz), model, facts).mean.blocks
         assert [c[index] for c in swept] == pytest.approx(
             [1000 * c[0] for c in priced], abs=0, rel=1e-9
         )
@@ -307,16 +309,16 @@ def test_misses_go_to_loads_and_mispredictions_to_branches():
         for each in (device, edits.apply_settings(device, plain))
     )
     rows = once(priced)
-    assert rows.cycles.tolist() == pytest.approx(once(base).cycles.tolist())
-    assert rows.penalty_cycles.tolist() == pytest.approx([3.3, 0.42])
-    joules = (rows.joules + rows.penalty_joules).sum()
-    assert joules == pytest.approx(priced.blocks.joules[0], rel=1e-9, abs=0)
+    assert rows.own.cycles.tolist() == pytest.approx(once(base).own.cycles.tolist())
+    assert rows.penalty.cycles.tolist() == pytest.approx([3.3, 0.42])
+    joules = rows.total.joules.sum()
+    assert joules == pytest.approx(priced.mean.blocks.joules[0], rel=1e-9, abs=0)
 
 
 def test_each_row_pays_for_its_own_events():
     priced = price_run(OUT_OF_ORDER, "pipeline", simulated())
     rows = priced.rows(
-        np.array([0, 0]), np.array([500, 500]), Events(mispredictions=np.array([30, 0]))
+        np.array([0, 0]), np.array([500, 500]), {"mispredictions": np.array([30, 0])}
     )
     assert rows.blocks.cycles.tolist() == pytest.approx([3150 + 420, 3150])
 
@@ -336,13 +338,13 @@ def test_notes_say_what_is_sampled_nearest_or_assumed():
 
 def test_without_an_l2_every_miss_goes_to_memory():
     priced = price_run(edits.apply_settings(IN_ORDER, ["l2.size=0"]), "pipeline", simulated())
-    assert totals(priced.cycle_parts)["misses"] == pytest.approx(115 * 100)
+    assert totals(priced.mean.cycle_parts)["misses"] == pytest.approx(115 * 100)
 
 
 @pytest.mark.parametrize("model", MODELS)
 def test_an_empty_run_has_no_prices(model):
     priced = price_run(IN_ORDER, model, assemble([], [], np.zeros(0, int)))
-    assert len(priced.blocks.cycles) == len(once(priced).joules) == 0
+    assert len(priced.mean.blocks.cycles) == len(once(priced).own.joules) == 0
 
 
 @pytest.mark.parametrize(("isa", "mode"), [*MODES.items(), ("arm", "a32")])
@@ -354,5 +356,7 @@ def test_any_bytes_get_a_positive_price_on_every_device(isa, mode):
     facts = assemble(lines, forms, [chance.randrange(1, 1000) for _ in blocks])
     for device in bundled_devices(isa):
         priced = price_run(device, "pipeline", facts)
-        assert (priced.blocks.cycles > 0).all() and np.isfinite(priced.blocks.joules).all()
-        assert all((part >= 0).all() for part in priced.cycle_parts.values())
+        assert (priced.mean.blocks.cycles > 0).all() and np.isfinite(
+            priced.mean.blocks.joules
+        ).all()
+        assert all((part >= 0).all() for part in priced.mean.cycle_parts.values())

@@ -11,7 +11,7 @@ from blockwatt.costs.devices.catalog import DEFAULT_DEVICES, bundled_devices, lo
 from blockwatt.costs.devices.device_file import from_toml, to_toml
 from blockwatt.costs.devices.geometry import Cache
 from blockwatt.costs.devices.simulated import geometries
-from blockwatt.costs.models.energy import voltage_at
+from blockwatt.costs.devices.voltages import voltage_at
 
 A9 = load_device("cortex-a9")
 

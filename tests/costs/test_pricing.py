@@ -5,7 +5,8 @@ from blockwatt.base.errors import BlockwattError
 from blockwatt.costs.devices import edits
 from blockwatt.costs.devices.catalog import load_device
 from blockwatt.costs.devices.device_file import from_toml
-from blockwatt.costs.models.pricing import MODELS, Mix, price_blocks, price_forms, pricing_notes
+from blockwatt.costs.models.facts import Mix
+from blockwatt.costs.models.registry import MODELS, model_named
 
 FORMS = ["add (ARM)", "beq (Thumb)", "undecodable (ARM)"]
 # Block 0: 2 + 3 add and a beq. Block 1: nothing. Block 2: two undecodable. Block 3: nothing.
@@ -26,17 +27,20 @@ def close(values):
 
 
 def notes(device, model, executed):
-    return dict(pricing_notes(device, model, list(executed), list(executed.values())))
+    return dict(model_named(model).notes(device, list(executed), list(executed.values())))
 
 
 def test_flat_model_gives_the_published_ratios_of_a8_to_a9():
-    a8, a9 = (price_blocks(load_device(name), "flat", MIX) for name in ("cortex-a8", "cortex-a9"))
+    a8, a9 = (
+        model_named("flat").price_blocks(load_device(name), MIX)
+        for name in ("cortex-a8", "cortex-a9")
+    )
     assert round(a8.seconds.sum() / a9.seconds.sum(), 2) == 2.58
     assert round(a8.joules.sum() / a9.joules.sum(), 2) == 1.88
 
 
 def test_flat_model_follows_its_formula():
-    prices = price_blocks(load_device("cortex-a8"), "flat", MIX)
+    prices = model_named("flat").price_blocks(load_device("cortex-a8"), MIX)
     seconds = 6 * 3.36 / 0.6e9
     assert prices.cycles == close([6 * 3.36, 0, 2 * 3.36, 0])
     assert prices.seconds[0] == close(seconds)
@@ -44,7 +48,7 @@ def test_flat_model_follows_its_formula():
 
 
 def test_category_model_sums_each_forms_time_at_its_power():
-    prices = price_blocks(DEVICE, "category", MIX)
+    prices = model_named("category").price_blocks(DEVICE, MIX)
     assert prices.cycles == close([8, 0, 14, 0])
     assert prices.seconds == close([16e-9, 0, 28e-9, 0])
     assert prices.joules == close([10e-9 * 0.1 + 6e-9 * 0.113, 0, 28e-9 * 0.5, 0])
@@ -52,12 +56,12 @@ def test_category_model_sums_each_forms_time_at_its_power():
 
 def test_an_edit_reprices():
     moved = edits.move_forms(DEVICE, ["add (ARM)"], "conditional branch")
-    assert price_forms(moved, "category", FORMS).cycles == close([3, 3, 7])
+    assert model_named("category").price_forms(moved, FORMS).cycles == close([3, 3, 7])
 
 
 def test_twice_the_frequency_halves_time_and_only_memorys_static_energy():
     fast = edits.set_frequency(load_device("cortex-a9"), 2e9)
-    prices = price_forms(fast, "flat", FORMS)
+    prices = model_named("flat").price_forms(fast, FORMS)
     assert prices.seconds[0] == close(1.085e-9)
     assert prices.joules[0] == close(2.17e-9 * 1.2 + 1.085e-9 * 0.109613 + 2.61e-11)
     assert "from 1 GHz to 2 GHz" in notes(fast, "flat", {})["frequency"]
@@ -65,7 +69,7 @@ def test_twice_the_frequency_halves_time_and_only_memorys_static_energy():
 
 @pytest.mark.parametrize("model", MODELS)
 def test_a_run_with_no_blocks_prices_to_nothing(model):
-    prices = price_blocks(DEVICE, model, Mix([], 0, *np.zeros((3, 0), np.int64)))
+    prices = model_named(model).price_blocks(DEVICE, Mix([], 0, *np.zeros((3, 0), np.int64)))
     assert [(array.size, array.dtype) for array in prices] == [(0, np.float64)] * 3
 
 
@@ -92,4 +96,4 @@ def test_notes_name_assumed_figures():
 
 def test_an_unknown_model_is_refused():
     with pytest.raises(BlockwattError, match="'exact'; choose one of pipeline, category, flat"):
-        price_forms(DEVICE, "exact", FORMS)
+        model_named("exact").price_forms(DEVICE, FORMS)

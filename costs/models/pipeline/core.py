@@ -5,11 +5,12 @@ from functools import lru_cache
 
 import numpy as np
 
+from blockwatt.base.arrays import Floats
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.timings import OPERATIONS, Timing, timing_of
 from blockwatt.costs.isa import class_of
 from blockwatt.costs.isa.forms import UNDEFINED
-from blockwatt.costs.models.facts import Floats, Note, RunFacts
+from blockwatt.costs.models.facts import Note, RunFacts
 from blockwatt.costs.models.pipeline import schedule, traces
 from blockwatt.costs.models.pipeline.schedule import Core, Timed, TimedBlock
 from blockwatt.costs.models.pipeline.steps import steps_of

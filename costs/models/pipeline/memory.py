@@ -1,18 +1,20 @@
-"""What misses and mispredictions cost each block."""
+"""What events each block meets, and what they cost it."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from blockwatt.base.arrays import Floats
+from blockwatt.base.events import EVENTS, EVENTS_BY_NAME, PENALTY_PARTS, Event
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.timings import timing_of
 from blockwatt.costs.isa import class_of
-from blockwatt.costs.models.facts import Events, Floats, Integers, Misses, Mix, Note, RunFacts
+from blockwatt.costs.models.facts import ACCESSES, Counters, Mix, Note, RunFacts
 from blockwatt.costs.models.matching import match
+from blockwatt.costs.models.prices import sum_of
 
 #: Data accesses that an instruction of each class makes, where the run did not count them.
-ACCESSES = {
+ASSUMED_ACCESSES = {
     "load": 1.0,
     "store": 1.0,
     "load and operate": 1.0,
@@ -27,34 +29,16 @@ ASSUMED_MISPREDICTIONS = {"conditional branch": 0.05, "indirect branch": 0.25, "
 #: Likewise: the share of data accesses that miss L1, and of those that miss L2 too.
 ASSUMED_L1_MISSES, ASSUMED_L2_MISSES = 0.01, 0.1
 
-
-class Rates(NamedTuple):
-    """`Events` with nothing unknown."""
-
-    accesses: Floats
-    l1i: Misses
-    l1d: Misses
-    l2: Misses
-    mispredictions: Floats
-
-    def of_rows(self, blocks: Integers, counts: NDArray[Any], events: Events) -> "Rates":
-        """The rows' own events, and where those are unknown, their share of their blocks'."""
-
-        def each(known: Any, mean: Any) -> Any:
-            if known is not None:
-                return known
-            if isinstance(mean, Misses):
-                return Misses(*(column[blocks] * counts for column in mean))
-            return mean[blocks] * counts
-
-        return Rates(*map(each, events, self))
+_L1I, _L1D, _L2, _MISPREDICTIONS = (
+    EVENTS_BY_NAME[name] for name in ("l1i_misses", "l1d_misses", "l2_misses", "mispredictions")
+)
 
 
 class Penalties(NamedTuple):
-    l2_cycles: Floats
-    #: Waiting for main memory, which takes as long at any clock.
+    #: By part.
+    cycles: dict[str, Floats]
+    #: The part of those that is spent waiting for main memory, which takes as long at any clock.
     memory_seconds: Floats
-    misprediction_cycles: Floats
     l2_accesses: Floats
     dram_accesses: Floats
 
@@ -64,71 +48,57 @@ def by_class(mix: Mix, figures: dict[str, float]) -> Floats:
     return np.array([figures.get(class_of(form), 0.0) for form in mix.forms], np.float64)
 
 
-def penalties(device: Device, rates: Rates) -> Penalties:
-    """Linear in the events, so that each process pays for its own."""
+def penalties(device: Device, met: Counters) -> Penalties:
+    """Linear in the counters, so that each process pays for its own."""
     overlap = device.value("penalties.overlap")
     # Nothing overlaps a missed fetch: the core has no instructions to go on with.
-    waits = _waits(device, rates.l1d) / overlap + _waits(device, rates.l1i)
-    traffic = _traffic(rates.l1d) + _traffic(rates.l1i)
-    if device.hierarchy.l2 is None:
+    waits = _waits(device, met, _L1D) / overlap + _waits(device, met, _L1I)
+    traffic = _traffic(met, _L1D) + _traffic(met, _L1I)
+    if _L2.name in device.shapes:
+        dram_waits, dram_traffic = _waits(device, met, _L2) / overlap, _traffic(met, _L2)
+    else:
         dram_waits, dram_traffic = waits, traffic
         waits = traffic = np.zeros(len(waits))
-    else:
-        dram_waits, dram_traffic = _waits(device, rates.l2) / overlap, _traffic(rates.l2)
-    return Penalties(
-        waits * device.value("penalties.l2_cycles"),
-        dram_waits * (device.value("penalties.memory_ns") * 1e-9),
-        rates.mispredictions * _misprediction_cycles(device),
-        traffic,
-        dram_traffic,
-    )
+    seconds = dram_waits * (device.value("penalties.memory_ns") * 1e-9)
+    parts: dict[str, list[Floats]] = {part: [] for part in PENALTY_PARTS}
+    parts[_L2.part] += [waits * device.value("penalties.l2_cycles"), seconds * device.frequency_hz]
+    for event in EVENTS:
+        if event.penalty:
+            cycles = device.value(event.penalty)
+            if event.flushes and cycles and device.value("pipeline.window"):
+                # With the window empty, nothing hides the first load and its use.
+                cycles += timing_of(device.timings, "load").latency + 1
+            parts[event.part].append(met[event.name] * cycles)
+    return Penalties({k: sum_of(v) for k, v in parts.items()}, seconds, traffic, dram_traffic)
 
 
-def mean_rates(device: Device, facts: RunFacts) -> tuple[Rates, list[Note]]:
-    """By block, what one execution meets on average."""
-    found = match(device, facts.caches, [one.predictor for one in facts.predictors])
+def mean_rates(device: Device, facts: RunFacts) -> tuple[Counters, list[Note]]:
+    """By block, every counter for one execution: the mean over the run."""
+    found = match(device, facts.units)
     notes = [Note("geometry", text) for text in found.notes]
-    accesses = facts.keep("accesses", lambda: _accesses(facts))
-    none = np.zeros_like(accesses)
-    code = Misses(none, none, none, none) if found.l1i is None else _level(facts, found.l1i)
-    if found.l1d is not None:
-        data = _level(facts, found.l1d)
-    else:
-        data = Misses(accesses * ASSUMED_L1_MISSES, none, none, none)
-        text = (
-            f"The run simulated no caches, so {ASSUMED_L1_MISSES:.0%} of data accesses are assumed "
-            f"to miss L1, and {ASSUMED_L2_MISSES:.0%} of those L2. Record with --cache sampled."
-        )
-        notes.append(Note("assumed misses", text))
-    if found.l2 is not None:
-        last = _level(facts, found.l2)
-    else:
-        last = Misses(*((a + b) * ASSUMED_L2_MISSES for a, b in zip(code, data, strict=True)))
-        if found.l1d is not None and device.hierarchy.l2:
-            text = f"The run simulated no L2, so {ASSUMED_L2_MISSES:.0%} are assumed to miss it."
-            notes.append(Note("assumed misses", text))
-    mispredictions = _mispredictions(facts, found.predictor, notes)
-    notes += _sampling_notes(facts, (found.l1i, found.l1d, found.l2), found.predictor)
-    return Rates(accesses, code, data, last, mispredictions), notes
+    rates: Counters = {ACCESSES: facts.keep(ACCESSES, lambda: _accesses(facts))}
+    for event in EVENTS:
+        if event.name in found.units:
+            rates |= _simulated(facts, found.units[event.name])
+        else:
+            rates |= dict.fromkeys(event.counters, np.zeros(facts.mix.block_count))
+            notes += _assume(event, rates, device, facts)
+    return rates, notes + _sampling_notes(facts, found.units, rates)
 
 
-def _misprediction_cycles(device: Device) -> float:
-    """Out of order, the window is empty afterwards: nothing hides the first load and its use."""
-    cycles = device.value("penalties.misprediction_cycles")
-    if cycles and device.value("pipeline.window"):
-        cycles += timing_of(device.timings, "load").latency + 1
-    return cycles
-
-
-def _waits(device: Device, misses: Misses) -> Floats:
+def _waits(device: Device, met: Counters, cache: Event) -> Floats:
     """Misses, each counted by how much of its latency the core waits out."""
-    hidden = misses.streamed * device.value("penalties.prefetched_share")
-    stores = misses.write * device.value("penalties.write_share")
-    return np.asarray(misses.read - hidden + stores, np.float64)
+    misses, writes, streamed, _ = (met[name] for name in cache.counters)
+    hidden = streamed * device.value("penalties.prefetched_share")
+    stores = writes * device.value("penalties.write_share")
+    # Rounding must not leave less than nothing where the prefetcher hides every read.
+    waits: Floats = np.maximum(misses - writes - hidden + stores, 0.0)
+    return waits
 
 
-def _traffic(misses: Misses) -> Floats:
-    return np.asarray(misses.read + misses.write + misses.write_backs, np.float64)
+def _traffic(met: Counters, cache: Event) -> Floats:
+    misses, _, _, write_backs = (met[name] for name in cache.counters)
+    return np.asarray(misses + write_backs, np.float64)
 
 
 def _executions(facts: RunFacts) -> Floats:
@@ -138,46 +108,51 @@ def _executions(facts: RunFacts) -> Floats:
 def _accesses(facts: RunFacts) -> Floats:
     if facts.accesses is not None and facts.accesses.any():
         return facts.accesses / _executions(facts)
-    return facts.mix.add_up(by_class(facts.mix, ACCESSES))
+    return facts.mix.add_up(by_class(facts.mix, ASSUMED_ACCESSES))
 
 
-def _level(facts: RunFacts, geometry_id: int) -> Misses:
-    def load() -> Misses:
-        return Misses(*(one / _executions(facts) for one in facts.caches[geometry_id].misses()))
+def _simulated(facts: RunFacts, unit_id: int) -> Counters:
+    def load() -> Counters:
+        totals = facts.units[unit_id].counters()
+        return {name: total / _executions(facts) for name, total in totals.items()}
 
-    return facts.keep(("misses", geometry_id), load)
-
-
-def _mispredictions(facts: RunFacts, geometry_id: int | None, notes: list[Note]) -> Floats:
-    def load() -> Floats:
-        if geometry_id is None:
-            return facts.mix.add_up(by_class(facts.mix, ASSUMED_MISPREDICTIONS))
-        return facts.predictors[geometry_id].mispredictions() / _executions(facts)
-
-    if geometry_id is None:
-        rates = ", ".join(f"{name} {rate:.0%}" for name, rate in ASSUMED_MISPREDICTIONS.items())
-        text = f"The run simulated no branch predictor, so mispredictions are assumed: {rates}."
-        notes.append(Note("assumed mispredictions", text))
-    return facts.keep(("mispredictions", geometry_id), load)
+    return facts.keep(("unit", unit_id), load)
 
 
-def _sampling_notes(
-    facts: RunFacts, cache_ids: tuple[int | None, ...], predictor_id: int | None
-) -> list[Note]:
-    errors = []
-    for geometry_id in cache_ids:
-        if geometry_id is not None:
-            cache, level = facts.caches[geometry_id], _level(facts, geometry_id)
-            name = f"{cache.level.upper()} misses"
-            errors.append((name, cache.standard_error, level.read + level.write))
-    if predictor_id is not None:
-        error = facts.predictors[predictor_id].standard_error
-        errors.append(("mispredictions", error, _mispredictions(facts, predictor_id, [])))
-    shown = [
-        f"{100 * error / max(float((each * _executions(facts)).sum()), error):.2g}% of {name}"
-        for name, error, each in errors
-        if error
-    ]
+def _assume(event: Event, rates: Counters, device: Device, facts: RunFacts) -> list[Note]:
+    """Put a guess in `rates` for an event that the run did not simulate, if there is one."""
+    if event.name not in device.shapes or event is _L1I:
+        return []
+    if event is _L1D:
+        rates[event.name] = rates[ACCESSES] * ASSUMED_L1_MISSES
+        text = (
+            f"The run simulated no caches, so {ASSUMED_L1_MISSES:.0%} of data accesses are assumed "
+            f"to miss L1, and {ASSUMED_L2_MISSES:.0%} of those L2. Record with --cache sampled."
+        )
+        return [Note("assumed misses", text)]
+    if event is _L2:
+        for name, code, data in zip(_L2.counters, _L1I.counters, _L1D.counters, strict=True):
+            rates[name] = (rates[code] + rates[data]) * ASSUMED_L2_MISSES
+        text = f"The run simulated no L2, so {ASSUMED_L2_MISSES:.0%} are assumed to miss it."
+        has_caches = any(unit.event == _L1D.name for unit in facts.units)
+        return [Note("assumed misses", text)] if has_caches else []
+    if event is _MISPREDICTIONS:
+        rates[event.name] = facts.keep(
+            event.name, lambda: facts.mix.add_up(by_class(facts.mix, ASSUMED_MISPREDICTIONS))
+        )
+        shares = ", ".join(f"{name} {rate:.0%}" for name, rate in ASSUMED_MISPREDICTIONS.items())
+        text = f"The run simulated no branch predictor, so mispredictions are assumed: {shares}."
+        return [Note("assumed mispredictions", text)]
+    text = f"The run did not count {event.label}, so its prices leave them out."
+    return [Note(f"unknown {event.name}", text)]
+
+
+def _sampling_notes(facts: RunFacts, units: dict[str, int], rates: Counters) -> list[Note]:
+    shown = []
+    for name, unit_id in units.items():
+        if error := facts.units[unit_id].standard_error:
+            total = max(float((rates[name] * _executions(facts)).sum()), error)
+            shown.append(f"{100 * error / total:.2g}% of {EVENTS_BY_NAME[name].label}")
     if not shown:
         return []
     text = f"Caches and branches were sampled. The standard error is {', '.join(shown)}."

@@ -2,62 +2,22 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from blockwatt.base.arrays import Array, Floats
+from blockwatt.base.events import PENALTY_PARTS, Cause
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.isa import class_of
 from blockwatt.costs.isa.forms import UNDEFINED
-from blockwatt.costs.models.breakdown import Breakdown, Work, sum_of
-from blockwatt.costs.models.energy import Activity, energy_parts
-from blockwatt.costs.models.facts import Floats, Integers, Mix
+from blockwatt.costs.models.facts import ACCESSES, Counters, Integers, Mix
 from blockwatt.costs.models.pipeline import core, memory
+from blockwatt.costs.models.pipeline.parts import Work
+from blockwatt.costs.models.prices import OWN, Columns, sum_of
+from blockwatt.costs.models.terms import Activity, joules_by_term
 from blockwatt.costs.models.typed import TypedFigures, TypedWork
 
 _Rows = slice | Integers
-
-
-class Met(NamedTuple):
-    """By block, the costs that depend on what its executions met."""
-
-    l1_joules: Floats
-    miss_cycles: Floats
-    miss_joules: Floats
-    misprediction_cycles: Floats
-    misprediction_joules: Floats
-
-    @classmethod
-    def of(cls, priced: Breakdown) -> "Met":
-        if priced.model != "pipeline":
-            return cls(*np.zeros((len(cls._fields), len(priced.blocks.cycles))))
-        return cls(
-            priced.energy_parts["l1"],
-            priced.cycle_parts["misses"],
-            priced.joules_of("misses"),
-            priced.cycle_parts["mispredictions"],
-            priced.joules_of("mispredictions"),
-        )
-
-
-class Charges(NamedTuple):
-    """Of instructions, forms or categories: their own cost, and the penalties on top of it."""
-
-    cycles: Floats
-    joules: Floats
-    miss_cycles: Floats
-    miss_joules: Floats
-    misprediction_cycles: Floats
-    misprediction_joules: Floats
-
-    @property
-    def penalty_cycles(self) -> Floats:
-        return self.miss_cycles + self.misprediction_cycles
-
-    @property
-    def penalty_joules(self) -> Floats:
-        return self.miss_joules + self.misprediction_joules
 
 
 class _Split:
@@ -93,9 +53,12 @@ class Shares:
         self._weights = energy_weights(device, mix.forms)
         self._cycles = _Split(mix, core.form_cycles(device, mix.forms) + 1e-12)
         # The small share lets a block with no load still own its missed fetches.
-        self._accessing = _Split(mix, memory.by_class(mix, memory.ACCESSES) + 1e-9)
+        self._accessing = _Split(mix, memory.by_class(mix, memory.ASSUMED_ACCESSES) + 1e-9)
         self._untyped_accessing = _Split(mix, self._accessing.weights * self._untyped)
-        self._branching = _Split(mix, memory.by_class(mix, memory.ASSUMED_MISPREDICTIONS) + 1e-12)
+        self._causes: dict[Cause, _Split] = {
+            "access": self._accessing,
+            "branch": _Split(mix, memory.by_class(mix, memory.ASSUMED_MISPREDICTIONS) + 1e-12),
+        }
 
     def work(self) -> Work:
         """By block, of one execution."""
@@ -105,49 +68,47 @@ class Shares:
             return Work(self._issue, self._stalls, instructions, None)
         left = mix.add_up(self._cycles.weights * self._untyped) / self._cycles.whole
         rows = np.flatnonzero(~self._untyped[mix.form_index])
-        by_row, blocks = (
-            self._typed_work(rows),
-            mix.block_index[rows].astype(np.intp),
-        )
+        by_row, blocks = self._typed_work(rows), mix.block_index[rows].astype(np.intp)
         typed = (np.bincount(blocks, each, mix.block_count).astype(np.float64) for each in by_row)
         return Work(self._issue * left, self._stalls * left, instructions, TypedWork(*typed))
 
-    def untyped(self, rates: memory.Rates, blocks: _Rows) -> memory.Rates:
-        """The rates of those blocks, less the data accesses that typed figures cover."""
+    def untyped(self, met: Counters, blocks: _Rows) -> Counters:
+        """What those blocks met, less the data accesses that typed figures cover."""
         if self._untyped.all():
-            return rates
+            return met
         left = self._untyped_accessing.whole[blocks] / self._accessing.whole[blocks]
-        return rates._replace(accesses=rates.accesses * left)
+        return met | {ACCESSES: met[ACCESSES] * left}
 
-    def charges(self, counts: NDArray[Any], met: Met, rows: slice) -> Charges:
+    def charged(self, counts: Array, met: Columns, rows: slice) -> Columns:
         """By row of the mix, when each block runs `counts` times and meets `met` in all."""
-        own, device, block = self._own(rows), self._device, self._mix.block_index[rows]
-        cycles, joules = own.cycles, sum_of(energy_parts(device, own._replace(l1_accesses=0)))
+        own, block = self._own(rows), self._mix.block_index[rows]
+        cycles = own["cycles"]
+        # The energy of accesses is in `met`: their number differs between executions.
+        joules = sum_of(joules_by_term(self._device, {**own, "l1_accesses": 0}).values())
         if not self._untyped.all():
             places = np.flatnonzero(~self._untyped[self._mix.form_index[rows]])
             typed = self._typed_work(places + (rows.start or 0))
-            cycles[places], joules[places] = typed.cycles, typed.joules(device, device.frequency_hz)
-        accessing, branching = self._accessing.of(rows), self._branching.of(rows)
-        return Charges(
-            cycles * counts[block],
-            joules * counts[block] + self._untyped_accessing.of(rows) * met.l1_joules[block],
-            accessing * met.miss_cycles[block],
-            accessing * met.miss_joules[block],
-            branching * met.misprediction_cycles[block],
-            branching * met.misprediction_joules[block],
-        )
+            cycles[places], joules[places] = typed.cycles, typed.joules(self._device)
+        accesses = self._untyped_accessing.of(rows) * met[OWN, "joules"][block]
+        columns: Columns = {
+            (OWN, "cycles"): cycles * counts[block],
+            (OWN, "joules"): joules * counts[block] + accesses,
+        }
+        shares = {cause: split.of(rows) for cause, split in self._causes.items()}
+        for key, each in met.items():
+            if key not in columns:
+                columns[key] = shares[PENALTY_PARTS[key[0]]] * each[block]
+        return columns
 
     def _own(self, rows: _Rows) -> Activity:
         """Of one execution, as if nothing were typed."""
         mix = self._mix
         block = mix.block_index[rows]
-        return Activity(
-            self._cycles.of(rows) * (self._issue[block] + self._stalls[block]),
-            self._weights[mix.form_index[rows]] * mix.count[rows],
-            self._accessing.of(rows) * self._accesses[block],
-            0,
-            0,
-        )
+        return {
+            "cycles": self._cycles.of(rows) * (self._issue[block] + self._stalls[block]),
+            "instructions": self._weights[mix.form_index[rows]] * mix.count[rows],
+            "l1_accesses": self._accessing.of(rows) * self._accesses[block],
+        }
 
     def _typed_work(self, rows: Integers) -> TypedWork:
         figures = self._figures.at(self._mix.form_index[rows], self._mix.count[rows])

@@ -1,43 +1,31 @@
-"""Reads what a run's caches and predictors met: a geometry when it is first asked for, and from
-then on only its new rows."""
+"""Reads what a run's units counted: each when it is first asked for, then only its new rows."""
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from blockwatt.costs.devices.geometry import Cache, Predictor
+from blockwatt.base.arrays import Array, Ints, rows_of
+from blockwatt.base.events import CACHE_DETAILS, EVENTS_BY_NAME
 from blockwatt.costs.models.facts import (
-    CacheFacts,
+    ACCESSES,
+    Counters,
     Edges,
-    Events,
     Integers,
-    Misses,
     Mix,
-    PredictorFacts,
     RunFacts,
+    UnitFacts,
 )
-from blockwatt.costs.models.matching import Match
+from blockwatt.engine.store.read import code
 from blockwatt.engine.store.types import Columns, RunStatus
 
 #: Answers several queries as of one commit.
 Ask = Callable[[list[str]], tuple[RunStatus, list[Columns]]]
-Ints = NDArray[np.int64]
 
 _BLOCK_BITS = 32
-_GEOMETRIES = [
-    "SELECT level, fed_by, standard_error, size_bytes, ways, line_bytes, replacement, write_back "
-    "FROM _raw.cache_geometries ORDER BY geometry_id",
-    "SELECT standard_error, entries, history_bits, target_entries, target_history, return_entries "
-    "FROM _raw.predictor_geometries ORDER BY geometry_id",
-]
-_VALUES = {
-    "accesses": ["reads + writes"],
-    "cache_misses": ["read_misses", "write_misses", "streamed_misses", "write_backs"],
-    "mispredictions": ["count"],
-}
+_UNITS = "SELECT event, shape, fed_by, standard_error FROM _raw.units ORDER BY unit_id"
 
 
 class Executions(NamedTuple):
@@ -68,82 +56,54 @@ class Simulation:
 
     def __init__(self, ask: Ask) -> None:
         self._ask = ask
-        self._revision = -1
+        self._status: RunStatus | None = None
         self._edges = _Growing(ask, "edges", "from_block_id, to_block_id, count")
-        self._edge_rows: list[NDArray[Any]] = []
-        self._sums: dict[tuple[str, int | None], _LaneSums] = {}
-        self._shapes: list[Columns] = []
+        self._edge_rows: list[Array] = []
+        self._accesses = _LaneSums(ask, "accesses", {ACCESSES: "reads + writes"})
+        self._units: list[tuple[str, str, list[int], float]] = []
+        self._sums: dict[int, _LaneSums] = {}
 
     def run_facts(self, status: RunStatus, blocks: Placed, counts: Integers) -> RunFacts:
-        """Also brings `events` up to `status`."""
-        if status.details_revision != self._revision:
-            self._revision = status.details_revision
-            self._shapes = self._ask(_GEOMETRIES)[1]
-        size = len(counts)
-        cache_rows, predictor_rows = (
-            enumerate(zip(*(column.tolist() for column in table.values()), strict=True))
-            for table in self._shapes
-        )
+        """Also brings what the other methods give up to `status`."""
+        if not self._status or status.details_revision != self._status.details_revision:
+            self._units = list(rows_of(self._ask([_UNITS])[1][0]))
+        self._status, size = status, len(counts)
 
-        def misses(geometry_id: int) -> Misses:
-            return Misses(*self._table("cache_misses", geometry_id).by_block(size))
+        def by_block(unit_id: int) -> Counters:
+            return self._unit(unit_id).by_block(size)
 
-        def mispredictions(geometry_id: int) -> Integers:
-            return self._table("mispredictions", geometry_id).by_block(size)[0]
-
-        caches = [
-            CacheFacts(level, Cache(*shape), tuple(map(int, fed_by)), error, partial(misses, n))
-            for n, (level, fed_by, error, *shape) in cache_rows
+        units = [
+            UnitFacts(
+                event, json.loads(shape), tuple(map(int, fed_by)), error, partial(by_block, n)
+            )
+            for n, (event, shape, fed_by, error) in enumerate(self._units)
         ]
-        predictors = [
-            PredictorFacts(Predictor(*shape), error, partial(mispredictions, n))
-            for n, (error, *shape) in predictor_rows
-        ]
-        return RunFacts(
-            blocks.mix,
-            counts,
-            blocks.pcs,
-            blocks.sizes,
-            blocks.image_ids,
-            self._disassembly,
-            self._read_edges(size),
-            self._table("accesses", None).by_block(size)[0] if caches else None,
-            caches,
-            predictors,
-        )
+        accesses = self._accesses.as_of(status).by_block(size)[ACCESSES] if units else None
+        edges = self._read_edges(status, size)
+        return RunFacts(blocks.mix, counts, *blocks[1:], self._disassembly, edges, accesses, units)
 
-    def events(self, match: Match, rows: Executions) -> Events:
-        """What each of the rows met."""
+    def counters(self, unit_ids: Iterable[int], rows: Executions) -> Counters:
+        """By row: all that these units counted, and the accesses if those were."""
+        found = self._accesses.of(rows) if self._accesses.values.any() else {}
+        for unit_id in unit_ids:
+            found |= self._unit(unit_id).of(rows)
+        return found
 
-        def misses(geometry_id: int | None) -> Misses | None:
-            if geometry_id is None:
-                return None
-            return Misses(*self._table("cache_misses", geometry_id).of(rows))
+    def events(self, unit_id: int, rows: Executions) -> Ints:
+        """By row, the unit's event alone."""
+        (count,) = self._unit(unit_id).of(rows, slice(1)).values()
+        return count
 
-        accesses = mispredictions = None
-        if match.l1d is not None and (counted := self._table("accesses", None)).values.any():
-            (accesses,) = counted.of(rows)
-        if match.predictor is not None:
-            (mispredictions,) = self._table("mispredictions", match.predictor).of(rows)
-        levels = map(misses, (match.l1i, match.l1d, match.l2))
-        return Events(accesses, next(levels), next(levels), next(levels), mispredictions)
+    def _unit(self, unit_id: int) -> "_LaneSums":
+        if unit_id not in self._sums:
+            names = EVENTS_BY_NAME[self._units[unit_id][0]].counters
+            columns = dict(zip(names, ("count", *CACHE_DETAILS), strict=False))
+            self._sums[unit_id] = _LaneSums(self._ask, "events", columns, f"unit_id = {unit_id:d}")
+        assert self._status
+        return self._sums[unit_id].as_of(self._status)
 
-    def misses(self, table: str, geometry_id: int | None, rows: Executions) -> Ints:
-        """By row, reads and writes together; zeros where there is no such geometry."""
-        if geometry_id is None:
-            return np.zeros(len(rows.block), np.int64)
-        total: Ints = self._table(table, geometry_id).of(rows, slice(2)).sum(axis=0)
-        return total
-
-    def _table(self, table: str, geometry_id: int | None) -> "_LaneSums":
-        if (table, geometry_id) not in self._sums:
-            self._sums[table, geometry_id] = _LaneSums(self._ask, table, geometry_id)
-        sums = self._sums[table, geometry_id]
-        sums.catch_up(self._revision)
-        return sums
-
-    def _read_edges(self, blocks: int) -> Edges:
-        if news := self._edges.news(self._revision):
+    def _read_edges(self, status: RunStatus, blocks: int) -> Edges:
+        if news := self._edges.news(status):
             whole, new = news
             pairs = zip(self._edge_rows, new, strict=True)
             self._edge_rows = new if whole else [np.concatenate(pair) for pair in pairs]
@@ -153,13 +113,9 @@ class Simulation:
         return Edges(sources[rows], targets[rows], counts[rows])
 
     def _disassembly(self, block_ids: Sequence[int]) -> list[str]:
-        wanted = [int(block_id) for block_id in block_ids]
-        # As one text: the parser is slow on a long list.
-        listed = f"SELECT unnest('{wanted}'::INTEGER[])"
-        query = f"SELECT block_id, disassembly FROM _raw.blocks WHERE block_id IN ({listed})"
-        ids, texts = self._ask([query])[1][0].values()
-        found = dict(zip(ids.tolist(), texts.tolist(), strict=True))
-        return [found[block_id] for block_id in wanted]
+        query = code.disassembly(block_ids)
+        found = query.build(*self._ask(list(query.sql))[1])
+        return [found[block_id] for block_id in block_ids]
 
 
 class _Growing:
@@ -167,43 +123,52 @@ class _Growing:
 
     def __init__(self, ask: Ask, table: str, columns: str, where: str = "true") -> None:
         self._ask = ask
-        self._rows = f"SELECT {columns} FROM _raw.{table} WHERE {where} AND rowid >= "
+        self._rows = f"SELECT {columns} FROM _raw.{table} WHERE {where}"
         self._end = f"SELECT coalesce(max(rowid) + 1, 0) AS next_row FROM _raw.{table}"
         self._next_row = 0
         self._revision = self._sums_revision = -1
 
-    def news(self, revision: int) -> tuple[bool, list[NDArray[Any]]] | None:
+    def news(self, wanted: RunStatus) -> tuple[bool, list[Array]] | None:
         """Whether these rows replace the earlier ones, and their columns. None if up to date."""
-        if revision <= self._revision:
+        if wanted.details_revision <= self._revision:
             return None
-        while True:
-            whole = not self._next_row
-            status, (rows, end) = self._ask([f"{self._rows}{self._next_row}", self._end])
-            if whole or status.sums_revision == self._sums_revision:
-                break
-            self._next_row = 0
-        self._revision, self._sums_revision = revision, status.sums_revision
-        self._next_row = int(end["next_row"][0])
+        if wanted.live or self._next_row:
+            whole, rows = self._since_last_time()
+        else:
+            # A run of an earlier format has views for some tables, and a view has no rowid.
+            whole, (rows,) = True, self._ask([self._rows])[1]
+        self._revision = wanted.details_revision
         return whole, list(rows.values())
+
+    def _since_last_time(self) -> tuple[bool, Columns]:
+        while True:
+            whole, later = not self._next_row, f"{self._rows} AND rowid >= {self._next_row}"
+            status, (rows, end) = self._ask([later, self._end])
+            if whole or status.sums_revision == self._sums_revision:
+                self._sums_revision, self._next_row = status.sums_revision, int(end["next_row"][0])
+                return whole, rows
+            self._next_row = 0
 
 
 class _LaneSums:
-    """One geometry's rows of a table, summed by lane and block."""
+    """Some rows of a table, summed by lane and block. `columns` gives each counter's SQL."""
 
-    def __init__(self, ask: Ask, table: str, geometry_id: int | None) -> None:
-        where = "true" if geometry_id is None else f"geometry_id = {geometry_id:d}"
-        columns = ", ".join(["window_id", "tid", "block_id", *_VALUES[table]])
-        self._table = _Growing(ask, table, columns, where)
+    def __init__(self, ask: Ask, table: str, columns: dict[str, str], where: str = "true") -> None:
+        selected = ", ".join(["window_id", "tid", "block_id", *columns.values()])
+        self._table = _Growing(ask, table, selected, where)
+        self._names = list(columns)
         self._lanes: dict[tuple[int, int], int] = {}
         self._keys: Ints = np.zeros(0, np.int64)
-        #: One row for each kind of count, and a column for each key.
-        self.values: Ints = np.zeros((len(_VALUES[table]), 0), np.int64)
+        #: One row for each counter, and a column for each key.
+        self.values: Ints = np.zeros((len(columns), 0), np.int64)
 
-    def catch_up(self, revision: int) -> None:
-        news = self._table.news(revision)
-        if news is None:
-            return
-        whole, (window, tid, block, *counts) = news
+    def as_of(self, status: RunStatus) -> "_LaneSums":
+        if news := self._table.news(status):
+            self._add(*news)
+        return self
+
+    def _add(self, whole: bool, columns: list[Array]) -> None:
+        window, tid, block, *counts = columns
         starts = lane_starts(window, tid)
         firsts = zip(window[starts].tolist(), tid[starts].tolist(), strict=True)
         lanes = [self._lanes.setdefault(lane, len(self._lanes)) for lane in firsts]
@@ -217,26 +182,25 @@ class _LaneSums:
         self._keys = keys[distinct]
         self.values = np.add.reduceat(values, distinct, axis=1) if len(keys) else values
 
-    def by_block(self, size: int) -> list[Ints]:
+    def by_block(self, size: int) -> Counters:
         blocks = np.minimum(self._keys & (1 << _BLOCK_BITS) - 1, size)
         sums = np.zeros((len(self.values), size + 1), np.int64)
         for total, values in zip(sums, self.values, strict=True):
             np.add.at(total, blocks, values)
-        return list(sums[:, :size])
+        return dict(zip(self._names, sums[:, :size], strict=True))
 
-    def of(self, rows: Executions, kinds: slice = slice(None)) -> Ints:
-        """As `values`, with a column for each of the rows."""
-        values = self.values[kinds]
+    def of(self, rows: Executions, which: slice = slice(None)) -> Counters:
+        names, values = self._names[which], self.values[which]
         if not len(self._keys):
-            return np.zeros((len(values), len(rows.block)), np.int64)
+            return {name: np.zeros(len(rows.block), np.int64) for name in names}
         theirs = zip(rows.lane_window.tolist(), rows.lane_tid.tolist(), strict=True)
         lanes = np.array([self._lanes.get(lane, -1) for lane in theirs], np.int64)
         keys = lanes[rows.lane] << _BLOCK_BITS | rows.block
         places = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
-        found: Ints = values.take(places, axis=1) * (self._keys[places] == keys)
-        return found
+        found = values.take(places, axis=1) * (self._keys[places] == keys)
+        return dict(zip(names, found, strict=True))
 
 
-def lane_starts(window: NDArray[Any], tid: NDArray[Any]) -> Ints:
+def lane_starts(window: Array, tid: Array) -> Ints:
     """Where each stretch of rows of one lane begins."""
     return np.flatnonzero(np.diff(window, prepend=-1) | np.diff(tid, prepend=-1))

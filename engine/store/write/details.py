@@ -1,5 +1,6 @@
 """Turns calls, and what the caches and predictors met, into rows."""
 
+import json
 from dataclasses import asdict
 
 import numpy as np
@@ -17,8 +18,7 @@ class DetailTables:
             "calls": SummedTable("calls", nullable="call_block_id"),
             "edges": SummedTable("edges"),
             "accesses": SummedTable("accesses"),
-            "cache_misses": SummedTable("cache_misses"),
-            "mispredictions": SummedTable("mispredictions"),
+            "events": SummedTable("events"),
         }
         self._geometries = events.Geometries([], [])
         #: The standard errors of the caches and of the predictors: as they are, and as written.
@@ -40,12 +40,18 @@ class DetailTables:
 
     def add_simulated(self, event: events.Simulated) -> None:
         self._sums["edges"].add(unpacked(event.edges, events.EDGE_ROW))
-        for table, data, layout in (
-            ("accesses", event.accesses, events.ACCESS_ROW),
-            ("cache_misses", event.misses, events.MISS_ROW),
-            ("mispredictions", event.mispredictions, events.MISPREDICTION_ROW),
-        ):
-            self._sums[table].add(unpacked(data, layout, window_id=event.window))
+        self._sums["accesses"].add(
+            unpacked(event.accesses, events.ACCESS_ROW, window_id=event.window)
+        )
+        rows = unpacked(event.misses, events.MISS_ROW, window_id=event.window)
+        rows["unit_id"], rows["writes"] = rows.pop("geometry_id"), rows.pop("write_misses")
+        rows["count"] = rows.pop("read_misses") + rows["writes"]
+        rows["streamed"] = rows.pop("streamed_misses")
+        self._sums["events"].add(rows)
+        rows = unpacked(event.mispredictions, events.MISPREDICTION_ROW, window_id=event.window)
+        rows["unit_id"] = rows.pop("geometry_id") + len(self._geometries.caches)
+        rows |= dict.fromkeys(("writes", "streamed", "write_backs"), 0 * rows["count"])
+        self._sums["events"].add(rows)
         self._errors = (event.cache_errors, event.predictor_errors)
 
     def take_changes(self) -> list[Statement]:
@@ -70,19 +76,24 @@ class DetailTables:
             table.recount(connection)
 
     def _geometry_rows(self) -> list[Statement]:
-        caches = (
-            {"level": cache.level, **asdict(cache.cache), "fed_by": cache.fed_by}
-            for cache in self._geometries.caches
-        )
-        predictors = map(asdict, self._geometries.predictors)
-        changes = []
-        for table, shapes, errors in (
-            ("cache_geometries", caches, self._errors[0]),
-            ("predictor_geometries", predictors, self._errors[1]),
-        ):
-            rows = [
-                {"geometry_id": number, **shape, "standard_error": error}
-                for number, (shape, error) in enumerate(zip(shapes, errors, strict=True))
-            ]
-            changes += [clear(table), append_rows(table, rows)]
-        return changes
+        units: list[tuple[str, object, tuple[int, ...]]] = []
+        for level, cache, fed_by in self._geometries.caches:
+            shape = dict(
+                zip(("size", "ways", "line", "replacement"), asdict(cache).values(), strict=False)
+            )
+            if level != "l1i":
+                shape["write"] = "back" if cache.write_back else "through"
+            units.append((f"{level}_misses", shape, fed_by))
+        units += [("mispredictions", asdict(one), ()) for one in self._geometries.predictors]
+        errors = self._errors[0] + self._errors[1]
+        rows = [
+            {
+                "unit_id": n,
+                "event": event,
+                "shape": json.dumps(shape),
+                "fed_by": fed_by,
+                "standard_error": errors[n],
+            }
+            for n, (event, shape, fed_by) in enumerate(units)
+        ]
+        return [clear("units"), append_rows("units", rows)]

@@ -1,6 +1,12 @@
 """The events that a recording simulates. Counters, storage, prices and columns follow from here."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+#: What a cache counts beside its misses: those of them that were writes, the reads among them that
+#: continued a sequential stream, and the lines that it wrote back.
+CACHE_DETAILS = ("writes", "streamed", "write_backs")
+
+Cause = Literal["access", "branch"]
 
 
 class Event(NamedTuple):
@@ -9,11 +15,58 @@ class Event(NamedTuple):
     heading: str
     #: On a narrow screen, the events of the highest rank give way first.
     rank: int
+    #: What a sentence calls them.
+    label: str
+    #: What counts it: a kind of unit in the probes, shaped by the device's section of that name.
+    unit: str
+    #: The part of the breakdown that it adds to, and the instructions that bear that part.
+    part: str
+    cause: Cause
+    #: The device's figure for the cycles that each costs. A cache has none of its own: its misses
+    #: wait for whatever lies behind it.
+    penalty: str | None
+    #: Whether it empties the window of a core that runs out of order.
+    flushes: bool = False
+    #: The earlier events that its unit is fed with, in place of the guest's own accesses.
+    fed_by: tuple[str, ...] = ()
+
+    @property
+    def is_cache(self) -> bool:
+        return self.penalty is None
+
+    @property
+    def counters(self) -> tuple[str, ...]:
+        """The names of what its unit counts: the event itself, and a cache's details."""
+        details = CACHE_DETAILS if self.is_cache else ()
+        return self.name, *(f"{self.name}.{detail}" for detail in details)
 
 
 EVENTS = (
-    Event("l1i_misses", "L1I miss", 4),
-    Event("l1d_misses", "L1D miss", 1),
-    Event("l2_misses", "L2 miss", 3),
-    Event("mispredictions", "mispred", 2),
+    Event("l1i_misses", "L1I miss", 4, "L1I misses", "l1i", "misses", "access", None),
+    Event("l1d_misses", "L1D miss", 1, "L1D misses", "l1d", "misses", "access", None),
+    Event(
+        "l2_misses",
+        "L2 miss",
+        3,
+        label="L2 misses",
+        unit="l2",
+        part="misses",
+        cause="access",
+        penalty=None,
+        fed_by=("l1i_misses", "l1d_misses"),
+    ),
+    Event(
+        "mispredictions",
+        "mispred",
+        2,
+        label="mispredictions",
+        unit="predictor",
+        part="mispredictions",
+        cause="branch",
+        penalty="penalties.misprediction_cycles",
+        flushes=True,
+    ),
 )
+EVENTS_BY_NAME = {event.name: event for event in EVENTS}
+#: The parts that come on top of the instructions' own cost.
+PENALTY_PARTS: dict[str, Cause] = {event.part: event.cause for event in EVENTS}

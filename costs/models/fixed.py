@@ -1,0 +1,129 @@
+"""The models under which a form costs the same wherever it runs."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from blockwatt.base.arrays import Array, Floats
+from blockwatt.base.quantities import format_frequency
+from blockwatt.costs.devices.device import CATEGORY_FIGURES, DEVICE_FIGURES, Device
+from blockwatt.costs.isa import class_of
+from blockwatt.costs.models import notes
+from blockwatt.costs.models.facts import Counters, Integers, Note, RunFacts
+from blockwatt.costs.models.model import Model, RunPrices
+from blockwatt.costs.models.prices import OWN, TYPED, Breakdown, Columns, Prices, sum_of
+from blockwatt.costs.models.typed import TypedFigures
+
+
+class _FixedModel(Model):
+    uses_events = apportions = False
+
+    def price_run(self, device: Device, facts: RunFacts) -> RunPrices:
+        mix = facts.mix
+        cycles, terms = self._form_costs(device, mix.forms)
+        joules = {term: mix.add_up(each) for term, each in terms.items()}
+        return _FixedRun(self, device, mix, _OnePart.of(device, mix.add_up(cycles), joules), [])
+
+
+class FlatModel(_FixedModel):
+    uses_categories = False
+    sections = frozenset({"flat", "memory"})
+
+    def _form_costs(self, device: Device, forms: Sequence[str]) -> tuple[Floats, dict[str, Floats]]:
+        seconds, each = device.seconds(device.cpi), np.ones(len(forms))
+        return device.cpi * each, {
+            "cycles": seconds * device.core_power_w * each,
+            "static": seconds * device.memory_static_power_w * each,
+            "dram": device.memory_access_share * device.memory_access_energy_j * each,
+        }
+
+    def _describe(self, device: Device) -> str:
+        return f"Flat model: every instruction costs {device.cpi:g} cycles."
+
+    def _assumptions(self, device: Device, counts: Counter[str]) -> list[Note]:
+        used = (each for each in device.figures() if each.key in DEVICE_FIGURES and each.value)
+        assumed = ", ".join(figure.key for figure in used if figure.basis == "assumed")
+        found = [Note("assumed", f"Assumed for {device.name}: {assumed}.")] if assumed else []
+        return found + _frequency_notes(device)
+
+
+class CategoryModel(_FixedModel):
+    uses_categories = True
+
+    def _form_costs(self, device: Device, forms: Sequence[str]) -> tuple[Floats, dict[str, Floats]]:
+        own = [device.class_cost(class_of(form)) for form in forms]
+        typed = TypedFigures.of(device, forms)
+        cycles = np.where(np.isnan(typed.cycles), [cost.cycles for cost in own], typed.cycles)
+        seconds, untyped = device.seconds(cycles), np.isnan(typed.power_w)
+        terms = {"instructions": seconds * np.array([cost.power_w for cost in own]) * untyped}
+        if not untyped.all():
+            terms[TYPED] = seconds * np.nan_to_num(typed.power_w)
+        return cycles, terms
+
+    def _describe(self, device: Device) -> str:
+        return (
+            "Category model: fixed costs for the core alone, with no cache misses or memory power."
+        )
+
+    def _assumptions(self, device: Device, counts: Counter[str]) -> list[Note]:
+        assumed: Counter[str] = Counter()
+        for form, count in counts.items():
+            category = device.category(device.category_of(form))
+            for what, key in zip(("cycles", "power"), CATEGORY_FIGURES, strict=True):
+                is_typed = getattr(category, key) is not None
+                holder = category if is_typed else device.class_cost(class_of(form))
+                if getattr(holder, f"{key}_source").basis == "assumed":
+                    assumed[what] += count
+        shares = [f"{what} for {notes.share(n, counts)}" for what, n in sorted(assumed.items())]
+        text = f"{device.name} has assumed {' and '.join(shares)} of instructions."
+        found = [Note("assumed", text)] if assumed else []
+        return found + notes.undefined(device, counts) + _frequency_notes(device)
+
+
+def _frequency_notes(device: Device) -> list[Note]:
+    if device.scaled_from_hz is None:
+        return []
+    text = (
+        f"Core power is scaled from {format_frequency(device.scaled_from_hz)} to "
+        f"{format_frequency(device.frequency_hz)} in proportion, as at constant voltage."
+    )
+    return [Note("frequency", text)]
+
+
+class _OnePart(Breakdown):
+    @classmethod
+    def of(cls, device: Device, cycles: Floats, terms: dict[str, Floats]) -> Breakdown:
+        prices = Prices.on(device, cycles, sum_of(terms.values()))
+        return cls(device, prices, {"issue": cycles}, terms)
+
+    def joules_of(self, part: str) -> Floats:
+        return self.blocks.joules
+
+    def sweep(self, counts: Array, frequencies_hz: Sequence[float]) -> Prices:
+        frequencies, terms = np.array(frequencies_hz, np.float64), self.energy_parts
+        cycles = np.full(len(frequencies), (self.blocks.cycles * counts).sum())
+        # These two draw the same power at any clock. The others' follows it.
+        steady = sum((terms[term] * counts).sum() for term in ("static", TYPED) if term in terms)
+        saved = steady * (frequencies - self.device.frequency_hz) / frequencies
+        joules = (self.blocks.joules * counts).sum() - saved
+        return Prices(cycles, self.device.seconds(cycles, frequencies), joules)
+
+
+class _FixedRun(RunPrices):
+    def rows(self, blocks: Integers, counts: Array, met: Counters) -> Breakdown:
+        terms = {term: each[blocks] * counts for term, each in self.mean.energy_parts.items()}
+        return _OnePart.of(self.device, self.mean.blocks.cycles[blocks] * counts, terms)
+
+    def _charged(self, counts: Array, met: Columns, rows: slice) -> Columns:
+        mix, each = self.mix, self._forms
+        forms, times = mix.form_index[rows], mix.count[rows] * counts[mix.block_index[rows]]
+        return {
+            (OWN, "cycles"): each.cycles[forms] * times,
+            (OWN, "joules"): each.joules[forms] * times,
+        }
+
+    @cached_property
+    def _forms(self) -> Prices:
+        return self.model.price_forms(self.device, self.mix.forms)

@@ -1,0 +1,92 @@
+"""Puts the core's work and the events' penalties together, as parts and as terms of energy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from blockwatt.base.arrays import Array, Floats
+from blockwatt.base.events import PENALTY_PARTS
+from blockwatt.costs.devices.device import Device
+from blockwatt.costs.models.facts import ACCESSES, Counters
+from blockwatt.costs.models.pipeline import memory
+from blockwatt.costs.models.prices import OWN, TYPED, Breakdown, Columns, Prices, sum_of
+from blockwatt.costs.models.terms import COUNTERS, TERMS, Activity, joules_by_term
+from blockwatt.costs.models.typed import TypedWork
+
+
+class Work(NamedTuple):
+    """What the core does when every access hits. Only `typed` has what typed figures charge."""
+
+    issue: Floats
+    stalls: Floats
+    #: Each weighted by its class.
+    instructions: Floats
+    typed: TypedWork | None
+
+
+@dataclass(frozen=True, eq=False)
+class Parts(Breakdown):
+    untyped: Activity
+    typed: TypedWork | None
+    #: The time that is spent waiting for main memory, and so ignores the clock.
+    memory_seconds: Floats
+
+    @classmethod
+    def of(cls, device: Device, work: Work, met: Counters) -> "Parts":
+        waits = memory.penalties(device, met)
+        parts = {"issue": work.issue, "stalls": work.stalls, **waits.cycles}
+        counted = met | {
+            "cycles": sum_of(parts.values()),
+            "instructions": work.instructions,
+            "l1_accesses": met[ACCESSES],
+            "l2_accesses": waits.l2_accesses,
+            "dram_accesses": waits.dram_accesses,
+        }
+        activity = {name: counted[name] for name in COUNTERS}
+        cycles, terms = counted["cycles"], joules_by_term(device, activity)
+        if work.typed:
+            parts[TYPED], terms[TYPED] = work.typed.cycles, work.typed.joules(device)
+            cycles = cycles + work.typed.cycles
+        prices = Prices.on(device, cycles, sum_of(terms.values()))
+        return cls(device, prices, parts, terms, activity, work.typed, waits.memory_seconds)
+
+    def joules_of(self, part: str) -> Floats:
+        if part == TYPED:
+            return self.energy_parts[TYPED]
+        a_cycle = sum_of(self._terms_of(None)) / self.untyped["cycles"].clip(1e-300)
+        return sum_of([self.cycle_parts[part] * a_cycle, *self._terms_of(part)])
+
+    def met(self) -> Columns:
+        accessing = (name for name, term in TERMS.items() if term.counter == "l1_accesses")
+        columns: Columns = {(OWN, "joules"): sum_of(self.energy_parts[name] for name in accessing)}
+        for part in PENALTY_PARTS:
+            columns[part, "cycles"] = self.cycle_parts[part]
+            columns[part, "joules"] = self.joules_of(part)
+        return columns
+
+    def activity(self, counts: Array) -> tuple[Activity, float]:
+        totals, typed = self._totals(counts)
+        if typed is None:
+            return totals, 0.0
+        more = {name: totals[name] + total for name, total in typed.activity.items()}
+        return totals | more, float(self.device.seconds(typed.watt_cycles))
+
+    def sweep(self, counts: Array, frequencies_hz: Sequence[float]) -> Prices:
+        device, frequencies = self.device, np.array(frequencies_hz, np.float64)
+        more_cycles = (self.memory_seconds * counts).sum() * (frequencies - device.frequency_hz)
+        cycles = (self.blocks.cycles * counts).sum() + more_cycles
+        totals, typed = self._totals(counts)
+        joules = []
+        for more, hz in zip(more_cycles.tolist(), frequencies.tolist(), strict=True):
+            terms = joules_by_term(device, totals | {"cycles": totals["cycles"] + more}, hz)
+            joules.append(sum(terms.values()) + (typed.joules(device, hz) if typed else 0))
+        return Prices(cycles, device.seconds(cycles, frequencies), np.array(joules, np.float64))
+
+    def _terms_of(self, part: str | None) -> list[Floats]:
+        return [self.energy_parts[name] for name, term in TERMS.items() if term.part == part]
+
+    def _totals(self, counts: Array) -> tuple[dict[str, Any], TypedWork | None]:
+        totals = {name: (each * counts).sum() for name, each in self.untyped.items()}
+        return totals, self.typed and TypedWork(*((each * counts).sum() for each in self.typed))
