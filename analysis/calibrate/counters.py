@@ -7,10 +7,11 @@ import numpy as np
 
 from blockwatt.analysis.calibrate.meter import Meter, either
 from blockwatt.base.arrays import Floats
+from blockwatt.base.csv import Column
 from blockwatt.base.errors import BlockwattError
-from blockwatt.base.saved_text import Column
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.models.energy import Activity
+from blockwatt.costs.models.registry import FITTED_MODEL
 
 #: Columns that add up to `l2_accesses` where that is not given.
 _TO_L2 = {
@@ -44,23 +45,23 @@ class Counters(NamedTuple):
 
 def has_runs(meter: Meter) -> bool:
     """Beside counters, a column `run` numbers the repetitions."""
-    return "run" in meter.table and not any(name in meter.table for name in Activity._fields)
+    return "run" in meter.sheet and not any(name in meter.sheet for name in Activity._fields)
 
 
 def given_counters(meter: Meter, hertz: Floats) -> Counters:
-    table = meter.table
-    if not any(name in table for name in ("cycles", "seconds")):
-        raise BlockwattError(f"{table.origin} needs a column cycles, seconds or run")
-    cycles = either(table.numbers("cycles"), meter.seconds * hertz)
-    table.refuse(
-        ~(cycles > 0), "cycles" if "cycles" in table else "seconds", "expected more than 0"
+    sheet = meter.sheet
+    if not any(name in sheet for name in ("cycles", "seconds")):
+        raise BlockwattError(f"{sheet.origin} needs a column cycles, seconds or run")
+    cycles = either(sheet.numbers("cycles"), meter.seconds * hertz)
+    sheet.refuse(
+        ~(cycles > 0), "cycles" if "cycles" in sheet else "seconds", "expected more than 0"
     )
 
     def counter(name: str) -> Floats:
-        values = table.numbers(name)
+        values = sheet.numbers(name)
         if np.isnan(values).all():
-            return np.zeros(len(table))
-        table.refuse(np.isnan(values), name, "give it in every row, or in none")
+            return np.zeros(len(sheet))
+        sheet.refuse(np.isnan(values), name, "give it in every row, or in none")
         return values
 
     counts = {name: counter(name) for name in Activity._fields[1:]}
@@ -71,11 +72,11 @@ def given_counters(meter: Meter, hertz: Floats) -> Counters:
 
 def run_paths(meter: Meter, folder: str) -> list[str]:
     """Relative to the CSV's own folder."""
-    labels = meter.table.labels("run")
+    labels = meter.sheet.labels("run")
     paths = [os.path.join(folder, os.path.expanduser(name)) for name in labels.names]
     for code, path in enumerate(paths):
         if not os.path.isfile(path):
-            meter.table.refuse(labels.codes == code, "run", "expected a run's file, from `record`")
+            meter.sheet.refuse(labels.codes == code, "run", "expected a run's file, from `record`")
     return [paths[code] for code in labels.codes]
 
 
@@ -88,8 +89,8 @@ def recorded_device(path: str) -> Device:
 
 def recorded_counters(meter: Meter, paths: list[str], device: Device, hertz: Floats) -> Counters:
     """As the pipeline model has them, so that the fitted device prices these runs as fitted."""
-    from blockwatt.analysis.run.facts import UNTRACED
     from blockwatt.analysis.session.viewer import Viewer
+    from blockwatt.engine.store.read.counts import UNTRACED
 
     totals, notes = np.zeros((len(Activity._fields), len(paths))), []
     cycles, typed_joules = np.zeros((2, len(paths)))
@@ -101,7 +102,7 @@ def recorded_counters(meter: Meter, paths: list[str], device: Device, hertz: Flo
                     raise BlockwattError(f"{path} is still being recorded")
                 for frequency in np.unique(hertz[rows]).tolist():
                     priced, all_of_it = viewer.priced(
-                        device=device, model="pipeline", frequency=frequency
+                        device=device, model=FITTED_MODEL, frequency=frequency
                     )
                     run, times = priced.prices.run, all_of_it.block_counts
                     these, counts = rows & (hertz == frequency), np.array(run.activity) @ times
@@ -113,9 +114,9 @@ def recorded_counters(meter: Meter, paths: list[str], device: Device, hertz: Flo
                 if (viewer.facts.epochs.window == UNTRACED).any():
                     notes.append(f"Tracing was off for part of {path}; meter the traced part only.")
         except BlockwattError as error:
-            raise meter.table.error(int(rows.argmax()), str(error)) from None
+            raise meter.sheet.error(int(rows.argmax()), str(error)) from None
     activity = Activity(*totals)
-    meter.table.refuse(cycles == 0, "run", "nothing was traced in it")
+    meter.sheet.refuse(cycles == 0, "run", "nothing was traced in it")
     notes.append("The runs' cycles and misses are the model's, so the error includes theirs.")
     names = [os.path.basename(path) for path in paths]
     return Counters(activity, cycles, names, notes, typed_joules)

@@ -72,9 +72,9 @@ def calibrate_device(path: _Path, base: _Path | None, name: str | None = None) -
 
 def _with_voltages(device: Device, meter: Meter, hertz: Floats) -> tuple[Device, Floats]:
     """The readings' operating points replace the device's, so that it prices as it was fitted."""
-    volts = meter.table.numbers("volts")
+    volts = meter.sheet.numbers("volts")
     wrong = (volts < quantities.VOLTAGE.lowest) | (volts > quantities.VOLTAGE.highest)
-    meter.table.refuse(wrong, "volts", "expected the core's supply in volts, such as 0.9")
+    meter.sheet.refuse(wrong, "volts", "expected the core's supply in volts, such as 0.9")
     given = ~np.isnan(volts)
     if given.any():
         steps = np.unique(hertz[given]).tolist()
@@ -103,24 +103,24 @@ def _blend(device: Device, every: Floats, notes: list[str]) -> Floats:
 def _require_enough(meter: Meter, readings: int, programs: int, unknowns: int) -> None:
     if readings <= unknowns:
         raise BlockwattError(
-            f"{meter.table.origin}: fitting {unknowns} terms with one reading left out needs "
+            f"{meter.sheet.origin}: fitting {unknowns} terms with one reading left out needs "
             f"{unknowns + 1} readings, not {readings}"
         )
     if programs < 2:
         raise BlockwattError(
-            f"{meter.table.origin}: leaving one program out needs two or more of different names"
+            f"{meter.sheet.origin}: leaving one program out needs two or more of different names"
         )
 
 
 def _with_terms(device: Device, values: dict[str, float], error: float, meter: Meter) -> Device:
     source = Source(
         "derived",
-        f"fitted to {len(meter.table):,} meter readings; {error:.1%} mean error on those left out",
+        f"fitted to {len(meter.sheet):,} meter readings; {error:.1%} mean error on those left out",
     )
     for key, value in values.items():
         if value > (quantities.STATIC_POWER if key.endswith("_w") else quantities.ENERGY).highest:
             raise BlockwattError(
-                f"{meter.table.origin}: {key} comes to {value:.3g}; check the columns' units"
+                f"{meter.sheet.origin}: {key} comes to {value:.3g}; check the columns' units"
             )
         device = edits.set_device_figure(device, key, value, source)
     return device

@@ -7,12 +7,43 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from blockwatt.analysis.table.model import (
+    ANY,
+    JOULES,
+    NUMBER,
+    SHARE,
+    TEXT,
+    WATTS,
+    Field,
+    Table,
+    Unit,
+    by_place,
+)
 from blockwatt.base.arrays import Array, Floats
 
 #: With more groups than this, several are left out at a time.
 MAX_FOLDS = 50
 #: Below this, a column says nothing that the others do not.
 _TOLERANCE = 1e-5
+
+
+_NAME, _MHZ = Field("name", TEXT), Field("frequency_mhz", NUMBER, "MHz")
+#: Of a `Figure`, and of a `Reading`.
+FIELDS = {
+    "figure": (_NAME, _MHZ, Field("value", NUMBER), Field("unit", TEXT)),
+    "reading": (
+        _NAME,
+        _MHZ,
+        Field("measured", NUMBER),
+        Field("predicted", NUMBER),
+        Field("error", Unit("DOUBLE", "{:+.1%}".format)),
+    ),
+}
+_TOTAL_UNITS = {
+    **dict.fromkeys(("mean_error", "median_error", "worst_error", "fitted_error"), SHARE),
+    "mean_error_joules": JOULES,
+    "mean_error_watts": WATTS,
+}
 
 
 class Fit(NamedTuple):
@@ -49,6 +80,14 @@ class Calibration:
     toml: str
     #: The runs that the readings name.
     runs: tuple[str, ...] = ()
+
+    def table(self, by: str) -> Table:
+        return Table(FIELDS[by], self.figures if by == "figure" else self.readings)
+
+    def summary(self) -> Table:
+        """The totals, for a screen."""
+        rows = [(key, _TOTAL_UNITS.get(key, ANY).show(value)) for key, value in self.totals.items()]
+        return Table(by_place(("the fit", ""), TEXT), rows)
 
 
 def fit(

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from blockwatt.analysis.phone.activity_csv import COLUMNS as ACTIVITY_COLUMNS
-from blockwatt.analysis.phone.activity_csv import MAX_MHZ
-from blockwatt.analysis.phone.profile_file import listed
+from blockwatt.analysis.phone.activity.csv_log import COLUMNS as ACTIVITY_COLUMNS
+from blockwatt.analysis.phone.activity.csv_log import MAX_MHZ
 from blockwatt.base.arrays import Array, Floats
+from blockwatt.base.csv import Column, Sheet
 from blockwatt.base.errors import BlockwattError
-from blockwatt.base.saved_text import Column, Table, read_table
+from blockwatt.base.files import shown
+from blockwatt.base.text import listed, read_text
 
 MAX_READINGS_BYTES = 8 << 20
 _SUMMARIES = ("total", "sum", "mean", "average")
@@ -32,47 +33,46 @@ class Meter:
 
     def __init__(self, path: str | os.PathLike[str], more: Mapping[str, Column]) -> None:
         columns = _COLUMNS | dict(more)
-        self.table: Table = read_table(path, columns, MAX_READINGS_BYTES)
-        table = self.table
-        self._metered = [n for n in ("joules", "millijoules", "watts", "milliwatts") if n in table]
+        self.sheet = sheet = Sheet(read_text(path, MAX_READINGS_BYTES), shown(path), columns)
+        self._metered = [n for n in ("joules", "millijoules", "watts", "milliwatts") if n in sheet]
         if not self._metered:
             raise BlockwattError(
-                f"{table.origin} has no column for the meter: joules, millijoules, watts or "
+                f"{sheet.origin} has no column for the meter: joules, millijoules, watts or "
                 f"milliwatts"
             )
-        if not len(table):
-            raise BlockwattError(f"{table.origin} has a header but no readings")
-        labels = table.labels("name")
+        if not len(sheet):
+            raise BlockwattError(f"{sheet.origin} has a header but no readings")
+        labels = sheet.labels("name")
         if labels.names[labels.codes[-1]].lower().rstrip("s:") in _SUMMARIES:
-            raise table.error(len(table) - 1, "it sums up the others; remove the row", "name")
+            raise sheet.error(len(sheet) - 1, "it sums up the others; remove the row", "name")
         for name in (name for name, column in columns.items() if not column.text):
-            values = table.numbers(name)
-            table.refuse(values < 0, name, "expected 0 or more")
+            values = sheet.numbers(name)
+            sheet.refuse(values < 0, name, "expected 0 or more")
             beyond = (values > _LARGEST) | ((values > 0) & (values < _SMALLEST))
-            table.refuse(beyond, name, f"expected {_SMALLEST:g} to {_LARGEST:g}")
-        self.mhz = table.numbers("frequency_mhz")
-        table.refuse((self.mhz < 1) | (self.mhz > MAX_MHZ), "frequency_mhz", "expected MHz")
-        self.seconds = table.numbers("seconds")
-        table.refuse(self.seconds == 0, "seconds", "expected more than 0")
-        others = table.other_columns
+            sheet.refuse(beyond, name, f"expected {_SMALLEST:g} to {_LARGEST:g}")
+        self.mhz = sheet.numbers("frequency_mhz")
+        sheet.refuse((self.mhz < 1) | (self.mhz > MAX_MHZ), "frequency_mhz", "expected MHz")
+        self.seconds = sheet.numbers("seconds")
+        sheet.refuse(self.seconds == 0, "seconds", "expected more than 0")
+        others = sheet.other_columns
         self.notes = [f"These columns are not used: {listed(others)}."] if others else []
 
     def joules(self, seconds: Floats) -> Floats:
         joules = either(self._in_base_unit("joules"), self._in_base_unit("watts") * seconds)
         self._require(joules, "expected joules, or watts and seconds")
-        self.table.refuse(joules == 0, self._metered[0], "expected more than 0")
+        self.sheet.refuse(joules == 0, self._metered[0], "expected more than 0")
         return joules
 
     def watts(self) -> Floats:
         watts = either(self._in_base_unit("watts"), self._in_base_unit("joules") / self.seconds)
         self._require(watts, "expected watts, or joules and seconds")
         if not watts.any():
-            raise BlockwattError(f"{self.table.origin}: every reading is 0")
+            raise BlockwattError(f"{self.sheet.origin}: every reading is 0")
         return watts
 
     def groups(self, fallbacks: list[str] | None = None) -> tuple[list[str], Array]:
         """Each row's name, and a number that rows of one name share."""
-        labels = self.table.labels("name")
+        labels = self.sheet.labels("name")
         names = [
             labels.names[code] or (fallbacks[row] if fallbacks else f"row {row + 1}")
             for row, code in enumerate(labels.codes.tolist())
@@ -81,10 +81,10 @@ class Meter:
         return names, np.array([numbers[name] for name in names])
 
     def _in_base_unit(self, name: str) -> Floats:
-        return either(self.table.numbers(name), self.table.numbers(f"milli{name}") / 1000)
+        return either(self.sheet.numbers(name), self.sheet.numbers(f"milli{name}") / 1000)
 
     def _require(self, values: Floats, cause: str) -> None:
-        self.table.refuse(np.isnan(values), self._metered[0], cause)
+        self.sheet.refuse(np.isnan(values), self._metered[0], cause)
 
 
 def either(first: Floats, second: Floats | float) -> Floats:

@@ -1,41 +1,38 @@
 """An emulated run as a phone's activity."""
 
 import os
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from blockwatt.analysis.phone.activity import Activity, Rows, joined, make_rows
-from blockwatt.analysis.phone.core import Core, choose_core
-from blockwatt.analysis.phone.currents import PowerProfile
+from blockwatt.analysis.phone.activity.intervals import Activity, Rows, joined, make_rows
+from blockwatt.analysis.phone.charge.cpu import Core
 from blockwatt.analysis.run import timeline
-from blockwatt.analysis.run.facts import UNTRACED
 from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.base import units
 from blockwatt.base.arrays import sum_by
-
-if TYPE_CHECKING:
-    from blockwatt.analysis.phone.phone import PowerRequest
-
-#: The keywords of `Viewer.priced`.
-Pricing = dict[str, Any]
+from blockwatt.engine.store.read.counts import UNTRACED
+from blockwatt.engine.store.read.tasks import network_bytes
 
 
 def run_activity(
-    run: Viewer, scope: Scope, pricing: Pricing, phone: PowerProfile, request: "PowerRequest"
+    run: Viewer,
+    priced: Profile,
+    scope: Scope,
+    core: Core,
+    test: str | None,
+    wifi_bits_per_second: float,
 ) -> Activity:
-    priced, _ = run.priced(scope, **pricing)
-    core = choose_core(phone, priced.device.frequency_hz, request.cluster)
     cpu = _cpu(priced, scope, core)
     notes = [f"The run's time is that of {priced.device.name} by the {priced.model} model."]
     notes += [*priced.remarks, *core.notes, *priced.facts.notes]
     if scope.window is None and (priced.facts.epochs.window == UNTRACED).any():
         notes.append("The run's CPU and idle charge leave out the time when tracing was off.")
     parts = [cpu]
-    if size := _network_bytes(run, scope):
-        rate = request.wifi_bits_per_second
+    # System calls are not counted by window.
+    if scope.window is None and (size := run.source.read(network_bytes(scope.pid))):
+        rate = wifi_bits_per_second
         seconds, (start, end) = 8 * size / rate, timeline.span(priced, None)
         # The run does not say when the bytes moved, so they are spread over it.
         length = max(end - start, seconds)
@@ -46,7 +43,7 @@ def run_activity(
             f"The {units.size(size)} that the run exchanged with the outside are "
             f"{units.duration(seconds)} of active Wi-Fi at {units.si(rate, 'bit/s')}."
         )
-    name = request.test or os.path.basename(run.status().command[0])
+    name = test or os.path.basename(run.status().command[0])
     return Activity([name], joined(parts), notes)
 
 
@@ -71,12 +68,3 @@ def _cpu(priced: Profile, scope: Scope, core: Core) -> Rows:
         frequency_mhz=core.mhz,
         utilization=100 * busy[kept] / lengths[kept],
     )
-
-
-def _network_bytes(run: Viewer, scope: Scope) -> int:
-    """Of the whole run, since system calls are not counted by window."""
-    if scope.window is not None:
-        return 0
-    where = "" if scope.pid is None else f"WHERE pid = {scope.pid:d}"
-    query = f"SELECT coalesce(sum(network_bytes), 0)::BIGINT AS size FROM _raw.syscalls {where}"
-    return int(run.source.columns(query)["size"][0])

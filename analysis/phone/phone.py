@@ -4,30 +4,34 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
 from blockwatt.analysis.phone import summary
-from blockwatt.analysis.phone.activity import STATE_NAMES, Activity, Rows, combined
-from blockwatt.analysis.phone.activity_csv import parse_activity
-from blockwatt.analysis.phone.cpu import cpu_draws
-from blockwatt.analysis.phone.currents import NOMINAL_VOLTAGE_V, PowerProfile, load_profile
-from blockwatt.analysis.phone.draws import Draws, Overlaps, drawn
-from blockwatt.analysis.phone.fitted import Model, load_models
-from blockwatt.analysis.phone.gpu import gpu_draws
-from blockwatt.analysis.phone.navitas import NavitasLog
-from blockwatt.analysis.phone.repeats import without_repeats
-from blockwatt.analysis.phone.snapshots import LOGGED, PowerReport
-from blockwatt.analysis.phone.states import display_draws, radio_draws
+from blockwatt.analysis.phone.activity.components import LOGGED, STATE_NAMES
+from blockwatt.analysis.phone.activity.csv_log import parse_activity
+from blockwatt.analysis.phone.activity.intervals import Activity, Overlaps, Rows, combined
+from blockwatt.analysis.phone.activity.navitas import NavitasLog
+from blockwatt.analysis.phone.activity.repeats import without_repeats
+from blockwatt.analysis.phone.charge.cpu import choose_core, cpu_draws
+from blockwatt.analysis.phone.charge.draws import Draws, drawn, drawn_over
+from blockwatt.analysis.phone.charge.gpu import gpu_draws
+from blockwatt.analysis.phone.charge.states import display_draws, radio_draws
+from blockwatt.analysis.phone.currents.fitted import Model, load_models
+from blockwatt.analysis.phone.currents.power_profile import (
+    NOMINAL_VOLTAGE_V,
+    PowerProfile,
+    load_profile,
+)
+from blockwatt.analysis.phone.snapshots import PowerReport
 from blockwatt.analysis.run.snapshots import EVERYTHING, Scope
 from blockwatt.base import files
 from blockwatt.base.errors import BlockwattError
-from blockwatt.base.saved_text import table_text
+from blockwatt.base.text import read_text
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.phone.emulated import Pricing
-    from blockwatt.analysis.session.viewer import Viewer
+    from blockwatt.analysis.session.viewer import Pricing, Viewer
 
 MAX_ACTIVITY_BYTES = 128 << 20
 WIFI_BITS_PER_SECOND = 20e6
@@ -69,13 +73,17 @@ class Phone:
         scope: Scope = EVERYTHING,
         *,
         columns: int = 100,
-        pricing: "Pricing | None" = None,
+        **pricing: Unpack["Pricing"],
     ) -> PowerReport:
         activity, changed = self._logged, set()
         if run is not None:
             from blockwatt.analysis.phone.emulated import run_activity
 
-            emulated = run_activity(run, scope, pricing or {}, self.profile, self.request)
+            request, (profile, _) = self.request, run.priced(scope, **pricing)
+            core = choose_core(self.profile, profile.device.frequency_hz, request.cluster)
+            emulated = run_activity(
+                run, profile, scope, core, request.test, request.wifi_bits_per_second
+            )
             activity = combined([activity, emulated])
             changed = {LOGGED[code] for code in np.unique(emulated.rows.component)}
             if len(activity.tests) > len(self._logged.tests) > 0:
@@ -134,11 +142,11 @@ class Phone:
             return drawn(cpu, cpu.mah)
         overlaps = Overlaps(cpu)
         awake = overlaps.total((cpu.state != STATE_NAMES.index("off")).astype(np.float64)) > 0
-        return overlaps.drawn(np.where(awake, self.profile.awake_ma, 0.0))
+        return drawn_over(overlaps, np.where(awake, self.profile.awake_ma, 0.0))
 
 
 def _read_activity(path: _Path) -> Activity | NavitasLog:
-    text, origin = table_text(path, MAX_ACTIVITY_BYTES), files.shown(path)
+    text, origin = read_text(path, MAX_ACTIVITY_BYTES), files.shown(path)
     if text[:4096].lstrip().startswith("{") or origin.lower().endswith(".json"):
         return NavitasLog(text, origin)
     return parse_activity(text, origin)

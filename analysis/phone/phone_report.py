@@ -4,8 +4,8 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from blockwatt.analysis.phone.core import choose_core
-from blockwatt.analysis.phone.currents import NOMINAL_VOLTAGE_V, load_profile
+from blockwatt.analysis.phone.charge.cpu import choose_core
+from blockwatt.analysis.phone.currents.power_profile import NOMINAL_VOLTAGE_V, load_profile
 from blockwatt.analysis.phone.summary import COULOMBS_PER_MAH
 from blockwatt.analysis.reports.breakdown import FREQUENCIES
 from blockwatt.analysis.reports.kind import Kind

@@ -1,15 +1,17 @@
 """What `blockwatt power` prints and its pane draws. None stands for "no data"."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from operator import itemgetter
 
+from blockwatt.analysis.phone.activity.components import LOGGED
+from blockwatt.analysis.table.model import JOULES, NAME, SECONDS, WATTS, Field, Table, Unit
 from blockwatt.base import units
 
-#: What activity can be logged for.
-LOGGED = ("cpu", "gpu", "display", "wifi", "bluetooth", "radio")
 #: "idle" is what a phone draws for being awake, under all the rest.
 COMPONENTS = (*LOGGED, "idle")
 NO_DATA = "no data"
+_TITLES = {"cpu": "CPU", "gpu": "GPU", "wifi": "Wi-Fi", "bluetooth": "Bluetooth"}
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,12 @@ class PowerTimeline:
     #: Name, start and end.
     tests: tuple[tuple[str, float, float], ...]
 
+    def table(self) -> Table:
+        fields = [Field("seconds", SECONDS, "time", of=itemgetter(0))]
+        for place, name in enumerate(self.watts, 1):
+            fields.append(Field(f"{name}_watts", WATTS, title(name), of=itemgetter(place)))
+        return Table(fields, zip(self.seconds, *self.watts.values(), strict=True))
+
 
 @dataclass(frozen=True)
 class PowerReport:
@@ -52,8 +60,34 @@ class PowerReport:
     timeline: PowerTimeline
     notes: tuple[str, ...]
 
+    @property
+    def fields(self) -> list[Field]:
+        """On a narrow screen, the components with no data give way first."""
+        return [
+            replace(each, priority=3) if each.priority and each.value(self.totals) is None else each
+            for each in FIELDS
+        ]
+
 
 def charge(mah: float | None) -> str:
     if mah is None:
         return NO_DATA
     return f"{mah:,.0f} mAh" if mah >= 999.5 or not mah else units.si(mah / 1000, "Ah")
+
+
+def title(component: str) -> str:
+    return _TITLES.get(component, component)
+
+
+_CHARGE = Unit("DOUBLE", charge)
+#: A test may take a millionth of the battery, or several batteries.
+_BATTERY = Unit("DOUBLE", lambda share: f"{100 * share:.3g}%" if share < 9 else f"{share:.0%}")
+#: Of a `TestRow`.
+FIELDS = (
+    Field("name", NAME, "test"),
+    Field("seconds", SECONDS, "time", 1),
+    *(Field(f"{name}_mah", _CHARGE, title(name), 2, missing=NO_DATA) for name in COMPONENTS),
+    Field("total_mah", _CHARGE, "total", missing=NO_DATA),
+    Field("joules", JOULES, "energy", missing=NO_DATA),
+    Field("battery_share", _BATTERY, "battery", missing=NO_DATA),
+)

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from blockwatt.analysis.phone.activity import Activity
-from blockwatt.analysis.phone.currents import PowerProfile
-from blockwatt.analysis.phone.draws import Draws, by_column
+from blockwatt.analysis.phone.activity.intervals import Activity
+from blockwatt.analysis.phone.charge.draws import Draws, by_column
+from blockwatt.analysis.phone.currents.power_profile import PowerProfile
 from blockwatt.analysis.phone.snapshots import COMPONENTS, PowerReport, PowerTimeline, TestRow
 from blockwatt.base.arrays import Floats
 

@@ -24,7 +24,7 @@ from blockwatt.base.text import one_of
 from blockwatt.base.toml import Section, each, expression, reading
 from blockwatt.costs.devices.catalog import load_device
 from blockwatt.costs.devices.device import clean_name
-from blockwatt.costs.models.pricing import MODELS
+from blockwatt.costs.models.registry import MODELS
 
 MAX_CELLS = 10_000
 _MOST_SEARCHED = 100 * MAX_CELLS

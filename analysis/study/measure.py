@@ -18,8 +18,7 @@ from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.analysis.study.job import RUN, STDERR, STDOUT, Job, Measure, Result
 from blockwatt.base.errors import BlockwattError
 from blockwatt.costs.devices.catalog import choose_device
-from blockwatt.costs.models.notes import ignored_settings
-from blockwatt.costs.models.pricing import DEFAULT_MODEL, pricing_notes
+from blockwatt.costs.models.registry import DEFAULT_MODEL, ignored_settings, model_named
 
 _PIECE_BYTES = 8 << 20
 #: Of an answer. A digest stands for the rest.
@@ -45,7 +44,7 @@ def measure(job: Job) -> Result:
                 if questions.work and values["elapsed_seconds"]:
                     values["throughput"] = figures[questions.work] / values["elapsed_seconds"]
                 measures.append(Measure(device.name, model, values))
-                priced = pricing_notes(device, model, facts.code.forms, selection.form_counts)
+                priced = model_named(model).notes(device, facts.code.forms, selection.form_counts)
                 notes += ignored_settings(model, request.settings)
                 notes += [note.text for note in (*priced, *profile.prices.run.notes)]
     if not measures[0].values["instructions"]:

@@ -1,18 +1,21 @@
 """From the results of cells to tables of ratios."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from operator import itemgetter
 from statistics import fmean, geometric_mean
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from blockwatt.analysis.study.job import Measure, Result
-from blockwatt.analysis.study.metrics import METRICS, OF_SPANS, Metric, metric
+from blockwatt.analysis.study.metrics import METRICS, OF_SPANS, metric
 from blockwatt.analysis.study.plan import Place, Study
+from blockwatt.analysis.table.model import COUNT, TEXT, Field, Table, Unit, by_place
 from blockwatt.costs.devices.device import EDITED
 
 T = TypeVar("T")
 #: A device and a model; either is "" where the study leaves it to the cells.
 _Pricing = tuple[str, str]
 _MOST_NOTES = 12
+MISSING = "-"
 
 
 class Ratio(NamedTuple):
@@ -33,9 +36,11 @@ class Ratio(NamedTuple):
         return geometric_mean(known) if known and min(known) > 0 else None
 
 
-class Table(NamedTuple):
+class Grid(NamedTuple):
+    """One metric at one pricing."""
+
     title: str
-    metric: Metric
+    metric: Field
     rows: list[str]
     #: None stands for a cell that failed, or has no such value.
     columns: dict[str, list[float | None]]
@@ -44,6 +49,29 @@ class Table(NamedTuple):
     derived: bool = False
     #: Only a metric's first table is, since other devices and models look much the same.
     plotted: bool = False
+
+    def table(self) -> Table:
+        """With the means of its ratios, in rows whose other cells are ""."""
+        columns = {} if self.derived and len(self.columns) > 3 else self.columns
+        shown = [(name or self.metric.title.lower(), self.metric.unit.show) for name in columns]
+        shown += [(f"{ratio.over} / {ratio.under}", _ratio_text) for ratio in self.ratios]
+        values = (*columns.values(), *(ratio.values for ratio in self.ratios))
+        rows = list(zip(self.rows, *values, strict=True))
+        if self.ratios and len(rows) > 1:
+            blank = [""] * len(columns)
+            rows.append(("mean", *blank, *(ratio.mean for ratio in self.ratios)))
+            rows.append(("geometric mean", *blank, *(r.geometric_mean for r in self.ratios)))
+        figures = (_figure(place, *each) for place, each in enumerate(shown, 1))
+        return Table([*by_place([""], TEXT), *figures], rows)
+
+
+def _figure(place: int, name: str, show: Callable[[float], str]) -> Field:
+    unit = Unit("DOUBLE", lambda value: "" if value == "" else show(value))
+    return Field(name, unit, name, of=itemgetter(place), missing=MISSING)
+
+
+def _ratio_text(value: float) -> str:
+    return f"{value:.2f}" if value == 0 or abs(value) >= 0.1 else f"{value:.2g}"
 
 
 class Outcome:
@@ -75,57 +103,58 @@ class Outcome:
         known = tries and all(name in values for values in tries)
         return fmean(values[name] for values in tries) if known else None
 
-    def tables(self) -> list[Table]:
-        return [table for name in self.study.metrics for table in self._tables_of(name)]
+    def grids(self) -> list[Grid]:
+        return [grid for name in self.study.metrics for grid in self._grids_of(name)]
 
-    def _tables_of(self, name: str) -> list[Table]:
+    def _grids_of(self, name: str) -> list[Grid]:
         shown = metric(name)
-        grids = {
+        figures = {
             pricing: {
                 variant: [self._value(row, variant, pricing, name) for row in self._rows]
                 for variant in self._variants
             }
             for pricing in self._pricings
         }
-        grids = {pricing: grid for pricing, grid in grids.items() if _has_values(grid)}
-        if not grids:
+        figures = {pricing: columns for pricing, columns in figures.items() if _has_values(columns)}
+        if not figures:
             return []
         # Such as counts, which no device changes.
-        priced = name in METRICS and name not in ("instructions", "collections", "pauses")
-        if not priced:
+        if name not in METRICS or shown.unit is COUNT:
             merged = {
                 variant: [
                     next((v for v in values if v is not None), None)
-                    for values in zip(*(grid[variant] for grid in grids.values()), strict=True)
+                    for values in zip(
+                        *(columns[variant] for columns in figures.values()), strict=True
+                    )
                 ]
                 for variant in self._variants
             }
-            grids = {("", ""): merged}
+            figures = {("", ""): merged}
         pairs = self.study.baselines.items()
-        tables = [
-            Table(_title(shown, *pricing), shown, self._rows, grid, _ratios(grid, pairs))
-            for pricing, grid in grids.items()
+        grids = [
+            Grid(_title(shown, *pricing), shown, self._rows, columns, _ratios(columns, pairs))
+            for pricing, columns in figures.items()
         ]
-        values = [value for column in tables[0].columns.values() for value in column]
-        tables[0] = tables[0]._replace(plotted=len(values) > 1 and any(values))
-        for model in _distinct(model for _, model in grids):
-            by_device = {device: grid for (device, m), grid in grids.items() if m == model}
+        values = [value for column in grids[0].columns.values() for value in column]
+        grids[0] = grids[0]._replace(plotted=len(values) > 1 and any(values))
+        for model in _distinct(model for _, model in figures):
+            by_device = {device: columns for (device, m), columns in figures.items() if m == model}
             if len(by_device) > 1:
-                tables.append(self._across_devices(shown, model, by_device))
-        return tables
+                grids.append(self._across_devices(shown, model, by_device))
+        return grids
 
     def _across_devices(
-        self, shown: Metric, model: str, grids: dict[str, dict[str, list[float | None]]]
-    ) -> Table:
+        self, shown: Field, model: str, figures: dict[str, dict[str, list[float | None]]]
+    ) -> Grid:
         """Each device over the first."""
         places = [(at, variant) for at in range(len(self._rows)) for variant in self._variants]
         rows = [", ".join(filter(None, (self._rows[at], variant))) for at, variant in places]
-        columns = {name: [grid[v][at] for at, v in places] for name, grid in grids.items()}
-        first, *others = grids
+        columns = {name: [own[v][at] for at, v in places] for name, own in figures.items()}
+        first, *others = figures
         ratios = _ratios(columns, [(device, first) for device in others])
-        return Table(_title(shown, "each device", model), shown, rows, columns, ratios, True)
+        return Grid(_title(shown, "each device", model), shown, rows, columns, ratios, True)
 
-    def records(self) -> tuple[list[str], list[list[Any]]]:
+    def records(self) -> Table:
         """A row for each cell, device and model, or one for a failed cell."""
         questions, first = self.study.questions, next(iter(self._results))
         names = [*METRICS, *(name for name, _ in questions.figures)]
@@ -153,9 +182,15 @@ class Outcome:
                 figures = [*map(found.get, names), *ratios]
                 last = [result.error or None, str(cell.folder)]
                 rows.append([*where, place.attempt or 1, device, model, *figures, *last])
-        return [*columns, "error", "cell"], rows
+        totals = {"cells": len(self.study.cells), "failed": len(self.failures)}
+        fields = by_place([*columns, "error", "cell"])
+        return Table(fields, rows, totals, [*self.problems(), *self.notes()])
 
-    def disagreements(self) -> list[str]:
+    def problems(self) -> list[str]:
+        failed = [f"{place.label} failed: {error}" for place, error in self.failures.items()]
+        return [*failed, *self._disagreements()]
+
+    def _disagreements(self) -> list[str]:
         """Where variants printed different answers."""
         answers: dict[Place, dict[tuple[str, ...], str]] = {}
         for place, result in self._results.items():
@@ -179,7 +214,7 @@ class Outcome:
             listed = "; ".join(f"{device}, {model} model" for device, model in sorted(pricings))
             found.append(f"Priced for {listed}.")
         for name in self.study.metrics:
-            if self._tries and not self._tables_of(name):
+            if self._tries and not self._grids_of(name):
                 hint = " (--no-calls needs --pauses)" if name in OF_SPANS else ""
                 found.append(f"No cell has {name}, which is of Dalvik, ART and HotSpot{hint}.")
         # Notes that differ only in their figures are shown once.
@@ -201,11 +236,11 @@ def _distinct(values: Iterable[T]) -> list[T]:
     return list(dict.fromkeys(values))
 
 
-def _has_values(grid: dict[str, list[float | None]]) -> bool:
-    return any(value is not None for column in grid.values() for value in column)
+def _has_values(columns: dict[str, list[float | None]]) -> bool:
+    return any(value is not None for column in columns.values() for value in column)
 
 
-def _title(shown: Metric, device: str, model: str) -> str:
+def _title(shown: Field, device: str, model: str) -> str:
     return shown.title + (f" on {device}" if device else "") + (f", {model} model" if model else "")
 
 

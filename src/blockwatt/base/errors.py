@@ -1,17 +1,22 @@
 """The one exception that Blockwatt raises for failures a user can mend."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 
 class BlockwattError(Exception):
     """Its text is one line that names the cause and, where there is one, the way out."""
 
 
-@contextmanager
-def about(subject: str) -> Iterator[None]:
-    """Put the subject before any complaint from within."""
-    try:
-        yield
-    except BlockwattError as error:
-        raise BlockwattError(f"{subject}: {error}") from None
+class about:
+    """Puts the subject before any complaint from within.
+
+    Not of `contextlib`, since `import blockwatt` loads this module and nothing else.
+    """
+
+    def __init__(self, subject: str) -> None:
+        self._subject = subject
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, BlockwattError):
+            raise BlockwattError(f"{self._subject}: {error}") from None

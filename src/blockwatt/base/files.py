@@ -39,12 +39,6 @@ def read_bytes(path: str | os.PathLike[str], limit: int = MAX_FILE_BYTES) -> byt
     return data
 
 
-def decode_text(data: bytes) -> str:
-    from blockwatt.base.text import decode
-
-    return decode(data, "the file")
-
-
 def write_text(path: str | os.PathLike[str], text: str, new_mode: int = 0o666) -> None:
     """Write a file that `read_bytes` will accept."""
     data = text.encode()

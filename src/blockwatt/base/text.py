@@ -65,3 +65,8 @@ def one_of(typed: str, allowed: Collection[str], what: str) -> str:
     close = get_close_matches(fold(typed)[:80], names, n=1, cutoff=0.75)
     hint = f"did you mean {names[close[0]]}?" if close else f"use {', '.join(sorted(allowed))}"
     raise BlockwattError(f"unknown {what} {typed[:80]!r}; {hint}")
+
+
+def listed(names: list[str], most: int = 24) -> str:
+    shown = ", ".join(files.shown(name[:80]) for name in names[:most])
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown

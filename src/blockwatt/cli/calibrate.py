@@ -1,22 +1,15 @@
 """`blockwatt calibrate`: energy figures fitted to the user's own meter readings."""
 
 import argparse
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from blockwatt.base import files, units
+from blockwatt.base import files
 from blockwatt.base.errors import BlockwattError
-from blockwatt.cli.printer import add_format_argument, print_result
+from blockwatt.cli.printer import add_format_argument, print_table
 
 if TYPE_CHECKING:
     from blockwatt.analysis.calibrate.fit import Calibration
-
-_FORMATS: dict[str, Callable[[Any], str]] = {
-    **dict.fromkeys(("mean_error", "median_error", "worst_error", "fitted_error"), units.percent),
-    "error": "{:+.1%}".format,
-    "mean_error_joules": lambda joules: units.si(joules, "J"),
-    "mean_error_watts": lambda watts: units.si(watts, "W"),
-}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,14 +46,13 @@ def run(args: argparse.Namespace) -> int:
         notes.append("Nothing was saved; give -o FILE.toml.")
     else:
         files.write_text(_output(args, *result.runs), result.toml)
-    rows = result.figures if args.by == "figure" else result.readings
-    columns = rows[0]._fields
+    table = result.table(args.by)
     if args.format == "table":
-        filled = [i for i in range(len(columns)) if any(row[i] is not None for row in rows)]
-        table = [[row[i] for i in filled] for row in rows]
-        print_result("table", [columns[i] for i in filled], table, result.totals, notes, _FORMATS)
-    else:
-        print_result(args.format, columns, rows, result.totals | {"output": args.output}, notes)
+        print_table(args.format, table)
+        print()
+        table = result.summary()
+    totals = result.totals | {"output": args.output}
+    print_table(args.format, replace(table, totals=totals, notes=notes))
     return 0
 
 
@@ -77,9 +69,6 @@ def _calibrate(args: argparse.Namespace) -> "Calibration":
 
 
 def _output(args: argparse.Namespace, *runs: str) -> str:
-    from blockwatt.analysis.session.outputs import FileInTheWay, destination
+    from blockwatt.analysis.session.outputs import destination
 
-    try:
-        return destination(args.output, [args.readings, *runs], replace=args.force)
-    except FileInTheWay as error:
-        raise BlockwattError(f"{error}; choose another name, or give --force") from None
+    return destination(args.output, [args.readings, *runs], replace=args.force)

@@ -5,34 +5,33 @@ import csv
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import astuple, fields
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from blockwatt.analysis.phone.snapshots import NO_DATA, PowerReport, TestRow, charge
-from blockwatt.base import units
+from blockwatt.analysis.phone.snapshots import PowerReport
+from blockwatt.analysis.table.model import Table
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.files import shown
-from blockwatt.base.quantities import Quantity
+from blockwatt.base.quantities import COUNT, DURATION, LARGE, VOLTAGE, Quantity, scaled
+from blockwatt.cli.arguments import checked
 from blockwatt.cli.messages import say
-from blockwatt.cli.printer import add_format_argument, print_result
+from blockwatt.cli.printer import add_format_argument, print_table
 from blockwatt.cli.recording import add_pricing_arguments
 from blockwatt.costs.devices.device import clean_name
 
 if TYPE_CHECKING:
     from blockwatt.analysis.phone.phone import PowerRequest
 
-_VOLTS = Quantity("3.85", 0.5, 100, " V", {"v": 0, "mv": -3})
-_SECONDS = Quantity("1.5 or 500ms", 0.01, 1e7, " s", {"s": 0, "ms": -3})
-_MHZ = Quantity("300,576,1708.8", 1, 2e4, " MHz")
-_BITS = Quantity(
-    "20M or 54Mbit/s",
-    1e3,
-    1e12,
-    " bit/s",
-    {p + unit: 3 * n for n, p in enumerate(("", "k", "m", "g")) for unit in ("", "bit/s", "bps")},
+_VOLTS = checked(VOLTAGE.within(0.5, 100, "3.85").read)
+_SECONDS = checked(DURATION.within(0.01, 1e7, "1.5 or 500ms").read)
+_BITS = checked(
+    Quantity("20M or 54Mbit/s", 1e3, 1e12, " bit/s", scaled("", "bit/s", "bps", by=LARGE)).read
 )
+_STEPS = COUNT.within(1, 100_000, "100")
+_CLUSTER = COUNT.within(0, 999, "0=300,576,1708.8")
+_MHZ = Quantity(_CLUSTER.example, 1, 2e4, " MHz")
 _COLLECT_ONLY = ("output", "force", "duration", "interval", "serial", "adb")
 _RUN_ONLY = ("cluster", "wifi_rate", "test", "device", "model", "frequency", "settings")
 
@@ -46,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_phone_arguments(parser)
     parser.add_argument(
         "--timeline",
-        type=int,
+        type=checked(_STEPS.read_int),
         metavar="N",
         help="print each component's watts in N equal steps of time, in place of the tests",
     )
@@ -55,8 +54,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("collect: poll a phone through adb").add_argument
     add("-o", "--output", metavar="CSV", help="where to write the activity")
     add("--force", action="store_true", help="replace the file if it exists")
-    add("--duration", type=_typed(_SECONDS), metavar="S", help="default: until Ctrl+C")
-    add("--interval", type=_typed(_SECONDS), metavar="S", help="between polls (default: 1)")
+    add("--duration", type=_SECONDS, metavar="S", help="default: until Ctrl+C")
+    add("--interval", type=_SECONDS, metavar="S", help="between polls (default: 1)")
     add("--serial", metavar="ID", help="which phone, as in `adb devices`")
     add("--adb", metavar="PROGRAM", help="default: adb, from PATH")
 
@@ -75,10 +74,10 @@ def add_phone_arguments(parser: argparse.ArgumentParser) -> None:
         ("--calibration", "a model of its GPU or display, from `blockwatt calibrate`"),
     ):
         add(flag, action="append", default=[], metavar="FILE", help=f"{text}; may be repeated")
-    add("--voltage", type=_typed(_VOLTS), metavar="V", help="of its battery (default: 3.8)")
+    add("--voltage", type=_VOLTS, metavar="V", help="of its battery (default: 3.8)")
     add(
         "--speeds",
-        type=_speeds,
+        type=checked(_speeds),
         action="append",
         default=[],
         metavar="N=MHZ,...",
@@ -86,7 +85,7 @@ def add_phone_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--test", metavar="NAME", help="the name of the run's test (default: its program's)")
     add("--cluster", type=int, metavar="N", help="where the run's code runs, counted from 0")
-    add("--wifi-rate", type=_typed(_BITS), metavar="R", help="for its bytes (default: 20Mbit/s)")
+    add("--wifi-rate", type=_BITS, metavar="R", help="for its bytes (default: 20Mbit/s)")
 
 
 def phone_request(args: argparse.Namespace) -> "PowerRequest | None":
@@ -117,8 +116,6 @@ def run(args: argparse.Namespace) -> int:
         _refuse(args, _RUN_ONLY, "is about a RUN, and none is given")
     if (request := phone_request(args)) is None:
         raise BlockwattError("give the phone's power_profile.xml with --profile")
-    if args.timeline is not None and not 1 <= args.timeline <= 100_000:
-        raise BlockwattError("--timeline takes a number of steps from 1 to 100,000")
     report = _report(request, args)
     notes = list(report.notes)
     if not (args.run or args.activity):
@@ -127,15 +124,10 @@ def run(args: argparse.Namespace) -> int:
     totals["capacity_mah"] = report.capacity_mah
     del totals["name"]
     if args.timeline:
-        watts = report.timeline.watts
-        columns = ["seconds", *(f"{component}_watts" for component in watts)]
-        rows = zip(report.timeline.seconds, *watts.values(), strict=True)
-        print_result(args.format, columns, rows, totals if args.format == "json" else None, notes)
-    elif args.format == "table":
-        _print_table(report, notes)
+        table = report.timeline.table()
     else:
-        columns = [field.name for field in fields(TestRow)]
-        print_result(args.format, columns, map(astuple, report.rows), totals, notes)
+        table = Table(report.fields, [*report.rows, *[report.totals] * (args.format == "table")])
+    print_table(args.format, replace(table, totals=totals, notes=notes))
     return 0
 
 
@@ -149,44 +141,20 @@ def _report(request: "PowerRequest", args: argparse.Namespace) -> PowerReport:
 
     pricing = {name: getattr(args, name) for name in ("device", "model", "frequency", "settings")}
     with Viewer(args.run) as viewer:
-        return phone.report(viewer, columns=columns, pricing=pricing)
-
-
-def _print_table(report: PowerReport, notes: list[str]) -> None:
-    formats: dict[str, Callable[[float], str]] = {
-        "seconds": units.duration,
-        "joules": lambda joules: units.si(joules, "J"),
-        "battery_share": lambda share: f"{100 * share:.3g}%" if share < 9 else f"{share:.0%}",
-    }
-    names = {"name": "test", "seconds": "time", "joules": "energy", "battery_share": "battery"}
-    keys = [field.name for field in fields(TestRow)]
-    headings = [names.get(key, key.removesuffix("_mah")) for key in keys]
-
-    def cell(key: str) -> Callable[[float], str]:
-        return lambda value: NO_DATA if value < 0 else formats.get(key, charge)(value)
-
-    # The printer leaves None blank, so -1 stands for no data.
-    rows = [[-1.0 if v is None else v for v in astuple(r)] for r in (*report.rows, report.totals)]
-    shapes = dict(zip(headings[1:], map(cell, keys[1:]), strict=True))
-    print_result("table", headings, rows, notes=notes, formats=shapes)
+        return phone.report(viewer, columns=columns, **pricing)
 
 
 def _collect(args: argparse.Namespace) -> int:
-    from blockwatt.analysis.phone.activity_csv import COLUMNS
-    from blockwatt.analysis.phone.adb import Adb
-    from blockwatt.analysis.phone.collect import Collector
-    from blockwatt.analysis.session.outputs import FileInTheWay, destination
+    from blockwatt.analysis.phone.activity.csv_log import COLUMNS
+    from blockwatt.analysis.phone.collect.adb import Adb
+    from blockwatt.analysis.phone.collect.collector import Collector
+    from blockwatt.analysis.session.outputs import destination
 
     if not args.output:
         raise BlockwattError("give the file to write, with -o ACTIVITY.csv")
     adb = args.adb or "adb"
     is_file = os.path.isfile(os.path.expanduser(args.output.strip()))
-    try:
-        path = destination(
-            args.output, [shutil.which(adb) or adb], replace=args.force or not is_file
-        )
-    except FileInTheWay as error:
-        raise BlockwattError(f"{error}; choose another name, or give --force") from None
+    path = destination(args.output, [shutil.which(adb) or adb], replace=args.force or not is_file)
     test = clean_name("phone" if args.test is None else args.test)
     collector = Collector(Adb(adb, args.serial), test, lambda t: say(f"note: {t}"))
     count = 0
@@ -224,18 +192,6 @@ def _refuse(args: argparse.Namespace, names: tuple[str, ...], cause: str) -> Non
             raise BlockwattError(f"--{flag} {cause}")
 
 
-def _typed(quantity: Quantity) -> Callable[[str], Any]:
-    def read(text: str) -> float:
-        try:
-            return quantity.read(text)
-        except BlockwattError as error:
-            raise argparse.ArgumentTypeError(str(error)) from None
-
-    return read
-
-
 def _speeds(text: str) -> tuple[int, tuple[float, ...]]:
     cluster, _, speeds = text.partition("=")
-    if not (cluster.isascii() and cluster.isdigit() and len(cluster) < 4 and speeds):
-        raise argparse.ArgumentTypeError("write it like 0=300,576,1708.8")
-    return int(cluster), tuple(map(_typed(_MHZ), speeds.split(",")))
+    return _CLUSTER.read_int(cluster), tuple(map(_MHZ.read, speeds.split(",")))

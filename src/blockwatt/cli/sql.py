@@ -4,16 +4,19 @@ import argparse
 import contextlib
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 
+from blockwatt.analysis.table.model import ANY, Table, by_place
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.text import decode
-from blockwatt.cli.printer import add_format_argument, print_result
+from blockwatt.cli.printer import add_format_argument, print_table
 from blockwatt.cli.recording import add_symbols_argument
 from blockwatt.engine.live.source import Source, open_source
 from blockwatt.engine.spawn import tune_own_process
 
 _LONGEST_QUERY_BYTES = 1 << 20
 _ADDRESSES = ("pc", "signal_pc", "file_offset", "symbol_offset")
+_ADDRESS = replace(ANY, show=lambda value: hex(value) if isinstance(value, int) else str(value))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,8 +37,11 @@ def run(args: argparse.Namespace) -> int:
         if source.status().state == "cut_short":
             notes.append("The run was cut short: its figures end where its recording did.")
         result = source.rows(query)
-        formats = dict.fromkeys(_ADDRESSES, _address)
-        print_result(args.format, result.columns, result.rows, notes=notes, formats=formats)
+        fields = [
+            replace(field, unit=_ADDRESS) if field.name in _ADDRESSES else field
+            for field in by_place(result.columns)
+        ]
+        print_table(args.format, Table(fields, result.rows, notes=notes))
     return 0
 
 
@@ -52,10 +58,6 @@ def _opened(run: str, symbol_folders: list[str]) -> Iterator[tuple[Source, list[
 
     with Viewer(run, timeline=False, symbol_folders=symbol_folders) as viewer:
         yield viewer.source, viewer.own_notes()
-
-
-def _address(value: object) -> str:
-    return hex(value) if isinstance(value, int) else str(value)
 
 
 def _read_query() -> str:

@@ -2,7 +2,6 @@
 
 import argparse
 import dataclasses
-import io
 import os
 import shlex
 import shutil
@@ -10,13 +9,16 @@ import signal
 import sys
 from typing import TYPE_CHECKING, NoReturn
 
+from blockwatt.analysis.table import csv_text
 from blockwatt.base import units
-from blockwatt.base.csv_text import write_csv
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.files import shown, write_bytes
+from blockwatt.base.quantities import COUNT
+from blockwatt.base.text import printable
 from blockwatt.cli import progress
-from blockwatt.cli.messages import printable, say
-from blockwatt.cli.printer import print_notes, print_result, screen_width
+from blockwatt.cli.arguments import checked, pair
+from blockwatt.cli.messages import say
+from blockwatt.cli.printer import print_notes, print_table, screen_width
 from blockwatt.cli.recording import add_recording_arguments, request_from
 from blockwatt.engine.live.request import Request
 from blockwatt.engine.spawn import tune_own_process
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 
 _SOME_FAILED = 1
 _BAR = 20
+_JOBS = checked(COUNT.within(1, 4096, "4").read_int)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--again", action="store_true", help="record every cell anew, saved or not")
     add("--list", action="store_true", help="print each cell's command, and run nothing")
     where = parser.add_mutually_exclusive_group().add_argument
-    where("-j", "--jobs", type=_jobs, metavar="N", help="cells at once (default: all cores)")
+    where("-j", "--jobs", type=_JOBS, metavar="N", help="cells at once (default: all cores)")
     where("--scheduler", metavar="ADDRESS", help="send the cells to this Dask scheduler")
     add(
         "--format",
@@ -92,7 +95,7 @@ def run(args: argparse.Namespace) -> int:
     if not args.quiet:
         folder = shown(os.path.relpath(study.folder) if args.output is None else args.output)
         say(f"results.md, results.csv and each cell's run are in {folder}")
-    return _SOME_FAILED if outcome.failures or outcome.disagreements() else 0
+    return _SOME_FAILED if outcome.problems() else 0
 
 
 def _located(typed: str) -> str:
@@ -172,11 +175,10 @@ class _ProgressLine:
 
 
 def _save(outcome: "Outcome") -> None:
-    from blockwatt.analysis.study.text import markdown
+    from blockwatt.analysis.study.text import page
 
-    table = io.StringIO()
-    write_csv(table, *outcome.records())
-    for name, text in (("results.csv", table.getvalue()), ("results.md", markdown(outcome))):
+    records = "".join(csv_text.render(outcome.records()))
+    for name, text in (("results.csv", records), ("results.md", page(outcome))):
         write_bytes(outcome.study.folder / name, text.encode(errors="backslashreplace"))
 
 
@@ -184,36 +186,26 @@ def _print(outcome: "Outcome", format: str) -> None:
     from blockwatt.analysis.study import text
 
     if format == "markdown":
-        print(text.markdown(outcome), end="")
+        print(text.page(outcome), end="")
         return
     if format != "table":
-        totals = {"cells": len(outcome.study.cells), "failed": len(outcome.failures)}
-        notes = [*text.failures(outcome), *outcome.notes()]
-        print_result(format, *outcome.records(), totals, notes)
+        print_table(format, outcome.records())
         return
     plain = not (sys.stdout.encoding or "").lower().startswith("utf")
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and progress.is_wanted()
     print(printable(outcome.study.title))
-    for table in outcome.tables():
-        lines = ["", printable(table.title), *text.aligned(table, screen_width())]
-        if table.plotted:
-            lines += ["", *text.bars(table, screen_width(), plain=plain, colour=colour)]
+    for grid in outcome.grids():
+        lines = ["", printable(grid.title), *text.folded(grid.table(), screen_width())]
+        if grid.plotted:
+            lines += ["", *text.bars(grid, screen_width(), plain=plain, colour=colour)]
         shown_lines = "\n".join(lines)
         print(shown_lines.replace("µ", "u") if plain else shown_lines, flush=True)
     if notes := outcome.notes():
         print_notes(notes)
-    for failure in text.failures(outcome):
+    for failure in outcome.problems():
         say(failure)
 
 
 def _pair(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not (name.strip() and equals):
-        raise argparse.ArgumentTypeError(f"write NAME=VALUE, not {text[:40]!r}")
+    name, value = pair(text)
     return name.strip(), os.path.expanduser(value)
-
-
-def _jobs(text: str) -> int:
-    if not (text.isdecimal() and 1 <= int(text[:9]) <= 4096):
-        raise argparse.ArgumentTypeError(f"{text[:40]!r} is not a whole number from 1 to 4,096")
-    return int(text)

@@ -192,7 +192,7 @@ def test_a_tests_name_stays_text(arguments):
         (["--voltage", "3800"], "write it like 3.85"),
         (["--cluster", "0"], "about a RUN"),
         (["-o", "x.csv"], "power collect"),
-        (["--timeline", "0"], "from 1"),
+        (["--timeline", "0"], "between 1 and"),
     ],
 )
 def test_wrong_options(arguments, options, cause):

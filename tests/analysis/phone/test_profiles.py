@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from support import tool
 from support.phones import CPUS, OTHERS, profile_xml
 
-from blockwatt.analysis.phone.currents import PowerProfile, load_profile
-from blockwatt.analysis.phone.profile_file import parse_entries, read_entries
+from blockwatt.analysis.phone.currents.power_profile import PowerProfile, load_profile
+from blockwatt.analysis.phone.currents.profile_file import parse_entries, read_entries
 from blockwatt.base.errors import BlockwattError
 
 DEBIANS_APK = "/usr/share/android-framework-res/framework-res.apk"

@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.phones import answer, complaint
 
-from blockwatt.analysis.phone.activity_csv import parse_activity
+from blockwatt.analysis.phone.activity.csv_log import parse_activity
+from blockwatt.base.csv import Column, Sheet
 from blockwatt.base.errors import BlockwattError
-from blockwatt.base.saved_text import Column, Table
 from blockwatt.base.text import decode
 
 HEADER = ["test", "component", "start_s", "end_s", "frequency_mhz", "utilization"]
@@ -69,7 +69,7 @@ def test_any_text_is_refused_or_gives_sound_rows(pieces):
 
 def numbers(*cells, delimiter=";"):
     text = "\n".join(f'x{delimiter}"{cell}"' for cell in ("n", *cells))
-    return Table(text, "a.csv", {"n": Column(unit="%")}).numbers("n").tolist()
+    return Sheet(text, "a.csv", {"n": Column(unit="%")}).numbers("n").tolist()
 
 
 def test_grouped_digits_follow_the_tables_decimal_mark():

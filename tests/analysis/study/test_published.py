@@ -7,7 +7,6 @@ from blockwatt.analysis.study.file import read_study
 from blockwatt.analysis.study.job import RUN, Job
 from blockwatt.analysis.study.measure import measure
 from blockwatt.analysis.study.ratios import Outcome
-from blockwatt.analysis.study.text import cells
 from blockwatt.engine import events as ev
 from blockwatt.engine.live.request import Request
 from blockwatt.engine.options import GuestOptions
@@ -45,7 +44,7 @@ def test_the_flat_model_gives_the_published_ratios(tmp_path):
 
     outcome = Outcome(study, [measured(cell, study.questions) for cell in study.cells])
 
-    tables = {table.title: table for table in outcome.tables()}
+    tables = {table.title: table for table in outcome.grids()}
     for title, published in [
         ("Instructions", "2.62"),
         ("CPU time on cortex-a8, flat model", "2.62"),
@@ -54,4 +53,5 @@ def test_the_flat_model_gives_the_published_ratios(tmp_path):
         ("Energy on each device, flat model", "1.88"),
     ]:
         assert tables[title].ratios[0].mean == pytest.approx(float(published), abs=0.005)
-        assert cells(tables[title])[-2][::3] == ["mean", published]
+        shown = tables[title].table()
+        assert [field.text(shown.rows[-2]) for field in shown.fields][::3] == ["mean", published]

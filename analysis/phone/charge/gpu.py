@@ -4,11 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from blockwatt.analysis.phone.activity import STATE_NAMES, Rows
-from blockwatt.analysis.phone.cpu import curve_notes
-from blockwatt.analysis.phone.currents import Curve
-from blockwatt.analysis.phone.draws import Draws, drawn
-from blockwatt.analysis.phone.fitted import Line, Model
+from blockwatt.analysis.phone.activity.components import STATE_NAMES
+from blockwatt.analysis.phone.activity.intervals import Rows
+from blockwatt.analysis.phone.charge.cpu import curve_notes
+from blockwatt.analysis.phone.charge.draws import Draws, drawn
+from blockwatt.analysis.phone.currents.fitted import Line, Model
+from blockwatt.analysis.phone.currents.power_profile import Curve
 from blockwatt.base.arrays import Flags, Floats
 
 #: Coefficients from the Navitas Framework's MaliGPU.kt, which gives them no units or frequencies.

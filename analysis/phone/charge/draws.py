@@ -4,12 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.phone.activity import Rows
+from blockwatt.analysis.phone.activity.intervals import Overlaps, Rows
 from blockwatt.base.arrays import Array, Floats
 
 SECONDS_PER_HOUR = 3600
-#: Shares are added as whole numbers of this, so that a million of them leave no residue.
-_WHOLE = 1 << 38
 
 
 class Draws(NamedTuple):
@@ -31,25 +29,10 @@ def together(*parts: Draws) -> Draws:
     return Draws(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-class Overlaps:
-    """Each test's time, cut at every start and end of some rows."""
-
-    def __init__(self, rows: Rows) -> None:
-        times, tests = np.append(rows.start_s, rows.end_s), np.tile(rows.test, 2)
-        self._order = np.lexsort((times, tests))
-        times, tests = times[self._order], tests[self._order]
-        self._kept = np.flatnonzero((tests[1:] == tests[:-1]) & (times[1:] > times[:-1]))
-        self._pieces = tests[self._kept], times[self._kept], times[self._kept + 1]
-
-    def total(self, shares: Floats) -> Floats:
-        """For each piece, the sum of the shares of the rows that cover it."""
-        steps = np.rint(shares * _WHOLE).astype(np.int64)
-        totals: Floats = np.cumsum(np.append(steps, -steps)[self._order])[self._kept] / _WHOLE
-        return totals
-
-    def drawn(self, ma: Floats) -> Draws:
-        tests, start_s, end_s = self._pieces
-        return Draws(tests, start_s, end_s, ma * (end_s - start_s) / SECONDS_PER_HOUR)
+def drawn_over(overlaps: Overlaps, ma: Floats) -> Draws:
+    """`ma` has a current for each piece."""
+    tests, start_s, end_s = overlaps.pieces
+    return Draws(tests, start_s, end_s, ma * (end_s - start_s) / SECONDS_PER_HOUR)
 
 
 def by_column(starts: Floats, ends: Floats, amounts: Floats, columns: int) -> Floats:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from blockwatt.analysis.phone.activity_csv import COLUMNS
-from blockwatt.analysis.phone.adb import Adb, CpuTime, Unreachable
-from blockwatt.analysis.phone.navitas import BRIGHTNESS_FULL, MALI_FULL
+from blockwatt.analysis.phone.activity.csv_log import COLUMNS
+from blockwatt.analysis.phone.activity.navitas import BRIGHTNESS_FULL, MALI_FULL
+from blockwatt.analysis.phone.collect.adb import Adb, CpuTime, Unreachable
 from blockwatt.base.errors import BlockwattError
 
 #: Battery statistics take the phone a second or so to print, which shows in its CPU time.

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.phone.activity import Activity, Rows, joined, make_rows
-from blockwatt.analysis.phone.repeats import REPEATED
+from blockwatt.analysis.phone.activity.intervals import Activity, Rows, joined, make_rows
+from blockwatt.analysis.phone.activity.repeats import REPEATED
 from blockwatt.base.errors import BlockwattError
 
 #: Of cpufreq's time_in_state.

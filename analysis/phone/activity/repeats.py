@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from blockwatt.analysis.phone.activity import Activity, Rows, joined
-from blockwatt.analysis.phone.draws import Overlaps
+from blockwatt.analysis.phone.activity.intervals import Activity, Overlaps, Rows, joined
 from blockwatt.base.arrays import Array, Flags
+from blockwatt.base.csv import merged
 from blockwatt.base.errors import BlockwattError
-from blockwatt.base.saved_text import merged
 
 REPEATED = "{origin} repeats activity that was already given; it is counted once."
 
@@ -83,5 +82,4 @@ def _disputed(rows: Rows, is_mine: Flags) -> Array:
     parts = _kinds([rows.test, rows.component, rows.state, rows.cluster])
     overlaps = Overlaps(rows._replace(test=parts))
     mine, theirs = (overlaps.total(side.astype(np.float64)) for side in (is_mine, ~is_mine))
-    pieces = overlaps.drawn(mine * theirs)
-    return np.unique(rows.test[np.isin(parts, pieces.test[pieces.mah > 0])])
+    return np.unique(rows.test[np.isin(parts, overlaps.pieces[0][mine * theirs > 0])])

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.phone.profile_file import Entries, listed, read_entries
+from blockwatt.analysis.phone.currents.profile_file import Entries, read_entries
 from blockwatt.base import files
 from blockwatt.base.arrays import Floats
+from blockwatt.base.text import listed
 
 #: A profile does not say what its currents were measured at.
 NOMINAL_VOLTAGE_V = 3.8

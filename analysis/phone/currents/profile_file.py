@@ -9,9 +9,10 @@ from contextlib import suppress
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from blockwatt.analysis.phone import binary_xml
+from blockwatt.analysis.phone.currents import binary_xml
 from blockwatt.base import files, xml
 from blockwatt.base.errors import BlockwattError, about
+from blockwatt.base.text import listed
 
 MAX_APK_BYTES = 512 << 20
 _MEMBER = "res/xml/power_profile.xml"
@@ -56,11 +57,6 @@ def parse_entries(data: bytes, origin: str) -> Entries:
     if repeated:
         notes.append(f"The profile gives {listed(repeated)} twice; the last counts, as on Android.")
     return Entries(values, notes)
-
-
-def listed(names: list[str], most: int = 24) -> str:
-    shown = ", ".join(files.shown(name[:80]) for name in names[:most])
-    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
 
 
 def _root(data: bytes, origin: str) -> Element:

@@ -1,10 +1,13 @@
 """The CPU's charge: each busy core's current, and the overheads that its cores share."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from blockwatt.analysis.phone.activity import ANY_CLUSTER, STATE_NAMES, Rows
-from blockwatt.analysis.phone.currents import Curve, PowerProfile
-from blockwatt.analysis.phone.draws import Draws, Overlaps, drawn, together
+from blockwatt.analysis.phone.activity.components import STATE_NAMES
+from blockwatt.analysis.phone.activity.intervals import ANY_CLUSTER, Overlaps, Rows
+from blockwatt.analysis.phone.charge.draws import Draws, drawn, drawn_over, together
+from blockwatt.analysis.phone.currents.power_profile import Curve, PowerProfile
 from blockwatt.base.arrays import Array, Floats
 
 #: Logs round 1190.4 MHz to 1190.
@@ -31,7 +34,7 @@ def cpu_draws(rows: Rows, profile: PowerProfile, notes: list[str]) -> Draws:
     shared = profile.running_ma * overlaps.total(busy).clip(0, 1)
     for number, cluster in enumerate(profile.clusters):
         shared += cluster.overhead_ma * overlaps.total(busy * (clusters == number)).clip(0, 1)
-    return together(cores, overlaps.drawn(shared))
+    return together(cores, drawn_over(overlaps, shared))
 
 
 def choose_clusters(named: Array, mhz: Floats, profile: PowerProfile, notes: list[str]) -> Array:
@@ -93,3 +96,30 @@ def curve_notes(what: str, curve: Curve, mhz: Floats) -> list[str]:
                 f"any other beyond that, takes the nearest step's current."
             )
     return notes
+
+
+class Core(NamedTuple):
+    """The one on which a run is taken to execute."""
+
+    cluster: int
+    #: NaN, for the top step, where the profile has no frequencies.
+    mhz: float
+    #: While it runs alone, overheads included. NaN if the profile does not say.
+    ma: float
+    notes: list[str]
+
+
+def choose_core(profile: PowerProfile, frequency_hz: float, cluster: int | None = None) -> Core:
+    mhz = np.array([frequency_hz / 1e6])
+    if not profile.clusters:
+        return Core(0, mhz.item(), np.nan, [])
+    if cluster is None:
+        cluster = choose_clusters(np.array([ANY_CLUSTER]), mhz, profile, []).item()
+    chosen = profile.clusters[cluster]
+    notes = [f"The run is put on one core of cluster {cluster}, at {mhz.item():g} MHz."]
+    if not chosen.curve.mhz:
+        mhz[0] = np.nan
+    ma = chosen.curve.at(mhz).item() + chosen.overhead_ma + profile.running_ma
+    return Core(
+        cluster, mhz.item(), ma, notes + curve_notes(f"cluster {cluster}", chosen.curve, mhz)
+    )

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from blockwatt.analysis.phone.activity import STATE_NAMES, Rows
-from blockwatt.analysis.phone.currents import SCREEN_FULL, STATES, PowerProfile
-from blockwatt.analysis.phone.draws import Draws, drawn
-from blockwatt.analysis.phone.fitted import Model
+from blockwatt.analysis.phone.activity.components import STATE_NAMES
+from blockwatt.analysis.phone.activity.intervals import Rows
+from blockwatt.analysis.phone.charge.draws import Draws, drawn
+from blockwatt.analysis.phone.currents.fitted import Model
+from blockwatt.analysis.phone.currents.power_profile import SCREEN_FULL, STATES, PowerProfile
 from blockwatt.base.arrays import Floats
 
 

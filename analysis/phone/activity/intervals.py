@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.phone.snapshots import LOGGED
+from blockwatt.analysis.phone.activity.components import LOGGED, STATE_NAMES
 from blockwatt.base.arrays import Array, Flags, Floats
-from blockwatt.base.saved_text import merged
+from blockwatt.base.csv import merged
 
-STATE_NAMES = ("", "off", "on", "active", "idle", "scan", "rx", "tx", "ambient")
 ANY_CLUSTER = -1
+#: Shares are added as whole numbers of this, so that a million of them leave no residue.
+_WHOLE = 1 << 38
 
 
 class Rows(NamedTuple):
@@ -75,3 +76,21 @@ def combined(activities: Sequence[Activity]) -> Activity:
         parts.append(activity.rows._replace(test=places[activity.rows.test]))
         places = places[len(activity.tests) :]
     return Activity(names, joined(parts), [note for a in activities for note in a.notes])
+
+
+class Overlaps:
+    """Each test's time, cut at every start and end of some rows."""
+
+    def __init__(self, rows: Rows) -> None:
+        times, tests = np.append(rows.start_s, rows.end_s), np.tile(rows.test, 2)
+        self._order = np.lexsort((times, tests))
+        times, tests = times[self._order], tests[self._order]
+        self._kept = np.flatnonzero((tests[1:] == tests[:-1]) & (times[1:] > times[:-1]))
+        #: The test, start and end of each.
+        self.pieces = tests[self._kept], times[self._kept], times[self._kept + 1]
+
+    def total(self, shares: Floats) -> Floats:
+        """For each piece, the sum of the shares of the rows that cover it."""
+        steps = np.rint(shares * _WHOLE).astype(np.int64)
+        totals: Floats = np.cumsum(np.append(steps, -steps)[self._order])[self._kept] / _WHOLE
+        return totals

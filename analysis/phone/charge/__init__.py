@@ -1,0 +1,1 @@
+"""Activity times currents, one module for each kind of component."""

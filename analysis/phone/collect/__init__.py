@@ -1,0 +1,1 @@
+"""Logs a phone's activity through adb."""
