@@ -10,8 +10,8 @@ from blockwatt.base.arrays import Floats
 from blockwatt.base.csv import Column
 from blockwatt.base.errors import BlockwattError
 from blockwatt.costs.devices.device import Device
-from blockwatt.costs.models.energy import Activity
 from blockwatt.costs.models.registry import FITTED_MODEL
+from blockwatt.costs.models.terms import COUNTERS, Activity
 
 #: Columns that add up to `l2_accesses` where that is not given.
 _TO_L2 = {
@@ -22,10 +22,9 @@ _TO_L2 = {
 COLUMNS = {
     "run": Column(text=True, exact=True),
     "volts": Column(unit="V", aliases=("voltage_v", "voltage")),
+    **dict.fromkeys(COUNTERS, Column()),
     "cycles": Column(aliases=("cpu-cycles",)),
-    "instructions": Column(),
     "l1_accesses": Column(aliases=("l1d_accesses",)),
-    "l2_accesses": Column(),
     "dram_accesses": Column(aliases=("l2_misses", "l2_refills")),
     **_TO_L2,
 }
@@ -45,7 +44,7 @@ class Counters(NamedTuple):
 
 def has_runs(meter: Meter) -> bool:
     """Beside counters, a column `run` numbers the repetitions."""
-    return "run" in meter.sheet and not any(name in meter.sheet for name in Activity._fields)
+    return "run" in meter.sheet and not any(name in meter.sheet for name in COUNTERS)
 
 
 def given_counters(meter: Meter, hertz: Floats) -> Counters:
@@ -64,10 +63,10 @@ def given_counters(meter: Meter, hertz: Floats) -> Counters:
         sheet.refuse(np.isnan(values), name, "give it in every row, or in none")
         return values
 
-    counts = {name: counter(name) for name in Activity._fields[1:]}
+    counts = {name: counter(name) for name in COUNTERS if name != "cycles"}
     if not counts["l2_accesses"].any():
         counts["l2_accesses"] = np.sum([counter(name) for name in _TO_L2], axis=0)
-    return Counters(Activity(cycles, **counts), cycles, None, [])
+    return Counters({"cycles": cycles, **counts}, cycles, None, [])
 
 
 def run_paths(meter: Meter, folder: str) -> list[str]:
@@ -92,7 +91,7 @@ def recorded_counters(meter: Meter, paths: list[str], device: Device, hertz: Flo
     from blockwatt.analysis.session.viewer import Viewer
     from blockwatt.engine.store.read.counts import UNTRACED
 
-    totals, notes = np.zeros((len(Activity._fields), len(paths))), []
+    activity, notes = {name: np.zeros(len(paths)) for name in COUNTERS}, []
     cycles, typed_joules = np.zeros((2, len(paths)))
     for path in dict.fromkeys(paths):
         rows = np.array([other == path for other in paths])
@@ -104,18 +103,16 @@ def recorded_counters(meter: Meter, paths: list[str], device: Device, hertz: Flo
                     priced, all_of_it = viewer.priced(
                         device=device, model=FITTED_MODEL, frequency=frequency
                     )
-                    run, times = priced.prices.run, all_of_it.block_counts
-                    these, counts = rows & (hertz == frequency), np.array(run.activity) @ times
-                    if run.typed:
-                        counts += np.array(run.typed.activity) @ times
-                        typed_joules[these] = run.typed.watt_cycles @ times / frequency
-                    totals[:, these] = counts[:, None]
-                    cycles[these] = run.blocks.cycles @ times
+                    prices, times = priced.prices.run.mean, all_of_it.block_counts
+                    these = rows & (hertz == frequency)
+                    totals, typed_joules[these] = prices.activity(times)
+                    for name, column in activity.items():
+                        column[these] = totals.get(name, 0)
+                    cycles[these] = prices.blocks.cycles @ times
                 if (viewer.facts.epochs.window == UNTRACED).any():
                     notes.append(f"Tracing was off for part of {path}; meter the traced part only.")
         except BlockwattError as error:
             raise meter.sheet.error(int(rows.argmax()), str(error)) from None
-    activity = Activity(*totals)
     meter.sheet.refuse(cycles == 0, "run", "nothing was traced in it")
     notes.append("The runs' cycles and misses are the model's, so the error includes theirs.")
     names = [os.path.basename(path) for path in paths]

@@ -15,9 +15,11 @@ from blockwatt.costs.devices import catalog, edits
 from blockwatt.costs.devices.device import MAX_NAME_LENGTH, Device, Source, clean_name
 from blockwatt.costs.devices.device_file import to_toml
 from blockwatt.costs.devices.stock import with_original
-from blockwatt.costs.models.energy import TERMS, regressors, voltage_at
+from blockwatt.costs.devices.voltages import voltage_at
+from blockwatt.costs.models.terms import TERMS, regressors
 
 _Path = str | os.PathLike[str]
+_KEYS = {name: term.key for name, term in TERMS.items()}
 
 
 def calibrate_device(path: _Path, base: _Path | None, name: str | None = None) -> Calibration:
@@ -55,7 +57,7 @@ def calibrate_device(path: _Path, base: _Path | None, name: str | None = None) -
     if powered := [c.name for c in (*device.categories, device.undefined) if c.power_w]:
         notes.append(f"The power typed for {', '.join(powered)} stays; the terms price the rest.")
     readings, totals = scored(names, hertz / 1e6, joules, result, "joules")
-    values = dict(zip(TERMS.values(), (blend @ result.coefficients).tolist(), strict=True))
+    values = dict(zip(_KEYS.values(), (blend @ result.coefficients).tolist(), strict=True))
     held = [k for k, used in zip(values, every.sum(axis=0), strict=True) if used and not values[k]]
     if held:
         notes.append(f"Held at 0, since the readings ask for less: {', '.join(held)}.")
@@ -87,11 +89,11 @@ def _blend(device: Device, every: Floats, notes: list[str]) -> Floats:
     """A matrix from what can be fitted to the terms: one column for each unknown."""
     terms, blend = list(TERMS), np.eye(len(TERMS))
     kept = every.sum(axis=0) > 0
-    if absent := [TERMS[term] for term, used in zip(terms, kept, strict=True) if not used]:
+    if absent := [_KEYS[term] for term, used in zip(terms, kept, strict=True) if not used]:
         notes.append(f"Set to 0, for want of a counter: {', '.join(absent)}. The rest stand in.")
     pair = cycles, static = [terms.index("cycles"), terms.index("static")]
     if not is_separable(every[:, pair]):
-        own = [device.value(TERMS["cycles"]), device.value(TERMS["static"])]
+        own = [device.value(_KEYS["cycles"]), device.value(_KEYS["static"])]
         blend[pair, cycles], kept[static] = own if any(own) else [1, 0], False
         notes.append(
             "One operating point cannot tell static power from energy per cycle; "

@@ -16,7 +16,8 @@ from blockwatt.analysis.table.model import NUMBER, Field, Table
 from blockwatt.base.errors import BlockwattError
 from blockwatt.costs.devices import edits
 from blockwatt.costs.devices.device import Device, Source
-from blockwatt.costs.models import energy
+from blockwatt.costs.devices.voltages import voltage_at
+from blockwatt.costs.models.terms import TERMS
 
 
 def on_phone(path: str | os.PathLike[str], kind: Kind[Any], question: Question) -> Table:
@@ -47,10 +48,14 @@ def _with_phone_power(device: Device, path: str | os.PathLike[str]) -> tuple[Dev
         raise BlockwattError(f"{profile.origin} has no currents for the CPU, so it prices no run")
     watts = core.ma / 1000 * NOMINAL_VOLTAGE_V
     source = Source("derived", "the phone's power profile")
-    ratio = energy.voltage_at(device, device.frequency_hz) / device.value("energy.voltage_v")
-    unused = (*energy.TERMS.values(), "memory.static_power_w", "memory.access_energy_j")
+    ratio = voltage_at(device, device.frequency_hz) / device.value("energy.voltage_v")
+    unused = (
+        *(term.key for term in TERMS.values()),
+        "memory.static_power_w",
+        "memory.access_energy_j",
+    )
     figures = dict.fromkeys(unused, 0.0)
-    figures |= {energy.TERMS["static"]: watts / ratio, "flat.core_power_w": watts}
+    figures |= {TERMS["static"].key: watts / ratio, "flat.core_power_w": watts}
     # The profile is no edit of the user's, so the name and the validated cycles stay.
     device = replace(
         device, given_name=device.name, given_validation=device.validation, original=None

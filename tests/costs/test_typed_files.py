@@ -10,7 +10,7 @@ from blockwatt.costs.devices.bundled import bundled_text
 from blockwatt.costs.devices.catalog import bundled_devices, load_device
 from blockwatt.costs.devices.category_xml import from_xml, to_xml
 from blockwatt.costs.devices.device_file import from_toml, to_toml
-from blockwatt.costs.models.pricing import price_forms
+from blockwatt.costs.models.registry import model_named
 
 A53 = load_device("cortex-a53")
 FORMS = ["mul (AArch64)", "add (AArch64)"]
@@ -109,7 +109,7 @@ def test_a_file_with_no_base_is_charged_as_typed_whatever_its_source(model, timi
         categories.multiply.power_w = "2 W"
         {timings}
     """)
-    prices = price_forms(edits.set_frequency(device, 1e9), model, FORMS)
+    prices = model_named(model).price_forms(edits.set_frequency(device, 1e9), FORMS)
     assert prices.cycles.tolist() == [10, 7]
     assert prices.joules == pytest.approx([20e-9, 3.5e-9], rel=1e-12, abs=0)
 

@@ -41,7 +41,7 @@ class Numbers:
         joined = "\n".join(cells)
         if set(joined.translate(_PLAIN)) <= {self._mark}:
             with suppress(ValueError):
-                plain = joined.replace(",", ".").split("\n")
+                plain = joined.replace(",", ".").split("\n") if "," in joined else cells
                 values = np.array([float(cell) if cell else math.nan for cell in plain])
                 if len(values) == len(cells) and not np.isinf(values).any():
                     return values

@@ -38,7 +38,7 @@ def measured(cell, questions):
     return measure(Job(cell.folder, ".", Request(GuestOptions(("vm",))), questions, "", ""))
 
 
-def test_the_flat_model_gives_the_published_ratios(tmp_path):
+def test_a_study_repeats_the_arithmetic_of_the_thesis(tmp_path):
     (tmp_path / "s.toml").write_text(STUDY)
     study = read_study(str(tmp_path / "s.toml"), str(tmp_path / "out"))
 
