@@ -69,8 +69,9 @@ class Branches:
         return self._profile.instruction_totals(self._selection)
 
     def penalty(self, part: str) -> Penalty:
-        """Of "misses" or "mispredictions"; nothing but under the pipeline model."""
-        prices, counts = self._profile.prices.run, self._selection.block_counts
-        if part not in prices.cycle_parts:
+        """Of "misses" or "mispredictions"; nothing unless the model prices events."""
+        mean, counts = self._profile.prices.run.mean, self._selection.block_counts
+        if part not in mean.cycle_parts:
             return Penalty(*np.zeros((2, len(counts))))
-        return Penalty(prices.cycle_parts[part] * counts, prices.joules_of(part) * counts)
+        each = mean.part(part)
+        return Penalty(each.cycles * counts, each.joules * counts)

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.calls.forest import ROOT, Forest
 from blockwatt.analysis.calls.snapshots import Frame
 from blockwatt.analysis.calls.tree import Tree
 from blockwatt.analysis.run.profile import FREE
 from blockwatt.analysis.run.snapshots import Metric
+from blockwatt.engine.pricing.forest import ROOT, Forest
 
 
 class Labels(NamedTuple):

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.calls.forest import ROOT
 from blockwatt.analysis.calls.tree import CallTree, NodeCalls
 from blockwatt.base.arrays import Array, Flags, Ints, add_up, pair, sum_by, unpair
+from blockwatt.engine.pricing.forest import ROOT
 from blockwatt.engine.store.read.shapes import NONE
 from blockwatt.engine.symbols.loaders import is_loader
 

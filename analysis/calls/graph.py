@@ -20,14 +20,16 @@ from blockwatt.analysis.calls.snapshots import (
     ImageRow,
     Neighbours,
 )
-from blockwatt.analysis.calls.tree import CallTree, Edges, Leaves, Sites, Tree
+from blockwatt.analysis.calls.tree import CallTree, Edges, Sites, Tree
 from blockwatt.analysis.run.code import NO_SYMBOL
 from blockwatt.analysis.run.profile import Costs, MissCounts, Profile, share
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Cost, Metric
 from blockwatt.base.arrays import Array, Flags, Floats, Ints, smallest, sum_by
 from blockwatt.base.errors import BlockwattError
+from blockwatt.base.events import EVENTS
 from blockwatt.costs.models.registry import model_named
+from blockwatt.engine.pricing.stacks import Leaves
 from blockwatt.engine.store.read.calls import CallCounts, ContextCounts, Contexts
 from blockwatt.engine.store.read.heap_and_io import Within
 
@@ -244,9 +246,9 @@ class Graph:
             return np.argsort(np.array(sorted(range(len(ids)), key=names.__getitem__), np.int64))
         if order == "calls" and self.has_calls:
             return -self.calls[ids]
-        if order in MissCounts._fields and self.misses:
-            misses: Array = getattr(self.misses, order)
-            return -misses[ids]
+        for event in EVENTS:
+            if order in (event.name, event.name.removesuffix("_misses")) and self.misses:
+                return -self.misses[event.name][ids] if event.name in self.misses else 0 * ids
         costs: Array = getattr(self.inclusive if order == "inclusive" else self.self_costs, metric)
         return -costs[ids]
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from blockwatt.base.arrays import Array, Flags, Ints, no_ints, pair
-from blockwatt.costs.models.pricing import Mix
+from blockwatt.costs.models.facts import Mix
 from blockwatt.engine.store.read import code as read
 from blockwatt.engine.store.read.shapes import NONE
 from blockwatt.engine.symbols.table import Symbol

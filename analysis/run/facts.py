@@ -5,8 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from blockwatt.analysis.run.code import Code
-from blockwatt.analysis.run.counts import Activity, Counts
 from blockwatt.base.arrays import Array, Ints, no_ints, sum_by
+from blockwatt.engine.pricing.counts import Activity, Counts
+from blockwatt.engine.pricing.epochs import Cells
 from blockwatt.engine.pricing.rows import Counted
 from blockwatt.engine.store.read import counts as read_counts
 from blockwatt.engine.store.read import run as read_run
@@ -14,7 +15,7 @@ from blockwatt.engine.store.read import tasks as read_tasks
 from blockwatt.engine.store.read.code import new_code
 from blockwatt.engine.store.read.counts import UNTRACED as UNTRACED
 from blockwatt.engine.store.read.counts import Epochs, TimelineRows
-from blockwatt.engine.store.read.simulation import Executions, Placed, Simulation
+from blockwatt.engine.store.read.simulation import Placed, Simulation
 from blockwatt.engine.store.read.tasks import Process, Thread
 from blockwatt.engine.store.types import Readable, RunStatus
 
@@ -51,11 +52,12 @@ class Facts:
         code, counts = self.code, self.counts
         blocks = Placed(code.mix(0), code.pc, code.size_bytes, code.image_id)
         by_block = sum_by(counts.block, counts.count, len(code))
-        rows = Executions(
-            counts.lane, counts.block, counts.count, counts.lane_window, counts.lane_tid
-        )
         run_facts = self._simulation.run_facts(self._fetched, blocks, by_block)
-        return Counted(run_facts, rows, self._simulation)
+        return Counted(run_facts, counts.executions(), self._simulation)
+
+    @cached_property
+    def cells(self) -> Cells:
+        return Cells(self.activity, self.counts, self.epochs)
 
     @cached_property
     def row_instructions(self) -> Ints:
@@ -119,7 +121,7 @@ class Facts:
             self._add_growth(self.activity.last_rows(), new[timeline])
         if self._timeline:
             self.activity.replace_last(new[timeline])
-        for stale in ("counted", "row_instructions"):
+        for stale in ("counted", "cells", "row_instructions"):
             vars(self).pop(stale, None)
 
     def _add_tasks(self, processes: list[Process], threads: list[Thread]) -> None:

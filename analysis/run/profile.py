@@ -2,18 +2,21 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Cost, MissErrors, Misses
-from blockwatt.analysis.run.stored_prices import StoredPrices
-from blockwatt.base.arrays import Array, Flags, Floats, Ints, pair, sum_by, sum_runs, weighed
+from blockwatt.base.arrays import Array, Flags, Floats, Ints, sum_by, sum_runs
+from blockwatt.base.events import EVENTS
 from blockwatt.costs.devices.device import Device
-from blockwatt.costs.models.pricing import Charges, Met
+from blockwatt.costs.models.prices import Charges
+from blockwatt.costs.models.registry import model_named
+from blockwatt.engine.pricing.checksum import has_current_prices
 from blockwatt.engine.pricing.rows import RowPrices
+from blockwatt.engine.pricing.stored import StoredPrices
 
 
 class Costs(NamedTuple):
@@ -27,7 +30,7 @@ class Costs(NamedTuple):
     def at(self, which: Ints | Flags | slice) -> "Costs":
         return self._map(lambda column: column[which])
 
-    def times(self, counts: Ints) -> "Costs":
+    def times(self, counts: Ints | Flags) -> "Costs":
         return self._map(lambda column: column * counts)
 
     def by(self, groups: Array, size: int) -> "Costs":
@@ -44,14 +47,8 @@ class Costs(NamedTuple):
         return Costs(*map(change, columns))
 
 
-class MissCounts(NamedTuple):
-    """The misses of each of some things. Without `has_l2`, those of L2 are zeros."""
-
-    l1i: Ints
-    l1d: Ints
-    l2: Ints
-    mispredictions: Ints
-    has_l2: bool
+class MissCounts(dict[str, Ints]):
+    """By the name of each event that the run simulated, its count in each of some things."""
 
     def at(self, which: Ints | Flags | slice) -> "MissCounts":
         return self._map(lambda column: column[which])
@@ -63,14 +60,27 @@ class MissCounts(NamedTuple):
         return next(self._map(lambda column: column.sum(keepdims=True)).each())
 
     def each(self) -> Iterator[Misses]:
-        l2 = self.l2.tolist() if self.has_l2 else [None] * len(self.l2)
-        return map(Misses, self.l1i.tolist(), self.l1d.tolist(), l2, self.mispredictions.tolist())
+        rows = zip(*(column.tolist() for column in self.values()), strict=True)
+        return (Misses(*(_UNKNOWN | dict(zip(self, row, strict=True))).values()) for row in rows)
 
     def _map(self, change: Callable[[Array], Array]) -> "MissCounts":
-        l1i, l1d, l2, mispredictions = map(change, self[:4])
-        return MissCounts(l1i, l1d, l2, mispredictions, self.has_l2)
+        return MissCounts({name: change(column) for name, column in self.items()})
+
+    # TEMP
+    def __getattr__(self, name: str) -> Any:
+        if name == "has_l2":
+            return "l2_misses" in self
+        if name not in ("l1i", "l1d", "l2", "mispredictions"):
+            raise AttributeError(name)
+        return self.get(name, self.get(f"{name}_misses", 0 * self["l1d_misses"]))
+
+    def __getitem__(self, key: Any) -> Any:
+        return [self.l1i, self.l1d, self.l2] if isinstance(key, slice) else super().__getitem__(key)
+
+    # END
 
 
+_UNKNOWN: dict[str, Any] = dict.fromkeys(event.name for event in EVENTS)
 FREE = Cost(0, 0.0, 0.0, 0.0)
 
 
@@ -90,7 +100,7 @@ class Profile:
     def __init__(
         self, facts: Facts, device: Device, model: str, *, as_stored: bool = False
     ) -> None:
-        """`as_stored` says that the run holds final prices for this device and model."""
+        """`as_stored` says that this device and model are those that the run holds."""
         self.facts = facts
         self.device = device
         self.model = model
@@ -106,8 +116,10 @@ class Profile:
     @cached_property
     def _totals(self) -> RowPrices | StoredPrices:
         facts = self.facts
-        if self._as_stored and self.model == "pipeline":
-            return StoredPrices(facts.source, facts.counts, len(facts.code))
+        # Only a model that uses events is slower than reading its prices.
+        stored = self._as_stored and not facts.status.live and model_named(self.model).uses_events
+        if stored and has_current_prices(facts.source):
+            return StoredPrices(facts.source, facts.counts)
         return self.prices
 
     @cached_property
@@ -122,12 +134,10 @@ class Profile:
     @cached_property
     def rows(self) -> Costs:
         """The total of each row, with its own misses."""
-        counts = self.facts.counts
-        cycles, joules = (each.take(counts.block) for each in self.blocks[1::2])
-        for totals, extra in zip((cycles, joules), self._totals.extra, strict=True):
-            totals *= counts.count
-            totals[self._totals.own_rows] += extra
-        return self._costs(self.facts.row_instructions, cycles, joules)
+        counts, prices = self.facts.counts, self._totals
+        pairs = zip(prices.blocks, prices.extras, strict=True)
+        totals = (counts.totals(each, prices.own_rows, extra) for each, extra in pairs)
+        return Costs(self.facts.row_instructions, *totals)
 
     @cached_property
     def lanes(self) -> Costs:
@@ -137,15 +147,12 @@ class Profile:
     @cached_property
     def row_misses(self) -> MissCounts | None:
         """None if the run simulated no caches."""
-        if self.miss_errors is None:
-            return None
-        l1i, l1d, l2, mispredictions = self._totals.misses
-        return MissCounts(l1i, l1d, l2, mispredictions, self.miss_errors.l2 is not None)
+        return MissCounts(self._totals.events) or None
 
     @cached_property
     def miss_errors(self) -> MissErrors | None:
-        l1i, l1d, l2, mispredictions = self._totals.miss_errors
-        return None if l1d is None else MissErrors(l1i or 0.0, l1d, l2, mispredictions or 0.0)
+        errors = self._totals.event_errors
+        return MissErrors(*(_UNKNOWN | errors).values()) if errors else None
 
     @property
     def model_notes(self) -> list[str]:
@@ -177,74 +184,45 @@ class Profile:
 
     def instruction_totals(self, selection: Selection, which: slice = slice(None)) -> Costs:
         """As `code.instruction_block`, each with its misses and mispredictions."""
-        counts = selection.block_counts
-        return self._with_penalties(counts, which, self._met(selection))
+        return self._with_penalties(selection.block_counts, self.chosen_rows(selection), which)
 
     def instruction_means(self, which: slice) -> Costs:
         """As `instruction_totals`, of one execution: the mean over the run."""
-        once = np.ones(len(self.facts.code), np.int64)
-        return self._with_penalties(once, which, self.prices.run.met(once))
+        return self._with_penalties(np.ones(len(self.facts.code), np.int64), None, which)
 
     def form_charges(self, selection: Selection) -> Charges:
         if self._charged is None or self._charged[0] is not selection:
-            charges = self.prices.run.form_charges(selection.block_counts, self._met(selection))
+            charges = self.prices.form_charges(selection.block_counts, self.chosen_rows(selection))
             self._charged = selection, charges
         return self._charged[1]
 
     def form_totals(self, selection: Selection) -> Costs:
         """Without misses and mispredictions."""
-        own = self.form_charges(selection)
-        return self._costs(selection.form_counts, own.cycles, own.joules)
+        return Costs(selection.form_counts, *self.form_charges(selection).own)
 
     def chosen_rows(self, selection: Selection) -> Flags:
         chosen = np.zeros(len(self.facts.counts.count), np.bool_)
         chosen[selection.rows] = True
         return chosen
 
-    def _met(self, selection: Selection) -> Met:
-        return self.prices.met(self.chosen_rows(selection), selection.block_counts)
-
-    def _with_penalties(self, counts: Ints, which: slice, met: Met) -> Costs:
-        each = self.prices.run.charges(counts, met, which)
-        cycles, joules = each.cycles + each.penalty_cycles, each.joules + each.penalty_joules
-        return self._costs(counts[self.facts.code.instruction_block[which]], cycles, joules)
+    def _with_penalties(self, counts: Ints, chosen: Flags | None, which: slice) -> Costs:
+        executed = counts[self.facts.code.instruction_block[which]]
+        return Costs(executed, *self.prices.charges(counts, chosen, which).total)
 
     @cached_property
     def cells(self) -> tuple[Floats, Floats]:
         """Seconds and joules of each thread in each epoch."""
-        cycles, joules = self._cell_sums(None)
-        return cycles / self.device.frequency_hz, joules
+        return (
+            self._by_cell(self.blocks.seconds, self.lanes.seconds),
+            self._by_cell(self.blocks.joules, self.lanes.joules),
+        )
 
     def cell_totals(self, selection: Selection) -> Costs:
         """Of every cell, in the selection's images."""
-        activity, chosen = self.facts.activity, selection.blocks
-        each = self.blocks.instructions if chosen is None else self.blocks.instructions * chosen
-        instructions = weighed(each, activity.block, activity.count, activity.starts)
-        return self._costs(instructions, *self._cell_sums(selection))
+        each = self.blocks if selection.blocks is None else self.blocks.times(selection.blocks)
+        lanes = self.lane_totals(selection)
+        spread = map(self._by_cell, each[1:], lanes[1:])
+        return Costs(self.facts.cells.totals(each.instructions), *spread)
 
-    def _cell_sums(self, selection: Selection | None) -> tuple[Floats, Floats]:
-        """Misses are not kept by epoch, so a lane's are spread over its epochs."""
-        activity = self.facts.activity
-        chosen = selection.blocks if selection else None
-        lanes = self.lane_totals(selection) if selection else self.lanes
-
-        def sums(each: Floats, lane_totals: Floats) -> Floats:
-            each = each if chosen is None else each * chosen
-            cells = weighed(each, activity.block, activity.count, activity.starts)
-            if len(self._totals.own_rows):
-                lane = self._cell_lanes
-                cells *= ratios(lane_totals, sum_by(lane, cells, len(lane_totals)))[lane]
-            return cells
-
-        return sums(self.blocks.cycles, lanes.cycles), sums(self.blocks.joules, lanes.joules)
-
-    @cached_property
-    def _cell_lanes(self) -> Ints:
-        counts, activity, epochs = self.facts.counts, self.facts.activity, self.facts.epochs
-        window = epochs.window[np.searchsorted(epochs.number, activity.cell_epoch)]
-        lanes = pair(counts.lane_window, counts.lane_tid)
-        order = np.argsort(lanes)
-        return order[np.searchsorted(lanes, pair(window, activity.cell_tid), sorter=order)]
-
-    def _costs(self, instructions: Ints, cycles: Floats, joules: Floats) -> Costs:
-        return Costs(instructions, cycles, cycles / self.device.frequency_hz, joules)
+    def _by_cell(self, each: Floats, of_lanes: Floats) -> Floats:
+        return self.facts.cells.totals(each, of_lanes if len(self._totals.own_rows) else None)

@@ -43,7 +43,7 @@ def _costs(
     facts = profile.facts
     activity, cells = facts.activity, profile.cell_totals(selection)
     if selection.scope.window is not None:
-        window = facts.epochs.window[np.searchsorted(facts.epochs.number, activity.cell_epoch)]
+        window = facts.epochs.window[facts.cells.epoch]
         cells = cells.times(window == selection.scope.window)
 
     def within(cell_owner: Ints, span_owner: Array) -> list[Array]:

@@ -8,8 +8,9 @@ from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Scope, Series, Timeline, WindowRow
 from blockwatt.analysis.run.tasks import spent_by
-from blockwatt.base.arrays import Array, Floats, run_starts, sum_by, sum_runs
-from blockwatt.engine.store.read.counts import UNTRACED
+from blockwatt.base.arrays import Floats, run_starts, sum_by, sum_runs
+from blockwatt.engine.pricing.epochs import time_axis
+from blockwatt.engine.store.read.counts import UNTRACED, Epochs
 
 
 class Stretch(NamedTuple):
@@ -21,13 +22,13 @@ class Stretch(NamedTuple):
 
 
 def stretches(profile: Profile) -> list[Stretch]:
-    facts = profile.facts
-    starts = run_starts(facts.epochs.window)
-    windows = facts.epochs.window[starts]
-    size = windows.max(initial=0) + 1
-    traced = sum_by(facts.counts.lane_window, profile.lanes.seconds, size)
-    others = facts.epochs.idle_ns / 1e9 + _untraced_seconds(profile)
-    edges = [0.0, *np.cumsum(traced[windows] + sum_runs(others, starts)).tolist()]
+    """Needs no timeline: each is taken as one epoch."""
+    epochs, lane_window = profile.facts.epochs, profile.facts.counts.lane_window
+    starts = run_starts(epochs.window)
+    windows = epochs.window[starts]
+    joined = Epochs(starts, windows, *(sum_runs(column, starts) for column in epochs[2:]))
+    traced = sum_by(lane_window, profile.lanes.seconds, windows.max(initial=0) + 1)
+    edges = time_axis(joined, traced[windows], profile.device).knots[::2].tolist()
     return list(map(Stretch, windows.tolist(), edges, edges[1:]))
 
 
@@ -83,23 +84,10 @@ def timeline(profile: Profile, selection: Selection, columns: int, series: int) 
     )
 
 
-def _untraced_seconds(profile: Profile) -> Floats:
-    """By epoch. Only the number of untraced instructions is known, so they take the flat CPI."""
-    epochs, device = profile.facts.epochs, profile.device
-    seconds = epochs.instructions * (device.cpi / device.frequency_hz)
-    return np.where(epochs.window == UNTRACED, seconds, 0.0)
-
-
-def _cell_epochs(profile: Profile) -> Array:
-    return np.searchsorted(profile.facts.epochs.number, profile.facts.activity.cell_epoch)
-
-
 def knots(profile: Profile) -> Floats:
-    """Zero, and then for each epoch the end of its idle time and the end of its work."""
-    epochs = profile.facts.epochs
-    busy = sum_by(_cell_epochs(profile), profile.cells[0], len(epochs.number))
-    steps = np.column_stack([epochs.idle_ns / 1e9, busy + _untraced_seconds(profile)])
-    return np.cumsum(np.append(0.0, steps))
+    """As `Axis.knots`."""
+    facts = profile.facts
+    return time_axis(facts.epochs, facts.cells.by_epoch(profile.cells[0]), profile.device).knots
 
 
 def _lines(
@@ -110,7 +98,7 @@ def _lines(
     pids, groups = np.unique(selection.lane_pid[selection.lanes], return_inverse=True)
     energies = sum_by(groups, profile.lane_totals(selection).joules[selection.lanes], len(pids))
     ranked = pids[np.argsort(-energies, kind="stable")].tolist()
-    epoch = _cell_epochs(profile)
+    epoch = facts.cells.epoch
     joules = profile.cells[1] if selection.blocks is None else profile.cell_totals(selection).joules
     if scope.window is not None:
         joules = joules * (facts.epochs.window[epoch] == scope.window)

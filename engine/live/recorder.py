@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from blockwatt.base.errors import BlockwattError
+from blockwatt.costs.models.registry import DEFAULT_MODEL, check_model
 from blockwatt.engine.events import Failed, FileUsed, Note, Started
 from blockwatt.engine.live.destination import Destination
 from blockwatt.engine.live.emulator_process import Batch, EmulatorProcess, Stream
@@ -94,9 +95,8 @@ def record(
             path = destination.file
             creation = thread.submit(create, path, destination.claim.folder.spill)
 
-            from blockwatt.costs.models.pricing import DEFAULT_MODEL
             from blockwatt.engine.live.session import Session
-            from blockwatt.engine.store.prices import Pricer
+            from blockwatt.engine.pricing.pricer import Pricer
             from blockwatt.engine.store.write.writer import RunWriter
 
             pricer = Pricer(Pricing(device_toml, request.model or DEFAULT_MODEL), started.isa)
@@ -170,10 +170,7 @@ def _resolve(request: Request) -> tuple[GuestOptions, str]:
         predictors=tuple(predictors),
     )
     if request.model is not None:
-        # Only then, since it loads NumPy.
-        from blockwatt.costs.models.pricing import price_forms
-
-        price_forms(device, request.model, [])
+        check_model(request.model)
     return options, to_toml(device)
 
 

@@ -1,103 +1,83 @@
 """Keeps a live run's SQL views priced.
 
-A block's price depends on the whole run, so all are worked out again: before a user's query, and
-now and then for the sake of a run that is cut short. That happens on a thread of its own, and
-commits go on meanwhile.
+A block's price depends on the whole run, so all are worked out again: for a user's query, and now
+and then for the sake of a run that is cut short. Commits go on meanwhile.
 """
 
+import collections
+import contextlib
 import threading
 import time
 from collections.abc import Callable
 
-from blockwatt.base.errors import BlockwattError
-from blockwatt.engine.store.prices import Priced, Pricer
+from blockwatt.engine.pricing.checksum import has_current_prices
+from blockwatt.engine.store.queries import Reader
+from blockwatt.engine.store.write import stand_ins
+from blockwatt.engine.store.write.prices import Priced, PriceMaker
 from blockwatt.engine.store.write.writer import RunWriter
 
 _SHORTEST_REST_SECONDS = 1.0
-#: The rest after a pricing, in multiples of the time that it took: unasked, and for a query.
-_REST, _REST_WHEN_ASKED = 20, 1
-
-
-class _Job(threading.Thread):
-    def __init__(self, writer: RunWriter, pricer: Pricer, wake: Callable[[], None]) -> None:
-        super().__init__(daemon=True)
-        self.pricer, self.revision = pricer, writer.status.revision
-        self.result: Priced | Exception | None = None
-        self.seconds = 0.0
-        self._reader, self._wake = writer.reader(), wake
-
-    def run(self) -> None:
-        result: Priced | Exception
-        try:
-            result = self.pricer.everything(self._reader.snapshot)
-        except Exception as error:  # The recording goes on, with the prices that it has.
-            result = error
-        self._reader.close()
-        self.seconds, self.result = time.thread_time(), result
-        self._wake()
+#: The rest before a pricing that nobody asked for, in multiples of the time that the last took.
+_REST = 20
 
 
 class Repricer:
-    """`wait` is for any thread, and the rest for the recorder's main one."""
+    """`prepare` is for any thread, and the rest for the recorder's main one."""
 
     def __init__(self, writer: RunWriter, wake: Callable[[], None]) -> None:
         self._writer, self._wake = writer, wake
-        self._changed = threading.Condition()
-        self._job: _Job | None = None
-        self._done: _Job | None = None
-        self._done_at = time.monotonic()
-        self._waiting = 0
-        self._over = False
+        #: One pricing at a time, for the sake of memory, and so that each is newer than the last.
+        self._lock = threading.Lock()
+        self._unstored: collections.deque[tuple[PriceMaker, Priced]] = collections.deque(maxlen=1)
+        self._job: threading.Thread | None = None
+        #: The pricer and the revision of the last pricing, and when the next may start unasked.
+        self._last: tuple[PriceMaker, int] | None = None
+        self._rested = time.monotonic() + _SHORTEST_REST_SECONDS
 
     @property
     def busy(self) -> bool:
         """Whether it has a query running."""
-        return self._job is not None
+        return self._job is not None and self._job.is_alive()
 
-    def wait(self) -> None:
-        """Until the views are priced by the latest device, for all that has been committed."""
-        revision = self._writer.committed.revision
-        with self._changed:
-            self._waiting += 1
-            self._wake()
-            self._changed.wait_for(lambda: self._over or self._covers(revision))
-            self._waiting -= 1
-            if self._done and isinstance(self._done.result, Exception):
-                raise BlockwattError(f"cannot price the live run: {self._done.result}")
+    def prepare(self, reader: Reader) -> None:
+        """Pin the reader, with views priced by the latest device for just what it sees."""
+        if priced := self._price(reader):
+            stand_ins.show_prices(reader, priced)
+            stand_ins.show_views(reader)
 
     def attend(self, *, idle: bool) -> None:
         """Unless the recorder is `idle`, only a query starts a pricing."""
         self._writer.follow_device()
-        if self._job and self._job.result is not None:
-            self._take(self._job)
-        if self._job is None and self._is_due(idle):
-            self._job = _Job(self._writer, self._writer.pricer, self._wake)
+        if self._unstored:
+            self._writer.store_prices(*self._unstored.pop())
+        is_stale = self._last != (self._writer.latest_pricer, self._writer.committed.revision)
+        if idle and is_stale and time.monotonic() >= self._rested and not self.busy:
+            self._job = threading.Thread(target=self._price_unasked, daemon=True)
             self._job.start()
 
     def close(self) -> None:
-        with self._changed:
-            self._over = True
-            self._changed.notify_all()
         if self._job:
             self._job.join()
 
-    def _take(self, job: _Job) -> None:
-        if isinstance(job.result, Priced):
-            self._writer.store_prices(job.result)
-            job.result = None
-        with self._changed:
-            self._job, self._done, self._done_at = None, job, time.monotonic()
-            self._changed.notify_all()
+    def _price_unasked(self) -> None:
+        # If it fails, the recording goes on with the prices that it has.
+        with contextlib.suppress(Exception), contextlib.closing(self._writer.reader()) as reader:
+            self._price(reader)
 
-    def _covers(self, revision: int) -> bool:
-        done, wanted = self._done, self._writer.latest_pricer
-        return done is not None and done.pricer is wanted and done.revision >= revision
-
-    def _is_due(self, idle: bool) -> bool:
-        last = self._done
-        if self._covers(self._writer.committed.revision):
-            return False
-        seconds, rested = last.seconds if last else 0.0, time.monotonic() - self._done_at
-        if self._waiting:
-            return rested >= _REST_WHEN_ASKED * seconds or seconds < 0.1
-        return idle and rested >= max(_SHORTEST_REST_SECONDS, _REST * seconds)
+    def _price(self, reader: Reader) -> Priced | None:
+        """None if the run holds these prices already."""
+        with self._lock:
+            began = time.thread_time()
+            try:
+                reader.pin()
+                if has_current_prices(reader):
+                    return None
+                pricer = self._writer.latest_pricer
+                priced = pricer.everything(reader)
+            finally:
+                rest = max(_REST * (time.thread_time() - began), _SHORTEST_REST_SECONDS)
+                self._rested = max(self._rested, time.monotonic() + rest)
+            self._last = pricer, reader.status().revision
+            self._unstored.append((pricer, priced))
+        self._wake()
+        return priced

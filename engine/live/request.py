@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from blockwatt.base.errors import BlockwattError
+from blockwatt.costs.models.registry import DEFAULT_MODEL, ignored_settings
 from blockwatt.engine.options import GuestOptions, SpanRule
 from blockwatt.engine.store.types import Naming
 
@@ -30,12 +31,6 @@ class Request:
 
     def ignored_settings(self) -> list[str]:
         """A note for each that its model does not read."""
-        # Only then, since it loads NumPy.
-        if not self.settings:
-            return []
-        from blockwatt.costs.models.notes import ignored_settings
-        from blockwatt.costs.models.pricing import DEFAULT_MODEL
-
         return ignored_settings(self.model or DEFAULT_MODEL, self.settings)
 
 

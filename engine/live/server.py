@@ -34,7 +34,7 @@ class Host(Protocol):
 
     def set_pricing(self, pricing: Pricing) -> None: ...
 
-    def wait_until_priced(self) -> None: ...
+    def price_views(self, reader: Reader) -> None: ...
 
     def command(self, command: Command) -> bool:
         """Pass it on, and wait for its effect. False if the run ended first."""
@@ -174,12 +174,12 @@ class Server:
         wire.send(connection, {"status": asdict(status), "results": packed}, buffers)
 
     def _rows(self, connection: socket.socket, query: str, limit: int | None) -> None:
-        # On Linux this is the calling thread's alone.
-        os.nice(_USER_QUERY_NICENESS)
-        self._host.wait_until_priced()
         with self._lock:
             self._users_queries.add(connection)
         with self._reading(connection) as reader:
+            self._host.price_views(reader)
+            # On Linux this is the calling thread's alone.
+            os.nice(_USER_QUERY_NICENESS)
             result = reader.rows(query, limit)
             wire.send(connection, {"columns": result.columns})
             while rows := list(itertools.islice(result.rows, _ROWS_PER_MESSAGE)):

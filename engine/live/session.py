@@ -11,7 +11,7 @@ from blockwatt.engine.live.emulator_process import Batch, EmulatorProcess
 from blockwatt.engine.live.repricer import Repricer
 from blockwatt.engine.live.server import Server
 from blockwatt.engine.live.stopping import Stopper
-from blockwatt.engine.store.prices import Pricer
+from blockwatt.engine.pricing.pricer import Pricer
 from blockwatt.engine.store.queries import Reader
 from blockwatt.engine.store.types import Pricing, RunStatus
 from blockwatt.engine.store.write.writer import RunWriter
@@ -92,8 +92,8 @@ class Session:
         self._writer.store_device(Pricer(pricing, self._writer.pricer.isa))
         self._emulator.wake()
 
-    def wait_until_priced(self) -> None:
-        self._repricer.wait()
+    def price_views(self, reader: Reader) -> None:
+        self._repricer.prepare(reader)
 
     def command(self, command: events.Command) -> bool:
         if isinstance(command, events.Input):

@@ -14,7 +14,8 @@ from blockwatt.engine.live.client import Action, Client, RecorderGoneError
 from blockwatt.engine.store.types import Columns, Pricing, Readable, Rows, RunStatus
 
 if TYPE_CHECKING:
-    from blockwatt.engine.store.saved import SavedRun
+    from blockwatt.engine.pricing.repriced import RepricedRun
+    from blockwatt.engine.store.read.code import BlockSymbols, Symbols
 
 T = TypeVar("T")
 
@@ -24,8 +25,7 @@ _RECONNECTIONS = 5
 class Source(Readable):
     """A run, read through its recorder while it is live and from its file afterwards.
 
-    Use it from one thread at a time. All SQL is read-only, and may name the public views and
-    the tables of `store/schema.py`.
+    Use it from one thread at a time. `read` takes the queries of `store/read`, and `rows` a user's.
     """
 
     def __init__(self, path: Path) -> None:
@@ -58,7 +58,6 @@ class Source(Readable):
         return self.snapshot([query])[1][0]
 
     def snapshot(self, queries: list[str]) -> tuple[RunStatus, list[Columns]]:
-        """The status and the results of several queries, all as of the same commit."""
         return self._ask(lambda backend: backend.snapshot(queries))
 
     def rows(self, query: str, limit: int | None = None) -> Rows:
@@ -72,16 +71,14 @@ class Source(Readable):
         """Price the SQL views anew.
 
         A live run keeps the change, for all viewers: the call returns once the device is stored,
-        and the next `rows` waits for the prices. For a saved run it holds in this Source alone,
-        and the work is left to the next `rows`.
+        and for a saved run it holds in this Source alone. The work is left to the next `rows`.
         """
         self._ask(lambda backend: backend.set_pricing(pricing))
 
-    def set_names(self, symbols: Columns, blocks: Columns) -> None:
-        """Give a saved run's views, in this Source alone, other rows of `_raw.symbols`, and the
-        `symbol_id` of each `block_id` that has one. A live run's views keep their names."""
+    def set_names(self, symbols: "Symbols", named: "BlockSymbols") -> None:
+        """Give a saved run's views, in this Source alone, other names. A live run's keep theirs."""
         if not isinstance(self._backend, Client):
-            self._backend.set_names(symbols, blocks)
+            self._backend.set_names(symbols, named)
 
     def control(self, action: Action) -> None:
         """Return once the action has taken effect; after "stop", once the run is saved."""
@@ -124,7 +121,7 @@ class Source(Readable):
     def _ended(self) -> BlockwattError:
         return BlockwattError(f"{self.path} is not live: the run has ended")
 
-    def _ask(self, question: "Callable[[Client | SavedRun], T]") -> T:
+    def _ask(self, question: "Callable[[Client | RepricedRun], T]") -> T:
         # More than once, since a dying recorder's socket can outlast its connections a moment.
         for _ in range(_RECONNECTIONS):
             try:
@@ -137,7 +134,7 @@ class Source(Readable):
         self._backend.close()
         self._backend = self._connect()
 
-    def _connect(self) -> "Client | SavedRun":
+    def _connect(self) -> "Client | RepricedRun":
         if recorder := marker.find_recorder(self._real_path):
             self._draft_suffix = recorder.draft_suffix
             return Client(self.path, recorder)
@@ -148,9 +145,9 @@ class Source(Readable):
         ):
             self.path = self._real_path = draft
         # Not at the top: `ctl` and the viewers of a live run never need DuckDB.
-        from blockwatt.engine.store.saved import SavedRun
+        from blockwatt.engine.pricing.repriced import RepricedRun
 
-        return SavedRun(self._real_path, shown_as=str(self.path))
+        return RepricedRun(self._real_path, shown_as=str(self.path))
 
 
 def open_source(path: str | os.PathLike[str]) -> Source:

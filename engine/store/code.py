@@ -12,8 +12,8 @@ from blockwatt.costs.isa.decode import decode
 from blockwatt.costs.isa.forms import parse_form
 from blockwatt.engine.events import Block, Image, JitSymbols, Note, Place
 from blockwatt.engine.store.database import Statement, append_columns, append_rows, objects
-from blockwatt.engine.store.prices import Pricer
 from blockwatt.engine.store.types import Columns
+from blockwatt.engine.store.write import prices
 from blockwatt.engine.symbols.image import ImageFile, ImageSymbols, read_image
 from blockwatt.engine.symbols.search import Build, Search
 from blockwatt.engine.symbols.table import JitTable, Symbol
@@ -122,7 +122,7 @@ class CodeTables:
         distance = position - symbol.offset
         return image, f"{symbol.name}+{distance:#x}" if distance else symbol.name
 
-    def take_changes(self, pricer: Pricer) -> list[Statement]:
+    def take_changes(self, pricer: prices.PriceMaker) -> list[Statement]:
         changes = self._block_changes(pricer) if self._new_blocks else []
         if self._new_images:
             changes.append(append_rows("images", self._new_images))
@@ -157,7 +157,7 @@ class CodeTables:
             )
         return symbol_id
 
-    def _block_changes(self, pricer: Pricer) -> list[Statement]:
+    def _block_changes(self, pricer: prices.PriceMaker) -> list[Statement]:
         ids, image_ids, offsets, pcs, modes, lengths, codes, it_states = zip(
             *self._new_blocks, strict=True
         )
@@ -180,10 +180,13 @@ class CodeTables:
         )
         forms = list(self._form_ids)
         new_ids = range(ids[0], ids[-1] + 1)
+        guess = pricer.block_prices(
+            forms, new_ids, instructions["block_id"], instructions["form_id"]
+        )
         return [
             Statement(insert, batch=blocks),
             append_columns("instructions", instructions),
-            pricer.blocks(forms, new_ids, instructions["block_id"], instructions["form_id"]),
+            prices.append("block_prices", guess),
             *self._form_changes(forms, pricer),
         ]
 
@@ -208,10 +211,11 @@ class CodeTables:
             "form_id": np.array(done.forms, np.int32),
         }
 
-    def _form_changes(self, forms: list[str], pricer: Pricer) -> list[Statement]:
+    def _form_changes(self, forms: list[str], pricer: prices.PriceMaker) -> list[Statement]:
         first, self._written_forms = self._written_forms, len(forms)
         rows = []
         for form_id, name in enumerate(forms[first:], first):
             mode, mnemonic, _ = parse_form(name)
             rows.append({"form_id": form_id, "mode": mode, "name": name, "mnemonic": mnemonic})
-        return [append_rows("forms", rows), pricer.forms(forms, first)] if rows else []
+        categories = prices.append("form_categories", pricer.form_categories(forms, first))
+        return [append_rows("forms", rows), categories] if rows else []

@@ -21,6 +21,8 @@ Connection = duckdb.DuckDBPyConnection
 CATALOG = "blockwatt"
 #: The prefix of tables that never reach the file.
 IN_MEMORY = "memory.main."
+#: And of those that only one cursor sees.
+TEMPORARY = "temp.main._raw_"
 _TABLE = re.compile(r"(?<![\w.])_raw\.(\w+)")
 
 
@@ -123,7 +125,8 @@ def replace_rows(table: str, keys: list[str], rows: list[dict[str, Any]]) -> lis
 
 def clear(table: str, prefix: str = "_raw.") -> Statement:
     """Not DELETE, whose rows would stay in the file and in every later scan."""
-    return Statement(f"CREATE OR REPLACE TABLE {prefix}{table} ({COLUMNS[table]})")
+    temporary = "TEMP " * (prefix == TEMPORARY)
+    return Statement(f"CREATE OR REPLACE {temporary}TABLE {prefix}{table} ({COLUMNS[table]})")
 
 
 def objects(values: Iterable[object]) -> NDArray[Any]:

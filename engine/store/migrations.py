@@ -1,14 +1,15 @@
 """How a run of an earlier format is read as one of today's, with no change to its file.
 
 Each format has one step from the format before it. A step defines the tables that it added or
-changed as views over those that came before, so steps chain.
+changed as views over those that came before, so steps chain. Prices need no step, since an older
+run is priced anew.
 """
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from blockwatt.engine.store.database import IN_MEMORY, Connection, Overlay
-from blockwatt.engine.store.schema import COLUMNS
+from blockwatt.engine.store.database import IN_MEMORY, Connection, Overlay, clear, execute
+from blockwatt.engine.store.schema import FIXED_COLUMNS, FORMAT_VERSION, PRICES
 
 
 class Step(NamedTuple):
@@ -36,8 +37,25 @@ _TO_2 = Step(
 
 _PREDICTOR_ID = "(geometry_id + (SELECT count(*) FROM _raw.cache_geometries))::INTEGER"
 _TO_3 = Step(
-    before={},
+    before={
+        "pricing": "device VARCHAR, model VARCHAR, frequency_hz DOUBLE, device_toml VARCHAR",
+        "cache_geometries": """
+            geometry_id INTEGER, level VARCHAR, size_bytes BIGINT, ways INTEGER, line_bytes INTEGER,
+            replacement VARCHAR, write_back BOOLEAN, fed_by INTEGER[], standard_error DOUBLE""",
+        "cache_misses": """
+            geometry_id INTEGER, window_id INTEGER, tid INTEGER, block_id INTEGER,
+            read_misses BIGINT, write_misses BIGINT, streamed_misses BIGINT, write_backs BIGINT""",
+        "predictor_geometries": """
+            geometry_id INTEGER, entries INTEGER, history_bits INTEGER, target_entries INTEGER,
+            target_history INTEGER, return_entries INTEGER, standard_error DOUBLE""",
+        "mispredictions": """
+            geometry_id INTEGER, window_id INTEGER, tid INTEGER, block_id INTEGER, count BIGINT""",
+    },
     after={
+        "pricing": """
+            SELECT device, model, frequency_hz, device_toml, NULL::BIGINT AS checksum,
+                NULL::BIGINT AS revision, []::VARCHAR[] AS notes
+            FROM _raw.pricing""",
         "units": f"""
             SELECT geometry_id AS unit_id, level || '_misses' AS event,
                 json_merge_patch('{{}}', to_json({{
@@ -70,8 +88,9 @@ STEPS = {2: _TO_2, 3: _TO_3}
 
 
 def tables_of(version: int) -> dict[str, str]:
-    """The columns of each table that a file of this format has."""
-    tables = dict(COLUMNS)
+    """The first columns of each table that is read from a file of this format."""
+    unread = PRICES if version < FORMAT_VERSION else ()
+    tables = {name: columns for name, columns in FIXED_COLUMNS.items() if name not in unread}
     for step in reversed(_steps_from(version).values()):
         tables = {name: columns for name, columns in tables.items() if name not in step.after}
         tables |= step.before
@@ -81,6 +100,9 @@ def tables_of(version: int) -> dict[str, str]:
 def migrate(connection: Connection, version: int) -> Overlay:
     """For a file whose tables are known to be `tables_of` its format."""
     overlay = Overlay()
+    if version < FORMAT_VERSION:
+        execute(connection, [clear(table, IN_MEMORY) for table in PRICES])
+        overlay = Overlay({table: IN_MEMORY + table for table in PRICES})
     for number, step in _steps_from(version).items():
         views = {table: f"{IN_MEMORY}format_{number}_{table}" for table in step.after}
         for table, query in step.after.items():

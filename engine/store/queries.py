@@ -12,7 +12,14 @@ from typing import Any
 import duckdb
 
 from blockwatt.base.errors import BlockwattError
-from blockwatt.engine.store.database import CATALOG, Connection, Overlay, one_line
+from blockwatt.engine.store.database import (
+    CATALOG,
+    Connection,
+    Overlay,
+    Statement,
+    execute,
+    one_line,
+)
 from blockwatt.engine.store.types import INTERRUPTED, Columns, Readable, Rows, RunStatus
 
 _ROWS_PER_FETCH = 2048
@@ -33,10 +40,11 @@ class MemoryShortageError(BlockwattError):
 
 
 class Reader(Readable):
-    """A cursor that changes nothing."""
+    """A cursor that changes nothing of the run."""
 
     def __init__(self, connection: Connection, overlay: Overlay) -> None:
         self.overlay = overlay
+        self._pinned = False
         with explained():
             self.cursor = connection.cursor()
             self.cursor.execute(f"SET enable_progress_bar = false; USE {CATALOG}")
@@ -50,6 +58,11 @@ class Reader(Readable):
 
     def rows(self, query: str, limit: int | None) -> Rows:
         _refuse_commands(query)
+        if query.lower().replace(";", " ").split() == ["show", "tables"]:
+            # It would list the file's views as well as ours, and the tables behind ours.
+            query = (
+                "SELECT DISTINCT name FROM (SHOW TABLES) WHERE NOT name ^@ '_raw_' ORDER BY name"
+            )
         with explained():
             self._begin()
             result = self._execute(query)
@@ -58,9 +71,18 @@ class Reader(Readable):
             first = result.fetchmany(_ROWS_PER_FETCH)
         return Rows(columns, self._each_row(first, math.inf if limit is None else limit))
 
-    def end_transaction(self) -> None:
-        with contextlib.suppress(duckdb.TransactionException):
-            self.cursor.rollback()
+    def pin(self) -> None:
+        """Answer all that follows as of the latest commit, whatever is committed later."""
+        with explained():
+            self._begin()
+        self._pinned = True
+
+    def change(self, statements: list[Statement]) -> None:
+        """Make temporary tables and views, which this reader alone sees."""
+        with explained():
+            if not self._pinned:
+                self._end_transaction()
+            execute(self.cursor, statements)
 
     def interrupt(self) -> None:
         with contextlib.suppress(duckdb.ConnectionException):
@@ -70,8 +92,13 @@ class Reader(Readable):
         self.cursor.close()
 
     def _begin(self) -> None:
-        self.end_transaction()
-        self.cursor.execute("BEGIN TRANSACTION READ ONLY")
+        if not self._pinned:
+            self._end_transaction()
+            self.cursor.execute("BEGIN TRANSACTION READ ONLY")
+
+    def _end_transaction(self) -> None:
+        with contextlib.suppress(duckdb.TransactionException):
+            self.cursor.rollback()
 
     def _execute(self, query: str) -> Connection:
         if not query.isascii():

@@ -6,13 +6,15 @@ Tables have no keys, since DuckDB's indexes would slow every append. Where a tab
 
 import re
 
+from blockwatt.base.events import EVENTS
+
 #: Raised by each change of the tables after a release, along with a step in `migrations.py`.
 FORMAT_VERSION = 3
 
 #: Lets DuckDB 1.x clients read the file.
 STORAGE_VERSION = "v1.0.0"
 
-TABLES = """
+_FACTS = """
 CREATE SCHEMA _raw;
 
 -- One row, whose shape no later format may change.
@@ -41,22 +43,12 @@ CREATE TABLE _raw.progress (
     revision BIGINT, timeline_revision BIGINT, pricing_revision BIGINT,
     details_revision BIGINT, sums_revision BIGINT);
 
--- One row: what the next three tables rest on. default_cycles is the cost that the time axis
--- assumes for an untraced instruction. final_by is the checksum of the models that priced the
--- whole run; while it is NULL, the prices may lag behind the counts and the device. The errors
--- are relative, and NULL for what the run did not simulate.
+-- One row: what the tables of PRICES rest on. They are current if they were made by today's
+-- checksum at progress's revision; both are NULL from a change of device until they are made again.
+-- The errors are relative, and NULL for what the run did not simulate.
 CREATE TABLE _raw.pricing (
-    device VARCHAR, model VARCHAR, frequency_hz DOUBLE, device_toml VARCHAR,
-    default_cycles DOUBLE, final_by BIGINT, notes VARCHAR[], l1i_misses_error DOUBLE,
-    l1d_misses_error DOUBLE, l2_misses_error DOUBLE, mispredictions_error DOUBLE);
--- For one execution: the mean over the run.
-CREATE TABLE _raw.block_prices (block_id INTEGER, cycles DOUBLE, joules DOUBLE);
--- Misses in the geometries that stand for the device's, and what they make a row of counts cost
--- beyond its block's mean. Rows of zeros are left out.
-CREATE TABLE _raw.row_extras (
-    window_id INTEGER, tid INTEGER, block_id INTEGER, l1i_misses BIGINT, l1d_misses BIGINT,
-    l2_misses BIGINT, mispredictions BIGINT, cycles DOUBLE, joules DOUBLE);
-CREATE TABLE _raw.form_categories (form_id INTEGER, category VARCHAR);
+    device VARCHAR, model VARCHAR, frequency_hz DOUBLE, device_toml VARCHAR, checksum BIGINT,
+    revision BIGINT, notes VARCHAR[]{errors});
 
 -- host_path is NULL for anonymous memory. code_segments has the file offset, address and size of
 -- each executable segment, one after another: what a debug file needs once the image is gone.
@@ -133,21 +125,6 @@ CREATE TABLE _raw.units (
 CREATE TABLE _raw.events (
     unit_id INTEGER, window_id INTEGER, tid INTEGER, block_id INTEGER, count BIGINT, writes BIGINT,
     streamed BIGINT, write_backs BIGINT);
--- level is l1i, l1d or l2; fed_by lists the caches whose misses reach this one.
-CREATE TABLE _raw.cache_geometries (
-    geometry_id INTEGER, level VARCHAR, size_bytes BIGINT, ways INTEGER, line_bytes INTEGER,
-    replacement VARCHAR, write_back BOOLEAN, fed_by INTEGER[], standard_error DOUBLE);
--- A fetch of code is a read. streamed_misses are those read misses that continue a sequential
--- stream, which a prefetcher would follow.
-CREATE TABLE _raw.cache_misses (
-    geometry_id INTEGER, window_id INTEGER, tid INTEGER, block_id INTEGER, read_misses BIGINT,
-    write_misses BIGINT, streamed_misses BIGINT, write_backs BIGINT);
-CREATE TABLE _raw.predictor_geometries (
-    geometry_id INTEGER, entries INTEGER, history_bits INTEGER, target_entries INTEGER,
-    target_history INTEGER, return_entries INTEGER, standard_error DOUBLE);
--- Of the branch that ends the block.
-CREATE TABLE _raw.mispredictions (
-    geometry_id INTEGER, window_id INTEGER, tid INTEGER, block_id INTEGER, count BIGINT);
 
 -- A named stretch of whole epochs, both ends included; last_epoch is NULL while it is open. In
 -- a run with too many to keep apart, an end may lie within merged epochs.
@@ -176,8 +153,46 @@ CREATE TABLE _raw.violations (
     syscall VARCHAR, target VARCHAR, calls BIGINT);
 """
 
+#: What `engine/pricing` works out from the rest. Only those of today's format are ever read.
+_PRICES = """
+-- For one execution: the mean over the run.
+CREATE TABLE _raw.block_prices (block_id INTEGER, cycles DOUBLE, seconds DOUBLE, joules DOUBLE);
+-- What a row of counts costs beyond its block's mean, and the events that it met in the units that
+-- stand for the device's. Rows of zeros are left out.
+CREATE TABLE _raw.row_extras (
+    window_id INTEGER, tid INTEGER, block_id INTEGER, cycles DOUBLE, seconds DOUBLE,
+    joules DOUBLE{events});
+-- What each thread cost in each epoch.
+CREATE TABLE _raw.cell_costs (
+    epoch INTEGER, tid INTEGER, instructions BIGINT, cycles DOUBLE, seconds DOUBLE, joules DOUBLE);
+-- The time axis. window_id is 0 while tracing is off.
+CREATE TABLE _raw.epoch_times (
+    epoch INTEGER, window_id INTEGER, untraced_instructions BIGINT, idle_seconds DOUBLE,
+    duration_seconds DOUBLE, elapsed_seconds DOUBLE);
+-- What others cost while a function was on the stack: its inclusive cost less its own.
+CREATE TABLE _raw.callee_costs (
+    function_id INTEGER, instructions BIGINT, cycles DOUBLE, seconds DOUBLE, joules DOUBLE);
+CREATE TABLE _raw.form_categories (form_id INTEGER, category VARCHAR);
+CREATE TABLE _raw.category_costs (
+    name VARCHAR, cycles_each DOUBLE, power_w DOUBLE, cycles_typed BOOLEAN, power_typed BOOLEAN,
+    instructions BIGINT, cycles DOUBLE, seconds DOUBLE, joules DOUBLE, penalty_cycles DOUBLE,
+    penalty_joules DOUBLE);
+"""
+
+
+def _columns(definitions: str) -> dict[str, str]:
+    return dict(re.findall(r"CREATE TABLE _raw\.(\w+) \(([^;]*)\);", definitions))
+
+
+TABLES = (_FACTS + _PRICES).format(
+    errors="".join(f", {event.name}_error DOUBLE" for event in EVENTS),
+    events="".join(f", {event.name} BIGINT" for event in EVENTS),
+)
 #: Each table's column definitions.
-COLUMNS: dict[str, str] = dict(re.findall(r"CREATE TABLE _raw\.(\w+) \(([^;]*)\);", TABLES))
+COLUMNS = _columns(TABLES)
+#: Those that every file of this format has. One with other events has another checksum too.
+FIXED_COLUMNS = _columns((_FACTS + _PRICES).format(errors="", events=""))
+PRICES = tuple(_columns(_PRICES))
 
 
 def column_types(table: str, tables: dict[str, str] = COLUMNS) -> dict[str, str]:

@@ -1,29 +1,68 @@
 """The public views of a run, in SQL that any DuckDB from 1.0 on can read. See docs/sql.md.
 
-None names the database, so they work whatever the file is called or attached as.
+They only join and sum: every price is worked out in `engine/pricing`. None names the database, so
+they work whatever the file is called or attached as.
 """
 
-import json
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 
-from blockwatt.engine.store import function_views, heap_and_io_views
-from blockwatt.engine.store.types import MISS_COLUMNS
+from blockwatt.base.events import EVENTS
 
-_COSTS = """
-    coalesce(c.instructions, 0)::BIGINT AS instructions, coalesce(c.cycles, 0) AS cycles,
-    coalesce(c.cycles, 0) / p.frequency_hz AS seconds, coalesce(c.joules, 0) AS joules"""
-_PRICED_BY = "p.device, p.model"
-_MISSES = ", ".join(
-    f"CASE WHEN p.{name}_error IS NOT NULL THEN coalesce(c.{name}, 0)::BIGINT END AS {name}"
-    for name in MISS_COLUMNS
+_FIGURES = ("cycles", "seconds", "joules")
+_EVENTS = [event.name for event in EVENTS]
+
+
+def _each(template: str, names: Iterable[str]) -> str:
+    return ", ".join(template.format(name) for name in names)
+
+
+# In these, `c` has the sums and `p` is the row of _raw.pricing.
+_COSTS = "coalesce(c.instructions, 0)::BIGINT AS instructions, " + _each(
+    "coalesce(c.{0}, 0) AS {0}", _FIGURES
 )
-_ERRORS = ", ".join(f"p.{name}_error" for name in MISS_COLUMNS)
-_MISS_SUMS = ", ".join(f"sum({name}) AS {name}" for name in MISS_COLUMNS)
+_MISSES = _each(
+    "CASE WHEN p.{0}_error IS NOT NULL THEN coalesce(c.{0}, 0)::BIGINT END AS {0}", _EVENTS
+)
+_PRICED_BY = "p.device, p.model"
+_INCLUSIVE = "if(r.has_calls, coalesce(c.{0}, 0) + coalesce(k.{0}, 0), NULL) AS inclusive_{0}"
+_SUMS = _each("sum({0}) AS {0}", ("instructions", *_FIGURES))
+_MISS_SUMS = _each("sum({0}) AS {0}", _EVENTS)
 
-#: In order of definition. {raw} is the schema of the facts, {prices} that of the prices, and
-#: {names} that of symbols and of blocks with their symbols.
-_VIEWS = {
+_BLOCK_COUNTS = "SELECT block_id, sum(count) AS count FROM _raw.counts GROUP BY 1"
+_BLOCK_MISSES = f"SELECT block_id, {_MISS_SUMS} FROM _raw.row_extras GROUP BY 1"
+_IMAGES = """
+    SELECT image_id, name, min(image_id) OVER (PARTITION BY name, host_path) AS first_id
+    FROM _raw.images"""
+#: Each block's function: a symbol, or all of an image's code that has none. Every process has an
+#: anonymous image of its own, and generated code of one name is one function in all of them.
+BLOCK_FUNCTIONS = f"""
+    SELECT b.block_id, coalesce(s.function_id, -1 - i.first_id) AS function_id,
+        coalesce(s.name, '<' || string_split(i.name, '/')[-1] || '>') AS name, i.name AS image
+    FROM _raw.blocks b JOIN ({_IMAGES}) i USING (image_id)
+    LEFT JOIN (
+        SELECT symbol_id, s.name, min(symbol_id) OVER (
+            PARTITION BY first_id, s.name, CASE WHEN NOT generated THEN file_offset END)
+            AS function_id
+        FROM _raw.symbols s JOIN ({_IMAGES}) i USING (image_id)) s USING (symbol_id)"""
+
+
+def _counts_by(*keys: str) -> str:
+    """Counts at their blocks' means, and what their own events add."""
+    return f"""
+        SELECT {"".join(f"{key}, " for key in keys)} sum(count) AS count, {_SUMS}, {_MISS_SUMS}
+        FROM (
+            SELECT window_id, tid, block_id, n.count, n.count * b.instructions AS instructions,
+                {_each("n.count * e.{0} AS {0}", _FIGURES)}, {_each("0 AS {0}", _EVENTS)}
+            FROM _raw.counts n JOIN _raw.blocks b USING (block_id)
+            JOIN _raw.block_prices e USING (block_id)
+            UNION ALL
+            SELECT window_id, tid, block_id, 0, 0, {", ".join([*_FIGURES, *_EVENTS])}
+            FROM _raw.row_extras) n {"JOIN _raw.threads USING (tid)" * ("pid" in keys)}
+        {"GROUP BY " + ", ".join(keys) if keys else ""}"""
+
+
+#: In order of definition.
+VIEWS = {
     "blocks": f"""
         SELECT b.block_id, b.pc,
             coalesce(s.name || CASE WHEN b.symbol_offset > 0
@@ -31,197 +70,161 @@ _VIEWS = {
                 f.name) AS name,
             coalesce(n.count, 0)::BIGINT AS count,
             (coalesce(n.count, 0) * b.instructions)::BIGINT AS instructions,
-            coalesce(n.count, 0)::DOUBLE * e.cycles AS cycles,
-            coalesce(n.count, 0)::DOUBLE * e.cycles / p.frequency_hz AS seconds,
-            coalesce(n.count, 0)::DOUBLE * e.joules AS joules,
+            {_each("coalesce(n.count, 0)::DOUBLE * e.{0} AS {0}", _FIGURES)},
             b.instructions AS instructions_each, e.cycles AS cycles_each, e.joules AS joules_each,
             b.image_id, f.image, b.file_offset, s.name AS symbol, b.symbol_offset, f.function_id,
             b.mode, b.code, b.disassembly, {_MISSES}, {_PRICED_BY}
         FROM (
             SELECT b.*, CASE WHEN s.generated THEN b.pc ELSE b.file_offset END - s.file_offset
                 AS symbol_offset
-            FROM {{names}}blocks b LEFT JOIN {{names}}symbols s USING (symbol_id)) b
-        JOIN {{prices}}block_prices e ON e.block_id = b.block_id
-        JOIN ({{block_functions}}) f ON f.block_id = b.block_id
-        LEFT JOIN {{names}}symbols s ON s.symbol_id = b.symbol_id
-        LEFT JOIN (SELECT block_id, sum(count) AS count FROM {{raw}}counts GROUP BY 1) n
-            ON n.block_id = b.block_id
-        LEFT JOIN (SELECT block_id, {_MISS_SUMS} FROM {{prices}}row_extras GROUP BY 1) c
-            ON c.block_id = b.block_id
-        CROSS JOIN {{prices}}pricing p""",
-    "instructions": """
+            FROM _raw.blocks b LEFT JOIN _raw.symbols s USING (symbol_id)) b
+        JOIN _raw.block_prices e ON e.block_id = b.block_id
+        JOIN ({BLOCK_FUNCTIONS}) f ON f.block_id = b.block_id
+        LEFT JOIN _raw.symbols s ON s.symbol_id = b.symbol_id
+        LEFT JOIN ({_BLOCK_COUNTS}) n ON n.block_id = b.block_id
+        LEFT JOIN ({_BLOCK_MISSES}) c ON c.block_id = b.block_id
+        CROSS JOIN _raw.pricing p""",
+    "instructions": f"""
         SELECT i.block_id, i.line, b.pc + i.byte_offset::UBIGINT AS pc, b.image_id,
             b.file_offset + i.byte_offset::UBIGINT AS file_offset,
             string_split(b.disassembly, chr(10))[i.line] AS text, f.name AS form, k.category,
             coalesce(n.count, 0)::BIGINT AS count
-        FROM {raw}instructions i
-        JOIN {raw}blocks b ON b.block_id = i.block_id
-        JOIN {raw}forms f ON f.form_id = i.form_id
-        JOIN {prices}form_categories k ON k.form_id = i.form_id
-        LEFT JOIN (SELECT block_id, sum(count) AS count FROM {raw}counts GROUP BY 1) n
-            ON n.block_id = i.block_id""",
+        FROM _raw.instructions i
+        JOIN _raw.blocks b ON b.block_id = i.block_id
+        JOIN _raw.forms f ON f.form_id = i.form_id
+        JOIN _raw.form_categories k ON k.form_id = i.form_id
+        LEFT JOIN ({_BLOCK_COUNTS}) n ON n.block_id = i.block_id""",
+    "categories": f"SELECT c.*, {_PRICED_BY} FROM _raw.category_costs c, _raw.pricing p",
     "counts": f"""
         SELECT c.window_id, t.pid, c.tid, c.block_id, c.count::BIGINT AS count,
             {_COSTS}, {_MISSES}, {_PRICED_BY}
-        FROM ({{counts_by_all}}) c JOIN {{raw}}threads t USING (tid)
-        CROSS JOIN {{prices}}pricing p""",
+        FROM ({_counts_by("window_id", "tid", "block_id")}) c JOIN _raw.threads t USING (tid)
+        CROSS JOIN _raw.pricing p""",
     "processes": f"""
         SELECT r.pid, r.parent_pid, r.command, r.state, {_COSTS}, r.exit_code, r.signal,
             r.signal_pc, r.signal_image, r.signal_symbol, r.started_ns, r.ended_ns, r.argv,
             {_MISSES}, {_PRICED_BY}
-        FROM {{raw}}processes r LEFT JOIN ({{counts_by_pid}}) c USING (pid)
-        CROSS JOIN {{prices}}pricing p ORDER BY r.pid""",
+        FROM _raw.processes r LEFT JOIN ({_counts_by("pid")}) c USING (pid)
+        CROSS JOIN _raw.pricing p ORDER BY r.pid""",
     "threads": f"""
         SELECT t.tid, t.pid, t.name, {_COSTS}, {_MISSES}, {_PRICED_BY}
-        FROM {{raw}}threads t LEFT JOIN ({{counts_by_tid}}) c USING (tid)
-        CROSS JOIN {{prices}}pricing p ORDER BY t.tid""",
+        FROM _raw.threads t LEFT JOIN ({_counts_by("tid")}) c USING (tid)
+        CROSS JOIN _raw.pricing p ORDER BY t.tid""",
     "epochs": f"""
-        SELECT epoch, window_id, elapsed_seconds - duration_seconds AS start_seconds,
-            elapsed_seconds, idle_seconds, untraced_instructions, instructions, cycles, seconds,
-            joules, CASE WHEN window_id IS NOT NULL THEN joules / nullif(duration_seconds, 0) END
+        SELECT epoch, nullif(e.window_id, 0) AS window_id,
+            elapsed_seconds - duration_seconds AS start_seconds, elapsed_seconds, idle_seconds,
+            untraced_instructions, {_COSTS},
+            CASE WHEN e.window_id <> 0 THEN coalesce(c.joules, 0) / nullif(duration_seconds, 0) END
                 AS watts,
-            device, model
-        FROM (
-            SELECT *, sum(duration_seconds) OVER (ORDER BY epoch) AS elapsed_seconds
-            FROM (
-                SELECT e.epoch, e.window_id, e.idle_ns / 1e9 AS idle_seconds, {_COSTS},
-                    CASE WHEN e.window_id IS NULL THEN e.instructions ELSE 0 END
-                        AS untraced_instructions,
-                    e.idle_ns / 1e9 + CASE WHEN e.window_id IS NULL
-                        THEN e.instructions * p.default_cycles ELSE coalesce(c.cycles, 0) END
-                        / p.frequency_hz AS duration_seconds,
-                    {_PRICED_BY}
-                FROM {{raw}}epochs e LEFT JOIN (
-                    SELECT epoch, sum(instructions) AS instructions, sum(cycles) AS cycles,
-                        sum(joules) AS joules
-                    FROM ({{cells}}) GROUP BY epoch) c USING (epoch)
-                CROSS JOIN {{prices}}pricing p))
-        ORDER BY epoch""",
+            {_PRICED_BY}
+        FROM _raw.epoch_times e
+        LEFT JOIN (SELECT epoch, {_SUMS} FROM _raw.cell_costs GROUP BY epoch) c USING (epoch)
+        CROSS JOIN _raw.pricing p ORDER BY epoch""",
     "timeline": f"""
-        SELECT e.epoch, e.window_id, e.start_seconds, e.elapsed_seconds, t.pid, c.tid, {_COSTS},
-            c.joules / nullif(e.elapsed_seconds - e.start_seconds, 0) AS watts, {_PRICED_BY}
-        FROM ({{cells}}) c JOIN epochs e USING (epoch) JOIN {{raw}}threads t USING (tid)
-        CROSS JOIN {{prices}}pricing p ORDER BY e.epoch, c.tid""",
-    "windows": """
+        SELECT epoch, window_id, elapsed_seconds - duration_seconds AS start_seconds,
+            elapsed_seconds, t.pid, tid, {_COSTS}, c.joules / nullif(duration_seconds, 0) AS watts,
+            {_PRICED_BY}
+        FROM _raw.cell_costs c JOIN _raw.epoch_times USING (epoch) JOIN _raw.threads t USING (tid)
+        CROSS JOIN _raw.pricing p ORDER BY epoch, tid""",
+    "windows": f"""
         SELECT window_id, min(start_seconds) AS start_seconds,
             max(elapsed_seconds) AS elapsed_seconds, sum(instructions)::BIGINT AS instructions,
-            sum(cycles) AS cycles, sum(seconds) AS seconds, sum(joules) AS joules, device, model
+            {_each("sum({0}) AS {0}", _FIGURES)}, device, model
         FROM epochs WHERE window_id IS NOT NULL GROUP BY window_id, device, model
         ORDER BY window_id""",
     "run": f"""
         SELECT r.command, g.state, g.exit_status, {_COSTS},
-            (e.untraced * p.default_cycles + coalesce(c.cycles, 0)) / p.frequency_hz
-                + e.idle_ns / 1e9 AS elapsed_seconds,
-            e.untraced::BIGINT AS untraced_instructions, {_PRICED_BY}, p.frequency_hz, r.isa,
+            (SELECT coalesce(max(elapsed_seconds), 0) FROM _raw.epoch_times) AS elapsed_seconds,
+            (SELECT coalesce(sum(instructions), 0)::BIGINT FROM _raw.epochs
+                WHERE window_id IS NULL) AS untraced_instructions,
+            {_PRICED_BY}, p.frequency_hz, r.isa,
             r.argv, r.environment, r.program_path, r.program_sha256, r.sysroot, r.cpus,
             r.clock_rate, r.time_slice, r.features, r.host, r.started_at, g.wall_seconds,
             r.calls, r.cache, r.trace_from, r.trace_until, r.only_images, r.heap, r.strict,
-            r.penalty,
-            {_MISSES}, {_ERRORS},
+            r.penalty, {_MISSES}, {_each("p.{0}_error", _EVENTS)},
             f.blockwatt_version, f.version AS format_version, p.device_toml
-        FROM {{raw}}run r, {{raw}}progress g, {{raw}}format f, {{prices}}pricing p,
-            ({{counts_in_all}}) c,
-            (SELECT coalesce(sum(instructions) FILTER (window_id IS NULL), 0) AS untraced,
-                coalesce(sum(idle_ns), 0) AS idle_ns FROM {{raw}}epochs) e""",
+        FROM _raw.run r, _raw.progress g, _raw.format f, _raw.pricing p, ({_counts_by()}) c""",
     "functions": f"""
-        WITH RECURSIVE {{function_figures}}
-        SELECT c.function_id, c.name, c.image, {_COSTS},
-            CASE WHEN r.calls THEN coalesce(c.calls, 0)::BIGINT END AS calls,
-            CASE WHEN r.calls THEN c.all_instructions::BIGINT END AS inclusive_instructions,
-            CASE WHEN r.calls THEN c.all_cycles END AS inclusive_cycles,
-            CASE WHEN r.calls THEN c.all_cycles / p.frequency_hz END AS inclusive_seconds,
-            CASE WHEN r.calls THEN c.all_joules END AS inclusive_joules, {_MISSES}, {_PRICED_BY}
-        FROM figures c, {{prices}}pricing p,
-            (SELECT count(*) > 0 AS calls FROM {{raw}}contexts) r
-        WHERE c.all_instructions > 0 OR c.calls > 0""",
-    "calls": function_views.CALLS,
+        WITH of_block AS MATERIALIZED ({BLOCK_FUNCTIONS}),
+        own AS (
+            SELECT function_id, f.name, image, sum(n.count * b.instructions) AS instructions,
+                {_each("sum(n.count * e.{0}) AS {0}", _FIGURES)}, {_MISS_SUMS}
+            FROM of_block f JOIN _raw.blocks b USING (block_id)
+            JOIN _raw.block_prices e USING (block_id)
+            LEFT JOIN ({_BLOCK_COUNTS}) n USING (block_id)
+            LEFT JOIN ({_BLOCK_MISSES}) m USING (block_id) GROUP BY function_id, f.name, image),
+        called AS (
+            SELECT function_id, sum(count) AS calls
+            FROM _raw.calls JOIN of_block ON block_id = callee_block_id GROUP BY function_id)
+        SELECT function_id, c.name, c.image, {_COSTS},
+            CASE WHEN r.has_calls THEN coalesce(calls, 0)::BIGINT END AS calls,
+            CASE WHEN r.has_calls
+                THEN (coalesce(c.instructions, 0) + coalesce(k.instructions, 0))::BIGINT END
+                AS inclusive_instructions,
+            {_each(_INCLUSIVE, _FIGURES)}, {_MISSES}, {_PRICED_BY}
+        FROM own c LEFT JOIN called USING (function_id)
+        LEFT JOIN _raw.callee_costs k USING (function_id)
+        CROSS JOIN _raw.pricing p
+        CROSS JOIN (SELECT count(*) > 0 AS has_calls FROM _raw.contexts) r
+        WHERE c.instructions > 0 OR k.instructions > 0 OR called.calls > 0""",
+    "calls": f"""
+        WITH of_block AS MATERIALIZED ({BLOCK_FUNCTIONS})
+        SELECT n.window_id, t.pid, n.tid, a.name AS caller, b.name AS callee,
+            sum(n.count)::BIGINT AS count, a.function_id AS caller_id, b.function_id AS callee_id,
+            n.call_block_id, n.callee_block_id
+        FROM _raw.calls n JOIN _raw.contexts x ON x.context_id = n.caller_context_id
+        JOIN of_block a ON a.block_id = x.entry_block_id
+        JOIN of_block b ON b.block_id = n.callee_block_id JOIN _raw.threads t USING (tid)
+        GROUP BY ALL""",
     "spans": """
         SELECT span_id, s.name, pid, tid, whole_process, first_epoch, last_epoch
-        FROM {raw}spans s JOIN {raw}threads USING (tid) ORDER BY span_id""",
-    **heap_and_io_views.VIEWS,
-    "images": "SELECT image_id, name, host_path, build_id, sha256 FROM {raw}images",
-    "syscalls": """
-        SELECT pid, name, calls, errors, bytes_read, bytes_written FROM {raw}syscalls
-        ORDER BY pid, name""",
-    "notes": "SELECT kind, text FROM {raw}notes ORDER BY note_id",
-    "output": "SELECT position, stream, data FROM {raw}output ORDER BY position",
-}
-
-_CATEGORY_COLUMNS = """
-    name VARCHAR, cycles_each DOUBLE, power_w DOUBLE, cycles_typed BOOLEAN, power_typed BOOLEAN,
-    instructions BIGINT, cycles DOUBLE, seconds DOUBLE, joules DOUBLE, penalty_cycles DOUBLE,
-    penalty_joules DOUBLE, device VARCHAR, model VARCHAR"""
-
-#: The keys of the subqueries that sum counts and their costs.
-_SUMS = {
-    "counts_by_all": ["window_id", "tid", "block_id"],
-    "counts_by_pid": ["pid"],
-    "counts_by_tid": ["tid"],
-    "counts_in_all": [],
-}
-
-#: By epoch and thread. Misses are not kept by epoch, so a thread's are spread over its window.
-_CELLS = """
-    SELECT epoch, tid, instructions,
-        c.cycles * (1 + coalesce(x.cycles / nullif(sum(c.cycles) OVER lane, 0), 0)) AS cycles,
-        c.joules * (1 + coalesce(x.joules / nullif(sum(c.joules) OVER lane, 0), 0)) AS joules
-    FROM (
-        SELECT epoch, tid, sum(n.count * b.instructions) AS instructions,
-            sum(n.count * e.cycles) AS cycles, sum(n.count * e.joules) AS joules
-        FROM {raw}timeline n JOIN {raw}blocks b USING (block_id)
-        JOIN {prices}block_prices e USING (block_id) GROUP BY epoch, tid) c
-    JOIN (SELECT epoch, window_id FROM {raw}epochs) w USING (epoch)
-    LEFT JOIN (
-        SELECT window_id, tid, sum(cycles) AS cycles, sum(joules) AS joules
-        FROM {prices}row_extras GROUP BY window_id, tid) x USING (window_id, tid)
-    WINDOW lane AS (PARTITION BY window_id, tid)"""
-
-
-def _sum(keys: list[str], raw: str, prices: str) -> str:
-    threads = f"JOIN {raw}threads USING (tid)" if "pid" in keys else ""
-    return f"""
-        SELECT {"".join(f"{key}, " for key in keys)} sum(count) AS count,
-            sum(instructions) AS instructions, sum(cycles) AS cycles, sum(joules) AS joules,
-            {_MISS_SUMS}
+        FROM _raw.spans s JOIN _raw.threads USING (tid) ORDER BY span_id""",
+    "allocations": f"""
+        SELECT t.pid, tid, f.name AS function, f.function_id,
+            nullif(a.call_block_id, -1) AS call_block_id,
+            sum(count)::BIGINT AS count, sum(bytes)::BIGINT AS bytes,
+            max(largest_bytes)::BIGINT AS largest_bytes, sum(left_count)::BIGINT AS left_count,
+            sum(left_bytes)::BIGINT AS left_bytes
         FROM (
-            SELECT window_id, tid, block_id, n.count, n.count * b.instructions AS instructions,
-                n.count * e.cycles AS cycles, n.count * e.joules AS joules,
-                {", ".join(f"0 AS {name}" for name in MISS_COLUMNS)}
-            FROM {raw}counts n JOIN {raw}blocks b USING (block_id)
-            JOIN {prices}block_prices e USING (block_id)
+            SELECT tid, call_block_id, count, bytes, largest_bytes, count AS left_count,
+                bytes AS left_bytes
+            FROM _raw.allocations
+            UNION ALL SELECT tid, call_block_id, 0, 0, 0, -count, -bytes FROM _raw.frees) a
+        JOIN _raw.threads t USING (tid)
+        LEFT JOIN ({BLOCK_FUNCTIONS}) f ON f.block_id = a.call_block_id
+        GROUP BY t.pid, tid, f.name, f.function_id, a.call_block_id""",
+    "allocation_sizes": """
+        SELECT pid, (1::HUGEINT << size_class)::UBIGINT AS up_to_bytes,
+            sum(count)::BIGINT AS count, sum(bytes)::BIGINT AS bytes
+        FROM _raw.allocations JOIN _raw.threads USING (tid)
+        GROUP BY pid, size_class ORDER BY pid, size_class""",
+    "heap": """
+        SELECT e.epoch, e.elapsed_seconds, pid, arg_max(live_bytes, h.epoch) AS live_bytes,
+            max(peak_bytes) AS peak_bytes
+        FROM _raw.heap_levels h ASOF JOIN epochs e ON h.epoch >= e.epoch
+        GROUP BY e.epoch, e.elapsed_seconds, pid ORDER BY e.epoch, pid""",
+    "violations": f"""
+        WITH RECURSIVE of_block AS MATERIALIZED ({BLOCK_FUNCTIONS}),
+        stacks(context_id, above, stack) AS (
+            SELECT DISTINCT context_id, context_id, []::VARCHAR[] FROM _raw.violations
             UNION ALL
-            SELECT window_id, tid, block_id, 0, 0, cycles, joules, {", ".join(MISS_COLUMNS)}
-            FROM {prices}row_extras) n {threads}
-        {"GROUP BY " + ", ".join(keys) if keys else ""}"""
+            SELECT s.context_id,
+                CASE WHEN x.parent_context_id < x.context_id THEN x.parent_context_id END,
+                list_append(s.stack, f.name)
+            FROM stacks s JOIN _raw.contexts x ON x.context_id = s.above
+            JOIN of_block f ON f.block_id = x.entry_block_id)
+        SELECT window_id, pid, policy, syscall, target, sum(calls)::BIGINT AS count, stack
+        FROM _raw.violations v JOIN _raw.threads USING (tid)
+        LEFT JOIN stacks s ON s.context_id = v.context_id AND s.above IS NULL
+        GROUP BY window_id, pid, policy, syscall, target, stack""",
+    "images": "SELECT image_id, name, host_path, build_id, sha256 FROM _raw.images",
+    "syscalls": """
+        SELECT pid, name, calls, errors, bytes_read, bytes_written FROM _raw.syscalls
+        ORDER BY pid, name""",
+    "notes": "SELECT kind, text FROM _raw.notes ORDER BY note_id",
+    "output": "SELECT position, stream, data FROM _raw.output ORDER BY position",
+}
 
 
-def create_views(
-    create: str = "CREATE", raw: str = "_raw.", prices: str = "_raw.", names: str = "_raw."
-) -> str:
-    """The statements that define the views over tables with the given prefixes."""
-    parts = {name: _sum(keys, raw, prices) for name, keys in _SUMS.items()}
-    parts |= {"raw": raw, "prices": prices, "names": names, "miss_sums": _MISS_SUMS}
-    for name, query in (
-        ("cells", _CELLS),
-        ("images", function_views.IMAGES),
-        ("block_functions", function_views.BLOCK_FUNCTIONS),
-        ("function_figures", function_views.FUNCTION_FIGURES),
-    ):
-        parts[name] = query.format(**parts)
-    return ";\n".join(
-        f"{create} VIEW {name} AS {query.format(**parts)}" for name, query in _VIEWS.items()
-    )
-
-
-def create_category_view(create: str, rows: Sequence[Mapping[str, object]]) -> str:
-    """It holds its rows, since only the model can divide a block's cost among categories."""
-    text = json.dumps(rows).replace("'", "''")
-    return (
-        f"{create} VIEW categories AS SELECT r.* "
-        f"FROM (SELECT unnest('{text}'::JSON::STRUCT({_CATEGORY_COLUMNS})[]) AS r)"
-    )
-
-
-def names_a_view(query: str) -> bool:
-    """For Blockwatt's own queries, which name a view right after FROM or JOIN."""
-    return not _VIEWS.keys().isdisjoint(re.findall(r"\b(?:FROM|JOIN)\s+(\w+)", query))
+def create_views(create: str = "CREATE") -> str:
+    return ";\n".join(f"{create} VIEW {name} AS {query}" for name, query in VIEWS.items())

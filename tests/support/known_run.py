@@ -9,8 +9,9 @@ import tomllib
 
 from blockwatt.engine import events as ev
 from blockwatt.engine.live.marker import Claim
+from blockwatt.engine.live.repricer import Repricer
 from blockwatt.engine.live.server import Server
-from blockwatt.engine.store.prices import Pricer
+from blockwatt.engine.pricing.pricer import Pricer
 from support import REPOSITORY
 from support.runs import count_rows, open_writer
 
@@ -156,8 +157,8 @@ class SteppedRun(contextlib.ExitStack):
     def set_pricing(self, pricing):
         self._writer.store_device(Pricer(pricing, "arm"))
 
-    def wait_until_priced(self):
-        self._writer.price()
+    def price_views(self, reader):
+        Repricer(self._writer, lambda: None).prepare(reader)
 
     def command(self, command):
         self.commands.append(command)

@@ -9,7 +9,7 @@ from blockwatt.costs.devices.catalog import load_device
 from blockwatt.costs.devices.device_file import to_toml
 from blockwatt.engine import events as ev
 from blockwatt.engine.options import GuestOptions
-from blockwatt.engine.store.prices import Pricer
+from blockwatt.engine.pricing.pricer import Pricer
 from blockwatt.engine.store.types import Naming, Pricing
 from blockwatt.engine.store.write.creation import create
 from blockwatt.engine.store.write.writer import RunWriter

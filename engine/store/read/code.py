@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from blockwatt.base.arrays import Array, rows_of
 from blockwatt.engine.store.read.shapes import NONE, by_column, by_row, listed
 from blockwatt.engine.store.types import Columns, Query
+from blockwatt.engine.store.views import BLOCK_FUNCTIONS
 
 
 class Image(NamedTuple):
@@ -157,6 +158,13 @@ def _renamed(known: Known) -> Query[BlockSymbols]:
         BlockSymbols,
         f"SELECT block_id, symbol_id FROM _raw.blocks WHERE block_id < {known.blocks:d} "
         f"AND symbol_id >= {known.symbols:d}",
+    )
+
+
+def block_functions() -> Query[Array]:
+    """By block id, the `function_id` that the views give it."""
+    return by_column(
+        lambda ids: ids, f"SELECT function_id FROM ({BLOCK_FUNCTIONS}) ORDER BY block_id"
     )
 
 

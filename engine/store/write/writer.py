@@ -15,9 +15,9 @@ from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.store import database
 from blockwatt.engine.store.code import CodeTables
 from blockwatt.engine.store.database import IN_MEMORY, Connection, Statement, append_rows
-from blockwatt.engine.store.prices import Priced, Pricer
 from blockwatt.engine.store.queries import Reader
 from blockwatt.engine.store.types import Naming, RunStatus
+from blockwatt.engine.store.write import prices
 from blockwatt.engine.store.write.beginning import first_rows
 from blockwatt.engine.store.write.counts import CountTables
 from blockwatt.engine.store.write.creation import begin_log, drop_empty_log, release_memory
@@ -27,6 +27,7 @@ from blockwatt.engine.store.write.heap_and_io import HeapAndIoTables
 from blockwatt.engine.store.write.inherited import Inherited
 from blockwatt.engine.store.write.old_clients import commit_first
 from blockwatt.engine.store.write.output import KEPT_BYTES, OutputTable
+from blockwatt.engine.store.write.prices import Priced, PriceMaker
 from blockwatt.engine.store.write.tasks import TaskTables
 
 _CHECKPOINT_WAL_BYTES = 16 << 20
@@ -46,7 +47,7 @@ class RunWriter:
         connection: Connection,
         options: GuestOptions,
         started: events.Started,
-        pricer: Pricer,
+        pricer: PriceMaker,
         naming: Naming,
     ) -> None:
         self.path = path
@@ -77,7 +78,9 @@ class RunWriter:
         try:
             with database.writing(path):
                 beginning = first_rows(options, naming, started, pricer.pricing, self.status)
-                database.execute(connection, [*beginning, *pricer.header()])
+                database.execute(
+                    connection, [*beginning, append_rows("pricing", [pricer.header()])]
+                )
                 commit_first(connection)
                 database.execute(connection, [database.clear("output", IN_MEMORY)])
         except BaseException:
@@ -145,7 +148,7 @@ class RunWriter:
         """Change fields of the status that the next commit stores."""
         self.status = dataclasses.replace(self.status, **status)
 
-    def store_device(self, pricer: Pricer) -> None:
+    def store_device(self, pricer: PriceMaker) -> None:
         """Make an edit safe at once. For any thread, but not during a checkpoint."""
         with self._header_lock:
             self._store_header(pricer.header())
@@ -158,20 +161,20 @@ class RunWriter:
             self.update(pricing_revision=self.status.pricing_revision + 1)
             self._commit([])
 
-    def store_prices(self, priced: Priced) -> None:
+    def store_prices(self, pricer: PriceMaker, priced: Priced) -> None:
         """Unless they are for an earlier device."""
-        if priced.pricer is self.latest_pricer:
-            self._transact(priced.tables)
+        if pricer is self.latest_pricer:
+            self._transact(prices.replace(priced.tables))
         with self._header_lock:
-            if priced.pricer is self.latest_pricer:
+            if pricer is self.latest_pricer:
                 self._store_header(priced.header)
 
     def price(self) -> None:
-        """Price all that is committed. The prices are final if the run has ended."""
+        """Price all that is committed."""
         self.follow_device()
         with contextlib.closing(self.reader()) as reader:
-            prices = self.pricer.everything(reader.snapshot)
-        self.store_prices(prices)
+            priced = self.pricer.everything(reader)
+        self.store_prices(self.pricer, priced)
 
     def commit(self) -> None:
         self._commit([])
@@ -213,9 +216,9 @@ class RunWriter:
             self._connection.close()
         drop_empty_log(self.path)
 
-    def _store_header(self, header: list[Statement]) -> None:
+    def _store_header(self, header: dict[str, Any]) -> None:
         with database.writing(self.path), contextlib.closing(self.reader()) as own:
-            self._transact(header, own.cursor)
+            self._transact(prices.replace({"pricing": [header]}), own.cursor)
 
     def _compact(self, changes: list[Statement], recount: Callable[[Connection], None]) -> None:
         self._commit(changes)

@@ -13,6 +13,7 @@ from blockwatt.engine.live import background
 from blockwatt.engine.live.request import Request
 from blockwatt.engine.live.source import open_source
 from blockwatt.engine.options import GuestOptions
+from blockwatt.engine.store.read.run import output
 
 CRASH = """
 __attribute__((noinline)) void spoil(volatile int *p) { *p = 1; }
@@ -63,7 +64,7 @@ def test_a_background_run_outlives_its_starter_and_takes_typing(path, until):
         source.send_input(b"hello\n")
         until(lambda: not source.status().live)
         assert source.status().exit_status == 5
-        assert b"got hello" in b"".join(source.columns("FROM output")["data"])
+        assert b"got hello" in source.read(output(1000))
 
 
 def test_a_background_run_that_cannot_start_says_why(path):

@@ -132,7 +132,7 @@ def test_a_view_in_someone_elses_run_is_not_run_unasked_and_cannot_read_a_file(r
     change(theirs, f"CREATE MACRO peek() AS TABLE {reading}")
     change(theirs, "CREATE OR REPLACE VIEW run AS SELECT error('theirs ran') AS state")
     with open_source(theirs) as source:
-        assert source.columns("SELECT state FROM run")["state"].tolist() == ["exited"]
+        assert list(source.rows("SELECT state FROM run").rows) == [["exited"]]
         assert list(source.rows("FROM notes").rows) == []
         for query in ("FROM extra", "FROM peek()"):
             with pytest.raises(BlockwattError, match="no other file"):

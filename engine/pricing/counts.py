@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from blockwatt.base.arrays import Array, Ints, add_up, no_ints, pair, run_starts, unpair
+from blockwatt.base.arrays import Array, Floats, Ints, add_up, no_ints, pair, run_starts, unpair
 from blockwatt.engine.store.read.counts import TimelineRows
+from blockwatt.engine.store.read.simulation import Executions
 
 
 class Counts:
@@ -33,6 +34,16 @@ class Counts:
             self.count = np.insert(self.count, places[~known], sums[~known])
             self.lane, self.block = unpair(self._keys)
             self.starts = run_starts(self.lane)
+
+    def executions(self) -> Executions:
+        return Executions(self.lane, self.block, self.count, self.lane_window, self.lane_tid)
+
+    def totals(self, each: Floats, own_rows: Ints, extra: Floats) -> Floats:
+        """By row: a figure for one execution of each block, and what some rows have beyond that."""
+        totals = each.take(self.block)
+        totals *= self.count
+        totals[own_rows] += extra
+        return totals
 
     def find(self, window: Array, tid: Array, block: Array) -> Ints:
         """Where these rows are. All must be here."""

@@ -1,0 +1,65 @@
+"""Costs over time: what each thread cost in each epoch, and the device's time axis."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from blockwatt.base.arrays import Array, Floats, Ints, pair, sum_by, weighed
+from blockwatt.costs.devices.device import Device
+from blockwatt.engine.pricing.counts import Activity, Counts
+from blockwatt.engine.store.read.counts import UNTRACED, Epochs
+
+
+class Cells:
+    """Arrays are by cell: one thread in one epoch."""
+
+    def __init__(self, activity: Activity, counts: Counts, epochs: Epochs) -> None:
+        self._activity, self._counts, self._epochs = activity, counts, epochs
+        #: The place of each one's epoch among the epochs.
+        self.epoch: Ints = np.searchsorted(epochs.number, activity.cell_epoch)
+
+    def totals(self, each: Array, of_lanes: Floats | None = None) -> Array:
+        """From a figure for one execution of each block.
+
+        Misses are not kept by epoch. So where lanes have totals of their own, each lane's is
+        spread over its cells, in proportion to what they would cost at the blocks' means.
+        """
+        activity = self._activity
+        cells = weighed(each, activity.block, activity.count, activity.starts)
+        if of_lanes is not None:
+            at_means = sum_by(self._lane, cells, len(of_lanes))
+            scale = np.divide(of_lanes, at_means, out=np.zeros(len(of_lanes)), where=at_means != 0)
+            cells *= scale[self._lane]
+        return cells
+
+    def by_epoch(self, values: Array) -> Array:
+        return sum_by(self.epoch, values, len(self._epochs.number))
+
+    @cached_property
+    def _lane(self) -> Ints:
+        lanes = pair(self._counts.lane_window, self._counts.lane_tid)
+        own, order = pair(self._epochs.window[self.epoch], self._activity.cell_tid), lanes.argsort()
+        return order[np.searchsorted(lanes, own, sorter=order)]
+
+
+class Axis(NamedTuple):
+    """By epoch: first every guest is idle, and then some work."""
+
+    idle_seconds: Floats
+    busy_seconds: Floats
+
+    @property
+    def knots(self) -> Floats:
+        """Zero, and then for each epoch the end of its idle time and the end of its work."""
+        return np.cumsum(np.append(0.0, np.column_stack(self)))
+
+
+def time_axis(epochs: Epochs, traced_seconds: Floats, device: Device) -> Axis:
+    """Of untraced instructions only the number is known, so each takes the same time."""
+    untraced = untraced_instructions(epochs) * device.untraced_seconds
+    return Axis(epochs.idle_ns / 1e9, traced_seconds + untraced)
+
+
+def untraced_instructions(epochs: Epochs) -> Ints:
+    return np.where(epochs.window == UNTRACED, epochs.instructions, 0)

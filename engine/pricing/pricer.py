@@ -1,0 +1,163 @@
+"""Makes the prices behind the SQL views, by the same functions that reports use."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from blockwatt.base.arrays import Array, Floats, Ints, sum_by, sum_runs
+from blockwatt.base.isas import Isa
+from blockwatt.costs.devices.device_file import from_toml
+from blockwatt.costs.models import categories
+from blockwatt.costs.models.facts import Mix
+from blockwatt.costs.models.prices import Prices
+from blockwatt.costs.models.registry import model_named
+from blockwatt.engine.pricing.checksum import pricing_checksum
+from blockwatt.engine.pricing.counts import Activity, Counts
+from blockwatt.engine.pricing.epochs import Cells, time_axis, untraced_instructions
+from blockwatt.engine.pricing.rows import Counted, RowPrices
+from blockwatt.engine.pricing.stacks import Stacks, sums
+from blockwatt.engine.pricing.stored import stored_block_prices
+from blockwatt.engine.store.read import calls, code
+from blockwatt.engine.store.read import counts as read
+from blockwatt.engine.store.read.simulation import Placed, Simulation
+from blockwatt.engine.store.types import Columns, Pricing, Readable
+from blockwatt.engine.store.write.prices import Priced, Table
+
+
+class Pricer:
+    """The store's `PriceMaker`."""
+
+    def __init__(self, pricing: Pricing, isa: Isa) -> None:
+        self.pricing = pricing
+        self.isa: Isa = isa
+        self._device = from_toml(pricing.device_toml, "the run's device")
+        self._device.require_isa(isa)
+        self._model = model_named(pricing.model)
+
+    def header(self) -> dict[str, Any]:
+        device = {"device": self._device.name, "frequency_hz": self._device.frequency_hz}
+        return vars(self.pricing) | device | {"notes": []}
+
+    def form_categories(self, forms: Sequence[str], first: int) -> Table:
+        return [
+            {"form_id": form_id, "category": self._device.category_of(forms[form_id])}
+            for form_id in range(first, len(forms))
+        ]
+
+    def block_prices(
+        self, forms: Sequence[str], ids: range, block_ids: Array, form_ids: Array
+    ) -> Table:
+        """Where a price depends on the whole run, these are guesses until `everything`."""
+        mix = Mix(forms, len(ids), block_ids - ids.start, form_ids, np.ones(len(form_ids), np.int8))
+        prices = self._model.price_blocks(self._device, mix)
+        return {"block_id": np.arange(ids.start, ids.stop), **prices._asdict()}
+
+    def everything(self, run: Readable) -> Priced:
+        """Nothing may be committed to `run` meanwhile, unless it is pinned."""
+        status, forms, blocks = run.status(), run.read(code.forms()), run.read(code.blocks())
+        size, instructions = len(blocks.pc), run.read(code.instructions())
+        once = np.broadcast_to(np.int64(1), instructions.form_id.shape)
+        mix = Mix(forms.name.tolist(), size, *instructions, once)
+        counts, simulation = _read_counts(run), Simulation(run.snapshot)
+        by_block = sum_by(counts.block, counts.count, size)
+        placed = Placed(mix, blocks.pc, blocks.size_bytes, blocks.image_id)
+        facts = simulation.run_facts(status, placed, by_block)
+        counted = Counted(facts, counts.executions(), simulation)
+        prices = RowPrices(counted, self._device, self.pricing.model)
+        each = prices.blocks
+        tables: dict[str, Table] = {
+            "form_categories": self.form_categories(mix.forms, 0),
+            "category_costs": _category_costs(prices, by_block),
+            "block_prices": {"block_id": np.arange(size), **each._asdict()},
+            "row_extras": _row_extras(prices, counts),
+        }
+        header = self.header() | {f"{name}_error": e for name, e in prices.event_errors.items()}
+        header |= {"checksum": pricing_checksum(), "revision": status.revision}
+        header |= {"notes": prices.notes}
+        lanes = _lane_totals(prices, counts)
+        # The model's arrays are the largest, so they go before the timeline and the contexts come.
+        del prices, counted, facts, simulation
+        tables |= self._over_time(run, counts, blocks.instructions, each, lanes)
+        tables["callee_costs"] = _callee_costs(run, by_block, blocks.instructions, each)
+        return Priced(header, tables)
+
+    def _over_time(
+        self, run: Readable, counts: Counts, lengths: Array, each: Prices, lanes: Prices | None
+    ) -> dict[str, Table]:
+        epochs, activity = run.read(read.epochs()), Activity()
+        activity.replace_last(run.read(read.timeline()))
+        cells = Cells(activity, counts, epochs)
+        costs = Prices(*map(cells.totals, each, lanes or [None] * len(each)))
+        axis = time_axis(epochs, cells.by_epoch(costs.seconds), self._device)
+        return {
+            "cell_costs": {
+                "epoch": activity.cell_epoch,
+                "tid": activity.cell_tid,
+                "instructions": cells.totals(lengths.astype(np.int64)),
+                **costs._asdict(),
+            },
+            "epoch_times": {
+                "epoch": epochs.number,
+                "window_id": epochs.window,
+                "untraced_instructions": untraced_instructions(epochs),
+                "idle_seconds": axis.idle_seconds,
+                "duration_seconds": axis.idle_seconds + axis.busy_seconds,
+                "elapsed_seconds": axis.knots[2::2].copy(),
+            },
+        }
+
+
+def callee_costs(run: Readable) -> Columns:
+    """The one table that depends on the code's names, from the prices that the run holds."""
+    each = stored_block_prices(run)
+    lengths, rows = run.read(code.blocks()).instructions, run.read(read.counts())
+    return _callee_costs(run, sum_by(rows.block, rows.executions, len(lengths)), lengths, each)
+
+
+def _callee_costs(run: Readable, counts: Ints, lengths: Array, each: Prices) -> Columns:
+    ids, function = np.unique(run.read(code.block_functions()), return_inverse=True)
+    totals: Floats = np.array([lengths, *each], np.float64) * counts
+    contexts, (_, ran) = run.read(calls.contexts()), run.read(calls.context_counts())
+    stacks = Stacks(contexts, ran, function, counts, totals)
+    below = stacks.inclusive_by(np.arange(len(ids)), len(ids))
+    below -= sums(stacks.function, stacks.own, len(ids))
+    instructions = np.rint(below[0]).astype(np.int64)
+    some = instructions > 0
+    costs = Prices(*(figures[some] for figures in below[1:]))
+    return {"function_id": ids[some], "instructions": instructions[some], **costs._asdict()}
+
+
+def _read_counts(run: Readable) -> Counts:
+    counts = Counts()
+    counts.add(*run.read(read.counts()))
+    return counts
+
+
+def _lane_totals(prices: RowPrices, counts: Counts) -> Prices | None:
+    """None if every row costs its block's mean."""
+    if not len(prices.own_rows):
+        return None
+    pairs = zip(prices.blocks, prices.extras, strict=True)
+    rows = (counts.totals(each, prices.own_rows, extra) for each, extra in pairs)
+    return Prices(*(sum_runs(totals, counts.starts) for totals in rows))
+
+
+def _row_extras(prices: RowPrices, counts: Counts) -> Columns:
+    extra = np.zeros((len(Prices._fields), len(counts.count)))
+    extra[:, prices.own_rows] = prices.extras
+    figures: Columns = Prices(*extra)._asdict() | prices.events
+    some = np.flatnonzero(np.any([column != 0 for column in figures.values()], axis=0))
+    return {
+        "window_id": counts.lane_window[counts.lane[some]],
+        "tid": counts.lane_tid[counts.lane[some]],
+        "block_id": counts.block[some],
+        **{name: column[some] for name, column in figures.items()},
+    }
+
+
+def _category_costs(prices: RowPrices, counts: Ints) -> Table:
+    mix, forms = prices.run.mix, prices.form_charges(counts, None)
+    executed = sum_by(mix.form_index, counts[mix.block_index], len(mix.forms))
+    found = [row for row in categories.categories(prices.run, executed, forms) if row.instructions]
+    return [row._asdict() for row in (*found, *categories.penalties(prices.run, forms))]
