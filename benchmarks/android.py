@@ -17,7 +17,7 @@ from pathlib import Path
 
 import blockwatt
 from blockwatt.engine.linux.android.properties import property_area
-from blockwatt.engine.linux.android.tree import DATA_FOLDER, find_tree
+from blockwatt.engine.linux.files.android_tree import DATA_FOLDER, find_tree
 from blockwatt.sample_runs import STUDIES
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))

@@ -1,16 +1,22 @@
 """Carries out system calls: from registers to a handler, and its result back."""
 
 import errno
+import importlib
+import pkgutil
 from types import CoroutineType
 from typing import cast
 
-from blockwatt.engine.linux.arguments import Signature
-from blockwatt.engine.linux.errors import Interrupted
+from blockwatt.engine.linux import syscalls
+from blockwatt.engine.linux.common.errors import Interrupted
+from blockwatt.engine.linux.process.tasks import Kernel, PendingCall, Thread
 from blockwatt.engine.linux.signals.delivery import call_is_repeated
-from blockwatt.engine.linux.strace import describe_call, print_call
-from blockwatt.engine.linux.syscalls import families  # noqa: F401
-from blockwatt.engine.linux.syscalls.registry import HANDLERS, NO_RESULT, Handler
-from blockwatt.engine.linux.tasks import Kernel, PendingCall, Thread
+from blockwatt.engine.linux.syscalls.common.arguments import Signature
+from blockwatt.engine.linux.syscalls.common.registry import HANDLERS, NO_RESULT, Handler
+from blockwatt.engine.linux.syscalls.common.strace import describe_call, print_call
+
+# Importing a family registers its calls.
+for _family in pkgutil.iter_modules(syscalls.__path__, f"{syscalls.__name__}."):
+    importlib.import_module(_family.name)
 
 
 class Dispatcher:
@@ -18,15 +24,14 @@ class Dispatcher:
         self._kernel = kernel
         self._abi = kernel.abi
         self._machine = kernel.machine
+        self._profiler = kernel.profiler
         self._strace = kernel.options.strace
         self._known: dict[int, tuple[str, Handler, Signature]] = {}
 
     def _look_up(self, number: int) -> tuple[str, Handler, Signature]:
         abi = self._abi
         name = abi.call_names.get(number) or f"number {number}"
-        handler = HANDLERS.get(f"{abi.isa}:{name}")
-        if handler is None and name not in abi.obsolete_calls:
-            handler = HANDLERS.get(name)
+        handler = HANDLERS.get(abi.call_variants.get(name, name))
         if handler is None:
             text = f"the system call {name} is not supported, and failed with ENOSYS"
             self._kernel.journal.note("syscall", text)
@@ -51,7 +56,7 @@ class Dispatcher:
                 if thread.ended:
                     return
             # Counted first, since `exit_group` reports the process's totals.
-            _totals(thread, name)[0] += 1
+            self._profiler.called(name)
             result = handler.function(thread, *arguments, **handler.keywords)
         except OSError as problem:
             result = -(problem.errno or errno.EIO)
@@ -88,19 +93,11 @@ class Dispatcher:
         if observe := thread.on_result:
             thread.on_result = None
             observe(result)
-        totals = _totals(thread, name)
-        totals[1] += -4096 < result < 0
-        totals[2] += thread.bytes_read
-        totals[3] += thread.bytes_written
-        totals[4] += thread.network_bytes
+        self._profiler.returned(
+            name, -4096 < result < 0, thread.bytes_read, thread.bytes_written, thread.network_bytes
+        )
         thread.bytes_read = thread.bytes_written = thread.network_bytes = 0
         if thread.saved_blocked is not None and result not in (NO_RESULT, -errno.EINTR):
             thread.restore_mask()
         if self._strace:
             print_call(thread, text, result)
-
-
-def _totals(thread: Thread, name: str) -> list[int]:
-    process = thread.process
-    process.made_calls = True
-    return process.syscalls.get(name) or process.syscalls.setdefault(name, [0] * 5)

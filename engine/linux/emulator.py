@@ -7,28 +7,30 @@ from typing import Literal
 
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine import events
+from blockwatt.engine.counting.journal import Journal, readable
+from blockwatt.engine.counting.profiler import Profiler
 from blockwatt.engine.cpu.isas import machine_for
 from blockwatt.engine.cpu.memory import PAGE_SIZE
 from blockwatt.engine.linux import procfs
 from blockwatt.engine.linux.abi import abi_for
 from blockwatt.engine.linux.android import services as android
-from blockwatt.engine.linux.clock import Clock
-from blockwatt.engine.linux.errors import LimitReached
+from blockwatt.engine.linux.common.clock import Clock
+from blockwatt.engine.linux.common.errors import LimitReached
+from blockwatt.engine.linux.common.randomness import Randomness
+from blockwatt.engine.linux.core import Core, InstructionsSpent
+from blockwatt.engine.linux.devfs.entries import Devices
+from blockwatt.engine.linux.exec.command import environment, first_program
+from blockwatt.engine.linux.exec.starting import start_first_process
+from blockwatt.engine.linux.files.android_tree import find_tree
 from blockwatt.engine.linux.files.filesystem import FileSystem
-from blockwatt.engine.linux.images import Images
-from blockwatt.engine.linux.journal import Journal, readable
-from blockwatt.engine.linux.lifecycle import add_process, add_thread, begin_program, kill_process
-from blockwatt.engine.linux.loader import load
 from blockwatt.engine.linux.memory.physical import PhysicalMemory
 from blockwatt.engine.linux.outside import Outside, Stopped
-from blockwatt.engine.linux.profiling.io import IoTally
+from blockwatt.engine.linux.process.lifecycle import kill_process
+from blockwatt.engine.linux.process.tasks import Kernel, Thread
+from blockwatt.engine.linux.profiling.io import IoObserver
 from blockwatt.engine.linux.profiling.strict import LANDMARKS, StrictMode
-from blockwatt.engine.linux.profiling.triggers import triggers
-from blockwatt.engine.linux.profiling.watches import Watches
-from blockwatt.engine.linux.program import Executable, Program, environment, first_program
-from blockwatt.engine.linux.randomness import Randomness
-from blockwatt.engine.linux.scheduler import InstructionsSpent, Scheduler
-from blockwatt.engine.linux.tasks import RLIM_INFINITY, Credentials, Kernel, Process, Thread
+from blockwatt.engine.linux.scheduler import Scheduler
+from blockwatt.engine.linux.sockets.network import Network
 from blockwatt.engine.options import GuestOptions
 
 _Ending = Literal["exited", "killed", "stopped", "deadlock", "limit"]
@@ -38,68 +40,45 @@ _WAITERS_NAMED = 12
 class Emulator:
     def __init__(self, options: GuestOptions, link: events.Link) -> None:
         program, loader, sysroot = first_program(options)
-        isa = program.main.elf.isa
+        isa, variables = program.main.isa, environment(options)
         abi, clock, journal = abi_for(isa), Clock(options.clock_rate), Journal()
-        physical = PhysicalMemory(abi.word_size, options.memory_limit_bytes)
-        machine = machine_for(isa)(
-            options,
-            physical.arena_bytes // PAGE_SIZE,
-            physical.limit_bytes // PAGE_SIZE,
-            clock.after_ns,
-        )
-        chance = Randomness(options, journal)
-        files = FileSystem(options, isa, clock, journal, chance, sysroot, self._hold)
-        watched = triggers(options)
-        if options.strict:
-            watched = dict.fromkeys(LANDMARKS, 0) | (watched or {})
-        images = Images(machine, journal, watched)
-        self.kernel = Kernel(options, abi, machine, physical, clock, journal, images, chance, files)
-        procfs.mount(self.kernel)
-        android.mount(self.kernel)
-        variables = environment(options)
         journal.emit(events.Started(isa, program.main.host_path, variables))
-        self._tally = IoTally(self.kernel)
+        physical = PhysicalMemory(abi.word_size, options.memory_limit_bytes)
+        frames = physical.arena_bytes // PAGE_SIZE, physical.limit_bytes // PAGE_SIZE
+        machine = machine_for(isa)(options, *frames, clock.after_ns)
+        profiler = Profiler(options, machine, journal, LANDMARKS if options.strict else ())
+        chance = Randomness(options, journal, android=find_tree(options.sysroot) is not None)
+        files = FileSystem(options, clock, journal, sysroot)
+        devices, network = Devices(options, files, journal, chance, self._hold), Network(journal)
+        kernel = self.kernel = Kernel(
+            options,
+            abi,
+            machine,
+            physical,
+            clock,
+            journal,
+            profiler,
+            chance,
+            files,
+            devices,
+            network,
+        )
+        procfs.mount(kernel)
+        android.mount(kernel)
+        if options.calls:
+            IoObserver(kernel).observe_calls()
         if options.strict:
-            StrictMode(self.kernel, self._tally).observe_calls()
-        self._watches = Watches(self.kernel, self._tally)
-        self._outside = Outside(self.kernel, self._tally, link)
+            StrictMode(kernel).observe_calls()
+        self._outside = Outside(kernel, link)
         self._limit_status = 128 + signal.SIGKILL
         try:
-            self._start(program, loader, [os.fsencode(f"{k}={v}") for k, v in variables.items()])
+            strings = [os.fsencode(f"{name}={value}") for name, value in variables.items()]
+            start_first_process(kernel, program, loader, strings)
         except (MemoryError, LimitReached):
             raise BlockwattError(f"cannot load the program: {physical.exhausted()}") from None
 
     def _hold(self, host_fd: int, wanted: int) -> None:
         self._outside.hold(host_fd, wanted)
-
-    def _start(self, program: Program, loader: Executable | None, variables: list[bytes]) -> None:
-        kernel = self.kernel
-        limits = dict.fromkeys(kernel.abi.limits, (RLIM_INFINITY, RLIM_INFINITY)) | {
-            "STACK": (8 << 20, RLIM_INFINITY),
-            "CORE": (0, RLIM_INFINITY),
-            "NOFILE": (1024, 4096),
-            "NPROC": (kernel.options.task_limit,) * 2,
-            "SIGPENDING": (4096, 4096),
-        }
-        loaded = load(kernel, program, loader, variables, Credentials(), limits["STACK"][0])
-        pid, files = kernel.new_id(), kernel.filesystem
-        process = Process(
-            kernel,
-            pid,
-            parent=None,
-            memory=loaded.memory,
-            descriptors=files.first_descriptors(),
-            folders=files.first_folders(),
-            group_id=pid,
-            session_id=pid,
-            limits=limits,
-            started_ns=0,
-        )
-        files.give_terminal_to(pid)
-        thread = kernel.current = Thread(process, pid, b"")
-        begin_program(thread, program, variables, loaded)
-        add_process(process)
-        add_thread(thread)
 
     def run(self) -> None:
         kernel = self.kernel
@@ -112,14 +91,13 @@ class Emulator:
             kernel.filesystem.close()
         status = self._limit_status if ending == "limit" else kernel.exit_status
         assert status is not None
-        self._watches.finish()
-        unloaded = kernel.images.unloaded_program()
+        unloaded = kernel.profiler.finish()
         self._outside.send_batch("waiting", events.Finished(ending, status, unloaded))
 
     def _run_guests(self) -> _Ending:
         kernel = self.kernel
         try:
-            Scheduler(kernel, self._tally, self._watches, self._outside).run()
+            Scheduler(kernel, Core(kernel), self._outside).run()
         except Stopped:
             return "stopped"
         except (LimitReached, MemoryError) as problem:

@@ -9,12 +9,9 @@ from collections.abc import Sequence
 from typing import Literal
 
 from blockwatt.engine import events
-from blockwatt.engine.linux.perf_maps import read_perf_map
-from blockwatt.engine.linux.profiling.tally import Tally
-from blockwatt.engine.linux.reports import announce_process, announce_syscalls
-from blockwatt.engine.linux.signals.sending import signal_group
-from blockwatt.engine.linux.tasks import Kernel, Thread
-from blockwatt.engine.linux.waiting import HostQueue, OutsideQueue, Wait
+from blockwatt.engine.linux.common.waiting import HostQueue, OutsideQueue, Wait
+from blockwatt.engine.linux.process.signalling import signal_group
+from blockwatt.engine.linux.process.tasks import Kernel, Process, Thread
 
 _POLL_INTERVAL_S = 0.02
 _BATCH_INTERVAL_S = 0.1
@@ -26,9 +23,8 @@ class Stopped(Exception):
 
 
 class Outside:
-    def __init__(self, kernel: Kernel, tally: Tally, link: events.Link) -> None:
+    def __init__(self, kernel: Kernel, link: events.Link) -> None:
         self._kernel = kernel
-        self._tally = tally
         self._link = link
         #: When `serve` is next due, on `time.monotonic`.
         self.next_poll_s = 0.0
@@ -89,23 +85,26 @@ class Outside:
     def _carry_out(self, command: events.Command) -> None:
         kernel = self._kernel
         if isinstance(command, events.Input):
-            for name in kernel.filesystem.type_to_console(command.data):
-                signal_group(kernel, kernel.filesystem.foreground_group or kernel.first_pid, name)
+            for name in kernel.devices.type_to_console(command.data):
+                signal_group(kernel, kernel.devices.foreground_group or kernel.first_pid, name)
         elif command.action == "stop":
             raise Stopped
         elif command.action in ("pause", "resume"):
             self._paused = command.action == "pause"
         else:
-            self._tally.set_tracing(command.action == "trace-on")
+            kernel.profiler.set_tracing(command.action == "trace-on")
 
     def send_batch(self, state: _State, *last: events.Event) -> None:
         kernel, clock = self._kernel, self._kernel.clock
-        self._tally.send_batch(whole=bool(last) or state == "paused")
-        for process in kernel.processes.values():
-            if not process.ended:
-                announce_process(process)
-                announce_syscalls(process)
-                read_perf_map(process)
-        status = events.Status(state, self._tally.tracing, clock.instructions, clock.now_ns)
-        self._link.send([*kernel.journal.take(), status, *last])
+        states = {pid: _state_of(process) for pid, process in kernel.processes.items()}
+        batch = kernel.profiler.take_batch(states, whole=bool(last) or state == "paused")
+        status = events.Status(state, kernel.profiler.tracing, clock.instructions, clock.now_ns)
+        self._link.send([*batch, status, *last])
         self._next_batch_s = time.monotonic() + _BATCH_INTERVAL_S
+
+
+def _state_of(process: Process) -> events.ProcessState:
+    if process.stopped:
+        return "stopped"
+    busy = any(thread.queued or not thread.wait for thread in process.threads)
+    return "running" if busy else "waiting"

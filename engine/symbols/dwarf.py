@@ -13,7 +13,7 @@ from elftools.dwarf.dwarfinfo import DebugSectionDescriptor, DwarfConfig, DWARFI
 from elftools.dwarf.structs import DWARFStructs
 from numpy.typing import NDArray
 
-from blockwatt.engine.symbols.file import ElfFile
+from blockwatt.engine.symbols.elf import ElfFile
 from blockwatt.engine.symbols.line_program import sequences
 
 Ints = NDArray[np.int64]

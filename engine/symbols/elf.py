@@ -1,163 +1,223 @@
-"""The code symbols of an ELF file, by the addresses that it was linked for."""
+"""An ELF file's headers, sections and notes, for the loader and for symbols.
+
+Not by pyelftools: importing it and building its structures take a tenth of a short recording.
+"""
 
 import io
-from bisect import bisect_left, bisect_right
-from typing import Any, NamedTuple
+import os
+import struct
+import sys
+import zlib
+from functools import cached_property
+from typing import BinaryIO, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+from blockwatt.base.isas import ISAS, Isa
 
-from blockwatt.engine.symbols.demangle import demangle
-from blockwatt.engine.symbols.file import (
-    EM_ARM,
-    EM_MIPS,
-    SHT_DYNSYM,
-    SHT_SYMTAB,
-    ElfFile,
-    Section,
-    text_at,
-)
-from blockwatt.engine.symbols.table import Symbol
+HEADER_BYTES = 64
+SHT_SYMTAB, SHT_RELA, SHT_NOTE, SHT_NOBITS, SHT_REL, SHT_DYNSYM = 2, 4, 7, 8, 9, 11
+_SHF_EXECINSTR, _SHF_COMPRESSED = 4, 0x800
+PT_LOAD, PT_INTERP, _PT_NOTE, PT_GNU_STACK = 1, 3, 4, 0x6474E551
+PF_X, PF_W, PF_R = 1, 2, 4
+_NT_GNU_ABI_TAG, _NT_GNU_BUILD_ID = 1, 3
+_ZLIB, _ZSTD = 1, 2
+_LONGEST_NOTES = 65536
+_LONGEST_NAME_BYTES = 4096
+_LARGEST_UNPACKED_BYTES = 2**31
 
-_ENTRY = {
-    32: [("name", "u4"), ("value", "u4"), ("size", "u4"), ("info", "u1"), ("", "u1"), ("in", "u2")],
-    64: [("name", "u4"), ("info", "u1"), ("", "u1"), ("in", "u2"), ("value", "u8"), ("size", "u8")],
-}
-_NOTYPE, _FUNC, _IFUNC = 0, 2, 10
-#: By binding: global, then weak, then the rest.
-_BINDING_RANK = {1: 0, 2: 1}
-#: Where bit 0 of a function's address selects the instruction set.
-_MODE_BIT_MACHINES = (EM_ARM, EM_MIPS)
-_LARGEST_MINI_DEBUG_BYTES = 2**28
-
-_ROW = np.dtype([("start", "i8"), ("end", "i8"), ("name", "i8"), ("info", "u1")])
+#: What reading a damaged file raises.
+DAMAGE = (ArithmeticError, LookupError, ValueError, struct.error, zlib.error)
 
 
-class Part(NamedTuple):
-    """The code symbols of one table."""
+class Segment(NamedTuple):
+    """Executable bytes of an image, and the address that they were linked for."""
 
-    rows: NDArray[Any]
-    strings: bytes
+    offset: int
+    address: int
+    size: int
 
 
-class ElfTable:
-    """Finds the symbol that covers an address. Names are demangled as they are found."""
+class ProgramHeader(NamedTuple):
+    kind: int
+    flags: int
+    offset: int
+    address: int
+    file_size: int
+    memory_size: int
+    alignment: int
 
-    def __init__(self, parts: list[Part]) -> None:
-        rows = np.concatenate([np.zeros(0, _ROW), *(part.rows for part in parts)])
-        bases = np.cumsum([0, *(len(part.strings) for part in parts)])[:-1]
-        rows["name"] += np.repeat(bases, [len(part.rows) for part in parts])
-        self._rows = rows[np.argsort(rows["start"], kind="stable")]
-        self._strings = b"".join(part.strings for part in parts)
-        self._starts: list[int] = self._rows["start"].tolist()
-        ends = self._rows["end"]
-        # For each row, the one up to it that reaches furthest: a function around another.
-        furthest = np.where(ends == np.maximum.accumulate(ends), np.arange(len(ends)), 0)
-        self._outer = np.maximum.accumulate(furthest)
-        self._chosen: dict[int, Symbol] = {}
 
-    def find(self, address: int) -> Symbol | None:
-        index = bisect_right(self._starts, address) - 1
-        if index < 0:
+class Section(NamedTuple):
+    name: str
+    kind: int
+    flags: int
+    address: int
+    offset: int
+    size: int
+    link: int
+
+    @property
+    def is_code(self) -> bool:
+        return bool(self.flags & _SHF_EXECINSTR)
+
+
+class DebugLink(NamedTuple):
+    name: str
+    crc: int
+
+
+def is_elf(file: BinaryIO) -> bool:
+    # Files under /proc claim to be empty, and reading some of them has effects.
+    return os.fstat(file.fileno()).st_size > 0 and os.pread(file.fileno(), 4, 0) == b"\x7fELF"
+
+
+def text_at(strings: bytes, start: int) -> str:
+    raw = strings[start : start + _LONGEST_NAME_BYTES].partition(b"\0")[0]
+    return raw.decode(errors="backslashreplace")
+
+
+class ElfFile:
+    def __init__(self, file: BinaryIO) -> None:
+        self.file = file
+        self.size = file.seek(0, os.SEEK_END)
+        head = self.read(0, HEADER_BYTES)
+        if head[4] not in (1, 2):
+            raise ValueError(f"its class is {head[4]}")
+        self.bits = 32 * head[4]
+        self.order = ">" if head[5] == 2 else "<"
+        fields = self._layout("16xHH4x4I2xHH2xHH", "16xHH4x3QI2xHH2xHH").unpack_from(head)
+        self.kind, self.machine, self.entry, phoff, self._shoff, self.flags = fields[:6]
+        #: Offset, entry size and number of the program headers.
+        self.program_table: tuple[int, int, int] = phoff, fields[6], fields[7]
+        self._shnum, self._shstrndx = fields[8:]
+
+    @cached_property
+    def isa(self) -> Isa | None:
+        """None if it is none that Blockwatt runs."""
+        for isa, facts in ISAS.items():
+            if (facts.elf_machine, 8 * facts.word_size, "<") == (
+                self.machine,
+                self.bits,
+                self.order,
+            ):
+                return isa
+        return None
+
+    def read(self, offset: int, size: int) -> bytes:
+        self.file.seek(min(offset, self.size))
+        return self.file.read(min(size, self.size))
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        if not self._shoff:
+            return []
+        layout = self._layout("7I12x", "II4QI20x")
+        # The first entry holds what is too large for the file's header.
+        *_, count, names_at = layout.unpack(self.read(self._shoff, layout.size))
+        rows = self._table(layout, self._shoff, self._shnum or count)
+        names_at = names_at if self._shstrndx == 0xFFFF else self._shstrndx
+        names = self.read(*rows[names_at][4:6])
+        return [Section(text_at(names, name), *rest) for name, *rest in rows]
+
+    def section(self, name: str) -> Section | None:
+        found = (s for s in self.sections if s.name == name and s.kind != SHT_NOBITS)
+        return next(found, None)
+
+    def data(self, section: Section) -> bytes:
+        """Decompressed, if it is compressed."""
+        data = b"" if section.kind == SHT_NOBITS else self.read(section.offset, section.size)
+        if section.flags & _SHF_COMPRESSED:
+            header = self._layout("II4x", "I4xQ8x")
+            return _unpacked(data[header.size :], *header.unpack_from(data))
+        if section.name.startswith(".zdebug") and data.startswith(b"ZLIB"):
+            return _unpacked(data[12:], _ZLIB, int.from_bytes(data[4:12]))
+        return data
+
+    @cached_property
+    def program_headers(self) -> list[ProgramHeader]:
+        offset, entry_size, count = self.program_table
+        layout = self._layout("3I4x4I", "IIQQ8x3Q")
+        if count and entry_size != layout.size:
+            raise ValueError("it has no usable program headers")
+        rows = self._table(layout, offset, count)
+        if self.bits == 32:
+            rows = [(kind, flags, *rest, alignment) for kind, *rest, flags, alignment in rows]
+        return list(map(ProgramHeader._make, rows))
+
+    def at_address(self, address: int, size: int) -> bytes:
+        for header in self.program_headers:
+            if header.kind == PT_LOAD and 0 <= address - header.address < header.file_size:
+                return self.read(header.offset + address - header.address, size)
+        return b""
+
+    @cached_property
+    def code_segments(self) -> tuple[Segment, ...]:
+        code = (h for h in self.program_headers if h.kind == PT_LOAD and h.flags & PF_X)
+        return tuple(Segment(header.offset, header.address, header.file_size) for header in code)
+
+    @cached_property
+    def build_id(self) -> str | None:
+        places = [(s.offset, s.size) for s in self.sections if s.kind == SHT_NOTE]
+        return self._gnu_note(_NT_GNU_BUILD_ID, places or self._note_segments()).hex() or None
+
+    @property
+    def uses_glibc(self) -> bool:
+        """It links this note into every program."""
+        return bool(self._gnu_note(_NT_GNU_ABI_TAG, self._note_segments()))
+
+    def _note_segments(self) -> list[tuple[int, int]]:
+        return [(h.offset, h.file_size) for h in self.program_headers if h.kind == _PT_NOTE]
+
+    def _gnu_note(self, wanted: int, places: list[tuple[int, int]]) -> bytes:
+        header = struct.Struct(f"{self.order}III")
+        for offset, length in places:
+            notes = self.read(offset, min(length, _LONGEST_NOTES))
+            while len(notes) >= header.size:
+                name_size, size, kind = header.unpack_from(notes)
+                start = header.size + (name_size + 3 & ~3)
+                if kind == wanted and notes[header.size : start] == b"GNU\0":
+                    return notes[start : start + size]
+                notes = notes[start + (size + 3 & ~3) :]
+        return b""
+
+    @cached_property
+    def debug_link(self) -> DebugLink | None:
+        if (section := self.section(".gnu_debuglink")) is None:
             return None
-        symbol = self._symbol_at(self._starts[index])
-        if address >= symbol.offset + symbol.size:
-            symbol = self._symbol_at(self._starts[self._outer[index]])
-        return symbol if address < symbol.offset + symbol.size else None
+        data = self.data(section)
+        name = os.path.basename(os.fsdecode(data.partition(b"\0")[0]))
+        return DebugLink(name, *struct.unpack(f"{self.order}I", data[-4:]))
 
-    def _symbol_at(self, start: int) -> Symbol:
-        if start not in self._chosen:
-            rows = self._rows[bisect_left(self._starts, start) : bisect_right(self._starts, start)]
-            aliases = [(name_at(self._strings, name), info) for _, _, name, info in rows.tolist()]
-            name, _ = min(aliases, key=_alias_rank)
-            self._chosen[start] = Symbol(demangle(name), start, int(rows["end"].max()) - start)
-        return self._chosen[start]
+    @property
+    def has_symbols(self) -> bool:
+        """More than its exports."""
+        return any(section.kind == SHT_SYMTAB for section in self.sections)
 
+    @property
+    def has_lines(self) -> bool:
+        return bool(self.section(".debug_line") or self.section(".zdebug_line"))
 
-def name_at(strings: bytes, start: int) -> str:
-    name = text_at(strings, start)
-    # A version, as in memcpy@@GLIBC_2.14. Go puts module versions inside names.
-    base, at, version = name.partition("@")
-    return base if base and at and version.lstrip("@")[:1].isupper() else name
+    def _layout(self, narrow: str, wide: str) -> struct.Struct:
+        return struct.Struct(self.order + (wide if self.bits == 64 else narrow))
 
-
-def _alias_rank(alias: tuple[str, int]) -> tuple[bool, int, int, int, str]:
-    """Prefer the name that a programmer wrote: `malloc` to `__libc_malloc`."""
-    name, info = alias
-    underscores = len(name) - len(name.lstrip("_"))
-    return info & 15 == _NOTYPE, underscores, _BINDING_RANK.get(info >> 4, 2), len(name), name
+    def _table(self, layout: struct.Struct, offset: int, count: int) -> list[tuple[int, ...]]:
+        data = self.read(offset, count * layout.size)
+        if len(data) != count * layout.size:
+            raise ValueError("a table reaches past the end of the file")
+        return list(layout.iter_unpack(data))
 
 
-def read_parts(elf: ElfFile) -> list[Part]:
-    tables = {s.kind: s for s in elf.sections if s.kind in (SHT_SYMTAB, SHT_DYNSYM)}
-    return [_code_part(elf, table) for table in tables.values()]
-
-
-def read_mini_debug(elf: ElfFile) -> list[Part]:
-    """From .gnu_debugdata, where Fedora and Android keep the functions that are not exported."""
-    if (section := elf.section(".gnu_debugdata")) is None:
-        return []
-    import lzma
+def _unpacked(data: bytes, method: int, size: int) -> bytes:
+    if method not in (_ZLIB, _ZSTD) or not 0 < size <= _LARGEST_UNPACKED_BYTES:
+        raise ValueError("a section is compressed in an unknown way, or is too large")
+    if method == _ZLIB:
+        return zlib.decompressobj().decompress(data, size)
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
 
     try:
-        data = lzma.LZMADecompressor().decompress(elf.data(section), _LARGEST_MINI_DEBUG_BYTES)
-    except lzma.LZMAError as error:
+        # As a file, since linkers write several frames.
+        return zstd.ZstdFile(io.BytesIO(data)).read(size)
+    except (zstd.ZstdError, EOFError) as error:
         raise ValueError(error) from None
-    return read_parts(ElfFile(io.BytesIO(data)))
-
-
-def read_entries(elf: ElfFile, table: Section) -> tuple[NDArray[Any], bytes]:
-    """A symbol table as it is, and its strings."""
-    layout = np.dtype(_ENTRY[elf.bits]).newbyteorder("<" if elf.order == "<" else ">")
-    data = elf.data(table)
-    strings = elf.data(elf.sections[table.link]) + b"\0\0"
-    return np.frombuffer(data, layout, len(data) // layout.itemsize), strings
-
-
-def _code_part(elf: ElfFile, table: Section) -> Part:
-    entries, strings = read_entries(elf, table)
-    is_code = [section.is_code for section in elf.sections]
-    wanted = np.array([*is_code, False]).take(entries["in"], mode="clip")
-    kind = entries["info"] & 15
-    wanted &= (kind == _NOTYPE) | (kind == _FUNC) | (kind == _IFUNC)
-    entries = entries[wanted & (entries["name"] < len(strings) - 2)]
-    entries = entries[_has_real_name(entries, strings)]
-
-    places = np.array([(section.address, section.size) for section in elf.sections], np.uint64)
-    section_start, section_size = places.astype(np.int64)[entries["in"]].T
-    section_end = section_start + section_size
-    rows = np.empty(len(entries), _ROW)
-    rows["start"] = entries["value"].astype(np.int64)
-    if elf.machine in _MODE_BIT_MACHINES:
-        rows["start"] &= ~1
-    rows["end"] = rows["start"] + entries["size"].astype(np.int64)
-    rows["name"], rows["info"] = entries["name"], entries["info"]
-    inside = (section_start <= rows["start"]) & (rows["start"] < section_end)
-    inside &= (rows["start"] >= 0) & (rows["end"] >= rows["start"])
-    if table.kind == SHT_DYNSYM:
-        # What follows an export of no size may be any stripped function, so it names itself only.
-        rows["end"] = np.maximum(rows["end"], rows["start"] + 1)
-        return Part(rows[inside], strings)
-    return Part(_extend_labels(rows[inside], section_end[inside]), strings)
-
-
-def _has_real_name(entries: NDArray[Any], strings: bytes) -> NDArray[np.bool_]:
-    """False for mapping symbols ($a, $t, $d, $x) and an assembler's local labels (.L1, $L1)."""
-    text = np.frombuffer(strings, np.uint8)
-    first, second = text[entries["name"]], text[entries["name"] + 1]
-    marker = (first == ord("$")) | ((first == ord(".")) & (second == ord("L")))
-    real: NDArray[np.bool_] = (first != 0) & ~(marker & (entries["info"] & 15 == _NOTYPE))
-    return real
-
-
-def _extend_labels(rows: NDArray[Any], section_end: NDArray[np.int64]) -> NDArray[Any]:
-    """Symbols of no size reach to the next symbol, unless they lie inside a function."""
-    is_label = rows["end"] == rows["start"]
-    sized, labels = rows[~is_label], rows[is_label]
-    sized = sized[np.argsort(sized["start"])]
-    following = np.append(np.sort(rows["start"]), np.iinfo(np.int64).max)
-    next_start = following[np.searchsorted(following, labels["start"], side="right")]
-    labels["end"] = np.minimum(next_start, section_end[is_label])
-    reach = np.append(0, np.maximum.accumulate(sized["end"]))
-    outside = reach[np.searchsorted(sized["start"], labels["start"], "right")] <= labels["start"]
-    return np.concatenate([sized, labels[outside]])

@@ -8,17 +8,16 @@ import struct
 from collections.abc import Collection, Iterator
 from enum import IntEnum
 
-from blockwatt.engine.symbols.file import (
+from blockwatt.engine.symbols.elf import (
     DAMAGE,
-    EM_ARM,
-    EM_MIPS,
     SHT_DYNSYM,
     SHT_SYMTAB,
     ElfFile,
     Section,
     is_elf,
-    open_regular,
 )
+from blockwatt.engine.symbols.file import open_regular
+from blockwatt.engine.symbols.isas import STUB_SECTIONS, conventions_of
 
 
 class Role(IntEnum):
@@ -33,9 +32,7 @@ class Role(IntEnum):
     LAZY_STUB = 4
 
 
-_SHT_ARM_EXIDX = 0x70000001
 _FUNC, _IFUNC = 2, 10
-_STUB_SECTIONS = (".plt", ".plt.sec", ".plt.got", ".iplt", ".MIPS.stubs")
 #: Far more than any program has, but few enough to list.
 _MOST_STUB_BYTES = 1 << 20
 #: Version 1, with a table of 4-byte offsets from the section's start.
@@ -66,7 +63,7 @@ class Entries:
                 self._add_symbols(
                     elf.data(elf.sections[table.link]), _functions(elf, table), wanted
                 )
-        for stubs in filter(None, map(elf.section, _STUB_SECTIONS)):
+        for stubs in filter(None, map(elf.section, STUB_SECTIONS)):
             places = range(stubs.offset, stubs.offset + min(stubs.size, _MOST_STUB_BYTES))
             role = Role.LAZY_STUB if stubs.name == ".MIPS.stubs" else Role.STUB
             self.roles |= dict.fromkeys(places, role)
@@ -118,7 +115,7 @@ def _names_spelling(strings: bytes, name: str) -> Iterator[int]:
 def _functions(elf: ElfFile, table: Section) -> list[tuple[int, int]]:
     """The place of each one's name, and its offset in the file."""
     shifts = {at: s.offset - s.address for at, s in enumerate(elf.sections) if s.is_code}
-    mask = -2 if elf.machine in (EM_ARM, EM_MIPS) else -1
+    mask = conventions_of(elf).address_mask
     rows = struct.iter_unpack("<IBxHQ8x" if elf.bits == 64 else "<II4xBxH", elf.data(table))
     if elf.bits == 32:
         rows = ((name, info, home, value) for name, value, info, home in rows)
@@ -132,7 +129,7 @@ def _functions(elf: ElfFile, table: Section) -> list[tuple[int, int]]:
 def _unwind_entries(elf: ElfFile) -> Iterator[int]:
     addresses: list[int] = []
     for table in elf.sections:
-        if table.kind == _SHT_ARM_EXIDX and elf.machine == EM_ARM:
+        if table.kind == conventions_of(elf).unwind_index:
             # Signed offsets of 31 bits, each from its own place.
             words = enumerate(struct.iter_unpack("<I4x", elf.data(table)))
             first = table.address - 2**30

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from blockwatt.engine.symbols.elf import ElfTable, Part, read_mini_debug, read_parts
-from blockwatt.engine.symbols.file import DAMAGE, ElfFile, Segment, digest, is_elf, open_regular
+from blockwatt.engine.symbols.elf import DAMAGE, ElfFile, Segment, is_elf
+from blockwatt.engine.symbols.file import digest, open_regular
 from blockwatt.engine.symbols.plt import Stubs
 from blockwatt.engine.symbols.search import Build, Search
+from blockwatt.engine.symbols.symtab import ElfTable, Part, read_mini_debug, read_parts
 from blockwatt.engine.symbols.table import Symbol
 
 

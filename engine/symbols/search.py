@@ -8,16 +8,8 @@ from functools import cached_property
 from itertools import islice
 
 from blockwatt.base.errors import BlockwattError
-from blockwatt.engine.symbols.file import (
-    DAMAGE,
-    SHT_NOBITS,
-    DebugLink,
-    ElfFile,
-    Segment,
-    digest,
-    is_elf,
-    open_regular,
-)
+from blockwatt.engine.symbols.elf import DAMAGE, SHT_NOBITS, DebugLink, ElfFile, Segment, is_elf
+from blockwatt.engine.symbols.file import digest, open_regular
 
 _DEBUG_FOLDER = "usr/lib/debug"
 #: In a larger folder, the rest are found by name alone.

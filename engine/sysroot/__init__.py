@@ -9,14 +9,12 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from blockwatt.base.errors import BlockwattError
-from blockwatt.base.isas import Isa
-from blockwatt.engine.sysroot.apt import DEBIAN_ARCHITECTURES, Apt, opened
+from blockwatt.base.isas import ISAS, Isa
+from blockwatt.engine.sysroot.apt import Apt, opened
 from blockwatt.engine.sysroot.bytecode import compile_python
 from blockwatt.engine.sysroot.change import Change
 from blockwatt.engine.sysroot.manifest import Manifest, read_manifest
 from blockwatt.engine.sysroot.survey import survey
-
-__all__ = ["DEBIAN_ARCHITECTURES", "parse_isa", "unpack"]
 
 # To apt, a final "-" means "remove".
 _PACKAGE = re.compile(r"[a-z0-9][a-z0-9+.-]+(=[A-Za-z0-9+.:~-]+)?(?<!-)")
@@ -25,10 +23,10 @@ _PACKAGE = re.compile(r"[a-z0-9][a-z0-9+.-]+(=[A-Za-z0-9+.:~-]+)?(?<!-)")
 def parse_isa(name: str) -> Isa:
     """The ISA that Blockwatt or Debian calls `name`."""
     spelled = name.strip().lower().replace("-", "_")
-    for isa, architecture in DEBIAN_ARCHITECTURES.items():
-        if spelled in (isa, architecture):
+    for isa, facts in ISAS.items():
+        if spelled in (isa, facts.debian):
             return isa
-    raise BlockwattError(f"unknown ISA {name!r}; choose from {', '.join(DEBIAN_ARCHITECTURES)}")
+    raise BlockwattError(f"unknown ISA {name!r}; choose from {', '.join(ISAS)}")
 
 
 def unpack(

@@ -11,15 +11,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from blockwatt.base.errors import BlockwattError
-from blockwatt.base.isas import Isa
-
-DEBIAN_ARCHITECTURES: dict[Isa, str] = {
-    "arm": "armhf",
-    "aarch64": "arm64",
-    "mipsel": "mipsel",
-    "i386": "i386",
-    "x86_64": "amd64",
-}
+from blockwatt.base.isas import ISAS, Isa
 
 #: Of the machine's settings, those that say how to reach a mirror and whose keys to trust.
 _TRANSPORT = (
@@ -121,12 +113,12 @@ class Apt:
 @contextlib.contextmanager
 def opened(isa: Isa, cache: Path, sources: Sequence[str]) -> Iterator[Apt]:
     """With fresh indexes, and the cache to itself."""
-    state = cache / DEBIAN_ARCHITECTURES[isa]
+    state = cache / ISAS[isa].debian
     for folder in ("lists", "archives"):
         (state / folder / "partial").mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as work, open(state / "turn", "w") as turn:
         fcntl.flock(turn, fcntl.LOCK_EX)
-        yield Apt(DEBIAN_ARCHITECTURES[isa], state, Path(work), sources)
+        yield Apt(ISAS[isa].debian, state, Path(work), sources)
 
 
 def _machine_settings(names: str) -> str:

@@ -68,7 +68,7 @@ def _compile(root: Path, version: str, names: bytes) -> bool:
     if not (root / f"usr/bin/python{version}").exists():
         return True
     # Slow to import, and seldom needed.
-    from blockwatt.engine.linux.errand import run_errand
+    from blockwatt.engine.linux.exec.errand import run_errand
 
     with tempfile.TemporaryFile() as stdin:
         stdin.write(names)

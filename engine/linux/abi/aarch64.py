@@ -7,7 +7,10 @@ from unicorn import arm64_const as a64
 
 from blockwatt.engine.cpu.isas.aarch64 import X
 from blockwatt.engine.cpu.machine import Machine
-from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Abi, Delivery, feature_bits, numbered
+from blockwatt.engine.linux.abi import layouts
+from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Delivery, feature_bits, numbered
+from blockwatt.engine.linux.abi.cpuinfo import aarch64_core
+from blockwatt.engine.linux.abi.generic import AsmGeneric
 from blockwatt.engine.linux.memory.space import Memory
 
 _SAVED = (*X, a64.UC_ARM64_REG_SP, a64.UC_ARM64_REG_PC)
@@ -22,13 +25,29 @@ _FPSIMD_MAGIC, _FPSIMD_SIZE, _ESR_MAGIC, _ESR_SIZE = 0x46508001, 528, 0x45535201
 _ESR_DATA_ABORT, _ESR_WRITE = 0x92000007, 1 << 6
 
 
-class Aarch64(Abi):
+class Aarch64(AsmGeneric):
     isa = "aarch64"
     machine_name = platform = "aarch64"
-    word_size = 8
     word_infinity = 2**64 - 1
     call_registers = (X[8], *X[:6])
     result_register = X[0]
+    call_bytes = 4
+    aligned_pairs = False
+    call_variants: ClassVar = {}
+    clone_tls_first = True
+    map_low = red_zone = 0
+    stat = stat64 = layouts.stat_record(
+        "dev:Q ino:Q mode:I nlink:I uid:I gid:I rdev:Q 8x size:Q blksize:I 4x blocks:Q "
+        f"{layouts.TIMES64} 8x"
+    )
+    open_flags = layouts.ARM_OPEN_FLAGS
+    epoll_event = "I4xQ"
+    statfs = statfs64 = layouts.generic_statfs("Q", "Q")
+    fcntl_commands = layouts.fcntl_commands_with()
+    flock = flock64 = "hh4xqqi"
+    segment_status = "L3QiiL16x"
+    semaphores_status = "3Q16x"
+    describe_core = aarch64_core
     stack_top = helper_address = 0x7FFF_FFFF_E000
     pie_base = 0x5555_5555_0000
     # mov x8, #rt_sigreturn; svc 0. Unwinders know a signal frame by these two.

@@ -7,7 +7,16 @@ from unicorn import arm_const as arm
 
 from blockwatt.engine.cpu.isas.arm import CPSR_THUMB, CPSR_USER
 from blockwatt.engine.cpu.machine import Machine
-from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Abi, Delivery, feature_bits, numbered
+from blockwatt.engine.linux.abi import layouts
+from blockwatt.engine.linux.abi.base import (
+    SIGINFO_SIZE,
+    Delivery,
+    feature_bits,
+    numbered,
+    old_calls,
+)
+from blockwatt.engine.linux.abi.cpuinfo import arm_core
+from blockwatt.engine.linux.abi.generic import AsmGeneric
 from blockwatt.engine.linux.memory.space import Memory
 
 R = (
@@ -43,15 +52,29 @@ _SVC, _BX_LR = 0xEF000000, 0xE12FFF1E
 _FAILED, _RESULT = 0x03330001, 0xE2730000
 
 
-class Arm(Abi):
+class Arm(AsmGeneric):
     isa = "arm"
     machine_name, platform = "armv7l", "v7l"
-    word_size = 4
     word_infinity = 0xFFFFFFFF
     call_registers = (R[7], *R[:6])
     result_register = R[0]
     aligned_pairs = True
-    obsolete_calls = frozenset({"getresuid", "getresgid", "getgroups", "setgroups"})
+    call_bytes = 4
+    call_variants = old_calls(
+        "getresuid getresgid getgroups setgroups chown lchown fchown sigsuspend"
+    )
+    clone_tls_first = True
+    map_low = red_zone = 0
+    stat = layouts.STAT32
+    stat64 = layouts.stat_record(
+        f"{layouts.STAT64_HEAD} 8x size:Q blksize:I 4x blocks:Q {layouts.TIMES32} ino:Q"
+    )
+    open_flags = layouts.ARM_OPEN_FLAGS
+    flock, flock64, epoll_event = "hhiii", "hh4xqqi", "I4xQ"
+    statfs, statfs64 = layouts.generic_statfs("I", "I"), layouts.generic_statfs("I", "Q")
+    fcntl_commands = layouts.fcntl_commands_with(GETLK64=12, SETLK64=13, SETLKW64=14)
+    semaphores_status, segment_status = "QQI8x", "L3QiiL8x"
+    describe_core = arm_core
     stack_top = 0xBF000000
     pie_base = 0x00400000
     helper_address = 0xFFFF0000

@@ -1,5 +1,6 @@
-"""What Linux does the same way on most ISAs. A subclass overrides the rest."""
+"""All that differs by ISA between a program and Linux."""
 
+import errno
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,11 +8,14 @@ from functools import cached_property
 from os.path import dirname
 from typing import ClassVar
 
-from blockwatt.base.isas import Isa
+from blockwatt.base.isas import ISAS, Isa
 from blockwatt.engine.cpu.machine import Machine
-from blockwatt.engine.linux.memory.layouts import layout
+from blockwatt.engine.linux.abi.layouts import Bits, Record
+from blockwatt.engine.linux.abi.signals import Action, AltStack, SignalInfo
+from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.memory.space import Memory
-from blockwatt.engine.linux.signals.state import Action, AltStack, SignalInfo
+from blockwatt.engine.linux.memory.structs import layout
+from blockwatt.engine.options import GuestOptions
 
 SIGINFO_SIZE = 128
 SA_RESTORER = 0x04000000
@@ -20,6 +24,10 @@ SS_ONSTACK, SS_DISABLE = 1, 2
 
 def numbered(names: str, first: int = 0, prefix: str = "") -> dict[str, int]:
     return {prefix + name: number for number, name in enumerate(names.split(), first)}
+
+
+def old_calls(names: str) -> dict[str, str]:
+    return {name: f"old_{name}" for name in names.split()}
 
 
 def feature_bits(features: frozenset[str], bits: Mapping[str, int]) -> int:
@@ -41,64 +49,76 @@ class Delivery:
 
 
 class Abi(ABC):
+    """No field has a default: an ISA that leaves one out is refused."""
+
     isa: ClassVar[Isa]
     #: As `uname` and AT_PLATFORM give them.
     machine_name: ClassVar[str]
     platform: ClassVar[str]
-    word_size: ClassVar[int]
 
     #: The number's register, then the arguments'.
     call_registers: ClassVar[tuple[int, ...]]
     result_register: ClassVar[int]
-    second_result_register: ClassVar[int]
+    #: Of the instruction that makes a call.
+    call_bytes: ClassVar[int]
     #: Whether a 64-bit argument starts at an even position.
-    aligned_pairs: ClassVar[bool] = False
-    #: Old calls whose arguments differ from those of the same name elsewhere.
-    obsolete_calls: ClassVar[frozenset[str]] = frozenset()
+    aligned_pairs: ClassVar[bool]
+    #: For a call that differs from those of its name elsewhere: the name of its handler, if any.
+    call_variants: ClassVar[Mapping[str, str]]
     #: Whether `clone` takes the thread pointer before the child's id pointer.
-    clone_tls_first: ClassVar[bool] = True
+    clone_tls_first: ClassVar[bool]
 
     stack_top: ClassVar[int]
     pie_base: ClassVar[int]
     #: The page of code that the kernel gives each process, and its contents by offset.
     helper_address: ClassVar[int]
     helper_code: ClassVar[Mapping[int, bytes]]
-    #: Bytes below the stack pointer that a signal must leave alone.
-    red_zone: ClassVar[int] = 0
-
-    signals: ClassVar[Mapping[str, int]] = numbered(
-        "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT "
-        "STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS",
-        1,
-        "SIG",
-    )
-    sigset_size: ClassVar[int] = 8
-    #: The value of SIG_BLOCK, which SIG_UNBLOCK and SIG_SETMASK follow.
-    sig_block: ClassVar[int] = 0
-    si_timer: ClassVar[int] = -2
-    sa_siginfo: ClassVar[int] = 4
-    sa_nocldwait: ClassVar[int] = 2
-    map_anonymous: ClassVar[int] = 0x20
-    limits: ClassVar[Sequence[str]] = [
-        "CPU",
-        "FSIZE",
-        "DATA",
-        "STACK",
-        "CORE",
-        "RSS",
-        "NPROC",
-        "NOFILE",
-        "MEMLOCK",
-        "AS",
-        "LOCKS",
-        "SIGPENDING",
-        "MSGQUEUE",
-        "NICE",
-        "RTPRIO",
-        "RTTIME",
-    ]
+    map_anonymous: ClassVar[int]
+    #: MAP_32BIT, or 0.
+    map_low: ClassVar[int]
+    limits: ClassVar[Sequence[str]]
     #: RLIM_INFINITY, as `getrlimit` gives it.
     word_infinity: ClassVar[int]
+
+    signals: ClassVar[Mapping[str, int]]
+    sigset_size: ClassVar[int]
+    #: The value of SIG_BLOCK, which SIG_UNBLOCK and SIG_SETMASK follow.
+    sig_block: ClassVar[int]
+    si_timer: ClassVar[int]
+    sa_siginfo: ClassVar[int]
+    sa_nocldwait: ClassVar[int]
+    #: Bytes below the stack pointer that a signal must leave alone.
+    red_zone: ClassVar[int]
+
+    stat: ClassVar[Record]
+    stat64: ClassVar[Record]
+    statfs: ClassVar[Record]
+    statfs64: ClassVar[Record]
+    open_flags: ClassVar[Bits]
+    fcntl_commands: ClassVar[Mapping[int, str]]
+    #: Type, whence, start, length and PID.
+    flock: ClassVar[str]
+    flock64: ClassVar[str]
+    epoll_event: ClassVar[str]
+    #: POLLWRNORM. On MIPS it is POLLOUT itself, but not in epoll.
+    poll_write_normal: ClassVar[int]
+    ioctls: ClassVar[Mapping[int, str]]
+    #: For each of the guest's control characters, its index in asm-generic's `c_cc`.
+    terminal_keys: ClassVar[Sequence[int]]
+    #: Bits of `c_lflag` that differ, as (guest, asm-generic).
+    terminal_flags: ClassVar[Sequence[tuple[int, int]]]
+    socket_level: ClassVar[int]
+    socket_options: ClassVar[Mapping[int, str]]
+    socket_types: ClassVar[Mapping[int, str]]
+    #: What follows the `ipc64_perm`: the times of the last operation and change, and the size.
+    semaphores_status: ClassVar[str]
+    #: Likewise: the size, three times, two PIDs and the number of attachments.
+    segment_status: ClassVar[str]
+
+    def __init__(self) -> None:
+        if missing := [name for name in Abi.__annotations__ if not hasattr(self, name)]:
+            raise TypeError(f"the ABI {type(self).__name__} lacks {', '.join(missing)}")
+        self.word_size = ISAS[self.isa].word_size
 
     @cached_property
     def call_names(self) -> dict[int, str]:
@@ -134,12 +154,19 @@ class Abi(ABC):
         machine.write_register(self.result_register, result)
 
     def set_second_result(self, machine: Machine, value: int) -> None:
-        """For MIPS's old `pipe`, which gives its descriptors in two registers."""
-        machine.write_register(self.second_result_register, value)
+        """For the variant `pipe_in_registers`."""
+        raise NotImplementedError
+
+    def calling_pc(self, machine: Machine, memory: Memory) -> int:
+        """In the code that asked for the current system call."""
+        return machine.pc
+
+    def arch_prctl(self, machine: Machine, memory: Memory, code: int, address: int) -> None:
+        raise error(errno.EINVAL)
 
     def repeat_call(self, machine: Machine) -> None:
         """Set the thread up to make the call again. No result has been written."""
-        machine.write_register(machine.pc_register, machine.pc - 4)
+        machine.write_register(machine.pc_register, machine.pc - self.call_bytes)
 
     def start(self, machine: Machine, entry: int, stack: int, elf_flags: int) -> None:
         machine.reset()
@@ -149,6 +176,10 @@ class Abi(ABC):
     @abstractmethod
     def hardware_capabilities(self, features: frozenset[str]) -> tuple[int, int]:
         """AT_HWCAP and AT_HWCAP2."""
+
+    @abstractmethod
+    def describe_core(self, options: GuestOptions, number: int) -> dict[str, object]:
+        """Its lines in /proc/cpuinfo."""
 
     @abstractmethod
     def set_thread_pointer(

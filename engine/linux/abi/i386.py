@@ -8,9 +8,10 @@ from unicorn import x86_const as x86
 
 from blockwatt.engine.cpu.isas.x86 import CODE32, DATA, GDT, GDT_ADDRESS
 from blockwatt.engine.cpu.machine import Machine
-from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Delivery
+from blockwatt.engine.linux.abi import layouts
+from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Delivery, old_calls
 from blockwatt.engine.linux.abi.x86 import EFLAGS, FXSAVE, X86, registers_named
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.memory.space import Memory
 
 _SEGMENTS = registers_named("GS FS ES DS")
@@ -25,6 +26,7 @@ _UNUSED_SIZE = 624
 _REALTIME_HEAD = 16 + SIGINFO_SIZE
 _UCONTEXT_HEAD = 20
 _SIGRETURN, _RT_SIGRETURN = 0x10, 0x20
+_INT_80_RET = bytes.fromhex("cd80c3")
 
 _TLS_ENTRIES = (12, 13, 14)
 _ANY_ENTRY = 0xFFFFFFFF
@@ -44,11 +46,22 @@ def _descriptor(base: int, limit: int, flags: int) -> bytes:
 class I386(X86):
     isa = "i386"
     machine_name = platform = "i686"
-    word_size = 4
     word_infinity = 0xFFFFFFFF
     call_registers = registers_named("EAX EBX ECX EDX ESI EDI EBP")
     result_register = x86.UC_X86_REG_EAX
-    obsolete_calls = frozenset({"getresuid", "getresgid", "getgroups", "setgroups", "mmap"})
+    call_variants = {"set_thread_area": "set_tls"} | old_calls(
+        "getresuid getresgid getgroups setgroups chown lchown fchown sigsuspend mmap select"
+    )
+    clone_tls_first = True
+    map_low = red_zone = 0
+    stat = layouts.STAT32
+    stat64 = layouts.stat_record(
+        f"{layouts.STAT64_HEAD} 4x size:Q blksize:I blocks:Q {layouts.TIMES32} ino:Q"
+    )
+    flock, flock64 = "hhiii", "hhqqi"
+    statfs, statfs64 = layouts.generic_statfs("I", "I"), layouts.generic_statfs("I", "Q")
+    fcntl_commands = layouts.fcntl_commands_with(GETLK64=12, SETLK64=13, SETLKW64=14)
+    semaphores_status, segment_status = "QQI8x", "L3QiiL8x"
     stack_top = 0xFFFF0000
     pie_base = 0x56555000
     helper_address = GDT_ADDRESS & -4096
@@ -57,6 +70,11 @@ class I386(X86):
         _RT_SIGRETURN: bytes.fromhex("b8ad000000 cd80"),
         GDT_ADDRESS % 4096: GDT,
     }
+
+    def calling_pc(self, machine: Machine, memory: Memory) -> int:
+        """glibc makes every system call through two instructions of the loader's."""
+        in_stub = memory.read(machine.pc - 2, 3) == _INT_80_RET
+        return memory.unpack("I", machine.sp)[0] if in_stub else machine.pc
 
     def set_thread_pointer(
         self, machine: Machine, memory: Memory, segments: dict[int, bytes], value: int

@@ -8,9 +8,19 @@ from unicorn import mips_const as mips
 
 from blockwatt.engine.cpu.isas.mips import STATUS_USER, STATUS_WIDE_FPU, R
 from blockwatt.engine.cpu.machine import Machine
-from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Abi, Delivery, numbered
+from blockwatt.engine.linux.abi import layouts
+from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Abi, Delivery, numbered, old_calls
+from blockwatt.engine.linux.abi.cpuinfo import mips_core
+from blockwatt.engine.linux.abi.generic import AsmGeneric
+from blockwatt.engine.linux.abi.layouts import (
+    TIMES32,
+    Record,
+    by_number,
+    stat_record,
+    statfs_record,
+)
+from blockwatt.engine.linux.abi.signals import Action, AltStack, SignalInfo
 from blockwatt.engine.linux.memory.space import Memory
-from blockwatt.engine.linux.signals.state import Action, AltStack, SignalInfo
 
 _V0, _V1, _A0, _A1, _A2, _A3, _T9, _SP, _RA = (R[i] for i in (2, 3, 4, 5, 6, 7, 25, 29, 31))
 _F = tuple(range(mips.UC_MIPS_REG_F0, mips.UC_MIPS_REG_F31 + 1))
@@ -56,16 +66,49 @@ _FRAME_HEAD = 24
 _UCONTEXT_HEAD = 24
 _SIGRETURN, _RT_SIGRETURN = 0x10, 0x20
 
+_IOCTLS = by_number(
+    **{"TCGETS": 0x540D, "TCSETS": 0x540E, "TCSETSW": 0x540F, "TCSETSF": 0x5410},
+    **{"TCSBRK": 0x5405, "TCXONC": 0x5406, "TCFLSH": 0x5407, "TIOCEXCL": 0x740D},
+    **{"TIOCNXCL": 0x740E, "TIOCSCTTY": 0x5480, "TIOCGPGRP": 0x40047477, "TIOCSPGRP": 0x80047476},
+    **{"TIOCOUTQ": 0x7472, "TIOCGWINSZ": 0x40087468, "TIOCSWINSZ": 0x80087467, "FIONREAD": 0x467F},
+    **{"FIONBIO": 0x667E, "TIOCNOTTY": 0x5471, "TCSBRKP": 0x5486, "TIOCGSID": 0x7416},
+    **{"TIOCGPTN": 0x40045430, "TIOCSPTLCK": 0x80045431, "TIOCGPTPEER": 0x20005441},
+    **{"FIONCLEX": 0x6602, "FIOCLEX": 0x6601, "FIOASYNC": 0x667D, "TCGETS2": 0x4030542A},
+    **{"TCSETS2": 0x8030542B, "TCSETSW2": 0x8030542C, "TCSETSF2": 0x8030542D},
+)
+_SOCKET_OPTIONS = by_number(
+    **{"DEBUG": 1, "REUSEADDR": 4, "TYPE": 0x1008, "ERROR": 0x1007, "DONTROUTE": 0x10},
+    **{"BROADCAST": 0x20, "SNDBUF": 0x1001, "RCVBUF": 0x1002, "KEEPALIVE": 8, "OOBINLINE": 0x100},
+    **{"PRIORITY": 12, "LINGER": 0x80, "REUSEPORT": 0x200, "PASSCRED": 17, "PEERCRED": 18},
+    **{"RCVLOWAT": 0x1004, "SNDLOWAT": 0x1003, "RCVTIMEO": 0x1006, "SNDTIMEO": 0x1005},
+    **{"ACCEPTCONN": 0x1009, "PROTOCOL": 0x1028, "DOMAIN": 0x1029},
+    **{"RCVTIMEO_NEW": 66, "SNDTIMEO_NEW": 67},
+)
+_OWNERS = "mode:I nlink:I uid:I gid:I rdev:I"
+
+
+def _statfs(padding: str, count: str, end: str) -> Record:
+    counts = " ".join(f"{name}:{count}" for name in ("blocks", "bfree", "files", "ffree", "bavail"))
+    return statfs_record(
+        f"type:I bsize:I frsize:I {padding} {counts} fsid:Q namelen:I flags:I {end}"
+    )
+
 
 class Mipsel(Abi):
     isa = "mipsel"
     machine_name, platform = "mips", "mips"
-    word_size = 4
     word_infinity = 0x7FFFFFFF
     call_registers = (_V0, _A0, _A1, _A2, _A3)
-    result_register, second_result_register = _V0, _V1
+    result_register = _V0
+    call_bytes = 4
     aligned_pairs = True
-    obsolete_calls = frozenset({"sigaction", "sigprocmask", "sigsuspend", "sigpending"})
+    call_variants = old_calls("sigaction sigprocmask sigpending") | {
+        "pipe": "pipe_in_registers",
+        "set_thread_area": "set_tls",
+        "fadvise64": "fadvise64_64",
+    }
+    clone_tls_first = True
+    map_low = red_zone = 0
     stack_top = helper_address = 0x7FFF0000
     pie_base = 0x55550000
     # li v0, NUMBER; syscall. Unwinders know a signal frame by these two.
@@ -85,7 +128,35 @@ class Mipsel(Abi):
     sa_siginfo = 8
     sa_nocldwait = 0x10000
     map_anonymous = 0x800
-    limits = (*Abi.limits[:5], "NOFILE", "AS", "RSS", "NPROC", "MEMLOCK", *Abi.limits[10:])
+    limits = (
+        *AsmGeneric.limits[:5],
+        "NOFILE",
+        "AS",
+        "RSS",
+        "NPROC",
+        "MEMLOCK",
+        *AsmGeneric.limits[10:],
+    )
+    stat = stat_record(f"dev:I 12x ino:I {_OWNERS} 8x size:I 4x {TIMES32} blksize:I blocks:I 56x")
+    stat64 = stat_record(f"dev:I 12x ino:Q {_OWNERS} 12x size:Q {TIMES32} blksize:I 4x blocks:Q")
+    statfs, statfs64 = _statfs("", "I", "20x"), _statfs("4x", "Q", "24x")
+    open_flags = layouts.open_flags_with(
+        **{"APPEND": 0x8, "DSYNC": 0x10, "NONBLOCK": 0x80, "CREAT": 0x100, "EXCL": 0x400},
+        **{"NOCTTY": 0x800, "ASYNC": 0x1000, "SYNC": 0x4000, "DIRECT": 0x8000},
+    )
+    fcntl_commands = layouts.fcntl_commands_with(
+        GETLK=14, SETOWN=24, GETOWN=23, GETLK64=33, SETLK64=34, SETLKW64=35
+    )
+    flock, flock64, epoll_event = "hhiii", "hh4xqqi", "I4xQ"
+    poll_write_normal = 0x4
+    ioctls = _IOCTLS
+    terminal_keys = (0, 1, 2, 3, 6, 5, 16, 7, 8, 9, 10, 17, 12, 13, 14, 15, 4, 11, *[18] * 5)
+    terminal_flags = ((0x100, 0x8000), (0x8000, 0x100), (0x2000, 0x1000))
+    socket_level = 0xFFFF
+    socket_options = _SOCKET_OPTIONS
+    socket_types = by_number(DGRAM=1, STREAM=2, RAW=3, SEQPACKET=5)
+    semaphores_status, segment_status = "3I8x", "L3LiiL8x"
+    describe_core = mips_core
 
     def guest_errno(self, code: int) -> int:
         return _ERRNOS.get(code, code)
@@ -97,6 +168,9 @@ class Mipsel(Abi):
         failed = -4096 < result < 0
         machine.write_register(_V0, self.guest_errno(-result) if failed else result)
         machine.write_register(_A3, failed)
+
+    def set_second_result(self, machine: Machine, value: int) -> None:
+        machine.write_register(_V1, value)
 
     def start(self, machine: Machine, entry: int, stack: int, elf_flags: int) -> None:
         super().start(machine, entry, stack, elf_flags)

@@ -8,7 +8,10 @@ from unicorn import x86_const as x86
 from blockwatt.engine.cpu.isas.cpuid import basic_features
 from blockwatt.engine.cpu.isas.x86 import DEFAULT_MXCSR
 from blockwatt.engine.cpu.machine import Machine
-from blockwatt.engine.linux.abi.base import Abi, Delivery
+from blockwatt.engine.linux.abi import layouts
+from blockwatt.engine.linux.abi.base import Delivery
+from blockwatt.engine.linux.abi.cpuinfo import x86_core
+from blockwatt.engine.linux.abi.generic import AsmGeneric
 
 EFLAGS = x86.UC_X86_REG_EFLAGS
 FXSAVE = struct.Struct("<HHB19xII128s256s96x")
@@ -26,12 +29,15 @@ def registers_named(names: str) -> tuple[int, ...]:
     return tuple(getattr(x86, f"UC_X86_REG_{name}") for name in names.split())
 
 
-class X86(Abi):
+class X86(AsmGeneric):
+    call_bytes = 2
+    aligned_pairs = False
+    open_flags = layouts.open_flags_with()
+    epoll_event = "IQ"
+    describe_core = x86_core
+
     def hardware_capabilities(self, features: frozenset[str]) -> tuple[int, int]:
         return basic_features(features), 0
-
-    def repeat_call(self, machine: Machine) -> None:
-        machine.write_register(machine.pc_register, machine.pc - 2)
 
     def trap_and_error(self, delivery: Delivery) -> tuple[int, int]:
         if delivery.info.fault_address is None:

@@ -7,11 +7,14 @@ from unicorn import x86_const as x86
 
 from blockwatt.engine.cpu.isas.x86 import CODE64, DATA
 from blockwatt.engine.cpu.machine import Machine
+from blockwatt.engine.linux.abi import layouts
 from blockwatt.engine.linux.abi.base import Delivery
 from blockwatt.engine.linux.abi.x86 import EFLAGS, FXSAVE, X86, registers_named
 from blockwatt.engine.linux.memory.space import Memory
 
-FS_BASE, GS_BASE = x86.UC_X86_REG_FS_BASE, x86.UC_X86_REG_GS_BASE
+_FS, _GS = registers_named("FS_BASE GS_BASE")
+#: By the code that `arch_prctl` takes.
+_SET_BASE, _GET_BASE = {0x1001: _GS, 0x1002: _FS}, {0x1003: _FS, 0x1004: _GS}
 _SAVED = registers_named("R8 R9 R10 R11 R12 R13 R14 R15 RDI RSI RBP RBX RDX RAX RCX RSP RIP")
 _HANDLER_ARGUMENTS = registers_named("RDI RSI RDX RAX")
 #: Stack; registers, flags, CS, SS; trap's error and number, old mask, CR2, FP state; mask.
@@ -21,11 +24,21 @@ _UCONTEXT = struct.Struct("<16x24s136sQH4xH5Q64xQ")
 class X86_64(X86):
     isa = "x86_64"
     machine_name = platform = "x86_64"
-    word_size = 8
     word_infinity = 2**64 - 1
     call_registers = registers_named("RAX RDI RSI RDX R10 R8 R9")
     result_register = x86.UC_X86_REG_RAX
+    call_variants: ClassVar = {}
     clone_tls_first = False
+    map_low = 0x40
+    stat = stat64 = layouts.stat_record(
+        "dev:Q ino:Q nlink:Q mode:I uid:I gid:I 4x rdev:Q size:Q blksize:Q blocks:Q "
+        f"{layouts.TIMES64} 24x"
+    )
+    statfs = statfs64 = layouts.generic_statfs("Q", "Q")
+    fcntl_commands = layouts.fcntl_commands_with()
+    flock = flock64 = "hh4xqqi"
+    segment_status = "L3QiiL16x"
+    semaphores_status = "Q8xQ8xQ16x"
     stack_top = helper_address = 0x7FFF_FFFF_E000
     pie_base = 0x5555_5555_4000
     red_zone = 128
@@ -35,7 +48,15 @@ class X86_64(X86):
     def set_thread_pointer(
         self, machine: Machine, memory: Memory, segments: dict[int, bytes], value: int
     ) -> None:
-        machine.write_register(FS_BASE, value)
+        machine.write_register(_FS, value)
+
+    def arch_prctl(self, machine: Machine, memory: Memory, code: int, address: int) -> None:
+        if code in _SET_BASE:
+            machine.write_register(_SET_BASE[code], address)
+        elif code in _GET_BASE:
+            memory.pack("L", address, machine.read_register(_GET_BASE[code]))
+        else:
+            super().arch_prctl(machine, memory, code, address)
 
     def enter_handler(self, machine: Machine, memory: Memory, delivery: Delivery) -> None:
         floats = (delivery.top - FXSAVE.size) & -64

@@ -4,16 +4,16 @@ import errno
 import os
 
 from blockwatt.engine.cpu.memory import READ, WRITE
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files.file import File
 from blockwatt.engine.linux.files.inodes import Inode
 from blockwatt.engine.linux.memory.space import page_up
-from blockwatt.engine.linux.tasks import Thread
+from blockwatt.engine.linux.process.tasks import Thread
 
 #: From linux/ashmem.h, without the size and direction, which differ by ISA.
 SET_NAME, GET_NAME, SET_SIZE, GET_SIZE, SET_PROTECTION, GET_PROTECTION = range(0x7701, 0x7707)
 PIN, UNPIN, GET_PIN_STATUS, PURGE_ALL = range(0x7707, 0x770B)
-_NAME_BYTES = 256
+_MAX_NAME_BYTES = 255
 _MAX_BYTES = 1 << 48
 
 
@@ -48,10 +48,7 @@ def ashmem_ioctl(thread: Thread, file: File, request: int, argument: int) -> int
     if request in (SET_NAME, SET_SIZE) and file.mapped:
         raise error(errno.EINVAL)
     if request == SET_NAME:
-        try:
-            file.label = thread.memory.read_string(argument, _NAME_BYTES)
-        except OSError:
-            file.label = thread.memory.read(argument, _NAME_BYTES - 1)
+        file.label = thread.memory.read_name(argument, _MAX_NAME_BYTES)
         file.region_name = f"{file.path}/{os.fsdecode(file.label)}"
     elif request == GET_NAME:
         thread.memory.write(argument, file.label + b"\0")

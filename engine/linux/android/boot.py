@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from blockwatt.engine.linux.android.tree import Tree
-from blockwatt.engine.linux.errand import run_errand
+from blockwatt.base.isas import ISAS
+from blockwatt.engine.linux.exec.errand import run_errand
+from blockwatt.engine.linux.files.android_tree import Tree
 from blockwatt.engine.linux.files.paths import host_path
 from blockwatt.engine.options import GuestOptions
 
-_ISA_FOLDERS = ("arm", "arm64", "mips", "x86", "x86_64")
 _IMAGE_OPTION = "-Ximage-compiler-option"
 _BOOT_OPTIONS = ("-XXlib:", "-Xbootclasspath", "-Ximage")
 _BOOT_VARIABLES = ("BOOTCLASSPATH", "LD_LIBRARY_PATH", "ANDROID_ROOT")
@@ -32,8 +32,8 @@ class BootOptions(GuestOptions):
 
 
 def make_cache_folders(data: Path) -> None:
-    for name in _ISA_FOLDERS:
-        (data / "dalvik-cache" / name).mkdir(0o755, parents=True, exist_ok=True)
+    for isa in ISAS.values():
+        (data / "dalvik-cache" / isa.android).mkdir(0o755, parents=True, exist_ok=True)
 
 
 class Boot:

@@ -9,14 +9,14 @@ import stat
 from collections.abc import Sequence
 from socket import AF_UNIX
 
-from blockwatt.engine.linux.files.devices import Null
+from blockwatt.engine.linux.devfs.entries import Null
 from blockwatt.engine.linux.files.file import Data, File
 from blockwatt.engine.linux.files.inodes import Inode
 from blockwatt.engine.linux.files.nodes import Device, Entry, Folder
-from blockwatt.engine.linux.files.sockets import Address
-from blockwatt.engine.linux.files.unixsockets import UnixSocket
+from blockwatt.engine.linux.process.tasks import Kernel
 from blockwatt.engine.linux.procfs import caller_of
-from blockwatt.engine.linux.tasks import Kernel
+from blockwatt.engine.linux.sockets.socket import Address
+from blockwatt.engine.linux.sockets.unix import UnixSocket
 
 _PRIORITIES = b"??VDIWEF"
 _SOCKET = "/dev/socket/logdw"
@@ -30,7 +30,7 @@ _MAX_ENTRY_BYTES = 4076
 class _Printer:
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
-        self._stream = kernel.filesystem.open_error_stream()
+        self._stream = kernel.devices.open_error_stream()
 
     def print(self, entry: Data) -> None:
         """An entry is a priority, then a tag and a message that each end in a zero."""
@@ -66,7 +66,7 @@ class _SocketEntry(Entry):
 
 
 def add_log(kernel: Kernel) -> None:
-    filesystem, printer = kernel.filesystem, _Printer(kernel)
+    devices, printer = kernel.devices.entries, _Printer(kernel)
 
     def open_device(inode: Inode, flags: int, path: str) -> File:
         device = _LogDevice(inode, flags, path)
@@ -74,9 +74,9 @@ def add_log(kernel: Kernel) -> None:
         return device
 
     logs = {name: Device(10, 40, open_device) for name in ("main", "radio", "system")}
-    filesystem.devices["log"] = Folder(logs | {"events": Device(10, 41, Null)})
-    filesystem.devices["socket"] = Folder({"logdw": _SocketEntry()})
-    inode = filesystem.namespace.lookup(_SOCKET).inode
-    daemon = _LogSocket(inode, os.O_RDWR, AF_UNIX, "DGRAM", filesystem.network)
+    devices["log"] = Folder(logs | {"events": Device(10, 41, Null)})
+    devices["socket"] = Folder({"logdw": _SocketEntry()})
+    inode = kernel.filesystem.namespace.lookup(_SOCKET).inode
+    daemon = _LogSocket(inode, os.O_RDWR, AF_UNIX, "DGRAM", kernel.network)
     daemon.printer, daemon.address = printer, Address(_SOCKET.encode())
-    filesystem.network.add(inode, daemon)
+    kernel.network.add(inode, daemon)

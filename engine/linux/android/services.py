@@ -6,11 +6,11 @@ from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.linux.android.ashmem import Ashmem, ashmem_ioctl
 from blockwatt.engine.linux.android.log import add_log
 from blockwatt.engine.linux.android.properties import Properties, read_properties
-from blockwatt.engine.linux.android.tree import DATA_FOLDER, Tree, find_tree
+from blockwatt.engine.linux.exec.command import environment
+from blockwatt.engine.linux.files.android_tree import DATA_FOLDER, Tree, find_tree
 from blockwatt.engine.linux.files.nodes import Device
-from blockwatt.engine.linux.program import environment
+from blockwatt.engine.linux.process.tasks import Kernel
 from blockwatt.engine.linux.syscalls.ioctls import DEVICE_IOCTLS
-from blockwatt.engine.linux.tasks import Kernel
 
 
 def mount(kernel: Kernel) -> None:
@@ -18,7 +18,7 @@ def mount(kernel: Kernel) -> None:
     tree = find_tree(kernel.options.sysroot)
     if tree is None:
         return
-    devices = kernel.filesystem.devices
+    devices = kernel.devices.entries
     devices["ashmem"] = Device(10, 55, Ashmem)
     DEVICE_IOCTLS[Ashmem] = ashmem_ioctl
     devices["__properties__"] = Properties(read_properties(f"{tree.system}/build.prop"))

@@ -4,8 +4,8 @@ import errno
 import os
 from select import POLLIN, POLLOUT
 
-from blockwatt.engine.linux.clock import Timer
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.clock import Timer
+from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files.file import Data, Duplex, would_block
 from blockwatt.engine.linux.files.inodes import Inode
 

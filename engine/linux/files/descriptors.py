@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import os
 
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files.file import File
 
 #: Linux's fs.nr_open, which no limit can exceed.

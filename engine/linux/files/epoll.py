@@ -16,12 +16,12 @@ from select import (
     POLLOUT,
 )
 
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.waiting import HostQueue, OutsideQueue, WaitQueue
 from blockwatt.engine.linux.files.counters import Anonymous
 from blockwatt.engine.linux.files.file import File
 from blockwatt.engine.linux.files.hostfiles import Outside
 from blockwatt.engine.linux.files.inodes import Inode
-from blockwatt.engine.linux.waiting import HostQueue, OutsideQueue, WaitQueue
 
 _MAX_DEPTH = 5
 

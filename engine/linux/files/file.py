@@ -6,14 +6,11 @@ import errno
 import os
 from collections.abc import Callable, Sequence
 from select import POLLIN, POLLOUT
-from typing import TYPE_CHECKING
 
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.waiting import WaitQueue
 from blockwatt.engine.linux.files.inodes import Inode, Status
-from blockwatt.engine.linux.waiting import WaitQueue
-
-if TYPE_CHECKING:
-    from blockwatt.engine.linux.files.terminal import Terminal
+from blockwatt.engine.linux.files.terminal import Terminal
 
 Data = bytes | memoryview
 MAX_OFFSET = 2**63 - 1

@@ -6,29 +6,15 @@ import contextlib
 import os
 import resource
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
-from blockwatt.base.isas import Isa
-from blockwatt.engine.linux.clock import Clock
+from blockwatt.engine.counting.journal import Journal
+from blockwatt.engine.linux.common.clock import Clock
 from blockwatt.engine.linux.files import paths
-from blockwatt.engine.linux.files.descriptors import Descriptors
-from blockwatt.engine.linux.files.devices import device_entries
-from blockwatt.engine.linux.files.dialects import DIALECTS
-from blockwatt.engine.linux.files.file import File
 from blockwatt.engine.linux.files.footprint import Footprint
 from blockwatt.engine.linux.files.inodes import Inodes
 from blockwatt.engine.linux.files.locks import Waiters
 from blockwatt.engine.linux.files.namespace import Location, Namespace
-from blockwatt.engine.linux.files.network import Network
-from blockwatt.engine.linux.files.nodes import Folder
-from blockwatt.engine.linux.files.ptys import Ptys, Sessions
-from blockwatt.engine.linux.files.streams import Console, Hold, RealStreams
-from blockwatt.engine.linux.journal import Journal
-from blockwatt.engine.linux.randomness import Randomness
 from blockwatt.engine.options import GuestOptions
-
-if TYPE_CHECKING:
-    from blockwatt.engine.linux.files.terminal import Terminal
 
 
 class Folders:
@@ -48,16 +34,8 @@ class Folders:
 
 class FileSystem:
     def __init__(
-        self,
-        options: GuestOptions,
-        isa: Isa,
-        clock: Clock,
-        journal: Journal,
-        randomness: Randomness,
-        sysroot: str | None,
-        hold: Hold,
+        self, options: GuestOptions, clock: Clock, journal: Journal, sysroot: str | None
     ) -> None:
-        self.dialect = DIALECTS[isa]
         self.inodes = Inodes(clock, _busy_folders(options))
         own = paths.program_folder(sysroot, options.argv[0])
         layout = paths.Layout(sysroot, libraries_only=options.sysroot is None, own=own)
@@ -67,16 +45,6 @@ class FileSystem:
         self.lock_waiters = Waiters()
         #: Until this time of the guests' clock, their sleeps take real time.
         self.real_time_until_ns = 0
-        self.network = Network(journal)
-        self.sessions = Sessions()
-        self._streams = (
-            Console(self.inodes, journal)
-            if options.console
-            else RealStreams(self.inodes, journal, hold, options.kept_streams)
-        )
-        ptys = Ptys(self.inodes, self.sessions)
-        self.devices = device_entries(randomness, ptys, self._streams.open_terminal)
-        self.namespace.mounts["dev"] = Folder(self.devices)
         # Each guest has a umask and a limit on open files; the host's would apply on top of those.
         self._host_umask = os.umask(0)
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
@@ -85,36 +53,6 @@ class FileSystem:
 
     def first_folders(self) -> Folders:
         return Folders(self.namespace.location(paths.working_folder()), self._host_umask)
-
-    def first_descriptors(self) -> Descriptors:
-        descriptors = Descriptors()
-        for fd in range(3):
-            if file := self._streams.open(fd):
-                descriptors.put(fd, file)
-        return descriptors
-
-    def give_terminal_to(self, leader: int) -> None:
-        """Make the run's terminal, if it has one, control the first process's session."""
-        if self.terminal:
-            self.sessions.attach(self.terminal, self._streams.open_terminal, leader, leader)
-
-    @property
-    def terminal(self) -> Terminal | None:
-        """The one that the run was started on."""
-        return self._streams.terminal
-
-    @property
-    def foreground_group(self) -> int:
-        """The process group that the console's keys signal; 0 for the first process's."""
-        return self.terminal.group if self.terminal else 0
-
-    def type_to_console(self, data: bytes) -> list[str]:
-        """Gives the names of the signals that the keys raise."""
-        return self._streams.terminal.type(data) if isinstance(self._streams, Console) else []
-
-    def open_error_stream(self) -> File | None:
-        """The run's standard error, whatever guests have done with their own."""
-        return self._streams.open(2)
 
     def is_android(self, path: str) -> bool:
         """Such a file may be run whatever its mode: copies of Android trees often lose theirs."""
@@ -132,9 +70,6 @@ class FileSystem:
             import shutil  # Slow to import, and seldom needed.
 
             shutil.rmtree(self.namespace.layout.private, ignore_errors=True)
-        if isinstance(self._streams, RealStreams) and self._streams.terminal:
-            with contextlib.suppress(OSError):
-                self._streams.terminal.restore()
 
 
 def _busy_folders(options: GuestOptions) -> set[str]:

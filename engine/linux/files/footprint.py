@@ -3,9 +3,9 @@
 import os
 import stat
 
+from blockwatt.engine.counting.journal import Journal
 from blockwatt.engine.events import FileUsed, Stamp, Use
 from blockwatt.engine.linux.files.paths import Layout
-from blockwatt.engine.linux.journal import Journal
 from blockwatt.engine.options import GuestOptions
 
 #: So that a guest that makes files without end does not fill the run with their names.

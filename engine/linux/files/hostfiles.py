@@ -10,9 +10,9 @@ import termios
 from collections.abc import Sequence
 from select import POLLIN, POLLOUT, POLLPRI, POLLRDHUP
 
+from blockwatt.engine.linux.common.waiting import HostQueue, WaitQueue
 from blockwatt.engine.linux.files.file import Data, Duplex, File, would_block
 from blockwatt.engine.linux.files.inodes import Inode, Status
-from blockwatt.engine.linux.waiting import HostQueue, WaitQueue
 
 HOST_EVENTS = POLLIN | POLLPRI | POLLOUT | POLLRDHUP
 #: O_DIRECT would ask for aligned buffers, and O_ASYNC would signal the emulator.

@@ -9,7 +9,7 @@ import os
 import struct
 from typing import Protocol
 
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.errors import error
 
 SHARED, EXCLUSIVE, UNLOCKED = 0, 1, 2
 END_OF_FILE = 2**63

@@ -6,7 +6,7 @@ import stat
 from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
-from blockwatt.engine.linux.clock import BOOT_REALTIME_NS, Clock
+from blockwatt.engine.linux.common.clock import BOOT_REALTIME_NS, Clock
 from blockwatt.engine.linux.files.locks import Locks
 
 BLOCK_SIZE = 4096

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from blockwatt.engine.linux.common.waiting import WaitQueue
 from blockwatt.engine.linux.files.hostlocks import END_OF_FILE, UNLOCKED, HostLocks, HostRanges
-from blockwatt.engine.linux.waiting import WaitQueue
 
 #: Gives None for a file that the host does not have.
 OpenHost = Callable[[], HostLocks | None]

@@ -8,7 +8,8 @@ import os
 import stat
 import weakref
 
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.waiting import WaitQueue
 from blockwatt.engine.linux.files.file import File, moved
 from blockwatt.engine.linux.files.footprint import Footprint
 from blockwatt.engine.linux.files.hostfiles import HostFile, HostStream, NoReader, open_on_host
@@ -23,7 +24,6 @@ from blockwatt.engine.linux.files.nodes import (
 )
 from blockwatt.engine.linux.files.paths import MAX_LINKS, Layout, is_within, resolve
 from blockwatt.engine.linux.files.pipes import Pipe, open_fifo
-from blockwatt.engine.linux.waiting import WaitQueue
 from blockwatt.engine.options import GuestOptions
 
 #: A name, its type as in `st_mode`, and its inode number.

@@ -7,7 +7,7 @@ import os
 import stat
 from collections.abc import Callable, Mapping
 
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files.file import Data, File, moved
 from blockwatt.engine.linux.files.hostfiles import HostFile, descriptor_path
 from blockwatt.engine.linux.files.inodes import Inode, Inodes, Status

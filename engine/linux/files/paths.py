@@ -5,8 +5,8 @@ import os
 import re
 from collections.abc import Callable, Iterable
 
-from blockwatt.engine.linux.android.tree import DATA_FOLDER, find_tree
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.files.android_tree import DATA_FOLDER, find_tree
 
 MAX_LINKS = 40
 LIBRARY_FOLDERS = frozenset({"lib", "lib32", "lib64", "libo32", "libx32"})

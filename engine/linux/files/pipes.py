@@ -5,10 +5,10 @@ import os
 from collections.abc import Sequence
 from select import POLLERR, POLLHUP, POLLIN, POLLOUT
 
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.waiting import WaitQueue
 from blockwatt.engine.linux.files.file import Data, File, would_block
 from blockwatt.engine.linux.files.inodes import Inode
-from blockwatt.engine.linux.waiting import WaitQueue
 
 #: Writes up to this size are never split.
 PIPE_BUF = 4096

@@ -17,7 +17,7 @@ from blockwatt.engine.cpu.memory import (
     free_window,
     map_window,
 )
-from blockwatt.engine.linux.errors import LimitReached
+from blockwatt.engine.linux.common.errors import LimitReached
 
 #: Physical addresses of 32-bit guests must stay below 4 GiB, of which half is kept in reserve.
 _ARENA_BYTES_32 = 2 << 30

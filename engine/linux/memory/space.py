@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import errno
 import os
+from collections.abc import Hashable
 
+from blockwatt.engine.counting.images import ANONYMOUS, Origin
 from blockwatt.engine.cpu.memory import PAGE_SIZE, READ, SHARED, WINDOW_SIZE, WRITE, PageTable
-from blockwatt.engine.linux.errors import error
-from blockwatt.engine.linux.memory.layouts import layout
+from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.memory.physical import PhysicalMemory
 from blockwatt.engine.linux.memory.regions import Region, Regions
+from blockwatt.engine.linux.memory.structs import layout
 
 LOWEST_ADDRESS = 0x1000
 MAX_REGIONS = 65530
@@ -47,8 +49,8 @@ class Memory:
         self.regions = Regions()
         #: Processes that have it, which is two between `vfork` and `execve`.
         self.users = 1
-        #: Ids of the images of its anonymous code, by region name.
-        self.images: dict[str, int] = {}
+        self.identity: Hashable = object()
+        self._latest_origin: tuple[Region, Origin] | None = None
         self.pages = PageTable(self._describe)
 
     def _describe(self, address: int) -> None:
@@ -69,6 +71,23 @@ class Memory:
         if address < end:
             frame = self.physical.frame_at(region.file.host, start - origin)
             self.pages.populate(start, end, flags, frame)
+
+    def origin(self, pc: int) -> Origin | None:
+        region, latest = self.regions.find(pc), self._latest_origin
+        if region is None:
+            return None
+        # It is asked for each new block, mostly of the same region.
+        if not latest or latest[0] is not region:
+            latest = self._latest_origin = region, self._origin_of(region)
+        return latest[1]
+
+    def _origin_of(self, region: Region) -> Origin:
+        if (file := region.file) and file.name and not region.shared:
+            identity = file.device, file.inode, file.version
+            return Origin(file.name, identity, file.host.fd, region.offset - region.start)
+        # The kernel's page of helpers is the same image in every process.
+        is_helper = region.start >= self.stack_top
+        return Origin(region.name or ANONYMOUS, None if is_helper else self.identity)
 
     def read(self, address: int, size: int) -> bytes:
         return self.pages.read(address, size, READ)
@@ -93,6 +112,13 @@ class Memory:
                 return text + part[:end]
             text += part
         raise error(errno.ENAMETOOLONG)
+
+    def read_name(self, address: int, limit: int) -> bytes:
+        """A string, cut to `limit` bytes."""
+        try:
+            return self.read_string(address, limit)
+        except OSError:
+            return self.read(address, limit)
 
     def unpack(self, pattern: str, address: int) -> tuple[int, ...]:
         reader = layout(pattern, self.word_size).reader

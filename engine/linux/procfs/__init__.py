@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from blockwatt.engine.linux.files.nodes import Entry, Folder, Link
+from blockwatt.engine.linux.process.signalling import signal_group
+from blockwatt.engine.linux.process.tasks import Kernel, Thread
 from blockwatt.engine.linux.procfs.machine import proc_entries, sys_entries
 from blockwatt.engine.linux.procfs.processes import process_folder
-from blockwatt.engine.linux.signals.sending import signal_group
-from blockwatt.engine.linux.tasks import Kernel, Thread
 
 
 def caller_of(kernel: Kernel) -> Thread:
@@ -38,8 +38,8 @@ class ProcFolder(Folder):
 
 def mount(kernel: Kernel) -> None:
     """Add /proc and /sys, and tell the file side what it needs to know of processes."""
-    filesystem = kernel.filesystem
+    filesystem, devices = kernel.filesystem, kernel.devices
     filesystem.namespace.mounts["proc"] = ProcFolder(kernel)
     filesystem.namespace.mounts["sys"] = Folder(sys_entries(kernel))
-    filesystem.sessions.current = lambda: caller_of(kernel).process.session_id
-    filesystem.sessions.signal_group = lambda group, name: signal_group(kernel, group, name)
+    devices.sessions.current = lambda: caller_of(kernel).process.session_id
+    devices.sessions.signal_group = lambda group, name: signal_group(kernel, group, name)

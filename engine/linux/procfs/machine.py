@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping
 
-from blockwatt.engine.linux.clock import BOOT_REALTIME_NS, BOOT_UPTIME_NS, NS_PER_S
+from blockwatt.engine.linux.common.clock import BOOT_REALTIME_NS, BOOT_UPTIME_NS, NS_PER_S
 from blockwatt.engine.linux.files.descriptors import MAX_DESCRIPTORS
-from blockwatt.engine.linux.files.localsockets import MAX_BACKLOG
-from blockwatt.engine.linux.files.network import FIRST_PORT, LAST_PORT
 from blockwatt.engine.linux.files.nodes import Entry, Folder, Link, Text
 from blockwatt.engine.linux.files.pipes import MAX_CAPACITY
 from blockwatt.engine.linux.memory.space import LOWEST_ADDRESS, MAX_REGIONS
-from blockwatt.engine.linux.procfs.cpuinfo import cpuinfo
+from blockwatt.engine.linux.process.tasks import HOST_NAME, KERNEL_RELEASE, Kernel
 from blockwatt.engine.linux.procfs.processes import MOUNTS, TICK_NS
-from blockwatt.engine.linux.tasks import HOST_NAME, KERNEL_RELEASE, Kernel
+from blockwatt.engine.linux.sockets.local import MAX_BACKLOG
+from blockwatt.engine.linux.sockets.network import FIRST_PORT, LAST_PORT
 
 KERNEL_VERSION = "#1 SMP"
 Tree = Mapping[str, "Tree | Entry | str | int"]
@@ -98,13 +97,21 @@ def _settings(kernel: Kernel) -> Tree:
     }
 
 
+def _cpuinfo(kernel: Kernel) -> str:
+    text = ""
+    for number in range(kernel.options.cpus):
+        lines = {"processor": number, **kernel.abi.describe_core(kernel.options, number)}
+        text += "".join(f"{name}\t: {value}\n" for name, value in lines.items()) + "\n"
+    return text
+
+
 def proc_entries(kernel: Kernel) -> dict[str, Entry]:
     kinds = (f"{'' if kind == 'ext4' else 'nodev'}\t{kind}" for _, kind, _ in MOUNTS)
     return _entries(
         {
             "cgroups": "#subsys_name\thierarchy\tnum_cgroups\tenabled",
             "cmdline": "",
-            "cpuinfo": Text(lambda: cpuinfo(kernel)),
+            "cpuinfo": Text(lambda: _cpuinfo(kernel)),
             "filesystems": "\n".join(dict.fromkeys(kinds)),
             "loadavg": Text(lambda: _loadavg(kernel)),
             "meminfo": Text(lambda: _meminfo(kernel)),

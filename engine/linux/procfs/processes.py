@@ -4,15 +4,12 @@ import os
 from collections.abc import Iterable
 
 from blockwatt.engine.cpu.memory import EXECUTE, PAGE_SIZE, READ, WRITE
-from blockwatt.engine.linux.clock import BOOT_UPTIME_NS, NS_PER_S
+from blockwatt.engine.linux.abi.signals import SIG_DFL, SIG_IGN, bit
+from blockwatt.engine.linux.common.clock import BOOT_UPTIME_NS, CLOCK_TICKS_PER_S, NS_PER_S
 from blockwatt.engine.linux.files import inodes
 from blockwatt.engine.linux.files.nodes import Entry, Folder, Link, Text
-from blockwatt.engine.linux.lifecycle import MAX_NAME_BYTES
-from blockwatt.engine.linux.loader import CLOCK_TICKS_PER_S
 from blockwatt.engine.linux.memory.regions import Region
-from blockwatt.engine.linux.reports import announce_thread
-from blockwatt.engine.linux.signals.state import SIG_DFL, SIG_IGN, bit
-from blockwatt.engine.linux.tasks import RLIM_INFINITY, Process, Thread
+from blockwatt.engine.linux.process.tasks import MAX_NAME_BYTES, RLIM_INFINITY, Process, Thread
 
 TICK_NS = NS_PER_S // CLOCK_TICKS_PER_S
 #: Place, type and device.
@@ -69,8 +66,7 @@ class Task:
 
     def rename(self, name: bytes) -> None:
         if self.thread:
-            self.thread.name = name[:MAX_NAME_BYTES]
-            announce_thread(self.thread)
+            self.thread.rename(name)
 
     def state(self) -> str:
         if self.process.ended or not self.thread:

@@ -1,1 +1,1 @@
-"""What is recorded of the guests beside their output: counts, calls, misses and spans."""
+"""Makes out from system calls what the profiler records: I/O, and strict mode's violations."""

@@ -1,33 +1,27 @@
 """Strict mode: catches the disk, the network and unclosed descriptors on main threads."""
 
-import struct
 from collections.abc import Callable
 from functools import partial
 from socket import AF_INET, AF_INET6
 from typing import NamedTuple
 
-from blockwatt.engine.cpu import _probe
-from blockwatt.engine.events import NO_ID
+from blockwatt.engine.counting.io import Site
+from blockwatt.engine.counting.journal import readable
+from blockwatt.engine.linux.devfs.streams import RedirectedFile
 from blockwatt.engine.linux.files.file import File
 from blockwatt.engine.linux.files.hostfiles import HostFile
 from blockwatt.engine.linux.files.namespace import Located
-from blockwatt.engine.linux.files.sockets import Socket, decode_address
-from blockwatt.engine.linux.files.streams import RedirectedFile
-from blockwatt.engine.linux.journal import readable
-from blockwatt.engine.linux.lifecycle import kill_process
-from blockwatt.engine.linux.profiling.io import READS, SYNCS, WRITES, IoTally, observe
-from blockwatt.engine.linux.tasks import Kernel, Thread
+from blockwatt.engine.linux.process.lifecycle import kill_process
+from blockwatt.engine.linux.process.tasks import Kernel, Thread
+from blockwatt.engine.linux.profiling.io import READS, SYNCS, WRITES, observe
+from blockwatt.engine.linux.sockets.socket import Socket, decode_address
 from blockwatt.engine.options import Policy
 from blockwatt.engine.symbols.loaders import is_libc_too, is_loader
 
 #: Where the loader is part of the C library, these functions tell its work from the rest.
 LANDMARKS = ("dlopen", "__libc_start_main")
-#: Later targets of one place are counted together.
-MAX_TARGETS = 100
-_OTHERS = "(others)"
 _MAX_PATH_BYTES, _MAX_ADDRESS_BYTES = 4096, 128
 _STANDARD_STREAMS = 3
-_INT_80_RET = bytes.fromhex("cd80c3")
 _NOT_ON_DISK = ("/proc", "/sys", "/dev", "/memfd:")
 
 _RESIZES = ("ftruncate", "ftruncate64", "fallocate", "syncfs", "sync_file_range")
@@ -56,20 +50,17 @@ _Check = Callable[[str, Thread, list[int]], None]
 
 class _Opened(NamedTuple):
     file: File
-    place: tuple[int, int]
+    site: Site
     syscall: str
 
 
 class StrictMode:
-    def __init__(self, kernel: Kernel, tally: IoTally) -> None:
+    def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
-        self._tally = tally
+        self._profiler = kernel.profiler
         self._policies = kernel.options.strict
         #: By PID and descriptor. One that was closed since has another file, or none.
         self._opened: dict[int, dict[int, _Opened]] = {}
-        self._targets: dict[tuple[int, int], set[str]] = {}
-        #: The parent and the entry block of each context.
-        self._contexts: list[tuple[int, int]] = []
 
     def observe_calls(self) -> None:
         checks: list[tuple[_Check, tuple[str, ...]]] = [
@@ -88,7 +79,7 @@ class StrictMode:
                 observe(self._kernel, name, partial(self._on_main_thread, check, name))
 
     def _on_main_thread(self, check: _Check, name: str, thread: Thread, values: list[int]) -> None:
-        if self._tally.tracing and thread.tid == thread.process.pid:
+        if self._profiler.tracing and thread.tid == thread.process.pid:
             check(name, thread, values)
 
     def _reading(self, name: str, thread: Thread, values: list[int]) -> None:
@@ -136,13 +127,13 @@ class StrictMode:
             return
         if self._is_loading(thread):
             return
-        files, place = thread.process.descriptors.files, _probe.place()
+        files, site = thread.process.descriptors.files, self._profiler.site()
         before = set(files) if name in _MAKE_ANY else None
         opened = self._opened.setdefault(thread.process.pid, {})
 
         def remember(result: int) -> None:
             for fd in files.keys() & {result} if before is None else files.keys() - before:
-                opened[fd] = _Opened(files[fd], place, name)
+                opened[fd] = _Opened(files[fd], site, name)
 
         thread.on_result = remember
 
@@ -151,26 +142,19 @@ class StrictMode:
         if not whole_process and len(process.threads) > 1:
             return
         leaks = [
-            (place, name, file.name())
-            for fd, (file, place, name) in self._opened.pop(process.pid, {}).items()
+            (site, name, file.name())
+            for fd, (file, site, name) in self._opened.pop(process.pid, {}).items()
             if fd >= _STANDARD_STREAMS and process.descriptors.files.get(fd) is file
         ]
-        for place, name, target in leaks:
-            self._count(process.pid, place, "leaked-fd", name, target)
+        for site, name, target in leaks:
+            self._profiler.io.violated(process.pid, site, "leaked-fd", name, target)
         if leaks:
             self._punish(thread, "leaked-fd", *leaks[0][1:])
 
     def _catch(self, thread: Thread, policy: Policy, name: str, target: str) -> None:
         if policy in self._policies and not self._is_loading(thread):
-            self._count(thread.tid, _probe.place(), policy, name, target)
+            self._profiler.io.violated(thread.tid, self._profiler.site(), policy, name, target)
             self._punish(thread, policy, name, target)
-
-    def _count(self, tid: int, place: tuple[int, int], policy: str, name: str, target: str) -> None:
-        targets, violations = self._targets.setdefault(place, set()), self._tally.violations
-        if len(targets) < MAX_TARGETS:
-            targets.add(target)
-        key = (tid, *place, policy, name, readable(target) if target in targets else _OTHERS)
-        violations[key] = violations.get(key, 0) + 1
 
     def _punish(self, thread: Thread, policy: Policy, name: str, target: str) -> None:
         kernel = self._kernel
@@ -182,30 +166,13 @@ class StrictMode:
         kill_process(thread.process, kernel.abi.signals["SIGABRT"], kernel.machine.pc)
 
     def _is_loading(self, thread: Thread) -> bool:
-        region = thread.memory.regions.find(_calling_pc(thread))
+        pc = thread.abi.calling_pc(self._kernel.machine, thread.memory)
+        region = thread.memory.regions.find(pc)
         image = region.file.name if region and region.file else ""
         if not is_libc_too(image):
             return is_loader(image)
-        on_stack = self._landmarks()
+        on_stack = self._profiler.landmarks_on_stack()
         return "dlopen" in on_stack or "__libc_start_main" not in on_stack
-
-    def _landmarks(self) -> set[str]:
-        rows, _ = _probe.contexts_from(len(self._contexts))
-        self._contexts += struct.iter_unpack("<4xII", rows)
-        context, watched = _probe.place()[0], self._kernel.images.watched_blocks
-        found: set[str] = set()
-        while context != NO_ID:
-            context, entry_block = self._contexts[context]
-            found.update(watched.get(entry_block, ()))
-        return found
-
-
-def _calling_pc(thread: Thread) -> int:
-    """On i386, glibc makes every system call through two instructions of the loader's."""
-    machine, memory = thread.kernel.machine, thread.memory
-    if thread.abi.isa == "i386" and memory.read(machine.pc - 2, 3) == _INT_80_RET:
-        return memory.unpack("I", machine.sp)[0]
-    return machine.pc
 
 
 def _is_network(file: File) -> bool:

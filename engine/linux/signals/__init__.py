@@ -1,1 +1,1 @@
-"""Signals: their state, sending and delivery. Numbers are the guest ISA's own throughout."""
+"""How a thread takes a signal. Numbers are the guest ISA's own throughout."""

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from blockwatt.engine.cpu import _probe
 from blockwatt.engine.linux.abi.base import SS_DISABLE, SS_ONSTACK, Delivery
-from blockwatt.engine.linux.lifecycle import kill_process
-from blockwatt.engine.linux.signals.sending import (
+from blockwatt.engine.linux.abi.signals import SIG_DFL, SIG_IGN, SignalInfo, bit
+from blockwatt.engine.linux.process.lifecycle import kill_process
+from blockwatt.engine.linux.process.signalling import (
     action_of,
     force_signal,
     is_ignored,
@@ -14,8 +14,7 @@ from blockwatt.engine.linux.signals.sending import (
     take_signal,
     unblockable,
 )
-from blockwatt.engine.linux.signals.state import SIG_DFL, SIG_IGN, SignalInfo, bit
-from blockwatt.engine.linux.tasks import Thread
+from blockwatt.engine.linux.process.tasks import Thread
 
 SA_ONSTACK, SA_RESTART, SA_NODEFER, SA_RESETHAND = 1 << 27, 1 << 28, 1 << 30, 1 << 31
 
@@ -71,9 +70,11 @@ def _enter_handler(thread: Thread, info: SignalInfo) -> None:
             process.actions.pop(segv)
         force_signal(thread, SignalInfo(segv))
         return
-    # The handler has returned, or was jumped out of, once SP is above its frame.
+    # Once SP is above its frame, the handler has returned or was jumped out of.
     lowest_sp = stack.base if stack.holds(machine.sp) else 0
-    _probe.enter_handler(interrupted_pc, lowest_sp, machine.sp + 2 * abi.word_size)
+    thread.kernel.profiler.entered_handler(
+        interrupted_pc, lowest_sp, machine.sp + 2 * abi.word_size
+    )
     thread.saved_blocked = None
     thread.blocked |= action.mask | (0 if action.flags & SA_NODEFER else bit(info.number))
     thread.blocked &= ~unblockable(abi)

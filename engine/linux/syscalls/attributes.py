@@ -5,10 +5,11 @@ import os
 import stat
 import time
 
-from blockwatt.engine.linux.clock import BOOT_REALTIME_NS, NS_PER_S
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.clock import BOOT_REALTIME_NS, NS_PER_S
+from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files.nodes import Node
-from blockwatt.engine.linux.syscalls.lookup import (
+from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.syscalls.common.lookup import (
     AT_EMPTY_PATH,
     AT_FDCWD,
     AT_SYMLINK_NOFOLLOW,
@@ -16,9 +17,8 @@ from blockwatt.engine.linux.syscalls.lookup import (
     find,
     find_open,
 )
-from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Text, UInt, syscall
-from blockwatt.engine.linux.syscalls.timespec import timespec_size
-from blockwatt.engine.linux.tasks import Thread
+from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Text, UInt, syscall
+from blockwatt.engine.linux.syscalls.common.timespec import timespec_size
 
 UTIME_NOW, UTIME_OMIT = (1 << 30) - 1, (1 << 30) - 2
 _FLAGS = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH
@@ -74,14 +74,14 @@ def fchownat(thread: Thread, dirfd: Int, path: Text, uid: UInt, gid: UInt, flags
 
 @syscall("chown", "chown32", flags=0, unchanged=0xFFFFFFFF)
 @syscall("lchown", "lchown32", flags=AT_SYMLINK_NOFOLLOW, unchanged=0xFFFFFFFF)
-@syscall("arm:chown", "i386:chown", flags=0, unchanged=0xFFFF)
-@syscall("arm:lchown", "i386:lchown", flags=AT_SYMLINK_NOFOLLOW, unchanged=0xFFFF)
+@syscall("old_chown", flags=0, unchanged=0xFFFF)
+@syscall("old_lchown", flags=AT_SYMLINK_NOFOLLOW, unchanged=0xFFFF)
 def chown(thread: Thread, path: Text, uid: UInt, gid: UInt, *, flags: int, unchanged: int) -> int:
     return _set_owner(find(thread, AT_FDCWD, path, flags), uid, gid, unchanged)
 
 
 @syscall("fchown", "fchown32", unchanged=0xFFFFFFFF)
-@syscall("arm:fchown", "i386:fchown", unchanged=0xFFFF)
+@syscall("old_fchown", unchanged=0xFFFF)
 def fchown(thread: Thread, fd: Int, uid: UInt, gid: UInt, *, unchanged: int) -> int:
     return _set_owner(find_open(thread, fd), uid, gid, unchanged)
 

@@ -3,15 +3,14 @@
 import errno
 from collections.abc import Callable
 
-from blockwatt.engine.linux.clock import BOOT_UPTIME_NS, NS_PER_S
-from blockwatt.engine.linux.errors import error
-from blockwatt.engine.linux.lifecycle import reap
-from blockwatt.engine.linux.loader import CLOCK_TICKS_PER_S
-from blockwatt.engine.linux.signals.sending import STATUS_CONTINUED, child_info
-from blockwatt.engine.linux.signals.state import SignalInfo
+from blockwatt.engine.linux.abi.signals import SignalInfo
+from blockwatt.engine.linux.common.clock import BOOT_UPTIME_NS, CLOCK_TICKS_PER_S, NS_PER_S
+from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.process.lifecycle import reap
+from blockwatt.engine.linux.process.signalling import STATUS_CONTINUED, child_info
+from blockwatt.engine.linux.process.tasks import Process, Thread
+from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, UInt, syscall
 from blockwatt.engine.linux.syscalls.eventfds import process_at
-from blockwatt.engine.linux.syscalls.registry import Int, Pointer, UInt, syscall
-from blockwatt.engine.linux.tasks import Process, Thread
 
 WNOHANG, WSTOPPED, WEXITED, WCONTINUED, WNOWAIT = 1, 2, 4, 8, 1 << 24
 _WNOTHREAD, _WALL, _WCLONE = 1 << 29, 1 << 30, 1 << 31

@@ -2,17 +2,17 @@
 
 import errno
 
-from blockwatt.engine.linux.clock import NS_PER_S
-from blockwatt.engine.linux.errors import Interrupted, error
-from blockwatt.engine.linux.syscalls.registry import Int, Pointer, syscall
-from blockwatt.engine.linux.syscalls.timespec import (
+from blockwatt.engine.linux.common.clock import NS_PER_S
+from blockwatt.engine.linux.common.errors import Interrupted, error
+from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, syscall
+from blockwatt.engine.linux.syscalls.common.timespec import (
     CLOCK_MONOTONIC,
     clock_origin_ns,
     read_timespec,
     write_timespec,
     write_timeval,
 )
-from blockwatt.engine.linux.tasks import Thread
 
 TIMER_ABSTIME = 1
 _PROCESS_CPU, _THREAD_CPU = 2, 3

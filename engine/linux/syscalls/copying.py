@@ -6,15 +6,16 @@ import stat
 from collections.abc import Callable
 from select import POLLERR, POLLHUP, POLLIN, POLLOUT
 
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files.file import File
 from blockwatt.engine.linux.files.hostfiles import HostFile
 from blockwatt.engine.linux.files.pipes import PipeEnd
-from blockwatt.engine.linux.signals.sending import raise_in_thread
-from blockwatt.engine.linux.syscalls.blocking import when_ready
-from blockwatt.engine.linux.syscalls.buffers import MAX_TRANSFER, PIECE, read_vectors
-from blockwatt.engine.linux.syscalls.lookup import check_flags
-from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, UInt, syscall
+from blockwatt.engine.linux.process.signalling import raise_in_thread
+from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.syscalls.common.blocking import when_ready
+from blockwatt.engine.linux.syscalls.common.buffers import MAX_TRANSFER, PIECE, read_vectors
+from blockwatt.engine.linux.syscalls.common.lookup import check_flags
+from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
 from blockwatt.engine.linux.syscalls.transfer import (
     check_offset,
     read_into,
@@ -22,7 +23,6 @@ from blockwatt.engine.linux.syscalls.transfer import (
     source,
     write_from,
 )
-from blockwatt.engine.linux.tasks import Thread
 
 SPLICE_F_NONBLOCK, _SPLICE_FLAGS = 2, 0xF
 

@@ -5,14 +5,14 @@ import os
 import struct
 from select import POLLIN
 
-from blockwatt.engine.linux.errors import Interrupted, error
+from blockwatt.engine.linux.common.errors import Interrupted, error
+from blockwatt.engine.linux.common.waiting import Wait
 from blockwatt.engine.linux.files.epoll import Epoll
-from blockwatt.engine.linux.syscalls.lookup import creation_flags, install
+from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.syscalls.common.lookup import creation_flags, install
+from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
+from blockwatt.engine.linux.syscalls.common.sigset import use_temporary_mask
 from blockwatt.engine.linux.syscalls.polling import deadline_after_ms, deadline_from
-from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, UInt, syscall
-from blockwatt.engine.linux.syscalls.sigset import use_temporary_mask
-from blockwatt.engine.linux.tasks import Thread
-from blockwatt.engine.linux.waiting import Wait
 
 EPOLL_CTL_ADD, EPOLL_CTL_DEL, EPOLL_CTL_MOD = 1, 2, 3
 
@@ -41,7 +41,7 @@ def epoll_create(thread: Thread, size: Int) -> int:
 
 @syscall("epoll_ctl")
 def epoll_ctl(thread: Thread, epoll_fd: Int, operation: Int, fd: Int, event: Pointer) -> int:
-    layout = thread.kernel.filesystem.dialect.epoll_event
+    layout = thread.abi.epoll_event
     events, data = (0, 0) if operation == EPOLL_CTL_DEL else thread.memory.unpack(layout, event)
     file, epoll = thread.process.descriptors.opened(fd), _epoll_at(thread, epoll_fd)
     if not file.waits:
@@ -56,7 +56,7 @@ def epoll_ctl(thread: Thread, epoll_fd: Int, operation: Int, fd: Int, event: Poi
 
 
 async def _wait(thread: Thread, fd: int, address: int, most: int, deadline_ns: int | None) -> int:
-    layout = struct.Struct("<" + thread.kernel.filesystem.dialect.epoll_event)
+    layout = struct.Struct("<" + thread.abi.epoll_event)
     if not 0 < most < 2**31 // layout.size:
         raise error(errno.EINVAL)
     epoll = _epoll_at(thread, fd)

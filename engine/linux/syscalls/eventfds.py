@@ -7,24 +7,24 @@ import struct
 from collections.abc import Sequence
 from select import POLLIN
 
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.abi.signals import SI_KERNEL, SignalInfo, bit
+from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.waiting import WaitQueue
 from blockwatt.engine.linux.files.counters import Anonymous, EventCounter, TimerCounter
 from blockwatt.engine.linux.files.file import would_block
+from blockwatt.engine.linux.process.signalling import take_signal
+from blockwatt.engine.linux.process.tasks import Process, Thread
 from blockwatt.engine.linux.procfs import caller_of
-from blockwatt.engine.linux.signals.sending import take_signal
-from blockwatt.engine.linux.signals.state import SI_KERNEL, SignalInfo, bit
-from blockwatt.engine.linux.syscalls.lookup import check_flags, creation_flags, install
-from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, UInt, syscall
-from blockwatt.engine.linux.syscalls.signals import kill, rt_sigqueueinfo
-from blockwatt.engine.linux.syscalls.sigset import read_sigset
-from blockwatt.engine.linux.syscalls.timespec import (
+from blockwatt.engine.linux.syscalls.common.lookup import check_flags, creation_flags, install
+from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
+from blockwatt.engine.linux.syscalls.common.sigset import read_sigset
+from blockwatt.engine.linux.syscalls.common.timespec import (
     clock_origin_ns,
     read_timespec,
     timespec_size,
     write_timespec,
 )
-from blockwatt.engine.linux.tasks import Process, Thread
-from blockwatt.engine.linux.waiting import WaitQueue
+from blockwatt.engine.linux.syscalls.signals import kill, rt_sigqueueinfo
 
 EFD_SEMAPHORE = 1
 TFD_TIMER_ABSTIME, TFD_TIMER_CANCEL_ON_SET = 1, 2

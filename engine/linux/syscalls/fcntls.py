@@ -5,15 +5,15 @@ import fcntl
 import os
 import struct
 
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files.file import File
 from blockwatt.engine.linux.files.hostfiles import HostFile
 from blockwatt.engine.linux.files.hostlocks import UNLOCKED
 from blockwatt.engine.linux.files.pipes import PipeEnd
+from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.syscalls.common.lookup import free_descriptor
+from blockwatt.engine.linux.syscalls.common.registry import Int, Size, UInt, syscall
 from blockwatt.engine.linux.syscalls.locking import lock_range
-from blockwatt.engine.linux.syscalls.lookup import free_descriptor
-from blockwatt.engine.linux.syscalls.registry import Int, Size, UInt, syscall
-from blockwatt.engine.linux.tasks import Thread
 
 _CHANGEABLE = os.O_APPEND | os.O_NONBLOCK | os.O_ASYNC | os.O_DIRECT | os.O_NOATIME
 _ALLOWED_ON_PATHS = ("DUPFD", "DUPFD_CLOEXEC", "GETFD", "SETFD", "GETFL")
@@ -22,7 +22,7 @@ _OWNER_PROCESS, _OWNER_GROUP = 1, 2
 
 @syscall("fcntl", "fcntl64")
 async def fcntl_(thread: Thread, fd: Int, command: UInt, argument: Size) -> int:
-    name = thread.kernel.filesystem.dialect.fcntl_commands.get(command, str(command))
+    name = thread.abi.fcntl_commands.get(command, str(command))
     descriptors = thread.process.descriptors
     file = descriptors.get(fd) if name in _ALLOWED_ON_PATHS else descriptors.opened(fd)
     if "LK" in name:
@@ -34,9 +34,9 @@ async def fcntl_(thread: Thread, fd: Int, command: UInt, argument: Size) -> int:
         case "SETFD":
             descriptors.set_close_on_exec(fd, bool(number & fcntl.FD_CLOEXEC))
         case "GETFL":
-            return thread.kernel.filesystem.dialect.open_flags.to_guest(file.flags)
+            return thread.abi.open_flags.to_guest(file.flags)
         case "SETFL":
-            flags = thread.kernel.filesystem.dialect.open_flags.to_host(number)
+            flags = thread.abi.open_flags.to_host(number)
             set_flags(thread, file, _CHANGEABLE, flags)
         case "DUPFD" | "DUPFD_CLOEXEC":
             if number >= thread.process.limits["NOFILE"][0]:

@@ -5,12 +5,12 @@ import os
 import stat
 import struct
 
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files.namespace import Listed, Located
 from blockwatt.engine.linux.files.nodes import Node
-from blockwatt.engine.linux.syscalls.lookup import AT_FDCWD, find
-from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, Text, UInt, syscall
-from blockwatt.engine.linux.tasks import Thread
+from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.syscalls.common.lookup import AT_FDCWD, find
+from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, Text, UInt, syscall
 
 
 @syscall("getcwd")

@@ -3,17 +3,17 @@
 import errno
 import operator
 
-from blockwatt.engine.linux import futex as queues
-from blockwatt.engine.linux.errors import error
-from blockwatt.engine.linux.futex import ANY_BITS, OWNER_DIED, TID_MASK, WAITERS, futex_key
-from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, UInt, syscall
-from blockwatt.engine.linux.syscalls.timespec import (
+from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.process import futex as queues
+from blockwatt.engine.linux.process.futex import ANY_BITS, OWNER_DIED, TID_MASK, WAITERS, futex_key
+from blockwatt.engine.linux.process.tasks import FutexWaiter, Thread
+from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
+from blockwatt.engine.linux.syscalls.common.timespec import (
     CLOCK_MONOTONIC,
     CLOCK_REALTIME,
     clock_origin_ns,
     read_timespec,
 )
-from blockwatt.engine.linux.tasks import FutexWaiter, Thread
 
 WAIT, WAKE, REQUEUE, CMP_REQUEUE, WAKE_OP, LOCK_PI, UNLOCK_PI, TRYLOCK_PI = 0, 1, *range(3, 9)
 WAIT_BITSET, WAKE_BITSET, LOCK_PI2 = 9, 10, 13

@@ -3,9 +3,9 @@
 import errno
 from dataclasses import replace
 
-from blockwatt.engine.linux.errors import error
-from blockwatt.engine.linux.syscalls.registry import Int, Pointer, UInt, syscall
-from blockwatt.engine.linux.tasks import Process, Thread
+from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.process.tasks import Process, Thread
+from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, UInt, syscall
 
 _UNCHANGED = 0xFFFFFFFF
 _MAX_GROUPS = 65536

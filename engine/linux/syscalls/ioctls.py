@@ -4,12 +4,12 @@ import errno
 import os
 from collections.abc import Callable
 
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files.file import File
+from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, UInt, syscall
 from blockwatt.engine.linux.syscalls.fcntls import set_flags
-from blockwatt.engine.linux.syscalls.registry import Int, Pointer, UInt, syscall
 from blockwatt.engine.linux.syscalls.terminals import terminal_ioctl
-from blockwatt.engine.linux.tasks import Thread
 
 #: A device with requests of its own adds a function of thread, file, request and argument here.
 DEVICE_IOCTLS: dict[type[File], Callable[[Thread, File, int, int], int]] = {}
@@ -23,7 +23,7 @@ _PROBED_TYPES = b"Ttfm\x12\x94X"
 def ioctl(thread: Thread, fd: Int, request: UInt, argument: Pointer) -> int:
     descriptors = thread.process.descriptors
     file = descriptors.opened(fd)
-    match name := thread.kernel.filesystem.dialect.ioctls.get(request):
+    match name := thread.abi.ioctls.get(request):
         case "FIOCLEX" | "FIONCLEX":
             descriptors.set_close_on_exec(fd, name == "FIOCLEX")
         case "FIONBIO" | "FIOASYNC":

@@ -5,8 +5,8 @@ import fcntl
 import os
 from functools import partial
 
-from blockwatt.engine.linux.clock import NS_PER_S
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.clock import NS_PER_S
+from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files.file import File, would_block
 from blockwatt.engine.linux.files.hostfiles import HostFile
 from blockwatt.engine.linux.files.hostlocks import (
@@ -19,8 +19,8 @@ from blockwatt.engine.linux.files.hostlocks import (
 )
 from blockwatt.engine.linux.files.locks import Lock, Locks, LockTable, OpenHost
 from blockwatt.engine.linux.files.namespace import Located
-from blockwatt.engine.linux.syscalls.registry import Int, UInt, syscall
-from blockwatt.engine.linux.tasks import Thread
+from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.syscalls.common.registry import Int, UInt, syscall
 
 _FLOCK_KINDS = {fcntl.LOCK_SH: SHARED, fcntl.LOCK_EX: EXCLUSIVE, fcntl.LOCK_UN: UNLOCKED}
 
@@ -57,9 +57,9 @@ def _range(file: File, whence: int, start: int, length: int) -> tuple[int, int]:
 
 
 async def lock_range(thread: Thread, file: File, name: str, address: int) -> int:
-    dialect, process = thread.kernel.filesystem.dialect, thread.process
+    abi, process = thread.abi, thread.process
     by_file = name.startswith("OFD")
-    layout = dialect.flock64 if by_file or name.endswith("64") else dialect.flock
+    layout = abi.flock64 if by_file or name.endswith("64") else abi.flock
     kind, whence, start, length, pid = process.memory.unpack(layout, address)
     if not SHARED <= kind <= UNLOCKED or (by_file and pid):
         raise error(errno.EINVAL)

@@ -5,7 +5,7 @@ import os
 from functools import partial
 
 from blockwatt.engine.cpu.memory import EXECUTE, PAGE_SIZE, READ, WRITE
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.memory.regions import Region
 from blockwatt.engine.linux.memory.space import (
     LOWEST_ADDRESS,
@@ -14,13 +14,13 @@ from blockwatt.engine.linux.memory.space import (
     Memory,
     page_up,
 )
-from blockwatt.engine.linux.syscalls.buffers import read_vectors
+from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.syscalls.common.buffers import read_vectors
+from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
 from blockwatt.engine.linux.syscalls.identity import process_named
-from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, UInt, syscall
-from blockwatt.engine.linux.tasks import Thread
 
 MAP_SHARED, MAP_PRIVATE, MAP_SHARED_VALIDATE, MAP_TYPE = 1, 2, 3, 15
-MAP_FIXED, MAP_FIXED_NOREPLACE, MAP_32BIT = 0x10, 0x100000, 0x40
+MAP_FIXED, MAP_FIXED_NOREPLACE = 0x10, 0x100000
 PROT_ACCESS, PROT_GROWSDOWN = 7, 0x01000000
 #: PROT_SEM and AArch64's PROT_BTI, which change nothing here.
 _PROT_IGNORED = 0x18
@@ -82,7 +82,7 @@ def choose_address(thread: Thread, address: int, size: int, flags: int) -> int:
         if flags & MAP_FIXED_NOREPLACE and not memory.regions.is_free(start, end):
             raise error(errno.EEXIST)
         return start
-    if flags & MAP_32BIT and thread.abi.isa == "x86_64":
+    if flags & thread.abi.map_low:
         low = memory.regions.highest_gap(size, 1 << 30, 2 << 30)
         if low is None:
             raise error(errno.ENOMEM)
@@ -135,7 +135,7 @@ def mmap(
     return start
 
 
-@syscall("i386:mmap")
+@syscall("old_mmap")
 def old_mmap(thread: Thread, arguments: Pointer) -> int:
     return mmap(thread, *thread.memory.unpack("IIiiiI", arguments), unit=1)
 

@@ -21,23 +21,28 @@ from socket import (
 )
 from typing import NamedTuple
 
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files.file import Data, File, would_block
-from blockwatt.engine.linux.files.network import NoGuestThere
-from blockwatt.engine.linux.files.sockets import Address, Message, Socket, drop_files
-from blockwatt.engine.linux.syscalls.blocking import when_ready
-from blockwatt.engine.linux.syscalls.buffers import MAX_TRANSFER, MAX_VECTORS, Buffers, read_vectors
-from blockwatt.engine.linux.syscalls.lookup import install
-from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, UInt, syscall
+from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.sockets.network import NoGuestThere
+from blockwatt.engine.linux.sockets.socket import Address, Message, Socket, drop_files
+from blockwatt.engine.linux.syscalls.common.blocking import when_ready
+from blockwatt.engine.linux.syscalls.common.buffers import (
+    MAX_TRANSFER,
+    MAX_VECTORS,
+    Buffers,
+    read_vectors,
+)
+from blockwatt.engine.linux.syscalls.common.lookup import install
+from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
+from blockwatt.engine.linux.syscalls.common.timespec import read_timespec
 from blockwatt.engine.linux.syscalls.sockets import (
     leave_run,
     read_address,
     socket_at,
     store_address,
 )
-from blockwatt.engine.linux.syscalls.timespec import read_timespec
 from blockwatt.engine.linux.syscalls.transfer import write_all
-from blockwatt.engine.linux.tasks import Thread
 
 MSG_WAITFORONE = 0x10000
 _MAX_CONTROL = 20480
@@ -128,7 +133,7 @@ def _files_to_send(thread: Thread, header: Header) -> list[File]:
         size, level, kind = head.unpack_from(data)
         if not head.size <= size <= len(data):
             raise error(errno.EINVAL)
-        if level == thread.kernel.filesystem.dialect.socket_level and kind == SCM_RIGHTS:
+        if level == thread.abi.socket_level and kind == SCM_RIGHTS:
             fds = struct.unpack_from(f"<{(size - head.size) // 4}i", data, head.size)
             files += map(thread.process.descriptors.get, fds)
         data = data[_aligned(thread, size) :]
@@ -199,7 +204,7 @@ def _control(
     thread: Thread, socket: Socket, message: Message, room: int, flags: int
 ) -> tuple[bytes, bool]:
     """A message's control data, with its files given descriptors, and whether all of it fits."""
-    head, level = _control_head(thread), thread.kernel.filesystem.dialect.socket_level
+    head, level = _control_head(thread), thread.abi.socket_level
 
     def record(kind: int, *values: int) -> bytes:
         data = head.pack(head.size + 4 * len(values), level, kind)

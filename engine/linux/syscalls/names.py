@@ -5,11 +5,12 @@ import errno
 import os
 import stat
 
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files.inodes import Inode
 from blockwatt.engine.linux.files.nodes import HostNode, OpenNode
 from blockwatt.engine.linux.files.pipes import Pipe
-from blockwatt.engine.linux.syscalls.lookup import (
+from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.syscalls.common.lookup import (
     AT_EMPTY_PATH,
     AT_FDCWD,
     AT_SYMLINK_NOFOLLOW,
@@ -20,8 +21,7 @@ from blockwatt.engine.linux.syscalls.lookup import (
     find_path,
     read_path,
 )
-from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Text, UInt, syscall
-from blockwatt.engine.linux.tasks import Thread
+from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Text, UInt, syscall
 
 AT_REMOVEDIR = 0x200
 AT_SYMLINK_FOLLOW = 0x400

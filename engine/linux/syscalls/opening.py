@@ -6,14 +6,15 @@ import stat
 import struct
 from select import POLLIN
 
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files.descriptors import MAX_DESCRIPTORS
 from blockwatt.engine.linux.files.file import File
 from blockwatt.engine.linux.files.hostfiles import HostFile, NoReader
 from blockwatt.engine.linux.files.inodes import PIPES
 from blockwatt.engine.linux.files.nodes import HostNode, Node
 from blockwatt.engine.linux.files.pipes import Pipe, PipeEnd
-from blockwatt.engine.linux.syscalls.lookup import (
+from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.syscalls.common.lookup import (
     AT_FDCWD,
     absolute,
     check_flags,
@@ -23,10 +24,9 @@ from blockwatt.engine.linux.syscalls.lookup import (
     install_pair,
     read_path,
 )
+from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, Text, UInt, syscall
 from blockwatt.engine.linux.syscalls.mappings import drop_lost_pages
-from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, Text, UInt, syscall
 from blockwatt.engine.linux.syscalls.terminals import adopt_terminal
-from blockwatt.engine.linux.tasks import Thread
 
 _PATH_FLAGS = os.O_PATH | os.O_CLOEXEC | os.O_DIRECTORY | os.O_NOFOLLOW
 _EXCLUSIVE = os.O_CREAT | os.O_EXCL
@@ -37,7 +37,7 @@ MFD_CLOEXEC, MFD_ALLOW_SEALING = 1, 2
 @syscall("openat")
 async def openat(thread: Thread, dirfd: Int, path: Text, flags: UInt, mode: UInt) -> int:
     filesystem, process = thread.kernel.filesystem, thread.process
-    flags = filesystem.dialect.open_flags.to_host(flags)
+    flags = thread.abi.open_flags.to_host(flags)
     if flags & os.O_PATH:
         flags &= _PATH_FLAGS
     name = absolute(thread, dirfd, read_path(thread, path))
@@ -82,7 +82,7 @@ async def open_(thread: Thread, path: Text, flags: UInt, mode: UInt) -> int:
 
 @syscall("creat")
 async def creat(thread: Thread, path: Text, mode: UInt) -> int:
-    bits = thread.kernel.filesystem.dialect.open_flags
+    bits = thread.abi.open_flags
     flags = bits.to_guest(os.O_CREAT | os.O_WRONLY | os.O_TRUNC)
     return await openat(thread, AT_FDCWD, path, flags, mode)
 
@@ -156,7 +156,7 @@ def pipe(thread: Thread, fds: Pointer) -> int:
     return pipe2(thread, fds, 0)
 
 
-@syscall("mipsel:pipe")
+@syscall("pipe_in_registers")
 def pipe_in_registers(thread: Thread) -> int:
     free_descriptor(thread, free_descriptor(thread) + 1)
     first, second = (install(thread, end) for end in _pipe_ends(thread, 0))

@@ -7,12 +7,16 @@ import struct
 from collections.abc import Callable, Iterator
 from select import POLLERR, POLLHUP, POLLIN, POLLNVAL, POLLOUT, POLLPRI, POLLRDNORM
 
-from blockwatt.engine.linux.clock import NS_PER_S
-from blockwatt.engine.linux.errors import error
-from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, UInt, syscall
-from blockwatt.engine.linux.syscalls.sigset import use_temporary_mask
-from blockwatt.engine.linux.syscalls.timespec import read_timespec, write_timespec, write_timeval
-from blockwatt.engine.linux.tasks import Thread
+from blockwatt.engine.linux.common.clock import NS_PER_S
+from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
+from blockwatt.engine.linux.syscalls.common.sigset import use_temporary_mask
+from blockwatt.engine.linux.syscalls.common.timespec import (
+    read_timespec,
+    write_timespec,
+    write_timeval,
+)
 
 _POLLFD = struct.Struct("<iHH")
 #: For each of select's sets: what it asks for, and what makes a descriptor count as ready.
@@ -83,7 +87,7 @@ async def _poll(thread: Thread, address: int, count: int, deadline_ns: int | Non
     if count > thread.process.limits["NOFILE"][0]:
         raise error(errno.EINVAL)
     entries = list(_POLLFD.iter_unpack(thread.memory.read(address, count * _POLLFD.size)))
-    write_normal = thread.kernel.filesystem.dialect.poll_write_normal
+    write_normal = thread.abi.poll_write_normal
 
     def both_names(events: int) -> int:
         events |= POLLIN | POLLRDNORM if events & (POLLIN | POLLRDNORM) else 0
@@ -155,7 +159,7 @@ async def _select(
     return len(ready)
 
 
-@syscall("x86_64:select", "_newselect")
+@syscall("select", "_newselect")
 async def select(
     thread: Thread, count: Int, reads: Pointer, writes: Pointer, urgent: Pointer, timeout: Pointer
 ) -> int:
@@ -170,7 +174,7 @@ async def select(
         return await _select(thread, count, (reads, writes, urgent), deadline_ns)
 
 
-@syscall("i386:select")
+@syscall("old_select")
 async def old_select(thread: Thread, arguments: Pointer) -> int:
     return await select(thread, *thread.memory.unpack("iIIII", arguments))
 

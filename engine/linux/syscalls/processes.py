@@ -4,18 +4,22 @@ import errno
 from contextlib import suppress
 from dataclasses import dataclass
 
-from unicorn.x86_const import UC_X86_REG_FS_BASE, UC_X86_REG_GS_BASE
-
-from blockwatt.engine.cpu import _probe
-from blockwatt.engine.linux import lifecycle
-from blockwatt.engine.linux.elf import BadProgram, ForeignProgram
-from blockwatt.engine.linux.errors import error
-from blockwatt.engine.linux.journal import readable
-from blockwatt.engine.linux.loader import load
-from blockwatt.engine.linux.program import find_loader, find_program
-from blockwatt.engine.linux.signals.sending import unblockable
-from blockwatt.engine.linux.syscalls import lookup
-from blockwatt.engine.linux.syscalls.registry import (
+from blockwatt.engine.counting.journal import readable
+from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.waiting import Wait
+from blockwatt.engine.linux.exec.executable import (
+    BadProgram,
+    ForeignProgram,
+    find_loader,
+    find_program,
+)
+from blockwatt.engine.linux.exec.loader import load
+from blockwatt.engine.linux.exec.starting import replace_program
+from blockwatt.engine.linux.process import lifecycle
+from blockwatt.engine.linux.process.signalling import unblockable
+from blockwatt.engine.linux.process.tasks import Process, Thread
+from blockwatt.engine.linux.syscalls.common import lookup
+from blockwatt.engine.linux.syscalls.common.registry import (
     NO_RESULT,
     Int,
     Pointer,
@@ -24,8 +28,6 @@ from blockwatt.engine.linux.syscalls.registry import (
     UInt,
     syscall,
 )
-from blockwatt.engine.linux.tasks import Process, Thread
-from blockwatt.engine.linux.waiting import Wait
 
 CLONE_VM, CLONE_FS, CLONE_FILES, CLONE_SIGHAND, CLONE_PIDFD = (1 << n for n in range(8, 13))
 CLONE_VFORK, CLONE_PARENT, CLONE_THREAD = 1 << 14, 1 << 15, 1 << 16
@@ -98,8 +100,6 @@ async def _clone(thread: Thread, request: _Clone) -> int:
     )
     if not flags & CLONE_VM or flags & CLONE_VFORK:
         child.alt_stack = thread.alt_stack
-    if request.stack in (0, machine.sp):
-        child.stack = _probe.new_stack(True)
     if flags & CLONE_CHILD_CLEARTID:
         child.clear_tid_address = request.child_tid
     with suppress(OSError):
@@ -117,7 +117,7 @@ async def _clone(thread: Thread, request: _Clone) -> int:
                 child.abi.set_thread_pointer(machine, child.memory, child.segments, request.tls)
 
     child.on_resume = begin
-    lifecycle.add_thread(child)
+    lifecycle.add_thread(child, on_callers_stack=request.stack in (0, machine.sp))
     if flags & CLONE_SETTLS and child.segments:
         # i386's descriptor lies on the parent's stack, so the child must read it first.
         kernel.runnable.rotate(1)
@@ -185,9 +185,9 @@ def execveat(
 
     try:
         program = find_program(name, found, arguments, find)
-        if program.main.elf.isa != kernel.abi.isa:
+        if program.main.isa != kernel.abi.isa:
             raise ForeignProgram(
-                f"{readable(name)} is built for {program.main.elf.isa}, and this run executes "
+                f"{readable(name)} is built for {program.main.isa}, and this run executes "
                 f"{kernel.abi.isa}; pass a --sysroot that has the program"
             )
         loader = find_loader(program, find)
@@ -199,7 +199,7 @@ def execveat(
         kernel.journal.note("exec", f"an exec failed: {problem}")
         # On ENOEXEC a shell would go on to read the program as a script.
         raise error(errno.ELIBBAD if problem.code == errno.ENOEXEC else problem.code) from None
-    lifecycle.replace_program(thread, program, environment, loaded)
+    replace_program(thread, program, environment, loaded)
     return NO_RESULT
 
 
@@ -226,19 +226,13 @@ def set_tid_address(thread: Thread, address: Pointer) -> int:
     return thread.tid
 
 
-@syscall("set_tls", "i386:set_thread_area", "mipsel:set_thread_area")
+@syscall("set_tls")
 def set_thread_pointer(thread: Thread, value: Pointer) -> int:
     thread.abi.set_thread_pointer(thread.kernel.machine, thread.memory, thread.segments, value)
     return 0
 
 
-@syscall("x86_64:arch_prctl")
+@syscall("arch_prctl")
 def arch_prctl(thread: Thread, code: Int, address: Pointer) -> int:
-    machine = thread.kernel.machine
-    if register := {0x1001: UC_X86_REG_GS_BASE, 0x1002: UC_X86_REG_FS_BASE}.get(code):
-        machine.write_register(register, address)
-    elif register := {0x1003: UC_X86_REG_FS_BASE, 0x1004: UC_X86_REG_GS_BASE}.get(code):
-        thread.memory.pack("L", address, machine.read_register(register))
-    else:
-        raise error(errno.EINVAL)
+    thread.abi.arch_prctl(thread.kernel.machine, thread.memory, code, address)
     return 0

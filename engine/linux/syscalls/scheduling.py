@@ -2,11 +2,11 @@
 
 import errno
 
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.process.tasks import Process, Thread
+from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
+from blockwatt.engine.linux.syscalls.common.timespec import write_timespec
 from blockwatt.engine.linux.syscalls.identity import process_named
-from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, UInt, syscall
-from blockwatt.engine.linux.syscalls.timespec import write_timespec
-from blockwatt.engine.linux.tasks import Process, Thread
 
 _PRIO_PROCESS = 0
 _ORDINARY_POLICIES, _REALTIME_POLICIES = (0, 3, 5), (1, 2)

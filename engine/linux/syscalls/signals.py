@@ -3,12 +3,8 @@
 import errno
 from contextlib import suppress
 
-from blockwatt.engine.cpu import _probe
 from blockwatt.engine.linux.abi.base import SS_DISABLE, SS_ONSTACK
-from blockwatt.engine.linux.errors import error
-from blockwatt.engine.linux.signals import sending
-from blockwatt.engine.linux.signals.delivery import packed_alt_stack
-from blockwatt.engine.linux.signals.state import (
+from blockwatt.engine.linux.abi.signals import (
     FIRST_REALTIME,
     SI_TKILL,
     SI_USER,
@@ -17,14 +13,24 @@ from blockwatt.engine.linux.signals.state import (
     SignalInfo,
     bit,
 )
-from blockwatt.engine.linux.syscalls.registry import NO_RESULT, Int, Pointer, Size, UInt, syscall
-from blockwatt.engine.linux.syscalls.sigset import (
+from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.process import signalling
+from blockwatt.engine.linux.process.tasks import Process, Thread
+from blockwatt.engine.linux.signals.delivery import packed_alt_stack
+from blockwatt.engine.linux.syscalls.common.registry import (
+    NO_RESULT,
+    Int,
+    Pointer,
+    Size,
+    UInt,
+    syscall,
+)
+from blockwatt.engine.linux.syscalls.common.sigset import (
     check_sigset_size,
     read_sigset,
     use_temporary_mask,
 )
-from blockwatt.engine.linux.syscalls.timespec import read_timespec
-from blockwatt.engine.linux.tasks import Process, Thread
+from blockwatt.engine.linux.syscalls.common.timespec import read_timespec
 
 _SS_AUTODISARM = 1 << 31
 _MINSIGSTKSZ = 2048
@@ -39,13 +45,13 @@ def check_signal(thread: Thread, number: int, lowest: int = 1) -> None:
 
 def _exchange_action(thread: Thread, number: int, new: Action | None) -> Action:
     check_signal(thread, number)
-    process, old = thread.process, sending.action_of(thread.process, number)
+    process, old = thread.process, signalling.action_of(thread.process, number)
     if new:
-        if bit(number) & sending.unblockable(thread.abi):
+        if bit(number) & signalling.unblockable(thread.abi):
             raise error(errno.EINVAL)
         process.actions[number] = new
-        if sending.is_ignored(process, number):
-            sending.discard_pending(process, bit(number))
+        if signalling.is_ignored(process, number):
+            signalling.discard_pending(process, bit(number))
     return old
 
 
@@ -76,7 +82,7 @@ def _change_mask(thread: Thread, how: int, signals: int, kept: int = 0) -> None:
     choices = (old | signals, old & ~signals, old & kept | signals)
     if not 0 <= how - thread.abi.sig_block < len(choices):
         raise error(errno.EINVAL)
-    thread.blocked = choices[how - thread.abi.sig_block] & ~sending.unblockable(thread.abi)
+    thread.blocked = choices[how - thread.abi.sig_block] & ~signalling.unblockable(thread.abi)
 
 
 @syscall("rt_sigprocmask")
@@ -127,10 +133,10 @@ async def rt_sigsuspend(thread: Thread, mask: Pointer, size: Size) -> int:
     return await pause(thread)
 
 
-@syscall("arm:sigsuspend", "i386:sigsuspend")
+@syscall("old_sigsuspend")
 async def sigsuspend(thread: Thread, unused: Int, also_unused: Int, mask: UInt) -> int:
     thread.saved_blocked = thread.blocked
-    thread.blocked = mask & ~sending.unblockable(thread.abi)
+    thread.blocked = mask & ~signalling.unblockable(thread.abi)
     return await pause(thread)
 
 
@@ -142,7 +148,7 @@ async def rt_sigtimedwait(
     wanted = read_sigset(thread, signals, size)
     now_ns = thread.kernel.clock.now_ns
     taken = await thread.wait_for(
-        lambda: sending.take_signal(thread, wanted),
+        lambda: signalling.take_signal(thread, wanted),
         [thread.process.signalled],
         "a signal",
         deadline_ns=now_ns + read_timespec(thread, timeout, time64) if timeout else None,
@@ -184,9 +190,9 @@ def sigreturn(thread: Thread, *, realtime: bool) -> int:
     try:
         blocked, stack = thread.abi.leave_handler(machine, thread.memory, realtime)
     except OSError:
-        sending.force_signal(thread, SignalInfo(thread.abi.signals["SIGSEGV"]))
+        signalling.force_signal(thread, SignalInfo(thread.abi.signals["SIGSEGV"]))
         return NO_RESULT
-    thread.blocked = blocked & ~sending.unblockable(thread.abi)
+    thread.blocked = blocked & ~signalling.unblockable(thread.abi)
     if stack:
         with suppress(OSError):
             _set_alt_stack(thread, stack)
@@ -194,7 +200,7 @@ def sigreturn(thread: Thread, *, realtime: bool) -> int:
     context = machine.save()
     machine.clear_monitor(context)
     machine.restore(context)
-    _probe.leave_handler(machine.pc)
+    thread.kernel.profiler.left_handler(machine.pc)
     return NO_RESULT
 
 
@@ -204,7 +210,7 @@ def _send(process: Process, info: SignalInfo, thread: Thread | None = None) -> N
         if queued >= min(process.limits["SIGPENDING"][0], 1 << 16):
             raise error(errno.EAGAIN)
     if info.number:
-        sending.send_signal(process, info, thread)
+        signalling.send_signal(process, info, thread)
 
 
 def _processes(thread: Thread, pid: int) -> list[Process]:
@@ -237,13 +243,13 @@ def _thread(thread: Thread, pid: int | None, tid: int) -> Thread:
 def kill(thread: Thread, pid: Int, number: Int) -> int:
     check_signal(thread, number, lowest=0)
     for process in _processes(thread, pid):
-        _send(process, sending.sent_by(thread.process, number, SI_USER))
+        _send(process, signalling.sent_by(thread.process, number, SI_USER))
     return 0
 
 
 def _kill_thread(thread: Thread, target: Thread, number: int) -> int:
     check_signal(thread, number, lowest=0)
-    _send(target.process, sending.sent_by(thread.process, number, SI_TKILL), target)
+    _send(target.process, signalling.sent_by(thread.process, number, SI_TKILL), target)
     return 0
 
 

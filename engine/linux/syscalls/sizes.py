@@ -5,13 +5,13 @@ import errno
 import os
 import stat
 
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files.hostfiles import HostFile
-from blockwatt.engine.linux.syscalls.lookup import AT_FDCWD, find, find_open
+from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.syscalls.common.lookup import AT_FDCWD, find, find_open
+from blockwatt.engine.linux.syscalls.common.registry import Int, Long, Text, UInt, Wide, syscall
 from blockwatt.engine.linux.syscalls.mappings import drop_lost_pages
-from blockwatt.engine.linux.syscalls.registry import Int, Long, Text, UInt, Wide, syscall
 from blockwatt.engine.linux.syscalls.transfer import check_offset, sink, source
-from blockwatt.engine.linux.tasks import Thread
 
 _LAST_ADVICE = os.POSIX_FADV_NOREUSE
 
@@ -67,7 +67,7 @@ def fallocate(thread: Thread, fd: Int, mode: Int, offset: Wide, length: Wide) ->
     return 0
 
 
-@syscall("fadvise64_64", "mipsel:fadvise64")
+@syscall("fadvise64_64")
 def fadvise64_64(thread: Thread, fd: Int, offset: Wide, length: Wide, advice: UInt) -> int:
     """Advice changes only how fast the host reads, so it is checked and no more."""
     if stat.S_ISFIFO(thread.process.descriptors.opened(fd).inode.mode):

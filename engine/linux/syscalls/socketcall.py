@@ -2,11 +2,11 @@
 
 import errno
 
-from blockwatt.engine.linux.errors import error
-from blockwatt.engine.linux.syscalls.registry import HANDLERS, Int, Pointer, syscall
-from blockwatt.engine.linux.tasks import Thread
+from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.syscalls.common.registry import HANDLERS, Int, Pointer, syscall
 
-#: In the order of linux/net.h, from 1, with the `struct` formats of their arguments.
+#: In the order of linux/net.h, with the `struct` formats of their arguments.
 _CALLS = (
     *(("socket", "iIi"), ("bind", "iIi"), ("connect", "iIi"), ("listen", "ii")),
     *(("accept", "iII"), ("getsockname", "iII"), ("getpeername", "iII"), ("socketpair", "iIiI")),
@@ -14,13 +14,14 @@ _CALLS = (
     *(("shutdown", "iI"), ("setsockopt", "iiiIi"), ("getsockopt", "iiiII"), ("sendmsg", "iII")),
     *(("recvmsg", "iII"), ("accept4", "iIII"), ("recvmmsg", "iIIII"), ("sendmmsg", "iIII")),
 )
+SOCKET_CALLS = dict(enumerate(_CALLS, 1))
 
 
 @syscall("socketcall")
 async def socketcall(thread: Thread, call: Int, arguments: Pointer) -> int:
-    if not 1 <= call <= len(_CALLS):
+    if call not in SOCKET_CALLS:
         raise error(errno.EINVAL)
-    name, layout = _CALLS[call - 1]
+    name, layout = SOCKET_CALLS[call]
     handler = HANDLERS[name]
     result = handler.function(thread, *thread.memory.unpack(layout, arguments), **handler.keywords)
     return result if isinstance(result, int) else await result

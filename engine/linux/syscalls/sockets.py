@@ -7,22 +7,23 @@ from functools import partial
 from select import POLLIN, POLLOUT
 from socket import AF_INET, AF_INET6, AF_NETLINK, AF_UNIX, IPPROTO_TCP, IPPROTO_UDP, SHUT_RDWR
 
-from blockwatt.engine.linux.errors import error
-from blockwatt.engine.linux.files.hostsockets import HostSocket, new_host_socket
+from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files.inodes import SOCKETS, Inode
-from blockwatt.engine.linux.files.loopback import LoopbackSocket
-from blockwatt.engine.linux.files.network import NoGuestThere
-from blockwatt.engine.linux.files.sockets import (
+from blockwatt.engine.linux.process.tasks import Kernel, Thread
+from blockwatt.engine.linux.procfs import caller_of
+from blockwatt.engine.linux.sockets.host import HostSocket, new_host_socket
+from blockwatt.engine.linux.sockets.loopback import LoopbackSocket
+from blockwatt.engine.linux.sockets.network import NoGuestThere
+from blockwatt.engine.linux.sockets.socket import (
     Address,
     Credentials,
     Socket,
     decode_address,
     encode_address,
 )
-from blockwatt.engine.linux.files.unixsockets import UnixSocket, is_path
-from blockwatt.engine.linux.procfs import caller_of
-from blockwatt.engine.linux.syscalls.blocking import when_ready
-from blockwatt.engine.linux.syscalls.lookup import (
+from blockwatt.engine.linux.sockets.unix import UnixSocket, is_path
+from blockwatt.engine.linux.syscalls.common.blocking import when_ready
+from blockwatt.engine.linux.syscalls.common.lookup import (
     AT_FDCWD,
     creation_flags,
     find_path,
@@ -30,9 +31,8 @@ from blockwatt.engine.linux.syscalls.lookup import (
     install,
     install_pair,
 )
+from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, UInt, syscall
 from blockwatt.engine.linux.syscalls.names import make_node
-from blockwatt.engine.linux.syscalls.registry import Int, Pointer, UInt, syscall
-from blockwatt.engine.linux.tasks import Kernel, Thread
 
 MAX_ADDRESS = 128
 INTERNET_PROTOCOLS = {"STREAM": IPPROTO_TCP, "DGRAM": IPPROTO_UDP}
@@ -88,7 +88,7 @@ def store_address(
 def leave_run(thread: Thread, socket: Socket, to: Address, refusal: NoGuestThere) -> Socket:
     """With --net, put a socket of the host in the place of an AF_UNIX one that no guest answers."""
     if not thread.kernel.options.net:
-        thread.kernel.filesystem.network.refused(refusal.address)
+        thread.kernel.network.refused(refusal.address)
         raise refusal
     if is_path(to):
         to = Address(os.fsencode(find_path(thread, AT_FDCWD, os.fsdecode(to.host)).host or ""))
@@ -114,7 +114,7 @@ def _new_inode(thread: Thread) -> Inode:
 def _new_socket(thread: Thread, family: int, type_: int, protocol: int) -> Socket:
     kernel = thread.kernel
     flags = creation_flags(thread, type_, _TYPE_MASK)
-    kind = kernel.filesystem.dialect.socket_types.get(type_ & _TYPE_MASK)
+    kind = kernel.abi.socket_types.get(type_ & _TYPE_MASK)
     if family not in (AF_UNIX, AF_INET, AF_INET6):
         # The C library asks netlink for the machine's addresses, and does without.
         if family != AF_NETLINK:
@@ -129,7 +129,7 @@ def _new_socket(thread: Thread, family: int, type_: int, protocol: int) -> Socke
         host = new_host_socket(family, kind)
         return HostSocket(_new_inode(thread), flags, kind, host, partial(_count_bytes, kernel))
     make = UnixSocket if family == AF_UNIX else LoopbackSocket
-    network = kernel.filesystem.network
+    network = kernel.network
     network.credentials = partial(_credentials, kernel)
     network.socket_file = partial(_socket_file, kernel)
     return make(_new_inode(thread), flags, family, kind, network)

@@ -4,12 +4,12 @@ import errno
 import struct
 from socket import AF_UNIX, IPPROTO_IP, IPPROTO_IPV6, IPPROTO_TCP, IPPROTO_UDP
 
-from blockwatt.engine.linux.clock import NS_PER_S
-from blockwatt.engine.linux.errors import error
-from blockwatt.engine.linux.files.sockets import Option, Socket
-from blockwatt.engine.linux.syscalls.registry import Int, Pointer, syscall
+from blockwatt.engine.linux.common.clock import NS_PER_S
+from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.sockets.socket import Option, Socket
+from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, syscall
 from blockwatt.engine.linux.syscalls.sockets import INTERNET_PROTOCOLS, socket_at
-from blockwatt.engine.linux.tasks import Thread
 
 _MAX_VALUE = 1024
 _MAX_NUMBER = 256
@@ -18,10 +18,10 @@ _INTERNET_LEVELS = (IPPROTO_IP, IPPROTO_TCP, IPPROTO_UDP, IPPROTO_IPV6)
 
 
 def _option(thread: Thread, socket: Socket, level: int, number: int) -> Option:
-    dialect = thread.kernel.filesystem.dialect
-    if level == dialect.socket_level and number in dialect.socket_options:
-        return dialect.socket_options[number]
-    if level != dialect.socket_level and socket.family == AF_UNIX:
+    abi = thread.abi
+    if level == abi.socket_level and number in abi.socket_options:
+        return abi.socket_options[number]
+    if level != abi.socket_level and socket.family == AF_UNIX:
         raise error(errno.EOPNOTSUPP)
     if level in _INTERNET_LEVELS and 0 <= number < _MAX_NUMBER:
         return level, number
@@ -65,7 +65,7 @@ def _value(thread: Thread, socket: Socket, option: Option, size: int) -> bytes:
         return layout.pack(min(seconds, 2 ** (4 * layout.size - 1) - 1), microseconds)
     match option:
         case "TYPE":
-            types = thread.kernel.filesystem.dialect.socket_types
+            types = thread.abi.socket_types
             number = next(number for number, kind in types.items() if kind == socket.kind)
         case "DOMAIN":
             number = socket.family

@@ -5,11 +5,12 @@ import os
 import stat
 import struct
 
-from blockwatt.engine.linux.clock import NS_PER_S
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.clock import NS_PER_S
+from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files import inodes
 from blockwatt.engine.linux.files.inodes import BLOCK_SIZE, Status
-from blockwatt.engine.linux.syscalls.lookup import (
+from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.syscalls.common.lookup import (
     AT_EMPTY_PATH,
     AT_FDCWD,
     AT_SYMLINK_NOFOLLOW,
@@ -18,8 +19,7 @@ from blockwatt.engine.linux.syscalls.lookup import (
     find_path,
     read_path,
 )
-from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, Text, UInt, syscall
-from blockwatt.engine.linux.tasks import Thread
+from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, Text, UInt, syscall
 
 AT_EACCESS = 0x200
 #: With AT_NO_AUTOMOUNT and the two AT_STATX_*_SYNC flags, which change nothing here.
@@ -52,8 +52,8 @@ def _status_at(thread: Thread, dirfd: int, path: int, flags: int) -> Status:
 
 
 def _store(thread: Thread, address: int, status: Status, large: bool) -> int:
-    dialect = thread.kernel.filesystem.dialect
-    record = dialect.stat64 if large else dialect.stat
+    abi = thread.abi
+    record = abi.stat64 if large else abi.stat
     if status.size > record.limits["size"]:
         raise error(errno.EOVERFLOW)
     data = record.pack(
@@ -114,8 +114,8 @@ def statx(thread: Thread, dirfd: Int, path: Text, flags: UInt, mask: UInt, resul
 
 
 def _store_statfs(thread: Thread, address: int, device: int, size: int | None = None) -> int:
-    dialect = thread.kernel.filesystem.dialect
-    record = dialect.statfs if size is None else dialect.statfs64
+    abi = thread.abi
+    record = abi.statfs if size is None else abi.statfs64
     # ARM's C libraries pad the structure by four bytes, which Linux allows for.
     if size is not None and size not in (record.size, record.size + 4):
         raise error(errno.EINVAL)

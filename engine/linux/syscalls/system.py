@@ -1,16 +1,22 @@
 """System calls about the machine, a process's limits and its settings."""
 
 import errno
+from functools import partial
 
 from blockwatt.engine.cpu.memory import PAGE_SIZE
-from blockwatt.engine.linux.clock import BOOT_UPTIME_NS, NS_PER_S
-from blockwatt.engine.linux.errors import error
-from blockwatt.engine.linux.lifecycle import MAX_NAME_BYTES
-from blockwatt.engine.linux.reports import announce_thread
+from blockwatt.engine.linux.common.clock import BOOT_UPTIME_NS, NS_PER_S
+from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.process.tasks import (
+    HOST_NAME,
+    KERNEL_RELEASE,
+    MAX_NAME_BYTES,
+    RLIM_INFINITY,
+    Process,
+    Thread,
+)
+from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
 from blockwatt.engine.linux.syscalls.identity import process_named
-from blockwatt.engine.linux.syscalls.registry import Int, Pointer, Size, UInt, syscall
 from blockwatt.engine.linux.syscalls.signals import check_signal
-from blockwatt.engine.linux.tasks import HOST_NAME, KERNEL_RELEASE, RLIM_INFINITY, Process, Thread
 
 _GRND_NONBLOCK, _GRND_RANDOM, _GRND_INSECURE = 1, 2, 4
 _MAX_RANDOM_BYTES = (32 << 20) - 1
@@ -28,11 +34,6 @@ _PLAIN_OPTIONS |= {0x59616D61: 0, 0x53564D41: 0}
 def not_implemented(thread: Thread) -> int:
     """Named here are calls that libraries try at every start and do well without."""
     raise error(errno.ENOSYS)
-
-
-@syscall("i386:arch_prctl")
-def arch_prctl(thread: Thread) -> int:
-    raise error(errno.EINVAL)
 
 
 @syscall("uname")
@@ -80,14 +81,10 @@ def prctl(thread: Thread, option: Int, argument: Pointer, extra: Pointer) -> int
     memory = thread.memory
     if option == _PR_MARKER:
         # It fails as on real Linux, so that the guest runs the same instructions there and here.
-        thread.kernel.on_marker(thread, argument, extra)
+        thread.kernel.profiler.requested(argument, partial(memory.read_name, extra))
         raise error(errno.EINVAL)
     if option == PR_SET_NAME:
-        try:
-            thread.name = memory.read_string(argument, MAX_NAME_BYTES)
-        except OSError:
-            thread.name = memory.read(argument, MAX_NAME_BYTES)
-        announce_thread(thread)
+        thread.rename(memory.read_name(argument, MAX_NAME_BYTES))
     elif option == PR_GET_NAME:
         memory.write(argument, thread.name.ljust(MAX_NAME_BYTES + 1, b"\0"))
     elif option == PR_SET_PDEATHSIG:

@@ -5,13 +5,13 @@ import os
 import struct
 import termios
 
-from blockwatt.engine.linux.errors import error
-from blockwatt.engine.linux.files.dialects import Dialect
+from blockwatt.engine.linux.abi.base import Abi
+from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.devfs.ptys import Master, Slave
 from blockwatt.engine.linux.files.file import File
-from blockwatt.engine.linux.files.ptys import Master, Slave
 from blockwatt.engine.linux.files.terminal import Settings, Terminal
-from blockwatt.engine.linux.syscalls.lookup import install
-from blockwatt.engine.linux.tasks import Process, Thread
+from blockwatt.engine.linux.process.tasks import Process, Thread
+from blockwatt.engine.linux.syscalls.common.lookup import install
 
 _HEAD = struct.Struct("<4IB")
 _BAUD = 38400
@@ -24,20 +24,20 @@ def _swapped(flags: int, moves: list[tuple[int, int]]) -> int:
     return kept | sum(new for old, new in moves if flags & old)
 
 
-def _encode(dialect: Dialect, settings: Settings) -> bytes:
-    local = _swapped(settings.local, [(ours, guest) for guest, ours in dialect.terminal_flags])
-    keys = bytes(settings.keys[index] for index in dialect.terminal_keys)
+def _encode(abi: Abi, settings: Settings) -> bytes:
+    local = _swapped(settings.local, [(ours, guest) for guest, ours in abi.terminal_flags])
+    keys = bytes(settings.keys[index] for index in abi.terminal_keys)
     return _HEAD.pack(*settings[:3], local, settings.line) + keys
 
 
 def _read_settings(thread: Thread, address: int) -> Settings:
-    dialect = thread.kernel.filesystem.dialect
-    data = thread.memory.read(address, _HEAD.size + len(dialect.terminal_keys))
+    abi = thread.abi
+    data = thread.memory.read(address, _HEAD.size + len(abi.terminal_keys))
     keys = bytearray(len(Settings().keys))
-    for index, key in zip(dialect.terminal_keys, data[_HEAD.size :], strict=True):
+    for index, key in zip(abi.terminal_keys, data[_HEAD.size :], strict=True):
         keys[index] = key
     input_, output, control, local, line = _HEAD.unpack_from(data)
-    local = _swapped(local, list(dialect.terminal_flags))
+    local = _swapped(local, list(abi.terminal_flags))
     return Settings(input_, output, control, local, line, bytes(keys))
 
 
@@ -46,14 +46,14 @@ def _may_control(thread: Thread, terminal: Terminal) -> bool:
     # A terminal is free again once its session's leader has ended.
     leader = kernel.processes.get(terminal.session or 0)
     taken = leader is not None and not leader.ended
-    has_one = kernel.filesystem.sessions.has_terminal(process.session_id)
+    has_one = kernel.devices.sessions.has_terminal(process.session_id)
     return process.pid == process.session_id and not taken and not has_one
 
 
 def _control(thread: Thread, file: File, terminal: Terminal) -> None:
     opener = file.open_slave if isinstance(file, Master) else file.reopen
     process = thread.process
-    sessions = thread.kernel.filesystem.sessions
+    sessions = thread.kernel.devices.sessions
     sessions.attach(terminal, opener, process.session_id, process.group_id)
 
 
@@ -64,11 +64,11 @@ def adopt_terminal(thread: Thread, file: File) -> None:
 
 
 def terminal_ioctl(thread: Thread, file: File, terminal: Terminal, name: str, argument: int) -> int:
-    memory, filesystem = thread.memory, thread.kernel.filesystem
+    memory, devices = thread.memory, thread.kernel.devices
     match name.removesuffix("2"):
         case "TCGETS":
             speeds = struct.pack("<II", _BAUD, _BAUD) if name == "TCGETS2" else b""
-            memory.write(argument, _encode(filesystem.dialect, terminal.settings()) + speeds)
+            memory.write(argument, _encode(thread.abi, terminal.settings()) + speeds)
         case "TCSETS" | "TCSETSW" | "TCSETSF":
             settings = _read_settings(thread, argument)
             if name.startswith("TCSETSF"):
@@ -79,7 +79,7 @@ def terminal_ioctl(thread: Thread, file: File, terminal: Terminal, name: str, ar
         case "TIOCSWINSZ":
             if (window := memory.read(argument, 8)) != terminal.window():
                 terminal.resize(window)
-                filesystem.sessions.signal(terminal, "SIGWINCH")
+                devices.sessions.signal(terminal, "SIGWINCH")
         case "TCFLSH":
             if argument > termios.TCIOFLUSH:
                 raise error(errno.EINVAL)
@@ -98,7 +98,7 @@ def _master_ioctl(thread: Thread, file: File, name: str, argument: int) -> int:
     if not isinstance(file, Master):
         raise error(errno.ENOTTY)
     if name == "TIOCGPTPEER":
-        flags = thread.kernel.filesystem.dialect.open_flags.to_host(argument)
+        flags = thread.abi.open_flags.to_host(argument)
         return install(thread, file.open_slave(flags & ~os.O_PATH), flags)
     if name == "TIOCGPTN":
         thread.memory.pack("I", argument, file.number)
@@ -124,7 +124,7 @@ def _job_ioctl(thread: Thread, file: File, terminal: Terminal, name: str, argume
     elif name == "TIOCSPGRP":
         terminal.group = _checked_group(process, *thread.memory.unpack("i", argument))
     elif name == "TIOCNOTTY" and process.pid == process.session_id:
-        thread.kernel.filesystem.sessions.detach(terminal)
+        thread.kernel.devices.sessions.detach(terminal)
 
 
 def _checked_group(process: Process, group: int) -> int:

@@ -3,16 +3,21 @@
 import errno
 import itertools
 
-from blockwatt.engine.linux.clock import NS_PER_S
-from blockwatt.engine.linux.errors import error
-from blockwatt.engine.linux.signals.sending import send_signal
-from blockwatt.engine.linux.signals.state import SignalInfo
-from blockwatt.engine.linux.syscalls import timespec
+from blockwatt.engine.linux.abi.signals import SignalInfo
+from blockwatt.engine.linux.common.clock import NS_PER_S
+from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.process.signalling import send_signal
+from blockwatt.engine.linux.process.tasks import IntervalTimer, Thread
+from blockwatt.engine.linux.process.timers import (
+    delete_timer,
+    remaining_ns,
+    set_timer,
+    timer_now_ns,
+)
 from blockwatt.engine.linux.syscalls.clocks import TIMER_ABSTIME, is_cpu_clock, read_clock
-from blockwatt.engine.linux.syscalls.registry import Int, Pointer, UInt, syscall
+from blockwatt.engine.linux.syscalls.common import timespec
+from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, UInt, syscall
 from blockwatt.engine.linux.syscalls.signals import check_signal
-from blockwatt.engine.linux.tasks import IntervalTimer, Thread
-from blockwatt.engine.linux.timers import delete_timer, remaining_ns, set_timer, timer_now_ns
 
 _ITIMER_SIGNALS = ("SIGALRM", "SIGVTALRM", "SIGPROF")
 _SIGEV_SIGNAL, _SIGEV_NONE, _SIGEV_THREAD_ID = 0, 1, 4

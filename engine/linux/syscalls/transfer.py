@@ -6,13 +6,21 @@ from collections.abc import Callable
 from functools import partial
 from select import POLLIN, POLLOUT
 
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files.file import MAX_OFFSET, Data, File
-from blockwatt.engine.linux.signals.sending import raise_in_thread
-from blockwatt.engine.linux.syscalls.blocking import when_ready
-from blockwatt.engine.linux.syscalls.buffers import PIECE, Buffers, read_vectors
-from blockwatt.engine.linux.syscalls.registry import Int, Long, Pointer, Size, UInt, Wide, syscall
-from blockwatt.engine.linux.tasks import Thread
+from blockwatt.engine.linux.process.signalling import raise_in_thread
+from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.syscalls.common.blocking import when_ready
+from blockwatt.engine.linux.syscalls.common.buffers import PIECE, Buffers, read_vectors
+from blockwatt.engine.linux.syscalls.common.registry import (
+    Int,
+    Long,
+    Pointer,
+    Size,
+    UInt,
+    Wide,
+    syscall,
+)
 
 RWF_NOWAIT, RWF_APPEND, _RWF_KNOWN = 0x8, 0x10, 0x1F
 

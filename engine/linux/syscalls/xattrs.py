@@ -4,9 +4,10 @@ import errno
 import os
 import stat
 
-from blockwatt.engine.linux.errors import error
+from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files.nodes import Node
-from blockwatt.engine.linux.syscalls.lookup import (
+from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.syscalls.common.lookup import (
     AT_FDCWD,
     AT_SYMLINK_NOFOLLOW,
     check_flags,
@@ -14,8 +15,7 @@ from blockwatt.engine.linux.syscalls.lookup import (
     find_open,
     read_path,
 )
-from blockwatt.engine.linux.syscalls.registry import Pointer, Size, Text, UInt, syscall
-from blockwatt.engine.linux.tasks import Thread
+from blockwatt.engine.linux.syscalls.common.registry import Pointer, Size, Text, UInt, syscall
 
 _MAX_VALUE = 65536
 

@@ -16,17 +16,19 @@ class InstructionSet(NamedTuple):
     word_size: int
     #: `e_machine` in an ELF header.
     elf_machine: int
-    #: Debian's name for the architecture.
+    #: What Debian and Android call it, and what the names of Debian's cross tools begin with.
     debian: str
-    #: What the names of Debian's cross tools begin with.
+    android: str
     triplet: str
 
 
 ISAS: dict[Isa, InstructionSet] = {
-    "arm": InstructionSet({"a32": "ARM", "thumb": "Thumb"}, 4, 40, "armhf", "arm-linux-gnueabihf"),
-    "aarch64": InstructionSet({"a64": "AArch64"}, 8, 183, "arm64", "aarch64-linux-gnu"),
-    "mipsel": InstructionSet({"mips32": "MIPS"}, 4, 8, "mipsel", "mipsel-linux-gnu"),
-    "i386": InstructionSet({"x86": "i386"}, 4, 3, "i386", "i686-linux-gnu"),
-    "x86_64": InstructionSet({"x86_64": "x86-64"}, 8, 62, "amd64", "x86_64-linux-gnu"),
+    "arm": InstructionSet(
+        {"a32": "ARM", "thumb": "Thumb"}, 4, 40, "armhf", "arm", "arm-linux-gnueabihf"
+    ),
+    "aarch64": InstructionSet({"a64": "AArch64"}, 8, 183, "arm64", "arm64", "aarch64-linux-gnu"),
+    "mipsel": InstructionSet({"mips32": "MIPS"}, 4, 8, "mipsel", "mips", "mipsel-linux-gnu"),
+    "i386": InstructionSet({"x86": "i386"}, 4, 3, "i386", "x86", "i686-linux-gnu"),
+    "x86_64": InstructionSet({"x86_64": "x86-64"}, 8, 62, "amd64", "x86_64", "x86_64-linux-gnu"),
 }
 MODE_LABELS = {mode: label for isa in ISAS.values() for mode, label in isa.modes.items()}

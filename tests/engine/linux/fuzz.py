@@ -26,7 +26,7 @@ from blockwatt.engine import events
 from blockwatt.engine.linux.abi import abi_for
 from blockwatt.engine.linux.emulator import emulate
 from blockwatt.engine.linux.files.paths import Layout
-from blockwatt.engine.linux.syscalls.registry import HANDLERS
+from blockwatt.engine.linux.syscalls.common.registry import HANDLERS
 from blockwatt.engine.options import GuestOptions
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "support"))
@@ -77,8 +77,9 @@ def survives(folder, files):
 
 
 def calls(isa, program):
-    names = abi_for(isa).call_names
-    known = [n for n, name in names.items() if name in HANDLERS or f"{isa}:{name}" in HANDLERS]
+    abi = abi_for(isa)
+    names = abi.call_names.items()
+    known = [n for n, name in names if abi.call_variants.get(name, name) in HANDLERS]
 
     def table(number):
         chance = random.Random(number)

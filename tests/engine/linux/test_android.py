@@ -9,7 +9,7 @@ from support import build
 from support.alone import emulate
 
 from blockwatt.engine import events
-from blockwatt.engine.linux.program import environment
+from blockwatt.engine.linux.exec.command import environment
 from blockwatt.engine.options import GuestOptions
 
 SOURCE = Path(__file__).parent / "subjects/android.c"

@@ -15,7 +15,7 @@ from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.events import Image
 from blockwatt.engine.store.code import CodeTables
 from blockwatt.engine.symbols.dwarf import LineTable
-from blockwatt.engine.symbols.file import ElfFile
+from blockwatt.engine.symbols.elf import ElfFile
 from blockwatt.engine.symbols.image import read_image
 from blockwatt.engine.symbols.search import Search, check_folders
 

@@ -1,0 +1,58 @@
+"""Gives each block an id when it is translated. The same code at the same place has the same."""
+
+from blockwatt.base.isas import Mode
+from blockwatt.engine import events
+from blockwatt.engine.counting.images import Image, Images, Origin, Space
+from blockwatt.engine.cpu import _probe
+from blockwatt.engine.cpu.machine import Machine
+
+#: A block without its id: image, offset, PC, mode, instructions, code and IT state.
+_Identity = tuple[int, int, int, Mode, int, bytes, int]
+
+
+class Blocks:
+    #: The one that the processor runs in.
+    space: Space
+
+    def __init__(self, machine: Machine, images: Images) -> None:
+        #: The watched names of functions, by their entry block.
+        self.watched: dict[int, set[str]] = {}
+        self._machine = machine
+        self._images = images
+        self._latest: tuple[Origin, Image] | None = None
+        self._ids: dict[_Identity, int] = {}
+        self._blocks: list[_Identity] = []
+        self._announced = 0
+        _probe.set_namer(self._name)
+
+    def _id(self, identity: _Identity) -> int:
+        block_id = self._ids.setdefault(identity, len(self._blocks))
+        if block_id == len(self._blocks):
+            self._blocks.append(identity)
+        return block_id
+
+    def _name(self, pc: int, flags: int, length: int, code: bytes) -> tuple[int, int, int, int]:
+        origin, latest = self.space.origin(pc), self._latest
+        assert origin, "code was translated from unmapped memory"
+        if not latest or latest[0] is not origin:
+            latest = self._latest = origin, self._images.of(origin)
+        image_id, roles, names, watches = latest[1]
+        offset = pc + origin.shift
+        mode, it_state = self._machine.block_mode(flags)
+        block_id = self._id((image_id, offset, pc, mode, length, code, it_state))
+        watch = 0
+        if offset in names:
+            self.watched[block_id], watch = names[offset], watches[offset]
+        return block_id, image_id, roles.get(offset, 0), watch
+
+    def first_part(self, block_id: int, instructions: int, end_pc: int) -> tuple[int, int]:
+        """The block made of another's first instructions, and how many that leaves out."""
+        image, offset, pc, mode, length, code, it_state = self._blocks[block_id]
+        part = image, offset, pc, mode, instructions, code[: end_pc - pc], it_state
+        return self._id(part) if instructions else events.NO_ID, length - instructions
+
+    def take_new(self) -> events.Blocks | None:
+        new = enumerate(self._blocks[self._announced :], self._announced)
+        rows = [(block_id, *rest) for block_id, rest in new]
+        self._announced = len(self._blocks)
+        return events.blocks_of(rows) if rows else None

@@ -1,0 +1,59 @@
+"""What is recorded of one process: its state, its system calls, and its generated code's names."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from blockwatt.engine import events
+from blockwatt.engine.counting.images import Images, Space
+from blockwatt.engine.counting.journal import Journal
+from blockwatt.engine.counting.perf_maps import PerfMap
+
+
+class ProcessLog:
+    def __init__(
+        self, journal: Journal, images: Images, event: events.Process, space: Space, perf_map: str
+    ) -> None:
+        self.pid = event.pid
+        self.space = space
+        #: By name: the counts of `events.SyscallTotal`.
+        self.syscalls: defaultdict[str, list[int]] = defaultdict(lambda: [0] * 5)
+        #: Whether `syscalls` has changed since it was last announced.
+        self.made_calls = False
+        self._journal = journal
+        self._images = images
+        self._perf_map = PerfMap(perf_map)
+        self._announced = event
+        journal.emit(event)
+
+    def replace_program(self, argv: tuple[str, ...], space: Space) -> None:
+        self._announce_symbols()
+        self.space = space
+        self._announce(replace(self._announced, argv=argv, state="running"))
+
+    def announce(self, state: events.ProcessState) -> None:
+        self._announce(replace(self._announced, state=state))
+        self._announce_syscalls()
+        self._announce_symbols()
+
+    def end(self, now_ns: int, exit_code: int | None, signal: str | None, pc: int | None) -> None:
+        place = None if pc is None else self._images.place(self.space, pc)
+        self._announce_symbols()
+        self._announce_syscalls()
+        ended = replace(self._announced, state="killed" if signal else "exited", ended_ns=now_ns)
+        self._announce(replace(ended, exit_code=exit_code, signal=signal, place=place))
+
+    def _announce(self, event: events.Process) -> None:
+        if event != self._announced:
+            self._announced = event
+            self._journal.emit(event)
+
+    def _announce_syscalls(self) -> None:
+        if self.made_calls:
+            self.made_calls = False
+            totals = [events.SyscallTotal(self.pid, n, *row) for n, row in self.syscalls.items()]
+            self._journal.emit(events.Syscalls(totals))
+
+    def _announce_symbols(self) -> None:
+        image = self._images.anonymous(self.space)
+        if image and (symbols := self._perf_map.read_more()):
+            self._journal.emit(events.JitSymbols(image.image_id, symbols))

@@ -1,0 +1,143 @@
+"""Hands the probes' counts to the recorder, divided into epochs and traced windows."""
+
+import math
+import time
+
+from blockwatt.engine import events
+from blockwatt.engine.counting.blocks import Blocks
+from blockwatt.engine.counting.io import IoCounts
+from blockwatt.engine.counting.journal import Journal
+from blockwatt.engine.counting.simulation import Simulation
+from blockwatt.engine.cpu import _probe
+from blockwatt.engine.cpu.machine import MAX_CONTEXTS
+from blockwatt.engine.cpu.stops import Rows
+from blockwatt.engine.options import GuestOptions
+
+_SHORTEST_EPOCH = 20_000
+#: An idle stretch begins an epoch if it is this long and 1/256 of the run so far.
+_SHORTEST_GAP_NS = 1_000_000
+#: Calls and misses have many rows, most of them the same each time.
+_DETAIL_INTERVAL_S = 1.0
+
+
+def epoch_length(instructions_so_far: int) -> int:
+    """About 20 epochs for 10^7 instructions, 200 for 10^9, then 66 more for each doubling."""
+    return max(_SHORTEST_EPOCH, 300 * math.isqrt(instructions_so_far), instructions_so_far // 96)
+
+
+class Tally:
+    def __init__(
+        self, options: GuestOptions, journal: Journal, blocks: Blocks, io: IoCounts
+    ) -> None:
+        self._journal = journal
+        self._blocks = blocks
+        self._io = io
+        self.tracing = options.tracing
+        self.windows = int(self.tracing)
+        self.epoch = 0
+        #: Of all threads so far, and the count at which `attend` must next be called.
+        self.instructions = self.due = 0
+        self._idle_ns = 0
+        self._epoch_start = self._epoch_idle_start = 0
+        self._epoch_end = epoch_length(0)
+        self._sent_instructions = self._sent_idle_ns = self._sent_contexts = 0
+        self._details_due_s = 0.0
+        self._simulation = Simulation(options) if options.simulates else None
+        #: The count of instructions that the simulation knows of.
+        self._simulated_to = 0
+        if self._simulation:
+            journal.emit(self._simulation.geometries)
+        self._tell_probes()
+
+    def _tell_probes(self) -> None:
+        _probe.set_tracing(self.tracing)
+        if self._simulation:
+            self._simulation.set_tracing(self.tracing)
+        self._plan()
+
+    def _plan(self) -> None:
+        """Bring the simulation up to date, and find what is due first: its phase or the epoch."""
+        self.due = self._epoch_end
+        if self._simulation and self.tracing:
+            self._simulation.left -= self.instructions - self._simulated_to
+            self.due = min(self.due, self.instructions + self._simulation.left)
+        self._simulated_to = self.instructions
+
+    def attend(self) -> None:
+        if self.instructions >= self._epoch_end:
+            self.end_epoch()
+        self._plan()
+        if self._simulation and self.tracing and self._simulation.left <= 0:
+            self._simulation.next_phase()
+            self._plan()
+
+    def idle(self, duration_ns: int, from_ns: int) -> None:
+        gap_ns = self._idle_ns - self._epoch_idle_start + duration_ns
+        long_gap = gap_ns >= max(_SHORTEST_GAP_NS, from_ns // 256)
+        if long_gap and self.instructions > self._epoch_start:
+            self.end_epoch()
+        self._idle_ns += duration_ns
+
+    def set_tracing(self, tracing: bool) -> None:
+        if tracing != self.tracing:
+            self.end_epoch()
+            self._send_details()
+            self.tracing = tracing
+            self.windows += tracing
+            self._tell_probes()
+
+    def end_epoch(self) -> None:
+        self._send_counts()
+        if (self.instructions, self._idle_ns) != (self._epoch_start, self._epoch_idle_start):
+            self.epoch += 1
+        self._epoch_start, self._epoch_idle_start = self.instructions, self._idle_ns
+        self._epoch_end = self.instructions + epoch_length(self.instructions)
+        self._plan()
+
+    def hurry_details(self) -> None:
+        self._details_due_s = 0.0
+
+    def send_batch(self, whole: bool) -> None:
+        self._send_counts()
+        if whole or time.monotonic() >= self._details_due_s:
+            self._send_details()
+
+    def _send_counts(self) -> None:
+        journal = self._journal
+        instructions = self.instructions - self._sent_instructions
+        idle_ns = self._idle_ns - self._sent_idle_ns
+        if blocks := self._blocks.take_new():
+            journal.emit(blocks)
+        if instructions or idle_ns:
+            window = self.windows if self.tracing else None
+            rows = _probe.take_rows(Rows.COUNTS)
+            journal.emit(events.Counts(self.epoch, window, instructions, idle_ns, rows))
+            if levels := _probe.take_rows(Rows.HEAP_LEVELS):
+                journal.emit(events.HeapLevels(self.epoch, levels))
+        self._sent_instructions, self._sent_idle_ns = self.instructions, self._idle_ns
+
+    def _send_details(self) -> None:
+        """Call right after `_send_counts`."""
+        self._details_due_s = time.monotonic() + _DETAIL_INTERVAL_S
+        journal = self._journal
+        contexts, self._sent_contexts = _probe.contexts_from(self._sent_contexts)
+        if contexts:
+            journal.emit(events.Contexts(contexts))
+        if self._sent_contexts >= MAX_CONTEXTS:
+            text = (
+                f"the tree of calling contexts is full at {MAX_CONTEXTS:,}; calls and self costs "
+                "are exact, but inclusive costs may be too low"
+            )
+            journal.note("contexts", text)
+        counts, calls = _probe.take_rows(Rows.CONTEXT_COUNTS), _probe.take_rows(Rows.CALLS)
+        if counts or calls:
+            journal.emit(events.Calls(self.windows, counts, calls))
+        heap = events.Heap(_probe.take_rows(Rows.ALLOCATIONS), _probe.take_rows(Rows.FREES))
+        if heap.allocations or heap.frees:
+            journal.emit(heap)
+        if self._simulation and self.tracing:
+            simulated = self._simulation.take(self.windows)
+            if simulated.edges or simulated.accesses or simulated.misses:
+                journal.emit(simulated)
+        if io := self._io.take(self.windows):
+            journal.emit(io)

@@ -1,0 +1,103 @@
+"""Runs one thread at a time on the processor, and deals with whatever stops it."""
+
+from blockwatt.engine.cpu.memory import EXECUTE
+from blockwatt.engine.cpu.stops import Reason, Trap
+from blockwatt.engine.linux.common.errors import LimitReached
+from blockwatt.engine.linux.dispatch import Dispatcher
+from blockwatt.engine.linux.process.tasks import Kernel, Thread
+from blockwatt.engine.linux.signals.faults import raise_fault, refuse_vex
+
+
+class InstructionsSpent(LimitReached):
+    pass
+
+
+class Core:
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self._machine = kernel.machine
+        self._clock = kernel.clock
+        self._profiler = kernel.profiler
+        self._last_instruction = kernel.options.max_instructions or 2**63
+        self._dispatcher = Dispatcher(kernel)
+
+    def take_up(self, thread: Thread) -> None:
+        """Put its registers in the processor, and go on with the call that it waits in."""
+        if self._kernel.current is not thread:
+            self._switch_to(thread)
+        self._profiler.switched_to(thread.tid)
+        if self._kernel.options.flush_tlb:
+            self._machine.flush_tlb()
+        if thread.call:
+            thread.stop_waiting()
+            self._dispatcher.resume(thread)
+
+    def _switch_to(self, thread: Thread) -> None:
+        kernel, machine = self._kernel, self._machine
+        previous = kernel.current
+        if previous and not previous.ended:
+            previous.context = machine.save()
+            machine.clear_monitor(previous.context)
+        assert thread.context
+        machine.restore(thread.context)
+        kernel.current = thread
+        if thread.segments:
+            thread.abi.install_segments(thread.memory, thread.segments)
+        if prepare := thread.on_resume:
+            thread.on_resume = None
+            # Loading a segment register reads the thread's own memory.
+            thread.memory.pages.activate()
+            prepare()
+
+    def is_in_exclusive_pair(self) -> bool:
+        return self._machine.monitor_is_set(self._machine.save())
+
+    def idle(self, duration_ns: int) -> None:
+        self._profiler.idled(duration_ns, self._clock.now_ns)
+        self._clock.idle_ns += duration_ns
+
+    def execute(self, thread: Thread, budget: int) -> None:
+        """Run until the budget is spent, or a system call or fault has been dealt with."""
+        clock, profiler = self._clock, self._profiler
+        budget = min(budget, profiler.room(), self._last_instruction - clock.instructions)
+        if clock.instructions >= self._last_instruction:
+            raise InstructionsSpent(
+                f"the guests have run {self._last_instruction:,} instructions (--max-instructions)"
+            )
+        due_ns = clock.next_due_ns()
+        if due_ns is not None:
+            budget = min(budget, clock.instructions_until(due_ns))
+        thread.process.memory.pages.activate()
+        reason, number, address, executed = self._machine.run(budget)
+        thread.charge(executed)
+        profiler.ran(executed)
+        if reason == Reason.WATCH:
+            profiler.reached_watch(number)
+        elif reason != Reason.BUDGET:
+            trap = self._machine.trap_of(reason, number)
+            if trap is Trap.SYSCALL:
+                self._dispatcher.enter(thread)
+            elif trap is Trap.VEX:
+                refuse_vex(thread, address)
+            else:
+                self._trapped(thread, trap, number, address)
+        profiler.settle()
+        if due_ns is not None and due_ns <= clock.now_ns:
+            clock.fire_due()
+
+    def _trapped(self, thread: Thread, trap: Trap, access: int, address: int) -> None:
+        """The latest block was counted whole, so what did not run of it is taken back."""
+        machine = self._machine
+        between_blocks = trap in (Trap.PAGE_FAULT, Trap.NO_MEMORY) and access == EXECUTE
+        place = None if between_blocks else machine.place_in_latest_block(machine.pc)
+        trap = machine.examine(trap, thread.memory.read)
+        if place:
+            block_id, done, state = place
+            done += 1 if trap is Trap.EMULATED else -machine.rewind(state)
+            thread.charge(-self._profiler.faulted(block_id, max(done, 0), machine.pc))
+        if trap is Trap.NO_MEMORY:
+            raise self._kernel.physical.exhausted()
+        if trap is Trap.YIELD:
+            thread.end_turn()
+        else:
+            raise_fault(thread, trap, access, address)

@@ -1,0 +1,1 @@
+"""/dev: devices, terminals, and the first process's standard streams."""

@@ -1,0 +1,255 @@
+"""The first process's standard streams: the real ones, or a console that a viewer types to."""
+
+import contextlib
+import errno
+import fcntl
+import os
+import stat
+import struct
+import time
+from collections.abc import Callable, Iterator
+from select import POLLIN, POLLOUT
+
+from blockwatt.engine.counting.journal import Journal
+from blockwatt.engine.events import Output
+from blockwatt.engine.linux.common.clock import BOOT_REALTIME_NS
+from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.waiting import OutsideQueue, WaitQueue
+from blockwatt.engine.linux.devfs.terminals import RealTerminal, VirtualTerminal
+from blockwatt.engine.linux.files.file import Data, Duplex, File
+from blockwatt.engine.linux.files.hostfiles import HostFile, HostStream, poll_host
+from blockwatt.engine.linux.files.inodes import DEV, PIPES, Inode, Inodes
+from blockwatt.engine.linux.files.pipes import PIPE_BUF
+
+Hold = Callable[[int, int], None]
+
+CONSOLE_PATH = "/dev/console"
+CONSOLE_DEVICE = (5, 1)
+#: More than a run keeps of the guests' output, so that the store sees that it must cut.
+_KEPT_BYTES = (1 << 20) + PIPE_BUF
+#: A read of piped input waits this long for more, and this long in all, before it comes back short.
+_LULL_MS = 50
+_GATHER_S = 0.25
+
+
+class Transcript:
+    """Copies output to the run, which keeps only its end: what is older need not be sent."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._added_bytes = 0
+
+    def add(self, stream: int, data: Data, stored: bool = True) -> None:
+        if not stream or not data:
+            return
+        kept, events = bytes(data[-_KEPT_BYTES:]), self._journal.events
+        last = events[-1] if events else None
+        if isinstance(last, Output) and last.stream == stream and len(last.data) < PIPE_BUF:
+            events[-1] = Output(stream, last.data + kept, stored)
+        else:
+            self._journal.emit(Output(stream, kept, stored))
+        self._added_bytes += len(kept)
+        if self._added_bytes > _KEPT_BYTES:
+            self._drop_old()
+
+    def _drop_old(self) -> None:
+        room, kept = _KEPT_BYTES, []
+        for event in reversed(self._journal.events):
+            if room > 0 or not isinstance(event, Output):
+                kept.append(event)
+                room -= len(event.data) if isinstance(event, Output) else 0
+        self._journal.events, self._added_bytes = kept[::-1], 0
+
+
+class RedirectedFile(HostFile):
+    """A standard stream that is a regular file."""
+
+    def __init__(self, inode: Inode, flags: int, host_fd: int, copy: Callable[[Data], None]):
+        super().__init__(inode, flags, os.readlink(f"/proc/self/fd/{host_fd}"), host_fd)
+        self._copy = copy
+
+    def write(self, data: Data) -> int:
+        written = super().write(data)
+        self._copy(data[:written])
+        return written
+
+
+class RealStream(HostStream):
+    """A standard stream that is a pipe, socket or device. Others share it, so it stays blocking."""
+
+    def __init__(
+        self, inode: Inode, flags: int, host_fd: int, copy: Callable[[Data], None], hold: Hold
+    ) -> None:
+        super().__init__(inode, flags, f"pipe:[{inode.number}]", host_fd, WaitQueue())
+        self._copy = copy
+        self._hold = hold
+        self._flowing = stat.S_ISFIFO(inode.mode)
+
+    @contextlib.contextmanager
+    def _despite_hang_up(self) -> Iterator[None]:
+        """A run outlives the login that started it."""
+        try:
+            yield
+        except OSError as problem:
+            if problem.errno != errno.EIO or not stat.S_ISCHR(self.inode.mode):
+                raise
+
+    def read(self, size: int) -> bytes:
+        if not stat.S_ISFIFO(self.inode.mode):
+            with self._despite_hang_up():
+                return super().read(size)
+            return b""
+        # How a busy writer's data is cut up is a race, and must not decide what the guest executes.
+        if self._flowing:
+            poll_host(self.host_fd, POLLIN, _LULL_MS)
+        self._flowing = False
+        data = more = super().read(size)
+        give_up = time.monotonic() + _GATHER_S
+        while more and len(data) < size and time.monotonic() < give_up:
+            ready = poll_host(self.host_fd, POLLIN, _LULL_MS)
+            more = os.read(self.host_fd, size - len(data)) if ready else b""
+            data += more
+        self._flowing = len(data) == size
+        return data
+
+    def write(self, data: Data) -> int:
+        self.tried[POLLOUT].wake()
+        view, done = memoryview(data), 0
+        with self._despite_hang_up():
+            while done < len(view):
+                if not poll_host(self.host_fd, POLLOUT):
+                    self._hold(self.host_fd, POLLOUT)
+                with contextlib.suppress(BlockingIOError):
+                    done += os.write(self.host_fd, view[done : done + PIPE_BUF])
+        self._copy(data)
+        return len(data)
+
+    def poll(self) -> int:
+        # Writes never make a guest wait, however slow the reader outside is.
+        return super().poll() | (POLLOUT if self.writable else 0)
+
+    def seek(self, offset: int, whence: int) -> int:
+        return os.lseek(self.host_fd, offset, whence)
+
+    def reopen(self, flags: int) -> File:
+        file = RealStream(self.inode, flags, os.dup(self.host_fd), self._copy, self._hold)
+        file.path, file.terminal = self.path, self.terminal
+        return file
+
+
+class RealStreams:
+    def __init__(self, inodes: Inodes, journal: Journal, hold: Hold, kept: frozenset[int]) -> None:
+        self._kept = kept
+        self.terminal: RealTerminal | None = None
+        self._inodes = inodes
+        self._hold = hold
+        self._transcript = Transcript(journal)
+
+    def open(self, fd: int) -> File | None:
+        try:
+            flags = fcntl.fcntl(fd, fcntl.F_GETFL) & (3 | os.O_APPEND)
+        except OSError:
+            return None
+        host_fd, found = fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, 3), os.fstat(fd)
+        # What goes to a file or a pipe is data, which may be for fewer eyes than the run is.
+        stored = os.isatty(fd) or fd in self._kept
+
+        def copy(data: Data) -> None:
+            self._transcript.add(fd if fd < 3 else 0, data, stored)
+
+        if stat.S_ISREG(found.st_mode):
+            inode = self._inodes.of(found)
+            if flags & 3 != os.O_RDONLY:
+                inode.modified_ns = inode.changed_ns = BOOT_REALTIME_NS
+            return RedirectedFile(inode, flags, host_fd, copy)
+        if os.isatty(fd):
+            self.terminal = self.terminal or RealTerminal(fd)
+            return self._on_terminal(RealStream(self._console(), flags, host_fd, copy, self._hold))
+        if stat.S_ISCHR(found.st_mode):
+            inode = self._inodes.anonymous(DEV, found.st_mode)
+            inode.special_device = found.st_rdev
+            file = RealStream(inode, flags, host_fd, copy, self._hold)
+            file.path = os.readlink(f"/proc/self/fd/{fd}")
+            return file
+        # A socket passes for a pipe: sshd and Node hand those out, and guests may not use them.
+        inode = self._inodes.anonymous(PIPES, stat.S_IFIFO | 0o600)
+        return RealStream(inode, flags, host_fd, copy, self._hold)
+
+    def open_terminal(self, flags: int) -> File:
+        if self.terminal is None:
+            raise error(errno.ENXIO)
+        host_fd = os.dup(self.terminal.host_fd)
+        file = RealStream(self._console(), flags, host_fd, lambda data: None, self._hold)
+        return self._on_terminal(file)
+
+    def restore_terminal(self) -> None:
+        if self.terminal:
+            with contextlib.suppress(OSError):
+                self.terminal.restore()
+
+    def _on_terminal(self, file: File) -> File:
+        file.path, file.terminal = CONSOLE_PATH, self.terminal
+        return file
+
+    def _console(self) -> Inode:
+        return console_inode(self._inodes)
+
+
+def console_inode(inodes: Inodes) -> Inode:
+    inode = inodes.named(CONSOLE_PATH, DEV, stat.S_IFCHR | 0o620)
+    inode.special_device = os.makedev(*CONSOLE_DEVICE)
+    return inode
+
+
+class Console:
+    """A terminal of 24 rows and 80 columns, whose keys and screen are a viewer's."""
+
+    def __init__(self, inodes: Inodes, journal: Journal) -> None:
+        self.inode = console_inode(inodes)
+        self.transcript = Transcript(journal)
+        self.terminal = VirtualTerminal(lambda data: self.transcript.add(1, data), OutsideQueue())
+        self.terminal.resize(struct.pack("<4H", 24, 80, 0, 0))
+
+    def open(self, fd: int) -> File | None:
+        return ConsoleFile(self, os.O_RDWR, max(fd, 1)) if fd < 3 else None
+
+    def open_terminal(self, flags: int) -> File:
+        return ConsoleFile(self, flags, 1)
+
+
+class TerminalFile(Duplex):
+    """The programs' side of a virtual terminal."""
+
+    noun = "input from a terminal"
+    terminal: VirtualTerminal
+
+    def __init__(self, inode: Inode, flags: int, path: str, terminal: VirtualTerminal) -> None:
+        super().__init__(inode, flags, path)
+        self.terminal = terminal
+        self.readers = terminal.readers
+
+    def read(self, size: int) -> bytes:
+        return self.terminal.read(size)
+
+    def available(self) -> int:
+        return self.terminal.available()
+
+    def patience_ns(self, events: int) -> int | None:
+        return self.terminal.patience_ns() if events == POLLIN else None
+
+    def poll(self) -> int:
+        return POLLOUT | (POLLIN if self.terminal.has_input() else 0)
+
+
+class ConsoleFile(TerminalFile):
+    def __init__(self, console: Console, flags: int, stream: int) -> None:
+        super().__init__(console.inode, flags, CONSOLE_PATH, console.terminal)
+        self._console = console
+        self._stream = stream
+
+    def write(self, data: Data) -> int:
+        self._console.transcript.add(self._stream, data)
+        return len(data)
+
+    def reopen(self, flags: int) -> File:
+        return ConsoleFile(self._console, flags, self._stream)

@@ -1,0 +1,79 @@
+"""Sets a thread off in a loaded program: the run's first, or one that it asked for."""
+
+import os
+from collections.abc import Sequence
+
+from blockwatt.engine.linux.abi.signals import SIG_IGN, Action, AltStack
+from blockwatt.engine.linux.exec.executable import Executable, Program
+from blockwatt.engine.linux.exec.loader import Loaded, load
+from blockwatt.engine.linux.process import lifecycle
+from blockwatt.engine.linux.process.futex import release_futexes
+from blockwatt.engine.linux.process.tasks import RLIM_INFINITY, Credentials, Kernel, Process, Thread
+from blockwatt.engine.linux.process.timers import delete_timer
+
+
+def start_first_process(
+    kernel: Kernel, program: Program, loader: Executable | None, environment: Sequence[bytes]
+) -> None:
+    limits = dict.fromkeys(kernel.abi.limits, (RLIM_INFINITY, RLIM_INFINITY)) | {
+        "STACK": (8 << 20, RLIM_INFINITY),
+        "CORE": (0, RLIM_INFINITY),
+        "NOFILE": (1024, 4096),
+        "NPROC": (kernel.options.task_limit,) * 2,
+        "SIGPENDING": (4096, 4096),
+    }
+    loaded = load(kernel, program, loader, environment, Credentials(), limits["STACK"][0])
+    pid = kernel.new_id()
+    process = Process(
+        kernel,
+        pid,
+        parent=None,
+        memory=loaded.memory,
+        descriptors=kernel.devices.first_descriptors(),
+        folders=kernel.filesystem.first_folders(),
+        group_id=pid,
+        session_id=pid,
+        limits=limits,
+        started_ns=0,
+    )
+    kernel.devices.give_terminal_to(pid)
+    thread = kernel.current = Thread(process, pid, os.path.basename(program.name))
+    _begin(thread, program, environment, loaded)
+    lifecycle.add_process(process)
+    lifecycle.add_thread(thread)
+
+
+def replace_program(
+    thread: Thread, program: Program, environment: Sequence[bytes], loaded: Loaded
+) -> None:
+    process, kernel = thread.process, thread.kernel
+    for other in [other for other in process.threads if other is not thread]:
+        lifecycle.retire(other)
+    release_futexes(thread)
+    kernel.threads[process.pid] = kernel.threads.pop(thread.tid)
+    thread.tid = process.pid
+    thread.alt_stack, thread.segments = AltStack(), {}
+    process.memory.release()
+    process.memory = loaded.memory
+    if lifecycle.shares_descriptors(process):
+        process.descriptors = process.descriptors.copy()
+    process.descriptors.close_on_exec()
+    process.actions = {
+        n: Action(SIG_IGN) for n, a in process.actions.items() if a.handler == SIG_IGN
+    }
+    for key in [key for key in process.timers if isinstance(key, int)]:
+        delete_timer(process, key)
+    _begin(thread, program, environment, loaded)
+    process.has_executed = True
+    process.changed.wake()
+    kernel.profiler.program_replaced(process.command, process.memory)
+    thread.rename(os.path.basename(program.name))
+
+
+def _begin(thread: Thread, program: Program, environment: Sequence[bytes], loaded: Loaded) -> None:
+    process, main = thread.process, program.main
+    process.argv, process.environment = program.argv, tuple(environment)
+    process.executable, process.host_executable = main.path, main.host_path
+    process.auxv = loaded.auxv
+    thread.kernel.profiler.program_loaded(main.path, main.host_path)
+    thread.abi.start(thread.kernel.machine, loaded.entry, loaded.memory.stack_start, main.flags)

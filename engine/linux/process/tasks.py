@@ -1,0 +1,279 @@
+"""The state of the guest machine: the kernel, its processes and their threads."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Coroutine, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from blockwatt.engine.counting.journal import Journal, readable
+from blockwatt.engine.counting.profiler import Profiler
+from blockwatt.engine.cpu.machine import Context, Machine
+from blockwatt.engine.linux.abi.base import Abi
+from blockwatt.engine.linux.abi.signals import Action, AltStack, Pending, SignalInfo
+from blockwatt.engine.linux.common.clock import Clock, Timer
+from blockwatt.engine.linux.common.errors import Interrupted
+from blockwatt.engine.linux.common.randomness import Randomness
+from blockwatt.engine.linux.common.waiting import OutsideQueue, Wait, WaitQueue
+from blockwatt.engine.linux.devfs.entries import Devices
+from blockwatt.engine.linux.files.descriptors import Descriptors
+from blockwatt.engine.linux.files.filesystem import FileSystem, Folders
+from blockwatt.engine.linux.memory.physical import PhysicalMemory
+from blockwatt.engine.linux.memory.space import Memory
+from blockwatt.engine.linux.process.ipc_objects import IpcObject
+from blockwatt.engine.linux.sockets.network import Network
+from blockwatt.engine.options import GuestOptions
+
+T = TypeVar("T")
+
+#: The parent of the first process, and of orphans. It is no guest.
+INIT_PID = 1
+FIRST_PID = 100
+RLIM_INFINITY = 2**64 - 1
+HOST_NAME, KERNEL_RELEASE = "blockwatt", "6.1.0"
+MAX_NAME_BYTES = 15
+_HOST_RETRY_NS = 10**7
+
+
+@dataclass(eq=False)
+class Kernel:
+    options: GuestOptions
+    abi: Abi
+    machine: Machine
+    physical: PhysicalMemory
+    clock: Clock
+    journal: Journal
+    profiler: Profiler
+    randomness: Randomness
+    filesystem: FileSystem
+    devices: Devices
+    network: Network
+    #: By PID, until reaped.
+    processes: dict[int, Process] = field(default_factory=dict)
+    #: By thread id, while alive.
+    threads: dict[int, Thread] = field(default_factory=dict)
+    runnable: deque[Thread] = field(default_factory=deque)
+    #: The thread whose registers are in the processor.
+    current: Thread | None = None
+    futexes: dict[object, list[FutexWaiter]] = field(default_factory=dict)
+    #: System V's shared memory, semaphores and message queues, by id.
+    ipc_objects: dict[int, IpcObject] = field(default_factory=dict)
+    next_ipc_id: int = 0
+    first_pid: int = FIRST_PID
+    next_id: int = FIRST_PID
+    #: The first process's, as a shell would give it.
+    exit_status: int | None = None
+    killed: bool = False
+    #: By a system call's name: given its arguments before it is made. It may end the process.
+    on_call: dict[str, Callable[[Thread, list[int]], None]] = field(default_factory=dict)
+
+    def new_id(self) -> int:
+        self.next_id += 1
+        return self.next_id - 1
+
+
+@dataclass(frozen=True)
+class Credentials:
+    """Real, effective and saved ids. Files are always reached with the host user's rights."""
+
+    uids: tuple[int, int, int] = field(default_factory=os.getresuid)
+    gids: tuple[int, int, int] = field(default_factory=os.getresgid)
+    groups: tuple[int, ...] = field(default_factory=lambda: tuple(os.getgroups()))
+
+
+@dataclass(eq=False)
+class IntervalTimer:
+    """Raises a signal when its clock reaches `due_ns`, and then every `interval_ns`."""
+
+    expire: Callable[[], None]
+    #: Follows the process's CPU time, not the wall clock.
+    on_cpu: bool = False
+    clock_id: int = 1
+    due_ns: int | None = None
+    interval_ns: int = 0
+    overruns: int = 0
+    timer: Timer | None = None
+
+
+@dataclass(eq=False)
+class Process:
+    kernel: Kernel
+    pid: int
+    parent: Process | None
+    memory: Memory
+    descriptors: Descriptors
+    folders: Folders
+    group_id: int
+    session_id: int
+    #: By name, such as "NOFILE": (soft, hard).
+    limits: dict[str, tuple[int, int]]
+    started_ns: int
+    credentials: Credentials = field(default_factory=Credentials)
+    argv: tuple[bytes, ...] = ()
+    environment: tuple[bytes, ...] = ()
+    auxv: bytes = b""
+    #: The program's path as the guest sees it, and on the host.
+    executable: str = ""
+    host_executable: str = ""
+    threads: list[Thread] = field(default_factory=list)
+    children: list[Process] = field(default_factory=list)
+    actions: dict[int, Action] = field(default_factory=dict)
+    pending: Pending = field(default_factory=Pending)
+    #: Woken when a signal is sent to the process or one of its threads.
+    signalled: WaitQueue = field(default_factory=WaitQueue)
+    #: Woken when a child changes state, and when this process ends or calls `execve`.
+    changed: WaitQueue = field(default_factory=WaitQueue)
+    timers: dict[int | str, IntervalTimer] = field(default_factory=dict)
+    #: Called when it ends.
+    on_end: dict[object, Callable[[], None]] = field(default_factory=dict)
+    instructions: int = 0
+    child_instructions: int = 0
+    exit_signal: int = 0
+    parent_death_signal: int = 0
+    nice: int = 0
+    #: A set of CPUs, which changes nothing; 0 is all.
+    affinity: int = 0
+    stopped: bool = False
+    ended: bool = False
+    has_executed: bool = False
+    #: A change of state, as `wait4` encodes it, that the parent has not collected.
+    wait_status: int | None = None
+
+    @property
+    def parent_pid(self) -> int:
+        return self.parent.pid if self.parent else INIT_PID
+
+    @property
+    def all_pending(self) -> list[Pending]:
+        return [self.pending, *(thread.pending for thread in self.threads)]
+
+    @property
+    def command(self) -> tuple[str, ...]:
+        return tuple(readable(word) for word in self.argv)
+
+
+@dataclass(eq=False)
+class FutexWaiter:
+    key: object
+    bitset: int
+    tid: int
+    queue: WaitQueue = field(default_factory=WaitQueue)
+    woken: bool = False
+
+
+class Thread:
+    def __init__(self, process: Process, tid: int, name: bytes) -> None:
+        self.process = process
+        self.kernel = process.kernel
+        self.abi = process.kernel.abi
+        self.tid = tid
+        self.name = name
+        self.context: Context | None = None
+        #: Run once with the thread's registers in the processor, before it next executes.
+        self.on_resume: Callable[[], None] | None = None
+        #: Run once with the result of the system call that it is in.
+        self.on_result: Callable[[int], None] | None = None
+        #: The system call that it is in, and what that waits for.
+        self.call: PendingCall | None = None
+        self.wait: Wait | None = None
+        self.wait_timer: Timer | None = None
+        self.queued = False
+        #: The clock's count of instructions at which its turn is over.
+        self.turn_end = 0
+        self.ended = False
+        self.blocked = 0
+        #: The mask to go back to after a call such as `ppoll` that set one for its duration.
+        self.saved_blocked: int | None = None
+        self.pending = Pending()
+        #: Raised by its last instruction, and taken before any other signal.
+        self.fault: SignalInfo | None = None
+        self.alt_stack = AltStack()
+        self.clear_tid_address = 0
+        self.robust_list = 0
+        #: i386's thread-local segment descriptors, by their index.
+        self.segments: dict[int, bytes] = {}
+        self.instructions = 0
+        #: Moved by the current system call, which adds to these for the run's totals.
+        self.bytes_read = 0
+        self.bytes_written = 0
+        self.network_bytes = 0
+
+    @property
+    def memory(self) -> Memory:
+        return self.process.memory
+
+    def charge(self, instructions: int) -> None:
+        """They move the clocks, and the thread's and the process's CPU time."""
+        self.kernel.clock.instructions += instructions
+        self.instructions += instructions
+        self.process.instructions += instructions
+
+    def rename(self, name: bytes) -> None:
+        self.name = name[:MAX_NAME_BYTES]
+        self.kernel.profiler.thread_named(self.tid, self.process.pid, self.name)
+
+    def has_signal(self) -> bool:
+        return bool((self.pending.bits | self.process.pending.bits) & ~self.blocked)
+
+    def restore_mask(self) -> None:
+        if self.saved_blocked is not None:
+            self.blocked, self.saved_blocked = self.saved_blocked, None
+
+    def end_turn(self) -> None:
+        self.turn_end = 0
+
+    def wake(self) -> None:
+        if not self.queued and not self.ended and not self.process.stopped:
+            self.queued = True
+            self.kernel.runnable.append(self)
+
+    async def wait_for(
+        self,
+        attempt: Callable[[], T | None],
+        queues: Sequence[WaitQueue],
+        what: str,
+        *,
+        deadline_ns: int | None = None,
+        restart: bool = True,
+    ) -> T | None:
+        """Repeat `attempt` until it gives something but None. Gives None at the deadline.
+
+        A signal raises `Interrupted`. If the thread is killed, the coroutine is closed.
+        """
+        while (result := attempt()) is None:
+            if deadline_ns is not None and self.kernel.clock.now_ns >= deadline_ns:
+                return None
+            if self.has_signal():
+                raise Interrupted(restart)
+            await Wait(what, queues, deadline_ns)
+        return result
+
+    async def wait_for_host(self, what: str) -> None:
+        """Until the next try at something for which the host has no event."""
+        deadline_ns = self.kernel.clock.now_ns + _HOST_RETRY_NS
+        await self.wait_for(lambda: None, [OutsideQueue()], what, deadline_ns=deadline_ns)
+
+    def start_waiting(self, wait: Wait) -> None:
+        self.wait = wait
+        for queue in wait.queues:
+            queue.listeners[self.wake] = None
+        if wait.deadline_ns is not None:
+            self.wait_timer = self.kernel.clock.call_at(wait.deadline_ns, self.wake)
+
+    def stop_waiting(self) -> None:
+        if self.wait:
+            for queue in self.wait.queues:
+                queue.listeners.pop(self.wake, None)
+            if self.wait_timer:
+                self.wait_timer.cancel()
+            self.wait = self.wait_timer = None
+
+
+@dataclass
+class PendingCall:
+    name: str
+    coroutine: Coroutine[Wait, None, int]
+    #: The call as `--strace` prints it.
+    text: str

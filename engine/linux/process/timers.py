@@ -1,0 +1,54 @@
+"""Timers that raise signals: `alarm`, `setitimer` and `timer_create`."""
+
+from blockwatt.engine.linux.process.tasks import IntervalTimer, Process
+
+#: A timer on CPU time is looked at this seldom at least, as by a kernel's tick.
+_TICK_NS = 1_000_000
+#: Shorter periods count as overruns, so that a waiting guest cannot flood the scheduler.
+_SHORTEST_PERIOD_NS = 10_000
+
+
+def cpu_time_ns(process: Process) -> int:
+    return process.kernel.clock.duration_ns(process.instructions)
+
+
+def timer_now_ns(process: Process, timer: IntervalTimer) -> int:
+    return cpu_time_ns(process) if timer.on_cpu else process.kernel.clock.now_ns
+
+
+def remaining_ns(process: Process, timer: IntervalTimer) -> int:
+    return 0 if timer.due_ns is None else max(timer.due_ns - timer_now_ns(process, timer), 1)
+
+
+def set_timer(process: Process, timer: IntervalTimer, due_ns: int | None, interval_ns: int) -> None:
+    """`due_ns` is on the timer's own clock; None stops it."""
+    if timer.timer:
+        timer.timer.cancel()
+    timer.due_ns, timer.interval_ns, timer.timer = due_ns, interval_ns, None
+    _schedule(process, timer, 0)
+
+
+def _schedule(process: Process, timer: IntervalTimer, at_least_ns: int) -> None:
+    if timer.due_ns is not None:
+        clock = process.kernel.clock
+        delay_ns = max(remaining_ns(process, timer), at_least_ns)
+        timer.timer = clock.call_at(clock.now_ns + delay_ns, lambda: _check(process, timer))
+
+
+def _check(process: Process, timer: IntervalTimer) -> None:
+    assert timer.due_ns is not None
+    late_ns = timer_now_ns(process, timer) - timer.due_ns
+    if late_ns < 0:
+        _schedule(process, timer, _TICK_NS)
+        return
+    if timer.interval_ns:
+        timer.overruns = late_ns // timer.interval_ns
+        timer.due_ns += (timer.overruns + 1) * timer.interval_ns
+    else:
+        timer.due_ns, timer.overruns = None, 0
+    _schedule(process, timer, _SHORTEST_PERIOD_NS)
+    timer.expire()
+
+
+def delete_timer(process: Process, key: int | str) -> None:
+    set_timer(process, process.timers.pop(key), None, 0)

@@ -1,0 +1,1 @@
+"""Sockets between guests, and those of the host."""

@@ -1,0 +1,120 @@
+"""From a call's path and descriptor arguments to the files that they name."""
+
+import errno
+import os
+import stat
+import sys
+
+from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.files.file import File
+from blockwatt.engine.linux.files.namespace import folder_of
+from blockwatt.engine.linux.files.nodes import HostNode, Node, OpenNode
+from blockwatt.engine.linux.process.tasks import Thread
+
+AT_FDCWD = -100
+AT_SYMLINK_NOFOLLOW = 0x100
+AT_EMPTY_PATH = 0x1000
+_ENCODING = sys.getfilesystemencoding()
+
+
+def read_path(thread: Thread, address: int) -> str:
+    return thread.process.memory.read_string(address).decode(_ENCODING, "surrogateescape")
+
+
+def absolute(thread: Thread, dirfd: int, path: str) -> str:
+    if not path:
+        raise error(errno.ENOENT)
+    if path[0] == "/":
+        return path
+    if dirfd == AT_FDCWD:
+        return f"{thread.process.folders.location.current()}/{path}"
+    return f"{folder_of(thread.process.descriptors.get(dirfd))}/{path}"
+
+
+def find_path(thread: Thread, dirfd: int, path: str, flags: int = 0) -> Node:
+    """A file that exists. `flags` may have AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH."""
+    namespace = thread.kernel.filesystem.namespace
+    if not path and flags & AT_EMPTY_PATH:
+        if dirfd != AT_FDCWD:
+            return namespace.node_of(thread.process.descriptors.get(dirfd))
+        path = "."
+    node = namespace.lookup(absolute(thread, dirfd, path), not flags & AT_SYMLINK_NOFOLLOW)
+    if not node.mode:
+        raise error(errno.ENOENT)
+    return node
+
+
+def find(thread: Thread, dirfd: int, address: int, flags: int = 0) -> Node:
+    return find_path(thread, dirfd, read_path(thread, address), flags)
+
+
+def find_open(thread: Thread, fd: int) -> Node:
+    return thread.kernel.filesystem.namespace.node_of(thread.process.descriptors.opened(fd))
+
+
+def find_name(thread: Thread, dirfd: int, path: str) -> tuple[HostNode, str]:
+    """A name to make, remove or rename, and its path for the host.
+
+    That keeps a final slash or dot, so that the host refuses what Linux refuses.
+    """
+    whole = absolute(thread, dirfd, path)
+    bare = whole.rstrip("/") or "/"
+    node = thread.kernel.filesystem.namespace.lookup(bare, follow=False)
+    if not isinstance(node, HostNode):
+        raise error(errno.EACCES)
+    last = bare.rpartition("/")[2]
+    return node, node.host + (f"/{last}" if last in (".", "..") else whole[len(bare) :])
+
+
+def check_flags(flags: int, known: int) -> None:
+    if flags & ~known:
+        raise error(errno.EINVAL)
+
+
+def free_descriptor(thread: Thread, start: int = 0) -> int:
+    process = thread.process
+    return process.descriptors.lowest_free(process.limits["NOFILE"][0], start)
+
+
+def install(thread: Thread, file: File, flags: int = 0) -> int:
+    """Give `file` a descriptor. A new file that gets none is released."""
+    file.references += 1
+    try:
+        fd = free_descriptor(thread)
+        return thread.process.descriptors.put(fd, file, bool(flags & os.O_CLOEXEC))
+    finally:
+        file.drop()
+
+
+def install_pair(thread: Thread, first: File, second: File, flags: int, address: int) -> int:
+    fds = []
+    try:
+        for file in (first, second):
+            fds.append(install(thread, file, flags))
+        thread.memory.pack("ii", address, *fds)
+    except OSError:
+        for fd in fds:
+            thread.process.descriptors.close(fd)
+        raise
+    return 0
+
+
+def creation_flags(thread: Thread, flags: int, others: int = 0) -> int:
+    """O_CLOEXEC and O_NONBLOCK, as the host spells them, from a call such as `pipe2`."""
+    bits = thread.abi.open_flags
+    check_flags(flags, bits.to_guest(os.O_CLOEXEC | os.O_NONBLOCK) | others)
+    return bits.to_host(flags & ~others)
+
+
+def find_program(thread: Thread, dirfd: int, path: bytes, flags: int) -> tuple[str, str]:
+    """For `execve`: the guest's path of a program, with links resolved, and the host's."""
+    node = find_path(thread, dirfd, os.fsdecode(path), flags)
+    if stat.S_ISLNK(node.mode):
+        raise error(errno.ELOOP)
+    if node.host is None or not stat.S_ISREG(node.mode):
+        raise error(errno.EACCES)
+    if not os.access(node.host, os.X_OK) and not thread.kernel.filesystem.is_android(node.path):
+        raise error(errno.EACCES)
+    if isinstance(node, OpenNode) and not node.inode.removed:
+        return node.path, os.path.realpath(node.host)
+    return node.path, node.host
