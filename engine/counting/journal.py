@@ -1,18 +1,23 @@
 """Collects the events that go to the recorder with the next batch."""
 
-from blockwatt.engine.events import Event, Note
+from blockwatt.engine.events import Event, Note, Output
 
 #: Notes of one kind, so that a guest cannot fill the run with them.
 MAX_NOTES_PER_KIND = 50
+#: Smaller pieces of output are joined.
+_PIECE_BYTES = 4096
+#: More than a run keeps of the guests' output, so that the store sees that it must cut.
+_KEPT_BYTES = (1 << 20) + _PIECE_BYTES
 
 
 class Journal:
     def __init__(self) -> None:
-        self.events: list[Event] = []
+        self._events: list[Event] = []
         self._notes: dict[str, set[str]] = {}
+        self._added_bytes = 0
 
     def emit(self, event: Event) -> None:
-        self.events.append(event)
+        self._events.append(event)
 
     def note(self, kind: str, text: str) -> None:
         seen = self._notes.setdefault(kind, set())
@@ -23,8 +28,32 @@ class Journal:
             text = f"further notes of the kind '{kind}' were left out"
         self.emit(Note(kind, text))
 
+    def add_output(self, stream: int, data: bytes | memoryview, stored: bool = True) -> None:
+        """A run keeps only the end of its output, so what is older need not be sent."""
+        if not data:
+            return
+        kept, last = bytes(data[-_KEPT_BYTES:]), self._events[-1] if self._events else None
+        if isinstance(last, Output) and last.stream == stream and len(last.data) < _PIECE_BYTES:
+            self._events[-1] = Output(stream, last.data + kept, stored)
+        else:
+            self.emit(Output(stream, kept, stored))
+        self._added_bytes += len(kept)
+        if self._added_bytes > _KEPT_BYTES:
+            self._drop_old_output()
+
+    def _drop_old_output(self) -> None:
+        # What only live viewers see must not push out what the run stores.
+        room, kept = {True: _KEPT_BYTES, False: _KEPT_BYTES}, []
+        for event in reversed(self._events):
+            if isinstance(event, Output):
+                if room[event.stored] <= 0:
+                    continue
+                room[event.stored] -= len(event.data)
+            kept.append(event)
+        self._events, self._added_bytes = kept[::-1], 0
+
     def take(self) -> list[Event]:
-        events, self.events = self.events, []
+        events, self._events = self._events, []
         return events
 
 

@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator
 from select import POLLIN, POLLOUT
 
 from blockwatt.engine.counting.journal import Journal
-from blockwatt.engine.events import Output
 from blockwatt.engine.linux.common.clock import BOOT_REALTIME_NS
 from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.common.waiting import OutsideQueue, WaitQueue
@@ -25,40 +24,9 @@ Hold = Callable[[int, int], None]
 
 CONSOLE_PATH = "/dev/console"
 CONSOLE_DEVICE = (5, 1)
-#: More than a run keeps of the guests' output, so that the store sees that it must cut.
-_KEPT_BYTES = (1 << 20) + PIPE_BUF
 #: A read of piped input waits this long for more, and this long in all, before it comes back short.
 _LULL_MS = 50
 _GATHER_S = 0.25
-
-
-class Transcript:
-    """Copies output to the run, which keeps only its end: what is older need not be sent."""
-
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
-        self._added_bytes = 0
-
-    def add(self, stream: int, data: Data, stored: bool = True) -> None:
-        if not stream or not data:
-            return
-        kept, events = bytes(data[-_KEPT_BYTES:]), self._journal.events
-        last = events[-1] if events else None
-        if isinstance(last, Output) and last.stream == stream and len(last.data) < PIPE_BUF:
-            events[-1] = Output(stream, last.data + kept, stored)
-        else:
-            self._journal.emit(Output(stream, kept, stored))
-        self._added_bytes += len(kept)
-        if self._added_bytes > _KEPT_BYTES:
-            self._drop_old()
-
-    def _drop_old(self) -> None:
-        room, kept = _KEPT_BYTES, []
-        for event in reversed(self._journal.events):
-            if room > 0 or not isinstance(event, Output):
-                kept.append(event)
-                room -= len(event.data) if isinstance(event, Output) else 0
-        self._journal.events, self._added_bytes = kept[::-1], 0
 
 
 class RedirectedFile(HostFile):
@@ -143,7 +111,7 @@ class RealStreams:
         self.terminal: RealTerminal | None = None
         self._inodes = inodes
         self._hold = hold
-        self._transcript = Transcript(journal)
+        self._journal = journal
 
     def open(self, fd: int) -> File | None:
         try:
@@ -155,7 +123,8 @@ class RealStreams:
         stored = os.isatty(fd) or fd in self._kept
 
         def copy(data: Data) -> None:
-            self._transcript.add(fd if fd < 3 else 0, data, stored)
+            if fd:
+                self._journal.add_output(fd, data, stored)
 
         if stat.S_ISREG(found.st_mode):
             inode = self._inodes.of(found)
@@ -206,12 +175,12 @@ class Console:
 
     def __init__(self, inodes: Inodes, journal: Journal) -> None:
         self.inode = console_inode(inodes)
-        self.transcript = Transcript(journal)
-        self.terminal = VirtualTerminal(lambda data: self.transcript.add(1, data), OutsideQueue())
+        self.journal = journal
+        self.terminal = VirtualTerminal(lambda data: journal.add_output(1, data), OutsideQueue())
         self.terminal.resize(struct.pack("<4H", 24, 80, 0, 0))
 
     def open(self, fd: int) -> File | None:
-        return ConsoleFile(self, os.O_RDWR, max(fd, 1)) if fd < 3 else None
+        return ConsoleFile(self, os.O_RDWR, max(fd, 1))
 
     def open_terminal(self, flags: int) -> File:
         return ConsoleFile(self, flags, 1)
@@ -248,7 +217,7 @@ class ConsoleFile(TerminalFile):
         self._stream = stream
 
     def write(self, data: Data) -> int:
-        self._console.transcript.add(self._stream, data)
+        self._console.journal.add_output(self._stream, data)
         return len(data)
 
     def reopen(self, flags: int) -> File:

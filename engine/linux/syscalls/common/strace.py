@@ -5,7 +5,6 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 
-from blockwatt.engine.events import Output
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.syscalls.common.registry import NO_RESULT
 
@@ -38,7 +37,7 @@ def print_call(thread: Thread, call: str, result: int) -> None:
         outcome = hex(result) if result > _LARGEST_DECIMAL else str(result)
     line = f"[{thread.tid}] {call} = {outcome}\n".encode()
     if thread.kernel.options.console:
-        thread.kernel.journal.emit(Output(_STDERR, line))
+        thread.kernel.journal.add_output(_STDERR, line)
     else:
         with suppress(OSError):
             os.write(_STDERR, line)
