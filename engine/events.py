@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal, NamedTuple, Protocol
 
+from blockwatt.base.events import CACHE_DETAILS
 from blockwatt.base.isas import Isa, Mode
-from blockwatt.costs.devices.geometry import Cache, Predictor
+from blockwatt.costs.devices.geometry import Unit
 
 ProcessState = Literal["running", "waiting", "stopped", "exited", "killed"]
 
@@ -30,8 +31,7 @@ CONTEXT_COUNT_ROW = _row("tid context_id block_id", "count")
 CALL_ROW = _row("tid caller_context_id call_block_id callee_block_id callee_context_id", "count")
 EDGE_ROW = _row("from_block_id to_block_id", "count")
 ACCESS_ROW = _row("tid block_id", "reads writes")
-MISS_ROW = _row("tid block_id geometry_id", "read_misses write_misses streamed_misses write_backs")
-MISPREDICTION_ROW = _row("tid block_id geometry_id", "count")
+EVENT_ROW = _row("tid block_id unit_id", " ".join(("count", *CACHE_DETAILS)))
 #: A site is the allocating thread, the allocator's own context and the block that called it.
 #: Class n has the sizes above 2^(n-1) up to 2^n bytes, or lifetimes below 2^n instructions.
 ALLOCATION_ROW = _row("tid context_id call_block_id size_class", "count bytes largest_bytes")
@@ -168,24 +168,16 @@ class Calls:
     calls: bytes
 
 
-class CacheGeometry(NamedTuple):
-    level: Literal["l1i", "l1d", "l2"]
-    cache: Cache
-    #: The ids of the first-level caches whose misses reach this one.
-    fed_by: tuple[int, ...]
-
-
 @dataclass(frozen=True)
-class Geometries:
-    """What is simulated; an id is a place in its list. Sent once, unless `cache` is "off"."""
+class Units:
+    """What is simulated, by id. Sent once, unless `cache` is "off"."""
 
-    caches: list[CacheGeometry]
-    predictors: list[Predictor]
+    units: list[Unit]
 
 
 @dataclass(frozen=True)
 class Simulated:
-    """What caches and predictors met since the last `Simulated`. It comes when `Calls` does.
+    """What the units counted since the last `Simulated`. It comes when `Calls` does.
 
     Where the run is sampled, each count is scaled up already, to an estimate of the true one.
     """
@@ -193,11 +185,16 @@ class Simulated:
     window: int
     edges: bytes
     accesses: bytes
-    misses: bytes
-    mispredictions: bytes
-    #: By geometry id: the standard error of all its misses in the run so far. 0 where exact.
-    cache_errors: list[float]
-    predictor_errors: list[float]
+    events: bytes
+    #: By unit: the standard error of all that it has counted in the run so far. 0 where exact.
+    errors: list[float]
+
+    # TEMP
+    @property
+    def misses(self) -> bytes:
+        return self.events
+
+    # END
 
 
 @dataclass(frozen=True)
@@ -359,7 +356,7 @@ Event = (
     | Counts
     | Contexts
     | Calls
-    | Geometries
+    | Units
     | Simulated
     | Heap
     | HeapLevels

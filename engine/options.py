@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
 from blockwatt.base.errors import BlockwattError
-from blockwatt.costs.devices.geometry import Hierarchy, Predictor
+from blockwatt.costs.devices.geometry import Geometry
 
 CacheMode = Literal["off", "sampled", "exact"]
 #: The names of the built-in spans.
@@ -53,8 +53,7 @@ class GuestOptions:
     calls: bool = True
     #: Unless this is "off", caches and predictors are simulated and edges are counted.
     cache: CacheMode = "sampled"
-    hierarchies: tuple[Hierarchy, ...] = ()
-    predictors: tuple[Predictor, ...] = ()
+    geometries: tuple[Geometry, ...] = ()
     spans: tuple[SpanRule, ...] = ()
     #: Record the built-in spans even without `calls`.
     pauses: bool = False
@@ -107,7 +106,7 @@ class GuestOptions:
 
     @property
     def simulates(self) -> bool:
-        return self.cache != "off" and bool(self.hierarchies)
+        return self.cache != "off" and bool(self.geometries)
 
 
 def policies(texts: Iterable[str]) -> frozenset[Policy]:

@@ -12,14 +12,7 @@ from blockwatt.base.text import fold, read_text
 from blockwatt.costs.devices import bundled, edits
 from blockwatt.costs.devices.device import MAX_NAME_LENGTH, Device
 from blockwatt.costs.devices.device_file import from_toml, to_toml
-
-DEFAULT_DEVICES: dict[Isa, str] = {
-    "arm": "cortex-a9",
-    "aarch64": "cortex-a53",
-    "mipsel": "mips-24k",
-    "i386": "atom-bonnell",
-    "x86_64": "atom-bonnell",
-}
+from blockwatt.costs.isa import ISA_TABLES
 
 
 def bundled_devices(isa: Isa | None = None) -> list[Device]:
@@ -28,7 +21,7 @@ def bundled_devices(isa: Isa | None = None) -> list[Device]:
 
 
 def default_device(isa: Isa) -> Device:
-    return bundled.find(DEFAULT_DEVICES[isa])
+    return bundled.find(ISA_TABLES[isa].default_device)
 
 
 def load_device(name_or_path: str | os.PathLike[str], isa: Isa | None = None) -> Device:

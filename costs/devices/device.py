@@ -10,8 +10,8 @@ from blockwatt.base import quantities
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.isas import Isa
 from blockwatt.base.text import clean_text, fold
-from blockwatt.costs.devices.figures import DEFAULTS, Value, hierarchy_of, predictor_of, shapes_of
-from blockwatt.costs.devices.geometry import Hierarchy, Predictor, Shape
+from blockwatt.costs.devices.figures import DEFAULTS, Value, geometry_of
+from blockwatt.costs.devices.geometry import Geometry
 from blockwatt.costs.devices.timings import Timing
 from blockwatt.costs.isa import ISA_TABLES, class_of
 from blockwatt.costs.isa.forms import UNDEFINED, parse_form
@@ -152,22 +152,12 @@ class Device:
         )
 
     @cached_property
-    def shapes(self) -> dict[str, Shape]:
-        """By event, of the units that it has."""
-        return shapes_of(self.values)
-
-    @cached_property
-    def hierarchy(self) -> Hierarchy:
-        return hierarchy_of(self.values)
-
-    @cached_property
-    def predictor(self) -> Predictor:
-        return predictor_of(self.values)
+    def geometry(self) -> Geometry:
+        return geometry_of(self.values)
 
     def checked(self) -> "Device":
         """Refuse caches or a predictor that cannot be simulated."""
-        hierarchy_of(self.values)
-        predictor_of(self.values)
+        geometry_of(self.values)
         return self
 
     def value(self, key: str) -> float:

@@ -1,13 +1,13 @@
 """The figures of a device that only the pipeline model reads, and the geometry that they give."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, cast, get_args
+from typing import NamedTuple
 
 from blockwatt.base import quantities
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.events import EVENTS
 from blockwatt.base.quantities import Choice, Quantity, format_bytes
-from blockwatt.costs.devices.geometry import Cache, Hierarchy, Predictor, Replacement, Shape
+from blockwatt.costs.devices.geometry import REPLACEMENTS, WRITES, Geometry, Shape
 
 Value = float | str
 
@@ -27,16 +27,16 @@ def _cache(level: str, size_bytes: int, ways: int) -> dict[str, Kind]:
         f"{level}.size": Kind(quantities.CACHE_SIZE, size_bytes),
         f"{level}.ways": Kind(_whole("4", 1, 32), ways),
         f"{level}.line": Kind(quantities.LINE_SIZE, 64),
-        f"{level}.replacement": Kind(Choice(get_args(Replacement)), "lru"),
+        f"{level}.replacement": Kind(Choice(REPLACEMENTS), "lru"),
     }
 
 
-_WRITE = Kind(Choice(("back", "through")), "back")
+_WRITE = Kind(Choice(WRITES), "back")
 _DELAY = quantities.CYCLES.within(0, 100, "1")
 _PENALTY = quantities.CYCLES.within(0, 1e6, "12")
 _OVERLAP = Quantity("1 or 2.5", 1, 1e3)
 
-#: By key in files and in `--set`.
+#: By key in files and in `--set`. The probes take the figures of a unit in this order.
 PIPELINE_FIGURES: dict[str, Kind] = {
     **_cache("l1i", 32 << 10, 4),
     **_cache("l1d", 32 << 10, 4),
@@ -74,6 +74,7 @@ PIPELINE_FIGURES: dict[str, Kind] = {
     "energy.dram_access_j": Kind(quantities.ENERGY, 0),
 }
 DEFAULTS = {key: kind.default for key, kind in PIPELINE_FIGURES.items()}
+_POWERS_OF_TWO = ("predictor.entries", "predictor.target_entries")
 
 
 def default_energy(core_power_w: float, frequency_hz: float) -> dict[str, Value]:
@@ -82,9 +83,12 @@ def default_energy(core_power_w: float, frequency_hz: float) -> dict[str, Value]
     return {"energy.cycle_j": 0.82 * cycle_j, "energy.instruction_j": 0.18 * cycle_j}
 
 
-def shapes_of(values: Mapping[str, Value]) -> dict[str, Shape]:
-    """By event, the shape of the unit that counts it. A unit of size 0 is left out."""
-    shapes = {}
+def geometry_of(values: Mapping[str, Value]) -> Geometry:
+    """Refuses a unit that cannot be simulated."""
+    for key in _POWERS_OF_TWO:
+        if int(values[key]).bit_count() > 1:
+            raise BlockwattError(f"{key}: {int(values[key])} is not a power of two")
+    geometry = {}
     for event in EVENTS:
         prefix = f"{event.unit}."
         shape = {
@@ -92,30 +96,17 @@ def shapes_of(values: Mapping[str, Value]) -> dict[str, Shape]:
             for key in PIPELINE_FIGURES
             if key.startswith(prefix)
         }
-        if shape.get("size") != 0:
-            shapes[event.name] = shape
-    return shapes
+        # Only a unit behind others can be done without.
+        if event.fed_by and shape.get("size") == 0:
+            continue
+        if event.is_cache:
+            _check_cache(event.unit, shape)
+        geometry[event.name] = shape
+    return geometry
 
 
-def hierarchy_of(values: Mapping[str, Value]) -> Hierarchy:
-    l2 = _cache_of(values, "l2") if values["l2.size"] else None
-    return Hierarchy(_cache_of(values, "l1i"), _cache_of(values, "l1d"), l2)
-
-
-def predictor_of(values: Mapping[str, Value]) -> Predictor:
-    numbers = {
-        key.removeprefix("predictor."): int(value)
-        for key, value in values.items()
-        if key.startswith("predictor.")
-    }
-    for key in ("entries", "target_entries"):
-        if numbers[key].bit_count() > 1:
-            raise BlockwattError(f"predictor.{key}: {numbers[key]} is not a power of two")
-    return Predictor(**numbers)
-
-
-def _cache_of(values: Mapping[str, Value], level: str) -> Cache:
-    size, ways, line = (int(values[f"{level}.{key}"]) for key in ("size", "ways", "line"))
+def _check_cache(level: str, shape: Shape) -> None:
+    size, ways, line = (int(shape[key]) for key in ("size", "ways", "line"))
     if line.bit_count() != 1:
         raise BlockwattError(f"{level}.line: {line} bytes is not a power of two")
     sets, rest = divmod(size, ways * line)
@@ -126,5 +117,3 @@ def _cache_of(values: Mapping[str, Value], level: str) -> Cache:
             f"a power of two of sets; use {format_bytes(below)} or {format_bytes(2 * below)}, "
             f"or change {level}.ways"
         )
-    replacement = cast(Replacement, values[f"{level}.replacement"])
-    return Cache(size, ways, line, replacement, values.get(f"{level}.write") != "through")

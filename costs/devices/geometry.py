@@ -1,11 +1,20 @@
 """The shapes of caches and branch predictors: all that a recording needs to simulate them."""
 
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
-Replacement = Literal["lru", "fifo", "random"]
-#: The figures of one section of a device file: whole numbers and choices.
+from blockwatt.base.events import EVENTS
+
+#: A shape's choices. The probes know each by its place here.
+REPLACEMENTS = ("lru", "fifo", "random")
+WRITES = ("back", "through")
+
+#: The figures of one section of a device file, in order: whole numbers and choices.
 Shape = dict[str, int | str]
+#: By event, the shape of the unit that counts it on one device.
+Geometry = dict[str, Shape]
+
+_CHOICES = {word: number for words in (REPLACEMENTS, WRITES) for number, word in enumerate(words)}
 
 
 class Unit(NamedTuple):
@@ -16,42 +25,21 @@ class Unit(NamedTuple):
     #: The ids of the units whose events reach it.
     fed_by: tuple[int, ...] = ()
 
-
-@dataclass(frozen=True)
-class Cache:
-    """Lines are 16 to 256 bytes and ways at most 32. Lines and sets number a power of two."""
-
-    size_bytes: int
-    ways: int
-    line_bytes: int
-    replacement: Replacement = "lru"
-    #: Otherwise every store goes on to the next level, and a store that misses brings no line in.
-    write_back: bool = True
-
     @property
-    def sets(self) -> int:
-        return self.size_bytes // (self.ways * self.line_bytes)
+    def numbers(self) -> tuple[int, ...]:
+        """Its shape, as the probes take it."""
+        return tuple(_CHOICES[v] if isinstance(v, str) else v for v in self.shape.values())
 
 
-@dataclass(frozen=True)
-class Hierarchy:
-    l1i: Cache
-    l1d: Cache
-    #: Shared by code and data. None where the first level is the last.
-    l2: Cache | None
-
-
-@dataclass(frozen=True)
-class Predictor:
-    """gshare for conditions, a table of targets for indirect branches, and a return stack."""
-
-    #: Two-bit counters; a power of two.
-    entries: int
-    #: Outcomes of earlier branches that help to choose the counter, at most 32.
-    history_bits: int
-    #: A power of two, or 0 where every indirect branch is mispredicted.
-    target_entries: int
-    #: How many earlier indirect targets help to choose the entry, at most 4.
-    target_history: int
-    #: At most 64.
-    return_entries: int
+def distinct_units(geometries: Iterable[Geometry]) -> list[Unit]:
+    """Devices share a unit where it has the same shape and the same units feed it."""
+    units: list[Unit] = []
+    for geometry in geometries:
+        ids: dict[str, int] = {}
+        for event in EVENTS:
+            if event.name in geometry:
+                unit = Unit(event.name, geometry[event.name], tuple(ids[n] for n in event.fed_by))
+                if unit not in units:
+                    units.append(unit)
+                ids[event.name] = units.index(unit)
+    return units

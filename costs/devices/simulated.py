@@ -1,38 +1,28 @@
-"""The caches and predictors that a recording simulates, so that it can price every device."""
+"""The geometries that a recording simulates, so that it can price every device."""
 
-import re
 import tomllib
-from functools import cache
 
 from blockwatt.base.isas import Isa
 from blockwatt.costs.devices.bundled import bundled_names, bundled_text
 from blockwatt.costs.devices.device import Device
-from blockwatt.costs.devices.figures import DEFAULTS, PIPELINE_FIGURES, hierarchy_of, predictor_of
-from blockwatt.costs.devices.geometry import Hierarchy, Predictor
+from blockwatt.costs.devices.figures import DEFAULTS, PIPELINE_FIGURES, geometry_of
+from blockwatt.costs.devices.geometry import Geometry
 
-_ISAS = re.compile(r"^isas = .*", re.MULTILINE)
-_SECTIONS = re.compile(r"^\[(?:l1i|l1d|l2|predictor)\]\n(?:\w.*\n)*", re.MULTILINE)
-_SOURCE = re.compile(r", basis = .*")
-
-
-def geometries(isa: Isa, device: Device) -> tuple[list[Hierarchy], list[Predictor]]:
-    """The distinct ones: those of `device` first, then those of the ISA's bundled devices."""
-    hierarchies, predictors = zip((device.hierarchy, device.predictor), *_bundled(isa), strict=True)
-    return list(dict.fromkeys(hierarchies)), list(dict.fromkeys(predictors))
+#: In a bundled file, the sections of the units come before this one.
+_AFTER_UNITS = "\n[pipeline]\n"
 
 
-@cache
-def _bundled(isa: Isa) -> list[tuple[Hierarchy, Predictor]]:
-    """Every recording waits for this, so it parses only the few lines that it needs."""
-    found = []
-    for text in map(bundled_text, bundled_names()):
-        if f'"{isa}"' not in _ISAS.findall(text)[0]:
-            continue
-        values = dict(DEFAULTS)
-        document = tomllib.loads(_SOURCE.sub("}", "".join(_SECTIONS.findall(text))))
-        for group, figures in document.items():
-            for name, figure in figures.items():
-                key = f"{group}.{name}"
-                values[key] = PIPELINE_FIGURES[key].quantity.read(figure["value"])
-        found.append((hierarchy_of(values), predictor_of(values)))
-    return found
+def geometries(isa: Isa, device: Device) -> tuple[Geometry, ...]:
+    """That of `device` first, then those of the ISA's bundled devices."""
+    found = [device.geometry]
+    for name in bundled_names():
+        # Every recording waits for this, and whole files take seven times as long to parse.
+        head = tomllib.loads(bundled_text(name).partition(_AFTER_UNITS)[0])
+        if isa in head["isas"]:
+            values = dict(DEFAULTS)
+            for key, kind in PIPELINE_FIGURES.items():
+                section, _, figure = key.partition(".")
+                if figure in head.get(section, ()):
+                    values[key] = kind.quantity.read(head[section][figure]["value"])
+            found.append(geometry_of(values))
+    return tuple(found)

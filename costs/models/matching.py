@@ -24,7 +24,7 @@ class Match(NamedTuple):
 def match(device: Device, units: Sequence[UnitFacts], *_: object) -> Match:
     found = Match({}, [])
     for event in EVENTS:
-        shape = device.shapes.get(event.name)
+        shape = device.geometry.get(event.name)
         feeders = {found.units.get(name) for name in event.fed_by}
         candidates = [
             (_distance(event, shape, unit.shape), len(feeders - {*unit.fed_by}), unit_id)
@@ -56,7 +56,7 @@ def _distance(event: Event, wanted: Shape, other: Shape) -> float:
 
 
 def _nearest_note(device: Device, event: Event, nearest: Shape) -> str:
-    shapes = nearest, device.shapes[event.name]
+    shapes = nearest, device.geometry[event.name]
     kind, (simulated, own) = (
         ("cache", map(_describe, shapes)) if event.is_cache else (event.unit, ("", ""))
     )

@@ -2,11 +2,11 @@
 
 import math
 import random
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import astuple
-from typing import NamedTuple, get_args
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from blockwatt.costs.devices.geometry import Hierarchy, Replacement
+from blockwatt.base.events import EVENTS_BY_NAME
+from blockwatt.costs.devices.geometry import Geometry, distinct_units
 from blockwatt.engine import events
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.stops import Detail, Rows
@@ -20,7 +20,6 @@ _LEAD_IN = 1_000_000
 #: How many stretches a sample stands for, from which sample on: a short run still has several.
 _WEIGHTS = {0: 4, 64: 16, 200: 32, 400: 64, 1000: 128}
 _SET_GROUPS = 8
-_LEVELS = ("l1i", "l1d", "l2")
 _NEVER = 2**63
 
 
@@ -28,16 +27,6 @@ class _Phase(NamedTuple):
     instructions: int
     detail: Detail
     weight: int
-
-
-def distinct_caches(hierarchies: Iterable[Hierarchy]) -> list[events.CacheGeometry]:
-    ids: dict[events.CacheGeometry, int] = {}
-    for one in hierarchies:
-        code = ids.setdefault(events.CacheGeometry("l1i", one.l1i, ()), len(ids))
-        data = ids.setdefault(events.CacheGeometry("l1d", one.l1d, ()), len(ids))
-        if one.l2:
-            ids.setdefault(events.CacheGeometry("l2", one.l2, (code, data)), len(ids))
-    return list(ids)
 
 
 class _Spread:
@@ -61,35 +50,24 @@ class Simulation:
     """Its phases go by traced instructions, so the same command gives the same figures."""
 
     def __init__(self, options: GuestOptions) -> None:
-        self.geometries = events.Geometries(
-            distinct_caches(options.hierarchies), list(dict.fromkeys(options.predictors))
-        )
-        for level, cache, fed_by in self.geometries.caches:
-            _probe.add_cache(
-                _LEVELS.index(level),
-                cache.ways,
-                cache.line_bytes.bit_length() - 1,
-                cache.sets.bit_length() - 1,
-                get_args(Replacement).index(cache.replacement),
-                cache.write_back,
-                sum(1 << geometry_id for geometry_id in fed_by),
-            )
-        for predictor in self.geometries.predictors:
-            _probe.add_predictor(*astuple(predictor))
+        self._units = distinct_units(options.geometries)
+        self.geometries = events.Units(self._units)
+        for unit in self._units:
+            _add_unit(EVENTS_BY_NAME[unit.event].unit, unit.numbers, unit.fed_by)
         self._spread: _Spread | None = None
         self._set_share = 1
-        self._exact_groups = self._miss_groups()
-        self._phases = self._schedule(options.cache == "exact", options.hierarchies)
+        self._exact_groups = self._groups()
+        self._phases = self._schedule(options.cache == "exact", options.geometries)
         self._phase = next(self._phases)
         #: Traced instructions until `next_phase` is due.
         self.left = self._phase.instructions
 
-    def _schedule(self, exact: bool, hierarchies: Sequence[Hierarchy]) -> Iterator[_Phase]:
+    def _schedule(self, exact: bool, geometries: Sequence[Geometry]) -> Iterator[_Phase]:
         yield _Phase(_NEVER if exact else _EXACT_START, Detail.FULL, 1)
-        second_levels = [one.l2 for one in hierarchies]
+        second_levels = [any(EVENTS_BY_NAME[name].fed_by for name in one) for one in geometries]
         # A miss that goes straight to memory costs too much to start a sample with stale lines.
         self._set_share = _probe.sample_sets(not all(second_levels))
-        self._exact_groups = self._miss_groups()
+        self._exact_groups = self._groups()
         self._spread = _Spread(self._totals())
         skimmed = _NEVER if any(second_levels) else _LEAD_IN
         chance, rest, weight = random.Random(0), 0, 0
@@ -114,29 +92,58 @@ class Simulation:
     def set_tracing(self, tracing: bool) -> None:
         _probe.set_detail(self._phase.detail if tracing else Detail.NONE, self._phase.weight)
 
-    def _miss_groups(self) -> list[Sequence[int]]:
-        totals = memoryview(_probe.event_totals()[0]).cast("Q")
-        starts = range(0, len(self.geometries.caches) * _SET_GROUPS, _SET_GROUPS)
-        return [totals[start : start + _SET_GROUPS] for start in starts]
+    def _groups(self) -> list[Sequence[int]]:
+        """By unit, its events in each group of sets."""
+        totals = memoryview(_unit_totals()).cast("Q")
+        return [totals[n * _SET_GROUPS : (n + 1) * _SET_GROUPS] for n in range(len(self._units))]
 
     def _totals(self) -> list[int]:
-        wrong = memoryview(_probe.event_totals()[1]).cast("Q")[: len(self.geometries.predictors)]
-        return [*map(sum, self._miss_groups()), *wrong]
+        return list(map(sum, self._groups()))
 
     def take(self, window: int) -> events.Simulated:
-        caches = self.geometries.caches
-        variances = list(self._spread.variances) if self._spread else [0.0] * len(self._totals())
-        for index, now in enumerate(self._miss_groups()):
-            if caches[index].level == "l2":
+        variances = list(self._spread.variances) if self._spread else [0.0] * len(self._units)
+        for index, now in enumerate(self._groups()):
+            # A unit behind others is sampled by its sets, and not in time.
+            if self._units[index].fed_by:
                 groups = [
                     new - old for new, old in zip(now, self._exact_groups[index], strict=True)
                 ]
                 mean, unseen = sum(groups) / _SET_GROUPS, 1 - 1 / self._set_share
                 squares = sum((group - mean) ** 2 for group in groups)
                 variances[index] = squares * _SET_GROUPS / (_SET_GROUPS - 1) * unseen
-        errors = [math.sqrt(variance) for variance in variances]
-        tables = (Rows.EDGES, Rows.ACCESSES, Rows.MISSES, Rows.MISPREDICTIONS)
-        edges, accesses, misses, wrong = map(_probe.take_rows, tables)
-        return events.Simulated(
-            window, edges, accesses, misses, wrong, errors[: len(caches)], errors[len(caches) :]
-        )
+        edges, accesses = map(_probe.take_rows, (Rows.EDGES, Rows.ACCESSES))
+        errors = list(map(math.sqrt, variances))
+        return events.Simulated(window, edges, accesses, _event_rows(), errors)
+
+
+# TEMP: these stand for _probe.add_unit, _probe.unit_totals and take_rows(Rows.EVENTS).
+_CACHES: list[int] = []
+_PREDICTORS: list[int] = []
+
+
+def _add_unit(kind: str, shape: tuple[int, ...], fed_by: tuple[int, ...]) -> None:
+    (_PREDICTORS if kind == "predictor" else _CACHES).append(len(_CACHES) + len(_PREDICTORS))
+    if kind == "predictor":
+        return _probe.add_predictor(*shape)
+    size, ways, line, replacement, through, *_ = *shape, 0
+    bits = line.bit_length() - 1, (size // ways // line).bit_length() - 1
+    feeders = sum(1 << _CACHES.index(unit) for unit in fed_by)
+    level = ("l1i", "l1d", "l2").index(kind)
+    return _probe.add_cache(level, ways, *bits, replacement, not through, feeders)
+
+
+def _unit_totals() -> bytes:
+    misses, wrong = _probe.event_totals()
+    parts = {unit: misses[64 * n : 64 * n + 64] for n, unit in enumerate(_CACHES)}
+    parts |= {unit: wrong[8 * n : 8 * n + 8] + bytes(56) for n, unit in enumerate(_PREDICTORS)}
+    return b"".join(parts[unit] for unit in sorted(parts))
+
+
+def _event_rows() -> bytes:
+    import struct
+
+    row = struct.Struct("<IIIQQQQ")
+    misses = row.iter_unpack(_probe.take_rows(Rows.MISSES))
+    wrong = struct.iter_unpack("<IIIQ", _probe.take_rows(Rows.MISPREDICTIONS))
+    rows = [row.pack(t, b, _CACHES[n], r + w, w, s, x) for t, b, n, r, w, s, x in misses]
+    return b"".join(rows + [row.pack(t, b, _PREDICTORS[n], c, 0, 0, 0) for t, b, n, c in wrong])

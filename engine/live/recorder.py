@@ -162,12 +162,10 @@ def _resolve(request: Request) -> tuple[GuestOptions, str]:
 
     isa = identify(request.guest)
     device = choose_device(request.device, isa, request.settings, request.frequency_hz)
-    hierarchies, predictors = geometries(isa, device) if request.guest.cache != "off" else ((), ())
     options = dataclasses.replace(
         request.guest,
         features=device.features_for(isa),
-        hierarchies=tuple(hierarchies),
-        predictors=tuple(predictors),
+        geometries=geometries(isa, device) if request.guest.cache != "off" else (),
     )
     if request.model is not None:
         check_model(request.model)

@@ -227,7 +227,7 @@ def simulated(device=IN_ORDER, error=0.0):
 
     def unit(event, fed_by, *counts, error=error):
         counters = dict(zip(EVENTS_BY_NAME[event].counters, np.array(counts)[:, None], strict=True))
-        return UnitFacts(event, device.shapes[event], fed_by, error, lambda: counters)
+        return UnitFacts(event, device.geometry[event], fed_by, error, lambda: counters)
 
     units = [
         unit("l1i_misses", (), 5, 0, 0, 0),

@@ -6,10 +6,10 @@ import pytest
 from support import REPOSITORY
 
 from blockwatt.base.errors import BlockwattError
+from blockwatt.base.isas import ISAS
 from blockwatt.costs.devices import edits
-from blockwatt.costs.devices.catalog import DEFAULT_DEVICES, bundled_devices, load_device
+from blockwatt.costs.devices.catalog import bundled_devices, load_device
 from blockwatt.costs.devices.device_file import from_toml, to_toml
-from blockwatt.costs.devices.geometry import Cache
 from blockwatt.costs.devices.simulated import geometries
 from blockwatt.costs.devices.voltages import voltage_at
 
@@ -35,18 +35,17 @@ def test_each_validated_error_is_the_one_in_the_docs():
     assert stated == {name: [error, count] for name, count, error in found} != {}
 
 
-@pytest.mark.parametrize("isa", DEFAULT_DEVICES)
+@pytest.mark.parametrize("isa", ISAS)
 def test_a_recording_simulates_its_own_device_and_every_bundled_one(isa):
     mine = edits.apply_settings(bundled_devices(isa)[0], ["l2.size=8M", "predictor.entries=64"])
-    hierarchies, predictors = geometries(isa, mine)
     devices = [mine, *bundled_devices(isa)]
-    assert hierarchies == list(dict.fromkeys(device.hierarchy for device in devices))
-    assert predictors == list(dict.fromkeys(device.predictor for device in devices))
+    assert geometries(isa, mine) == tuple(device.geometry for device in devices)
 
 
 def test_a_cache_is_checked_once_all_its_figures_are_set():
     settings = ["l1d.size=48 KiB", "L1D.Ways=3", "l1d.replacement=FIFO", "l1d.write=through"]
-    assert edits.apply_settings(A9, settings).hierarchy.l1d == Cache(49152, 3, 32, "fifo", False)
+    shape = {"size": 49152, "ways": 3, "line": 32, "replacement": "fifo", "write": "through"}
+    assert edits.apply_settings(A9, settings).geometry["l1d_misses"] == shape
 
 
 @pytest.mark.parametrize(

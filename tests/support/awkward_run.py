@@ -8,6 +8,7 @@ Every instruction is the same, so under the flat model costs are multiples of `E
 import struct
 
 from blockwatt.costs.devices.catalog import load_device
+from blockwatt.costs.devices.geometry import distinct_units
 from blockwatt.engine import events as ev
 from blockwatt.engine.options import GuestOptions
 from support import known_run
@@ -60,21 +61,15 @@ def _traced(epoch, window, idle_ns, tid, blocks):
     calls += [(tid, WALK, WALK, WALK, WALK, 480)] * (WALK in blocks)
     counts = [(tid, MAIN if b == STUB else b, b, BLOCKS[b][3]) for b in blocks]
     missed = [block for block in blocks if block in MISSES]
-    misses = [(tid, b, level, MISSES[b][level], 0, 0, 0) for b in missed for level in range(3)]
+    misses = [(tid, b, unit, MISSES[b][unit], 0, 0, 0) for b in missed for unit in range(4)]
     executed = sum(INSTRUCTIONS[block] for block in blocks)
     yield ev.Counts(epoch, window, executed, idle_ns, count_rows(*((t, *r) for t, _, *r in counts)))
     yield ev.Calls(window, _rows("IIIQ", counts), _rows("IIIIIQ", calls))
-    wrong = _rows("IIIQ", [(tid, block, 0, MISSES[block][3]) for block in missed])
-    yield ev.Simulated(window, b"", b"", _rows("IIIQQQQ", misses), wrong, [0.0] * 3, [0.0])
+    yield ev.Simulated(window, b"", b"", _rows("IIIQQQQ", misses), [0.0] * 4)
 
 
 def events():
-    device = load_device("cortex-a9")
-    caches = [
-        ev.CacheGeometry(level, getattr(device.hierarchy, level), (0, 1) if level == "l2" else ())
-        for level in ("l1i", "l1d", "l2")
-    ]
-    yield ev.Geometries(caches, [device.predictor])
+    yield ev.Units(distinct_units([load_device("cortex-a9").geometry]))
     yield from (ev.Process(10, 1, ARGV, "running", 0), ev.Thread(10, 10, AWKWARD[5]))
     yield from (ev.Process(20, 10, ("child",), "running", 0), ev.Thread(20, 20, "child"))
     for image, path in enumerate(["/bin/odd", "/lib/libz.so.1"]):

@@ -1,31 +1,22 @@
 """The known run, with calls, spans, misses and mispredictions."""
 
 from blockwatt.costs.devices.catalog import load_device
+from blockwatt.costs.devices.geometry import Unit, distinct_units
 from blockwatt.engine import events as ev
 from support import known_run
 from support.runs import calls, contexts, simulated
 
 A9, A8 = load_device("cortex-a9"), load_device("cortex-a8")
-L1I, L1D, L2, OTHER_L1D = range(4)
-SHAPES = ev.Geometries(
-    [
-        ev.CacheGeometry("l1i", A9.hierarchy.l1i, ()),
-        ev.CacheGeometry("l1d", A9.hierarchy.l1d, ()),
-        ev.CacheGeometry("l2", A9.hierarchy.l2, (L1I, L1D)),
-        ev.CacheGeometry("l1d", A8.hierarchy.l1d, ()),
-    ],
-    [A9.predictor],
-)
+L1I, L1D, L2, PREDICTOR, OTHER_L1D = range(5)
+SHAPES = ev.Units([*distinct_units([A9.geometry]), Unit("l1d_misses", A8.geometry["l1d_misses"])])
 #: Block 0 runs in the shell in window 1, and in the worker in window 2. Only the worker misses.
-FIRST = {
-    "misses": [
-        (20, 2, L1D, 30, 10, 0, 0),
-        (21, 2, L1I, 5, 0, 0, 0),
-        (20, 2, OTHER_L1D, 7, 0, 0, 0),
-    ],
-    "mispredictions": [(10, 1, 0, 100)],
-}
-SECOND = {"misses": [(20, 0, L1D, 9, 0, 0, 0), (20, 0, L2, 4, 0, 0, 0)]}
+FIRST = [
+    (20, 2, L1D, 40, 10, 0, 0),
+    (21, 2, L1I, 5, 0, 0, 0),
+    (20, 2, OTHER_L1D, 7, 0, 0, 0),
+    (10, 1, PREDICTOR, 100, 0, 0, 0),
+]
+SECOND = [(20, 0, L1D, 9, 0, 0, 0), (20, 0, L2, 4, 0, 0, 0)]
 #: `outer` is the root, and calls `inner`, which calls the unnamed code of libbare.so.
 CALLS = [
     contexts((0, None, 0), (1, 0, 2), (2, 1, 3)),
@@ -43,5 +34,5 @@ SPANS = [
     ev.Span(1, "work", 20, False, 3, None),
     ev.Span(2, "pause", 20, True, 1, 1),
 ]
-MET = [simulated(SHAPES, 1, **FIRST), simulated(SHAPES, 2, **SECOND, error=2)]
+MET = [simulated(SHAPES, 1, events=FIRST), simulated(SHAPES, 2, events=SECOND, error=2)]
 EVENTS = [SHAPES, *known_run.EVENTS, *CALLS, *MET, *SPANS]

@@ -39,18 +39,14 @@ def calls(window=1, *, counts=(), calls=()):
     return ev.Calls(window, packed(ev.CONTEXT_COUNT_ROW, counts), packed(ev.CALL_ROW, calls))
 
 
-def simulated(
-    geometries, window=1, *, edges=(), accesses=(), misses=(), mispredictions=(), error=0
-):
-    """Rows are tuples as in `packed`. Every geometry gets the standard error `error`."""
+def simulated(units, window=1, *, edges=(), accesses=(), events=(), error=0):
+    """Rows are tuples as in `packed`. Every unit gets the standard error `error`."""
     return ev.Simulated(
         window,
         packed(ev.EDGE_ROW, edges),
         packed(ev.ACCESS_ROW, accesses),
-        packed(ev.MISS_ROW, misses),
-        packed(ev.MISPREDICTION_ROW, mispredictions),
-        [float(error)] * len(geometries.caches),
-        [float(error)] * len(geometries.predictors),
+        packed(ev.EVENT_ROW, events),
+        [float(error)] * len(units.units),
     )
 
 

@@ -9,6 +9,7 @@ from textual import events
 
 from blockwatt.analysis.session.session import Session
 from blockwatt.costs.devices.catalog import load_device
+from blockwatt.costs.devices.geometry import distinct_units
 from blockwatt.engine import events as ev
 from blockwatt.tui.shell import registry
 from blockwatt.tui.shell.app import BlockwattApp
@@ -174,16 +175,7 @@ def calling_run(path, *, leaf=(200, 400), names=("main", "work", "leaf"), model=
 
     Leaf is in a library, and misses L1D 750 ± 15 times.
     """
-    device = load_device("cortex-a9")
-    hierarchy = device.hierarchy
-    shapes = ev.Geometries(
-        [
-            ev.CacheGeometry("l1i", hierarchy.l1i, ()),
-            ev.CacheGeometry("l1d", hierarchy.l1d, ()),
-            ev.CacheGeometry("l2", hierarchy.l2, (0, 1)),
-        ],
-        [device.predictor],
-    )
+    shapes = ev.Units(distinct_units([load_device("cortex-a9").geometry]))
     executed = [(0, 0, 100), (1, 1, 300), (2, 2, leaf[0]), (3, 2, leaf[1])]
     counts = [(2, context, block, 1000 * count) for context, block, count in executed]
     totals = [(2, 0, 100_000), (2, 1, 300_000), (2, 2, 1000 * sum(leaf))]
@@ -204,8 +196,12 @@ def calling_run(path, *, leaf=(200, 400), names=("main", "work", "leaf"), model=
         simulated(
             shapes,
             accesses=[(2, 2, 9000, 0)],
-            misses=[(2, 1, 0, 11, 0, 0, 0), (2, 2, 1, 700, 50, 0, 0), (2, 2, 2, 90, 0, 0, 0)],
-            mispredictions=[(2, 0, 0, 33)],
+            events=[
+                (2, 1, 0, 11, 0, 0, 0),
+                (2, 2, 1, 750, 50, 0, 0),
+                (2, 2, 2, 90, 0, 0, 0),
+                (2, 0, 3, 33, 0, 0, 0),
+            ],
             error=15,
         ),
     ]

@@ -54,7 +54,7 @@ def penalties(device: Device, met: Counters) -> Penalties:
     # Nothing overlaps a missed fetch: the core has no instructions to go on with.
     waits = _waits(device, met, _L1D) / overlap + _waits(device, met, _L1I)
     traffic = _traffic(met, _L1D) + _traffic(met, _L1I)
-    if _L2.name in device.shapes:
+    if _L2.name in device.geometry:
         dram_waits, dram_traffic = _waits(device, met, _L2) / overlap, _traffic(met, _L2)
     else:
         dram_waits, dram_traffic = waits, traffic
@@ -121,7 +121,7 @@ def _simulated(facts: RunFacts, unit_id: int) -> Counters:
 
 def _assume(event: Event, rates: Counters, device: Device, facts: RunFacts) -> list[Note]:
     """Put a guess in `rates` for an event that the run did not simulate, if there is one."""
-    if event.name not in device.shapes or event is _L1I:
+    if event.name not in device.geometry or event is _L1I:
         return []
     if event is _L1D:
         rates[event.name] = rates[ACCESSES] * ASSUMED_L1_MISSES

@@ -109,8 +109,8 @@ class RunWriter:
                 self._details.add_contexts(event)
             case events.Calls():
                 self._details.add_calls(event)
-            case events.Geometries():
-                self._details.add_geometries(event)
+            case events.Units():
+                self._details.add_units(event)
             case events.Simulated():
                 self._details.add_simulated(event)
             case events.Heap() | events.HeapLevels() | events.Io():

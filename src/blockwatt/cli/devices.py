@@ -13,6 +13,7 @@ from blockwatt.cli.printer import print_table
 from blockwatt.costs.devices import catalog
 from blockwatt.costs.devices.device import NO_SOURCE, Device, Figure
 from blockwatt.costs.devices.device_file import to_toml
+from blockwatt.costs.isa import ISA_TABLES
 
 _NOT_VALIDATED = "not validated"
 #: By the end of a figure's key.
@@ -61,7 +62,7 @@ def _list(format: str) -> None:
 
 
 def _default_for(device: Device) -> list[str]:
-    return [isa for isa, name in catalog.DEFAULT_DEVICES.items() if name == device.name]
+    return [isa for isa, tables in ISA_TABLES.items() if tables.default_device == device.name]
 
 
 def _error(device: Device) -> str:

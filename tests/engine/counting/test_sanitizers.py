@@ -44,17 +44,15 @@ def test_the_probes_run_clean(isa, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.setenv("LD_PRELOAD", runtime.strip())
     monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")
-    hierarchies, predictors = map(tuple, geometries(isa, default_device(isa)))
     everything = {
         "calls": True,
         "heap": True,
         "cache": "sampled",
+        "geometries": geometries(isa, default_device(isa)),
         "spans": (SpanRule("s", "dive"),),
     }
     # The pipeline is long enough to be sampled.
     pipeline = [busybox_root(isa) / "bin/busybox", "sh", "-c", "seq 12000 | sort -r | gzip | wc"]
     for argv, sysroot in (([mechanisms], None), ([heap], None), (pipeline, busybox_root(isa))):
-        run = emulate(
-            argv, sysroot=sysroot, hierarchies=hierarchies, predictors=predictors, **everything
-        )
+        run = emulate(argv, sysroot=sysroot, **everything)
         assert (run.status, run.stderr) == (0, b"sanitized\n")

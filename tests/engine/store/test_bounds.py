@@ -1,12 +1,13 @@
 """A run's size is bounded, and its totals stay exact."""
 
+import json
 import random
 from collections import Counter
 
 import pytest
 from support.runs import calls, contexts, count_rows, simulated, write_run
 
-from blockwatt.costs.devices.geometry import Cache, Predictor
+from blockwatt.costs.devices.geometry import Unit
 from blockwatt.engine import events as ev
 from blockwatt.engine.live.source import open_source
 from blockwatt.engine.store.write import counts, output, sums
@@ -103,17 +104,15 @@ def test_too_many_spans_give_way_to_the_bound_and_a_note_says_so(tmp_path, monke
 
 def test_calls_and_misses_are_summed_and_their_totals_stay(tmp_path, monkeypatch):
     monkeypatch.setattr(sums, "LOOSE_ROWS", 10)
-    shapes = ev.Geometries(
-        [ev.CacheGeometry("l1d", Cache(1024, 2, 32), ())], [Predictor(64, 4, 16, 0, 8)]
-    )
+    cache = {"size": 1024, "ways": 2, "line": 32, "replacement": "lru"}
+    shapes = ev.Units([Unit("l1d_misses", cache), Unit("l2_misses", cache, (0,))])
     events = [*SETUP, shapes, contexts((0, None, 0), (1, 0, 5))]
     for step in range(1, 41):
         called = [(1, 0, 2, 5, 1, step), (2, 0, None, 5, 1, 2**33)]
         met = {
             "edges": [(0, 1, step)],
             "accesses": [(1, 3, 2, step)],
-            "misses": [(1, 3, 0, step, 1, 2, 3)],
-            "mispredictions": [(2, 4, 0, step)],
+            "events": [(1, 3, 0, step, 1, 2, 3), (2, 4, 1, step, 0, 0, 0)],
         }
         counted = calls(counts=[(1, 1, 5, step)], calls=called)
         events += [counted, simulated(shapes, **met, error=step), STATUS]
@@ -129,10 +128,12 @@ def test_calls_and_misses_are_summed_and_their_totals_stay(tmp_path, monkeypatch
     assert summed("context_counts", "window_id, context_id, block_id", "count") == [(1, 1, 5, 820)]
     assert summed("edges", "from_block_id, to_block_id", "count") == [(0, 1, 820)]
     assert summed("accesses", "block_id", "reads writes") == [(3, 80, 820)]
-    assert summed("cache_misses", "block_id", "read_misses write_backs") == [(3, 820, 120)]
-    assert summed("mispredictions", "tid, block_id", "count") == [(2, 4, 820)]
-    assert ask(path, "FROM _raw.cache_geometries") == [(0, "l1d", 1024, 2, 32, "lru", True, [], 40)]
-    assert ask(path, "FROM _raw.predictor_geometries") == [(0, 64, 4, 16, 0, 8, 40)]
+    assert summed("events", "unit_id, block_id", "count write_backs") == [
+        (0, 3, 820, 120),
+        (1, 4, 820, 0),
+    ]
+    units = [(*row[:2], json.loads(row[2]), *row[3:]) for row in ask(path, "FROM _raw.units")]
+    assert units == [(0, "l1d_misses", cache, [], 40), (1, "l2_misses", cache, [0], 40)]
 
 
 @pytest.mark.parametrize("commit_every", [1, 7, 1000])

@@ -8,18 +8,20 @@ from support import ISAS, build, busybox_root, tool
 from support.alone import emulate
 from support.call_tree import rows
 
-from blockwatt.costs.devices.geometry import Cache, Hierarchy, Predictor
+from blockwatt.costs.devices.catalog import load_device
 from blockwatt.engine import events
 
-HIERARCHY = Hierarchy(Cache(32768, 8, 64), Cache(32768, 8, 64), Cache(262144, 8, 64))
-SIMULATED = {"hierarchies": (HIERARCHY,), "predictors": (Predictor(4096, 8, 256, 1, 8),)}
+CACHE = {"size": 32768, "ways": 8, "line": 64, "replacement": "lru", "write": "back"}
+FIRST_LEVEL = {"l1i_misses": CACHE, "l1d_misses": CACHE}
+GEOMETRY = load_device("cortex-a9").geometry | FIRST_LEVEL | {"l2_misses": CACHE | {"size": 262144}}
+SIMULATED = {"geometries": (GEOMETRY,)}
 L1I, L1D, L2 = range(3)
 LINES = b"".join(b"%d\n" % (n * 7919 % 100_003) for n in range(60_000))
 
 
-def misses(run, geometry_id):
-    found = rows(run, events.Simulated, "misses", events.MISS_ROW)
-    return sum(reads + writes for _, _, at, reads, writes, _, _ in found if at == geometry_id)
+def misses(run, unit_id):
+    found = rows(run, events.Simulated, "events", events.EVENT_ROW)
+    return sum(count for _, _, at, count, *_ in found if at == unit_id)
 
 
 @pytest.mark.parametrize("applet", ["gzip", "sort"])
@@ -43,8 +45,8 @@ def test_every_mode_runs_the_same_and_samples_are_near_exact_counts(tmp_path, is
     assert off.stdout == exact.stdout == sampled.stdout
     assert off.counts == exact.counts == sampled.counts
     assert not off.of(events.Simulated)
-    assert exact.of(events.Simulated)[-1].cache_errors == [0, 0, 0]
-    errors = sampled.of(events.Simulated)[-1].cache_errors
+    assert exact.of(events.Simulated)[-1].errors == [0] * len(GEOMETRY)
+    errors = sampled.of(events.Simulated)[-1].errors
     for level in (L1D, L2):
         assert 0 < errors[level] < 0.25 * misses(exact, level)
         assert misses(sampled, level) == pytest.approx(misses(exact, level), abs=4 * errors[level])
@@ -56,10 +58,10 @@ def test_a_sweep_misses_once_a_line_and_is_a_stream(isa):
         static volatile char data[4 << 20] __attribute__((aligned(4096)));
         int main(void) { for (unsigned i = 0; i < sizeof data; i += 16) data[i]; }"""
     run = emulate([build(source, isa)], cache="exact", **SIMULATED)
-    found = rows(run, events.Simulated, "misses", events.MISS_ROW)
+    found = rows(run, events.Simulated, "events", events.EVENT_ROW)
     lines, pages = (4 << 20) // 64, (4 << 20) // 4096
     for level in (L1D, L2):
-        reads, streamed = max((row[3], row[5]) for row in found if row[2] == level)
+        reads, streamed = max((row[3] - row[4], row[5]) for row in found if row[2] == level)
         assert reads == pytest.approx(lines, abs=1)
         assert streamed == pytest.approx(lines - pages, abs=1)
 
@@ -75,6 +77,5 @@ def test_samples_find_the_lines_loaded_between_them_on_a_core_with_no_second_lev
                     for (int i = 0; i < 500; i++) __asm__ volatile("");
                 }
         }"""
-    bare = Hierarchy(HIERARCHY.l1i, HIERARCHY.l1d, None)
-    run = emulate([build(source, "mipsel")], cache="sampled", hierarchies=(bare,))
+    run = emulate([build(source, "mipsel")], cache="sampled", geometries=(FIRST_LEVEL,))
     assert misses(run, L1D) == pytest.approx(400 * 100, rel=0.25)

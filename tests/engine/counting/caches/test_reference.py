@@ -1,44 +1,53 @@
 """Exact counts against a plain model, on x86-64 guests that make the accesses of a list."""
 
 import struct
-from collections import Counter
+from collections import Counter, namedtuple
 
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support.alone import emulate
 from support.call_tree import rows
 
-from blockwatt.costs.devices.geometry import Cache, Hierarchy, Predictor
 from blockwatt.engine import events
 
 BASE, CODE, DATA = 0x400000, 0x400080, 0x500000
 DATA_BYTES = 1 << 16
+L1I, L1D, L2 = "l1i_misses", "l1d_misses", "l2_misses"
+Cache = namedtuple("Cache", "size ways line replacement write", defaults=["lru", "back"])
+Predictor = namedtuple(
+    "Predictor", "entries history_bits target_entries target_history return_entries"
+)
+
+
+def geometry(**shapes):
+    return {event: shape._asdict() for event, shape in shapes.items() if shape}
 
 
 class PlainCache:
     def __init__(self, shape):
-        self.shape = shape
-        self.sets = [[] for _ in range(shape.sets)]
+        self.shape = shape = Cache(**shape)
+        self.write_back = shape.write == "back"
+        self.sets = [[] for _ in range(shape.size // shape.ways // shape.line)]
         self.chance = 1
         self.counts = Counter()
 
     def access(self, space, address, writes):
         """Whether it missed, and what has to be written to the next level."""
-        number = address // self.shape.line_bytes
-        lines = self.sets[number % self.shape.sets]
+        number = address // self.shape.line
+        lines = self.sets[number % len(self.sets)]
         line = next((line for line in lines if line["is"] == (space, number)), None)
         missed, passed = line is None, None
-        if writes and not self.shape.write_back:
+        if writes and not self.write_back:
             passed = space, address
         elif missed:
             if len(lines) == self.shape.ways:
                 victim = lines.pop(self.victim())
                 if victim["dirty"]:
-                    passed = victim["is"][0], victim["is"][1] * self.shape.line_bytes
+                    passed = victim["is"][0], victim["is"][1] * self.shape.line
             line = {"is": (space, number), "dirty": False}
             lines.insert(0, line)
         if line:
-            line["dirty"] |= writes and self.shape.write_back
+            line["dirty"] |= writes and self.write_back
             if self.shape.replacement == "lru":
                 lines.remove(line)
                 lines.insert(0, line)
@@ -55,17 +64,17 @@ class PlainCache:
 
 
 def plain_counts(hierarchy, trace):
-    caches = {level: PlainCache(shape) for level, shape in vars(hierarchy).items() if shape}
-    second = caches.get("l2")
+    caches = {level: PlainCache(shape) for level, shape in hierarchy.items()}
+    second = caches.get(L2)
     for space, address, writes in trace:
-        first = caches["l1i" if space == "code" else "l1d"]
+        first = caches[L1I if space == "code" else L1D]
         kind = "write_misses" if writes else "read_misses"
         missed, passed = first.access(space, address, writes)
         first.counts[kind] += missed
-        if second and missed and (first.shape.write_back or not writes):
+        if second and missed and (first.write_back or not writes):
             second.counts[kind] += second.access(space, address, False)[0]
         if second and passed:
-            second.counts[kind] += second.access(*passed, True)[0] and not first.shape.write_back
+            second.counts[kind] += second.access(*passed, True)[0] and not first.write_back
     return {level: +cache.counts for level, cache in caches.items()}
 
 
@@ -113,12 +122,16 @@ def caches(most_sets, write_back=None):
         st.sampled_from([1, 2, 3, 4, 6, 8]),
         st.sampled_from([16, 32, 64, 128]),
         st.sampled_from(["lru", "fifo", "random"]),
-        st.just(True) if write_back else st.sampled_from([True, True, True, False]),
+        st.just("back") if write_back else st.sampled_from(["back", "back", "back", "through"]),
     )
 
 
 HIERARCHIES = st.lists(
-    st.builds(Hierarchy, caches(3, True), caches(4), st.none() | caches(6)), min_size=1, max_size=3
+    st.builds(
+        geometry, l1i_misses=caches(3, True), l1d_misses=caches(4), l2_misses=st.none() | caches(6)
+    ),
+    min_size=1,
+    max_size=3,
 )
 
 
@@ -131,26 +144,23 @@ def test_exact_counts_equal_a_plain_models(tmp_path, hierarchies, chance, reach)
         offset = chance.choice([offset, offset + chance.randrange(80), chance.randrange(reach)])
         accesses.append((offset % reach, chance.choice([1, 8]), chance.random() < 0.4))
     granule = {
-        "code": min(one.l1i.line_bytes for one in hierarchies),
-        "data": min(one.l1d.line_bytes for one in hierarchies),
+        "code": min(one[L1I]["line"] for one in hierarchies),
+        "data": min(one[L1D]["line"] for one in hierarchies),
     }
     trace = guest_and_trace(tmp_path / "guest", accesses, 3, granule)
-    run = emulate([tmp_path / "guest"], cache="exact", hierarchies=tuple(hierarchies))
+    run = emulate([tmp_path / "guest"], cache="exact", geometries=tuple(hierarchies))
     assert run.status == 0, run.explain()
 
-    (geometries,) = run.of(events.Geometries)
-    ours = [Counter() for _ in geometries.caches]
-    for _, _, geometry, reads, writes, _, passed in rows(
-        run, events.Simulated, "misses", events.MISS_ROW
+    units = run.of(events.Units)[0].units
+    ours = [Counter() for _ in units]
+    for _, _, unit, count, writes, _, passed in rows(
+        run, events.Simulated, "events", events.EVENT_ROW
     ):
-        ours[geometry] += Counter(read_misses=reads, write_misses=writes, write_backs=passed)
+        ours[unit] += Counter(read_misses=count - writes, write_misses=writes, write_backs=passed)
     for one in hierarchies:
-        ids = {
-            level: geometries.caches.index((level, getattr(one, level), ()))
-            for level in ("l1i", "l1d")
-        }
-        if one.l2:
-            ids["l2"] = geometries.caches.index(("l2", one.l2, tuple(ids.values())))
+        ids = {level: units.index((level, one[level], ())) for level in (L1I, L1D)}
+        if L2 in one:
+            ids[L2] = units.index((L2, one[L2], tuple(ids.values())))
         assert {level: ours[at] for level, at in ids.items()} == plain_counts(one, trace)
     made = rows(run, events.Simulated, "accesses", events.ACCESS_ROW)
     assert sum(row[3] for row in made) == 3 * sum(writes for _, _, writes in accesses)
@@ -159,16 +169,14 @@ def test_exact_counts_equal_a_plain_models(tmp_path, hierarchies, chance, reach)
 
 def mispredictions(tmp_path, code, *predictors):
     write_guest(tmp_path / "guest", bytes.fromhex(code))
-    hierarchy = Hierarchy(Cache(1024, 2, 64), Cache(1024, 2, 64), None)
-    run = emulate(
-        [tmp_path / "guest"], cache="exact", hierarchies=(hierarchy,), predictors=predictors
-    )
-    totals = [0] * len(predictors)
-    for _, _, geometry, count in rows(
-        run, events.Simulated, "mispredictions", events.MISPREDICTION_ROW
-    ):
-        totals[geometry] += count
-    return totals
+    cache = Cache(1024, 2, 64)
+    each = [geometry(l1i_misses=cache, l1d_misses=cache, mispredictions=one) for one in predictors]
+    run = emulate([tmp_path / "guest"], cache="exact", geometries=tuple(each))
+    totals = Counter()
+    for _, _, unit, count, *_ in rows(run, events.Simulated, "events", events.EVENT_ROW):
+        totals[unit] += count
+    units = run.of(events.Units)[0].units
+    return [totals[units.index(("mispredictions", one._asdict(), ()))] for one in predictors]
 
 
 def test_history_learns_a_pattern_that_a_lone_counter_cannot(tmp_path):
