@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -119,30 +119,3 @@ class RunPrices(ABC):
     @cached_property
     def _mean_met(self) -> Columns:
         return self.mean.met()
-
-    # TEMP
-    @property
-    def blocks(self) -> Prices:
-        return self.mean.blocks
-
-    @property
-    def cycle_parts(self) -> dict[str, Floats]:
-        return self.mean.cycle_parts
-
-    def joules_of(self, part: str) -> Floats:
-        return self.mean.joules_of(part)
-
-    @property
-    def activity(self) -> Any:
-        return list(vars(self.mean)["untyped"].values())
-
-    @property
-    def typed(self) -> Any:
-        from types import SimpleNamespace
-
-        if t := vars(self.mean)["typed"]:
-            activity = [*t.activity.values(), 0 * t.cycles, 0 * t.cycles]
-            return SimpleNamespace(activity=activity, watt_cycles=t.watt_cycles)
-        return None
-
-    # END

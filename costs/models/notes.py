@@ -1,7 +1,6 @@
 """Notes that several models give, from how many instructions ran of each form."""
 
 from collections import Counter
-from typing import Any
 
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.isa import feature_of
@@ -58,14 +57,3 @@ def undecodable(counts: Counter[str]) -> list[Note]:
 def share(part: int, counts: Counter[str]) -> str:
     percent = 100 * part / counts.total()
     return "under 0.01%" if percent < 0.01 else f"{percent:.3g}%"
-
-
-# TEMP
-def ignored_settings(model: str, settings: Any) -> list[str]:
-    import importlib
-
-    registry = importlib.import_module("blockwatt.costs.models.registry")
-    return list(registry.ignored_settings(model, settings))
-
-
-# END

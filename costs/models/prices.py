@@ -56,25 +56,6 @@ class Charges(NamedTuple):
     def total(self) -> Prices:
         return Prices(*map(sum_of, zip(self.own, *self.penalties.values(), strict=True)))
 
-    # TEMP
-    @property
-    def cycles(self) -> Floats:
-        return self.own.cycles
-
-    @property
-    def joules(self) -> Floats:
-        return self.own.joules
-
-    @property
-    def penalty_cycles(self) -> Floats:
-        return self.penalty.cycles
-
-    @property
-    def penalty_joules(self) -> Floats:
-        return self.penalty.joules
-
-    # END
-
 
 @dataclass(frozen=True, eq=False)
 class Breakdown(ABC):

@@ -8,8 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from blockwatt.base.arrays import Flags, Floats, Ints, no_ints
-from blockwatt.base.events import EVENTS
+from blockwatt.base.arrays import Flags, Ints, no_ints
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.models.facts import Counters, RunFacts
 from blockwatt.costs.models.matching import match
@@ -108,13 +107,13 @@ class RowPrices:
 
         With none chosen, each block meets the events of its mean over the run.
         """
-        return self.run.charges(counts, self.met(chosen, counts), which)
+        return self.run.charges(counts, self._met(chosen, counts), which)
 
     def form_charges(self, counts: Ints, chosen: Flags | None) -> Charges:
         """As `charges`, by form."""
-        return self.run.form_charges(counts, self.met(chosen, counts))
+        return self.run.form_charges(counts, self._met(chosen, counts))
 
-    def met(self, chosen: Flags | None, counts: Ints) -> Columns:
+    def _met(self, chosen: Flags | None, counts: Ints) -> Columns:
         found, whole_run = self.run.met(counts), self._counted.facts.counts
         if chosen is None or not len(self.own_rows) or np.array_equal(counts, whole_run):
             return found
@@ -133,22 +132,6 @@ class RowPrices:
             chosen, counters = self.own_rows[some], self._counted.shared_counters(self._units)
             met = {name: counts[some] for name, counts in counters.items()}
             yield some, self.run.rows(rows.block[chosen], rows.times[chosen], met)
-
-    # TEMP
-    @property
-    def extra(self) -> tuple[Floats, Floats]:
-        return self.extras.cycles, self.extras.joules
-
-    @property
-    def misses(self) -> list[Ints]:
-        none = np.zeros(len(self._counted.rows.block), np.int64)
-        return [self.events.get(event.name, none) for event in EVENTS]
-
-    @property
-    def miss_errors(self) -> list[float | None]:
-        return [self.event_errors.get(event.name) for event in EVENTS]
-
-    # END
 
 
 def _in_parts(rows: Ints) -> list[Ints]:
