@@ -17,23 +17,10 @@ from blockwatt.base.errors import BlockwattError
 from blockwatt.base.quantities import format_frequency
 from blockwatt.costs.devices import carry, catalog
 from blockwatt.costs.devices.device import Device
-from blockwatt.engine.live.source import Source
-from blockwatt.engine.store.recording import read_recording
-
-__all__ = [
-    "KINDS",
-    "METRICS",
-    "Comparison",
-    "Row",
-    "Side",
-    "compare",
-    "on_devices",
-    "program_image",
-]
+from blockwatt.engine.store.read.run import program_image
 
 KINDS = ("process", "image", "function", "category")
 
-_PROGRAM_IMAGE = "SELECT name FROM _raw.images JOIN _raw.run ON sha256 = program_sha256"
 #: A comparison shows own costs alone.
 _ON_INCLUSIVE_COSTS = re.compile("inclusive (costs|cycles)", re.IGNORECASE)
 
@@ -49,10 +36,14 @@ class Side:
     frequency: str | float | None = None
     settings: tuple[str, ...] = ()
 
+    def device_in_use(self) -> Device:
+        """Before its frequency and settings."""
+        return self.viewer.priced(device=self.device)[0].device
+
 
 def on_devices(side: Side) -> list[Side]:
     """The side as it is, and then on each other bundled device, with the user's categories."""
-    own = side.viewer.priced(device=side.device)[0].device
+    own = side.device_in_use()
     return [side] + [
         replace(side, device=carry.switched(own, other))
         for other in catalog.bundled_devices(side.viewer.facts.run.isa)
@@ -129,12 +120,7 @@ def _program(side: Side, report: Report, by: str) -> str | None:
     """What the side's program is called in such a report: two builds seldom share a name."""
     if by == "process":
         return min(((row["pid"], row["name"]) for row in report.rows), default=(0, None))[1]
-    return program_image(side.viewer.source)
-
-
-def program_image(source: Source) -> str | None:
-    """The name of the image of the program that was recorded, if any of it ran."""
-    return next(iter(source.columns(_PROGRAM_IMAGE)["name"].tolist()), None)
+    return side.viewer.source.read(program_image())
 
 
 def _row(found: Match, costs: list[dict[Key, Cost]]) -> Row:
@@ -208,7 +194,7 @@ def _differences(abouts: Sequence[About]) -> list[str]:
 
 
 def _formats(sides: Sequence[Side]) -> list[str]:
-    if len({read_recording(side.viewer.source.snapshot).version > 1 for side in sides}) == 1:
+    if len({side.viewer.facts.run.version > 1 for side in sides}) == 1:
         return []
     return [
         "Some runs are from a Blockwatt that placed the guest's stack elsewhere, which can change "

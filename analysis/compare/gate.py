@@ -10,12 +10,11 @@ from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.base.errors import BlockwattError
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.device_file import from_toml
-from blockwatt.engine.store.recording import read_recording
 
 
 def as_recorded(viewer: Viewer) -> tuple[Device, str]:
     """The device and model that a run was started with, whatever viewers have made of them."""
-    recording = read_recording(viewer.source.snapshot)
+    recording = viewer.facts.run
     return from_toml(recording.device_toml, "the run's device"), recording.model
 
 

@@ -7,13 +7,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from blockwatt.analysis.compare.comparison import Side
-from blockwatt.analysis.run.facts import UNTRACED
 from blockwatt.base import units
 from blockwatt.costs.models.matching import match
 from blockwatt.costs.models.registry import model_named
 from blockwatt.engine.events import TIMED_OUT
 from blockwatt.engine.options import MAX_WINDOWS
-from blockwatt.engine.store.recording import read_recording
+from blockwatt.engine.store.read.counts import UNTRACED
 
 #: Of the traced instructions: how many may seem to have moved out of tracing, or into it.
 _MOST_MOVED = 0.25
@@ -36,7 +35,7 @@ class _Run:
     def __init__(self, side: Side) -> None:
         self.side, self.facts = side, side.viewer.facts
         self.path = str(side.viewer.source.path)
-        self.recording = read_recording(side.viewer.source.snapshot)
+        self.recording = self.facts.run
         epochs = self.facts.epochs
         self.untraced = int(epochs.instructions[epochs.window == UNTRACED].sum())
         self.traced = int(epochs.instructions.sum()) - self.untraced
@@ -89,15 +88,15 @@ class _Run:
 
     def options(self, simulated: bool) -> dict[str, object]:
         """Those that change what is executed or what is counted of it. None is not known."""
-        run, made = self.facts.run, self.recording
-        images = self.side.scope.images or run.only_images
+        made = self.recording
+        images = self.side.scope.images or made.only_images
         return {
             "--only-image": sorted(() if "*" in images else images),
             "--trace-from": sorted(made.trace_from),
             "--trace-until": sorted(made.trace_until),
             "--trace-off": None if made.tracing is None else not made.tracing,
             "tracing switched from outside": made.steered,
-            "--cache": run.cache if simulated else None,
+            "--cache": made.cache if simulated else None,
             "--cpus": made.cpus,
             "--clock-rate": made.clock_rate,
             "--time-slice": made.time_slice,
@@ -109,8 +108,7 @@ class _Run:
         """A note for each cache or predictor of the device that the run did not simulate."""
         side = self.side
         profile, _ = side.viewer.priced(side.scope, device=side.device, settings=side.settings)
-        run = self.facts.counted.facts
-        return match(profile.device, run.caches, [one.predictor for one in run.predictors]).notes
+        return match(profile.device, self.facts.counted.facts.units).notes
 
 
 def _differences(one: _Run, other: _Run, metric: str) -> Iterator[tuple[str, str, str]]:

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 from string import ascii_lowercase
-from typing import Any
 
-from blockwatt.analysis.run.snapshots import Cost, Table
+from blockwatt.analysis.run.snapshots import Cost
 
 #: What the sides are called in columns.
 LETTERS = ascii_lowercase
@@ -56,17 +55,6 @@ class Row:
             return None
         return self.value(metric, side) / first if self.difference(metric, side) else 1.0
 
-    def figures(self, metric: str) -> dict[str, float | None]:
-        """As JSON and CSV name them."""
-        found: dict[str, float | None] = {}
-        for side, letter in enumerate(LETTERS[: len(self.costs)]):
-            found |= {f"{letter}_{each}": self.value(each, side) for each in reversed(METRICS)}
-            if side:
-                prefix = f"{letter}_" if side > 1 else ""
-                found[f"{prefix}ratio"] = self.ratio(metric, side)
-                found[f"{prefix}difference"] = self.difference(metric, side)
-        return found
-
 
 @dataclass(frozen=True)
 class Comparison:
@@ -81,20 +69,3 @@ class Comparison:
     #: How many rows there are in all.
     matched: int
     notes: tuple[str, ...]
-
-    def table(self) -> Table:
-        own = ("name", "image") if self.by == "function" else ("name",)
-        return Table(
-            (*own, *self.total.figures(self.metric)),
-            tuple(
-                (*(getattr(row, column) for column in own), *row.figures(self.metric).values())
-                for row in self.rows
-            ),
-        )
-
-    def totals(self) -> dict[str, Any]:
-        sides = [
-            {"label": label, **vars(about)}
-            for label, about in zip(self.labels, self.sides, strict=True)
-        ]
-        return {"metric": self.metric, **self.total.figures(self.metric), "sides": sides}

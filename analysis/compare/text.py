@@ -1,16 +1,15 @@
 """A comparison's figures as people read them."""
 
 from blockwatt.analysis.compare.result import Row
-from blockwatt.base import units
+from blockwatt.analysis.table.model import AMOUNT, COUNT, JOULES, SECONDS
 
 #: What each metric is called.
 NOUNS = {"joules": "energy", "cycles": "cycles", "seconds": "time", "instructions": "instructions"}
+UNITS = {"joules": JOULES, "cycles": AMOUNT, "seconds": SECONDS, "instructions": COUNT}
 
 
 def amount(value: float, metric: str) -> str:
-    if metric == "joules":
-        return units.si(value, "J")
-    return units.duration(value) if metric == "seconds" else units.count(value)
+    return UNITS[metric].show(value)
 
 
 def signed(value: float, metric: str) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from blockwatt.analysis.compare.comparison import program_image
 from blockwatt.analysis.exports.measures import MEASURES, scaled, whole_by
 from blockwatt.analysis.exports.places import NO_FILE, Places, find_places
 from blockwatt.analysis.exports.protobuf import field, message, packed, varint
@@ -14,6 +13,7 @@ from blockwatt.analysis.exports.subject import Subject
 from blockwatt.analysis.run.profile import Costs
 from blockwatt.base.arrays import Ints, pair, sum_by, unpair
 from blockwatt.base.text import printable
+from blockwatt.engine.store.read.run import program_image
 
 _SAMPLE_TYPE, _SAMPLE, _MAPPING, _LOCATION, _FUNCTION, _STRING = range(1, 7)
 _COMMENT, _DEFAULT_SAMPLE_TYPE = 13, 14
@@ -82,7 +82,7 @@ def _lines(subject: Subject, places: Places) -> tuple[Ints, Ints, Costs]:
 def _locations(subject: Subject, places: Places, strings: _Strings) -> Iterator[bytes]:
     graph, labels = subject.graph, subject.labels
     # pprof takes the first mapping for the program.
-    program = program_image(subject.source)
+    program = subject.source.read(program_image())
     images = sorted(
         {graph.image_names[f] for f in labels}, key=lambda name: (name != program, name)
     )

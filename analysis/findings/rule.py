@@ -1,6 +1,7 @@
 """What a rule is made of, and what it may look at."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,15 +11,9 @@ from blockwatt.analysis.calls.analysis import CallAnalysis
 from blockwatt.analysis.heap.usage import HeapProfile
 from blockwatt.analysis.run.question import Question
 from blockwatt.base.arrays import Flags, Floats, Ints, sum_by
-from blockwatt.base.quantities import SHARE, Quantity
+from blockwatt.base.quantities import COUNT, SHARE, SIZE, Quantity
 
-_POWERS_OF_TEN = {"k": 3, "m": 6, "g": 9}
-_BYTES = {"b": 0} | {
-    prefix + unit: 10 * power for power, prefix in enumerate("kmg", 1) for unit in ("", "b", "ib")
-}
-_COUNT = Quantity("1000 or 10k", 0, 1e18, "", _POWERS_OF_TEN)
-_SIZE = Quantity("256 or 128K", 0, 1e18, " bytes", _BYTES, whole=True, radix=2)
-
+_COUNT = replace(COUNT, whole=False)
 #: About half a function.
 _NEAR_BYTES = 256
 
@@ -35,7 +30,7 @@ def count(default: float) -> Threshold:
 
 
 def size(default: int) -> Threshold:
-    return Threshold(default, _SIZE)
+    return Threshold(default, SIZE)
 
 
 def fraction(default: float) -> Threshold:

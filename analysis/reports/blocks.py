@@ -1,7 +1,5 @@
 """The costliest blocks, and the instructions of one."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from blockwatt.analysis.reports.kind import (
@@ -11,7 +9,7 @@ from blockwatt.analysis.reports.kind import (
     Kind,
     costs,
 )
-from blockwatt.analysis.run.profile import Costs, Profile, ratios, share
+from blockwatt.analysis.run.profile import Costs, MissCounts, Profile, ratios, share
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import (
@@ -32,17 +30,8 @@ from blockwatt.analysis.table.model import (
     TEXT,
     Field,
 )
-from blockwatt.base.arrays import Array, Ints, rows_of, smallest, sum_by
-from blockwatt.engine.live.source import Source
-
-
-class Listing(NamedTuple):
-    """A block as the recorder decoded it."""
-
-    code: bytes
-    offsets: list[int]
-    forms: Ints
-    texts: list[str]
+from blockwatt.base.arrays import Array, Ints, smallest, sum_by
+from blockwatt.engine.store.read.code import Listing
 
 
 def _blocks(q: Question) -> Answer[BlockRow]:
@@ -70,19 +59,6 @@ def top_blocks(
         chosen = np.append(chosen, np.setdiff1d(kept, chosen))
     rows, places = selection.process_block_rows(chosen)
     return Blocks(_rows(profile, selection, pid[chosen], block[chosen], rows, places), len(found))
-
-
-def read_listing(source: Source, block_id: int) -> Listing:
-    where = f"WHERE block_id = {block_id:d}"
-    _, (blocks, instructions) = source.snapshot(
-        [
-            f"SELECT hex(code), disassembly FROM _raw.blocks {where}",
-            f"SELECT byte_offset, form_id FROM _raw.instructions {where} ORDER BY 1",
-        ]
-    )
-    ((code, text),) = rows_of(blocks)
-    offsets, forms = instructions.values()
-    return Listing(bytes.fromhex(code), offsets.tolist(), forms, text.split("\n"))
 
 
 def disassembly(
@@ -138,8 +114,7 @@ def _sort_keys(profile: Profile, selection: Selection, order: str) -> Array:
             return profile.facts.code.pc[block]
         case "name":
             return profile.facts.code.name_order(block)
-    misses = profile.row_misses
-    by_row = getattr(misses, order.removesuffix("_misses")) if misses else profile.rows.joules
+    by_row = (profile.row_misses or MissCounts()).get(order, profile.rows.joules)
     return -selection.by_process_block(by_row)
 
 

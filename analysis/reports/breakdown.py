@@ -1,30 +1,48 @@
 """Where cycles and joules go, and how they change with the clock."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from blockwatt.analysis.reports.kind import (
+    PID,
     Answer,
     Kind,
     costs,
     shares,
 )
 from blockwatt.analysis.run import tasks
-from blockwatt.analysis.run.profile import Profile
+from blockwatt.analysis.run.profile import Profile, share
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Breakdown, Cost, Part, SweepRow
 from blockwatt.analysis.table.model import (
     HERTZ,
     NAME,
+    SHARE,
     Field,
 )
 from blockwatt.base.arrays import Array, Floats, Ints
+from blockwatt.base.events import EVENTS_BY_NAME
 from blockwatt.base.quantities import format_frequency
-from blockwatt.costs.models import pricing
-from blockwatt.costs.models.energy import sweep_frequencies
+from blockwatt.costs.devices.voltages import sweep_frequencies
+from blockwatt.costs.models import prices
+
+
+class ProcessParts(NamedTuple):
+    """One of `Breakdown.processes`."""
+
+    pid: int
+    name: str
+    parts: tuple[Part, ...]
+
+    def whole(self, metric: str) -> float:
+        return float(sum(getattr(part, metric) for part in self.parts))
+
+    def part_share(self, at: int, metric: str) -> float:
+        return share(getattr(self.parts[at], metric), self.whole(metric))
 
 
 def breakdown(profile: Profile, selection: Selection) -> Breakdown:
@@ -67,13 +85,11 @@ def sweep(profile: Profile, selection: Selection) -> tuple[SweepRow, ...]:
     )
 
 
-def _priced_rows(
-    profile: Profile, selection: Selection
-) -> Iterator[tuple[Ints, pricing.Breakdown]]:
+def _priced_rows(profile: Profile, selection: Selection) -> Iterator[tuple[Ints, prices.Breakdown]]:
     return profile.prices.breakdowns(profile.chosen_rows(selection))
 
 
-def _columns(priced: pricing.Breakdown) -> Iterator[tuple[tuple[str, str], Floats]]:
+def _columns(priced: prices.Breakdown) -> Iterator[tuple[tuple[str, str], Floats]]:
     terms = priced.energy_parts
     yield from ((("term", name), joules) for name, joules in terms.items())
     yield from ((("cycles", name), cycles) for name, cycles in priced.cycle_parts.items())
@@ -85,6 +101,7 @@ class Portion:
     name: str
     cost: Cost
     share: float
+    cycle_share: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -98,14 +115,19 @@ class Clock:
     share: float
 
 
-def _parts(q: Question) -> Answer[Portion]:
+def portions(profile: Profile, selection: Selection, found: Breakdown) -> list[Portion]:
     rows: list[Portion] = []
-    share, instructions = shares(q), tasks.totals(q.profile, q.selection).instructions
-    for part in breakdown(q.profile, q.selection).parts:
-        seconds = part.cycles / q.profile.device.frequency_hz
-        cost = Cost(0 if rows else instructions, part.cycles, seconds, part.joules)
-        rows.append(Portion(part.name, cost, share(cost)))
-    return Answer(rows)
+    total = tasks.totals(profile, selection)
+    for part in found.parts:
+        seconds = profile.device.seconds(part.cycles)
+        cost = Cost(0 if rows else total.instructions, part.cycles, seconds, part.joules)
+        of_all = share(part.joules, total.joules), share(part.cycles, total.cycles)
+        rows.append(Portion(part.name, cost, *of_all))
+    return rows
+
+
+def _parts(q: Question) -> Answer[Portion]:
+    return Answer(portions(q.profile, q.selection, breakdown(q.profile, q.selection)))
 
 
 def _terms(q: Question) -> Answer[Portion]:
@@ -124,7 +146,27 @@ def _frequencies(q: Question) -> Answer[Clock]:
     return Answer(rows, [note])
 
 
-PARTS = Kind(_parts, (Field("name", NAME, "part"), *costs(instructions=None)))
+def by_process_fields(found: Breakdown, metric: str) -> list[Field]:
+    """Of a `ProcessParts`: its cycles or joules, and every part's share of those."""
+    (whole,) = (each for each in costs() if each.name == metric)
+
+    def part(at: int, name: str) -> Field:
+        heading = EVENTS_BY_NAME[name].heading if name in EVENTS_BY_NAME else name
+        return Field(
+            f"{name}_share_of_{metric}", SHARE, heading, of=lambda row: row.part_share(at, metric)
+        )
+
+    return [
+        PID,
+        Field("name", NAME, "process"),
+        replace(whole, of=lambda row: row.whole(metric)),
+        *(part(at, each.name) for at, each in enumerate(found.parts)),
+    ]
+
+
+_COSTS = costs(instructions=None)
+_CYCLE_SHARE = Field("cycle_share", SHARE, "share", pane_only=True)
+PARTS = Kind(_parts, (Field("name", NAME, "part"), *_COSTS[:2], _CYCLE_SHARE, *_COSTS[2:]))
 TERMS = Kind(
     _terms, (Field("name", NAME, "term"), *costs(instructions=None, cycles=None, seconds=None))
 )
@@ -132,7 +174,7 @@ FREQUENCIES = Kind(
     _frequencies,
     (
         Field("name", NAME, "frequency", of=lambda row: format_frequency(row.frequency_hz)),
-        Field("frequency_hz", HERTZ, priority=None),
+        Field("frequency_hz", HERTZ, "frequency", None),
         *costs(instructions=None),
     ),
     summed=False,

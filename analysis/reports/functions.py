@@ -21,10 +21,12 @@ from blockwatt.analysis.reports.kind import (
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.snapshots import Cost, Misses
 from blockwatt.analysis.table.model import (
+    ADDRESS,
     AMOUNT,
     COUNT,
     FLAG,
     ID,
+    JOULES,
     NAME,
     PATH,
     SHARE,
@@ -69,7 +71,7 @@ def graph_of(q: Question) -> Graph:
 def _functions(q: Question) -> Answer[FunctionRow]:
     """`q.text` is part of a name or an image."""
     graph = graph_of(q)
-    order: Any = q.order.removesuffix("_misses")
+    order: Any = q.order
     metric: Any = order.removeprefix("inclusive_").replace("share", "joules")
     if metric in ("joules", "cycles", "instructions"):
         order = "inclusive" if order.startswith("inclusive") else "self"
@@ -161,6 +163,7 @@ IMAGES = Kind(
     _images,
     (
         Field("name", NAME, "image"),
+        Field("path", NAME, priority=8, of="name", pane_only=True),
         Field("functions", COUNT, priority=7),
         Field("calls", TALLY, "calls in"),
         *_inclusive(),
@@ -197,4 +200,19 @@ NEIGHBOURS = (
     Field("image", PATH, priority=3),
     _CALLS,
     *costs(instructions=None, cycles=2, seconds=None, joules=1),
+)
+#: Of a `SourceLine`.
+SOURCE = (
+    Field("file", NAME, priority=None),
+    Field("line", ID),
+    Field("cycles", AMOUNT, priority=11, of=lambda row: row.cost and row.cost.cycles),
+    Field("joules", JOULES, "energy", of=lambda row: row.cost and row.cost.joules),
+    Field("source", NAME, of="text"),
+)
+#: Of an `AnnotatedInstruction`.
+ANNOTATED = (
+    Field("pc", ADDRESS, "PC", 1),
+    Field("count", COUNT, priority=2),
+    *costs(instructions=None, cycles=3, seconds=None)[:-1],
+    Field("instruction", NAME, of="text"),
 )

@@ -131,7 +131,7 @@ SITES = Kind(
 )
 SIZES = Kind(
     _sizes,
-    (Field("name", NAME, "size"), Field("up_to_bytes", BYTES, priority=None), *_AMOUNTS, *NO_COSTS),
+    (Field("name", NAME, "size"), Field("up_to_bytes", BYTES, "size", None), *_AMOUNTS, *NO_COSTS),
     summed=False,
 )
 LEVELS = Kind(

@@ -34,6 +34,7 @@ from blockwatt.analysis.table.model import (
 from blockwatt.base.arrays import Flags, Floats, Ints, add_up, pair, unpair
 from blockwatt.costs.isa import class_of
 from blockwatt.engine.live.source import Source
+from blockwatt.engine.store.read.code import disassembly
 from blockwatt.engine.symbols.loaders import is_loader
 
 #: The forms of calls that always go through a pointer. ARM's `blx` may, or may not.
@@ -43,9 +44,7 @@ _EITHER = "blx "
 _DISPATCHER = re.compile(r"[vi]table (chunks|stub)")
 #: Generated code of one name that holds many routines.
 _MANY_ENTRIES = ("Interpreter", "I2C/C2I adapters")
-_BY_REGISTER = """
-    SELECT block_id FROM _raw.blocks
-    WHERE mode IN ('a32', 'thumb') AND regexp_matches(disassembly, 'blx\\w* +[a-z]\\w*$')"""
+_BY_REGISTER = re.compile(r"blx\w* +[a-z]\w*$")
 NO_CALLS = "The run has no calls recorded; leave out --no-calls."
 
 #: The block that called, the one that it reached, how often, and the one whose branch chose it.
@@ -84,7 +83,7 @@ class IndirectCalls:
         # What each block's branch costs, in all its executions.
         costs = np.array(branches.instruction_costs.at(branches.last), np.float64)
         misses = graph.profile.block_misses(graph.selection)
-        wrong = misses.mispredictions if misses else None
+        wrong = misses.get("mispredictions") if misses else None
         found = (_site(graph, tally, costs, wrong) for tally in tallies.values())
         return tuple(sorted(found, key=lambda site: -site.calls))
 
@@ -98,7 +97,10 @@ class IndirectCalls:
         indirect = np.array([*map(_is_indirect, code.forms)], np.bool_)[form]
         either = np.array([name.startswith(_EITHER) for name in code.forms], np.bool_)[form]
         if either.any():
-            indirect |= either & np.isin(block, self._source.columns(_BY_REGISTER)["block_id"])
+            texts = self._source.read(disassembly(np.unique(block[either])))
+            indirect |= np.isin(
+                block, [b for b, text in texts.items() if _BY_REGISTER.search(text)]
+            )
         # On MIPS, the first call of a library's function leads through the loader's resolver.
         in_loader = np.isin(code.image_id, [i for i, n in code.images.items() if is_loader(n)])
         resolving = in_loader[callee] & ~in_loader[block] & (calls == 1)
@@ -220,6 +222,13 @@ INDIRECT = Kind(
         *costs(instructions=None, cycles=2, seconds=None, joules=None, share=None),
     ),
     summed=False,
+)
+#: Of a `Target`.
+TARGETS = (
+    Field("name", NAME, "target"),
+    Field("image", PATH),
+    Field("calls", TALLY),
+    Field("share", SHARE),
 )
 #: Of an `IndirectSite`.
 SITES = (

@@ -94,13 +94,13 @@ def _instructions(q: Question) -> Answer[FormRow]:
 def cycles_each(row: CategoryRow) -> str:
     """As typed, or the model's mean and marked so."""
     if (cycles := row.cycles_each) is None:
-        return ""
+        return "-"
     return f"{cycles:.6g}" if row.cycles_typed else _MEAN + units.count(cycles)
 
 
 def power_each(row: CategoryRow) -> str:
     if (watts := row.power_w) is None:
-        return ""
+        return "-"
     return (
         units.exact(float(f"{watts:.4g}"), "W") if row.power_typed else _MEAN + units.si(watts, "W")
     )

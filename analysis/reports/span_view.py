@@ -8,13 +8,14 @@ from blockwatt.analysis.layers.split import Layers
 from blockwatt.analysis.pauses import summary
 from blockwatt.analysis.reports.spans import Instance, why_none
 from blockwatt.analysis.run import tasks, timeline
-from blockwatt.analysis.run.facts import UNTRACED, Facts
+from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.profile import Profile, share
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import SpanRow
 from blockwatt.analysis.run.spans import read_spans
 from blockwatt.engine.live.source import Source
 from blockwatt.engine.options import PAUSE
+from blockwatt.engine.store.read.counts import UNTRACED
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Reports of spans: by name, each instance, and a histogram of their lengths."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from blockwatt.analysis.layers.split import Layers
 from blockwatt.analysis.pauses.summary import (
@@ -101,7 +101,7 @@ INSTANCES = Kind(
         _NAME,
         PID,
         TID,
-        Field("start_seconds", SECONDS, "from"),
+        Field("start_seconds", replace(SECONDS, brief="{:.6f} s".format), "from"),
         Field("end_seconds", SECONDS, priority=None),
         Field("length_seconds", SECONDS, "length", of=length),
         Field("open", FLAG, priority=1, label=lambda row: "open" * row.open),

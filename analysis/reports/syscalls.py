@@ -1,5 +1,7 @@
 """System calls by process."""
 
+from dataclasses import replace
+
 from blockwatt.analysis.reports.kind import (
     NO_COSTS,
     PID,
@@ -14,24 +16,19 @@ from blockwatt.analysis.table.model import (
     NAME,
     TALLY,
     Field,
+    Unit,
 )
-from blockwatt.base.arrays import rows_of
 from blockwatt.engine.live.source import Source
-
-_QUERY = (
-    "SELECT pid, name, calls, errors, bytes_read, bytes_written FROM _raw.syscalls {} "
-    "ORDER BY calls DESC, pid, name"
-)
+from blockwatt.engine.store.read.tasks import syscalls
 
 
 def read_syscalls(source: Source, facts: Facts, pid: int | None) -> tuple[SyscallRow, ...]:
     """The most called first."""
-    columns = source.columns(_QUERY.format("" if pid is None else f"WHERE pid = {pid:d}"))
     return tuple(
-        SyscallRow(caller, facts.processes[caller].name, *rest)
-        for caller, *rest in rows_of(columns)
+        SyscallRow(row.pid, facts.processes[row.pid].name, *row[1:])
+        for row in source.read(syscalls(pid))
         # A live run may have started a process since the facts were fetched.
-        if caller in facts.processes
+        if row.pid in facts.processes
     )
 
 
@@ -43,16 +40,21 @@ def _syscalls(q: Question) -> Answer[SyscallRow]:
     return Answer(read_syscalls(q.source, q.profile.facts, q.selection.scope.pid), [note])
 
 
+def _sparse(unit: Unit) -> Unit:
+    """Most are 0, and a pane shows those as a dash."""
+    return replace(unit, brief=lambda value: (unit.brief or unit.show)(value) if value else "-")
+
+
 SYSCALLS = Kind(
     _syscalls,
     (
+        Field("process", NAME, pane_only=True),
         Field("name", NAME, "system call"),
         PID,
-        Field("process", NAME, pane_only=True),
         Field("calls", TALLY),
-        Field("errors", TALLY),
-        Field("bytes_read", BYTES, "read"),
-        Field("bytes_written", BYTES, "written"),
+        Field("errors", _sparse(TALLY)),
+        Field("bytes_read", _sparse(BYTES), "read"),
+        Field("bytes_written", _sparse(BYTES), "written"),
         *NO_COSTS,
     ),
     summed=False,

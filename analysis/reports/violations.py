@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from blockwatt.analysis.calls.contexts import NONE
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.libraries import asker
 from blockwatt.analysis.reports.functions import graph_of
@@ -17,13 +16,14 @@ from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.table.model import (
     COUNT,
     NAME,
+    PATH,
     TEXT,
     Field,
 )
 from blockwatt.base.arrays import rows_of
 from blockwatt.engine.live.source import Source
-
-NOT_RECORDED = "Strict mode was off; record with --strict."
+from blockwatt.engine.store.read import heap_and_io
+from blockwatt.engine.store.read.shapes import NONE
 
 
 @dataclass(frozen=True)
@@ -49,33 +49,12 @@ class Violation:
     stack: tuple[StackFrame, ...]
 
 
-def in_scope(graph: Graph) -> str:
-    """A condition on rows that have a window, a context, a block and a PID.
-
-    A live run's tables may be a commit ahead of the graph; those rows wait for the next one.
-    """
-    scope = graph.selection.scope
-    terms = [f"block_id < {len(graph.selection.facts.code)}"]
-    terms += [f"context_id < {graph.frames.context_count}"]
-    terms += [f"pid = {scope.pid:d}"] if scope.pid is not None else []
-    terms += [f"window_id = {scope.window:d}"] if scope.window is not None else []
-    return " AND ".join(terms)
-
-
-def was_strict(source: Source) -> bool:
-    return bool(source.columns("SELECT len(strict) AS n FROM _raw.run")["n"][0])
-
-
 def violations(source: Source, graph: Graph) -> tuple[Violation, ...]:
     """The most frequent first."""
-    rows = source.columns(
-        "SELECT context_id, block_id, pid, policy, syscall, target, sum(calls)::BIGINT AS calls "
-        f"FROM _raw.violations JOIN _raw.threads USING (tid) WHERE {in_scope(graph)} "
-        "GROUP BY ALL ORDER BY ALL"
-    )
+    rows = source.read(heap_and_io.violations(graph.within))
     frames = graph.frames
     counts: Counter[tuple[int, int, int, str, str, str]] = Counter()
-    for *key, calls in rows_of(rows | {"context_id": frames.nodes(rows["context_id"])}):
+    for *key, calls in rows_of(rows._replace(context=frames.nodes(rows.context))._asdict()):
         counts[tuple(key)] += calls
     found = []
     for (node, block, pid, policy, syscall, target), count in counts.most_common():
@@ -95,7 +74,9 @@ def _frame(graph: Graph, function: int, block: int) -> StackFrame:
 
 
 def _violations(q: Question) -> Answer[Violation]:
-    return Answer(violations(q.source, graph_of(q)), [] if was_strict(q.source) else [NOT_RECORDED])
+    if not q.profile.facts.run.strict:
+        return Answer([], ["Strict mode was off; record with --strict."])
+    return Answer(violations(q.source, graph_of(q)))
 
 
 VIOLATIONS = Kind(
@@ -113,3 +94,5 @@ VIOLATIONS = Kind(
     last="stack",
     summed=False,
 )
+#: Of a `StackFrame`.
+STACK = (Field("name", NAME, "function"), Field("image", PATH))

@@ -19,9 +19,7 @@ from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.question import Parts, Question
 from blockwatt.analysis.run.selection import Selection, check_images
 from blockwatt.analysis.run.snapshots import EVERYTHING, Scope
-from blockwatt.analysis.run.stored_prices import has_current_prices
 from blockwatt.analysis.session.edited import Edited
-from blockwatt.analysis.session.names import name_tables
 from blockwatt.analysis.table.model import Table, by_place
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.quantities import parse_frequency
@@ -29,6 +27,8 @@ from blockwatt.costs.devices import catalog, edits
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.models.registry import MODELS, ignored_settings
 from blockwatt.engine.live.source import open_source
+from blockwatt.engine.store.read.code import Listing, listing
+from blockwatt.engine.store.read.run import output
 
 if TYPE_CHECKING:
     from blockwatt.analysis.calls.analysis import CallAnalysis
@@ -37,10 +37,6 @@ if TYPE_CHECKING:
 #: After a refresh that took more than a brief time, counts rest for this many times as long.
 _BRIEF_SECONDS, _REST = 0.08, 10
 _OUTPUT_BYTES = 256 * 1024
-_OUTPUT = f"""
-    SELECT coalesce(string_agg(hex(data), '' ORDER BY position), '') AS digits FROM {{table}}
-    WHERE position + octet_length(data)
-        > (SELECT max(position + octet_length(data)) FROM {{table}}) - {_OUTPUT_BYTES}"""
 
 
 class Pricing(TypedDict, total=False):
@@ -84,7 +80,7 @@ class Viewer:
         except BaseException:
             self.source.close()
             raise
-        self._listing: tuple[int, blocks.Listing] | None = None
+        self._listing: tuple[int, Listing] | None = None
         #: On `time.monotonic`: until then, a large live run is not worth pricing again.
         self._rested = 0.0
 
@@ -130,7 +126,7 @@ class Viewer:
         found = self.calls.add_symbols(folders)
         if self.source.live:
             found.append("SQL on a live run keeps the names that it is recorded with.")
-        self.source.set_names(*name_tables(self.facts.code))
+        self.source.set_names(*self.facts.code.names_as_stored())
         self._added_notes += found
         self._forget()
         return found
@@ -215,7 +211,7 @@ class Viewer:
         if not 0 <= block_id < len(self.facts.code):
             raise BlockwattError(f"the run has no block {block_id}")
         if self._listing is None or self._listing[0] != block_id:
-            self._listing = block_id, blocks.read_listing(self.source, block_id)
+            self._listing = block_id, self.source.read(listing(block_id))
         return blocks.disassembly(*self.priced(scope), *self._listing)
 
     def timeline(
@@ -239,9 +235,7 @@ class Viewer:
         """The end of what the guests wrote to standard output and error."""
         if self._output is None:
             # A recorder's view also has what it does not store. That stays here when it has gone.
-            table = "output" if self.source.live else "_raw.output"
-            (digits,) = self.source.columns(_OUTPUT.format(table=table))["digits"]
-            self._output = bytes.fromhex(digits)[-_OUTPUT_BYTES:]
+            self._output = self.source.read(output(_OUTPUT_BYTES))
             if self.source.live:
                 self._live_output = self._output
             elif len(self._live_output) > len(self._output):
@@ -341,9 +335,7 @@ class Viewer:
         return self._selections[scope]
 
     def _new_profile(self) -> Profile:
-        stored = self._edited.as_recorded and not self.facts.status.live
-        stored = stored and has_current_prices(self.source)
-        return Profile(self.facts, *self._edited.choice, as_stored=stored)
+        return Profile(self.facts, *self._edited.choice, as_stored=self._edited.as_recorded)
 
     def _forget(self) -> None:
         """Drop what was worked out from earlier facts."""

@@ -98,7 +98,7 @@ class Run:
     ) -> Report:
         """As `blockwatt findings`."""
         from blockwatt.analysis.findings.choices import choose
-        from blockwatt.analysis.findings.report import findings_report
+        from blockwatt.analysis.findings.report import findings_table
 
         choices = choose(rules, _assignments(thresholds), _each(suppress))
         viewer = self._current()
@@ -109,7 +109,7 @@ class Run:
             frequency=frequency,
             settings=_assignments(settings),
         )
-        return findings_report(viewer, profile, selection, choices, top)
+        return Report.of(findings_table(viewer, profile, selection, choices, top))
 
     def sql(self, query: str) -> list[dict[str, Any]]:
         """The rows of a read-only query, as `blockwatt sql --format json` gives them."""

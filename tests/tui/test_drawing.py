@@ -3,14 +3,14 @@ import re
 
 import pytest
 
+from blockwatt.analysis.table.model import COUNT, by_place
 from blockwatt.tui.widgets import plot, terminal, text
 from blockwatt.tui.widgets.looks import Looks, detect
-from blockwatt.tui.widgets.table import Column, Table
+from blockwatt.tui.widgets.table import TableBox
 
 
 def test_the_cursor_stays_on_its_row_as_rows_overtake_each_other():
-    columns = [Column("Count", lambda row: row[1], 5, str)]
-    table = Table("Rows", columns, lambda row: row[0], sort="Count")
+    table = TableBox("Rows", by_place(["name", "count"], COUNT), lambda row: row[0], sort="count")
     table.set_rows([("a", 3), ("b", 2), ("c", 1)])
     table.move(1)
     table.set_rows([("a", 3), ("b", 2), ("c", 9), ("d", 8)])

@@ -114,11 +114,11 @@ async def test_a_bad_file_is_a_message_and_edits_stay(run, tmp_path):
 
 async def test_a_fault_in_the_session_is_a_message_too(run):
     class Faulty(Session):
-        def syscalls(self, scope):
+        def output(self):
             raise KeyError("oops")
 
     async with viewing(lambda: Faulty(str(run)), faulty=True) as user:
-        await user.press("7")
+        await user.press("8")
         assert "internal error" in user.text
         await user.press("2")
         assert "spin" in user.cursor

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from blockwatt.analysis.run.snapshots import Categories
+from blockwatt.analysis.reports.mix import cycles_each, power_each
+from blockwatt.analysis.run.snapshots import Categories, CategoryRow
 from blockwatt.tui.common import transfers
 from blockwatt.tui.common.host import Host, Job
 from blockwatt.tui.widgets import text
@@ -11,6 +12,12 @@ from blockwatt.tui.widgets.dialogs import Choice
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
+
+
+def typed_figures(row: CategoryRow) -> str:
+    """What an instruction that is moved to the category is charged, if that is not its own cost."""
+    typed = [f"{cycles_each(row)} cyc"] * row.cycles_typed + [power_each(row)] * row.power_typed
+    return ", ".join(typed)
 
 
 def move_forms(host: Host, forms: Sequence[str], moved: Callable[[], object] | None = None) -> None:
@@ -55,7 +62,7 @@ def _move(
 
     def offer(categories: Categories) -> None:
         rows = [*sorted(categories.rows, key=lambda row: row.name.casefold()), categories.undefined]
-        choices = [Choice(row.name, into(row.name), text.typed_figures(row)) for row in rows]
+        choices = [Choice(row.name, into(row.name), typed_figures(row)) for row in rows]
         host.choose(f"Move {what} to", [Choice("A new category…", create, key="n"), *choices])
 
     host.submit(Job(lambda session: session.categories(), offer, host.complain))

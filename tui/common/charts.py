@@ -1,40 +1,38 @@
 """Bar charts. Each is a table with a bar for a column, so its figures can be read and exported."""
 
-from blockwatt.analysis.run.snapshots import BlockRow, CategoryRow, ProcessRow
-from blockwatt.tui.common import columns
-from blockwatt.tui.common.columns import accent, by_process
-from blockwatt.tui.widgets.table import Column, Table
+from typing import Any
+
+from blockwatt.analysis.run.snapshots import BlockRow, CategoryRow, ProcessRow, Scope
+from blockwatt.tui.common.host import Watch
+from blockwatt.tui.common.reports import ReportBox
+from blockwatt.tui.widgets.columns import SPARE, Bar, Look, by_process
 
 
-def per_process() -> Table[ProcessRow]:
-    shown: list[Column[ProcessRow]] = [
-        columns.pid(),
-        Column("Process", lambda row: row.name, 10, grow=1, field="name"),
-        columns.cycles(),
-        Column("", lambda row: row.cost.cycles, 4, grow=4, style=by_process, bar=True),
-        columns.energy(),
-        Column("", lambda row: row.cost.joules, 4, grow=4, style=by_process, bar=True),
-    ]
-    return Table("Cycles and energy per process", shown, lambda row: row.pid, sort="Energy")
+def per_process() -> ReportBox[ProcessRow]:
+    look = Look(
+        {"name": 0},
+        only={"pid": 0, "name": 0, "cycles": 0, "joules": 0},
+        bars=[Bar(name, by_process, 16, beside=True) for name in ("cycles", "joules")],
+    )
+    return ReportBox("Cycles and energy per process", "process", lambda row: row.pid, look)
 
 
-def costliest_blocks() -> Table[BlockRow]:
-    shown: list[Column[BlockRow]] = [
-        columns.pid(),
-        Column("Block", lambda row: row.name, 10, grow=2, field="name"),
-        columns.energy(needs=50),
-        columns.share(),
-        columns.share_bar(by_process, needs=50, grow=3),
-    ]
-    return Table("Costliest blocks", shown, lambda row: row.key)
+def costliest_blocks() -> ReportBox[BlockRow]:
+    only = {"pid": 0, "name": 0, "joules": 1, "share": 0}
+    look = Look(only=only, bars=[Bar("share", by_process, 6)])
+    return ReportBox("Costliest blocks", "block", lambda row: row.key, look, sort=None)
 
 
-def instruction_mix() -> Table[CategoryRow]:
-    shown: list[Column[CategoryRow]] = [
-        Column("Category", lambda row: row.name, 18, grow=1, field="name"),
-        columns.energy(needs=60),
-        columns.instructions(),
-        columns.share(),
-        columns.share_bar(accent, grow=6),
-    ]
-    return Table("Instruction mix", shown, lambda row: row.name, sort="Instr")
+def instruction_mix() -> ReportBox[CategoryRow]:
+    only = {"name": 0, "joules": SPARE, "instructions": 0, "instruction_share": 0}
+    look = Look(only=only, bars=[Bar("instruction_share", grow=12)])
+    return ReportBox("Instruction mix", "category", lambda row: row.name, look, sort="instructions")
+
+
+def executed(chart: ReportBox[Any], scope: Scope) -> Watch[Any]:
+    """Keeps a chart at those of its rows that have instructions."""
+
+    def show(answer: Any) -> None:
+        chart.set_rows([row for row in answer.rows if row.cost.instructions])
+
+    return chart.rows_watch(scope, then=show)

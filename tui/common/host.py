@@ -22,6 +22,8 @@ class Watch(Generic[Result]):
     show: Callable[[Result], object]
     #: Names the question, less its scope. Its answer is then kept until the run or a price changes.
     key: Hashable = None
+    #: Whether the first frame waits for it. Such watches come first.
+    quick: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,31 +1,25 @@
-"""The columns of cache misses and mispredictions, and the key that brings them in."""
+"""The key that shows the simulated events, such as cache misses, in place of costs."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
 from blockwatt.analysis.run.snapshots import Overview
+from blockwatt.base.events import EVENTS
 from blockwatt.base.units import percent
 from blockwatt.tui.common.host import Host
-from blockwatt.tui.widgets import text
+from blockwatt.tui.widgets.columns import Look
 from blockwatt.tui.widgets.keys import Key
-from blockwatt.tui.widgets.table import Column, Table
+from blockwatt.tui.widgets.table import TableBox
 
-ORDERS: dict[str, Literal["l1i", "l1d", "l2", "mispredictions"]] = {
-    "L1I": "l1i",
-    "L1D": "l1d",
-    "L2": "l2",
-    "Mispred": "mispredictions",
+NAMES = [event.name for event in EVENTS]
+#: The events, and what stays beside them. All that gives way does so before the events.
+_SHOWN = {
+    **dict.fromkeys(("pid", "tid", "name", "command"), 0),
+    **{"image": 90, "instructions": 70, "count": 70},
+    **{event.name: event.rank for event in EVENTS},
+    **{"cycles": 80, "joules": 0},
 }
-
-
-def _column(title: str, name: str) -> Column[Any]:
-    field = name if name == "mispredictions" else f"{name}_misses"
-    return Column(
-        title, lambda row: row.misses and getattr(row.misses, name), 7, text.count, field=field
-    )
-
-
-COLUMNS = [_column(title, name) for title, name in ORDERS.items()]
 
 
 def uncertainty(overview: Overview) -> str:
@@ -33,22 +27,22 @@ def uncertainty(overview: Overview) -> str:
     if errors is None:
         return "with no misses recorded"
     known = [
-        f"{title} ±{percent(error)}".replace("±<", "<")
-        for title, name in ORDERS.items()
-        if (error := getattr(errors, name))
+        f"{event.heading.removesuffix(' miss')} ±{percent(error)}".replace("±<", "<")
+        for event in EVENTS
+        if (error := errors[event.name])
     ]
     return f"sampled: {', '.join(known)}" if known else "with exact misses"
 
 
 class Switch:
-    """Swaps the columns of some tables for those with misses, and back."""
+    """Takes charge of the looks of some tables."""
 
-    def __init__(
-        self, host: Host, tables: Sequence[tuple[Table[Any], Sequence[Column[Any]]]]
-    ) -> None:
+    def __init__(self, host: Host, tables: Sequence[TableBox[Any]]) -> None:
         self._host = host
-        self._tables = [(table, (table.columns, other)) for table, other in tables]
+        self._tables = [(table, _looks(table.look)) for table in tables]
         self._on = False
+        for table, (costs, _) in self._tables:
+            table.look = costs
 
     @property
     def detail(self) -> str:
@@ -64,7 +58,13 @@ class Switch:
             self._host.say("The run holds no misses. They are recorded unless --cache is off.")
             return
         self._on = not self._on
-        for table, columns in self._tables:
-            table.columns = columns[self._on]
-            if all(column.title != table.sort for column in table.columns):
-                table.set_sort("Energy")
+        for table, looks in self._tables:
+            table.show(looks[self._on])
+            if all(column.field.name != table.sort for column in table.columns):
+                table.set_sort("joules")
+
+
+def _looks(look: Look) -> tuple[Look, Look]:
+    """Without the events, and with them."""
+    without = replace(look, priorities={**look.priorities, **dict.fromkeys(NAMES)})
+    return without, replace(look, only=_SHOWN)

@@ -8,13 +8,13 @@ from textual.app import ComposeResult
 from blockwatt.tui.common.host import Host, Place
 from blockwatt.tui.common.pane import Pane, show_only
 from blockwatt.tui.widgets.keys import Key
-from blockwatt.tui.widgets.table import Row, Table
+from blockwatt.tui.widgets.table import Row, TableBox
 
 Detail = TypeVar("Detail")
 
 
 class PairedPane(Pane, Generic[Row, Detail]):
-    def __init__(self, host: Host, upper: Table[Row], lower: Table[Detail]) -> None:
+    def __init__(self, host: Host, upper: TableBox[Row], lower: TableBox[Detail]) -> None:
         super().__init__(host)
         self.upper, self.lower = upper, lower
         upper.keeps_cursor, lower.empty = True, ""
@@ -31,14 +31,14 @@ class PairedPane(Pane, Generic[Row, Detail]):
         yield from (self.upper, self.lower)
 
     @property
-    def table(self) -> Table[Any]:
+    def table(self) -> TableBox[Any]:
         return self.lower if self._below else self.upper
 
     def lay_out(self) -> None:
         row = self.upper.current
         self.lower.set_rows(self.details(row) if row else ())
         self._below &= row is not None
-        boxes: list[Table[Any]] = [self.upper, self.lower]
+        boxes: list[TableBox[Any]] = [self.upper, self.lower]
         show_only(boxes, [self.table] if self.zoomed or not row else boxes)
         self.upper.styles.height, self.lower.styles.height = "3fr", "2fr"
         self.upper.active, self.lower.active = not self._below, self._below

@@ -7,15 +7,18 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from blockwatt.analysis.run import snapshots as shots
+from blockwatt.analysis.table.model import ADDRESS, Table
 from blockwatt.tui.common import exports, transfers
 from blockwatt.tui.common.host import Host, Watch
+from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets.canvas import Canvas
 from blockwatt.tui.widgets.dialogs import Choice, Question
 from blockwatt.tui.widgets.keys import Key
-from blockwatt.tui.widgets.table import Column, Row, Table
+from blockwatt.tui.widgets.table import Row, TableBox
 from blockwatt.tui.widgets.text import plain
 
 if TYPE_CHECKING:
+    from blockwatt.analysis.reports.kind import Answer
     from blockwatt.analysis.session.session import Session
 
 
@@ -32,7 +35,7 @@ class Pane(Container):
         self.zoomed = False
 
     @property
-    def table(self) -> Table[Any] | None:
+    def table(self) -> TableBox[Any] | None:
         """The table that keys go to."""
         return None
 
@@ -105,9 +108,11 @@ class Pane(Container):
             self.host.say("There is no row to copy.")
             return
         cells = (
-            column.text(row) if column.show is hex else plain(str(column.value(row)))
+            column.text(row)
+            if column.field.unit is ADDRESS
+            else plain(str(column.field.value(row)))
             for column in self.table.columns
-            if column.field
+            if column.title
         )
         self.host.copy("\t".join(cells))
 
@@ -115,17 +120,21 @@ class Pane(Container):
         title = self.table.title if self.table else "table"
         self.offer_exports(title, self.rows_to_export())
 
-    def rows_to_export(self) -> Callable[["Session"], shots.Table]:
+    def rows_to_export(self) -> Callable[["Session"], Table]:
         """The result runs on the worker thread, where it may fetch rows that are not at hand."""
-        table = self.table
-        rows = as_export(table.columns, table.rows) if table else shots.Table((), ())
-        return lambda _: rows
+        box = self.table
+        assert box
+        fields, rows = box.fields, box.rows
+        if isinstance(box, ReportBox) and box.arranged:
+            every_row = box.question(self.host.scope)
+            return lambda session: Table(fields, every_row(session).rows)
+        return lambda _: Table(fields, rows)
 
-    def offer_exports(self, title: str, what: Callable[["Session"], str | shots.Table]) -> None:
+    def offer_exports(self, title: str, what: Callable[["Session"], str | Table]) -> None:
         this = Choice(title, lambda: self.export_csv(title, what), "what is listed here, as CSV")
         exports.offer(self.host, [this])
 
-    def export_csv(self, title: str, what: Callable[["Session"], str | shots.Table]) -> None:
+    def export_csv(self, title: str, what: Callable[["Session"], str | Table]) -> None:
         scope = self.host.scope
         transfers.save(
             self.host,
@@ -155,43 +164,27 @@ class Pane(Container):
         )
 
 
-class TablePane(Pane, Generic[Row]):
-    """A pane that is one table, with the keys that move, sort, filter, copy and export."""
+class ReportPane(Pane, Generic[Row]):
+    """A pane that is one report, with the keys that move, sort, filter, copy and export."""
 
-    def __init__(
-        self,
-        host: Host,
-        table: Table[Row],
-        fetch: Callable[["Session", shots.Scope], Sequence[Row]],
-        empty: str = "",
-    ) -> None:
-        """`empty` says why there are no rows, if that is not for want of counts."""
+    def __init__(self, host: Host, table: ReportBox[Row], limit: int | None = None) -> None:
         super().__init__(host)
-        self._table, self._fetch, self._empty = table, fetch, empty
+        self._table, self._limit = table, limit
         table.active = True
 
     def compose(self) -> ComposeResult:
         yield self._table
 
     @property
-    def table(self) -> Table[Row]:
+    def table(self) -> ReportBox[Row]:
         return self._table
 
     def watches(self) -> list[Watch[Any]]:
-        scope = self.host.scope
-        return [Watch(lambda session: self._fetch(session, scope), self._set_rows, type(self))]
+        return [self._table.rows_watch(self.host.scope, self._limit, self.take)]
 
-    def _set_rows(self, rows: Sequence[Row]) -> None:
-        self._table.empty = self._empty or self.why_no_counts()
-        self._table.set_rows(rows)
-
-
-def as_export(columns: Sequence[Column[Any]], rows: Sequence[Any]) -> shots.Table:
-    columns = [column for column in columns if column.field]
-    return shots.Table(
-        tuple(column.field for column in columns),
-        tuple(tuple(column.value(row) for column in columns) for row in rows),
-    )
+    def take(self, answer: "Answer[Row]") -> None:
+        self._table.empty = self.why_no_counts()
+        self._table.set_rows(answer.rows)
 
 
 def show_only(boxes: Sequence[Canvas | Container], wanted: Sequence[Canvas | Container]) -> None:

@@ -1,8 +1,6 @@
 """A run's facts in words."""
 
 from blockwatt.analysis.run.snapshots import (
-    Categories,
-    CategoryRow,
     Overview,
     ProcessRow,
     Scope,
@@ -23,28 +21,10 @@ def process(overview: Overview, pid: int | None) -> ProcessRow | None:
     return next((row for row in overview.processes if row.pid == pid), None)
 
 
-def command(row: ProcessRow) -> str:
-    """The command line without the program's folder, which would crowd out the rest.
-
-    It follows the process's name where that has been changed, as a forked applet's is.
-    """
-    program, space, arguments = row.command.partition(" ")
-    if program.startswith(("'", '"')):
-        return row.command
-    line = program.rpartition("/")[2] + space + arguments
-    return line if row.name in line.partition(" ")[0] else f"{row.name}: {line}".rstrip(": ")
-
-
 def images(overview: Overview, scope: Scope) -> str:
     """Those that are viewed alone; empty if all are."""
     names = scope.images or overview.status.only_images
     return "" if "*" in names else ", ".join(name.rpartition("/")[2] for name in names)
-
-
-def process_state(row: ProcessRow) -> str:
-    if row.signal:
-        return row.signal
-    return f"exit {row.exit_code}" if row.exit_code else row.state
 
 
 def run_state(status: Status) -> str:
@@ -69,8 +49,3 @@ def alarms(overview: Overview) -> list[str]:
     if ending := _BAD_ENDINGS.get(overview.status.state):
         found.insert(0, ending)
     return found
-
-
-def mix(categories: Categories) -> list[CategoryRow]:
-    """The categories that were executed."""
-    return [row for row in (*categories.rows, categories.undefined) if row.cost.instructions]

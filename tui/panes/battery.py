@@ -7,25 +7,31 @@ from typing import TYPE_CHECKING, Any
 from textual.app import ComposeResult
 
 from blockwatt.analysis.phone.phone import Phone, PowerRequest
-from blockwatt.analysis.phone.snapshots import COMPONENTS, NO_DATA, PowerReport, TestRow, charge
+from blockwatt.analysis.phone.snapshots import (
+    COMPONENTS,
+    FIELDS,
+    NO_DATA,
+    PowerReport,
+    TestRow,
+    title,
+)
 from blockwatt.base.units import percent
 from blockwatt.tui.common import transfers
 from blockwatt.tui.common.host import Host, Watch
-from blockwatt.tui.common.pane import Pane, as_export, show_only
+from blockwatt.tui.common.pane import Pane, show_only
 from blockwatt.tui.widgets import palette, text
 from blockwatt.tui.widgets.canvas import Line, paragraph
+from blockwatt.tui.widgets.columns import Look
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Page
 from blockwatt.tui.widgets.plot import Layer, Stack, StackedPlot, prepare
-from blockwatt.tui.widgets.table import Column, Table
+from blockwatt.tui.widgets.table import TableBox
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from blockwatt.analysis.run import snapshots as shots
     from blockwatt.analysis.session.session import Session
 
-_TITLES = {"cpu": "CPU", "gpu": "GPU", "wifi": "Wi-Fi"}
 _COLOURS = dict(zip(COMPONENTS, (6, 5, 3, 2, 4, 1, palette.OTHERS_COLOUR), strict=True))
 _HOW = (
     "This pane adds the display, GPU and radios to the run's CPU time, in mAh of a phone's "
@@ -34,36 +40,11 @@ _HOW = (
 
 
 def _title(component: str) -> str:
-    return _TITLES.get(component, component.title())
+    return text.capitalized(title(component))
 
 
-def _charge(name: str) -> Column[TestRow]:
-    field = f"{name}_mah"
-    return Column(
-        _title(name),
-        lambda row: getattr(row, field),
-        max(7, len(name)),
-        charge,
-        field=field,
-        missing=NO_DATA,
-    )
-
-
-_TOTALS: list[Column[TestRow]] = [
-    Column("Test", lambda row: row.name, 10, grow=1, field="name"),
-    Column("Time", lambda row: row.seconds, 7, text.seconds, needs=100, field="seconds"),
-    _charge("total"),
-    Column("Energy", lambda row: row.joules, 7, text.joules, field="joules", missing=NO_DATA),
-    Column(
-        "Battery",
-        lambda row: row.battery_share,
-        7,
-        percent,
-        field="battery_share",
-        missing=NO_DATA,
-    ),
-]
-_PARTS = {name: _charge(name) for name in COMPONENTS}
+def _of_battery(row: TestRow) -> str:
+    return NO_DATA if row.battery_share is None else percent(row.battery_share)
 
 
 class Battery(Pane):
@@ -71,7 +52,7 @@ class Battery(Pane):
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._tests = Table("Battery", _TOTALS, lambda row: row.name)
+        self._tests = TableBox[TestRow]("Battery", FIELDS, lambda row: row.name)
         self._tests.active, self._tests.empty, self._tests.pinned = True, _HOW, 1
         self._plot = StackedPlot("Power", "of the whole phone")
         self._plot.empty = "No component has data."
@@ -84,7 +65,7 @@ class Battery(Pane):
         yield from (self._tests, self._plot, self._notes)
 
     @property
-    def table(self) -> Table[TestRow] | None:
+    def table(self) -> TableBox[TestRow] | None:
         return self._tests if self._report and not self._reading_notes else None
 
     def arrive(self, phone: Phone) -> None:
@@ -120,10 +101,13 @@ class Battery(Pane):
         report, tests = answer[0], self._tests
         self._report = report
         self._plot.set_stack(answer[1])
-        absent = [name for name, part in _PARTS.items() if part.value(report.totals) is None]
+        parts = {f"{name}_mah": name for name in COMPONENTS}
+        absent = [part for part in parts if getattr(report.totals, part) is None]
         hidden = absent if self.app.size.width < 120 else []
-        tests.columns = [*_TOTALS, *(_PARTS[name] for name in _PARTS if name not in hidden)]
-        lacking = [f"{NO_DATA}: {', '.join(map(_title, hidden))}"] * bool(hidden)
+        # Components are scrolled to, rather than left out.
+        priorities = {part: None if part in hidden else 0 for part in parts}
+        tests.show(Look(priorities, last=[*parts], labels={"battery_share": _of_battery}))
+        lacking = [f"{NO_DATA}: {', '.join(_title(parts[part]) for part in hidden)}"] * bool(hidden)
         tests.detail = " · ".join([*lacking, f"{report.profile} at {report.voltage_v:g} V"])
         tests.empty = "There is no test."
         tests.set_rows([*report.rows, *[report.totals] * (len(report.rows) > 1)])
@@ -170,7 +154,3 @@ class Battery(Pane):
         if self._phone:
             title = "Activity to add or drop: CSV, or Navitas's JSON"
             transfers.load(self.host, title, partial(load, self._phone.request))
-
-    def rows_to_export(self) -> "Callable[[Session], shots.Table]":
-        rows = as_export([*_TOTALS, *_PARTS.values()], self._tests.rows)
-        return lambda _: rows

@@ -6,89 +6,44 @@ from typing import TYPE_CHECKING, Any
 
 from textual.app import ComposeResult
 
+from blockwatt.analysis.reports.blocks import DISASSEMBLY
+from blockwatt.analysis.reports.kind import Answer
 from blockwatt.analysis.run import snapshots as shots
-from blockwatt.analysis.run.snapshots import BlockOrder, BlockRow, InstructionRow
-from blockwatt.tui.common import categorize, columns, misses
+from blockwatt.analysis.run.snapshots import BlockRow, InstructionRow
+from blockwatt.tui.common import categorize, misses
 from blockwatt.tui.common.host import Host, Job, Place, Watch
-from blockwatt.tui.common.pane import Pane, as_export, show_only
+from blockwatt.tui.common.pane import Pane, show_only
+from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets import text
+from blockwatt.tui.widgets.columns import Bar, Look, by_process
 from blockwatt.tui.widgets.keys import Key
-from blockwatt.tui.widgets.table import Column, Table
+from blockwatt.tui.widgets.table import TableBox
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
 
-_ORDERS: dict[str, BlockOrder] = {
-    "Energy": "joules",
-    "Cycles": "cycles",
-    "Count": "count",
-    "Cyc/run": "each",
-    "PID": "pid",
-    "PC": "pc",
-    "Symbol": "name",
-    **misses.ORDERS,
-}
-
-
-def _each_cycles(title: str) -> Column[Any]:
-    return Column(title, lambda row: row.each.cycles, 7, text.count, field="cycles_each")
-
-
-def _each_energy() -> Column[Any]:
-    return Column("J/run", lambda row: row.each.joules, 7, text.joules, field="joules_each")
-
-
-_BLOCKS: list[Column[BlockRow]] = [
-    Column("PID", lambda row: row.pid, 3, str, style=columns.by_process, field="pid"),
-    Column("Id", lambda row: row.block_id, 3, str, field="block_id"),
-    Column("PC", lambda row: row.pc, 6, hex, field="pc"),
-    Column("Symbol", lambda row: row.name, 10, grow=3, field="name"),
-    columns.image(needs=130),
-    Column("Mode", lambda row: row.mode, 6, needs=120, field="mode"),
-    Column("Length", lambda row: row.each.instructions, 6, str, needs=110, field="length"),
-    _each_cycles("Cyc/run"),
-    _each_energy(),
-    Column("Count", lambda row: row.count, 6, text.count, field="count"),
-    columns.cycles(),
-    columns.energy(),
-    columns.share(needs=90),
-    columns.share_bar(columns.by_process, needs=150, grow=2),
-]
-_MISSES = [
-    *(column for column in _BLOCKS if column.title in ("PID", "Symbol", "Image", "Count")),
-    *misses.COLUMNS,
-    columns.cycles(needs=90),
-    columns.energy(),
-]
-_INSTRUCTIONS: list[Column[InstructionRow]] = [
-    Column("PC", lambda row: row.pc, 6, hex, field="pc"),
-    Column("Bytes", lambda row: row.code.hex(), 8, grow=1, needs=110, field="bytes"),
-    Column("Instruction", lambda row: row.text, 20, grow=3, field="instruction"),
-    Column("Form", lambda row: row.form, 16, grow=1, needs=130, field="form"),
-    Column("Category", lambda row: row.category, 12, grow=2, field="category"),
-    _each_cycles("Cyc/run"),
-    _each_energy(),
-    columns.cycles(needs=100),
-    columns.energy(),
-    Column("", lambda row: row.each.joules, 4, grow=2, needs=150, style=columns.accent, bar=True),
-]
+_ORDERS = ["joules", "cycles", "count", "cycles_each", "pid", "pc", "name", *misses.NAMES]
+_BLOCKS = Look({"block_id": 0, "share": 1}, bars=[Bar("share", by_process)])
 
 
 class Blocks(Pane):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._blocks = Table("Blocks", _BLOCKS, lambda row: row.key, sort="Energy")
-        self._blocks.take_pages(list(_ORDERS))
+        self._blocks = ReportBox[BlockRow](
+            "Blocks", "block", lambda r: r.key, _BLOCKS, orders=_ORDERS
+        )
         self._blocks.keeps_cursor = True
-        self._misses = misses.Switch(host, [(self._blocks, _MISSES)])
-        self._code = Table("Disassembly", _INSTRUCTIONS, lambda row: row.pc, sort="PC")
+        self._misses = misses.Switch(host, [self._blocks])
+        self._code = TableBox[InstructionRow](
+            "Disassembly", DISASSEMBLY, lambda row: row.pc, Look(bars=[Bar("joules")]), sort="pc"
+        )
         self._entered: BlockRow | None = None
 
     def compose(self) -> ComposeResult:
         yield from (self._blocks, self._code)
 
     @property
-    def table(self) -> Table[Any]:
+    def table(self) -> TableBox[Any]:
         return self._code if self._entered else self._blocks
 
     @property
@@ -97,7 +52,7 @@ class Blocks(Pane):
         return self.app.size.height >= 40 and not self.zoomed
 
     def lay_out(self) -> None:
-        boxes: list[Table[Any]] = [self._blocks, self._code]
+        boxes: list[TableBox[Any]] = [self._blocks, self._code]
         show_only(boxes, boxes if self._previews else [self.table])
         self._blocks.styles.height = "1fr" if self._entered else "3fr"
         self._code.styles.height = "2fr"
@@ -106,28 +61,25 @@ class Blocks(Pane):
 
     def watches(self) -> list[Watch[Any]]:
         scope, table = self.host.scope, self._blocks
-        order, wanted = _ORDERS[table.sort or "Energy"], table.filter
         picked = self._entered or (table.current if table.follows else None)
         limit, keep = table.limit, picked.key if picked else None
-
-        def page(session: "Session") -> shots.Blocks:
-            return session.blocks(scope, order=order, text=wanted, limit=limit, keep=keep)
+        page = table.question(scope, limit, keep)
 
         def code(session: "Session") -> shots.Disassembly | None:
             row = picked or next(iter(page(session).rows), None)
             return session.disassembly(row.block_id, replace(scope, pid=row.pid)) if row else None
 
         # The row under the cursor is in the page at hand, so moving needs no new one.
-        key = ("blocks", order, wanted, limit)
+        key = ("blocks", table.sort, table.filter, limit)
         watches: list[Watch[Any]] = [Watch(page, self._set_page, key)]
         if self._code.display:
             watches.append(Watch(code, self._set_code, ("code", keep or key)))
         return watches
 
-    def _set_page(self, blocks: shots.Blocks) -> None:
+    def _set_page(self, blocks: Answer[BlockRow]) -> None:
         self._blocks.detail = self._misses.detail
         self._blocks.empty = self.why_no_counts()
-        if self._blocks.set_page(blocks.rows, blocks.matched):
+        if self._blocks.set_page(blocks.rows, blocks.available):
             self.host.rewatch()
 
     def _set_code(self, code: shots.Disassembly | None) -> None:
@@ -193,16 +145,3 @@ class Blocks(Pane):
     def _categorize(self) -> None:
         if instruction := self._code.current:
             categorize.move_forms(self.host, [instruction.form])
-
-    def rows_to_export(self) -> Callable[["Session"], shots.Table]:
-        if self._entered:
-            return super().rows_to_export()
-        scope, table = self.host.scope, self._blocks
-        order, wanted = _ORDERS[table.sort or "Energy"], table.filter
-
-        def every_row(session: "Session") -> shots.Table:
-            matched = session.blocks(scope, text=wanted, limit=1).matched
-            rows = session.blocks(scope, order=order, text=wanted, limit=max(1, matched)).rows
-            return as_export(table.columns, rows)
-
-        return every_row

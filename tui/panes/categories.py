@@ -8,74 +8,56 @@ from textual.containers import Horizontal, Vertical
 
 from blockwatt.analysis.run import snapshots as shots
 from blockwatt.analysis.run.snapshots import BY_MODEL, CategoryRow, FormRow
+from blockwatt.analysis.table.model import Table
+from blockwatt.base import units
 from blockwatt.base.units import MEAN, exact
 from blockwatt.costs.models.registry import model_named
-from blockwatt.tui.common import categorize, columns, transfers
+from blockwatt.tui.common import categorize, transfers
 from blockwatt.tui.common.host import Host, Watch
-from blockwatt.tui.common.pane import Pane, as_export, show_only
+from blockwatt.tui.common.pane import Pane, show_only
+from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets import palette, text
 from blockwatt.tui.widgets.canvas import Line, span
+from blockwatt.tui.widgets.columns import SPARE, Bar, Look
 from blockwatt.tui.widgets.dialogs import Choice, Question
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Caption
-from blockwatt.tui.widgets.table import Column, Table
+from blockwatt.tui.widgets.table import TableBox
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
 
-_CATEGORIES: list[Column[CategoryRow]] = [
-    Column("Category", lambda row: row.name, 16, grow=2, field="category"),
-    Column(
-        "Cyc each", lambda row: row.cycles_each, 8, str, label=text.cycles_each, field="cycles_each"
-    ),
-    Column("Power", lambda row: row.power_w, 8, str, label=text.power_each, field="power_w"),
-    Column("Forms", lambda row: row.forms, 5, str, field="forms"),
-    columns.cycles(),
-    columns.energy(),
-    columns.instructions(),
-    columns.share(),
-    columns.share_bar(columns.accent, needs=90),
-]
-#: In an export, these say what the screen's marks do.
-_MARKS: list[Column[CategoryRow]] = [
-    Column("", lambda row: row.cycles_typed, 0, field="cycles_typed"),
-    Column("", lambda row: row.power_typed, 0, field="power_typed"),
-]
-_FORM = Column[FormRow]("Instruction", lambda row: row.form, 12, grow=3, field="form")
-_FORMS = [_FORM, columns.energy(needs=46), columns.instructions("Count"), columns.share()]
-_MATCHES = [
-    _FORM,
-    Column[FormRow]("Category", lambda row: row.category, 8, grow=3, field="category"),
-    columns.instructions("Count"),
-    columns.share(needs=60),
-]
+_LAST = ["instructions", "instruction_share"]
+_CATEGORIES = Look({"seconds": None, "share": SPARE}, last=_LAST, bars=[Bar("instruction_share")])
+_FORMS = Look({"category": None, "joules": 1, "cycles": 2, "share": 3}, last=_LAST)
+_MATCHES = Look({"instruction_share": 1, "joules": 2, "cycles": 3, "share": 4}, last=_LAST)
+
+
+def _forms(title: str) -> ReportBox[FormRow]:
+    return ReportBox(title, "instruction", lambda row: row.form, _FORMS, sort="instructions")
 
 
 def _penalty_lines(categories: shots.Categories) -> list[Line]:
     line = [span(" On top:")]
     for row in categories.penalties:
-        cost = f"{text.count(row.cost.cycles)} cyc, {text.joules(row.cost.joules)}"
+        cost = f"{units.brief_count(row.cost.cycles)} cyc, {text.joules(row.cost.joules)}"
         line += [span(f"  {row.name.strip('[]')} "), span(cost, palette.BOLD)]
     return [line] if categories.penalties else []
 
 
 class Categories(Pane):
-    DEFAULT_CSS = """
-    Categories .members { margin-left: 1; }
-    """
-
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._categories = Table("Categories", _CATEGORIES, lambda row: row.name, sort="Instr")
-        self._categories.keeps_cursor = True
-        self._undefined = Table("Undefined", _FORMS, lambda row: row.form, sort="Count")
-        self._members = Table(
-            "Members", _FORMS, lambda row: row.form, sort="Count", classes="members"
+        self._categories = ReportBox[CategoryRow](
+            "Categories", "category", lambda row: row.name, _CATEGORIES, sort="instructions"
         )
+        self._categories.keeps_cursor = True
+        self._undefined, self._members = _forms("Undefined"), _forms("Members")
+        self._members.styles.margin = (0, 0, 0, 1)
         self._on_top = Caption()
         self._lists = Horizontal(self._undefined, self._members)
         self._left = Vertical(self._categories, self._on_top)
-        self._tables: list[Table[Any]] = [self._categories, self._undefined, self._members]
+        self._tables: list[TableBox[Any]] = [self._categories, self._undefined, self._members]
         self._focus = 0
         self._filter = ""
         self._default = ""
@@ -88,7 +70,7 @@ class Categories(Pane):
         yield from (self._left, self._lists)
 
     @property
-    def table(self) -> Table[Any]:
+    def table(self) -> TableBox[Any]:
         return self._tables[self._focus]
 
     def lay_out(self) -> None:
@@ -123,7 +105,7 @@ class Categories(Pane):
         default = categories.undefined
         self._default, self._penalties = default.name, categories.penalties
         self._categories.set_rows([*categories.rows, default])
-        self._undefined.detail = text.typed_figures(default)
+        self._undefined.detail = categorize.typed_figures(default)
         self._on_top.set_lines(_penalty_lines(categories))
         self._undefined.empty = self._why_empty("Every executed instruction has a category.")
         self._undefined.set_rows([form for form in self._forms if form.category == default.name])
@@ -139,16 +121,14 @@ class Categories(Pane):
         members, category = self._members, self._categories.current
         members.empty = self._why_empty("None of its instructions was executed. c moves some here.")
         if self._filter:
-            members.title, members.detail, members.columns = "Matches", f"/{self._filter}", _MATCHES
+            members.title, members.detail = "Matches", f"/{self._filter}"
+            members.show(_MATCHES)
             members.set_rows([form for form in self._forms if form.category != self._default])
         elif category:
             if members.detail != f"of {category.name}":
                 members.rewind()
-            members.title, members.detail, members.columns = (
-                "Members",
-                f"of {category.name}",
-                _FORMS,
-            )
+            members.title, members.detail = "Members", f"of {category.name}"
+            members.show(_FORMS)
             members.set_rows([form for form in self._forms if form.category == category.name])
 
     def keys(self) -> list[Key]:
@@ -319,11 +299,11 @@ class Categories(Pane):
     def _export_list(self) -> None:
         self.export_csv(self.table.title, self.rows_to_export())
 
-    def rows_to_export(self) -> Callable[["Session"], shots.Table]:
+    def rows_to_export(self) -> Callable[["Session"], Table]:
         if self._focus:
             return super().rows_to_export()
-        rows = as_export([*_CATEGORIES, *_MARKS], [*self._categories.rows, *self._penalties])
-        return lambda _: rows
+        table = Table(self._categories.fields, [*self._categories.rows, *self._penalties])
+        return lambda _: table
 
     def _load(self) -> None:
         def xml() -> None:

@@ -10,25 +10,29 @@ from rich.style import Style
 from textual.app import ComposeResult
 
 from blockwatt.analysis.compare import text as words
-from blockwatt.analysis.compare.comparison import KINDS, METRICS, Side, compare, on_devices
-from blockwatt.analysis.compare.result import Comparison, Row
+from blockwatt.analysis.compare.comparison import KINDS, Side, compare, on_devices
+from blockwatt.analysis.compare.fields import table
+from blockwatt.analysis.compare.names import without_folder
+from blockwatt.analysis.compare.result import LETTERS, METRICS, Comparison, Row
+from blockwatt.analysis.reports.kind import costs
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.session.viewer import Viewer
-from blockwatt.costs.devices.device import EDITED
-from blockwatt.tui.common import columns, transfers
+from blockwatt.analysis.table.model import HERTZ, NAME, NUMBER, Field
+from blockwatt.costs.devices.device import Device
+from blockwatt.tui.common import transfers
 from blockwatt.tui.common.host import Host, Job, Watch
 from blockwatt.tui.common.pane import Pane, show_only
 from blockwatt.tui.widgets import palette, text
 from blockwatt.tui.widgets.canvas import paragraph
+from blockwatt.tui.widgets.columns import SPARE, Bar, Look
 from blockwatt.tui.widgets.dialogs import Choice
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Caption
-from blockwatt.tui.widgets.table import MOST_ROWS, Column, Table
+from blockwatt.tui.widgets.table import MOST_ROWS, TableBox
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
 
-_METRIC_NAMES = {"joules": "energy", "seconds": "time"}
 _MOST_OFFERED = 30
 
 
@@ -37,23 +41,24 @@ class _Comparison(Pane):
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._sides = Table[int]("Totals", [], lambda side: side)
-        self._rows = Table[Row]("Compared", [], lambda row: (row.name, row.image))
+        self._sides = TableBox[int]("Totals", [], lambda side: side)
+        self._rows = TableBox[Row]("Compared", [], lambda row: (row.name, row.image))
         self._notes = Caption()
         self._notes.display = False
-        self._focus: Table[Any] = self._rows
+        self._focus: TableBox[Any] = self._rows
         self._by, self._metric = "function", METRICS[0]
         self._found: Comparison | None = None
+        self._devices: list[Device] = []
 
     def compose(self) -> ComposeResult:
         yield from (self._sides, self._rows, self._notes)
 
     @property
-    def table(self) -> Table[Any]:
+    def table(self) -> TableBox[Any]:
         return self._focus
 
     def lay_out(self) -> None:
-        boxes: list[Table[Any]] = [self._sides, self._rows]
+        boxes: list[TableBox[Any]] = [self._sides, self._rows]
         alone = self.zoomed or not self._found
         show_only(boxes, [self._focus] if alone else boxes)
         self._sides.styles.height = "1fr" if alone else len(self._sides.rows) + 2
@@ -62,44 +67,48 @@ class _Comparison(Pane):
 
     def _watch(self, sides: Callable[["Session"], Sequence[Side]], key: object) -> Watch[Any]:
         by, metric = self._by, self._metric
-        return Watch(
-            lambda session: compare(sides(session), by, metric, MOST_ROWS),
-            self._set,
-            ("compare", key, by, metric),
-        )
 
-    def _set(self, found: Comparison) -> None:
-        if found is self._found:
+        def fetch(session: "Session") -> tuple[Comparison, list[Device]]:
+            each = sides(session)
+            devices = [side.device_in_use() for side in each]
+            return compare(each, by, metric, MOST_ROWS), devices
+
+        return Watch(fetch, self._set, ("compare", key, by, metric))
+
+    def _set(self, answer: tuple[Comparison, list[Device]]) -> None:
+        if (found := answer[0]) is self._found:
             return
-        self._found = found
-        self._sides.columns = _side_columns(found)
+        self._found, self._devices = answer
+        self._sides.show(*_side_table(found))
         self._sides.set_rows(range(len(found.labels)))
-        rows = self._rows
-        rows.title = f"{_METRIC_NAMES.get(found.metric, found.metric).title()} by {found.by}"
+        rows, fields = self._rows, {each.name: each for each in table(found).fields}
+        rows.title = f"{words.NOUNS[found.metric].title()} by {found.by}"
         rows.detail = "(largest differences first)"
         rows.empty = self.why_no_counts()
-        name = Column[Row](found.by.title(), lambda row: row.name, 12, grow=3, field="name")
-        if found.by == "image":
-            name = replace(
-                name, label=lambda row: row.name if " / " in row.name else Path(row.name).name
-            )
-        rows.columns = [name, *self._columns(found)]
+        # In a pane and in its export, a side has its name rather than its letter.
+        for letter, label, title in zip(LETTERS, found.labels, self._titles(), strict=False):
+            name = f"{letter}_{found.metric}"
+            named = f"{label}_{found.metric}"
+            fields[name] = replace(fields[name], name=named, heading=title, priority=0)
+        look = replace(
+            self._look(found),
+            labels={"name": lambda row: without_folder(row.name)} if found.by == "image" else {},
+        )
+        rows.show(look, [each for each in fields.values() if each.priority is not None])
         rows.set_rows(found.rows)
 
-    def _columns(self, found: Comparison) -> list[Column[Row]]:
-        """A column of costs a side."""
-        # The list above has their whole names.
-        names = (label.replace(EDITED, "*") for label in found.labels)
-        titles = [name.removeprefix("cortex-").removeprefix("atom-") for name in names]
-        return [
-            _cost(found, side, text.fit(title, 12).rstrip()) for side, title in enumerate(titles)
-        ]
+    def _titles(self) -> list[str]:
+        """Of the sides' columns."""
+        raise NotImplementedError
+
+    def _look(self, found: Comparison) -> Look:
+        raise NotImplementedError
 
     def keys(self) -> list[Key]:
         by, metric = _after(KINDS, self._by), _after(METRICS, self._metric)
         return [
             Key("b", lambda: self._ask(by, self._metric), f"by {by}"),
-            Key("m", lambda: self._ask(self._by, metric), _METRIC_NAMES.get(metric, metric)),
+            Key("m", lambda: self._ask(self._by, metric), words.NOUNS[metric]),
             *self.table_keys(),
         ]
 
@@ -116,58 +125,36 @@ def _verdict(difference: float) -> Style:
     return palette.WORSE if difference > 0 else palette.GOOD if difference else palette.PLAIN
 
 
-def _cost(found: Comparison, side: int, title: str) -> Column[Row]:
-    metric = found.metric
-    return Column(
-        title,
-        lambda row: row.costs[side] and row.value(metric, side),
-        7,
-        lambda value: words.amount(value, metric),
-        field=f"{found.labels[side]}_{metric}",
-        missing="-",
-    )
-
-
-def _side_columns(found: Comparison) -> list[Column[int]]:
+def _side_table(found: Comparison) -> tuple[Look, list[Field]]:
+    """Its rows are the sides' numbers."""
     total, several_runs = found.total, len({side.path for side in found.sides}) > 1
-
-    def cost(title: str, metric: Any, needs: int = 0) -> Column[int]:
-        show = partial(words.amount, metric=metric)
-        return Column(title, partial(total.value, metric), 7, show, needs=needs, field=metric)
-
-    def change(metric: Any, needs: int = 0) -> Column[int]:
-        return Column(
-            "",
-            lambda side: side or None,
-            6,
-            lambda side: words.change(total, metric, side),
-            needs=needs,
-            style=lambda side: _verdict(total.difference(metric, side)),
-        )
-
-    def clock(side: int) -> float:
-        return found.sides[side].frequency_hz
-
-    return [
-        Column("", lambda side: found.labels[side], 12, grow=2, field="name"),
-        Column("Clock", clock, 7, text.frequency, field="frequency_hz"),
-        *[cost("Instr", "instructions", 110), change("instructions", 110)] * several_runs,
-        cost("Cycles", "cycles"),
-        change("cycles"),
-        cost("Time", "seconds"),
-        change("seconds"),
-        cost("Energy", "joules"),
-        change("joules"),
-        Column(
-            "",
-            partial(total.value, found.metric),
-            4,
-            grow=3,
-            needs=90,
-            style=columns.accent,
-            bar=True,
-        ),
+    fields = [
+        Field("name", NAME, " ", of=lambda side: found.labels[side]),
+        Field("frequency_hz", HERTZ, "clock", of=lambda side: found.sides[side].frequency_hz),
     ]
+
+    def change(metric: str, side: int) -> str:
+        return words.change(total, metric, side) if side else ""
+
+    def style(metric: str, side: int) -> Style:
+        return _verdict(total.difference(metric, side))
+
+    styles = {}
+    for cost in costs(instructions=1)[not several_runs : len(METRICS)]:
+        metric, ratio = cost.name, f"{cost.name}_ratio"
+        fields += [
+            replace(cost, of=partial(total.value, metric)),
+            Field(
+                ratio,
+                NUMBER,
+                " ",
+                cost.priority,
+                partial(total.ratio, metric),
+                partial(change, metric),
+            ),
+        ]
+        styles[ratio] = partial(style, metric)
+    return Look(styles=styles, bars=[Bar(found.metric, grow=6)]), fields
 
 
 class Devices(_Comparison):
@@ -180,6 +167,16 @@ class Devices(_Comparison):
         scope = self.host.scope
         return [self._watch(lambda session: on_devices(Side(session, scope)), "devices")]
 
+    def _titles(self) -> list[str]:
+        """The list above has their whole names."""
+        names = (device.given_name + "*" * device.edited for device in self._devices)
+        short = (name.removeprefix("cortex-").removeprefix("atom-") for name in names)
+        return [text.fit(name, 12).rstrip() for name in short]
+
+    def _look(self, found: Comparison) -> Look:
+        changes = ["ratio", "difference", *(f"{letter}_ratio" for letter in LETTERS)]
+        return Look(dict.fromkeys(["image", *changes]))
+
     def keys(self) -> list[Key]:
         use = [Key("enter", self._use, "use this device")] * (self._focus is self._sides)
         return [*use, Key("left right h l", self._change_list, "list", "←→"), *super().keys()]
@@ -188,8 +185,8 @@ class Devices(_Comparison):
         self._focus = self._rows if self._focus is self._sides else self._sides
 
     def _use(self) -> None:
-        if self._found and (side := self._sides.current):
-            device = self._found.sides[side].device.removesuffix(EDITED)
+        if side := self._sides.current:
+            device = self._devices[side].given_name
             transfers.edit(self.host, lambda session: session.set_device(device))
             self._sides.rewind()
 
@@ -248,36 +245,17 @@ class Runs(_Comparison):
         lines = paragraph(notes, self.app.size.width, palette.WARNING)[:2] if notes else []
         self._notes.set_lines(lines)
 
-    def _columns(self, found: Comparison) -> list[Column[Row]]:
-        metric = found.metric
+    def _titles(self) -> list[str]:
+        return ["Baseline", "This run"]
 
+    def _look(self, found: Comparison) -> Look:
         def style(row: Row) -> Style:
-            return _verdict(row.difference(metric))
+            return _verdict(row.difference(found.metric))
 
-        image = Column[Row]("Image", lambda row: row.image, 12, grow=1, needs=110, field="image")
-        return [
-            *[image] * (found.by == "function"),
-            _cost(found, 0, "Baseline"),
-            _cost(found, 1, "This run"),
-            Column(
-                "Difference",
-                lambda row: row.difference(metric),
-                10,
-                lambda value: words.signed(value, metric),
-                style=style,
-                field=f"difference_{metric}",
-            ),
-            Column(
-                "Change",
-                lambda row: row.ratio(metric),
-                7,
-                str,
-                style=style,
-                field="ratio",
-                label=lambda row: words.change(row, metric),
-            ),
-            Column("", lambda row: abs(row.difference(metric)), 4, grow=1, style=style, bar=True),
-        ]
+        styles = {"difference": style, "ratio": style}
+        return Look(
+            {"image": SPARE}, last=["ratio"], styles=styles, bars=[Bar("difference", style)]
+        )
 
     def keys(self) -> list[Key]:
         pick = Key("o enter", self._offer, "other run")

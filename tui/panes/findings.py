@@ -1,7 +1,6 @@
 """What to fix, ranked by what is at stake."""
 
 from collections.abc import Callable
-from posixpath import basename
 from typing import TYPE_CHECKING, Any
 
 from textual.app import ComposeResult
@@ -9,47 +8,31 @@ from textual.app import ComposeResult
 from blockwatt.analysis.findings import ranking
 from blockwatt.analysis.findings.choices import Choices, Suppression
 from blockwatt.analysis.findings.ranking import Finding
+from blockwatt.analysis.findings.report import FIELDS
 from blockwatt.analysis.run.question import Question as RunQuestion
 from blockwatt.base.errors import BlockwattError
-from blockwatt.tui.common import columns
 from blockwatt.tui.common.host import Host, Place, Watch
 from blockwatt.tui.common.pane import Pane
-from blockwatt.tui.widgets import palette, text
+from blockwatt.tui.widgets import palette
 from blockwatt.tui.widgets.canvas import paragraph
+from blockwatt.tui.widgets.columns import Bar, Look, accent
 from blockwatt.tui.widgets.dialogs import Question
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Caption
-from blockwatt.tui.widgets.table import MOST_ROWS, Column, Table
+from blockwatt.tui.widgets.table import MOST_ROWS, TableBox
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
 
-_EXPORT_ONLY = 1000
 _DETAIL_LINES = 2
-
-
-def _place(row: Finding) -> str:
-    return f"{basename(row.file)}:{row.line}" if row.file else basename(row.image)
-
-
-_COLUMNS: list[Column[Finding]] = [
-    Column("Rule", lambda row: row.rule, 19, style=columns.accent, field="rule"),
-    Column("Function", lambda row: row.function, 14, grow=3, field="function"),
-    Column("Place", _place, 18, grow=3, field="place"),
-    Column("Evidence", lambda row: row.evidence, 30, grow=6, needs=170, field="evidence"),
-    Column("Advice", lambda row: row.advice, 30, needs=_EXPORT_ONLY, field="advice"),
-    Column("Cycles", lambda row: row.cycles, 7, text.count, field="cycles"),
-    Column("Energy", lambda row: row.joules, 7, text.joules, field="joules"),
-    columns.share(),
-    columns.share_bar(columns.accent, needs=110, grow=2),
-]
+_LOOK = Look(styles={"rule": accent}, bars=[Bar()])
 
 
 class Findings(Pane):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._table = Table(
-            "Findings", _COLUMNS, lambda row: (row.rule, row.function_id, row.advice), sort="Energy"
+        self._table = TableBox[Finding](
+            "Findings", FIELDS, lambda r: (r.rule, r.function_id, r.advice), _LOOK, sort="joules"
         )
         self._table.active = True
         self._detail = Caption()
@@ -61,7 +44,7 @@ class Findings(Pane):
         yield from (self._table, self._detail)
 
     @property
-    def table(self) -> Table[Finding]:
+    def table(self) -> TableBox[Finding]:
         return self._table
 
     def lay_out(self) -> None:

@@ -7,91 +7,43 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from blockwatt.analysis.calls import snapshots as calls
-from blockwatt.analysis.calls.snapshots import CallRow, FunctionOrder, FunctionRow
-from blockwatt.analysis.run import snapshots as shots
-from blockwatt.base.units import percent
-from blockwatt.tui.common import columns, misses
+from blockwatt.analysis.calls.snapshots import CallRow, FunctionRow
+from blockwatt.analysis.reports.functions import NEIGHBOURS
+from blockwatt.analysis.reports.kind import Answer
+from blockwatt.tui.common import misses
 from blockwatt.tui.common.host import Host, Watch
-from blockwatt.tui.common.pane import Pane, as_export, show_only
+from blockwatt.tui.common.pane import Pane, show_only
+from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets import text
+from blockwatt.tui.widgets.columns import Bar, Look
 from blockwatt.tui.widgets.keys import Key
-from blockwatt.tui.widgets.table import Column, Table
+from blockwatt.tui.widgets.table import TableBox
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
 
-_ORDERS: dict[str, tuple[FunctionOrder, shots.Metric]] = {
-    "Energy": ("self", "joules"),
-    "Incl": ("inclusive", "joules"),
-    "Cycles": ("self", "cycles"),
-    "Calls": ("calls", "joules"),
-    "Function": ("name", "joules"),
-    **{title: (order, "joules") for title, order in misses.ORDERS.items()},
-}
+_ORDERS = ["joules", "inclusive_share", "cycles", "calls", "name", *misses.NAMES]
+_FUNCTIONS = Look(
+    {"inclusive_joules_per_call": 0, "instructions": None},
+    last=["share", "inclusive_cycles", "inclusive_joules", "inclusive_share"],
+    bars=[Bar()],
+)
+_Answer = tuple[Answer[FunctionRow], calls.Neighbours | None, bool]
 
 
-def _inclusive(title: str, metric: str, show: Callable[[float], str], needs: int) -> Column[Any]:
-    def value(row: FunctionRow) -> float | None:
-        return float(getattr(row.inclusive, metric)) if row.inclusive else None
-
-    return Column(title, value, 7, show, needs=needs, field=f"inclusive_{metric}")
-
-
-def _per_call(title: str, at: int, show: Callable[[float], str], needs: int) -> Column[Any]:
-    def value(row: FunctionRow) -> float | None:
-        each = row.inclusive_per_call
-        return each[at] if each else None
-
-    field = f"inclusive_{('instructions', 'cycles', 'seconds', 'joules')[at]}_per_call"
-    return Column(title, value, 7, show, needs=needs, field=field)
-
-
-_NAME = Column[Any]("Function", lambda row: row.name, 12, grow=4, field="name")
-_CALLS = Column[Any]("Calls", lambda row: row.calls, 6, text.count, field="calls")
-_ENERGY = Column[Any]("Energy", lambda row: row.self_cost.joules, 7, text.joules, field="joules")
-_CYCLES = Column[Any]("Cycles", lambda row: row.self_cost.cycles, 6, text.count, field="cycles")
-_COSTS: list[Column[FunctionRow]] = [
-    _NAME,
-    columns.image(needs=110),
-    _CALLS,
-    _per_call("Cyc/call", 1, text.count, 130),
-    _per_call("J/call", 3, text.joules, 0),
-    _CYCLES,
-    _ENERGY,
-    columns.share(),
-    _inclusive("Incl cyc", "cycles", text.count, 145),
-    _inclusive("Incl J", "joules", text.joules, 95),
-    Column("Incl", lambda row: row.inclusive_share, 6, percent, field="inclusive_share"),
-    columns.share_bar(columns.accent, needs=160, grow=2),
-]
-_MISSES = [_NAME, columns.image(needs=110), *misses.COLUMNS, _CYCLES, _ENERGY]
-_NEIGHBOURS: list[Column[CallRow]] = [
-    Column(
-        "Function",
-        lambda row: row.name + " (recursive)" * row.recursive,
-        10,
-        grow=4,
-        field="name",
-    ),
-    columns.image(needs=76),
-    _CALLS,
-    columns.cycles(needs=60),
-    columns.energy(needs=50),
-    columns.share(),
-    columns.share_bar(columns.accent, needs=100),
-]
-_Answer = tuple[calls.Functions, calls.Neighbours | None, bool]
+def _neighbours(title: str) -> TableBox[CallRow]:
+    return TableBox(title, NEIGHBOURS, lambda r: r.function_id, Look(bars=[Bar()]), sort="share")
 
 
 class Functions(Pane):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._functions = Table("Functions", _COSTS, lambda row: row.function_id, sort="Energy")
-        self._functions.take_pages(list(_ORDERS))
-        self._callers = Table("Callers", _NEIGHBOURS, lambda row: row.function_id, sort="Share")
-        self._callees = Table("Callees", _NEIGHBOURS, lambda row: row.function_id, sort="Share")
+        self._functions = ReportBox[FunctionRow](
+            "Functions", "function", lambda row: row.function_id, _FUNCTIONS, orders=_ORDERS
+        )
+        self._callers, self._callees = _neighbours("Callers"), _neighbours("Callees")
         self._both = Container(self._callers, self._callees)
-        self._misses = misses.Switch(host, [(self._functions, _MISSES)])
+        self._misses = misses.Switch(host, [self._functions])
         #: The functions entered so far, the one in view last.
         self._trail: list[int] = []
         self._visited = False
@@ -102,7 +54,7 @@ class Functions(Pane):
         yield from (self._functions, self._both)
 
     @property
-    def table(self) -> Table[Any]:
+    def table(self) -> TableBox[Any]:
         return self._side if self._trail else self._functions
 
     def arrive(self, function_id: int) -> None:
@@ -114,7 +66,7 @@ class Functions(Pane):
 
     def lay_out(self) -> None:
         entered = bool(self._trail)
-        boxes: list[Table[Any]] = [self._functions, self._callers, self._callees]
+        boxes: list[TableBox[Any]] = [self._functions, self._callers, self._callees]
         show_only(boxes, [self.table] if self.zoomed else boxes[entered:])
         self._both.display = entered or not self.zoomed
         self._both.styles.layout = "vertical" if entered else "horizontal"
@@ -128,14 +80,12 @@ class Functions(Pane):
 
     def watches(self) -> list[Watch[Any]]:
         scope, table = self.host.scope, self._functions
-        order, metric = _ORDERS[table.sort or "Energy"]
-        wanted, limit = table.filter, table.limit
         keep = table.current.function_id if table.current and table.follows else None
         picked = self._trail[-1] if self._trail else keep
+        page = table.question(scope, table.limit, keep)
 
         def fetch(session: "Session") -> _Answer:
-            graph = session.graph(scope)
-            found = graph.functions(order=order, metric=metric, text=wanted, limit=limit, keep=keep)
+            graph, found = session.graph(scope), page(session)
             chosen = next((row.function_id for row in found.rows), None)
             chosen = chosen if picked is None else picked
             return found, None if chosen is None else graph.neighbours(chosen), graph.has_calls
@@ -147,7 +97,7 @@ class Functions(Pane):
         table = self._functions
         table.detail = self._misses.detail or "by own cost; Incl and J/call add callees"
         table.empty = self.why_no_counts()
-        if table.set_page(found.rows, found.matched):
+        if table.set_page(found.rows, found.available):
             self.host.rewatch()
         before, self._shown = self._shown, neighbours.function if neighbours else None
         moved = not (before and self._shown and before.function_id == self._shown.function_id)
@@ -218,13 +168,3 @@ class Functions(Pane):
         elif row := self._functions.current:
             self._functions.move(0)
             self.host.visit(pane, row.function_id)
-
-    def rows_to_export(self) -> Callable[["Session"], shots.Table]:
-        if self._trail:
-            return super().rows_to_export()
-        scope, table, wanted = self.host.scope, self._functions, self._functions.filter
-        order, metric = _ORDERS[table.sort or "Energy"]
-        return lambda session: as_export(
-            table.columns,
-            session.graph(scope).functions(order=order, metric=metric, text=wanted).rows,
-        )

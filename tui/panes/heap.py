@@ -7,57 +7,36 @@ from textual.app import ComposeResult
 
 from blockwatt.analysis.heap import managed
 from blockwatt.analysis.heap.managed import AllocatorRow
-from blockwatt.analysis.heap.usage import HeapProfile, SiteRow, SizeRow, histogram, summary
+from blockwatt.analysis.heap.usage import HeapProfile, SizeRow, histogram, summary
+from blockwatt.analysis.reports.heap import SiteRow
 from blockwatt.analysis.run.snapshots import Scope
-from blockwatt.tui.common import columns
+from blockwatt.base import units
 from blockwatt.tui.common.host import Host, Place, Watch
 from blockwatt.tui.common.pane import Pane, show_only
-from blockwatt.tui.widgets import palette, plot, text
+from blockwatt.tui.common.reports import ReportBox
+from blockwatt.tui.widgets import palette, plot
 from blockwatt.tui.widgets.canvas import paragraph
+from blockwatt.tui.widgets.columns import Bar, Look
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Caption
-from blockwatt.tui.widgets.table import MOST_ROWS, Column, Table
+from blockwatt.tui.widgets.table import MOST_ROWS, TableBox
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
 
 _PROCESSES = 6
-_COUNT: Column[Any] = Column("Count", lambda row: row.count, 7, text.count, field="count")
-_BYTES: Column[Any] = Column("Bytes", lambda row: row.bytes, 7, text.size, field="bytes")
-_SITES: list[Column[SiteRow]] = [
-    Column("Site", lambda row: row.name, 16, grow=3, field="name"),
-    Column("Through", lambda row: row.allocator, 10, grow=1, needs=100, field="allocator"),
-    columns.image(needs=130),
-    _COUNT,
-    _BYTES,
-    Column("Largest", lambda row: row.largest_bytes, 8, text.size, field="largest_bytes"),
-    Column("Left", lambda row: row.left_count, 6, text.count, field="left_count"),
-    Column("Left B", lambda row: row.left_bytes, 7, text.size, field="left_bytes"),
-    columns.cycles(),
-    columns.energy(needs=110),
-]
-_SIZES: list[Column[SizeRow]] = [
-    Column("Size", lambda r: r.up_to_bytes, 14, str, label=lambda r: r.name, field="up_to_bytes"),
-    _BYTES,
-    _COUNT,
-    Column("", lambda row: row.count, 8, grow=1, style=columns.accent, bar=True),
-]
-_METHODS: list[Column[AllocatorRow]] = [
-    Column("Caller", lambda row: row.name, 16, grow=3, field="name"),
-    Column("Calls", lambda row: row.calls, 7, text.count, field="calls"),
-    Column("Allocator", lambda row: row.allocator.joules, 9, text.joules, field="allocator_joules"),
-    Column("Collector", lambda row: row.collector.joules, 9, text.joules, field="collector_joules"),
-    columns.cycles(needs=100),
-    columns.energy(),
-    columns.share(),
-]
+_SIZES = Look(
+    {"name": None, "up_to_bytes": 0},
+    last=["count"],
+    labels={"up_to_bytes": lambda row: row.name},
+    bars=[Bar("count")],
+)
 
 
 @dataclass(frozen=True)
 class _Shown:
-    sites: tuple[SiteRow, ...]
+    #: With the empty ones, which the report leaves out.
     sizes: tuple[SizeRow, ...]
-    methods: tuple[AllocatorRow, ...]
     stack: plot.Stack | None
     summary: str
     notes: tuple[str, ...]
@@ -71,10 +50,8 @@ def _fetch(session: "Session", scope: Scope, width: int) -> _Shown:
         for pid, name, row in lines
     )
     return _Shown(
-        heap.rows(graph, MOST_ROWS),
         histogram(heap.sites(graph)),
-        tuple(managed.allocator_costs(session.part, graph)),
-        plot.prepare(plot.Stack(layers, 0.0, end, show_y=lambda value: text.size(round(value)))),
+        plot.prepare(plot.Stack(layers, 0.0, end, show_y=lambda value: units.size(round(value)))),
         summary(heap.totals(graph)) if heap.recorded else "",
         tuple(heap.notes(graph)),
     )
@@ -84,9 +61,13 @@ class Heap(Pane):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self._plot = plot.StackedPlot("Live bytes", "over time on the device")
-        self._sites = Table("Sites", _SITES, lambda row: (row.name, row.pc), sort="Bytes")
-        self._sizes = Table("Sizes", _SIZES, lambda row: row.up_to_bytes)
-        self._methods = Table("Managed heap", _METHODS, lambda row: row.function_id, sort="Energy")
+        self._sites = ReportBox[SiteRow]("Sites", "heap", lambda r: (r.name, r.pc), sort="bytes")
+        self._sizes = ReportBox[SizeRow](
+            "Sizes", "heap-size", lambda r: r.up_to_bytes, _SIZES, sort=None
+        )
+        self._methods = ReportBox[AllocatorRow](
+            "Managed heap", "allocator", lambda r: r.function_id
+        )
         self._caption = Caption()
         self._shown: _Shown | None = None
         self._turn = 0
@@ -95,13 +76,13 @@ class Heap(Pane):
         yield from (self._plot, self._sites, self._sizes, self._methods, self._caption)
 
     @property
-    def _tables(self) -> list[Table[Any]]:
+    def _tables(self) -> list[TableBox[Any]]:
         """Those that have rows, or else the first."""
-        every: list[Table[Any]] = [self._methods, self._sites, self._sizes]
+        every: list[TableBox[Any]] = [self._methods, self._sites, self._sizes]
         return [table for table in every if table.given] or [self._sites]
 
     @property
-    def table(self) -> Table[Any]:
+    def table(self) -> TableBox[Any]:
         return self._tables[self._turn % len(self._tables)]
 
     def lay_out(self) -> None:
@@ -115,15 +96,17 @@ class Heap(Pane):
 
     def watches(self) -> list[Watch[Any]]:
         scope, width = self.host.scope, max(10, self.app.size.width - plot.MARGIN)
-        return [Watch(lambda session: _fetch(session, scope, width), self._set, ("heap", width))]
+        return [
+            self._sites.rows_watch(scope, MOST_ROWS),
+            self._methods.rows_watch(scope),
+            Watch(lambda session: _fetch(session, scope, width), self._set, ("live", width)),
+        ]
 
     def _set(self, shown: _Shown) -> None:
         self._shown = shown
         self._plot.set_stack(shown.stack)
         self._sites.empty = "No allocation was traced." if shown.summary else shown.notes[0]
-        self._sites.set_rows(shown.sites)
         self._sizes.set_rows(shown.sizes)
-        self._methods.set_rows(shown.methods)
 
     def keys(self) -> list[Key]:
         tables = self._tables

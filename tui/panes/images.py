@@ -2,37 +2,31 @@
 
 import glob
 from dataclasses import replace
+from posixpath import basename
+from typing import Any
 
-from blockwatt.analysis.calls.snapshots import ImageRow
-from blockwatt.base.units import percent
-from blockwatt.tui.common import columns
-from blockwatt.tui.common.host import Host
-from blockwatt.tui.common.pane import TablePane
-from blockwatt.tui.widgets import text
+from blockwatt.analysis.reports.functions import ImageRow
+from blockwatt.tui.common import misses
+from blockwatt.tui.common.host import Host, Watch
+from blockwatt.tui.common.pane import ReportPane
+from blockwatt.tui.common.reports import ReportBox
+from blockwatt.tui.widgets.columns import SPARE, Bar, Look
 from blockwatt.tui.widgets.keys import Key
-from blockwatt.tui.widgets.table import Column, Table
 
-_COLUMNS: list[Column[ImageRow]] = [
-    Column("Image", lambda row: row.image.rpartition("/")[2], 14, grow=2),
-    Column("Path", lambda row: row.image, 20, grow=4, needs=120, field="image"),
-    Column("Functions", lambda row: row.functions, 9, text.count, field="functions"),
-    Column("Calls in", lambda row: row.calls, 8, text.count, field="calls"),
-    Column("Cycles", lambda row: row.self_cost.cycles, 7, text.count, field="cycles"),
-    Column("Energy", lambda row: row.self_cost.joules, 7, text.joules, field="joules"),
-    columns.share(),
-    Column("Incl", lambda row: row.inclusive_share, 6, percent, field="inclusive_share"),
-    columns.share_bar(columns.accent, needs=100, grow=2),
-]
+_LOOK = Look(
+    {"seconds": None, "instructions": SPARE, "functions": 0} | dict.fromkeys(misses.NAMES, SPARE),
+    last=["inclusive_share"],
+    labels={"name": lambda row: basename(row.name)},
+    bars=[Bar()],
+)
 
 
-class Images(TablePane[ImageRow]):
+class Images(ReportPane[ImageRow]):
     def __init__(self, host: Host) -> None:
-        table = Table("Images", _COLUMNS, lambda row: row.image, sort="Energy")
-        super().__init__(
-            host,
-            table,
-            lambda session, scope: session.graph(replace(scope, images=("*",))).images(),
-        )
+        super().__init__(host, ReportBox("Images", "image", lambda row: row.name, _LOOK))
+
+    def watches(self) -> list[Watch[Any]]:
+        return [self.table.rows_watch(replace(self.host.scope, images=("*",)), then=self.take)]
 
     def keys(self) -> list[Key]:
         return [
@@ -44,7 +38,7 @@ class Images(TablePane[ImageRow]):
     def _enter(self) -> None:
         if row := self.table.current:
             self.table.move(0)
-            self._narrow(glob.escape(row.image))
+            self._narrow(glob.escape(row.name))
             self.host.visit("Functions")
 
     def _narrow(self, pattern: str) -> None:

@@ -7,35 +7,20 @@ from textual.app import ComposeResult
 
 from blockwatt.analysis.layers import split
 from blockwatt.analysis.layers.split import LayerFunction, LayerRow
+from blockwatt.analysis.reports.layers import FUNCTIONS
 from blockwatt.base.errors import BlockwattError
-from blockwatt.tui.common import columns
 from blockwatt.tui.common.host import Host, Job, Watch
 from blockwatt.tui.common.pane import Pane, show_only
+from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets.canvas import paragraph
+from blockwatt.tui.widgets.columns import Bar, Look
 from blockwatt.tui.widgets.dialogs import Question
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Caption
-from blockwatt.tui.widgets.table import MOST_ROWS, Column, Table
+from blockwatt.tui.widgets.table import MOST_ROWS, TableBox
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
-
-_LAYERS: list[Column[LayerRow]] = [
-    Column("Layer", lambda row: row.name, 18, field="name"),
-    columns.instructions(),
-    columns.cycles(),
-    columns.time(),
-    columns.energy(),
-    columns.share(),
-    columns.share_bar(columns.accent),
-]
-_FUNCTIONS: list[Column[LayerFunction]] = [
-    Column("Function", lambda row: row.name, 20, grow=6, field="name"),
-    columns.image(),
-    columns.instructions(needs=100),
-    columns.energy(),
-    columns.share(),
-]
 
 
 class _Found(NamedTuple):
@@ -49,9 +34,12 @@ class _Found(NamedTuple):
 class Layers(Pane):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._layers = Table("Layers", _LAYERS, lambda row: row.name, sort="Energy")
+        look = Look(bars=[Bar(grow=12)])
+        self._layers = ReportBox[LayerRow]("Layers", "layer", lambda row: row.name, look)
         self._layers.keeps_cursor = True
-        self._functions = Table("Functions", _FUNCTIONS, lambda row: row.function_id, sort="Energy")
+        self._functions = TableBox[LayerFunction](
+            "Functions", FUNCTIONS, lambda row: row.function_id, sort="joules"
+        )
         self._caption, self._notes = Caption(), ""
         self._inside = False
         #: The user's file, and how often one was read.
@@ -61,12 +49,12 @@ class Layers(Pane):
         yield from (self._layers, self._functions, self._caption)
 
     @property
-    def table(self) -> Table[Any]:
+    def table(self) -> TableBox[Any]:
         return self._functions if self._inside else self._layers
 
     def lay_out(self) -> None:
         layers = self._layers
-        boxes: list[Table[Any]] = [layers, self._functions]
+        boxes: list[TableBox[Any]] = [layers, self._functions]
         alone = self.zoomed or not layers.given
         show_only(boxes, [self.table] if alone else boxes)
         rows = min(len(layers.given), self.app.size.height // 2 - 3)

@@ -1,66 +1,40 @@
 """The costliest source lines."""
 
-from typing import Any
+from posixpath import basename
 
-from textual.app import ComposeResult
-
-from blockwatt.analysis.calls import snapshots as calls
 from blockwatt.analysis.calls.snapshots import LineRow
-from blockwatt.tui.common import columns
-from blockwatt.tui.common.host import Host, Place, Watch
-from blockwatt.tui.common.pane import Pane
+from blockwatt.analysis.reports.kind import Answer
+from blockwatt.tui.common.host import Host, Place
+from blockwatt.tui.common.pane import ReportPane
+from blockwatt.tui.common.reports import ReportBox
+from blockwatt.tui.widgets.columns import SPARE, Bar, Look
 from blockwatt.tui.widgets.keys import Key
-from blockwatt.tui.widgets.table import MOST_ROWS, Column, Table
+from blockwatt.tui.widgets.table import MOST_ROWS
 
 
 def _line(row: LineRow) -> str:
-    return f"{row.file.rpartition('/')[2]}:{row.line}" if row.file else "(no line)"
+    return f"{basename(row.file)}:{row.line}" if row.file else "(no line)"
 
 
-_COLUMNS: list[Column[LineRow]] = [
-    Column("Line", _line, 14, grow=2, field="line"),
-    Column("Function", lambda row: row.function, 14, grow=3, field="function"),
-    columns.image(needs=100),
-    Column("File", lambda row: row.file, 14, grow=3, needs=150, field="file"),
-    columns.instructions(),
-    columns.cycles(),
-    columns.energy(),
-    columns.share(),
-    columns.share_bar(columns.accent, needs=120, grow=2),
-]
+_LOOK = Look({"file": SPARE}, labels={"name": _line}, bars=[Bar()])
 
 
-class Lines(Pane):
+class Lines(ReportPane[LineRow]):
     def __init__(self, host: Host) -> None:
-        super().__init__(host)
-        self._table = Table(
-            "Lines", _COLUMNS, lambda row: (row.function_id, row.file, row.line), sort="Energy"
+        table = ReportBox[LineRow](
+            "Lines", "line", lambda r: (r.function_id, r.file, r.line), _LOOK
         )
-        self._table.active = True
+        super().__init__(host, table, MOST_ROWS)
 
-    def compose(self) -> ComposeResult:
-        yield self._table
-
-    @property
-    def table(self) -> Table[LineRow]:
-        return self._table
-
-    def watches(self) -> list[Watch[Any]]:
-        scope = self.host.scope
-        return [
-            Watch(lambda s: s.calls.lines(*s.priced(scope), limit=MOST_ROWS), self._set, "lines")
-        ]
-
-    def _set(self, lines: calls.Lines) -> None:
-        cut = [f"the costliest {len(lines.rows):,}"] * (lines.matched > len(lines.rows))
-        self._table.detail = " · ".join([*cut, *lines.notes[:1]])
-        self._table.empty = self.why_no_counts()
-        self._table.set_rows(lines.rows)
+    def take(self, answer: Answer[LineRow]) -> None:
+        super().take(answer)
+        cut = [f"the costliest {len(answer.rows):,}"] * (answer.available > len(answer.rows))
+        self.table.detail = " · ".join([*cut, *answer.notes[:1]])
 
     def keys(self) -> list[Key]:
         return [Key("enter a", self._enter, "source"), *self.table_keys()]
 
     def _enter(self) -> None:
-        if row := self._table.current:
-            self._table.move(0)
+        if row := self.table.current:
+            self.table.move(0)
             self.host.visit("Source", Place(row.function_id, row.file, row.line))

@@ -1,18 +1,19 @@
 """The four plots: all at once where there is room, otherwise one at a time."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from textual.app import ComposeResult
 from textual.containers import Grid
 
 from blockwatt.analysis.run.snapshots import Overview
-from blockwatt.tui.common import charts, story
+from blockwatt.tui.common import charts
 from blockwatt.tui.common.host import Host, Watch
 from blockwatt.tui.common.pane import Pane, show_only
 from blockwatt.tui.common.power import PowerPlot
 from blockwatt.tui.widgets.canvas import Canvas
 from blockwatt.tui.widgets.keys import Key
-from blockwatt.tui.widgets.table import Table
+from blockwatt.tui.widgets.table import TableBox
 
 _BLOCKS = 100
 
@@ -27,7 +28,7 @@ class _Plots(Pane):
         self._processes = charts.per_process()
         self._blocks = charts.costliest_blocks()
         self._mix = charts.instruction_mix()
-        self._plots: list[PowerPlot | Table[Any]] = [
+        self._plots: list[PowerPlot | TableBox[Any]] = [
             self._power,
             self._processes,
             self._blocks,
@@ -39,9 +40,9 @@ class _Plots(Pane):
         yield self._grid
 
     @property
-    def table(self) -> Table[Any] | None:
+    def table(self) -> TableBox[Any] | None:
         plot = self._plots[self.CHOSEN]
-        return plot if isinstance(plot, Table) else None
+        return plot if isinstance(plot, TableBox) else None
 
     def lay_out(self) -> None:
         chosen = self._plots[self.CHOSEN]
@@ -55,18 +56,15 @@ class _Plots(Pane):
         scope = self.host.scope
         watches: list[tuple[Canvas, Watch[Any]]] = [
             (self._power, self._power.timeline_watch(scope)),
-            (
-                self._blocks,
-                Watch(lambda s: s.blocks(scope, limit=_BLOCKS).rows, self._blocks.set_rows, "top"),
-            ),
-            (self._mix, Watch(lambda s: story.mix(s.categories(scope)), self._mix.set_rows, "mix")),
+            (self._processes, charts.executed(self._processes, replace(scope, pid=None))),
+            (self._blocks, self._blocks.rows_watch(scope, _BLOCKS)),
+            (self._mix, charts.executed(self._mix, scope)),
         ]
         return [watch for plot, watch in watches if plot.display]
 
     def show(self, overview: Overview) -> None:
         for plot in self._plots:
             plot.empty = self.why_no_counts()
-        self._processes.set_rows([row for row in overview.processes if row.cost.instructions])
 
     def keys(self) -> list[Key]:
         if self.table:

@@ -3,58 +3,30 @@
 from dataclasses import replace
 from typing import Any
 
+from rich.style import Style
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
 from blockwatt.analysis.run.snapshots import Overview, ProcessRow, ThreadRow
-from blockwatt.tui.common import charts, columns, misses, story
+from blockwatt.tui.common import charts, misses, story
 from blockwatt.tui.common.host import Host, Watch
 from blockwatt.tui.common.pane import Pane, show_only
 from blockwatt.tui.common.power import PowerPlot
+from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets import palette
+from blockwatt.tui.widgets.columns import Bar, Look, by_process
 from blockwatt.tui.widgets.keys import Key
-from blockwatt.tui.widgets.table import Column, Table
-
-_PROCESSES: list[Column[ProcessRow]] = [
-    columns.pid(),
-    Column("Parent", lambda row: row.parent_pid, 6, str, needs=120, field="parent_pid"),
-    Column("Command", story.command, 12, grow=3, field="command"),
-    Column(
-        "State",
-        story.process_state,
-        9,
-        style=lambda row: (
-            palette.BAD
-            if story.crashed(row)
-            else palette.GOOD
-            if row.state == "running"
-            else palette.PLAIN
-        ),
-        field="state",
-    ),
-    Column("Threads", lambda row: row.threads, 7, str, needs=110, field="threads"),
-    columns.instructions(),
-    columns.cycles(),
-    columns.time(),
-    columns.energy(),
-    columns.share(),
-    columns.share_bar(columns.by_process, needs=100, grow=2),
-]
-_THREADS: list[Column[ThreadRow]] = [
-    Column("TID", lambda row: row.tid, 5, str, style=columns.by_process, field="tid"),
-    Column("Name", lambda row: row.name, 16, grow=1, field="name"),
-    columns.instructions(),
-    columns.cycles(),
-    columns.time(),
-    columns.energy(),
-    columns.share(),
-    columns.share_bar(columns.by_process, needs=80, grow=2),
-]
 
 
-def _with_misses(shown: list[Column[Any]]) -> list[Column[Any]]:
-    names = [column for column in shown if column.title in ("PID", "TID", "Command", "Name")]
-    return [*names, columns.instructions(), *misses.COLUMNS, columns.cycles(90), columns.energy()]
+def _state_style(row: ProcessRow) -> Style:
+    if story.crashed(row):
+        return palette.BAD
+    return palette.GOOD if row.state == "running" else palette.PLAIN
+
+
+_BARS = [Bar("share", by_process)]
+_PROCESSES = Look({"state": 0}, styles={"state": _state_style}, bars=_BARS)
+_THREADS = Look({"pid": None}, styles={"tid": by_process}, bars=_BARS)
 
 
 class Processes(Pane):
@@ -65,11 +37,10 @@ class Processes(Pane):
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._processes = Table("Processes", _PROCESSES, lambda row: row.pid, sort="Energy")
-        self._threads = Table("Threads", _THREADS, lambda row: row.tid, sort="Energy")
+        self._processes = ReportBox[ProcessRow]("Processes", "process", lambda r: r.pid, _PROCESSES)
+        self._threads = ReportBox[ThreadRow]("Threads", "thread", lambda row: row.tid, _THREADS)
         self._processes.active = self._threads.active = True
-        tables: list[Table[Any]] = [self._processes, self._threads]
-        self._misses = misses.Switch(host, [(t, _with_misses(list(t.columns))) for t in tables])
+        self._misses = misses.Switch(host, [self._processes, self._threads])
         self._power = PowerPlot()
         self._blocks = charts.costliest_blocks()
         self._mix = charts.instruction_mix()
@@ -79,7 +50,7 @@ class Processes(Pane):
         yield from (self._processes, self._threads, self._below)
 
     @property
-    def table(self) -> Table[Any]:
+    def table(self) -> ReportBox[Any]:
         return self._processes if self.host.scope.pid is None else self._threads
 
     def lay_out(self) -> None:
@@ -93,23 +64,10 @@ class Processes(Pane):
 
     def watches(self) -> list[Watch[Any]]:
         scope, limit = self.host.scope, max(10, self._blocks.size.height)
-        watches: list[Watch[Any]] = []
-        if scope.pid is not None:
-            watches.append(
-                Watch(lambda session: session.threads(scope), self._threads.set_rows, "threads")
-            )
-        if self.zoomed:
-            return watches
-        watches.append(self._power.timeline_watch(scope))
-        watches.append(
-            Watch(
-                lambda s: s.blocks(scope, limit=limit).rows, self._blocks.set_rows, ("top", limit)
-            )
-        )
-        if self.roomy:
-            watches.append(
-                Watch(lambda s: story.mix(s.categories(scope)), self._mix.set_rows, "mix")
-            )
+        watches: list[Watch[Any]] = [self.table.rows_watch(scope, quick=True)]
+        if not self.zoomed:
+            watches += [self._power.timeline_watch(scope), self._blocks.rows_watch(scope, limit)]
+            watches += [charts.executed(self._mix, scope)] * self.roomy
         return watches
 
     def show(self, overview: Overview) -> None:
@@ -118,10 +76,10 @@ class Processes(Pane):
         self._blocks.empty = "None were counted."
         self._processes.empty = "The guest has not started."
         self._processes.detail = self._misses.detail
-        self._processes.set_rows(overview.processes)
         if process := story.process(overview, self.host.scope.pid):
+            texts = {field.name: field.text(process) for field in self._processes.fields}
             self._threads.detail = self._misses.detail or (
-                f"of PID {process.pid} ({story.process_state(process)}): {story.command(process)}"
+                f"of PID {process.pid} ({texts['state']}): {texts['command']}"
             )
 
     def keys(self) -> list[Key]:

@@ -8,14 +8,15 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 
 from blockwatt.analysis.calls.snapshots import Annotated, AnnotatedInstruction, SourceLine
-from blockwatt.tui.common import columns
+from blockwatt.analysis.reports.functions import ANNOTATED, SOURCE
 from blockwatt.tui.common.host import Host, Place, Watch
 from blockwatt.tui.common.pane import Pane, show_only
-from blockwatt.tui.widgets import palette, text
+from blockwatt.tui.widgets import palette
 from blockwatt.tui.widgets.canvas import paragraph
+from blockwatt.tui.widgets.columns import Bar, Look
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Caption
-from blockwatt.tui.widgets.table import Column, Table
+from blockwatt.tui.widgets.table import TableBox
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
@@ -39,24 +40,14 @@ def _line_of(row: SourceLine | AnnotatedInstruction) -> Hashable:
     return row.file, row.line
 
 
-_LINES: list[Column[SourceLine]] = [
-    Column("File", lambda row: row.file, 8, needs=1000, field="file"),
-    Column("Line", lambda row: row.line, 4, str, style=_idle, field="line"),
-    Column(
-        "Cycles", lambda row: row.cost and row.cost.cycles, 6, text.count, needs=70, field="cycles"
-    ),
-    Column("Energy", lambda row: row.cost and row.cost.joules, 7, text.joules, field="joules"),
-    Column("", _joules, 4, needs=60, style=columns.accent, bar=True),
-    Column("Source", lambda row: row.text, 8, grow=1, style=_idle, field="source", label=_compact),
-]
-_CODE: list[Column[AnnotatedInstruction]] = [
-    Column("PC", lambda row: row.pc, 6, hex, needs=50, field="pc"),
-    Column("Count", lambda row: row.count, 6, text.count, needs=62, field="count"),
-    columns.cycles(needs=76),
-    columns.energy(),
-    Column("", _joules, 4, needs=76, style=columns.accent, bar=True),
-    Column("Instruction", lambda row: row.text, 8, grow=1, field="instruction"),
-]
+_BARS = [Bar("joules", grow=0, beside=True)]
+_LINES = Look(
+    last=["source"],
+    styles={"line": _idle, "source": _idle},
+    labels={"source": _compact},
+    bars=_BARS,
+)
+_CODE = Look(last=["instruction"], bars=_BARS)
 
 
 class Source(Pane):
@@ -64,11 +55,13 @@ class Source(Pane):
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._lines = Table("Source", _LINES, _line_of)
-        self._code = Table("Disassembly", _CODE, lambda row: row.pc)
+        self._lines = TableBox[SourceLine]("Source", SOURCE, _line_of, _LINES)
+        self._code = TableBox[AnnotatedInstruction](
+            "Disassembly", ANNOTATED, lambda row: row.pc, _CODE
+        )
         self._lines.keeps_cursor = True
         self._notes = Caption()
-        self._side: Table[Any] = self._lines
+        self._side: TableBox[Any] = self._lines
         self._place: Place | None = None
         self._found: Annotated | None = None
 
@@ -76,7 +69,7 @@ class Source(Pane):
         yield from (Horizontal(self._lines, self._code), self._notes)
 
     @property
-    def table(self) -> Table[Any]:
+    def table(self) -> TableBox[Any]:
         return self._side
 
     def arrive(self, subject: int | Place) -> None:
@@ -88,7 +81,7 @@ class Source(Pane):
             table.set_filter("")
 
     def lay_out(self) -> None:
-        boxes: list[Table[Any]] = [self._lines, self._code]
+        boxes: list[TableBox[Any]] = [self._lines, self._code]
         beside = bool(self._lines.given) and not self.zoomed
         show_only(boxes, boxes if beside else [self._side])
         self._code.styles.margin = (0, 0, 0, int(beside))
@@ -154,7 +147,7 @@ class Source(Pane):
             *self.table_keys(),
         ]
 
-    def _go(self, side: Table[Any]) -> None:
+    def _go(self, side: TableBox[Any]) -> None:
         self._side = side
 
     def _by_cost(self, step: int) -> None:

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any
 from textual.app import ComposeResult
 
 from blockwatt.analysis.layers.split import Layers
-from blockwatt.analysis.pauses.summary import Bin, Summary, length
+from blockwatt.analysis.pauses.summary import Bin, Summary
 from blockwatt.analysis.reports import span_view
-from blockwatt.analysis.run.snapshots import SpanRow
-from blockwatt.base.units import percent
-from blockwatt.tui.common import columns
+from blockwatt.analysis.reports.spans import Instance
 from blockwatt.tui.common.host import Host, Watch
 from blockwatt.tui.common.pane import Pane, show_only
+from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets import plot, text
 from blockwatt.tui.widgets.canvas import Canvas, paragraph
+from blockwatt.tui.widgets.columns import SPARE, Bar, Look
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Caption
-from blockwatt.tui.widgets.table import Column, Table
+from blockwatt.tui.widgets.table import TableBox
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
@@ -27,59 +27,31 @@ _COLOUR = 6
 _TALL = 32
 
 
-def _seconds(title: str, field: str) -> Column[Any]:
-    return Column(title, lambda row: getattr(row, field), 7, text.seconds, field=field)
-
-
-_NAME: Column[Any] = Column("Span", lambda row: row.name, 10, grow=2, field="name")
-_COUNT: Column[Any] = Column("Count", lambda row: row.count, 6, text.count, field="count")
-_TOTALS: list[Column[Summary]] = [
-    _NAME,
-    _COUNT,
-    _seconds("Total", "total_seconds"),
-    Column("Of time", lambda row: row.time_share, 7, percent, field="time_share"),
-    _seconds("Median", "median_seconds"),
-    _seconds("p99", "p99_seconds"),
-    _seconds("Max", "max_seconds"),
-    columns.instructions(needs=100),
-    columns.energy(),
-]
-_LENGTHS: list[Column[Bin]] = [
-    _seconds("From", "from_seconds"),
-    _seconds("Below", "to_seconds"),
-    _seconds("Total", "total_seconds"),
-    _COUNT,
-    Column("", lambda row: row.count, 4, grow=1, style=columns.accent, bar=True),
-]
-_INSTANCES: list[Column[SpanRow]] = [
-    _NAME,
-    columns.pid(),
-    Column("TID", lambda row: row.tid, 5, str, field="tid"),
-    Column("Start", lambda row: row.start_seconds, 11, "{:.6f} s".format, field="start_seconds"),
-    Column("Length", length, 7, text.seconds, field="length_seconds"),
-    Column("", lambda row: "open" * row.open, 4),
-    columns.instructions(needs=100),
-    columns.energy(),
-    Column("", length, 4, grow=3, style=columns.accent, bar=True),
-]
+_TOTALS = Look({"time_share": 0, "share": 1})
+_LENGTHS = Look({"name": None}, last=["count"], bars=[Bar("count")])
+_INSTANCES = Look({"share": SPARE}, bars=[Bar("length_seconds", grow=6, beside=True)])
 
 
 class Spans(Pane):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._totals = Table("Spans", _TOTALS, lambda row: row.name, sort="Energy")
+        self._totals = ReportBox[Summary]("Spans", "span", lambda row: row.name, _TOTALS)
         self._totals.keeps_cursor = True
         self._remark, self._remark_text = Caption(), ""
         self._timeline = plot.StackedPlot("Timeline", "share of device time")
-        self._lengths = Table("Lengths", _LENGTHS, lambda row: row.from_seconds)
-        self._instances = Table("Instances", _INSTANCES, lambda row: row.span_id)
+        self._lengths = ReportBox[Bin](
+            "Lengths", "length", lambda row: row.from_seconds, _LENGTHS, sort=None
+        )
+        self._instances = ReportBox[Instance](
+            "Instances", "instance", lambda row: row.span_id, _INSTANCES, sort=None
+        )
         self._inside = self._histogram = False
 
     def compose(self) -> ComposeResult:
         yield from (self._totals, self._remark, self._timeline, self._lengths, self._instances)
 
     @property
-    def table(self) -> Table[Any]:
+    def table(self) -> TableBox[Any]:
         return self._instances if self._inside else self._totals
 
     def lay_out(self) -> None:

@@ -1,30 +1,17 @@
 """What strict mode caught, and the call stack of the row that the cursor is on."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from blockwatt.analysis.reports import violations
-from blockwatt.analysis.reports.violations import StackFrame, Violation
-from blockwatt.tui.common import columns
+from blockwatt.analysis.reports.kind import Answer
+from blockwatt.analysis.reports.violations import STACK, StackFrame, Violation
 from blockwatt.tui.common.host import Host, Place, Watch
 from blockwatt.tui.common.paired import PairedPane
-from blockwatt.tui.widgets import palette, text
-from blockwatt.tui.widgets.table import MOST_ROWS, Column, Table
+from blockwatt.tui.common.reports import ReportBox
+from blockwatt.tui.widgets import palette
+from blockwatt.tui.widgets.columns import Look
+from blockwatt.tui.widgets.table import MOST_ROWS, TableBox
 
-if TYPE_CHECKING:
-    from blockwatt.analysis.session.session import Session
-
-_VIOLATIONS: list[Column[Violation]] = [
-    columns.pid(),
-    Column("Policy", lambda row: row.policy, 10, style=lambda _: palette.WARNING, field="policy"),
-    Column("Call", lambda row: row.syscall, 10, field="syscall"),
-    Column("Target", lambda row: row.target, 14, grow=2, field="target"),
-    Column("Function", lambda row: row.culprit and row.culprit.name, 14, grow=2, field="name"),
-    Column("Count", lambda row: row.count, 7, text.count, field="count"),
-]
-_STACK: list[Column[StackFrame]] = [
-    Column("Function", lambda row: row.name, 16, grow=3, field="name"),
-    columns.image(),
-]
+_LOOK = Look({"stack": None, "pid": 0}, styles={"policy": lambda _: palette.WARNING})
 
 
 class Strict(PairedPane[Violation, StackFrame]):
@@ -32,11 +19,8 @@ class Strict(PairedPane[Violation, StackFrame]):
         def identity(row: Violation) -> object:
             return row.pid, row.policy, row.syscall, row.target, row.stack
 
-        super().__init__(
-            host,
-            Table("Violations", _VIOLATIONS, identity, sort="Count"),
-            Table("Call stack", _STACK, lambda row: row),
-        )
+        self._violations = ReportBox("Violations", "violation", identity, _LOOK, sort="count")
+        super().__init__(host, self._violations, TableBox("Call stack", STACK, lambda row: row))
         self.lower.detail = "innermost first"
 
     def details(self, row: Violation) -> tuple[StackFrame, ...]:
@@ -47,15 +31,8 @@ class Strict(PairedPane[Violation, StackFrame]):
         return Place(frame.function_id, pc=frame.pc) if frame else None
 
     def watches(self) -> list[Watch[Any]]:
-        scope = self.host.scope
+        return [self._violations.rows_watch(self.host.scope, then=self._set)]
 
-        def fetch(session: "Session") -> tuple[tuple[Violation, ...], bool]:
-            if not violations.was_strict(session.source):
-                return (), False
-            return violations.violations(session.source, session.graph(scope))[:MOST_ROWS], True
-
-        return [Watch(fetch, self._set, "strict")]
-
-    def _set(self, found: tuple[tuple[Violation, ...], bool]) -> None:
-        self.upper.empty = "Strict mode caught nothing." if found[1] else violations.NOT_RECORDED
-        self.upper.set_rows(found[0])
+    def _set(self, found: Answer[Violation]) -> None:
+        self.upper.empty = " ".join(found.notes) or "Strict mode caught nothing."
+        self.upper.set_rows(found.rows[:MOST_ROWS])

@@ -166,8 +166,9 @@ class BlockwattApp(App[None]):
             if snapshot.view.scope == self.scope:
                 self._pane.show(snapshot.overview)
             if snapshot.view is self._view:
-                self._answered = snapshot.view
-                for watch, result in zip(snapshot.view.watches, snapshot.results, strict=True):
+                if len(snapshot.results) == len(snapshot.view.watches):
+                    self._answered = snapshot.view
+                for watch, result in zip(snapshot.view.watches, snapshot.results, strict=False):
                     watch.show(result)
         if before and before.status.live and not self.overview.status.live:
             self.say("The run has ended and is saved. All of it can still be explored.")

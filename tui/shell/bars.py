@@ -8,8 +8,9 @@ from pathlib import PurePath
 from rich.style import Style
 
 from blockwatt.analysis.run.snapshots import Overview, Scope, Status
+from blockwatt.base import units
+from blockwatt.base.quantities import format_frequency
 from blockwatt.base.units import si
-from blockwatt.costs.devices.device import EDITED
 from blockwatt.tui.common import story
 from blockwatt.tui.shell import registry
 from blockwatt.tui.widgets import palette, text
@@ -34,10 +35,10 @@ def status_line(status: Status | None, width: int) -> Line:
     ]
     moving = status.instructions_per_second and status.state not in ("paused", "waiting")
     speed = f"{si(status.instructions_per_second)} instr/s" if moving else ""
-    prices = f" {text.frequency(status.frequency_hz)} · {status.model}"
+    prices = f" {format_frequency(status.frequency_hz)} · {status.model}"
     room = width - length(line) - len(prices) - 18
     # However narrow the screen, the mark stays.
-    name = status.device.removesuffix(EDITED)
+    name = status.given_device
     mark = status.device.removeprefix(name)
     device = text.fit(text.plain(name), max(10, room - len(mark))).rstrip() + mark
     line += [span(f" {device}", palette.BOLD), span(prices), span(f" · {speed}" if speed else "")]
@@ -107,9 +108,9 @@ def totals_line(overview: Overview, scope: Scope, width: int) -> Line:
     totals = overview.totals
     figures = [
         (text.joules(totals.joules), ""),
-        (text.seconds(totals.seconds), ""),
-        (text.count(totals.cycles), " cycles"),
-        (text.count(totals.instructions), " instr" if line else " instructions"),
+        (units.duration(totals.seconds), ""),
+        (units.brief_count(totals.cycles), " cycles"),
+        (units.brief_count(totals.instructions), " instr" if line else " instructions"),
     ]
     for index, (figure, unit) in enumerate(figures):
         lead = " · " if index else "" if line else " "

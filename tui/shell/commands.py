@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from blockwatt.analysis.run.snapshots import DeviceRow, Overview
-from blockwatt.costs.devices.device import EDITED
+from blockwatt.base import units
+from blockwatt.base.quantities import format_frequency
 from blockwatt.tui.common import transfers
 from blockwatt.tui.common.host import Host, Job
 from blockwatt.tui.widgets import text
@@ -95,10 +96,9 @@ class Commands:
 
         choices = [Choice("All windows", view(None), key="0")]
         for row in overview.windows:
-            span = f"{text.seconds(row.start_seconds):>7} to {text.seconds(row.end_seconds):7}"
-            cost = (
-                f"{text.count(row.cost.instructions):>6} instr  {text.joules(row.cost.joules):>7}"
-            )
+            span = f"{units.duration(row.start_seconds):>7} to {units.duration(row.end_seconds):7}"
+            instructions = units.brief_count(row.cost.instructions)
+            cost = f"{instructions:>6} instr  {text.joules(row.cost.joules):>7}"
             key = str(row.window) if row.window < 10 else ""
             choices.append(Choice(f"Window {row.window}", view(row.window), f"{span}  {cost}", key))
         windows = [None, *(row.window for row in overview.windows)]
@@ -115,7 +115,7 @@ class Commands:
             return Choice(
                 row.name,
                 lambda: transfers.edit(host, lambda session: session.set_device(row.name)),
-                f"{text.frequency(row.frequency_hz):>8}  {row.description}",
+                f"{format_frequency(row.frequency_hz):>8}  {row.description}",
             )
 
         def model(name: str) -> Choice:
@@ -133,7 +133,7 @@ class Commands:
                 Choice("A device file…", lambda: transfers.load(host, "Device file", switch)),
                 *map(model, models),
             ]
-            own = status.device.removesuffix(EDITED)
+            own = status.given_device
             at = names.index(own) if own in names else 0
             host.choose("Price the run for", choices, at)
 
@@ -145,7 +145,7 @@ class Commands:
             "Frequency",
             "such as 1.2 GHz or 600 MHz",
             lambda session, typed: session.set_frequency(typed),
-            text.frequency(frequency_hz),
+            format_frequency(frequency_hz),
         )
 
     def _ask_symbols(self) -> None:

@@ -3,8 +3,9 @@
 import queue
 import threading
 import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from textual.message import Message
@@ -37,6 +38,7 @@ class View:
 class Snapshot(Message):
     view: View
     overview: Overview
+    #: Of the view's watches. The first snapshot has only the quick ones.
     results: tuple[object, ...]
 
 
@@ -161,15 +163,18 @@ class Feed(threading.Thread):
                 if not self._heard:
                     # The first frame does not wait for what its pane has to import and work out.
                     self._heard = True
-                    self._post(Snapshot(View(view.scope), overview, ()))
-                results = tuple(self._answer(session, w.fetch, w.key) for w in view.watches)
-                self._post(Snapshot(view, overview, results))
+                    quick = takewhile(lambda watch: watch.quick, view.watches)
+                    self._post(Snapshot(view, overview, self._answers(session, quick)))
+                self._post(Snapshot(view, overview, self._answers(session, view.watches)))
             self._trouble = ""
         except Exception as error:
             reason = explained(error)
             if stale or str(reason) != self._trouble:
                 self._post(Trouble(reason, view))
             self._trouble = str(reason)
+
+    def _answers(self, session: "Session", watches: Iterable[Watch[Any]]) -> tuple[object, ...]:
+        return tuple(self._answer(session, watch.fetch, watch.key) for watch in watches)
 
     def _answer(
         self, session: "Session", fetch: Callable[["Session"], Result], key: Hashable

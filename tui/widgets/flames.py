@@ -6,6 +6,7 @@ from rich.style import Style
 
 from blockwatt.analysis.calls.snapshots import Frame
 from blockwatt.analysis.run.snapshots import Metric
+from blockwatt.base import units
 from blockwatt.base.units import percent
 from blockwatt.tui.widgets import palette, text
 from blockwatt.tui.widgets.canvas import Canvas, Line, heading, length, paragraph, span
@@ -151,12 +152,16 @@ class FlameGraph(Canvas):
         return palette.ink(colour) + Style(reverse=found or not self.search)
 
     def _about(self, frame: Frame, width: int) -> list[Line]:
-        show = text.joules if self.metric == "joules" else lambda n: f"{text.count(n)} cycles"
+        show = (
+            text.joules if self.metric == "joules" else lambda n: f"{units.brief_count(n)} cycles"
+        )
         whole, own = getattr(frame.inclusive, self.metric), getattr(frame.self_cost, self.metric)
         facts = [
             f"{show(whole)}, {percent(whole / self.total if self.total else 0)} of all",
             f"{show(own)} of its own",
-            f"{text.count(frame.calls)} call{'s' * (frame.calls != 1)}" if frame.calls else "",
+            f"{units.brief_count(frame.calls)} call{'s' * (frame.calls != 1)}"
+            if frame.calls
+            else "",
             frame.image.rpartition("/")[2],
         ]
         return [

@@ -8,6 +8,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
+from blockwatt.base import units
 from blockwatt.tui.widgets import palette, text
 from blockwatt.tui.widgets.canvas import Canvas, Line, flow, heading, paragraph, span
 
@@ -39,7 +40,7 @@ class Stack:
     end: float
     #: The columns to hatch; empty if tracing was never off.
     untraced: Sequence[bool] = ()
-    show_x: Callable[[float], str] = text.seconds
+    show_x: Callable[[float], str] = units.duration
     show_y: Callable[[float], str] = text.watts
 
 

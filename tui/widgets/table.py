@@ -1,14 +1,16 @@
 """A table that formats only the rows in view, and keeps its cursor on a row as rows move."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from functools import cached_property
+from typing import Generic, NamedTuple, TypeVar
 
+from rich.cells import cell_len
 from rich.segment import Segment
-from rich.style import Style
 
+from blockwatt.analysis.table.model import PATH, Field
 from blockwatt.tui.widgets import palette
 from blockwatt.tui.widgets.canvas import Canvas, Line, heading, paragraph, span
+from blockwatt.tui.widgets.columns import Column, Look
 from blockwatt.tui.widgets.keys import Key, movement_keys
 from blockwatt.tui.widgets.text import bar, fit, plain, shortened
 
@@ -18,65 +20,55 @@ Row = TypeVar("Row")
 _BATCH = 200
 #: The rest are reached by filtering or sorting, and are all in an export.
 MOST_ROWS = 2000
+#: In cells: the least that a column takes.
+_NARROWEST = {"id": 3, "figure": 7, "text": 4, "name": 10, "bar": 4}
+#: Columns give way until these have so much. On a wide screen, names want a share of it.
+_ROOMY_NAME, _ROOMY_OTHER, _ROOMY_BAR = 24, 13, 8
+#: What the main name is given of the spare cells, before they are shared out.
+_USUAL_NAME = 16
+#: Longer text is cut, unless there is room to spare.
+_WIDEST_TEXT = 48
 
 
-@dataclass(frozen=True)
-class Column(Generic[Row]):
-    title: str
-    #: The figure or text itself, which is what is sorted and exported.
-    value: Callable[[Row], Any]
-    #: The least it needs, in cells.
+class _Placed(NamedTuple):
+    column: Column
     width: int
-    #: Formats a figure. A column without one holds text, which is set left and can be filtered.
-    show: Callable[[Any], str] | None = None
-    #: Its weight when spare cells are shared out.
-    grow: int = 0
-    #: The narrowest table that has room for it.
-    needs: int = 0
-    style: Callable[[Row], Style] | None = None
-    #: Its name in exports, with the unit; a column without one is not exported.
-    field: str = ""
-    #: Draws the value as a bar, against the largest in the table.
-    bar: bool = False
-    #: What stands for a value of None.
-    missing: str = ""
-    #: Gives a row's text, where the value alone does not tell it.
-    label: Callable[[Row], str] | None = None
-    #: Fills a bar's cells in its own way.
-    draw: Callable[[Row, int], Line] | None = None
-
-    @property
-    def is_text(self) -> bool:
-        return self.show is None and not self.bar
-
-    def text(self, row: Row) -> str:
-        if self.label:
-            return plain(self.label(row))
-        value = self.value(row)
-        return self.missing if value is None else plain((self.show or str)(value))
+    #: Of the rows in view.
+    texts: Sequence[str]
 
 
-class Table(Canvas, Generic[Row]):
+def _main(shown: Sequence[_Placed]) -> _Placed | None:
+    """The first name."""
+    return next((each for each in shown if each.column.grow and each.column.is_text), None)
+
+
+class TableBox(Canvas, Generic[Row]):
     def __init__(
         self,
         title: str,
-        columns: Sequence[Column[Row]],
+        fields: Sequence[Field] | Callable[[], Sequence[Field]],
         identity: Callable[[Row], Hashable],
+        look: Look | None = None,
         *,
         sort: str | None = None,
-        classes: str = "",
+        orders: Sequence[str] = (),
     ) -> None:
-        super().__init__(classes=classes)
+        """`fields` may be a function, which is not called before there are rows.
+
+        With `orders`, the rows are too many to hand over whole. They come by `set_page`, filtered,
+        and sorted by one of those fields.
+        """
+        super().__init__()
         self.title = title
         self.detail = ""
-        self.columns = columns
+        self._fields, self.look, self._orders = fields, look or Look(), orders
         self.identity = identity
         #: Why there are no rows.
         self.empty = "Loading…"
         #: Whether keys go here, and whether the cursor shows even when they do not.
         self.active = False
         self.keeps_cursor = False
-        #: The title of the column that orders the rows; None keeps the order given.
+        #: The name of the field that orders the rows; None keeps the order given.
         self.sort = sort
         self.reverse = False
         self.filter = ""
@@ -90,12 +82,27 @@ class Table(Canvas, Generic[Row]):
         self.pinned = 0
         self.first_column = 0
         self._cut_columns = False
-        self._orders: Sequence[str] = ()
+        #: The widest that each column has been, so that scrolling shifts none back and forth.
+        self._widths: dict[Column, int] = {}
         self._total = 0
         self._to_last = self._centre = False
         self._top = 0
         # Until the user picks a row, the cursor rests on whichever comes first.
         self._followed: Hashable | None = None
+
+    @property
+    def fields(self) -> Sequence[Field]:
+        return self._fields() if callable(self._fields) else self._fields
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        return self.look.columns(self.fields)
+
+    def show(self, look: Look, fields: Sequence[Field] | None = None) -> None:
+        """Takes another look, or other fields too."""
+        if (shown := (look, fields or self._fields)) != (self.look, self._fields):
+            self.look, self._fields = shown
+            self.columns, self._widths = look.columns(self.fields), {}
 
     @property
     def current(self) -> Row | None:
@@ -105,13 +112,6 @@ class Table(Canvas, Generic[Row]):
     def follows(self) -> bool:
         """Whether the user has picked a row."""
         return self._followed is not None
-
-    def take_pages(self, orders: Sequence[str]) -> None:
-        """Rows will come by `set_page`, filtered and sorted, being too many to hand over whole.
-
-        `orders` are the titles of the columns that they can be sorted by.
-        """
-        self._orders = orders
 
     @property
     def arranged(self) -> bool:
@@ -134,7 +134,7 @@ class Table(Canvas, Generic[Row]):
 
     def set_rows(self, rows: Sequence[Row]) -> None:
         self.given = rows
-        self.rows = rows if self.arranged else self._sorted(self._filtered(rows))
+        self.rows = rows if self.arranged or not rows else self._sorted(self._filtered(rows))
         if self._followed is not None:
             found = (n for n, row in enumerate(self.rows) if self.identity(row) == self._followed)
             self.cursor = next(found, self.cursor)
@@ -143,7 +143,9 @@ class Table(Canvas, Generic[Row]):
     def _filtered(self, rows: Sequence[Row]) -> Sequence[Row]:
         if not (words := self.filter.casefold().split()):
             return rows
-        searched = [column for column in self.columns if column.is_text or column.field == "pid"]
+        searched = [
+            column for column in self.columns if column.is_text or column.field.name == "pid"
+        ]
 
         def matches(row: Row) -> bool:
             text = " ".join(column.text(row) for column in searched).casefold()
@@ -152,34 +154,33 @@ class Table(Canvas, Generic[Row]):
         return [row for row in rows if matches(row)]
 
     def _sorted(self, rows: Sequence[Row]) -> Sequence[Row]:
-        column = next((column for column in self.columns if column.title == self.sort), None)
-        if column is None:
+        field = next((each.field for each in self.columns if each.field.name == self.sort), None)
+        if field is None:
             return rows
-        known = [row for row in rows if column.value(row) is not None]
-        known.sort(key=column.value, reverse=self._descends(column))
-        return known + [row for row in rows if column.value(row) is None]
+        known = [row for row in rows if field.value(row) is not None]
+        known.sort(key=field.value, reverse=self._descends(field))
+        return known + [row for row in rows if field.value(row) is None]
 
-    def _descends(self, column: Column[Row]) -> bool:
-        is_name = column.is_text or column.field in ("pid", "tid", "block_id", "pc")
-        return is_name == self.reverse
+    def _descends(self, field: Field) -> bool:
+        return (field.unit.role == "figure") != self.reverse
 
     def set_filter(self, text: str) -> None:
         self.filter = text.strip()
         self.rewind()
 
-    def set_sort(self, title: str, *, reverse: bool = False) -> None:
-        self.sort, self.reverse = title, reverse
+    def set_sort(self, name: str, *, reverse: bool = False) -> None:
+        self.sort, self.reverse = name, reverse
         self.rewind()
 
     def sort_next(self, step: int = 1) -> None:
         # A key may come before the table has been laid out.
-        layout = self._layout(self.size.width or self.app.size.width)
-        titles = [column.title for column, _ in layout if column.title]
+        layout = self._layout(self.size.width or self.app.size.width, self.size.height)
+        names = [each.column.field.name for each in layout if each.column.title]
         if self.arranged:
-            titles = [title for title in self._orders if title in titles]
-        if titles:
-            at = titles.index(self.sort) if self.sort in titles else -1
-            self.set_sort(titles[(at + step) % len(titles)])
+            names = [name for name in self._orders if name in names]
+        if names:
+            at = names.index(self.sort) if self.sort in names else -1
+            self.set_sort(names[(at + step) % len(names)])
 
     def sort_backwards(self) -> None:
         if self.arranged:
@@ -188,7 +189,7 @@ class Table(Canvas, Generic[Row]):
             self.set_sort(self.sort, reverse=not self.reverse)
 
     def rewind(self) -> None:
-        self.cursor, self._followed = 0, None
+        self.cursor, self._followed, self._widths = 0, None, {}
         self.set_rows(self.given)
 
     def follow(self, identity: Hashable, *, centre: bool = False) -> None:
@@ -227,15 +228,12 @@ class Table(Canvas, Generic[Row]):
         self._centre = False
         self._top = min(max(self._top, self.cursor - room + 1), self.cursor)
         self._top = max(0, min(self._top, len(self.rows) - room))
-        layout = self._layout(width)
+        layout = self._layout(width, room) if self.rows else []
         lines = [heading(self.title, self._details(room), width, active=self.active)]
         if not self.rows:
             return [*lines, [], *paragraph(self._why_empty(), width)]
-        tops = [max(map(column.value, self.rows)) if column.bar else 0 for column, _ in layout]
-        lines.append(self._titles(layout))
-        for index in range(self._top, min(len(self.rows), self._top + room)):
-            lines.append(self._line(index, layout, tops))
-        return lines
+        shown = range(min(len(self.rows) - self._top, room))
+        return [*lines, self._titles(layout), *(self._line(at, layout) for at in shown)]
 
     def _why_empty(self) -> str:
         if self.filter and (self.given or self.arranged):
@@ -253,66 +251,100 @@ class Table(Canvas, Generic[Row]):
             parts.insert(0, "more columns →")
         return " · ".join(filter(None, parts))
 
-    def _layout(self, width: int) -> list[tuple[Column[Row], int]]:
-        shown = [column for column in self.columns if column.needs <= width]
-        del shown[self.pinned : self.pinned + self.first_column]
-        least = [self._least(column) for column in shown]
-        # Half a figure would read as another.
-        self._cut_columns = False
-        while shown[self.pinned + 1 :] and sum(least) + len(least) > width:
-            self._cut_columns |= not shown.pop().bar
-            least.pop()
-        spare = max(0, width - sum(least) - len(least) - 1)
-        figures = [column.show is not None for column in shown]
-        if spare >= 6 * sum(figures):
-            # A figure has a space in it, so two part it better from the next.
-            least = [cells + is_figure for cells, is_figure in zip(least, figures, strict=True)]
-            spare -= sum(figures)
-        weights = sum(column.grow for column in shown)
-        layout = []
-        for column, cells in zip(shown, least, strict=True):
-            extra = spare * column.grow // weights if column.grow else 0
-            spare, weights = spare - extra, weights - column.grow
-            layout.append((column, cells + extra))
+    def _layout(self, width: int, room: int) -> list[_Placed]:
+        in_view = self.rows[self._top : self._top + room]
+        columns = list(self.columns)
+        del columns[self.pinned : self.pinned + self.first_column]
+        shown = self._fitting([self._measured(column, in_view) for column in columns], width)
+        spare = max(0, width - sum(each.width + 1 for each in shown) - 1)
+        if main := _main(shown):
+            more = max(0, min(spare, _USUAL_NAME - main.width))
+            shown[shown.index(main)], spare = main._replace(width=main.width + more), spare - more
+        figures = [not (each.column.is_text or each.column.bar) for each in shown]
+        # A figure has a space in it, so two part it better from the next.
+        padding = spare >= 6 * sum(figures)
+        spare -= padding * sum(figures)
+        grows = [each.column.grow or 6 * (each.width == _WIDEST_TEXT) for each in shown]
+        weights, layout = sum(grows), []
+        for (column, cells, texts), grow, is_figure in zip(shown, grows, figures, strict=True):
+            extra = spare * grow // weights if grow else 0
+            spare, weights = spare - extra, weights - grow
+            cells += extra + padding * is_figure
+            layout.append(
+                _Placed(column, cells, self._bars(column, in_view, cells) if column.bar else texts)
+            )
         return layout
 
-    def _least(self, column: Column[Row]) -> int:
-        """Figures are never cut: their column widens to the longest in view."""
-        if column.show is None:
-            return column.width
-        in_view = self.rows[self._top : self._top + self.size.height]
-        return max([column.width, *(len(column.text(row)) for row in in_view)])
+    def _measured(self, column: Column, rows: Sequence[Row]) -> _Placed:
+        """At the least that it needs. Figures are never cut."""
+        if column.bar:
+            return _Placed(column, _NARROWEST["bar"], ())
+        role, texts = column.field.unit.role, list(map(column.text, rows))
+        width = self._widths.get(column) or max(_NARROWEST[role], cell_len(plain(column.title)))
+        if role != "name":
+            width = max([width, *map(cell_len, texts)])
+        self._widths[column] = width
+        return _Placed(column, min(width, _WIDEST_TEXT) if column.is_text else width, texts)
 
-    def _titles(self, layout: list[tuple[Column[Row], int]]) -> Line:
+    def _fitting(self, shown: list[_Placed], width: int) -> list[_Placed]:
+        """Columns give way by priority. What still does not fit is scrolled to."""
+        main = _main(shown)
+
+        def wanted(each: _Placed) -> int:
+            column, roomy = each.column, 0
+            if column.bar:
+                roomy = _ROOMY_BAR
+            elif each is main:
+                roomy = max(_ROOMY_NAME, width // 4)
+            elif column.grow:
+                roomy = _ROOMY_OTHER if column.field.unit is PATH else max(_ROOMY_OTHER, width // 6)
+            return 1 + max(each.width, roomy)
+
+        over = sum(map(wanted, shown)) - width
+        for each in sorted(shown, key=lambda each: each.column.priority)[::-1]:
+            if each.column.priority and over >= 0:
+                over -= wanted(each)
+                shown.remove(each)
+        # Half a figure would read as another.
+        self._cut_columns = False
+        while shown[self.pinned + 1 :] and sum(each.width + 1 for each in shown) > width:
+            self._cut_columns = True
+            shown.pop()
+        return shown
+
+    def _bars(self, column: Column, rows: Sequence[Row], width: int) -> list[str]:
+        value = column.field.value
+        top = max((abs(value(row) or 0) for row in self.rows), default=0)
+        return [bar(abs(value(row) or 0) / top if top else 0, width) for row in rows]
+
+    def _titles(self, layout: list[_Placed]) -> Line:
         line = []
-        for column, width in layout:
-            title, style = plain(column.title), palette.BOLD
-            if self.active and column.title == self.sort:
-                arrow = "▼" if self._descends(column) else "▲"
-                title, style = (title + arrow if column.is_text else arrow + title), palette.KEY
+        for column, width, _ in layout:
+            title, style, right = plain(column.title), palette.BOLD, not column.is_text
+            if title and self.active and column.field.name == self.sort:
+                arrow = "▼" if self._descends(column.field) else "▲"
+                title, style = (arrow + title if right else title + arrow), palette.KEY
             # The title may take the gap before it, which makes room for the arrow.
-            right = column.show is not None
             line.append(span(fit(title if right else " " + title, width + 1, right=right), style))
         return line
 
-    def _line(self, index: int, layout: list[tuple[Column[Row], int]], tops: list[float]) -> Line:
-        row = self.rows[index]
+    def _line(self, at: int, layout: list[_Placed]) -> Line:
+        """Of the row that is at that place in view."""
+        row = self.rows[self._top + at]
         marked = bool(self.marks) and self.identity(row) in self.marks
         related = bool(self.related) and self.identity(row) in self.related
         cursor = None
-        if index == self.cursor and (self.active or self.keeps_cursor):
+        if self._top + at == self.cursor and (self.active or self.keeps_cursor):
             cursor = palette.CURSOR if self.active else palette.RESTING_CURSOR
         line: Line = []
-        for (column, width), top in zip(layout, tops, strict=True):
-            style = column.style(row) if column.style else palette.PLAIN
-            if column.draw:
-                line += [span(" "), *column.draw(row, width)]
+        for column, width, texts in layout:
+            if column.bar and column.bar.draw:
+                line += [span(" "), *column.bar.draw(row, width)]
                 continue
-            if column.bar:
-                text = bar(column.value(row) / top if top else 0, width)
-            else:
-                text = shortened(column.text(row), width)
+            style = column.style(row) if column.style else palette.PLAIN
+            if not column.bar:
                 style = cursor or (palette.MARKED if marked or related else style)
             gap = " " if line else "*" if marked else ">" if related else " "
-            line.append(Segment(gap + fit(text, width, right=column.show is not None), style))
+            text = fit(shortened(texts[at], width), width, right=not (column.is_text or column.bar))
+            line.append(Segment(gap + text, style))
         return list(Segment.simplify(line))

@@ -20,18 +20,19 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
     misses = subject.profile.block_misses(subject.selection)
     assert misses
     kept = subject.in_one_place(penalty.cycles)
-    cycles, joules, whole, *counts = (
-        subject.by_function(figures * kept)
-        for figures in (*penalty, graph.block_costs.cycles, *misses[:3])
+    cycles, joules, whole = (
+        subject.by_function(figures * kept) for figures in (*penalty, graph.block_costs.cycles)
     )
+    counts = {name: subject.by_function(by_block * kept) for name, by_block in misses.items()}
     loads = subject.branches.in_classes(*_ACCESSES)
     for function in subject.notable(cycles, limits):
         waiting = cycles[function] / whole[function]
         if waiting < limits["waiting"]:
             continue
-        l1i, l1d, l2 = (int(level[function]) for level in counts)
+        own = {name: int(each[function]) for name, each in counts.items()}
+        l1i, l1d = own["l1i_misses"], own["l1d_misses"]
         first = f"{units.count(l1i)} L1I" if l1i > l1d else f"{units.count(l1d)} L1D"
-        second = f" and {units.count(l2)} L2" * misses.has_l2
+        second = f" and {units.count(own['l2_misses'])} L2" if "l2_misses" in own else ""
         evidence = f"{first}{second} misses take {waiting:.0%} of its cycles"
         block = subject.costliest_block(function, penalty.cycles)
         ours = np.flatnonzero(loads & (subject.code.instruction_block == block) & (l1i <= l1d))

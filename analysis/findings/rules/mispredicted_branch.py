@@ -14,20 +14,21 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
     branches, counts = subject.branches, subject.selection.block_counts
     misses = subject.profile.block_misses(subject.selection)
     assert misses
+    missed = misses["mispredictions"]
     jumps = branches.in_classes("indirect branch")[branches.last]
     # Those are the business of polymorphic-call.
     for site in subject.part(IndirectCalls).sites(subject.graph):
         jumps[list(site.branch_block_ids)] = False
     chosen = jumps | branches.in_classes("conditional branch")[branches.last]
-    chosen &= misses.mispredictions >= limits["rate"] * counts
+    chosen &= missed >= limits["rate"] * counts
     every = branches.penalty("mispredictions")
     chosen &= subject.in_one_place(every.cycles * chosen)
     penalty = [totals * chosen for totals in every]
     cycles, joules = map(subject.by_function, penalty)
-    wrong = subject.by_function(misses.mispredictions * chosen)
+    wrong = subject.by_function(missed * chosen)
     for function in subject.notable(cycles, limits):
         block = subject.costliest_block(function, penalty[0])
-        own, kind = misses.mispredictions[block], "jump" if jumps[block] else "branch"
+        own, kind = missed[block], "jump" if jumps[block] else "branch"
         evidence = (
             f"{units.count(wrong[function])} mispredictions; this {kind} has {units.count(own)}, "
             f"and is wrong {min(own / counts[block], 1):.0%} of the time"

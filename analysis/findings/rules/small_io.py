@@ -14,22 +14,16 @@ from blockwatt.analysis.findings.rule import (
     count,
     size,
 )
-from blockwatt.analysis.reports.violations import in_scope
 from blockwatt.analysis.run.profile import share
 from blockwatt.base import units
 from blockwatt.base.arrays import rows_of
+from blockwatt.engine.store.read.heap_and_io import continuations
 
 _ADVICE = {
     "read": "Read large pieces into a buffer, and take the small ones from that.",
     "write": "Gather them in a buffer, and write or flush that less often.",
     "sync": "Sync once for a batch of changes, as in one transaction.",
 }
-_QUERY = """
-    SELECT context_id, block_id, operation, any_value(target) AS target,
-        sum(continuations)::BIGINT AS n, sum(bytes / calls * continuations) AS bytes
-    FROM _raw.transfers JOIN _raw.threads USING (tid)
-    WHERE {scope} AND pow(2, size_class) <= {size} AND continuations > 0
-    GROUP BY ALL ORDER BY n DESC, context_id, block_id"""
 
 
 @dataclass
@@ -64,10 +58,10 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
 
 def _by_asker(subject: Subject, most_bytes: float) -> dict[tuple[int, str], _Calls]:
     graph, tree, arrivals = subject.graph, subject.graph.tree, subject.graph.frames.arrivals
-    rows = subject.source.columns(_QUERY.format(scope=in_scope(graph), size=most_bytes))
-    rows["context_id"] = graph.frames.nodes(rows["context_id"])
+    rows = subject.source.read(continuations(graph.within, most_bytes))
+    rows = rows._replace(context=graph.frames.nodes(rows.context))
     found: dict[tuple[int, str], _Calls] = {}
-    for node, block, operation, target, calls, moved in rows_of(rows):
+    for node, block, operation, target, calls, moved in rows_of(rows._asdict()):
         if node < 0:
             continue
         caller = asker(graph, node, block)

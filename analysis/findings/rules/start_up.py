@@ -7,10 +7,10 @@ from posixpath import basename
 
 import numpy as np
 
-from blockwatt.analysis.calls.forest import ROOT
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake
 from blockwatt.base import units
+from blockwatt.engine.pricing.forest import ROOT
 from blockwatt.engine.symbols.loaders import is_libc_too, is_loader
 
 #: The functions of glibc, musl and Bionic that call a program's initializers, and then `main`.

@@ -2,30 +2,25 @@
 
 import argparse
 import contextlib
-import math
 import os
 import shlex
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from blockwatt.analysis.table.model import Table
 from blockwatt.base.errors import BlockwattError
-from blockwatt.cli.messages import printable, say
-from blockwatt.cli.printer import (
-    add_format_argument,
-    print_notes,
-    print_result,
-    screen_width,
-    shortened,
-)
+from blockwatt.base.quantities import SHARE, format_frequency
+from blockwatt.cli.messages import say
+from blockwatt.cli.printer import add_format_argument, print_notes, print_table, screen_width
 from blockwatt.cli.recording import add_naming_arguments
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.compare.comparison import Comparison, Row, Side
+    from blockwatt.analysis.compare.comparison import Side
+    from blockwatt.analysis.compare.result import Comparison, Row
     from blockwatt.analysis.session.viewer import Viewer
 
 _TABLE_ROWS = 20
-_NARROWEST_NAME = 16
 _REGRESSION = 1
 #: The options that are given once for all sides, or once for each.
 _PER_SIDE = ("device", "model", "frequency", "pid", "window")
@@ -95,6 +90,7 @@ def run(args: argparse.Namespace) -> int:
 
     tune_own_process()
     from blockwatt.analysis.compare.comparison import compare
+    from blockwatt.analysis.compare.fields import table
     from blockwatt.analysis.compare.gate import regressions
     from blockwatt.analysis.compare.likeness import objection
     from blockwatt.analysis.session.viewer import Viewer
@@ -114,11 +110,10 @@ def run(args: argparse.Namespace) -> int:
         unlike = None if args.fail_above is None else objection(sides, args.metric)
     if args.format == "table":
         _print_heading(found)
-        _print_table(found)
-        print_notes(list(found.notes))
+        _print_rows(table(found), found.total)
+        print_notes(found.notes)
     else:
-        table = found.table()
-        print_result(args.format, table.columns, table.rows, found.totals(), found.notes)
+        print_table(args.format, table(found))
     if args.fail_above is None:
         return 0
     sys.stdout.flush()
@@ -131,15 +126,12 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _share(text: str) -> float:
-    number = text.strip().removesuffix("%")
-    try:
-        percent = float(number)
-    except ValueError:
-        percent = math.nan
-    # Without the sign, 0.02 could mean 2% or 0.02%.
-    if not -100 < percent < math.inf or (percent and number == text.strip()):
-        raise BlockwattError(f"--fail-above takes a percentage such as 2% or 0.5%, not {text!r}")
-    return percent / 100
+    with contextlib.suppress(BlockwattError):
+        share = SHARE.within(-1, 1e9, "2%").read(text)
+        # Without the sign, 0.02 could mean 2% or 0.02%.
+        if share > -1 and (not share or "%" in text):
+            return share
+    raise BlockwattError(f"--fail-above takes a percentage such as 2% or 0.5%, not {text!r}")
 
 
 def _sides(viewers: list["Viewer"], args: argparse.Namespace) -> list["Side"]:
@@ -183,7 +175,7 @@ def _devices(word: str) -> list[str]:
 
 def _print_heading(found: "Comparison") -> None:
     from blockwatt.analysis.compare.result import LETTERS
-    from blockwatt.base.quantities import format_frequency
+    from blockwatt.analysis.table.terminal import shortened
 
     one_run = len({about.path for about in found.sides}) == 1
     if one_run:
@@ -197,46 +189,8 @@ def _print_heading(found: "Comparison") -> None:
     print()
 
 
-def _print_table(found: "Comparison") -> None:
-    from blockwatt.analysis.compare.names import without_folder
-    from blockwatt.analysis.compare.result import LETTERS
-    from blockwatt.analysis.compare.text import NOUNS, amount, change, signed
-
-    metric, others = found.metric, range(1, len(found.sides))
-
-    def figures(row: "Row") -> list[str]:
-        cells = [amount(row.value(metric, 0), metric) if row.costs[0] else "-"]
-        for side in others:
-            cells.append(amount(row.value(metric, side), metric) if row.costs[side] else "-")
-            if len(others) == 1:
-                cells.append(signed(row.difference(metric), metric))
-            cells.append(change(row, metric, side))
-        return cells
-
-    headings = [f"A {NOUNS[metric]}", f"B {NOUNS[metric]}", "difference", "change"]
-    if len(others) > 1:
-        headings[1:] = [text for side in others for text in (LETTERS[side].upper(), "change")]
-    rows = (*found.rows, found.total)
-    columns = [
-        _padded(cells, str.rjust) for cells in zip(headings, *map(figures, rows), strict=True)
-    ]
-    # Many sides fit a screen only as changes.
-    if (
-        len(others) > 1
-        and sum(len(c[0]) + 2 for c in columns) > screen_width() - 2 * _NARROWEST_NAME
-    ):
-        columns[1:] = (
-            _padded((letters[0].strip(), *changes[1:]), str.rjust)
-            for letters, changes in zip(columns[1::2], columns[2::2], strict=True)
-        )
-    elif found.by == "function":
-        images = (shortened(without_folder(row.image or ""), screen_width() // 5) for row in rows)
-        columns.append(_padded(("image", *images), str.ljust))
-    for name, *cells in zip((found.by, *(row.name for row in rows)), *columns, strict=True):
-        start = "  ".join([*cells, ""])
-        print(start + shortened(printable(name), max(screen_width() - len(start), _NARROWEST_NAME)))
-
-
-def _padded(cells: tuple[str, ...], pad: Callable[[str, int], str]) -> list[str]:
-    width = max(map(len, cells))
-    return [pad(cell, width) for cell in cells]
+def _print_rows(table: Table, total: "Row") -> None:
+    """A line begins with its figures, and ends with what they are of."""
+    last = ["ratio"] * ("c_ratio" not in table.columns) + ["image", "name"]
+    fields = sorted(table.fields, key=lambda f: last.index(f.name) if f.name in last else -1)
+    print_table("table", Table(fields, [*table.rows, total]))

@@ -3,29 +3,20 @@
 import argparse
 import shlex
 import sys
-from posixpath import basename
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any
 
+from blockwatt.analysis.table.model import NAME, Field, Table
 from blockwatt.base import units
-from blockwatt.cli.messages import printable
-from blockwatt.cli.printer import (
-    add_format_argument,
-    print_notes,
-    print_result,
-    screen_width,
-    shortened,
-)
+from blockwatt.base.text import printable
+from blockwatt.cli.printer import add_format_argument, print_notes, print_table, screen_width
 from blockwatt.cli.recording import add_pricing_arguments
 from blockwatt.cli.report import add_selection_arguments, scope_of
-
-if TYPE_CHECKING:
-    from blockwatt.analysis.reports.report import Report
 
 #: At three lines each, with the heading and notes, they fit 24 lines.
 _TABLE_ROWS = 5
 _INDENT = " " * 2
 _NARROWEST = 64
-_STAKE = "{:>6} {:>7} {:>6}  "
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -68,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
 
     tune_own_process()
     from blockwatt.analysis.findings.choices import choose
-    from blockwatt.analysis.findings.report import findings_report
+    from blockwatt.analysis.findings.report import findings_table
     from blockwatt.analysis.session.viewer import Viewer
 
     choices, as_table = choose(args.rules, args.threshold, args.suppress), args.format == "table"
@@ -82,46 +73,40 @@ def run(args: argparse.Namespace) -> int:
             frequency=args.frequency,
             settings=args.settings,
         )
-        report = findings_report(viewer, *priced, choices, top, brief=as_table)
+        table = findings_table(viewer, *priced, choices, top, brief=as_table)
     if as_table:
-        _print_list(command, report)
+        _print_list(command, table)
     else:
-        rows = (list(row.values()) for row in report.rows)
-        print_result(args.format, report.columns, rows, report.totals, report.notes)
+        print_table(args.format, table)
     return 0
 
 
-def _print_list(command: str, report: "Report") -> None:
-    totals, width = report.totals, max(screen_width(), _NARROWEST)
+def _print_list(command: str, table: Table) -> None:
+    """Below each row's line come its evidence and its advice."""
+    from blockwatt.analysis.findings.report import place
+    from blockwatt.analysis.table.terminal import render, shortened
+
+    totals, rows, width = table.totals, list(table.rows), max(screen_width(), _NARROWEST)
     print(shortened(command, width))
     cost = f"{units.si(totals['joules'], 'J')}, {units.count(totals['cycles'])} cycles"
-    print(f"{_tally(report)} in {cost} on {printable(totals['device'])}")
-    if report.rows:
-        print("\n" + _STAKE.format("share", "energy", "cycles") + "rule, function and place")
-    for row in report.rows:
-        figures = (
-            units.percent(row["share"]),
-            units.si(row["joules"], "J"),
-            units.count(row["cycles"]),
-        )
-        head, place = f"{_STAKE.format(*figures)}{row['rule']} in ", _place(row)
-        room = width - len(head) - len(", ")
-        function = shortened(row["function"], max(room - len(place), room // 2))
-        print(f"{head}{function}, {shortened(place, room - len(function))}")
-        print(_INDENT + shortened(row["evidence"], width - len(_INDENT)))
-        print(_INDENT + shortened(row["advice"], width - len(_INDENT)))
-    if report.notes:
+    print(f"{_tally(totals, len(rows))} in {cost} on {printable(totals['device'])}")
+    figures = [each for each in reversed(table.fields) if each.unit.role == "figure"]
+    what = Field(
+        "rule, function and place", NAME, of=lambda r: f"{r.rule} in {r.function}, {place(r)}"
+    )
+    heading, *lines = render(Table([*figures, what], rows), width)
+    print(f"\n{heading}" if rows else "", end="")
+    for line, row in zip(lines, rows, strict=True):
+        print(line, end="")
+        for said in (row.evidence, row.advice):
+            print(_INDENT + shortened(said, width - len(_INDENT)))
+    if table.notes:
         sys.stdout.flush()
-        print_notes(report.notes)
+        print_notes(table.notes)
 
 
-def _tally(report: "Report") -> str:
-    found, suppressed = int(report.totals["findings"]), report.totals["suppressed"]
-    text = f"The first {len(report.rows)} of " * (len(report.rows) < found)
+def _tally(totals: Mapping[str, Any], shown: int) -> str:
+    found, suppressed = int(totals["findings"]), totals["suppressed"]
+    text = f"The first {shown} of " * (shown < found)
     text += f"{found or 'No'} finding{'s' * (found != 1)}"
     return text + f" ({suppressed} suppressed)" * bool(suppressed)
-
-
-def _place(row: dict[str, Any]) -> str:
-    file: str = basename(row["file"] or row["image"])
-    return f"{file}:{row['line']}" if row["file"] else file

@@ -15,7 +15,7 @@ from blockwatt.engine import events as ev
 from blockwatt.engine.live.background import start
 from blockwatt.engine.live.request import Request
 from blockwatt.engine.options import GuestOptions
-from blockwatt.engine.store.recording import read_recording
+from blockwatt.engine.store.read.run import recording
 
 ADD = bytes.fromhex("010080e0")
 EXITED, STOPPED, LIMIT = ("exited", 0), ("stopped", 137), ("limit", 124)
@@ -236,7 +236,7 @@ def test_a_server_that_got_fewer_requests_does_not_pass(gate, tmp_path):
 
     one, two = served("one", 1), served("two", 2)
     with Session(one) as session:
-        assert read_recording(session.source.snapshot).steered
+        assert session.source.read(recording()).steered
     assert (gate(one, one)[0], gate(two, one)[0]) == (0, 2)
 
 
