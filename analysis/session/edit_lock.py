@@ -1,17 +1,18 @@
 """Lets one viewer of a run at a time read its prices, change them and store them."""
 
-import fcntl
+import errno
 import hashlib
 import os
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from blockwatt.base.errors import BlockwattError
+from blockwatt.engine.live.lock import lock_file
 
 _PATIENCE_SECONDS = 10.0
-_POLL_SECONDS = 0.005
+#: What a file system without locks answers.
+_NO_LOCKS = (errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOSYS, errno.EINVAL)
 
 
 @contextmanager
@@ -24,37 +25,17 @@ def editing(run_path: Path, mode: int) -> Iterator[None]:
     path = run.with_name(
         f".blockwatt-{hashlib.sha256(os.fsencode(run.name)).hexdigest()[:16]}.lock"
     )
-    descriptor = _acquire(path, mode)
-    try:
-        yield
-    finally:
-        if descriptor is not None:
+    with ExitStack() as held:
+        try:
+            held.callback(os.close, lock_file(path, mode, _PATIENCE_SECONDS))
+        except OSError as error:
+            # Where no file can be made, no edits are kept either.
+            if error.errno not in _NO_LOCKS and os.path.lexists(path):
+                raise BlockwattError(
+                    f"another viewer is in the middle of an edit, and holds {path}; try again"
+                ) from None
+        try:
+            yield
+        finally:
             with suppress(OSError):
                 path.unlink()
-            os.close(descriptor)
-
-
-def _acquire(path: Path, mode: int) -> int | None:
-    """None where no file can be made or locked. In such a folder no edits are kept either."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while time.monotonic() < deadline:
-        try:
-            descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, mode)
-        except OSError:
-            # Another user's lock cannot be opened, but it goes when they are done.
-            if not os.path.lexists(path):
-                return None
-        else:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                # The last holder may have removed the file between our open and our lock.
-                if os.path.samestat(os.fstat(descriptor), path.stat()):
-                    return descriptor
-            except (BlockingIOError, FileNotFoundError):
-                pass
-            except OSError:
-                # A file system with no locks.
-                return descriptor
-            os.close(descriptor)
-        time.sleep(_POLL_SECONDS)
-    raise BlockwattError(f"another viewer is in the middle of an edit, and holds {path}; try again")

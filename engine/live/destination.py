@@ -18,6 +18,7 @@ from blockwatt.engine.events import FileUsed, Note
 from blockwatt.engine.linux.files.footprint import stamp_of
 from blockwatt.engine.live.marker import Claim, TakenError, live_run_with, marker_path
 from blockwatt.engine.live.request import Request
+from blockwatt.engine.store.header import is_database
 from blockwatt.engine.store.types import LOG_SUFFIXES
 
 
@@ -40,7 +41,7 @@ class Destination:
     def spare(self, inputs: Iterable[tuple[str, str | int]], words: Iterable[str]) -> None:
         """Refuse to replace one of `inputs`, each a description and a path or descriptor."""
         # A word may be like the name of an earlier run by chance.
-        if self._is_draft and not _is_database(self._real_path):
+        if self._is_draft and not is_database(self._real_path):
             paths = (part for word in words for part in (word, word.partition("=")[2]))
             inputs = [*inputs, *(("named in the command", path) for path in paths)]
         for what, other in inputs:
@@ -146,7 +147,7 @@ class Destination:
 
     def _check_older(self) -> None:
         logs = list(filter(os.path.lexists, _with_logs(self._real_path)[1:]))
-        if logs and not _is_database(self._real_path):
+        if logs and not is_database(self._real_path):
             raise TakenError(
                 f"{logs[0]} is in the way, and may hold most of a run that was cut short; move it "
                 f"along with that run, delete it, or name another file with -o"
@@ -164,11 +165,3 @@ def _with_logs(file: str | Path) -> list[str]:
 def _free_suffix(file: str | Path, word: str) -> str:
     suffixes = (f"{word}-{number}" if number > 1 else word for number in itertools.count(1))
     return next(s for s in suffixes if not any(map(os.path.lexists, _with_logs(f"{file}{s}"))))
-
-
-def _is_database(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            return file.read(12)[8:] == b"DUCK"
-    except OSError:
-        return False

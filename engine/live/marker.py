@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from blockwatt.base.errors import BlockwattError
+from blockwatt.engine.live.lock import lock_file
 from blockwatt.engine.live.registry import (
     FOLDER_PREFIX,
     SOCKET_NAME,
@@ -29,7 +30,7 @@ _POLL_SECONDS = 0.01
 #: How long a recorder may take to save its run once it has stopped listening.
 _CLOSING_SECONDS = 120
 #: A viewer holds the lock for an instant when it looks whether the run is live.
-_LOCK_TRIES = 10
+_LOCK_SECONDS = 0.1
 #: What follows a run's name in those of the files that its recorder keeps beside it.
 _BESIDE = re.compile(r"\.(live|wal(\.\w+)?|(new|guest)(-\d+)?)$")
 
@@ -156,21 +157,10 @@ def _parse(text: bytes) -> Holder | None:
 
 def _lock(run: Path) -> int:
     path = marker_path(run)
-    holder = None
-    for _ in range(_LOCK_TRIES):
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            # The last holder may have removed the file between our open and our lock.
-            if os.path.samestat(os.fstat(descriptor), path.stat()):
-                return descriptor
-        except (BlockingIOError, FileNotFoundError):
-            holder = _parse(os.pread(descriptor, 4096, 0))
-        except OSError:
-            os.close(descriptor)
-            raise
-        os.close(descriptor)
-        time.sleep(_POLL_SECONDS)
+    try:
+        return lock_file(path, 0o666, _LOCK_SECONDS)
+    except BlockingIOError:
+        holder = _parse(_read_if_locked(path) or b"")
     by = f" by process {holder.pid} on {holder.host}" if holder else ""
     raise TakenError(f"{run} is being recorded{by}; stop that run, or choose another name with -o")
 

@@ -4,11 +4,22 @@ import zlib
 from functools import cache
 from pathlib import Path
 
-import blockwatt
-import blockwatt.costs
-import blockwatt.engine
+from blockwatt import base, costs, engine
 from blockwatt.engine.store.read.prices import are_current
 from blockwatt.engine.store.types import Readable
+
+#: The files that decide stored prices. A test compares them with what a pricing loads.
+_DECIDING = {
+    base: ["arrays.py", "events.py", "quantities.py"],
+    costs: ["models/**/*.py", "isa/**/*.py", "devices/*.py", "devices/**/*.toml"],
+    engine: [
+        "pricing/*.py",
+        "store/views.py",
+        *(f"store/read/{name}.py" for name in ("calls", "code", "counts", "simulation")),
+    ],
+}
+#: Those among them that do not.
+_IDLE = {"catalog", "category_xml", "decode", "repriced", "simulated"}
 
 
 def has_current_prices(run: Readable) -> bool:
@@ -18,6 +29,16 @@ def has_current_prices(run: Readable) -> bool:
 @cache
 def pricing_checksum() -> int:
     checksum = 0
-    for path in sorted(Path(blockwatt.costs.__file__).parent.rglob("*.py")):
+    for path in deciding_files():
         checksum = zlib.crc32(path.read_bytes(), checksum)
     return checksum
+
+
+def deciding_files() -> list[Path]:
+    return [
+        path
+        for package, patterns in _DECIDING.items()
+        for pattern in patterns
+        for path in sorted(Path(package.__path__[0]).glob(pattern))
+        if path.stem not in _IDLE
+    ]

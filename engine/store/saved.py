@@ -11,6 +11,7 @@ import duckdb
 
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.store import database, vetting
+from blockwatt.engine.store.header import check_header
 from blockwatt.engine.store.migrations import migrate
 from blockwatt.engine.store.queries import Reader, explained
 from blockwatt.engine.store.types import Columns, Readable, RunStatus
@@ -21,7 +22,7 @@ _MEMORY_LIMIT = "1GB"
 
 class SavedRun(Readable):
     def __init__(self, path: Path, shown_as: str) -> None:
-        vetting.check_header(path, shown_as)
+        check_header(path, shown_as)
         # DuckDB would let all read what a query spills. The run's folder may be someone else's.
         spill = tempfile.mkdtemp(prefix="blockwatt-sql-")
         self._remove_spill = weakref.finalize(self, shutil.rmtree, spill, ignore_errors=True)

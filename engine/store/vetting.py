@@ -4,22 +4,14 @@ A DuckDB file can hold SQL: views, macros and computed columns. Blockwatt reads 
 through views of its own, so none of that runs unless a user's query names it.
 """
 
-import stat
-from pathlib import Path
-
 import duckdb
 
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.store.database import CATALOG, Connection, one_line
+from blockwatt.engine.store.header import HOW_TO_MAKE
 from blockwatt.engine.store.migrations import tables_of
 from blockwatt.engine.store.schema import COLUMNS, FORMAT_VERSION, column_types
 
-_HOW_TO_MAKE = "`blockwatt record` makes one"
-_OTHER_FILES = {
-    b"SQLite format 3": "an SQLite database",
-    b"\x7fELF": "a program",
-    b"\x1f\x8b": "a gzip archive",
-}
 _TABLES = (
     f"SELECT schema_name, table_name, sql FROM duckdb_tables() WHERE database_name = '{CATALOG}'"
 )
@@ -27,26 +19,6 @@ _USURPERS = f"""
     SELECT lower(function_name) FROM duckdb_functions() GROUP BY ALL
     HAVING bool_or(database_name = '{CATALOG}') AND bool_or(database_name = 'system')
     ORDER BY ALL"""
-
-
-def check_header(path: Path, name: str) -> None:
-    """DuckDB would take many other files for something, and fetch an extension to read them."""
-    try:
-        mode = path.stat().st_mode
-        if not stat.S_ISREG(mode):
-            what = "a folder" if stat.S_ISDIR(mode) else "a pipe or device"
-            raise BlockwattError(f"{name} is {what}, not a run; name a run's .duckdb file")
-        with path.open("rb") as file:
-            header = file.read(16)
-    except OSError as error:
-        raise BlockwattError(f"cannot read {name}: {error.strerror}") from None
-    if header[8:12] != b"DUCK":
-        kinds = [f"{kind}, " for magic, kind in _OTHER_FILES.items() if header.startswith(magic)]
-        what = "".join(kinds) if header else "empty, "
-        raise BlockwattError(f"{name} is {what}not a Blockwatt run; {_HOW_TO_MAKE}")
-    log = Path(f"{path}.wal")
-    if log.is_symlink() or (log.exists() and not log.is_file()):
-        raise BlockwattError(f"{name}.wal is not a plain file, so it is not the run's log; move it")
 
 
 def check_contents(connection: Connection, name: str) -> int:
@@ -61,7 +33,7 @@ def check_contents(connection: Connection, name: str) -> int:
             )
         if not _is_sound(tables, "format", COLUMNS):
             raise BlockwattError(
-                f"{name} is a DuckDB database but not a Blockwatt run; {_HOW_TO_MAKE}"
+                f"{name} is a DuckDB database but not a Blockwatt run; {HOW_TO_MAKE}"
             )
         version = _version(connection, name)
         expected = tables_of(version)
