@@ -19,7 +19,7 @@ _DECIDING = {
     ],
 }
 #: Those among them that do not.
-_IDLE = {"catalog", "category_xml", "decode", "repriced", "simulated"}
+_IDLE = {"carry", "catalog", "category_xml", "decode", "repriced", "simulated"}
 
 
 def has_current_prices(run: Readable) -> bool:

@@ -1,0 +1,111 @@
+"""The prices that a run holds: what they rest on, and when they are made anew."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import duckdb
+import pytest
+from support import known_run
+from support.runs import count_rows, open_writer, write_run
+from support.tui import calling_run
+
+import blockwatt
+from blockwatt.engine import events as ev
+from blockwatt.engine.live.repricer import Repricer
+from blockwatt.engine.pricing.checksum import deciding_files
+
+PRICE = """
+import json, sys
+from pathlib import Path
+opened = []
+sys.addaudithook(lambda event, args: event == "open" and opened.append(str(args[0])))
+from blockwatt.costs.models.registry import MODELS
+from blockwatt.engine.pricing.pricer import Pricer
+from blockwatt.engine.store.read.prices import pricing
+from blockwatt.engine.store.saved import SavedRun
+from blockwatt.engine.store.types import Pricing
+import blockwatt.engine.pricing.pricer as pricer
+pricer.pricing_checksum = int
+run = SavedRun(Path(sys.argv[1]), "run")
+for model in MODELS:
+    Pricer(Pricing(run.read(pricing()).device_toml, model), "arm").everything(run)
+modules = [m.__file__ for name, m in sys.modules.items() if name.startswith("blockwatt.")]
+print(json.dumps([*modules, *(name for name in opened if name.endswith(".toml"))]))
+"""
+TOTALS = """
+    SELECT instructions, joules, elapsed_seconds,
+        (SELECT sum(instructions) FROM timeline), (SELECT sum(joules) FROM epochs),
+        (SELECT max(elapsed_seconds) FROM windows)
+    FROM run"""
+
+
+def test_the_checksum_covers_just_the_costs_and_pricing_that_a_pricing_uses(tmp_path):
+    run = calling_run(tmp_path / "run.duckdb")
+    used = json.loads(subprocess.check_output([sys.executable, "-P", "-c", PRICE, run]))
+    used, covered = ({Path(p).resolve() for p in paths} for paths in (used, deciding_files()))
+    deciding = {path for path in used if {"costs", "pricing"} & {*path.parts[-4:-1]}}
+    assert {path for path in deciding - covered if path.name != "__init__.py"} == set()
+    assert {path for path in covered - used if path.suffix == ".py"} == set()
+    assert {"rows.py", "events.py", "cortex-a9.toml"} <= {path.name for path in used & covered}
+
+
+def test_plain_duckdb_has_inclusive_costs(tmp_path):
+    run = calling_run(tmp_path / "run.duckdb")
+    query = """
+        SELECT name, inclusive_instructions, inclusive_cycles / cycles, inclusive_seconds / seconds,
+            inclusive_joules / joules FROM functions ORDER BY name"""
+    with duckdb.connect(run, read_only=True) as plain:
+        assert plain.execute(query).fetchall() == [
+            pytest.approx((name, 1000 * whole, *[whole / own] * 3))
+            for name, own, whole in [("leaf", 600, 600), ("main", 100, 1000), ("work", 300, 700)]
+        ]
+
+
+@pytest.mark.parametrize(
+    ("change", "is_believed"),
+    [
+        ("SELECT 1", True),
+        ("UPDATE _raw.pricing SET revision = revision - 1", False),
+        # As in a run from before an event was added.
+        (
+            "UPDATE _raw.pricing SET checksum = 1; ALTER TABLE _raw.row_extras DROP l2_misses;"
+            "ALTER TABLE _raw.pricing DROP l2_misses_error",
+            False,
+        ),
+    ],
+)
+def test_prices_of_other_code_or_fewer_counts_are_made_anew(tmp_path, change, is_believed):
+    path = calling_run(tmp_path / "run.duckdb", model="pipeline")
+    with duckdb.connect(path) as connection:
+        ((cycles,),) = connection.execute("SELECT sum(cycles) FROM blocks").fetchall()
+        connection.execute(f"UPDATE _raw.block_prices SET cycles = 2 * cycles; {change}")
+    with blockwatt.open(path) as run:
+        found = [run.report().totals["cycles"], run.sql("FROM run")[0]["cycles"]]
+    assert found == pytest.approx([cycles * (2 if is_believed else 1)] * 2)
+
+
+def test_a_live_query_sees_one_commit_in_every_view(tmp_path):
+    whole = write_run(tmp_path / "whole.duckdb", known_run.EVENTS)
+    with duckdb.connect(whole, read_only=True) as plain:
+        (wanted,) = plain.execute(TOTALS).fetchall()
+    assert wanted[:3] == pytest.approx(wanted[3:])
+    writer = open_writer(tmp_path / "live.duckdb")
+    for event in known_run.EVENTS:
+        writer.add(event)
+    writer.commit()
+    repricer, early, late = Repricer(writer, lambda: None), writer.reader(), writer.reader()
+    repricer.prepare(early)
+    writer.add(ev.Counts(9, 2, 300, 0, count_rows((10, 0, 100))))
+    writer.commit()
+    repricer.attend(idle=False)
+    repricer.prepare(late)
+    (before,), (after,) = (list(reader.rows(TOTALS, None).rows) for reader in (early, late))
+    listed = [name for (name,) in late.rows("SHOW TABLES", None).rows]
+    writer.close()
+    assert before == pytest.approx(wanted)
+    assert after[0] == wanted[0] + 300
+    assert after[:3] == pytest.approx(after[3:])
+    assert "run" in listed
+    assert [name for name in listed if "raw" in name] == []
