@@ -12,7 +12,8 @@ import numpy as np
 from blockwatt.analysis.run.code import NO_SYMBOL, Code
 from blockwatt.base.arrays import Array, Ints
 from blockwatt.base.errors import BlockwattError
-from blockwatt.engine.symbols.file import DAMAGE, ElfFile, Segment, open_regular
+from blockwatt.engine.symbols.elf import DAMAGE, ElfFile, Segment
+from blockwatt.engine.symbols.file import open_regular
 from blockwatt.engine.symbols.image import ImageSymbols, located, separate_symbols
 from blockwatt.engine.symbols.search import Build, Search, check_folders
 from blockwatt.engine.symbols.table import Symbol

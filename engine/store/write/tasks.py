@@ -4,8 +4,8 @@ import shlex
 from typing import Any
 
 from blockwatt.engine.events import Note, Process, Syscalls, Thread
-from blockwatt.engine.store.code import CodeTables
 from blockwatt.engine.store.database import Statement, replace_rows
+from blockwatt.engine.store.write.code import CodeTables
 
 #: Signals that mean a fault, unlike the SIGPIPE or SIGTERM that ends many a sound process.
 _CRASHES = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS"}

@@ -13,12 +13,12 @@ import duckdb
 from blockwatt.engine import events
 from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.store import database
-from blockwatt.engine.store.code import CodeTables
 from blockwatt.engine.store.database import IN_MEMORY, Connection, Statement, append_rows
 from blockwatt.engine.store.queries import Reader
 from blockwatt.engine.store.types import Naming, RunStatus
 from blockwatt.engine.store.write import prices
 from blockwatt.engine.store.write.beginning import first_rows
+from blockwatt.engine.store.write.code import CodeTables
 from blockwatt.engine.store.write.counts import CountTables
 from blockwatt.engine.store.write.creation import begin_log, drop_empty_log, release_memory
 from blockwatt.engine.store.write.details import DetailTables

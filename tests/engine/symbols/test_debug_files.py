@@ -13,7 +13,7 @@ from support import ISAS, TOOLS, build, tool
 
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.events import Image
-from blockwatt.engine.store.code import CodeTables
+from blockwatt.engine.store.write.code import CodeTables
 from blockwatt.engine.symbols.dwarf import LineTable
 from blockwatt.engine.symbols.elf import ElfFile
 from blockwatt.engine.symbols.image import read_image
