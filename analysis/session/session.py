@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from functools import reduce
 
-from blockwatt.analysis.run import snapshots as shots
 from blockwatt.analysis.run.snapshots import BY_MODEL, EVERYTHING, Scope
 from blockwatt.analysis.session.outputs import export_destination
 from blockwatt.analysis.session.viewer import Viewer
@@ -151,7 +150,7 @@ class Session(Viewer):
     def export_csv(
         self,
         path: str,
-        what: str | Table | shots.Table,
+        what: str | Table,
         scope: Scope = EVERYTHING,
         *,
         replace: bool = False,
@@ -159,8 +158,6 @@ class Session(Viewer):
         """`what` is a table, "timeline", or what `report --by` takes: all its rows are written."""
         path = export_destination(path, self.source, replace=replace)
         table = self._table(what, scope) if isinstance(what, str) else what
-        if isinstance(table, shots.Table):
-            table = Table(by_place(table.columns), table.rows, truncated=table.truncated)
         heading, *lines = csv_text.render(table)
         files.write_bytes(path, "".join([heading, *lines]).encode(errors="backslashreplace"))
         rows = "1 row" if len(lines) == 1 else f"{len(lines):,} rows"

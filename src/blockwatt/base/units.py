@@ -2,8 +2,6 @@
 
 import math
 
-#: Stands before a figure that nobody typed.
-MEAN = "~"
 _PREFIXES = {-4: "p", -3: "n", -2: "µ", -1: "m", 0: "", 1: "k", 2: "M", 3: "G", 4: "T", 5: "P"}
 
 
@@ -33,15 +31,6 @@ def count(value: float) -> str:
 def brief_count(value: float) -> str:
     """As `count`, but in full where that is no longer."""
     return f"{value:.0f}" if 99.5 <= value < 9_999.5 else count(value)
-
-
-def cycles_each(cycles: float, *, typed: bool) -> str:
-    """A category's: as typed, or the model's mean and marked so."""
-    return f"{cycles:.6g}" if typed else MEAN + count(cycles)
-
-
-def power_each(power_w: float, *, typed: bool) -> str:
-    return exact(float(f"{power_w:.4g}"), "W") if typed else MEAN + si(power_w, "W")
 
 
 def percent(share: float) -> str:

@@ -17,7 +17,6 @@ from blockwatt.cli.printer import (
     print_notes,
     print_table,
     screen_width,
-    shortened,
 )
 from blockwatt.cli.recording import add_naming_arguments, add_pricing_arguments
 
@@ -109,6 +108,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _print_heading(command: str, totals: Mapping[str, Any], args: argparse.Namespace) -> None:
+    from blockwatt.analysis.table.terminal import shortened
+
     parts = [
         f"{totals['device']} at {format_frequency(totals['frequency_hz'])}",
         f"{totals['model']} model",
