@@ -30,8 +30,6 @@ from blockwatt.analysis.table.model import (
 from blockwatt.base import units
 from blockwatt.costs.models import categories as priced
 
-_MEAN = "~"
-
 
 def forms(profile: Profile, selection: Selection, text: str = "") -> tuple[FormRow, ...]:
     code = profile.facts.code
@@ -95,14 +93,16 @@ def cycles_each(row: CategoryRow) -> str:
     """As typed, or the model's mean and marked so."""
     if (cycles := row.cycles_each) is None:
         return "-"
-    return f"{cycles:.6g}" if row.cycles_typed else _MEAN + units.count(cycles)
+    return f"{cycles:.6g}" if row.cycles_typed else units.MEAN + units.count(cycles)
 
 
 def power_each(row: CategoryRow) -> str:
     if (watts := row.power_w) is None:
         return "-"
     return (
-        units.exact(float(f"{watts:.4g}"), "W") if row.power_typed else _MEAN + units.si(watts, "W")
+        units.exact(float(f"{watts:.4g}"), "W")
+        if row.power_typed
+        else units.MEAN + units.si(watts, "W")
     )
 
 
@@ -125,7 +125,7 @@ CATEGORIES = Kind(
         Field("forms", COUNT, pane_only=True),
         *_costs(seconds=1),
     ),
-    legend=[f"{_MEAN} marks the model's mean for one instruction, where no figure is typed."],
+    legend=[f"{units.MEAN} marks the model's mean for one instruction, where no figure is typed."],
 )
 INSTRUCTIONS = Kind(
     _instructions,

@@ -197,7 +197,7 @@ class Viewer:
         self,
         scope: Scope = EVERYTHING,
         *,
-        order: shots.BlockOrder = "joules",
+        order: str = "joules",
         text: str = "",
         limit: int = 200,
         keep: tuple[int, int] | None = None,

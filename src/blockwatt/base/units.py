@@ -2,6 +2,8 @@
 
 import math
 
+#: Stands before a figure that nobody typed.
+MEAN = "~"
 _PREFIXES = {-4: "p", -3: "n", -2: "µ", -1: "m", 0: "", 1: "k", 2: "M", 3: "G", 4: "T", 5: "P"}
 
 
