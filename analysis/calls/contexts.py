@@ -8,7 +8,6 @@ from blockwatt.analysis.run.selection import Selection
 from blockwatt.base.arrays import Array, Flags, no_ints, pair, run_starts
 from blockwatt.engine.store.read import calls as read
 from blockwatt.engine.store.read.calls import CallCounts, ContextCounts, Contexts, Lanes
-from blockwatt.engine.store.read.shapes import NONE as NONE
 from blockwatt.engine.store.types import Readable, RunStatus
 
 Rows = TypeVar("Rows", Contexts, Lanes, ContextCounts, CallCounts)

@@ -14,7 +14,6 @@ from blockwatt.analysis.calls.index import FunctionIndex
 from blockwatt.analysis.calls.snapshots import (
     CallRow,
     Frame,
-    FunctionOrder,
     FunctionRow,
     Functions,
     ImageRow,
@@ -27,7 +26,7 @@ from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Cost, Metric
 from blockwatt.base.arrays import Array, Flags, Floats, Ints, smallest, sum_by
 from blockwatt.base.errors import BlockwattError
-from blockwatt.base.events import EVENTS
+from blockwatt.base.events import EVENTS_BY_NAME
 from blockwatt.costs.models.registry import model_named
 from blockwatt.engine.pricing.stacks import Leaves
 from blockwatt.engine.store.read.calls import CallCounts, ContextCounts, Contexts
@@ -141,13 +140,16 @@ class Graph:
     def functions(
         self,
         *,
-        order: FunctionOrder = "self",
+        order: str = "self",
         metric: Metric = "joules",
         text: str = "",
         limit: int | None = None,
         keep: int | None = None,
     ) -> Functions:
-        """`text` filters by name or image. The function `keep` outlasts `limit`."""
+        """`order` is self, inclusive, calls, name, or an event's name.
+
+        `text` filters by name or image. The function `keep` outlasts `limit`.
+        """
         ids = self.ran
         if text := text.strip().casefold():
             names, images = self.names, self.image_names
@@ -240,15 +242,14 @@ class Graph:
     def _where(self, wanted: Callable[[int], bool]) -> Ints:
         return np.fromiter(filter(wanted, self.ran.tolist()), np.int64)
 
-    def _sort_keys(self, ids: Ints, order: FunctionOrder, metric: Metric) -> Array:
+    def _sort_keys(self, ids: Ints, order: str, metric: Metric) -> Array:
         if order == "name":
             names = [self.names[i].casefold() for i in ids.tolist()]
             return np.argsort(np.array(sorted(range(len(ids)), key=names.__getitem__), np.int64))
         if order == "calls" and self.has_calls:
             return -self.calls[ids]
-        for event in EVENTS:
-            if order in (event.name, event.name.removesuffix("_misses")) and self.misses:
-                return -self.misses[event.name][ids] if event.name in self.misses else 0 * ids
+        if order in EVENTS_BY_NAME and self.misses:
+            return -self.misses[order][ids] if order in self.misses else np.zeros(len(ids))
         costs: Array = getattr(self.inclusive if order == "inclusive" else self.self_costs, metric)
         return -costs[ids]
 

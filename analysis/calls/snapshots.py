@@ -5,12 +5,10 @@ tell. Text comes from guests as it is: whoever shows it must escape it.
 """
 
 from dataclasses import dataclass
-from typing import Literal
 
 from blockwatt.analysis.run.snapshots import Cost, Misses
 
 #: `self` and `inclusive` sort by a metric. All but `name` sort largest first.
-FunctionOrder = Literal["self", "inclusive", "calls", "name", "l1i", "l1d", "l2", "mispredictions"]
 
 
 @dataclass(frozen=True)

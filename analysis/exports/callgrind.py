@@ -11,6 +11,7 @@ from blockwatt.analysis.exports.places import NO_FILE, Places, find_places
 from blockwatt.analysis.exports.stacks import leaves
 from blockwatt.analysis.exports.subject import Subject
 from blockwatt.base.arrays import Array, Floats, Ints, sum_by
+from blockwatt.base.events import EVENTS_BY_NAME
 from blockwatt.base.text import printable
 
 _COSTS = {
@@ -19,10 +20,11 @@ _COSTS = {
     "seconds": ("ns", "CPU time in nanoseconds"),
     "joules": ("pJ", "Energy in picojoules"),
 }
+#: What Callgrind calls the events that it has too.
 _MISSES = {
-    "l1i": ("I1m", "L1 instruction cache misses"),
-    "l1d": ("D1m", "L1 data cache misses"),
-    "l2": ("LLm", "L2 cache misses"),
+    "l1i_misses": ("I1m", "L1 instruction cache misses"),
+    "l1d_misses": ("D1m", "L1 data cache misses"),
+    "l2_misses": ("LLm", "L2 cache misses"),
     "mispredictions": ("Bm", "Mispredicted branches"),
 }
 
@@ -164,12 +166,12 @@ def _misses(subject: Subject, places: Places, branches: Ints) -> Iterator[_Event
     subject.notes.append("Misses are counted by block, and spread evenly over its instructions.")
     evenly: Floats = 1 / np.bincount(places.block)[places.block]
     at_branch = np.arange(len(places.block)) == branches[places.block]
-    for field, (name, description) in _MISSES.items():
-        by_block = getattr(misses, field)
-        if field != "l2" or misses.has_l2:
-            each = by_block[places.block] * (at_branch if field == "mispredictions" else evenly)
-            by_place = sum_by(places.place, each, len(places.line))
-            yield _Event(name, description, by_block, by_place, subject.graph.site_totals(by_block))
+    for name, by_block in misses.items():
+        event = EVENTS_BY_NAME[name]
+        each = by_block[places.block] * (at_branch if event.cause == "branch" else evenly)
+        by_place = sum_by(places.place, each, len(places.line))
+        called = _MISSES.get(name, (name, event.label))
+        yield _Event(*called, by_block, by_place, subject.graph.site_totals(by_block))
 
 
 def _row(values: list[int]) -> str:

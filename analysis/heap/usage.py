@@ -6,12 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from blockwatt.analysis.calls.graph import Graph
-from blockwatt.analysis.calls.tree import as_cost
 from blockwatt.analysis.heap.sites import Site, sites
 from blockwatt.analysis.run import timeline
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.profile import Profile
-from blockwatt.analysis.run.snapshots import Cost
 from blockwatt.base import units
 from blockwatt.base.arrays import Floats, Ints, rows_of
 from blockwatt.engine.store.read.heap_and_io import HeapLevels, allocations, frees, heap_levels
@@ -28,25 +26,6 @@ class Totals:
     left_bytes: int
     #: Of the process that held most.
     peak_bytes: int
-
-
-@dataclass(frozen=True)
-class SiteRow:
-    #: The function, and the offset of the call in it.
-    name: str
-    function_id: int
-    function: str
-    image: str
-    pc: int | None
-    #: The function that it called.
-    allocator: str
-    count: int
-    bytes: int
-    largest_bytes: int
-    left_count: int
-    left_bytes: int
-    #: The allocator's, in these calls and in freeing their blocks.
-    cost: Cost
 
 
 @dataclass(frozen=True)
@@ -85,28 +64,6 @@ class HeapProfile:
         if self._sites is None or self._sites[0] is not graph:
             self._sites = graph, self._read_sites(graph) if self.recorded else []
         return self._sites[1]
-
-    def rows(self, graph: Graph, limit: int | None) -> tuple[SiteRow, ...]:
-        rows = []
-        for site in self.sites(graph)[:limit]:
-            function, known = graph.names[site.function_id], site.block_id >= 0
-            rows.append(
-                SiteRow(
-                    graph.branches.name(site.block_id) if known else function,
-                    site.function_id,
-                    function,
-                    graph.image_names[site.function_id],
-                    graph.branches.pc(site.block_id) if known else None,
-                    site.allocator,
-                    site.count,
-                    site.bytes,
-                    site.largest_bytes,
-                    site.left_count,
-                    site.left_bytes,
-                    as_cost(site.cost),
-                )
-            )
-        return tuple(rows)
 
     def totals(self, graph: Graph) -> Totals:
         found = self.sites(graph)

@@ -13,8 +13,7 @@ from blockwatt.engine.store.read import counts as read_counts
 from blockwatt.engine.store.read import run as read_run
 from blockwatt.engine.store.read import tasks as read_tasks
 from blockwatt.engine.store.read.code import new_code
-from blockwatt.engine.store.read.counts import UNTRACED as UNTRACED
-from blockwatt.engine.store.read.counts import Epochs, TimelineRows
+from blockwatt.engine.store.read.counts import UNTRACED, Epochs, TimelineRows
 from blockwatt.engine.store.read.simulation import Placed, Simulation
 from blockwatt.engine.store.read.tasks import Process, Thread
 from blockwatt.engine.store.types import Readable, RunStatus

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -61,26 +61,13 @@ class MissCounts(dict[str, Ints]):
 
     def each(self) -> Iterator[Misses]:
         rows = zip(*(column.tolist() for column in self.values()), strict=True)
-        return (Misses(*(_UNKNOWN | dict(zip(self, row, strict=True))).values()) for row in rows)
+        return (_UNKNOWN | dict(zip(self, row, strict=True)) for row in rows)
 
     def _map(self, change: Callable[[Array], Array]) -> "MissCounts":
         return MissCounts({name: change(column) for name, column in self.items()})
 
-    # TEMP
-    def __getattr__(self, name: str) -> Any:
-        if name == "has_l2":
-            return "l2_misses" in self
-        if name not in ("l1i", "l1d", "l2", "mispredictions"):
-            raise AttributeError(name)
-        return self.get(name, self.get(f"{name}_misses", 0 * self["l1d_misses"]))
 
-    def __getitem__(self, key: Any) -> Any:
-        return [self.l1i, self.l1d, self.l2] if isinstance(key, slice) else super().__getitem__(key)
-
-    # END
-
-
-_UNKNOWN: dict[str, Any] = dict.fromkeys(event.name for event in EVENTS)
+_UNKNOWN: dict[str, None] = dict.fromkeys(event.name for event in EVENTS)
 FREE = Cost(0, 0.0, 0.0, 0.0)
 
 
@@ -152,7 +139,7 @@ class Profile:
     @cached_property
     def miss_errors(self) -> MissErrors | None:
         errors = self._totals.event_errors
-        return MissErrors(*(_UNKNOWN | errors).values()) if errors else None
+        return _UNKNOWN | errors if errors else None
 
     @property
     def model_notes(self) -> list[str]:

@@ -5,25 +5,11 @@ A `share` is a fraction of the selection's energy, from 0 to 1, unless its comme
 Text comes from guests and users as it is: whoever shows it must escape it.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 Metric = Literal["joules", "cycles", "instructions"]
-#: Costs and counts sort largest first; `pid`, `pc` and `name` smallest first.
-BlockOrder = Literal[
-    "joules",
-    "cycles",
-    "instructions",
-    "count",
-    "each",
-    "pid",
-    "pc",
-    "name",
-    "l1i",
-    "l1d",
-    "l2",
-    "mispredictions",
-]
 
 
 @dataclass(frozen=True)
@@ -50,31 +36,11 @@ class Cost:
     joules: float
 
 
-@dataclass(frozen=True)
-class Misses:
-    """In the simulated caches and predictor that stand for the device's."""
-
-    l1i: int
-    l1d: int
-    #: None if the device has no L2.
-    l2: int | None
-    mispredictions: int
-
-    def __getitem__(self, event: str) -> int | None:
-        return vars(self)[event.removesuffix("_misses")]  # type: ignore[no-any-return]
-
-
-@dataclass(frozen=True)
-class MissErrors:
-    """Relative standard errors of the whole run's `Misses`; 0 where they are exact."""
-
-    l1i: float
-    l1d: float
-    l2: float | None
-    mispredictions: float
-
-    def __getitem__(self, event: str) -> float | None:
-        return vars(self)[event.removesuffix("_misses")]  # type: ignore[no-any-return]
+#: By the name of every event: its count in the simulated units that stand for the device's, or None
+#: if the device has no such unit or the run did not simulate it.
+Misses = Mapping[str, int | None]
+#: The relative standard errors of the whole run's `Misses`; 0 where they are exact.
+MissErrors = Mapping[str, float | None]
 
 
 @dataclass(frozen=True)

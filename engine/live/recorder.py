@@ -18,9 +18,9 @@ from blockwatt.base.errors import BlockwattError
 from blockwatt.costs.models.registry import DEFAULT_MODEL, check_model
 from blockwatt.engine.events import Failed, FileUsed, Note, Started
 from blockwatt.engine.live.destination import Destination
-from blockwatt.engine.live.emulator_process import Batch, EmulatorProcess, Stream
+from blockwatt.engine.live.emulator.process import Batch, EmulatorProcess, Stream
+from blockwatt.engine.live.emulator.stopping import Stopper
 from blockwatt.engine.live.request import Request
-from blockwatt.engine.live.stopping import Stopper
 from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.store.types import Pricing, RunState, RunStatus
 

@@ -13,7 +13,7 @@ from blockwatt.engine.store.types import Naming
 
 @dataclass(frozen=True)
 class Request:
-    #: Its `features`, `hierarchies` and `predictors` are replaced by those of the devices.
+    #: Its `features` and `geometries` are replaced by those of the devices.
     guest: GuestOptions
     #: None picks a free name in the working folder, after the program's.
     output: str | None = None

@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable
 
 from blockwatt.engine import events
-from blockwatt.engine.live.emulator_process import Batch, EmulatorProcess
+from blockwatt.engine.live.emulator.process import Batch, EmulatorProcess
+from blockwatt.engine.live.emulator.stopping import Stopper
 from blockwatt.engine.live.repricer import Repricer
 from blockwatt.engine.live.server import Server
-from blockwatt.engine.live.stopping import Stopper
 from blockwatt.engine.pricing.pricer import Pricer
 from blockwatt.engine.store.queries import Reader
 from blockwatt.engine.store.types import Pricing, RunStatus

@@ -53,10 +53,6 @@ class Source(Readable):
     def status(self) -> RunStatus:
         return self._ask(lambda backend: backend.status())
 
-    def columns(self, query: str) -> Columns:
-        """The result of one of Blockwatt's own queries, as NumPy arrays."""
-        return self.snapshot([query])[1][0]
-
     def snapshot(self, queries: list[str]) -> tuple[RunStatus, list[Columns]]:
         return self._ask(lambda backend: backend.snapshot(queries))
 

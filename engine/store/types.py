@@ -28,9 +28,6 @@ RunState = Literal[
 ]
 LIVE_STATES = ("running", "waiting", "paused")
 
-#: In the views and in reports.
-MISS_COLUMNS = ("l1i_misses", "l1d_misses", "l2_misses", "mispredictions")
-
 #: What follows a run's name in those of the logs that DuckDB keeps beside it.
 LOG_SUFFIXES = (".wal", ".wal.checkpoint", ".wal.recovery")
 

@@ -14,12 +14,16 @@ from support.missing_run import (
 )
 from support.runs import simulated, write_run
 
-from blockwatt.analysis.run.snapshots import Misses, Scope
+from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.session.session import Session
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.store.write import sums
 
 MISSES = "l1i_misses, l1d_misses, l2_misses, mispredictions"
+
+
+def misses(l1i, l1d, l2, wrong):
+    return {"l1i_misses": l1i, "l1d_misses": l1d, "l2_misses": l2, "mispredictions": wrong}
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +53,7 @@ def test_misses_are_those_of_the_devices_geometry_in_each_process_block_and_func
     assert by("function", "name")["outer",] == [0, 9, 4, 100]
     assert by("image", "name") == {("program",): [5, 49, 4, 100], ("libbare.so",): [0, 0, 0, 0]}
     assert by("process", "pid", device="cortex-a8")[20,][1] == 7
-    assert session.overview(Scope(pid=20, window=2)).misses == Misses(0, 9, 4, 0)
+    assert session.overview(Scope(pid=20, window=2)).misses == misses(0, 9, 4, 0)
     assert session.blocks(order="mispredictions").rows[0].key == (10, 1)
     totals = session.report("process").totals
     assert (totals["l1d_misses_error"], totals["l2_misses_error"]) == approx((2 / 49, 2 / 4))
@@ -189,7 +193,7 @@ def test_a_live_viewer_follows_misses_through_a_summing(tmp_path, monkeypatch):
             for step in range(1, 7):
                 live.commit(*MET)
                 session.refresh(sparing=False)
-                assert session.overview().misses == Misses(
+                assert session.overview().misses == misses(
                     5 * step, 49 * step, 4 * step, 100 * step
                 )
             assert session.facts.status.sums_revision > 0

@@ -108,9 +108,9 @@ def emulate(options, link):
 
 def main():
     from blockwatt.cli.main import main as blockwatt
-    from blockwatt.engine.live import emulator_process, stopping
+    from blockwatt.engine.live.emulator import process, stopping
 
-    emulator_process.EMULATOR_MODULE = __name__
+    process.EMULATOR_MODULE = __name__
     stopping.GRACE_SECONDS = 2
     program = types.ModuleType("blockwatt.engine.linux.program")
     program.identify = lambda options: "arm"

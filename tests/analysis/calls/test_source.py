@@ -14,6 +14,7 @@ from support import debian_root, record, tool
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.base.errors import BlockwattError
+from blockwatt.engine.store.types import Pricing
 
 GUESTS = Path(__file__).with_name("guests")
 TEXT = (GUESTS / "sums.cc").read_text()
@@ -90,6 +91,25 @@ def test_another_build_is_refused_and_changes_nothing(made):
         viewer.add_symbols([made / "debug"])
         assert viewer.graph().find("geo::Square::area")
         assert viewer.blocks(text="Square::area").rows[0].count == 1000
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_sql_has_the_inclusive_costs_of_added_symbols(made, edited):
+    query = """
+        SELECT name, inclusive_instructions, inclusive_cycles FROM functions
+        WHERE contains(name, 'geo::') OR name = 'main' ORDER BY name"""
+    found = []
+    for name in ("named", "bare"):
+        with Viewer(made / f"{name}.duckdb") as viewer:
+            viewer.sql(query)
+            if edited:
+                viewer.source.set_pricing(Pricing(viewer.source.pricing().device_toml, "flat"))
+            for _ in range(2):
+                viewer.add_symbols([made / "debug"])
+                rows = viewer.sql(query).rows
+            found.append(rows)
+    assert {"main", AREA} <= {name for name, *_ in found[0]}
+    assert list(found[1]) == [pytest.approx(row) for row in found[0]]
 
 
 def test_lines_sum_to_the_total_and_count_what_objdump_lists(made, analyse):

@@ -39,8 +39,8 @@ def test_misses_of_a_real_run_match_the_report(export, real):
     totals = callgrind_annotate(export(real, "callgrind"), "--auto=no")["PROGRAM TOTALS"]
     with Viewer(real) as viewer:
         misses = viewer.overview().misses
-    assert misses.l1d > 1000
-    wanted = [misses.l1i, misses.l1d, misses.l2 or 0, misses.mispredictions]
+    assert misses["l1d_misses"] > 1000
+    wanted = [misses[n] or 0 for n in ("l1i_misses", "l1d_misses", "l2_misses", "mispredictions")]
     assert [totals.get(event, 0) for event in MISSES] == wanted
 
 

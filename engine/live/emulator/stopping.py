@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 
 from blockwatt.engine.events import Control
-from blockwatt.engine.live.emulator_process import STOP_SIGNALS, EmulatorProcess
+from blockwatt.engine.live.emulator.process import STOP_SIGNALS, EmulatorProcess
 
 #: How long the emulator has to obey.
 GRACE_SECONDS = 10.0

@@ -12,7 +12,7 @@ import time
 
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.events import Command, Control, Event, Failed
-from blockwatt.engine.live.pipe import read_frame, write_frame
+from blockwatt.engine.live.emulator.pipe import read_frame, write_frame
 from blockwatt.engine.spawn import tune_own_process
 
 _PR_SET_PDEATHSIG = 1

@@ -11,7 +11,7 @@ import threading
 from typing import IO, Any, NamedTuple
 
 from blockwatt.engine.events import Command, Event
-from blockwatt.engine.live.pipe import read_frame, write_frame
+from blockwatt.engine.live.emulator.pipe import read_frame, write_frame
 from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.spawn import python_command
 
@@ -44,7 +44,7 @@ class EmulatorProcess:
         with contextlib.suppress(OSError):
             fcntl.fcntl(self._events, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         theirs = (their_events, their_commands)
-        main = "blockwatt.engine.live.emulator_main"
+        main = "blockwatt.engine.live.emulator.main"
         command = python_command(main, EMULATOR_MODULE, os.getpid(), *theirs)
         # Blocked from birth, so that an early Ctrl+C cannot print a traceback.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)

@@ -1,1 +1,0 @@
-from blockwatt.engine.pricing.forest import ROOT as ROOT
