@@ -86,17 +86,6 @@ class RunFacts:
     units: Sequence[UnitFacts] = ()
     _kept: dict[Hashable, object] = field(default_factory=dict, init=False, repr=False)
 
-    # TEMP
-    @property
-    def caches(self) -> Sequence[UnitFacts]:
-        return self.units
-
-    @property
-    def predictors(self) -> list[Any]:
-        return []
-
-    # END
-
     def keep(self, key: Hashable, compute: Callable[[], _Result]) -> _Result:
         """The result of `compute`, which runs once for each key."""
         if key not in self._kept:

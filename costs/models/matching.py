@@ -21,7 +21,7 @@ class Match(NamedTuple):
     notes: list[str]
 
 
-def match(device: Device, units: Sequence[UnitFacts], *_: object) -> Match:
+def match(device: Device, units: Sequence[UnitFacts]) -> Match:
     found = Match({}, [])
     for event in EVENTS:
         shape = device.geometry.get(event.name)
