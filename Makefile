@@ -6,8 +6,8 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
 PYTEST_FLAGS ?= -n auto --maxprocesses 8 --dist worksteal
 
 BIN = .venv/bin
-# The folder is listed too, so that removing a C file rebuilds.
-INSTALL_INPUTS = pyproject.toml setup.py engine/cpu/probe $(wildcard engine/cpu/probe/*.[ch])
+# The folders are listed too, so that removing a C file rebuilds.
+INSTALL_INPUTS = pyproject.toml setup.py $(wildcard engine/cpu/probe/* engine/cpu/probe/*/*.[ch])
 
 .PHONY: run install test lint check roots old-duckdb benchmark dist clean
 .NOTPARALLEL:

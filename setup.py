@@ -66,8 +66,8 @@ setup(
     ext_modules=[
         Extension(
             "blockwatt.engine.cpu._probe",
-            sources=sorted(map(str, PROBE.glob("*.c"))),
-            depends=sorted(map(str, PROBE.glob("*.h"))),
+            sources=sorted(map(str, PROBE.rglob("*.c"))),
+            depends=sorted(map(str, PROBE.rglob("*.h"))),
             define_macros=[("Py_LIMITED_API", "0x030b0000")],
             libraries=["m"],
             extra_compile_args=["-O2", "-fvisibility=hidden"],

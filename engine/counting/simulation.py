@@ -53,7 +53,7 @@ class Simulation:
         self._units = distinct_units(options.geometries)
         self.geometries = events.Units(self._units)
         for unit in self._units:
-            _add_unit(EVENTS_BY_NAME[unit.event].unit, unit.numbers, unit.fed_by)
+            _probe.add_unit(EVENTS_BY_NAME[unit.event].unit, unit.numbers, unit.fed_by)
         self._spread: _Spread | None = None
         self._set_share = 1
         self._exact_groups = self._groups()
@@ -94,7 +94,7 @@ class Simulation:
 
     def _groups(self) -> list[Sequence[int]]:
         """By unit, its events in each group of sets."""
-        totals = memoryview(_unit_totals()).cast("Q")
+        totals = memoryview(_probe.unit_totals()).cast("Q")
         return [totals[n * _SET_GROUPS : (n + 1) * _SET_GROUPS] for n in range(len(self._units))]
 
     def _totals(self) -> list[int]:
@@ -111,39 +111,6 @@ class Simulation:
                 mean, unseen = sum(groups) / _SET_GROUPS, 1 - 1 / self._set_share
                 squares = sum((group - mean) ** 2 for group in groups)
                 variances[index] = squares * _SET_GROUPS / (_SET_GROUPS - 1) * unseen
-        edges, accesses = map(_probe.take_rows, (Rows.EDGES, Rows.ACCESSES))
+        edges, accesses, rows = map(_probe.take_rows, (Rows.EDGES, Rows.ACCESSES, Rows.EVENTS))
         errors = list(map(math.sqrt, variances))
-        return events.Simulated(window, edges, accesses, _event_rows(), errors)
-
-
-# TEMP: these stand for _probe.add_unit, _probe.unit_totals and take_rows(Rows.EVENTS).
-_CACHES: list[int] = []
-_PREDICTORS: list[int] = []
-
-
-def _add_unit(kind: str, shape: tuple[int, ...], fed_by: tuple[int, ...]) -> None:
-    (_PREDICTORS if kind == "predictor" else _CACHES).append(len(_CACHES) + len(_PREDICTORS))
-    if kind == "predictor":
-        return _probe.add_predictor(*shape)
-    size, ways, line, replacement, through, *_ = *shape, 0
-    bits = line.bit_length() - 1, (size // ways // line).bit_length() - 1
-    feeders = sum(1 << _CACHES.index(unit) for unit in fed_by)
-    level = ("l1i", "l1d", "l2").index(kind)
-    return _probe.add_cache(level, ways, *bits, replacement, not through, feeders)
-
-
-def _unit_totals() -> bytes:
-    misses, wrong = _probe.event_totals()
-    parts = {unit: misses[64 * n : 64 * n + 64] for n, unit in enumerate(_CACHES)}
-    parts |= {unit: wrong[8 * n : 8 * n + 8] + bytes(56) for n, unit in enumerate(_PREDICTORS)}
-    return b"".join(parts[unit] for unit in sorted(parts))
-
-
-def _event_rows() -> bytes:
-    import struct
-
-    row = struct.Struct("<IIIQQQQ")
-    misses = row.iter_unpack(_probe.take_rows(Rows.MISSES))
-    wrong = struct.iter_unpack("<IIIQ", _probe.take_rows(Rows.MISPREDICTIONS))
-    rows = [row.pack(t, b, _CACHES[n], r + w, w, s, x) for t, b, n, r, w, s, x in misses]
-    return b"".join(rows + [row.pack(t, b, _PREDICTORS[n], c, 0, 0, 0) for t, b, n, c in wrong])
+        return events.Simulated(window, edges, accesses, rows, errors)

@@ -1,25 +1,37 @@
-"""The C probes. They hold one machine, so a process can run only one."""
+"""The C probes. They hold one machine, so a process can run only one.
+
+memory.py and machine.py pass on what an operating system needs; the rest is for counting.
+"""
 
 from collections.abc import Callable
-from typing import NewType
+from typing import NewType, final
 
-Space = NewType("Space", int)
 Stack = NewType("Stack", object)
 
+UNICORN_VERSION: str
+PAGE_BYTES: int
 WINDOW_FRAMES: int
+#: Nodes of the calling-context tree.
+MAX_CONTEXTS: int
+
+# The processor
 
 def attach(
     library: str,
     engine: int,
-    target: int,
+    isa: str,
     frames: int,
     anonymous_limit: int,
     follows_calls: bool,
+    counts_calls: bool,
     simulates: bool,
     /,
-) -> None: ...
+) -> tuple[int, int]:
+    """Gives Unicorn's ids of PC and SP. Raises `NotImplementedError` if the ISA has no whole row,
+    and `RuntimeError` with the reason if the library is not as the probes expect."""
+
 def run(budget: int, /) -> tuple[int, int, int, int]:
-    """Gives the stop's reason, number and address, and the instructions counted."""
+    """Gives the stop's `Reason`, number and address, and the instructions counted."""
 
 def unhook() -> None:
     """For the benchmark's floor: later translations count nothing, and are never preempted."""
@@ -27,17 +39,63 @@ def unhook() -> None:
 def executed() -> int:
     """Inside a hook: the instructions counted since `run` began."""
 
-def set_namer(namer: Callable[[int, int, int, bytes], tuple[int, int, int, int]], /) -> None:
-    """It is given each new translation's PC, QEMU's flags, instructions and code, and answers
-    with its block id, image id, `Role` and `Watch`."""
-
 def place_in_latest_block(pc: int, /) -> tuple[int, int, int] | None:
     """If the block that ran last has an instruction at `pc`: the block's id, the instructions
     before that one, and QEMU's word of state for it."""
 
-def start_profile(
-    sp_register: int, call_registers: tuple[int, ...], counts_calls: bool, context_limit: int, /
-) -> None: ...
+def read_register(register: int, /) -> int: ...
+def write_register(register: int, value: int, /) -> bool: ...
+def read_registers(registers: tuple[int, ...], /) -> tuple[int, ...]: ...
+def dump_registers(registers: tuple[int, ...], width: int, /) -> bytes: ...
+def load_registers(registers: tuple[int, ...], width: int, data: bytes, /) -> None: ...
+def save_context() -> bytearray: ...
+def restore_context(context: bytearray, /) -> None: ...
+
+# Memory
+
+@final
+class PageTable:
+    """A cache of a process's mappings. An access to a page that lacks any of `needed` raises
+    `OSError` (EFAULT)."""
+
+    def __init__(self, describe: Callable[[int], None], /) -> None:
+        """`describe` is given an address whose page is unknown, and may `populate` it."""
+
+    def activate(self) -> None:
+        """The processor uses this one from now on."""
+
+    def close(self) -> None:
+        """Gives back its frames, as nothing else does. Every later access fails."""
+
+    def copy_to(self, child: PageTable, /) -> None:
+        """A private page is copied when either writes to it."""
+
+    def populate(self, start: int, end: int, flags: int, frame: int, /) -> None:
+        """Pages still unknown get consecutive frames from `frame` on, or zeroes if that is 0."""
+
+    def protect(self, start: int, end: int, protection: int, /) -> None: ...
+    def unmap(self, start: int, end: int, /) -> None: ...
+    def move(self, start: int, end: int, destination: int, /) -> None: ...
+    def resident_pages(self, start: int, end: int, /) -> int: ...
+    def accessible_length(self, address: int, size: int, needed: int, /) -> int: ...
+    def read(self, address: int, size: int, needed: int, /) -> bytes: ...
+    def write(self, address: int, data: bytes | bytearray | memoryview, needed: int, /) -> None:
+        """Raises `MemoryError` at the run's limit."""
+
+def flush_tlb() -> None: ...
+def frames_in_use() -> int: ...
+def map_window(window: int, fd: int, offset: int, writable: bool, /) -> int:
+    """Maps part of a file over a window, or over a new one for 0. Gives its first frame."""
+
+def forget_window_code(window: int, /) -> None: ...
+def free_window(window: int, /) -> None: ...
+
+# Counting
+
+def set_namer(namer: Callable[[int, int, int, bytes], tuple[int, int, int, int]], /) -> None:
+    """It is given each new translation's PC, a word for `Machine.block_mode`, its instructions and
+    its code, and answers with its block id, image id, `Role` and `Watch`."""
+
 def set_tracing(tracing: bool, /) -> None: ...
 def new_stack(inherits: bool, /) -> Stack:
     """An empty call stack, or a copy of the running thread's."""
@@ -62,49 +120,16 @@ def take_rows(table: int, /) -> bytes: ...
 def contexts_from(first_id: int, /) -> tuple[bytes, int]:
     """The rows of the contexts from that one on, and how many there are in all."""
 
-def add_cache(
-    level: int,
-    ways: int,
-    line_bits: int,
-    set_bits: int,
-    replacement: int,
-    write_back: bool,
-    fed_by: int,
-    /,
-) -> None: ...
-def add_predictor(
-    entries: int, history_bits: int, target_entries: int, target_history: int, returns: int, /
-) -> None: ...
+# Simulation
+
+def add_unit(kind: str, shape: tuple[int, ...], fed_by: tuple[int, ...], /) -> int:
+    """Simulates one more cache, predictor or other kind of probe/simulate/units.c, and gives its
+    id. `fed_by` has the units whose misses reach it. Raises `ValueError` if it cannot."""
+
+def unit_totals() -> bytes:
+    """64-bit words: each unit's weighted events, in 8 groups of sets."""
+
 def set_detail(detail: int, weight: int, /) -> None: ...
-def sample_sets(warm: bool, /) -> int: ...
-def event_totals() -> tuple[bytes, bytes]:
-    """64-bit words: misses by cache and group of sets, and mispredictions by predictor."""
-
-def read_register(register: int, /) -> int: ...
-def write_register(register: int, value: int, /) -> bool: ...
-def read_registers(registers: tuple[int, ...], /) -> tuple[int, ...]: ...
-def dump_registers(registers: tuple[int, ...], width: int, /) -> bytes: ...
-def load_registers(registers: tuple[int, ...], width: int, data: bytes, /) -> None: ...
-def save_context() -> bytearray: ...
-def restore_context(context: bytearray, /) -> None: ...
-def new_space(describe: Callable[[int], None], /) -> Space:
-    """`describe` is given an address whose page is unknown, and may `populate` it."""
-
-def free_space(space: Space, /) -> None: ...
-def switch_space(space: Space, /) -> None: ...
-def flush_tlb() -> None: ...
-def copy_space(space: Space, child: Space, /) -> None: ...
-def populate(space: Space, start: int, end: int, flags: int, frame: int, /) -> None: ...
-def protect(space: Space, start: int, end: int, protection: int, /) -> None: ...
-def unmap(space: Space, start: int, end: int, /) -> None: ...
-def move(space: Space, start: int, end: int, destination: int, /) -> None: ...
-def resident_pages(space: Space, start: int, end: int, /) -> int: ...
-def accessible_length(space: Space, address: int, size: int, needed: int, /) -> int: ...
-def read(space: Space, address: int, size: int, needed: int, /) -> bytes: ...
-def write(space: Space, address: int, data: bytes | bytearray | memoryview, needed: int, /) -> None:
-    """Raises `MemoryError` at the run's limit."""
-
-def frames_in_use() -> int: ...
-def map_window(window: int, fd: int, offset: int, writable: bool, /) -> int: ...
-def forget_window_code(window: int, /) -> None: ...
-def free_window(window: int, /) -> None: ...
+def sample_sets(warm: bool, /) -> int:
+    """From now on the second level sees only some sets. Gives how many each stands for. With
+    `warm`, skimmed data is loaded into the first level too."""

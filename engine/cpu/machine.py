@@ -2,28 +2,25 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import ClassVar
 
-from unicorn import unicorn_const as uc
 from unicorn.unicorn_py3.unicorn import Uc, uclib
 
 from blockwatt.base.errors import BlockwattError
-from blockwatt.base.isas import Mode
+from blockwatt.base.isas import ISAS, Isa, Mode
 from blockwatt.engine.cpu import _probe
+from blockwatt.engine.cpu.memory import EXECUTE, PAGE_SIZE, READ, WRITE, PageTable
 from blockwatt.engine.cpu.stops import Reason, Trap
 from blockwatt.engine.options import GuestOptions
 
 Context = bytearray
 
-PAGE_SIZE = 4096
-READ, WRITE, EXECUTE = 1, 2, 4
 #: Where the few instructions run that set the processor up. x86 needs it below 64 KiB.
 BOOT_PAGE = 0x4000
 #: A word in the boot page whose address is easy to find in a saved context.
 BOOT_WORD = BOOT_PAGE + 0xAB8
-#: Nodes of the calling-context tree.
-MAX_CONTEXTS = 250_000
+MAX_CONTEXTS = _probe.MAX_CONTEXTS
 _TRANSLATION_BUFFER_BYTES = 512 << 20
 _TRAPS: dict[int, Trap] = {
     Reason.BUDGET: Trap.NONE,
@@ -36,20 +33,23 @@ _TRAPS: dict[int, Trap] = {
 }
 
 
+def _refusal(reason: str) -> BlockwattError:
+    return BlockwattError(
+        f"cannot use the Unicorn library {uclib._name}: {reason}; "
+        f"install the wheel of unicorn {_probe.UNICORN_VERSION}"
+    )
+
+
 class Machine(ABC):
-    #: `Target` in probe/library.h.
-    target: ClassVar[int]
+    #: Names its row in probe/unicorn/isa_table.c too.
+    isa: ClassVar[Isa]
     #: Unicorn's architecture, mode and model. The model is the most capable one, so that every
     #: program runs; what the guest is told of is the device's features.
     unicorn_cpu: ClassVar[tuple[int, int, int]]
-    pc_register: ClassVar[int]
-    sp_register: ClassVar[int]
-    #: A C function's result, and its first three arguments.
-    call_registers: ClassVar[tuple[int, ...]]
     #: By QEMU's number. Any other exception is an illegal instruction.
     exceptions: ClassVar[Mapping[int, Trap]]
     #: Bytes of the address that a load-exclusive remembers; 0 where there is no such thing.
-    monitor_size: ClassVar[int] = 0
+    monitor_size: ClassVar[int]
 
     run = staticmethod(_probe.run)
     flush_tlb = staticmethod(_probe.flush_tlb)
@@ -68,63 +68,69 @@ class Machine(ABC):
         """`now_ns` gives the guest's time a number of instructions after the last stop."""
         self.features = options.features
         self.now_ns = now_ns
-        self.unicorn = self._open(options, frames, limit)
+        self.unicorn = self.open_unicorn()
+        self.pc_register, self.sp_register = self._attach(options, frames, limit)
+        self._modes = tuple(ISAS[self.isa].modes)
         self._monitor = slice(0, 0)
-        self._boot_space = _probe.new_space(lambda address: None)
-        _probe.populate(
-            self._boot_space, BOOT_PAGE, BOOT_PAGE + PAGE_SIZE, READ | WRITE | EXECUTE, 0
-        )
-        _probe.switch_space(self._boot_space)
+        self._boot_pages = PageTable(lambda address: None)
+        self._boot_pages.populate(BOOT_PAGE, BOOT_PAGE + PAGE_SIZE, READ | WRITE | EXECUTE, 0)
+        self._boot_pages.activate()
         self.boot()
-        _probe.free_space(self._boot_space)
-        _probe.start_profile(self.sp_register, self.call_registers, options.calls, MAX_CONTEXTS)
+        self._boot_pages.close()
         self._first_context = self.save()
         self.clear_monitor(self._first_context)
 
-    def _open(self, options: GuestOptions, frames: int, limit: int) -> Uc:
+    def open_unicorn(self) -> Uc:
         architecture, mode, model = self.unicorn_cpu
         engine = Uc(architecture, mode)
         engine.ctl_set_cpu_model(model)
-        if architecture in (uc.UC_ARCH_ARM, uc.UC_ARCH_ARM64):
-            engine.ctl(uc.UC_CTL_UC_PAGE_SIZE, uc.UC_CTL_IO_WRITE, PAGE_SIZE)
         engine.ctl_set_tcg_buffer_size(_TRANSLATION_BUFFER_BYTES)
+        return engine
+
+    def _attach(self, options: GuestOptions, frames: int, limit: int) -> tuple[int, int]:
+        library = os.fspath(uclib._name), self.unicorn._uch.value or 0, self.isa
+        wanted = options.follows_calls, options.calls, options.simulates
         try:
-            library = os.fspath(uclib._name), engine._uch.value or 0, self.target
-            _probe.attach(*library, frames, limit, options.follows_calls, options.simulates)
-        except RuntimeError as problem:
-            raise BlockwattError(f"{problem}; install the wheel of unicorn 2.1.4") from None
+            return _probe.attach(*library, frames, limit, *wanted)
+        except NotImplementedError as gap:
+            raise BlockwattError(str(gap)) from None
+        except RuntimeError as reason:
+            raise _refusal(str(reason)) from None
         except MemoryError:
             raise BlockwattError(
                 f"the host refused {frames * PAGE_SIZE >> 20} MiB of address space; "
                 "lower --memory-limit or raise `ulimit -v`"
             ) from None
-        engine.ctl_set_tlb_mode(uc.UC_TLB_VIRTUAL)
-        # With a list of exits, and none in it, no address ends the emulation.
-        engine.ctl_exits_enabled(True)
-        return engine
 
     @abstractmethod
     def boot(self) -> None:
         """Enable floating point, and drop to user mode."""
 
-    @abstractmethod
-    def block_mode(self, flags: int) -> tuple[Mode, int]:
-        """A translation's mode and IT state, from QEMU's flags."""
+    def block_mode(self, word: int) -> tuple[Mode, int]:
+        """A translation's mode and IT state, from the word that the probes give its namer."""
+        return self._modes[word >> 8], word & 0xFF
 
     def write_boot_page(self, address: int, data: bytes) -> None:
-        _probe.write(self._boot_space, address, data, 0)
+        self._boot_pages.write(address, data, 0)
 
     def run_boot_code(self, code: str, expected: Trap = Trap.SYSCALL) -> None:
         self.write_boot_page(BOOT_PAGE, bytes.fromhex(code))
         self.write_register(self.pc_register, BOOT_PAGE)
-        reason, number, _, _ = _probe.run(1000)
-        trap = _TRAPS.get(reason) or self.exceptions.get(number)
-        if trap is not expected:
-            raise BlockwattError(f"Unicorn failed to start the processor ({reason}, {number})")
+        reason, number, _, _ = self.run(1000)
+        if (_TRAPS.get(reason) or self.exceptions.get(number)) is not expected:
+            raise _refusal(f"it failed to start the processor ({reason}, {number})")
+
+    def find_in_context(self, what: str, places: Iterable[int]) -> int:
+        """The first place at which a saved context seems to keep something."""
+        for place in places:
+            return place
+        raise _refusal(f"it differs in where it keeps {what}")
 
     def find_monitor(self) -> None:
         """Call after a load-exclusive from `BOOT_WORD` that left the address in no register."""
-        start = self.save().index(BOOT_WORD.to_bytes(self.monitor_size, "little"))
+        context, word = self.save(), BOOT_WORD.to_bytes(self.monitor_size, "little")
+        places = (at for at in range(0, len(context), 4) if context.startswith(word, at))
+        start = self.find_in_context("the address of a load-exclusive", places)
         self._monitor = slice(start, start + self.monitor_size)
 
     def monitor_is_set(self, context: Context) -> bool:

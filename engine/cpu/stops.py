@@ -4,7 +4,7 @@ from enum import Enum, IntEnum, auto
 
 
 class Reason(IntEnum):
-    """As the probes report it: `StopReason` in probe/stop.h."""
+    """As the probes report it: `StopReason` in probe/unicorn/stop.h."""
 
     BUDGET = 0
     EXCEPTION = 1
@@ -53,11 +53,10 @@ class Rows(IntEnum):
     CALLS = 2
     EDGES = 3
     ACCESSES = 4
-    MISSES = 5
-    MISPREDICTIONS = 6
-    ALLOCATIONS = 7
-    FREES = 8
-    HEAP_LEVELS = 9
+    EVENTS = 5
+    ALLOCATIONS = 6
+    FREES = 7
+    HEAP_LEVELS = 8
 
 
 class Trap(Enum):

@@ -5,9 +5,8 @@ from collections.abc import Callable
 from unicorn import arm64_const as a64
 from unicorn import unicorn_const as uc
 
-from blockwatt.base.isas import Mode
-from blockwatt.engine.cpu.isas.arm import EXCEPTIONS, stopped_at_yield
-from blockwatt.engine.cpu.machine import BOOT_WORD, Machine
+from blockwatt.engine.cpu.isas.arm import ArmFamily
+from blockwatt.engine.cpu.machine import BOOT_WORD
 from blockwatt.engine.cpu.stops import Trap
 
 X = (
@@ -23,14 +22,9 @@ _SCTLR_USER_ACCESS = 1 << 14 | 1 << 15 | 1 << 16 | 1 << 18 | 1 << 26
 _MRS_CNTFRQ, _MRS_CNTVCT = 0xD53BE000, 0xD53BE040
 
 
-class Aarch64(Machine):
-    target = 1
+class Aarch64(ArmFamily):
+    isa = "aarch64"
     unicorn_cpu = (uc.UC_ARCH_ARM64, uc.UC_MODE_ARM, a64.UC_CPU_ARM64_MAX)
-    pc_register = a64.UC_ARM64_REG_PC
-    sp_register = a64.UC_ARM64_REG_SP
-    call_registers = (X[0], *X[:3])
-    exceptions = EXCEPTIONS
-    monitor_size = 8
 
     def boot(self) -> None:
         self.write_register(a64.UC_ARM64_REG_CPACR_EL1, 3 << 20)
@@ -49,13 +43,10 @@ class Aarch64(Machine):
         value = self.unicorn.reg_read(a64.UC_ARM64_REG_CP_REG, name)
         self.unicorn.reg_write(a64.UC_ARM64_REG_CP_REG, (*name, value | bits))
 
-    def block_mode(self, flags: int) -> tuple[Mode, int]:
-        return "a64", 0
-
     def examine(self, trap: Trap, fetch: Callable[[int, int], bytes]) -> Trap:
         if trap is not Trap.ILLEGAL:
             return trap
-        if stopped_at_yield(self):
+        if self.stopped_at_yield():
             return Trap.YIELD
         # The timer registers are left to trap, so that they can follow the guest's clock.
         instruction = int.from_bytes(fetch(self.pc, 4), "little")

@@ -7,7 +7,6 @@ from typing import ClassVar
 from unicorn import mips_const as mips
 from unicorn import unicorn_const as uc
 
-from blockwatt.base.isas import Mode
 from blockwatt.engine.cpu.machine import BOOT_PAGE, BOOT_WORD, Machine
 from blockwatt.engine.cpu.stops import Trap
 
@@ -16,18 +15,15 @@ R = tuple(range(mips.UC_MIPS_REG_0, mips.UC_MIPS_REG_31 + 1))
 STATUS_USER = 0x10 | 1 << 29 | 1 << 24
 STATUS_WIDE_FPU = 1 << 26
 _CONFIG3_USER_LOCAL = 1 << 13
-_HFLAGS_MIPS16, _HFLAGS_BRANCH = 0x400, 0x87F800
+_HFLAGS_MIPS16 = 0x400
 _BREAK = 0x0D
 #: The codes that compilers put in `break` and `teq`, as Linux reads them.
 _TRAP_CODES = {6: Trap.OVERFLOW, 7: Trap.DIVIDE}
 
 
 class Mips(Machine):
-    target = 2
+    isa = "mipsel"
     unicorn_cpu = (uc.UC_ARCH_MIPS, uc.UC_MODE_MIPS32, mips.UC_CPU_MIPS32_74KF)
-    pc_register = mips.UC_MIPS_REG_PC
-    sp_register = R[29]
-    call_registers = (R[2], *R[4:7])
     exceptions: ClassVar = {
         12: Trap.ALIGNMENT,
         13: Trap.ALIGNMENT,
@@ -57,10 +53,8 @@ class Mips(Machine):
         odd = memoryview(self.save()).cast("I")
         self.write_register(self.pc_register, BOOT_PAGE)
         even = memoryview(self.save()).cast("I")
-        return 4 * next(i for i in range(len(odd)) if odd[i] ^ even[i] == _HFLAGS_MIPS16)
-
-    def block_mode(self, flags: int) -> tuple[Mode, int]:
-        return "mips32", 0
+        places = (4 * i for i in range(len(odd)) if odd[i] ^ even[i] == _HFLAGS_MIPS16)
+        return self.find_in_context("the state of a branch", places)
 
     def trap_of(self, reason: int, number: int) -> Trap:
         trap = super().trap_of(reason, number)
@@ -79,11 +73,12 @@ class Mips(Machine):
 
     def rewind(self, state: int) -> int:
         """A fault in a delay slot is the branch's, which runs again."""
-        if not state & _HFLAGS_BRANCH:
+        if not state:
             return 0
+        # The state is the bits of `hflags` that say a branch is under way.
         context = self.save()
         (hflags,) = struct.unpack_from("I", context, self._hflags)
-        struct.pack_into("I", context, self._hflags, hflags & ~_HFLAGS_BRANCH)
+        struct.pack_into("I", context, self._hflags, hflags & ~state)
         self.restore(context)
         self.write_register(self.pc_register, self.pc - 4)
         return 1

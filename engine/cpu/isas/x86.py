@@ -9,7 +9,6 @@ from unicorn import unicorn_const as uc
 from unicorn import x86_const as x86
 from unicorn.unicorn_py3.unicorn import uclib
 
-from blockwatt.base.isas import Mode
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.isas.cpuid import cpuid
 from blockwatt.engine.cpu.machine import BOOT_PAGE, BOOT_WORD, Machine
@@ -38,6 +37,7 @@ _FAULTS = {
 
 
 class X86(Machine):
+    monitor_size = 0
     word_format: ClassVar[str]
     code_selector: ClassVar[int]
     #: `iret` and a system call, in this ISA's encoding.
@@ -59,7 +59,8 @@ class X86(Machine):
         before = self.save()
         self.run_boot_code("f7f1", Trap.DIVIDE)  # div ecx
         old, new = memoryview(before).cast("i"), memoryview(self.save()).cast("i")
-        self._last_fault = 4 * next(i for i in range(len(old)) if (old[i], new[i]) == (-1, 0))
+        places = (4 * i for i in range(len(old)) if (old[i], new[i]) == (-1, 0))
+        self._last_fault = self.find_in_context("the latest fault", places)
         self.restore(before)
         self.unicorn.reg_write(x86.UC_X86_REG_GDTR, (0, GDT_ADDRESS, len(GDT) - 1, 0))
 
@@ -113,34 +114,16 @@ class X86(Machine):
 
 
 class I386(X86):
-    target = 3
+    isa = "i386"
     unicorn_cpu = (uc.UC_ARCH_X86, uc.UC_MODE_32, x86.UC_CPU_X86_HASWELL)
-    pc_register = x86.UC_X86_REG_EIP
-    sp_register = x86.UC_X86_REG_ESP
-    # Arguments are on the stack.
-    call_registers = (x86.UC_X86_REG_EAX,) * 4
     exceptions: ClassVar = {**_FAULTS, 0x80: Trap.SYSCALL}
     word_format, code_selector, iret, system_call = "I", CODE32, "cf", "cd80"
     results = _CPUID_REGISTERS
 
-    def block_mode(self, flags: int) -> tuple[Mode, int]:
-        return "x86", 0
-
 
 class X86_64(X86):
-    target = 4
+    isa = "x86_64"
     unicorn_cpu = (uc.UC_ARCH_X86, uc.UC_MODE_64, x86.UC_CPU_X86_HASWELL)
-    pc_register = x86.UC_X86_REG_RIP
-    sp_register = x86.UC_X86_REG_RSP
-    call_registers = (
-        x86.UC_X86_REG_RAX,
-        x86.UC_X86_REG_RDI,
-        x86.UC_X86_REG_RSI,
-        x86.UC_X86_REG_RDX,
-    )
     exceptions = _FAULTS
     word_format, code_selector, iret, system_call = "Q", CODE64, "48cf", "0f05"
     results = (x86.UC_X86_REG_RAX, x86.UC_X86_REG_RBX, x86.UC_X86_REG_RCX, x86.UC_X86_REG_RDX)
-
-    def block_mode(self, flags: int) -> tuple[Mode, int]:
-        return "x86_64", 0

@@ -1,0 +1,95 @@
+#include "blocks.h"
+
+#include "../unicorn/translation.h"
+#include "hook.h"
+
+#define COUNTERS_PER_CHUNK 1024
+
+typedef struct Chunk {
+    struct Chunk *next;
+    unsigned used;
+    Counter counters[COUNTERS_PER_CHUNK];
+} Chunk;
+
+static void *spare_counter(Listener *self)
+{
+    Blocks *blocks = (Blocks *)self;
+    if (!blocks->chunks || blocks->chunks->used == COUNTERS_PER_CHUNK) {
+        Chunk *chunk = allocate(sizeof *chunk);
+        chunk->next = blocks->chunks;
+        blocks->chunks = chunk;
+    }
+    return &blocks->chunks->counters[blocks->chunks->used];
+}
+
+static void set_floor(Counter *counter, const Translation *translation, const uint8_t *code)
+{
+    uint64_t refused = lib.isa->find_refused(translation, code);
+    if (refused) {
+        counter->floor = ALWAYS_STOPS;
+        counter->refused_at = refused - translation->pc;
+    } else if (lib.isa->slots == DELAY_SLOTS && translation->starts[0].state) {
+        /* A signal cannot be taken between a branch and its delay slot. */
+        counter->floor = NEVER_STOPS;
+    }
+}
+
+static void on_translated(Listener *self, const void *translated, const Accesses *accesses)
+{
+    Blocks *blocks = (Blocks *)self;
+    Counter *counter = &blocks->chunks->counters[blocks->chunks->used++];
+    PageTable *pages = &blocks->core->space->pages;
+    Translation translation;
+    translation_read(translated, &translation);
+    uint8_t bytes[4 + 2 * PAGE_BYTES], *code = bytes + 4;
+    pages_read(pages, translation.pc, code, translation.size);
+    /* How a block ends can depend on the instruction before its only one. */
+    memset(bytes, 0, 4);
+    if (translation.instructions == 1)
+        pages_read(pages, translation.pc - 4, bytes, 4);
+    if (!blocks->name(blocks->owner, &translation, code, counter))
+        blocks->core->budget = 0;
+    set_floor(counter, &translation, code);
+    counter_set_branch(counter, lib.isa->branch_of(&translation, code));
+    counter->context = NOT_COUNTED;
+    counter->instructions = translation.instructions;
+    counter->translation = translated;
+
+    Block *block = &counter->block;
+    block->end = translation.pc + translation.size;
+    block->last_key = recent_code_key((block->end - 1) ^ block->tag);
+    memcpy(block->access_counts, accesses->counts, sizeof accesses->counts);
+    size_t count = accesses->counts[false] + accesses->counts[true];
+    block->accesses = count ? memcpy(allocate(count), accesses->kinds, count) : NULL;
+}
+
+static void on_discarded(Listener *self)
+{
+    Blocks *blocks = (Blocks *)self;
+    hook_pause(blocks->core);
+    blocks->core->latest->translation = NULL;
+    while (blocks->chunks) {
+        Chunk *chunk = blocks->chunks;
+        blocks->chunks = chunk->next;
+        chunk->next = blocks->retired;
+        blocks->retired = chunk;
+    }
+}
+
+void blocks_sweep(Blocks *blocks)
+{
+    while (blocks->retired) {
+        Chunk *chunk = blocks->retired;
+        blocks->retired = chunk->next;
+        for (unsigned i = 0; i < chunk->used; i++)
+            free(chunk->counters[i].block.accesses);
+        free(chunk);
+    }
+}
+
+void blocks_listen(Blocks *blocks, Core *core, Namer *name, void *owner)
+{
+    Listener listener = {hook_for(core->profile), spare_counter, on_translated, on_discarded};
+    *blocks = (Blocks){listener, core, name, owner};
+    translator_set_listener(&blocks->listener);
+}

@@ -1,0 +1,267 @@
+#include "calls.h"
+
+#include "heap.h"
+
+#define RARELY static __attribute__((noinline))
+
+static uint32_t child_of(Core *core, uint32_t parent, uint32_t function)
+{
+    return function == NO_ID ? parent : context_child(&core->profile->contexts, parent, function);
+}
+
+void calls_settle(Core *core)
+{
+    Stack *stack = core->stack;
+    if (!core->profile->counting_calls) {
+        core->context = UNKNOWN_CONTEXT;
+        return;
+    }
+    if (core->context != UNKNOWN_CONTEXT || stack->function == NO_ID)
+        return;
+    uint32_t reached = NO_ID;
+    for (size_t i = 0; i < stack->depth; i++) {
+        CallFrame *frame = &stack->frames[i];
+        if (frame->context == UNKNOWN_CONTEXT)
+            frame->context = child_of(core, reached, frame->function);
+        reached = child_of(core, frame->context, frame->called);
+    }
+    core->context = child_of(core, reached, stack->function);
+}
+
+static inline void push(Core *core, uint64_t return_pc, uint64_t sp, uint32_t called,
+                        FrameKind kind)
+{
+    Stack *stack = core->stack;
+    if (unlikely(stack->depth == stack->capacity))
+        stack_make_room(stack);
+    stack->frames[stack->depth++] =
+        (CallFrame){return_pc, sp, core->context, stack->function, called, kind};
+}
+
+static inline void pop_to(Core *core, size_t depth)
+{
+    Stack *stack = core->stack;
+    stack->depth = depth;
+    stack->function = stack->frames[depth].function;
+    core->context = core->profile->counting_calls ? stack->frames[depth].context : UNKNOWN_CONTEXT;
+}
+
+RARELY int enter_for_first_time(Core *core, uint32_t call_block_id, const Counter *callee)
+{
+    uint32_t caller = core->context, id = callee->block.id;
+    CallRow *row = ADD(core->profile->calls, CallRow, core->tid, caller, call_block_id, id);
+    row->count = 1;
+    core->context = row->callee_context_id = context_child(&core->profile->contexts, caller, id);
+    return callee->watch;
+}
+
+static inline int enter(Core *core, uint32_t call_block_id, const Counter *callee)
+{
+    uint32_t id = callee->block.id;
+    core->stack->function = id;
+    core->stack->pending.block_id = call_block_id;
+    if (core->profile->counting_calls) {
+        CallRow *row =
+            FIND(core->profile->calls, CallRow, core->tid, core->context, call_block_id, id);
+        if (unlikely(!row))
+            return enter_for_first_time(core, call_block_id, callee);
+        row->count++;
+        core->context = row->callee_context_id;
+    }
+    return callee->watch;
+}
+
+/* Enters `next` from a call or a tail call, unless it is only a stub on the way. */
+static inline int reach(Core *core, const Counter *next)
+{
+    uint32_t call_block_id = core->latest->block.id;
+    if (next->role < ROLE_STUB)
+        return enter(core, call_block_id, next);
+    core->stack->pending = (Pending){true, next->role == ROLE_LAZY_STUB, call_block_id};
+    return 0;
+}
+
+static int leave_stub(Core *core, const Counter *next, uint64_t sp)
+{
+    Stack *stack = core->stack;
+    Pending pending = stack->pending;
+    if (next->role >= ROLE_STUB) {
+        stack->pending.lazy |= next->role == ROLE_LAZY_STUB;
+        return 0;
+    }
+    stack->pending.open = false;
+    CallFrame *top = stack_top(stack);
+    if (pending.lazy)
+        /* The resolver never returns, so its frame has room for the call that it is to finish. */
+        push(core, pending.block_id, sp, next->block.id, FRAME_RESOLVER);
+    else if (top && top->called == NO_ID)
+        top->called = next->block.id;
+    return enter(core, pending.block_id, next);
+}
+
+static void leave_handlers_outside(Core *core, uint64_t sp)
+{
+    for (Interruption *inner; (inner = core->stack->interruption);) {
+        if (inner->lowest_sp <= sp && sp <= inner->highest_sp)
+            return;
+        pop_to(core, inner->depth);
+        stack_forget_interruption(core->stack);
+    }
+}
+
+/* Drops the frames that a longjmp or an exception has left. */
+static void unwind(Core *core, uint64_t sp, bool returning)
+{
+    Stack *stack = core->stack;
+    size_t before = stack->depth;
+    leave_handlers_outside(core, sp);
+    size_t depth = stack->depth, floor = stack->interruption ? stack->interruption->depth + 1 : 0;
+    while (depth > floor && stack->frames[depth - 1].sp < sp)
+        depth--;
+    /* Where a call pushes nothing, a function without a frame has its caller's SP. */
+    if (lib.isa->link == LINKS_IN_REGISTER && (returning || depth < before) && depth > floor &&
+        stack->frames[depth - 1].sp == sp)
+        depth--;
+    if (depth < stack->depth)
+        pop_to(core, depth);
+}
+
+static void start_anew(Core *core, const Counter *next)
+{
+    Profile *profile = core->profile;
+    core->stack->function = next->block.id;
+    core->context = profile->counting_calls
+                        ? context_child(&profile->contexts, NO_ID, next->block.id)
+                        : UNKNOWN_CONTEXT;
+}
+
+static int jump(Core *core, const Counter *next, uint64_t sp)
+{
+    Stack *stack = core->stack;
+    if (next->role == ROLE_NONE || next->block.id == stack->function)
+        return 0;
+    /* Without symbols, a function's cold part looks like another function, but for its SP. */
+    if (next->role == ROLE_UNNAMED_FUNCTION && stack->depth && stack_top(stack)->sp != sp)
+        return 0;
+    return reach(core, next);
+}
+
+RARELY int rare_step(Core *core, uint64_t pc, const Counter *next, uint64_t sp)
+{
+    Stack *stack = core->stack;
+    const Counter *previous = core->latest;
+    if (stack->function == NO_ID) {
+        start_anew(core, next);
+        return next->watch;
+    }
+    if (previous->ending & (BRANCH_RETURN | BRANCH_INDIRECT) && pc != previous->block.end) {
+        CallFrame *top = stack_top(stack);
+        if (top && top->kind == FRAME_RESOLVER && sp >= top->sp) {
+            stack->pending = (Pending){true, false, top->return_pc};
+            pop_to(core, stack->depth - 1);
+            return leave_stub(core, next, sp);
+        }
+        if (!top && previous->ending & BRANCH_RETURN) {
+            start_anew(core, next);
+            return 0;
+        }
+        size_t depth = stack->depth;
+        unwind(core, sp, previous->ending & BRANCH_RETURN);
+        /* A signal handler returns to the start of a function that nobody called. */
+        if (previous->ending & BRANCH_RETURN && stack->depth < depth)
+            return 0;
+    }
+    return jump(core, next, sp);
+}
+
+static inline int step(Core *core, uint64_t pc, const Counter *next)
+{
+    Stack *stack = core->stack;
+    const Block *from = &core->latest->block;
+    uint64_t sp = register_value(core->registers.sp);
+    uint8_t ending = core->latest->ending;
+    if (stack->pending.open)
+        return leave_stub(core, next, sp);
+    if (ending & BRANCH_CALL) {
+        /* Not taken, or made only to read PC. */
+        if (unlikely(pc == from->end) && (!next->role || from->branch & BRANCH_CONDITIONAL))
+            return 0;
+        push(core, from->end, sp, next->role < ROLE_STUB ? next->block.id : NO_ID, FRAME_CALL);
+        return reach(core, next);
+    }
+    if (ending & (BRANCH_RETURN | BRANCH_INDIRECT) && stack->depth) {
+        CallFrame *top = stack_top(stack);
+        if (top->kind == FRAME_CALL && pc == top->return_pc && sp >= top->sp) {
+            pop_to(core, stack->depth - 1);
+            return 0;
+        }
+        /* A switch, an interpreter's dispatch, or a tail call through a pointer. */
+        if (top->kind == FRAME_CALL && sp <= top->sp && ending & BRANCH_INDIRECT &&
+            !stack->interruption)
+            return jump(core, next, sp);
+    }
+    return rare_step(core, pc, next, sp);
+}
+
+RARELY int attend(Core *core, uint64_t pc, int watch)
+{
+    Stack *stack = core->stack;
+    if (stack->depth < stack->heap_call.depth)
+        heap_leave(core, pc);
+    if (watch >> ALLOCATOR_SHIFT)
+        heap_enter(core, watch >> ALLOCATOR_SHIFT);
+    return (watch & WATCH_CALL) | (stack->depth < stack->watched_depth ? WATCH_RETURN : 0);
+}
+
+int calls_step(Core *core, uint64_t pc, const Counter *next)
+{
+    int watch = step(core, pc, next);
+    bool wanted = watch | core->stack->watched_depth | core->stack->heap_call.depth;
+    return unlikely(wanted) ? attend(core, pc, watch) : 0;
+}
+
+void calls_enter_handler(Core *core, uint64_t pc, uint64_t lowest_sp, uint64_t highest_sp)
+{
+    Stack *stack = core->stack;
+    if (stack->function == NO_ID)
+        return;
+    push(core, 0, highest_sp, NO_ID, FRAME_SIGNAL);
+    Interruption *inner = allocate(sizeof *inner);
+    *inner = (Interruption){stack->interruption, stack->depth - 1, lowest_sp, highest_sp, pc,
+                            stack->previous,     stack->pending};
+    stack->interruption = inner;
+    push(core, 0, register_value(core->registers.sp), NO_ID, FRAME_CALL);
+    stack->previous = (Counter){.block.id = NO_ID, .ending = ENDING_OTHER};
+    stack->pending = (Pending){true, false, NO_ID};
+}
+
+void calls_leave_handler(Core *core, uint64_t pc)
+{
+    Stack *stack = core->stack;
+    Interruption *inner = stack->interruption;
+    if (!inner)
+        return;
+    pop_to(core, inner->depth);
+    stack->pending = inner->pending;
+    stack->previous = inner->previous;
+    /* The handler sent the thread elsewhere, perhaps up the stack. */
+    if (pc != inner->pc) {
+        stack->previous = (Counter){.block.id = NO_ID, .ending = BRANCH_INDIRECT};
+        stack->pending.open = false;
+    }
+    stack_forget_interruption(stack);
+}
+
+void calls_count_latest(Core *core)
+{
+    Profile *profile = core->profile;
+    const Stack *stack = core->stack;
+    uint32_t caller =
+        profile->counting_calls ? profile->contexts.rows[core->context].parent_id : NO_ID;
+    if (caller == NO_ID)
+        return;
+    CallRow *row = FIND_OR_ADD(profile->calls, CallRow, core->tid, caller, stack->pending.block_id,
+                               stack->function);
+    row->callee_context_id = core->context;
+    row->count++;
+}

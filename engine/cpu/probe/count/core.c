@@ -1,0 +1,21 @@
+#include "core.h"
+
+void profile_init(Profile *profile)
+{
+    profile->counts = TABLE(CountRow, 2);
+    profile->context_counts = TABLE(ContextCountRow, 3);
+    profile->calls = TABLE(CallRow, 4);
+    profile->allocations = TABLE(AllocationRow, 4);
+    profile->frees = TABLE(FreeRow, 4);
+    profile->heap_levels = TABLE(LevelRow, 1);
+    profile->contexts = contexts_new();
+}
+
+void core_init(Core *core, Profile *profile, Simulation *simulation)
+{
+    core->profile = profile;
+    core->context = UNKNOWN_CONTEXT;
+    core->stack = stack_new(NULL);
+    core->latest = &core->stack->previous;
+    units_init(&core->units, simulation);
+}

@@ -1,0 +1,80 @@
+/* The state of counting: what belongs to one core, and what all cores count into. */
+#pragma once
+#include "../simulate/units.h"
+#include "../unicorn/registers.h"
+#include "contexts.h"
+#include "stack.h"
+
+typedef ROW { uint32_t tid, block_id; uint64_t count; } CountRow;
+typedef ROW { uint32_t tid, context_id, block_id; uint64_t count; } ContextCountRow;
+typedef ROW {
+    uint32_t tid, caller_context_id, call_block_id, callee_block_id, callee_context_id;
+    uint64_t count;
+} CallRow;
+typedef ROW {
+    uint32_t tid, context_id, call_block_id, size_class;
+    uint64_t count, bytes, largest_bytes;
+} AllocationRow;
+typedef ROW {
+    uint32_t tid, context_id, call_block_id, lifetime_class;
+    uint64_t count, bytes;
+} FreeRow;
+typedef ROW { uint32_t pid; uint64_t live_bytes, peak_bytes; } LevelRow;
+
+typedef struct {
+    bool follows_calls, simulates;
+    /* Whether contexts and calls are counted while tracing. */
+    bool counts_calls;
+    bool tracing;
+    /* Both of the last two. The stacks are followed either way. */
+    bool counting_calls;
+    /* Those run before the processor last started. */
+    int64_t instructions;
+    /* The counters that hold executions, all of the thread that ran last. */
+    Counter *counted;
+    Table counts, context_counts, calls, allocations, frees, heap_levels;
+    Contexts contexts;
+} Profile;
+
+/* A process's address space. */
+typedef struct {
+    PageTable pages;
+    uint64_t data_tag;
+    struct Heap *heap;
+} Space;
+
+/* How much is simulated. The order is that of `Detail` in stops.py. */
+typedef enum { DETAIL_NONE, DETAIL_SKIM, DETAIL_FULL } Detail;
+
+typedef struct {
+    /* Instructions that may still run. The last block takes it below 0. */
+    int64_t budget;
+    /* The block that began last; between runs, the thread's copy of its last. */
+    Counter *latest;
+    /* The running thread's. */
+    uint32_t context, tid, pid;
+    Detail detail;
+    Stack *stack;
+    Space *space;
+    Profile *profile;
+    /* The budget that this run of the processor began with. */
+    int64_t granted;
+    CallRegisters registers;
+    Units units;
+} Core;
+
+/* Both must be all zeroes. */
+void profile_init(Profile *profile);
+void core_init(Core *core, Profile *profile, Simulation *simulation);
+
+/* Since the processor last started. */
+static inline int64_t core_executed(const Core *core)
+{
+    return core->granted - core->budget;
+}
+
+/* The running thread's context, or NO_ID. */
+static inline uint32_t core_context_id(const Core *core)
+{
+    return core->context == UNKNOWN_CONTEXT ? NO_ID : core->context;
+}

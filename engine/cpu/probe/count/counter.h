@@ -1,0 +1,46 @@
+/* What the probes keep for each translation. */
+#pragma once
+#include "../memory/table.h"
+#include "../simulate/block.h"
+
+/* What begins at a block: `Role` in symbols/entries.py. */
+enum { ROLE_NONE, ROLE_FUNCTION, ROLE_UNNAMED_FUNCTION, ROLE_STUB, ROLE_LAZY_STUB };
+
+/* An `ending` beside the branches: the block is a stub, or the thread has run none yet. */
+#define ENDING_OTHER 0x10
+
+/* Of a counter that has counted nothing since the last credit. */
+#define NOT_COUNTED (NO_ID - 1)
+/* Of code that runs while no contexts are kept. */
+#define UNKNOWN_CONTEXT (NO_ID - 2)
+
+/* Floors of a block that must not run, and of one that must not wait. */
+#define ALWAYS_STOPS INT64_MAX
+#define NEVER_STOPS INT64_MIN
+
+typedef struct Counter {
+    /* Executions in `context`. */
+    uint64_t count;
+    /* The hook stops before this block once the budget is this low. */
+    int64_t floor;
+    uint32_t context;
+    uint16_t instructions;
+    /* If it always stops: the offset of the instruction that is refused. */
+    uint16_t refused_at;
+    uint8_t role;
+    /* Not 0 if the call stack has to look at the step from this block to the next. */
+    uint8_t ending;
+    /* What a call of this function sets off: a WATCH_CALL, an allocator, or both. */
+    uint8_t watch;
+    Block block;
+    /* Executions in other contexts since the last credit. */
+    uint64_t earlier;
+    struct Counter *next_counted;
+    const void *translation;
+} Counter;
+
+static inline void counter_set_branch(Counter *counter, uint8_t branch)
+{
+    counter->block.branch = branch;
+    counter->ending = counter->role >= ROLE_STUB ? ENDING_OTHER : branch & ~BRANCH_CONDITIONAL;
+}

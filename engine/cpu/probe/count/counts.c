@@ -1,0 +1,53 @@
+#include "counts.h"
+
+static inline void add_in_context(Core *core, uint32_t context, uint32_t block_id, int64_t count)
+{
+    if (context != UNKNOWN_CONTEXT)
+        FIND_OR_ADD(core->profile->context_counts, ContextCountRow, core->tid, context, block_id)
+            ->count += count;
+}
+
+/* `earlier` executions are filed under their contexts already. */
+static inline void add(Core *core, uint32_t context, uint32_t block_id, int64_t count,
+                       uint64_t earlier)
+{
+    if (core->profile->tracing) {
+        add_in_context(core, context, block_id, count);
+        FIND_OR_ADD(core->profile->counts, CountRow, core->tid, block_id)->count += earlier + count;
+    }
+}
+
+void counts_rebase(Core *core, Counter *counter)
+{
+    uint32_t context = counter->context;
+    uint64_t count = counter->count;
+    counter->count = 1;
+    counter->context = core->context;
+    if (context == NOT_COUNTED) {
+        counter->next_counted = core->profile->counted;
+        core->profile->counted = counter;
+    } else if (core->profile->tracing) {
+        counter->earlier += count;
+        add_in_context(core, context, counter->block.id, count);
+    }
+}
+
+void counts_credit(Core *core)
+{
+    for (Counter *counter = core->profile->counted; counter; counter = counter->next_counted) {
+        add(core, counter->context, counter->block.id, counter->count, counter->earlier);
+        counter->earlier = 0;
+        counter->context = NOT_COUNTED;
+    }
+    core->profile->counted = NULL;
+}
+
+void counts_cut_short(Core *core, uint32_t part_id)
+{
+    add(core, core->context, core->latest->block.id, -1, 0);
+    if (part_id != NO_ID)
+        add(core, core->context, part_id, 1, 0);
+    core->latest->block.id = part_id;
+    /* Its branch was not reached. */
+    counter_set_branch(core->latest, 0);
+}

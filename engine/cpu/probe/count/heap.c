@@ -1,0 +1,175 @@
+#include "heap.h"
+
+typedef struct {
+    uint64_t address, size, born;
+    uint32_t tid, context_id, call_block_id;
+} Live;
+
+/* One process's live allocations, by open addressing. An address of 0 is an empty cell. */
+typedef struct Heap {
+    Live *cells;
+    size_t mask, length;
+    uint64_t live_bytes;
+} Heap;
+
+static size_t home_of(const Heap *heap, uint64_t address)
+{
+    return address * 0x9e3779b97f4a7c15 >> 32 & heap->mask;
+}
+
+static Live *cell_for(Heap *heap, uint64_t address)
+{
+    size_t at = home_of(heap, address);
+    while (heap->cells[at].address && heap->cells[at].address != address)
+        at = (at + 1) & heap->mask;
+    return &heap->cells[at];
+}
+
+static void grow(Heap *heap)
+{
+    Heap old = *heap;
+    heap->mask = old.cells ? 2 * old.mask + 1 : 1023;
+    heap->cells = allocate((heap->mask + 1) * sizeof *heap->cells);
+    for (size_t i = 0; old.cells && i <= old.mask; i++)
+        if (old.cells[i].address)
+            *cell_for(heap, old.cells[i].address) = old.cells[i];
+    free(old.cells);
+}
+
+/* Moves later cells up, so that no search stops short at the hole. */
+static void remove_cell(Heap *heap, size_t hole)
+{
+    for (size_t at = hole; heap->cells[at = (at + 1) & heap->mask].address;) {
+        size_t home = home_of(heap, heap->cells[at].address);
+        if (((at - home) & heap->mask) >= ((at - hole) & heap->mask)) {
+            heap->cells[hole] = heap->cells[at];
+            hole = at;
+        }
+    }
+    heap->cells[hole].address = 0;
+    heap->length--;
+}
+
+static unsigned bit_length(uint64_t value)
+{
+    return value ? 64 - __builtin_clzll(value) : 0;
+}
+
+static int64_t instructions_run(const Core *core)
+{
+    return core->profile->instructions + core_executed(core);
+}
+
+static void change_level(Core *core, Heap *heap, int64_t bytes)
+{
+    LevelRow *row = FIND(core->profile->heap_levels, LevelRow, core->pid);
+    if (!row) {
+        row = ADD(core->profile->heap_levels, LevelRow, core->pid);
+        row->peak_bytes = heap->live_bytes;
+    }
+    row->live_bytes = heap->live_bytes += bytes;
+    if (row->live_bytes > row->peak_bytes)
+        row->peak_bytes = row->live_bytes;
+}
+
+/* What was allocated untraced, or before a fork, is not known and is not counted. */
+static void note_free(Core *core, uint64_t address)
+{
+    Heap *heap = core->space->heap;
+    Live *live = heap && address ? cell_for(heap, address) : NULL;
+    if (!live || !live->address)
+        return;
+    FreeRow *row = FIND_OR_ADD(core->profile->frees, FreeRow, live->tid, live->context_id,
+                               live->call_block_id, bit_length(instructions_run(core) - live->born));
+    row->count++;
+    row->bytes += live->size;
+    change_level(core, heap, -live->size);
+    remove_cell(heap, live - heap->cells);
+}
+
+static void note_allocation(Core *core, const HeapCall *call, uint64_t address)
+{
+    if (!core->space->heap)
+        grow(core->space->heap = allocate(sizeof(Heap)));
+    Heap *heap = core->space->heap;
+    if (heap->length > heap->mask / 2)
+        grow(heap);
+    Live *live = cell_for(heap, address);
+    if (live->address) {
+        /* It was freed unseen, as by code inlined from the allocator. */
+        note_free(core, address);
+        live = cell_for(heap, address);
+    }
+    *live = (Live){address, call->size, instructions_run(core), core->tid, call->context_id,
+                   call->call_block_id};
+    heap->length++;
+    AllocationRow *row =
+        FIND_OR_ADD(core->profile->allocations, AllocationRow, core->tid, call->context_id,
+                    call->call_block_id, bit_length(call->size - !!call->size));
+    row->count++;
+    row->bytes += call->size;
+    if (call->size > row->largest_bytes)
+        row->largest_bytes = call->size;
+    change_level(core, heap, call->size);
+}
+
+static uint64_t read_word(Core *core, uint64_t address)
+{
+    uint64_t word = 0;
+    pages_read(&core->space->pages, address, &word, lib.isa->register_bits / 8);
+    return word;
+}
+
+static uint64_t argument(Core *core, unsigned index)
+{
+    const CallRegisters *registers = &core->registers;
+    if (registers->arguments[index].address)
+        return register_value(registers->arguments[index]);
+    return read_word(core, register_value(registers->sp) + lib.isa->register_bits / 8 * (index + 1));
+}
+
+void heap_enter(Core *core, Allocator allocator)
+{
+    Stack *stack = core->stack;
+    HeapCall *call = &stack->heap_call;
+    if (call->depth || !stack->depth)
+        return;
+    *call = (HeapCall){allocator, core_context_id(core), stack->pending.block_id, stack->depth,
+                       stack_top(stack)->return_pc};
+    uint64_t first = argument(core, 0);
+    switch (allocator) {
+    case ALLOCATOR_MALLOC: call->size = first; break;
+    case ALLOCATOR_CALLOC: call->size = first * argument(core, 1); break;
+    case ALLOCATOR_MEMALIGN:
+    case ALLOCATOR_REALLOC: call->size = argument(core, 1); break;
+    case ALLOCATOR_REALLOCARRAY: call->size = argument(core, 1) * argument(core, 2); break;
+    case ALLOCATOR_POSIX_MEMALIGN: call->size = argument(core, 2); break;
+    default: note_free(core, first);
+    }
+    call->pointer = first;
+}
+
+void heap_leave(Core *core, uint64_t pc)
+{
+    HeapCall *call = &core->stack->heap_call;
+    call->depth = 0;
+    /* An exception leaves to another place, and with no result. */
+    if (call->allocator == ALLOCATOR_FREE || pc != call->return_pc)
+        return;
+    uint64_t result = register_value(core->registers.result);
+    if (call->allocator == ALLOCATOR_POSIX_MEMALIGN)
+        result = (uint32_t)result ? 0 : read_word(core, call->pointer);
+    bool resizes = call->allocator == ALLOCATOR_REALLOC || call->allocator == ALLOCATOR_REALLOCARRAY;
+    if (resizes && (result || !call->size))
+        note_free(core, call->pointer);
+    if (result && core->profile->tracing)
+        note_allocation(core, call, result);
+}
+
+void heap_forget(Space *space)
+{
+    if (space->heap)
+        free(space->heap->cells);
+    free(space->heap);
+    space->heap = NULL;
+}

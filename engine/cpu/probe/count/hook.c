@@ -1,0 +1,150 @@
+#include "hook.h"
+
+#include "calls.h"
+#include "counts.h"
+
+/* Translations serve every core, so they cannot pass it. */
+static Core *running;
+
+/* The common path calls nothing and so saves no registers. The rest is reached by tail calls, with
+ * the core in the place of Unicorn's first argument.
+ */
+#define STAGE(name)                                                                                \
+    static __attribute__((noinline)) void name(Core *core, uint64_t pc, uint32_t size,             \
+                                               Counter *counter)
+
+static __attribute__((noinline, cold)) _Noreturn void stop_to_watch(Core *core, int watch)
+{
+    hook_pause(core);
+    /* The step is taken, and must not be taken again when the block is. */
+    core->latest->ending = 0;
+    stop_now((Stop){STOP_WATCH, watch}, 0);
+}
+
+static inline void count(Core *core, Counter *counter)
+{
+    core->budget -= counter->instructions;
+    core->latest = counter;
+    if (unlikely(counter->context != core->context))
+        counts_rebase(core, counter);
+    else
+        counter->count++;
+}
+
+static inline bool takes_step(const Core *core, const Counter *counter)
+{
+    return core->latest->ending | counter->role;
+}
+
+static inline void step(Core *core, uint64_t pc, Counter *counter)
+{
+    int watch = calls_step(core, pc, counter);
+    if (unlikely(watch))
+        stop_to_watch(core, watch);
+}
+
+STAGE(step_and_count)
+{
+    step(core, pc, counter);
+    count(core, counter);
+}
+
+STAGE(simulate_and_count)
+{
+    if (takes_step(core, counter) && core->profile->follows_calls)
+        step(core, pc, counter);
+    units_access(&core->units, &core->latest->block);
+    units_step(&core->units, &core->latest->block, &counter->block, pc);
+    count(core, counter);
+}
+
+STAGE(skim_and_count)
+{
+    Caches *caches = &core->units.caches;
+    caches_skim_data(caches, &core->latest->block);
+    if (!caches_code_is_recent(caches, &counter->block))
+        caches_skim_fetch(caches, &counter->block, pc);
+    if (takes_step(core, counter) && core->profile->follows_calls)
+        step(core, pc, counter);
+    count(core, counter);
+}
+
+STAGE(stop_before)
+{
+    if (counter->floor == ALWAYS_STOPS)
+        stop_now((Stop){STOP_VEX, 0, pc + counter->refused_at}, 0);
+    stop_now((Stop){STOP_BUDGET}, 0);
+}
+
+static inline __attribute__((always_inline)) void on_block(uint64_t pc, uint32_t size,
+                                                           Counter *counter, bool follows,
+                                                           bool simulates)
+{
+    Core *core = running;
+    const Caches *caches = &core->units.caches;
+    Detail detail = simulates ? core->detail : DETAIL_NONE;
+    if (unlikely(core->budget <= counter->floor))
+        stop_before(core, pc, size, counter);
+    else if (unlikely(detail == DETAIL_FULL))
+        simulate_and_count(core, pc, size, counter);
+    else if (detail == DETAIL_SKIM && unlikely(!caches_code_is_recent(caches, &counter->block) ||
+                                               !caches_data_is_recent(caches, &core->latest->block)))
+        skim_and_count(core, pc, size, counter);
+    else if (follows && takes_step(core, counter))
+        step_and_count(core, pc, size, counter);
+    else
+        count(core, counter);
+}
+
+#define HOOK(name, follows, simulates)                                                             \
+    static void name(uc_engine *uc, uint64_t pc, uint32_t size, Counter *counter)                  \
+    {                                                                                              \
+        on_block(pc, size, counter, follows, simulates);                                           \
+    }
+
+HOOK(count_only, false, false)
+HOOK(count_simulating, false, true)
+HOOK(follow, true, false)
+HOOK(follow_simulating, true, true)
+
+void *hook_for(const Profile *profile)
+{
+    if (profile->follows_calls)
+        return profile->simulates ? follow_simulating : follow;
+    return profile->simulates ? count_simulating : count_only;
+}
+
+void hook_set_detail(Core *core, Detail detail)
+{
+    /* Only the full simulation empties the slots that it has read. */
+    if (core->detail != DETAIL_FULL && detail != core->detail)
+        memset(access_slots, 0, sizeof access_slots);
+    core->detail = core->profile->simulates ? detail : DETAIL_NONE;
+}
+
+void hook_pause(Core *core)
+{
+    Counter *copy = &core->stack->previous;
+    if (core->latest == copy)
+        return;
+    if (core->detail == DETAIL_SKIM)
+        caches_skim_data(&core->units.caches, &core->latest->block);
+    else if (core->detail == DETAIL_FULL)
+        units_access(&core->units, &core->latest->block);
+    *copy = *core->latest;
+    copy->block.access_counts[false] = copy->block.access_counts[true] = 0;
+    core->latest = copy;
+}
+
+Stop hook_run(Core *core, int64_t budget)
+{
+    running = core;
+    core->granted = core->budget = budget;
+    core->latest->translation = NULL;
+    if (core->detail != DETAIL_NONE)
+        units_resume(&core->units, core->tid, core->space->data_tag);
+    Stop stop = run_until_stop();
+    hook_pause(core);
+    core->profile->instructions += core_executed(core);
+    return stop;
+}

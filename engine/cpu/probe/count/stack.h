@@ -1,0 +1,81 @@
+/* A shadow of one thread's call stack. calls.c keeps it up to date. */
+#pragma once
+#include "counter.h"
+
+typedef enum { FRAME_CALL, FRAME_RESOLVER, FRAME_SIGNAL } FrameKind;
+
+typedef struct {
+    uint64_t return_pc;
+    /* As the callee found it. */
+    uint64_t sp;
+    /* The caller's. A function is known by its entry block. */
+    uint32_t context, function;
+    /* The function that was called, before any tail call. */
+    uint32_t called;
+    FrameKind kind;
+} CallFrame;
+
+/* A call whose callee is not reached yet, since stubs or the lazy resolver come first. */
+typedef struct {
+    bool open, lazy;
+    /* Stays when the callee is reached. */
+    uint32_t block_id;
+} Pending;
+
+/* What a signal handler set aside. */
+typedef struct Interruption {
+    struct Interruption *outer;
+    size_t depth;
+    /* The handler runs for as long as SP is between these. */
+    uint64_t lowest_sp, highest_sp;
+    uint64_t pc;
+    Counter previous;
+    Pending pending;
+} Interruption;
+
+/* How a function takes its arguments: `Allocator` in stops.py. It is kept above a `watch`. */
+typedef enum {
+    ALLOCATOR_NONE,
+    ALLOCATOR_MALLOC,
+    ALLOCATOR_CALLOC,
+    ALLOCATOR_REALLOC,
+    ALLOCATOR_REALLOCARRAY,
+    ALLOCATOR_MEMALIGN,
+    ALLOCATOR_POSIX_MEMALIGN,
+    ALLOCATOR_FREE,
+} Allocator;
+#define ALLOCATOR_SHIFT 4
+
+/* A thread's outermost call of the allocator, while it lasts. */
+typedef struct {
+    Allocator allocator;
+    uint32_t context_id, call_block_id;
+    size_t depth;
+    uint64_t return_pc, size, pointer;
+} HeapCall;
+
+typedef struct {
+    CallFrame *frames;
+    size_t depth, capacity;
+    /* While the thread does not run: its context, and a copy of its last block's counter. */
+    uint32_t context, function;
+    Counter previous;
+    Pending pending;
+    Interruption *interruption;
+    /* Python hears of it when the stack gets shallower than this. */
+    size_t watched_depth;
+    HeapCall heap_call;
+} Stack;
+
+/* A copy of `parent`, or an empty stack if that is null. */
+Stack *stack_new(const Stack *parent);
+void stack_free(Stack *stack);
+/* For one more frame. A stack that is too deep loses its outer half. */
+void stack_make_room(Stack *stack) __attribute__((cold));
+void stack_forget_interruption(Stack *stack);
+
+/* Null if there is no frame. */
+static inline CallFrame *stack_top(const Stack *stack)
+{
+    return stack->depth ? &stack->frames[stack->depth - 1] : NULL;
+}

@@ -1,0 +1,220 @@
+#include "pages.h"
+
+#define LEVEL_BITS 9
+#define FANOUT (1 << LEVEL_BITS)
+#define LEVELS ((ADDRESS_BITS - PAGE_BITS) / LEVEL_BITS)
+#define ADDRESS_LIMIT (1ull << ADDRESS_BITS)
+
+static unsigned shift_of(int level)
+{
+    return PAGE_BITS + level * LEVEL_BITS;
+}
+
+static Entry *find(PageTable *table, uint64_t address, bool create)
+{
+    if (address >= ADDRESS_LIMIT)
+        return NULL;
+    void **link = &table->root;
+    for (int level = LEVELS - 1;; level--) {
+        if (!*link) {
+            if (!create)
+                return NULL;
+            *link = allocate(FANOUT * (level ? sizeof(void *) : sizeof(Entry)));
+        }
+        unsigned index = (address >> shift_of(level)) % FANOUT;
+        if (!level)
+            return (Entry *)*link + index;
+        link = (void **)*link + index;
+    }
+}
+
+typedef struct Walk {
+    uint64_t start, end;
+    void (*visit)(struct Walk *walk, Entry *entry, uint64_t address);
+    /* The visit clears each entry, so levels wholly inside the range can go. */
+    bool clears;
+    uint64_t argument;
+    /* Where entries move or are copied to. */
+    PageTable *target;
+    Arena *arena;
+    uint64_t frames_seen;
+} Walk;
+
+static void walk_level(Walk *walk, void **link, int level, uint64_t base)
+{
+    if (!*link)
+        return;
+    uint64_t step = 1ull << shift_of(level);
+    uint64_t index = walk->start > base ? (walk->start - base) / step : 0;
+    for (; index < FANOUT && base + index * step < walk->end; index++) {
+        if (level) {
+            walk_level(walk, (void **)*link + index, level - 1, base + index * step);
+            continue;
+        }
+        Entry *entry = (Entry *)*link + index;
+        if (*entry) {
+            walk->frames_seen += entry_frame(*entry) != 0;
+            walk->visit(walk, entry, base + index * step);
+        }
+    }
+    if (walk->clears && walk->start <= base && base + FANOUT * step <= walk->end) {
+        free(*link);
+        *link = NULL;
+    }
+}
+
+static void change(PageTable *table, Walk walk)
+{
+    walk.arena = table->arena;
+    walk_level(&walk, &table->root, LEVELS - 1, 0);
+    if (walk.frames_seen)
+        tlb_outdate(table->tlb, table, walk.start, walk.end);
+}
+
+/* Null unless the page is mapped and allows all of `needed`. */
+static inline Entry *find_allowed(PageTable *table, uint64_t address, Entry needed)
+{
+    Entry *entry = find(table, address, false);
+    if (unlikely(!entry || !*entry) && table->describe) {
+        table->describe(table->owner, address);
+        entry = find(table, address, false);
+    }
+    return entry && *entry && (*entry & needed) == needed ? entry : NULL;
+}
+
+Touch pages_touch(PageTable *table, uint64_t address, int needed, bool writing)
+{
+    Entry *entry = find_allowed(table, address, needed);
+    if (!entry)
+        return (Touch){.result = TOUCH_REFUSED};
+    uint32_t old = entry_frame(*entry);
+    if (old && (!writing || entry_owns_frame(table->arena, *entry)))
+        return (Touch){.entry = *entry};
+    uint32_t frame = frame_new(table->arena, old);
+    if (!frame)
+        return (Touch){.result = TOUCH_NO_MEMORY};
+    if (old)
+        frame_release(table->arena, old);
+    *entry = frame << ENTRY_FLAG_BITS | *entry % (1 << ENTRY_FLAG_BITS);
+    return (Touch){.entry = *entry, .copied_from = old};
+}
+
+void pages_populate(PageTable *table, uint64_t start, uint64_t end, int flags, uint32_t frame)
+{
+    for (uint64_t address = start; address < end; address += PAGE_BYTES, frame += frame != 0) {
+        Entry *entry = find(table, address, true);
+        if (entry && !*entry) {
+            *entry = frame << ENTRY_FLAG_BITS | flags | PAGE_KNOWN;
+            table->arena->frames[frame].references += frame != 0;
+        }
+    }
+}
+
+static void protect_page(Walk *walk, Entry *entry, uint64_t address)
+{
+    *entry = (*entry & ~PAGE_PROTECTION) | walk->argument;
+}
+
+void pages_protect(PageTable *table, uint64_t start, uint64_t end, int protection)
+{
+    change(table, (Walk){start, end, protect_page, .argument = protection});
+}
+
+static void unmap_page(Walk *walk, Entry *entry, uint64_t address)
+{
+    if (entry_frame(*entry))
+        frame_release(walk->arena, entry_frame(*entry));
+    *entry = 0;
+}
+
+void pages_unmap(PageTable *table, uint64_t start, uint64_t end)
+{
+    change(table, (Walk){start, end, unmap_page, .clears = true});
+    arena_trim(table->arena);
+}
+
+static void move_page(Walk *walk, Entry *entry, uint64_t address)
+{
+    *find(walk->target, address - walk->start + walk->argument, true) = *entry;
+    *entry = 0;
+}
+
+void pages_move(PageTable *table, uint64_t start, uint64_t end, uint64_t destination)
+{
+    change(table, (Walk){start, end, move_page, true, destination, table});
+}
+
+static void copy_page(Walk *walk, Entry *entry, uint64_t address)
+{
+    if (entry_frame(*entry)) {
+        *find(walk->target, address, true) = *entry;
+        walk->arena->frames[entry_frame(*entry)].references++;
+    }
+}
+
+void pages_copy(PageTable *table, PageTable *child)
+{
+    change(table, (Walk){0, ADDRESS_LIMIT, copy_page, .target = child});
+}
+
+static void skip_page(Walk *walk, Entry *entry, uint64_t address) {}
+
+uint64_t pages_resident(PageTable *table, uint64_t start, uint64_t end)
+{
+    Walk walk = {start, end, skip_page};
+    walk_level(&walk, &table->root, LEVELS - 1, 0);
+    return walk.frames_seen;
+}
+
+void pages_clear(PageTable *table)
+{
+    pages_unmap(table, 0, ADDRESS_LIMIT);
+}
+
+static size_t within_page(uint64_t address, size_t size)
+{
+    size_t room = PAGE_BYTES - PAGE_OFFSET(address);
+    return size < room ? size : room;
+}
+
+uint64_t pages_accessible(PageTable *table, uint64_t address, uint64_t size, int needed)
+{
+    uint64_t done = 0;
+    while (done < size && find_allowed(table, address + done, needed))
+        done += within_page(address + done, size - done);
+    return done;
+}
+
+void pages_read(PageTable *table, uint64_t address, void *to, size_t size)
+{
+    for (size_t done = 0, part; done < size; done += part) {
+        uint64_t at = address + done;
+        part = within_page(at, size - done);
+        const Entry *entry = find_allowed(table, at, 0);
+        if (!entry)
+            return;
+        /* Frame 0 is never written, so it stands in for untouched pages. */
+        const uint8_t *page = frame_bytes(table->arena, entry_frame(*entry));
+        memcpy((char *)to + done, page + PAGE_OFFSET(at), part);
+    }
+}
+
+TouchResult pages_write(PageTable *table, uint64_t address, const void *from, size_t size,
+                        int needed)
+{
+    for (size_t done = 0, part; done < size; done += part) {
+        uint64_t at = address + done;
+        part = within_page(at, size - done);
+        Touch touch = pages_touch(table, at, needed, true);
+        if (touch.result != TOUCH_DONE)
+            return touch.result;
+        if (touch.copied_from)
+            tlb_outdate(table->tlb, table, PAGE_START(at), PAGE_START(at) + PAGE_BYTES);
+        uint32_t frame = entry_frame(touch.entry);
+        uint64_t physical = ((uint64_t)frame << PAGE_BITS) + PAGE_OFFSET(at);
+        if (table->arena->frames[frame].flags & FRAME_CODE)
+            lib.invalidate_code(lib.uc, physical, physical + part);
+        memcpy(table->arena->bytes + physical, (const char *)from + done, part);
+    }
+    return TOUCH_DONE;
+}

@@ -1,0 +1,168 @@
+/* Python's view of the counts and the call stacks. */
+#include "probe.h"
+
+#include "../count/calls.h"
+#include "../count/counts.h"
+
+static void credit(Probe *probe)
+{
+    counts_credit(&probe->core);
+    blocks_sweep(&probe->blocks);
+}
+
+FUNCTION(set_tracing)
+{
+    int on;
+    ARGUMENTS("p", &on);
+    credit(probe);
+    probe->profile.tracing = on;
+    probe->profile.counting_calls = on && probe->profile.counts_calls;
+    calls_settle(&probe->core);
+    Py_RETURN_NONE;
+}
+
+static void free_stack(PyObject *capsule)
+{
+    stack_free(PyCapsule_GetPointer(capsule, NULL));
+}
+
+FUNCTION(new_stack)
+{
+    int inherits;
+    ARGUMENTS("p", &inherits);
+    Core *core = &probe->core;
+    core->stack->context = core->context;
+    return PyCapsule_New(stack_new(inherits ? core->stack : NULL), NULL, free_stack);
+}
+
+FUNCTION(switch_thread)
+{
+    unsigned tid, pid;
+    PyObject *capsule;
+    ARGUMENTS("IIO", &tid, &pid, &capsule);
+    Stack *next = PyCapsule_GetPointer(capsule, NULL);
+    if (!next)
+        return NULL;
+    credit(probe);
+    Core *core = &probe->core;
+    core->stack->context = core->context;
+    Py_INCREF(capsule);
+    if (probe->stack_owner)
+        Py_DECREF(probe->stack_owner);
+    else
+        stack_free(core->stack);
+    probe->stack_owner = capsule;
+    core->stack = next;
+    core->tid = tid;
+    core->pid = pid;
+    core->context = next->context;
+    core->latest = &next->previous;
+    calls_settle(core);
+    Py_RETURN_NONE;
+}
+
+FUNCTION(cut_short)
+{
+    unsigned part_id;
+    ARGUMENTS("I", &part_id);
+    counts_cut_short(&probe->core, part_id);
+    Py_RETURN_NONE;
+}
+
+FUNCTION(enter_handler)
+{
+    Word pc, lowest_sp, highest_sp;
+    ARGUMENTS("KKK", &pc, &lowest_sp, &highest_sp);
+    calls_enter_handler(&probe->core, pc, lowest_sp, highest_sp);
+    Py_RETURN_NONE;
+}
+
+FUNCTION(leave_handler)
+{
+    Word pc;
+    ARGUMENTS("K", &pc);
+    calls_leave_handler(&probe->core, pc);
+    Py_RETURN_NONE;
+}
+
+FUNCTION(count_latest_call)
+{
+    calls_count_latest(&probe->core);
+    Py_RETURN_NONE;
+}
+
+FUNCTION(place)
+{
+    return Py_BuildValue("II", core_context_id(&probe->core), probe->core.latest->block.id);
+}
+
+FUNCTION(call_depth)
+{
+    const Stack *stack = probe->core.stack;
+    return Py_BuildValue("nI", (Py_ssize_t)stack->depth, stack->function);
+}
+
+FUNCTION(watch_depth)
+{
+    Py_ssize_t depth;
+    ARGUMENTS("n", &depth);
+    probe->core.stack->watched_depth = depth;
+    Py_RETURN_NONE;
+}
+
+/* Those of blocks that were only ever cut short. Leaves the table fit only to be emptied. */
+static size_t drop_zero_counts(Table *table)
+{
+    size_t kept = 0, bytes = table->row_bytes;
+    for (size_t i = 0; i < table->length; i++) {
+        const uint8_t *row = table->rows + i * bytes;
+        if (memcmp(row + bytes - sizeof(Word), &(Word){0}, sizeof(Word)))
+            memmove(table->rows + kept++ * bytes, row, bytes);
+    }
+    return kept;
+}
+
+FUNCTION(take_rows)
+{
+    Profile *profile = &probe->profile;
+    Simulation *simulation = &probe->simulation;
+    /* The order is that of `Rows` in stops.py. */
+    Table *const tables[] = {
+        &profile->counts,      &profile->context_counts, &profile->calls,
+        &simulation->edges,    &simulation->accesses,    &simulation->events.rows,
+        &profile->allocations, &profile->frees,          &profile->heap_levels,
+    };
+    unsigned which;
+    ARGUMENTS("I", &which);
+    if (which >= LENGTH(tables))
+        return PyErr_Format(PyExc_ValueError, "no such table");
+    credit(probe);
+    Table *table = tables[which];
+    bool executions = table == &profile->counts || table == &profile->context_counts;
+    size_t kept = executions ? drop_zero_counts(table) : table->length;
+    PyObject *rows = PyBytes_FromStringAndSize((char *)table->rows, kept * table->row_bytes);
+    table_empty(table);
+    return rows;
+}
+
+FUNCTION(contexts_from)
+{
+    unsigned first;
+    ARGUMENTS("I", &first);
+    const Contexts *tree = &probe->profile.contexts;
+    size_t count = first < tree->count ? tree->count - first : 0;
+    const char *rows = count ? (const char *)(tree->rows + first) : "";
+    return Py_BuildValue("y#I", rows, (Py_ssize_t)(count * sizeof *tree->rows), tree->count);
+}
+
+static PyMethodDef functions[] = {
+    ENTRY(set_tracing),   ENTRY(new_stack),     ENTRY(switch_thread),     ENTRY(cut_short),
+    ENTRY(enter_handler), ENTRY(leave_handler), ENTRY(count_latest_call), ENTRY(place),
+    ENTRY(call_depth),    ENTRY(watch_depth),   ENTRY(take_rows),         ENTRY(contexts_from),
+    {NULL},
+};
+
+int add_counting(PyObject *module)
+{
+    return PyModule_AddIntMacro(module, MAX_CONTEXTS) ?: PyModule_AddFunctions(module, functions);
+}

@@ -1,0 +1,217 @@
+/* Python's view of page tables and of the arena. */
+#include "probe.h"
+
+#include <errno.h>
+
+#include "../count/heap.h"
+
+typedef struct {
+    PyObject_HEAD
+    Probe *probe;
+    Space space;
+} PageTableObject;
+
+#define METHOD(name) static PyObject *py_##name(PyObject *self, PyObject *args)
+
+static PageTable *pages_of(PyObject *self)
+{
+    return &((PageTableObject *)self)->space.pages;
+}
+
+static PyObject *raise_errno(int code)
+{
+    errno = code;
+    return PyErr_SetFromErrno(PyExc_OSError);
+}
+
+static PyObject *raise_fault(TouchResult result)
+{
+    if (PyErr_Occurred())
+        return NULL;
+    return result == TOUCH_NO_MEMORY ? PyErr_NoMemory() : raise_errno(EFAULT);
+}
+
+/* An exception stays set, and is raised by the function that led here. */
+static void describe(void *callback, uint64_t address)
+{
+    if (!PyErr_Occurred())
+        Py_XDECREF(PyObject_CallFunction(callback, "K", (Word)address));
+}
+
+static PyObject *new_table(PyTypeObject *type, PyObject *args, PyObject *keywords)
+{
+    PyObject *callback;
+    ARGUMENTS("O", &callback);
+    PageTableObject *self = (PageTableObject *)PyType_GenericAlloc(type, 0);
+    if (self) {
+        Probe *probe = self->probe = *(Probe **)PyType_GetModuleState(type);
+        self->space.pages = (PageTable){&probe->arena, &probe->tlb, describe, Py_NewRef(callback)};
+        self->space.data_tag = data_tag(++probe->spaces_made);
+    }
+    return (PyObject *)self;
+}
+
+/* Not left to the collector, which may run when Unicorn is closed. */
+METHOD(close)
+{
+    PageTable *pages = pages_of(self);
+    pages_clear(pages);
+    heap_forget(&((PageTableObject *)self)->space);
+    pages->describe = NULL;
+    Py_CLEAR(pages->owner);
+    Py_RETURN_NONE;
+}
+
+METHOD(activate)
+{
+    Probe *probe = ((PageTableObject *)self)->probe;
+    PyObject *former = probe->space_owner;
+    probe->space_owner = Py_NewRef(self);
+    probe->core.space = &((PageTableObject *)self)->space;
+    tlb_switch(&probe->tlb, pages_of(self));
+    Py_XDECREF(former);
+    Py_RETURN_NONE;
+}
+
+METHOD(copy_to)
+{
+    PyObject *child;
+    ARGUMENTS("O!", Py_TYPE(self), &child);
+    pages_copy(pages_of(self), pages_of(child));
+    Py_RETURN_NONE;
+}
+
+METHOD(populate)
+{
+    Word start, end;
+    unsigned flags, frame;
+    ARGUMENTS("KKII", &start, &end, &flags, &frame);
+    pages_populate(pages_of(self), start, end, flags, frame);
+    Py_RETURN_NONE;
+}
+
+METHOD(protect)
+{
+    Word start, end;
+    unsigned protection;
+    ARGUMENTS("KKI", &start, &end, &protection);
+    pages_protect(pages_of(self), start, end, protection);
+    Py_RETURN_NONE;
+}
+
+METHOD(unmap)
+{
+    Word start, end;
+    ARGUMENTS("KK", &start, &end);
+    pages_unmap(pages_of(self), start, end);
+    Py_RETURN_NONE;
+}
+
+METHOD(move)
+{
+    Word start, end, destination;
+    ARGUMENTS("KKK", &start, &end, &destination);
+    pages_move(pages_of(self), start, end, destination);
+    Py_RETURN_NONE;
+}
+
+METHOD(resident_pages)
+{
+    Word start, end;
+    ARGUMENTS("KK", &start, &end);
+    return PyLong_FromUnsignedLongLong(pages_resident(pages_of(self), start, end));
+}
+
+METHOD(accessible_length)
+{
+    Word address, size;
+    unsigned needed;
+    ARGUMENTS("KKI", &address, &size, &needed);
+    Word length = pages_accessible(pages_of(self), address, size, needed);
+    return PyErr_Occurred() ? NULL : PyLong_FromUnsignedLongLong(length);
+}
+
+METHOD(read)
+{
+    Word address, size;
+    unsigned needed;
+    ARGUMENTS("KKI", &address, &size, &needed);
+    if (size > INT_MAX || pages_accessible(pages_of(self), address, size, needed) < size)
+        return raise_fault(TOUCH_REFUSED);
+    PyObject *data = PyBytes_FromStringAndSize(NULL, size);
+    if (data)
+        pages_read(pages_of(self), address, PyBytes_AsString(data), size);
+    return data;
+}
+
+METHOD(write)
+{
+    Word address;
+    Py_buffer data;
+    unsigned needed;
+    ARGUMENTS("Ky*I", &address, &data, &needed);
+    TouchResult result = pages_write(pages_of(self), address, data.buf, data.len, needed);
+    PyBuffer_Release(&data);
+    return result == TOUCH_DONE ? Py_NewRef(Py_None) : raise_fault(result);
+}
+
+FUNCTION(flush_tlb)
+{
+    tlb_flush(&probe->tlb);
+    Py_RETURN_NONE;
+}
+
+FUNCTION(frames_in_use)
+{
+    return PyLong_FromUnsignedLong(probe->arena.in_use);
+}
+
+FUNCTION(map_window)
+{
+    unsigned window;
+    int fd, writable;
+    Word offset;
+    ARGUMENTS("IiKp", &window, &fd, &offset, &writable);
+    window = window_map(&probe->arena, window, fd, offset, writable);
+    return window ? PyLong_FromUnsignedLong(window) : raise_errno(errno);
+}
+
+FUNCTION(forget_window_code)
+{
+    unsigned window;
+    ARGUMENTS("I", &window);
+    window_forget_code(&probe->arena, window);
+    Py_RETURN_NONE;
+}
+
+FUNCTION(free_window)
+{
+    unsigned window;
+    ARGUMENTS("I", &window);
+    window_free(&probe->arena, window);
+    Py_RETURN_NONE;
+}
+
+static PyMethodDef methods[] = {
+    ENTRY(close),   ENTRY(activate), ENTRY(copy_to), ENTRY(populate),       ENTRY(protect),
+    ENTRY(unmap),   ENTRY(move),     ENTRY(read),    ENTRY(resident_pages), ENTRY(write),
+    ENTRY(accessible_length), {NULL},
+};
+
+static PyMethodDef functions[] = {
+    ENTRY(flush_tlb),   ENTRY(frames_in_use),      ENTRY(map_window),
+    ENTRY(free_window), ENTRY(forget_window_code), {NULL},
+};
+
+int add_memory(PyObject *module)
+{
+    PyType_Slot slots[] = {{Py_tp_new, new_table}, {Py_tp_methods, methods}, {0}};
+    PyType_Spec spec = {"blockwatt.engine.cpu._probe.PageTable", sizeof(PageTableObject),
+                        .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE, .slots = slots};
+    PyObject *type = PyType_FromModuleAndSpec(module, &spec, NULL);
+    bool failed = PyModule_AddObjectRef(module, "PageTable", type) ||
+                  PyModule_AddIntMacro(module, PAGE_BYTES) ||
+                  PyModule_AddIntMacro(module, WINDOW_FRAMES);
+    Py_XDECREF(type);
+    return failed ? -1 : PyModule_AddFunctions(module, functions);
+}

@@ -1,0 +1,120 @@
+/* The module itself, and how it attaches to Unicorn. */
+#include "probe.h"
+
+#include "../memory/fill.h"
+#include "../unicorn/floats.h"
+#include "../unicorn/isa_table.h"
+#include "../unicorn/stop.h"
+#include "../unicorn/trial.h"
+
+static bool name_block(void *owner, const Translation *translation, const uint8_t *code,
+                       Counter *counter)
+{
+    PyObject *namer = ((Probe *)owner)->namer;
+    if (!namer)
+        return true;
+    PyObject *answer = PyObject_CallFunction(
+        namer, "KIIy#", (Word)translation->pc, lib.isa->mode_of(translation),
+        translation->instructions, code, (Py_ssize_t)translation->size);
+    unsigned image_id;
+    bool named = answer && PyArg_ParseTuple(answer, "IIbb", &counter->block.id, &image_id,
+                                            &counter->role, &counter->watch);
+    Py_XDECREF(answer);
+    counter->block.tag = named ? code_tag(image_id) : 0;
+    return named;
+}
+
+static bool install(Probe *probe)
+{
+    fill_install(&probe->tlb);
+    floats_install();
+    stop_install();
+    lib.isa->work_around();
+    emit_install(probe->profile.simulates);
+    translator_install();
+    probe->saved_bytes = lib.context_size(lib.uc);
+    return library_expect(!lib.context_alloc(lib.uc, &probe->saved_registers), "saved registers");
+}
+
+static void place(void *pages, uint64_t page, int protection, const void *bytes, size_t size)
+{
+    pages_populate(pages, page, page + PAGE_BYTES, protection, 0);
+    pages_write(pages, page, bytes, size, 0);
+}
+
+/* Leaves the processor and the memory as they were. */
+static bool try_out(Probe *probe)
+{
+    PageTable pages = {&probe->arena, &probe->tlb};
+    lib.context_save(lib.uc, probe->saved_registers);
+    tlb_switch(&probe->tlb, &pages);
+    if (trial_run(place, &pages, probe->profile.simulates))
+        probe->core.registers = registers_find();
+    blocks_listen(&probe->blocks, &probe->core, name_block, probe);
+    tlb_switch(&probe->tlb, NULL);
+    pages_clear(&pages);
+    lib.context_restore(lib.uc, probe->saved_registers);
+    return library_is_fit();
+}
+
+static PyObject *raise_refusal(void)
+{
+    return PyErr_Format(PyExc_RuntimeError, "%s", lib.refusal);
+}
+
+FUNCTION(attach)
+{
+    const char *path, *name;
+    Word uc;
+    unsigned frame_count, limit;
+    int follows_calls, counts_calls, simulates;
+    ARGUMENTS("sKsIIppp", &path, &uc, &name, &frame_count, &limit, &follows_calls, &counts_calls,
+              &simulates);
+    if (lib.uc)
+        return PyErr_Format(PyExc_ValueError, "a process can have only one machine");
+    const Isa *isa = isa_named(name);
+    if (!isa)
+        return PyErr_Format(PyExc_NotImplementedError, "the probes have no row for %s", name);
+    if (isa_hole(isa))
+        return PyErr_Format(PyExc_NotImplementedError, "the probes' row for %s lacks `%s`", name,
+                            isa_hole(isa));
+    probe->profile.follows_calls = follows_calls;
+    probe->profile.counts_calls = counts_calls;
+    probe->profile.simulates = simulates;
+    if (!library_open(path, (uc_engine *)uc, isa) || !install(probe))
+        return raise_refusal();
+    if (!arena_init(&probe->arena, frame_count))
+        return PyErr_NoMemory();
+    if (!try_out(probe))
+        return raise_refusal();
+    probe->arena.limit = limit;
+    return Py_BuildValue("ii", isa->pc, isa->sp);
+}
+
+FUNCTION(set_namer)
+{
+    PyObject *function;
+    ARGUMENTS("O", &function);
+    Py_INCREF(function);
+    Py_XDECREF(probe->namer);
+    probe->namer = function;
+    Py_RETURN_NONE;
+}
+
+static PyMethodDef functions[] = {ENTRY(attach), ENTRY(set_namer), {NULL}};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_probe", NULL, sizeof(Probe *), functions};
+
+PyMODINIT_FUNC PyInit__probe(void)
+{
+    PyObject *module = PyModule_Create(&definition);
+    if (!module)
+        return NULL;
+    Probe *probe = *(Probe **)PyModule_GetState(module) = allocate(sizeof *probe);
+    profile_init(&probe->profile);
+    simulation_init(&probe->simulation);
+    core_init(&probe->core, &probe->profile, &probe->simulation);
+    if (PyModule_AddStringMacro(module, UNICORN_VERSION) || add_processor(module) ||
+        add_memory(module) || add_counting(module) || add_simulation(module))
+        Py_CLEAR(module);
+    return module;
+}

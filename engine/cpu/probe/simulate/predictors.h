@@ -1,0 +1,33 @@
+/* The branch predictors of every device. */
+#pragma once
+#include "block.h"
+#include "events.h"
+
+#define MAX_PREDICTORS 16
+#define MAX_RETURN_ENTRIES 64
+
+typedef struct {
+    uint32_t unit_id;
+    unsigned entries, target_entries, return_entries, top;
+    uint64_t history_mask, path_mask;
+    /* Two-bit counters that start weakly not taken, stored less one. */
+    int8_t *counters;
+    uint64_t *targets;
+    uint64_t returns[MAX_RETURN_ENTRIES];
+} Predictor;
+
+/* One core's. */
+typedef struct {
+    Events *events;
+    /* The latest outcomes, and a hash of each of the latest indirect targets. */
+    uint64_t history, path;
+    unsigned count;
+    Predictor members[MAX_PREDICTORS];
+} Predictors;
+
+/* False if the shape cannot be simulated, or there is no room. It is the fields of `Predictor` in
+ * costs/devices/geometry.py.
+ */
+bool predictors_add(Predictors *predictors, const Unit *unit);
+/* The block's branch has led to `pc`. */
+void predictors_branch(Predictors *predictors, const Block *from, uint64_t pc);

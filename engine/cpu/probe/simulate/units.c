@@ -1,0 +1,101 @@
+#include "units.h"
+
+static bool add_l1i(Units *units, const Unit *unit)
+{
+    return caches_add_first(&units->caches.code, unit);
+}
+
+static bool add_l1d(Units *units, const Unit *unit)
+{
+    return caches_add_first(&units->caches.data, unit);
+}
+
+static bool add_l2(Units *units, const Unit *unit)
+{
+    return caches_add_second(&units->caches, unit);
+}
+
+static bool add_predictor(Units *units, const Unit *unit)
+{
+    return predictors_add(&units->predictors, unit);
+}
+
+/* The names are those of the registry in base/events.py. */
+static const struct {
+    const char *name;
+    bool (*add)(Units *units, const Unit *unit);
+} kinds[] = {
+    {"l1i", add_l1i},
+    {"l1d", add_l1d},
+    {"l2", add_l2},
+    {"predictor", add_predictor},
+};
+
+void simulation_init(Simulation *simulation)
+{
+    simulation->accesses = TABLE(AccessRow, 2);
+    simulation->edges = TABLE(EdgeRow, 2);
+    simulation->events.rows = TABLE(EventRow, 3);
+}
+
+void units_init(Units *units, Simulation *simulation)
+{
+    units->simulation = simulation;
+    units->caches.events = units->predictors.events = &simulation->events;
+    units->caches.second = &simulation->second_level;
+}
+
+const char *units_add(Units *units, const char *kind, Unit *unit)
+{
+    unit->id = units->simulation->unit_count;
+    for (size_t i = 0; i < LENGTH(kinds); i++) {
+        if (strcmp(kinds[i].name, kind))
+            continue;
+        if (unit->id == MAX_UNITS || !kinds[i].add(units, unit))
+            return "its shape is out of range, or there are too many";
+        units->simulation->unit_count++;
+        return NULL;
+    }
+    return "the probes have no such kind of unit";
+}
+
+void units_resume(Units *units, uint32_t tid, uint64_t tag)
+{
+    units->simulation->events.tid = tid;
+    caches_switch_space(&units->caches, tag);
+}
+
+void units_access(Units *units, const Block *block)
+{
+    unsigned made[2] = {0, 0}, passed[2] = {0, 0};
+    unsigned count = block->access_counts[false] + block->access_counts[true];
+    for (unsigned i = 0; i < count; i++) {
+        bool writes = block->accesses[i] & ACCESS_WRITES;
+        uint64_t *slot = &access_slots[passed[writes]++][writes], first = *slot;
+        if (!first)
+            continue;
+        *slot = 0;
+        made[writes]++;
+        uint64_t last = first + (block->accesses[i] & ~ACCESS_WRITES);
+        caches_access(&units->caches, block, first, last, writes);
+    }
+    Simulation *simulation = units->simulation;
+    uint64_t weight = simulation->events.weight;
+    if (weight && made[false] + made[true]) {
+        AccessRow *row =
+            FIND_OR_ADD(simulation->accesses, AccessRow, simulation->events.tid, block->id);
+        row->reads += made[false] * weight;
+        row->writes += made[true] * weight;
+    }
+}
+
+void units_step(Units *units, const Block *previous, const Block *next, uint64_t pc)
+{
+    Simulation *simulation = units->simulation;
+    uint64_t weight = simulation->events.weight;
+    if (weight && previous->id != NO_ID)
+        FIND_OR_ADD(simulation->edges, EdgeRow, previous->id, next->id)->count += weight;
+    if (previous->branch)
+        predictors_branch(&units->predictors, previous, pc);
+    caches_fetch(&units->caches, next, pc);
+}

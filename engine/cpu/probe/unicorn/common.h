@@ -1,0 +1,28 @@
+/* What every file of the probes uses. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PAGE_BITS 12
+#define PAGE_BYTES (1u << PAGE_BITS)
+#define PAGE_OFFSET(address) ((address) & (PAGE_BYTES - 1))
+#define PAGE_START(address) ((address) & ~(uint64_t)(PAGE_BYTES - 1))
+
+#define LENGTH(array) (sizeof(array) / sizeof *(array))
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+/* Hidden, so that other files reach it without the global offset table. */
+#define GLOBAL extern __attribute__((visibility("hidden")))
+
+/* The probes have no way to go on without memory. */
+static inline void *allocate(size_t bytes)
+{
+    return calloc(1, bytes) ?: (abort(), NULL);
+}
+
+static inline void *reallocate(void *old, size_t bytes)
+{
+    return realloc(old, bytes) ?: (abort(), NULL);
+}

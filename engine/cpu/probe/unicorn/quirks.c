@@ -1,0 +1,72 @@
+#include "quirks.h"
+
+#include "stop.h"
+
+#define CPSR_THUMB_BIT 5
+
+uint64_t arm_resume_address(uint64_t pc)
+{
+    uint32_t cpsr = 0;
+    lib.reg_read(lib.uc, UC_ARM_REG_CPSR, &cpsr);
+    return pc | (cpsr >> CPSR_THUMB_BIT & 1);
+}
+
+/* Before its hook sees an exception, Unicorn sets PC to that of the last system call. */
+static void on_mips_exception(void *env, uint32_t number, int code, uintptr_t host_pc)
+{
+    stop_now((Stop){STOP_EXCEPTION, number}, host_pc);
+}
+
+/* `ll` asks the real MMU for an address that only the kernel could read back. */
+static uint64_t mips_linked_address(void *env, uint32_t address, int access)
+{
+    return address;
+}
+
+void mips_work_around(void)
+{
+    library_redirect("do_raise_exception_err", on_mips_exception);
+    library_redirect("cpu_mips_translate_address", mips_linked_address);
+}
+
+static void on_x86_syscall(uc_engine *uc, void *data)
+{
+    stop_soon((Stop){STOP_SYSCALL});
+}
+
+/* x86 leaves a block that has rewritten itself, which was counted whole. */
+static void on_x86_block_rewritten(void *cpu)
+{
+    stop_now((Stop){STOP_RESTART}, 0);
+}
+
+void x86_work_around(void)
+{
+    uc_hook hook;
+    library_redirect("cpu_loop_exit_noexc", on_x86_block_rewritten);
+    if (lib.hook_add(lib.uc, &hook, UC_HOOK_INSN, on_x86_syscall, NULL, 1, 0, UC_X86_INS_SYSCALL))
+        library_refuse("it has no hook for `syscall`");
+}
+
+static uint64_t find_vex(const Translation *translation, const uint8_t *code, uint8_t least_second)
+{
+    for (int i = 0; i < translation->instructions; i++) {
+        size_t at = translation->starts[i].pc - translation->pc;
+        while (at < translation->size && (code[at] == 0x64 || code[at] == 0x65 || code[at] == 0x67))
+            at++;
+        if (at + 1 < translation->size && (code[at] & 0xfe) == 0xc4 && code[at + 1] >= least_second)
+            return translation->starts[i].pc;
+    }
+    return 0;
+}
+
+uint64_t i386_find_vex(const Translation *translation, const uint8_t *code)
+{
+    /* The same bytes begin `les` and `lds`, which take a memory operand. */
+    return find_vex(translation, code, 0xc0);
+}
+
+uint64_t x86_64_find_vex(const Translation *translation, const uint8_t *code)
+{
+    return find_vex(translation, code, 0);
+}
