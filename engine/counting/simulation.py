@@ -5,7 +5,7 @@ import random
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from blockwatt.base.events import EVENTS_BY_NAME
+from blockwatt.base.events import EVENTS, EVENTS_BY_NAME
 from blockwatt.costs.devices.geometry import Geometry, distinct_units
 from blockwatt.engine import events
 from blockwatt.engine.cpu import _probe
@@ -20,6 +20,8 @@ _LEAD_IN = 1_000_000
 #: How many stretches a sample stands for, from which sample on: a short run still has several.
 _WEIGHTS = {0: 4, 64: 16, 200: 32, 400: 64, 1000: 128}
 _SET_GROUPS = 8
+#: These are sampled by their sets, and the others in time.
+_SECOND_LEVELS = frozenset(event.name for event in EVENTS if event.is_cache and event.fed_by)
 _NEVER = 2**63
 
 
@@ -64,7 +66,7 @@ class Simulation:
 
     def _schedule(self, exact: bool, geometries: Sequence[Geometry]) -> Iterator[_Phase]:
         yield _Phase(_NEVER if exact else _EXACT_START, Detail.FULL, 1)
-        second_levels = [any(EVENTS_BY_NAME[name].fed_by for name in one) for one in geometries]
+        second_levels = [not _SECOND_LEVELS.isdisjoint(one) for one in geometries]
         # A miss that goes straight to memory costs too much to start a sample with stale lines.
         self._set_share = _probe.sample_sets(not all(second_levels))
         self._exact_groups = self._groups()
@@ -103,8 +105,7 @@ class Simulation:
     def take(self, window: int) -> events.Simulated:
         variances = list(self._spread.variances) if self._spread else [0.0] * len(self._units)
         for index, now in enumerate(self._groups()):
-            # A unit behind others is sampled by its sets, and not in time.
-            if self._units[index].fed_by:
+            if self._units[index].event in _SECOND_LEVELS:
                 groups = [
                     new - old for new, old in zip(now, self._exact_groups[index], strict=True)
                 ]

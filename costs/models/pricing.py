@@ -1,3 +1,0 @@
-"""To be deleted."""
-
-from blockwatt.costs.models.prices import Breakdown as Breakdown
