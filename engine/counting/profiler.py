@@ -46,7 +46,7 @@ class Profiler:
         self._watches = Watches(options, journal, self._tally, self._blocks)
         self._processes: dict[int, ProcessLog] = {}
         self._threads: dict[int, _Thread] = {}
-        self._counted_for: _Thread | None = None
+        self._stack: _probe.Stack | None = None
         #: The parent and the entry block of each context, as far as they were needed.
         self._contexts: list[tuple[int, int]] = []
         self._latest_program = "", ""
@@ -91,8 +91,8 @@ class Profiler:
 
     def switched_to(self, tid: int) -> None:
         thread = self._running = self._threads[tid]
-        if thread is not self._counted_for:
-            self._counted_for = thread
+        if thread.stack is not self._stack:
+            self._stack = thread.stack
             self._blocks.space = thread.process.space
             _probe.switch_thread(tid, thread.process.pid, thread.stack)
 

@@ -137,7 +137,7 @@ class Tally:
             journal.emit(heap)
         if self._simulation and self.tracing:
             simulated = self._simulation.take(self.windows)
-            if simulated.edges or simulated.accesses or simulated.misses:
+            if simulated.edges or simulated.accesses or simulated.events:
                 journal.emit(simulated)
         if io := self._io.take(self.windows):
             journal.emit(io)

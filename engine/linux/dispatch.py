@@ -11,7 +11,7 @@ from blockwatt.engine.linux.common.errors import Interrupted
 from blockwatt.engine.linux.process.tasks import Kernel, PendingCall, Thread
 from blockwatt.engine.linux.signals.delivery import call_is_repeated
 from blockwatt.engine.linux.syscalls.common.arguments import Signature
-from blockwatt.engine.linux.syscalls.common.registry import HANDLERS, NO_RESULT, Handler
+from blockwatt.engine.linux.syscalls.common.registry import HANDLERS, NO_RESULT
 from blockwatt.engine.linux.syscalls.common.strace import describe_call, print_call
 
 # Importing a family registers its calls.
@@ -26,9 +26,9 @@ class Dispatcher:
         self._machine = kernel.machine
         self._profiler = kernel.profiler
         self._strace = kernel.options.strace
-        self._known: dict[int, tuple[str, Handler, Signature]] = {}
+        self._known: dict[int, tuple[str, Signature]] = {}
 
-    def _look_up(self, number: int) -> tuple[str, Handler, Signature]:
+    def _look_up(self, number: int) -> tuple[str, Signature]:
         abi = self._abi
         name = abi.call_names.get(number) or f"number {number}"
         handler = HANDLERS.get(abi.call_variants.get(name, name))
@@ -38,14 +38,14 @@ class Dispatcher:
             handler = HANDLERS["unknown"]
             if number not in abi.call_names:
                 # Not remembered, since a guest can make up any amount of numbers.
-                return "unknown", handler, Signature(handler.function, abi)
-        self._known[number] = name, handler, Signature(handler.function, abi)
+                return "unknown", Signature(handler, abi)
+        self._known[number] = name, Signature(handler, abi)
         return self._known[number]
 
     def enter(self, thread: Thread) -> None:
         """Afterwards the call is done, or `thread.wait` says what it waits for."""
         registers = self._machine.read_registers(self._abi.call_registers)
-        name, handler, signature = self._known.get(registers[0]) or self._look_up(registers[0])
+        name, signature = self._known.get(registers[0]) or self._look_up(registers[0])
         text = name
         try:
             arguments = signature.decode(registers, self._machine, thread.memory)
@@ -57,14 +57,14 @@ class Dispatcher:
                     return
             # Counted first, since `exit_group` reports the process's totals.
             self._profiler.called(name)
-            result = handler.function(thread, *arguments, **handler.keywords)
+            result = signature.function(thread, *arguments, **signature.keywords)
         except OSError as problem:
             result = -(problem.errno or errno.EIO)
         if type(result) is CoroutineType:
             thread.call = PendingCall(name, result, text)
             self.resume(thread)
         else:
-            self._finish(thread, name, text, cast(int, result))
+            self._finish(thread, name, text, cast(int, result or 0))
 
     def resume(self, thread: Thread) -> None:
         call = thread.call
@@ -73,7 +73,7 @@ class Dispatcher:
             thread.start_waiting(call.coroutine.send(None))
             return
         except StopIteration as done:
-            result = done.value
+            result = done.value or 0
         except Interrupted as interruption:
             result = self._interrupted(thread, interruption.restart)
         except OSError as problem:

@@ -8,14 +8,7 @@ import struct
 from collections.abc import Collection, Iterator
 from enum import IntEnum
 
-from blockwatt.engine.symbols.elf import (
-    DAMAGE,
-    SHT_DYNSYM,
-    SHT_SYMTAB,
-    ElfFile,
-    Section,
-    is_elf,
-)
+from blockwatt.engine.symbols.elf import DAMAGE, SHT_DYNSYM, SHT_SYMTAB, ElfFile, Section, is_elf
 from blockwatt.engine.symbols.file import open_regular
 from blockwatt.engine.symbols.isas import STUB_SECTIONS, conventions_of
 

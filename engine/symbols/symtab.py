@@ -8,13 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blockwatt.engine.symbols.demangle import demangle
-from blockwatt.engine.symbols.elf import (
-    SHT_DYNSYM,
-    SHT_SYMTAB,
-    ElfFile,
-    Section,
-    text_at,
-)
+from blockwatt.engine.symbols.elf import SHT_DYNSYM, SHT_SYMTAB, ElfFile, Section, text_at
 from blockwatt.engine.symbols.isas import conventions_of
 from blockwatt.engine.symbols.table import Symbol
 

@@ -10,7 +10,7 @@ from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.linux.abi import layouts
 from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Delivery, feature_bits, numbered
 from blockwatt.engine.linux.abi.cpuinfo import aarch64_core
-from blockwatt.engine.linux.abi.generic import AsmGeneric
+from blockwatt.engine.linux.abi.generic import Generic64
 from blockwatt.engine.linux.memory.space import Memory
 
 _SAVED = (*X, a64.UC_ARM64_REG_SP, a64.UC_ARM64_REG_PC)
@@ -25,14 +25,13 @@ _FPSIMD_MAGIC, _FPSIMD_SIZE, _ESR_MAGIC, _ESR_SIZE = 0x46508001, 528, 0x45535201
 _ESR_DATA_ABORT, _ESR_WRITE = 0x92000007, 1 << 6
 
 
-class Aarch64(AsmGeneric):
+class Aarch64(Generic64):
     isa = "aarch64"
     machine_name = platform = "aarch64"
-    word_infinity = 2**64 - 1
     call_registers = (X[8], *X[:6])
     result_register = X[0]
+    thread_register = a64.UC_ARM64_REG_TPIDR_EL0
     call_bytes = 4
-    aligned_pairs = False
     call_variants: ClassVar = {}
     clone_tls_first = True
     map_low = red_zone = 0
@@ -42,10 +41,6 @@ class Aarch64(AsmGeneric):
     )
     open_flags = layouts.ARM_OPEN_FLAGS
     epoll_event = "I4xQ"
-    statfs = statfs64 = layouts.generic_statfs("Q", "Q")
-    fcntl_commands = layouts.fcntl_commands_with()
-    flock = flock64 = "hh4xqqi"
-    segment_status = "L3QiiL16x"
     semaphores_status = "3Q16x"
     describe_core = aarch64_core
     stack_top = helper_address = 0x7FFF_FFFF_E000
@@ -55,11 +50,6 @@ class Aarch64(AsmGeneric):
 
     def hardware_capabilities(self, features: frozenset[str]) -> tuple[int, int]:
         return feature_bits(features, _HWCAP), 0
-
-    def set_thread_pointer(
-        self, machine: Machine, memory: Memory, segments: dict[int, bytes], value: int
-    ) -> None:
-        machine.write_register(a64.UC_ARM64_REG_TPIDR_EL0, value)
 
     def enter_handler(self, machine: Machine, memory: Memory, delivery: Delivery) -> None:
         syndrome = _ESR_DATA_ABORT | (_ESR_WRITE if delivery.info.fault_was_write else 0)

@@ -16,7 +16,7 @@ from blockwatt.engine.linux.abi.base import (
     old_calls,
 )
 from blockwatt.engine.linux.abi.cpuinfo import arm_core
-from blockwatt.engine.linux.abi.generic import AsmGeneric
+from blockwatt.engine.linux.abi.generic import Generic32
 from blockwatt.engine.linux.memory.space import Memory
 
 R = (
@@ -27,7 +27,6 @@ R = (
 )
 _D = tuple(range(arm.UC_ARM_REG_D0, arm.UC_ARM_REG_D31 + 1))
 _CPSR, _FPSCR = arm.UC_ARM_REG_CPSR, arm.UC_ARM_REG_FPSCR
-THREAD_POINTER = arm.UC_ARM_REG_C13_C0_3
 
 #: Flags, IT state and the Thumb bit.
 _CPSR_OF_USER = 0xFE0FFC20
@@ -52,12 +51,12 @@ _SVC, _BX_LR = 0xEF000000, 0xE12FFF1E
 _FAILED, _RESULT = 0x03330001, 0xE2730000
 
 
-class Arm(AsmGeneric):
+class Arm(Generic32):
     isa = "arm"
     machine_name, platform = "armv7l", "v7l"
-    word_infinity = 0xFFFFFFFF
     call_registers = (R[7], *R[:6])
     result_register = R[0]
+    thread_register = arm.UC_ARM_REG_C13_C0_3
     aligned_pairs = True
     call_bytes = 4
     call_variants = old_calls(
@@ -65,15 +64,11 @@ class Arm(AsmGeneric):
     )
     clone_tls_first = True
     map_low = red_zone = 0
-    stat = layouts.STAT32
     stat64 = layouts.stat_record(
         f"{layouts.STAT64_HEAD} 8x size:Q blksize:I 4x blocks:Q {layouts.TIMES32} ino:Q"
     )
     open_flags = layouts.ARM_OPEN_FLAGS
-    flock, flock64, epoll_event = "hhiii", "hh4xqqi", "I4xQ"
-    statfs, statfs64 = layouts.generic_statfs("I", "I"), layouts.generic_statfs("I", "Q")
-    fcntl_commands = layouts.fcntl_commands_with(GETLK64=12, SETLK64=13, SETLKW64=14)
-    semaphores_status, segment_status = "QQI8x", "L3QiiL8x"
+    flock64, epoll_event = "hh4xqqi", "I4xQ"
     describe_core = arm_core
     stack_top = 0xBF000000
     pie_base = 0x00400000
@@ -101,11 +96,6 @@ class Arm(AsmGeneric):
     def repeat_call(self, machine: Machine) -> None:
         thumb = machine.read_register(_CPSR) & CPSR_THUMB
         machine.write_register(R[15], (machine.pc - 2) | 1 if thumb else machine.pc - 4)
-
-    def set_thread_pointer(
-        self, machine: Machine, memory: Memory, segments: dict[int, bytes], value: int
-    ) -> None:
-        machine.write_register(THREAD_POINTER, value)
 
     def enter_handler(self, machine: Machine, memory: Memory, delivery: Delivery) -> None:
         action = delivery.action

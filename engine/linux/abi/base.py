@@ -59,6 +59,8 @@ class Abi(ABC):
     #: The number's register, then the arguments'.
     call_registers: ClassVar[tuple[int, ...]]
     result_register: ClassVar[int]
+    #: Leads to thread-local storage.
+    thread_register: ClassVar[int]
     #: Of the instruction that makes a call.
     call_bytes: ClassVar[int]
     #: Whether a 64-bit argument starts at an even position.
@@ -181,10 +183,10 @@ class Abi(ABC):
     def describe_core(self, options: GuestOptions, number: int) -> dict[str, object]:
         """Its lines in /proc/cpuinfo."""
 
-    @abstractmethod
     def set_thread_pointer(
         self, machine: Machine, memory: Memory, segments: dict[int, bytes], value: int
-    ) -> None: ...
+    ) -> None:
+        machine.write_register(self.thread_register, value)
 
     def install_segments(self, memory: Memory, segments: dict[int, bytes]) -> None:  # noqa: B027
         """Called when a thread that has segments gets the processor."""

@@ -1,7 +1,10 @@
 """The numbers of Linux's asm-generic headers, for the ISAs that say they use them."""
 
+import struct
+
+from blockwatt.engine.linux.abi import layouts
 from blockwatt.engine.linux.abi.base import Abi, numbered
-from blockwatt.engine.linux.abi.layouts import by_number
+from blockwatt.engine.linux.abi.layouts import Record, by_number, fcntl_commands_with, stat_record
 
 _LIMITS = (
     "CPU FSIZE DATA STACK CORE RSS NPROC NOFILE MEMLOCK AS LOCKS SIGPENDING MSGQUEUE NICE RTPRIO "
@@ -27,6 +30,12 @@ _SOCKET_OPTIONS = by_number(
 )
 
 
+def _statfs(word: str, count: str) -> Record:
+    counts = " ".join(f"{name}:{count}" for name in ("blocks", "bfree", "bavail", "files", "ffree"))
+    tail = f"fsid:Q namelen:{word} frsize:{word} flags:{word} {4 * struct.calcsize(word)}x"
+    return layouts.statfs_record(f"type:{word} bsize:{word} {counts} {tail}")
+
+
 class AsmGeneric(Abi):
     signals = numbered(
         "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT "
@@ -48,3 +57,24 @@ class AsmGeneric(Abi):
     socket_level = 1
     socket_options = _SOCKET_OPTIONS
     socket_types = by_number(STREAM=1, DGRAM=2, RAW=3, SEQPACKET=5)
+
+
+class Generic32(AsmGeneric):
+    word_infinity = 2**32 - 1
+    stat = stat_record(
+        f"dev:I ino:I mode:H nlink:H uid:H gid:H rdev:I size:I blksize:I blocks:I "
+        f"{layouts.TIMES32} 8x"
+    )
+    statfs, statfs64 = _statfs("I", "I"), _statfs("I", "Q")
+    fcntl_commands = fcntl_commands_with(GETLK64=12, SETLK64=13, SETLKW64=14)
+    flock = "hhiii"
+    semaphores_status, segment_status = "QQI8x", "L3QiiL8x"
+
+
+class Generic64(AsmGeneric):
+    word_infinity = 2**64 - 1
+    aligned_pairs = False
+    statfs = statfs64 = _statfs("Q", "Q")
+    fcntl_commands = fcntl_commands_with()
+    flock = flock64 = "hh4xqqi"
+    segment_status = "L3QiiL16x"

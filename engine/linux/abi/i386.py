@@ -10,6 +10,7 @@ from blockwatt.engine.cpu.isas.x86 import CODE32, DATA, GDT, GDT_ADDRESS
 from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.linux.abi import layouts
 from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Delivery, old_calls
+from blockwatt.engine.linux.abi.generic import Generic32
 from blockwatt.engine.linux.abi.x86 import EFLAGS, FXSAVE, X86, registers_named
 from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.memory.space import Memory
@@ -43,25 +44,21 @@ def _descriptor(base: int, limit: int, flags: int) -> bytes:
     return struct.pack("<HH4B", limit & 0xFFFF, base & 0xFFFF, *high)
 
 
-class I386(X86):
+class I386(X86, Generic32):
     isa = "i386"
     machine_name = platform = "i686"
-    word_infinity = 0xFFFFFFFF
     call_registers = registers_named("EAX EBX ECX EDX ESI EDI EBP")
     result_register = x86.UC_X86_REG_EAX
+    thread_register = x86.UC_X86_REG_GS
     call_variants = {"set_thread_area": "set_tls"} | old_calls(
         "getresuid getresgid getgroups setgroups chown lchown fchown sigsuspend mmap select"
     )
     clone_tls_first = True
     map_low = red_zone = 0
-    stat = layouts.STAT32
     stat64 = layouts.stat_record(
         f"{layouts.STAT64_HEAD} 4x size:Q blksize:I blocks:Q {layouts.TIMES32} ino:Q"
     )
-    flock, flock64 = "hhiii", "hhqqi"
-    statfs, statfs64 = layouts.generic_statfs("I", "I"), layouts.generic_statfs("I", "Q")
-    fcntl_commands = layouts.fcntl_commands_with(GETLK64=12, SETLK64=13, SETLKW64=14)
-    semaphores_status, segment_status = "QQI8x", "L3QiiL8x"
+    flock64 = "hhqqi"
     stack_top = 0xFFFF0000
     pie_base = 0x56555000
     helper_address = GDT_ADDRESS & -4096

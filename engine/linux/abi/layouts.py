@@ -68,20 +68,11 @@ def stat_record(layout: str) -> Record:
 
 TIMES32 = "as:I an:I ms:I mn:I cs:I cn:I"
 TIMES64 = "as:Q an:Q ms:Q mn:Q cs:Q cn:Q"
-STAT32 = stat_record(
-    f"dev:I ino:I mode:H nlink:H uid:H gid:H rdev:I size:I blksize:I blocks:I {TIMES32} 8x"
-)
 STAT64_HEAD = "dev:Q 4x ino:I mode:I nlink:I uid:I gid:I rdev:Q"
 
 
 def statfs_record(layout: str) -> Record:
     return Record("type bsize blocks bfree bavail files ffree fsid namelen frsize flags", layout)
-
-
-def generic_statfs(word: str, count: str) -> Record:
-    counts = " ".join(f"{name}:{count}" for name in ("blocks", "bfree", "bavail", "files", "ffree"))
-    tail = f"fsid:Q namelen:{word} frsize:{word} flags:{word} {4 * struct.calcsize(word)}x"
-    return statfs_record(f"type:{word} bsize:{word} {counts} {tail}")
 
 
 def by_number(**numbers: int) -> dict[int, str]:

@@ -12,13 +12,7 @@ from blockwatt.engine.linux.abi import layouts
 from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Abi, Delivery, numbered, old_calls
 from blockwatt.engine.linux.abi.cpuinfo import mips_core
 from blockwatt.engine.linux.abi.generic import AsmGeneric
-from blockwatt.engine.linux.abi.layouts import (
-    TIMES32,
-    Record,
-    by_number,
-    stat_record,
-    statfs_record,
-)
+from blockwatt.engine.linux.abi.layouts import TIMES32, Record, by_number, stat_record
 from blockwatt.engine.linux.abi.signals import Action, AltStack, SignalInfo
 from blockwatt.engine.linux.memory.space import Memory
 
@@ -89,7 +83,7 @@ _OWNERS = "mode:I nlink:I uid:I gid:I rdev:I"
 
 def _statfs(padding: str, count: str, end: str) -> Record:
     counts = " ".join(f"{name}:{count}" for name in ("blocks", "bfree", "files", "ffree", "bavail"))
-    return statfs_record(
+    return layouts.statfs_record(
         f"type:I bsize:I frsize:I {padding} {counts} fsid:Q namelen:I flags:I {end}"
     )
 
@@ -100,6 +94,7 @@ class Mipsel(Abi):
     word_infinity = 0x7FFFFFFF
     call_registers = (_V0, _A0, _A1, _A2, _A3)
     result_register = _V0
+    thread_register = mips.UC_MIPS_REG_CP0_USERLOCAL
     call_bytes = 4
     aligned_pairs = True
     call_variants = old_calls("sigaction sigprocmask sigpending") | {
@@ -179,11 +174,6 @@ class Mipsel(Abi):
 
     def hardware_capabilities(self, features: frozenset[str]) -> tuple[int, int]:
         return 0, 0
-
-    def set_thread_pointer(
-        self, machine: Machine, memory: Memory, segments: dict[int, bytes], value: int
-    ) -> None:
-        machine.write_register(mips.UC_MIPS_REG_CP0_USERLOCAL, value)
 
     def enter_handler(self, machine: Machine, memory: Memory, delivery: Delivery) -> None:
         realtime = self.wants_info(delivery.action)

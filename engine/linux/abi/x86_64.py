@@ -9,6 +9,7 @@ from blockwatt.engine.cpu.isas.x86 import CODE64, DATA
 from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.linux.abi import layouts
 from blockwatt.engine.linux.abi.base import Delivery
+from blockwatt.engine.linux.abi.generic import Generic64
 from blockwatt.engine.linux.abi.x86 import EFLAGS, FXSAVE, X86, registers_named
 from blockwatt.engine.linux.memory.space import Memory
 
@@ -21,12 +22,12 @@ _HANDLER_ARGUMENTS = registers_named("RDI RSI RDX RAX")
 _UCONTEXT = struct.Struct("<16x24s136sQH4xH5Q64xQ")
 
 
-class X86_64(X86):
+class X86_64(X86, Generic64):
     isa = "x86_64"
     machine_name = platform = "x86_64"
-    word_infinity = 2**64 - 1
     call_registers = registers_named("RAX RDI RSI RDX R10 R8 R9")
     result_register = x86.UC_X86_REG_RAX
+    thread_register = _FS
     call_variants: ClassVar = {}
     clone_tls_first = False
     map_low = 0x40
@@ -34,21 +35,12 @@ class X86_64(X86):
         "dev:Q ino:Q nlink:Q mode:I uid:I gid:I 4x rdev:Q size:Q blksize:Q blocks:Q "
         f"{layouts.TIMES64} 24x"
     )
-    statfs = statfs64 = layouts.generic_statfs("Q", "Q")
-    fcntl_commands = layouts.fcntl_commands_with()
-    flock = flock64 = "hh4xqqi"
-    segment_status = "L3QiiL16x"
     semaphores_status = "Q8xQ8xQ16x"
     stack_top = helper_address = 0x7FFF_FFFF_E000
     pie_base = 0x5555_5555_4000
     red_zone = 128
     # mov rax, rt_sigreturn; syscall
     helper_code: ClassVar = {0x10: bytes.fromhex("48c7c00f000000 0f05")}
-
-    def set_thread_pointer(
-        self, machine: Machine, memory: Memory, segments: dict[int, bytes], value: int
-    ) -> None:
-        machine.write_register(_FS, value)
 
     def arch_prctl(self, machine: Machine, memory: Memory, code: int, address: int) -> None:
         if code in _SET_BASE:

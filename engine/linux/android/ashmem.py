@@ -12,7 +12,7 @@ from blockwatt.engine.linux.process.tasks import Thread
 
 #: From linux/ashmem.h, without the size and direction, which differ by ISA.
 SET_NAME, GET_NAME, SET_SIZE, GET_SIZE, SET_PROTECTION, GET_PROTECTION = range(0x7701, 0x7707)
-PIN, UNPIN, GET_PIN_STATUS, PURGE_ALL = range(0x7707, 0x770B)
+GET_PIN_STATUS, PURGE_ALL = 0x7709, 0x770A
 _MAX_NAME_BYTES = 255
 _MAX_BYTES = 1 << 48
 

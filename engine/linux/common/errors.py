@@ -8,6 +8,11 @@ def error(code: int) -> OSError:
     return OSError(code, os.strerror(code))
 
 
+def check_flags(flags: int, known: int) -> None:
+    if flags & ~known:
+        raise error(errno.EINVAL)
+
+
 class Interrupted(OSError):
     """A signal arrived during a wait. With `restart`, SA_RESTART repeats the call."""
 

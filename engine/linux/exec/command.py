@@ -7,13 +7,8 @@ import os
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.isas import ISAS
 from blockwatt.engine.counting.journal import readable
-from blockwatt.engine.linux.exec.executable import (
-    Executable,
-    Finder,
-    Program,
-    find_loader,
-    find_program,
-)
+from blockwatt.engine.linux.exec import executable
+from blockwatt.engine.linux.exec.executable import Executable, Finder, Program
 from blockwatt.engine.linux.files.android_tree import find_tree
 from blockwatt.engine.linux.files.paths import guest_path, host_path
 from blockwatt.engine.options import GuestOptions
@@ -73,14 +68,16 @@ def first_program(options: GuestOptions) -> tuple[Program, Executable | None, st
     find = finder(sysroot)
     try:
         name = _search_path(options.argv[0], options, find)
-        program = find_program(name, find(name), [os.fsencode(a) for a in options.argv], find)
+        program = executable.find_program(
+            name, find(name), [os.fsencode(a) for a in options.argv], find
+        )
     except OSError as problem:
         raise BlockwattError(f"cannot run {options.argv[0]}: {problem.strerror}") from None
     if tree := find_tree(sysroot):
         tree.check(program.main.path, options.argv)
     if not sysroot:
         sysroot = _toolchain_for(program.main)
-    return program, find_loader(program, finder(sysroot)), sysroot
+    return program, executable.find_loader(program, finder(sysroot)), sysroot
 
 
 def _toolchain_for(main: Executable) -> str | None:

@@ -55,6 +55,13 @@ class File:
             self.on_release.pop()()
         self.release()
 
+    def __enter__(self) -> None:
+        """Holds it open, even if another thread closes its descriptor meanwhile."""
+        self.references += 1
+
+    def __exit__(self, *problem: object) -> None:
+        self.drop()
+
     def release(self) -> None:
         """The last reference is gone."""
 

@@ -14,14 +14,7 @@ from blockwatt.engine.linux.files.file import File, moved
 from blockwatt.engine.linux.files.footprint import Footprint
 from blockwatt.engine.linux.files.hostfiles import HostFile, HostStream, NoReader, open_on_host
 from blockwatt.engine.linux.files.inodes import DEV, PROC, PTS, SYS, Inode, Inodes, Status
-from blockwatt.engine.linux.files.nodes import (
-    Entry,
-    Folder,
-    HostNode,
-    Node,
-    OpenNode,
-    VirtualNode,
-)
+from blockwatt.engine.linux.files.nodes import Entry, Folder, HostNode, Node, OpenNode, VirtualNode
 from blockwatt.engine.linux.files.paths import MAX_LINKS, Layout, is_within, resolve
 from blockwatt.engine.linux.files.pipes import Pipe, open_fifo
 from blockwatt.engine.options import GuestOptions

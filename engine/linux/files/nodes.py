@@ -136,9 +136,7 @@ class Text(Entry):
     """A file whose content is made when it is read from its start."""
 
     def __init__(
-        self,
-        content: str | Callable[[], str | bytes],
-        store: Callable[[bytes], None] | None = None,
+        self, content: str | Callable[[], str | bytes], store: Callable[[bytes], None] | None = None
     ) -> None:
         self._content = content
         self.store = store

@@ -274,6 +274,6 @@ class Thread:
 @dataclass
 class PendingCall:
     name: str
-    coroutine: Coroutine[Wait, None, int]
+    coroutine: Coroutine[Wait, None, int | None]
     #: The call as `--strace` prints it.
     text: str

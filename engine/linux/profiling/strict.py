@@ -30,11 +30,12 @@ _COPIES = {
     **dict.fromkeys(["sendfile", "sendfile64"], (1, 0)),
     **dict.fromkeys(["copy_file_range", "splice"], (0, 2)),
 }
-#: By the position of the path that they change.
+#: By the position of the path that they change, among their handler's arguments.
 _CHANGES = {
-    **dict.fromkeys(["mkdir", "rmdir", "unlink", "rename", "truncate", "truncate64"], 0),
-    **dict.fromkeys(["mkdirat", "unlinkat", "renameat", "renameat2", "link", "symlink"], 1),
-    **{"symlinkat": 2, "linkat": 3},
+    **dict.fromkeys(["truncate", "truncate64"], 0),
+    **dict.fromkeys(["mkdir", "mkdirat", "rmdir", "unlink", "unlinkat"], 1),
+    **dict.fromkeys(["rename", "renameat", "renameat2"], 1),
+    **{"symlink": 2, "symlinkat": 2, "link": 3, "linkat": 3},
 }
 _MAKE_ONE = (
     *("open", "openat", "openat2", "creat", "socket", "accept", "accept4", "dup", "dup2", "dup3"),

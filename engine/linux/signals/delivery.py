@@ -4,16 +4,8 @@ from dataclasses import replace
 
 from blockwatt.engine.linux.abi.base import SS_DISABLE, SS_ONSTACK, Delivery
 from blockwatt.engine.linux.abi.signals import SIG_DFL, SIG_IGN, SignalInfo, bit
+from blockwatt.engine.linux.process import signalling
 from blockwatt.engine.linux.process.lifecycle import kill_process
-from blockwatt.engine.linux.process.signalling import (
-    action_of,
-    force_signal,
-    is_ignored,
-    stop_process,
-    stops_process,
-    take_signal,
-    unblockable,
-)
 from blockwatt.engine.linux.process.tasks import Thread
 
 SA_ONSTACK, SA_RESTART, SA_NODEFER, SA_RESETHAND = 1 << 27, 1 << 28, 1 << 30, 1 << 31
@@ -22,7 +14,7 @@ SA_ONSTACK, SA_RESTART, SA_NODEFER, SA_RESETHAND = 1 << 27, 1 << 28, 1 << 30, 1 
 def call_is_repeated(thread: Thread, restartable: bool) -> bool:
     """Whether an interrupted call starts again after the next signal, or fails with EINTR."""
     ready = thread.pending.bits & ~thread.blocked or thread.process.pending.bits & ~thread.blocked
-    action = action_of(thread.process, (ready & -ready).bit_length())
+    action = signalling.action_of(thread.process, (ready & -ready).bit_length())
     return action.handler in (SIG_DFL, SIG_IGN) or (restartable and bool(action.flags & SA_RESTART))
 
 
@@ -37,15 +29,15 @@ def deliver_signals(thread: Thread) -> None:
     process = thread.process
     while not thread.ended and not process.stopped:
         fault, thread.fault = thread.fault, None
-        killed = thread.pending.take(unblockable(thread.abi))
-        info = killed or fault or take_signal(thread, ~thread.blocked)
+        killed = thread.pending.take(signalling.unblockable(thread.abi))
+        info = killed or fault or signalling.take_signal(thread, ~thread.blocked)
         if info is None:
             break
-        if is_ignored(process, info.number):
+        if signalling.is_ignored(process, info.number):
             continue
-        if stops_process(process, info.number):
-            stop_process(process, info.number)
-        elif action_of(process, info.number).handler == SIG_DFL:
+        if signalling.stops_process(process, info.number):
+            signalling.stop_process(process, info.number)
+        elif signalling.action_of(process, info.number).handler == SIG_DFL:
             kill_process(process, info.number, thread.kernel.machine.pc)
         else:
             _enter_handler(thread, info)
@@ -54,7 +46,7 @@ def deliver_signals(thread: Thread) -> None:
 
 def _enter_handler(thread: Thread, info: SignalInfo) -> None:
     abi, machine, process = thread.abi, thread.kernel.machine, thread.process
-    action, stack = action_of(process, info.number), thread.alt_stack
+    action, stack = signalling.action_of(process, info.number), thread.alt_stack
     top = machine.sp - abi.red_zone
     if action.flags & SA_ONSTACK and stack.size and not stack.holds(machine.sp):
         top = stack.base + stack.size
@@ -68,7 +60,7 @@ def _enter_handler(thread: Thread, info: SignalInfo) -> None:
         segv = abi.signals["SIGSEGV"]
         if info.number == segv:
             process.actions.pop(segv)
-        force_signal(thread, SignalInfo(segv))
+        signalling.force_signal(thread, SignalInfo(segv))
         return
     # Once SP is above its frame, the handler has returned or was jumped out of.
     lowest_sp = stack.base if stack.holds(machine.sp) else 0
@@ -77,6 +69,6 @@ def _enter_handler(thread: Thread, info: SignalInfo) -> None:
     )
     thread.saved_blocked = None
     thread.blocked |= action.mask | (0 if action.flags & SA_NODEFER else bit(info.number))
-    thread.blocked &= ~unblockable(abi)
+    thread.blocked &= ~signalling.unblockable(abi)
     if action.flags & SA_RESETHAND:
         process.actions[info.number] = replace(action, handler=SIG_DFL)

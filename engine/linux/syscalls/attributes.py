@@ -6,56 +6,40 @@ import stat
 import time
 
 from blockwatt.engine.linux.common.clock import BOOT_REALTIME_NS, NS_PER_S
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import check_flags, error
 from blockwatt.engine.linux.files.nodes import Node
 from blockwatt.engine.linux.process.tasks import Thread
-from blockwatt.engine.linux.syscalls.common.lookup import (
-    AT_EMPTY_PATH,
-    AT_FDCWD,
-    AT_SYMLINK_NOFOLLOW,
-    check_flags,
-    find,
-    find_open,
-)
+from blockwatt.engine.linux.syscalls.common import lookup
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Text, UInt, syscall
 from blockwatt.engine.linux.syscalls.common.timespec import timespec_size
 
 UTIME_NOW, UTIME_OMIT = (1 << 30) - 1, (1 << 30) - 2
-_FLAGS = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH
+_FLAGS = lookup.AT_SYMLINK_NOFOLLOW | lookup.AT_EMPTY_PATH
 
 
-def _set_mode(node: Node, mode: int) -> int:
+def _set_mode(node: Node, mode: int) -> None:
     if stat.S_ISLNK(node.mode):
         raise error(errno.EOPNOTSUPP)
     if node.host is not None:
         os.chmod(node.host, mode & 0o7777)
     node.inode.mode = stat.S_IFMT(node.mode) | mode & 0o7777
     node.inode.change()
-    return 0
 
 
 @syscall("fchmodat2")
-def fchmodat2(thread: Thread, dirfd: Int, path: Text, mode: UInt, flags: UInt) -> int:
+@syscall("fchmodat", flags=0)
+@syscall("chmod", dirfd=lookup.AT_FDCWD, flags=0)
+def fchmodat2(thread: Thread, dirfd: Int, path: Text, mode: UInt, flags: UInt) -> None:
     check_flags(flags, _FLAGS)
-    return _set_mode(find(thread, dirfd, path, flags), mode)
-
-
-@syscall("fchmodat")
-def fchmodat(thread: Thread, dirfd: Int, path: Text, mode: UInt) -> int:
-    return _set_mode(find(thread, dirfd, path), mode)
-
-
-@syscall("chmod")
-def chmod(thread: Thread, path: Text, mode: UInt) -> int:
-    return _set_mode(find(thread, AT_FDCWD, path), mode)
+    _set_mode(lookup.find(thread, dirfd, path, flags), mode)
 
 
 @syscall("fchmod")
-def fchmod(thread: Thread, fd: Int, mode: UInt) -> int:
-    return _set_mode(find_open(thread, fd), mode)
+def fchmod(thread: Thread, fd: Int, mode: UInt) -> None:
+    _set_mode(lookup.find_open(thread, fd), mode)
 
 
-def _set_owner(node: Node, uid: int, gid: int, unchanged: int) -> int:
+def _set_owner(node: Node, uid: int, gid: int, unchanged: int) -> None:
     """`unchanged` is -1 at the width of the call's ids."""
     uid, gid = (-1 if id_ & unchanged == unchanged else id_ & unchanged for id_ in (uid, gid))
     inode = node.inode
@@ -63,30 +47,29 @@ def _set_owner(node: Node, uid: int, gid: int, unchanged: int) -> int:
         os.chown(node.host, uid, gid, follow_symlinks=not stat.S_ISLNK(node.mode))
     inode.uid, inode.gid = inode.uid if uid < 0 else uid, inode.gid if gid < 0 else gid
     inode.change()
-    return 0
 
 
 @syscall("fchownat")
-def fchownat(thread: Thread, dirfd: Int, path: Text, uid: UInt, gid: UInt, flags: UInt) -> int:
+def fchownat(thread: Thread, dirfd: Int, path: Text, uid: UInt, gid: UInt, flags: UInt) -> None:
     check_flags(flags, _FLAGS)
-    return _set_owner(find(thread, dirfd, path, flags), uid, gid, 0xFFFFFFFF)
+    _set_owner(lookup.find(thread, dirfd, path, flags), uid, gid, 0xFFFFFFFF)
 
 
 @syscall("chown", "chown32", flags=0, unchanged=0xFFFFFFFF)
-@syscall("lchown", "lchown32", flags=AT_SYMLINK_NOFOLLOW, unchanged=0xFFFFFFFF)
+@syscall("lchown", "lchown32", flags=lookup.AT_SYMLINK_NOFOLLOW, unchanged=0xFFFFFFFF)
 @syscall("old_chown", flags=0, unchanged=0xFFFF)
-@syscall("old_lchown", flags=AT_SYMLINK_NOFOLLOW, unchanged=0xFFFF)
-def chown(thread: Thread, path: Text, uid: UInt, gid: UInt, *, flags: int, unchanged: int) -> int:
-    return _set_owner(find(thread, AT_FDCWD, path, flags), uid, gid, unchanged)
+@syscall("old_lchown", flags=lookup.AT_SYMLINK_NOFOLLOW, unchanged=0xFFFF)
+def chown(thread: Thread, path: Text, uid: UInt, gid: UInt, *, flags: int, unchanged: int) -> None:
+    _set_owner(lookup.find(thread, lookup.AT_FDCWD, path, flags), uid, gid, unchanged)
 
 
 @syscall("fchown", "fchown32", unchanged=0xFFFFFFFF)
 @syscall("old_fchown", unchanged=0xFFFF)
-def fchown(thread: Thread, fd: Int, uid: UInt, gid: UInt, *, unchanged: int) -> int:
-    return _set_owner(find_open(thread, fd), uid, gid, unchanged)
+def fchown(thread: Thread, fd: Int, uid: UInt, gid: UInt, *, unchanged: int) -> None:
+    _set_owner(lookup.find_open(thread, fd), uid, gid, unchanged)
 
 
-def _set_times(thread: Thread, node: Node, times: list[int | None] | None) -> int:
+def _set_times(thread: Thread, node: Node, times: list[int | None] | None) -> None:
     """`times` are those of access and modification; None leaves one as it is, or means now."""
     now_ns, inode = thread.kernel.clock.realtime_ns, node.inode
     accessed_ns, modified_ns = times or (now_ns, now_ns)
@@ -104,7 +87,6 @@ def _set_times(thread: Thread, node: Node, times: list[int | None] | None) -> in
     inode.accessed_ns = inode.accessed_ns if accessed_ns is None else accessed_ns
     inode.modified_ns = inode.modified_ns if modified_ns is None else modified_ns
     inode.change()
-    return 0
 
 
 def _host_time(time_ns: int | None, before_ns: int, now_ns: int) -> int:
@@ -126,43 +108,41 @@ def _read_time(thread: Thread, address: int, time64: bool) -> int | None:
 
 
 def _target(thread: Thread, dirfd: int, path: int, flags: int = 0) -> Node:
-    if not path and dirfd != AT_FDCWD:
-        return find_open(thread, dirfd)
-    return find(thread, dirfd, path, flags)
+    if not path and dirfd != lookup.AT_FDCWD:
+        return lookup.find_open(thread, dirfd)
+    return lookup.find(thread, dirfd, path, flags)
 
 
 @syscall("utimensat", time64=False)
 @syscall("utimensat_time64", time64=True)
 def utimensat(
     thread: Thread, dirfd: Int, path: Text, address: Pointer, flags: UInt, *, time64: bool
-) -> int:
+) -> None:
     check_flags(flags, _FLAGS)
     times = None
     if address:
         second = address + timespec_size(thread, time64)
         times = [_read_time(thread, address, time64), _read_time(thread, second, time64)]
         if times == [None, None]:
-            return 0
-    return _set_times(thread, _target(thread, dirfd, path, flags), times)
+            return
+    _set_times(thread, _target(thread, dirfd, path, flags), times)
 
 
 @syscall("futimesat")
-def futimesat(thread: Thread, dirfd: Int, path: Text, address: Pointer) -> int:
+@syscall("utimes", dirfd=lookup.AT_FDCWD)
+def futimesat(thread: Thread, dirfd: Int, path: Text, address: Pointer) -> None:
     times: list[int | None] | None = None
     if address:
         words = thread.memory.unpack("llll", address)
         if not all(0 <= microseconds < 10**6 for microseconds in words[1::2]):
             raise error(errno.EINVAL)
         times = [words[i] * NS_PER_S + words[i + 1] * 1000 for i in (0, 2)]
-    return _set_times(thread, _target(thread, dirfd, path), times)
-
-
-@syscall("utimes")
-def utimes(thread: Thread, path: Text, address: Pointer) -> int:
-    return futimesat(thread, AT_FDCWD, path, address)
+    _set_times(thread, _target(thread, dirfd, path), times)
 
 
 @syscall("utime")
-def utime(thread: Thread, path: Text, address: Pointer) -> int:
+def utime(thread: Thread, path: Text, address: Pointer) -> None:
     seconds = thread.memory.unpack("ll", address) if address else ()
-    return _set_times(thread, find(thread, AT_FDCWD, path), [s * NS_PER_S for s in seconds] or None)
+    _set_times(
+        thread, lookup.find(thread, lookup.AT_FDCWD, path), [s * NS_PER_S for s in seconds] or None
+    )

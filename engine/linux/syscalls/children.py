@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from blockwatt.engine.linux.abi.signals import SignalInfo
 from blockwatt.engine.linux.common.clock import BOOT_UPTIME_NS, CLOCK_TICKS_PER_S, NS_PER_S
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import check_flags, error
 from blockwatt.engine.linux.process.lifecycle import reap
 from blockwatt.engine.linux.process.signalling import STATUS_CONTINUED, child_info
 from blockwatt.engine.linux.process.tasks import Process, Thread
@@ -58,9 +58,9 @@ async def _wait(
 
 
 @syscall("wait4")
+@syscall("waitpid", usage=0)
 async def wait4(thread: Thread, pid: Int, status: Pointer, options: UInt, usage: Pointer) -> int:
-    if options & ~_ALWAYS_ALLOWED:
-        raise error(errno.EINVAL)
+    check_flags(options, _ALWAYS_ALLOWED)
     group = -pid or thread.process.group_id
 
     def matches(child: Process) -> bool:
@@ -74,15 +74,10 @@ async def wait4(thread: Thread, pid: Int, status: Pointer, options: UInt, usage:
     return news[0].pid
 
 
-@syscall("waitpid")
-async def waitpid(thread: Thread, pid: Int, status: Pointer, options: UInt) -> int:
-    return await wait4(thread, pid, status, options, 0)
-
-
 @syscall("waitid")
 async def waitid(
     thread: Thread, kind: Int, which: Int, info: Pointer, options: UInt, usage: Pointer
-) -> int:
+) -> None:
     if kind == P_PIDFD:
         kind, which = P_PID, process_at(thread, which).pid
     unknown = options & ~(_ALWAYS_ALLOWED | WEXITED | WNOWAIT) or kind not in (P_ALL, P_PID, P_PGID)
@@ -97,7 +92,6 @@ async def waitid(
     if info:
         signal = child_info(*news, thread.abi.signals["SIGCHLD"]) if news else SignalInfo(0, 0)
         thread.memory.write(info, thread.abi.pack_info(signal))
-    return 0
 
 
 def _write_usage(thread: Thread, address: int, instructions: int, resident_kib: int) -> None:
@@ -106,7 +100,7 @@ def _write_usage(thread: Thread, address: int, instructions: int, resident_kib: 
 
 
 @syscall("getrusage")
-def getrusage(thread: Thread, who: Int, address: Pointer) -> int:
+def getrusage(thread: Thread, who: Int, address: Pointer) -> None:
     process = thread.process
     instructions = {
         RUSAGE_SELF: process.instructions,
@@ -116,7 +110,6 @@ def getrusage(thread: Thread, who: Int, address: Pointer) -> int:
     if instructions is None:
         raise error(errno.EINVAL)
     _write_usage(thread, address, instructions, 4 * thread.memory.resident_pages())
-    return 0
 
 
 @syscall("times")

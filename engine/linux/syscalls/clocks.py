@@ -5,14 +5,9 @@ import errno
 from blockwatt.engine.linux.common.clock import NS_PER_S
 from blockwatt.engine.linux.common.errors import Interrupted, error
 from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.syscalls.common import timespec
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, syscall
-from blockwatt.engine.linux.syscalls.common.timespec import (
-    CLOCK_MONOTONIC,
-    clock_origin_ns,
-    read_timespec,
-    write_timespec,
-    write_timeval,
-)
+from blockwatt.engine.linux.syscalls.common.timespec import CLOCK_MONOTONIC
 
 TIMER_ABSTIME = 1
 _PROCESS_CPU, _THREAD_CPU = 2, 3
@@ -40,32 +35,29 @@ def read_clock(thread: Thread, clock_id: int) -> int:
     clock = thread.kernel.clock
     if is_cpu_clock(clock_id):
         return clock.duration_ns(_cpu_instructions(thread, clock_id))
-    return clock_origin_ns(clock_id) + clock.now_ns
+    return timespec.clock_origin_ns(clock_id) + clock.now_ns
 
 
 @syscall("clock_gettime", time64=False)
 @syscall("clock_gettime64", time64=True)
-def clock_gettime(thread: Thread, clock_id: Int, address: Pointer, *, time64: bool) -> int:
-    write_timespec(thread, address, read_clock(thread, clock_id), time64)
-    return 0
+def clock_gettime(thread: Thread, clock_id: Int, address: Pointer, *, time64: bool) -> None:
+    timespec.write_timespec(thread, address, read_clock(thread, clock_id), time64)
 
 
 @syscall("clock_getres", time64=False)
 @syscall("clock_getres_time64", time64=True)
-def clock_getres(thread: Thread, clock_id: Int, address: Pointer, *, time64: bool) -> int:
+def clock_getres(thread: Thread, clock_id: Int, address: Pointer, *, time64: bool) -> None:
     read_clock(thread, clock_id)
     if address:
-        write_timespec(thread, address, 1, time64)
-    return 0
+        timespec.write_timespec(thread, address, 1, time64)
 
 
 @syscall("gettimeofday")
-def gettimeofday(thread: Thread, address: Pointer, zone: Pointer) -> int:
+def gettimeofday(thread: Thread, address: Pointer, zone: Pointer) -> None:
     if address:
-        write_timeval(thread, address, thread.kernel.clock.realtime_ns)
+        timespec.write_timeval(thread, address, thread.kernel.clock.realtime_ns)
     if zone:
         thread.memory.pack("ii", zone, 0, 0)
-    return 0
 
 
 @syscall("time")
@@ -83,22 +75,20 @@ def set_clock(thread: Thread) -> int:
 
 @syscall("clock_nanosleep", time64=False)
 @syscall("clock_nanosleep_time64", time64=True)
+@syscall("nanosleep", clock_id=CLOCK_MONOTONIC, flags=0, time64=False)
 async def clock_nanosleep(
     thread: Thread, clock_id: Int, flags: Int, request: Pointer, left: Pointer, *, time64: bool
-) -> int:
+) -> None:
     clock, absolute = thread.kernel.clock, flags & TIMER_ABSTIME
-    origin_ns, time_ns = clock_origin_ns(clock_id), read_timespec(thread, request, time64)
+    origin_ns, time_ns = (
+        timespec.clock_origin_ns(clock_id),
+        timespec.read_timespec(thread, request, time64),
+    )
     deadline_ns = time_ns - origin_ns if absolute else clock.now_ns + time_ns
     thread.end_turn()
     try:
         await thread.wait_for(lambda: None, [], "a time", deadline_ns=deadline_ns, restart=False)
     except Interrupted:
         if left and not absolute:
-            write_timespec(thread, left, deadline_ns - clock.now_ns, time64)
+            timespec.write_timespec(thread, left, deadline_ns - clock.now_ns, time64)
         raise
-    return 0
-
-
-@syscall("nanosleep")
-async def nanosleep(thread: Thread, request: Pointer, left: Pointer) -> int:
-    return await clock_nanosleep(thread, CLOCK_MONOTONIC, 0, request, left, time64=False)

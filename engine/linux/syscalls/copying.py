@@ -6,7 +6,7 @@ import stat
 from collections.abc import Callable
 from select import POLLERR, POLLHUP, POLLIN, POLLOUT
 
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import check_flags, error
 from blockwatt.engine.linux.files.file import File
 from blockwatt.engine.linux.files.hostfiles import HostFile
 from blockwatt.engine.linux.files.pipes import PipeEnd
@@ -14,7 +14,6 @@ from blockwatt.engine.linux.process.signalling import raise_in_thread
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.syscalls.common.blocking import when_ready
 from blockwatt.engine.linux.syscalls.common.buffers import MAX_TRANSFER, PIECE, read_vectors
-from blockwatt.engine.linux.syscalls.common.lookup import check_flags
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
 from blockwatt.engine.linux.syscalls.transfer import (
     check_offset,

@@ -9,19 +9,12 @@ from blockwatt.engine.linux.common.errors import Interrupted, error
 from blockwatt.engine.linux.common.waiting import Wait
 from blockwatt.engine.linux.files.epoll import Epoll
 from blockwatt.engine.linux.process.tasks import Thread
-from blockwatt.engine.linux.syscalls.common.lookup import creation_flags, install
+from blockwatt.engine.linux.syscalls.common.lookup import creation_flags, file_at, install
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
 from blockwatt.engine.linux.syscalls.common.sigset import use_temporary_mask
-from blockwatt.engine.linux.syscalls.polling import deadline_after_ms, deadline_from
+from blockwatt.engine.linux.syscalls.common.timespec import deadline_after_ms, deadline_from
 
 EPOLL_CTL_ADD, EPOLL_CTL_DEL, EPOLL_CTL_MOD = 1, 2, 3
-
-
-def _epoll_at(thread: Thread, fd: int) -> Epoll:
-    file = thread.process.descriptors.opened(fd)
-    if not isinstance(file, Epoll):
-        raise error(errno.EINVAL)
-    return file
 
 
 @syscall("epoll_create1")
@@ -40,10 +33,10 @@ def epoll_create(thread: Thread, size: Int) -> int:
 
 
 @syscall("epoll_ctl")
-def epoll_ctl(thread: Thread, epoll_fd: Int, operation: Int, fd: Int, event: Pointer) -> int:
+def epoll_ctl(thread: Thread, epoll_fd: Int, operation: Int, fd: Int, event: Pointer) -> None:
     layout = thread.abi.epoll_event
     events, data = (0, 0) if operation == EPOLL_CTL_DEL else thread.memory.unpack(layout, event)
-    file, epoll = thread.process.descriptors.opened(fd), _epoll_at(thread, epoll_fd)
+    file, epoll = thread.process.descriptors.opened(fd), file_at(thread, epoll_fd, Epoll)
     if not file.waits:
         raise error(errno.EPERM)
     if file is epoll or operation not in (EPOLL_CTL_ADD, EPOLL_CTL_DEL, EPOLL_CTL_MOD):
@@ -52,19 +45,17 @@ def epoll_ctl(thread: Thread, epoll_fd: Int, operation: Int, fd: Int, event: Poi
         epoll.remove(fd, file)
     if operation != EPOLL_CTL_DEL:
         epoll.add(fd, file, events, data)
-    return 0
 
 
 async def _wait(thread: Thread, fd: int, address: int, most: int, deadline_ns: int | None) -> int:
     layout = struct.Struct("<" + thread.abi.epoll_event)
     if not 0 < most < 2**31 // layout.size:
         raise error(errno.EINVAL)
-    epoll = _epoll_at(thread, fd)
+    epoll = file_at(thread, fd, Epoll)
     most = thread.memory.writable_length(address, most * layout.size) // layout.size
     if not most:
         raise error(errno.EFAULT)
-    epoll.references += 1
-    try:
+    with epoll:
         # Not `wait_for`: other threads change what is watched, and with it the queues.
         while not (found := epoll.take(most)):
             if deadline_ns is not None and thread.kernel.clock.now_ns >= deadline_ns:
@@ -72,18 +63,12 @@ async def _wait(thread: Thread, fd: int, address: int, most: int, deadline_ns: i
             if thread.has_signal():
                 raise Interrupted(restart=False)
             await Wait(epoll.noun, epoll.queues(POLLIN), deadline_ns)
-    finally:
-        epoll.drop()
     thread.memory.write(address, b"".join(layout.pack(*event) for event in found))
     return len(found)
 
 
-@syscall("epoll_wait")
-async def epoll_wait(thread: Thread, fd: Int, events: Pointer, most: Int, timeout_ms: Int) -> int:
-    return await _wait(thread, fd, events, most, deadline_after_ms(thread, timeout_ms))
-
-
 @syscall("epoll_pwait")
+@syscall("epoll_wait", mask=0, size=0)
 async def epoll_pwait(
     thread: Thread, fd: Int, events: Pointer, most: Int, timeout_ms: Int, mask: Pointer, size: Size
 ) -> int:

@@ -7,23 +7,19 @@ import struct
 from collections.abc import Sequence
 from select import POLLIN
 
-from blockwatt.engine.linux.abi.signals import SI_KERNEL, SignalInfo, bit
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.abi.signals import SI_KERNEL, SignalInfo
+from blockwatt.engine.linux.common.errors import check_flags, error
 from blockwatt.engine.linux.common.waiting import WaitQueue
 from blockwatt.engine.linux.files.counters import Anonymous, EventCounter, TimerCounter
 from blockwatt.engine.linux.files.file import would_block
+from blockwatt.engine.linux.memory.structs import layout
 from blockwatt.engine.linux.process.signalling import take_signal
 from blockwatt.engine.linux.process.tasks import Process, Thread
 from blockwatt.engine.linux.procfs import caller_of
-from blockwatt.engine.linux.syscalls.common.lookup import check_flags, creation_flags, install
+from blockwatt.engine.linux.syscalls.common import timespec
+from blockwatt.engine.linux.syscalls.common.lookup import creation_flags, file_at, install
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
 from blockwatt.engine.linux.syscalls.common.sigset import read_sigset
-from blockwatt.engine.linux.syscalls.common.timespec import (
-    clock_origin_ns,
-    read_timespec,
-    timespec_size,
-    write_timespec,
-)
 from blockwatt.engine.linux.syscalls.signals import kill, rt_sigqueueinfo
 
 EFD_SEMAPHORE = 1
@@ -33,52 +29,38 @@ _SIGNALFD_INFO = struct.Struct("<I4xiII4xI4xI4xIIQQQ56x")
 
 
 @syscall("eventfd2")
+@syscall("eventfd", flags=0)
 def eventfd2(thread: Thread, count: UInt, flags: UInt) -> int:
     inode, single = thread.kernel.filesystem.inodes.anonymous(), bool(flags & EFD_SEMAPHORE)
     flags = creation_flags(thread, flags, EFD_SEMAPHORE)
     return install(thread, EventCounter(inode, flags, count, single), flags)
 
 
-@syscall("eventfd")
-def eventfd(thread: Thread, count: UInt) -> int:
-    return eventfd2(thread, count, 0)
-
-
 @syscall("timerfd_create")
 def timerfd_create(thread: Thread, clock_id: Int, flags: UInt) -> int:
     flags, inode = creation_flags(thread, flags), thread.kernel.filesystem.inodes.anonymous()
-    return install(thread, TimerCounter(inode, flags, clock_origin_ns(clock_id)), flags)
-
-
-def _timer_at(thread: Thread, fd: int) -> TimerCounter:
-    file = thread.process.descriptors.opened(fd)
-    if not isinstance(file, TimerCounter):
-        raise error(errno.EINVAL)
-    return file
+    return install(thread, TimerCounter(inode, flags, timespec.clock_origin_ns(clock_id)), flags)
 
 
 @syscall("timerfd_gettime", time64=False)
 @syscall("timerfd_gettime64", time64=True)
-def timerfd_gettime(thread: Thread, fd: Int, result: Pointer, *, time64: bool) -> int:
-    timer = _timer_at(thread, fd)
-    write_timespec(thread, result, timer.interval_ns, time64)
-    write_timespec(thread, result + timespec_size(thread, time64), timer.remaining_ns(), time64)
-    return 0
+def timerfd_gettime(thread: Thread, fd: Int, result: Pointer, *, time64: bool) -> None:
+    timer = file_at(thread, fd, TimerCounter)
+    timespec.write_itimerspec(thread, result, timer.interval_ns, timer.remaining_ns(), time64)
 
 
 @syscall("timerfd_settime", time64=False)
 @syscall("timerfd_settime64", time64=True)
 def timerfd_settime(
     thread: Thread, fd: Int, flags: UInt, new: Pointer, old: Pointer, *, time64: bool
-) -> int:
+) -> None:
     check_flags(flags, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET)
-    timer, interval_ns = _timer_at(thread, fd), read_timespec(thread, new, time64)
-    value_ns = read_timespec(thread, new + timespec_size(thread, time64), time64)
+    timer = file_at(thread, fd, TimerCounter)
+    interval_ns, value_ns = timespec.read_itimerspec(thread, new, time64)
     if old:
         timerfd_gettime(thread, fd, old, time64=time64)
     base_ns = -timer.origin_ns if flags & TFD_TIMER_ABSTIME else thread.kernel.clock.now_ns
     timer.start(base_ns + value_ns if value_ns else None, interval_ns)
-    return 0
 
 
 class SignalReader(Anonymous):
@@ -116,10 +98,8 @@ class SignalReader(Anonymous):
 
     def _encode(self, info: SignalInfo) -> bytes:
         abi = self._kernel.abi
-        word = "Q" if abi.word_size == 8 else "I"
-        first, second, value, user, system = struct.unpack_from(
-            f"<II3{word}", info.details.ljust(32, b"\0")
-        )
+        details = layout("II3L", abi.word_size).reader
+        first, second, value, user, system = details.unpack_from(info.details.ljust(32, b"\0"))
         ids = (0, 0, first, second) if info.code == abi.si_timer else (first, second, 0, 0)
         if info.number == abi.signals["SIGCHLD"] and 0 < info.code < SI_KERNEL:
             rest = (value & 0xFFFFFFFF, 0, 0, user, system)
@@ -129,19 +109,13 @@ class SignalReader(Anonymous):
 
 
 @syscall("signalfd4")
+@syscall("signalfd", flags=0)
 def signalfd4(thread: Thread, fd: Int, mask: Pointer, mask_size: Size, flags: UInt) -> int:
     flags, wanted = creation_flags(thread, flags), read_sigset(thread, mask, mask_size)
-    file = SignalReader(thread, flags) if fd == -1 else thread.process.descriptors.opened(fd)
-    if not isinstance(file, SignalReader):
-        raise error(errno.EINVAL)
-    file.mask = wanted & ~sum(bit(thread.abi.signals[name]) for name in ("SIGKILL", "SIGSTOP"))
+    file = SignalReader(thread, flags) if fd == -1 else file_at(thread, fd, SignalReader)
+    file.mask = wanted
     file.readers.wake()
     return install(thread, file, flags) if fd == -1 else fd
-
-
-@syscall("signalfd")
-def signalfd(thread: Thread, fd: Int, mask: Pointer, mask_size: Size) -> int:
-    return signalfd4(thread, fd, mask, mask_size, 0)
 
 
 class ProcessHandle(Anonymous):
@@ -178,7 +152,7 @@ def pidfd_open(thread: Thread, pid: Int, flags: UInt) -> int:
 
 
 @syscall("pidfd_send_signal")
-def pidfd_send_signal(thread: Thread, fd: Int, number: Int, info: Pointer, flags: UInt) -> int:
+def pidfd_send_signal(thread: Thread, fd: Int, number: Int, info: Pointer, flags: UInt) -> None:
     check_flags(flags, 0)
     # A process's folder in /proc serves as well.
     folder = re.fullmatch(r"/proc/(\d+)", thread.process.descriptors.get(fd).path)

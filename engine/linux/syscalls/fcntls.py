@@ -26,7 +26,8 @@ async def fcntl_(thread: Thread, fd: Int, command: UInt, argument: Size) -> int:
     descriptors = thread.process.descriptors
     file = descriptors.get(fd) if name in _ALLOWED_ON_PATHS else descriptors.opened(fd)
     if "LK" in name:
-        return await lock_range(thread, file, name, argument)
+        await lock_range(thread, file, name, argument)
+        return 0
     number = argument & 0xFFFFFFFF
     match name:
         case "GETFD":

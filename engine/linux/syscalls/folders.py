@@ -9,7 +9,7 @@ from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files.namespace import Listed, Located
 from blockwatt.engine.linux.files.nodes import Node
 from blockwatt.engine.linux.process.tasks import Thread
-from blockwatt.engine.linux.syscalls.common.lookup import AT_FDCWD, find
+from blockwatt.engine.linux.syscalls.common.lookup import AT_FDCWD, file_at, find
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, Text, UInt, syscall
 
 
@@ -22,24 +22,23 @@ def getcwd(thread: Thread, buffer: Pointer, size: Size) -> int:
     return len(path)
 
 
-def _enter(thread: Thread, node: Node) -> int:
+def _enter(thread: Thread, node: Node) -> None:
     if not stat.S_ISDIR(node.mode):
         raise error(errno.ENOTDIR)
     if node.host is not None and not os.access(node.host, os.X_OK):
         raise error(errno.EACCES)
     thread.process.folders.location = thread.kernel.filesystem.namespace.location(node.path)
-    return 0
 
 
 @syscall("chdir")
-def chdir(thread: Thread, path: Text) -> int:
-    return _enter(thread, find(thread, AT_FDCWD, path))
+def chdir(thread: Thread, path: Text) -> None:
+    _enter(thread, find(thread, AT_FDCWD, path))
 
 
 @syscall("fchdir")
-def fchdir(thread: Thread, fd: Int) -> int:
+def fchdir(thread: Thread, fd: Int) -> None:
     file = thread.process.descriptors.get(fd)
-    return _enter(thread, thread.kernel.filesystem.namespace.node_of(file))
+    _enter(thread, thread.kernel.filesystem.namespace.node_of(file))
 
 
 @syscall("umask")
@@ -67,9 +66,7 @@ def _dirent64(entry: Listed, next_position: int, word_size: int) -> bytes:
 @syscall("getdents", large=False)
 @syscall("getdents64", large=True)
 def getdents(thread: Thread, fd: Int, buffer: Pointer, size: UInt, *, large: bool) -> int:
-    folder = thread.process.descriptors.opened(fd)
-    if not isinstance(folder, Located):
-        raise error(errno.ENOTDIR)
+    folder = file_at(thread, fd, Located, errno.ENOTDIR)
     encode = _dirent64 if large else _dirent
     listing, position, data = folder.listing(), folder.position, bytearray()
     while position < len(listing):

@@ -142,18 +142,16 @@ async def futex(
 
 
 @syscall("set_robust_list")
-def set_robust_list(thread: Thread, head: Pointer, size: Size) -> int:
+def set_robust_list(thread: Thread, head: Pointer, size: Size) -> None:
     if size != 3 * thread.abi.word_size:
         raise error(errno.EINVAL)
     thread.robust_list = head
-    return 0
 
 
 @syscall("get_robust_list")
-def get_robust_list(thread: Thread, tid: Int, head: Pointer, size: Pointer) -> int:
+def get_robust_list(thread: Thread, tid: Int, head: Pointer, size: Pointer) -> None:
     target = thread.kernel.threads.get(tid or thread.tid)
     if target is None:
         raise error(errno.ESRCH)
     thread.memory.pack("L", head, target.robust_list)
     thread.memory.pack("L", size, 3 * thread.abi.word_size)
-    return 0

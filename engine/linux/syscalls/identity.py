@@ -9,7 +9,7 @@ from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, UInt, 
 
 _UNCHANGED = 0xFFFFFFFF
 _MAX_GROUPS = 65536
-_REAL, _EFFECTIVE, _SAVED = range(3)
+_REAL, _EFFECTIVE = 0, 1
 _Ids = tuple[int, int, int]
 
 
@@ -53,7 +53,7 @@ def getsid(thread: Thread, pid: Int) -> int:
 
 
 @syscall("setpgid")
-def setpgid(thread: Thread, pid: Int, group: Int) -> int:
+def setpgid(thread: Thread, pid: Int, group: Int) -> None:
     if group < 0:
         raise error(errno.EINVAL)
     caller, target = thread.process, process_named(thread, pid)
@@ -67,7 +67,6 @@ def setpgid(thread: Thread, pid: Int, group: Int) -> int:
     if target.session_id == target.pid or target not in session or not joinable:
         raise error(errno.EPERM)
     target.group_id = group
-    return 0
 
 
 @syscall("setsid")
@@ -100,15 +99,14 @@ def get_id(thread: Thread, *, group: bool, which: int) -> int:
 @syscall("getresgid", "getresgid32", group=True)
 def get_ids(
     thread: Thread, real: Pointer, effective: Pointer, saved: Pointer, *, group: bool
-) -> int:
+) -> None:
     for address, value in zip((real, effective, saved), _ids(thread, group), strict=True):
         thread.memory.pack("I", address, value)
-    return 0
 
 
 @syscall("setresuid", "setresuid32", group=False)
 @syscall("setresgid", "setresgid32", group=True)
-def set_ids(thread: Thread, real: UInt, effective: UInt, saved: UInt, *, group: bool) -> int:
+def set_ids(thread: Thread, real: UInt, effective: UInt, saved: UInt, *, group: bool) -> None:
     process, old = thread.process, _ids(thread, group)
     real, effective, saved = (
         before if value == _UNCHANGED else value
@@ -119,26 +117,25 @@ def set_ids(thread: Thread, real: UInt, effective: UInt, saved: UInt, *, group: 
         raise error(errno.EPERM)
     current = process.credentials
     process.credentials = replace(current, gids=new) if group else replace(current, uids=new)
-    return 0
 
 
 @syscall("setreuid", "setreuid32", group=False)
 @syscall("setregid", "setregid32", group=True)
-def set_real_and_effective(thread: Thread, real: UInt, effective: UInt, *, group: bool) -> int:
+def set_real_and_effective(thread: Thread, real: UInt, effective: UInt, *, group: bool) -> None:
     old = _ids(thread, group)
     saved = _UNCHANGED
     if real != _UNCHANGED or effective not in (_UNCHANGED, old[_REAL]):
         saved = old[_EFFECTIVE] if effective == _UNCHANGED else effective
-    return set_ids(thread, real, effective, saved, group=group)
+    set_ids(thread, real, effective, saved, group=group)
 
 
 @syscall("setuid", "setuid32", group=False)
 @syscall("setgid", "setgid32", group=True)
-def set_id(thread: Thread, value: UInt, *, group: bool) -> int:
+def set_id(thread: Thread, value: UInt, *, group: bool) -> None:
     if value == _UNCHANGED:
         raise error(errno.EINVAL)
     others = value if _is_root(thread) else _UNCHANGED
-    return set_ids(thread, others, value, others, group=group)
+    set_ids(thread, others, value, others, group=group)
 
 
 @syscall("setfsuid", "setfsuid32", group=False)
@@ -159,18 +156,17 @@ def getgroups(thread: Thread, size: Int, address: Pointer) -> int:
 
 
 @syscall("setgroups", "setgroups32")
-def setgroups(thread: Thread, size: UInt, address: Pointer) -> int:
+def setgroups(thread: Thread, size: UInt, address: Pointer) -> None:
     if not _is_root(thread):
         raise error(errno.EPERM)
     if size > _MAX_GROUPS:
         raise error(errno.EINVAL)
     groups = memoryview(thread.memory.read(address, 4 * size)).cast("I")
     thread.process.credentials = replace(thread.process.credentials, groups=tuple(sorted(groups)))
-    return 0
 
 
 @syscall("capget")
-def capget(thread: Thread, header: Pointer, data: Pointer) -> int:
+def capget(thread: Thread, header: Pointer, data: Pointer) -> None:
     """Guests hold no capabilities."""
     sets_by_version = {0x19980330: 1, 0x20071026: 2, 0x20080522: 2}
     (version,) = thread.memory.unpack("I", header)
@@ -180,4 +176,3 @@ def capget(thread: Thread, header: Pointer, data: Pointer) -> int:
             raise error(errno.EINVAL)
     elif data:
         thread.memory.write(data, bytes(12 * sets_by_version[version]))
-    return 0

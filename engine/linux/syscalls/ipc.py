@@ -13,7 +13,7 @@ from blockwatt.engine.linux.syscalls.shared_memory import shmat, shmctl, shmdt, 
 @syscall("ipc")
 async def ipc(
     thread: Thread, call: UInt, first: Int, second: Int, third: Int, address: Pointer, fifth: Long
-) -> int:
+) -> int | None:
     """The numbers are those of linux/ipc.h."""
     size, word = second & 0xFFFFFFFF, 0xFFFFFFFF
     match call & 0xFFFF:

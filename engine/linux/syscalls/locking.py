@@ -56,7 +56,7 @@ def _range(file: File, whence: int, start: int, length: int) -> tuple[int, int]:
     return start, end if length else END_OF_FILE
 
 
-async def lock_range(thread: Thread, file: File, name: str, address: int) -> int:
+async def lock_range(thread: Thread, file: File, name: str, address: int) -> None:
     abi, process = thread.abi, thread.process
     by_file = name.startswith("OFD")
     layout = abi.flock64 if by_file or name.endswith("64") else abi.flock
@@ -75,14 +75,13 @@ async def lock_range(thread: Thread, file: File, name: str, address: int) -> int
             process.memory.pack(layout, address, held.kind, 0, held.start, length, held.pid)
         else:
             process.memory.pack("h", address, UNLOCKED)
-        return 0
+        return
     if (kind == SHARED and not file.readable) or (kind == EXCLUSIVE and not file.writable):
         raise error(errno.EBADF)
     if not table.take(wanted, open_host):
         if "LKW" not in name:
             raise _refusal(thread, table, wanted)
         await _wait_for_lock(thread, file, table, wanted, open_host)
-    return 0
 
 
 def _refusal(thread: Thread, table: LockTable, wanted: Lock) -> OSError:
@@ -115,7 +114,7 @@ async def _wait_for_lock(
 
 
 @syscall("flock")
-async def flock(thread: Thread, fd: Int, operation: UInt) -> int:
+async def flock(thread: Thread, fd: Int, operation: UInt) -> None:
     file = thread.process.descriptors.opened(fd)
     kind = _FLOCK_KINDS.get(operation & ~fcntl.LOCK_NB)
     if kind is None:
@@ -128,4 +127,3 @@ async def flock(thread: Thread, fd: Int, operation: UInt) -> int:
         if operation & fcntl.LOCK_NB:
             raise _refusal(thread, table, wanted)
         await _wait_for_lock(thread, file, table, wanted, open_host)
-    return 0

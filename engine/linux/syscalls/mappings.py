@@ -152,15 +152,14 @@ def drop_lost_pages(thread: Thread, found: os.stat_result) -> None:
 
 
 @syscall("munmap")
-def munmap(thread: Thread, address: Pointer, size: Size) -> int:
+def munmap(thread: Thread, address: Pointer, size: Size) -> None:
     if not size or address + size > thread.memory.stack_top:
         raise error(errno.EINVAL)
     thread.memory.unmap(*_page_range(thread.memory, address, size))
-    return 0
 
 
 @syscall("mprotect")
-def mprotect(thread: Thread, address: Pointer, size: Size, protection: UInt) -> int:
+def mprotect(thread: Thread, address: Pointer, size: Size, protection: UInt) -> None:
     memory = thread.memory
     if protection & ~(PROT_ACCESS | PROT_GROWSDOWN | _PROT_IGNORED):
         raise error(errno.EINVAL)
@@ -169,7 +168,6 @@ def mprotect(thread: Thread, address: Pointer, size: Size, protection: UInt) -> 
         start = stack.start
     if size:
         memory.protect(start, end, protection & PROT_ACCESS)
-    return 0
 
 
 @syscall("mremap")
@@ -215,13 +213,13 @@ def _punch_holes(memory: Memory, start: int, end: int) -> None:
 
 
 @syscall("madvise")
-def madvise(thread: Thread, address: Pointer, size: Size, advice: Int) -> int:
+def madvise(thread: Thread, address: Pointer, size: Size, advice: Int) -> None:
     memory = thread.memory
     if advice not in _ADVICE:
         raise error(errno.EINVAL)
     start, end = _mapped_range(memory, address, size)
     if not size:
-        return 0
+        return
     if advice in (MADV_DONTNEED, MADV_FREE):
         memory.discard(start, end)
     elif advice == MADV_REMOVE:
@@ -230,39 +228,34 @@ def madvise(thread: Thread, address: Pointer, size: Size, advice: Int) -> int:
         memory.advise_fork(start, end, advice)
     elif advice in (MADV_DOFORK, MADV_KEEPONFORK):
         memory.advise_fork(start, end, 0)
-    return 0
 
 
 @syscall("msync")
-def msync(thread: Thread, address: Pointer, size: Size, flags: Int) -> int:
+def msync(thread: Thread, address: Pointer, size: Size, flags: Int) -> None:
     """A shared mapping is the host's own page cache, so other readers see it already."""
     if flags & ~7 or flags & 5 == 5:
         raise error(errno.EINVAL)
     _mapped_range(thread.memory, address, size)
-    return 0
 
 
 @syscall("mincore")
-def mincore(thread: Thread, address: Pointer, size: Size, vector: Pointer) -> int:
+def mincore(thread: Thread, address: Pointer, size: Size, vector: Pointer) -> None:
     memory = thread.memory
     start, end = _mapped_range(memory, address, size)
     if memory.writable_length(vector, (end - start) // PAGE_SIZE) * PAGE_SIZE < end - start:
         raise error(errno.EFAULT)
     pages = range(start, end, PAGE_SIZE)
     memory.write(vector, bytes(memory.resident_pages(page, page + PAGE_SIZE) for page in pages))
-    return 0
 
 
 @syscall("mlock", "mlock2", "munlock", "mlockall", "munlockall")
-def lock_memory(thread: Thread) -> int:
+def lock_memory(thread: Thread) -> None:
     """Guests never see paging."""
-    return 0
 
 
 @syscall("cacheflush")
-def cacheflush(thread: Thread) -> int:
+def cacheflush(thread: Thread) -> None:
     """Every write to translated code is noticed without it."""
-    return 0
 
 
 @syscall("process_vm_readv", writing=False)

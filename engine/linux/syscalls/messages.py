@@ -23,6 +23,7 @@ from typing import NamedTuple
 
 from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files.file import Data, File, would_block
+from blockwatt.engine.linux.memory.structs import layout
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.sockets.network import NoGuestThere
 from blockwatt.engine.linux.sockets.socket import Address, Message, Socket, drop_files
@@ -35,7 +36,7 @@ from blockwatt.engine.linux.syscalls.common.buffers import (
 )
 from blockwatt.engine.linux.syscalls.common.lookup import install
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
-from blockwatt.engine.linux.syscalls.common.timespec import read_timespec
+from blockwatt.engine.linux.syscalls.common.timespec import deadline_from
 from blockwatt.engine.linux.syscalls.sockets import (
     leave_run,
     read_address,
@@ -68,7 +69,7 @@ def _header(thread: Thread, address: int) -> Header:
 
 
 def _control_head(thread: Thread) -> struct.Struct:
-    return struct.Struct("<Qii" if thread.abi.word_size == 8 else "<Iii")
+    return layout("Lii", thread.abi.word_size).reader
 
 
 def _aligned(thread: Thread, size: int) -> int:
@@ -111,17 +112,13 @@ async def _send(
 
 
 @syscall("sendto")
+@syscall("send", address=0, length=0)
 async def sendto(
     thread: Thread, fd: Int, buffer: Pointer, size: Size, flags: UInt, address: Pointer, length: Int
 ) -> int:
     socket = socket_at(thread, fd)
     to = read_address(thread, socket, address, length) if address and length else None
     return await _send(thread, socket, Buffers(thread, [(buffer, size)]), flags, to)
-
-
-@syscall("send")
-async def send(thread: Thread, fd: Int, buffer: Pointer, size: Size, flags: UInt) -> int:
-    return await sendto(thread, fd, buffer, size, flags, 0, 0)
 
 
 def _files_to_send(thread: Thread, header: Header) -> list[File]:
@@ -178,6 +175,7 @@ async def _receive(
 
 
 @syscall("recvfrom")
+@syscall("recv", address=0, size_address=0)
 async def recvfrom(
     thread: Thread,
     fd: Int,
@@ -193,11 +191,6 @@ async def recvfrom(
     if address:
         store_address(thread, socket, message.sender, address, size_address)
     return result
-
-
-@syscall("recv")
-async def recv(thread: Thread, fd: Int, buffer: Pointer, size: Size, flags: UInt) -> int:
-    return await recvfrom(thread, fd, buffer, size, flags, 0, 0)
 
 
 def _control(
@@ -284,6 +277,5 @@ async def recvmmsg(
     *,
     time64: bool,
 ) -> int:
-    now_ns = thread.kernel.clock.now_ns
-    end_ns = now_ns + read_timespec(thread, timeout, time64) if timeout else None
+    end_ns = deadline_from(thread, timeout, time64)
     return await _each_message(thread, fd, address, count, flags, True, end_ns)

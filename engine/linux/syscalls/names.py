@@ -5,22 +5,12 @@ import errno
 import os
 import stat
 
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import check_flags, error
 from blockwatt.engine.linux.files.inodes import Inode
 from blockwatt.engine.linux.files.nodes import HostNode, OpenNode
 from blockwatt.engine.linux.files.pipes import Pipe
 from blockwatt.engine.linux.process.tasks import Thread
-from blockwatt.engine.linux.syscalls.common.lookup import (
-    AT_EMPTY_PATH,
-    AT_FDCWD,
-    AT_SYMLINK_NOFOLLOW,
-    absolute,
-    check_flags,
-    find,
-    find_name,
-    find_path,
-    read_path,
-)
+from blockwatt.engine.linux.syscalls.common import lookup
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Text, UInt, syscall
 
 AT_REMOVEDIR = 0x200
@@ -29,10 +19,10 @@ RENAME_NOREPLACE, RENAME_EXCHANGE = 1, 2
 
 
 def _new_name(thread: Thread, dirfd: int, path: str) -> tuple[HostNode, str]:
-    bare = absolute(thread, dirfd, path).rstrip("/") or "/"
+    bare = lookup.absolute(thread, dirfd, path).rstrip("/") or "/"
     if thread.kernel.filesystem.namespace.lookup(bare, follow=False).mode:
         raise error(errno.EEXIST)
-    return find_name(thread, dirfd, path)
+    return lookup.find_name(thread, dirfd, path)
 
 
 def _made(thread: Thread, node: HostNode) -> Inode:
@@ -40,16 +30,11 @@ def _made(thread: Thread, node: HostNode) -> Inode:
 
 
 @syscall("mkdirat")
-def mkdirat(thread: Thread, dirfd: Int, path: Text, mode: UInt) -> int:
-    node, host = _new_name(thread, dirfd, read_path(thread, path))
+@syscall("mkdir", dirfd=lookup.AT_FDCWD)
+def mkdirat(thread: Thread, dirfd: Int, path: Text, mode: UInt) -> None:
+    node, host = _new_name(thread, dirfd, lookup.read_path(thread, path))
     os.mkdir(host, mode & 0o7777 & ~thread.process.folders.umask)
     _made(thread, node)
-    return 0
-
-
-@syscall("mkdir")
-def mkdir(thread: Thread, path: Text, mode: UInt) -> int:
-    return mkdirat(thread, AT_FDCWD, path, mode)
 
 
 def make_node(thread: Thread, dirfd: int, path: str, mode: int) -> Inode:
@@ -67,36 +52,27 @@ def make_node(thread: Thread, dirfd: int, path: str, mode: int) -> Inode:
 
 
 @syscall("mknodat")
-def mknodat(thread: Thread, dirfd: Int, path: Text, mode: UInt) -> int:
-    make_node(thread, dirfd, read_path(thread, path), mode & 0xFFFF)
-    return 0
-
-
-@syscall("mknod")
-def mknod(thread: Thread, path: Text, mode: UInt) -> int:
-    return mknodat(thread, AT_FDCWD, path, mode)
+@syscall("mknod", dirfd=lookup.AT_FDCWD)
+def mknodat(thread: Thread, dirfd: Int, path: Text, mode: UInt) -> None:
+    make_node(thread, dirfd, lookup.read_path(thread, path), mode & 0xFFFF)
 
 
 @syscall("symlinkat")
-def symlinkat(thread: Thread, target: Text, dirfd: Int, path: Text) -> int:
-    text = read_path(thread, target)
-    node, host = _new_name(thread, dirfd, read_path(thread, path))
+@syscall("symlink", dirfd=lookup.AT_FDCWD)
+def symlinkat(thread: Thread, target: Text, dirfd: Int, path: Text) -> None:
+    text = lookup.read_path(thread, target)
+    node, host = _new_name(thread, dirfd, lookup.read_path(thread, path))
     os.symlink(text, host)
     _made(thread, node)
-    return 0
-
-
-@syscall("symlink")
-def symlink(thread: Thread, target: Text, path: Text) -> int:
-    return symlinkat(thread, target, AT_FDCWD, path)
 
 
 @syscall("readlinkat")
+@syscall("readlink", dirfd=lookup.AT_FDCWD)
 def readlinkat(thread: Thread, dirfd: Int, path: Text, buffer: Pointer, size: Int) -> int:
     if size <= 0:
         raise error(errno.EINVAL)
-    name = read_path(thread, path)
-    node = find_path(thread, dirfd, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)
+    name = lookup.read_path(thread, path)
+    node = lookup.find_path(thread, dirfd, name, lookup.AT_SYMLINK_NOFOLLOW | lookup.AT_EMPTY_PATH)
     if not name and not stat.S_ISLNK(node.mode):
         raise error(errno.ENOENT)
     text = node.read_link()
@@ -109,20 +85,19 @@ def readlinkat(thread: Thread, dirfd: Int, path: Text, buffer: Pointer, size: In
     return len(target)
 
 
-@syscall("readlink")
-def readlink(thread: Thread, path: Text, buffer: Pointer, size: Int) -> int:
-    return readlinkat(thread, AT_FDCWD, path, buffer, size)
-
-
 @syscall("linkat")
+@syscall("link", dirfd=lookup.AT_FDCWD, new_dirfd=lookup.AT_FDCWD, flags=0)
 def linkat(
     thread: Thread, dirfd: Int, path: Text, new_dirfd: Int, new_path: Text, flags: UInt
-) -> int:
-    check_flags(flags, AT_SYMLINK_FOLLOW | AT_EMPTY_PATH)
-    old = find(
-        thread, dirfd, path, flags | (0 if flags & AT_SYMLINK_FOLLOW else AT_SYMLINK_NOFOLLOW)
+) -> None:
+    check_flags(flags, AT_SYMLINK_FOLLOW | lookup.AT_EMPTY_PATH)
+    old = lookup.find(
+        thread,
+        dirfd,
+        path,
+        flags | (0 if flags & AT_SYMLINK_FOLLOW else lookup.AT_SYMLINK_NOFOLLOW),
     )
-    new, host = _new_name(thread, new_dirfd, read_path(thread, new_path))
+    new, host = _new_name(thread, new_dirfd, lookup.read_path(thread, new_path))
     if old.host is None:
         raise error(errno.EXDEV)
     # Python calls linkat, which alone can follow /proc's links, only when given a descriptor.
@@ -131,27 +106,16 @@ def linkat(
     old.inode.change()
     old.inode.removed = False
     thread.kernel.filesystem.namespace.modify_parent(new)
-    return 0
-
-
-@syscall("link")
-def link(thread: Thread, path: Text, new_path: Text) -> int:
-    return linkat(thread, AT_FDCWD, path, AT_FDCWD, new_path, 0)
 
 
 @syscall("unlinkat")
-def unlinkat(thread: Thread, dirfd: Int, path: Text, flags: UInt) -> int:
+@syscall("unlink", flags=0, dirfd=lookup.AT_FDCWD)
+@syscall("rmdir", flags=AT_REMOVEDIR, dirfd=lookup.AT_FDCWD)
+def unlinkat(thread: Thread, dirfd: Int, path: Text, flags: UInt) -> None:
     check_flags(flags, AT_REMOVEDIR)
-    node, host = find_name(thread, dirfd, read_path(thread, path))
+    node, host = lookup.find_name(thread, dirfd, lookup.read_path(thread, path))
     (os.rmdir if flags else os.unlink)(host)
     thread.kernel.filesystem.namespace.removed(node)
-    return 0
-
-
-@syscall("unlink", flags=0)
-@syscall("rmdir", flags=AT_REMOVEDIR)
-def unlink(thread: Thread, path: Text, *, flags: int) -> int:
-    return unlinkat(thread, AT_FDCWD, path, flags)
 
 
 def _rename_on_host(old: str, new: str, flags: int) -> None:
@@ -161,17 +125,19 @@ def _rename_on_host(old: str, new: str, flags: int) -> None:
     libc = ctypes.CDLL(None, use_errno=True)
     if not hasattr(libc, "renameat2"):
         raise error(errno.EINVAL)
-    if libc.renameat2(AT_FDCWD, os.fsencode(old), AT_FDCWD, os.fsencode(new), flags):
+    if libc.renameat2(lookup.AT_FDCWD, os.fsencode(old), lookup.AT_FDCWD, os.fsencode(new), flags):
         raise error(ctypes.get_errno())
 
 
 @syscall("renameat2")
+@syscall("rename", dirfd=lookup.AT_FDCWD, new_dirfd=lookup.AT_FDCWD, flags=0)
+@syscall("renameat", flags=0)
 def renameat2(
     thread: Thread, dirfd: Int, path: Text, new_dirfd: Int, new_path: Text, flags: UInt
-) -> int:
+) -> None:
     check_flags(flags, RENAME_NOREPLACE | RENAME_EXCHANGE)
-    old, old_host = find_name(thread, dirfd, read_path(thread, path))
-    new, new_host = find_name(thread, new_dirfd, read_path(thread, new_path))
+    old, old_host = lookup.find_name(thread, dirfd, lookup.read_path(thread, path))
+    new, new_host = lookup.find_name(thread, new_dirfd, lookup.read_path(thread, new_path))
     namespace = thread.kernel.filesystem.namespace
     if namespace.holds_the_run(old) or (flags & RENAME_EXCHANGE and namespace.holds_the_run(new)):
         text = f"a guest may not move {old.path}: the run is being written in that folder"
@@ -184,14 +150,3 @@ def renameat2(
         if new.mode:
             namespace.removed(new)
         namespace.renamed((old, new.path))
-    return 0
-
-
-@syscall("renameat")
-def renameat(thread: Thread, dirfd: Int, path: Text, new_dirfd: Int, new_path: Text) -> int:
-    return renameat2(thread, dirfd, path, new_dirfd, new_path, 0)
-
-
-@syscall("rename")
-def rename(thread: Thread, path: Text, new_path: Text) -> int:
-    return renameat2(thread, AT_FDCWD, path, AT_FDCWD, new_path, 0)

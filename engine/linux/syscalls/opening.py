@@ -6,7 +6,7 @@ import stat
 import struct
 from select import POLLIN
 
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import check_flags, error
 from blockwatt.engine.linux.files.descriptors import MAX_DESCRIPTORS
 from blockwatt.engine.linux.files.file import File
 from blockwatt.engine.linux.files.hostfiles import HostFile, NoReader
@@ -14,16 +14,8 @@ from blockwatt.engine.linux.files.inodes import PIPES
 from blockwatt.engine.linux.files.nodes import HostNode, Node
 from blockwatt.engine.linux.files.pipes import Pipe, PipeEnd
 from blockwatt.engine.linux.process.tasks import Thread
-from blockwatt.engine.linux.syscalls.common.lookup import (
-    AT_FDCWD,
-    absolute,
-    check_flags,
-    creation_flags,
-    free_descriptor,
-    install,
-    install_pair,
-    read_path,
-)
+from blockwatt.engine.linux.syscalls.common import lookup
+from blockwatt.engine.linux.syscalls.common.lookup import AT_FDCWD
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, Text, UInt, syscall
 from blockwatt.engine.linux.syscalls.mappings import drop_lost_pages
 from blockwatt.engine.linux.syscalls.terminals import adopt_terminal
@@ -35,13 +27,14 @@ MFD_CLOEXEC, MFD_ALLOW_SEALING = 1, 2
 
 
 @syscall("openat")
+@syscall("open", dirfd=AT_FDCWD)
 async def openat(thread: Thread, dirfd: Int, path: Text, flags: UInt, mode: UInt) -> int:
     filesystem, process = thread.kernel.filesystem, thread.process
     flags = thread.abi.open_flags.to_host(flags)
     if flags & os.O_PATH:
         flags &= _PATH_FLAGS
-    name = absolute(thread, dirfd, read_path(thread, path))
-    fd = free_descriptor(thread)
+    name = lookup.absolute(thread, dirfd, lookup.read_path(thread, path))
+    fd = lookup.free_descriptor(thread)
     if flags & os.O_CREAT and name[-1] == "/":
         raise error(errno.EISDIR)
     follow = not flags & os.O_NOFOLLOW and flags & _EXCLUSIVE != _EXCLUSIVE
@@ -67,17 +60,9 @@ async def _open_fifo(thread: Thread, node: Node, flags: int) -> int:
 
     while (file := attempt()) is None:
         await thread.wait_for_host(what)
-    file.references += 1
-    try:
+    with file:
         await thread.wait_for(lambda: file.is_connected() or None, file.queues(POLLIN), what)
-        return install(thread, file, flags)
-    finally:
-        file.drop()
-
-
-@syscall("open")
-async def open_(thread: Thread, path: Text, flags: UInt, mode: UInt) -> int:
-    return await openat(thread, AT_FDCWD, path, flags, mode)
+        return lookup.install(thread, file, flags)
 
 
 @syscall("creat")
@@ -99,13 +84,12 @@ async def openat2(thread: Thread, dirfd: Int, path: Text, how: Pointer, size: Si
 
 
 @syscall("close")
-def close(thread: Thread, fd: Int) -> int:
+def close(thread: Thread, fd: Int) -> None:
     thread.process.descriptors.close(fd)
-    return 0
 
 
 @syscall("close_range")
-def close_range(thread: Thread, first: UInt, last: UInt, flags: UInt) -> int:
+def close_range(thread: Thread, first: UInt, last: UInt, flags: UInt) -> None:
     check_flags(flags, CLOSE_RANGE_UNSHARE | CLOSE_RANGE_CLOEXEC)
     if first > last:
         raise error(errno.EINVAL)
@@ -115,12 +99,11 @@ def close_range(thread: Thread, first: UInt, last: UInt, flags: UInt) -> int:
             descriptors.set_close_on_exec(fd, True)
         else:
             descriptors.close(fd)
-    return 0
 
 
 @syscall("dup")
 def dup(thread: Thread, fd: Int) -> int:
-    return install(thread, thread.process.descriptors.get(fd))
+    return lookup.install(thread, thread.process.descriptors.get(fd))
 
 
 @syscall("dup2")
@@ -131,7 +114,7 @@ def dup2(thread: Thread, fd: Int, new_fd: Int) -> int:
 
 @syscall("dup3")
 def dup3(thread: Thread, fd: Int, new_fd: Int, flags: UInt) -> int:
-    flags = creation_flags(thread, flags)
+    flags = lookup.creation_flags(thread, flags)
     if fd == new_fd or flags & os.O_NONBLOCK:
         raise error(errno.EINVAL)
     if not 0 <= new_fd < min(thread.process.limits["NOFILE"][0], MAX_DESCRIPTORS):
@@ -146,20 +129,16 @@ def _pipe_ends(thread: Thread, flags: int) -> tuple[File, File]:
 
 
 @syscall("pipe2")
-def pipe2(thread: Thread, fds: Pointer, flags: UInt) -> int:
-    flags = creation_flags(thread, flags)
-    return install_pair(thread, *_pipe_ends(thread, flags), flags, fds)
-
-
-@syscall("pipe")
-def pipe(thread: Thread, fds: Pointer) -> int:
-    return pipe2(thread, fds, 0)
+@syscall("pipe", flags=0)
+def pipe2(thread: Thread, fds: Pointer, flags: UInt) -> None:
+    flags = lookup.creation_flags(thread, flags)
+    lookup.install_pair(thread, *_pipe_ends(thread, flags), flags, fds)
 
 
 @syscall("pipe_in_registers")
 def pipe_in_registers(thread: Thread) -> int:
-    free_descriptor(thread, free_descriptor(thread) + 1)
-    first, second = (install(thread, end) for end in _pipe_ends(thread, 0))
+    lookup.free_descriptor(thread, lookup.free_descriptor(thread) + 1)
+    first, second = (lookup.install(thread, end) for end in _pipe_ends(thread, 0))
     thread.abi.set_second_result(thread.kernel.machine, second)
     return first
 
@@ -167,9 +146,9 @@ def pipe_in_registers(thread: Thread) -> int:
 @syscall("memfd_create")
 def memfd_create(thread: Thread, name: Text, flags: UInt) -> int:
     check_flags(flags, MFD_CLOEXEC | MFD_ALLOW_SEALING)
-    label = read_path(thread, name)
+    label = lookup.read_path(thread, name)
     host_fd = os.memfd_create(label, flags | MFD_CLOEXEC)
     inode = thread.kernel.filesystem.inodes.created(os.fstat(host_fd))
     inode.removed = True
     file = HostFile(inode, os.O_RDWR, f"/memfd:{label}", host_fd)
-    return install(thread, file, os.O_CLOEXEC if flags & MFD_CLOEXEC else 0)
+    return lookup.install(thread, file, os.O_CLOEXEC if flags & MFD_CLOEXEC else 0)

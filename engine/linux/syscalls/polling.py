@@ -13,7 +13,8 @@ from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
 from blockwatt.engine.linux.syscalls.common.sigset import use_temporary_mask
 from blockwatt.engine.linux.syscalls.common.timespec import (
-    read_timespec,
+    deadline_after_ms,
+    deadline_from,
     write_timespec,
     write_timeval,
 )
@@ -21,14 +22,6 @@ from blockwatt.engine.linux.syscalls.common.timespec import (
 _POLLFD = struct.Struct("<iHH")
 #: For each of select's sets: what it asks for, and what makes a descriptor count as ready.
 _SETS = ((POLLIN, POLLIN | POLLHUP | POLLERR), (POLLOUT, POLLOUT | POLLERR), (POLLPRI, POLLPRI))
-
-
-def deadline_after_ms(thread: Thread, timeout_ms: int) -> int | None:
-    return None if timeout_ms < 0 else thread.kernel.clock.now_ns + timeout_ms * 10**6
-
-
-def deadline_from(thread: Thread, address: int, time64: bool) -> int | None:
-    return thread.kernel.clock.now_ns + read_timespec(thread, address, time64) if address else None
 
 
 @contextlib.contextmanager

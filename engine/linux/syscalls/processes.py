@@ -7,12 +7,8 @@ from dataclasses import dataclass
 from blockwatt.engine.counting.journal import readable
 from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.common.waiting import Wait
-from blockwatt.engine.linux.exec.executable import (
-    BadProgram,
-    ForeignProgram,
-    find_loader,
-    find_program,
-)
+from blockwatt.engine.linux.exec import executable
+from blockwatt.engine.linux.exec.executable import BadProgram, ForeignProgram
 from blockwatt.engine.linux.exec.loader import load
 from blockwatt.engine.linux.exec.starting import replace_program
 from blockwatt.engine.linux.process import lifecycle
@@ -34,7 +30,6 @@ CLONE_VFORK, CLONE_PARENT, CLONE_THREAD = 1 << 14, 1 << 15, 1 << 16
 CLONE_SETTLS, CLONE_PARENT_SETTID, CLONE_CHILD_CLEARTID = 1 << 19, 1 << 20, 1 << 21
 CLONE_CHILD_SETTID = 1 << 24
 _CLONE_NAMESPACES = 0x7E020000
-_AT_FDCWD = -100
 _MAX_STRING_BYTES, _MAX_ARGUMENT_BYTES = 128 << 10, 2 << 20
 
 
@@ -170,27 +165,28 @@ def _read_strings(thread: Thread, address: int) -> list[bytes]:
 
 
 @syscall("execveat")
+@syscall("execve", dirfd=lookup.AT_FDCWD, flags=0)
 def execveat(
     thread: Thread, dirfd: Int, path: Text, argv: Pointer, envp: Pointer, flags: Int
 ) -> int:
     kernel, process = thread.kernel, thread.process
     name = thread.memory.read_string(path)
     found = lookup.find_program(thread, dirfd, name, flags)
-    if dirfd != _AT_FDCWD and not name.startswith(b"/"):
+    if dirfd != lookup.AT_FDCWD and not name.startswith(b"/"):
         name = b"/dev/fd/%d/%s" % (dirfd, name) if name else b"/dev/fd/%d" % dirfd
     arguments, environment = _read_strings(thread, argv) or [b""], _read_strings(thread, envp)
 
     def find(other: bytes) -> tuple[str, str]:
-        return lookup.find_program(thread, _AT_FDCWD, other, 0)
+        return lookup.find_program(thread, lookup.AT_FDCWD, other, 0)
 
     try:
-        program = find_program(name, found, arguments, find)
+        program = executable.find_program(name, found, arguments, find)
         if program.main.isa != kernel.abi.isa:
             raise ForeignProgram(
                 f"{readable(name)} is built for {program.main.isa}, and this run executes "
                 f"{kernel.abi.isa}; pass a --sysroot that has the program"
             )
-        loader = find_loader(program, find)
+        loader = executable.find_loader(program, find)
         stack_size = process.limits["STACK"][0]
         loaded = load(kernel, program, loader, environment, process.credentials, stack_size)
     except BadProgram as problem:
@@ -201,11 +197,6 @@ def execveat(
         raise error(errno.ELIBBAD if problem.code == errno.ENOEXEC else problem.code) from None
     replace_program(thread, program, environment, loaded)
     return NO_RESULT
-
-
-@syscall("execve")
-def execve(thread: Thread, path: Text, argv: Pointer, envp: Pointer) -> int:
-    return execveat(thread, _AT_FDCWD, path, argv, envp, 0)
 
 
 @syscall("exit")
@@ -227,12 +218,10 @@ def set_tid_address(thread: Thread, address: Pointer) -> int:
 
 
 @syscall("set_tls")
-def set_thread_pointer(thread: Thread, value: Pointer) -> int:
+def set_thread_pointer(thread: Thread, value: Pointer) -> None:
     thread.abi.set_thread_pointer(thread.kernel.machine, thread.memory, thread.segments, value)
-    return 0
 
 
 @syscall("arch_prctl")
-def arch_prctl(thread: Thread, code: Int, address: Pointer) -> int:
+def arch_prctl(thread: Thread, code: Int, address: Pointer) -> None:
     thread.abi.arch_prctl(thread.kernel.machine, thread.memory, code, address)
-    return 0

@@ -2,7 +2,7 @@
 
 import errno
 
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import check_flags, error
 from blockwatt.engine.linux.process.tasks import Process, Thread
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
 from blockwatt.engine.linux.syscalls.common.timespec import write_timespec
@@ -14,9 +14,8 @@ _MEMBARRIER_COMMANDS = 0x7F
 
 
 @syscall("sched_yield")
-def sched_yield(thread: Thread) -> int:
+def sched_yield(thread: Thread) -> None:
     thread.end_turn()
-    return 0
 
 
 def _all_cpus(thread: Thread) -> int:
@@ -38,21 +37,19 @@ def sched_getaffinity(thread: Thread, pid: Int, size: UInt, mask: Pointer) -> in
 
 
 @syscall("sched_setaffinity")
-def sched_setaffinity(thread: Thread, pid: Int, size: UInt, mask: Pointer) -> int:
+def sched_setaffinity(thread: Thread, pid: Int, size: UInt, mask: Pointer) -> None:
     process = process_named(thread, pid)
     asked = thread.memory.read(mask, min(size, _mask_size(thread)))
     cpus = int.from_bytes(asked, "little") & _all_cpus(thread)
     if not cpus:
         raise error(errno.EINVAL)
     process.affinity = cpus
-    return 0
 
 
 @syscall("getcpu")
-def getcpu(thread: Thread, cpu: Pointer, node: Pointer) -> int:
+def getcpu(thread: Thread, cpu: Pointer, node: Pointer) -> None:
     for address in filter(None, (cpu, node)):
         thread.memory.pack("I", address, 0)
-    return 0
 
 
 def _subject(thread: Thread, pid: int) -> Process:
@@ -68,25 +65,23 @@ def sched_getscheduler(thread: Thread, pid: Int) -> int:
 
 
 @syscall("sched_getparam")
-def sched_getparam(thread: Thread, pid: Int, parameters: Pointer) -> int:
+def sched_getparam(thread: Thread, pid: Int, parameters: Pointer) -> None:
     _subject(thread, pid)
     thread.memory.pack("i", parameters, 0)
-    return 0
 
 
 @syscall("sched_setparam")
-def sched_setparam(thread: Thread, pid: Int, parameters: Pointer) -> int:
+def sched_setparam(thread: Thread, pid: Int, parameters: Pointer) -> None:
     _subject(thread, pid)
     if thread.memory.unpack("i", parameters)[0]:
         raise error(errno.EINVAL)
-    return 0
 
 
 @syscall("sched_setscheduler")
-def sched_setscheduler(thread: Thread, pid: Int, policy: Int, parameters: Pointer) -> int:
+def sched_setscheduler(thread: Thread, pid: Int, policy: Int, parameters: Pointer) -> None:
     if policy not in _ORDINARY_POLICIES:
         raise error(errno.EPERM if policy in _REALTIME_POLICIES else errno.EINVAL)
-    return sched_setparam(thread, pid, parameters)
+    sched_setparam(thread, pid, parameters)
 
 
 @syscall("sched_get_priority_min", realtime=1)
@@ -99,11 +94,10 @@ def priority_bound(thread: Thread, policy: Int, *, realtime: int) -> int:
 
 @syscall("sched_rr_get_interval", time64=False)
 @syscall("sched_rr_get_interval_time64", time64=True)
-def sched_rr_get_interval(thread: Thread, pid: Int, address: Pointer, *, time64: bool) -> int:
+def sched_rr_get_interval(thread: Thread, pid: Int, address: Pointer, *, time64: bool) -> None:
     _subject(thread, pid)
     kernel = thread.kernel
     write_timespec(thread, address, kernel.clock.duration_ns(kernel.options.time_slice), time64)
-    return 0
 
 
 def _priority_holder(thread: Thread, which: int, who: int) -> Process:
@@ -118,19 +112,17 @@ def getpriority(thread: Thread, which: Int, who: Int) -> int:
 
 
 @syscall("setpriority")
-def setpriority(thread: Thread, which: Int, who: Int, nice: Int) -> int:
+def setpriority(thread: Thread, which: Int, who: Int, nice: Int) -> None:
     _priority_holder(thread, which, who).nice = max(-20, min(nice, 19))
-    return 0
 
 
 @syscall("nice")
-def nice(thread: Thread, step: Int) -> int:
-    return setpriority(thread, _PRIO_PROCESS, 0, thread.process.nice + step)
+def nice(thread: Thread, step: Int) -> None:
+    setpriority(thread, _PRIO_PROCESS, 0, thread.process.nice + step)
 
 
 @syscall("membarrier")
 def membarrier(thread: Thread, command: Size) -> int:
     """There is one processor, so every barrier has happened already."""
-    if command & ~_MEMBARRIER_COMMANDS:
-        raise error(errno.EINVAL)
+    check_flags(command, _MEMBARRIER_COMMANDS)
     return 0 if command else _MEMBARRIER_COMMANDS

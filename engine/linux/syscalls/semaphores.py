@@ -9,7 +9,7 @@ from blockwatt.engine.linux.process.ipc_objects import Semaphores
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.syscalls.common import sysv
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
-from blockwatt.engine.linux.syscalls.polling import deadline_from
+from blockwatt.engine.linux.syscalls.common.timespec import deadline_from
 
 SEM_UNDO = 0x1000
 GETPID, GETVAL, GETALL, GETNCNT, GETZCNT, SETVAL, SETALL = range(11, 18)
@@ -55,6 +55,7 @@ def _operate(thread: Thread, group: Semaphores, steps: Sequence[tuple[int, ...]]
 
 @syscall("semtimedop", time64=False)
 @syscall("semtimedop_time64", time64=True)
+@syscall("semop", timeout=0, time64=False)
 async def semtimedop(
     thread: Thread, number: Int, address: Pointer, count: UInt, timeout: Pointer, *, time64: bool
 ) -> int:
@@ -64,18 +65,12 @@ async def semtimedop(
     steps = [thread.memory.unpack("Hhh", address + 6 * step) for step in range(count)]
     if any(index >= group.size for index, _, _ in steps):
         raise error(errno.EFBIG)
-    attempt, deadline_ns = partial(_operate, thread, group, steps), None
-    if timeout:
-        deadline_ns = deadline_from(thread, timeout, time64)
+    attempt = partial(_operate, thread, group, steps)
+    deadline_ns = deadline_from(thread, timeout, time64)
     try:
         return await sysv.wait(thread, group, attempt, f"the semaphores {number}", deadline_ns)
     finally:
         group.waiters.pop(thread.tid, None)
-
-
-@syscall("semop")
-async def semop(thread: Thread, number: Int, address: Pointer, count: UInt) -> int:
-    return await semtimedop(thread, number, address, count, 0, time64=False)
 
 
 def _set(thread: Thread, group: Semaphores, values: dict[int, int]) -> int:

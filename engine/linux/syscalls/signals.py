@@ -17,6 +17,7 @@ from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.process import signalling
 from blockwatt.engine.linux.process.tasks import Process, Thread
 from blockwatt.engine.linux.signals.delivery import packed_alt_stack
+from blockwatt.engine.linux.syscalls.common import sigset
 from blockwatt.engine.linux.syscalls.common.registry import (
     NO_RESULT,
     Int,
@@ -25,12 +26,7 @@ from blockwatt.engine.linux.syscalls.common.registry import (
     UInt,
     syscall,
 )
-from blockwatt.engine.linux.syscalls.common.sigset import (
-    check_sigset_size,
-    read_sigset,
-    use_temporary_mask,
-)
-from blockwatt.engine.linux.syscalls.common.timespec import read_timespec
+from blockwatt.engine.linux.syscalls.common.timespec import deadline_from
 
 _SS_AUTODISARM = 1 << 31
 _MINSIGSTKSZ = 2048
@@ -56,17 +52,16 @@ def _exchange_action(thread: Thread, number: int, new: Action | None) -> Action:
 
 
 @syscall("rt_sigaction")
-def rt_sigaction(thread: Thread, number: Int, new: Pointer, old: Pointer, size: Size) -> int:
-    check_sigset_size(thread, size)
+def rt_sigaction(thread: Thread, number: Int, new: Pointer, old: Pointer, size: Size) -> None:
+    sigset.check_sigset_size(thread, size)
     abi, memory = thread.abi, thread.memory
     before = _exchange_action(thread, number, abi.read_action(memory, new) if new else None)
     if old:
         abi.write_action(memory, old, before)
-    return 0
 
 
 @syscall("sigaction")
-def sigaction(thread: Thread, number: Int, new: Pointer, old: Pointer) -> int:
+def sigaction(thread: Thread, number: Int, new: Pointer, old: Pointer) -> None:
     action = None
     if new:
         handler, mask, flags, restorer = thread.memory.unpack("4L", new)
@@ -74,7 +69,6 @@ def sigaction(thread: Thread, number: Int, new: Pointer, old: Pointer) -> int:
     before = _exchange_action(thread, number, action)
     if old:
         thread.memory.pack("4L", old, before.handler, before.mask, before.flags, before.restorer)
-    return 0
 
 
 def _change_mask(thread: Thread, how: int, signals: int, kept: int = 0) -> None:
@@ -86,58 +80,53 @@ def _change_mask(thread: Thread, how: int, signals: int, kept: int = 0) -> None:
 
 
 @syscall("rt_sigprocmask")
-def rt_sigprocmask(thread: Thread, how: Int, new: Pointer, old: Pointer, size: Size) -> int:
-    check_sigset_size(thread, size)
+def rt_sigprocmask(thread: Thread, how: Int, new: Pointer, old: Pointer, size: Size) -> None:
+    sigset.check_sigset_size(thread, size)
     before = thread.blocked
     if new:
-        _change_mask(thread, how, read_sigset(thread, new, size))
+        _change_mask(thread, how, sigset.read_sigset(thread, new, size))
     if old:
         thread.memory.write(old, before.to_bytes(size, "little"))
-    return 0
 
 
 @syscall("sigprocmask")
-def sigprocmask(thread: Thread, how: Int, new: Pointer, old: Pointer) -> int:
+def sigprocmask(thread: Thread, how: Int, new: Pointer, old: Pointer) -> None:
     before = thread.blocked
     if new:
         _change_mask(thread, how, thread.memory.unpack("I", new)[0], kept=~_LOW_HALF)
     if old:
         thread.memory.pack("I", old, before)
-    return 0
 
 
 @syscall("rt_sigpending")
-def rt_sigpending(thread: Thread, address: Pointer, size: Size) -> int:
-    check_sigset_size(thread, size)
+def rt_sigpending(thread: Thread, address: Pointer, size: Size) -> None:
+    sigset.check_sigset_size(thread, size)
     pending = (thread.pending.bits | thread.process.pending.bits) & thread.blocked
     thread.memory.write(address, pending.to_bytes(size, "little"))
-    return 0
 
 
 @syscall("sigpending")
-def sigpending(thread: Thread, address: Pointer) -> int:
+def sigpending(thread: Thread, address: Pointer) -> None:
     pending = (thread.pending.bits | thread.process.pending.bits) & thread.blocked
     thread.memory.pack("I", address, pending)
-    return 0
 
 
 @syscall("pause")
-async def pause(thread: Thread) -> int:
+async def pause(thread: Thread) -> None:
     await thread.wait_for(lambda: None, [], "a signal", restart=False)
-    return 0
 
 
 @syscall("rt_sigsuspend")
-async def rt_sigsuspend(thread: Thread, mask: Pointer, size: Size) -> int:
-    use_temporary_mask(thread, mask, size)
-    return await pause(thread)
+async def rt_sigsuspend(thread: Thread, mask: Pointer, size: Size) -> None:
+    sigset.use_temporary_mask(thread, mask, size)
+    await pause(thread)
 
 
 @syscall("old_sigsuspend")
-async def sigsuspend(thread: Thread, unused: Int, also_unused: Int, mask: UInt) -> int:
+async def sigsuspend(thread: Thread, unused: Int, also_unused: Int, mask: UInt) -> None:
     thread.saved_blocked = thread.blocked
     thread.blocked = mask & ~signalling.unblockable(thread.abi)
-    return await pause(thread)
+    await pause(thread)
 
 
 @syscall("rt_sigtimedwait", time64=False)
@@ -145,13 +134,12 @@ async def sigsuspend(thread: Thread, unused: Int, also_unused: Int, mask: UInt) 
 async def rt_sigtimedwait(
     thread: Thread, signals: Pointer, info: Pointer, timeout: Pointer, size: Size, *, time64: bool
 ) -> int:
-    wanted = read_sigset(thread, signals, size)
-    now_ns = thread.kernel.clock.now_ns
+    wanted = sigset.read_sigset(thread, signals, size)
     taken = await thread.wait_for(
         lambda: signalling.take_signal(thread, wanted),
         [thread.process.signalled],
         "a signal",
-        deadline_ns=now_ns + read_timespec(thread, timeout, time64) if timeout else None,
+        deadline_ns=deadline_from(thread, timeout, time64),
         restart=False,
     )
     if taken is None:
@@ -174,13 +162,12 @@ def _set_alt_stack(thread: Thread, address: int) -> None:
 
 
 @syscall("sigaltstack")
-def sigaltstack(thread: Thread, new: Pointer, old: Pointer) -> int:
+def sigaltstack(thread: Thread, new: Pointer, old: Pointer) -> None:
     before = packed_alt_stack(thread)
     if new:
         _set_alt_stack(thread, new)
     if old:
         thread.memory.write(old, before)
-    return 0
 
 
 @syscall("sigreturn", realtime=False)
@@ -240,41 +227,37 @@ def _thread(thread: Thread, pid: int | None, tid: int) -> Thread:
 
 
 @syscall("kill")
-def kill(thread: Thread, pid: Int, number: Int) -> int:
+def kill(thread: Thread, pid: Int, number: Int) -> None:
     check_signal(thread, number, lowest=0)
     for process in _processes(thread, pid):
         _send(process, signalling.sent_by(thread.process, number, SI_USER))
-    return 0
 
 
-def _kill_thread(thread: Thread, target: Thread, number: int) -> int:
+def _kill_thread(thread: Thread, target: Thread, number: int) -> None:
     check_signal(thread, number, lowest=0)
     _send(target.process, signalling.sent_by(thread.process, number, SI_TKILL), target)
-    return 0
 
 
 @syscall("tkill")
-def tkill(thread: Thread, tid: Int, number: Int) -> int:
-    return _kill_thread(thread, _thread(thread, None, tid), number)
+def tkill(thread: Thread, tid: Int, number: Int) -> None:
+    _kill_thread(thread, _thread(thread, None, tid), number)
 
 
 @syscall("tgkill")
-def tgkill(thread: Thread, pid: Int, tid: Int, number: Int) -> int:
-    return _kill_thread(thread, _thread(thread, pid, tid), number)
+def tgkill(thread: Thread, pid: Int, tid: Int, number: Int) -> None:
+    _kill_thread(thread, _thread(thread, pid, tid), number)
 
 
 @syscall("rt_sigqueueinfo")
-def rt_sigqueueinfo(thread: Thread, pid: Int, number: Int, info: Pointer) -> int:
+def rt_sigqueueinfo(thread: Thread, pid: Int, number: Int, info: Pointer) -> None:
     check_signal(thread, number, lowest=0)
     if pid <= 0:
         raise error(errno.ESRCH)
     _send(_processes(thread, pid)[0], thread.abi.read_info(thread.memory, info, number))
-    return 0
 
 
 @syscall("rt_tgsigqueueinfo")
-def rt_tgsigqueueinfo(thread: Thread, pid: Int, tid: Int, number: Int, info: Pointer) -> int:
+def rt_tgsigqueueinfo(thread: Thread, pid: Int, tid: Int, number: Int, info: Pointer) -> None:
     check_signal(thread, number, lowest=0)
     target = _thread(thread, pid, tid)
     _send(target.process, thread.abi.read_info(thread.memory, info, number), target)
-    return 0

@@ -8,7 +8,7 @@ import stat
 from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files.hostfiles import HostFile
 from blockwatt.engine.linux.process.tasks import Thread
-from blockwatt.engine.linux.syscalls.common.lookup import AT_FDCWD, find, find_open
+from blockwatt.engine.linux.syscalls.common.lookup import AT_FDCWD, file_at, find, find_open
 from blockwatt.engine.linux.syscalls.common.registry import Int, Long, Text, UInt, Wide, syscall
 from blockwatt.engine.linux.syscalls.mappings import drop_lost_pages
 from blockwatt.engine.linux.syscalls.transfer import check_offset, sink, source
@@ -17,7 +17,7 @@ _LAST_ADVICE = os.POSIX_FADV_NOREUSE
 
 
 @syscall("truncate64")
-def truncate64(thread: Thread, path: Text, length: Wide) -> int:
+def truncate64(thread: Thread, path: Text, length: Wide) -> None:
     check_offset(length)
     node = find(thread, AT_FDCWD, path)
     if node.host is None:
@@ -26,33 +26,29 @@ def truncate64(thread: Thread, path: Text, length: Wide) -> int:
     thread.kernel.filesystem.footprint.add(node.host, "written")
     node.inode.modify()
     drop_lost_pages(thread, os.stat(node.host))
-    return 0
 
 
 @syscall("ftruncate64")
-def ftruncate64(thread: Thread, fd: Int, length: Wide) -> int:
+def ftruncate64(thread: Thread, fd: Int, length: Wide) -> None:
     check_offset(length)
-    file = thread.process.descriptors.opened(fd)
-    if not isinstance(file, HostFile):
-        raise error(errno.EINVAL)
+    file = file_at(thread, fd, HostFile)
     os.ftruncate(file.host_fd, length)
     file.inode.modify()
     drop_lost_pages(thread, os.fstat(file.host_fd))
-    return 0
 
 
 @syscall("truncate")
-def truncate(thread: Thread, path: Text, length: Long) -> int:
-    return truncate64(thread, path, length)
+def truncate(thread: Thread, path: Text, length: Long) -> None:
+    truncate64(thread, path, length)
 
 
 @syscall("ftruncate")
-def ftruncate(thread: Thread, fd: Int, length: Long) -> int:
-    return ftruncate64(thread, fd, length)
+def ftruncate(thread: Thread, fd: Int, length: Long) -> None:
+    ftruncate64(thread, fd, length)
 
 
 @syscall("fallocate")
-def fallocate(thread: Thread, fd: Int, mode: Int, offset: Wide, length: Wide) -> int:
+def fallocate(thread: Thread, fd: Int, mode: Int, offset: Wide, length: Wide) -> None:
     thread.process.descriptors.opened(fd)
     if offset < 0 or length <= 0:
         raise error(errno.EINVAL)
@@ -64,43 +60,40 @@ def fallocate(thread: Thread, fd: Int, mode: Int, offset: Wide, length: Wide) ->
     if libc.fallocate(file.host_fd, mode, ctypes.c_int64(offset), ctypes.c_int64(length)):
         raise error(ctypes.get_errno())
     file.inode.modify()
-    return 0
 
 
 @syscall("fadvise64_64")
-def fadvise64_64(thread: Thread, fd: Int, offset: Wide, length: Wide, advice: UInt) -> int:
+def fadvise64_64(thread: Thread, fd: Int, offset: Wide, length: Wide, advice: UInt) -> None:
     """Advice changes only how fast the host reads, so it is checked and no more."""
     if stat.S_ISFIFO(thread.process.descriptors.opened(fd).inode.mode):
         raise error(errno.ESPIPE)
     if length < 0 or advice > _LAST_ADVICE:
         raise error(errno.EINVAL)
-    return 0
 
 
 @syscall("fadvise64")
-def fadvise64(thread: Thread, fd: Int, offset: Wide, length: Long, advice: UInt) -> int:
-    return fadvise64_64(thread, fd, offset, length, advice)
+def fadvise64(thread: Thread, fd: Int, offset: Wide, length: Long, advice: UInt) -> None:
+    fadvise64_64(thread, fd, offset, length, advice)
 
 
 @syscall("arm_fadvise64_64")
-def arm_fadvise64_64(thread: Thread, fd: Int, advice: UInt, offset: Wide, length: Wide) -> int:
-    return fadvise64_64(thread, fd, offset, length, advice)
+def arm_fadvise64_64(thread: Thread, fd: Int, advice: UInt, offset: Wide, length: Wide) -> None:
+    fadvise64_64(thread, fd, offset, length, advice)
 
 
 @syscall("readahead")
-def readahead(thread: Thread, fd: Int) -> int:
+def readahead(thread: Thread, fd: Int) -> None:
     if not isinstance(source(thread, fd), HostFile):
         raise error(errno.EINVAL)
-    return 0
 
 
 @syscall("fsync", data_only=False)
 @syscall("fdatasync", data_only=True)
-def fsync(thread: Thread, fd: Int, *, data_only: bool) -> int:
+def fsync(thread: Thread, fd: Int, *, data_only: bool) -> None:
     file = thread.process.descriptors.opened(fd)
     if isinstance(file, HostFile):
         (os.fdatasync if data_only else os.fsync)(file.host_fd)
-        return 0
+        return
     node = find_open(thread, fd)
     if not stat.S_ISDIR(node.mode):
         raise error(errno.EINVAL)
@@ -110,27 +103,24 @@ def fsync(thread: Thread, fd: Int, *, data_only: bool) -> int:
             os.fsync(host_fd)
         finally:
             os.close(host_fd)
-    return 0
 
 
 @syscall("sync_file_range", "arm_sync_file_range", "sync_file_range2")
-def sync_file_range(thread: Thread, fd: Int) -> int:
+def sync_file_range(thread: Thread, fd: Int) -> None:
     """It promises nothing about what survives a crash, so nothing need be done."""
     if thread.process.descriptors.opened(fd).waits:
         raise error(errno.ESPIPE)
-    return 0
 
 
 @syscall("sync")
-def sync(thread: Thread) -> int:
+def sync(thread: Thread) -> None:
     """Only the caller's open files: the host's own `sync` would wait for every user's."""
     for file in thread.process.descriptors.files.values():
         if isinstance(file, HostFile) and file.writable:
             os.fsync(file.host_fd)
-    return 0
 
 
 @syscall("syncfs")
-def syncfs(thread: Thread, fd: Int) -> int:
+def syncfs(thread: Thread, fd: Int) -> None:
     thread.process.descriptors.opened(fd)
-    return sync(thread)
+    sync(thread)

@@ -18,10 +18,10 @@ SOCKET_CALLS = dict(enumerate(_CALLS, 1))
 
 
 @syscall("socketcall")
-async def socketcall(thread: Thread, call: Int, arguments: Pointer) -> int:
+async def socketcall(thread: Thread, call: Int, arguments: Pointer) -> int | None:
     if call not in SOCKET_CALLS:
         raise error(errno.EINVAL)
     name, layout = SOCKET_CALLS[call]
     handler = HANDLERS[name]
     result = handler.function(thread, *thread.memory.unpack(layout, arguments), **handler.keywords)
-    return result if isinstance(result, int) else await result
+    return result if result is None or isinstance(result, int) else await result

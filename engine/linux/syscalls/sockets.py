@@ -22,15 +22,9 @@ from blockwatt.engine.linux.sockets.socket import (
     encode_address,
 )
 from blockwatt.engine.linux.sockets.unix import UnixSocket, is_path
+from blockwatt.engine.linux.syscalls.common import lookup
 from blockwatt.engine.linux.syscalls.common.blocking import when_ready
-from blockwatt.engine.linux.syscalls.common.lookup import (
-    AT_FDCWD,
-    creation_flags,
-    find_path,
-    free_descriptor,
-    install,
-    install_pair,
-)
+from blockwatt.engine.linux.syscalls.common.lookup import AT_FDCWD
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, UInt, syscall
 from blockwatt.engine.linux.syscalls.names import make_node
 
@@ -58,7 +52,7 @@ def _credentials(kernel: Kernel) -> Credentials:
 def _socket_file(kernel: Kernel, path: bytes, create: bool) -> Inode:
     thread = caller_of(kernel)
     if not create:
-        return find_path(thread, AT_FDCWD, os.fsdecode(path)).inode
+        return lookup.find_path(thread, AT_FDCWD, os.fsdecode(path)).inode
     try:
         return make_node(thread, AT_FDCWD, os.fsdecode(path), stat.S_IFSOCK | 0o777)
     except FileExistsError:
@@ -75,14 +69,13 @@ def read_address(thread: Thread, socket: Socket, address: int, size: int) -> Add
 
 def store_address(
     thread: Thread, socket: Socket, value: Address | None, address: int, size_address: int
-) -> int:
+) -> None:
     (room,) = thread.memory.unpack("i", size_address)
     if room < 0:
         raise error(errno.EINVAL)
     data = encode_address(socket.family, value) if value else b""
     thread.memory.write(address, data[:room])
     thread.memory.pack("i", size_address, len(data))
-    return 0
 
 
 def leave_run(thread: Thread, socket: Socket, to: Address, refusal: NoGuestThere) -> Socket:
@@ -91,7 +84,9 @@ def leave_run(thread: Thread, socket: Socket, to: Address, refusal: NoGuestThere
         thread.kernel.network.refused(refusal.address)
         raise refusal
     if is_path(to):
-        to = Address(os.fsencode(find_path(thread, AT_FDCWD, os.fsdecode(to.host)).host or ""))
+        to = Address(
+            os.fsencode(lookup.find_path(thread, AT_FDCWD, os.fsdecode(to.host)).host or "")
+        )
     host = HostSocket(
         socket.inode, socket.flags, socket.kind, new_host_socket(AF_UNIX, socket.kind)
     )
@@ -113,7 +108,7 @@ def _new_inode(thread: Thread) -> Inode:
 
 def _new_socket(thread: Thread, family: int, type_: int, protocol: int) -> Socket:
     kernel = thread.kernel
-    flags = creation_flags(thread, type_, _TYPE_MASK)
+    flags = lookup.creation_flags(thread, type_, _TYPE_MASK)
     kind = kernel.abi.socket_types.get(type_ & _TYPE_MASK)
     if family not in (AF_UNIX, AF_INET, AF_INET6):
         # The C library asks netlink for the machine's addresses, and does without.
@@ -137,39 +132,39 @@ def _new_socket(thread: Thread, family: int, type_: int, protocol: int) -> Socke
 
 @syscall("socket")
 def socket_(thread: Thread, family: Int, type_: UInt, protocol: Int) -> int:
-    flags = creation_flags(thread, type_, _TYPE_MASK)
-    return install(thread, _new_socket(thread, family, type_, protocol), flags)
+    flags = lookup.creation_flags(thread, type_, _TYPE_MASK)
+    return lookup.install(thread, _new_socket(thread, family, type_, protocol), flags)
 
 
 @syscall("socketpair")
-def socketpair(thread: Thread, family: Int, type_: UInt, protocol: Int, fds: Pointer) -> int:
+def socketpair(thread: Thread, family: Int, type_: UInt, protocol: Int, fds: Pointer) -> None:
     if family in (AF_INET, AF_INET6):
         raise error(errno.EOPNOTSUPP)
     first, second = (_new_socket(thread, family, type_, protocol) for _ in range(2))
     assert isinstance(first, UnixSocket)
     assert isinstance(second, UnixSocket)
     first.join(second)
-    return install_pair(thread, first, second, creation_flags(thread, type_, _TYPE_MASK), fds)
+    lookup.install_pair(
+        thread, first, second, lookup.creation_flags(thread, type_, _TYPE_MASK), fds
+    )
 
 
 @syscall("bind")
-def bind(thread: Thread, fd: Int, address: Pointer, size: Int) -> int:
+def bind(thread: Thread, fd: Int, address: Pointer, size: Int) -> None:
     socket = socket_at(thread, fd)
     wanted = read_address(thread, socket, address, size)
     if wanted is None or (socket.family == AF_UNIX and isinstance(socket, HostSocket)):
         raise error(errno.EINVAL)
     socket.bind(wanted)
-    return 0
 
 
 @syscall("listen")
-def listen(thread: Thread, fd: Int, backlog: Int) -> int:
+def listen(thread: Thread, fd: Int, backlog: Int) -> None:
     socket_at(thread, fd).listen(backlog)
-    return 0
 
 
 @syscall("connect")
-async def connect(thread: Thread, fd: Int, address: Pointer, size: Int) -> int:
+async def connect(thread: Thread, fd: Int, address: Pointer, size: Int) -> None:
     socket = socket_at(thread, fd)
     to = read_address(thread, socket, address, size)
     try:
@@ -177,20 +172,20 @@ async def connect(thread: Thread, fd: Int, address: Pointer, size: Int) -> int:
     except NoGuestThere as refusal:
         assert to
         leave_run(thread, socket, to, refusal)
-    return 0
 
 
 @syscall("accept4")
+@syscall("accept", flags=0)
 async def accept4(
     thread: Thread, fd: Int, address: Pointer, size_address: Pointer, flags: UInt
 ) -> int:
-    flags, listener = creation_flags(thread, flags), socket_at(thread, fd)
-    free_descriptor(thread)
+    flags, listener = lookup.creation_flags(thread, flags), socket_at(thread, fd)
+    lookup.free_descriptor(thread)
     socket = await when_ready(
         thread, listener, POLLIN, partial(listener.accept, _new_inode(thread))
     )
     socket.flags |= flags & os.O_NONBLOCK
-    new_fd = install(thread, socket, flags)
+    new_fd = lookup.install(thread, socket, flags)
     try:
         if address:
             store_address(thread, socket, socket.peer_address(), address, size_address)
@@ -200,27 +195,21 @@ async def accept4(
     return new_fd
 
 
-@syscall("accept")
-async def accept(thread: Thread, fd: Int, address: Pointer, size_address: Pointer) -> int:
-    return await accept4(thread, fd, address, size_address, 0)
-
-
 @syscall("shutdown")
-def shutdown(thread: Thread, fd: Int, how: UInt) -> int:
+def shutdown(thread: Thread, fd: Int, how: UInt) -> None:
     socket = socket_at(thread, fd)
     if how > SHUT_RDWR:
         raise error(errno.EINVAL)
     socket.shutdown(how)
-    return 0
 
 
 @syscall("getsockname")
-def getsockname(thread: Thread, fd: Int, address: Pointer, size_address: Pointer) -> int:
+def getsockname(thread: Thread, fd: Int, address: Pointer, size_address: Pointer) -> None:
     socket = socket_at(thread, fd)
-    return store_address(thread, socket, socket.own_address(), address, size_address)
+    store_address(thread, socket, socket.own_address(), address, size_address)
 
 
 @syscall("getpeername")
-def getpeername(thread: Thread, fd: Int, address: Pointer, size_address: Pointer) -> int:
+def getpeername(thread: Thread, fd: Int, address: Pointer, size_address: Pointer) -> None:
     socket = socket_at(thread, fd)
-    return store_address(thread, socket, socket.peer_address(), address, size_address)
+    store_address(thread, socket, socket.peer_address(), address, size_address)

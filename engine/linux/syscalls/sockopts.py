@@ -34,7 +34,7 @@ def _timeval(thread: Thread, option: str) -> struct.Struct:
 
 
 @syscall("setsockopt")
-def setsockopt(thread: Thread, fd: Int, level: Int, number: Int, value: Pointer, size: Int) -> int:
+def setsockopt(thread: Thread, fd: Int, level: Int, number: Int, value: Pointer, size: Int) -> None:
     socket = socket_at(thread, fd)
     option = _option(thread, socket, level, number)
     if size < (4 if isinstance(option, str) else 0):
@@ -54,7 +54,6 @@ def setsockopt(thread: Thread, fd: Int, level: Int, number: Int, value: Pointer,
         socket.timeouts_ns[option.removesuffix("_NEW")] = time_ns
     else:
         socket.set_option(option, data)
-    return 0
 
 
 def _value(thread: Thread, socket: Socket, option: Option, size: int) -> bytes:
@@ -81,7 +80,7 @@ def _value(thread: Thread, socket: Socket, option: Option, size: int) -> bytes:
 @syscall("getsockopt")
 def getsockopt(
     thread: Thread, fd: Int, level: Int, number: Int, value: Pointer, size_address: Pointer
-) -> int:
+) -> None:
     socket = socket_at(thread, fd)
     option = _option(thread, socket, level, number)
     (size,) = thread.memory.unpack("i", size_address)
@@ -90,4 +89,3 @@ def getsockopt(
     data = _value(thread, socket, option, min(size, _MAX_VALUE))[:size]
     thread.memory.write(value, data)
     thread.memory.pack("i", size_address, len(data))
-    return 0

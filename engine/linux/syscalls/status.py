@@ -6,24 +6,16 @@ import stat
 import struct
 
 from blockwatt.engine.linux.common.clock import NS_PER_S
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import check_flags, error
 from blockwatt.engine.linux.files import inodes
 from blockwatt.engine.linux.files.inodes import BLOCK_SIZE, Status
 from blockwatt.engine.linux.process.tasks import Thread
-from blockwatt.engine.linux.syscalls.common.lookup import (
-    AT_EMPTY_PATH,
-    AT_FDCWD,
-    AT_SYMLINK_NOFOLLOW,
-    check_flags,
-    find,
-    find_path,
-    read_path,
-)
+from blockwatt.engine.linux.syscalls.common import lookup
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, Text, UInt, syscall
 
 AT_EACCESS = 0x200
 #: With AT_NO_AUTOMOUNT and the two AT_STATX_*_SYNC flags, which change nothing here.
-_STAT_FLAGS = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | 0x800 | 0x6000
+_STAT_FLAGS = lookup.AT_SYMLINK_NOFOLLOW | lookup.AT_EMPTY_PATH | 0x800 | 0x6000
 _STATX = struct.Struct("<II8xIIIH2xQQQ8xqI4x16xqI4xqI4x4I112x")
 _STATX_BASIC_STATS = 0x7FF
 
@@ -45,13 +37,13 @@ _ST_VALID = 0x20
 
 def _status_at(thread: Thread, dirfd: int, path: int, flags: int) -> Status:
     check_flags(flags, _STAT_FLAGS)
-    name = read_path(thread, path) if path or not flags & AT_EMPTY_PATH else ""
-    if not name and flags & AT_EMPTY_PATH and dirfd != AT_FDCWD:
+    name = lookup.read_path(thread, path) if path or not flags & lookup.AT_EMPTY_PATH else ""
+    if not name and flags & lookup.AT_EMPTY_PATH and dirfd != lookup.AT_FDCWD:
         return thread.process.descriptors.get(dirfd).status()
-    return find_path(thread, dirfd, name, flags).status()
+    return lookup.find_path(thread, dirfd, name, flags).status()
 
 
-def _store(thread: Thread, address: int, status: Status, large: bool) -> int:
+def _store(thread: Thread, address: int, status: Status, large: bool) -> None:
     abi = thread.abi
     record = abi.stat64 if large else abi.stat
     if status.size > record.limits["size"]:
@@ -65,30 +57,29 @@ def _store(thread: Thread, address: int, status: Status, large: bool) -> int:
         *divmod(status.changed_ns, NS_PER_S),
     )
     thread.process.memory.write(address, data)
-    return 0
 
 
 @syscall("stat", flags=0, large=False)
 @syscall("stat64", flags=0, large=True)
-@syscall("lstat", flags=AT_SYMLINK_NOFOLLOW, large=False)
-@syscall("lstat64", flags=AT_SYMLINK_NOFOLLOW, large=True)
-def stat_(thread: Thread, path: Text, result: Pointer, *, flags: int, large: bool) -> int:
-    return _store(thread, result, find(thread, AT_FDCWD, path, flags).status(), large)
+@syscall("lstat", flags=lookup.AT_SYMLINK_NOFOLLOW, large=False)
+@syscall("lstat64", flags=lookup.AT_SYMLINK_NOFOLLOW, large=True)
+def stat_(thread: Thread, path: Text, result: Pointer, *, flags: int, large: bool) -> None:
+    _store(thread, result, lookup.find(thread, lookup.AT_FDCWD, path, flags).status(), large)
 
 
 @syscall("fstat", large=False)
 @syscall("fstat64", large=True)
-def fstat(thread: Thread, fd: Int, result: Pointer, *, large: bool) -> int:
-    return _store(thread, result, thread.process.descriptors.get(fd).status(), large)
+def fstat(thread: Thread, fd: Int, result: Pointer, *, large: bool) -> None:
+    _store(thread, result, thread.process.descriptors.get(fd).status(), large)
 
 
 @syscall("newfstatat", "fstatat64")
-def fstatat(thread: Thread, dirfd: Int, path: Text, result: Pointer, flags: UInt) -> int:
-    return _store(thread, result, _status_at(thread, dirfd, path, flags), True)
+def fstatat(thread: Thread, dirfd: Int, path: Text, result: Pointer, flags: UInt) -> None:
+    _store(thread, result, _status_at(thread, dirfd, path, flags), True)
 
 
 @syscall("statx")
-def statx(thread: Thread, dirfd: Int, path: Text, flags: UInt, mask: UInt, result: Pointer) -> int:
+def statx(thread: Thread, dirfd: Int, path: Text, flags: UInt, mask: UInt, result: Pointer) -> None:
     check_flags(mask, 0x7FFFFFFF)
     status = _status_at(thread, dirfd, path, flags)
     data = _STATX.pack(
@@ -110,10 +101,9 @@ def statx(thread: Thread, dirfd: Int, path: Text, flags: UInt, mask: UInt, resul
         os.minor(status.device),
     )
     thread.process.memory.write(result, data)
-    return 0
 
 
-def _store_statfs(thread: Thread, address: int, device: int, size: int | None = None) -> int:
+def _store_statfs(thread: Thread, address: int, device: int, size: int | None = None) -> None:
     abi = thread.abi
     record = abi.statfs if size is None else abi.statfs64
     # ARM's C libraries pad the structure by four bytes, which Linux allows for.
@@ -123,34 +113,35 @@ def _store_statfs(thread: Thread, address: int, device: int, size: int | None = 
     magic = _MAGIC.get(device, _EXT4_MAGIC)
     data = record.pack(magic, BLOCK_SIZE, *counts, device, 255, BLOCK_SIZE, _ST_VALID)
     thread.memory.write(address, data)
-    return 0
 
 
 @syscall("statfs")
-def statfs(thread: Thread, path: Text, result: Pointer) -> int:
-    return _store_statfs(thread, result, find(thread, AT_FDCWD, path).inode.device)
+def statfs(thread: Thread, path: Text, result: Pointer) -> None:
+    _store_statfs(thread, result, lookup.find(thread, lookup.AT_FDCWD, path).inode.device)
 
 
 @syscall("statfs64")
-def statfs64(thread: Thread, path: Text, size: Size, result: Pointer) -> int:
-    return _store_statfs(thread, result, find(thread, AT_FDCWD, path).inode.device, size)
+def statfs64(thread: Thread, path: Text, size: Size, result: Pointer) -> None:
+    _store_statfs(thread, result, lookup.find(thread, lookup.AT_FDCWD, path).inode.device, size)
 
 
 @syscall("fstatfs")
-def fstatfs(thread: Thread, fd: Int, result: Pointer) -> int:
-    return _store_statfs(thread, result, thread.process.descriptors.get(fd).inode.device)
+def fstatfs(thread: Thread, fd: Int, result: Pointer) -> None:
+    _store_statfs(thread, result, thread.process.descriptors.get(fd).inode.device)
 
 
 @syscall("fstatfs64")
-def fstatfs64(thread: Thread, fd: Int, size: Size, result: Pointer) -> int:
-    return _store_statfs(thread, result, thread.process.descriptors.get(fd).inode.device, size)
+def fstatfs64(thread: Thread, fd: Int, size: Size, result: Pointer) -> None:
+    _store_statfs(thread, result, thread.process.descriptors.get(fd).inode.device, size)
 
 
 @syscall("faccessat2")
-def faccessat2(thread: Thread, dirfd: Int, path: Text, wanted: UInt, flags: UInt) -> int:
+@syscall("access", dirfd=lookup.AT_FDCWD, flags=0)
+@syscall("faccessat", flags=0)
+def faccessat2(thread: Thread, dirfd: Int, path: Text, wanted: UInt, flags: UInt) -> None:
     check_flags(wanted, os.R_OK | os.W_OK | os.X_OK)
-    check_flags(flags, AT_EACCESS | AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)
-    node = find(thread, dirfd, path, flags)
+    check_flags(flags, AT_EACCESS | lookup.AT_SYMLINK_NOFOLLOW | lookup.AT_EMPTY_PATH)
+    node = lookup.find(thread, dirfd, path, flags)
     if node.host is None or stat.S_ISLNK(node.mode):
         allowed = not wanted & ~(node.mode >> 6)
     else:
@@ -158,14 +149,3 @@ def faccessat2(thread: Thread, dirfd: Int, path: Text, wanted: UInt, flags: UInt
         allowed = not wanted or os.access(node.host, wanted)
     if not allowed:
         raise error(errno.EACCES)
-    return 0
-
-
-@syscall("faccessat")
-def faccessat(thread: Thread, dirfd: Int, path: Text, wanted: UInt) -> int:
-    return faccessat2(thread, dirfd, path, wanted, 0)
-
-
-@syscall("access")
-def access(thread: Thread, path: Text, wanted: UInt) -> int:
-    return faccessat2(thread, AT_FDCWD, path, wanted, 0)

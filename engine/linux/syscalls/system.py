@@ -5,7 +5,7 @@ from functools import partial
 
 from blockwatt.engine.cpu.memory import PAGE_SIZE
 from blockwatt.engine.linux.common.clock import BOOT_UPTIME_NS, NS_PER_S
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import check_flags, error
 from blockwatt.engine.linux.process.tasks import (
     HOST_NAME,
     KERNEL_RELEASE,
@@ -37,27 +37,24 @@ def not_implemented(thread: Thread) -> int:
 
 
 @syscall("uname")
-def uname(thread: Thread, address: Pointer) -> int:
+def uname(thread: Thread, address: Pointer) -> None:
     fields = ("Linux", HOST_NAME, KERNEL_RELEASE, "#1 SMP", thread.abi.machine_name, "(none)")
     thread.memory.write(address, b"".join(field.encode().ljust(65, b"\0") for field in fields))
-    return 0
 
 
 @syscall("sysinfo")
-def sysinfo(thread: Thread, address: Pointer) -> int:
+def sysinfo(thread: Thread, address: Pointer) -> None:
     kernel = thread.kernel
     uptime_s = (BOOT_UPTIME_NS + kernel.clock.now_ns) // NS_PER_S
     total = kernel.physical.limit_bytes // PAGE_SIZE
     free = total - kernel.physical.used_bytes // PAGE_SIZE
     figures = (uptime_s, 0, 0, 0, total, free, 0, 0, 0, 0, len(kernel.threads), 0, 0, PAGE_SIZE)
     thread.memory.pack("14L", address, *figures)
-    return 0
 
 
 @syscall("getrandom")
 def getrandom(thread: Thread, buffer: Pointer, size: Size, flags: UInt) -> int:
-    if flags & ~7:
-        raise error(errno.EINVAL)
+    check_flags(flags, 7)
     length = thread.memory.writable_length(buffer, min(size, _MAX_RANDOM_BYTES))
     if size and not length:
         raise error(errno.EFAULT)
@@ -71,9 +68,8 @@ def getrandom(thread: Thread, buffer: Pointer, size: Size, flags: UInt) -> int:
 
 
 @syscall("personality")
-def personality(thread: Thread) -> int:
+def personality(thread: Thread) -> None:
     """Addresses are never randomized, which is all that programs ask of it."""
-    return 0
 
 
 @syscall("prctl")
@@ -116,24 +112,21 @@ def _exchange_limit(
 
 
 @syscall("prlimit64")
-def prlimit64(thread: Thread, pid: Int, resource: UInt, new: Pointer, old: Pointer) -> int:
+def prlimit64(thread: Thread, pid: Int, resource: UInt, new: Pointer, old: Pointer) -> None:
     wanted = thread.memory.unpack("QQ", new) if new else None
     before = _exchange_limit(thread, process_named(thread, pid), resource, wanted)
     if old:
         thread.memory.pack("QQ", old, *before)
-    return 0
 
 
 @syscall("getrlimit", "ugetrlimit")
-def getrlimit(thread: Thread, resource: UInt, address: Pointer) -> int:
+def getrlimit(thread: Thread, resource: UInt, address: Pointer) -> None:
     limits = _exchange_limit(thread, thread.process, resource, None)
     thread.memory.pack("LL", address, *(min(limit, thread.abi.word_infinity) for limit in limits))
-    return 0
 
 
 @syscall("setrlimit")
-def setrlimit(thread: Thread, resource: UInt, address: Pointer) -> int:
+def setrlimit(thread: Thread, resource: UInt, address: Pointer) -> None:
     words = thread.memory.unpack("LL", address)
     limits = tuple(RLIM_INFINITY if word >= thread.abi.word_infinity else word for word in words)
     _exchange_limit(thread, thread.process, resource, limits)
-    return 0

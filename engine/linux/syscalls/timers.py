@@ -6,14 +6,9 @@ import itertools
 from blockwatt.engine.linux.abi.signals import SignalInfo
 from blockwatt.engine.linux.common.clock import NS_PER_S
 from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.process import timers
 from blockwatt.engine.linux.process.signalling import send_signal
 from blockwatt.engine.linux.process.tasks import IntervalTimer, Thread
-from blockwatt.engine.linux.process.timers import (
-    delete_timer,
-    remaining_ns,
-    set_timer,
-    timer_now_ns,
-)
 from blockwatt.engine.linux.syscalls.clocks import TIMER_ABSTIME, is_cpu_clock, read_clock
 from blockwatt.engine.linux.syscalls.common import timespec
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, UInt, syscall
@@ -34,31 +29,30 @@ def _itimer(thread: Thread, which: int) -> IntervalTimer:
 
 
 def _start(thread: Thread, timer: IntervalTimer, delay_ns: int | None, interval_ns: int) -> None:
-    due_ns = None if delay_ns is None else timer_now_ns(thread.process, timer) + delay_ns
-    set_timer(thread.process, timer, due_ns, interval_ns)
+    due_ns = None if delay_ns is None else timers.timer_now_ns(thread.process, timer) + delay_ns
+    timers.set_timer(thread.process, timer, due_ns, interval_ns)
 
 
 @syscall("alarm")
 def alarm(thread: Thread, seconds: UInt) -> int:
     timer = _itimer(thread, 0)
-    left_ns = remaining_ns(thread.process, timer)
+    left_ns = timers.remaining_ns(thread.process, timer)
     _start(thread, timer, seconds * NS_PER_S or None, 0)
     return left_ns and max((left_ns + NS_PER_S // 2) // NS_PER_S, 1)
 
 
 @syscall("getitimer")
-def getitimer(thread: Thread, which: Int, address: Pointer) -> int:
+def getitimer(thread: Thread, which: Int, address: Pointer) -> None:
     timer = _itimer(thread, which)
     timespec.write_timeval(thread, address, timer.interval_ns)
-    left_ns = remaining_ns(thread.process, timer)
+    left_ns = timers.remaining_ns(thread.process, timer)
     timespec.write_timeval(
         thread, address + 2 * thread.abi.word_size, left_ns and max(left_ns, 1000)
     )
-    return 0
 
 
 @syscall("setitimer")
-def setitimer(thread: Thread, which: Int, new: Pointer, old: Pointer) -> int:
+def setitimer(thread: Thread, which: Int, new: Pointer, old: Pointer) -> None:
     timer, interval_ns, delay_ns = _itimer(thread, which), 0, 0
     if new:
         interval_ns = timespec.read_timeval(thread, new)
@@ -66,11 +60,10 @@ def setitimer(thread: Thread, which: Int, new: Pointer, old: Pointer) -> int:
     if old:
         getitimer(thread, which, old)
     _start(thread, timer, delay_ns or None, interval_ns if delay_ns else 0)
-    return 0
 
 
 @syscall("timer_create")
-def timer_create(thread: Thread, clock_id: Int, event: Pointer, address: Pointer) -> int:
+def timer_create(thread: Thread, clock_id: Int, event: Pointer, address: Pointer) -> None:
     process, abi = thread.process, thread.abi
     read_clock(thread, clock_id)
     if len(process.timers) >= _MAX_TIMERS:
@@ -103,7 +96,6 @@ def timer_create(thread: Thread, clock_id: Int, event: Pointer, address: Pointer
     timer = IntervalTimer(expire, is_cpu_clock(clock_id), clock_id)
     thread.memory.pack("i", address, timer_id)
     process.timers[timer_id] = timer
-    return 0
 
 
 def _timer(thread: Thread, timer_id: int) -> IntervalTimer:
@@ -114,26 +106,23 @@ def _timer(thread: Thread, timer_id: int) -> IntervalTimer:
 
 @syscall("timer_gettime", time64=False)
 @syscall("timer_gettime64", time64=True)
-def timer_gettime(thread: Thread, timer_id: Int, address: Pointer, *, time64: bool) -> int:
-    timer, second = _timer(thread, timer_id), address + timespec.timespec_size(thread, time64)
-    timespec.write_timespec(thread, address, timer.interval_ns, time64)
-    timespec.write_timespec(thread, second, remaining_ns(thread.process, timer), time64)
-    return 0
+def timer_gettime(thread: Thread, timer_id: Int, address: Pointer, *, time64: bool) -> None:
+    timer = _timer(thread, timer_id)
+    left_ns = timers.remaining_ns(thread.process, timer)
+    timespec.write_itimerspec(thread, address, timer.interval_ns, left_ns, time64)
 
 
 @syscall("timer_settime", time64=False)
 @syscall("timer_settime64", time64=True)
 def timer_settime(
     thread: Thread, timer_id: Int, flags: Int, new: Pointer, old: Pointer, *, time64: bool
-) -> int:
+) -> None:
     timer = _timer(thread, timer_id)
-    interval_ns = timespec.read_timespec(thread, new, time64)
-    time_ns = timespec.read_timespec(thread, new + timespec.timespec_size(thread, time64), time64)
+    interval_ns, time_ns = timespec.read_itimerspec(thread, new, time64)
     if old:
         timer_gettime(thread, timer_id, old, time64=time64)
     origin_ns = read_clock(thread, timer.clock_id) if flags & TIMER_ABSTIME else 0
     _start(thread, timer, time_ns - origin_ns if time_ns else None, interval_ns)
-    return 0
 
 
 @syscall("timer_getoverrun")
@@ -142,7 +131,6 @@ def timer_getoverrun(thread: Thread, timer_id: Int) -> int:
 
 
 @syscall("timer_delete")
-def timer_delete(thread: Thread, timer_id: Int) -> int:
+def timer_delete(thread: Thread, timer_id: Int) -> None:
     _timer(thread, timer_id)
-    delete_timer(thread.process, timer_id)
-    return 0
+    timers.delete_timer(thread.process, timer_id)

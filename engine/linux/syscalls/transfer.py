@@ -253,6 +253,5 @@ def lseek(thread: Thread, fd: Int, offset: Long, whence: UInt) -> int:
 
 
 @syscall("_llseek")
-def llseek(thread: Thread, fd: Int, high: Size, low: Size, result: Pointer, whence: UInt) -> int:
+def llseek(thread: Thread, fd: Int, high: Size, low: Size, result: Pointer, whence: UInt) -> None:
     thread.memory.pack("q", result, _seek(thread, fd, _joined(thread, low, high), whence))
-    return 0

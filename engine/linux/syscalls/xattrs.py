@@ -4,17 +4,11 @@ import errno
 import os
 import stat
 
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import check_flags, error
 from blockwatt.engine.linux.files.nodes import Node
 from blockwatt.engine.linux.process.tasks import Thread
-from blockwatt.engine.linux.syscalls.common.lookup import (
-    AT_FDCWD,
-    AT_SYMLINK_NOFOLLOW,
-    check_flags,
-    find,
-    find_open,
-    read_path,
-)
+from blockwatt.engine.linux.syscalls.common import lookup
+from blockwatt.engine.linux.syscalls.common.lookup import AT_FDCWD, AT_SYMLINK_NOFOLLOW
 from blockwatt.engine.linux.syscalls.common.registry import Pointer, Size, Text, UInt, syscall
 
 _MAX_VALUE = 65536
@@ -23,9 +17,9 @@ _MAX_VALUE = 65536
 def _target(thread: Thread, target: int, form: str) -> tuple[Node, str, bool]:
     """The file that a path or descriptor names, its host path, and whether to follow that."""
     if form == "f":
-        node = find_open(thread, target & 0xFFFFFFFF)
+        node = lookup.find_open(thread, target & 0xFFFFFFFF)
     else:
-        node = find(thread, AT_FDCWD, target, AT_SYMLINK_NOFOLLOW if form == "l" else 0)
+        node = lookup.find(thread, AT_FDCWD, target, AT_SYMLINK_NOFOLLOW if form == "l" else 0)
     if node.host is None:
         raise error(errno.EOPNOTSUPP)
     return node, node.host, not stat.S_ISLNK(node.mode)
@@ -43,7 +37,7 @@ def getxattr(
     thread: Thread, target: Pointer, name: Text, buffer: Pointer, size: Size, *, form: str
 ) -> int:
     _, host, follow = _target(thread, target, form)
-    value = os.getxattr(host, read_path(thread, name), follow_symlinks=follow)
+    value = os.getxattr(host, lookup.read_path(thread, name), follow_symlinks=follow)
     return _answer(thread, value, buffer, size)
 
 
@@ -62,22 +56,20 @@ def setxattr(
     flags: UInt,
     *,
     form: str,
-) -> int:
+) -> None:
     node, host, follow = _target(thread, target, form)
     check_flags(flags, os.XATTR_CREATE | os.XATTR_REPLACE)
     if size > _MAX_VALUE:
         raise error(errno.E2BIG)
     data = thread.memory.read(value, size)
-    os.setxattr(host, read_path(thread, name), data, flags, follow_symlinks=follow)
+    os.setxattr(host, lookup.read_path(thread, name), data, flags, follow_symlinks=follow)
     node.inode.change()
-    return 0
 
 
-def removexattr(thread: Thread, target: Pointer, name: Text, *, form: str) -> int:
+def removexattr(thread: Thread, target: Pointer, name: Text, *, form: str) -> None:
     node, host, follow = _target(thread, target, form)
-    os.removexattr(host, read_path(thread, name), follow_symlinks=follow)
+    os.removexattr(host, lookup.read_path(thread, name), follow_symlinks=follow)
     node.inode.change()
-    return 0
 
 
 for _call in (getxattr, listxattr, setxattr, removexattr):

@@ -29,14 +29,10 @@ async def when_ready(
     patience_ns = file.patience_ns(events)
     deadline_ns = None if patience_ns is None else thread.kernel.clock.now_ns + patience_ns
     what = file.noun if events == POLLIN else f"room in {file.name()}"
-    # Another thread may close the descriptor meanwhile.
-    file.references += 1
-    try:
+    with file:
         result = await thread.wait_for(
             attempt, file.queues(events), what, deadline_ns=deadline_ns, restart=patience_ns is None
         )
-    finally:
-        file.drop()
     if result is None:
         raise would_block()
     return result[0]

@@ -4,12 +4,15 @@ import errno
 import os
 import stat
 import sys
+from typing import TypeVar
 
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import check_flags, error
 from blockwatt.engine.linux.files.file import File
 from blockwatt.engine.linux.files.namespace import folder_of
 from blockwatt.engine.linux.files.nodes import HostNode, Node, OpenNode
 from blockwatt.engine.linux.process.tasks import Thread
+
+Kind = TypeVar("Kind", bound=File)
 
 AT_FDCWD = -100
 AT_SYMLINK_NOFOLLOW = 0x100
@@ -52,6 +55,13 @@ def find_open(thread: Thread, fd: int) -> Node:
     return thread.kernel.filesystem.namespace.node_of(thread.process.descriptors.opened(fd))
 
 
+def file_at(thread: Thread, fd: int, kind: type[Kind], otherwise: int = errno.EINVAL) -> Kind:
+    file = thread.process.descriptors.opened(fd)
+    if not isinstance(file, kind):
+        raise error(otherwise)
+    return file
+
+
 def find_name(thread: Thread, dirfd: int, path: str) -> tuple[HostNode, str]:
     """A name to make, remove or rename, and its path for the host.
 
@@ -66,11 +76,6 @@ def find_name(thread: Thread, dirfd: int, path: str) -> tuple[HostNode, str]:
     return node, node.host + (f"/{last}" if last in (".", "..") else whole[len(bare) :])
 
 
-def check_flags(flags: int, known: int) -> None:
-    if flags & ~known:
-        raise error(errno.EINVAL)
-
-
 def free_descriptor(thread: Thread, start: int = 0) -> int:
     process = thread.process
     return process.descriptors.lowest_free(process.limits["NOFILE"][0], start)
@@ -78,15 +83,12 @@ def free_descriptor(thread: Thread, start: int = 0) -> int:
 
 def install(thread: Thread, file: File, flags: int = 0) -> int:
     """Give `file` a descriptor. A new file that gets none is released."""
-    file.references += 1
-    try:
+    with file:
         fd = free_descriptor(thread)
         return thread.process.descriptors.put(fd, file, bool(flags & os.O_CLOEXEC))
-    finally:
-        file.drop()
 
 
-def install_pair(thread: Thread, first: File, second: File, flags: int, address: int) -> int:
+def install_pair(thread: Thread, first: File, second: File, flags: int, address: int) -> None:
     fds = []
     try:
         for file in (first, second):
@@ -96,7 +98,6 @@ def install_pair(thread: Thread, first: File, second: File, flags: int, address:
         for fd in fds:
             thread.process.descriptors.close(fd)
         raise
-    return 0
 
 
 def creation_flags(thread: Thread, flags: int, others: int = 0) -> int:

@@ -4,13 +4,12 @@
     async def pread64(thread: Thread, fd: Int, buffer: Pointer, size: Size, offset: Wide) -> int:
 
 The annotations say how each argument is read from the registers. Names are those of
-`abi/numbers`; a name that an ISA lacks is never called there. A call returns its result or raises
-`OSError`, and is `async` only if it can block.
+`abi/numbers`; a name that an ISA lacks is never called there. A call returns its result, or None
+for 0, or raises `OSError`. It is `async` only if it can block.
 """
 
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from blockwatt.engine.linux.common.waiting import Wait
 
@@ -28,23 +27,23 @@ Wide = Annotated[int, "wide"]
 #: Returned by a call that has set the registers itself, or has ended its thread.
 NO_RESULT = -(1 << 64)
 
-Blocking = Coroutine[Wait, None, int]
+Blocking = Coroutine[Wait, None, int | None]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-@dataclass(frozen=True)
-class Handler:
-    function: Callable[..., int | Blocking]
-    keywords: dict[str, object]
+class Handler(NamedTuple):
+    function: Callable[..., int | Blocking | None]
+    keywords: dict[str, Any]
 
 
 HANDLERS: dict[str, Handler] = {}
 
 
 def syscall(*names: str, **keywords: object) -> Callable[[Function], Function]:
-    """Register a function under `names`; `keywords` fill its keyword-only parameters.
+    """Register a function under `names`; `keywords` fix parameters, which then take no register.
 
-    Decorators stack. A name that Linux lacks is reached through an ABI's `call_variants`.
+    Decorators stack, so `mkdir` is `mkdirat` with `dirfd=AT_FDCWD`. A name that Linux lacks is
+    reached through an ABI's `call_variants`.
     """
 
     def register(function: Function) -> Function:

@@ -23,8 +23,11 @@ def _show(thread: Thread, kind: str, value: int) -> str:
     return str(value)
 
 
-def describe_call(thread: Thread, name: str, kinds: Sequence[str], arguments: Sequence[int]) -> str:
-    shown = (_show(thread, kind, value) for kind, value in zip(kinds, arguments, strict=True))
+def describe_call(
+    thread: Thread, name: str, kinds: Sequence[str | None], arguments: Sequence[int]
+) -> str:
+    given = zip(kinds, arguments, strict=True)
+    shown = (_show(thread, kind, value) for kind, value in given if kind)
     return f"{name}({', '.join(shown)})"
 
 

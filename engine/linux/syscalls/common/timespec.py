@@ -36,6 +36,17 @@ def write_timespec(thread: Thread, address: int, time_ns: int, time64: bool) -> 
     thread.memory.pack("qq" if time64 else "ll", address, *divmod(time_ns, NS_PER_S))
 
 
+def read_itimerspec(thread: Thread, address: int, time64: bool) -> tuple[int, int]:
+    """The interval, and the time of the first expiry."""
+    second = address + timespec_size(thread, time64)
+    return read_timespec(thread, address, time64), read_timespec(thread, second, time64)
+
+
+def write_itimerspec(thread: Thread, at: int, interval_ns: int, left_ns: int, time64: bool) -> None:
+    write_timespec(thread, at, interval_ns, time64)
+    write_timespec(thread, at + timespec_size(thread, time64), left_ns, time64)
+
+
 def read_timeval(thread: Thread, address: int) -> int:
     seconds, microseconds = thread.memory.unpack("ll", address)
     if seconds < 0 or not 0 <= microseconds < 10**6:
@@ -45,3 +56,11 @@ def read_timeval(thread: Thread, address: int) -> int:
 
 def write_timeval(thread: Thread, address: int, time_ns: int) -> None:
     thread.memory.pack("ll", address, *divmod(time_ns // 1000, 10**6))
+
+
+def deadline_after_ms(thread: Thread, timeout_ms: int) -> int | None:
+    return None if timeout_ms < 0 else thread.kernel.clock.now_ns + timeout_ms * 10**6
+
+
+def deadline_from(thread: Thread, address: int, time64: bool) -> int | None:
+    return thread.kernel.clock.now_ns + read_timespec(thread, address, time64) if address else None

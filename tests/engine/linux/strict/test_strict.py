@@ -109,3 +109,24 @@ async def test_the_pane_leads_from_a_stack_to_the_code(tmp_path):
         assert "save_settings" in user.cursor
         await user.press("o", "/", *"start_up", "enter", "enter")
         assert user.row("of start_up")
+
+
+NAMING = r"""
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+int main(void) {
+    mkdir("made", 0700), rmdir("removed"), unlink("unlinked"), rename("renamed", "to");
+    link("from", "linked"), symlink("from", "pointing"), truncate("cut", 0);
+}
+"""
+
+
+@pytest.mark.parametrize("isa", ["arm", "aarch64"])
+def test_a_change_is_named_by_its_path_in_the_old_calls_and_the_new(isa, tmp_path):
+    program = build(NAMING, isa, ["-w", "-static"])
+    run = record(tmp_path / "run.duckdb", [program], "--strict", "all", "--strace", cwd=tmp_path)
+    targets = {target for _, _, target in caught(run.path)}
+    assert targets == {"made", "removed", "unlinked", "renamed", "linked", "pointing", "cut"}
+    call = {"arm": b'mkdir("made", 448) = 0', "aarch64": b'mkdirat(-100, "made", 448) = 0'}
+    assert call[isa] in run.stderr
