@@ -9,7 +9,6 @@ from blockwatt.engine.counting.io import IoCounts
 from blockwatt.engine.counting.journal import Journal
 from blockwatt.engine.counting.simulation import Simulation
 from blockwatt.engine.cpu import _probe
-from blockwatt.engine.cpu.machine import MAX_CONTEXTS
 from blockwatt.engine.cpu.stops import Rows
 from blockwatt.engine.options import GuestOptions
 
@@ -123,10 +122,10 @@ class Tally:
         contexts, self._sent_contexts = _probe.contexts_from(self._sent_contexts)
         if contexts:
             journal.emit(events.Contexts(contexts))
-        if self._sent_contexts >= MAX_CONTEXTS:
+        if self._sent_contexts >= _probe.MAX_CONTEXTS:
             text = (
-                f"the tree of calling contexts is full at {MAX_CONTEXTS:,}; calls and self costs "
-                "are exact, but inclusive costs may be too low"
+                f"the tree of calling contexts is full at {_probe.MAX_CONTEXTS:,}; calls and self "
+                "costs are exact, but inclusive costs may be too low"
             )
             journal.note("contexts", text)
         counts, calls = _probe.take_rows(Rows.CONTEXT_COUNTS), _probe.take_rows(Rows.CALLS)

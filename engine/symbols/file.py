@@ -7,10 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from blockwatt.engine.symbols.elf import DAMAGE as DAMAGE
-from blockwatt.engine.symbols.elf import ElfFile as ElfFile
-from blockwatt.engine.symbols.elf import Segment as Segment
-
 
 @contextmanager
 def open_regular(path: str) -> Iterator[BinaryIO]:
