@@ -5,11 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from typing import ClassVar
 
-from unicorn.unicorn_py3.unicorn import Uc, uclib
-
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.isas import ISAS, Isa, Mode
 from blockwatt.engine.cpu import _probe
+from blockwatt.engine.cpu.binding import Uc, refusal, uclib
 from blockwatt.engine.cpu.memory import EXECUTE, PAGE_SIZE, READ, WRITE, PageTable
 from blockwatt.engine.cpu.stops import Reason, Trap
 from blockwatt.engine.options import GuestOptions
@@ -31,13 +30,6 @@ _TRAPS: dict[int, Trap] = {
     Reason.SYSCALL: Trap.SYSCALL,
     Reason.VEX: Trap.VEX,
 }
-
-
-def _refusal(reason: str) -> BlockwattError:
-    return BlockwattError(
-        f"cannot use the Unicorn library {uclib._name}: {reason}; "
-        f"install the wheel of unicorn {_probe.UNICORN_VERSION}"
-    )
 
 
 class Machine(ABC):
@@ -95,7 +87,7 @@ class Machine(ABC):
         except NotImplementedError as gap:
             raise BlockwattError(str(gap)) from None
         except RuntimeError as reason:
-            raise _refusal(str(reason)) from None
+            raise refusal(str(reason)) from None
         except MemoryError:
             raise BlockwattError(
                 f"the host refused {frames * PAGE_SIZE >> 20} MiB of address space; "
@@ -118,13 +110,13 @@ class Machine(ABC):
         self.write_register(self.pc_register, BOOT_PAGE)
         reason, number, _, _ = self.run(1000)
         if (_TRAPS.get(reason) or self.exceptions.get(number)) is not expected:
-            raise _refusal(f"it failed to start the processor ({reason}, {number})")
+            raise refusal(f"it failed to start the processor ({reason}, {number})")
 
     def find_in_context(self, what: str, places: Iterable[int]) -> int:
         """The first place at which a saved context seems to keep something."""
         for place in places:
             return place
-        raise _refusal(f"it differs in where it keeps {what}")
+        raise refusal(f"it differs in where it keeps {what}")
 
     def find_monitor(self) -> None:
         """Call after a load-exclusive from `BOOT_WORD` that left the address in no register."""

@@ -5,8 +5,8 @@ from typing import ClassVar
 
 from unicorn import arm_const as arm
 from unicorn import unicorn_const as uc
-from unicorn.unicorn_py3.unicorn import Uc
 
+from blockwatt.engine.cpu.binding import Uc
 from blockwatt.engine.cpu.machine import BOOT_WORD, Machine
 from blockwatt.engine.cpu.memory import PAGE_SIZE
 from blockwatt.engine.cpu.stops import Trap

@@ -28,6 +28,12 @@ try:
 except BlockwattError as error:
     print(error)
 """
+#: As in Unicorn 2.0.
+WITHOUT_BINDING = """
+import sys, unicorn
+sys.modules["unicorn.unicorn_py3.unicorn"] = None
+"""
+GUEST = "void _start(void) { __builtin_trap(); }"
 
 TABLE, BLOCK = "unicorn/isa_table.c", "unicorn/translation.c"
 TRANSLATION, STATUS = "the layout of a translation", "the layout of float_status"
@@ -61,7 +67,7 @@ MUTATIONS = [
     ("i386", TABLE, "start_words = 2", "start_words = 3", "a translation's instructions"),
     ("arm", TABLE, "register_bits = 32", "register_bits = 64", "the width of a register"),
     ("aarch64", TABLE, "register_bits = 64", "register_bits = 32", "the width of a register"),
-    ("mipsel", TABLE, '"_mipsel"', '"_mips"', "Unicorn library"),
+    ("mipsel", TABLE, '"_mipsel"', '"_mips"', "cannot use"),
     ("aarch64", TABLE, "= aarch64_branch", "= x86_64_branch", "the state of an instruction"),
     ("arm", "unicorn/branches.c", "FLAG 0x100", "FLAG 0x200", "the mode of a translation"),
     ("arm", "unicorn/quirks.c", "THUMB_BIT 5", "THUMB_BIT 9", "a translation"),
@@ -105,13 +111,22 @@ def test_every_isa_attaches(isa, cache):
 def test_a_wrong_constant_is_refused(isa, name, old, new, reason, monkeypatch, tmp_path):
     use_probes(monkeypatch, tmp_path, edited(name, old, new))
     message = start(isa)
-    assert message.startswith("cannot use the Unicorn library")
+    assert message.startswith("cannot use the Unicorn in ")
     assert reason in message
 
 
 @pytest.mark.parametrize(("isa", "change", "reason"), PYTHON_MUTATIONS)
 def test_a_processor_that_starts_wrongly_is_refused(isa, change, reason):
     assert reason in start(isa, change=change)
+
+
+def test_an_older_binding_is_refused(monkeypatch, tmp_path):
+    program = build(GUEST, "arm", FREESTANDING)
+    (tmp_path / "sitecustomize.py").write_text(WITHOUT_BINDING)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    result = blockwatt("record", "-o", tmp_path / "run.duckdb", "--", program)
+    assert result.returncode
+    assert b"binding is of another version; install the wheel of unicorn 2.1.4" in result.stderr
 
 
 def test_an_isa_without_a_row_is_refused():
@@ -126,7 +141,7 @@ def test_a_row_with_a_hole_is_refused(field, monkeypatch, tmp_path):
 
 
 def test_the_refusal_reaches_the_user(monkeypatch, tmp_path):
-    program = build("void _start(void) { for (;;); }", "arm", FREESTANDING)
+    program = build(GUEST, "arm", FREESTANDING)
     use_probes(monkeypatch, tmp_path, edited("unicorn/opcodes.h", "st_i32, 16", "st_i32, 15"))
     result = blockwatt("record", "-o", tmp_path / "run.duckdb", "--", program)
     assert result.returncode
