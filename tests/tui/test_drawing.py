@@ -1,9 +1,11 @@
 import math
 import re
+import subprocess
+import sys
 
 import pytest
 
-from blockwatt.analysis.table.model import COUNT, by_place
+from blockwatt.analysis.table.model import COUNT, NAME, Field, by_place
 from blockwatt.tui.widgets import plot, terminal, text
 from blockwatt.tui.widgets.looks import Looks, detect
 from blockwatt.tui.widgets.table import TableBox
@@ -15,6 +17,18 @@ def test_the_cursor_stays_on_its_row_as_rows_overtake_each_other():
     table.move(1)
     table.set_rows([("a", 3), ("b", 2), ("c", 9), ("d", 8)])
     assert (table.current, table.cursor) == (("b", 2), 3)
+
+
+@pytest.mark.parametrize(
+    ("width", "titles"),
+    [(70, "Name Kept Next First"), (45, "Name Kept Next"), (36, "Name Kept"), (20, "Name Kept")],
+)
+def test_columns_give_way_by_priority_before_the_name_is_crowded(width, titles):
+    priorities = {"kept": 0, "next": 1, "first": 2, "never": None}
+    figures = [Field(name, COUNT, priority=n, of=len) for name, n in priorities.items()]
+    table = TableBox("Rows", [*figures, Field("name", NAME, of=str)], str)
+    table.set_rows(["x" * 40])
+    assert "".join(part.text for part in table.draw(width, 5)[1]).split() == titles.split()
 
 
 @pytest.mark.parametrize(
@@ -78,3 +92,12 @@ def test_a_copy_is_passed_through_gnu_screen_in_pieces():
     assert direct == "\x1b]52;c;" + "w6nDqcOp" * 33 + "w6k=\a"
     pieces = re.findall(r"\x1bP(.*?)\x1b\\", terminal.clipboard_request("é" * 100, {"STY": "1"}))
     assert ("".join(pieces), len(pieces)) == (direct, 4)
+
+
+def test_the_first_frame_waits_for_no_slow_import():
+    code = """if True:
+        import sys
+        from blockwatt.tui.shell.launch import BlockwattApp
+        BlockwattApp(None)
+        print(*{"numpy", "duckdb", "plotext"} & set(sys.modules))"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []

@@ -4,6 +4,8 @@ import pytest
 from support.runs import write_run
 from support.tui import calling_run, opening, viewing
 
+from blockwatt.analysis.reports.report import kind_of
+from blockwatt.analysis.table.model import COUNT, Field
 from blockwatt.engine import events as ev
 from blockwatt.tui.shell import registry
 from blockwatt.tui.widgets.looks import Looks
@@ -61,3 +63,27 @@ async def test_each_survives_its_keys_on_an_empty_run_and_a_tiny_screen(tmp_path
         await user.pilot.resize_terminal(80, 24)
         await user.press("1")
         assert user.row("alpha -x") == "2 alpha -x exited 0 0 0 s 0 J 0.0%"
+
+
+@pytest.mark.parametrize(
+    ("pane", "kinds"),
+    [
+        ("Processes", "process"),
+        ("Blocks", "block"),
+        ("Functions", "function"),
+        ("Lines", "line"),
+        ("Images", "image"),
+        ("Layers", "layer"),
+        ("Breakdown", "part"),
+        ("Frequency", "frequency"),
+        ("Categories", "category instruction"),
+    ],
+)
+async def test_a_new_field_of_a_report_shows_in_its_pane(run, pane, kinds, monkeypatch):
+    for by in kinds.split():
+        kind, field = kind_of(by), Field(f"new_{by}", COUNT, of=lambda _: 4242)
+        monkeypatch.setitem(vars(kind), "fields", (*kind.fields, field))
+    async with viewing(run, (120, 40)) as user:
+        await user.open(pane)
+        assert all(f"New {by}" in user.text for by in kinds.split())
+        assert "4242" in user.text

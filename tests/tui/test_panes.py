@@ -207,6 +207,14 @@ async def test_sql_shows_rows_and_keeps_a_wrong_query_for_mending(run):
         assert user.cursor == "500"
 
 
+async def test_sql_columns_may_have_any_name(run):
+    async with viewing(run) as user:
+        await user.press(":")
+        await user.answer(f"select 'x' as pid, 2 as share, 3 as {'long' * 30}")
+        assert user.cursor == "x 2 3"
+        assert user.row("pid share").startswith("pid share long")
+
+
 async def test_an_endless_query_can_be_cancelled(run):
     async with viewing(run) as user:
         await user.press(":", *"select sum(hash(range)) from range(1000000000000000)")

@@ -5,28 +5,30 @@ from typing import Any
 from blockwatt.analysis.run.snapshots import BlockRow, CategoryRow, ProcessRow, Scope
 from blockwatt.tui.common.host import Watch
 from blockwatt.tui.common.reports import ReportBox
-from blockwatt.tui.widgets.columns import SPARE, Bar, Look, by_process
+from blockwatt.tui.widgets.columns import SPARE, Bar, Styling, by_process
 
 
 def per_process() -> ReportBox[ProcessRow]:
-    look = Look(
+    styling = Styling(
         {"name": 0},
         only={"pid": 0, "name": 0, "cycles": 0, "joules": 0},
         bars=[Bar(name, by_process, 16, beside=True) for name in ("cycles", "joules")],
     )
-    return ReportBox("Cycles and energy per process", "process", lambda row: row.pid, look)
+    return ReportBox("Cycles and energy per process", "process", lambda row: row.pid, styling)
 
 
 def costliest_blocks() -> ReportBox[BlockRow]:
     only = {"pid": 0, "name": 0, "joules": 1, "share": 0}
-    look = Look(only=only, bars=[Bar("share", by_process, 6)])
-    return ReportBox("Costliest blocks", "block", lambda row: row.key, look, sort=None)
+    styling = Styling(only=only, bars=[Bar("share", by_process, 6)])
+    return ReportBox("Costliest blocks", "block", lambda row: row.key, styling, sort=None)
 
 
 def instruction_mix() -> ReportBox[CategoryRow]:
     only = {"name": 0, "joules": SPARE, "instructions": 0, "instruction_share": 0}
-    look = Look(only=only, bars=[Bar("instruction_share", grow=12)])
-    return ReportBox("Instruction mix", "category", lambda row: row.name, look, sort="instructions")
+    styling = Styling(only=only, bars=[Bar("instruction_share", grow=12)])
+    return ReportBox(
+        "Instruction mix", "category", lambda row: row.name, styling, sort="instructions"
+    )
 
 
 def executed(chart: ReportBox[Any], scope: Scope) -> Watch[Any]:

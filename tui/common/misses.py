@@ -8,7 +8,7 @@ from blockwatt.analysis.run.snapshots import Overview
 from blockwatt.base.events import EVENTS
 from blockwatt.base.units import percent
 from blockwatt.tui.common.host import Host
-from blockwatt.tui.widgets.columns import Look
+from blockwatt.tui.widgets.columns import Styling
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.table import TableBox
 
@@ -35,14 +35,14 @@ def uncertainty(overview: Overview) -> str:
 
 
 class Switch:
-    """Takes charge of the looks of some tables."""
+    """Hides the events in some tables, until `m` shows them in place of most costs."""
 
     def __init__(self, host: Host, tables: Sequence[TableBox[Any]]) -> None:
         self._host = host
-        self._tables = [(table, _looks(table.look)) for table in tables]
+        self._tables = [(table, _stylings(table.styling)) for table in tables]
         self._on = False
         for table, (costs, _) in self._tables:
-            table.look = costs
+            table.styling = costs
 
     @property
     def detail(self) -> str:
@@ -58,13 +58,13 @@ class Switch:
             self._host.say("The run holds no misses. They are recorded unless --cache is off.")
             return
         self._on = not self._on
-        for table, looks in self._tables:
-            table.show(looks[self._on])
+        for table, stylings in self._tables:
+            table.show(stylings[self._on])
             if all(column.field.name != table.sort for column in table.columns):
                 table.set_sort("joules")
 
 
-def _looks(look: Look) -> tuple[Look, Look]:
+def _stylings(styling: Styling) -> tuple[Styling, Styling]:
     """Without the events, and with them."""
-    without = replace(look, priorities={**look.priorities, **dict.fromkeys(NAMES)})
-    return without, replace(look, only=_SHOWN)
+    without = replace(styling, priorities={**styling.priorities, **dict.fromkeys(NAMES)})
+    return without, replace(styling, only=_SHOWN)

@@ -112,7 +112,7 @@ class Pane(Container):
             if column.field.unit is ADDRESS
             else plain(str(column.field.value(row)))
             for column in self.table.columns
-            if column.title
+            if not column.bar
         )
         self.host.copy("\t".join(cells))
 

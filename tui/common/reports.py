@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.tui.common.host import Watch
-from blockwatt.tui.widgets.columns import Look
+from blockwatt.tui.widgets.columns import Styling
 from blockwatt.tui.widgets.table import Row, TableBox
 
 if TYPE_CHECKING:
@@ -26,12 +26,14 @@ class ReportBox(TableBox[Row]):
         title: str,
         by: str,
         identity: Callable[[Row], Hashable],
-        look: Look | None = None,
+        styling: Styling | None = None,
         *,
         sort: str | None = "joules",
         orders: Sequence[str] = (),
     ) -> None:
-        super().__init__(title, lambda: _kind(by).fields, identity, look, sort=sort, orders=orders)
+        super().__init__(
+            title, lambda: _kind(by).fields, identity, styling, sort=sort, orders=orders
+        )
         self._by = by
 
     def question(

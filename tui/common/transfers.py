@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from blockwatt.analysis.session.outputs import FileInTheWay
 from blockwatt.base.errors import BlockwattError
 from blockwatt.tui.common.host import Host, Job
 from blockwatt.tui.widgets.dialogs import Choice, Question
@@ -68,6 +67,9 @@ def save(host: Host, title: str, suffix: str, write: Callable[["Session", str, b
 
     def answer(typed: str, replace: bool = False) -> None:
         def failed(error: BlockwattError) -> None:
+            # It loads NumPy, which the first frame does not wait for.
+            from blockwatt.analysis.session.outputs import FileInTheWay
+
             if not isinstance(error, FileInTheWay) or replace:
                 host.ask(question.refused(typed, str(error)))
                 return

@@ -21,7 +21,7 @@ from blockwatt.tui.common.host import Host, Watch
 from blockwatt.tui.common.pane import Pane, show_only
 from blockwatt.tui.widgets import palette, text
 from blockwatt.tui.widgets.canvas import Line, paragraph
-from blockwatt.tui.widgets.columns import Look
+from blockwatt.tui.widgets.columns import Styling
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Page
 from blockwatt.tui.widgets.plot import Layer, Stack, StackedPlot, prepare
@@ -106,7 +106,7 @@ class Battery(Pane):
         hidden = absent if self.app.size.width < 120 else []
         # Components are scrolled to, rather than left out.
         priorities = {part: None if part in hidden else 0 for part in parts}
-        tests.show(Look(priorities, last=[*parts], labels={"battery_share": _of_battery}))
+        tests.show(Styling(priorities, last=[*parts], labels={"battery_share": _of_battery}))
         lacking = [f"{NO_DATA}: {', '.join(_title(parts[part]) for part in hidden)}"] * bool(hidden)
         tests.detail = " · ".join([*lacking, f"{report.profile} at {report.voltage_v:g} V"])
         tests.empty = "There is no test."

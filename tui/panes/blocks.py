@@ -15,7 +15,7 @@ from blockwatt.tui.common.host import Host, Job, Place, Watch
 from blockwatt.tui.common.pane import Pane, show_only
 from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets import text
-from blockwatt.tui.widgets.columns import Bar, Look, by_process
+from blockwatt.tui.widgets.columns import Bar, Styling, by_process
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.table import TableBox
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
 
 _ORDERS = ["joules", "cycles", "count", "cycles_each", "pid", "pc", "name", *misses.NAMES]
-_BLOCKS = Look({"block_id": 0, "share": 1}, bars=[Bar("share", by_process)])
+_BLOCKS = Styling({"block_id": 0, "share": 1}, bars=[Bar("share", by_process)])
 
 
 class Blocks(Pane):
@@ -35,7 +35,7 @@ class Blocks(Pane):
         self._blocks.keeps_cursor = True
         self._misses = misses.Switch(host, [self._blocks])
         self._code = TableBox[InstructionRow](
-            "Disassembly", DISASSEMBLY, lambda row: row.pc, Look(bars=[Bar("joules")]), sort="pc"
+            "Disassembly", DISASSEMBLY, lambda row: row.pc, Styling(bars=[Bar("joules")]), sort="pc"
         )
         self._entered: BlockRow | None = None
 

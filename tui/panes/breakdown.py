@@ -20,7 +20,7 @@ from blockwatt.tui.common.pane import Pane, show_only
 from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets import palette, text
 from blockwatt.tui.widgets.canvas import Line, flow, span
-from blockwatt.tui.widgets.columns import Bar, Look
+from blockwatt.tui.widgets.columns import Bar, Styling
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Caption
 from blockwatt.tui.widgets.table import TableBox
@@ -38,14 +38,14 @@ def _colour(index: int) -> int:
 class Breakdown(Pane):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        look = Look(
+        styling = Styling(
             {"seconds": None},
             styles={"name": self._ink},
             labels={"name": self._marked},
             bars=[Bar(name, self._ink, 8, beside=True) for name in ("cycle_share", "share")],
         )
         self._parts = ReportBox[Portion](
-            "Cycles and joules", "part", lambda part: part.name, look, sort=None
+            "Cycles and joules", "part", lambda part: part.name, styling, sort=None
         )
         self._processes = TableBox[ProcessParts]("Each process", [], lambda row: row.pid)
         self._processes.active = True
@@ -101,7 +101,7 @@ class Breakdown(Pane):
         ]
         bar = Bar(self._metric, grow=16, draw=self._stacked)
         self._processes.detail = f"in shares of its {self._metric}"
-        self._processes.show(Look(bars=[bar]), by_process_fields(found, self._metric))
+        self._processes.show(Styling(bars=[bar]), by_process_fields(found, self._metric))
         self._processes.set_rows([ProcessParts(*row) for row in found.processes if ran])
 
     def _ink(self, part: Portion) -> Style:

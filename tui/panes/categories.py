@@ -18,7 +18,7 @@ from blockwatt.tui.common.pane import Pane, show_only
 from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets import palette, text
 from blockwatt.tui.widgets.canvas import Line, span
-from blockwatt.tui.widgets.columns import SPARE, Bar, Look
+from blockwatt.tui.widgets.columns import SPARE, Bar, Styling
 from blockwatt.tui.widgets.dialogs import Choice, Question
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Caption
@@ -28,9 +28,11 @@ if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
 
 _LAST = ["instructions", "instruction_share"]
-_CATEGORIES = Look({"seconds": None, "share": SPARE}, last=_LAST, bars=[Bar("instruction_share")])
-_FORMS = Look({"category": None, "joules": 1, "cycles": 2, "share": 3}, last=_LAST)
-_MATCHES = Look({"instruction_share": 1, "joules": 2, "cycles": 3, "share": 4}, last=_LAST)
+_CATEGORIES = Styling(
+    {"seconds": None, "share": SPARE}, last=_LAST, bars=[Bar("instruction_share")]
+)
+_FORMS = Styling({"category": None, "joules": 1, "cycles": 2, "share": 3}, last=_LAST)
+_MATCHES = Styling({"instruction_share": 1, "joules": 2, "cycles": 3, "share": 4}, last=_LAST)
 
 
 def _forms(title: str) -> ReportBox[FormRow]:

@@ -24,7 +24,7 @@ from blockwatt.tui.common.host import Host, Job, Watch
 from blockwatt.tui.common.pane import Pane, show_only
 from blockwatt.tui.widgets import palette, text
 from blockwatt.tui.widgets.canvas import paragraph
-from blockwatt.tui.widgets.columns import SPARE, Bar, Look
+from blockwatt.tui.widgets.columns import SPARE, Bar, Styling
 from blockwatt.tui.widgets.dialogs import Choice
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Caption
@@ -90,18 +90,18 @@ class _Comparison(Pane):
             name = f"{letter}_{found.metric}"
             named = f"{label}_{found.metric}"
             fields[name] = replace(fields[name], name=named, heading=title, priority=0)
-        look = replace(
-            self._look(found),
+        styling = replace(
+            self._styling(found),
             labels={"name": lambda row: without_folder(row.name)} if found.by == "image" else {},
         )
-        rows.show(look, [each for each in fields.values() if each.priority is not None])
+        rows.show(styling, [each for each in fields.values() if each.priority is not None])
         rows.set_rows(found.rows)
 
     def _titles(self) -> list[str]:
         """Of the sides' columns."""
         raise NotImplementedError
 
-    def _look(self, found: Comparison) -> Look:
+    def _styling(self, found: Comparison) -> Styling:
         raise NotImplementedError
 
     def keys(self) -> list[Key]:
@@ -125,7 +125,7 @@ def _verdict(difference: float) -> Style:
     return palette.WORSE if difference > 0 else palette.GOOD if difference else palette.PLAIN
 
 
-def _side_table(found: Comparison) -> tuple[Look, list[Field]]:
+def _side_table(found: Comparison) -> tuple[Styling, list[Field]]:
     """Its rows are the sides' numbers."""
     total, several_runs = found.total, len({side.path for side in found.sides}) > 1
     fields = [
@@ -140,21 +140,16 @@ def _side_table(found: Comparison) -> tuple[Look, list[Field]]:
         return _verdict(total.difference(metric, side))
 
     styles = {}
-    for cost in costs(instructions=1)[not several_runs : len(METRICS)]:
-        metric, ratio = cost.name, f"{cost.name}_ratio"
+    for cost in costs(instructions=1 if several_runs else None):
+        if (metric := cost.name) not in METRICS or cost.priority is None:
+            continue
+        ratio = Field(f"{metric}_ratio", NUMBER, " ", cost.priority, partial(total.ratio, metric))
         fields += [
             replace(cost, of=partial(total.value, metric)),
-            Field(
-                ratio,
-                NUMBER,
-                " ",
-                cost.priority,
-                partial(total.ratio, metric),
-                partial(change, metric),
-            ),
+            replace(ratio, label=partial(change, metric)),
         ]
-        styles[ratio] = partial(style, metric)
-    return Look(styles=styles, bars=[Bar(found.metric, grow=6)]), fields
+        styles[ratio.name] = partial(style, metric)
+    return Styling(styles=styles, bars=[Bar(found.metric, grow=6)]), fields
 
 
 class Devices(_Comparison):
@@ -173,9 +168,9 @@ class Devices(_Comparison):
         short = (name.removeprefix("cortex-").removeprefix("atom-") for name in names)
         return [text.fit(name, 12).rstrip() for name in short]
 
-    def _look(self, found: Comparison) -> Look:
+    def _styling(self, found: Comparison) -> Styling:
         changes = ["ratio", "difference", *(f"{letter}_ratio" for letter in LETTERS)]
-        return Look(dict.fromkeys(["image", *changes]))
+        return Styling(dict.fromkeys(["image", *changes]))
 
     def keys(self) -> list[Key]:
         use = [Key("enter", self._use, "use this device")] * (self._focus is self._sides)
@@ -248,12 +243,12 @@ class Runs(_Comparison):
     def _titles(self) -> list[str]:
         return ["Baseline", "This run"]
 
-    def _look(self, found: Comparison) -> Look:
+    def _styling(self, found: Comparison) -> Styling:
         def style(row: Row) -> Style:
             return _verdict(row.difference(found.metric))
 
         styles = {"difference": style, "ratio": style}
-        return Look(
+        return Styling(
             {"image": SPARE}, last=["ratio"], styles=styles, bars=[Bar("difference", style)]
         )
 

@@ -15,7 +15,7 @@ from blockwatt.tui.common.host import Host, Place, Watch
 from blockwatt.tui.common.pane import Pane
 from blockwatt.tui.widgets import palette
 from blockwatt.tui.widgets.canvas import paragraph
-from blockwatt.tui.widgets.columns import Bar, Look, accent
+from blockwatt.tui.widgets.columns import Bar, Styling, accent
 from blockwatt.tui.widgets.dialogs import Question
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Caption
@@ -25,14 +25,14 @@ if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
 
 _DETAIL_LINES = 2
-_LOOK = Look(styles={"rule": accent}, bars=[Bar()])
+_STYLING = Styling(styles={"rule": accent}, bars=[Bar()])
 
 
 class Findings(Pane):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self._table = TableBox[Finding](
-            "Findings", FIELDS, lambda r: (r.rule, r.function_id, r.advice), _LOOK, sort="joules"
+            "Findings", FIELDS, lambda r: (r.rule, r.function_id, r.advice), _STYLING, sort="joules"
         )
         self._table.active = True
         self._detail = Caption()

@@ -13,7 +13,7 @@ from blockwatt.tui.common import transfers
 from blockwatt.tui.common.host import Host, Watch
 from blockwatt.tui.common.pane import Pane
 from blockwatt.tui.widgets import palette, plot, text
-from blockwatt.tui.widgets.columns import Look
+from blockwatt.tui.widgets.columns import Styling
 from blockwatt.tui.widgets.curve import Curve
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.table import TableBox
@@ -34,14 +34,14 @@ class Frequency(Pane):
         self._time = Curve("Time", "against frequency", _hertz, units.duration)
         self._energy = Curve("Energy", "against frequency", _hertz, text.joules)
         self._curves = Horizontal(self._time, self._energy)
-        look = Look(
+        styling = Styling(
             {"name": None, "frequency_hz": 0},
             last=["remark"],
             styles={"remark": lambda _: palette.GOOD},
             labels={"frequency_hz": lambda row: _hertz(row.frequency_hz)},
         )
         fields = (*FREQUENCIES.fields, Field("remark", TEXT, " ", of=self._remark))
-        self._table = TableBox[Clock]("Frequencies", fields, lambda row: row.frequency_hz, look)
+        self._table = TableBox[Clock]("Frequencies", fields, lambda row: row.frequency_hz, styling)
         self._table.active = True
 
     def compose(self) -> ComposeResult:

@@ -15,7 +15,7 @@ from blockwatt.tui.common.host import Host, Watch
 from blockwatt.tui.common.pane import Pane, show_only
 from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets import text
-from blockwatt.tui.widgets.columns import Bar, Look
+from blockwatt.tui.widgets.columns import Bar, Styling
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.table import TableBox
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
 
 _ORDERS = ["joules", "inclusive_share", "cycles", "calls", "name", *misses.NAMES]
-_FUNCTIONS = Look(
+_FUNCTIONS = Styling(
     {"inclusive_joules_per_call": 0, "instructions": None},
     last=["share", "inclusive_cycles", "inclusive_joules", "inclusive_share"],
     bars=[Bar()],
@@ -32,7 +32,7 @@ _Answer = tuple[Answer[FunctionRow], calls.Neighbours | None, bool]
 
 
 def _neighbours(title: str) -> TableBox[CallRow]:
-    return TableBox(title, NEIGHBOURS, lambda r: r.function_id, Look(bars=[Bar()]), sort="share")
+    return TableBox(title, NEIGHBOURS, lambda r: r.function_id, Styling(bars=[Bar()]), sort="share")
 
 
 class Functions(Pane):

@@ -16,7 +16,7 @@ from blockwatt.tui.common.pane import Pane, show_only
 from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets import palette, plot
 from blockwatt.tui.widgets.canvas import paragraph
-from blockwatt.tui.widgets.columns import Bar, Look
+from blockwatt.tui.widgets.columns import Bar, Styling
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Caption
 from blockwatt.tui.widgets.table import MOST_ROWS, TableBox
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
 
 _PROCESSES = 6
-_SIZES = Look(
+_SIZES = Styling(
     {"name": None, "up_to_bytes": 0},
     last=["count"],
     labels={"up_to_bytes": lambda row: row.name},

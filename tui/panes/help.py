@@ -72,10 +72,8 @@ _SECTIONS = {
         ("image", "a program or a library"),
         ("form", "an instruction in one mode"),
         ("~", "the model's mean: not typed"),
-    ],
-    "Shares": [
-        ("of instr", "categories, instructions"),
-        ("of energy", "all else"),
+        ("Share", "of the energy"),
+        ("Of instr", "share of the instructions"),
     ],
 }
 

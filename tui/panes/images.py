@@ -10,10 +10,10 @@ from blockwatt.tui.common import misses
 from blockwatt.tui.common.host import Host, Watch
 from blockwatt.tui.common.pane import ReportPane
 from blockwatt.tui.common.reports import ReportBox
-from blockwatt.tui.widgets.columns import SPARE, Bar, Look
+from blockwatt.tui.widgets.columns import SPARE, Bar, Styling
 from blockwatt.tui.widgets.keys import Key
 
-_LOOK = Look(
+_STYLING = Styling(
     {"seconds": None, "instructions": SPARE, "functions": 0} | dict.fromkeys(misses.NAMES, SPARE),
     last=["inclusive_share"],
     labels={"name": lambda row: basename(row.name)},
@@ -23,7 +23,7 @@ _LOOK = Look(
 
 class Images(ReportPane[ImageRow]):
     def __init__(self, host: Host) -> None:
-        super().__init__(host, ReportBox("Images", "image", lambda row: row.name, _LOOK))
+        super().__init__(host, ReportBox("Images", "image", lambda row: row.name, _STYLING))
 
     def watches(self) -> list[Watch[Any]]:
         return [self.table.rows_watch(replace(self.host.scope, images=("*",)), then=self.take)]

@@ -7,14 +7,16 @@ from blockwatt.analysis.reports.indirect import NO_CALLS, SITES, TARGETS, Indire
 from blockwatt.tui.common.host import Host, Place, Watch
 from blockwatt.tui.common.paired import PairedPane
 from blockwatt.tui.widgets import palette
-from blockwatt.tui.widgets.columns import Bar, Look
+from blockwatt.tui.widgets.columns import Bar, Styling
 from blockwatt.tui.widgets.table import MOST_ROWS, TableBox
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
 
-_SITES = Look(styles={"shape": lambda r: palette.WARNING if r.shape == "many" else palette.PLAIN})
-_TARGETS = Look(bars=[Bar()])
+_SITES = Styling(
+    styles={"shape": lambda r: palette.WARNING if r.shape == "many" else palette.PLAIN}
+)
+_TARGETS = Styling(bars=[Bar()])
 
 
 class Indirect(PairedPane[IndirectSite, Target]):

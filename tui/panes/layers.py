@@ -13,7 +13,7 @@ from blockwatt.tui.common.host import Host, Job, Watch
 from blockwatt.tui.common.pane import Pane, show_only
 from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets.canvas import paragraph
-from blockwatt.tui.widgets.columns import Bar, Look
+from blockwatt.tui.widgets.columns import Bar, Styling
 from blockwatt.tui.widgets.dialogs import Question
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Caption
@@ -34,8 +34,8 @@ class _Found(NamedTuple):
 class Layers(Pane):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        look = Look(bars=[Bar(grow=12)])
-        self._layers = ReportBox[LayerRow]("Layers", "layer", lambda row: row.name, look)
+        styling = Styling(bars=[Bar(grow=12)])
+        self._layers = ReportBox[LayerRow]("Layers", "layer", lambda row: row.name, styling)
         self._layers.keeps_cursor = True
         self._functions = TableBox[LayerFunction](
             "Functions", FUNCTIONS, lambda row: row.function_id, sort="joules"

@@ -7,7 +7,7 @@ from blockwatt.analysis.reports.kind import Answer
 from blockwatt.tui.common.host import Host, Place
 from blockwatt.tui.common.pane import ReportPane
 from blockwatt.tui.common.reports import ReportBox
-from blockwatt.tui.widgets.columns import SPARE, Bar, Look
+from blockwatt.tui.widgets.columns import SPARE, Bar, Styling
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.table import MOST_ROWS
 
@@ -16,13 +16,13 @@ def _line(row: LineRow) -> str:
     return f"{basename(row.file)}:{row.line}" if row.file else "(no line)"
 
 
-_LOOK = Look({"file": SPARE}, labels={"name": _line}, bars=[Bar()])
+_STYLING = Styling({"file": SPARE}, labels={"name": _line}, bars=[Bar()])
 
 
 class Lines(ReportPane[LineRow]):
     def __init__(self, host: Host) -> None:
         table = ReportBox[LineRow](
-            "Lines", "line", lambda r: (r.function_id, r.file, r.line), _LOOK
+            "Lines", "line", lambda r: (r.function_id, r.file, r.line), _STYLING
         )
         super().__init__(host, table, MOST_ROWS)
 

@@ -14,7 +14,7 @@ from blockwatt.tui.common.pane import Pane, show_only
 from blockwatt.tui.common.power import PowerPlot
 from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets import palette
-from blockwatt.tui.widgets.columns import Bar, Look, by_process
+from blockwatt.tui.widgets.columns import Bar, Styling, by_process
 from blockwatt.tui.widgets.keys import Key
 
 
@@ -25,8 +25,8 @@ def _state_style(row: ProcessRow) -> Style:
 
 
 _BARS = [Bar("share", by_process)]
-_PROCESSES = Look({"state": 0}, styles={"state": _state_style}, bars=_BARS)
-_THREADS = Look({"pid": None}, styles={"tid": by_process}, bars=_BARS)
+_PROCESSES = Styling({"state": 0}, styles={"state": _state_style}, bars=_BARS)
+_THREADS = Styling({"pid": None}, styles={"tid": by_process}, bars=_BARS)
 
 
 class Processes(Pane):

@@ -13,7 +13,7 @@ from blockwatt.tui.common.host import Host, Place, Watch
 from blockwatt.tui.common.pane import Pane, show_only
 from blockwatt.tui.widgets import palette
 from blockwatt.tui.widgets.canvas import paragraph
-from blockwatt.tui.widgets.columns import Bar, Look
+from blockwatt.tui.widgets.columns import Bar, Styling
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Caption
 from blockwatt.tui.widgets.table import TableBox
@@ -41,13 +41,13 @@ def _line_of(row: SourceLine | AnnotatedInstruction) -> Hashable:
 
 
 _BARS = [Bar("joules", grow=0, beside=True)]
-_LINES = Look(
+_LINES = Styling(
     last=["source"],
     styles={"line": _idle, "source": _idle},
     labels={"source": _compact},
     bars=_BARS,
 )
-_CODE = Look(last=["instruction"], bars=_BARS)
+_CODE = Styling(last=["instruction"], bars=_BARS)
 
 
 class Source(Pane):

@@ -14,7 +14,7 @@ from blockwatt.tui.common.pane import Pane, show_only
 from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets import plot, text
 from blockwatt.tui.widgets.canvas import Canvas, paragraph
-from blockwatt.tui.widgets.columns import SPARE, Bar, Look
+from blockwatt.tui.widgets.columns import SPARE, Bar, Styling
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Caption
 from blockwatt.tui.widgets.table import TableBox
@@ -27,9 +27,9 @@ _COLOUR = 6
 _TALL = 32
 
 
-_TOTALS = Look({"time_share": 0, "share": 1})
-_LENGTHS = Look({"name": None}, last=["count"], bars=[Bar("count")])
-_INSTANCES = Look({"share": SPARE}, bars=[Bar("length_seconds", grow=6, beside=True)])
+_TOTALS = Styling({"time_share": 0, "share": 1})
+_LENGTHS = Styling({"name": None}, last=["count"], bars=[Bar("count")])
+_INSTANCES = Styling({"share": SPARE}, bars=[Bar("length_seconds", grow=6, beside=True)])
 
 
 class Spans(Pane):

@@ -11,7 +11,7 @@ from blockwatt.analysis.table.model import NUMBER, TEXT, Field, Table
 from blockwatt.base.errors import BlockwattError
 from blockwatt.tui.common.host import Host, Job
 from blockwatt.tui.common.pane import Pane
-from blockwatt.tui.widgets.columns import Look
+from blockwatt.tui.widgets.columns import Styling
 from blockwatt.tui.widgets.dialogs import Question
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.table import TableBox
@@ -24,7 +24,7 @@ class Sql(Pane):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self._querying = self._cancelled = False
-        self._table = TableBox[Any]("SQL", [], id, Look(ordered=True))
+        self._table = TableBox[Any]("SQL", [], id, Styling(ordered=True))
         self._table.active = True
         self._table.empty = "No query has been answered yet. SHOW TABLES lists the views."
         self._query = "SHOW TABLES"
@@ -71,7 +71,7 @@ class Sql(Pane):
         table, self._answer = self._table, answer
         self._querying = False
         rows = list(answer.rows)
-        table.show(table.look, [_typed(field, rows) for field in answer.fields])
+        table.show(table.styling, [_typed(field, rows) for field in answer.fields])
         table.detail = ("first rows only · " if answer.truncated else "") + self._query
         table.empty = "The query returned no rows."
         table.set_rows(())

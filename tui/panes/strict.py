@@ -8,10 +8,10 @@ from blockwatt.tui.common.host import Host, Place, Watch
 from blockwatt.tui.common.paired import PairedPane
 from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets import palette
-from blockwatt.tui.widgets.columns import Look
+from blockwatt.tui.widgets.columns import Styling
 from blockwatt.tui.widgets.table import MOST_ROWS, TableBox
 
-_LOOK = Look({"stack": None, "pid": 0}, styles={"policy": lambda _: palette.WARNING})
+_STYLING = Styling({"stack": None, "pid": 0}, styles={"policy": lambda _: palette.WARNING})
 
 
 class Strict(PairedPane[Violation, StackFrame]):
@@ -19,7 +19,7 @@ class Strict(PairedPane[Violation, StackFrame]):
         def identity(row: Violation) -> object:
             return row.pid, row.policy, row.syscall, row.target, row.stack
 
-        self._violations = ReportBox("Violations", "violation", identity, _LOOK, sort="count")
+        self._violations = ReportBox("Violations", "violation", identity, _STYLING, sort="count")
         super().__init__(host, self._violations, TableBox("Call stack", STACK, lambda row: row))
         self.lower.detail = "innermost first"
 

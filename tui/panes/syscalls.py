@@ -5,9 +5,9 @@ from blockwatt.tui.common.host import Host
 from blockwatt.tui.common.pane import ReportPane
 from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets import palette
-from blockwatt.tui.widgets.columns import Bar, Look, by_process
+from blockwatt.tui.widgets.columns import Bar, Styling, by_process
 
-_LOOK = Look(
+_STYLING = Styling(
     last=["calls"],
     styles={"errors": lambda row: palette.WARNING if row.errors else palette.PLAIN},
     bars=[Bar("calls", by_process, 8)],
@@ -17,7 +17,8 @@ _LOOK = Look(
 class Syscalls(ReportPane[SyscallRow]):
     def __init__(self, host: Host) -> None:
         super().__init__(
-            host, ReportBox("Syscalls", "syscall", lambda r: (r.pid, r.name), _LOOK, sort="calls")
+            host,
+            ReportBox("Syscalls", "syscall", lambda r: (r.pid, r.name), _STYLING, sort="calls"),
         )
         self.table.detail = "since the start, traced or not"
 

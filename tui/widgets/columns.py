@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.style import Style
 
-from blockwatt.analysis.table.model import PATH, Field
+from blockwatt.analysis.table.model import ID, PATH, Field
 from blockwatt.tui.widgets import palette
 from blockwatt.tui.widgets.canvas import Line
 from blockwatt.tui.widgets.text import capitalized, plain
@@ -66,7 +66,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Look:
+class Styling:
     """All by the name of a field. One that it does not name is shown as it is declared."""
 
     #: In place of those declared. None hides a field.
@@ -82,7 +82,7 @@ class Look:
     ordered: bool = False
 
     def columns(self, fields: Sequence[Field]) -> list[Column]:
-        order, styles = [*self.only, *self.last], {"pid": by_process, **self.styles}
+        order = [*self.only, *self.last]
 
         def place(each: Field) -> tuple[int, int]:
             named = order.index(each.name) if each.name in order else -1
@@ -98,7 +98,9 @@ class Look:
                 main = not any(column.grow for column in columns)
                 grow = 4 if main else 1 if each.unit is PATH else 3
             priority, label = self.only.get(each.name, priority), self.labels.get(each.name)
-            columns.append(Column(each, priority, styles.get(each.name), label, grow=grow))
+            is_pid = each.name == "pid" and each.unit is ID
+            style = self.styles.get(each.name, by_process if is_pid else None)
+            columns.append(Column(each, priority, style, label, grow=grow))
         for bar in self.bars:
             for at, column in enumerate(columns):
                 if column.field.name == bar.field:

@@ -10,7 +10,7 @@ from rich.segment import Segment
 from blockwatt.analysis.table.model import PATH, Field
 from blockwatt.tui.widgets import palette
 from blockwatt.tui.widgets.canvas import Canvas, Line, heading, paragraph, span
-from blockwatt.tui.widgets.columns import Column, Look
+from blockwatt.tui.widgets.columns import Column, Styling
 from blockwatt.tui.widgets.keys import Key, movement_keys
 from blockwatt.tui.widgets.text import bar, fit, plain, shortened
 
@@ -48,7 +48,7 @@ class TableBox(Canvas, Generic[Row]):
         title: str,
         fields: Sequence[Field] | Callable[[], Sequence[Field]],
         identity: Callable[[Row], Hashable],
-        look: Look | None = None,
+        styling: Styling | None = None,
         *,
         sort: str | None = None,
         orders: Sequence[str] = (),
@@ -61,7 +61,7 @@ class TableBox(Canvas, Generic[Row]):
         super().__init__()
         self.title = title
         self.detail = ""
-        self._fields, self.look, self._orders = fields, look or Look(), orders
+        self._fields, self.styling, self._orders = fields, styling or Styling(), orders
         self.identity = identity
         #: Why there are no rows.
         self.empty = "Loading…"
@@ -96,13 +96,13 @@ class TableBox(Canvas, Generic[Row]):
 
     @cached_property
     def columns(self) -> list[Column]:
-        return self.look.columns(self.fields)
+        return self.styling.columns(self.fields)
 
-    def show(self, look: Look, fields: Sequence[Field] | None = None) -> None:
-        """Takes another look, or other fields too."""
-        if (shown := (look, fields or self._fields)) != (self.look, self._fields):
-            self.look, self._fields = shown
-            self.columns, self._widths = look.columns(self.fields), {}
+    def show(self, styling: Styling, fields: Sequence[Field] | None = None) -> None:
+        """Takes another styling, or other fields too."""
+        if (shown := (styling, fields or self._fields)) != (self.styling, self._fields):
+            self.styling, self._fields = shown
+            self.columns, self._widths = styling.columns(self.fields), {}
 
     @property
     def current(self) -> Row | None:
@@ -280,7 +280,8 @@ class TableBox(Canvas, Generic[Row]):
         if column.bar:
             return _Placed(column, _NARROWEST["bar"], ())
         role, texts = column.field.unit.role, list(map(column.text, rows))
-        width = self._widths.get(column) or max(_NARROWEST[role], cell_len(plain(column.title)))
+        title = min(_WIDEST_TEXT, cell_len(plain(column.title)))
+        width = self._widths.get(column) or max(_NARROWEST[role], title)
         if role != "name":
             width = max([width, *map(cell_len, texts)])
         self._widths[column] = width

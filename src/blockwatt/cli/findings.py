@@ -90,6 +90,7 @@ def _print_list(command: str, table: Table) -> None:
     print(shortened(command, width))
     cost = f"{units.si(totals['joules'], 'J')}, {units.count(totals['cycles'])} cycles"
     print(f"{_tally(totals, len(rows))} in {cost} on {printable(totals['device'])}")
+    # As in `report`, a line begins with its share.
     figures = [each for each in reversed(table.fields) if each.unit.role == "figure"]
     what = Field(
         "rule, function and place", NAME, of=lambda r: f"{r.rule} in {r.function}, {place(r)}"
