@@ -189,13 +189,6 @@ class Simulated:
     #: By unit: the standard error of all that it has counted in the run so far. 0 where exact.
     errors: list[float]
 
-    # TEMP
-    @property
-    def misses(self) -> bytes:
-        return self.events
-
-    # END
-
 
 @dataclass(frozen=True)
 class Heap:

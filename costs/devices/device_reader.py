@@ -88,12 +88,11 @@ def _read_identity(device: Device, top: Section, default_name: str) -> Device:
     elif device is _BLANK:
         features = frozenset().union(*(ISA_TABLES[isa].baseline for isa in isas))
     description = top.text("description", device.description)
-    device = replace(device, given_name=name, given_validation=top.text("validation"))
-    if top.text("name").endswith(EDITED):
-        # What it was edited from is not known, so it differs from that for good.
-        device = replace(device, original=_BLANK)
-    else:
-        device = replace(device, original=None)
+    # What an edited device was edited from is not known, so it differs from that for good.
+    original = _BLANK if top.text("name").endswith(EDITED) else None
+    device = replace(
+        device, given_name=name, given_validation=top.text("validation"), original=original
+    )
     return replace(device, description=description, isas=isas, features=features)
 
 
@@ -105,9 +104,8 @@ def _read_device_figures(device: Device, top: Section) -> Device:
                 device = edits.set_frequency(device, frequency_hz)
         device = edits.set_device_figure(device, "frequency", frequency_hz, source)
     if "scaled_from" in top:
-        device = replace(
-            device, scaled_from_hz=_read_figure(top, "scaled_from", quantities.FREQUENCY.read)[0]
-        )
+        scaled_from_hz, _ = _read_figure(top, "scaled_from", quantities.FREQUENCY.read)
+        device = replace(device, scaled_from_hz=scaled_from_hz)
     if "voltages" in top:
         with top.about("voltages"):
             device = edits.set_voltages(device, *_read_figure(top, "voltages", _pairs))
@@ -203,21 +201,19 @@ def _read_stock(section: Section, key: str) -> float | None:
     if not isinstance(section.values[key], dict):
         return None
     figure = section.section(key, (*_FIGURE_KEYS, STOCK))
-    with figure.about(STOCK):
-        return CATEGORY_FIGURES[key].read(figure.values[STOCK]) if STOCK in figure else None
+    return figure.read(STOCK, CATEGORY_FIGURES[key].read) if STOCK in figure else None
 
 
 def _read_timings(device: Device, timings: Section) -> Device:
     """A row changes the base's row for that operation, if there is one."""
     for operation in timings.values:
         row = timings.section(operation, (*TIMING_FIGURES, "ports", "basis", "source"))
-        changes: dict[str, Any] = {}
-        for key, value in row.values.items():
-            with row.about(key):
-                if key in TIMING_FIGURES:
-                    changes[key] = TIMING_FIGURES[key].read(value)
-                elif key == "ports":
-                    changes[key] = clean_ports(row.text(key))
+        changes: dict[str, Any] = {
+            key: row.read(key, kind.read) for key, kind in TIMING_FIGURES.items() if key in row
+        }
+        if "ports" in row:
+            with row.about("ports"):
+                changes["ports"] = clean_ports(row.text("ports"))
         timing = device.timings.get(operation, Timing())._replace(**changes)
         with timings.about(operation):
             device = edits.set_timing(device, operation, timing, _read_source(row))

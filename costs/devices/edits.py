@@ -42,17 +42,11 @@ def move_mnemonic(device: Device, mnemonic: str, category: str) -> Device:
     return move_forms(replace(device, assignments=others), [mnemonic], category)
 
 
-def create_category(
-    device: Device, name: str, cycles: float | None = None, power_w: float | None = None
-) -> Device:
-    """Add an empty category. With no figures it only groups its forms."""
+def create_category(device: Device, name: str) -> Device:
+    """Add an empty category. Until a figure is typed for it, it only groups its forms."""
     if len(device.categories) >= MAX_CATEGORIES:
         raise BlockwattError(f"a device has at most {MAX_CATEGORIES} categories")
-    created = Category(
-        _free_name(device, name),
-        None if cycles is None else quantities.parse_cycles(cycles),
-        None if power_w is None else quantities.parse_power(power_w),
-    )
+    created = Category(_free_name(device, name))
     return replace(device, categories=(*device.categories, created))
 
 

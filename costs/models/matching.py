@@ -60,8 +60,9 @@ def _nearest_note(device: Device, event: Event, nearest: Shape) -> str:
     kind, (simulated, own) = (
         ("cache", map(_describe, shapes)) if event.is_cache else (event.unit, ("", ""))
     )
+    label = event.label.capitalize() if event.label.islower() else event.label
     return (
-        f"{event.label[0].upper()}{event.label[1:]} are those of the nearest {kind} that the run "
+        f"{label} are those of the nearest {kind} that the run "
         f"simulated{simulated}, not of {device.name}'s{own}. Record with this device for its own."
     )
 

@@ -26,7 +26,8 @@ SAVED_AS = [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-16-le", "\n"), ("cp
 
 @pytest.fixture
 def edited():
-    device = edits.create_category(edits.set_frequency(A9, 733e6), ODD_NAME, 1 / 3, 0.113)
+    device = edits.create_category(edits.set_frequency(A9, 733e6), ODD_NAME)
+    device = edits.set_power(edits.set_cycles(device, ODD_NAME, 1 / 3), ODD_NAME, 0.113)
     device = edits.move_forms(device, ["beq (ARM)", "pop pc (Thumb)"], ODD_NAME)
     device = edits.move_mnemonic(edits.rename_category(device, "load", "store2"), "add.d", "store")
     device = edits.create_category(edits.delete_category(device, "float"), "float")
