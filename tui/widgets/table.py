@@ -27,7 +27,7 @@ _ROOMY_NAME, _ROOMY_OTHER, _ROOMY_BAR = 24, 13, 8
 #: What the main name is given of the spare cells, before they are shared out.
 _USUAL_NAME = 16
 #: Longer text is cut, unless there is room to spare.
-_WIDEST_TEXT = 48
+_WIDEST_TEXT, _CUT_TEXT_GROW = 48, 6
 
 
 class _Placed(NamedTuple):
@@ -264,7 +264,10 @@ class TableBox(Canvas, Generic[Row]):
         # A figure has a space in it, so two part it better from the next.
         padding = spare >= 6 * sum(figures)
         spare -= padding * sum(figures)
-        grows = [each.column.grow or 6 * (each.width == _WIDEST_TEXT) for each in shown]
+        grows = [
+            column.grow or _CUT_TEXT_GROW * (column.is_text and cells == _WIDEST_TEXT)
+            for column, cells, _ in shown
+        ]
         weights, layout = sum(grows), []
         for (column, cells, texts), grow, is_figure in zip(shown, grows, figures, strict=True):
             extra = spare * grow // weights if grow else 0
@@ -321,7 +324,8 @@ class TableBox(Canvas, Generic[Row]):
     def _titles(self, layout: list[_Placed]) -> Line:
         line = []
         for column, width, _ in layout:
-            title, style, right = plain(column.title), palette.BOLD, not column.is_text
+            title, style = fit(plain(column.title), width).rstrip(), palette.BOLD
+            right = not column.is_text
             if title and self.active and column.field.name == self.sort:
                 arrow = "▼" if self._descends(column.field) else "▲"
                 title, style = (arrow + title if right else title + arrow), palette.KEY
