@@ -19,7 +19,7 @@ from blockwatt.analysis.calls.snapshots import (
     ImageRow,
     Neighbours,
 )
-from blockwatt.analysis.calls.tree import CallTree, Edges, Sites, Tree
+from blockwatt.analysis.calls.tree import CallTree, Edges, Leaves, Sites, Tree
 from blockwatt.analysis.run.code import NO_SYMBOL
 from blockwatt.analysis.run.profile import Costs, MissCounts, Profile, share
 from blockwatt.analysis.run.selection import Selection
@@ -28,7 +28,6 @@ from blockwatt.base.arrays import Array, Flags, Floats, Ints, smallest, sum_by
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.events import EVENTS_BY_NAME
 from blockwatt.costs.models.registry import model_named
-from blockwatt.engine.pricing.stacks import Leaves
 from blockwatt.engine.store.read.calls import CallCounts, ContextCounts, Contexts
 from blockwatt.engine.store.read.heap_and_io import Within
 

@@ -9,7 +9,7 @@ from blockwatt.analysis.run.profile import Costs
 from blockwatt.analysis.run.snapshots import Cost
 from blockwatt.base.arrays import Array, Flags, Floats, Ints, add_up, pair, sum_by, unpair
 from blockwatt.engine.pricing.forest import ROOT
-from blockwatt.engine.pricing.stacks import Leaves, Stacks, sums
+from blockwatt.engine.pricing.stacks import Stacks, sums
 from blockwatt.engine.store.read.calls import CallCounts, ContextCounts, Contexts
 from blockwatt.engine.store.read.shapes import NONE
 
@@ -43,6 +43,14 @@ class Sites(NamedTuple):
     callee_block: Ints
     calls: Ints
     costs: Costs
+
+
+class Leaves(NamedTuple):
+    """How often each block ran in each node of the tree."""
+
+    node: Ints
+    block: Ints
+    executions: Ints
 
 
 class NodeCalls(NamedTuple):
@@ -80,18 +88,22 @@ class CallTree:
         contexts, counts, self._calls = tables
         self._callee = block_function[self._calls.callee_block]
         ends = self._calls.caller_context, self._calls.callee_context
-        totals = np.array(block_costs, np.float64)
-        self._stacks = Stacks(contexts, counts, block_function, block_counts, totals, *ends)
+        context, block, executions = _with_unplaced(counts, block_counts)
+        function, ran = block_function[contexts.entry_block], block_function[block]
+        self._stacks = Stacks(contexts.parent, function, context, ran, *ends)
         self.forest, self.function = self._stacks.forest, self._stacks.function
         #: By context; -1 for one that the selection never reached.
         self.node_of_context = self._stacks.node_of_context
         self._from, self._to = (self.node_of_context[end] for end in ends)
+        self._leaves = Leaves(self._stacks.node_of_leaf, block, executions)
+        self._self = self._spread(np.array(block_costs, np.float64))
+        self._inclusive = self.forest.with_descendants(self._self)
 
     @cached_property
     def arrays(self) -> Tree:
         entered = self.function[self._to] == self._callee
         calls = sum_by(self._to[entered], self._calls.calls[entered], len(self.forest))
-        costs = map(as_costs, (self._stacks.own, self._stacks.inclusive))
+        costs = map(as_costs, (self._self, self._inclusive))
         return Tree(
             self.forest.parent, self.function, self.forest.depth, next(costs), next(costs), calls
         )
@@ -103,7 +115,7 @@ class CallTree:
 
     def inclusive(self, group: Ints, groups: int) -> Costs:
         """What ran while any function of a group was on the stack; `group` is by function id."""
-        return as_costs(self._stacks.inclusive_by(group, groups))
+        return as_costs(self._stacks.inclusive_by(self._inclusive, group, groups))
 
     def calls(self, functions: int) -> Ints:
         return sum_by(self._callee, self._calls.calls, functions)
@@ -126,15 +138,22 @@ class CallTree:
 
     def site_totals(self, values: Array) -> Floats:
         (first, row), links = self._site_rows, self._links
-        below = self.forest.with_descendants(self._stacks.spread(np.array([values], np.float64)))
+        below = self.forest.with_descendants(self._spread(np.array([values], np.float64)))
         totals: Floats = sums(row, below[:, links.node] * links.part, len(first))[0]
         return totals
 
     @cached_property
     def leaves(self) -> Leaves:
-        node, block, executions = self._stacks.leaves
+        node, block, executions = self._leaves
         keys, totals = add_up(pair(node, block), executions)
         return Leaves(*unpair(keys), totals)
+
+    def _spread(self, totals: Floats) -> Floats:
+        """From rows of totals by block to rows by node, in proportion to executions."""
+        node, block, executions = self._leaves
+        weights = executions.astype(np.float64)
+        each = totals / np.maximum(np.bincount(block, weights, totals.shape[1]), 1)
+        return sums(node, (row[block] * weights for row in each), len(self.forest))
 
     @cached_property
     def _site_rows(self) -> tuple[Ints, Ints]:
@@ -147,7 +166,7 @@ class CallTree:
 
     def _totals(self, row: Ints, size: int) -> tuple[Ints, Costs]:
         links = self._links
-        costs = sums(row, self._stacks.inclusive[:, links.node] * links.part, size)
+        costs = sums(row, self._inclusive[:, links.node] * links.part, size)
         return sum_by(row, links.calls, size), as_costs(costs)
 
     @cached_property
@@ -182,3 +201,15 @@ def as_costs(rows: Floats) -> Costs:
 def as_cost(figures: Floats) -> Cost:
     instructions, *rest = figures.tolist()
     return Cost(round(instructions), *rest)
+
+
+def _with_unplaced(counts: ContextCounts, block_counts: Ints) -> ContextCounts:
+    """Those of the blocks that have counts. Executions whose context is not known get ROOT:
+    contexts are sent less often than counts, or not at all."""
+    selected = (block_counts > 0)[counts.block]
+    which = slice(None) if selected.all() else selected
+    placed = ContextCounts(*(column[which].astype(np.int64) for column in counts))
+    missing = block_counts - sum_by(placed.block, placed.executions, len(block_counts))
+    blocks = np.flatnonzero(missing > 0)
+    rest = np.full(len(blocks), ROOT), blocks, missing[blocks]
+    return ContextCounts(*map(np.append, placed, rest)) if len(blocks) else placed

@@ -4,9 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
+from blockwatt.analysis.run.activity import Activity
 from blockwatt.analysis.run.code import Code
 from blockwatt.base.arrays import Array, Ints, no_ints, sum_by
-from blockwatt.engine.pricing.counts import Activity, Counts
+from blockwatt.engine.pricing.counts import Counts
 from blockwatt.engine.pricing.epochs import Cells
 from blockwatt.engine.pricing.rows import Counted
 from blockwatt.engine.store.read import counts as read_counts
@@ -56,7 +57,7 @@ class Facts:
 
     @cached_property
     def cells(self) -> Cells:
-        return Cells(self.activity, self.counts, self.epochs)
+        return Cells(self.activity.cell_epoch, self.activity.cell_tid, self.counts, self.epochs)
 
     @cached_property
     def row_instructions(self) -> Ints:

@@ -209,7 +209,8 @@ class Profile:
         each = self.blocks if selection.blocks is None else self.blocks.times(selection.blocks)
         lanes = self.lane_totals(selection)
         spread = map(self._by_cell, each[1:], lanes[1:])
-        return Costs(self.facts.cells.totals(each.instructions), *spread)
+        return Costs(self.facts.activity.totals(each.instructions), *spread)
 
     def _by_cell(self, each: Floats, of_lanes: Floats) -> Floats:
-        return self.facts.cells.totals(each, of_lanes if len(self._totals.own_rows) else None)
+        cells = self.facts.activity.totals(each)
+        return self.facts.cells.spread(cells, of_lanes) if len(self._totals.own_rows) else cells

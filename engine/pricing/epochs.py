@@ -5,32 +5,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.base.arrays import Array, Floats, Ints, pair, sum_by, weighed
+from blockwatt.base.arrays import Array, Floats, Ints, pair, sum_by
 from blockwatt.costs.devices.device import Device
-from blockwatt.engine.pricing.counts import Activity, Counts
+from blockwatt.engine.pricing.counts import Counts
 from blockwatt.engine.store.read.counts import UNTRACED, Epochs
 
 
 class Cells:
     """Arrays are by cell: one thread in one epoch."""
 
-    def __init__(self, activity: Activity, counts: Counts, epochs: Epochs) -> None:
-        self._activity, self._counts, self._epochs = activity, counts, epochs
+    def __init__(self, number: Ints, tid: Ints, counts: Counts, epochs: Epochs) -> None:
+        self._tid, self._counts, self._epochs = tid, counts, epochs
         #: The place of each one's epoch among the epochs.
-        self.epoch: Ints = np.searchsorted(epochs.number, activity.cell_epoch)
+        self.epoch: Ints = np.searchsorted(epochs.number, number)
 
-    def totals(self, each: Array, of_lanes: Floats | None = None) -> Array:
-        """From a figure for one execution of each block.
-
-        Misses are not kept by epoch. So where lanes have totals of their own, each lane's is
-        spread over its cells, in proportion to what they would cost at the blocks' means.
-        """
-        activity = self._activity
-        cells = weighed(each, activity.block, activity.count, activity.starts)
-        if of_lanes is not None:
-            at_means = sum_by(self._lane, cells, len(of_lanes))
-            scale = np.divide(of_lanes, at_means, out=np.zeros(len(of_lanes)), where=at_means != 0)
-            cells *= scale[self._lane]
+    def spread(self, at_means: Floats, of_lanes: Floats) -> Floats:
+        """Misses are not kept by epoch. So each lane's total is spread over its cells, in
+        proportion to what they would cost at their blocks' means."""
+        wholes = sum_by(self._lane, at_means, len(of_lanes))
+        scale = np.divide(of_lanes, wholes, out=np.zeros(len(of_lanes)), where=wholes != 0)
+        cells: Floats = at_means * scale[self._lane]
         return cells
 
     def by_epoch(self, values: Array) -> Array:
@@ -39,7 +33,7 @@ class Cells:
     @cached_property
     def _lane(self) -> Ints:
         lanes = pair(self._counts.lane_window, self._counts.lane_tid)
-        own, order = pair(self._epochs.window[self.epoch], self._activity.cell_tid), lanes.argsort()
+        own, order = pair(self._epochs.window[self.epoch], self._tid), lanes.argsort()
         return order[np.searchsorted(lanes, own, sorter=order)]
 
 

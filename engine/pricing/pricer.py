@@ -1,11 +1,22 @@
 """Makes the prices behind the SQL views, by the same functions that reports use."""
 
-from collections.abc import Sequence
-from typing import Any
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
-from blockwatt.base.arrays import Array, Floats, Ints, sum_by, sum_runs
+from blockwatt.base.arrays import (
+    Array,
+    Floats,
+    Ints,
+    pair,
+    run_starts,
+    sum_by,
+    sum_runs,
+    unpair,
+    weighed,
+)
 from blockwatt.base.isas import Isa
 from blockwatt.costs.devices.device_file import from_toml
 from blockwatt.costs.models import categories
@@ -13,7 +24,7 @@ from blockwatt.costs.models.facts import Mix
 from blockwatt.costs.models.prices import Prices
 from blockwatt.costs.models.registry import model_named
 from blockwatt.engine.pricing.checksum import pricing_checksum
-from blockwatt.engine.pricing.counts import Activity, Counts
+from blockwatt.engine.pricing.counts import Counts
 from blockwatt.engine.pricing.epochs import Cells, time_axis, untraced_instructions
 from blockwatt.engine.pricing.rows import Counted, RowPrices
 from blockwatt.engine.pricing.stacks import Stacks, sums
@@ -21,8 +32,12 @@ from blockwatt.engine.pricing.stored import stored_block_prices
 from blockwatt.engine.store.read import calls, code
 from blockwatt.engine.store.read import counts as read
 from blockwatt.engine.store.read.simulation import Placed, Simulation
-from blockwatt.engine.store.types import Columns, Pricing, Readable
+from blockwatt.engine.store.types import Columns, Pricing, Query, Readable
 from blockwatt.engine.store.write.prices import Priced, Table
+
+Rows = TypeVar("Rows", read.TimelineRows, calls.ContextCounts)
+
+_ROWS_AT_ONCE = 245_760
 
 
 class Pricer:
@@ -78,23 +93,24 @@ class Pricer:
         lanes = _lane_totals(prices, counts)
         # The model's arrays are the largest, so they go before the timeline and the contexts come.
         del prices, counted, facts, simulation
-        tables |= self._over_time(run, counts, blocks.instructions, each, lanes)
-        tables["callee_costs"] = _callee_costs(run, by_block, blocks.instructions, each)
+        lengths = blocks.instructions.astype(np.int64)
+        tables |= self._over_time(run, counts, lengths, each, lanes)
+        tables["callee_costs"] = _callee_costs(run, lengths, each)
         return Priced(header, tables)
 
     def _over_time(
-        self, run: Readable, counts: Counts, lengths: Array, each: Prices, lanes: Prices | None
+        self, run: Readable, counts: Counts, lengths: Ints, each: Prices, lanes: Prices | None
     ) -> dict[str, Table]:
-        epochs, activity = run.read(read.epochs()), Activity()
-        activity.replace_last(run.read(read.timeline()))
-        cells = Cells(activity, counts, epochs)
-        costs = Prices(*map(cells.totals, each, lanes or [None] * len(each)))
+        keys, instructions, *at_means = _cell_sums(run, [lengths, *each])
+        epochs, (number, tid) = run.read(read.epochs()), unpair(keys)
+        cells = Cells(number, tid, counts, epochs)
+        costs = Prices(*(map(cells.spread, at_means, lanes) if lanes else at_means))
         axis = time_axis(epochs, cells.by_epoch(costs.seconds), self._device)
         return {
             "cell_costs": {
-                "epoch": activity.cell_epoch,
-                "tid": activity.cell_tid,
-                "instructions": cells.totals(lengths.astype(np.int64)),
+                "epoch": number,
+                "tid": tid,
+                "instructions": instructions,
                 **costs._asdict(),
             },
             "epoch_times": {
@@ -108,24 +124,63 @@ class Pricer:
         }
 
 
-def callee_costs(run: Readable) -> Columns:
+def stored_callee_costs(run: Readable) -> Columns:
     """The one table that depends on the code's names, from the prices that the run holds."""
-    each = stored_block_prices(run)
-    lengths, rows = run.read(code.blocks()).instructions, run.read(read.counts())
-    return _callee_costs(run, sum_by(rows.block, rows.executions, len(lengths)), lengths, each)
+    lengths = run.read(code.blocks()).instructions.astype(np.int64)
+    return _callee_costs(run, lengths, stored_block_prices(run))
 
 
-def _callee_costs(run: Readable, counts: Ints, lengths: Array, each: Prices) -> Columns:
+def _callee_costs(run: Readable, lengths: Ints, each: Prices) -> Columns:
     ids, function = np.unique(run.read(code.block_functions()), return_inverse=True)
-    totals: Floats = np.array([lengths, *each], np.float64) * counts
-    contexts, (_, ran) = run.read(calls.contexts()), run.read(calls.context_counts())
-    stacks = Stacks(contexts, ran, function, counts, totals)
-    below = stacks.inclusive_by(np.arange(len(ids)), len(ids))
-    below -= sums(stacks.function, stacks.own, len(ids))
+    contexts = run.read(calls.contexts())
+    home = function[contexts.entry_block]
+    ran_in, ran, totals = _leaf_sums(run, function, home, np.array([lengths, *each], np.float64))
+    stacks = Stacks(contexts.parent, home, ran_in, ran)
+    own = sums(stacks.node_of_leaf, totals, len(stacks.forest))
+    below = stacks.inclusive_by(stacks.forest.with_descendants(own), np.arange(len(ids)), len(ids))
+    below -= sums(stacks.function, own, len(ids))
     instructions = np.rint(below[0]).astype(np.int64)
     some = instructions > 0
     costs = Prices(*(figures[some] for figures in below[1:]))
     return {"function_id": ids[some], "instructions": instructions[some], **costs._asdict()}
+
+
+def _in_parts(run: Readable, part: Callable[[range], Query[Rows]]) -> Iterator[Rows]:
+    """At least one. Whole, such a table would double a recorder's memory."""
+    for start in itertools.count(0, _ROWS_AT_ONCE):
+        yield (rows := run.read(part(range(start, start + _ROWS_AT_ONCE))))
+        if len(rows.block) < _ROWS_AT_ONCE:
+            return
+
+
+def _cell_sums(run: Readable, figures: list[Array]) -> list[Array]:
+    """The epoch and thread of each cell as a pair, and its total of each figure of blocks."""
+    parts = []
+    for epoch, tid, block, executions in _in_parts(run, read.timeline_part):
+        starts = run_starts(keys := pair(epoch, tid))
+        parts.append(
+            [keys[starts], *(weighed(each, block, executions, starts) for each in figures)]
+        )
+    keys, *totals = map(np.concatenate, zip(*parts, strict=True))
+    distinct, cell = np.unique(keys, return_inverse=True)
+    return [distinct, *(sum_by(cell, each, len(distinct)) for each in totals)]
+
+
+def _leaf_sums(run: Readable, function: Ints, home: Ints, figures: Floats) -> list[Array]:
+    """The context, function and totals of what ran. `home` is each context's own function.
+
+    Nearly all ran in that one, and is summed to a leaf for each context.
+    """
+    size, at_home = len(home), np.zeros((len(figures), len(home)))
+    parts = [(np.arange(size), home, at_home)]
+    for rows in _in_parts(run, calls.context_counts_part):
+        leaf, block = rows.context.astype(np.intp), rows.block.astype(np.intp)
+        away = np.flatnonzero(function.take(block) != home.take(leaf))
+        leaf[away], executions = size + np.arange(len(away)), rows.executions.astype(np.float64)
+        totals = sums(leaf, (each.take(block) * executions for each in figures), size + len(away))
+        at_home += totals[:, :size]
+        parts.append((rows.context[away], function[block[away]], totals[:, size:].copy()))
+    return [np.concatenate(column, axis=-1) for column in zip(*parts, strict=True)]
 
 
 def _read_counts(run: Readable) -> Counts:

@@ -49,7 +49,7 @@ class RepricedRun(SavedRun):
             pricer = Pricer(self.pricing(), self.read(recording()).isa)
             stand_ins.show_prices(reader, pricer.everything(reader))
         elif self._names:
-            from blockwatt.engine.pricing.pricer import callee_costs
+            from blockwatt.engine.pricing.pricer import stored_callee_costs
 
-            stand_ins.show_tables(reader, {"callee_costs": callee_costs(reader)})
+            stand_ins.show_tables(reader, {"callee_costs": stored_callee_costs(reader)})
         stand_ins.show_views(reader)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from blockwatt.base.arrays import Array
-from blockwatt.engine.store.read.shapes import NONE, by_column
+from blockwatt.engine.store.read.shapes import NONE, among, by_column
 from blockwatt.engine.store.types import Query
 
 
@@ -59,6 +59,13 @@ def context_counts(first_row: int = 0) -> Query[tuple[Lanes, ContextCounts]]:
         lambda window, tid, *rest: (Lanes(window, tid), ContextCounts(*rest)),
         "SELECT window_id, tid, context_id, block_id, count FROM _raw.context_counts "
         f"WHERE rowid >= {first_row:d}",
+    )
+
+
+def context_counts_part(rows: range) -> Query[ContextCounts]:
+    return by_column(
+        ContextCounts,
+        f"SELECT context_id, block_id, count FROM _raw.context_counts WHERE {among(rows)}",
     )
 
 

@@ -29,3 +29,8 @@ def one_row(kind: Callable[..., T], sql: str) -> Query[T]:
 def listed(ids: Iterable[Any]) -> str:
     """What follows IN. As one text, since the parser is slow on a long list."""
     return f"(SELECT unnest('{[*map(int, ids)]}'::INTEGER[]))"
+
+
+def among(rows: range) -> str:
+    """For a table from which no row is ever deleted, so that its rows count up from 0."""
+    return f"rowid >= {rows.start} AND rowid < {rows.stop}"

@@ -14,6 +14,7 @@ from support.tui import calling_run
 import blockwatt
 from blockwatt.engine import events as ev
 from blockwatt.engine.live.repricer import Repricer
+from blockwatt.engine.pricing import pricer
 from blockwatt.engine.pricing.checksum import deciding_files
 
 PRICE = """
@@ -109,3 +110,17 @@ def test_a_live_query_sees_one_commit_in_every_view(tmp_path):
     assert after[:3] == pytest.approx(after[3:])
     assert "run" in listed
     assert [name for name in listed if "raw" in name] == []
+
+
+@pytest.mark.parametrize("rows", [1, 2, 3])
+def test_large_tables_are_priced_in_parts(tmp_path, monkeypatch, rows):
+    def figures(folder):
+        folder.mkdir()
+        runs = calling_run(folder / "calls"), write_run(folder / "epochs", known_run.EVENTS)
+        for run, view in zip(runs, ("functions", "timeline"), strict=True):
+            with duckdb.connect(run, read_only=True) as plain:
+                yield from plain.execute(f"FROM {view} ORDER BY ALL").fetchall()
+
+    whole = list(figures(tmp_path / "whole"))
+    monkeypatch.setattr(pricer, "_ROWS_AT_ONCE", rows)
+    assert list(figures(tmp_path / "parts")) == [pytest.approx(row) for row in whole]
