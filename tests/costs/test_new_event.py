@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 
+import duckdb
 import pytest
 from support import REPOSITORY
 from support.missing_run import EVENTS
@@ -56,6 +57,9 @@ def test_it_is_stored_reported_and_priced(tmp_path):
 
 def test_it_is_unknown_in_a_run_from_before(tmp_path):
     run = write_run(tmp_path / "run.duckdb", EVENTS, model="pipeline")
+    # A row in the file itself would change the checksum that stored prices rest on.
+    with duckdb.connect(run) as connection:
+        connection.execute("UPDATE _raw.pricing SET checksum = checksum + 1")
     found = report(run, "process")
     assert (found["totals"]["walks"], found["totals"]["mispredictions"]) == (None, 100)
     assert "The run did not count walks, so its prices leave them out." in found["notes"]
