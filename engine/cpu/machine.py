@@ -19,7 +19,6 @@ Context = bytearray
 BOOT_PAGE = 0x4000
 #: A word in the boot page whose address is easy to find in a saved context.
 BOOT_WORD = BOOT_PAGE + 0xAB8
-MAX_CONTEXTS = _probe.MAX_CONTEXTS
 _TRANSLATION_BUFFER_BYTES = 512 << 20
 _TRAPS: dict[int, Trap] = {
     Reason.BUDGET: Trap.NONE,

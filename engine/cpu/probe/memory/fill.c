@@ -80,6 +80,7 @@ void fill_install(Tlb *tlb)
     library_expect(!lib.ctl(lib.uc, UC_CTL_WRITE(UC_CTL_TLB_TYPE, 1), UC_TLB_VIRTUAL),
                    "the kinds of TLB");
     uint32_t page_bytes = 0;
-    lib.ctl(lib.uc, UC_CTL_READ(UC_CTL_UC_PAGE_SIZE, 1), &page_bytes);
+    /* UC_CTL_READ would shift into the sign of an int. */
+    lib.ctl(lib.uc, UC_CTL(UC_CTL_UC_PAGE_SIZE, 1, (unsigned)UC_CTL_IO_READ), &page_bytes);
     library_expect(page_bytes == PAGE_BYTES, "the size of a page");
 }
