@@ -4,7 +4,7 @@ import pytest
 
 from blockwatt.base import toml, xml
 from blockwatt.base.errors import BlockwattError
-from blockwatt.base.text import decode
+from blockwatt.base.text import decode, one_of
 
 LETTERS = [chr(code) for code in range(0xA1, 0x100)] + [*"€Œš"]
 
@@ -53,3 +53,15 @@ def test_no_break_spaces_are_spaces_in_toml_but_not_in_its_strings():
     text = "# it's_so\n_a_=_[\"1_\\\"_\", '2_',_'''3\n'_''']\n".replace("_", "\xa0")
     with toml.parsing(text, "a.toml", "a test") as document:
         assert document == {"a": ['1\xa0"\xa0', "2\xa0", "3\n'\xa0"]}
+
+
+def test_a_name_is_found_however_its_accents_are_stored():
+    assert one_of("ME\N{COMBINING ACUTE ACCENT}MOIRE", ["memoire", "mémoire"], "a") == "mémoire"
+
+
+@pytest.mark.parametrize("name", ["µops", "señal", "accès", "løkke", "mémoire"])
+def test_xml_that_is_not_as_it_declares_is_never_guessed_at(name):
+    data = f'<?xml version="1.0" encoding="UTF-8"?><a name="{name}"/>'.encode("cp1252")
+    with pytest.raises(BlockwattError, match="not in the encoding that it declares"):
+        xml.parse(data, "a.xml", "a test")
+    assert xml.parse(data, "a.xml", "a test", strict=False).get("name") == name

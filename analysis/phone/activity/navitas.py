@@ -14,6 +14,7 @@ import numpy as np
 from blockwatt.analysis.phone.activity.intervals import Activity, Rows, joined, make_rows
 from blockwatt.analysis.phone.activity.repeats import REPEATED
 from blockwatt.base.errors import BlockwattError
+from blockwatt.base.text import fold
 
 #: Of cpufreq's time_in_state.
 TICK_S = 0.01
@@ -26,6 +27,8 @@ _NOTES = {
     "upper bound. Time that threads share is counted once.",
     "clock": "A Navitas log's CPU counters run far ahead of its timestamps. Unless those are in "
     "milliseconds, the durations and the GPU and display charge are wrong.",
+    "epoch": "A Navitas log's timestamps look like seconds since 1970, but are read as "
+    "milliseconds. If they are seconds, multiply them by 1,000.",
     "reported": "Wi-Fi and Bluetooth charge in a Navitas log is Android's own estimate.",
 }
 
@@ -131,6 +134,8 @@ class _Log:
         rows = joined(parts)
         # From 0, like a run and a CSV of the same test.
         first = rows.start_s.min(initial=np.inf)
+        if 1e9 < first * 1000 < 1e10:
+            self.notes.append(_NOTES["epoch"])
         self.parts.append(rows._replace(start_s=rows.start_s - first, end_s=rows.end_s - first))
 
     def _cpu(self, snapshots: list[_Snapshot]) -> Iterator[Rows]:
@@ -213,7 +218,7 @@ def _paired(snapshots: list[_Snapshot]) -> list[_Snapshot]:
 
 def _snapshot(record: Any, _component: str) -> _Snapshot:
     header = _field(record, "header", dict)
-    body = {_field(part, "component", str).lower(): part for part in _field(record, "body", list)}
+    body = {fold(_field(part, "component", str)): part for part in _field(record, "body", list)}
     cores = _field(_field(body, "cpuTimeInStates", dict), "details", list)
     return _Snapshot(
         _number(header, "timestamp") / 1000,

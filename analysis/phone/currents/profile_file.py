@@ -61,7 +61,7 @@ def parse_entries(data: bytes, origin: str) -> Entries:
 
 def _root(data: bytes, origin: str) -> Element:
     if not data.startswith(binary_xml.MAGIC):
-        return xml.parse(data, origin, "a power profile")
+        return xml.parse(data, origin, "a power profile", strict=False)
     with about(f"{origin} is not a power profile in XML"):
         return binary_xml.parse(data)
 

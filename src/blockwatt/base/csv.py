@@ -2,11 +2,11 @@
 
 import csv
 import re
-import sys
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -151,7 +151,12 @@ class Sheet:
         return True
 
     def _read(self) -> None:
-        texts: dict[str, list[str]] = {n: [] for n in self._places if self._columns[n].text}
+        # Each spelling gets the next number when it is first looked up.
+        texts: dict[str, tuple[dict[str, int], list[int]]] = {
+            name: (defaultdict(count().__next__), [])
+            for name in self._places
+            if self._columns[name].text
+        }
         figures = {name: [np.zeros(0)] for name in self._places if name not in texts}
         rows, numbers = self._rows(), None
         while chunk := list(islice(rows, _CHUNK_ROWS)):
@@ -164,25 +169,24 @@ class Sheet:
                 except Unreadable as error:
                     row = self._size + cells[name].index(error.cell)
                     raise self.error(row, error.cause, name) from None
-            for name, column in texts.items():
-                column += map(sys.intern, cells[name])
+            for name, (spellings, codes) in texts.items():
+                codes += map(spellings.__getitem__, cells[name])
             self._size += len(chunk)
         self._numbers = {name: np.concatenate(parts) for name, parts in figures.items()}
-        self._labels = {
-            n: merged(cells, exact=self._columns[n].exact) for n, cells in texts.items()
-        }
+        for name, (spellings, codes) in texts.items():
+            names, places = merged(list(spellings), exact=self._columns[name].exact)
+            self._labels[name] = Labels(names, places.take(np.array(codes, np.intp)))
 
 
 def merged(names: Sequence[str], *, exact: bool = False) -> Labels:
     """Names that differ only in case, spacing or how accents are stored take the first spelling."""
     firsts: dict[str, tuple[int, str]] = {}
-    codes = {}
-    for name in dict.fromkeys(names):
+    codes = []
+    for name in names:
         spelling = name.strip() if exact else unicodedata.normalize("NFC", " ".join(name.split()))
         key = spelling if exact else spelling.casefold()
-        codes[name] = firsts.setdefault(key, (len(firsts), spelling))[0]
-    spellings = [spelling for _, spelling in firsts.values()]
-    return Labels(spellings, np.fromiter(map(codes.__getitem__, names), np.intp))
+        codes.append(firsts.setdefault(key, (len(firsts), spelling))[0])
+    return Labels([spelling for _, spelling in firsts.values()], np.array(codes, np.intp))
 
 
 def squeezed(name: str) -> str:

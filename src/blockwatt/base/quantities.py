@@ -21,9 +21,8 @@ class Quantity:
     highest: float
     unit: str = ""
     #: In lower case, each with its factor. Decimal, so that "113 mW" is the very same as 0.113.
-    suffixes: Mapping[str, Decimal | int] = field(default_factory=dict)
+    suffixes: Mapping[str, Decimal] = field(default_factory=dict)
     whole: bool = False
-    radix: int = 10
     #: Whether 1,000 is a thousand. In a measure, the comma may as well be a decimal one.
     grouped: bool = False
 
@@ -60,10 +59,7 @@ class Quantity:
             raise BlockwattError(
                 f"cannot read {text[:_LONGEST_TEXT]!r}; write it like {self.example}"
             )
-        factor = self.suffixes.get(match[2], Decimal(1))
-        if isinstance(factor, int):
-            factor = Decimal(self.radix) ** factor
-        number = Decimal(match[1]) * factor
+        number = Decimal(match[1]) * self.suffixes.get(match[2], 1)
         return int(number) if number == int(number) else float(number)
 
 

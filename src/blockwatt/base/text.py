@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Collection
 
 from blockwatt.base import files
@@ -9,25 +10,28 @@ from blockwatt.base.errors import BlockwattError
 
 #: A letter or two cannot tell one code page from another, so there is only one.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+#: chardet is surer than this of a declaration and of Unicode, and less so of a guess.
+_CERTAIN = 0.75
 #: Some programs fill a file up with NULs, or end it with DOS's Ctrl+Z.
 _PADDING = "\0\x1a"
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
-def decode(data: bytes, origin: str, *, any_encoding: bool = False) -> str:
-    """With \\n for every line end. `any_encoding` is for a format that names its own, as XML."""
+def decode(data: bytes, origin: str, *, declared: bool = False) -> str:
+    """With \\n for every line end. With `declared`, in any encoding that the data itself names."""
     import chardet  # Slow, and most commands read no file of the user's.
 
-    encoding = chardet.detect(
+    found = chardet.detect(
         data,
         max_bytes=len(data.rstrip(_PADDING.encode())) or 1,
-        encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO,
-        include_encodings=None if any_encoding else _ENCODINGS,
+        include_encodings=None if declared else _ENCODINGS,
         prefer_superset=True,
-    )["encoding"]
-    if encoding is None:
+    )
+    if found["encoding"] is None:
         raise BlockwattError(f"{origin} is not text; save a workbook as CSV, and unpack an archive")
-    text = data.decode(encoding, "replace").rstrip(_PADDING)
+    if declared and data and found["confidence"] < _CERTAIN:
+        raise BlockwattError(f"{origin} is not in the encoding that it declares; save it as UTF-8")
+    text = data.decode(found["encoding"], "replace").rstrip(_PADDING)
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -50,8 +54,10 @@ def clean_text(text: str) -> str:
 
 
 def fold(name: str) -> str:
-    """Names that differ only in letter case, or in space, hyphen and underscore, are the same."""
-    return " ".join(name.casefold().replace("_", " ").replace("-", " ").split())
+    """One key for any letter case, any of space, - and _, and either way to store an accent."""
+    return " ".join(
+        unicodedata.normalize("NFC", name).casefold().replace("_", " ").replace("-", " ").split()
+    )
 
 
 def one_of(typed: str, allowed: Collection[str], what: str) -> str:

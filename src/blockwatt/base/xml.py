@@ -10,8 +10,9 @@ from blockwatt.base.errors import BlockwattError
 from blockwatt.base.text import decode
 
 
-def parse(data: bytes, origin: str, what: str) -> Element:
-    text = decode(data, origin, any_encoding=True)
+def parse(data: bytes, origin: str, what: str, *, strict: bool = True) -> Element:
+    """Unless `strict`, the encoding that it declares is ignored: for formats of ASCII keys."""
+    text = decode(data, origin, declared=strict)
     document = text.lstrip()
     try:
         root: Element = fromstring(document, forbid_dtd=True)

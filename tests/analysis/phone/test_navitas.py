@@ -108,3 +108,12 @@ def test_records_that_two_logs_have_count_once(arguments, save):
     assert totals((0, 8), (0, 8)) == totals((3, 8), (0, 5)) == whole
     assert totals((0, 3), (5, 8), (2, 6)) == whole
     assert totals((0, 2), (10, 12))["cpu_mah"] * 3600 == approx(2 * 140)
+
+
+def test_timestamps_in_seconds_get_a_note_with_no_cpu_records_too(words):
+    def notes(first):
+        readings = [reading(first - EPOCH_MS + n, 128) for n in (0, 1)]
+        return " ".join(answer(*words({"a": {"gpu": readings}}))["notes"])
+
+    assert "look like seconds" in notes(EPOCH_MS // 1000)
+    assert "look like seconds" not in notes(EPOCH_MS)

@@ -66,6 +66,7 @@ STORED = {
     "text": str.encode,
     "windows": lambda text: ("\n" + text).replace("\n", "\r\n").encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
+    "ansi": lambda text: f"{text}<!-- © Société -->".encode("cp1252"),
     "capitals": lambda text: text.partition("\n")[2].upper().encode(),
     "compiled": compiled,
     "compiled utf-16": lambda text: compiled(text, utf8=False),
