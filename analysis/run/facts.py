@@ -36,7 +36,7 @@ class Facts:
         self.source = source
         self._timeline = timeline
         self.run = source.read(read_run.recording())
-        self._simulation = Simulation(source.snapshot)
+        self._simulation = Simulation(source)
         self.code = Code()
         self.counts = Counts()
         self.activity = Activity()

@@ -74,7 +74,7 @@ class Pricer:
         size, instructions = len(blocks.pc), run.read(code.instructions())
         once = np.broadcast_to(np.int64(1), instructions.form_id.shape)
         mix = Mix(forms.name.tolist(), size, *instructions, once)
-        counts, simulation = _read_counts(run), Simulation(run.snapshot)
+        counts, simulation = _read_counts(run), Simulation(run)
         by_block = sum_by(counts.block, counts.count, size)
         placed = Placed(mix, blocks.pc, blocks.size_bytes, blocks.image_id)
         facts = simulation.run_facts(status, placed, by_block)

@@ -1,7 +1,7 @@
 """Reads what a run's units counted: each when it is first asked for, then only its new rows."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -19,10 +19,7 @@ from blockwatt.costs.models.facts import (
     UnitFacts,
 )
 from blockwatt.engine.store.read import code
-from blockwatt.engine.store.types import Columns, RunStatus
-
-#: Answers several queries as of one commit.
-Ask = Callable[[list[str]], tuple[RunStatus, list[Columns]]]
+from blockwatt.engine.store.types import Columns, Readable, RunStatus
 
 _BLOCK_BITS = 32
 _UNITS = "SELECT event, shape, fed_by, standard_error FROM _raw.units ORDER BY unit_id"
@@ -54,19 +51,19 @@ class Placed(NamedTuple):
 class Simulation:
     """A live run's rows may be ahead of the caller's blocks and counts; the excess is left out."""
 
-    def __init__(self, ask: Ask) -> None:
-        self._ask = ask
+    def __init__(self, run: Readable) -> None:
+        self._run = run
         self._status: RunStatus | None = None
-        self._edges = _Growing(ask, "edges", "from_block_id, to_block_id, count")
+        self._edges = _Growing(run, "edges", "from_block_id, to_block_id, count")
         self._edge_rows: list[Array] = []
-        self._accesses = _LaneSums(ask, "accesses", {ACCESSES: "reads + writes"})
+        self._accesses = _LaneSums(run, "accesses", {ACCESSES: "reads + writes"})
         self._units: list[tuple[str, str, list[int], float]] = []
         self._sums: dict[int, _LaneSums] = {}
 
     def run_facts(self, status: RunStatus, blocks: Placed, counts: Integers) -> RunFacts:
         """Also brings what the other methods give up to `status`."""
         if not self._status or status.details_revision != self._status.details_revision:
-            self._units = list(rows_of(self._ask([_UNITS])[1][0]))
+            self._units = list(rows_of(self._run.snapshot([_UNITS])[1][0]))
         self._status, size = status, len(counts)
 
         def by_block(unit_id: int) -> Counters:
@@ -98,7 +95,7 @@ class Simulation:
         if unit_id not in self._sums:
             names = EVENTS_BY_NAME[self._units[unit_id][0]].counters
             columns = dict(zip(names, ("count", *CACHE_DETAILS), strict=False))
-            self._sums[unit_id] = _LaneSums(self._ask, "events", columns, f"unit_id = {unit_id:d}")
+            self._sums[unit_id] = _LaneSums(self._run, "events", columns, f"unit_id = {unit_id:d}")
         assert self._status
         return self._sums[unit_id].as_of(self._status)
 
@@ -113,16 +110,15 @@ class Simulation:
         return Edges(sources[rows], targets[rows], counts[rows])
 
     def _disassembly(self, block_ids: Sequence[int]) -> list[str]:
-        query = code.disassembly(block_ids)
-        found = query.build(*self._ask(list(query.sql))[1])
+        found = self._run.read(code.disassembly(block_ids))
         return [found[block_id] for block_id in block_ids]
 
 
 class _Growing:
     """A table that only gains rows at its end, until it is summed."""
 
-    def __init__(self, ask: Ask, table: str, columns: str, where: str = "true") -> None:
-        self._ask = ask
+    def __init__(self, run: Readable, table: str, columns: str, where: str = "true") -> None:
+        self._run = run
         self._rows = f"SELECT {columns} FROM _raw.{table} WHERE {where}"
         self._end = f"SELECT coalesce(max(rowid) + 1, 0) AS next_row FROM _raw.{table}"
         self._next_row = 0
@@ -136,14 +132,14 @@ class _Growing:
             whole, rows = self._since_last_time()
         else:
             # A run of an earlier format has views for some tables, and a view has no rowid.
-            whole, (rows,) = True, self._ask([self._rows])[1]
+            whole, (rows,) = True, self._run.snapshot([self._rows])[1]
         self._revision = wanted.details_revision
         return whole, list(rows.values())
 
     def _since_last_time(self) -> tuple[bool, Columns]:
         while True:
             whole, later = not self._next_row, f"{self._rows} AND rowid >= {self._next_row}"
-            status, (rows, end) = self._ask([later, self._end])
+            status, (rows, end) = self._run.snapshot([later, self._end])
             if whole or status.sums_revision == self._sums_revision:
                 self._sums_revision, self._next_row = status.sums_revision, int(end["next_row"][0])
                 return whole, rows
@@ -153,9 +149,11 @@ class _Growing:
 class _LaneSums:
     """Some rows of a table, summed by lane and block. `columns` gives each counter's SQL."""
 
-    def __init__(self, ask: Ask, table: str, columns: dict[str, str], where: str = "true") -> None:
+    def __init__(
+        self, run: Readable, table: str, columns: dict[str, str], where: str = "true"
+    ) -> None:
         selected = ", ".join(["window_id", "tid", "block_id", *columns.values()])
-        self._table = _Growing(ask, table, selected, where)
+        self._table = _Growing(run, table, selected, where)
         self._names = list(columns)
         self._lanes: dict[tuple[int, int], int] = {}
         self._keys: Ints = np.zeros(0, np.int64)
