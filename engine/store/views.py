@@ -24,7 +24,7 @@ _MISSES = _each(
     "CASE WHEN p.{0}_error IS NOT NULL THEN coalesce(c.{0}, 0)::BIGINT END AS {0}", _EVENTS
 )
 _PRICED_BY = "p.device, p.model"
-_INCLUSIVE = "if(r.has_calls, coalesce(c.{0}, 0) + coalesce(k.{0}, 0), NULL) AS inclusive_{0}"
+_INCLUSIVE = "CASE WHEN has_calls THEN coalesce(c.{0}, 0) + coalesce(k.{0}, 0) END AS inclusive_{0}"
 _SUMS = _each("sum({0}) AS {0}", ("instructions", *_FIGURES))
 _MISS_SUMS = _each("sum({0}) AS {0}", _EVENTS)
 

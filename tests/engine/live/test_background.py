@@ -121,7 +121,7 @@ def test_the_limit_of_instructions_ends_a_run_in_order(path):
 @pytest.mark.parametrize("value", ["0", "-1", "soon", "1 week", "nan", "inf"])
 def test_a_wrong_time_limit_is_refused(capsys, value):
     assert main(["record", f"--timeout={value}", "--", "guest"]) == 125
-    assert "is not a time" in capsys.readouterr().err
+    assert "write it like 90, 2.5s" in capsys.readouterr().err
 
 
 def test_a_runtime_folder_that_cannot_be_used_is_named(scripted, path, monkeypatch):
