@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
@@ -98,14 +97,9 @@ class Phone:
             draws[component] = priced[0]
             notes += priced[1]
         draws["idle"] = self._idle(activity.rows.of("cpu"))
-        notes.append(self.voltage_note)
+        assumed = f"Joules assume a battery of {self.voltage_v:g} V; a profile does not give one."
+        notes.append(f"Joules are at {self.voltage_v:g} V." if self.request.voltage_v else assumed)
         return summary.report(self.profile, self.voltage_v, activity, draws, notes, columns)
-
-    @cached_property
-    def voltage_note(self) -> str:
-        if self.request.voltage_v:
-            return f"Joules are at {self.voltage_v:g} V."
-        return f"Joules assume a battery of {self.voltage_v:g} V; a profile does not give one."
 
     def _read(self, paths: Sequence[_Path]) -> Activity:
         read = [(files.shown(path), _read_activity(path)) for path in paths]

@@ -40,8 +40,6 @@ class PowerTimeline:
     seconds: tuple[float, ...]
     #: By component, for those that have data.
     watts: Mapping[str, tuple[float, ...]] = field(hash=False)
-    #: Name, start and end.
-    tests: tuple[tuple[str, float, float], ...]
 
     def table(self) -> Table:
         fields = [Field("seconds", SECONDS, "time", of=itemgetter(0))]

@@ -43,7 +43,7 @@ def report(
         capacity,
         tuple(map(row, activity.tests, seconds.tolist(), zip(*by_test, strict=True))),
         row("total", float(seconds.sum()), [_sum(mah) for mah in by_test]),
-        _timeline(activity.tests, firsts, seconds, draws, joules_per_mah, max(columns, 1)),
+        _timeline(firsts, seconds, draws, joules_per_mah, max(columns, 1)),
         tuple(dict.fromkeys(notes)),
     )
 
@@ -68,12 +68,7 @@ def _by_test(draws: Draws, tests: int) -> list[float | None]:
 
 
 def _timeline(
-    tests: list[str],
-    firsts: Floats,
-    seconds: Floats,
-    draws: Mapping[str, Draws],
-    joules_per_mah: float,
-    columns: int,
+    firsts: Floats, seconds: Floats, draws: Mapping[str, Draws], joules_per_mah: float, columns: int
 ) -> PowerTimeline:
     edges = np.cumsum(np.append(0.0, seconds))
     width = float(edges[-1]) / columns
@@ -84,9 +79,5 @@ def _timeline(
             starts, ends = ((t - firsts[test] + edges[test]) / width for t in (start_s, end_s))
             joules = by_column(starts, ends, mah, columns) * joules_per_mah
             watts[component] = tuple((joules / width).tolist())
-    return PowerTimeline(
-        float(edges[-1]),
-        tuple(((np.arange(columns) + 0.5) * width).tolist()),
-        watts,
-        tuple(zip(tests, edges[:-1].tolist(), edges[1:].tolist(), strict=True)),
-    )
+    middles = (np.arange(columns) + 0.5) * width
+    return PowerTimeline(float(edges[-1]), tuple(middles.tolist()), watts)

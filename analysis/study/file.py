@@ -263,10 +263,8 @@ def _questions(top: Section, variables: Variables) -> Questions:
         if "work" in top and not figures:
             raise BlockwattError("names one of the [figures], and there are none")
         work = one_of(top.text("work"), figures, "figure") if "work" in top else ""
-    with top.about("answer"):
-        answer = expression(top.values.get("answer", "")).pattern
-    with top.about("exit_statuses"):
-        statuses = tuple(map(_STATUS.read_int, each(top.values.get("exit_statuses") or 0)))
+    answer = top.read("answer", expression, "").pattern
+    statuses = top.read("exit_statuses", lambda v: tuple(map(_STATUS.read_int, each(v or 0))), 0)
     models = top.choices("models", MODELS, "model") if "models" in top else ()
     return Questions(devices, models, tuple(figures.items()), work, answer, statuses)
 
@@ -274,13 +272,8 @@ def _questions(top: Section, variables: Variables) -> Questions:
 def _metrics(top: Section, questions: Questions) -> tuple[str, ...]:
     figures = [name for name, _ in questions.figures]
     if not top.values.get("metrics"):
-        return (
-            "instructions",
-            "seconds",
-            "joules",
-            *["throughput"] * bool(questions.work),
-            *figures,
-        )
+        throughput = ["throughput"] if questions.work else []
+        return ("instructions", "seconds", "joules", *throughput, *figures)
     metrics = top.choices("metrics", [*METRICS, *figures], "metric")
     if "throughput" in metrics and not questions.work:
         raise BlockwattError('metrics: throughput needs work = "NAME", one of the [figures]')

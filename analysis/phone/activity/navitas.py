@@ -14,13 +14,14 @@ import numpy as np
 from blockwatt.analysis.phone.activity.intervals import Activity, Rows, joined, make_rows
 from blockwatt.analysis.phone.activity.repeats import REPEATED
 from blockwatt.base.errors import BlockwattError
+from blockwatt.base.quantities import Quantity
 from blockwatt.base.text import fold
 
 #: Of cpufreq's time_in_state.
 TICK_S = 0.01
 #: What Mali's counters and Android's brightness read when full.
 MALI_FULL, BRIGHTNESS_FULL = 256, 255
-_LARGEST = 1e15
+_FIGURE = Quantity("1", 0, 1e15)
 
 _NOTES = {
     "cpu": "Navitas logs each core's time at a frequency, busy or idle, so its CPU charge is an "
@@ -252,11 +253,7 @@ def _field(parent: Any, key: str, kind: type) -> Any:
 
 
 def _number(parent: Any, key: str) -> float:
-    value = parent.get(key) if isinstance(parent, dict) else None
     try:
-        number = float(value if isinstance(value, int | float | str) else "")
-    except (ValueError, OverflowError):
-        number = -1
-    if isinstance(value, bool) or not 0 <= number <= _LARGEST:
-        raise BlockwattError(f'expected "{key}", a number of 0 or more')
-    return number
+        return _FIGURE.read(parent.get(key) if isinstance(parent, dict) else None)
+    except BlockwattError:
+        raise BlockwattError(f'expected "{key}", a number of 0 or more') from None

@@ -12,15 +12,16 @@ from xml.etree.ElementTree import Element
 from blockwatt.analysis.phone.currents import binary_xml
 from blockwatt.base import files, xml
 from blockwatt.base.errors import BlockwattError, about
+from blockwatt.base.quantities import Quantity
 from blockwatt.base.text import listed
 
 MAX_APK_BYTES = 512 << 20
 _MEMBER = "res/xml/power_profile.xml"
 #: How much of an APK is unpacked in search of a profile that was renamed.
 _SEARCHED_BYTES = 32 << 20
-_NUMBER = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.ASCII)
-_GROUPED = re.compile(r"[1-9]\d{0,2},\d{3}")
-_LARGEST = 1e12
+_FIGURE = Quantity("1.5", 0, 1e12)
+#: Not that of 2,500, which may as well stand for thousands.
+_DECIMAL_COMMA = re.compile(r"^(?![1-9]\d{0,2},\d{3}$)([^,]*),")
 
 
 class Entries(NamedTuple):
@@ -87,11 +88,9 @@ def _modem(modem: Element) -> Iterator[tuple[str, list[str]]]:
 
 
 def _number(text: str) -> float | None:
-    text = text.strip().lower()
-    if not _NUMBER.fullmatch(text) or _GROUPED.fullmatch(text):
-        return None
-    number = float(text.replace(",", "."))
-    return number if number <= _LARGEST else None
+    with suppress(BlockwattError):
+        return _FIGURE.read(_DECIMAL_COMMA.sub(r"\1.", text.strip()))
+    return None
 
 
 def _is_zip(path: str | os.PathLike[str]) -> bool:

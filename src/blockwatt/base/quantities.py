@@ -30,7 +30,7 @@ class Quantity:
         return replace(self, lowest=lowest, highest=highest, example=example)
 
     def read(self, value: object) -> float:
-        """Check a number, or parse text, and give it in the base unit."""
+        """Check a number, or parse text, and give it in the base unit, as is a bare number."""
         return float(self._checked(value)) + 0.0
 
     def read_int(self, value: object) -> int:
@@ -110,23 +110,19 @@ CACHE_SIZE = SIZE.within(0, 1 << 28, "32K or 1M")
 LINE_SIZE = SIZE.within(16, 256, "64")
 
 
-def _parse(what: str, quantity: Quantity, text: str | float) -> float:
-    with about(what):
-        return quantity.read(text)
-
-
 def parse_frequency(text: str | float) -> float:
-    """In hertz, which is also what a bare number means."""
-    return _parse("frequency", FREQUENCY, text)
+    with about("frequency"):
+        return FREQUENCY.read(text)
 
 
 def parse_power(text: str | float) -> float:
-    """In watts, which is also what a bare number means."""
-    return _parse("power", POWER, text)
+    with about("power"):
+        return POWER.read(text)
 
 
 def parse_cycles(text: str | float) -> float:
-    return _parse("cycles", CYCLES, text)
+    with about("cycles"):
+        return CYCLES.read(text)
 
 
 def format_bytes(size: int) -> str:
