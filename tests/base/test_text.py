@@ -65,3 +65,9 @@ def test_xml_that_is_not_as_it_declares_is_never_guessed_at(name):
     with pytest.raises(BlockwattError, match="not in the encoding that it declares"):
         xml.parse(data, "a.xml", "a test")
     assert xml.parse(data, "a.xml", "a test", strict=False).get("name") == name
+
+
+@pytest.mark.parametrize("start", ["", '<?xml version="1.0"?>'])
+def test_xml_that_names_no_encoding_is_read_like_any_text(start):
+    data = f'{start}<a name="mémoire"/>'.encode("cp1252")
+    assert xml.parse(data, "a.xml", "a test").get("name") == "mémoire"

@@ -12,7 +12,7 @@ from blockwatt.base.text import decode
 
 def parse(data: bytes, origin: str, what: str, *, strict: bool = True) -> Element:
     """Unless `strict`, the encoding that it declares is ignored: for formats of ASCII keys."""
-    text = decode(data, origin, declared=strict)
+    text = decode(data, origin, declared=strict and b"encoding" in data.partition(b"?>")[0][:200])
     document = text.lstrip()
     try:
         root: Element = fromstring(document, forbid_dtd=True)

@@ -4,11 +4,11 @@ import argparse
 import sys
 from pathlib import Path
 
+from blockwatt.base.isas import ISAS
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "isa", metavar="ISA", help="arm, aarch64, mipsel, i386 or x86_64, or Debian's name for it"
-    )
+    parser.add_argument("isa", metavar="ISA", help=f"{', '.join(ISAS)}, or Debian's name for it")
     parser.add_argument("root", metavar="DIR", type=Path, help="a new folder, or a root to add to")
     parser.add_argument("packages", metavar="PACKAGE", nargs="+", help="NAME or NAME=VERSION")
     parser.add_argument(
