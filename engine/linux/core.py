@@ -7,6 +7,9 @@ from blockwatt.engine.linux.dispatch import Dispatcher
 from blockwatt.engine.linux.process.tasks import Kernel, Thread
 from blockwatt.engine.linux.signals.faults import raise_fault, refuse_vex
 
+# Looking a member up in its enum is slow, and these are compared at every system call.
+_BUDGET, _WATCH, _SYSCALL = Reason.BUDGET, Reason.WATCH, Trap.SYSCALL
+
 
 class InstructionsSpent(LimitReached):
     pass
@@ -71,11 +74,11 @@ class Core:
         reason, number, address, executed = self._machine.run(budget)
         thread.charge(executed)
         profiler.ran(executed)
-        if reason == Reason.WATCH:
+        if reason == _WATCH:
             profiler.reached_watch(number)
-        elif reason != Reason.BUDGET:
+        elif reason != _BUDGET:
             trap = self._machine.trap_of(reason, number)
-            if trap is Trap.SYSCALL:
+            if trap is _SYSCALL:
                 self._dispatcher.enter(thread)
             elif trap is Trap.VEX:
                 refuse_vex(thread, address)

@@ -3,8 +3,6 @@
 import errno
 import importlib
 import pkgutil
-from types import CoroutineType
-from typing import cast
 
 from blockwatt.engine.linux import syscalls
 from blockwatt.engine.linux.common.errors import Interrupted
@@ -48,7 +46,7 @@ class Dispatcher:
         name, signature = self._known.get(registers[0]) or self._look_up(registers[0])
         text = name
         try:
-            arguments = signature.decode(registers, self._machine, thread.memory)
+            arguments = signature.decode(registers, self._machine, thread.process.memory)
             if self._strace:
                 text = describe_call(thread, name, signature.kinds, arguments)
             if observe := self._kernel.on_call.get(name):
@@ -60,11 +58,11 @@ class Dispatcher:
             result = signature.function(thread, *arguments, **signature.keywords)
         except OSError as problem:
             result = -(problem.errno or errno.EIO)
-        if type(result) is CoroutineType:
+        if result is None or isinstance(result, int):
+            self._finish(thread, name, text, result or 0)
+        else:
             thread.call = PendingCall(name, result, text)
             self.resume(thread)
-        else:
-            self._finish(thread, name, text, cast(int, result or 0))
 
     def resume(self, thread: Thread) -> None:
         call = thread.call
