@@ -133,3 +133,14 @@ def test_what_an_old_file_calls_by_a_later_tables_name_is_not_read(version, tmp_
         assert run.report().totals["l1i_misses"] > 0
         for (view,) in map(dict.values, run.sql("SHOW TABLES")):
             run.sql(f"FROM {view}")
+
+
+@pytest.mark.parametrize("version", EARLIER)
+def test_an_old_run_whose_recorder_was_killed_is_priced_for_sql(version, tmp_path):
+    path = unpacked(version, tmp_path)
+    with duckdb.connect(path) as connection:
+        connection.execute("UPDATE _raw.progress SET state = 'running'")
+        ((misses,),) = connection.execute("SELECT l1i_misses FROM run").fetchall()
+    with blockwatt.open(path) as run:
+        assert run.sql("SELECT l1i_misses AS n FROM run") == [{"n": misses}]
+        assert run.report().totals["l1i_misses"] == misses > 0
