@@ -42,8 +42,8 @@ class MemoryShortageError(BlockwattError):
 class Reader(Readable):
     """A cursor that changes nothing of the run."""
 
-    def __init__(self, connection: Connection, overlay: Overlay) -> None:
-        self.overlay = overlay
+    def __init__(self, connection: Connection, overlay: Overlay, *, saved: bool = False) -> None:
+        self.overlay, self._saved = overlay, saved
         self._pinned = False
         with explained():
             self.cursor = connection.cursor()
@@ -53,6 +53,9 @@ class Reader(Readable):
         with explained():
             self._begin()
             status = RunStatus(*self.cursor.execute(self.overlay.applied(_STATUS)).fetchall()[0])
+            if self._saved and status.live:
+                # A recorder that was killed could not say so.
+                status = dataclasses.replace(status, state="cut_short")
             results = (self._execute(self.overlay.applied(query)) for query in queries)
             return status, [result.fetchnumpy() for result in results]
 

@@ -1,6 +1,5 @@
 """A saved run, opened read-only so that many can read it at once."""
 
-import dataclasses
 import os
 import shutil
 import tempfile
@@ -39,13 +38,11 @@ class SavedRun(Readable):
 
     def reader(self) -> Reader:
         """One more, whose stand-ins no other sees."""
-        self._readers.append(Reader(self._connection, self._overlay))
+        self._readers.append(Reader(self._connection, self._overlay, saved=True))
         return self._readers[-1]
 
     def snapshot(self, queries: list[str]) -> tuple[RunStatus, list[Columns]]:
-        status, results = self._own.snapshot(queries)
-        # A recorder that was killed could not say so.
-        return dataclasses.replace(status, state="cut_short") if status.live else status, results
+        return self._own.snapshot(queries)
 
     def interrupt(self) -> None:
         for reader in self._readers:

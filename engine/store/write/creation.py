@@ -9,7 +9,7 @@ from pathlib import Path
 import duckdb
 
 from blockwatt.engine.store import database
-from blockwatt.engine.store.schema import STORAGE_VERSION, TABLES
+from blockwatt.engine.store.schema import STORAGE_VERSION, TABLES, column_types
 from blockwatt.engine.store.views import create_views
 
 _SETTINGS = {
@@ -51,6 +51,23 @@ def create(path: Path, spill_folder: str = "") -> database.Connection:
             connection.close()
             raise
     return connection
+
+
+def commit_first(connection: database.Connection) -> None:
+    """Commit a new run's first rows.
+
+    DuckDB 1.0 cannot read a column of lists that a later one wrote, if no row has an element. So
+    each gets one for a moment: an update of a list leaves the old row in the file, unseen.
+    """
+    lists = [name for name, kind in column_types("run").items() if kind.endswith("[]")]
+
+    def update(value: str) -> None:
+        changes = ", ".join(f"{name} = {value.format(name)}" for name in lists)
+        connection.execute(f"UPDATE _raw.run SET {changes}")
+
+    update("list_append({}, NULL)")
+    connection.commit()
+    update("array_pop_back({})")
 
 
 def begin_log(path: Path) -> None:

@@ -20,12 +20,16 @@ from blockwatt.engine.store.write import prices
 from blockwatt.engine.store.write.beginning import first_rows
 from blockwatt.engine.store.write.code import CodeTables
 from blockwatt.engine.store.write.counts import CountTables
-from blockwatt.engine.store.write.creation import begin_log, drop_empty_log, release_memory
+from blockwatt.engine.store.write.creation import (
+    begin_log,
+    commit_first,
+    drop_empty_log,
+    release_memory,
+)
 from blockwatt.engine.store.write.details import DetailTables
 from blockwatt.engine.store.write.files import FileTable
 from blockwatt.engine.store.write.heap_and_io import HeapAndIoTables
 from blockwatt.engine.store.write.inherited import Inherited
-from blockwatt.engine.store.write.old_clients import commit_first
 from blockwatt.engine.store.write.output import KEPT_BYTES, OutputTable
 from blockwatt.engine.store.write.prices import Priced, PriceMaker
 from blockwatt.engine.store.write.tasks import TaskTables
