@@ -14,7 +14,7 @@ from blockwatt.engine.symbols.isas import STUB_SECTIONS, conventions_of
 
 
 class Role(IntEnum):
-    """As the probes take it: probe/counter.h."""
+    """As the probes take it: probe/count/counter.h."""
 
     NONE = 0
     FUNCTION = 1
