@@ -129,7 +129,7 @@ async def test_a_phone_and_its_activity_are_chosen_in_the_app(run, tmp_path):
         assert "no data: GPU, Display" in user.row("─")
         await user.press("a", *"log.csv", "enter")
         # 200 mA for a tenth of an hour, at 3.8 V, of 2,000 mAh.
-        assert user.row("video") == "video 360 s 20.0 mAh 274 J 1.0% no data 20.0 mAh"
+        assert user.row("video") == "video 20.0 mAh 274 J 1.0% no data 20.0 mAh"
         assert "■ Display" in user.text
         await user.press("n")
         assert "Joules assume a battery of 3.8 V" in user.text

@@ -106,6 +106,7 @@ class Battery(Pane):
         hidden = absent if self.app.size.width < 120 else []
         # Components are scrolled to, rather than left out.
         priorities = {part: None if part in hidden else 0 for part in parts}
+        priorities["seconds"] = 0 if self.app.size.width >= 100 else None
         tests.show(Styling(priorities, last=[*parts], labels={"battery_share": _of_battery}))
         lacking = [f"{NO_DATA}: {', '.join(_title(parts[part]) for part in hidden)}"] * bool(hidden)
         tests.detail = " · ".join([*lacking, f"{report.profile} at {report.voltage_v:g} V"])

@@ -94,7 +94,10 @@ class _Comparison(Pane):
             self._styling(found),
             labels={"name": lambda row: without_folder(row.name)} if found.by == "image" else {},
         )
-        rows.show(styling, [each for each in fields.values() if each.priority is not None])
+        shown = (
+            f for f in fields.values() if styling.priorities.get(f.name, f.priority) is not None
+        )
+        rows.show(styling, list(shown))
         rows.set_rows(found.rows)
 
     def _titles(self) -> list[str]:

@@ -38,7 +38,10 @@ class Frequency(Pane):
             {"name": None, "frequency_hz": 0},
             last=["remark"],
             styles={"remark": lambda _: palette.GOOD},
-            labels={"frequency_hz": lambda row: _hertz(row.frequency_hz)},
+            labels={
+                "frequency_hz": lambda row: _hertz(row.frequency_hz),
+                "remark": lambda row: f" {self._remark(row)}",
+            },
         )
         fields = (*FREQUENCIES.fields, Field("remark", TEXT, " ", of=self._remark))
         self._table = TableBox[Clock]("Frequencies", fields, lambda row: row.frequency_hz, styling)
