@@ -1,5 +1,7 @@
 """Spans whose lengths are known: at a CPI of 1 and 1 GHz, an instruction is a nanosecond."""
 
+import re
+
 import pytest
 from support.runs import count_rows, write_run
 from support.tui import viewing
@@ -86,14 +88,14 @@ async def test_the_pane_has_totals_a_timeline_a_histogram_and_instances(run):
         await user.open("Spans")
         assert user.cursor.startswith("[b]own 1 ")
         await user.press("j")
-        assert user.cursor.startswith("pause 4 124 µs 25.0%")
+        assert re.match(r"pause 4 124 µs .* 25.0% ", user.cursor)
         assert "leaves 75.0%" in user.text
         # The first half of traced time has no pause.
         floor = next(line for line in user.lines if " 0%┤" in line).partition("┤")[2][:-1]
         assert floor.index(floor.strip()[0]) == len(floor) // 2
         await user.press("m")
-        assert user.row("5.00 µs 10.0 µs").startswith("5.00 µs 10.0 µs 15.2 µs 2 █")
+        assert re.match(r"5.00 µs 10.0 µs 15.2 µs .*% 2 █", user.row("5.00 µs 10.0 µs"))
         await user.press("enter", "G")
-        assert user.cursor.startswith("pause 20 20 ")
+        assert user.cursor.startswith("20 20 pause ")
         await user.press("escape")
         assert user.cursor.startswith("pause 4")
