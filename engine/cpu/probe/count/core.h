@@ -26,7 +26,7 @@ typedef struct {
     /* Whether contexts and calls are counted while tracing. */
     bool counts_calls;
     bool tracing;
-    /* Both of the last two. The stacks are followed either way. */
+    /* `counts_calls` and `tracing`. The stacks are followed either way. */
     bool counting_calls;
     /* Those run before the processor last started. */
     int64_t instructions;

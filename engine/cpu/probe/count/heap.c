@@ -79,8 +79,9 @@ static void note_free(Core *core, uint64_t address)
     Live *live = heap && address ? cell_for(heap, address) : NULL;
     if (!live || !live->address)
         return;
+    unsigned lifetime_class = bit_length(instructions_run(core) - live->born);
     FreeRow *row = FIND_OR_ADD(core->profile->frees, FreeRow, live->tid, live->context_id,
-                               live->call_block_id, bit_length(instructions_run(core) - live->born));
+                               live->call_block_id, lifetime_class);
     row->count++;
     row->bytes += live->size;
     change_level(core, heap, -live->size);
@@ -125,7 +126,8 @@ static uint64_t argument(Core *core, unsigned index)
     const CallRegisters *registers = &core->registers;
     if (registers->arguments[index].address)
         return register_value(registers->arguments[index]);
-    return read_word(core, register_value(registers->sp) + lib.isa->register_bits / 8 * (index + 1));
+    uint64_t sp = register_value(registers->sp);
+    return read_word(core, sp + lib.isa->register_bits / 8 * (index + 1));
 }
 
 void heap_enter(Core *core, Allocator allocator)
@@ -159,7 +161,8 @@ void heap_leave(Core *core, uint64_t pc)
     uint64_t result = register_value(core->registers.result);
     if (call->allocator == ALLOCATOR_POSIX_MEMALIGN)
         result = (uint32_t)result ? 0 : read_word(core, call->pointer);
-    bool resizes = call->allocator == ALLOCATOR_REALLOC || call->allocator == ALLOCATOR_REALLOCARRAY;
+    bool resizes =
+        call->allocator == ALLOCATOR_REALLOC || call->allocator == ALLOCATOR_REALLOCARRAY;
     if (resizes && (result || !call->size))
         note_free(core, call->pointer);
     if (result && core->profile->tracing)

@@ -87,8 +87,9 @@ static inline __attribute__((always_inline)) void on_block(uint64_t pc, uint32_t
         stop_before(core, pc, size, counter);
     else if (unlikely(detail == DETAIL_FULL))
         simulate_and_count(core, pc, size, counter);
-    else if (detail == DETAIL_SKIM && unlikely(!caches_code_is_recent(caches, &counter->block) ||
-                                               !caches_data_is_recent(caches, &core->latest->block)))
+    else if (detail == DETAIL_SKIM &&
+             unlikely(!caches_code_is_recent(caches, &counter->block) ||
+                      !caches_data_is_recent(caches, &core->latest->block)))
         skim_and_count(core, pc, size, counter);
     else if (follows && takes_step(core, counter))
         step_and_count(core, pc, size, counter);

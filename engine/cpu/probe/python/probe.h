@@ -16,7 +16,7 @@ typedef struct {
     uc_context *saved_registers;
     size_t saved_bytes;
     uint32_t spaces_made;
-    /* The last two keep the core's stack and space alive. The stack that it booted with has none. */
+    /* The owners keep the core's stack and space alive. Its first stack has none. */
     PyObject *namer, *stack_owner, *space_owner;
 } Probe;
 

@@ -29,7 +29,7 @@ FUNCTION(add_unit)
         unit.fed_by[feeders[i]] = true;
     const char *problem = units_add(&probe->core.units, kind, &unit);
     if (problem)
-        return PyErr_Format(PyExc_ValueError, "%s %R cannot be simulated: %s", kind, shape, problem);
+        return PyErr_Format(PyExc_ValueError, "cannot simulate %s %R: %s", kind, shape, problem);
     return PyLong_FromUnsignedLong(unit.id);
 }
 

@@ -91,8 +91,10 @@ static void feed_second_level(Caches *caches, const Member *first, uint64_t addr
     bool fetches = from.missed && (first->cache.write_back || !cause.writes);
     for (uint64_t feeds = first->feeds; feeds; feeds &= feeds - 1) {
         Member *second = &caches->second->level.members[__builtin_ctzll(feeds)];
-        if (fetches)
-            count(caches->events, second, cache_access(&second->cache, address, false), cause, 1, 0);
+        if (fetches) {
+            Outcome outcome = cache_access(&second->cache, address, false);
+            count(caches->events, second, outcome, cause, 1, 0);
+        }
         if (from.passes_on) {
             Outcome outcome = cache_access(&second->cache, from.address, true);
             /* Nothing waits for a line that is written back. */

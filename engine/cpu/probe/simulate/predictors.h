@@ -25,8 +25,8 @@ typedef struct {
     Predictor members[MAX_PREDICTORS];
 } Predictors;
 
-/* False if the shape cannot be simulated, or there is no room. It is the fields of `Predictor` in
- * costs/devices/geometry.py.
+/* False if the shape cannot be simulated, or there is no room. It is the figures of a device's
+ * `[predictor]`, in the order of costs/devices/figures.py.
  */
 bool predictors_add(Predictors *predictors, const Unit *unit);
 /* The block's branch has led to `pc`. */

@@ -1,4 +1,4 @@
-/* Shows each block to all that is simulated. A new kind of unit needs only this file and units.c. */
+/* Shows each block to all that is simulated. A new kind of unit takes this file and units.c. */
 #pragma once
 #include "caches.h"
 #include "predictors.h"

@@ -58,7 +58,8 @@ static inline bool host_will_do(const Status *status)
     static uint##bits##_t fast_##name(uint##bits##_t a, uint##bits##_t b, uint##bits##_t c,        \
                                       int negations, Status *status)                               \
     {                                                                                              \
-        uint##bits##_t result = AS(uint##bits##_t, fuse(AS(Float, a), AS(Float, b), AS(Float, c))); \
+        Float fused = fuse(AS(Float, a), AS(Float, b), AS(Float, c));                              \
+        uint##bits##_t result = AS(uint##bits##_t, fused);                                         \
         return !negations && host_will_do(status) && IS_PLAIN_##bits(result)                       \
                    ? result                                                                        \
                    : softfloat.name(a, b, c, negations, status);                                   \

@@ -39,10 +39,10 @@ typedef void WorkAround(void);
 typedef struct {
     /* Each instruction's bytes in hexadecimal, with a space after it. */
     const char *code;
+    uint8_t branch;
+    uint32_t mode;
     /* Added to its address to enter its mode. */
     unsigned entry;
-    uint32_t mode;
-    uint8_t branch;
 } Sample;
 
 /* No value of a field is 0, so that a field left out shows. */

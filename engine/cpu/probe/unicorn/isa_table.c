@@ -46,10 +46,10 @@ static const Isa isas[] = {
         .work_around = no_work_around,
         .samples = (const Sample[]){
             /* ldrsh r0, [sp, #-4]; str r0, [sp]; bx r0 */
-            {"f4005de1 00008de5 10ff2fe1 ", .branch = BRANCH_INDIRECT},
+            {"f4005de1 00008de5 10ff2fe1 ", BRANCH_INDIRECT},
             /* The same in Thumb, but ending in cmp r0, r0; it eq; bxeq r0 */
-            {"3df9040c 0090 8042 08bf 0047 ", .entry = 1, .mode = MODE_THUMB,
-             .branch = BRANCH_INDIRECT | BRANCH_CONDITIONAL},
+            {"3df9040c 0090 8042 08bf 0047 ", BRANCH_INDIRECT | BRANCH_CONDITIONAL,
+             .mode = MODE_THUMB, .entry = 1},
             {0},
         },
     },
@@ -75,7 +75,7 @@ static const Isa isas[] = {
         .resume_address = plain_pc,
         .work_around = no_work_around,
         /* ldursh w0, [sp, #-4]; str w0, [sp]; br x0 */
-        .samples = (const Sample[]){{"e0c3df78 e00300b9 00001fd6 ", .branch = BRANCH_INDIRECT}, {0}},
+        .samples = (const Sample[]){{"e0c3df78 e00300b9 00001fd6 ", BRANCH_INDIRECT}, {0}},
     },
     {
         .name = "mipsel",
@@ -101,7 +101,7 @@ static const Isa isas[] = {
         .resume_address = plain_pc,
         .work_around = mips_work_around,
         /* lh v0, -4(sp); jr v0; sw v0, 0(sp) */
-        .samples = (const Sample[]){{"fcffa287 08004000 0000a2af ", .branch = BRANCH_INDIRECT}, {0}},
+        .samples = (const Sample[]){{"fcffa287 08004000 0000a2af ", BRANCH_INDIRECT}, {0}},
     },
     {
         .name = "i386",
@@ -125,7 +125,7 @@ static const Isa isas[] = {
         .resume_address = plain_pc,
         .work_around = x86_work_around,
         /* movsx eax, word [esp - 4]; mov [esp], eax; jmp eax */
-        .samples = (const Sample[]){{"0fbf4424fc 890424 ffe0 ", .branch = BRANCH_INDIRECT}, {0}},
+        .samples = (const Sample[]){{"0fbf4424fc 890424 ffe0 ", BRANCH_INDIRECT}, {0}},
     },
     {
         .name = "x86_64",
@@ -149,7 +149,7 @@ static const Isa isas[] = {
         .resume_address = plain_pc,
         .work_around = x86_work_around,
         /* movsx eax, word [rsp - 4]; mov [rsp], eax; jmp rax */
-        .samples = (const Sample[]){{"0fbf4424fc 890424 ffe0 ", .branch = BRANCH_INDIRECT}, {0}},
+        .samples = (const Sample[]){{"0fbf4424fc 890424 ffe0 ", BRANCH_INDIRECT}, {0}},
     },
 };
 
