@@ -1,4 +1,8 @@
-/* The calling-context tree. store/schema.py says how it folds recursion. */
+/* The calling-context tree, with recursion folded so that depth does not grow it.
+ *
+ * A function that calls itself stays in its context. One that is further up the path gets a
+ * repeat, and a repeat never has a repeat below it: such a call is taken as made by its parent.
+ */
 #pragma once
 #include "../memory/table.h"
 
