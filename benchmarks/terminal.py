@@ -30,7 +30,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from support.runs import count_rows, write_run
 
 from blockwatt.costs.models.registry import DEFAULT_MODEL
-from blockwatt.engine import events as ev
+from blockwatt.engine import protocol as ev
 from blockwatt.sample_runs import DEMO
 
 BLOCKWATT = [sys.executable, "-m", "blockwatt"]

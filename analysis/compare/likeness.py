@@ -10,8 +10,8 @@ from blockwatt.analysis.compare.comparison import Side
 from blockwatt.base import units
 from blockwatt.costs.models.matching import match
 from blockwatt.costs.models.registry import model_named
-from blockwatt.engine.events import TIMED_OUT
 from blockwatt.engine.options import MAX_WINDOWS
+from blockwatt.engine.protocol import TIMED_OUT
 from blockwatt.engine.store.read.counts import UNTRACED
 
 #: Of the traced instructions: how many may seem to have moved out of tracing, or into it.

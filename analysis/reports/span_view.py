@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from blockwatt.analysis.layers.split import Layers
-from blockwatt.analysis.pauses import summary
 from blockwatt.analysis.reports.spans import Instance, why_none
-from blockwatt.analysis.run import tasks, timeline
+from blockwatt.analysis.run import pauses, tasks, timeline
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.profile import Profile, share
 from blockwatt.analysis.run.selection import Selection
@@ -24,7 +23,7 @@ class Detail:
 
     name: str
     instances: tuple[Instance, ...]
-    bins: tuple[summary.Bin, ...]
+    bins: tuple[pauses.Bin, ...]
     #: From the start of the first traced window to the end of the last, in equal columns.
     start_seconds: float
     end_seconds: float
@@ -35,7 +34,7 @@ class Detail:
 
 @dataclass(frozen=True)
 class Spans:
-    rows: tuple[summary.Summary, ...]
+    rows: tuple[pauses.Summary, ...]
     #: What pauses leave to the application, or why there are no spans.
     remark: str
     detail: Detail | None
@@ -57,8 +56,8 @@ class SpanViews:
         spans = self._read[2]
         if not spans:
             return Spans((), why_none(layers, profile.facts.run.calls), None)
-        groups, rows = summary.by_name(spans), summary.summaries(spans, profile, selection)
-        remark = summary.pauses(spans, profile, selection).sentence() if PAUSE in groups else ""
+        groups, rows = pauses.by_name(spans), pauses.summaries(spans, profile, selection)
+        remark = pauses.pauses(spans, profile, selection).sentence() if PAUSE in groups else ""
         chosen = groups[name if name in groups else rows[0].name]
         return Spans(tuple(rows), remark, _detail(chosen, profile, selection, columns))
 
@@ -72,9 +71,9 @@ def _detail(spans: list[SpanRow], profile: Profile, selection: Selection, column
     start, end = windows[0][0], windows[-1][1]
     edges = np.linspace(start, end, columns + 1)
     width = (end - start) / columns or 1
-    shares = (summary.covered(summary.extents(spans), edges) / width).round(6)
-    untraced = summary.covered(windows, edges) == 0
+    shares = (pauses.covered(pauses.extents(spans), edges) / width).round(6)
+    untraced = pauses.covered(windows, edges) == 0
     plotted = start, end, tuple(shares.tolist()), tuple(untraced.tolist())
     total = tasks.totals(profile, selection)
     instances = tuple(Instance(**vars(s), share=share(s.cost.joules, total.joules)) for s in spans)
-    return Detail(spans[0].name, instances, tuple(summary.histogram(spans, total)), *plotted)
+    return Detail(spans[0].name, instances, tuple(pauses.histogram(spans, total)), *plotted)

@@ -4,15 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from blockwatt.analysis.layers.split import Layers
-from blockwatt.analysis.pauses.summary import (
-    Bin,
-    Summary,
-    by_name,
-    histogram,
-    length,
-    pauses,
-    summaries,
-)
 from blockwatt.analysis.reports.kind import (
     PID,
     TID,
@@ -23,6 +14,15 @@ from blockwatt.analysis.reports.kind import (
     shares,
 )
 from blockwatt.analysis.run import tasks
+from blockwatt.analysis.run.pauses import (
+    Bin,
+    Summary,
+    by_name,
+    histogram,
+    length,
+    pauses,
+    summaries,
+)
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.snapshots import SpanRow
 from blockwatt.analysis.run.spans import read_spans

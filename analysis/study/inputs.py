@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from blockwatt.base.files import write_bytes
-from blockwatt.engine.events import FileUsed, Stamp
 from blockwatt.engine.linux.files.footprint import stamp_of
 from blockwatt.engine.linux.files.paths import is_within
+from blockwatt.engine.protocol import FileUsed, Stamp
 
 _SAVED = "inputs.json"
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 from blockwatt.analysis.layers.rules import COLLECTOR
 from blockwatt.analysis.layers.split import Layers
-from blockwatt.analysis.pauses.summary import pauses, traced_seconds
 from blockwatt.analysis.run import tasks
+from blockwatt.analysis.run.pauses import pauses, traced_seconds
 from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.spans import read_spans

@@ -1,7 +1,7 @@
 """Gives each block an id when it is translated. The same code at the same place has the same."""
 
 from blockwatt.base.isas import Mode
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 from blockwatt.engine.counting.images import Image, Images, Origin, Space
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.machine import Machine
@@ -49,10 +49,10 @@ class Blocks:
         """The block made of another's first instructions, and how many that leaves out."""
         image, offset, pc, mode, length, code, it_state = self._blocks[block_id]
         part = image, offset, pc, mode, instructions, code[: end_pc - pc], it_state
-        return self._id(part) if instructions else events.NO_ID, length - instructions
+        return self._id(part) if instructions else protocol.NO_ID, length - instructions
 
-    def take_new(self) -> events.Blocks | None:
+    def take_new(self) -> protocol.Blocks | None:
         new = enumerate(self._blocks[self._announced :], self._announced)
         rows = [(block_id, *rest) for block_id, rest in new]
         self._announced = len(self._blocks)
-        return events.blocks_of(rows) if rows else None
+        return protocol.blocks_of(rows) if rows else None

@@ -4,7 +4,7 @@ import os
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple, Protocol
 
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 from blockwatt.engine.counting.journal import Journal, readable
 from blockwatt.engine.cpu.stops import Watch
 from blockwatt.engine.symbols.entries import Entries
@@ -60,16 +60,16 @@ class Images:
         """If any of that space's has run."""
         return self._known.get((ANONYMOUS, space.identity))
 
-    def place(self, space: Space, pc: int) -> events.Place:
+    def place(self, space: Space, pc: int) -> protocol.Place:
         if origin := space.origin(pc):
-            return events.Place(pc, self.of(origin).image_id, pc + origin.shift)
-        return events.Place(pc, None, pc)
+            return protocol.Place(pc, self.of(origin).image_id, pc + origin.shift)
+        return protocol.Place(pc, None, pc)
 
     def _new(self, image_id: int, origin: Origin) -> Image:
         # The descriptor's own link still leads to a file that was renamed since.
         link = None if origin.host_fd is None else f"/proc/self/fd/{origin.host_fd}"
         self._journal.emit(
-            events.Image(image_id, readable(origin.name), link and os.readlink(link))
+            protocol.Image(image_id, readable(origin.name), link and os.readlink(link))
         )
         if link:
             self.file_names.add(origin.name)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Literal
 
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 from blockwatt.engine.counting.journal import readable
 from blockwatt.engine.cpu import _probe
 
@@ -22,7 +22,7 @@ class IoCounts:
         #: Calls, continuations and bytes, by thread, site, operation and size class.
         self._transfers: dict[tuple[int, Site, Operation, int], list[int]] = {}
         self._first_targets: dict[Site, str] = {}
-        #: Calls, by the other fields of `events.Violation`.
+        #: Calls, by the other fields of `protocol.Violation`.
         self._violations: Counter[tuple[int, int, int, str, str, str]] = Counter()
         self._violated: dict[Site, set[str]] = {}
 
@@ -46,12 +46,12 @@ class IoCounts:
         shown = readable(target) if target in targets else _OTHERS
         self._violations[tid, *site, policy, syscall, shown] += 1
 
-    def take(self, window: int) -> events.Io | None:
+    def take(self, window: int) -> protocol.Io | None:
         transfers = [
-            events.Transfer(tid, *site, operation, self._first_targets[site], size_class, *row)
+            protocol.Transfer(tid, *site, operation, self._first_targets[site], size_class, *row)
             for (tid, site, operation, size_class), row in self._transfers.items()
         ]
-        violations = [events.Violation(*key, calls) for key, calls in self._violations.items()]
+        violations = [protocol.Violation(*key, calls) for key, calls in self._violations.items()]
         self._transfers.clear()
         self._violations.clear()
-        return events.Io(window, transfers, violations) if transfers or violations else None
+        return protocol.Io(window, transfers, violations) if transfers or violations else None

@@ -1,6 +1,6 @@
 """Collects the events that go to the recorder with the next batch."""
 
-from blockwatt.engine.events import Event, Note, Output
+from blockwatt.engine.protocol import Message, Note, Output
 
 #: Notes of one kind, so that a guest cannot fill the run with them.
 MAX_NOTES_PER_KIND = 50
@@ -12,11 +12,11 @@ _KEPT_BYTES = (1 << 20) + _PIECE_BYTES
 
 class Journal:
     def __init__(self) -> None:
-        self._events: list[Event] = []
+        self._events: list[Message] = []
         self._notes: dict[str, set[str]] = {}
         self._added_bytes = 0
 
-    def emit(self, event: Event) -> None:
+    def emit(self, event: Message) -> None:
         self._events.append(event)
 
     def note(self, kind: str, text: str) -> None:
@@ -52,7 +52,7 @@ class Journal:
             kept.append(event)
         self._events, self._added_bytes = kept[::-1], 0
 
-    def take(self) -> list[Event]:
+    def take(self) -> list[Message]:
         events, self._events = self._events, []
         return events
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 from blockwatt.engine.counting.images import Images, Space
 from blockwatt.engine.counting.journal import Journal
 from blockwatt.engine.counting.perf_maps import PerfMap
@@ -11,11 +11,11 @@ from blockwatt.engine.counting.perf_maps import PerfMap
 
 class ProcessLog:
     def __init__(
-        self, journal: Journal, images: Images, event: events.Process, space: Space, perf_map: str
+        self, journal: Journal, images: Images, event: protocol.Process, space: Space, perf_map: str
     ) -> None:
         self.pid = event.pid
         self.space = space
-        #: By name: the counts of `events.SyscallTotal`.
+        #: By name: the counts of `protocol.SyscallTotal`.
         self.syscalls: defaultdict[str, list[int]] = defaultdict(lambda: [0] * 5)
         #: Whether `syscalls` has changed since it was last announced.
         self.made_calls = False
@@ -30,7 +30,7 @@ class ProcessLog:
         self.space = space
         self._announce(replace(self._announced, argv=argv, state="running"))
 
-    def announce(self, state: events.ProcessState) -> None:
+    def announce(self, state: protocol.ProcessState) -> None:
         self._announce(replace(self._announced, state=state))
         self._announce_syscalls()
         self._announce_symbols()
@@ -42,7 +42,7 @@ class ProcessLog:
         ended = replace(self._announced, state="killed" if signal else "exited", ended_ns=now_ns)
         self._announce(replace(ended, exit_code=exit_code, signal=signal, place=place))
 
-    def _announce(self, event: events.Process) -> None:
+    def _announce(self, event: protocol.Process) -> None:
         if event != self._announced:
             self._announced = event
             self._journal.emit(event)
@@ -50,10 +50,10 @@ class ProcessLog:
     def _announce_syscalls(self) -> None:
         if self.made_calls:
             self.made_calls = False
-            totals = [events.SyscallTotal(self.pid, n, *row) for n, row in self.syscalls.items()]
-            self._journal.emit(events.Syscalls(totals))
+            totals = [protocol.SyscallTotal(self.pid, n, *row) for n, row in self.syscalls.items()]
+            self._journal.emit(protocol.Syscalls(totals))
 
     def _announce_symbols(self) -> None:
         image = self._images.anonymous(self.space)
         if image and (symbols := self._perf_map.read_more()):
-            self._journal.emit(events.JitSymbols(image.image_id, symbols))
+            self._journal.emit(protocol.JitSymbols(image.image_id, symbols))

@@ -8,7 +8,7 @@ import struct
 from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 from blockwatt.engine.counting.blocks import Blocks
 from blockwatt.engine.counting.images import Images, Space
 from blockwatt.engine.counting.io import IoCounts, Site
@@ -56,7 +56,7 @@ class Profiler:
     def program_loaded(self, path: str, host_path: str) -> None:
         self._latest_program = path, host_path
 
-    def process_began(self, process: events.Process, space: Space, perf_map_path: str) -> None:
+    def process_began(self, process: protocol.Process, space: Space, perf_map_path: str) -> None:
         log = ProcessLog(self._journal, self._images, process, space, perf_map_path)
         self._processes[process.pid] = log
 
@@ -81,7 +81,7 @@ class Profiler:
         self._threads[tid] = _Thread(tid, self._processes[pid], _probe.new_stack(inherits_stack))
 
     def thread_named(self, tid: int, pid: int, name: bytes) -> None:
-        self._journal.emit(events.Thread(tid, pid, readable(name)))
+        self._journal.emit(protocol.Thread(tid, pid, readable(name)))
 
     def thread_ended(self, tid: int) -> None:
         self._watches.leave(tid)
@@ -165,7 +165,7 @@ class Profiler:
         self._contexts += struct.iter_unpack("<4xII", rows)
         context, _ = _probe.place()
         found: set[str] = set()
-        while context != events.NO_ID:
+        while context != protocol.NO_ID:
             context, entry_block = self._contexts[context]
             found.update(self._blocks.watched.get(entry_block, ()))
         return found
@@ -176,8 +176,8 @@ class Profiler:
         self._tally.set_tracing(tracing)
 
     def take_batch(
-        self, states: Mapping[int, events.ProcessState], whole: bool
-    ) -> list[events.Event]:
+        self, states: Mapping[int, protocol.ProcessState], whole: bool
+    ) -> list[protocol.Message]:
         """`states` are by PID. Calls and misses come only now and then, unless `whole`."""
         self._tally.send_batch(whole)
         for pid, process in self._processes.items():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from blockwatt.base.events import EVENTS, EVENTS_BY_NAME
 from blockwatt.costs.devices.geometry import Geometry, distinct_units
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.stops import Detail, Rows
 from blockwatt.engine.options import GuestOptions
@@ -53,7 +53,7 @@ class Simulation:
 
     def __init__(self, options: GuestOptions) -> None:
         self._units = distinct_units(options.geometries)
-        self.geometries = events.Units(self._units)
+        self.geometries = protocol.Units(self._units)
         for unit in self._units:
             _probe.add_unit(EVENTS_BY_NAME[unit.event].unit, unit.numbers, unit.fed_by)
         self._spread: _Spread | None = None
@@ -102,7 +102,7 @@ class Simulation:
     def _totals(self) -> list[int]:
         return list(map(sum, self._groups()))
 
-    def take(self, window: int) -> events.Simulated:
+    def take(self, window: int) -> protocol.Simulated:
         variances = list(self._spread.variances) if self._spread else [0.0] * len(self._units)
         for index, now in enumerate(self._groups()):
             if self._units[index].event in _SECOND_LEVELS:
@@ -114,4 +114,4 @@ class Simulation:
                 variances[index] = squares * _SET_GROUPS / (_SET_GROUPS - 1) * unseen
         edges, accesses, rows = map(_probe.take_rows, (Rows.EDGES, Rows.ACCESSES, Rows.EVENTS))
         errors = list(map(math.sqrt, variances))
-        return events.Simulated(window, edges, accesses, rows, errors)
+        return protocol.Simulated(window, edges, accesses, rows, errors)

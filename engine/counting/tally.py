@@ -3,7 +3,7 @@
 import math
 import time
 
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 from blockwatt.engine.counting.blocks import Blocks
 from blockwatt.engine.counting.io import IoCounts
 from blockwatt.engine.counting.journal import Journal
@@ -110,9 +110,9 @@ class Tally:
         if instructions or idle_ns:
             window = self.windows if self.tracing else None
             rows = _probe.take_rows(Rows.COUNTS)
-            journal.emit(events.Counts(self.epoch, window, instructions, idle_ns, rows))
+            journal.emit(protocol.Counts(self.epoch, window, instructions, idle_ns, rows))
             if levels := _probe.take_rows(Rows.HEAP_LEVELS):
-                journal.emit(events.HeapLevels(self.epoch, levels))
+                journal.emit(protocol.HeapLevels(self.epoch, levels))
         self._sent_instructions, self._sent_idle_ns = self.instructions, self._idle_ns
 
     def _send_details(self) -> None:
@@ -121,7 +121,7 @@ class Tally:
         journal = self._journal
         contexts, self._sent_contexts = _probe.contexts_from(self._sent_contexts)
         if contexts:
-            journal.emit(events.Contexts(contexts))
+            journal.emit(protocol.Contexts(contexts))
         if self._sent_contexts >= _probe.MAX_CONTEXTS:
             text = (
                 f"the tree of calling contexts is full at {_probe.MAX_CONTEXTS:,}; calls and self "
@@ -130,8 +130,8 @@ class Tally:
             journal.note("contexts", text)
         counts, calls = _probe.take_rows(Rows.CONTEXT_COUNTS), _probe.take_rows(Rows.CALLS)
         if counts or calls:
-            journal.emit(events.Calls(self.windows, counts, calls))
-        heap = events.Heap(_probe.take_rows(Rows.ALLOCATIONS), _probe.take_rows(Rows.FREES))
+            journal.emit(protocol.Calls(self.windows, counts, calls))
+        heap = protocol.Heap(_probe.take_rows(Rows.ALLOCATIONS), _probe.take_rows(Rows.FREES))
         if heap.allocations or heap.frees:
             journal.emit(heap)
         if self._simulation and self.tracing:

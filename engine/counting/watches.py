@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 from blockwatt.engine.counting.blocks import Blocks
 from blockwatt.engine.counting.journal import Journal, readable
 from blockwatt.engine.counting.pauses import span_rules
@@ -26,8 +26,8 @@ class _Open:
     """A thread's spans that have not ended. None stands for one that is not recorded."""
 
     #: With the depth of the call that each lasts for, outermost first.
-    calls: list[tuple[int, SpanRule, events.Span | None]] = field(default_factory=list)
-    marked: list[events.Span | None] = field(default_factory=list)
+    calls: list[tuple[int, SpanRule, protocol.Span | None]] = field(default_factory=list)
+    marked: list[protocol.Span | None] = field(default_factory=list)
 
 
 class Watches:
@@ -42,7 +42,7 @@ class Watches:
         self._span_count = 0
         self._open: defaultdict[int, _Open] = defaultdict(_Open)
         #: From one function to another, by PID.
-        self._stretches: dict[tuple[int, SpanRule], events.Span | None] = {}
+        self._stretches: dict[tuple[int, SpanRule], protocol.Span | None] = {}
 
     def attend(self, tid: int, pid: int, watch: int) -> None:
         """The processor has stopped before the first block of a callee, or after a return."""
@@ -92,7 +92,7 @@ class Watches:
             for span in [*(span for _, _, span in left.calls), *left.marked]:
                 self._end(span)
 
-    def _begin(self, name: str, tid: int, whole_process: bool = False) -> events.Span | None:
+    def _begin(self, name: str, tid: int, whole_process: bool = False) -> protocol.Span | None:
         if not self._tally.tracing:
             return None
         if self._span_count == MAX_SPANS:
@@ -100,12 +100,12 @@ class Watches:
             return None
         self._tally.end_epoch()
         epoch = self._tally.epoch
-        span = events.Span(self._span_count, name, tid, whole_process, epoch, None)
+        span = protocol.Span(self._span_count, name, tid, whole_process, epoch, None)
         self._span_count += 1
         self._journal.emit(span)
         return span
 
-    def _end(self, span: events.Span | None) -> None:
+    def _end(self, span: protocol.Span | None) -> None:
         if span:
             self._tally.end_epoch()
             self._journal.emit(replace(span, last_epoch=self._tally.epoch - 1))

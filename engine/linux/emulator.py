@@ -6,7 +6,7 @@ import signal
 from typing import Literal
 
 from blockwatt.base.errors import BlockwattError
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 from blockwatt.engine.counting.journal import Journal, readable
 from blockwatt.engine.counting.profiler import Profiler
 from blockwatt.engine.cpu.isas import machine_for
@@ -38,11 +38,11 @@ _WAITERS_NAMED = 12
 
 
 class Emulator:
-    def __init__(self, options: GuestOptions, link: events.Link) -> None:
+    def __init__(self, options: GuestOptions, link: protocol.Link) -> None:
         program, loader, sysroot = first_program(options)
         isa, variables = program.main.isa, environment(options)
         abi, clock, journal = abi_for(isa), Clock(options.clock_rate), Journal()
-        journal.emit(events.Started(isa, program.main.host_path, variables))
+        journal.emit(protocol.Started(isa, program.main.host_path, variables))
         physical = PhysicalMemory(abi.word_size, options.memory_limit_bytes)
         frames = physical.arena_bytes // PAGE_SIZE, physical.limit_bytes // PAGE_SIZE
         machine = machine_for(isa)(options, *frames, clock.after_ns)
@@ -92,7 +92,7 @@ class Emulator:
         status = self._limit_status if ending == "limit" else kernel.exit_status
         assert status is not None
         unloaded = kernel.profiler.finish()
-        self._outside.send_batch("waiting", events.Finished(ending, status, unloaded))
+        self._outside.send_batch("waiting", protocol.Finished(ending, status, unloaded))
 
     def _run_guests(self) -> _Ending:
         kernel = self.kernel
@@ -104,7 +104,7 @@ class Emulator:
             cause = problem if isinstance(problem, LimitReached) else kernel.physical.exhausted()
             kernel.journal.note("limit", f"the run was ended: {cause}")
             if isinstance(problem, InstructionsSpent):
-                self._limit_status = events.TIMED_OUT
+                self._limit_status = protocol.TIMED_OUT
             return "limit"
         if kernel.exit_status is None:
             kernel.journal.note("deadlock", f"deadlock: {self._who_waits()}")
@@ -131,7 +131,7 @@ def _describe_wait(thread: Thread) -> str:
     return f"{who} waits in {thread.call.name} for {thread.wait.what}"
 
 
-def emulate(options: GuestOptions, link: events.Link) -> None:
+def emulate(options: GuestOptions, link: protocol.Link) -> None:
     """Call once, in a process of its own."""
     # Blocks are many, live to the end and form no cycles; collecting often would only scan them.
     gc.set_threshold(50_000, 20, 100)

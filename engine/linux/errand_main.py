@@ -7,7 +7,7 @@ from multiprocessing.connection import Connection
 
 from blockwatt.base.errors import BlockwattError
 from blockwatt.costs.devices.catalog import default_device
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 from blockwatt.engine.linux.emulator import emulate
 from blockwatt.engine.linux.program import identify
 
@@ -17,12 +17,12 @@ class _Link:
         self._caller = caller
         self.status: int | None = None
 
-    def send(self, batch: list[events.Event]) -> None:
-        if batch and isinstance(batch[-1], events.Finished):
+    def send(self, batch: list[protocol.Message]) -> None:
+        if batch and isinstance(batch[-1], protocol.Finished):
             self.status = batch[-1].exit_status
 
-    def receive(self) -> list[events.Command]:
-        return [events.Control("stop")] if self._caller.poll() else []
+    def receive(self) -> list[protocol.Command]:
+        return [protocol.Control("stop")] if self._caller.poll() else []
 
     def fileno(self) -> int:
         return self._caller.fileno()

@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from typing import Literal
 
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 from blockwatt.engine.linux.common.waiting import HostQueue, OutsideQueue, Wait
 from blockwatt.engine.linux.process.signalling import signal_group
 from blockwatt.engine.linux.process.tasks import Kernel, Process, Thread
@@ -23,7 +23,7 @@ class Stopped(Exception):
 
 
 class Outside:
-    def __init__(self, kernel: Kernel, link: events.Link) -> None:
+    def __init__(self, kernel: Kernel, link: protocol.Link) -> None:
         self._kernel = kernel
         self._link = link
         #: When `serve` is next due, on `time.monotonic`.
@@ -82,9 +82,9 @@ class Outside:
             self._poll([], _BATCH_INTERVAL_S)
         self.next_poll_s = time.monotonic() + _POLL_INTERVAL_S
 
-    def _carry_out(self, command: events.Command) -> None:
+    def _carry_out(self, command: protocol.Command) -> None:
         kernel = self._kernel
-        if isinstance(command, events.Input):
+        if isinstance(command, protocol.Input):
             for name in kernel.devices.type_to_console(command.data):
                 signal_group(kernel, kernel.devices.foreground_group or kernel.first_pid, name)
         elif command.action == "stop":
@@ -94,16 +94,16 @@ class Outside:
         else:
             kernel.profiler.set_tracing(command.action == "trace-on")
 
-    def send_batch(self, state: _State, *last: events.Event) -> None:
+    def send_batch(self, state: _State, *last: protocol.Message) -> None:
         kernel, clock = self._kernel, self._kernel.clock
         states = {pid: _state_of(process) for pid, process in kernel.processes.items()}
         batch = kernel.profiler.take_batch(states, whole=bool(last) or state == "paused")
-        status = events.Status(state, kernel.profiler.tracing, clock.instructions, clock.now_ns)
+        status = protocol.Status(state, kernel.profiler.tracing, clock.instructions, clock.now_ns)
         self._link.send([*batch, status, *last])
         self._next_batch_s = time.monotonic() + _BATCH_INTERVAL_S
 
 
-def _state_of(process: Process) -> events.ProcessState:
+def _state_of(process: Process) -> protocol.ProcessState:
     if process.stopped:
         return "stopped"
     busy = any(thread.queued or not thread.wait for thread in process.threads)

@@ -14,10 +14,10 @@ from pathlib import Path
 
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.files import is_same
-from blockwatt.engine.events import FileUsed, Note
 from blockwatt.engine.linux.files.footprint import stamp_of
 from blockwatt.engine.live.marker import Claim, TakenError, live_run_with, marker_path
 from blockwatt.engine.live.request import Request
+from blockwatt.engine.protocol import FileUsed, Note
 from blockwatt.engine.store.header import is_database
 from blockwatt.engine.store.types import LOG_SUFFIXES
 

@@ -16,12 +16,12 @@ from pathlib import Path
 
 from blockwatt.base.errors import BlockwattError
 from blockwatt.costs.models.registry import DEFAULT_MODEL, check_model
-from blockwatt.engine.events import Failed, FileUsed, Note, Started
 from blockwatt.engine.live.destination import Destination
 from blockwatt.engine.live.emulator.process import Batch, EmulatorProcess, Stream
 from blockwatt.engine.live.emulator.stopping import Stopper
 from blockwatt.engine.live.request import Request
 from blockwatt.engine.options import GuestOptions
+from blockwatt.engine.protocol import Failed, FileUsed, Note, Started
 from blockwatt.engine.store.types import Pricing, RunState, RunStatus
 
 _NOT_LOADED = 127

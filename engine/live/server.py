@@ -12,9 +12,9 @@ from dataclasses import asdict
 from typing import Protocol, get_args
 
 from blockwatt.base.errors import BlockwattError
-from blockwatt.engine.events import Command, Control, Input
 from blockwatt.engine.live import arrays, wire
 from blockwatt.engine.live.client import Action
+from blockwatt.engine.protocol import Command, Control, Input
 from blockwatt.engine.store.queries import MemoryShortageError, Reader
 from blockwatt.engine.store.types import Columns, Pricing, RunStatus
 

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 from blockwatt.engine.live.emulator.process import Batch, EmulatorProcess
 from blockwatt.engine.live.emulator.stopping import Stopper
 from blockwatt.engine.live.repricer import Repricer
@@ -56,7 +56,7 @@ class Session:
         #: Calls and misses are up to a second old when they come, so they do not wait.
         self._has_details = False
         self._over = False
-        #: As in `events.Finished`.
+        #: As in `protocol.Finished`.
         self.unloaded: str | None = None
 
     def run(
@@ -95,8 +95,8 @@ class Session:
     def price_views(self, reader: Reader) -> None:
         self._repricer.prepare(reader)
 
-    def command(self, command: events.Command) -> bool:
-        if isinstance(command, events.Input):
+    def command(self, command: protocol.Command) -> bool:
+        if isinstance(command, protocol.Input):
             self._emulator.send(command)
             return not self._over
         if command.action == "stop":
@@ -125,7 +125,7 @@ class Session:
             if batch := self._emulator.receive(min(due, self._stopper.due) - time.monotonic()):
                 self._take(batch)
             elif not self._emulator.connected:
-                self._writer.add(events.Failed(self._stopper.cause_of_death()))
+                self._writer.add(protocol.Failed(self._stopper.cause_of_death()))
             else:
                 self._now = time.monotonic()
             self._stopper.attend()
@@ -156,22 +156,22 @@ class Session:
 
     def _take(self, batch: Batch) -> None:
         for event in batch.events:
-            if isinstance(event, events.Finished) and event.reason == "stopped":
+            if isinstance(event, protocol.Finished) and event.reason == "stopped":
                 self._finish_stopped(event)
             else:
                 self._writer.add(event)
-            if isinstance(event, events.Finished):
+            if isinstance(event, protocol.Finished):
                 self.unloaded = event.unloaded
-            if isinstance(event, events.Status):
+            if isinstance(event, protocol.Status):
                 self._received = batch.commands_received
-            self._has_details |= isinstance(event, events.Calls | events.Simulated)
+            self._has_details |= isinstance(event, protocol.Calls | protocol.Simulated)
         self._now = batch.sent
 
-    def _finish_stopped(self, event: events.Finished) -> None:
+    def _finish_stopped(self, event: protocol.Finished) -> None:
         if (seconds := self._stopper.timed_out_after) is not None:
             text = f"The run was ended at its time limit of {seconds:g} s."
-            self._writer.add(events.Note("limit", text))
-            event = events.Finished("limit", events.TIMED_OUT)
+            self._writer.add(protocol.Note("limit", text))
+            event = protocol.Finished("limit", protocol.TIMED_OUT)
         self._writer.add(event)
 
     def _commit(self) -> None:

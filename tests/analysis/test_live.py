@@ -10,7 +10,7 @@ from support.known_run import CAST, blocks, costs_of, counts, expected
 
 from blockwatt import BlockwattError
 from blockwatt.analysis.session.session import Session
-from blockwatt.engine import events as ev
+from blockwatt.engine import protocol as ev
 from blockwatt.engine.store.write import counts as count_tables
 
 

@@ -13,7 +13,7 @@ from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.session.outputs import FileInTheWay
 from blockwatt.analysis.session.session import Session
 from blockwatt.base import units
-from blockwatt.engine import events as ev
+from blockwatt.engine import protocol as ev
 
 
 def keys(blocks):

@@ -8,7 +8,7 @@ from support.runs import count_rows, write_run
 
 import blockwatt
 from blockwatt import BlockwattError
-from blockwatt.engine import events as ev
+from blockwatt.engine import protocol as ev
 
 PRICED = ["process", "thread", "block", "category", "instruction", "function", "image", "window"]
 

@@ -13,7 +13,7 @@ from support.runs import write_run
 from blockwatt.analysis.session.session import Session
 from blockwatt.cli import report as verb
 from blockwatt.cli.main import main
-from blockwatt.engine import events as ev
+from blockwatt.engine import protocol as ev
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from pathlib import Path
 from struct import iter_unpack
 
 from blockwatt.base.errors import BlockwattError
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 from blockwatt.engine.options import GuestOptions
 
 
@@ -30,33 +30,33 @@ class Emulated:
     @property
     def failure(self):
         """Blockwatt's own message, if it refused the program."""
-        return next((event.message for event in self.of(events.Failed)), None)
+        return next((event.message for event in self.of(protocol.Failed)), None)
 
     @property
     def status(self):
-        return next((event.exit_status for event in self.of(events.Finished)), None)
+        return next((event.exit_status for event in self.of(protocol.Finished)), None)
 
     @property
     def ending(self):
-        return next((event.reason for event in self.of(events.Finished)), None)
+        return next((event.reason for event in self.of(protocol.Finished)), None)
 
     @property
     def notes(self):
-        return [note.text for note in self.of(events.Note)]
+        return [note.text for note in self.of(protocol.Note)]
 
     @property
     def processes(self):
-        return {process.pid: process for process in self.of(events.Process)}
+        return {process.pid: process for process in self.of(protocol.Process)}
 
     @property
     def blocks(self):
-        return [block for event in self.of(events.Blocks) for block in event.blocks]
+        return [block for event in self.of(protocol.Blocks) for block in event.blocks]
 
     @property
     def counts(self):
         """Executions by thread and block id."""
         totals = Counter()
-        for event in self.of(events.Counts):
+        for event in self.of(protocol.Counts):
             for tid, block_id, count in iter_unpack("<IIq", event.rows):
                 totals[tid, block_id] += count
         return totals
@@ -117,7 +117,7 @@ def _main(path):
         try:
             emulator.emulate(with_features(pickle.load(exchange)), link)
         except BlockwattError as error:
-            link.send([events.Failed(str(error))])
+            link.send([protocol.Failed(str(error))])
         exchange.seek(0)
         pickle.dump((link.events, _peak_bytes()), exchange)
     os._exit(0)

@@ -9,7 +9,7 @@ import struct
 
 from blockwatt.costs.devices.catalog import load_device
 from blockwatt.costs.devices.geometry import distinct_units
-from blockwatt.engine import events as ev
+from blockwatt.engine import protocol as ev
 from blockwatt.engine.options import GuestOptions
 from support import known_run
 from support.runs import count_rows, write_run

@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 from support.needs import tool
 
 
@@ -21,7 +21,7 @@ class CallTree:
         listing = subprocess.check_output([tool("nm"), "-S", "-n", program], text=True)
         fields = [line.split() for line in listing.splitlines()]
         symbols = [(int(f[0], 16), int(f[1], 16), f[3]) for f in fields if len(f) == 4]
-        images = {image.image_id: image.name for image in run.of(events.Image)}
+        images = {image.image_id: image.name for image in run.of(protocol.Image)}
 
         def name(block):
             if images[block.image_id] != str(program.resolve()):
@@ -31,14 +31,14 @@ class CallTree:
             return text.partition(".")[0] if start & ~1 <= block.pc < (start & ~1) + size else "?"
 
         self.run = run
-        self.names = {block.block_id: name(block) for block in run.blocks} | {events.NO_ID: None}
-        self.paths = {events.NO_ID: ()}
-        for context, parent, entry in rows(run, events.Contexts, "rows", events.CONTEXT_ROW):
+        self.names = {block.block_id: name(block) for block in run.blocks} | {protocol.NO_ID: None}
+        self.paths = {protocol.NO_ID: ()}
+        for context, parent, entry in rows(run, protocol.Contexts, "rows", protocol.CONTEXT_ROW):
             self.paths[context] = (*self.paths[parent], self.names[entry])
-        self.counts = rows(run, events.Calls, "context_counts", events.CONTEXT_COUNT_ROW)
+        self.counts = rows(run, protocol.Calls, "context_counts", protocol.CONTEXT_COUNT_ROW)
         #: By caller and callee, and by the whole path to the callee.
         self.calls, self.calls_by_path = Counter(), Counter()
-        for _, caller, _, callee, _, count in rows(run, events.Calls, "calls", events.CALL_ROW):
+        for _, caller, _, callee, _, count in rows(run, protocol.Calls, "calls", protocol.CALL_ROW):
             self.calls[self.paths[caller][-1], self.names[callee]] += count
             self.calls_by_path[*self.paths[caller], self.names[callee]] += count
 

@@ -7,7 +7,7 @@ Window 1, a gap with tracing off, and window 2. `shell` (PID 10) has one thread;
 import contextlib
 import tomllib
 
-from blockwatt.engine import events as ev
+from blockwatt.engine import protocol as ev
 from blockwatt.engine.live.marker import Claim
 from blockwatt.engine.live.repricer import Repricer
 from blockwatt.engine.live.server import Server

@@ -2,7 +2,7 @@
 
 from blockwatt.costs.devices.catalog import load_device
 from blockwatt.costs.devices.geometry import Unit, distinct_units
-from blockwatt.engine import events as ev
+from blockwatt.engine import protocol as ev
 from support import known_run
 from support.runs import calls, contexts, simulated
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from blockwatt.costs.devices.catalog import load_device
 from blockwatt.costs.devices.device_file import to_toml
-from blockwatt.engine import events as ev
+from blockwatt.engine import protocol as ev
 from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.pricing.pricer import Pricer
 from blockwatt.engine.store.types import Naming, Pricing

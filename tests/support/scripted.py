@@ -12,7 +12,7 @@ import sys
 import types
 from pathlib import Path
 
-from blockwatt.engine import events as ev
+from blockwatt.engine import protocol as ev
 
 # Not by way of the `support` package, which would load pytest into each process.
 _HERE = str(Path(__file__).parent)

@@ -10,7 +10,7 @@ from textual import events
 from blockwatt.analysis.session.session import Session
 from blockwatt.costs.devices.catalog import load_device
 from blockwatt.costs.devices.geometry import distinct_units
-from blockwatt.engine import events as ev
+from blockwatt.engine import protocol as ev
 from blockwatt.tui.shell import registry
 from blockwatt.tui.shell.app import BlockwattApp
 from support.runs import calls, contexts, count_rows, simulated, write_run

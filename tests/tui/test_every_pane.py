@@ -6,7 +6,7 @@ from support.tui import calling_run, opening, viewing
 
 from blockwatt.analysis.reports.report import kind_of
 from blockwatt.analysis.table.model import COUNT, Field
-from blockwatt.engine import events as ev
+from blockwatt.engine import protocol as ev
 from blockwatt.tui.shell import registry
 from blockwatt.tui.widgets.looks import Looks
 

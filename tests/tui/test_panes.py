@@ -7,7 +7,7 @@ import pytest
 from support.runs import count_rows, write_run
 from support.tui import opening, process, scripted_run, viewing
 
-from blockwatt.engine import events as ev
+from blockwatt.engine import protocol as ev
 
 HOSTILE = "[bold]x[/]\x1b]0;t\x07=1"
 SPELLED = r"[bold]x[/]\x1b]0;t\x07=1"

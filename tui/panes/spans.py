@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from textual.app import ComposeResult
 
 from blockwatt.analysis.layers.split import Layers
-from blockwatt.analysis.pauses.summary import Bin, Summary
 from blockwatt.analysis.reports import span_view
 from blockwatt.analysis.reports.spans import Instance
+from blockwatt.analysis.run.pauses import Bin, Summary
 from blockwatt.tui.common.host import Host, Watch
 from blockwatt.tui.common.pane import Pane, show_only
 from blockwatt.tui.common.reports import ReportBox

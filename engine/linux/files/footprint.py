@@ -4,9 +4,9 @@ import os
 import stat
 
 from blockwatt.engine.counting.journal import Journal
-from blockwatt.engine.events import FileUsed, Stamp, Use
 from blockwatt.engine.linux.files.paths import Layout
 from blockwatt.engine.options import GuestOptions
+from blockwatt.engine.protocol import FileUsed, Stamp, Use
 
 #: So that a guest that makes files without end does not fill the run with their names.
 _MOST_USES = 20_000

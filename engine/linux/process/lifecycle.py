@@ -2,7 +2,7 @@
 
 import signal
 
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 from blockwatt.engine.linux.abi.signals import SIG_IGN, SignalInfo
 from blockwatt.engine.linux.common.errors import LimitReached
 from blockwatt.engine.linux.process.futex import release_futexes
@@ -25,7 +25,9 @@ def add_process(process: Process) -> None:
     kernel.processes[pid] = process
     if process.parent:
         process.parent.children.append(process)
-    event = events.Process(pid, process.parent_pid, process.command, "running", process.started_ns)
+    event = protocol.Process(
+        pid, process.parent_pid, process.command, "running", process.started_ns
+    )
     kernel.profiler.process_began(event, process.memory, kernel.filesystem.perf_map_path(pid))
 
 

@@ -11,8 +11,8 @@ import sys
 import time
 
 from blockwatt.base.errors import BlockwattError
-from blockwatt.engine.events import Command, Control, Event, Failed
 from blockwatt.engine.live.emulator.pipe import read_frame, write_frame
+from blockwatt.engine.protocol import Command, Control, Failed, Message
 from blockwatt.engine.spawn import tune_own_process
 
 _PR_SET_PDEATHSIG = 1
@@ -28,7 +28,7 @@ class PipeLink:
         self._poll = select.poll()
         self._poll.register(commands, select.POLLIN)
 
-    def send(self, events: list[Event]) -> None:
+    def send(self, events: list[Message]) -> None:
         with contextlib.suppress(BrokenPipeError):
             write_frame(self._events, (time.monotonic(), self._received, events))
 

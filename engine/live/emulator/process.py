@@ -10,9 +10,9 @@ import subprocess
 import threading
 from typing import IO, Any, NamedTuple
 
-from blockwatt.engine.events import Command, Event
 from blockwatt.engine.live.emulator.pipe import read_frame, write_frame
 from blockwatt.engine.options import GuestOptions
+from blockwatt.engine.protocol import Command, Message
 from blockwatt.engine.spawn import python_command
 
 #: The module whose `emulate(options, link)` runs the guest.
@@ -32,7 +32,7 @@ class Batch(NamedTuple):
     #: On `time.monotonic`, which all processes share.
     sent: float
     commands_received: int
-    events: list[Event]
+    events: list[Message]
 
 
 class EmulatorProcess:

@@ -7,8 +7,8 @@ import threading
 import time
 from collections.abc import Iterator
 
-from blockwatt.engine.events import Control
 from blockwatt.engine.live.emulator.process import STOP_SIGNALS, EmulatorProcess
+from blockwatt.engine.protocol import Control
 
 #: How long the emulator has to obey.
 GRACE_SECONDS = 10.0

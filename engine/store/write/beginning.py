@@ -5,7 +5,7 @@ import datetime
 import shlex
 import socket
 
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.store.database import Statement, append_rows
 from blockwatt.engine.store.schema import FORMAT_VERSION
@@ -16,7 +16,11 @@ from blockwatt.engine.symbols.file import file_sha256
 
 
 def first_rows(
-    options: GuestOptions, naming: Naming, started: events.Started, pricing: Pricing, now: RunStatus
+    options: GuestOptions,
+    naming: Naming,
+    started: protocol.Started,
+    pricing: Pricing,
+    now: RunStatus,
 ) -> list[Statement]:
     version = {"version": FORMAT_VERSION, "blockwatt_version": blockwatt_version()}
     run = {

@@ -10,7 +10,7 @@ import numpy as np
 
 from blockwatt.costs.isa.decode import decode
 from blockwatt.costs.isa.forms import parse_form
-from blockwatt.engine.events import Block, Image, JitSymbols, Note, Place
+from blockwatt.engine.protocol import Block, Image, JitSymbols, Note, Place
 from blockwatt.engine.store.database import Statement, append_columns, append_rows, objects
 from blockwatt.engine.store.types import Columns
 from blockwatt.engine.store.write import prices

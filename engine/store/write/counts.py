@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from blockwatt.engine.events import COUNT_ROW, Counts, Span
+from blockwatt.engine.protocol import COUNT_ROW, Counts, Span
 from blockwatt.engine.store.database import (
     Connection,
     Statement,

@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from blockwatt.costs.devices.geometry import Unit
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 from blockwatt.engine.store.database import Connection, Statement, append_rows, clear
 from blockwatt.engine.store.write.sums import SummedTable, insert, unpacked
 
@@ -25,29 +25,29 @@ class DetailTables:
         self._errors: list[float] = []
         self._written_errors = self._errors
 
-    def add_contexts(self, event: events.Contexts) -> None:
+    def add_contexts(self, event: protocol.Contexts) -> None:
         self._contexts.append(event.rows)
 
-    def add_calls(self, event: events.Calls) -> None:
+    def add_calls(self, event: protocol.Calls) -> None:
         window = event.window
-        counts = unpacked(event.context_counts, events.CONTEXT_COUNT_ROW, window_id=window)
+        counts = unpacked(event.context_counts, protocol.CONTEXT_COUNT_ROW, window_id=window)
         self._sums["context_counts"].add(counts)
-        self._sums["calls"].add(unpacked(event.calls, events.CALL_ROW, window_id=window))
+        self._sums["calls"].add(unpacked(event.calls, protocol.CALL_ROW, window_id=window))
 
-    def add_units(self, event: events.Units) -> None:
+    def add_units(self, event: protocol.Units) -> None:
         self._units, self._errors = event.units, [0.0] * len(event.units)
 
-    def add_simulated(self, event: events.Simulated) -> None:
+    def add_simulated(self, event: protocol.Simulated) -> None:
         window = event.window
-        self._sums["edges"].add(unpacked(event.edges, events.EDGE_ROW))
-        self._sums["accesses"].add(unpacked(event.accesses, events.ACCESS_ROW, window_id=window))
-        self._sums["events"].add(unpacked(event.events, events.EVENT_ROW, window_id=window))
+        self._sums["edges"].add(unpacked(event.edges, protocol.EDGE_ROW))
+        self._sums["accesses"].add(unpacked(event.accesses, protocol.ACCESS_ROW, window_id=window))
+        self._sums["events"].add(unpacked(event.events, protocol.EVENT_ROW, window_id=window))
         self._errors = event.errors
 
     def take_changes(self) -> list[Statement]:
         changes = [change for table in self._sums.values() for change in table.take_changes()]
         if contexts := b"".join(self._contexts):
-            rows = unpacked(contexts, events.CONTEXT_ROW)
+            rows = unpacked(contexts, protocol.CONTEXT_ROW)
             batch = {name: np.ascontiguousarray(column) for name, column in rows.items()}
             changes.append(insert("contexts", batch, "parent_context_id"))
         self._contexts = []

@@ -1,6 +1,6 @@
 """Keeps which of the host's files guests used."""
 
-from blockwatt.engine.events import FileUsed
+from blockwatt.engine.protocol import FileUsed
 from blockwatt.engine.store.database import Statement, append_rows
 
 _MOST_STORED = 20_000

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 from blockwatt.engine.store.database import Connection, Statement, objects, replace_rows
 from blockwatt.engine.store.types import Columns
 from blockwatt.engine.store.write.sums import SummedTable, unpacked
@@ -18,14 +18,14 @@ class HeapAndIoTables:
         self._levels: dict[int, dict[str, int]] = {}
         self._changed_levels: dict[tuple[int, int], dict[str, int]] = {}
 
-    def add(self, event: events.Heap | events.HeapLevels | events.Io) -> None:
+    def add(self, event: protocol.Heap | protocol.HeapLevels | protocol.Io) -> None:
         match event:
-            case events.Heap():
-                self._sums["allocations"].add(_signed(event.allocations, events.ALLOCATION_ROW))
-                self._sums["frees"].add(_signed(event.frees, events.FREE_ROW))
-            case events.HeapLevels():
+            case protocol.Heap():
+                self._sums["allocations"].add(_signed(event.allocations, protocol.ALLOCATION_ROW))
+                self._sums["frees"].add(_signed(event.frees, protocol.FREE_ROW))
+            case protocol.HeapLevels():
                 self._add_levels(event)
-            case events.Io():
+            case protocol.Io():
                 self._add_rows("transfers", event.window, event.transfers)
                 self._add_rows("violations", event.window, event.violations)
 
@@ -42,15 +42,15 @@ class HeapAndIoTables:
         for table in self._sums.values():
             table.recount(connection)
 
-    def _add_levels(self, event: events.HeapLevels) -> None:
-        for pid, live, peak in np.frombuffer(event.rows, events.HEAP_LEVEL_ROW).tolist():
+    def _add_levels(self, event: protocol.HeapLevels) -> None:
+        for pid, live, peak in np.frombuffer(event.rows, protocol.HEAP_LEVEL_ROW).tolist():
             if (before := self._levels.get(pid)) and before["epoch"] == event.epoch:
                 peak = max(peak, before["peak_bytes"])
             row = {"epoch": event.epoch, "pid": pid, "live_bytes": live, "peak_bytes": peak}
             self._levels[pid] = self._changed_levels[event.epoch, pid] = row
 
     def _add_rows(
-        self, table: str, window: int, rows: Sequence[events.Transfer | events.Violation]
+        self, table: str, window: int, rows: Sequence[protocol.Transfer | protocol.Violation]
     ) -> None:
         if rows:
             columns: Columns = {"window_id": np.full(len(rows), window)}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.engine.events import Output
+from blockwatt.engine.protocol import Output
 from blockwatt.engine.store.database import Statement, append_columns, clear, objects
 from blockwatt.engine.store.types import Columns
 

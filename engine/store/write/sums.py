@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from blockwatt.engine.events import NO_ID
+from blockwatt.engine.protocol import NO_ID
 from blockwatt.engine.store.database import Connection, Statement
 from blockwatt.engine.store.schema import COLUMNS, column_types
 from blockwatt.engine.store.types import Columns

@@ -3,7 +3,7 @@
 import shlex
 from typing import Any
 
-from blockwatt.engine.events import Note, Process, Syscalls, Thread
+from blockwatt.engine.protocol import Note, Process, Syscalls, Thread
 from blockwatt.engine.store.database import Statement, replace_rows
 from blockwatt.engine.store.write.code import CodeTables
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import duckdb
 
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.store import database
 from blockwatt.engine.store.database import IN_MEMORY, Connection, Statement, append_rows
@@ -50,12 +50,12 @@ class RunWriter:
         path: Path,
         connection: Connection,
         options: GuestOptions,
-        started: events.Started,
+        started: protocol.Started,
         pricer: PriceMaker,
         naming: Naming,
     ) -> None:
         self.path = path
-        self.notes: list[events.Note] = []
+        self.notes: list[protocol.Note] = []
         self.status = RunStatus("running", None, options.tracing, 0, 0, 0.0, 0.0, 0, 0, 0, 0)
         #: Called when a commit needs the memory that viewers' queries hold.
         self.on_memory_shortage: Callable[[], None] = lambda: None
@@ -103,49 +103,49 @@ class RunWriter:
         )
         return reader
 
-    def add(self, event: events.Event) -> None:
+    def add(self, event: protocol.Message) -> None:
         match event:
-            case events.Counts():
+            case protocol.Counts():
                 self._counts.add(event)
-            case events.Blocks():
+            case protocol.Blocks():
                 self._code.add_blocks(event.blocks)
-            case events.Contexts():
+            case protocol.Contexts():
                 self._details.add_contexts(event)
-            case events.Calls():
+            case protocol.Calls():
                 self._details.add_calls(event)
-            case events.Units():
+            case protocol.Units():
                 self._details.add_units(event)
-            case events.Simulated():
+            case protocol.Simulated():
                 self._details.add_simulated(event)
-            case events.Heap() | events.HeapLevels() | events.Io():
+            case protocol.Heap() | protocol.HeapLevels() | protocol.Io():
                 self._heap_and_io.add(event)
-            case events.Span():
+            case protocol.Span():
                 self._counts.add_span(event)
-            case events.Image():
+            case protocol.Image():
                 self._note(self._code.add_image(event))
-            case events.JitSymbols():
+            case protocol.JitSymbols():
                 self._code.add_jit_symbols(event)
-            case events.Process():
+            case protocol.Process():
                 argv = tuple(map(self._inherited.masked, event.argv))
                 self._note(self._tasks.add_process(dataclasses.replace(event, argv=argv)))
-            case events.Thread():
+            case protocol.Thread():
                 self._tasks.add_thread(event)
-            case events.Syscalls():
+            case protocol.Syscalls():
                 self._tasks.add_syscalls(event)
-            case events.Output():
+            case protocol.Output():
                 self._add_output(event)
-            case events.FileUsed():
+            case protocol.FileUsed():
                 self.files.add(event)
-            case events.Note():
+            case protocol.Note():
                 self._note(event)
-            case events.Status():
+            case protocol.Status():
                 self.update(**dataclasses.asdict(event))
-            case events.Finished():
+            case protocol.Finished():
                 self.update(state=event.reason, exit_status=event.exit_status)
-            case events.Failed():
+            case protocol.Failed():
                 self.update(state="cut_short")
                 self.notes.append(
-                    events.Note("cut_short", f"The run was cut short: {event.message}.")
+                    protocol.Note("cut_short", f"The run was cut short: {event.message}.")
                 )
 
     def update(self, **status: Any) -> None:
@@ -188,7 +188,7 @@ class RunWriter:
         if compaction := self._asking(self._counts.take_compaction):
             self.update(timeline_revision=self._counts.timeline_revision)
             if self._counts.blurred_spans:
-                self._note(events.Note("spans", _BLURRED_SPANS))
+                self._note(protocol.Note("spans", _BLURRED_SPANS))
             self._compact(compaction, self._counts.recount)
         elif compaction := self._asking(self._details.take_compaction):
             self.update(sums_revision=self.status.sums_revision + 1)
@@ -233,7 +233,7 @@ class RunWriter:
         with database.writing(self.path):
             return self._retrying(lambda: question(self._connection))
 
-    def _add_output(self, output: events.Output) -> None:
+    def _add_output(self, output: protocol.Output) -> None:
         self._live_output.add(output)
         if not output.stored:
             return
@@ -243,11 +243,11 @@ class RunWriter:
             self.update(output_dropped_bytes=self._output.dropped_bytes)
             if was_whole:
                 text = f"The run keeps at most the last {KEPT_BYTES >> 20} MiB of guest output."
-                self._note(events.Note("output", text))
+                self._note(protocol.Note("output", text))
 
-    def _note(self, note: events.Note | None) -> None:
+    def _note(self, note: protocol.Note | None) -> None:
         if note and len(self.notes) >= _MOST_NOTES:
-            note = events.Note("notes", f"Notes after the first {_MOST_NOTES} were left out.")
+            note = protocol.Note("notes", f"Notes after the first {_MOST_NOTES} were left out.")
         if note and note not in self.notes:
             self.notes.append(note)
 

@@ -8,7 +8,7 @@ from support.runs import count_rows, packed, write_run
 
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.base.errors import BlockwattError
-from blockwatt.engine import events as ev
+from blockwatt.engine import protocol as ev
 
 NAMES = ["main", "a::f(int)", "a::f(char) const", "g", "h", "i", "stub", "never"]
 STUB = NAMES.index("stub")

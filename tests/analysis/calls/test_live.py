@@ -11,7 +11,7 @@ from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import EVERYTHING, Scope
 from blockwatt.costs.devices.catalog import load_device
-from blockwatt.engine import events as ev
+from blockwatt.engine import protocol as ev
 from blockwatt.engine.store.write import sums
 from blockwatt.engine.symbols.table import Symbol
 

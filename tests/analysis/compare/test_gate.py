@@ -11,7 +11,7 @@ from support.runs import count_rows, open_writer
 
 from blockwatt.analysis.session.session import Session
 from blockwatt.cli.main import main
-from blockwatt.engine import events as ev
+from blockwatt.engine import protocol as ev
 from blockwatt.engine.live.background import start
 from blockwatt.engine.live.request import Request
 from blockwatt.engine.options import GuestOptions

@@ -15,7 +15,7 @@ from support.runs import count_rows, write_run
 
 from blockwatt.analysis.session.session import Session
 from blockwatt.cli.main import main
-from blockwatt.engine import events as ev
+from blockwatt.engine import protocol as ev
 
 WORK = Path(__file__).parents[1] / "exports/guests/work.c"
 ADD = bytes.fromhex("010080e0")

@@ -10,7 +10,7 @@ from support.tui import viewing
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.cli.main import main
-from blockwatt.engine import events as ev
+from blockwatt.engine import protocol as ev
 from blockwatt.engine.options import GuestOptions
 
 ADD, DISPATCH = "010080e2", "0cf388e0"

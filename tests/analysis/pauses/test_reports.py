@@ -8,7 +8,7 @@ from support.tui import viewing
 
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.session.viewer import Viewer
-from blockwatt.engine import events as ev
+from blockwatt.engine import protocol as ev
 
 #: Window, thread and instructions, in thousands.
 EPOCHS = [

@@ -9,7 +9,7 @@ from support.runs import write_run
 from blockwatt.analysis.phone.phone import Phone, PowerRequest
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.session.viewer import Viewer
-from blockwatt.engine import events as ev
+from blockwatt.engine import protocol as ev
 
 TRAFFIC = ev.Syscalls([ev.SyscallTotal(20, "sendto", 1, 0, 0, 5000, 5000)])
 #: Of one core at the Cortex-A9's 1 GHz, by form. Form 4 has no frequencies: its top step.

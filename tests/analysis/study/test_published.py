@@ -7,7 +7,7 @@ from blockwatt.analysis.study.file import read_study
 from blockwatt.analysis.study.job import RUN, Job
 from blockwatt.analysis.study.measure import measure
 from blockwatt.analysis.study.ratios import Outcome
-from blockwatt.engine import events as ev
+from blockwatt.engine import protocol as ev
 from blockwatt.engine.live.request import Request
 from blockwatt.engine.options import GuestOptions
 

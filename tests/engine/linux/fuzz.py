@@ -22,7 +22,7 @@ from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
 from blockwatt.base.errors import BlockwattError
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 from blockwatt.engine.linux.abi import abi_for
 from blockwatt.engine.linux.emulator import emulate
 from blockwatt.engine.linux.files.paths import Layout
@@ -38,7 +38,7 @@ class Impatient(Collector):
     """A guest may well loop for ever."""
 
     def receive(self):
-        return [events.Control("stop")] if time.process_time() > 2 else []
+        return [protocol.Control("stop")] if time.process_time() > 2 else []
 
 
 def run_confined(jail):
@@ -54,8 +54,8 @@ def run_confined(jail):
     except BlockwattError as refusal:
         assert not link.events, f"refused after it began: {refusal}"
     else:
-        assert isinstance(link.events[-1], events.Finished)
-        totals = (event.totals for event in link.events if isinstance(event, events.Syscalls))
+        assert isinstance(link.events[-1], protocol.Finished)
+        totals = (event.totals for event in link.events if isinstance(event, protocol.Syscalls))
         print(
             link.events[-1].reason, len({row.name for rows in totals for row in rows}), flush=True
         )

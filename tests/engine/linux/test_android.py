@@ -8,7 +8,7 @@ import pytest
 from support import build
 from support.alone import emulate
 
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 from blockwatt.engine.linux.exec.command import environment
 from blockwatt.engine.options import GuestOptions
 
@@ -51,8 +51,8 @@ def test_devices_and_environment(isa, folder, tmp_path):
     assert (run.stdout, run.notes) == (OUTPUT, []), run.explain()
     log = b"I/tag(  100): two\nI/tag(  100): lines\nE/tag(  100): by socket\n"
     assert run.stderr == log
-    assert b"".join(part.data for part in run.of(events.Output) if part.stream == 2) == log
-    names = {image.name for image in run.of(events.Image)}
+    assert b"".join(part.data for part in run.of(protocol.Output) if part.stream == 2) == log
+    names = {image.name for image in run.of(protocol.Image)}
     assert {"/system/bin/dalvikvm32", "/dev/ashmem/jit-code"} <= names
 
 

@@ -9,7 +9,7 @@ import pytest
 from support import build, record
 from support.alone import emulate
 
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 
 SOURCE = Path(__file__).parent / "subjects/endings.c"
 by_width = pytest.mark.parametrize("isa", ["arm", "aarch64"])
@@ -88,7 +88,7 @@ def test_calls_are_printed_and_counted():
     lines = run.stderr.decode().splitlines()
     assert r'[100] openat(-100, "a \"b\"\n", 0, 0) = -1 ENOENT (No such file or directory)' in lines
     assert lines[-1] == "[100] exit_group(0) = ?"
-    totals = {total.name: total for event in run.of(events.Syscalls) for total in event.totals}
+    totals = {total.name: total for event in run.of(protocol.Syscalls) for total in event.totals}
     assert sum(total.calls for total in totals.values()) == len(lines)
     assert (totals["openat"].errors, totals["write"].bytes_written) == (1, len("ok\n"))
 

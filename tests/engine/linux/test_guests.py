@@ -8,7 +8,7 @@ import pytest
 from support import ISAS, build, qemu
 from support.alone import emulate
 
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 
 GUESTS = Path(__file__).with_name("guests")
 NAMES = sorted(path.stem for path in GUESTS.glob("*.c"))
@@ -54,7 +54,7 @@ def test_threads_count_the_same_twice_and_keep_their_names(isa):
     first, second = (passing("threads", isa, time_slice=997) for _ in range(2))
     assert first.counts == second.counts
     assert first.blocks == second.blocks
-    (tid,) = {thread.tid for thread in first.of(events.Thread) if thread.name == "grinder"}
+    (tid,) = {thread.tid for thread in first.of(protocol.Thread) if thread.name == "grinder"}
     assert tid != 100
     assert any(counted == tid for counted, _ in first.counts)
 
@@ -62,7 +62,7 @@ def test_threads_count_the_same_twice_and_keep_their_names(isa):
 @by_isa
 def test_rewritten_code_is_new_code_and_is_named_from_the_perf_map(isa):
     run = passing("jit", isa, "map")
-    (named,) = run.of(events.JitSymbols)
+    (named,) = run.of(protocol.JitSymbols)
     ((address, size, name),) = named.symbols
     assert (size, name) == (8, "Answer::give(int)")
     versions = [b for b in run.blocks if (b.image_id, b.pc) == (named.image_id, address)]

@@ -9,7 +9,7 @@ from support.compile import run_tool
 from support.isas import TOOLS
 
 from blockwatt.base.errors import BlockwattError
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 from blockwatt.engine.linux.program import identify
 from blockwatt.engine.options import GuestOptions
 
@@ -42,7 +42,7 @@ def test_dlopen_with_the_toolchains_libraries_found_unasked(isa):
     library = build(PLUGIN, isa, ["-O1", "-shared", "-fPIC"], name="libplugin.so")
     run = emulate([build(HOST, isa, ["-O2", "-fPIE", "-pie"]), library])
     assert (run.stdout, run.status) == (b"1500\n1500\n", 0), run.explain()
-    (image,) = [image for image in run.of(events.Image) if image.name.endswith(library.name)]
+    (image,) = [image for image in run.of(protocol.Image) if image.name.endswith(library.name)]
     nm = tool(TOOLS[isa].gcc.replace("gcc", "nm"))
     (line,) = [line for line in run_tool([nm, "-S", library]).splitlines() if "triple" in line]
     start, size = (int(word, 16) & ~1 for word in line.split()[:2])

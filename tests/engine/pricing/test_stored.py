@@ -12,7 +12,7 @@ from support.runs import count_rows, open_writer, write_run
 from support.tui import calling_run
 
 import blockwatt
-from blockwatt.engine import events as ev
+from blockwatt.engine import protocol as ev
 from blockwatt.engine.live.repricer import Repricer
 from blockwatt.engine.pricing import pricer
 from blockwatt.engine.pricing.checksum import deciding_files

@@ -8,7 +8,7 @@ import pytest
 from support.runs import calls, contexts, count_rows, simulated, write_run
 
 from blockwatt.costs.devices.geometry import Unit
-from blockwatt.engine import events as ev
+from blockwatt.engine import protocol as ev
 from blockwatt.engine.live.source import open_source
 from blockwatt.engine.store.write import counts, output, sums
 

@@ -9,7 +9,7 @@ import pytest
 from support import REPOSITORY
 from support.runs import count_rows, write_run
 
-from blockwatt.engine import events as ev
+from blockwatt.engine import protocol as ev
 from blockwatt.engine.live.source import open_source
 from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.store.types import Pricing

@@ -12,7 +12,7 @@ import pytest
 from support import ISAS, TOOLS, build, tool
 
 from blockwatt.base.errors import BlockwattError
-from blockwatt.engine.events import Image
+from blockwatt.engine.protocol import Image
 from blockwatt.engine.store.write.code import CodeTables
 from blockwatt.engine.symbols.dwarf import LineTable
 from blockwatt.engine.symbols.elf import ElfFile

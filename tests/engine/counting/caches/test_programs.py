@@ -9,7 +9,7 @@ from support.alone import emulate
 from support.call_tree import rows
 
 from blockwatt.costs.devices.catalog import load_device
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 
 CACHE = {"size": 32768, "ways": 8, "line": 64, "replacement": "lru", "write": "back"}
 FIRST_LEVEL = {"l1i_misses": CACHE, "l1d_misses": CACHE}
@@ -20,7 +20,7 @@ LINES = b"".join(b"%d\n" % (n * 7919 % 100_003) for n in range(60_000))
 
 
 def misses(run, unit_id):
-    found = rows(run, events.Simulated, "events", events.EVENT_ROW)
+    found = rows(run, protocol.Simulated, "events", protocol.EVENT_ROW)
     return sum(count for _, _, at, count, *_ in found if at == unit_id)
 
 
@@ -44,9 +44,9 @@ def test_every_mode_runs_the_same_and_samples_are_near_exact_counts(tmp_path, is
     exact, sampled = (emulate(argv, cache=m, calls=True, **SIMULATED) for m in ("exact", "sampled"))
     assert off.stdout == exact.stdout == sampled.stdout
     assert off.counts == exact.counts == sampled.counts
-    assert not off.of(events.Simulated)
-    assert exact.of(events.Simulated)[-1].errors == [0] * len(GEOMETRY)
-    errors = sampled.of(events.Simulated)[-1].errors
+    assert not off.of(protocol.Simulated)
+    assert exact.of(protocol.Simulated)[-1].errors == [0] * len(GEOMETRY)
+    errors = sampled.of(protocol.Simulated)[-1].errors
     for level in (L1D, L2):
         assert 0 < errors[level] < 0.25 * misses(exact, level)
         assert misses(sampled, level) == pytest.approx(misses(exact, level), abs=4 * errors[level])
@@ -58,7 +58,7 @@ def test_a_sweep_misses_once_a_line_and_is_a_stream(isa):
         static volatile char data[4 << 20] __attribute__((aligned(4096)));
         int main(void) { for (unsigned i = 0; i < sizeof data; i += 16) data[i]; }"""
     run = emulate([build(source, isa)], cache="exact", **SIMULATED)
-    found = rows(run, events.Simulated, "events", events.EVENT_ROW)
+    found = rows(run, protocol.Simulated, "events", protocol.EVENT_ROW)
     lines, pages = (4 << 20) // 64, (4 << 20) // 4096
     for level in (L1D, L2):
         reads, streamed = max((row[3] - row[4], row[5]) for row in found if row[2] == level)

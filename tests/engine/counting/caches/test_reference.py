@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support.alone import emulate
 from support.call_tree import rows
 
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 
 BASE, CODE, DATA = 0x400000, 0x400080, 0x500000
 DATA_BYTES = 1 << 16
@@ -151,10 +151,10 @@ def test_exact_counts_equal_a_plain_models(tmp_path, hierarchies, chance, reach)
     run = emulate([tmp_path / "guest"], cache="exact", geometries=tuple(hierarchies))
     assert run.status == 0, run.explain()
 
-    units = run.of(events.Units)[0].units
+    units = run.of(protocol.Units)[0].units
     ours = [Counter() for _ in units]
     for _, _, unit, count, writes, _, passed in rows(
-        run, events.Simulated, "events", events.EVENT_ROW
+        run, protocol.Simulated, "events", protocol.EVENT_ROW
     ):
         ours[unit] += Counter(read_misses=count - writes, write_misses=writes, write_backs=passed)
     for one in hierarchies:
@@ -162,7 +162,7 @@ def test_exact_counts_equal_a_plain_models(tmp_path, hierarchies, chance, reach)
         if L2 in one:
             ids[L2] = units.index((L2, one[L2], tuple(ids.values())))
         assert {level: ours[at] for level, at in ids.items()} == plain_counts(one, trace)
-    made = rows(run, events.Simulated, "accesses", events.ACCESS_ROW)
+    made = rows(run, protocol.Simulated, "accesses", protocol.ACCESS_ROW)
     assert sum(row[3] for row in made) == 3 * sum(writes for _, _, writes in accesses)
     assert sum(row[2] + row[3] for row in made) == 3 * len(accesses)
 
@@ -173,9 +173,9 @@ def mispredictions(tmp_path, code, *predictors):
     each = [geometry(l1i_misses=cache, l1d_misses=cache, mispredictions=one) for one in predictors]
     run = emulate([tmp_path / "guest"], cache="exact", geometries=tuple(each))
     totals = Counter()
-    for _, _, unit, count, *_ in rows(run, events.Simulated, "events", events.EVENT_ROW):
+    for _, _, unit, count, *_ in rows(run, protocol.Simulated, "events", protocol.EVENT_ROW):
         totals[unit] += count
-    units = run.of(events.Units)[0].units
+    units = run.of(protocol.Units)[0].units
     return [totals[units.index(("mispredictions", one._asdict(), ()))] for one in predictors]
 
 

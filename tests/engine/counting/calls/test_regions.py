@@ -9,7 +9,7 @@ from support import ISAS, REPOSITORY, blockwatt, build
 from support.alone import emulate
 from support.call_tree import CallTree
 
-from blockwatt.engine import events
+from blockwatt.engine import protocol
 from blockwatt.engine.options import SpanRule
 
 HEADER = REPOSITORY / "src/blockwatt/include/blockwatt.h"
@@ -24,11 +24,13 @@ def spans_with_leaf_calls(run, program):
     """Each span's name, and how often `leaf` ran in it."""
     names = CallTree(run, program).names
     entry = min((b for b in run.blocks if names[b.block_id] == "leaf"), key=lambda b: b.pc)
-    spans = {span.span_id: span for span in run.of(events.Span)}
+    spans = {span.span_id: span for span in run.of(protocol.Span)}
 
     def calls_in(span):
-        parts = [c for c in run.of(events.Counts) if span.first_epoch <= c.epoch <= span.last_epoch]
-        rows = np.frombuffer(b"".join(part.rows for part in parts), events.COUNT_ROW)
+        parts = [
+            c for c in run.of(protocol.Counts) if span.first_epoch <= c.epoch <= span.last_epoch
+        ]
+        rows = np.frombuffer(b"".join(part.rows for part in parts), protocol.COUNT_ROW)
         return rows["count"][rows["block_id"] == entry.block_id].sum()
 
     return [(span.name, calls_in(span)) for span in spans.values()]
@@ -63,8 +65,8 @@ def test_tracing_goes_from_one_function_to_another(isa):
     tree = CallTree(run, program)
     assert tree.callers("leaf") == {"work": 6}
     assert tree.callers("work") == {"main": 3, "work": 3}
-    assert {part.window for part in run.of(events.Counts)} == {None, 1, 2, 3}
-    assert run.of(events.Status)[-1].instructions == whole.of(events.Status)[-1].instructions
+    assert {part.window for part in run.of(protocol.Counts)} == {None, 1, 2, 3}
+    assert run.of(protocol.Status)[-1].instructions == whole.of(protocol.Status)[-1].instructions
 
 
 @pytest.mark.parametrize("isa", ISAS)

@@ -338,7 +338,7 @@ class Finished:
     unloaded: str | None = None
 
 
-Event = (
+Message = (
     Started
     | Failed
     | Image
@@ -382,7 +382,7 @@ Command = Control | Input
 class Link(Protocol):
     """The emulator's end of its line to the recorder."""
 
-    def send(self, events: list[Event]) -> None: ...
+    def send(self, events: list[Message]) -> None: ...
 
     def receive(self) -> list[Command]:
         """The commands that have arrived, without waiting; "stop" if the recorder is gone."""

@@ -1,1 +1,0 @@
-"""Instances of spans, and what stop-the-world pauses leave to the application."""
