@@ -1,8 +1,12 @@
-"""The one exception that Blockwatt raises for failures a user can mend."""
+"""The exceptions that Blockwatt raises for failures a user can mend."""
 
 
 class BlockwattError(Exception):
     """Its text is one line that names the cause and, where there is one, the way out."""
+
+
+class FileInTheWay(BlockwattError):
+    """The file exists; it would be replaced if the user agreed."""
 
 
 class about:
