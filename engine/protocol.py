@@ -288,6 +288,8 @@ class Output:
     data: bytes
     #: If not, it is for live viewers alone.
     stored: bool = True
+    #: Bytes before it that were not sent, since more than a run keeps follows in this batch.
+    skipped_bytes: int = 0
 
 
 #: What tells one state of a file from another; empty if there is no such file.

@@ -30,6 +30,9 @@ class OutputTable:
     def add(self, output: Output) -> None:
         if not output.data:
             return
+        if output.skipped_bytes:
+            self._chunks.clear()
+            self._end += output.skipped_bytes
         last = self._chunks[-1] if self._chunks else None
         if last and last.stream == output.stream and last.position >= self._written_end:
             last.data.extend(output.data)
