@@ -2,10 +2,20 @@
 
 import errno
 import os
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 def error(code: int) -> OSError:
     return OSError(code, os.strerror(code))
+
+
+def required(value: T | None, code: int) -> T:
+    """`value`, unless it is None: then the call fails with `code`."""
+    if value is None:
+        raise error(code)
+    return value
 
 
 def check_flags(flags: int, known: int) -> None:
