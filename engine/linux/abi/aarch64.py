@@ -8,16 +8,16 @@ from unicorn import arm64_const as a64
 from blockwatt.engine.cpu.isas.aarch64 import X
 from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.linux.abi import layouts
-from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Delivery, feature_bits, numbered
-from blockwatt.engine.linux.abi.cpuinfo import aarch64_core
+from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Delivery, feature_bits, write_registers
 from blockwatt.engine.linux.abi.generic import Generic64
 from blockwatt.engine.linux.memory.space import Memory
+from blockwatt.engine.options import GuestOptions
 
 _SAVED = (*X, a64.UC_ARM64_REG_SP, a64.UC_ARM64_REG_PC)
 _Q = tuple(range(a64.UC_ARM64_REG_Q0, a64.UC_ARM64_REG_Q31 + 1))
 _PSTATE, _FPSR, _FPCR = a64.UC_ARM64_REG_PSTATE, a64.UC_ARM64_REG_FPSR, a64.UC_ARM64_REG_FPCR
 _NZCV = 0xF0000000
-_HWCAP = numbered("fp asimd evtstrm aes pmull sha1 sha2 crc32 atomics fphp asimdhp")
+_HWCAP = layouts.numbered("fp asimd evtstrm aes pmull sha1 sha2 crc32 atomics fphp asimdhp")
 
 #: Flags, link, stack, mask; fault address, registers, PSTATE; the FP record; the ESR record.
 _UCONTEXT = struct.Struct("<16x24sQ128xQ264sQ8xIIII512sIIQ3552x")
@@ -42,7 +42,6 @@ class Aarch64(Generic64):
     open_flags = layouts.ARM_OPEN_FLAGS
     epoll_event = "I4xQ"
     semaphores_status = "3Q16x"
-    describe_core = aarch64_core
     stack_top = helper_address = 0x7FFF_FFFF_E000
     pie_base = 0x5555_5555_0000
     # mov x8, #rt_sigreturn; svc 0. Unwinders know a signal frame by these two.
@@ -51,31 +50,29 @@ class Aarch64(Generic64):
     def hardware_capabilities(self, features: frozenset[str]) -> tuple[int, int]:
         return feature_bits(features, _HWCAP), 0
 
+    def describe_core(self, options: GuestOptions, number: int) -> dict[str, object]:
+        return layouts.arm_core(options, (f for f in _HWCAP if f in options.features), 8, 0xD03)
+
     def enter_handler(self, machine: Machine, memory: Memory, delivery: Delivery) -> None:
-        syndrome = _ESR_DATA_ABORT | (_ESR_WRITE if delivery.info.fault_was_write else 0)
+        info = delivery.info
+        syndrome = _ESR_DATA_ABORT | (_ESR_WRITE if info.fault_was_write else 0)
         context = _UCONTEXT.pack(
             delivery.alt_stack,
             delivery.blocked,
-            delivery.info.fault_address or 0,
+            info.fault_address or 0,
             machine.dump_registers(_SAVED, 8),
             machine.read_register(_PSTATE) & _NZCV,
             _FPSIMD_MAGIC,
             _FPSIMD_SIZE,
             *machine.read_registers((_FPSR, _FPCR)),
             machine.dump_registers(_Q, 16),
-            *(
-                (_ESR_MAGIC, _ESR_SIZE, syndrome)
-                if delivery.info.fault_address is not None
-                else (0, 0, 0)
-            ),
+            *((0, 0, 0) if info.fault_address is None else (_ESR_MAGIC, _ESR_SIZE, syndrome)),
         )
         frame_record = machine.dump_registers(X[29:], 8)
-        frame = self.pack_info(delivery.info) + context + frame_record
+        frame = self.pack_info(info) + context + frame_record
         address = (delivery.top - len(frame)) & -16
         memory.write(address, frame)
-        machine.write_register(X[0], delivery.info.number)
-        machine.write_register(X[1], address)
-        machine.write_register(X[2], address + SIGINFO_SIZE)
+        write_registers(machine, X[:3], (info.number, address, address + SIGINFO_SIZE))
         machine.write_register(X[29], address + len(frame) - len(frame_record))
         machine.write_register(X[30], self.return_address(delivery.action, 0x10))
         machine.write_register(machine.sp_register, address)
@@ -86,9 +83,7 @@ class Aarch64(Generic64):
         fields = _UCONTEXT.unpack(memory.read(address, _UCONTEXT.size))
         _, blocked, _, registers, pstate, _, _, fpsr, fpcr, vectors = fields[:10]
         machine.load_registers(_SAVED, 8, registers)
-        machine.write_register(_PSTATE, pstate & _NZCV)
-        machine.write_register(_FPSR, fpsr)
-        machine.write_register(_FPCR, fpcr)
+        write_registers(machine, (_PSTATE, _FPSR, _FPCR), (pstate & _NZCV, fpsr, fpcr))
         machine.load_registers(_Q, 16, vectors)
         return blocked, address + 16
 

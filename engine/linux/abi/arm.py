@@ -8,16 +8,10 @@ from unicorn import arm_const as arm
 from blockwatt.engine.cpu.isas.arm import CPSR_THUMB, CPSR_USER
 from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.linux.abi import layouts
-from blockwatt.engine.linux.abi.base import (
-    SIGINFO_SIZE,
-    Delivery,
-    feature_bits,
-    numbered,
-    old_calls,
-)
-from blockwatt.engine.linux.abi.cpuinfo import arm_core
+from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Delivery, feature_bits, old_calls
 from blockwatt.engine.linux.abi.generic import Generic32
 from blockwatt.engine.linux.memory.space import Memory
+from blockwatt.engine.options import GuestOptions
 
 R = (
     *range(arm.UC_ARM_REG_R0, arm.UC_ARM_REG_R12 + 1),
@@ -30,10 +24,11 @@ _CPSR, _FPSCR = arm.UC_ARM_REG_CPSR, arm.UC_ARM_REG_FPSCR
 
 #: Flags, IT state and the Thumb bit.
 _CPSR_OF_USER = 0xFE0FFC20
-_HWCAP = {"vfp": 6, "neon": 12, "vfpv3": 13, "vfpv4": 16, "idiva": 17, "idivt": 18, "vfpd32": 19}
-#: half, thumb, fastmult, edsp and tls.
-_HWCAP_ALWAYS = 1 << 1 | 1 << 2 | 1 << 4 | 1 << 7 | 1 << 15
-_HWCAP2 = numbered("aes pmull sha1 sha2 crc32")
+_HWCAP = layouts.numbered(
+    "1 half thumb 4 fastmult 6 vfp edsp 12 neon vfpv3 15 tls vfpv4 idiva idivt vfpd32"
+)
+_HWCAP2 = layouts.numbered("aes pmull sha1 sha2 crc32")
+_ALWAYS = {"half", "thumb", "fastmult", "edsp", "tls"}
 
 #: Flags, link, stack; trap, error, old mask; r0-r15; CPSR, fault address; mask; VFP record.
 _UCONTEXT = struct.Struct("<8x12s3I64sIIQ120xII256sI244x")
@@ -69,7 +64,6 @@ class Arm(Generic32):
     )
     open_flags = layouts.ARM_OPEN_FLAGS
     flock64, epoll_event = "hh4xqqi", "I4xQ"
-    describe_core = arm_core
     stack_top = 0xBF000000
     pie_base = 0x00400000
     helper_address = 0xFFFF0000
@@ -91,7 +85,14 @@ class Arm(Generic32):
     }
 
     def hardware_capabilities(self, features: frozenset[str]) -> tuple[int, int]:
-        return _HWCAP_ALWAYS | feature_bits(features, _HWCAP), feature_bits(features, _HWCAP2)
+        return feature_bits(features | _ALWAYS, _HWCAP), feature_bits(features, _HWCAP2)
+
+    def describe_core(self, options: GuestOptions, number: int) -> dict[str, object]:
+        names = [name for name in _HWCAP | _HWCAP2 if name in options.features | _ALWAYS]
+        # Runtimes tune for the part, so it is one that has these features: A53, A15 or A9.
+        part = 0xD03 if "crc32" in names else 0xC0F if "idiva" in names else 0xC09
+        lines = layouts.arm_core(options, names, 7, part)
+        return {"model name": "ARMv7 Processor rev 4 (v7l)", **lines}
 
     def repeat_call(self, machine: Machine) -> None:
         thumb = machine.read_register(_CPSR) & CPSR_THUMB

@@ -10,7 +10,7 @@ from typing import ClassVar
 
 from blockwatt.base.isas import ISAS, Isa
 from blockwatt.engine.cpu.machine import Machine
-from blockwatt.engine.linux.abi.layouts import Bits, Record
+from blockwatt.engine.linux.abi.layouts import Bits, Record, by_number
 from blockwatt.engine.linux.abi.signals import Action, AltStack, SignalInfo
 from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.memory.space import Memory
@@ -22,12 +22,13 @@ SA_RESTORER = 0x04000000
 SS_ONSTACK, SS_DISABLE = 1, 2
 
 
-def numbered(names: str, first: int = 0, prefix: str = "") -> dict[str, int]:
-    return {prefix + name: number for number, name in enumerate(names.split(), first)}
-
-
 def old_calls(names: str) -> dict[str, str]:
     return {name: f"old_{name}" for name in names.split()}
+
+
+def write_registers(machine: Machine, registers: Sequence[int], values: Sequence[int]) -> None:
+    for register, value in zip(registers, values, strict=True):
+        machine.write_register(register, value)
 
 
 def feature_bits(features: frozenset[str], bits: Mapping[str, int]) -> int:
@@ -124,15 +125,8 @@ class Abi(ABC):
 
     @cached_property
     def call_names(self) -> dict[int, str]:
-        names, number = {}, 0
         with open(f"{dirname(__file__)}/numbers/{self.isa}.txt") as table:
-            for word in table.read().partition("\n")[2].split():
-                if word.isdigit():
-                    number = int(word)
-                else:
-                    names[number] = word
-                    number += 1
-        return names
+            return by_number(table.read().partition("\n")[2])
 
     @cached_property
     def _signal_names(self) -> dict[int, str]:
@@ -181,7 +175,7 @@ class Abi(ABC):
 
     @abstractmethod
     def describe_core(self, options: GuestOptions, number: int) -> dict[str, object]:
-        """Its lines in /proc/cpuinfo."""
+        """Its lines in /proc/cpuinfo, with the features that HWCAP and CPUID give."""
 
     def set_thread_pointer(
         self, machine: Machine, memory: Memory, segments: dict[int, bytes], value: int

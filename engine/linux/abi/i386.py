@@ -9,7 +9,7 @@ from unicorn import x86_const as x86
 from blockwatt.engine.cpu.isas.x86 import CODE32, DATA, GDT, GDT_ADDRESS
 from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.linux.abi import layouts
-from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Delivery, old_calls
+from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Delivery, old_calls, write_registers
 from blockwatt.engine.linux.abi.generic import Generic32
 from blockwatt.engine.linux.abi.x86 import EFLAGS, FXSAVE, X86, registers_named
 from blockwatt.engine.linux.common.errors import error
@@ -119,7 +119,7 @@ class I386(X86, Generic32):
         memory.write(address, self.pack(f"I{len(arguments)}I", restorer, *arguments) + body)
         fxsave = self.save_floats(machine)
         memory.pack(f"HxxHxx{_FSAVE_SIZE - 8}x512s", floats, *FXSAVE.unpack(fxsave)[:2], fxsave)
-        machine.load_registers(_HANDLER_ARGUMENTS, 4, self.pack("3I", *(*arguments, 0, 0)[:3]))
+        write_registers(machine, _HANDLER_ARGUMENTS, (*arguments, 0, 0)[:3])
         self.jump_to_handler(machine, delivery, address)
 
     def leave_handler(self, machine: Machine, memory: Memory, realtime: bool) -> tuple[int, int]:

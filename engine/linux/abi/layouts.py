@@ -2,8 +2,26 @@
 
 import os
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from operator import itemgetter
+
+from blockwatt.engine.options import GuestOptions
+
+
+def numbered(table: str, prefix: str = "") -> dict[str, int]:
+    """As in a C enum, names count up: from 0, or from the number that stands before them."""
+    numbers, number = {}, 0
+    for word in table.split():
+        if word[0].isdigit():
+            number = int(word, 0)
+        else:
+            numbers[prefix + word] = number
+            number += 1
+    return numbers
+
+
+def by_number(table: str) -> dict[int, str]:
+    return {number: name for name, number in numbered(table).items()}
 
 
 class Bits:
@@ -75,17 +93,24 @@ def statfs_record(layout: str) -> Record:
     return Record("type bsize blocks bfree bavail files ffree fsid namelen frsize flags", layout)
 
 
-def by_number(**numbers: int) -> dict[int, str]:
-    return {number: name for name, number in numbers.items()}
+def fcntl_commands_with(changes: str = "") -> dict[int, str]:
+    return by_number(
+        "DUPFD GETFD SETFD GETFL SETFL GETLK SETLK SETLKW SETOWN GETOWN SETSIG GETSIG "
+        "15 SETOWN_EX GETOWN_EX 36 OFD_GETLK OFD_SETLK OFD_SETLKW 1024 SETLEASE GETLEASE NOTIFY "
+        f"1030 DUPFD_CLOEXEC SETPIPE_SZ GETPIPE_SZ ADD_SEALS GET_SEALS {changes}"
+    )
 
 
-def fcntl_commands_with(**changes: int) -> dict[int, str]:
-    numbers = {
-        **{"DUPFD": 0, "GETFD": 1, "SETFD": 2, "GETFL": 3, "SETFL": 4},
-        **{"GETLK": 5, "SETLK": 6, "SETLKW": 7, "SETOWN": 8, "GETOWN": 9},
-        **{"SETSIG": 10, "GETSIG": 11, "SETOWN_EX": 15, "GETOWN_EX": 16},
-        **{"OFD_GETLK": 36, "OFD_SETLK": 37, "OFD_SETLKW": 38},
-        **{"SETLEASE": 1024, "GETLEASE": 1025, "NOTIFY": 1026, "DUPFD_CLOEXEC": 1030},
-        **{"SETPIPE_SZ": 1031, "GETPIPE_SZ": 1032, "ADD_SEALS": 1033, "GET_SEALS": 1034},
+def arm_core(
+    options: GuestOptions, features: Iterable[str], architecture: int, part: int
+) -> dict[str, object]:
+    """The lines of /proc/cpuinfo that Arm and AArch64 share."""
+    return {
+        "BogoMIPS": f"{options.clock_rate / 10**6:.2f}",
+        "Features": " ".join(features),
+        "CPU implementer": "0x41",
+        "CPU architecture": architecture,
+        "CPU variant": "0x0",
+        "CPU part": hex(part),
+        "CPU revision": 4,
     }
-    return by_number(**(numbers | changes))

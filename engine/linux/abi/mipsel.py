@@ -9,12 +9,12 @@ from unicorn import mips_const as mips
 from blockwatt.engine.cpu.isas.mips import STATUS_USER, STATUS_WIDE_FPU, R
 from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.linux.abi import layouts
-from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Abi, Delivery, numbered, old_calls
-from blockwatt.engine.linux.abi.cpuinfo import mips_core
+from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Abi, Delivery, old_calls, write_registers
 from blockwatt.engine.linux.abi.generic import AsmGeneric
-from blockwatt.engine.linux.abi.layouts import TIMES32, Record, by_number, stat_record
+from blockwatt.engine.linux.abi.layouts import TIMES32, Record, by_number, numbered, stat_record
 from blockwatt.engine.linux.abi.signals import Action, AltStack, SignalInfo
 from blockwatt.engine.linux.memory.space import Memory
+from blockwatt.engine.options import GuestOptions
 
 _V0, _V1, _A0, _A1, _A2, _A3, _T9, _SP, _RA = (R[i] for i in (2, 3, 4, 5, 6, 7, 25, 29, 31))
 _F = tuple(range(mips.UC_MIPS_REG_F0, mips.UC_MIPS_REG_F31 + 1))
@@ -23,34 +23,21 @@ _FCSR_CAUSE = 0x3F << 12
 _EF_MIPS_FP64 = 0x200
 
 #: From asm/errno.h. Those below 35 are as on other ISAs.
-_ERRNO_NAMES = {
-    **numbered("NOMSG IDRM CHRNG L2NSYNC L3HLT L3RST LNRNG UNATCH NOCSI L2HLT DEADLK NOLCK", 35),
-    **numbered("BADE BADR XFULL NOANO BADRQC BADSLT", 50),
-    **numbered("BFONT NOSTR NODATA TIME NOSR NONET NOPKG REMOTE NOLINK ADV SRMNT COMM PROTO", 59),
-    **numbered("DOTDOT MULTIHOP", 73),
-    **numbered(
-        "BADMSG NAMETOOLONG OVERFLOW NOTUNIQ BADFD REMCHG LIBACC LIBBAD LIBSCN LIBMAX LIBEXEC "
-        "ILSEQ NOSYS LOOP RESTART STRPIPE NOTEMPTY USERS NOTSOCK DESTADDRREQ MSGSIZE PROTOTYPE "
-        "NOPROTOOPT",
-        77,
-    ),
-    **numbered(
-        "PROTONOSUPPORT SOCKTNOSUPPORT OPNOTSUPP PFNOSUPPORT AFNOSUPPORT ADDRINUSE ADDRNOTAVAIL "
-        "NETDOWN NETUNREACH NETRESET CONNABORTED CONNRESET NOBUFS ISCONN NOTCONN UCLEAN",
-        120,
-    ),
-    **numbered("NOTNAM NAVAIL ISNAM REMOTEIO", 137),
-    **numbered(
-        "SHUTDOWN TOOMANYREFS TIMEDOUT CONNREFUSED HOSTDOWN HOSTUNREACH ALREADY INPROGRESS STALE",
-        143,
-    ),
-    **numbered(
-        "CANCELED NOMEDIUM MEDIUMTYPE NOKEY KEYEXPIRED KEYREVOKED KEYREJECTED OWNERDEAD "
-        "NOTRECOVERABLE RFKILL",
-        158,
-    ),
-    "DQUOT": 1133,
-}
+_ERRNO_NAMES = numbered(
+    "35 NOMSG IDRM CHRNG L2NSYNC L3HLT L3RST LNRNG UNATCH NOCSI L2HLT DEADLK NOLCK "
+    "50 BADE BADR XFULL NOANO BADRQC BADSLT "
+    "59 BFONT NOSTR NODATA TIME NOSR NONET NOPKG REMOTE NOLINK ADV SRMNT COMM PROTO "
+    "73 DOTDOT MULTIHOP "
+    "77 BADMSG NAMETOOLONG OVERFLOW NOTUNIQ BADFD REMCHG LIBACC LIBBAD LIBSCN LIBMAX LIBEXEC "
+    "ILSEQ NOSYS LOOP RESTART STRPIPE NOTEMPTY USERS NOTSOCK DESTADDRREQ MSGSIZE PROTOTYPE "
+    "NOPROTOOPT "
+    "120 PROTONOSUPPORT SOCKTNOSUPPORT OPNOTSUPP PFNOSUPPORT AFNOSUPPORT ADDRINUSE ADDRNOTAVAIL "
+    "NETDOWN NETUNREACH NETRESET CONNABORTED CONNRESET NOBUFS ISCONN NOTCONN UCLEAN "
+    "137 NOTNAM NAVAIL ISNAM REMOTEIO "
+    "143 SHUTDOWN TOOMANYREFS TIMEDOUT CONNREFUSED HOSTDOWN HOSTUNREACH ALREADY INPROGRESS STALE "
+    "158 CANCELED NOMEDIUM MEDIUMTYPE NOKEY KEYEXPIRED KEYREVOKED KEYREJECTED OWNERDEAD "
+    "NOTRECOVERABLE RFKILL 1133 DQUOT"
+)
 _ERRNOS = {getattr(errno, "E" + name): number for name, number in _ERRNO_NAMES.items()}
 
 #: PC, the general and FP registers, FCSR, "used the FPU", HI and LO; then the mask.
@@ -60,24 +47,7 @@ _FRAME_HEAD = 24
 _UCONTEXT_HEAD = 24
 _SIGRETURN, _RT_SIGRETURN = 0x10, 0x20
 
-_IOCTLS = by_number(
-    **{"TCGETS": 0x540D, "TCSETS": 0x540E, "TCSETSW": 0x540F, "TCSETSF": 0x5410},
-    **{"TCSBRK": 0x5405, "TCXONC": 0x5406, "TCFLSH": 0x5407, "TIOCEXCL": 0x740D},
-    **{"TIOCNXCL": 0x740E, "TIOCSCTTY": 0x5480, "TIOCGPGRP": 0x40047477, "TIOCSPGRP": 0x80047476},
-    **{"TIOCOUTQ": 0x7472, "TIOCGWINSZ": 0x40087468, "TIOCSWINSZ": 0x80087467, "FIONREAD": 0x467F},
-    **{"FIONBIO": 0x667E, "TIOCNOTTY": 0x5471, "TCSBRKP": 0x5486, "TIOCGSID": 0x7416},
-    **{"TIOCGPTN": 0x40045430, "TIOCSPTLCK": 0x80045431, "TIOCGPTPEER": 0x20005441},
-    **{"FIONCLEX": 0x6602, "FIOCLEX": 0x6601, "FIOASYNC": 0x667D, "TCGETS2": 0x4030542A},
-    **{"TCSETS2": 0x8030542B, "TCSETSW2": 0x8030542C, "TCSETSF2": 0x8030542D},
-)
-_SOCKET_OPTIONS = by_number(
-    **{"DEBUG": 1, "REUSEADDR": 4, "TYPE": 0x1008, "ERROR": 0x1007, "DONTROUTE": 0x10},
-    **{"BROADCAST": 0x20, "SNDBUF": 0x1001, "RCVBUF": 0x1002, "KEEPALIVE": 8, "OOBINLINE": 0x100},
-    **{"PRIORITY": 12, "LINGER": 0x80, "REUSEPORT": 0x200, "PASSCRED": 17, "PEERCRED": 18},
-    **{"RCVLOWAT": 0x1004, "SNDLOWAT": 0x1003, "RCVTIMEO": 0x1006, "SNDTIMEO": 0x1005},
-    **{"ACCEPTCONN": 0x1009, "PROTOCOL": 0x1028, "DOMAIN": 0x1029},
-    **{"RCVTIMEO_NEW": 66, "SNDTIMEO_NEW": 67},
-)
+_LIMITS = AsmGeneric.limits
 _OWNERS = "mode:I nlink:I uid:I gid:I rdev:I"
 
 
@@ -112,10 +82,9 @@ class Mipsel(Abi):
         _RT_SIGRETURN: struct.pack("<II", 0x24020000 | 4193, 12),
     }
     signals = numbered(
-        "HUP INT QUIT ILL TRAP ABRT EMT FPE KILL BUS SEGV SYS PIPE ALRM TERM USR1 USR2 CHLD PWR "
+        "1 HUP INT QUIT ILL TRAP ABRT EMT FPE KILL BUS SEGV SYS PIPE ALRM TERM USR1 USR2 CHLD PWR "
         "WINCH URG IO STOP TSTP CONT TTIN TTOU VTALRM PROF XCPU XFSZ",
-        1,
-        "SIG",
+        prefix="SIG",
     )
     sigset_size = 16
     sig_block = 1
@@ -123,15 +92,7 @@ class Mipsel(Abi):
     sa_siginfo = 8
     sa_nocldwait = 0x10000
     map_anonymous = 0x800
-    limits = (
-        *AsmGeneric.limits[:5],
-        "NOFILE",
-        "AS",
-        "RSS",
-        "NPROC",
-        "MEMLOCK",
-        *AsmGeneric.limits[10:],
-    )
+    limits = (*_LIMITS[:5], "NOFILE", "AS", "RSS", "NPROC", "MEMLOCK", *_LIMITS[10:])
     stat = stat_record(f"dev:I 12x ino:I {_OWNERS} 8x size:I 4x {TIMES32} blksize:I blocks:I 56x")
     stat64 = stat_record(f"dev:I 12x ino:Q {_OWNERS} 12x size:Q {TIMES32} blksize:I 4x blocks:Q")
     statfs, statfs64 = _statfs("", "I", "20x"), _statfs("4x", "Q", "24x")
@@ -140,18 +101,29 @@ class Mipsel(Abi):
         **{"NOCTTY": 0x800, "ASYNC": 0x1000, "SYNC": 0x4000, "DIRECT": 0x8000},
     )
     fcntl_commands = layouts.fcntl_commands_with(
-        GETLK=14, SETOWN=24, GETOWN=23, GETLK64=33, SETLK64=34, SETLKW64=35
+        "14 GETLK 23 GETOWN SETOWN 33 GETLK64 SETLK64 SETLKW64"
     )
     flock, flock64, epoll_event = "hhiii", "hh4xqqi", "I4xQ"
     poll_write_normal = 0x4
-    ioctls = _IOCTLS
+    ioctls = by_number(
+        "0x467F FIONREAD 0x5405 TCSBRK TCXONC TCFLSH 0x540D TCGETS TCSETS TCSETSW TCSETSF "
+        "0x5471 TIOCNOTTY 0x5480 TIOCSCTTY 0x5486 TCSBRKP 0x6601 FIOCLEX FIONCLEX "
+        "0x667D FIOASYNC FIONBIO 0x740D TIOCEXCL TIOCNXCL 0x7416 TIOCGSID 0x7472 TIOCOUTQ "
+        "0x40047477 TIOCGPGRP 0x80047476 TIOCSPGRP 0x40087468 TIOCGWINSZ 0x80087467 TIOCSWINSZ "
+        "0x40045430 TIOCGPTN 0x80045431 TIOCSPTLCK 0x20005441 TIOCGPTPEER "
+        "0x4030542A TCGETS2 0x8030542B TCSETS2 TCSETSW2 TCSETSF2"
+    )
     terminal_keys = (0, 1, 2, 3, 6, 5, 16, 7, 8, 9, 10, 17, 12, 13, 14, 15, 4, 11, *[18] * 5)
     terminal_flags = ((0x100, 0x8000), (0x8000, 0x100), (0x2000, 0x1000))
     socket_level = 0xFFFF
-    socket_options = _SOCKET_OPTIONS
-    socket_types = by_number(DGRAM=1, STREAM=2, RAW=3, SEQPACKET=5)
+    socket_options = by_number(
+        "1 DEBUG 4 REUSEADDR 8 KEEPALIVE 12 PRIORITY 16 DONTROUTE PASSCRED PEERCRED 32 BROADCAST "
+        "66 RCVTIMEO_NEW SNDTIMEO_NEW 0x80 LINGER 0x100 OOBINLINE 0x200 REUSEPORT "
+        "0x1001 SNDBUF RCVBUF SNDLOWAT RCVLOWAT SNDTIMEO RCVTIMEO ERROR TYPE ACCEPTCONN "
+        "0x1028 PROTOCOL DOMAIN"
+    )
+    socket_types = by_number("1 DGRAM STREAM RAW 5 SEQPACKET")
     semaphores_status, segment_status = "3I8x", "L3LiiL8x"
-    describe_core = mips_core
 
     def guest_errno(self, code: int) -> int:
         return _ERRNOS.get(code, code)
@@ -175,6 +147,15 @@ class Mipsel(Abi):
     def hardware_capabilities(self, features: frozenset[str]) -> tuple[int, int]:
         return 0, 0
 
+    def describe_core(self, options: GuestOptions, number: int) -> dict[str, object]:
+        return {
+            "cpu model": "MIPS 24Kc V0.0  FPU V0.0",
+            "BogoMIPS": f"{options.clock_rate / 10**6:.2f}",
+            "isa": "mips1 mips2 mips32r1 mips32r2",
+            "ASEs implemented": " ".join(sorted(options.features & {"dsp", "dsp2"})),
+            "core": number,
+        }
+
     def enter_handler(self, machine: Machine, memory: Memory, delivery: Delivery) -> None:
         realtime = self.wants_info(delivery.action)
         fcsr = machine.read_register(_FCSR) & ~_FCSR_CAUSE
@@ -194,15 +175,12 @@ class Mipsel(Abi):
         address = (delivery.top - len(frame) - 32) & -16
         memory.write(address, frame)
         machine.write_register(_FCSR, fcsr)
-        machine.write_register(_A0, delivery.info.number)
-        machine.write_register(_A1, address + _FRAME_HEAD if realtime else 0)
-        machine.write_register(_A2, address + _FRAME_HEAD + len(info))
-        machine.write_register(_SP, address)
-        machine.write_register(
-            _RA, self.helper_address + (_RT_SIGRETURN if realtime else _SIGRETURN)
-        )
-        machine.write_register(_T9, delivery.action.handler)
-        machine.write_register(machine.pc_register, delivery.action.handler)
+        handler, head = delivery.action.handler, address + _FRAME_HEAD
+        arguments = (delivery.info.number, head if realtime else 0, head + len(info))
+        write_registers(machine, (_A0, _A1, _A2), arguments)
+        trampoline = self.helper_address + (_RT_SIGRETURN if realtime else _SIGRETURN)
+        write_registers(machine, (_SP, _RA, _T9), (address, trampoline, handler))
+        machine.write_register(machine.pc_register, handler)
 
     def leave_handler(self, machine: Machine, memory: Memory, realtime: bool) -> tuple[int, int]:
         ucontext = machine.sp + _FRAME_HEAD + SIGINFO_SIZE

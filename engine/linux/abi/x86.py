@@ -1,17 +1,16 @@
 """What i386 and x86-64 share, which is mostly the floating-point part of a signal frame."""
 
 import struct
-from collections.abc import Sequence
 
 from unicorn import x86_const as x86
 
-from blockwatt.engine.cpu.isas.cpuid import basic_features
+from blockwatt.engine.cpu.isas.cpuid import basic_features, cpuid
 from blockwatt.engine.cpu.isas.x86 import DEFAULT_MXCSR
 from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.linux.abi import layouts
-from blockwatt.engine.linux.abi.base import Delivery
-from blockwatt.engine.linux.abi.cpuinfo import x86_core
+from blockwatt.engine.linux.abi.base import Delivery, write_registers
 from blockwatt.engine.linux.abi.generic import AsmGeneric
+from blockwatt.engine.options import GuestOptions
 
 EFLAGS = x86.UC_X86_REG_EFLAGS
 FXSAVE = struct.Struct("<HHB19xII128s256s96x")
@@ -23,6 +22,12 @@ _EMPTY = 3
 #: The arithmetic flags and the direction flag.
 _EFLAGS_OF_USER, _EFLAGS_FIXED, _DIRECTION = 0xCD5, 0x202, 0x400
 _PAGE_FAULT, _BY_USER, _ON_WRITE = 14, 4, 2
+#: The bits of CPUID that a guest can be given, as Linux names them.
+_EDX = layouts.numbered(
+    "fpu vme de pse tsc msr pae mce cx8 apic 11 sep mtrr pge mca cmov pat pse36 pn clflush "
+    "21 dts acpi mmx fxsr sse sse2"
+)
+_ECX = layouts.numbered("pni pclmulqdq 9 ssse3 12 fma cx16 19 sse4_1 sse4_2 22 movbe popcnt 25 aes")
 
 
 def registers_named(names: str) -> tuple[int, ...]:
@@ -34,10 +39,28 @@ class X86(AsmGeneric):
     aligned_pairs = False
     open_flags = layouts.open_flags_with()
     epoll_event = "IQ"
-    describe_core = x86_core
 
     def hardware_capabilities(self, features: frozenset[str]) -> tuple[int, int]:
         return basic_features(features), 0
+
+    def describe_core(self, options: GuestOptions, number: int) -> dict[str, object]:
+        signature, _, ecx, edx = cpuid(options.features, 1, 0)
+        flags = [name for name, bit in _EDX.items() if edx >> bit & 1] + ["syscall", "nx", "lm"]
+        flags += [name for name, bit in _ECX.items() if ecx >> bit & 1]
+        return {
+            "vendor_id": "GenuineIntel",
+            "cpu family": signature >> 8 & 0xF,
+            "model": signature >> 4 & 0xF | signature >> 12 & 0xF0,
+            "model name": "Blockwatt virtual Atom",
+            "stepping": signature & 0xF,
+            "cpu MHz": f"{options.clock_rate / 10**6:.3f}",
+            "physical id": 0,
+            "siblings": options.cpus,
+            "core id": number,
+            "cpu cores": options.cpus,
+            "flags": " ".join(flags),
+            "clflush size": 64,
+        }
 
     def trap_and_error(self, delivery: Delivery) -> tuple[int, int]:
         if delivery.info.fault_address is None:
@@ -55,16 +78,12 @@ class X86(AsmGeneric):
     def restore_floats(self, machine: Machine, data: bytes) -> None:
         control, status, in_use, mxcsr, _, stack, vectors = FXSAVE.unpack(data)
         tags = sum(_EMPTY << 2 * i for i in range(8) if not in_use >> i & 1)
-        self._set_control(machine, (control, status, tags, mxcsr & 0xFFFF))
+        write_registers(machine, _CONTROL, (control, status, tags, mxcsr & 0xFFFF))
         machine.load_registers(_ST, 16, stack)
         machine.load_registers(_XMM[: 2 * self.word_size], 16, vectors)
 
-    def _set_control(self, machine: Machine, values: Sequence[int]) -> None:
-        for register, value in zip(_CONTROL, values, strict=True):
-            machine.write_register(register, value)
-
     def jump_to_handler(self, machine: Machine, delivery: Delivery, frame: int) -> None:
-        self._set_control(machine, _DEFAULT_CONTROL)
+        write_registers(machine, _CONTROL, _DEFAULT_CONTROL)
         self.set_flags(machine, machine.read_register(EFLAGS) & ~_DIRECTION)
         machine.write_register(machine.sp_register, frame)
         machine.write_register(machine.pc_register, delivery.action.handler)

@@ -8,7 +8,7 @@ from unicorn import x86_const as x86
 from blockwatt.engine.cpu.isas.x86 import CODE64, DATA
 from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.linux.abi import layouts
-from blockwatt.engine.linux.abi.base import Delivery
+from blockwatt.engine.linux.abi.base import Delivery, write_registers
 from blockwatt.engine.linux.abi.generic import Generic64
 from blockwatt.engine.linux.abi.x86 import EFLAGS, FXSAVE, X86, registers_named
 from blockwatt.engine.linux.memory.space import Memory
@@ -66,14 +66,13 @@ class X86_64(X86, Generic64):
         memory.write(address, frame)
         memory.write(floats, self.save_floats(machine))
         arguments = (delivery.info.number, address + 8 + _UCONTEXT.size, address + 8, 0)
-        machine.load_registers(_HANDLER_ARGUMENTS, 8, self.pack("4L", *arguments))
+        write_registers(machine, _HANDLER_ARGUMENTS, arguments)
         self.jump_to_handler(machine, delivery, address)
 
     def leave_handler(self, machine: Machine, memory: Memory, realtime: bool) -> tuple[int, int]:
         address = machine.sp
-        _, registers, flags, *_, floats, blocked = _UCONTEXT.unpack(
-            memory.read(address, _UCONTEXT.size)
-        )
+        fields = _UCONTEXT.unpack(memory.read(address, _UCONTEXT.size))
+        _, registers, flags, *_, floats, blocked = fields
         if floats:
             self.restore_floats(machine, memory.read(floats, FXSAVE.size))
         machine.load_registers(_SAVED, 8, registers)

@@ -144,7 +144,7 @@ class Task:
     def mapping(self, region: Region) -> str:
         kernel, device, number, name = self.process.kernel, 0, 0, region.name
         if region.file and region.file.name:
-            inode = kernel.filesystem.inodes.at(region.file.device, region.file.inode)
+            inode = kernel.filesystem.inodes.at(region.file.host.device, region.file.host.inode)
             device, number, name = inode.device, inode.number, region.file.name
         flags = zip((READ, WRITE, EXECUTE), "rwx", strict=True)
         rights = "".join(letter if region.protection & flag else "-" for flag, letter in flags)
@@ -190,7 +190,7 @@ class Task:
             "mounts": Text(_mounts),
         }
         if not process.ended:
-            links = {"cwd": process.folders.cwd, "exe": process.executable, "root": "/"}
+            links = {"cwd": process.folders.location.path, "exe": process.executable, "root": "/"}
             # No part of Linux: see `readlinkat`.
             links["origin"] = os.path.dirname(process.executable)
             entries |= {name: Link(target) for name, target in links.items()}

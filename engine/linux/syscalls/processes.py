@@ -63,7 +63,6 @@ def _new_process(parent: Process, pid: int, request: _Clone) -> Process:
         parent.environment,
         parent.auxv,
         parent.executable,
-        parent.host_executable,
         actions=parent.actions if flags & CLONE_SIGHAND else dict(parent.actions),
         exit_signal=request.exit_signal,
         nice=parent.nice,
