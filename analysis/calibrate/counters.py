@@ -42,11 +42,6 @@ class Counters(NamedTuple):
     typed_joules: Floats | float = 0.0
 
 
-def has_runs(meter: Meter) -> bool:
-    """Beside counters, a column `run` numbers the repetitions."""
-    return "run" in meter.sheet and not any(name in meter.sheet for name in COUNTERS)
-
-
 def given_counters(meter: Meter, hertz: Floats) -> Counters:
     sheet = meter.sheet
     if not any(name in sheet for name in ("cycles", "seconds")):
@@ -70,7 +65,9 @@ def given_counters(meter: Meter, hertz: Floats) -> Counters:
 
 
 def run_paths(meter: Meter, folder: str) -> list[str]:
-    """Relative to the CSV's own folder."""
+    """Relative to the CSV's own folder. Beside counters, a column `run` numbers the repetitions."""
+    if "run" not in meter.sheet or any(name in meter.sheet for name in COUNTERS):
+        return []
     labels = meter.sheet.labels("run")
     paths = [os.path.join(folder, os.path.expanduser(name)) for name in labels.names]
     for code, path in enumerate(paths):

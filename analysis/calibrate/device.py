@@ -25,7 +25,7 @@ _KEYS = {name: term.key for name, term in TERMS.items()}
 def calibrate_device(path: _Path, base: _Path | None, name: str | None = None) -> Calibration:
     meter = Meter(path, counters.COLUMNS)
     folder = os.path.dirname(os.path.expanduser(path))
-    runs = counters.run_paths(meter, folder) if counters.has_runs(meter) else None
+    runs = counters.run_paths(meter, folder)
     if base is not None:
         device = catalog.load_device(base)
     elif runs:
@@ -69,7 +69,7 @@ def calibrate_device(path: _Path, base: _Path | None, name: str | None = None) -
     # It is a device of its own now, whose cycles nobody has validated.
     device = with_original(replace(device, given_name=named, given_validation="", original=None))
     totals = {"device": device.name, "voltage_v": device.value("energy.voltage_v")} | totals
-    return Calibration(figures, readings, totals, notes, to_toml(device), tuple(runs or ()))
+    return Calibration(figures, readings, totals, notes, to_toml(device), tuple(runs))
 
 
 def _with_voltages(device: Device, meter: Meter, hertz: Floats) -> tuple[Device, Floats]:

@@ -1,6 +1,5 @@
 """Least squares with no negative coefficient, and its error on readings that it has not seen."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -117,7 +116,8 @@ def non_negative(columns: Floats, target: Floats) -> Floats:
     columns, target = small[:, :count], small[:, count]
     best, least = np.zeros(count), float(target @ target)
     margin = least * 1e-14
-    for subset in _subsets(count):
+    subsets = (each for size in range(count) for each in combinations(range(count), size + 1))
+    for subset in map(list, subsets):
         solution = np.linalg.lstsq(columns[:, subset], target, rcond=None)[0]
         residual = float(np.sum((columns[:, subset] @ solution - target) ** 2))
         if (solution >= 0).all() and residual < least - margin:
@@ -159,8 +159,3 @@ def _normalized(columns: Floats) -> tuple[Floats, Floats]:
     norms = np.linalg.norm(columns, axis=0)
     scales = np.where(norms > 0, norms, 1.0)
     return columns / scales, scales
-
-
-def _subsets(count: int) -> Iterator[list[int]]:
-    for size in range(1, count + 1):
-        yield from map(list, combinations(range(count), size))

@@ -33,14 +33,11 @@ def calibrate_lines(path: str | os.PathLike[str], kind: str) -> Calibration:
         where = f"{sheet.origin}, at {step:g} MHz" if step else sheet.origin
         part = _fit_line(columns[rows], watts[rows], groups[rows], inputs, where)
         whole.fitted[rows], whole.left_out[rows] = part.fitted, part.left_out
-        base_w, *slopes_w = part.coefficients.tolist()
-        lines.append(fitted.Line(step or None, base_w, tuple(slopes_w)))
+        lines.append(fitted.Line(step or None, tuple(part.coefficients.tolist())))
     figures = [
         Figure(key, line.frequency_mhz, value, "W" if key == "base_w" else "W/%")
         for line in lines
-        for key, value in zip(
-            ["base_w", *fitted.slope_keys(kind)], [line.base_w, *line.slopes_w], strict=True
-        )
+        for key, value in zip(fitted.keys_of(kind), line.coefficients, strict=True)
     ]
     if max(figure.value for figure in figures) > quantities.STATIC_POWER.highest:
         raise BlockwattError(f"{sheet.origin}: the fit comes to megawatts; check the units")

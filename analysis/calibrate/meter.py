@@ -59,13 +59,17 @@ class Meter:
 
     def joules(self, seconds: Floats) -> Floats:
         joules = either(self._in_base_unit("joules"), self._in_base_unit("watts") * seconds)
-        self._require(joules, "expected joules, or watts and seconds")
+        self.sheet.refuse(
+            np.isnan(joules), self._metered[0], "expected joules, or watts and seconds"
+        )
         self.sheet.refuse(joules == 0, self._metered[0], "expected more than 0")
         return joules
 
     def watts(self) -> Floats:
         watts = either(self._in_base_unit("watts"), self._in_base_unit("joules") / self.seconds)
-        self._require(watts, "expected watts, or joules and seconds")
+        self.sheet.refuse(
+            np.isnan(watts), self._metered[0], "expected watts, or joules and seconds"
+        )
         if not watts.any():
             raise BlockwattError(f"{self.sheet.origin}: every reading is 0")
         return watts
@@ -82,9 +86,6 @@ class Meter:
 
     def _in_base_unit(self, name: str) -> Floats:
         return either(self.sheet.numbers(name), self.sheet.numbers(f"milli{name}") / 1000)
-
-    def _require(self, values: Floats, cause: str) -> None:
-        self.sheet.refuse(np.isnan(values), self._metered[0], cause)
 
 
 def either(first: Floats, second: Floats | float) -> Floats:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Unpack
 import numpy as np
 
 from blockwatt.analysis.phone import summary
-from blockwatt.analysis.phone.activity.components import LOGGED, STATE_NAMES
+from blockwatt.analysis.phone.activity.components import LOGGED
 from blockwatt.analysis.phone.activity.csv_log import parse_activity
 from blockwatt.analysis.phone.activity.intervals import Activity, Overlaps, Rows, combined
 from blockwatt.analysis.phone.activity.navitas import NavitasLog
@@ -135,7 +135,7 @@ class Phone:
         if self.profile.awake_ma is None:
             return drawn(cpu, cpu.mah)
         overlaps = Overlaps(cpu)
-        awake = overlaps.total((cpu.state != STATE_NAMES.index("off")).astype(np.float64)) > 0
+        awake = overlaps.total(~cpu.is_in("off")) > 0
         return drawn_over(overlaps, np.where(awake, self.profile.awake_ma, 0.0))
 
 

@@ -102,12 +102,8 @@ def _check(sheet: Sheet, rows: Rows) -> None:
         percent = sheet.numbers(name)
         sheet.refuse((percent < 0) | (percent > 100), name, "expected 0 to 100")
     is_level = np.isin(rows.component, [LOGGED.index(name) for name in ("cpu", "gpu", "display")])
-    is_still = np.isin(rows.state, [STATE_NAMES.index(name) for name in ("off", "idle", "ambient")])
-    sheet.refuse(
-        is_level & ~is_still & np.isnan(rows.utilization),
-        "utilization",
-        "the CPU, GPU and display need one, from 0 to 100",
-    )
+    lacking = is_level & ~rows.is_in("off", "idle", "ambient") & np.isnan(rows.utilization)
+    sheet.refuse(lacking, "utilization", "the CPU, GPU and display need one, from 0 to 100")
 
 
 def _some(names: tuple[str, ...]) -> str:

@@ -1,7 +1,6 @@
 """What a phone's components did, as columns with one row an interval."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,12 +35,14 @@ class Rows(NamedTuple):
     def at(self, which: Flags) -> "Rows":
         return self if which.all() else Rows(*(column[which] for column in self))
 
+    def is_in(self, *states: str) -> Flags:
+        return np.isin(self.state, [STATE_NAMES.index(state) for state in states])
+
     def of(self, component: str) -> "Rows":
         return self.at(self.component == LOGGED.index(component))
 
 
-@dataclass(frozen=True)
-class Activity:
+class Activity(NamedTuple):
     tests: list[str]
     rows: Rows
     notes: list[str]
@@ -68,13 +69,19 @@ def joined(parts: Sequence[Rows]) -> Rows:
     return Rows(*map(np.concatenate, zip(make_rows(0, "cpu", [], []), *parts, strict=True)))
 
 
-def combined(activities: Sequence[Activity]) -> Activity:
-    """Tests of one name are one test, whose sources share a time axis."""
+def renumbered(activities: Sequence[Activity]) -> tuple[list[str], list[Rows]]:
+    """The tests of them all, and each one's rows with their places among those."""
     names, places = merged([name for activity in activities for name in activity.tests])
     parts = []
     for activity in activities:
         parts.append(activity.rows._replace(test=places[activity.rows.test]))
         places = places[len(activity.tests) :]
+    return names, parts
+
+
+def combined(activities: Sequence[Activity]) -> Activity:
+    """Tests of one name are one test, whose sources share a time axis."""
+    names, parts = renumbered(activities)
     return Activity(names, joined(parts), [note for a in activities for note in a.notes])
 
 
@@ -89,7 +96,7 @@ class Overlaps:
         #: The test, start and end of each.
         self.pieces = tests[self._kept], times[self._kept], times[self._kept + 1]
 
-    def total(self, shares: Floats) -> Floats:
+    def total(self, shares: Floats | Flags) -> Floats:
         """For each piece, the sum of the shares of the rows that cover it."""
         steps = np.rint(shares * _WHOLE).astype(np.int64)
         totals: Floats = np.cumsum(np.append(steps, -steps)[self._order])[self._kept] / _WHOLE

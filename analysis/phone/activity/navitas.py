@@ -3,17 +3,16 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, starmap
 from operator import itemgetter
 from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.phone.activity.intervals import Activity, Rows, joined, make_rows
+from blockwatt.analysis.phone.activity.intervals import Activity, Rows, combined, joined, make_rows
 from blockwatt.analysis.phone.activity.repeats import REPEATED
-from blockwatt.base.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError, about
 from blockwatt.base.quantities import Quantity
 from blockwatt.base.text import fold
 
@@ -22,6 +21,9 @@ TICK_S = 0.01
 #: What Mali's counters and Android's brightness read when full.
 MALI_FULL, BRIGHTNESS_FULL = 256, 255
 _FIGURE = Quantity("1", 0, 1e15)
+_COMPONENTS = ("cpu", "gpu", "wifi", "bluetooth")
+#: Seconds, the polling period or 0, and the value.
+_Reading = tuple[float, float, float]
 
 _NOTES = {
     "cpu": "Navitas logs each core's time at a frequency, busy or idle, so its CPU charge is an "
@@ -43,15 +45,6 @@ class _Snapshot(NamedTuple):
     brightness: float
 
 
-@dataclass
-class _Launch:
-    """One execution of a test."""
-
-    name: str
-    #: By component.
-    records: dict[str, list[Any]]
-
-
 class NavitasLog:
     def __init__(self, text: str, origin: str) -> None:
         try:
@@ -60,26 +53,10 @@ class NavitasLog:
             raise BlockwattError(f"{origin}, line {error.lineno}: not JSON: {error.msg}") from None
         except (ValueError, RecursionError):
             raise BlockwattError(f"{origin} is not a Navitas log: it is too deep or long") from None
-        self.origin, self._where = origin, ""
-        self._launches: list[_Launch] = []
+        self.origin = origin
         self._notes: list[str] = []
-        try:
-            for index, test in enumerate(_field(document, "tests", list)):
-                self._where = f"test {index + 1}: "
-                self._launches.append(self._read_test(test))
-        except BlockwattError as error:
-            raise BlockwattError(f"{origin}: {self._where}{error}") from None
-
-    def _read_test(self, test: Any) -> _Launch:
-        launch = _Launch(" ".join(_field(test, "testName", str).split()), {})
-        logs = {} if test.get("logs") is None else _field(test, "logs", dict)
-        for component in ("cpu", "gpu", "wifi", "bluetooth"):
-            read = _snapshot if component == "cpu" else _reading
-            records = launch.records[component] = []
-            for record in _field(logs, component, list) if logs.get(component) else ():
-                self._where = f"test {launch.name[:60]!r}, {component} record {len(records) + 1}: "
-                records.append(read(record, component))
-        return launch
+        with about(origin):
+            self._launches = list(starmap(_Launch, enumerate(_field(document, "tests", list), 1)))
 
     @staticmethod
     def join_repeats(logs: Sequence["NavitasLog"]) -> None:
@@ -88,61 +65,64 @@ class NavitasLog:
         for log in logs:
             for launch in log._launches:
                 namesakes = by_name.setdefault(launch.name.casefold(), [])
-                same = [other for other in namesakes if _keys(other) & _keys(launch)]
+                same = [other for other in namesakes if other.keys() & launch.keys()]
                 if same:
                     log._notes.append(REPEATED.format(origin=log.origin))
                     for other in (*same[1:], launch):
-                        _move(other, same[0])
+                        other.move_to(same[0])
                 namesakes.append(launch)
 
     def activity(self, cluster_of_core: Callable[[int], int]) -> Activity:
-        log = _Log(cluster_of_core)
-        for launch in self._launches:
-            log.add(launch)
-        notes = dict.fromkeys(self._notes + log.notes)
-        return Activity(list(log.tests), joined(log.parts), list(notes))
+        log = combined([launch.activity(cluster_of_core) for launch in self._launches])
+        return log._replace(notes=self._notes + log.notes)
 
 
-def _keys(launch: _Launch) -> Counter[str]:
-    return Counter(repr((name, one)) for name, some in launch.records.items() for one in some)
+class _Launch:
+    """One execution of a test."""
 
+    def __init__(self, number: int, test: Any) -> None:
+        with about(f"test {number}"):
+            self.name = " ".join(_field(test, "testName", str).split())
+            logs = {} if test.get("logs") is None else _field(test, "logs", dict)
+            given = {name: _field(logs, name, list) for name in _COMPONENTS if logs.get(name)}
+        self._notes: list[str] = []
+        self._records: dict[str, list[Any]] = {name: [] for name in _COMPONENTS}
+        for component, records in given.items():
+            read = _snapshot if component == "cpu" else _reading
+            for place, record in enumerate(records, 1):
+                with about(f"test {self.name[:60]!r}, {component} record {place}"):
+                    self._records[component].append(read(record, component))
 
-def _move(source: _Launch, target: _Launch) -> None:
-    held = _keys(target)
-    for component, records in source.records.items():
-        for record in records:
-            key = repr((component, record))
-            held[key] -= 1
-            if held[key] < 0:
-                target.records[component].append(record)
-        records.clear()
+    def keys(self) -> Counter[str]:
+        return Counter(repr((name, one)) for name, some in self._records.items() for one in some)
 
+    def move_to(self, target: "_Launch") -> None:
+        held = target.keys()
+        for component, records in self._records.items():
+            for record in records:
+                key = repr((component, record))
+                held[key] -= 1
+                if held[key] < 0:
+                    target._records[component].append(record)
+            records.clear()
 
-class _Log:
-    def __init__(self, cluster_of_core: Callable[[int], int]) -> None:
-        self._cluster_of_core = cluster_of_core
-        self.tests: dict[str, int] = {}
-        self.parts: list[Rows] = []
-        self.notes: list[str] = []
-
-    def add(self, launch: _Launch) -> None:
-        self._name = launch.name
-        self._test = self.tests.setdefault(self._name, len(self.tests))
-        records = {name: sorted(some, key=itemgetter(0)) for name, some in launch.records.items()}
-        parts = [*self._cpu(records["cpu"]), *self._gpu(records["gpu"])]
+    def activity(self, cluster_of_core: Callable[[int], int]) -> Activity:
+        records = {name: sorted(some, key=itemgetter(0)) for name, some in self._records.items()}
+        parts = [*self._cpu(records["cpu"], cluster_of_core), *self._gpu(records["gpu"])]
         for component in ("wifi", "bluetooth"):
             parts += self._reported(component, records[component])
         rows = joined(parts)
         # From 0, like a run and a CSV of the same test.
         first = rows.start_s.min(initial=np.inf)
         if 1e9 < first * 1000 < 1e10:
-            self.notes.append(_NOTES["epoch"])
-        self.parts.append(rows._replace(start_s=rows.start_s - first, end_s=rows.end_s - first))
+            self._notes.append(_NOTES["epoch"])
+        rows = rows._replace(start_s=rows.start_s - first, end_s=rows.end_s - first)
+        return Activity([self.name], rows, self._notes)
 
-    def _cpu(self, snapshots: list[_Snapshot]) -> Iterator[Rows]:
+    def _cpu(self, snapshots: list[_Snapshot], cluster_of: Callable[[int], int]) -> Iterator[Rows]:
         paired = _paired(snapshots)
         if lone := len(snapshots) - len(paired):
-            self.notes.append(f"{self._name}: {lone:,} CPU records have no partner and are unused.")
+            self._notes.append(f"{self.name}: {lone:,} CPU records have no partner and are unused.")
         # The counters are the whole phone's, so only the outermost pair of all threads counts.
         depth, outermost = 0, []
         for snapshot in paired:
@@ -152,56 +132,54 @@ class _Log:
             if not depth:
                 outermost.append((entry, snapshot))
         for entry, exit in outermost:
-            yield self._between(entry, exit)
+            yield self._between(entry, exit, cluster_of)
         if outermost:
-            self.notes.append(_NOTES["cpu"])
+            self._notes.append(_NOTES["cpu"])
         # Navitas writes 0 where it has not read the brightness.
         if len(snapshots) > 1 and any(snapshot.brightness for snapshot in snapshots):
             times = [snapshot.seconds for snapshot in snapshots]
             levels = [min(100 * s.brightness / BRIGHTNESS_FULL, 100) for s in snapshots[:-1]]
-            yield make_rows(self._test, "display", times[:-1], times[1:], utilization=levels)
+            yield make_rows(0, "display", times[:-1], times[1:], utilization=levels)
 
-    def _between(self, entry: _Snapshot, exit: _Snapshot) -> Rows:
+    def _between(self, entry: _Snapshot, exit: _Snapshot, cluster_of: Callable[[int], int]) -> Rows:
         keys = [key for key in exit.ticks if key in entry.ticks]
         spent = np.array([max(exit.ticks[key] - entry.ticks[key], 0) * TICK_S for key in keys])
         elapsed, longest = exit.seconds - entry.seconds, spent.max(initial=0)
         if longest > 10 * (elapsed + TICK_S):
-            self.notes.append(_NOTES["clock"])
+            self._notes.append(_NOTES["clock"])
         # A tick may fall inside a method that is shorter than it.
         seconds = max(elapsed, longest)
         return make_rows(
-            self._test,
+            0,
             "cpu",
             entry.seconds,
             entry.seconds + seconds,
-            cluster=[self._cluster_of_core(core) for core, _ in keys],
+            cluster=[cluster_of(core) for core, _ in keys],
             frequency_mhz=[khz / 1000 for _, khz in keys],
             utilization=100 * spent / (seconds or 1),
         )
 
-    def _gpu(self, readings: list[tuple[float, float, float]]) -> Iterator[Rows]:
+    def _gpu(self, readings: list[_Reading]) -> Iterator[Rows]:
         """A reading tells of the time since the one before."""
         if not readings:
             return
         times, periods, counters = zip(*readings, strict=True)
         period = periods[0] or median([b - a for a, b in pairwise(times)] or [0])
         if not period and len(times) == 1:
-            self.notes.append(f"{self._name}: one GPU reading with no polling rate spans no time.")
+            self._notes.append(f"{self.name}: one GPU reading with no polling rate spans no time.")
             return
         percent = np.minimum(100 * np.array(counters) / MALI_FULL, 100)
         starts = (times[0] - period, *times[:-1])
-        yield make_rows(self._test, "gpu", starts, times, utilization=percent)
+        yield make_rows(0, "gpu", starts, times, utilization=percent)
 
-    def _reported(
-        self, component: str, readings: list[tuple[float, float, float]]
-    ) -> Iterator[Rows]:
+    def _reported(self, component: str, readings: list[_Reading]) -> Iterator[Rows]:
         """Readings are mAh since the test began, so the last is the total."""
         if readings:
             times, periods, totals = zip(*readings, strict=True)
             rising = np.minimum.accumulate(totals[::-1])[::-1]
             starts = (times[0] - periods[0], *times[:-1])
-            self.notes.append(_NOTES["reported"])
-            yield make_rows(self._test, component, starts, times, mah=np.diff(rising, prepend=0))
+            self._notes.append(_NOTES["reported"])
+            yield make_rows(0, component, starts, times, mah=np.diff(rising, prepend=0))
 
 
 def _paired(snapshots: list[_Snapshot]) -> list[_Snapshot]:
@@ -234,8 +212,7 @@ def _snapshot(record: Any, _component: str) -> _Snapshot:
     )
 
 
-def _reading(record: Any, component: str) -> tuple[float, float, float]:
-    """Its time, the polling period or 0, and its value."""
+def _reading(record: Any, component: str) -> _Reading:
     header, body = _field(record, "header", dict), _field(record, "body", dict)
     # Navitas writes -1 where it polled without pause.
     unpaced = header.get("frequency") in (None, -1)

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from blockwatt.analysis.phone.activity.intervals import Activity, Overlaps, Rows, joined
+from blockwatt.analysis.phone.activity.intervals import Activity, Overlaps, Rows, joined, renumbered
 from blockwatt.base.arrays import Array, Flags
-from blockwatt.base.csv import merged
 from blockwatt.base.errors import BlockwattError
 
 REPEATED = "{origin} repeats activity that was already given; it is counted once."
@@ -16,12 +15,10 @@ def without_repeats(files: Sequence[tuple[str, Activity]]) -> list[Activity]:
     """Each file's activity, less the rows that an earlier one has."""
     if len(files) < 2:
         return [activity for _, activity in files]
-    names, places = merged([name for _, activity in files for name in activity.tests])
+    names, parts = renumbered([activity for _, activity in files])
     earlier: list[tuple[str, Rows]] = []
     results = []
-    for origin, activity in files:
-        rows = activity.rows._replace(test=places[activity.rows.test])
-        places = places[len(activity.tests) :]
+    for (origin, activity), rows in zip(files, parts, strict=True):
         repeated = np.zeros(len(rows.test), np.bool_)
         for other, theirs in earlier:
             mine = np.isin(rows.test, theirs.test)
@@ -33,10 +30,8 @@ def without_repeats(files: Sequence[tuple[str, Activity]]) -> list[Activity]:
                 )
             repeated[mine] |= found
         earlier.append((origin, rows))
-        notes = [REPEATED.format(origin=origin)] if repeated.any() else []
-        results.append(
-            Activity(activity.tests, activity.rows.at(~repeated), activity.notes + notes)
-        )
+        notes = activity.notes + ([REPEATED.format(origin=origin)] if repeated.any() else [])
+        results.append(Activity(activity.tests, activity.rows.at(~repeated), notes))
     return results
 
 
@@ -81,5 +76,5 @@ def _disputed(rows: Rows, is_mine: Flags) -> Array:
     """The tests in which both sides have a row for the same part of the phone at the same time."""
     parts = _kinds([rows.test, rows.component, rows.state, rows.cluster])
     overlaps = Overlaps(rows._replace(test=parts))
-    mine, theirs = (overlaps.total(side.astype(np.float64)) for side in (is_mine, ~is_mine))
+    mine, theirs = overlaps.total(is_mine), overlaps.total(~is_mine)
     return np.unique(rows.test[np.isin(parts, overlaps.pieces[0][mine * theirs > 0])])

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.phone.activity.components import STATE_NAMES
 from blockwatt.analysis.phone.activity.intervals import ANY_CLUSTER, Overlaps, Rows
-from blockwatt.analysis.phone.charge.draws import Draws, drawn, drawn_over, together
+from blockwatt.analysis.phone.charge.draws import Draws, drawn, drawn_over
 from blockwatt.analysis.phone.currents.power_profile import Curve, PowerProfile
 from blockwatt.base.arrays import Array, Floats
 
@@ -15,8 +14,7 @@ _SLACK_MHZ = 1
 
 
 def cpu_draws(rows: Rows, profile: PowerProfile, notes: list[str]) -> Draws:
-    is_still = np.isin(rows.state, [STATE_NAMES.index("off"), STATE_NAMES.index("idle")])
-    busy = np.where(is_still, 0, rows.utilization / 100)
+    busy = np.where(rows.is_in("off", "idle"), 0, rows.utilization / 100)
     clusters = choose_clusters(rows.cluster, rows.frequency_mhz, profile, notes)
     ma = np.full(len(busy), np.nan)
     for number, cluster in enumerate(profile.clusters):
@@ -34,7 +32,7 @@ def cpu_draws(rows: Rows, profile: PowerProfile, notes: list[str]) -> Draws:
     shared = profile.running_ma * overlaps.total(busy).clip(0, 1)
     for number, cluster in enumerate(profile.clusters):
         shared += cluster.overhead_ma * overlaps.total(busy * (clusters == number)).clip(0, 1)
-    return together(cores, drawn_over(overlaps, shared))
+    return Draws(*map(np.append, cores, drawn_over(overlaps, shared)))
 
 
 def choose_clusters(named: Array, mhz: Floats, profile: PowerProfile, notes: list[str]) -> Array:
@@ -120,6 +118,5 @@ def choose_core(profile: PowerProfile, frequency_hz: float, cluster: int | None 
     if not chosen.curve.mhz:
         mhz[0] = np.nan
     ma = chosen.curve.at(mhz).item() + chosen.overhead_ma + profile.running_ma
-    return Core(
-        cluster, mhz.item(), ma, notes + curve_notes(f"cluster {cluster}", chosen.curve, mhz)
-    )
+    notes += curve_notes(f"cluster {cluster}", chosen.curve, mhz)
+    return Core(cluster, mhz.item(), ma, notes)

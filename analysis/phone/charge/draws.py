@@ -25,10 +25,6 @@ def drawn(rows: Rows, ma: Floats) -> Draws:
     return Draws(rows.test[known], rows.start_s[known], rows.end_s[known], mah[known])
 
 
-def together(*parts: Draws) -> Draws:
-    return Draws(*map(np.concatenate, zip(*parts, strict=True)))
-
-
 def drawn_over(overlaps: Overlaps, ma: Floats) -> Draws:
     """`ma` has a current for each piece."""
     tests, start_s, end_s = overlaps.pieces

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from blockwatt.analysis.phone.activity.components import STATE_NAMES
 from blockwatt.analysis.phone.activity.intervals import Rows
 from blockwatt.analysis.phone.charge.cpu import curve_notes
 from blockwatt.analysis.phone.charge.draws import Draws, drawn
@@ -13,14 +12,11 @@ from blockwatt.analysis.phone.currents.power_profile import Curve
 from blockwatt.base.arrays import Flags, Floats
 
 #: Coefficients from the Navitas Framework's MaliGPU.kt, which gives them no units or frequencies.
-MALI_400 = Model(
-    (
-        Line(160, 0.13899, (0.0056,)),
-        Line(266, 0.29836, (0.0050,)),
-        Line(350, 0.35517, (0.0062,)),
-        Line(440, 0.1531, (0.00987,)),
-    ),
-    "Mali-400",
+_MALI_LINES = (
+    Line(160, (0.13899, 0.0056)),
+    Line(266, (0.29836, 0.0050)),
+    Line(350, (0.35517, 0.0062)),
+    Line(440, (0.1531, 0.00987)),
 )
 #: For each of those steps, the utilization above which the governor goes up, and below which down.
 _UP, _DOWN = (70, 90, 90, 100), (0, 62, 85, 90)
@@ -36,10 +32,10 @@ def gpu_draws(
     rows: Rows, models: Mapping[str, Model], own: Curve | None, voltage_v: float, notes: list[str]
 ) -> Draws:
     """`own` is the table that some vendors add to a power profile."""
-    percent = np.where(rows.state == STATE_NAMES.index("idle"), 0, rows.utilization)
+    percent = np.where(rows.is_in("idle"), 0, rows.utilization)
     unlogged = np.isnan(rows.frequency_mhz)
     mhz = np.where(unlogged, governed_mhz(rows, percent), rows.frequency_mhz)
-    ma = np.where(rows.state == STATE_NAMES.index("off"), 0, np.nan)
+    ma = np.where(rows.is_in("off"), 0, np.nan)
 
     def price(model: Model, which: Flags, note: str, *inputs: Floats) -> None:
         if (which := which & np.isnan(ma)).any():
@@ -65,20 +61,19 @@ def gpu_draws(
         )
     every = np.ones(len(ma), np.bool_)
     if model := models.get("gpu"):
-        price(
-            model, every, f"The GPU is priced by the utilization model of {model.origin}.", percent
-        )
+        note = f"The GPU is priced by the utilization model of {model.origin}."
+        price(model, every, note, percent)
     if own and (which := np.isnan(ma) & ~unlogged).any():
         ma[which] = own.at(mhz[which]) * percent[which] / 100
         notes.append("The GPU is priced by utilization times the profile's own gpu.active.")
         notes += curve_notes("the GPU", own, mhz[which])
-    price(MALI_400, every, _MALI_NOTE, percent)
+    price(Model(_MALI_LINES, "Mali-400"), every, _MALI_NOTE, percent)
     return drawn(rows, ma)
 
 
 def governed_mhz(rows: Rows, percent: Floats) -> Floats:
     """The step at which the governor comes to rest in each row, from the step of the row before."""
-    steps = np.array([line.frequency_mhz for line in MALI_400.lines], np.float64)
+    steps = np.array([line.frequency_mhz for line in _MALI_LINES], np.float64)
     logged = ~np.isnan(rows.frequency_mhz)
     if logged.all():
         return rows.frequency_mhz

@@ -23,9 +23,9 @@ def display_draws(
     rows: Rows, profile: PowerProfile, model: Model | None, voltage_v: float, notes: list[str]
 ) -> Draws:
     ma = np.zeros(len(rows.state))
-    if (dim := rows.state == STATE_NAMES.index("ambient")).any():
+    if (dim := rows.is_in("ambient")).any():
         ma[dim] = _current("display", "ambient", profile, notes)
-    if (lit := ~dim & (rows.state != STATE_NAMES.index("off"))).any():
+    if (lit := ~rows.is_in("ambient", "off")).any():
         brightness = rows.utilization[lit]
         if model:
             notes.append(f"The display is priced by the model of {model.origin}.")

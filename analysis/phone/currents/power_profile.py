@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import NamedTuple
 
@@ -73,8 +72,7 @@ class Curve(NamedTuple):
         return np.asarray(np.interp(np.nan_to_num(mhz, nan=speeds[-1]), speeds, currents))
 
 
-@dataclass(frozen=True)
-class Cluster:
+class Cluster(NamedTuple):
     #: Its first core's number, by which Linux names its frequency policy.
     first_core: int
     #: Of one busy core.
@@ -110,7 +108,7 @@ class PowerProfile:
 
     def set_speeds(self, cluster: int, mhz: tuple[float, ...]) -> None:
         old = self.clusters[cluster]
-        self.clusters[cluster] = replace(old, curve=old.curve._replace(mhz=mhz))
+        self.clusters[cluster] = old._replace(curve=old.curve._replace(mhz=mhz))
 
     def _first(self, key: str) -> float:
         return (self._values.get(key) or (0.0,))[0]
