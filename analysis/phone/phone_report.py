@@ -15,7 +15,7 @@ from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.table.model import NUMBER, Field, Table
 from blockwatt.base.errors import BlockwattError
 from blockwatt.costs.devices import edits
-from blockwatt.costs.devices.device import Device, Source
+from blockwatt.costs.devices.device import Device, Source, Sourced
 from blockwatt.costs.devices.voltages import voltage_at
 from blockwatt.costs.models.terms import TERMS
 
@@ -49,12 +49,8 @@ def _with_phone_power(device: Device, path: str | os.PathLike[str]) -> tuple[Dev
     watts = core.ma / 1000 * NOMINAL_VOLTAGE_V
     source = Source("derived", "the phone's power profile")
     ratio = voltage_at(device, device.frequency_hz) / device.value("energy.voltage_v")
-    unused = (
-        *(term.key for term in TERMS.values()),
-        "memory.static_power_w",
-        "memory.access_energy_j",
-    )
-    figures = dict.fromkeys(unused, 0.0)
+    figures = {term.key: 0.0 for term in TERMS.values()}
+    figures |= {"memory.static_power_w": 0.0, "memory.access_energy_j": 0.0}
     figures |= {TERMS["static"].key: watts / ratio, "flat.core_power_w": watts}
     # The profile is no edit of the user's, so the name and the validated cycles stay.
     device = replace(
@@ -64,10 +60,8 @@ def _with_phone_power(device: Device, path: str | os.PathLike[str]) -> tuple[Dev
         device = edits.set_device_figure(device, key, value, source)
     for category in (*device.categories, device.undefined):
         device = edits.set_power(device, category.name, None)
-    costs = {
-        kind: replace(cost, power_w=watts, power_w_source=source)
-        for kind, cost in device.class_costs.items()
-    }
+    power = Sourced(watts, source)
+    costs = {kind: {**cost, "power_w": power} for kind, cost in device.class_costs.items()}
     device = replace(device, class_costs=costs)
     priced = (
         f"Energy is CPU time at {core.ma:.4g} mA, from {profile.origin}, and an assumed "

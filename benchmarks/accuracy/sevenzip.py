@@ -51,7 +51,8 @@ def _result(row, facts, phases, ratings):
     cycles = model_named("pipeline").price_run(device, facts).blocks.cycles
     cpi = (cycles[blocks] @ counts) / (np.bincount(facts.mix.block_index)[blocks] @ counts)
     each = ratings[phase] * 1e6 / _CLOCK_RATE
-    return Result(device.name, isa, row["chip"], phase, measured, each / cpi, each / device.cpi)
+    flat = each / device.value("flat.cpi")
+    return Result(device.name, isa, row["chip"], phase, measured, each / cpi, flat)
 
 
 def _recorded(isa, work):

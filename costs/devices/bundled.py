@@ -8,7 +8,7 @@ from pathlib import Path
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.text import fold, one_of
 from blockwatt.costs.devices import device_reader, edits
-from blockwatt.costs.devices.device import MAX_NAME_LENGTH, Category, ClassCost, Device
+from blockwatt.costs.devices.device import MAX_NAME_LENGTH, Device
 
 _FOLDER = Path(__file__).with_name("cores")
 
@@ -41,13 +41,6 @@ def find(name: str) -> Device:
 def _load(name: str) -> Device:
     """No user typed its figures: each category gives those of the class of its name."""
     read = device_reader.read(tomllib.loads(bundled_text(name)), find, name)
-    costs = {each.name: _own_cost(each) for each in (read.undefined, *read.categories)}
+    costs = {each.name: each.typed for each in (read.undefined, *read.categories)}
     device = edits.plain_categories(replace(read, class_costs=costs))
     return replace(device, original=device)
-
-
-def _own_cost(category: Category) -> ClassCost:
-    cycles, power_w = category.cycles, category.power_w
-    assert cycles is not None
-    assert power_w is not None
-    return ClassCost(cycles, power_w, category.cycles_source, category.power_w_source)

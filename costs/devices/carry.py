@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
 
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.text import fold
@@ -105,11 +104,10 @@ def _merged(
 
 
 def _with_changes(before: Category, after: Category, onto: Category) -> Category:
-    changes: dict[str, Any] = {} if before.name == after.name else {"name": after.name}
-    for key in CATEGORY_FIGURES:
-        if getattr(before, key) != getattr(after, key):
-            changes |= {field: getattr(after, field) for field in (key, f"{key}_source")}
-    return replace(onto, **changes)
+    changed = {key for key in CATEGORY_FIGURES if before.value(key) != after.value(key)}
+    typed = {key: figure for key, figure in onto.typed.items() if key not in changed}
+    typed |= {key: figure for key, figure in after.typed.items() if key in changed}
+    return replace(onto, name=onto.name if before.name == after.name else after.name, typed=typed)
 
 
 def _check(categories: _Keyed) -> None:

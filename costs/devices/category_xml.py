@@ -3,23 +3,15 @@
 import os
 from collections.abc import Collection
 from dataclasses import replace
-from typing import cast, get_args
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from blockwatt.base import files, xml
 from blockwatt.base.errors import BlockwattError, about
 from blockwatt.base.quantities import FREQUENCY
-from blockwatt.base.text import clean_text, one_of
+from blockwatt.base.text import one_of
 from blockwatt.base.toml import check_format
 from blockwatt.costs.devices import edits, stock
-from blockwatt.costs.devices.device import (
-    CATEGORY_FIGURES,
-    NO_SOURCE,
-    Basis,
-    Category,
-    Device,
-    Source,
-)
+from blockwatt.costs.devices.device import CATEGORY_FIGURES, NO_SOURCE, Category, Device, Source
 from blockwatt.costs.devices.device_reader import STOCK
 from blockwatt.costs.isa import CLASSES
 from blockwatt.costs.isa.forms import UNDEFINED, selector
@@ -53,12 +45,12 @@ def from_xml(device: Device, data: bytes, origin: str = "categorization") -> Dev
 
 
 def _write_category(element: Element, category: Category, device: Device) -> None:
-    for key, figure in device.category_figures(category).items():
-        element.set(key, repr(figure.value))
-        if not figure.typed:
-            element.set(f"{STOCK}_{key}", repr(figure.value))
-        elif Source(figure.basis, figure.source) != NO_SOURCE:
-            SubElement(element, "source", figure=key, basis=figure.basis).text = figure.source
+    for key, (value, source) in device.category_costs(category).items():
+        element.set(key, repr(value))
+        if key not in category.typed:
+            element.set(f"{STOCK}_{key}", repr(value))
+        elif source != NO_SOURCE:
+            SubElement(element, "source", figure=key, basis=source.basis).text = source.text
     for name in category.classes:
         SubElement(element, "class", name=name)
     for form, name in sorted(device.assignments.items()):
@@ -73,7 +65,7 @@ def _read(device: Device, root: Element) -> Device:
     attributes = _attributes(root, (), ("format", "device", "frequency"))
     frequency_hz = FREQUENCY.read(attributes.get("frequency", device.frequency_hz))
     result = replace(device, categories=(), assignments={})
-    tags = [_tag(element, ("category", UNDEFINED)) for element in root]
+    tags = [one_of(xml.tag(element), ("category", UNDEFINED), "element") for element in root]
     if not tags or tags.count(UNDEFINED) > 1:
         raise BlockwattError(f"expected <category> elements, and at most one <{UNDEFINED}>")
     assignments: dict[str, str] = {}
@@ -95,8 +87,9 @@ def _read_category(
     name = UNDEFINED if is_default else device.categories[-1].name
     sources = dict.fromkeys(CATEGORY_FIGURES, NO_SOURCE)
     classes: dict[str, None] = {}
+    allowed = ["source", "instruction", *([] if is_default else ["class"])]
     for child in element:
-        kind = _tag(child, ["source", "instruction", *([] if is_default else ["class"])])
+        kind = one_of(xml.tag(child), allowed, "element")
         if len(child):
             raise BlockwattError(f"<{kind}> cannot hold other elements")
         if kind == "source":
@@ -113,16 +106,15 @@ def _read_category(
                 quantity.read(attributes[each]) if each in attributes else None
                 for each in (key, f"{STOCK}_{key}")
             )
-        typed = (None, NO_SOURCE) if value in (None, untyped) else (value, sources[key])
-        device = edits.set_category_figure(device, name, key, *typed)
+        typed = None if value == untyped else value
+        device = edits.set_category_figure(device, name, key, typed, sources[key])
     return edits.set_classes(device, name, tuple(classes))
 
 
 def _read_source(element: Element) -> dict[str, Source]:
     attributes = _attributes(element, ("figure", "basis"))
-    basis = cast(Basis, one_of(attributes["basis"], get_args(Basis), "basis"))
-    figure = one_of(attributes["figure"], CATEGORY_FIGURES, "figure")
-    return {figure: Source(basis, clean_text(element.text or ""))}
+    source = Source.read(attributes["basis"], element.text or "")
+    return {one_of(attributes["figure"], CATEGORY_FIGURES, "figure"): source}
 
 
 def _read_class(device: Device, element: Element) -> str:
@@ -131,10 +123,6 @@ def _read_class(device: Device, element: Element) -> str:
         if name in holder.classes:
             raise BlockwattError(f"class {name!r} is in {holder.name!r} already")
     return name
-
-
-def _tag(element: Element, allowed: Collection[str]) -> str:
-    return one_of(xml.tag(element), allowed, "element")
 
 
 def _attributes(

@@ -1,15 +1,15 @@
 """A device: a core's figures, its categories, and where each figure comes from."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar, cast, get_args
 
 from blockwatt.base import quantities
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.isas import Isa
-from blockwatt.base.text import clean_text, fold
+from blockwatt.base.text import clean_text, fold, one_of
 from blockwatt.costs.devices.figures import DEFAULTS, Value, geometry_of
 from blockwatt.costs.devices.geometry import Geometry
 from blockwatt.costs.devices.timings import Timing
@@ -23,15 +23,6 @@ _Amount = TypeVar("_Amount", float, "Floats")
 
 Basis = Literal["measured", "derived", "assumed"]
 
-#: Key in files and in `--set`, to the attribute of `Device` and its kind.
-DEVICE_FIGURES = {
-    "frequency": ("frequency_hz", quantities.FREQUENCY),
-    "flat.cpi": ("cpi", quantities.CYCLES),
-    "flat.core_power_w": ("core_power_w", quantities.POWER),
-    "memory.static_power_w": ("memory_static_power_w", quantities.STATIC_POWER),
-    "memory.access_energy_j": ("memory_access_energy_j", quantities.ENERGY),
-    "memory.access_share": ("memory_access_share", quantities.SHARE),
-}
 CATEGORY_FIGURES = {"cycles": quantities.CYCLES, "power_w": quantities.POWER}
 
 #: Ends the name of a device that is no longer the one that was given that name.
@@ -44,6 +35,10 @@ MAX_NAME_LENGTH = 64
 class Source(NamedTuple):
     basis: Basis
     text: str
+
+    @classmethod
+    def read(cls, basis: str, text: str) -> "Source":
+        return cls(cast(Basis, one_of(basis, get_args(Basis), "basis")), clean_text(text))
 
 
 #: Of a figure that came with no source: the user's own.
@@ -59,31 +54,40 @@ class Figure(NamedTuple):
     typed: bool = False
 
 
-@dataclass(frozen=True)
-class ClassCost:
-    """A device's own figures for a class. They follow an instruction into any category."""
+class Sourced(NamedTuple):
+    value: float
+    source: Source = NO_SOURCE
 
-    cycles: float
-    power_w: float
-    cycles_source: Source = NO_SOURCE
-    power_w_source: Source = NO_SOURCE
+
+#: By key of `CATEGORY_FIGURES`.
+Costs = Mapping[str, Sourced]
 
 
 @dataclass(frozen=True)
 class Category:
-    """A group of forms. A figure is one that a user typed, or None to leave it to the model."""
+    """A group of forms."""
 
     name: str
-    cycles: float | None = None
-    power_w: float | None = None
+    #: The figures that a user typed. Any other is left to the model.
+    typed: Costs = field(default_factory=dict, hash=False)
     #: The built-in instruction classes whose forms it holds, unless they are assigned elsewhere.
     classes: tuple[str, ...] = ()
-    cycles_source: Source = NO_SOURCE
-    power_w_source: Source = NO_SOURCE
 
     @property
-    def is_typed(self) -> bool:
-        return self.cycles is not None or self.power_w is not None
+    def cycles(self) -> float | None:
+        return self.value("cycles")
+
+    @property
+    def power_w(self) -> float | None:
+        return self.value("power_w")
+
+    @property
+    def only_class(self) -> str | None:
+        classes = (UNDEFINED,) if self.name == UNDEFINED else self.classes
+        return classes[0] if len(classes) == 1 else None
+
+    def value(self, figure: str) -> float | None:
+        return self.typed[figure].value if figure in self.typed else None
 
     def key(self, figure: str) -> str:
         """What `--set` calls one of its `CATEGORY_FIGURES`."""
@@ -99,24 +103,19 @@ class Device:
     description: str
     isas: tuple[Isa, ...]
     features: frozenset[str]
-    frequency_hz: float
-    cpi: float
-    core_power_w: float
-    #: By class. That of `UNDEFINED` stands in for any other.
-    class_costs: Mapping[str, ClassCost] = field(default_factory=dict, hash=False)
+    #: Its own figures by class, which follow an instruction into any category. Those of
+    #: `UNDEFINED` stand in for any other.
+    class_costs: Mapping[str, Costs] = field(default_factory=dict, hash=False)
     #: Holds the forms that have no category.
     undefined: Category = Category(UNDEFINED)
     categories: tuple[Category, ...] = ()
-    memory_static_power_w: float = 0.0
-    memory_access_energy_j: float = 0.0
-    memory_access_share: float = 0.0
     #: The frequency that the power figures were scaled from, if they were.
     scaled_from_hz: float | None = None
     #: Form, or mnemonic for all its forms, to a category's name or `UNDEFINED`.
     assignments: Mapping[str, str] = field(default_factory=dict, hash=False)
     #: By key of a figure, "voltages" or "timings.OPERATION", for those that have one.
     sources: Mapping[str, Source] = field(default_factory=dict, hash=False)
-    #: By key of `PIPELINE_FIGURES`.
+    #: By key of `FIGURES`.
     values: Mapping[str, Value] = field(default_factory=DEFAULTS.copy, hash=False)
     #: Operating points as (hertz, volts), by rising frequency.
     voltages: tuple[tuple[float, float], ...] = ()
@@ -131,6 +130,10 @@ class Device:
     def name(self) -> str:
         """What every heading, field and export calls it."""
         return self.given_name + EDITED * self.edited
+
+    @property
+    def frequency_hz(self) -> float:
+        return self.value("frequency")
 
     @property
     def validation(self) -> str:
@@ -155,16 +158,12 @@ class Device:
     def geometry(self) -> Geometry:
         return geometry_of(self.values)
 
-    def checked(self) -> "Device":
-        """Refuse caches or a predictor that cannot be simulated."""
-        geometry_of(self.values)
-        return self
-
     def value(self, key: str) -> float:
         """A figure of the device that is a number, by its key."""
-        if key in DEVICE_FIGURES:
-            return float(getattr(self, DEVICE_FIGURES[key][0]))
         return float(self.values[key])
+
+    def source(self, key: str) -> Source:
+        return self.sources.get(key, NO_SOURCE)
 
     def seconds(self, cycles: _Amount, at_hz: "_Amount | float | None" = None) -> _Amount:
         """The one place where cycles become time: at the device's clock, or at another."""
@@ -173,7 +172,7 @@ class Device:
     @property
     def untraced_seconds(self) -> float:
         """Of an instruction that ran while tracing was off, under every model."""
-        return self.seconds(self.cpi)
+        return self.seconds(self.value("flat.cpi"))
 
     def features_for(self, isa: Isa) -> frozenset[str]:
         self.require_isa(isa)
@@ -207,45 +206,40 @@ class Device:
                 return assigned
         return self._by_class.get(class_of(form), UNDEFINED)
 
-    def class_cost(self, kind: str) -> ClassCost:
+    def class_cost(self, kind: str) -> Costs:
         return self.class_costs.get(kind) or self.class_costs[UNDEFINED]
 
-    def category_figures(self, category: Category) -> dict[str, Figure]:
+    def class_values(self, figure: str, forms: Iterable[str]) -> list[float]:
+        return [self.class_cost(class_of(form))[figure].value for form in forms]
+
+    def category_costs(self, category: Category) -> Costs:
         """Those that were typed, and else its class's, if it holds just one."""
-        kinds = (UNDEFINED,) if category.name == UNDEFINED else category.classes
-        found = {}
-        for key in CATEGORY_FIGURES:
-            typed = getattr(category, key) is not None
-            if typed or len(kinds) == 1:
-                holder = category if typed else self.class_cost(kinds[0])
-                basis, text = getattr(holder, f"{key}_source")
-                found[key] = Figure(category.key(key), getattr(holder, key), basis, text, typed)
-        return found
+        own = self.class_cost(category.only_class) if category.only_class else {}
+        return dict(sorted({**own, **category.typed}.items()))
 
     def figures(self) -> list[Figure]:
         """Every figure, under the key that `--set` takes."""
-        own = [
-            Figure(key, getattr(self, attribute), *self.sources.get(key, NO_SOURCE))
-            for key, (attribute, _) in DEVICE_FIGURES.items()
-        ]
-        own += [Figure(k, v, *self.sources.get(k, NO_SOURCE)) for k, v in self.values.items()]
+        own = [Figure(key, value, *self.source(key)) for key, value in self.values.items()]
         for name, timing in self.timings.items():
-            source = self.sources.get(f"timings.{name}", NO_SOURCE)
+            source = self.source(f"timings.{name}")
             own.append(Figure(f"timings.{name}.latency", timing.latency, *source))
             own.append(Figure(f"timings.{name}.interval", timing.interval, *source))
-        return own + [f for c in self._by_name.values() for f in self.category_figures(c).values()]
+        for category in self._by_name.values():
+            for key, (value, source) in self.category_costs(category).items():
+                own.append(Figure(category.key(key), value, *source, key in category.typed))
+        return own
 
     @property
     def _core(self) -> tuple[object, ...]:
         """All that describes the core and does not follow the frequency."""
-        memory = self.memory_static_power_w, self.memory_access_energy_j, self.memory_access_share
-        cycles = {kind: cost.cycles for kind, cost in self.class_costs.items()}
-        tables = self.values, self.voltages, self.timings
-        return set(self.isas), self.features, self.cpi, memory, cycles, tables
+        values = {**self.values, "frequency": None, "flat.core_power_w": None}
+        cycles = {kind: cost["cycles"].value for kind, cost in self.class_costs.items()}
+        return set(self.isas), self.features, values, cycles, self.voltages, self.timings
 
     @property
     def _powers_w(self) -> list[float]:
-        return [self.core_power_w, *(self.class_costs[k].power_w for k in sorted(self.class_costs))]
+        by_class = (cost["power_w"].value for _, cost in sorted(self.class_costs.items()))
+        return [self.value("flat.core_power_w"), *by_class]
 
     @property
     def _grouping(self) -> tuple[object, ...]:

@@ -2,26 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar, cast, get_args
+from itertools import groupby
+from typing import Any, TypeVar, cast
 
 from blockwatt.base import quantities
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.isas import Isa
-from blockwatt.base.text import fold, one_of
+from blockwatt.base.text import fold
 from blockwatt.base.toml import Section, check_format
 from blockwatt.costs.devices import edits
 from blockwatt.costs.devices.device import (
     CATEGORY_FIGURES,
-    DEVICE_FIGURES,
     EDITED,
     NO_SOURCE,
-    Basis,
-    ClassCost,
     Device,
     Source,
+    Sourced,
     clean_name,
 )
-from blockwatt.costs.devices.figures import PIPELINE_FIGURES, Value, default_energy
+from blockwatt.costs.devices.figures import FIGURES, REQUIRED, default_energy, geometry_of
 from blockwatt.costs.devices.timings import OPERATIONS, TIMING_FIGURES, Timing, clean_ports
 from blockwatt.costs.isa import CLASSES, ISA_TABLES
 from blockwatt.costs.isa.forms import UNDEFINED, selector
@@ -29,25 +28,22 @@ from blockwatt.costs.isa.forms import UNDEFINED, selector
 FORMAT_VERSION = 1
 #: Beside a category's figure that was saved untyped: it counts as typed once it differs from this.
 STOCK = "stock"
+_OR_A_BASE = 'or start from a device with base = "cortex-a9"'
 _FIGURE_KEYS = ("value", "basis", "source")
 
 _Read = TypeVar("_Read")
 
-_READERS: dict[str, Callable[[object], Value]] = {
-    **{key: quantity.read for key, (_, quantity) in DEVICE_FIGURES.items() if "." in key},
-    **{key: kind.quantity.read for key, kind in PIPELINE_FIGURES.items()},
-}
 GROUPS = {
-    group: [key.partition(".")[2] for key in _READERS if key.startswith(f"{group}.")]
-    for group in dict.fromkeys(key.partition(".")[0] for key in _READERS)
+    group: [key.partition(".")[2] for key in keys]
+    for group, keys in groupby(FIGURES, lambda key: key.partition(".")[0])
+    if group != "frequency"
 }
 _KEYS = (
     *("format", "base", "name", "description", "isas", "features", "frequency", "scaled_from"),
     *("validation", "voltages", *GROUPS, "timings", "timed_at"),
     *("classes", UNDEFINED, "categories", "assignments"),
 )
-# Zero marks the figures that a file with no base must give.
-_BLANK = Device("", "", (), frozenset(), 0, 0, 0)
+_BLANK = Device("", "", (), frozenset())
 
 
 def read(document: dict[str, Any], find_base: Callable[[str], Device], default_name: str) -> Device:
@@ -60,8 +56,10 @@ def read(document: dict[str, Any], find_base: Callable[[str], Device], default_n
             device = find_base(top.text("base"))
         device = replace(device, description=f"Based on {device.name}")
     device = _read_identity(device, top, default_name)
-    device = _read_device_figures(device, top).checked()
-    _require_figures(device)
+    device = _read_device_figures(device, top)
+    geometry_of(device.values)
+    if missing := [key for key in REQUIRED if not device.value(key)]:
+        raise BlockwattError(f"{missing[0]}: is missing; add it, {_OR_A_BASE}")
     device = _read_costs(device, UNDEFINED, top.section(UNDEFINED, CATEGORY_FIGURES))
     device = _read_classes(device, top)
     device = _read_categories(device, top)
@@ -78,9 +76,7 @@ def _read_identity(device: Device, top: Section, default_name: str) -> Device:
     if "isas" in top:
         isas = cast(tuple[Isa, ...], top.choices("isas", ISA_TABLES, "ISA"))
     if not isas:
-        raise BlockwattError(
-            'isas: is missing; add isas = ["arm"], or start from a device with base = "cortex-a9"'
-        )
+        raise BlockwattError(f'isas: is missing; add isas = ["arm"], {_OR_A_BASE}')
     known = frozenset().union(*(ISA_TABLES[isa].features for isa in isas))
     features = device.features & known
     if "features" in top:
@@ -112,39 +108,31 @@ def _read_device_figures(device: Device, top: Section) -> Device:
     for group, keys in GROUPS.items():
         section = top.section(group, keys)
         if group == "energy" and "base" not in top and device.frequency_hz:
-            usual = default_energy(device.core_power_w, device.frequency_hz)
+            usual = default_energy(device.value("flat.core_power_w"), device.frequency_hz)
             device = replace(device, values={**device.values, **usual})
         for key in section.values:
-            figure = _read_figure(section, key, _READERS[f"{group}.{key}"])
+            figure = _read_figure(section, key, FIGURES[f"{group}.{key}"].read)
             device = edits.set_device_figure(device, f"{group}.{key}", *figure)
     return device
 
 
-def _pairs(value: object) -> list[tuple[object, object]]:
+def _pairs(value: object) -> list[list[object]]:
     if not isinstance(value, list) or any(not isinstance(v, list) or len(v) != 2 for v in value):
         raise BlockwattError('expected pairs, such as [["600 MHz", 0.9], ["1 GHz", 1.1]]')
-    return [(frequency, voltage) for frequency, voltage in value]
-
-
-def _require_figures(device: Device) -> None:
-    for key in ("frequency", "flat.cpi", "flat.core_power_w"):
-        if not getattr(device, DEVICE_FIGURES[key][0]):
-            raise BlockwattError(
-                f'{key}: is missing; add it, or start from a device with base = "cortex-a9"'
-            )
+    return value
 
 
 def _read_classes(device: Device, top: Section) -> Device:
     """With no base, the default is the file's own, or else its flat figures."""
     classes, typed = top.section("classes", (*CLASSES, UNDEFINED)), device.undefined
-    default = ClassCost(typed.cycles or device.cpi, typed.power_w or device.core_power_w)
+    flat = {"cycles": "flat.cpi", "power_w": "flat.core_power_w"}
+    default = {key: Sourced(typed.value(key) or device.value(flat[key])) for key in flat}
     costs = {UNDEFINED: default, **device.class_costs}
     for kind in sorted(classes.values, key=lambda kind: kind != UNDEFINED):
-        section, changes = classes.section(kind, CATEGORY_FIGURES), dict[str, Any]()
+        section = classes.section(kind, CATEGORY_FIGURES)
+        costs[kind] = cost = dict(costs.get(kind, costs[UNDEFINED]))
         for key in section.values:
-            figure = _read_figure(section, key, CATEGORY_FIGURES[key].read)
-            changes[key], changes[f"{key}_source"] = figure
-        costs[kind] = replace(costs.get(kind, costs[UNDEFINED]), **changes)
+            cost[key] = Sourced(*_read_figure(section, key, CATEGORY_FIGURES[key].read))
     device = replace(device, class_costs=costs)
     if "base" in top or "categories" in top:
         return device
@@ -245,5 +233,4 @@ def _read_figure(
 
 
 def _read_source(section: Section) -> Source:
-    basis = one_of(section.text("basis", NO_SOURCE.basis), get_args(Basis), "basis")
-    return Source(cast(Basis, basis), section.text("source"))
+    return Source.read(section.text("basis", NO_SOURCE.basis), section.text("source"))

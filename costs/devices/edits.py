@@ -6,20 +6,19 @@ from difflib import get_close_matches
 from typing import Any
 
 from blockwatt.base import quantities
-from blockwatt.base.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError, about
 from blockwatt.base.text import fold
 from blockwatt.costs.devices.device import (
     CATEGORY_FIGURES,
-    DEVICE_FIGURES,
     MAX_CATEGORIES,
     NO_SOURCE,
     Category,
-    ClassCost,
     Device,
     Source,
+    Sourced,
     clean_name,
 )
-from blockwatt.costs.devices.figures import PIPELINE_FIGURES, Value
+from blockwatt.costs.devices.figures import FIGURES, Value, geometry_of
 from blockwatt.costs.devices.timings import TIMING_FIGURES, Timing
 from blockwatt.costs.isa.forms import UNDEFINED, selector
 
@@ -37,8 +36,8 @@ def move_forms(device: Device, forms: Iterable[str], category: str) -> Device:
 
 def move_mnemonic(device: Device, mnemonic: str, category: str) -> Device:
     """Move every form of a mnemonic, in every mode, those that have not run yet too."""
-    mnemonic = _mnemonic(selector(mnemonic))
-    others = {key: name for key, name in device.assignments.items() if _mnemonic(key) != mnemonic}
+    mnemonic = selector(mnemonic).split()[0]
+    others = {key: name for key, name in device.assignments.items() if key.split()[0] != mnemonic}
     return move_forms(replace(device, assignments=others), [mnemonic], category)
 
 
@@ -64,13 +63,13 @@ def delete_category(device: Device, name: str) -> Device:
     return replace(device, categories=tuple(c for c in device.categories if c is not category))
 
 
-def set_cycles(device: Device, category: str, cycles: float | None) -> Device:
+def set_cycles(device: Device, category: str, cycles: str | float | None) -> Device:
     """Type a category's cycles, or with None leave them to the model."""
     checked = None if cycles is None else quantities.parse_cycles(cycles)
     return set_category_figure(device, category, "cycles", checked)
 
 
-def set_power(device: Device, category: str, power_w: float | None) -> Device:
+def set_power(device: Device, category: str, power_w: str | float | None) -> Device:
     """Type a category's power, or with None leave it to the model."""
     checked = None if power_w is None else quantities.parse_power(power_w)
     return set_category_figure(device, category, "power_w", checked)
@@ -87,52 +86,44 @@ def set_frequency(device: Device, frequency_hz: float) -> Device:
     ratio = frequency_hz / device.frequency_hz
     original_hz = device.scaled_from_hz or device.frequency_hz
 
-    def scale(power_w: float) -> float:
+    def scaled(power_w: float, source: Source) -> Sourced:
         # Rounded, so that there and back again gives the figure that was typed.
-        return quantities.parse_power(float(f"{power_w * ratio:.14g}"))
+        return Sourced(quantities.parse_power(float(f"{power_w * ratio:.14g}")), _scaled(source))
 
-    def scale_cost(cost: ClassCost) -> ClassCost:
-        source = _scaled(cost.power_w_source)
-        return replace(cost, power_w=scale(cost.power_w), power_w_source=source)
-
+    costs = {k: {**c, "power_w": scaled(*c["power_w"])} for k, c in device.class_costs.items()}
     device = replace(
         set_device_figure(device, "frequency", frequency_hz),
         scaled_from_hz=None if frequency_hz == original_hz else original_hz,
-        class_costs={kind: scale_cost(cost) for kind, cost in device.class_costs.items()},
+        class_costs=costs,
     )
-    source = _scaled(device.sources.get("flat.core_power_w", NO_SOURCE))
-    return set_device_figure(device, "flat.core_power_w", scale(device.core_power_w), source)
+    key = "flat.core_power_w"
+    return set_device_figure(device, key, *scaled(device.value(key), device.source(key)))
 
 
 def apply_settings(device: Device, settings: Iterable[str]) -> Device:
     """Apply `--set KEY=VALUE` overrides; the frequency first, so that a given power stands."""
     for setting in sorted(settings, key=lambda text: not fold(text).startswith("frequency")):
         key, equals, value = setting.rpartition("=")
-        try:
+        with about(f"--set {setting[:100]!r}"):
             if not equals:
                 raise BlockwattError("write KEY=VALUE, such as flat.cpi=1.5")
             device = _apply_setting(device, key, value)
-        except BlockwattError as error:
-            raise BlockwattError(f"--set {setting[:100]!r}: {error}") from None
     # Only now, since a cache's size and ways may have to change together.
     try:
-        return device.checked()
+        geometry_of(device.values)
     except BlockwattError as error:
         raise BlockwattError(f"--set {error}") from None
+    return device
 
 
 def set_device_figure(device: Device, key: str, value: Value, source: Source = NO_SOURCE) -> Device:
-    """Set one of `DEVICE_FIGURES` or `PIPELINE_FIGURES` to a checked value, and nothing else."""
-    changes: dict[str, Any] = {"sources": _with_source(device, key, source)}
-    if key in PIPELINE_FIGURES:
-        changes["values"] = {**device.values, key: value}
-    else:
-        changes[DEVICE_FIGURES[key][0]] = value
-    return replace(device, **changes)
+    """Set one of `FIGURES` to a checked value, and nothing else."""
+    sources = _with_source(device, key, source)
+    return replace(device, values={**device.values, key: value}, sources=sources)
 
 
 def set_voltages(
-    device: Device, points: Iterable[tuple[object, object]], source: Source = NO_SOURCE
+    device: Device, points: Iterable[Iterable[object]], source: Source = NO_SOURCE
 ) -> Device:
     """Replace the operating points, each a frequency and a voltage."""
     voltages = sorted(
@@ -158,10 +149,12 @@ def set_category_figure(
 ) -> Device:
     """Set one of `CATEGORY_FIGURES` to a checked value. The old source goes with the old value."""
     category = device.category(name)
-    if source is None and value == getattr(category, key):
+    if source is None and value == category.value(key):
         return device
-    changes: dict[str, Any] = {key: value, f"{key}_source": source or NO_SOURCE}
-    return _swap(device, category, replace(category, **changes))
+    typed = {other: figure for other, figure in category.typed.items() if other != key}
+    if value is not None:
+        typed[key] = Sourced(value, source or NO_SOURCE)
+    return _swap(device, category, replace(category, typed=typed))
 
 
 def set_classes(device: Device, name: str, classes: tuple[str, ...]) -> Device:
@@ -218,10 +211,8 @@ def _apply_setting(device: Device, typed: str, value: str) -> Device:
         raise BlockwattError(f"no such figure; {hint}{listing}")
     if key == "frequency":
         return set_frequency(device, quantities.FREQUENCY.read(value))
-    if key in DEVICE_FIGURES:
-        return set_device_figure(device, key, DEVICE_FIGURES[key][1].read(value))
-    if key in PIPELINE_FIGURES:
-        return set_device_figure(device, key, PIPELINE_FIGURES[key].quantity.read(value))
+    if key in FIGURES:
+        return set_device_figure(device, key, FIGURES[key].read(value))
     if key.startswith("timings."):
         _, operation, figure = key.split(".")
         changes: dict[str, Any] = {figure: TIMING_FIGURES[figure].read(value)}
@@ -236,10 +227,6 @@ def _scaled(source: Source) -> Source:
         return source
     basis = "derived" if source.basis == "measured" else source.basis
     return Source(basis, f"{source.text} {SCALED}".strip())
-
-
-def _mnemonic(form_or_mnemonic: str) -> str:
-    return form_or_mnemonic.partition(" ")[0]
 
 
 def _free_name(device: Device, text: str) -> str:

@@ -1,4 +1,4 @@
-"""The figures of a device that only the pipeline model reads, and the geometry that they give."""
+"""The figures of a device, by key in files and in `--set`, and the geometry that they give."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from blockwatt.base import quantities
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.events import EVENTS
-from blockwatt.base.quantities import Choice, Quantity, format_bytes
+from blockwatt.base.quantities import COUNT, Choice, Quantity, format_bytes
 from blockwatt.costs.devices.geometry import REPLACEMENTS, WRITES, Geometry, Shape
 
 Value = float | str
@@ -17,15 +17,14 @@ class Kind(NamedTuple):
     #: For a file with no base that leaves it out.
     default: Value
 
-
-def _whole(example: str, lowest: int, highest: int) -> Quantity:
-    return quantities.COUNT.within(lowest, highest, example)
+    def read(self, typed: object) -> Value:
+        return self.quantity.read(typed)
 
 
 def _cache(level: str, size_bytes: int, ways: int) -> dict[str, Kind]:
     return {
         f"{level}.size": Kind(quantities.CACHE_SIZE, size_bytes),
-        f"{level}.ways": Kind(_whole("4", 1, 32), ways),
+        f"{level}.ways": Kind(COUNT.within(1, 32, "4"), ways),
         f"{level}.line": Kind(quantities.LINE_SIZE, 64),
         f"{level}.replacement": Kind(Choice(REPLACEMENTS), "lru"),
     }
@@ -36,23 +35,34 @@ _DELAY = quantities.CYCLES.within(0, 100, "1")
 _PENALTY = quantities.CYCLES.within(0, 1e6, "12")
 _OVERLAP = Quantity("1 or 2.5", 1, 1e3)
 
-#: By key in files and in `--set`. The probes take the figures of a unit in this order.
+#: A file with no base must give these.
+REQUIRED = {
+    "frequency": Kind(quantities.FREQUENCY, 0),
+    "flat.cpi": Kind(quantities.CYCLES, 0),
+    "flat.core_power_w": Kind(quantities.POWER, 0),
+}
+FLAT_FIGURES = REQUIRED | {
+    "memory.static_power_w": Kind(quantities.STATIC_POWER, 0.0),
+    "memory.access_energy_j": Kind(quantities.ENERGY, 0.0),
+    "memory.access_share": Kind(quantities.SHARE, 0.0),
+}
+#: The probes take the figures of a unit in this order.
 PIPELINE_FIGURES: dict[str, Kind] = {
     **_cache("l1i", 32 << 10, 4),
     **_cache("l1d", 32 << 10, 4),
     "l1d.write": _WRITE,
     **_cache("l2", 512 << 10, 8),
     "l2.write": _WRITE,
-    "predictor.entries": Kind(_whole("4096", 1, 1 << 20), 4096),
-    "predictor.history_bits": Kind(_whole("8", 0, 32), 8),
-    "predictor.target_entries": Kind(_whole("256", 0, 1 << 16), 256),
-    "predictor.target_history": Kind(_whole("1", 0, 4), 0),
-    "predictor.return_entries": Kind(_whole("8", 0, 64), 8),
-    "pipeline.width": Kind(_whole("2", 1, 16), 1),
-    "pipeline.window": Kind(_whole("128, or 0 for in order", 0, 1024), 0),
-    "pipeline.queue": Kind(_whole("8, or 0 for no limit", 0, 1024), 0),
-    "pipeline.vector_queue": Kind(_whole("16, or 0 for none", 0, 1024), 0),
-    "pipeline.fetch_bytes": Kind(_whole("8, or 0 for no limit", 0, 1024), 0),
+    "predictor.entries": Kind(COUNT.within(1, 1 << 20, "4096"), 4096),
+    "predictor.history_bits": Kind(COUNT.within(0, 32, "8"), 8),
+    "predictor.target_entries": Kind(COUNT.within(0, 1 << 16, "256"), 256),
+    "predictor.target_history": Kind(COUNT.within(0, 4, "1"), 0),
+    "predictor.return_entries": Kind(COUNT.within(0, 64, "8"), 8),
+    "pipeline.width": Kind(COUNT.within(1, 16, "2"), 1),
+    "pipeline.window": Kind(COUNT.within(0, 1024, "128, or 0 for in order"), 0),
+    "pipeline.queue": Kind(COUNT.within(0, 1024, "8, or 0 for no limit"), 0),
+    "pipeline.vector_queue": Kind(COUNT.within(0, 1024, "16, or 0 for none"), 0),
+    "pipeline.fetch_bytes": Kind(COUNT.within(0, 1024, "8, or 0 for no limit"), 0),
     "pipeline.taken_branch_cycles": Kind(_DELAY, 0),
     "pipeline.address_cycles": Kind(_DELAY, 0),
     "pipeline.shift_cycles": Kind(_DELAY, 0),
@@ -73,7 +83,8 @@ PIPELINE_FIGURES: dict[str, Kind] = {
     "energy.l2_access_j": Kind(quantities.ENERGY, 0),
     "energy.dram_access_j": Kind(quantities.ENERGY, 0),
 }
-DEFAULTS = {key: kind.default for key, kind in PIPELINE_FIGURES.items()}
+FIGURES = FLAT_FIGURES | PIPELINE_FIGURES
+DEFAULTS = {key: kind.default for key, kind in FIGURES.items()}
 _POWERS_OF_TWO = ("predictor.entries", "predictor.target_entries")
 
 

@@ -23,6 +23,6 @@ def geometries(isa: Isa, device: Device) -> tuple[Geometry, ...]:
             for key, kind in PIPELINE_FIGURES.items():
                 section, _, figure = key.partition(".")
                 if figure in head.get(section, ()):
-                    values[key] = kind.quantity.read(head[section][figure]["value"])
+                    values[key] = kind.read(head[section][figure]["value"])
             found.append(geometry_of(values))
     return tuple(found)

@@ -7,17 +7,10 @@ typed. There a figure is stock if a bundled device has that value from that sour
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from blockwatt.base.text import fold
 from blockwatt.costs.devices import bundled, edits
-from blockwatt.costs.devices.device import (
-    CATEGORY_FIGURES,
-    NO_SOURCE,
-    Category,
-    Device,
-    Source,
-)
+from blockwatt.costs.devices.device import CATEGORY_FIGURES, NO_SOURCE, Device, Source
 from blockwatt.costs.isa.forms import UNDEFINED
 
 
@@ -46,13 +39,9 @@ def with_class_costs(device: Device) -> Device:
     costs = dict(edits.set_frequency(commonest, device.frequency_hz).class_costs)
     for name, key in givers:
         category = device.category(name)
-        kinds = (UNDEFINED,) if name == UNDEFINED else category.classes
         # Of several classes, nothing says which one the figure was for.
-        if len(kinds) == 1:
-            changes: dict[str, Any] = {
-                field: getattr(category, field) for field in (key, f"{key}_source")
-            }
-            costs[kinds[0]] = replace(costs.get(kinds[0], costs[UNDEFINED]), **changes)
+        if kind := category.only_class:
+            costs[kind] = {**costs.get(kind, costs[UNDEFINED]), key: category.typed[key]}
     return _untyped(replace(device, class_costs=costs), givers, device.given_name)
 
 
@@ -67,10 +56,10 @@ def _givers(device: Device, frequency_hz: float, label: str) -> dict[tuple[str, 
     """By category and figure, the bundled device that it came from."""
     found = {}
     for category in (device.undefined, *device.categories):
-        for key in CATEGORY_FIGURES:
-            for other, value in _cited(category, key, label):
+        for key, typed in category.typed.items():
+            for other, value in _cited(key, typed.source, label):
                 ratios = (1, frequency_hz / other.frequency_hz if key == "power_w" else 1)
-                if any(math.isclose(getattr(category, key), value * ratio) for ratio in ratios):
+                if any(math.isclose(typed.value, value * ratio) for ratio in ratios):
                     found[category.name, key] = other
                     break
     return found
@@ -79,36 +68,30 @@ def _givers(device: Device, frequency_hz: float, label: str) -> dict[tuple[str, 
 def _untyped(device: Device, givers: dict[tuple[str, str], Device], label: str) -> Device:
     default = device.undefined
     has_stock_default = all((UNDEFINED, key) in givers for key in CATEGORY_FIGURES)
-    # A category that was created with no figures was saved with a copy of the default's.
-    copy = (default.cycles, default.power_w, (), NO_SOURCE) if has_stock_default else None
     for category in (default, *device.categories):
-        is_copy = copy == (
-            category.cycles,
-            category.power_w,
-            category.classes,
-            category.cycles_source,
+        # A category that was created with no figures was saved with a copy of the default's.
+        is_copy = (
+            has_stock_default
+            and not category.classes
+            and category.typed.get("cycles") == (default.cycles, NO_SOURCE)
+            and category.power_w == default.power_w
         )
-        for key in CATEGORY_FIGURES:
+        for key, (value, source) in category.typed.items():
             if is_copy or (category.name, key) in givers:
                 device = edits.set_category_figure(device, category.name, key, None)
-            elif any(_cited(category, key, label)):
+            elif any(_cited(key, source, label)):
                 # Its value was changed by hand, so the source is no longer true of it.
-                value = getattr(category, key)
                 device = edits.set_category_figure(device, category.name, key, value, NO_SOURCE)
     return device
 
 
-def _cited(category: Category, key: str, label: str) -> Iterator[tuple[Device, float]]:
-    """The bundled figures that have the same source as this one."""
-    cited = _unscaled(getattr(category, f"{key}_source"))
+def _cited(key: str, source: Source, label: str) -> Iterator[tuple[Device, float]]:
+    """The bundled figures that have this source."""
+    cited = source.text.removesuffix(edits.SCALED).strip()
     for other in _bundled_devices(label) if cited else ():
         for cost in other.class_costs.values():
-            if getattr(cost, f"{key}_source").text == cited:
-                yield other, getattr(cost, key)
-
-
-def _unscaled(source: Source) -> str:
-    return source.text.removesuffix(edits.SCALED).strip()
+            if cost[key].source.text == cited:
+                yield other, cost[key].value
 
 
 def _bundled_devices(first: str) -> Iterator[Device]:

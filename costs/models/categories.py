@@ -23,7 +23,7 @@ class CategoryCost(NamedTuple):
     cycles: float
     seconds: float
     joules: float
-    #: What its instructions' misses and mispredictions add. The rows of `penalties` hold that.
+    #: What its instructions' misses and mispredictions add. The `penalty_rows` hold that.
     penalty_cycles: float | None
     penalty_joules: float | None
 
@@ -58,11 +58,15 @@ def categories(prices: RunPrices, executed: NDArray[Any], forms: Charges) -> lis
 
 
 def penalties(prices: RunPrices, forms: Charges) -> list[CategoryCost]:
+    return penalty_rows(forms)
+
+
+def penalty_rows(forms: Charges) -> list[CategoryCost]:
     """Rows for what comes on top of the categories, with which those add up to the total."""
     found = []
     for part, columns in forms.penalties.items():
         cycles, seconds, joules = (float(each.sum()) for each in columns)
-        cost = cycles, seconds, joules
         if cycles or joules:
+            cost = cycles, seconds, joules
             found.append(CategoryCost(f"[{part}]", None, None, False, False, 0, *cost, None, None))
     return found

@@ -1,14 +1,15 @@
 """The models under which a form costs the same wherever it runs."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from blockwatt.base.arrays import Array, Floats
 from blockwatt.base.quantities import format_frequency
-from blockwatt.costs.devices.device import CATEGORY_FIGURES, DEVICE_FIGURES, Device
+from blockwatt.costs.devices.device import Device
+from blockwatt.costs.devices.figures import FLAT_FIGURES
 from blockwatt.costs.isa import class_of
 from blockwatt.costs.models import notes
 from blockwatt.costs.models.facts import Counters, Integers, Note, RunFacts
@@ -32,32 +33,34 @@ class FlatModel(_FixedModel):
     sections = frozenset({"flat", "memory"})
 
     def _form_costs(self, device: Device, forms: Sequence[str]) -> tuple[Floats, dict[str, Floats]]:
-        seconds, each = device.seconds(device.cpi), np.ones(len(forms))
-        return device.cpi * each, {
-            "cycles": seconds * device.core_power_w * each,
-            "static": seconds * device.memory_static_power_w * each,
-            "dram": device.memory_access_share * device.memory_access_energy_j * each,
+        value, each = device.value, np.ones(len(forms))
+        seconds = device.seconds(value("flat.cpi"))
+        return value("flat.cpi") * each, {
+            "cycles": seconds * value("flat.core_power_w") * each,
+            "static": seconds * value("memory.static_power_w") * each,
+            "dram": value("memory.access_share") * value("memory.access_energy_j") * each,
         }
 
     def _describe(self, device: Device) -> str:
-        return f"Flat model: every instruction costs {device.cpi:g} cycles."
+        return f"Flat model: every instruction costs {device.value('flat.cpi'):g} cycles."
 
-    def _assumptions(self, device: Device, counts: Counter[str]) -> list[Note]:
-        used = (each for each in device.figures() if each.key in DEVICE_FIGURES and each.value)
-        assumed = ", ".join(figure.key for figure in used if figure.basis == "assumed")
-        found = [Note("assumed", f"Assumed for {device.name}: {assumed}.")] if assumed else []
-        return found + _frequency_notes(device)
+    def _assumptions(self, device: Device, counts: Counter[str]) -> Iterator[Note]:
+        used = filter(device.value, FLAT_FIGURES)
+        if assumed := [key for key in used if device.source(key).basis == "assumed"]:
+            yield Note("assumed", f"Assumed for {device.name}: {', '.join(assumed)}.")
+        yield from _frequency_notes(device)
 
 
 class CategoryModel(_FixedModel):
     uses_categories = True
 
     def _form_costs(self, device: Device, forms: Sequence[str]) -> tuple[Floats, dict[str, Floats]]:
-        own = [device.class_cost(class_of(form)) for form in forms]
         typed = TypedFigures.of(device, forms)
-        cycles = np.where(np.isnan(typed.cycles), [cost.cycles for cost in own], typed.cycles)
+        cycles = np.where(
+            np.isnan(typed.cycles), device.class_values("cycles", forms), typed.cycles
+        )
         seconds, untyped = device.seconds(cycles), np.isnan(typed.power_w)
-        terms = {"instructions": seconds * np.array([cost.power_w for cost in own]) * untyped}
+        terms = {"instructions": seconds * device.class_values("power_w", forms) * untyped}
         if not untyped.all():
             terms[TYPED] = seconds * np.nan_to_num(typed.power_w)
         return cycles, terms
@@ -67,29 +70,26 @@ class CategoryModel(_FixedModel):
             "Category model: fixed costs for the core alone, with no cache misses or memory power."
         )
 
-    def _assumptions(self, device: Device, counts: Counter[str]) -> list[Note]:
+    def _assumptions(self, device: Device, counts: Counter[str]) -> Iterator[Note]:
         assumed: Counter[str] = Counter()
         for form, count in counts.items():
-            category = device.category(device.category_of(form))
-            for what, key in zip(("cycles", "power"), CATEGORY_FIGURES, strict=True):
-                is_typed = getattr(category, key) is not None
-                holder = category if is_typed else device.class_cost(class_of(form))
-                if getattr(holder, f"{key}_source").basis == "assumed":
-                    assumed[what] += count
-        shares = [f"{what} for {notes.share(n, counts)}" for what, n in sorted(assumed.items())]
-        text = f"{device.name} has assumed {' and '.join(shares)} of instructions."
-        found = [Note("assumed", text)] if assumed else []
-        return found + notes.undefined(device, counts) + _frequency_notes(device)
+            typed = device.category(device.category_of(form)).typed
+            for key, figure in {**device.class_cost(class_of(form)), **typed}.items():
+                if figure.source.basis == "assumed":
+                    assumed[key.removesuffix("_w")] += count
+        if assumed:
+            shares = [f"{what} for {notes.share(n, counts)}" for what, n in sorted(assumed.items())]
+            text = f"{device.name} has assumed {' and '.join(shares)} of instructions."
+            yield Note("assumed", text)
+        yield from notes.undefined(device, counts)
+        yield from _frequency_notes(device)
 
 
-def _frequency_notes(device: Device) -> list[Note]:
-    if device.scaled_from_hz is None:
-        return []
-    text = (
-        f"Core power is scaled from {format_frequency(device.scaled_from_hz)} to "
-        f"{format_frequency(device.frequency_hz)} in proportion, as at constant voltage."
-    )
-    return [Note("frequency", text)]
+def _frequency_notes(device: Device) -> Iterator[Note]:
+    if device.scaled_from_hz is not None:
+        old, new = map(format_frequency, (device.scaled_from_hz, device.frequency_hz))
+        text = f"Core power is scaled from {old} to {new} in proportion, as at constant voltage."
+        yield Note("frequency", text)
 
 
 class _OnePart(Breakdown):

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -44,7 +44,7 @@ class Model(ABC):
         """The model in a sentence."""
 
     @abstractmethod
-    def _assumptions(self, device: Device, counts: Counter[str]) -> list[Note]: ...
+    def _assumptions(self, device: Device, counts: Counter[str]) -> Iterator[Note]: ...
 
     def reads(self, section: str) -> bool:
         if section in ("categories", UNDEFINED):

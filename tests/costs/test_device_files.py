@@ -13,7 +13,7 @@ from blockwatt.costs.devices.catalog import (
     save_device,
 )
 from blockwatt.costs.devices.category_xml import export_xml, from_xml, import_xml, to_xml
-from blockwatt.costs.devices.device import ClassCost
+from blockwatt.costs.devices.device import Sourced
 from blockwatt.costs.devices.device_file import from_toml, to_toml
 from blockwatt.costs.isa import TABLES
 
@@ -69,7 +69,8 @@ def test_an_edited_device_survives_a_file_and_a_pickle(edited, tmp_path):
 
 def test_a_short_file_changes_only_what_it_names(tmp_path):
     device = load(tmp_path, BASE + 'frequency = "2 GHz"\n[Categories.Load]\npower_w = "113 mW"')
-    assert (device.name, device.cpi, device.core_power_w) == ("mine", 2.17, 2.4)
+    assert device.name == "mine"
+    assert (device.value("flat.cpi"), device.value("flat.core_power_w")) == (2.17, 2.4)
     assert (device.category("load").cycles, device.category("load").power_w) == (None, 0.113)
 
 
@@ -80,7 +81,7 @@ def test_a_new_category_takes_classes_from_the_base(tmp_path):
 
 def test_a_file_with_only_flat_figures_uses_them_as_the_default(tmp_path):
     device = load(tmp_path, 'isas = "arm"\nfrequency = 1e8\nflat = {cpi = 3, core_power_w = 0.2}')
-    assert device.class_cost("load") == ClassCost(3, 0.2)
+    assert device.class_cost("load") == {"cycles": Sourced(3), "power_w": Sourced(0.2)}
     assert device.features == {"vfp", "vfpv3"}
 
 

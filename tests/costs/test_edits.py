@@ -89,8 +89,8 @@ def test_a_bad_edit_is_refused(edit, arguments, message):
 def test_settings_override_figures_and_a_given_power_is_not_scaled():
     settings = ["flat.core_power_w=3 W", "categories.conditional_branch.cycles=3", "frequency=2GHz"]
     device = choose_device(None, "arm", settings)
-    assert (device.core_power_w, device.frequency_hz) == (3, 2e9)
-    assert device.class_cost("undefined").power_w == 2.4
+    assert (device.value("flat.core_power_w"), device.frequency_hz) == (3, 2e9)
+    assert device.class_cost("undefined")["power_w"].value == 2.4
     assert device.category("conditional branch").cycles == 3
 
 

@@ -187,7 +187,7 @@ def test_a_mips_branch_is_found_before_its_delay_slot():
 def test_typed_cycles_replace_the_schedule_of_their_instructions(device):
     def cycles(device):
         facts = facts_of(["mul w0, w0, w1; mul w2, w2, w1; b #0x1000"], [1000])
-        return once(price_run(device, "pipeline", facts)).cycles.tolist()
+        return once(price_run(device, "pipeline", facts)).total.cycles.tolist()
 
     *_, branch = own = cycles(device)
     assert sum(own) == pytest.approx(5)

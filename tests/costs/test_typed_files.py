@@ -53,7 +53,7 @@ def test_a_number_changed_by_hand_is_typed(load):
     assert typed(device) == {"categories.multiply.cycles": 10}
     assert (device.name, device.validation) == ("cortex-a53 (edited)", "")
     assert device.class_costs == A53.class_costs
-    assert device.category("multiply").cycles_source.text == ""
+    assert device.category("multiply").typed["cycles"].source.text == ""
 
 
 def test_a_number_changed_by_hand_in_an_earlier_versions_files_is_typed():

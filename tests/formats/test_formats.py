@@ -56,7 +56,7 @@ def test_only_the_users_figures_count_as_typed(run):
     device = load_device(KEPT / "device.toml")
     imported = import_xml(load_device("cortex-a53"), KEPT / "categories.xml")
     for one in (device, imported):
-        assert [each.name for each in (*one.categories, one.undefined) if each.is_typed] == ["mine"]
+        assert [each.name for each in (*one.categories, one.undefined) if each.typed] == ["mine"]
         assert (one.name, one.validation) == ("cortex-a53 (edited)", "")
     rows = {row["name"]: row for row in run.report("category", device=KEPT / "device.toml").rows}
     returns = run.sql("SELECT sum(count) AS n FROM instructions WHERE form = 'ret (AArch64)'")[0][

@@ -71,7 +71,7 @@ def test_an_edit_reaches_sql(path):
     with Session(str(path)) as session:
         session.set_model("flat")
         session.set_frequency("1 kHz")
-        cpi = session.priced()[0].device.cpi
+        cpi = session.priced()[0].device.value("flat.cpi")
     query = """
         SELECT instructions, seconds, (SELECT sum(seconds) FROM timeline) AS over_time,
             (SELECT max(inclusive_seconds) FROM functions) AS inclusive FROM run"""

@@ -63,7 +63,7 @@ class _Machine:
 
     def estimate(self, kind: str) -> float:
         """The cycles of an instruction of this class among unknown others."""
-        operation = _operation_of(kind)
+        operation = kind if kind in OPERATIONS else "integer" if kind == UNDEFINED else "load"
         timing, ports = self.timings[operation], self._ports[operation]
         rate = timing.interval / min(map(len, ports)) if ports else 0
         exposed = _EXPOSED[bool(self.core.window)] * max(timing.latency - 1, 0)
@@ -115,7 +115,7 @@ class _Machine:
 def form_cycles(device: Device, forms: Sequence[str]) -> Floats:
     """An estimate for each form, among unknown others."""
     if not device.timings:
-        return np.array([device.class_cost(class_of(form)).cycles for form in forms], np.float64)
+        return np.array(device.class_values("cycles", forms), np.float64)
     machine = _machine_of(device)
     return np.array([machine.estimate(class_of(form)) for form in forms], np.float64)
 
@@ -137,16 +137,11 @@ def core_cycles(device: Device, facts: RunFacts) -> tuple[Floats, Floats, list[N
 def _scheduled(device: Device, facts: RunFacts, lengths: Floats) -> tuple[Floats, list[Note]]:
     mix, machine = facts.mix, _machine_of(device)
     cycles = mix.add_up(form_cycles(device, mix.forms))
-    ids: list[int] = []
-    counts: list[float] = []
-    found: list[float] = []
-    straight: list[bool] = []
-    for trace in facts.keep("traces", lambda: traces.cut(facts)):
-        ids += trace.blocks
-        counts += [trace.times] * len(trace.blocks)
-        straight += [not trace.loops] * len(trace.blocks)
-        found += _fair(machine.cycles(trace), trace, machine.core.width)
-    blocks, scheduled = np.array(ids, np.intp), np.array(found, np.float64)
+    cut, width = facts.keep("traces", lambda: traces.cut(facts)), machine.core.width
+    blocks = np.array([block for trace in cut for block in trace.blocks], np.intp)
+    counts = [trace.times for trace in cut for _ in trace.blocks]
+    straight = [not trace.loops for trace in cut for _ in trace.blocks]
+    scheduled = np.array([n for trace in cut for n in _fair(machine.cycles(trace), trace, width)])
     # Cold code is mostly straight.
     if sum(straight) >= _ENOUGH_TO_CORRECT:
         cycles *= scheduled[straight].sum() / max(cycles[blocks[straight]].sum(), 1e-9)
@@ -189,12 +184,6 @@ def _steady_places(code: tuple[traces.Code, ...]) -> frozenset[str]:
                 if step.stores and step.place:
                     stored.append(step)
     return frozenset(step.place for step in stored if written.isdisjoint(step.address))
-
-
-def _operation_of(kind: str) -> str:
-    if kind in OPERATIONS:
-        return kind
-    return "integer" if kind == UNDEFINED else "load"
 
 
 def _machine_of(device: Device) -> _Machine:

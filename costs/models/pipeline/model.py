@@ -1,7 +1,7 @@
 """The pipeline model, as the rest of Blockwatt sees it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from blockwatt.base.arrays import Array, Floats
@@ -43,8 +43,19 @@ class PipelineModel(Model):
         checked = device.validation or "not validated against a real chip"
         return f"Pipeline model of {device.name}: {checked}."
 
-    def _assumptions(self, device: Device, counts: Counter[str]) -> list[Note]:
-        return [*_term_notes(device), *notes.undefined(device, counts), *_voltage_notes(device)]
+    def _assumptions(self, device: Device, counts: Counter[str]) -> Iterator[Note]:
+        used = [term.key for term in TERMS.values() if device.value(term.key)]
+        if assumed := [key for key in used if device.source(key).basis == "assumed"]:
+            terms = "all" if assumed == used else ", ".join(assumed).replace("energy.", "")
+            yield Note("assumed", f"Assumed energy terms of {device.name}: {terms}.")
+        yield from notes.undefined(device, counts)
+        if device.scaled_from_hz is not None:
+            hertz, points = device.frequency_hz, device.voltages
+            volts = voltage_at(device, hertz)
+            text = f"At {format_frequency(hertz)} the core is taken to run at {volts:.3g} V"
+            if not points or not points[0][0] <= hertz <= points[-1][0]:
+                text += ", since the device lists no voltage for that frequency"
+            yield Note("frequency", f"{text}.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,26 +78,3 @@ class _PipelineRun(RunPrices):
 
     def _charged(self, counts: Array, met: Columns, rows: slice) -> Columns:
         return self.shares.charged(counts, met, rows)
-
-
-def _term_notes(device: Device) -> list[Note]:
-    figures = {figure.key: figure for figure in device.figures()}
-    used = [figures[term.key] for term in TERMS.values() if figures[term.key].value]
-    assumed = [each.key.removeprefix("energy.") for each in used if each.basis == "assumed"]
-    if not assumed:
-        return []
-    terms = "all" if len(assumed) == len(used) else ", ".join(assumed)
-    return [Note("assumed", f"Assumed energy terms of {device.name}: {terms}.")]
-
-
-def _voltage_notes(device: Device) -> list[Note]:
-    if device.scaled_from_hz is None:
-        return []
-    known = [frequency_hz for frequency_hz, _ in device.voltages]
-    text = (
-        f"At {format_frequency(device.frequency_hz)} the core is taken to run at "
-        f"{voltage_at(device, device.frequency_hz):.3g} V"
-    )
-    if not known or not known[0] <= device.frequency_hz <= known[-1]:
-        text += ", since the device lists no voltage for that frequency"
-    return [Note("frequency", f"{text}.")]

@@ -8,7 +8,6 @@ import numpy as np
 from blockwatt.base.arrays import Array, Floats
 from blockwatt.base.events import PENALTY_PARTS, Cause
 from blockwatt.costs.devices.device import Device
-from blockwatt.costs.isa import class_of
 from blockwatt.costs.isa.forms import UNDEFINED
 from blockwatt.costs.models.facts import ACCESSES, Counters, Integers, Mix
 from blockwatt.costs.models.pipeline import core, memory
@@ -119,6 +118,6 @@ def energy_weights(device: Device, forms: Sequence[str]) -> Floats:
     """Each form's energy, against that of one cycle at the device's default power."""
     if device.values["energy.instructions"] == "equal":
         return np.ones(len(forms))
-    costs = (device.class_cost(class_of(form)) for form in forms)
-    energy = np.array([cost.cycles * cost.power_w for cost in costs], np.float64)
-    return energy / device.class_cost(UNDEFINED).power_w
+    energy = np.prod([device.class_values(key, forms) for key in ("cycles", "power_w")], axis=0)
+    weights: Floats = energy / device.class_cost(UNDEFINED)["power_w"].value
+    return weights
