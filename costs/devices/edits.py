@@ -65,13 +65,15 @@ def delete_category(device: Device, name: str) -> Device:
 
 def set_cycles(device: Device, category: str, cycles: str | float | None) -> Device:
     """Type a category's cycles, or with None leave them to the model."""
-    checked = None if cycles is None else quantities.parse_cycles(cycles)
+    with about("cycles"):
+        checked = None if cycles is None else quantities.CYCLES.read(cycles)
     return set_category_figure(device, category, "cycles", checked)
 
 
 def set_power(device: Device, category: str, power_w: str | float | None) -> Device:
     """Type a category's power, or with None leave it to the model."""
-    checked = None if power_w is None else quantities.parse_power(power_w)
+    with about("power"):
+        checked = None if power_w is None else quantities.POWER.read(power_w)
     return set_category_figure(device, category, "power_w", checked)
 
 
@@ -88,7 +90,8 @@ def set_frequency(device: Device, frequency_hz: float) -> Device:
 
     def scaled(power_w: float, source: Source) -> Sourced:
         # Rounded, so that there and back again gives the figure that was typed.
-        return Sourced(quantities.parse_power(float(f"{power_w * ratio:.14g}")), _scaled(source))
+        with about("power"):
+            return Sourced(quantities.POWER.read(float(f"{power_w * ratio:.14g}")), _scaled(source))
 
     costs = {k: {**c, "power_w": scaled(*c["power_w"])} for k, c in device.class_costs.items()}
     device = replace(

@@ -5,14 +5,10 @@ from pathlib import Path
 import pytest
 
 from blockwatt.base.errors import BlockwattError
+from blockwatt.base.files import write_text
 from blockwatt.costs.devices import edits
-from blockwatt.costs.devices.catalog import (
-    bundled_devices,
-    default_device,
-    load_device,
-    save_device,
-)
-from blockwatt.costs.devices.category_xml import export_xml, from_xml, import_xml, to_xml
+from blockwatt.costs.devices.catalog import bundled_devices, default_device, load_device
+from blockwatt.costs.devices.category_xml import from_xml, import_xml, to_xml
 from blockwatt.costs.devices.device import Sourced
 from blockwatt.costs.devices.device_file import from_toml, to_toml
 from blockwatt.costs.isa import TABLES
@@ -62,7 +58,7 @@ def test_features_are_given_per_isa():
 
 
 def test_an_edited_device_survives_a_file_and_a_pickle(edited, tmp_path):
-    save_device(edited, tmp_path / "a.toml")
+    write_text(tmp_path / "a.toml", to_toml(edited))
     assert load_device(tmp_path / "a.toml") == pickle.loads(pickle.dumps(edited)) == edited
     assert hash(from_toml(to_toml(edited))) == hash(edited)
 
@@ -136,15 +132,15 @@ def test_a_failed_save_keeps_the_old_file(edited, tmp_path, monkeypatch):
     def disk_full(_descriptor):
         raise OSError(28, "No space left on device")
 
-    save_device(A9, tmp_path / "a.toml")
+    write_text(tmp_path / "a.toml", to_toml(A9))
     monkeypatch.setattr("os.fsync", disk_full)
     with pytest.raises(BlockwattError, match=r"a\.toml: No space left"):
-        save_device(edited, tmp_path / "a.toml")
+        write_text(tmp_path / "a.toml", to_toml(edited))
     assert [load_device(path) for path in tmp_path.iterdir()] == [A9]
 
 
 def test_xml_round_trips_exactly(edited, tmp_path):
-    export_xml(edited, tmp_path / "a.xml")
+    write_text(tmp_path / "a.xml", to_xml(edited))
     assert import_xml(edits.set_frequency(A9, 733e6), tmp_path / "a.xml") == edited
 
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from blockwatt.analysis.phone.activity.csv_log import COLUMNS
@@ -20,8 +21,9 @@ class Collector:
     """Making one takes the first readings, and raises if there is no phone."""
 
     def __init__(self, adb: Adb, test: str, note: Callable[[str], None]) -> None:
-        self._adb, self._test, self._say = adb, test, note
-        self._said: set[str] = set()
+        self._adb, self._test = adb, test
+        # Each is said once, though every poll may find cause for it.
+        self._note = cache(note)
         try:
             self._policies = adb.policies()
             self._mali = adb.find_mali()
@@ -149,8 +151,3 @@ class Collector:
             row[name] = min(float(others[name]), 100.0)
         cells = (row.get(name, "") for name in COLUMNS)
         return [round(cell, 6) if isinstance(cell, float) else cell for cell in cells]
-
-    def _note(self, text: str) -> None:
-        if text not in self._said:
-            self._said.add(text)
-            self._say(text)

@@ -88,6 +88,9 @@ def test_a_log_and_a_csv_make_one_test(words):
 def test_a_wrong_record_is_named(words, arguments, save):
     wrong = words({"a": {"gpu": [reading(0, 1), reading(1, float("nan"))]}})
     assert "test 'a', gpu record 2: expected \"common\"" in complaint(*wrong)
+    # Not the record that was read last, which is sound.
+    wrong = words({"a": {"gpu": [reading(0, 1)], "wifi": 5}})
+    assert 'logs.json: test 1: expected "wifi", a list' in complaint(*wrong)
     for text, cause in (('{"tests":\n[', "line 2"), ("[]", '"tests"'), ("[" * 10**5, "deep")):
         assert cause in complaint(*arguments(), "--activity", save("logs.json", text))
 
