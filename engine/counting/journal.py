@@ -15,6 +15,8 @@ class Journal:
         self._events: list[Message] = []
         self._notes: dict[str, set[str]] = {}
         self._added_bytes = 0
+        #: Of the output in this batch that is not sent, by whether it is stored.
+        self._skipped_bytes = {True: 0, False: 0}
 
     def emit(self, event: Message) -> None:
         self._events.append(event)
@@ -37,6 +39,7 @@ class Journal:
             self._events[-1] = Output(stream, last.data + kept, stored)
         else:
             self.emit(Output(stream, kept, stored))
+        self._skipped_bytes[stored] += len(data) - len(kept)
         self._added_bytes += len(kept)
         if self._added_bytes > _KEPT_BYTES:
             self._drop_old_output()
@@ -47,6 +50,7 @@ class Journal:
         for event in reversed(self._events):
             if isinstance(event, Output):
                 if room[event.stored] <= 0:
+                    self._skipped_bytes[event.stored] += len(event.data)
                     continue
                 room[event.stored] -= len(event.data)
             kept.append(event)
@@ -54,6 +58,10 @@ class Journal:
 
     def take(self) -> list[Message]:
         events, self._events = self._events, []
+        for place, event in enumerate(events):
+            if isinstance(event, Output) and self._skipped_bytes[event.stored]:
+                skipped, self._skipped_bytes[event.stored] = self._skipped_bytes[event.stored], 0
+                events[place] = Output(event.stream, event.data, event.stored, skipped)
         return events
 
 

@@ -4,6 +4,7 @@ import os
 import pty
 import subprocess
 
+import pytest
 from support import BLOCKWATT, Recorded, build
 
 from blockwatt.engine.counting.journal import Journal
@@ -12,6 +13,16 @@ FLOOD = r"""
 #include <unistd.h>
 static char data[3 << 20];
 int main(void) { return write(2, "warning\n", 8) < 0 || write(1, data, sizeof data) < 0; }
+"""
+PIECES = r"""
+#include <stdlib.h>
+#include <unistd.h>
+static char data[10 << 20];
+int main(int argc, char **argv) {
+    for (int at = 0; at < sizeof data; at += 4099) data[at] = at;
+    for (int at = 0, n; at < sizeof data; at += n)
+        if ((n = write(1, data + at, atoi(argv[1]))) < 0) return 1;
+}
 """
 MIB = 1 << 20
 
@@ -28,6 +39,19 @@ def test_a_flood_of_redirected_output_leaves_the_terminals_in_the_run(tmp_path):
     assert stored == [{"stream": 2, "text": "warning\n"}]
 
 
+@pytest.mark.parametrize("piece", [5 * MIB, MIB // 8])
+def test_every_byte_of_output_is_either_kept_or_counted_as_dropped(tmp_path, piece):
+    path, program = tmp_path / "run.duckdb", build(PIECES, "arm")
+    command = [*BLOCKWATT, "record", "-q", "--keep-output", "-o", path, "--", program, str(piece)]
+    printed = subprocess.run(command, capture_output=True, check=True).stdout
+    run = Recorded(path, 0, b"", b"")
+    chunks = run.sql("SELECT position, hex(data) AS data FROM output ORDER BY position")
+    assert len(printed) == 10 * MIB
+    assert b"".join(bytes.fromhex(chunk["data"]) for chunk in chunks) == printed[-MIB:]
+    assert chunks[0]["position"] == 9 * MIB
+    assert run.sql("SELECT output_dropped_bytes AS n FROM _raw.progress") == [{"n": 9 * MIB}]
+
+
 def test_a_batch_keeps_the_end_of_stored_and_of_unstored_output():
     for flood_is_stored in (False, True):
         journal = Journal()
@@ -39,3 +63,4 @@ def test_a_batch_keeps_the_end_of_stored_and_of_unstored_output():
         assert first.data == b"first"
         assert flood[-1] == 99
         assert MIB < len(flood) < 3 * MIB
+        assert (first.skipped_bytes, rest[0].skipped_bytes) == (0, MIB // 10 * 100 - len(flood))
