@@ -27,6 +27,7 @@ _PLAN = f"{_PENDING}/plan.json"
 _MERGED = ("bin", "sbin", "lib", "lib64")
 
 _Note = Callable[[str], None]
+_Marks = dict[Path, set[str]]
 
 
 class Change:
@@ -81,13 +82,13 @@ class _Move:
         self._root, self._before, self._after = root, before, after
         self._folders, self._note = folders, note
         #: What is not the user's.
-        self._ours = _marks(root, [before.links, *_files(before.packages.values())])
+        self._ours = _marks(root, before.packages.values(), before.links)
 
     def carry_out(self) -> Manifest:
         root, before, after = self._root, self._before, self._after
         gone = [n for n in before.packages if n in self._folders or n not in after.packages]
         # First, since a folder may have to make way for a link.
-        self._clear(_marks(root, _files(before.packages[name] for name in gone)))
+        self._clear(_marks(root, (before.packages[name] for name in gone)))
         _merge_usr(root)
         for name, folder in self._folders.items():
             unlisted = name in before.packages and before.packages[name].files is None
@@ -113,10 +114,10 @@ class _Move:
                 f"from yours: any that were in the way are in {self._root / STATE}/replaced"
             )
 
-    def _clear(self, leaving: dict[Path, set[str]]) -> None:
+    def _clear(self, leaving: _Marks) -> None:
         if not leaving:
             return
-        staying = _marks(self._root, _files(self._after.packages.values()))
+        staying = _marks(self._root, self._after.packages.values())
         for path in sorted(leaving, reverse=True):
             if FOLDER in leaving[path]:
                 if FOLDER not in staying.get(path, ()):
@@ -128,9 +129,8 @@ class _Move:
                     remove_bytecode(path)
 
     def _is_ours(self, path: Path) -> bool:
-        return any(
-            bears(self._root, path, mark) for mark in self._ours.get(path, {FOLDER}) - {FOLDER}
-        )
+        marks = self._ours.get(path, ())
+        return any(bears(self._root, path, mark) for mark in marks if mark != FOLDER)
 
     def _place(self, name: str, mark: str, staged: Path, unlisted: bool) -> None:
         root = self._root
@@ -144,10 +144,6 @@ class _Move:
             staged.symlink_to(link_text(root, path, mark))
         elif mark != FOLDER and not staged.exists():
             return
-        self._put(path, mark, staged, unlisted)
-
-    def _put(self, path: Path, mark: str, staged: Path, unlisted: bool) -> None:
-        root = self._root
         if os.path.lexists(path) and not self._is_ours(path):
             if not unlisted:
                 if mark not in self._ours.get(path, ()):
@@ -180,13 +176,9 @@ class _Move:
                 self._after.links[name] = mark
 
 
-def _files(packages: Iterable[Package]) -> list[dict[str, str]]:
-    return [package.files or {} for package in packages]
-
-
-def _marks(root: Path, lists: Iterable[dict[str, str]]) -> dict[Path, set[str]]:
-    marks: dict[Path, set[str]] = {}
-    for files in lists:
+def _marks(root: Path, packages: Iterable[Package], links: Mapping[str, str] = {}) -> _Marks:
+    marks: _Marks = {}
+    for files in (links, *(package.files or {} for package in packages)):
         for name, mark in files.items():
             marks.setdefault(inside(root, name), set()).add(mark)
     return marks
@@ -194,14 +186,14 @@ def _marks(root: Path, lists: Iterable[dict[str, str]]) -> dict[Path, set[str]]:
 
 def _check(root: Path, packages: list[Package], before: Manifest) -> None:
     """Raises now whatever would stop the change half way."""
-    marks = _marks(root, _files(packages))
+    marks = _marks(root, packages)
     folders = {path if FOLDER in marks[path] else path.parent for path in marks}
     for folder in folders:
         nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
         if nearest.is_dir():
             code = 0 if os.access(nearest, os.W_OK) else errno.EACCES
         else:
-            ours = _marks(root, [before.links, *_files(before.packages.values())]).get(nearest, ())
+            ours = _marks(root, before.packages.values(), before.links).get(nearest, ())
             code = 0 if any(bears(root, nearest, mark) for mark in ours) else errno.ENOTDIR
         if code:
             raise OSError(code, os.strerror(code), str(nearest))
