@@ -8,29 +8,18 @@ from typing import Literal
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine import protocol
 from blockwatt.engine.counting.journal import Journal, readable
-from blockwatt.engine.counting.profiler import Profiler
-from blockwatt.engine.cpu.isas import machine_for
-from blockwatt.engine.cpu.memory import PAGE_SIZE
 from blockwatt.engine.linux import procfs
-from blockwatt.engine.linux.abi import abi_for
 from blockwatt.engine.linux.android import services as android
-from blockwatt.engine.linux.common.clock import Clock
 from blockwatt.engine.linux.common.errors import LimitReached
-from blockwatt.engine.linux.common.randomness import Randomness
 from blockwatt.engine.linux.core import Core, InstructionsSpent
-from blockwatt.engine.linux.devfs.entries import Devices
 from blockwatt.engine.linux.exec.command import environment, first_program
 from blockwatt.engine.linux.exec.starting import start_first_process
-from blockwatt.engine.linux.files.android_tree import find_tree
-from blockwatt.engine.linux.files.filesystem import FileSystem
-from blockwatt.engine.linux.memory.physical import PhysicalMemory
 from blockwatt.engine.linux.outside import Outside, Stopped
 from blockwatt.engine.linux.process.lifecycle import kill_process
 from blockwatt.engine.linux.process.tasks import Kernel, Thread
 from blockwatt.engine.linux.profiling.io import IoObserver
 from blockwatt.engine.linux.profiling.strict import LANDMARKS, StrictMode
 from blockwatt.engine.linux.scheduler import Scheduler
-from blockwatt.engine.linux.sockets.network import Network
 from blockwatt.engine.options import GuestOptions
 
 _Ending = Literal["exited", "killed", "stopped", "deadlock", "limit"]
@@ -41,28 +30,10 @@ class Emulator:
     def __init__(self, options: GuestOptions, link: protocol.Link) -> None:
         program, loader, sysroot = first_program(options)
         isa, variables = program.main.isa, environment(options)
-        abi, clock, journal = abi_for(isa), Clock(options.clock_rate), Journal()
+        journal = Journal()
         journal.emit(protocol.Started(isa, program.main.host_path, variables))
-        physical = PhysicalMemory(abi.word_size, options.memory_limit_bytes)
-        frames = physical.arena_bytes // PAGE_SIZE, physical.limit_bytes // PAGE_SIZE
-        machine = machine_for(isa)(options, *frames, clock.after_ns)
-        profiler = Profiler(options, machine, journal, LANDMARKS if options.strict else ())
-        chance = Randomness(options, journal, android=find_tree(options.sysroot) is not None)
-        files = FileSystem(options, clock, journal, sysroot)
-        devices, network = Devices(options, files, journal, chance, self._hold), Network(journal)
-        kernel = self.kernel = Kernel(
-            options,
-            abi,
-            machine,
-            physical,
-            clock,
-            journal,
-            profiler,
-            chance,
-            files,
-            devices,
-            network,
-        )
+        landmarks = LANDMARKS if options.strict else ()
+        kernel = self.kernel = Kernel(options, isa, sysroot, journal, landmarks, self._hold)
         procfs.mount(kernel)
         android.mount(kernel)
         if options.calls:
@@ -75,10 +46,12 @@ class Emulator:
             strings = [os.fsencode(f"{name}={value}") for name, value in variables.items()]
             start_first_process(kernel, program, loader, strings)
         except (MemoryError, LimitReached):
-            raise BlockwattError(f"cannot load the program: {physical.exhausted()}") from None
+            raise BlockwattError(
+                f"cannot load the program: {kernel.physical.exhausted()}"
+            ) from None
 
-    def _hold(self, host_fd: int, wanted: int) -> None:
-        self._outside.hold(host_fd, wanted)
+    def _hold(self, host_fd: int) -> None:
+        self._outside.hold(host_fd)
 
     def run(self) -> None:
         kernel = self.kernel

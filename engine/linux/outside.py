@@ -10,8 +10,9 @@ from typing import Literal
 
 from blockwatt.engine import protocol
 from blockwatt.engine.linux.common.waiting import HostQueue, OutsideQueue, Wait
+from blockwatt.engine.linux.devfs.streams import Console
 from blockwatt.engine.linux.process.signalling import signal_group
-from blockwatt.engine.linux.process.tasks import Kernel, Process, Thread
+from blockwatt.engine.linux.process.tasks import FIRST_PID, Kernel, Process, Thread
 
 _POLL_INTERVAL_S = 0.02
 _BATCH_INTERVAL_S = 0.1
@@ -54,9 +55,9 @@ class Outside:
         self._obey(state)
         return waited_s
 
-    def hold(self, host_fd: int, wanted: int) -> None:
-        """Wait for a host descriptor while the guests and their clock stand still."""
-        while not self._poll([HostQueue(host_fd, wanted)], _BATCH_INTERVAL_S):
+    def hold(self, host_fd: int) -> None:
+        """Wait until a host descriptor takes more, while the guests and their clock stand still."""
+        while not self._poll([HostQueue(host_fd, select.POLLOUT)], _BATCH_INTERVAL_S):
             self._obey("waiting")
 
     def _poll(self, queues: Sequence[HostQueue], timeout_s: float) -> list[HostQueue]:
@@ -85,8 +86,9 @@ class Outside:
     def _carry_out(self, command: protocol.Command) -> None:
         kernel = self._kernel
         if isinstance(command, protocol.Input):
-            for name in kernel.devices.type_to_console(command.data):
-                signal_group(kernel, kernel.devices.foreground_group or kernel.first_pid, name)
+            if isinstance(console := kernel.devices.streams, Console):
+                for name in console.terminal.type(command.data):
+                    signal_group(kernel, console.terminal.group or FIRST_PID, name)
         elif command.action == "stop":
             raise Stopped
         elif command.action in ("pause", "resume"):

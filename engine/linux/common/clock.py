@@ -13,8 +13,7 @@ BOOT_UPTIME_NS = 100 * NS_PER_S
 
 
 class Timer:
-    def __init__(self, due_ns: int, action: Callable[[], None]) -> None:
-        self.due_ns = due_ns
+    def __init__(self, action: Callable[[], None]) -> None:
         self.action: Callable[[], None] | None = action
 
     def cancel(self) -> None:
@@ -65,7 +64,7 @@ class Clock:
             # Most timeouts are cancelled long before they are due.
             self._timers = sorted(entry for entry in self._timers if entry[2].action)
             self._prune_at = 1024 + 2 * len(self._timers)
-        timer = Timer(due_ns, action)
+        timer = Timer(action)
         heapq.heappush(self._timers, (due_ns, next(self._order), timer))
         return timer
 
@@ -77,7 +76,5 @@ class Clock:
 
     def fire_due(self) -> None:
         while (due_ns := self.next_due_ns()) is not None and due_ns <= self.now_ns:
-            timer = heapq.heappop(self._timers)[2]
-            action, timer.action = timer.action, None
-            if action:
+            if action := heapq.heappop(self._timers)[2].action:
                 action()

@@ -1,4 +1,4 @@
-"""/dev. To add a device, write its `File` and give it a line in `_entries`."""
+"""/dev. To add a device, write its `File` and give it a line in `Devices`."""
 
 import errno
 import functools
@@ -74,29 +74,6 @@ def _slave(master: Master) -> Entry:
     return Device(PTS_MAJOR, master.number, _by_flags(master.open_slave))
 
 
-def _entries(
-    source: Randomness, ptys: Ptys, open_console: Callable[[int], File]
-) -> dict[str, Entry]:
-    seeded = functools.partial(Random, source=source)
-    return {
-        "null": Device(1, 3, Null),
-        "zero": Device(1, 5, Zero),
-        "full": Device(1, 7, Full),
-        "random": Device(1, 8, seeded),
-        "urandom": Device(1, 9, seeded),
-        "tty": Device(5, 0, _by_flags(ptys.sessions.open_controlling)),
-        "console": Device(*CONSOLE_DEVICE, _by_flags(open_console)),
-        "ptmx": Device(5, 2, ptys.open_master),
-        "pts": Folder(lambda: {str(n): _slave(master) for n, master in ptys.masters.items()}),
-        "fd": Link("/proc/self/fd"),
-        "stdin": Link("/proc/self/fd/0"),
-        "stdout": Link("/proc/self/fd/1"),
-        "stderr": Link("/proc/self/fd/2"),
-        # Only for the listing: the folder itself is the host's.
-        "shm": Folder({}),
-    }
-
-
 class Devices:
     def __init__(
         self,
@@ -107,37 +84,38 @@ class Devices:
         hold: Hold,
     ) -> None:
         self.sessions = Sessions()
-        self._streams: Console | RealStreams
+        self.streams: Console | RealStreams
         if options.console:
-            self._streams = Console(files.inodes, journal)
+            self.streams = Console(files.inodes, journal)
         else:
-            self._streams = RealStreams(files.inodes, journal, hold, options.kept_streams)
-            files.on_close.append(self._streams.restore_terminal)
+            self.streams = RealStreams(files, journal, hold, options.kept_streams)
         ptys = Ptys(files.inodes, self.sessions)
-        self.entries = _entries(source, ptys, self._streams.open_terminal)
+        seeded = functools.partial(Random, source=source)
+        self.entries: dict[str, Entry] = {
+            "null": Device(1, 3, Null),
+            "zero": Device(1, 5, Zero),
+            "full": Device(1, 7, Full),
+            "random": Device(1, 8, seeded),
+            "urandom": Device(1, 9, seeded),
+            "tty": Device(5, 0, _by_flags(self.sessions.open_controlling)),
+            "console": Device(*CONSOLE_DEVICE, _by_flags(self.streams.open_terminal)),
+            "ptmx": Device(5, 2, ptys.open_master),
+            "pts": Folder(lambda: {str(n): _slave(master) for n, master in ptys.masters.items()}),
+            "fd": Link("/proc/self/fd"),
+            "stdin": Link("/proc/self/fd/0"),
+            "stdout": Link("/proc/self/fd/1"),
+            "stderr": Link("/proc/self/fd/2"),
+            # Only for the listing: the folder itself is the host's.
+            "shm": Folder({}),
+        }
         files.namespace.mounts["dev"] = Folder(self.entries)
 
-    def first_descriptors(self) -> Descriptors:
+    def give_streams_to(self, leader: int) -> Descriptors:
+        """The first process's descriptors. A terminal among them controls its session."""
         descriptors = Descriptors()
         for fd in range(3):
-            if file := self._streams.open(fd):
+            if file := self.streams.open(fd):
                 descriptors.put(fd, file)
+        if terminal := self.streams.terminal:
+            self.sessions.attach(terminal, self.streams.open_terminal, leader, leader)
         return descriptors
-
-    def give_terminal_to(self, leader: int) -> None:
-        """Make the run's terminal, if it has one, control the first process's session."""
-        if terminal := self._streams.terminal:
-            self.sessions.attach(terminal, self._streams.open_terminal, leader, leader)
-
-    @property
-    def foreground_group(self) -> int:
-        """The process group that the console's keys signal; 0 for the first process's."""
-        return self._streams.terminal.group if self._streams.terminal else 0
-
-    def type_to_console(self, data: bytes) -> list[str]:
-        """Gives the names of the signals that the keys raise."""
-        return self._streams.terminal.type(data) if isinstance(self._streams, Console) else []
-
-    def open_error_stream(self) -> File | None:
-        """The run's standard error, whatever guests have done with their own."""
-        return self._streams.open(2)

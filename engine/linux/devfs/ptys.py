@@ -8,7 +8,7 @@ import termios
 from collections.abc import Callable
 from select import POLLERR, POLLHUP, POLLIN, POLLOUT
 
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import error, required
 from blockwatt.engine.linux.common.waiting import WaitQueue
 from blockwatt.engine.linux.devfs.streams import TerminalFile
 from blockwatt.engine.linux.devfs.terminals import MAX_LINE, VirtualTerminal
@@ -27,14 +27,14 @@ class Sessions:
     def __init__(self) -> None:
         self.current: Callable[[], int] = lambda: 0
         self.signal_group: Callable[[int, str], None] = lambda group, name: None
-        #: By session: a file of its controlling terminal, from which /dev/tty is opened.
-        self._controlling: dict[int, tuple[Terminal, Callable[[int], File]]] = {}
+        #: By session: what opens its controlling terminal, for /dev/tty.
+        self._controlling: dict[int, Callable[[int], File]] = {}
 
     def attach(
         self, terminal: Terminal, opener: Callable[[int], File], session: int, group: int
     ) -> None:
         self.detach(terminal)
-        self._controlling[session] = terminal, opener
+        self._controlling[session] = opener
         terminal.session, terminal.group = session, group
 
     def detach(self, terminal: Terminal) -> None:
@@ -46,9 +46,7 @@ class Sessions:
         return session in self._controlling
 
     def open_controlling(self, flags: int) -> File:
-        if not self.has_terminal(self.current()):
-            raise error(errno.ENXIO)
-        return self._controlling[self.current()][1](flags)
+        return required(self._controlling.get(self.current()), errno.ENXIO)(flags)
 
     def signal(self, terminal: Terminal, name: str) -> None:
         if terminal.group:
@@ -82,9 +80,8 @@ class Master(Duplex):
     def open_slave(self, flags: int) -> File:
         if self.locked or self.terminal.hung_up:
             raise error(errno.EIO)
-        path = f"/dev/pts/{self.number}"
-        inode = self._ptys.inodes.named(path, PTS, stat.S_IFCHR | 0o620)
-        inode.special_device = os.makedev(PTS_MAJOR, self.number)
+        path, special_device = f"/dev/pts/{self.number}", os.makedev(PTS_MAJOR, self.number)
+        inode = self._ptys.inodes.named(path, PTS, stat.S_IFCHR | 0o620, special_device)
         return Slave(inode, flags, path, self)
 
     def release(self) -> None:

@@ -12,15 +12,18 @@ from select import POLLIN, POLLOUT
 
 from blockwatt.engine.counting.journal import Journal
 from blockwatt.engine.linux.common.clock import BOOT_REALTIME_NS
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import required
 from blockwatt.engine.linux.common.waiting import OutsideQueue, WaitQueue
 from blockwatt.engine.linux.devfs.terminals import RealTerminal, VirtualTerminal
 from blockwatt.engine.linux.files.file import Data, Duplex, File
+from blockwatt.engine.linux.files.filesystem import FileSystem
 from blockwatt.engine.linux.files.hostfiles import HostFile, HostStream, poll_host
 from blockwatt.engine.linux.files.inodes import DEV, PIPES, Inode, Inodes
 from blockwatt.engine.linux.files.pipes import PIPE_BUF
 
-Hold = Callable[[int, int], None]
+#: Returns when a host descriptor takes more data.
+Hold = Callable[[int], None]
+_Copy = Callable[[Data], None]
 
 CONSOLE_PATH = "/dev/console"
 CONSOLE_DEVICE = (5, 1)
@@ -32,7 +35,7 @@ _GATHER_S = 0.25
 class RedirectedFile(HostFile):
     """A standard stream that is a regular file."""
 
-    def __init__(self, inode: Inode, flags: int, host_fd: int, copy: Callable[[Data], None]):
+    def __init__(self, inode: Inode, flags: int, host_fd: int, copy: _Copy) -> None:
         super().__init__(inode, flags, os.readlink(f"/proc/self/fd/{host_fd}"), host_fd)
         self._copy = copy
 
@@ -46,9 +49,9 @@ class RealStream(HostStream):
     """A standard stream that is a pipe, socket or device. Others share it, so it stays blocking."""
 
     def __init__(
-        self, inode: Inode, flags: int, host_fd: int, copy: Callable[[Data], None], hold: Hold
+        self, inode: Inode, flags: int, path: str, host_fd: int, copy: _Copy, hold: Hold
     ) -> None:
-        super().__init__(inode, flags, f"pipe:[{inode.number}]", host_fd, WaitQueue())
+        super().__init__(inode, flags, path, host_fd, WaitQueue())
         self._copy = copy
         self._hold = hold
         self._flowing = stat.S_ISFIFO(inode.mode)
@@ -86,7 +89,7 @@ class RealStream(HostStream):
         with self._despite_hang_up():
             while done < len(view):
                 if not poll_host(self.host_fd, POLLOUT):
-                    self._hold(self.host_fd, POLLOUT)
+                    self._hold(self.host_fd)
                 with contextlib.suppress(BlockingIOError):
                     done += os.write(self.host_fd, view[done : done + PIPE_BUF])
         self._copy(data)
@@ -100,16 +103,20 @@ class RealStream(HostStream):
         return os.lseek(self.host_fd, offset, whence)
 
     def reopen(self, flags: int) -> File:
-        file = RealStream(self.inode, flags, os.dup(self.host_fd), self._copy, self._hold)
-        file.path, file.terminal = self.path, self.terminal
+        file = RealStream(
+            self.inode, flags, self.path, os.dup(self.host_fd), self._copy, self._hold
+        )
+        file.terminal = self.terminal
         return file
 
 
 class RealStreams:
-    def __init__(self, inodes: Inodes, journal: Journal, hold: Hold, kept: frozenset[int]) -> None:
+    def __init__(
+        self, files: FileSystem, journal: Journal, hold: Hold, kept: frozenset[int]
+    ) -> None:
         self._kept = kept
         self.terminal: RealTerminal | None = None
-        self._inodes = inodes
+        self._inodes, self._on_close = files.inodes, files.on_close
         self._hold = hold
         self._journal = journal
 
@@ -132,49 +139,37 @@ class RealStreams:
                 inode.modified_ns = inode.changed_ns = BOOT_REALTIME_NS
             return RedirectedFile(inode, flags, host_fd, copy)
         if os.isatty(fd):
-            self.terminal = self.terminal or RealTerminal(fd)
-            return self._on_terminal(RealStream(self._console(), flags, host_fd, copy, self._hold))
+            self.terminal = self.terminal or RealTerminal(fd, self._on_close)
+            return self._on_terminal(flags, host_fd, copy)
         if stat.S_ISCHR(found.st_mode):
-            inode = self._inodes.anonymous(DEV, found.st_mode)
-            inode.special_device = found.st_rdev
-            file = RealStream(inode, flags, host_fd, copy, self._hold)
-            file.path = os.readlink(f"/proc/self/fd/{fd}")
-            return file
-        # A socket passes for a pipe: sshd and Node hand those out, and guests may not use them.
-        inode = self._inodes.anonymous(PIPES, stat.S_IFIFO | 0o600)
-        return RealStream(inode, flags, host_fd, copy, self._hold)
+            inode = self._inodes.anonymous(DEV, found.st_mode, found.st_rdev)
+            path = os.readlink(f"/proc/self/fd/{fd}")
+        else:
+            # A socket passes for a pipe: sshd and Node hand those out, and guests may not use them.
+            inode = self._inodes.anonymous(PIPES, stat.S_IFIFO | 0o600)
+            path = f"pipe:[{inode.number}]"
+        return RealStream(inode, flags, path, host_fd, copy, self._hold)
 
     def open_terminal(self, flags: int) -> File:
-        if self.terminal is None:
-            raise error(errno.ENXIO)
-        host_fd = os.dup(self.terminal.host_fd)
-        file = RealStream(self._console(), flags, host_fd, lambda data: None, self._hold)
-        return self._on_terminal(file)
+        host_fd = os.dup(required(self.terminal, errno.ENXIO).host_fd)
+        return self._on_terminal(flags, host_fd, lambda data: None)
 
-    def restore_terminal(self) -> None:
-        if self.terminal:
-            with contextlib.suppress(OSError):
-                self.terminal.restore()
-
-    def _on_terminal(self, file: File) -> File:
-        file.path, file.terminal = CONSOLE_PATH, self.terminal
+    def _on_terminal(self, flags: int, host_fd: int, copy: _Copy) -> File:
+        inode = _console_inode(self._inodes)
+        file = RealStream(inode, flags, CONSOLE_PATH, host_fd, copy, self._hold)
+        file.terminal = self.terminal
         return file
 
-    def _console(self) -> Inode:
-        return console_inode(self._inodes)
 
-
-def console_inode(inodes: Inodes) -> Inode:
-    inode = inodes.named(CONSOLE_PATH, DEV, stat.S_IFCHR | 0o620)
-    inode.special_device = os.makedev(*CONSOLE_DEVICE)
-    return inode
+def _console_inode(inodes: Inodes) -> Inode:
+    return inodes.named(CONSOLE_PATH, DEV, stat.S_IFCHR | 0o620, os.makedev(*CONSOLE_DEVICE))
 
 
 class Console:
     """A terminal of 24 rows and 80 columns, whose keys and screen are a viewer's."""
 
     def __init__(self, inodes: Inodes, journal: Journal) -> None:
-        self.inode = console_inode(inodes)
+        self.inode = _console_inode(inodes)
         self.journal = journal
         self.terminal = VirtualTerminal(lambda data: journal.add_output(1, data), OutsideQueue())
         self.terminal.resize(struct.pack("<4H", 24, 80, 0, 0))

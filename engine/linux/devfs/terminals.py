@@ -1,5 +1,6 @@
 """The user's own terminal, and the line discipline of those that the emulator makes up."""
 
+import contextlib
 import fcntl
 import struct
 import termios
@@ -21,10 +22,11 @@ _NEWLINE, _RETURN = b"\n\r"
 class RealTerminal(Terminal):
     """The user's own. Job control stays among guests: the host sees one process."""
 
-    def __init__(self, host_fd: int) -> None:
+    def __init__(self, host_fd: int, on_close: list[Callable[[], None]]) -> None:
         super().__init__()
         self.host_fd = host_fd
         self._original: Settings | None = None
+        on_close.append(self._restore)
 
     def settings(self) -> Settings:
         return Settings(*TERMIOS.unpack_from(fcntl.ioctl(self.host_fd, termios.TCGETS, bytes(64))))
@@ -42,10 +44,11 @@ class RealTerminal(Terminal):
     def discard_input(self) -> None:
         fcntl.ioctl(self.host_fd, termios.TCFLSH, termios.TCIFLUSH)
 
-    def restore(self) -> None:
+    def _restore(self) -> None:
         """A guest that was stopped in raw mode must not leave the user's shell in it."""
         if self._original:
-            self.configure(self._original)
+            with contextlib.suppress(OSError):
+                self.configure(self._original)
 
 
 class VirtualTerminal(Terminal):

@@ -3,8 +3,7 @@
 import errno
 import os
 import stat
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import BinaryIO, NamedTuple
 
 from blockwatt.base.errors import BlockwattError
@@ -141,19 +140,15 @@ def _is_damaged(segment: ProgramHeader) -> bool:
     return bool(misplaced) or segment.file_size > segment.memory_size
 
 
-@contextmanager
-def _opened(host: str, name: str) -> Iterator[BinaryIO]:
+def _open(host: str, name: str) -> BinaryIO:
     try:
         fd = os.open(host, os.O_RDONLY | os.O_NONBLOCK)
     except OSError as problem:
         raise BadProgram(f"cannot run {name}: {problem.strerror}", problem.errno or 0) from None
-    try:
-        if not stat.S_ISREG(os.fstat(fd).st_mode):
-            raise BadProgram(f"cannot run {name}: it is not a regular file", errno.EACCES)
-        with open(fd, "rb", closefd=False) as file:
-            yield file
-    finally:
+    if not stat.S_ISREG(os.fstat(fd).st_mode):
         os.close(fd)
+        raise BadProgram(f"cannot run {name}: it is not a regular file", errno.EACCES)
+    return open(fd, "rb")
 
 
 def _interpreter_line(head: bytes, name: str) -> list[bytes]:
@@ -172,7 +167,7 @@ def find_program(
     """Follow `#!` lines from the file `found` to an ELF program."""
     current, label = name, readable(name)
     for _ in range(_MAX_SCRIPT_DEPTH):
-        with _opened(found[1], label) as file:
+        with _open(found[1], label) as file:
             head = file.read(_MAX_SCRIPT_LINE)
             if not head.startswith(b"#!"):
                 return Program(name, tuple(argv), _executable(found, file, label))
@@ -189,7 +184,7 @@ def find_loader(program: Program, find: Finder) -> Executable | None:
         return None
     try:
         found = find(name)
-        with _opened(found[1], readable(name)) as file:
+        with _open(found[1], readable(name)) as file:
             loader = _executable(found, file, readable(name))
     except (OSError, BadProgram) as problem:
         if isinstance(problem, BadProgram) and problem.code != errno.ENOENT:

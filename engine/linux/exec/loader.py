@@ -13,6 +13,7 @@ from blockwatt.engine.linux.exec.executable import BadProgram, Executable, Progr
 from blockwatt.engine.linux.memory.physical import MappedFile
 from blockwatt.engine.linux.memory.regions import Region
 from blockwatt.engine.linux.memory.space import LOWEST_ADDRESS, Memory, page_down, page_up
+from blockwatt.engine.linux.memory.structs import Layout
 from blockwatt.engine.linux.process.tasks import Credentials, Kernel
 from blockwatt.engine.symbols.elf import PF_R, PF_W, PF_X, PT_GNU_STACK, ProgramHeader
 
@@ -119,7 +120,8 @@ def load(
 ) -> Loaded:
     abi, main = kernel.abi, program.main
     memory = Memory(kernel.physical, abi.word_size, abi.stack_top)
-    room = _room_for([*program.argv, *environment, program.name], abi.word_size)
+    strings = [*program.argv, *environment, program.name]
+    room = _room_for(strings, abi.word_size)
     try:
         _map_stack(memory, main, stack_size, room)
         _map_helpers(kernel, memory)
@@ -144,8 +146,11 @@ def load(
             AT_EGID: credentials.gids[1],
             AT_SECURE: 0,
             AT_HWCAP2: hwcap2,
+            AT_RANDOM: memory.stack_top - 32,
+            AT_PLATFORM: memory.stack_top - 16,
         }
-        auxv = _fill_stack(kernel, memory, program, environment, facts, room)
+        memory.write(facts[AT_RANDOM], kernel.randomness.for_hashing(16) + abi.platform.encode())
+        auxv = _fill_stack(memory, strings, len(program.argv), facts, room)
     except OSError as problem:
         memory.release()
         message = f"cannot load {readable(program.name)}: {problem.strerror}"
@@ -159,32 +164,20 @@ def load(
 
 
 def _fill_stack(
-    kernel: Kernel,
-    memory: Memory,
-    program: Program,
-    environment: Sequence[bytes],
-    facts: dict[int, int],
-    room: int,
+    memory: Memory, strings: list[bytes], argc: int, facts: dict[int, int], room: int
 ) -> bytes:
     """Linux fills it downwards, so that every length moves the stack, and with it the counts.
 
     Here the pointers go up from a fixed stack pointer. The strings stay in one piece, as programs
     that set their title need, and the program's own name ends at a fixed place.
     """
-    abi, strings = kernel.abi, [*program.argv, *environment, program.name]
-    facts[AT_RANDOM], facts[AT_PLATFORM] = memory.stack_top - 32, memory.stack_top - 16
-    memory.write(facts[AT_RANDOM], kernel.randomness.for_hashing(16) + abi.platform.encode())
     first = memory.stack_top - room - len(strings[0]) - 1
     memory.write(first, b"\0".join(strings))
     *places, facts[AT_EXECFN] = itertools.accumulate(
         (len(string) + 1 for string in strings[:-1]), initial=first
     )
-    arguments, variables = places[: len(program.argv)], places[len(program.argv) :]
-
-    def words(*values: int) -> bytes:
-        mask = (1 << 8 * abi.word_size) - 1
-        return b"".join((value & mask).to_bytes(abi.word_size, "little") for value in values)
-
-    auxv = words(*(word for pair in facts.items() for word in pair), 0, 0)
-    memory.write(memory.stack_start, words(len(arguments), *arguments, 0, *variables, 0) + auxv)
-    return auxv
+    vector = [*itertools.chain(*facts.items()), 0, 0]
+    words = [argc, *places[:argc], 0, *places[argc:], 0, *vector]
+    data = Layout(f"{len(words)}L", memory.word_size).pack(words)
+    memory.write(memory.stack_start, data)
+    return data[-len(vector) * memory.word_size :]

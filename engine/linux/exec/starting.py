@@ -29,14 +29,13 @@ def start_first_process(
         pid,
         parent=None,
         memory=loaded.memory,
-        descriptors=kernel.devices.first_descriptors(),
+        descriptors=kernel.devices.give_streams_to(pid),
         folders=kernel.filesystem.first_folders(),
         group_id=pid,
         session_id=pid,
         limits=limits,
         started_ns=0,
     )
-    kernel.devices.give_terminal_to(pid)
     thread = kernel.current = Thread(process, pid, os.path.basename(program.name))
     _begin(thread, program, environment, loaded)
     lifecycle.add_process(process)

@@ -3,20 +3,12 @@
 from __future__ import annotations
 
 import errno
+import select
 from collections.abc import Callable, Sequence
 from functools import partial
-from select import (
-    EPOLLET,
-    EPOLLONESHOT,
-    EPOLLRDNORM,
-    EPOLLWRNORM,
-    POLLERR,
-    POLLHUP,
-    POLLIN,
-    POLLOUT,
-)
+from select import POLLERR, POLLHUP, POLLIN, POLLOUT
 
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import error, required
 from blockwatt.engine.linux.common.waiting import HostQueue, OutsideQueue, WaitQueue
 from blockwatt.engine.linux.files.counters import Anonymous
 from blockwatt.engine.linux.files.file import File
@@ -34,8 +26,8 @@ class Watch:
         #: The host tells only of levels. These events were given, and are no edge until they end.
         self.reported = 0
         self.wanted = events & 0xFFFF
-        self.wanted |= POLLIN if events & EPOLLRDNORM else 0
-        self.wanted |= POLLOUT if events & EPOLLWRNORM else 0
+        self.wanted |= POLLIN if events & select.EPOLLRDNORM else 0
+        self.wanted |= POLLOUT if events & select.EPOLLWRNORM else 0
         own = (queue for queue in file.queues(self.wanted) if not isinstance(queue, HostQueue))
         self._listeners: dict[WaitQueue, Callable[[], None]] = dict.fromkeys(own, self.notice)
         if isinstance(file, Outside):
@@ -68,7 +60,8 @@ class Watch:
         if not self.armed:
             return 0
         found = self.file.poll()
-        found |= (EPOLLRDNORM if found & POLLIN else 0) | (EPOLLWRNORM if found & POLLOUT else 0)
+        found |= select.EPOLLRDNORM if found & POLLIN else 0
+        found |= select.EPOLLWRNORM if found & POLLOUT else 0
         found &= self.events | POLLERR | POLLHUP
         self.reported &= found
         return found if found != self.reported else 0
@@ -112,9 +105,7 @@ class Epoll(Anonymous):
         return bool(below) or length > _MAX_DEPTH
 
     def remove(self, fd: int, file: File) -> None:
-        if (fd, file) not in self.watches:
-            raise error(errno.ENOENT)
-        self.watches[fd, file].end()
+        required(self.watches.get((fd, file)), errno.ENOENT).end()
 
     def release(self) -> None:
         for watch in list(self.watches.values()):
@@ -129,8 +120,8 @@ class Epoll(Anonymous):
             self.candidates.pop(watch, None)
             if events := watch.ready():
                 found.append((events, watch.data))
-                watch.armed = not watch.events & EPOLLONESHOT
-                if watch.events & EPOLLET:
+                watch.armed = not watch.events & select.EPOLLONESHOT
+                if watch.events & select.EPOLLET:
                     watch.reported = events
                 else:
                     self.candidates[watch] = None

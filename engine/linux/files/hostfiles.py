@@ -1,7 +1,6 @@
 """Open files that a host descriptor stands behind."""
 
 import contextlib
-import errno
 import fcntl
 import os
 import select
@@ -33,10 +32,6 @@ def poll_host(host_fd: int, events: int, timeout_ms: int = 0) -> int:
     poller.register(host_fd, events)
     ready = poller.poll(timeout_ms)
     return ready[0][1] if ready else 0
-
-
-def waiting_bytes(host_fd: int) -> int:
-    return int.from_bytes(fcntl.ioctl(host_fd, termios.FIONREAD, bytes(4)), sys.byteorder)
 
 
 class HostFile(File):
@@ -107,17 +102,14 @@ class Outside(Duplex):
     def poll(self) -> int:
         return poll_host(self.host_fd, HOST_EVENTS)
 
-    def host_queue(self, events: int) -> HostQueue:
-        events &= HOST_EVENTS
-        if events not in self._host_queues:
-            self._host_queues[events] = HostQueue(self.host_fd, events)
-        return self._host_queues[events]
-
     def queues(self, events: int) -> Sequence[WaitQueue]:
-        return (*super().queues(events), self.host_queue(events))
+        wanted = events & HOST_EVENTS
+        if wanted not in self._host_queues:
+            self._host_queues[wanted] = HostQueue(self.host_fd, wanted)
+        return (*super().queues(events), self._host_queues[wanted])
 
     def available(self) -> int:
-        return waiting_bytes(self.host_fd)
+        return int.from_bytes(fcntl.ioctl(self.host_fd, termios.FIONREAD, bytes(4)), sys.byteorder)
 
 
 class HostStream(Outside):
@@ -159,6 +151,3 @@ class HostStream(Outside):
 
 class NoReader(OSError):
     """A FIFO of the host cannot be opened for writing yet."""
-
-    def __init__(self) -> None:
-        super().__init__(errno.ENXIO, os.strerror(errno.ENXIO))

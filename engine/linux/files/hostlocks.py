@@ -7,7 +7,6 @@ import errno
 import fcntl
 import os
 import struct
-from typing import Protocol
 
 from blockwatt.engine.linux.common.errors import error
 
@@ -16,13 +15,6 @@ END_OF_FILE = 2**63
 _TYPES = (fcntl.F_RDLCK, fcntl.F_WRLCK, fcntl.F_UNLCK)
 _OPERATIONS = (fcntl.LOCK_SH, fcntl.LOCK_EX, fcntl.LOCK_UN)
 _FLOCK = struct.Struct("hhqqi4x")
-
-
-class HostLocks(Protocol):
-    def set(self, kind: int, start: int, end: int) -> bool:
-        """False if someone outside the run is in the way."""
-
-    def close(self) -> None: ...
 
 
 class HostRanges:
@@ -71,6 +63,10 @@ class HostWhole:
 
     def close(self) -> None:
         os.close(self._fd)
+
+
+#: Their `set` gives False if someone outside the run is in the way.
+HostLocks = HostRanges | HostWhole
 
 
 def _packed(kind: int, start: int, end: int) -> bytes:

@@ -136,14 +136,16 @@ class Inodes:
     def forget(self, host: os.stat_result) -> None:
         self._known.pop((host.st_dev, host.st_ino), None)
 
-    def anonymous(self, device: int = ANONYMOUS, mode: int = 0o600) -> Inode:
+    def anonymous(
+        self, device: int = ANONYMOUS, mode: int = 0o600, special_device: int = 0
+    ) -> Inode:
         self._count += 1
         inode = Inode(device, self._count, self.clock)
-        inode.mode = mode
+        inode.mode, inode.special_device = mode, special_device
         inode.uid, inode.gid = self._owner
         return inode
 
-    def named(self, path: str, device: int, mode: int) -> Inode:
+    def named(self, path: str, device: int, mode: int, special_device: int) -> Inode:
         if path not in self._known:
-            self._known[path] = self.anonymous(device, mode)
+            self._known[path] = self.anonymous(device, mode, special_device)
         return self._known[path]

@@ -8,7 +8,7 @@ import os
 import stat
 import weakref
 
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import error, required
 from blockwatt.engine.linux.common.waiting import WaitQueue
 from blockwatt.engine.linux.files.file import File, moved
 from blockwatt.engine.linux.files.footprint import Footprint
@@ -109,7 +109,8 @@ class Namespace:
 
     def _virtual(self, path: str, entry: Entry) -> VirtualNode:
         device = PTS if is_within(path, "/dev/pts") else _MOUNT_DEVICES[path.split("/")[1]]
-        return VirtualNode(path, entry, self.inodes.named(path, device, entry.mode))
+        inode = self.inodes.named(path, device, entry.mode, entry.special_device)
+        return VirtualNode(path, entry, inode)
 
     def node_of(self, file: File) -> Node:
         if isinstance(file, Located) and not file.location.removed:
@@ -263,16 +264,12 @@ class Namespace:
     def _create(self, node: Node, flags: int, mode: int) -> File:
         if not flags & os.O_CREAT:
             raise error(errno.ENOENT)
-        if node.host is None:
-            raise error(errno.EACCES)
-        host_fd = open_on_host(node.host, flags, mode)
+        host_fd = open_on_host(required(node.host, errno.EACCES), flags, mode)
         return HostFile(self.created(node, os.fstat(host_fd)), flags, node.path, host_fd)
 
     def _open_folder(self, node: Node, flags: int, mode: int) -> File:
         if flags & _TMPFILE:
-            if node.host is None:
-                raise error(errno.EOPNOTSUPP)
-            host_fd = open_on_host(node.host, flags, mode)
+            host_fd = open_on_host(required(node.host, errno.EOPNOTSUPP), flags, mode)
             inode = self.inodes.created(os.fstat(host_fd))
             inode.removed = True
             return HostFile(inode, flags, f"{node.path}/#{inode.number}", host_fd)
@@ -296,7 +293,7 @@ class Namespace:
             host_fd = open_on_host(node.host, flags)
         except OSError as failure:
             if failure.errno == errno.ENXIO and stat.S_ISFIFO(node.mode):
-                raise NoReader from None
+                raise NoReader(*failure.args) from None
             raise
         inode.mode, inode.special_device = node.mode, node.found.st_rdev & 0xFFFFFFFF
         inode.uid, inode.gid = node.found.st_uid, node.found.st_gid

@@ -187,7 +187,6 @@ class VirtualNode(Node):
         self.entry = entry
         self.mode = entry.mode
         self._inode = inode
-        inode.special_device = entry.special_device
 
     @property
     def inode(self) -> Inode:

@@ -88,7 +88,8 @@ class PhysicalMemory:
         key = status.st_dev, status.st_ino
         file = self._files.get(key)
         if file is None:
-            file = self._files[key] = HostFile(_duplicate(host_fd), *key, writable)
+            fd = fcntl.fcntl(host_fd, fcntl.F_DUPFD_CLOEXEC, 3)
+            file = self._files[key] = HostFile(fd, *key, writable)
             self._idle[file] = None
         elif writable and not file.writable:
             os.dup2(host_fd, file.fd, inheritable=False)
@@ -155,7 +156,3 @@ class PhysicalMemory:
         file.windows.clear()
         os.close(file.fd)
         del self._files[file.device, file.inode], self._idle[file]
-
-
-def _duplicate(fd: int) -> int:
-    return fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, 3)

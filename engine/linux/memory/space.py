@@ -8,7 +8,7 @@ from collections.abc import Hashable
 
 from blockwatt.engine.counting.images import ANONYMOUS, Origin
 from blockwatt.engine.cpu.memory import PAGE_SIZE, READ, SHARED, WINDOW_SIZE, WRITE, PageTable
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import error, required
 from blockwatt.engine.linux.memory.physical import PhysicalMemory
 from blockwatt.engine.linux.memory.regions import Region, Regions
 from blockwatt.engine.linux.memory.structs import layout
@@ -83,7 +83,7 @@ class Memory:
 
     def _origin_of(self, region: Region) -> Origin:
         if (file := region.file) and file.name and not region.shared:
-            identity = file.device, file.inode, file.version
+            identity = file.host.device, file.host.inode, file.version
             return Origin(file.name, identity, file.host.fd, region.offset - region.start)
         # The kernel's page of helpers is the same image in every process.
         is_helper = region.start >= self.stack_top
@@ -136,9 +136,7 @@ class Memory:
         if fits and self.regions.is_free(hint, hint + size):
             return hint
         address = self.regions.highest_gap(size, 16 * PAGE_SIZE, self.mapping_top)
-        if address is None:
-            raise error(errno.ENOMEM)
-        return address
+        return required(address, errno.ENOMEM)
 
     def _replace(self, start: int, end: int, new: list[Region]) -> None:
         went, came = self.regions.replace(start, end, new)

@@ -17,7 +17,8 @@ def futex_key(memory: Memory, address: int) -> object:
         raise error(errno.EINVAL)
     region = memory.regions.find(address)
     if region and region.shared and region.file:
-        return region.file.device, region.file.inode, region.offset + address - region.start
+        file = region.file.host
+        return file.device, file.inode, region.offset + address - region.start
     return memory, address
 
 

@@ -7,7 +7,7 @@ from blockwatt.engine.linux.abi.signals import SIG_IGN, SignalInfo
 from blockwatt.engine.linux.common.errors import LimitReached
 from blockwatt.engine.linux.process.futex import release_futexes
 from blockwatt.engine.linux.process.signalling import action_of, child_info, send_signal
-from blockwatt.engine.linux.process.tasks import Kernel, Process, Thread
+from blockwatt.engine.linux.process.tasks import FIRST_PID, Kernel, Process, Thread
 from blockwatt.engine.linux.process.timers import delete_timer
 
 
@@ -88,7 +88,7 @@ def _end(process: Process, status: int, pc: int | None) -> None:
     if not shares_descriptors(process):
         process.descriptors.close_all()
     process.memory.release()
-    if process.pid == kernel.first_pid:
+    if process.pid == FIRST_PID:
         kernel.killed = name is not None
         kernel.exit_status = 128 + getattr(signal, name, status) if name else status >> 8
     _orphan_children(process)

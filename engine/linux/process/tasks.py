@@ -4,20 +4,25 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Collection, Coroutine, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from blockwatt.base.isas import Isa
 from blockwatt.engine.counting.journal import Journal, readable
 from blockwatt.engine.counting.profiler import Profiler
-from blockwatt.engine.cpu.machine import Context, Machine
-from blockwatt.engine.linux.abi.base import Abi
+from blockwatt.engine.cpu.isas import machine_for
+from blockwatt.engine.cpu.machine import Context
+from blockwatt.engine.cpu.memory import PAGE_SIZE
+from blockwatt.engine.linux.abi import abi_for
 from blockwatt.engine.linux.abi.signals import Action, AltStack, Pending, SignalInfo
 from blockwatt.engine.linux.common.clock import Clock, Timer
 from blockwatt.engine.linux.common.errors import Interrupted
 from blockwatt.engine.linux.common.randomness import Randomness
 from blockwatt.engine.linux.common.waiting import OutsideQueue, Wait, WaitQueue
 from blockwatt.engine.linux.devfs.entries import Devices
+from blockwatt.engine.linux.devfs.streams import Hold
+from blockwatt.engine.linux.files.android_tree import find_tree
 from blockwatt.engine.linux.files.descriptors import Descriptors
 from blockwatt.engine.linux.files.filesystem import FileSystem, Folders
 from blockwatt.engine.linux.memory.physical import PhysicalMemory
@@ -37,37 +42,45 @@ MAX_NAME_BYTES = 15
 _HOST_RETRY_NS = 10**7
 
 
-@dataclass(eq=False)
 class Kernel:
-    options: GuestOptions
-    abi: Abi
-    machine: Machine
-    physical: PhysicalMemory
-    clock: Clock
-    journal: Journal
-    profiler: Profiler
-    randomness: Randomness
-    filesystem: FileSystem
-    devices: Devices
-    network: Network
-    #: By PID, until reaped.
-    processes: dict[int, Process] = field(default_factory=dict)
-    #: By thread id, while alive.
-    threads: dict[int, Thread] = field(default_factory=dict)
-    runnable: deque[Thread] = field(default_factory=deque)
-    #: The thread whose registers are in the processor.
-    current: Thread | None = None
-    futexes: dict[object, list[FutexWaiter]] = field(default_factory=dict)
-    #: System V's shared memory, semaphores and message queues, by id.
-    ipc_objects: dict[int, IpcObject] = field(default_factory=dict)
-    next_ipc_id: int = 0
-    first_pid: int = FIRST_PID
-    next_id: int = FIRST_PID
-    #: The first process's, as a shell would give it.
-    exit_status: int | None = None
-    killed: bool = False
-    #: By a system call's name: given its arguments before it is made. It may end the process.
-    on_call: dict[str, Callable[[Thread, list[int]], None]] = field(default_factory=dict)
+    def __init__(
+        self,
+        options: GuestOptions,
+        isa: Isa,
+        sysroot: str | None,
+        journal: Journal,
+        landmarks: Collection[str],
+        hold: Hold,
+    ) -> None:
+        self.options = options
+        self.journal = journal
+        self.abi = abi_for(isa)
+        self.clock = Clock(options.clock_rate)
+        self.physical = PhysicalMemory(self.abi.word_size, options.memory_limit_bytes)
+        frames = self.physical.arena_bytes // PAGE_SIZE, self.physical.limit_bytes // PAGE_SIZE
+        self.machine = machine_for(isa)(options, *frames, self.clock.after_ns)
+        self.profiler = Profiler(options, self.machine, journal, landmarks)
+        self.randomness = Randomness(options, journal, find_tree(options.sysroot) is not None)
+        self.filesystem = FileSystem(options, self.clock, journal, sysroot)
+        self.devices = Devices(options, self.filesystem, journal, self.randomness, hold)
+        self.network = Network(journal)
+        #: By PID, until reaped.
+        self.processes: dict[int, Process] = {}
+        #: By thread id, while alive.
+        self.threads: dict[int, Thread] = {}
+        self.runnable: deque[Thread] = deque()
+        #: The thread whose registers are in the processor.
+        self.current: Thread | None = None
+        self.futexes: dict[object, list[FutexWaiter]] = {}
+        #: System V's shared memory, semaphores and message queues, by id.
+        self.ipc_objects: dict[int, IpcObject] = {}
+        self.next_ipc_id = 0
+        self.next_id = FIRST_PID
+        #: The first process's, as a shell would give it.
+        self.exit_status: int | None = None
+        self.killed = False
+        #: By a system call's name: given its arguments before it is made. It may end the process.
+        self.on_call: dict[str, Callable[[Thread, list[int]], None]] = {}
 
     def new_id(self) -> int:
         self.next_id += 1

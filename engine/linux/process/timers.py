@@ -8,12 +8,9 @@ _TICK_NS = 1_000_000
 _SHORTEST_PERIOD_NS = 10_000
 
 
-def cpu_time_ns(process: Process) -> int:
-    return process.kernel.clock.duration_ns(process.instructions)
-
-
 def timer_now_ns(process: Process, timer: IntervalTimer) -> int:
-    return cpu_time_ns(process) if timer.on_cpu else process.kernel.clock.now_ns
+    clock = process.kernel.clock
+    return clock.duration_ns(process.instructions) if timer.on_cpu else clock.now_ns
 
 
 def remaining_ns(process: Process, timer: IntervalTimer) -> int:

@@ -1,7 +1,5 @@
 """Sockets of the host, for runs that may reach outside."""
 
-from __future__ import annotations
-
 import ctypes
 import errno
 import os
@@ -12,7 +10,7 @@ from socket import AF_INET, AF_INET6, AF_UNIX
 from typing import Any
 
 from blockwatt.engine.linux.common.errors import error
-from blockwatt.engine.linux.files.file import Data, File, would_block
+from blockwatt.engine.linux.files.file import Data, File
 from blockwatt.engine.linux.files.hostfiles import Outside, poll_host
 from blockwatt.engine.linux.files.inodes import Inode
 from blockwatt.engine.linux.sockets.local import BUFFER_BYTES
@@ -115,7 +113,7 @@ class HostSocket(Socket, Outside):
             code = self._host.connect_ex(self._to_host(address))
         self._connecting = code == errno.EINPROGRESS
         if code:
-            raise would_block() if code == errno.EAGAIN else error(code)
+            raise error(code)
 
     def shutdown(self, how: int) -> None:
         self._host.shutdown(how)

@@ -11,19 +11,12 @@ from select import POLLERR, POLLHUP, POLLIN, POLLOUT, POLLRDHUP
 from socket import SHUT_RD, SHUT_WR
 from typing import Self
 
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import error, required
 from blockwatt.engine.linux.common.waiting import WaitQueue
 from blockwatt.engine.linux.files.file import Data, File, would_block
 from blockwatt.engine.linux.files.inodes import Inode
 from blockwatt.engine.linux.sockets.network import Network
-from blockwatt.engine.linux.sockets.socket import (
-    Address,
-    Credentials,
-    Message,
-    Option,
-    Socket,
-    drop_files,
-)
+from blockwatt.engine.linux.sockets.socket import Address, Message, Option, Socket, drop_files
 
 #: Linux's net.core.wmem_default and net.core.somaxconn.
 BUFFER_BYTES = 212992
@@ -56,7 +49,7 @@ class LocalSocket(Socket):
         self.closed = self.reading_ended = self.writing_ended = False
         self.failure = 0
         self.credentials = network.credentials()
-        self.peer_credentials: Credentials = _NO_CREDENTIALS
+        self.peer_credentials = _NO_CREDENTIALS
         self._inbox: deque[Message] = deque()
         self._queued_bytes = 0
 
@@ -74,6 +67,9 @@ class LocalSocket(Socket):
     def local_end(self, listener: Self, address: Address) -> Address | None:
         """The address of the socket that `listener` makes for a connection to `address`."""
         return listener.address
+
+    def is_listening(self) -> bool:
+        return self.arrivals is not None and not self.reading_ended
 
     def is_set(self, option: Option) -> bool:
         return any(self.options.get(option, b""))
@@ -115,7 +111,7 @@ class LocalSocket(Socket):
         self.writers.wake()
 
     def accept(self, inode: Inode) -> Socket:
-        if self.arrivals is None or self.reading_ended:
+        if not self.is_listening():
             raise error(errno.EOPNOTSUPP if self.kind == "DGRAM" else errno.EINVAL)
         if not self.arrivals:
             raise would_block()
@@ -249,9 +245,7 @@ class LocalSocket(Socket):
         return self.address or Address()
 
     def peer_address(self) -> Address:
-        if self.remote is None:
-            raise error(errno.ENOTCONN)
-        return self.remote
+        return required(self.remote, errno.ENOTCONN)
 
     def get_option(self, option: Option, size: int) -> bytes:
         if option == "PEERCRED":

@@ -1,13 +1,11 @@
 """TCP and UDP between guests, on a machine whose only network is the loopback."""
 
-from __future__ import annotations
-
 import errno
 from collections.abc import Sequence
 from socket import AF_INET, AF_INET6, IPPROTO_IPV6, IPV6_V6ONLY
 from typing import Self
 
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import error, required
 from blockwatt.engine.linux.files.file import Data, File
 from blockwatt.engine.linux.sockets.local import MAX_BACKLOG, LocalSocket
 from blockwatt.engine.linux.sockets.network import NoGuestThere
@@ -84,11 +82,7 @@ class LoopbackSocket(LocalSocket):
     def listener_at(self, address: Address) -> Self:
         address = self._destination(address)
         for other in self._on_port(address.port):
-            if (
-                other.arrivals is not None
-                and not other.reading_ended
-                and other.covers(address.host)
-            ):
+            if other.is_listening() and other.covers(address.host):
                 self.address = self._source(address)
                 return other
         raise NoGuestThere(errno.ECONNREFUSED, address.text(self.family))
@@ -101,9 +95,7 @@ class LoopbackSocket(LocalSocket):
         self.address = self._source(self.remote)
 
     def send_datagram(self, data: Data, to: Address | None, files: Sequence[File]) -> int:
-        to = to or self.remote
-        if to is None:
-            raise error(errno.EDESTADDRREQ)
+        to = required(to or self.remote, errno.EDESTADDRREQ)
         if len(data) > MAX_DATAGRAM:
             raise error(errno.EMSGSIZE)
         to = self._destination(to)

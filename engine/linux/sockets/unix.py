@@ -1,14 +1,12 @@
 """AF_UNIX sockets between guests."""
 
-from __future__ import annotations
-
 import errno
 import itertools
 from collections.abc import Hashable, Sequence
 from socket import SHUT_WR
 from typing import Self
 
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import error, required
 from blockwatt.engine.linux.files.file import Data, File, would_block
 from blockwatt.engine.linux.sockets.local import LocalSocket
 from blockwatt.engine.linux.sockets.network import NoGuestThere
@@ -47,7 +45,7 @@ class UnixSocket(LocalSocket):
 
     def listener_at(self, address: Address) -> Self:
         listener = self._find(address)
-        if listener.arrivals is None or listener.reading_ended:
+        if not listener.is_listening():
             raise error(errno.ECONNREFUSED)
         return listener
 
@@ -56,9 +54,7 @@ class UnixSocket(LocalSocket):
         self.remote = self.peer.address
 
     def send_datagram(self, data: Data, to: Address | None, files: Sequence[File]) -> int:
-        target = self._find(to) if to else self.peer
-        if target is None:
-            raise error(errno.ENOTCONN)
+        target = self._find(to) if to else required(self.peer, errno.ENOTCONN)
         if len(data) > self.capacity:
             raise error(errno.EMSGSIZE)
         if target.closed:
