@@ -72,7 +72,6 @@ def replace_program(
 def _begin(thread: Thread, program: Program, environment: Sequence[bytes], loaded: Loaded) -> None:
     process, main = thread.process, program.main
     process.argv, process.environment = program.argv, tuple(environment)
-    process.executable, process.host_executable = main.path, main.host_path
-    process.auxv = loaded.auxv
+    process.executable, process.auxv = main.path, loaded.auxv
     thread.kernel.profiler.program_loaded(main.path, main.host_path)
     thread.abi.start(thread.kernel.machine, loaded.entry, loaded.memory.stack_start, main.flags)

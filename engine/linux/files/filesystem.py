@@ -24,10 +24,6 @@ class Folders:
         self.location = location
         self.umask = umask
 
-    @property
-    def cwd(self) -> str:
-        return self.location.path
-
     def copy(self) -> Folders:
         return Folders(self.location, self.umask)
 

@@ -52,14 +52,6 @@ class MappedFile:
     name: str
     version: tuple[int, int]
 
-    @property
-    def device(self) -> int:
-        return self.host.device
-
-    @property
-    def inode(self) -> int:
-        return self.host.inode
-
 
 class PhysicalMemory:
     def __init__(self, word_size: int, limit_bytes: int | None) -> None:

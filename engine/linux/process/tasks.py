@@ -127,9 +127,8 @@ class Process:
     argv: tuple[bytes, ...] = ()
     environment: tuple[bytes, ...] = ()
     auxv: bytes = b""
-    #: The program's path as the guest sees it, and on the host.
+    #: The program's path as the guest sees it.
     executable: str = ""
-    host_executable: str = ""
     threads: list[Thread] = field(default_factory=list)
     children: list[Process] = field(default_factory=list)
     actions: dict[int, Action] = field(default_factory=dict)
