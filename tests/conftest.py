@@ -19,6 +19,12 @@ def pytest_configure():
         signal.signal(number, signal.SIG_DFL)
 
 
+@pytest.fixture(autouse=True)
+def _no_screen_width(monkeypatch):
+    """Tables give way to COLUMNS, which readline sets in some of pytest's processes."""
+    monkeypatch.delenv("COLUMNS", raising=False)
+
+
 def pytest_unconfigure(config):
     """Pytest has printed its own last line by now."""
     from support.needs import remedy
