@@ -79,7 +79,6 @@ def compare(
         sides=abouts,
         total=Row("total", None, tuple(_cost(report.totals) for report in reports)),
         rows=tuple(rows[: top or None]),
-        matched=len(rows),
         notes=tuple(notes),
     )
 

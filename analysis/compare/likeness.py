@@ -58,14 +58,10 @@ class _Run:
             yield "did not run to its end: it reached its limit of memory or tasks"
         if not self.traced:
             yield "traced nothing"
-        last = self.windows[-1:]
-        if len(self.windows) >= MAX_WINDOWS and self.side.scope.window in (None, *last):
+        with_last = self.side.scope.window in (None, *self.windows[-1:])
+        if len(self.windows) >= MAX_WINDOWS and with_last:
             yield f"has {MAX_WINDOWS:,} windows, after which tracing stayed on"
-        if (
-            self.ending == _FROM_OUTSIDE
-            and status.tracing
-            and self.side.scope.window in (None, *last)
-        ):
+        if self.ending == _FROM_OUTSIDE and status.tracing and with_last:
             advice = "; --window chooses an earlier one" * (len(self.windows) > 1)
             yield f"{_FROM_OUTSIDE}, in the midst of a traced window{advice}"
 

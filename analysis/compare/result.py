@@ -66,6 +66,4 @@ class Comparison:
     total: Row
     #: The largest difference first.
     rows: tuple[Row, ...]
-    #: How many rows there are in all.
-    matched: int
     notes: tuple[str, ...]

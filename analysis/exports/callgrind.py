@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from blockwatt.analysis.calls.lines import NO_FILE
 from blockwatt.analysis.exports.measures import MEASURES, scaled, whole
-from blockwatt.analysis.exports.places import NO_FILE, Places, find_places
+from blockwatt.analysis.exports.places import Places, find_places
 from blockwatt.analysis.exports.stacks import leaves
 from blockwatt.analysis.exports.subject import Subject
 from blockwatt.base.arrays import Array, Floats, Ints, sum_by
@@ -142,12 +143,11 @@ def _called_roots(subject: Subject, events: list[_Event]) -> list[_Entry]:
 
 
 def _branches(subject: Subject, places: Places) -> Ints:
-    """By block id, the instruction of `places` that ends it; -1 if it did not run."""
-    code = subject.profile.facts.code
-    blocks, first, lengths = np.unique(places.block, return_index=True, return_counts=True)
-    delayed = np.array([mode == "mips32" for mode in code.block_modes(blocks)], np.bool_)
-    branches = np.full(len(code), -1)
-    branches[blocks] = first + np.maximum(lengths - 1 - delayed, 0)
+    """By block id, the instruction of `places` that is its branch; -1 if it did not run."""
+    rows = subject.graph.branches
+    blocks, first = np.unique(places.block, return_index=True)
+    branches = np.full(len(rows.first), -1)
+    branches[blocks] = first + (rows.last - rows.first)[blocks]
     return branches
 
 

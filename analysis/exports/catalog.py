@@ -7,45 +7,31 @@ from typing import NamedTuple
 class Format(NamedTuple):
     summary: str
     suffix: str
-    #: The function that writes it, in this package.
-    writer: str
     #: The fields of `Options` that it takes.
     options: tuple[str, ...] = ("metric",)
     binary: bool = False
     #: Whether the viewer must have read the timeline.
     timeline: bool = False
+    #: The function that writes it, in this package; by default `write` in the module of its name.
+    writer: str = ""
 
+
+_RANKED, _ROWS = ("metric", "top"), ("by", "top")
 
 FORMATS = {
-    "callgrind": Format(
-        "lines, calls and misses, for KCachegrind", ".callgrind", "callgrind:write"
-    ),
-    "pprof": Format("stacks and lines, for pprof", ".pb.gz", "pprof:write", binary=True),
-    "folded": Format(
-        "stacks, for flamegraph.pl and inferno", ".folded", "folded:write", ("metric", "top")
-    ),
-    "speedscope": Format(
-        "stacks, for speedscope", ".speedscope.json", "speedscope:write", ("metric", "top")
-    ),
+    "callgrind": Format("lines, calls and misses, for KCachegrind", ".callgrind"),
+    "pprof": Format("stacks and lines, for pprof", ".pb.gz", binary=True),
+    "folded": Format("stacks, for flamegraph.pl and inferno", ".folded", _RANKED),
+    "speedscope": Format("stacks, for speedscope", ".speedscope.json", _RANKED),
     "chrome": Format(
-        "power, threads and spans in time, for Perfetto",
-        ".trace.json",
-        "chrome:write",
-        (),
-        timeline=True,
+        "power, threads and spans in time, for Perfetto", ".trace.json", (), timeline=True
     ),
-    "dot": Format("the call graph, for Graphviz", ".dot", "dot:write", ("metric", "top")),
-    "csv": Format("a report's rows, for spreadsheets", ".csv", "rows:write_csv", ("by", "top")),
+    "dot": Format("the call graph, for Graphviz", ".dot", _RANKED),
+    "csv": Format("a report's rows, for spreadsheets", ".csv", _ROWS, writer="rows:write_csv"),
     "parquet": Format(
-        "a report's rows, for data frames",
-        ".parquet",
-        "rows:write_parquet",
-        ("by", "top"),
-        binary=True,
+        "a report's rows, for data frames", ".parquet", _ROWS, True, writer="rows:write_parquet"
     ),
-    "simpoint": Format(
-        "basic-block vectors, for SimPoint", ".bb", "simpoint:write", ("interval",), timeline=True
-    ),
+    "simpoint": Format("basic-block vectors, for SimPoint", ".bb", ("interval",), timeline=True),
 }
 
 

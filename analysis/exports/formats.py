@@ -1,13 +1,10 @@
 """Writes a run in any of the formats."""
 
 import io
-import os
 import pkgutil
-from collections.abc import Iterable
-from functools import partial
 from typing import Any, NamedTuple
 
-from blockwatt.analysis.exports.catalog import FORMATS, Format, default_name
+from blockwatt.analysis.exports.catalog import FORMATS
 from blockwatt.analysis.exports.measures import MEASURES
 from blockwatt.analysis.exports.subject import Options, Subject
 from blockwatt.analysis.run.snapshots import EVERYTHING, Scope
@@ -16,7 +13,7 @@ from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.base import files, units
 from blockwatt.base.errors import BlockwattError
 
-__all__ = ["FORMATS", "Exported", "Format", "default_name", "export", "render"]
+__all__ = ["FORMATS", "export", "render"]
 
 
 class Rendered(NamedTuple):
@@ -43,7 +40,8 @@ def export(
 
     Raises `FileInTheWay` unless `replace`.
     """
-    inputs = [file for file in (options.get("device"), viewer.status().edits_path) if file]
+    device = options.get("pricing", {}).get("device")
+    inputs = [file for file in (device, viewer.status().edits_path) if file]
     export_destination(path, viewer.source, *inputs, replace=replace)
     data, notes = render(viewer, format, scope, **options)
     # Again, since a large run takes a while.
@@ -52,41 +50,18 @@ def export(
     return Exported(f"Wrote {files.shown(path)} ({format}, {units.size(len(data))}).", notes)
 
 
-def render(
-    viewer: Viewer,
-    format: str,
-    scope: Scope = EVERYTHING,
-    *,
-    metric: str = Options.metric,
-    by: str | None = None,
-    top: int | None = None,
-    interval: int | None = None,
-    device: str | os.PathLike[str] | None = None,
-    model: str | None = None,
-    frequency: str | float | None = None,
-    settings: Iterable[str] = (),
-) -> Rendered:
-    """A format ignores the options that it does not take."""
+def render(viewer: Viewer, format: str, scope: Scope = EVERYTHING, **given: Any) -> Rendered:
+    """`given` are fields of `Options`. A format ignores those that it does not take."""
+    options = Options(**given)
+    metric, top = options.metric, options.top
     if format not in FORMATS:
         raise BlockwattError(f"there is no format {format!r}; choose one of {', '.join(FORMATS)}")
     if metric not in MEASURES:
         raise BlockwattError(f"there is no metric {metric!r}; choose one of {', '.join(MEASURES)}")
     if top is not None and top < 0:
         raise BlockwattError(f"top is a number of rows, or 0 for all, not {top}")
-    pricing: dict[str, Any] = {"device": device, "model": model, "frequency": frequency}
-    pricing["settings"] = tuple(settings)
-    profile, selection = viewer.priced(scope, **pricing)
-    subject = Subject(
-        viewer.source,
-        viewer.calls,
-        profile,
-        selection,
-        viewer.status().command,
-        Options(metric, by or Options.by, top, interval),
-        table=partial(viewer.table, scope=scope, **pricing),
-        notes=list(viewer.table("process", scope, **pricing).notes),
-    )
-    write = pkgutil.resolve_name(f"{__package__}.{FORMATS[format].writer}")
+    subject = Subject(viewer, scope, options)
+    write = pkgutil.resolve_name(f"{__package__}.{FORMATS[format].writer or f'{format}:write'}")
     data = io.BytesIO()
     for chunk in write(subject):
         data.write(chunk if isinstance(chunk, bytes) else chunk.encode(errors="backslashreplace"))

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from blockwatt.analysis.calls.lines import NO_FILE
 from blockwatt.analysis.exports.subject import Subject
 from blockwatt.analysis.run.profile import Costs
 from blockwatt.base.arrays import Ints, pair, run_starts
-
-NO_FILE = -1
 
 
 class Places(NamedTuple):

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from blockwatt.analysis.calls.lines import NO_FILE
 from blockwatt.analysis.exports.measures import MEASURES, scaled, whole_by
-from blockwatt.analysis.exports.places import NO_FILE, Places, find_places
+from blockwatt.analysis.exports.places import Places, find_places
 from blockwatt.analysis.exports.protobuf import field, message, packed, varint
 from blockwatt.analysis.exports.stacks import leaves, stacks
 from blockwatt.analysis.exports.subject import Subject

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from blockwatt.analysis.exports.subject import Subject
+from blockwatt.analysis.exports.subject import Options, Subject
 from blockwatt.analysis.table import csv_text, parquet
 from blockwatt.analysis.table.model import Table
 
@@ -16,6 +16,6 @@ def write_parquet(subject: Subject) -> Iterator[bytes]:
 
 
 def _table(subject: Subject) -> Table:
-    table = subject.table(subject.options.by, top=subject.options.top or 0)
+    table = subject.table(subject.options.by or Options.by, top=subject.options.top or 0)
     subject.notes[:] = table.notes
     return table

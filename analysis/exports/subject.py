@@ -2,18 +2,14 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
-from blockwatt.analysis.calls.analysis import CallAnalysis
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.compare.names import without_folder
-from blockwatt.analysis.run.profile import Profile
-from blockwatt.analysis.run.selection import Selection
-from blockwatt.analysis.table.model import Table
+from blockwatt.analysis.run.snapshots import Scope
+from blockwatt.analysis.session.viewer import Pricing, Viewer
 from blockwatt.base.quantities import format_frequency
-from blockwatt.engine.live.source import Source
 from blockwatt.engine.store.version import blockwatt_version
 
 
@@ -29,22 +25,20 @@ class Options:
     top: int | None = None
     #: In instructions; None for the shortest that the run resolves.
     interval: int | None = None
+    pricing: Pricing = field(default_factory=lambda: Pricing())
 
 
-@dataclass
 class Subject:
     """One selection of a run, priced."""
 
-    source: Source
-    calls: CallAnalysis
-    profile: Profile
-    selection: Selection
-    argv: tuple[str, ...]
-    options: Options
-    #: `Viewer.table`, with the selection and the pricing given.
-    table: Callable[..., Table]
-    #: What the figures rest on. A format adds its own before it writes them down.
-    notes: list[str] = field(default_factory=list)
+    def __init__(self, viewer: Viewer, scope: Scope, options: Options) -> None:
+        self.source, self.calls, self.options = viewer.source, viewer.calls, options
+        self.profile, self.selection = viewer.priced(scope, **options.pricing)
+        self.argv = viewer.status().command
+        self.command, self.creator = shlex.join(self.argv), f"blockwatt {blockwatt_version()}"
+        self.table = partial(viewer.table, scope=scope, **options.pricing)
+        #: What the figures rest on. A format adds its own before it writes them down.
+        self.notes = list(self.table("process").notes)
 
     @cached_property
     def graph(self) -> Graph:
@@ -67,14 +61,6 @@ class Subject:
             seen[label] += 1
             labels[function] = label if seen[label] == 1 else f"{label} #{seen[label]}"
         return labels
-
-    @property
-    def command(self) -> str:
-        return shlex.join(self.argv)
-
-    @property
-    def creator(self) -> str:
-        return f"blockwatt {blockwatt_version()}"
 
     @property
     def pricing(self) -> str:

@@ -97,11 +97,7 @@ def choose(
 ) -> Choices:
     """The file's choices, and then the others."""
     choices = Choices() if path is None else Choices().with_file(path)
-    for text in thresholds:
-        choices = choices.with_threshold(text)
-    for text in suppressed:
-        choices = choices.with_suppression(text)
-    return choices
+    return reduce(Choices.with_threshold, thresholds, choices)._without(suppressed)
 
 
 def _rule(typed: str) -> str:

@@ -27,6 +27,8 @@ class Measure(NamedTuple):
     model: str
     #: By metric; those that do not apply are left out.
     values: dict[str, float]
+    #: The device's name, with no sign of edits. Older results lack it, and are measured again.
+    given_device: str = ""
 
 
 @dataclass(frozen=True)
@@ -74,9 +76,8 @@ class Job:
         if saved is None:
             return self
         recording, measuring, result = saved
-        if recording != self.recording_key or not result.recorded:
-            return self
-        if not inputs_are_unchanged(self.folder):
+        same = recording == self.recording_key and result.recorded
+        if not (same and inputs_are_unchanged(self.folder)):
             return self
         if measuring == self.measuring_key and not result.error:
             return result
@@ -125,7 +126,7 @@ def job_for(request: Request, folder: Path, questions: Questions) -> Job:
     ordered = [sorted(value) if isinstance(value, frozenset) else value for value in options]
     where = (os.getcwd(), guest.sysroot and os.path.realpath(guest.sysroot), program_files(guest))
     recording = (blockwatt_version(), FORMAT_VERSION, ordered, request.naming, devices[0], where)
-    measuring = (questions, devices, request.model)
+    measuring = (questions, devices, request.model, Measure._fields)
     return Job(folder, os.getcwd(), request, questions, _digest(recording), _digest(measuring))
 
 

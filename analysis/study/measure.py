@@ -43,7 +43,7 @@ def measure(job: Job) -> Result:
                 values = _values(viewer, profile, selection, request.guest.pauses) | figures
                 if questions.work and values["elapsed_seconds"]:
                     values["throughput"] = figures[questions.work] / values["elapsed_seconds"]
-                measures.append(Measure(device.name, model, values))
+                measures.append(Measure(device.name, model, values, device.given_name))
                 priced = model_named(model).notes(device, facts.code.forms, selection.form_counts)
                 notes += ignored_settings(model, request.settings)
                 notes += [note.text for note in (*priced, *profile.prices.run.notes)]

@@ -9,11 +9,12 @@ from blockwatt.analysis.study.job import Measure, Result
 from blockwatt.analysis.study.metrics import METRICS, OF_SPANS, metric
 from blockwatt.analysis.study.plan import Place, Study
 from blockwatt.analysis.table.model import COUNT, TEXT, Field, Table, Unit, by_place
-from blockwatt.costs.devices.device import EDITED
 
 T = TypeVar("T")
 #: A device and a model; either is "" where the study leaves it to the cells.
 _Pricing = tuple[str, str]
+#: By heading. None stands for a cell that failed, or has no such value.
+_Columns = dict[str, list[float | None]]
 _MOST_NOTES = 12
 MISSING = "-"
 
@@ -42,8 +43,7 @@ class Grid(NamedTuple):
     title: str
     metric: Field
     rows: list[str]
-    #: None stands for a cell that failed, or has no such value.
-    columns: dict[str, list[float | None]]
+    columns: _Columns
     ratios: list[Ratio]
     #: Whether its figures are in other tables too, so that only its ratios are news.
     derived: bool = False
@@ -86,17 +86,17 @@ class Outcome:
         spoiled = {(place.row, place.variant) for place in self.failures}
         self._tries: dict[tuple[str, str, _Pricing], list[dict[str, float]]] = {}
         for place, result in self._results.items():
-            for device, model, values in result.measures:
+            for measure in result.measures:
                 if (place.row, place.variant) not in spoiled:
-                    key = place.row, place.variant, self._pricing(device, model)
-                    self._tries.setdefault(key, []).append(values)
+                    key = place.row, place.variant, self._pricing(measure)
+                    self._tries.setdefault(key, []).append(measure.values)
         self._pricings = _distinct(pricing for _, _, pricing in self._tries)
 
-    def _pricing(self, device: str, model: str) -> _Pricing:
+    def _pricing(self, measure: Measure) -> _Pricing:
         questions = self.study.questions
         # A variant's --set edits the device, which must still meet its baseline.
-        device = device.removesuffix(EDITED)
-        return device if questions.devices else "", model if questions.models else ""
+        device = measure.given_device if questions.devices else ""
+        return device, measure.model if questions.models else ""
 
     def _value(self, row: str, variant: str, pricing: _Pricing, name: str) -> float | None:
         tries = self._tries.get((row, variant, pricing), [])
@@ -120,16 +120,7 @@ class Outcome:
             return []
         # Such as counts, which no device changes.
         if name not in METRICS or shown.unit is COUNT:
-            merged = {
-                variant: [
-                    next((v for v in values if v is not None), None)
-                    for values in zip(
-                        *(columns[variant] for columns in figures.values()), strict=True
-                    )
-                ]
-                for variant in self._variants
-            }
-            figures = {("", ""): merged}
+            figures = {("", ""): _merged(list(figures.values()))}
         pairs = self.study.baselines.items()
         grids = [
             Grid(_title(shown, *pricing), shown, self._rows, columns, _ratios(columns, pairs))
@@ -143,9 +134,7 @@ class Outcome:
                 grids.append(self._across_devices(shown, model, by_device))
         return grids
 
-    def _across_devices(
-        self, shown: Field, model: str, figures: dict[str, dict[str, list[float | None]]]
-    ) -> Grid:
+    def _across_devices(self, shown: Field, model: str, figures: dict[str, _Columns]) -> Grid:
         """Each device over the first."""
         places = [(at, variant) for at in range(len(self._rows)) for variant in self._variants]
         rows = [", ".join(filter(None, (self._rows[at], variant))) for at, variant in places]
@@ -161,23 +150,20 @@ class Outcome:
         columns = ["workload", "variant", *(name for name, _ in first.parameters), "try"]
         columns += ["device", "model", *names, *(f"{name}_ratio" for name in self.study.metrics)]
         values = {
-            (place, self._pricing(device, model)): found
+            (place, self._pricing(measure)): measure.values
             for place, result in self._results.items()
-            for device, model, found in result.measures
+            for measure in result.measures
             if not result.error
         }
         rows = []
         for cell in self.study.cells:
             place, result = cell.place, self._results[cell.place]
             where = [place.workload, place.variant, *(v for _, v in place.parameters)]
-            baseline = self.study.baselines.get(place.variant)
-            for device, model, found in result.measures or [Measure("", "", {})]:
-                other = place._replace(variant=baseline or "")
-                under = (
-                    values.get((other, self._pricing(device, model)), {})
-                    if baseline and not result.error
-                    else {}
-                )
+            baseline = None if result.error else self.study.baselines.get(place.variant)
+            other = place._replace(variant=baseline or "")
+            for measure in result.measures or [Measure("", "", {})]:
+                device, model, found, _ = measure
+                under = values.get((other, self._pricing(measure)), {}) if baseline else {}
                 ratios = [_ratio(found.get(name), under.get(name)) for name in self.study.metrics]
                 figures = [*map(found.get, names), *ratios]
                 last = [result.error or None, str(cell.folder)]
@@ -208,8 +194,9 @@ class Outcome:
         found = []
         if tries := max(place.attempt or 0 for place in self._results):
             found.append(f"Each figure is the mean of {tries} tries.")
-        pricings = {m[:2] for result in self._results.values() for m in result.measures}
-        edited = any(device.endswith(EDITED) for device, _ in pricings)
+        measures = [measure for result in self._results.values() for measure in result.measures]
+        pricings = {(measure.device, measure.model) for measure in measures}
+        edited = any(measure.given_device not in ("", measure.device) for measure in measures)
         if edited or len(pricings) > len(self._pricings) or self._pricings[:1] == [("", "")]:
             listed = "; ".join(f"{device}, {model} model" for device, model in sorted(pricings))
             found.append(f"Priced for {listed}.")
@@ -236,8 +223,17 @@ def _distinct(values: Iterable[T]) -> list[T]:
     return list(dict.fromkeys(values))
 
 
-def _has_values(columns: dict[str, list[float | None]]) -> bool:
+def _has_values(columns: _Columns) -> bool:
     return any(value is not None for column in columns.values() for value in column)
+
+
+def _merged(tables: list[_Columns]) -> _Columns:
+    """In each cell, the first value that any of them has."""
+
+    def first(*values: float | None) -> float | None:
+        return next((value for value in values if value is not None), None)
+
+    return {name: list(map(first, *(table[name] for table in tables))) for name in tables[0]}
 
 
 def _title(shown: Field, device: str, model: str) -> str:
@@ -248,9 +244,7 @@ def _ratio(over: float | None, under: float | None) -> float | None:
     return over / under if over is not None and under else None
 
 
-def _ratios(
-    columns: dict[str, list[float | None]], pairs: Iterable[tuple[str, str]]
-) -> list[Ratio]:
+def _ratios(columns: _Columns, pairs: Iterable[tuple[str, str]]) -> list[Ratio]:
     return [
         Ratio(over, under, list(map(_ratio, columns[over], columns[under])))
         for over, under in pairs

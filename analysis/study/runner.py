@@ -2,7 +2,7 @@
 
 import fcntl
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -32,25 +32,25 @@ class Progress(NamedTuple):
 
 def run_study(
     study: Study,
-    requests: Sequence[Request],
+    requests: Mapping[Cell, Request],
     workers: AbstractContextManager[Submit],
     on_progress: Callable[[Progress], None],
     *,
     again: bool = False,
 ) -> list[Result]:
-    """One request and one result for each cell."""
-    results: dict[int, Result] = {}
-    jobs: dict[int, Job] = {}
-    for index, (cell, request) in enumerate(zip(study.cells, requests, strict=True)):
+    """One result for each cell."""
+    results: dict[Cell, Result] = {}
+    jobs: dict[Cell, Job] = {}
+    for cell in study.cells:
         try:
-            job = job_for(request, cell.folder, study.questions)
+            job = job_for(requests[cell], cell.folder, study.questions)
             left = job if again else job.resumed()
         except BlockwattError as error:
             left = Result(error=str(error))
         if isinstance(left, Job):
-            jobs[index] = left
+            jobs[cell] = left
         else:
-            results[index] = left
+            results[cell] = left
     saved, began = sum(not result.error for result in results.values()), time.monotonic()
 
     def tell(latest: tuple[Cell, Result] | None = None) -> None:
@@ -63,10 +63,10 @@ def run_study(
     tell()
     if jobs:
         with workers as submit:
-            for index, result in finished(submit, jobs, tell):
-                results[index] = result
-                tell((study.cells[index], result))
-    return [results[index] for index in range(len(study.cells))]
+            for cell, result in finished(submit, jobs, tell):
+                results[cell] = result
+                tell((cell, result))
+    return [results[cell] for cell in study.cells]
 
 
 def saved_result(study: Study, cell: Cell, request: Request) -> Result:

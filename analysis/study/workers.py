@@ -8,22 +8,17 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Protocol
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
 
 from blockwatt.analysis.study.job import Job, Result
+from blockwatt.analysis.study.plan import Cell
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.spawn import python_command
 
 _CONNECT_SECONDS = 10
 
-
-class Future(Protocol):
-    def result(self) -> Result: ...
-    def add_done_callback(self, callback: Callable[[Any], object], /) -> None: ...
-
-
-Submit = Callable[[Job], Future]
+Submit = Callable[[Job], Future[Result]]
 
 
 def run_job(job: Job, stop: threading.Event | None = None) -> Result:
@@ -84,22 +79,22 @@ def cluster(address: str, say: Callable[[str], None]) -> Iterator[Submit]:
 
 
 def finished(
-    submit: Submit, jobs: dict[int, Job], on_wait: Callable[[], None]
-) -> Iterator[tuple[int, Result]]:
+    submit: Submit, jobs: dict[Cell, Job], on_wait: Callable[[], None]
+) -> Iterator[tuple[Cell, Result]]:
     """As each ends. `on_wait` is called every second meanwhile."""
-    done: queue.SimpleQueue[int] = queue.SimpleQueue()
+    done: queue.SimpleQueue[Cell] = queue.SimpleQueue()
     futures = {}
-    for index, job in jobs.items():
-        futures[index] = submit(job)
-        futures[index].add_done_callback(lambda _, index=index: done.put(index))  # type: ignore[misc]
+    for cell, job in jobs.items():
+        futures[cell] = submit(job)
+        futures[cell].add_done_callback(lambda _, cell=cell: done.put(cell))  # type: ignore[misc]
     while futures:
         try:
-            index = done.get(timeout=1)
+            cell = done.get(timeout=1)
         except queue.Empty:
             on_wait()
             continue
         try:
-            result = futures.pop(index).result()
+            result = futures.pop(cell).result()
         except Exception as error:  # Whatever befalls a worker, it costs one cell.
             result = Result(error=f"its worker failed: {str(error) or type(error).__name__}")
-        yield index, result
+        yield cell, result

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import IO, Any, Self, get_args
 
 from blockwatt import limits
-from blockwatt.analysis.reports.report import Report, tabulate
+from blockwatt.analysis.reports.report import Report
 from blockwatt.analysis.run.snapshots import Scope, Status
-from blockwatt.analysis.session.viewer import Viewer
+from blockwatt.analysis.session.viewer import Pricing, Viewer
 from blockwatt.base.errors import BlockwattError, about
 from blockwatt.base.quantities import Quantity, parse_frequency
-from blockwatt.engine.live.request import Request, function_names, span_rule, symbol_folder
-from blockwatt.engine.options import CacheMode, GuestOptions, Penalty, policies
+from blockwatt.engine.live.request import Request, symbol_folder
+from blockwatt.engine.options import CacheMode, GuestOptions, Penalty
 from blockwatt.engine.store.types import Naming
 
 _Path = str | os.PathLike[str]
@@ -68,18 +68,12 @@ class Run:
         power_profile: _Path | None = None,
     ) -> Report:
         """As `blockwatt report`. The run's own prices stay as they are."""
-        from blockwatt.analysis.phone.phone_report import on_phone
+        options: dict[str, Any] = dict(_pricing(device, model, frequency, settings), top=top)
+        if power_profile is not None:
+            from blockwatt.analysis.phone.phone_report import on_phone
 
-        return self._current().report(
-            by,
-            Scope(pid, window, _each(only_image)),
-            top=top,
-            device=device,
-            model=model,
-            frequency=frequency,
-            settings=_assignments(settings),
-            tabulate=tabulate if power_profile is None else partial(on_phone, power_profile),
-        )
+            options["tabulate"] = partial(on_phone, power_profile)
+        return self._current().report(by, Scope(pid, window, _each(only_image)), **options)
 
     def findings(
         self,
@@ -101,15 +95,9 @@ class Run:
         from blockwatt.analysis.findings.report import findings_table
 
         choices = choose(rules, _assignments(thresholds), _each(suppress))
-        viewer = self._current()
-        profile, selection = viewer.priced(
-            Scope(pid, window, _each(only_image)),
-            device=device,
-            model=model,
-            frequency=frequency,
-            settings=_assignments(settings),
-        )
-        return Report.of(findings_table(viewer, profile, selection, choices, top))
+        viewer, scope = self._current(), Scope(pid, window, _each(only_image))
+        priced = viewer.priced(scope, **_pricing(device, model, frequency, settings))
+        return Report.of(findings_table(viewer, *priced, choices, top))
 
     def sql(self, query: str) -> list[dict[str, Any]]:
         """The rows of a read-only query, as `blockwatt sql --format json` gives them."""
@@ -203,23 +191,23 @@ def record(
     if max_instructions is not None:
         max_instructions = _whole("max_instructions", max_instructions, limits.INSTRUCTIONS)
     variables = dict(env or {})
-    guest = GuestOptions(
+    guest = limits.guest_options(
         argv=tuple(os.fspath(word) for word in command),
         sysroot=None if sysroot is None else limits.sysroot(sysroot),
         env=variables,
         inherited=_inherited(variables),
         seed=None if seed is None else _whole("seed", seed, limits.SEED),
-        kept_streams=frozenset((1, 2) if keep_output else ()),
+        keep_output=keep_output,
         cpus=_whole("cpus", cpus, limits.CPUS),
         clock_rate=_whole("clock_rate", clock_rate, limits.CLOCK_RATE),
-        tracing=tracing and not trace_from,
-        trace_from=function_names(_each(trace_from)),
-        trace_until=function_names(_each(trace_until)),
+        tracing=tracing,
+        trace_from=_each(trace_from),
+        trace_until=_each(trace_until),
         calls=calls,
         cache=cache,
-        spans=tuple(map(span_rule, _each(spans))),
+        spans=_each(spans),
         heap=heap,
-        strict=policies(_each(strict)),
+        strict=_each(strict),
         penalty=penalty,
         max_instructions=max_instructions,
         net=net,
@@ -260,6 +248,12 @@ def _whole(name: str, value: float, quantity: Quantity) -> int:
 
 def _spelled(path: _Path | None) -> str | None:
     return None if path is None else os.fspath(path)
+
+
+def _pricing(
+    device: _Path | None, model: str | None, frequency: str | float | None, settings: _Settings
+) -> Pricing:
+    return Pricing(device=device, model=model, frequency=frequency, settings=_assignments(settings))
 
 
 def _assignments(settings: _Settings) -> tuple[str, ...]:

@@ -1,29 +1,22 @@
 """The rules, one a module. Their names and those of their thresholds are public."""
 
-from blockwatt.analysis.findings.rules import (
-    cache_misses,
-    hot_allocation,
-    hot_division,
-    large_allocation,
-    leak,
-    mispredicted_branch,
-    polymorphic_call,
-    slow_float,
-    small_io,
-    start_up,
-    tiny_function,
-)
+from importlib import import_module
 
-RULES = {
-    "hot-allocation": hot_allocation.RULE,
-    "large-allocation": large_allocation.RULE,
-    "polymorphic-call": polymorphic_call.RULE,
-    "tiny-function": tiny_function.RULE,
-    "slow-float": slow_float.RULE,
-    "hot-division": hot_division.RULE,
-    "start-up": start_up.RULE,
-    "cache-misses": cache_misses.RULE,
-    "mispredicted-branch": mispredicted_branch.RULE,
-    "small-io": small_io.RULE,
-    "leak": leak.RULE,
+from blockwatt.analysis.findings.rule import Rule
+
+_NAMES = (
+    "hot-allocation",
+    "large-allocation",
+    "polymorphic-call",
+    "tiny-function",
+    "slow-float",
+    "hot-division",
+    "start-up",
+    "cache-misses",
+    "mispredicted-branch",
+    "small-io",
+    "leak",
+)
+RULES: dict[str, Rule] = {
+    name: import_module(f"{__name__}.{name.replace('-', '_')}").RULE for name in _NAMES
 }

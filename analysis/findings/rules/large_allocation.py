@@ -3,15 +3,7 @@
 from collections.abc import Iterator
 
 from blockwatt.analysis.findings.grouping import by_function, part_of_cost
-from blockwatt.analysis.findings.rule import (
-    Lead,
-    Limits,
-    Rule,
-    Subject,
-    at_stake,
-    count,
-    size,
-)
+from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake, count, size
 from blockwatt.analysis.heap.sites import Site
 from blockwatt.base import units
 

@@ -5,15 +5,7 @@ from dataclasses import dataclass
 from posixpath import basename
 
 from blockwatt.analysis.calls.libraries import asker
-from blockwatt.analysis.findings.rule import (
-    Lead,
-    Limits,
-    Rule,
-    Subject,
-    at_stake,
-    count,
-    size,
-)
+from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake, count, size
 from blockwatt.analysis.run.profile import share
 from blockwatt.base import units
 from blockwatt.base.arrays import rows_of

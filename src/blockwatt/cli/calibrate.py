@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from blockwatt.base import files
 from blockwatt.base.errors import BlockwattError
+from blockwatt.cli.arguments import Flags
 from blockwatt.cli.printer import add_format_argument, print_table
 
 if TYPE_CHECKING:
@@ -14,27 +15,17 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s READINGS.csv [-o FILE.toml] [OPTIONS]"
-    add = parser.add_argument
-    add("readings", metavar="READINGS.csv", help="a row for each measurement")
-    add(
-        "--fit",
-        type=str.lower,
-        choices=("cpu", "gpu", "gpu-counters", "display"),
-        default="cpu",
-        help="a device's energy terms (the default), or a model for `blockwatt power`",
-    )
-    add("--device", metavar="NAME|FILE", help="the measured device (default: the first run's)")
-    add("--name", help="of the new device (default: the old name and -calibrated)")
-    add("-o", "--output", metavar="FILE.toml", help="where to save the result")
-    add("--force", action="store_true", help="replace the file if it exists")
-    add(
-        "--by",
-        type=str.lower,
-        choices=("figure", "reading"),
-        default="figure",
-        help="a row for each fitted figure (the default), or for each reading and its error",
-    )
-    add_format_argument(parser)
+    flags = Flags(parser)
+    flags.value("readings", "READINGS.csv", "a row for each measurement")
+    text = "a device's energy terms (the default), or a model for `blockwatt power`"
+    flags.choice("--fit", ("cpu", "gpu", "gpu-counters", "display"), text)
+    flags.value("--device", "NAME|FILE", "the measured device (default: the first run's)")
+    flags.add("--name", help="of the new device (default: the old name and -calibrated)")
+    flags.value("-o --output", "FILE.toml", "where to save the result")
+    flags.switch("--force", "replace the file if it exists")
+    text = "a row for each fitted figure (the default), or for each reading and its error"
+    flags.choice("--by", ("figure", "reading"), text)
+    add_format_argument(flags)
 
 
 def run(args: argparse.Namespace) -> int:

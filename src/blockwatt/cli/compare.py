@@ -5,15 +5,15 @@ import contextlib
 import os
 import shlex
 import sys
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from blockwatt.analysis.table.model import Table
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.quantities import SHARE, format_frequency
+from blockwatt.cli import printer, selection
+from blockwatt.cli.arguments import Flags
 from blockwatt.cli.messages import say
-from blockwatt.cli.printer import add_format_argument, print_notes, print_table, screen_width
-from blockwatt.cli.recording import add_naming_arguments
+from blockwatt.engine.spawn import tune_own_process
 
 if TYPE_CHECKING:
     from blockwatt.analysis.compare.comparison import Side
@@ -24,70 +24,31 @@ _TABLE_ROWS = 20
 _REGRESSION = 1
 #: The options that are given once for all sides, or once for each.
 _PER_SIDE = ("device", "model", "frequency", "pid", "window")
-_METRIC_WORDS = {"energy": "joules", "time": "seconds"}
-
-
-def add_metric_argument(parser: argparse.ArgumentParser, help: str) -> None:
-    parser.add_argument(
-        "--metric",
-        type=lambda text: _METRIC_WORDS.get(text.lower(), text.lower()),
-        choices=("joules", "cycles", "seconds", "instructions"),
-        metavar="M",
-        help=f"joules, cycles, seconds or instructions: {help}",
-    )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s A B [OPTIONS]\n       %(prog)s RUN [--device D --device D ...]"
-    add = parser.add_argument
-    add("runs", nargs="+", metavar="RUN", help="saved or live; the first is the baseline")
-    add(
-        "--by",
-        type=str.lower,
-        choices=("process", "image", "function", "category"),
-        default="function",
-        metavar="WHAT",
-        help="a row for each process, image, function or category (default: function)",
-    )
-    add_metric_argument(parser, "what to compare (default: joules)")
-    parser.set_defaults(metric="joules")
-    add(
-        "--fail-above",
-        type=_share,
-        metavar="PERCENT",
-        help="exit with 1 if a total exceeds the baseline's by more than this, such as 2%%",
-    )
-    add(
-        "--top",
-        type=int,
-        metavar="N",
-        help=f"the N largest changes, or all for 0 (default: {_TABLE_ROWS} in a table, else all)",
-    )
-    add_format_argument(parser)
-    add(
-        "--set",
-        action="append",
-        default=[],
-        dest="settings",
-        metavar="KEY=VALUE",
-        help="override one figure of the device",
-    )
-    add_naming_arguments(parser)
-    group = parser.add_argument_group("given once for all sides, or once for each")
-
-    def each(flag: str, type: Callable[[str], Any], metavar: str, help: str) -> None:
-        group.add_argument(flag, action="append", default=[], type=type, metavar=metavar, help=help)
-
-    each("--device", str, "NAME|FILE", "a device, several with commas between, or `all`")
-    each("--model", str.lower, "MODEL", "as for `blockwatt report`")
-    each("--frequency", str, "F", "the device's clock, such as 1.2GHz")
-    each("--pid", int, "N", "one process alone")
-    each("--window", int, "N", "one traced window alone, counted from 1")
+    flags = Flags(parser)
+    flags.value("runs", "RUN", "saved or live; the first is the baseline", nargs="+")
+    kinds = ("process", "image", "function", "category")
+    text = "a row for each process, image, function or category (default: function)"
+    flags.choice("--by", kinds, text, metavar="WHAT", default="function")
+    selection.add_metric_argument(flags, "what to compare (default: joules)", "joules")
+    text = "exit with 1 if a total exceeds the baseline's by more than this, such as 2%%"
+    flags.value("--fail-above", "PERCENT", text, _share)
+    printer.add_top_argument(flags, "the N largest changes", _TABLE_ROWS)
+    printer.add_format_argument(flags)
+    flags.repeated("--set", "KEY=VALUE", "override one figure of the device", dest="settings")
+    selection.add_naming_arguments(parser)
+    each = Flags(parser, "given once for all sides, or once for each").repeated
+    each("--device", "NAME|FILE", "a device, several with commas between, or `all`")
+    each("--model", "MODEL", "as for `blockwatt report`", str.lower)
+    each("--frequency", "F", "the device's clock, such as 1.2GHz")
+    each("--pid", "N", "one process alone", int)
+    each("--window", "N", "one traced window alone, counted from 1", int)
 
 
 def run(args: argparse.Namespace) -> int:
-    from blockwatt.engine.spawn import tune_own_process
-
     tune_own_process()
     from blockwatt.analysis.compare.comparison import compare
     from blockwatt.analysis.compare.fields import table
@@ -95,7 +56,6 @@ def run(args: argparse.Namespace) -> int:
     from blockwatt.analysis.compare.likeness import objection
     from blockwatt.analysis.session.viewer import Viewer
 
-    usual_top = _TABLE_ROWS if args.format == "table" else 0
     with contextlib.ExitStack() as stack:
         viewers = []
         for number, path in enumerate(args.runs):
@@ -106,14 +66,14 @@ def run(args: argparse.Namespace) -> int:
             viewer = Viewer(path, timeline=False, symbol_folders=folders)
             viewers.append(stack.enter_context(viewer))
         sides = _sides(viewers, args)
-        found = compare(sides, args.by, args.metric, usual_top if args.top is None else args.top)
+        found = compare(sides, args.by, args.metric, printer.top_of(args, _TABLE_ROWS))
         unlike = None if args.fail_above is None else objection(sides, args.metric)
     if args.format == "table":
         _print_heading(found)
         _print_rows(table(found), found.total)
-        print_notes(found.notes)
+        printer.print_notes(found.notes)
     else:
-        print_table(args.format, table(found))
+        printer.print_table(args.format, table(found))
     if args.fail_above is None:
         return 0
     sys.stdout.flush()
@@ -179,13 +139,13 @@ def _print_heading(found: "Comparison") -> None:
 
     one_run = len({about.path for about in found.sides}) == 1
     if one_run:
-        print(shortened(shlex.join(found.sides[0].command), screen_width()))
+        print(shortened(shlex.join(found.sides[0].command), printer.screen_width()))
     for letter, label, about in zip(LETTERS.upper(), found.labels, found.sides, strict=False):
         pricing = f"{about.device} at {format_frequency(about.frequency_hz)}, {about.model} model"
         line = pricing if label == about.device else f"{label}: {pricing}"
         if not one_run:
             line += f", {about.isa}, {shlex.join(about.command)}"
-        print(shortened(f"{letter}  {line}", screen_width()))
+        print(shortened(f"{letter}  {line}", printer.screen_width()))
     print()
 
 
@@ -193,4 +153,4 @@ def _print_rows(table: Table, total: "Row") -> None:
     """A line begins with its figures, and ends with what they are of."""
     last = ["ratio"] * ("c_ratio" not in table.columns) + ["image", "name"]
     fields = sorted(table.fields, key=lambda f: last.index(f.name) if f.name in last else -1)
-    print_table("table", Table(fields, [*table.rows, total]))
+    printer.print_table("table", Table(fields, [*table.rows, total]))

@@ -9,6 +9,7 @@ from blockwatt.analysis.table.model import ANY, FLAG, HERTZ, TEXT, Field, Table
 from blockwatt.base import units
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.quantities import format_bytes, format_frequency
+from blockwatt.cli.arguments import Flags
 from blockwatt.cli.printer import print_table
 from blockwatt.costs.devices import catalog
 from blockwatt.costs.devices.device import NO_SOURCE, Device, Figure
@@ -21,15 +22,10 @@ _UNITS = {"frequency": "Hz", "_w": "W", "_j": "J", "_v": "V"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("device", nargs="?", metavar="NAME|FILE", help="show this device's figures and sources")
-    add(
-        "--format",
-        type=str.lower,
-        choices=("table", "json", "csv", "toml"),
-        default="table",
-        help="toml prints the device as a file to start your own from (default: table)",
-    )
+    flags = Flags(parser)
+    flags.value("device", "NAME|FILE", "show this device's figures and sources", nargs="?")
+    text = "toml prints the device as a file to start your own from (default: table)"
+    flags.choice("--format", ("table", "json", "csv", "toml"), text)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -7,11 +7,10 @@ import sys
 from blockwatt.analysis.exports.catalog import FORMATS, default_name
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.quantities import COUNT
-from blockwatt.cli.arguments import checked
-from blockwatt.cli.compare import add_metric_argument
+from blockwatt.cli import selection
+from blockwatt.cli.arguments import Flags, checked
 from blockwatt.cli.messages import say
-from blockwatt.cli.recording import add_pricing_arguments
-from blockwatt.cli.report import add_selection_arguments, scope_of
+from blockwatt.engine.spawn import tune_own_process
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout")
 _OPTIONS = ("metric", "by", "top", "interval")
@@ -22,27 +21,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s RUN --format F [-o FILE] [OPTIONS]"
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
     parser.epilog = "formats:\n" + "\n".join(f"  {n:<12}{f.summary}" for n, f in FORMATS.items())
-    add = parser.add_argument
-    add("run", metavar="RUN", help="a saved or live run")
-    add("--format", type=str.lower, choices=FORMATS, required=True, metavar="F", help="see below")
-    add("-o", "--output", metavar="FILE", help="- for standard output (default: named after RUN)")
-    add("--force", action="store_true", help="replace the file if it exists")
-    add_selection_arguments(parser)
-    add_metric_argument(parser, "the cost to show, or to show first (default: cycles)")
-    add(
-        "--by",
-        type=str.lower,
-        metavar="WHAT",
-        help="csv, parquet: as in report (default: function)",
-    )
-    add("--top", type=int, metavar="N", help="the N costliest rows, functions or stacks; 0 for all")
-    add("--interval", type=_INTERVAL, metavar="N", help="simpoint: instructions, such as 100M")
-    add_pricing_arguments(parser)
+    flags = Flags(parser)
+    flags.value("run", "RUN", "a saved or live run")
+    flags.choice("--format", FORMATS, "see below", metavar="F", required=True)
+    flags.value("-o --output", "FILE", "- for standard output (default: named after RUN)")
+    flags.switch("--force", "replace the file if it exists")
+    selection.add_selection_arguments(parser)
+    selection.add_metric_argument(flags, "the cost to show, or to show first (default: cycles)")
+    flags.value("--by", "WHAT", "csv, parquet: as in report (default: function)", str.lower)
+    flags.value("--top", "N", "the N costliest rows, functions or stacks; 0 for all", int)
+    flags.value("--interval", "N", "simpoint: instructions, such as 100M", _INTERVAL)
+    selection.add_pricing_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    from blockwatt.engine.spawn import tune_own_process
-
     tune_own_process()
     from blockwatt.analysis.exports.formats import export, render
     from blockwatt.analysis.session.viewer import Viewer
@@ -52,11 +44,11 @@ def run(args: argparse.Namespace) -> int:
     for name in options.keys() - set(format.options):
         takers = ", ".join(other for other in FORMATS if name in FORMATS[other].options)
         raise BlockwattError(f"--{name} is not for {args.format}, only for {takers}")
-    options |= {name: getattr(args, name) for name in ("device", "model", "frequency", "settings")}
+    options |= {"pricing": selection.pricing_of(args)}
     path = default_name(args.run, args.format) if args.output is None else args.output
     if format.binary and path in _STANDARD_OUTPUT and sys.stdout.isatty():
         raise BlockwattError(f"{args.format} is not text; give a file with -o, or use a pipe")
-    scope = scope_of(args)
+    scope = selection.scope_of(args)
     with Viewer(args.run, timeline=format.timeline, symbol_folders=args.symbol_folders) as viewer:
         if path in _STANDARD_OUTPUT or _is_stream(path):
             data, notes = render(viewer, args.format, scope, **options)

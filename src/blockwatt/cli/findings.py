@@ -9,9 +9,9 @@ from typing import Any
 from blockwatt.analysis.table.model import NAME, Field, Table
 from blockwatt.base import units
 from blockwatt.base.text import printable
-from blockwatt.cli.printer import add_format_argument, print_notes, print_table, screen_width
-from blockwatt.cli.recording import add_pricing_arguments
-from blockwatt.cli.report import add_selection_arguments, scope_of
+from blockwatt.cli import printer, selection
+from blockwatt.cli.arguments import Flags
+from blockwatt.engine.spawn import tune_own_process
 
 #: At three lines each, with the heading and notes, they fit 24 lines.
 _TABLE_ROWS = 5
@@ -21,63 +21,36 @@ _NARROWEST = 64
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s RUN [OPTIONS]"
-    add = parser.add_argument
-    add("run", metavar="RUN", help="a saved or live run")
-    add(
-        "--top",
-        type=int,
-        metavar="N",
-        help=f"the first N, or all for 0 (default: {_TABLE_ROWS} in a table, else all)",
-    )
-    add_format_argument(parser)
-    add_rule_arguments(parser)
-    add_selection_arguments(parser)
-    add_pricing_arguments(parser)
-
-
-def add_rule_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("rules").add_argument
-    add(
-        "--threshold",
-        action="append",
-        default=[],
-        metavar="RULE.KEY=VALUE",
-        help="such as leak.count=10, or share=0.5%% for every rule",
-    )
-    add(
-        "--suppress",
-        action="append",
-        default=[],
-        metavar="RULE[:FUNCTION]",
-        help="leave out a rule, or its findings in a function or image; both take *",
-    )
-    add("--rules", metavar="FILE", help="a TOML file of thresholds and suppressions")
+    flags = Flags(parser)
+    flags.value("run", "RUN", "a saved or live run")
+    printer.add_top_argument(flags, "the first N", _TABLE_ROWS)
+    printer.add_format_argument(flags)
+    rules = Flags(parser, "rules")
+    text = "such as leak.count=10, or share=0.5%% for every rule"
+    rules.repeated("--threshold", "RULE.KEY=VALUE", text)
+    text = "leave out a rule, or its findings in a function or image; both take *"
+    rules.repeated("--suppress", "RULE[:FUNCTION]", text)
+    rules.value("--rules", "FILE", "a TOML file of thresholds and suppressions")
+    selection.add_selection_arguments(parser)
+    selection.add_pricing_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    from blockwatt.engine.spawn import tune_own_process
-
     tune_own_process()
     from blockwatt.analysis.findings.choices import choose
     from blockwatt.analysis.findings.report import findings_table
     from blockwatt.analysis.session.viewer import Viewer
 
     choices, as_table = choose(args.rules, args.threshold, args.suppress), args.format == "table"
-    top = _TABLE_ROWS * as_table if args.top is None else args.top
+    top = printer.top_of(args, _TABLE_ROWS)
     with Viewer(args.run, timeline=False, symbol_folders=args.symbol_folders) as viewer:
         command = shlex.join(viewer.status().command)
-        priced = viewer.priced(
-            scope_of(args),
-            device=args.device,
-            model=args.model,
-            frequency=args.frequency,
-            settings=args.settings,
-        )
+        priced = viewer.priced(selection.scope_of(args), **selection.pricing_of(args))
         table = findings_table(viewer, *priced, choices, top, brief=as_table)
     if as_table:
         _print_list(command, table)
     else:
-        print_table(args.format, table)
+        printer.print_table(args.format, table)
     return 0
 
 
@@ -86,7 +59,7 @@ def _print_list(command: str, table: Table) -> None:
     from blockwatt.analysis.findings.report import place
     from blockwatt.analysis.table.terminal import render, shortened
 
-    totals, rows, width = table.totals, list(table.rows), max(screen_width(), _NARROWEST)
+    totals, rows, width = table.totals, list(table.rows), max(printer.screen_width(), _NARROWEST)
     print(shortened(command, width))
     cost = f"{units.si(totals['joules'], 'J')}, {units.count(totals['cycles'])} cycles"
     print(f"{_tally(totals, len(rows))} in {cost} on {printable(totals['device'])}")
@@ -103,7 +76,7 @@ def _print_list(command: str, table: Table) -> None:
             print(_INDENT + shortened(said, width - len(_INDENT)))
     if table.notes:
         sys.stdout.flush()
-        print_notes(table.notes)
+        printer.print_notes(table.notes)
 
 
 def _tally(totals: Mapping[str, Any], shown: int) -> str:

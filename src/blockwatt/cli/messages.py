@@ -5,8 +5,6 @@ import sys
 
 from blockwatt.base.text import printable
 
-__all__ = ["printable", "say"]
-
 
 def say(message: str) -> None:
     """Print one line on standard error, if anyone is still there to read it."""

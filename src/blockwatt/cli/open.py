@@ -2,21 +2,15 @@
 
 import argparse
 
-from blockwatt.cli.recording import add_naming_arguments
-from blockwatt.cli.viewing import (
-    add_pane_arguments,
-    looks,
-    pane_subjects,
-    require_terminal,
-    say_where,
-)
+from blockwatt.cli import viewing
+from blockwatt.cli.selection import add_naming_arguments
 from blockwatt.engine.spawn import tune_own_process
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", help="a run's file, saved or still being recorded")
     add_naming_arguments(parser)
-    add_pane_arguments(parser)
+    viewing.add_pane_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -26,13 +20,13 @@ def run(args: argparse.Namespace) -> int:
     # Opened first, so that a wrong file gets its one line on an undisturbed terminal.
     session = Session(args.run, symbol_folders=args.symbol_folders, only_images=args.only_images)
     try:
-        subjects = pane_subjects(args)
-        require_terminal("`blockwatt report` or `blockwatt sql`")
+        subjects = viewing.pane_subjects(args)
+        viewing.require_terminal("`blockwatt report` or `blockwatt sql`")
         from blockwatt.tui.shell.launch import view
     except BaseException:
         session.close()
         raise
-    status = view(lambda: session, looks(args), subjects)
+    status = view(lambda: session, viewing.looks(args), subjects)
     if status and status.live:
-        say_where(args.run, live=True)
+        viewing.say_where(args.run, live=True)
     return 0

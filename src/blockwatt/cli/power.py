@@ -15,10 +15,10 @@ from blockwatt.analysis.table.model import Table
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.files import shown
 from blockwatt.base.quantities import COUNT, DURATION, LARGE, VOLTAGE, Quantity, scaled
-from blockwatt.cli.arguments import checked
+from blockwatt.cli.arguments import Flags, checked
 from blockwatt.cli.messages import say
 from blockwatt.cli.printer import add_format_argument, print_table
-from blockwatt.cli.recording import add_pricing_arguments
+from blockwatt.cli.selection import add_pricing_arguments, pricing_of
 from blockwatt.costs.devices.device import clean_name
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ _SECONDS = checked(DURATION.within(0.01, 1e7, "1.5 or 500ms").read)
 _BITS = checked(
     Quantity("20M or 54Mbit/s", 1e3, 1e12, " bit/s", scaled("", "bit/s", "bps", by=LARGE)).read
 )
-_STEPS = COUNT.within(1, 100_000, "100")
+_STEPS = checked(COUNT.within(1, 100_000, "100").read_int)
 _CLUSTER = COUNT.within(0, 999, "0=300,576,1708.8")
 _MHZ = Quantity(_CLUSTER.example, 1, 2e4, " MHz")
 _COLLECT_ONLY = ("output", "force", "duration", "interval", "serial", "adb")
@@ -41,51 +41,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "%(prog)s [RUN] --profile XML [--activity FILE ...] [OPTIONS]\n"
         "       %(prog)s collect -o CSV [--test NAME] [--duration S] [OPTIONS]"
     )
-    parser.add_argument("run", nargs="?", metavar="RUN", help="a saved or live run, or `collect`")
+    flags = Flags(parser)
+    flags.value("run", "RUN", "a saved or live run, or `collect`", nargs="?")
     add_phone_arguments(parser)
-    parser.add_argument(
-        "--timeline",
-        type=checked(_STEPS.read_int),
-        metavar="N",
-        help="print each component's watts in N equal steps of time, in place of the tests",
-    )
-    add_format_argument(parser)
+    text = "print each component's watts in N equal steps of time, in place of the tests"
+    flags.value("--timeline", "N", text, _STEPS)
+    add_format_argument(flags)
     add_pricing_arguments(parser)
-    add = parser.add_argument_group("collect: poll a phone through adb").add_argument
-    add("-o", "--output", metavar="CSV", help="where to write the activity")
-    add("--force", action="store_true", help="replace the file if it exists")
-    add("--duration", type=_SECONDS, metavar="S", help="default: until Ctrl+C")
-    add("--interval", type=_SECONDS, metavar="S", help="between polls (default: 1)")
-    add("--serial", metavar="ID", help="which phone, as in `adb devices`")
-    add("--adb", metavar="PROGRAM", help="default: adb, from PATH")
+    collect = Flags(parser, "collect: poll a phone through adb")
+    collect.value("-o --output", "CSV", "where to write the activity")
+    collect.switch("--force", "replace the file if it exists")
+    collect.value("--duration", "S", "default: until Ctrl+C", _SECONDS)
+    collect.value("--interval", "S", "between polls (default: 1)", _SECONDS)
+    collect.value("--serial", "ID", "which phone, as in `adb devices`")
+    collect.value("--adb", "PROGRAM", "default: adb, from PATH")
 
 
 def add_phone_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("the phone").add_argument
-    add(
-        "--profile",
-        "--power-profile",
-        dest="power_profile",
-        metavar="FILE",
-        help="its power_profile.xml, as text or compiled, or the APK that holds it",
-    )
-    for flag, text in (
-        ("--activity", "what it did, as CSV or as a Navitas log"),
-        ("--calibration", "a model of its GPU or display, from `blockwatt calibrate`"),
-    ):
-        add(flag, action="append", default=[], metavar="FILE", help=f"{text}; may be repeated")
-    add("--voltage", type=_VOLTS, metavar="V", help="of its battery (default: 3.8)")
-    add(
-        "--speeds",
-        type=checked(_speeds),
-        action="append",
-        default=[],
-        metavar="N=MHZ,...",
-        help="the frequency of each step of cluster N, where the profile has none",
-    )
-    add("--test", metavar="NAME", help="the name of the run's test (default: its program's)")
-    add("--cluster", type=int, metavar="N", help="where the run's code runs, counted from 0")
-    add("--wifi-rate", type=_BITS, metavar="R", help="for its bytes (default: 20Mbit/s)")
+    flags = Flags(parser, "the phone")
+    text = "its power_profile.xml, as text or compiled, or the APK that holds it"
+    flags.value("--profile --power-profile", "FILE", text, dest="power_profile")
+    flags.repeated("--activity", "FILE", "what it did, as CSV or as a Navitas log; may be repeated")
+    text = "a model of its GPU or display, from `blockwatt calibrate`; may be repeated"
+    flags.repeated("--calibration", "FILE", text)
+    flags.value("--voltage", "V", "of its battery (default: 3.8)", _VOLTS)
+    text = "the frequency of each step of cluster N, where the profile has none"
+    flags.repeated("--speeds", "N=MHZ,...", text, checked(_speeds))
+    flags.value("--test", "NAME", "the name of the run's test (default: its program's)")
+    flags.value("--cluster", "N", "where the run's code runs, counted from 0", int)
+    flags.value("--wifi-rate", "R", "for its bytes (default: 20Mbit/s)", _BITS)
 
 
 def phone_request(args: argparse.Namespace) -> "PowerRequest | None":
@@ -139,9 +123,8 @@ def _report(request: "PowerRequest", args: argparse.Namespace) -> PowerReport:
         return phone.report(columns=columns)
     from blockwatt.analysis.session.viewer import Viewer
 
-    pricing = {name: getattr(args, name) for name in ("device", "model", "frequency", "settings")}
     with Viewer(args.run) as viewer:
-        return phone.report(viewer, columns=columns, **pricing)
+        return phone.report(viewer, columns=columns, **pricing_of(args))
 
 
 def _collect(args: argparse.Namespace) -> int:

@@ -10,19 +10,24 @@ from collections.abc import Mapping, Sequence
 from blockwatt.analysis.table import csv_text, json_text
 from blockwatt.analysis.table.model import Table
 from blockwatt.base.text import printable
+from blockwatt.cli.arguments import Flags
 from blockwatt.cli.messages import say
 
 _NARROWEST_NOTE = 24
 
 
-def add_format_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--format",
-        type=str.lower,
-        choices=("table", "json", "csv"),
-        default="table",
-        help="how to print the result (default: table)",
-    )
+def add_format_argument(flags: Flags, formats: Sequence[str] = ("table", "json", "csv")) -> None:
+    flags.choice("--format", formats, "how to print the result (default: table)")
+
+
+def add_top_argument(flags: Flags, what: str, in_table: int) -> None:
+    text = f"{what}, or all for 0 (default: {in_table} in a table, else all)"
+    flags.value("--top", "N", text, int)
+
+
+def top_of(args: argparse.Namespace, in_table: int) -> int:
+    usual = in_table if args.format == "table" else 0
+    return usual if args.top is None else int(args.top)
 
 
 def print_table(format: str, table: Table, footer: Mapping[str, str] | None = None) -> None:

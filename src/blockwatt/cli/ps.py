@@ -16,6 +16,7 @@ from blockwatt.analysis.table.model import (
     Table,
 )
 from blockwatt.base import units
+from blockwatt.cli.arguments import Flags
 from blockwatt.cli.messages import say
 from blockwatt.cli.printer import add_format_argument, print_table
 from blockwatt.engine.live.registry import live_runs
@@ -36,7 +37,7 @@ _FIELDS = (
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_format_argument(parser)
+    add_format_argument(Flags(parser))
 
 
 def run(args: argparse.Namespace) -> int:

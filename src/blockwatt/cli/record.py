@@ -8,6 +8,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from blockwatt.cli import progress
+from blockwatt.cli.arguments import Flags
 from blockwatt.cli.main import RECORD_FAILURE
 from blockwatt.cli.messages import say
 from blockwatt.cli.recording import add_recording_arguments, request_from
@@ -26,12 +27,9 @@ _LOUD = ("clash", "kept", "cut_short")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_recording_arguments(parser)
-    parser.add_argument(
-        "-q", "--quiet", action="store_true", help="print no progress, notes or summary"
-    )
-    parser.add_argument(
-        "--detach", action="store_true", help="go on in the background once the guest has started"
-    )
+    flags = Flags(parser)
+    flags.switch("-q --quiet", "print no progress, notes or summary")
+    flags.switch("--detach", "go on in the background once the guest has started")
 
 
 def run(args: argparse.Namespace) -> int:

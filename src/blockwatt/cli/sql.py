@@ -9,8 +9,9 @@ from dataclasses import replace
 from blockwatt.analysis.table.model import ANY, Table, by_place
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.text import decode
+from blockwatt.cli.arguments import Flags
 from blockwatt.cli.printer import add_format_argument, print_table
-from blockwatt.cli.recording import add_symbols_argument
+from blockwatt.cli.selection import add_symbols_argument
 from blockwatt.engine.live.source import Source, open_source
 from blockwatt.engine.spawn import tune_own_process
 
@@ -20,14 +21,12 @@ _ADDRESS = replace(ANY, show=lambda value: hex(value) if isinstance(value, int) 
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run", metavar="RUN", help="a saved or live run")
-    parser.add_argument(
-        "query",
-        metavar="QUERY",
-        help="read-only SQL, or - to read it from standard input; 'SHOW TABLES' lists the views",
-    )
-    add_format_argument(parser)
-    add_symbols_argument(parser)
+    flags = Flags(parser)
+    flags.value("run", "RUN", "a saved or live run")
+    text = "read-only SQL, or - to read it from standard input; 'SHOW TABLES' lists the views"
+    flags.value("query", "QUERY", text)
+    add_format_argument(flags)
+    add_symbols_argument(flags)
 
 
 def run(args: argparse.Namespace) -> int:

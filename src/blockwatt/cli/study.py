@@ -16,15 +16,15 @@ from blockwatt.base.files import shown, write_bytes
 from blockwatt.base.quantities import COUNT
 from blockwatt.base.text import printable
 from blockwatt.cli import progress
-from blockwatt.cli.arguments import checked, pair
+from blockwatt.cli.arguments import Flags, checked, pair
 from blockwatt.cli.messages import say
-from blockwatt.cli.printer import print_notes, print_table, screen_width
+from blockwatt.cli.printer import add_format_argument, print_notes, print_table, screen_width
 from blockwatt.cli.recording import add_recording_arguments, request_from
 from blockwatt.engine.live.request import Request
 from blockwatt.engine.spawn import tune_own_process
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.study.plan import Study
+    from blockwatt.analysis.study.plan import Cell, Study
     from blockwatt.analysis.study.ratios import Outcome
     from blockwatt.analysis.study.runner import Progress
 
@@ -35,28 +35,20 @@ _JOBS = checked(COUNT.within(1, 4096, "4").read_int)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s FILE.toml [OPTIONS]"
-    add = parser.add_argument
-    add("file", metavar="FILE.toml", help="the study; a bare name may be one of the samples")
-    add("-o", "--output", metavar="DIR", help="for runs and results (default: FILE.study)")
-    for flag, text in (
-        ("--var", "give a variable or a parameter this value"),
-        ("--only", "keep the cells with this workload=, variant= or value of a parameter"),
-    ):
-        add(flag, type=_pair, action="append", default=[], metavar="NAME=VALUE", help=text)
-    add("--quick", action="store_true", help="apply the file's [quick] table")
-    add("--again", action="store_true", help="record every cell anew, saved or not")
-    add("--list", action="store_true", help="print each cell's command, and run nothing")
+    flags = Flags(parser)
+    flags.value("file", "FILE.toml", "the study; a bare name may be one of the samples")
+    flags.value("-o --output", "DIR", "for runs and results (default: FILE.study)")
+    flags.repeated("--var", "NAME=VALUE", "give a variable or a parameter this value", _pair)
+    text = "keep the cells with this workload=, variant= or value of a parameter"
+    flags.repeated("--only", "NAME=VALUE", text, _pair)
+    flags.switch("--quick", "apply the file's [quick] table")
+    flags.switch("--again", "record every cell anew, saved or not")
+    flags.switch("--list", "print each cell's command, and run nothing")
     where = parser.add_mutually_exclusive_group().add_argument
     where("-j", "--jobs", type=_JOBS, metavar="N", help="cells at once (default: all cores)")
     where("--scheduler", metavar="ADDRESS", help="send the cells to this Dask scheduler")
-    add(
-        "--format",
-        type=str.lower,
-        choices=("table", "markdown", "json", "csv"),
-        default="table",
-        help="how to print the result (default: table)",
-    )
-    add("-q", "--quiet", action="store_true", help="print no progress")
+    add_format_argument(flags, ("table", "markdown", "json", "csv"))
+    flags.switch("-q --quiet", "print no progress")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -69,8 +61,7 @@ def run(args: argparse.Namespace) -> int:
 
     path = _located(args.file)
     study = read_study(path, args.output, quick=args.quick, given=args.var, only=args.only)
-    every = dict(zip(study.reported, _requests(study, path, environment), strict=True))
-    requests = [every[cell] for cell in study.cells]
+    requests = _requests(study, path, environment)
     if args.list:
         for cell in study.cells:
             words = ["blockwatt", "record", *cell.options, "--", *cell.command]
@@ -88,7 +79,7 @@ def run(args: argparse.Namespace) -> int:
             raise
         line.clear()
         fresh = dict(zip(study.cells, results, strict=True))
-        kept = [fresh.get(cell) or saved_result(study, cell, every[cell]) for cell in every]
+        kept = [fresh.get(cell) or saved_result(study, cell, requests[cell]) for cell in requests]
         _save(Outcome(dataclasses.replace(study, cells=study.reported), kept))
     outcome = Outcome(study, results)
     _print(outcome, args.format)
@@ -115,11 +106,11 @@ class _Options(argparse.ArgumentParser):
         raise BlockwattError(message)
 
 
-def _requests(study: "Study", path: str, environment: dict[str, str]) -> list[Request]:
+def _requests(study: "Study", path: str, environment: dict[str, str]) -> dict["Cell", Request]:
     """Every cell's options are checked before any runs."""
     parser = _Options(add_help=False, allow_abbrev=False)
     add_recording_arguments(parser)
-    requests = []
+    requests = {}
     for cell in study.reported:
         try:
             args = parser.parse_args(cell.options)
@@ -131,7 +122,7 @@ def _requests(study: "Study", path: str, environment: dict[str, str]) -> list[Re
                 if getattr(args, one) and getattr(study.questions, several):
                     raise BlockwattError(f"the study lists its {several}, so leave out --{one}")
             args.command = ["--", *cell.command]
-            requests.append(request_from(args, environment))
+            requests[cell] = request_from(args, environment)
         except BlockwattError as error:
             raise BlockwattError(f"{shown(path)}: options of {cell.place.label}: {error}") from None
     return requests

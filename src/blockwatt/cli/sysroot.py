@@ -5,29 +5,22 @@ import sys
 from pathlib import Path
 
 from blockwatt.base.isas import ISAS
+from blockwatt.cli.arguments import Flags
+from blockwatt.cli.messages import say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("isa", metavar="ISA", help=f"{', '.join(ISAS)}, or Debian's name for it")
-    parser.add_argument("root", metavar="DIR", type=Path, help="a new folder, or a root to add to")
-    parser.add_argument("packages", metavar="PACKAGE", nargs="+", help="NAME or NAME=VERSION")
-    parser.add_argument(
-        "--source",
-        metavar="LINE",
-        action="append",
-        default=[],
-        help="a sources.list line ('deb URL SUITE main') to use in place of this machine's",
-    )
-    parser.add_argument(
-        "--cache",
-        metavar="DIR",
-        type=Path,
-        help="where downloads are kept (default: ~/.cache/blockwatt/apt)",
-    )
+    flags = Flags(parser)
+    flags.value("isa", "ISA", f"{', '.join(ISAS)}, or Debian's name for it")
+    flags.value("root", "DIR", "a new folder, or a root to add to", Path)
+    flags.value("packages", "PACKAGE", "NAME or NAME=VERSION", nargs="+")
+    text = "a sources.list line ('deb URL SUITE main') to use in place of this machine's"
+    flags.repeated("--source", "LINE", text)
+    text = "where downloads are kept (default: ~/.cache/blockwatt/apt)"
+    flags.value("--cache", "DIR", text, Path)
 
 
 def run(args: argparse.Namespace) -> int:
-    from blockwatt.cli.messages import say
     from blockwatt.engine.sysroot import parse_isa, unpack
 
     def note(text: str) -> None:

@@ -7,6 +7,7 @@ import shlex
 from typing import TYPE_CHECKING
 
 from blockwatt.base.errors import BlockwattError
+from blockwatt.cli.arguments import Flags
 from blockwatt.cli.messages import say
 from blockwatt.engine.spawn import tune_own_process
 
@@ -17,9 +18,9 @@ if TYPE_CHECKING:
 
 
 def add_terminal_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("the terminal").add_argument
-    add("--ascii", action="store_true", help="draw in ASCII alone, as under LANG=C")
-    add("--light", action="store_true", help="use the colours that suit a light background")
+    flags = Flags(parser, "the terminal")
+    flags.switch("--ascii", "draw in ASCII alone, as under LANG=C")
+    flags.switch("--light", "use the colours that suit a light background")
 
 
 def add_pane_arguments(parser: argparse.ArgumentParser) -> None:

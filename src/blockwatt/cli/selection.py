@@ -1,0 +1,69 @@
+"""The options that choose a part of a run, and its prices."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from blockwatt.base.quantities import parse_frequency
+from blockwatt.cli.arguments import Flags, checked
+from blockwatt.costs.models.registry import DEFAULT_MODEL, MODELS
+from blockwatt.engine.live.request import symbol_folder
+
+if TYPE_CHECKING:
+    from blockwatt.analysis.run.snapshots import Scope
+    from blockwatt.analysis.session.viewer import Pricing
+
+_METRIC_WORDS = {"energy": "joules", "time": "seconds"}
+
+
+def add_pricing_arguments(parser: argparse.ArgumentParser) -> None:
+    flags = Flags(parser, "pricing")
+    flags.value("--device", "NAME|FILE", "one of `blockwatt devices`, or a device file")
+    flags.value("--model", "MODEL", f"{', '.join(MODELS)} (default: {DEFAULT_MODEL})", str.lower)
+    flags.value("--frequency", "F", "the device's clock, such as 1.2GHz", parse_frequency)
+    text = "override one figure of the device, such as flat.cpi=1.5"
+    flags.repeated("--set", "KEY=VALUE", text, dest="settings")
+
+
+def pricing_of(args: argparse.Namespace) -> "Pricing":
+    return {
+        "device": args.device,
+        "model": args.model,
+        "frequency": args.frequency,
+        "settings": args.settings,
+    }
+
+
+def add_selection_arguments(parser: argparse.ArgumentParser) -> None:
+    """Give `scope_of(args)` to each question, and `args.symbol_folders` to the viewer."""
+    flags = Flags(parser)
+    flags.value("--pid", "N", "one process alone", int)
+    flags.value("--window", "N", "one traced window alone, counted from 1", int)
+    add_naming_arguments(parser)
+
+
+def scope_of(args: argparse.Namespace) -> "Scope":
+    from blockwatt.analysis.run.snapshots import Scope
+
+    return Scope(args.pid, args.window, tuple(args.only_images))
+
+
+def add_naming_arguments(parser: argparse.ArgumentParser) -> None:
+    """Gives the lists `args.symbol_folders` and `args.only_images`."""
+    flags = Flags(parser, "symbols and images")
+    add_symbols_argument(flags)
+    text = "show this program or library alone, such as libz or 'libssl*'; '*' is all"
+    flags.repeated("--only-image", "NAME", text, dest="only_images")
+
+
+def add_symbols_argument(flags: Flags) -> None:
+    text = "look for symbol files in this folder too"
+    flags.repeated("-L --symbols", "DIR", text, checked(symbol_folder), dest="symbol_folders")
+
+
+def add_metric_argument(flags: Flags, help: str, default: str | None = None) -> None:
+    def metric(text: str) -> str:
+        return _METRIC_WORDS.get(text.lower(), text.lower())
+
+    metrics = ("joules", "cycles", "seconds", "instructions")
+    help = f"joules, cycles, seconds or instructions: {help}"
+    flags.value("--metric", "M", help, metric, choices=metrics, default=default)
