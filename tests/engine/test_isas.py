@@ -13,6 +13,7 @@ from blockwatt.costs.devices.catalog import default_device
 from blockwatt.costs.isa import ISA_TABLES
 from blockwatt.costs.models.pipeline.steps import READERS
 from blockwatt.engine.cpu.isas import MACHINES, machine_for
+from blockwatt.engine.linux import dispatch
 from blockwatt.engine.linux.abi import abi_for
 from blockwatt.engine.linux.abi.aarch64 import Aarch64
 from blockwatt.engine.linux.abi.generic import Generic64
@@ -56,6 +57,14 @@ def test_its_abi_is_whole(isa):
     abi = abi_for(isa)
     assert abi.isa == isa
     assert {"exit_group", *abi.call_variants} <= set(abi.call_names.values())
+
+
+def test_every_handler_has_a_number_on_some_isa():
+    abis = map(abi_for, ISAS)
+    reached = {
+        abi.call_variants.get(name, name) for abi in abis for name in abi.call_names.values()
+    }
+    assert dispatch.HANDLERS.keys() - reached == {"unknown"}
 
 
 @by_isa

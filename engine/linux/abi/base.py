@@ -87,6 +87,8 @@ class Abi(ABC):
     sigset_size: ClassVar[int]
     #: The value of SIG_BLOCK, which SIG_UNBLOCK and SIG_SETMASK follow.
     sig_block: ClassVar[int]
+    #: The number and the code, in the start of a `siginfo_t`.
+    siginfo_head: ClassVar[str]
     si_timer: ClassVar[int]
     sa_siginfo: ClassVar[int]
     sa_nocldwait: ClassVar[int]
@@ -122,15 +124,12 @@ class Abi(ABC):
         if missing := [name for name in Abi.__annotations__ if not hasattr(self, name)]:
             raise TypeError(f"the ABI {type(self).__name__} lacks {', '.join(missing)}")
         self.word_size = ISAS[self.isa].word_size
+        self._signal_names = {number: name for name, number in self.signals.items()}
 
     @cached_property
     def call_names(self) -> dict[int, str]:
         with open(f"{dirname(__file__)}/numbers/{self.isa}.txt") as table:
             return by_number(table.read().partition("\n")[2])
-
-    @cached_property
-    def _signal_names(self) -> dict[int, str]:
-        return {number: name for name, number in self.signals.items()}
 
     def signal_name(self, number: int) -> str:
         return self._signal_names.get(number) or f"SIG{number}"
@@ -200,12 +199,12 @@ class Abi(ABC):
         return action.restorer if action.flags & SA_RESTORER else self.helper_address + trampoline
 
     def pack_info(self, info: SignalInfo) -> bytes:
-        head = self.pack("iii", info.number, 0, info.code).ljust(8 + self.word_size, b"\0")
+        head = self.pack(self.siginfo_head, info.number, info.code).ljust(8 + self.word_size, b"\0")
         return (head + info.details).ljust(SIGINFO_SIZE, b"\0")
 
     def read_info(self, memory: Memory, address: int, number: int) -> SignalInfo:
         head = 8 + self.word_size
-        (code,) = memory.unpack("8xi", address)
+        _, code = memory.unpack(self.siginfo_head, address)
         return SignalInfo(number, code, memory.read(address + head, SIGINFO_SIZE - head))
 
     def read_action(self, memory: Memory, address: int) -> Action:

@@ -26,6 +26,7 @@ class AsmGeneric(Abi):
     )
     sigset_size = 8
     sig_block = 0
+    siginfo_head = "i4xi"
     si_timer = -2
     sa_siginfo = 4
     sa_nocldwait = 2

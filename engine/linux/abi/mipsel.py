@@ -12,7 +12,7 @@ from blockwatt.engine.linux.abi import layouts
 from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Abi, Delivery, old_calls, write_registers
 from blockwatt.engine.linux.abi.generic import AsmGeneric
 from blockwatt.engine.linux.abi.layouts import TIMES32, Record, by_number, numbered, stat_record
-from blockwatt.engine.linux.abi.signals import Action, AltStack, SignalInfo
+from blockwatt.engine.linux.abi.signals import Action, AltStack
 from blockwatt.engine.linux.memory.space import Memory
 from blockwatt.engine.options import GuestOptions
 
@@ -88,6 +88,7 @@ class Mipsel(Abi):
     )
     sigset_size = 16
     sig_block = 1
+    siginfo_head = "ii"
     si_timer = -3
     sa_siginfo = 8
     sa_nocldwait = 0x10000
@@ -193,14 +194,6 @@ class Mipsel(Abi):
         machine.write_register(_FCSR, fcsr & ~_FCSR_CAUSE)
         machine.write_register(machine.pc_register, pc)
         return int.from_bytes(blocked, "little"), ucontext + 8 if realtime else 0
-
-    def pack_info(self, info: SignalInfo) -> bytes:
-        head = self.pack("iii", info.number, info.code, 0)
-        return (head + info.details).ljust(SIGINFO_SIZE, b"\0")
-
-    def read_info(self, memory: Memory, address: int, number: int) -> SignalInfo:
-        (code,) = memory.unpack("4xi", address)
-        return SignalInfo(number, code, super().read_info(memory, address, number).details)
 
     def read_action(self, memory: Memory, address: int) -> Action:
         flags, handler, low, high = memory.unpack("IIQQ", address)

@@ -6,7 +6,7 @@ from blockwatt.engine.linux.files.nodes import Entry, Folder, Link
 from blockwatt.engine.linux.process.signalling import signal_group
 from blockwatt.engine.linux.process.tasks import Kernel, Thread
 from blockwatt.engine.linux.procfs.machine import proc_entries, sys_entries
-from blockwatt.engine.linux.procfs.processes import process_folder
+from blockwatt.engine.linux.procfs.processes import Task
 
 
 def caller_of(kernel: Kernel) -> Thread:
@@ -33,7 +33,7 @@ class ProcFolder(Folder):
             return self._fixed.get(name)
         thread = kernel.threads.get(int(name))
         process = thread.process if thread else kernel.processes.get(int(name))
-        return process_folder(process, thread) if process else None
+        return Folder(Task(process, thread, alone=False).entries) if process else None
 
 
 def mount(kernel: Kernel) -> None:

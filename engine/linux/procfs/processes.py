@@ -20,6 +20,11 @@ MOUNTS = (
     ("/proc", "proc", inodes.PROC),
     ("/sys", "sysfs", inodes.SYS),
 )
+_MOUNTS_TEXT = "".join(f"{kind} {place} {kind} rw 0 0\n" for place, kind, _ in MOUNTS)
+_MOUNTINFO = "".join(
+    f"{number} 1 0:{device} / {place} rw - {kind} {kind} rw\n"
+    for number, (place, kind, device) in enumerate(MOUNTS, 1)
+)
 _KB_PER_PAGE = PAGE_SIZE // 1024
 _STATES = {"R": "running", "S": "sleeping", "T": "stopped", "Z": "zombie"}
 _LIMITS = {
@@ -109,16 +114,13 @@ class Task:
     def statm(self) -> str:
         memory = self.process.memory
         code = _pages(r for r in memory.regions if r.protection & EXECUTE)
-        return (
-            f"{_pages(memory.regions)} {memory.resident_pages()} 0 {code} 0 {self.data_pages()} 0\n"
-        )
+        size, resident = _pages(memory.regions), memory.resident_pages()
+        return f"{size} {resident} 0 {code} 0 {self.data_pages()} 0\n"
 
     def status(self) -> str:
         process, memory, ids = self.process, self.process.memory, self.process.credentials
         cpus, size = process.kernel.options.cpus, _pages(memory.regions)
-        stack = _pages(
-            region for region in memory.regions if region.name in ("[stack]", "[arguments]")
-        )
+        stack = _pages(r for r in memory.regions if r.name in ("[stack]", "[arguments]"))
         pages = {"VmPeak": size, "VmSize": size, "VmLck": 0}
         pages |= dict.fromkeys(("VmHWM", "VmRSS", "RssAnon"), memory.resident_pages())
         pages |= {"RssFile": 0, "RssShmem": 0, "VmData": self.data_pages() - stack}
@@ -186,8 +188,8 @@ class Task:
             "comm": Text(lambda: self.name() + "\n", self.rename),
             "environ": Text(lambda: b"".join(word + b"\0" for word in process.environment)),
             "fd": Folder(lambda: {str(n): Link(f) for n, f in process.descriptors.files.items()}),
-            "mountinfo": Text(_mountinfo),
-            "mounts": Text(_mounts),
+            "mountinfo": Text(_MOUNTINFO),
+            "mounts": Text(_MOUNTS_TEXT),
         }
         if not process.ended:
             links = {"cwd": process.folders.location.path, "exe": process.executable, "root": "/"}
@@ -201,18 +203,3 @@ class Task:
     def threads(self) -> dict[str, Entry]:
         process = self.process
         return {str(t.tid): Folder(Task(process, t, alone=True).entries) for t in process.threads}
-
-
-def _mountinfo() -> str:
-    return _lines(
-        f"{number} 1 0:{device} / {place} rw - {kind} {kind} rw"
-        for number, (place, kind, device) in enumerate(MOUNTS, 1)
-    )
-
-
-def _mounts() -> str:
-    return _lines(f"{kind} {place} {kind} rw 0 0" for place, kind, _ in MOUNTS)
-
-
-def process_folder(process: Process, thread: Thread | None) -> Folder:
-    return Folder(Task(process, thread, alone=False).entries)

@@ -96,12 +96,7 @@ class IoObserver:
         return before
 
     def _meet(self, file: File) -> _Latest:
-        file.on_release.append(partial(self._forget, file))
-        return self._latest.setdefault(file, _Latest(not _keeps_messages_apart(file)))
-
-    def _forget(self, file: File) -> None:
-        del self._latest[file]
-
-
-def _keeps_messages_apart(file: File) -> bool:
-    return isinstance(file, Anonymous) or (isinstance(file, Socket) and file.kind != "STREAM")
+        file.on_release.append(partial(self._latest.__delitem__, file))
+        has_messages = isinstance(file, Socket) and file.kind != "STREAM"
+        joins = not has_messages and not isinstance(file, Anonymous)
+        return self._latest.setdefault(file, _Latest(joins))

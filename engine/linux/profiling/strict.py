@@ -22,7 +22,7 @@ from blockwatt.engine.symbols.loaders import is_libc_too, is_loader
 LANDMARKS = ("dlopen", "__libc_start_main")
 _MAX_PATH_BYTES, _MAX_ADDRESS_BYTES = 4096, 128
 _STANDARD_STREAMS = 3
-_NOT_ON_DISK = ("/proc", "/sys", "/dev", "/memfd:")
+_NOT_ON_DISK = ("/proc/", "/sys/", "/dev/", "/memfd:")
 
 _RESIZES = ("ftruncate", "ftruncate64", "fallocate", "syncfs", "sync_file_range")
 #: By the positions of the descriptors that they read and write.
@@ -187,7 +187,4 @@ def _is_on_disk(file: File) -> bool:
 
 
 def _is_virtual(path: str) -> bool:
-    return any(
-        path == top or path.startswith(top if top.endswith(":") else f"{top}/")
-        for top in _NOT_ON_DISK
-    )
+    return f"{path}/".startswith(_NOT_ON_DISK)

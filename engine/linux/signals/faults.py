@@ -23,10 +23,15 @@ _SIGNALS = {
 def raise_fault(thread: Thread, trap: Trap, access: int, address: int) -> None:
     """Does nothing for a trap that is no fault."""
     if trap is Trap.PAGE_FAULT:
-        _raise(thread, *_page_fault_signal(thread, access, address), address, access)
+        name, code = _page_fault_signal(thread, access, address)
     elif trap in _SIGNALS:
-        pc = 0 if trap is Trap.PROTECTION else thread.kernel.machine.pc
-        _raise(thread, *_SIGNALS[trap], pc, 0)
+        name, code = _SIGNALS[trap]
+        address, access = 0 if trap is Trap.PROTECTION else thread.kernel.machine.pc, 0
+    else:
+        return
+    number, details = thread.abi.signals[name], thread.abi.pack("L", address)
+    info = SignalInfo(number, code, details, address if access else None, access == WRITE)
+    force_signal(thread, info)
 
 
 def _page_fault_signal(thread: Thread, access: int, address: int) -> tuple[str, int]:
@@ -36,13 +41,6 @@ def _page_fault_signal(thread: Thread, access: int, address: int) -> tuple[str, 
     allowed = region.protection & access if access in (WRITE, EXECUTE) else region.protection
     # An allowed access fails only past the end of a mapped file.
     return ("SIGBUS", BUS_ADRERR) if allowed else ("SIGSEGV", SEGV_ACCERR)
-
-
-def _raise(thread: Thread, name: str, code: int, address: int, access: int) -> None:
-    number, details = thread.abi.signals[name], thread.abi.pack("L", address)
-    force_signal(
-        thread, SignalInfo(number, code, details, address if access else None, access == WRITE)
-    )
 
 
 def refuse_vex(thread: Thread, address: int) -> None:

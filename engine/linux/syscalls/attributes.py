@@ -10,11 +10,12 @@ from blockwatt.engine.linux.common.errors import check_flags, error
 from blockwatt.engine.linux.files.nodes import Node
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.syscalls.common import lookup
+from blockwatt.engine.linux.syscalls.common.lookup import AT_FDCWD, AT_SYMLINK_NOFOLLOW
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Text, UInt, syscall
 from blockwatt.engine.linux.syscalls.common.timespec import timespec_size
 
 UTIME_NOW, UTIME_OMIT = (1 << 30) - 1, (1 << 30) - 2
-_FLAGS = lookup.AT_SYMLINK_NOFOLLOW | lookup.AT_EMPTY_PATH
+_FLAGS = AT_SYMLINK_NOFOLLOW | lookup.AT_EMPTY_PATH
 
 
 def _set_mode(node: Node, mode: int) -> None:
@@ -26,12 +27,10 @@ def _set_mode(node: Node, mode: int) -> None:
     node.inode.change()
 
 
-@syscall("fchmodat2")
-@syscall("fchmodat", flags=0)
-@syscall("chmod", dirfd=lookup.AT_FDCWD, flags=0)
-def fchmodat2(thread: Thread, dirfd: Int, path: Text, mode: UInt, flags: UInt) -> None:
-    check_flags(flags, _FLAGS)
-    _set_mode(lookup.find(thread, dirfd, path, flags), mode)
+@syscall("fchmodat")
+@syscall("chmod", dirfd=AT_FDCWD)
+def fchmodat(thread: Thread, dirfd: Int, path: Text, mode: UInt) -> None:
+    _set_mode(lookup.find(thread, dirfd, path), mode)
 
 
 @syscall("fchmod")
@@ -49,18 +48,16 @@ def _set_owner(node: Node, uid: int, gid: int, unchanged: int) -> None:
     inode.change()
 
 
-@syscall("fchownat")
-def fchownat(thread: Thread, dirfd: Int, path: Text, uid: UInt, gid: UInt, flags: UInt) -> None:
+@syscall("fchownat", unchanged=0xFFFFFFFF)
+@syscall("chown", "chown32", dirfd=AT_FDCWD, flags=0, unchanged=0xFFFFFFFF)
+@syscall("lchown", "lchown32", dirfd=AT_FDCWD, flags=AT_SYMLINK_NOFOLLOW, unchanged=0xFFFFFFFF)
+@syscall("old_chown", dirfd=AT_FDCWD, flags=0, unchanged=0xFFFF)
+@syscall("old_lchown", dirfd=AT_FDCWD, flags=AT_SYMLINK_NOFOLLOW, unchanged=0xFFFF)
+def fchownat(
+    thread: Thread, dirfd: Int, path: Text, uid: UInt, gid: UInt, flags: UInt, *, unchanged: int
+) -> None:
     check_flags(flags, _FLAGS)
-    _set_owner(lookup.find(thread, dirfd, path, flags), uid, gid, 0xFFFFFFFF)
-
-
-@syscall("chown", "chown32", flags=0, unchanged=0xFFFFFFFF)
-@syscall("lchown", "lchown32", flags=lookup.AT_SYMLINK_NOFOLLOW, unchanged=0xFFFFFFFF)
-@syscall("old_chown", flags=0, unchanged=0xFFFF)
-@syscall("old_lchown", flags=lookup.AT_SYMLINK_NOFOLLOW, unchanged=0xFFFF)
-def chown(thread: Thread, path: Text, uid: UInt, gid: UInt, *, flags: int, unchanged: int) -> None:
-    _set_owner(lookup.find(thread, lookup.AT_FDCWD, path, flags), uid, gid, unchanged)
+    _set_owner(lookup.find(thread, dirfd, path, flags), uid, gid, unchanged)
 
 
 @syscall("fchown", "fchown32", unchanged=0xFFFFFFFF)
@@ -108,13 +105,12 @@ def _read_time(thread: Thread, address: int, time64: bool) -> int | None:
 
 
 def _target(thread: Thread, dirfd: int, path: int, flags: int = 0) -> Node:
-    if not path and dirfd != lookup.AT_FDCWD:
+    if not path and dirfd != AT_FDCWD:
         return lookup.find_open(thread, dirfd)
     return lookup.find(thread, dirfd, path, flags)
 
 
-@syscall("utimensat", time64=False)
-@syscall("utimensat_time64", time64=True)
+@syscall("utimensat", "utimensat_time64")
 def utimensat(
     thread: Thread, dirfd: Int, path: Text, address: Pointer, flags: UInt, *, time64: bool
 ) -> None:
@@ -129,7 +125,7 @@ def utimensat(
 
 
 @syscall("futimesat")
-@syscall("utimes", dirfd=lookup.AT_FDCWD)
+@syscall("utimes", dirfd=AT_FDCWD)
 def futimesat(thread: Thread, dirfd: Int, path: Text, address: Pointer) -> None:
     times: list[int | None] | None = None
     if address:
@@ -143,6 +139,4 @@ def futimesat(thread: Thread, dirfd: Int, path: Text, address: Pointer) -> None:
 @syscall("utime")
 def utime(thread: Thread, path: Text, address: Pointer) -> None:
     seconds = thread.memory.unpack("ll", address) if address else ()
-    _set_times(
-        thread, lookup.find(thread, lookup.AT_FDCWD, path), [s * NS_PER_S for s in seconds] or None
-    )
+    _set_times(thread, lookup.find(thread, AT_FDCWD, path), [s * NS_PER_S for s in seconds] or None)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from blockwatt.engine.linux.abi.signals import SignalInfo
 from blockwatt.engine.linux.common.clock import BOOT_UPTIME_NS, CLOCK_TICKS_PER_S, NS_PER_S
-from blockwatt.engine.linux.common.errors import check_flags, error
+from blockwatt.engine.linux.common.errors import check_flags, error, required
 from blockwatt.engine.linux.process.lifecycle import reap
 from blockwatt.engine.linux.process.signalling import STATUS_CONTINUED, child_info
 from blockwatt.engine.linux.process.tasks import Process, Thread
@@ -102,13 +102,12 @@ def _write_usage(thread: Thread, address: int, instructions: int, resident_kib: 
 @syscall("getrusage")
 def getrusage(thread: Thread, who: Int, address: Pointer) -> None:
     process = thread.process
-    instructions = {
+    counts = {
         RUSAGE_SELF: process.instructions,
         RUSAGE_CHILDREN: process.child_instructions,
         RUSAGE_THREAD: thread.instructions,
-    }.get(who)
-    if instructions is None:
-        raise error(errno.EINVAL)
+    }
+    instructions = required(counts.get(who), errno.EINVAL)
     _write_usage(thread, address, instructions, 4 * thread.memory.resident_pages())
 
 

@@ -3,11 +3,10 @@
 import errno
 
 from blockwatt.engine.linux.common.clock import NS_PER_S
-from blockwatt.engine.linux.common.errors import Interrupted, error
+from blockwatt.engine.linux.common.errors import Interrupted, error, required
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.syscalls.common import timespec
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, syscall
-from blockwatt.engine.linux.syscalls.common.timespec import CLOCK_MONOTONIC
 
 TIMER_ABSTIME = 1
 _PROCESS_CPU, _THREAD_CPU = 2, 3
@@ -23,12 +22,8 @@ def _cpu_instructions(thread: Thread, clock_id: int) -> int:
     kernel, owner = thread.kernel, ~(clock_id >> 3) if clock_id < 0 else 0
     per_thread = clock_id & _PER_THREAD if clock_id < 0 else clock_id == _THREAD_CPU
     if per_thread:
-        holder = kernel.threads.get(owner or thread.tid)
-        if holder:
-            return holder.instructions
-    elif process := kernel.processes.get(owner or thread.process.pid):
-        return process.instructions
-    raise error(errno.EINVAL)
+        return required(kernel.threads.get(owner or thread.tid), errno.EINVAL).instructions
+    return required(kernel.processes.get(owner or thread.process.pid), errno.EINVAL).instructions
 
 
 def read_clock(thread: Thread, clock_id: int) -> int:
@@ -38,14 +33,12 @@ def read_clock(thread: Thread, clock_id: int) -> int:
     return timespec.clock_origin_ns(clock_id) + clock.now_ns
 
 
-@syscall("clock_gettime", time64=False)
-@syscall("clock_gettime64", time64=True)
+@syscall("clock_gettime", "clock_gettime64")
 def clock_gettime(thread: Thread, clock_id: Int, address: Pointer, *, time64: bool) -> None:
     timespec.write_timespec(thread, address, read_clock(thread, clock_id), time64)
 
 
-@syscall("clock_getres", time64=False)
-@syscall("clock_getres_time64", time64=True)
+@syscall("clock_getres", "clock_getres_time64")
 def clock_getres(thread: Thread, clock_id: Int, address: Pointer, *, time64: bool) -> None:
     read_clock(thread, clock_id)
     if address:
@@ -73,17 +66,14 @@ def set_clock(thread: Thread) -> int:
     raise error(errno.EPERM)
 
 
-@syscall("clock_nanosleep", time64=False)
-@syscall("clock_nanosleep_time64", time64=True)
-@syscall("nanosleep", clock_id=CLOCK_MONOTONIC, flags=0, time64=False)
+@syscall("clock_nanosleep", "clock_nanosleep_time64")
+@syscall("nanosleep", clock_id=timespec.CLOCK_MONOTONIC, flags=0)
 async def clock_nanosleep(
     thread: Thread, clock_id: Int, flags: Int, request: Pointer, left: Pointer, *, time64: bool
 ) -> None:
     clock, absolute = thread.kernel.clock, flags & TIMER_ABSTIME
-    origin_ns, time_ns = (
-        timespec.clock_origin_ns(clock_id),
-        timespec.read_timespec(thread, request, time64),
-    )
+    origin_ns = timespec.clock_origin_ns(clock_id)
+    time_ns = timespec.read_timespec(thread, request, time64)
     deadline_ns = time_ns - origin_ns if absolute else clock.now_ns + time_ns
     thread.end_turn()
     try:

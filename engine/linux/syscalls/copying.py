@@ -3,7 +3,7 @@
 import errno
 import os
 import stat
-from collections.abc import Callable
+from functools import partial
 from select import POLLERR, POLLHUP, POLLIN, POLLOUT
 
 from blockwatt.engine.linux.common.errors import check_flags, error
@@ -14,14 +14,9 @@ from blockwatt.engine.linux.process.signalling import raise_in_thread
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.syscalls.common.blocking import when_ready
 from blockwatt.engine.linux.syscalls.common.buffers import MAX_TRANSFER, PIECE, read_vectors
+from blockwatt.engine.linux.syscalls.common.lookup import sink, source
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
-from blockwatt.engine.linux.syscalls.transfer import (
-    check_offset,
-    read_into,
-    sink,
-    source,
-    write_from,
-)
+from blockwatt.engine.linux.syscalls.transfer import check_offset, read_into, write_from
 
 SPLICE_F_NONBLOCK, _SPLICE_FLAGS = 2, 0xF
 
@@ -31,7 +26,7 @@ class End:
 
     def __init__(self, thread: Thread, file: File, address: int, layout: str = "q") -> None:
         self.file = file
-        self._store: Callable[[int], None] = lambda n: thread.memory.pack(layout, address, n)
+        self._store = partial(thread.memory.pack, layout, address)
         self.offset = check_offset(thread.memory.unpack(layout, address)[0]) if address else None
         if address and file.waits:
             raise error(errno.ESPIPE)
@@ -92,12 +87,8 @@ async def _copy(
     done, size = 0, min(size, MAX_TRANSFER)
     try:
         while done < size:
-            await when_ready(
-                thread, origin.file, POLLIN, lambda: require(origin.file, POLLIN), wait
-            )
-            await when_ready(
-                thread, target.file, POLLOUT, lambda: require(target.file, POLLOUT), wait
-            )
+            for file, events in ((origin.file, POLLIN), (target.file, POLLOUT)):
+                await when_ready(thread, file, events, partial(require, file, events), wait)
             if not origin.file.poll():
                 continue  # Another reader was first.
             moved = _step(origin, target, min(size - done, PIECE), consume)

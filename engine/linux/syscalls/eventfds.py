@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from select import POLLIN
 
 from blockwatt.engine.linux.abi.signals import SI_KERNEL, SignalInfo
-from blockwatt.engine.linux.common.errors import check_flags, error
+from blockwatt.engine.linux.common.errors import check_flags, error, required
 from blockwatt.engine.linux.common.waiting import WaitQueue
 from blockwatt.engine.linux.files.counters import Anonymous, EventCounter, TimerCounter
 from blockwatt.engine.linux.files.file import would_block
@@ -42,15 +42,13 @@ def timerfd_create(thread: Thread, clock_id: Int, flags: UInt) -> int:
     return install(thread, TimerCounter(inode, flags, timespec.clock_origin_ns(clock_id)), flags)
 
 
-@syscall("timerfd_gettime", time64=False)
-@syscall("timerfd_gettime64", time64=True)
+@syscall("timerfd_gettime", "timerfd_gettime64")
 def timerfd_gettime(thread: Thread, fd: Int, result: Pointer, *, time64: bool) -> None:
     timer = file_at(thread, fd, TimerCounter)
     timespec.write_itimerspec(thread, result, timer.interval_ns, timer.remaining_ns(), time64)
 
 
-@syscall("timerfd_settime", time64=False)
-@syscall("timerfd_settime64", time64=True)
+@syscall("timerfd_settime", "timerfd_settime64")
 def timerfd_settime(
     thread: Thread, fd: Int, flags: UInt, new: Pointer, old: Pointer, *, time64: bool
 ) -> None:
@@ -135,10 +133,7 @@ class ProcessHandle(Anonymous):
 
 
 def process_at(thread: Thread, fd: int) -> Process:
-    file = thread.process.descriptors.get(fd)
-    if not isinstance(file, ProcessHandle):
-        raise error(errno.EBADF)
-    return file.process
+    return file_at(thread, fd, ProcessHandle, errno.EBADF).process
 
 
 @syscall("pidfd_open")
@@ -146,9 +141,8 @@ def pidfd_open(thread: Thread, pid: Int, flags: UInt) -> int:
     flags = creation_flags(thread, flags)
     if pid <= 0 or flags & os.O_CLOEXEC:
         raise error(errno.EINVAL)
-    if pid not in thread.kernel.processes:
-        raise error(errno.ESRCH)
-    return install(thread, ProcessHandle(thread.kernel.processes[pid], flags), os.O_CLOEXEC)
+    process = required(thread.kernel.processes.get(pid), errno.ESRCH)
+    return install(thread, ProcessHandle(process, flags), os.O_CLOEXEC)
 
 
 @syscall("pidfd_send_signal")

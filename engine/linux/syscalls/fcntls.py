@@ -37,8 +37,7 @@ async def fcntl_(thread: Thread, fd: Int, command: UInt, argument: Size) -> int:
         case "GETFL":
             return thread.abi.open_flags.to_guest(file.flags)
         case "SETFL":
-            flags = thread.abi.open_flags.to_host(number)
-            set_flags(thread, file, _CHANGEABLE, flags)
+            set_flags(thread, file, _CHANGEABLE, thread.abi.open_flags.to_host(number))
         case "DUPFD" | "DUPFD_CLOEXEC":
             if number >= thread.process.limits["NOFILE"][0]:
                 raise error(errno.EINVAL)
@@ -51,21 +50,8 @@ async def fcntl_(thread: Thread, fd: Int, command: UInt, argument: Size) -> int:
             if not isinstance(file, HostFile) or number >> 31:
                 raise error(errno.EINVAL)
             return fcntl.fcntl(file.host_fd, command, number)
-        case _:
-            return _notification(thread, file, name, argument)
-    return 0
-
-
-def set_flags(thread: Thread, file: File, mask: int, flags: int) -> None:
-    if flags & mask & os.O_ASYNC:
-        thread.kernel.journal.note("unsupported", "O_ASYNC is accepted, but SIGIO is never sent")
-    file.set_flags(file.flags & ~mask | flags & mask)
-
-
-def _notification(thread: Thread, file: File, name: str, argument: int) -> int:
-    match name:
         case "SETOWN":
-            (file.owner,) = struct.unpack("<i", struct.pack("<I", argument & 0xFFFFFFFF))
+            (file.owner,) = struct.unpack("<i", struct.pack("<I", number))
         case "GETOWN":
             return max(file.owner, 0)
         case "SETOWN_EX":
@@ -82,3 +68,9 @@ def _notification(thread: Thread, file: File, name: str, argument: int) -> int:
             thread.kernel.journal.note("unsupported", f"fcntl command {name}")
             raise error(errno.EINVAL)
     return 0
+
+
+def set_flags(thread: Thread, file: File, mask: int, flags: int) -> None:
+    if flags & mask & os.O_ASYNC:
+        thread.kernel.journal.note("unsupported", "O_ASYNC is accepted, but SIGIO is never sent")
+    file.set_flags(file.flags & ~mask | flags & mask)

@@ -3,17 +3,12 @@
 import errno
 import operator
 
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import error, required
 from blockwatt.engine.linux.process import futex as queues
 from blockwatt.engine.linux.process.futex import ANY_BITS, OWNER_DIED, TID_MASK, WAITERS, futex_key
 from blockwatt.engine.linux.process.tasks import FutexWaiter, Thread
+from blockwatt.engine.linux.syscalls.common import timespec
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
-from blockwatt.engine.linux.syscalls.common.timespec import (
-    CLOCK_MONOTONIC,
-    CLOCK_REALTIME,
-    clock_origin_ns,
-    read_timespec,
-)
 
 WAIT, WAKE, REQUEUE, CMP_REQUEUE, WAKE_OP, LOCK_PI, UNLOCK_PI, TRYLOCK_PI = 0, 1, *range(3, 9)
 WAIT_BITSET, WAKE_BITSET, LOCK_PI2 = 9, 10, 13
@@ -88,17 +83,15 @@ async def _lock(thread: Thread, address: int, deadline_ns: int | None, may_wait:
 
 
 def _deadline_ns(thread: Thread, operation: int, timeout: int, time64: bool) -> int | None:
-    if not timeout:
-        return None
-    command, time_ns = operation & ~(_PRIVATE | _REALTIME), read_timespec(thread, timeout, time64)
-    if command == WAIT:
-        return thread.kernel.clock.now_ns + time_ns
+    command = operation & ~(_PRIVATE | _REALTIME)
+    if command == WAIT or not timeout:
+        return timespec.deadline_from(thread, timeout, time64)
     realtime = operation & _REALTIME or command == LOCK_PI
-    return time_ns - clock_origin_ns(CLOCK_REALTIME if realtime else CLOCK_MONOTONIC)
+    clock_id = timespec.CLOCK_REALTIME if realtime else timespec.CLOCK_MONOTONIC
+    return timespec.read_timespec(thread, timeout, time64) - timespec.clock_origin_ns(clock_id)
 
 
-@syscall("futex", time64=False)
-@syscall("futex_time64", time64=True)
+@syscall("futex", "futex_time64")
 async def futex(
     thread: Thread,
     address: Pointer,
@@ -150,8 +143,6 @@ def set_robust_list(thread: Thread, head: Pointer, size: Size) -> None:
 
 @syscall("get_robust_list")
 def get_robust_list(thread: Thread, tid: Int, head: Pointer, size: Pointer) -> None:
-    target = thread.kernel.threads.get(tid or thread.tid)
-    if target is None:
-        raise error(errno.ESRCH)
+    target = required(thread.kernel.threads.get(tid or thread.tid), errno.ESRCH)
     thread.memory.pack("L", head, target.robust_list)
     thread.memory.pack("L", size, 3 * thread.abi.word_size)

@@ -3,7 +3,7 @@
 import errno
 from dataclasses import replace
 
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import error, required
 from blockwatt.engine.linux.process.tasks import Process, Thread
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, UInt, syscall
 
@@ -17,9 +17,7 @@ def process_named(thread: Thread, pid: int) -> Process:
     """By its PID or a thread's id; 0 is the caller."""
     if holder := thread.kernel.threads.get(pid or thread.tid):
         return holder.process
-    if pid not in thread.kernel.processes:
-        raise error(errno.ESRCH)
-    return thread.kernel.processes[pid]
+    return required(thread.kernel.processes.get(pid), errno.ESRCH)
 
 
 @syscall("getpid")
@@ -37,12 +35,8 @@ def getppid(thread: Thread) -> int:
     return thread.process.parent_pid
 
 
-@syscall("getpgrp")
-def getpgrp(thread: Thread) -> int:
-    return thread.process.group_id
-
-
 @syscall("getpgid")
+@syscall("getpgrp", pid=0)
 def getpgid(thread: Thread, pid: Int) -> int:
     return process_named(thread, pid).group_id
 
@@ -91,7 +85,10 @@ def _is_root(thread: Thread) -> bool:
 @syscall("geteuid", "geteuid32", group=False, which=_EFFECTIVE)
 @syscall("getgid", "getgid32", group=True, which=_REAL)
 @syscall("getegid", "getegid32", group=True, which=_EFFECTIVE)
+@syscall("setfsuid", "setfsuid32", group=False, which=_EFFECTIVE)
+@syscall("setfsgid", "setfsgid32", group=True, which=_EFFECTIVE)
 def get_id(thread: Thread, *, group: bool, which: int) -> int:
+    """`setfsuid` and `setfsgid` fail the way they do on Linux, by giving the id that stays."""
     return _ids(thread, group)[which]
 
 
@@ -136,13 +133,6 @@ def set_id(thread: Thread, value: UInt, *, group: bool) -> None:
         raise error(errno.EINVAL)
     others = value if _is_root(thread) else _UNCHANGED
     set_ids(thread, others, value, others, group=group)
-
-
-@syscall("setfsuid", "setfsuid32", group=False)
-@syscall("setfsgid", "setfsgid32", group=True)
-def set_file_id(thread: Thread, *, group: bool) -> int:
-    """Fails the way it does on Linux, by giving the id that stays."""
-    return _ids(thread, group)[_EFFECTIVE]
 
 
 @syscall("getgroups", "getgroups32")

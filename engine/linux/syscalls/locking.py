@@ -6,7 +6,7 @@ import os
 from functools import partial
 
 from blockwatt.engine.linux.common.clock import NS_PER_S
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import error, required
 from blockwatt.engine.linux.files.file import File, would_block
 from blockwatt.engine.linux.files.hostfiles import HostFile
 from blockwatt.engine.linux.files.hostlocks import (
@@ -116,9 +116,7 @@ async def _wait_for_lock(
 @syscall("flock")
 async def flock(thread: Thread, fd: Int, operation: UInt) -> None:
     file = thread.process.descriptors.opened(fd)
-    kind = _FLOCK_KINDS.get(operation & ~fcntl.LOCK_NB)
-    if kind is None:
-        raise error(errno.EINVAL)
+    kind = required(_FLOCK_KINDS.get(operation & ~fcntl.LOCK_NB), errno.EINVAL)
     wanted, table = Lock(file, kind), _locks(file).whole
     open_host = partial(_host_whole, thread, file)
     if not table.take(wanted, open_host):

@@ -5,7 +5,7 @@ import os
 from functools import partial
 
 from blockwatt.engine.cpu.memory import EXECUTE, PAGE_SIZE, READ, WRITE
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import check_flags, error, required
 from blockwatt.engine.linux.memory.regions import Region
 from blockwatt.engine.linux.memory.space import (
     LOWEST_ADDRESS,
@@ -83,10 +83,7 @@ def choose_address(thread: Thread, address: int, size: int, flags: int) -> int:
             raise error(errno.EEXIST)
         return start
     if flags & thread.abi.map_low:
-        low = memory.regions.highest_gap(size, 1 << 30, 2 << 30)
-        if low is None:
-            raise error(errno.ENOMEM)
-        return low
+        return required(memory.regions.highest_gap(size, 1 << 30, 2 << 30), errno.ENOMEM)
     return memory.free_address(size, address)
 
 
@@ -161,8 +158,7 @@ def munmap(thread: Thread, address: Pointer, size: Size) -> None:
 @syscall("mprotect")
 def mprotect(thread: Thread, address: Pointer, size: Size, protection: UInt) -> None:
     memory = thread.memory
-    if protection & ~(PROT_ACCESS | PROT_GROWSDOWN | _PROT_IGNORED):
-        raise error(errno.EINVAL)
+    check_flags(protection, PROT_ACCESS | PROT_GROWSDOWN | _PROT_IGNORED)
     start, end = _mapped_range(memory, address, size)
     if protection & PROT_GROWSDOWN and (stack := memory.regions.find(start)):
         start = stack.start
@@ -248,14 +244,9 @@ def mincore(thread: Thread, address: Pointer, size: Size, vector: Pointer) -> No
     memory.write(vector, bytes(memory.resident_pages(page, page + PAGE_SIZE) for page in pages))
 
 
-@syscall("mlock", "mlock2", "munlock", "mlockall", "munlockall")
-def lock_memory(thread: Thread) -> None:
-    """Guests never see paging."""
-
-
-@syscall("cacheflush")
-def cacheflush(thread: Thread) -> None:
-    """Every write to translated code is noticed without it."""
+@syscall("mlock", "mlock2", "munlock", "mlockall", "munlockall", "cacheflush")
+def needless(thread: Thread) -> None:
+    """Guests never see paging, and every write to translated code is noticed without a flush."""
 
 
 @syscall("process_vm_readv", writing=False)
@@ -271,8 +262,7 @@ def process_vm_copy(
     *,
     writing: bool,
 ) -> int:
-    if flags:
-        raise error(errno.EINVAL)
+    check_flags(flags, 0)
     here = read_vectors(thread, local, local_count)
     there = read_vectors(thread, remote, remote_count)
     there.memory = process_named(thread, pid or -1).memory

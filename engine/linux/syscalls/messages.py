@@ -6,19 +6,6 @@ import struct
 from collections.abc import Sequence
 from functools import partial
 from select import POLLIN
-from socket import (
-    MSG_CMSG_CLOEXEC,
-    MSG_CTRUNC,
-    MSG_DONTWAIT,
-    MSG_ERRQUEUE,
-    MSG_NOSIGNAL,
-    MSG_OOB,
-    MSG_PEEK,
-    MSG_TRUNC,
-    MSG_WAITALL,
-    SCM_CREDENTIALS,
-    SCM_RIGHTS,
-)
 from typing import NamedTuple
 
 from blockwatt.engine.linux.common.errors import error
@@ -45,7 +32,9 @@ from blockwatt.engine.linux.syscalls.sockets import (
 )
 from blockwatt.engine.linux.syscalls.transfer import write_all
 
-MSG_WAITFORONE = 0x10000
+MSG_OOB, MSG_PEEK, MSG_CTRUNC, MSG_TRUNC, MSG_DONTWAIT, MSG_WAITALL = 1, 2, 8, 0x20, 0x40, 0x100
+MSG_ERRQUEUE, MSG_NOSIGNAL, MSG_WAITFORONE, MSG_CMSG_CLOEXEC = 0x2000, 0x4000, 0x10000, 1 << 30
+SCM_RIGHTS, SCM_CREDENTIALS = 1, 2
 _MAX_CONTROL = 20480
 _MAX_FILES = 253
 #: Where fields lie, in words: in struct msghdr, and the length that struct mmsghdr adds to it.
@@ -234,16 +223,20 @@ async def recvmsg(thread: Thread, fd: Int, address: Pointer, flags: UInt) -> int
     return result
 
 
-async def _each_message(
+@syscall("recvmmsg", "recvmmsg_time64", receiving=True)
+@syscall("sendmmsg", timeout=0, receiving=False)
+async def each_message(
     thread: Thread,
-    fd: int,
-    address: int,
-    count: int,
-    flags: int,
+    fd: Int,
+    address: Pointer,
+    count: UInt,
+    flags: UInt,
+    timeout: Pointer,
+    *,
+    time64: bool,
     receiving: bool,
-    end_ns: int | None,
 ) -> int:
-    done, word = 0, thread.abi.word_size
+    done, word, end_ns = 0, thread.abi.word_size, deadline_from(thread, timeout, time64)
     try:
         while done < min(count, MAX_VECTORS):
             header = address + done * _MMSGHDR_WORDS * word
@@ -258,24 +251,3 @@ async def _each_message(
         if not done:
             raise
     return done
-
-
-@syscall("sendmmsg")
-async def sendmmsg(thread: Thread, fd: Int, address: Pointer, count: UInt, flags: UInt) -> int:
-    return await _each_message(thread, fd, address, count, flags, False, None)
-
-
-@syscall("recvmmsg", time64=False)
-@syscall("recvmmsg_time64", time64=True)
-async def recvmmsg(
-    thread: Thread,
-    fd: Int,
-    address: Pointer,
-    count: UInt,
-    flags: UInt,
-    timeout: Pointer,
-    *,
-    time64: bool,
-) -> int:
-    end_ns = deadline_from(thread, timeout, time64)
-    return await _each_message(thread, fd, address, count, flags, True, end_ns)

@@ -91,12 +91,8 @@ def linkat(
     thread: Thread, dirfd: Int, path: Text, new_dirfd: Int, new_path: Text, flags: UInt
 ) -> None:
     check_flags(flags, AT_SYMLINK_FOLLOW | lookup.AT_EMPTY_PATH)
-    old = lookup.find(
-        thread,
-        dirfd,
-        path,
-        flags | (0 if flags & AT_SYMLINK_FOLLOW else lookup.AT_SYMLINK_NOFOLLOW),
-    )
+    flags |= 0 if flags & AT_SYMLINK_FOLLOW else lookup.AT_SYMLINK_NOFOLLOW
+    old = lookup.find(thread, dirfd, path, flags)
     new, host = _new_name(thread, new_dirfd, lookup.read_path(thread, new_path))
     if old.host is None:
         raise error(errno.EXDEV)

@@ -4,6 +4,7 @@ import errno
 import os
 import stat
 import struct
+from contextlib import suppress
 from select import POLLIN
 
 from blockwatt.engine.linux.common.errors import check_flags, error
@@ -51,14 +52,10 @@ async def openat(thread: Thread, dirfd: Int, path: Text, flags: UInt, mode: UInt
 
 async def _open_fifo(thread: Thread, node: Node, flags: int) -> int:
     what = f"the other end of {node.path}"
-
-    def attempt() -> File | None:
-        try:
-            return thread.kernel.filesystem.namespace.open(node, flags, 0)
-        except NoReader:
-            return None
-
-    while (file := attempt()) is None:
+    while True:
+        with suppress(NoReader):
+            file = thread.kernel.filesystem.namespace.open(node, flags, 0)
+            break
         await thread.wait_for_host(what)
     with file:
         await thread.wait_for(lambda: file.is_connected() or None, file.queues(POLLIN), what)
@@ -67,8 +64,7 @@ async def _open_fifo(thread: Thread, node: Node, flags: int) -> int:
 
 @syscall("creat")
 async def creat(thread: Thread, path: Text, mode: UInt) -> int:
-    bits = thread.abi.open_flags
-    flags = bits.to_guest(os.O_CREAT | os.O_WRONLY | os.O_TRUNC)
+    flags = thread.abi.open_flags.to_guest(os.O_CREAT | os.O_WRONLY | os.O_TRUNC)
     return await openat(thread, AT_FDCWD, path, flags, mode)
 
 

@@ -5,19 +5,15 @@ import errno
 import os
 import struct
 from collections.abc import Callable, Iterator
+from functools import partial
 from select import POLLERR, POLLHUP, POLLIN, POLLNVAL, POLLOUT, POLLPRI, POLLRDNORM
 
 from blockwatt.engine.linux.common.clock import NS_PER_S
 from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.syscalls.common import timespec
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
 from blockwatt.engine.linux.syscalls.common.sigset import use_temporary_mask
-from blockwatt.engine.linux.syscalls.common.timespec import (
-    deadline_after_ms,
-    deadline_from,
-    write_timespec,
-    write_timeval,
-)
 
 _POLLFD = struct.Struct("<iHH")
 #: For each of select's sets: what it asks for, and what makes a descriptor count as ready.
@@ -26,14 +22,14 @@ _SETS = ((POLLIN, POLLIN | POLLHUP | POLLERR), (POLLOUT, POLLOUT | POLLERR), (PO
 
 @contextlib.contextmanager
 def _time_left(
-    thread: Thread, deadline_ns: int | None, store: Callable[[int], None]
+    thread: Thread, deadline_ns: int | None, address: int, store: Callable[[Thread, int, int], None]
 ) -> Iterator[None]:
     """Linux writes back what is left of a timeout, after a signal too, if it can."""
 
     def write_back() -> None:
         if deadline_ns is not None:
             with contextlib.suppress(OSError):
-                store(max(0, deadline_ns - thread.kernel.clock.now_ns))
+                store(thread, address, max(0, deadline_ns - thread.kernel.clock.now_ns))
 
     try:
         yield
@@ -99,11 +95,10 @@ async def _poll(thread: Thread, address: int, count: int, deadline_ns: int | Non
 
 @syscall("poll")
 async def poll(thread: Thread, fds: Pointer, count: UInt, timeout_ms: Int) -> int:
-    return await _poll(thread, fds, count, deadline_after_ms(thread, timeout_ms))
+    return await _poll(thread, fds, count, timespec.deadline_after_ms(thread, timeout_ms))
 
 
-@syscall("ppoll", time64=False)
-@syscall("ppoll_time64", time64=True)
+@syscall("ppoll", "ppoll_time64")
 async def ppoll(
     thread: Thread,
     fds: Pointer,
@@ -114,9 +109,9 @@ async def ppoll(
     *,
     time64: bool,
 ) -> int:
-    deadline_ns = deadline_from(thread, timeout, time64)
+    deadline_ns = timespec.deadline_from(thread, timeout, time64)
     use_temporary_mask(thread, mask, mask_size)
-    with _time_left(thread, deadline_ns, lambda ns: write_timespec(thread, timeout, ns, time64)):
+    with _time_left(thread, deadline_ns, timeout, partial(timespec.write_timespec, time64=time64)):
         return await _poll(thread, fds, count, deadline_ns)
 
 
@@ -163,7 +158,7 @@ async def select(
         if seconds < 0 or microseconds < 0:
             raise error(errno.EINVAL)
         deadline_ns = thread.kernel.clock.now_ns + seconds * NS_PER_S + microseconds * 1000
-    with _time_left(thread, deadline_ns, lambda ns: write_timeval(thread, timeout, ns)):
+    with _time_left(thread, deadline_ns, timeout, timespec.write_timeval):
         return await _select(thread, count, (reads, writes, urgent), deadline_ns)
 
 
@@ -172,8 +167,7 @@ async def old_select(thread: Thread, arguments: Pointer) -> int:
     return await select(thread, *thread.memory.unpack("iIIII", arguments))
 
 
-@syscall("pselect6", time64=False)
-@syscall("pselect6_time64", time64=True)
+@syscall("pselect6", "pselect6_time64")
 async def pselect6(
     thread: Thread,
     count: Int,
@@ -185,8 +179,8 @@ async def pselect6(
     *,
     time64: bool,
 ) -> int:
-    deadline_ns = deadline_from(thread, timeout, time64)
+    deadline_ns = timespec.deadline_from(thread, timeout, time64)
     if mask:
         use_temporary_mask(thread, *thread.memory.unpack("LL", mask))
-    with _time_left(thread, deadline_ns, lambda ns: write_timespec(thread, timeout, ns, time64)):
+    with _time_left(thread, deadline_ns, timeout, partial(timespec.write_timespec, time64=time64)):
         return await _select(thread, count, (reads, writes, urgent), deadline_ns)

@@ -2,7 +2,6 @@
 
 import errno
 from contextlib import suppress
-from dataclasses import dataclass
 
 from blockwatt.engine.counting.journal import readable
 from blockwatt.engine.linux.common.errors import error
@@ -33,18 +32,7 @@ _CLONE_NAMESPACES = 0x7E020000
 _MAX_STRING_BYTES, _MAX_ARGUMENT_BYTES = 128 << 10, 2 << 20
 
 
-@dataclass(frozen=True)
-class _Clone:
-    flags: int
-    exit_signal: int
-    stack: int = 0
-    parent_tid: int = 0
-    child_tid: int = 0
-    tls: int = 0
-
-
-def _new_process(parent: Process, pid: int, request: _Clone) -> Process:
-    flags = request.flags
+def _new_process(parent: Process, pid: int, flags: int, exit_signal: int) -> Process:
     if flags & CLONE_VM:
         parent.memory.users += 1
     process = Process(
@@ -64,54 +52,49 @@ def _new_process(parent: Process, pid: int, request: _Clone) -> Process:
         parent.auxv,
         parent.executable,
         actions=parent.actions if flags & CLONE_SIGHAND else dict(parent.actions),
-        exit_signal=request.exit_signal,
+        exit_signal=exit_signal,
         nice=parent.nice,
     )
     lifecycle.add_process(process)
     return process
 
 
-def _check_flags(flags: int) -> None:
+async def _clone(
+    thread: Thread, flags: int, signal: int, stack: int, parent_tid: int, child_tid: int, tls: int
+) -> int:
+    kernel, machine = thread.kernel, thread.kernel.machine
     if flags & _CLONE_NAMESPACES:
         raise error(errno.EPERM)
     lacks_handlers = flags & CLONE_THREAD and not flags & CLONE_SIGHAND
     lacks_memory = flags & CLONE_SIGHAND and not flags & CLONE_VM
     if lacks_handlers or lacks_memory or flags & CLONE_PIDFD:
         raise error(errno.EINVAL)
-
-
-async def _clone(thread: Thread, request: _Clone) -> int:
-    kernel, machine, flags = thread.kernel, thread.kernel.machine, request.flags
-    _check_flags(flags)
     lifecycle.check_task_limit(kernel)
-    tid = kernel.new_id()
-    process = thread.process if flags & CLONE_THREAD else _new_process(thread.process, tid, request)
+    tid, parent = kernel.new_id(), thread.process
+    process = parent if flags & CLONE_THREAD else _new_process(parent, tid, flags, signal)
     child = Thread(process, tid, thread.name)
-    child.context, child.blocked, child.segments = (
-        machine.save(),
-        thread.blocked,
-        dict(thread.segments),
-    )
+    child.context = machine.save()
+    child.blocked, child.segments = thread.blocked, dict(thread.segments)
     if not flags & CLONE_VM or flags & CLONE_VFORK:
         child.alt_stack = thread.alt_stack
     if flags & CLONE_CHILD_CLEARTID:
-        child.clear_tid_address = request.child_tid
+        child.clear_tid_address = child_tid
     with suppress(OSError):
         if flags & CLONE_PARENT_SETTID:
-            thread.memory.pack("i", request.parent_tid, tid)
+            thread.memory.pack("i", parent_tid, tid)
         if flags & CLONE_CHILD_SETTID:
-            child.memory.pack("i", request.child_tid, tid)
+            child.memory.pack("i", child_tid, tid)
 
     def begin() -> None:
         child.abi.set_result(machine, 0)
-        if request.stack:
-            machine.write_register(machine.sp_register, request.stack)
+        if stack:
+            machine.write_register(machine.sp_register, stack)
         if flags & CLONE_SETTLS:
             with suppress(OSError):
-                child.abi.set_thread_pointer(machine, child.memory, child.segments, request.tls)
+                child.abi.set_thread_pointer(machine, child.memory, child.segments, tls)
 
     child.on_resume = begin
-    lifecycle.add_thread(child, on_callers_stack=request.stack in (0, machine.sp))
+    lifecycle.add_thread(child, on_callers_stack=stack in (0, machine.sp))
     if flags & CLONE_SETTLS and child.segments:
         # i386's descriptor lies on the parent's stack, so the child must read it first.
         kernel.runnable.rotate(1)
@@ -129,25 +112,24 @@ async def clone(
     thread: Thread, flags: UInt, stack: Pointer, parent_tid: Pointer, a: Pointer, b: Pointer
 ) -> int:
     tls, child_tid = (a, b) if thread.abi.clone_tls_first else (b, a)
-    return await _clone(thread, _Clone(flags, flags & 0x7F, stack, parent_tid, child_tid, tls))
+    return await _clone(thread, flags, flags & 0x7F, stack, parent_tid, child_tid, tls)
 
 
 @syscall("clone3")
 async def clone3(thread: Thread, address: Pointer, size: Size) -> int:
     if size < 64:
         raise error(errno.EINVAL)
-    flags, _, child_tid, parent_tid, signal, stack, length, tls = thread.memory.unpack(
-        "8Q", address
-    )
+    fields = thread.memory.unpack("8Q", address)
+    flags, _, child_tid, parent_tid, signal, stack, length, tls = fields
     if flags >> 32 or signal > 64:
         raise error(errno.EINVAL)
-    return await _clone(thread, _Clone(flags, signal, stack + length, parent_tid, child_tid, tls))
+    return await _clone(thread, flags, signal, stack + length, parent_tid, child_tid, tls)
 
 
 @syscall("fork", flags=0)
 @syscall("vfork", flags=CLONE_VM | CLONE_VFORK)
 async def fork(thread: Thread, *, flags: int) -> int:
-    return await _clone(thread, _Clone(flags, thread.abi.signals["SIGCHLD"]))
+    return await _clone(thread, flags, thread.abi.signals["SIGCHLD"], 0, 0, 0, 0)
 
 
 def _read_strings(thread: Thread, address: int) -> list[bytes]:

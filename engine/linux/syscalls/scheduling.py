@@ -70,18 +70,14 @@ def sched_getparam(thread: Thread, pid: Int, parameters: Pointer) -> None:
     thread.memory.pack("i", parameters, 0)
 
 
-@syscall("sched_setparam")
-def sched_setparam(thread: Thread, pid: Int, parameters: Pointer) -> None:
-    _subject(thread, pid)
-    if thread.memory.unpack("i", parameters)[0]:
-        raise error(errno.EINVAL)
-
-
 @syscall("sched_setscheduler")
+@syscall("sched_setparam", policy=_ORDINARY_POLICIES[0])
 def sched_setscheduler(thread: Thread, pid: Int, policy: Int, parameters: Pointer) -> None:
     if policy not in _ORDINARY_POLICIES:
         raise error(errno.EPERM if policy in _REALTIME_POLICIES else errno.EINVAL)
-    sched_setparam(thread, pid, parameters)
+    _subject(thread, pid)
+    if thread.memory.unpack("i", parameters)[0]:
+        raise error(errno.EINVAL)
 
 
 @syscall("sched_get_priority_min", realtime=1)
@@ -92,8 +88,7 @@ def priority_bound(thread: Thread, policy: Int, *, realtime: int) -> int:
     return realtime if policy in _REALTIME_POLICIES else 0
 
 
-@syscall("sched_rr_get_interval", time64=False)
-@syscall("sched_rr_get_interval_time64", time64=True)
+@syscall("sched_rr_get_interval", "sched_rr_get_interval_time64")
 def sched_rr_get_interval(thread: Thread, pid: Int, address: Pointer, *, time64: bool) -> None:
     _subject(thread, pid)
     kernel = thread.kernel

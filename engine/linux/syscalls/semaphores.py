@@ -53,9 +53,8 @@ def _operate(thread: Thread, group: Semaphores, steps: Sequence[tuple[int, ...]]
     return 0
 
 
-@syscall("semtimedop", time64=False)
-@syscall("semtimedop_time64", time64=True)
-@syscall("semop", timeout=0, time64=False)
+@syscall("semtimedop", "semtimedop_time64")
+@syscall("semop", timeout=0)
 async def semtimedop(
     thread: Thread, number: Int, address: Pointer, count: UInt, timeout: Pointer, *, time64: bool
 ) -> int:

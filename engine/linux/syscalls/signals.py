@@ -13,7 +13,7 @@ from blockwatt.engine.linux.abi.signals import (
     SignalInfo,
     bit,
 )
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import error, required
 from blockwatt.engine.linux.process import signalling
 from blockwatt.engine.linux.process.tasks import Process, Thread
 from blockwatt.engine.linux.signals.delivery import packed_alt_stack
@@ -27,10 +27,13 @@ from blockwatt.engine.linux.syscalls.common.registry import (
     syscall,
 )
 from blockwatt.engine.linux.syscalls.common.timespec import deadline_from
+from blockwatt.engine.linux.syscalls.identity import process_named
 
 _SS_AUTODISARM = 1 << 31
 _MINSIGSTKSZ = 2048
 _LOW_HALF = 0xFFFFFFFF
+#: No `Int` is this large.
+_ANY_PID = 1 << 32
 
 
 def check_signal(thread: Thread, number: int, lowest: int = 1) -> None:
@@ -129,8 +132,7 @@ async def sigsuspend(thread: Thread, unused: Int, also_unused: Int, mask: UInt) 
     await pause(thread)
 
 
-@syscall("rt_sigtimedwait", time64=False)
-@syscall("rt_sigtimedwait_time64", time64=True)
+@syscall("rt_sigtimedwait", "rt_sigtimedwait_time64")
 async def rt_sigtimedwait(
     thread: Thread, signals: Pointer, info: Pointer, timeout: Pointer, size: Size, *, time64: bool
 ) -> int:
@@ -142,8 +144,7 @@ async def rt_sigtimedwait(
         deadline_ns=deadline_from(thread, timeout, time64),
         restart=False,
     )
-    if taken is None:
-        raise error(errno.EAGAIN)
+    taken = required(taken, errno.EAGAIN)
     if info:
         thread.memory.write(info, thread.abi.pack_info(taken))
     return taken.number
@@ -202,26 +203,23 @@ def _send(process: Process, info: SignalInfo, thread: Thread | None = None) -> N
 
 def _processes(thread: Thread, pid: int) -> list[Process]:
     """Only guests: no PID of the host can be named."""
-    kernel, caller = thread.kernel, thread.process
+    caller, everyone = thread.process, thread.kernel.processes.values()
     if pid > 0:
-        holder = kernel.threads.get(pid)
-        process = holder.process if holder else kernel.processes.get(pid)
-        found = [process] if process else []
-    elif pid == -1:
-        found = [process for process in kernel.processes.values() if process is not caller]
+        return [process_named(thread, pid)]
+    if pid == -1:
+        found = [process for process in everyone if process is not caller]
     else:
-        group = -pid or caller.group_id
-        found = [process for process in kernel.processes.values() if process.group_id == group]
+        found = [process for process in everyone if process.group_id == (-pid or caller.group_id)]
     if not found:
         raise error(errno.ESRCH)
     return found
 
 
-def _thread(thread: Thread, pid: int | None, tid: int) -> Thread:
-    if tid <= 0 or (pid is not None and pid <= 0):
+def _thread(thread: Thread, pid: int, tid: int) -> Thread:
+    if tid <= 0 or pid <= 0:
         raise error(errno.EINVAL)
     target = thread.kernel.threads.get(tid)
-    if target is None or pid not in (None, target.process.pid):
+    if target is None or pid not in (_ANY_PID, target.process.pid):
         raise error(errno.ESRCH)
     return target
 
@@ -233,19 +231,12 @@ def kill(thread: Thread, pid: Int, number: Int) -> None:
         _send(process, signalling.sent_by(thread.process, number, SI_USER))
 
 
-def _kill_thread(thread: Thread, target: Thread, number: int) -> None:
+@syscall("tgkill")
+@syscall("tkill", pid=_ANY_PID)
+def tgkill(thread: Thread, pid: Int, tid: Int, number: Int) -> None:
+    target = _thread(thread, pid, tid)
     check_signal(thread, number, lowest=0)
     _send(target.process, signalling.sent_by(thread.process, number, SI_TKILL), target)
-
-
-@syscall("tkill")
-def tkill(thread: Thread, tid: Int, number: Int) -> None:
-    _kill_thread(thread, _thread(thread, None, tid), number)
-
-
-@syscall("tgkill")
-def tgkill(thread: Thread, pid: Int, tid: Int, number: Int) -> None:
-    _kill_thread(thread, _thread(thread, pid, tid), number)
 
 
 @syscall("rt_sigqueueinfo")
@@ -253,7 +244,7 @@ def rt_sigqueueinfo(thread: Thread, pid: Int, number: Int, info: Pointer) -> Non
     check_signal(thread, number, lowest=0)
     if pid <= 0:
         raise error(errno.ESRCH)
-    _send(_processes(thread, pid)[0], thread.abi.read_info(thread.memory, info, number))
+    _send(process_named(thread, pid), thread.abi.read_info(thread.memory, info, number))
 
 
 @syscall("rt_tgsigqueueinfo")

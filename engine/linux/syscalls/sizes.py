@@ -8,18 +8,19 @@ import stat
 from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files.hostfiles import HostFile
 from blockwatt.engine.linux.process.tasks import Thread
-from blockwatt.engine.linux.syscalls.common.lookup import AT_FDCWD, file_at, find, find_open
+from blockwatt.engine.linux.syscalls.common import lookup
 from blockwatt.engine.linux.syscalls.common.registry import Int, Long, Text, UInt, Wide, syscall
 from blockwatt.engine.linux.syscalls.mappings import drop_lost_pages
-from blockwatt.engine.linux.syscalls.transfer import check_offset, sink, source
+from blockwatt.engine.linux.syscalls.transfer import check_offset
 
 _LAST_ADVICE = os.POSIX_FADV_NOREUSE
 
 
 @syscall("truncate64")
+@syscall("truncate", length=Long)
 def truncate64(thread: Thread, path: Text, length: Wide) -> None:
     check_offset(length)
-    node = find(thread, AT_FDCWD, path)
+    node = lookup.find(thread, lookup.AT_FDCWD, path)
     if node.host is None:
         raise error(errno.EISDIR if stat.S_ISDIR(node.mode) else errno.EINVAL)
     os.truncate(node.host, length)
@@ -29,22 +30,13 @@ def truncate64(thread: Thread, path: Text, length: Wide) -> None:
 
 
 @syscall("ftruncate64")
+@syscall("ftruncate", length=Long)
 def ftruncate64(thread: Thread, fd: Int, length: Wide) -> None:
     check_offset(length)
-    file = file_at(thread, fd, HostFile)
+    file = lookup.file_at(thread, fd, HostFile)
     os.ftruncate(file.host_fd, length)
     file.inode.modify()
     drop_lost_pages(thread, os.fstat(file.host_fd))
-
-
-@syscall("truncate")
-def truncate(thread: Thread, path: Text, length: Long) -> None:
-    truncate64(thread, path, length)
-
-
-@syscall("ftruncate")
-def ftruncate(thread: Thread, fd: Int, length: Long) -> None:
-    ftruncate64(thread, fd, length)
 
 
 @syscall("fallocate")
@@ -52,7 +44,7 @@ def fallocate(thread: Thread, fd: Int, mode: Int, offset: Wide, length: Wide) ->
     thread.process.descriptors.opened(fd)
     if offset < 0 or length <= 0:
         raise error(errno.EINVAL)
-    file = sink(thread, fd)
+    file = lookup.sink(thread, fd)
     if not isinstance(file, HostFile):
         raise error(errno.ESPIPE if stat.S_ISFIFO(file.inode.mode) else errno.ENODEV)
     # Python has only posix_fallocate, which takes no mode.
@@ -63,17 +55,13 @@ def fallocate(thread: Thread, fd: Int, mode: Int, offset: Wide, length: Wide) ->
 
 
 @syscall("fadvise64_64")
+@syscall("fadvise64", length=Long)
 def fadvise64_64(thread: Thread, fd: Int, offset: Wide, length: Wide, advice: UInt) -> None:
     """Advice changes only how fast the host reads, so it is checked and no more."""
     if stat.S_ISFIFO(thread.process.descriptors.opened(fd).inode.mode):
         raise error(errno.ESPIPE)
     if length < 0 or advice > _LAST_ADVICE:
         raise error(errno.EINVAL)
-
-
-@syscall("fadvise64")
-def fadvise64(thread: Thread, fd: Int, offset: Wide, length: Long, advice: UInt) -> None:
-    fadvise64_64(thread, fd, offset, length, advice)
 
 
 @syscall("arm_fadvise64_64")
@@ -83,7 +71,7 @@ def arm_fadvise64_64(thread: Thread, fd: Int, advice: UInt, offset: Wide, length
 
 @syscall("readahead")
 def readahead(thread: Thread, fd: Int) -> None:
-    if not isinstance(source(thread, fd), HostFile):
+    if not isinstance(lookup.source(thread, fd), HostFile):
         raise error(errno.EINVAL)
 
 
@@ -94,7 +82,7 @@ def fsync(thread: Thread, fd: Int, *, data_only: bool) -> None:
     if isinstance(file, HostFile):
         (os.fdatasync if data_only else os.fsync)(file.host_fd)
         return
-    node = find_open(thread, fd)
+    node = lookup.find_open(thread, fd)
     if not stat.S_ISDIR(node.mode):
         raise error(errno.EINVAL)
     if node.host is not None:
@@ -105,7 +93,7 @@ def fsync(thread: Thread, fd: Int, *, data_only: bool) -> None:
             os.close(host_fd)
 
 
-@syscall("sync_file_range", "arm_sync_file_range", "sync_file_range2")
+@syscall("sync_file_range", "arm_sync_file_range")
 def sync_file_range(thread: Thread, fd: Int) -> None:
     """It promises nothing about what survives a crash, so nothing need be done."""
     if thread.process.descriptors.opened(fd).waits:

@@ -2,7 +2,7 @@
 
 import errno
 
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import required
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.syscalls.common.registry import HANDLERS, Int, Pointer, syscall
 
@@ -19,9 +19,7 @@ SOCKET_CALLS = dict(enumerate(_CALLS, 1))
 
 @syscall("socketcall")
 async def socketcall(thread: Thread, call: Int, arguments: Pointer) -> int | None:
-    if call not in SOCKET_CALLS:
-        raise error(errno.EINVAL)
-    name, layout = SOCKET_CALLS[call]
+    name, layout = required(SOCKET_CALLS.get(call), errno.EINVAL)
     handler = HANDLERS[name]
     result = handler.function(thread, *thread.memory.unpack(layout, arguments), **handler.keywords)
     return result if result is None or isinstance(result, int) else await result

@@ -84,12 +84,10 @@ def leave_run(thread: Thread, socket: Socket, to: Address, refusal: NoGuestThere
         thread.kernel.network.refused(refusal.address)
         raise refusal
     if is_path(to):
-        to = Address(
-            os.fsencode(lookup.find_path(thread, AT_FDCWD, os.fsdecode(to.host)).host or "")
-        )
-    host = HostSocket(
-        socket.inode, socket.flags, socket.kind, new_host_socket(AF_UNIX, socket.kind)
-    )
+        node = lookup.find_path(thread, AT_FDCWD, os.fsdecode(to.host))
+        to = Address(os.fsencode(node.host or ""))
+    unconnected = new_host_socket(AF_UNIX, socket.kind)
+    host = HostSocket(socket.inode, socket.flags, socket.kind, unconnected)
     host.timeouts_ns = socket.timeouts_ns
     try:
         host.connect(to)
@@ -144,9 +142,8 @@ def socketpair(thread: Thread, family: Int, type_: UInt, protocol: Int, fds: Poi
     assert isinstance(first, UnixSocket)
     assert isinstance(second, UnixSocket)
     first.join(second)
-    lookup.install_pair(
-        thread, first, second, lookup.creation_flags(thread, type_, _TYPE_MASK), fds
-    )
+    flags = lookup.creation_flags(thread, type_, _TYPE_MASK)
+    lookup.install_pair(thread, first, second, flags, fds)
 
 
 @syscall("bind")
@@ -181,9 +178,8 @@ async def accept4(
 ) -> int:
     flags, listener = lookup.creation_flags(thread, flags), socket_at(thread, fd)
     lookup.free_descriptor(thread)
-    socket = await when_ready(
-        thread, listener, POLLIN, partial(listener.accept, _new_inode(thread))
-    )
+    accept = partial(listener.accept, _new_inode(thread))
+    socket = await when_ready(thread, listener, POLLIN, accept)
     socket.flags |= flags & os.O_NONBLOCK
     new_fd = lookup.install(thread, socket, flags)
     try:
@@ -203,13 +199,9 @@ def shutdown(thread: Thread, fd: Int, how: UInt) -> None:
     socket.shutdown(how)
 
 
-@syscall("getsockname")
-def getsockname(thread: Thread, fd: Int, address: Pointer, size_address: Pointer) -> None:
+@syscall("getsockname", own=True)
+@syscall("getpeername", own=False)
+def get_name(thread: Thread, fd: Int, address: Pointer, size: Pointer, *, own: bool) -> None:
     socket = socket_at(thread, fd)
-    store_address(thread, socket, socket.own_address(), address, size_address)
-
-
-@syscall("getpeername")
-def getpeername(thread: Thread, fd: Int, address: Pointer, size_address: Pointer) -> None:
-    socket = socket_at(thread, fd)
-    store_address(thread, socket, socket.peer_address(), address, size_address)
+    name = socket.own_address() if own else socket.peer_address()
+    store_address(thread, socket, name, address, size)

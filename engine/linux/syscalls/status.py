@@ -33,6 +33,8 @@ _EXT4_MAGIC = 0xEF53
 #: Blocks in all, free and available, then inodes in all and free: 1 TiB, half of it used.
 _DISK = (1 << 28, 1 << 27, 1 << 27, 1 << 26, 1 << 25)
 _ST_VALID = 0x20
+#: The older `statfs` calls take no size.
+_UNSIZED = -1
 
 
 def _status_at(thread: Thread, dirfd: int, path: int, flags: int) -> Status:
@@ -103,11 +105,10 @@ def statx(thread: Thread, dirfd: Int, path: Text, flags: UInt, mask: UInt, resul
     thread.process.memory.write(result, data)
 
 
-def _store_statfs(thread: Thread, address: int, device: int, size: int | None = None) -> None:
-    abi = thread.abi
-    record = abi.statfs if size is None else abi.statfs64
+def _store_statfs(thread: Thread, address: int, device: int, size: int) -> None:
+    record = thread.abi.statfs if size == _UNSIZED else thread.abi.statfs64
     # ARM's C libraries pad the structure by four bytes, which Linux allows for.
-    if size is not None and size not in (record.size, record.size + 4):
+    if size not in (_UNSIZED, record.size, record.size + 4):
         raise error(errno.EINVAL)
     counts = (0,) * len(_DISK) if device in _MAGIC else _DISK
     magic = _MAGIC.get(device, _EXT4_MAGIC)
@@ -115,23 +116,15 @@ def _store_statfs(thread: Thread, address: int, device: int, size: int | None = 
     thread.memory.write(address, data)
 
 
-@syscall("statfs")
-def statfs(thread: Thread, path: Text, result: Pointer) -> None:
-    _store_statfs(thread, result, lookup.find(thread, lookup.AT_FDCWD, path).inode.device)
-
-
 @syscall("statfs64")
-def statfs64(thread: Thread, path: Text, size: Size, result: Pointer) -> None:
+@syscall("statfs", size=_UNSIZED)
+def statfs(thread: Thread, path: Text, size: Size, result: Pointer) -> None:
     _store_statfs(thread, result, lookup.find(thread, lookup.AT_FDCWD, path).inode.device, size)
 
 
-@syscall("fstatfs")
-def fstatfs(thread: Thread, fd: Int, result: Pointer) -> None:
-    _store_statfs(thread, result, thread.process.descriptors.get(fd).inode.device)
-
-
 @syscall("fstatfs64")
-def fstatfs64(thread: Thread, fd: Int, size: Size, result: Pointer) -> None:
+@syscall("fstatfs", size=_UNSIZED)
+def fstatfs(thread: Thread, fd: Int, size: Size, result: Pointer) -> None:
     _store_statfs(thread, result, thread.process.descriptors.get(fd).inode.device, size)
 
 

@@ -61,9 +61,8 @@ def getrandom(thread: Thread, buffer: Pointer, size: Size, flags: UInt) -> int:
     randomness = thread.kernel.randomness
     hurried = flags & (_GRND_NONBLOCK | _GRND_INSECURE) and not flags & _GRND_RANDOM
     if length:
-        thread.memory.write(
-            buffer, (randomness.without_waiting if hurried else randomness.for_keys)(length)
-        )
+        draw = randomness.without_waiting if hurried else randomness.for_keys
+        thread.memory.write(buffer, draw(length))
     return length
 
 

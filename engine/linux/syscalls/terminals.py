@@ -6,7 +6,7 @@ import struct
 import termios
 
 from blockwatt.engine.linux.abi.base import Abi
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import error, required
 from blockwatt.engine.linux.devfs.ptys import Master, Slave
 from blockwatt.engine.linux.files.file import File
 from blockwatt.engine.linux.files.terminal import Settings, Terminal
@@ -132,8 +132,6 @@ def _checked_group(process: Process, group: int) -> int:
         raise error(errno.EINVAL)
     others = process.kernel.processes.values()
     member = next((other for other in others if group in (other.group_id, other.pid)), None)
-    if member is None:
-        raise error(errno.ESRCH)
-    if member.session_id != process.session_id:
+    if required(member, errno.ESRCH).session_id != process.session_id:
         raise error(errno.EPERM)
     return group

@@ -5,7 +5,7 @@ import itertools
 
 from blockwatt.engine.linux.abi.signals import SignalInfo
 from blockwatt.engine.linux.common.clock import NS_PER_S
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import error, required
 from blockwatt.engine.linux.process import timers
 from blockwatt.engine.linux.process.signalling import send_signal
 from blockwatt.engine.linux.process.tasks import IntervalTimer, Thread
@@ -45,10 +45,8 @@ def alarm(thread: Thread, seconds: UInt) -> int:
 def getitimer(thread: Thread, which: Int, address: Pointer) -> None:
     timer = _itimer(thread, which)
     timespec.write_timeval(thread, address, timer.interval_ns)
-    left_ns = timers.remaining_ns(thread.process, timer)
-    timespec.write_timeval(
-        thread, address + 2 * thread.abi.word_size, left_ns and max(left_ns, 1000)
-    )
+    left_ns, second = timers.remaining_ns(thread.process, timer), address + 2 * thread.abi.word_size
+    timespec.write_timeval(thread, second, left_ns and max(left_ns, 1000))
 
 
 @syscall("setitimer")
@@ -99,21 +97,17 @@ def timer_create(thread: Thread, clock_id: Int, event: Pointer, address: Pointer
 
 
 def _timer(thread: Thread, timer_id: int) -> IntervalTimer:
-    if timer_id not in thread.process.timers:
-        raise error(errno.EINVAL)
-    return thread.process.timers[timer_id]
+    return required(thread.process.timers.get(timer_id), errno.EINVAL)
 
 
-@syscall("timer_gettime", time64=False)
-@syscall("timer_gettime64", time64=True)
+@syscall("timer_gettime", "timer_gettime64")
 def timer_gettime(thread: Thread, timer_id: Int, address: Pointer, *, time64: bool) -> None:
     timer = _timer(thread, timer_id)
     left_ns = timers.remaining_ns(thread.process, timer)
     timespec.write_itimerspec(thread, address, timer.interval_ns, left_ns, time64)
 
 
-@syscall("timer_settime", time64=False)
-@syscall("timer_settime64", time64=True)
+@syscall("timer_settime", "timer_settime64")
 def timer_settime(
     thread: Thread, timer_id: Int, flags: Int, new: Pointer, old: Pointer, *, time64: bool
 ) -> None:

@@ -12,6 +12,7 @@ from blockwatt.engine.linux.process.signalling import raise_in_thread
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.syscalls.common.blocking import when_ready
 from blockwatt.engine.linux.syscalls.common.buffers import PIECE, Buffers, read_vectors
+from blockwatt.engine.linux.syscalls.common.lookup import sink, source
 from blockwatt.engine.linux.syscalls.common.registry import (
     Int,
     Long,
@@ -23,20 +24,6 @@ from blockwatt.engine.linux.syscalls.common.registry import (
 )
 
 RWF_NOWAIT, RWF_APPEND, _RWF_KNOWN = 0x8, 0x10, 0x1F
-
-
-def source(thread: Thread, fd: int) -> File:
-    file = thread.process.descriptors.files.get(fd)
-    if file is None or not file.readable:
-        raise error(errno.EBADF)
-    return file
-
-
-def sink(thread: Thread, fd: int) -> File:
-    file = thread.process.descriptors.files.get(fd)
-    if file is None or not file.writable:
-        raise error(errno.EBADF)
-    return file
 
 
 def check_offset(offset: int, size: int = 0) -> int:
@@ -146,9 +133,8 @@ async def write(thread: Thread, fd: Int, buffer: Pointer, size: Size) -> int:
             if done == size or not file.waits:
                 return done
     try:
-        return done + await write_from(
-            thread, file, Buffers(thread, [(buffer + done, size - done)])
-        )
+        rest = Buffers(thread, [(buffer + done, size - done)])
+        return done + await write_from(thread, file, rest)
     except OSError:
         if not done:
             raise
@@ -198,22 +184,6 @@ def _position(offset: int, flags: int) -> int | None:
     return None if offset == -1 else check_offset(offset)
 
 
-@syscall("preadv")
-async def preadv(
-    thread: Thread, fd: Int, vectors: Pointer, count: Int, low: Size, high: Size
-) -> int:
-    check_offset(_joined(thread, low, high))
-    return await preadv2(thread, fd, vectors, count, low, high, 0)
-
-
-@syscall("pwritev")
-async def pwritev(
-    thread: Thread, fd: Int, vectors: Pointer, count: Int, low: Size, high: Size
-) -> int:
-    check_offset(_joined(thread, low, high))
-    return await pwritev2(thread, fd, vectors, count, low, high, 0)
-
-
 @syscall("preadv2")
 async def preadv2(
     thread: Thread, fd: Int, vectors: Pointer, count: Int, low: Size, high: Size, flags: UInt
@@ -235,6 +205,16 @@ async def pwritev2(
         else:
             offset = file.status().size
     return await write_from(thread, file, buffers, offset, not flags & RWF_NOWAIT)
+
+
+@syscall("preadv", writing=False)
+@syscall("pwritev", writing=True)
+async def transfer_at(
+    thread: Thread, fd: Int, vectors: Pointer, count: Int, low: Size, high: Size, *, writing: bool
+) -> int:
+    """Unlike the newer calls, these do not take -1 for the file's own position."""
+    check_offset(_joined(thread, low, high))
+    return await (pwritev2 if writing else preadv2)(thread, fd, vectors, count, low, high, 0)
 
 
 def _seek(thread: Thread, fd: int, offset: int, whence: int) -> int:

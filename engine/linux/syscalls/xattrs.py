@@ -4,7 +4,7 @@ import errno
 import os
 import stat
 
-from blockwatt.engine.linux.common.errors import check_flags, error
+from blockwatt.engine.linux.common.errors import check_flags, error, required
 from blockwatt.engine.linux.files.nodes import Node
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.syscalls.common import lookup
@@ -20,9 +20,7 @@ def _target(thread: Thread, target: int, form: str) -> tuple[Node, str, bool]:
         node = lookup.find_open(thread, target & 0xFFFFFFFF)
     else:
         node = lookup.find(thread, AT_FDCWD, target, AT_SYMLINK_NOFOLLOW if form == "l" else 0)
-    if node.host is None:
-        raise error(errno.EOPNOTSUPP)
-    return node, node.host, not stat.S_ISLNK(node.mode)
+    return node, required(node.host, errno.EOPNOTSUPP), not stat.S_ISLNK(node.mode)
 
 
 def _answer(thread: Thread, data: bytes, buffer: int, size: int) -> int:

@@ -1,6 +1,5 @@
 """Reads a system call's arguments from registers, as its handler's annotations say."""
 
-import inspect
 from collections.abc import Sequence
 
 from blockwatt.engine.cpu.machine import Machine
@@ -13,7 +12,6 @@ class Signature:
     def __init__(self, handler: Handler, abi: Abi) -> None:
         self._abi = abi
         self.function = function = handler.function
-        annotations = inspect.get_annotations(function, eval_str=True)
         names = function.__code__.co_varnames[1 : function.__code__.co_argcount]
         self.keywords = {k: value for k, value in handler.keywords.items() if k not in names}
         #: None for an argument that is fixed.
@@ -22,13 +20,14 @@ class Signature:
         self._fields: list[tuple[int, int, int, int]] = []
         #: Positions of the low halves of arguments that take two registers.
         self._pairs: list[int] = []
-        position = 1
+        position, declarations = 1, function.__annotations__ | handler.keywords
         for name in names:
-            if name in handler.keywords:
+            declared = declarations[name]
+            if isinstance(declared, int):
                 self.kinds.append(None)
-                self._fields.append((0, 0, 0, handler.keywords[name]))
+                self._fields.append((0, 0, 0, declared))
                 continue
-            kind = annotations[name].__metadata__[0]
+            kind = declared.__metadata__[0]
             self.kinds.append(kind)
             bits = {"int": 32, "uint": 32, "wide": 64}.get(kind, 8 * abi.word_size)
             paired = bits > 8 * abi.word_size

@@ -62,6 +62,20 @@ def file_at(thread: Thread, fd: int, kind: type[Kind], otherwise: int = errno.EI
     return file
 
 
+def source(thread: Thread, fd: int) -> File:
+    file = thread.process.descriptors.files.get(fd)
+    if file is None or not file.readable:
+        raise error(errno.EBADF)
+    return file
+
+
+def sink(thread: Thread, fd: int) -> File:
+    file = thread.process.descriptors.files.get(fd)
+    if file is None or not file.writable:
+        raise error(errno.EBADF)
+    return file
+
+
 def find_name(thread: Thread, dirfd: int, path: str) -> tuple[HostNode, str]:
     """A name to make, remove or rename, and its path for the host.
 

@@ -42,15 +42,18 @@ HANDLERS: dict[str, Handler] = {}
 def syscall(*names: str, **keywords: object) -> Callable[[Function], Function]:
     """Register a function under `names`; `keywords` fix parameters, which then take no register.
 
-    Decorators stack, so `mkdir` is `mkdirat` with `dirfd=AT_FDCWD`. A name that Linux lacks is
-    reached through an ABI's `call_variants`.
+    Decorators stack, so `mkdir` is `mkdirat` with `dirfd=AT_FDCWD`. A keyword such as `length=Long`
+    only changes how the parameter is read. A parameter `time64` says whether the name ends so.
+    A name that Linux lacks is reached through an ABI's `call_variants`.
     """
 
     def register(function: Function) -> Function:
+        takes_time = "time64" in function.__annotations__
         for name in names:
             if name in HANDLERS:
                 raise ValueError(f"system call {name} is registered twice")
-            HANDLERS[name] = Handler(function, keywords)
+            implied = {"time64": name.endswith("time64")} if takes_time else {}
+            HANDLERS[name] = Handler(function, keywords | implied)
         return function
 
     return register

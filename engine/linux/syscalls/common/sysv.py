@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from blockwatt.engine.linux.common.clock import NS_PER_S
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import error, required
 from blockwatt.engine.linux.process.ipc_objects import IPC_PRIVATE, IpcObject
 from blockwatt.engine.linux.process.tasks import Thread
 
@@ -89,7 +89,6 @@ async def wait(
     result = await thread.wait_for(
         unless_removed, [found.changed], what, deadline_ns=deadline_ns, restart=False
     )
-    if result is None:
-        raise error(errno.EAGAIN)
+    result = required(result, errno.EAGAIN)
     found.changed.wake()
     return result
