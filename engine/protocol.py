@@ -5,7 +5,6 @@ Text that came from a guest is decoded already, with undecodable bytes as escape
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import partial
 from typing import Literal, NamedTuple, Protocol
 
@@ -15,9 +14,6 @@ from blockwatt.costs.devices.geometry import Unit
 
 ProcessState = Literal["running", "waiting", "stopped", "exited", "killed"]
 
-#: NumPy layout of `Counts.rows`.
-COUNT_ROW = [("tid", "<u4"), ("block_id", "<u4"), ("count", "<u8")]
-
 
 def _row(ids: str, counts: str = "") -> list[tuple[str, str]]:
     return [(name, "<u4") for name in ids.split()] + [(name, "<u8") for name in counts.split()]
@@ -25,7 +21,8 @@ def _row(ids: str, counts: str = "") -> list[tuple[str, str]]:
 
 #: Stands for a parent context or a calling block where there is none.
 NO_ID = 2**32 - 1
-#: NumPy layouts of the rows of `Contexts`, `Calls` and `Simulated`.
+#: NumPy layouts of the rows of `Counts`, `Contexts`, `Calls` and `Simulated`.
+COUNT_ROW = _row("tid block_id", "count")
 CONTEXT_ROW = _row("context_id parent_context_id entry_block_id")
 CONTEXT_COUNT_ROW = _row("tid context_id block_id", "count")
 CALL_ROW = _row("tid caller_context_id call_block_id callee_block_id callee_context_id", "count")
@@ -39,24 +36,21 @@ FREE_ROW = _row("tid context_id call_block_id lifetime_class", "count bytes")
 HEAP_LEVEL_ROW = _row("pid", "live_bytes peak_bytes")
 
 
-@dataclass(frozen=True)
-class Started:
-    """The program is loaded. Always the first event, unless `Failed` comes in its place."""
+class Started(NamedTuple):
+    """The program is loaded. Always the first message, unless `Failed` comes in its place."""
 
     isa: Isa
     program_path: str
     environment: dict[str, str]
 
 
-@dataclass(frozen=True)
-class Failed:
-    """The emulator cannot go on, for a reason of its own. The last event."""
+class Failed(NamedTuple):
+    """The emulator cannot go on, for a reason of its own. The last message."""
 
     message: str
 
 
-@dataclass(frozen=True)
-class Image:
+class Image(NamedTuple):
     """A file that code ran from, or a process's anonymous memory (`host_path` None)."""
 
     image_id: int
@@ -77,8 +71,7 @@ class Block(NamedTuple):
     it_state: int
 
 
-@dataclass(frozen=True)
-class Blocks:
+class Blocks(NamedTuple):
     """Blocks seen for the first time. Ids count up from 0."""
 
     blocks: list[Block]
@@ -92,16 +85,14 @@ def blocks_of(rows: Iterable[tuple[object, ...]]) -> Blocks:
     return Blocks(list(map(partial(tuple.__new__, Block), rows)))
 
 
-@dataclass(frozen=True)
-class JitSymbols:
+class JitSymbols(NamedTuple):
     """Names that a runtime gave to its generated code, as (address, size, name)."""
 
     image_id: int
     symbols: list[tuple[int, int, str]]
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     """Where an instruction is."""
 
     pc: int
@@ -109,9 +100,8 @@ class Place:
     offset: int
 
 
-@dataclass(frozen=True)
-class Process:
-    """A process as it is now. Replaces the earlier event with this `pid`."""
+class Process(NamedTuple):
+    """A process as it is now. Replaces the earlier message with this `pid`."""
 
     pid: int
     parent_pid: int
@@ -125,17 +115,15 @@ class Process:
     place: Place | None = None
 
 
-@dataclass(frozen=True)
-class Thread:
-    """A thread as it is now. Replaces the earlier event with this `tid`."""
+class Thread(NamedTuple):
+    """A thread as it is now. Replaces the earlier message with this `tid`."""
 
     tid: int
     pid: int
     name: str
 
 
-@dataclass(frozen=True)
-class Counts:
+class Counts(NamedTuple):
     """What ran since the last `Counts`, all within one epoch.
 
     An epoch may arrive in several parts, which add up. Within an epoch the idle time comes first.
@@ -152,15 +140,13 @@ class Counts:
     rows: bytes
 
 
-@dataclass(frozen=True)
-class Contexts:
+class Contexts(NamedTuple):
     """Nodes of the calling-context tree, seen for the first time. Ids count up from 0."""
 
     rows: bytes
 
 
-@dataclass(frozen=True)
-class Calls:
+class Calls(NamedTuple):
     """What was traced since the last `Calls`. It comes less often than `Counts`, and after it."""
 
     window: int
@@ -168,15 +154,13 @@ class Calls:
     calls: bytes
 
 
-@dataclass(frozen=True)
-class Units:
+class Units(NamedTuple):
     """What is simulated, by id. Sent once, unless `cache` is "off"."""
 
     units: list[Unit]
 
 
-@dataclass(frozen=True)
-class Simulated:
+class Simulated(NamedTuple):
     """What the units counted since the last `Simulated`. It comes when `Calls` does.
 
     Where the run is sampled, each count is scaled up already, to an estimate of the true one.
@@ -190,8 +174,7 @@ class Simulated:
     errors: list[float]
 
 
-@dataclass(frozen=True)
-class Heap:
+class Heap(NamedTuple):
     """What was allocated and freed since the last `Heap`. A `realloc` is one of each.
 
     Only traced allocations are followed, but their frees are seen whether traced or not.
@@ -201,8 +184,7 @@ class Heap:
     frees: bytes
 
 
-@dataclass(frozen=True)
-class HeapLevels:
+class HeapLevels(NamedTuple):
     """For each process that used its heap in the latest `Counts`: at its end, and the most."""
 
     epoch: int
@@ -238,8 +220,7 @@ class Violation(NamedTuple):
     calls: int
 
 
-@dataclass(frozen=True)
-class Io:
+class Io(NamedTuple):
     """What was traced since the last `Io`. It comes after the `Contexts` that it names."""
 
     window: int
@@ -247,9 +228,8 @@ class Io:
     violations: list[Violation]
 
 
-@dataclass(frozen=True)
-class Span:
-    """A named stretch of whole epochs. Replaces the earlier event with this `span_id`."""
+class Span(NamedTuple):
+    """A named stretch of whole epochs. Replaces the earlier message with this `span_id`."""
 
     span_id: int
     name: str
@@ -273,15 +253,13 @@ class SyscallTotal(NamedTuple):
     network_bytes: int = 0
 
 
-@dataclass(frozen=True)
-class Syscalls:
+class Syscalls(NamedTuple):
     """Totals since the start, traced or not. Each replaces the one with its `pid` and `name`."""
 
     totals: list[SyscallTotal]
 
 
-@dataclass(frozen=True)
-class Output:
+class Output(NamedTuple):
     """A copy of what guests wrote to the run's standard output (1) or error (2)."""
 
     stream: int
@@ -297,8 +275,7 @@ Stamp = tuple[int, ...]
 Use = Literal["looked", "listed", "read", "written"]
 
 
-@dataclass(frozen=True)
-class FileUsed:
+class FileUsed(NamedTuple):
     """The first use of this kind that a guest made of a path of the host."""
 
     host_path: str
@@ -307,17 +284,15 @@ class FileUsed:
     stamp: Stamp
 
 
-@dataclass(frozen=True)
-class Note:
+class Note(NamedTuple):
     """Something that the figures rest on, such as an unsupported system call. Sent once."""
 
     kind: str
     text: str
 
 
-@dataclass(frozen=True)
-class Status:
-    """Closes each batch of events: several times a second, and at once after a command."""
+class Status(NamedTuple):
+    """Closes each batch of messages: several times a second, and at once after a command."""
 
     state: Literal["running", "waiting", "paused"]
     tracing: bool
@@ -329,9 +304,8 @@ class Status:
 TIMED_OUT = 124
 
 
-@dataclass(frozen=True)
-class Finished:
-    """The last event of a run that ended in order."""
+class Finished(NamedTuple):
+    """The last message of a run that ended in order."""
 
     reason: Literal["exited", "killed", "stopped", "deadlock", "limit"]
     #: As a shell would give it for the first process: its exit code, or 128 plus a signal.
@@ -366,13 +340,11 @@ Message = (
 )
 
 
-@dataclass(frozen=True)
-class Control:
+class Control(NamedTuple):
     action: Literal["trace-on", "trace-off", "pause", "resume", "stop"]
 
 
-@dataclass(frozen=True)
-class Input:
+class Input(NamedTuple):
     """Typed to the guest's console. Ctrl+D (4) and Ctrl+C (3) act as on a terminal."""
 
     data: bytes
@@ -384,7 +356,7 @@ Command = Control | Input
 class Link(Protocol):
     """The emulator's end of its line to the recorder."""
 
-    def send(self, events: list[Message]) -> None: ...
+    def send(self, messages: list[Message]) -> None: ...
 
     def receive(self) -> list[Command]:
         """The commands that have arrived, without waiting; "stop" if the recorder is gone."""

@@ -11,6 +11,9 @@ class FunctionIndex:
 
     A function is a symbol, or all of an image's code that has none. Generated code of one name
     is one function, however often it was compiled, and in whichever process.
+
+    `BLOCK_FUNCTIONS` has the same rule in SQL, for clients that have only the file. It cannot serve
+    here: it sees no names from a viewer's symbol folders, and may be ahead of a live run's facts.
     """
 
     def __init__(self, code: Code) -> None:

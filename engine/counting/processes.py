@@ -1,7 +1,6 @@
 """What is recorded of one process: its state, its system calls, and its generated code's names."""
 
 from collections import defaultdict
-from dataclasses import replace
 
 from blockwatt.engine import protocol
 from blockwatt.engine.counting.images import Images, Space
@@ -28,10 +27,10 @@ class ProcessLog:
     def replace_program(self, argv: tuple[str, ...], space: Space) -> None:
         self._announce_symbols()
         self.space = space
-        self._announce(replace(self._announced, argv=argv, state="running"))
+        self._announce(self._announced._replace(argv=argv, state="running"))
 
     def announce(self, state: protocol.ProcessState) -> None:
-        self._announce(replace(self._announced, state=state))
+        self._announce(self._announced._replace(state=state))
         self._announce_syscalls()
         self._announce_symbols()
 
@@ -39,8 +38,8 @@ class ProcessLog:
         place = None if pc is None else self._images.place(self.space, pc)
         self._announce_symbols()
         self._announce_syscalls()
-        ended = replace(self._announced, state="killed" if signal else "exited", ended_ns=now_ns)
-        self._announce(replace(ended, exit_code=exit_code, signal=signal, place=place))
+        ended = self._announced._replace(state="killed" if signal else "exited", ended_ns=now_ns)
+        self._announce(ended._replace(exit_code=exit_code, signal=signal, place=place))
 
     def _announce(self, event: protocol.Process) -> None:
         if event != self._announced:

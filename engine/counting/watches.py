@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from blockwatt.engine import protocol
 from blockwatt.engine.counting.blocks import Blocks
@@ -108,7 +108,7 @@ class Watches:
     def _end(self, span: protocol.Span | None) -> None:
         if span:
             self._tally.end_epoch()
-            self._journal.emit(replace(span, last_epoch=self._tally.epoch - 1))
+            self._journal.emit(span._replace(last_epoch=self._tally.epoch - 1))
 
     def note_missing(self, found_names: set[str]) -> None:
         for name in sorted(self._options.watched_functions - found_names):

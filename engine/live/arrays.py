@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from blockwatt.base.errors import BlockwattError
-
 
 def pack(array: NDArray[Any], buffers: list[bytes]) -> dict[str, Any]:
-    """Describe the array in JSON's terms, and append its bulk to `buffers`."""
+    """Describe a column of numbers, text or lists in JSON's terms. Its bulk goes to `buffers`."""
     if isinstance(array, np.ma.MaskedArray):
         mask = np.ma.getmaskarray(array)
         data = array.data
@@ -20,24 +18,7 @@ def pack(array: NDArray[Any], buffers: list[bytes]) -> dict[str, Any]:
     if array.dtype != object:
         buffers.append(array.tobytes())
         return {"dtype": array.dtype.str}
-    values = array.tolist()
-    if all(value is None or isinstance(value, str) for value in values):
-        return {"text": values}
-    return {"objects": [_pack_object(value, buffers) for value in values]}
-
-
-def _pack_object(value: object, buffers: list[bytes]) -> Any:
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if isinstance(value, bytes | bytearray):
-        return {"hex": value.hex()}
-    if isinstance(value, np.ndarray):
-        return {"array": pack(value, buffers)}
-    if isinstance(value, list | tuple):
-        return [_pack_object(item, buffers) for item in value]
-    if isinstance(value, dict):
-        return {"items": _pack_object(list(value.items()), buffers)}
-    raise BlockwattError(f"a live run cannot send a column of {type(value).__name__}; cast it")
+    return {"objects": [pack(v, buffers) if isinstance(v, np.ndarray) else v for v in array]}
 
 
 def unpack(description: dict[str, Any], buffers: Iterator[bytes]) -> NDArray[Any]:
@@ -46,18 +27,5 @@ def unpack(description: dict[str, Any], buffers: Iterator[bytes]) -> NDArray[Any
         return np.ma.MaskedArray(unpack(description["data"], buffers), mask)
     if "dtype" in description:
         return np.frombuffer(next(buffers), np.dtype(description["dtype"])).copy()
-    if "text" in description:
-        return np.fromiter(description["text"], object)
-    return np.fromiter((_unpack_object(item, buffers) for item in description["objects"]), object)
-
-
-def _unpack_object(value: Any, buffers: Iterator[bytes]) -> Any:
-    if isinstance(value, list):
-        return [_unpack_object(item, buffers) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if "hex" in value:
-        return bytearray.fromhex(value["hex"])
-    if "array" in value:
-        return unpack(value["array"], buffers)
-    return dict(_unpack_object(value["items"], buffers))
+    values = (unpack(v, buffers) if isinstance(v, dict) else v for v in description["objects"])
+    return np.fromiter(values, object)

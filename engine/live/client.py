@@ -5,7 +5,6 @@ import io
 import select
 import socket
 from collections.abc import Callable, Generator, Iterator
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -19,7 +18,7 @@ from blockwatt.engine.store.types import INTERRUPTED, Columns, Pricing, Rows, Ru
 Action = Literal["trace-on", "trace-off", "pause", "resume", "stop"]
 
 _CHECK_MS = 200
-_Reply = tuple[wire.Message, list[bytes]]
+_Reply = tuple[wire.Body, list[bytes]]
 
 
 class RecorderGoneError(BlockwattError):
@@ -51,8 +50,8 @@ class Client:
         self._interrupted = False
 
     def status(self) -> RunStatus:
-        reply, _ = self._call({"call": "snapshot", "queries": []})
-        return RunStatus(**reply["status"])
+        """Not by `snapshot`, so that `ctl` does without NumPy."""
+        return RunStatus(*self._call({"call": "snapshot", "queries": []})[0]["status"])
 
     def snapshot(self, queries: list[str]) -> tuple[RunStatus, list[Columns]]:
         from blockwatt.engine.live.arrays import unpack
@@ -63,7 +62,7 @@ class Client:
             {name: unpack(column, bulk) for name, column in result.items()}
             for result in reply["results"]
         ]
-        return RunStatus(**reply["status"]), results
+        return RunStatus(*reply["status"]), results
 
     def rows(self, query: str, limit: int | None) -> Rows:
         replies = self._replies({"call": "rows", "query": query, "limit": limit})
@@ -77,10 +76,10 @@ class Client:
         return Rows(first["columns"], each_row())
 
     def pricing(self) -> Pricing:
-        return Pricing(**self._call({"call": "pricing"})[0])
+        return Pricing(*self._call({"call": "pricing"})[0]["pricing"])
 
     def set_pricing(self, pricing: Pricing) -> None:
-        self._call({"call": "set_pricing", "pricing": asdict(pricing)})
+        self._call({"call": "set_pricing", "pricing": pricing})
 
     def control(self, action: Action) -> None:
         self._call({"call": "control", "action": action})
@@ -94,14 +93,13 @@ class Client:
             with contextlib.suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
 
-    def close(self) -> None:
-        self.interrupt()
+    close = interrupt
 
-    def _call(self, request: wire.Message) -> _Reply:
+    def _call(self, request: wire.Body) -> _Reply:
         with contextlib.closing(self._replies(request)) as replies:
             return next(replies)
 
-    def _replies(self, request: wire.Message) -> Generator[_Reply, None, None]:
+    def _replies(self, request: wire.Body) -> Generator[_Reply, None, None]:
         self._interrupted = False
         emulator = [self._recorder.emulator_pid] * (request["call"] == "control")
         check = partial(require_awake, self._run, self._recorder.pid, *emulator)

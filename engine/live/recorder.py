@@ -176,9 +176,9 @@ def _wait_for_start(emulator: EmulatorProcess, stopper: Stopper) -> tuple[Starte
     while emulator.connected:
         stopper.attend()
         batch = emulator.receive(1)
-        for event in batch.events if batch else []:
-            if isinstance(event, Failed):
-                raise BlockwattError(event.message)
-            if batch and isinstance(event, Started):
-                return event, batch
+        for first in batch.messages if batch else []:
+            if isinstance(first, Failed):
+                raise BlockwattError(first.message)
+            if batch and isinstance(first, Started):
+                return first, batch
     raise BlockwattError(f"{stopper.cause_of_death()} before the guest started")

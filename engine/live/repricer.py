@@ -11,18 +11,21 @@ import time
 from collections.abc import Callable
 
 from blockwatt.engine.pricing.checksum import has_current_prices
+from blockwatt.engine.pricing.pricer import Pricer
 from blockwatt.engine.store.queries import Reader
+from blockwatt.engine.store.types import Pricing
 from blockwatt.engine.store.write import stand_ins
 from blockwatt.engine.store.write.prices import Priced, PriceMaker
 from blockwatt.engine.store.write.writer import RunWriter
 
-_SHORTEST_REST_SECONDS = 1.0
-#: The rest before a pricing that nobody asked for, in multiples of the time that the last took.
-_REST = 20
+#: The rest before a pricing that nobody asked for, and so about what a kill leaves unpriced.
+_REST_SECONDS = 4.0
+#: In a very large run it is this many times the CPU time of the last.
+_REST_FACTOR = 4
 
 
 class Repricer:
-    """`prepare` is for any thread, and the rest for the recorder's main one."""
+    """`prepare` and `set_pricing` are for any thread, and the rest for the recorder's main one."""
 
     def __init__(self, writer: RunWriter, wake: Callable[[], None]) -> None:
         self._writer, self._wake = writer, wake
@@ -32,7 +35,7 @@ class Repricer:
         self._job: threading.Thread | None = None
         #: The pricer and the revision of the last pricing, and when the next may start unasked.
         self._last: tuple[PriceMaker, int] | None = None
-        self._rested = time.monotonic() + _SHORTEST_REST_SECONDS
+        self._rested = time.monotonic() + _REST_SECONDS
 
     @property
     def busy(self) -> bool:
@@ -45,13 +48,16 @@ class Repricer:
             stand_ins.show_prices(reader, priced)
             stand_ins.show_views(reader)
 
-    def attend(self, *, idle: bool) -> None:
-        """Unless the recorder is `idle`, only a query starts a pricing."""
+    def set_pricing(self, pricing: Pricing) -> None:
+        self._writer.store_device(Pricer(pricing, self._writer.pricer.isa))
+        self._wake()
+
+    def attend(self) -> None:
         self._writer.follow_device()
         if self._unstored:
             self._writer.store_prices(*self._unstored.pop())
         is_stale = self._last != (self._writer.latest_pricer, self._writer.committed.revision)
-        if idle and is_stale and time.monotonic() >= self._rested and not self.busy:
+        if is_stale and time.monotonic() >= self._rested and not self.busy:
             self._job = threading.Thread(target=self._price_unasked, daemon=True)
             self._job.start()
 
@@ -75,7 +81,7 @@ class Repricer:
                 pricer = self._writer.latest_pricer
                 priced = pricer.everything(reader)
             finally:
-                rest = max(_REST * (time.thread_time() - began), _SHORTEST_REST_SECONDS)
+                rest = max(_REST_FACTOR * (time.thread_time() - began), _REST_SECONDS)
                 self._rested = max(self._rested, time.monotonic() + rest)
             self._last = pricer, reader.status().revision
             self._unstored.append((pricer, priced))

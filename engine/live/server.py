@@ -7,43 +7,36 @@ import socket
 import threading
 import time
 import weakref
-from collections.abc import Iterator
-from dataclasses import asdict
-from typing import Protocol, get_args
+from collections.abc import Callable, Iterator
+from typing import get_args
 
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.live import arrays, wire
 from blockwatt.engine.live.client import Action
+from blockwatt.engine.live.repricer import Repricer
 from blockwatt.engine.protocol import Command, Control, Input
 from blockwatt.engine.store.queries import MemoryShortageError, Reader
 from blockwatt.engine.store.types import Columns, Pricing, RunStatus
+from blockwatt.engine.store.write.writer import RunWriter
 
-_ROWS_PER_MESSAGE = 2048
+_ROWS_PER_REPLY = 2048
 _USER_QUERY_NICENESS = 10
 #: An interrupt that comes before a query has begun is lost, so it is repeated.
 _INTERRUPT_SECONDS = 0.01
 _PATIENCE_SECONDS = 1
 
 
-class Host(Protocol):
-    """What the server needs of its recorder. All of it is called from the server's threads."""
-
-    def reader(self) -> Reader: ...
-
-    def pricing(self) -> Pricing: ...
-
-    def set_pricing(self, pricing: Pricing) -> None: ...
-
-    def price_views(self, reader: Reader) -> None: ...
-
-    def command(self, command: Command) -> bool:
-        """Pass it on, and wait for its effect. False if the run ended first."""
-
-
 class Server:
-    def __init__(self, listener: socket.socket, host: Host) -> None:
-        self._listener = listener
-        self._host = host
+    def __init__(
+        self,
+        listener: socket.socket,
+        writer: RunWriter,
+        repricer: Repricer,
+        command: Callable[[Command], bool],
+    ) -> None:
+        """`command` passes one on and awaits its effect. It gives False if the run ends first."""
+        self._listener, self._writer = listener, writer
+        self._repricer, self._command = repricer, command
         self._lock = threading.Lock()
         self._calls: dict[socket.socket, threading.Thread] = {}
         self._readers: dict[socket.socket, Reader] = {}
@@ -120,7 +113,7 @@ class Server:
             with self._lock:
                 del self._calls[connection]
 
-    def _answer(self, connection: socket.socket, request: wire.Message) -> None:
+    def _answer(self, connection: socket.socket, request: wire.Body) -> None:
         with contextlib.suppress(OSError):
             try:
                 self._dispatch(connection, request)
@@ -130,7 +123,7 @@ class Server:
                 text = str(error) if isinstance(error, BlockwattError) else repr(error)
                 wire.send(connection, {"error": text})
 
-    def _dispatch(self, connection: socket.socket, request: wire.Message) -> None:
+    def _dispatch(self, connection: socket.socket, request: wire.Body) -> None:
         if request.pop("protocol", None) != wire.PROTOCOL:
             raise BlockwattError("another version of Blockwatt records this run; use that one")
         match request:
@@ -139,21 +132,21 @@ class Server:
             case {"call": "rows", "query": query, "limit": limit}:
                 self._rows(connection, query, limit)
             case {"call": "pricing"}:
-                wire.send(connection, asdict(self._host.pricing()))
+                wire.send(connection, {"pricing": self._writer.latest_pricer.pricing})
             case {"call": "set_pricing", "pricing": pricing}:
                 # As a query does, this keeps a checkpoint from starting.
                 with self._reading(connection):
-                    self._host.set_pricing(Pricing(**pricing))
+                    self._repricer.set_pricing(Pricing(*pricing))
                 wire.send(connection, {})
             case {"call": "control", "action": action} if action in get_args(Action):
-                self._command(connection, Control(action))
+                self._steer(connection, Control(action))
             case {"call": "input", "hex": digits}:
-                self._command(connection, Input(bytes.fromhex(digits)))
+                self._steer(connection, Input(bytes.fromhex(digits)))
             case _:
                 raise BlockwattError(f"a live run cannot do {request.get('action', request)!r}")
 
-    def _command(self, connection: socket.socket, command: Command) -> None:
-        if self._host.command(command):
+    def _steer(self, connection: socket.socket, command: Command) -> None:
+        if self._command(command):
             wire.send(connection, {})
 
     def _snapshot(self, connection: socket.socket, queries: list[str]) -> None:
@@ -171,25 +164,25 @@ class Server:
             {name: arrays.pack(column, buffers) for name, column in result.items()}
             for result in results
         ]
-        wire.send(connection, {"status": asdict(status), "results": packed}, buffers)
+        wire.send(connection, {"status": status, "results": packed}, buffers)
 
     def _rows(self, connection: socket.socket, query: str, limit: int | None) -> None:
         with self._lock:
             self._users_queries.add(connection)
         with self._reading(connection) as reader:
-            self._host.price_views(reader)
+            self._repricer.prepare(reader)
             # On Linux this is the calling thread's alone.
             os.nice(_USER_QUERY_NICENESS)
             result = reader.rows(query, limit)
             wire.send(connection, {"columns": result.columns})
-            while rows := list(itertools.islice(result.rows, _ROWS_PER_MESSAGE)):
+            while rows := list(itertools.islice(result.rows, _ROWS_PER_REPLY)):
                 wire.send(connection, {"rows": rows})
         wire.send(connection, {"rows": []})
 
     @contextlib.contextmanager
     def _reading(self, connection: socket.socket) -> Iterator[Reader]:
         with self._lock:
-            reader = self._readers[connection] = self._host.reader()
+            reader = self._readers[connection] = self._writer.reader()
         try:
             yield reader
         finally:

@@ -1,4 +1,4 @@
-"""A recording from the guest's start to its end: events in, commits out, viewers served."""
+"""A recording from the guest's start to its end: messages in, commits out, viewers served."""
 
 import collections
 import socket
@@ -11,15 +11,12 @@ from blockwatt.engine.live.emulator.process import Batch, EmulatorProcess
 from blockwatt.engine.live.emulator.stopping import Stopper
 from blockwatt.engine.live.repricer import Repricer
 from blockwatt.engine.live.server import Server
-from blockwatt.engine.pricing.pricer import Pricer
-from blockwatt.engine.store.queries import Reader
-from blockwatt.engine.store.types import Pricing, RunStatus
+from blockwatt.engine.store.types import RunStatus
 from blockwatt.engine.store.write.writer import RunWriter
 
 _COMMIT_SECONDS = 0.5
 #: Writing this many takes a fraction of a second, so that a flood cannot delay a commit long.
 _BLOCKS_PER_COMMIT = 30_000
-_BLOCKS_WHEN_IDLE = 1000
 _SPEED_SECONDS = 2.0
 
 _EFFECTS: dict[str, Callable[[RunStatus], bool]] = {
@@ -31,20 +28,16 @@ _EFFECTS: dict[str, Callable[[RunStatus], bool]] = {
 
 
 class Session:
-    """`run` is for the recorder's main thread; the other methods are the server's `Host`."""
+    """`run` is for the recorder's main thread, and `command` for the server's."""
 
     def __init__(
-        self,
-        emulator: EmulatorProcess,
-        stopper: Stopper,
-        writer: RunWriter,
-        began: float,
+        self, emulator: EmulatorProcess, stopper: Stopper, writer: RunWriter, began: float
     ) -> None:
         self._emulator = emulator
         self._stopper = stopper
         self._writer = writer
         self._began = began
-        #: The moment that the status describes, which lags while events are piled up.
+        #: The moment that the status describes, which lags while messages are piled up.
         self._now = began
         self._samples = collections.deque([(began, 0)])
         self._changed = threading.Condition()
@@ -62,8 +55,8 @@ class Session:
     def run(
         self, first: Batch, listener: socket.socket, on_progress: Callable[[RunStatus], None]
     ) -> None:
-        """Until the guest has ended. Its last events await `save`."""
-        server = Server(listener, self)
+        """Until the guest has ended. Its last messages await `save`."""
+        server = Server(listener, self._writer, self._repricer, self.command)
         self._writer.on_memory_shortage = server.interrupt_queries
         try:
             self._take(first)
@@ -81,19 +74,6 @@ class Session:
         on_progress(self._writer.status)
         self._writer.price()
         self._writer.checkpoint()
-
-    def reader(self) -> Reader:
-        return self._writer.reader()
-
-    def pricing(self) -> Pricing:
-        return self._writer.latest_pricer.pricing
-
-    def set_pricing(self, pricing: Pricing) -> None:
-        self._writer.store_device(Pricer(pricing, self._writer.pricer.isa))
-        self._emulator.wake()
-
-    def price_views(self, reader: Reader) -> None:
-        self._repricer.prepare(reader)
 
     def command(self, command: protocol.Command) -> bool:
         if isinstance(command, protocol.Input):
@@ -120,7 +100,7 @@ class Session:
             return done()
 
     def _follow(self, server: Server, on_progress: Callable[[RunStatus], None]) -> None:
-        due, idle = 0.0, False
+        due = 0.0
         while self._writer.status.live:
             if batch := self._emulator.receive(min(due, self._stopper.due) - time.monotonic()):
                 self._take(batch)
@@ -135,12 +115,11 @@ class Session:
                 if not self._writer.status.live:
                     return
                 due = time.monotonic() + _COMMIT_SECONDS
-                idle = self._writer.waiting_blocks < _BLOCKS_WHEN_IDLE
                 self._commit()
                 on_progress(self._writer.status)
                 self._tidy(server)
             if self._writer.status.live:
-                self._repricer.attend(idle=idle)
+                self._repricer.attend()
 
     def _catch_up(self) -> None:
         deadline = time.monotonic() + _COMMIT_SECONDS / 2
@@ -155,24 +134,25 @@ class Session:
         return self._callers > 0 or self._has_details or many_blocks
 
     def _take(self, batch: Batch) -> None:
-        for event in batch.events:
-            if isinstance(event, protocol.Finished) and event.reason == "stopped":
-                self._finish_stopped(event)
-            else:
-                self._writer.add(event)
-            if isinstance(event, protocol.Finished):
-                self.unloaded = event.unloaded
-            if isinstance(event, protocol.Status):
-                self._received = batch.commands_received
-            self._has_details |= isinstance(event, protocol.Calls | protocol.Simulated)
+        for message in batch.messages:
+            match message:
+                case protocol.Status():
+                    self._received = batch.commands_received
+                case protocol.Calls() | protocol.Simulated():
+                    self._has_details = True
+                case protocol.Finished():
+                    self.unloaded, message = message.unloaded, self._with_cause(message)
+            self._writer.add(message)
         self._now = batch.sent
 
-    def _finish_stopped(self, event: protocol.Finished) -> None:
-        if (seconds := self._stopper.timed_out_after) is not None:
-            text = f"The run was ended at its time limit of {seconds:g} s."
-            self._writer.add(protocol.Note("limit", text))
-            event = protocol.Finished("limit", protocol.TIMED_OUT)
-        self._writer.add(event)
+    def _with_cause(self, end: protocol.Finished) -> protocol.Finished:
+        """The emulator cannot tell the time limit from any other stop."""
+        seconds = self._stopper.timed_out_after
+        if end.reason != "stopped" or seconds is None:
+            return end
+        text = f"The run was ended at its time limit of {seconds:g} s."
+        self._writer.add(protocol.Note("limit", text))
+        return protocol.Finished("limit", protocol.TIMED_OUT)
 
     def _commit(self) -> None:
         self._measure_speed()

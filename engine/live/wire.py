@@ -1,4 +1,4 @@
-"""Messages between a recorder and its viewers: JSON, and arrays as their raw bytes."""
+"""Calls and replies between a recorder and its viewers: JSON, and arrays as their raw bytes."""
 
 import json
 import socket
@@ -11,22 +11,22 @@ PROTOCOL = 2
 
 _LENGTH = struct.Struct("<Q")
 
-Message = dict[str, Any]
+Body = dict[str, Any]
 
 
-def send(connection: socket.socket, message: Message, buffers: Sequence[bytes] = ()) -> None:
-    text = json.dumps({**message, "buffers": [len(buffer) for buffer in buffers]}).encode()
+def send(connection: socket.socket, body: Body, buffers: Sequence[bytes] = ()) -> None:
+    text = json.dumps({**body, "buffers": [len(buffer) for buffer in buffers]}).encode()
     connection.sendall(_LENGTH.pack(len(text)) + text, socket.MSG_NOSIGNAL)
     for buffer in buffers:
         if buffer:
             connection.sendall(buffer, socket.MSG_NOSIGNAL)
 
 
-def receive(stream: BinaryIO) -> tuple[Message, list[bytes]]:
+def receive(stream: BinaryIO) -> tuple[Body, list[bytes]]:
     """Raises EOFError if the other side has gone."""
     (length,) = _LENGTH.unpack(_read(stream, _LENGTH.size))
-    message = json.loads(_read(stream, length))
-    return message, [_read(stream, size) for size in message.pop("buffers")]
+    body = json.loads(_read(stream, length))
+    return body, [_read(stream, size) for size in body.pop("buffers")]
 
 
 def _read(stream: BinaryIO, size: int) -> bytes:

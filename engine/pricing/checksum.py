@@ -4,18 +4,21 @@ import zlib
 from functools import cache
 from pathlib import Path
 
-from blockwatt import base, costs, engine
+from blockwatt import base, engine
+from blockwatt.costs import devices, isa, models
 from blockwatt.engine.store.read.prices import are_current
 from blockwatt.engine.store.types import Readable
 
 #: The files that decide stored prices. A test compares them with what a pricing loads.
 _DECIDING = {
     base: ["arrays.py", "events.py", "quantities.py"],
-    costs: ["models/**/*.py", "isa/**/*.py", "devices/*.py", "devices/**/*.toml"],
+    models: ["**/*.py"],
+    isa: ["**/*.py"],
+    devices: ["*.py", "**/*.toml"],
     engine: [
         "pricing/*.py",
         "store/views.py",
-        *(f"store/read/{name}.py" for name in ("calls", "code", "counts", "simulation")),
+        *(f"store/read/{name}.py" for name in ("calls", "code", "counts", "simulation", "units")),
     ],
 }
 #: Those among them that do not.

@@ -1,7 +1,7 @@
 """Makes the prices behind the SQL views, by the same functions that reports use."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -52,7 +52,7 @@ class Pricer:
 
     def header(self) -> dict[str, Any]:
         device = {"device": self._device.name, "frequency_hz": self._device.frequency_hz}
-        return vars(self.pricing) | device | {"notes": []}
+        return self.pricing._asdict() | device | {"notes": []}
 
     def form_categories(self, forms: Sequence[str], first: int) -> Table:
         return [
@@ -68,13 +68,19 @@ class Pricer:
         prices = self._model.price_blocks(self._device, mix)
         return {"block_id": np.arange(ids.start, ids.stop), **prices._asdict()}
 
+    def first_times(self, run: Readable) -> dict[str, Table]:
+        # Not in parts: rows have no place in their table until they are committed.
+        cells = _cell_sums([run.read(read.timeline())], [_lengths(run), *stored_block_prices(run)])
+        return self._over_time(run, cells, Counts(), None)
+
     def everything(self, run: Readable) -> Priced:
         """Nothing may be committed to `run` meanwhile, unless it is pinned."""
         status, forms, blocks = run.status(), run.read(code.forms()), run.read(code.blocks())
         size, instructions = len(blocks.pc), run.read(code.instructions())
         once = np.broadcast_to(np.int64(1), instructions.form_id.shape)
         mix = Mix(forms.name.tolist(), size, *instructions, once)
-        counts, simulation = _read_counts(run), Simulation(run)
+        counts, simulation = Counts(), Simulation(run)
+        counts.add(*run.read(read.counts()))
         by_block = sum_by(counts.block, counts.count, size)
         placed = Placed(mix, blocks.pc, blocks.size_bytes, blocks.image_id)
         facts = simulation.run_facts(status, placed, by_block)
@@ -94,14 +100,15 @@ class Pricer:
         # The model's arrays are the largest, so they go before the timeline and the contexts come.
         del prices, counted, facts, simulation
         lengths = blocks.instructions.astype(np.int64)
-        tables |= self._over_time(run, counts, lengths, each, lanes)
+        cell_sums = _cell_sums(_in_parts(run, read.timeline_part), [lengths, *each])
+        tables |= self._over_time(run, cell_sums, counts, lanes)
         tables["callee_costs"] = _callee_costs(run, lengths, each)
         return Priced(header, tables)
 
     def _over_time(
-        self, run: Readable, counts: Counts, lengths: Ints, each: Prices, lanes: Prices | None
+        self, run: Readable, cell_sums: list[Array], counts: Counts, lanes: Prices | None
     ) -> dict[str, Table]:
-        keys, instructions, *at_means = _cell_sums(run, [lengths, *each])
+        keys, instructions, *at_means = cell_sums
         epochs, (number, tid) = run.read(read.epochs()), unpair(keys)
         cells = Cells(number, tid, counts, epochs)
         costs = Prices(*(map(cells.spread, at_means, lanes) if lanes else at_means))
@@ -126,8 +133,11 @@ class Pricer:
 
 def stored_callee_costs(run: Readable) -> Columns:
     """The one table that depends on the code's names, from the prices that the run holds."""
-    lengths = run.read(code.blocks()).instructions.astype(np.int64)
-    return _callee_costs(run, lengths, stored_block_prices(run))
+    return _callee_costs(run, _lengths(run), stored_block_prices(run))
+
+
+def _lengths(run: Readable) -> Ints:
+    return run.read(code.blocks()).instructions.astype(np.int64)
 
 
 def _callee_costs(run: Readable, lengths: Ints, each: Prices) -> Columns:
@@ -153,10 +163,10 @@ def _in_parts(run: Readable, part: Callable[[range], Query[Rows]]) -> Iterator[R
             return
 
 
-def _cell_sums(run: Readable, figures: list[Array]) -> list[Array]:
+def _cell_sums(timeline: Iterable[read.TimelineRows], figures: list[Array]) -> list[Array]:
     """The epoch and thread of each cell as a pair, and its total of each figure of blocks."""
     parts = []
-    for epoch, tid, block, executions in _in_parts(run, read.timeline_part):
+    for epoch, tid, block, executions in timeline:
         starts = run_starts(keys := pair(epoch, tid))
         parts.append(
             [keys[starts], *(weighed(each, block, executions, starts) for each in figures)]
@@ -181,12 +191,6 @@ def _leaf_sums(run: Readable, function: Ints, home: Ints, figures: Floats) -> li
         at_home += totals[:, :size]
         parts.append((rows.context[away], function[block[away]], totals[:, size:].copy()))
     return [np.concatenate(column, axis=-1) for column in zip(*parts, strict=True)]
-
-
-def _read_counts(run: Readable) -> Counts:
-    counts = Counts()
-    counts.add(*run.read(read.counts()))
-    return counts
 
 
 def _lane_totals(prices: RowPrices, counts: Counts) -> Prices | None:
@@ -215,4 +219,4 @@ def _category_costs(prices: RowPrices, counts: Ints) -> Table:
     mix, forms = prices.run.mix, prices.form_charges(counts, None)
     executed = sum_by(mix.form_index, counts[mix.block_index], len(mix.forms))
     found = [row for row in categories.categories(prices.run, executed, forms) if row.instructions]
-    return [row._asdict() for row in (*found, *categories.penalties(prices.run, forms))]
+    return [row._asdict() for row in (*found, *categories.penalty_rows(forms))]

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -90,9 +90,12 @@ def execute(connection: Connection, statements: Iterable[Statement]) -> None:
     connection.unregister("batch")
 
 
-def append_columns(table: str, columns: Columns, prefix: str = "_raw.") -> Statement:
-    """For bulk. The arrays must hold no None."""
-    return Statement(f"INSERT INTO {prefix}{table} BY NAME SELECT * FROM batch", batch=columns)
+def append_columns(table: str, columns: Columns, prefix: str = "_raw.", **none: int) -> Statement:
+    """For bulk. The arrays must hold no None: by column, `none` has what stands for it."""
+    nulls = ", ".join(f"nullif({name}, {value}) AS {name}" for name, value in none.items())
+    selected = f"* REPLACE ({nulls})" if none else "*"
+    sql = f"INSERT INTO {prefix}{table} BY NAME SELECT {selected} FROM batch"
+    return Statement(sql, batch=columns)
 
 
 def append_rows(table: str, rows: Iterable[Mapping[str, Any]], prefix: str = "_raw.") -> Statement:
@@ -111,7 +114,9 @@ def append_rows(table: str, rows: Iterable[Mapping[str, Any]], prefix: str = "_r
     )
 
 
-def replace_rows(table: str, keys: list[str], rows: list[dict[str, Any]]) -> list[Statement]:
+def replace_rows(
+    table: str, keys: list[str], rows: Collection[Mapping[str, Any]]
+) -> list[Statement]:
     """Append the rows, in place of any with the same keys."""
     if not rows:
         return []

@@ -1,10 +1,8 @@
 """Read-only SQL on a run, the same for a saved file and inside a recorder."""
 
 import contextlib
-import dataclasses
 import decimal
 import itertools
-import math
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -24,7 +22,7 @@ from blockwatt.engine.store.types import INTERRUPTED, Columns, Readable, Rows, R
 
 _ROWS_PER_FETCH = 2048
 _LONGEST_NAME = 64
-_STATUS = f"SELECT {', '.join(f.name for f in dataclasses.fields(RunStatus))} FROM _raw.progress"
+_STATUS = f"SELECT {', '.join(RunStatus._fields)} FROM _raw.progress"
 #: DESCRIBE, SHOW and SUMMARIZE count as SELECT.
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
 #: Functions that change the database, or that would run one of those from a text.
@@ -55,7 +53,7 @@ class Reader(Readable):
             status = RunStatus(*self.cursor.execute(self.overlay.applied(_STATUS)).fetchall()[0])
             if self._saved and status.live:
                 # A recorder that was killed could not say so.
-                status = dataclasses.replace(status, state="cut_short")
+                status = status._replace(state="cut_short")
             results = (self._execute(self.overlay.applied(query)) for query in queries)
             return status, [result.fetchnumpy() for result in results]
 
@@ -72,7 +70,7 @@ class Reader(Readable):
             columns = [column[0] for column in result.description]
             # Here, so that a query that fails does so before anything has been printed.
             first = result.fetchmany(_ROWS_PER_FETCH)
-        return Rows(columns, self._each_row(first, math.inf if limit is None else limit))
+        return Rows(columns, itertools.islice(self._each_row(first), limit))
 
     def pin(self) -> None:
         """Answer all that follows as of the latest commit, whatever is committed later."""
@@ -125,13 +123,9 @@ class Reader(Readable):
                 return all(map(self._only_reads, self.cursor.extract_statements(rest)))
         return False
 
-    def _each_row(self, rows: list[tuple[Any, ...]], limit: float) -> Iterator[list[Any]]:
+    def _each_row(self, rows: list[tuple[Any, ...]]) -> Iterator[list[Any]]:
         while rows:
-            for row in rows:
-                if limit <= 0:
-                    return
-                limit -= 1
-                yield [_plain(value) for value in row]
+            yield from ([_plain(value) for value in row] for row in rows)
             with explained():
                 rows = self.cursor.fetchmany(_ROWS_PER_FETCH)
 

@@ -144,7 +144,7 @@ CREATE TABLE _raw.frees (
 -- At the end of each epoch in which a process used its heap, and the most within it. Epochs keep
 -- the numbers that they had before any merge.
 CREATE TABLE _raw.heap_levels (epoch INTEGER, pid INTEGER, live_bytes BIGINT, peak_bytes BIGINT);
--- Reads, writes and syncs by the place that made them: see events.Transfer.
+-- Reads, writes and syncs by the place that made them: see protocol.Transfer.
 CREATE TABLE _raw.transfers (
     window_id INTEGER, tid INTEGER, context_id INTEGER, block_id INTEGER, operation VARCHAR,
     target VARCHAR, size_class INTEGER, calls BIGINT, continuations BIGINT, bytes BIGINT);

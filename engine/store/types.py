@@ -2,8 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -34,16 +33,14 @@ LOG_SUFFIXES = (".wal", ".wal.checkpoint", ".wal.recovery")
 INTERRUPTED = "the query was interrupted"
 
 
-@dataclass(frozen=True)
-class Rows:
+class Rows(NamedTuple):
     """A result by row, as it is computed. Values are JSON's; a blob is hexadecimal text."""
 
     columns: list[str]
     rows: Iterator[list[Any]]
 
 
-@dataclass(frozen=True)
-class RunStatus:
+class RunStatus(NamedTuple):
     """How far the run has come, as of its last commit."""
 
     state: RunState
@@ -75,16 +72,14 @@ class RunStatus:
         return self.state in LIVE_STATES
 
 
-@dataclass(frozen=True)
-class Pricing:
+class Pricing(NamedTuple):
     """What a run's SQL views are priced by. The frequency is part of the device."""
 
     device_toml: str
     model: str
 
 
-@dataclass(frozen=True)
-class Naming:
+class Naming(NamedTuple):
     """How a recording's code is named and shown. It changes nothing that is counted."""
 
     #: Searched for symbol files.

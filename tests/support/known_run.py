@@ -11,7 +11,6 @@ from blockwatt.engine import protocol as ev
 from blockwatt.engine.live.marker import Claim
 from blockwatt.engine.live.repricer import Repricer
 from blockwatt.engine.live.server import Server
-from blockwatt.engine.pricing.pricer import Pricer
 from support import REPOSITORY
 from support.runs import count_rows, open_writer
 
@@ -135,7 +134,8 @@ class SteppedRun(contextlib.ExitStack):
         self.callback(claim.release)
         self._writer = open_writer(path, model=model)
         self.callback(self._writer.close)
-        self.callback(Server(claim.listener, self).close)
+        repricer = Repricer(self._writer, lambda: None)
+        self.callback(Server(claim.listener, self._writer, repricer, self.command).close)
 
     def commit(self, *events):
         for event in events:
@@ -147,18 +147,6 @@ class SteppedRun(contextlib.ExitStack):
         self.commit(ev.Finished("exited", 0))
         self._writer.price()
         self.close()
-
-    def reader(self):
-        return self._writer.reader()
-
-    def pricing(self):
-        return self._writer.latest_pricer.pricing
-
-    def set_pricing(self, pricing):
-        self._writer.store_device(Pricer(pricing, "arm"))
-
-    def price_views(self, reader):
-        Repricer(self._writer, lambda: None).prepare(reader)
 
     def command(self, command):
         self.commands.append(command)

@@ -4,6 +4,7 @@
 the script, one word a step.
 """
 
+import itertools
 import os
 import select
 import signal
@@ -70,6 +71,16 @@ class Script:
                 self.obey(command)
             self.link.send([self.status()]) if self.paused else self.tick()
 
+    def flood(self):
+        """New code without end, as a JIT makes it."""
+        for first in itertools.count(1, 500):
+            ids = range(first, first + 500)
+            blocks = [ev.Block(n, 0, 16 * n, 16 * n, "a32", 3, LOOP, 0) for n in ids]
+            self.link.send([ev.Blocks(blocks)])
+            self.tick()
+            if select.select([self.link], [], [], 0.05)[0]:
+                return
+
     def obey(self, command):
         if isinstance(command, ev.Input):
             self.link.send([ev.Output(1, command.data)])
@@ -90,6 +101,7 @@ def emulate(options, link):
         "start": script.start,
         "tick": script.tick,
         "loop": script.loop,
+        "flood": script.flood,
         "pid": lambda: None,
         "exit": lambda status: script.finish("exited", status),
         "cat": lambda: os.write(1, sys.stdin.buffer.read()),

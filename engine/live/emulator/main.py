@@ -19,18 +19,18 @@ _PR_SET_PDEATHSIG = 1
 
 
 class PipeLink:
-    """Each batch of events says how many commands had arrived when it was sent."""
+    """Each batch of messages says how many commands had arrived when it was sent."""
 
-    def __init__(self, events: int, commands: int) -> None:
-        self._events = events
+    def __init__(self, messages: int, commands: int) -> None:
+        self._messages = messages
         self._commands = commands
         self._received = 0
         self._poll = select.poll()
         self._poll.register(commands, select.POLLIN)
 
-    def send(self, events: list[Message]) -> None:
+    def send(self, messages: list[Message]) -> None:
         with contextlib.suppress(BrokenPipeError):
-            write_frame(self._events, (time.monotonic(), self._received, events))
+            write_frame(self._messages, (time.monotonic(), self._received, messages))
 
     def receive(self) -> list[Command]:
         commands: list[Command] = []
@@ -46,10 +46,10 @@ class PipeLink:
         return self._commands
 
 
-def main(emulator_module: str, recorder_pid: str, events: str, commands: str) -> None:
+def main(emulator_module: str, recorder_pid: str, messages: str, commands: str) -> None:
     _bind_to_recorder(int(recorder_pid))
     tune_own_process()
-    link = PipeLink(int(events), int(commands))
+    link = PipeLink(int(messages), int(commands))
     try:
         # While the recorder is still working out the options.
         emulate = importlib.import_module(emulator_module).emulate

@@ -32,18 +32,18 @@ class Batch(NamedTuple):
     #: On `time.monotonic`, which all processes share.
     sent: float
     commands_received: int
-    events: list[Message]
+    messages: list[Message]
 
 
 class EmulatorProcess:
     """Starts at once, and loads its modules while it waits for `begin`."""
 
     def __init__(self, stdin: Stream, stdout: Stream, stderr: Stream) -> None:
-        self._events, their_events = os.pipe()
+        self._messages, their_messages = os.pipe()
         their_commands, self._commands = os.pipe()
         with contextlib.suppress(OSError):
-            fcntl.fcntl(self._events, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-        theirs = (their_events, their_commands)
+            fcntl.fcntl(self._messages, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+        theirs = (their_messages, their_commands)
         main = "blockwatt.engine.live.emulator.main"
         command = python_command(main, EMULATOR_MODULE, os.getpid(), *theirs)
         # Blocked from birth, so that an early Ctrl+C cannot print a traceback.
@@ -124,11 +124,11 @@ class EmulatorProcess:
             self._room.notify()
         for thread in self._threads:
             thread.join()
-        os.close(self._events)
+        os.close(self._messages)
         os.close(self._commands)
 
     def _read(self) -> None:
-        while not self._closed and (frame := read_frame(self._events)):
+        while not self._closed and (frame := read_frame(self._messages)):
             with self._room:
                 self._room.wait_for(lambda: self._backlog_bytes < _BACKLOG_BYTES or self._closed)
                 self._backlog_bytes += len(frame)

@@ -83,41 +83,34 @@ class NewCode(NamedTuple):
 
 
 def new_code(known: Known) -> Query[NewCode]:
-    parts: list[Query[Any]] = [
-        _images(known.images),
-        _symbols(known.symbols),
-        forms(known.forms),
-        blocks(known.blocks),
-        instructions(known.blocks),
-        _renamed(known),
-    ]
+    images = by_row(
+        _image,
+        "SELECT image_id, name, coalesce(host_path, ''), coalesce(sha256, ''), "
+        "coalesce(build_id, ''), coalesce(array_to_string(code_segments, ' '), '') "
+        f"FROM _raw.images WHERE (SELECT count(*) FROM _raw.images) > {known.images:d} ORDER BY 1",
+    )
+    symbols = by_column(
+        Symbols,
+        "SELECT name, image_id, file_offset, generated FROM _raw.symbols "
+        f"WHERE symbol_id >= {known.symbols:d} ORDER BY symbol_id",
+    )
+    renamed = by_column(
+        BlockSymbols,
+        f"SELECT block_id, symbol_id FROM _raw.blocks WHERE block_id < {known.blocks:d} "
+        f"AND symbol_id >= {known.symbols:d}",
+    )
+    code: list[Query[Any]] = [forms(known.forms), blocks(known.blocks), instructions(known.blocks)]
+    parts = [images, symbols, *code, renamed]
     return Query(
         lambda *results: NewCode(*(part.build(r) for part, r in zip(parts, results, strict=True))),
         *(sql for part in parts for sql in part.sql),
     )
 
 
-def _images(more_than: int) -> Query[list[Image]]:
-    def build(image_id: int, name: str, path: str, sha256: str, build_id: str, text: str) -> Image:
-        values = iter(map(int, text.split()))
-        segments = list(zip(values, values, values, strict=False))
-        return Image(image_id, name, path, sha256, build_id, segments)
-
-    return by_row(
-        build,
-        "SELECT image_id, name, coalesce(host_path, ''), coalesce(sha256, ''), "
-        "coalesce(build_id, ''), coalesce(array_to_string(code_segments, ' '), '') "
-        f"FROM _raw.images WHERE (SELECT count(*) FROM _raw.images) > {more_than:d} "
-        "ORDER BY image_id",
-    )
-
-
-def _symbols(first: int) -> Query[Symbols]:
-    return by_column(
-        Symbols,
-        "SELECT name, image_id, file_offset, generated FROM _raw.symbols "
-        f"WHERE symbol_id >= {first:d} ORDER BY symbol_id",
-    )
+def _image(image_id: int, name: str, path: str, sha256: str, build_id: str, text: str) -> Image:
+    values = iter(map(int, text.split()))
+    segments = list(zip(values, values, values, strict=False))
+    return Image(image_id, name, path, sha256, build_id, segments)
 
 
 def forms(first: int = 0) -> Query[Forms]:
@@ -150,14 +143,6 @@ def byte_offsets(block_ids: range) -> Query[Array]:
         lambda offsets: offsets,
         f"SELECT byte_offset FROM _raw.instructions WHERE block_id >= {block_ids.start} "
         f"AND block_id < {block_ids.stop} ORDER BY block_id, line",
-    )
-
-
-def _renamed(known: Known) -> Query[BlockSymbols]:
-    return by_column(
-        BlockSymbols,
-        f"SELECT block_id, symbol_id FROM _raw.blocks WHERE block_id < {known.blocks:d} "
-        f"AND symbol_id >= {known.symbols:d}",
     )
 
 

@@ -1,13 +1,12 @@
 """Reads what a run's units counted: each when it is first asked for, then only its new rows."""
 
-import json
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.base.arrays import Array, Ints, rows_of
+from blockwatt.base.arrays import Array, Ints, pair, run_starts, sum_by, unpair
 from blockwatt.base.events import CACHE_DETAILS, EVENTS_BY_NAME
 from blockwatt.costs.models.facts import (
     ACCESSES,
@@ -19,10 +18,8 @@ from blockwatt.costs.models.facts import (
     UnitFacts,
 )
 from blockwatt.engine.store.read import code
+from blockwatt.engine.store.read.units import StoredUnit, stored_units
 from blockwatt.engine.store.types import Columns, Readable, RunStatus
-
-_BLOCK_BITS = 32
-_UNITS = "SELECT event, shape, fed_by, standard_error FROM _raw.units ORDER BY unit_id"
 
 
 class Executions(NamedTuple):
@@ -57,24 +54,19 @@ class Simulation:
         self._edges = _Growing(run, "edges", "from_block_id, to_block_id, count")
         self._edge_rows: list[Array] = []
         self._accesses = _LaneSums(run, "accesses", {ACCESSES: "reads + writes"})
-        self._units: list[tuple[str, str, list[int], float]] = []
+        self._units: list[StoredUnit] = []
         self._sums: dict[int, _LaneSums] = {}
 
     def run_facts(self, status: RunStatus, blocks: Placed, counts: Integers) -> RunFacts:
         """Also brings what the other methods give up to `status`."""
         if not self._status or status.details_revision != self._status.details_revision:
-            self._units = list(rows_of(self._run.snapshot([_UNITS])[1][0]))
+            self._units = self._run.read(stored_units())
         self._status, size = status, len(counts)
 
         def by_block(unit_id: int) -> Counters:
             return self._unit(unit_id).by_block(size)
 
-        units = [
-            UnitFacts(
-                event, json.loads(shape), tuple(map(int, fed_by)), error, partial(by_block, n)
-            )
-            for n, (event, shape, fed_by, error) in enumerate(self._units)
-        ]
+        units = [UnitFacts(*unit, partial(by_block, n)) for n, unit in enumerate(self._units)]
         accesses = self._accesses.as_of(status).by_block(size)[ACCESSES] if units else None
         edges = self._read_edges(status, size)
         return RunFacts(blocks.mix, counts, *blocks[1:], self._disassembly, edges, accesses, units)
@@ -93,7 +85,7 @@ class Simulation:
 
     def _unit(self, unit_id: int) -> "_LaneSums":
         if unit_id not in self._sums:
-            names = EVENTS_BY_NAME[self._units[unit_id][0]].counters
+            names = EVENTS_BY_NAME[self._units[unit_id].event].counters
             columns = dict(zip(names, ("count", *CACHE_DETAILS), strict=False))
             self._sums[unit_id] = _LaneSums(self._run, "events", columns, f"unit_id = {unit_id:d}")
         assert self._status
@@ -167,25 +159,23 @@ class _LaneSums:
 
     def _add(self, whole: bool, columns: list[Array]) -> None:
         window, tid, block, *counts = columns
-        starts = lane_starts(window, tid)
+        starts = run_starts(pair(window, tid))
         firsts = zip(window[starts].tolist(), tid[starts].tolist(), strict=True)
         lanes = [self._lanes.setdefault(lane, len(self._lanes)) for lane in firsts]
         lane = np.repeat(np.array(lanes, np.int64), np.diff(starts, append=len(block)))
         kept = slice(0 if whole else None)
-        keys = np.concatenate([self._keys[kept], lane << _BLOCK_BITS | block])
+        keys = np.concatenate([self._keys[kept], pair(lane, block)])
         values = np.concatenate([self.values[:, kept], np.array(counts, np.int64)], axis=1)
         order = np.argsort(keys, kind="stable")
         keys, values = keys[order], values[:, order]
-        distinct = np.flatnonzero(np.diff(keys, prepend=-1))
+        distinct = run_starts(keys)
         self._keys = keys[distinct]
         self.values = np.add.reduceat(values, distinct, axis=1) if len(keys) else values
 
     def by_block(self, size: int) -> Counters:
-        blocks = np.minimum(self._keys & (1 << _BLOCK_BITS) - 1, size)
-        sums = np.zeros((len(self.values), size + 1), np.int64)
-        for total, values in zip(sums, self.values, strict=True):
-            np.add.at(total, blocks, values)
-        return dict(zip(self._names, sums[:, :size], strict=True))
+        blocks = np.minimum(unpair(self._keys)[1], size)
+        sums = (sum_by(blocks, values, size + 1)[:size] for values in self.values)
+        return dict(zip(self._names, sums, strict=True))
 
     def of(self, rows: Executions, which: slice = slice(None)) -> Counters:
         names, values = self._names[which], self.values[which]
@@ -193,12 +183,7 @@ class _LaneSums:
             return {name: np.zeros(len(rows.block), np.int64) for name in names}
         theirs = zip(rows.lane_window.tolist(), rows.lane_tid.tolist(), strict=True)
         lanes = np.array([self._lanes.get(lane, -1) for lane in theirs], np.int64)
-        keys = lanes[rows.lane] << _BLOCK_BITS | rows.block
+        keys = pair(lanes[rows.lane], rows.block)
         places = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
         found = values.take(places, axis=1) * (self._keys[places] == keys)
         return dict(zip(names, found, strict=True))
-
-
-def lane_starts(window: Array, tid: Array) -> Ints:
-    """Where each stretch of rows of one lane begins."""
-    return np.flatnonzero(np.diff(window, prepend=-1) | np.diff(tid, prepend=-1))

@@ -3,7 +3,7 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -34,8 +34,10 @@ class _JitImage:
 
 @dataclass
 class _Decoded:
-    """The text and length of each new block, and the form and offset of each instruction."""
+    """The blocks that await a commit, and the form and offset of each of their instructions."""
 
+    blocks: list[Block] = field(default_factory=list)
+    symbol_ids: list[int] = field(default_factory=list)
     disassembly: list[str] = field(default_factory=list)
     lengths: list[int] = field(default_factory=list)
     forms: list[int] = field(default_factory=list)
@@ -53,14 +55,12 @@ class CodeTables:
         self._symbol_ids: dict[tuple[int, Symbol], int] = {}
         self._new_images: list[dict[str, Any]] = []
         self._new_symbols: list[dict[str, Any]] = []
-        self._new_blocks: list[Block] = []
-        self._new_block_symbols: list[int] = []
-        self._decoded = _Decoded()
+        self._new = _Decoded()
         self._renamed: dict[int, int] = {}
 
     @property
     def waiting_blocks(self) -> int:
-        return len(self._new_blocks)
+        return len(self._new.blocks)
 
     def add_image(self, image: Image) -> Note | None:
         self._images[image.image_id] = image
@@ -69,7 +69,7 @@ class CodeTables:
             file = read_image(image.host_path, image.name, self._search)
         self._new_images.append(
             {
-                **asdict(image),
+                **image._asdict(),
                 "build_id": file.build.build_id,
                 "sha256": file.build.sha256,
                 "code_segments": [value for segment in file.build.segments for value in segment],
@@ -84,28 +84,34 @@ class CodeTables:
 
     def add_blocks(self, blocks: list[Block]) -> None:
         """They are decoded at once, while the guest runs, so that little is left for the end."""
-        self._new_blocks += blocks
-        self._decode(blocks)
+        form_ids, new = self._form_ids, self._new
+        new.blocks += blocks
         for block in blocks:
+            pc = block.pc
+            decoded = decode(block.mode, block.code, pc, block.it_state, block.instructions)
+            new.disassembly.append("\n".join([one.text for one in decoded]))
+            new.lengths.append(len(decoded))
+            new.forms += [form_ids.setdefault(one.form, len(form_ids)) for one in decoded]
+            new.offsets += [one.pc - pc for one in decoded]
             if table := self._elf_tables.get(block.image_id):
                 symbol_id = self._symbol_id(block.image_id, table.find(block.offset), False)
             else:
                 jit = self._jit[block.image_id]
                 jit.block_ids.append(block.block_id)
-                jit.pcs.append(block.pc)
+                jit.pcs.append(pc)
                 jit.settled.append(False)
-                symbol_id = self._symbol_id(block.image_id, jit.table.find(block.pc), True)
-            self._new_block_symbols.append(symbol_id)
+                symbol_id = self._symbol_id(block.image_id, jit.table.find(pc), True)
+            new.symbol_ids.append(symbol_id)
 
-    def add_jit_symbols(self, event: JitSymbols) -> None:
-        jit, fresh = self._jit[event.image_id], JitTable()
-        for address, size, name in event.symbols:
+    def add_jit_symbols(self, message: JitSymbols) -> None:
+        jit, fresh = self._jit[message.image_id], JitTable()
+        for address, size, name in message.symbols:
             symbol = Symbol(name, address, size)
             jit.table.add(symbol)
             fresh.add(symbol)
         for index in np.flatnonzero(np.array(jit.settled) == 0).tolist():
             if found := fresh.find(jit.pcs[index]):
-                self._renamed[jit.block_ids[index]] = self._symbol_id(event.image_id, found, True)
+                self._renamed[jit.block_ids[index]] = self._symbol_id(message.image_id, found, True)
             # An earlier name that this list did not replace was the block's own.
             jit.settled[index] = jit.table.find(jit.pcs[index]) is not None
 
@@ -123,7 +129,7 @@ class CodeTables:
         return image, f"{symbol.name}+{distance:#x}" if distance else symbol.name
 
     def take_changes(self, pricer: prices.PriceMaker) -> list[Statement]:
-        changes = self._block_changes(pricer) if self._new_blocks else []
+        changes = self._block_changes(pricer) if self._new.blocks else []
         if self._new_images:
             changes.append(append_rows("images", self._new_images))
         if self._new_symbols:
@@ -136,7 +142,6 @@ class CodeTables:
             ids, symbol_ids = np.array(list(self._renamed.items())).T.copy()
             changes.append(Statement(sql, batch={"block_id": ids, "symbol_id": symbol_ids}))
         self._new_images, self._new_symbols, self._renamed = [], [], {}
-        self._new_blocks, self._new_block_symbols = [], []
         return changes
 
     def _symbol_id(self, image_id: int, symbol: Symbol | None, generated: bool) -> int:
@@ -158,58 +163,36 @@ class CodeTables:
         return symbol_id
 
     def _block_changes(self, pricer: prices.PriceMaker) -> list[Statement]:
-        ids, image_ids, offsets, pcs, modes, lengths, codes, it_states = zip(
-            *self._new_blocks, strict=True
-        )
-        disassembly, instructions = self._take_decoded()
+        new, self._new = self._new, _Decoded()
+        ids, images, offsets, pcs, modes, lengths, codes, it_states = zip(*new.blocks, strict=True)
         blocks: Columns = {
             "block_id": np.array(ids),
-            "image_id": np.array(image_ids),
+            "image_id": np.array(images),
             "file_offset": np.array(offsets, np.uint64),
             "pc": np.array(pcs, np.uint64),
             "mode": objects(modes),
             "it_state": np.array(it_states),
             "instructions": np.array(lengths),
             "code": objects(codes),
-            "disassembly": objects(disassembly),
-            "symbol_id": np.array(self._new_block_symbols),
+            "disassembly": objects(new.disassembly),
+            "symbol_id": np.array(new.symbol_ids),
         }
-        insert = (
-            "INSERT INTO _raw.blocks BY NAME "
-            f"SELECT * REPLACE (nullif(symbol_id, {_NO_SYMBOL}) AS symbol_id) FROM batch"
-        )
+        counts, form_ids = np.array(new.lengths), np.array(new.forms, np.int32)
+        owners = np.repeat(ids, counts)
+        instructions: Columns = {
+            "block_id": owners,
+            "line": np.arange(1, len(owners) + 1) - np.repeat(counts.cumsum() - counts, counts),
+            "byte_offset": np.array(new.offsets, np.int32),
+            "form_id": form_ids,
+        }
         forms = list(self._form_ids)
-        new_ids = range(ids[0], ids[-1] + 1)
-        guess = pricer.block_prices(
-            forms, new_ids, instructions["block_id"], instructions["form_id"]
-        )
+        guess = pricer.block_prices(forms, range(ids[0], ids[-1] + 1), owners, form_ids)
         return [
-            Statement(insert, batch=blocks),
+            append_columns("blocks", blocks, symbol_id=_NO_SYMBOL),
             append_columns("instructions", instructions),
             prices.append("block_prices", guess),
             *self._form_changes(forms, pricer),
         ]
-
-    def _decode(self, blocks: list[Block]) -> None:
-        form_ids, done = self._form_ids, self._decoded
-        for block in blocks:
-            pc = block.pc
-            decoded = decode(block.mode, block.code, pc, block.it_state, block.instructions)
-            done.disassembly.append("\n".join([one.text for one in decoded]))
-            done.lengths.append(len(decoded))
-            done.forms += [form_ids.setdefault(one.form, len(form_ids)) for one in decoded]
-            done.offsets += [one.pc - pc for one in decoded]
-
-    def _take_decoded(self) -> tuple[list[str], Columns]:
-        """Each new block's disassembly, and the rows of its instructions."""
-        done, self._decoded = self._decoded, _Decoded()
-        counts = np.array(done.lengths)
-        return done.disassembly, {
-            "block_id": np.repeat([block.block_id for block in self._new_blocks], counts),
-            "line": np.arange(1, len(done.forms) + 1) - np.repeat(counts.cumsum() - counts, counts),
-            "byte_offset": np.array(done.offsets, np.int32),
-            "form_id": np.array(done.forms, np.int32),
-        }
 
     def _form_changes(self, forms: list[str], pricer: prices.PriceMaker) -> list[Statement]:
         first, self._written_forms = self._written_forms, len(forms)

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 
+from blockwatt.base.arrays import add_up, pair, unpair
 from blockwatt.engine.protocol import COUNT_ROW, Counts, Span
 from blockwatt.engine.store.database import (
     Connection,
@@ -16,7 +17,7 @@ from blockwatt.engine.store.database import (
     replace_rows,
 )
 from blockwatt.engine.store.types import Columns
-from blockwatt.engine.store.write.sums import SummedTable, estimate_keys, row_count, summed, summing
+from blockwatt.engine.store.write.sums import SummedTable, estimate_keys, joined, summing, unpacked
 
 #: The timeline is shrunk when it has more rows than this. A run whose merges cannot get
 #: well below it, for its many blocks, threads or windows, gets a third more than they reach.
@@ -35,15 +36,13 @@ class Epoch:
 
 class CountTables:
     def __init__(self, clock_rate: int) -> None:
-        #: Raised whenever the timeline's rows are rewritten.
-        self.timeline_revision = 0
         self._clock_rate = clock_rate
         self._epochs: list[Epoch] = []
         #: The index of the first epoch that differs from its row.
         self._changed_from: int | None = None
         self._parts: list[Counts] = []
-        self._counts = SummedTable("counts")
-        self._timeline_rows = self._timeline_rows_after_merge = self._epochs_after_merge = 0
+        self.totals = SummedTable("counts")
+        self.timeline_rows = self._timeline_rows_after_merge = self._epochs_after_merge = 0
         self._spans: dict[int, Span] = {}
         #: Epochs that a span begins with, or ends before.
         self._span_edges: set[int] = set()
@@ -76,43 +75,39 @@ class CountTables:
             changes.append(append_rows("epochs", map(vars, changed)))
         if self._parts:
             changes += self._append_parts()
-        changes += replace_rows("spans", ["span_id"], [vars(s) for s in self._spans.values()])
+        spans = [span._asdict() for span in self._spans.values()]
+        changes += replace_rows("spans", ["span_id"], spans)
         self._changed_from, self._parts, self._spans = None, [], {}
         return changes
 
     def take_compaction(self, connection: Connection) -> list[Statement]:
-        """What would shrink the tables, if they are due. Call `recount` once it is committed."""
-        changes = self._counts.take_compaction(connection)
-        many_rows = self._timeline_rows > max(TIMELINE_ROWS, 1.3 * self._timeline_rows_after_merge)
+        """What would shrink the timeline, if it is due. Call `recount` once it is committed."""
+        many_rows = self.timeline_rows > max(TIMELINE_ROWS, 1.3 * self._timeline_rows_after_merge)
         many_epochs = len(self._epochs) > max(MOST_EPOCHS, 1.3 * self._epochs_after_merge)
         if not (many_rows or many_epochs):
-            return changes
+            return []
         # A long epoch has a block's row once for each commit, so summing may make room enough.
-        keys = estimate_keys(connection, "timeline", self._timeline_rows)
+        keys = estimate_keys(connection, "timeline", self.timeline_rows)
         if many_epochs or keys > TIMELINE_ROWS * 2 // 3:
-            changes += self._merge_epochs(keys)
+            changes = self._merge_epochs(keys)
             self._epochs_after_merge = len(self._epochs)
         else:
-            changes += summing("timeline", keys)
-        self.timeline_revision += 1
-        self._timeline_rows_after_merge = 0
+            changes = summing("timeline", keys)
         return changes
 
     def recount(self, connection: Connection) -> None:
-        self._counts.recount(connection)
-        self._timeline_rows = row_count(connection, "timeline")
-        self._timeline_rows_after_merge = self._timeline_rows_after_merge or self._timeline_rows
+        ((rows,),) = connection.execute("SELECT count(*) FROM _raw.timeline").fetchall()
+        self.timeline_rows = self._timeline_rows_after_merge = rows
 
     def _append_parts(self) -> list[Statement]:
-        rows = np.frombuffer(b"".join(part.rows for part in self._parts), COUNT_ROW)
-        lengths = [len(part.rows) // rows.itemsize for part in self._parts]
-        windows = np.repeat([part.window or 0 for part in self._parts], lengths)
-        epochs = np.repeat([part.epoch for part in self._parts], lengths)
-        shared: Columns = {name: np.ascontiguousarray(rows[name]) for name, _ in COUNT_ROW}
-        self._counts.add(summed({"window_id": windows, **shared}, ["window_id", "tid", "block_id"]))
-        self._timeline_rows += len(rows)
-        timeline = append_columns("timeline", {"epoch": epochs, **shared})
-        return [*self._counts.take_changes(), timeline]
+        for window, parts in groupby(self._parts, lambda part: part.window or 0):
+            rows = unpacked(b"".join(part.rows for part in parts), COUNT_ROW)
+            keys, count = add_up(pair(rows["tid"], rows["block_id"]), rows["count"])
+            (tid, block), windows = unpair(keys), np.full(len(keys), window)
+            self.totals.add({"window_id": windows, "tid": tid, "block_id": block, "count": count})
+        timeline = joined([unpacked(one.rows, COUNT_ROW, epoch=one.epoch) for one in self._parts])
+        self.timeline_rows += len(timeline["count"])
+        return [*self.totals.take_changes(), append_columns("timeline", timeline)]
 
     def _merge_epochs(self, keys: int) -> list[Statement]:
         old = np.array([epoch.epoch for epoch in self._epochs])

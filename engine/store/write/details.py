@@ -1,74 +1,102 @@
-"""Turns calls, and what the simulated units counted, into rows."""
+"""Turns calls, what the simulated units counted, allocations and I/O into rows."""
 
 import json
+from collections.abc import Sequence
 
 import numpy as np
 
 from blockwatt.costs.devices.geometry import Unit
 from blockwatt.engine import protocol
-from blockwatt.engine.store.database import Connection, Statement, append_rows, clear
-from blockwatt.engine.store.write.sums import SummedTable, insert, unpacked
+from blockwatt.engine.store.database import Statement, append_rows, clear, objects, replace_rows
+from blockwatt.engine.store.types import Columns
+from blockwatt.engine.store.write.sums import SummedTable, unpacked
 
 
 class DetailTables:
+    """Those that viewers follow by `details_revision` and `sums_revision`."""
+
     def __init__(self) -> None:
-        self._contexts: list[bytes] = []
-        self._sums = {
-            "context_counts": SummedTable("context_counts"),
-            "calls": SummedTable("calls", nullable="call_block_id"),
-            "edges": SummedTable("edges"),
-            "accesses": SummedTable("accesses"),
-            "events": SummedTable("events"),
-        }
+        self._contexts = SummedTable("contexts", parent_context_id=protocol.NO_ID)
+        self._counts = SummedTable("context_counts")
+        self._calls = SummedTable("calls", call_block_id=protocol.NO_ID)
+        self._edges = SummedTable("edges")
+        self._accesses = SummedTable("accesses")
+        self._events = SummedTable("events")
+        #: No context comes twice, so there is nothing to sum in their table.
+        self.sums = [self._counts, self._calls, self._edges, self._accesses, self._events]
         self._units: list[Unit] = []
         #: By unit, the standard errors: as they are, and as written.
         self._errors: list[float] = []
         self._written_errors = self._errors
 
-    def add_contexts(self, event: protocol.Contexts) -> None:
-        self._contexts.append(event.rows)
-
-    def add_calls(self, event: protocol.Calls) -> None:
-        window = event.window
-        counts = unpacked(event.context_counts, protocol.CONTEXT_COUNT_ROW, window_id=window)
-        self._sums["context_counts"].add(counts)
-        self._sums["calls"].add(unpacked(event.calls, protocol.CALL_ROW, window_id=window))
-
-    def add_units(self, event: protocol.Units) -> None:
-        self._units, self._errors = event.units, [0.0] * len(event.units)
-
-    def add_simulated(self, event: protocol.Simulated) -> None:
-        window = event.window
-        self._sums["edges"].add(unpacked(event.edges, protocol.EDGE_ROW))
-        self._sums["accesses"].add(unpacked(event.accesses, protocol.ACCESS_ROW, window_id=window))
-        self._sums["events"].add(unpacked(event.events, protocol.EVENT_ROW, window_id=window))
-        self._errors = event.errors
+    def add(self, message: protocol.Message) -> None:
+        match message:
+            case protocol.Contexts(rows):
+                self._contexts.add(unpacked(rows, protocol.CONTEXT_ROW))
+            case protocol.Calls(window, counts, calls):
+                self._counts.add(unpacked(counts, protocol.CONTEXT_COUNT_ROW, window_id=window))
+                self._calls.add(unpacked(calls, protocol.CALL_ROW, window_id=window))
+            case protocol.Units(units):
+                self._units, self._errors = units, [0.0] * len(units)
+            case protocol.Simulated(window, edges, accesses, events, errors):
+                self._edges.add(unpacked(edges, protocol.EDGE_ROW))
+                self._accesses.add(unpacked(accesses, protocol.ACCESS_ROW, window_id=window))
+                self._events.add(unpacked(events, protocol.EVENT_ROW, window_id=window))
+                self._errors = errors
 
     def take_changes(self) -> list[Statement]:
-        changes = [change for table in self._sums.values() for change in table.take_changes()]
-        if contexts := b"".join(self._contexts):
-            rows = unpacked(contexts, protocol.CONTEXT_ROW)
-            batch = {name: np.ascontiguousarray(column) for name, column in rows.items()}
-            changes.append(insert("contexts", batch, "parent_context_id"))
-        self._contexts = []
+        changes = [one for table in (*self.sums, self._contexts) for one in table.take_changes()]
         if self._errors != self._written_errors:
             self._written_errors = self._errors
-            changes += self._unit_rows()
+            rows = (
+                unit._asdict()
+                | {"unit_id": n, "shape": json.dumps(unit.shape), "standard_error": error}
+                for n, (unit, error) in enumerate(zip(self._units, self._errors, strict=True))
+            )
+            changes += [clear("units"), append_rows("units", rows)]
         return changes
 
-    def take_compaction(self, connection: Connection) -> list[Statement]:
-        """One table at a time, so that no commit is held up for long."""
-        due = (table.take_compaction(connection) for table in self._sums.values())
-        return next(filter(None, due), [])
 
-    def recount(self, connection: Connection) -> None:
-        for table in self._sums.values():
-            table.recount(connection)
+class HeapAndIoTables:
+    def __init__(self) -> None:
+        self.sums = [*map(SummedTable, ("allocations", "frees", "transfers", "violations"))]
+        self._allocations, self._frees, self._transfers, self._violations = self.sums
+        #: Live and peak bytes by PID in the latest epoch, which may arrive in several parts.
+        self._levels: dict[int, dict[str, int]] = {}
+        self._changed_levels: dict[tuple[int, int], dict[str, int]] = {}
 
-    def _unit_rows(self) -> list[Statement]:
-        rows = (
-            unit._asdict()
-            | {"unit_id": n, "shape": json.dumps(unit.shape), "standard_error": error}
-            for n, (unit, error) in enumerate(zip(self._units, self._errors, strict=True))
-        )
-        return [clear("units"), append_rows("units", rows)]
+    def add(self, message: protocol.Message) -> None:
+        match message:
+            case protocol.Heap(allocations, frees):
+                self._allocations.add(_signed(unpacked(allocations, protocol.ALLOCATION_ROW)))
+                self._frees.add(_signed(unpacked(frees, protocol.FREE_ROW)))
+            case protocol.HeapLevels(epoch, rows):
+                for pid, live, peak in np.frombuffer(rows, protocol.HEAP_LEVEL_ROW).tolist():
+                    if (before := self._levels.get(pid)) and before["epoch"] == epoch:
+                        peak = max(peak, before["peak_bytes"])
+                    row = {"epoch": epoch, "pid": pid, "live_bytes": live, "peak_bytes": peak}
+                    self._levels[pid] = self._changed_levels[epoch, pid] = row
+            case protocol.Io(window, transfers, violations):
+                self._transfers.add(_by_column(window, transfers))
+                self._violations.add(_by_column(window, violations))
+
+    def take_changes(self) -> list[Statement]:
+        levels, self._changed_levels = self._changed_levels.values(), {}
+        changes = [change for table in self.sums for change in table.take_changes()]
+        return changes + replace_rows("heap_levels", ["epoch", "pid"], levels)
+
+
+def _by_column(window: int, rows: Sequence[protocol.Transfer | protocol.Violation]) -> Columns:
+    columns: Columns = {"window_id": np.full(len(rows), window)}
+    for name in rows[0]._fields if rows else ():
+        values = [getattr(row, name) for row in rows]
+        columns[name] = objects(values) if isinstance(values[0], str) else np.array(values)
+    return _signed(columns)
+
+
+def _signed(rows: Columns) -> Columns:
+    """NO_ID wraps round to -1."""
+    return {
+        name: column.astype(np.int32) if name.endswith("_id") else column
+        for name, column in rows.items()
+    }

@@ -38,6 +38,9 @@ class PriceMaker(Protocol):
     ) -> Table:
         """For the blocks `ids`, given the block and form of each of their instructions."""
 
+    def first_times(self, run: Readable) -> Mapping[str, Table]:
+        """The time axis alone, by the prices of blocks that `run` holds."""
+
     def everything(self, run: Readable) -> Priced: ...
 
 

@@ -23,20 +23,10 @@ class TaskTables:
     def add_process(self, process: Process) -> Note | None:
         place = process.place
         image, symbol = self._code.describe(place) if place else (None, None)
-        self._processes[process.pid] = {
-            "pid": process.pid,
-            "parent_pid": process.parent_pid,
-            "argv": process.argv,
-            "command": shlex.join(process.argv),
-            "state": process.state,
-            "started_ns": process.started_ns,
-            "ended_ns": process.ended_ns,
-            "exit_code": process.exit_code,
-            "signal": process.signal,
-            "signal_pc": place.pc if place else None,
-            "signal_image": image,
-            "signal_symbol": symbol,
-        }
+        row = process._asdict() | {"command": shlex.join(process.argv)}
+        del row["place"]
+        row |= {"signal_pc": place and place.pc, "signal_image": image, "signal_symbol": symbol}
+        self._processes[process.pid] = row
         if process.signal not in _CRASHES or process.pid in self._crashed:
             return None
         self._crashed.add(process.pid)
@@ -48,17 +38,17 @@ class TaskTables:
         return Note("crash", f"Process {process.pid}{name} was killed by {process.signal}{where}.")
 
     def add_thread(self, thread: Thread) -> None:
-        self._threads[thread.tid] = {"tid": thread.tid, "pid": thread.pid, "name": thread.name}
+        self._threads[thread.tid] = thread._asdict()
 
-    def add_syscalls(self, event: Syscalls) -> None:
-        for total in event.totals:
+    def add_syscalls(self, message: Syscalls) -> None:
+        for total in message.totals:
             self._syscalls[total.pid, total.name] = total._asdict()
 
     def take_changes(self) -> list[Statement]:
         changes = [
-            *replace_rows("processes", ["pid"], list(self._processes.values())),
-            *replace_rows("threads", ["tid"], list(self._threads.values())),
-            *replace_rows("syscalls", ["pid", "name"], list(self._syscalls.values())),
+            *replace_rows("processes", ["pid"], self._processes.values()),
+            *replace_rows("threads", ["tid"], self._threads.values()),
+            *replace_rows("syscalls", ["pid", "name"], self._syscalls.values()),
         ]
         self._processes, self._threads, self._syscalls = {}, {}, {}
         return changes

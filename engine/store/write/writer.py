@@ -1,7 +1,6 @@
-"""Writes a run: takes the emulator's events, and commits them in batches."""
+"""Writes a run: takes the emulator's messages, and commits them in batches."""
 
 import contextlib
-import dataclasses
 import threading
 import time
 from collections.abc import Callable
@@ -15,7 +14,7 @@ from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.store import database
 from blockwatt.engine.store.database import IN_MEMORY, Connection, Statement, append_rows
 from blockwatt.engine.store.queries import Reader
-from blockwatt.engine.store.types import Naming, RunStatus
+from blockwatt.engine.store.types import Columns, Naming, Readable, RunStatus
 from blockwatt.engine.store.write import prices
 from blockwatt.engine.store.write.beginning import first_rows
 from blockwatt.engine.store.write.code import CodeTables
@@ -26,9 +25,8 @@ from blockwatt.engine.store.write.creation import (
     drop_empty_log,
     release_memory,
 )
-from blockwatt.engine.store.write.details import DetailTables
+from blockwatt.engine.store.write.details import DetailTables, HeapAndIoTables
 from blockwatt.engine.store.write.files import FileTable
-from blockwatt.engine.store.write.heap_and_io import HeapAndIoTables
 from blockwatt.engine.store.write.inherited import Inherited
 from blockwatt.engine.store.write.output import KEPT_BYTES, OutputTable
 from blockwatt.engine.store.write.prices import Priced, PriceMaker
@@ -39,7 +37,18 @@ _CHECKPOINT_WAL_BYTES = 16 << 20
 _CHECKPOINT_SECONDS = 15
 _COMMIT_TRIES = 3
 _MOST_NOTES = 1000
+_UPDATE_STATUS = f"UPDATE _raw.progress SET {', '.join(f'{f} = ?' for f in RunStatus._fields)}"
 _BLURRED_SPANS = "The run has too many spans to keep apart: the costs of early ones are estimates."
+
+
+class _Uncommitted(Readable):
+    """The run as the writer's open transaction has it."""
+
+    def __init__(self, connection: Connection, status: RunStatus) -> None:
+        self._connection, self._status = connection, status
+
+    def snapshot(self, queries: list[str]) -> tuple[RunStatus, list[Columns]]:
+        return self._status, [self._connection.execute(query).fetchnumpy() for query in queries]
 
 
 class RunWriter:
@@ -74,6 +83,8 @@ class RunWriter:
         #: Set by any thread when a viewer switches tracing.
         self.steered = self._stored_steered = False
         self._written_notes = 0
+        #: The revision that brought the first counts; 0 until then.
+        self._first_counted = 0
         #: The status as of the last commit.
         self.committed = self.status
         self._wants_checkpoint = False
@@ -81,10 +92,8 @@ class RunWriter:
         self._connection = connection
         try:
             with database.writing(path):
-                beginning = first_rows(options, naming, started, pricer.pricing, self.status)
-                database.execute(
-                    connection, [*beginning, append_rows("pricing", [pricer.header()])]
-                )
+                beginning = first_rows(options, naming, started, pricer, self.status)
+                database.execute(connection, beginning)
                 commit_first(connection)
                 database.execute(connection, [database.clear("output", IN_MEMORY)])
         except BaseException:
@@ -103,54 +112,46 @@ class RunWriter:
         )
         return reader
 
-    def add(self, event: protocol.Message) -> None:
-        match event:
+    def add(self, message: protocol.Message) -> None:
+        match message:
             case protocol.Counts():
-                self._counts.add(event)
+                self._counts.add(message)
             case protocol.Blocks():
-                self._code.add_blocks(event.blocks)
-            case protocol.Contexts():
-                self._details.add_contexts(event)
-            case protocol.Calls():
-                self._details.add_calls(event)
-            case protocol.Units():
-                self._details.add_units(event)
-            case protocol.Simulated():
-                self._details.add_simulated(event)
+                self._code.add_blocks(message.blocks)
+            case protocol.Contexts() | protocol.Calls() | protocol.Units() | protocol.Simulated():
+                self._details.add(message)
             case protocol.Heap() | protocol.HeapLevels() | protocol.Io():
-                self._heap_and_io.add(event)
+                self._heap_and_io.add(message)
             case protocol.Span():
-                self._counts.add_span(event)
+                self._counts.add_span(message)
             case protocol.Image():
-                self._note(self._code.add_image(event))
+                self._note(self._code.add_image(message))
             case protocol.JitSymbols():
-                self._code.add_jit_symbols(event)
+                self._code.add_jit_symbols(message)
             case protocol.Process():
-                argv = tuple(map(self._inherited.masked, event.argv))
-                self._note(self._tasks.add_process(dataclasses.replace(event, argv=argv)))
+                argv = tuple(map(self._inherited.masked, message.argv))
+                self._note(self._tasks.add_process(message._replace(argv=argv)))
             case protocol.Thread():
-                self._tasks.add_thread(event)
+                self._tasks.add_thread(message)
             case protocol.Syscalls():
-                self._tasks.add_syscalls(event)
+                self._tasks.add_syscalls(message)
             case protocol.Output():
-                self._add_output(event)
+                self._add_output(message)
             case protocol.FileUsed():
-                self.files.add(event)
+                self.files.add(message)
             case protocol.Note():
-                self._note(event)
+                self._note(message)
             case protocol.Status():
-                self.update(**dataclasses.asdict(event))
+                self.update(**message._asdict())
             case protocol.Finished():
-                self.update(state=event.reason, exit_status=event.exit_status)
-            case protocol.Failed():
+                self.update(state=message.reason, exit_status=message.exit_status)
+            case protocol.Failed(cause):
                 self.update(state="cut_short")
-                self.notes.append(
-                    protocol.Note("cut_short", f"The run was cut short: {event.message}.")
-                )
+                self.notes.append(protocol.Note("cut_short", f"The run was cut short: {cause}."))
 
     def update(self, **status: Any) -> None:
         """Change fields of the status that the next commit stores."""
-        self.status = dataclasses.replace(self.status, **status)
+        self.status = self.status._replace(**status)
 
     def store_device(self, pricer: PriceMaker) -> None:
         """Make an edit safe at once. For any thread, but not during a checkpoint."""
@@ -166,7 +167,9 @@ class RunWriter:
             self._commit([])
 
     def store_prices(self, pricer: PriceMaker, priced: Priced) -> None:
-        """Unless they are for an earlier device."""
+        """Unless they are for an earlier device, or from before the first counts."""
+        if priced.header["revision"] < self._first_counted:
+            return
         if pricer is self.latest_pricer:
             self._transact(prices.replace(priced.tables))
         with self._header_lock:
@@ -186,15 +189,19 @@ class RunWriter:
         if not self.status.live:
             return
         if compaction := self._asking(self._counts.take_compaction):
-            self.update(timeline_revision=self._counts.timeline_revision)
+            self.update(timeline_revision=self.status.timeline_revision + 1)
             if self._counts.blurred_spans:
                 self._note(protocol.Note("spans", _BLURRED_SPANS))
-            self._compact(compaction, self._counts.recount)
-        elif compaction := self._asking(self._details.take_compaction):
-            self.update(sums_revision=self.status.sums_revision + 1)
-            self._compact(compaction, self._details.recount)
-        elif compaction := self._asking(self._heap_and_io.take_compaction):
-            self._compact(compaction, self._heap_and_io.recount)
+            self._compact(compaction)
+            self._asking(self._counts.recount)
+            return
+        # One table at a time, so that no commit is held up for long.
+        for table in (self._counts.totals, *self._details.sums, *self._heap_and_io.sums):
+            if compaction := self._asking(table.take_compaction):
+                if table in self._details.sums:
+                    self.update(sums_revision=self.status.sums_revision + 1)
+                self._compact(compaction)
+                return
 
     @property
     def wants_checkpoint(self) -> bool:
@@ -224,9 +231,8 @@ class RunWriter:
         with database.writing(self.path), contextlib.closing(self.reader()) as own:
             self._transact(prices.replace({"pricing": [header]}), own.cursor)
 
-    def _compact(self, changes: list[Statement], recount: Callable[[Connection], None]) -> None:
+    def _compact(self, changes: list[Statement]) -> None:
         self._commit(changes)
-        self._asking(recount)
         self._wants_checkpoint = True
 
     def _asking(self, question: Callable[[Connection], Any]) -> Any:
@@ -272,10 +278,16 @@ class RunWriter:
         if changes or shown:
             self.update(revision=self.status.revision + 1)
         if self.status != self.committed:
-            values = dataclasses.asdict(self.status)
-            update = f"UPDATE _raw.progress SET {', '.join(f'{name} = ?' for name in values)}"
-            self._transact([*changes, Statement(update, list(values.values()))])
+            changes.append(Statement(_UPDATE_STATUS, list(self.status)))
+            is_first = self._counts.timeline_rows > 0 and not self._first_counted
+            self._transact(changes, then=self._first_times if is_first else list)
+            if is_first:
+                self._first_counted = self.status.revision
             self.committed = self.status
+
+    def _first_times(self) -> list[Statement]:
+        """So that no kill leaves a file with counts and no time axis."""
+        return prices.replace(self.pricer.first_times(_Uncommitted(self._connection, self.status)))
 
     def _take_steering(self) -> list[Statement]:
         if self._stored_steered or not self.steered:
@@ -291,13 +303,20 @@ class RunWriter:
         ]
         return [append_rows("notes", rows)] if rows else []
 
-    def _transact(self, changes: list[Statement], cursor: Connection | None = None) -> None:
+    def _transact(
+        self,
+        changes: list[Statement],
+        cursor: Connection | None = None,
+        then: Callable[[], list[Statement]] = list,
+    ) -> None:
+        """`then` sees the changes, and gives more for the same transaction."""
         connection = cursor or self._connection
 
         def attempt() -> None:
             connection.begin()
             try:
                 database.execute(connection, changes)
+                database.execute(connection, then())
                 connection.commit()
             except duckdb.Error:
                 with contextlib.suppress(duckdb.Error):

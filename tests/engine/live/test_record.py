@@ -6,6 +6,7 @@ import shutil
 import signal
 from pathlib import Path
 
+import duckdb
 import pytest
 
 from blockwatt.engine.live.source import open_source
@@ -114,6 +115,32 @@ def test_an_emulator_that_will_not_stop_is_killed(live):
     pid = emulator_pid(source)
     source.control("stop")
     assert (source.status().state, is_gone(pid), process.wait()) == ("cut_short", True, 125)
+
+
+def timed_instructions(process, path):
+    """Kills the recorder, and gives what a plain client finds on the time axis."""
+    process.kill()
+    process.wait()
+    query = """
+        SELECT sum(instructions) FROM epochs UNION ALL SELECT sum(instructions) FROM timeline
+        UNION ALL SELECT sum(instructions) FROM windows WHERE elapsed_seconds > 0"""
+    with duckdb.connect(path, read_only=True) as plain:
+        return [instructions for (instructions,) in plain.execute(query).fetchall()]
+
+
+def test_the_first_counts_come_with_a_time_axis(live, path, until):
+    process, source = live("start tick hang")
+    until(lambda: source.status().instructions)
+    assert timed_instructions(process, path) == [3000] * 3
+
+
+def test_the_time_axis_keeps_up_with_a_guest_that_never_stops_making_code(live, path, until):
+    process, source = live("start flood")
+    seen = until(lambda: source.status().instructions)
+    # Not a user's query, which would have the run priced.
+    stored = "SELECT coalesce(sum(instructions), 0) AS n FROM _raw.cell_costs"
+    until(lambda: source.snapshot([stored])[1][0]["n"][0] > 2 * seen)
+    assert min(timed_instructions(process, path)) > 2 * seen
 
 
 def test_a_killed_recorder_leaves_what_it_committed_and_no_emulator(live, scripted, path, until):

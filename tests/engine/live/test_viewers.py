@@ -52,7 +52,8 @@ def test_a_viewer_falls_over_to_the_file_and_gets_the_same_answers(live, until):
         SELECT *, MAP {'k': n} AS map, {'a': n} AS struct FROM (VALUES
             (1, 18446744073709551615::UBIGINT, 'é', '\\xFF'::BLOB, ['a'], [1], 0.5::DOUBLE, true),
             (NULL, 0, NULL, NULL, NULL, [], 'nan', NULL)) t(n, u, s, b, texts, numbers, f, truth)"""
-    queries = [query, f"{query} LIMIT 1", f"{query} LIMIT 0"]
+    # The store's own queries give no blob, map or struct.
+    queries = [f"SELECT * EXCLUDE (b, map, struct) FROM ({query}) LIMIT {n}" for n in (2, 1, 0)]
     live_answers = source.snapshot(queries)[1], rows(source, query)
     assert source.live
 

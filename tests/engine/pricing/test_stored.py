@@ -100,7 +100,7 @@ def test_a_live_query_sees_one_commit_in_every_view(tmp_path):
     repricer.prepare(early)
     writer.add(ev.Counts(9, 2, 300, 0, count_rows((10, 0, 100))))
     writer.commit()
-    repricer.attend(idle=False)
+    repricer.attend()
     repricer.prepare(late)
     (before,), (after,) = (list(reader.rows(TOTALS, None).rows) for reader in (early, late))
     listed = [name for (name,) in late.rows("SHOW TABLES", None).rows]
@@ -124,3 +124,33 @@ def test_large_tables_are_priced_in_parts(tmp_path, monkeypatch, rows):
     whole = list(figures(tmp_path / "whole"))
     monkeypatch.setattr(pricer, "_ROWS_AT_ONCE", rows)
     assert list(figures(tmp_path / "parts")) == [pytest.approx(row) for row in whole]
+
+
+def test_prices_from_before_the_first_counts_do_not_undo_their_time_axis(tmp_path):
+    writer = open_writer(tmp_path / "run.duckdb")
+    early = writer.pricer.everything(writer.reader())
+    for message in known_run.EVENTS:
+        writer.add(message)
+    writer.commit()
+    writer.store_prices(writer.pricer, early)
+    writer.close()
+    with duckdb.connect(writer.path, read_only=True) as plain:
+        ((joules,),) = plain.execute("SELECT sum(joules) FROM timeline").fetchall()
+    assert joules == pytest.approx(known_run.expected(known_run.figures("cortex-a9"))["joules"])
+
+
+def test_views_and_reports_agree_on_what_a_function_is(tmp_path):
+    # Generated code: `hot` twice in one process and once in another, and some with no name.
+    places = [(0, 0x1000), (0, 0x2000), (1, 0x3000), (2, 0x1000), (0, 0x9000), (1, 0x9000)]
+    code = bytes.fromhex("1eff2fe1")
+    messages = [
+        *known_run.CAST[:2],
+        *(ev.Image(n, name, None) for n, name in enumerate(["[anon]", "[anon]", "other"])),
+        *(ev.JitSymbols(image, [(pc, 4, "hot")]) for image, pc in places[:4]),
+        ev.Blocks([ev.Block(n, i, pc, pc, "a32", 1, code, 0) for n, (i, pc) in enumerate(places)]),
+        ev.Counts(0, 1, 63, 0, count_rows(*((10, n, 2**n) for n in range(6)))),
+    ]
+    with blockwatt.open(write_run(tmp_path / "run.duckdb", messages)) as run:
+        for rows in (run.sql("FROM functions"), run.report("function").rows):
+            found = sorted((row["instructions"], row["name"]) for row in rows)
+            assert found == [(7, "hot"), (8, "hot"), (48, "<[anon]>")]

@@ -8,8 +8,10 @@ import sys
 
 import duckdb
 import pytest
+from support import missing_run
 from support.runs import write_run
 
+import blockwatt
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.live.source import open_source
 
@@ -162,6 +164,41 @@ def test_a_run_whose_tables_or_functions_were_tampered_with_is_refused(run, tmp_
     change(theirs, sql)
     with pytest.raises(BlockwattError, match=cause):
         open_source(theirs)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "shape = NULL",
+        "shape = '{'",
+        "shape = '[1]'",
+        "shape = repeat('[', 100000)",
+        "shape = '{}' WHERE event = 'l2_misses'",
+        *(
+            f"shape = json_merge_patch(shape, '{figure}') WHERE event = '{event}'"
+            for event, figure in [
+                ("l1d_misses", '{"size": 0}'),
+                ("l1d_misses", '{"size": "big"}'),
+                ("l1d_misses", '{"replacement": null, "ways": 1}'),
+                ("mispredictions", '{"entries": -1}'),
+                ("mispredictions", '{"entries": [1]}'),
+            ]
+        ),
+        "fed_by = NULL",
+        "fed_by = [NULL]",
+        "standard_error = NULL",
+        "standard_error = 'nan'",
+        "unit_id = unit_id + 1",
+    ],
+)
+def test_a_damaged_unit_is_named(tmp_path, damage):
+    path = write_run(tmp_path / "run.duckdb", missing_run.EVENTS, model="pipeline")
+    change(path, f"UPDATE _raw.units SET {damage}; UPDATE _raw.pricing SET checksum = 1")
+    with (
+        pytest.raises(BlockwattError, match=r"damaged: row \d of _raw.units"),
+        blockwatt.open(path) as opened,
+    ):
+        opened.report()
 
 
 def test_a_log_that_is_a_link_to_another_file_is_not_read(run, tmp_path):
