@@ -32,6 +32,7 @@ from support import BLOCKWATT, build
 from workloads import GUESTS, debian
 
 from blockwatt.analysis.session.session import Session
+from blockwatt.analysis.reports.mix import categories
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.live.registry import PLACE_VARIABLE, live_runs
 
@@ -50,10 +51,11 @@ OPENING = """
 import sys
 from blockwatt.engine.spawn import tune_own_process
 tune_own_process()
+from blockwatt.analysis.reports.blocks import BLOCKS
 from blockwatt.analysis.session.session import Session
 session = Session(sys.argv[1])
 session.overview()
-print(session.blocks().matched)
+print(session.answer(BLOCKS, limit=200).matched)
 """
 
 
@@ -167,7 +169,7 @@ def kill_once(victim, path, guest, delay_s, env):
         state, notes = session.status().state, " ".join(session.overview().notes)
         require(state == ("stopped" if viewer else "cut short"), f"the run is {state}")
         require(viewer or "cut short" in notes, "no note says that it was cut short")
-        (load,) = (row for row in session.categories().rows if row.name == "load")
+        (load,) = (row for row in categories(session.question()).rows if row.name == "load")
         require(load.cycles_each == 7, "the edit was lost")
         kept = min(steps_in(session))
     done = bisect.bisect(dots, killed_at)

@@ -16,6 +16,14 @@ import tempfile
 import time
 from pathlib import Path
 
+from blockwatt.analysis.reports.functions import FUNCTIONS
+from blockwatt.analysis.reports.breakdown import FREQUENCIES
+from blockwatt.analysis.reports.breakdown import breakdown
+from blockwatt.analysis.reports.mix import forms
+from blockwatt.analysis.reports.mix import categories
+from blockwatt.analysis.reports.processes import THREADS
+from blockwatt.analysis.reports.blocks import disassembly
+from blockwatt.analysis.reports.blocks import BLOCKS
 from blockwatt.analysis.session.session import Session
 from blockwatt.engine.live import background
 from blockwatt.engine.live.request import Request
@@ -51,18 +59,18 @@ def write_guest(path, blocks):
 
 def every_pane(session):
     session.overview()
-    session.threads()
-    session.disassembly(session.blocks().rows[0].block_id)
+    session.answer(THREADS)
+    disassembly(session.question(), session.answer(BLOCKS, limit=200).rows[0].block_id)
     session.timeline()
-    session.categories()
-    session.forms()
-    session.graph().functions(limit=200)
-    session.breakdown()
-    session.sweep()
+    categories(session.question())
+    forms(session.question())
+    session.answer(FUNCTIONS, limit=200)
+    breakdown(session.question())
+    session.answer(FREQUENCIES)
 
 
 def edits(session):
-    form = session.forms()[0].form
+    form = forms(session.question())[0].form
     device = session.devices()[-1].name
     return {
         "category's cycles": lambda: session.set_category("load", "7.5"),
@@ -106,7 +114,7 @@ def time_ticks(session):
         began = time.process_time()
         session.refresh()
         session.overview()
-        session.blocks()
+        session.answer(BLOCKS, limit=200)
         samples.append(time.process_time() - began)
     show("viewer's CPU for a refresh of two panes", samples)
 
@@ -115,7 +123,7 @@ def describe(kind, session):
     ((blocks, rows),) = session.sql(
         "SELECT (SELECT count(*) FROM _raw.blocks), (SELECT count(*) FROM _raw.timeline)"
     ).rows
-    print(f"{kind}: {blocks:,} blocks, {len(session.forms())} forms, {rows:,} timeline rows")
+    print(f"{kind}: {blocks:,} blocks, {len(forms(session.question()))} forms, {rows:,} timeline rows")
 
 
 def time_live(folder, blocks):
@@ -124,7 +132,7 @@ def time_live(folder, blocks):
     recording = background.start(Request(guest, output=str(folder / "run.duckdb")))
     try:
         with Session(recording.wait_until_ready()) as session:
-            while session.status().live and session.blocks(limit=0).matched < blocks:
+            while session.status().live and session.answer(BLOCKS, limit=0).matched < blocks:
                 time.sleep(TICK_S)
                 session.refresh(sparing=False)
             if not session.status().live:

@@ -2,24 +2,31 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from blockwatt.analysis.calls.annotate import Annotator
+from blockwatt.analysis.calls.annotate import Annotated, Annotator
 from blockwatt.analysis.calls.contexts import CallTables
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.image_files import ImageFiles
 from blockwatt.analysis.calls.index import FunctionIndex
-from blockwatt.analysis.calls.lines import Executed, by_line, executed
-from blockwatt.analysis.calls.snapshots import Annotated, InstructionPlace, Lines
+from blockwatt.analysis.calls.lines import Executed, executed
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.selection import Selection
-from blockwatt.analysis.run.snapshots import Metric
 from blockwatt.base.arrays import Ints, no_ints
 from blockwatt.engine.store.read.code import byte_offsets
 from blockwatt.engine.store.types import Readable
+
+
+@dataclass(frozen=True)
+class InstructionPlace:
+    pc: int
+    #: None without debug information.
+    file: str | None
+    line: int | None
 
 
 class CallAnalysis:
@@ -54,17 +61,6 @@ class CallAnalysis:
     def instructions(self, profile: Profile, selection: Selection, *, lines: bool) -> Executed:
         files = self._files if lines else None
         return executed(self.graph(profile, selection), self._byte_offsets(), files)
-
-    def lines(
-        self,
-        profile: Profile,
-        selection: Selection,
-        *,
-        metric: Metric = "joules",
-        limit: int | None = None,
-    ) -> Lines:
-        found = self.instructions(profile, selection, lines=True)
-        return by_line(self.graph(profile, selection), found, metric, limit)
 
     def annotate(self, profile: Profile, selection: Selection, function_id: int) -> Annotated:
         graph = self.graph(profile, selection)

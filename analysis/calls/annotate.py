@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.image_files import ImageFiles
 from blockwatt.analysis.calls.lines import NO_FILE, Executed
-from blockwatt.analysis.calls.snapshots import Annotated, AnnotatedInstruction, SourceLine
+from blockwatt.analysis.run.snapshots import Cost
 from blockwatt.base.arrays import Ints, pair, sum_by, unpair
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.text import decode
@@ -23,6 +24,39 @@ _CONTEXT_LINES = 3
 #: Of a stripped image, which is one function, the costliest.
 _MOST_INSTRUCTIONS = 5000
 _KEPT_FILES = 16
+
+
+@dataclass(frozen=True)
+class AnnotatedInstruction:
+    pc: int
+    text: str
+    #: Executions.
+    count: int
+    cost: Cost
+    file: str | None
+    line: int
+
+
+@dataclass(frozen=True)
+class SourceLine:
+    file: str
+    line: int
+    #: Tabs are expanded. None if the file cannot be read.
+    text: str | None
+    #: None for a line that is shown for context, where nothing ran.
+    cost: Cost | None
+
+
+@dataclass(frozen=True)
+class Annotated:
+    """A function's source beside the instructions of it that ran."""
+
+    function: str
+    #: Its own file first, then files that were inlined; numbers skip over long idle stretches.
+    lines: tuple[SourceLine, ...]
+    #: In order of address, each once.
+    instructions: tuple[AnnotatedInstruction, ...]
+    notes: tuple[str, ...]
 
 
 class _Text(NamedTuple):
@@ -45,7 +79,7 @@ class Annotator:
         if len(found.block) and not lines and not notes:
             notes.append("The debug information has no lines for this function.")
         instructions = self._instructions(graph, found, notes)
-        return Annotated(graph.function(function_id), lines, instructions, tuple(notes))
+        return Annotated(graph.names[function_id], lines, instructions, tuple(notes))
 
     def _lines(self, graph: Graph, found: Executed, notes: list[str]) -> Iterator[SourceLine]:
         keys, row = np.unique(pair(found.file, found.line), return_inverse=True)

@@ -1,31 +1,37 @@
 """The part of the calling-context tree that is wide enough to draw."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from blockwatt.analysis.calls.snapshots import Frame
+from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.tree import Tree
 from blockwatt.analysis.run.profile import FREE
-from blockwatt.analysis.run.snapshots import Metric
+from blockwatt.analysis.run.snapshots import Cost, Metric
 from blockwatt.engine.pricing.forest import ROOT, Forest
 
-
-class Labels(NamedTuple):
-    names: list[str]
-    images: list[str]
-    has_calls: bool
+_DEEPEST = 200
 
 
-def frames(
-    forest: Forest,
-    tree: Tree,
-    labels: Labels,
-    metric: Metric,
-    root: tuple[int, ...],
-    min_share: float,
-    max_depth: int,
-) -> Frame:
+@dataclass(frozen=True)
+class Frame:
+    """A box of a flame graph: one function, reached by one path."""
+
+    #: Function ids from a root down to this one. It stays the same as a live run grows.
+    path: tuple[int, ...]
+    name: str
+    image: str
+    #: Of its own instructions.
+    cost: Cost
+    inclusive: Cost
+    calls: int | None
+    #: Costliest first, without those too narrow to show.
+    children: tuple["Frame", ...]
+
+
+def frames(graph: Graph, metric: Metric, root: tuple[int, ...], min_share: float) -> Frame:
+    """From as much of the path `root` as exists, down to frames of `min_share` of that."""
+    forest, tree = graph.call_tree.forest, graph.tree
     top, path = _follow(forest, tree, root)
     widths = getattr(tree.inclusive, metric)
     total = tree.self_costs.total()
@@ -34,7 +40,7 @@ def frames(
     # Breadth first, and then backwards: a path can be deeper than Python's stack.
     shown, below = [(top, path)], {}
     for node, path in shown:
-        span = forest.children(node) if len(path) < len(shown[0][1]) + max_depth else range(0)
+        span = forest.children(node) if len(path) < len(shown[0][1]) + _DEEPEST else range(0)
         width = widths[span.start : span.stop]
         wide = np.flatnonzero((width >= least) & (width > 0))
         below[node] = (span.start + wide[np.argsort(-width[wide], kind="stable")]).tolist()
@@ -48,8 +54,8 @@ def frames(
         children = tuple(made.pop(child) for child in below[node])
         if node == ROOT:
             return Frame((), "all", "", FREE, total, None, children)
-        name, image = labels.names[path[-1]], labels.images[path[-1]]
-        calls = int(tree.calls[node]) if labels.has_calls else None
+        name, image = graph.names[path[-1]], graph.image_names[path[-1]]
+        calls = int(tree.calls[node]) if graph.has_calls else None
         made[node] = Frame(path, name, image, *cost_of[node], calls, children)
     return made[top]
 

@@ -7,10 +7,8 @@ import numpy as np
 
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.image_files import ImageFiles
-from blockwatt.analysis.calls.snapshots import LineRow, Lines
-from blockwatt.analysis.run.profile import Costs, share
-from blockwatt.analysis.run.snapshots import Metric
-from blockwatt.base.arrays import Array, Ints, pair, smallest, unpair
+from blockwatt.analysis.run.profile import Costs
+from blockwatt.base.arrays import Array, Ints
 
 NO_FILE = -1
 
@@ -81,29 +79,3 @@ def _add_lines(found: Executed, graph: Graph, files: ImageFiles) -> None:
     for problem, names in lacking.items():
         more = f" and {len(names) - _MOST_LISTED} more" * (len(names) > _MOST_LISTED)
         found.notes.append(f"No lines for {', '.join(names[:_MOST_LISTED])}{more}: {problem}.")
-
-
-def by_line(graph: Graph, found: Executed, metric: Metric, limit: int | None) -> Lines:
-    """A line that was inlined into several functions has a row for each."""
-    places, place = np.unique(pair(found.file, found.line), return_inverse=True)
-    keys, row = np.unique(pair(found.function, place), return_inverse=True)
-    costs = found.costs.by(row, len(keys))
-    chosen = smallest(-getattr(costs, metric), limit)
-    function, place = unpair(keys[chosen])
-    file, line = unpair(places[place])
-    paths = [*found.files, None]
-    rows = tuple(
-        LineRow(
-            paths[path],
-            number,
-            i,
-            graph.names[i],
-            graph.image_names[i],
-            cost,
-            share(cost.joules, graph.total.joules),
-        )
-        for path, number, i, cost in zip(
-            file.tolist(), line.tolist(), function.tolist(), costs.at(chosen).each(), strict=True
-        )
-    )
-    return Lines(rows, len(keys), tuple(found.notes))

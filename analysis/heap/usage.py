@@ -1,7 +1,6 @@
 """The way in to a run's heap."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from blockwatt.analysis.run import timeline
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.profile import Profile
 from blockwatt.base import units
-from blockwatt.base.arrays import Floats, Ints, rows_of
+from blockwatt.base.arrays import Floats, Ints
 from blockwatt.engine.store.read.heap_and_io import HeapLevels, allocations, frees, heap_levels
 from blockwatt.engine.store.types import Readable
 
@@ -26,29 +25,6 @@ class Totals:
     left_bytes: int
     #: Of the process that held most.
     peak_bytes: int
-
-
-@dataclass(frozen=True)
-class SizeRow:
-    #: Of the sizes above half of this.
-    up_to_bytes: int
-    count: int
-    bytes: int
-
-    @property
-    def name(self) -> str:
-        power = min((self.up_to_bytes.bit_length() - 1) // 10, 3)
-        return f"up to {self.up_to_bytes >> 10 * power} {('B', 'KiB', 'MiB', 'GiB')[power]}"
-
-
-class Levels(NamedTuple):
-    """A row for each epoch in which a process used its heap, in order of time."""
-
-    #: In device time, which is when `live_bytes` held.
-    end_seconds: Floats
-    pid: Ints
-    live_bytes: Ints
-    peak_bytes: Ints
 
 
 class HeapProfile:
@@ -73,14 +49,8 @@ class HeapProfile:
             size,
             left_count=sum(site.left_count for site in found),
             left_bytes=sum(site.left_bytes for site in found),
-            peak_bytes=int(self._levels(graph.selection.scope.pid).peak_bytes.max(initial=0)),
+            peak_bytes=int(self.levels(graph.selection.scope.pid).peak_bytes.max(initial=0)),
         )
-
-    def levels(self, profile: Profile, pid: int | None) -> Levels:
-        """Needs the facts' timeline."""
-        epoch, *rest = self._levels(pid)
-        places = np.searchsorted(self._facts.epochs.number, epoch, "right")
-        return Levels(timeline.knots(profile)[2 * places], *rest)
 
     def live_bytes(
         self, profile: Profile, pid: int | None, columns: int, most: int
@@ -90,7 +60,7 @@ class HeapProfile:
         The `most` largest processes have a line each, with their PID, and the rest share one.
         """
         facts, ends = self._facts, timeline.knots(profile)[::2]
-        epoch, owner, live, peak = self._levels(pid)
+        epoch, owner, live, peak = self.levels(pid)
         place = np.searchsorted(facts.epochs.number, epoch, "right") - 1
         edges = np.linspace(0, ends[-1], columns + 1)
         cell_pid, lines = facts.pids_of(facts.activity.cell_tid), {}
@@ -134,7 +104,8 @@ class HeapProfile:
         found, chosen = sites(graph, rows[made], rows[freed]), graph.selection.blocks
         return [site for site in found if chosen is None or chosen[site.block_id]]
 
-    def _levels(self, pid: int | None) -> HeapLevels:
+    def levels(self, pid: int | None) -> HeapLevels:
+        """A row for each epoch in which a process used its heap, in order of time."""
         return self._source.read(heap_levels(self._facts.processes if pid is None else [pid]))
 
 
@@ -147,17 +118,6 @@ def _line(edges: Floats, starts: Floats, ends: Floats, live: Ints, peak: Ints) -
     line: Floats = np.interp(edges[1:], moments, levels)
     np.maximum.at(line, np.searchsorted(edges[1:-1], moments), levels)
     return line
-
-
-def histogram(found: list[Site]) -> tuple[SizeRow, ...]:
-    """Every class from the smallest that was used to the largest."""
-    used = {size_class for site in found for size_class in site.sizes}
-    sums = np.zeros((2, max(used, default=-1) + 1), np.int64)
-    for site in found:
-        for size_class, figures in site.sizes.items():
-            sums[:, size_class] += figures
-    rows = [SizeRow(1 << n, *row) for n, row in enumerate(rows_of({"n": sums[0], "b": sums[1]}))]
-    return tuple(rows[min(used, default=0) :])
 
 
 def summary(totals: Totals) -> str:

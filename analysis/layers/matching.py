@@ -1,6 +1,6 @@
 """Which blocks, threads and calling contexts meet the conditions of a rule."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable
 
 import numpy as np
 
@@ -53,7 +53,7 @@ class Matcher:
                 not rule.program or rule.program.has_image(program)
             )
 
-        return _each(meets, facts.counts.lane_tid.tolist())
+        return np.fromiter(map(meets, facts.counts.lane_tid.tolist()), np.bool_)
 
     def _around(self, rule: Rule, images: list[int]) -> Flags:
         """In each image, from the first block that has such an instruction to the last."""
@@ -71,10 +71,6 @@ class Matcher:
             between = (offsets.min() <= code.file_offset) & (code.file_offset <= offsets.max())
             found |= between & (code.image_id == image)
         return found
-
-
-def _each(test: Callable[[int], bool], values: Sequence[int]) -> Flags:
-    return np.fromiter(map(test, values), np.bool_, len(values))
 
 
 def with_descendants(marked: Flags, parent: Ints) -> Flags:

@@ -11,7 +11,7 @@ from blockwatt.base.text import fold, one_of
 from blockwatt.base.toml import Document, Section, each, expression, parsing, reading
 from blockwatt.costs.devices.device import clean_name
 
-INTERPRETER, JIT, COMPILED = "interpreter", "JIT compiler", "compiled code"
+INTERPRETER, COMPILED = "interpreter", "compiled code"
 COLLECTOR, ALLOCATOR = "garbage collector", "allocator"
 #: Of the code that no rule matches.
 NATIVE = "native"

@@ -1,17 +1,15 @@
 """Divides a run's cost among layers."""
 
 import os
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.layers import rules
 from blockwatt.analysis.layers.matching import Matcher, with_descendants
 from blockwatt.analysis.run.facts import Facts
-from blockwatt.analysis.run.profile import Costs, Profile, ratios, share
+from blockwatt.analysis.run.profile import Costs, Profile, ratios
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Cost
 from blockwatt.base.arrays import Ints, no_ints, pair, sum_by
@@ -22,23 +20,6 @@ from blockwatt.engine.store.read import calls
 from blockwatt.engine.store.read.shapes import NONE
 
 _PERF_MAP = "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"
-
-
-@dataclass(frozen=True)
-class LayerRow:
-    name: str
-    cost: Cost
-    share: float
-
-
-@dataclass(frozen=True)
-class LayerFunction:
-    function_id: int
-    name: str
-    image: str
-    #: What it cost in this layer, and the share of the layer's energy that this is.
-    cost: Cost
-    share: float
 
 
 class _Pieces(NamedTuple):
@@ -171,9 +152,7 @@ class Split:
         self.runtimes = runtimes
         self._names, self._code = names, profile.facts.code
         counts = profile.facts.counts
-        selected = np.zeros(len(counts.count), np.bool_)
-        selected[selection.rows] = True
-        chosen = selected[pieces.row]
+        chosen = profile.chosen_rows(selection)[pieces.row]
         row, executions = pieces.row[chosen], pieces.executions[chosen]
         self._layer, self._block = layer[chosen], counts.block[row]
         part = ratios(executions, counts.count[row])
@@ -182,30 +161,12 @@ class Split:
             *(column[row] * part for column in profile.rows[1:]),
         )
 
-    def rows(self) -> tuple[LayerRow, ...]:
-        """Those that ran, costliest first."""
+    def totals(self) -> dict[str, Cost]:
+        """By layer."""
         costs = self._costs.by(self._layer, len(self._names))
-        total = costs.total().joules
-        rows = (
-            LayerRow(name, cost, share(cost.joules, total))
-            for name, cost in zip(self._names, costs.each(), strict=True)
-            if cost.instructions
-        )
-        return tuple(sorted(rows, key=lambda row: -row.cost.joules))
+        return dict(zip(self._names, costs.each(), strict=True))
 
     def block_costs(self, name: str) -> Costs:
         """Of one layer, by block id."""
         inside = self._layer == (self._names.index(name) if name in self._names else -1)
         return self._costs.at(inside).by(self._block[inside], len(self._code))
-
-    def functions(
-        self, name: str, graph: Graph, limit: int | None = None
-    ) -> tuple[LayerFunction, ...]:
-        """Those of one layer, costliest first."""
-        costs = self.block_costs(name).by(graph.block_function, len(graph.names))
-        ran, total = np.flatnonzero(costs.instructions), costs.total().joules
-        ids = ran[np.argsort(-costs.joules[ran], kind="stable")[:limit]]
-        return tuple(
-            LayerFunction(i, graph.names[i], graph.image_names[i], cost, share(cost.joules, total))
-            for i, cost in zip(ids.tolist(), costs.at(ids).each(), strict=True)
-        )

@@ -1,24 +1,17 @@
 """The costliest blocks, and the instructions of one."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+
 import numpy as np
 
-from blockwatt.analysis.reports.kind import (
-    MISSES,
-    PID,
-    Answer,
-    Kind,
-    costs,
-)
-from blockwatt.analysis.run.profile import Costs, MissCounts, Profile, ratios, share
+from blockwatt.analysis.reports.kind import MISSES, PID, Answer, Kind, costs, shares
+from blockwatt.analysis.run.facts import Facts
+from blockwatt.analysis.run.profile import Costs, MissCounts, Profile, ratios
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.selection import Selection
-from blockwatt.analysis.run.snapshots import (
-    BlockRow,
-    Blocks,
-    Disassembly,
-    InstructionRow,
-)
-from blockwatt.analysis.run.tasks import totals
+from blockwatt.analysis.run.snapshots import Cost, Misses
 from blockwatt.analysis.table.model import (
     ADDRESS,
     AMOUNT,
@@ -31,44 +24,84 @@ from blockwatt.analysis.table.model import (
     Field,
 )
 from blockwatt.base.arrays import Array, Ints, smallest, sum_by
-from blockwatt.engine.store.read.code import Listing
+from blockwatt.base.errors import BlockwattError
+from blockwatt.engine.live.source import Source
+from blockwatt.engine.store.read import code as read
+
+
+@dataclass(frozen=True)
+class BlockRow:
+    """One block in one process."""
+
+    pid: int
+    block_id: int
+    pc: int
+    #: symbol+offset, or <image>+offset where there is no symbol.
+    name: str
+    image: str
+    mode: str
+    count: int
+    #: Of one execution.
+    each: Cost
+    cost: Cost
+    share: float
+    misses: Misses | None
+
+    @property
+    def key(self) -> tuple[int, int]:
+        """The same for this row as long as the run exists."""
+        return (self.pid, self.block_id)
+
+
+@dataclass(frozen=True)
+class InstructionRow:
+    pc: int
+    code: bytes
+    text: str
+    #: What `Session.move` takes.
+    form: str
+    category: str
+    #: Of one execution.
+    each: Cost
+    cost: Cost
+
+
+@dataclass(frozen=True)
+class Disassembly:
+    #: `pid` is 0 if the scope has several processes.
+    block: BlockRow
+    instructions: list[InstructionRow]
 
 
 def _blocks(q: Question) -> Answer[BlockRow]:
     """`q.text` is a symbol, an image or 0xADDRESS."""
-    top = top_blocks(q.profile, q.selection, order=q.order, limit=q.limit, text=q.text, keep=q.keep)
-    return Answer(top.rows, matched=top.matched)
-
-
-def top_blocks(
-    profile: Profile,
-    selection: Selection,
-    *,
-    order: str,
-    limit: int | None,
-    text: str = "",
-    keep: tuple[int, int] | None = None,
-) -> Blocks:
-    pid, block, _ = selection.process_blocks
+    pid, block, _ = q.selection.process_blocks
     found = np.arange(len(block))
-    if text.strip():
-        found = found[profile.facts.code.matching(text)[block]]
-    chosen = found[smallest(_sort_keys(profile, selection, order)[found], limit)]
-    if keep is not None:
-        kept = found[(pid[found] == keep[0]) & (block[found] == keep[1])]
+    if q.text.strip():
+        found = found[q.profile.facts.code.matching(q.text)[block]]
+    chosen = found[smallest(_sort_keys(q.profile, q.selection, q.order)[found], q.limit)]
+    if q.keep is not None:
+        kept = found[(pid[found] == q.keep[0]) & (block[found] == q.keep[1])]
         chosen = np.append(chosen, np.setdiff1d(kept, chosen))
-    rows, places = selection.process_block_rows(chosen)
-    return Blocks(_rows(profile, selection, pid[chosen], block[chosen], rows, places), len(found))
+    rows, places = q.selection.process_block_rows(chosen)
+    return Answer(_rows(q, pid[chosen], block[chosen], rows, places), matched=len(found))
 
 
-def disassembly(
-    profile: Profile, selection: Selection, block_id: int, listing: Listing
-) -> Disassembly:
+def _listings(source: Source, _: Facts) -> Callable[[int], read.Listing]:
+    """Keeps the last, since a live view asks again every second."""
+    return lru_cache(1)(lambda block_id: source.read(read.listing(block_id)))
+
+
+def disassembly(q: Question, block_id: int) -> Disassembly:
+    profile, selection = q.profile, q.selection
+    if not 0 <= block_id < len(profile.facts.code):
+        raise BlockwattError(f"the run has no block {block_id}")
+    listing = q.part(_listings)(block_id)
     pids, blocks, _ = selection.process_blocks
     ran = np.flatnonzero(blocks == block_id)
     pid = np.array([pids[ran[0]] if len(ran) == 1 else selection.scope.pid or 0])
     rows, places = selection.process_block_rows(ran)
-    (block,) = _rows(profile, selection, pid, np.array([block_id]), rows, places * 0)
+    (block,) = _rows(q, pid, np.array([block_id]), rows, places * 0)
     own = slice(*np.searchsorted(profile.facts.code.instruction_block, [block_id, block_id + 1]))
     totals = profile.instruction_totals(selection, own)
     lines = zip(
@@ -80,18 +113,13 @@ def disassembly(
         totals.each(),
         strict=True,
     )
-    instructions = tuple(
+    forms, categories = profile.facts.code.forms, profile.form_categories
+    instructions = [
         InstructionRow(
-            pc=block.pc + start,
-            code=listing.code[start:end],
-            text=text,
-            form=profile.facts.code.forms[form],
-            category=profile.form_categories[form],
-            each=each,
-            cost=cost,
+            block.pc + at, listing.code[at:end], text, forms[n], categories[n], each, cost
         )
-        for start, end, text, form, each, cost in lines
-    )
+        for at, end, text, n, each, cost in lines
+    ]
     return Disassembly(block, instructions)
 
 
@@ -103,7 +131,7 @@ def _sort_keys(profile: Profile, selection: Selection, order: str) -> Array:
             return -selection.by_process_block(getattr(profile.rows, order))
         case "count":
             return -count
-        case "each" | "cycles_each":
+        case "cycles_each":
             return -ratios(selection.by_process_block(profile.rows.cycles), count)
         case "pid":
             # The costliest of each process first: its first blocks are of no interest.
@@ -118,15 +146,13 @@ def _sort_keys(profile: Profile, selection: Selection, order: str) -> Array:
     return -selection.by_process_block(by_row)
 
 
-def _rows(
-    profile: Profile, selection: Selection, pid: Ints, block: Ints, rows: Ints, places: Ints
-) -> tuple[BlockRow, ...]:
+def _rows(q: Question, pid: Ints, block: Ints, rows: Ints, places: Ints) -> list[BlockRow]:
     """Each of `rows`, which are those of `facts.counts`, adds to the result at its place."""
-    code, size, misses = profile.facts.code, len(block), profile.row_misses
+    profile, size = q.profile, len(block)
+    code, misses = profile.facts.code, profile.row_misses
     count = sum_by(places, profile.facts.counts.count[rows], size)
     costs = profile.rows.at(rows).by(places, size)
-    joules = totals(profile, selection).joules
-    return tuple(
+    return list(
         map(
             BlockRow,
             pid.tolist(),
@@ -138,7 +164,7 @@ def _rows(
             count.tolist(),
             _each(costs, count, profile.blocks.at(block)).each(),
             costs.each(),
-            [share(part, joules) for part in costs.joules.tolist()],
+            map(shares(q), costs.each()),
             misses.at(rows).by(places, size).each() if misses else [None] * size,
         )
     )

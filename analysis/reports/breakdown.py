@@ -1,107 +1,54 @@
 """Where cycles and joules go, and how they change with the clock."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.reports.kind import (
-    PID,
-    Answer,
-    Kind,
-    costs,
-    shares,
-)
-from blockwatt.analysis.run import tasks
-from blockwatt.analysis.run.profile import Profile, share
+from blockwatt.analysis.reports.kind import PID, Answer, Kind, costs, shares
+from blockwatt.analysis.run.profile import share
 from blockwatt.analysis.run.question import Question
-from blockwatt.analysis.run.selection import Selection
-from blockwatt.analysis.run.snapshots import Breakdown, Cost, Part, SweepRow
-from blockwatt.analysis.table.model import (
-    HERTZ,
-    NAME,
-    SHARE,
-    Field,
-)
-from blockwatt.base.arrays import Array, Floats, Ints
+from blockwatt.analysis.run.snapshots import Cost
+from blockwatt.analysis.table.model import HERTZ, NAME, SHARE, Field
+from blockwatt.base.arrays import Floats, Ints
 from blockwatt.base.events import EVENTS_BY_NAME
 from blockwatt.base.quantities import format_frequency
 from blockwatt.costs.devices.voltages import sweep_frequencies
 from blockwatt.costs.models import prices
 
 
-class ProcessParts(NamedTuple):
-    """One of `Breakdown.processes`."""
-
-    pid: int
-    name: str
-    parts: tuple[Part, ...]
-
-    def whole(self, metric: str) -> float:
-        return float(sum(getattr(part, metric) for part in self.parts))
-
-    def part_share(self, at: int, metric: str) -> float:
-        return share(getattr(self.parts[at], metric), self.whole(metric))
-
-
-def breakdown(profile: Profile, selection: Selection) -> Breakdown:
-    pids, lane_group = np.unique(selection.lane_pid, return_inverse=True)
-    #: By process: ("cycles" | "joules", part), or ("term", term of the energy model).
-    sums: dict[tuple[str, str], Array] = {}
-    for rows, priced in _priced_rows(profile, selection):
-        group = lane_group[profile.facts.counts.lane[rows]]
-        for key, values in _columns(priced):
-            sums[key] = sums.get(key, 0) + np.bincount(group, values, len(pids))
-    names = [name for kind, name in sums if kind == "cycles"]
-
-    def parts(which: int | slice) -> tuple[Part, ...]:
-        return tuple(
-            Part(name, *(float(sums[kind, name][which].sum()) for kind in ("cycles", "joules")))
-            for name in names
-        )
-
-    joules = np.sum([sums["joules", name] for name in names], axis=0)
-    ran = np.unique(lane_group[selection.lanes])
-    ranked = ran[np.argsort(-joules[ran], kind="stable")]
-    return Breakdown(
-        parts=parts(slice(None)),
-        processes=tuple(
-            (pid, profile.facts.processes[pid].name, parts(group))
-            for pid, group in zip(pids[ranked].tolist(), ranked.tolist(), strict=True)
-        ),
-        terms=tuple((name, float(j.sum())) for (kind, name), j in sums.items() if kind == "term"),
-    )
-
-
-def sweep(profile: Profile, selection: Selection) -> tuple[SweepRow, ...]:
-    frequencies = sweep_frequencies(profile.device)
-    each = [priced.sweep(np.ones(1), frequencies) for _, priced in _priced_rows(profile, selection)]
-    return tuple(
-        SweepRow(hertz, cycles, seconds, joules, hertz == profile.device.frequency_hz)
-        for hertz, cycles, seconds, joules in zip(
-            frequencies, *np.sum(each, axis=0).tolist(), strict=True
-        )
-    )
-
-
-def _priced_rows(profile: Profile, selection: Selection) -> Iterator[tuple[Ints, prices.Breakdown]]:
-    return profile.prices.breakdowns(profile.chosen_rows(selection))
-
-
-def _columns(priced: prices.Breakdown) -> Iterator[tuple[tuple[str, str], Floats]]:
-    terms = priced.energy_parts
-    yield from ((("term", name), joules) for name, joules in terms.items())
-    yield from ((("cycles", name), cycles) for name, cycles in priced.cycle_parts.items())
-    yield from ((("joules", name), priced.joules_of(name)) for name in priced.cycle_parts)
-
-
 @dataclass(frozen=True)
-class Portion:
+class Part:
+    """What cycles were spent on, such as stalls; or a term of the energy model, such as DRAM."""
+
     name: str
     cost: Cost
     share: float
-    cycle_share: float = 0.0
+    cycle_share: float
+
+
+@dataclass(frozen=True)
+class ProcessParts:
+    pid: int
+    name: str
+    parts: list[Part]
+
+    def whole(self, metric: str) -> float:
+        return float(sum(getattr(part.cost, metric) for part in self.parts))
+
+    def part_share(self, at: int, metric: str) -> float:
+        return share(getattr(self.parts[at].cost, metric), self.whole(metric))
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """Parts add up to the totals, and come in the same order everywhere. So do terms' joules."""
+
+    parts: list[Part]
+    terms: list[Part]
+    #: Costliest first.
+    processes: list[ProcessParts]
 
 
 @dataclass(frozen=True)
@@ -115,35 +62,51 @@ class Clock:
     share: float
 
 
-def portions(profile: Profile, selection: Selection, found: Breakdown) -> list[Portion]:
-    rows: list[Portion] = []
-    total = tasks.totals(profile, selection)
-    for part in found.parts:
-        seconds = profile.device.seconds(part.cycles)
-        cost = Cost(0 if rows else total.instructions, part.cycles, seconds, part.joules)
-        of_all = share(part.joules, total.joules), share(part.cycles, total.cycles)
-        rows.append(Portion(part.name, cost, *of_all))
-    return rows
+def breakdown(q: Question) -> Breakdown:
+    facts, total = q.profile.facts, q.total
+    pids, lane_group = np.unique(q.selection.lane_pid, return_inverse=True)
+    #: Rows of cycles, seconds and joules, with a column a process.
+    parts: defaultdict[str, Floats] = defaultdict(lambda: np.zeros((3, len(pids))))
+    terms: defaultdict[str, float] = defaultdict(float)
+    for rows, priced in _priced_rows(q):
+        group = lane_group[facts.counts.lane[rows]]
+        for name in priced.cycle_parts:
+            parts[name] += [np.bincount(group, column, len(pids)) for column in priced.part(name)]
+        for name, joules in priced.energy_parts.items():
+            terms[name] += float(joules.sum())
 
+    def part(name: str, cost: Cost) -> Part:
+        return Part(name, cost, share(cost.joules, total.joules), share(cost.cycles, total.cycles))
 
-def _parts(q: Question) -> Answer[Portion]:
-    return Answer(portions(q.profile, q.selection, breakdown(q.profile, q.selection)))
+    def of(groups: list[int] | slice, instructions: int = 0) -> list[Part]:
+        """The first part has all the instructions."""
+        return [
+            part(name, Cost(0 if at else instructions, *sums[:, groups].sum(axis=1).tolist()))
+            for at, (name, sums) in enumerate(parts.items())
+        ]
 
-
-def _terms(q: Question) -> Answer[Portion]:
-    terms, share = breakdown(q.profile, q.selection).terms, shares(q)
-    each = ((name, Cost(0, 0.0, 0.0, joules)) for name, joules in terms)
-    return Answer([Portion(name, cost, share(cost)) for name, cost in each])
+    ran = np.unique(lane_group[q.selection.lanes]).tolist()
+    processes = (ProcessParts(int(pids[n]), facts.processes[pids[n]].name, of([n])) for n in ran)
+    return Breakdown(
+        of(slice(None), total.instructions),
+        [part(name, Cost(0, 0.0, 0.0, joules)) for name, joules in terms.items()],
+        sorted(processes, key=lambda row: -row.whole("joules")),
+    )
 
 
 def _frequencies(q: Question) -> Answer[Clock]:
-    rows, share = [], shares(q)
-    instructions = tasks.totals(q.profile, q.selection).instructions
-    for row in sweep(q.profile, q.selection):
-        cost = Cost(instructions, row.cycles, row.seconds, row.joules)
-        rows.append(Clock(row.frequency_hz, row.current, cost, share(cost)))
+    device, instructions, share = q.profile.device, q.total.instructions, shares(q)
+    frequencies, rows = sweep_frequencies(device), []
+    each = [priced.sweep(np.ones(1), frequencies) for _, priced in _priced_rows(q)]
+    for hertz, figures in zip(frequencies, np.sum(each, axis=0).T.tolist(), strict=True):
+        cost = Cost(instructions, *figures)
+        rows.append(Clock(hertz, hertz == device.frequency_hz, cost, share(cost)))
     note = "Each row is the whole selection at one clock; its share is against the present one."
     return Answer(rows, [note])
+
+
+def _priced_rows(q: Question) -> Iterator[tuple[Ints, prices.Breakdown]]:
+    return q.profile.prices.breakdowns(q.profile.chosen_rows(q.selection))
 
 
 def by_process_fields(found: Breakdown, metric: str) -> list[Field]:
@@ -166,9 +129,13 @@ def by_process_fields(found: Breakdown, metric: str) -> list[Field]:
 
 _COSTS = costs(instructions=None)
 _CYCLE_SHARE = Field("cycle_share", SHARE, "share", pane_only=True)
-PARTS = Kind(_parts, (Field("name", NAME, "part"), *_COSTS[:2], _CYCLE_SHARE, *_COSTS[2:]))
+PARTS = Kind(
+    lambda q: Answer(breakdown(q).parts),
+    (Field("name", NAME, "part"), *_COSTS[:2], _CYCLE_SHARE, *_COSTS[2:]),
+)
 TERMS = Kind(
-    _terms, (Field("name", NAME, "term"), *costs(instructions=None, cycles=None, seconds=None))
+    lambda q: Answer(breakdown(q).terms),
+    (Field("name", NAME, "term"), *costs(instructions=None, cycles=None, seconds=None)),
 )
 FREQUENCIES = Kind(
     _frequencies,

@@ -1,23 +1,15 @@
 """Reports by function, image, source line and call."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import repeat
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from blockwatt.analysis.calls.analysis import CallAnalysis
 from blockwatt.analysis.calls.graph import Graph
-from blockwatt.analysis.calls.snapshots import FunctionRow, LineRow
-from blockwatt.analysis.reports.kind import (
-    MISSES,
-    Answer,
-    Kind,
-    apportioned,
-    costs,
-    shares,
-)
+from blockwatt.analysis.reports.kind import MISSES, Answer, Kind, apportioned, costs, shares
+from blockwatt.analysis.run.profile import Costs, MissCounts, share
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.snapshots import Cost, Misses
 from blockwatt.analysis.table.model import (
@@ -33,22 +25,77 @@ from blockwatt.analysis.table.model import (
     TALLY,
     Field,
 )
-from blockwatt.base.arrays import smallest
+from blockwatt.base.arrays import Array, Ints, pair, smallest, sum_by, unpair
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.events import EVENTS_BY_NAME
 
 
 @dataclass(frozen=True)
-class ImageRow:
+class _Figures:
+    """Of some functions. None stands for what a run without calls cannot tell."""
+
+    #: Of their own instructions, as are the misses.
+    cost: Cost
+    share: float
+    misses: Misses | None
+    #: While any of them was on the stack. Recursion counts once.
+    inclusive: Cost | None
+    inclusive_share: float | None
+    #: Of a function, recursive ones too. Of an image, those from other images.
+    calls: int | None
+
+
+@dataclass(frozen=True)
+class FunctionRow(_Figures):
+    #: The same for as long as the run is open.
+    function_id: int
+    #: Demangled; <image> for all of an image's code that has no symbol.
+    name: str
+    image: str
+
+
+@dataclass(frozen=True)
+class ImageRow(_Figures):
     name: str
     #: How many of its functions ran.
     functions: int
+
+
+@dataclass(frozen=True)
+class LineRow:
+    #: As the compiler named it. None, with line 0, for all of a function's code that has no line.
+    file: str | None
+    line: int
+    function_id: int
+    function: str
+    image: str
     cost: Cost
     share: float
-    #: While any of its functions was on the stack.
-    inclusive: Cost | None
-    inclusive_share: float | None
-    #: From other images.
-    calls: int | None
-    misses: Misses | None
+
+
+@dataclass(frozen=True)
+class CallRow:
+    """The other end of some calls: a caller or a callee."""
+
+    function_id: int
+    name: str
+    image: str
+    #: 0 for code that is jumped into, such as a PLT stub, or was entered before tracing began.
+    calls: int
+    #: The callee's inclusive cost in these calls. Calls of a function that is running already
+    #: add nothing, so a function's callers never sum to more than its inclusive cost.
+    cost: Cost
+    share: float
+    #: Whether some of the calls found the callee running already.
+    recursive: bool
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    function: FunctionRow
+    #: Both costliest first.
+    callers: list[CallRow]
+    callees: list[CallRow]
 
 
 @dataclass(frozen=True)
@@ -70,35 +117,102 @@ def graph_of(q: Question) -> Graph:
 
 def _functions(q: Question) -> Answer[FunctionRow]:
     """`q.text` is part of a name or an image."""
-    graph = graph_of(q)
-    order: Any = q.order
-    metric: Any = order.removeprefix("inclusive_").replace("share", "joules")
-    if metric in ("joules", "cycles", "instructions"):
-        order = "inclusive" if order.startswith("inclusive") else "self"
-    else:
-        metric = "joules"
-    found = graph.functions(order=order, metric=metric, text=q.text, limit=q.limit, keep=q.keep)
-    return Answer(found.rows, graph.notes(), matched=found.matched)
+    graph, text = graph_of(q), q.text.strip().casefold()
+    ids = graph.shown
+    if text:
+        names, images = graph.names, graph.image_names
+        has = (text in names[i].casefold() or text in images[i].casefold() for i in ids.tolist())
+        ids = ids[np.fromiter(has, np.bool_)]
+    chosen = ids[smallest(_sort_keys(graph, ids, q.order), q.limit)]
+    if q.keep is not None and q.keep in ids and q.keep not in chosen:
+        chosen = np.append(chosen, q.keep)
+    return Answer(_function_rows(graph, chosen), graph.notes(), matched=len(ids))
+
+
+def _sort_keys(graph: Graph, ids: Ints, order: str) -> Array:
+    if order == "name":
+        names = [graph.names[i].casefold() for i in ids.tolist()]
+        return np.argsort(np.array(sorted(range(len(ids)), key=names.__getitem__), np.int64))
+    if order == "calls" and graph.has_calls:
+        return -graph.calls[ids]
+    if order == "inclusive_share":
+        return -graph.inclusive.joules[ids]
+    if order in EVENTS_BY_NAME and graph.misses:
+        return -graph.misses[order][ids] if order in graph.misses else np.zeros(len(ids))
+    own: Array = getattr(graph.self_costs, order, graph.self_costs.joules)
+    return -own[ids]
+
+
+def _function_rows(graph: Graph, ids: Ints) -> list[FunctionRow]:
+    each = _figures(graph, ids, graph.self_costs, graph.misses, graph.inclusive, graph.calls)
+    return [FunctionRow(*figures, i, graph.names[i], graph.image_names[i]) for i, figures in each]
+
+
+def _figures(
+    graph: Graph, ids: Ints, own: Costs, misses: MissCounts | None, inclusive: Costs, calls: Ints
+) -> Iterator[tuple[int, tuple[Cost, float, Misses | None, Cost | None, float | None, int | None]]]:
+    """Each of `ids`, with its `_Figures`."""
+    missed = misses.at(ids).each() if misses else [None] * len(ids)
+    columns = own.at(ids).each(), missed, inclusive.at(ids).each()
+    for i, cost, counts, whole in zip(ids.tolist(), *columns, strict=True):
+        if graph.has_calls:
+            yield i, (cost, _share(graph, cost), counts, whole, _share(graph, whole), int(calls[i]))
+        else:
+            yield i, (cost, _share(graph, cost), counts, None, None, None)
+
+
+def _share(graph: Graph, cost: Cost) -> float:
+    # Sums taken in different orders can differ in their last digit.
+    return min(share(cost.joules, graph.total.joules), 1.0)
+
+
+def neighbours(graph: Graph, function_id: int) -> Neighbours:
+    if not 0 <= function_id < len(graph.names):
+        raise BlockwattError(f"the run has no function {function_id}")
+    edges, names, images = graph.edges, graph.names, graph.image_names
+
+    def others(this_end: Ints, other_end: Ints) -> list[CallRow]:
+        rows = np.flatnonzero(this_end == function_id)
+        rows = rows[np.lexsort((-edges.calls[rows], -edges.costs.joules[rows]))]
+        columns = (column[rows].tolist() for column in (other_end, edges.calls, edges.recursive))
+        return [
+            CallRow(i, names[i], images[i], calls, cost, _share(graph, cost), again)
+            for i, calls, again, cost in zip(*columns, edges.costs.at(rows).each(), strict=True)
+        ]
+
+    (own,) = _function_rows(graph, np.array([function_id]))
+    return Neighbours(own, others(edges.callee, edges.caller), others(edges.caller, edges.callee))
 
 
 def _images(q: Question) -> Answer[ImageRow]:
     graph, code = graph_of(q), q.profile.facts.code
-    rows = graph.images()
-    by_name = {name: image_id for image_id, name in code.images.items()}
-    groups = np.zeros(max(code.images, default=0) + 1, np.int64)
-    groups[list(code.images)] = [by_name[name] for name in code.images.values()]
-    ids = np.array([by_name[row.image] for row in rows], np.int64)
-    by_block = q.profile.block_misses(q.selection)
-    each = (
-        by_block.by(groups[code.image_id], len(groups)).at(ids).each() if by_block else repeat(None)
-    )
-    found = [ImageRow(*vars(row).values(), misses) for row, misses in zip(rows, each, strict=False)]  # type: ignore[call-arg]
-    return Answer(found, graph.notes())
+    image, edges, size = graph.image_ids, graph.edges, max(code.images, default=0) + 1
+    own, inclusive = graph.self_costs.by(image, size), graph.call_tree.inclusive(image, size)
+    misses = graph.misses and graph.misses.by(image, size)
+    functions = np.bincount(image[graph.self_costs.instructions > 0], minlength=size)
+    crossing = image[edges.caller] != image[edges.callee]
+    calls = sum_by(image[edges.callee[crossing]], edges.calls[crossing], size)
+    ids = np.unique(image[graph.shown])
+    each = _figures(graph, ids[smallest(-own.joules[ids], None)], own, misses, inclusive, calls)
+    rows = [ImageRow(*figures, code.images[i], int(functions[i])) for i, figures in each]
+    return Answer(rows, graph.notes())
 
 
 def _lines(q: Question) -> Answer[LineRow]:
-    found = q.part(CallAnalysis).lines(q.profile, q.selection, limit=q.limit)
-    return Answer(found.rows, [*found.notes, *apportioned(q)], matched=found.matched)
+    """A line that was inlined into several functions has a row for each."""
+    found = q.part(CallAnalysis).instructions(q.profile, q.selection, lines=True)
+    places, place = np.unique(pair(found.file, found.line), return_inverse=True)
+    keys, row = np.unique(pair(found.function, place), return_inverse=True)
+    costs = found.costs.by(row, len(keys))
+    chosen = smallest(-costs.joules, q.limit)
+    function, place = unpair(keys[chosen])
+    columns = (column.tolist() for column in (*unpair(places[place]), function))
+    graph, paths, share = graph_of(q), [*found.files, None], shares(q)
+    rows = [
+        LineRow(paths[file], line, i, graph.names[i], graph.image_names[i], cost, share(cost))
+        for file, line, i, cost in zip(*columns, costs.at(chosen).each(), strict=True)
+    ]
+    return Answer(rows, [*found.notes, *apportioned(q)], matched=len(keys))
 
 
 def _calls(q: Question) -> Answer[EdgeRow]:
@@ -108,8 +222,8 @@ def _calls(q: Question) -> Answer[EdgeRow]:
     columns = edges.caller, edges.callee, edges.calls, edges.recursive
     rows = [
         EdgeRow(names[to], images[to], names[by], images[by], calls, again, cost, share(cost))
-        for (by, to, calls, again), cost in zip(
-            zip(*(column[chosen].tolist() for column in columns), strict=True),
+        for by, to, calls, again, cost in zip(
+            *(column[chosen].tolist() for column in columns),
             edges.costs.at(chosen).each(),
             strict=True,
         )
@@ -152,10 +266,9 @@ FUNCTIONS = Kind(
         Field("image", PATH, priority=1),
         _CALLS,
         *_inclusive(cycles=("incl cyc", 9), joules=("incl J", 8)),
-        *_per_call("", "self_cost"),
+        *_per_call("", "cost"),
         *_per_call("inclusive_", "inclusive", cycles=("cyc/call", 2), joules=("J/call", 7)),
-        *(replace(each, of=f"self_{each.of}") for each in costs(instructions=2, seconds=None)[:-1]),
-        costs()[-1],
+        *costs(instructions=2, seconds=None),
         *MISSES,
     ),
 )

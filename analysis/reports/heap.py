@@ -4,19 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from blockwatt.analysis.calls.tree import as_cost
 from blockwatt.analysis.heap import managed
-from blockwatt.analysis.heap.usage import HeapProfile, SizeRow, histogram, summary
+from blockwatt.analysis.heap.sites import Site
+from blockwatt.analysis.heap.usage import HeapProfile, summary
 from blockwatt.analysis.reports.functions import graph_of
-from blockwatt.analysis.reports.kind import (
-    NO_COSTS,
-    PID,
-    Answer,
-    Kind,
-    Row,
-    costs,
-    shares,
-)
+from blockwatt.analysis.reports.kind import NO_COSTS, PID, Answer, Kind, Row, costs, shares
+from blockwatt.analysis.run import timeline
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.snapshots import Cost
 from blockwatt.analysis.table.model import (
@@ -43,20 +39,28 @@ class SiteRow:
     function: str
     image: str
     pc: int | None
-    #: The function that it called.
-    allocator: str
-    count: int
-    bytes: int
-    largest_bytes: int
-    left_count: int
-    left_bytes: int
+    site: Site
     #: The allocator's, in these calls and in freeing their blocks.
     cost: Cost
     share: float
 
 
+@dataclass(frozen=True)
+class SizeRow:
+    #: Of the sizes above half of this.
+    up_to_bytes: int
+    count: int
+    bytes: int
+
+    @property
+    def name(self) -> str:
+        power = min((self.up_to_bytes.bit_length() - 1) // 10, 3)
+        return f"up to {self.up_to_bytes >> 10 * power} {('B', 'KiB', 'MiB', 'GiB')[power]}"
+
+
 class Level(NamedTuple):
     name: str
+    #: In device time, which is when `live_bytes` held.
     end_seconds: float
     pid: int
     live_bytes: int
@@ -76,25 +80,23 @@ def _sites(q: Question) -> Answer[SiteRow]:
     sites = q.part(HeapProfile).sites(graph)
     for site in sites[: q.limit]:
         function, known = graph.names[site.function_id], site.block_id >= 0
-        rows.append(
-            SiteRow(
-                graph.branches.name(site.block_id) if known else function,
-                site.function_id,
-                function,
-                graph.image_names[site.function_id],
-                graph.branches.pc(site.block_id) if known else None,
-                site.allocator,
-                site.count,
-                site.bytes,
-                site.largest_bytes,
-                site.left_count,
-                site.left_bytes,
-                cost := as_cost(site.cost),
-                share(cost),
-            )
-        )
+        name = graph.branches.name(site.block_id) if known else function
+        pc = graph.branches.pc(site.block_id) if known else None
+        image, cost = graph.image_names[site.function_id], as_cost(site.cost)
+        rows.append(SiteRow(name, site.function_id, function, image, pc, site, cost, share(cost)))
     note = "A row's cost is the allocator's, in those calls and in freeing their blocks."
     return _answer(q, rows, note, matched=len(sites))
+
+
+def histogram(found: list[Site]) -> list[SizeRow]:
+    """Every class from the smallest that was used to the largest."""
+    used = {size_class for site in found for size_class in site.sizes}
+    sums = np.zeros((2, max(used, default=-1) + 1), np.int64)
+    for site in found:
+        for size_class, figures in site.sizes.items():
+            sums[:, size_class] += figures
+    rows = [SizeRow(1 << n, *row) for n, row in enumerate(sums.T.tolist())]
+    return rows[min(used, default=0) :]
 
 
 def _sizes(q: Question) -> Answer[SizeRow]:
@@ -103,9 +105,11 @@ def _sizes(q: Question) -> Answer[SizeRow]:
 
 
 def _levels(q: Question) -> Answer[Level]:
-    levels = q.part(HeapProfile).levels(q.profile, q.selection.scope.pid)
-    names = [q.profile.facts.processes[pid].name for pid in levels.pid.tolist()]
-    return _answer(q, list(map(Level, names, *(column.tolist() for column in levels))))
+    facts = q.profile.facts
+    epoch, pids, *levels = q.part(HeapProfile).levels(q.selection.scope.pid)
+    ends = timeline.knots(q.profile)[2 * np.searchsorted(facts.epochs.number, epoch, "right")]
+    names = [facts.processes[pid].name for pid in pids.tolist()]
+    return _answer(q, list(map(Level, names, *(each.tolist() for each in (ends, pids, *levels)))))
 
 
 def _allocators(q: Question) -> Answer[managed.AllocatorRow]:
@@ -113,25 +117,31 @@ def _allocators(q: Question) -> Answer[managed.AllocatorRow]:
     return Answer(rows, managed.NOTES if rows else [_NO_RUNTIME])
 
 
-_AMOUNTS = Field("count", COUNT), Field("bytes", BYTES)
 SITES = Kind(
     _sites,
     (
         Field("name", NAME, "site"),
         Field("function", NAME, priority=None),
         Field("image", PATH, priority=5),
-        Field("allocator", NAME, "through", 3),
-        *_AMOUNTS,
-        Field("largest_bytes", BYTES, "largest", 1),
-        Field("left_count", COUNT, "left", 2),
-        Field("left_bytes", BYTES, "left B"),
+        Field("allocator", NAME, "through", 3, "site.allocator"),
+        Field("count", COUNT, of="site.count"),
+        Field("bytes", BYTES, of="site.bytes"),
+        Field("largest_bytes", BYTES, "largest", 1, "site.largest_bytes"),
+        Field("left_count", COUNT, "left", 2, "site.left_count"),
+        Field("left_bytes", BYTES, "left B", of="site.left_bytes"),
         *costs(instructions=None, seconds=None, joules=4, share=None),
     ),
     summed=False,
 )
 SIZES = Kind(
     _sizes,
-    (Field("name", NAME, "size"), Field("up_to_bytes", BYTES, "size", None), *_AMOUNTS, *NO_COSTS),
+    (
+        Field("name", NAME, "size"),
+        Field("up_to_bytes", BYTES, "size", None),
+        Field("count", COUNT),
+        Field("bytes", BYTES),
+        *NO_COSTS,
+    ),
     summed=False,
 )
 LEVELS = Kind(

@@ -9,28 +9,15 @@ import numpy as np
 
 from blockwatt.analysis.calls.branches import Branches
 from blockwatt.analysis.calls.graph import Graph
-from blockwatt.analysis.calls.snapshots import IndirectSite, Target
 from blockwatt.analysis.calls.tree import as_cost
 from blockwatt.analysis.reports.functions import graph_of
-from blockwatt.analysis.reports.kind import (
-    Answer,
-    Kind,
-    costs,
-)
+from blockwatt.analysis.reports.kind import Answer, Kind, costs
 from blockwatt.analysis.run.code import NO_SYMBOL
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.profile import share
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.snapshots import Cost
-from blockwatt.analysis.table.model import (
-    COUNT,
-    NAME,
-    PATH,
-    SHARE,
-    TALLY,
-    TEXT,
-    Field,
-)
+from blockwatt.analysis.table.model import COUNT, NAME, PATH, SHARE, TALLY, TEXT, Field
 from blockwatt.base.arrays import Flags, Floats, Ints, add_up, pair, unpair
 from blockwatt.costs.isa import class_of
 from blockwatt.engine.live.source import Source
@@ -49,6 +36,46 @@ NO_CALLS = "The run has no calls recorded; leave out --no-calls."
 
 #: The block that called, the one that it reached, how often, and the one whose branch chose it.
 _Calls = tuple[int, int, int, int]
+
+
+@dataclass(frozen=True)
+class Target:
+    function_id: int
+    #: With an offset, where the call does not lead to a symbol's start.
+    name: str
+    image: str
+    calls: int
+    #: Of the site's calls.
+    share: float
+    pc: int
+
+
+@dataclass(frozen=True)
+class IndirectSite:
+    """An instruction that calls through a pointer."""
+
+    #: The blocks that end with it, the most run first.
+    block_ids: tuple[int, ...]
+    #: Those whose branch picks the target: the same, or those of a runtime's dispatch stub.
+    branch_block_ids: tuple[int, ...]
+    function_id: int
+    function: str
+    #: The function and the instruction's offset in it.
+    name: str
+    image: str
+    pc: int
+    calls: int
+    #: Of the call itself, with its mispredictions, and not of its targets.
+    cost: Cost
+    share: float
+    #: None if the run simulated no predictor.
+    mispredictions: int | None
+    #: The most called first.
+    targets: tuple[Target, ...]
+
+    @property
+    def shape(self) -> str:
+        return {1: "one", 2: "two"}.get(len(self.targets), "many")
 
 
 @dataclass

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
-from blockwatt.analysis.run import tasks
 from blockwatt.analysis.run.profile import share
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.snapshots import Cost
@@ -77,7 +76,7 @@ PID, TID = Field("pid", ID, "PID"), Field("tid", ID, "TID")
 
 def shares(q: Question) -> Callable[[Cost], float]:
     """Gives a cost's part of the selection's energy."""
-    joules = tasks.totals(q.profile, q.selection).joules
+    joules = q.total.joules
     return lambda cost: share(cost.joules, joules)
 
 

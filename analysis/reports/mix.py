@@ -1,21 +1,14 @@
 """What the executed instructions were, by form and by category."""
 
 from collections import Counter
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields
 from itertools import compress
+from typing import Any
 
-from blockwatt.analysis.reports.kind import (
-    Answer,
-    Kind,
-    apportioned,
-    costliest,
-    costs,
-)
-from blockwatt.analysis.run import tasks
-from blockwatt.analysis.run.profile import Profile, share
+from blockwatt.analysis.reports.kind import Answer, Kind, apportioned, costliest, costs
+from blockwatt.analysis.run.profile import share
 from blockwatt.analysis.run.question import Question
-from blockwatt.analysis.run.selection import Selection
-from blockwatt.analysis.run.snapshots import Categories, CategoryRow, Cost, FormRow
+from blockwatt.analysis.run.snapshots import Cost
 from blockwatt.analysis.table.model import (
     AMOUNT,
     COUNT,
@@ -31,62 +24,102 @@ from blockwatt.base import units
 from blockwatt.costs.models import categories as priced
 
 
-def forms(profile: Profile, selection: Selection, text: str = "") -> tuple[FormRow, ...]:
-    code = profile.facts.code
-    text = " ".join(text.casefold().split())
-    total = tasks.totals(profile, selection)
+@dataclass(frozen=True)
+class FormRow:
+    """An instruction as it is categorized: ARM and Thumb forms of a mnemonic are distinct."""
+
+    #: Unique, fit to show, and what `Session.move` takes.
+    form: str
+    #: Shared by all the forms of one instruction.
+    mnemonic: str
+    mode: str
+    category: str
+    #: Without misses and mispredictions.
+    cost: Cost
+    share: float
+    instruction_share: float
+
+
+@dataclass(frozen=True)
+class CategoryRow:
+    name: str
+    #: For one instruction: as typed, or else the model's mean. None if there is neither.
+    cycles_each: float | None
+    power_w: float | None
+    cycles_typed: bool
+    power_typed: bool
+    #: How many executed forms belong to it.
+    forms: int
+    #: Without misses and mispredictions.
+    cost: Cost
+    share: float
+    instruction_share: float
+    #: What its instructions' misses and mispredictions add.
+    penalty_cycles: float | None
+    penalty_joules: float | None
+
+
+@dataclass(frozen=True)
+class Categories:
+    """The instruction mix. Every category of the device is here, most executed first."""
+
+    rows: list[CategoryRow]
+    #: Instructions with no category.
+    undefined: CategoryRow
+    #: Misses and mispredictions, which come on top of all these.
+    penalties: list[CategoryRow]
+
+
+def forms(q: Question) -> list[FormRow]:
+    """Executed forms that contain `q.text`, heaviest first; a few thousand at most."""
+    code, total, text = q.profile.facts.code, q.total, " ".join(q.text.casefold().split())
     rows = (
-        FormRow(form, mnemonic, mode, category, cost, *_shares(cost, total))
+        FormRow(form, mnemonic, mode, category, cost, **_shares(cost, total))
         for form, mnemonic, mode, category, cost in zip(
             code.forms,
             code.mnemonics,
             code.modes,
-            profile.form_categories,
-            profile.form_totals(selection).each(),
+            q.profile.form_categories,
+            q.profile.form_totals(q.selection).each(),
             strict=True,
         )
         if cost.instructions and text in form.casefold()
     )
-    return tuple(sorted(rows, key=lambda row: (-row.cost.instructions, row.form)))
+    return sorted(rows, key=lambda row: (-row.cost.instructions, row.form))
 
 
-def categories(profile: Profile, selection: Selection) -> Categories:
-    executed, run, charges = (
-        selection.form_counts,
-        profile.prices.run,
-        profile.form_charges(selection),
-    )
-    members = Counter(compress(profile.form_categories, executed.tolist()))
-    total = tasks.totals(profile, selection)
+def categories(q: Question) -> Categories:
+    executed, run, total = q.selection.form_counts, q.profile.prices.run, q.total
+    charges = q.profile.form_charges(q.selection)
+    members = Counter(compress(q.profile.form_categories, executed.tolist()))
 
     def row(found: priced.CategoryCost) -> CategoryRow:
         figures = found._asdict()
         cost = Cost(*(figures.pop(field.name) for field in fields(Cost)))
-        part, energy = _shares(cost, total)
-        figures |= {"forms": members[found.name], "share": part, "energy_share": energy}
-        return CategoryRow(**figures, cost=cost)
+        return CategoryRow(**figures, **_shares(cost, total), forms=members[found.name], cost=cost)
 
     *rows, undefined = map(row, priced.categories(run, executed, charges))
     rows.sort(key=lambda each: -each.cost.instructions)
-    return Categories(tuple(rows), undefined, tuple(map(row, priced.penalties(run, charges))))
+    return Categories(rows, undefined, list(map(row, priced.penalties(run, charges))))
 
 
-def _shares(cost: Cost, total: Cost) -> tuple[float, float]:
-    return share(cost.instructions, total.instructions), share(cost.joules, total.joules)
+def _shares(cost: Cost, total: Cost) -> dict[str, Any]:
+    of_instructions = share(cost.instructions, total.instructions)
+    return {"share": share(cost.joules, total.joules), "instruction_share": of_instructions}
 
 
 def _categories(q: Question) -> Answer[CategoryRow]:
-    found = categories(q.profile, q.selection)
+    found = categories(q)
     ran = [row for row in (*found.rows, found.undefined) if row.cost.instructions]
     return Answer(costliest([*ran, *found.penalties]), apportioned(q))
 
 
 def _instructions(q: Question) -> Answer[FormRow]:
     penalties = [
-        FormRow(row.name, "", "", row.name, row.cost, row.share, row.energy_share)
-        for row in categories(q.profile, q.selection).penalties
+        FormRow(row.name, "", "", row.name, row.cost, row.share, row.instruction_share)
+        for row in categories(q).penalties
     ]
-    return Answer(costliest([*forms(q.profile, q.selection), *penalties]), apportioned(q))
+    return Answer(costliest([*forms(q), *penalties]), apportioned(q))
 
 
 def cycles_each(row: CategoryRow) -> str:
@@ -99,19 +132,12 @@ def cycles_each(row: CategoryRow) -> str:
 def power_each(row: CategoryRow) -> str:
     if (watts := row.power_w) is None:
         return "-"
-    return (
-        units.exact(float(f"{watts:.4g}"), "W")
-        if row.power_typed
-        else units.MEAN + units.si(watts, "W")
-    )
+    if row.power_typed:
+        return units.exact(float(f"{watts:.4g}"), "W")
+    return units.MEAN + units.si(watts, "W")
 
 
-def _costs(seconds: int | None) -> tuple[Field, ...]:
-    *figures, energy_share = costs(seconds=seconds)
-    of_instructions = Field("instruction_share", SHARE, "of instr", of="share", pane_only=True)
-    return (*figures, replace(energy_share, of="energy_share"), of_instructions)
-
-
+_OF_INSTRUCTIONS = Field("instruction_share", SHARE, "of instr", pane_only=True)
 CATEGORIES = Kind(
     _categories,
     (
@@ -123,7 +149,8 @@ CATEGORIES = Kind(
         Field("penalty_cycles", AMOUNT, priority=None),
         Field("penalty_joules", JOULES, priority=None),
         Field("forms", COUNT, pane_only=True),
-        *_costs(seconds=1),
+        *costs(seconds=1),
+        _OF_INSTRUCTIONS,
     ),
     legend=[f"{units.MEAN} marks the model's mean for one instruction, where no figure is typed."],
 )
@@ -134,6 +161,7 @@ INSTRUCTIONS = Kind(
         Field("mnemonic", TEXT, priority=None, of=lambda row: row.mnemonic or None),
         Field("mode", TEXT, priority=None, of=lambda row: row.mode or None),
         Field("category", NAME),
-        *_costs(seconds=None),
+        *costs(seconds=None),
+        _OF_INSTRUCTIONS,
     ),
 )

@@ -1,28 +1,104 @@
 """Reports by process, thread and traced window."""
 
-from dataclasses import replace
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+import numpy as np
 
 from blockwatt.analysis.reports.kind import MISSES, PID, TID, Answer, Kind, costliest, costs, shares
-from blockwatt.analysis.run import tasks, timeline
+from blockwatt.analysis.run import timeline
 from blockwatt.analysis.run.question import Question
-from blockwatt.analysis.run.snapshots import ProcessRow, ThreadRow, WindowRow
+from blockwatt.analysis.run.snapshots import Cost, Misses, Scope
 from blockwatt.analysis.table.model import COUNT, ID, NAME, SECONDS, TEXT, Field
+from blockwatt.base.arrays import Ints
+
+
+@dataclass(frozen=True)
+class _Spent:
+    cost: Cost
+    share: float
+    misses: Misses | None
+
+
+@dataclass(frozen=True)
+class ProcessRow(_Spent):
+    pid: int
+    parent_pid: int
+    #: The name of its main thread, as `ps` shows.
+    name: str
+    command: str
+    state: str
+    exit_code: int | None
+    #: The signal that killed it, and the instruction that it was at.
+    signal: str | None
+    signal_pc: int | None
+    signal_symbol: str | None
+    threads: int
+
+
+@dataclass(frozen=True)
+class ThreadRow(_Spent):
+    tid: int
+    pid: int
+    name: str
+
+
+@dataclass(frozen=True)
+class WindowRow(_Spent):
+    """A stretch during which tracing was on. Times are on the `elapsed_seconds` axis."""
+
+    window: int
+    start_seconds: float
+    end_seconds: float
+
+
+def _spent_by(
+    q: Question, keys: Ints, scope: Scope
+) -> defaultdict[int, tuple[Cost, float, Misses | None]]:
+    """The lanes of `scope` added up by a key of each. A key that they lack spent nothing."""
+    lanes = q.selection.lanes_of(scope)
+    distinct, groups = np.unique(keys[lanes], return_inverse=True)
+    # The last group stays empty.
+    size = len(distinct) + 1
+    costs = q.profile.lane_totals(q.selection).at(lanes).by(groups, size)
+    by_lane, share = q.profile.lane_misses(q.selection), shares(q)
+    missed = by_lane.at(lanes).by(groups, size).each() if by_lane else [None] * size
+    *each, nothing = ((cost, share(cost), n) for cost, n in zip(costs.each(), missed, strict=True))
+    return defaultdict(lambda: nothing, zip(distinct.tolist(), each, strict=True))
+
+
+def every_process(q: Question) -> list[ProcessRow]:
+    """By PID, whichever is selected, with their costs in the selection's window."""
+    facts = q.profile.facts
+    spent = _spent_by(q, q.selection.lane_pid, Scope(window=q.selection.scope.window))
+    threads = Counter(thread.pid for thread in facts.threads.values())
+    return [
+        ProcessRow(*spent[pid], **each._asdict(), threads=threads[pid])
+        for pid, each in facts.processes.items()
+    ]
+
+
+def every_window(q: Question) -> list[WindowRow]:
+    """Whichever is selected, with the costs of the selection's process."""
+    spent = _spent_by(q, q.profile.facts.counts.lane_window, Scope(pid=q.selection.scope.pid))
+    return [WindowRow(*spent[each.window], *each) for each in timeline.windows(q.profile, None)]
 
 
 def _processes(q: Question) -> Answer[ProcessRow]:
-    share, every = shares(q), tasks.processes(q.profile, q.selection)
-    chosen = (row for row in every if q.selection.scope.pid in (None, row.pid))
-    return Answer(costliest(replace(row, share=share(row.cost)) for row in chosen))
+    pid = q.selection.scope.pid
+    return Answer(costliest(row for row in every_process(q) if pid in (None, row.pid)))
 
 
 def _threads(q: Question) -> Answer[ThreadRow]:
-    return Answer(costliest(tasks.threads(q.profile, q.selection)))
+    facts, scope = q.profile.facts, q.selection.scope
+    spent = _spent_by(q, facts.counts.lane_tid, scope)
+    chosen = (each for each in sorted(facts.threads.values()) if scope.pid in (None, each.pid))
+    return Answer(costliest(ThreadRow(*spent[each.tid], *each) for each in chosen))
 
 
 def _windows(q: Question) -> Answer[WindowRow]:
-    share, every = shares(q), timeline.windows(q.profile, q.selection)
-    chosen = (row for row in every if q.selection.scope.window in (None, row.window))
-    return Answer([replace(row, share=share(row.cost)) for row in chosen])
+    window = q.selection.scope.window
+    return Answer([row for row in every_window(q) if window in (None, row.window)])
 
 
 def command(row: ProcessRow) -> str:

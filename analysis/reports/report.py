@@ -46,7 +46,7 @@ def tabulate(kind: Kind[Any], question: Question) -> Table:
     rows = answer.rows[: question.limit]
     start, end = timeline.span(profile, selection.scope.window)
     misses, errors = tasks.misses(profile, selection), profile.miss_errors
-    totals = vars(tasks.totals(profile, selection)) | {
+    totals = vars(question.total) | {
         "elapsed_seconds": end - start,
         "device": profile.device.name,
         "model": profile.model,

@@ -1,88 +1,150 @@
 """Reports of spans: by name, each instance, and a histogram of their lengths."""
 
-from collections.abc import Sequence
+import itertools
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from blockwatt.analysis.layers.split import Layers
-from blockwatt.analysis.reports.kind import (
-    PID,
-    TID,
-    Answer,
-    Kind,
-    Row,
-    costs,
-    shares,
-)
-from blockwatt.analysis.run import tasks
-from blockwatt.analysis.run.pauses import (
-    Bin,
-    Summary,
-    by_name,
-    histogram,
-    length,
-    pauses,
-    summaries,
-)
+from blockwatt.analysis.reports.kind import PID, TID, Answer, Kind, Row, costliest, costs, shares
+from blockwatt.analysis.run import timeline
+from blockwatt.analysis.run.pauses import by_name, covered, pauses, time_share, traced_edges
 from blockwatt.analysis.run.question import Question
-from blockwatt.analysis.run.snapshots import SpanRow
-from blockwatt.analysis.run.spans import read_spans
-from blockwatt.analysis.table.model import (
-    COUNT,
-    FLAG,
-    NAME,
-    SECONDS,
-    SHARE,
-    Field,
-)
+from blockwatt.analysis.run.snapshots import Cost
+from blockwatt.analysis.run.spans import SpanRow, read_spans
+from blockwatt.analysis.table.model import COUNT, FLAG, NAME, SECONDS, SHARE, Field
 from blockwatt.engine.options import PAUSE
 
 
-def why_none(layers: Layers, has_calls: bool) -> str:
-    advice = "Name spans of your own with `record --span`."
-    if not (runtimes := " and ".join(layers.runtimes())):
-        return "The run has no spans; name some with `record --span`."
-    hint = "" if has_calls else " With --no-calls, pauses are recorded only if --pauses is given."
-    return f"No pause or collection of {runtimes} was traced.{hint} {advice}"
-
-
-def _answer(q: Question, spans: tuple[SpanRow, ...], rows: Sequence[Row]) -> Answer[Row]:
-    if not spans:
-        return Answer([], [why_none(q.part(Layers), q.profile.facts.run.calls)])
-    notes = ["Spans may nest and overlap, and then so do their costs."]
-    if any(span.name == PAUSE for span in spans):
-        notes.insert(0, pauses(spans, q.profile, q.selection).sentence())
-    if unended := sum(span.open for span in spans):
-        notes.append(f"{unended:,} of the spans had not ended; they count up to the run's end.")
-    return Answer(rows, notes)
-
-
 @dataclass(frozen=True)
-class Instance(SpanRow):
+class Summary:
+    """Of the instances of one name. A quantile is the length of one of them."""
+
+    name: str
+    count: int
+    total_seconds: float
+    median_seconds: float
+    p99_seconds: float
+    max_seconds: float
+    #: Of traced time, during which at least one was open.
+    time_share: float
+    cost: Cost
     share: float
 
 
-def _spans(q: Question) -> Answer[Summary]:
-    spans = read_spans(q.source, q.profile, q.selection)
-    return _answer(q, spans, summaries(spans, q.profile, q.selection))
+@dataclass(frozen=True)
+class Bin:
+    """The instances that last at least `from_seconds`, and less than `to_seconds`."""
+
+    name: str
+    from_seconds: float
+    to_seconds: float
+    count: int
+    total_seconds: float
+    cost: Cost
+    share: float
 
 
-def _instances(q: Question) -> Answer[Instance]:
-    spans, share = read_spans(q.source, q.profile, q.selection), shares(q)
-    return _answer(q, spans, [Instance(**vars(span), share=share(span.cost)) for span in spans])
+@dataclass(frozen=True)
+class Detail:
+    """Of the spans of one name."""
+
+    name: str
+    instances: list[SpanRow]
+    bins: list[Bin]
+    #: From the start of the first traced window to the end of the last, in equal columns.
+    start_seconds: float
+    end_seconds: float
+    #: The share of each column that is inside one of them.
+    shares: list[float]
+    untraced: list[bool]
+
+
+def _read(q: Question) -> list[SpanRow]:
+    """Kept, so that moving from name to name does not price them again."""
+    return q.part.latest(_priced, q)
+
+
+def _priced(q: Question) -> list[SpanRow]:
+    return read_spans(q.source, q.profile, q.selection)
+
+
+def remark(q: Question) -> str:
+    """What pauses leave to the application, or why there are no spans."""
+    if spans := _read(q):
+        paused = any(span.name == PAUSE for span in spans)
+        return pauses(spans, q.profile, q.selection).sentence() if paused else ""
+    if not (runtimes := " and ".join(q.part(Layers).runtimes())):
+        return "The run has no spans; name some with `record --span`."
+    advice = "Name spans of your own with `record --span`."
+    if not q.profile.facts.run.calls:
+        advice = f"With --no-calls, pauses are recorded only if --pauses is given. {advice}"
+    return f"No pause or collection of {runtimes} was traced. {advice}"
+
+
+def summaries(q: Question) -> list[Summary]:
+    traced, share, found = traced_edges(q.profile, q.selection), shares(q), []
+    for name, group in by_name(_read(q)).items():
+        lengths = np.array([span.length_seconds for span in group])
+        median, p99, most = np.quantile(lengths, [0.5, 0.99, 1], method="inverted_cdf").tolist()
+        times = float(lengths.sum()), median, p99, most, time_share(group, traced)
+        cost = _cost(group)
+        found.append(Summary(name, len(group), *times, cost, share(cost)))
+    return costliest(found)
+
+
+def detail(q: Question, name: str, columns: int) -> Detail:
+    spans, windows = by_name(_read(q))[name], timeline.windows(q.profile, q.selection.scope.window)
+    start, end = (windows[0].start_seconds, windows[-1].end_seconds) if windows else (0.0, 0.0)
+    edges = np.linspace(start, end, columns + 1)
+    inside = (covered(spans, edges) / ((end - start) / columns or 1)).round(6).tolist()
+    untraced = (covered(windows, edges) == 0).tolist()
+    return Detail(name, spans, _histogram(spans, shares(q)), start, end, inside, untraced)
+
+
+def _histogram(spans: Sequence[SpanRow], share: Callable[[Cost], float]) -> list[Bin]:
+    """From the shortest to the longest, with edges at 1, 2 and 5 times a power of ten."""
+    lengths = np.array([span.length_seconds for span in spans])
+    steps = (float(f"{step}e{power}") for power in itertools.count(-9) for step in (1, 2, 5))
+    edges = [0.0]
+    while edges[-1] <= lengths.max():
+        edges.append(next(steps))
+    place = np.searchsorted(edges, lengths, "right") - 1
+    bins = []
+    for at in range(place.min(), place.max() + 1):
+        inside = np.flatnonzero(place == at).tolist()
+        total, cost = float(lengths[inside].sum()), _cost([spans[index] for index in inside])
+        low, high = edges[at : at + 2]
+        bins.append(Bin(spans[0].name, low, high, len(inside), total, cost, share(cost)))
+    return bins
+
+
+def _cost(spans: Sequence[SpanRow]) -> Cost:
+    return Cost(
+        sum(span.cost.instructions for span in spans),
+        *(math.fsum(getattr(s.cost, m) for s in spans) for m in ("cycles", "seconds", "joules")),
+    )
+
+
+def _answer(q: Question, rows: Sequence[Row]) -> Answer[Row]:
+    notes = [remark(q), "Spans may nest and overlap, and then so do their costs." * bool(rows)]
+    if unended := sum(span.open for span in _read(q)):
+        notes.append(f"{unended:,} of the spans had not ended; they count up to the run's end.")
+    return Answer(rows, list(filter(None, notes)))
 
 
 def _lengths(q: Question) -> Answer[Bin]:
-    spans = read_spans(q.source, q.profile, q.selection)
-    total = tasks.totals(q.profile, q.selection)
-    groups = by_name(spans).values()
-    return _answer(q, spans, [each for group in groups for each in histogram(group, total)])
+    groups, share = by_name(_read(q)).values(), shares(q)
+    return _answer(q, [each for group in groups for each in _histogram(group, share)])
 
 
 _NAME, _COUNT = Field("name", NAME, "span"), Field("count", COUNT)
 _TOTAL = Field("total_seconds", SECONDS, "total")
 _COSTS = costs(instructions=3, cycles=2, seconds=None)
 SPANS = Kind(
-    _spans,
+    lambda q: _answer(q, summaries(q)),
     (
         _NAME,
         _COUNT,
@@ -96,14 +158,14 @@ SPANS = Kind(
     timeline=True,
 )
 INSTANCES = Kind(
-    _instances,
+    lambda q: _answer(q, _read(q)),
     (
         _NAME,
         PID,
         TID,
         Field("start_seconds", replace(SECONDS, brief="{:.6f} s".format), "from"),
         Field("end_seconds", SECONDS, priority=None),
-        Field("length_seconds", SECONDS, "length", of=length),
+        Field("length_seconds", SECONDS, "length"),
         Field("open", FLAG, priority=1, label=lambda row: "open" * row.open),
         *_COSTS,
     ),

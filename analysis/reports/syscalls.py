@@ -1,43 +1,40 @@
 """System calls by process."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from blockwatt.analysis.reports.kind import (
-    NO_COSTS,
-    PID,
-    Answer,
-    Kind,
-)
-from blockwatt.analysis.run.facts import Facts
+from blockwatt.analysis.reports.kind import NO_COSTS, PID, Answer, Kind
 from blockwatt.analysis.run.question import Question
-from blockwatt.analysis.run.snapshots import SyscallRow
-from blockwatt.analysis.table.model import (
-    BYTES,
-    NAME,
-    TALLY,
-    Field,
-    Unit,
-)
-from blockwatt.engine.live.source import Source
+from blockwatt.analysis.table.model import BYTES, NAME, TALLY, Field, Unit
 from blockwatt.engine.store.read.tasks import syscalls
 
 
-def read_syscalls(source: Source, facts: Facts, pid: int | None) -> tuple[SyscallRow, ...]:
-    """The most called first."""
-    return tuple(
-        SyscallRow(row.pid, facts.processes[row.pid].name, *row[1:])
-        for row in source.read(syscalls(pid))
-        # A live run may have started a process since the facts were fetched.
-        if row.pid in facts.processes
-    )
+@dataclass(frozen=True)
+class SyscallRow:
+    """Counted from the start, traced or not."""
+
+    pid: int
+    process: str
+    name: str
+    calls: int
+    errors: int
+    bytes_read: int
+    bytes_written: int
 
 
 def _syscalls(q: Question) -> Answer[SyscallRow]:
+    """The most called first."""
+    processes = q.profile.facts.processes
+    rows = [
+        SyscallRow(row.pid, processes[row.pid].name, *row[1:])
+        for row in q.source.read(syscalls(q.selection.scope.pid))
+        # A live run may have started a process since the facts were fetched.
+        if row.pid in processes
+    ]
     note = (
         "System calls are counted over the whole run, traced or not. They cost nothing here, "
         "since the kernel's instructions are not counted."
     )
-    return Answer(read_syscalls(q.source, q.profile.facts, q.selection.scope.pid), [note])
+    return Answer(rows, [note])
 
 
 def _sparse(unit: Unit) -> Unit:

@@ -6,20 +6,9 @@ from dataclasses import dataclass, replace
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.libraries import asker
 from blockwatt.analysis.reports.functions import graph_of
-from blockwatt.analysis.reports.kind import (
-    NO_COSTS,
-    PID,
-    Answer,
-    Kind,
-)
+from blockwatt.analysis.reports.kind import NO_COSTS, PID, Answer, Kind
 from blockwatt.analysis.run.question import Question
-from blockwatt.analysis.table.model import (
-    COUNT,
-    NAME,
-    PATH,
-    TEXT,
-    Field,
-)
+from blockwatt.analysis.table.model import COUNT, NAME, PATH, TEXT, Field
 from blockwatt.base.arrays import rows_of
 from blockwatt.engine.live.source import Source
 from blockwatt.engine.store.read import heap_and_io

@@ -1,22 +1,43 @@
 """Named stretches of a run: where they lie in device time, and what ran in them."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from blockwatt.analysis.run import timeline
-from blockwatt.analysis.run.profile import Costs, Profile
+from blockwatt.analysis.run import tasks, timeline
+from blockwatt.analysis.run.profile import Costs, Profile, share
 from blockwatt.analysis.run.selection import Selection
-from blockwatt.analysis.run.snapshots import EVERYTHING, SpanRow
+from blockwatt.analysis.run.snapshots import Cost
 from blockwatt.base.arrays import Array, Ints, pair
 from blockwatt.engine.store.read.counts import OPEN, Spans, spans
 from blockwatt.engine.store.types import Readable
 
 
-def read_spans(
-    source: Readable, profile: Profile, selection: Selection | None = None
-) -> tuple[SpanRow, ...]:
+@dataclass(frozen=True)
+class SpanRow:
+    """One instance of a span. Times are on the `elapsed_seconds` axis."""
+
+    span_id: int
+    name: str
+    pid: int
+    tid: int
+    whole_process: bool
+    start_seconds: float
+    end_seconds: float
+    #: Whether it had not ended yet.
+    open: bool
+    #: Of its thread, or of its whole process.
+    cost: Cost
+    share: float
+
+    @property
+    def length_seconds(self) -> float:
+        return self.end_seconds - self.start_seconds
+
+
+def read_spans(source: Readable, profile: Profile, selection: Selection) -> list[SpanRow]:
     """In order of their start. The facts must hold the timeline."""
     facts = profile.facts
-    selection = selection or Selection(facts, EVERYTHING)
     every = source.read(spans())
     # A live run may have started a thread since the facts were fetched.
     pid = selection.scope.pid
@@ -28,13 +49,15 @@ def read_spans(
     starts, ends = (
         knots[2 * np.searchsorted(numbers, epochs)].tolist() for epochs in (first, after)
     )
-    return tuple(
-        SpanRow(span_id, name, facts.threads[tid].pid, tid, whole, start, end, last == OPEN, cost)
-        for span_id, name, tid, whole, _, last, start, end, cost in zip(
-            *(column.tolist() for column in found), starts, ends, costs.each(), strict=True
+    joules = tasks.totals(profile, selection).joules
+    parts = [share(each, joules) for each in costs.joules.tolist()]
+    return [
+        SpanRow(n, name, facts.threads[tid].pid, tid, whole, start, end, last == OPEN, cost, part)
+        for n, name, tid, whole, _, last, start, end, cost, part in zip(
+            *(column.tolist() for column in found), starts, ends, costs.each(), parts, strict=True
         )
         if cost.instructions or selection.scope.window is None
-    )
+    ]
 
 
 def _costs(

@@ -1,13 +1,12 @@
 """Device time: where the traced windows lie in it, and power along it."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.selection import Selection
-from blockwatt.analysis.run.snapshots import Scope, Series, Timeline, WindowRow
-from blockwatt.analysis.run.tasks import spent_by
 from blockwatt.base.arrays import Floats, run_starts, sum_by, sum_runs
 from blockwatt.engine.pricing.epochs import time_axis
 from blockwatt.engine.store.read.counts import UNTRACED, Epochs
@@ -21,6 +20,32 @@ class Stretch(NamedTuple):
     end_seconds: float
 
 
+@dataclass(frozen=True)
+class Series:
+    #: None for the sum of the processes that have no series of their own.
+    pid: int | None
+    name: str
+    #: Mean power in each column; never NaN.
+    watts: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Power in equal columns from `start_seconds` to `end_seconds` of elapsed device time."""
+
+    start_seconds: float
+    end_seconds: float
+    #: The middle of each column.
+    seconds: tuple[float, ...]
+    #: Costliest first.
+    series: tuple[Series, ...]
+    total_watts: tuple[float, ...]
+    #: Whether tracing was off for most of each column.
+    untraced: tuple[bool, ...]
+    #: Start and end of each untraced stretch; its length assumes the flat model's CPI.
+    gaps: tuple[tuple[float, float], ...]
+
+
 def stretches(profile: Profile) -> list[Stretch]:
     """Needs no timeline: each is taken as one epoch."""
     epochs, lane_window = profile.facts.epochs, profile.facts.counts.lane_window
@@ -32,21 +57,15 @@ def stretches(profile: Profile) -> list[Stretch]:
     return list(map(Stretch, windows.tolist(), edges, edges[1:]))
 
 
+def windows(profile: Profile, window: int | None) -> list[Stretch]:
+    """The traced stretches, or just that one."""
+    return [s for s in stretches(profile) if s.window != UNTRACED and window in (None, s.window)]
+
+
 def span(profile: Profile, window: int | None) -> tuple[float, float]:
     """The start and end of one window, or of the run."""
     chosen = [stretch for stretch in stretches(profile) if window in (None, stretch.window)]
     return (chosen[0].start_seconds, chosen[-1].end_seconds) if chosen else (0.0, 0.0)
-
-
-def windows(profile: Profile, selection: Selection) -> tuple[WindowRow, ...]:
-    """All of them, with the costs of the selection's process."""
-    lanes = selection.lanes_of(Scope(pid=selection.scope.pid))
-    spent = spent_by(profile, selection, profile.facts.counts.lane_window, lanes)
-    return tuple(
-        WindowRow(window, start, end, *spent[window])
-        for window, start, end in stretches(profile)
-        if window != UNTRACED
-    )
 
 
 def timeline(profile: Profile, selection: Selection, columns: int, series: int) -> Timeline:
@@ -80,7 +99,6 @@ def timeline(profile: Profile, selection: Selection, columns: int, series: int) 
         total_watts=tuple(sum((line for *_, line in lines), np.zeros(len(dark))).tolist()),
         untraced=tuple((dark > width / 2).tolist()),
         gaps=gaps,
-        windows=windows(profile, selection),
     )
 
 

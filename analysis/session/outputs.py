@@ -3,17 +3,13 @@
 import os
 from collections.abc import Iterable
 
-from blockwatt.base.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError, FileInTheWay
 from blockwatt.base.files import is_same, shown
 from blockwatt.engine.live.marker import live_run_with
 from blockwatt.engine.live.source import Source
 from blockwatt.engine.store.read.run import used_files
 
 _Path = str | os.PathLike[str]
-
-
-class FileInTheWay(BlockwattError):
-    """The file exists; it would be replaced if the user agreed."""
 
 
 def destination(typed: str, inputs: Iterable[_Path], *, replace: bool) -> str:

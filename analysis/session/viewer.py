@@ -7,19 +7,19 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
-from blockwatt.analysis.reports import blocks, breakdown, mix
 from blockwatt.analysis.reports.kind import Answer, Kind, Row
+from blockwatt.analysis.reports.processes import every_process, every_window
 from blockwatt.analysis.reports.report import Report, kind_of, tabulate
-from blockwatt.analysis.reports.syscalls import read_syscalls
-from blockwatt.analysis.run import snapshots as shots
-from blockwatt.analysis.run import tasks, timeline
+from blockwatt.analysis.run import tasks
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.notes import notes
 from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.question import Parts, Question
 from blockwatt.analysis.run.selection import Selection, check_images
-from blockwatt.analysis.run.snapshots import EVERYTHING, Scope
+from blockwatt.analysis.run.snapshots import EVERYTHING, Scope, Status
+from blockwatt.analysis.run.timeline import Timeline, timeline
 from blockwatt.analysis.session.edited import Edited
+from blockwatt.analysis.session.overview import Overview
 from blockwatt.analysis.table.model import Table, by_place
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.quantities import parse_frequency
@@ -27,7 +27,6 @@ from blockwatt.costs.devices import catalog, edits
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.models.registry import MODELS, ignored_settings
 from blockwatt.engine.live.source import open_source
-from blockwatt.engine.store.read.code import Listing, listing
 from blockwatt.engine.store.read.run import output
 
 if TYPE_CHECKING:
@@ -52,7 +51,6 @@ class Viewer:
 
     _profile: Profile
     _selections: dict[Scope, Selection]
-    _syscalls: tuple[int | None, tuple[shots.SyscallRow, ...]] | None
     _output: bytes | None
     _live_output = b""
 
@@ -80,7 +78,6 @@ class Viewer:
         except BaseException:
             self.source.close()
             raise
-        self._listing: tuple[int, Listing] | None = None
         #: On `time.monotonic`: until then, a large live run is not worth pricing again.
         self._rested = 0.0
 
@@ -140,16 +137,13 @@ class Viewer:
     def graph(self, scope: Scope = EVERYTHING) -> "Graph":
         return self.calls.graph(*self.priced(scope))
 
-    def notes(self, scope: Scope = EVERYTHING) -> list[str]:
-        return [*self.own_notes(), *notes(*self.priced(scope))]
-
     def own_notes(self) -> list[str]:
         """What this viewer adds to the run: edits and symbols."""
         return [*self._edited.notes(), *self._added_notes]
 
-    def status(self) -> shots.Status:
+    def status(self) -> Status:
         status, edited = self.facts.status, self._edited
-        return shots.Status(
+        return Status(
             path=str(self.source.path),
             command=edited.argv,
             isa=edited.isa,
@@ -169,67 +163,22 @@ class Viewer:
             only_images=_narrowing(self._only_images),
         )
 
-    def overview(self, scope: Scope = EVERYTHING) -> shots.Overview:
-        profile, selection = self.priced(scope)
-        start, end = timeline.span(profile, scope.window)
-        return shots.Overview(
+    def overview(self, scope: Scope = EVERYTHING) -> Overview:
+        q = self.question(scope)
+        return Overview(
             status=self.status(),
-            totals=tasks.totals(profile, selection),
-            elapsed_seconds=end - start,
-            processes=tasks.processes(profile, selection),
-            windows=timeline.windows(profile, selection),
-            notes=tuple(self.notes(scope)),
-            misses=tasks.misses(profile, selection),
-            miss_errors=profile.miss_errors,
+            totals=q.total,
+            processes=every_process(q),
+            windows=every_window(q),
+            notes=(*self.own_notes(), *notes(q.profile, q.selection)),
+            misses=tasks.misses(q.profile, q.selection),
+            miss_errors=q.profile.miss_errors,
         )
-
-    def breakdown(self, scope: Scope = EVERYTHING) -> shots.Breakdown:
-        return breakdown.breakdown(*self.priced(scope))
-
-    def sweep(self, scope: Scope = EVERYTHING) -> tuple[shots.SweepRow, ...]:
-        """The scope's totals at each of the device's clocks, slowest first."""
-        return breakdown.sweep(*self.priced(scope))
-
-    def threads(self, scope: Scope = EVERYTHING) -> tuple[shots.ThreadRow, ...]:
-        return tasks.threads(*self.priced(scope))
-
-    def blocks(
-        self,
-        scope: Scope = EVERYTHING,
-        *,
-        order: str = "joules",
-        text: str = "",
-        limit: int = 200,
-        keep: tuple[int, int] | None = None,
-    ) -> shots.Blocks:
-        """`text` filters by symbol, image or 0xADDRESS. The row keyed `keep` outlasts `limit`."""
-        return blocks.top_blocks(
-            *self.priced(scope), order=order, limit=limit, text=text, keep=keep
-        )
-
-    def disassembly(self, block_id: int, scope: Scope = EVERYTHING) -> shots.Disassembly:
-        if not 0 <= block_id < len(self.facts.code):
-            raise BlockwattError(f"the run has no block {block_id}")
-        if self._listing is None or self._listing[0] != block_id:
-            self._listing = block_id, self.source.read(listing(block_id))
-        return blocks.disassembly(*self.priced(scope), *self._listing)
 
     def timeline(
         self, scope: Scope = EVERYTHING, *, columns: int = 100, series: int = 6
-    ) -> shots.Timeline:
-        return timeline.timeline(*self.priced(scope), columns, series)
-
-    def categories(self, scope: Scope = EVERYTHING) -> shots.Categories:
-        return mix.categories(*self.priced(scope))
-
-    def forms(self, scope: Scope = EVERYTHING, *, text: str = "") -> tuple[shots.FormRow, ...]:
-        """Executed forms that contain `text`, heaviest first; a few thousand at most."""
-        return mix.forms(*self.priced(scope), text)
-
-    def syscalls(self, scope: Scope = EVERYTHING) -> tuple[shots.SyscallRow, ...]:
-        if self._syscalls is None or self._syscalls[0] != scope.pid:
-            self._syscalls = scope.pid, read_syscalls(self.source, self.facts, scope.pid)
-        return self._syscalls[1]
+    ) -> Timeline:
+        return timeline(*self.priced(scope), columns, series)
 
     def output(self) -> bytes:
         """The end of what the guests wrote to standard output and error."""
@@ -249,21 +198,25 @@ class Viewer:
             by_place(result.columns), rows[:limit], truncated=len(rows[:limit]) < len(rows)
         )
 
-    def devices(self) -> tuple[shots.DeviceRow, ...]:
+    def devices(self) -> Sequence[Device]:
         """The bundled devices that can run this guest."""
-        return tuple(
-            shots.DeviceRow(device.name, device.description, device.isas, device.frequency_hz)
-            for device in catalog.bundled_devices(self._edited.isa)
-        )
+        return catalog.bundled_devices(self._edited.isa)
 
     def models(self) -> tuple[str, ...]:
         return MODELS
 
+    def question(
+        self, scope: Scope = EVERYTHING, limit: int | None = None, **page: Any
+    ) -> Question:
+        """What reports are asked. `page` has its last fields."""
+        return Question(self.source, *self.priced(scope), limit, self.part, **page)
+
     def answer(
         self, kind: Kind[Row], scope: Scope = EVERYTHING, limit: int | None = None, **page: Any
     ) -> Answer[Row]:
-        """The rows of any kind of table. `page` has the last fields of a `Question`."""
-        return kind.answer(self._question(kind, scope, limit)._replace(**page))
+        """The rows of any kind of table."""
+        self._read_for(kind)
+        return kind.answer(self.question(scope, limit, **page))
 
     def table(
         self,
@@ -278,7 +231,9 @@ class Viewer:
         kind = kind_of(by)
         if top < 0:
             raise BlockwattError(f"top is a number of rows, or 0 for all, not {top}")
-        table = tabulate(kind, self._question(kind, scope, top or None, **pricing))
+        self._read_for(kind)
+        priced = self.priced(scope, **pricing)
+        table = tabulate(kind, Question(self.source, *priced, top or None, self.part))
         # Edits may have chosen the model too.
         own_model = pricing.get("model") is not None or self._edited.has_recorded_model
         edits = () if own_model and pricing.get("device") is not None else self._edited.notes()
@@ -288,12 +243,9 @@ class Viewer:
         """As `table`, with a dict a row."""
         return Report.of(self.table(by, scope, **options))
 
-    def _question(
-        self, kind: Kind[Any], scope: Scope, limit: int | None, **pricing: Unpack[Pricing]
-    ) -> Question:
+    def _read_for(self, kind: Kind[Any]) -> None:
         if kind.timeline and self.facts.read_timeline():
             self._forget()
-        return Question(self.source, *self.priced(scope, **pricing), limit, self.part)
 
     def priced(
         self,
@@ -341,7 +293,7 @@ class Viewer:
         """Drop what was worked out from earlier facts."""
         self._profile = self._new_profile()
         self._selections = {}
-        self._syscalls = self._output = None
+        self._output = None
 
 
 def _narrowing(images: Sequence[str]) -> tuple[str, ...]:

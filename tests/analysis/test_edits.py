@@ -10,6 +10,8 @@ from support.runs import write_run
 
 import blockwatt
 from blockwatt import BlockwattError
+from blockwatt.analysis.reports.blocks import BLOCKS, disassembly
+from blockwatt.analysis.reports.mix import categories, forms
 from blockwatt.analysis.session.session import Session
 from blockwatt.engine.options import GuestOptions
 
@@ -28,7 +30,12 @@ EDITS = {
 
 
 def picture(session):
-    return session.overview().totals, session.categories(), session.blocks(), session.timeline()
+    return (
+        session.overview().totals,
+        categories(session.question()),
+        session.answer(BLOCKS),
+        session.timeline(),
+    )
 
 
 def files_beside(run_path):
@@ -52,21 +59,24 @@ def test_a_new_category_prices_the_forms_moved_into_it(session, a9):
 
 def test_moving_a_thumb_form_leaves_the_arm_form(session):
     session.move(["beq (Thumb)"], "divide")
-    assert [form.category for form in session.forms(text="beq")] == ["divide", "conditional branch"]
+    assert [form.category for form in forms(session.question(text="beq"))] == [
+        "divide",
+        "conditional branch",
+    ]
 
 
 def test_an_edit_reaches_every_pane_and_the_sql_views(session, a9):
-    picture(session), session.disassembly(0), session.sql("FROM run")
+    picture(session), disassembly(session.question(), 0), session.sql("FROM run")
     session.set_category("load", "9", "2 W")
     a9["categories"]["load"] = {"cycles": 9, "power_w": 2}
     wanted = expected(a9)
     plot = session.timeline(columns=1)
     assert costs_of(session.overview().totals) == approx(wanted)
     assert plot.total_watts[0] * plot.end_seconds == approx(wanted["joules"])
-    assert session.blocks().rows[0].cost.joules == approx(
+    assert session.answer(BLOCKS).rows[0].cost.joules == approx(
         expected(a9, where=only(block=2))["joules"]
     )
-    assert session.disassembly(0).instructions[2].each.cycles == 9
+    assert disassembly(session.question(), 0).instructions[2].each.cycles == 9
     assert session.sql("SELECT joules FROM run").rows[0][0] == approx(wanted["joules"])
 
 
@@ -172,7 +182,7 @@ def test_edits_that_cannot_be_written_stay_and_say_so(run_path, tmp_path):
         assert "not saved" in session.set_category("load", "9")
         session.refresh()
         assert session.status().unsaved_edits
-        assert session.disassembly(0).instructions[2].each.cycles == 9
+        assert disassembly(session.question(), 0).instructions[2].each.cycles == 9
         session.save_device(str(tmp_path / "rescued.toml"))
         assert not session.status().unsaved_edits
 

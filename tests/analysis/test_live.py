@@ -9,6 +9,10 @@ from support.cli import blockwatt_json
 from support.known_run import CAST, blocks, costs_of, counts, expected
 
 from blockwatt import BlockwattError
+from blockwatt.analysis.reports.blocks import BLOCKS
+from blockwatt.analysis.reports.mix import forms
+from blockwatt.analysis.reports.processes import THREADS
+from blockwatt.analysis.reports.syscalls import SYSCALLS
 from blockwatt.analysis.session.session import Session
 from blockwatt.engine import protocol as ev
 from blockwatt.engine.store.write import counts as count_tables
@@ -19,10 +23,10 @@ def assert_same(followed, fresh):
         overview = session.overview()
         return (
             [(p.pid, p.name, p.state, p.threads, p.cost.instructions) for p in overview.processes],
-            [(b.key, b.name, b.count) for b in session.blocks(order="name").rows],
-            [(t.tid, t.name, t.cost.instructions) for t in session.threads()],
+            [(b.key, b.name, b.count) for b in session.answer(BLOCKS, order="name").rows],
+            [(t.tid, t.name, t.cost.instructions) for t in session.answer(THREADS).rows],
             [window.cost.instructions for window in overview.windows],
-            (session.forms(), session.syscalls(), session.output()),
+            (forms(session.question()), session.answer(SYSCALLS).rows, session.output()),
         )
 
     assert tallies(followed) == tallies(fresh)
@@ -53,7 +57,7 @@ def test_following_a_run_gives_what_opening_it_gives(live, monkeypatch, timeline
             live.commit(counts(epoch, window, 50, rows), ev.Output(1, b"."))
             if step % 5 != 3:
                 assert session.refresh()
-                assert sum(row.count for row in session.blocks().rows) == executions
+                assert sum(row.count for row in session.answer(BLOCKS).rows) == executions
                 with Session(live.path) as fresh:
                     assert_same(session, fresh)
         assert not session.refresh()
@@ -64,7 +68,7 @@ def test_following_a_run_gives_what_opening_it_gives(live, monkeypatch, timeline
 def test_late_names_new_processes_and_exits_are_seen(live):
     live.commit(*known_run.EVENTS)
     with Session(live.path) as session:
-        assert session.blocks(text="compiled").rows == ()
+        assert session.answer(BLOCKS, text="compiled").rows == ()
         live.commit(
             ev.JitSymbols(1, [(0x8FF0, 0x100, "compiled")]),
             ev.Process(20, 10, ("renamed",), "exited", 0, 9, 3),
@@ -74,7 +78,9 @@ def test_late_names_new_processes_and_exits_are_seen(live):
             ev.Syscalls([ev.SyscallTotal(30, "brk", 1, 0, 0, 0)]),
         )
         session.refresh()
-        assert [row.name for row in session.blocks(text="compiled").rows] == ["compiled+0x10"]
+        assert [row.name for row in session.answer(BLOCKS, text="compiled").rows] == [
+            "compiled+0x10"
+        ]
         assert [(p.name, p.exit_code) for p in session.overview().processes[1:]] == [
             ("renamed", 3),
             ("late", None),

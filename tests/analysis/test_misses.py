@@ -14,6 +14,8 @@ from support.missing_run import (
 )
 from support.runs import simulated, write_run
 
+from blockwatt.analysis.reports.blocks import BLOCKS
+from blockwatt.analysis.reports.breakdown import FREQUENCIES, breakdown
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.session.session import Session
 from blockwatt.base.errors import BlockwattError
@@ -54,7 +56,7 @@ def test_misses_are_those_of_the_devices_geometry_in_each_process_block_and_func
     assert by("image", "name") == {("program",): [5, 49, 4, 100], ("libbare.so",): [0, 0, 0, 0]}
     assert by("process", "pid", device="cortex-a8")[20,][1] == 7
     assert session.overview(Scope(pid=20, window=2)).misses == misses(0, 9, 4, 0)
-    assert session.blocks(order="mispredictions").rows[0].key == (10, 1)
+    assert session.answer(BLOCKS, order="mispredictions").rows[0].key == (10, 1)
     totals = session.report("process").totals
     assert (totals["l1d_misses_error"], totals["l2_misses_error"]) == approx((2 / 49, 2 / 4))
 
@@ -69,7 +71,8 @@ def test_a_process_pays_for_its_own_misses_and_no_others(session, tmp_path):
     assert after[10] == approx(before[10])
     assert after[20] > before[20] + 9
     parts = {
-        pid: {p.name: p.cycles for p in each} for pid, _, each in session.breakdown().processes
+        each.pid: {p.name: p.cost.cycles for p in each.parts}
+        for each in breakdown(session.question()).processes
     }
     assert parts[10]["misses"] == 0
     assert parts[10]["mispredictions"] >= 100 * A9.value("penalties.misprediction_cycles")
@@ -105,13 +108,13 @@ def test_every_kind_of_report_adds_up_to_the_same_totals(session, scope):
 
 
 def test_each_frequency_of_the_sweep_equals_pricing_at_it(session):
-    rows = session.sweep(Scope(pid=20))
+    rows = session.answer(FREQUENCIES, Scope(pid=20)).rows
     assert [row.frequency_hz for row in rows if row.current] == [A9.frequency_hz]
     for row in (rows[0], rows[-1]):
         totals = session.report("process", Scope(pid=20), frequency=row.frequency_hz).totals
-        assert (row.seconds, row.joules) == approx((totals["seconds"], totals["joules"]))
+        assert (row.cost.seconds, row.cost.joules) == approx((totals["seconds"], totals["joules"]))
     # Main memory is no faster at a higher clock.
-    assert rows[-1].cycles > rows[0].cycles
+    assert rows[-1].cost.cycles > rows[0].cost.cycles
 
 
 @pytest.mark.parametrize("edit", [None, "cortex-a8"])
@@ -172,7 +175,7 @@ def test_a_run_without_caches_or_calls_has_nulls_not_zeros(original_run):
 def test_one_image_alone(session, name):
     report = session.report("process", Scope(images=(name,)))
     assert {row["pid"]: row["instructions"] for row in report.rows} == {10: 0, 20: 200}
-    assert report.totals["elapsed_seconds"] == session.overview().elapsed_seconds
+    assert report.totals["elapsed_seconds"] == session.timeline().end_seconds
     assert any("Only code in" in note for note in report.notes)
 
 

@@ -9,10 +9,14 @@ from support.known_run import costs_of, expected, only
 from support.runs import count_rows, write_run
 
 from blockwatt import BlockwattError
+from blockwatt.analysis.reports.blocks import BLOCKS, disassembly
+from blockwatt.analysis.reports.mix import categories, forms
+from blockwatt.analysis.reports.processes import THREADS
+from blockwatt.analysis.reports.syscalls import SYSCALLS
 from blockwatt.analysis.run.snapshots import Scope
-from blockwatt.analysis.session.outputs import FileInTheWay
 from blockwatt.analysis.session.session import Session
 from blockwatt.base import units
+from blockwatt.base.errors import FileInTheWay
 from blockwatt.engine import protocol as ev
 
 
@@ -42,7 +46,7 @@ def test_the_overview_keeps_every_process_while_one_is_viewed(session, a9):
 )
 def test_blocks_sort_the_same_at_every_limit(session, order, wanted):
     for limit in range(8):
-        assert keys(session.blocks(order=order, limit=limit)) == wanted[:limit]
+        assert keys(session.answer(BLOCKS, order=order, limit=limit)) == wanted[:limit]
 
 
 @pytest.mark.parametrize(
@@ -60,19 +64,19 @@ def test_blocks_sort_the_same_at_every_limit(session, order, wanted):
     ],
 )
 def test_blocks_are_filtered_by_name_image_or_address(session, text, blocks):
-    found = session.blocks(text=text)
+    found = session.answer(BLOCKS, text=text)
     assert {row.block_id for row in found.rows} == blocks
     assert found.matched == len(found.rows)
 
 
 def test_the_row_under_the_cursor_outlasts_the_limit(session):
-    found = session.blocks(order="count", limit=1, keep=(20, 0))
+    found = session.answer(BLOCKS, order="count", limit=1, keep=(20, 0))
     assert (keys(found), found.matched) == ([(20, 2), (20, 0)], 6)
-    assert keys(session.blocks(order="count", limit=1, keep=(20, 2))) == [(20, 2)]
+    assert keys(session.answer(BLOCKS, order="count", limit=1, keep=(20, 2))) == [(20, 2)]
 
 
 def test_a_disassembly_prices_each_instruction(session, a9):
-    found = session.disassembly(0, Scope(pid=10))
+    found = disassembly(session.question(Scope(pid=10)), 0)
     assert [(i.pc, i.code.hex(), i.text.split()[0], i.category) for i in found.instructions] == [
         (0x1000, "010080e2", "add", "integer"),
         (0x1004, "910200e0", "mul", "multiply"),
@@ -82,7 +86,7 @@ def test_a_disassembly_prices_each_instruction(session, a9):
         assert row.each.cycles == a9["categories"][row.category]["cycles"]
         assert row.cost.cycles == approx(1050 * row.each.cycles)
     assert (found.block.pid, found.block.count) == (10, 1050)
-    assert session.disassembly(0).block.count == 1059
+    assert disassembly(session.question(), 0).block.count == 1059
 
 
 @pytest.mark.parametrize("scope", [{}, {"pid": 20}, {"window": 2}])
@@ -126,11 +130,14 @@ def test_processes_beyond_the_series_share_one(session):
 
 
 def test_the_mix_has_every_category_and_the_undefined_forms(session, a9):
-    mix = session.categories()
+    mix = categories(session.question())
     assert {row.name for row in mix.rows} == set(a9["categories"])
     assert (mix.rows[0].name, mix.rows[0].forms) == ("conditional branch", 2)
-    assert (mix.undefined.cost.instructions, mix.undefined.share) == (100, approx(100 / 21677))
-    assert [(f.form, f.cost.instructions) for f in session.forms(text="BEQ")] == [
+    assert (mix.undefined.cost.instructions, mix.undefined.instruction_share) == (
+        100,
+        approx(100 / 21677),
+    )
+    assert [(f.form, f.cost.instructions) for f in forms(session.question(text="BEQ"))] == [
         ("beq (Thumb)", 4300),
         ("beq (ARM)", 2700),
     ]
@@ -149,10 +156,19 @@ def test_sql_says_when_it_left_rows_out_and_writes_nothing(session):
 
 def test_every_pane_answers_before_anything_has_run(live):
     with Session(live.path) as session:
-        assert session.overview().processes == session.threads() == session.forms() == ()
-        assert session.blocks(text="0x1", order="name").rows == session.syscalls() == ()
+        assert (
+            session.overview().processes
+            == session.answer(THREADS).rows
+            == forms(session.question())
+            == []
+        )
+        assert (
+            session.answer(BLOCKS, text="0x1", order="name").rows
+            == session.answer(SYSCALLS).rows
+            == []
+        )
         assert session.timeline(columns=3).total_watts == (0, 0, 0)
-        assert session.categories().undefined.share == 0
+        assert categories(session.question()).undefined.instruction_share == 0
         assert session.output() == b""
 
 

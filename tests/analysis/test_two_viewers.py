@@ -8,6 +8,7 @@ import pytest
 from support import known_run
 
 from blockwatt import BlockwattError
+from blockwatt.analysis.reports.mix import categories, forms
 from blockwatt.analysis.session import edit_lock
 from blockwatt.analysis.session.session import Session
 
@@ -30,7 +31,11 @@ def viewers(path):
 def typed(path):
     """As a third viewer finds them."""
     with Session(path) as fresh:
-        return {row.name: row.cycles_each for row in fresh.categories().rows if row.cycles_typed}
+        return {
+            row.name: row.cycles_each
+            for row in categories(fresh.question()).rows
+            if row.cycles_typed
+        }
 
 
 def test_edits_at_the_same_instant_are_all_kept_and_no_lock_is_left(path):
@@ -80,7 +85,7 @@ def test_undo_follows_a_rename_by_either(viewers, path):
     other.rename_category("store", "put")
     one.undo()
     assert typed(path) == {"load": 77}
-    assert [form.category for form in one.forms(text="str")] == ["put"]
+    assert [form.category for form in forms(one.question(text="str"))] == ["put"]
 
 
 def test_a_category_that_the_other_has_filled_outlasts_the_undo_of_its_creation(viewers):
@@ -88,7 +93,7 @@ def test_a_category_that_the_other_has_filled_outlasts_the_undo_of_its_creation(
     one.create_category("mine")
     other.move(["mul (ARM)"], "mine")
     one.undo()
-    assert [form.category for form in one.forms(text="mul")] == ["mine"]
+    assert [form.category for form in forms(one.question(text="mul"))] == ["mine"]
 
 
 def test_undo_of_a_switch_keeps_the_others_model_frequency_and_figures(viewers, path):

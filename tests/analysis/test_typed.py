@@ -12,6 +12,9 @@ from support.missing_run import EVENTS
 from support.runs import write_run
 
 import blockwatt
+from blockwatt.analysis.reports.blocks import disassembly
+from blockwatt.analysis.reports.breakdown import breakdown
+from blockwatt.analysis.reports.mix import categories
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.session.session import Session
 from blockwatt.costs.models import model as interface
@@ -73,13 +76,16 @@ def test_a_typed_category_costs_just_that_and_changes_no_other(session, model, s
 
 def test_misses_and_mispredictions_come_on_top_in_rows_of_their_own(session, a9):
     session.set_category("conditional branch", "3", "1 W")
-    rows, parts = rows_of(session), {part.name: part for part in session.breakdown().parts}
+    rows, parts = (
+        rows_of(session),
+        {part.name: part for part in breakdown(session.question()).parts},
+    )
     # On a core that runs out of order, a load's latency and one more cycle are added.
     each = a9["penalties"]["misprediction_cycles"] + a9["timings"]["load"]["latency"] + 1
-    assert rows["conditional branch"]["cycles"] == parts["typed"].cycles == 3 * 7000
+    assert rows["conditional branch"]["cycles"] == parts["typed"].cost.cycles == 3 * 7000
     assert rows["conditional branch"]["penalty_cycles"] == approx(100 * each)
     assert rows["[mispredictions]"]["cycles"] == approx(100 * each)
-    assert rows["[misses]"]["joules"] == close(parts["misses"].joules)
+    assert rows["[misses]"]["joules"] == close(parts["misses"].cost.joules)
     by_form = session.report("instruction")
     assert sum(row["joules"] for row in by_form.rows) == close(by_form.totals["joules"])
 
@@ -88,10 +94,10 @@ def test_a_typed_instruction_shows_its_cost_in_any_block_and_batch(session, monk
     monkeypatch.setattr(interface, "ROWS_AT_ONCE", 3)
     session.set_category("integer", "10", "2 W")
     assert rows_of(session)["integer"]["cycles"] == 10 * executed("integer")
-    lines = session.disassembly(2).instructions
+    lines = disassembly(session.question(), 2).instructions
     assert lines[0].each.cycles == approx(10)
     assert sum(line.cost.joules for line in lines) == close(
-        session.disassembly(2).block.cost.joules
+        disassembly(session.question(), 2).block.cost.joules
     )
 
 
@@ -179,14 +185,14 @@ def test_categories_outlast_a_switch_of_device_and_the_viewer(run_path, tmp_path
             session.rename_category("load", "fetch")
             session.set_category("undefined", "9")
             session.delete_category("store")
-            before = session.categories()
+            before = categories(session.question())
             assert "with your categories" in session.set_device("cortex-a53")
         with Session(path) as session:
             assert rows_of(session)["mine"]["joules"] == close(executed("multiply") * 20 / 1.44e9)
             stock = rows_of(session, device="cortex-a53")
             assert rows_of(session)["fetch"]["cycles"] == close(stock["load"]["cycles"])
             session.set_device("cortex-a9")
-            assert session.categories() == before
+            assert categories(session.question()) == before
 
 
 def test_one_files_categories_do_not_leak_into_the_next(session, tmp_path):

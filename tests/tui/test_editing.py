@@ -4,6 +4,7 @@ conditional branches at 1.55, 200 k multiplies at 3 and 1,000 undefined at 2.17:
 import pytest
 from support.tui import scripted_run, viewing
 
+from blockwatt.analysis.reports.mix import forms
 from blockwatt.analysis.session.session import Session
 
 
@@ -15,7 +16,7 @@ def run(tmp_path, monkeypatch):
 
 def members(run, category):
     with Session(str(run)) as session:
-        return {form.form for form in session.forms() if form.category == category}
+        return {form.form for form in forms(session.question()) if form.category == category}
 
 
 async def test_new_cycles_reprice_every_pane_until_undone(run):

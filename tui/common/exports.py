@@ -16,7 +16,7 @@ def offer(host: Host, first: Sequence[Choice] = ()) -> None:
         choices = [Choice(name, _writer(host, name, end), about) for name, about, end in formats]
         host.choose("Export", [*first, *choices])
 
-    host.submit(Job(lambda _: _formats(), show, host.complain))
+    host.submit(Job(lambda _: _formats(), show))
 
 
 def _formats() -> list[tuple[str, str, str]]:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
-from blockwatt.analysis.run.snapshots import Overview, Scope
+from blockwatt.analysis.run.snapshots import Scope
+from blockwatt.analysis.session.overview import Overview
 from blockwatt.base.errors import BlockwattError
 from blockwatt.tui.widgets.dialogs import Choice, Question
 
@@ -31,8 +32,9 @@ class Job(Generic[Result]):
     """Something to do once. `work` runs on the thread; `done` or `failed` follows in the app."""
 
     work: Callable[["Session"], Result]
-    done: Callable[[Result], object]
-    failed: Callable[[BlockwattError], object]
+    done: Callable[[Result], object] = lambda _: None
+    #: By default the user is told.
+    failed: Callable[[BlockwattError], object] | None = None
     #: Whether the guest's answer to it is awaited.
     eager: bool = False
     #: A user's query, which may take any time. It gives way to commands and to quitting.

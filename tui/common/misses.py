@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from blockwatt.analysis.run.snapshots import Overview
+from blockwatt.analysis.session.overview import Overview
 from blockwatt.base.events import EVENTS
 from blockwatt.base.units import percent
 from blockwatt.tui.common.host import Host

@@ -1,25 +1,31 @@
 """What panes have in common, and what they may ask of the app."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any, Generic
 
 from textual.app import ComposeResult
 from textual.containers import Container
 
-from blockwatt.analysis.run import snapshots as shots
+from blockwatt.analysis.run.snapshots import EVERYTHING
+from blockwatt.analysis.session.overview import Overview
 from blockwatt.analysis.table.model import ADDRESS, Table
 from blockwatt.tui.common import exports, transfers
-from blockwatt.tui.common.host import Host, Watch
+from blockwatt.tui.common.host import Host, Result, Watch
 from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets.canvas import Canvas
 from blockwatt.tui.widgets.dialogs import Choice, Question
 from blockwatt.tui.widgets.keys import Key
-from blockwatt.tui.widgets.table import Row, TableBox
+from blockwatt.tui.widgets.table import MOST_ROWS, Row, TableBox
 from blockwatt.tui.widgets.text import plain
 
 if TYPE_CHECKING:
     from blockwatt.analysis.reports.kind import Answer
+    from blockwatt.analysis.run.question import Question as RunQuestion
     from blockwatt.analysis.session.session import Session
+
+
+#: What Esc would do, after its name.
+Back = tuple[str, Callable[[], object]] | None
 
 
 class Pane(Container):
@@ -28,16 +34,13 @@ class Pane(Container):
     Pane Canvas { width: 1fr; height: 1fr; }
     Pane Caption { height: 1; }
     """
+    #: The one that keys go to.
+    table: TableBox[Any] | None = None
 
     def __init__(self, host: Host) -> None:
         super().__init__()
         self.host = host
         self.zoomed = False
-
-    @property
-    def table(self) -> TableBox[Any] | None:
-        """The table that keys go to."""
-        return None
 
     @property
     def roomy(self) -> bool:
@@ -65,7 +68,17 @@ class Pane(Container):
         """What to fetch while it is in view. `fetch` runs on another thread: it gets values."""
         return []
 
-    def show(self, overview: shots.Overview) -> None:
+    def watching(
+        self,
+        work: Callable[["RunQuestion"], Result],
+        show: Callable[[Result], object],
+        key: Hashable,
+    ) -> Watch[Result]:
+        """For what a report works out from the present scope."""
+        scope = self.host.scope
+        return Watch(lambda session: work(session.question(scope, MOST_ROWS)), show, key)
+
+    def show(self, overview: Overview) -> None:
         """Comes before the answers to its watches."""
 
     def rescope(self) -> None:
@@ -74,11 +87,17 @@ class Pane(Container):
     def lay_out(self) -> None:
         """Shows the boxes that suit the screen's size, the zoom and the pane's own state."""
 
+    def redraw(self) -> None:
+        self.lay_out()
+        for canvas in self.query(Canvas):
+            if isinstance(canvas, TableBox):
+                canvas.active = canvas is self.table
+            canvas.redraw()
+
     def keys(self) -> list[Key]:
         return self.table_keys()
 
-    def back(self) -> tuple[str, Callable[[], object]] | None:
-        """What Esc would do here, and its name."""
+    def back(self) -> Back:
         if self.table and self.table.filter:
             return "clear filter", lambda: self.set_filter("")
         return None
@@ -151,7 +170,7 @@ class Pane(Container):
         if overview is None:
             return "Loading…"
         status = overview.status
-        if scope != shots.EVERYTHING and overview.windows:
+        if scope != EVERYTHING and overview.windows:
             return "Nothing was traced in this part of the run. Esc shows the whole run."
         if status.live and not status.tracing:
             return "Tracing is off, so nothing is counted. Press t to switch it on."
@@ -167,24 +186,21 @@ class Pane(Container):
 class ReportPane(Pane, Generic[Row]):
     """A pane that is one report, with the keys that move, sort, filter, copy and export."""
 
+    table: ReportBox[Row]
+
     def __init__(self, host: Host, table: ReportBox[Row], limit: int | None = None) -> None:
         super().__init__(host)
-        self._table, self._limit = table, limit
-        table.active = True
+        self.table, self._limit = table, limit
 
     def compose(self) -> ComposeResult:
-        yield self._table
-
-    @property
-    def table(self) -> ReportBox[Row]:
-        return self._table
+        yield self.table
 
     def watches(self) -> list[Watch[Any]]:
-        return [self._table.rows_watch(self.host.scope, self._limit, self.take)]
+        return [self.table.rows_watch(self.host.scope, self._limit, self.take)]
 
     def take(self, answer: "Answer[Row]") -> None:
-        self._table.empty = self.why_no_counts()
-        self._table.set_rows(answer.rows)
+        self.table.empty = self.why_no_counts()
+        self.table.set_rows(answer.rows)
 
 
 def show_only(boxes: Sequence[Canvas | Container], wanted: Sequence[Canvas | Container]) -> None:

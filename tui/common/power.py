@@ -2,12 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from blockwatt.analysis.run.snapshots import Scope, Series, Timeline
+from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.tui.common.host import Watch
 from blockwatt.tui.widgets import palette, text
 from blockwatt.tui.widgets.plot import Layer, Stack, StackedPlot, prepare
 
 if TYPE_CHECKING:
+    from blockwatt.analysis.run.timeline import Series, Timeline
     from blockwatt.analysis.session.session import Session
 
 
@@ -24,7 +25,7 @@ class PowerPlot(StackedPlot):
         return Watch(fetch, self.set_stack, ("power", columns, series))
 
 
-def by_process(timeline: Timeline) -> Stack:
+def by_process(timeline: "Timeline") -> Stack:
     # By PID, so that layers keep their places as their costs overtake each other.
     ordered = sorted(timeline.series, key=lambda series: (series.pid is None, series.pid))
     return Stack(
@@ -35,7 +36,7 @@ def by_process(timeline: Timeline) -> Stack:
     )
 
 
-def _layer(series: Series) -> Layer:
+def _layer(series: "Series") -> Layer:
     name = text.fit(text.plain(series.name), 12).rstrip()
     if series.pid is None:
         return Layer(name, palette.OTHERS_COLOUR, series.watts)

@@ -1,11 +1,12 @@
 """A run's facts in words."""
 
-from blockwatt.analysis.run.snapshots import (
-    Overview,
-    ProcessRow,
-    Scope,
-    Status,
-)
+from typing import TYPE_CHECKING
+
+from blockwatt.analysis.run.snapshots import Scope, Status
+from blockwatt.analysis.session.overview import Overview
+
+if TYPE_CHECKING:
+    from blockwatt.analysis.reports.processes import ProcessRow
 
 #: Signals that mean a fault in the program, unlike SIGPIPE or a SIGTERM from its parent.
 _FAULTS = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS"}
@@ -17,7 +18,7 @@ _BAD_ENDINGS = {
 }
 
 
-def process(overview: Overview, pid: int | None) -> ProcessRow | None:
+def process(overview: Overview, pid: int | None) -> "ProcessRow | None":
     return next((row for row in overview.processes if row.pid == pid), None)
 
 
@@ -33,7 +34,7 @@ def run_state(status: Status) -> str:
     return status.state
 
 
-def crashed(row: ProcessRow) -> bool:
+def crashed(row: "ProcessRow") -> bool:
     return row.signal in _FAULTS
 
 
@@ -41,8 +42,8 @@ def alarms(overview: Overview) -> list[str]:
     """What went wrong, if anything did."""
     found = [
         f"PID {row.pid} ({row.name}) crashed: {row.signal}"
-        + (f" at {row.pc:#x}" if row.pc is not None else "")
-        + (f" in {row.symbol}" if row.symbol else "")
+        + (f" at {row.signal_pc:#x}" if row.signal_pc is not None else "")
+        + (f" in {row.signal_symbol}" if row.signal_symbol else "")
         for row in overview.processes
         if crashed(row)
     ]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from blockwatt.base.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError, FileInTheWay
 from blockwatt.tui.common.host import Host, Job
 from blockwatt.tui.widgets.dialogs import Choice, Question
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def edit(host: Host, work: Callable[["Session"], str]) -> None:
-    host.submit(Job(work, host.say, host.complain))
+    host.submit(Job(work, host.say))
 
 
 def ask_and_edit(
@@ -44,22 +44,17 @@ def ask_and_edit(
 
 
 def load(host: Host, title: str, read: Callable[["Session", str], str]) -> None:
-    ask_and_edit(
-        host,
-        title,
-        "file name",
-        lambda session, path: read(session, os.path.expanduser(path)),
-        files=True,
-    )
+    def work(session: "Session", path: str) -> str:
+        return read(session, os.path.expanduser(path))
+
+    ask_and_edit(host, title, "file name", work, files=True)
 
 
 def save_device(host: Host) -> None:
-    save(
-        host,
-        "Save as a device file",
-        "-device.toml",
-        lambda session, path, replace: session.save_device(path, replace=replace),
-    )
+    def write(session: "Session", path: str, replace: bool) -> str:
+        return session.save_device(path, replace=replace)
+
+    save(host, "Save as a device file", "-device.toml", write)
 
 
 def save(host: Host, title: str, suffix: str, write: Callable[["Session", str, bool], str]) -> None:
@@ -67,9 +62,6 @@ def save(host: Host, title: str, suffix: str, write: Callable[["Session", str, b
 
     def answer(typed: str, replace: bool = False) -> None:
         def failed(error: BlockwattError) -> None:
-            # It loads NumPy, which the first frame does not wait for.
-            from blockwatt.analysis.session.outputs import FileInTheWay
-
             if not isinstance(error, FileInTheWay) or replace:
                 host.ask(question.refused(typed, str(error)))
                 return

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual.app import ComposeResult
 
@@ -15,10 +15,11 @@ from blockwatt.analysis.phone.snapshots import (
     TestRow,
     title,
 )
+from blockwatt.analysis.session.session import Session
 from blockwatt.base.units import percent
 from blockwatt.tui.common import transfers
 from blockwatt.tui.common.host import Host, Watch
-from blockwatt.tui.common.pane import Pane, show_only
+from blockwatt.tui.common.pane import Back, Pane, show_only
 from blockwatt.tui.widgets import palette, text
 from blockwatt.tui.widgets.canvas import Line, paragraph
 from blockwatt.tui.widgets.columns import Styling
@@ -26,11 +27,6 @@ from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Page
 from blockwatt.tui.widgets.plot import Layer, Stack, StackedPlot, prepare
 from blockwatt.tui.widgets.table import TableBox
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from blockwatt.analysis.session.session import Session
 
 _COLOURS = dict(zip(COMPONENTS, (6, 5, 3, 2, 4, 1, palette.OTHERS_COLOUR), strict=True))
 _HOW = (
@@ -53,20 +49,17 @@ class Battery(Pane):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self._tests = TableBox[TestRow]("Battery", FIELDS, lambda row: row.name)
-        self._tests.active, self._tests.empty, self._tests.pinned = True, _HOW, 1
+        self._tests.empty, self._tests.pinned = _HOW, 1
         self._plot = StackedPlot("Power", "of the whole phone")
         self._plot.empty = "No component has data."
         self._notes = Page("What these figures rest on", self._note_lines)
-        self._reading_notes = False
+        #: None while the notes are read.
+        self.table: TableBox[TestRow] | None = self._tests
         self._phone: Phone | None = None
         self._report: PowerReport | None = None
 
     def compose(self) -> ComposeResult:
         yield from (self._tests, self._plot, self._notes)
-
-    @property
-    def table(self) -> TableBox[TestRow] | None:
-        return self._tests if self._report and not self._reading_notes else None
 
     def arrive(self, phone: Phone) -> None:
         self._phone, self._tests.empty = phone, "Loading…"
@@ -78,7 +71,7 @@ class Battery(Pane):
     def lay_out(self) -> None:
         boxes = [self._tests, self._plot, self._notes]
         plotted = bool(self._report) and not self.zoomed
-        show_only(boxes, boxes[2:] if self._reading_notes else boxes[: 1 + plotted])
+        show_only(boxes, boxes[: 1 + plotted] if self.table else boxes[2:])
         rows = min(len(self._tests.given) + 2, max(4, self.app.size.height // 3))
         self._tests.styles.height = max(3, rows) if plotted else "1fr"
 
@@ -87,7 +80,7 @@ class Battery(Pane):
             return []
         phone, scope, columns = self._phone, self.host.scope, self._plot.columns
 
-        def fetch(session: "Session") -> tuple[PowerReport, Stack | None]:
+        def fetch(session: Session) -> tuple[PowerReport, Stack | None]:
             report = phone.report(session, scope, columns=columns)
             layers = tuple(
                 Layer(_title(name), _COLOURS[name], watts)
@@ -118,7 +111,7 @@ class Battery(Pane):
         return [line for note in notes for line in [*paragraph(note, width), []]]
 
     def keys(self) -> list[Key]:
-        if self._reading_notes:
+        if not self.table:
             return [Key("n", self._switch_notes), *self._notes.keys()]
         keys = [Key("o enter", self._ask_profile, "profile")]
         keys += [Key("a", self._ask_activity, "activity")] * bool(self._phone)
@@ -132,21 +125,21 @@ class Battery(Pane):
             *self.table_keys(),
         ]
 
-    def back(self) -> "tuple[str, Callable[[], object]] | None":
-        return ("back", self._switch_notes) if self._reading_notes else super().back()
+    def back(self) -> Back:
+        return super().back() if self.table else ("back", self._switch_notes)
 
     def _switch_notes(self) -> None:
-        self._reading_notes = not self._reading_notes
+        self.table = None if self.table else self._tests
 
     def _ask_profile(self) -> None:
-        def load(_: "Session", path: str) -> str:
+        def load(_: Session, path: str) -> str:
             phone = self._phone
             return self._load(replace(phone.request, profile=path) if phone else PowerRequest(path))
 
         transfers.load(self.host, "Power profile, or the APK that holds it", load)
 
     def _ask_activity(self) -> None:
-        def load(request: PowerRequest, _: "Session", path: str) -> str:
+        def load(request: PowerRequest, _: Session, path: str) -> str:
             dropped = path in request.activity
             others = tuple(each for each in request.activity if each != path)
             self._load(replace(request, activity=others if dropped else (*others, path)))

@@ -1,26 +1,27 @@
 """The costliest blocks, and the instructions of one."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual.app import ComposeResult
 
-from blockwatt.analysis.reports.blocks import DISASSEMBLY
+from blockwatt.analysis.reports.blocks import (
+    DISASSEMBLY,
+    BlockRow,
+    Disassembly,
+    InstructionRow,
+    disassembly,
+)
 from blockwatt.analysis.reports.kind import Answer
-from blockwatt.analysis.run import snapshots as shots
-from blockwatt.analysis.run.snapshots import BlockRow, InstructionRow
+from blockwatt.analysis.session.session import Session
 from blockwatt.tui.common import categorize, misses
 from blockwatt.tui.common.host import Host, Job, Place, Watch
-from blockwatt.tui.common.pane import Pane, show_only
+from blockwatt.tui.common.pane import Back, Pane, show_only
 from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets import text
 from blockwatt.tui.widgets.columns import Bar, Styling, by_process
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.table import TableBox
-
-if TYPE_CHECKING:
-    from blockwatt.analysis.session.session import Session
 
 _ORDERS = ["joules", "cycles", "count", "cycles_each", "pid", "pc", "name", *misses.NAMES]
 _BLOCKS = Styling({"block_id": 0, "share": 1}, bars=[Bar("share", by_process)])
@@ -38,13 +39,10 @@ class Blocks(Pane):
             "Disassembly", DISASSEMBLY, lambda row: row.pc, Styling(bars=[Bar("joules")]), sort="pc"
         )
         self._entered: BlockRow | None = None
+        self.table: TableBox[Any] = self._blocks
 
     def compose(self) -> ComposeResult:
         yield from (self._blocks, self._code)
-
-    @property
-    def table(self) -> TableBox[Any]:
-        return self._code if self._entered else self._blocks
 
     @property
     def _previews(self) -> bool:
@@ -56,8 +54,6 @@ class Blocks(Pane):
         show_only(boxes, boxes if self._previews else [self.table])
         self._blocks.styles.height = "1fr" if self._entered else "3fr"
         self._code.styles.height = "2fr"
-        for box in boxes:
-            box.active = box is self.table
 
     def watches(self) -> list[Watch[Any]]:
         scope, table = self.host.scope, self._blocks
@@ -65,9 +61,11 @@ class Blocks(Pane):
         limit, keep = table.limit, picked.key if picked else None
         page = table.question(scope, limit, keep)
 
-        def code(session: "Session") -> shots.Disassembly | None:
+        def code(session: Session) -> Disassembly | None:
             row = picked or next(iter(page(session).rows), None)
-            return session.disassembly(row.block_id, replace(scope, pid=row.pid)) if row else None
+            if row is None:
+                return None
+            return disassembly(session.question(replace(scope, pid=row.pid)), row.block_id)
 
         # The row under the cursor is in the page at hand, so moving needs no new one.
         key = ("blocks", table.sort, table.filter, limit)
@@ -82,7 +80,7 @@ class Blocks(Pane):
         if self._blocks.set_page(blocks.rows, blocks.available):
             self.host.rewatch()
 
-    def _set_code(self, code: shots.Disassembly | None) -> None:
+    def _set_code(self, code: Disassembly | None) -> None:
         self._code.empty = "Loading…" if code else "No block is selected."
         self._code.detail = ""
         if code:
@@ -105,7 +103,7 @@ class Blocks(Pane):
             *self.table_keys(),
         ]
 
-    def back(self) -> tuple[str, Callable[[], object]] | None:
+    def back(self) -> Back:
         return super().back() or (("blocks", self._leave) if self._entered else None)
 
     def rescope(self) -> None:
@@ -121,14 +119,12 @@ class Blocks(Pane):
             Job(
                 lambda session: session.graph(scope).function_of_block(block.block_id),
                 lambda function_id: self.host.visit("Source", Place(function_id, pc=pc)),
-                self.host.complain,
             )
         )
 
     def _enter(self) -> None:
-        if block := self._blocks.current:
-            self._entered = block
-            self._blocks.follow(block.key)
+        if block := self._blocks.pick():
+            self._entered, self.table = block, self._code
             if not self._previews:
                 self._code.set_rows(())
             self._code.rewind()
@@ -139,7 +135,7 @@ class Blocks(Pane):
             self.host.say("Pick an instruction, then press c again.")
 
     def _leave(self) -> None:
-        self._entered = None
+        self._entered, self.table = None, self._blocks
         self._code.set_filter("")
 
     def _categorize(self) -> None:

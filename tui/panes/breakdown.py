@@ -1,17 +1,13 @@
 """Where cycles and joules go: issue, stalls, misses and mispredictions."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich.style import Style
 from textual.app import ComposeResult
 
-from blockwatt.analysis.reports.breakdown import (
-    Portion,
-    ProcessParts,
-    by_process_fields,
-    portions,
-)
-from blockwatt.analysis.run import snapshots as shots
+from blockwatt.analysis.reports import breakdown
+from blockwatt.analysis.reports.breakdown import Part, ProcessParts, by_process_fields
+from blockwatt.analysis.session.overview import Overview
 from blockwatt.costs.models.registry import model_named
 from blockwatt.costs.models.terms import TERMS
 from blockwatt.tui.common import misses
@@ -25,14 +21,16 @@ from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Caption
 from blockwatt.tui.widgets.table import TableBox
 
-if TYPE_CHECKING:
-    from blockwatt.analysis.session.session import Session
-
 _COLOURS = (2, 3, 1, 5, 4, 6)
 
 
 def _colour(index: int) -> int:
     return _COLOURS[index % len(_COLOURS)]
+
+
+def _term(term: Part) -> Line:
+    heading = TERMS[term.name].heading if term.name in TERMS else term.name
+    return [span(f"  {heading} "), span(text.joules(term.cost.joules), palette.BOLD)]
 
 
 class Breakdown(Pane):
@@ -44,24 +42,19 @@ class Breakdown(Pane):
             labels={"name": self._marked},
             bars=[Bar(name, self._ink, 8, beside=True) for name in ("cycle_share", "share")],
         )
-        self._parts = ReportBox[Portion](
+        self._parts = ReportBox[Part](
             "Cycles and joules", "part", lambda part: part.name, styling, sort=None
         )
-        self._processes = TableBox[ProcessParts]("Each process", [], lambda row: row.pid)
-        self._processes.active = True
+        self.table: TableBox[ProcessParts] = TableBox("Each process", [], lambda row: row.pid)
         self._terms = Caption()
         self._joules_by_term: list[Line] = []
         self._metric = "cycles"
 
     def compose(self) -> ComposeResult:
-        yield from (self._parts, self._terms, self._processes)
-
-    @property
-    def table(self) -> TableBox[ProcessParts]:
-        return self._processes
+        yield from (self._parts, self._terms, self.table)
 
     def lay_out(self) -> None:
-        boxes: list[TableBox[Any]] = [self._parts, self._processes]
+        boxes: list[TableBox[Any]] = [self._parts, self.table]
         show_only(boxes, boxes[self.zoomed :])
         self._parts.styles.height = max(3, len(self._parts.rows) + 2)
         terms = [] if self.zoomed else self._joules_by_term
@@ -70,44 +63,30 @@ class Breakdown(Pane):
         )
 
     def watches(self) -> list[Watch[Any]]:
-        scope = self.host.scope
+        return [self.watching(breakdown.breakdown, self._set, "breakdown")]
 
-        def fetch(session: "Session") -> tuple[shots.Breakdown, list[Portion]]:
-            found = session.breakdown(scope)
-            return found, portions(*session.priced(scope), found)
-
-        return [Watch(fetch, self._set, "breakdown")]
-
-    def show(self, overview: shots.Overview) -> None:
+    def show(self, overview: Overview) -> None:
         model = overview.status.model
         self._parts.detail = (
             misses.uncertainty(overview)
             if model_named(model).uses_events
             else f"the {model} model has one part; d picks a model"
         )
-        self._parts.empty, self._processes.empty = self.why_no_counts(), ""
+        self._parts.empty, self.table.empty = self.why_no_counts(), ""
 
-    def _set(self, answer: tuple[shots.Breakdown, list[Portion]]) -> None:
-        found, parts = answer
-        ran = any(part.cost.cycles for part in parts)
-        self._parts.set_rows(parts if ran else ())
-        self._joules_by_term = [
-            [
-                span(f"  {TERMS[name].heading if name in TERMS else name} "),
-                span(text.joules(joules), palette.BOLD),
-            ]
-            for name, joules in found.terms
-            if joules
-        ]
+    def _set(self, found: breakdown.Breakdown) -> None:
+        ran = any(part.cost.cycles for part in found.parts)
+        self._parts.set_rows(found.parts if ran else ())
+        self._joules_by_term = [_term(term) for term in found.terms if term.cost.joules]
         bar = Bar(self._metric, grow=16, draw=self._stacked)
-        self._processes.detail = f"in shares of its {self._metric}"
-        self._processes.show(Styling(bars=[bar]), by_process_fields(found, self._metric))
-        self._processes.set_rows([ProcessParts(*row) for row in found.processes if ran])
+        self.table.detail = f"in shares of its {self._metric}"
+        self.table.show(Styling(bars=[bar]), by_process_fields(found, self._metric))
+        self.table.set_rows(found.processes if ran else ())
 
-    def _ink(self, part: Portion) -> Style:
+    def _ink(self, part: Part) -> Style:
         return palette.ink(_colour(self._parts.given.index(part)))
 
-    def _marked(self, part: Portion) -> str:
+    def _marked(self, part: Part) -> str:
         return f"{self._glyph(self._parts.given.index(part), '■')} {part.name}"
 
     def _glyph(self, index: int, usual: str) -> str:

@@ -1,20 +1,25 @@
 """The categorization editor: categories, undefined instructions, and one category's members."""
 
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
-from blockwatt.analysis.run import snapshots as shots
-from blockwatt.analysis.run.snapshots import BY_MODEL, CategoryRow, FormRow
+from blockwatt.analysis.reports import mix
+from blockwatt.analysis.reports.mix import CategoryRow, FormRow
+from blockwatt.analysis.run.question import Question as RunQuestion
+from blockwatt.analysis.run.snapshots import BY_MODEL
+from blockwatt.analysis.session.overview import Overview
+from blockwatt.analysis.session.session import Session
 from blockwatt.analysis.table.model import Table
 from blockwatt.base import units
 from blockwatt.base.units import MEAN, exact
 from blockwatt.costs.models.registry import model_named
 from blockwatt.tui.common import categorize, transfers
 from blockwatt.tui.common.host import Host, Watch
-from blockwatt.tui.common.pane import Pane, show_only
+from blockwatt.tui.common.pane import Back, Pane, show_only
 from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets import palette, text
 from blockwatt.tui.widgets.canvas import Line, span
@@ -23,9 +28,6 @@ from blockwatt.tui.widgets.dialogs import Choice, Question
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Caption
 from blockwatt.tui.widgets.table import TableBox
-
-if TYPE_CHECKING:
-    from blockwatt.analysis.session.session import Session
 
 _LAST = ["instructions", "instruction_share"]
 _CATEGORIES = Styling(
@@ -39,7 +41,7 @@ def _forms(title: str) -> ReportBox[FormRow]:
     return ReportBox(title, "instruction", lambda row: row.form, _FORMS, sort="instructions")
 
 
-def _penalty_lines(categories: shots.Categories) -> list[Line]:
+def _penalty_lines(categories: mix.Categories) -> list[Line]:
     line = [span(" On top:")]
     for row in categories.penalties:
         cost = f"{units.brief_count(row.cost.cycles)} cyc, {text.joules(row.cost.joules)}"
@@ -60,11 +62,11 @@ class Categories(Pane):
         self._lists = Horizontal(self._undefined, self._members)
         self._left = Vertical(self._categories, self._on_top)
         self._tables: list[TableBox[Any]] = [self._categories, self._undefined, self._members]
-        self._focus = 0
+        self.table: TableBox[Any] = self._categories
         self._filter = ""
         self._default = ""
-        self._forms: tuple[FormRow, ...] = ()
-        self._penalties: tuple[CategoryRow, ...] = ()
+        self._forms: list[FormRow] = []
+        self._penalties: list[CategoryRow] = []
         self._marks: set[Hashable] = set()
         self._undefined.marks = self._members.marks = self._marks
 
@@ -72,8 +74,8 @@ class Categories(Pane):
         yield from (self._left, self._lists)
 
     @property
-    def table(self) -> TableBox[Any]:
-        return self._tables[self._focus]
+    def _focus(self) -> int:
+        return self._tables.index(self.table)
 
     def lay_out(self) -> None:
         self.styles.layout = "horizontal" if self.roomy else "vertical"
@@ -81,28 +83,24 @@ class Categories(Pane):
         show_only(self._tables, [self.table] if self.zoomed else self._tables)
         self._left.display = self._categories.display
         self._lists.display = not self.zoomed or self._focus > 0
-        for table in self._tables:
-            table.active = table is self.table
         self._list_members()
 
     def watches(self) -> list[Watch[Any]]:
-        scope, wanted = self.host.scope, self._filter
-        return [
-            Watch(
-                lambda session: (session.categories(scope), session.forms(scope, text=wanted)),
-                self._set,
-                ("categories", wanted),
-            )
-        ]
+        wanted = self._filter
 
-    def show(self, overview: shots.Overview) -> None:
+        def fetch(q: RunQuestion) -> tuple[mix.Categories, list[FormRow]]:
+            return mix.categories(q), mix.forms(q._replace(text=wanted))
+
+        return [self.watching(fetch, self._set, ("categories", wanted))]
+
+    def show(self, overview: Overview) -> None:
         status = overview.status
         remark = f"{MEAN} is the model's mean"
         if not model_named(status.model).uses_categories:
             remark = f"the {status.model} model ignores them; d picks a model"
         self._categories.detail = f"of {status.device} · {remark}"
 
-    def _set(self, answer: tuple[shots.Categories, tuple[FormRow, ...]]) -> None:
+    def _set(self, answer: tuple[mix.Categories, list[FormRow]]) -> None:
         categories, self._forms = answer
         default = categories.undefined
         self._default, self._penalties = default.name, categories.penalties
@@ -163,7 +161,7 @@ class Categories(Pane):
             Key("a", self._move_all, "move matches" if self._filter else "move all"),
         ]
 
-    def back(self) -> tuple[str, Callable[[], object]] | None:
+    def back(self) -> Back:
         if self._marks:
             return "unmark", self._marks.clear
         if self._filter:
@@ -173,7 +171,7 @@ class Categories(Pane):
     def _go(self, focus: int) -> None:
         # Whichever category is in view stays there while its members are worked on.
         self._categories.move(0)
-        self._focus = focus % len(self._tables)
+        self.table = self._tables[focus % len(self._tables)]
 
     def set_filter(self, text: str) -> None:
         self._filter = text.strip()
@@ -227,23 +225,16 @@ class Categories(Pane):
 
     def _create(self) -> None:
         def created(name: str) -> None:
-            self._focus = 0
+            self.table = self._categories
             self._categories.follow(name)
 
+        hint = "a name; C and P then set its cycles and power"
         transfers.ask_and_edit(
-            self.host,
-            "New category",
-            "a name; C and P then set its cycles and power",
-            lambda session, name: session.create_category(name),
-            then=created,
+            self.host, "New category", hint, Session.create_category, then=created
         )
 
-    def _chosen(self) -> CategoryRow | None:
-        self._categories.move(0)
-        return self._categories.current
-
     def _rename(self) -> None:
-        if row := self._chosen():
+        if row := self._categories.pick():
             transfers.ask_and_edit(
                 self.host,
                 f"Rename {row.name}",
@@ -254,11 +245,11 @@ class Categories(Pane):
             )
 
     def _delete(self) -> None:
-        if row := self._chosen():
+        if row := self._categories.pick():
             transfers.edit(self.host, lambda session: session.delete_category(row.name))
 
     def _edit_cycles(self) -> None:
-        if row := self._chosen():
+        if row := self._categories.pick():
             transfers.ask_and_edit(
                 self.host,
                 f"Cycles of {row.name}",
@@ -268,7 +259,7 @@ class Categories(Pane):
             )
 
     def _edit_power(self) -> None:
-        if row := self._chosen():
+        if row := self._categories.pick():
             transfers.ask_and_edit(
                 self.host,
                 f"Power of {row.name}",
@@ -278,21 +269,13 @@ class Categories(Pane):
             )
 
     def _save(self) -> None:
-        def xml() -> None:
-            transfers.save(
-                self.host,
-                "Export as XML",
-                "-categories.xml",
-                lambda session, path, replace: session.export_xml(path, replace=replace),
-            )
+        def write_xml(session: Session, path: str, replace: bool) -> str:
+            return session.export_xml(path, replace=replace)
 
+        device = partial(transfers.save_device, self.host)
+        xml = partial(transfers.save, self.host, "Export as XML", "-categories.xml", write_xml)
         choices = [
-            Choice(
-                "Device file",
-                lambda: transfers.save_device(self.host),
-                "for --device, with every figure",
-                "d",
-            ),
+            Choice("Device file", device, "for --device, with every figure", "d"),
             Choice("XML", xml, "the categories alone", "x"),
             Choice("CSV", self._export_list, "the list that the cursor is in", "c"),
         ]
@@ -301,22 +284,16 @@ class Categories(Pane):
     def _export_list(self) -> None:
         self.export_csv(self.table.title, self.rows_to_export())
 
-    def rows_to_export(self) -> Callable[["Session"], Table]:
+    def rows_to_export(self) -> Callable[[Session], Table]:
         if self._focus:
             return super().rows_to_export()
         table = Table(self._categories.fields, [*self._categories.rows, *self._penalties])
         return lambda _: table
 
     def _load(self) -> None:
-        def xml() -> None:
-            transfers.load(self.host, "Import XML", lambda s, path: s.import_xml(path))
-
-        def device() -> None:
-            transfers.load(self.host, "Load a device file", lambda s, path: s.load_device(path))
-
-        def reset() -> None:
-            transfers.edit(self.host, lambda session: session.reset_categories())
-
+        device = partial(transfers.load, self.host, "Load a device file", Session.load_device)
+        xml = partial(transfers.load, self.host, "Import XML", Session.import_xml)
+        reset = partial(transfers.edit, self.host, Session.reset_categories)
         choices = [
             Choice("Device file", device, "replaces the whole device", "d"),
             Choice("XML", xml, "replaces the categories", "x"),

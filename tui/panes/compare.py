@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich.style import Style
 from textual.app import ComposeResult
@@ -16,6 +16,7 @@ from blockwatt.analysis.compare.names import without_folder
 from blockwatt.analysis.compare.result import LETTERS, METRICS, Comparison, Row
 from blockwatt.analysis.reports.kind import costs
 from blockwatt.analysis.run.snapshots import Scope
+from blockwatt.analysis.session.session import Session
 from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.analysis.table.model import HERTZ, NAME, NUMBER, Field
 from blockwatt.costs.devices.device import Device
@@ -23,15 +24,11 @@ from blockwatt.tui.common import transfers
 from blockwatt.tui.common.host import Host, Job, Watch
 from blockwatt.tui.common.pane import Pane, show_only
 from blockwatt.tui.widgets import palette, text
-from blockwatt.tui.widgets.canvas import paragraph
 from blockwatt.tui.widgets.columns import SPARE, Bar, Styling
 from blockwatt.tui.widgets.dialogs import Choice
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Caption
 from blockwatt.tui.widgets.table import MOST_ROWS, TableBox
-
-if TYPE_CHECKING:
-    from blockwatt.analysis.session.session import Session
 
 _MOST_OFFERED = 30
 
@@ -45,7 +42,7 @@ class _Comparison(Pane):
         self._rows = TableBox[Row]("Compared", [], lambda row: (row.name, row.image))
         self._notes = Caption()
         self._notes.display = False
-        self._focus: TableBox[Any] = self._rows
+        self.table: TableBox[Any] = self._rows
         self._by, self._metric = "function", METRICS[0]
         self._found: Comparison | None = None
         self._devices: list[Device] = []
@@ -53,22 +50,16 @@ class _Comparison(Pane):
     def compose(self) -> ComposeResult:
         yield from (self._sides, self._rows, self._notes)
 
-    @property
-    def table(self) -> TableBox[Any]:
-        return self._focus
-
     def lay_out(self) -> None:
         boxes: list[TableBox[Any]] = [self._sides, self._rows]
         alone = self.zoomed or not self._found
-        show_only(boxes, [self._focus] if alone else boxes)
+        show_only(boxes, [self.table] if alone else boxes)
         self._sides.styles.height = "1fr" if alone else len(self._sides.rows) + 2
-        for box in boxes:
-            box.active = box is self._focus
 
-    def _watch(self, sides: Callable[["Session"], Sequence[Side]], key: object) -> Watch[Any]:
+    def _watch(self, sides: Callable[[Session], Sequence[Side]], key: object) -> Watch[Any]:
         by, metric = self._by, self._metric
 
-        def fetch(session: "Session") -> tuple[Comparison, list[Device]]:
+        def fetch(session: Session) -> tuple[Comparison, list[Device]]:
             each = sides(session)
             devices = [side.device_in_use() for side in each]
             return compare(each, by, metric, MOST_ROWS), devices
@@ -176,11 +167,11 @@ class Devices(_Comparison):
         return Styling(dict.fromkeys(["image", *changes]))
 
     def keys(self) -> list[Key]:
-        use = [Key("enter", self._use, "use this device")] * (self._focus is self._sides)
+        use = [Key("enter", self._use, "use this device")] * (self.table is self._sides)
         return [*use, Key("left right h l", self._change_list, "list", "←→"), *super().keys()]
 
     def _change_list(self) -> None:
-        self._focus = self._rows if self._focus is self._sides else self._sides
+        self.table = self._rows if self.table is self._sides else self._sides
 
     def _use(self) -> None:
         if side := self._sides.current:
@@ -200,9 +191,9 @@ class Runs(_Comparison):
         self._baseline: Viewer | None = None
 
     def arrive(self, path: str) -> None:
-        self.host.submit(Job(partial(self._open, path=path), self.host.say, self.host.complain))
+        self.host.submit(Job(partial(self._open, path=path), self.host.say))
 
-    def _open(self, _: "Session", path: str) -> str:
+    def _open(self, _: Session, path: str) -> str:
         """Like all that touches the baseline, it runs on the worker thread."""
         opened = Viewer(path, timeline=False)
         self._close()
@@ -214,10 +205,10 @@ class Runs(_Comparison):
             self._baseline.close()
 
     def on_unmount(self) -> None:
-        self.host.submit(Job(self._close, lambda _: None, lambda _: None))
+        self.host.submit(Job(self._close))
 
     def watches(self) -> list[Watch[Any]]:
-        def sides(session: "Session") -> list[Side]:
+        def sides(session: Session) -> list[Side]:
             assert self._baseline
             self._baseline.refresh()
             # PIDs and windows of two runs do not match up.
@@ -239,9 +230,7 @@ class Runs(_Comparison):
         own = overview.notes if overview else ()
         # Notes on one side begin with its letter; those on this run are in its own pane.
         others = [n for n in found.notes if n not in own and n[1:2] != ":"] if found else []
-        notes = "" if self.zoomed else " ".join(others)
-        lines = paragraph(notes, self.app.size.width, palette.WARNING)[:2] if notes else []
-        self._notes.set_lines(lines)
+        self._notes.set_text("" if self.zoomed else " ".join(others), palette.WARNING, 2)
 
     def _titles(self) -> list[str]:
         return ["Baseline", "This run"]
@@ -270,7 +259,7 @@ class Runs(_Comparison):
             else:
                 ask()
 
-        self.host.submit(Job(lambda s: _runs_beside(s.status().path), show, self.host.complain))
+        self.host.submit(Job(lambda s: _runs_beside(s.status().path), show))
 
 
 def _runs_beside(path: str) -> list[str]:

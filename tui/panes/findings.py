@@ -1,7 +1,7 @@
 """What to fix, ranked by what is at stake."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual.app import ComposeResult
 
@@ -9,7 +9,6 @@ from blockwatt.analysis.findings import ranking
 from blockwatt.analysis.findings.choices import Choices, Suppression
 from blockwatt.analysis.findings.ranking import Finding
 from blockwatt.analysis.findings.report import FIELDS
-from blockwatt.analysis.run.question import Question as RunQuestion
 from blockwatt.base.errors import BlockwattError
 from blockwatt.tui.common.host import Host, Place, Watch
 from blockwatt.tui.common.pane import Pane
@@ -19,10 +18,7 @@ from blockwatt.tui.widgets.columns import Bar, Styling, accent
 from blockwatt.tui.widgets.dialogs import Question
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Caption
-from blockwatt.tui.widgets.table import MOST_ROWS, TableBox
-
-if TYPE_CHECKING:
-    from blockwatt.analysis.session.session import Session
+from blockwatt.tui.widgets.table import TableBox
 
 _DETAIL_LINES = 2
 _STYLING = Styling(styles={"rule": accent}, bars=[Bar()])
@@ -31,25 +27,20 @@ _STYLING = Styling(styles={"rule": accent}, bars=[Bar()])
 class Findings(Pane):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._table = TableBox[Finding](
+        self.table: TableBox[Finding] = TableBox(
             "Findings", FIELDS, lambda r: (r.rule, r.function_id, r.advice), _STYLING, sort="joules"
         )
-        self._table.active = True
         self._detail = Caption()
         self._notes: tuple[str, ...] = ()
         #: The last holds; X goes back to the one before.
         self._choices = [Choices()]
 
     def compose(self) -> ComposeResult:
-        yield from (self._table, self._detail)
-
-    @property
-    def table(self) -> TableBox[Finding]:
-        return self._table
+        yield from (self.table, self._detail)
 
     def lay_out(self) -> None:
         width, lines = self.app.size.width, []
-        if row := self._table.current:
+        if row := self.table.current:
             lines += paragraph(f"{row.function}: {row.evidence}.", width)[:_DETAIL_LINES]
             lines += paragraph(row.advice, width, palette.GOOD)
         if self._notes and not self.zoomed:
@@ -57,23 +48,18 @@ class Findings(Pane):
         self._detail.set_lines(lines)
 
     def watches(self) -> list[Watch[Any]]:
-        scope, choices = self.host.scope, self._choices[-1]
-
-        def fetch(session: "Session") -> ranking.Findings:
-            question = RunQuestion(session.source, *session.priced(scope), MOST_ROWS, session.part)
-            return ranking.find(question, choices)
-
-        return [Watch(fetch, self._set, ("findings", choices))]
+        choices = self._choices[-1]
+        return [self.watching(lambda q: ranking.find(q, choices), self._set, ("findings", choices))]
 
     def _set(self, found: ranking.Findings) -> None:
         overview, self._notes = self.host.overview, found.notes
         counted = overview is not None and overview.totals.instructions > 0
-        self._table.detail = "by what is at stake" + (
+        self.table.detail = "by what is at stake" + (
             f" · {found.suppressed} suppressed" if found.suppressed else ""
         )
         nothing = "No rule finds anything above its thresholds. T sets those."
-        self._table.empty = nothing if counted else self.why_no_counts()
-        self._table.set_rows(found.rows)
+        self.table.empty = nothing if counted else self.why_no_counts()
+        self.table.set_rows(found.rows)
 
     def keys(self) -> list[Key]:
         undo = [Key("X", self._choices.pop, "undo")] if self._choices[1:] else []
@@ -87,13 +73,12 @@ class Findings(Pane):
         ]
 
     def _enter(self) -> None:
-        if row := self._table.current:
-            self._table.move(0)
+        if row := self.table.pick():
             pc = None if row.file else row.pc
             self.host.visit("Source", Place(row.function_id, row.file, row.line or 0, pc))
 
     def _suppress(self) -> None:
-        if row := self._table.current:
+        if row := self.table.current:
             self._choices.append(self._choices[-1].without(Suppression(row.rule, row.function)))
             self.host.say(f"Suppressed {row.rule}:{row.function} while this is open. X undoes it.")
 

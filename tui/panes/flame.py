@@ -1,19 +1,16 @@
 """The flame graph: walk it, zoom into a box, search it."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual.app import ComposeResult
 
-from blockwatt.analysis.calls.snapshots import Frame
+from blockwatt.analysis.calls.flame import Frame, frames
+from blockwatt.analysis.session.session import Session
 from blockwatt.tui.common.host import Host, Watch
-from blockwatt.tui.common.pane import Pane
+from blockwatt.tui.common.pane import Back, Pane
 from blockwatt.tui.widgets.dialogs import Question
 from blockwatt.tui.widgets.flames import FlameGraph, Path
 from blockwatt.tui.widgets.keys import Key, movement_keys
-
-if TYPE_CHECKING:
-    from blockwatt.analysis.session.session import Session
 
 
 class Flame(Pane):
@@ -38,9 +35,9 @@ class Flame(Pane):
         root = self._zooms[-1] if self._zooms else ()
         least = 0.25 / max(1, self.app.size.width)
 
-        def fetch(session: "Session") -> tuple[Frame, float, bool]:
+        def fetch(session: Session) -> tuple[Frame, float, bool]:
             graph = session.graph(scope)
-            flame = graph.flame(metric=metric, root=root, min_share=least)
+            flame = frames(graph, metric, root, least)
             return flame, getattr(graph.total, metric), graph.has_calls
 
         return [Watch(fetch, self._set, ("flame", metric, root, least))]
@@ -80,7 +77,7 @@ class Flame(Pane):
             Key("z", self.toggle_zoom),
         ]
 
-    def back(self) -> tuple[str, Callable[[], object]] | None:
+    def back(self) -> Back:
         if self._graph.search:
             return "clear", lambda: self._light("")
         return ("zoom out", self._zooms.pop) if self._zooms else None

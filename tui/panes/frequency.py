@@ -1,11 +1,12 @@
 """Time and energy against the device's frequency."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
 from blockwatt.analysis.reports.breakdown import FREQUENCIES, Clock
+from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.table.model import TEXT, Field
 from blockwatt.base import units
 from blockwatt.base.units import si
@@ -17,9 +18,6 @@ from blockwatt.tui.widgets.columns import Styling
 from blockwatt.tui.widgets.curve import Curve
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.table import TableBox
-
-if TYPE_CHECKING:
-    from blockwatt.analysis.session.session import Session
 
 
 def _hertz(value: float) -> str:
@@ -44,23 +42,20 @@ class Frequency(Pane):
             },
         )
         fields = (*FREQUENCIES.fields, Field("remark", TEXT, " ", of=self._remark))
-        self._table = TableBox[Clock]("Frequencies", fields, lambda row: row.frequency_hz, styling)
-        self._table.active = True
+        self.table: TableBox[Clock] = TableBox(
+            "Frequencies", fields, lambda row: row.frequency_hz, styling
+        )
 
     def compose(self) -> ComposeResult:
-        yield from (self._curves, self._table)
-
-    @property
-    def table(self) -> TableBox[Clock]:
-        return self._table
+        yield from (self._curves, self.table)
 
     def _remark(self, row: Clock) -> str:
-        least, *_, most = sorted(each.cost.joules for each in (row, *self._table.given))
+        least, *_, most = sorted(each.cost.joules for each in (row, *self.table.given))
         frugal = row.cost.joules == least < most * 0.999
         return ", ".join(["in use"] * row.current + ["least energy"] * frugal)
 
     def lay_out(self) -> None:
-        table = self._table
+        table = self.table
         self._curves.display = bool(table.given) and not self.zoomed
         rows = min(len(table.given) + 2, max(7, self.app.size.height // 3))
         table.styles.height = rows if self._curves.display else "1fr"
@@ -69,26 +64,24 @@ class Frequency(Pane):
             self._energy.chosen = row.frequency_hz, row.cost.joules
 
     def watches(self) -> list[Watch[Any]]:
-        scope = self.host.scope
-
-        def fetch(session: "Session") -> list[Clock]:
+        def fetch(q: Question) -> list[Clock]:
             plot.load()
-            return [row for row in session.answer(FREQUENCIES, scope).rows if row.cost.cycles]
+            return [row for row in FREQUENCIES.answer(q).rows if row.cost.cycles]
 
-        return [Watch(fetch, self._set, "sweep")]
+        return [self.watching(fetch, self._set, "sweep")]
 
     def _set(self, rows: list[Clock]) -> None:
         self._time.points = [(row.frequency_hz, row.cost.seconds) for row in rows]
         self._energy.points = [(row.frequency_hz, row.cost.joules) for row in rows]
-        self._table.empty = self.why_no_counts()
-        self._table.set_rows(rows)
-        if not self._table.follows and (used := [row for row in rows if row.current]):
-            self._table.follow(used[0].frequency_hz, centre=True)
+        self.table.empty = self.why_no_counts()
+        self.table.set_rows(rows)
+        if not self.table.follows and (used := [row for row in rows if row.current]):
+            self.table.follow(used[0].frequency_hz, centre=True)
 
     def keys(self) -> list[Key]:
         return [Key("enter", self._use, "use this frequency"), *self.table_keys()]
 
     def _use(self) -> None:
-        if row := self._table.current:
+        if row := self.table.current:
             typed = f"{row.frequency_hz / 1e6:.10g} MHz"
             transfers.edit(self.host, lambda session: session.set_frequency(typed))

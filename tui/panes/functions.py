@@ -1,26 +1,27 @@
 """The flat profile, and one function's callers and callees."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual.app import ComposeResult
 from textual.containers import Container
 
-from blockwatt.analysis.calls import snapshots as calls
-from blockwatt.analysis.calls.snapshots import CallRow, FunctionRow
-from blockwatt.analysis.reports.functions import NEIGHBOURS
+from blockwatt.analysis.reports.functions import (
+    NEIGHBOURS,
+    CallRow,
+    FunctionRow,
+    Neighbours,
+    neighbours,
+)
 from blockwatt.analysis.reports.kind import Answer
+from blockwatt.analysis.session.session import Session
 from blockwatt.tui.common import misses
 from blockwatt.tui.common.host import Host, Watch
-from blockwatt.tui.common.pane import Pane, show_only
+from blockwatt.tui.common.pane import Back, Pane, show_only
 from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets import text
 from blockwatt.tui.widgets.columns import Bar, Styling
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.table import TableBox
-
-if TYPE_CHECKING:
-    from blockwatt.analysis.session.session import Session
 
 _ORDERS = ["joules", "inclusive_share", "cycles", "calls", "name", *misses.NAMES]
 _FUNCTIONS = Styling(
@@ -28,10 +29,10 @@ _FUNCTIONS = Styling(
     last=["share", "inclusive_cycles", "inclusive_joules", "inclusive_share"],
     bars=[Bar()],
 )
-_Answer = tuple[Answer[FunctionRow], calls.Neighbours | None, bool]
+_Answer = tuple[Answer[FunctionRow], Neighbours | None, bool]
 
 
-def _neighbours(title: str) -> TableBox[CallRow]:
+def _calls(title: str) -> TableBox[CallRow]:
     return TableBox(title, NEIGHBOURS, lambda r: r.function_id, Styling(bars=[Bar()]), sort="share")
 
 
@@ -41,7 +42,7 @@ class Functions(Pane):
         self._functions = ReportBox[FunctionRow](
             "Functions", "function", lambda row: row.function_id, _FUNCTIONS, orders=_ORDERS
         )
-        self._callers, self._callees = _neighbours("Callers"), _neighbours("Callees")
+        self._callers, self._callees = _calls("Callers"), _calls("Callees")
         self._both = Container(self._callers, self._callees)
         self._misses = misses.Switch(host, [self._functions])
         #: The functions entered so far, the one in view last.
@@ -49,13 +50,10 @@ class Functions(Pane):
         self._visited = False
         self._side = self._callees
         self._shown: FunctionRow | None = None
+        self.table: TableBox[Any] = self._functions
 
     def compose(self) -> ComposeResult:
         yield from (self._functions, self._both)
-
-    @property
-    def table(self) -> TableBox[Any]:
-        return self._side if self._trail else self._functions
 
     def arrive(self, function_id: int) -> None:
         self._trail, self._visited = [function_id], True
@@ -66,6 +64,7 @@ class Functions(Pane):
 
     def lay_out(self) -> None:
         entered = bool(self._trail)
+        self.table = self._side if entered else self._functions
         boxes: list[TableBox[Any]] = [self._functions, self._callers, self._callees]
         show_only(boxes, [self.table] if self.zoomed else boxes[entered:])
         self._both.display = entered or not self.zoomed
@@ -75,8 +74,6 @@ class Functions(Pane):
         # Most functions have few callers.
         callers = max(4, min(len(self._callers.rows) + 2, self.app.size.height // 3))
         self._callers.styles.height = callers if entered and not self.zoomed else "1fr"
-        for box in boxes:
-            box.active = box is self.table
 
     def watches(self) -> list[Watch[Any]]:
         scope, table = self.host.scope, self._functions
@@ -84,35 +81,35 @@ class Functions(Pane):
         picked = self._trail[-1] if self._trail else keep
         page = table.question(scope, table.limit, keep)
 
-        def fetch(session: "Session") -> _Answer:
+        def fetch(session: Session) -> _Answer:
             graph, found = session.graph(scope), page(session)
             chosen = next((row.function_id for row in found.rows), None)
             chosen = chosen if picked is None else picked
-            return found, None if chosen is None else graph.neighbours(chosen), graph.has_calls
+            return found, None if chosen is None else neighbours(graph, chosen), graph.has_calls
 
         return [Watch(fetch, self._set)]
 
     def _set(self, answer: _Answer) -> None:
-        found, neighbours, has_calls = answer
+        found, around, has_calls = answer
         table = self._functions
         table.detail = self._misses.detail or "by own cost; Incl and J/call add callees"
         table.empty = self.why_no_counts()
         if table.set_page(found.rows, found.available):
             self.host.rewatch()
-        before, self._shown = self._shown, neighbours.function if neighbours else None
+        before, self._shown = self._shown, around.function if around else None
         moved = not (before and self._shown and before.function_id == self._shown.function_id)
         for side, rows, nothing in (
-            (self._callers, neighbours.callers if neighbours else (), "No call of it was seen."),
-            (self._callees, neighbours.callees if neighbours else (), "It calls nothing."),
+            (self._callers, around.callers if around else (), "No call of it was seen."),
+            (self._callees, around.callees if around else (), "It calls nothing."),
         ):
             side.detail = f"of {self._shown.name}" if self._shown else ""
             side.empty = nothing if has_calls else "The run was recorded without calls."
-            side.empty *= bool(neighbours)
+            side.empty *= bool(around)
             if moved:
                 side.set_filter("")
             side.set_rows(rows)
         if self._trail and (row := self._shown) and row.inclusive:
-            own, whole = text.joules(row.self_cost.joules), text.joules(row.inclusive.joules)
+            own, whole = text.joules(row.cost.joules), text.joules(row.inclusive.joules)
             self._callees.detail += f" · {own} of its own, {whole} in all"
         if not self._side.given:
             self._side = self._callees if self._callees.given else self._callers
@@ -133,7 +130,7 @@ class Functions(Pane):
             keys += self._misses.keys()
         return [*keys, *self.table_keys()]
 
-    def back(self) -> tuple[str, Callable[[], object]] | None:
+    def back(self) -> Back:
         if own := super().back():
             return own
         # A visit ends at the function that it began with.
@@ -158,13 +155,11 @@ class Functions(Pane):
             side.move(step)
 
     def _enter(self) -> None:
-        if row := self.table.current:
-            self.table.move(0)
+        if row := self.table.pick():
             self._trail.append(row.function_id)
 
     def _visit(self, pane: str) -> None:
         if self._trail:
             self.host.visit(pane, self._trail[-1])
-        elif row := self._functions.current:
-            self._functions.move(0)
+        elif row := self._functions.pick():
             self.host.visit(pane, row.function_id)

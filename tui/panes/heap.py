@@ -1,28 +1,25 @@
 """The heap: live bytes over time, and allocations by site, by size or by managed method."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual.app import ComposeResult
 
 from blockwatt.analysis.heap import managed
 from blockwatt.analysis.heap.managed import AllocatorRow
-from blockwatt.analysis.heap.usage import HeapProfile, SizeRow, histogram, summary
-from blockwatt.analysis.reports.heap import SiteRow
-from blockwatt.analysis.run.snapshots import Scope
+from blockwatt.analysis.heap.usage import HeapProfile, summary
+from blockwatt.analysis.reports.functions import graph_of
+from blockwatt.analysis.reports.heap import SiteRow, SizeRow, histogram
+from blockwatt.analysis.run.question import Question
 from blockwatt.base import units
 from blockwatt.tui.common.host import Host, Place, Watch
 from blockwatt.tui.common.pane import Pane, show_only
 from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets import palette, plot
-from blockwatt.tui.widgets.canvas import paragraph
 from blockwatt.tui.widgets.columns import Bar, Styling
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Caption
 from blockwatt.tui.widgets.table import MOST_ROWS, TableBox
-
-if TYPE_CHECKING:
-    from blockwatt.analysis.session.session import Session
 
 _PROCESSES = 6
 _SIZES = Styling(
@@ -36,15 +33,15 @@ _SIZES = Styling(
 @dataclass(frozen=True)
 class _Shown:
     #: With the empty ones, which the report leaves out.
-    sizes: tuple[SizeRow, ...]
+    sizes: list[SizeRow]
     stack: plot.Stack | None
     summary: str
     notes: tuple[str, ...]
 
 
-def _fetch(session: "Session", scope: Scope, width: int) -> _Shown:
-    heap, graph = session.part(HeapProfile), session.graph(scope)
-    end, lines = heap.live_bytes(graph.profile, scope.pid, width, _PROCESSES)
+def _fetch(q: Question, width: int) -> _Shown:
+    heap, graph = q.part(HeapProfile), graph_of(q)
+    end, lines = heap.live_bytes(q.profile, q.selection.scope.pid, width, _PROCESSES)
     layers = tuple(
         plot.Layer(name, palette.OTHERS_COLOUR if pid is None else palette.process_colour(pid), row)
         for pid, name, row in lines
@@ -71,6 +68,7 @@ class Heap(Pane):
         self._caption = Caption()
         self._shown: _Shown | None = None
         self._turn = 0
+        self.table: TableBox[Any] = self._sites
 
     def compose(self) -> ComposeResult:
         yield from (self._plot, self._sites, self._sizes, self._methods, self._caption)
@@ -81,25 +79,20 @@ class Heap(Pane):
         every: list[TableBox[Any]] = [self._methods, self._sites, self._sizes]
         return [table for table in every if table.given] or [self._sites]
 
-    @property
-    def table(self) -> TableBox[Any]:
-        return self._tables[self._turn % len(self._tables)]
-
     def lay_out(self) -> None:
-        table, shown = self.table, self._shown
+        table = self.table = self._tables[self._turn % len(self._tables)]
+        shown = self._shown
         show_only([self._sites, self._sizes, self._methods], [table])
-        table.active = True
         self._plot.display = bool(shown and shown.stack) and not self.zoomed
         said = [shown.summary, *shown.notes] if shown and table.given else []
-        words = " ".join(managed.NOTES if table is self._methods else said)
-        self._caption.set_lines(paragraph(words, self.app.size.width) if words else [])
+        self._caption.set_text(" ".join(managed.NOTES if table is self._methods else said))
 
     def watches(self) -> list[Watch[Any]]:
         scope, width = self.host.scope, max(10, self.app.size.width - plot.MARGIN)
         return [
             self._sites.rows_watch(scope, MOST_ROWS),
             self._methods.rows_watch(scope),
-            Watch(lambda session: _fetch(session, scope, width), self._set, ("live", width)),
+            self.watching(lambda q: _fetch(q, width), self._set, ("live", width)),
         ]
 
     def _set(self, shown: _Shown) -> None:
@@ -121,6 +114,5 @@ class Heap(Pane):
         self._turn += 1
 
     def _enter(self) -> None:
-        if row := self.table.current:
-            self.table.move(0)
+        if row := self.table.pick():
             self.host.visit("Source", Place(row.function_id, pc=row.pc))

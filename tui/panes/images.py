@@ -36,8 +36,7 @@ class Images(ReportPane[ImageRow]):
         ]
 
     def _enter(self) -> None:
-        if row := self.table.current:
-            self.table.move(0)
+        if row := self.table.pick():
             self._narrow(glob.escape(row.name))
             self.host.visit("Functions")
 

@@ -1,17 +1,22 @@
 """Calls through a pointer, and the targets of the one that the cursor is on."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from blockwatt.analysis.calls.snapshots import IndirectSite, Target
-from blockwatt.analysis.reports.indirect import NO_CALLS, SITES, TARGETS, IndirectCalls
+from blockwatt.analysis.reports.functions import graph_of
+from blockwatt.analysis.reports.indirect import (
+    NO_CALLS,
+    SITES,
+    TARGETS,
+    IndirectCalls,
+    IndirectSite,
+    Target,
+)
+from blockwatt.analysis.run.question import Question
 from blockwatt.tui.common.host import Host, Place, Watch
 from blockwatt.tui.common.paired import PairedPane
 from blockwatt.tui.widgets import palette
 from blockwatt.tui.widgets.columns import Bar, Styling
-from blockwatt.tui.widgets.table import MOST_ROWS, TableBox
-
-if TYPE_CHECKING:
-    from blockwatt.analysis.session.session import Session
+from blockwatt.tui.widgets.table import TableBox
 
 _SITES = Styling(
     styles={"shape": lambda r: palette.WARNING if r.shape == "many" else palette.PLAIN}
@@ -34,13 +39,10 @@ class Indirect(PairedPane[IndirectSite, Target]):
         return Place(row.function_id, pc=row.pc)
 
     def watches(self) -> list[Watch[Any]]:
-        scope = self.host.scope
+        def fetch(q: Question) -> tuple[tuple[IndirectSite, ...], bool]:
+            return q.part(IndirectCalls).sites(graph_of(q))[: q.limit], q.profile.facts.run.calls
 
-        def fetch(session: "Session") -> tuple[tuple[IndirectSite, ...], bool]:
-            sites = session.part(IndirectCalls).sites(session.graph(scope))
-            return sites[:MOST_ROWS], session.facts.run.calls
-
-        return [Watch(fetch, self._set, "indirect")]
+        return [self.watching(fetch, self._set, "indirect")]
 
     def _set(self, found: tuple[tuple[IndirectSite, ...], bool]) -> None:
         self.upper.empty = "No call through a pointer was traced." if found[1] else NO_CALLS

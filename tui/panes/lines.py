@@ -2,7 +2,7 @@
 
 from posixpath import basename
 
-from blockwatt.analysis.calls.snapshots import LineRow
+from blockwatt.analysis.reports.functions import LineRow
 from blockwatt.analysis.reports.kind import Answer
 from blockwatt.tui.common.host import Host, Place
 from blockwatt.tui.common.pane import ReportPane
@@ -35,6 +35,5 @@ class Lines(ReportPane[LineRow]):
         return [Key("enter a", self._enter, "source"), *self.table_keys()]
 
     def _enter(self) -> None:
-        if row := self.table.current:
-            self.table.move(0)
+        if row := self.table.pick():
             self.host.visit("Source", Place(row.function_id, row.file, row.line))

@@ -5,7 +5,7 @@ import shlex
 from rich.style import Style
 from textual.app import ComposeResult
 
-from blockwatt.analysis.run.snapshots import Overview
+from blockwatt.analysis.session.overview import Overview
 from blockwatt.base.quantities import format_frequency
 from blockwatt.tui.common import story
 from blockwatt.tui.common.host import Host

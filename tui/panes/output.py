@@ -1,15 +1,14 @@
 """What the guest printed, and typing to it."""
 
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
 from rich.cells import chop_cells
 from textual.app import ComposeResult
 
-from blockwatt.analysis.run.snapshots import Overview
+from blockwatt.analysis.session.overview import Overview
 from blockwatt.tui.common.host import Host, Job, Watch
-from blockwatt.tui.common.pane import Pane
+from blockwatt.tui.common.pane import Back, Pane
 from blockwatt.tui.widgets import palette, terminal
 from blockwatt.tui.widgets.canvas import Canvas, Line, heading, paragraph, span
 from blockwatt.tui.widgets.dialogs import Question
@@ -128,7 +127,7 @@ class Output(Pane):
             Key("y", self._copy, "copy"),
         ]
 
-    def back(self) -> tuple[str, Callable[[], object]] | None:
+    def back(self) -> Back:
         return ("clear filter", lambda: self._log.set_filter("")) if self._log.filter else None
 
     def send(self, data: bytes) -> None:
@@ -136,9 +135,7 @@ class Output(Pane):
         if not self._live:
             self.host.say("The run has ended. Press Esc to stop typing.")
         elif data:
-            self.host.submit(
-                Job(lambda s: s.send_input(data), lambda _: None, self.host.complain, eager=True)
-            )
+            self.host.submit(Job(lambda s: s.send_input(data), eager=True))
 
     def _start_typing(self) -> None:
         if self.host.overview and self.host.overview.status.live:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from textual.app import ComposeResult
 from textual.containers import Grid
 
-from blockwatt.analysis.run.snapshots import Overview
+from blockwatt.analysis.session.overview import Overview
 from blockwatt.tui.common import charts
 from blockwatt.tui.common.host import Host, Watch
 from blockwatt.tui.common.pane import Pane, show_only
@@ -35,22 +35,17 @@ class _Plots(Pane):
             self._mix,
         ]
         self._grid = Grid(*self._plots)
+        self._chosen = self._plots[self.CHOSEN]
+        self._power.active = self._chosen is self._power
+        self.table = self._chosen if isinstance(self._chosen, TableBox) else None
 
     def compose(self) -> ComposeResult:
         yield self._grid
 
-    @property
-    def table(self) -> TableBox[Any] | None:
-        plot = self._plots[self.CHOSEN]
-        return plot if isinstance(plot, TableBox) else None
-
     def lay_out(self) -> None:
-        chosen = self._plots[self.CHOSEN]
         together = self.roomy and not self.zoomed
-        show_only(self._plots, self._plots if together else [chosen])
+        show_only(self._plots, self._plots if together else [self._chosen])
         self._grid.styles.grid_size_columns = self._grid.styles.grid_size_rows = 1 + together
-        for plot in self._plots:
-            plot.active = plot is chosen
 
     def watches(self) -> list[Watch[Any]]:
         scope = self.host.scope

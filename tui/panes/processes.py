@@ -1,13 +1,13 @@
 """The first pane: who ran, when, and in which code. One process alone shows its threads."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.style import Style
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
-from blockwatt.analysis.run.snapshots import Overview, ProcessRow, ThreadRow
+from blockwatt.analysis.session.overview import Overview
 from blockwatt.tui.common import charts, misses, story
 from blockwatt.tui.common.host import Host, Watch
 from blockwatt.tui.common.pane import Pane, show_only
@@ -17,8 +17,12 @@ from blockwatt.tui.widgets import palette
 from blockwatt.tui.widgets.columns import Bar, Styling, by_process
 from blockwatt.tui.widgets.keys import Key
 
+if TYPE_CHECKING:
+    # It loads NumPy, which the first frame does not wait for.
+    from blockwatt.analysis.reports.processes import ProcessRow
 
-def _state_style(row: ProcessRow) -> Style:
+
+def _state_style(row: "ProcessRow") -> Style:
     if story.crashed(row):
         return palette.BAD
     return palette.GOOD if row.state == "running" else palette.PLAIN
@@ -37,23 +41,20 @@ class Processes(Pane):
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._processes = ReportBox[ProcessRow]("Processes", "process", lambda r: r.pid, _PROCESSES)
-        self._threads = ReportBox[ThreadRow]("Threads", "thread", lambda row: row.tid, _THREADS)
-        self._processes.active = self._threads.active = True
+        self._processes = ReportBox[Any]("Processes", "process", lambda r: r.pid, _PROCESSES)
+        self._threads = ReportBox[Any]("Threads", "thread", lambda row: row.tid, _THREADS)
         self._misses = misses.Switch(host, [self._processes, self._threads])
         self._power = PowerPlot()
         self._blocks = charts.costliest_blocks()
         self._mix = charts.instruction_mix()
         self._below = Horizontal(self._power, Vertical(self._blocks, self._mix, classes="beside"))
+        self.table: ReportBox[Any] = self._processes
 
     def compose(self) -> ComposeResult:
         yield from (self._processes, self._threads, self._below)
 
-    @property
-    def table(self) -> ReportBox[Any]:
-        return self._processes if self.host.scope.pid is None else self._threads
-
     def lay_out(self) -> None:
+        self.table = self._processes if self.host.scope.pid is None else self._threads
         show_only([self._processes, self._threads], [self.table])
         self._below.display = not self.zoomed
         self._mix.display = self.roomy
@@ -87,6 +88,5 @@ class Processes(Pane):
         return [*into, *self._misses.keys(), *self.table_keys()]
 
     def _enter(self) -> None:
-        if process := self._processes.current:
-            self._processes.follow(process.pid)
+        if process := self._processes.pick():
             self.host.narrow(replace(self.host.scope, pid=process.pid))

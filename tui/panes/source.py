@@ -1,25 +1,22 @@
 """One function's source beside its disassembly, with the cost of each line."""
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich.style import Style
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
-from blockwatt.analysis.calls.snapshots import Annotated, AnnotatedInstruction, SourceLine
+from blockwatt.analysis.calls.annotate import Annotated, AnnotatedInstruction, SourceLine
 from blockwatt.analysis.reports.functions import ANNOTATED, SOURCE
+from blockwatt.analysis.session.session import Session
 from blockwatt.tui.common.host import Host, Place, Watch
 from blockwatt.tui.common.pane import Pane, show_only
 from blockwatt.tui.widgets import palette
-from blockwatt.tui.widgets.canvas import paragraph
 from blockwatt.tui.widgets.columns import Bar, Styling
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Caption
 from blockwatt.tui.widgets.table import TableBox
-
-if TYPE_CHECKING:
-    from blockwatt.analysis.session.session import Session
 
 
 def _idle(row: SourceLine) -> Style:
@@ -61,16 +58,12 @@ class Source(Pane):
         )
         self._lines.keeps_cursor = True
         self._notes = Caption()
-        self._side: TableBox[Any] = self._lines
+        self.table: TableBox[Any] = self._lines
         self._place: Place | None = None
         self._found: Annotated | None = None
 
     def compose(self) -> ComposeResult:
         yield from (Horizontal(self._lines, self._code), self._notes)
-
-    @property
-    def table(self) -> TableBox[Any]:
-        return self._side
 
     def arrive(self, subject: int | Place) -> None:
         self._place = subject if isinstance(subject, Place) else Place(subject)
@@ -83,24 +76,21 @@ class Source(Pane):
     def lay_out(self) -> None:
         boxes: list[TableBox[Any]] = [self._lines, self._code]
         beside = bool(self._lines.given) and not self.zoomed
-        show_only(boxes, boxes if beside else [self._side])
+        show_only(boxes, boxes if beside else [self.table])
         self._code.styles.margin = (0, 0, 0, int(beside))
         narrow = self.app.size.width < 120
         for box in boxes:
-            box.active = box is self._side
-            box.styles.width = "8fr" if box is (self._side if narrow else self._lines) else "5fr"
+            box.styles.width = "8fr" if box is (self.table if narrow else self._lines) else "5fr"
         self._follow()
-        notes = " ".join(self._found.notes) if self._found else ""
-        lines = paragraph(notes, self.app.size.width, palette.WARNING)[:2] if notes else []
-        self._notes.set_lines(lines)
+        self._notes.set_text(" ".join(self._found.notes) if self._found else "", palette.WARNING, 2)
 
     def _follow(self) -> None:
         """Brings the other side to the line that the cursor is on."""
-        row = self._side.current
+        row = self.table.current
         line = _line_of(row) if row else None
         ours = [each.pc for each in self._code.rows if each.file and _line_of(each) == line]
         self._code.related = set(ours)
-        if self._side is self._code and ours:
+        if self.table is self._code and ours:
             self._lines.follow(line)
         elif ours and self._code.current and self._code.current.pc not in ours:
             self._code.follow(ours[0], centre=True)
@@ -112,21 +102,21 @@ class Source(Pane):
         if place is None:
             return []
 
-        def fetch(session: "Session") -> Annotated:
+        def fetch(session: Session) -> Annotated:
             return session.calls.annotate(*session.priced(scope), place.function_id)
 
         return [Watch(fetch, self._set, ("source", place.function_id))]
 
     def _set(self, found: Annotated) -> None:
         first, self._found = self._found is None, found
-        self._code.detail = f"of {found.function.name}"
+        self._code.detail = f"of {found.function}"
         self._code.empty = "None of its instructions ran in this part of the run."
         self._lines.set_rows(found.lines)
         self._code.set_rows(found.instructions)
         if not found.lines:
-            self._side = self._code
+            self.table = self._code
         if first and (place := self._place):
-            self._side = self._lines if found.lines and place.pc is None else self._code
+            self.table = self._lines if found.lines and place.pc is None else self._code
             if place.pc is not None:
                 self._code.follow(place.pc, centre=True)
             elif place.file:
@@ -136,10 +126,9 @@ class Source(Pane):
 
     def keys(self) -> list[Key]:
         both = bool(self._lines.given)
+        left = self._lines if both else self._code
         return [
-            Key(
-                "left h", lambda: self._go(self._lines if both else self._code), "side" * both, "←→"
-            ),
+            Key("left h", lambda: self._go(left), "side" * both, "←→"),
             Key("right l", lambda: self._go(self._code)),
             Key("n", lambda: self._by_cost(1), "next costliest"),
             Key("N", lambda: self._by_cost(-1)),
@@ -148,11 +137,11 @@ class Source(Pane):
         ]
 
     def _go(self, side: TableBox[Any]) -> None:
-        self._side = side
+        self.table = side
 
     def _by_cost(self, step: int) -> None:
         """To the next row in order of energy; with no step, to the first."""
-        table = self._side
+        table = self.table
         if ranked := sorted(filter(_joules, table.rows), key=_joules, reverse=True):
             at = ranked.index(table.current) + step if step and table.current in ranked else 0
             table.follow(table.identity(ranked[at % len(ranked)]), centre=True)

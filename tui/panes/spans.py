@@ -1,32 +1,26 @@
 """Spans and pauses: their totals, where they lie in time, how long they are, and each instance."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual.app import ComposeResult
 
-from blockwatt.analysis.layers.split import Layers
-from blockwatt.analysis.reports import span_view
-from blockwatt.analysis.reports.spans import Instance
-from blockwatt.analysis.run.pauses import Bin, Summary
+from blockwatt.analysis.reports import spans
+from blockwatt.analysis.reports.spans import Bin, Detail, Summary
+from blockwatt.analysis.run.question import Question
+from blockwatt.analysis.run.spans import SpanRow
 from blockwatt.tui.common.host import Host, Watch
-from blockwatt.tui.common.pane import Pane, show_only
+from blockwatt.tui.common.pane import Back, Pane, show_only
 from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets import plot, text
-from blockwatt.tui.widgets.canvas import Canvas, paragraph
+from blockwatt.tui.widgets.canvas import Canvas
 from blockwatt.tui.widgets.columns import SPARE, Bar, Styling
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.page import Caption
 from blockwatt.tui.widgets.table import TableBox
 
-if TYPE_CHECKING:
-    from blockwatt.analysis.session.session import Session
-
 _COLOUR = 6
 #: A lower screen shows the timeline or the histogram, not both.
 _TALL = 32
-
-
 _TOTALS = Styling({"time_share": 0, "share": 1})
 _LENGTHS = Styling({"name": None}, last=["count"], bars=[Bar("count")])
 _INSTANCES = Styling({"share": SPARE}, bars=[Bar("length_seconds", grow=6, beside=True)])
@@ -42,17 +36,18 @@ class Spans(Pane):
         self._lengths = ReportBox[Bin](
             "Lengths", "length", lambda row: row.from_seconds, _LENGTHS, sort=None
         )
-        self._instances = ReportBox[Instance](
+        self._instances = ReportBox[SpanRow](
             "Instances", "instance", lambda row: row.span_id, _INSTANCES, sort=None
         )
-        self._inside = self._histogram = False
+        self.table: TableBox[Any] = self._totals
+        self._histogram = False
 
     def compose(self) -> ComposeResult:
         yield from (self._totals, self._remark, self._timeline, self._lengths, self._instances)
 
     @property
-    def table(self) -> TableBox[Any]:
-        return self._instances if self._inside else self._totals
+    def _inside(self) -> bool:
+        return self.table is self._instances
 
     def lay_out(self) -> None:
         totals, height = self._totals, self.app.size.height
@@ -65,31 +60,29 @@ class Spans(Pane):
         totals.styles.height = "1fr" if alone else min(len(totals.given), height // 8) + 2
         bins = min(len(self._lengths.given), height // 3)
         self._lengths.styles.height = bins + 2 if below[1:] else "1fr"
-        totals.active, self._instances.active = not self._inside, self._inside
-        remark = "" if alone else self._remark_text
-        self._remark.set_lines(paragraph(remark, self.app.size.width) if remark else [])
+        self._remark.set_text("" if alone else self._remark_text)
 
     def watches(self) -> list[Watch[Any]]:
-        scope, width = self.host.scope, max(10, self.app.size.width - plot.MARGIN)
+        width = max(10, self.app.size.width - plot.MARGIN)
         name = row.name if (row := self._totals.current) else None
 
-        def fetch(session: "Session") -> span_view.Spans:
-            priced, layers = session.priced(scope), session.part(Layers)
-            found = session.part(span_view.SpanViews).view(*priced, layers, name, width)
-            if found.detail:
+        def fetch(q: Question) -> tuple[list[Summary], str, Detail | None]:
+            rows, detail = spans.summaries(q), None
+            if names := [row.name for row in rows]:
+                detail = spans.detail(q, name if name in names else names[0], width)
                 plot.load()
-            return found
+            return rows, spans.remark(q), detail
 
-        return [Watch(fetch, self._set, ("spans", name, width))]
+        return [self.watching(fetch, self._set, ("spans", name, width))]
 
-    def _set(self, found: span_view.Spans) -> None:
-        self._totals.empty, self._remark_text = found.remark, found.remark
-        self._totals.set_rows(found.rows)
-        detail = found.detail
+    def _set(self, found: tuple[list[Summary], str, Detail | None]) -> None:
+        rows, self._remark_text, detail = found
+        self._totals.empty = self._remark_text
+        self._totals.set_rows(rows)
         self._instances.set_rows(detail.instances if detail else ())
         self._lengths.set_rows(detail.bins if detail else ())
         self._timeline.set_stack(_stack(detail) if detail else None)
-        self._inside &= bool(detail)
+        self.table = self.table if detail else self._totals
         self._lengths.detail = f"of {text.plain(detail.name)}" if detail else ""
 
     def keys(self) -> list[Key]:
@@ -101,15 +94,15 @@ class Spans(Pane):
     def _switch(self) -> None:
         self._histogram = not self._histogram
 
-    def back(self) -> tuple[str, Callable[[], object]] | None:
+    def back(self) -> Back:
         return super().back() or (("back", lambda: self._go(False)) if self._inside else None)
 
     def _go(self, inside: bool) -> None:
         self._totals.move(0)
-        self._inside = inside and bool(self._totals.rows)
+        self.table = self._instances if inside and self._totals.rows else self._totals
 
 
-def _stack(detail: span_view.Detail) -> plot.Stack:
+def _stack(detail: Detail) -> plot.Stack:
     layer = plot.Layer(text.fit(text.plain(detail.name), 30).rstrip(), _COLOUR, detail.shares)
     untraced = detail.untraced if any(detail.untraced) else ()
     ends = detail.start_seconds, detail.end_seconds

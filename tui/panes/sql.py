@@ -3,39 +3,32 @@
 from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual.app import ComposeResult
 
+from blockwatt.analysis.session.session import Session
 from blockwatt.analysis.table.model import NUMBER, TEXT, Field, Table
 from blockwatt.base.errors import BlockwattError
 from blockwatt.tui.common.host import Host, Job
-from blockwatt.tui.common.pane import Pane
+from blockwatt.tui.common.pane import Back, Pane
 from blockwatt.tui.widgets.columns import Styling
 from blockwatt.tui.widgets.dialogs import Question
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.table import TableBox
-
-if TYPE_CHECKING:
-    from blockwatt.analysis.session.session import Session
 
 
 class Sql(Pane):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self._querying = self._cancelled = False
-        self._table = TableBox[Any]("SQL", [], id, Styling(ordered=True))
-        self._table.active = True
-        self._table.empty = "No query has been answered yet. SHOW TABLES lists the views."
+        self.table: TableBox[Any] = TableBox("SQL", [], id, Styling(ordered=True))
+        self.table.empty = "No query has been answered yet. SHOW TABLES lists the views."
         self._query = "SHOW TABLES"
         self._answer: Table | None = None
 
     def compose(self) -> ComposeResult:
-        yield self._table
-
-    @property
-    def table(self) -> TableBox[Any]:
-        return self._table
+        yield self.table
 
     def arrive(self, query: str) -> None:
         """Offers a query; the last one if it is empty."""
@@ -48,7 +41,7 @@ class Sql(Pane):
 
     def _run(self, query: str) -> None:
         def failed(error: BlockwattError) -> None:
-            self._querying, self._table.detail = False, ""
+            self._querying, self.table.detail = False, ""
             if self._cancelled:
                 self.host.say("The query was cancelled.")
             else:
@@ -57,10 +50,10 @@ class Sql(Pane):
         if query:
             self.host.visit("SQL")
             self._query, self._querying, self._cancelled = query, True, False
-            self._table.detail = "running…"
+            self.table.detail = "running…"
             self.host.submit(Job(lambda s: s.sql(query), self._set, failed, cancellable=True))
 
-    def back(self) -> tuple[str, Callable[[], object]] | None:
+    def back(self) -> Back:
         return ("cancel the query", self._cancel) if self._querying else super().back()
 
     def _cancel(self) -> None:
@@ -68,7 +61,7 @@ class Sql(Pane):
         self.host.cancel_query()
 
     def _set(self, answer: Table) -> None:
-        table, self._answer = self._table, answer
+        table, self._answer = self.table, answer
         self._querying = False
         rows = list(answer.rows)
         table.show(table.styling, [_typed(field, rows) for field in answer.fields])
@@ -84,11 +77,11 @@ class Sql(Pane):
             return []
         return [
             Key("enter", lambda: self._run(self._query), "run again"),
-            *self._table.column_keys(),
+            *self.table.column_keys(),
             *self.table_keys(),
         ]
 
-    def rows_to_export(self) -> Callable[["Session"], Table]:
+    def rows_to_export(self) -> Callable[[Session], Table]:
         query = self._query
         return lambda session: session.sql(query, limit=None)
 

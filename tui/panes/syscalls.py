@@ -1,6 +1,6 @@
 """System calls per process."""
 
-from blockwatt.analysis.run.snapshots import SyscallRow
+from blockwatt.analysis.reports.syscalls import SyscallRow
 from blockwatt.tui.common.host import Host
 from blockwatt.tui.common.pane import ReportPane
 from blockwatt.tui.common.reports import ReportBox

@@ -11,18 +11,19 @@ from textual import events
 from textual.app import App, ComposeResult
 from textual.timer import Timer
 
-from blockwatt.analysis.run.snapshots import EVERYTHING, Overview, Scope
+from blockwatt.analysis.run.snapshots import EVERYTHING, Scope
+from blockwatt.analysis.session.overview import Overview
 from blockwatt.base.errors import BlockwattError
 from blockwatt.tui.common import exports
 from blockwatt.tui.common.host import Job
-from blockwatt.tui.common.pane import Pane
+from blockwatt.tui.common.pane import Back, Pane
 from blockwatt.tui.shell import bars, registry
 from blockwatt.tui.shell.commands import Commands
 from blockwatt.tui.shell.feed import Feed, Reply, Snapshot, Trouble, View, explained
 from blockwatt.tui.shell.navigator import Navigator
 from blockwatt.tui.shell.typeahead import Stroke, TypeAhead, parted
 from blockwatt.tui.widgets import palette, terminal, text
-from blockwatt.tui.widgets.canvas import Canvas, Resized, paragraph
+from blockwatt.tui.widgets.canvas import Resized
 from blockwatt.tui.widgets.dialogs import Choice, Menu, Prompt, Question
 from blockwatt.tui.widgets.keys import Key, dispatch
 from blockwatt.tui.widgets.looks import Looks
@@ -181,7 +182,10 @@ class BlockwattApp(App[None]):
         self._jobs -= 1
         self._switches -= reply.job.switch is not None
         with self._guarded():
-            reply.deliver()
+            if reply.error:
+                (reply.job.failed or self.complain)(reply.error)
+            else:
+                reply.job.done(reply.result)
         self.rewatch()
 
     async def on_trouble(self, trouble: Trouble) -> None:
@@ -260,7 +264,7 @@ class BlockwattApp(App[None]):
             Key("q ctrl+c ctrl+q", self._commands.quit, "quit"),
         ]
 
-    def _back(self) -> tuple[str, Callable[[], object]] | None:
+    def _back(self) -> Back:
         if own := self._pane.back():
             return own
         if self._pane.zoomed:
@@ -300,11 +304,8 @@ class BlockwattApp(App[None]):
         if not self._pane.zoomed:
             header += bars.pane_lines(self._navigator.entry, width)
         self._header.set_lines(header)
-        message, style = self._message
-        self._message_bar.set_lines(paragraph(message, width, style)[:4] if message else [])
-        self._pane.lay_out()
-        for canvas in self._pane.query(Canvas):
-            canvas.redraw()
+        self._message_bar.set_text(*self._message, most=4)
+        self._pane.redraw()
         footer = bars.key_lines(self._keys(), width)
         if self._menu.choices:
             self._menu.place()

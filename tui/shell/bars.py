@@ -7,7 +7,8 @@ from pathlib import PurePath
 
 from rich.style import Style
 
-from blockwatt.analysis.run.snapshots import Overview, Scope, Status
+from blockwatt.analysis.run.snapshots import Scope, Status
+from blockwatt.analysis.session.overview import Overview
 from blockwatt.base import units
 from blockwatt.base.quantities import format_frequency
 from blockwatt.base.units import si

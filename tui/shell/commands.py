@@ -1,11 +1,12 @@
 """The keys that work in every pane: steering the guest, choosing prices, narrowing the view."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
-from blockwatt.analysis.run.snapshots import DeviceRow, Overview
+from blockwatt.analysis.session.overview import Overview
 from blockwatt.base import units
 from blockwatt.base.quantities import format_frequency
 from blockwatt.tui.common import transfers
@@ -16,6 +17,7 @@ from blockwatt.tui.widgets.keys import Key
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
+    from blockwatt.costs.devices.device import Device
 
 Action = Literal["trace-on", "trace-off", "pause", "resume", "stop"]
 
@@ -34,23 +36,14 @@ class Commands:
     def keys(self, overview: Overview) -> list[Key]:
         status = overview.status
         paused = status.state == "paused"
-        guest = [
-            Key("t", lambda: self._switch(status.tracing, "trace-on", "trace-off"), "trace"),
-            Key(
-                "space",
-                lambda: self._switch(paused, "pause", "resume"),
-                "resume" if paused else "pause",
-            ),
-        ]
+        trace = partial(self._switch, status.tracing, "trace-on", "trace-off")
+        pause = partial(self._switch, paused, "pause", "resume")
+        guest = [Key("t", trace, "trace"), Key("space", pause, "resume" if paused else "pause")]
         if not status.live:
             guest = [Key("t space", lambda: self._host.say("The run has ended."))]
         return [
             *guest,
-            Key(
-                "u",
-                lambda: transfers.edit(self._host, lambda s: s.undo()),
-                "undo" * status.can_undo,
-            ),
+            Key("u", self._undo, "undo" * status.can_undo),
             Key("]", lambda: self._step_process(overview, 1), "PID", "[ ]", minor=True),
             Key("[", lambda: self._step_process(overview, -1)),
             Key("w", lambda: self._pick_window(overview), "window" * (len(overview.windows) > 1)),
@@ -58,6 +51,9 @@ class Commands:
             Key("d", lambda: self._pick_device(overview), "device"),
             Key("f", lambda: self._ask_frequency(status.frequency_hz), "freq", minor=True),
         ]
+
+    def _undo(self) -> None:
+        transfers.edit(self._host, lambda session: session.undo())
 
     def _switch(self, shown: bool, on: Action, off: Action) -> None:
         """Two quick presses must cancel out, though the screen has not caught up with the first."""
@@ -68,16 +64,7 @@ class Commands:
         self._control(on if wanted else off, switch=on)
 
     def _control(self, action: Action, switch: Action | None = None) -> None:
-        host = self._host
-        host.submit(
-            Job(
-                lambda s: s.control(action),
-                lambda _: None,
-                host.complain,
-                eager=True,
-                switch=switch,
-            )
-        )
+        self._host.submit(Job(lambda s: s.control(action), eager=True, switch=switch))
 
     def _step_process(self, overview: Overview, step: int) -> None:
         scope = self._host.scope
@@ -111,7 +98,7 @@ class Commands:
         def switch(session: "Session", path: str) -> str:
             return session.set_device(path)
 
-        def device(row: DeviceRow) -> Choice:
+        def device(row: "Device") -> Choice:
             return Choice(
                 row.name,
                 lambda: transfers.edit(host, lambda session: session.set_device(row.name)),
@@ -125,7 +112,7 @@ class Commands:
                 "in use" if name == status.model else "",
             )
 
-        def offer(found: tuple[tuple[DeviceRow, ...], tuple[str, ...]]) -> None:
+        def offer(found: tuple[Sequence["Device"], tuple[str, ...]]) -> None:
             devices, models = found
             names = [row.name for row in devices]
             choices = [
@@ -137,7 +124,7 @@ class Commands:
             at = names.index(own) if own in names else 0
             host.choose("Price the run for", choices, at)
 
-        host.submit(Job(lambda s: (s.devices(), s.models()), offer, host.complain))
+        host.submit(Job(lambda s: (s.devices(), s.models()), offer))
 
     def _ask_frequency(self, frequency_hz: float) -> None:
         transfers.ask_and_edit(

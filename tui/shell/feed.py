@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from textual.message import Message
 
-from blockwatt.analysis.run.snapshots import EVERYTHING, Overview, Scope
+from blockwatt.analysis.run.snapshots import EVERYTHING, Scope
+from blockwatt.analysis.session.overview import Overview
 from blockwatt.base.errors import BlockwattError
 from blockwatt.tui.common.host import Job, Result, Watch
 
@@ -45,7 +46,8 @@ class Snapshot(Message):
 @dataclass
 class Reply(Message):
     job: Job[Any]
-    deliver: Callable[[], object]
+    result: object = None
+    error: BlockwattError | None = None
 
 
 @dataclass
@@ -111,7 +113,7 @@ class Feed(threading.Thread):
                     self._view = item
                     continue
                 if item.switch is not None and latest[item.switch] is not item:
-                    self._post(Reply(item, lambda: None))
+                    self._post(Reply(item))
                     continue
                 self._do(item, session)
                 if item.eager:
@@ -143,12 +145,9 @@ class Feed(threading.Thread):
         self._kept.clear()
         self._cancel = session.interrupt if job.cancellable else None
         try:
-            result = job.work(session)
+            self._post(Reply(job, job.work(session)))
         except Exception as error:
-            reason = explained(error)
-            self._post(Reply(job, lambda: job.failed(reason)))
-        else:
-            self._post(Reply(job, lambda: job.done(result)))
+            self._post(Reply(job, error=explained(error)))
         finally:
             self._cancel = None
 

@@ -1,11 +1,11 @@
 """Which pane is in view, and the keys that change that."""
 
-import importlib
+import pkgutil
 from collections.abc import Callable
 from functools import partial
 
 from blockwatt.tui.common.host import Host
-from blockwatt.tui.common.pane import Pane
+from blockwatt.tui.common.pane import Back, Pane
 from blockwatt.tui.shell import registry
 from blockwatt.tui.shell.registry import Entry
 from blockwatt.tui.widgets.dialogs import Choice
@@ -28,8 +28,7 @@ class Navigator:
         return self.panes[self.entry]
 
     def _make(self, entry: Entry) -> Pane:
-        module, _, name = entry.where.partition(":")
-        kind: type[Pane] = getattr(importlib.import_module(f"blockwatt.tui.panes.{module}"), name)
+        kind: type[Pane] = pkgutil.resolve_name(f"blockwatt.tui.panes.{entry.where}")
         return kind(self._host)
 
     def get(self, entry: Entry) -> Pane:
@@ -58,7 +57,7 @@ class Navigator:
         if subject is not None:
             self.pane.arrive(subject)
 
-    def back(self) -> tuple[str, Callable[[], object]] | None:
+    def back(self) -> Back:
         return ("back", self._return) if self._trail else None
 
     def _return(self) -> None:

@@ -54,14 +54,9 @@ class _Caption(Canvas):
     def draw(self, width: int, height: int) -> list[Line]:
         if self.question is None:
             return []
-        return [
-            heading(self.question.title, self.question.hint, width, active=True),
-            *(
-                paragraph(self.question.error, width, palette.BAD)[:6]
-                if self.question.error
-                else ()
-            ),
-        ]
+        top = heading(self.question.title, self.question.hint, width, active=True)
+        error = self.question.error
+        return [top, *paragraph(error, width, palette.BAD)[:6]] if error else [top]
 
 
 class Prompt(Vertical):

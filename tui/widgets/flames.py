@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from rich.style import Style
 
-from blockwatt.analysis.calls.snapshots import Frame
+from blockwatt.analysis.calls.flame import Frame
 from blockwatt.analysis.run.snapshots import Metric
 from blockwatt.base import units
 from blockwatt.base.units import percent
@@ -155,7 +155,7 @@ class FlameGraph(Canvas):
         show = (
             text.joules if self.metric == "joules" else lambda n: f"{units.brief_count(n)} cycles"
         )
-        whole, own = getattr(frame.inclusive, self.metric), getattr(frame.self_cost, self.metric)
+        whole, own = getattr(frame.inclusive, self.metric), getattr(frame.cost, self.metric)
         facts = [
             f"{show(whole)}, {percent(whole / self.total if self.total else 0)} of all",
             f"{show(own)} of its own",
@@ -164,10 +164,7 @@ class FlameGraph(Canvas):
             else "",
             frame.image.rpartition("/")[2],
         ]
-        return [
-            heading(frame.name, "", width),
-            [span(" " + " · ".join(filter(None, facts)))],
-        ]
+        return [heading(frame.name, "", width), [span(" " + " · ".join(filter(None, facts)))]]
 
 
 def _leads(start: Path, path: Path) -> bool:

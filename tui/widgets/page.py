@@ -2,7 +2,10 @@
 
 from collections.abc import Callable
 
-from blockwatt.tui.widgets.canvas import Canvas, Line, heading
+from rich.style import Style
+
+from blockwatt.tui.widgets import palette
+from blockwatt.tui.widgets.canvas import Canvas, Line, heading, paragraph
 from blockwatt.tui.widgets.keys import Key, movement_keys
 
 
@@ -21,6 +24,10 @@ class Caption(Canvas):
             self.styles.height = len(lines)
         self.lines = lines
         self.redraw()
+
+    def set_text(self, text: str, style: Style = palette.PLAIN, most: int | None = None) -> None:
+        """Wrapped to the screen, in at `most` so many lines."""
+        self.set_lines(paragraph(text, self.app.size.width, style)[:most] if text else [])
 
     def draw(self, width: int, height: int) -> list[Line]:
         return self.lines

@@ -108,6 +108,11 @@ class TableBox(Canvas, Generic[Row]):
     def current(self) -> Row | None:
         return self.rows[self.cursor] if self.rows else None
 
+    def pick(self) -> Row | None:
+        """The current row, which the cursor then stays on as the rows move."""
+        self.move(0)
+        return self.current
+
     @property
     def follows(self) -> bool:
         """Whether the user has picked a row."""

@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from blockwatt.analysis.calls.snapshots import IndirectSite
 from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake, count, fraction
-from blockwatt.analysis.reports.indirect import IndirectCalls
+from blockwatt.analysis.reports.indirect import IndirectCalls, IndirectSite
 from blockwatt.base import units
 
 _ADVICE = "Group the objects by type, or test for the commonest and call it directly."

@@ -1,5 +1,7 @@
 """A real program's own functions on x86-64, against Callgrind."""
 
+from blockwatt.analysis.reports.functions import neighbours
+from blockwatt.analysis.reports.functions import FUNCTIONS
 import platform
 import re
 import subprocess
@@ -41,14 +43,15 @@ def test_instructions_and_calls_agree_with_callgrind(tmp_path, analyse):
     run = record(tmp_path / "run.duckdb", [program])
     assert (run.status, run.stdout) == (0, output)
 
-    graph = analyse(run.path, device="atom-bonnell").graph
-    rows = [row for row in graph.functions().rows if row.image == str(program)]
+    opened = analyse(run.path, device="atom-bonnell")
+    graph = opened.graph
+    rows = [row for row in opened.answer(FUNCTIONS).rows if row.image == str(program)]
     # Callgrind knows no function without a size, such as those of the C runtime, and no stubs.
     own = {row.name for row in rows} & set(instructions)
     ours, our_calls = Counter(), Counter()
     for row in rows:
-        ours[row.name] += row.self_cost.instructions
-        for callee in graph.neighbours(row.function_id).callees:
+        ours[row.name] += row.cost.instructions
+        for callee in neighbours(graph, row.function_id).callees:
             if callee.image == row.image and {row.name, callee.name} <= own:
                 our_calls[row.name, callee.name] += callee.calls
     assert len(own) > 600

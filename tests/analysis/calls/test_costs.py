@@ -6,8 +6,11 @@ from collections import Counter
 import pytest
 from support.runs import count_rows, packed, write_run
 
+from blockwatt.analysis.reports.functions import neighbours
+from blockwatt.analysis.reports.functions import IMAGES
+from blockwatt.analysis.reports.functions import FUNCTIONS
+from blockwatt.analysis.calls import flame as flames
 from blockwatt.analysis.run.snapshots import Scope
-from blockwatt.base.errors import BlockwattError
 from blockwatt.engine import protocol as ev
 
 NAMES = ["main", "a::f(int)", "a::f(char) const", "g", "h", "i", "stub", "never"]
@@ -106,23 +109,28 @@ def run(machine, tmp_path_factory):
 
 @pytest.mark.parametrize("pid", [None, 100, 200])
 def test_recursion_counts_once_in_functions_and_in_their_callers(machine, run, analyse, pid):
-    graph = analyse(run, Scope(pid)).graph
-    rows = graph.functions().rows
-    assert {r.name: r.self_cost.instructions for r in rows} == machine.expected("self", pid)
+    opened = analyse(run, Scope(pid))
+    graph = opened.graph
+    rows = opened.answer(FUNCTIONS).rows
+    assert {r.name: r.cost.instructions for r in rows} == machine.expected("self", pid)
     assert {r.name: r.inclusive.instructions for r in rows} == machine.expected("inclusive", pid)
     assert sum(row.share for row in rows) == pytest.approx(1)
     calls, costs = Counter(), Counter()
     for row in rows:
-        callers = graph.neighbours(row.function_id).callers
+        callers = neighbours(graph, row.function_id).callers
         assert row.calls == sum(caller.calls for caller in callers)
         if row.name != "main":
             assert sum(c.cost.joules for c in callers) == pytest.approx(row.inclusive.joules)
-        for callee in graph.neighbours(row.function_id).callees:
+        for callee in neighbours(graph, row.function_id).callees:
             calls[row.name, callee.name] = callee.calls
             costs[row.name, callee.name] = callee.cost.instructions
             assert callee.recursive or callee.name != row.name
     assert +calls == machine.expected("calls", pid)
     assert +costs == machine.expected("edge", pid)
+
+
+def flame(graph, root=(), min_share=0):
+    return flames.frames(graph, "joules", root, min_share)
 
 
 def test_sites_add_up_to_edges(run, analyse):
@@ -135,30 +143,32 @@ def test_sites_add_up_to_edges(run, analyse):
         assert sites.costs.joules[same].sum() == pytest.approx(edges.costs.joules[n])
 
 
-def test_a_frame_is_its_own_cost_and_its_childrens(run, analyse):
+def test_a_frame_is_its_own_cost_and_its_childrens(run, analyse, monkeypatch):
     graph = analyse(run).graph
-    frames = [graph.flame(min_share=0)]
+    frames = [flame(graph)]
     for frame in frames:
         below = [child.inclusive.instructions for child in frame.children]
-        assert frame.inclusive.instructions == frame.self_cost.instructions + sum(below)
+        assert frame.inclusive.instructions == frame.cost.instructions + sum(below)
         assert len({frame.name, *(child.name for child in frame.children)}) == len(below) + 1
         frames += frame.children
     assert frames[0].inclusive.instructions == graph.total.instructions
     deep = frames[len(frames) // 2]
-    assert graph.flame(root=deep.path, min_share=0) == deep
-    assert graph.flame(root=(*deep.path, graph.find("main")), min_share=0) == deep
-    assert graph.flame(min_share=0.9).children[0].children == ()
-    assert graph.flame(max_depth=1).children[0].children == ()
+    assert flame(graph, deep.path) == deep
+    assert flame(graph, (*deep.path, graph.names.index("main"))) == deep
+    assert flame(graph, min_share=0.9).children[0].children == ()
+    monkeypatch.setattr(flames, "_DEEPEST", 1)
+    assert flame(graph).children[0].children == ()
 
 
 def test_a_run_without_calls_has_a_flat_profile(machine, tmp_path, analyse):
-    graph = analyse(write_run(tmp_path / "r.duckdb", machine.events(calls=False))).graph
-    rows = graph.functions(order="calls").rows
-    assert {row.name: row.self_cost.instructions for row in rows} == machine.expected("self")
-    assert {(r.inclusive, r.calls, r.self_per_call) for r in rows} == {(None, None, None)}
-    assert [frame.name for frame in graph.flame().children] == [row.name for row in rows]
-    assert graph.neighbours(rows[0].function_id).callers == ()
-    assert graph.images()[0].inclusive is None
+    opened = analyse(write_run(tmp_path / "r.duckdb", machine.events(calls=False)))
+    graph = opened.graph
+    rows = opened.answer(FUNCTIONS, order="calls").rows
+    assert {row.name: row.cost.instructions for row in rows} == machine.expected("self")
+    assert {(r.inclusive, r.calls) for r in rows} == {(None, None)}
+    assert [frame.name for frame in flame(graph).children] == [row.name for row in rows]
+    assert neighbours(graph, rows[0].function_id).callers == []
+    assert opened.answer(IMAGES).rows[0].inclusive is None
     assert "no calls" in graph.notes()[0]
 
 
@@ -166,17 +176,13 @@ def test_executions_whose_context_has_not_arrived_are_roots(machine, tmp_path, a
     block = 2 * NAMES.index("g")
     path = write_run(tmp_path / "r.duckdb", machine.events(unsent=[(100, block, 1000)]))
     graph = analyse(path).graph
-    roots = {frame.name: frame.inclusive.instructions for frame in graph.flame().children}
+    roots = {frame.name: frame.inclusive.instructions for frame in flame(graph).children}
     assert roots == {"main": machine.expected("inclusive")["main"], "g": 1000 * size(block)}
 
 
-def test_functions_are_filtered_sorted_and_found(run, analyse):
-    graph = analyse(run).graph
-    last = graph.functions(order="name").rows[-1]
-    found = graph.functions(order="name", limit=1, keep=last.function_id)
+def test_functions_are_filtered_and_sorted(run, analyse):
+    opened = analyse(run)
+    last = opened.answer(FUNCTIONS, order="name").rows[-1]
+    found = opened.answer(FUNCTIONS, order="name", limit=1, keep=last.function_id)
     assert ([row.name for row in found.rows], found.matched) == (["a::f(char) const", "stub"], 7)
-    assert graph.functions(text="A::F").matched == 2
-    assert graph.find("guest:g") == graph.find("/bin/guest:g") == graph.find("g")
-    for name, message in [("a::f", "several"), ("never", "no function"), ("mai", "mean main")]:
-        with pytest.raises(BlockwattError, match=message):
-            graph.find(name)
+    assert opened.answer(FUNCTIONS, text="A::F").matched == 2

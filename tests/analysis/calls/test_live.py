@@ -5,9 +5,10 @@ from types import SimpleNamespace
 import pytest
 from support.runs import calls, contexts, count_rows, open_writer
 
-from blockwatt.analysis.calls.analysis import CallAnalysis
+from blockwatt.analysis.reports.functions import FUNCTIONS
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.profile import Profile
+from blockwatt.analysis.run.question import Parts, Question
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import EVERYTHING, Scope
 from blockwatt.costs.devices.catalog import load_device
@@ -42,11 +43,13 @@ def live(tmp_path, monkeypatch):
     writer.add(ev.Thread(9, 9, "guest"))
     step(0)
     facts = Facts(source, timeline=True)
-    analysis = CallAnalysis(source, facts)
+    part = Parts(source, facts)
 
     def rows(scope=EVERYTHING):
         profile = Profile(facts, load_device("cortex-a9"), "category")
-        found = analysis.graph(profile, Selection(facts, scope)).functions().rows
+        found = FUNCTIONS.answer(
+            Question(source, profile, Selection(facts, scope), None, part)
+        ).rows
         return {row.name: (row.function_id, row.inclusive.instructions, row.calls) for row in found}
 
     yield SimpleNamespace(step=step, facts=facts, rows=rows)

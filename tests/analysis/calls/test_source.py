@@ -11,6 +11,12 @@ from pathlib import Path
 import pytest
 from support import debian_root, record, tool
 
+from blockwatt.analysis.reports.functions import neighbours
+from blockwatt.analysis.reports.functions import IMAGES
+from blockwatt.analysis.reports.functions import FUNCTIONS
+from blockwatt.analysis.reports.functions import LINES
+from blockwatt.analysis.reports.blocks import BLOCKS
+from blockwatt.analysis.calls.flame import frames
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.base.errors import BlockwattError
@@ -59,14 +65,14 @@ def made(tmp_path_factory):
     return folder
 
 
-def own(graph):
-    rows = graph.functions().rows
-    return {r.name: (r.calls, r.self_cost) for r in rows if r.image.endswith("/sums")}
+def own(run, *scope):
+    rows = run.answer(FUNCTIONS, *scope).rows
+    return {r.name: (r.calls, r.cost) for r in rows if r.image.endswith("/sums")}
 
 
 def test_a_folder_names_a_run_later_as_it_would_have_at_first(made, analyse):
     before = (made / "bare.duckdb").read_bytes()
-    bare, named = (own(analyse(made / f"{name}.duckdb").graph) for name in ("bare", "named"))
+    bare, named = (own(analyse(made / f"{name}.duckdb")) for name in ("bare", "named"))
     assert {name for name in bare if "plt" not in name} == {"<sums>"}
     assert (named[AREA][0], named[TOTAL][0], named["main"][0], named["printf@plt"][0]) == (
         1000,
@@ -76,21 +82,21 @@ def test_a_folder_names_a_run_later_as_it_would_have_at_first(made, analyse):
     )
     for folder in ("whole", "debug"):
         later = analyse(made / "bare.duckdb", folders=[made / folder])
-        assert own(later.graph) == named
+        assert own(later) == named
         assert re.search(r"name \d+ more blocks", later.notes[0])
     assert (made / "bare.duckdb").read_bytes() == before
 
 
 def test_another_build_is_refused_and_changes_nothing(made):
     with Viewer(made / "bare.duckdb") as viewer:
-        before = viewer.graph().functions()
+        before = viewer.answer(FUNCTIONS)
         with pytest.raises(BlockwattError, match="other/sums is of another build"):
             viewer.add_symbols([made / "other"])
         assert "No image" in viewer.add_symbols([made / "moved"])[0]
-        assert viewer.graph().functions() == before
+        assert viewer.answer(FUNCTIONS) == before
         viewer.add_symbols([made / "debug"])
-        assert viewer.graph().find("geo::Square::area")
-        assert viewer.blocks(text="Square::area").rows[0].count == 1000
+        assert AREA in own(viewer)
+        assert viewer.answer(BLOCKS, text="Square::area").rows[0].count == 1000
 
 
 @pytest.mark.parametrize("edited", [False, True])
@@ -114,7 +120,7 @@ def test_sql_has_the_inclusive_costs_of_added_symbols(made, edited):
 
 def test_lines_sum_to_the_total_and_count_what_objdump_lists(made, analyse):
     run = analyse(made / "named.duckdb", folders=[made / "debug"])
-    lines = run.calls.lines(*run.at)
+    lines = run.answer(LINES)
     assert sum(row.cost.instructions for row in lines.rows) == run.graph.total.instructions
     assert sum(row.share for row in lines.rows) == pytest.approx(1)
     listing = run_tool("objdump", "-dl", made / "whole/sums")
@@ -126,20 +132,19 @@ def test_lines_sum_to_the_total_and_count_what_objdump_lists(made, analyse):
 
 
 def annotated(run, name=AREA):
-    return run.calls.annotate(*run.at, run.graph.find(name))
+    return run.calls.annotate(*run.at, run.graph.names.index(name))
 
 
 def test_source_stands_beside_the_instructions(made, analyse):
-    found = annotated(
-        analyse(made / "bare.duckdb", folders=[made / "debug", made / "moved"]), TOTAL
-    )
+    run = analyse(made / "bare.duckdb", folders=[made / "debug", made / "moved"])
+    found = annotated(run, TOTAL)
     assert list(dict.fromkeys(Path(line.file).name for line in found.lines)) == [
         "sums.cc",
         "twice.h",
     ]
     assert found.lines[0].text == TEXT.split("\n")[found.lines[0].line - 1]
     assert found.lines[0].cost is None
-    total = found.function.self_cost
+    total = own(run)[TOTAL][1]
     for rows in (found.instructions, [line for line in found.lines if line.cost]):
         assert sum(row.cost.instructions for row in rows) == total.instructions
         assert sum(row.cost.joules for row in rows) == pytest.approx(total.joules)
@@ -187,10 +192,12 @@ def test_the_image_gives_lines_only_while_it_is_the_same_build(made, analyse):
 def test_only_lines_open_files_that_the_run_names(made):
     script = """
 import sys
+from blockwatt.analysis.calls.flame import frames
 from blockwatt.analysis.session.viewer import Viewer
 sys.addaudithook(lambda name, args: name == "open" and "libc.so" in str(args[0]) and print(name))
 viewer = Viewer(sys.argv[1])
-viewer.report("function"), viewer.report("image"), viewer.graph().flame()
+viewer.report("function"), viewer.report("image")
+frames(viewer.graph(), "joules", (), 0)
 viewer.calls.instructions(*viewer.priced(), lines=False)
 print("lines")
 viewer.report("line")
@@ -201,9 +208,10 @@ viewer.report("line")
 
 def test_with_one_image_its_callers_are_only_the_way_to_it(made):
     with Viewer(made / "named.duckdb") as viewer:
-        whole, graph = viewer.graph(), viewer.graph(Scope(images=("sums",)))
-        assert own(graph) == own(whole)
-        assert len(graph.functions().rows) == len(own(whole))
-        (image,) = graph.images()
-        assert image.self_cost.instructions == graph.flame().inclusive.instructions
-        assert "libc" in graph.neighbours(graph.find("main")).callers[0].image
+        scope = Scope(images=("sums",))
+        graph = viewer.graph(scope)
+        assert own(viewer, scope) == own(viewer)
+        assert len(viewer.answer(FUNCTIONS, scope).rows) == len(own(viewer))
+        (image,) = viewer.answer(IMAGES, scope).rows
+        assert image.cost.instructions == frames(graph, "joules", (), 0).inclusive.instructions
+        assert "libc" in neighbours(graph, graph.names.index("main")).callers[0].image

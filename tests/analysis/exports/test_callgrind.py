@@ -6,6 +6,8 @@ from pytest import approx
 from support import awkward_run as run
 from support.consumers import callgrind_annotate, gprof2dot, graphviz
 
+from blockwatt.analysis.reports.functions import LINES
+from blockwatt.analysis.reports.blocks import BLOCKS
 from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.base.text import printable
 
@@ -48,7 +50,7 @@ def test_costs_and_calls_are_on_their_lines(export, real, line_of):
     path = export(real, "callgrind")
     rows = callgrind_annotate(path)
     with Viewer(real) as viewer:
-        lines = viewer.calls.lines(*viewer.priced()).rows
+        lines = viewer.answer(LINES).rows
     for text, file, line in [
         ("table[x >> 16] += x;", "work.c", line_of("table[x >> 16]")),
         ("return (x ^ x >> 7) * 2654435761u + 1;", "mix.h", 3),

@@ -10,6 +10,8 @@ from pytest import approx
 from support import awkward_run as run
 from support.consumers import graphviz, pprof, pprof_top, speedscope_schema
 
+from blockwatt.analysis.reports.functions import LINES
+from blockwatt.analysis.reports.blocks import BLOCKS
 from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.base.text import printable
 
@@ -44,7 +46,7 @@ def test_pprof_matches_the_report(export, real, reported, sample):
 def test_pprof_has_lines(export, real, line_of):
     rows = pprof_top(export(real, "pprof"), "instructions", "-lines")
     with Viewer(real) as viewer:
-        lines = viewer.calls.lines(*viewer.priced()).rows
+        lines = viewer.answer(LINES).rows
     ours = {f"scatter {row.file}:{row.line}": row for row in lines if row.function == "scatter"}
     assert {name.rpartition("/")[2] for name in ours} > {"mix.h:3", f"work.c:{line_of('>> 16')}"}
     for name, row in ours.items():

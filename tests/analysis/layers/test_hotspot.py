@@ -6,6 +6,7 @@ import pytest
 from support import debian_root, record
 
 from blockwatt.analysis.layers.split import Layers
+from blockwatt.analysis.reports.layers import LAYERS, functions_in
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.sample_runs import STUDIES
@@ -29,12 +30,10 @@ def test_layers_and_collections_agree_with_its_perf_map_and_its_log(tmp_path, is
         assert spans["pause"]["count"] == log.count('Safepoint "')
         assert re.search("Pause Full|Concurrent Mark", log)
 
-        layers = viewer.part(Layers)
-        split = layers.split(*viewer.priced())
-        found = {row.name: row.cost.instructions for row in split.rows()}
+        found = {row.name: row.cost.instructions for row in viewer.answer(LAYERS).rows}
         assert sum(found.values()) == viewer.report("process").totals["instructions"]
         assert "int Workload.random()" in [
-            row.name for row in split.functions("compiled code", viewer.graph())
+            row.name for row in functions_in(viewer.question(), "compiled code")
         ]
         threads = viewer.report("thread", Scope(images=("libjvm.so",))).rows
         compilers = sum(r["instructions"] for r in threads if re.match("C[12] |Sweeper", r["name"]))
