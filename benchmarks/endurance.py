@@ -31,8 +31,8 @@ from ssh_server import SshServer
 from support import BLOCKWATT, build
 from workloads import GUESTS, debian
 
-from blockwatt.analysis.session.session import Session
 from blockwatt.analysis.reports.mix import categories
+from blockwatt.analysis.session.session import Session
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.live.registry import PLACE_VARIABLE, live_runs
 

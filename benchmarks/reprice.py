@@ -16,14 +16,11 @@ import tempfile
 import time
 from pathlib import Path
 
+from blockwatt.analysis.reports.blocks import BLOCKS, disassembly
+from blockwatt.analysis.reports.breakdown import FREQUENCIES, breakdown
 from blockwatt.analysis.reports.functions import FUNCTIONS
-from blockwatt.analysis.reports.breakdown import FREQUENCIES
-from blockwatt.analysis.reports.breakdown import breakdown
-from blockwatt.analysis.reports.mix import forms
-from blockwatt.analysis.reports.mix import categories
+from blockwatt.analysis.reports.mix import categories, forms
 from blockwatt.analysis.reports.processes import THREADS
-from blockwatt.analysis.reports.blocks import disassembly
-from blockwatt.analysis.reports.blocks import BLOCKS
 from blockwatt.analysis.session.session import Session
 from blockwatt.engine.live import background
 from blockwatt.engine.live.request import Request
@@ -123,7 +120,9 @@ def describe(kind, session):
     ((blocks, rows),) = session.sql(
         "SELECT (SELECT count(*) FROM _raw.blocks), (SELECT count(*) FROM _raw.timeline)"
     ).rows
-    print(f"{kind}: {blocks:,} blocks, {len(forms(session.question()))} forms, {rows:,} timeline rows")
+    print(
+        f"{kind}: {blocks:,} blocks, {len(forms(session.question()))} forms, {rows:,} timeline rows"
+    )
 
 
 def time_live(folder, blocks):

@@ -100,7 +100,7 @@ def categories(q: Question) -> Categories:
 
     *rows, undefined = map(row, priced.categories(run, executed, charges))
     rows.sort(key=lambda each: -each.cost.instructions)
-    return Categories(rows, undefined, list(map(row, priced.penalties(run, charges))))
+    return Categories(rows, undefined, list(map(row, priced.penalty_rows(charges))))
 
 
 def _shares(cost: Cost, total: Cost) -> dict[str, Any]:

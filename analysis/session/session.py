@@ -10,9 +10,10 @@ from blockwatt.analysis.table import csv_text
 from blockwatt.analysis.table.model import Table, by_place
 from blockwatt.base import files
 from blockwatt.base.errors import BlockwattError
-from blockwatt.base.quantities import format_frequency, parse_cycles, parse_frequency, parse_power
+from blockwatt.base.quantities import format_frequency, parse_frequency
 from blockwatt.costs.devices import carry, catalog, category_xml, edits
 from blockwatt.costs.devices.device import Device
+from blockwatt.costs.devices.device_file import to_toml
 from blockwatt.costs.models.registry import check_model, model_named
 from blockwatt.engine.live.client import Action
 
@@ -132,13 +133,13 @@ class Session(Viewer):
     def save_device(self, path: str, *, replace: bool = False) -> str:
         """Raises `FileInTheWay` unless `replace`, as do the exports."""
         path = export_destination(path, self.source, replace=replace)
-        catalog.save_device(self._edited.choice.device, path)
+        files.write_text(path, to_toml(self._edited.choice.device))
         self._edited.unsaved = None
         return f"Saved the device as {path}."
 
     def export_xml(self, path: str, *, replace: bool = False) -> str:
         path = export_destination(path, self.source, replace=replace)
-        category_xml.export_xml(self._edited.choice.device, path)
+        files.write_text(path, category_xml.to_xml(self._edited.choice.device))
         return f"Wrote the categories to {path}."
 
     def import_xml(self, path: str) -> str:
@@ -188,14 +189,14 @@ class Session(Viewer):
 def _with_figures(device: Device, category: str, cycles: str, power: str) -> Device:
     name = device.category(category).name
     if cycles.strip():
-        device = edits.set_cycles(device, name, _figure(cycles, parse_cycles))
+        device = edits.set_cycles(device, name, _figure(cycles))
     if power.strip():
-        device = edits.set_power(device, name, _figure(power, parse_power))
+        device = edits.set_power(device, name, _figure(power))
     return device
 
 
-def _figure(typed: str, parse: Callable[[str], float]) -> float | None:
-    return None if typed.strip().lower() == BY_MODEL else parse(typed)
+def _figure(typed: str) -> str | None:
+    return None if typed.strip().lower() == BY_MODEL else typed
 
 
 def _some(names: list[str], plural: str) -> str:

@@ -68,7 +68,7 @@ def test_following_a_run_gives_what_opening_it_gives(live, monkeypatch, timeline
 def test_late_names_new_processes_and_exits_are_seen(live):
     live.commit(*known_run.EVENTS)
     with Session(live.path) as session:
-        assert session.answer(BLOCKS, text="compiled").rows == ()
+        assert session.answer(BLOCKS, text="compiled").rows == []
         live.commit(
             ev.JitSymbols(1, [(0x8FF0, 0x100, "compiled")]),
             ev.Process(20, 10, ("renamed",), "exited", 0, 9, 3),

@@ -94,7 +94,8 @@ async def test_two_runs_are_compared_on_one_device(run, tmp_path):
     async with viewing(run) as user:
         await user.press("d", "c", "enter", "d", "f", "enter")
         await user.open("Runs")
-        await user.press("o", "enter", "m", "m", "m")
+        await user.press("o", "enter")
+        await user.press("m", "m", "m")
         assert user.cursor == "leaf 400 k 600 k +200 k +50.0%"
         assert user.row("run.duckdb").count("+25.0%") == 3
         await user.press("b", "b", "b")

@@ -1,7 +1,5 @@
 """A real program's own functions on x86-64, against Callgrind."""
 
-from blockwatt.analysis.reports.functions import neighbours
-from blockwatt.analysis.reports.functions import FUNCTIONS
 import platform
 import re
 import subprocess
@@ -10,6 +8,8 @@ from pathlib import Path
 
 import pytest
 from support import build, record, tool
+
+from blockwatt.analysis.reports.functions import FUNCTIONS, neighbours
 
 SOURCE = Path(__file__).with_name("guests") / "database.c"
 LIBRARIES = [Path(f"/usr/lib/x86_64-linux-gnu/lib{name}.a") for name in ("sqlite3", "z")]

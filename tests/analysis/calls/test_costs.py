@@ -6,10 +6,8 @@ from collections import Counter
 import pytest
 from support.runs import count_rows, packed, write_run
 
-from blockwatt.analysis.reports.functions import neighbours
-from blockwatt.analysis.reports.functions import IMAGES
-from blockwatt.analysis.reports.functions import FUNCTIONS
 from blockwatt.analysis.calls import flame as flames
+from blockwatt.analysis.reports.functions import FUNCTIONS, IMAGES, neighbours
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.engine import protocol as ev
 

@@ -11,12 +11,9 @@ from pathlib import Path
 import pytest
 from support import debian_root, record, tool
 
-from blockwatt.analysis.reports.functions import neighbours
-from blockwatt.analysis.reports.functions import IMAGES
-from blockwatt.analysis.reports.functions import FUNCTIONS
-from blockwatt.analysis.reports.functions import LINES
-from blockwatt.analysis.reports.blocks import BLOCKS
 from blockwatt.analysis.calls.flame import frames
+from blockwatt.analysis.reports.blocks import BLOCKS
+from blockwatt.analysis.reports.functions import FUNCTIONS, IMAGES, LINES, neighbours
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.base.errors import BlockwattError
