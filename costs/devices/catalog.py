@@ -11,7 +11,7 @@ from blockwatt.base.quantities import parse_frequency
 from blockwatt.base.text import fold, read_text
 from blockwatt.costs.devices import bundled, edits
 from blockwatt.costs.devices.device import MAX_NAME_LENGTH, Device
-from blockwatt.costs.devices.device_file import from_toml, to_toml
+from blockwatt.costs.devices.device_file import from_toml
 from blockwatt.costs.isa import ISA_TABLES
 
 
@@ -46,10 +46,6 @@ def choose_device(
     if frequency is not None:
         device = edits.set_frequency(device, parse_frequency(frequency))
     return edits.apply_settings(device, settings)
-
-
-def save_device(device: Device, path: str | os.PathLike[str]) -> None:
-    files.write_text(path, to_toml(device))
 
 
 def _load(text: str) -> Device:

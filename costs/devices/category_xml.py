@@ -19,10 +19,6 @@ from blockwatt.costs.isa.forms import UNDEFINED, selector
 FORMAT_VERSION = 1
 
 
-def export_xml(device: Device, path: str | os.PathLike[str]) -> None:
-    files.write_text(path, to_xml(device))
-
-
 def import_xml(device: Device, path: str | os.PathLike[str]) -> Device:
     """The device with the file's categories, default cost and assignments in place of its own."""
     return from_xml(device, files.read_bytes(path), files.shown(path))

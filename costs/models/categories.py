@@ -57,10 +57,6 @@ def categories(prices: RunPrices, executed: NDArray[Any], forms: Charges) -> lis
     return list(map(cost, every))
 
 
-def penalties(prices: RunPrices, forms: Charges) -> list[CategoryCost]:
-    return penalty_rows(forms)
-
-
 def penalty_rows(forms: Charges) -> list[CategoryCost]:
     """Rows for what comes on top of the categories, with which those add up to the total."""
     found = []

@@ -115,16 +115,6 @@ def parse_frequency(text: str | float) -> float:
         return FREQUENCY.read(text)
 
 
-def parse_power(text: str | float) -> float:
-    with about("power"):
-        return POWER.read(text)
-
-
-def parse_cycles(text: str | float) -> float:
-    with about("cycles"):
-        return CYCLES.read(text)
-
-
 def format_bytes(size: int) -> str:
     for unit, step in (("M", 1 << 20), ("K", 1 << 10)):
         if size and size % step == 0:
