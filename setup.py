@@ -1,6 +1,7 @@
 """What pyproject.toml cannot say: the packages in the top-level folders, and the C probes."""
 
 import os
+import runpy
 import shlex
 import shutil
 import sys
@@ -15,6 +16,7 @@ FOLDERS = {"blockwatt": "src/blockwatt"} | {
     f"blockwatt.{name}": name for name in ("tui", "analysis", "engine", "costs", "sample_runs")
 }
 PROBE = Path("engine/cpu/probe")
+SHARED_NUMBERS = "engine/cpu/stops.py"
 
 
 def files_in(folder):
@@ -67,8 +69,11 @@ setup(
         Extension(
             "blockwatt.engine.cpu._probe",
             sources=sorted(map(str, PROBE.rglob("*.c"))),
-            depends=sorted(map(str, PROBE.rglob("*.h"))),
-            define_macros=[("Py_LIMITED_API", "0x030b0000")],
+            depends=[SHARED_NUMBERS, *sorted(map(str, PROBE.rglob("*.h")))],
+            define_macros=[
+                ("Py_LIMITED_API", "0x030b0000"),
+                *runpy.run_path(SHARED_NUMBERS)["C_MACROS"],
+            ],
             libraries=["m"],
             extra_compile_args=["-O2", "-fvisibility=hidden"],
             py_limited_api=True,

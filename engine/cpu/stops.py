@@ -1,20 +1,41 @@
-"""The numbers that the probes and Python share: why the processor stopped, and what it counts."""
+"""The numbers that the probes and Python share: why the processor stopped, and what it counts.
+
+The build runs this file alone, and gives the probes each `IntEnum` as macros such as `WATCH_CALL`.
+"""
 
 from enum import Enum, IntEnum, auto
 
 
 class Reason(IntEnum):
-    """As the probes report it: `StopReason` in probe/unicorn/stop.h."""
+    """Why the processor stopped. A number and an address come with it."""
 
     BUDGET = 0
+    #: The number is QEMU's for the exception.
     EXCEPTION = 1
+    #: The number is the permission that the address lacks.
     PAGE_FAULT = 2
     ILLEGAL = 3
+    #: The block was left early for a reason of the emulator's; resuming is enough.
     RESTART = 4
     NO_MEMORY = 5
+    #: x86's `syscall`, which raises no exception.
     SYSCALL = 6
+    #: The next block has a VEX-coded instruction at the address.
     VEX = 7
+    #: The next block follows a call or a return that is watched.
     WATCH = 8
+
+
+class Role(IntEnum):
+    """What begins at a block."""
+
+    NONE = 0
+    FUNCTION = 1
+    #: Known only from the tables for unwinding, which list cold parts too.
+    UNNAMED_FUNCTION = 2
+    STUB = 3
+    #: Leads to the dynamic linker's resolver.
+    LAZY_STUB = 4
 
 
 class Watch(IntEnum):
@@ -46,7 +67,7 @@ class Detail(IntEnum):
 
 
 class Rows(IntEnum):
-    """The probes' tables. events.py has the layout of each."""
+    """The probes' tables. engine/protocol.py has the layout of each."""
 
     COUNTS = 0
     CONTEXT_COUNTS = 1
@@ -79,3 +100,10 @@ class Trap(Enum):
     PROTECTION = auto()
     NO_MEMORY = auto()
     VEX = auto()
+
+
+C_MACROS = [
+    (f"{kind.__name__.upper()}_{member.name}", str(member.value))
+    for kind in (Reason, Role, Watch, Allocator, Detail, Rows)
+    for member in kind
+]

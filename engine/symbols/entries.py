@@ -6,24 +6,11 @@ This runs in the emulator before the guest's code does, so it does not load NumP
 import re
 import struct
 from collections.abc import Collection, Iterator
-from enum import IntEnum
 
+from blockwatt.engine.cpu.stops import Role
 from blockwatt.engine.symbols.elf import DAMAGE, SHT_DYNSYM, SHT_SYMTAB, ElfFile, Section, is_elf
 from blockwatt.engine.symbols.file import open_regular
 from blockwatt.engine.symbols.isas import STUB_SECTIONS, conventions_of
-
-
-class Role(IntEnum):
-    """As the probes take it: probe/count/counter.h."""
-
-    NONE = 0
-    FUNCTION = 1
-    #: Known only from the tables for unwinding, which list cold parts too.
-    UNNAMED_FUNCTION = 2
-    STUB = 3
-    #: Leads to the dynamic linker's resolver.
-    LAZY_STUB = 4
-
 
 _FUNC, _IFUNC = 2, 10
 #: Far more than any program has, but few enough to list.

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import unicorn
 
+from blockwatt.engine.cpu.stops import C_MACROS
 from support.compile import cached, run_tool
 from support.needs import REPOSITORY, tool
 
@@ -15,6 +16,7 @@ _FLAGS = (
     "-fPIC",
     "-fvisibility=hidden",
     "-DPy_LIMITED_API=0x030b0000",
+    *(f"-D{name}={value}" for name, value in C_MACROS),
     f"-I{sysconfig.get_path('include')}",
     f"-I{Path(unicorn.__file__).parent}/include",
 )

@@ -208,8 +208,8 @@ RARELY int attend(Core *core, uint64_t pc, int watch)
     Stack *stack = core->stack;
     if (stack->depth < stack->heap_call.depth)
         heap_leave(core, pc);
-    if (watch >> ALLOCATOR_SHIFT)
-        heap_enter(core, watch >> ALLOCATOR_SHIFT);
+    if (watch & ~WATCH_CALL)
+        heap_enter(core, watch & ~WATCH_CALL);
     return (watch & WATCH_CALL) | (stack->depth < stack->watched_depth ? WATCH_RETURN : 0);
 }
 

@@ -2,8 +2,6 @@
 #pragma once
 #include "core.h"
 
-enum { WATCH_CALL = 1, WATCH_RETURN = 2 };
-
 /* Follows the step from the latest block to `next`, at `pc`. Gives the WATCH_ bits set off. */
 int calls_step(Core *core, uint64_t pc, const Counter *next);
 

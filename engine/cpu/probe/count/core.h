@@ -43,9 +43,6 @@ typedef struct {
     struct Heap *heap;
 } Space;
 
-/* How much is simulated. The order is that of `Detail` in stops.py. */
-typedef enum { DETAIL_NONE, DETAIL_SKIM, DETAIL_FULL } Detail;
-
 typedef struct {
     /* Instructions that may still run. The last block takes it below 0. */
     int64_t budget;
@@ -53,7 +50,7 @@ typedef struct {
     Counter *latest;
     /* The running thread's. */
     uint32_t context, tid, pid;
-    Detail detail;
+    int detail;
     Stack *stack;
     Space *space;
     Profile *profile;

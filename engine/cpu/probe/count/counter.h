@@ -3,9 +3,6 @@
 #include "../memory/table.h"
 #include "../simulate/block.h"
 
-/* What begins at a block: `Role` in symbols/entries.py. */
-enum { ROLE_NONE, ROLE_FUNCTION, ROLE_UNNAMED_FUNCTION, ROLE_STUB, ROLE_LAZY_STUB };
-
 /* An `ending` beside the branches: the block is a stub, or the thread has run none yet. */
 #define ENDING_OTHER 0x10
 

@@ -130,7 +130,7 @@ static uint64_t argument(Core *core, unsigned index)
     return read_word(core, sp + lib.isa->register_bits / 8 * (index + 1));
 }
 
-void heap_enter(Core *core, Allocator allocator)
+void heap_enter(Core *core, int allocator)
 {
     Stack *stack = core->stack;
     HeapCall *call = &stack->heap_call;

@@ -3,7 +3,7 @@
 #include "core.h"
 
 /* The callee's first block is about to run. */
-void heap_enter(Core *core, Allocator allocator);
+void heap_enter(Core *core, int allocator);
 /* The stack has become shallower than that call. */
 void heap_leave(Core *core, uint64_t pc);
 void heap_forget(Space *space);

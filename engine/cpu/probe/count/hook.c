@@ -18,7 +18,7 @@ static __attribute__((noinline, cold)) _Noreturn void stop_to_watch(Core *core, 
     hook_pause(core);
     /* The step is taken, and must not be taken again when the block is. */
     core->latest->ending = 0;
-    stop_now((Stop){STOP_WATCH, watch}, 0);
+    stop_now((Stop){REASON_WATCH, watch}, 0);
 }
 
 static inline void count(Core *core, Counter *counter)
@@ -72,8 +72,8 @@ STAGE(skim_and_count)
 STAGE(stop_before)
 {
     if (counter->floor == ALWAYS_STOPS)
-        stop_now((Stop){STOP_VEX, 0, pc + counter->refused_at}, 0);
-    stop_now((Stop){STOP_BUDGET}, 0);
+        stop_now((Stop){REASON_VEX, 0, pc + counter->refused_at}, 0);
+    stop_now((Stop){REASON_BUDGET}, 0);
 }
 
 static inline __attribute__((always_inline)) void on_block(uint64_t pc, uint32_t size,
@@ -82,7 +82,7 @@ static inline __attribute__((always_inline)) void on_block(uint64_t pc, uint32_t
 {
     Core *core = running;
     const Caches *caches = &core->units.caches;
-    Detail detail = simulates ? core->detail : DETAIL_NONE;
+    int detail = simulates ? core->detail : DETAIL_NONE;
     if (unlikely(core->budget <= counter->floor))
         stop_before(core, pc, size, counter);
     else if (unlikely(detail == DETAIL_FULL))
@@ -115,7 +115,7 @@ void *hook_for(const Profile *profile)
     return profile->simulates ? count_simulating : count_only;
 }
 
-void hook_set_detail(Core *core, Detail detail)
+void hook_set_detail(Core *core, int detail)
 {
     /* Only the full simulation empties the slots that it has read. */
     if (core->detail != DETAIL_FULL && detail != core->detail)

@@ -10,4 +10,4 @@ void *hook_for(const Profile *profile);
 Stop hook_run(Core *core, int64_t budget);
 /* Finishes with the latest block, so that nothing refers to its counter. */
 void hook_pause(Core *core);
-void hook_set_detail(Core *core, Detail detail);
+void hook_set_detail(Core *core, int detail);

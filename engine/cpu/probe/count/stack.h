@@ -33,22 +33,9 @@ typedef struct Interruption {
     Pending pending;
 } Interruption;
 
-/* How a function takes its arguments: `Allocator` in stops.py. It is kept above a `watch`. */
-typedef enum {
-    ALLOCATOR_NONE,
-    ALLOCATOR_MALLOC,
-    ALLOCATOR_CALLOC,
-    ALLOCATOR_REALLOC,
-    ALLOCATOR_REALLOCARRAY,
-    ALLOCATOR_MEMALIGN,
-    ALLOCATOR_POSIX_MEMALIGN,
-    ALLOCATOR_FREE,
-} Allocator;
-#define ALLOCATOR_SHIFT 4
-
 /* A thread's outermost call of the allocator, while it lasts. */
 typedef struct {
-    Allocator allocator;
+    int allocator;
     uint32_t context_id, call_block_id;
     size_t depth;
     uint64_t return_pc, size, pointer;

@@ -32,7 +32,7 @@ static bool fill(void *cpu, uint64_t address, int size, int access, int mmu_inde
     if (unlikely(touch.result != TOUCH_DONE)) {
         if (probing)
             return false;
-        StopReason reason = touch.result == TOUCH_REFUSED ? STOP_PAGE_FAULT : STOP_NO_MEMORY;
+        int reason = touch.result == TOUCH_REFUSED ? REASON_PAGE_FAULT : REASON_NO_MEMORY;
         stop_now((Stop){reason, needs[access], address}, host_pc);
     }
     if (unlikely(arena->frames[touch.copied_from].flags & FRAME_CODE) &&
@@ -40,7 +40,7 @@ static bool fill(void *cpu, uint64_t address, int size, int access, int mmu_inde
         /* The running code may be the old frame's, chained to more of the same. */
         tlb_flush(tlb);
         if (host_pc)
-            stop_now((Stop){STOP_RESTART}, host_pc);
+            stop_now((Stop){REASON_RESTART}, host_pc);
     }
 
     Frame *frame = &arena->frames[entry_frame(touch.entry)];

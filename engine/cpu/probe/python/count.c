@@ -126,11 +126,16 @@ FUNCTION(take_rows)
 {
     Profile *profile = &probe->profile;
     Simulation *simulation = &probe->simulation;
-    /* The order is that of `Rows` in stops.py. */
     Table *const tables[] = {
-        &profile->counts,      &profile->context_counts, &profile->calls,
-        &simulation->edges,    &simulation->accesses,    &simulation->events.rows,
-        &profile->allocations, &profile->frees,          &profile->heap_levels,
+        [ROWS_COUNTS] = &profile->counts,
+        [ROWS_CONTEXT_COUNTS] = &profile->context_counts,
+        [ROWS_CALLS] = &profile->calls,
+        [ROWS_EDGES] = &simulation->edges,
+        [ROWS_ACCESSES] = &simulation->accesses,
+        [ROWS_EVENTS] = &simulation->events.rows,
+        [ROWS_ALLOCATIONS] = &profile->allocations,
+        [ROWS_FREES] = &profile->frees,
+        [ROWS_HEAP_LEVELS] = &profile->heap_levels,
     };
     unsigned which;
     ARGUMENTS("I", &which);
@@ -138,7 +143,7 @@ FUNCTION(take_rows)
         return PyErr_Format(PyExc_ValueError, "no such table");
     credit(probe);
     Table *table = tables[which];
-    bool executions = table == &profile->counts || table == &profile->context_counts;
+    bool executions = which == ROWS_COUNTS || which == ROWS_CONTEXT_COUNTS;
     size_t kept = executions ? drop_zero_counts(table) : table->length;
     PyObject *rows = PyBytes_FromStringAndSize((char *)table->rows, kept * table->row_bytes);
     table_empty(table);

@@ -1,4 +1,6 @@
-/* What every file of the probes uses. */
+/* What every file of the probes uses. The build adds the enums of ../../stops.py, as macros:
+ * REASON_, ROLE_, WATCH_, ALLOCATOR_, DETAIL_ and ROWS_.
+ */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>

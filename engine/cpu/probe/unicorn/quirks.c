@@ -14,7 +14,7 @@ uint64_t arm_resume_address(uint64_t pc)
 /* Before its hook sees an exception, Unicorn sets PC to that of the last system call. */
 static void on_mips_exception(void *env, uint32_t number, int code, uintptr_t host_pc)
 {
-    stop_now((Stop){STOP_EXCEPTION, number}, host_pc);
+    stop_now((Stop){REASON_EXCEPTION, number}, host_pc);
 }
 
 /* `ll` asks the real MMU for an address that only the kernel could read back. */
@@ -31,13 +31,13 @@ void mips_work_around(void)
 
 static void on_x86_syscall(uc_engine *uc, void *data)
 {
-    stop_soon((Stop){STOP_SYSCALL});
+    stop_soon((Stop){REASON_SYSCALL});
 }
 
 /* x86 leaves a block that has rewritten itself, which was counted whole. */
 static void on_x86_block_rewritten(void *cpu)
 {
-    stop_now((Stop){STOP_RESTART}, 0);
+    stop_now((Stop){REASON_RESTART}, 0);
 }
 
 void x86_work_around(void)

@@ -17,7 +17,7 @@ void stop_now(Stop stop, uintptr_t host_pc)
 
 static void on_exception(uc_engine *uc, uint32_t number, void *data)
 {
-    stop_soon((Stop){STOP_EXCEPTION, number});
+    stop_soon((Stop){REASON_EXCEPTION, number});
 }
 
 void stop_install(void)
@@ -33,8 +33,8 @@ Stop run_until_stop(void)
 {
     uint64_t pc = 0;
     lib.reg_read(lib.uc, lib.isa->pc, &pc);
-    latest = (Stop){STOP_BUDGET};
+    latest = (Stop){REASON_BUDGET};
     if (lib.emu_start(lib.uc, lib.isa->resume_address(pc), 0, 0, 0) != UC_ERR_OK)
-        latest = (Stop){STOP_ILLEGAL};
+        latest = (Stop){REASON_ILLEGAL};
     return latest;
 }

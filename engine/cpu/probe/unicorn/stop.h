@@ -2,28 +2,9 @@
 #pragma once
 #include "library.h"
 
-/* The order is that of `Reason` in stops.py. */
-typedef enum {
-    STOP_BUDGET,
-    /* `number` is QEMU's number of the exception. */
-    STOP_EXCEPTION,
-    /* `number` is the permission that `address` lacks. */
-    STOP_PAGE_FAULT,
-    STOP_ILLEGAL,
-    /* The block was left early for a reason of the emulator's; resuming is enough. */
-    STOP_RESTART,
-    STOP_NO_MEMORY,
-    /* x86's `syscall`, which raises no exception. */
-    STOP_SYSCALL,
-    /* The next block has a VEX-coded instruction at `address`. */
-    STOP_VEX,
-    /* The next block follows a call or a return that Python watches. `number` has the bits. */
-    STOP_WATCH,
-} StopReason;
-
 typedef struct {
-    StopReason reason;
-    int number;
+    /* A `Reason` of stops.py, which says what the other two mean. */
+    int reason, number;
     uint64_t address;
 } Stop;
 

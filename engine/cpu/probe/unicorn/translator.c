@@ -30,7 +30,7 @@ static void *on_generate_block(void *cpu, uint64_t pc, uint64_t cs_base, uint32_
     void *block = translator.generate_block(cpu, pc, cs_base, flags, how);
     if (!library_expect(translation_matches(block, pc, cs_base, flags),
                         "the layout of a translation"))
-        stop_now((Stop){STOP_ILLEGAL}, 0);
+        stop_now((Stop){REASON_ILLEGAL}, 0);
     listener->translated(listener, block, emit_accesses());
     return block;
 }

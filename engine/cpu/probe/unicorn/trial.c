@@ -65,7 +65,7 @@ static void on_block(uc_engine *uc, uint64_t pc, uint32_t size, Trial *trial)
     if (library_expect(pc == CODE && lib.cpu, "the call of a block's hook"))
         trial->entries++;
     else
-        stop_soon((Stop){STOP_ILLEGAL});
+        stop_soon((Stop){REASON_ILLEGAL});
 }
 
 static void run_once(Trial *trial)
@@ -76,7 +76,7 @@ static void run_once(Trial *trial)
     access_slots[0][false] = access_slots[0][true] = UINT64_MAX;
     uint64_t upper = lib.isa->address_bits == 32 ? UINT64_MAX << 32 : 0;
     Stop stop = run_until_stop();
-    library_expect(stop.reason == STOP_PAGE_FAULT && stop.number == UC_PROT_EXEC && !stop.address,
+    library_expect(stop.reason == REASON_PAGE_FAULT && stop.number == UC_PROT_EXEC && !stop.address,
                    "how it asks for a page");
     library_expect(!trial->leaves_addresses || (access_slots[0][false] == (upper | (SP - 4)) &&
                                                 access_slots[0][true] == (upper | SP)),
