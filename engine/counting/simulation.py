@@ -19,7 +19,7 @@ _WARM_UP, _SAMPLE = 30_000, 70_000
 _LEAD_IN = 1_000_000
 #: How many stretches a sample stands for, from which sample on: a short run still has several.
 _WEIGHTS = {0: 4, 64: 16, 200: 32, 400: 64, 1000: 128}
-_SET_GROUPS = 8
+_SET_GROUPS = _probe.SET_GROUPS
 #: These are sampled by their sets, and the others in time.
 _SECOND_LEVELS = frozenset(event.name for event in EVENTS if event.is_cache and event.fed_by)
 _NEVER = 2**63

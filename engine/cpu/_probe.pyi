@@ -13,6 +13,7 @@ PAGE_BYTES: int
 WINDOW_FRAMES: int
 #: Nodes of the calling-context tree.
 MAX_CONTEXTS: int
+SET_GROUPS: int
 
 # The processor
 
@@ -127,7 +128,7 @@ def add_unit(kind: str, shape: tuple[int, ...], fed_by: tuple[int, ...], /) -> i
     id. `fed_by` has the units whose misses reach it. Raises `ValueError` if it cannot."""
 
 def unit_totals() -> bytes:
-    """64-bit words: each unit's weighted events, in 8 groups of sets."""
+    """64-bit words: each unit's weighted events, in `SET_GROUPS` groups of sets."""
 
 def set_detail(detail: int, weight: int, /) -> None: ...
 def sample_sets(warm: bool, /) -> int:

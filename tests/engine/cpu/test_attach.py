@@ -42,11 +42,11 @@ PAGES = "how it asks for a page"
 MUTATIONS = [
     ("arm", "unicorn/library.h", '"2.1.4"', '"2.1.5"', "it is version 2.1.4"),
     ("arm", "unicorn/emit.c", '"tcg_gen_op3"', '"tcg_gen_op9"', "it lacks tcg_gen_op9_arm"),
-    ("arm", "unicorn/opcodes.h", "st_i32, 16", "st_i32, 15", "operation 15 is not st_i32"),
-    ("x86_64", "unicorn/opcodes.h", "st_i64, 77", "st_i64, 76", "operation 76 is not st_i64"),
-    ("x86_64", "unicorn/opcodes.h", "77", "99999999", "is not st_i64"),
-    ("arm", "unicorn/opcodes.c", "*constraints, *order", "*constraints", "is not st_i32"),
-    ("arm", "unicorn/opcodes.c", "outputs, inputs", "inputs, outputs", "table of operations"),
+    ("arm", "unicorn/emit.c", "st_i32, 16", "st_i32, 15", "operation 15 is not st_i32"),
+    ("x86_64", "unicorn/emit.c", "st_i64, 77", "st_i64, 76", "operation 76 is not st_i64"),
+    ("x86_64", "unicorn/emit.c", "st_i64, 77", "st_i64, 99999999", "is not st_i64"),
+    ("arm", "unicorn/emit.c", "*constraints, *order", "*constraints", "is not st_i32"),
+    ("arm", "unicorn/emit.c", "outputs, inputs", "inputs, outputs", "table of operations"),
     ("arm", "unicorn/emit.c", "? OP_st_i32", "? OP_st_i64", "an access's address"),
     ("x86_64", "unicorn/emit.c", ": OP_st_i64", ": OP_st_i32", "an access's address"),
     ("arm", "unicorn/emit.c", "SIZE_BITS 3", "SIZE_BITS 1", "sizes of loads and stores"),
@@ -68,7 +68,7 @@ MUTATIONS = [
     ("arm", TABLE, "register_bits = 32", "register_bits = 64", "the width of a register"),
     ("aarch64", TABLE, "register_bits = 64", "register_bits = 32", "the width of a register"),
     ("mipsel", TABLE, '"_mipsel"', '"_mips"', "cannot use"),
-    ("aarch64", TABLE, "= aarch64_branch", "= x86_64_branch", "the state of an instruction"),
+    ("aarch64", TABLE, "= aarch64_branch", "= x86_branch", "the state of an instruction"),
     ("arm", "unicorn/branches.c", "FLAG 0x100", "FLAG 0x200", "the mode of a translation"),
     ("arm", "unicorn/quirks.c", "THUMB_BIT 5", "THUMB_BIT 9", "a translation"),
     ("arm", "unicorn/registers.c", "(where) != mark", "(where) != ~mark", "place of a register"),
@@ -142,7 +142,7 @@ def test_a_row_with_a_hole_is_refused(field, monkeypatch, tmp_path):
 
 def test_the_refusal_reaches_the_user(monkeypatch, tmp_path):
     program = build(GUEST, "arm", FREESTANDING)
-    use_probes(monkeypatch, tmp_path, edited("unicorn/opcodes.h", "st_i32, 16", "st_i32, 15"))
+    use_probes(monkeypatch, tmp_path, edited("unicorn/emit.c", "st_i32, 16", "st_i32, 15"))
     result = blockwatt("record", "-o", tmp_path / "run.duckdb", "--", program)
     assert result.returncode
     assert b"its operation 15 is not st_i32; install the wheel of unicorn 2.1.4" in result.stderr

@@ -71,18 +71,26 @@ def test_a_folder_uses_only_those_below_it():
 
 
 @pytest.mark.parametrize(
-    "use",
-    ['#include "hook.h"', "void hook_pause(Core *); void again(Core *c) { hook_pause(c); }"],
+    ("name", "use", "members"),
+    [
+        ("count/stack.c", '#include "core.h"', {"count/core", "count/stack"}),
+        (
+            "count/heap.c",
+            "void again(Core *core) { hook_pause(core); }",
+            {"count/hook", "count/calls", "count/heap"},
+        ),
+    ],
     ids=["include", "symbol"],
 )
-def test_a_circle_is_found(use):
-    files = edited("count/heap.c", '#include "heap.h"', f'#include "heap.h"\n{use}')
-    assert circle(uses(files)) == {"count/hook", "count/calls", "count/heap"}
+def test_a_circle_is_found(name, use, members):
+    files = sources()
+    files[name] += use
+    assert circle(uses(files)) == members
 
 
 def test_a_use_of_a_higher_folder_is_found():
     use = "void stack_free(void *); void drop(void *stack) { stack_free(stack); }\n"
-    files = edited("simulate/units.c", "static", f"{use}static")
+    files = edited("simulate/units.c", "void units_init", f"{use}void units_init")
     assert upward(uses(files)) == {("simulate/units", "count/stack")}
 
 

@@ -1,7 +1,5 @@
-#include "blocks.h"
-
-#include "../unicorn/translation.h"
-#include "hook.h"
+/* Gives each translation its counter. */
+#include "count.h"
 
 #define COUNTERS_PER_CHUNK 1024
 
@@ -34,29 +32,27 @@ static void set_floor(Counter *counter, const Translation *translation, const ui
     }
 }
 
-static void on_translated(Listener *self, const void *translated, const Accesses *accesses)
+static void on_translated(Listener *self, const Translation *translation, const Accesses *accesses)
 {
     Blocks *blocks = (Blocks *)self;
     Counter *counter = &blocks->chunks->counters[blocks->chunks->used++];
     PageTable *pages = &blocks->core->space->pages;
-    Translation translation;
-    translation_read(translated, &translation);
     uint8_t bytes[4 + 2 * PAGE_BYTES], *code = bytes + 4;
-    pages_read(pages, translation.pc, code, translation.size);
+    pages_read(pages, translation->pc, code, translation->size);
     /* How a block ends can depend on the instruction before its only one. */
     memset(bytes, 0, 4);
-    if (translation.instructions == 1)
-        pages_read(pages, translation.pc - 4, bytes, 4);
-    if (!blocks->name(blocks->owner, &translation, code, counter))
+    if (translation->instructions == 1)
+        pages_read(pages, translation->pc - 4, bytes, 4);
+    if (!blocks->name(blocks->owner, translation, code, counter))
         blocks->core->budget = 0;
-    set_floor(counter, &translation, code);
-    counter_set_branch(counter, lib.isa->branch_of(&translation, code));
+    set_floor(counter, translation, code);
+    counter_set_branch(counter, lib.isa->branch_of(translation, code));
     counter->context = NOT_COUNTED;
-    counter->instructions = translation.instructions;
-    counter->translation = translated;
+    counter->instructions = translation->instructions;
+    counter->translation = translation->block;
 
     Block *block = &counter->block;
-    block->end = translation.pc + translation.size;
+    block->end = translation->pc + translation->size;
     block->last_key = recent_code_key((block->end - 1) ^ block->tag);
     memcpy(block->access_counts, accesses->counts, sizeof accesses->counts);
     size_t count = accesses->counts[false] + accesses->counts[true];

@@ -1,6 +1,5 @@
-#include "calls.h"
-
-#include "heap.h"
+/* Follows each thread's calls, from the way its blocks end. */
+#include "count.h"
 
 #define RARELY static __attribute__((noinline))
 
@@ -256,8 +255,8 @@ void calls_count_latest(Core *core)
 {
     Profile *profile = core->profile;
     const Stack *stack = core->stack;
-    uint32_t caller =
-        profile->counting_calls ? profile->contexts.rows[core->context].parent_id : NO_ID;
+    const Context *contexts = (const Context *)profile->contexts.rows;
+    uint32_t caller = profile->counting_calls ? contexts[core->context].parent_id : NO_ID;
     if (caller == NO_ID)
         return;
     CallRow *row = FIND_OR_ADD(profile->calls, CallRow, core->tid, caller, stack->pending.block_id,

@@ -8,7 +8,7 @@ void profile_init(Profile *profile)
     profile->allocations = TABLE(AllocationRow, 4);
     profile->frees = TABLE(FreeRow, 4);
     profile->heap_levels = TABLE(LevelRow, 1);
-    profile->contexts = contexts_new();
+    profile->contexts = TABLE(Context, 2);
 }
 
 void core_init(Core *core, Profile *profile, Simulation *simulation)

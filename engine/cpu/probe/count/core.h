@@ -1,8 +1,7 @@
 /* The state of counting: what belongs to one core, and what all cores count into. */
 #pragma once
 #include "../simulate/units.h"
-#include "../unicorn/registers.h"
-#include "contexts.h"
+#include "../unicorn/cpu.h"
 #include "stack.h"
 
 typedef ROW { uint32_t tid, block_id; uint64_t count; } CountRow;
@@ -21,6 +20,14 @@ typedef ROW {
 } FreeRow;
 typedef ROW { uint32_t pid; uint64_t live_bytes, peak_bytes; } LevelRow;
 
+/* Its id is its place in the table. */
+typedef struct {
+    uint32_t parent_id, entry_block_id;
+    /* Whether its function is on the path to it already. */
+    bool repeats;
+} Context;
+#define MAX_CONTEXTS 250000
+
 typedef struct {
     bool follows_calls, simulates;
     /* Whether contexts and calls are counted while tracing. */
@@ -32,8 +39,7 @@ typedef struct {
     int64_t instructions;
     /* The counters that hold executions, all of the thread that ran last. */
     Counter *counted;
-    Table counts, context_counts, calls, allocations, frees, heap_levels;
-    Contexts contexts;
+    Table counts, context_counts, calls, allocations, frees, heap_levels, contexts;
 } Profile;
 
 /* A process's address space. */

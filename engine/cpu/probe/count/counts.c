@@ -1,4 +1,5 @@
-#include "counts.h"
+/* Executions by thread and block, and by calling context. */
+#include "count.h"
 
 static inline void add_in_context(Core *core, uint32_t context, uint32_t block_id, int64_t count)
 {

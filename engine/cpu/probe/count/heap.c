@@ -1,4 +1,5 @@
-#include "heap.h"
+/* Follows the guest's allocations, from the calls of its allocator and their results. */
+#include "count.h"
 
 typedef struct {
     uint64_t address, size, born;

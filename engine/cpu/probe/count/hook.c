@@ -1,7 +1,5 @@
-#include "hook.h"
-
-#include "calls.h"
-#include "counts.h"
+/* The block hook: all that happens once for each block executed. */
+#include "count.h"
 
 /* Translations serve every core, so they cannot pass it. */
 static Core *running;

@@ -2,10 +2,8 @@
  * rewinds the processor to the accessing instruction: slow, and it leaves Thumb's IT state or
  * MIPS's branch state set, which derails a later instruction. It also hides the exact address.
  */
-#include "fill.h"
-
-#include "../unicorn/stop.h"
-#include "pages.h"
+#include "../unicorn/cpu.h"
+#include "memory.h"
 
 /* QEMU's MMUAccessType. */
 enum { ACCESS_LOAD = 0, ACCESS_STORE = 1, ACCESS_FETCH = 2 };

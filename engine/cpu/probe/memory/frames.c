@@ -1,5 +1,5 @@
 #define _GNU_SOURCE
-#include "frames.h"
+#include "memory.h"
 
 #include <errno.h>
 #include <signal.h>

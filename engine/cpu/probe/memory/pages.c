@@ -1,9 +1,8 @@
-#include "pages.h"
+#include "memory.h"
 
 #define LEVEL_BITS 9
 #define FANOUT (1 << LEVEL_BITS)
 #define LEVELS ((ADDRESS_BITS - PAGE_BITS) / LEVEL_BITS)
-#define ADDRESS_LIMIT (1ull << ADDRESS_BITS)
 
 static unsigned shift_of(int level)
 {
@@ -164,11 +163,6 @@ uint64_t pages_resident(PageTable *table, uint64_t start, uint64_t end)
     Walk walk = {start, end, skip_page};
     walk_level(&walk, &table->root, LEVELS - 1, 0);
     return walk.frames_seen;
-}
-
-void pages_clear(PageTable *table)
-{
-    pages_unmap(table, 0, ADDRESS_LIMIT);
 }
 
 static size_t within_page(uint64_t address, size_t size)

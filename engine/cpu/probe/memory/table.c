@@ -1,10 +1,5 @@
 #include "table.h"
 
-Table table_new(unsigned key_words, unsigned row_bytes)
-{
-    return (Table){key_words, row_bytes, .cells = allocate(sizeof(uint32_t))};
-}
-
 static void enter(Table *table, size_t position)
 {
     const uint32_t *key = (const uint32_t *)(table->rows + position * table->row_bytes);

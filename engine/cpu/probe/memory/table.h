@@ -15,8 +15,7 @@ typedef struct {
     uint32_t *cells;
 } Table;
 
-Table table_new(unsigned key_words, unsigned row_bytes);
-#define TABLE(Row, key_words) table_new(key_words, sizeof(Row))
+#define TABLE(Row, key_words) ((Table){key_words, sizeof(Row), .cells = allocate(sizeof(uint32_t))})
 
 static inline size_t table_hash(const uint32_t *key, unsigned words)
 {

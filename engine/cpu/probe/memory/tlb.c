@@ -1,4 +1,4 @@
-#include "tlb.h"
+#include "memory.h"
 
 /* Above this many pages, flushing everything is cheaper than flushing each. */
 #define FEW_PAGES 32

@@ -1,9 +1,6 @@
 /* Python's view of the counts and the call stacks. */
 #include "probe.h"
 
-#include "../count/calls.h"
-#include "../count/counts.h"
-
 static void credit(Probe *probe)
 {
     counts_credit(&probe->core);
@@ -61,35 +58,10 @@ FUNCTION(switch_thread)
     Py_RETURN_NONE;
 }
 
-FUNCTION(cut_short)
-{
-    unsigned part_id;
-    ARGUMENTS("I", &part_id);
-    counts_cut_short(&probe->core, part_id);
-    Py_RETURN_NONE;
-}
-
-FUNCTION(enter_handler)
-{
-    Word pc, lowest_sp, highest_sp;
-    ARGUMENTS("KKK", &pc, &lowest_sp, &highest_sp);
-    calls_enter_handler(&probe->core, pc, lowest_sp, highest_sp);
-    Py_RETURN_NONE;
-}
-
-FUNCTION(leave_handler)
-{
-    Word pc;
-    ARGUMENTS("K", &pc);
-    calls_leave_handler(&probe->core, pc);
-    Py_RETURN_NONE;
-}
-
-FUNCTION(count_latest_call)
-{
-    calls_count_latest(&probe->core);
-    Py_RETURN_NONE;
-}
+FORWARD(FUNCTION, cut_short, counts_cut_short, &probe->core, 1)
+FORWARD(FUNCTION, enter_handler, calls_enter_handler, &probe->core, 3)
+FORWARD(FUNCTION, leave_handler, calls_leave_handler, &probe->core, 1)
+FORWARD(FUNCTION, count_latest_call, calls_count_latest, &probe->core, 0)
 
 FUNCTION(place)
 {
@@ -154,20 +126,20 @@ FUNCTION(contexts_from)
 {
     unsigned first;
     ARGUMENTS("I", &first);
-    const Contexts *tree = &probe->profile.contexts;
-    size_t count = first < tree->count ? tree->count - first : 0;
-    const char *rows = count ? (const char *)(tree->rows + first) : "";
-    return Py_BuildValue("y#I", rows, (Py_ssize_t)(count * sizeof *tree->rows), tree->count);
+    typedef ROW { uint32_t context_id, parent_id, entry_block_id; } ContextRow;
+    const Table *tree = &probe->profile.contexts;
+    const Context *contexts = (const Context *)tree->rows;
+    size_t count = first < tree->length ? tree->length - first : 0;
+    PyObject *rows = PyBytes_FromStringAndSize(NULL, count * sizeof(ContextRow));
+    ContextRow *row = rows ? (ContextRow *)PyBytes_AsString(rows) : NULL;
+    for (uint32_t id = first; row && id < tree->length; id++)
+        *row++ = (ContextRow){id, contexts[id].parent_id, contexts[id].entry_block_id};
+    return Py_BuildValue("Nn", rows, (Py_ssize_t)tree->length);
 }
 
-static PyMethodDef functions[] = {
+PyMethodDef counting_functions[] = {
     ENTRY(set_tracing),   ENTRY(new_stack),     ENTRY(switch_thread),     ENTRY(cut_short),
     ENTRY(enter_handler), ENTRY(leave_handler), ENTRY(count_latest_call), ENTRY(place),
     ENTRY(call_depth),    ENTRY(watch_depth),   ENTRY(take_rows),         ENTRY(contexts_from),
     {NULL},
 };
-
-int add_counting(PyObject *module)
-{
-    return PyModule_AddIntMacro(module, MAX_CONTEXTS) ?: PyModule_AddFunctions(module, functions);
-}

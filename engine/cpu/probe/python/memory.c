@@ -3,8 +3,6 @@
 
 #include <errno.h>
 
-#include "../count/heap.h"
-
 typedef struct {
     PyObject_HEAD
     Probe *probe;
@@ -55,7 +53,7 @@ static PyObject *new_table(PyTypeObject *type, PyObject *args, PyObject *keyword
 METHOD(close)
 {
     PageTable *pages = pages_of(self);
-    pages_clear(pages);
+    pages_unmap(pages, 0, ADDRESS_LIMIT);
     heap_forget(&((PageTableObject *)self)->space);
     pages->describe = NULL;
     Py_CLEAR(pages->owner);
@@ -81,39 +79,10 @@ METHOD(copy_to)
     Py_RETURN_NONE;
 }
 
-METHOD(populate)
-{
-    Word start, end;
-    unsigned flags, frame;
-    ARGUMENTS("KKII", &start, &end, &flags, &frame);
-    pages_populate(pages_of(self), start, end, flags, frame);
-    Py_RETURN_NONE;
-}
-
-METHOD(protect)
-{
-    Word start, end;
-    unsigned protection;
-    ARGUMENTS("KKI", &start, &end, &protection);
-    pages_protect(pages_of(self), start, end, protection);
-    Py_RETURN_NONE;
-}
-
-METHOD(unmap)
-{
-    Word start, end;
-    ARGUMENTS("KK", &start, &end);
-    pages_unmap(pages_of(self), start, end);
-    Py_RETURN_NONE;
-}
-
-METHOD(move)
-{
-    Word start, end, destination;
-    ARGUMENTS("KKK", &start, &end, &destination);
-    pages_move(pages_of(self), start, end, destination);
-    Py_RETURN_NONE;
-}
+FORWARD(METHOD, populate, pages_populate, pages_of(self), 4)
+FORWARD(METHOD, protect, pages_protect, pages_of(self), 3)
+FORWARD(METHOD, unmap, pages_unmap, pages_of(self), 2)
+FORWARD(METHOD, move, pages_move, pages_of(self), 3)
 
 METHOD(resident_pages)
 {
@@ -155,11 +124,9 @@ METHOD(write)
     return result == TOUCH_DONE ? Py_NewRef(Py_None) : raise_fault(result);
 }
 
-FUNCTION(flush_tlb)
-{
-    tlb_flush(&probe->tlb);
-    Py_RETURN_NONE;
-}
+FORWARD(FUNCTION, flush_tlb, tlb_flush, &probe->tlb, 0)
+FORWARD(FUNCTION, forget_window_code, window_forget_code, &probe->arena, 1)
+FORWARD(FUNCTION, free_window, window_free, &probe->arena, 1)
 
 FUNCTION(frames_in_use)
 {
@@ -176,42 +143,17 @@ FUNCTION(map_window)
     return window ? PyLong_FromUnsignedLong(window) : raise_errno(errno);
 }
 
-FUNCTION(forget_window_code)
-{
-    unsigned window;
-    ARGUMENTS("I", &window);
-    window_forget_code(&probe->arena, window);
-    Py_RETURN_NONE;
-}
-
-FUNCTION(free_window)
-{
-    unsigned window;
-    ARGUMENTS("I", &window);
-    window_free(&probe->arena, window);
-    Py_RETURN_NONE;
-}
-
 static PyMethodDef methods[] = {
     ENTRY(close),   ENTRY(activate), ENTRY(copy_to), ENTRY(populate),       ENTRY(protect),
     ENTRY(unmap),   ENTRY(move),     ENTRY(read),    ENTRY(resident_pages), ENTRY(write),
     ENTRY(accessible_length), {NULL},
 };
 
-static PyMethodDef functions[] = {
+PyMethodDef memory_functions[] = {
     ENTRY(flush_tlb),   ENTRY(frames_in_use),      ENTRY(map_window),
     ENTRY(free_window), ENTRY(forget_window_code), {NULL},
 };
 
-int add_memory(PyObject *module)
-{
-    PyType_Slot slots[] = {{Py_tp_new, new_table}, {Py_tp_methods, methods}, {0}};
-    PyType_Spec spec = {"blockwatt.engine.cpu._probe.PageTable", sizeof(PageTableObject),
-                        .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE, .slots = slots};
-    PyObject *type = PyType_FromModuleAndSpec(module, &spec, NULL);
-    bool failed = PyModule_AddObjectRef(module, "PageTable", type) ||
-                  PyModule_AddIntMacro(module, PAGE_BYTES) ||
-                  PyModule_AddIntMacro(module, WINDOW_FRAMES);
-    Py_XDECREF(type);
-    return failed ? -1 : PyModule_AddFunctions(module, functions);
-}
+static PyType_Slot slots[] = {{Py_tp_new, new_table}, {Py_tp_methods, methods}, {0}};
+PyType_Spec page_table_type = {"blockwatt.engine.cpu._probe.PageTable", sizeof(PageTableObject), 0,
+                               Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE, slots};

@@ -1,12 +1,6 @@
 /* The module itself, and how it attaches to Unicorn. */
 #include "probe.h"
 
-#include "../memory/fill.h"
-#include "../unicorn/floats.h"
-#include "../unicorn/isa_table.h"
-#include "../unicorn/stop.h"
-#include "../unicorn/trial.h"
-
 static bool name_block(void *owner, const Translation *translation, const uint8_t *code,
                        Counter *counter)
 {
@@ -36,30 +30,19 @@ static bool install(Probe *probe)
     return library_expect(!lib.context_alloc(lib.uc, &probe->saved_registers), "saved registers");
 }
 
-static void place(void *pages, uint64_t page, int protection, const void *bytes, size_t size)
-{
-    pages_populate(pages, page, page + PAGE_BYTES, protection, 0);
-    pages_write(pages, page, bytes, size, 0);
-}
-
 /* Leaves the processor and the memory as they were. */
 static bool try_out(Probe *probe)
 {
     PageTable pages = {&probe->arena, &probe->tlb};
     lib.context_save(lib.uc, probe->saved_registers);
     tlb_switch(&probe->tlb, &pages);
-    if (trial_run(place, &pages, probe->profile.simulates))
+    if (trial_run(&pages, probe->profile.simulates))
         probe->core.registers = registers_find();
     blocks_listen(&probe->blocks, &probe->core, name_block, probe);
     tlb_switch(&probe->tlb, NULL);
-    pages_clear(&pages);
+    pages_unmap(&pages, 0, ADDRESS_LIMIT);
     lib.context_restore(lib.uc, probe->saved_registers);
     return library_is_fit();
-}
-
-static PyObject *raise_refusal(void)
-{
-    return PyErr_Format(PyExc_RuntimeError, "%s", lib.refusal);
 }
 
 FUNCTION(attach)
@@ -81,12 +64,11 @@ FUNCTION(attach)
     probe->profile.follows_calls = follows_calls;
     probe->profile.counts_calls = counts_calls;
     probe->profile.simulates = simulates;
-    if (!library_open(path, (uc_engine *)uc, isa) || !install(probe))
-        return raise_refusal();
-    if (!arena_init(&probe->arena, frame_count))
+    bool installed = library_open(path, (uc_engine *)uc, isa) && install(probe);
+    if (installed && !arena_init(&probe->arena, frame_count))
         return PyErr_NoMemory();
-    if (!try_out(probe))
-        return raise_refusal();
+    if (!installed || !try_out(probe))
+        return PyErr_Format(PyExc_RuntimeError, "%s", lib.refusal);
     probe->arena.limit = limit;
     return Py_BuildValue("ii", isa->pc, isa->sp);
 }
@@ -113,8 +95,16 @@ PyMODINIT_FUNC PyInit__probe(void)
     profile_init(&probe->profile);
     simulation_init(&probe->simulation);
     core_init(&probe->core, &probe->profile, &probe->simulation);
-    if (PyModule_AddStringMacro(module, UNICORN_VERSION) || add_processor(module) ||
-        add_memory(module) || add_counting(module) || add_simulation(module))
+    PyObject *type = PyType_FromModuleAndSpec(module, &page_table_type, NULL);
+    if (PyModule_AddObjectRef(module, "PageTable", type) ||
+        PyModule_AddStringMacro(module, UNICORN_VERSION) ||
+        PyModule_AddIntMacro(module, PAGE_BYTES) || PyModule_AddIntMacro(module, WINDOW_FRAMES) ||
+        PyModule_AddIntMacro(module, MAX_CONTEXTS) || PyModule_AddIntMacro(module, SET_GROUPS) ||
+        PyModule_AddFunctions(module, processor_functions) ||
+        PyModule_AddFunctions(module, memory_functions) ||
+        PyModule_AddFunctions(module, counting_functions) ||
+        PyModule_AddFunctions(module, simulation_functions))
         Py_CLEAR(module);
+    Py_XDECREF(type);
     return module;
 }

@@ -3,7 +3,7 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#include "../count/blocks.h"
+#include "../count/count.h"
 
 /* The module's state. It is never freed, since Unicorn may call back until the process ends. */
 typedef struct {
@@ -34,6 +34,24 @@ typedef unsigned long long Word;
     if (!PyArg_ParseTuple(args, __VA_ARGS__))                                                      \
     return NULL
 
-/* Each adds its functions to the module, and gives -1 if that fails. */
-int add_processor(PyObject *module), add_memory(PyObject *module);
-int add_counting(PyObject *module), add_simulation(PyObject *module);
+/* A function or method that only passes its `count` integers on to `function`, after `subject`. */
+#define FORWARD(KIND, name, function, subject, count)                                              \
+    KIND(name)                                                                                     \
+    {                                                                                              \
+        Word words[4];                                                                             \
+        ARGUMENTS(&"KKKK"[4 - count], words, words + 1, words + 2, words + 3);                     \
+        function(subject WORDS_##count);                                                           \
+        Py_RETURN_NONE;                                                                            \
+    }
+#define WORDS_0
+#define WORDS_1 , words[0]
+#define WORDS_2 WORDS_1, words[1]
+#define WORDS_3 WORDS_2, words[2]
+#define WORDS_4 WORDS_3, words[3]
+
+GLOBAL PyMethodDef processor_functions[], memory_functions[];
+GLOBAL PyMethodDef counting_functions[], simulation_functions[];
+GLOBAL PyType_Spec page_table_type;
+
+/* Leaves the registers changed, and the translator in need of a listener. */
+bool trial_run(PageTable *pages, bool leaves_addresses);

@@ -1,9 +1,6 @@
 /* Python's view of the processor. */
 #include "probe.h"
 
-#include "../count/hook.h"
-#include "../unicorn/translation.h"
-
 /* Room for the widest register. */
 typedef union {
     Word word;
@@ -136,14 +133,9 @@ FUNCTION(restore_context)
     Py_RETURN_NONE;
 }
 
-static PyMethodDef functions[] = {
+PyMethodDef processor_functions[] = {
     ENTRY(run),            ENTRY(unhook),          ENTRY(executed),       ENTRY(read_register),
     ENTRY(write_register), ENTRY(read_registers),  ENTRY(dump_registers), ENTRY(load_registers),
     ENTRY(save_context),   ENTRY(restore_context), ENTRY(place_in_latest_block),
     {NULL},
 };
-
-int add_processor(PyObject *module)
-{
-    return PyModule_AddFunctions(module, functions);
-}

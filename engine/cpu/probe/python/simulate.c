@@ -1,8 +1,6 @@
 /* Python's view of the simulated units. */
 #include "probe.h"
 
-#include "../count/hook.h"
-
 /* False, with an exception, unless each of the tuple's numbers is below `limit`. */
 static bool read_numbers(PyObject *tuple, uint32_t *numbers, Py_ssize_t room, Word limit)
 {
@@ -59,11 +57,6 @@ FUNCTION(sample_sets)
     return PyLong_FromLong(caches_sample_sets(&probe->simulation.second_level, warm));
 }
 
-static PyMethodDef functions[] = {
+PyMethodDef simulation_functions[] = {
     ENTRY(add_unit), ENTRY(unit_totals), ENTRY(set_detail), ENTRY(sample_sets), {NULL},
 };
-
-int add_simulation(PyObject *module)
-{
-    return PyModule_AddFunctions(module, functions);
-}

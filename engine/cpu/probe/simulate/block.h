@@ -1,7 +1,7 @@
 /* What the simulation knows of a translated block. */
 #pragma once
-#include "../memory/pages.h"
-#include "../unicorn/emit.h"
+#include "../memory/memory.h"
+#include "../unicorn/codegen.h"
 
 typedef struct {
     /* The loads, and the stores. */

@@ -1,36 +1,5 @@
 #include "units.h"
 
-static bool add_l1i(Units *units, const Unit *unit)
-{
-    return caches_add_first(&units->caches.code, unit);
-}
-
-static bool add_l1d(Units *units, const Unit *unit)
-{
-    return caches_add_first(&units->caches.data, unit);
-}
-
-static bool add_l2(Units *units, const Unit *unit)
-{
-    return caches_add_second(&units->caches, unit);
-}
-
-static bool add_predictor(Units *units, const Unit *unit)
-{
-    return predictors_add(&units->predictors, unit);
-}
-
-/* The names are those of the registry in base/events.py. */
-static const struct {
-    const char *name;
-    bool (*add)(Units *units, const Unit *unit);
-} kinds[] = {
-    {"l1i", add_l1i},
-    {"l1d", add_l1d},
-    {"l2", add_l2},
-    {"predictor", add_predictor},
-};
-
 void simulation_init(Simulation *simulation)
 {
     simulation->accesses = TABLE(AccessRow, 2);
@@ -45,18 +14,23 @@ void units_init(Units *units, Simulation *simulation)
     units->caches.second = &simulation->second_level;
 }
 
+/* The kinds are those of the registry in base/events.py. */
 const char *units_add(Units *units, const char *kind, Unit *unit)
 {
     unit->id = units->simulation->unit_count;
-    for (size_t i = 0; i < LENGTH(kinds); i++) {
-        if (strcmp(kinds[i].name, kind))
-            continue;
-        if (unit->id == MAX_UNITS || !kinds[i].add(units, unit))
-            return "its shape is out of range, or there are too many";
-        units->simulation->unit_count++;
-        return NULL;
-    }
-    return "the probes have no such kind of unit";
+    bool fits = unit->id < MAX_UNITS;
+    if (!strcmp(kind, "l1i"))
+        fits = fits && caches_add_first(&units->caches.code, unit);
+    else if (!strcmp(kind, "l1d"))
+        fits = fits && caches_add_first(&units->caches.data, unit);
+    else if (!strcmp(kind, "l2"))
+        fits = fits && caches_add_second(&units->caches, unit);
+    else if (!strcmp(kind, "predictor"))
+        fits = fits && predictors_add(&units->predictors, unit);
+    else
+        return "the probes have no such kind of unit";
+    units->simulation->unit_count += fits;
+    return fits ? NULL : "its shape is out of range, or there are too many";
 }
 
 void units_resume(Units *units, uint32_t tid, uint64_t tag)

@@ -1,4 +1,5 @@
-#include "branches.h"
+/* Tells from its last instruction how a block ends. */
+#include "library.h"
 
 /* In the flags of a translation. */
 #define ARM_THUMB_FLAG 0x100
@@ -163,22 +164,13 @@ uint8_t mips_branch(const Translation *translation, const uint8_t *code)
     return look_up(mips, word_at(last_instruction(translation, code) - 4));
 }
 
-static uint8_t x86_branch(const Translation *translation, const uint8_t *code, bool has_rex)
+uint8_t x86_branch(const Translation *translation, const uint8_t *code)
 {
     static const char prefixes[] = "\x26\x2e\x36\x3e\x64\x65\x66\x67\xf2\xf3";
     const uint8_t *last = last_instruction(translation, code), *end = code + translation->size;
+    bool has_rex = lib.isa->register_bits == 64;
     while (last + 1 < end &&
            (memchr(prefixes, *last, sizeof prefixes - 1) || (has_rex && *last >> 4 == 4)))
         last++;
     return look_up(x86, *last << 8 | (last + 1 < end ? last[1] : 0));
-}
-
-uint8_t i386_branch(const Translation *translation, const uint8_t *code)
-{
-    return x86_branch(translation, code, false);
-}
-
-uint8_t x86_64_branch(const Translation *translation, const uint8_t *code)
-{
-    return x86_branch(translation, code, true);
 }

@@ -1,10 +1,24 @@
-#include "emit.h"
-
-#include "library.h"
-#include "opcodes.h"
+/* All that the probes add to generated code, or leave out of it.
+ *
+ * Each load and store leaves its address in a slot of its own, at the price of one host
+ * instruction. Unicorn's memory hooks, or an MMIO alias of the arena, take tens of nanoseconds.
+ */
+#include "codegen.h"
 
 /* MO_SIZE in QEMU's memop.h. */
 #define SIZE_BITS 3
+
+/* The operations of QEMU's code generator that are used here: name and number, from tcg-opc.h. */
+#define OPCODES(OPCODE) OPCODE(st_i32, 16) OPCODE(st_i64, 77)
+#define DECLARE(name, number) OP_##name = number,
+typedef enum { OPCODES(DECLARE) } Opcode;
+
+/* QEMU's TCGOpDef. */
+typedef struct {
+    const char *name;
+    uint8_t outputs, inputs, constants, operands, flags;
+    const void *constraints, *order;
+} Definition;
 
 typedef void Generator(void *tcg, uintptr_t value, uintptr_t address, uintptr_t mmu, unsigned how);
 
@@ -65,9 +79,36 @@ static void on_call(void *tcg, void *function, void *result, int count, void *ar
         emitter.call(tcg, function, result, count, arguments);
 }
 
+static bool begins_table(const Definition *row)
+{
+    return row->outputs == 1 && !row->inputs && !row->constants && row->operands == 1 &&
+           library_says(row->name, "discard");
+}
+
+/* Each target has a table of the operations. None is exported, so they are found by their first
+ * row, and all are checked.
+ */
+static void check_opcodes(void)
+{
+    Extent data = library_data();
+    unsigned tables = 0;
+    const char *at = data.start + -(uintptr_t)data.start % sizeof(void *);
+    for (; at + sizeof(Definition) <= data.end; at += sizeof(void *)) {
+        const Definition *table = (const Definition *)at;
+        if (!begins_table(table))
+            continue;
+        tables++;
+#define CHECK(opcode, number)                                                                      \
+    if (number >= (data.end - at) / sizeof *table || !library_says(table[number].name, #opcode))   \
+        library_refuse("its operation %d is not %s", number, #opcode);
+        OPCODES(CHECK)
+    }
+    library_expect(tables, "the table of operations");
+}
+
 void emit_install(bool leaves_addresses)
 {
-    opcodes_check();
+    check_opcodes();
     emitter.exit_check = library_find("helper_check_exit_request");
     emitter.call = library_redirect("tcg_gen_callN", on_call);
     if (!leaves_addresses)

@@ -1,11 +1,9 @@
 /* QEMU lets the host do an operation that can set no new flag, but Unicorn's build asks libm
  * about every operand. A normal result alone shows that nothing special happened.
  */
-#include "floats.h"
+#include "cpu.h"
 
 #include <math.h>
-
-#include "library.h"
 
 /* QEMU's float_status. */
 typedef struct {
@@ -34,13 +32,8 @@ static inline bool host_will_do(const Status *status)
            !status->flushes_inputs;
 }
 
-#define AS(Type, value)                                                                            \
-    ({                                                                                             \
-        __auto_type from_ = (value);                                                               \
-        Type to_;                                                                                  \
-        memcpy(&to_, &from_, sizeof to_);                                                          \
-        to_;                                                                                       \
-    })
+/* The same bits as another type. */
+#define AS(Type, value) ((union { __typeof__(value) from; Type to; }){value}).to
 
 /* The lowest exponent is left out too, since rounding may have lifted a tiny result to it. */
 #define IS_PLAIN_32(bits) (((bits) >> 23 & 0xff) - 2 < 0xff - 2)

@@ -13,6 +13,8 @@ typedef struct {
 
 /* What QEMU knows of a translated block. */
 typedef struct {
+    /* Its TranslationBlock. */
+    const void *block;
     uint64_t pc;
     uint32_t flags;
     uint16_t size, instructions;
@@ -23,7 +25,7 @@ typedef struct {
 enum { BRANCH_CONDITIONAL = 1, BRANCH_CALL = 2, BRANCH_RETURN = 4, BRANCH_INDIRECT = 8 };
 
 /* A block's mode is its place among the ISA's `modes` in base/isas.py, above Thumb's IT state. */
-#define MODE_SHIFT 8
+#define MODE_THUMB (1 << 8)
 
 /* Each is given a block's code, and may read the 4 bytes before it too. */
 typedef uint8_t BranchOf(const Translation *translation, const uint8_t *code);
@@ -80,3 +82,15 @@ typedef struct {
     ISA_FIELDS(DECLARE)
 #undef DECLARE
 } Isa;
+
+/* Null if the ISA has no row. */
+const Isa *isa_named(const char *name);
+/* The name of a field that the row leaves out, or null. */
+const char *isa_hole(const Isa *isa);
+
+/* For the rows, from branches.c and quirks.c. */
+ModeOf arm_mode;
+BranchOf arm_branch, aarch64_branch, mips_branch, x86_branch;
+ResumeAddress arm_resume_address;
+WorkAround mips_work_around, x86_work_around;
+FindRefused x86_find_vex;

@@ -1,9 +1,5 @@
 /* The ISAs. isa.h explains the fields. */
-#include "isa_table.h"
-
-#include "branches.h"
 #include "library.h"
-#include "quirks.h"
 
 static uint32_t one_mode(const Translation *translation)
 {
@@ -120,8 +116,8 @@ static const Isa isas[] = {
         .slots = NO_DELAY_SLOTS,
         .floats = FLOATS_PLAIN,
         .mode_of = one_mode,
-        .branch_of = i386_branch,
-        .find_refused = i386_find_vex,
+        .branch_of = x86_branch,
+        .find_refused = x86_find_vex,
         .resume_address = plain_pc,
         .work_around = x86_work_around,
         /* movsx eax, word [esp - 4]; mov [esp], eax; jmp eax */
@@ -144,8 +140,8 @@ static const Isa isas[] = {
         .slots = NO_DELAY_SLOTS,
         .floats = FLOATS_PLAIN,
         .mode_of = one_mode,
-        .branch_of = x86_64_branch,
-        .find_refused = x86_64_find_vex,
+        .branch_of = x86_branch,
+        .find_refused = x86_find_vex,
         .resume_address = plain_pc,
         .work_around = x86_work_around,
         /* movsx eax, word [rsp - 4]; mov [rsp], eax; jmp rax */

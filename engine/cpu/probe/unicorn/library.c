@@ -168,17 +168,8 @@ bool library_open(const char *path, uc_engine *uc, const Isa *isa)
         return library_refuse("it has no dynamic section");
     if (!check_version())
         return false;
-    lib.ctl = find("uc_ctl", "");
-    lib.emu_start = find("uc_emu_start", "");
-    lib.emu_stop = find("uc_emu_stop", "");
-    lib.hook_add = find("uc_hook_add", "");
-    lib.reg_read = find("uc_reg_read", "");
-    lib.reg_write = find("uc_reg_write", "");
-    lib.mem_map_ptr = find("uc_mem_map_ptr", "");
-    lib.context_alloc = find("uc_context_alloc", "");
-    lib.context_size = find("uc_context_size", "");
-    lib.context_save = find("uc_context_save", "");
-    lib.context_restore = find("uc_context_restore", "");
+#define LOOK_UP(name) lib.name = find("uc_" #name, "");
+    PUBLIC_FUNCTIONS(LOOK_UP)
     lib.tlb_set_page = library_find("tlb_set_page");
     lib.tlb_flush = library_find("tlb_flush");
     lib.tlb_flush_page = library_find("tlb_flush_page");

@@ -10,6 +10,12 @@
 
 #define UNICORN_VERSION "2.1.4"
 
+/* Those of unicorn.h, without their `uc_`. */
+#define PUBLIC_FUNCTIONS(EACH)                                                                     \
+    EACH(ctl) EACH(emu_start) EACH(emu_stop) EACH(hook_add) EACH(mem_map_ptr)                      \
+    EACH(reg_read) EACH(reg_write)                                                                 \
+    EACH(context_alloc) EACH(context_size) EACH(context_save) EACH(context_restore)
+
 typedef struct {
     uc_engine *uc;
     /* QEMU's CPUState. Null until the first TLB fill, before which there is nothing to flush. */
@@ -18,17 +24,9 @@ typedef struct {
     /* The first reason why the probes cannot use this library, or empty. */
     char refusal[160];
 
-    __typeof__(uc_ctl) *ctl;
-    __typeof__(uc_emu_start) *emu_start;
-    __typeof__(uc_emu_stop) *emu_stop;
-    __typeof__(uc_hook_add) *hook_add;
-    __typeof__(uc_reg_read) *reg_read;
-    __typeof__(uc_reg_write) *reg_write;
-    __typeof__(uc_mem_map_ptr) *mem_map_ptr;
-    __typeof__(uc_context_alloc) *context_alloc;
-    __typeof__(uc_context_size) *context_size;
-    __typeof__(uc_context_save) *context_save;
-    __typeof__(uc_context_restore) *context_restore;
+#define DECLARE(name) __typeof__(uc_##name) *name;
+    PUBLIC_FUNCTIONS(DECLARE)
+#undef DECLARE
 
     void (*tlb_set_page)(void *cpu, uint64_t page, uint64_t physical, int protection, int mmu_index,
                          uint64_t size);

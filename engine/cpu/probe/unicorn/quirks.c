@@ -1,6 +1,5 @@
-#include "quirks.h"
-
-#include "stop.h"
+/* What Unicorn needs for one ISA alone. */
+#include "cpu.h"
 
 #define CPSR_THUMB_BIT 5
 
@@ -48,8 +47,11 @@ void x86_work_around(void)
         library_refuse("it has no hook for `syscall`");
 }
 
-static uint64_t find_vex(const Translation *translation, const uint8_t *code, uint8_t least_second)
+/* Unicorn runs many VEX-coded instructions as their SSE forms, with wrong results. */
+uint64_t x86_find_vex(const Translation *translation, const uint8_t *code)
 {
+    /* In 32-bit code the same bytes begin `les` and `lds`, which take a memory operand. */
+    uint8_t least_second = lib.isa->register_bits == 32 ? 0xc0 : 0;
     for (int i = 0; i < translation->instructions; i++) {
         size_t at = translation->starts[i].pc - translation->pc;
         while (at < translation->size && (code[at] == 0x64 || code[at] == 0x65 || code[at] == 0x67))
@@ -58,15 +60,4 @@ static uint64_t find_vex(const Translation *translation, const uint8_t *code, ui
             return translation->starts[i].pc;
     }
     return 0;
-}
-
-uint64_t i386_find_vex(const Translation *translation, const uint8_t *code)
-{
-    /* The same bytes begin `les` and `lds`, which take a memory operand. */
-    return find_vex(translation, code, 0xc0);
-}
-
-uint64_t x86_64_find_vex(const Translation *translation, const uint8_t *code)
-{
-    return find_vex(translation, code, 0);
 }

@@ -1,4 +1,4 @@
-#include "registers.h"
+#include "cpu.h"
 
 #include <malloc.h>
 

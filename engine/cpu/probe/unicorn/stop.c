@@ -1,4 +1,4 @@
-#include "stop.h"
+#include "cpu.h"
 
 static Stop latest;
 

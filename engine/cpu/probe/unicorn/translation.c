@@ -1,4 +1,5 @@
-#include "translation.h"
+/* Reads QEMU's TranslationBlock. */
+#include "codegen.h"
 
 /* The first fields of QEMU's TranslationBlock, for a guest address type. */
 #define TRANSLATION_BLOCK(Address)                                                                 \
@@ -58,6 +59,7 @@ static int64_t read_sleb128(const uint8_t **cursor)
 void translation_read(const void *block, Translation *translation)
 {
     Wide from = widened(block);
+    translation->block = block;
     translation->pc = from.pc;
     translation->flags = from.flags;
     translation->size = from.size;

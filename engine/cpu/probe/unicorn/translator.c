@@ -2,10 +2,8 @@
  * each translation hands the hook its counter with no lookup, and tells apart code that reuses an
  * address.
  */
-#include "translator.h"
-
-#include "stop.h"
-#include "translation.h"
+#include "codegen.h"
+#include "cpu.h"
 
 /* The first fields of Unicorn's `struct hook`, to which a uc_hook points. */
 typedef struct {
@@ -31,7 +29,9 @@ static void *on_generate_block(void *cpu, uint64_t pc, uint64_t cs_base, uint32_
     if (!library_expect(translation_matches(block, pc, cs_base, flags),
                         "the layout of a translation"))
         stop_now((Stop){REASON_ILLEGAL}, 0);
-    listener->translated(listener, block, emit_accesses());
+    Translation translation;
+    translation_read(block, &translation);
+    listener->translated(listener, &translation, emit_accesses());
     return block;
 }
 

@@ -1,10 +1,7 @@
-#include "trial.h"
+/* Runs the ISA's samples, and refuses the library unless the probes see in them what they must. */
+#include "probe.h"
 
 #include <stdio.h>
-
-#include "stop.h"
-#include "translation.h"
-#include "translator.h"
 
 /* Three pages, each with one permission. The samples load from below SP and store at it. */
 enum { CODE = 0x12340000, SP = 0x12345000 };
@@ -35,22 +32,20 @@ static void *prepare(Listener *trial)
     return trial;
 }
 
-static void on_translated(Listener *self, const void *block, const Accesses *accesses)
+static void on_translated(Listener *self, const Translation *seen, const Accesses *accesses)
 {
     Trial *trial = (Trial *)self;
     trial->translations++;
-    Translation seen;
-    translation_read(block, &seen);
-    if (!library_expect(seen.pc == CODE && seen.size == trial->size &&
-                            seen.instructions == trial->instructions,
+    if (!library_expect(seen->pc == CODE && seen->size == trial->size &&
+                            seen->instructions == trial->instructions,
                         "the extent of a translation"))
         return;
     for (unsigned i = 0; i < trial->instructions; i++)
-        if (!library_expect(seen.starts[i].pc == CODE + trial->starts[i],
+        if (!library_expect(seen->starts[i].pc == CODE + trial->starts[i],
                             "the table of a translation's instructions"))
             return;
-    library_expect(lib.isa->mode_of(&seen) == trial->sample->mode, "the mode of a translation");
-    library_expect(lib.isa->branch_of(&seen, trial->code) == trial->sample->branch,
+    library_expect(lib.isa->mode_of(seen) == trial->sample->mode, "the mode of a translation");
+    library_expect(lib.isa->branch_of(seen, trial->code) == trial->sample->branch,
                    "the state of an instruction");
     library_expect(!trial->leaves_addresses ||
                        (accesses->counts[false] == 1 && accesses->counts[true] == 1 &&
@@ -84,10 +79,17 @@ static void run_once(Trial *trial)
     access_slots[0][false] = access_slots[0][true] = 0;
 }
 
-bool trial_run(Placer *place, void *memory, bool leaves_addresses)
+/* Maps a page with this protection unless it is mapped, and writes to it as a loader would. */
+static void place(PageTable *pages, uint64_t page, int protection, const void *bytes, size_t size)
 {
-    place(memory, SP - PAGE_BYTES, UC_PROT_READ, NULL, 0);
-    place(memory, SP, UC_PROT_WRITE, NULL, 0);
+    pages_populate(pages, page, page + PAGE_BYTES, protection, 0);
+    pages_write(pages, page, bytes, size, 0);
+}
+
+bool trial_run(PageTable *pages, bool leaves_addresses)
+{
+    place(pages, SP - PAGE_BYTES, UC_PROT_READ, NULL, 0);
+    place(pages, SP, UC_PROT_WRITE, NULL, 0);
     for (const Sample *sample = lib.isa->samples; sample->code && library_is_fit(); sample++) {
         Trial trial = {{on_block, prepare, on_translated, on_discarded},
                        sample,
@@ -96,7 +98,7 @@ bool trial_run(Placer *place, void *memory, bool leaves_addresses)
         translator_set_listener(&trial.listener);
         /* The second time shows that writing to code drops its translation. */
         for (unsigned round = 1; round <= 2 && library_is_fit(); round++) {
-            place(memory, CODE, UC_PROT_EXEC, trial.code, trial.size);
+            place(pages, CODE, UC_PROT_EXEC, trial.code, trial.size);
             run_once(&trial);
             library_expect(trial.translations == round && trial.entries == round,
                            "when it translates code");

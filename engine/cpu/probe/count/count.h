@@ -1,0 +1,56 @@
+/* What the files of this folder do with a core. Each uses only those before it. */
+#pragma once
+#include "core.h"
+
+/* Where a call leads from `parent`, which is NO_ID for a root. In a full tree, to `parent`. */
+uint32_t context_child(Table *tree, uint32_t parent, uint32_t entry_block_id);
+
+/* Files what the counter holds under its old context, and counts once in the current one. */
+void counts_rebase(Core *core, Counter *counter);
+/* Moves what the counters hold to the tables, or drops it while tracing is off. */
+void counts_credit(Core *core);
+/* Counts `part_id`, or nothing for NO_ID, in place of the block that ran last. */
+void counts_cut_short(Core *core, uint32_t part_id);
+
+/* An allocator's first block is about to run. */
+void heap_enter(Core *core, int allocator);
+/* The stack has become shallower than that call. */
+void heap_leave(Core *core, uint64_t pc);
+void heap_forget(Space *space);
+
+/* Follows the step from the latest block to `next`, at `pc`. Gives the WATCH_ bits set off. */
+int calls_step(Core *core, uint64_t pc, const Counter *next);
+/* Call after a switch of thread or of tracing. Frames get the contexts that they lack. */
+void calls_settle(Core *core);
+/* Counts the call that was just followed, for tracing that it switched on. */
+void calls_count_latest(Core *core);
+/* These act on the stack's `previous`, so only between runs. */
+void calls_enter_handler(Core *core, uint64_t pc, uint64_t lowest_sp, uint64_t highest_sp);
+void calls_leave_handler(Core *core, uint64_t pc);
+
+/* The function to compile into translations. Its last argument is the block's counter. */
+void *hook_for(const Profile *profile);
+/* Runs the core's thread, until the budget is spent or something needs Python. */
+Stop hook_run(Core *core, int64_t budget);
+/* Finishes with the latest block, so that nothing refers to its counter. */
+void hook_pause(Core *core);
+void hook_set_detail(Core *core, int detail);
+
+/* Sets the counter's block id, tag, role and watch. False ends the run of the processor. */
+typedef bool Namer(void *owner, const Translation *translation, const uint8_t *code,
+                   Counter *counter);
+
+typedef struct {
+    Listener listener;
+    /* The core that runs. */
+    Core *core;
+    Namer *name;
+    void *owner;
+    /* `retired` has the counters of translations that QEMU has thrown away. */
+    struct Chunk *chunks, *retired;
+} Blocks;
+
+/* Makes `blocks` the translator's listener. */
+void blocks_listen(Blocks *blocks, Core *core, Namer *name, void *owner);
+/* Frees the retired counters. Call it after a credit. */
+void blocks_sweep(Blocks *blocks);

@@ -1,0 +1,143 @@
+/* Guest memory: its frames, each process's page table, and Unicorn's TLB between them. */
+#pragma once
+#include "../unicorn/library.h"
+
+/* frames.c: physical memory is one host mapping, in frames of a page.
+ *
+ * Anonymous frames are handed out from the bottom. Windows onto host files, of WINDOW_FRAMES
+ * each, come from the top. Frame 0 stands for none.
+ */
+#define WINDOW_FRAMES 64
+
+enum {
+    /* Translations may have been made from it, so every write to it must be checked. */
+    FRAME_CODE = 1,
+    FRAME_FILE = 2,
+    /* A TLB entry may let stores reach it unchecked. */
+    FRAME_UNCHECKED = 4,
+};
+
+typedef struct {
+    uint32_t references;
+    /* The TLB generation in which it was last filled. */
+    uint16_t generation;
+    uint8_t flags;
+} Frame;
+
+typedef struct {
+    uint32_t *items;
+    uint32_t length;
+} FreeList;
+
+typedef struct {
+    uint8_t *bytes;
+    Frame *frames;
+    /* Frames from `bottom` up to `top` have never been used. */
+    uint32_t count, bottom, top;
+    /* Of anonymous frames. */
+    uint32_t in_use, limit;
+    FreeList dirty, clean, windows;
+    size_t host_page;
+} Arena;
+
+static inline uint8_t *frame_bytes(const Arena *arena, uint32_t frame)
+{
+    return arena->bytes + ((uint64_t)frame << PAGE_BITS);
+}
+
+/* False if the host has no room. The limit starts as `count`. */
+bool arena_init(Arena *arena, uint32_t count);
+/* Returns freed frames to the host, once there are enough of them. */
+void arena_trim(Arena *arena);
+
+/* A frame with one reference, holding a copy of `source` or zeroes; 0 at the limit. */
+uint32_t frame_new(Arena *arena, uint32_t source);
+void frame_release(Arena *arena, uint32_t frame);
+
+/* Maps part of a file over `window`, or over a new window if that is 0. Returns it, or 0. */
+uint32_t window_map(Arena *arena, uint32_t window, int fd, uint64_t offset, bool writable);
+void window_forget_code(Arena *arena, uint32_t window);
+void window_free(Arena *arena, uint32_t window);
+
+/* tlb.c: keeps Unicorn's TLB free of outdated entries. It is no model of a guest's TLB. */
+typedef struct {
+    /* What its entries come from. */
+    struct PageTable *table;
+    /* Counts the flushes, and is never 0 after the first. */
+    uint16_t generation;
+    uint64_t first_fills, refills;
+} Tlb;
+
+void tlb_flush(Tlb *tlb);
+void tlb_switch(Tlb *tlb, struct PageTable *table);
+/* These pages of `table` have changed. */
+void tlb_outdate(Tlb *tlb, const struct PageTable *table, uint64_t start, uint64_t end);
+/* An entry for the frame is about to be made. */
+void tlb_note_fill(Tlb *tlb, Frame *frame);
+/* fill.c: fills it from the running process's page table. */
+void fill_install(Tlb *tlb);
+
+/* pages.c: a page table caches the regions that Python keeps, and is filled on demand. */
+enum {
+    PAGE_READ = UC_PROT_READ,
+    PAGE_WRITE = UC_PROT_WRITE,
+    PAGE_EXECUTE = UC_PROT_EXEC,
+    PAGE_PROTECTION = UC_PROT_ALL,
+    PAGE_SHARED = 8,
+    PAGE_KNOWN = 16,
+};
+#define ENTRY_FLAG_BITS 5
+/* Of a guest's addresses. */
+#define ADDRESS_BITS 48
+#define ADDRESS_LIMIT (1ull << ADDRESS_BITS)
+
+/* A frame above the flags. A known page without one is anonymous memory not yet touched. */
+typedef uint32_t Entry;
+
+typedef struct PageTable {
+    Arena *arena;
+    Tlb *tlb;
+    /* If not null, asked about a page that is not known; answers through `pages_populate`. */
+    void (*describe)(void *owner, uint64_t address);
+    void *owner;
+    void *root;
+} PageTable;
+
+typedef enum { TOUCH_DONE, TOUCH_REFUSED, TOUCH_NO_MEMORY } TouchResult;
+
+typedef struct {
+    TouchResult result;
+    Entry entry;
+    /* The frame that the page had before it was copied for writing, or 0. */
+    uint32_t copied_from;
+} Touch;
+
+static inline uint32_t entry_frame(Entry entry)
+{
+    return entry >> ENTRY_FLAG_BITS;
+}
+
+/* Whether a store may reach the entry's frame without copying it first. */
+static inline bool entry_owns_frame(const Arena *arena, Entry entry)
+{
+    const Frame *frame = &arena->frames[entry_frame(entry)];
+    return entry & PAGE_SHARED || (frame->references == 1 && !(frame->flags & FRAME_FILE));
+}
+
+/* Gives the page a frame, its own if `writing`, provided that it allows all of `needed`. */
+Touch pages_touch(PageTable *table, uint64_t address, int needed, bool writing);
+
+/* Describes the pages not yet known: consecutive frames from `frame`, or untouched if it is 0. */
+void pages_populate(PageTable *table, uint64_t start, uint64_t end, int flags, uint32_t frame);
+void pages_protect(PageTable *table, uint64_t start, uint64_t end, int protection);
+void pages_unmap(PageTable *table, uint64_t start, uint64_t end);
+void pages_move(PageTable *table, uint64_t start, uint64_t end, uint64_t destination);
+void pages_copy(PageTable *table, PageTable *child);
+uint64_t pages_resident(PageTable *table, uint64_t start, uint64_t end);
+
+/* How many of these bytes, from the first on, allow `needed`. */
+uint64_t pages_accessible(PageTable *table, uint64_t address, uint64_t size, int needed);
+/* Copies between guest and host as the kernel would. Reading ends at a page that is not mapped. */
+void pages_read(PageTable *table, uint64_t address, void *to, size_t size);
+TouchResult pages_write(PageTable *table, uint64_t address, const void *from, size_t size,
+                        int needed);
