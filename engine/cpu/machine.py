@@ -5,13 +5,27 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from typing import ClassVar
 
+import unicorn
+
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.isas import ISAS, Isa, Mode
 from blockwatt.engine.cpu import _probe
-from blockwatt.engine.cpu.binding import Uc, refusal, uclib
 from blockwatt.engine.cpu.memory import EXECUTE, PAGE_SIZE, READ, WRITE, PageTable
 from blockwatt.engine.cpu.stops import Reason, Trap
 from blockwatt.engine.options import GuestOptions
+
+
+def _refusal(reason: str) -> BlockwattError:
+    return BlockwattError(
+        f"cannot use the Unicorn in {os.path.dirname(unicorn.__file__)}: {reason}; "
+        f"install the wheel of unicorn {_probe.UNICORN_VERSION}"
+    )
+
+
+try:
+    from unicorn.unicorn_py3.unicorn import Uc, uclib
+except ImportError:
+    raise _refusal("its Python binding is of another version") from None
 
 Context = bytearray
 
@@ -59,7 +73,10 @@ class Machine(ABC):
         """`now_ns` gives the guest's time a number of instructions after the last stop."""
         self.features = options.features
         self.now_ns = now_ns
-        self.unicorn = self.open_unicorn()
+        architecture, mode, model = self.unicorn_cpu
+        self.unicorn = Uc(architecture, mode)
+        self.unicorn.ctl_set_cpu_model(model)
+        self.configure()
         self.pc_register, self.sp_register = self._attach(options, frames, limit)
         self._modes = tuple(ISAS[self.isa].modes)
         self._monitor = slice(0, 0)
@@ -71,12 +88,9 @@ class Machine(ABC):
         self._first_context = self.save()
         self.clear_monitor(self._first_context)
 
-    def open_unicorn(self) -> Uc:
-        architecture, mode, model = self.unicorn_cpu
-        engine = Uc(architecture, mode)
-        engine.ctl_set_cpu_model(model)
-        engine.ctl_set_tcg_buffer_size(_TRANSLATION_BUFFER_BYTES)
-        return engine
+    def configure(self) -> None:
+        """Make the settings that must come before the processor's first use."""
+        self.unicorn.ctl_set_tcg_buffer_size(_TRANSLATION_BUFFER_BYTES)
 
     def _attach(self, options: GuestOptions, frames: int, limit: int) -> tuple[int, int]:
         library = os.fspath(uclib._name), self.unicorn._uch.value or 0, self.isa
@@ -86,7 +100,7 @@ class Machine(ABC):
         except NotImplementedError as gap:
             raise BlockwattError(str(gap)) from None
         except RuntimeError as reason:
-            raise refusal(str(reason)) from None
+            raise _refusal(str(reason)) from None
         except MemoryError:
             raise BlockwattError(
                 f"the host refused {frames * PAGE_SIZE >> 20} MiB of address space; "
@@ -109,13 +123,13 @@ class Machine(ABC):
         self.write_register(self.pc_register, BOOT_PAGE)
         reason, number, _, _ = self.run(1000)
         if (_TRAPS.get(reason) or self.exceptions.get(number)) is not expected:
-            raise refusal(f"it failed to start the processor ({reason}, {number})")
+            raise _refusal(f"it failed to start the processor ({reason}, {number})")
 
     def find_in_context(self, what: str, places: Iterable[int]) -> int:
         """The first place at which a saved context seems to keep something."""
         for place in places:
             return place
-        raise refusal(f"it differs in where it keeps {what}")
+        raise _refusal(f"it differs in where it keeps {what}")
 
     def find_monitor(self) -> None:
         """Call after a load-exclusive from `BOOT_WORD` that left the address in no register."""

@@ -4,27 +4,12 @@ Physical memory is one arena of frames, each a page long, which all processes sh
 """
 
 from blockwatt.engine.cpu import _probe
-from blockwatt.engine.cpu._probe import (
-    PageTable,
-    forget_window_code,
-    frames_in_use,
-    free_window,
-    map_window,
-)
 
-__all__ = [
-    "EXECUTE",
-    "PAGE_SIZE",
-    "READ",
-    "SHARED",
-    "WINDOW_SIZE",
-    "WRITE",
-    "PageTable",
-    "forget_window_code",
-    "frames_in_use",
-    "free_window",
-    "map_window",
-]
+PageTable = _probe.PageTable
+frames_in_use = _probe.frames_in_use
+map_window = _probe.map_window
+free_window = _probe.free_window
+forget_window_code = _probe.forget_window_code
 
 PAGE_SIZE = _probe.PAGE_BYTES
 #: The flags of a page.

@@ -8,10 +8,13 @@ import os
 import struct
 import sys
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import BinaryIO, NamedTuple
 
 from blockwatt.base.isas import ISAS, Isa
+from blockwatt.engine.symbols.file import open_regular
 
 HEADER_BYTES = 64
 SHT_SYMTAB, SHT_RELA, SHT_NOTE, SHT_NOBITS, SHT_REL, SHT_DYNSYM = 2, 4, 7, 8, 9, 11
@@ -93,14 +96,9 @@ class ElfFile:
     @cached_property
     def isa(self) -> Isa | None:
         """None if it is none that Blockwatt runs."""
-        for isa, facts in ISAS.items():
-            if (facts.elf_machine, 8 * facts.word_size, "<") == (
-                self.machine,
-                self.bits,
-                self.order,
-            ):
-                return isa
-        return None
+        own = self.machine, self.bits // 8
+        found = (isa for isa, facts in ISAS.items() if (facts.elf_machine, facts.word_size) == own)
+        return next(found, None) if self.order == "<" else None
 
     def read(self, offset: int, size: int) -> bytes:
         self.file.seek(min(offset, self.size))
@@ -204,6 +202,14 @@ class ElfFile:
         if len(data) != count * layout.size:
             raise ValueError("a table reaches past the end of the file")
         return list(layout.iter_unpack(data))
+
+
+@contextmanager
+def open_elf(path: str) -> Iterator[ElfFile]:
+    with open_regular(path) as file:
+        if not is_elf(file):
+            raise OSError(0, "not an ELF file")
+        yield ElfFile(file)
 
 
 def _unpacked(data: bytes, method: int, size: int) -> bytes:

@@ -6,10 +6,10 @@ This runs in the emulator before the guest's code does, so it does not load NumP
 import re
 import struct
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 
 from blockwatt.engine.cpu.stops import Role
-from blockwatt.engine.symbols.elf import DAMAGE, SHT_DYNSYM, SHT_SYMTAB, ElfFile, Section, is_elf
-from blockwatt.engine.symbols.file import open_regular
+from blockwatt.engine.symbols.elf import DAMAGE, SHT_DYNSYM, SHT_SYMTAB, ElfFile, Section, open_elf
 from blockwatt.engine.symbols.isas import STUB_SECTIONS, conventions_of
 
 _FUNC, _IFUNC = 2, 10
@@ -29,12 +29,8 @@ class Entries:
         self.roles: dict[int, int] = {}
         #: Which of the `wanted` functions begin at an offset.
         self.names: dict[int, set[str]] = {}
-        try:
-            with open_regular(path) as file:
-                if is_elf(file):
-                    self._read(ElfFile(file), wanted)
-        except (OSError, *DAMAGE):
-            pass
+        with suppress(OSError, *DAMAGE), open_elf(path) as elf:
+            self._read(elf, wanted)
 
     def _read(self, elf: ElfFile, wanted: Collection[str]) -> None:
         self.roles = dict.fromkeys(_unwind_entries(elf), Role.UNNAMED_FUNCTION)

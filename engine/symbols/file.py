@@ -1,11 +1,12 @@
 """Opening and hashing files that a guest or a run names."""
 
 import hashlib
+import io
 import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 
 @contextmanager
@@ -21,10 +22,7 @@ def open_regular(path: str) -> Iterator[BinaryIO]:
 
 def digest(file: BinaryIO) -> str:
     file.seek(0)
-    sha256 = hashlib.sha256()
-    while chunk := file.read(1 << 18):
-        sha256.update(chunk)
-    return sha256.hexdigest()
+    return hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()
 
 
 def file_sha256(path: str) -> str | None:

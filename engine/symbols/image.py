@@ -1,8 +1,9 @@
 """An image's identity and its symbols, from its own file and from those that go with it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from blockwatt.engine.symbols.elf import DAMAGE, ElfFile, Segment, is_elf
+from blockwatt.engine.symbols.elf import DAMAGE, ElfFile, Segment, is_elf, open_elf
 from blockwatt.engine.symbols.file import digest, open_regular
 from blockwatt.engine.symbols.plt import Stubs
 from blockwatt.engine.symbols.search import Build, Search
@@ -66,15 +67,10 @@ def read_image(path: str, name: str = "", search: Search | None = None) -> Image
 
 def located(build: Build, path: str | None) -> Build:
     """With what the file at `path` adds, if that still is the image which ran."""
-    try:
-        with open_regular(path or "") as file:
-            if is_elf(file):
-                elf = ElfFile(file)
-                same_id = build.build_id and elf.build_id == build.build_id
-                if same_id or digest(file) == build.sha256:
-                    return _described(replace(build, path=path), elf)
-    except (OSError, *DAMAGE):
-        pass
+    with suppress(OSError, *DAMAGE), open_elf(path or "") as elf:
+        same_id = build.build_id and elf.build_id == build.build_id
+        if same_id or digest(elf.file) == build.sha256:
+            return _described(replace(build, path=path), elf)
     return build
 
 
@@ -84,8 +80,8 @@ def separate_symbols(build: Build, search: Search) -> tuple[list[Part], str | No
     if found.path is None:
         return [], found.refusal
     try:
-        with open_regular(found.path) as file:
-            return read_parts(ElfFile(file)), found.refusal
+        with open_elf(found.path) as elf:
+            return read_parts(elf), found.refusal
     except (OSError, *DAMAGE):
         return [], f"{found.path} is damaged"
 

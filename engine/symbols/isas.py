@@ -3,6 +3,7 @@
 import re
 import struct
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from blockwatt.base.isas import Isa
@@ -36,10 +37,6 @@ def _x86(code: bytes, address: int, got: int, wide: bool = False) -> Slots:
         if found := stub.match(code, start):
             base = address + found.end() if wide else got * (found[1] == b"\xa3")
             yield start, base + int.from_bytes(found[2], "little", signed=True)
-
-
-def _x86_64(code: bytes, address: int, got: int) -> Slots:
-    return _x86(code, address, got, wide=True)
 
 
 def _aarch64(code: bytes, address: int, _: int) -> Slots:
@@ -113,7 +110,7 @@ CONVENTIONS: dict[Isa, Conventions] = {
     "aarch64": Conventions(~0, None, _aarch64, _no_variant),
     "mipsel": Conventions(~1, None, _mips, _mips_variant),
     "i386": Conventions(~0, None, _x86, _no_variant),
-    "x86_64": Conventions(~0, None, _x86_64, _no_variant),
+    "x86_64": Conventions(~0, None, partial(_x86, wide=True), _no_variant),
 }
 #: A file of any other machine has its symbols as they are written, and no stubs.
 _FOREIGN = Conventions(~0, None, lambda code, address, got: iter(()), _no_variant)

@@ -3,13 +3,14 @@
 import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
 from blockwatt.base.errors import BlockwattError
-from blockwatt.engine.symbols.elf import DAMAGE, SHT_NOBITS, DebugLink, ElfFile, Segment, is_elf
-from blockwatt.engine.symbols.file import digest, open_regular
+from blockwatt.engine.symbols.elf import DAMAGE, SHT_NOBITS, DebugLink, ElfFile, Segment, open_elf
+from blockwatt.engine.symbols.file import digest
 
 _DEBUG_FOLDER = "usr/lib/debug"
 #: In a larger folder, the rest are found by name alone.
@@ -64,8 +65,8 @@ class Search:
         places = [(path, True) for path in self._in_folders(build)]
         for path, is_users in places + [(path, False) for path in self._usual(build)]:
             try:
-                with open_regular(path) as file:
-                    if not is_elf(file) or not useful(elf := ElfFile(file)):
+                with open_elf(path) as elf:
+                    if not useful(elf):
                         continue
                     problem = _difference(build, elf)
             except (FileNotFoundError, NotADirectoryError):
@@ -116,17 +117,10 @@ class Search:
             except OSError:
                 continue
             for path in listed:
-                if build_id := _build_id_of(path):
-                    paths.setdefault(build_id, []).append(path)
+                with suppress(OSError, *DAMAGE), open_elf(path) as elf:
+                    if elf.build_id:
+                        paths.setdefault(elf.build_id, []).append(path)
         return paths
-
-
-def _build_id_of(path: str) -> str | None:
-    try:
-        with open_regular(path) as file:
-            return ElfFile(file).build_id if is_elf(file) else None
-    except (OSError, *DAMAGE):
-        return None
 
 
 def _by_build_id(build: Build) -> list[str]:
@@ -153,8 +147,7 @@ def _difference(build: Build, elf: ElfFile) -> str | None:
         return None
     code = [s for s in elf.sections if s.is_code and s.kind != SHT_NOBITS]
     if build.path and code:
-        with open_regular(build.path) as file:
-            image = ElfFile(file)
+        with open_elf(build.path) as image:
             if all(image.at_address(s.address, s.size) == elf.data(s) for s in code):
                 return None
         return f"{other} (its code differs)"

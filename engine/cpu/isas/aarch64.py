@@ -43,16 +43,12 @@ class Aarch64(ArmFamily):
         value = self.unicorn.reg_read(a64.UC_ARM64_REG_CP_REG, name)
         self.unicorn.reg_write(a64.UC_ARM64_REG_CP_REG, (*name, value | bits))
 
-    def examine(self, trap: Trap, fetch: Callable[[int, int], bytes]) -> Trap:
-        if trap is not Trap.ILLEGAL:
-            return trap
-        if self.stopped_at_yield():
-            return Trap.YIELD
+    def examine_illegal(self, fetch: Callable[[int, int], bytes]) -> Trap:
         # The timer registers are left to trap, so that they can follow the guest's clock.
         instruction = int.from_bytes(fetch(self.pc, 4), "little")
         value = {_MRS_CNTFRQ: 10**9, _MRS_CNTVCT: self.now_ns(0)}.get(instruction & ~31)
         if value is None:
-            return trap
+            return Trap.ILLEGAL
         if instruction & 31 < len(X):
             self.write_register(X[instruction & 31], value)
         self.write_register(self.pc_register, self.pc + 4)

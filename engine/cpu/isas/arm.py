@@ -1,12 +1,12 @@
 """32-bit Arm: A32 and Thumb-2."""
 
+from abc import abstractmethod
 from collections.abc import Callable
 from typing import ClassVar
 
 from unicorn import arm_const as arm
 from unicorn import unicorn_const as uc
 
-from blockwatt.engine.cpu.binding import Uc
 from blockwatt.engine.cpu.machine import BOOT_WORD, Machine
 from blockwatt.engine.cpu.memory import PAGE_SIZE
 from blockwatt.engine.cpu.stops import Trap
@@ -27,15 +27,19 @@ class ArmFamily(Machine):
     }
     monitor_size = 8
 
-    def open_unicorn(self) -> Uc:
-        engine = super().open_unicorn()
+    def configure(self) -> None:
+        super().configure()
         # It would be 1 KiB.
-        engine.ctl(uc.UC_CTL_UC_PAGE_SIZE, uc.UC_CTL_IO_WRITE, PAGE_SIZE)
-        return engine
+        self.unicorn.ctl(uc.UC_CTL_UC_PAGE_SIZE, uc.UC_CTL_IO_WRITE, PAGE_SIZE)
 
-    def stopped_at_yield(self) -> bool:
-        """Unicorn reports `yield` as an illegal instruction, but with PC past the block."""
-        return self.place_in_latest_block(self.pc) is None
+    def examine(self, trap: Trap, fetch: Callable[[int, int], bytes]) -> Trap:
+        if trap is not Trap.ILLEGAL:
+            return trap
+        # Unicorn reports `yield` as an illegal instruction, but with PC past the block.
+        return self.examine_illegal(fetch) if self.place_in_latest_block(self.pc) else Trap.YIELD
+
+    @abstractmethod
+    def examine_illegal(self, fetch: Callable[[int, int], bytes]) -> Trap: ...
 
 
 class Arm(ArmFamily):
@@ -50,14 +54,7 @@ class Arm(ArmFamily):
         self.run_boot_code("9f0f90e1 000000ef")  # ldrex r0, [r0]; svc 0
         self.find_monitor()
 
-    @property
-    def in_thumb(self) -> bool:
-        return bool(self.read_register(arm.UC_ARM_REG_CPSR) & CPSR_THUMB)
-
-    def examine(self, trap: Trap, fetch: Callable[[int, int], bytes]) -> Trap:
-        if trap is not Trap.ILLEGAL:
-            return trap
-        if self.stopped_at_yield():
-            return Trap.YIELD
-        breakpoint_code = _THUMB_BREAKPOINT if self.in_thumb else _A32_BREAKPOINT
-        return Trap.BREAKPOINT if fetch(self.pc, len(breakpoint_code)) == breakpoint_code else trap
+    def examine_illegal(self, fetch: Callable[[int, int], bytes]) -> Trap:
+        in_thumb = self.read_register(arm.UC_ARM_REG_CPSR) & CPSR_THUMB
+        code = _THUMB_BREAKPOINT if in_thumb else _A32_BREAKPOINT
+        return Trap.BREAKPOINT if fetch(self.pc, len(code)) == code else Trap.ILLEGAL

@@ -7,9 +7,9 @@ from typing import ClassVar
 
 from unicorn import unicorn_const as uc
 from unicorn import x86_const as x86
+from unicorn.unicorn_py3.unicorn import uclib
 
 from blockwatt.engine.cpu import _probe
-from blockwatt.engine.cpu.binding import uclib
 from blockwatt.engine.cpu.isas.cpuid import cpuid
 from blockwatt.engine.cpu.machine import BOOT_PAGE, BOOT_WORD, Machine
 from blockwatt.engine.cpu.stops import Trap
