@@ -22,10 +22,6 @@ class Background:
         self._process = process
         self._answer: dict[str, str] | None = None
 
-    @property
-    def pid(self) -> int:
-        return self._process.pid
-
     def wait_until_ready(self) -> Path:
         """The run's path, once it can be opened. Raises what kept the guest from starting."""
         if self._answer is None:

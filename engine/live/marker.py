@@ -16,14 +16,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from blockwatt.base.errors import BlockwattError
+from blockwatt.engine.live import registry
 from blockwatt.engine.live.lock import lock_file
-from blockwatt.engine.live.registry import (
-    FOLDER_PREFIX,
-    SOCKET_NAME,
-    Folder,
-    is_held,
-    remove_folder,
-)
 from blockwatt.engine.live.suspension import require_awake
 
 _POLL_SECONDS = 0.01
@@ -74,7 +68,7 @@ class Claim:
             undo.callback(os.close, descriptor)
             _clear_stale(self._path, descriptor)
             undo.callback(self._path.unlink, missing_ok=True)
-            self.folder = Folder(run, command, emulator_pid)
+            self.folder = registry.Folder(run, command, emulator_pid)
             undo.callback(self.folder.remove)
             address = self.folder.address
             self.listener = undo.enter_context(socket.socket(socket.AF_UNIX))
@@ -151,7 +145,9 @@ def _parse(text: bytes) -> Holder | None:
     except (ValueError, TypeError, KeyError):
         return None
     folder, name = os.path.split(holder.socket)
-    ours = name == SOCKET_NAME and os.path.basename(folder).startswith(FOLDER_PREFIX)
+    ours = name == registry.SOCKET_NAME and os.path.basename(folder).startswith(
+        registry.FOLDER_PREFIX
+    )
     return holder if ours else None
 
 
@@ -175,6 +171,6 @@ def _clear_stale(path: Path, descriptor: int) -> None:
         folder = Path(holder.socket).parent
         # It is held where the marker was copied along with a run that is still live.
         with contextlib.suppress(OSError):
-            if not is_held(folder):
-                remove_folder(folder)
+            if not registry.is_held(folder):
+                registry.remove_folder(folder)
     os.ftruncate(descriptor, 0)

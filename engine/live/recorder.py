@@ -136,9 +136,8 @@ def _inputs(request: Request, streams: Sequence[Stream]) -> Iterator[tuple[str, 
     yield from (("the program", path) for path in program_files(request.guest))
     if request.device:
         yield "the device file", os.path.expanduser(request.device)
-    for number, (name, stream) in enumerate(
-        zip(("input", "output", "error"), streams, strict=True)
-    ):
+    for number, name in enumerate(("input", "output", "error")):
+        stream = streams[number]
         if stream != subprocess.DEVNULL:
             descriptor = stream if isinstance(stream, int | None) else stream.fileno()
             yield f"the guest's standard {name}", number if descriptor is None else descriptor

@@ -73,11 +73,10 @@ class Folder:
         os.close(self._lock)
 
     def _write(self) -> None:
+        card = self._card._asdict() | {"emulator_pid": self._emulator_pid}
         draft = self._path / f"{_CARD_NAME}.new"
         with contextlib.suppress(OSError):
-            draft.write_text(
-                json.dumps(self._card._asdict() | {"emulator_pid": self._emulator_pid})
-            )
+            draft.write_text(json.dumps(card))
             draft.replace(self._path / _CARD_NAME)
 
 

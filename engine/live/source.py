@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.live import marker
@@ -22,7 +22,7 @@ T = TypeVar("T")
 _RECONNECTIONS = 5
 
 
-class Source(Readable):
+class Source(Readable, contextlib.AbstractContextManager["Source"]):
     """A run, read through its recorder while it is live and from its file afterwards.
 
     Use it from one thread at a time. `read` takes the queries of `store/read`, and `rows` a user's.
@@ -103,9 +103,6 @@ class Source(Readable):
         """Let go of the run. A live one goes on."""
         self._backend.close()
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *_: object) -> None:
         self.close()
 
@@ -135,10 +132,8 @@ class Source(Readable):
             self._draft_suffix = recorder.draft_suffix
             return Client(self.path, recorder)
         # The run that was being followed did not take the older one's place.
-        if (
-            self._draft_suffix
-            and (draft := Path(f"{self._real_path}{self._draft_suffix}")).exists()
-        ):
+        draft = Path(f"{self._real_path}{self._draft_suffix}")
+        if self._draft_suffix and draft.exists():
             self.path = self._real_path = draft
         # Not at the top: `ctl` and the viewers of a live run never need DuckDB.
         from blockwatt.engine.pricing.repriced import RepricedRun

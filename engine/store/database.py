@@ -16,6 +16,8 @@ from blockwatt.engine.store.schema import COLUMNS, column_types
 from blockwatt.engine.store.types import LOG_SUFFIXES, Columns
 
 Connection = duckdb.DuckDBPyConnection
+#: By the name of one of the file's tables, what stands in for it in SQL of Blockwatt's own.
+Overlay = dict[str, str]
 
 #: What the run is called in SQL, whatever its file's name.
 CATALOG = "blockwatt"
@@ -35,17 +37,8 @@ class Statement(NamedTuple):
     batch: "Columns | None" = None
 
 
-class Overlay:
-    """Tables and views that stand in for some of the file's, in SQL of Blockwatt's own."""
-
-    def __init__(self, names: Mapping[str, str] | None = None) -> None:
-        self._names = dict(names or {})
-
-    def under(self, names: Mapping[str, str]) -> "Overlay":
-        return Overlay({**self._names, **names})
-
-    def applied(self, sql: str) -> str:
-        return _TABLE.sub(lambda found: self._names.get(found[1], f"{CATALOG}.{found[0]}"), sql)
+def overlaid(sql: str, overlay: Overlay) -> str:
+    return _TABLE.sub(lambda found: overlay.get(found[1], f"{CATALOG}.{found[0]}"), sql)
 
 
 def connect(path: Path, attach_options: str, settings: Mapping[str, str]) -> Connection:

@@ -8,7 +8,7 @@ run is priced anew.
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from blockwatt.engine.store.database import IN_MEMORY, Connection, Overlay, clear, execute
+from blockwatt.engine.store.database import IN_MEMORY, Connection, Overlay, clear, execute, overlaid
 from blockwatt.engine.store.schema import FIXED_COLUMNS, FORMAT_VERSION, PRICES
 
 
@@ -99,15 +99,15 @@ def tables_of(version: int) -> dict[str, str]:
 
 def migrate(connection: Connection, version: int) -> Overlay:
     """For a file whose tables are known to be `tables_of` its format."""
-    overlay = Overlay()
+    overlay: Overlay = {}
     if version < FORMAT_VERSION:
         execute(connection, [clear(table, IN_MEMORY) for table in PRICES])
-        overlay = Overlay({table: IN_MEMORY + table for table in PRICES})
+        overlay = {table: IN_MEMORY + table for table in PRICES}
     for number, step in _steps_from(version).items():
         views = {table: f"{IN_MEMORY}format_{number}_{table}" for table in step.after}
         for table, query in step.after.items():
-            connection.execute(f"CREATE VIEW {views[table]} AS {overlay.applied(query)}")
-        overlay = overlay.under(views)
+            connection.execute(f"CREATE VIEW {views[table]} AS {overlaid(query, overlay)}")
+        overlay |= views
     return overlay
 
 

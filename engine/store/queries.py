@@ -10,14 +10,8 @@ from typing import Any
 import duckdb
 
 from blockwatt.base.errors import BlockwattError
-from blockwatt.engine.store.database import (
-    CATALOG,
-    Connection,
-    Overlay,
-    Statement,
-    execute,
-    one_line,
-)
+from blockwatt.engine.store import database
+from blockwatt.engine.store.database import CATALOG, Connection, Overlay, Statement, overlaid
 from blockwatt.engine.store.types import INTERRUPTED, Columns, Readable, Rows, RunStatus
 
 _ROWS_PER_FETCH = 2048
@@ -41,7 +35,7 @@ class Reader(Readable):
     """A cursor that changes nothing of the run."""
 
     def __init__(self, connection: Connection, overlay: Overlay, *, saved: bool = False) -> None:
-        self.overlay, self._saved = overlay, saved
+        self.overlay, self._saved = dict(overlay), saved
         self._pinned = False
         with explained():
             self.cursor = connection.cursor()
@@ -50,11 +44,11 @@ class Reader(Readable):
     def snapshot(self, queries: list[str]) -> tuple[RunStatus, list[Columns]]:
         with explained():
             self._begin()
-            status = RunStatus(*self.cursor.execute(self.overlay.applied(_STATUS)).fetchall()[0])
+            status = RunStatus(*self.cursor.execute(overlaid(_STATUS, self.overlay)).fetchall()[0])
             if self._saved and status.live:
                 # A recorder that was killed could not say so.
                 status = status._replace(state="cut_short")
-            results = (self._execute(self.overlay.applied(query)) for query in queries)
+            results = (self._execute(overlaid(query, self.overlay)) for query in queries)
             return status, [result.fetchnumpy() for result in results]
 
     def rows(self, query: str, limit: int | None) -> Rows:
@@ -83,7 +77,7 @@ class Reader(Readable):
         with explained():
             if not self._pinned:
                 self._end_transaction()
-            execute(self.cursor, statements)
+            database.execute(self.cursor, statements)
 
     def interrupt(self) -> None:
         with contextlib.suppress(duckdb.ConnectionException):
@@ -146,7 +140,7 @@ def explained() -> Iterator[None]:
             "SQL on a run reads no other file; for that, open the run in a DuckDB client"
         ) from None
     except duckdb.Error as error:
-        raise BlockwattError(one_line(error)) from None
+        raise BlockwattError(database.one_line(error)) from None
     except RuntimeError as error:
         # How DuckDB reports a Ctrl+C that came during a query.
         if str(error) == "Query interrupted":

@@ -45,9 +45,8 @@ def check_contents(connection: Connection, name: str) -> int:
                 f"if the macro is yours, drop or rename it in a DuckDB client"
             )
         for table in filter(expected.__contains__, ("run", "recording", "progress", "pricing")):
-            if connection.execute(f"SELECT count(*) FROM {CATALOG}._raw.{table}").fetchall() != [
-                (1,)
-            ]:
+            counting = f"SELECT count(*) FROM {CATALOG}._raw.{table}"
+            if connection.execute(counting).fetchall() != [(1,)]:
                 raise BlockwattError(f"{name} is damaged: _raw.{table} should have one row")
     except duckdb.Error as error:
         raise BlockwattError(f"{name} is damaged: {one_line(error)}") from None

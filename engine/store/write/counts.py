@@ -8,14 +8,8 @@ import numpy as np
 
 from blockwatt.base.arrays import add_up, pair, unpair
 from blockwatt.engine.protocol import COUNT_ROW, Counts, Span
-from blockwatt.engine.store.database import (
-    Connection,
-    Statement,
-    append_columns,
-    append_rows,
-    clear,
-    replace_rows,
-)
+from blockwatt.engine.store import database
+from blockwatt.engine.store.database import Connection, Statement, append_rows
 from blockwatt.engine.store.types import Columns
 from blockwatt.engine.store.write.sums import SummedTable, estimate_keys, joined, summing, unpacked
 
@@ -76,7 +70,7 @@ class CountTables:
         if self._parts:
             changes += self._append_parts()
         spans = [span._asdict() for span in self._spans.values()]
-        changes += replace_rows("spans", ["span_id"], spans)
+        changes += database.replace_rows("spans", ["span_id"], spans)
         self._changed_from, self._parts, self._spans = None, [], {}
         return changes
 
@@ -107,7 +101,7 @@ class CountTables:
             self.totals.add({"window_id": windows, "tid": tid, "block_id": block, "count": count})
         timeline = joined([unpacked(one.rows, COUNT_ROW, epoch=one.epoch) for one in self._parts])
         self.timeline_rows += len(timeline["count"])
-        return [*self.totals.take_changes(), append_columns("timeline", timeline)]
+        return [*self.totals.take_changes(), database.append_columns("timeline", timeline)]
 
     def _merge_epochs(self, keys: int) -> list[Statement]:
         old = np.array([epoch.epoch for epoch in self._epochs])
@@ -131,7 +125,7 @@ class CountTables:
         )
         return [
             *summing("timeline", keys * len(kept) // len(old), source, batch),
-            clear("epochs"),
+            database.clear("epochs"),
             append_rows("epochs", map(vars, self._epochs)),
         ]
 

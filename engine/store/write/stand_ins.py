@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from blockwatt.engine.store.database import TEMPORARY, Statement
+from blockwatt.engine.store.database import TEMPORARY, Statement, overlaid
 from blockwatt.engine.store.queries import Reader
 from blockwatt.engine.store.read.code import BlockSymbols, Symbols
 from blockwatt.engine.store.views import create_views
@@ -13,7 +13,7 @@ from blockwatt.engine.store.write.prices import Priced, Table, replace
 
 def show_tables(reader: Reader, tables: Mapping[str, Table]) -> None:
     reader.change(replace(tables, TEMPORARY))
-    reader.overlay = reader.overlay.under({table: TEMPORARY + table for table in tables})
+    reader.overlay |= {table: TEMPORARY + table for table in tables}
 
 
 def show_prices(reader: Reader, priced: Priced) -> None:
@@ -26,15 +26,16 @@ def show_names(reader: Reader, symbols: Symbols, named: BlockSymbols) -> None:
     rows["file_offset"] = rows.pop("start")
     show_tables(reader, {"symbols": rows})
     create = f"CREATE OR REPLACE TEMP TABLE {TEMPORARY}block_symbols AS FROM batch"
-    blocks = reader.overlay.applied(
+    blocks = overlaid(
         f"CREATE TEMP VIEW IF NOT EXISTS {TEMPORARY}blocks AS "
         "SELECT b.* EXCLUDE (symbol_id), n.symbol_id "
-        f"FROM _raw.blocks b LEFT JOIN {TEMPORARY}block_symbols n USING (block_id)"
+        f"FROM _raw.blocks b LEFT JOIN {TEMPORARY}block_symbols n USING (block_id)",
+        reader.overlay,
     )
     reader.change([Statement(create, batch=named._asdict()), Statement(blocks)])
-    reader.overlay = reader.overlay.under({"blocks": f"{TEMPORARY}blocks"})
+    reader.overlay["blocks"] = f"{TEMPORARY}blocks"
 
 
 def show_views(reader: Reader) -> None:
     """Hide the file's views behind our own, over the tables that the reader is shown."""
-    reader.change([Statement(reader.overlay.applied(create_views("CREATE OR REPLACE TEMP")))])
+    reader.change([Statement(overlaid(create_views("CREATE OR REPLACE TEMP"), reader.overlay))])

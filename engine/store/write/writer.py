@@ -15,16 +15,10 @@ from blockwatt.engine.store import database
 from blockwatt.engine.store.database import IN_MEMORY, Connection, Statement, append_rows
 from blockwatt.engine.store.queries import Reader
 from blockwatt.engine.store.types import Columns, Naming, Readable, RunStatus
-from blockwatt.engine.store.write import prices
+from blockwatt.engine.store.write import creation, prices
 from blockwatt.engine.store.write.beginning import first_rows
 from blockwatt.engine.store.write.code import CodeTables
 from blockwatt.engine.store.write.counts import CountTables
-from blockwatt.engine.store.write.creation import (
-    begin_log,
-    commit_first,
-    drop_empty_log,
-    release_memory,
-)
 from blockwatt.engine.store.write.details import DetailTables, HeapAndIoTables
 from blockwatt.engine.store.write.files import FileTable
 from blockwatt.engine.store.write.inherited import Inherited
@@ -94,7 +88,7 @@ class RunWriter:
             with database.writing(path):
                 beginning = first_rows(options, naming, started, pricer, self.status)
                 database.execute(connection, beginning)
-                commit_first(connection)
+                creation.commit_first(connection)
                 database.execute(connection, [database.clear("output", IN_MEMORY)])
         except BaseException:
             self._connection.close()
@@ -106,7 +100,7 @@ class RunWriter:
         return self._code.waiting_blocks
 
     def reader(self) -> Reader:
-        reader = Reader(self._connection, database.Overlay({"output": f"{IN_MEMORY}output"}))
+        reader = Reader(self._connection, {"output": f"{IN_MEMORY}output"})
         reader.cursor.execute(
             f"CREATE TEMP VIEW output AS FROM {IN_MEMORY}output ORDER BY position"
         )
@@ -215,9 +209,9 @@ class RunWriter:
         """Move the log into the file, and free what was replaced. No query may be running."""
         with database.writing(self.path):
             self._connection.execute(f"CHECKPOINT {database.CATALOG}")
-            begin_log(self.path)
+            creation.begin_log(self.path)
             if self.status.live:
-                release_memory(self._connection)
+                creation.release_memory(self._connection)
         self._wants_checkpoint = False
         self._checkpointed, self._checkpointed_at = self.status.revision, time.monotonic()
 
@@ -225,7 +219,7 @@ class RunWriter:
         """What was committed stays: in the file, or failing that in the log beside it."""
         with contextlib.suppress(duckdb.Error):
             self._connection.close()
-        drop_empty_log(self.path)
+        creation.drop_empty_log(self.path)
 
     def _store_header(self, header: dict[str, Any]) -> None:
         with database.writing(self.path), contextlib.closing(self.reader()) as own:

@@ -60,6 +60,9 @@ def test_the_guest_and_the_caller_keep_their_umask(path, tmp_path):
 
 def test_inherited_variables_keep_their_names_alone(path, tmp_path, monkeypatch):
     monkeypatch.setenv("TOKEN", SECRET)
+    # Readline may have set these behind the back of `os.environ`.
+    monkeypatch.setenv("LINES", "24")
+    monkeypatch.setenv("COLUMNS", "80")
     argv = shell('exec /proc/self/exe echo "key=$TOKEN"')
     argv[-1] = argv[-1].replace("/proc/self/exe", str(argv[0]))
     run = record(path, argv, "--inherit-env", env={"GIVEN": "shown"})
