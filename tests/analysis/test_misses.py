@@ -19,6 +19,7 @@ from blockwatt.analysis.reports.breakdown import FREQUENCIES, breakdown
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.session.session import Session
 from blockwatt.base.errors import BlockwattError
+from blockwatt.engine import protocol as ev
 from blockwatt.engine.store.write import sums
 
 MISSES = "l1i_misses, l1d_misses, l2_misses, mispredictions"
@@ -59,6 +60,17 @@ def test_misses_are_those_of_the_devices_geometry_in_each_process_block_and_func
     assert session.answer(BLOCKS, order="mispredictions").rows[0].key == (10, 1)
     totals = session.report("process").totals
     assert (totals["l1d_misses_error"], totals["l2_misses_error"]) == approx((2 / 49, 2 / 4))
+
+
+def test_two_images_of_one_name_each_have_their_own_misses(tmp_path):
+    twin = ev.Image(1, "program", "/elsewhere/program")
+    events = [twin if isinstance(e, ev.Image) and e.image_id == 1 else e for e in EVENTS]
+    with Session(write_run(tmp_path / "run.duckdb", events, model="pipeline")) as session:
+        rows = session.report("image").rows
+    assert [(row["name"], misses_of(row)) for row in rows] == [
+        ("program", [5, 49, 4, 100]),
+        ("program", [0, 0, 0, 0]),
+    ]
 
 
 def test_a_process_pays_for_its_own_misses_and_no_others(session, tmp_path):
