@@ -58,9 +58,8 @@ class CallAnalysis:
         self._graph = None
         return self._files.add_folders(folders)
 
-    def instructions(self, profile: Profile, selection: Selection, *, lines: bool) -> Executed:
-        files = self._files if lines else None
-        return executed(self.graph(profile, selection), self._byte_offsets(), files)
+    def instructions(self, profile: Profile, selection: Selection) -> Executed:
+        return executed(self.graph(profile, selection), self._byte_offsets(), self._files)
 
     def annotate(self, profile: Profile, selection: Selection, function_id: int) -> Annotated:
         graph = self.graph(profile, selection)

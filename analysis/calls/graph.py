@@ -138,13 +138,3 @@ class Graph:
     def call_tree(self) -> CallTree:
         counts = self.selection.block_counts
         return CallTree(self.recorded, self.block_function, counts, self.block_costs)
-
-
-def without_parameters(name: str) -> str:
-    """`a::f` of `a::f(void (*)(int)) const`."""
-    depth = 0
-    for index in range(name.rfind(")"), 0, -1):
-        depth += (name[index] == ")") - (name[index] == "(")
-        if depth == 0:
-            return name[:index]
-    return name

@@ -33,9 +33,9 @@ class Executed(NamedTuple):
 
 
 def executed(
-    graph: Graph, byte_offsets: Ints, files: ImageFiles | None, function_id: int | None = None
+    graph: Graph, byte_offsets: Ints, files: ImageFiles, function_id: int | None = None
 ) -> Executed:
-    """`byte_offsets` are those of all instructions in their blocks. Lines need `files`."""
+    """`byte_offsets` are those of all instructions in their blocks."""
     code, counts = graph.profile.facts.code, graph.selection.block_counts
     wanted = counts > 0
     if function_id is not None:
@@ -54,8 +54,7 @@ def executed(
         files=[],
         notes=[],
     )
-    if files:
-        _add_lines(found, graph, files)
+    _add_lines(found, graph, files)
     return found
 
 

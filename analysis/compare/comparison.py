@@ -13,7 +13,7 @@ from blockwatt.analysis.compare.result import LETTERS, METRICS, About, Compariso
 from blockwatt.analysis.reports.report import Report
 from blockwatt.analysis.run.snapshots import EVERYTHING, Cost, Scope
 from blockwatt.analysis.session.viewer import Viewer
-from blockwatt.base.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError, about
 from blockwatt.base.quantities import format_frequency
 from blockwatt.costs.devices import carry, catalog
 from blockwatt.costs.devices.device import Device
@@ -84,7 +84,7 @@ def compare(
 
 
 def _report(side: Side, by: str) -> Report:
-    try:
+    with about(str(side.viewer.source.path)):
         return side.viewer.report(
             by,
             side.scope,
@@ -93,8 +93,6 @@ def _report(side: Side, by: str) -> Report:
             frequency=side.frequency,
             settings=side.settings,
         )
-    except BlockwattError as error:
-        raise BlockwattError(f"{side.viewer.status().path}: {error}") from None
 
 
 def _cost(figures: dict[str, Any]) -> Cost:

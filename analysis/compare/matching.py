@@ -64,7 +64,7 @@ def _match_functions(sides: list[list[Key]], programs: Sequence[str | None]) -> 
         return lambda _, key: None if key.stripped else shorten(key.name)
 
     # A function may also move to another image, as when a program is linked statically.
-    shortenings: list[Callable[[str], str]] = [str, names.without_parameters, names.without_alias]
+    shortenings: list[Callable[[str], str]] = [str, names.without_signature, names.without_alias]
     return _match(sides, *map(in_image, shortenings), *map(anywhere, shortenings))
 
 

@@ -2,6 +2,8 @@
 
 import re
 
+from blockwatt.engine.symbols.demangle import without_parameters
+
 _CLONE = re.compile(
     r"(?:\.(?:isra|constprop|part|lto_priv|llvm|__uniq|specialized|cold)\.\d+|\.cold|\.localalias"
     r"| \[clone [^\]]*\]| \(\.[\w.]+\)|::h[0-9a-f]{16})+$"
@@ -21,17 +23,10 @@ def without_clone(function: str) -> str:
     return _CLONE.sub("", _SYMBOL_VERSION.sub("", function)) or function
 
 
-def without_parameters(function: str) -> str:
+def without_signature(function: str) -> str:
     """size_t alone gives a C++ function another signature on another ISA."""
     function = _QUALIFIERS.sub("", function)
-    if not function.endswith(")"):
-        return function
-    depth = 0
-    for index in range(len(function) - 1, 0, -1):
-        depth += {")": 1, "(": -1}.get(function[index], 0)
-        if not depth:
-            return function[:index]
-    return function
+    return without_parameters(function) if function.endswith(")") else function
 
 
 def without_alias(function: str) -> str:

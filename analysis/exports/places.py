@@ -28,7 +28,7 @@ class Places(NamedTuple):
 
 
 def find_places(subject: Subject) -> Places:
-    ran = subject.calls.instructions(subject.profile, subject.selection, lines=True)
+    ran = subject.calls.instructions(subject.profile, subject.selection)
     subject.notes += ran.notes
     functions = len(subject.graph.names)
     known = np.flatnonzero(ran.file != NO_FILE)

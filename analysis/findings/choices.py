@@ -8,13 +8,13 @@ from functools import reduce
 from posixpath import basename
 from typing import NamedTuple, Self
 
-from blockwatt.analysis.calls.graph import without_parameters
 from blockwatt.analysis.findings.rule import at_stake
 from blockwatt.analysis.findings.rules import RULES
 from blockwatt.base.errors import BlockwattError, about
 from blockwatt.base.files import shown
 from blockwatt.base.text import one_of
 from blockwatt.base.toml import Section, each, reading
+from blockwatt.engine.symbols.demangle import without_parameters
 
 _ANY = "*"
 

@@ -4,7 +4,6 @@ from posixpath import basename
 
 from blockwatt.analysis.findings.choices import Choices
 from blockwatt.analysis.findings.ranking import Finding, find
-from blockwatt.analysis.run import tasks
 from blockwatt.analysis.run.notes import notes
 from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.question import Question
@@ -60,7 +59,7 @@ def findings_table(
     if top < 0:
         raise BlockwattError(f"top is a number of findings, or 0 for all, not {top}")
     found = find(Question(viewer.source, profile, selection, top or None, viewer.part), choices)
-    totals = vars(tasks.totals(profile, selection)) | {
+    totals = vars(profile.total(selection)) | {
         "device": profile.device.name,
         "model": profile.model,
         "frequency_hz": profile.device.frequency_hz,

@@ -60,7 +60,7 @@ class Subject:
     """One selection of a run, priced."""
 
     def __init__(self, question: Question) -> None:
-        self.source, self.part = question.source, question.part
+        self.question, self.source, self.part = question, question.source, question.part
         self.profile, self.selection = question.profile, question.selection
         self.code = self.profile.facts.code
         self.graph = self.part(CallAnalysis).graph(self.profile, self.selection)

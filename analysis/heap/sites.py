@@ -9,10 +9,11 @@ from functools import cache
 import numpy as np
 
 from blockwatt.analysis.calls.frames import Caller
-from blockwatt.analysis.calls.graph import Graph, without_parameters
+from blockwatt.analysis.calls.graph import Graph
 from blockwatt.base.arrays import Array, Floats, Ints
 from blockwatt.engine.store.read.heap_and_io import Allocations, Frees
 from blockwatt.engine.store.read.shapes import NONE
+from blockwatt.engine.symbols.demangle import without_parameters
 
 #: A function with such a name only passes its caller's request on.
 _WRAPPER = re.compile(

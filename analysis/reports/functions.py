@@ -200,7 +200,7 @@ def _images(q: Question) -> Answer[ImageRow]:
 
 def _lines(q: Question) -> Answer[LineRow]:
     """A line that was inlined into several functions has a row for each."""
-    found = q.part(CallAnalysis).instructions(q.profile, q.selection, lines=True)
+    found = q.part(CallAnalysis).instructions(q.profile, q.selection)
     places, place = np.unique(pair(found.file, found.line), return_inverse=True)
     keys, row = np.unique(pair(found.function, place), return_inverse=True)
     costs = found.costs.by(row, len(keys))

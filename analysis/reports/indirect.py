@@ -7,13 +7,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from blockwatt.analysis.calls.branches import Branches
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.tree import as_cost
 from blockwatt.analysis.reports.functions import graph_of
 from blockwatt.analysis.reports.kind import Answer, Kind, costs
 from blockwatt.analysis.run.code import NO_SYMBOL
-from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.profile import share
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.snapshots import Cost
@@ -87,54 +85,48 @@ class _Tally:
     branches: Counter[int] = field(default_factory=Counter)
 
 
-class IndirectCalls:
-    def __init__(self, source: Source, facts: Facts) -> None:
-        self._source, self._code = source, facts.code
-        self._found: tuple[Graph, tuple[IndirectSite, ...]] | None = None
+def indirect_sites(q: Question) -> tuple[IndirectSite, ...]:
+    """The most called first."""
+    return q.part.latest(_sites, q)
 
-    def sites(self, graph: Graph) -> tuple[IndirectSite, ...]:
-        """The most called first."""
-        if self._found is None or self._found[0] is not graph:
-            self._found = graph, self._sites(graph)
-        return self._found[1]
 
-    def _sites(self, graph: Graph) -> tuple[IndirectSite, ...]:
-        branches, counts = graph.branches, graph.selection.block_counts
-        tallies: defaultdict[tuple[int, int], _Tally] = defaultdict(_Tally)
-        for block, callee, calls, branch in (*self._plain(graph, branches), *_dispatched(graph)):
-            if counts[block]:
-                tally = tallies[branches.key(block)]
-                tally.blocks[block] += calls
-                tally.targets[callee] += calls
-                tally.branches[branch] += calls
-        # What each block's branch costs, in all its executions.
-        costs = np.array(branches.instruction_costs.at(branches.last), np.float64)
-        misses = graph.profile.block_misses(graph.selection)
-        wrong = misses.get("mispredictions") if misses else None
-        found = (_site(graph, tally, costs, wrong) for tally in tallies.values())
-        return tuple(sorted(found, key=lambda site: -site.calls))
+def _sites(q: Question) -> tuple[IndirectSite, ...]:
+    graph = graph_of(q)
+    branches, counts = graph.branches, graph.selection.block_counts
+    tallies: defaultdict[tuple[int, int], _Tally] = defaultdict(_Tally)
+    for block, callee, calls, branch in (*_plain(q.source, graph), *_dispatched(graph)):
+        if counts[block]:
+            tally = tallies[branches.key(block)]
+            tally.blocks[block] += calls
+            tally.targets[callee] += calls
+            tally.branches[branch] += calls
+    # What each block's branch costs, in all its executions.
+    costs = np.array(branches.instruction_costs.at(branches.last), np.float64)
+    misses = graph.profile.block_misses(graph.selection)
+    wrong = misses.get("mispredictions") if misses else None
+    found = (_site(graph, tally, costs, wrong) for tally in tallies.values())
+    return tuple(sorted(found, key=lambda site: -site.calls))
 
-    def _plain(self, graph: Graph, branches: Branches) -> Iterator[_Calls]:
-        code, recorded = self._code, graph.recorded[2]
-        known = recorded.call_block >= 0
-        keys = pair(recorded.call_block[known], recorded.callee_block[known])
-        keys, calls = add_up(keys, recorded.calls[known])
-        block, callee = unpair(keys)
-        form = code.instruction_form[branches.last[block]]
-        indirect = np.array([*map(_is_indirect, code.forms)], np.bool_)[form]
-        either = np.array([name.startswith(_EITHER) for name in code.forms], np.bool_)[form]
-        if either.any():
-            texts = self._source.read(disassembly(np.unique(block[either])))
-            indirect |= np.isin(
-                block, [b for b, text in texts.items() if _BY_REGISTER.search(text)]
-            )
-        # On MIPS, the first call of a library's function leads through the loader's resolver.
-        in_loader = np.isin(code.image_id, [i for i, n in code.images.items() if is_loader(n)])
-        resolving = in_loader[callee] & ~in_loader[block] & (calls == 1)
-        resolving &= np.isin(block, block[~resolving])
-        chosen = indirect & ~resolving & ~_dispatchers(graph)[callee]
-        columns = block[chosen], callee[chosen], calls[chosen], block[chosen]
-        return zip(*(column.tolist() for column in columns), strict=True)
+
+def _plain(source: Source, graph: Graph) -> Iterator[_Calls]:
+    code, branches, recorded = graph.profile.facts.code, graph.branches, graph.recorded[2]
+    known = recorded.call_block >= 0
+    keys = pair(recorded.call_block[known], recorded.callee_block[known])
+    keys, calls = add_up(keys, recorded.calls[known])
+    block, callee = unpair(keys)
+    form = code.instruction_form[branches.last[block]]
+    indirect = np.array([*map(_is_indirect, code.forms)], np.bool_)[form]
+    either = np.array([name.startswith(_EITHER) for name in code.forms], np.bool_)[form]
+    if either.any():
+        texts = source.read(disassembly(np.unique(block[either])))
+        indirect |= np.isin(block, [b for b, text in texts.items() if _BY_REGISTER.search(text)])
+    # On MIPS, the first call of a library's function leads through the loader's resolver.
+    in_loader = np.isin(code.image_id, [i for i, n in code.images.items() if is_loader(n)])
+    resolving = in_loader[callee] & ~in_loader[block] & (calls == 1)
+    resolving &= np.isin(block, block[~resolving])
+    chosen = indirect & ~resolving & ~_dispatchers(graph)[callee]
+    columns = block[chosen], callee[chosen], calls[chosen], block[chosen]
+    return zip(*(column.tolist() for column in columns), strict=True)
 
 
 def _is_indirect(form: str) -> bool:
@@ -225,7 +217,7 @@ class TargetRow:
 
 def _indirect(q: Question) -> Answer[TargetRow]:
     graph, rows = graph_of(q), []
-    for site in q.part(IndirectCalls).sites(graph):
+    for site in indirect_sites(q):
         for target in site.targets:
             cost = as_cost(np.array([*vars(site.cost).values()]) * target.share)
             rows.append(TargetRow(site, target, cost, share(cost.joules, graph.total.joules)))

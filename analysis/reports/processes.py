@@ -11,6 +11,7 @@ from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.snapshots import Cost, Misses, Scope
 from blockwatt.analysis.table.model import COUNT, ID, NAME, SECONDS, TEXT, Field
 from blockwatt.base.arrays import Ints
+from blockwatt.engine.store.read.tasks import Process, Thread
 
 
 @dataclass(frozen=True)
@@ -21,26 +22,13 @@ class _Spent:
 
 
 @dataclass(frozen=True)
-class ProcessRow(_Spent):
-    pid: int
-    parent_pid: int
-    #: The name of its main thread, as `ps` shows.
-    name: str
-    command: str
-    state: str
-    exit_code: int | None
-    #: The signal that killed it, and the instruction that it was at.
-    signal: str | None
-    signal_pc: int | None
-    signal_symbol: str | None
+class ProcessRow(Process, _Spent):
     threads: int
 
 
 @dataclass(frozen=True)
-class ThreadRow(_Spent):
-    tid: int
-    pid: int
-    name: str
+class ThreadRow(Thread, _Spent):
+    pass
 
 
 @dataclass(frozen=True)
@@ -73,7 +61,7 @@ def every_process(q: Question) -> list[ProcessRow]:
     spent = _spent_by(q, q.selection.lane_pid, Scope(window=q.selection.scope.window))
     threads = Counter(thread.pid for thread in facts.threads.values())
     return [
-        ProcessRow(*spent[pid], **each._asdict(), threads=threads[pid])
+        ProcessRow(*spent[pid], **vars(each), threads=threads[pid])
         for pid, each in facts.processes.items()
     ]
 
@@ -92,8 +80,8 @@ def _processes(q: Question) -> Answer[ProcessRow]:
 def _threads(q: Question) -> Answer[ThreadRow]:
     facts, scope = q.profile.facts, q.selection.scope
     spent = _spent_by(q, facts.counts.lane_tid, scope)
-    chosen = (each for each in sorted(facts.threads.values()) if scope.pid in (None, each.pid))
-    return Answer(costliest(ThreadRow(*spent[each.tid], *each) for each in chosen))
+    chosen = (each for _, each in sorted(facts.threads.items()) if scope.pid in (None, each.pid))
+    return Answer(costliest(ThreadRow(*spent[each.tid], **vars(each)) for each in chosen))
 
 
 def _windows(q: Question) -> Answer[WindowRow]:

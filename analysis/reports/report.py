@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from blockwatt.analysis.reports.kind import Kind
 from blockwatt.analysis.reports.kinds import KINDS
-from blockwatt.analysis.run import tasks, timeline
+from blockwatt.analysis.run import timeline
 from blockwatt.analysis.run.notes import notes
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.table.model import Table
@@ -45,7 +45,7 @@ def tabulate(kind: Kind[Any], question: Question) -> Table:
     answer = kind.answer(question)
     rows = answer.rows[: question.limit]
     start, end = timeline.span(profile, selection.scope.window)
-    misses, errors = tasks.misses(profile, selection), profile.miss_errors
+    misses, errors = profile.total_misses(selection), profile.miss_errors
     totals = vars(question.total) | {
         "elapsed_seconds": end - start,
         "device": profile.device.name,

@@ -5,27 +5,21 @@ from dataclasses import dataclass, replace
 from blockwatt.analysis.reports.kind import NO_COSTS, PID, Answer, Kind
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.table.model import BYTES, NAME, TALLY, Field, Unit
-from blockwatt.engine.store.read.tasks import syscalls
+from blockwatt.engine.store.read.tasks import Syscall, syscalls
 
 
 @dataclass(frozen=True)
-class SyscallRow:
+class SyscallRow(Syscall):
     """Counted from the start, traced or not."""
 
-    pid: int
     process: str
-    name: str
-    calls: int
-    errors: int
-    bytes_read: int
-    bytes_written: int
 
 
 def _syscalls(q: Question) -> Answer[SyscallRow]:
     """The most called first."""
     processes = q.profile.facts.processes
     rows = [
-        SyscallRow(row.pid, processes[row.pid].name, *row[1:])
+        SyscallRow(**vars(row), process=processes[row.pid].name)
         for row in q.source.read(syscalls(q.selection.scope.pid))
         # A live run may have started a process since the facts were fetched.
         if row.pid in processes

@@ -87,12 +87,9 @@ class Code:
         self._namer = namer
         self._name_from(0)
 
-    def mix(self, first_block: int) -> Mix:
-        """The blocks from `first_block` on, numbered from 0."""
-        start = np.searchsorted(self.instruction_block, first_block)
-        blocks = self.instruction_block[start:] - first_block
-        once = np.broadcast_to(np.int64(1), blocks.shape)
-        return Mix(self.forms, len(self) - first_block, blocks, self.instruction_form[start:], once)
+    def mix(self) -> Mix:
+        once = np.broadcast_to(np.int64(1), self.instruction_block.shape)
+        return Mix(self.forms, len(self), self.instruction_block, self.instruction_form, once)
 
     def names(self, blocks: Ints, within: int = 0) -> list[str]:
         """symbol+offset, or <image>+offset where there is no symbol; `within` bytes further."""

@@ -1,5 +1,6 @@
 """All that a run counted, held in memory so that pricing never goes back to the database."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -40,7 +41,6 @@ class Facts:
         self.code = Code()
         self.counts = Counts()
         self.activity = Activity()
-        #: Each has the name of its main thread, as `ps` shows it.
         self.processes: dict[int, Process] = {}
         self.threads: dict[int, Thread] = {}
         self.notes: list[str] = []
@@ -50,7 +50,7 @@ class Facts:
     @cached_property
     def counted(self) -> Counted:
         code, counts = self.code, self.counts
-        blocks = Placed(code.mix(0), code.pc, code.size_bytes, code.image_id)
+        blocks = Placed(code.mix(), code.pc, code.size_bytes, code.image_id)
         by_block = sum_by(counts.block, counts.count, len(code))
         run_facts = self._simulation.run_facts(self._fetched, blocks, by_block)
         return Counted(run_facts, counts.executions(), self._simulation)
@@ -131,7 +131,7 @@ class Facts:
             main = self.threads.get(process.pid)
             renamed = main and main.name not in ("", process.name[:_NAME_LENGTH])
             name = main.name if main and renamed else process.name
-            self.processes[process.pid] = process._replace(name=name)
+            self.processes[process.pid] = replace(process, name=name)
         if len(self.threads) > known:
             tids = sorted(self.threads)
             self._tids = np.array(tids, np.int64)

@@ -145,6 +145,13 @@ class Profile:
     def model_notes(self) -> list[str]:
         return self._totals.notes
 
+    def total(self, selection: Selection) -> Cost:
+        return self.lane_totals(selection).at(selection.lanes).total()
+
+    def total_misses(self, selection: Selection) -> Misses | None:
+        by_lane = self.lane_misses(selection)
+        return by_lane.at(selection.lanes).total() if by_lane else None
+
     def lane_totals(self, selection: Selection) -> Costs:
         """Of every lane, in the selection's images."""
         if selection.blocks is None:

@@ -7,7 +7,6 @@ from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Cost
-from blockwatt.analysis.run.tasks import totals
 from blockwatt.engine.live.source import Source
 
 T = TypeVar("T")
@@ -56,4 +55,4 @@ class Question(NamedTuple):
 
 
 def _total(q: Question) -> Cost:
-    return totals(q.profile, q.selection)
+    return q.profile.total(q.selection)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from blockwatt.analysis.run import tasks, timeline
+from blockwatt.analysis.run import timeline
 from blockwatt.analysis.run.profile import Costs, Profile, share
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Cost
@@ -49,7 +49,7 @@ def read_spans(source: Readable, profile: Profile, selection: Selection) -> list
     starts, ends = (
         knots[2 * np.searchsorted(numbers, epochs)].tolist() for epochs in (first, after)
     )
-    joules = tasks.totals(profile, selection).joules
+    joules = profile.total(selection).joules
     parts = [share(each, joules) for each in costs.joules.tolist()]
     return [
         SpanRow(n, name, facts.threads[tid].pid, tid, whole, start, end, last == OPEN, cost, part)

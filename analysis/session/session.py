@@ -149,12 +149,7 @@ class Session(Viewer):
         )
 
     def export_csv(
-        self,
-        path: str,
-        what: str | Table,
-        scope: Scope = EVERYTHING,
-        *,
-        replace: bool = False,
+        self, path: str, what: str | Table, scope: Scope = EVERYTHING, *, replace: bool = False
     ) -> str:
         """`what` is a table, "timeline", or what `report --by` takes: all its rows are written."""
         path = export_destination(path, self.source, replace=replace)

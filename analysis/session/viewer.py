@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 from blockwatt.analysis.reports.kind import Answer, Kind, Row
 from blockwatt.analysis.reports.processes import every_process, every_window
 from blockwatt.analysis.reports.report import Report, kind_of, tabulate
-from blockwatt.analysis.run import tasks
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.notes import notes
 from blockwatt.analysis.run.profile import Profile
@@ -25,7 +24,7 @@ from blockwatt.base.errors import BlockwattError
 from blockwatt.base.quantities import parse_frequency
 from blockwatt.costs.devices import catalog, edits
 from blockwatt.costs.devices.device import Device
-from blockwatt.costs.models.registry import MODELS, ignored_settings
+from blockwatt.costs.models.registry import ignored_settings
 from blockwatt.engine.live.source import open_source
 from blockwatt.engine.store.read.run import output
 
@@ -171,7 +170,7 @@ class Viewer:
             processes=every_process(q),
             windows=every_window(q),
             notes=(*self.own_notes(), *notes(q.profile, q.selection)),
-            misses=tasks.misses(q.profile, q.selection),
+            misses=q.profile.total_misses(q.selection),
             miss_errors=q.profile.miss_errors,
         )
 
@@ -201,9 +200,6 @@ class Viewer:
     def devices(self) -> Sequence[Device]:
         """The bundled devices that can run this guest."""
         return catalog.bundled_devices(self._edited.isa)
-
-    def models(self) -> tuple[str, ...]:
-        return MODELS
 
     def question(
         self, scope: Scope = EVERYTHING, limit: int | None = None, **page: Any

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 
 from blockwatt.analysis.layers.rules import COLLECTOR
 from blockwatt.analysis.layers.split import Layers
-from blockwatt.analysis.run import tasks
 from blockwatt.analysis.run.pauses import pauses, traced_seconds
 from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.selection import Selection
@@ -55,7 +54,7 @@ def measure(job: Job) -> Result:
 def _values(
     viewer: Viewer, profile: Profile, selection: Selection, asked_for_pauses: bool
 ) -> dict[str, float]:
-    values: dict[str, float] = vars(tasks.totals(profile, selection))
+    values: dict[str, float] = vars(profile.total(selection))
     values = values | {"elapsed_seconds": traced_seconds(profile, selection)}
     layers = viewer.part(Layers)
     if not layers.runtimes():

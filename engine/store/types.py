@@ -15,15 +15,7 @@ Columns: TypeAlias = "dict[str, NDArray[Any]]"
 
 #: The first three are the states of a live run.
 RunState = Literal[
-    "running",
-    "waiting",
-    "paused",
-    "exited",
-    "killed",
-    "stopped",
-    "deadlock",
-    "limit",
-    "cut_short",
+    "running", "waiting", "paused", "exited", "killed", "stopped", "deadlock", "limit", "cut_short"
 ]
 LIVE_STATES = ("running", "waiting", "paused")
 

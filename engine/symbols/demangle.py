@@ -38,6 +38,16 @@ def demangle(name: str) -> str:
     return plain[:_LONGEST]
 
 
+def without_parameters(name: str) -> str:
+    """`a::f` of `a::f(void (*)(int)) const`."""
+    depth = 0
+    for index in range(name.rfind(")"), 0, -1):
+        depth += (name[index] == ")") - (name[index] == "(")
+        if depth == 0:
+            return name[:index]
+    return name
+
+
 def _unescape(match: re.Match[str]) -> str:
     if match[1] is None:
         return "::" if match[0] == ".." else ""

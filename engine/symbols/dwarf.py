@@ -11,12 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from elftools.dwarf.dwarfinfo import DebugSectionDescriptor, DwarfConfig, DWARFInfo
 from elftools.dwarf.structs import DWARFStructs
-from numpy.typing import NDArray
 
+from blockwatt.base.arrays import Ints
 from blockwatt.engine.symbols.elf import ElfFile
 from blockwatt.engine.symbols.line_program import sequences
-
-Ints = NDArray[np.int64]
 
 UNKNOWN = -1
 

@@ -49,10 +49,7 @@ _SECTIONS = {
         ("n N", "next costliest line, or match"),
         ("L", "add a folder of symbols"),
     ],
-    "In Compare": [
-        ("o", "pick the other run"),
-        ("b", "by function, category, ..."),
-    ],
+    "In Compare": [("o", "pick the other run"), ("b", "by function, category, ...")],
     "In Categories": [
         ("x", "mark an instruction"),
         ("c", "move it, or all marked"),

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from blockwatt.analysis.reports.functions import graph_of
 from blockwatt.analysis.reports.indirect import (
     NO_CALLS,
     SITES,
     TARGETS,
-    IndirectCalls,
     IndirectSite,
     Target,
+    indirect_sites,
 )
 from blockwatt.analysis.run.question import Question
 from blockwatt.tui.common.host import Host, Place, Watch
@@ -40,7 +39,7 @@ class Indirect(PairedPane[IndirectSite, Target]):
 
     def watches(self) -> list[Watch[Any]]:
         def fetch(q: Question) -> tuple[tuple[IndirectSite, ...], bool]:
-            return q.part(IndirectCalls).sites(graph_of(q))[: q.limit], q.profile.facts.run.calls
+            return indirect_sites(q)[: q.limit], q.profile.facts.run.calls
 
         return [self.watching(fetch, self._set, "indirect")]
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 from blockwatt.analysis.session.overview import Overview
 from blockwatt.base import units
 from blockwatt.base.quantities import format_frequency
+from blockwatt.costs.models.registry import MODELS
 from blockwatt.tui.common import transfers
 from blockwatt.tui.common.host import Host, Job
 from blockwatt.tui.widgets import text
@@ -112,19 +113,18 @@ class Commands:
                 "in use" if name == status.model else "",
             )
 
-        def offer(found: tuple[Sequence["Device"], tuple[str, ...]]) -> None:
-            devices, models = found
+        def offer(devices: Sequence["Device"]) -> None:
             names = [row.name for row in devices]
             choices = [
                 *map(device, devices),
                 Choice("A device file…", lambda: transfers.load(host, "Device file", switch)),
-                *map(model, models),
+                *map(model, MODELS),
             ]
             own = status.given_device
             at = names.index(own) if own in names else 0
             host.choose("Price the run for", choices, at)
 
-        host.submit(Job(lambda s: (s.devices(), s.models()), offer))
+        host.submit(Job(lambda session: session.devices(), offer))
 
     def _ask_frequency(self, frequency_hz: float) -> None:
         transfers.ask_and_edit(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake, fraction
-from blockwatt.analysis.reports.indirect import IndirectCalls
+from blockwatt.analysis.reports.indirect import indirect_sites
 from blockwatt.base import units
 
 _ADVICE = "Replace it with arithmetic or a select, or make its outcome more regular."
@@ -17,7 +17,7 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
     missed = misses["mispredictions"]
     jumps = branches.in_classes("indirect branch")[branches.last]
     # Those are the business of polymorphic-call.
-    for site in subject.part(IndirectCalls).sites(subject.graph):
+    for site in indirect_sites(subject.question):
         jumps[list(site.branch_block_ids)] = False
     chosen = jumps | branches.in_classes("conditional branch")[branches.last]
     chosen &= missed >= limits["rate"] * counts

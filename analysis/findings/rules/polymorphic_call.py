@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake, count, fraction
-from blockwatt.analysis.reports.indirect import IndirectCalls, IndirectSite
+from blockwatt.analysis.reports.indirect import IndirectSite, indirect_sites
 from blockwatt.base import units
 
 _ADVICE = "Group the objects by type, or test for the commonest and call it directly."
@@ -12,7 +12,7 @@ _ADVICE = "Group the objects by type, or test for the commonest and call it dire
 
 def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
     found: defaultdict[int, list[IndirectSite]] = defaultdict(list)
-    for site in subject.part(IndirectCalls).sites(subject.graph):
+    for site in indirect_sites(subject.question):
         if len(site.targets) >= limits["targets"] and site.targets[0].share <= limits["commonest"]:
             found[site.function_id].append(site)
     for function, sites in found.items():

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake, count
-from blockwatt.analysis.reports.indirect import IndirectCalls
+from blockwatt.analysis.reports.indirect import indirect_sites
 from blockwatt.base import units
 from blockwatt.base.arrays import sum_by
 
@@ -15,7 +15,7 @@ _ADVICE = "Let it be inlined: define it in a header, or build with -flto."
 def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
     graph, sites, branches = subject.graph, subject.graph.sites, subject.branches
     # Inlining cannot take out a call through a pointer, unless that has one target.
-    indirect = subject.part(IndirectCalls).sites(graph)
+    indirect = indirect_sites(subject.question)
     varying = [block for site in indirect if len(site.targets) > 1 for block in site.block_ids]
     direct = (sites.call_block >= 0) & ~np.isin(sites.call_block, varying)
     calls = sum_by(sites.callee[direct], sites.calls[direct], len(graph.names))

@@ -1,32 +1,36 @@
 """Reads processes, threads and their system calls."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from blockwatt.engine.store.read.shapes import by_row, listed, one_row
 from blockwatt.engine.store.types import Query
 
 
-class Process(NamedTuple):
+@dataclass(frozen=True)
+class Process:
     pid: int
     parent_pid: int
-    #: That of its program.
+    #: That of its program. A viewer puts its main thread's here, as `ps` shows it.
     name: str
     command: str
     state: str
     exit_code: int | None
+    #: The signal that killed it, and the instruction that it was at.
     signal: str | None
     signal_pc: int | None
     signal_symbol: str | None
 
 
-class Thread(NamedTuple):
+@dataclass(frozen=True)
+class Thread:
     tid: int
     pid: int
     name: str
 
 
-class Syscall(NamedTuple):
+@dataclass(frozen=True)
+class Syscall:
     pid: int
     name: str
     calls: int
@@ -54,8 +58,8 @@ def syscalls(pid: int | None) -> Query[list[Syscall]]:
     """Of one process or of all, the most called first."""
     return by_row(
         Syscall,
-        f"SELECT {', '.join(Syscall._fields)} FROM _raw.syscalls WHERE {_of(pid)} "
-        "ORDER BY calls DESC, pid, name",
+        "SELECT pid, name, calls, errors, bytes_read, bytes_written FROM _raw.syscalls "
+        f"WHERE {_of(pid)} ORDER BY calls DESC, pid, name",
     )
 
 

@@ -195,7 +195,6 @@ sys.addaudithook(lambda name, args: name == "open" and "libc.so" in str(args[0])
 viewer = Viewer(sys.argv[1])
 viewer.report("function"), viewer.report("image")
 frames(viewer.graph(), "joules", (), 0)
-viewer.calls.instructions(*viewer.priced(), lines=False)
 print("lines")
 viewer.report("line")
 """
