@@ -10,10 +10,10 @@ from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.tree import as_cost
 from blockwatt.analysis.layers.rules import ALLOCATOR, COLLECTOR, COMPILED, INTERPRETER
 from blockwatt.analysis.layers.split import Layers
-from blockwatt.analysis.run.profile import ratios, share
+from blockwatt.analysis.run.profile import share
 from blockwatt.analysis.run.question import Parts
 from blockwatt.analysis.run.snapshots import Cost
-from blockwatt.base.arrays import Flags, Floats, Ints, sum_by
+from blockwatt.base.arrays import Flags, Floats, Ints, ratios, sum_by
 
 NOTES = (
     "Allocation that compiled code or the interpreter does inline is not seen: these are the calls "

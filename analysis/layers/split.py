@@ -9,10 +9,10 @@ import numpy as np
 from blockwatt.analysis.layers import rules
 from blockwatt.analysis.layers.matching import Matcher, with_descendants
 from blockwatt.analysis.run.facts import Facts
-from blockwatt.analysis.run.profile import Costs, Profile, ratios
+from blockwatt.analysis.run.profile import Costs, Profile
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Cost
-from blockwatt.base.arrays import Ints, no_ints, pair, sum_by
+from blockwatt.base.arrays import Ints, no_ints, pair, ratios, sum_by
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.files import shown
 from blockwatt.engine.live.source import Source

@@ -8,7 +8,7 @@ import numpy as np
 
 from blockwatt.analysis.reports.kind import MISSES, PID, Answer, Kind, costs, shares
 from blockwatt.analysis.run.facts import Facts
-from blockwatt.analysis.run.profile import Costs, MissCounts, Profile, ratios
+from blockwatt.analysis.run.profile import Costs, MissCounts, Profile
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Cost, Misses
@@ -23,7 +23,7 @@ from blockwatt.analysis.table.model import (
     TEXT,
     Field,
 )
-from blockwatt.base.arrays import Array, Ints, smallest, sum_by
+from blockwatt.base.arrays import Array, Ints, ratios, smallest, sum_by
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.live.source import Source
 from blockwatt.engine.store.read import code as read

@@ -134,7 +134,7 @@ def power_each(row: CategoryRow) -> str:
         return "-"
     if row.power_typed:
         return units.exact(float(f"{watts:.4g}"), "W")
-    return units.MEAN + units.si(watts, "W")
+    return units.MEAN + units.watts(watts)
 
 
 _OF_INSTRUCTIONS = Field("instruction_share", SHARE, "of instr", pane_only=True)

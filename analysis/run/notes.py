@@ -20,7 +20,7 @@ def notes(profile: Profile, selection: Selection) -> list[str]:
     if selection.scope.window is None:
         found += _untraced(facts)
     found += _images(selection)
-    return [*profile.remarks, *found, *(note.text for note in priced), *profile.model_notes]
+    return [*profile.remarks, *found, *priced, *profile.model_notes]
 
 
 def _images(selection: Selection) -> list[str]:

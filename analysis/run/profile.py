@@ -75,12 +75,6 @@ def share(part: float, whole: float) -> float:
     return part / whole if whole else 0.0
 
 
-def ratios(parts: Array, wholes: Array) -> Floats:
-    """As `share`, for arrays."""
-    found: Floats = np.divide(parts, wholes, out=np.zeros(len(parts)), where=wholes != 0)
-    return found
-
-
 class Profile:
     """Valid until the facts are next refreshed. A row is one of `facts.counts`."""
 

@@ -52,8 +52,8 @@ NUMBER = Unit("DOUBLE", _anything)
 BYTES = Unit("BIGINT", units.size)
 SHARE = Unit("DOUBLE", units.percent)
 SECONDS = Unit("DOUBLE", units.duration)
-JOULES = Unit("DOUBLE", lambda joules: units.si(joules, "J"))
-WATTS = Unit("DOUBLE", lambda watts: units.si(watts, "W"))
+JOULES = Unit("DOUBLE", units.joules)
+WATTS = Unit("DOUBLE", units.watts)
 HERTZ = Unit("DOUBLE", format_frequency)
 
 

@@ -20,13 +20,6 @@ ACCESSES = "accesses"
 _Result = TypeVar("_Result")
 
 
-class Note(NamedTuple):
-    """Something that the prices rest on."""
-
-    kind: str
-    text: str
-
-
 @dataclass(frozen=True, eq=False)
 class Mix:
     """What blocks are made of: block `block_index[i]` has `count[i]` of `forms[form_index[i]]`.

@@ -12,7 +12,7 @@ from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.figures import FLAT_FIGURES
 from blockwatt.costs.isa import class_of
 from blockwatt.costs.models import notes
-from blockwatt.costs.models.facts import Counters, Integers, Note, RunFacts
+from blockwatt.costs.models.facts import Counters, Integers, RunFacts
 from blockwatt.costs.models.model import Model, RunPrices
 from blockwatt.costs.models.prices import OWN, TYPED, Breakdown, Columns, Prices, sum_of
 from blockwatt.costs.models.typed import TypedFigures
@@ -44,10 +44,10 @@ class FlatModel(_FixedModel):
     def _describe(self, device: Device) -> str:
         return f"Flat model: every instruction costs {device.value('flat.cpi'):g} cycles."
 
-    def _assumptions(self, device: Device, counts: Counter[str]) -> Iterator[Note]:
+    def _assumptions(self, device: Device, counts: Counter[str]) -> Iterator[str]:
         used = filter(device.value, FLAT_FIGURES)
         if assumed := [key for key in used if device.source(key).basis == "assumed"]:
-            yield Note("assumed", f"Assumed for {device.name}: {', '.join(assumed)}.")
+            yield f"Assumed for {device.name}: {', '.join(assumed)}."
         yield from _frequency_notes(device)
 
 
@@ -70,7 +70,7 @@ class CategoryModel(_FixedModel):
             "Category model: fixed costs for the core alone, with no cache misses or memory power."
         )
 
-    def _assumptions(self, device: Device, counts: Counter[str]) -> Iterator[Note]:
+    def _assumptions(self, device: Device, counts: Counter[str]) -> Iterator[str]:
         assumed: Counter[str] = Counter()
         for form, count in counts.items():
             typed = device.category(device.category_of(form)).typed
@@ -79,17 +79,15 @@ class CategoryModel(_FixedModel):
                     assumed[key.removesuffix("_w")] += count
         if assumed:
             shares = [f"{what} for {notes.share(n, counts)}" for what, n in sorted(assumed.items())]
-            text = f"{device.name} has assumed {' and '.join(shares)} of instructions."
-            yield Note("assumed", text)
+            yield f"{device.name} has assumed {' and '.join(shares)} of instructions."
         yield from notes.undefined(device, counts)
         yield from _frequency_notes(device)
 
 
-def _frequency_notes(device: Device) -> Iterator[Note]:
+def _frequency_notes(device: Device) -> Iterator[str]:
     if device.scaled_from_hz is not None:
         old, new = map(format_frequency, (device.scaled_from_hz, device.frequency_hz))
-        text = f"Core power is scaled from {old} to {new} in proportion, as at constant voltage."
-        yield Note("frequency", text)
+        yield f"Core power is scaled from {old} to {new} in proportion, as at constant voltage."
 
 
 class _OnePart(Breakdown):

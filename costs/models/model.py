@@ -13,7 +13,7 @@ from blockwatt.base.arrays import Array, Floats
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.isa.forms import UNDEFINED
 from blockwatt.costs.models import notes
-from blockwatt.costs.models.facts import Counters, Integers, Mix, Note, RunFacts
+from blockwatt.costs.models.facts import Counters, Integers, Mix, RunFacts
 from blockwatt.costs.models.prices import Breakdown, Charges, Columns, Prices, sum_of
 
 #: Pricing makes some twenty arrays for the rows that it is given.
@@ -44,7 +44,7 @@ class Model(ABC):
         """The model in a sentence."""
 
     @abstractmethod
-    def _assumptions(self, device: Device, counts: Counter[str]) -> Iterator[Note]: ...
+    def _assumptions(self, device: Device, counts: Counter[str]) -> Iterator[str]: ...
 
     def reads(self, section: str) -> bool:
         if section in ("categories", UNDEFINED):
@@ -63,14 +63,14 @@ class Model(ABC):
 
     def notes(
         self, device: Device, forms: Sequence[str], executed: Sequence[float] | Array
-    ) -> list[Note]:
+    ) -> list[str]:
         """What its prices rest on, given how many instructions ran of each form."""
         counts: Counter[str] = Counter()
         for form, count in zip(forms, executed, strict=True):
             if count:
                 counts[form] += int(count)
         return [
-            Note("model", self._describe(device)),
+            self._describe(device),
             *notes.typed(device, counts, ignored_by=None if self.uses_categories else self.name),
             *self._assumptions(device, counts),
             *notes.missing_features(device, counts),
@@ -85,7 +85,7 @@ class RunPrices(ABC):
     mix: Mix
     #: By block, for one execution: the mean over the run.
     mean: Breakdown
-    notes: list[Note]
+    notes: list[str]
 
     @abstractmethod
     def rows(self, blocks: Integers, counts: Array, met: Counters) -> Breakdown:

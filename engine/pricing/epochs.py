@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.base.arrays import Array, Floats, Ints, pair, sum_by
+from blockwatt.base.arrays import Array, Floats, Ints, pair, ratios, sum_by
 from blockwatt.costs.devices.device import Device
 from blockwatt.engine.pricing.counts import Counts
 from blockwatt.engine.store.read.counts import UNTRACED, Epochs
@@ -22,8 +22,7 @@ class Cells:
     def spread(self, at_means: Floats, of_lanes: Floats) -> Floats:
         """Misses are not kept by epoch. So each lane's total is spread over its cells, in
         proportion to what they would cost at their blocks' means."""
-        wholes = sum_by(self._lane, at_means, len(of_lanes))
-        scale = np.divide(of_lanes, wholes, out=np.zeros(len(of_lanes)), where=wholes != 0)
+        scale = ratios(of_lanes, sum_by(self._lane, at_means, len(of_lanes)))
         cells: Floats = at_means * scale[self._lane]
         return cells
 

@@ -57,7 +57,7 @@ class RowPrices:
         self.simulated = bool(self._units)
         self.run = model_named(model).price_run(device, counted.facts)
         self.blocks = self.run.mean.blocks
-        self.notes = [note.text for note in self.run.notes]
+        self.notes = list(self.run.notes)
         if not self.run.model.uses_events:
             # Their counts are shown all the same.
             self.notes += nearest

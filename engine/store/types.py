@@ -18,6 +18,8 @@ RunState = Literal[
     "running", "waiting", "paused", "exited", "killed", "stopped", "deadlock", "limit", "cut_short"
 ]
 LIVE_STATES = ("running", "waiting", "paused")
+#: Those that mean a fault, unlike the SIGPIPE or SIGTERM that ends many a sound process.
+CRASH_SIGNALS = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS"}
 
 #: What follows a run's name in those of the logs that DuckDB keeps beside it.
 LOG_SUFFIXES = (".wal", ".wal.checkpoint", ".wal.recovery")

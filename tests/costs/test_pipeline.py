@@ -211,14 +211,14 @@ def test_a_device_with_no_timings_adds_up_its_classes():
         4,
         2,
     ]
-    assert "no [timings]" in dict(priced.notes)["estimated"]
+    assert "no [timings]" in " ".join(priced.notes)
 
 
 def test_cold_blocks_are_estimated_and_a_note_says_so(monkeypatch):
     monkeypatch.setattr(traces, "MAX_BLOCKS", 1)
     facts = facts_of(["ldr x0, [x0]; b #0x1000", "add x0, x0, #1; ret"], [900, 100])
     priced = price_run(IN_ORDER, "pipeline", facts)
-    assert "The others, 10.0% of instructions" in dict(priced.notes)["estimated"]
+    assert "The others, 10.0% of instructions" in " ".join(priced.notes)
     assert priced.mean.blocks.cycles[1] >= 1
 
 
@@ -325,15 +325,14 @@ def test_each_row_pays_for_its_own_events():
 
 def test_notes_say_what_is_sampled_nearest_or_assumed():
     def notes(device, facts):
-        return dict(price_run(device, "pipeline", facts).notes)
+        return price_run(device, "pipeline", facts).notes
 
-    assert "2.5% of L1D misses" in notes(IN_ORDER, simulated(error=3.0))["sampled"]
+    assert "2.5% of L1D misses" in notes(IN_ORDER, simulated(error=3.0))[-1]
     larger = edits.apply_settings(IN_ORDER, ["l1d.size=64K"])
-    assert "L1D misses are those of the nearest" in notes(larger, simulated())["geometry"]
-    assert set(notes(IN_ORDER, facts_of(DIAMOND, [4, 3, 4]))) == {
-        "assumed misses",
-        "assumed mispredictions",
-    }
+    assert "L1D misses are those of the nearest" in notes(larger, simulated())[0]
+    misses, mispredictions = notes(IN_ORDER, facts_of(DIAMOND, [4, 3, 4]))
+    assert "are assumed to miss L1" in misses
+    assert "mispredictions are assumed" in mispredictions
 
 
 def test_without_an_l2_every_miss_goes_to_memory():

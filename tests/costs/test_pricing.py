@@ -27,7 +27,7 @@ def close(values):
 
 
 def notes(device, model, executed):
-    return dict(model_named(model).notes(device, list(executed), list(executed.values())))
+    return "\n".join(model_named(model).notes(device, list(executed), list(executed.values())))
 
 
 def test_flat_model_gives_the_published_ratios_of_a8_to_a9():
@@ -64,7 +64,7 @@ def test_twice_the_frequency_halves_time_and_only_memorys_static_energy():
     prices = model_named("flat").price_forms(fast, FORMS)
     assert prices.seconds[0] == close(1.085e-9)
     assert prices.joules[0] == close(2.17e-9 * 1.2 + 1.085e-9 * 0.109613 + 2.61e-11)
-    assert "from 1 GHz to 2 GHz" in notes(fast, "flat", {})["frequency"]
+    assert "from 1 GHz to 2 GHz" in notes(fast, "flat", {})
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -75,22 +75,21 @@ def test_a_run_with_no_blocks_prices_to_nothing(model):
 
 def test_notes_give_the_shares_that_are_undefined_or_undecodable():
     found = notes(DEVICE, "category", {"add (ARM)": 70, "mul (ARM)": 25, "undecodable (ARM)": 5})
-    assert found["undefined"].startswith("30% ")
-    assert "mul (ARM)" in found["undefined"]
-    assert found["undecodable"].startswith("5% ")
+    assert "\n30% of instructions have no category, chiefly mul (ARM)." in found
+    assert "\n5% of instructions could not be decoded." in found
 
 
 def test_notes_give_the_share_that_a_device_could_not_execute():
     executed = {"add (ARM)": 90, "sdiv (Thumb)": 10, "aese vector (ARM)": 0}
-    note = notes(load_device("cortex-a9"), "flat", executed)["features"]
+    note = notes(load_device("cortex-a9"), "flat", executed)
     assert "10% of instructions: it lacks idivt." in note
-    assert "features" not in notes(load_device("cortex-a53"), "flat", executed)
+    assert "lacks" not in notes(load_device("cortex-a53"), "flat", executed)
 
 
 def test_notes_name_assumed_figures():
-    assert "assumed" not in notes(load_device("cortex-a9"), "flat", {})
-    assert "flat.core_power_w" in notes(load_device("mips-24k"), "flat", {})["assumed"]
-    note = notes(load_device("cortex-a9"), "category", {"add (ARM)": 3, "beq (ARM)": 1})["assumed"]
+    assert "Assumed" not in notes(load_device("cortex-a9"), "flat", {})
+    assert "flat.core_power_w" in notes(load_device("mips-24k"), "flat", {})
+    note = notes(load_device("cortex-a9"), "category", {"add (ARM)": 3, "beq (ARM)": 1})
     assert "cycles for 25% and power for 100%" in note
 
 

@@ -4,12 +4,11 @@ from typing import TYPE_CHECKING
 
 from blockwatt.analysis.run.snapshots import Scope, Status
 from blockwatt.analysis.session.overview import Overview
+from blockwatt.engine.store.types import CRASH_SIGNALS
 
 if TYPE_CHECKING:
     from blockwatt.analysis.reports.processes import ProcessRow
 
-#: Signals that mean a fault in the program, unlike SIGPIPE or a SIGTERM from its parent.
-_FAULTS = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS"}
 _BAD_ENDINGS = {
     "deadlock": "All guests were waiting for each other, so the run was ended.",
     "limit": "The run reached a limit and was ended.",
@@ -35,7 +34,7 @@ def run_state(status: Status) -> str:
 
 
 def crashed(row: "ProcessRow") -> bool:
-    return row.signal in _FAULTS
+    return row.signal in CRASH_SIGNALS
 
 
 def alarms(overview: Overview) -> list[str]:

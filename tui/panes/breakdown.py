@@ -8,13 +8,14 @@ from textual.app import ComposeResult
 from blockwatt.analysis.reports import breakdown
 from blockwatt.analysis.reports.breakdown import Part, ProcessParts, by_process_fields
 from blockwatt.analysis.session.overview import Overview
+from blockwatt.base import units
 from blockwatt.costs.models.registry import model_named
 from blockwatt.costs.models.terms import TERMS
 from blockwatt.tui.common import misses
 from blockwatt.tui.common.host import Host, Watch
 from blockwatt.tui.common.pane import Pane, show_only
 from blockwatt.tui.common.reports import ReportBox
-from blockwatt.tui.widgets import palette, text
+from blockwatt.tui.widgets import palette
 from blockwatt.tui.widgets.canvas import Line, flow, span
 from blockwatt.tui.widgets.columns import Bar, Styling
 from blockwatt.tui.widgets.keys import Key
@@ -30,7 +31,7 @@ def _colour(index: int) -> int:
 
 def _term(term: Part) -> Line:
     heading = TERMS[term.name].heading if term.name in TERMS else term.name
-    return [span(f"  {heading} "), span(text.joules(term.cost.joules), palette.BOLD)]
+    return [span(f"  {heading} "), span(units.joules(term.cost.joules), palette.BOLD)]
 
 
 class Breakdown(Pane):

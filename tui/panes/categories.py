@@ -21,7 +21,7 @@ from blockwatt.tui.common import categorize, transfers
 from blockwatt.tui.common.host import Host, Watch
 from blockwatt.tui.common.pane import Back, Pane, show_only
 from blockwatt.tui.common.reports import ReportBox
-from blockwatt.tui.widgets import palette, text
+from blockwatt.tui.widgets import palette
 from blockwatt.tui.widgets.canvas import Line, span
 from blockwatt.tui.widgets.columns import SPARE, Bar, Styling
 from blockwatt.tui.widgets.dialogs import Choice, Question
@@ -44,7 +44,7 @@ def _forms(title: str) -> ReportBox[FormRow]:
 def _penalty_lines(categories: mix.Categories) -> list[Line]:
     line = [span(" On top:")]
     for row in categories.penalties:
-        cost = f"{units.brief_count(row.cost.cycles)} cyc, {text.joules(row.cost.joules)}"
+        cost = f"{units.brief_count(row.cost.cycles)} cyc, {units.joules(row.cost.joules)}"
         line += [span(f"  {row.name.strip('[]')} "), span(cost, palette.BOLD)]
     return [line] if categories.penalties else []
 

@@ -13,7 +13,7 @@ from blockwatt.base.units import si
 from blockwatt.tui.common import transfers
 from blockwatt.tui.common.host import Host, Watch
 from blockwatt.tui.common.pane import Pane
-from blockwatt.tui.widgets import palette, plot, text
+from blockwatt.tui.widgets import palette, plot
 from blockwatt.tui.widgets.columns import Styling
 from blockwatt.tui.widgets.curve import Curve
 from blockwatt.tui.widgets.keys import Key
@@ -30,7 +30,7 @@ class Frequency(Pane):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self._time = Curve("Time", "against frequency", _hertz, units.duration)
-        self._energy = Curve("Energy", "against frequency", _hertz, text.joules)
+        self._energy = Curve("Energy", "against frequency", _hertz, units.joules)
         self._curves = Horizontal(self._time, self._energy)
         styling = Styling(
             {"name": None, "frequency_hz": 0},

@@ -14,11 +14,11 @@ from blockwatt.analysis.reports.functions import (
 )
 from blockwatt.analysis.reports.kind import Answer
 from blockwatt.analysis.session.session import Session
+from blockwatt.base import units
 from blockwatt.tui.common import misses
 from blockwatt.tui.common.host import Host, Watch
 from blockwatt.tui.common.pane import Back, Pane, show_only
 from blockwatt.tui.common.reports import ReportBox
-from blockwatt.tui.widgets import text
 from blockwatt.tui.widgets.columns import Bar, Styling
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.table import TableBox
@@ -109,7 +109,7 @@ class Functions(Pane):
                 side.set_filter("")
             side.set_rows(rows)
         if self._trail and (row := self._shown) and row.inclusive:
-            own, whole = text.joules(row.cost.joules), text.joules(row.inclusive.joules)
+            own, whole = units.joules(row.cost.joules), units.joules(row.inclusive.joules)
             self._callees.detail += f" · {own} of its own, {whole} in all"
         if not self._side.given:
             self._side = self._callees if self._callees.given else self._callers

@@ -108,7 +108,7 @@ def totals_line(overview: Overview, scope: Scope, width: int) -> Line:
         line += [span(f" {name} ", palette.WARNING_BADGE), span(" ")]
     totals = overview.totals
     figures = [
-        (text.joules(totals.joules), ""),
+        (units.joules(totals.joules), ""),
         (units.duration(totals.seconds), ""),
         (units.brief_count(totals.cycles), " cycles"),
         (units.brief_count(totals.instructions), " instr" if line else " instructions"),

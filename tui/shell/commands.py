@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from blockwatt.analysis.session.overview import Overview
 from blockwatt.base import units
@@ -12,15 +12,13 @@ from blockwatt.base.quantities import format_frequency
 from blockwatt.costs.models.registry import MODELS
 from blockwatt.tui.common import transfers
 from blockwatt.tui.common.host import Host, Job
-from blockwatt.tui.widgets import text
 from blockwatt.tui.widgets.dialogs import Choice
 from blockwatt.tui.widgets.keys import Key
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
     from blockwatt.costs.devices.device import Device
-
-Action = Literal["trace-on", "trace-off", "pause", "resume", "stop"]
+    from blockwatt.engine.live.client import Action
 
 #: How long a switch is taken to be as it was last set, while the guest has yet to confirm it.
 _TRUST_S = 2.0
@@ -56,7 +54,7 @@ class Commands:
     def _undo(self) -> None:
         transfers.edit(self._host, lambda session: session.undo())
 
-    def _switch(self, shown: bool, on: Action, off: Action) -> None:
+    def _switch(self, shown: bool, on: "Action", off: "Action") -> None:
         """Two quick presses must cancel out, though the screen has not caught up with the first."""
         asked, when = self._asked.get(on, (shown, 0.0))
         now = time.monotonic()
@@ -64,7 +62,7 @@ class Commands:
         self._asked[on] = (wanted, now)
         self._control(on if wanted else off, switch=on)
 
-    def _control(self, action: Action, switch: Action | None = None) -> None:
+    def _control(self, action: "Action", switch: "Action | None" = None) -> None:
         self._host.submit(Job(lambda s: s.control(action), eager=True, switch=switch))
 
     def _step_process(self, overview: Overview, step: int) -> None:
@@ -86,7 +84,7 @@ class Commands:
         for row in overview.windows:
             span = f"{units.duration(row.start_seconds):>7} to {units.duration(row.end_seconds):7}"
             instructions = units.brief_count(row.cost.instructions)
-            cost = f"{instructions:>6} instr  {text.joules(row.cost.joules):>7}"
+            cost = f"{instructions:>6} instr  {units.joules(row.cost.joules):>7}"
             key = str(row.window) if row.window < 10 else ""
             choices.append(Choice(f"Window {row.window}", view(row.window), f"{span}  {cost}", key))
         windows = [None, *(row.window for row in overview.windows)]

@@ -153,7 +153,7 @@ class FlameGraph(Canvas):
 
     def _about(self, frame: Frame, width: int) -> list[Line]:
         show = (
-            text.joules if self.metric == "joules" else lambda n: f"{units.brief_count(n)} cycles"
+            units.joules if self.metric == "joules" else lambda n: f"{units.brief_count(n)} cycles"
         )
         whole, own = getattr(frame.inclusive, self.metric), getattr(frame.cost, self.metric)
         facts = [

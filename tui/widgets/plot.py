@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from blockwatt.base import units
-from blockwatt.tui.widgets import palette, text
+from blockwatt.tui.widgets import palette
 from blockwatt.tui.widgets.canvas import Canvas, Line, flow, heading, paragraph, span
 
 _LABEL_WIDTH = 7
@@ -41,7 +41,7 @@ class Stack:
     #: The columns to hatch; empty if tracing was never off.
     untraced: Sequence[bool] = ()
     show_x: Callable[[float], str] = units.duration
-    show_y: Callable[[float], str] = text.watts
+    show_y: Callable[[float], str] = units.watts
 
 
 def load() -> None:

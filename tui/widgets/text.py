@@ -3,7 +3,6 @@
 from rich.cells import cell_len, set_cell_size
 
 from blockwatt.base.text import printable
-from blockwatt.base.units import si
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 #: The undecodable bytes of a file name or of output.
@@ -30,14 +29,6 @@ def shortened(name: str, width: int) -> str:
     symbol, plus, offset = name.rpartition("+0x")
     room = width - len(plus + offset)
     return fit(symbol, room) + plus + offset if plus and 4 <= room < cell_len(symbol) else name
-
-
-def joules(value: float) -> str:
-    return si(value, "J")
-
-
-def watts(value: float) -> str:
-    return si(value, "W")
 
 
 def bar(share: float, width: int) -> str:

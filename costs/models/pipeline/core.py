@@ -10,7 +10,7 @@ from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.timings import OPERATIONS, Timing, timing_of
 from blockwatt.costs.isa import class_of
 from blockwatt.costs.isa.forms import UNDEFINED
-from blockwatt.costs.models.facts import Note, RunFacts
+from blockwatt.costs.models.facts import RunFacts
 from blockwatt.costs.models.pipeline import schedule, traces
 from blockwatt.costs.models.pipeline.schedule import Core, Timed, TimedBlock
 from blockwatt.costs.models.pipeline.steps import steps_of
@@ -120,7 +120,7 @@ def form_cycles(device: Device, forms: Sequence[str]) -> Floats:
     return np.array([machine.estimate(class_of(form)) for form in forms], np.float64)
 
 
-def core_cycles(device: Device, facts: RunFacts) -> tuple[Floats, Floats, list[Note]]:
+def core_cycles(device: Device, facts: RunFacts) -> tuple[Floats, Floats, list[str]]:
     """By block: cycles of issue, and of stalls."""
     mix = facts.mix
     lengths = facts.keep("lengths", lambda: mix.add_up(np.ones(len(mix.forms))))
@@ -128,13 +128,12 @@ def core_cycles(device: Device, facts: RunFacts) -> tuple[Floats, Floats, list[N
         cycles, notes = _scheduled(device, facts, lengths)
     else:
         cycles = mix.add_up(form_cycles(device, mix.forms))
-        text = f"{device.name} has no [timings], so each instruction takes fixed cycles."
-        notes = [Note("estimated", text)]
+        notes = [f"{device.name} has no [timings], so each instruction takes fixed cycles."]
     issue = np.minimum(lengths / device.value("pipeline.width"), cycles)
     return issue, cycles - issue, notes
 
 
-def _scheduled(device: Device, facts: RunFacts, lengths: Floats) -> tuple[Floats, list[Note]]:
+def _scheduled(device: Device, facts: RunFacts, lengths: Floats) -> tuple[Floats, list[str]]:
     mix, machine = facts.mix, _machine_of(device)
     cycles = mix.add_up(form_cycles(device, mix.forms))
     cut, width = facts.keep("traces", lambda: traces.cut(facts)), machine.core.width
@@ -156,7 +155,7 @@ def _scheduled(device: Device, facts: RunFacts, lengths: Floats) -> tuple[Floats
         f"The hottest {known.sum():,} blocks were scheduled. The others, {rest:.1%} of "
         f"instructions, are estimated from their forms."
     )
-    return cycles, [Note("estimated", text)]
+    return cycles, [text]
 
 
 def _fair(cycles: list[float], trace: traces.Trace, width: float) -> list[float]:

@@ -9,7 +9,7 @@ from blockwatt.base.events import EVENTS, EVENTS_BY_NAME, PENALTY_PARTS, Event
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.timings import timing_of
 from blockwatt.costs.isa import class_of
-from blockwatt.costs.models.facts import ACCESSES, Counters, Mix, Note, RunFacts
+from blockwatt.costs.models.facts import ACCESSES, Counters, Mix, RunFacts
 from blockwatt.costs.models.matching import match
 from blockwatt.costs.models.prices import sum_of
 
@@ -72,10 +72,10 @@ def penalties(device: Device, met: Counters) -> Penalties:
     return Penalties({k: sum_of(v) for k, v in parts.items()}, seconds, traffic, dram_traffic)
 
 
-def mean_rates(device: Device, facts: RunFacts) -> tuple[Counters, list[Note]]:
+def mean_rates(device: Device, facts: RunFacts) -> tuple[Counters, list[str]]:
     """By block, every counter for one execution: the mean over the run."""
     found = match(device, facts.units)
-    notes = [Note("geometry", text) for text in found.notes]
+    notes = found.notes
     rates: Counters = {ACCESSES: facts.keep(ACCESSES, lambda: _accesses(facts))}
     for event in EVENTS:
         if event.name in found.units:
@@ -119,7 +119,7 @@ def _simulated(facts: RunFacts, unit_id: int) -> Counters:
     return facts.keep(("unit", unit_id), load)
 
 
-def _assume(event: Event, rates: Counters, device: Device, facts: RunFacts) -> list[Note]:
+def _assume(event: Event, rates: Counters, device: Device, facts: RunFacts) -> list[str]:
     """Put a guess in `rates` for an event that the run did not simulate, if there is one."""
     if event.name not in device.geometry or event is _L1I:
         return []
@@ -129,25 +129,23 @@ def _assume(event: Event, rates: Counters, device: Device, facts: RunFacts) -> l
             f"The run simulated no caches, so {ASSUMED_L1_MISSES:.0%} of data accesses are assumed "
             f"to miss L1, and {ASSUMED_L2_MISSES:.0%} of those L2. Record with --cache sampled."
         )
-        return [Note("assumed misses", text)]
+        return [text]
     if event is _L2:
         for name, code, data in zip(_L2.counters, _L1I.counters, _L1D.counters, strict=True):
             rates[name] = (rates[code] + rates[data]) * ASSUMED_L2_MISSES
         text = f"The run simulated no L2, so {ASSUMED_L2_MISSES:.0%} are assumed to miss it."
         has_caches = any(unit.event == _L1D.name for unit in facts.units)
-        return [Note("assumed misses", text)] if has_caches else []
+        return [text] if has_caches else []
     if event is _MISPREDICTIONS:
         rates[event.name] = facts.keep(
             event.name, lambda: facts.mix.add_up(by_class(facts.mix, ASSUMED_MISPREDICTIONS))
         )
         shares = ", ".join(f"{name} {rate:.0%}" for name, rate in ASSUMED_MISPREDICTIONS.items())
-        text = f"The run simulated no branch predictor, so mispredictions are assumed: {shares}."
-        return [Note("assumed mispredictions", text)]
-    text = f"The run did not count {event.label}, so its prices leave them out."
-    return [Note(f"unknown {event.name}", text)]
+        return [f"The run simulated no branch predictor, so mispredictions are assumed: {shares}."]
+    return [f"The run did not count {event.label}, so its prices leave them out."]
 
 
-def _sampling_notes(facts: RunFacts, units: dict[str, int], rates: Counters) -> list[Note]:
+def _sampling_notes(facts: RunFacts, units: dict[str, int], rates: Counters) -> list[str]:
     shown = []
     for name, unit_id in units.items():
         if error := facts.units[unit_id].standard_error:
@@ -156,4 +154,4 @@ def _sampling_notes(facts: RunFacts, units: dict[str, int], rates: Counters) -> 
     if not shown:
         return []
     text = f"Caches and branches were sampled. The standard error is {', '.join(shown)}."
-    return [Note("sampled", text.replace("1e+02%", "100%"))]
+    return [text.replace("1e+02%", "100%")]

@@ -10,7 +10,7 @@ from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.figures import PIPELINE_FIGURES
 from blockwatt.costs.devices.voltages import voltage_at
 from blockwatt.costs.models import notes
-from blockwatt.costs.models.facts import ACCESSES, Counters, Integers, Note, RunFacts
+from blockwatt.costs.models.facts import ACCESSES, Counters, Integers, RunFacts
 from blockwatt.costs.models.model import Model, RunPrices
 from blockwatt.costs.models.pipeline import core, memory
 from blockwatt.costs.models.pipeline.parts import Parts, Work
@@ -43,11 +43,11 @@ class PipelineModel(Model):
         checked = device.validation or "not validated against a real chip"
         return f"Pipeline model of {device.name}: {checked}."
 
-    def _assumptions(self, device: Device, counts: Counter[str]) -> Iterator[Note]:
+    def _assumptions(self, device: Device, counts: Counter[str]) -> Iterator[str]:
         used = [term.key for term in TERMS.values() if device.value(term.key)]
         if assumed := [key for key in used if device.source(key).basis == "assumed"]:
             terms = "all" if assumed == used else ", ".join(assumed).replace("energy.", "")
-            yield Note("assumed", f"Assumed energy terms of {device.name}: {terms}.")
+            yield f"Assumed energy terms of {device.name}: {terms}."
         yield from notes.undefined(device, counts)
         if device.scaled_from_hz is not None:
             hertz, points = device.frequency_hz, device.voltages
@@ -55,7 +55,7 @@ class PipelineModel(Model):
             text = f"At {format_frequency(hertz)} the core is taken to run at {volts:.3g} V"
             if not points or not points[0][0] <= hertz <= points[-1][0]:
                 text += ", since the device lists no voltage for that frequency"
-            yield Note("frequency", f"{text}.")
+            yield f"{text}."
 
 
 @dataclass(frozen=True, eq=False)

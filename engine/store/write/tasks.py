@@ -5,10 +5,9 @@ from typing import Any
 
 from blockwatt.engine.protocol import Note, Process, Syscalls, Thread
 from blockwatt.engine.store.database import Statement, replace_rows
+from blockwatt.engine.store.types import CRASH_SIGNALS
 from blockwatt.engine.store.write.code import CodeTables
 
-#: Signals that mean a fault, unlike the SIGPIPE or SIGTERM that ends many a sound process.
-_CRASHES = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS"}
 _NOTED_CRASHES = 10
 
 
@@ -27,7 +26,7 @@ class TaskTables:
         del row["place"]
         row |= {"signal_pc": place and place.pc, "signal_image": image, "signal_symbol": symbol}
         self._processes[process.pid] = row
-        if process.signal not in _CRASHES or process.pid in self._crashed:
+        if process.signal not in CRASH_SIGNALS or process.pid in self._crashed:
             return None
         self._crashed.add(process.pid)
         if len(self._crashed) > _NOTED_CRASHES:

@@ -40,6 +40,12 @@ def sum_by(groups: Array, values: Array, size: int) -> Array:
     return sums
 
 
+def ratios(parts: Array, wholes: Array) -> Floats:
+    """0 where the whole is."""
+    found: Floats = np.divide(parts, wholes, out=np.zeros(len(parts)), where=wholes != 0)
+    return found
+
+
 def run_starts(keys: Array) -> Ints:
     """Where each stretch of equal keys begins."""
     changed = np.ones(len(keys), np.bool_)

@@ -19,6 +19,14 @@ def si(value: float, unit: str = "") -> str:
     return f"{float(digits) * 10**shift:.{2 - shift}f} {_PREFIXES[step]}{unit}".rstrip()
 
 
+def joules(value: float) -> str:
+    return si(value, "J")
+
+
+def watts(value: float) -> str:
+    return si(value, "W")
+
+
 def exact(value: float, unit: str) -> str:
     """A figure that someone typed, with all its digits: "109.613 mW"."""
     step = min(max(int(f"{value:e}".split("e")[1]) // 3, min(_PREFIXES)), max(_PREFIXES))
