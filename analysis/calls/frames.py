@@ -34,6 +34,7 @@ class Frames:
     ) -> None:
         self._tree, self._names, self._images = tree, names, images
         self._block_function = block_function
+        self.forest = tree.forest
         self.function: list[int] = tree.function.tolist()
         self.parent: list[int] = tree.forest.parent.tolist()
         self.context_count = len(tree.node_of_context)
@@ -48,15 +49,9 @@ class Frames:
             yield node
             node = self.parent[node]
 
-    def children(self, node: int) -> range:
-        return self._tree.forest.children(node)
-
-    def with_descendants(self, values: Array) -> Array:
-        return self._tree.forest.with_descendants(values)
-
     def outermost(self, chosen: Flags) -> Flags:
         """The chosen nodes that have none of them above."""
-        return chosen & self._tree.forest.outermost(chosen.astype(np.int64))
+        return chosen & self.forest.outermost(chosen.astype(np.int64))
 
     def name(self, node: int) -> str:
         return self._names[self.function[node]]
@@ -91,7 +86,7 @@ class Frames:
     def ways_in(self) -> NodeCalls:
         """The calls of nodes from their parents, and so none within code that has no symbols."""
         calls = self._tree.node_calls
-        fresh = (self._tree.forest.parent[calls.callee] == calls.caller) & (calls.call_block >= 0)
+        fresh = (self.forest.parent[calls.callee] == calls.caller) & (calls.call_block >= 0)
         return NodeCalls(*(column[fresh] for column in calls))
 
     @cached_property

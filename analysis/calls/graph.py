@@ -9,11 +9,11 @@ from blockwatt.analysis.calls.branches import Branches
 from blockwatt.analysis.calls.contexts import CallTables
 from blockwatt.analysis.calls.frames import Frames
 from blockwatt.analysis.calls.index import FunctionIndex
-from blockwatt.analysis.calls.tree import CallTree, Edges, Leaves, Sites, Tree
+from blockwatt.analysis.calls.tree import CallTree, Tree
 from blockwatt.analysis.run.code import NO_SYMBOL
 from blockwatt.analysis.run.profile import Costs, MissCounts, Profile
 from blockwatt.analysis.run.selection import Selection
-from blockwatt.base.arrays import Array, Flags, Floats, Ints
+from blockwatt.base.arrays import Flags, Ints
 from blockwatt.base.errors import BlockwattError
 from blockwatt.costs.models.registry import model_named
 from blockwatt.engine.store.read.calls import CallCounts, ContextCounts, Contexts
@@ -76,18 +76,6 @@ class Graph:
     def tree(self) -> Tree:
         return self.call_tree.arrays
 
-    @property
-    def edges(self) -> Edges:
-        return self.call_tree.edges
-
-    @property
-    def sites(self) -> Sites:
-        return self.call_tree.sites
-
-    @property
-    def leaves(self) -> Leaves:
-        return self.call_tree.leaves
-
     @cached_property
     def unnamed(self) -> Flags:
         """By function: whether it stands for all of an image's code without a symbol."""
@@ -114,10 +102,6 @@ class Graph:
         scope, blocks = self.selection.scope, len(self.block_function)
         pids = None if scope.pid is None else [scope.pid]
         return Within(blocks, self.frames.context_count, pids, scope.window)
-
-    def site_totals(self, values: Array) -> Floats:
-        """For each site, its callee's inclusive part of some totals by block, such as misses."""
-        return self.call_tree.site_totals(values)
 
     def notes(self) -> list[str]:
         if not self.has_calls:

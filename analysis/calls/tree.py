@@ -18,7 +18,6 @@ class Tree(NamedTuple):
     #: -1 for a root. Parents come before their children.
     parent: Ints
     function: Ints
-    depth: Ints
     self_costs: Costs
     inclusive: Costs
     calls: Ints
@@ -103,10 +102,8 @@ class CallTree:
     def arrays(self) -> Tree:
         entered = self.function[self._to] == self._callee
         calls = sum_by(self._to[entered], self._calls.calls[entered], len(self.forest))
-        costs = map(as_costs, (self._self, self._inclusive))
-        return Tree(
-            self.forest.parent, self.function, self.forest.depth, next(costs), next(costs), calls
-        )
+        own, inclusive = as_costs(self._self), as_costs(self._inclusive)
+        return Tree(self.forest.parent, self.function, own, inclusive, calls)
 
     @property
     def node_calls(self) -> NodeCalls:
@@ -137,6 +134,7 @@ class CallTree:
         return Sites(caller, callee, call_block, callee_block, *self._totals(row, len(first)))
 
     def site_totals(self, values: Array) -> Floats:
+        """For each site, its callee's inclusive part of some totals by block, such as misses."""
         (first, row), links = self._site_rows, self._links
         below = self.forest.with_descendants(self._spread(np.array([values], np.float64)))
         totals: Floats = sums(row, below[:, links.node] * links.part, len(first))[0]

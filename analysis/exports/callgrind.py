@@ -109,7 +109,7 @@ def _entries(
     for function, file, line, values in zip(*(a.tolist() for a in columns), strict=True):
         entries[function].append((file, line, function, 0, values))
 
-    sites = subject.graph.sites
+    sites = subject.graph.call_tree.sites
     # The extra entries are for calls from nowhere, or from a block outside the selection.
     place = np.append(places.place, -1)[np.append(branches, -1)[sites.call_block]]
     placed = np.append(places.function, -1)[place] == sites.caller
@@ -138,7 +138,9 @@ def _called_roots(subject: Subject, events: list[_Event]) -> list[_Entry]:
     sums = [sum_by(function, event.by_block[block] * part, len(graph.names)) for event in events]
     return [
         (NO_FILE, 0, callee, 1, [round(column[callee]) for column in sums])
-        for callee in np.intersect1d(tree.function[tree.parent < 0], graph.sites.callee).tolist()
+        for callee in np.intersect1d(
+            tree.function[tree.parent < 0], graph.call_tree.sites.callee
+        ).tolist()
     ]
 
 
@@ -155,7 +157,7 @@ def _costs(subject: Subject, places: Places) -> Iterator[_Event]:
     """The chosen metric comes first: it is the one that readers sort by, or alone show."""
     graph, own = subject.graph, places.costs.by(places.place, len(places.line))
     for metric in dict.fromkeys((subject.options.metric, *_COSTS)):
-        calls = getattr(graph.sites.costs, metric) * MEASURES[metric].scale
+        calls = getattr(graph.call_tree.sites.costs, metric) * MEASURES[metric].scale
         yield _Event(*_COSTS[metric], scaled(graph.block_costs, metric), scaled(own, metric), calls)
 
 
@@ -171,7 +173,7 @@ def _misses(subject: Subject, places: Places, branches: Ints) -> Iterator[_Event
         each = by_block[places.block] * (at_branch if event.cause == "branch" else evenly)
         by_place = sum_by(places.place, each, len(places.line))
         called = _MISSES.get(name, (name, event.label))
-        yield _Event(*called, by_block, by_place, subject.graph.site_totals(by_block))
+        yield _Event(*called, by_block, by_place, subject.graph.call_tree.site_totals(by_block))
 
 
 def _row(values: list[int]) -> str:

@@ -20,8 +20,7 @@ class Cells(NamedTuple):
 
 def selected_cells(subject: Subject) -> Cells:
     facts = subject.profile.facts
-    activity, counts = facts.activity, facts.counts
-    epoch = np.searchsorted(facts.epochs.number, activity.cell_epoch)
+    activity, counts, epoch = facts.activity, facts.counts, facts.cells.epoch
     lanes = pair(counts.lane_window, counts.lane_tid)[subject.selection.lanes]
     selected = np.isin(pair(facts.epochs.window[epoch], activity.cell_tid), lanes)
     cell = np.repeat(np.arange(len(epoch)), np.diff(activity.starts, append=len(activity.count)))

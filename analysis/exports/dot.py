@@ -48,7 +48,7 @@ def write(subject: Subject) -> Iterator[str]:
         )
         label = _label(f"{len(rest):,} more", f"self {figure(own[rest].sum())}")
         yield f'  rest [label={label}, style=dashed, self="{own[rest].sum()}"];\n'
-    edges = graph.edges
+    edges = graph.call_tree.edges
     for edge in np.flatnonzero(np.isin(edges.caller, shown) & np.isin(edges.callee, shown)):
         calls, cost = edges.calls[edge], getattr(edges.costs, metric)[edge]
         yield (

@@ -61,7 +61,6 @@ def pruned(subject: Subject) -> tuple[Tree, dict[int, str]]:
     smaller = Tree(
         parent=numbers[np.append(tree.parent[kept], callers)],
         function=np.append(tree.function[kept], np.full(len(callers), NO_FUNCTION)),
-        depth=np.append(tree.depth[kept], np.append(tree.depth, -1)[callers] + 1),
         self_costs=with_rest(tree.self_costs),
         inclusive=with_rest(tree.inclusive),
         calls=np.append(tree.calls[kept], sum_by(rest, tree.calls[cut], len(callers))),
@@ -72,7 +71,7 @@ def pruned(subject: Subject) -> tuple[Tree, dict[int, str]]:
 
 def leaves(subject: Subject) -> tuple[Ints, Ints, Floats]:
     """Node and block, for each block that ran in each node, and its part of the block's cost."""
-    node, block, executions = subject.graph.leaves
+    node, block, executions = subject.graph.call_tree.leaves
     # A live run's calls may be ahead of its counts, so those are not the whole here.
     wholes = sum_by(block, executions, len(subject.graph.block_function))
     return node, block, executions / np.maximum(wholes[block], 1)

@@ -38,7 +38,7 @@ def part_of_cost(sites: list[Site], blocks: Callable[[Site], int]) -> Cost:
 
 def helper_calls(subject: Subject, names: re.Pattern[str]) -> dict[int, HelperCalls]:
     """By the function that called, where that is no helper itself."""
-    graph, sites = subject.graph, subject.graph.sites
+    graph, sites = subject.graph, subject.graph.call_tree.sites
     helpers = np.array([bool(names.fullmatch(name)) for name in graph.names], np.bool_)
     rows = np.flatnonzero(helpers[sites.callee] & ~helpers[sites.caller] & (sites.calls > 0))
     found: dict[int, HelperCalls] = {}

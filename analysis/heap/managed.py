@@ -109,7 +109,7 @@ def _by_caller(graph: Graph, entries: Ints, managed: Flags) -> dict[int, Floats]
     """
     tree, calls = graph.tree, graph.frames.ways_in
     refills = np.array([bool(_REFILL.match(name)) for name in graph.names], np.bool_)
-    buffers = graph.frames.with_descendants(tree.calls * refills[tree.function])
+    buffers = graph.frames.forest.with_descendants(tree.calls * refills[tree.function])
     ways_in: defaultdict[int, Counter[int]] = defaultdict(Counter)
     columns = calls.callee, calls.call_block, calls.calls
     for node, block, count in zip(*(column.tolist() for column in columns), strict=True):

@@ -169,7 +169,7 @@ def _share(graph: Graph, cost: Cost) -> float:
 def neighbours(graph: Graph, function_id: int) -> Neighbours:
     if not 0 <= function_id < len(graph.names):
         raise BlockwattError(f"the run has no function {function_id}")
-    edges, names, images = graph.edges, graph.names, graph.image_names
+    edges, names, images = graph.call_tree.edges, graph.names, graph.image_names
 
     def others(this_end: Ints, other_end: Ints) -> list[CallRow]:
         rows = np.flatnonzero(this_end == function_id)
@@ -186,7 +186,7 @@ def neighbours(graph: Graph, function_id: int) -> Neighbours:
 
 def _images(q: Question) -> Answer[ImageRow]:
     graph, code = graph_of(q), q.profile.facts.code
-    image, edges, size = graph.image_ids, graph.edges, max(code.images, default=0) + 1
+    image, edges, size = graph.image_ids, graph.call_tree.edges, max(code.images, default=0) + 1
     own, inclusive = graph.self_costs.by(image, size), graph.call_tree.inclusive(image, size)
     misses = graph.misses and graph.misses.by(image, size)
     functions = np.bincount(image[graph.self_costs.instructions > 0], minlength=size)
@@ -217,7 +217,7 @@ def _lines(q: Question) -> Answer[LineRow]:
 
 def _calls(q: Question) -> Answer[EdgeRow]:
     graph, share = graph_of(q), shares(q)
-    edges, names, images = graph.edges, graph.names, graph.image_names
+    edges, names, images = graph.call_tree.edges, graph.names, graph.image_names
     chosen = smallest(-edges.costs.joules, q.limit)
     columns = edges.caller, edges.callee, edges.calls, edges.recursive
     rows = [

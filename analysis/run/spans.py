@@ -21,7 +21,6 @@ class SpanRow:
     name: str
     pid: int
     tid: int
-    whole_process: bool
     start_seconds: float
     end_seconds: float
     #: Whether it had not ended yet.
@@ -52,8 +51,8 @@ def read_spans(source: Readable, profile: Profile, selection: Selection) -> list
     joules = profile.total(selection).joules
     parts = [share(each, joules) for each in costs.joules.tolist()]
     return [
-        SpanRow(n, name, facts.threads[tid].pid, tid, whole, start, end, last == OPEN, cost, part)
-        for n, name, tid, whole, _, last, start, end, cost, part in zip(
+        SpanRow(n, name, facts.threads[tid].pid, tid, start, end, last == OPEN, cost, part)
+        for n, name, tid, _, _, last, start, end, cost, part in zip(
             *(column.tolist() for column in found), starts, ends, costs.each(), parts, strict=True
         )
         if cost.instructions or selection.scope.window is None

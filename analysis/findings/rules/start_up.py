@@ -29,7 +29,7 @@ _ADVICE = "Compute it at build time, or on first use."
 def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
     graph = subject.graph
     costs, function = graph.tree.inclusive, graph.frames.function
-    loading, initializers = _under_loader(graph, graph.frames.children(ROOT))
+    loading, initializers = _under_loader(graph, graph.frames.forest.children(ROOT))
     for node in _starters(graph):
         initializers += _initializers_under(graph, node)
     early = graph.tree.self_costs.instructions[loading].sum()
@@ -71,7 +71,7 @@ def _under_loader(graph: Graph, starts: Iterable[int]) -> tuple[list[int], list[
     passed = [node for node in starts if is_loader(image(node))]
     called: list[int] = []
     for node in passed:
-        for child in frames.children(node):
+        for child in frames.forest.children(node):
             if ".so" not in basename(image(child)) and not is_loader(image(child)):
                 continue
             if not _leads_to_main(graph, child):
@@ -92,7 +92,9 @@ def _later_loads(graph: Graph, early: list[int]) -> list[int]:
 
 
 def _leads_to_main(graph: Graph, node: int) -> bool:
-    return any(graph.frames.name(n) in _STARTERS for n in [node, *graph.frames.children(node)])
+    return any(
+        graph.frames.name(n) in _STARTERS for n in [node, *graph.frames.forest.children(node)]
+    )
 
 
 def _starters(graph: Graph) -> list[int]:
@@ -103,7 +105,7 @@ def _starters(graph: Graph) -> list[int]:
 def _initializers_under(graph: Graph, node: int) -> Iterator[int]:
     """Code without a name may be `main`, and is left out."""
     frames = graph.frames
-    for child in frames.children(node):
+    for child in frames.forest.children(node):
         name = frames.name(child)
         if name in _RUNNERS:
             yield from _initializers_under(graph, child)

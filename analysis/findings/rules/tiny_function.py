@@ -13,7 +13,7 @@ _ADVICE = "Let it be inlined: define it in a header, or build with -flto."
 
 
 def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
-    graph, sites, branches = subject.graph, subject.graph.sites, subject.branches
+    graph, sites, branches = subject.graph, subject.graph.call_tree.sites, subject.branches
     # Inlining cannot take out a call through a pointer, unless that has one target.
     indirect = indirect_sites(subject.question)
     varying = [block for site in indirect if len(site.targets) > 1 for block in site.block_ids]

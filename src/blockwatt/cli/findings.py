@@ -61,7 +61,7 @@ def _print_list(command: str, table: Table) -> None:
 
     totals, rows, width = table.totals, list(table.rows), max(printer.screen_width(), _NARROWEST)
     print(shortened(command, width))
-    cost = f"{units.si(totals['joules'], 'J')}, {units.count(totals['cycles'])} cycles"
+    cost = f"{units.joules(totals['joules'])}, {units.count(totals['cycles'])} cycles"
     print(f"{_tally(totals, len(rows))} in {cost} on {printable(totals['device'])}")
     # As in `report`, a line begins with its share.
     figures = [each for each in reversed(table.fields) if each.unit.role == "figure"]

@@ -133,7 +133,7 @@ def flame(graph, root=(), min_share=0):
 
 def test_sites_add_up_to_edges(run, analyse):
     graph = analyse(run).graph
-    edges, sites = graph.edges, graph.sites
+    edges, sites = graph.call_tree.edges, graph.call_tree.sites
     assert len(sites.calls) > len(edges.calls)
     for n, ends in enumerate(zip(edges.caller, edges.callee, strict=True)):
         same = (sites.caller == ends[0]) & (sites.callee == ends[1])
