@@ -13,8 +13,6 @@ from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.base import files, units
 from blockwatt.base.errors import BlockwattError
 
-__all__ = ["FORMATS", "export", "render"]
-
 
 class Rendered(NamedTuple):
     data: bytes

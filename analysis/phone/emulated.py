@@ -11,7 +11,6 @@ from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.base import units
-from blockwatt.base.arrays import sum_by
 from blockwatt.engine.store.read.counts import UNTRACED
 from blockwatt.engine.store.read.tasks import network_bytes
 
@@ -53,10 +52,9 @@ def _cpu(priced: Profile, scope: Scope, core: Core) -> Rows:
     epochs, seconds = facts.epochs, priced.cells[0]
     if scope.pid is not None:
         seconds = seconds * (facts.pids_of(facts.activity.cell_tid) == scope.pid)
-    cell_epochs = np.searchsorted(epochs.number, facts.activity.cell_epoch)
     knots = timeline.knots(priced)
     busy, lengths = np.zeros(len(knots) - 1), np.diff(knots)
-    busy[1::2] = sum_by(cell_epochs, seconds, len(epochs.number))
+    busy[1::2] = facts.cells.by_epoch(seconds)
     chosen = epochs.window != UNTRACED if scope.window is None else epochs.window == scope.window
     kept = np.repeat(chosen, 2) & (lengths > 0)
     return make_rows(

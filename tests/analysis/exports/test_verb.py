@@ -19,7 +19,8 @@ from support.consumers import callgrind_annotate, graphviz, pprof, speedscope_sc
 from support.known_run import expected, figures, only
 from support.runs import write_run
 
-from blockwatt.analysis.exports.formats import FORMATS, render
+from blockwatt.analysis.exports.catalog import FORMATS
+from blockwatt.analysis.exports.formats import render
 from blockwatt.analysis.exports.measures import whole_by
 from blockwatt.analysis.reports.kinds import KINDS
 from blockwatt.analysis.run.snapshots import EVERYTHING, Scope
