@@ -13,16 +13,13 @@ def pytest_configure():
     compile_package()
     # The secret behind guests' random bytes, apart from the user's own.
     os.environ["XDG_STATE_HOME"] = str(CACHE / "state")
+    # Tables give way to it. Readline sets it where os.environ does not see it, but children do.
+    os.environ.pop("COLUMNS", None)
+    os.unsetenv("COLUMNS")
     # A background job or nohup ignores these, and would pass that on to the commands under test.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for number in (signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, signal.SIG_DFL)
-
-
-@pytest.fixture(autouse=True)
-def _no_screen_width(monkeypatch):
-    """Tables give way to COLUMNS, which readline sets in some of pytest's processes."""
-    monkeypatch.delenv("COLUMNS", raising=False)
 
 
 def pytest_unconfigure(config):

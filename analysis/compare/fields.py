@@ -16,7 +16,10 @@ def table(found: Comparison) -> Table:
         for label, about in zip(found.labels, found.sides, strict=True)
     ]
     totals = {each.name: each.value(found.total) for each in figures}
-    image = Field("image", PATH, priority=2, label=lambda row: without_folder(row.image or ""))
+    priority = 2 if len(found.sides) > 2 else 0
+    image = Field(
+        "image", PATH, priority=priority, label=lambda row: without_folder(row.image or "")
+    )
     return Table(
         [Field("name", NAME, found.by), *[image] * (found.by == "function"), *figures],
         found.rows,

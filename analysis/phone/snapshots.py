@@ -60,9 +60,9 @@ class PowerReport:
 
     @property
     def fields(self) -> list[Field]:
-        """On a narrow screen, the components with no data give way first."""
+        """On a narrow screen, only the components with no data give way."""
         return [
-            replace(each, priority=3) if each.priority and each.value(self.totals) is None else each
+            each if each.value(self.totals) is None else replace(each, priority=0)
             for each in FIELDS
         ]
 

@@ -1,5 +1,6 @@
 """Every kind of figure that users type goes through one parser."""
 
+import numpy as np
 import pytest
 
 from blockwatt.base.errors import BlockwattError
@@ -50,3 +51,8 @@ def test_a_count_past_the_precision_of_a_float_is_exact():
 def test_refusals(quantity, text, cause):
     with pytest.raises(BlockwattError, match=cause):
         quantity.read(text)
+
+
+@pytest.mark.parametrize("typed", ["2000_000", "2000,000", "20_00000", np.int64(2_000_000)])
+def test_a_count_may_be_grouped_in_part_or_come_from_numpy(typed):
+    assert COUNT.read_int(typed) == 2_000_000

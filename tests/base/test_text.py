@@ -71,3 +71,9 @@ def test_xml_that_is_not_as_it_declares_is_never_guessed_at(name):
 def test_xml_that_names_no_encoding_is_read_like_any_text(start):
     data = f'{start}<a name="mémoire"/>'.encode("cp1252")
     assert xml.parse(data, "a.xml", "a test").get("name") == "mémoire"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_colours_leave_a_short_file_text(encoding):
+    text = "# \x1b[1mdépart\x1b[0m\na,b\n"
+    assert decode(text.encode(encoding), "a.csv") == text

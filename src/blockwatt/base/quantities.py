@@ -4,11 +4,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from numbers import Real
+from typing import cast
 
 from blockwatt.base.errors import BlockwattError, about
 
 _NUMBER = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?) ?([^\d\s.,]*)", re.ASCII)
-_GROUPS = re.compile(r"^[1-9]\d{0,2}(?:[,_]\d{3})+(?!\d)", re.ASCII)
+_GROUPS = re.compile(r"^[1-9]\d*(?:,\d{3}|_\d+)+(?!\d)", re.ASCII)
 _LONGEST_TEXT = 64
 
 
@@ -38,9 +40,9 @@ class Quantity:
         return int(self._checked(value))
 
     def _checked(self, value: object) -> float:
-        if isinstance(value, bool) or not isinstance(value, str | int | float):
+        if isinstance(value, bool) or not isinstance(value, str | Real):
             raise BlockwattError(f"expected a number, such as {self.example}")
-        number = self._parse(value) if isinstance(value, str) else value
+        number = self._parse(value) if isinstance(value, str) else cast(float, value)
         if not self.lowest <= number <= self.highest:
             cause = f"between {self.lowest:g} and {self.highest:g}{self.unit}"
         elif self.whole and number != int(number):

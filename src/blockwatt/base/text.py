@@ -22,7 +22,8 @@ def decode(data: bytes, origin: str, *, declared: bool = False) -> str:
     import chardet  # Slow, and most commands read no file of the user's.
 
     found = chardet.detect(
-        data,
+        # The colours of a log do not make it a binary file.
+        data.replace(b"\x1b", b" "),
         max_bytes=len(data.rstrip(_PADDING.encode())) or 1,
         include_encodings=None if declared else _ENCODINGS,
         prefer_superset=True,

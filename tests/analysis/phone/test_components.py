@@ -202,3 +202,10 @@ def test_wrong_options(arguments, options, cause):
 def test_utilization_that_looks_like_a_share_is_noted(price):
     assert noted(price("a,cpu,0,1,600,0.5", "a,wifi,0,1"), "read as percent")
     assert not noted(price("a,cpu,0,1,600,0.5", "a,cpu,1,2,600,50"), "read as percent")
+
+
+def test_a_narrow_table_keeps_every_component_that_drew_something(arguments, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "60")
+    rows = ["a,display,0,1,,0", "a,wifi,0,5", "a,gpu,0,1,160,0"]
+    headings = command(*arguments(*rows))[1].splitlines()[0].lower().split()
+    assert {"display", "wi-fi", "gpu"} <= set(headings) and "bluetooth" not in headings
