@@ -30,8 +30,6 @@ _NOTES = {
     "upper bound. Time that threads share is counted once.",
     "clock": "A Navitas log's CPU counters run far ahead of its timestamps. Unless those are in "
     "milliseconds, the durations and the GPU and display charge are wrong.",
-    "epoch": "A Navitas log's timestamps look like seconds since 1970, but are read as "
-    "milliseconds. If they are seconds, multiply them by 1,000.",
     "reported": "Wi-Fi and Bluetooth charge in a Navitas log is Android's own estimate.",
 }
 
@@ -115,7 +113,10 @@ class _Launch:
         # From 0, like a run and a CSV of the same test.
         first = rows.start_s.min(initial=np.inf)
         if 1e9 < first * 1000 < 1e10:
-            self._notes.append(_NOTES["epoch"])
+            raise BlockwattError(
+                f"the Navitas test {self.name!r} has timestamps that look like seconds since 1970; "
+                "multiply them by 1,000, or count them from 0 if they are milliseconds"
+            )
         rows = rows._replace(start_s=rows.start_s - first, end_s=rows.end_s - first)
         return Activity([self.name], rows, self._notes)
 

@@ -64,6 +64,11 @@ def test_timestamps_in_seconds_get_a_note(words):
     assert noted(answer(*words({"a": {"cpu": records}})), "milliseconds")
 
 
+def test_seconds_since_1970_are_refused(words):
+    records = [reading(1_700_000_000 + second - EPOCH_MS, 128) for second in (0, 3)]
+    assert "seconds since 1970" in complaint(*words({"a": {"gpu": records}}))
+
+
 def test_gpu_readings_cover_the_time_since_the_one_before(words):
     result = answer(*words({"a": {"gpu": [reading(0, 128), reading(3000, 256)]}}))
     milliwatt_seconds = 0.5 * (5.6 * 50 + 138.99) + 3 * (9.87 * 100 + 153.1)
@@ -111,12 +116,3 @@ def test_records_that_two_logs_have_count_once(arguments, save):
     assert totals((0, 8), (0, 8)) == totals((3, 8), (0, 5)) == whole
     assert totals((0, 3), (5, 8), (2, 6)) == whole
     assert totals((0, 2), (10, 12))["cpu_mah"] * 3600 == approx(2 * 140)
-
-
-def test_timestamps_in_seconds_get_a_note_with_no_cpu_records_too(words):
-    def notes(first):
-        readings = [reading(first - EPOCH_MS + n, 128) for n in (0, 1)]
-        return " ".join(answer(*words({"a": {"gpu": readings}}))["notes"])
-
-    assert "look like seconds" in notes(EPOCH_MS // 1000)
-    assert "look like seconds" not in notes(EPOCH_MS)
