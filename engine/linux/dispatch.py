@@ -5,7 +5,7 @@ import importlib
 import pkgutil
 
 from blockwatt.engine.linux import syscalls
-from blockwatt.engine.linux.common.errors import Interrupted
+from blockwatt.engine.linux.common.errors import Interrupted, Unsupported
 from blockwatt.engine.linux.process.tasks import Kernel, PendingCall, Thread
 from blockwatt.engine.linux.signals.delivery import call_is_repeated
 from blockwatt.engine.linux.syscalls.common.arguments import Signature
@@ -31,8 +31,7 @@ class Dispatcher:
         name = abi.call_names.get(number) or f"number {number}"
         handler = HANDLERS.get(abi.call_variants.get(name, name))
         if handler is None:
-            text = f"the system call {name} is not supported, and failed with ENOSYS"
-            self._kernel.journal.note("syscall", text)
+            self._kernel.journal.note("syscall", Unsupported(code=errno.ENOSYS).note(name))
             handler = HANDLERS["unknown"]
             if number not in abi.call_names:
                 # Not remembered, since a guest can make up any amount of numbers.
@@ -57,7 +56,7 @@ class Dispatcher:
             self._profiler.called(name)
             result = signature.function(thread, *arguments, **signature.keywords)
         except OSError as problem:
-            result = -(problem.errno or errno.EIO)
+            result = self._failed(name, problem)
         if result is None or isinstance(result, int):
             self._finish(thread, name, text, result or 0)
         else:
@@ -75,9 +74,14 @@ class Dispatcher:
         except Interrupted as interruption:
             result = self._interrupted(thread, interruption.restart)
         except OSError as problem:
-            result = -(problem.errno or errno.EIO)
+            result = self._failed(call.name, problem)
         thread.call = None
         self._finish(thread, call.name, call.text, result)
+
+    def _failed(self, name: str, problem: OSError) -> int:
+        if isinstance(problem, Unsupported):
+            self._kernel.journal.note("unsupported", problem.note(name))
+        return -(problem.errno or errno.EIO)
 
     def _interrupted(self, thread: Thread, restartable: bool) -> int:
         if not call_is_repeated(thread, restartable):

@@ -2,6 +2,7 @@
 
 import errno
 import os
+from collections.abc import Mapping
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -18,9 +19,29 @@ def required(value: T | None, code: int) -> T:
     return value
 
 
-def check_flags(flags: int, known: int) -> None:
+class Unsupported(OSError):
+    """Linux would do this, and Blockwatt cannot. The call fails, and the run gets a note.
+
+    `what` names the flag or option, such as "O_TMPFILE"; without it, the whole call is meant.
+    `code` is what a Linux without the feature gives, so that programs fall back as they would there.
+    """
+
+    def __init__(self, what: str = "", code: int = errno.EINVAL) -> None:
+        super().__init__(code, os.strerror(code))
+        self.what, self.code = what, code
+
+    def note(self, call: str) -> str:
+        subject = f"{self.what} in {call}" if self.what else f"the system call {call}"
+        return f"{subject} is not supported, and failed with {errno.errorcode[self.code]}"
+
+
+def check_flags(flags: int, known: int, lacking: Mapping[int, str] | None = None) -> None:
+    """`lacking` names the flags that Linux has beside the `known` ones."""
     if flags & ~known:
-        raise error(errno.EINVAL)
+        names = [name for flag, name in (lacking or {}).items() if flags & flag]
+        if flags & ~known & ~sum(lacking or ()):
+            raise error(errno.EINVAL)
+        raise Unsupported(names[0])
 
 
 class Interrupted(OSError):

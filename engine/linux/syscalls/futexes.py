@@ -3,7 +3,7 @@
 import errno
 import operator
 
-from blockwatt.engine.linux.common.errors import error, required
+from blockwatt.engine.linux.common.errors import Unsupported, error, required
 from blockwatt.engine.linux.process import futex as queues
 from blockwatt.engine.linux.process.futex import ANY_BITS, OWNER_DIED, TID_MASK, WAITERS, futex_key
 from blockwatt.engine.linux.process.tasks import FutexWaiter, Thread
@@ -130,8 +130,7 @@ async def futex(
             raise error(errno.EPERM)
         queues.hand_over(thread, address)
         return 0
-    thread.kernel.journal.note("unsupported", f"the futex operation {command} is not supported")
-    raise error(errno.ENOSYS)
+    raise Unsupported(f"operation {command}", errno.ENOSYS)
 
 
 @syscall("set_robust_list")

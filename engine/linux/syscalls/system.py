@@ -1,7 +1,6 @@
-"""System calls about the machine, a process's limits and its settings."""
+"""System calls about the machine."""
 
 import errno
-from functools import partial
 
 from blockwatt.engine.cpu.memory import PAGE_SIZE
 from blockwatt.engine.linux.common.clock import BOOT_UPTIME_NS, NS_PER_S
@@ -9,25 +8,12 @@ from blockwatt.engine.linux.common.errors import check_flags, error
 from blockwatt.engine.linux.process.tasks import (
     HOST_NAME,
     KERNEL_RELEASE,
-    MAX_NAME_BYTES,
-    RLIM_INFINITY,
-    Process,
     Thread,
 )
-from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
-from blockwatt.engine.linux.syscalls.identity import process_named
-from blockwatt.engine.linux.syscalls.signals import check_signal
+from blockwatt.engine.linux.syscalls.common.registry import Pointer, Size, UInt, syscall
 
 _GRND_NONBLOCK, _GRND_RANDOM, _GRND_INSECURE = 1, 2, 4
 _MAX_RANDOM_BYTES = (32 << 20) - 1
-_MAX_OPEN_FILES = 1 << 20
-PR_SET_PDEATHSIG, PR_GET_PDEATHSIG, PR_SET_NAME, PR_GET_NAME = 1, 2, 15, 16
-#: The requests of blockwatt.h.
-_PR_MARKER = 0x42574154
-#: Options that change nothing a guest can see here, and what they give: dumpable, keep
-#: capabilities, seccomp mode, timer slack, no new privileges, huge pages, tracer, region names.
-_PLAIN_OPTIONS = {3: 1, 4: 0, 7: 0, 8: 0, 21: 0, 29: 0, 30: 50_000, 38: 0, 39: 0, 41: 0, 42: 0}
-_PLAIN_OPTIONS |= {0x59616D61: 0, 0x53564D41: 0}
 
 
 @syscall("unknown", "rseq", "get_mempolicy", "set_mempolicy", "mbind")
@@ -64,68 +50,3 @@ def getrandom(thread: Thread, buffer: Pointer, size: Size, flags: UInt) -> int:
         draw = randomness.without_waiting if hurried else randomness.for_keys
         thread.memory.write(buffer, draw(length))
     return length
-
-
-@syscall("personality")
-def personality(thread: Thread) -> None:
-    """Addresses are never randomized, which is all that programs ask of it."""
-
-
-@syscall("prctl")
-def prctl(thread: Thread, option: Int, argument: Pointer, extra: Pointer) -> int:
-    memory = thread.memory
-    if option == _PR_MARKER:
-        # It fails as on real Linux, so that the guest runs the same instructions there and here.
-        thread.kernel.profiler.requested(argument, partial(memory.read_name, extra))
-        raise error(errno.EINVAL)
-    if option == PR_SET_NAME:
-        thread.rename(memory.read_name(argument, MAX_NAME_BYTES))
-    elif option == PR_GET_NAME:
-        memory.write(argument, thread.name.ljust(MAX_NAME_BYTES + 1, b"\0"))
-    elif option == PR_SET_PDEATHSIG:
-        check_signal(thread, argument, lowest=0)
-        thread.process.parent_death_signal = argument
-    elif option == PR_GET_PDEATHSIG:
-        memory.pack("i", argument, thread.process.parent_death_signal)
-    elif option not in _PLAIN_OPTIONS:
-        raise error(errno.EINVAL)
-    return _PLAIN_OPTIONS.get(option, 0)
-
-
-def _exchange_limit(
-    thread: Thread, process: Process, resource: int, new: tuple[int, ...] | None
-) -> tuple[int, int]:
-    if resource >= len(thread.abi.limits):
-        raise error(errno.EINVAL)
-    name = thread.abi.limits[resource]
-    old = process.limits[name]
-    if new:
-        soft, hard = new
-        if soft > hard:
-            raise error(errno.EINVAL)
-        raised = hard > old[1] and thread.process.credentials.uids[1] != 0
-        if raised or (name == "NOFILE" and hard > _MAX_OPEN_FILES):
-            raise error(errno.EPERM)
-        process.limits[name] = soft, hard
-    return old
-
-
-@syscall("prlimit64")
-def prlimit64(thread: Thread, pid: Int, resource: UInt, new: Pointer, old: Pointer) -> None:
-    wanted = thread.memory.unpack("QQ", new) if new else None
-    before = _exchange_limit(thread, process_named(thread, pid), resource, wanted)
-    if old:
-        thread.memory.pack("QQ", old, *before)
-
-
-@syscall("getrlimit", "ugetrlimit")
-def getrlimit(thread: Thread, resource: UInt, address: Pointer) -> None:
-    limits = _exchange_limit(thread, thread.process, resource, None)
-    thread.memory.pack("LL", address, *(min(limit, thread.abi.word_infinity) for limit in limits))
-
-
-@syscall("setrlimit")
-def setrlimit(thread: Thread, resource: UInt, address: Pointer) -> None:
-    words = thread.memory.unpack("LL", address)
-    limits = tuple(RLIM_INFINITY if word >= thread.abi.word_infinity else word for word in words)
-    _exchange_limit(thread, thread.process, resource, limits)

@@ -5,7 +5,8 @@
 
 The annotations say how each argument is read from the registers. Names are those of
 `abi/numbers`; a name that an ISA lacks is never called there. A call returns its result, or None
-for 0, or raises `OSError`. It is `async` only if it can block.
+for 0, or raises `OSError`: `Unsupported`, if Linux would have done what was asked. It is `async`
+only if it can block.
 """
 
 from collections.abc import Callable, Coroutine
