@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
 from blockwatt.base.errors import BlockwattError
-from blockwatt.costs.devices.geometry import Geometry
+from blockwatt.costs.devices.geometry import Cache, Geometry
 
 CacheMode = Literal["off", "sampled", "exact"]
 #: The names of the built-in spans.
@@ -42,6 +42,8 @@ class GuestOptions:
     seed: int | None = None
     #: What the recording device's core offers, as named in its file; decides HWCAP and CPUID.
     features: frozenset[str] = frozenset()
+    #: That core's caches, as guests are told of them.
+    caches: tuple[Cache, ...] = ()
     cpus: int = 1
     #: Instructions in a second of the guest's clock.
     clock_rate: int = 10**9
@@ -68,6 +70,9 @@ class GuestOptions:
     strace: bool = False
     #: Give the guest a terminal fed by `Input` commands, in place of the real standard streams.
     console: bool = False
+    #: Descriptors above 2 that the guest gets, under the same numbers. Each process of the
+    #: recording closes them once it has passed them on.
+    passed_fds: tuple[int, ...] = ()
     #: The standard streams whose output the run stores even though they are no terminal.
     kept_streams: frozenset[int] = frozenset()
     #: Memory of all guests together; None means the ISA's default.

@@ -1,7 +1,7 @@
 """The shapes of caches and branch predictors: all that a recording needs to simulate them."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from blockwatt.base.events import EVENTS
 
@@ -14,6 +14,12 @@ Shape = dict[str, int | str]
 #: By event, the shape of the unit that counts it on one device.
 Geometry = dict[str, Shape]
 
+CacheKind = Literal["Data", "Instruction", "Unified"]
+_CACHES: dict[str, tuple[int, CacheKind]] = {
+    "l1d_misses": (1, "Data"),
+    "l1i_misses": (1, "Instruction"),
+    "l2_misses": (2, "Unified"),
+}
 _CHOICES = {word: number for words in (REPLACEMENTS, WRITES) for number, word in enumerate(words)}
 
 
@@ -29,6 +35,37 @@ class Unit(NamedTuple):
     def numbers(self) -> tuple[int, ...]:
         """Its shape, as the probes take it."""
         return tuple(_CHOICES[v] if isinstance(v, str) else v for v in self.shape.values())
+
+
+class Cache(NamedTuple):
+    """What a program can learn of one of its core's caches."""
+
+    level: int
+    kind: CacheKind
+    size_bytes: int
+    ways: int
+    line_bytes: int
+    writes_back: bool
+
+    @property
+    def sets(self) -> int:
+        return self.size_bytes // (self.ways * self.line_bytes)
+
+
+def caches_of(geometry: Geometry) -> tuple[Cache, ...]:
+    """In the order in which Linux lists them."""
+    return tuple(
+        Cache(
+            level,
+            kind,
+            size_bytes=int(shape["size"]),
+            ways=int(shape["ways"]),
+            line_bytes=int(shape["line"]),
+            writes_back=shape.get("write") == "back",
+        )
+        for event, (level, kind) in _CACHES.items()
+        if (shape := geometry.get(event))
+    )
 
 
 def distinct_units(geometries: Iterable[Geometry]) -> list[Unit]:

@@ -98,10 +98,12 @@ class Collector:
 
 def with_features(guest):
     from blockwatt.costs.devices.catalog import default_device
+    from blockwatt.costs.devices.geometry import caches_of
     from blockwatt.engine.linux.program import identify
 
     isa = identify(guest)
-    return replace(guest, features=default_device(isa).features_for(isa))
+    device = default_device(isa)
+    return replace(guest, features=device.features_for(isa), caches=caches_of(device.geometry))
 
 
 def _peak_bytes():
