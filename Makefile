@@ -7,7 +7,7 @@ PYTEST_FLAGS ?= -n auto --maxprocesses 8 --dist worksteal
 
 BIN = .venv/bin
 # The folders are listed too, so that removing a C file rebuilds.
-INSTALL_INPUTS = pyproject.toml setup.py $(wildcard engine/cpu/stops.py engine/cpu/probe/* engine/cpu/probe/*/*.[ch])
+INSTALL_INPUTS = pyproject.toml setup.py $(wildcard engine/cpu/stops.py engine/cpu/probe/* engine/cpu/probe/*/* engine/cpu/probe/*/*/*)
 
 .PHONY: run install test lint check roots old-duckdb benchmark dist clean
 .NOTPARALLEL:

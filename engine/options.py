@@ -85,6 +85,8 @@ class GuestOptions:
     time_slice: int = 2_000_000
     #: Flush the TLB at every slice. Changes nothing but speed, which tests rely on.
     flush_tlb: bool = False
+    #: The name of a mend to leave out, so that a test can show what it is for.
+    without_mend: str = ""
     #: The run's own files, by real host path. They come and go, so listings leave them out.
     hidden_paths: frozenset[str] = frozenset()
     #: Where a guest's file goes if it has the name of one of those.

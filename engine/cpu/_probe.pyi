@@ -17,6 +17,9 @@ SET_GROUPS: int
 
 # The processor
 
+def mends(isa: str, /) -> tuple[str, ...]:
+    """The names of the ISA's mends."""
+
 def attach(
     library: str,
     engine: int,
@@ -26,6 +29,7 @@ def attach(
     follows_calls: bool,
     counts_calls: bool,
     simulates: bool,
+    mend_left_out: str,
     /,
 ) -> tuple[int, int]:
     """Gives Unicorn's ids of PC and SP. Raises `NotImplementedError` if the ISA has no whole row,

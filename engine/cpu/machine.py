@@ -96,7 +96,7 @@ class Machine(ABC):
         library = os.fspath(uclib._name), self.unicorn._uch.value or 0, self.isa
         wanted = options.follows_calls, options.calls, options.simulates
         try:
-            return _probe.attach(*library, frames, limit, *wanted)
+            return _probe.attach(*library, frames, limit, *wanted, options.without_mend)
         except NotImplementedError as gap:
             raise BlockwattError(str(gap)) from None
         except RuntimeError as reason:

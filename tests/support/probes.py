@@ -61,7 +61,7 @@ def _compile(files, name, flags):
     def make(output):
         with tempfile.TemporaryDirectory() as folder:
             for one in needed:
-                Path(folder, one).parent.mkdir(exist_ok=True)
+                Path(folder, one).parent.mkdir(parents=True, exist_ok=True)
                 Path(folder, one).write_text(files[one])
             run_tool([tool("gcc"), *_FLAGS, *flags, "-c", name, "-o", output], cwd=folder)
 

@@ -41,16 +41,19 @@ PAGES = "how it asks for a page"
 #: The ISA that shows it, the file, the text and its replacement, and what the refusal names.
 MUTATIONS = [
     ("arm", "unicorn/library.h", '"2.1.4"', '"2.1.5"', "it is version 2.1.4"),
-    ("arm", "unicorn/emit.c", '"tcg_gen_op3"', '"tcg_gen_op9"', "it lacks tcg_gen_op9_arm"),
-    ("arm", "unicorn/emit.c", "st_i32, 16", "st_i32, 15", "operation 15 is not st_i32"),
-    ("x86_64", "unicorn/emit.c", "st_i64, 77", "st_i64, 76", "operation 76 is not st_i64"),
-    ("x86_64", "unicorn/emit.c", "st_i64, 77", "st_i64, 99999999", "is not st_i64"),
-    ("arm", "unicorn/emit.c", "*constraints, *order", "*constraints", "is not st_i32"),
+    ("arm", "unicorn/emit.c", '"tcg_emit_op"', '"tcg_emit_it"', "it lacks tcg_emit_it_arm"),
+    ("arm", "unicorn/emit.h", "st_i32, 16", "st_i32, 15", "operation 15 is not st_i32"),
+    ("x86_64", "unicorn/emit.h", "st_i64, 77", "st_i64, 76", "operation 76 is not st_i64"),
+    ("x86_64", "unicorn/emit.h", "ld_i64, 73", "ld_i64, 99999999", "is not ld_i64"),
+    ("arm", "unicorn/emit.c", "*constraints, *order", "*constraints", "is not call"),
     ("arm", "unicorn/emit.c", "outputs, inputs", "inputs, outputs", "table of operations"),
     ("arm", "unicorn/emit.c", "? OP_st_i32", "? OP_st_i64", "an access's address"),
     ("x86_64", "unicorn/emit.c", ": OP_st_i64", ": OP_st_i32", "an access's address"),
     ("arm", "unicorn/emit.c", "SIZE_BITS 3", "SIZE_BITS 1", "sizes of loads and stores"),
     ("x86_64", "unicorn/emit.c", "SIZE_BITS 3", "SIZE_BITS 7", "sizes of loads and stores"),
+    ("arm", "unicorn/emit.c", "inputs : 4, results", "results : 4, inputs", "layout of a call"),
+    ("arm", "unicorn/emit.c", "*pass_data[2]", "*pass_data[1]", "layout of a variable"),
+    ("arm", "unicorn/site.c", "ending, instructions", "instructions, ending", "the progress"),
     ("arm", "unicorn/translator.c", "bool to_delete;", "long to_delete;", "layout of a hook"),
     ("arm", "unicorn/translator.c", "begin, end;", "end, begin;", "layout of a hook"),
     ("arm", "unicorn/translator.c", "*callback, *user_data", "*user_data, *callback", "a hook"),
@@ -142,7 +145,7 @@ def test_a_row_with_a_hole_is_refused(field, monkeypatch, tmp_path):
 
 def test_the_refusal_reaches_the_user(monkeypatch, tmp_path):
     program = build(GUEST, "arm", FREESTANDING)
-    use_probes(monkeypatch, tmp_path, edited("unicorn/emit.c", "st_i32, 16", "st_i32, 15"))
+    use_probes(monkeypatch, tmp_path, edited("unicorn/emit.h", "st_i32, 16", "st_i32, 15"))
     result = blockwatt("record", "-o", tmp_path / "run.duckdb", "--", program)
     assert result.returncode
     assert b"its operation 15 is not st_i32; install the wheel of unicorn 2.1.4" in result.stderr

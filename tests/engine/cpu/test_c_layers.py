@@ -10,7 +10,7 @@ from support.compile import run_tool
 from support.probes import edited, includes, objects, sources
 
 #: Each uses only itself and later ones.
-FOLDERS = ("python", "count", "simulate", "memory", "unicorn")
+FOLDERS = ("python", "count", "simulate", "mend", "memory", "unicorn")
 #: What Unicorn's callbacks, generated code and a signal handler cannot be passed.
 FORCED = {
     "count/hook.c": {"running"},
@@ -19,6 +19,7 @@ FORCED = {
     "unicorn/emit.c": {"access_slots", "emitter"},
     "unicorn/floats.c": {"softfloat"},
     "unicorn/library.c": {"lib", "image"},
+    "unicorn/site.c": {"sites"},
     "unicorn/stop.c": {"latest"},
     "unicorn/translator.c": {"translator"},
 }
@@ -57,7 +58,7 @@ def circle(graph):
 
 def upward(graph):
     def rank(name):
-        return FOLDERS.index(str(PurePath(name).parent))
+        return FOLDERS.index(PurePath(name).parts[0])
 
     return {(user, used) for user in graph for used in graph[user] if rank(used) < rank(user)}
 
@@ -97,6 +98,9 @@ def test_a_use_of_a_higher_folder_is_found():
 def test_only_what_unicorn_forces_is_global():
     found = defaultdict(set)
     for name, path in objects(sources()).items():
+        # A mend keeps the helpers that it stands in for, which generated code cannot pass it.
+        if name.startswith("mend/"):
+            continue
         for symbol, _, section in symbols(path):
             # Python writes to its tables of functions, so those cannot be constant.
             is_table = name.startswith("python/") and section.startswith(".data.rel")

@@ -1,6 +1,8 @@
 /* The module itself, and how it attaches to Unicorn. */
 #include "probe.h"
 
+#include "../mend/mend.h"
+
 static bool name_block(void *owner, const Translation *translation, const uint8_t *code,
                        Counter *counter)
 {
@@ -18,7 +20,7 @@ static bool name_block(void *owner, const Translation *translation, const uint8_
     return named;
 }
 
-static bool install(Probe *probe)
+static bool install(Probe *probe, const char *left_out)
 {
     fill_install(&probe->tlb);
     floats_install();
@@ -26,6 +28,7 @@ static bool install(Probe *probe)
     lib.isa->work_around();
     emit_install(probe->profile.simulates);
     translator_install();
+    mends_install(left_out);
     probe->saved_bytes = lib.context_size(lib.uc);
     return library_expect(!lib.context_alloc(lib.uc, &probe->saved_registers), "saved registers");
 }
@@ -47,12 +50,12 @@ static bool try_out(Probe *probe)
 
 FUNCTION(attach)
 {
-    const char *path, *name;
+    const char *path, *name, *left_out;
     Word uc;
     unsigned frame_count, limit;
     int follows_calls, counts_calls, simulates;
-    ARGUMENTS("sKsIIppp", &path, &uc, &name, &frame_count, &limit, &follows_calls, &counts_calls,
-              &simulates);
+    ARGUMENTS("sKsIIppps", &path, &uc, &name, &frame_count, &limit, &follows_calls, &counts_calls,
+              &simulates, &left_out);
     if (lib.uc)
         return PyErr_Format(PyExc_ValueError, "a process can have only one machine");
     const Isa *isa = isa_named(name);
@@ -64,13 +67,26 @@ FUNCTION(attach)
     probe->profile.follows_calls = follows_calls;
     probe->profile.counts_calls = counts_calls;
     probe->profile.simulates = simulates;
-    bool installed = library_open(path, (uc_engine *)uc, isa) && install(probe);
+    bool installed = library_open(path, (uc_engine *)uc, isa) && install(probe, left_out);
     if (installed && !arena_init(&probe->arena, frame_count))
         return PyErr_NoMemory();
     if (!installed || !try_out(probe))
         return PyErr_Format(PyExc_RuntimeError, "%s", lib.refusal);
     probe->arena.limit = limit;
     return Py_BuildValue("ii", isa->pc, isa->sp);
+}
+
+FUNCTION(mends)
+{
+    const char *isa;
+    ARGUMENTS("s", &isa);
+    unsigned count = 0;
+    while (mend_at(isa, count))
+        count++;
+    PyObject *names = PyTuple_New(count);
+    for (unsigned i = 0; names && i < count; i++)
+        PyTuple_SetItem(names, i, PyUnicode_FromString(mend_at(isa, i)->name));
+    return names;
 }
 
 FUNCTION(set_namer)
@@ -83,7 +99,7 @@ FUNCTION(set_namer)
     Py_RETURN_NONE;
 }
 
-static PyMethodDef functions[] = {ENTRY(attach), ENTRY(set_namer), {NULL}};
+static PyMethodDef functions[] = {ENTRY(attach), ENTRY(mends), ENTRY(set_namer), {NULL}};
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_probe", NULL, sizeof(Probe *), functions};
 
 PyMODINIT_FUNC PyInit__probe(void)

@@ -141,13 +141,18 @@ static int rewrite(Relocations table, const void *original, void *replacement)
     return rewritten;
 }
 
-void *library_redirect(const char *name, void *replacement)
+bool library_redirect_if_called(const char *name, void *replacement)
 {
     void *original = library_find(name);
-    if (original && !(rewrite(image.calls, original, replacement) +
-                      rewrite(image.data, original, replacement)))
+    return original && rewrite(image.calls, original, replacement) +
+                           rewrite(image.data, original, replacement);
+}
+
+void *library_redirect(const char *name, void *replacement)
+{
+    if (!library_redirect_if_called(name, replacement))
         library_refuse("its calls of %s cannot be redirected", name);
-    return original;
+    return library_find(name);
 }
 
 static bool check_version(void)

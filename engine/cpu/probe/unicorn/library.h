@@ -57,6 +57,8 @@ void *library_find(const char *name);
 
 /* Sends the library's own calls of a QEMU function to `replacement`. Returns the original. */
 void *library_redirect(const char *name, void *replacement);
+/* The same for a function that the target may not use. Gives whether it does. */
+bool library_redirect_if_called(const char *name, void *replacement);
 
 typedef struct {
     const char *start, *end;

@@ -3,7 +3,7 @@
  * address.
  */
 #include "codegen.h"
-#include "cpu.h"
+#include "site.h"
 
 /* The first fields of Unicorn's `struct hook`, to which a uc_hook points. */
 typedef struct {
@@ -16,6 +16,8 @@ typedef struct {
 static struct {
     Listener *listener;
     Hook *hook;
+    /* Those of the block that is being translated. */
+    uint32_t flags;
     void *(*generate_block)(void *cpu, uint64_t pc, uint64_t cs_base, uint32_t flags, int how);
     void (*loop)(const void *steps, void *state, void *cpu, void *block, unsigned most);
     void (*discard)(void *cpu);
@@ -25,6 +27,7 @@ static void *on_generate_block(void *cpu, uint64_t pc, uint64_t cs_base, uint32_
 {
     Listener *listener = translator.listener;
     translator.hook->user_data = listener->prepare(listener);
+    translator.flags = flags;
     void *block = translator.generate_block(cpu, pc, cs_base, flags, how);
     if (!library_expect(translation_matches(block, pc, cs_base, flags),
                         "the layout of a translation"))
@@ -39,7 +42,8 @@ static void on_loop(const void *steps, void *state, void *cpu, void *block, unsi
 {
     unsigned longest = lib.isa->longest_block;
     library_expect(most <= MAX_BLOCK_INSTRUCTIONS, "the length of a block");
-    translator.loop(steps, state, cpu, block, most < longest ? most : longest);
+    translator.loop(site_steps(steps, translator.flags), state, cpu, block,
+                    most < longest ? most : longest);
 }
 
 static void on_discard(void *cpu)
@@ -52,6 +56,7 @@ static void on_discard(void *cpu)
 
 void translator_install(void)
 {
+    site_install();
     translator.generate_block = library_redirect("tb_gen_code", on_generate_block);
     translator.loop = library_redirect("translator_loop", on_loop);
     translator.discard = library_redirect("tb_flush", on_discard);

@@ -1,0 +1,42 @@
+/* Which mends each ISA has. A family is a list that ends with an empty mend. */
+#include "mend.h"
+
+#define MAX_FAMILIES 16
+
+/* Menders have their turns in this order. */
+static const struct {
+    const char *isa;
+    const Mend *families[MAX_FAMILIES];
+} ROWS[] = {
+    {"aarch64", {}},
+    {"arm", {}},
+    {"i386", {}},
+    {"mipsel", {}},
+    {"x86_64", {}},
+};
+
+const Mend *mend_at(const char *isa, unsigned index)
+{
+    for (size_t row = 0; row < LENGTH(ROWS); row++) {
+        if (strcmp(ROWS[row].isa, isa))
+            continue;
+        for (const Mend *const *family = ROWS[row].families; *family; family++)
+            for (const Mend *mend = *family; mend->name; mend++)
+                if (!index--)
+                    return mend;
+    }
+    return NULL;
+}
+
+void mends_install(const char *left_out)
+{
+    const Mend *mend;
+    for (unsigned i = 0; (mend = mend_at(lib.isa->name, i)); i++) {
+        if (!strcmp(mend->name, left_out))
+            continue;
+        if (mend->install)
+            mend->install();
+        if (mend->translate)
+            site_add_mender(mend->translate);
+    }
+}
