@@ -1,6 +1,7 @@
 """Makes the Debian roots that tests and benchmarks use: python -m support.make_roots [ISA...]
 
-With no ISA, it also unpacks the sources from which benchmarks/accuracy builds its guests.
+With no ISA, it also unpacks qemu-user 10, and the sources from which benchmarks/accuracy builds
+its guests.
 """
 
 import subprocess
@@ -9,6 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine import sysroot
+from support import recent_qemu
 from support.isas import ISAS
 from support.needs import CACHE, REPOSITORY, ROOTS
 
@@ -33,6 +35,8 @@ if __name__ == "__main__":
     try:
         with ProcessPoolExecutor(2) as pool:
             list(pool.map(make, [sysroot.parse_isa(name) for name in sys.argv[1:]] or ISAS))
+        if not sys.argv[1:]:
+            recent_qemu.fetch()
     except BlockwattError as error:
         sys.exit(f"make_roots: {error}")
     if not sys.argv[1:]:

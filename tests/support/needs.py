@@ -12,6 +12,7 @@ from support.optional import find, missing_packages
 REPOSITORY = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("BLOCKWATT_TEST_CACHE") or REPOSITORY / ".cache").absolute()
 ROOTS = Path(os.environ.get("BLOCKWATT_TEST_ROOTS") or CACHE / "roots").absolute()
+RECENT_QEMU = CACHE / "qemu-10"
 _SOURCES = CACHE / "sources"
 _OLD_DUCKDB = CACHE / "old-duckdb"
 
@@ -43,6 +44,13 @@ def old_duckdb():
     return _OLD_DUCKDB
 
 
+def recent_qemu(isa):
+    """qemu-user 10, which computes rightly much that Debian 12's does not."""
+    if not RECENT_QEMU.is_dir():
+        pytest.skip("qemu-user 10 is not unpacked (run `make roots`)")
+    return RECENT_QEMU / f"qemu-{isa}"
+
+
 def routine_sources():
     """OpenSSL's and GMP's, from which benchmarks/accuracy builds its guests."""
     if not _has_sources():
@@ -66,7 +74,7 @@ def remedy():
         sudo = "sudo " if os.geteuid() else ""
         steps.append(f"{sudo}apt-get install {' '.join(packages)}")
     roots = [ROOTS / f"{isa}{kind}" for isa in ISAS for kind in ("", "-busybox")]
-    if not (all(root.is_dir() for root in roots) and _has_sources()):
+    if not (all(folder.is_dir() for folder in [*roots, RECENT_QEMU]) and _has_sources()):
         steps.append("make roots")
     if not _OLD_DUCKDB.is_dir():
         steps.append("make old-duckdb")
