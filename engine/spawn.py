@@ -1,6 +1,7 @@
 """Starting a Python process for one of Blockwatt's functions, and making it start quickly."""
 
 import atexit
+import contextlib
 import gc
 import os
 import sys
@@ -18,6 +19,16 @@ def python_command(module: str, *arguments: object) -> list[str]:
         f"from {module} import main; main(*sys.argv[2:])"
     )
     return [sys.executable, "-P", "-c", code, folders, *map(str, arguments)]
+
+
+def inherited_fds() -> tuple[int, ...]:
+    """Those above 2 that this process was started with. Ask before a C library opens any."""
+    found = []
+    for fd in sorted(map(int, os.listdir("/proc/self/fd"))):
+        # Python's own are not inheritable, and that of the listing is closed by now.
+        with contextlib.suppress(OSError):
+            found += [fd] if fd > 2 and os.get_inheritable(fd) else []
+    return tuple(found)
 
 
 def tune_own_process() -> None:

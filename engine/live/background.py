@@ -77,14 +77,17 @@ def _is_file_or_null(descriptor: int) -> bool:
 
 
 def _start(request: Request, streams: list[int]) -> Background:
+    passed = request.guest.passed_fds
     process = subprocess.Popen(
         python_command("blockwatt.engine.live.background", *streams),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        pass_fds=[stream for stream in streams if stream != subprocess.DEVNULL],
+        pass_fds=[stream for stream in (*streams, *passed) if stream != subprocess.DEVNULL],
         start_new_session=True,
     )
+    for fd in passed:
+        os.close(fd)
     assert process.stdin
     with contextlib.suppress(BrokenPipeError), process.stdin as questions:
         pickle.dump(request, questions)

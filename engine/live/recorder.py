@@ -68,7 +68,7 @@ def record(
     if not request.guest.argv:
         raise BlockwattError("name a program to run")
     with contextlib.ExitStack() as cleanup:
-        emulator = EmulatorProcess(stdin, stdout, stderr)
+        emulator = EmulatorProcess(stdin, stdout, stderr, request.guest.passed_fds)
         cleanup.callback(emulator.close)
         options, device_toml = _resolve(request)
         stopper = Stopper(emulator)
@@ -77,6 +77,9 @@ def record(
         cleanup.callback(destination.claim.release)
         if request.force:
             destination.spare(_inputs(request, [stdin, stdout, stderr]), options.argv)
+        # Or the far end of a pipe would not see the guest close it.
+        for fd in options.passed_fds:
+            os.close(fd)
         options = dataclasses.replace(
             options, hidden_paths=destination.own_files(), diverted_paths=destination.diverted
         )
@@ -141,6 +144,7 @@ def _inputs(request: Request, streams: Sequence[Stream]) -> Iterator[tuple[str, 
         if stream != subprocess.DEVNULL:
             descriptor = stream if isinstance(stream, int | None) else stream.fileno()
             yield f"the guest's standard {name}", number if descriptor is None else descriptor
+    yield from ((f"the guest's descriptor {fd}", fd) for fd in request.guest.passed_fds)
 
 
 def _flaw(status: RunStatus, unloaded: str | None, is_first: bool) -> str | None:
@@ -156,6 +160,7 @@ def _resolve(request: Request) -> tuple[GuestOptions, str]:
     """Everything that can be refused before the guest has done anything."""
     from blockwatt.costs.devices.catalog import choose_device
     from blockwatt.costs.devices.device_file import to_toml
+    from blockwatt.costs.devices.geometry import caches_of
     from blockwatt.costs.devices.simulated import geometries
     from blockwatt.engine.linux.program import identify
 
@@ -164,6 +169,7 @@ def _resolve(request: Request) -> tuple[GuestOptions, str]:
     options = dataclasses.replace(
         request.guest,
         features=device.features_for(isa),
+        caches=caches_of(device.geometry),
         geometries=geometries(isa, device) if request.guest.cache != "off" else (),
     )
     if request.model is not None:

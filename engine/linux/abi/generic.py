@@ -31,6 +31,10 @@ class AsmGeneric(Abi):
     sa_siginfo = 4
     sa_nocldwait = 2
     map_anonymous = 0x20
+    map_flags = numbered(
+        "5 ANONYMOUS 8 GROWSDOWN 11 DENYWRITE EXECUTABLE LOCKED NORESERVE POPULATE NONBLOCK STACK "
+        "HUGETLB"
+    )
     limits = _LIMITS.split()
     poll_write_normal = 0x100
     ioctls = by_number(

@@ -84,11 +84,9 @@ class Devices:
         hold: Hold,
     ) -> None:
         self.sessions = Sessions()
-        self.streams: Console | RealStreams
-        if options.console:
-            self.streams = Console(files.inodes, journal)
-        else:
-            self.streams = RealStreams(files, journal, hold, options.kept_streams)
+        self._real = RealStreams(files, journal, hold, options.kept_streams)
+        self._passed_fds = options.passed_fds
+        self.streams = Console(files.inodes, journal) if options.console else self._real
         ptys = Ptys(files.inodes, self.sessions)
         seeded = functools.partial(Random, source=source)
         self.entries: dict[str, Entry] = {
@@ -116,6 +114,8 @@ class Devices:
         for fd in range(3):
             if file := self.streams.open(fd):
                 descriptors.put(fd, file)
+        for fd in self._passed_fds:
+            descriptors.put(fd, self._real.take_over(fd))
         if terminal := self.streams.terminal:
             self.sessions.attach(terminal, self.streams.open_terminal, leader, leader)
         return descriptors

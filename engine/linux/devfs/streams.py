@@ -1,4 +1,4 @@
-"""The first process's standard streams: the real ones, or a console that a viewer types to."""
+"""The first process's descriptors: the real ones, or a console that a viewer types to."""
 
 import contextlib
 import errno
@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from select import POLLIN, POLLOUT
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.counting.journal import Journal
 from blockwatt.engine.linux.common.clock import BOOT_REALTIME_NS
 from blockwatt.engine.linux.common.errors import required
@@ -18,8 +19,11 @@ from blockwatt.engine.linux.devfs.terminals import RealTerminal, VirtualTerminal
 from blockwatt.engine.linux.files.file import Data, Duplex, File
 from blockwatt.engine.linux.files.filesystem import FileSystem
 from blockwatt.engine.linux.files.hostfiles import HostFile, HostStream, poll_host
-from blockwatt.engine.linux.files.inodes import DEV, PIPES, Inode, Inodes
+from blockwatt.engine.linux.files.inodes import DEV, PIPES, SOCKETS, Inode, Inodes
+from blockwatt.engine.linux.files.namespace import Located
+from blockwatt.engine.linux.files.paths import guest_path
 from blockwatt.engine.linux.files.pipes import PIPE_BUF
+from blockwatt.engine.linux.sockets.host import adopt_socket
 
 #: Returns when a host descriptor takes more data.
 Hold = Callable[[int], None]
@@ -116,16 +120,16 @@ class RealStreams:
     ) -> None:
         self._kept = kept
         self.terminal: RealTerminal | None = None
-        self._inodes, self._on_close = files.inodes, files.on_close
+        self._files = files
         self._hold = hold
         self._journal = journal
 
     def open(self, fd: int) -> File | None:
+        """One of the standard three, which stays open in the emulator too."""
         try:
             flags = fcntl.fcntl(fd, fcntl.F_GETFL) & (3 | os.O_APPEND)
         except OSError:
             return None
-        host_fd, found = fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, 3), os.fstat(fd)
         # What goes to a file or a pipe is data, which may be for fewer eyes than the run is.
         stored = os.isatty(fd) or fd in self._kept
 
@@ -133,32 +137,61 @@ class RealStreams:
             if fd:
                 self._journal.add_output(fd, data, stored)
 
+        host_fd = fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, 3)
+        if os.isatty(fd):
+            self.terminal = self.terminal or RealTerminal(fd, self._files.on_close)
+            return self._on_terminal(flags, host_fd, copy, self.terminal)
+        return self._wrap(flags, host_fd, copy)
+
+    def take_over(self, fd: int) -> File:
+        """Another descriptor that the shell passed on. It closes when the guests close it."""
+        flags = fcntl.fcntl(fd, fcntl.F_GETFL) & (3 | os.O_APPEND | os.O_NONBLOCK | os.O_PATH)
+        mode, namespace = os.fstat(fd).st_mode, self._files.namespace
+        if stat.S_ISDIR(mode) or flags & os.O_PATH:
+            host_path = os.readlink(f"/proc/self/fd/{fd}")
+            os.close(fd)
+            node = namespace.node(guest_path(namespace.layout.sysroot, host_path))
+            if not node.mode:
+                raise BlockwattError(f"guests cannot reach {host_path}, which is descriptor {fd}")
+            return Located(namespace, node, flags)
+        if stat.S_ISSOCK(mode):
+            return adopt_socket(self._files.inodes.anonymous(SOCKETS, mode), flags, fd)
+        if os.isatty(fd):
+            terminal = self.terminal
+            if not terminal or not os.path.sameopenfile(fd, terminal.host_fd):
+                terminal = RealTerminal(os.dup(fd), self._files.on_close)
+            return self._on_terminal(flags, fd, _no_copy, terminal)
+        return self._wrap(flags, fd, _no_copy)
+
+    def _wrap(self, flags: int, host_fd: int, copy: _Copy) -> File:
+        found, inodes = os.fstat(host_fd), self._files.inodes
         if stat.S_ISREG(found.st_mode):
-            inode = self._inodes.of(found)
+            inode = inodes.of(found)
             if flags & 3 != os.O_RDONLY:
                 inode.modified_ns = inode.changed_ns = BOOT_REALTIME_NS
             return RedirectedFile(inode, flags, host_fd, copy)
-        if os.isatty(fd):
-            self.terminal = self.terminal or RealTerminal(fd, self._on_close)
-            return self._on_terminal(flags, host_fd, copy)
         if stat.S_ISCHR(found.st_mode):
-            inode = self._inodes.anonymous(DEV, found.st_mode, found.st_rdev)
-            path = os.readlink(f"/proc/self/fd/{fd}")
+            inode = inodes.anonymous(DEV, found.st_mode, found.st_rdev)
+            path = os.readlink(f"/proc/self/fd/{host_fd}")
         else:
-            # A socket passes for a pipe: sshd and Node hand those out, and guests may not use them.
-            inode = self._inodes.anonymous(PIPES, stat.S_IFIFO | 0o600)
+            # A socket passes for a pipe: sshd and Node hand those out as standard streams.
+            inode = inodes.anonymous(PIPES, stat.S_IFIFO | 0o600)
             path = f"pipe:[{inode.number}]"
         return RealStream(inode, flags, path, host_fd, copy, self._hold)
 
     def open_terminal(self, flags: int) -> File:
-        host_fd = os.dup(required(self.terminal, errno.ENXIO).host_fd)
-        return self._on_terminal(flags, host_fd, lambda data: None)
+        terminal = required(self.terminal, errno.ENXIO)
+        return self._on_terminal(flags, os.dup(terminal.host_fd), _no_copy, terminal)
 
-    def _on_terminal(self, flags: int, host_fd: int, copy: _Copy) -> File:
-        inode = _console_inode(self._inodes)
+    def _on_terminal(self, flags: int, host_fd: int, copy: _Copy, terminal: RealTerminal) -> File:
+        inode = _console_inode(self._files.inodes)
         file = RealStream(inode, flags, CONSOLE_PATH, host_fd, copy, self._hold)
-        file.terminal = self.terminal
+        file.terminal = terminal
         return file
+
+
+def _no_copy(data: Data) -> None:
+    """Only the standard streams are output that a viewer shows."""
 
 
 def _console_inode(inodes: Inodes) -> Inode:

@@ -26,7 +26,6 @@ class File:
     noun = "a file"
     #: Whether it can make a reader or writer wait. Others give all that is asked, or their end.
     waits = False
-    host_fd = -1
     terminal: Terminal | None = None
     #: What its mappings are called, if they count as memory and not as a file.
     region_name = ""

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-import resource
 from collections.abc import Callable
 
 from blockwatt.engine.counting.journal import Journal
 from blockwatt.engine.linux.common.clock import Clock
+from blockwatt.engine.linux.common.hostfds import raise_limit
 from blockwatt.engine.linux.files import paths
 from blockwatt.engine.linux.files.footprint import Footprint
 from blockwatt.engine.linux.files.inodes import Inodes
@@ -43,9 +42,7 @@ class FileSystem:
         self.real_time_until_ns = 0
         # Each guest has a umask and a limit on open files; the host's would apply on top of those.
         self._host_umask = os.umask(0)
-        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-        with contextlib.suppress(OSError, ValueError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+        raise_limit()
 
     def first_folders(self) -> Folders:
         return Folders(self.namespace.location(paths.working_folder()), self._host_umask)

@@ -9,6 +9,7 @@ import termios
 from collections.abc import Sequence
 from select import POLLIN, POLLOUT, POLLPRI, POLLRDHUP
 
+from blockwatt.engine.linux.common.hostfds import HostFd, pinned
 from blockwatt.engine.linux.common.waiting import HostQueue, WaitQueue
 from blockwatt.engine.linux.files.file import Data, Duplex, File, would_block
 from blockwatt.engine.linux.files.inodes import Inode, Status
@@ -39,13 +40,15 @@ class HostFile(File):
 
     def __init__(self, inode: Inode, flags: int, path: str, host_fd: int) -> None:
         super().__init__(inode, flags, path)
-        self.host_fd = host_fd
+        self._host = HostFd(host_fd)
         inode.path = path
 
+    @property
+    def host_fd(self) -> int:
+        return self._host.fd
+
     def release(self) -> None:
-        host_fd, self.host_fd = self.host_fd, -1
-        with contextlib.suppress(OSError):
-            os.close(host_fd)
+        self._host.close()
 
     def name(self) -> str:
         return self.inode.path + (" (deleted)" if self.inode.removed else "")
@@ -54,11 +57,11 @@ class HostFile(File):
         return self.inode.status(os.fstat(self.host_fd))
 
     def read(self, size: int) -> bytes:
-        return os.read(self.host_fd, size)
+        return os.read(self._host.fd, size)
 
     def write(self, data: Data) -> int:
         self.inode.modify()
-        return os.write(self.host_fd, data)
+        return os.write(self._host.fd, data)
 
     def read_at(self, size: int, offset: int) -> bytes:
         return os.pread(self.host_fd, size, offset)
@@ -121,7 +124,7 @@ class HostStream(Outside):
         self, inode: Inode, flags: int, path: str, host_fd: int, changed: WaitQueue
     ) -> None:
         """All guests share `changed`, since news through the host would come in real time."""
-        super().__init__(inode, flags, path, host_fd)
+        super().__init__(inode, flags, path, pinned(host_fd))
         self.readers = self.writers = changed
 
     def release(self) -> None:

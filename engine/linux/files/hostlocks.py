@@ -9,6 +9,7 @@ import os
 import struct
 
 from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.hostfds import HostFd
 
 SHARED, EXCLUSIVE, UNLOCKED = 0, 1, 2
 END_OF_FILE = 2**63
@@ -23,13 +24,14 @@ class HostRanges:
     def __init__(self, host_fd: int) -> None:
         # A guest may come with another descriptor later, for a lock that this one does not allow.
         try:
-            self._fd = os.open(f"/proc/self/fd/{host_fd}", os.O_RDWR | os.O_NONBLOCK)
+            fd = os.open(f"/proc/self/fd/{host_fd}", os.O_RDWR | os.O_NONBLOCK)
         except OSError:
-            self._fd = os.dup(host_fd)
+            fd = os.dup(host_fd)
+        self._host = HostFd(fd)
 
     def set(self, kind: int, start: int, end: int) -> bool:
         try:
-            fcntl.fcntl(self._fd, fcntl.F_OFD_SETLK, _packed(kind, start, end))
+            fcntl.fcntl(self._host.fd, fcntl.F_OFD_SETLK, _packed(kind, start, end))
         except (BlockingIOError, PermissionError):
             return False
         except OSError as problem:
@@ -38,31 +40,31 @@ class HostRanges:
 
     def conflict(self, kind: int, start: int, end: int) -> tuple[int, int, int] | None:
         """The kind, start and end of a lock outside the run that is in the way."""
-        found = fcntl.fcntl(self._fd, fcntl.F_OFD_GETLK, _packed(kind, start, end))
+        found = fcntl.fcntl(self._host.fd, fcntl.F_OFD_GETLK, _packed(kind, start, end))
         host_type, _, start, length, _ = _FLOCK.unpack(found)
         if host_type == fcntl.F_UNLCK:
             return None
         return _TYPES.index(host_type), start, start + length if length else END_OF_FILE
 
     def close(self) -> None:
-        os.close(self._fd)
+        self._host.close()
 
 
 class HostWhole:
     """Takes over the descriptor."""
 
     def __init__(self, host_fd: int) -> None:
-        self._fd = host_fd
+        self._host = HostFd(host_fd)
 
     def set(self, kind: int, start: int, end: int) -> bool:
         try:
-            fcntl.flock(self._fd, _OPERATIONS[kind] | fcntl.LOCK_NB)
+            fcntl.flock(self._host.fd, _OPERATIONS[kind] | fcntl.LOCK_NB)
         except BlockingIOError:
             return False
         return True
 
     def close(self) -> None:
-        os.close(self._fd)
+        self._host.close()
 
 
 #: Their `set` gives False if someone outside the run is in the way.

@@ -6,11 +6,13 @@ import os
 import socket
 from collections.abc import Callable, Sequence
 from select import POLLIN, POLLOUT
-from socket import AF_INET, AF_INET6, AF_UNIX
+from socket import AF_INET, AF_INET6, AF_UNIX, MSG_DONTWAIT, MSG_NOSIGNAL, MSG_PEEK
 from typing import Any
 
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.linux.common.errors import error
-from blockwatt.engine.linux.files.file import Data, File
+from blockwatt.engine.linux.common.hostfds import pinned
+from blockwatt.engine.linux.files.file import Data, File, would_block
 from blockwatt.engine.linux.files.hostfiles import Outside, poll_host
 from blockwatt.engine.linux.files.inodes import Inode
 from blockwatt.engine.linux.sockets.local import BUFFER_BYTES
@@ -21,7 +23,18 @@ _MAX_OPTION = 64
 
 
 def new_host_socket(family: int, kind: str) -> socket.socket:
-    return socket.socket(family, getattr(socket, f"SOCK_{kind}"))
+    host = socket.socket(family, getattr(socket, f"SOCK_{kind}"))
+    host.setblocking(False)
+    return host
+
+
+def adopt_socket(inode: Inode, flags: int, host_fd: int) -> Socket:
+    """One that others share, and that therefore stays as blocking as it is."""
+    host = socket.socket(fileno=host_fd)
+    kind = socket.SocketKind(host.type).name.removeprefix("SOCK_")
+    if host.family not in (AF_UNIX, AF_INET, AF_INET6):
+        raise BlockwattError(f"descriptor {host_fd} is a kind of socket that guests cannot use")
+    return HostSocket(inode, flags, kind, host)
 
 
 def _host_option(option: Option) -> tuple[int, int]:
@@ -44,9 +57,8 @@ class HostSocket(Socket, Outside):
         count_bytes: Callable[[int], None] = lambda _: None,
     ) -> None:
         super().__init__(inode, flags, host.family, kind)
-        host.setblocking(False)
-        self.host_fd = host.fileno()
-        self._host = host
+        self.host_fd = pinned(host.detach())
+        self._host = socket.socket(fileno=self.host_fd)
         self._count_bytes = count_bytes
         self._connecting = False
 
@@ -72,7 +84,7 @@ class HostSocket(Socket, Outside):
     def receive(self, size: int, peek: bool) -> Message:
         self.tried[POLLIN].wake()
         size = size if self.kind == "STREAM" else BUFFER_BYTES
-        data, sender = self._host.recvfrom(size, socket.MSG_PEEK if peek else 0)
+        data, sender = self._host.recvfrom(size, MSG_DONTWAIT | (MSG_PEEK if peek else 0))
         self._count_bytes(0 if peek else len(data))
         return Message(data, self._from_host(sender) if sender else None)
 
@@ -81,9 +93,9 @@ class HostSocket(Socket, Outside):
             raise error(errno.EOPNOTSUPP)
         self.tried[POLLOUT].wake()
         if to is None or self.kind != "DGRAM":
-            sent = self._host.send(data, socket.MSG_NOSIGNAL)
+            sent = self._host.send(data, MSG_DONTWAIT | MSG_NOSIGNAL)
         else:
-            sent = self._host.sendto(data, self._to_host(to))
+            sent = self._host.sendto(data, MSG_DONTWAIT, self._to_host(to))
         self._count_bytes(sent)
         return sent
 
@@ -96,6 +108,9 @@ class HostSocket(Socket, Outside):
 
     def accept(self, inode: Inode) -> Socket:
         self.tried[POLLIN].wake()
+        listens = self._host.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN)
+        if listens and not poll_host(self.host_fd, POLLIN):
+            raise would_block()
         return HostSocket(inode, 0, self.kind, self._host.accept()[0], self._count_bytes)
 
     def connect(self, address: Address | None) -> None:

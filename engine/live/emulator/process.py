@@ -8,6 +8,7 @@ import queue
 import signal
 import subprocess
 import threading
+from collections.abc import Sequence
 from typing import IO, Any, NamedTuple
 
 from blockwatt.engine.live.emulator.pipe import read_frame, write_frame
@@ -38,7 +39,9 @@ class Batch(NamedTuple):
 class EmulatorProcess:
     """Starts at once, and loads its modules while it waits for `begin`."""
 
-    def __init__(self, stdin: Stream, stdout: Stream, stderr: Stream) -> None:
+    def __init__(
+        self, stdin: Stream, stdout: Stream, stderr: Stream, passed_fds: Sequence[int]
+    ) -> None:
         self._messages, their_messages = os.pipe()
         their_commands, self._commands = os.pipe()
         with contextlib.suppress(OSError):
@@ -50,7 +53,7 @@ class EmulatorProcess:
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
         try:
             self._process = subprocess.Popen(
-                command, stdin=stdin, stdout=stdout, stderr=stderr, pass_fds=theirs
+                command, stdin=stdin, stdout=stdout, stderr=stderr, pass_fds=(*theirs, *passed_fds)
             )
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)

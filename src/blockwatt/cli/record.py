@@ -13,7 +13,7 @@ from blockwatt.cli.main import RECORD_FAILURE
 from blockwatt.cli.messages import say
 from blockwatt.cli.recording import add_recording_arguments, request_from
 from blockwatt.engine.live.request import Request
-from blockwatt.engine.spawn import tune_own_process
+from blockwatt.engine.spawn import inherited_fds, tune_own_process
 
 if TYPE_CHECKING:
     from blockwatt.engine.live.recorder import Outcome
@@ -35,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from blockwatt.engine.live.recorder import record
 
+    args.passed_fds = inherited_fds()
     request = request_from(args)
     if args.detach:
         return _detach(request, args.quiet)
