@@ -350,7 +350,13 @@ class Input(NamedTuple):
     data: bytes
 
 
-Command = Control | Input
+class Interrupt(NamedTuple):
+    """Asks the guests to end by this signal. If none of them handles it, it is a stop."""
+
+    signal: str
+
+
+Command = Control | Input | Interrupt
 
 
 class Link(Protocol):

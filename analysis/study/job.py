@@ -104,6 +104,7 @@ def outdated_result(folder: Path) -> Result:
 def job_for(request: Request, folder: Path, questions: Questions) -> Job:
     """The first device that can run the guest is the one whose features it sees."""
     from blockwatt.engine.linux.program import identify, program_files
+    from blockwatt.engine.live.fitting import choose
 
     isa = identify(request.guest)
     fitting = tuple(name for name in questions.devices if isa in load_device(name).isas)
@@ -116,10 +117,8 @@ def job_for(request: Request, folder: Path, questions: Questions) -> Job:
     request = dataclasses.replace(
         request, guest=guest, device=device, model=model, output=output_file, force=True
     )
-    devices = [
-        to_toml(choose_device(name, isa, request.settings, request.frequency_hz))
-        for name in fitting or [device]
-    ]
+    others = (choose_device(name, isa, request.settings, request.frequency_hz) for name in fitting)
+    devices = list(map(to_toml, others if fitting else [choose(request).device]))
     questions = questions._replace(devices=fitting)
     # Limits are left out: a recording is kept only if it met none.
     options = vars(dataclasses.replace(guest, max_instructions=None)).values()

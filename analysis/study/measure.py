@@ -18,6 +18,7 @@ from blockwatt.analysis.study.job import RUN, STDERR, STDOUT, Job, Measure, Resu
 from blockwatt.base.errors import BlockwattError
 from blockwatt.costs.devices.catalog import choose_device
 from blockwatt.costs.models.registry import DEFAULT_MODEL, ignored_settings, model_named
+from blockwatt.engine.live.fitting import choose
 
 _PIECE_BYTES = 8 << 20
 #: Of an answer. A digest stands for the rest.
@@ -35,7 +36,7 @@ def measure(job: Job) -> Result:
             raise BlockwattError(f"exit status {facts.status.exit_status}")
         of_recording = request.ignored_settings()
         notes = [note for note in facts.notes if note not in of_recording]
-        for name in questions.devices or [request.device]:
+        for name in questions.devices or [request.device or choose(request).device.given_name]:
             device = choose_device(name, facts.run.isa, request.settings, request.frequency_hz)
             for model in questions.models or [request.model or DEFAULT_MODEL]:
                 profile, selection = viewer.priced(device=device, model=model)

@@ -72,6 +72,9 @@ class Emulator:
         try:
             Scheduler(kernel, Core(kernel), self._outside).run()
         except Stopped:
+            if self._outside.interrupted:
+                text = "The guests were ended before they had finished handling the signal."
+                kernel.journal.note("interrupted", text)
             return "stopped"
         except (LimitReached, MemoryError) as problem:
             cause = problem if isinstance(problem, LimitReached) else kernel.physical.exhausted()
@@ -79,6 +82,8 @@ class Emulator:
             if isinstance(problem, InstructionsSpent):
                 self._limit_status = protocol.TIMED_OUT
             return "limit"
+        if self._outside.interrupted:
+            return "stopped"
         if kernel.exit_status is None:
             kernel.journal.note("deadlock", f"deadlock: {self._who_waits()}")
             return "deadlock"

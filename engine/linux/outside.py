@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from typing import Literal
 
 from blockwatt.engine import protocol
+from blockwatt.engine.linux.abi.signals import SIG_DFL, SIG_IGN, SignalInfo, bit
 from blockwatt.engine.linux.common.waiting import HostQueue, OutsideQueue, Wait
 from blockwatt.engine.linux.devfs.streams import Console
-from blockwatt.engine.linux.process.signalling import signal_group
+from blockwatt.engine.linux.process.signalling import action_of, send_signal, signal_group
 from blockwatt.engine.linux.process.tasks import FIRST_PID, Kernel, Process, Thread
 
 _POLL_INTERVAL_S = 0.02
@@ -30,6 +31,8 @@ class Outside:
         #: When `serve` is next due, on `time.monotonic`.
         self.next_poll_s = 0.0
         self._next_batch_s = 0.0
+        #: Whether the guests have been asked to end.
+        self.interrupted = False
         self._paused = False
         self._waits: dict[Thread, Wait] = {}
 
@@ -89,12 +92,23 @@ class Outside:
             if isinstance(console := kernel.devices.streams, Console):
                 for name in console.terminal.type(command.data):
                     signal_group(kernel, console.terminal.group or FIRST_PID, name)
+        elif isinstance(command, protocol.Interrupt):
+            self._interrupt(kernel.abi.signals[command.signal])
         elif command.action == "stop":
             raise Stopped
         elif command.action in ("pause", "resume"):
             self._paused = command.action == "pause"
         else:
             kernel.profiler.set_tracing(command.action == "trace-on")
+
+    def _interrupt(self, number: int) -> None:
+        """Every guest gets the signal, since all are about to end."""
+        processes = [one for one in self._kernel.processes.values() if not one.ended]
+        if not any(_attends_to(process, number) for process in processes):
+            raise Stopped
+        self.interrupted, self._paused = True, False
+        for process in processes:
+            send_signal(process, SignalInfo(number))
 
     def send_batch(self, state: _State, *last: protocol.Message) -> None:
         kernel, clock = self._kernel, self._kernel.clock
@@ -103,6 +117,12 @@ class Outside:
         status = protocol.Status(state, kernel.profiler.tracing, clock.instructions, clock.now_ns)
         self._link.send([*batch, status, *last])
         self._next_batch_s = time.monotonic() + _BATCH_INTERVAL_S
+
+
+def _attends_to(process: Process, number: int) -> bool:
+    """A signal that is blocked may be awaited by `sigwait` or `signalfd`."""
+    handled = action_of(process, number).handler not in (SIG_DFL, SIG_IGN)
+    return handled or any(thread.blocked & bit(number) for thread in process.threads)
 
 
 def _state_of(process: Process) -> protocol.ProcessState:

@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from blockwatt.base.errors import BlockwattError
 from blockwatt.costs.models.registry import DEFAULT_MODEL, check_model
@@ -23,6 +24,9 @@ from blockwatt.engine.live.request import Request
 from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.protocol import Failed, FileUsed, Note, Started
 from blockwatt.engine.store.types import Pricing, RunState, RunStatus
+
+if TYPE_CHECKING:
+    from blockwatt.engine.live.fitting import Choice
 
 _NOT_LOADED = 127
 
@@ -62,16 +66,17 @@ def record(
 ) -> Outcome:
     """Run the guest to its end, and save the run.
 
-    SIGINT, SIGTERM and SIGHUP stop the guest. Once the run is saved they have their usual
-    effect, such as KeyboardInterrupt, unless `pass_signals_on` is False.
+    SIGINT, SIGTERM and SIGHUP reach the guests, and end the run. Once it is saved they have their
+    usual effect, such as KeyboardInterrupt, unless `pass_signals_on` is False.
     """
     if not request.guest.argv:
         raise BlockwattError("name a program to run")
     with contextlib.ExitStack() as cleanup:
         emulator = EmulatorProcess(stdin, stdout, stderr, request.guest.passed_fds)
         cleanup.callback(emulator.close)
-        options, device_toml = _resolve(request)
+        options, choice, device_toml = _resolve(request)
         stopper = Stopper(emulator)
+        cleanup.callback(stopper.close)
         cleanup.enter_context(stopper.on_signals())
         destination = Destination(request, emulator.pid)
         cleanup.callback(destination.claim.release)
@@ -84,6 +89,7 @@ def record(
             options, hidden_paths=destination.own_files(), diverted_paths=destination.diverted
         )
         emulator.begin(options)
+        stopper.start()
         began = time.monotonic()
 
         from concurrent.futures import ThreadPoolExecutor
@@ -107,6 +113,8 @@ def record(
         cleanup.callback(writer.close)
         for text in request.ignored_settings():
             writer.add(Note("settings", text))
+        for note in choice.notes:
+            writer.add(note)
         if on_ready:
             on_ready(destination.path)
         session = Session(emulator, stopper, writer, began)
@@ -121,6 +129,9 @@ def record(
         flaw = _flaw(writer.status, session.unloaded, is_empty)
         for note in destination.judge(writer.files.uses, flaw):
             writer.add(note)
+        if writer.status.exit_status and writer.status.state in ("exited", "killed"):
+            for note in choice.explain_failure(writer.files.uses):
+                writer.add(note)
         session.save(report_progress)
         writer.close()
         path = destination.settle()
@@ -156,16 +167,15 @@ def _flaw(status: RunStatus, unloaded: str | None, is_first: bool) -> str | None
     return None
 
 
-def _resolve(request: Request) -> tuple[GuestOptions, str]:
+def _resolve(request: Request) -> tuple[GuestOptions, "Choice", str]:
     """Everything that can be refused before the guest has done anything."""
-    from blockwatt.costs.devices.catalog import choose_device
     from blockwatt.costs.devices.device_file import to_toml
     from blockwatt.costs.devices.geometry import caches_of
     from blockwatt.costs.devices.simulated import geometries
-    from blockwatt.engine.linux.program import identify
+    from blockwatt.engine.live.fitting import choose
 
-    isa = identify(request.guest)
-    device = choose_device(request.device, isa, request.settings, request.frequency_hz)
+    choice = choose(request)
+    isa, device = choice.isa, choice.device
     options = dataclasses.replace(
         request.guest,
         features=device.features_for(isa),
@@ -174,12 +184,11 @@ def _resolve(request: Request) -> tuple[GuestOptions, str]:
     )
     if request.model is not None:
         check_model(request.model)
-    return options, to_toml(device)
+    return options, choice, to_toml(device)
 
 
 def _wait_for_start(emulator: EmulatorProcess, stopper: Stopper) -> tuple[Started, Batch]:
     while emulator.connected:
-        stopper.attend()
         batch = emulator.receive(1)
         for first in batch.messages if batch else []:
             if isinstance(first, Failed):

@@ -14,7 +14,7 @@ from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.live import arrays, wire
 from blockwatt.engine.live.client import Action
 from blockwatt.engine.live.repricer import Repricer
-from blockwatt.engine.protocol import Command, Control, Input
+from blockwatt.engine.protocol import Control, Input
 from blockwatt.engine.store.queries import MemoryShortageError, Reader
 from blockwatt.engine.store.types import Columns, Pricing, RunStatus
 from blockwatt.engine.store.write.writer import RunWriter
@@ -32,7 +32,7 @@ class Server:
         listener: socket.socket,
         writer: RunWriter,
         repricer: Repricer,
-        command: Callable[[Command], bool],
+        command: Callable[[Control | Input], bool],
     ) -> None:
         """`command` passes one on and awaits its effect. It gives False if the run ends first."""
         self._listener, self._writer = listener, writer
@@ -145,7 +145,7 @@ class Server:
             case _:
                 raise BlockwattError(f"a live run cannot do {request.get('action', request)!r}")
 
-    def _steer(self, connection: socket.socket, command: Command) -> None:
+    def _steer(self, connection: socket.socket, command: Control | Input) -> None:
         if self._command(command):
             wire.send(connection, {})
 

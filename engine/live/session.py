@@ -75,7 +75,7 @@ class Session:
         self._writer.price()
         self._writer.checkpoint()
 
-    def command(self, command: protocol.Command) -> bool:
+    def command(self, command: protocol.Control | protocol.Input) -> bool:
         if isinstance(command, protocol.Input):
             self._emulator.send(command)
             return not self._over
@@ -102,13 +102,12 @@ class Session:
     def _follow(self, server: Server, on_progress: Callable[[RunStatus], None]) -> None:
         due = 0.0
         while self._writer.status.live:
-            if batch := self._emulator.receive(min(due, self._stopper.due) - time.monotonic()):
+            if batch := self._emulator.receive(due - time.monotonic()):
                 self._take(batch)
             elif not self._emulator.connected:
                 self._writer.add(protocol.Failed(self._stopper.cause_of_death()))
             else:
                 self._now = time.monotonic()
-            self._stopper.attend()
             if self._writer.status.live and (time.monotonic() >= due or self._is_awaited()):
                 # Whatever has piled up meanwhile, so that a slow commit is never one of many.
                 self._catch_up()

@@ -160,7 +160,10 @@ class ElfFile:
     @property
     def uses_glibc(self) -> bool:
         """It links this note into every program."""
-        return bool(self._gnu_note(_NT_GNU_ABI_TAG, self._note_segments()))
+        return bool(self.gnu_note(_NT_GNU_ABI_TAG))
+
+    def gnu_note(self, kind: int) -> bytes:
+        return self._gnu_note(kind, self._note_segments())
 
     def _note_segments(self) -> list[tuple[int, int]]:
         return [(h.offset, h.file_size) for h in self.program_headers if h.kind == _PT_NOTE]

@@ -64,7 +64,7 @@ class Script:
         while True:
             select.select([self.link], [], [], 0.02)
             for command in self.link.receive():
-                if command == ev.Control("stop"):
+                if command == ev.Control("stop") or isinstance(command, ev.Interrupt):
                     self.finish("stopped", 137)
                 if command == ev.Input(b"q"):
                     return

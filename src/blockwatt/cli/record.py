@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _SHOWN_NOTES = 8
 #: Kinds of note that explain how a run ended. They are never the ones left out.
-_ENDINGS = ("clash", "kept", "cut_short", "deadlock", "limit", "crash")
+_ENDINGS = ("clash", "kept", "cut_short", "deadlock", "limit", "interrupted", "crash", "device")
 #: Those that not even --quiet leaves out.
 _LOUD = ("clash", "kept", "cut_short")
 
