@@ -15,6 +15,8 @@
 
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
+/* The same bits as another type. */
+#define AS(Type, value) ((union { __typeof__(value) from; Type to; }){value}).to
 /* Hidden, so that other files reach it without the global offset table. */
 #define GLOBAL extern __attribute__((visibility("hidden")))
 

@@ -32,9 +32,6 @@ static inline bool host_will_do(const Status *status)
            !status->flushes_inputs;
 }
 
-/* The same bits as another type. */
-#define AS(Type, value) ((union { __typeof__(value) from; Type to; }){value}).to
-
 /* The lowest exponent is left out too, since rounding may have lifted a tiny result to it. */
 #define IS_PLAIN_32(bits) (((bits) >> 23 & 0xff) - 2 < 0xff - 2)
 #define IS_PLAIN_64(bits) (((bits) >> 52 & 0x7ff) - 2 < 0x7ff - 2)
