@@ -23,6 +23,7 @@ def parse(names):
     add("--seed", type=int, default=0, metavar="N", help="decides the operands (%(default)s)")
     add("--examples", type=int, default=1, metavar="N", help="shown of each form (%(default)s)")
     add("--memory", action="store_true", help="show the memory that an example left alone, too")
+    add("--seeded", action="store_true", help="run CI's sample, then take out each mend in turn")
     add("--list", action="store_true", help="list the forms and run nothing")
     options = parser.parse_args()
     if unknown := set(options.isas) - set(names):
@@ -33,6 +34,7 @@ def parse(names):
 
 
 def main():
+    from instructions import seeded
     from instructions.sweep import sweep
     from instructions.targets import all_targets, family_name, forms_of, matches
 
@@ -45,13 +47,22 @@ def main():
         forms = [form for form in forms_of(target, families) if matches(form.name, options.forms)]
         if options.list:
             for form in forms:
-                print(f"{target.name} {form.name}: {len(form.encodings)} encodings")
+                print(
+                    f"{target.name} {form.name}: {len(form.encodings)} encodings"
+                    + ", refused" * form.refused
+                )
         elif forms:
-            outcome = sweep(target, [(form, options.cases) for form in forms], options.seed)
+            mends = seeded.mended_forms(target, families, forms) if options.seeded else {}
+            whole = [(form, options.cases) for form in forms]
+            chosen = seeded.sample(whole, mends, options.seed) if options.seeded else whole
+            outcome = sweep(target, chosen, options.seed)
             for line in outcome.report(options.examples, options.memory):
                 print(line, flush=True)
+            for mend in seeded.unnoticed(outcome, mends, options.cases, options.seed):
+                print(f"{target.name}: taking out {mend} changes nothing in the forms of MENDS")
+                differs = True
             counts = (outcome.forms, outcome.encodings, outcome.cases)
-            counts += (len(outcome.refused), len(outcome.wrong), sum(os.times()[:4]) - started)
+            counts += (outcome.refused, len(outcome.wrong), sum(os.times()[:4]) - started)
             rows.append(f"| `{target.name}` | {' | '.join(f'{n:,.0f}' for n in counts)} |")
             differs |= bool(outcome.wrong)
     if options.list:

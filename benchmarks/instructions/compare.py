@@ -18,8 +18,6 @@ class Difference:
 
     entry: Entry
     cases: int
-    #: Blockwatt stopped the process, as it does after naming an instruction that it cannot run.
-    refused: bool
     before: np.void
     expected: np.void
     #: With the reference's bits where a mask applies.
@@ -37,7 +35,15 @@ def _open_bits(mask: Mask, before: np.ndarray, expected: np.ndarray, got: np.nda
 
 
 def differences(batch: Batch, expected: np.ndarray, got: np.ndarray) -> Iterator[Difference]:
-    unequal = (raw(expected) != raw(got)).any(axis=1) | (got["killed_by"] != 0)
+    # Dying alike is no agreement.
+    expected["stray"][expected["killed_by"] != 0] = 1
+    for form, _, cases in batch.entries:
+        if form.refused:
+            raw(expected)[cases] = raw(got)[cases]
+            expected["signal"][cases][got["killed_by"][cases] != signal.SIGILL] = signal.SIGILL
+        elif form.amend:
+            form.amend(expected[cases])
+    unequal = (raw(expected) != raw(got)).any(axis=1)
     starts = [entry.cases.start for entry in batch.entries]
     for number in np.flatnonzero(np.logical_or.reduceat(unequal, starts)):
         form, encoding, cases = entry = batch.entries[number]
@@ -46,11 +52,10 @@ def differences(batch: Batch, expected: np.ndarray, got: np.ndarray) -> Iterator
         for mask in (*batch.target.masks, *form.masks, *encoding.masks):
             bits = _open_bits(mask, before, right, actual)
             masked[mask.field] ^= (masked[mask.field] ^ right[mask.field]) & bits
-        wrong = np.flatnonzero((raw(right) != raw(masked)).any(axis=1) | (actual["killed_by"] != 0))
+        wrong = np.flatnonzero((raw(right) != raw(masked)).any(axis=1))
         if len(wrong):
-            refused = actual["killed_by"][0] == signal.SIGILL
             records = (array[wrong[:1]][0] for array in (before, right, masked))
-            yield Difference(entry, len(wrong), refused, *records)
+            yield Difference(entry, len(wrong), *records)
 
 
 def _rows(case: np.void) -> Iterator[tuple[str, str]]:

@@ -64,6 +64,10 @@ class Form:
     masks: Sequence[Mask] = ()
     #: Multiplies the cases of each encoding: less where each ends in a signal, which is slow.
     weight: float = 1
+    #: Blockwatt cannot run it: every case must end with SIGILL, whatever the reference does.
+    refused: bool = False
+    #: Puts the reference's results right, in place, where its kernel is not Linux.
+    amend: Callable[[np.ndarray], None] | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,6 +37,10 @@ class RunFailed(Exception):
     pass
 
 
+class EmulatorFailed(RunFailed):
+    pass
+
+
 @functools.cache
 def _runner(target: Target) -> Path:
     compiler = tool(TOOLS[target.isa].gcc)
@@ -94,9 +98,9 @@ def _settings(target: Target) -> dict:
     return {"features": features, "geometries": geometries(target.isa, device), "seed": 0}
 
 
-def under_blockwatt(batch: Batch) -> np.ndarray:
+def under_blockwatt(batch: Batch, without_mend: str = "") -> np.ndarray:
     with _files(batch, for_reference=False) as command:
-        options = GuestOptions(tuple(command), **_settings(batch.target))
+        options = GuestOptions(tuple(command), without_mend=without_mend, **_settings(batch.target))
         # An emulator needs a process of its own. A fork has the imports done.
         child = multiprocessing.get_context("fork").Process(target=_emulate, args=[options])
         child.start()
@@ -108,4 +112,4 @@ def under_blockwatt(batch: Batch) -> np.ndarray:
         done = os.path.exists(command[-1]) and os.path.getsize(command[-1]) // batch.cases.itemsize
     form, encoding, _ = next((e for e in batch.entries if e.cases.stop > done), batch.entries[-1])
     ending = "hung" if status is None else f"ended with {status}"
-    raise RunFailed(f"the emulator {ending} at {encoding.code.hex()}, of {form.name}")
+    raise EmulatorFailed(f"the emulator {ending} at {encoding.code.hex()}, of {form.name}")

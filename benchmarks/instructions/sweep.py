@@ -14,11 +14,11 @@ from instructions.machines import on_reference, under_blockwatt
 class Outcome:
     target: Target
     forms: int
+    refused: int
     encodings: int = 0
     cases: int = 0
     #: By the name of the form.
     wrong: dict[str, list[Difference]] = field(default_factory=lambda: defaultdict(list))
-    refused: dict[str, list[Difference]] = field(default_factory=lambda: defaultdict(list))
 
     def report(self, examples: int, memory: bool = False) -> Iterator[str]:
         for name, found in self.wrong.items():
@@ -28,16 +28,13 @@ class Outcome:
             yield f"{self.target.name} {name}: {cases} cases differ, {where}"
             for difference in found[:: max(1, len(found) // max(1, examples))][:examples]:
                 yield from describe(self.target, difference, memory)
-        if self.refused:
-            yield f"{self.target.name} refuses: {'; '.join(self.refused)}"
 
 
 def sweep(target: Target, forms: Sequence[tuple[Form, int]], seed: int) -> Outcome:
-    outcome = Outcome(target, len(forms))
+    outcome = Outcome(target, len(forms), sum(form.refused for form, _ in forms))
     for batch in batches(target, forms, seed):
         outcome.encodings += len(batch.entries)
         outcome.cases += len(batch.cases)
         for difference in differences(batch, on_reference(batch), under_blockwatt(batch)):
-            kind = outcome.refused if difference.refused else outcome.wrong
-            kind[difference.entry.form.name].append(difference)
+            outcome.wrong[difference.entry.form.name].append(difference)
     return outcome
