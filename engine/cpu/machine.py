@@ -41,7 +41,7 @@ _TRAPS: dict[int, Trap] = {
     Reason.RESTART: Trap.NONE,
     Reason.NO_MEMORY: Trap.NO_MEMORY,
     Reason.SYSCALL: Trap.SYSCALL,
-    Reason.VEX: Trap.VEX,
+    Reason.ALIGNMENT: Trap.ALIGNMENT,
 }
 
 
@@ -59,6 +59,7 @@ class Machine(ABC):
     run = staticmethod(_probe.run)
     flush_tlb = staticmethod(_probe.flush_tlb)
     place_in_latest_block = staticmethod(_probe.place_in_latest_block)
+    latest_block = staticmethod(_probe.latest_block)  # type: ignore[attr-defined]
     read_register = staticmethod(_probe.read_register)
     write_register = staticmethod(_probe.write_register)
     read_registers = staticmethod(_probe.read_registers)
@@ -155,6 +156,12 @@ class Machine(ABC):
     @property
     def sp(self) -> int:
         return self.read_register(self.sp_register)
+
+    @property
+    def mode(self) -> Mode:
+        """Of the code that stopped."""
+        latest = self.latest_block()
+        return self.block_mode(latest[0] if latest else 0)[0]
 
     def trap_of(self, reason: int, number: int) -> Trap:
         """After a system call's trap, PC is past the instruction."""

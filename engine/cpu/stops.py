@@ -10,18 +10,19 @@ class Reason(IntEnum):
     """Why the processor stopped. A number and an address come with it."""
 
     BUDGET = 0
-    #: The number is QEMU's for the exception.
+    #: The number is QEMU's for the exception. On x86 the address is its error code.
     EXCEPTION = 1
     #: The number is the permission that the address lacks.
     PAGE_FAULT = 2
+    #: The instruction is invalid, or a mend refuses it.
     ILLEGAL = 3
     #: The block was left early for a reason of the emulator's; resuming is enough.
     RESTART = 4
     NO_MEMORY = 5
     #: x86's `syscall`, which raises no exception.
     SYSCALL = 6
-    #: The next block has a VEX-coded instruction at the address.
-    VEX = 7
+    #: The address is misaligned. The number is the ISA's own, such as the permission needed.
+    ALIGNMENT = 7
     #: The next block follows a call or a return that is watched.
     WATCH = 8
 
@@ -93,13 +94,14 @@ class Trap(Enum):
     PAGE_FAULT = auto()
     ILLEGAL = auto()
     BREAKPOINT = auto()
+    #: The instruction has run, and the guest has asked to be told of each.
+    STEP = auto()
     DIVIDE = auto()
     OVERFLOW = auto()
     FLOAT = auto()
     ALIGNMENT = auto()
     PROTECTION = auto()
     NO_MEMORY = auto()
-    VEX = auto()
 
 
 C_MACROS = [

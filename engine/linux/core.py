@@ -5,7 +5,7 @@ from blockwatt.engine.cpu.stops import Reason, Trap
 from blockwatt.engine.linux.common.errors import LimitReached
 from blockwatt.engine.linux.dispatch import Dispatcher
 from blockwatt.engine.linux.process.tasks import Kernel, Thread
-from blockwatt.engine.linux.signals.faults import raise_fault, refuse_vex
+from blockwatt.engine.linux.signals.faults import raise_fault
 
 # Looking a member up in its enum is slow, and these are compared at every system call.
 _BUDGET, _WATCH, _SYSCALL = Reason.BUDGET, Reason.WATCH, Trap.SYSCALL
@@ -80,18 +80,17 @@ class Core:
             trap = self._machine.trap_of(reason, number)
             if trap is _SYSCALL:
                 self._dispatcher.enter(thread)
-            elif trap is Trap.VEX:
-                refuse_vex(thread, address)
             else:
                 self._trapped(thread, trap, number, address)
         profiler.settle()
         if due_ns is not None and due_ns <= clock.now_ns:
             clock.fire_due()
 
-    def _trapped(self, thread: Thread, trap: Trap, access: int, address: int) -> None:
+    def _trapped(self, thread: Thread, trap: Trap, number: int, address: int) -> None:
         """The latest block was counted whole, so what did not run of it is taken back."""
         machine = self._machine
-        between_blocks = trap in (Trap.PAGE_FAULT, Trap.NO_MEMORY) and access == EXECUTE
+        fetching = trap in (Trap.PAGE_FAULT, Trap.NO_MEMORY) and number == EXECUTE
+        between_blocks = fetching or trap is Trap.STEP
         place = None if between_blocks else machine.place_in_latest_block(machine.pc)
         trap = machine.examine(trap, thread.memory.read)
         if place:
@@ -103,4 +102,4 @@ class Core:
         if trap is Trap.YIELD:
             thread.end_turn()
         else:
-            raise_fault(thread, trap, access, address)
+            raise_fault(thread, trap, number, address)

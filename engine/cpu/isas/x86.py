@@ -28,10 +28,11 @@ _CPUID_REGISTERS = (x86.UC_X86_REG_EAX, x86.UC_X86_REG_EBX, x86.UC_X86_REG_ECX, 
 _INSTRUCTION_HOOK = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
 _FAULTS = {
     0: Trap.DIVIDE,
-    1: Trap.BREAKPOINT,
+    1: Trap.STEP,
     3: Trap.BREAKPOINT,
     **dict.fromkeys((4, 5, 11, 12, 13, *range(32, 256)), Trap.PROTECTION),
     16: Trap.FLOAT,
+    17: Trap.ALIGNMENT,
     19: Trap.FLOAT,
 }
 
@@ -55,13 +56,6 @@ class X86(Machine):
         self.write_register(x86.UC_X86_REG_CR4, _CR4_SSE)
         self.write_register(x86.UC_X86_REG_MXCSR, DEFAULT_MXCSR)
         self._enter_ring_3()
-        # QEMU takes a second fault for a double fault, unless told that the first was delivered.
-        before = self.save()
-        self.run_boot_code("f7f1", Trap.DIVIDE)  # div ecx
-        old, new = memoryview(before).cast("i"), memoryview(self.save()).cast("i")
-        places = (4 * i for i in range(len(old)) if (old[i], new[i]) == (-1, 0))
-        self._last_fault = self.find_in_context("the latest fault", places)
-        self.restore(before)
         self.unicorn.reg_write(x86.UC_X86_REG_GDTR, (0, GDT_ADDRESS, len(GDT) - 1, 0))
 
     def _replace(self, instruction: int, action: Callable[..., bool]) -> object:
@@ -86,8 +80,10 @@ class X86(Machine):
         frame = (after_iret, self.code_selector, _INTERRUPTS_ENABLED, BOOT_WORD, DATA)
         self.write_boot_page(_BOOT_STACK, struct.pack(f"<5{self.word_format}", *frame))
         self.write_register(self.sp_register, _BOOT_STACK)
-        # mov eax, ss; mov ds, eax; mov es, eax; xor eax, eax; fninit
-        self.run_boot_code(f"{self.iret} 8cd0 8ed8 8ec0 31c0 dbe3 {self.system_call}")
+        # mov eax, ss; mov ds, eax; mov es, eax
+        segments = "8cd0 8ed8 8ec0" if self.code_selector == CODE32 else ""
+        # xor eax, eax; fninit
+        self.run_boot_code(f"{self.iret} {segments} 31c0 dbe3 {self.system_call}")
 
     def _cpuid(self, *hook_arguments: object) -> bool:
         leaf, _, subleaf, _ = self.read_registers(_CPUID_REGISTERS)
@@ -104,13 +100,6 @@ class X86(Machine):
     def _rdtscp(self, *hook_arguments: object) -> bool:
         self.write_register(self.results[2], 0)
         return self._rdtsc()
-
-    def examine(self, trap: Trap, fetch: Callable[[int, int], bytes]) -> Trap:
-        if trap in (Trap.DIVIDE, Trap.PROTECTION):
-            context = self.save()
-            struct.pack_into("i", context, self._last_fault, -1)
-            self.restore(context)
-        return trap
 
 
 class I386(X86):

@@ -11,7 +11,7 @@ from typing import ClassVar
 from blockwatt.base.isas import ISAS, Isa
 from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.linux.abi.layouts import Bits, Record, by_number
-from blockwatt.engine.linux.abi.signals import Action, AltStack, SignalInfo
+from blockwatt.engine.linux.abi.signals import Action, AltStack, Fault, SignalInfo
 from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.memory.space import Memory
 from blockwatt.engine.linux.memory.structs import layout
@@ -183,6 +183,14 @@ class Abi(ABC):
 
     def install_segments(self, memory: Memory, segments: dict[int, bytes]) -> None:  # noqa: B027
         """Called when a thread that has segments gets the processor."""
+
+    def untagged(self, address: int) -> int:
+        """Without the bits that the processor ignores."""
+        return address
+
+    def refine_fault(self, machine: Machine, memory: Memory, fault: Fault) -> Fault | None:
+        """Gives what Linux makes of it on this ISA: None if the thread just goes on."""
+        return fault
 
     @abstractmethod
     def enter_handler(self, machine: Machine, memory: Memory, delivery: Delivery) -> None:

@@ -11,7 +11,8 @@ from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.linux.abi import layouts
 from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Delivery, old_calls, write_registers
 from blockwatt.engine.linux.abi.generic import Generic32
-from blockwatt.engine.linux.abi.x86 import EFLAGS, FXSAVE, X86, registers_named
+from blockwatt.engine.linux.abi.x86 import X86, registers_named
+from blockwatt.engine.linux.abi.x86_floats import floats_address, restore_floats, save_floats
 from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.memory.space import Memory
 
@@ -20,8 +21,6 @@ _SAVED = registers_named("EDI ESI EBP ESP EBX EDX ECX EAX")
 _HANDLER_ARGUMENTS = registers_named("EAX EDX ECX")
 #: Segments, registers; trap, error, EIP, CS, flags, ESP, SS, FP state, old mask, CR2.
 _SIGCONTEXT = struct.Struct("<16s32s10I")
-#: The x87 state in `fsave` form comes before the `fxsave` image; only its control words are set.
-_FSAVE_SIZE = 112
 #: A frame without `siginfo` keeps room for FP state that is no longer stored there.
 _UNUSED_SIZE = 624
 _REALTIME_HEAD = 16 + SIGINFO_SIZE
@@ -50,6 +49,12 @@ class I386(X86, Generic32):
     call_registers = registers_named("EAX EBX ECX EDX ESI EDI EBP")
     result_register = x86.UC_X86_REG_EAX
     thread_register = x86.UC_X86_REG_GS
+    traced_registers = (
+        *registers_named("EBX ECX EDX ESI EDI EBP EAX DS ES FS GS"),
+        None,
+        *registers_named("EIP CS EFLAGS ESP SS"),
+    )
+    traced_floats = 0x46E62B7F
     call_variants = {"set_thread_area": "set_tls"} | old_calls(
         "getresuid getresgid getgroups setgroups chown lchown fchown sigsuspend mmap select"
     )
@@ -99,12 +104,12 @@ class I386(X86, Generic32):
 
     def enter_handler(self, machine: Machine, memory: Memory, delivery: Delivery) -> None:
         number, blocked = delivery.info.number, delivery.blocked
-        floats = ((delivery.top - FXSAVE.size) & -64) - _FSAVE_SIZE
+        floats = floats_address(delivery.top, 4)
         context = _SIGCONTEXT.pack(
             machine.dump_registers(_SEGMENTS, 4),
             machine.dump_registers(_SAVED, 4),
             *self.trap_and_error(delivery),
-            *(machine.pc, CODE32, machine.read_register(EFLAGS), machine.sp, DATA),
+            *(machine.pc, CODE32, self.saved_flags(machine, delivery), machine.sp, DATA),
             *(floats, blocked & 0xFFFFFFFF, delivery.info.fault_address or 0),
         )
         realtime = self.wants_info(delivery.action)
@@ -117,8 +122,7 @@ class I386(X86, Generic32):
         arguments = (number, address + 16, address + _REALTIME_HEAD) if realtime else (number,)
         restorer = self.return_address(delivery.action, _RT_SIGRETURN if realtime else _SIGRETURN)
         memory.write(address, self.pack(f"I{len(arguments)}I", restorer, *arguments) + body)
-        fxsave = self.save_floats(machine)
-        memory.pack(f"HxxHxx{_FSAVE_SIZE - 8}x512s", floats, *FXSAVE.unpack(fxsave)[:2], fxsave)
+        memory.write(floats, save_floats(machine, 4))
         write_registers(machine, _HANDLER_ARGUMENTS, (*arguments, 0, 0)[:3])
         self.jump_to_handler(machine, delivery, address)
 
@@ -131,8 +135,7 @@ class I386(X86, Generic32):
             (blocked,) = memory.unpack("Q", address + _SIGCONTEXT.size)
         else:
             blocked |= memory.unpack("I", address + _SIGCONTEXT.size + _UNUSED_SIZE)[0] << 32
-        if floats:
-            self.restore_floats(machine, memory.read(floats + _FSAVE_SIZE, FXSAVE.size))
+        restore_floats(machine, memory, floats, 4)
         machine.load_registers(_SAVED, 4, registers)
         machine.write_register(machine.pc_register, pc)
         self.set_flags(machine, flags)

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from blockwatt.engine.cpu.memory import WRITE
+from blockwatt.engine.cpu.stops import Trap
+
 SIG_DFL, SIG_IGN = 0, 1
 FIRST_REALTIME = 32
 SI_USER, SI_KERNEL, SI_TKILL = 0, 0x80, -6
@@ -12,14 +15,37 @@ def bit(number: int) -> int:
 
 
 @dataclass(frozen=True)
+class Fault:
+    """A trap of the processor, and the signal that Linux makes of it."""
+
+    trap: Trap
+    #: The number and the address that came with the stop; see `Reason`.
+    number: int
+    detail: int
+    #: The signal's name, `si_code` and `si_addr`.
+    signal: str
+    code: int
+    address: int
+
+
+@dataclass(frozen=True)
 class SignalInfo:
     number: int
     code: int = SI_KERNEL
     #: The union of `siginfo_t`, as the guest reads it.
     details: bytes = b""
-    #: Of a page fault, which a frame records outside the `siginfo_t` too.
-    fault_address: int | None = None
-    fault_was_write: bool = False
+    #: What raised it, of which a frame records more than the `siginfo_t` does.
+    fault: Fault | None = None
+
+    @property
+    def fault_address(self) -> int | None:
+        return self.fault.detail if self.fault and self.fault.trap is Trap.PAGE_FAULT else None
+
+    @property
+    def fault_was_write(self) -> bool:
+        return bool(
+            self.fault and self.fault.trap is Trap.PAGE_FAULT and self.fault.number == WRITE
+        )
 
 
 @dataclass(frozen=True)

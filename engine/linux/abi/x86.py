@@ -1,24 +1,21 @@
 """What i386 and x86-64 share, which is mostly the floating-point part of a signal frame."""
 
-import struct
+from dataclasses import replace
 
 from unicorn import x86_const as x86
 
 from blockwatt.engine.cpu.isas.cpuid import basic_features, cpuid
-from blockwatt.engine.cpu.isas.x86 import DEFAULT_MXCSR
 from blockwatt.engine.cpu.machine import Machine
+from blockwatt.engine.cpu.stops import Trap
 from blockwatt.engine.linux.abi import layouts
-from blockwatt.engine.linux.abi.base import Delivery, write_registers
+from blockwatt.engine.linux.abi.base import Delivery
 from blockwatt.engine.linux.abi.generic import AsmGeneric
+from blockwatt.engine.linux.abi.signals import Fault
+from blockwatt.engine.linux.abi.x86_floats import float_error, reset_floats
+from blockwatt.engine.linux.memory.space import Memory
 from blockwatt.engine.options import GuestOptions
 
 EFLAGS = x86.UC_X86_REG_EFLAGS
-FXSAVE = struct.Struct("<HHB19xII128s256s96x")
-_ST = tuple(range(x86.UC_X86_REG_ST0, x86.UC_X86_REG_ST7 + 1))
-_XMM = tuple(range(x86.UC_X86_REG_XMM0, x86.UC_X86_REG_XMM15 + 1))
-_CONTROL = (x86.UC_X86_REG_FPCW, x86.UC_X86_REG_FPSW, x86.UC_X86_REG_FPTAG, x86.UC_X86_REG_MXCSR)
-_DEFAULT_CONTROL = (0x37F, 0, 0xFFFF, DEFAULT_MXCSR)
-_EMPTY = 3
 #: The arithmetic flags and the direction flag.
 _EFLAGS_OF_USER, _EFLAGS_FIXED, _DIRECTION = 0xCD5, 0x202, 0x400
 _PAGE_FAULT, _BY_USER, _ON_WRITE = 14, 4, 2
@@ -63,27 +60,25 @@ class X86(AsmGeneric):
         }
 
     def trap_and_error(self, delivery: Delivery) -> tuple[int, int]:
-        if delivery.info.fault_address is None:
+        fault = delivery.info.fault
+        if fault is None:
             return 0, 0
-        return _PAGE_FAULT, _BY_USER | (_ON_WRITE if delivery.info.fault_was_write else 0)
+        if fault.trap is Trap.PAGE_FAULT:
+            return _PAGE_FAULT, _BY_USER | (_ON_WRITE if delivery.info.fault_was_write else 0)
+        return (6, 0) if fault.trap is Trap.ILLEGAL else (fault.number, fault.detail)
 
-    def save_floats(self, machine: Machine) -> bytes:
-        """As `fxsave` would."""
-        control, status, tags, mxcsr = machine.read_registers(_CONTROL)
-        in_use = sum(1 << i for i in range(8) if tags >> 2 * i & 3 != _EMPTY)
-        stack = machine.dump_registers(_ST, 16)
-        vectors = machine.dump_registers(_XMM[: 2 * self.word_size], 16)
-        return FXSAVE.pack(control, status, in_use, mxcsr, 0xFFFF, stack, vectors)
+    def saved_flags(self, machine: Machine, delivery: Delivery) -> int:
+        """The processor sets the resume flag at an instruction that will run again."""
+        repeats = delivery.info.fault and self.trap_and_error(delivery)[0] not in (1, 3, 4)
+        return machine.read_register(EFLAGS) | (1 << 16 if repeats else 0)
 
-    def restore_floats(self, machine: Machine, data: bytes) -> None:
-        control, status, in_use, mxcsr, _, stack, vectors = FXSAVE.unpack(data)
-        tags = sum(_EMPTY << 2 * i for i in range(8) if not in_use >> i & 1)
-        write_registers(machine, _CONTROL, (control, status, tags, mxcsr & 0xFFFF))
-        machine.load_registers(_ST, 16, stack)
-        machine.load_registers(_XMM[: 2 * self.word_size], 16, vectors)
+    def refine_fault(self, machine: Machine, memory: Memory, fault: Fault) -> Fault | None:
+        if fault.trap is Trap.FLOAT:
+            return replace(fault, code=float_error(machine, fault.number))
+        return replace(fault, code=2) if fault.trap is Trap.ILLEGAL else fault
 
     def jump_to_handler(self, machine: Machine, delivery: Delivery, frame: int) -> None:
-        write_registers(machine, _CONTROL, _DEFAULT_CONTROL)
+        reset_floats(machine, self.word_size)
         self.set_flags(machine, machine.read_register(EFLAGS) & ~_DIRECTION)
         machine.write_register(machine.sp_register, frame)
         machine.write_register(machine.pc_register, delivery.action.handler)

@@ -10,7 +10,8 @@ from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.linux.abi import layouts
 from blockwatt.engine.linux.abi.base import Delivery, write_registers
 from blockwatt.engine.linux.abi.generic import Generic64
-from blockwatt.engine.linux.abi.x86 import EFLAGS, FXSAVE, X86, registers_named
+from blockwatt.engine.linux.abi.x86 import X86, registers_named
+from blockwatt.engine.linux.abi.x86_floats import floats_address, restore_floats, save_floats
 from blockwatt.engine.linux.memory.space import Memory
 
 _FS, _GS = registers_named("FS_BASE GS_BASE")
@@ -28,6 +29,12 @@ class X86_64(X86, Generic64):
     call_registers = registers_named("RAX RDI RSI RDX R10 R8 R9")
     result_register = x86.UC_X86_REG_RAX
     thread_register = _FS
+    traced_registers = (
+        *registers_named("R15 R14 R13 R12 RBP RBX R11 R10 R9 R8 RAX RCX RDX RSI RDI"),
+        None,
+        *registers_named("RIP CS EFLAGS RSP SS FS_BASE GS_BASE DS ES FS GS"),
+    )
+    traced_floats = 2
     call_variants: ClassVar = {}
     clone_tls_first = False
     map_low = 0x40
@@ -51,12 +58,12 @@ class X86_64(X86, Generic64):
             super().arch_prctl(machine, memory, code, address)
 
     def enter_handler(self, machine: Machine, memory: Memory, delivery: Delivery) -> None:
-        floats = (delivery.top - FXSAVE.size) & -64
+        floats = floats_address(delivery.top, 8)
         trap, code = self.trap_and_error(delivery)
         context = _UCONTEXT.pack(
             delivery.alt_stack,
             machine.dump_registers(_SAVED, 8),
-            machine.read_register(EFLAGS),
+            self.saved_flags(machine, delivery),
             *(CODE64, DATA, code, trap, delivery.blocked, delivery.info.fault_address or 0, floats),
             delivery.blocked,
         )
@@ -64,7 +71,7 @@ class X86_64(X86, Generic64):
         frame = restorer + context + self.pack_info(delivery.info)
         address = ((floats - len(frame)) & -16) - 8
         memory.write(address, frame)
-        memory.write(floats, self.save_floats(machine))
+        memory.write(floats, save_floats(machine, 8))
         arguments = (delivery.info.number, address + 8 + _UCONTEXT.size, address + 8, 0)
         write_registers(machine, _HANDLER_ARGUMENTS, arguments)
         self.jump_to_handler(machine, delivery, address)
@@ -73,8 +80,7 @@ class X86_64(X86, Generic64):
         address = machine.sp
         fields = _UCONTEXT.unpack(memory.read(address, _UCONTEXT.size))
         _, registers, flags, *_, floats, blocked = fields
-        if floats:
-            self.restore_floats(machine, memory.read(floats, FXSAVE.size))
+        restore_floats(machine, memory, floats, 8)
         machine.load_registers(_SAVED, 8, registers)
         self.set_flags(machine, flags)
         return blocked, address + 16

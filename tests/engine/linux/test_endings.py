@@ -70,7 +70,7 @@ def test_a_signal_gives_the_hosts_exit_status_on_mips():
 def test_a_vex_instruction_is_refused(isa):
     run = misbehave(isa, "avx")
     assert (run.stdout, run.processes[100].signal) == (b"", "SIGILL")
-    assert "reached an AVX or BMI instruction" in run.notes[0]
+    assert "`vpaddd xmm0, xmm1, xmm2` at" in run.notes[0]
 
 
 @pytest.mark.parametrize("isa", ["aarch64", "mipsel"])

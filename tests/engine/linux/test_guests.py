@@ -41,7 +41,10 @@ def test_qemu_passes_the_part_that_knows_registers(isa):
 @by_isa
 @pytest.mark.parametrize("name", NAMES)
 def test_guest_passes(name, isa, tmp_path):
-    assert passing(name, isa, cwd=tmp_path).notes == []
+    notes = passing(name, isa, cwd=tmp_path).notes
+    # MIPS has no instruction that is meant to be illegal.
+    expected = ["`undecodable 3f 00 00 00`"] if (name, isa) == ("faults", "mipsel") else []
+    assert [note.partition(" at 0x")[0] for note in notes] == expected
 
 
 @by_isa

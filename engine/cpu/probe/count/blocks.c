@@ -20,18 +20,6 @@ static void *spare_counter(Listener *self)
     return &blocks->chunks->counters[blocks->chunks->used];
 }
 
-static void set_floor(Counter *counter, const Translation *translation, const uint8_t *code)
-{
-    uint64_t refused = lib.isa->find_refused(translation, code);
-    if (refused) {
-        counter->floor = ALWAYS_STOPS;
-        counter->refused_at = refused - translation->pc;
-    } else if (lib.isa->slots == DELAY_SLOTS && translation->starts[0].state) {
-        /* A signal cannot be taken between a branch and its delay slot. */
-        counter->floor = NEVER_STOPS;
-    }
-}
-
 static void on_translated(Listener *self, const Translation *translation, const Accesses *accesses)
 {
     Blocks *blocks = (Blocks *)self;
@@ -45,7 +33,9 @@ static void on_translated(Listener *self, const Translation *translation, const 
         pages_read(pages, translation->pc - 4, bytes, 4);
     if (!blocks->name(blocks->owner, translation, code, counter))
         blocks->core->budget = 0;
-    set_floor(counter, translation, code);
+    /* A signal cannot be taken between a branch and its delay slot. */
+    if (lib.isa->slots == DELAY_SLOTS && translation->starts[0].state)
+        counter->floor = NEVER_STOPS;
     counter_set_branch(counter, lib.isa->branch_of(translation, code));
     counter->context = NOT_COUNTED;
     counter->instructions = translation->instructions;

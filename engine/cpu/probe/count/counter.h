@@ -11,8 +11,7 @@
 /* Of code that runs while no contexts are kept. */
 #define UNKNOWN_CONTEXT (NO_ID - 2)
 
-/* Floors of a block that must not run, and of one that must not wait. */
-#define ALWAYS_STOPS INT64_MAX
+/* The floor of a block that must not wait. */
 #define NEVER_STOPS INT64_MIN
 
 typedef struct Counter {
@@ -22,8 +21,6 @@ typedef struct Counter {
     int64_t floor;
     uint32_t context;
     uint16_t instructions;
-    /* If it always stops: the offset of the instruction that is refused. */
-    uint16_t refused_at;
     uint8_t role;
     /* Not 0 if the call stack has to look at the step from this block to the next. */
     uint8_t ending;

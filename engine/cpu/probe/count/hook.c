@@ -69,8 +69,6 @@ STAGE(skim_and_count)
 
 STAGE(stop_before)
 {
-    if (counter->floor == ALWAYS_STOPS)
-        stop_now((Stop){REASON_VEX, 0, pc + counter->refused_at}, 0);
     stop_now((Stop){REASON_BUDGET}, 0);
 }
 

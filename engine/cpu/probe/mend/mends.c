@@ -1,7 +1,10 @@
 /* Which mends each ISA has. A family is a list that ends with an empty mend. */
 #include "mend.h"
 
+#include "x86/mends.h"
+
 #define MAX_FAMILIES 16
+#define X86_FAMILIES x86_encoding_mends
 
 /* Menders have their turns in this order. */
 static const struct {
@@ -10,9 +13,9 @@ static const struct {
 } ROWS[] = {
     {"aarch64", {}},
     {"arm", {}},
-    {"i386", {}},
+    {"i386", {X86_FAMILIES}},
     {"mipsel", {}},
-    {"x86_64", {}},
+    {"x86_64", {X86_FAMILIES}},
 };
 
 const Mend *mend_at(const char *isa, unsigned index)

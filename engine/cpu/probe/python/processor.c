@@ -48,6 +48,16 @@ FUNCTION(place_in_latest_block)
     Py_RETURN_NONE;
 }
 
+FUNCTION(latest_block)
+{
+    if (!probe->core.latest->translation)
+        Py_RETURN_NONE;
+    Translation translation;
+    translation_read(probe->core.latest->translation, &translation);
+    return Py_BuildValue("IK", lib.isa->mode_of(&translation),
+                         (Word)translation.starts[translation.instructions - 1].pc);
+}
+
 static int register_at(PyObject *ids, Py_ssize_t index)
 {
     return PyLong_AsLong(PyTuple_GetItem(ids, index));
@@ -137,5 +147,5 @@ PyMethodDef processor_functions[] = {
     ENTRY(run),            ENTRY(unhook),          ENTRY(executed),       ENTRY(read_register),
     ENTRY(write_register), ENTRY(read_registers),  ENTRY(dump_registers), ENTRY(load_registers),
     ENTRY(save_context),   ENTRY(restore_context), ENTRY(place_in_latest_block),
-    {NULL},
+    ENTRY(latest_block),   {NULL},
 };

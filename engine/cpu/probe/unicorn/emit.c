@@ -214,6 +214,15 @@ static bool calls_are_edited(void)
     return editor;
 }
 
+void emit_restate(uint64_t state)
+{
+    Operation *last = emitter.append(emitter.tcg, OP_call), *start = last;
+    while (start->opcode != OP_insn_start)
+        start = (Operation *)((char *)start->back - offsetof(Operation, next));
+    start->operands[1] = NUMBER(state);
+    emitter.remove(emitter.tcg, last);
+}
+
 void emit_end(void)
 {
     while (emitter.constant_count)

@@ -27,9 +27,8 @@ enum { BRANCH_CONDITIONAL = 1, BRANCH_CALL = 2, BRANCH_RETURN = 4, BRANCH_INDIRE
 /* A block's mode is its place among the ISA's `modes` in base/isas.py, above Thumb's IT state. */
 #define MODE_THUMB (1 << 8)
 
-/* Each is given a block's code, and may read the 4 bytes before it too. */
+/* It is given a block's code, and may read the 4 bytes before it too. */
 typedef uint8_t BranchOf(const Translation *translation, const uint8_t *code);
-typedef uint64_t FindRefused(const Translation *translation, const uint8_t *code);
 
 typedef uint32_t ModeOf(const Translation *translation);
 typedef uint64_t ResumeAddress(uint64_t pc);
@@ -72,7 +71,6 @@ typedef enum { FLOATS_UNAIDED = 1, FLOATS_PLAIN, FLOATS_PLAIN_AND_FUSED } Floats
     FIELD(Floats, floats)                  /* which arithmetic floats.c shortens */                \
     FIELD(ModeOf *, mode_of)                                                                       \
     FIELD(BranchOf *, branch_of)                                                                   \
-    FIELD(FindRefused *, find_refused)     /* an instruction that Unicorn gets wrong, or 0 */      \
     FIELD(ResumeAddress *, resume_address) /* PC as `uc_emu_start` takes it */                     \
     FIELD(WorkAround *, work_around)       /* called once, when attaching */                       \
     FIELD(const Sample *, samples)         /* one for each mode, then an empty one */
@@ -93,4 +91,3 @@ ModeOf arm_mode;
 BranchOf arm_branch, aarch64_branch, mips_branch, x86_branch;
 ResumeAddress arm_resume_address;
 WorkAround mips_work_around, x86_work_around;
-FindRefused x86_find_vex;

@@ -6,11 +6,6 @@ static uint32_t one_mode(const Translation *translation)
     return 0;
 }
 
-static uint64_t none_refused(const Translation *translation, const uint8_t *code)
-{
-    return 0;
-}
-
 static uint64_t plain_pc(uint64_t pc)
 {
     return pc;
@@ -37,7 +32,6 @@ static const Isa isas[] = {
         .floats = FLOATS_PLAIN_AND_FUSED,
         .mode_of = arm_mode,
         .branch_of = arm_branch,
-        .find_refused = none_refused,
         .resume_address = arm_resume_address,
         .work_around = no_work_around,
         .samples = (const Sample[]){
@@ -67,7 +61,6 @@ static const Isa isas[] = {
         .floats = FLOATS_PLAIN_AND_FUSED,
         .mode_of = one_mode,
         .branch_of = aarch64_branch,
-        .find_refused = none_refused,
         .resume_address = plain_pc,
         .work_around = no_work_around,
         /* ldursh w0, [sp, #-4]; str w0, [sp]; br x0 */
@@ -93,7 +86,6 @@ static const Isa isas[] = {
         .floats = FLOATS_UNAIDED,
         .mode_of = one_mode,
         .branch_of = mips_branch,
-        .find_refused = none_refused,
         .resume_address = plain_pc,
         .work_around = mips_work_around,
         /* lh v0, -4(sp); jr v0; sw v0, 0(sp) */
@@ -117,7 +109,6 @@ static const Isa isas[] = {
         .floats = FLOATS_PLAIN,
         .mode_of = one_mode,
         .branch_of = x86_branch,
-        .find_refused = x86_find_vex,
         .resume_address = plain_pc,
         .work_around = x86_work_around,
         /* movsx eax, word [esp - 4]; mov [esp], eax; jmp eax */
@@ -141,7 +132,6 @@ static const Isa isas[] = {
         .floats = FLOATS_PLAIN,
         .mode_of = one_mode,
         .branch_of = x86_branch,
-        .find_refused = x86_find_vex,
         .resume_address = plain_pc,
         .work_around = x86_work_around,
         /* movsx eax, word [rsp - 4]; mov [rsp], eax; jmp rax */

@@ -39,25 +39,29 @@ static void on_x86_block_rewritten(void *cpu)
     stop_now((Stop){REASON_RESTART}, 0);
 }
 
+/* QEMU takes a second fault for a double fault, and keeps the error code to itself. */
+static void on_x86_fault(void *env, int vector, unsigned error_code, uintptr_t host_pc)
+{
+    stop_now((Stop){REASON_EXCEPTION, vector, error_code}, host_pc);
+}
+
+static void on_x86_fault_without_code(void *env, int vector, uintptr_t host_pc)
+{
+    on_x86_fault(env, vector, 0, host_pc);
+}
+
+static void on_x86_exception(void *env, int vector)
+{
+    on_x86_fault(env, vector, 0, 0);
+}
+
 void x86_work_around(void)
 {
     uc_hook hook;
+    library_redirect("raise_exception_err_ra", on_x86_fault);
+    library_redirect("raise_exception_ra", on_x86_fault_without_code);
+    library_redirect("raise_exception", on_x86_exception);
     library_redirect("cpu_loop_exit_noexc", on_x86_block_rewritten);
     if (lib.hook_add(lib.uc, &hook, UC_HOOK_INSN, on_x86_syscall, NULL, 1, 0, UC_X86_INS_SYSCALL))
         library_refuse("it has no hook for `syscall`");
-}
-
-/* Unicorn runs many VEX-coded instructions as their SSE forms, with wrong results. */
-uint64_t x86_find_vex(const Translation *translation, const uint8_t *code)
-{
-    /* In 32-bit code the same bytes begin `les` and `lds`, which take a memory operand. */
-    uint8_t least_second = lib.isa->register_bits == 32 ? 0xc0 : 0;
-    for (int i = 0; i < translation->instructions; i++) {
-        size_t at = translation->starts[i].pc - translation->pc;
-        while (at < translation->size && (code[at] == 0x64 || code[at] == 0x65 || code[at] == 0x67))
-            at++;
-        if (at + 1 < translation->size && (code[at] & 0xfe) == 0xc4 && code[at + 1] >= least_second)
-            return translation->starts[i].pc;
-    }
-    return 0;
 }

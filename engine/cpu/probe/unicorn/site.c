@@ -112,7 +112,9 @@ void site_translate_as(Site *site, const void *code, unsigned size, unsigned len
 {
     StandIn outer = sites.stand_in;
     sites.stand_in = (StandIn){code, site->pc, size};
-    site_translate(site);
+    Site other = *site;
+    other.is_decoded = false;
+    site_translate(&other);
     sites.stand_in = outer;
     SET_FIELD(next, site->pc + length);
 }

@@ -13,6 +13,9 @@ typedef struct {
     void *env, *context;
     /* The mender whose turn is next. */
     unsigned turn;
+    /* Where an ISA's mends keep the decoded instruction for each other. */
+    bool is_decoded;
+    uint64_t decoded[10];
 } Site;
 
 /* Gives whether it has translated the instruction. If not, it may have emitted code that runs
