@@ -4,7 +4,6 @@ A file keeps its frames after its last mapping goes, so the next process to run 
 translated already.
 """
 
-import fcntl
 import os
 import time
 from dataclasses import dataclass, field
@@ -18,6 +17,7 @@ from blockwatt.engine.cpu.memory import (
     map_window,
 )
 from blockwatt.engine.linux.common.errors import LimitReached
+from blockwatt.engine.linux.common.hostfds import HostFd
 
 #: Physical addresses of 32-bit guests must stay below 4 GiB, of which half is kept in reserve.
 _ARENA_BYTES_32 = 2 << 30
@@ -32,7 +32,7 @@ _RACY_NS = 20_000_000
 
 @dataclass(eq=False)
 class HostFile:
-    fd: int
+    descriptor: HostFd
     device: int
     inode: int
     writable: bool
@@ -42,6 +42,10 @@ class HostFile:
     windows: dict[int, int] = field(default_factory=dict)
     #: Regions that map it, in all processes.
     users: int = 0
+
+    @property
+    def fd(self) -> int:
+        return self.descriptor.fd
 
 
 @dataclass(frozen=True)
@@ -80,8 +84,7 @@ class PhysicalMemory:
         key = status.st_dev, status.st_ino
         file = self._files.get(key)
         if file is None:
-            fd = fcntl.fcntl(host_fd, fcntl.F_DUPFD_CLOEXEC, 3)
-            file = self._files[key] = HostFile(fd, *key, writable)
+            file = self._files[key] = HostFile(HostFd(os.dup(host_fd)), *key, writable)
             self._idle[file] = None
         elif writable and not file.writable:
             os.dup2(host_fd, file.fd, inheritable=False)
@@ -146,5 +149,5 @@ class PhysicalMemory:
         for frame in file.windows.values():
             free_window(frame)
         file.windows.clear()
-        os.close(file.fd)
+        file.descriptor.close()
         del self._files[file.device, file.inode], self._idle[file]
