@@ -80,7 +80,7 @@ MUTATIONS = [
     ("arm", "memory/pages.c", "(lib.uc, physical, physical + part)", "(lib.uc, 0, 1)", "when it"),
     ("arm", "unicorn/floats.c", "tininess, rounding", "rounding, tininess", STATUS),
     ("arm", "unicorn/floats.c", "uint8_t flags;", "uint8_t other, flags;", STATUS),
-    ("i386", "unicorn/floats.c", "results, flushes_inputs", "inputs, flushes_results", STATUS),
+    ("arm", "unicorn/floats.c", "results, flushes_inputs", "inputs, flushes_results", STATUS),
     ("arm", "unicorn/floats.c", "NEAREST = 0", "NEAREST = 2", STATUS),
     ("arm", "unicorn/floats.c", "NEAREST = 0", "NEAREST = 4", STATUS),
     ("arm", "unicorn/floats.c", "INEXACT = 32", "INEXACT = 16", STATUS),

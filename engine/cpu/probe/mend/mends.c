@@ -1,10 +1,11 @@
 /* Which mends each ISA has. A family is a list that ends with an empty mend. */
 #include "mend.h"
 
+#include "sse/family.h"
 #include "x86/mends.h"
 
 #define MAX_FAMILIES 16
-#define X86_FAMILIES x86_encoding_mends
+#define X86_FAMILIES x86_encoding_mends, sse_mends
 
 /* Menders have their turns in this order. */
 static const struct {

@@ -104,10 +104,8 @@ void floats_install(void)
     REDIRECT(float64_sub);
     REDIRECT(float64_mul);
     REDIRECT(float64_div);
-    if (lib.isa->floats == FLOATS_PLAIN_AND_FUSED) {
-        REDIRECT(float32_muladd);
-        REDIRECT(float64_muladd);
-    }
+    REDIRECT(float32_muladd);
+    REDIRECT(float64_muladd);
     if (library_is_fit())
         library_expect(status_is_as_declared(), "the layout of float_status");
 }

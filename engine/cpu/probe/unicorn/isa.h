@@ -49,7 +49,7 @@ typedef struct {
 /* No value of a field is 0, so that a field left out shows. */
 typedef enum { LINKS_IN_REGISTER = 1, LINKS_ON_STACK } Link;
 typedef enum { NO_DELAY_SLOTS = 1, DELAY_SLOTS } Slots;
-typedef enum { FLOATS_UNAIDED = 1, FLOATS_PLAIN, FLOATS_PLAIN_AND_FUSED } Floats;
+typedef enum { FLOATS_UNAIDED = 1, FLOATS_AIDED } Floats;
 /* In place of an argument's register: it follows the return address. */
 #define ON_STACK (-1)
 
