@@ -6,6 +6,8 @@ import gc
 import os
 import sys
 
+from blockwatt.engine.ulimits import spare_address_space
+
 
 def python_command(module: str, *arguments: object) -> list[str]:
     """Calls `module.main(*arguments)`, with the arguments as text.
@@ -37,4 +39,5 @@ def tune_own_process() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # Modules and blocks are many objects and no garbage, yet each collection scans them.
     gc.set_threshold(100_000)
+    spare_address_space()
     atexit.register(gc.freeze)

@@ -13,6 +13,7 @@ from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.memory import EXECUTE, PAGE_SIZE, READ, WRITE, PageTable
 from blockwatt.engine.cpu.stops import Reason, Trap
 from blockwatt.engine.options import GuestOptions
+from blockwatt.engine.ulimits import translation_bytes
 
 
 def _refusal(reason: str) -> BlockwattError:
@@ -33,7 +34,6 @@ Context = bytearray
 BOOT_PAGE = 0x4000
 #: A word in the boot page whose address is easy to find in a saved context.
 BOOT_WORD = BOOT_PAGE + 0xAB8
-_TRANSLATION_BUFFER_BYTES = 512 << 20
 _TRAPS: dict[int, Trap] = {
     Reason.BUDGET: Trap.NONE,
     Reason.PAGE_FAULT: Trap.PAGE_FAULT,
@@ -91,7 +91,7 @@ class Machine(ABC):
 
     def configure(self) -> None:
         """Make the settings that must come before the processor's first use."""
-        self.unicorn.ctl_set_tcg_buffer_size(_TRANSLATION_BUFFER_BYTES)
+        self.unicorn.ctl_set_tcg_buffer_size(translation_bytes())
 
     def _attach(self, options: GuestOptions, frames: int, limit: int) -> tuple[int, int]:
         library = os.fspath(uclib._name), self.unicorn._uch.value or 0, self.isa
@@ -105,7 +105,7 @@ class Machine(ABC):
         except MemoryError:
             raise BlockwattError(
                 f"the host refused {frames * PAGE_SIZE >> 20} MiB of address space; "
-                "lower --memory-limit or raise `ulimit -v`"
+                "lower --memory-limit"
             ) from None
 
     @abstractmethod

@@ -24,6 +24,7 @@ from blockwatt.engine.live.request import Request
 from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.protocol import Failed, FileUsed, Note, Started
 from blockwatt.engine.store.types import Pricing, RunState, RunStatus
+from blockwatt.engine.ulimits import check_room
 
 if TYPE_CHECKING:
     from blockwatt.engine.live.fitting import Choice
@@ -71,6 +72,7 @@ def record(
     """
     if not request.guest.argv:
         raise BlockwattError("name a program to run")
+    check_room()
     with contextlib.ExitStack() as cleanup:
         emulator = EmulatorProcess(stdin, stdout, stderr, request.guest.passed_fds)
         cleanup.callback(emulator.close)

@@ -4,6 +4,7 @@ A file keeps its frames after its last mapping goes, so the next process to run 
 translated already.
 """
 
+import errno
 import os
 import time
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from blockwatt.engine.cpu.memory import (
 )
 from blockwatt.engine.linux.common.errors import LimitReached
 from blockwatt.engine.linux.common.hostfds import HostFd
+from blockwatt.engine.ulimits import most_arena_bytes, tightest_limit
 
 #: Physical addresses of 32-bit guests must stay below 4 GiB, of which half is kept in reserve.
 _ARENA_BYTES_32 = 2 << 30
@@ -61,10 +63,13 @@ class PhysicalMemory:
     def __init__(self, word_size: int, limit_bytes: int | None) -> None:
         if word_size == 4:
             self.limit_bytes = min(limit_bytes or _ARENA_BYTES_32, _ARENA_BYTES_32)
-            self.arena_bytes = _ARENA_BYTES_32
+            arena_bytes = _ARENA_BYTES_32
         else:
             self.limit_bytes = min(limit_bytes or _DEFAULT_LIMIT_64, _MAX_LIMIT_64)
-            self.arena_bytes = -(-self.limit_bytes // WINDOW_SIZE) * WINDOW_SIZE + _FILE_BYTES_64
+            arena_bytes = -(-self.limit_bytes // WINDOW_SIZE) * WINDOW_SIZE + _FILE_BYTES_64
+        # The limit stays, so that guests are told the same and count the same on any host.
+        self.arena_bytes = min(arena_bytes, most_arena_bytes())
+        self._is_confined = self.arena_bytes < arena_bytes
         self._files: dict[tuple[int, int], HostFile] = {}
         self._idle: dict[HostFile, None] = {}
 
@@ -73,6 +78,11 @@ class PhysicalMemory:
         return frames_in_use() * PAGE_SIZE
 
     def exhausted(self) -> LimitReached:
+        if self._is_confined and self.used_bytes < self.limit_bytes:
+            return LimitReached(
+                f"the guests' memory and mapped files took all the {self.arena_bytes >> 20} MiB "
+                f"that `{tightest_limit()[1]}` leaves them"
+            )
         return LimitReached(
             f"the guests reached the limit of {self.limit_bytes >> 20} MiB of memory "
             "(--memory-limit; at most 2 GiB for 32-bit guests)"
@@ -140,6 +150,8 @@ class PhysicalMemory:
                 return map_window(0, file.fd, index * WINDOW_SIZE, file.writable)
             except OSError as problem:
                 if not self._idle:
+                    if self._is_confined and problem.errno == errno.ENOMEM:
+                        raise self.exhausted() from None
                     raise LimitReached(
                         f"the guests' mapped files could not be held: {problem.strerror}"
                     ) from None
