@@ -3,9 +3,10 @@
 
 #include "sse/family.h"
 #include "x86/mends.h"
+#include "x87/mends.h"
 
 #define MAX_FAMILIES 16
-#define X86_FAMILIES x86_encoding_mends, sse_mends
+#define X86_FAMILIES x86_encoding_mends, x87_mends, sse_mends
 
 /* Menders have their turns in this order. */
 static const struct {

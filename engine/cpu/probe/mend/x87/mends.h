@@ -1,0 +1,4 @@
+#pragma once
+#include "../mend.h"
+
+GLOBAL const Mend x87_mends[];
