@@ -44,6 +44,9 @@ def unhook() -> None:
 def executed() -> int:
     """Inside a hook: the instructions counted since `run` began."""
 
+def latest_block() -> tuple[int, int] | None:
+    """Its mode, as a namer gets it, and the PC of its last instruction."""
+
 def place_in_latest_block(pc: int, /) -> tuple[int, int, int] | None:
     """If the block that ran last has an instruction at `pc`: the block's id, the instructions
     before that one, and QEMU's word of state for it."""

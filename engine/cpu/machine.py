@@ -59,7 +59,7 @@ class Machine(ABC):
     run = staticmethod(_probe.run)
     flush_tlb = staticmethod(_probe.flush_tlb)
     place_in_latest_block = staticmethod(_probe.place_in_latest_block)
-    latest_block = staticmethod(_probe.latest_block)  # type: ignore[attr-defined]
+    latest_block = staticmethod(_probe.latest_block)
     read_register = staticmethod(_probe.read_register)
     write_register = staticmethod(_probe.write_register)
     read_registers = staticmethod(_probe.read_registers)

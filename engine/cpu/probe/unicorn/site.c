@@ -132,9 +132,14 @@ void site_stop(Site *site, Stop stop, unsigned length)
     SET_FIELD(ending, DOES_NOT_RETURN);
 }
 
+bool site_block_goes_on(const Site *site)
+{
+    return FIELD(ending) == GOES_ON;
+}
+
 void site_end_block(Site *site)
 {
-    if (FIELD(ending) == GOES_ON)
+    if (site_block_goes_on(site))
         SET_FIELD(ending, ENDS_BLOCK);
 }
 

@@ -45,6 +45,8 @@ void site_stop(Site *site, Stop stop, unsigned length);
 
 /* No further instruction joins the block. */
 void site_end_block(Site *site);
+/* Whether one may, after what has been translated. */
+bool site_block_goes_on(const Site *site);
 
 /* For translator.c. */
 void site_install(void);
