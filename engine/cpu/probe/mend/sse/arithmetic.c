@@ -6,40 +6,47 @@
 
 #include <math.h>
 
-INLINE bool is_no_denormal(Format format, uint64_t number)
+/* Infinities and NaNs show in the result. */
+INLINE bool is_ordinary(Format format, uint64_t a, uint64_t b, uint64_t result, bool zero_is_exact)
 {
-    return exponent_field(format, number) || is_zero(format, number);
+    return !is_denormal(format, a) && !is_denormal(format, b) &&
+           (likely(is_plain(format, result)) || (is_zero(format, result) && zero_is_exact));
 }
 
-/* Infinities and NaNs show in the result. */
-INLINE bool will_do(Calculation c, uint64_t a, uint64_t b, uint64_t result, bool zero_is_exact)
+/* Taking the larger term from the sum is exact, and so shows what was lost. The sign of a zero
+ * depends on the rounding mode.
+ */
+INLINE bool sum_is_exact(Calculation c, uint64_t a, uint64_t b, uint64_t sum)
 {
-    return host_may_round(c) && is_no_denormal(c.format, a) && is_no_denormal(c.format, b) &&
-           (is_plain(c.format, result) || (is_zero(c.format, result) && zero_is_exact));
+    return !(c.control & ROUNDING) && HOST_SAYS(c.format, HOST_GIVES(c.format, sum, -, a), ==, b) &&
+           HOST_SAYS(c.format, HOST_GIVES(c.format, sum, -, b), ==, a);
 }
 
 INLINE bool host_add(Calculation c, uint64_t a, uint64_t b, uint64_t *result)
 {
     *result = HOST_GIVES(c.format, a, +, b);
-    return will_do(c, a, b, *result, true);
+    return is_ordinary(c.format, a, b, *result, true) &&
+           (likely(host_may_round(c)) || sum_is_exact(c, a, b, *result));
 }
 
 INLINE bool host_subtract(Calculation c, uint64_t a, uint64_t b, uint64_t *result)
 {
-    *result = HOST_GIVES(c.format, a, -, b);
-    return will_do(c, a, b, *result, true);
+    return host_add(c, a, b ^ sign_bit(c.format), result);
 }
 
 INLINE bool host_multiply(Calculation c, uint64_t a, uint64_t b, uint64_t *result)
 {
+    /* The product of two numbers with half of their digits is exact. */
+    const uint64_t lower_half = (2ull << fraction_bits(c.format) / 2) - 1;
     *result = HOST_GIVES(c.format, a, *, b);
-    return will_do(c, a, b, *result, is_zero(c.format, a) || is_zero(c.format, b));
+    return is_ordinary(c.format, a, b, *result, is_zero(c.format, a) || is_zero(c.format, b)) &&
+           (likely(host_may_round(c)) || !((a | b) & lower_half));
 }
 
 INLINE bool host_divide(Calculation c, uint64_t a, uint64_t b, uint64_t *result)
 {
     *result = HOST_GIVES(c.format, a, /, b);
-    return will_do(c, a, b, *result, is_zero(c.format, a));
+    return is_ordinary(c.format, a, b, *result, is_zero(c.format, a)) && host_may_round(c);
 }
 
 INLINE bool host_root(Calculation c, uint64_t a, uint64_t b, uint64_t *result)
@@ -78,7 +85,7 @@ INLINE void pair_up(X86State *state, void *results, const void *numbers, Format 
         set_lane(even, format, i, get_lane(numbers, format, 2 * i));
         set_lane(odd, format, i, get_lane(numbers, format, 2 * i + 1));
     }
-    lanes_apply(state, even, odd, calculation(state, format, count / 2), shortcut, operation);
+    lanes_apply(state, even, odd, lanes_of(format, count / 2), shortcut, operation);
     memcpy(results, even, count / 2 * format / 8);
 }
 
@@ -108,8 +115,7 @@ INLINE void dot_product(X86State *state, XmmRegister *destination, const XmmRegi
         set_lane(terms, format, i, counts ? get_lane(destination, format, i) : 0);
         set_lane(factors, format, i, counts ? get_lane(source, format, i) : 0);
     }
-    lanes_apply(state, terms, factors, calculation(state, format, lanes), host_multiply,
-                number_multiply);
+    lanes_apply(state, terms, factors, lanes_of(format, lanes), host_multiply, number_multiply);
     if (format == SINGLE)
         pair_up(state, terms, terms, format, 4, host_add, number_add);
     pair_up(state, terms, terms, format, 2, host_add, number_add);
@@ -117,12 +123,14 @@ INLINE void dot_product(X86State *state, XmmRegister *destination, const XmmRegi
         set_lane(destination, format, i, choice >> i & 1 ? get_lane(terms, format, 0) : 0);
 }
 
-static void dpps_xmm(X86State *state, XmmRegister *destination, XmmRegister *source, unsigned choice)
+static void dpps_xmm(X86State *state, XmmRegister *destination, const XmmRegister *source,
+                     unsigned choice)
 {
     dot_product(state, destination, source, choice, SINGLE);
 }
 
-static void dppd_xmm(X86State *state, XmmRegister *destination, XmmRegister *source, unsigned choice)
+static void dppd_xmm(X86State *state, XmmRegister *destination, const XmmRegister *source,
+                     unsigned choice)
 {
     dot_product(state, destination, source, choice, DOUBLE);
 }

@@ -82,7 +82,7 @@ static uint64_t quiet_flags(Calculation *c, uint64_t a, uint64_t b)
     static void name(X86State *state, const XmmRegister *first, const XmmRegister *second)         \
     {                                                                                              \
         uint64_t lane = get_lane(first, format, 0);                                                \
-        lanes_apply(state, &lane, second, calculation(state, format, 1), host_flags, operation);   \
+        lanes_apply(state, &lane, second, lanes_of(format, 1), host_flags, operation);             \
         state->flags_source = lane;                                                                \
     }
 

@@ -7,17 +7,6 @@ INLINE double as_double(Format format, uint64_t number)
     return format == SINGLE ? as_single(number) : AS(double, number);
 }
 
-INLINE Calculation conversion(const X86State *state, int from, int to, int lanes)
-{
-    return (Calculation){from, to, lanes, .control = state->mxcsr};
-}
-
-INLINE Calculation rounded(Calculation c, Rounding rounding)
-{
-    c.control = (c.control & ~ROUNDING) | rounding << ROUNDING_SHIFT;
-    return c;
-}
-
 INLINE bool host_convert(Calculation c, uint64_t a, uint64_t b, uint64_t *result)
 {
     if (c.format == SINGLE) {
@@ -32,7 +21,8 @@ INLINE bool host_from_integer(Calculation c, uint64_t a, uint64_t b, uint64_t *r
 {
     int64_t integer = c.format == 32 ? (int32_t)b : (int64_t)b;
     int64_t exact = 2 * least_normal(c.result_format);
-    *result = c.result_format == SINGLE ? AS(uint32_t, (float)integer) : AS(uint64_t, (double)integer);
+    *result = c.result_format == SINGLE ? AS(uint32_t, (float)integer)
+                                        : AS(uint64_t, (double)integer);
     return (-exact <= integer && integer <= exact) || host_may_round(c);
 }
 
@@ -46,11 +36,12 @@ INLINE bool host_to_integer(Calculation c, uint64_t a, uint64_t b, uint64_t *res
     return (truncates && ignores_inexact(c)) || (double)whole == as_double(c.format, b);
 }
 
-/* A kind of conversion: its shortcut and its operation, and what it makes of the rounding mode. */
-#define FLOATS(c) c, host_convert, number_convert
-#define FROM_INTEGER(c) c, host_from_integer, number_from_integer
-#define TO_INTEGER(c) c, host_to_integer, number_to_integer
-#define TRUNCATION(c) TO_INTEGER(rounded(c, TOWARD_ZERO))
+/* A kind of conversion gives the last arguments of `lanes_apply`. */
+#define ROUNDED(from, to, lanes) (Shape){from, to, lanes, AS_MXCSR_SAYS}
+#define FLOATS(...) ROUNDED(__VA_ARGS__), host_convert, number_convert
+#define FROM_INTEGER(...) ROUNDED(__VA_ARGS__), host_from_integer, number_from_integer
+#define TO_INTEGER(...) ROUNDED(__VA_ARGS__), host_to_integer, number_to_integer
+#define TRUNCATION(...) (Shape){__VA_ARGS__, TOWARD_ZERO}, host_to_integer, number_to_integer
 
 /* The name, the kind, the widths from and to, the lanes, and whether the upper half is cleared. */
 #define OF_REGISTERS(EACH)                                                                         \
@@ -84,7 +75,7 @@ INLINE bool host_to_integer(Calculation c, uint64_t a, uint64_t b, uint64_t *res
 #define DEFINE_OF_REGISTERS(name, KIND, from, to, lanes, clears)                                   \
     static void name(X86State *state, void *destination, const void *source)                       \
     {                                                                                              \
-        lanes_apply(state, destination, source, KIND(conversion(state, from, to, lanes)));         \
+        lanes_apply(state, destination, source, KIND(from, to, lanes));                            \
         if (clears)                                                                                \
             set_lane(destination, DOUBLE, 1, 0);                                                   \
     }
@@ -92,14 +83,14 @@ INLINE bool host_to_integer(Calculation c, uint64_t a, uint64_t b, uint64_t *res
 #define DEFINE_FROM_GENERAL(name, from, to)                                                        \
     static void name(X86State *state, XmmRegister *destination, uint##from##_t integer)            \
     {                                                                                              \
-        lanes_apply(state, destination, &integer, FROM_INTEGER(conversion(state, from, to, 1)));   \
+        lanes_apply(state, destination, &integer, FROM_INTEGER(from, to, 1));                      \
     }
 
 #define DEFINE_TO_GENERAL(name, KIND, from, to)                                                    \
     static uint##to##_t name(X86State *state, const XmmRegister *source)                           \
     {                                                                                              \
         uint##to##_t integer = 0;                                                                  \
-        lanes_apply(state, &integer, source, KIND(conversion(state, from, to, 1)));                \
+        lanes_apply(state, &integer, source, KIND(from, to, 1));                                   \
         return integer;                                                                            \
     }
 
@@ -120,8 +111,8 @@ static uint64_t round_quietly(Calculation *c, uint64_t a, uint64_t b)
 #define ROUND(name, format, lanes)                                                                 \
     static void name(X86State *state, void *destination, const void *source, unsigned how)         \
     {                                                                                              \
-        Calculation c = calculation(state, format, lanes);                                         \
-        lanes_calculate(state, destination, source, how & ROUNDS_AS_MXCSR ? c : rounded(c, how & 3), \
+        Rounding rounding = how & ROUNDS_AS_MXCSR ? AS_MXCSR_SAYS : how & 3;                       \
+        lanes_calculate(state, destination, source, (Shape){format, format, lanes, rounding},      \
                         how & HIDES_INEXACT ? round_quietly : number_round, HOST_PC);              \
     }
 

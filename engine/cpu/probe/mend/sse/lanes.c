@@ -16,17 +16,18 @@ INLINE uint64_t get_either(const void *vector, Format format, int lane)
     return format == SINGLE ? get_lane(vector, SINGLE, lane) : get_lane(vector, DOUBLE, lane);
 }
 
-void lanes_calculate(X86State *state, void *destination, const void *source, Calculation c,
+void lanes_calculate(X86State *state, void *destination, const void *source, Shape shape,
                      Operation *operation, uintptr_t host_pc)
 {
     uint64_t results[MAX_LANES];
-    for (int i = 0; i < c.lanes; i++) {
+    Calculation c = calculation(state, shape, 0);
+    for (int i = 0; i < shape.lanes; i++) {
         c.lane = i;
         results[i] = operation(&c, get_either(destination, c.result_format, i),
                                get_either(source, c.format, i));
     }
     report(state, c.raised, host_pc);
-    for (int i = 0; i < c.lanes; i++) {
+    for (int i = 0; i < shape.lanes; i++) {
         if (c.result_format == SINGLE)
             set_lane(destination, SINGLE, i, results[i]);
         else

@@ -7,6 +7,7 @@
 #include "numbers.h"
 
 #define MAX_LANES 4
+#define likely(condition) __builtin_expect(!!(condition), 1)
 #define EACH_LANE(i, count) _Pragma("GCC unroll 4") for (int i = 0; i < (count); i++)
 
 INLINE uint64_t get_lane(const void *vector, Format format, int lane)
@@ -51,7 +52,8 @@ INLINE bool is_plain(Format format, uint64_t number)
 
 INLINE bool is_normal_or_zero(Format format, uint64_t number)
 {
-    return exponent_field(format, number) - 1 < 2u * bias(format) || is_zero(format, number);
+    bool is_normal = exponent_field(format, number) - 1 < 2u * bias(format);
+    return likely(is_normal) || is_zero(format, number);
 }
 
 /* Once the flag is set and masked, nobody can tell whether a result is exact. */
@@ -67,42 +69,53 @@ INLINE bool host_may_round(Calculation c)
     return (c.control & (both | ROUNDING)) == both;
 }
 
-INLINE Calculation calculation(const X86State *state, Format format, int lanes)
+/* What an instruction's bytes say of its calculation. */
+typedef struct {
+    uint8_t format, result_format, lanes, rounding;
+} Shape;
+
+INLINE Shape lanes_of(Format format, int lanes)
 {
-    return (Calculation){format, format, lanes, .control = state->mxcsr};
+    return (Shape){format, format, lanes, AS_MXCSR_SAYS};
+}
+
+INLINE Calculation calculation(const X86State *state, Shape shape, int lane)
+{
+    uint32_t control = state->mxcsr;
+    if (shape.rounding != AS_MXCSR_SAYS)
+        control = (control & ~ROUNDING) | shape.rounding << ROUNDING_SHIFT;
+    return (Calculation){shape.format, shape.result_format, lane, control};
 }
 
 /* Gives false unless the host has the operation's result, and no flag is to be set. */
 typedef bool Shortcut(Calculation, uint64_t a, uint64_t b, uint64_t *result);
 
 /* An unmasked exception stops the guest at `host_pc`, with the destination as it was. */
-void lanes_calculate(X86State *, void *destination, const void *source, Calculation, Operation *,
+void lanes_calculate(X86State *, void *destination, const void *source, Shape, Operation *,
                      uintptr_t host_pc);
 
 /* For QEMU's helpers alone: it must be inlined into the function that generated code calls. */
-INLINE void lanes_apply(X86State *state, void *destination, const void *source, Calculation c,
+INLINE void lanes_apply(X86State *state, void *destination, const void *source, Shape shape,
                         Shortcut *shortcut, Operation *operation)
 {
     uint64_t results[MAX_LANES];
-    EACH_LANE(i, c.lanes) {
-        Calculation one = c;
-        one.lane = i;
-        uint64_t a = get_lane(destination, c.result_format, i), b = get_lane(source, c.format, i);
-        if (unlikely(!shortcut(one, a, b, &results[i]))) {
-            lanes_calculate(state, destination, source, c, operation, HOST_PC);
+    EACH_LANE(i, shape.lanes) {
+        uint64_t a = get_lane(destination, shape.result_format, i);
+        uint64_t b = get_lane(source, shape.format, i);
+        if (unlikely(!shortcut(calculation(state, shape, i), a, b, &results[i]))) {
+            lanes_calculate(state, destination, source, shape, operation, HOST_PC);
             return;
         }
     }
-    EACH_LANE(i, c.lanes)
-        set_lane(destination, c.result_format, i, results[i]);
+    EACH_LANE(i, shape.lanes)
+        set_lane(destination, shape.result_format, i, results[i]);
 }
 
 /* Defines the helper `name`, and the four whose names end as those of instructions do. */
 #define HELPER(name, format, lanes, shortcut, operation)                                           \
     static void name(X86State *state, XmmRegister *destination, const XmmRegister *source)         \
     {                                                                                              \
-        lanes_apply(state, destination, source, calculation(state, format, lanes), shortcut,       \
-                    operation);                                                                    \
+        lanes_apply(state, destination, source, lanes_of(format, lanes), shortcut, operation);     \
     }
 #define FOUR_HELPERS(name, shortcut, operation)                                                    \
     HELPER(name##ss, SINGLE, 1, shortcut, operation)                                               \

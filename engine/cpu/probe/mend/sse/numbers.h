@@ -19,19 +19,19 @@ enum {
     FLUSH_TO_ZERO = 1 << 15,
 };
 
-typedef enum { TO_NEAREST, DOWNWARD, UPWARD, TOWARD_ZERO } Rounding;
+typedef enum { TO_NEAREST, DOWNWARD, UPWARD, TOWARD_ZERO, AS_MXCSR_SAYS } Rounding;
 
 /* By width in bits. */
 typedef enum { SINGLE = 32, DOUBLE = 64 } Format;
 
-/* The work of one instruction. It fits a register. */
+/* The work of one instruction. */
 typedef struct {
-    /* The formats of operands and results, or the widths of integers. */
-    uint8_t format, result_format;
-    /* How many numbers it works on, and which one now. */
-    uint8_t lanes, lane;
+    /* Of its operands and its results. For an integer, it is only a width. */
+    Format format, result_format;
+    /* Which number of the register has its turn. */
+    int lane;
     /* The MXCSR that rules it, and the exceptions that it has met. */
-    uint16_t control, raised;
+    uint32_t control, raised;
 } Calculation;
 
 INLINE int fraction_bits(Format format)
@@ -66,7 +66,9 @@ INLINE bool is_nan(Format format, uint64_t number)
 
 INLINE bool is_denormal(Format format, uint64_t number)
 {
-    return magnitude(format, number) - 1 < least_normal(format) - 1;
+    /* Doubling drops the sign. */
+    return format == SINGLE ? (uint32_t)(2 * number - 1) < 2 * least_normal(SINGLE) - 1
+                            : 2 * number - 1 < 2 * least_normal(DOUBLE) - 1;
 }
 
 INLINE int bias(Format format)

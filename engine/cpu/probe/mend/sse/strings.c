@@ -32,7 +32,8 @@ typedef struct {
 
 static inline unsigned as_set(Bytes truths)
 {
-    Halves gathered = ((Halves)truths & 0x8040201008040201);
+    /* Each byte keeps a bit of its own, and a product adds them up in its highest byte. */
+    Halves gathered = (Halves)truths & 0x8040201008040201;
     const uint64_t summing = 0x0101010101010101;
     return gathered[0] * summing >> 56 | gathered[1] * summing >> 56 << 8;
 }
@@ -50,7 +51,8 @@ static inline Bytes greater(Bytes a, Bytes b, bool of_words)
 /* The element that begins at a byte, in every place. */
 static inline Bytes repeated(Bytes elements, unsigned byte, bool of_words)
 {
-    return of_words ? (Bytes)((Words){0} + ((Words)elements)[byte / 2]) : (Bytes){0} + elements[byte];
+    return of_words ? (Bytes)((Words){0} + ((Words)elements)[byte / 2])
+                    : (Bytes){0} + elements[byte];
 }
 
 static inline Bytes elements_of(const XmmRegister *xmm)
@@ -91,7 +93,8 @@ static inline unsigned match(String pattern, String text, unsigned how)
         return as_set(found) & valid(text);
     case IN_RANGES: {
         /* Unsigned numbers are in the order of signed ones once their top bit is flipped. */
-        Bytes flip = (Bytes)((Words){0} + (int16_t)(how & IS_SIGNED ? 0 : of_words ? 0x8000 : 0x8080));
+        int16_t top_bits = how & IS_SIGNED ? 0 : of_words ? 0x8000 : 0x8080;
+        Bytes flip = (Bytes)((Words){0} + top_bits);
         Bytes values = text.elements ^ flip, bounds = pattern.elements ^ flip;
         for (unsigned at = 0; at + step < pattern.length; at += 2 * step)
             found |= ~(greater(repeated(bounds, at, of_words), values, of_words) |
@@ -125,7 +128,9 @@ static inline unsigned compare(X86State *state, String pattern, String text, uns
 
 static void give_index(X86State *state, unsigned set, unsigned how)
 {
-    unsigned byte = !set ? 16 : how & LAST_OR_EXPANDED ? 31 - __builtin_clz(set) : __builtin_ctz(set);
+    unsigned byte = 16;
+    if (set)
+        byte = how & LAST_OR_EXPANDED ? 31 - __builtin_clz(set) : __builtin_ctz(set);
     state->registers[X86_CX] = byte >> (how & OF_WORDS);
 }
 
