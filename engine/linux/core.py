@@ -8,7 +8,7 @@ from blockwatt.engine.linux.process.tasks import Kernel, Thread
 from blockwatt.engine.linux.signals.faults import raise_fault
 
 # Looking a member up in its enum is slow, and these are compared at every system call.
-_BUDGET, _WATCH, _SYSCALL = Reason.BUDGET, Reason.WATCH, Trap.SYSCALL
+_BUDGET, _WATCH, _SYSCALL, _YIELD = Reason.BUDGET, Reason.WATCH, Trap.SYSCALL, Trap.YIELD
 
 
 class InstructionsSpent(LimitReached):
@@ -46,11 +46,6 @@ class Core:
         kernel.current = thread
         if thread.segments:
             thread.abi.install_segments(thread.memory, thread.segments)
-        if prepare := thread.on_resume:
-            thread.on_resume = None
-            # Loading a segment register reads the thread's own memory.
-            thread.memory.pages.activate()
-            prepare()
 
     def is_in_exclusive_pair(self) -> bool:
         return self._machine.monitor_is_set(self._machine.save())
@@ -59,8 +54,11 @@ class Core:
         self._profiler.idled(duration_ns, self._clock.now_ns)
         self._clock.idle_ns += duration_ns
 
-    def execute(self, thread: Thread, budget: int) -> None:
-        """Run until the budget is spent, or a system call or fault has been dealt with."""
+    def execute(self, thread: Thread, budget: int) -> bool:
+        """Run until the budget is spent, or a system call or fault has been dealt with.
+
+        Gives whether the thread made a system call, or a hint that it waits.
+        """
         clock, profiler = self._clock, self._profiler
         budget = min(budget, profiler.room(), self._last_instruction - clock.instructions)
         if clock.instructions >= self._last_instruction:
@@ -74,6 +72,7 @@ class Core:
         reason, number, address, executed = self._machine.run(budget)
         thread.charge(executed)
         profiler.ran(executed)
+        trap = None
         if reason == _WATCH:
             profiler.reached_watch(number)
         elif reason != _BUDGET:
@@ -85,6 +84,7 @@ class Core:
         profiler.settle()
         if due_ns is not None and due_ns <= clock.now_ns:
             clock.fire_due()
+        return trap is _SYSCALL or trap is _YIELD
 
     def _trapped(self, thread: Thread, trap: Trap, number: int, address: int) -> None:
         """The latest block was counted whole, so what did not run of it is taken back."""

@@ -31,6 +31,7 @@ class Aarch64(Generic64):
     call_registers = (X[8], *X[:6])
     result_register = X[0]
     thread_register = a64.UC_ARM64_REG_TPIDR_EL0
+    traced_registers, traced_floats = (*_SAVED, _PSTATE), None
     call_bytes = 4
     call_variants: ClassVar = {}
     clone_tls_first = True
@@ -42,13 +43,16 @@ class Aarch64(Generic64):
     open_flags = layouts.ARM_OPEN_FLAGS
     epoll_event = "I4xQ"
     semaphores_status = "3Q16x"
-    stack_top = helper_address = 0x7FFF_FFFF_E000
-    pie_base = 0x5555_5555_0000
+    stack_top = helper_address = 0xFFFF_FFFF_E000
+    pie_base = 0xAAAA_AAAA_0000
     # mov x8, #rt_sigreturn; svc 0. Unwinders know a signal frame by these two.
     helper_code: ClassVar = {0x10: bytes.fromhex("681180d2 010000d4")}
 
     def hardware_capabilities(self, features: frozenset[str]) -> tuple[int, int]:
         return feature_bits(features, _HWCAP), 0
+
+    def answers_getregs(self) -> bool:
+        return False
 
     def describe_core(self, options: GuestOptions, number: int) -> dict[str, object]:
         return layouts.arm_core(options, (f for f in _HWCAP if f in options.features), 8, 0xD03)

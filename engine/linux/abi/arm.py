@@ -52,6 +52,7 @@ class Arm(Generic32):
     call_registers = (R[7], *R[:6])
     result_register = R[0]
     thread_register = arm.UC_ARM_REG_C13_C0_3
+    traced_registers, traced_floats = (*R, _CPSR, R[0]), None
     aligned_pairs = True
     call_bytes = 4
     call_variants = old_calls(

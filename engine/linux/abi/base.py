@@ -64,6 +64,10 @@ class Abi(ABC):
     thread_register: ClassVar[int]
     #: Of the instruction that makes a call.
     call_bytes: ClassVar[int]
+    #: The words that `ptrace` gives. None is the number of the call that the thread is in.
+    traced_registers: ClassVar[tuple[int | None, ...]]
+    #: The number under which it gives x86's `fxsave` image, or None.
+    traced_floats: ClassVar[int | None]
     #: Whether a 64-bit argument starts at an even position.
     aligned_pairs: ClassVar[bool]
     #: For a call that differs from those of its name elsewhere: the name of its handler, if any.
@@ -76,7 +80,8 @@ class Abi(ABC):
     #: The page of code that the kernel gives each process, and its contents by offset.
     helper_address: ClassVar[int]
     helper_code: ClassVar[Mapping[int, bytes]]
-    map_anonymous: ClassVar[int]
+    #: The place of each bit, by its name without MAP_.
+    map_flags: ClassVar[Mapping[str, int]]
     #: MAP_32BIT, or 0.
     map_low: ClassVar[int]
     limits: ClassVar[Sequence[str]]
@@ -158,6 +163,10 @@ class Abi(ABC):
 
     def arch_prctl(self, machine: Machine, memory: Memory, code: int, address: int) -> None:
         raise error(errno.EINVAL)
+
+    def answers_getregs(self) -> bool:
+        """Whether the older request PTRACE_GETREGS gives `traced_registers` too."""
+        return True
 
     def repeat_call(self, machine: Machine) -> None:
         """Set the thread up to make the call again. No result has been written."""

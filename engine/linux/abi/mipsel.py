@@ -65,6 +65,9 @@ class Mipsel(Abi):
     call_registers = (_V0, _A0, _A1, _A2, _A3)
     result_register = _V0
     thread_register = mips.UC_MIPS_REG_CP0_USERLOCAL
+    # Register 0 stands in for padding, and for what only the kernel sees.
+    traced_registers = (*[R[0]] * 6, *R, *_HI_LO[::-1], mips.UC_MIPS_REG_PC, *[R[0]] * 4)
+    traced_floats = None
     call_bytes = 4
     aligned_pairs = True
     call_variants = old_calls("sigaction sigprocmask sigpending") | {
@@ -92,7 +95,10 @@ class Mipsel(Abi):
     si_timer = -3
     sa_siginfo = 8
     sa_nocldwait = 0x10000
-    map_anonymous = 0x800
+    map_flags = numbered(
+        "10 NORESERVE ANONYMOUS GROWSDOWN DENYWRITE EXECUTABLE LOCKED POPULATE NONBLOCK STACK "
+        "HUGETLB"
+    )
     limits = (*_LIMITS[:5], "NOFILE", "AS", "RSS", "NPROC", "MEMLOCK", *_LIMITS[10:])
     stat = stat_record(f"dev:I 12x ino:I {_OWNERS} 8x size:I 4x {TIMES32} blksize:I blocks:I 56x")
     stat64 = stat_record(f"dev:I 12x ino:Q {_OWNERS} 12x size:Q {TIMES32} blksize:I 4x blocks:Q")
@@ -147,6 +153,9 @@ class Mipsel(Abi):
 
     def hardware_capabilities(self, features: frozenset[str]) -> tuple[int, int]:
         return 0, 0
+
+    def answers_getregs(self) -> bool:
+        return False
 
     def describe_core(self, options: GuestOptions, number: int) -> dict[str, object]:
         return {

@@ -3,7 +3,7 @@
 import errno
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from blockwatt.engine.counting.journal import readable
@@ -11,14 +11,21 @@ from blockwatt.engine.cpu.memory import EXECUTE, PAGE_SIZE, READ, WRITE
 from blockwatt.engine.linux.common.clock import CLOCK_TICKS_PER_S
 from blockwatt.engine.linux.exec.executable import BadProgram, Executable, Program
 from blockwatt.engine.linux.memory.physical import MappedFile
-from blockwatt.engine.linux.memory.regions import Region
-from blockwatt.engine.linux.memory.space import LOWEST_ADDRESS, Memory, page_down, page_up
+from blockwatt.engine.linux.memory.regions import GROWS_DOWN, GUARD_GAP, Region
+from blockwatt.engine.linux.memory.space import (
+    LOWEST_ADDRESS,
+    STACK_STEP,
+    Memory,
+    page_down,
+    page_up,
+)
 from blockwatt.engine.linux.memory.structs import Layout
 from blockwatt.engine.linux.process.tasks import Credentials, Kernel
 from blockwatt.engine.symbols.elf import PF_R, PF_W, PF_X, PT_GNU_STACK, ProgramHeader
 
-_MIN_STACK, _MAX_STACK = 128 << 10, 512 << 20
-_STACK_GAP = 1 << 20
+#: By word size: the least and the most that mappings leave for the stack to grow into. The least is
+#: for a program that raises its own limit; ThreadSanitizer needs mappings in AArch64's top 4 GiB.
+_STACK_ROOM = {4: (128 << 20, 1 << 30), 8: (2 << 30, 256 << 30)}
 _MAX_ALIGNMENT = 2 << 20
 _ARGUMENT_ROOM = 2 << 20
 AT_PHDR, AT_PHENT, AT_PHNUM, AT_PAGESZ, AT_BASE, AT_FLAGS, AT_ENTRY = range(3, 10)
@@ -78,16 +85,17 @@ def _map_executable(memory: Memory, executable: Executable, hint: int) -> tuple[
     return bias, bias + high
 
 
-def _map_stack(memory: Memory, main: Executable, size: int, room: int) -> None:
+def _map_stack(memory: Memory, main: Executable, room: int) -> None:
     """The arguments' room is a region of its own, or libc would take it off the stack's size."""
     marks = [segment for segment in main.segments if segment.kind == PT_GNU_STACK]
     protection = READ | WRITE | (_protection(marks[0]) if marks else EXECUTE)
     end = memory.stack_top - 2 * room
-    start = end - page_up(min(max(size, _MIN_STACK), _MAX_STACK))
+    limit, (least, most) = page_up(memory.limits["STACK"][0]), _STACK_ROOM[memory.word_size]
+    start = end - min(max(limit, PAGE_SIZE), STACK_STEP)
     memory.map(Region(end, memory.stack_top, READ | WRITE, name="[arguments]"))
-    memory.map(Region(start, end, protection, name="[stack]"))
+    memory.map(Region(start, end, protection, name="[stack]", marks=GROWS_DOWN))
     memory.stack_start = end - PAGE_SIZE // 2
-    memory.mapping_top = start - _STACK_GAP
+    memory.mapping_top = end - min(max(limit, least), most) - GUARD_GAP
 
 
 def _map_helpers(kernel: Kernel, memory: Memory) -> None:
@@ -116,14 +124,14 @@ def load(
     loader: Executable | None,
     environment: Sequence[bytes],
     credentials: Credentials,
-    stack_size: int,
+    limits: Mapping[str, tuple[int, int]],
 ) -> Loaded:
     abi, main = kernel.abi, program.main
-    memory = Memory(kernel.physical, abi.word_size, abi.stack_top)
+    memory = Memory(kernel.physical, abi.word_size, abi.stack_top, limits)
     strings = [*program.argv, *environment, program.name]
     room = _room_for(strings, abi.word_size)
     try:
-        _map_stack(memory, main, stack_size, room)
+        _map_stack(memory, main, room)
         _map_helpers(kernel, memory)
         bias, memory.break_start = _map_executable(memory, main, abi.pie_base)
         memory.break_end = memory.break_start
@@ -176,6 +184,8 @@ def _fill_stack(
     *places, facts[AT_EXECFN] = itertools.accumulate(
         (len(string) + 1 for string in strings[:-1]), initial=first
     )
+    bounds = [*places, facts[AT_EXECFN]]
+    memory.arguments, memory.environment = (first, bounds[argc]), (bounds[argc], bounds[-1])
     vector = [*itertools.chain(*facts.items()), 0, 0]
     words = [argc, *places[:argc], 0, *places[argc:], 0, *vector]
     data = Layout(f"{len(words)}L", memory.word_size).pack(words)

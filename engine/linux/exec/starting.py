@@ -8,21 +8,17 @@ from blockwatt.engine.linux.exec.executable import Executable, Program
 from blockwatt.engine.linux.exec.loader import Loaded, load
 from blockwatt.engine.linux.process import lifecycle
 from blockwatt.engine.linux.process.futex import release_futexes
-from blockwatt.engine.linux.process.tasks import RLIM_INFINITY, Credentials, Kernel, Process, Thread
+from blockwatt.engine.linux.process.limits import first_limits
+from blockwatt.engine.linux.process.tasks import Credentials, Kernel, Process, Thread
 from blockwatt.engine.linux.process.timers import delete_timer
+from blockwatt.engine.linux.process.turns import Scheduling
 
 
 def start_first_process(
     kernel: Kernel, program: Program, loader: Executable | None, environment: Sequence[bytes]
 ) -> None:
-    limits = dict.fromkeys(kernel.abi.limits, (RLIM_INFINITY, RLIM_INFINITY)) | {
-        "STACK": (8 << 20, RLIM_INFINITY),
-        "CORE": (0, RLIM_INFINITY),
-        "NOFILE": (1024, 4096),
-        "NPROC": (kernel.options.task_limit,) * 2,
-        "SIGPENDING": (4096, 4096),
-    }
-    loaded = load(kernel, program, loader, environment, Credentials(), limits["STACK"][0])
+    limits = first_limits(kernel)
+    loaded = load(kernel, program, loader, environment, Credentials(), limits)
     pid = kernel.new_id()
     process = Process(
         kernel,
@@ -36,7 +32,8 @@ def start_first_process(
         limits=limits,
         started_ns=0,
     )
-    thread = kernel.current = Thread(process, pid, os.path.basename(program.name))
+    scheduling = Scheduling(cpus=(1 << kernel.options.cpus) - 1)
+    thread = kernel.current = Thread(process, pid, os.path.basename(program.name), scheduling)
     _begin(thread, program, environment, loaded)
     lifecycle.add_process(process)
     lifecycle.add_thread(thread)
@@ -52,7 +49,7 @@ def replace_program(
     kernel.threads[process.pid] = kernel.threads.pop(thread.tid)
     thread.tid = process.pid
     thread.alt_stack, thread.segments = AltStack(), {}
-    process.memory.release()
+    lifecycle.release_memory(process)
     process.memory = loaded.memory
     if lifecycle.shares_descriptors(process):
         process.descriptors = process.descriptors.copy()
@@ -63,6 +60,9 @@ def replace_program(
     for key in [key for key in process.timers if isinstance(key, int)]:
         delete_timer(process, key)
     _begin(thread, program, environment, loaded)
+    ids = process.credentials
+    process.settings.dumpable = int(ids.uids[0] == ids.uids[1] and ids.gids[0] == ids.gids[1])
+    process.exit_signal, process.tried_rseq = kernel.abi.signals["SIGCHLD"], False
     process.has_executed = True
     process.changed.wake()
     kernel.profiler.program_replaced(process.command, process.memory)

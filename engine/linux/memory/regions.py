@@ -8,6 +8,11 @@ from typing import NamedTuple
 from blockwatt.engine.linux.memory.physical import MappedFile
 
 _START, _END = itemgetter(0), itemgetter(1)
+#: A region's marks.
+DONT_FORK, WIPE_ON_FORK, LOCKED, LOCKED_ON_FAULT, GROWS_DOWN = (1 << n for n in range(5))
+LOCKS = LOCKED | LOCKED_ON_FAULT
+#: Is kept free below a region that grows down.
+GUARD_GAP = 1 << 20
 
 
 class Region(NamedTuple):
@@ -21,8 +26,15 @@ class Region(NamedTuple):
     name: str = ""
     #: False where the file was opened read-only and the mapping is shared.
     may_write: bool = True
-    #: MADV_DONTFORK or MADV_WIPEONFORK, or 0.
-    fork_advice: int = 0
+    marks: int = 0
+
+    @property
+    def size(self) -> int:
+        return self.end - self.start
+
+    @property
+    def is_private_anonymous(self) -> bool:
+        return self.file is None and not self.shared
 
     def part(self, start: int, end: int) -> "Region":
         offset = self.offset + start - self.start if self.file else 0
@@ -42,11 +54,19 @@ class Regions(list[Region]):
         return slice(bisect_right(self, start, key=_END), bisect_left(self, end, key=_START))
 
     def within(self, start: int, end: int) -> Iterator[Region]:
-        for region in self[self.span(start, end)]:
+        for region in self[self.span(start, end)] if start < end else ():
             yield region.part(max(start, region.start), min(end, region.end))
 
     def covers(self, start: int, end: int) -> bool:
-        return sum(part.end - part.start for part in self.within(start, end)) == end - start
+        return self.unbroken_end(start, end) == end
+
+    def unbroken_end(self, start: int, end: int) -> int:
+        """Where the first hole in a range begins, or its end."""
+        for part in self.within(start, end):
+            if part.start != start:
+                break
+            start = part.end
+        return start
 
     def is_free(self, start: int, end: int) -> bool:
         return not self[self.span(start, end)]
@@ -55,7 +75,7 @@ class Regions(list[Region]):
         for region in reversed(self[self.span(low, high)]):
             if high - region.end >= size:
                 break
-            high = region.start
+            high = region.start - (GUARD_GAP if region.marks & GROWS_DOWN else 0)
         return high - size if high - size >= low else None
 
     def replace(self, start: int, end: int, new: list[Region]) -> tuple[list[Region], list[Region]]:

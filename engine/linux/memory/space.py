@@ -4,18 +4,31 @@ from __future__ import annotations
 
 import errno
 import os
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
+from contextlib import suppress
 
 from blockwatt.engine.counting.images import ANONYMOUS, Origin
 from blockwatt.engine.cpu.memory import PAGE_SIZE, READ, SHARED, WINDOW_SIZE, WRITE, PageTable
 from blockwatt.engine.linux.common.errors import error, required
 from blockwatt.engine.linux.memory.physical import PhysicalMemory
-from blockwatt.engine.linux.memory.regions import Region, Regions
+from blockwatt.engine.linux.memory.regions import (
+    DONT_FORK,
+    GROWS_DOWN,
+    GUARD_GAP,
+    LOCKED,
+    LOCKS,
+    WIPE_ON_FORK,
+    Region,
+    Regions,
+)
 from blockwatt.engine.linux.memory.structs import layout
 
 LOWEST_ADDRESS = 0x1000
 MAX_REGIONS = 65530
-MADV_DONTFORK, MADV_WIPEONFORK = 10, 18
+#: Begins the name that a guest has given to anonymous memory.
+NAMED_BY_GUEST = "[anon:"
+#: A stack begins with this much, and grows by it.
+STACK_STEP = 128 << 10
 #: Anonymous memory is described to the probes this much at a time.
 _STRIDE = 2 << 20
 
@@ -33,12 +46,26 @@ def _effective(protection: int) -> int:
     return protection | READ if protection else 0
 
 
+def is_data(region: Region) -> bool:
+    """Whether it counts towards RLIMIT_DATA."""
+    is_stack = region.marks & GROWS_DOWN or region.name == "[arguments]"
+    return bool(region.protection & WRITE) and not region.shared and not is_stack
+
+
 class Memory:
     """Reads and writes raise `OSError` (EFAULT) where the guest itself could not do them."""
 
-    def __init__(self, physical: PhysicalMemory, word_size: int, stack_top: int) -> None:
+    def __init__(
+        self,
+        physical: PhysicalMemory,
+        word_size: int,
+        stack_top: int,
+        limits: Mapping[str, tuple[int, int]],
+    ) -> None:
         self.physical = physical
         self.word_size = word_size
+        #: Its process's.
+        self.limits = limits
         #: Also the end of the addresses that the guest may map.
         self.stack_top = stack_top
         #: The stack pointer that its program began with.
@@ -46,7 +73,15 @@ class Memory:
         #: Whether static glibc has yet to ask where its program is, and to start `malloc`.
         self.awaits_origin = False
         self.break_start = self.break_end = 0
+        #: Where the strings begin and end.
+        self.arguments = self.environment = (0, 0)
         self.regions = Regions()
+        #: Of all regions together, in bytes.
+        self.size = self.peak_size = 0
+        #: The marks that `mlockall` asked for on later mappings.
+        self.future_locks = 0
+        #: The commands of `membarrier` that it has registered for.
+        self.barriers = 0
         #: Processes that have it, which is two between `vfork` and `execve`.
         self.users = 1
         self.identity: Hashable = object()
@@ -54,7 +89,7 @@ class Memory:
         self.pages = PageTable(self._describe)
 
     def _describe(self, address: int) -> None:
-        region = self.regions.find(address)
+        region = self.regions.find(address) or self._grow_stack(address)
         if region is None:
             return
         flags = _effective(region.protection) | (SHARED if region.shared else 0)
@@ -72,6 +107,23 @@ class Memory:
             frame = self.physical.frame_at(region.file.host, start - origin)
             self.pages.populate(start, end, flags, frame)
 
+    def _grow_stack(self, address: int) -> Region | None:
+        index = self.regions.span(address, address).start
+        if index == len(self.regions) or not self.regions[index].marks & GROWS_DOWN:
+            return None
+        stack: Region = self.regions[index]
+        room = self.limits["AS"][0] - self.size
+        lowest = max(stack.end - self.limits["STACK"][0], stack.start - room, LOWEST_ADDRESS)
+        if index:
+            below = self.regions[index - 1]
+            is_guarded = below.protection and not below.marks & GROWS_DOWN
+            lowest = max(lowest, below.end + (GUARD_GAP if is_guarded else 0))
+        if address < page_up(lowest):
+            return None
+        grown = stack.part(max(address & -STACK_STEP, page_up(lowest)), stack.start)
+        self._replace(grown.start, grown.end, [grown])
+        return grown
+
     def origin(self, pc: int) -> Origin | None:
         region, latest = self.regions.find(pc), self._latest_origin
         if region is None:
@@ -87,7 +139,8 @@ class Memory:
             return Origin(file.name, identity, file.host.fd, region.offset - region.start)
         # The kernel's page of helpers is the same image in every process.
         is_helper = region.start >= self.stack_top
-        return Origin(region.name or ANONYMOUS, None if is_helper else self.identity)
+        name = "" if region.name.startswith(NAMED_BY_GUEST) else region.name
+        return Origin(name or ANONYMOUS, None if is_helper else self.identity)
 
     def read(self, address: int, size: int) -> bytes:
         return self.pages.read(address, size, READ)
@@ -130,6 +183,19 @@ class Memory:
     def resident_pages(self, start: int = 0, end: int = 1 << 48) -> int:
         return self.pages.resident_pages(start, end)
 
+    def peak_resident_pages(self) -> int:
+        return self.pages.peak_resident_pages()
+
+    @property
+    def locked_bytes(self) -> int:
+        return sum(region.size for region in self.regions if region.marks & LOCKS)
+
+    def fault_in(self, start: int, end: int) -> None:
+        """Make pages resident, so that no later access has to."""
+        for part in self.regions.within(start, end):
+            writes = part.protection & WRITE and not part.shared
+            self.pages.fault_in(part.start, part.end, WRITE if writes else READ)
+
     def free_address(self, size: int, hint: int = 0) -> int:
         hint = page_down(hint)
         fits = hint >= LOWEST_ADDRESS and hint + size <= self.stack_top
@@ -140,6 +206,8 @@ class Memory:
 
     def _replace(self, start: int, end: int, new: list[Region]) -> None:
         went, came = self.regions.replace(start, end, new)
+        self.size += sum(r.size for r in came) - sum(r.size for r in went)
+        self.peak_size = max(self.peak_size, self.size)
         self._use_files(came)
         self._release_files(went)
 
@@ -158,6 +226,9 @@ class Memory:
             raise error(errno.ENOMEM)
         self.pages.unmap(region.start, region.end)
         self._replace(region.start, region.end, [region])
+        if region.marks & LOCKED:
+            with suppress(OSError):
+                self.fault_in(region.start, region.end)
 
     def unmap(self, start: int, end: int) -> None:
         self.pages.unmap(start, end)
@@ -174,28 +245,46 @@ class Memory:
         self.pages.protect(start, end, _effective(protection))
         self._replace(start, end, [part._replace(protection=protection) for part in parts])
 
-    def advise_fork(self, start: int, end: int, advice: int) -> None:
-        parts = self.regions.within(start, end)
-        self._replace(start, end, [part._replace(fork_advice=advice) for part in parts])
+    def mark(self, start: int, end: int, changed: int, marks: int) -> None:
+        """Of the marks in `changed`, the range gets those in `marks` and loses the others."""
+        for part in list(self.regions.within(start, end)):
+            self._replace(
+                part.start, part.end, [part._replace(marks=part.marks & ~changed | marks)]
+            )
 
-    def move(self, source: Region, address: int, size: int) -> None:
-        """Move the pages of `source` to a range that does not overlap it."""
-        self.map(source._replace(start=address, end=address + size))
+    def rename(self, start: int, end: int, name: str) -> None:
+        for part in list(self.regions.within(start, end)):
+            self._replace(part.start, part.end, [part._replace(name=name)])
+
+    def move(self, source: Region, address: int, size: int, keep: bool) -> None:
+        """Move pages to a range that does not overlap them. With `keep`, `source` stays mapped."""
+        peak_size = self.peak_size
+        # Locking comes last, since pages can move only to where there are none.
+        self.map(source._replace(start=address, end=address + size, marks=source.marks & ~LOCKS))
         self.pages.move(source.start, min(source.end, source.start + size), address)
-        self.unmap(source.start, source.end)
+        if source.marks & LOCKS:
+            self.mark(address, address + size, LOCKS, source.marks & LOCKS)
+        if not keep:
+            self.unmap(source.start, source.end)
+        self.peak_size = max(peak_size, self.size)
 
-    def fork(self) -> Memory:
-        child = Memory(self.physical, self.word_size, self.stack_top)
+    def fork(self, limits: Mapping[str, tuple[int, int]]) -> Memory:
+        child = Memory(self.physical, self.word_size, self.stack_top, limits)
+        child.arguments, child.environment = self.arguments, self.environment
+        child.size = child.peak_size = self.size
+        child.barriers = self.barriers
         child.stack_start, child.mapping_top = self.stack_start, self.mapping_top
         child.break_start, child.break_end = self.break_start, self.break_end
         child.regions.extend(self.regions)
         self._use_files(self.regions)
         self.pages.copy_to(child.pages)
         for region in self.regions:
-            if region.fork_advice == MADV_DONTFORK:
+            if region.marks & DONT_FORK:
                 child.unmap(region.start, region.end)
-            elif region.fork_advice == MADV_WIPEONFORK:
+            elif region.marks & WIPE_ON_FORK:
                 child.discard(region.start, region.end)
+            if region.marks & LOCKS:
+                child.mark(region.start, region.end, LOCKS, 0)
         return child
 
     def release(self) -> None:
@@ -205,3 +294,4 @@ class Memory:
         self.pages.close()
         self._release_files(self.regions)
         self.regions.clear()
+        self.size = 0

@@ -4,20 +4,11 @@ import signal
 
 from blockwatt.engine import protocol
 from blockwatt.engine.linux.abi.signals import SIG_IGN, SignalInfo
-from blockwatt.engine.linux.common.errors import LimitReached
 from blockwatt.engine.linux.process.futex import release_futexes
 from blockwatt.engine.linux.process.signalling import action_of, child_info, send_signal
-from blockwatt.engine.linux.process.tasks import FIRST_PID, Kernel, Process, Thread
+from blockwatt.engine.linux.process.tasks import FIRST_PID, Process, Thread
 from blockwatt.engine.linux.process.timers import delete_timer
-
-
-def check_task_limit(kernel: Kernel) -> None:
-    zombies = sum(process.ended for process in kernel.processes.values())
-    if len(kernel.threads) + zombies >= kernel.options.task_limit:
-        raise LimitReached(
-            f"the guests reached the limit of {kernel.options.task_limit} processes and threads "
-            "(--task-limit)"
-        )
+from blockwatt.engine.linux.process.tracing import let_go
 
 
 def add_process(process: Process) -> None:
@@ -48,6 +39,8 @@ def shares_descriptors(process: Process) -> bool:
 def retire(thread: Thread) -> None:
     thread.ended = True
     thread.stop_waiting()
+    let_go(thread)
+    thread.process.past_usage.add(thread.usage)
     if call := thread.call:
         thread.call = None
         call.coroutine.close()
@@ -56,6 +49,12 @@ def retire(thread: Thread) -> None:
     thread.context = None
     thread.process.threads.remove(thread)
     del thread.kernel.threads[thread.tid]
+
+
+def release_memory(process: Process) -> None:
+    usage = process.past_usage
+    usage.peak_pages = max(usage.peak_pages, process.memory.peak_resident_pages())
+    process.memory.release()
 
 
 def exit_thread(thread: Thread, code: int) -> None:
@@ -87,7 +86,9 @@ def _end(process: Process, status: int, pc: int | None) -> None:
     kernel.profiler.process_ended(process.pid, kernel.clock.now_ns, exit_code, name, pc)
     if not shares_descriptors(process):
         process.descriptors.close_all()
-    process.memory.release()
+    release_memory(process)
+    for tracee in list(process.tracees):
+        let_go(tracee)
     if process.pid == FIRST_PID:
         kernel.killed = name is not None
         kernel.exit_status = 128 + getattr(signal, name, status) if name else status >> 8
@@ -97,13 +98,18 @@ def _end(process: Process, status: int, pc: int | None) -> None:
 
 
 def _orphan_children(process: Process) -> None:
-    for child in list(process.children):
-        if child.ended:
-            reap(child)
-        child.parent = None
+    heir = process.parent
+    while heir and not heir.is_subreaper:
+        heir = heir.parent
+    orphans, process.children = process.children, []
+    for child in orphans:
+        child.parent, child.exit_signal = heir, process.kernel.abi.signals["SIGCHLD"]
+        if heir:
+            heir.children.append(child)
         if child.parent_death_signal:
             send_signal(child, SignalInfo(child.parent_death_signal))
-    process.children.clear()
+        if child.ended and child.wait_status is not None:
+            _notify_parent(child, child.wait_status)
 
 
 def _notify_parent(process: Process, status: int) -> None:
@@ -112,7 +118,8 @@ def _notify_parent(process: Process, status: int) -> None:
         reap(process)
         return
     action = action_of(parent, abi.signals["SIGCHLD"])
-    if action.handler == SIG_IGN or action.flags & abi.sa_nocldwait:
+    unwanted = action.handler == SIG_IGN or action.flags & abi.sa_nocldwait
+    if unwanted and process.exit_signal == abi.signals["SIGCHLD"]:
         reap(process)
     if process.exit_signal:
         send_signal(parent, child_info(process, status, process.exit_signal))
@@ -123,4 +130,3 @@ def reap(process: Process) -> None:
     del process.kernel.processes[process.pid]
     if parent := process.parent:
         parent.children.remove(process)
-        parent.child_instructions += process.instructions + process.child_instructions

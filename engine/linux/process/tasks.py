@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import deque
 from collections.abc import Callable, Collection, Coroutine, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -28,6 +27,8 @@ from blockwatt.engine.linux.files.filesystem import FileSystem, Folders
 from blockwatt.engine.linux.memory.physical import PhysicalMemory
 from blockwatt.engine.linux.memory.space import Memory
 from blockwatt.engine.linux.process.ipc_objects import IpcObject
+from blockwatt.engine.linux.process.settings import Settings, Usage
+from blockwatt.engine.linux.process.turns import RunQueue, Scheduling
 from blockwatt.engine.linux.sockets.network import Network
 from blockwatt.engine.options import GuestOptions
 
@@ -68,7 +69,7 @@ class Kernel:
         self.processes: dict[int, Process] = {}
         #: By thread id, while alive.
         self.threads: dict[int, Thread] = {}
-        self.runnable: deque[Thread] = deque()
+        self.runnable: RunQueue[Thread] = RunQueue(options.time_slice)
         #: The thread whose registers are in the processor.
         self.current: Thread | None = None
         self.futexes: dict[object, list[FutexWaiter]] = {}
@@ -144,9 +145,16 @@ class Process:
     child_instructions: int = 0
     exit_signal: int = 0
     parent_death_signal: int = 0
-    nice: int = 0
-    #: A set of CPUs, which changes nothing; 0 is all.
-    affinity: int = 0
+    settings: Settings = field(default_factory=Settings)
+    #: Whether orphans among its descendants become its children.
+    is_subreaper: bool = False
+    #: Of its threads that have ended and its former programs; and of the children it has reaped.
+    past_usage: Usage = field(default_factory=Usage)
+    child_usage: Usage = field(default_factory=Usage)
+    #: The threads that it holds with `ptrace`, and whether `wait4` has told it that they stopped.
+    tracees: dict[Thread, bool] = field(default_factory=dict)
+    #: Whether its program has called `rseq`.
+    tried_rseq: bool = False
     stopped: bool = False
     ended: bool = False
     has_executed: bool = False
@@ -160,6 +168,17 @@ class Process:
     @property
     def all_pending(self) -> list[Pending]:
         return [self.pending, *(thread.pending for thread in self.threads)]
+
+    @property
+    def nice(self) -> int:
+        return self.threads[0].scheduling.nice if self.threads else 0
+
+    @property
+    def usage(self) -> Usage:
+        total = Usage(peak_pages=0 if self.ended else self.memory.peak_resident_pages())
+        for part in (self.past_usage, *(thread.usage for thread in self.threads)):
+            total.add(part)
+        return total
 
     @property
     def command(self) -> tuple[str, ...]:
@@ -176,15 +195,13 @@ class FutexWaiter:
 
 
 class Thread:
-    def __init__(self, process: Process, tid: int, name: bytes) -> None:
+    def __init__(self, process: Process, tid: int, name: bytes, scheduling: Scheduling) -> None:
         self.process = process
         self.kernel = process.kernel
         self.abi = process.kernel.abi
         self.tid = tid
         self.name = name
         self.context: Context | None = None
-        #: Run once with the thread's registers in the processor, before it next executes.
-        self.on_resume: Callable[[], None] | None = None
         #: Run once with the result of the system call that it is in.
         self.on_result: Callable[[int], None] | None = None
         #: The system call that it is in, and what that waits for.
@@ -194,6 +211,12 @@ class Thread:
         self.queued = False
         #: The clock's count of instructions at which its turn is over.
         self.turn_end = 0
+        self.scheduling = scheduling
+        #: Its place in the order of turns.
+        self.served = 0
+        self.usage = Usage()
+        #: It does not run while it has one.
+        self.tracer: Process | None = None
         self.ended = False
         self.blocked = 0
         #: The mask to go back to after a call such as `ppoll` that set one for its duration.
@@ -234,12 +257,17 @@ class Thread:
             self.blocked, self.saved_blocked = self.saved_blocked, None
 
     def end_turn(self) -> None:
+        """Let others go first."""
         self.turn_end = 0
 
     def wake(self) -> None:
         if not self.queued and not self.ended and not self.process.stopped:
             self.queued = True
-            self.kernel.runnable.append(self)
+            kernel = self.kernel
+            self.served = kernel.runnable.add(self, self.served)
+            if running := kernel.current:
+                soon = kernel.clock.instructions + kernel.runnable.notice
+                running.turn_end = min(running.turn_end, soon)
 
     async def wait_for(
         self,

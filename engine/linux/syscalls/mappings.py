@@ -1,35 +1,41 @@
 """System calls on the address space."""
 
 import errno
+import fcntl
 import os
+from contextlib import suppress
 from functools import partial
 
 from blockwatt.engine.cpu.memory import EXECUTE, PAGE_SIZE, READ, WRITE
-from blockwatt.engine.linux.common.errors import check_flags, error, required
-from blockwatt.engine.linux.memory.regions import Region
+from blockwatt.engine.linux.common.errors import Unsupported, check_flags, error, required
+from blockwatt.engine.linux.memory.regions import GROWS_DOWN, LOCKED, LOCKS, Region
 from blockwatt.engine.linux.memory.space import (
     LOWEST_ADDRESS,
-    MADV_DONTFORK,
-    MADV_WIPEONFORK,
     Memory,
+    is_data,
+    page_down,
     page_up,
 )
-from blockwatt.engine.linux.process.tasks import Thread
-from blockwatt.engine.linux.syscalls.common.buffers import read_vectors
+from blockwatt.engine.linux.process.settings import READ_IMPLIES_EXEC
+from blockwatt.engine.linux.process.tasks import RLIM_INFINITY, Thread
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
-from blockwatt.engine.linux.syscalls.identity import process_named
 
 MAP_SHARED, MAP_PRIVATE, MAP_SHARED_VALIDATE, MAP_TYPE = 1, 2, 3, 15
 MAP_FIXED, MAP_FIXED_NOREPLACE = 0x10, 0x100000
 PROT_ACCESS, PROT_GROWSDOWN = 7, 0x01000000
 #: PROT_SEM and AArch64's PROT_BTI, which change nothing here.
 _PROT_IGNORED = 0x18
-MREMAP_MAYMOVE, MREMAP_FIXED = 1, 2
-MADV_DONTNEED, MADV_FREE, MADV_REMOVE, MADV_DOFORK, MADV_KEEPONFORK = 4, 8, 9, 11, 19
-_ADVICE = {*range(5), *range(8, 26)}
+MREMAP_MAYMOVE, MREMAP_FIXED, MREMAP_DONTUNMAP = 1, 2, 4
+#: F_SEAL_WRITE and F_SEAL_FUTURE_WRITE.
+_WRITE_SEALS = 0x18
+#: Linux refuses to promise more than it has in one piece. This is the most that any run can have,
+#: so that what a program may reserve does not depend on --memory-limit.
+_MOST_PROMISED = 256 << 30
+#: A limit this high cannot be reached, so nothing need be added up.
+_UNREACHABLE = 1 << 48
 
 
-def _page_range(memory: Memory, address: int, size: int) -> tuple[int, int]:
+def page_range(memory: Memory, address: int, size: int) -> tuple[int, int]:
     if address % PAGE_SIZE:
         raise error(errno.EINVAL)
     end = address + page_up(size)
@@ -38,17 +44,40 @@ def _page_range(memory: Memory, address: int, size: int) -> tuple[int, int]:
     return address, end
 
 
-def _mapped_range(memory: Memory, address: int, size: int) -> tuple[int, int]:
-    start, end = _page_range(memory, address, size)
-    if size and not memory.regions.covers(start, end):
+def mapped_range(memory: Memory, address: int, size: int) -> tuple[int, int]:
+    start, end = page_range(memory, address, size)
+    if not memory.regions.covers(start, end):
         raise error(errno.ENOMEM)
     return start, end
 
 
-def _check_growth(thread: Thread, size: int) -> None:
-    limit = thread.process.limits["AS"][0]
-    if limit < 1 << 48 and size + sum(r.end - r.start for r in thread.memory.regions) > limit:
+def lockable_bytes(thread: Thread) -> int:
+    process = thread.process
+    return RLIM_INFINITY if process.credentials.uids[1] == 0 else process.limits["MEMLOCK"][0]
+
+
+def _check_data(thread: Thread, size: int) -> None:
+    limit, regions = thread.process.limits["DATA"][0], thread.memory.regions
+    if limit < _UNREACHABLE and size + sum(r.size for r in regions if is_data(r)) > limit:
         raise error(errno.ENOMEM)
+
+
+def _check_growth(thread: Thread, like: Region, size: int, promised: bool = True) -> None:
+    """Whether the process may have `size` more bytes of that kind."""
+    memory = thread.memory
+    if like.marks & LOCKS and memory.locked_bytes + size > lockable_bytes(thread):
+        raise error(errno.EAGAIN)
+    if memory.size + size > thread.process.limits["AS"][0]:
+        raise error(errno.ENOMEM)
+    if is_data(like):
+        _check_data(thread, size)
+        if promised and size > _MOST_PROMISED:
+            raise error(errno.ENOMEM)
+
+
+def _protection(thread: Thread, asked: int) -> int:
+    implied = asked & READ and thread.process.settings.personality & READ_IMPLIES_EXEC
+    return asked & PROT_ACCESS | (EXECUTE if implied else 0)
 
 
 @syscall("brk")
@@ -58,13 +87,14 @@ def brk(thread: Thread, wanted: Pointer) -> int:
     if not memory.break_start <= wanted < memory.mapping_top:
         return memory.break_end
     if new > old:
+        added = Region(old, new, READ | WRITE, name="[heap]", marks=memory.future_locks)
         try:
-            _check_growth(thread, new - old)
+            _check_growth(thread, added, added.size)
         except OSError:
             return memory.break_end
         if not memory.regions.is_free(old, new + PAGE_SIZE):
             return memory.break_end
-        memory.map(Region(old, new, READ | WRITE, name="[heap]"))
+        memory.map(added)
     elif new < old:
         memory.unmap(new, old)
     # The first piece is for thread-local data, and the next for `malloc`.
@@ -76,7 +106,7 @@ def brk(thread: Thread, wanted: Pointer) -> int:
 def choose_address(thread: Thread, address: int, size: int, flags: int) -> int:
     memory = thread.memory
     if flags & (MAP_FIXED | MAP_FIXED_NOREPLACE):
-        start, end = _page_range(memory, address, size)
+        start, end = page_range(memory, address, size)
         if start < LOWEST_ADDRESS:
             raise error(errno.EPERM)
         if flags & MAP_FIXED_NOREPLACE and not memory.regions.is_free(start, end):
@@ -85,6 +115,13 @@ def choose_address(thread: Thread, address: int, size: int, flags: int) -> int:
     if flags & thread.abi.map_low:
         return required(memory.regions.highest_gap(size, 1 << 30, 2 << 30), errno.ENOMEM)
     return memory.free_address(size, address)
+
+
+def _is_sealed(host_fd: int) -> bool:
+    try:
+        return bool(fcntl.fcntl(host_fd, fcntl.F_GET_SEALS) & _WRITE_SEALS)
+    except OSError:
+        return False
 
 
 def _backed(thread: Thread, region: Region, fd: int | None, offset: int) -> Region:
@@ -97,6 +134,10 @@ def _backed(thread: Thread, region: Region, fd: int | None, offset: int) -> Regi
         if not readable or (region.protection & WRITE and not may_write):
             raise error(errno.EACCES)
         if host_fd >= 0:
+            if region.shared and writable and _is_sealed(host_fd):
+                if region.protection & WRITE:
+                    raise error(errno.EPERM)
+                may_write = writable = False
             if offset + region.end - region.start >= 1 << 63:
                 raise error(errno.EOVERFLOW)
             file = physical.open(host_fd, path, writable and region.shared)
@@ -106,6 +147,22 @@ def _backed(thread: Thread, region: Region, fd: int | None, offset: int) -> Regi
     if region.shared:
         return region._replace(file=physical.shared_zeroes(region.end - region.start))
     return region
+
+
+def _check_mapping_flags(thread: Thread, flags: int, given: set[str]) -> None:
+    abi, kind, anonymous = thread.abi, flags & MAP_TYPE, "ANONYMOUS" in given
+    if kind == MAP_SHARED_VALIDATE and not anonymous:
+        named = sum(1 << place for place in abi.map_flags.values())
+        if flags & ~(MAP_TYPE | MAP_FIXED | MAP_FIXED_NOREPLACE | abi.map_low | named):
+            raise error(errno.EOPNOTSUPP)
+    elif kind not in (MAP_SHARED, MAP_PRIVATE):
+        raise error(errno.EINVAL)
+    if "GROWSDOWN" in given and not (kind == MAP_PRIVATE and anonymous):
+        raise error(errno.EINVAL)
+    if "HUGETLB" in given:
+        raise Unsupported("MAP_HUGETLB", errno.ENOMEM if anonymous else errno.EINVAL)
+    if "LOCKED" in given and not lockable_bytes(thread):
+        raise error(errno.EPERM)
 
 
 @syscall("mmap", unit=1)
@@ -121,20 +178,42 @@ def mmap(
     *,
     unit: int,
 ) -> int:
-    kind, size, offset = flags & MAP_TYPE, page_up(size), offset * unit
-    if not size or offset % PAGE_SIZE or kind not in (MAP_SHARED, MAP_PRIVATE, MAP_SHARED_VALIDATE):
+    memory, kind, size, offset = thread.memory, flags & MAP_TYPE, page_up(size), offset * unit
+    given = {name for name, place in thread.abi.map_flags.items() if flags >> place & 1}
+    anonymous = "ANONYMOUS" in given
+    if not anonymous:
+        thread.process.descriptors.opened(fd)
+    if not size or offset % PAGE_SIZE:
         raise error(errno.EINVAL)
-    _check_growth(thread, size)
+    _check_mapping_flags(thread, flags, given)
     start = choose_address(thread, address, size, flags)
-    region = Region(start, start + size, protection & PROT_ACCESS, kind != MAP_PRIVATE)
-    anonymous = flags & thread.abi.map_anonymous
-    thread.memory.map(_backed(thread, region, None if anonymous else fd, offset))
+    marks = memory.future_locks or LOCKED * ("LOCKED" in given)
+    marks |= GROWS_DOWN * ("GROWSDOWN" in given)
+    protection = _protection(thread, protection)
+    region = Region(start, start + size, protection, kind != MAP_PRIVATE, marks=marks)
+    replaced = sum(part.size for part in memory.regions.within(start, region.end))
+    _check_growth(thread, region, size - replaced, promised="NORESERVE" not in given)
+    memory.map(_backed(thread, region, None if anonymous else fd, offset))
+    if "POPULATE" in given and "NONBLOCK" not in given:
+        with suppress(OSError):
+            memory.fault_in(start, region.end)
     return start
 
 
 @syscall("old_mmap")
 def old_mmap(thread: Thread, arguments: Pointer) -> int:
     return mmap(thread, *thread.memory.unpack("IIiiiI", arguments), unit=1)
+
+
+@syscall("remap_file_pages")
+def remap_file_pages(thread: Thread, address: Pointer, size: Size, zero: Size, page: Size) -> None:
+    memory, start, end = thread.memory, page_down(address), page_down(address) + page_down(size)
+    parts = list(memory.regions.within(start, end))
+    if zero or not parts or not memory.regions.covers(start, end) or page * PAGE_SIZE >> 63:
+        raise error(errno.EINVAL)
+    if not all(part.shared and part.file == parts[0].file for part in parts):
+        raise error(errno.EINVAL)
+    memory.map(parts[0]._replace(end=end, offset=page * PAGE_SIZE))
 
 
 def drop_lost_pages(thread: Thread, found: os.stat_result) -> None:
@@ -150,44 +229,64 @@ def drop_lost_pages(thread: Thread, found: os.stat_result) -> None:
 
 @syscall("munmap")
 def munmap(thread: Thread, address: Pointer, size: Size) -> None:
+    address = thread.abi.untagged(address)
     if not size or address + size > thread.memory.stack_top:
         raise error(errno.EINVAL)
-    thread.memory.unmap(*_page_range(thread.memory, address, size))
+    thread.memory.unmap(*page_range(thread.memory, address, size))
 
 
 @syscall("mprotect")
 def mprotect(thread: Thread, address: Pointer, size: Size, protection: UInt) -> None:
     memory = thread.memory
     check_flags(protection, PROT_ACCESS | PROT_GROWSDOWN | _PROT_IGNORED)
-    start, end = _mapped_range(memory, address, size)
-    if protection & PROT_GROWSDOWN and (stack := memory.regions.find(start)):
-        start = stack.start
-    if size:
-        memory.protect(start, end, protection & PROT_ACCESS)
+    start, end = page_range(memory, thread.abi.untagged(address), size)
+    if not size:
+        return
+    first = required(memory.regions.find(start), errno.ENOMEM)
+    if protection & PROT_GROWSDOWN:
+        if not first.marks & GROWS_DOWN:
+            raise error(errno.EINVAL)
+        start = first.start
+    reached, protection = memory.regions.unbroken_end(start, end), _protection(thread, protection)
+    if thread.process.limits["DATA"][0] < _UNREACHABLE:
+        parts = [part for part in memory.regions.within(start, reached) if not is_data(part)]
+        if added := sum(p.size for p in parts if is_data(p._replace(protection=protection))):
+            _check_data(thread, added)
+    memory.protect(start, reached, protection)
+    if reached < end:
+        raise error(errno.ENOMEM)
 
 
 @syscall("mremap")
 def mremap(
-    thread: Thread, address: Pointer, old_size: Size, size: Size, flags: UInt, target: Pointer
+    thread: Thread, start: Pointer, old_size: Size, size: Size, flags: UInt, target: Pointer
 ) -> int:
-    memory, size = thread.memory, page_up(size)
-    if not size or flags not in (0, MREMAP_MAYMOVE, MREMAP_MAYMOVE | MREMAP_FIXED):
+    memory, words = thread.memory, 1 << 8 * thread.abi.word_size
+    check_flags(flags, MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP)
+    must_move, keeps = flags & ~MREMAP_MAYMOVE, flags & MREMAP_DONTUNMAP
+    if (must_move and not flags & MREMAP_MAYMOVE) or (keeps and size != old_size):
         raise error(errno.EINVAL)
-    start, end = _page_range(memory, address, old_size)
-    region = memory.regions.find(start)
-    if region is None or end > region.end:
-        raise error(errno.EFAULT)
-    if not old_size and not (region.shared and flags):
+    old_size, size = page_up(old_size) % words, page_up(size) % words
+    start = thread.abi.untagged(start)
+    if start % PAGE_SIZE or not size:
         raise error(errno.EINVAL)
-    _check_growth(thread, size - old_size)
-    if flags & MREMAP_FIXED:
-        if target < end and start < target + size:
-            raise error(errno.EINVAL)
-        target = choose_address(thread, target, size, MAP_FIXED)
-    elif start + size <= end:
-        if start + size < end:
-            memory.unmap(start + size, end)
+    region, end = required(memory.regions.find(start), errno.EFAULT), start + old_size
+    overlaps = target < end and start < target + size
+    if must_move and (target % PAGE_SIZE or target + size > memory.stack_top or overlaps):
+        raise error(errno.EINVAL)
+    if size < old_size:
+        munmap(thread, start + size, old_size - size)
+        end = start + size
+    if end == start + size and not must_move:
         return start
+    if not old_size and not region.shared:
+        raise error(errno.EINVAL)
+    if end > region.end:
+        raise error(errno.EFAULT)
+    if grown := size if keeps else start + size - end:
+        _check_growth(thread, region, grown)
+    if must_move:
+        target = choose_address(thread, target, size, MAP_FIXED if flags & MREMAP_FIXED else 0)
     elif start + size <= memory.stack_top and memory.regions.is_free(end, start + size):
         memory.map(region.part(end, start + size))
         return start
@@ -195,85 +294,5 @@ def mremap(
         target = memory.free_address(size)
     else:
         raise error(errno.ENOMEM)
-    memory.move(region.part(start, end), target, size)
+    memory.move(region.part(start, end), target, size, keep=bool(keeps))
     return target
-
-
-def _punch_holes(memory: Memory, start: int, end: int) -> None:
-    for part in memory.regions.within(start, end):
-        if not (part.shared and part.file and part.protection & WRITE):
-            raise error(errno.EINVAL)
-        stop = min(part.end, part.start + os.fstat(part.file.host.fd).st_size - part.offset)
-        for address in range(part.start, stop, PAGE_SIZE):
-            memory.write(address, bytes(PAGE_SIZE))
-
-
-@syscall("madvise")
-def madvise(thread: Thread, address: Pointer, size: Size, advice: Int) -> None:
-    memory = thread.memory
-    if advice not in _ADVICE:
-        raise error(errno.EINVAL)
-    start, end = _mapped_range(memory, address, size)
-    if not size:
-        return
-    if advice in (MADV_DONTNEED, MADV_FREE):
-        memory.discard(start, end)
-    elif advice == MADV_REMOVE:
-        _punch_holes(memory, start, end)
-    elif advice in (MADV_DONTFORK, MADV_WIPEONFORK):
-        memory.advise_fork(start, end, advice)
-    elif advice in (MADV_DOFORK, MADV_KEEPONFORK):
-        memory.advise_fork(start, end, 0)
-
-
-@syscall("msync")
-def msync(thread: Thread, address: Pointer, size: Size, flags: Int) -> None:
-    """A shared mapping is the host's own page cache, so other readers see it already."""
-    if flags & ~7 or flags & 5 == 5:
-        raise error(errno.EINVAL)
-    _mapped_range(thread.memory, address, size)
-
-
-@syscall("mincore")
-def mincore(thread: Thread, address: Pointer, size: Size, vector: Pointer) -> None:
-    memory = thread.memory
-    start, end = _mapped_range(memory, address, size)
-    if memory.writable_length(vector, (end - start) // PAGE_SIZE) * PAGE_SIZE < end - start:
-        raise error(errno.EFAULT)
-    pages = range(start, end, PAGE_SIZE)
-    memory.write(vector, bytes(memory.resident_pages(page, page + PAGE_SIZE) for page in pages))
-
-
-@syscall("mlock", "mlock2", "munlock", "mlockall", "munlockall", "cacheflush")
-def needless(thread: Thread) -> None:
-    """Guests never see paging, and every write to translated code is noticed without a flush."""
-
-
-@syscall("process_vm_readv", writing=False)
-@syscall("process_vm_writev", writing=True)
-def process_vm_copy(
-    thread: Thread,
-    pid: Int,
-    local: Pointer,
-    local_count: Int,
-    remote: Pointer,
-    remote_count: Int,
-    flags: Size,
-    *,
-    writing: bool,
-) -> int:
-    check_flags(flags, 0)
-    here = read_vectors(thread, local, local_count)
-    there = read_vectors(thread, remote, remote_count)
-    there.memory = process_named(thread, pid or -1).memory
-    (origin, target), done = (here, there) if writing else (there, here), 0
-    try:
-        while origin.left and target.left:
-            data = origin.load(target.room())
-            target.store(data)
-            origin.skip(len(data))
-            done += len(data)
-    except OSError:
-        if not done:
-            raise
-    return done

@@ -101,6 +101,8 @@ typedef struct PageTable {
     void (*describe)(void *owner, uint64_t address);
     void *owner;
     void *root;
+    /* Pages that have a frame, and the most that ever had. */
+    uint64_t resident, peak_resident;
 } PageTable;
 
 typedef enum { TOUCH_DONE, TOUCH_REFUSED, TOUCH_NO_MEMORY } TouchResult;
@@ -137,6 +139,8 @@ uint64_t pages_resident(PageTable *table, uint64_t start, uint64_t end);
 
 /* How many of these bytes, from the first on, allow `needed`. */
 uint64_t pages_accessible(PageTable *table, uint64_t address, uint64_t size, int needed);
+/* Touches each page, as reading it or writing to it would, up to the first that fails. */
+TouchResult pages_fault_in(PageTable *table, uint64_t start, uint64_t end, int needed);
 /* Copies between guest and host as the kernel would. Reading ends at a page that is not mapped. */
 void pages_read(PageTable *table, uint64_t address, void *to, size_t size);
 TouchResult pages_write(PageTable *table, uint64_t address, const void *from, size_t size,

@@ -62,12 +62,21 @@ static void walk_level(Walk *walk, void **link, int level, uint64_t base)
     }
 }
 
-static void change(PageTable *table, Walk walk)
+/* Returns how many of the pages had a frame. */
+static uint64_t change(PageTable *table, Walk walk)
 {
     walk.arena = table->arena;
     walk_level(&walk, &table->root, LEVELS - 1, 0);
     if (walk.frames_seen)
         tlb_outdate(table->tlb, table, walk.start, walk.end);
+    return walk.frames_seen;
+}
+
+static void add_resident(PageTable *table, uint64_t pages)
+{
+    table->resident += pages;
+    if (table->resident > table->peak_resident)
+        table->peak_resident = table->resident;
 }
 
 /* Null unless the page is mapped and allows all of `needed`. */
@@ -94,6 +103,8 @@ Touch pages_touch(PageTable *table, uint64_t address, int needed, bool writing)
         return (Touch){.result = TOUCH_NO_MEMORY};
     if (old)
         frame_release(table->arena, old);
+    else
+        add_resident(table, 1);
     *entry = frame << ENTRY_FLAG_BITS | *entry % (1 << ENTRY_FLAG_BITS);
     return (Touch){.entry = *entry, .copied_from = old};
 }
@@ -105,6 +116,7 @@ void pages_populate(PageTable *table, uint64_t start, uint64_t end, int flags, u
         if (entry && !*entry) {
             *entry = frame << ENTRY_FLAG_BITS | flags | PAGE_KNOWN;
             table->arena->frames[frame].references += frame != 0;
+            add_resident(table, frame != 0);
         }
     }
 }
@@ -128,7 +140,7 @@ static void unmap_page(Walk *walk, Entry *entry, uint64_t address)
 
 void pages_unmap(PageTable *table, uint64_t start, uint64_t end)
 {
-    change(table, (Walk){start, end, unmap_page, .clears = true});
+    table->resident -= change(table, (Walk){start, end, unmap_page, .clears = true});
     arena_trim(table->arena);
 }
 
@@ -153,7 +165,7 @@ static void copy_page(Walk *walk, Entry *entry, uint64_t address)
 
 void pages_copy(PageTable *table, PageTable *child)
 {
-    change(table, (Walk){0, ADDRESS_LIMIT, copy_page, .target = child});
+    add_resident(child, change(table, (Walk){0, ADDRESS_LIMIT, copy_page, .target = child}));
 }
 
 static void skip_page(Walk *walk, Entry *entry, uint64_t address) {}
@@ -193,17 +205,32 @@ void pages_read(PageTable *table, uint64_t address, void *to, size_t size)
     }
 }
 
+/* Unlike the TLB fill, the kernel does not go on to replace the entry of a page that it copies. */
+static Touch touch_from_kernel(PageTable *table, uint64_t address, int needed, bool writing)
+{
+    Touch touch = pages_touch(table, address, needed, writing);
+    if (touch.copied_from)
+        tlb_outdate(table->tlb, table, PAGE_START(address), PAGE_START(address) + PAGE_BYTES);
+    return touch;
+}
+
+TouchResult pages_fault_in(PageTable *table, uint64_t start, uint64_t end, int needed)
+{
+    TouchResult result = TOUCH_DONE;
+    for (uint64_t at = start; at < end && result == TOUCH_DONE; at += PAGE_BYTES)
+        result = touch_from_kernel(table, at, needed, needed & PAGE_WRITE).result;
+    return result;
+}
+
 TouchResult pages_write(PageTable *table, uint64_t address, const void *from, size_t size,
                         int needed)
 {
     for (size_t done = 0, part; done < size; done += part) {
         uint64_t at = address + done;
         part = within_page(at, size - done);
-        Touch touch = pages_touch(table, at, needed, true);
+        Touch touch = touch_from_kernel(table, at, needed, true);
         if (touch.result != TOUCH_DONE)
             return touch.result;
-        if (touch.copied_from)
-            tlb_outdate(table->tlb, table, PAGE_START(at), PAGE_START(at) + PAGE_BYTES);
         uint32_t frame = entry_frame(touch.entry);
         uint64_t physical = ((uint64_t)frame << PAGE_BITS) + PAGE_OFFSET(at);
         if (table->arena->frames[frame].flags & FRAME_CODE)

@@ -91,6 +91,20 @@ METHOD(resident_pages)
     return PyLong_FromUnsignedLongLong(pages_resident(pages_of(self), start, end));
 }
 
+METHOD(peak_resident_pages)
+{
+    return PyLong_FromUnsignedLongLong(pages_of(self)->peak_resident);
+}
+
+METHOD(fault_in)
+{
+    Word start, end;
+    unsigned needed;
+    ARGUMENTS("KKI", &start, &end, &needed);
+    TouchResult result = pages_fault_in(pages_of(self), start, end, needed);
+    return result == TOUCH_DONE ? Py_NewRef(Py_None) : raise_fault(result);
+}
+
 METHOD(accessible_length)
 {
     Word address, size;
@@ -146,7 +160,7 @@ FUNCTION(map_window)
 static PyMethodDef methods[] = {
     ENTRY(close),   ENTRY(activate), ENTRY(copy_to), ENTRY(populate),       ENTRY(protect),
     ENTRY(unmap),   ENTRY(move),     ENTRY(read),    ENTRY(resident_pages), ENTRY(write),
-    ENTRY(accessible_length), {NULL},
+    ENTRY(fault_in), ENTRY(accessible_length), ENTRY(peak_resident_pages), {NULL},
 };
 
 PyMethodDef memory_functions[] = {

@@ -1,0 +1,17 @@
+"""Threads that a tracer holds still."""
+
+from blockwatt.engine.linux.process.tasks import Process, Thread
+
+
+def hold(tracer: Process, thread: Thread) -> None:
+    thread.tracer = tracer
+    tracer.tracees[thread] = False
+    tracer.changed.wake()
+
+
+def let_go(thread: Thread) -> None:
+    if tracer := thread.tracer:
+        del tracer.tracees[thread]
+        thread.tracer = None
+        thread.wake()
+        tracer.changed.wake()

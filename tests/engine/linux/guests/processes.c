@@ -1,0 +1,150 @@
+/* What threads and processes set for themselves, inherit, and may do to each other. */
+#include "check.h"
+#include <elf.h>
+#include <linux/kcmp.h>
+#include <linux/sched.h>
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/resource.h>
+#include <sys/uio.h>
+
+static void in_thread(void *(*function)(void *)) {
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, function, NULL) == 0 && pthread_join(thread, NULL) == 0);
+}
+
+static void give_up_root(void) { CHECK(geteuid() != 0 || setuid(65534) == 0); }
+
+static cpu_set_t affinity(void) {
+    cpu_set_t set;
+    CHECK(sched_getaffinity(0, sizeof set, &set) == 0);
+    return set;
+}
+
+static int last_cpu;
+
+static void *is_humble(void *unused) {
+    cpu_set_t set = affinity();
+    CHECK(CPU_COUNT(&set) == 1 && sched_getcpu() == last_cpu);
+    CHECK(getpriority(PRIO_PROCESS, 0) == 19 && sched_getscheduler(0) == SCHED_BATCH);
+    CHECK(prctl(PR_GET_TIMERSLACK) == 777 && syscall(SYS_ioprio_get, 1, 0) == (2 << 13 | 7));
+    return NULL;
+}
+
+static void *humble_itself(void *unused) {
+    cpu_set_t set = affinity();
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, &set)) last_cpu = cpu;
+    CPU_ZERO(&set);
+    CPU_SET(last_cpu, &set);
+    CHECK(sched_setaffinity(0, sizeof set, &set) == 0 && setpriority(PRIO_PROCESS, 0, 99) == 0);
+    CHECK(sched_setscheduler(0, SCHED_BATCH | SCHED_RESET_ON_FORK, &(struct sched_param){0}) == 0);
+    CHECK(sched_getscheduler(0) == (SCHED_BATCH | SCHED_RESET_ON_FORK));
+    CHECK(prctl(PR_SET_TIMERSLACK, 777) == 0 && syscall(SYS_ioprio_set, 1, 0, 2 << 13 | 7) == 0);
+    int attributes[14];
+    CHECK(syscall(SYS_sched_getattr, 0, attributes, sizeof attributes, 0) == 0);
+    CHECK(attributes[1] == SCHED_BATCH && attributes[2] == 1 && attributes[4] == 19);
+    in_thread(is_humble);
+    CHECK(passed(CHILD(is_humble(NULL))));
+    return NULL;
+}
+
+static void scheduling(void) {
+    cpu_set_t before = affinity(), after;
+    int nice = getpriority(PRIO_PROCESS, 0), policy = sched_getscheduler(0);
+    in_thread(humble_itself);
+    after = affinity();
+    CHECK(CPU_EQUAL(&before, &after) && getpriority(PRIO_PROCESS, 0) == nice && sched_getscheduler(0) == policy);
+    FAILS(sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){1}), EINVAL);
+    CHECK(setpgid(0, 0) == 0 && setpriority(PRIO_PGRP, 0, 19) == 0 && getpriority(PRIO_PROCESS, 0) == 19);
+    setrlimit(RLIMIT_NICE, &(struct rlimit){0, 0});
+    give_up_root();
+    FAILS(setpriority(PRIO_PROCESS, 0, 18), EACCES);
+    setrlimit(RLIMIT_NPROC, &(struct rlimit){1, 1});
+    FAILS(CHILD(), EAGAIN);
+}
+
+static void settings(void) {
+    int status, is_reaper;
+    CHECK(prctl(PR_SET_DUMPABLE, 0) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    FAILS(prctl(PR_SET_DUMPABLE, 2), EINVAL);
+    FAILS(prctl(PR_SET_NO_NEW_PRIVS, 0, 0, 0, 0), EINVAL);
+    CHECK(passed(CHILD(CHECK(!prctl(PR_GET_DUMPABLE) && prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0)))));
+    pid_t self = getpid();
+    CHECK(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 && prctl(PR_GET_CHILD_SUBREAPER, &is_reaper) == 0 && is_reaper);
+    CHECK(passed(CHILD(pid_t middle = getpid(); CHILD(while (getppid() == middle) usleep(99); _exit(getppid() == self ? 7 : 1)))));
+    CHECK(wait(&status) > 0 && WEXITSTATUS(status) == 7);
+}
+
+static void nothing(int number) {}
+
+static void cloning(void) {
+    int fd = -1;
+    siginfo_t info;
+    signal(SIGUSR1, nothing);
+    signal(SIGUSR2, SIG_IGN);
+    struct { struct clone_args known; uint64_t later[9]; } all = {{CLONE_PIDFD | CLONE_CLEAR_SIGHAND, (size_t)&fd, .exit_signal = SIGCHLD}};
+    long child = syscall(SYS_clone3, &all, sizeof all);
+    /* Containers often hide it. */
+    if (child < 0 && errno == ENOSYS) return;
+    if (!child) _exit(signal(SIGUSR1, SIG_DFL) == SIG_DFL && signal(SIGUSR2, SIG_DFL) == SIG_IGN ? 5 : 1);
+    CHECK(fcntl(fd, F_GETFD) == FD_CLOEXEC && waitid(P_PIDFD, fd, &info, WEXITED) == 0 && info.si_status == 5);
+    all.later[8] = 1;
+    FAILS(syscall(SYS_clone3, &all, sizeof all), E2BIG);
+    all.known.stack_size = 4096;
+    FAILS(syscall(SYS_clone3, &all, sizeof all.known), EINVAL);
+    int copy = dup(fd);
+    CHECK(syscall(SYS_kcmp, getpid(), getpid(), KCMP_FILE, fd, copy) == 0);
+    CHECK(syscall(SYS_kcmp, getpid(), getpid(), KCMP_FILE, fd, 1) > 0);
+}
+
+static volatile long counter, word = 41;
+
+static void tracing(void) {
+    /* The place of the stack pointer among the registers. */
+#if defined __x86_64__
+    enum { SP = 19, WORDS = 27 };
+#elif defined __i386__
+    enum { SP = 15, WORDS = 17 };
+#elif defined __aarch64__
+    enum { SP = 31, WORDS = 34 };
+#elif defined __arm__
+    enum { SP = 13, WORDS = 18 };
+#else
+    enum { SP = 35, WORDS = 45 };
+#endif
+    unsigned long registers[64];
+    struct iovec vector = {registers, sizeof registers};
+    int status;
+    pid_t child = CHILD(while (word == 41) counter++; _exit(word));
+    FAILS(ptrace(PTRACE_PEEKDATA, child, &word, 0), ESRCH);
+    CHECK(ptrace(PTRACE_ATTACH, child, 0, 0) == 0);
+    CHECK(waitpid(child, &status, __WALL) == child && WIFSTOPPED(status) && WSTOPSIG(status) == SIGSTOP);
+    CHECK(ptrace(PTRACE_GETREGSET, child, NT_PRSTATUS, &vector) == 0 && vector.iov_len == WORDS * sizeof(long));
+    CHECK((unsigned long)registers - registers[SP] < 1024);
+    long seen = ptrace(PTRACE_PEEKDATA, child, &counter, 0);
+    usleep(2000);
+    CHECK(ptrace(PTRACE_PEEKDATA, child, &counter, 0) == seen && ptrace(PTRACE_POKEDATA, child, &word, 42) == 0);
+    CHECK(ptrace(PTRACE_DETACH, child, 0, 0) == 0 && waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 42);
+    child = CHILD(pause());
+    CHECK(ptrace(PTRACE_ATTACH, child, 0, 0) == 0 && waitpid(child, &status, 0) == child && kill(child, SIGKILL) == 0);
+    CHECK(waitpid(child, &status, 0) == child && WIFSIGNALED(status));
+}
+
+static void busy_program(void) {
+    int fd = open("script", O_WRONLY | O_CREAT, 0700);
+    PUT(fd, "#!/none\n");
+    FAILS(execl("script", "script", NULL), ETXTBSY);
+    close(fd);
+    FAILS(execl("script", "script", NULL), ENOENT);
+}
+
+int main(void) {
+    CHECK(passed(CHILD(scheduling())));
+    CHECK(passed(CHILD(settings())));
+    cloning();
+    tracing();
+    busy_program();
+    return finish();
+}
