@@ -37,12 +37,13 @@ def _open_bits(mask: Mask, before: np.ndarray, expected: np.ndarray, got: np.nda
 def differences(batch: Batch, expected: np.ndarray, got: np.ndarray) -> Iterator[Difference]:
     # Dying alike is no agreement.
     expected["stray"][expected["killed_by"] != 0] = 1
-    for form, _, cases in batch.entries:
+    for form, encoding, cases in batch.entries:
         if form.refused:
             raw(expected)[cases] = raw(got)[cases]
             expected["signal"][cases][got["killed_by"][cases] != signal.SIGILL] = signal.SIGILL
-        elif form.amend:
-            form.amend(expected[cases])
+        else:
+            for amend in filter(None, (encoding.amend, form.amend)):
+                amend(expected[cases])
     unequal = (raw(expected) != raw(got)).any(axis=1)
     starts = [entry.cases.start for entry in batch.entries]
     for number in np.flatnonzero(np.logical_or.reduceat(unequal, starts)):

@@ -30,6 +30,8 @@ _COMMON = [
 
 #: Changes operands in place. The array has one record for each case.
 Setup = Callable[[np.ndarray, Draw], None]
+#: Puts the reference's results right, in place, where its kernel is not Linux.
+Amend = Callable[[np.ndarray], None]
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Encoding:
     masks: Sequence[Mask] = ()
     #: What the reference runs instead, where it is not the machine that guests are told of.
     reference_code: bytes | None = None
+    #: Runs before the form's.
+    amend: Amend | None = None
 
 
 @dataclass(frozen=True)
@@ -66,8 +70,7 @@ class Form:
     weight: float = 1
     #: Blockwatt cannot run it: every case must end with SIGILL, whatever the reference does.
     refused: bool = False
-    #: Puts the reference's results right, in place, where its kernel is not Linux.
-    amend: Callable[[np.ndarray], None] | None = None
+    amend: Amend | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -85,6 +85,8 @@ class _Link(Collector):
 
 
 def _emulate(options: GuestOptions) -> None:
+    # Without its mend, an instruction may print.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     link = _Link()
     emulate(options, link)
     sys.stderr.flush()

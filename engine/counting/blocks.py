@@ -45,6 +45,9 @@ class Blocks:
             self.watched[block_id], watch = names[offset], watches[offset]
         return block_id, image_id, roles.get(offset, 0), watch
 
+    def length(self, block_id: int) -> int:
+        return self._blocks[block_id][4]
+
     def first_part(self, block_id: int, instructions: int, end_pc: int) -> tuple[int, int]:
         """The block made of another's first instructions, and how many that leaves out."""
         image, offset, pc, mode, length, code, it_state = self._blocks[block_id]

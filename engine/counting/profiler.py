@@ -105,6 +105,8 @@ class Profiler:
 
     def faulted(self, block_id: int, instructions: int, end_pc: int) -> int:
         """Only the first instructions of the latest block ran. Gives how many did not."""
+        if instructions == self._blocks.length(block_id):
+            return 0
         part, left_out = self._blocks.first_part(block_id, instructions, end_pc)
         self._tally.instructions -= left_out
         _probe.cut_short(part)

@@ -13,6 +13,10 @@ STUB_SECTIONS = (".plt", ".plt.sec", ".plt.got", ".iplt", ".MIPS.stubs")
 _SHT_ARM_EXIDX = 0x70000001
 #: Bits of e_flags on MIPS, and what they make the program.
 _MIPS_VARIANTS = {0x20: "MIPS n32", 0x02000000: "microMIPS", 0x04000000: "MIPS16"}
+_MIPS_VARIANTS |= {0x400: "MIPS with the NaNs of IEEE 754-2008"}
+EF_MIPS_FP64 = 0x200
+#: The segment that names the floating-point ABI, its byte that does, and those with FR=1.
+_PT_MIPS_ABIFLAGS, _FP_ABI_BYTE, _WIDE_FP_ABIS = 0x70000003, 7, (b"\6", b"\7")
 _MIPS_RELEASE_6 = (9, 10)
 
 #: Each stub's offset in a section's code, and the address of the slot that it jumps through.
@@ -28,6 +32,8 @@ class Conventions(NamedTuple):
     slots: Callable[[bytes, int, int], Slots]
     #: Given e_flags: the variant of the ISA that they ask for, if Blockwatt cannot run it.
     refused_variant: Callable[[int], str | None]
+    #: e_flags, with any that newer files state elsewhere.
+    flags_of: Callable[[ElfFile], int] = lambda elf: elf.flags
 
 
 def _x86(code: bytes, address: int, got: int, wide: bool = False) -> Slots:
@@ -92,6 +98,12 @@ def _mips_variant(flags: int) -> str | None:
     return next((variant for bit, variant in _MIPS_VARIANTS.items() if flags & bit), None)
 
 
+def _mips_flags(elf: ElfFile) -> int:
+    segments = (h for h in elf.program_headers if h.kind == _PT_MIPS_ABIFLAGS)
+    wide = any(elf.read(h.offset + _FP_ABI_BYTE, 1) in _WIDE_FP_ABIS for h in segments)
+    return int(elf.flags) | EF_MIPS_FP64 * wide
+
+
 def _no_variant(flags: int) -> None:
     return None
 
@@ -108,7 +120,7 @@ def _signed(value: int, bits: int) -> int:
 CONVENTIONS: dict[Isa, Conventions] = {
     "arm": Conventions(~1, _SHT_ARM_EXIDX, _arm, _no_variant),
     "aarch64": Conventions(~0, None, _aarch64, _no_variant),
-    "mipsel": Conventions(~1, None, _mips, _mips_variant),
+    "mipsel": Conventions(~1, None, _mips, _mips_variant, _mips_flags),
     "i386": Conventions(~0, None, _x86, _no_variant),
     "x86_64": Conventions(~0, None, partial(_x86, wide=True), _no_variant),
 }

@@ -1,7 +1,7 @@
 /* The runner's part for MIPS32. $26 and $27 are the kernel's, and serve here. */
 struct registers {
     uint64_t fpr[32];
-    uint32_t gpr[32], hi, lo, fcsr;
+    uint32_t gpr[32], hi[4], lo[4], fcsr, dsp_control;
 };
 
 #define BREAKPOINT 0x0000000d
@@ -21,7 +21,7 @@ void save(void);
 #endif
 
 /* The runner itself keeps nothing in floating-point registers. */
-__asm__(".set push; .set noreorder; .set noat\n"
+__asm__(".set push; .set noreorder; .set noat; .set dspr2\n"
         ".lcomm caller, 128\n"
         ".text\n"
         ".globl run, save\n"
@@ -29,14 +29,17 @@ __asm__(".set push; .set noreorder; .set noat\n"
         ".irp n, 4," KEPT "; sw $\\n, 4 * \\n($26); .endr\n"
         "move $26, $4\n"
         ".irp n," FLOATS "; ldc1 $f\\n, 8 * \\n($26); .endr\n"
-        "lw $2, 384($26); mthi $2; lw $2, 388($26); mtlo $2; lw $2, 392($26); ctc1 $2, $31\n"
+        ".irp n, 0,1,2,3; lw $2, 384 + 4 * \\n($26); mthi $2, $ac\\n\n"
+        "lw $2, 400 + 4 * \\n($26); mtlo $2, $ac\\n; .endr\n"
+        "lw $2, 416($26); ctc1 $2, $31; lw $2, 420($26); wrdsp $2\n"
         ".irp n," GENERAL "; lw $\\n, 256 + 4 * \\n($26); .endr\n"
         "li $26, " TEXT(CODE) "; jr $26; nop\n"
         "save: lui $27, %hi(caller); addiu $27, %lo(caller); lw $26, 16($27)\n"
         ".irp n, 0," GENERAL "; sw $\\n, 256 + 4 * \\n($26); .endr\n"
         ".irp n," FLOATS "; sdc1 $f\\n, 8 * \\n($26); .endr\n"
-        "mfhi $2; sw $2, 384($26); mflo $2; sw $2, 388($26); cfc1 $2, $31; sw $2, 392($26)\n"
-        "ctc1 $0, $31\n"
+        ".irp n, 0,1,2,3; mfhi $2, $ac\\n; sw $2, 384 + 4 * \\n($26)\n"
+        "mflo $2, $ac\\n; sw $2, 400 + 4 * \\n($26); .endr\n"
+        "cfc1 $2, $31; sw $2, 416($26); ctc1 $0, $31; rddsp $2; sw $2, 420($26)\n"
         ".irp n," KEPT "; lw $\\n, 4 * \\n($27); .endr\n"
         "jr $31; nop\n"
         ".set pop");
@@ -51,5 +54,8 @@ static uintptr_t divert(ucontext_t *context)
 {
     uintptr_t pc = context->uc_mcontext.pc;
     context->uc_mcontext.pc = (uintptr_t)save;
+    /* Returning from the handler must put back what it changes. */
+    __asm__ volatile(".set push; .set dspr2; wrdsp $0; .irp n, 0,1,2,3; mult $ac\\n, $0, $0; .endr\n"
+                     "mtc1 $0, $f0; mthc1 $0, $f2; .set pop" ::: "hi", "lo");
     return pc;
 }

@@ -197,6 +197,10 @@ class Abi(ABC):
         """Without the bits that the processor ignores."""
         return address
 
+    def refused_mode(self, machine: Machine) -> str | None:
+        """The name of the processor's mode, if no code of it can run."""
+        return None
+
     def refine_fault(self, machine: Machine, memory: Memory, fault: Fault) -> Fault | None:
         """Gives what Linux makes of it on this ISA: None if the thread just goes on."""
         return fault

@@ -2,25 +2,33 @@
 
 import errno
 import struct
+from dataclasses import replace
 from typing import ClassVar
 
 from unicorn import mips_const as mips
 
-from blockwatt.engine.cpu.isas.mips import STATUS_USER, STATUS_WIDE_FPU, R
+from blockwatt.engine.cpu.isas.mips import Mips, R
 from blockwatt.engine.cpu.machine import Machine
+from blockwatt.engine.cpu.stops import Trap
 from blockwatt.engine.linux.abi import layouts
 from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Abi, Delivery, old_calls, write_registers
 from blockwatt.engine.linux.abi.generic import AsmGeneric
 from blockwatt.engine.linux.abi.layouts import TIMES32, Record, by_number, numbered, stat_record
-from blockwatt.engine.linux.abi.signals import Action, AltStack
+from blockwatt.engine.linux.abi.signals import SI_KERNEL, Action, AltStack, Fault
+from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.memory.space import Memory
 from blockwatt.engine.options import GuestOptions
+from blockwatt.engine.symbols.isas import EF_MIPS_FP64
 
 _V0, _V1, _A0, _A1, _A2, _A3, _T9, _SP, _RA = (R[i] for i in (2, 3, 4, 5, 6, 7, 25, 29, 31))
-_F = tuple(range(mips.UC_MIPS_REG_F0, mips.UC_MIPS_REG_F31 + 1))
 _HI_LO, _FCSR = (mips.UC_MIPS_REG_HI, mips.UC_MIPS_REG_LO), mips.UC_MIPS_REG_FCSR
-_FCSR_CAUSE = 0x3F << 12
-_EF_MIPS_FP64 = 0x200
+#: FCSR has five flags, their enables, their causes, and "unimplemented", which always traps.
+_ENABLES, _ENABLE_TO_CAUSE, _UNIMPLEMENTED = 31 << 7, 5, 1 << 17
+#: The `si_code` of each cause, in the order in which Linux looks: FPE_FLTINV, DIV, OVF, UND, RES.
+_FLOAT_CODES = {1 << 16: 7, 1 << 15: 3, 1 << 14: 4, 1 << 13: 5, 1 << 12: 6}
+_FPE_FLTUNK = 14
+_KERNEL_SPACE = 1 << 31
+_USED_FPU, _USED_WIDE_FPU = 1, 2
 
 #: From asm/errno.h. Those below 35 are as on other ISAs.
 _ERRNO_NAMES = numbered(
@@ -40,8 +48,9 @@ _ERRNO_NAMES = numbered(
 )
 _ERRNOS = {getattr(errno, "E" + name): number for name, number in _ERRNO_NAMES.items()}
 
-#: PC, the general and FP registers, FCSR, "used the FPU", HI and LO; then the mask.
-_SIGCONTEXT = struct.Struct("<8xQ256s256s4xI4xI8x16s24x16s")
+#: PC, the general and FP registers, FCSR, "used the FPU", DSPControl, HI and LO, the DSP's three
+#: further pairs of those; then the mask.
+_SIGCONTEXT = struct.Struct("<8xQ256s256s4xI4xII4xI4xI4x6I16s")
 #: Room for the handler to save its arguments, and two words that once held a trampoline.
 _FRAME_HEAD = 24
 _UCONTEXT_HEAD = 24
@@ -56,6 +65,15 @@ def _statfs(padding: str, count: str, end: str) -> Record:
     return layouts.statfs_record(
         f"type:I bsize:I frsize:I {padding} {counts} fsid:Q namelen:I flags:I {end}"
     )
+
+
+def _mips(machine: Machine) -> Mips:
+    assert isinstance(machine, Mips)
+    return machine
+
+
+def _trapping_causes(fcsr: int) -> int:
+    return fcsr & ((fcsr & _ENABLES) << _ENABLE_TO_CAUSE | _UNIMPLEMENTED)
 
 
 class Mipsel(Abi):
@@ -147,9 +165,11 @@ class Mipsel(Abi):
         machine.write_register(_V1, value)
 
     def start(self, machine: Machine, entry: int, stack: int, elf_flags: int) -> None:
+        machine = _mips(machine)
+        traps_misaligned = machine.traps_misaligned
         super().start(machine, entry, stack, elf_flags)
-        if elf_flags & _EF_MIPS_FP64:
-            machine.write_register(mips.UC_MIPS_REG_CP0_STATUS, STATUS_USER | STATUS_WIDE_FPU)
+        machine.traps_misaligned = traps_misaligned
+        machine.has_wide_floats = bool(elf_flags & EF_MIPS_FP64)
 
     def hardware_capabilities(self, features: frozenset[str]) -> tuple[int, int]:
         return 0, 0
@@ -166,16 +186,39 @@ class Mipsel(Abi):
             "core": number,
         }
 
+    def refused_mode(self, machine: Machine) -> str | None:
+        return "MIPS16" if _mips(machine).is_in_mips16 else None
+
+    def refine_fault(self, machine: Machine, memory: Memory, fault: Fault) -> Fault:
+        """As arch/mips/kernel/traps.c and unaligned.c, which tell little."""
+        trap = fault.trap
+        if trap is Trap.FLOAT:
+            fcsr = machine.read_register(_FCSR)
+            causes = _trapping_causes(fcsr)
+            machine.write_register(_FCSR, fcsr & ~causes)
+            codes = (code for cause, code in _FLOAT_CODES.items() if causes & cause)
+            return replace(fault, code=next(codes, _FPE_FLTUNK))
+        if trap is Trap.ALIGNMENT or (trap is Trap.PAGE_FAULT and fault.address >= _KERNEL_SPACE):
+            return replace(fault, signal="SIGBUS", code=SI_KERNEL, address=0)
+        if trap is Trap.ILLEGAL or (
+            trap is Trap.BREAKPOINT and fault.number == Mips.TRAP_EXCEPTION
+        ):
+            return replace(fault, code=SI_KERNEL, address=0)
+        return replace(fault, address=0) if trap is Trap.BREAKPOINT else fault
+
     def enter_handler(self, machine: Machine, memory: Memory, delivery: Delivery) -> None:
-        realtime = self.wants_info(delivery.action)
-        fcsr = machine.read_register(_FCSR) & ~_FCSR_CAUSE
+        machine, realtime = _mips(machine), self.wants_info(delivery.action)
+        # The fetch of a delay slot in another page may have faulted.
+        machine.leave_delay_slot()
+        *halves, dsp_control = machine.accumulators
         context = _SIGCONTEXT.pack(
-            machine.pc,
+            machine.pc | machine.is_in_mips16,
             machine.dump_registers(R, 8),
-            machine.dump_registers(_F, 8),
-            fcsr,
-            1,
-            machine.dump_registers(_HI_LO, 8),
+            machine.doubles,
+            machine.read_register(_FCSR),
+            _USED_FPU | _USED_WIDE_FPU * machine.has_wide_floats,
+            dsp_control,
+            *(half for number in range(4) for half in halves[number::4]),
             delivery.blocked.to_bytes(self.sigset_size, "little"),
         )
         if realtime:
@@ -184,7 +227,6 @@ class Mipsel(Abi):
         frame = bytes(_FRAME_HEAD) + info + context
         address = (delivery.top - len(frame) - 32) & -16
         memory.write(address, frame)
-        machine.write_register(_FCSR, fcsr)
         handler, head = delivery.action.handler, address + _FRAME_HEAD
         arguments = (delivery.info.number, head if realtime else 0, head + len(info))
         write_registers(machine, (_A0, _A1, _A2), arguments)
@@ -196,11 +238,15 @@ class Mipsel(Abi):
         ucontext = machine.sp + _FRAME_HEAD + SIGINFO_SIZE
         address = ucontext + _UCONTEXT_HEAD if realtime else machine.sp + _FRAME_HEAD
         fields = _SIGCONTEXT.unpack(memory.read(address, _SIGCONTEXT.size))
-        pc, registers, floats, fcsr, _, hi_lo, blocked = fields
+        pc, registers, doubles, fcsr, _, dsp_control, *pairs, blocked = fields
+        if pc & 1:
+            # It would go on in MIPS16 code.
+            raise error(errno.EFAULT)
+        machine = _mips(machine)
         machine.load_registers(R[1:], 8, registers[8:])
-        machine.load_registers(_F, 8, floats)
-        machine.load_registers(_HI_LO, 8, hi_lo)
-        machine.write_register(_FCSR, fcsr & ~_FCSR_CAUSE)
+        machine.doubles = doubles
+        machine.accumulators = (*pairs[::2], *pairs[1::2], dsp_control)
+        machine.write_register(_FCSR, fcsr & ~_trapping_causes(fcsr))
         machine.write_register(machine.pc_register, pc)
         return int.from_bytes(blocked, "little"), ucontext + 8 if realtime else 0
 

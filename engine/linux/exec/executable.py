@@ -105,7 +105,7 @@ def _executable(found: tuple[str, str], file: BinaryIO, name: str) -> Executable
         isa,
         elf.kind == _ET_DYN,
         elf.entry,
-        elf.flags,
+        CONVENTIONS[isa].flags_of(elf),
         elf.program_table,
         segments,
         interpreter,

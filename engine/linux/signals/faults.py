@@ -57,6 +57,10 @@ def _page_fault_signal(thread: Thread, access: int, address: int) -> tuple[str, 
 def _note_illegal(thread: Thread) -> None:
     machine, memory = thread.kernel.machine, thread.memory
     pc = machine.pc
+    if mode := thread.abi.refused_mode(machine):
+        text = f"{mode} code at {pc:#x} raised SIGILL: Blockwatt cannot run it; build without it"
+        thread.kernel.journal.note("instruction", text)
+        return
     try:
         code = memory.read(pc, _LONGEST_INSTRUCTION)
     except OSError:

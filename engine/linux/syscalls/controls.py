@@ -8,6 +8,7 @@ from functools import partial
 from blockwatt.engine.linux.common.errors import Unsupported, error
 from blockwatt.engine.linux.memory.space import NAMED_BY_GUEST
 from blockwatt.engine.linux.process.tasks import MAX_NAME_BYTES, Thread
+from blockwatt.engine.linux.syscalls import mips
 from blockwatt.engine.linux.syscalls.common.registry import Int, Size, UInt, syscall
 from blockwatt.engine.linux.syscalls.mappings import mapped_range
 from blockwatt.engine.linux.syscalls.signals import check_signal
@@ -27,7 +28,6 @@ _LACKING = {
     33: "PR_MCE_KILL",
     34: "PR_MCE_KILL_GET",
     35: "PR_SET_MM",
-    45: "PR_SET_FP_MODE",
     52: "PR_GET_SPECULATION_CTRL",
     53: "PR_SET_SPECULATION_CTRL",
     57: "PR_SET_IO_FLUSHER",
@@ -37,7 +37,7 @@ _LACKING = {
 }
 
 _Option = Callable[..., int | None]
-_OPTIONS: dict[int, _Option] = {}
+_OPTIONS: dict[int, _Option] = {45: mips.set_fp_mode, 46: mips.get_fp_mode}
 
 
 def _option(number: int) -> Callable[[_Option], _Option]:

@@ -5,6 +5,8 @@
 #include "x86/mends.h"
 #include "x87/mends.h"
 
+extern const Mend mips_mends[];
+
 #define MAX_FAMILIES 16
 #define X86_FAMILIES x86_encoding_mends, x87_mends, sse_mends
 
@@ -16,7 +18,7 @@ static const struct {
     {"aarch64", {}},
     {"arm", {}},
     {"i386", {X86_FAMILIES}},
-    {"mipsel", {}},
+    {"mipsel", {mips_mends}},
     {"x86_64", {X86_FAMILIES}},
 };
 
