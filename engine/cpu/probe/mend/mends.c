@@ -8,7 +8,7 @@
 extern const Mend mips_mends[];
 
 #define MAX_FAMILIES 16
-#define X86_FAMILIES x86_encoding_mends, x87_mends, sse_mends
+#define X86_FAMILIES X86_GENERAL_MENDS, x87_mends, sse_mends
 
 /* Menders have their turns in this order. */
 static const struct {

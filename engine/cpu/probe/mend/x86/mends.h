@@ -4,3 +4,5 @@
 
 /* They come before those of other families, which see only what these let through. */
 GLOBAL const Mend x86_encoding_mends[];
+
+#define X86_GENERAL_MENDS x86_encoding_mends
