@@ -108,16 +108,17 @@ bool sse_load_whole(Site *site)
     return edit_if(site, LOADS_UNALIGNED, load_together);
 }
 
-static void probe_if_split(uint64_t address, X86State *state)
+/* One that begins in the last 16 bytes of a page may reach the next. */
+static void probe_if_split(X86State *state, uint64_t address)
 {
-    if (unlikely(PAGE_OFFSET(address) > PAGE_BYTES - 16))
+    if (unlikely(!(~address & (PAGE_BYTES - 16))))
         x86_probe(state, address, 16, true, HOST_PC);
 }
 
 static void store_together(Editor *editor, Access *access)
 {
     if (take_first((Halves *)editor))
-        EMIT_CALL(probe_if_split, READS_REGISTERS, NULL, access->address, emit_global("env"));
+        EMIT_CALL(probe_if_split, READS_REGISTERS, NULL, emit_global("env"), access->address);
     emit_access(access);
 }
 
