@@ -1,7 +1,8 @@
-"""MMX, SSE up to 4.2, AES and PCLMULQDQ."""
+"""MMX, SSE up to 4.2, AES, PCLMULQDQ and SHA."""
 
 from collections.abc import Iterator
 from itertools import cycle, product
+from pathlib import Path
 
 from instructions.forms import Encoding, Form, Target, together
 from instructions.x86.encode import (
@@ -22,7 +23,7 @@ from instructions.x86.sse.opcodes import Instruction, survey
 from instructions.x86.sse.operands import control_words, float_kind, unmask, values
 
 MENDS = {
-    "sha": ("x86_64", "sha1msg1 0f38c9"),
+    "sha": ("x86_64", "sha1msg1, beside SSE2"),
     "sse-invalid": ("x86_64", "no instruction 0f12"),
     "sse-idle-bits": ("x86_64", "addsd *, prefixes"),
     "mmx-registers": ("i386", "paddb 0ffc"),
@@ -141,10 +142,20 @@ def _state_forms(target: Target) -> Iterator[Form]:
         yield Form(name, encodings, together(setup, control_words))
 
 
+def _sha_on_any_host() -> Form:
+    """With one register as both operands, `sha1msg1` gives each half the two halves' `xor`."""
+    sha1msg1, pshufd_and_pxor, clear_xmm2 = "0f38c9c9", "660f70d14e 660fefca", "660fefd2"
+    ours, theirs = (bytes.fromhex(code + clear_xmm2) for code in (sha1msg1, pshufd_and_pxor))
+    return Form("sha1msg1, beside SSE2", [Encoding(ours, reference_code=theirs)])
+
+
 def forms(target: Target) -> Iterator[Form]:
     instructions, gaps = survey()
+    host_has_sha = "sha_ni" in Path("/proc/cpuinfo").read_text()
     for instruction in instructions:
-        yield from _forms_of(target, instruction)
+        if host_has_sha or not instruction.mnemonic.startswith("sha"):
+            yield from _forms_of(target, instruction)
+    yield _sha_on_any_host()
     yield from _state_forms(target)
     by_opcode: dict[bytes, list[Encoding]] = {}
     for gap in gaps:

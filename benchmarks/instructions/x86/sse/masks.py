@@ -1,5 +1,7 @@
 """What the manuals leave open."""
 
+import signal
+
 import numpy as np
 
 from instructions.forms import Mask
@@ -18,7 +20,6 @@ def _to_bytes(lanes: np.ndarray) -> np.ndarray:
 
 
 def _estimates_agree(before, expected, got):
-    """Only lanes that both have changed or that hold an estimate are let off."""
     with np.errstate(invalid="ignore"):
         theirs, ours = (_by_lane(cases["xmm"], "f4").astype("f8") for cases in (expected, got))
         close = (abs(theirs - ours) <= _ESTIMATE_ERROR * abs(ours)) & np.isfinite(ours)
@@ -36,9 +37,16 @@ def _both_nan(kind: str):
     return bits
 
 
+def _faulted(before, expected, got):
+    """One case has the stray stores of all."""
+    return np.full(len(expected), (expected["signal"] == signal.SIGSEGV).any())
+
+
 _ESTIMATE = Mask("makers' estimates differ within a bound", "xmm", _estimates_agree)
 _WHICH_NAN = "which of several NaNs a dot product gives depends on the chip"
+_IN_PARTS = "a chip may store the halves apart, and find either one's fault first"
 _BY_MNEMONIC = {
+    "maskmovdqu": [Mask(_IN_PARTS, field, _faulted) for field in ("si_addr", "stray")],
     **{name: [_ESTIMATE] for name in ("rcpps", "rcpss", "rsqrtps", "rsqrtss")},
     "dpps": [Mask(_WHICH_NAN, "xmm", _both_nan("f4"))],
     "dppd": [Mask(_WHICH_NAN, "xmm", _both_nan("f8"))],

@@ -9,7 +9,7 @@ import capstone
 
 SELECTORS = (b"", b"\x66", b"\xf3", b"\xf2")
 _ESCAPES = (b"\x0f", b"\x0f\x38", b"\x0f\x3a")
-#: The decoder's names of extensions that no bundled device has.
+#: The decoder's names of extensions that Blockwatt does not run.
 _ABSENT = {"3dnow", "sse4a", "gfni"}
 _REGISTER_FORM = 0xC0
 
