@@ -10,7 +10,7 @@ from blockwatt.engine.linux.process.tasks import Kernel, PendingCall, Thread
 from blockwatt.engine.linux.signals.delivery import call_is_repeated
 from blockwatt.engine.linux.syscalls.common.arguments import Signature
 from blockwatt.engine.linux.syscalls.common.registry import HANDLERS, NO_RESULT
-from blockwatt.engine.linux.syscalls.common.strace import describe_call, print_call
+from blockwatt.engine.linux.syscalls.common.strace import describe_call, print_call, print_line
 
 # Importing a family registers its calls.
 for _family in pkgutil.iter_modules(syscalls.__path__, f"{syscalls.__name__}."):
@@ -56,7 +56,7 @@ class Dispatcher:
             self._profiler.called(name)
             result = signature.function(thread, *arguments, **signature.keywords)
         except OSError as problem:
-            result = self._failed(name, problem)
+            result = self._failed(thread, name, problem)
         if result is None or isinstance(result, int):
             self._finish(thread, name, text, result or 0)
         else:
@@ -74,13 +74,15 @@ class Dispatcher:
         except Interrupted as interruption:
             result = self._interrupted(thread, interruption.restart)
         except OSError as problem:
-            result = self._failed(call.name, problem)
+            result = self._failed(thread, call.name, problem)
         thread.call = None
         self._finish(thread, call.name, call.text, result)
 
-    def _failed(self, name: str, problem: OSError) -> int:
+    def _failed(self, thread: Thread, name: str, problem: OSError) -> int:
         if isinstance(problem, Unsupported):
             self._kernel.journal.note("unsupported", problem.note(name))
+            if self._strace:
+                print_line(thread, problem.note(name))
         return -(problem.errno or errno.EIO)
 
     def _interrupted(self, thread: Thread, restartable: bool) -> int:

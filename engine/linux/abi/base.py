@@ -142,6 +142,10 @@ class Abi(ABC):
     def pack(self, pattern: str, *values: int | bytes) -> bytes:
         return layout(pattern, self.word_size).pack(values)
 
+    def narrow_machine_name(self) -> str:
+        """What `uname` gives to the personality PER_LINUX32."""
+        return self.machine_name
+
     def guest_errno(self, code: int) -> int:
         return code
 

@@ -60,6 +60,8 @@ class Action:
 class AltStack:
     base: int = 0
     size: int = 0
+    #: SS_AUTODISARM: a handler has none until it returns, and so may switch away from it.
+    disarms: bool = False
 
     def holds(self, stack_pointer: int) -> bool:
         return self.base < stack_pointer <= self.base + self.size

@@ -23,7 +23,7 @@ class Unsupported(OSError):
     """Linux would do this, and Blockwatt cannot. The call fails, and the run gets a note.
 
     `what` names the flag or option, such as "O_TMPFILE"; without it, the whole call is meant.
-    `code` is what a Linux without the feature gives, so that programs fall back as they would there.
+    `code` is what a Linux without the feature gives, so that programs fall back in the same way.
     """
 
     def __init__(self, what: str = "", code: int = errno.EINVAL) -> None:

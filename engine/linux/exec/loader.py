@@ -20,7 +20,8 @@ from blockwatt.engine.linux.memory.space import (
     page_up,
 )
 from blockwatt.engine.linux.memory.structs import Layout
-from blockwatt.engine.linux.process.tasks import Credentials, Kernel
+from blockwatt.engine.linux.process.credentials import Credentials
+from blockwatt.engine.linux.process.tasks import Kernel
 from blockwatt.engine.symbols.elf import PF_R, PF_W, PF_X, PT_GNU_STACK, ProgramHeader
 
 #: By word size: the least and the most that mappings leave for the stack to grow into. The least is

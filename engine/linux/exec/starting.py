@@ -7,9 +7,10 @@ from blockwatt.engine.linux.abi.signals import SIG_IGN, Action, AltStack
 from blockwatt.engine.linux.exec.executable import Executable, Program
 from blockwatt.engine.linux.exec.loader import Loaded, load
 from blockwatt.engine.linux.process import lifecycle
+from blockwatt.engine.linux.process.credentials import Credentials
 from blockwatt.engine.linux.process.futex import release_futexes
 from blockwatt.engine.linux.process.limits import first_limits
-from blockwatt.engine.linux.process.tasks import Credentials, Kernel, Process, Thread
+from blockwatt.engine.linux.process.tasks import Kernel, Process, Thread
 from blockwatt.engine.linux.process.timers import delete_timer
 from blockwatt.engine.linux.process.turns import Scheduling
 
@@ -18,7 +19,7 @@ def start_first_process(
     kernel: Kernel, program: Program, loader: Executable | None, environment: Sequence[bytes]
 ) -> None:
     limits = first_limits(kernel)
-    loaded = load(kernel, program, loader, environment, Credentials(), limits)
+    loaded = load(kernel, program, loader, environment, Credentials.of_host(), limits)
     pid = kernel.new_id()
     process = Process(
         kernel,
@@ -60,7 +61,7 @@ def replace_program(
     for key in [key for key in process.timers if isinstance(key, int)]:
         delete_timer(process, key)
     _begin(thread, program, environment, loaded)
-    ids = process.credentials
+    ids = process.credentials = process.credentials.after_exec()
     process.settings.dumpable = int(ids.uids[0] == ids.uids[1] and ids.gids[0] == ids.gids[1])
     process.exit_signal, process.tried_rseq = kernel.abi.signals["SIGCHLD"], False
     process.has_executed = True

@@ -18,6 +18,26 @@ from blockwatt.engine.linux.files.inodes import Inode
 _MAX_DEPTH = 5
 
 
+class Rivals:
+    """A queue's EPOLLEXCLUSIVE watches. An event goes no further than one that is awaited."""
+
+    def __init__(self) -> None:
+        self.watches: list[Watch] = []
+
+    @staticmethod
+    def of(queue: WaitQueue) -> Rivals:
+        rivals = next((each for each in queue.listeners if isinstance(each, Rivals)), Rivals())
+        queue.listeners[rivals] = None
+        return rivals
+
+    def __call__(self) -> None:
+        for watch in self.watches:
+            is_free = watch.epoll.sleepers and watch not in watch.epoll.candidates
+            watch.notice()
+            if is_free and watch.ready():
+                return
+
+
 class Watch:
     def __init__(self, epoll: Epoll, fd: int, file: File, events: int, data: int) -> None:
         self.epoll, self.key, self.file = epoll, (fd, file), file
@@ -30,6 +50,10 @@ class Watch:
         self.wanted |= POLLOUT if events & select.EPOLLWRNORM else 0
         own = (queue for queue in file.queues(self.wanted) if not isinstance(queue, HostQueue))
         self._listeners: dict[WaitQueue, Callable[[], None]] = dict.fromkeys(own, self.notice)
+        self._shared_queues: list[WaitQueue] = []
+        if events & select.EPOLLEXCLUSIVE and not isinstance(file, Outside):
+            self._shared_queues = [queue for queue in self._listeners if type(queue) is WaitQueue]
+            self._listeners = {q: f for q, f in self._listeners.items() if type(q) is not WaitQueue}
         if isinstance(file, Outside):
             self._listeners |= {q: partial(self.notice, event) for event, q in file.tried.items()}
 
@@ -39,6 +63,8 @@ class Watch:
             self.epoll.outside[self] = None
         for queue, listener in self._listeners.items():
             queue.listeners[listener] = None
+        for queue in self._shared_queues:
+            Rivals.of(queue).watches.append(self)
         self.file.on_release.append(self.end)
         self.notice()
 
@@ -48,6 +74,8 @@ class Watch:
         self.epoll.outside.pop(self, None)
         for queue, listener in self._listeners.items():
             del queue.listeners[listener]
+        for queue in self._shared_queues:
+            Rivals.of(queue).watches.remove(self)
         if self.end in self.file.on_release:
             self.file.on_release.remove(self.end)
 
@@ -84,6 +112,8 @@ class Epoll(Anonymous):
         self.candidates: dict[Watch, None] = {}
         #: Those that can become ready without a guest's doing.
         self.outside: dict[Watch, None] = {}
+        #: Threads that wait for its events.
+        self.sleepers = 0
 
     def add(self, fd: int, file: File, events: int, data: int) -> None:
         if (fd, file) in self.watches:
@@ -104,8 +134,8 @@ class Epoll(Anonymous):
             length += 1
         return bool(below) or length > _MAX_DEPTH
 
-    def remove(self, fd: int, file: File) -> None:
-        required(self.watches.get((fd, file)), errno.ENOENT).end()
+    def watch_of(self, fd: int, file: File) -> Watch:
+        return required(self.watches.get((fd, file)), errno.ENOENT)
 
     def release(self) -> None:
         for watch in list(self.watches.values()):

@@ -87,7 +87,9 @@ class LockTable:
                     kept.append(Lock(owner, lock.kind, end, lock.end, lock.pid))
         if kind != UNLOCKED:
             kept.append(Lock(owner, kind, start, end, pid))
-        self.held = kept
+        # F_GETLK reports the first in Linux's order: owners as they came, and then by start.
+        owners = list(dict.fromkeys([*(lock.owner for lock in self.held), owner]))
+        self.held = sorted(kept, key=lambda lock: (owners.index(lock.owner), lock.start))
         self.changed.wake()
 
     def release(self, owner: object) -> None:

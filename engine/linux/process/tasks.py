@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Collection, Coroutine, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -26,7 +25,8 @@ from blockwatt.engine.linux.files.descriptors import Descriptors
 from blockwatt.engine.linux.files.filesystem import FileSystem, Folders
 from blockwatt.engine.linux.memory.physical import PhysicalMemory
 from blockwatt.engine.linux.memory.space import Memory
-from blockwatt.engine.linux.process.ipc_objects import IpcObject
+from blockwatt.engine.linux.process.credentials import Credentials
+from blockwatt.engine.linux.process.ipc_objects import Ipc
 from blockwatt.engine.linux.process.settings import Settings, Usage
 from blockwatt.engine.linux.process.turns import RunQueue, Scheduling
 from blockwatt.engine.linux.sockets.network import Network
@@ -73,9 +73,7 @@ class Kernel:
         #: The thread whose registers are in the processor.
         self.current: Thread | None = None
         self.futexes: dict[object, list[FutexWaiter]] = {}
-        #: System V's shared memory, semaphores and message queues, by id.
-        self.ipc_objects: dict[int, IpcObject] = {}
-        self.next_ipc_id = 0
+        self.ipc = Ipc()
         self.next_id = FIRST_PID
         #: The first process's, as a shell would give it.
         self.exit_status: int | None = None
@@ -88,22 +86,13 @@ class Kernel:
         return self.next_id - 1
 
 
-@dataclass(frozen=True)
-class Credentials:
-    """Real, effective and saved ids. Files are always reached with the host user's rights."""
-
-    uids: tuple[int, int, int] = field(default_factory=os.getresuid)
-    gids: tuple[int, int, int] = field(default_factory=os.getresgid)
-    groups: tuple[int, ...] = field(default_factory=lambda: tuple(os.getgroups()))
-
-
 @dataclass(eq=False)
 class IntervalTimer:
     """Raises a signal when its clock reaches `due_ns`, and then every `interval_ns`."""
 
     expire: Callable[[], None]
-    #: Follows the process's CPU time, not the wall clock.
-    on_cpu: bool = False
+    #: Whose CPU time it follows, if not the wall clock.
+    cpu_of: Thread | Process | None = None
     clock_id: int = 1
     due_ns: int | None = None
     interval_ns: int = 0
@@ -124,7 +113,7 @@ class Process:
     #: By name, such as "NOFILE": (soft, hard).
     limits: dict[str, tuple[int, int]]
     started_ns: int
-    credentials: Credentials = field(default_factory=Credentials)
+    credentials: Credentials = field(default_factory=Credentials.of_host)
     argv: tuple[bytes, ...] = ()
     environment: tuple[bytes, ...] = ()
     auxv: bytes = b""

@@ -10,7 +10,7 @@ _SHORTEST_PERIOD_NS = 10_000
 
 def timer_now_ns(process: Process, timer: IntervalTimer) -> int:
     clock = process.kernel.clock
-    return clock.duration_ns(process.instructions) if timer.on_cpu else clock.now_ns
+    return clock.duration_ns(timer.cpu_of.instructions) if timer.cpu_of else clock.now_ns
 
 
 def remaining_ns(process: Process, timer: IntervalTimer) -> int:

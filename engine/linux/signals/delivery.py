@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 from blockwatt.engine.linux.abi.base import SS_DISABLE, SS_ONSTACK, Delivery
-from blockwatt.engine.linux.abi.signals import SIG_DFL, SIG_IGN, SignalInfo, bit
+from blockwatt.engine.linux.abi.signals import SIG_DFL, SIG_IGN, AltStack, SignalInfo, bit
 from blockwatt.engine.linux.process import signalling
 from blockwatt.engine.linux.process.lifecycle import kill_process
 from blockwatt.engine.linux.process.tasks import Thread
 
 SA_ONSTACK, SA_RESTART, SA_NODEFER, SA_RESETHAND = 1 << 27, 1 << 28, 1 << 30, 1 << 31
+SS_AUTODISARM = 1 << 31
 
 
 def call_is_repeated(thread: Thread, restartable: bool) -> bool:
@@ -18,10 +19,14 @@ def call_is_repeated(thread: Thread, restartable: bool) -> bool:
     return action.handler in (SIG_DFL, SIG_IGN) or (restartable and bool(action.flags & SA_RESTART))
 
 
+def is_on_alt_stack(thread: Thread) -> bool:
+    return not thread.alt_stack.disarms and thread.alt_stack.holds(thread.kernel.machine.sp)
+
+
 def packed_alt_stack(thread: Thread) -> bytes:
     stack = thread.alt_stack
-    in_use = SS_ONSTACK if stack.holds(thread.kernel.machine.sp) else 0
-    return thread.abi.pack_stack(stack, in_use if stack.size else SS_DISABLE)
+    state = SS_ONSTACK * is_on_alt_stack(thread) if stack.size else SS_DISABLE
+    return thread.abi.pack_stack(stack, state | SS_AUTODISARM * stack.disarms)
 
 
 def deliver_signals(thread: Thread) -> None:
@@ -48,7 +53,7 @@ def _enter_handler(thread: Thread, info: SignalInfo) -> None:
     abi, machine, process = thread.abi, thread.kernel.machine, thread.process
     action, stack = signalling.action_of(process, info.number), thread.alt_stack
     top = machine.sp - abi.red_zone
-    if action.flags & SA_ONSTACK and stack.size and not stack.holds(machine.sp):
+    if action.flags & SA_ONSTACK and stack.size and not is_on_alt_stack(thread):
         top = stack.base + stack.size
     blocked = thread.blocked if thread.saved_blocked is None else thread.saved_blocked
     delivery = Delivery(info, action, top, blocked, packed_alt_stack(thread))
@@ -67,6 +72,8 @@ def _enter_handler(thread: Thread, info: SignalInfo) -> None:
     thread.kernel.profiler.entered_handler(
         interrupted_pc, lowest_sp, machine.sp + 2 * abi.word_size
     )
+    if stack.disarms:
+        thread.alt_stack = AltStack()
     thread.saved_blocked = None
     thread.blocked |= action.mask | (0 if action.flags & SA_NODEFER else bit(info.number))
     thread.blocked &= ~signalling.unblockable(abi)

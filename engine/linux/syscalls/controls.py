@@ -9,6 +9,7 @@ from blockwatt.engine.linux.common.errors import Unsupported, error
 from blockwatt.engine.linux.memory.space import NAMED_BY_GUEST
 from blockwatt.engine.linux.process.tasks import MAX_NAME_BYTES, Thread
 from blockwatt.engine.linux.syscalls import mips
+from blockwatt.engine.linux.syscalls.capabilities import CAPABILITY_OPTIONS, control_capabilities
 from blockwatt.engine.linux.syscalls.common.registry import Int, Size, UInt, syscall
 from blockwatt.engine.linux.syscalls.mappings import mapped_range
 from blockwatt.engine.linux.syscalls.signals import check_signal
@@ -54,6 +55,8 @@ def _require(condition: object) -> None:
 def prctl(thread: Thread, option: Int, a: Size, b: Size, c: Size, d: Size) -> int | None:
     if option in _LACKING:
         raise Unsupported(_LACKING[option])
+    if option in CAPABILITY_OPTIONS:
+        return control_capabilities(thread, option, a, b, c, d)
     _require(option in _OPTIONS)
     return _OPTIONS[option](thread, a, b, c, d)
 

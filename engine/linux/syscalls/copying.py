@@ -6,7 +6,7 @@ import stat
 from functools import partial
 from select import POLLERR, POLLHUP, POLLIN, POLLOUT
 
-from blockwatt.engine.linux.common.errors import check_flags, error
+from blockwatt.engine.linux.common.errors import Unsupported, check_flags, error
 from blockwatt.engine.linux.files.file import File
 from blockwatt.engine.linux.files.hostfiles import HostFile
 from blockwatt.engine.linux.files.pipes import PipeEnd
@@ -65,7 +65,7 @@ def _step(origin: End, target: End, size: int, consume: bool) -> int:
         size = min(size, max(target.file.pipe.room(), 1))
     if origin.file.waits and not isinstance(origin.file, PipeEnd):
         if not isinstance(target.file, PipeEnd):
-            raise error(errno.EINVAL)
+            raise Unsupported("a pipe of the host")
         # A socket or terminal cannot be given its data back.
         if target.file.poll() != POLLOUT:
             raise error(errno.EPIPE if target.file.poll() & POLLERR else errno.EAGAIN)
@@ -77,18 +77,19 @@ def _step(origin: End, target: End, size: int, consume: bool) -> int:
     return written
 
 
+def _require(file: File, events: int) -> None:
+    if not file.poll() & (events | POLLHUP | POLLERR):
+        raise error(errno.EAGAIN)
+
+
 async def _copy(
     thread: Thread, origin: End, target: End, size: int, wait: bool = True, consume: bool = True
 ) -> int:
-    def require(file: File, events: int) -> None:
-        if not file.poll() & (events | POLLHUP | POLLERR):
-            raise error(errno.EAGAIN)
-
     done, size = 0, min(size, MAX_TRANSFER)
     try:
         while done < size:
             for file, events in ((origin.file, POLLIN), (target.file, POLLOUT)):
-                await when_ready(thread, file, events, partial(require, file, events), wait)
+                await when_ready(thread, file, events, partial(_require, file, events), wait)
             if not origin.file.poll():
                 continue  # Another reader was first.
             moved = _step(origin, target, min(size - done, PIECE), consume)
@@ -116,7 +117,9 @@ async def sendfile(
 ) -> int:
     origin = End(thread, source(thread, from_fd), offset, layout)
     target = End(thread, sink(thread, to_fd), 0)
-    if not isinstance(origin.file, HostFile) or target.file.flags & os.O_APPEND:
+    to_pipe = _is_pipe(target.file) and not _is_pipe(origin.file)
+    is_stream = origin.file.waits and not to_pipe
+    if is_stream or stat.S_ISDIR(origin.file.inode.mode) or target.file.flags & os.O_APPEND:
         raise error(errno.EINVAL)
     return await _copy(thread, origin, target, size)
 
@@ -132,11 +135,18 @@ async def copy_file_range(
     flags: UInt,
 ) -> int:
     files = source(thread, from_fd), sink(thread, to_fd)
-    if flags or not all(isinstance(file, HostFile) for file in files):
+    check_flags(flags, 0)
+    if stat.S_ISDIR(files[0].inode.mode):
+        raise error(errno.EISDIR)
+    if not all(stat.S_ISREG(file.inode.mode) for file in files):
         raise error(errno.EINVAL)
+    if not all(isinstance(file, HostFile) for file in files):
+        raise error(errno.EXDEV)
     if files[1].flags & os.O_APPEND:
         raise error(errno.EBADF)
     origin, target = End(thread, files[0], from_offset), End(thread, files[1], to_offset)
+    if max(origin.position(), target.position()) + size >= 2**64:
+        raise error(errno.EOVERFLOW)
     size = min(size, max(0, origin.file.status().size - origin.position()))
     if files[0].inode is files[1].inode and abs(origin.position() - target.position()) < size:
         raise error(errno.EINVAL)
@@ -166,9 +176,11 @@ async def splice(
 async def tee(thread: Thread, from_fd: Int, to_fd: Int, size: Size, flags: UInt) -> int:
     check_flags(flags, _SPLICE_FLAGS)
     origin, target = End(thread, source(thread, from_fd), 0), End(thread, sink(thread, to_fd), 0)
-    both_pipes = isinstance(origin.file, PipeEnd) and _is_pipe(target.file)
+    both_pipes = _is_pipe(origin.file) and _is_pipe(target.file)
     if not both_pipes or origin.file.inode is target.file.inode:
         raise error(errno.EINVAL)
+    if not isinstance(origin.file, PipeEnd):
+        raise Unsupported("a pipe of the host")
     return await _copy(thread, origin, target, size, not flags & SPLICE_F_NONBLOCK, consume=False)
 
 
@@ -178,6 +190,10 @@ async def vmsplice(thread: Thread, fd: Int, vectors: Pointer, count: Int, flags:
     file = thread.process.descriptors.opened(fd)
     if not _is_pipe(file):
         raise error(errno.EBADF)
-    transfer = write_from if file.writable else read_into
-    buffers = read_vectors(thread, vectors, count)
-    return await transfer(thread, file, buffers, None, not flags & SPLICE_F_NONBLOCK)
+    buffers, wait = read_vectors(thread, vectors, count), not flags & SPLICE_F_NONBLOCK
+    if not file.writable:
+        return await read_into(thread, file, buffers, None, wait)
+    # Unlike `write`, it returns as soon as the pipe is full.
+    if buffers.left:
+        await when_ready(thread, file, POLLOUT, partial(_require, file, POLLOUT), wait)
+    return await write_from(thread, file, buffers, None, False)

@@ -1,15 +1,19 @@
 """System calls that reach into another process. Of `ptrace`, what it takes to stop and look."""
 
 import errno
+import os
 
 from blockwatt.engine.linux.abi.x86_floats import save_floats
 from blockwatt.engine.linux.common.errors import Unsupported, check_flags, error, required
+from blockwatt.engine.linux.process.credentials import Capability
 from blockwatt.engine.linux.process.tasks import Process, Thread
 from blockwatt.engine.linux.process.tracing import hold, let_go
 from blockwatt.engine.linux.syscalls.common.buffers import read_vectors
-from blockwatt.engine.linux.syscalls.common.registry import Int, Long, Pointer, Size, syscall
+from blockwatt.engine.linux.syscalls.common.lookup import install
+from blockwatt.engine.linux.syscalls.common.registry import Int, Long, Pointer, Size, UInt, syscall
+from blockwatt.engine.linux.syscalls.eventfds import process_at
 from blockwatt.engine.linux.syscalls.identity import process_named
-from blockwatt.engine.linux.syscalls.signals import tgkill
+from blockwatt.engine.linux.syscalls.sending import tgkill
 
 PEEKTEXT, PEEKDATA, POKETEXT, POKEDATA, GETREGS, ATTACH, DETACH = 1, 2, 4, 5, 12, 16, 17
 GETREGSET = 0x4204
@@ -22,7 +26,8 @@ _FSAVE_BYTES, _FXSAVE_BYTES = 108, 512
 def _check_access(thread: Thread, target: Process) -> None:
     own, other = thread.process.credentials, target.credentials
     same = {*other.uids} == {own.uids[0]} and {*other.gids} == {own.gids[0]}
-    if not (target is thread.process or (same and target.settings.dumpable) or own.uids[1] == 0):
+    privileged = own.can(Capability.SYS_PTRACE)
+    if not (target is thread.process or (same and target.settings.dumpable) or privileged):
         raise error(errno.EPERM)
 
 
@@ -140,3 +145,13 @@ def process_vm_copy(
         if not done:
             raise
     return done
+
+
+@syscall("pidfd_getfd")
+def pidfd_getfd(thread: Thread, pidfd: Int, fd: Int, flags: UInt) -> int:
+    check_flags(flags, 0)
+    other = process_at(thread, pidfd)
+    if other.ended:
+        raise error(errno.ESRCH)
+    _check_access(thread, other)
+    return install(thread, other.descriptors.get(fd), os.O_CLOEXEC)

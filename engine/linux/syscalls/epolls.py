@@ -2,10 +2,11 @@
 
 import errno
 import os
+import select
 import struct
 from select import POLLIN
 
-from blockwatt.engine.linux.common.errors import Interrupted, error
+from blockwatt.engine.linux.common.errors import Interrupted, check_flags, error
 from blockwatt.engine.linux.common.waiting import Wait
 from blockwatt.engine.linux.files.epoll import Epoll
 from blockwatt.engine.linux.process.tasks import Thread
@@ -15,6 +16,8 @@ from blockwatt.engine.linux.syscalls.common.sigset import use_temporary_mask
 from blockwatt.engine.linux.syscalls.common.timespec import deadline_after_ms, deadline_from
 
 EPOLL_CTL_ADD, EPOLL_CTL_DEL, EPOLL_CTL_MOD = 1, 2, 3
+#: IN, OUT, ERR, HUP, EXCLUSIVE, WAKEUP and ET.
+_WITH_EXCLUSIVE = 0xB000001D
 
 
 @syscall("epoll_create1")
@@ -41,8 +44,15 @@ def epoll_ctl(thread: Thread, epoll_fd: Int, operation: Int, fd: Int, event: Poi
         raise error(errno.EPERM)
     if file is epoll or operation not in (EPOLL_CTL_ADD, EPOLL_CTL_DEL, EPOLL_CTL_MOD):
         raise error(errno.EINVAL)
+    if events & select.EPOLLEXCLUSIVE:
+        check_flags(events, _WITH_EXCLUSIVE)
+        if operation == EPOLL_CTL_MOD or isinstance(file, Epoll):
+            raise error(errno.EINVAL)
     if operation != EPOLL_CTL_ADD:
-        epoll.remove(fd, file)
+        watch = epoll.watch_of(fd, file)
+        if operation == EPOLL_CTL_MOD and watch.events & select.EPOLLEXCLUSIVE:
+            raise error(errno.EINVAL)
+        watch.end()
     if operation != EPOLL_CTL_DEL:
         epoll.add(fd, file, events, data)
 
@@ -62,7 +72,11 @@ async def _wait(thread: Thread, fd: int, address: int, most: int, deadline_ns: i
                 return 0
             if thread.has_signal():
                 raise Interrupted(restart=False)
-            await Wait(epoll.noun, epoll.queues(POLLIN), deadline_ns)
+            epoll.sleepers += 1
+            try:
+                await Wait(epoll.noun, epoll.queues(POLLIN), deadline_ns)
+            finally:
+                epoll.sleepers -= 1
     thread.memory.write(address, b"".join(layout.pack(*event) for event in found))
     return len(found)
 

@@ -16,16 +16,19 @@ from blockwatt.engine.linux.memory.structs import layout
 from blockwatt.engine.linux.process.signalling import take_signal
 from blockwatt.engine.linux.process.tasks import Process, Thread
 from blockwatt.engine.linux.procfs import caller_of
+from blockwatt.engine.linux.syscalls.clocks import check_timer_clock
 from blockwatt.engine.linux.syscalls.common import timespec
 from blockwatt.engine.linux.syscalls.common.lookup import creation_flags, file_at, install
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
 from blockwatt.engine.linux.syscalls.common.sigset import read_sigset
-from blockwatt.engine.linux.syscalls.signals import kill, rt_sigqueueinfo
+from blockwatt.engine.linux.syscalls.sending import kill, rt_sigqueueinfo
 
 EFD_SEMAPHORE = 1
 TFD_TIMER_ABSTIME, TFD_TIMER_CANCEL_ON_SET = 1, 2
-#: Number, code; PID, user; timer, overruns; status; value as int and pointer; times.
-_SIGNALFD_INFO = struct.Struct("<I4xiII4xI4xI4xIIQQQ56x")
+#: The real, monotonic and boot clocks, and the two for alarms.
+_TIMERFD_CLOCKS = (0, 1, 7, 8, 9)
+#: Number, code; PID, user; descriptor, timer, band, overruns; status; value twice; times.
+_SIGNALFD_INFO = struct.Struct("<I4xi6I4xIIQQQ56x")
 
 
 @syscall("eventfd2")
@@ -38,6 +41,9 @@ def eventfd2(thread: Thread, count: UInt, flags: UInt) -> int:
 
 @syscall("timerfd_create")
 def timerfd_create(thread: Thread, clock_id: Int, flags: UInt) -> int:
+    if clock_id not in _TIMERFD_CLOCKS:
+        raise error(errno.EINVAL)
+    check_timer_clock(thread, clock_id)
     flags, inode = creation_flags(thread, flags), thread.kernel.filesystem.inodes.anonymous()
     return install(thread, TimerCounter(inode, flags, timespec.clock_origin_ns(clock_id)), flags)
 
@@ -98,11 +104,15 @@ class SignalReader(Anonymous):
         abi = self._kernel.abi
         details = layout("II3L", abi.word_size).reader
         first, second, value, user, system = details.unpack_from(info.details.ljust(32, b"\0"))
-        ids = (0, 0, first, second) if info.code == abi.si_timer else (first, second, 0, 0)
-        if info.number == abi.signals["SIGCHLD"] and 0 < info.code < SI_KERNEL:
+        ids, rest = (first, second, 0, 0, 0, 0), (0, value & 0xFFFFFFFF, value, 0, 0)
+        if info.code == abi.si_timer:
+            ids = (0, 0, 0, first, 0, second)
+        elif info.number == abi.signals["SIGCHLD"] and 0 < info.code < SI_KERNEL:
             rest = (value & 0xFFFFFFFF, 0, 0, user, system)
-        else:
-            rest = (0, value & 0xFFFFFFFF, value, 0, 0)
+        elif 0 < info.code < SI_KERNEL:
+            # A descriptor's signal: faults never wait to be read.
+            fd = second if abi.word_size == 4 else value & 0xFFFFFFFF
+            ids, rest = (0, 0, fd, 0, first, 0), (0,) * 5
         return _SIGNALFD_INFO.pack(info.number, info.code, *ids, *rest)
 
 
@@ -141,7 +151,8 @@ def pidfd_open(thread: Thread, pid: Int, flags: UInt) -> int:
     flags = creation_flags(thread, flags)
     if pid <= 0 or flags & os.O_CLOEXEC:
         raise error(errno.EINVAL)
-    process = required(thread.kernel.processes.get(pid), errno.ESRCH)
+    is_thread = pid in thread.kernel.threads
+    process = required(thread.kernel.processes.get(pid), errno.EINVAL if is_thread else errno.ESRCH)
     return install(thread, ProcessHandle(process, flags), os.O_CLOEXEC)
 
 
@@ -151,4 +162,6 @@ def pidfd_send_signal(thread: Thread, fd: Int, number: Int, info: Pointer, flags
     # A process's folder in /proc serves as well.
     folder = re.fullmatch(r"/proc/(\d+)", thread.process.descriptors.get(fd).path)
     pid = int(folder[1]) if folder else process_at(thread, fd).pid
+    if info and thread.memory.unpack("i", info)[0] != number:
+        raise error(errno.EINVAL)
     return rt_sigqueueinfo(thread, pid, number, info) if info else kill(thread, pid, number)

@@ -1,4 +1,4 @@
-"""The `futex` system call, and robust lists."""
+"""The `futex` system calls, and robust lists."""
 
 import errno
 import operator
@@ -11,7 +11,8 @@ from blockwatt.engine.linux.syscalls.common import timespec
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
 
 WAIT, WAKE, REQUEUE, CMP_REQUEUE, WAKE_OP, LOCK_PI, UNLOCK_PI, TRYLOCK_PI = 0, 1, *range(3, 9)
-WAIT_BITSET, WAKE_BITSET, LOCK_PI2 = 9, 10, 13
+WAIT_BITSET, WAKE_BITSET, WAIT_REQUEUE_PI, CMP_REQUEUE_PI, LOCK_PI2 = range(9, 14)
+_MAX_WAITS, _SIZE_32 = 128, 2
 _PRIVATE, _REALTIME = 128, 256
 _OPERATIONS = (lambda old, new: new, operator.add, operator.or_, lambda a, b: a & ~b, operator.xor)
 _COMPARISONS = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
@@ -21,23 +22,31 @@ def _word(thread: Thread, address: int) -> int:
     return int.from_bytes(thread.memory.read(address, 4), "little")
 
 
-async def _sleep(thread: Thread, address: int, bitset: int, deadline_ns: int | None) -> int:
-    waiter = FutexWaiter(futex_key(thread.memory, address), bitset, thread.tid)
-    queues.enqueue(thread.kernel, waiter)
+async def _sleep(
+    thread: Thread, addresses: list[int], bitset: int, deadline_ns: int | None, restart: bool = True
+) -> int:
+    """Gives the index of an address that was woken."""
+    waiters = [FutexWaiter(futex_key(thread.memory, at), bitset, thread.tid) for at in addresses]
+    for waiter in waiters:
+        queues.enqueue(thread.kernel, waiter)
     try:
         woken = await thread.wait_for(
-            lambda: waiter.woken or None,
-            [waiter.queue],
-            f"the futex at {address:#x}",
+            lambda: [index for index, waiter in enumerate(waiters) if waiter.woken] or None,
+            [waiter.queue for waiter in waiters],
+            f"the futex at {addresses[0]:#x}",
             deadline_ns=deadline_ns,
-            restart=deadline_ns is None,
+            restart=restart,
         )
     finally:
-        if not waiter.woken:
-            queues.dequeue(thread.kernel, waiter)
-    if not woken:
-        raise error(errno.ETIMEDOUT)
-    return 0
+        for waiter in waiters:
+            if not waiter.woken:
+                queues.dequeue(thread.kernel, waiter)
+    return required(woken, errno.ETIMEDOUT)[-1]
+
+
+def _count(value: int) -> int:
+    """Of waiters to wake: Linux reads it as an int, and wakes one before it looks."""
+    return value & 0xFFFFFFFF if 0 < value & 0xFFFFFFFF < 2**31 else 1
 
 
 def _wake(thread: Thread, address: int, count: int, bitset: int = ANY_BITS) -> int:
@@ -79,7 +88,7 @@ async def _lock(thread: Thread, address: int, deadline_ns: int | None, may_wait:
     if word & TID_MASK not in thread.kernel.threads:
         raise error(errno.ESRCH)
     thread.memory.pack("I", address, word | WAITERS)
-    return await _sleep(thread, address, ANY_BITS, deadline_ns)
+    return await _sleep(thread, [address], ANY_BITS, deadline_ns)
 
 
 def _deadline_ns(thread: Thread, operation: int, timeout: int, time64: bool) -> int | None:
@@ -105,21 +114,29 @@ async def futex(
 ) -> int:
     command = operation & ~(_PRIVATE | _REALTIME)
     bitset = third if command in (WAIT_BITSET, WAKE_BITSET) else ANY_BITS
-    if not bitset:
+    if operation & _REALTIME and command not in (WAIT_BITSET, WAIT_REQUEUE_PI, LOCK_PI2):
+        raise error(errno.ENOSYS)
+    if not bitset or address % 4:
         raise error(errno.EINVAL)
+    if not operation & _PRIVATE:
+        # A futex that processes share is known by its page, which must be there.
+        for shared in (address, other) if command in (REQUEUE, CMP_REQUEUE) else (address,):
+            _word(thread, shared)
     if command in (WAKE, WAKE_BITSET):
-        return _wake(thread, address, max(value, 1), bitset)
+        return _wake(thread, address, _count(value), bitset)
     if command in (WAIT, WAIT_BITSET):
         deadline_ns = _deadline_ns(thread, operation, timeout, time64)
         if _word(thread, address) != value:
             raise error(errno.EAGAIN)
-        return await _sleep(thread, address, bitset, deadline_ns)
+        return await _sleep(thread, [address], bitset, deadline_ns, restart=deadline_ns is None)
     if command in (REQUEUE, CMP_REQUEUE):
+        if (value | timeout) & 1 << 31:
+            raise error(errno.EINVAL)
         if command == CMP_REQUEUE and _word(thread, address) != third:
             raise error(errno.EAGAIN)
-        return _requeue(thread, address, value, timeout, other)
+        return _requeue(thread, address, value, timeout & 0xFFFFFFFF, other)
     if command == WAKE_OP:
-        return _wake_op(thread, address, value, timeout, other, third)
+        return _wake_op(thread, address, _count(value), _count(timeout), other, third)
     if command == TRYLOCK_PI:
         return await _lock(thread, address, None, may_wait=False)
     if command in (LOCK_PI, LOCK_PI2):
@@ -130,7 +147,26 @@ async def futex(
             raise error(errno.EPERM)
         queues.hand_over(thread, address)
         return 0
-    raise Unsupported(f"operation {command}", errno.ENOSYS)
+    if command in (WAIT_REQUEUE_PI, CMP_REQUEUE_PI):
+        raise Unsupported("requeueing to a priority-inheriting lock", errno.ENOSYS)
+    raise error(errno.ENOSYS)
+
+
+@syscall("futex_waitv")
+async def futex_waitv(
+    thread: Thread, vector: Pointer, count: UInt, flags: UInt, timeout: Pointer, clock_id: Int
+) -> int:
+    known_clock = clock_id in (timespec.CLOCK_REALTIME, timespec.CLOCK_MONOTONIC)
+    if flags or not vector or not 0 < count <= _MAX_WAITS or (timeout and not known_clock):
+        raise error(errno.EINVAL)
+    clock = _REALTIME if clock_id == timespec.CLOCK_REALTIME else 0
+    deadline_ns = _deadline_ns(thread, WAIT_BITSET | clock, timeout, time64=True)
+    waits = [thread.memory.unpack("QQII", vector + 24 * index) for index in range(count)]
+    if any(kind & ~_PRIVATE != _SIZE_32 or unused or at % 4 for _, at, kind, unused in waits):
+        raise error(errno.EINVAL)
+    if [_word(thread, at) for _, at, _, _ in waits] != [value for value, *_ in waits]:
+        raise error(errno.EAGAIN)
+    return await _sleep(thread, [at for _, at, _, _ in waits], ANY_BITS, deadline_ns)
 
 
 @syscall("set_robust_list")

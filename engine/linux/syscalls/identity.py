@@ -1,16 +1,23 @@
 """System calls on the ids of processes, groups, sessions and users."""
 
 import errno
+import os
 from dataclasses import replace
 
 from blockwatt.engine.linux.common.errors import error, required
-from blockwatt.engine.linux.process.tasks import Process, Thread
+from blockwatt.engine.linux.process.credentials import (
+    EFFECTIVE,
+    REAL,
+    SAVED,
+    Capability,
+    Credentials,
+    Ids,
+)
+from blockwatt.engine.linux.process.tasks import INIT_PID, Process, Thread
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, UInt, syscall
 
 _UNCHANGED = 0xFFFFFFFF
 _MAX_GROUPS = 65536
-_REAL, _EFFECTIVE = 0, 1
-_Ids = tuple[int, int, int]
 
 
 def process_named(thread: Thread, pid: int) -> Process:
@@ -38,12 +45,12 @@ def getppid(thread: Thread) -> int:
 @syscall("getpgid")
 @syscall("getpgrp", pid=0)
 def getpgid(thread: Thread, pid: Int) -> int:
-    return process_named(thread, pid).group_id
+    return pid if pid == INIT_PID else process_named(thread, pid).group_id
 
 
 @syscall("getsid")
 def getsid(thread: Thread, pid: Int) -> int:
-    return process_named(thread, pid).session_id
+    return pid if pid == INIT_PID else process_named(thread, pid).session_id
 
 
 @syscall("setpgid")
@@ -72,23 +79,30 @@ def setsid(thread: Thread) -> int:
     return process.pid
 
 
-def _ids(thread: Thread, group: bool) -> _Ids:
+def _ids(thread: Thread, group: bool) -> Ids:
     credentials = thread.process.credentials
     return credentials.gids if group else credentials.uids
 
 
-def _is_root(thread: Thread) -> bool:
-    return thread.process.credentials.uids[_EFFECTIVE] == 0
+def _may_take_any(thread: Thread, group: bool) -> bool:
+    return thread.process.credentials.can(Capability.SETGID if group else Capability.SETUID)
 
 
-@syscall("getuid", "getuid32", group=False, which=_REAL)
-@syscall("geteuid", "geteuid32", group=False, which=_EFFECTIVE)
-@syscall("getgid", "getgid32", group=True, which=_REAL)
-@syscall("getegid", "getegid32", group=True, which=_EFFECTIVE)
-@syscall("setfsuid", "setfsuid32", group=False, which=_EFFECTIVE)
-@syscall("setfsgid", "setfsgid32", group=True, which=_EFFECTIVE)
+def _become(thread: Thread, new: Credentials) -> None:
+    process = thread.process
+    old, process.credentials = process.credentials, new
+    if old.acting_ids != new.acting_ids:
+        process.settings.dumpable = process.parent_death_signal = 0
+    if new.fsuid != os.geteuid():
+        text = "a guest became another user, but still reaches files with your rights"
+        thread.kernel.journal.note("unsupported", text)
+
+
+@syscall("getuid", "getuid32", group=False, which=REAL)
+@syscall("geteuid", "geteuid32", group=False, which=EFFECTIVE)
+@syscall("getgid", "getgid32", group=True, which=REAL)
+@syscall("getegid", "getegid32", group=True, which=EFFECTIVE)
 def get_id(thread: Thread, *, group: bool, which: int) -> int:
-    """`setfsuid` and `setfsgid` fail the way they do on Linux, by giving the id that stays."""
     return _ids(thread, group)[which]
 
 
@@ -104,25 +118,28 @@ def get_ids(
 @syscall("setresuid", "setresuid32", group=False)
 @syscall("setresgid", "setresgid32", group=True)
 def set_ids(thread: Thread, real: UInt, effective: UInt, saved: UInt, *, group: bool) -> None:
-    process, old = thread.process, _ids(thread, group)
+    current, old = thread.process.credentials, _ids(thread, group)
     real, effective, saved = (
         before if value == _UNCHANGED else value
         for value, before in zip((real, effective, saved), old, strict=True)
     )
     new = (real, effective, saved)
-    if not _is_root(thread) and not set(new) <= set(old):
+    if not _may_take_any(thread, group) and not set(new) <= set(old):
         raise error(errno.EPERM)
-    current = process.credentials
-    process.credentials = replace(current, gids=new) if group else replace(current, uids=new)
+    _become(
+        thread, replace(current, gids=new, fsgid=effective) if group else current.with_uids(new)
+    )
 
 
 @syscall("setreuid", "setreuid32", group=False)
 @syscall("setregid", "setregid32", group=True)
 def set_real_and_effective(thread: Thread, real: UInt, effective: UInt, *, group: bool) -> None:
     old = _ids(thread, group)
+    if real not in (_UNCHANGED, old[REAL], old[EFFECTIVE]) and not _may_take_any(thread, group):
+        raise error(errno.EPERM)
     saved = _UNCHANGED
-    if real != _UNCHANGED or effective not in (_UNCHANGED, old[_REAL]):
-        saved = old[_EFFECTIVE] if effective == _UNCHANGED else effective
+    if real != _UNCHANGED or effective not in (_UNCHANGED, old[REAL]):
+        saved = old[EFFECTIVE] if effective == _UNCHANGED else effective
     set_ids(thread, real, effective, saved, group=group)
 
 
@@ -131,8 +148,20 @@ def set_real_and_effective(thread: Thread, real: UInt, effective: UInt, *, group
 def set_id(thread: Thread, value: UInt, *, group: bool) -> None:
     if value == _UNCHANGED:
         raise error(errno.EINVAL)
-    others = value if _is_root(thread) else _UNCHANGED
+    old, others = _ids(thread, group), value if _may_take_any(thread, group) else _UNCHANGED
+    if value not in (old[REAL], old[SAVED], others):
+        raise error(errno.EPERM)
     set_ids(thread, others, value, others, group=group)
+
+
+@syscall("setfsuid", "setfsuid32", group=False)
+@syscall("setfsgid", "setfsgid32", group=True)
+def set_file_id(thread: Thread, value: UInt, *, group: bool) -> int:
+    """Gives the id as it was, whether or not it changes."""
+    old = thread.process.credentials
+    if value in _ids(thread, group) or (value != _UNCHANGED and _may_take_any(thread, group)):
+        _become(thread, replace(old, fsgid=value) if group else old.with_fsuid(value))
+    return old.fsgid if group else old.fsuid
 
 
 @syscall("getgroups", "getgroups32")
@@ -147,22 +176,9 @@ def getgroups(thread: Thread, size: Int, address: Pointer) -> int:
 
 @syscall("setgroups", "setgroups32")
 def setgroups(thread: Thread, size: UInt, address: Pointer) -> None:
-    if not _is_root(thread):
+    if not _may_take_any(thread, group=True):
         raise error(errno.EPERM)
     if size > _MAX_GROUPS:
         raise error(errno.EINVAL)
     groups = memoryview(thread.memory.read(address, 4 * size)).cast("I")
     thread.process.credentials = replace(thread.process.credentials, groups=tuple(sorted(groups)))
-
-
-@syscall("capget")
-def capget(thread: Thread, header: Pointer, data: Pointer) -> None:
-    """Guests hold no capabilities."""
-    sets_by_version = {0x19980330: 1, 0x20071026: 2, 0x20080522: 2}
-    (version,) = thread.memory.unpack("I", header)
-    if version not in sets_by_version:
-        thread.memory.pack("I", header, max(sets_by_version))
-        if data:
-            raise error(errno.EINVAL)
-    elif data:
-        thread.memory.write(data, bytes(12 * sets_by_version[version]))

@@ -91,21 +91,23 @@ def _refusal(thread: Thread, table: LockTable, wanted: Lock) -> OSError:
     return would_block()
 
 
+def _is_gone(table: LockTable, lock: Lock) -> bool | None:
+    return lock not in table.held or None
+
+
 async def _wait_for_lock(
     thread: Thread, file: File, table: LockTable, wanted: Lock, open_host: OpenHost
 ) -> None:
     waiters = thread.kernel.filesystem.lock_waiters
-    if wanted.owner is not file and waiters.would_deadlock(table, wanted):
-        raise error(errno.EDEADLK)
     waiters.waiting.append((table, wanted))
     file.references += 1
     try:
         what = f"a lock on {file.name()}"
         while not table.take(wanted, open_host):
-            if table.conflict(wanted):
-                await thread.wait_for(
-                    lambda: not table.conflict(wanted) or None, [table.changed], what
-                )
+            if wanted.owner is not file and waiters.would_deadlock(table, wanted):
+                raise error(errno.EDEADLK)
+            if blocker := table.conflict(wanted):
+                await thread.wait_for(partial(_is_gone, table, blocker), [table.changed], what)
             else:
                 await thread.wait_for_host(what)
     finally:

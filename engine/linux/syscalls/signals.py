@@ -1,13 +1,11 @@
-"""System calls on signals."""
+"""System calls on how a thread takes signals."""
 
 import errno
 from contextlib import suppress
+from dataclasses import replace
 
-from blockwatt.engine.linux.abi.base import SS_DISABLE, SS_ONSTACK
+from blockwatt.engine.linux.abi.base import SA_RESTORER, SS_DISABLE, SS_ONSTACK
 from blockwatt.engine.linux.abi.signals import (
-    FIRST_REALTIME,
-    SI_TKILL,
-    SI_USER,
     Action,
     AltStack,
     SignalInfo,
@@ -15,8 +13,16 @@ from blockwatt.engine.linux.abi.signals import (
 )
 from blockwatt.engine.linux.common.errors import error, required
 from blockwatt.engine.linux.process import signalling
-from blockwatt.engine.linux.process.tasks import Process, Thread
-from blockwatt.engine.linux.signals.delivery import packed_alt_stack
+from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.signals.delivery import (
+    SA_NODEFER,
+    SA_ONSTACK,
+    SA_RESETHAND,
+    SA_RESTART,
+    SS_AUTODISARM,
+    is_on_alt_stack,
+    packed_alt_stack,
+)
 from blockwatt.engine.linux.syscalls.common import sigset
 from blockwatt.engine.linux.syscalls.common.registry import (
     NO_RESULT,
@@ -27,13 +33,11 @@ from blockwatt.engine.linux.syscalls.common.registry import (
     syscall,
 )
 from blockwatt.engine.linux.syscalls.common.timespec import deadline_from
-from blockwatt.engine.linux.syscalls.identity import process_named
 
-_SS_AUTODISARM = 1 << 31
+#: With SA_THIRTYTWO and SA_EXPOSE_TAGBITS. Programs learn what Linux knows from what it keeps.
+_ACTION_FLAGS = SA_ONSTACK | SA_RESTART | SA_NODEFER | SA_RESETHAND | SA_RESTORER | 0x02000800
 _MINSIGSTKSZ = 2048
 _LOW_HALF = 0xFFFFFFFF
-#: No `Int` is this large.
-_ANY_PID = 1 << 32
 
 
 def check_signal(thread: Thread, number: int, lowest: int = 1) -> None:
@@ -46,9 +50,13 @@ def _exchange_action(thread: Thread, number: int, new: Action | None) -> Action:
     check_signal(thread, number)
     process, old = thread.process, signalling.action_of(thread.process, number)
     if new:
-        if bit(number) & signalling.unblockable(thread.abi):
+        abi, unblockable = thread.abi, signalling.unblockable(thread.abi)
+        if bit(number) & unblockable:
             raise error(errno.EINVAL)
-        process.actions[number] = new
+        known = _ACTION_FLAGS | signalling.SA_NOCLDSTOP | abi.sa_nocldwait | abi.sa_siginfo
+        process.actions[number] = replace(
+            new, flags=new.flags & known, mask=new.mask & ~unblockable
+        )
         if signalling.is_ignored(process, number):
             signalling.discard_pending(process, bit(number))
     return old
@@ -103,9 +111,10 @@ def sigprocmask(thread: Thread, how: Int, new: Pointer, old: Pointer) -> None:
 
 @syscall("rt_sigpending")
 def rt_sigpending(thread: Thread, address: Pointer, size: Size) -> None:
-    sigset.check_sigset_size(thread, size)
+    if size > thread.abi.sigset_size:
+        raise error(errno.EINVAL)
     pending = (thread.pending.bits | thread.process.pending.bits) & thread.blocked
-    thread.memory.write(address, pending.to_bytes(size, "little"))
+    thread.memory.write(address, pending.to_bytes(thread.abi.sigset_size, "little")[:size])
 
 
 @syscall("sigpending")
@@ -121,7 +130,7 @@ async def pause(thread: Thread) -> None:
 
 @syscall("rt_sigsuspend")
 async def rt_sigsuspend(thread: Thread, mask: Pointer, size: Size) -> None:
-    sigset.use_temporary_mask(thread, mask, size)
+    thread.blocked, thread.saved_blocked = sigset.read_sigset(thread, mask, size), thread.blocked
     await pause(thread)
 
 
@@ -152,14 +161,15 @@ async def rt_sigtimedwait(
 
 def _set_alt_stack(thread: Thread, address: int) -> None:
     stack, flags = thread.abi.read_stack(thread.memory, address)
-    mode = flags & ~_SS_AUTODISARM
-    if thread.alt_stack.holds(thread.kernel.machine.sp):
+    mode = flags & ~SS_AUTODISARM
+    if is_on_alt_stack(thread):
         raise error(errno.EPERM)
     if mode not in (0, SS_ONSTACK, SS_DISABLE):
         raise error(errno.EINVAL)
     if mode != SS_DISABLE and stack.size < _MINSIGSTKSZ:
         raise error(errno.ENOMEM)
-    thread.alt_stack = AltStack() if mode == SS_DISABLE else stack
+    stack = AltStack() if mode == SS_DISABLE else stack
+    thread.alt_stack = replace(stack, disarms=mode != flags)
 
 
 @syscall("sigaltstack")
@@ -190,65 +200,3 @@ def sigreturn(thread: Thread, *, realtime: bool) -> int:
     machine.restore(context)
     thread.kernel.profiler.left_handler(machine.pc)
     return NO_RESULT
-
-
-def _send(process: Process, info: SignalInfo, thread: Thread | None = None) -> None:
-    if info.number >= FIRST_REALTIME:
-        queued = sum(len(pending.queue) for pending in process.all_pending)
-        if queued >= min(process.limits["SIGPENDING"][0], 1 << 16):
-            raise error(errno.EAGAIN)
-    if info.number:
-        signalling.send_signal(process, info, thread)
-
-
-def _processes(thread: Thread, pid: int) -> list[Process]:
-    """Only guests: no PID of the host can be named."""
-    caller, everyone = thread.process, thread.kernel.processes.values()
-    if pid > 0:
-        return [process_named(thread, pid)]
-    if pid == -1:
-        found = [process for process in everyone if process is not caller]
-    else:
-        found = [process for process in everyone if process.group_id == (-pid or caller.group_id)]
-    if not found:
-        raise error(errno.ESRCH)
-    return found
-
-
-def _thread(thread: Thread, pid: int, tid: int) -> Thread:
-    if tid <= 0 or pid <= 0:
-        raise error(errno.EINVAL)
-    target = thread.kernel.threads.get(tid)
-    if target is None or pid not in (_ANY_PID, target.process.pid):
-        raise error(errno.ESRCH)
-    return target
-
-
-@syscall("kill")
-def kill(thread: Thread, pid: Int, number: Int) -> None:
-    check_signal(thread, number, lowest=0)
-    for process in _processes(thread, pid):
-        _send(process, signalling.sent_by(thread.process, number, SI_USER))
-
-
-@syscall("tgkill")
-@syscall("tkill", pid=_ANY_PID)
-def tgkill(thread: Thread, pid: Int, tid: Int, number: Int) -> None:
-    target = _thread(thread, pid, tid)
-    check_signal(thread, number, lowest=0)
-    _send(target.process, signalling.sent_by(thread.process, number, SI_TKILL), target)
-
-
-@syscall("rt_sigqueueinfo")
-def rt_sigqueueinfo(thread: Thread, pid: Int, number: Int, info: Pointer) -> None:
-    check_signal(thread, number, lowest=0)
-    if pid <= 0:
-        raise error(errno.ESRCH)
-    _send(process_named(thread, pid), thread.abi.read_info(thread.memory, info, number))
-
-
-@syscall("rt_tgsigqueueinfo")
-def rt_tgsigqueueinfo(thread: Thread, pid: Int, tid: Int, number: Int, info: Pointer) -> None:
-    check_signal(thread, number, lowest=0)
-    target = _thread(thread, pid, tid)
-    _send(target.process, thread.abi.read_info(thread.memory, info, number), target)

@@ -3,20 +3,27 @@
 import errno
 import itertools
 
-from blockwatt.engine.linux.abi.signals import SignalInfo
+from blockwatt.engine.linux.abi.signals import SignalInfo, bit
 from blockwatt.engine.linux.common.clock import NS_PER_S
 from blockwatt.engine.linux.common.errors import error, required
 from blockwatt.engine.linux.process import timers
 from blockwatt.engine.linux.process.signalling import send_signal
-from blockwatt.engine.linux.process.tasks import IntervalTimer, Thread
-from blockwatt.engine.linux.syscalls.clocks import TIMER_ABSTIME, is_cpu_clock, read_clock
+from blockwatt.engine.linux.process.tasks import IntervalTimer, Process, Thread
+from blockwatt.engine.linux.syscalls.clocks import TIMER_ABSTIME, check_timer_clock, cpu_clock_owner
 from blockwatt.engine.linux.syscalls.common import timespec
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, UInt, syscall
 from blockwatt.engine.linux.syscalls.signals import check_signal
 
 _ITIMER_SIGNALS = ("SIGALRM", "SIGVTALRM", "SIGPROF")
-_SIGEV_SIGNAL, _SIGEV_NONE, _SIGEV_THREAD_ID = 0, 1, 4
+SIGEV_SIGNAL, SIGEV_NONE, SIGEV_THREAD, _SIGEV_THREAD_ID = 0, 1, 2, 4
 _MAX_TIMERS = 4096
+
+
+def _spender(process: Process, info: SignalInfo) -> Thread | None:
+    """The signal of a CPU timer goes to the running thread if it can: profilers count on that."""
+    running = process.kernel.current
+    takes_it = running and running in process.threads and not running.blocked & bit(info.number)
+    return running if takes_it else None
 
 
 def _itimer(thread: Thread, which: int) -> IntervalTimer:
@@ -24,7 +31,10 @@ def _itimer(thread: Thread, which: int) -> IntervalTimer:
         raise error(errno.EINVAL)
     process, name = thread.process, _ITIMER_SIGNALS[which]
     info = SignalInfo(thread.abi.signals[name])
-    timer = IntervalTimer(lambda: send_signal(process, info), on_cpu=which != 0)
+    if which:
+        timer = IntervalTimer(lambda: send_signal(process, info, _spender(process, info)), process)
+    else:
+        timer = IntervalTimer(lambda: send_signal(process, info))
     return process.timers.setdefault(name, timer)
 
 
@@ -63,17 +73,17 @@ def setitimer(thread: Thread, which: Int, new: Pointer, old: Pointer) -> None:
 @syscall("timer_create")
 def timer_create(thread: Thread, clock_id: Int, event: Pointer, address: Pointer) -> None:
     process, abi = thread.process, thread.abi
-    read_clock(thread, clock_id)
+    check_timer_clock(thread, clock_id)
     if len(process.timers) >= _MAX_TIMERS:
         raise error(errno.EAGAIN)
     timer_id = next(key for key in itertools.count() if key not in process.timers)
-    value, number, how, tid = timer_id, abi.signals["SIGALRM"], _SIGEV_SIGNAL, 0
+    value, number, how, tid = timer_id, abi.signals["SIGALRM"], SIGEV_SIGNAL, 0
     if event:
         value, number, how, tid = thread.memory.unpack("Liii", event)
     target = thread.kernel.threads.get(tid) if how == _SIGEV_THREAD_ID else None
-    if how not in (_SIGEV_SIGNAL, _SIGEV_NONE) and target not in process.threads:
+    if how not in (SIGEV_SIGNAL, SIGEV_NONE, SIGEV_THREAD) and target not in process.threads:
         raise error(errno.EINVAL)
-    if how != _SIGEV_NONE:
+    if how != SIGEV_NONE:
         check_signal(thread, number)
 
     sent, missed = SignalInfo(0), 0
@@ -88,10 +98,12 @@ def timer_create(thread: Thread, clock_id: Int, event: Pointer, address: Pointer
         earlier, sent = sent, SignalInfo(number, abi.si_timer, details)
         if queue:
             queue[queue.index(earlier)] = sent
-        elif how != _SIGEV_NONE and not (target and target.ended):
-            send_signal(process, sent, target)
+        elif how != SIGEV_NONE and not (target and target.ended):
+            send_signal(
+                process, sent, target or (_spender(process, sent) if timer.cpu_of else None)
+            )
 
-    timer = IntervalTimer(expire, is_cpu_clock(clock_id), clock_id)
+    timer = IntervalTimer(expire, cpu_clock_owner(thread, clock_id), clock_id)
     thread.memory.pack("i", address, timer_id)
     process.timers[timer_id] = timer
 
@@ -111,12 +123,20 @@ def timer_gettime(thread: Thread, timer_id: Int, address: Pointer, *, time64: bo
 def timer_settime(
     thread: Thread, timer_id: Int, flags: Int, new: Pointer, old: Pointer, *, time64: bool
 ) -> None:
+    if not new:
+        raise error(errno.EINVAL)
     timer = _timer(thread, timer_id)
     interval_ns, time_ns = timespec.read_itimerspec(thread, new, time64)
     if old:
         timer_gettime(thread, timer_id, old, time64=time64)
-    origin_ns = read_clock(thread, timer.clock_id) if flags & TIMER_ABSTIME else 0
-    _start(thread, timer, time_ns - origin_ns if time_ns else None, interval_ns)
+    if isinstance(timer.cpu_of, Thread) and timer.cpu_of.ended:
+        raise error(errno.ESRCH)
+    timer.overruns = 0
+    if not time_ns or not flags & TIMER_ABSTIME:
+        _start(thread, timer, time_ns or None, interval_ns if time_ns else 0)
+    else:
+        origin_ns = 0 if timer.cpu_of else timespec.clock_origin_ns(timer.clock_id)
+        timers.set_timer(thread.process, timer, time_ns - origin_ns, interval_ns)
 
 
 @syscall("timer_getoverrun")

@@ -38,7 +38,11 @@ def print_call(thread: Thread, call: str, result: int) -> None:
         outcome = f"-1 {errno.errorcode[-result]} ({os.strerror(-result)})"
     else:
         outcome = hex(result) if result > _LARGEST_DECIMAL else str(result)
-    line = f"[{thread.tid}] {call} = {outcome}\n".encode()
+    print_line(thread, f"{call} = {outcome}")
+
+
+def print_line(thread: Thread, text: str) -> None:
+    line = f"[{thread.tid}] {text}\n".encode()
     if thread.kernel.options.console:
         thread.kernel.journal.add_output(_STDERR, line)
     else:
