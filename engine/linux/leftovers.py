@@ -2,10 +2,11 @@
 
 from blockwatt.engine.counting.journal import readable
 from blockwatt.engine.linux.process.lifecycle import kill_process
-from blockwatt.engine.linux.process.tasks import Kernel
+from blockwatt.engine.linux.process.tasks import Kernel, Process
 
-#: They are judged by a stretch of this many instructions, or wakings.
-_STRETCH_INSTRUCTIONS, _STRETCH_WAKINGS = 50_000_000, 10_000
+#: They are judged by a stretch of this many instructions, or wakings: some 70 rounds of a shell
+#: that runs `sleep`, or minutes of a JVM's housekeeping.
+_STRETCH_INSTRUCTIONS, _STRETCH_WAKINGS = 20_000_000, 10_000
 #: A waking this long is work. A shell's round of a few small programs is shorter.
 _WORK_INSTRUCTIONS = 2_000_000
 #: So is running for this part of the time. Each process is taken alone, so that the start-ups of
@@ -23,6 +24,8 @@ class Leftovers:
         self._asleep_at = 0
         #: None until the first stretch begins.
         self._wakings: int | None = None
+        self._start = self._start_ns = 0
+        self._counts: dict[Process, int] = {}
 
     def at_work(self) -> None:
         self._wakings = None

@@ -10,6 +10,10 @@ from blockwatt.engine.linux.process.tasks import FIRST_PID, Process, Thread
 from blockwatt.engine.linux.process.timers import delete_timer
 from blockwatt.engine.linux.process.tracing import let_go
 
+_DUMPING_SIGNALS = {
+    f"SIG{name}" for name in ["QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "SEGV", "XCPU", "XFSZ", "SYS"]
+}
+
 
 def add_process(process: Process) -> None:
     kernel, pid = process.kernel, process.pid
@@ -69,6 +73,9 @@ def exit_process(process: Process, code: int) -> None:
 
 
 def kill_process(process: Process, number: int, pc: int | None = None) -> None:
+    kernel = process.kernel
+    if process.limits["CORE"][0] and kernel.abi.signal_name(number) in _DUMPING_SIGNALS:
+        kernel.journal.note("unsupported", "a guest asked for core files, and none are written")
     _end(process, number, pc)
 
 

@@ -6,6 +6,8 @@ from blockwatt.engine.linux.process.tasks import Process, Thread
 def hold(tracer: Process, thread: Thread) -> None:
     thread.tracer = tracer
     tracer.tracees[thread] = False
+    # SIGKILL ends it all the same.
+    thread.process.signalled.listeners[thread.wake] = None
     tracer.changed.wake()
 
 
@@ -13,5 +15,6 @@ def let_go(thread: Thread) -> None:
     if tracer := thread.tracer:
         del tracer.tracees[thread]
         thread.tracer = None
+        thread.process.signalled.listeners.pop(thread.wake, None)
         thread.wake()
         tracer.changed.wake()

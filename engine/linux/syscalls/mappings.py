@@ -129,8 +129,8 @@ def _backed(thread: Thread, region: Region, fd: int | None, offset: int) -> Regi
     if fd is not None:
         opened = thread.process.descriptors.get(fd)
         host_fd, path, readable, writable = opened.mapping_source(region.shared)
-        region = region._replace(name=opened.region_name)
         may_write = writable or not region.shared
+        region = region._replace(name=opened.region_name, may_write=may_write)
         if not readable or (region.protection & WRITE and not may_write):
             raise error(errno.EACCES)
         if host_fd >= 0:
@@ -141,6 +141,9 @@ def _backed(thread: Thread, region: Region, fd: int | None, offset: int) -> Regi
             if offset + region.end - region.start >= 1 << 63:
                 raise error(errno.EOVERFLOW)
             file = physical.open(host_fd, path, writable and region.shared)
+            if writable and region.shared:
+                # From now on, and not from the first access, the host refuses to seal the file.
+                physical.frame_at(file.host, offset)
             if region.protection & EXECUTE:
                 opened.inode.on_modify = partial(physical.forget_code, file.host)
             return region._replace(file=file, offset=offset, may_write=may_write)

@@ -56,7 +56,7 @@ def test_leftovers_that_only_sleep_and_wake_end_the_run(manner):
     assert (run.ending, run.status) == ("exited", 3)
     (note,) = run.notes
     assert "only slept and woke, which were killed: process 101 (turns)" in note
-    assert len(run.processes) < 300
+    assert len(run.processes) < 150
 
 
 @pytest.mark.parametrize("manner", ["late", "housekeeping", "bursts", "steady"])

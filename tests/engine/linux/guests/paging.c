@@ -136,6 +136,7 @@ static void files(void) {
     int fd = memfd_create("sealed", MFD_ALLOW_SEALING);
     CHECK(pwrite(fd, "a", 1, 0) == 1 && pwrite(fd, "b", 1, PAGE) == 1);
     char *view = mmap(NULL, PAGE, RW, MAP_SHARED, fd, 0);
+    FAILS(fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE), EBUSY);
     FAILS(madvise(view, PAGE, MADV_FREE), EINVAL);
     CHECK(is_resident(view) && madvise(view, PAGE, MADV_REMOVE) == 0 && *view == 0);
     CHECK(remap_file_pages(view, PAGE, 0, 1, 0) == 0 && *view == 'b' && munmap(view, PAGE) == 0);
@@ -145,6 +146,7 @@ static void files(void) {
     view = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, fd, PAGE);
     CHECK(*view == 'b');
     FAILS(mprotect(view, PAGE, RW), EACCES);
+    FAILS(mprotect(mmap(NULL, PAGE, PROT_READ, MAP_SHARED, open("/dev/zero", O_RDONLY), 0), PAGE, RW), EACCES);
     FAILS(mmap(NULL, PAGE, PROT_READ, MAP_SHARED, open(".", O_PATH), 0), EBADF);
 }
 

@@ -127,8 +127,10 @@ static void tracing(void) {
     usleep(2000);
     CHECK(ptrace(PTRACE_PEEKDATA, child, &counter, 0) == seen && ptrace(PTRACE_POKEDATA, child, &word, 42) == 0);
     CHECK(ptrace(PTRACE_DETACH, child, 0, 0) == 0 && waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 42);
-    child = CHILD(pause());
-    CHECK(ptrace(PTRACE_ATTACH, child, 0, 0) == 0 && waitpid(child, &status, 0) == child && kill(child, SIGKILL) == 0);
+    child = CHILD(for (;;) counter++);
+    CHECK(ptrace(PTRACE_ATTACH, child, 0, 0) == 0 && waitpid(child, &status, 0) == child);
+    usleep(1000);
+    kill(child, SIGKILL);
     CHECK(waitpid(child, &status, 0) == child && WIFSIGNALED(status));
 }
 
