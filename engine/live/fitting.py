@@ -11,7 +11,7 @@ from blockwatt.engine.counting.journal import readable
 from blockwatt.engine.linux.program import identify, program_files
 from blockwatt.engine.live.request import Request
 from blockwatt.engine.protocol import FileUsed, Note
-from blockwatt.engine.symbols.needs import needed_features
+from blockwatt.engine.symbols.isas import needed_features
 
 #: Of the files that a failed run read last. A loader that gives up has just read the cause.
 _SUSPECTS = 200

@@ -2,12 +2,13 @@
 
 import re
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
 from blockwatt.base.isas import Isa
-from blockwatt.engine.symbols.elf import ElfFile
+from blockwatt.engine.symbols import needs
+from blockwatt.engine.symbols.elf import DAMAGE, ElfFile, open_elf
 
 STUB_SECTIONS = (".plt", ".plt.sec", ".plt.got", ".iplt", ".MIPS.stubs")
 _SHT_ARM_EXIDX = 0x70000001
@@ -32,6 +33,8 @@ class Conventions(NamedTuple):
     slots: Callable[[bytes, int, int], Slots]
     #: Given e_flags: the variant of the ISA that they ask for, if Blockwatt cannot run it.
     refused_variant: Callable[[int], str | None]
+    #: The CPU features that a file says it was built for.
+    needs: Callable[[ElfFile], Iterable[str]]
     #: e_flags, with any that newer files state elsewhere.
     flags_of: Callable[[ElfFile], int] = lambda elf: elf.flags
 
@@ -118,15 +121,24 @@ def _signed(value: int, bits: int) -> int:
 
 
 CONVENTIONS: dict[Isa, Conventions] = {
-    "arm": Conventions(~1, _SHT_ARM_EXIDX, _arm, _no_variant),
-    "aarch64": Conventions(~0, None, _aarch64, _no_variant),
-    "mipsel": Conventions(~1, None, _mips, _mips_variant, _mips_flags),
-    "i386": Conventions(~0, None, _x86, _no_variant),
-    "x86_64": Conventions(~0, None, partial(_x86, wide=True), _no_variant),
+    "arm": Conventions(~1, _SHT_ARM_EXIDX, _arm, _no_variant, needs.of_arm),
+    "aarch64": Conventions(~0, None, _aarch64, _no_variant, needs.of_aarch64),
+    "mipsel": Conventions(~1, None, _mips, _mips_variant, lambda elf: (), _mips_flags),
+    "i386": Conventions(~0, None, _x86, _no_variant, needs.of_x86),
+    "x86_64": Conventions(~0, None, partial(_x86, wide=True), _no_variant, needs.of_x86),
 }
 #: A file of any other machine has its symbols as they are written, and no stubs.
-_FOREIGN = Conventions(~0, None, lambda code, address, got: iter(()), _no_variant)
+_FOREIGN = Conventions(~0, None, lambda code, address, got: iter(()), _no_variant, lambda elf: ())
 
 
 def conventions_of(elf: ElfFile) -> Conventions:
     return CONVENTIONS[elf.isa] if elf.isa else _FOREIGN
+
+
+def needed_features(path: str, isa: Isa) -> frozenset[str]:
+    """Empty for a file that does not say, or that is no sound ELF file of that ISA."""
+    try:
+        with open_elf(path) as elf:
+            return frozenset(CONVENTIONS[isa].needs(elf) if elf.isa == isa else ())
+    except (OSError, *DAMAGE):
+        return frozenset()

@@ -4,8 +4,7 @@ import re
 import struct
 from collections.abc import Iterator
 
-from blockwatt.base.isas import Isa
-from blockwatt.engine.symbols.elf import DAMAGE, ElfFile, open_elf
+from blockwatt.engine.symbols.elf import ElfFile
 
 _NT_GNU_PROPERTY, _X86_ISA_NEEDED = 5, 0xC0008002
 #: What x86-64-v2, v3 and v4 each add, as far as a device's features tell.
@@ -19,17 +18,7 @@ _CPU_ARCH, _FP_ARCH, _DIV_USE, _ARMV8, _VFPV4, _DIVIDES = 6, 10, 44, 14, 5, 2
 _ARM_ATTRIBUTES = re.compile(rb"A....aeabi\0\x01....", re.DOTALL)
 
 
-def needed_features(path: str, isa: Isa) -> frozenset[str]:
-    """Empty for a file that does not say, or that is no sound ELF file of that ISA."""
-    read = {"x86_64": _x86, "i386": _x86, "arm": _arm, "aarch64": _aarch64}.get(isa)
-    try:
-        with open_elf(path) as elf:
-            return frozenset(read(elf) if read and elf.isa == isa else ())
-    except (OSError, *DAMAGE):
-        return frozenset()
-
-
-def _x86(elf: ElfFile) -> Iterator[str]:
+def of_x86(elf: ElfFile) -> Iterator[str]:
     go_level = int(_go_setting(elf, "GOAMD64").removeprefix("v") or 1)
     for level in _X86_LEVELS[: max(_marked_level(elf), go_level) - 1]:
         yield from level
@@ -45,7 +34,7 @@ def _marked_level(elf: ElfFile) -> int:
     return 1
 
 
-def _aarch64(elf: ElfFile) -> Iterator[str]:
+def of_aarch64(elf: ElfFile) -> Iterator[str]:
     version, *extras = (_go_setting(elf, "GOARM64") or "v8.0").split(",")
     if version != "v8.0" or "lse" in extras:
         yield "atomics"
@@ -58,7 +47,7 @@ def _go_setting(elf: ElfFile, name: str) -> str:
     return found[1].decode() if found else ""
 
 
-def _arm(elf: ElfFile) -> Iterator[str]:
+def of_arm(elf: ElfFile) -> Iterator[str]:
     section = elf.section(".ARM.attributes")
     attributes = dict(_arm_attributes(elf.data(section))) if section else {}
     if attributes.get(_FP_ARCH, 0) >= _VFPV4:

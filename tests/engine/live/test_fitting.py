@@ -4,7 +4,7 @@ import pytest
 from support import build, record, tool
 from support.compile import run_tool
 
-from blockwatt.engine.symbols.needs import needed_features
+from blockwatt.engine.symbols.isas import needed_features
 
 HELLO = 'int puts(const char *); int main(void) { puts("hello"); }'
 V2 = ("-march=x86-64-v2", "-Wl,-z,x86-64-v2")
