@@ -6,15 +6,14 @@ Up to Android 4.4 programs write to devices in /dev/log; later ones send to the 
 import contextlib
 import os
 import stat
-from collections.abc import Sequence
 from socket import AF_UNIX
 
 from blockwatt.engine.linux.devfs.entries import Null
-from blockwatt.engine.linux.files.file import Data, File
+from blockwatt.engine.linux.files.file import Data
 from blockwatt.engine.linux.files.nodes import Device, Entry, Folder
 from blockwatt.engine.linux.process.tasks import Kernel
 from blockwatt.engine.linux.procfs import caller_of
-from blockwatt.engine.linux.sockets.socket import Address
+from blockwatt.engine.linux.sockets.socket import Address, Message
 from blockwatt.engine.linux.sockets.unix import UnixSocket
 
 _PRIORITIES = b"??VDIWEF"
@@ -53,9 +52,9 @@ def add_log(kernel: Kernel) -> None:
             return len(data)
 
     class LogSocket(UnixSocket):
-        def deliver(self, sender: Address | None, data: Data, files: Sequence[File]) -> None:
-            if data[:1] in _TEXT_LOGS:
-                show(data[_DATAGRAM_HEAD:])
+        def deliver(self, message: Message) -> None:
+            if message.data[:1] in _TEXT_LOGS:
+                show(message.data[_DATAGRAM_HEAD:])
 
     logs = {name: Device(10, 40, LogDevice) for name in ("main", "radio", "system")}
     kernel.devices.entries["log"] = Folder(logs | {"events": Device(10, 41, Null)})

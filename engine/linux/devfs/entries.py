@@ -16,6 +16,9 @@ from blockwatt.engine.linux.files.inodes import Inode
 from blockwatt.engine.linux.files.nodes import Device, Entry, Folder, Link
 from blockwatt.engine.options import GuestOptions
 
+#: What Linux says of its pool of random bytes, once that is ready.
+ENTROPY_BITS = 256
+
 
 class Null(File):
     def read(self, size: int) -> bytes:

@@ -62,6 +62,7 @@ class Master(Duplex):
         self.number = number
         self.terminal = VirtualTerminal(self.show, WaitQueue())
         self.locked = True
+        self.stopped = False
         self.screen = bytearray()
         self.screen_writers = WaitQueue()
         #: None until the first is opened.
@@ -139,7 +140,7 @@ class Slave(TerminalFile):
     def write(self, data: Data) -> int:
         if self.terminal.hung_up:
             raise error(errno.EIO)
-        room = _CAPACITY - len(self._master.screen)
+        room = self._room()
         if room <= 0:
             raise would_block()
         self._master.show(bytes(data[:room]))
@@ -148,7 +149,19 @@ class Slave(TerminalFile):
     def poll(self) -> int:
         if self.terminal.hung_up:
             return POLLIN | POLLOUT | POLLERR | POLLHUP
-        return super().poll() & ~(POLLOUT if len(self._master.screen) >= _CAPACITY else 0)
+        return super().poll() & ~(POLLOUT if self._room() <= 0 else 0)
+
+    def _room(self) -> int:
+        return 0 if self._master.stopped else _CAPACITY - len(self._master.screen)
+
+    def control_flow(self, action: int) -> None:
+        """As `tcflow`: stop or restart its own output, or ask the other side to."""
+        if action in (termios.TCOOFF, termios.TCOON):
+            self._master.stopped = action == termios.TCOOFF
+            self.writers.wake()
+        else:
+            key = termios.VSTOP if action == termios.TCIOFF else termios.VSTART
+            self._master.show(self.terminal.settings().keys[key : key + 1])
 
     def reopen(self, flags: int) -> File:
         return self._master.open_slave(flags)

@@ -10,6 +10,7 @@ from select import POLLIN, POLLOUT
 from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.common.waiting import WaitQueue
 from blockwatt.engine.linux.files.inodes import Inode, Status
+from blockwatt.engine.linux.files.notices import OF_FOLDER, Event
 from blockwatt.engine.linux.files.terminal import Terminal
 
 Data = bytes | memoryview
@@ -29,8 +30,15 @@ class File:
     terminal: Terminal | None = None
     #: What its mappings are called, if they count as memory and not as a file.
     region_name = ""
-    #: Set by F_SETOWN.
-    owner = 0
+    is_folder = False
+    #: Whether the name by which it was opened has been removed.
+    nameless = False
+    #: The kind and the id of whoever gets its signals, and the one that stands in for SIGIO.
+    owner = (0, 0)
+    signal = 0
+    #: Set while O_ASYNC is, and whether a write has found no room since the last signal.
+    end_signalling: Callable[[], None] | None = None
+    was_full = False
 
     def __init__(self, inode: Inode, flags: int, path: str) -> None:
         self.inode = inode
@@ -63,6 +71,13 @@ class File:
 
     def release(self) -> None:
         """The last reference is gone."""
+
+    def tell(self, mask: int) -> None:
+        """Pass an event on to those who watch it."""
+        notices = self.inode.table.notices
+        if notices.marks:
+            event = Event(mask | (OF_FOLDER if self.is_folder else 0), nameless=self.nameless)
+            notices.tell_both(self.inode, self.path, event)
 
     def name(self) -> str:
         """As /proc/PID/fd shows it."""

@@ -6,17 +6,20 @@ import os
 import select
 import sys
 import termios
+import time
 from collections.abc import Sequence
 from select import POLLIN, POLLOUT, POLLPRI, POLLRDHUP
 
 from blockwatt.engine.linux.common.hostfds import HostFd, pinned
 from blockwatt.engine.linux.common.waiting import HostQueue, WaitQueue
 from blockwatt.engine.linux.files.file import Data, Duplex, File, would_block
-from blockwatt.engine.linux.files.inodes import Inode, Status
+from blockwatt.engine.linux.files.inodes import NO_LIMIT, Inode, Status
+from blockwatt.engine.linux.files.notices import ACCESS, MODIFY
 
 HOST_EVENTS = POLLIN | POLLPRI | POLLOUT | POLLRDHUP
 #: O_DIRECT would ask for aligned buffers, and O_ASYNC would signal the emulator.
 _KEPT_FROM_HOST = os.O_DIRECT | os.O_ASYNC | os.O_NOATIME
+_TICK_NS = 20_000_000
 
 
 def open_on_host(path: str, flags: int, mode: int = 0) -> int:
@@ -41,6 +44,7 @@ class HostFile(File):
     def __init__(self, inode: Inode, flags: int, path: str, host_fd: int) -> None:
         super().__init__(inode, flags, path)
         self._host = HostFd(host_fd)
+        self._marks = inode.table.notices.marks
         inode.path = path
 
     @property
@@ -57,18 +61,41 @@ class HostFile(File):
         return self.inode.status(os.fstat(self.host_fd))
 
     def read(self, size: int) -> bytes:
-        return os.read(self._host.fd, size)
-
-    def write(self, data: Data) -> int:
-        self.inode.modify()
-        return os.write(self._host.fd, data)
+        data = os.read(self._host.fd, size)
+        if self._marks and data:
+            self.tell(ACCESS)
+        return data
 
     def read_at(self, size: int, offset: int) -> bytes:
-        return os.pread(self.host_fd, size, offset)
+        data = os.pread(self._host.fd, size, offset)
+        if self._marks and data:
+            self.tell(ACCESS)
+        return data
+
+    def write(self, data: Data) -> int:
+        return self._written(os.write(self.host_fd, self._allowed(data, None)))
 
     def write_at(self, data: Data, offset: int) -> int:
-        self.inode.modify()
-        return os.pwrite(self.host_fd, data, offset)
+        return self._written(os.pwrite(self.host_fd, self._allowed(data, offset), offset))
+
+    def _allowed(self, data: Data, offset: int | None) -> Data:
+        """The part that RLIMIT_FSIZE has room for."""
+        limit = self.inode.table.size_limit()
+        if limit == NO_LIMIT or not data:
+            return data
+        if self.flags & os.O_APPEND:
+            offset = self.status().size
+        elif offset is None:
+            offset = self.seek(0, os.SEEK_CUR)
+        self.inode.table.check_size(offset + 1)
+        return data[: limit - offset]
+
+    def _written(self, size: int) -> int:
+        if size:
+            self.inode.modify()
+            if self._marks:
+                self.tell(MODIFY)
+        return size
 
     def seek(self, offset: int, whence: int) -> int:
         return os.lseek(self.host_fd, offset, whence)
@@ -89,7 +116,19 @@ class HostFile(File):
         return HostFile(self.inode, flags, self.inode.path, host_fd)
 
     def mapping_source(self, shared: bool) -> tuple[int, str, bool, bool]:
+        if shared and self.writable:
+            self._expect_stores()
         return self.host_fd, self.inode.path, self.readable, self.writable
+
+    def _expect_stores(self) -> None:
+        """Only the host learns of a store to a mapped page, and shows it by the file's time."""
+        inode, found = self.inode, os.fstat(self.host_fd)
+        inode.status(found)
+        if inode.modified_ns is not None and time.time_ns() - found.st_mtime_ns < _TICK_NS:
+            # Or a store within the same tick of its clock would leave the time as it is.
+            with contextlib.suppress(OSError):
+                os.utime(self.host_fd, ns=(found.st_atime_ns, found.st_mtime_ns - 1))
+        inode.mapped_at_ns = os.fstat(self.host_fd).st_mtime_ns
 
 
 class Outside(Duplex):

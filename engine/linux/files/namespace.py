@@ -10,6 +10,7 @@ import weakref
 
 from blockwatt.engine.linux.common.errors import error, required
 from blockwatt.engine.linux.common.waiting import WaitQueue
+from blockwatt.engine.linux.files.activity import Activity
 from blockwatt.engine.linux.files.file import File, moved
 from blockwatt.engine.linux.files.footprint import Footprint
 from blockwatt.engine.linux.files.hostfiles import HostFile, HostStream, NoReader, open_on_host
@@ -86,6 +87,8 @@ class Namespace:
         self.mounts = {name: Folder({}) for name in _MOUNT_DEVICES}
         #: FIFOs that guests made. Any other may have its far end outside the run.
         self.fifos: dict[Inode, Pipe] = {}
+        self.activity = Activity(inodes.notices)
+        inodes.notices.inode_at = self._inode_at
         self._streams: dict[Inode, WaitQueue] = {}
         self._footprint = footprint
         self._hidden = options.hidden_paths
@@ -106,6 +109,12 @@ class Namespace:
         for name in rest.split("/") if rest else ():
             entry = entry.child(name) if isinstance(entry, Folder) else None
         return self._virtual(path, entry) if entry else Node(path)
+
+    def _inode_at(self, path: str) -> Inode | None:
+        try:
+            return self.node(path).inode
+        except OSError:
+            return None
 
     def _virtual(self, path: str, entry: Entry) -> VirtualNode:
         device = PTS if is_within(path, "/dev/pts") else _MOUNT_DEVICES[path.split("/")[1]]
@@ -169,14 +178,18 @@ class Namespace:
         """For a name that was made, removed or moved."""
         if node.host:
             self._footprint.add(node.host, "written")
-        with contextlib.suppress(OSError):
-            self.node(node.path.rpartition("/")[0] or "/").inode.modify()
+        if folder := self._inode_at(node.path.rpartition("/")[0] or "/"):
+            folder.modify()
 
     def created(self, node: Node, found: os.stat_result) -> Inode:
         self.modify_parent(node)
+        self.activity.created(node.path, found.st_mode)
         return self.inodes.created(found)
 
     def removed(self, node: HostNode) -> None:
+        self.activity.removed(node, self._unlinked(node))
+
+    def _unlinked(self, node: HostNode) -> Inode:
         self.modify_parent(node)
         inode = node.inode
         inode.change()
@@ -188,9 +201,14 @@ class Namespace:
             self._folders.clear()
         for location in self._locations:
             location.removed |= location.path == node.path
+        return inode
 
-    def renamed(self, *moves: tuple[HostNode, str]) -> None:
+    def renamed(self, *moves: tuple[HostNode, str], over: HostNode | None = None) -> None:
         """Nodes and their new paths, all at once, since two may have changed places."""
+        replaced = (over, self._unlinked(over)) if over else None
+        for node, path in moves:
+            self.activity.moved(node, path, replaced)
+        self.activity.follow(moves)
         for location in self._locations:
             for node, path in moves:
                 if is_within(location.path, node.path):
@@ -241,6 +259,12 @@ class Namespace:
         ]
 
     def open(self, node: Node, flags: int, mode: int) -> File:
+        file = self._open(node, flags, mode)
+        if not flags & os.O_PATH:
+            self.activity.opened(file, node, flags)
+        return file
+
+    def _open(self, node: Node, flags: int, mode: int) -> File:
         if not node.mode:
             return self._create(node, flags, mode)
         kind = stat.S_IFMT(node.mode)

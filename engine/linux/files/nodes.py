@@ -115,8 +115,10 @@ class Folder(Entry):
 class Link(Entry):
     mode = stat.S_IFLNK | 0o777
 
-    def __init__(self, target: str | File) -> None:
+    def __init__(self, target: str | File, magic: bool = False) -> None:
         self.target = target
+        #: Whether it leads to a file itself, as those of a process do, and not to a name.
+        self.magic = magic
 
 
 class Device(Entry):

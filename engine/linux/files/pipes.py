@@ -2,6 +2,7 @@
 
 import errno
 import os
+from collections import deque
 from collections.abc import Sequence
 from select import POLLERR, POLLHUP, POLLIN, POLLOUT
 
@@ -21,6 +22,9 @@ class Pipe:
         self.inode = inode
         self.buffer = bytearray()
         self.capacity = DEFAULT_CAPACITY
+        #: What was written with O_DIRECT: starts and ends, counted from the first byte ever.
+        self.packets: deque[tuple[int, int]] = deque()
+        self.taken = 0
         self.readers = WaitQueue()
         self.writers = WaitQueue()
         self.reading_ends = self.writing_ends = 0
@@ -28,11 +32,12 @@ class Pipe:
         self.reading_opens = self.writing_opens = 0
 
     def room(self) -> int:
-        return self.capacity - len(self.buffer)
+        # Each packet takes a page.
+        return self.capacity - max(len(self.buffer), len(self.packets) * PIPE_BUF)
 
     def resize(self, size: int) -> int:
         if size > MAX_CAPACITY:
-            raise error(errno.EPERM)
+            raise error(errno.EINVAL if size > 1 << 31 else errno.EPERM)
         capacity = max(PIPE_BUF, 1 << (size - 1).bit_length())
         if capacity < len(self.buffer):
             raise error(errno.EBUSY)
@@ -66,6 +71,7 @@ class PipeEnd(File):
         pipe.writing_ends -= self.writable
         if not pipe.reading_ends and not pipe.writing_ends:
             pipe.buffer.clear()
+            pipe.packets.clear()
         pipe.wake_all()
 
     def is_connected(self) -> bool:
@@ -76,13 +82,20 @@ class PipeEnd(File):
     def peek(self, size: int) -> bytes:
         if size and not self.pipe.buffer and self.pipe.writing_ends:
             raise would_block()
+        if self.pipe.packets:
+            size = min(size, self.pipe.packets[0][1] - self.pipe.taken)
         return bytes(self.pipe.buffer[:size])
 
     def read(self, size: int) -> bytes:
         data = self.peek(size)
         if data:
-            del self.pipe.buffer[:size]
-            self.pipe.writers.wake()
+            pipe, used = self.pipe, len(data)
+            if pipe.packets and pipe.taken + used > pipe.packets[0][0]:
+                # The rest of a packet is lost.
+                used = pipe.packets.popleft()[1] - pipe.taken
+            del pipe.buffer[:used]
+            pipe.taken += used
+            pipe.writers.wake()
         return data
 
     def write(self, data: Data) -> int:
@@ -94,6 +107,10 @@ class PipeEnd(File):
         room = pipe.room()
         if room < min(size, PIPE_BUF):
             raise would_block()
+        if self.flags & os.O_DIRECT:
+            start = pipe.taken + len(pipe.buffer)
+            end = start + min(size, room)
+            pipe.packets += ((at, min(at + PIPE_BUF, end)) for at in range(start, end, PIPE_BUF))
         pipe.buffer += data[:room]
         pipe.readers.wake()
         return min(size, room)

@@ -22,6 +22,8 @@ class Terminal(ABC):
         #: The session that it controls, and that session's foreground process group.
         self.session: int | None = None
         self.group = 0
+        #: Whether only root may open it again.
+        self.exclusive = False
 
     @abstractmethod
     def settings(self) -> Settings: ...

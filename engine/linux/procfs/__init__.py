@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from blockwatt.engine.linux.files.nodes import Entry, Folder, Link
-from blockwatt.engine.linux.process.signalling import signal_group
+from blockwatt.engine.linux.process.signalling import raise_in_thread, signal_group
 from blockwatt.engine.linux.process.tasks import Kernel, Thread
 from blockwatt.engine.linux.procfs.machine import proc_entries, sys_entries
 from blockwatt.engine.linux.procfs.processes import Task
@@ -41,5 +41,7 @@ def mount(kernel: Kernel) -> None:
     filesystem, devices = kernel.filesystem, kernel.devices
     filesystem.namespace.mounts["proc"] = ProcFolder(kernel)
     filesystem.namespace.mounts["sys"] = Folder(sys_entries(kernel))
+    filesystem.inodes.size_limit = lambda: caller_of(kernel).process.limits["FSIZE"][0]
+    filesystem.inodes.on_too_large = lambda: raise_in_thread(caller_of(kernel), "SIGXFSZ")
     devices.sessions.current = lambda: caller_of(kernel).process.session_id
     devices.sessions.signal_group = lambda group, name: signal_group(kernel, group, name)

@@ -187,7 +187,9 @@ class Task:
             "cmdline": Text(lambda: b"".join(word + b"\0" for word in process.argv)),
             "comm": Text(lambda: self.name() + "\n", self.rename),
             "environ": Text(lambda: b"".join(word + b"\0" for word in process.environment)),
-            "fd": Folder(lambda: {str(n): Link(f) for n, f in process.descriptors.files.items()}),
+            "fd": Folder(
+                lambda: {str(n): Link(f, magic=True) for n, f in process.descriptors.files.items()}
+            ),
             "mountinfo": Text(_MOUNTINFO),
             "mounts": Text(_MOUNTS_TEXT),
         }
@@ -195,7 +197,7 @@ class Task:
             links = {"cwd": process.folders.location.path, "exe": process.executable, "root": "/"}
             # No part of Linux: see `readlinkat`.
             links["origin"] = os.path.dirname(process.executable)
-            entries |= {name: Link(target) for name, target in links.items()}
+            entries |= {name: Link(target, magic=True) for name, target in links.items()}
         if not self._alone:
             entries["task"] = Folder(self.threads)
         return entries

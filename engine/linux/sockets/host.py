@@ -2,24 +2,43 @@
 
 import ctypes
 import errno
+import fcntl
 import os
 import socket
-from collections.abc import Callable, Sequence
+import termios
+from collections.abc import Callable
 from select import POLLIN, POLLOUT
-from socket import AF_INET, AF_INET6, AF_UNIX, MSG_DONTWAIT, MSG_NOSIGNAL, MSG_PEEK
+from socket import AF_INET, AF_INET6, AF_NETLINK, AF_UNIX
 from typing import Any
 
 from blockwatt.base.errors import BlockwattError
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.abi.generic import AsmGeneric
+from blockwatt.engine.linux.common.errors import Unsupported, error
 from blockwatt.engine.linux.common.hostfds import pinned
-from blockwatt.engine.linux.files.file import Data, File, would_block
+from blockwatt.engine.linux.files.file import Data, would_block
 from blockwatt.engine.linux.files.hostfiles import Outside, poll_host
 from blockwatt.engine.linux.files.inodes import Inode
-from blockwatt.engine.linux.sockets.local import BUFFER_BYTES
-from blockwatt.engine.linux.sockets.socket import MAPPED, Address, Message, Option, Socket
+from blockwatt.engine.linux.sockets import options
+from blockwatt.engine.linux.sockets.netlink import questions_in
+from blockwatt.engine.linux.sockets.socket import (
+    MAPPED,
+    MSG_CTRUNC,
+    MSG_DONTWAIT,
+    MSG_ERRQUEUE,
+    MSG_NOSIGNAL,
+    MSG_OOB,
+    MSG_PEEK,
+    Address,
+    Envelope,
+    Message,
+    Socket,
+)
 
-#: Higher numbers are those of the firewall, whose values hold pointers.
-_MAX_OPTION = 64
+_SOCKET_LEVEL = {name: number for number, name in AsmGeneric.socket_options.items()}
+#: Their values hold pointers or descriptors, or they ask for messages that guests are not given.
+_KEPT_BACK = ("ATTACH_", "TIMESTAMPING", "ZEROCOPY", "TXTIME", "RXQ_OVFL", "PASSSEC", "RCVMARK")
+_CONTROL_BYTES = 1024
+_SIOCATMARK = 0x8905
 
 
 def new_host_socket(family: int, kind: str) -> socket.socket:
@@ -32,17 +51,15 @@ def adopt_socket(inode: Inode, flags: int, host_fd: int) -> Socket:
     """One that others share, and that therefore stays as blocking as it is."""
     host = socket.socket(fileno=host_fd)
     kind = socket.SocketKind(host.type).name.removeprefix("SOCK_")
-    if host.family not in (AF_UNIX, AF_INET, AF_INET6):
+    if host.family not in (AF_UNIX, AF_INET, AF_INET6, AF_NETLINK):
         raise BlockwattError(f"descriptor {host_fd} is a kind of socket that guests cannot use")
     return HostSocket(inode, flags, kind, host)
 
 
-def _host_option(option: Option) -> tuple[int, int]:
-    if isinstance(option, str):
-        return socket.SOL_SOCKET, getattr(socket, f"SO_{option}")
-    if not 0 <= option[1] < _MAX_OPTION:
-        raise error(errno.ENOPROTOOPT)
-    return option
+def _host_option(option: str) -> tuple[int, int]:
+    if option.startswith(_KEPT_BACK) or option == "PASSCRED":
+        raise options.lacking(option)
+    return options.NUMBERS.get(option) or (socket.SOL_SOCKET, _SOCKET_LEVEL[option])
 
 
 class HostSocket(Socket, Outside):
@@ -69,6 +86,8 @@ class HostSocket(Socket, Outside):
     def _to_host(self, address: Address) -> Any:
         if self.family == AF_UNIX:
             return address.host
+        if self.family == AF_NETLINK:
+            return address.port, address.scope
         if self.family == AF_INET:
             return socket.inet_ntop(AF_INET, address.host[12:]), address.port
         return socket.inet_ntop(AF_INET6, address.host), address.port, 0, address.scope
@@ -76,26 +95,35 @@ class HostSocket(Socket, Outside):
     def _from_host(self, address: Any) -> Address:
         if self.family == AF_UNIX:
             return Address(os.fsencode(address or b""))
+        if self.family == AF_NETLINK:
+            return Address(b"", *address)
         host = socket.inet_pton(self.family, address[0].partition("%")[0])
         if self.family == AF_INET:
             return Address(MAPPED + host, address[1])
         return Address(host, address[1], address[3])
 
-    def receive(self, size: int, peek: bool) -> Message:
+    def receive(self, size: int, flags: int) -> Message:
         self.tried[POLLIN].wake()
-        size = size if self.kind == "STREAM" else BUFFER_BYTES
-        data, sender = self._host.recvfrom(size, MSG_DONTWAIT | (MSG_PEEK if peek else 0))
-        self._count_bytes(0 if peek else len(data))
-        return Message(data, self._from_host(sender) if sender else None)
+        flags &= MSG_PEEK | MSG_OOB | MSG_ERRQUEUE
+        size = size if self.kind == "STREAM" else options.BUFFER_BYTES
+        # With no room for them, the host closes any descriptors that came along.
+        room = 0 if self.family == AF_UNIX else _CONTROL_BYTES
+        data, controls, seen, sender = self._host.recvmsg(size, room, flags | MSG_DONTWAIT)
+        self._count_bytes(0 if flags & MSG_PEEK else len(data))
+        self.last_time_ns = self.inode.clock.realtime_ns
+        seen &= MSG_OOB | MSG_ERRQUEUE | MSG_CTRUNC
+        sender = self._from_host(sender) if sender else None
+        return Message(data, sender, controls=controls, flags=seen, time_ns=self.last_time_ns)
 
-    def send(self, data: Data, to: Address | None, files: Sequence[File]) -> int:
-        if files:
-            raise error(errno.EOPNOTSUPP)
+    def send(self, data: Data, envelope: Envelope) -> int:
+        if envelope.files:
+            raise Unsupported("passing descriptors out of the run", errno.EOPNOTSUPP)
+        if self.family == AF_NETLINK:
+            list(questions_in(bytes(data)))
         self.tried[POLLOUT].wake()
-        if to is None or self.kind != "DGRAM":
-            sent = self._host.send(data, MSG_DONTWAIT | MSG_NOSIGNAL)
-        else:
-            sent = self._host.sendto(data, MSG_DONTWAIT, self._to_host(to))
+        flags = envelope.flags | MSG_DONTWAIT | MSG_NOSIGNAL
+        to = self._to_host(envelope.to) if envelope.to else None
+        sent = self._host.sendmsg([data], envelope.controls, flags, to)
         self._count_bytes(sent)
         return sent
 
@@ -139,8 +167,14 @@ class HostSocket(Socket, Outside):
     def peer_address(self) -> Address:
         return self._from_host(self._host.getpeername())
 
-    def get_option(self, option: Option, size: int) -> bytes:
+    def get_option(self, option: str, size: int) -> bytes:
         return self._host.getsockopt(*_host_option(option), max(size, 4))
 
-    def set_option(self, option: Option, value: bytes) -> None:
+    def set_option(self, option: str, value: bytes) -> None:
         self._host.setsockopt(*_host_option(option), value)
+
+    def at_mark(self) -> bool:
+        return any(fcntl.ioctl(self.host_fd, _SIOCATMARK, bytes(4)))
+
+    def unsent_bytes(self) -> int:
+        return int.from_bytes(fcntl.ioctl(self.host_fd, termios.TIOCOUTQ, bytes(4)), "little")

@@ -1,85 +1,85 @@
-"""Sockets between guests: connections and queues. `unix` and `loopback` add addresses."""
+"""Sockets between guests: connections, queues and the options that all of them have."""
 
 from __future__ import annotations
 
 import errno
+import os
 import struct
-from abc import abstractmethod
 from collections import deque
 from collections.abc import Sequence
-from select import POLLERR, POLLHUP, POLLIN, POLLOUT, POLLRDHUP
+from select import POLLERR, POLLHUP, POLLIN, POLLOUT, POLLPRI, POLLRDHUP
 from socket import SHUT_RD, SHUT_WR
 from typing import Self
 
 from blockwatt.engine.linux.common.errors import error, required
 from blockwatt.engine.linux.common.waiting import WaitQueue
-from blockwatt.engine.linux.files.file import Data, File, would_block
+from blockwatt.engine.linux.files.file import Data, would_block
 from blockwatt.engine.linux.files.inodes import Inode
+from blockwatt.engine.linux.sockets import options
+from blockwatt.engine.linux.sockets.inbox import Inbox
+from blockwatt.engine.linux.sockets.interfaces import LOOPBACK_INDEX, LOOPBACK_NAME
 from blockwatt.engine.linux.sockets.network import Network
-from blockwatt.engine.linux.sockets.socket import Address, Message, Option, Socket, drop_files
+from blockwatt.engine.linux.sockets.socket import (
+    MSG_DONTWAIT,
+    MSG_OOB,
+    MSG_PEEK,
+    MSG_WAITALL,
+    Address,
+    Envelope,
+    Message,
+    Socket,
+)
 
-#: Linux's net.core.wmem_default and net.core.somaxconn.
-BUFFER_BYTES = 212992
+#: Linux's net.core.somaxconn.
 MAX_BACKLOG = 4096
-#: Each message costs this much beside its data, so that empty ones fill a queue too.
-_OVERHEAD = 64
 _NO_CREDENTIALS = (0, 0xFFFFFFFF, 0xFFFFFFFF)
-_DEFAULTS: dict[Option, int] = {
-    "SNDBUF": BUFFER_BYTES,
-    "RCVBUF": BUFFER_BYTES,
-    "RCVLOWAT": 1,
-    "SNDLOWAT": 1,
-}
+_SMALLEST_BUFFERS = {"SNDBUF": 4608, "RCVBUF": 2304}
+_LINGER = struct.Struct("<ii")
 
 
 class LocalSocket(Socket):
-    #: What may wait in its queue.
-    capacity = BUFFER_BYTES
+    peer: Self | None = None
 
     def __init__(self, inode: Inode, flags: int, family: int, kind: str, network: Network) -> None:
         super().__init__(inode, flags, family, kind)
         self.network = network
         self.address: Address | None = None
         self.remote: Address | None = None
-        self.peer: LocalSocket | None = None
-        self.options: dict[Option, bytes] = {}
+        #: The options that were set and are one number.
+        self.settings: dict[str, int] = {}
+        self.linger = (0, 0)
         #: Connections that wait to be accepted, if it listens.
-        self.arrivals: deque[LocalSocket] | None = None
+        self.arrivals: deque[Self] | None = None
         self.backlog = 0
         self.closed = self.reading_ended = self.writing_ended = False
         self.failure = 0
         self.credentials = network.credentials()
         self.peer_credentials = _NO_CREDENTIALS
-        self._inbox: deque[Message] = deque()
-        self._queued_bytes = 0
+        self.inbox = Inbox()
+        self.has_connections = kind in ("STREAM", "SEQPACKET")
 
-    @abstractmethod
-    def listener_at(self, address: Address) -> Self:
-        """Who takes connections to `address`. Gives this socket an address if it needs one."""
+    def buffer_bytes(self, option: str) -> int:
+        return self.setting(option)
 
-    @abstractmethod
-    def send_datagram(self, data: Data, to: Address | None, files: Sequence[File]) -> int: ...
+    def room_at(self, receiver: LocalSocket) -> int:
+        """How much more it may put into the queue of `receiver`."""
+        return receiver.buffer_bytes("RCVBUF") - receiver.inbox.cost
 
-    @abstractmethod
-    def associate(self, address: Address) -> None:
-        """`connect` for datagrams."""
+    def unsent_bytes(self) -> int:
+        return 0
 
-    def local_end(self, listener: Self, address: Address) -> Address | None:
-        """The address of the socket that `listener` makes for a connection to `address`."""
-        return listener.address
+    def setting(self, option: str) -> int:
+        return self.settings.get(option, options.DEFAULTS[option])
 
     def is_listening(self) -> bool:
         return self.arrivals is not None and not self.reading_ended
-
-    def is_set(self, option: Option) -> bool:
-        return any(self.options.get(option, b""))
 
     def join(self, other: Self) -> None:
         for one, two in ((self, other), (other, self)):
             one.peer, one.remote, one.peer_credentials = two, two.own_address(), two.credentials
 
     def listen(self, backlog: int) -> None:
-        if self.kind == "DGRAM":
+        if not self.has_connections:
             raise error(errno.EOPNOTSUPP)
         if self.remote or not self.address:
             raise error(errno.EINVAL)
@@ -87,32 +87,30 @@ class LocalSocket(Socket):
         self.backlog = backlog if 0 <= backlog < MAX_BACKLOG else MAX_BACKLOG
         self.credentials = self.network.credentials()
 
-    def connect(self, address: Address | None) -> None:
-        if self.kind == "DGRAM":
-            self.peer = self.remote = None
-            if address:
-                self.associate(address)
-            return
-        if address is None:
-            raise error(errno.EINVAL)
-        if self.remote or self.arrivals is not None:
-            raise error(errno.EISCONN)
-        listener = self.listener_at(address)
+    def call(self, listener: Self, far_end: Address | None) -> Self:
+        """Connect to a new socket at `far_end`, which is for `listener` to accept."""
         assert listener.arrivals is not None
         if len(listener.arrivals) > listener.backlog:
             raise would_block()
         accepted = type(self)(listener.inode, 0, listener.family, self.kind, self.network)
-        accepted.address = self.local_end(listener, address)
-        accepted.options, accepted.credentials = listener.options.copy(), listener.credentials
+        accepted.address, accepted.credentials = far_end, listener.credentials
+        accepted.inherit(listener)
         self.credentials = self.network.credentials()
         self.join(accepted)
-        listener.arrivals.append(accepted)
-        listener.readers.wake()
         self.writers.wake()
+        return accepted
+
+    def inherit(self, listener: Self) -> None:
+        self.settings["PASSCRED"] = listener.setting("PASSCRED")
+
+    def announce(self, connection: Self) -> None:
+        assert self.arrivals is not None
+        self.arrivals.append(connection)
+        self.readers.wake()
 
     def accept(self, inode: Inode) -> Socket:
         if not self.is_listening():
-            raise error(errno.EOPNOTSUPP if self.kind == "DGRAM" else errno.EINVAL)
+            raise error(errno.EINVAL if self.has_connections else errno.EOPNOTSUPP)
         if not self.arrivals:
             raise would_block()
         accepted = self.arrivals.popleft()
@@ -120,104 +118,102 @@ class LocalSocket(Socket):
         self.network.room.wake()
         return accepted
 
-    def room(self) -> int:
-        return self.capacity - self._queued_bytes - _OVERHEAD * len(self._inbox)
-
-    def deliver(self, sender: Address | None, data: Data, files: Sequence[File]) -> None:
-        for file in files:
-            file.references += 1
-        self._inbox.append(Message(bytes(data), sender, files, self.network.credentials()))
-        self._queued_bytes += len(data)
+    def deliver(self, message: Message) -> None:
+        self.inbox.add(message)
         self.readers.wake()
+
+    def message(self, data: Data, envelope: Envelope) -> Message:
+        credentials = envelope.credentials or self.network.credentials()
+        time_ns = self.inode.clock.realtime_ns
+        return Message(bytes(data), self.address, envelope.files, credentials, (), 0, time_ns)
+
+    def send_bytes(self, peer: Self, data: Data, envelope: Envelope) -> int:
+        """As much of a stream as has room. With MSG_OOB, the last byte goes out of band."""
+        if not data:
+            return 0
+        room = self.room_at(peer)
+        if room <= 0:
+            raise would_block()
+        if not envelope.flags & MSG_OOB or room < len(data):
+            peer.deliver(self.message(data[:room], envelope))
+            return min(room, len(data))
+        if len(data) > 1:
+            peer.inbox.add(self.message(data[:-1], envelope))
+        last = self.message(data[-1:], envelope._replace(files=()))
+        peer.inbox.add_urgent(last, bool(peer.setting("OOBINLINE")))
+        if peer.on_urgent:
+            peer.on_urgent()
+        peer.readers.wake()
+        return len(data)
 
     def raise_failure(self) -> None:
         failure, self.failure = self.failure, 0
         if failure:
             raise error(failure)
 
-    def send(self, data: Data, to: Address | None, files: Sequence[File]) -> int:
-        if self.writing_ended:
-            raise error(errno.EPIPE)
-        if self.kind == "DGRAM":
-            self.raise_failure()
-            return self.send_datagram(data, to, files)
-        if self.peer is None:
-            raise error(errno.ENOTCONN)
-        if self.kind == "SEQPACKET":
-            if len(data) > self.capacity:
-                raise error(errno.EMSGSIZE)
-        elif not data:
-            return 0
-        room = self.peer.room()
-        if room <= 0:
-            raise would_block()
-        data = data[:room] if self.kind == "STREAM" else data
-        self.peer.deliver(self.address, data, files)
-        return len(data)
+    def _has_input(self) -> bool:
+        inbox = self.inbox
+        return len(inbox.messages) > (inbox.mark is not None and not self.setting("OOBINLINE"))
 
-    def receive(self, size: int, peek: bool) -> Message:
-        if not self._inbox:
+    def receive(self, size: int, flags: int) -> Message:
+        peek, inline = bool(flags & MSG_PEEK), bool(self.setting("OOBINLINE"))
+        if flags & MSG_OOB and self.kind == "STREAM":
+            if inline:
+                raise error(errno.EINVAL)
+            return self.inbox.take_urgent(peek)._replace(flags=MSG_OOB)
+        if not self._has_input():
             self.raise_failure()
-            if self.kind != "DGRAM" and self.remote is None:
+            if self.has_connections and self.remote is None:
                 raise error(errno.ENOTCONN)
             if self.reading_ended:
                 return Message(b"")
             raise would_block()
-        count, message = self._gather(size) if self.kind == "STREAM" else (1, self._inbox[0])
-        used = min(size, len(message.data)) if self.kind == "STREAM" else len(message.data)
-        if peek:
-            for file in message.files:
-                file.references += 1
+        if self.kind != "STREAM":
+            message = self.inbox.take_datagram(peek)
+        elif self._wants_more(size, flags):
+            raise would_block()
         else:
-            for _ in range(count):
-                last = self._inbox.popleft()
-            if rest := message.data[used:]:
-                self._inbox.appendleft(last._replace(data=rest, files=()))
-            self._queued_bytes -= used
-            self._wake_senders()
-        return message._replace(data=message.data[:used])
+            message = self.inbox.take_bytes(size, peek, inline, bool(self.setting("PASSCRED")))
+        if not peek:
+            self.last_time_ns = message.time_ns
+            (self.peer.writers if self.has_connections and self.peer else self.network.room).wake()
+        return message
 
-    def _gather(self, size: int) -> tuple[int, Message]:
-        """The first messages of a stream as one. Descriptors end it."""
-        parts = []
-        for message in self._inbox:
-            parts.append(message.data)
-            size -= len(message.data)
-            if size <= 0 or message.files:
-                break
-        return len(parts), self._inbox[0]._replace(data=b"".join(parts), files=message.files)
-
-    def _wake_senders(self) -> None:
-        if self.kind == "DGRAM":
-            self.network.room.wake()
-        elif self.peer:
-            self.peer.writers.wake()
+    def _wants_more(self, size: int, flags: int) -> bool:
+        """Whether a read that may wait has less than it would settle for."""
+        whole = flags & MSG_WAITALL and flags & MSG_PEEK
+        if self.inbox.size >= (size if whole else min(size, self.setting("RCVLOWAT"))):
+            return False
+        is_full = self.peer is None or self.peer.room_at(self) <= 0
+        is_over = self.reading_ended or self.inbox.mark is not None
+        return not (is_full or is_over or flags & MSG_DONTWAIT or self.flags & os.O_NONBLOCK)
 
     def queues(self, events: int) -> Sequence[WaitQueue]:
-        waits_for_stranger = events & POLLOUT and (self.kind == "DGRAM" or not self.peer)
+        waits_for_stranger = events & POLLOUT and not (self.has_connections and self.peer)
         return (*super().queues(events), *([self.network.room] if waits_for_stranger else []))
 
     def shutdown(self, how: int) -> None:
         self.reading_ended |= how != SHUT_WR
         self.writing_ended |= how != SHUT_RD
         self.wake_all()
-        if self.peer and self.kind != "DGRAM":
+        if self.peer and self.has_connections:
             self.peer.reading_ended |= how != SHUT_RD
             self.peer.wake_all()
 
     def release(self) -> None:
         self.closed = True
-        if self.peer and self.kind != "DGRAM":
-            self.peer.lose_peer(reset=bool(self._inbox))
-        while self._inbox:
-            drop_files(self._inbox.popleft().files)
-        self._queued_bytes = 0
+        if self.peer and self.has_connections:
+            self.peer.lose_peer(reset=bool(self.inbox.messages))
+        self.inbox.clear()
         while self.arrivals:
-            waiting = self.arrivals.popleft()
-            assert waiting.peer
-            waiting.peer.lose_peer(reset=True)
-            waiting.release()
+            self.arrivals.popleft().turn_away()
         self.network.room.wake()
+
+    def turn_away(self) -> None:
+        """End a connection that was never accepted."""
+        assert self.peer
+        self.peer.lose_peer(reset=True)
+        self.release()
 
     def lose_peer(self, reset: bool) -> None:
         self.reading_ended = self.writing_ended = True
@@ -225,19 +221,25 @@ class LocalSocket(Socket):
         self.wake_all()
 
     def available(self) -> int:
-        if self.kind == "DGRAM":
-            return len(self._inbox[0].data) if self._inbox else 0
-        return self._queued_bytes
+        if self.arrivals is not None:
+            raise error(errno.EINVAL)
+        if not self.has_connections:
+            return len(self.inbox.messages[0].data) if self.inbox.messages else 0
+        return self.inbox.size if self.setting("OOBINLINE") else self.inbox.before_mark()
+
+    def at_mark(self) -> bool:
+        return self.inbox.at_mark()
 
     def poll(self) -> int:
         if self.arrivals is not None:
             return POLLHUP if self.reading_ended else POLLIN if self.arrivals else 0
-        events = (POLLIN if self._inbox else 0) | (POLLERR if self.failure else 0)
+        events = (POLLIN if self._has_input() else 0) | (POLLERR if self.failure else 0)
+        events |= POLLPRI if self.inbox.urgent else 0
         if self.reading_ended:
             events |= POLLIN | POLLRDHUP | (POLLHUP if self.writing_ended else 0)
-        if self.kind != "DGRAM" and self.remote is None:
+        if self.has_connections and self.remote is None:
             events |= POLLHUP
-        if self.writing_ended or self.peer is None or self.peer.room() > 0:
+        if self.writing_ended or self.peer is None or self.room_at(self.peer) > 0:
             events |= POLLOUT
         return events
 
@@ -247,23 +249,50 @@ class LocalSocket(Socket):
     def peer_address(self) -> Address:
         return required(self.remote, errno.ENOTCONN)
 
-    def get_option(self, option: Option, size: int) -> bytes:
-        if option == "PEERCRED":
-            return struct.pack("<III", *self.peer_credentials)
-        if option == "ERROR":
-            value, self.failure = self.failure, 0
-        elif option == "ACCEPTCONN":
-            value = self.arrivals is not None
-        elif option in self.options:
-            return self.options[option]
-        else:
-            value = _DEFAULTS.get(option, 0)
-        return value.to_bytes(8 if option == "LINGER" else 4, "little")
+    def get_option(self, option: str, size: int) -> bytes:
+        match option:
+            case "PEERCRED":
+                return struct.pack("<III", *self.peer_credentials)
+            case "LINGER":
+                return _LINGER.pack(*self.linger)
+            case "BINDTODEVICE":
+                return LOOPBACK_NAME + b"\0" if self.setting("BINDTOIFINDEX") else b""
+            case "COOKIE":
+                return struct.pack("<Q", self.inode.number)
+            case "PEERSEC":
+                # As on any Linux that has no security module.
+                raise error(errno.ENOPROTOOPT)
+            case "ERROR":
+                number, self.failure = self.failure, 0
+            case "ACCEPTCONN":
+                number = self.arrivals is not None
+            case "SNDLOWAT" | "BSDCOMPAT":
+                number = option == "SNDLOWAT"
+            case _ if option in options.DEFAULTS:
+                number = self.setting(option)
+            case _:
+                raise options.lacking(option)
+        return struct.pack("<i", number)
 
-    def set_option(self, option: Option, value: bytes) -> None:
-        """Options that tune a real network are only remembered."""
-        if option in ("SNDBUF", "RCVBUF"):
+    def set_option(self, option: str, value: bytes) -> None:
+        if option == "BINDTODEVICE":
+            # There is one device, so all that it sends and takes goes through that.
+            if (name := value.partition(b"\0")[0]) not in (b"", LOOPBACK_NAME):
+                raise error(errno.ENODEV)
+            self.settings["BINDTOIFINDEX"] = LOOPBACK_INDEX if name else 0
+            return
+        number, buffer = options.number_in(option, value), option.removesuffix("FORCE")
+        if buffer in _SMALLEST_BUFFERS:
+            if buffer != option and self.network.credentials()[1]:
+                raise error(errno.EPERM)
+            most = options.BUFFER_BYTES if buffer == option else options.MAX_INT // 2
             # Linux doubles the request, to allow for its own bookkeeping.
-            size = min(int.from_bytes(value[:4], "little"), BUFFER_BYTES)
-            value = max(2 * size, 4608).to_bytes(4, "little")
-        self.options[option] = value
+            self.settings[buffer] = max(2 * min(number % 2**32, most), _SMALLEST_BUFFERS[buffer])
+        elif option == "LINGER":
+            if len(value) < _LINGER.size:
+                raise error(errno.EINVAL)
+            self.linger = (1, _LINGER.unpack_from(value)[1]) if number else (0, self.linger[1])
+        elif option == "RCVLOWAT":
+            self.settings[option] = options.MAX_INT if number < 0 else number or 1
+        elif option != "BSDCOMPAT":
+            self.settings[option] = options.checked(option, number)

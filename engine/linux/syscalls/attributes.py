@@ -8,6 +8,7 @@ import time
 from blockwatt.engine.linux.common.clock import BOOT_REALTIME_NS, NS_PER_S
 from blockwatt.engine.linux.common.errors import check_flags, error
 from blockwatt.engine.linux.files.nodes import Node
+from blockwatt.engine.linux.files.notices import ACCESS, ATTRIB, MODIFY
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.syscalls.common import lookup
 from blockwatt.engine.linux.syscalls.common.lookup import AT_FDCWD, AT_SYMLINK_NOFOLLOW
@@ -18,34 +19,41 @@ UTIME_NOW, UTIME_OMIT = (1 << 30) - 1, (1 << 30) - 2
 _FLAGS = AT_SYMLINK_NOFOLLOW | lookup.AT_EMPTY_PATH
 
 
-def _set_mode(node: Node, mode: int) -> None:
+def changed(thread: Thread, node: Node, event: int = ATTRIB) -> None:
+    node.inode.change()
+    thread.kernel.filesystem.namespace.activity.changed(node, event)
+
+
+def _set_mode(thread: Thread, node: Node, mode: int) -> None:
     if stat.S_ISLNK(node.mode):
         raise error(errno.EOPNOTSUPP)
     if node.host is not None:
         os.chmod(node.host, mode & 0o7777)
     node.inode.mode = stat.S_IFMT(node.mode) | mode & 0o7777
-    node.inode.change()
+    changed(thread, node)
 
 
-@syscall("fchmodat")
-@syscall("chmod", dirfd=AT_FDCWD)
-def fchmodat(thread: Thread, dirfd: Int, path: Text, mode: UInt) -> None:
-    _set_mode(lookup.find(thread, dirfd, path), mode)
+@syscall("fchmodat2")
+@syscall("fchmodat", flags=0)
+@syscall("chmod", dirfd=AT_FDCWD, flags=0)
+def fchmodat(thread: Thread, dirfd: Int, path: Text, mode: UInt, flags: UInt) -> None:
+    check_flags(flags, _FLAGS)
+    _set_mode(thread, lookup.find(thread, dirfd, path, flags), mode)
 
 
 @syscall("fchmod")
 def fchmod(thread: Thread, fd: Int, mode: UInt) -> None:
-    _set_mode(lookup.find_open(thread, fd), mode)
+    _set_mode(thread, lookup.find_open(thread, fd), mode)
 
 
-def _set_owner(node: Node, uid: int, gid: int, unchanged: int) -> None:
+def _set_owner(thread: Thread, node: Node, uid: int, gid: int, unchanged: int) -> None:
     """`unchanged` is -1 at the width of the call's ids."""
     uid, gid = (-1 if id_ & unchanged == unchanged else id_ & unchanged for id_ in (uid, gid))
     inode = node.inode
     if node.host is not None:
         os.chown(node.host, uid, gid, follow_symlinks=not stat.S_ISLNK(node.mode))
     inode.uid, inode.gid = inode.uid if uid < 0 else uid, inode.gid if gid < 0 else gid
-    inode.change()
+    changed(thread, node)
 
 
 @syscall("fchownat", unchanged=0xFFFFFFFF)
@@ -57,13 +65,13 @@ def fchownat(
     thread: Thread, dirfd: Int, path: Text, uid: UInt, gid: UInt, flags: UInt, *, unchanged: int
 ) -> None:
     check_flags(flags, _FLAGS)
-    _set_owner(lookup.find(thread, dirfd, path, flags), uid, gid, unchanged)
+    _set_owner(thread, lookup.find(thread, dirfd, path, flags), uid, gid, unchanged)
 
 
 @syscall("fchown", "fchown32", unchanged=0xFFFFFFFF)
 @syscall("old_fchown", unchanged=0xFFFF)
 def fchown(thread: Thread, fd: Int, uid: UInt, gid: UInt, *, unchanged: int) -> None:
-    _set_owner(lookup.find_open(thread, fd), uid, gid, unchanged)
+    _set_owner(thread, lookup.find_open(thread, fd), uid, gid, unchanged)
 
 
 def _set_times(thread: Thread, node: Node, times: list[int | None] | None) -> None:
@@ -83,7 +91,10 @@ def _set_times(thread: Thread, node: Node, times: list[int | None] | None) -> No
             os.utime(node.host, ns=host_times, follow_symlinks=follow)
     inode.accessed_ns = inode.accessed_ns if accessed_ns is None else accessed_ns
     inode.modified_ns = inode.modified_ns if modified_ns is None else modified_ns
-    inode.change()
+    inode.mapped_at_ns = None
+    changed(
+        thread, node, MODIFY if accessed_ns is None else ACCESS if modified_ns is None else ATTRIB
+    )
 
 
 def _host_time(time_ns: int | None, before_ns: int, now_ns: int) -> int:

@@ -3,21 +3,19 @@
 import errno
 import fcntl
 import os
-import struct
 
-from blockwatt.engine.linux.common.errors import error
-from blockwatt.engine.linux.files.file import File
+from blockwatt.engine.linux.common.errors import Unsupported, error
 from blockwatt.engine.linux.files.hostfiles import HostFile
-from blockwatt.engine.linux.files.hostlocks import UNLOCKED
 from blockwatt.engine.linux.files.pipes import PipeEnd
 from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.syscalls import leases, ownership
 from blockwatt.engine.linux.syscalls.common.lookup import free_descriptor
 from blockwatt.engine.linux.syscalls.common.registry import Int, Size, UInt, syscall
 from blockwatt.engine.linux.syscalls.locking import lock_range
+from blockwatt.engine.linux.syscalls.watching import notify
 
 _CHANGEABLE = os.O_APPEND | os.O_NONBLOCK | os.O_ASYNC | os.O_DIRECT | os.O_NOATIME
 _ALLOWED_ON_PATHS = ("DUPFD", "DUPFD_CLOEXEC", "GETFD", "SETFD", "GETFL")
-_OWNER_PROCESS, _OWNER_GROUP = 1, 2
 
 
 @syscall("fcntl", "fcntl64")
@@ -37,7 +35,7 @@ async def fcntl_(thread: Thread, fd: Int, command: UInt, argument: Size) -> int:
         case "GETFL":
             return thread.abi.open_flags.to_guest(file.flags)
         case "SETFL":
-            set_flags(thread, file, _CHANGEABLE, thread.abi.open_flags.to_host(number))
+            set_flags(thread, fd, _CHANGEABLE, thread.abi.open_flags.to_host(number))
         case "DUPFD" | "DUPFD_CLOEXEC":
             if number >= thread.process.limits["NOFILE"][0]:
                 raise error(errno.EINVAL)
@@ -51,26 +49,38 @@ async def fcntl_(thread: Thread, fd: Int, command: UInt, argument: Size) -> int:
                 raise error(errno.EINVAL)
             return fcntl.fcntl(file.host_fd, command, number)
         case "SETOWN":
-            (file.owner,) = struct.unpack("<i", struct.pack("<I", number))
+            ownership.set_owner_by_sign(thread, file, (number ^ 1 << 31) - (1 << 31))
         case "GETOWN":
-            return max(file.owner, 0)
+            # A group's negative number would pass for an error. C libraries use GETOWN_EX.
+            if (owner := ownership.signed_owner(file)) < 0:
+                raise Unsupported("F_GETOWN of a process group")
+            return owner
         case "SETOWN_EX":
-            kind, owner = thread.memory.unpack("ii", argument)
-            file.owner = -owner if kind == _OWNER_GROUP else owner
+            ownership.set_owner(thread, file, *thread.memory.unpack("ii", argument))
         case "GETOWN_EX":
-            kind = _OWNER_GROUP if file.owner < 0 else _OWNER_PROCESS
-            thread.memory.pack("ii", argument, kind, abs(file.owner))
-        case "GETLEASE":
-            return UNLOCKED
+            thread.memory.pack("ii", argument, *file.owner)
+        case "SETSIG":
+            if number > 8 * thread.abi.sigset_size:
+                raise error(errno.EINVAL)
+            file.signal = number
         case "GETSIG":
-            pass
+            return file.signal
+        case "SETLEASE":
+            leases.set_lease(thread, file, fd, number)
+        case "GETLEASE":
+            return leases.lease_of(thread, file)
+        case "NOTIFY":
+            notify(thread, file, fd, number)
         case _:
-            thread.kernel.journal.note("unsupported", f"fcntl command {name}")
-            raise error(errno.EINVAL)
+            raise Unsupported(f"the command {name}")
     return 0
 
 
-def set_flags(thread: Thread, file: File, mask: int, flags: int) -> None:
-    if flags & mask & os.O_ASYNC:
-        thread.kernel.journal.note("unsupported", "O_ASYNC is accepted, but SIGIO is never sent")
-    file.set_flags(file.flags & ~mask | flags & mask)
+def set_flags(thread: Thread, fd: int, mask: int, flags: int) -> None:
+    file = thread.process.descriptors.opened(fd)
+    flags = file.flags & ~mask | flags & mask
+    if not flags & os.O_ASYNC:
+        ownership.end_signalling(file)
+    elif not file.end_signalling and not ownership.begin_signalling(thread, file, fd):
+        flags &= ~os.O_ASYNC
+    file.set_flags(flags)

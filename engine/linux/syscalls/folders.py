@@ -8,6 +8,7 @@ import struct
 from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files.namespace import Listed, Located
 from blockwatt.engine.linux.files.nodes import Node
+from blockwatt.engine.linux.files.notices import ACCESS
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.syscalls.common.lookup import AT_FDCWD, file_at, find
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, Text, UInt, syscall
@@ -79,4 +80,5 @@ def getdents(thread: Thread, fd: Int, buffer: Pointer, size: UInt, *, large: boo
         position += 1
     thread.memory.write(buffer, bytes(data))
     folder.position = position
+    folder.tell(ACCESS)
     return len(data)

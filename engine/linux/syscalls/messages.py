@@ -1,30 +1,45 @@
 """Sending and receiving on sockets, with addresses and descriptors."""
 
 import errno
-import os
-import struct
-from collections.abc import Sequence
 from functools import partial
 from select import POLLIN
+from socket import AF_UNIX
 from typing import NamedTuple
 
 from blockwatt.engine.linux.common.errors import error
-from blockwatt.engine.linux.files.file import Data, File, would_block
-from blockwatt.engine.linux.memory.structs import layout
+from blockwatt.engine.linux.files.file import Data
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.sockets.network import NoGuestThere
-from blockwatt.engine.linux.sockets.socket import Address, Message, Socket, drop_files
+from blockwatt.engine.linux.sockets.socket import (
+    MSG_CMSG_CLOEXEC,
+    MSG_CTRUNC,
+    MSG_DONTWAIT,
+    MSG_ERRQUEUE,
+    MSG_NOSIGNAL,
+    MSG_OOB,
+    MSG_PEEK,
+    MSG_TRUNC,
+    MSG_WAITALL,
+    MSG_WAITFORONE,
+    Address,
+    Envelope,
+    Message,
+    Socket,
+    drop_files,
+)
+from blockwatt.engine.linux.syscalls.common.ancillary import pack_controls, read_controls
 from blockwatt.engine.linux.syscalls.common.blocking import when_ready
 from blockwatt.engine.linux.syscalls.common.buffers import (
     MAX_TRANSFER,
     MAX_VECTORS,
+    PIECE,
     Buffers,
     read_vectors,
 )
-from blockwatt.engine.linux.syscalls.common.lookup import install
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
 from blockwatt.engine.linux.syscalls.common.timespec import deadline_from
 from blockwatt.engine.linux.syscalls.sockets import (
+    MAX_ADDRESS,
     leave_run,
     read_address,
     socket_at,
@@ -32,11 +47,6 @@ from blockwatt.engine.linux.syscalls.sockets import (
 )
 from blockwatt.engine.linux.syscalls.transfer import write_all
 
-MSG_OOB, MSG_PEEK, MSG_CTRUNC, MSG_TRUNC, MSG_DONTWAIT, MSG_WAITALL = 1, 2, 8, 0x20, 0x40, 0x100
-MSG_ERRQUEUE, MSG_NOSIGNAL, MSG_WAITFORONE, MSG_CMSG_CLOEXEC = 0x2000, 0x4000, 0x10000, 1 << 30
-SCM_RIGHTS, SCM_CREDENTIALS = 1, 2
-_MAX_CONTROL = 20480
-_MAX_FILES = 253
 #: Where fields lie, in words: in struct msghdr, and the length that struct mmsghdr adds to it.
 _NAME_SIZE, _CONTROL_SIZE, _LENGTH, _MMSGHDR_WORDS = 1, 5, 7, 8
 
@@ -54,50 +64,40 @@ def _header(thread: Thread, address: int) -> Header:
     header = Header(*thread.memory.unpack("6L", address))
     if header.vector_count > MAX_VECTORS:
         raise error(errno.EMSGSIZE)
-    return header._replace(name_size=header.name_size & 0xFFFFFFFF)
+    if header.name and header.name_size & 1 << 31:
+        raise error(errno.EINVAL)
+    return header._replace(name_size=min(header.name_size & 0xFFFFFFFF, MAX_ADDRESS))
 
 
-def _control_head(thread: Thread) -> struct.Struct:
-    return layout("Lii", thread.abi.word_size).reader
+def _destination(thread: Thread, socket: Socket, address: int, size: int) -> Address | None:
+    if not address or not size:
+        return None
+    return read_address(thread, socket, address, size)
 
 
-def _aligned(thread: Thread, size: int) -> int:
-    return size + -size % thread.abi.word_size
-
-
-def _refuse_urgent(thread: Thread, flags: int) -> None:
-    if flags & MSG_OOB:
-        thread.kernel.journal.note("unsupported", "out-of-band data on a socket")
-        raise error(errno.EOPNOTSUPP)
-
-
-async def _send(
-    thread: Thread,
-    socket: Socket,
-    buffers: Buffers,
-    flags: int,
-    to: Address | None,
-    files: Sequence[File] = (),
-) -> int:
-    _refuse_urgent(thread, flags)
-    unsent = files
+async def _send(thread: Thread, socket: Socket, buffers: Buffers, envelope: Envelope) -> int:
+    rest, flags = envelope, envelope.flags
 
     def put(data: Data) -> int:
-        nonlocal unsent
-        sent = socket.send(data, to, unsent)
-        unsent = ()
+        nonlocal rest
+        # Only the very last byte is urgent.
+        is_last = len(data) == buffers.left
+        sent = socket.send(data, rest if is_last else rest._replace(flags=flags & ~MSG_OOB))
+        if rest.files:
+            rest = rest._replace(files=())
         return sent
 
-    for file in files:
+    for file in envelope.files:
         file.references += 1
     try:
         wait, signal = not flags & MSG_DONTWAIT, not flags & MSG_NOSIGNAL
         return await write_all(thread, socket, buffers, put, wait=wait, signal=signal)
     except NoGuestThere as refusal:
-        assert to
-        return await _send(thread, leave_run(thread, socket, to, refusal), buffers, flags, None)
+        assert envelope.to
+        outside = leave_run(thread, socket, envelope.to, refusal)
+        return await _send(thread, outside, buffers, envelope._replace(to=None))
     finally:
-        drop_files(files)
+        drop_files(envelope.files)
 
 
 @syscall("sendto")
@@ -106,59 +106,57 @@ async def sendto(
     thread: Thread, fd: Int, buffer: Pointer, size: Size, flags: UInt, address: Pointer, length: Int
 ) -> int:
     socket = socket_at(thread, fd)
-    to = read_address(thread, socket, address, length) if address and length else None
-    return await _send(thread, socket, Buffers(thread, [(buffer, size)]), flags, to)
-
-
-def _files_to_send(thread: Thread, header: Header) -> list[File]:
-    if header.control_size > _MAX_CONTROL:
-        raise error(errno.ENOBUFS)
-    data, head = thread.memory.read(header.control, header.control_size), _control_head(thread)
-    files: list[File] = []
-    while len(data) >= head.size:
-        size, level, kind = head.unpack_from(data)
-        if not head.size <= size <= len(data):
-            raise error(errno.EINVAL)
-        if level == thread.abi.socket_level and kind == SCM_RIGHTS:
-            fds = struct.unpack_from(f"<{(size - head.size) // 4}i", data, head.size)
-            files += map(thread.process.descriptors.get, fds)
-        data = data[_aligned(thread, size) :]
-    if len(files) > _MAX_FILES:
-        raise error(errno.EINVAL)
-    return files
+    envelope = Envelope(_destination(thread, socket, address, length), flags)
+    return await _send(thread, socket, Buffers(thread, [(buffer, size)]), envelope)
 
 
 @syscall("sendmsg")
 async def sendmsg(thread: Thread, fd: Int, address: Pointer, flags: UInt) -> int:
-    socket, header, to = socket_at(thread, fd), _header(thread, address), None
-    if header.name and header.name_size:
-        to = read_address(thread, socket, header.name, header.name_size)
+    socket, header = socket_at(thread, fd), _header(thread, address)
+    to = _destination(thread, socket, header.name, header.name_size)
     buffers = read_vectors(thread, header.vectors, header.vector_count)
-    return await _send(thread, socket, buffers, flags, to, _files_to_send(thread, header))
+    envelope = read_controls(thread, socket, header.control, header.control_size)
+    return await _send(thread, socket, buffers, envelope._replace(to=to, flags=flags))
+
+
+async def _take(thread: Thread, socket: Socket, size: int, flags: int) -> Message:
+    at_once = MSG_DONTWAIT | (MSG_OOB if socket.kind == "STREAM" else 0)
+    at_once |= 0 if socket.family == AF_UNIX else MSG_ERRQUEUE
+    if not flags & at_once:
+        try:
+            return await when_ready(thread, socket, POLLIN, partial(socket.receive, size, flags))
+        except BlockingIOError:
+            pass  # Its time is up, and less than it hoped for will do.
+    return socket.receive(size, flags | MSG_DONTWAIT)
 
 
 async def _receive(
     thread: Thread, socket: Socket, buffers: Buffers, flags: int
 ) -> tuple[int, bool, Message]:
     """The call's result, whether a datagram was cut short, and the message with its files."""
-    _refuse_urgent(thread, flags)
-    if flags & MSG_ERRQUEUE:
-        raise would_block()
-    peek, done, message = bool(flags & MSG_PEEK), 0, Message(b"")
-    fill = flags & MSG_WAITALL and socket.kind == "STREAM" and not peek
+    done, message, is_stream = 0, Message(b""), socket.kind == "STREAM"
+    fill = is_stream and flags & (MSG_WAITALL | MSG_PEEK | MSG_OOB) == MSG_WAITALL
+    # To TCP the flag means that the data is not wanted.
+    discard = is_stream and flags & MSG_TRUNC and socket.family != AF_UNIX
     try:
         while True:
-            size = buffers.room()
-            take = partial(socket.receive, size, peek)
-            message = await when_ready(thread, socket, POLLIN, take, not flags & MSG_DONTWAIT)
-            buffers.store(message.data[:size])
-            done += min(size, len(message.data))
-            if not (fill and message.data and buffers.left) or message.files:
+            size = min(buffers.left, PIECE) if discard else buffers.room()
+            message = await _take(thread, socket, size, flags)
+            data = message.data[:size]
+            if discard:
+                buffers.skip(len(data))
+            else:
+                buffers.store(data)
+            done += len(data)
+            if not (fill and data and buffers.left) or message.files or socket.at_mark():
                 break
     except OSError:
         if not done:
             raise
-    thread.bytes_read += 0 if peek else done
+    if message.flags & MSG_CTRUNC:
+        text = "descriptors that were sent from outside the run did not reach the guest"
+        thread.kernel.journal.note("unsupported", text)
+    thread.bytes_read += 0 if flags & MSG_PEEK else done
     is_cut = len(message.data) > done
     return len(message.data) if is_cut and flags & MSG_TRUNC else done, is_cut, message
 
@@ -182,43 +180,19 @@ async def recvfrom(
     return result
 
 
-def _control(
-    thread: Thread, socket: Socket, message: Message, room: int, flags: int
-) -> tuple[bytes, bool]:
-    """A message's control data, with its files given descriptors, and whether all of it fits."""
-    head, level = _control_head(thread), thread.abi.socket_level
-
-    def record(kind: int, *values: int) -> bytes:
-        data = head.pack(head.size + 4 * len(values), level, kind)
-        data += struct.pack(f"<{len(values)}I", *values)
-        return data.ljust(_aligned(thread, len(data)), b"\0")
-
-    data, whole = b"", True
-    if message.credentials and any(socket.get_option("PASSCRED", 4)):
-        whole = room >= head.size + 12
-        data = record(SCM_CREDENTIALS, *message.credentials) if whole else b""
-    fds = []
-    for file in message.files[: max(0, (room - len(data) - head.size) // 4)]:
-        try:
-            fds.append(install(thread, file, os.O_CLOEXEC if flags & MSG_CMSG_CLOEXEC else 0))
-        except OSError:
-            break
-    data += record(SCM_RIGHTS, *fds) if fds else b""
-    return data[:room], whole and len(fds) == len(message.files)
-
-
 @syscall("recvmsg")
 async def recvmsg(thread: Thread, fd: Int, address: Pointer, flags: UInt) -> int:
     socket, header, word = socket_at(thread, fd), _header(thread, address), thread.abi.word_size
     buffers = read_vectors(thread, header.vectors, header.vector_count)
     result, is_cut, message = await _receive(thread, socket, buffers, flags)
     room = header.control_size if header.control else 0
-    control, whole = _control(thread, socket, message, room, flags)
+    control, whole = pack_controls(thread, socket, message, room, flags)
     drop_files(message.files)
     thread.memory.write(header.control, control)
     if header.name:
         store_address(thread, socket, message.sender, header.name, address + _NAME_SIZE * word)
-    seen = (MSG_TRUNC if is_cut else 0) | (0 if whole else MSG_CTRUNC) | flags & MSG_CMSG_CLOEXEC
+    seen = (MSG_TRUNC if is_cut else 0) | (0 if whole else MSG_CTRUNC)
+    seen |= message.flags | flags & MSG_CMSG_CLOEXEC
     thread.memory.pack("Li", address + _CONTROL_SIZE * word, len(control), seen)
     return result
 

@@ -5,7 +5,7 @@ import errno
 import os
 import stat
 
-from blockwatt.engine.linux.common.errors import check_flags, error
+from blockwatt.engine.linux.common.errors import Unsupported, check_flags, error
 from blockwatt.engine.linux.files.inodes import Inode
 from blockwatt.engine.linux.files.nodes import HostNode, OpenNode
 from blockwatt.engine.linux.files.pipes import Pipe
@@ -39,6 +39,8 @@ def mkdirat(thread: Thread, dirfd: Int, path: Text, mode: UInt) -> None:
 
 def make_node(thread: Thread, dirfd: int, path: str, mode: int) -> Inode:
     kind = stat.S_IFMT(mode)
+    if kind in (stat.S_IFCHR, stat.S_IFBLK) and not thread.process.credentials.uids[1]:
+        raise Unsupported("making a device", errno.EPERM)
     if kind in (stat.S_IFCHR, stat.S_IFBLK, stat.S_IFDIR):
         raise error(errno.EPERM)
     node, host = _new_name(thread, dirfd, path)
@@ -101,7 +103,9 @@ def linkat(
     os.link(old.host, host, src_dir_fd=0, follow_symlinks=isinstance(old, OpenNode))
     old.inode.change()
     old.inode.removed = False
-    thread.kernel.filesystem.namespace.modify_parent(new)
+    namespace = thread.kernel.filesystem.namespace
+    namespace.modify_parent(new)
+    namespace.activity.linked(old.inode, new.path)
 
 
 @syscall("unlinkat")
@@ -131,7 +135,7 @@ def _rename_on_host(old: str, new: str, flags: int) -> None:
 def renameat2(
     thread: Thread, dirfd: Int, path: Text, new_dirfd: Int, new_path: Text, flags: UInt
 ) -> None:
-    check_flags(flags, RENAME_NOREPLACE | RENAME_EXCHANGE)
+    check_flags(flags, RENAME_NOREPLACE | RENAME_EXCHANGE, {4: "RENAME_WHITEOUT"})
     old, old_host = lookup.find_name(thread, dirfd, lookup.read_path(thread, path))
     new, new_host = lookup.find_name(thread, new_dirfd, lookup.read_path(thread, new_path))
     namespace = thread.kernel.filesystem.namespace
@@ -143,6 +147,4 @@ def renameat2(
     if flags & RENAME_EXCHANGE:
         namespace.renamed((old, new.path), (new, old.path))
     elif not new.mode or new.inode is not old.inode:
-        if new.mode:
-            namespace.removed(new)
-        namespace.renamed((old, new.path))
+        namespace.renamed((old, new.path), over=new if new.mode else None)

@@ -5,27 +5,36 @@ import errno
 import os
 import stat
 
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import check_flags, error
+from blockwatt.engine.linux.files.file import MAX_OFFSET
 from blockwatt.engine.linux.files.hostfiles import HostFile
+from blockwatt.engine.linux.files.notices import MODIFY
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.syscalls.common import lookup
 from blockwatt.engine.linux.syscalls.common.registry import Int, Long, Text, UInt, Wide, syscall
+from blockwatt.engine.linux.syscalls.leases import break_leases
 from blockwatt.engine.linux.syscalls.mappings import drop_lost_pages
 from blockwatt.engine.linux.syscalls.transfer import check_offset
 
 _LAST_ADVICE = os.POSIX_FADV_NOREUSE
+_KEEP_SIZE = 1
+_SYNC_RANGE_FLAGS = 7
 
 
 @syscall("truncate64")
 @syscall("truncate", length=Long)
-def truncate64(thread: Thread, path: Text, length: Wide) -> None:
+async def truncate64(thread: Thread, path: Text, length: Wide) -> None:
     check_offset(length)
     node = lookup.find(thread, lookup.AT_FDCWD, path)
     if node.host is None:
         raise error(errno.EISDIR if stat.S_ISDIR(node.mode) else errno.EINVAL)
+    if stat.S_ISREG(node.mode) and length > node.status().size:
+        thread.kernel.filesystem.inodes.check_size(length)
+    await break_leases(thread, node, os.O_WRONLY)
     os.truncate(node.host, length)
     thread.kernel.filesystem.footprint.add(node.host, "written")
     node.inode.modify()
+    thread.kernel.filesystem.namespace.activity.changed(node, MODIFY)
     drop_lost_pages(thread, os.stat(node.host))
 
 
@@ -34,8 +43,11 @@ def truncate64(thread: Thread, path: Text, length: Wide) -> None:
 def ftruncate64(thread: Thread, fd: Int, length: Wide) -> None:
     check_offset(length)
     file = lookup.file_at(thread, fd, HostFile)
+    if file.writable and length > file.status().size:
+        thread.kernel.filesystem.inodes.check_size(length)
     os.ftruncate(file.host_fd, length)
     file.inode.modify()
+    file.tell(MODIFY)
     drop_lost_pages(thread, os.fstat(file.host_fd))
 
 
@@ -47,11 +59,15 @@ def fallocate(thread: Thread, fd: Int, mode: Int, offset: Wide, length: Wide) ->
     file = lookup.sink(thread, fd)
     if not isinstance(file, HostFile):
         raise error(errno.ESPIPE if stat.S_ISFIFO(file.inode.mode) else errno.ENODEV)
+    if not mode & _KEEP_SIZE and file.status().size < offset + length <= MAX_OFFSET:
+        thread.kernel.filesystem.inodes.check_size(offset + length)
     # Python has only posix_fallocate, which takes no mode.
     libc = ctypes.CDLL(None, use_errno=True)
     if libc.fallocate(file.host_fd, mode, ctypes.c_int64(offset), ctypes.c_int64(length)):
         raise error(ctypes.get_errno())
     file.inode.modify()
+    file.tell(MODIFY)
+    drop_lost_pages(thread, os.fstat(file.host_fd))
 
 
 @syscall("fadvise64_64")
@@ -93,11 +109,19 @@ def fsync(thread: Thread, fd: Int, *, data_only: bool) -> None:
             os.close(host_fd)
 
 
-@syscall("sync_file_range", "arm_sync_file_range")
-def sync_file_range(thread: Thread, fd: Int) -> None:
+@syscall("sync_file_range")
+def sync_file_range(thread: Thread, fd: Int, offset: Wide, length: Wide, flags: UInt) -> None:
     """It promises nothing about what survives a crash, so nothing need be done."""
-    if thread.process.descriptors.opened(fd).waits:
+    file = thread.process.descriptors.opened(fd)
+    check_flags(flags, _SYNC_RANGE_FLAGS)
+    check_offset(offset, check_offset(length))
+    if not isinstance(file, HostFile) and not file.is_folder:
         raise error(errno.ESPIPE)
+
+
+@syscall("arm_sync_file_range")
+def arm_sync_file_range(thread: Thread, fd: Int, flags: UInt, offset: Wide, length: Wide) -> None:
+    sync_file_range(thread, fd, offset, length, flags)
 
 
 @syscall("sync")

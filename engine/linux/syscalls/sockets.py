@@ -5,22 +5,35 @@ import os
 import stat
 from functools import partial
 from select import POLLIN, POLLOUT
-from socket import AF_INET, AF_INET6, AF_NETLINK, AF_UNIX, IPPROTO_TCP, IPPROTO_UDP, SHUT_RDWR
+from socket import (
+    AF_INET,
+    AF_INET6,
+    AF_NETLINK,
+    AF_UNIX,
+    IPPROTO_TCP,
+    IPPROTO_UDP,
+    NETLINK_ROUTE,
+    SHUT_RDWR,
+)
 
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import Unsupported, error
 from blockwatt.engine.linux.files.inodes import SOCKETS, Inode
 from blockwatt.engine.linux.process.tasks import Kernel, Thread
 from blockwatt.engine.linux.procfs import caller_of
 from blockwatt.engine.linux.sockets.host import HostSocket, new_host_socket
-from blockwatt.engine.linux.sockets.loopback import LoopbackSocket
+from blockwatt.engine.linux.sockets.local import LocalSocket
+from blockwatt.engine.linux.sockets.netlink import RouteSocket
 from blockwatt.engine.linux.sockets.network import NoGuestThere
 from blockwatt.engine.linux.sockets.socket import (
+    ANY,
     Address,
     Credentials,
     Socket,
     decode_address,
     encode_address,
 )
+from blockwatt.engine.linux.sockets.tcp import TcpSocket
+from blockwatt.engine.linux.sockets.udp import UdpSocket
 from blockwatt.engine.linux.sockets.unix import UnixSocket, is_path
 from blockwatt.engine.linux.syscalls.common import lookup
 from blockwatt.engine.linux.syscalls.common.blocking import when_ready
@@ -30,7 +43,13 @@ from blockwatt.engine.linux.syscalls.names import make_node
 
 MAX_ADDRESS = 128
 INTERNET_PROTOCOLS = {"STREAM": IPPROTO_TCP, "DGRAM": IPPROTO_UDP}
+_OTHER_PROTOCOLS = {
+    "STREAM": {132: "SCTP", 262: "multipath TCP"},
+    "DGRAM": {1: "ICMP", 58: "ICMPv6", 136: "UDP-Lite"},
+}
 _TYPE_MASK = 0xF
+#: Linux's AF_MAX and SOCK_MAX.
+_FAMILIES, _TYPES = 46, 11
 
 
 def socket_at(thread: Thread, fd: int) -> Socket:
@@ -80,7 +99,7 @@ def store_address(
 
 def leave_run(thread: Thread, socket: Socket, to: Address, refusal: NoGuestThere) -> Socket:
     """With --net, put a socket of the host in the place of an AF_UNIX one that no guest answers."""
-    if not thread.kernel.options.net:
+    if not thread.kernel.options.net or socket.family != AF_UNIX:
         thread.kernel.network.refused(refusal.address)
         raise refusal
     if is_path(to):
@@ -104,27 +123,51 @@ def _new_inode(thread: Thread) -> Inode:
     return thread.kernel.filesystem.inodes.anonymous(SOCKETS, stat.S_IFSOCK | 0o777)
 
 
+def _check_protocol(family: int, kind: str, protocol: int) -> None:
+    if family == AF_UNIX:
+        if protocol not in (0, AF_UNIX):
+            raise error(errno.EPROTONOSUPPORT)
+    elif family == AF_NETLINK:
+        if kind not in ("RAW", "DGRAM"):
+            raise error(errno.ESOCKTNOSUPPORT)
+        if protocol != NETLINK_ROUTE:
+            raise Unsupported(f"the netlink protocol {protocol}", errno.EPROTONOSUPPORT)
+    elif kind not in INTERNET_PROTOCOLS:
+        if kind == "RAW" and not protocol:
+            raise error(errno.EPROTONOSUPPORT)
+        raise Unsupported(f"SOCK_{kind}", errno.EPERM if kind == "RAW" else errno.ESOCKTNOSUPPORT)
+    elif protocol in _OTHER_PROTOCOLS[kind]:
+        raise Unsupported(_OTHER_PROTOCOLS[kind][protocol], errno.EPROTONOSUPPORT)
+    elif protocol not in (0, INTERNET_PROTOCOLS[kind]):
+        raise error(errno.EPROTONOSUPPORT)
+
+
 def _new_socket(thread: Thread, family: int, type_: int, protocol: int) -> Socket:
     kernel = thread.kernel
     flags = lookup.creation_flags(thread, type_, _TYPE_MASK)
-    kind = kernel.abi.socket_types.get(type_ & _TYPE_MASK)
-    if family not in (AF_UNIX, AF_INET, AF_INET6):
-        # The C library asks netlink for the machine's addresses, and does without.
-        if family != AF_NETLINK:
-            kernel.journal.note("unsupported", f"sockets of address family {family}")
+    if not 0 < family < _FAMILIES:
         raise error(errno.EAFNOSUPPORT)
-    if kind is None or kind == "RAW" or (family != AF_UNIX and kind == "SEQPACKET"):
-        kernel.journal.note("unsupported", f"sockets of type {kind or type_ & _TYPE_MASK}")
-        raise error(errno.ESOCKTNOSUPPORT)
-    if protocol not in (0, AF_UNIX if family == AF_UNIX else INTERNET_PROTOCOLS[kind]):
-        raise error(errno.EPROTONOSUPPORT)
+    if family not in (AF_UNIX, AF_INET, AF_INET6, AF_NETLINK):
+        raise Unsupported(f"the address family {family}", errno.EAFNOSUPPORT)
+    if type_ & _TYPE_MASK >= _TYPES:
+        raise error(errno.EINVAL)
+    kind = kernel.abi.socket_types.get(type_ & _TYPE_MASK)
+    if kind is None:
+        raise Unsupported(f"the type {type_ & _TYPE_MASK}", errno.ESOCKTNOSUPPORT)
+    _check_protocol(family, kind, protocol)
     if family != AF_UNIX and kernel.options.net:
-        host = new_host_socket(family, kind)
-        return HostSocket(_new_inode(thread), flags, kind, host, partial(_count_bytes, kernel))
-    make = UnixSocket if family == AF_UNIX else LoopbackSocket
+        host, inode = new_host_socket(family, kind), _new_inode(thread)
+        if family == AF_NETLINK:
+            return HostSocket(inode, flags, kind, host)
+        return HostSocket(inode, flags, kind, host, partial(_count_bytes, kernel))
     network = kernel.network
     network.credentials = partial(_credentials, kernel)
     network.socket_file = partial(_socket_file, kernel)
+    make: type[LocalSocket] = TcpSocket if kind == "STREAM" else UdpSocket
+    if family == AF_UNIX:
+        make, kind = UnixSocket, "DGRAM" if kind == "RAW" else kind
+    elif family == AF_NETLINK:
+        make = RouteSocket
     return make(_new_inode(thread), flags, family, kind, network)
 
 
@@ -136,11 +179,11 @@ def socket_(thread: Thread, family: Int, type_: UInt, protocol: Int) -> int:
 
 @syscall("socketpair")
 def socketpair(thread: Thread, family: Int, type_: UInt, protocol: Int, fds: Pointer) -> None:
-    if family in (AF_INET, AF_INET6):
-        raise error(errno.EOPNOTSUPP)
     first, second = (_new_socket(thread, family, type_, protocol) for _ in range(2))
-    assert isinstance(first, UnixSocket)
-    assert isinstance(second, UnixSocket)
+    if not (isinstance(first, UnixSocket) and isinstance(second, UnixSocket)):
+        first.release()
+        second.release()
+        raise error(errno.EOPNOTSUPP)
     first.join(second)
     flags = lookup.creation_flags(thread, type_, _TYPE_MASK)
     lookup.install_pair(thread, first, second, flags, fds)
@@ -150,6 +193,11 @@ def socketpair(thread: Thread, family: Int, type_: UInt, protocol: Int, fds: Poi
 def bind(thread: Thread, fd: Int, address: Pointer, size: Int) -> None:
     socket = socket_at(thread, fd)
     wanted = read_address(thread, socket, address, size)
+    if wanted is None and socket.family in (AF_INET, AF_INET6):
+        # Old programs leave the family out when they mean any IPv4 address.
+        wanted = decode_address(socket.family, b"\2\0" + thread.memory.read(address + 2, size - 2))
+        if wanted.host != ANY[AF_INET]:
+            raise error(errno.EAFNOSUPPORT)
     if wanted is None or (socket.family == AF_UNIX and isinstance(socket, HostSocket)):
         raise error(errno.EINVAL)
     socket.bind(wanted)

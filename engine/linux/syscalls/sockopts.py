@@ -2,76 +2,96 @@
 
 import errno
 import struct
-from socket import AF_UNIX, IPPROTO_IP, IPPROTO_IPV6, IPPROTO_TCP, IPPROTO_UDP
+from socket import AF_INET, AF_INET6, AF_NETLINK, AF_UNIX, IPPROTO_IP, IPPROTO_IPV6
 
 from blockwatt.engine.linux.common.clock import NS_PER_S
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import Unsupported, error
 from blockwatt.engine.linux.process.tasks import Thread
-from blockwatt.engine.linux.sockets.socket import Option, Socket
+from blockwatt.engine.linux.sockets.options import NAMES, SOL_NETLINK, number_in
+from blockwatt.engine.linux.sockets.socket import Socket, encode_address
+from blockwatt.engine.linux.syscalls.common.ancillary import STAMPS, time_layout
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, syscall
 from blockwatt.engine.linux.syscalls.sockets import INTERNET_PROTOCOLS, socket_at
 
 _MAX_VALUE = 1024
-_MAX_NUMBER = 256
-_READ_ONLY = ("TYPE", "ERROR", "PEERCRED", "ACCEPTCONN", "PROTOCOL", "DOMAIN", "SNDLOWAT")
-_INTERNET_LEVELS = (IPPROTO_IP, IPPROTO_TCP, IPPROTO_UDP, IPPROTO_IPV6)
+_READ_ONLY = (
+    *("TYPE", "ERROR", "PEERCRED", "PEERNAME", "PEERSEC", "ACCEPTCONN", "PROTOCOL", "DOMAIN"),
+    *("SNDLOWAT", "COOKIE", "IP_MTU", "TCP_INFO"),
+)
+_LEVELS: dict[int, tuple[int, ...]] = {
+    AF_INET: (IPPROTO_IP,),
+    AF_INET6: (IPPROTO_IP, IPPROTO_IPV6),
+    AF_NETLINK: (SOL_NETLINK,),
+}
 
 
-def _option(thread: Thread, socket: Socket, level: int, number: int) -> Option:
-    abi = thread.abi
-    if level == abi.socket_level and number in abi.socket_options:
-        return abi.socket_options[number]
-    if level != abi.socket_level and socket.family == AF_UNIX:
+def _protocol(socket: Socket) -> int:
+    return INTERNET_PROTOCOLS.get(socket.kind, 0) if socket.family in (AF_INET, AF_INET6) else 0
+
+
+def _option(thread: Thread, socket: Socket, level: int, number: int, getting: bool) -> str:
+    if level == thread.abi.socket_level:
+        name = thread.abi.socket_options.get(number)
+    elif socket.family == AF_UNIX:
         raise error(errno.EOPNOTSUPP)
-    if level in _INTERNET_LEVELS and 0 <= number < _MAX_NUMBER:
-        return level, number
-    thread.kernel.journal.note("unsupported", f"socket option {number} of level {level}")
-    raise error(errno.ENOPROTOOPT)
+    elif level in _LEVELS[socket.family] or (level and level == _protocol(socket)):
+        name = NAMES.get((level, number))
+    else:
+        raise error(errno.EOPNOTSUPP if getting and socket.family == AF_INET else errno.ENOPROTOOPT)
+    if name is None:
+        raise Unsupported(f"option {number} of level {level}", errno.ENOPROTOOPT)
+    return name
 
 
-def _timeval(thread: Thread, option: str) -> struct.Struct:
-    return struct.Struct("<qq" if option.endswith("NEW") or thread.abi.word_size == 8 else "<ii")
+def _set_timeout(thread: Thread, socket: Socket, option: str, data: bytes) -> None:
+    layout = time_layout(thread, option)
+    if len(data) < layout.size:
+        raise error(errno.EINVAL)
+    seconds, microseconds = layout.unpack_from(data)
+    if not 0 <= microseconds < 10**6:
+        raise error(errno.EDOM)
+    # A negative time means no waiting at all; zero means no limit.
+    time_ns = 1 if seconds < 0 else seconds * NS_PER_S + microseconds * 1000
+    socket.timeouts_ns[option.removesuffix("_NEW")] = time_ns
 
 
 @syscall("setsockopt")
 def setsockopt(thread: Thread, fd: Int, level: Int, number: Int, value: Pointer, size: Int) -> None:
     socket = socket_at(thread, fd)
-    option = _option(thread, socket, level, number)
-    if size < (4 if isinstance(option, str) else 0):
+    if size < 0:
         raise error(errno.EINVAL)
+    option = _option(thread, socket, level, number, getting=False)
     data = thread.memory.read(value, min(size, _MAX_VALUE))
     if option in _READ_ONLY:
         raise error(errno.ENOPROTOOPT)
-    if isinstance(option, str) and "TIMEO" in option:
-        layout = _timeval(thread, option)
-        if size < layout.size:
-            raise error(errno.EINVAL)
-        seconds, microseconds = layout.unpack_from(data)
-        if not 0 <= microseconds < 10**6:
-            raise error(errno.EDOM)
-        # A negative time means no waiting at all; zero means no limit.
-        time_ns = 1 if seconds < 0 else seconds * NS_PER_S + microseconds * 1000
-        socket.timeouts_ns[option.removesuffix("_NEW")] = time_ns
+    if option.startswith(("RCVTIMEO", "SNDTIMEO")):
+        _set_timeout(thread, socket, option, data)
+    elif option in STAMPS:
+        socket.stamping = option if number_in(option, data) else None
     else:
         socket.set_option(option, data)
 
 
-def _value(thread: Thread, socket: Socket, option: Option, size: int) -> bytes:
-    if isinstance(option, str) and "TIMEO" in option:
-        time_ns = socket.timeouts_ns.get(option.removesuffix("_NEW"), 0)
-        seconds, microseconds = divmod(time_ns // 1000, 10**6)
-        layout = _timeval(thread, option)
-        return layout.pack(min(seconds, 2 ** (4 * layout.size - 1) - 1), microseconds)
+def _value(thread: Thread, socket: Socket, option: str, size: int) -> bytes:
     match option:
+        case "RCVTIMEO" | "SNDTIMEO" | "RCVTIMEO_NEW" | "SNDTIMEO_NEW":
+            time_ns = socket.timeouts_ns.get(option.removesuffix("_NEW"), 0)
+            seconds, microseconds = divmod(time_ns // 1000, 10**6)
+            layout = time_layout(thread, option)
+            return layout.pack(min(seconds, 2 ** (4 * layout.size - 1) - 1), microseconds)
+        case "PEERNAME":
+            return encode_address(socket.family, socket.peer_address())
         case "TYPE":
             types = thread.abi.socket_types
             number = next(number for number, kind in types.items() if kind == socket.kind)
         case "DOMAIN":
             number = socket.family
         case "PROTOCOL":
-            number = 0 if socket.family == AF_UNIX else INTERNET_PROTOCOLS[socket.kind]
+            number = _protocol(socket)
         case "ERROR":
             number = thread.abi.guest_errno(int.from_bytes(socket.get_option(option, 4), "little"))
+        case _ if option in STAMPS:
+            number = socket.stamping == option
         case _:
             return socket.get_option(option, size)
     return struct.pack("<i", number)
@@ -82,7 +102,7 @@ def getsockopt(
     thread: Thread, fd: Int, level: Int, number: Int, value: Pointer, size_address: Pointer
 ) -> None:
     socket = socket_at(thread, fd)
-    option = _option(thread, socket, level, number)
+    option = _option(thread, socket, level, number, getting=True)
     (size,) = thread.memory.unpack("i", size_address)
     if size < 0:
         raise error(errno.EINVAL)

@@ -16,8 +16,9 @@ from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, 
 AT_EACCESS = 0x200
 #: With AT_NO_AUTOMOUNT and the two AT_STATX_*_SYNC flags, which change nothing here.
 _STAT_FLAGS = lookup.AT_SYMLINK_NOFOLLOW | lookup.AT_EMPTY_PATH | 0x800 | 0x6000
-_STATX = struct.Struct("<II8xIIIH2xQQQ8xqI4x16xqI4xqI4x4I112x")
-_STATX_BASIC_STATS = 0x7FF
+_STATX = struct.Struct("<II8xIIIH2xQQQ8xqI4xqI4xqI4xqI4x4I112x")
+#: STATX_BASIC_STATS and STATX_BTIME.
+_STATX_GIVEN = 0xFFF
 
 #: From linux/magic.h. Every file system of the host passes for ext4.
 _MAGIC = {
@@ -85,7 +86,7 @@ def statx(thread: Thread, dirfd: Int, path: Text, flags: UInt, mask: UInt, resul
     check_flags(mask, 0x7FFFFFFF)
     status = _status_at(thread, dirfd, path, flags)
     data = _STATX.pack(
-        _STATX_BASIC_STATS,
+        _STATX_GIVEN,
         BLOCK_SIZE,
         status.links,
         status.uid,
@@ -95,6 +96,7 @@ def statx(thread: Thread, dirfd: Int, path: Text, flags: UInt, mask: UInt, resul
         status.size,
         status.blocks,
         *divmod(status.accessed_ns, NS_PER_S),
+        *divmod(status.born_ns, NS_PER_S),
         *divmod(status.changed_ns, NS_PER_S),
         *divmod(status.modified_ns, NS_PER_S),
         os.major(status.special_device),

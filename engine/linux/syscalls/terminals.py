@@ -6,7 +6,7 @@ import struct
 import termios
 
 from blockwatt.engine.linux.abi.base import Abi
-from blockwatt.engine.linux.common.errors import error, required
+from blockwatt.engine.linux.common.errors import Unsupported, error, required
 from blockwatt.engine.linux.devfs.ptys import Master, Slave
 from blockwatt.engine.linux.files.file import File
 from blockwatt.engine.linux.files.terminal import Settings, Terminal
@@ -15,8 +15,10 @@ from blockwatt.engine.linux.syscalls.common.lookup import install
 
 _HEAD = struct.Struct("<4IB")
 _BAUD = 38400
-#: A virtual line has nothing to drain, break or pause.
-_WITHOUT_EFFECT = ("TCSBRK", "TCSBRKP", "TCXONC", "TIOCEXCL", "TIOCNXCL")
+#: The head of the older struct termio, which has only the low half of each set of flags.
+_OLD_HEAD = struct.Struct("<4HB")
+_JOB_REQUESTS = ("TIOCSCTTY", "TIOCGPGRP", "TIOCGSID", "TIOCSPGRP", "TIOCNOTTY")
+_SIGNALS_BY_KEY = ("SIGINT", "SIGQUIT", "SIGTSTP")
 
 
 def _swapped(flags: int, moves: list[tuple[int, int]]) -> int:
@@ -30,9 +32,21 @@ def _encode(abi: Abi, settings: Settings) -> bytes:
     return _HEAD.pack(*settings[:3], local, settings.line) + keys
 
 
-def _read_settings(thread: Thread, address: int) -> Settings:
+def _old_key_count(abi: Abi) -> int:
+    """Where an ISA has keys of its own, the older structure holds them all."""
+    return 8 if len(abi.terminal_keys) == len(Settings().keys) else len(abi.terminal_keys)
+
+
+def _read_settings(thread: Thread, address: int, name: str, before: Settings) -> Settings:
     abi = thread.abi
-    data = thread.memory.read(address, _HEAD.size + len(abi.terminal_keys))
+    if name.startswith("TCSETS"):
+        data = thread.memory.read(address, _HEAD.size + len(abi.terminal_keys))
+    else:
+        old = thread.memory.read(address, _OLD_HEAD.size + _old_key_count(abi))
+        data = _encode(abi, before)
+        pairs = zip(_HEAD.unpack_from(data), _OLD_HEAD.unpack_from(old), strict=True)
+        head = _HEAD.pack(*(whole & ~0xFFFF | low for whole, low in pairs)) + old[_OLD_HEAD.size :]
+        data = head + data[len(head) :]
     keys = bytearray(len(Settings().keys))
     for index, key in zip(abi.terminal_keys, data[_HEAD.size :], strict=True):
         keys[index] = key
@@ -57,10 +71,14 @@ def _control(thread: Thread, file: File, terminal: Terminal) -> None:
     sessions.attach(terminal, opener, process.session_id, process.group_id)
 
 
-def adopt_terminal(thread: Thread, file: File) -> None:
+def admit_to_terminal(thread: Thread, file: File, terminal: Terminal, flags: int) -> None:
     """A session's leader that has no terminal gets the first one that it opens."""
-    if isinstance(file, Slave) and file.readable and _may_control(thread, file.terminal):
-        _control(thread, file, file.terminal)
+    if terminal.exclusive and thread.process.credentials.uids[1]:
+        with file:
+            raise error(errno.EBUSY)
+    wanted = file.readable and not flags & os.O_NOCTTY
+    if isinstance(file, Slave) and wanted and _may_control(thread, terminal):
+        _control(thread, file, terminal)
 
 
 def terminal_ioctl(thread: Thread, file: File, terminal: Terminal, name: str, argument: int) -> int:
@@ -69,9 +87,13 @@ def terminal_ioctl(thread: Thread, file: File, terminal: Terminal, name: str, ar
         case "TCGETS":
             speeds = struct.pack("<II", _BAUD, _BAUD) if name == "TCGETS2" else b""
             memory.write(argument, _encode(thread.abi, terminal.settings()) + speeds)
-        case "TCSETS" | "TCSETSW" | "TCSETSF":
-            settings = _read_settings(thread, argument)
-            if name.startswith("TCSETSF"):
+        case "TCGETA":
+            data = _encode(thread.abi, terminal.settings())
+            head = _OLD_HEAD.pack(*(flags & 0xFFFF for flags in _HEAD.unpack_from(data)))
+            memory.write(argument, head + data[_HEAD.size :][: _old_key_count(thread.abi)])
+        case "TCSETS" | "TCSETSW" | "TCSETSF" | "TCSETA" | "TCSETAW" | "TCSETAF":
+            settings = _read_settings(thread, argument, name, terminal.settings())
+            if name.startswith(("TCSETSF", "TCSETAF")):
                 terminal.discard_input()
             terminal.configure(settings)
         case "TIOCGWINSZ":
@@ -85,13 +107,35 @@ def terminal_ioctl(thread: Thread, file: File, terminal: Terminal, name: str, ar
                 raise error(errno.EINVAL)
             if argument != termios.TCOFLUSH:
                 terminal.discard_input()
-        case "TIOCOUTQ":
+        case "TIOCOUTQ" | "TIOCGETD":
             memory.pack("i", argument, 0)
-        case "TIOCGPTN" | "TIOCSPTLCK" | "TIOCGPTPEER":
+        case "TIOCSETD":
+            if memory.unpack("i", argument) != (0,):
+                raise Unsupported("another line discipline")
+        case "TCSBRK" | "TCSBRKP":
+            pass  # A pseudo-terminal has nothing to drain or break.
+        case "TCXONC":
+            _control_flow(file, argument)
+        case "TIOCEXCL" | "TIOCNXCL":
+            terminal.exclusive = name == "TIOCEXCL"
+        case "TIOCGEXCL":
+            memory.pack("i", argument, terminal.exclusive)
+        case "TIOCGPTN" | "TIOCSPTLCK" | "TIOCGPTLCK" | "TIOCGPTPEER" | "TIOCSIG":
             return _master_ioctl(thread, file, name, argument)
-        case _ if name not in _WITHOUT_EFFECT:
+        case _ if name in _JOB_REQUESTS:
             _job_ioctl(thread, file, terminal, name, argument)
+        case _:
+            raise error(errno.ENOTTY)
     return 0
+
+
+def _control_flow(file: File, action: int) -> None:
+    if action > termios.TCION:
+        raise error(errno.EINVAL)
+    if isinstance(file, Slave):
+        file.control_flow(action)
+    elif action != termios.TCOON:
+        raise Unsupported("stopping the flow of this terminal")
 
 
 def _master_ioctl(thread: Thread, file: File, name: str, argument: int) -> int:
@@ -102,6 +146,12 @@ def _master_ioctl(thread: Thread, file: File, name: str, argument: int) -> int:
         return install(thread, file.open_slave(flags & ~os.O_PATH), flags)
     if name == "TIOCGPTN":
         thread.memory.pack("I", argument, file.number)
+    elif name == "TIOCGPTLCK":
+        thread.memory.pack("i", argument, file.locked)
+    elif name == "TIOCSIG":
+        if (signal := thread.abi.signal_name(argument)) not in _SIGNALS_BY_KEY:
+            raise error(errno.EINVAL)
+        thread.kernel.devices.sessions.signal(file.terminal, signal)
     else:
         file.locked = thread.memory.unpack("i", argument) != (0,)
     return 0

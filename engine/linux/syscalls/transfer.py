@@ -8,6 +8,7 @@ from select import POLLIN, POLLOUT
 
 from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files.file import MAX_OFFSET, Data, File
+from blockwatt.engine.linux.files.hostfiles import HostFile
 from blockwatt.engine.linux.process.signalling import raise_in_thread
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.syscalls.common.blocking import when_ready
@@ -87,6 +88,7 @@ async def write_all(
     except OSError as failure:
         if failure.errno == errno.EPIPE and signal:
             raise_in_thread(thread, "SIGPIPE")
+        file.was_full |= failure.errno == errno.EAGAIN
         if not done:
             raise
     finally:
@@ -141,8 +143,16 @@ async def write(thread: Thread, fd: Int, buffer: Pointer, size: Size) -> int:
         return done
 
 
+def _check_seekable(thread: Thread, fd: int, offset: int) -> None:
+    """Linux asks this before whether the file was opened for the transfer."""
+    check_offset(offset)
+    if thread.process.descriptors.get(fd).waits:
+        raise error(errno.ESPIPE)
+
+
 @syscall("pread64")
 async def pread64(thread: Thread, fd: Int, buffer: Pointer, size: Size, offset: Wide) -> int:
+    _check_seekable(thread, fd, offset)
     file, memory = source(thread, fd), thread.process.memory
     if not 0 < size <= PIECE or memory.writable_length(buffer, size) < size:
         return await read_into(thread, file, Buffers(thread, [(buffer, size)]), offset)
@@ -154,6 +164,7 @@ async def pread64(thread: Thread, fd: Int, buffer: Pointer, size: Size, offset: 
 
 @syscall("pwrite64")
 async def pwrite64(thread: Thread, fd: Int, buffer: Pointer, size: Size, offset: Wide) -> int:
+    _check_seekable(thread, fd, offset)
     file = sink(thread, fd)
     if not 0 < size <= PIECE:
         return await write_from(thread, file, Buffers(thread, [(buffer, size)]), offset)
@@ -178,17 +189,19 @@ def _joined(thread: Thread, low: int, high: int) -> int:
     return offset - (offset >> 63 << 64)
 
 
-def _position(offset: int, flags: int) -> int | None:
+def _position(thread: Thread, fd: int, offset: int, flags: int) -> int | None:
+    if offset != -1:
+        _check_seekable(thread, fd, offset)
     if flags & ~_RWF_KNOWN:
         raise error(errno.EOPNOTSUPP)
-    return None if offset == -1 else check_offset(offset)
+    return None if offset == -1 else offset
 
 
 @syscall("preadv2")
 async def preadv2(
     thread: Thread, fd: Int, vectors: Pointer, count: Int, low: Size, high: Size, flags: UInt
 ) -> int:
-    file, offset = source(thread, fd), _position(_joined(thread, low, high), flags)
+    offset, file = _position(thread, fd, _joined(thread, low, high), flags), source(thread, fd)
     buffers = read_vectors(thread, vectors, count)
     return await read_into(thread, file, buffers, offset, not flags & RWF_NOWAIT)
 
@@ -197,14 +210,17 @@ async def preadv2(
 async def pwritev2(
     thread: Thread, fd: Int, vectors: Pointer, count: Int, low: Size, high: Size, flags: UInt
 ) -> int:
-    file, offset = sink(thread, fd), _position(_joined(thread, low, high), flags)
+    offset, file = _position(thread, fd, _joined(thread, low, high), flags), sink(thread, fd)
     buffers = read_vectors(thread, vectors, count)
     if flags & RWF_APPEND and not file.waits:
         if offset is None:
             file.seek(0, os.SEEK_END)
         else:
             offset = file.status().size
-    return await write_from(thread, file, buffers, offset, not flags & RWF_NOWAIT)
+    done = await write_from(thread, file, buffers, offset, not flags & RWF_NOWAIT)
+    if flags & (os.RWF_SYNC | os.RWF_DSYNC) and isinstance(file, HostFile):
+        os.fsync(file.host_fd)
+    return done
 
 
 @syscall("preadv", writing=False)
