@@ -12,6 +12,11 @@ def error(code: int) -> OSError:
     return OSError(code, os.strerror(code))
 
 
+def error_name(code: int) -> str:
+    # Of this one's two names, Python has the one that Linux's manual seldom uses.
+    return "EOPNOTSUPP" if code == errno.EOPNOTSUPP else errno.errorcode[code]
+
+
 def required(value: T | None, code: int) -> T:
     """`value`, unless it is None: then the call fails with `code`."""
     if value is None:
@@ -32,7 +37,7 @@ class Unsupported(OSError):
 
     def note(self, call: str) -> str:
         subject = f"{self.what} in {call}" if self.what else f"the system call {call}"
-        return f"{subject} is not supported, and failed with {errno.errorcode[self.code]}"
+        return f"{subject} is not supported, and failed with {error_name(self.code)}"
 
 
 def check_flags(flags: int, known: int, lacking: Mapping[int, str] | None = None) -> None:

@@ -7,8 +7,10 @@ from functools import partial
 from select import POLLERR, POLLHUP, POLLIN, POLLOUT
 
 from blockwatt.engine.linux.common.errors import Unsupported, check_flags, error
+from blockwatt.engine.linux.files.counters import Anonymous
 from blockwatt.engine.linux.files.file import File
 from blockwatt.engine.linux.files.hostfiles import HostFile
+from blockwatt.engine.linux.files.namespace import Located
 from blockwatt.engine.linux.files.pipes import PipeEnd
 from blockwatt.engine.linux.process.signalling import raise_in_thread
 from blockwatt.engine.linux.process.tasks import Thread
@@ -110,6 +112,13 @@ def _is_pipe(file: File) -> bool:
     return stat.S_ISFIFO(file.inode.mode)
 
 
+def _check_ends(origin: File, target: File) -> None:
+    """Folders, and descriptors such as an eventfd, have no stream of bytes."""
+    has_stream = not any(isinstance(file, Anonymous | Located) for file in (origin, target))
+    if not has_stream or target.flags & os.O_APPEND:
+        raise error(errno.EINVAL)
+
+
 @syscall("sendfile", layout="l")
 @syscall("sendfile64", layout="q")
 async def sendfile(
@@ -118,9 +127,9 @@ async def sendfile(
     origin = End(thread, source(thread, from_fd), offset, layout)
     target = End(thread, sink(thread, to_fd), 0)
     to_pipe = _is_pipe(target.file) and not _is_pipe(origin.file)
-    is_stream = origin.file.waits and not to_pipe
-    if is_stream or stat.S_ISDIR(origin.file.inode.mode) or target.file.flags & os.O_APPEND:
+    if origin.file.waits and not to_pipe:
         raise error(errno.EINVAL)
+    _check_ends(origin.file, target.file)
     return await _copy(thread, origin, target, size)
 
 
@@ -136,12 +145,11 @@ async def copy_file_range(
 ) -> int:
     files = source(thread, from_fd), sink(thread, to_fd)
     check_flags(flags, 0)
-    if stat.S_ISDIR(files[0].inode.mode):
-        raise error(errno.EISDIR)
-    if not all(stat.S_ISREG(file.inode.mode) for file in files):
-        raise error(errno.EINVAL)
     if not all(isinstance(file, HostFile) for file in files):
-        raise error(errno.EXDEV)
+        modes = [file.status().mode for file in files]
+        if stat.S_ISDIR(modes[0]):
+            raise error(errno.EISDIR)
+        raise error(errno.EXDEV if all(map(stat.S_ISREG, modes)) else errno.EINVAL)
     if files[1].flags & os.O_APPEND:
         raise error(errno.EBADF)
     origin, target = End(thread, files[0], from_offset), End(thread, files[1], to_offset)
@@ -167,8 +175,9 @@ async def splice(
     origin = End(thread, source(thread, from_fd), from_offset)
     target = End(thread, sink(thread, to_fd), to_offset)
     has_pipe = _is_pipe(origin.file) or _is_pipe(target.file)
-    if not has_pipe or origin.file.inode is target.file.inode or target.file.flags & os.O_APPEND:
+    if not has_pipe or origin.file.inode is target.file.inode:
         raise error(errno.EINVAL)
+    _check_ends(origin.file, target.file)
     return await _copy(thread, origin, target, size, not flags & SPLICE_F_NONBLOCK)
 
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 
+from blockwatt.engine.linux.common.errors import error_name
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.syscalls.common.registry import NO_RESULT
 
@@ -35,7 +36,7 @@ def print_call(thread: Thread, call: str, result: int) -> None:
     if result == NO_RESULT:
         outcome = "?"
     elif -result in errno.errorcode:
-        outcome = f"-1 {errno.errorcode[-result]} ({os.strerror(-result)})"
+        outcome = f"-1 {error_name(-result)} ({os.strerror(-result)})"
     else:
         outcome = hex(result) if result > _LARGEST_DECIMAL else str(result)
     print_line(thread, f"{call} = {outcome}")
