@@ -206,7 +206,10 @@ class Memory:
 
     def _replace(self, start: int, end: int, new: list[Region]) -> None:
         went, came = self.regions.replace(start, end, new)
-        self.size += sum(r.size for r in came) - sum(r.size for r in went)
+        for region in came:
+            self.size += region.end - region.start
+        for region in went:
+            self.size -= region.end - region.start
         self.peak_size = max(self.peak_size, self.size)
         self._use_files(came)
         self._release_files(went)

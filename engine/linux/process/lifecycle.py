@@ -10,9 +10,7 @@ from blockwatt.engine.linux.process.tasks import FIRST_PID, Process, Thread
 from blockwatt.engine.linux.process.timers import delete_timer
 from blockwatt.engine.linux.process.tracing import let_go
 
-_DUMPING_SIGNALS = {
-    f"SIG{name}" for name in ["QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "SEGV", "XCPU", "XFSZ", "SYS"]
-}
+_DUMPING_SIGNALS = ("QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "SEGV", "XCPU", "XFSZ", "SYS")
 
 
 def add_process(process: Process) -> None:
@@ -74,7 +72,7 @@ def exit_process(process: Process, code: int) -> None:
 
 def kill_process(process: Process, number: int, pc: int | None = None) -> None:
     kernel = process.kernel
-    if process.limits["CORE"][0] and kernel.abi.signal_name(number) in _DUMPING_SIGNALS:
+    if process.limits["CORE"][0] and kernel.abi.signal_name(number)[3:] in _DUMPING_SIGNALS:
         kernel.journal.note("unsupported", "a guest asked for core files, and none are written")
     _end(process, number, pc)
 

@@ -3,6 +3,7 @@
 import heapq
 import itertools
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -31,7 +32,7 @@ class Scheduling:
         """The core that it is told it runs on."""
         return (self.cpus & -self.cpus).bit_length() - 1
 
-    @property
+    @cached_property
     def weight(self) -> int:
         if self.policy == SCHED_IDLE:
             return _IDLE_WEIGHT

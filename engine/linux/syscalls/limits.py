@@ -3,6 +3,7 @@
 import errno
 
 from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.process.credentials import Capability
 from blockwatt.engine.linux.process.tasks import (
     RLIM_INFINITY,
     Process,
@@ -25,7 +26,7 @@ def _exchange_limit(
         soft, hard = new
         if soft > hard:
             raise error(errno.EINVAL)
-        raised = hard > old[1] and thread.process.credentials.uids[1] != 0
+        raised = hard > old[1] and not thread.process.credentials.can(Capability.SYS_RESOURCE)
         if raised or (name == "NOFILE" and hard > _MAX_OPEN_FILES):
             raise error(errno.EPERM)
         process.limits[name] = soft, hard
@@ -35,7 +36,11 @@ def _exchange_limit(
 @syscall("prlimit64")
 def prlimit64(thread: Thread, pid: Int, resource: UInt, new: Pointer, old: Pointer) -> None:
     wanted = thread.memory.unpack("QQ", new) if new else None
-    before = _exchange_limit(thread, process_named(thread, pid), resource, wanted)
+    target, own = process_named(thread, pid), thread.process.credentials
+    is_own = target is thread.process or {*target.credentials.uids} == {own.uids[0]}
+    if not is_own and not own.can(Capability.SYS_RESOURCE):
+        raise error(errno.EPERM)
+    before = _exchange_limit(thread, target, resource, wanted)
     if old:
         thread.memory.pack("QQ", old, *before)
 

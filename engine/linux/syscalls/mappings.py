@@ -4,9 +4,10 @@ import errno
 import fcntl
 import os
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 
 from blockwatt.engine.cpu.memory import EXECUTE, PAGE_SIZE, READ, WRITE
+from blockwatt.engine.linux.abi.base import Abi
 from blockwatt.engine.linux.common.errors import Unsupported, check_flags, error, required
 from blockwatt.engine.linux.memory.regions import GROWS_DOWN, LOCKED, LOCKS, Region
 from blockwatt.engine.linux.memory.space import (
@@ -16,6 +17,7 @@ from blockwatt.engine.linux.memory.space import (
     page_down,
     page_up,
 )
+from blockwatt.engine.linux.process.credentials import Capability
 from blockwatt.engine.linux.process.settings import READ_IMPLIES_EXEC
 from blockwatt.engine.linux.process.tasks import RLIM_INFINITY, Thread
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
@@ -53,7 +55,8 @@ def mapped_range(memory: Memory, address: int, size: int) -> tuple[int, int]:
 
 def lockable_bytes(thread: Thread) -> int:
     process = thread.process
-    return RLIM_INFINITY if process.credentials.uids[1] == 0 else process.limits["MEMLOCK"][0]
+    is_unlimited = process.credentials.can(Capability.IPC_LOCK)
+    return RLIM_INFINITY if is_unlimited else process.limits["MEMLOCK"][0]
 
 
 def _check_data(thread: Thread, size: int) -> None:
@@ -152,7 +155,12 @@ def _backed(thread: Thread, region: Region, fd: int | None, offset: int) -> Regi
     return region
 
 
-def _check_mapping_flags(thread: Thread, flags: int, given: set[str]) -> None:
+@lru_cache(64)
+def _flag_names(abi: Abi, flags: int) -> frozenset[str]:
+    return frozenset(name for name, place in abi.map_flags.items() if flags >> place & 1)
+
+
+def _check_mapping_flags(thread: Thread, flags: int, given: frozenset[str]) -> None:
     abi, kind, anonymous = thread.abi, flags & MAP_TYPE, "ANONYMOUS" in given
     if kind == MAP_SHARED_VALIDATE and not anonymous:
         named = sum(1 << place for place in abi.map_flags.values())
@@ -182,7 +190,7 @@ def mmap(
     unit: int,
 ) -> int:
     memory, kind, size, offset = thread.memory, flags & MAP_TYPE, page_up(size), offset * unit
-    given = {name for name, place in thread.abi.map_flags.items() if flags >> place & 1}
+    given = _flag_names(thread.abi, flags)
     anonymous = "ANONYMOUS" in given
     if not anonymous:
         thread.process.descriptors.opened(fd)
@@ -194,8 +202,9 @@ def mmap(
     marks |= GROWS_DOWN * ("GROWSDOWN" in given)
     protection = _protection(thread, protection)
     region = Region(start, start + size, protection, kind != MAP_PRIVATE, marks=marks)
-    replaced = sum(part.size for part in memory.regions.within(start, region.end))
-    _check_growth(thread, region, size - replaced, promised="NORESERVE" not in given)
+    if flags & MAP_FIXED:
+        size -= sum(part.size for part in memory.regions.within(start, region.end))
+    _check_growth(thread, region, size, promised="NORESERVE" not in given)
     memory.map(_backed(thread, region, None if anonymous else fd, offset))
     if "POPULATE" in given and "NONBLOCK" not in given:
         with suppress(OSError):

@@ -1,5 +1,6 @@
 """System calls on the pages of what is mapped: advice, locks, residence and barriers."""
 
+import ctypes
 import errno
 import os
 from contextlib import suppress
@@ -38,6 +39,8 @@ _MARKING = {
     WIPEONFORK: (WIPE_ON_FORK, WIPE_ON_FORK),
     KEEPONFORK: (WIPE_ON_FORK, 0),
 }
+#: FALLOC_FL_PUNCH_HOLE and FALLOC_FL_KEEP_SIZE.
+_PUNCH_HOLE = 3
 MS_ASYNC, MS_INVALIDATE, MS_SYNC = 1, 2, 4
 MLOCK_ONFAULT = 1
 MCL_CURRENT, MCL_FUTURE, MCL_ONFAULT = 1, 2, 4
@@ -50,11 +53,10 @@ def _punch_hole(memory: Memory, part: Region) -> None:
         raise error(errno.EINVAL)
     if not (part.shared and part.may_write):
         raise error(errno.EACCES)
-    fd = part.file.host.fd
-    for offset in range(part.offset, min(part.offset + part.size, os.fstat(fd).st_size), PAGE_SIZE):
-        # Writing to what is a hole already would fill it.
-        if (old := os.pread(fd, PAGE_SIZE, offset)).strip(b"\0"):
-            os.pwrite(fd, bytes(len(old)), offset)
+    # Python has only posix_fallocate, which takes no mode.
+    libc, span = ctypes.CDLL(None, use_errno=True), map(ctypes.c_int64, (part.offset, part.size))
+    if libc.fallocate(part.file.host.fd, _PUNCH_HOLE, *span):
+        raise error(ctypes.get_errno())
     memory.physical.forget_code(part.file.host)
     memory.discard(part.start, part.end)
 

@@ -3,7 +3,7 @@
 import errno
 
 from blockwatt.engine.counting.journal import readable
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import Unsupported, error
 from blockwatt.engine.linux.exec import executable
 from blockwatt.engine.linux.exec.executable import BadProgram, ForeignProgram
 from blockwatt.engine.linux.exec.loader import load
@@ -97,6 +97,14 @@ def exit_group(thread: Thread, code: Int) -> int:
 def set_tid_address(thread: Thread, address: Pointer) -> int:
     thread.clear_tid_address = address
     return thread.tid
+
+
+@syscall("rseq")
+def rseq(thread: Thread) -> int:
+    """glibc tries it at every start, after `set_robust_list`, and needs no note to do without."""
+    is_glibc = thread.robust_list and not thread.process.tried_rseq
+    thread.process.tried_rseq = True
+    raise error(errno.ENOSYS) if is_glibc else Unsupported(code=errno.ENOSYS)
 
 
 @syscall("set_tls")

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from blockwatt.engine.cpu.memory import PAGE_SIZE
 from blockwatt.engine.linux.common.errors import Unsupported, check_flags, error, required
+from blockwatt.engine.linux.process.credentials import Capability
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.process.turns import (
     SCHED_BATCH,
@@ -50,7 +51,7 @@ def _subject(thread: Thread, tid: int) -> Thread:
 
 
 def _is_privileged(thread: Thread) -> bool:
-    return thread.process.credentials.uids[1] == 0
+    return thread.process.credentials.can(Capability.SYS_NICE)
 
 
 def _check_owner(thread: Thread, target: Thread) -> None:

@@ -14,9 +14,8 @@ _RELEASE_AS_2_6 = "2.6.61"
 _MAX_RANDOM_BYTES = (32 << 20) - 1
 
 
-@syscall("unknown", "rseq", "get_mempolicy", "set_mempolicy", "mbind")
+@syscall("unknown")
 def not_implemented(thread: Thread) -> int:
-    """Named here are calls that libraries try at every start and do well without."""
     raise error(errno.ENOSYS)
 
 

@@ -1,5 +1,6 @@
 """Who gets the processor, and how long a run outlasts its first process."""
 
+import resource
 import signal
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from support import build
 from support.alone import emulate
 
 TESTS = Path(__file__).parent
+STACK = resource.RLIMIT_STACK
 
 
 def turns(*arguments, **options):
@@ -48,6 +50,30 @@ def test_affinity_is_each_threads_own_on_several_cores(tmp_path):
 def test_the_limit_on_processor_time_warns_each_second_and_then_kills():
     run = turns("limit", clock_rate=10**6, time_slice=10_000)
     assert (run.stdout, run.status) == (b"2 3 ", 128 + signal.SIGKILL)
+
+
+def test_the_users_own_stack_limit_reaches_the_guest():
+    """The guest needs 600 MiB of stack."""
+    argv, before = [build(TESTS / "guests/paging.c", "aarch64"), "deep"], resource.getrlimit(STACK)
+    try:
+        statuses = []
+        for soft in (8 << 20, resource.RLIM_INFINITY):
+            resource.setrlimit(STACK, (soft, before[1]))
+            statuses.append(emulate(argv).status)
+    finally:
+        resource.setrlimit(STACK, before)
+    assert statuses == [128 + signal.SIGSEGV, 0]
+
+
+def test_what_cannot_be_done_is_refused_with_a_note():
+    assert [note.partition(" is not supported")[0] for note in turns("refused").notes] == [
+        "the system call rseq",
+        "a real-time policy in sched_setscheduler",
+        "a new namespace in unshare",
+        "PTRACE_TRACEME in ptrace",
+        "PR_SET_MM in prctl",
+        "MAP_HUGETLB in mmap",
+    ]
 
 
 @pytest.mark.parametrize("manner", ["forks", "polls", "ticks"])

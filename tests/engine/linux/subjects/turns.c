@@ -1,6 +1,8 @@
 /* Threads that compete for the processor, and processes that outlive the first. */
 #include "check.h"
 #include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 
@@ -83,9 +85,19 @@ static void outlive(const char *manner) {
     exit(0);
 }
 
+static void ask_too_much(void) {
+    syscall(SYS_rseq, buffer, 32, 0, 0);
+    sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1});
+    unshare(CLONE_NEWNET);
+    ptrace(PTRACE_TRACEME, 0, 0, 0);
+    prctl(PR_SET_MM, 0, 0, 0, 0);
+    mmap(NULL, 2 << 20, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);
+}
+
 int main(int count, char **words) {
     if (!strcmp(words[1], "getppid")) beside_poller(SYS_getppid);
     if (!strcmp(words[1], "yield")) beside_poller(SYS_sched_yield);
+    if (!strcmp(words[1], "refused")) ask_too_much();
     if (!strcmp(words[1], "sleeper")) beside_spinners();
     if (!strcmp(words[1], "nice")) {
         start(spin, 0), start(spin, 5);
