@@ -6,6 +6,7 @@ import resource
 from blockwatt.engine.linux.abi.signals import SignalInfo
 from blockwatt.engine.linux.common.errors import LimitReached, error
 from blockwatt.engine.linux.files.android_tree import find_tree
+from blockwatt.engine.linux.process.credentials import Capability
 from blockwatt.engine.linux.process.signalling import send_signal
 from blockwatt.engine.linux.process.tasks import RLIM_INFINITY, Kernel, Process
 
@@ -43,7 +44,8 @@ def check_room_for_task(process: Process) -> None:
             "(--task-limit)"
         )
     tasks = sum(owner.credentials.uids[0] == user for owner in owners)
-    if user != 0 and tasks >= process.limits["NPROC"][0]:
+    is_exempt = user == 0 or process.credentials.can(Capability.SYS_RESOURCE)
+    if not is_exempt and tasks >= process.limits["NPROC"][0]:
         raise error(errno.EAGAIN)
 
 

@@ -25,8 +25,8 @@ from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, 
 MAP_SHARED, MAP_PRIVATE, MAP_SHARED_VALIDATE, MAP_TYPE = 1, 2, 3, 15
 MAP_FIXED, MAP_FIXED_NOREPLACE = 0x10, 0x100000
 PROT_ACCESS, PROT_GROWSDOWN = 7, 0x01000000
-#: PROT_SEM and AArch64's PROT_BTI, which change nothing here.
-_PROT_IGNORED = 0x18
+#: PROT_SEM has no effect on Linux.
+PROT_SEM, PROT_BTI = 8, 0x10
 MREMAP_MAYMOVE, MREMAP_FIXED, MREMAP_DONTUNMAP = 1, 2, 4
 #: F_SEAL_WRITE and F_SEAL_FUTURE_WRITE.
 _WRITE_SEALS = 0x18
@@ -250,7 +250,7 @@ def munmap(thread: Thread, address: Pointer, size: Size) -> None:
 @syscall("mprotect")
 def mprotect(thread: Thread, address: Pointer, size: Size, protection: UInt) -> None:
     memory = thread.memory
-    check_flags(protection, PROT_ACCESS | PROT_GROWSDOWN | _PROT_IGNORED)
+    check_flags(protection, PROT_ACCESS | PROT_GROWSDOWN | PROT_SEM, {PROT_BTI: "PROT_BTI"})
     start, end = page_range(memory, thread.abi.untagged(address), size)
     if not size:
         return

@@ -1,16 +1,18 @@
 """System calls that start programs, and that end threads and processes."""
 
 import errno
+import os
+import stat
 
 from blockwatt.engine.counting.journal import readable
-from blockwatt.engine.linux.common.errors import Unsupported, error
+from blockwatt.engine.linux.common.errors import Unsupported, check_flags, error
 from blockwatt.engine.linux.exec import executable
-from blockwatt.engine.linux.exec.executable import BadProgram, ForeignProgram
+from blockwatt.engine.linux.exec.executable import BadProgram, Executable, ForeignProgram
 from blockwatt.engine.linux.exec.loader import load
 from blockwatt.engine.linux.exec.starting import replace_program
 from blockwatt.engine.linux.files.hostfiles import HostFile
 from blockwatt.engine.linux.process import lifecycle
-from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.process.tasks import Process, Thread
 from blockwatt.engine.linux.syscalls.common import lookup
 from blockwatt.engine.linux.syscalls.common.registry import (
     NO_RESULT,
@@ -45,12 +47,22 @@ def _is_open_for_writing(thread: Thread, path: str) -> bool:
     return any(inode.path == path and not inode.removed for inode in written)
 
 
+def _note_set_id(process: Process, main: Executable) -> None:
+    file, ids = os.stat(main.host_path), process.credentials
+    other_user = file.st_mode & stat.S_ISUID and file.st_uid != ids.uids[1]
+    other_group = file.st_mode & stat.S_ISGID and file.st_gid != ids.gids[1]
+    if (other_user or other_group) and not process.settings.no_new_privileges:
+        text = f"{readable(main.path)} is set-id, and ran without its owner's rights"
+        process.kernel.journal.note("exec", text)
+
+
 @syscall("execveat")
 @syscall("execve", dirfd=lookup.AT_FDCWD, flags=0)
 def execveat(
     thread: Thread, dirfd: Int, path: Text, argv: Pointer, envp: Pointer, flags: Int
 ) -> int:
     kernel, process = thread.kernel, thread.process
+    check_flags(flags, lookup.AT_EMPTY_PATH | lookup.AT_SYMLINK_NOFOLLOW)
     name = thread.memory.read_string(path)
     found = lookup.find_program(thread, dirfd, name, flags)
     if _is_open_for_writing(thread, found[0]):
@@ -77,6 +89,7 @@ def execveat(
         kernel.journal.note("exec", f"an exec failed: {problem}")
         # On ENOEXEC a shell would go on to read the program as a script.
         raise error(errno.ELIBBAD if problem.code == errno.ENOEXEC else problem.code) from None
+    _note_set_id(process, program.main)
     replace_program(thread, program, environment, loaded)
     return NO_RESULT
 

@@ -133,7 +133,7 @@ def _set_policy(
 
 @syscall("sched_setscheduler")
 def sched_setscheduler(thread: Thread, tid: Int, policy: Int, parameters: Pointer) -> None:
-    if policy < 0 or tid < 0 or not parameters:
+    if policy & ~SCHED_RESET_ON_FORK not in _POLICIES or tid < 0 or not parameters:
         raise error(errno.EINVAL)
     (priority,), target = thread.memory.unpack("i", parameters), _thread_named(thread, tid)
     policy, resets = policy & ~SCHED_RESET_ON_FORK, bool(policy & SCHED_RESET_ON_FORK)

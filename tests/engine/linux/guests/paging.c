@@ -109,7 +109,8 @@ static void locks(void) {
     CHECK(mlockall(MCL_FUTURE) == 0 && is_resident(ANONYMOUS(PAGE, 0)));
     CHECK(munlockall() == 0 && !is_resident(ANONYMOUS(PAGE, 0)));
     limit(RLIMIT_MEMLOCK, PAGE);
-    CHECK(geteuid() != 0 || setuid(65534) == 0);
+    uint32_t header[2] = {0x20080522}, no_capabilities[6] = {0};
+    CHECK(syscall(SYS_capset, header, no_capabilities) == 0);
     FAILS(mlock(area, 2 * PAGE), ENOMEM);
     FAILS(ANONYMOUS(2 * PAGE, MAP_LOCKED), EAGAIN);
 }

@@ -14,7 +14,11 @@ static void in_thread(void *(*function)(void *)) {
     CHECK(pthread_create(&thread, NULL, function, NULL) == 0 && pthread_join(thread, NULL) == 0);
 }
 
-static void give_up_root(void) { CHECK(geteuid() != 0 || setuid(65534) == 0); }
+static void give_up_root(void) {
+    uint32_t header[2] = {0x20080522}, no_capabilities[6] = {0};
+    CHECK(getuid() != 0 || setresuid(65534, -1, -1) == 0);
+    CHECK(syscall(SYS_capset, header, no_capabilities) == 0);
+}
 
 static cpu_set_t affinity(void) {
     cpu_set_t set;
@@ -140,6 +144,7 @@ static void busy_program(void) {
     FAILS(execl("script", "script", NULL), ETXTBSY);
     close(fd);
     FAILS(execl("script", "script", NULL), ENOENT);
+    FAILS(syscall(SYS_execveat, AT_FDCWD, "script", NULL, NULL, 1), EINVAL);
 }
 
 int main(void) {
