@@ -5,25 +5,24 @@ from typing import ClassVar
 
 from unicorn import arm_const as arm
 
-from blockwatt.engine.cpu.isas.arm import CPSR_THUMB, CPSR_USER
+from blockwatt.engine.cpu.isas.arm import CPSR_THUMB, CPSR_USER, R
 from blockwatt.engine.cpu.machine import Machine
+from blockwatt.engine.cpu.memory import EXECUTE, READ, WRITE
+from blockwatt.engine.cpu.stops import Trap
 from blockwatt.engine.linux.abi import layouts
 from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Delivery, feature_bits, old_calls
 from blockwatt.engine.linux.abi.generic import Generic32
+from blockwatt.engine.linux.abi.signals import Fault
 from blockwatt.engine.linux.memory.space import Memory
 from blockwatt.engine.options import GuestOptions
 
-R = (
-    *range(arm.UC_ARM_REG_R0, arm.UC_ARM_REG_R12 + 1),
-    arm.UC_ARM_REG_SP,
-    arm.UC_ARM_REG_LR,
-    arm.UC_ARM_REG_PC,
-)
 _D = tuple(range(arm.UC_ARM_REG_D0, arm.UC_ARM_REG_D31 + 1))
 _CPSR, _FPSCR = arm.UC_ARM_REG_CPSR, arm.UC_ARM_REG_FPSCR
 
-#: Flags, IT state and the Thumb bit.
-_CPSR_OF_USER = 0xFE0FFC20
+#: Flags, IT state, the order of bytes and the Thumb bit.
+_CPSR_OF_USER = 0xFE0FFE20
+#: The length and stride of short vectors, which a handler starts without.
+_FPSCR_VECTORS = 0x370000
 _HWCAP = layouts.numbered(
     "1 half thumb 4 fastmult 6 vfp edsp 12 neon vfpv3 15 tls vfpv4 idiva idivt vfpd32"
 )
@@ -33,7 +32,10 @@ _ALWAYS = {"half", "thumb", "fastmult", "edsp", "tls"}
 #: Flags, link, stack; trap, error, old mask; r0-r15; CPSR, fault address; mask; VFP record.
 _UCONTEXT = struct.Struct("<8x12s3I64sIIQ120xII256sI244x")
 _VFP_MAGIC, _VFP_SIZE = 0x56465001, 288
-_DATA_ABORT, _ABORT_ON_WRITE = 14, 1 << 11
+_UNDEFINED, _ABORT = 6, 14
+#: In `error_code`: the bit of the access that failed, and the cause.
+_ACCESSES = {READ: 0, WRITE: 1 << 11, EXECUTE: 1 << 31}
+_MISALIGNED, _NOT_MAPPED, _NOT_ALLOWED = 0x1, 0x7, 0xF
 _SIGRETURN, _RT_SIGRETURN = 0x500, 0x508
 
 
@@ -46,6 +48,22 @@ _SVC, _BX_LR = 0xEF000000, 0xE12FFF1E
 _FAILED, _RESULT = 0x03330001, 0xE2730000
 
 
+def lacks_only_permission(fault: Fault, memory: Memory) -> bool:
+    """A page with no access at all is not in the page table."""
+    region = memory.regions.find(fault.address)
+    return fault.signal == "SIGSEGV" and region is not None and bool(region.protection)
+
+
+def _trap_record(fault: Fault | None, memory: Memory) -> tuple[int, int, int]:
+    """The frame's `trap_no`, `error_code` and `fault_address`."""
+    if fault and fault.trap is Trap.PAGE_FAULT:
+        cause = _NOT_ALLOWED if lacks_only_permission(fault, memory) else _NOT_MAPPED
+        return _ABORT, _ACCESSES[fault.number] | cause, fault.address
+    if fault and fault.trap is Trap.ALIGNMENT:
+        return 0, _ACCESSES[fault.number] | _MISALIGNED, 0
+    return _UNDEFINED if fault and fault.trap is Trap.ILLEGAL else 0, 0, 0
+
+
 class Arm(Generic32):
     isa = "arm"
     machine_name, platform = "armv7l", "v7l"
@@ -56,7 +74,8 @@ class Arm(Generic32):
     aligned_pairs = True
     call_bytes = 4
     call_variants = old_calls(
-        "getresuid getresgid getgroups setgroups chown lchown fchown sigsuspend"
+        "getresuid getresgid getgroups setgroups chown lchown fchown sigsuspend "
+        "setuid setgid setreuid setregid setresuid setresgid setfsuid setfsgid"
     )
     clone_tls_first = True
     map_low = red_zone = 0
@@ -102,24 +121,27 @@ class Arm(Generic32):
     def enter_handler(self, machine: Machine, memory: Memory, delivery: Delivery) -> None:
         action = delivery.action
         realtime = self.wants_info(action)
+        trap_number, error_code, fault_address = _trap_record(delivery.info.fault, memory)
+        fpscr = machine.read_register(_FPSCR)
         context = _UCONTEXT.pack(
             delivery.alt_stack,
-            _DATA_ABORT if delivery.info.fault_address is not None else 0,
-            _ABORT_ON_WRITE if delivery.info.fault_was_write else 0,
+            trap_number,
+            error_code,
             delivery.blocked & 0xFFFFFFFF,
             machine.dump_registers(R, 4),
             machine.read_register(_CPSR),
-            delivery.info.fault_address or 0,
+            fault_address,
             delivery.blocked,
             _VFP_MAGIC,
             _VFP_SIZE,
             machine.dump_registers(_D, 8),
-            machine.read_register(_FPSCR),
+            fpscr,
         )
         frame = (self.pack_info(delivery.info) if realtime else b"") + context
         address = (delivery.top - len(frame)) & -8
         memory.write(address, frame)
         machine.write_register(_CPSR, CPSR_USER)
+        machine.write_register(_FPSCR, fpscr & ~_FPSCR_VECTORS)
         machine.write_register(R[0], delivery.info.number)
         if realtime:
             machine.write_register(R[1], address)

@@ -8,7 +8,7 @@ from functools import partial
 from blockwatt.engine.linux.common.errors import Unsupported, error
 from blockwatt.engine.linux.memory.space import NAMED_BY_GUEST
 from blockwatt.engine.linux.process.tasks import MAX_NAME_BYTES, Thread
-from blockwatt.engine.linux.syscalls import mips
+from blockwatt.engine.linux.syscalls import aarch64, mips
 from blockwatt.engine.linux.syscalls.capabilities import CAPABILITY_OPTIONS, control_capabilities
 from blockwatt.engine.linux.syscalls.common.registry import Int, Size, UInt, syscall
 from blockwatt.engine.linux.syscalls.mappings import mapped_range
@@ -39,6 +39,7 @@ _LACKING = {
 
 _Option = Callable[..., int | None]
 _OPTIONS: dict[int, _Option] = {45: mips.set_fp_mode, 46: mips.get_fp_mode}
+_OPTIONS |= {55: aarch64.set_tag_control, 56: aarch64.get_tag_control}
 
 
 def _option(number: int) -> Callable[[_Option], _Option]:

@@ -118,7 +118,7 @@ static void note_allocation(Core *core, const HeapCall *call, uint64_t address)
 static uint64_t read_word(Core *core, uint64_t address)
 {
     uint64_t word = 0;
-    pages_read(&core->space->pages, address, &word, lib.isa->register_bits / 8);
+    pages_read(&core->space->pages, untagged(address), &word, lib.isa->register_bits / 8);
     return word;
 }
 
@@ -147,9 +147,9 @@ void heap_enter(Core *core, int allocator)
     case ALLOCATOR_REALLOC: call->size = argument(core, 1); break;
     case ALLOCATOR_REALLOCARRAY: call->size = argument(core, 1) * argument(core, 2); break;
     case ALLOCATOR_POSIX_MEMALIGN: call->size = argument(core, 2); break;
-    default: note_free(core, first);
+    default: note_free(core, untagged(first));
     }
-    call->pointer = first;
+    call->pointer = untagged(first);
 }
 
 void heap_leave(Core *core, uint64_t pc)
@@ -167,7 +167,7 @@ void heap_leave(Core *core, uint64_t pc)
     if (resizes && (result || !call->size))
         note_free(core, call->pointer);
     if (result && core->profile->tracing)
-        note_allocation(core, call, result);
+        note_allocation(core, call, untagged(result));
 }
 
 void heap_forget(Space *space)

@@ -26,7 +26,9 @@ static bool fill(void *cpu, uint64_t address, int size, int access, int mmu_inde
     Tlb *tlb = filled;
     const Arena *arena = tlb->table->arena;
     lib.cpu = cpu;
-    Touch touch = pages_touch(tlb->table, address, needs[access], access == ACCESS_STORE);
+    /* The entry is made for the tagged address, so generated code need not know of tags. */
+    uint64_t plain = tlb->tag_switch && access != ACCESS_FETCH ? untagged(address) : address;
+    Touch touch = pages_touch(tlb->table, plain, needs[access], access == ACCESS_STORE);
     if (unlikely(touch.result != TOUCH_DONE)) {
         if (probing)
             return false;
@@ -40,6 +42,9 @@ static bool fill(void *cpu, uint64_t address, int size, int access, int mmu_inde
         if (host_pc)
             stop_now((Stop){REASON_RESTART}, host_pc);
     }
+    /* Under another tag, the page may still lead to the old frame. */
+    if (touch.copied_from && (tlb->has_tags || plain != address))
+        tlb_flush(tlb);
 
     Frame *frame = &arena->frames[entry_frame(touch.entry)];
     tlb_note_fill(tlb, frame);
@@ -52,6 +57,7 @@ static bool fill(void *cpu, uint64_t address, int size, int access, int mmu_inde
     if (!code)
         protection &= ~PAGE_EXECUTE;
     uint64_t physical = (uint64_t)entry_frame(touch.entry) << PAGE_BITS;
+    tlb->has_tags |= plain != address;
     lib.tlb_set_page(cpu, PAGE_START(address), physical, protection, mmu_index, PAGE_BYTES);
     if (protection & PAGE_WRITE && !code) {
         frame->flags |= FRAME_UNCHECKED;
@@ -67,6 +73,11 @@ static void keep_checking_stores(void *cpu, uint64_t page) {}
 
 /* After each translation Unicorn searches the whole TLB for stores to check; `become_code` has. */
 static void leave_entries(void *cpu, uint64_t start, uint64_t length) {}
+
+void fill_ignore_tags(int tag_switch)
+{
+    filled->tag_switch = tag_switch;
+}
 
 void fill_install(Tlb *tlb)
 {

@@ -66,6 +66,10 @@ typedef struct {
     /* Counts the flushes, and is never 0 after the first. */
     uint16_t generation;
     uint64_t first_fills, refills;
+    /* Where addresses may have tags, the register that is not 0 while the kernel takes them. */
+    int tag_switch;
+    /* Whether an entry has a tag. A page can then have several. */
+    bool has_tags;
 } Tlb;
 
 void tlb_flush(Tlb *tlb);
@@ -74,8 +78,11 @@ void tlb_switch(Tlb *tlb, struct PageTable *table);
 void tlb_outdate(Tlb *tlb, const struct PageTable *table, uint64_t start, uint64_t end);
 /* An entry for the frame is about to be made. */
 void tlb_note_fill(Tlb *tlb, Frame *frame);
+/* The address as the kernel takes it from the running thread. */
+uint64_t tlb_kernel_address(const Tlb *tlb, uint64_t address);
 /* fill.c: fills it from the running process's page table. */
 void fill_install(Tlb *tlb);
+void fill_ignore_tags(int tag_switch);
 
 /* pages.c: a page table caches the regions that Python keeps, and is filled on demand. */
 enum {

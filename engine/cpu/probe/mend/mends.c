@@ -1,6 +1,7 @@
 /* Which mends each ISA has. A family is a list that ends with an empty mend. */
 #include "mend.h"
 
+#include "arm/mends.h"
 #include "sse/family.h"
 #include "x86/mends.h"
 #include "x87/mends.h"
@@ -15,8 +16,8 @@ static const struct {
     const char *isa;
     const Mend *families[MAX_FAMILIES];
 } ROWS[] = {
-    {"aarch64", {}},
-    {"arm", {}},
+    {"aarch64", {A64_FAMILIES}},
+    {"arm", {A32_FAMILIES}},
     {"i386", {X86_FAMILIES}},
     {"mipsel", {mips_mends}},
     {"x86_64", {X86_FAMILIES}},

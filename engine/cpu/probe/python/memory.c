@@ -110,6 +110,7 @@ METHOD(accessible_length)
     Word address, size;
     unsigned needed;
     ARGUMENTS("KKI", &address, &size, &needed);
+    address = tlb_kernel_address(pages_of(self)->tlb, address);
     Word length = pages_accessible(pages_of(self), address, size, needed);
     return PyErr_Occurred() ? NULL : PyLong_FromUnsignedLongLong(length);
 }
@@ -119,6 +120,7 @@ METHOD(read)
     Word address, size;
     unsigned needed;
     ARGUMENTS("KKI", &address, &size, &needed);
+    address = tlb_kernel_address(pages_of(self)->tlb, address);
     if (size > INT_MAX || pages_accessible(pages_of(self), address, size, needed) < size)
         return raise_fault(TOUCH_REFUSED);
     PyObject *data = PyBytes_FromStringAndSize(NULL, size);
@@ -133,6 +135,7 @@ METHOD(write)
     Py_buffer data;
     unsigned needed;
     ARGUMENTS("Ky*I", &address, &data, &needed);
+    address = tlb_kernel_address(pages_of(self)->tlb, address);
     TouchResult result = pages_write(pages_of(self), address, data.buf, data.len, needed);
     PyBuffer_Release(&data);
     return result == TOUCH_DONE ? Py_NewRef(Py_None) : raise_fault(result);

@@ -193,7 +193,7 @@ void caches_skim_data(Caches *caches, const Block *block)
 #pragma GCC unroll 2
     for (unsigned writes = 0; writes < 2; writes++)
         for (unsigned i = 0; i < block->access_counts[writes]; i++) {
-            uint64_t address = access_slots[i][writes];
+            uint64_t address = untagged(access_slots[i][writes]);
             if (!address || caches_is_recent(caches, address, writes))
                 continue;
             see_data(caches, block, address, writes);

@@ -45,7 +45,7 @@ void units_access(Units *units, const Block *block)
     unsigned count = block->access_counts[false] + block->access_counts[true];
     for (unsigned i = 0; i < count; i++) {
         bool writes = block->accesses[i] & ACCESS_WRITES;
-        uint64_t *slot = &access_slots[passed[writes]++][writes], first = *slot;
+        uint64_t *slot = &access_slots[passed[writes]++][writes], first = untagged(*slot);
         if (!first)
             continue;
         *slot = 0;

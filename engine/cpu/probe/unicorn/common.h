@@ -13,6 +13,12 @@
 #define PAGE_OFFSET(address) ((address) & (PAGE_BYTES - 1))
 #define PAGE_START(address) ((address) & ~(uint64_t)(PAGE_BYTES - 1))
 
+/* AArch64 ignores the top byte, and no other ISA's addresses reach it. */
+static inline uint64_t untagged(uint64_t address)
+{
+    return address << 8 >> 8;
+}
+
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 /* The same bits as another type. */
