@@ -142,6 +142,10 @@ class Profiler:
             totals[3] += written
             totals[4] += network
 
+    def calls_of(self, pid: int) -> Mapping[str, list[int]]:
+        """By name: the calls, those that failed, and the bytes read, written and on the network."""
+        return self._processes[pid].syscalls if pid in self._processes else {}
+
     def entered_handler(self, interrupted_pc: int, lowest_sp: int, highest_sp: int) -> None:
         """The handler has ended once the stack pointer leaves that range."""
         _probe.enter_handler(interrupted_pc, lowest_sp, highest_sp)

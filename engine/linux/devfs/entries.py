@@ -8,12 +8,13 @@ from blockwatt.engine.counting.journal import Journal
 from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.common.randomness import Randomness
 from blockwatt.engine.linux.devfs.ptys import PTS_MAJOR, Master, Ptys, Sessions
-from blockwatt.engine.linux.devfs.streams import CONSOLE_DEVICE, Console, Hold, RealStreams
+from blockwatt.engine.linux.devfs.streams import Console, Hold, RealStreams
 from blockwatt.engine.linux.files.descriptors import Descriptors
 from blockwatt.engine.linux.files.file import Data, File
 from blockwatt.engine.linux.files.filesystem import FileSystem
 from blockwatt.engine.linux.files.inodes import Inode
 from blockwatt.engine.linux.files.nodes import Device, Entry, Folder, Link
+from blockwatt.engine.linux.files.terminal import CONSOLE_DEVICE
 from blockwatt.engine.options import GuestOptions
 
 #: What Linux says of its pool of random bytes, once that is ready.

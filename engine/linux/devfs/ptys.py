@@ -27,14 +27,14 @@ class Sessions:
     def __init__(self) -> None:
         self.current: Callable[[], int] = lambda: 0
         self.signal_group: Callable[[int, str], None] = lambda group, name: None
-        #: By session: what opens its controlling terminal, for /dev/tty.
-        self._controlling: dict[int, Callable[[int], File]] = {}
+        #: By session: its controlling terminal, and what opens that for /dev/tty.
+        self._controlling: dict[int, tuple[Terminal, Callable[[int], File]]] = {}
 
     def attach(
         self, terminal: Terminal, opener: Callable[[int], File], session: int, group: int
     ) -> None:
         self.detach(terminal)
-        self._controlling[session] = opener
+        self._controlling[session] = terminal, opener
         terminal.session, terminal.group = session, group
 
     def detach(self, terminal: Terminal) -> None:
@@ -46,7 +46,14 @@ class Sessions:
         return session in self._controlling
 
     def open_controlling(self, flags: int) -> File:
-        return required(self._controlling.get(self.current()), errno.ENXIO)(flags)
+        return required(self._controlling.get(self.current()), errno.ENXIO)[1](flags)
+
+    def describe(self, session: int) -> tuple[int, int]:
+        """The number of its terminal's device, and the group in the foreground."""
+        if session not in self._controlling:
+            return 0, -1
+        terminal = self._controlling[session][0]
+        return terminal.device, terminal.group
 
     def signal(self, terminal: Terminal, name: str) -> None:
         if terminal.group:
@@ -61,6 +68,7 @@ class Master(Duplex):
         super().__init__(inode, flags, path)
         self.number = number
         self.terminal = VirtualTerminal(self.show, WaitQueue())
+        self.terminal.device = os.makedev(PTS_MAJOR, number)
         self.locked = True
         self.stopped = False
         self.screen = bytearray()
@@ -81,8 +89,8 @@ class Master(Duplex):
     def open_slave(self, flags: int) -> File:
         if self.locked or self.terminal.hung_up:
             raise error(errno.EIO)
-        path, special_device = f"/dev/pts/{self.number}", os.makedev(PTS_MAJOR, self.number)
-        inode = self._ptys.inodes.named(path, PTS, stat.S_IFCHR | 0o620, special_device)
+        path = f"/dev/pts/{self.number}"
+        inode = self._ptys.inodes.named(path, PTS, stat.S_IFCHR | 0o620, self.terminal.device)
         return Slave(inode, flags, path, self)
 
     def release(self) -> None:

@@ -23,6 +23,7 @@ from blockwatt.engine.linux.files.inodes import DEV, PIPES, SOCKETS, Inode, Inod
 from blockwatt.engine.linux.files.namespace import Located
 from blockwatt.engine.linux.files.paths import guest_path
 from blockwatt.engine.linux.files.pipes import PIPE_BUF
+from blockwatt.engine.linux.files.terminal import CONSOLE_DEVICE
 from blockwatt.engine.linux.sockets.host import adopt_socket
 
 #: Returns when a host descriptor takes more data.
@@ -30,7 +31,6 @@ Hold = Callable[[int], None]
 _Copy = Callable[[Data], None]
 
 CONSOLE_PATH = "/dev/console"
-CONSOLE_DEVICE = (5, 1)
 #: A read of piped input waits this long for more, and this long in all, before it comes back short.
 _LULL_MS = 50
 _GATHER_S = 0.25

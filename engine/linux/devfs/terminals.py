@@ -74,6 +74,17 @@ class VirtualTerminal(Terminal):
             self._finish_line()
         self.readers.wake()
 
+    def ignored_flags(self) -> list[str]:
+        settings = self._settings
+        output = settings.output if settings.output & termios.OPOST else 0
+        lacking = {
+            "ISTRIP IUCLC PARMRK": settings.input,
+            "OLCUC OCRNL ONOCR XTABS": output,
+            "ECHOPRT TOSTOP": settings.local,
+        }
+        named = ((name, flags) for names, flags in lacking.items() for name in names.split())
+        return [name for name, flags in named if flags & getattr(termios, name)]
+
     def window(self) -> bytes:
         return self._window
 

@@ -39,6 +39,12 @@ class Footprint:
             if not self._layout.is_scratch(host_path):
                 self._journal.emit(FileUsed(host_path, use, stamp_of(host_path)))
 
+    def written(self) -> list[str] | None:
+        """None if there were too many uses to remember."""
+        if len(self._seen) >= _MOST_USES:
+            return None
+        return [path for path, use in self._seen if use == "written"]
+
     def opened(self, host_path: str, flags: int) -> None:
         """A file that was there already."""
         if flags & 3 != os.O_WRONLY and not flags & os.O_TRUNC:

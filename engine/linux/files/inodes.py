@@ -17,7 +17,7 @@ from blockwatt.engine.linux.files.notices import Notices
 BLOCK_SIZE = 4096
 NO_LIMIT = 2**64 - 1
 #: Device numbers of the emulator's own file systems. The host's follow, in order of first sight.
-ANONYMOUS, PIPES, SOCKETS, DEV, PTS, PROC, SYS, FIRST_HOST_DEVICE = range(1, 9)
+ANONYMOUS, PIPES, SOCKETS, DEV, PTS, PROC, SYS, CGROUP, FIRST_HOST_DEVICE = range(1, 10)
 
 
 class Status(NamedTuple):

@@ -14,7 +14,7 @@ from blockwatt.engine.linux.files.activity import Activity
 from blockwatt.engine.linux.files.file import File, moved
 from blockwatt.engine.linux.files.footprint import Footprint
 from blockwatt.engine.linux.files.hostfiles import HostFile, HostStream, NoReader, open_on_host
-from blockwatt.engine.linux.files.inodes import DEV, PROC, PTS, SYS, Inode, Inodes, Status
+from blockwatt.engine.linux.files.inodes import CGROUP, DEV, PROC, PTS, SYS, Inode, Inodes, Status
 from blockwatt.engine.linux.files.nodes import Entry, Folder, HostNode, Node, OpenNode, VirtualNode
 from blockwatt.engine.linux.files.paths import MAX_LINKS, Layout, is_within, resolve
 from blockwatt.engine.linux.files.pipes import Pipe, open_fifo
@@ -24,6 +24,7 @@ from blockwatt.engine.options import GuestOptions
 Listed = tuple[str, int, int]
 
 _MOUNT_DEVICES = {"dev": DEV, "proc": PROC, "sys": SYS}
+_INNER_DEVICES = {"/dev/pts": PTS, "/sys/fs/cgroup": CGROUP}
 _MAX_KNOWN_FOLDERS = 10_000
 _TMPFILE = os.O_TMPFILE & ~os.O_DIRECTORY
 
@@ -117,7 +118,8 @@ class Namespace:
             return None
 
     def _virtual(self, path: str, entry: Entry) -> VirtualNode:
-        device = PTS if is_within(path, "/dev/pts") else _MOUNT_DEVICES[path.split("/")[1]]
+        inner = (device for place, device in _INNER_DEVICES.items() if is_within(path, place))
+        device = next(inner, _MOUNT_DEVICES[path.split("/")[1]])
         inode = self.inodes.named(path, device, entry.mode, entry.special_device)
         return VirtualNode(path, entry, inode)
 

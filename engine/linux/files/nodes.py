@@ -7,7 +7,7 @@ import os
 import stat
 from collections.abc import Callable, Mapping
 
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import Unsupported, error
 from blockwatt.engine.linux.files.file import Data, File, moved
 from blockwatt.engine.linux.files.hostfiles import HostFile, descriptor_path
 from blockwatt.engine.linux.files.inodes import Inode, Inodes, Status
@@ -149,6 +149,8 @@ class Text(Entry):
 
     def open(self, inode: Inode, flags: int, path: str) -> File:
         if flags & 3 != os.O_RDONLY and not self.store:
+            if path.startswith(("/proc/sys/", "/sys/")) and not os.geteuid():
+                raise Unsupported(f"writing to {path}", errno.EACCES)
             raise error(errno.EACCES)
         return TextFile(inode, flags, path, self)
 
@@ -174,6 +176,9 @@ class TextFile(File):
         if self._text.store:
             self._text.store(bytes(data))
         return len(data)
+
+    def write_at(self, data: Data, offset: int) -> int:
+        return self.write(data)
 
     def seek(self, offset: int, whence: int) -> int:
         self._position = moved(self._position, 0, offset, whence)

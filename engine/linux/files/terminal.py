@@ -1,9 +1,12 @@
 """What a file that is a terminal offers."""
 
+import os
 import termios
 from abc import ABC, abstractmethod
 from termios import ECHO, ECHOCTL, ECHOE, ICANON, ICRNL, IEXTEN, ISIG
 from typing import NamedTuple
+
+CONSOLE_DEVICE = (5, 1)
 
 
 class Settings(NamedTuple):
@@ -19,11 +22,16 @@ class Settings(NamedTuple):
 
 class Terminal(ABC):
     def __init__(self) -> None:
+        self.device = os.makedev(*CONSOLE_DEVICE)
         #: The session that it controls, and that session's foreground process group.
         self.session: int | None = None
         self.group = 0
         #: Whether only root may open it again.
         self.exclusive = False
+
+    def ignored_flags(self) -> list[str]:
+        """Those that are set, and that it does not act on."""
+        return ["TOSTOP"] if self.settings().local & termios.TOSTOP else []
 
     @abstractmethod
     def settings(self) -> Settings: ...

@@ -17,6 +17,8 @@ class Settings:
     no_new_privileges: int = 0
     #: Likewise, since there are none.
     no_huge_pages: int = 0
+    #: Changes nothing either, since the limit on memory ends all processes alike.
+    oom_adjustment: int = 0
 
 
 @dataclass

@@ -11,7 +11,7 @@ from blockwatt.engine.linux.sockets.interfaces import LOOPBACK_MTU
 from blockwatt.engine.linux.sockets.local import LocalSocket
 from blockwatt.engine.linux.sockets.network import NoGuestThere
 from blockwatt.engine.linux.sockets.options import BUFFER_BYTES
-from blockwatt.engine.linux.sockets.socket import ANY, LOOPBACK, MAPPED, Address
+from blockwatt.engine.linux.sockets.socket import ANY, LOOPBACK, MAPPED, Address, Message
 
 #: Guests take long turns, so a buffer that the program has not made small holds this much.
 LARGE_BUFFER_BYTES = 2 << 20
@@ -28,6 +28,11 @@ def is_loopback(host: bytes) -> bool:
 class LoopbackSocket(LocalSocket):
     def own_address(self) -> Address:
         return self.address or Address(ANY[self.family])
+
+    def deliver(self, message: Message) -> None:
+        self.network.carried_bytes += len(message.data)
+        self.network.carried_packets += 1
+        super().deliver(message)
 
     def buffer_bytes(self, option: str) -> int:
         size = self.settings.get(option, BUFFER_BYTES)

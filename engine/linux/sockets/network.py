@@ -34,6 +34,8 @@ class Network:
         self.bound: dict[Hashable, list[File]] = {}
         #: Woken when a listener or a datagram socket has room again.
         self.room = WaitQueue()
+        #: Over the loopback, without headers.
+        self.carried_bytes = self.carried_packets = 0
         self._journal = journal
         self._next_port = FIRST_PORT
 

@@ -124,7 +124,7 @@ def _rename_on_host(old: str, new: str, flags: int) -> None:
         return
     libc = ctypes.CDLL(None, use_errno=True)
     if not hasattr(libc, "renameat2"):
-        raise error(errno.EINVAL)
+        raise Unsupported("any flag, with this host's C library,")
     if libc.renameat2(lookup.AT_FDCWD, os.fsencode(old), lookup.AT_FDCWD, os.fsencode(new), flags):
         raise error(ctypes.get_errno())
 

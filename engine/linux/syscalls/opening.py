@@ -30,7 +30,8 @@ _TMPFILE = os.O_TMPFILE & ~os.O_DIRECTORY
 _KNOWN_OPEN_BITS = (1 << 23) - 1
 _HOW_BYTES = 24
 CLOSE_RANGE_UNSHARE, CLOSE_RANGE_CLOEXEC = 2, 4
-MFD_CLOEXEC, MFD_ALLOW_SEALING, MFD_HUGETLB = 1, 2, 4
+MFD_CLOEXEC, MFD_ALLOW_SEALING = 1, 2
+_LACKING_MFD_FLAGS = {4: "MFD_HUGETLB", 8: "MFD_NOEXEC_SEAL", 16: "MFD_EXEC"}
 
 
 @syscall("openat", rules=0)
@@ -58,6 +59,8 @@ async def openat(
         node = confined.lookup_confined(filesystem.namespace, start, given, rules, follow)
     else:
         node = filesystem.namespace.lookup(name, follow)
+    if flags & (3 | os.O_TRUNC) and flags & _EXCLUSIVE != _EXCLUSIVE:
+        lookup.check_not_running(thread, node)
     if filesystem.namespace.activity.leases:
         await break_leases(thread, node, flags)
         fd = lookup.free_descriptor(thread)
@@ -177,7 +180,7 @@ def pipe_in_registers(thread: Thread) -> int:
 
 @syscall("memfd_create")
 def memfd_create(thread: Thread, name: Text, flags: UInt) -> int:
-    check_flags(flags, MFD_CLOEXEC | MFD_ALLOW_SEALING, {MFD_HUGETLB: "MFD_HUGETLB"})
+    check_flags(flags, MFD_CLOEXEC | MFD_ALLOW_SEALING, _LACKING_MFD_FLAGS)
     label = lookup.read_path(thread, name)
     host_fd = os.memfd_create(label, flags | MFD_CLOEXEC)
     inode = thread.kernel.filesystem.inodes.created(os.fstat(host_fd))

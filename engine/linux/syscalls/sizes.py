@@ -1,5 +1,6 @@
 """A file's length and its place on disk: truncating, allocating, advising and syncing."""
 
+import contextlib
 import ctypes
 import errno
 import os
@@ -30,6 +31,7 @@ async def truncate64(thread: Thread, path: Text, length: Wide) -> None:
         raise error(errno.EISDIR if stat.S_ISDIR(node.mode) else errno.EINVAL)
     if stat.S_ISREG(node.mode) and length > node.status().size:
         thread.kernel.filesystem.inodes.check_size(length)
+    lookup.check_not_running(thread, node)
     await break_leases(thread, node, os.O_WRONLY)
     os.truncate(node.host, length)
     thread.kernel.filesystem.footprint.add(node.host, "written")
@@ -91,6 +93,14 @@ def readahead(thread: Thread, fd: Int) -> None:
         raise error(errno.EINVAL)
 
 
+def _sync_path(host_path: str) -> None:
+    host_fd = os.open(host_path, os.O_RDONLY)
+    try:
+        os.fsync(host_fd)
+    finally:
+        os.close(host_fd)
+
+
 @syscall("fsync", data_only=False)
 @syscall("fdatasync", data_only=True)
 def fsync(thread: Thread, fd: Int, *, data_only: bool) -> None:
@@ -102,11 +112,7 @@ def fsync(thread: Thread, fd: Int, *, data_only: bool) -> None:
     if not stat.S_ISDIR(node.mode):
         raise error(errno.EINVAL)
     if node.host is not None:
-        host_fd = os.open(node.host, os.O_RDONLY)
-        try:
-            os.fsync(host_fd)
-        finally:
-            os.close(host_fd)
+        _sync_path(node.host)
 
 
 @syscall("sync_file_range")
@@ -126,7 +132,15 @@ def arm_sync_file_range(thread: Thread, fd: Int, flags: UInt, offset: Wide, leng
 
 @syscall("sync")
 def sync(thread: Thread) -> None:
-    """Only the caller's open files: the host's own `sync` would wait for every user's."""
+    """Only what guests have written, if that is known: the host's own waits for every user's."""
+    written = thread.kernel.filesystem.footprint.written()
+    if written is None:
+        os.sync()
+        return
+    for path in {*written, *map(os.path.dirname, written)}:
+        with contextlib.suppress(OSError):
+            if os.path.isfile(path) or os.path.isdir(path):
+                _sync_path(path)
     for file in thread.process.descriptors.files.values():
         if isinstance(file, HostFile) and file.writable:
             os.fsync(file.host_fd)

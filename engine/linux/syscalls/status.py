@@ -9,6 +9,7 @@ from blockwatt.engine.linux.common.clock import NS_PER_S
 from blockwatt.engine.linux.common.errors import check_flags, error
 from blockwatt.engine.linux.files import inodes
 from blockwatt.engine.linux.files.inodes import BLOCK_SIZE, Status
+from blockwatt.engine.linux.files.nodes import Node
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.syscalls.common import lookup
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, Text, UInt, syscall
@@ -29,11 +30,13 @@ _MAGIC = {
     inodes.PTS: 0x1CD1,
     inodes.PROC: 0x9FA0,
     inodes.SYS: 0x62656572,
+    inodes.CGROUP: 0x63677270,
 }
 _EXT4_MAGIC = 0xEF53
 #: Blocks in all, free and available, then inodes in all and free: 1 TiB, half of it used.
 _DISK = (1 << 28, 1 << 27, 1 << 27, 1 << 26, 1 << 25)
-_ST_VALID = 0x20
+#: ST_VALID, ST_NOSUID and ST_NOATIME.
+_MOUNT_FLAGS = 0x422
 #: The older `statfs` calls take no size.
 _UNSIZED = -1
 
@@ -107,27 +110,31 @@ def statx(thread: Thread, dirfd: Int, path: Text, flags: UInt, mask: UInt, resul
     thread.process.memory.write(result, data)
 
 
-def _store_statfs(thread: Thread, address: int, device: int, size: int) -> None:
+def _store_statfs(thread: Thread, address: int, node: Node, size: int) -> None:
     record = thread.abi.statfs if size == _UNSIZED else thread.abi.statfs64
     # ARM's C libraries pad the structure by four bytes, which Linux allows for.
     if size not in (_UNSIZED, record.size, record.size + 4):
         raise error(errno.EINVAL)
+    device = node.inode.device
     counts = (0,) * len(_DISK) if device in _MAGIC else _DISK
-    magic = _MAGIC.get(device, _EXT4_MAGIC)
-    data = record.pack(magic, BLOCK_SIZE, *counts, device, 255, BLOCK_SIZE, _ST_VALID)
+    # Older C libraries put shared memory only where they find a tmpfs.
+    in_memory = f"{node.path}/".startswith(("/dev/shm/", "/memfd:"))
+    magic = _MAGIC.get(inodes.DEV if in_memory else device, _EXT4_MAGIC)
+    data = record.pack(magic, BLOCK_SIZE, *counts, device, 255, BLOCK_SIZE, _MOUNT_FLAGS)
     thread.memory.write(address, data)
 
 
 @syscall("statfs64")
 @syscall("statfs", size=_UNSIZED)
 def statfs(thread: Thread, path: Text, size: Size, result: Pointer) -> None:
-    _store_statfs(thread, result, lookup.find(thread, lookup.AT_FDCWD, path).inode.device, size)
+    _store_statfs(thread, result, lookup.find(thread, lookup.AT_FDCWD, path), size)
 
 
 @syscall("fstatfs64")
 @syscall("fstatfs", size=_UNSIZED)
 def fstatfs(thread: Thread, fd: Int, size: Size, result: Pointer) -> None:
-    _store_statfs(thread, result, thread.process.descriptors.get(fd).inode.device, size)
+    node = thread.kernel.filesystem.namespace.node_of(thread.process.descriptors.get(fd))
+    _store_statfs(thread, result, node, size)
 
 
 @syscall("faccessat2")

@@ -10,6 +10,7 @@ from blockwatt.engine.linux.common.errors import Unsupported, error, required
 from blockwatt.engine.linux.devfs.ptys import Master, Slave
 from blockwatt.engine.linux.files.file import File
 from blockwatt.engine.linux.files.terminal import Settings, Terminal
+from blockwatt.engine.linux.process.credentials import Capability
 from blockwatt.engine.linux.process.tasks import Process, Thread
 from blockwatt.engine.linux.syscalls.common.lookup import install
 
@@ -73,7 +74,7 @@ def _control(thread: Thread, file: File, terminal: Terminal) -> None:
 
 def admit_to_terminal(thread: Thread, file: File, terminal: Terminal, flags: int) -> None:
     """A session's leader that has no terminal gets the first one that it opens."""
-    if terminal.exclusive and thread.process.credentials.uids[1]:
+    if terminal.exclusive and not thread.process.credentials.can(Capability.SYS_ADMIN):
         with file:
             raise error(errno.EBUSY)
     wanted = file.readable and not flags & os.O_NOCTTY
@@ -96,6 +97,8 @@ def terminal_ioctl(thread: Thread, file: File, terminal: Terminal, name: str, ar
             if name.startswith(("TCSETSF", "TCSETAF")):
                 terminal.discard_input()
             terminal.configure(settings)
+            for flag in terminal.ignored_flags():
+                thread.kernel.journal.note("unsupported", f"the terminal's flag {flag} is ignored")
         case "TIOCGWINSZ":
             memory.write(argument, terminal.window())
         case "TIOCSWINSZ":
@@ -173,7 +176,9 @@ def _job_ioctl(thread: Thread, file: File, terminal: Terminal, name: str, argume
         thread.memory.pack("i", argument, terminal.session or 0)
     elif name == "TIOCSPGRP":
         terminal.group = _checked_group(process, *thread.memory.unpack("i", argument))
-    elif name == "TIOCNOTTY" and process.pid == process.session_id:
+    elif process.pid != process.session_id:
+        raise Unsupported("TIOCNOTTY by others than a session's leader", errno.ENOTTY)
+    else:
         thread.kernel.devices.sessions.detach(terminal)
 
 

@@ -121,6 +121,17 @@ def creation_flags(thread: Thread, flags: int, others: int = 0) -> int:
     return bits.to_host(flags & ~others)
 
 
+def check_not_running(thread: Thread, node: Node) -> None:
+    """A program cannot be written to while a process runs it."""
+    kernel = thread.kernel
+    if isinstance(node, HostNode) and stat.S_ISREG(node.mode):
+        mapped = kernel.physical.mapped(node.found.st_dev, node.found.st_ino)
+        for process in kernel.processes.values() if mapped and mapped.users else ():
+            files = () if process.ended else (region.file for region in process.memory.regions)
+            if any(f and f.host is mapped and f.name == process.executable for f in files):
+                raise error(errno.ETXTBSY)
+
+
 def find_program(thread: Thread, dirfd: int, path: bytes, flags: int) -> tuple[str, str]:
     """For `execve`: the guest's path of a program, with links resolved, and the host's."""
     node = find_path(thread, dirfd, os.fsdecode(path), flags)

@@ -12,12 +12,41 @@ static char *text_of(const char *path) {
     return buffer;
 }
 
+static long field(const char *path, const char *name) {
+    char *found = strstr(text_of(path), name);
+    return found ? atol(found + strlen(name)) : -1;
+}
+
+static void memory_files(void) {
+    char *pages = mmap(0, 8192, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    int contents = open("/proc/self/mem", O_RDWR), map = open("/proc/self/pagemap", O_RDONLY);
+    CHECK(pwrite(contents, "ab", 2, (uintptr_t)pages) == 2 && pages[1] == 'b');
+    GIVES(pread(contents, buffer, 2, (uintptr_t)pages), "ab");
+    FAILS(pread(contents, buffer, 1, 16), EIO);
+    uint64_t entries[2];
+    CHECK(pread(map, entries, 16, (uintptr_t)pages / 4096 * 8) == 16);
+    CHECK(entries[0] >> 63 && !(entries[1] >> 63));
+    CHECK(!mlock(pages, 4096) && field("/proc/self/status", "VmLck:") == 4);
+    CHECK(field("/proc/self/smaps_rollup", "Locked:") == 4);
+}
+
+static void transfers(void) {
+    char path[40];
+    int fd = create("written");
+    long before = field("/proc/self/io", "wchar:");
+    PUT(fd, "12345");
+    sprintf(path, "/proc/self/fdinfo/%d", fd);
+    CHECK(field("/proc/self/io", "wchar:") == before + 5 && field(path, "pos:") == 5);
+}
+
 int main(int count, char **words) {
     char expected[4200], state;
     int pid, parent;
     struct stat one, two;
     CHECK(stat("/proc/self/exe", &one) == 0 && stat(words[0], &two) == 0 && one.st_ino == two.st_ino);
     CHECK(!strcmp(text_of("/proc/self/cmdline"), words[0]));
+    CHECK(passed(CHILD(*words[0] = 'X'; CHECK(*text_of("/proc/self/cmdline") == 'X'))));
+    memory_files(), transfers();
     CHECK(!strcmp(text_of("/proc/self/environ"), environ[0] ? environ[0] : ""));
     CHECK(sscanf(text_of("/proc/self/stat"), "%d %*s %c %d", &pid, &state, &parent) == 3);
     CHECK(pid == getpid() && state == 'R' && parent == getppid());
