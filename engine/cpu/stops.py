@@ -85,6 +85,8 @@ class Trap(Enum):
     """The same for every ISA."""
 
     SYSCALL = auto()
+    #: With the numbers and registers of another ISA: `int 0x80` in 64-bit code.
+    FOREIGN_SYSCALL = auto()
     #: Nothing is wrong, and running on is enough.
     NONE = auto()
     #: The instruction was carried out for the processor, and PC is past it.

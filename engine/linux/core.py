@@ -79,6 +79,8 @@ class Core:
             trap = self._machine.trap_of(reason, number)
             if trap is _SYSCALL:
                 self._dispatcher.enter(thread)
+            elif trap is Trap.FOREIGN_SYSCALL:
+                self._dispatcher.enter_foreign(thread)
             else:
                 self._trapped(thread, trap, number, address)
         profiler.settle()

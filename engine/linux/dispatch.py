@@ -39,9 +39,19 @@ class Dispatcher:
         self._known[number] = name, Signature(handler, abi)
         return self._known[number]
 
-    def enter(self, thread: Thread) -> None:
+    def enter_foreign(self, thread: Thread) -> None:
+        """A call in the manner of another ISA."""
+        try:
+            registers = self._abi.foreign_call(self._machine)
+        except Unsupported as problem:
+            result = self._failed(thread, "a call of another ISA", problem)
+            self._abi.set_result(self._machine, result)
+        else:
+            self.enter(thread, registers)
+
+    def enter(self, thread: Thread, registers: tuple[int, ...] = ()) -> None:
         """Afterwards the call is done, or `thread.wait` says what it waits for."""
-        registers = self._machine.read_registers(self._abi.call_registers)
+        registers = registers or self._machine.read_registers(self._abi.call_registers)
         name, signature = self._known.get(registers[0]) or self._look_up(registers[0])
         text = name
         try:

@@ -104,6 +104,19 @@ def addresses(target: Target) -> tuple[Address, ...]:
     )
 
 
+def operand_sizes(target: Target) -> list[tuple[int, bytes, int]]:
+    """Each way to give one: the size, the prefix and REX."""
+    sizes = [(4, b"", 0), (2, b"\x66", 0), (8, b"", 0x48), (8, b"\x66", 0x48), (4, b"", 0x40)]
+    return sizes if is_wide(target) else sizes[:2]
+
+
+def odd_prefixes(target: Target) -> list[bytes]:
+    """Ones that are repeated, out of place, overruled or of no use."""
+    words = "f0 f2 f3 f2f3 f3f2 66f2 f366 6666 26 2e 36"
+    words += " 4f3e 4866 4f40" if is_wide(target) else " 643e"
+    return [bytes.fromhex(word) for word in words.split()]
+
+
 def every_address(target: Target) -> list[Address]:
     """Every base with every index, in both address sizes."""
     registers = [None, *range(register_count(target))]
@@ -181,6 +194,15 @@ def set_low_bits(cases: np.ndarray, register: int, values: np.ndarray, bits: int
     """The rest of the register keeps its random bits."""
     column, low = cases["general"][:, register], np.uint64(2**bits - 1)
     column[:] = column.astype("u8") & ~low | values.astype("u8") & low
+
+
+def at(register: int, place: Place = ANYWHERE, bits: int = 64, base: int = 0) -> Setup:
+    """Points the low bits of a register there, from a segment's base."""
+
+    def setup(cases: np.ndarray, draw: Draw) -> None:
+        set_low_bits(cases, register, place.pick(len(cases), draw) - np.uint64(base), bits)
+
+    return setup
 
 
 def _aim(address: Address, displacement: int, bits: int, place: Place) -> Setup:

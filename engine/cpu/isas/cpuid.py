@@ -1,6 +1,9 @@
-"""What x86's `cpuid` tells the guest: an Atom with the recording device's features."""
+"""What x86's `cpuid` tells the guest: an Atom with the recording device's features and caches."""
 
 import struct
+
+from blockwatt.costs.devices.geometry import Cache
+from blockwatt.engine.options import GuestOptions
 
 Registers = tuple[int, int, int, int]
 
@@ -20,9 +23,8 @@ _ECX_BITS = {
 _EDX_ALWAYS = 1 << 0 | 1 << 4 | 1 << 8 | 1 << 15 | 1 << 19 | 1 << 24
 #: Family, model and stepping. Libraries choose code by these too.
 _BONNELL, _SILVERMONT = 0x106CA, 0x30678
-_LINE_BYTES = 64
-#: Type (1 data, 2 instruction, 3 both), level, ways and size of Bonnell's caches.
-_CACHES = ((1, 1, 6, 24 << 10), (2, 1, 8, 32 << 10), (3, 2, 8, 512 << 10))
+_USUAL_LINE_BYTES = 64
+_CACHE_TYPES = {"Data": 1, "Instruction": 2, "Unified": 3}
 _BRAND = b"Blockwatt virtual Atom".ljust(48, b"\0")
 
 
@@ -34,17 +36,19 @@ def basic_features(features: frozenset[str]) -> int:
     return _EDX_ALWAYS | feature_word(features, _EDX_BITS)
 
 
-def _cache(index: int) -> Registers:
-    if index >= len(_CACHES):
-        return 0, 0, 0, 0
-    kind, level, ways, size = _CACHES[index]
-    sets = size // ways // _LINE_BYTES
-    return kind | level << 5 | 1 << 8, (ways - 1) << 22 | _LINE_BYTES - 1, sets - 1, 0
+def line_bytes(options: GuestOptions) -> int:
+    return options.caches[0].line_bytes if options.caches else _USUAL_LINE_BYTES
 
 
-def cpuid(features: frozenset[str], leaf: int, subleaf: int) -> Registers:
-    if leaf == 4:
-        return _cache(subleaf)
+def _cache(cache: Cache) -> Registers:
+    kind = _CACHE_TYPES[cache.kind] | cache.level << 5 | 1 << 8
+    return kind, (cache.ways - 1) << 22 | cache.line_bytes - 1, cache.sets - 1, 0
+
+
+def cpuid(options: GuestOptions, leaf: int, subleaf: int) -> Registers:
+    features = options.features
+    if leaf == 4 and subleaf < len(options.caches):
+        return _cache(options.caches[subleaf])
     if 0x80000002 <= leaf <= 0x80000004:
         a, b, c, d = struct.unpack_from("<4I", _BRAND, 16 * (leaf - 0x80000002))
         return a, b, c, d
@@ -53,7 +57,7 @@ def cpuid(features: frozenset[str], leaf: int, subleaf: int) -> Registers:
         0: (4, ebx, ecx, edx),
         1: (
             _SILVERMONT if "sse4_2" in features else _BONNELL,
-            _LINE_BYTES // 8 << 8 | 1 << 16,
+            (line_bytes(options) // 8 & 0xFF) << 8 | 1 << 16,
             feature_word(features, _ECX_BITS),
             basic_features(features),
         ),

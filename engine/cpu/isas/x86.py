@@ -13,13 +13,17 @@ from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.isas.cpuid import cpuid
 from blockwatt.engine.cpu.machine import BOOT_PAGE, BOOT_WORD, Machine
 from blockwatt.engine.cpu.stops import Trap
+from blockwatt.engine.options import GuestOptions
 
 #: Linux's selectors, which are the same for both ISAs under a 64-bit kernel.
 CODE32, DATA, CODE64 = 0x23, 0x2B, 0x33
-#: Flat ring-3 segments for those, marked accessed so that the processor never writes them.
-GDT = struct.pack("<32x3Q72x", 0x00CFFB000000FFFF, 0x00CFF3000000FFFF, 0x00AFFB000000FFFF)
-#: Where an i386 process has the table, which loading a segment register reads.
-GDT_ADDRESS = 0xFFFFE800
+#: Flat ring-3 segments for those, marked accessed so that the processor never writes them. The
+#: limit of the last is the number of the core.
+GDT = struct.pack(
+    "<32x3Q64xQ", 0x00CFFB000000FFFF, 0x00CFF3000000FFFF, 0x00AFFB000000FFFF, 0x0040F50000000000
+)
+#: Of a process's own table of segments: beyond 32 bits, and not canonical.
+LDT_ADDRESS, LDT_BYTES = 0xFFFF_FFFE_0000, 1 << 16
 DEFAULT_MXCSR = 0x1F80
 _CR4_SSE = 1 << 9 | 1 << 10
 _INTERRUPTS_ENABLED = 0x202
@@ -30,7 +34,7 @@ _FAULTS = {
     0: Trap.DIVIDE,
     1: Trap.STEP,
     3: Trap.BREAKPOINT,
-    **dict.fromkeys((4, 5, 11, 12, 13, *range(32, 256)), Trap.PROTECTION),
+    **dict.fromkeys((4, 5, 10, 11, 12, 13), Trap.PROTECTION),
     16: Trap.FLOAT,
     17: Trap.ALIGNMENT,
     19: Trap.FLOAT,
@@ -41,11 +45,19 @@ class X86(Machine):
     monitor_size = 0
     word_format: ClassVar[str]
     code_selector: ClassVar[int]
+    #: Where a process has `GDT`, which loading a segment register reads.
+    gdt_address: ClassVar[int]
     #: `iret` and a system call, in this ISA's encoding.
     iret: ClassVar[str]
     system_call: ClassVar[str]
     #: The registers that `cpuid` writes whole.
     results: ClassVar[tuple[int, int, int, int]]
+
+    def __init__(
+        self, options: GuestOptions, frames: int, limit: int, now_ns: Callable[[int], int]
+    ) -> None:
+        self._options = options
+        super().__init__(options, frames, limit, now_ns)
 
     def boot(self) -> None:
         self._hooks = [
@@ -56,7 +68,16 @@ class X86(Machine):
         self.write_register(x86.UC_X86_REG_CR4, _CR4_SSE)
         self.write_register(x86.UC_X86_REG_MXCSR, DEFAULT_MXCSR)
         self._enter_ring_3()
-        self.unicorn.reg_write(x86.UC_X86_REG_GDTR, (0, GDT_ADDRESS, len(GDT) - 1, 0))
+        self.unicorn.reg_write(x86.UC_X86_REG_GDTR, (0, self.gdt_address, len(GDT) - 1, 0))
+        self._place_local_table()
+
+    def _place_local_table(self) -> None:
+        """For i386, Unicorn would cut the address to 32 bits."""
+        self.unicorn.reg_write(x86.UC_X86_REG_LDTR, (0, BOOT_WORD, LDT_BYTES - 1, 0))
+        context, mark = self.save(), struct.pack("<QI", BOOT_WORD, LDT_BYTES - 1)
+        places = [context.index(mark)] if mark in context else []
+        struct.pack_into("<Q", context, self.find_in_context("the LDT", places), LDT_ADDRESS)
+        self.restore(context)
 
     def _replace(self, instruction: int, action: Callable[..., bool]) -> object:
         """Gives the callback, to be kept alive. Unicorn's own binding cannot hook `rdtsc`."""
@@ -87,7 +108,7 @@ class X86(Machine):
 
     def _cpuid(self, *hook_arguments: object) -> bool:
         leaf, _, subleaf, _ = self.read_registers(_CPUID_REGISTERS)
-        for register, value in zip(self.results, cpuid(self.features, leaf, subleaf), strict=True):
+        for register, value in zip(self.results, cpuid(self._options, leaf, subleaf), strict=True):
             self.write_register(register, value)
         return True
 
@@ -107,12 +128,14 @@ class I386(X86):
     unicorn_cpu = (uc.UC_ARCH_X86, uc.UC_MODE_32, x86.UC_CPU_X86_HASWELL)
     exceptions: ClassVar = {**_FAULTS, 0x80: Trap.SYSCALL}
     word_format, code_selector, iret, system_call = "I", CODE32, "cf", "cd80"
+    gdt_address = 0xFFFF_E800
     results = _CPUID_REGISTERS
 
 
 class X86_64(X86):
     isa = "x86_64"
     unicorn_cpu = (uc.UC_ARCH_X86, uc.UC_MODE_64, x86.UC_CPU_X86_HASWELL)
-    exceptions = _FAULTS
+    exceptions: ClassVar = {**_FAULTS, 0x80: Trap.FOREIGN_SYSCALL}
     word_format, code_selector, iret, system_call = "Q", CODE64, "48cf", "0f05"
+    gdt_address = 0x7FFF_FFFF_E800
     results = (x86.UC_X86_REG_RAX, x86.UC_X86_REG_RBX, x86.UC_X86_REG_RCX, x86.UC_X86_REG_RDX)

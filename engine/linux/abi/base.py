@@ -161,6 +161,10 @@ class Abi(ABC):
         """For the variant `pipe_in_registers`."""
         raise NotImplementedError
 
+    def foreign_call(self, machine: Machine) -> tuple[int, ...]:
+        """For `Trap.FOREIGN_SYSCALL`: what `call_registers` would hold for the same call."""
+        raise NotImplementedError
+
     def calling_pc(self, machine: Machine, memory: Memory) -> int:
         """In the code that asked for the current system call."""
         return machine.pc

@@ -1,17 +1,23 @@
 """x86-64."""
 
+import errno
 import struct
 from typing import ClassVar
 
 from unicorn import x86_const as x86
 
-from blockwatt.engine.cpu.isas.x86 import CODE64, DATA
+from blockwatt.engine.cpu.isas import x86 as processors
+from blockwatt.engine.cpu.isas.x86 import CODE64, DATA, GDT
 from blockwatt.engine.cpu.machine import Machine
+from blockwatt.engine.cpu.memory import EXECUTE, PAGE_SIZE
+from blockwatt.engine.cpu.stops import Trap
 from blockwatt.engine.linux.abi import layouts
 from blockwatt.engine.linux.abi.base import Delivery, write_registers
 from blockwatt.engine.linux.abi.generic import Generic64
-from blockwatt.engine.linux.abi.x86 import X86, registers_named
+from blockwatt.engine.linux.abi.signals import Fault
+from blockwatt.engine.linux.abi.x86 import CR2, X86, registers_named
 from blockwatt.engine.linux.abi.x86_floats import floats_address, restore_floats, save_floats
+from blockwatt.engine.linux.common.errors import Unsupported, error
 from blockwatt.engine.linux.memory.space import Memory
 
 _FS, _GS = registers_named("FS_BASE GS_BASE")
@@ -21,6 +27,22 @@ _SAVED = registers_named("R8 R9 R10 R11 R12 R13 R14 R15 RDI RSI RBP RBX RDX RAX 
 _HANDLER_ARGUMENTS = registers_named("RDI RSI RDX RAX")
 #: Stack; registers, flags, CS, SS; trap's error and number, old mask, CR2, FP state; mask.
 _UCONTEXT = struct.Struct("<16x24s136sQH4xH5Q64xQ")
+_INT_80_REGISTERS = registers_named("RAX RBX RCX RDX RSI RDI RBP")
+#: The calls that take no structure, offset or id of another size there.
+_SAME_ON_I386 = """
+    exit exit_group fork vfork read write open openat creat close dup dup2 dup3 pipe pipe2 link
+    unlink symlink readlink rename mkdir rmdir chdir fchdir getcwd chmod fchmod access umask fsync
+    getpid getppid gettid getpgid setpgid setsid kill tkill tgkill pause alarm sched_yield brk
+    munmap mprotect getrandom uname
+"""
+_GDT_ADDRESS = processors.X86_64.gdt_address
+#: Old static programs call `gettimeofday`, `time` and `getcpu` at fixed addresses. For each, the
+#: place of its stub in the kernel's page, and the call's number.
+_VSYSCALLS = {
+    0xFFFF_FFFF_FF60_0000: (0x20, 96),
+    0xFFFF_FFFF_FF60_0400: (0x30, 201),
+    0xFFFF_FFFF_FF60_0800: (0x40, 309),
+}
 
 
 class X86_64(X86, Generic64):
@@ -43,14 +65,41 @@ class X86_64(X86, Generic64):
         f"{layouts.TIMES64} 24x"
     )
     semaphores_status = "Q8xQ8xQ16x"
-    stack_top = helper_address = 0x7FFF_FFFF_E000
+    stack_top = helper_address = _GDT_ADDRESS & -PAGE_SIZE
     pie_base = 0x5555_5555_4000
     red_zone = 128
-    # mov rax, rt_sigreturn; syscall
-    helper_code: ClassVar = {0x10: bytes.fromhex("48c7c00f000000 0f05")}
+    helper_code: ClassVar = {
+        0x10: bytes.fromhex("48c7c00f000000 0f05"),  # mov rax, rt_sigreturn; syscall
+        # mov eax, number; syscall; ret
+        **{at: struct.pack("<BI3s", 0xB8, n, b"\x0f\x05\xc3") for at, n in _VSYSCALLS.values()},
+        _GDT_ADDRESS % PAGE_SIZE: GDT,
+    }
+
+    def foreign_call(self, machine: Machine) -> tuple[int, ...]:
+        # Few programs need it, and it would slow every start.
+        from blockwatt.engine.linux.abi.i386 import ABI as I386
+
+        number, *arguments = (word % 2**32 for word in machine.read_registers(_INT_80_REGISTERS))
+        name = I386.call_names.get(number) or f"number {number}"
+        if name not in _SAME_ON_I386.split():
+            raise Unsupported(f"i386's {name}", errno.ENOSYS)
+        return next(n for n, own in self.call_names.items() if own == name), *arguments
+
+    def narrow_machine_name(self) -> str:
+        return "i686"
+
+    def refine_fault(self, machine: Machine, memory: Memory, fault: Fault) -> Fault | None:
+        fetching = fault.trap is Trap.PAGE_FAULT and fault.number == EXECUTE
+        if fetching and fault.address in _VSYSCALLS:
+            stub = self.helper_address + _VSYSCALLS[fault.address][0]
+            machine.write_register(machine.pc_register, stub)
+            return None
+        return super().refine_fault(machine, memory, fault)
 
     def arch_prctl(self, machine: Machine, memory: Memory, code: int, address: int) -> None:
         if code in _SET_BASE:
+            if address >= 2**47 - PAGE_SIZE:
+                raise error(errno.EPERM)
             machine.write_register(_SET_BASE[code], address)
         elif code in _GET_BASE:
             memory.pack("L", address, machine.read_register(_GET_BASE[code]))
@@ -64,7 +113,7 @@ class X86_64(X86, Generic64):
             delivery.alt_stack,
             machine.dump_registers(_SAVED, 8),
             self.saved_flags(machine, delivery),
-            *(CODE64, DATA, code, trap, delivery.blocked, delivery.info.fault_address or 0, floats),
+            *(CODE64, DATA, code, trap, delivery.blocked, machine.read_register(CR2), floats),
             delivery.blocked,
         )
         restorer = self.pack("L", self.return_address(delivery.action, 0x10))

@@ -65,8 +65,10 @@ static uint64_t wrapped(uint64_t address)
 static uint64_t fetch(uint64_t address, unsigned size)
 {
     uint64_t offset = wrapped(address - sites.stand_in.pc), word = 0;
-    if (offset < sites.stand_in.size && offset + size <= sites.stand_in.size) {
-        memcpy(&word, sites.stand_in.code + offset, size);
+    if (offset < sites.stand_in.size) {
+        /* A decoder may read past its end. */
+        unsigned left = sites.stand_in.size - offset;
+        memcpy(&word, sites.stand_in.code + offset, size < left ? size : left);
         return word;
     }
     word = sites.fetch[__builtin_ctz(size)](sites.env, wrapped(address));

@@ -1,5 +1,6 @@
 /* Handlers of faults that mend the cause, or change the saved registers, and resume. */
 #include "check.h"
+#include <setjmp.h>
 #include <ucontext.h>
 
 #if defined __aarch64__
@@ -100,8 +101,49 @@ static void instructions(int under_qemu) {
     }
 }
 
+/* Code that stores its second argument at its first, and ends with its page. The last bytes may be
+ * of an instruction that needs the next page: its start, or a branch before its delay slot. */
+static const struct { const char *code; int size, unfinished, mode; } run_offs[] = {
+#if defined __aarch64__
+    {"\x01\x00\x00\xb9", 4},
+#elif defined __arm__
+    {"\x00\x10\x80\xe5", 4}, {"\x01\x60", 2, 0, 1}, {"\x01\x60\xc0\xf8", 4, 2, 1},
+#elif defined __mips__
+    {"\x00\x00\x85\xac", 4}, {"\x00\x00\x85\xac\x08\x00\xe0\x03", 8, 4},
+#elif defined __x86_64__
+    {"\x89\x37", 2}, {"\x89\x37\x81\xc0\x01", 5, 3},
+#else
+    {"\x8b\x44\x24\x04\x8b\x54\x24\x08\x89\x10", 10},
+    {"\x8b\x44\x24\x04\x8b\x54\x24\x08\x89\x10\x81", 11, 1},
+#endif
+};
+static sigjmp_buf back;
+
+static void leave(int number, siginfo_t *info, void *context) {
+    last = *info;
+    last_pc = ((ucontext_t *)context)->uc_mcontext.PC;
+    siglongjmp(back, 1);
+}
+
+static void ends_of_pages(void) {
+    static volatile int cell;
+    handle(SIGSEGV, leave);
+    for (volatile size_t i = 0; i < sizeof run_offs / sizeof *run_offs; i++) {
+        int all = PROT_READ | PROT_WRITE | PROT_EXEC;
+        char *next = (char *)mmap(NULL, 8192, all, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + 4096;
+        char *start = memcpy(next - run_offs[i].size, run_offs[i].code, run_offs[i].size);
+        __builtin___clear_cache(start, next);
+        mprotect(next, 4096, PROT_READ);
+        cell = 0;
+        if (!sigsetjmp(back, 1)) ((void (*)(volatile int *, int))(start + run_offs[i].mode))(&cell, 7);
+        CHECK(cell == 7);
+        CHECK(last.si_addr == next && last.si_code == SEGV_ACCERR);
+        CHECK(last_pc == (uintptr_t)next - run_offs[i].unfinished);
+    }
+}
+
 int main(int count, char **arguments) {
-    if (count == 1) pages();
+    if (count == 1) pages(), ends_of_pages();
     instructions(count > 1);
     return finish();
 }

@@ -124,10 +124,11 @@ static unsigned name_registers(X86Instruction *out, Reader *reader)
 static void take_address(X86Instruction *out, Reader *reader)
 {
     X86Address *address = &out->address;
-    *address = (X86Address){.base = X86_NONE, .index = X86_NONE, .width = out->address_size / 4};
-    unsigned size = address->width ? name_registers(out, reader) : name_16_bit_registers(out);
+    *address = (X86Address){.base = X86_NONE, .index = X86_NONE};
+    bool is_long = out->address_size > 2;
+    unsigned size = is_long ? name_registers(out, reader) : name_16_bit_registers(out);
     if (out->modrm >= 0x40)
-        size = out->modrm < 0x80 ? 1 : address->width ? 4 : 2;
+        size = out->modrm < 0x80 ? 1 : is_long ? 4 : 2;
     out->displacement_at = reader->at;
     uint32_t bits = take(reader, size);
     address->displacement = size == 1 ? (int8_t)bits : size == 2 ? (int16_t)bits : (int32_t)bits;
@@ -187,22 +188,4 @@ X86Decoding x86_decode(X86Instruction *out, uint64_t pc, const uint8_t *code, si
     if (reader.at <= reader.available)
         return X86_DECODED;
     return available < X86_LONGEST ? X86_CUT_SHORT : X86_TOO_LONG;
-}
-
-uint64_t x86_offset(const X86State *state, X86Address address, uint64_t next_pc)
-{
-    uint64_t sum = address.displacement + (address.is_relative ? next_pc : 0);
-    if (address.base != X86_NONE)
-        sum += state->registers[address.base];
-    if (address.index != X86_NONE)
-        sum += state->registers[address.index] << address.scale;
-    return sum & UINT64_MAX >> (64 - (16 << address.width));
-}
-
-uint64_t x86_linear(const X86State *state, X86Address address, uint64_t next_pc)
-{
-    uint64_t offset = x86_offset(state, address, next_pc);
-    if (!x86_is_64_bit())
-        return (uint32_t)(offset + state->segments[address.segment].base);
-    return offset + (address.segment >= X86_FS ? state->segments[address.segment].base : 0);
 }

@@ -8,17 +8,17 @@
 
 enum { X86_REX_B = 1, X86_REX_X = 2, X86_REX_R = 4, X86_REX_W = 8 };
 
-/* Where a memory operand is. It fits 64 bits, so that generated code can pass it as a constant. */
+/* Where a memory operand is. */
 typedef struct {
     int32_t displacement;
     /* Registers, or X86_NONE. */
     int8_t base, index;
     /* The segment that applies, by a prefix or by default. */
     uint8_t segment;
-    /* The index is shifted left by `scale`. The sum is cut to 16 << `width` bits. */
-    uint8_t scale : 2, width : 2;
+    /* The index is shifted left by this. */
+    uint8_t scale;
     /* The displacement counts from the next instruction. */
-    uint8_t is_relative : 1;
+    bool is_relative;
 } X86Address;
 
 typedef struct {
@@ -54,7 +54,3 @@ typedef enum { X86_DECODED, X86_CUT_SHORT, X86_TOO_LONG } X86Decoding;
 /* Reads at most `available` bytes. */
 X86Decoding x86_decode(X86Instruction *instruction, uint64_t pc, const uint8_t *code,
                        size_t available);
-
-/* What `lea` would give, and that plus the segment's base. */
-uint64_t x86_offset(const X86State *state, X86Address address, uint64_t next_pc);
-uint64_t x86_linear(const X86State *state, X86Address address, uint64_t next_pc);

@@ -50,6 +50,40 @@ void x86_translate_as(Site *site, const void *code, unsigned size)
     site_translate_as(site, code, size, x86_at(site)->length);
 }
 
+bool x86_translate_changed(Site *site, unsigned offset, uint8_t byte)
+{
+    Decoded copy = *decoded(site);
+    copy.code[offset] = byte;
+    x86_translate_as(site, copy.code, copy.instruction.length);
+    return true;
+}
+
+bool x86_replace_prefix(Site *site, uint8_t prefix, uint8_t replacement)
+{
+    Decoded copy = *decoded(site);
+    bool found = false;
+    for (uint8_t *at; (at = memchr(copy.code, prefix, copy.instruction.opcode_at)); found = true)
+        *at = replacement;
+    if (found)
+        x86_translate_as(site, copy.code, copy.instruction.length);
+    return found;
+}
+
+uint8_t x86_idle_prefix(const X86Instruction *instruction)
+{
+    static const uint8_t prefixes[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65};
+    if (instruction->segment != X86_NONE)
+        return prefixes[instruction->segment];
+    if (x86_is_64_bit())
+        return prefixes[X86_CS];
+    return prefixes[instruction->has_memory ? instruction->address.segment : X86_DS];
+}
+
+bool x86_drop_prefix(Site *site, uint8_t prefix)
+{
+    return x86_replace_prefix(site, prefix, x86_idle_prefix(x86_at(site)));
+}
+
 void x86_translate_nothing(Site *site)
 {
     x86_translate_as(site, "\x90", 1);
@@ -122,4 +156,10 @@ void x86_emit_plain_flags(Site *site)
     x86_translate_as(site, "\xf5", 1);
     x86_translate_as(site, "\xf5", 1);
     x86_flags_are_plain();
+}
+
+void x86_emit_stored_flags(Site *site)
+{
+    x86_emit_plain_flags(site);
+    EMIT(movi_i32, emit_global("cc_op"), NUMBER(PLAIN_FLAGS));
 }

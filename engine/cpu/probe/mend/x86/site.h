@@ -14,6 +14,12 @@ void x86_fetch(Site *site, uint8_t code[X86_LONGEST]);
  * of those.
  */
 void x86_translate_as(Site *site, const void *code, unsigned size);
+/* The same with one byte changed, or with every such prefix. They give whether there was any. */
+bool x86_translate_changed(Site *site, unsigned offset, uint8_t byte);
+bool x86_replace_prefix(Site *site, uint8_t prefix, uint8_t replacement);
+bool x86_drop_prefix(Site *site, uint8_t prefix);
+/* One that would change nothing of it. */
+uint8_t x86_idle_prefix(const X86Instruction *instruction);
 /* Ends an instruction that a mend has carried out itself. */
 void x86_translate_nothing(Site *site);
 /* It raises an exception, and the block ends. These give true, for a mender to pass on. */
@@ -33,5 +39,7 @@ Value x86_register(unsigned number);
  * be read or written. It must come before all else of the instruction that can fault.
  */
 void x86_emit_plain_flags(Site *site);
+/* The same, for where QEMU's own helpers work them out, or the block is left without its code. */
+void x86_emit_stored_flags(Site *site);
 /* Tells a later fault of this instruction that QEMU has made them so. */
 void x86_flags_are_plain(void);

@@ -21,7 +21,13 @@ enum {
     X86_ARITHMETIC_FLAGS = X86_CF | X86_PF | X86_AF | X86_ZF | X86_SF | X86_OF,
 };
 /* Bits of `modes[0]`, which a block's flags have too, beside TF, RF and AC. */
-enum { X86_CODE_32 = 1 << 4, X86_HAS_BASES = 1 << 6, X86_CODE_64 = 1 << 15 };
+enum {
+    X86_IN_USER_MODE = 3,
+    X86_CODE_32 = 1 << 4,
+    X86_STACK_32 = 1 << 5,
+    X86_HAS_BASES = 1 << 6,
+    X86_CODE_64 = 1 << 15,
+};
 /* The vectors of exceptions. */
 enum {
     X86_DIVIDE_ERROR = 0,
