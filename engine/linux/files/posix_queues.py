@@ -20,7 +20,8 @@ class Subscription(NamedTuple):
     #: `sigev_notify` and `sigev_signo`.
     how: int
     signal: int
-    notify: Callable[[], None]
+    #: Told whether a message came, or the wish was withdrawn.
+    notify: Callable[[bool], None]
     #: It ends when this is closed.
     file: File
 
@@ -46,10 +47,14 @@ class PosixQueue:
             raise would_block()
         bisect.insort(self.messages, (priority, text), key=lambda message: -message[0])
         # A message that a waiting thread is about to take never counts as in the queue.
-        if len(self.messages) == self.receivers + 1 and (subscription := self.subscription):
-            self.subscription = None
-            subscription.notify()
+        if len(self.messages) == self.receivers + 1:
+            self.end_subscription(arrived=True)
         self.readers.wake()
+
+    def end_subscription(self, arrived: bool = False) -> None:
+        if subscription := self.subscription:
+            self.subscription = None
+            subscription.notify(arrived)
 
     def receive(self) -> tuple[int, bytes]:
         if not self.messages:
@@ -69,7 +74,7 @@ class QueueFile(File):
 
     def release(self) -> None:
         if self.queue.subscription and self.queue.subscription.file is self:
-            self.queue.subscription = None
+            self.queue.end_subscription()
 
     def read(self, size: int) -> bytes:
         """A line about the queue, and none of its messages."""

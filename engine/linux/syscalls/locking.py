@@ -6,7 +6,7 @@ import os
 from functools import partial
 
 from blockwatt.engine.linux.common.clock import NS_PER_S
-from blockwatt.engine.linux.common.errors import error, required
+from blockwatt.engine.linux.common.errors import Unsupported, error, required
 from blockwatt.engine.linux.files.file import File, would_block
 from blockwatt.engine.linux.files.hostfiles import HostFile
 from blockwatt.engine.linux.files.hostlocks import (
@@ -23,6 +23,7 @@ from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.syscalls.common.registry import Int, UInt, syscall
 
 _FLOCK_KINDS = {fcntl.LOCK_SH: SHARED, fcntl.LOCK_EX: EXCLUSIVE, fcntl.LOCK_UN: UNLOCKED}
+_LOCK_MAND = 32
 
 
 def _host_ranges(file: File) -> HostRanges | None:
@@ -118,6 +119,8 @@ async def _wait_for_lock(
 @syscall("flock")
 async def flock(thread: Thread, fd: Int, operation: UInt) -> None:
     file = thread.process.descriptors.opened(fd)
+    if operation & _LOCK_MAND:
+        raise Unsupported("LOCK_MAND")
     kind = required(_FLOCK_KINDS.get(operation & ~fcntl.LOCK_NB), errno.EINVAL)
     wanted, table = Lock(file, kind), _locks(file).whole
     open_host = partial(_host_whole, thread, file)

@@ -10,6 +10,7 @@ from select import POLLERR, POLLHUP, POLLIN, POLLNVAL, POLLOUT, POLLPRI, POLLRDN
 
 from blockwatt.engine.linux.common.clock import NS_PER_S
 from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.process.settings import STICKY_TIMEOUTS
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.syscalls.common import timespec
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
@@ -27,7 +28,7 @@ def _time_left(
     """Linux writes back what is left of a timeout, after a signal too, if it can."""
 
     def write_back() -> None:
-        if deadline_ns is not None:
+        if deadline_ns is not None and not thread.process.settings.personality & STICKY_TIMEOUTS:
             with contextlib.suppress(OSError):
                 store(thread, address, max(0, deadline_ns - thread.kernel.clock.now_ns))
 

@@ -10,7 +10,7 @@ from select import POLLIN, POLLOUT
 from typing import TypeVar
 
 from blockwatt.engine.linux.abi.signals import SignalInfo
-from blockwatt.engine.linux.common.errors import Unsupported, check_flags, error, required
+from blockwatt.engine.linux.common.errors import check_flags, error, required
 from blockwatt.engine.linux.files.posix_queues import (
     MAX_MESSAGE_BYTES,
     MAX_MESSAGES,
@@ -23,6 +23,8 @@ from blockwatt.engine.linux.process.credentials import Capability
 from blockwatt.engine.linux.process.signalling import send_signal
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.procfs import caller_of
+from blockwatt.engine.linux.sockets.netlink import RouteSocket
+from blockwatt.engine.linux.sockets.socket import Address, Message
 from blockwatt.engine.linux.syscalls.common import lookup, timespec
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, Text, UInt, syscall
 from blockwatt.engine.linux.syscalls.signals import check_signal
@@ -31,6 +33,7 @@ from blockwatt.engine.linux.syscalls.timers import SIGEV_NONE, SIGEV_SIGNAL, SIG
 T = TypeVar("T")
 
 _MAX_NAME_BYTES, _PRIORITIES = 255, 32768
+_COOKIE_BYTES, _WOKEN, _WITHDRAWN = 32, b"\1", b"\2"
 #: The most messages, and the longest, for a caller whom the limits do not bind.
 _PRIVILEGED_LIMITS = 65536, 16 << 20
 
@@ -174,25 +177,39 @@ async def mq_timedreceive(
     return len(data)
 
 
-def _subscription(thread: Thread, fd: int, event: int) -> Subscription:
+def _signaller(thread: Thread, number: int, value: int) -> Callable[[bool], None]:
     process, abi = thread.process, thread.abi
-    value, number, how = thread.memory.unpack("Lii", event)
-    if how == SIGEV_THREAD:
-        raise Unsupported("SIGEV_THREAD")
-    if how == SIGEV_SIGNAL:
-        check_signal(thread, number, lowest=0)
-    elif how != SIGEV_NONE:
-        raise error(errno.EINVAL)
-    number = number if how == SIGEV_SIGNAL else 0
+    check_signal(thread, number, lowest=0)
 
-    def notify() -> None:
-        sender = caller_of(process.kernel).process
-        details = abi.pack("iIL", sender.pid, sender.credentials.uids[0], value)
-        if number:
+    def notify(arrived: bool) -> None:
+        if arrived and number:
+            sender = caller_of(process.kernel).process
+            details = abi.pack("iIL", sender.pid, sender.credentials.uids[0], value)
             # SI_MESGQ follows SI_TIMER on every ISA.
             send_signal(process, SignalInfo(number, abi.si_timer - 1, details))
 
-    return Subscription(process.pid, how, number, notify, _file(thread, fd))
+    return notify
+
+
+def _messenger(thread: Thread, fd: int, address: int) -> Callable[[bool], None]:
+    """For SIGEV_THREAD, a thread of the C library waits at a netlink socket for its own cookie."""
+    cookie = thread.memory.read(address, _COOKIE_BYTES)[:-1]
+    socket = lookup.file_at(thread, fd, RouteSocket)
+
+    def notify(arrived: bool) -> None:
+        socket.deliver(Message(cookie + (_WOKEN if arrived else _WITHDRAWN), Address(), (), None))
+
+    return notify
+
+
+def _subscription(thread: Thread, fd: int, event: int) -> Subscription:
+    value, number, how = thread.memory.unpack("Lii", event)
+    if how not in (SIGEV_SIGNAL, SIGEV_NONE, SIGEV_THREAD):
+        raise error(errno.EINVAL)
+    signal = number if how == SIGEV_SIGNAL else 0
+    by_thread = how == SIGEV_THREAD
+    notify = _messenger(thread, number, value) if by_thread else _signaller(thread, signal, value)
+    return Subscription(thread.process.pid, how, signal, notify, _file(thread, fd))
 
 
 @syscall("mq_notify")
@@ -203,6 +220,7 @@ def mq_notify(thread: Thread, fd: Int, event: Pointer) -> None:
     if new and holder and not holder.ended:
         raise error(errno.EBUSY)
     if new or holder is thread.process:
+        queue.end_subscription()
         queue.subscription = new
 
 

@@ -7,6 +7,7 @@ import stat
 from blockwatt.engine.linux.common.errors import check_flags, error, required
 from blockwatt.engine.linux.files.nodes import Node
 from blockwatt.engine.linux.process.tasks import Thread
+from blockwatt.engine.linux.syscalls.attributes import changed
 from blockwatt.engine.linux.syscalls.common import lookup
 from blockwatt.engine.linux.syscalls.common.lookup import AT_FDCWD, AT_SYMLINK_NOFOLLOW
 from blockwatt.engine.linux.syscalls.common.registry import Pointer, Size, Text, UInt, syscall
@@ -61,13 +62,13 @@ def setxattr(
         raise error(errno.E2BIG)
     data = thread.memory.read(value, size)
     os.setxattr(host, lookup.read_path(thread, name), data, flags, follow_symlinks=follow)
-    node.inode.change()
+    changed(thread, node)
 
 
 def removexattr(thread: Thread, target: Pointer, name: Text, *, form: str) -> None:
     node, host, follow = _target(thread, target, form)
     os.removexattr(host, lookup.read_path(thread, name), follow_symlinks=follow)
-    node.inode.change()
+    changed(thread, node)
 
 
 for _call in (getxattr, listxattr, setxattr, removexattr):

@@ -109,6 +109,9 @@ static void queue_status(void) {
     CHECK(msgctl(id, IPC_RMID, NULL) == 0);
 }
 
+static volatile int noted;
+static void note(union sigval value) { noted = value.sival_int; }
+
 static void posix_queues(void) {
     char name[40];
     unsigned priority;
@@ -140,6 +143,10 @@ static void posix_queues(void) {
     child = CHILD(usleep(1000); mq_send(queue, "late", 4, 0));
     GIVES(mq_receive(queue, buffer, 8, NULL), "late");
     CHECK(priority == 9 && passed(child));
+
+    event = (struct sigevent){.sigev_notify = SIGEV_THREAD, .sigev_notify_function = note, .sigev_value.sival_int = 5};
+    CHECK(mq_notify(queue, &event) == 0 && mq_send(queue, "", 0, 0) == 0);
+    while (noted != 5) usleep(100);
 }
 
 int main(void) {
