@@ -10,6 +10,7 @@ from blockwatt.engine.linux.process import lifecycle
 from blockwatt.engine.linux.process.credentials import Credentials
 from blockwatt.engine.linux.process.futex import release_futexes
 from blockwatt.engine.linux.process.limits import first_limits
+from blockwatt.engine.linux.process.settings import READ_IMPLIES_EXEC
 from blockwatt.engine.linux.process.tasks import Kernel, Process, Thread
 from blockwatt.engine.linux.process.timers import delete_timer
 from blockwatt.engine.linux.process.turns import Scheduling
@@ -64,6 +65,8 @@ def replace_program(
     ids = process.credentials = process.credentials.after_exec()
     process.settings.dumpable = int(ids.uids[0] == ids.uids[1] and ids.gids[0] == ids.gids[1])
     process.exit_signal, process.tried_rseq = kernel.abi.signals["SIGCHLD"], False
+    if kernel.abi.word_size == 8:
+        process.settings.personality &= ~READ_IMPLIES_EXEC
     process.has_executed = True
     process.changed.wake()
     kernel.profiler.program_replaced(process.command, process.memory)

@@ -159,10 +159,6 @@ class Process:
         return [self.pending, *(thread.pending for thread in self.threads)]
 
     @property
-    def nice(self) -> int:
-        return self.threads[0].scheduling.nice if self.threads else 0
-
-    @property
     def usage(self) -> Usage:
         total = Usage(peak_pages=0 if self.ended else self.memory.peak_resident_pages())
         for part in (self.past_usage, *(thread.usage for thread in self.threads)):

@@ -48,6 +48,8 @@ static void peaks(char *self) {
     CHECK(peak_mib(RUSAGE_SELF) < 8 && peak_mib(RUSAGE_CHILDREN) == 0);
     use_and_free(16 * MIB);
     CHECK(peak_mib(RUSAGE_SELF) >= 15 && peak_mib(RUSAGE_THREAD) >= 15);
+    CHECK(status_mib("VmHWM: %ld") >= 15 && status_mib("VmRSS: %ld") < 8);
+    CHECK(status_mib("VmPeak: %ld") >= status_mib("VmSize: %ld") + 15);
     CHECK(passed(CHILD(CHECK(peak_mib(RUSAGE_SELF) < 8))));
     pid_t child = CHILD(CHECK(passed(CHILD(use_and_free(32 * MIB); execl(self, self, "peak", NULL); _exit(1)))));
     CHECK(wait4(child, &status, 0, &usage) == child && status == 0 && usage.ru_maxrss >> 10 >= 31);
