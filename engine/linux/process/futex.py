@@ -13,6 +13,7 @@ _MAX_ROBUST_LOCKS = 2048
 
 
 def futex_key(memory: Memory, address: int) -> object:
+    address &= (1 << 56) - 1  # AArch64 ignores the top byte.
     if address % 4:
         raise error(errno.EINVAL)
     region = memory.regions.find(address)

@@ -60,6 +60,15 @@ static void messages(void) {
     CHECK(msgrcv(id, &message, 8, 2, 0) == 4 && passed(child) && msgctl(id, IPC_RMID, NULL) == 0);
 }
 
+/* Whether the listing of /proc/sysvipc has the id. */
+static int is_listed(const char *path, int id) {
+    FILE *file = fopen(path, "r");
+    int found = 0, key, number;
+    while (file && fgets(buffer, sizeof buffer, file))
+        found |= sscanf(buffer, "%d %d", &key, &number) == 2 && number == id;
+    return found;
+}
+
 static void segment_status(void) {
     struct shmid_ds status;
     struct shm_info use;
@@ -75,8 +84,8 @@ static void segment_status(void) {
     CHECK(shmctl(0, IPC_INFO, (void *)&limits) >= 0 && limits.shmmin == 1 && limits.shmmni > 0);
     for (int index = shmctl(0, SHM_INFO, (void *)&use); index >= 0; index--)
         seen += shmctl(index, SHM_STAT, &status) == id && status.shm_segsz == 5000;
-    CHECK(seen == 1 && use.used_ids >= 1 && use.shm_tot >= 2);
-    CHECK(shmctl(id, IPC_RMID, NULL) == 0);
+    CHECK(seen == 1 && use.used_ids >= 1 && use.shm_tot >= 2 && is_listed("/proc/sysvipc/shm", id));
+    CHECK(shmctl(id, IPC_RMID, NULL) == 0 && !is_listed("/proc/sysvipc/shm", id));
     int next = shmget(IPC_PRIVATE, 1, 0600);
     FAILS(shmctl(id, IPC_STAT, &status), EINVAL);
     CHECK(shmctl(next, IPC_RMID, NULL) == 0);
@@ -84,7 +93,7 @@ static void segment_status(void) {
 
 static void waiters_are_served_at_once(void) {
     int id = semget(IPC_PRIVATE, 1, 0600);
-    CHECK(semctl(id, 0, SETVAL, 1) == 0);
+    CHECK(semctl(id, 0, SETVAL, 1) == 0 && is_listed("/proc/sysvipc/sem", id));
     pid_t child = CHILD(CHECK(semtimedop(id, &(struct sembuf){0, 0}, 1, &(struct timespec){5}) == 0));
     while (semctl(id, 0, GETZCNT) == 0) sched_yield();
     CHECK(semop(id, &(struct sembuf){0, -1}, 1) == 0 && semop(id, &(struct sembuf){0, 1}, 1) == 0 && passed(child));
@@ -106,7 +115,7 @@ static void queue_status(void) {
     FAILS(msgrcv(id, &message, 8, 0, MSG_COPY), EINVAL);
     CHECK(msgctl(id, IPC_STAT, &status) == 0 && status.msg_stime && !status.msg_rtime && status.__msg_cbytes == 5);
     CHECK(msgctl(0, MSG_INFO, (void *)&use) >= 0 && use.msgpool >= 1 && use.msgtql >= 5);
-    CHECK(msgctl(id, IPC_RMID, NULL) == 0);
+    CHECK(is_listed("/proc/sysvipc/msg", id) && msgctl(id, IPC_RMID, NULL) == 0);
 }
 
 static volatile int noted;
