@@ -83,6 +83,10 @@ class File:
         """As /proc/PID/fd shows it."""
         return self.path
 
+    def details(self) -> Sequence[str]:
+        """What its kind adds to /proc/PID/fdinfo."""
+        return ()
+
     def status(self) -> Status:
         return self.inode.status()
 

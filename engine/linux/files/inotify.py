@@ -26,6 +26,7 @@ class Watch(Mark):
     def __init__(self, owner: Inotify, inode: Inode, number: int) -> None:
         super().__init__(inode.table.notices, inode)
         self.owner, self.number, self.mask = owner, number, 0
+        self.target = f"ino:{inode.number:x} sdev:{inode.device:x}"
 
     def hear(self, event: Event) -> None:
         if event.mask & self.mask & _EVENTS and not (event.nameless and self.mask & _NOT_NAMELESS):
@@ -68,6 +69,12 @@ class Inotify(Duplex):
     def release(self) -> None:
         for watch in list(self.watches.values()):
             watch.end()
+
+    def details(self) -> list[str]:
+        shown = _EVENTS | _NOT_NAMELESS | _ONE_SHOT
+        return [
+            f"inotify wd:{n:x} {w.target} mask:{w.mask & shown:x}" for n, w in self.watches.items()
+        ]
 
     def add(self, number: int, event: Event) -> None:
         name = os.fsencode(event.name)

@@ -10,6 +10,7 @@ from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.common.waiting import WaitQueue
 from blockwatt.engine.linux.files.file import Data, File, would_block
 from blockwatt.engine.linux.files.inodes import Inode
+from blockwatt.engine.linux.files.notices import ACCESS, MODIFY
 
 #: Writes up to this size are never split.
 PIPE_BUF = 4096
@@ -57,6 +58,7 @@ class PipeEnd(File):
     def __init__(self, pipe: Pipe, flags: int, path: str = "") -> None:
         super().__init__(pipe.inode, flags, path or f"pipe:[{pipe.inode.number}]")
         self.pipe = pipe
+        self._marks = pipe.inode.table.notices.marks
         pipe.reading_ends += self.readable
         pipe.reading_opens += self.readable
         pipe.writing_ends += self.writable
@@ -96,6 +98,8 @@ class PipeEnd(File):
             del pipe.buffer[:used]
             pipe.taken += used
             pipe.writers.wake()
+            if self._marks:
+                self.tell(ACCESS)
         return data
 
     def write(self, data: Data) -> int:
@@ -113,6 +117,8 @@ class PipeEnd(File):
             pipe.packets += ((at, min(at + PIPE_BUF, end)) for at in range(start, end, PIPE_BUF))
         pipe.buffer += data[:room]
         pipe.readers.wake()
+        if self._marks:
+            self.tell(MODIFY)
         return min(size, room)
 
     def available(self) -> int:

@@ -188,7 +188,13 @@ class Task:
         flags, position = self.process.kernel.abi.open_flags.to_guest(file.flags | closing), 0
         with contextlib.suppress(OSError):
             position = file.seek(0, os.SEEK_CUR)
-        return f"pos:\t{position}\nflags:\t0{flags:o}\nmnt_id:\t1\nino:\t{file.inode.number}\n"
+        rows = [
+            f"pos:\t{position}",
+            f"flags:\t0{flags:o}",
+            "mnt_id:\t1",
+            f"ino:\t{file.inode.number}",
+        ]
+        return lines([*rows, *file.details()])
 
     def limits(self) -> str:
         rows = [("Limit", "Soft Limit", "Hard Limit", "Units")]

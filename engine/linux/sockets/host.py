@@ -5,6 +5,7 @@ import errno
 import fcntl
 import os
 import socket
+import struct
 import termios
 from collections.abc import Callable
 from select import POLLIN, POLLOUT
@@ -19,7 +20,7 @@ from blockwatt.engine.linux.files.file import Data, would_block
 from blockwatt.engine.linux.files.hostfiles import Outside, poll_host
 from blockwatt.engine.linux.files.inodes import Inode
 from blockwatt.engine.linux.sockets import options
-from blockwatt.engine.linux.sockets.netlink import questions_in
+from blockwatt.engine.linux.sockets.netlink import check_is_question, requests_in
 from blockwatt.engine.linux.sockets.socket import (
     MAPPED,
     MSG_CTRUNC,
@@ -38,6 +39,7 @@ _SOCKET_LEVEL = {name: number for number, name in AsmGeneric.socket_options.item
 #: Their values hold pointers or descriptors, or they ask for messages that guests are not given.
 _KEPT_BACK = ("ATTACH_", "TIMESTAMPING", "ZEROCOPY", "TXTIME", "RXQ_OVFL", "PASSSEC", "RCVMARK")
 _CONTROL_BYTES = 1024
+_CREDENTIALS = struct.Struct("<4xII")
 _SIOCATMARK = 0x8905
 
 
@@ -57,7 +59,7 @@ def adopt_socket(inode: Inode, flags: int, host_fd: int) -> Socket:
 
 
 def _host_option(option: str) -> tuple[int, int]:
-    if option.startswith(_KEPT_BACK) or option == "PASSCRED":
+    if option.startswith(_KEPT_BACK):
         raise options.lacking(option)
     return options.NUMBERS.get(option) or (socket.SOL_SOCKET, _SOCKET_LEVEL[option])
 
@@ -107,19 +109,26 @@ class HostSocket(Socket, Outside):
         flags &= MSG_PEEK | MSG_OOB | MSG_ERRQUEUE
         size = size if self.kind == "STREAM" else options.BUFFER_BYTES
         # With no room for them, the host closes any descriptors that came along.
-        room = 0 if self.family == AF_UNIX else _CONTROL_BYTES
+        room = _CONTROL_BYTES
+        if self.family == AF_UNIX:
+            room = socket.CMSG_LEN(_CREDENTIALS.size) * any(self.get_option("PASSCRED", 4))
         data, controls, seen, sender = self._host.recvmsg(size, room, flags | MSG_DONTWAIT)
         self._count_bytes(0 if flags & MSG_PEEK else len(data))
         self.last_time_ns = self.inode.clock.realtime_ns
         seen &= MSG_OOB | MSG_ERRQUEUE | MSG_CTRUNC
         sender = self._from_host(sender) if sender else None
-        return Message(data, sender, controls=controls, flags=seen, time_ns=self.last_time_ns)
+        credentials = None
+        if controls and controls[0][:2] == (socket.SOL_SOCKET, socket.SCM_CREDENTIALS):
+            # As for any process in another namespace, the PID is 0.
+            uid, gid = _CREDENTIALS.unpack(controls.pop(0)[2])
+            credentials = 0, uid, gid
+        return Message(data, sender, (), credentials, controls, seen, self.last_time_ns)
 
     def send(self, data: Data, envelope: Envelope) -> int:
         if envelope.files:
             raise Unsupported("passing descriptors out of the run", errno.EOPNOTSUPP)
-        if self.family == AF_NETLINK:
-            list(questions_in(bytes(data)))
+        for request in requests_in(bytes(data)) if self.family == AF_NETLINK else ():
+            check_is_question(request)
         self.tried[POLLOUT].wake()
         flags = envelope.flags | MSG_DONTWAIT | MSG_NOSIGNAL
         to = self._to_host(envelope.to) if envelope.to else None

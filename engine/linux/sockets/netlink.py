@@ -35,18 +35,20 @@ class Request(NamedTuple):
     whole: bytes
 
 
-def questions_in(data: bytes) -> Iterator[Request]:
-    """Guests may ask about the network, but not change it."""
+def requests_in(data: bytes) -> Iterator[Request]:
     while len(data) >= _HEAD.size:
         size, kind, flags, sequence, _ = _HEAD.unpack_from(data)
         if not _HEAD.size <= size <= len(data):
             return
         if flags & _REQUEST and kind >= _FIRST_ROUTING_TYPE:
-            # Each thing has four types: new, delete, get and set.
-            if kind % 4 != _GET_LINK % 4:
-                raise Unsupported("changing the network through netlink", errno.EPERM)
             yield Request(kind, flags, sequence, data[:size])
         data = data[size + -size % 4 :]
+
+
+def check_is_question(request: Request) -> None:
+    """Each thing has four types of request: new, delete, get and set."""
+    if request.kind % 4 != _GET_LINK % 4:
+        raise Unsupported("a change to the network", errno.EPERM)
 
 
 def _attributes(values: dict[int, bytes | int]) -> bytes:
@@ -93,7 +95,7 @@ def _listing(request: Request) -> list[bytes]:
         return list(map(_address if request.kind == _GET_ADDRESS else _route, families))
     if request.kind == _GET_NEIGHBOUR:
         return []
-    raise Unsupported(f"the netlink request {request.kind}", errno.EOPNOTSUPP)
+    raise Unsupported(f"the request {request.kind}")
 
 
 def _means_loopback(request: Request) -> bool:
@@ -134,20 +136,28 @@ class RouteSocket(LocalSocket):
         if envelope.flags & MSG_OOB:
             raise error(errno.EOPNOTSUPP)
         self.connect(envelope.to)
-        for request in questions_in(bytes(data)):
-            # What answers a "get" is a "new".
-            if request.flags & _DUMP:
-                self._reply(request, request.kind - 2, _MULTIPLE, _listing(request))
-                self._reply(request, _DONE, _MULTIPLE, [bytes(4)])
-            elif request.kind != _GET_LINK:
-                raise Unsupported(f"the netlink request {request.kind}", errno.EOPNOTSUPP)
-            elif _means_loopback(request):
-                self._reply(request, request.kind - 2, 0, [_link()])
-                if request.flags & _ACKNOWLEDGE:
-                    self._report(request, 0)
-            else:
-                self._report(request, errno.ENODEV)
+        for request in requests_in(bytes(data)):
+            try:
+                self._answer(request)
+            except Unsupported as problem:
+                self.network.lacks(problem)
+                self._report(request, problem.code)
         return len(data)
+
+    def _answer(self, request: Request) -> None:
+        check_is_question(request)
+        # What answers a "get" is a "new".
+        if request.flags & _DUMP:
+            self._reply(request, request.kind - 2, _MULTIPLE, _listing(request))
+            self._reply(request, _DONE, _MULTIPLE, [bytes(4)])
+        elif request.kind != _GET_LINK:
+            raise Unsupported(f"the request {request.kind}")
+        elif _means_loopback(request):
+            self._reply(request, request.kind - 2, 0, [_link()])
+            if request.flags & _ACKNOWLEDGE:
+                self._report(request, 0)
+        else:
+            self._report(request, errno.ENODEV)
 
     def _report(self, request: Request, code: int) -> None:
         capped = not code or self.setting("NETLINK_CAP_ACK")

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Hashable, Iterator
 
 from blockwatt.engine.counting.journal import Journal
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.errors import Unsupported, error
 from blockwatt.engine.linux.common.waiting import WaitQueue
 from blockwatt.engine.linux.files.file import File
 
@@ -55,6 +55,10 @@ class Network:
             self._next_port = port + 1 if port < LAST_PORT else FIRST_PORT
             yield port
         raise error(errno.EADDRINUSE)
+
+    def lacks(self, problem: Unsupported) -> None:
+        """For a refusal that the guest gets as a message."""
+        self._journal.note("unsupported", problem.note("a netlink message"))
 
     def refused(self, address: str) -> None:
         if not address.startswith(_ROUTINE):

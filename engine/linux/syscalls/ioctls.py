@@ -22,6 +22,8 @@ from blockwatt.engine.linux.syscalls.terminals import terminal_ioctl
 DEVICE_IOCTLS: dict[type[File], Callable[[Thread, File, int, int], int]] = {}
 
 _FIGETBSZ = 2
+#: In general, on Arm and on MIPS. None of them means anything else for a stored file.
+_FIOQSIZE = (0x5460, 0x545E, 0x667F)
 #: Type bytes of requests: those of terminals, tapes, block devices and Btrfs, which programs try on
 #: any file; and those of a file system's own attributes.
 _PROBED_TYPES, _ATTRIBUTE_TYPES = b"Ttm\x12\x94", b"fX"
@@ -45,6 +47,8 @@ def ioctl(thread: Thread, fd: Int, request: UInt, argument: Pointer) -> int:
             thread.memory.pack("i", argument, ENTROPY_BITS)
         case None if request & 0xFFFF == _FIGETBSZ:
             thread.memory.pack("i", argument, BLOCK_SIZE)
+        case None if request in _FIOQSIZE and (isinstance(file, HostFile) or file.is_folder):
+            thread.memory.pack("q", argument, file.status().blocks * 512)
         case str() if file.terminal:
             return terminal_ioctl(thread, file, file.terminal, name, argument)
         case _ if isinstance(file, Socket):

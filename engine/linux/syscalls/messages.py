@@ -2,7 +2,7 @@
 
 import errno
 from functools import partial
-from select import POLLIN
+from select import POLLIN, POLLPRI
 from socket import AF_UNIX
 from typing import NamedTuple
 
@@ -148,7 +148,9 @@ async def _receive(
             else:
                 buffers.store(data)
             done += len(data)
-            if not (fill and data and buffers.left) or message.files or socket.at_mark():
+            if not (fill and data and buffers.left) or message.files:
+                break
+            if socket.poll() & POLLPRI and socket.at_mark():
                 break
     except OSError:
         if not done:

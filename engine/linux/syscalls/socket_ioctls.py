@@ -33,6 +33,7 @@ def socket_ioctl(thread: Thread, socket: Socket, request: int, argument: int) ->
             question = memory.read(argument, 2 * NAME_BYTES)
             memory.write(argument, interfaces.answer(request, question, thread.kernel.options.net))
         case None if request >> 8 & 0xFF == _SOCKET_TYPE:
+            memory.read(argument, 1)
             raise Unsupported(f"the request {request:#x}", errno.ENOTTY)
         case _:
             raise error(errno.ENOTTY)

@@ -71,7 +71,10 @@ def _credentials(kernel: Kernel) -> Credentials:
 def _socket_file(kernel: Kernel, path: bytes, create: bool) -> Inode:
     thread = caller_of(kernel)
     if not create:
-        return lookup.find_path(thread, AT_FDCWD, os.fsdecode(path)).inode
+        node = lookup.find_path(thread, AT_FDCWD, os.fsdecode(path))
+        if node.host is not None and not os.access(node.host, os.W_OK):
+            raise error(errno.EACCES)
+        return node.inode
     try:
         return make_node(thread, AT_FDCWD, os.fsdecode(path), stat.S_IFSOCK | 0o777)
     except FileExistsError:
@@ -107,12 +110,15 @@ def leave_run(thread: Thread, socket: Socket, to: Address, refusal: NoGuestThere
         to = Address(os.fsencode(node.host or ""))
     unconnected = new_host_socket(AF_UNIX, socket.kind)
     host = HostSocket(socket.inode, socket.flags, socket.kind, unconnected)
-    host.timeouts_ns = socket.timeouts_ns
+    host.timeouts_ns, host.stamping = socket.timeouts_ns, socket.stamping
     try:
+        for option, number in socket.settings.items() if isinstance(socket, LocalSocket) else ():
+            asked = number // 2 if option.endswith("BUF") else number
+            host.set_option(option, asked.to_bytes(4, "little", signed=True))
         host.connect(to)
     except OSError as failure:
         host.release()
-        raise error(failure.errno or errno.ENAMETOOLONG) from None
+        raise (failure if failure.errno else error(errno.ENAMETOOLONG)) from None
     descriptors = thread.process.descriptors
     for fd in [fd for fd, file in descriptors.files.items() if file is socket]:
         descriptors.put(fd, host, fd in descriptors.closing_on_exec)

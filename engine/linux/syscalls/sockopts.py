@@ -68,6 +68,9 @@ def setsockopt(thread: Thread, fd: Int, level: Int, number: Int, value: Pointer,
         _set_timeout(thread, socket, option, data)
     elif option in STAMPS:
         socket.stamping = option if number_in(option, data) else None
+    elif "_MCAST_" in option and thread.abi.word_size == 4:
+        # The host aligns the addresses that follow the device's number.
+        socket.set_option(option, data[:4] + bytes(4) + data[4:])
     else:
         socket.set_option(option, data)
 

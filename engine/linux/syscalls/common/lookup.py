@@ -10,6 +10,7 @@ from blockwatt.engine.linux.common.errors import check_flags, error
 from blockwatt.engine.linux.files.file import File
 from blockwatt.engine.linux.files.namespace import folder_of
 from blockwatt.engine.linux.files.nodes import HostNode, Node, OpenNode
+from blockwatt.engine.linux.files.notices import ACCESS, CLOSE_NOWRITE, OPEN
 from blockwatt.engine.linux.process.tasks import Thread
 
 Kind = TypeVar("Kind", bound=File)
@@ -141,6 +142,8 @@ def find_program(thread: Thread, dirfd: int, path: bytes, flags: int) -> tuple[s
         raise error(errno.EACCES)
     if not os.access(node.host, os.X_OK) and not thread.kernel.filesystem.is_android(node.path):
         raise error(errno.EACCES)
+    for event in (OPEN, ACCESS, CLOSE_NOWRITE):
+        thread.kernel.filesystem.namespace.activity.changed(node, event)
     if isinstance(node, OpenNode) and not node.inode.removed:
         return node.path, os.path.realpath(node.host)
     return node.path, node.host
