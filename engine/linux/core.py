@@ -4,6 +4,7 @@ from blockwatt.engine.cpu.memory import EXECUTE
 from blockwatt.engine.cpu.stops import Reason, Trap
 from blockwatt.engine.linux.common.errors import LimitReached
 from blockwatt.engine.linux.dispatch import Dispatcher
+from blockwatt.engine.linux.process.sequences import abort_sequence
 from blockwatt.engine.linux.process.tasks import Kernel, Thread
 from blockwatt.engine.linux.signals.faults import raise_fault
 
@@ -46,6 +47,8 @@ class Core:
         kernel.current = thread
         if thread.segments:
             thread.abi.install_segments(thread.memory, thread.segments)
+        if thread.rseq:
+            abort_sequence(thread)
 
     def is_in_exclusive_pair(self) -> bool:
         return self._machine.monitor_is_set(self._machine.save())

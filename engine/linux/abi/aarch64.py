@@ -75,6 +75,10 @@ class Aarch64(Generic64):
     def hardware_capabilities(self, features: frozenset[str]) -> tuple[int, int]:
         return feature_bits(features | _ALWAYS, _HWCAP), 0
 
+    def signal_stack_bytes(self) -> int:
+        # Beside those two, a frame record and room to align it all.
+        return SIGINFO_SIZE + _UCONTEXT.size + 32
+
     def answers_getregs(self) -> bool:
         return False
 

@@ -114,6 +114,9 @@ class Arm(Generic32):
         lines = layouts.arm_core(options, names, 7, part)
         return {"model name": "ARMv7 Processor rev 4 (v7l)", **lines}
 
+    def jump(self, machine: Machine, address: int) -> None:
+        machine.write_register(R[15], address | bool(machine.read_register(_CPSR) & CPSR_THUMB))
+
     def repeat_call(self, machine: Machine) -> None:
         thumb = machine.read_register(_CPSR) & CPSR_THUMB
         machine.write_register(R[15], (machine.pc - 2) | 1 if thumb else machine.pc - 4)

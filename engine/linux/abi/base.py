@@ -172,9 +172,17 @@ class Abi(ABC):
     def arch_prctl(self, machine: Machine, memory: Memory, code: int, address: int) -> None:
         raise error(errno.EINVAL)
 
+    def signal_stack_bytes(self) -> int:
+        """AT_MINSIGSTKSZ: the most that a signal's frame takes. 0 where Linux does not say."""
+        return 0
+
     def answers_getregs(self) -> bool:
         """Whether the older request PTRACE_GETREGS gives `traced_registers` too."""
         return True
+
+    def jump(self, machine: Machine, address: int) -> None:
+        """Go on elsewhere, in the same mode."""
+        machine.write_register(machine.pc_register, address)
 
     def repeat_call(self, machine: Machine) -> None:
         """Set the thread up to make the call again. No result has been written."""

@@ -30,7 +30,6 @@ class AsmGeneric(Abi):
     si_timer = -2
     sa_siginfo = 4
     sa_nocldwait = 2
-    map_anonymous = 0x20
     map_flags = numbered(
         "5 ANONYMOUS 8 GROWSDOWN 11 DENYWRITE EXECUTABLE LOCKED NORESERVE POPULATE NONBLOCK STACK "
         "HUGETLB"

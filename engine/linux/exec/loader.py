@@ -31,7 +31,7 @@ _MAX_ALIGNMENT = 2 << 20
 _ARGUMENT_ROOM = 2 << 20
 AT_PHDR, AT_PHENT, AT_PHNUM, AT_PAGESZ, AT_BASE, AT_FLAGS, AT_ENTRY = range(3, 10)
 AT_UID, AT_EUID, AT_GID, AT_EGID, AT_PLATFORM, AT_HWCAP, AT_CLKTCK = range(11, 18)
-AT_SECURE, AT_RANDOM, AT_HWCAP2, AT_EXECFN = 23, 25, 26, 31
+AT_SECURE, AT_RANDOM, AT_HWCAP2, AT_EXECFN, AT_MINSIGSTKSZ = 23, 25, 26, 31, 51
 
 
 @dataclass(frozen=True)
@@ -158,6 +158,8 @@ def load(
             AT_RANDOM: memory.stack_top - 32,
             AT_PLATFORM: memory.stack_top - 16,
         }
+        if frame_bytes := abi.signal_stack_bytes():
+            facts[AT_MINSIGSTKSZ] = frame_bytes
         memory.write(facts[AT_RANDOM], kernel.randomness.for_hashing(16) + abi.platform.encode())
         auxv = _fill_stack(memory, strings, len(program.argv), facts, room)
     except OSError as problem:

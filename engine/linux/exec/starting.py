@@ -64,7 +64,7 @@ def replace_program(
     _begin(thread, program, environment, loaded)
     ids = process.credentials = process.credentials.after_exec()
     process.settings.dumpable = int(ids.uids[0] == ids.uids[1] and ids.gids[0] == ids.gids[1])
-    process.exit_signal, process.tried_rseq = kernel.abi.signals["SIGCHLD"], False
+    process.exit_signal, thread.rseq = kernel.abi.signals["SIGCHLD"], None
     if kernel.abi.word_size == 8:
         process.settings.personality &= ~READ_IMPLIES_EXEC
     process.has_executed = True

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Coroutine, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from blockwatt.base.isas import Isa
 from blockwatt.engine.counting.journal import Journal, readable
@@ -142,8 +142,6 @@ class Process:
     child_usage: Usage = field(default_factory=Usage)
     #: The threads that it holds with `ptrace`, and whether `wait4` has told it that they stopped.
     tracees: dict[Thread, bool] = field(default_factory=dict)
-    #: Whether its program has called `rseq`.
-    tried_rseq: bool = False
     stopped: bool = False
     ended: bool = False
     has_executed: bool = False
@@ -179,6 +177,13 @@ class FutexWaiter:
     woken: bool = False
 
 
+class SequenceArea(NamedTuple):
+    """What a thread has registered with `rseq`."""
+
+    address: int
+    signature: int
+
+
 class Thread:
     def __init__(self, process: Process, tid: int, name: bytes, scheduling: Scheduling) -> None:
         self.process = process
@@ -212,6 +217,7 @@ class Thread:
         self.alt_stack = AltStack()
         self.clear_tid_address = 0
         self.robust_list = 0
+        self.rseq: SequenceArea | None = None
         #: i386's thread-local segment descriptors, by their index.
         self.segments: dict[int, bytes] = {}
         self.instructions = 0

@@ -6,6 +6,7 @@ from blockwatt.engine.linux.abi.base import SS_DISABLE, SS_ONSTACK, Delivery
 from blockwatt.engine.linux.abi.signals import SIG_DFL, SIG_IGN, AltStack, SignalInfo, bit
 from blockwatt.engine.linux.process import signalling
 from blockwatt.engine.linux.process.lifecycle import kill_process
+from blockwatt.engine.linux.process.sequences import abort_sequence
 from blockwatt.engine.linux.process.tasks import Thread
 
 SA_ONSTACK, SA_RESTART, SA_NODEFER, SA_RESETHAND = 1 << 27, 1 << 28, 1 << 30, 1 << 31
@@ -52,6 +53,8 @@ def deliver_signals(thread: Thread) -> None:
 def _enter_handler(thread: Thread, info: SignalInfo) -> None:
     abi, machine, process = thread.abi, thread.kernel.machine, thread.process
     action, stack = signalling.action_of(process, info.number), thread.alt_stack
+    if thread.rseq:
+        abort_sequence(thread)
     top = machine.sp - abi.red_zone
     if action.flags & SA_ONSTACK and stack.size and not is_on_alt_stack(thread):
         top = stack.base + stack.size

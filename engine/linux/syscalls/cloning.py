@@ -87,7 +87,6 @@ def _new_process(parent: Process, pid: int, flags: int, exit_signal: int) -> Pro
         actions=actions if flags & CLONE_SIGHAND else dict(actions),
         exit_signal=parent.exit_signal if flags & CLONE_PARENT else exit_signal,
         settings=replace(parent.settings),
-        tried_rseq=parent.tried_rseq,
     )
     lifecycle.add_process(process)
     return process
@@ -124,6 +123,8 @@ async def _clone(thread: Thread, request: _Request) -> int:
     child.context = _first_registers(thread, child, request)
     if not flags & CLONE_VM or flags & CLONE_VFORK:
         child.alt_stack = thread.alt_stack
+    if not flags & CLONE_VM:
+        child.rseq = thread.rseq
     if flags & CLONE_CHILD_CLEARTID:
         child.clear_tid_address = request.child_tid
     if flags & CLONE_PIDFD:

@@ -45,7 +45,8 @@ MS_ASYNC, MS_INVALIDATE, MS_SYNC = 1, 2, 4
 MLOCK_ONFAULT = 1
 MCL_CURRENT, MCL_FUTURE, MCL_ONFAULT = 1, 2, 4
 #: The commands of `membarrier`. Each private barrier must be registered for, by the next command.
-_BARRIERS, _PRIVATE_BARRIERS, _RSEQ_BARRIERS = 0x7F, (8, 32), (128, 256)
+_BARRIERS, _PRIVATE_BARRIERS, _RSEQ_BARRIER = 0x1FF, (8, 32, 128), 128
+_ONE_CPU = 1
 
 
 def _punch_hole(memory: Memory, part: Region) -> None:
@@ -193,9 +194,8 @@ def cacheflush(thread: Thread) -> None:
 def membarrier(thread: Thread, command: UInt, flags: UInt) -> int:
     """There is one processor, so every barrier has happened already."""
     memory = thread.memory
-    if command in _RSEQ_BARRIERS:
-        raise Unsupported("a barrier for rseq")
-    if flags or command & ~_BARRIERS or command.bit_count() > 1:
+    check_flags(flags, _ONE_CPU if command == _RSEQ_BARRIER else 0)
+    if command & ~_BARRIERS or command.bit_count() > 1:
         raise error(errno.EINVAL)
     if command in _PRIVATE_BARRIERS and not memory.barriers & command << 1:
         raise error(errno.EPERM)

@@ -5,23 +5,25 @@ import os
 import stat
 
 from blockwatt.engine.counting.journal import readable
-from blockwatt.engine.linux.common.errors import Unsupported, check_flags, error
+from blockwatt.engine.linux.common.errors import check_flags, error
 from blockwatt.engine.linux.exec import executable
 from blockwatt.engine.linux.exec.executable import BadProgram, Executable, ForeignProgram
 from blockwatt.engine.linux.exec.loader import load
 from blockwatt.engine.linux.exec.starting import replace_program
 from blockwatt.engine.linux.files.hostfiles import HostFile
 from blockwatt.engine.linux.process import lifecycle
-from blockwatt.engine.linux.process.tasks import Process, Thread
+from blockwatt.engine.linux.process.tasks import Process, SequenceArea, Thread
 from blockwatt.engine.linux.syscalls.common import lookup
 from blockwatt.engine.linux.syscalls.common.registry import (
     NO_RESULT,
     Int,
     Pointer,
     Text,
+    UInt,
     syscall,
 )
 
+RSEQ_FLAG_UNREGISTER, _RSEQ_BYTES = 1, 32
 _MAX_STRING_BYTES, _MAX_ARGUMENT_BYTES = 128 << 10, 6 << 20
 
 
@@ -113,11 +115,19 @@ def set_tid_address(thread: Thread, address: Pointer) -> int:
 
 
 @syscall("rseq")
-def rseq(thread: Thread) -> int:
-    """glibc tries it at every start, after `set_robust_list`, and needs no note to do without."""
-    is_glibc = thread.robust_list and not thread.process.tried_rseq
-    thread.process.tried_rseq = True
-    raise error(errno.ENOSYS) if is_glibc else Unsupported(code=errno.ENOSYS)
+def rseq(thread: Thread, address: Pointer, size: UInt, flags: Int, signature: UInt) -> None:
+    known = thread.rseq
+    check_flags(flags, RSEQ_FLAG_UNREGISTER)
+    is_other = known.address != address if known else flags
+    if is_other or size != _RSEQ_BYTES or address % _RSEQ_BYTES:
+        raise error(errno.EINVAL)
+    if known and known.signature != signature:
+        raise error(errno.EPERM)
+    if known and not flags:
+        raise error(errno.EBUSY)
+    cpus = (0, -1) if flags else (thread.scheduling.cpu,) * 2
+    thread.memory.pack("II", address, *cpus)
+    thread.rseq = None if flags else SequenceArea(address, signature)
 
 
 @syscall("set_tls")

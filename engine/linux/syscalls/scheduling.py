@@ -6,6 +6,7 @@ from dataclasses import replace
 from blockwatt.engine.cpu.memory import PAGE_SIZE
 from blockwatt.engine.linux.common.errors import Unsupported, check_flags, error, required
 from blockwatt.engine.linux.process.credentials import Capability
+from blockwatt.engine.linux.process.sequences import publish_cpu
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.process.turns import (
     SCHED_BATCH,
@@ -91,6 +92,7 @@ def sched_setaffinity(thread: Thread, tid: Int, size: UInt, mask: Pointer) -> No
     if not cpus:
         raise error(errno.EINVAL)
     target.scheduling = replace(target.scheduling, cpus=cpus)
+    publish_cpu(target)
 
 
 @syscall("getcpu")

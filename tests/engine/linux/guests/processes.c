@@ -4,10 +4,14 @@
 #include <linux/kcmp.h>
 #include <linux/sched.h>
 #include <pthread.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
+#include <sys/rseq.h>
+#include <sys/time.h>
 #include <sys/uio.h>
+#include <ucontext.h>
 
 static void in_thread(void *(*function)(void *)) {
     pthread_t thread;
@@ -30,7 +34,9 @@ static int last_cpu;
 
 static void *is_humble(void *unused) {
     cpu_set_t set = affinity();
+    int cpu;
     CHECK(CPU_COUNT(&set) == 1 && sched_getcpu() == last_cpu);
+    CHECK(syscall(SYS_getcpu, &cpu, NULL, NULL) == 0 && cpu == last_cpu);
     CHECK(getpriority(PRIO_PROCESS, 0) == 19 && sched_getscheduler(0) == SCHED_BATCH);
     CHECK(prctl(PR_GET_TIMERSLACK) == 777 && syscall(SYS_ioprio_get, 1, 0) == (2 << 13 | 7));
     return NULL;
@@ -138,6 +144,57 @@ static void tracing(void) {
     CHECK(waitpid(child, &status, 0) == child && WIFSIGNALED(status));
 }
 
+/* A sequence that never ends is aborted to data, where it faults. */
+static uint32_t landing[2] = {RSEQ_SIG};
+extern char __start_sequence[], __stop_sequence[];
+
+static __attribute__((noinline, section("sequence"))) void endless(volatile __u64 *current, size_t section) {
+    *current = section;
+    for (;;) {}
+}
+
+static void landed(int number, siginfo_t *info, void *context) {
+#ifdef __thumb__
+    CHECK(((ucontext_t *)context)->uc_mcontext.arm_cpsr & 0x20);
+#endif
+    _exit(failures || info->si_addr != &landing[1]);
+}
+
+static void *wake_often(void *unused) {
+    for (;;) usleep(100);
+}
+
+static void abort_once(int by_signal) {
+    struct rseq *area = (void *)((char *)__builtin_thread_pointer() + __rseq_offset);
+    struct rseq_cs section = {0, 0, (size_t)__start_sequence, __stop_sequence - __start_sequence, (size_t)&landing[1]};
+    cpu_set_t one;
+    pthread_t rival;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    CHECK(__rseq_size && sched_setaffinity(0, sizeof one, &one) == 0 && CPU_ISSET(area->cpu_id, &one));
+    FAILS(syscall(SYS_rseq, area, 32, 0, RSEQ_SIG), EBUSY);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = landed, .sa_flags = SA_SIGINFO}, NULL);
+    signal(SIGVTALRM, nothing);
+    alarm(5);
+    if (by_signal) setitimer(ITIMER_VIRTUAL, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL);
+    else pthread_create(&rival, NULL, wake_often, NULL);
+    endless((__u64 *)&area->rseq_cs, (size_t)&section);
+}
+
+static char *volatile handler_frame;
+
+static void note_frame(int number) { handler_frame = __builtin_frame_address(0); }
+
+static void signal_frame(void) {
+    char *top = buffer + sizeof buffer;
+    sigaltstack(&(stack_t){.ss_sp = buffer, .ss_size = sizeof buffer}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_frame, .sa_flags = SA_ONSTACK}, NULL);
+    raise(SIGUSR1);
+#ifdef __aarch64__
+    CHECK(handler_frame < top && top - handler_frame <= getauxval(AT_MINSIGSTKSZ) + 32);
+#endif
+}
+
 static void busy_program(void) {
     int fd = open("script", O_WRONLY | O_CREAT, 0700);
     PUT(fd, "#!/none\n");
@@ -152,6 +209,8 @@ int main(void) {
     CHECK(passed(CHILD(settings())));
     cloning();
     tracing();
+    CHECK(passed(CHILD(abort_once(0))) && passed(CHILD(abort_once(1))));
+    signal_frame();
     busy_program();
     return finish();
 }
