@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from instructions.forms import MEMORY, Encoding, Form, together
+from instructions.forms import MEMORY, Encoding, Form, Mask, together
 from instructions.x86.encode import (
     ANYWHERE,
     BX,
@@ -25,6 +25,27 @@ from instructions.x86.opcodes import opcodes
 MENDS = {}
 
 _REPEATS = (b"", b"\xf2", b"\xf3", b"\xf2\xf3", b"\xf3\xf2", b"\xf0")
+
+
+def _upper_halves(before, expected, got):
+    bits, counts = np.zeros_like(before["general"]), before["general"][:, CX]
+    if bits.itemsize == 8:
+        idle = counts.astype("u4") == expected["general"][:, CX].astype("u4")
+        moved = before["general"][:, [SI, DI]] != got["general"][:, [SI, DI]]
+        bits[np.ix_(idle & ~moved.any(axis=1), [CX, SI, DI])] = 0xFFFFFFFF << 32
+    return bits
+
+
+# Intel's and AMD's chips differ in these.
+_NO_ROUND = Mask(
+    "without a round, short addresses may be extended or not", "general", _upper_halves
+)
+_FLAGS_AT_FAULT = Mask(
+    "a fault may bring back the flags from before the first round",
+    "flags",
+    lambda before, expected, got: expected["signal"] != 0,
+)
+_EITHER_STRING = Mask("of two accesses that fault, the chip chooses which is reported", "si_addr")
 
 
 def _runs(cases, draw):
@@ -56,7 +77,10 @@ def _heads(target, repeats):
 
 def _string(opcode, head, bits, base, source, destination):
     aims = at(SI, source, bits, base), at(DI, destination, bits), _rounds(bits)
-    return Encoding(head + opcode.code, together(_segment if base else None, *aims))
+    masks = [_NO_ROUND] if bits == 32 else []
+    if opcode.mnemonic.startswith(("cmps", "scas")):
+        masks += [_FLAGS_AT_FAULT, _EITHER_STRING] if bits == 16 else [_FLAGS_AT_FAULT]
+    return Encoding(head + opcode.code, together(_segment if base else None, *aims), masks)
 
 
 def _others(target, opcode):

@@ -14,11 +14,13 @@ from instructions.x86.encode import (
     AX,
     BP,
     BX,
+    CX,
     DX,
     FAULTING,
     SI,
     SP,
     Address,
+    Place,
     addresses,
     at,
     encode,
@@ -44,9 +46,10 @@ MENDS = {
     "x86-bit-scan": ("x86_64", "bsf 0fbc"),
     "x86-enter": ("x86_64", "enter c8"),
     "x86-untouched-memory": ("x86_64", "clflush 0fae/7, faulting"),
-    "x86-faults-change-nothing": ("x86_64", "rcl d1/2, faulting"),
+    "x86-flags-at-faults": ("x86_64", "rcl d1/2, faulting"),
 }
 
+_IN_ONE_LINE = Place(ANYWHERE.start + 16, 32)
 _STACK = ("push", "pop", "enter", "leave")
 _IMMEDIATES = (1, 2**64 - 1, 0x7F7F7F7F7FFFFF7F, 0, 0x8000000080008080, 0x123456789ABCDE0A, 17, 32)
 _PAIRS = [(1, 2), (0, 0), (3, 3), (4, 4), (4, 0), (0, 4), (2, 1), (6, 7), (9, 9), (3, 12), (10, 0)]
@@ -81,6 +84,11 @@ def _near_bit(register, size):
         set_low_bits(cases, register, draw.below(2048, len(cases)) - 1024, 8 * size)
 
     return setup
+
+
+def _defined_count(cases, draw):
+    """An undefined result beside `memory` would be the next case's operand."""
+    set_low_bits(cases, CX, draw.below(16, len(cases)), 8)
 
 
 def _setup(opcode, size, reg, operand, stack):
@@ -128,6 +136,9 @@ def build(target, opcode, size, prefixes, rex, reg, operand, value, place=ANYWHE
     if opcode.mnemonic == "unassigned":
         # If the reference knows it after all, it finds an immediate or does nothing.
         immediate = b"\x90" * 4
+    if place is ANYWHERE and (opcode.mnemonic == "xchg" or b"\xf0" in prefixes):
+        # Linux may slow or kill a process whose locked operand is in two lines of the cache.
+        place = _IN_ONE_LINE
     if opcode.has_modrm:
         options = {"immediate": immediate, "place": place, "setup": setup, "masks": masks}
         encoding = encode(target, opcode.code, reg, operand, prefixes=selected, rex=rex, **options)
@@ -200,7 +211,11 @@ def forms(target):
         yield Form(f"{opcode.name}, prefixed", list(_prefixed(target, opcode)), weight=0.25)
         if not slow and (faulting := list(_faulting(target, opcode))):
             yield Form(
-                f"{opcode.name}, faulting", faulting, masks=[undefined.EITHER_PAGE], weight=0.5
+                f"{opcode.name}, faulting",
+                faulting,
+                _defined_count,
+                [undefined.EITHER_PAGE],
+                weight=0.5,
             )
         if opcode.mnemonic in (*undefined.SHIFTS, "aam", "aad") and opcode.immediate_bytes[4]:
             yield Form(f"{opcode.name}, every count", list(_counts(target, opcode)), weight=0.5)

@@ -1,9 +1,11 @@
 """What only shows between instructions: QEMU works flags out late, and folds constants."""
 
+import random
+from collections import defaultdict
 from dataclasses import replace
 from itertools import cycle
 
-from instructions.forms import NO_ACCESS, READ_ONLY, Encoding, Form, together
+from instructions.forms import MAX_CODE_BYTES, NO_ACCESS, READ_ONLY, Encoding, Form, together
 from instructions.x86 import integer, undefined
 from instructions.x86.encode import (
     AF,
@@ -67,6 +69,11 @@ _USERS = {
         ("f390", 0, 0),
     ],
 }
+_READERS = ("adc", "sbb", "rcl", "rcr", "cmov", "set", "lahf", "cmc")
+_PLAIN = {*_READERS, *undefined.SHIFTS, "add", "sub", "cmp", "neg", "not", "inc", "dec", "mov"}
+_PLAIN |= {"and", "or", "xor", "test", "mul", "imul", "bsf", "bsr", "bt", "bts", "btr", "btc"}
+_PLAIN |= {"movzx", "movsx", "movsxd", "xchg", "xadd", "cmpxchg", "bswap", "cwde", "cdq", "popcnt"}
+_OPEN_IN_16_BITS = ("shld", "shrd", "bswap")
 _CONSTANTS = (0, 1, 2**64 - 1, 0x80, 0x8000_0000, 2**63, 0x1234_5678_9ABC_DEF1, 33, 0xFFFF, 7)
 
 
@@ -113,6 +120,34 @@ def _with_constants(target, opcode, values):
             )
 
 
+def _program(target, rng, pool):
+    """Instructions on a few registers, none of which reads a flag that is undefined."""
+    code, unknown = b"", 0
+    while len(code) < MAX_CODE_BYTES - 12:
+        opcode = rng.choice(pool[rng.choice(list(pool))])
+        name = opcode.mnemonic
+        size, prefixes, rex = rng.choice(operand_sizes(target))
+        if (unknown and name.startswith(_READERS)) or (size == 2 and name in _OPEN_IN_16_BITS):
+            continue
+        fields = rng.choice((AX, CX, DX, BX)), rng.choice((AX, CX, DX, BX, SP, SI))
+        value = rng.choice(_CONSTANTS)
+        code += integer.build(target, opcode, size, prefixes, rex, *fields, value).code
+        spoilt = AF | OF | CF if name in undefined.SHIFTS else FLAGS.get(name, 0)
+        unknown = 0 if name in ("add", "sub", "cmp", "neg") else unknown | spoilt
+    return Encoding(code, masks=[replace(undefined.flags(0), bits=unknown)])
+
+
+def _programs(target):
+    pool = defaultdict(list)
+    for opcode in opcodes(target, "integer"):
+        name = opcode.mnemonic
+        is_privileged = opcode.code.hex().startswith("0f2")
+        if (name in _PLAIN or name.startswith(_READERS)) and not is_privileged:
+            pool[name[:3]].append(opcode)
+    rng = random.Random(0)
+    return [_program(target, rng, pool) for _ in range(1500)]
+
+
 def forms(target):
     aims = together(_operands, at(DI), at(SP))
     for name, users in _USERS.items():
@@ -123,6 +158,7 @@ def forms(target):
             setup = together(aims, at(SI, Place(page, 1)))
             pairs = list(_pairs(target, in_memory))
             yield Form(f"flags into {name}, faulting on {what}", pairs, setup, weight=0.1)
+    yield Form("random programs", _programs(target), weight=0.25)
     # Eleven values, so that each comes to each operand.
     values = cycle((*_CONSTANTS, 0xFFFF_FFFF))
     for opcode in opcodes(target, "integer"):

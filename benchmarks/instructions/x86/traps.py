@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from instructions.forms import CODE, Encoding, Form, together
+from instructions.forms import CODE, Encoding, Form, Mask, together
 from instructions.x86 import undefined
 from instructions.x86.encode import (
     AF,
@@ -21,6 +21,7 @@ from instructions.x86.encode import (
     is_wide,
     set_low_bits,
 )
+from instructions.x86.undefined import FLAGS
 
 MENDS = {
     "x86-interrupts": ("i386", "int cd"),
@@ -33,6 +34,7 @@ MENDS = {
 _TRAP_FLAG, _ALIGNMENT_FLAG = 1 << 8, 1 << 18
 _POPF = b"\x9d"
 _PAGE_END = (CODE | 0xFFF) + 1
+_RESUME = Mask("only Intel's chips set it between the rounds of a string", "trap_flags", 1 << 16)
 #: mov, add, xchg, movzx, setc, push and pop; movs, rep stos; movd, movq, fld, fstp.
 _ACCESSES = "8a06 668b06 8b06 8906 0106 8706 0fb706 0f9206 ff36 8f06 a5 66a5 f3ab"
 _ACCESSES += " 660f6e06 f30f7e06 660fd606 d906 dd06 d9eedd1e"
@@ -73,6 +75,17 @@ def _at_page_end(target):
     return [Encoding(store + tail + jump) for tail in _codes("ffc0ffc3 ffc090ff ffc081c3 90909066")]
 
 
+def _rewriting():
+    """Each changes the immediate of the next instruction, after one that sets flags."""
+    for store in _codes("8814 8914 1114 f01114 8714 0fc114 0fb114 0f9a04 d114 ff04 0fba2c"):
+        tail = b"\x03" * store.startswith(b"\x0f\xba")
+        address = CODE + 2 + len(store) + 5 + len(tail) + 1
+        code = b"\x29\xfe" + store + b"\x25" + address.to_bytes(4, "little") + tail
+        yield Encoding(
+            code + b"\xbb\x01\x02\x03\x04", masks=[undefined.flags(FLAGS["bt"])] * len(tail)
+        )
+
+
 def _wild(cases, draw):
     tops = np.array([0x8000_0000_0000, 0xFFFF_7FFF_FFFF_F000, 2**63, 0xFFFF_9000_0000_0000], "u8")
     cases["general"][:, [SP, BP, SI, DI]] = draw.choice(tops, (len(cases), 1)) + np.uint64(64)
@@ -86,10 +99,11 @@ def forms(target):
     # Linux returns from these two to its vDSO, which guests lack.
     refused = [Encoding(code) for code in _codes("0f34" + " 0f05" * (not is_wide(target)))]
     yield Form("sysenter", [Encoding(each.code, reference_code=UD2) for each in refused], _no_call)
-    yield Form("single step", list(_steps(target)), weight=0.25)
+    yield Form("single step", list(_steps(target)), masks=[_RESUME], weight=0.25)
     checked = [Encoding(_POPF + code) for code in _codes(_ACCESSES)]
     yield Form("alignment check", checked, _with_flag(_ALIGNMENT_FLAG), weight=0.5)
     yield Form("end of the page", _at_page_end(target), weight=0.1)
+    yield Form("code that rewrites itself", list(_rewriting()), weight=0.25)
     long = [b"\x3e" * count + code for count in range(8, 17) for code in _codes("90 81c301020304")]
     yield Form("15 bytes", [Encoding(code) for code in long], weight=0.1)
     vex = _codes("c5f1fec2 c4e270f2c3 c5f877 62f17548fec2 8fe878c2c001")

@@ -40,12 +40,6 @@ def registers(reason: str, *numbers: int, bits: int = 2**32 - 1) -> Mask:
     return Mask(reason, "general", select)
 
 
-def with_stray(reason: str, select, *fields: str) -> list[Mask]:
-    """`stray` is a sum over all of an encoding's cases."""
-    stray = Mask(reason, "stray", lambda *cases: np.full(len(cases[0]), select(*cases).any()))
-    return [*(Mask(reason, field, select) for field in fields), stray]
-
-
 def after_shift(mnemonic: str, size: int, count: int | None) -> list[Mask]:
     """`count` is None for CL."""
 
@@ -66,7 +60,8 @@ def after_shift(mnemonic: str, size: int, count: int | None) -> list[Mask]:
 
     masks = [Mask(_REASON, "flags", select)]
     if mnemonic in ("shld", "shrd") and size == 2:
-        masks += with_stray(_REASON, lambda before, *_: counts(before) > 16, "general", "memory")
+        for field in ("general", "memory"):
+            masks.append(Mask(_REASON, field, lambda before, *_: counts(before) > 16))
     return masks
 
 
@@ -90,7 +85,11 @@ def _rewrote_two_pages(before, expected, got):
 
 
 _STORED = "an instruction that faults may have stored below the stack pointer"
-BELOW_THE_STACK = with_stray(_STORED, _faulted, "memory")
+BELOW_THE_STACK = [
+    Mask(_STORED, "memory", _faulted),
+    # This is a sum over all of an encoding's cases.
+    Mask(_STORED, "stray", lambda *cases: np.full(len(cases[0]), _faulted(*cases).any())),
+]
 HALF_POPPED = Mask("a `popa` that faults may have loaded some registers", "general", _faulted)
 _FIRST = "of two accesses that fault, the chip chooses which is reported"
 EITHER_SLOT = Mask(_FIRST, "si_addr", _in_reach)

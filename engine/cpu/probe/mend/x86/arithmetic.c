@@ -114,23 +114,36 @@ static void note_plain_flags(Editor *self, Call *call)
     emit_call(call);
 }
 
-/* These change the flags before their last access. A handler that mends the fault, as a
- * garbage collector's does, would run them again from the wrong state.
+typedef struct {
+    Editor editor;
+    Value old_flags;
+} Rotation;
+
+static void store_before_new_flags(Editor *self, Access *access)
+{
+    Value flags = emit_global("cc_src"), new_flags = copy_of(flags);
+    EMIT(mov_i64, flags, ((Rotation *)self)->old_flags);
+    emit_access(access);
+    EMIT(mov_i64, flags, new_flags);
+}
+
+/* `rcl`, `rcr` and `setcc` change the flags before their store. If that faults and a handler mends
+ * it, as a garbage collector's does, they run again from the wrong flags.
  */
-static bool fault_before_changes(Site *site)
+static bool keep_flags_until_stored(Site *site)
 {
     const X86Instruction *instruction = x86_at(site);
-    unsigned size = instruction->operand_size;
-    switch (instruction->opcode) {
-    /* `rcl` and `rcr`. */
+    switch (instruction->has_memory ? instruction->opcode : 0) {
     case 0xc0: case 0xc1: case 0xd0 ... 0xd3:
-        if (instruction->has_memory && (instruction->digit | 1) == 3)
-            emit_probe(x86_emit_linear(site), instruction->opcode & 1 ? size : 1, true);
-        return false;
+        if ((instruction->digit | 1) != 3)
+            return false;
+        x86_emit_plain_flags(site);
+        Rotation rotation = {{.access = store_before_new_flags}, copy_of(emit_global("cc_src"))};
+        site_translate_edited(site, &rotation.editor);
+        return true;
     case 0x0f90 ... 0x0f9f:
-        if (instruction->has_memory)
-            site_translate_edited(site, &(Editor){.call = note_plain_flags});
-        return instruction->has_memory;
+        site_translate_edited(site, &(Editor){.call = note_plain_flags});
+        return true;
     default: return false;
     }
 }
@@ -171,7 +184,7 @@ const Mend x86_arithmetic_mends[] = {
     {"x86-cmpxchg", .translate = keep_unwritten_register},
     {"x86-bit-scan", .translate = keep_register_without_bit},
     {"x86-stale-flags", .translate = store_flags_first},
-    {"x86-faults-change-nothing", .translate = fault_before_changes},
+    {"x86-flags-at-faults", .translate = keep_flags_until_stored},
     {"x86-untouched-memory", .translate = touch_the_right_bytes},
     {"x86-enter", .translate = complete_enter},
     {0},

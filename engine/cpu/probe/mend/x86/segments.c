@@ -102,15 +102,13 @@ static void check_access(Editor *self, Access *access)
     emit_access(access);
 }
 
-/* An operand that a helper reaches, or that is written only after the flags. Else of size 0. */
+/* An operand that a helper reaches. Any other has the size 0. */
 static Use unseen_operand(const X86Instruction *instruction)
 {
     unsigned digit = instruction->digit, size = instruction->operand_size;
     uint16_t segment = instruction->address.segment;
     bool saves = digit > 5, is_state = digit == 4 || digit == 6;
     switch (instruction->has_memory ? instruction->opcode : 0) {
-    case 0xc0: case 0xc1: case 0xd0 ... 0xd3:
-        return (Use){{segment, (digit | 1) != 3 ? 0 : instruction->opcode & 1 ? size : 1, true}};
     case 0xd9: return (Use){{segment, is_state ? 7 * (size == 2 ? 2 : 4) : 0, saves}};
     case 0xdb: return (Use){{segment, digit == 5 || digit == 7 ? 10 : 0, saves}};
     case 0xdd: return (Use){{segment, is_state ? 80 + 7 * (size == 2 ? 2 : 4) : 0, saves}};
