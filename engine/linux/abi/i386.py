@@ -149,7 +149,9 @@ class I386(X86, Generic32):
         ucontext = machine.sp - 4 + _REALTIME_HEAD
         address = ucontext + _UCONTEXT_HEAD if realtime else machine.sp
         fields = _SIGCONTEXT.unpack(memory.read(address, _SIGCONTEXT.size))
-        selectors, registers, _, _, pc, _, flags, _, stack, floats, blocked, _ = fields
+        selectors, registers, _, _, pc, code, flags, _, stack, floats, blocked, _ = fields
+        if code & 0xFFFF | 3 != CODE32:
+            raise error(errno.EINVAL)
         if realtime:
             (blocked,) = memory.unpack("Q", address + _SIGCONTEXT.size)
         else:

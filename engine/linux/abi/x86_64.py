@@ -128,7 +128,9 @@ class X86_64(X86, Generic64):
     def leave_handler(self, machine: Machine, memory: Memory, realtime: bool) -> tuple[int, int]:
         address = machine.sp
         fields = _UCONTEXT.unpack(memory.read(address, _UCONTEXT.size))
-        _, registers, flags, *_, floats, blocked = fields
+        _, registers, flags, selector, *_, floats, blocked = fields
+        if selector | 3 != CODE64:
+            raise error(errno.EINVAL)
         restore_floats(machine, memory, floats, 8)
         machine.load_registers(_SAVED, 8, registers)
         self.set_flags(machine, flags)

@@ -102,6 +102,16 @@ static void check_access(Editor *self, Access *access)
     emit_access(access);
 }
 
+/* `maskmovq` and `maskmovdqu` store in a helper, whose fourth argument is the address. */
+static void check_masked_store(Editor *self, Call *call)
+{
+    Checker *checker = (Checker *)self;
+    Use use = {{segment_of(checker, true), checker->instruction->selector ? 16 : 8, true}};
+    if (call->count == 4)
+        emit_checks(checker, call->arguments[3], use);
+    emit_call(call);
+}
+
 /* An operand that a helper reaches. Any other has the size 0. */
 static Use unseen_operand(const X86Instruction *instruction)
 {
@@ -169,6 +179,8 @@ static bool check_accesses(Site *site)
     Use operand = unseen_operand(instruction);
     if (operand.size)
         emit_checks(&checker, x86_emit_linear(site), operand);
+    if (instruction->opcode == 0x0ff7)
+        checker.editor.call = check_masked_store;
     if (loads)
         checker.editor.call = call_and_note_limits;
     site_translate_edited(site, &checker.editor);
