@@ -1,6 +1,7 @@
 """MMX, SSE up to 4.2, AES, PCLMULQDQ and SHA."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import cycle, product
 from pathlib import Path
 
@@ -25,7 +26,9 @@ from instructions.x86.sse.operands import control_words, float_kind, unmask, val
 MENDS = {
     "sha": ("x86_64", "sha1msg1, beside SSE2"),
     "sse-invalid": ("x86_64", "no instruction 0f12"),
-    "sse-idle-bits": ("x86_64", "addsd *, prefixes"),
+    "sse-prefixes": ("x86_64", "addsd *, prefixes"),
+    "mmx-rex": ("x86_64", "pshufb 0f3800"),
+    "sse-predicates": ("x86_64", "cmpps *, addresses"),
     "mmx-registers": ("i386", "paddb 0ffc"),
     "sse-alignment": ("x86_64", "movaps 0f28, places"),
     "sse-narrow-loads": ("x86_64", "cvtps2pd *, places"),
@@ -42,6 +45,13 @@ MENDS = {
 }
 
 _PLAIN = Address(SI)
+
+
+def _checking_alignment(encoding: Encoding) -> Encoding:
+    """Intel's manual wants SHA's operands aligned. AMD's chips do not, so `movaps` goes first."""
+    load_xmm7, clear_xmm7 = bytes.fromhex("0f283e"), bytes.fromhex("0f57ff")
+    code = encoding.code + clear_xmm7
+    return replace(encoding, code=code, reference_code=load_xmm7 + code)
 
 
 class _Variants:
@@ -94,14 +104,15 @@ class _Variants:
     def places(self) -> list[Encoding]:
         pairs = self.registers[:1] if self.stores_at_di else self.memory[:1]
         choices = product(pairs, self.widths, (ANYWHERE, *FAULTING))
-        return [self.one(*pair, place=place, rex=rex) for pair, rex, place in choices]
+        encodings = [self.one(*pair, place=place, rex=rex) for pair, rex, place in choices]
+        return [*map(_checking_alignment, encodings)] if self.instruction.is_sha else encodings
 
     def prefixes(self) -> list[Encoding]:
-        """Each run of them leaves the instruction what it is, but for `lock`."""
+        """No run of them makes it another instruction, though some make it fault."""
         own = self.instruction.selector
-        runs = [b"\x26" + own, own + b"\x3e", own + own]
+        runs = [b"\x2e" + own, own + b"\x3e", own + own, b"\xf0" + own]
         if own in (b"\xf2", b"\xf3"):
-            runs += [b"\x66" + own, own + b"\x66"]
+            runs += [b"\x66" + own, own + b"\x66", b"\xf2\xf3" + own, b"\xf3\x66\xf2" + own]
         if is_wide(self.target):
             runs += [b"\x4d" + (own or b"\x3e")]
         return [self.one(*pair, prefixes=run) for run, pair in product(runs, self.both)]
@@ -153,7 +164,7 @@ def forms(target: Target) -> Iterator[Form]:
     instructions, gaps = survey()
     host_has_sha = "sha_ni" in Path("/proc/cpuinfo").read_text()
     for instruction in instructions:
-        if host_has_sha or not instruction.mnemonic.startswith("sha"):
+        if host_has_sha or not instruction.is_sha:
             yield from _forms_of(target, instruction)
     yield _sha_on_any_host()
     yield from _state_forms(target)

@@ -27,6 +27,10 @@ class Instruction:
     uses_mmx: bool
 
     @property
+    def is_sha(self) -> bool:
+        return self.mnemonic.startswith("sha")
+
+    @property
     def name(self) -> str:
         digit = "" if self.digit is None else f"/{self.digit}"
         return f"{self.mnemonic} {(self.selector + self.opcode).hex()}{digit}"

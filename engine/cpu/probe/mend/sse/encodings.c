@@ -16,27 +16,25 @@ bool sse_reject_invalid(Site *site)
     return is_invalid && x86_refuse(site);
 }
 
-/* The chip ignores 66 beside f2 or f3, REX.R before an MMX register, and all but three bits of a
- * comparison's predicate. Unicorn heeds them.
- */
-bool sse_drop_idle_bits(Site *site)
+/* Unicorn lets 66 choose the instruction although f2 or f3 is there too. */
+bool sse_drop_outranked_prefix(Site *site)
 {
-    const X86Instruction instruction = *x86_at(site);
-    unsigned form = sse_form(&instruction);
-    bool has_idle_66 = form && instruction.has_66 && instruction.repeat;
-    bool has_idle_rex = form & MMX_IN_REG && instruction.rex & X86_REX_R;
-    bool has_idle_predicate = instruction.opcode == COMPARE && instruction.immediate > 7;
-    if (!has_idle_66 && !has_idle_rex && !has_idle_predicate)
-        return false;
+    const X86Instruction *instruction = x86_at(site);
+    return instruction->repeat && sse_form(instruction) && x86_drop_prefix(site, 0x66);
+}
 
-    uint8_t code[X86_LONGEST];
-    x86_fetch(site, code);
-    for (unsigned i = 0; has_idle_66 && i < instruction.opcode_at; i++)
-        code[i] = code[i] == 0x66 ? instruction.repeat : code[i];
-    if (has_idle_rex)
-        code[instruction.opcode_at - 1] &= ~X86_REX_R;
-    if (has_idle_predicate)
-        code[instruction.immediate_at] &= 7;
-    x86_translate_as(site, code, instruction.length);
-    return true;
+/* With REX.R, its SSSE3 instructions reach past the eight MMX registers. */
+bool sse_drop_extension(Site *site)
+{
+    const X86Instruction *instruction = x86_at(site);
+    return instruction->rex & X86_REX_R && sse_form(instruction) & MMX_IN_REG &&
+           x86_translate_changed(site, instruction->opcode_at - 1, instruction->rex & ~X86_REX_R);
+}
+
+/* It refuses a comparison's predicate above 7, where the chip reads three bits. */
+bool sse_cut_predicate(Site *site)
+{
+    const X86Instruction *instruction = x86_at(site);
+    return instruction->opcode == COMPARE && instruction->immediate > 7 &&
+           x86_translate_changed(site, instruction->immediate_at, instruction->immediate & 7);
 }

@@ -20,7 +20,9 @@ static void install_mxcsr(void)
 const Mend sse_mends[] = {
     {"sha", NULL, sse_add_sha},
     {"sse-invalid", NULL, sse_reject_invalid},
-    {"sse-idle-bits", NULL, sse_drop_idle_bits},
+    {"sse-prefixes", NULL, sse_drop_outranked_prefix},
+    {"mmx-rex", NULL, sse_drop_extension},
+    {"sse-predicates", NULL, sse_cut_predicate},
     {"mmx-registers", sse_install_mmx, sse_share_registers},
     {"sse-alignment", sse_install_alignment, sse_check_alignment},
     {"sse-narrow-loads", NULL, sse_narrow_loads},

@@ -11,6 +11,6 @@ void sse_install_alignment(void);
 void sse_install_masked_stores(void);
 void sse_install_mmx(void);
 
-Mender sse_add_sha, sse_reject_invalid, sse_drop_idle_bits;
+Mender sse_reject_invalid, sse_drop_outranked_prefix, sse_drop_extension, sse_cut_predicate;
 Mender sse_check_alignment, sse_narrow_loads, sse_load_whole, sse_store_whole;
-Mender sse_share_registers, sse_copy_source;
+Mender sse_share_registers, sse_copy_source, sse_add_sha;
