@@ -39,6 +39,10 @@ class X86(AsmGeneric):
     open_flags = layouts.open_flags_with()
     epoll_event = "IQ"
 
+    def signal_stack_bytes(self) -> int:
+        """Enough for the largest frame, which is i386's without `siginfo`, at any alignment."""
+        return 1456
+
     def hardware_capabilities(self, features: frozenset[str]) -> tuple[int, int]:
         return basic_features(features), 0
 

@@ -190,7 +190,7 @@ static void signal_frame(void) {
     sigaltstack(&(stack_t){.ss_sp = buffer, .ss_size = sizeof buffer}, NULL);
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_frame, .sa_flags = SA_ONSTACK}, NULL);
     raise(SIGUSR1);
-#ifdef __aarch64__
+#if !defined __arm__ && !defined __mips__
     CHECK(handler_frame < top && top - handler_frame <= getauxval(AT_MINSIGSTKSZ) + 32);
 #endif
 }
