@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import functools
 import itertools
 import os
 import resource
@@ -103,8 +104,10 @@ def raise_limit() -> None:
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     with contextlib.suppress(OSError, ValueError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    _usable.cache_clear()
 
 
+@functools.cache
 def _usable() -> int:
     return resource.getrlimit(resource.RLIMIT_NOFILE)[0] - _RESERVE
 

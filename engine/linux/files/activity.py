@@ -32,7 +32,7 @@ def _kind(mode: int) -> int:
 
 class Activity:
     def __init__(self, news: Notices) -> None:
-        self.open_files: dict[Inode, list[File]] = {}
+        self.open_files: dict[Inode, dict[File, None]] = {}
         self.leases: dict[File, Lease] = {}
         self.leases_changed = WaitQueue()
         self._news = news
@@ -43,7 +43,7 @@ class Activity:
         self.leases_changed.wake()
 
     def opened(self, file: File, node: Node, flags: int) -> None:
-        self.open_files.setdefault(file.inode, []).append(file)
+        self.open_files.setdefault(file.inode, {})[file] = None
         file.on_release.append(partial(self._closed, file))
         if self._news.marks:
             file.tell(notices.OPEN)
@@ -52,8 +52,9 @@ class Activity:
 
     def _closed(self, file: File) -> None:
         inode = file.inode
-        self.open_files[inode].remove(file)
-        if not self.open_files[inode]:
+        others = self.open_files[inode]
+        del others[file]
+        if not others:
             del self.open_files[inode]
         if self._news.marks:
             file.tell(notices.CLOSE_WRITE if file.writable else notices.CLOSE_NOWRITE)

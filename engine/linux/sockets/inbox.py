@@ -62,7 +62,10 @@ class Inbox:
 
     def take_bytes(self, size: int, peek: bool, inline: bool, by_sender: bool) -> Message:
         """The first messages of a stream as one. Descriptors end it, and so does the mark."""
-        skipped = self.at_mark() and not inline
+        first = self.messages[0]
+        if len(first.data) <= size and len(self.messages) == 1 and not peek:
+            return self._pop()
+        skipped = first is self.mark and not inline
         parts: list[Message] = []
         length = 0
         for message in self.messages:

@@ -182,7 +182,7 @@ class LocalSocket(Socket):
     def _wants_more(self, size: int, flags: int) -> bool:
         """Whether a read that may wait has less than it would settle for."""
         whole = flags & MSG_WAITALL and flags & MSG_PEEK
-        if self.inbox.size >= (size if whole else min(size, self.setting("RCVLOWAT"))):
+        if self.inbox.size >= size or (not whole and self.inbox.size >= self.setting("RCVLOWAT")):
             return False
         is_full = self.peer is None or self.peer.room_at(self) <= 0
         is_over = self.reading_ended or self.inbox.mark is not None

@@ -170,9 +170,7 @@ class RouteSocket(LocalSocket):
         if self.room_at(self) <= 0:
             self.failure = errno.ENOBUFS
         elif data:
-            self.deliver(
-                Message(data, _KERNEL, (), (0, 0, 0) if self.setting("PASSCRED") else None)
-            )
+            self.deliver(Message(data, _KERNEL, credentials=(0, 0, 0)))
 
     def set_option(self, option: str, value: bytes) -> None:
         if not option.endswith("_MEMBERSHIP"):

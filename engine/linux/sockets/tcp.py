@@ -147,15 +147,15 @@ class TcpSocket(LoopbackSocket):
             super().lose_peer(reset=False)
             return len(data)
         corked = envelope.flags & MSG_MORE or self.setting("TCP_CORK")
-        fits = len(self._held) + len(data) < self._segment_bytes()
-        if corked and fits and not envelope.flags & MSG_OOB and self.room_at(peer) > 0:
+        fits = corked and len(self._held) + len(data) < self._segment_bytes()
+        if fits and not envelope.flags & MSG_OOB and self.room_at(peer) > 0:
             clock = self.inode.clock
             self._held += data
             if not self._release_timer:
                 self._release_timer = clock.call_at(clock.now_ns + _CORK_NS, self._flush)
             return len(data)
         self._flush()
-        sent = self.send_bytes(peer, data, Envelope(flags=envelope.flags))
+        sent = self.send_bytes(peer, data, envelope)
         self._sent_bytes += sent
         peer._stop_deferring()
         return sent
@@ -166,14 +166,16 @@ class TcpSocket(LoopbackSocket):
             held, self._held, self._release_timer = self._held, b"", None
             if held and self.peer and not self.peer.closed:
                 self._sent_bytes += len(held)
-                self.peer.deliver(Message(held, time_ns=self.inode.clock.realtime_ns))
+                self.peer.deliver(self.message(held, Envelope()))
                 self.peer._stop_deferring()
 
     def receive(self, size: int, flags: int) -> Message:
         if flags & MSG_ERRQUEUE:
             raise would_block()
-        message = super().receive(size, flags)
-        return Message(message.data, flags=message.flags, time_ns=message.time_ns)
+        return super().receive(size, flags)
+
+    def message(self, data: Data, envelope: Envelope) -> Message:
+        return Message(bytes(data), time_ns=self.inode.clock.realtime_ns)
 
     def poll(self) -> int:
         events = super().poll()

@@ -100,8 +100,7 @@ class UnixSocket(LocalSocket):
             raise error(errno.EOPNOTSUPP)
         if self.kind == "STREAM" and self.remote is None:
             raise error(errno.EINVAL)
-        message = super().receive(size, flags)
-        return message if self.setting("PASSCRED") else message._replace(credentials=None)
+        return super().receive(size, flags)
 
     def shutdown(self, how: int) -> None:
         if self.peer and self.has_connections:

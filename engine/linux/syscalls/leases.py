@@ -33,7 +33,7 @@ def set_lease(thread: Thread, file: File, fd: int, kind: int) -> None:
             raise would_block()
         activity.end_lease(file)
         return
-    users = activity.open_files.get(file.inode, [file])
+    users = activity.open_files.get(file.inode, {})
     if any(user.writable if kind == SHARED else user is not file for user in users):
         raise would_block()
     ownership.claim(thread, file)

@@ -143,16 +143,8 @@ async def write(thread: Thread, fd: Int, buffer: Pointer, size: Size) -> int:
         return done
 
 
-def _check_seekable(thread: Thread, fd: int, offset: int) -> None:
-    """Linux asks this before whether the file was opened for the transfer."""
-    check_offset(offset)
-    if thread.process.descriptors.get(fd).waits:
-        raise error(errno.ESPIPE)
-
-
 @syscall("pread64")
 async def pread64(thread: Thread, fd: Int, buffer: Pointer, size: Size, offset: Wide) -> int:
-    _check_seekable(thread, fd, offset)
     file, memory = source(thread, fd), thread.process.memory
     if not 0 < size <= PIECE or memory.writable_length(buffer, size) < size:
         return await read_into(thread, file, Buffers(thread, [(buffer, size)]), offset)
@@ -164,7 +156,6 @@ async def pread64(thread: Thread, fd: Int, buffer: Pointer, size: Size, offset: 
 
 @syscall("pwrite64")
 async def pwrite64(thread: Thread, fd: Int, buffer: Pointer, size: Size, offset: Wide) -> int:
-    _check_seekable(thread, fd, offset)
     file = sink(thread, fd)
     if not 0 < size <= PIECE:
         return await write_from(thread, file, Buffers(thread, [(buffer, size)]), offset)
@@ -191,7 +182,10 @@ def _joined(thread: Thread, low: int, high: int) -> int:
 
 def _position(thread: Thread, fd: int, offset: int, flags: int) -> int | None:
     if offset != -1:
-        _check_seekable(thread, fd, offset)
+        check_offset(offset)
+        # Linux asks this before whether the file was opened for the transfer.
+        if thread.process.descriptors.get(fd).waits:
+            raise error(errno.ESPIPE)
     if flags & ~_RWF_KNOWN:
         raise error(errno.EOPNOTSUPP)
     return None if offset == -1 else offset

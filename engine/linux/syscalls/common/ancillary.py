@@ -93,7 +93,7 @@ def _controls_of(thread: Thread, socket: Socket, message: Message) -> list[Contr
         seconds, rest_ns = divmod(message.time_ns, NS_PER_S)
         stamp = time_layout(thread, socket.stamping).pack(seconds, rest_ns // unit_ns)
         controls.append((level, kind, stamp))
-    if message.credentials:
+    if message.credentials and any(socket.get_option("PASSCRED", 4)):
         controls.append((level, SCM_CREDENTIALS, _CREDENTIALS.pack(*message.credentials)))
     for level, kind, body in message.controls:
         if (level, kind) in _ERRORS:
