@@ -257,7 +257,7 @@ class Thread:
             kernel = self.kernel
             self.served = kernel.runnable.add(self, self.served)
             if running := kernel.current:
-                soon = kernel.clock.instructions + kernel.runnable.notice
+                soon = kernel.clock.instructions + kernel.runnable.notice()
                 running.turn_end = min(running.turn_end, soon)
 
     async def wait_for(

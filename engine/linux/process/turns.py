@@ -52,8 +52,8 @@ class RunQueue(Generic[T]):
         #: Sleeping earns no more than this, or a long sleeper would then keep the processor.
         self._credit = time_slice // 2
         self._floor = 0
-        #: What is left at most of a turn, once another thread has woken.
-        self.notice = time_slice // 8
+        self.longest_notice = time_slice // 8
+        self._notices = 0
 
     def __len__(self) -> int:
         return len(self._heap)
@@ -63,6 +63,15 @@ class RunQueue(Generic[T]):
         served = max(served, self._floor - self._credit)
         heapq.heappush(self._heap, (served, next(self._order), item))
         return served
+
+    def notice(self) -> int:
+        """What is left at most of a turn, once another thread has woken.
+
+        It varies, the same way in every run. A fixed one could stop a loop at the same place each
+        time, such as one at which it holds the lock that the other thread wants.
+        """
+        self._notices += 1
+        return self.longest_notice * (128 + self._notices * 555 % 896) // 1024
 
     def pop(self) -> T:
         served, _, item = heapq.heappop(self._heap)

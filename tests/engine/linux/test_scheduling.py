@@ -29,6 +29,11 @@ def test_a_loop_of_calls_holds_up_neither_threads_nor_timers(call):
     assert 1000 < after_sleep - after_threads < 20_000
 
 
+def test_a_loop_is_not_always_stopped_while_it_holds_a_lock():
+    (rounds,) = figures("hogs")
+    assert rounds < 5000
+
+
 def test_a_woken_thread_goes_ahead_of_busy_ones():
     """Their four turns would take 8 ms."""
     (latest_us,) = figures("sleeper")

@@ -58,6 +58,29 @@ static void beside_spinners(void) {
     printf("%ld\n", latest);
 }
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* It lets go of the lock only round a call, as Python does with its own. */
+static void *hog_lock(void *work) {
+    pthread_mutex_lock(&lock);
+    while (running) burn((long)work), pthread_mutex_unlock(&lock), getppid(), pthread_mutex_lock(&lock), rounds[0]++;
+    pthread_mutex_unlock(&lock);
+    return NULL;
+}
+
+static void beside_hogs(void) {
+    for (long work = 500; work < 1500; work += 250) {
+        running = 1;
+        pthread_t hog = start(hog_lock, work);
+        usleep(100);
+        pthread_mutex_lock(&lock);
+        running = 0;
+        pthread_mutex_unlock(&lock);
+        pthread_join(hog, NULL);
+    }
+    printf("%ld\n", rounds[0]);
+}
+
 static void over_limit(int number) { dprintf(1, "%ld ", (long)(clock() / CLOCKS_PER_SEC)); }
 static void tick(int number) {}
 
@@ -98,6 +121,7 @@ int main(int count, char **words) {
     if (!strcmp(words[1], "getppid")) beside_poller(SYS_getppid);
     if (!strcmp(words[1], "yield")) beside_poller(SYS_sched_yield);
     if (!strcmp(words[1], "refused")) ask_too_much();
+    if (!strcmp(words[1], "hogs")) beside_hogs();
     if (!strcmp(words[1], "sleeper")) beside_spinners();
     if (!strcmp(words[1], "nice")) {
         start(spin, 0), start(spin, 5);
