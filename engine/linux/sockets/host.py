@@ -130,7 +130,7 @@ class HostSocket(Socket, Outside):
         for request in requests_in(bytes(data)) if self.family == AF_NETLINK else ():
             check_is_question(request)
         self.tried[POLLOUT].wake()
-        flags = envelope.flags | MSG_DONTWAIT | MSG_NOSIGNAL
+        flags = envelope.flags & options.MAX_INT | MSG_DONTWAIT | MSG_NOSIGNAL
         to = self._to_host(envelope.to) if envelope.to else None
         sent = self._host.sendmsg([data], envelope.controls, flags, to)
         self._count_bytes(sent)

@@ -86,6 +86,9 @@ def read_address(thread: Thread, socket: Socket, address: int, size: int) -> Add
     if not 2 <= size <= MAX_ADDRESS:
         raise error(errno.EINVAL)
     data = thread.memory.read(address, size)
+    # UDP over IPv6 takes the addresses of IPv4 as they are.
+    if (socket.family, socket.kind, data[:2]) == (AF_INET6, "DGRAM", bytes([AF_INET, 0])):
+        return decode_address(AF_INET, data)
     return decode_address(socket.family, data) if any(data[:2]) else None
 
 
