@@ -39,6 +39,12 @@ typedef struct {
     unsigned size;
 } StandIn;
 
+/* Each mender fetches the instruction, and QEMU's way to is slow. */
+typedef struct {
+    uint64_t address, word;
+    unsigned size;
+} Fetched;
+
 static struct {
     Mender *menders[MAX_MENDERS];
     unsigned mender_count;
@@ -49,6 +55,7 @@ static struct {
     void *env, *progress;
     uint32_t flags;
     StandIn stand_in;
+    Fetched fetched[2];
 } sites;
 
 void site_add_mender(Mender *mender)
@@ -71,8 +78,12 @@ static uint64_t fetch(uint64_t address, unsigned size)
         memcpy(&word, sites.stand_in.code + offset, size < left ? size : left);
         return word;
     }
-    word = sites.fetch[__builtin_ctz(size)](sites.env, wrapped(address));
-    return size == 8 ? word : (uint32_t)word;
+    Fetched *fetched = &sites.fetched[address / 2 % LENGTH(sites.fetched)];
+    if (fetched->size != size || fetched->address != address) {
+        word = sites.fetch[__builtin_ctz(size)](sites.env, wrapped(address));
+        *fetched = (Fetched){address, size == 8 ? word : (uint32_t)word, size};
+    }
+    return fetched->word;
 }
 
 uint64_t site_fetch(const Site *site, unsigned offset, unsigned size)
@@ -148,6 +159,7 @@ void site_end_block(Site *site)
 static void on_translate(void *progress, void *cpu)
 {
     sites.progress = progress;
+    memset(sites.fetched, 0, sizeof sites.fetched);
     Site site = {FIELD(next), sites.flags, FIELD(instructions) == 1, sites.env, progress};
     library_expect(site.is_first == (site.pc == FIELD(first)) && FIELD(ending) == GOES_ON,
                    "the progress of a translation");
