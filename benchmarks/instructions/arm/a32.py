@@ -18,6 +18,7 @@ from instructions.arm.operands import (
     matches_any,
     unallocated_forms,
 )
+from instructions.arm.sequences import sequences
 from instructions.arm.space import A32, T16, T32, explore
 from instructions.forms import MEMORY, NO_ACCESS, Encoding, Form, Mask
 
@@ -48,6 +49,10 @@ _HALF = re.compile(r"v(?!cvt[bt]\.|cvt\.f16\.f32|cvt\.f32\.f16)\S*\.f16|v..r\.16
 _ABSENT = [(0x0C000F00, 0x0C000100), (0x0C000F00, 0x0C000200), (0xFC000E00, 0xFC000C00)]
 _ABSENT += [(0xFDB00F10, 0xFC300810), (0x0FBF0F50, 0x0EB30940), (0xF3BF0FD0, 0xF3B60640)]
 _ONLY_TRAPS = re.compile(r"ldc|stc|m[cr]+c?r? |udf|bkpt|hlt|hvc|smc|rfe|srs|setpan|tt|b.?xns")
+_NOT_PLAIN = re.compile(r"pc|\[[a-z]|\{|^(c?b(?![if])|svc|setend|msr|vmsr|cps|wf)")
+_TAKES_PC = re.compile(
+    r"(addw?|subw?|rs[bc]|adc|sbc|and|orr|eor|bic|mov|mvn|cm[pn]|tst|teq|bx|ls[lr]|asr|ror|rrx)s?"
+)
 #: System calls, and what a32_system.py has.
 _NOT_RUN = re.compile(r"svc|setend|msr cpsr_f?s?x|mrc p1[45]")
 NO_FZ16 = Mask("the reference has half precision, and so FZ16", "fpscr", FZ16)
@@ -111,41 +116,44 @@ def _writes_pc(text):
     return operands.startswith("pc") and not is_test
 
 
-def _is_unpredictable(text):
-    name, _, operands = text.partition(" ")
-    if "fpinst" in operands or ("mvfr" in operands and "{" in operands):
-        return True
-    registers = [word for word in re.findall(r"\b[a-z]\w+", operands) if word in _NUMBERS]
-    if address := _ADDRESS.search(text):
-        base, index = address[1], address[4]
-        data = [word for word in re.findall(r"\w+", operands.partition("[")[0]) if word in _NUMBERS]
-        writes_back = text.endswith("!") or "], " in text
-        after = operands.partition("], ")[2]
-        return (
-            (writes_back and (base == "pc" or base in data))
-            or index == "pc"
-            or "pc" in after
-            or (base == "pc" and name == "ldrd" and int(address[2] or "0", 0) % 4 != 0)
-            or (base == "pc" and not re.match(r"ldr(?!ex)|vldr|pl", name))
-            or (base == "pc" and bool(index) and ("pc" in data or address[5] is not None))
-            or ("pc" in data and (name not in ("ldr", "ldr.w", "str") or base == "pc"))
-            or (index == base and bool(address[3] or address[5] not in (None, "lsl")))
-            or (index == base and bool(_FIXED_UP.match(text) or "pc" in data))
-            or (name == "ldrd" and (data[0] == data[-1] or after.lstrip("-") in data))
-        )
-    if found := _MULTIPLE.match(text):
-        return found[1] == "pc"
-    if "pc" not in registers:
+def _registers_in(text):
+    return [word for word in re.findall(r"\w+", text) if word in _NUMBERS]
+
+
+def _is_sound_access(text, address):
+    """Whether the manual defines it, and `_aim` can give it an address."""
+    name, (base, offset, minus, index, shift, _) = text.partition(" ")[0], address.groups()
+    data, step = _registers_in(text[: address.start()]), _registers_in(text[address.end() :])
+    writes_back = bool(text[address.end() :])
+    if "pc" in (index, *step) or (writes_back and base in ("pc", *data)):
         return False
-    if not re.match(
-        r"(add|sub|rs[bc]|adc|sbc|and|orr|eor|bic|mov|mvn|cm[pn]|tst|teq|bx|ls[lr]|asr|ror|rrx)s?$",
-        name,
-    ):
+    if "pc" in data and (name not in ("ldr", "ldr.w", "str") or base in ("pc", index)):
+        return False
+    if name == "ldrd" and (data[0] == data[-1] or set(step) & set(data)):
+        return False
+    if base == "pc":
+        is_misaligned_pair = name == "ldrd" and int(offset or "0", 0) % 4
+        return bool(re.match(r"ldr(?!ex)|vldr|pl", name)) and not shift and not is_misaligned_pair
+    return index != base or not (minus or shift not in (None, "lsl") or _FIXED_UP.match(text))
+
+
+def _is_sound(text):
+    """Whether the manual defines it, and it cannot branch to itself."""
+    name, _, operands = text.partition(" ")
+    # Capstone's names for what follows d31 in a list.
+    if "fpinst" in operands or ("mvfr" in operands and "{" in operands):
+        return False
+    if address := _ADDRESS.search(text):
+        return _is_sound_access(text, address)
+    if found := _MULTIPLE.match(text):
+        return found[1] != "pc"
+    registers = _registers_in(operands)
+    if "pc" not in registers:
         return True
-    if _writes_pc(text):
-        # Besides those that would run themselves again.
-        return name.endswith("s") or "#" in operands or "pc" in registers[1:]
-    return bool(re.search(r"(ls[lr]|asr|ror)s? .*[a-z]\w+$", text)) and "#" not in text
+    is_shifted_by_register = re.search(r"(ls[lr]|asr|ror)s? ", text) and "#" not in text
+    if is_shifted_by_register or not _TAKES_PC.fullmatch(name):
+        return False
+    return not _writes_pc(text) or not (name[-1] == "s" or "#" in text or "pc" in registers[1:])
 
 
 def _masks_of_pair(text):
@@ -175,7 +183,7 @@ def _encoding(code, text, thumb):
         return None
     if _HALF.match(text) or _ONLY_TRAPS.match(text):
         return Encoding(code, _point_all)
-    if _is_unpredictable(text):
+    if not _is_sound(text):
         return None
     if _MULTIPLE.match(text) or _ADDRESS.search(text):
         return Encoding(code, partial(_aim, text), _masks_of_pair(text))
@@ -214,34 +222,9 @@ def _setup(name, cases, draw):
         cases["r"][draw.below(3, cases["r"].shape) == 0] = 0x80008000
 
 
-def _sequences(spaces):
-    """Several instructions in one block, often with constants, for the translator's optimizer."""
-    rng = random.Random(0)
-    plain = {}
-    for space in spaces:
-        for name, words in explore(space).forms.items():
-            codes = [
-                space.code(word)
-                for word, text in words.items()
-                if not re.search(r"pc|\[[a-z]|\{|^(c?b(?![if])|svc|setend|msr|vmsr|cps|wf)", text)
-                and not (_HALF.match(text) or _ONLY_TRAPS.match(text))
-                and not _is_misread(space.code(word), text, space is T32)
-            ]
-            if codes:
-                plain[space.name, name] = codes
-    integer = [codes for (_, name), codes in plain.items() if not re.match("v|sha[12]|aes", name)]
-    # mov or mvn rN, #constant
-    space, move, free = (
-        (A32, 0xE3A00000, 0x400FFF) if A32 in spaces else (T32, 0xF04F0000, 0x42070FF)
-    )
-    for label, pool in (("integer", integer), ("any", list(plain.values()))):
-        encodings = []
-        for _ in range(1500):
-            place = 12 if space is A32 else 8
-            moves = [move | rng.getrandbits(32) & free | n << place for n in (0, 1, 2, 4, 6)]
-            codes = [rng.choice(rng.choice(pool)) for _ in range(8)]
-            encodings.append(Encoding(b"".join([*map(space.code, rng.sample(moves, 4)), *codes])))
-        yield Form(f"sequences of {label} instructions", encodings, weight=1 / 4)
+def _is_plain(space, word, text):
+    is_special = _NOT_PLAIN.search(text) or _HALF.match(text) or _ONLY_TRAPS.match(text)
+    return not is_special and not _is_misread(space.code(word), text, space is T32)
 
 
 def forms(target):
@@ -272,4 +255,4 @@ def forms(target):
             yield from unallocated_forms(space, others, _point_all)
             encodings = [Encoding(space.code(word)) for word in sorted(absent)]
             yield Form("fpa, bf16 or i8mm", encodings, weight=SIGNAL_WEIGHT, refused=True)
-    yield from _sequences(spaces)
+    yield from sequences(spaces, _is_plain, lambda name: not re.match("v|sha[12]|aes", name))

@@ -5,7 +5,7 @@ import random
 
 from instructions.arm.operands import SIGNAL_WEIGHT, addresses, fill_vectors, landings
 from instructions.arm.space import A32, T16, T32, explore
-from instructions.forms import Encoding, Form, Mask
+from instructions.forms import CODE, Encoding, Form, Mask
 
 MENDS = {
     "a32-byte-order": ("arm", "msr cpsr_x"),
@@ -20,6 +20,7 @@ _OWN_VALUES = {0xEE103E10, 0xEE113E10, 0xEE123E10, 0xEE1D3F70}
 _KERNELS = {0xEE103F10, 0xEE103FB0, 0xEE103FD0, 0xEE003E15, 0xEE103E15}
 #: The counter and its rate, which only some kernels let programs read.
 _TIMER = {0xEE1E3F10, 0xEC543F1E}
+_R3_AND_R4 = [number in (3, 4) for number in range(16)]
 
 
 def _code(space, *words):
@@ -40,7 +41,9 @@ def _coprocessors(space):
     yield Form("system register", encodings, weight=few)
     encodings = [Encoding(space.code(word)) for word in sorted(_KERNELS)]
     yield Form("system register of the kernel", encodings, weight=few, refused=True)
-    masks = [Mask("the value is the core's own", "r")]
+    masks = [
+        Mask("the value is the core's own", "r", lambda before, *_: [_R3_AND_R4] * len(before))
+    ]
     encodings = [Encoding(space.code(word)) for word in sorted(own)]
     yield Form("system register of an identity", encodings, masks=masks, weight=few)
     yield Form("thread register", [Encoding(_code(space, 0xEE0D3F50, 0xEE1D4F50))])
@@ -158,6 +161,24 @@ def _it_blocks():
     )
 
 
+def _tables(space):
+    """Branches by a table that follows them, with its index in r2."""
+
+    def pick(cases, draw):
+        cases["r"][:, 2] = draw.below(4, len(cases))
+        cases["r"][:, 3] = 128 + draw.below(100, len(cases))
+
+    if space is T32:
+        offsets = (0x50, 0x81, 0xC0, 0xFF)
+        tbb, tbh = T32.code(0xE8DFF002), T32.code(0xE8DFF012)
+        codes = [tbb + bytes(offsets), tbh + _code(T16, *offsets), T16.code(0x449F)]  # add pc, r3
+    else:
+        # ldr pc, [pc, r2, lsl #2] and add pc, pc, r3, lsl #2
+        targets = (CODE + 0x200, CODE + 0x301, CODE - 0x100, CODE - 0x7D)
+        codes = [_code(A32, 0xE79FF102, 0, *targets), _code(A32, 0xE08FF103)]
+    yield Form("branch by a table", [Encoding(code) for code in codes], pick, weight=1 / 2)
+
+
 def _misaligned_branch(cases, draw):
     cases["r"][:, 2] = landings(draw, len(cases), 4) + 2
 
@@ -169,6 +190,7 @@ def forms(target):
     yield from _exclusives(space)
     yield from _short_vectors(space)
     yield from _widening_halves(space)
+    yield from _tables(space)
     branch = T16.code(0x4710) if space is T32 else A32.code(0xE12FFF12)  # bx r2
     yield Form("bx to a misaligned address", [Encoding(branch)], _misaligned_branch, weight=1 / 8)
     if space is T32:

@@ -12,14 +12,15 @@ struct registers {
 
 void save(void);
 
-#define ALL_BUT_X0 "1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30"
+#define CALLEE_SAVED "19,20,21,22,23,24,25,26,27,28,29,30"
+#define ALL_BUT_X0 "1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18," CALLEE_SAVED
 
 /* No register is free when a case ends, so the thread pointer holds x0 for a moment. */
 __asm__(".bss\n .balign 8\n"
         "kept: .space 24\n" /* the registers' address, SP and the thread pointer */
         ".text\n"
         ".macro callee_saved move\n"
-        "  .irp n,19,20,21,22,23,24,25,26,27,28,29,30\n \\move x\\n, [sp, #8 * \\n]\n .endr\n"
+        "  .irp n," CALLEE_SAVED "\n \\move x\\n, [sp, #8 * \\n]\n .endr\n"
         "  .irp n,8,9,10,11,12,13,14,15\n \\move d\\n, [sp, #8 * \\n]\n .endr\n"
         ".endm\n"
         ".macro all_but_x0 move\n"

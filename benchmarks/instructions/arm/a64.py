@@ -1,6 +1,5 @@
 """AArch64's forms, but for the system instructions."""
 
-import random
 import re
 from functools import partial
 
@@ -18,6 +17,7 @@ from instructions.arm.operands import (
     sometimes,
     unallocated_forms,
 )
+from instructions.arm.sequences import sequences
 from instructions.arm.space import A64, explore
 from instructions.forms import MEMORY, Encoding, Form
 
@@ -44,6 +44,8 @@ _ABSENT = re.compile(
     r"cpy|set[gpme]|pac|aut|xpac|ldra|b[lr]+a[ab]|e?reta|bf(cvt|dot|m[lm])|us?mmla|smmla|usdot|"
     r"sudot|ldg|stz?2?g|addg|subg|subp|irg|gmi|st64|ld64|bc\.|brk|hlt|hvc|smc|dcps|eret|drps|tc"
 )
+_NOT_PLAIN = re.compile(r"ld|st|cas|swp|svc|b\.|(bl?r?|[ct]bn?z|ret|prfu?m)\b")
+_VECTOR = re.compile(r"[ {][vbhsdq]\b")
 _ADDRESS = re.compile(r"\[(x\d+|sp)(?:, #([-\w]+)|, ([xw])(\w+)(?:, (\w+)(?: #(\d))?)?)?\]")
 #: The decoder rejects these only where they are unpredictable: ldar and stlr; loads of pairs.
 _UNPREDICTABLE = [(0x3FA00000, 0x08800000), (0x3A400000, 0x28400000)]
@@ -131,30 +133,15 @@ def _encodings(word, text):
 
 
 def _setup(name, cases, draw):
-    if re.search(r"\b[vbhsdq]\b", name):
+    if _VECTOR.search(name):
         fill_vectors(cases["v"], draw, lane_kinds(name, name.startswith("f")))
     if name.startswith("cas"):
         _make_equal(cases, draw)
 
 
-def _sequences(found):
-    """Several instructions in one block, often with constants, for the translator's optimizer."""
-    rng = random.Random(0)
-    plain = [
-        (name, [word for word, text in words.items() if not _is_unpredictable(word, text)])
-        for name, words in found.forms.items()
-        if not (_ABSENT.match(name) or _LATER.match(name) or re.match("ld|st|cas|swp|svc", name))
-        and not re.match(r"(bl?r?|b\.cc|[ct]bn?z|ret|prfu?m)\b", name)
-    ]
-    integer = [words for name, words in plain if not re.search(r"\b[vbhsdq]\b", name[2:])]
-    for label, pool in (("integer", integer), ("any", [words for _, words in plain])):
-        encodings = []
-        for _ in range(2000):
-            # mov wN or xN, #constant; or its inverse
-            moves = [0x12800000 | rng.getrandbits(32) & 0xC03FFFE0 | n for n in (0, 1, 2, 4, 6)]
-            words = [*rng.sample(moves, 4), *(rng.choice(rng.choice(pool)) for _ in range(8))]
-            encodings.append(Encoding(b"".join(map(A64.code, words))))
-        yield Form(f"sequences of {label} instructions", encodings, weight=1 / 4)
+def _is_plain(space, word, text):
+    is_special = _ABSENT.match(text) or _LATER.match(text) or _NOT_PLAIN.match(text)
+    return not is_special and not _is_unpredictable(word, text)
 
 
 def forms(target):
@@ -169,4 +156,4 @@ def forms(target):
     if not later:
         words = [word for word in found.unallocated if not matches_any(word, _UNPREDICTABLE)]
         yield from unallocated_forms(A64, words, _point_all)
-        yield from _sequences(found)
+        yield from sequences([A64], _is_plain, lambda name: not _VECTOR.search(name))

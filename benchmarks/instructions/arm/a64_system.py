@@ -10,6 +10,8 @@ from instructions.forms import MEMORY, Encoding, Form, Mask
 
 MENDS = {
     "a64-misaligned-sp": ("aarch64", "access at a misaligned sp"),
+    "a64-tagged-exclusives": ("aarch64", "ldxr and stxr under two tags"),
+    "a64-cache-maintenance": ("aarch64", "cache maintenance"),
     "a64-random": ("aarch64", "mrs rndr"),
 }
 
@@ -87,10 +89,21 @@ def _misaligned_sp():
     yield Form("access at a misaligned sp", encodings, weight=1 / 8)
 
 
+def _tags_and_lines():
+    # ldxr x0, [x3]; eor x3, x3, #1 << 57; stxr w1, x2, [x3]
+    code = b"".join(map(A64.code, (0xC85F7C60, 0xD2470063, 0xC8017C62)))
+    yield Form("ldxr and stxr under two tags", [Encoding(code)], _point)
+    # qemu-user skips ic ivau, dc cvac, cvau and civac. They fault as ldrb wzr does.
+    words = [0xD50B7023 | operation << 8 for operation in (5, 10, 11, 14)]
+    encodings = [Encoding(A64.code(word), reference_code=A64.code(0x3940007F)) for word in words]
+    yield Form("cache maintenance", encodings, _point)
+
+
 def forms(target):
     if target.cpu == "cortex-a76":
         yield from _system_forms()
         yield from _misaligned_sp()
+        yield from _tags_and_lines()
     else:
         yield Form("cfinv, xaflag, axflag or sb", _encodings(_MSR, sorted(_LATER)[:-1], 31))
         yield Form("dc cvadp", _encodings(_MSR, [0x5BE9], 3, _point_at_memory))

@@ -6,6 +6,13 @@
 
 enum { SP = 31, ZERO = 31 };
 
+static Value register_or_zero(unsigned number)
+{
+    char name[4];
+    snprintf(name, sizeof name, "x%u", number);
+    return number == ZERO ? emit_constant(0) : emit_global(number == 30 ? "lr" : name);
+}
+
 /* Linux has the processor ignore an address's top byte. Unicorn does so in branches if TCR_EL1 says
  * so, and leaves accesses to its own MMU, which the probes replace.
  */
@@ -15,6 +22,55 @@ static void ignore_tags(void)
     library_expect(!lib.reg_write(lib.uc, UC_ARM64_REG_CP_REG, &tcr), "its system registers");
     /* TAG_SWITCH of isas/aarch64.py. */
     fill_ignore_tags(UC_ARM64_REG_TPIDR_EL1);
+}
+
+/* A store-exclusive may have another tag than its load had, so the monitor is given the same. */
+static bool retag_monitor(Site *site)
+{
+    uint32_t word = a64_word(site);
+    /* Pairs of less than 32 bits are casp. */
+    if (!matches(word, 0x3fc00000, 0x08000000) || matches(word, 0x80200000, 0x00200000))
+        return false;
+    unsigned base = field(word, 5, 5);
+    Value monitor = emit_global("exclusive_addr"), tag = emit_constant(~untagged(UINT64_MAX));
+    EMIT(and_i64, tag, tag, base == SP ? emit_global("sp") : register_or_zero(base));
+    EMIT(and_i64, monitor, monitor, emit_constant(untagged(UINT64_MAX)));
+    EMIT(or_i64, monitor, monitor, tag);
+    return false;
+}
+
+static void *(*probe_access)(void *env, uint64_t address, int size, int access, int mmu_index,
+                             uintptr_t host_pc);
+
+static void find_probe(void)
+{
+    probe_access = library_find("probe_access");
+}
+
+static void require_readable(void *env, uint64_t address, int mmu_index)
+{
+    probe_access(env, address, 1, 0, mmu_index, HOST_PC);
+}
+
+static void only_probe(Editor *editor, Access *access)
+{
+    EMIT_CALL(require_readable, READS_REGISTERS, NULL, emit_global("env"), access->address,
+              emit_constant_32(access->mmu_index));
+}
+
+/* dc cvac, cvau and civac, and ic ivau, fault where a load would. Unicorn skips them. */
+static bool maintain_mapped(Site *site)
+{
+    uint32_t word = a64_word(site), line = field(word, 0, 5);
+    unsigned operation = field(word, 8, 4);
+    if (!matches(word, 0xfffff0e0, 0xd50b7020) || !(0x4c20 >> operation & 1) || line == ZERO)
+        return false;
+    uint32_t load = 0x3940001f | line << 5; /* ldrb wzr, [line] */
+    Editor editor = {.access = only_probe};
+    emit_push(&editor);
+    site_translate_as(site, &load, sizeof load, sizeof load);
+    emit_pop();
+    return true;
 }
 
 /* Unicorn lets ldar, stlr, ldlar, stllr and ldapr be misaligned. */
@@ -40,13 +96,6 @@ typedef struct {
     Value old;
 } Extreme;
 
-static Value register_or_zero(unsigned number)
-{
-    char name[4];
-    snprintf(name, sizeof name, "x%u", number);
-    return number == ZERO ? emit_constant(0) : emit_global(number == 30 ? "lr" : name);
-}
-
 static void store_extreme(Editor *editor, Access *access)
 {
     Extreme *extreme = (Extreme *)editor;
@@ -67,97 +116,10 @@ static bool compare_signed(Site *site)
     return true;
 }
 
-/* Linux has the processor fault when SP is a base and no multiple of 16, which Unicorn never checks.
- *
- * A check at each access would slow all code. Few instructions can misalign SP, so those look at
- * the result. The first that does sets a bit of SCTLR_EL1, which has no other effect here but is
- * among a block's flags. The thread's code is then translated anew, with the checks.
- */
-#define SCTLR_BT0 (1ull << 35)
-#define FLAG_CHECKS_SP (1 << 9)
-
-static void check_sp(uint64_t sp)
-{
-    if (unlikely(sp % 16))
-        stop_now((Stop){REASON_ALIGNMENT, 0, sp}, HOST_PC);
-}
-
-static void watch_sp(uint64_t sp)
-{
-    if (sp % 16 == 0)
-        return;
-    uc_arm64_cp_reg sctlr = {.op0 = 3, .crn = 1};
-    lib.reg_read(lib.uc, UC_ARM64_REG_CP_REG, &sctlr);
-    if (sctlr.val & SCTLR_BT0)
-        return;
-    sctlr.val |= SCTLR_BT0;
-    lib.reg_write(lib.uc, UC_ARM64_REG_CP_REG, &sctlr);
-    stop_now((Stop){REASON_RESTART}, 0);
-}
-
-static void emit_watch(uint64_t next_pc)
-{
-    EMIT(movi_i64, emit_global("pc"), NUMBER(next_pc));
-    EMIT_CALL(watch_sp, READS_REGISTERS, NULL, emit_global("sp"));
-}
-
-static bool has_base_sp(uint32_t word)
-{
-    bool is_literal = matches(word, 0x3b000000, 0x18000000);
-    bool is_prefetch = matches(word, 0xfec00000, 0xf8800000) && !matches(word, 0x01200c00, 0x200000);
-    return matches(word, 0x0a000000, 0x08000000) && field(word, 5, 5) == SP && !is_literal &&
-           !is_prefetch;
-}
-
-static bool may_misalign_sp(uint32_t word)
-{
-    if (has_base_sp(word)) {
-        bool is_vector = field(word, 26, 1);
-        unsigned pair_scale = 2 + (is_vector ? field(word, 30, 2) : field(word, 31, 1));
-        /* Write-back: of a pair, of one register, and of a structure. */
-        if (matches(word, 0x3a800000, 0x28800000))
-            return (field(word, 15, 7) << pair_scale) % 16;
-        if (matches(word, 0x3b200400, 0x38000400))
-            return field(word, 12, 9) % 16;
-        return matches(word, 0xbe800000, 0x0c800000);
-    }
-    if (field(word, 0, 5) != SP)
-        return false;
-    /* add and sub of a constant, and of an extended register; and, orr and eor of a constant. */
-    if (matches(word, 0x3f800000, 0x11000000))
-        return field(word, 5, 5) != SP || (!field(word, 22, 1) && field(word, 10, 4));
-    return matches(word, 0x3fe00000, 0x0b200000) ||
-           (matches(word, 0x1f800000, 0x12000000) && field(word, 29, 2) != 3);
-}
-
-/* A new thread begins there, with the SP that `clone` was given. */
-static bool follows_system_call(const Site *site)
-{
-    Site before = *site;
-    before.pc -= 4;
-    return site->is_first && PAGE_OFFSET(site->pc) && a64_word(&before) == 0xd4000001;
-}
-
-static bool align_sp(Site *site)
-{
-    uint32_t word = a64_word(site);
-    if (site->flags & FLAG_CHECKS_SP) {
-        if (has_base_sp(word))
-            EMIT_CALL(check_sp, READS_REGISTERS, NULL, emit_global("sp"));
-        return false;
-    }
-    if (follows_system_call(site))
-        emit_watch(site->pc);
-    if (!may_misalign_sp(word))
-        return false;
-    site_translate(site);
-    emit_watch(site->pc + 4);
-    return true;
-}
-
 const Mend a64_memory_mends[] = {
     {"a64-tagged-pointers", ignore_tags},
-    {"a64-misaligned-sp", .translate = align_sp},
+    {"a64-tagged-exclusives", .translate = retag_monitor},
+    {"a64-cache-maintenance", find_probe, maintain_mapped},
     {"a64-ordered-alignment", .translate = align_ordered},
     {"a64-signed-atomics", .translate = compare_signed},
     {0},

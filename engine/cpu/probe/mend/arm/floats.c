@@ -71,7 +71,8 @@ static void flag_javascript(void)
 /* fcmla and vcmla by element work on 16 bytes where there are 8: they raise flags for what lies
  * beyond, and in 32-bit code overwrite the next register.
  */
-static void complex_product(uint64_t *sum, uint64_t *left, void *right, void *status, uint32_t shape)
+static void complex_product(uint64_t *sum, uint64_t *left, void *right, void *status,
+                            uint32_t shape)
 {
     /* The shape has two counts of words less one: those worked on, and those written. */
     enum { WORKS_ON_TWO = 1, WRITES_TWO = 1 << 5 };
