@@ -66,7 +66,7 @@ class Emulated:
 
 
 def emulate(argv, *, cwd=None, stdin=b"", sysroot=None, **options):
-    """`options` are those of GuestOptions. The guest sees its ISA's default device."""
+    """`options` are those of GuestOptions. Without `features`, those of its default device."""
     options = {"calls": False, "cache": "off", **options}
     guest = GuestOptions(tuple(map(str, argv)), sysroot and str(sysroot), **options)
     with tempfile.NamedTemporaryFile() as exchange:
@@ -103,7 +103,8 @@ def with_features(guest):
 
     isa = identify(guest)
     device = default_device(isa)
-    return replace(guest, features=device.features_for(isa), caches=caches_of(device.geometry))
+    features = guest.features or device.features_for(isa)
+    return replace(guest, features=features, caches=caches_of(device.geometry))
 
 
 def _peak_bytes():
