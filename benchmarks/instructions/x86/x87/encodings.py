@@ -8,12 +8,13 @@ import numpy as np
 
 from instructions.forms import Encoding, Form, Mask, Target, together
 from instructions.values import Draw
-from instructions.x86.encode import ALIGNED, ANYWHERE, FAULTING, SI, Address, addresses, encode
+from instructions.x86.encode import ALIGNED, FAULTING, SI, Address, addresses, encode
 from instructions.x86.x87.operands import C0, C1, C2, C3, TOP_SHIFT, any_state, decimals, extended
 
 MENDS = {"x87": ("i386", "x87 fprem d9f8")}
 OPCODES = range(0xD8, 0xE0)
 FWAIT = b"\x9b"
+_ALIGNMENT_CHECK = 1 << 18
 
 _SET_ALL_CONDITIONS = (
     *("fcom", "fcomp", "fcompp", "fucom", "fucomp", "fucompp", "ficom", "ficomp", "ftst", "fxam"),
@@ -68,6 +69,10 @@ def _fill_memory(text: str):
     return setup
 
 
+def _check_alignment(cases: np.ndarray, draw: Draw) -> None:
+    cases["flags"] |= _ALIGNMENT_CHECK
+
+
 def _with_memory(target: Target, opcode: int, digit: int) -> Iterator[Form]:
     def at(address: Address, **options) -> Encoding:
         return encode(target, bytes([opcode]), digit, address, **options)
@@ -81,13 +86,13 @@ def _with_memory(target: Target, opcode: int, digit: int) -> Iterator[Form]:
         yield Form(name, [plain], setup)
         return
     yield Form(name, [plain, replace(plain, code=plain.code + FWAIT)], setup, masks, weight=64)
-    # A decimal that is read from elsewhere has digits above 9.
-    place = ALIGNED if mnemonic == "fbld" else ANYWHERE
-    others = [at(address, place=place) for address in addresses(target)]
-    others += [at(Address(SI), place=place, prefixes=bytes([byte])) for byte in b"\x66\xf2\xf3"]
+    others = [at(address) for address in addresses(target)]
+    others += [at(Address(SI), prefixes=bytes([byte])) for byte in b"\x66\xf2\xf3"]
     if target.isa == "x86_64":
-        others += [at(Address(SI), place=place, rex=0x4C, prefixes=one) for one in (b"", b"\x66")]
+        others += [at(Address(SI), rex=0x4C, prefixes=one) for one in (b"", b"\x66")]
     yield Form(f"{name} addressing", others, setup, masks)
+    checked = [at(Address(SI), prefixes=one, setup=_check_alignment) for one in (b"", b"\x66")]
+    yield Form(f"{name} alignment", checked, setup, masks)
     yield Form(f"{name} faults", [at(Address(SI), place=one) for one in FAULTING], setup, masks, 2)
 
 

@@ -155,6 +155,18 @@ static void tasks(char *program) {
     CHECK(passed(CHILD(LOAD(odd); execl(program, program, "anew", NULL); _exit(1))));
 }
 
+/* The store makes the emulator leave the block and repeat the instruction, which must pop once. */
+static void rewriting(void) {
+    /* fld1; fldz; fstp dword [the immediate below]; mov eax, -1; fnstsw ax; fninit; ret */
+    static const char CODE[] =
+        "\xd9\xe8\xd9\xee\xd9\x1c\x25....\xb8\xff\xff\xff\xff\xdf\xe0\xdb\xe3\xc3";
+    char *code = mmap((void *)0x20000000, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    memcpy(code, CODE, sizeof CODE);
+    memcpy(code + 7, &(uint32_t){(uintptr_t)code + 12}, 4);
+    CHECK(((int (*)(void))code)() == 7 << 11);
+}
+
 int main(int argc, char **argv) {
     State first;
     SAVE(first);
@@ -167,6 +179,7 @@ int main(int argc, char **argv) {
     }
     signals();
     traps();
+    rewriting();
     tasks(argv[0]);
     return finish();
 }

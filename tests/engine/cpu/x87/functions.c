@@ -18,7 +18,8 @@ static Float80 any(void) {
         {INTEGER_BIT + 1, TOP_EXPONENT}, {UINT64_MAX, TOP_EXPONENT}, {1, BIAS},
         {UINT64_MAX, TOP_EXPONENT - 1}, {0xc90fdaa22168c235, BIAS + 1},
     };
-    Float80 x = {next() | INTEGER_BIT, next() % 4 ? BIAS - 70 + next() % 132 : next() % TOP_EXPONENT};
+    Float80 x = {next() | INTEGER_BIT};
+    x.head = next() % 4 ? BIAS - 70 + next() % 132 : next() % TOP_EXPONENT;
     if (next() % 3 == 0) x = SPECIAL[next() % LENGTH(SPECIAL)];
     x.head |= next() & SIGN;
     return x;
@@ -45,13 +46,14 @@ static Float80 pushed_cosine(Step *step, Float80 a, Float80 b) {
 static void show(const char *name, Calculation *function, Float80 a, Float80 b) {
     Step step = {next() % 4 ? 0x37f : 0x37f & ~(OVERFLOW | UNDERFLOW)};
     Float80 result = function(&step, a, b);
-    printf("%s(%04x:%016lx,%04x:%016lx)/%x %x %lx %x\n", name, a.head, a.significand, b.head,
+    printf("%s(%04lx:%016lx,%04lx:%016lx)/%x %lx %lx %x\n", name, a.head, a.significand, b.head,
            b.significand, step.control, result.head, result.significand, step.raised & EXCEPTIONS);
 }
 
 int main(int argc, char **argv) {
     for (int i = atoi(argv[1]); i--;) {
-        Float80 angle = below(63), small = below(0), smaller = finite_below(-2), x = any(), y = any();
+        Float80 angle = below(63), small = below(0), smaller = finite_below(-2);
+        Float80 x = any(), y = any();
         show("f2xm1", x87_power_less_one, small, small);
         show("fsin", x87_sine, angle, angle);
         show("fcos", x87_cosine, angle, angle);

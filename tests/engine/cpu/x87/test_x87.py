@@ -7,7 +7,11 @@ from pathlib import Path
 import pytest
 from support import build, qemu
 from support.alone import emulate
+from support.call_tree import rows
 from support.probes import PROBE, sources
+
+from blockwatt.costs.devices.catalog import load_device
+from blockwatt.engine import protocol
 
 HERE = Path(__file__).parent
 FLAGS = ("-O1", "-static", "-fno-pie", "-frounding-math", "-lm")
@@ -34,6 +38,28 @@ def test_libm_gives_the_hosts_values_and_flags(isa):
 def test_handlers_threads_and_children_have_the_state_that_linux_gives_them(isa):
     program = build(HERE / "contexts.c", isa, FLAGS)
     assert as_guest(program) == natively(program) == "ok\n"
+
+
+@by_isa
+def test_the_caches_see_operands_of_every_size(isa):
+    """Each instruction has a block and a megabyte of its own, and misses once a line."""
+    loads = ["flds", "fldl", "fldt", "fbld", "filds", "fildll", "fldz; faddl", "fldz; fcoms"]
+    stores = ["fstps", "fstpl", "fstpt", "fbstp", "fistps", "fisttpll", "fnstcw"]
+    codes = [f"{load} %0" for load in loads] + [f"fldz; {store} %0" for store in stores]
+    loops = "".join(
+        f'for (int i = 0; i < LINES; i++) asm volatile("{code}; emms" : "+m"(data[{n}][i]));'
+        for n, code in enumerate(codes)
+    )
+    source = f"""enum {{ LINES = 16384 }};
+        static char data[{len(codes)}][LINES][64] __attribute__((aligned(64)));
+        int main(void) {{ {loops} }}"""
+    geometry = load_device("atom-silvermont").geometry
+    run = emulate([build(source, isa)], cache="exact", geometries=(geometry,))
+    found = rows(run, protocol.Simulated, "events", protocol.EVENT_ROW)
+    data_cache = list(geometry).index("l1d_misses")
+    written = [row[4] for row in found if row[2] == data_cache and row[3] > 16000]
+    assert [count > 16000 for count in written].count(False) == len(loads)
+    assert len(written) == len(codes)
 
 
 def results(text):

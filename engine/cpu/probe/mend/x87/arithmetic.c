@@ -212,19 +212,3 @@ Float80 x87_nearest_remainder(Step *step, Float80 a, Float80 b)
 {
     return reduce(step, a, b, true);
 }
-
-/* An integer that orders numbers. A pseudo-denormal has the value that exponent 1 would give it. */
-static inline __int128 rank(Float80 x)
-{
-    __int128 magnitude = (Wide)(exponent_of(x) ?: x.significand >> 63) << 64 | x.significand;
-    return is_negative(x) ? -magnitude : magnitude;
-}
-
-void x87_compare(Step *step, Float80 a, Float80 b, bool allows_quiet_nan)
-{
-    Float80 nan;
-    if (!BOTH_NORMAL(a, b) && x87_screen(step, a, b, &nan))
-        step->raised |= UNORDERED | (allows_quiet_nan ? 0 : INVALID);
-    else
-        step->raised |= (rank(a) < rank(b)) * LESS | (rank(a) == rank(b)) * EQUAL;
-}

@@ -73,13 +73,18 @@ static unsigned tag_word(const X86State *state)
     return tags;
 }
 
-static unsigned field_bytes(unsigned operand_size)
+/* Gives the size of a field, which is also the alignment that the flag AC asks for. */
+static unsigned check_fields(const X86State *state, uint64_t address, unsigned operand_size,
+                             uintptr_t host_pc)
 {
-    return operand_size == 2 ? 2 : 4;
+    unsigned size = operand_size == 2 ? 2 : 4;
+    if (state->flags & X86_AC && address % size)
+        x86_raise(X86_ALIGNMENT_CHECK, 0, host_pc);
+    return size;
 }
 
 /* Gives how many bytes it takes. */
-static unsigned pack_environment(X86State *state, uint8_t *image, unsigned operand_size)
+static unsigned pack_environment(X86State *state, uint8_t *image, unsigned size)
 {
     const uint32_t ones = 0xffff0000;
     uint32_t fields[FIELDS] = {
@@ -91,7 +96,6 @@ static unsigned pack_environment(X86State *state, uint8_t *image, unsigned opera
         [DATA_ADDRESS] = state->x87_data_address,
         [DATA_SELECTOR] = ones | state->x87_data_selector,
     };
-    unsigned size = field_bytes(operand_size);
     for (int i = 0; i < FIELDS; i++)
         memcpy(image + size * i, &fields[i], sizeof *fields);
     return size * FIELDS;
@@ -117,7 +121,8 @@ static void unpack_environment(X86State *state, const uint8_t *image, unsigned s
 void x87_save_environment(X86State *state, uint64_t address, unsigned operand_size)
 {
     uint8_t image[SAVED_BYTES];
-    x86_write(state, address, image, pack_environment(state, image, operand_size), HOST_PC);
+    unsigned size = check_fields(state, address, operand_size, HOST_PC);
+    x86_write(state, address, image, pack_environment(state, image, size), HOST_PC);
     x87_set_control_word(state, state->x87_control | EXCEPTIONS);
 }
 
@@ -125,7 +130,7 @@ void x87_load_environment(X86State *state, uint64_t address, unsigned operand_si
 {
     WAIT(state);
     uint8_t image[SAVED_BYTES] = {0};
-    unsigned size = field_bytes(operand_size);
+    unsigned size = check_fields(state, address, operand_size, HOST_PC);
     x86_read(state, address, image, size * FIELDS, HOST_PC);
     unpack_environment(state, image, size);
 }
@@ -133,7 +138,8 @@ void x87_load_environment(X86State *state, uint64_t address, unsigned operand_si
 void x87_save(X86State *state, uint64_t address, unsigned operand_size)
 {
     uint8_t image[SAVED_BYTES];
-    unsigned used = pack_environment(state, image, operand_size);
+    unsigned size = check_fields(state, address, operand_size, HOST_PC);
+    unsigned used = pack_environment(state, image, size);
     for (int i = 0; i < 8; i++, used += REGISTER_BYTES)
         memcpy(image + used, &state->x87[physical(state, i)], REGISTER_BYTES);
     x86_write(state, address, image, used, HOST_PC);
@@ -144,7 +150,7 @@ void x87_load_saved(X86State *state, uint64_t address, unsigned operand_size)
 {
     WAIT(state);
     uint8_t image[SAVED_BYTES];
-    unsigned size = field_bytes(operand_size), used = size * FIELDS;
+    unsigned size = check_fields(state, address, operand_size, HOST_PC), used = size * FIELDS;
     x86_read(state, address, image, used + 8 * REGISTER_BYTES, HOST_PC);
     unpack_environment(state, image, size);
     for (int i = 0; i < 8; i++, used += REGISTER_BYTES)

@@ -2,20 +2,6 @@
 
 #define DECIMAL_DIGITS 18
 
-static ALWAYS_INLINE uint64_t to_binary(Step *step, Float80 x, int bits, int exponent_bits)
-{
-    int top = (1 << exponent_bits) - 1;
-    if (is_normal(x) || is_denormal(x)) {
-        Unrounded rebiased = unpack(x);
-        rebiased.exponent += top / 2 - BIAS;
-        x = round_to(step, rebiased, bits, top);
-    } else {
-        x87_screen(step, x, x, &x);
-    }
-    uint64_t head = (uint64_t)is_negative(x) << exponent_bits | (x.head & top);
-    return head << (bits - 1) | (x.significand & ~INTEGER_BIT) >> (64 - bits);
-}
-
 /* Raises INVALID alone unless `x` rounds to a magnitude of at most `most`. */
 static bool round_within(Step *step, Float80 x, uint64_t most, uint64_t *magnitude)
 {

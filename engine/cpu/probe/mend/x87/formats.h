@@ -6,8 +6,7 @@ typedef enum { SINGLE, INT32, DOUBLE, INT16, INT64, EXTENDED, DECIMAL } Format;
 
 /* Up to ten bytes of memory. */
 typedef struct {
-    uint64_t low;
-    uint16_t high;
+    uint64_t low, high;
 } Bits;
 
 static inline unsigned format_bytes(Format format)
@@ -42,6 +41,23 @@ static inline Float80 from_binary(Step *step, uint64_t value, int bits, int expo
     }
     exponent = exponent == top ? TOP_EXPONENT : exponent + BIAS - top / 2;
     return (Float80){INTEGER_BIT | fraction, negative << 15 | exponent};
+}
+
+static ALWAYS_INLINE uint64_t to_binary(Step *step, Float80 x, int bits, int exponent_bits)
+{
+    int top = (1 << exponent_bits) - 1;
+    if (is_normal(x) || is_denormal(x)) {
+        Unrounded rebiased = unpack(x);
+        rebiased.exponent += top / 2 - BIAS;
+        x = round_to(step, rebiased, bits, top);
+    } else if (is_unsupported(x)) {
+        x = invalid(step);
+    } else if (is_signalling(x)) {
+        step->raised = INVALID;
+        x.significand |= QUIET_BIT;
+    }
+    uint64_t head = (uint64_t)is_negative(x) << exponent_bits | (x.head & top);
+    return head << (bits - 1) | (x.significand & ~INTEGER_BIT) >> (64 - bits);
 }
 
 Float80 x87_from_decimal(Bits bits);

@@ -31,8 +31,8 @@ static Form operate(unsigned digit, unsigned other, unsigned target, unsigned po
         return compare(other, pops + digit % 2, 0);
     bool reversed = digit == 5 || digit == 7;
     Plan plan = {reversed ? other : 0, reversed ? 0 : other, target, pops};
-    Action *action = digit >= 6 ? x87_calculate : digit == 1 ? x87_calculate_product : x87_calculate_sum;
-    return (Form){ACTS, action, plan, OPERATORS[digit]};
+    Action *faster = digit == 1 ? x87_calculate_product : x87_calculate_sum;
+    return (Form){ACTS, digit < 6 ? faster : x87_calculate, plan, OPERATORS[digit]};
 }
 
 static Form load(Format format)

@@ -36,8 +36,8 @@ static void emit_action(Site *site, const Form *form, Value env)
         if (size > 8)
             x86_emit_access(high, eight_further(linear), size - 8, false);
     }
-    EMIT_CALL(form->function, form->kind == WRITES_FLAGS ? CHANGES_REGISTERS : READS_REGISTERS, NULL,
-              env, emit_constant(AS(int64_t, form->plan)), low, high,
+    Effect effect = form->kind == WRITES_FLAGS ? CHANGES_REGISTERS : READS_REGISTERS;
+    EMIT_CALL(form->function, effect, NULL, env, emit_constant(AS(int64_t, form->plan)), low, high,
               emit_constant((intptr_t)form->how));
 }
 
@@ -49,7 +49,7 @@ static void emit_store(Site *site, const Form *form, Value env)
     EMIT_CALL(x87_begin_store, READS_REGISTERS, value, env, plan, linear);
     x86_emit_access(value, linear, size > 8 ? 8 : size, true);
     if (size > 8) {
-        EMIT(ld_i64, value, env, AT(x87_operand.sign_exponent));
+        EMIT(ld_i64, value, env, AT(x87_operand.significand));
         x86_emit_access(value, eight_further(linear), size - 8, true);
     }
     EMIT_CALL(x87_end_store, IGNORES_REGISTERS, NULL, env, plan);

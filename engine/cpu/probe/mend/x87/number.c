@@ -58,11 +58,6 @@ Wide x87_round_magnitude(Step *step, Float80 x)
     return (Wide)whole + up;
 }
 
-static bool is_signalling(Float80 x)
-{
-    return is_nan(x) && !(x.significand & QUIET_BIT);
-}
-
 bool x87_screen(Step *step, Float80 a, Float80 b, Float80 *result)
 {
     if (is_unsupported(a) || is_unsupported(b)) {

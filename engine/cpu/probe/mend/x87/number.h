@@ -8,8 +8,8 @@ typedef unsigned __int128 Wide;
 
 typedef struct {
     uint64_t significand;
-    /* The sign, and the biased exponent. */
-    uint16_t head;
+    /* The sign and the biased exponent, in 16 bits. A narrower field would stall the host. */
+    uint64_t head;
 } Float80;
 
 enum { SIGN = 0x8000, BIAS = 0x3fff, TOP_EXPONENT = 0x7fff };
@@ -74,6 +74,11 @@ static inline bool is_nan(Float80 x)
     return exponent_of(x) == TOP_EXPONENT && x.significand > INTEGER_BIT;
 }
 
+static inline bool is_signalling(Float80 x)
+{
+    return is_nan(x) && !(x.significand & QUIET_BIT);
+}
+
 /* Unnormals, pseudo-infinities and pseudo-NaNs. */
 static inline bool is_unsupported(Float80 x)
 {
@@ -128,7 +133,7 @@ static inline bool rounds_up(const Step *step, bool negative, uint64_t kept, uin
 }
 
 /* Keeps `bits` of the significand, whatever the exponent. */
-static inline Unrounded round_significand(Step *step, Unrounded x, int bits)
+static ALWAYS_INLINE Unrounded round_significand(Step *step, Unrounded x, int bits)
 {
     uint64_t kept = x.significand >> 64, fraction = x.significand;
     if (bits < 64) {
@@ -151,11 +156,21 @@ static inline Float80 pack(Unrounded x)
 Float80 x87_round_extreme(Step *step, Unrounded x, int bits, int top_exponent);
 
 /* Rounds a normalized number to a format whose infinity has `top_exponent`. */
-static inline Float80 round_to(Step *step, Unrounded x, int bits, int top_exponent)
+static ALWAYS_INLINE Float80 round_to(Step *step, Unrounded x, int bits, int top_exponent)
 {
     if (unlikely(x.exponent < 1 || x.exponent >= top_exponent - 1))
         return x87_round_extreme(step, x, bits, top_exponent);
     return pack(round_significand(step, x, bits));
+}
+
+/* Precision control applies to the four operators and the square root alone. */
+static ALWAYS_INLINE Unrounded round_to_precision(Step *step, Unrounded x)
+{
+    switch (step->control & PRECISION) {
+    case SINGLE_PRECISION: return round_significand(step, x, 24);
+    case DOUBLE_PRECISION: return round_significand(step, x, 53);
+    default: return round_significand(step, x, 64);
+    }
 }
 
 static inline Float80 round_fully(Step *step, Unrounded x)

@@ -1,34 +1,8 @@
 #include "stack.h"
 
-#define STACK_UNDERFLOW (INVALID | STACK_FAULT)
-#define STACK_OVERFLOW (INVALID | STACK_FAULT | C1)
-/* These are found before the calculation, which does not take place if they are unmasked. */
-#define EARLY (INVALID | DENORMAL | ZERO_DIVIDE)
-
 static inline Step begin(const X86State *state)
 {
     return (Step){state->x87_control};
-}
-
-/* Puts what was raised into the status word, in place of the `conditions` that the instruction
- * defines. Gives false if an unmasked exception keeps it from going on.
- */
-static inline bool settle(X86State *state, unsigned raised, unsigned conditions)
-{
-    unsigned unmasked = raised & ~state->x87_control & EXCEPTIONS;
-    if (unlikely(unmasked)) {
-        if (unmasked & EARLY && !(raised & STACK_FAULT))
-            raised &= EARLY;
-        raised |= PENDING;
-    }
-    state->x87_status = (state->x87_status & ~conditions) | raised;
-    return !(unmasked & EARLY);
-}
-
-static inline Float80 underflow(Step *step)
-{
-    step->raised = STACK_UNDERFLOW;
-    return INDEFINITE;
 }
 
 static inline Float80 in_register(const X86State *state, Step *step, unsigned i)
@@ -50,14 +24,18 @@ static bool is_too_wide(X86State *state, Float80 angle)
     return wide;
 }
 
-static void calculate(X86State *state, Plan plan, uint64_t low, Calculation *how)
+/* Not inlined, since the faster ones below would then make ready for it. */
+__attribute__((noinline)) void x87_calculate(X86State *state, Plan plan, uint64_t low,
+                                             uint64_t high, void *how)
 {
+    WAIT(state);
+    Calculation *calculation = how;
     Step step = begin(state);
     Float80 a = operand(state, &step, plan, plan.first, (Bits){low});
     Float80 b = operand(state, &step, plan, plan.second, (Bits){low});
     if (plan.variant == OF_ANGLE && is_too_wide(state, a))
         return;
-    Float80 result = step.raised & STACK_FAULT ? underflow(&step) : how(&step, a, b);
+    Float80 result = step.raised & STACK_FAULT ? underflow(&step) : calculation(&step, a, b);
     unsigned conditions = C1;
     if (plan.variant == OF_REMAINDER)
         conditions = is_nan(result) || step.raised & ~step.control & EARLY ? C1 | C2 : CONDITIONS;
@@ -67,26 +45,20 @@ static void calculate(X86State *state, Plan plan, uint64_t low, Calculation *how
     }
 }
 
-void x87_calculate(X86State *state, Plan plan, uint64_t low, uint64_t high, void *how)
-{
-    WAIT(state);
-    calculate(state, plan, low, how);
-}
-
-/* Most instructions of most programs: normal numbers throughout, at full precision. */
+/* Most instructions of most programs: normal numbers throughout. */
 static ALWAYS_INLINE bool calculate_plainly(X86State *state, Plan plan, uint64_t low, bool is_sum,
                                             bool subtracts)
 {
     Step step = begin(state);
     Float80 a = operand(state, &step, plan, plan.first, (Bits){low});
     Float80 b = operand(state, &step, plan, plan.second, (Bits){low});
-    if (unlikely(step.raised || !is_normal(a) || !is_normal(b) || ~step.control & PRECISION))
+    if (unlikely(step.raised || !is_normal(a) || !is_normal(b)))
         return false;
     b.head ^= subtracts ? SIGN : 0;
     Unrounded x = is_sum ? sum_of(unpack(a), unpack(b)) : product_of(unpack(a), unpack(b));
     if (unlikely(!x.significand || x.exponent < 1 || x.exponent >= TOP_EXPONENT - 1))
         return false;
-    overwrite(state, plan.target, pack(round_significand(&step, x, 64)));
+    overwrite(state, plan.target, pack(round_to_precision(&step, x)));
     settle(state, step.raised, C1);
     pop(state, plan.pops);
     return true;
@@ -96,14 +68,14 @@ void x87_calculate_sum(X86State *state, Plan plan, uint64_t low, uint64_t high, 
 {
     WAIT(state);
     if (!calculate_plainly(state, plan, low, true, how == x87_subtract))
-        calculate(state, plan, low, how);
+        x87_calculate(state, plan, low, 0, how);
 }
 
 void x87_calculate_product(X86State *state, Plan plan, uint64_t low, uint64_t high, void *how)
 {
     WAIT(state);
     if (!calculate_plainly(state, plan, low, false, false))
-        calculate(state, plan, low, how);
+        x87_calculate(state, plan, low, 0, how);
 }
 
 void x87_split(X86State *state, Plan plan, uint64_t low, uint64_t high, void *how)
@@ -134,7 +106,7 @@ void x87_test(X86State *state, Plan plan, uint64_t low, uint64_t high, void *how
     if (unlikely(step.raised & STACK_FAULT))
         step.raised = STACK_UNDERFLOW | UNORDERED;
     else
-        x87_compare(&step, a, b, plan.variant & ALLOWS_QUIET_NAN);
+        compare_numbers(&step, a, b, plan.variant & ALLOWS_QUIET_NAN);
     unsigned outcome = step.raised & UNORDERED;
     bool keeps_c1 = plan.variant & SETS_FLAGS && !(step.raised & STACK_FAULT);
     if (settle(state, step.raised & ~UNORDERED, keeps_c1 ? 0 : C1))
@@ -160,7 +132,7 @@ void x87_examine(X86State *state, Plan plan, uint64_t low, uint64_t high, void *
     settle(state, kind | (is_negative(x) ? C1 : 0), CONDITIONS);
 }
 
-static inline void load(X86State *state, unsigned raised, Float80 x)
+static ALWAYS_INLINE void load(X86State *state, unsigned raised, Float80 x)
 {
     if (unlikely(!is_empty(state, 7)) && !(raised & STACK_FAULT)) {
         raised = STACK_OVERFLOW;
@@ -176,16 +148,20 @@ void x87_load(X86State *state, Plan plan, uint64_t low, uint64_t high, void *how
     WAIT(state);
     Step step = begin(state);
     Float80 x = operand(state, &step, plan, plan.first, (Bits){low, high});
-    if (unlikely(is_nan(x)) && plan.first == MEMORY && plan.format != EXTENDED)
-        x87_screen(&step, x, x, &x);
+    if (__builtin_expect(!step.raised && exponent_of(x) != TOP_EXPONENT, 1)) {
+        load(state, 0, x);
+        return;
+    }
+    if (is_signalling(x) && plan.first == MEMORY && plan.format != EXTENDED) {
+        step.raised = INVALID;
+        x.significand |= QUIET_BIT;
+    }
     load(state, step.raised, x);
 }
 
 void x87_load_constant(X86State *state, Plan plan, uint64_t low, uint64_t high, void *how)
 {
-    /* 1, log2(10), log2(e), pi, log10(2), ln(2) and 0: the significand, two more bits and a last
-     * for the rest, and the exponent.
-     */
+    /* 1, log2(10), log2(e), pi, log10(2), ln(2) and 0. The fraction is in eighths of a place. */
     static const struct {
         uint64_t significand;
         uint8_t fraction;
@@ -273,40 +249,4 @@ void x87_free(X86State *state, Plan plan, uint64_t low, uint64_t high, void *how
 void x87_wait(X86State *state)
 {
     WAIT(state);
-}
-
-/* Whether an unmasked exception leaves memory as it is. */
-static inline bool forbids_store(const X86State *state, unsigned raised)
-{
-    return raised & ~state->x87_control & (INVALID | OVERFLOW | UNDERFLOW);
-}
-
-uint64_t x87_begin_store(X86State *state, Plan plan, uint64_t address)
-{
-    WAIT(state);
-    Step step = {state->x87_control | (plan.variant == TRUNCATES ? TO_ZERO : 0)};
-    Bits bits = x87_narrow(&step, plan.format, is_empty(state, 0) ? INDEFINITE : st(state, 0));
-    if (unlikely(is_empty(state, 0)))
-        underflow(&step);
-    unsigned size = format_bytes(plan.format);
-    /* Ten bytes are two stores, and neither may be made if the other faults. */
-    if (unlikely(PAGE_OFFSET(address) + size > PAGE_BYTES))
-        x86_probe(state, address, size, true, HOST_PC);
-    if (unlikely(forbids_store(state, step.raised))) {
-        step.raised &= ~(INEXACT | C1);
-        /* The store is made all the same, of what is there. */
-        x86_probe(state, address, size, true, HOST_PC);
-        x86_read(state, address, &bits, size, HOST_PC);
-    }
-    state->x87_operand.significand = step.raised;
-    state->x87_operand.sign_exponent = bits.high;
-    return bits.low;
-}
-
-void x87_end_store(X86State *state, Plan plan)
-{
-    unsigned raised = state->x87_operand.significand;
-    settle(state, raised, C1);
-    if (!forbids_store(state, raised))
-        pop(state, plan.pops);
 }

@@ -39,7 +39,7 @@ static Float80 from_quad(Step *step, Quad value, int scale)
 static Quad within(Quad value, int lowest, int highest, int *scale)
 {
     int exponent = value && isfinite(value) ? ilogbl(value) : 0;
-    int excess = exponent < lowest ? exponent - lowest : exponent > highest ? exponent - highest : 0;
+    int excess = exponent - (exponent < lowest ? lowest : exponent > highest ? highest : exponent);
     *scale += excess;
     return ldexpl(value, -excess);
 }

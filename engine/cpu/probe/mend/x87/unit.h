@@ -9,6 +9,11 @@
     if (unlikely((state)->x87_status & PENDING))                                                   \
     x86_raise(X86_X87_ERROR, 0, HOST_PC)
 
+#define STACK_UNDERFLOW (INVALID | STACK_FAULT)
+#define STACK_OVERFLOW (INVALID | STACK_FAULT | C1)
+/* These are found before the calculation, which does not take place if they are unmasked. */
+#define EARLY (INVALID | DENORMAL | ZERO_DIVIDE)
+
 static inline unsigned physical(const X86State *state, unsigned i)
 {
     return (state->x87_top + i) % 8;
@@ -51,4 +56,25 @@ static inline void pop(X86State *state, unsigned count)
         state->x87_empty[state->x87_top] = true;
         state->x87_top = physical(state, 1);
     }
+}
+
+/* Puts what was raised into the status word, in place of the `conditions` that the instruction
+ * defines. Gives false if an unmasked exception keeps it from going on.
+ */
+static inline bool settle(X86State *state, unsigned raised, unsigned conditions)
+{
+    unsigned unmasked = raised & ~state->x87_control & EXCEPTIONS;
+    if (unlikely(unmasked)) {
+        if (unmasked & EARLY && !(raised & STACK_FAULT))
+            raised &= EARLY;
+        raised |= PENDING;
+    }
+    state->x87_status = (state->x87_status & ~conditions) | raised;
+    return !(unmasked & EARLY);
+}
+
+static inline Float80 underflow(Step *step)
+{
+    step->raised = STACK_UNDERFLOW;
+    return INDEFINITE;
 }
