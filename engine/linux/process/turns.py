@@ -26,6 +26,8 @@ class Scheduling:
     #: How late its timers may be, now and when it asks for the default. They are always on time.
     slack_ns: int = DEFAULT_SLACK_NS
     default_slack_ns: int = DEFAULT_SLACK_NS
+    #: Its NUMA mode, and the set of nodes for that.
+    memory_policy: tuple[int, int] = (0, 0)
 
     @property
     def cpu(self) -> int:

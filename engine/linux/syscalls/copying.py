@@ -10,6 +10,7 @@ from blockwatt.engine.linux.common.errors import Unsupported, check_flags, error
 from blockwatt.engine.linux.files.counters import Anonymous
 from blockwatt.engine.linux.files.file import File
 from blockwatt.engine.linux.files.hostfiles import HostFile
+from blockwatt.engine.linux.files.inotify import Inotify
 from blockwatt.engine.linux.files.namespace import Located
 from blockwatt.engine.linux.files.pipes import PipeEnd
 from blockwatt.engine.linux.process.signalling import raise_in_thread
@@ -114,7 +115,9 @@ def _is_pipe(file: File) -> bool:
 
 def _check_ends(origin: File, target: File) -> None:
     """Folders, and descriptors such as an eventfd, have no stream of bytes."""
-    has_stream = not any(isinstance(file, Anonymous | Located) for file in (origin, target))
+    has_stream = not any(
+        isinstance(file, Anonymous | Inotify | Located) for file in (origin, target)
+    )
     if not has_stream or target.flags & os.O_APPEND:
         raise error(errno.EINVAL)
 

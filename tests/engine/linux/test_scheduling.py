@@ -72,7 +72,7 @@ def test_the_users_own_stack_limit_reaches_the_guest():
 
 def test_what_cannot_be_done_is_refused_with_a_note():
     assert [note.partition(" is not supported")[0] for note in turns("refused").notes] == [
-        "the system call mbind",
+        "the system call userfaultfd",
         "a real-time policy in sched_setscheduler",
         "a new namespace in unshare",
         "PTRACE_TRACEME in ptrace",

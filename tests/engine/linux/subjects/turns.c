@@ -109,7 +109,7 @@ static void outlive(const char *manner) {
 }
 
 static void ask_too_much(void) {
-    syscall(SYS_mbind, buffer, 0, 0, 0, 0, 0);
+    syscall(SYS_userfaultfd, 0);
     sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1});
     unshare(CLONE_NEWNET);
     ptrace(PTRACE_TRACEME, 0, 0, 0);
