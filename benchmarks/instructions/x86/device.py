@@ -61,9 +61,6 @@ def as_on_device(
     # Linux may let a process use `rdpmc`, and AMD's chips lack `sysexit`.
     if code in ("0f33", "0f35"):
         return replace(encoding, reference_code=_HLT)
-    # `tzcnt` and `lzcnt` are `bsf` and `bsr`.
-    if code in ("0fbc", "0fbd"):
-        return without_prefix(encoding, b"\xf3", opcode.code)
     # AMD's chips read four bytes for a `movsxd` of two, and Intel's do as `mov`.
     if opcode.mnemonic == "movsxd" and b"\x66" in prefixes:
         head, _, rest = encoding.code.partition(opcode.code)

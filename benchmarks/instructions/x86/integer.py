@@ -132,6 +132,8 @@ def build(target, opcode, size, prefixes, rex, reg, operand, value, place=ANYWHE
     reg = reg if opcode.digit is None else opcode.digit
     setup = _setup(opcode, size, reg, operand, stack)
     masks = _masks(opcode, size, rex, operand, immediate)
+    if opcode.mnemonic in ("bsf", "bsr") and prefixes.rfind(b"\xf3") > prefixes.rfind(b"\xf2"):
+        masks = [undefined.flags(undefined.FLAGS["lzcnt"])]
     selected = prefixes + opcode.selector
     if opcode.mnemonic == "unassigned":
         # If the reference knows it after all, it finds an immediate or does nothing.
@@ -203,6 +205,13 @@ def _counts(target, opcode):
             yield build(target, opcode, size, prefixes, rex, BX, DX, value)
 
 
+def _zero_counts(target, opcode):
+    """No device has `tzcnt` and `lzcnt`, but a program that is built for them expects a count."""
+    for size, prefixes, rex in operand_sizes(target):
+        for operand in (BX, DX, Address(SI)):
+            yield build(target, opcode, size, prefixes + b"\xf3", rex, BX, operand, 0)
+
+
 def forms(target):
     for opcode in opcodes(target, "integer"):
         # Each case of these ends in a signal.
@@ -217,6 +226,8 @@ def forms(target):
                 [undefined.EITHER_PAGE],
                 weight=0.5,
             )
+        if opcode.mnemonic in ("bsf", "bsr"):
+            yield Form(f"{opcode.name}, as a count", list(_zero_counts(target, opcode)))
         if opcode.mnemonic in (*undefined.SHIFTS, "aam", "aad") and opcode.immediate_bytes[4]:
             yield Form(f"{opcode.name}, every count", list(_counts(target, opcode)), weight=0.5)
     for name, code in {"lea": b"\x8d", "mov": b"\x8b"}.items():

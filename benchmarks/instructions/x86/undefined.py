@@ -12,6 +12,7 @@ _BY_MNEMONICS = {
     "mul imul": SF | ZF | AF | PF,
     "div idiv": ARITHMETIC,
     "bsf bsr": ARITHMETIC & ~ZF,
+    "lzcnt": OF | SF | AF | PF,
     "bt bts btr btc": OF | SF | AF | PF,
     "daa das": OF,
     "aaa aas": OF | SF | ZF | PF,

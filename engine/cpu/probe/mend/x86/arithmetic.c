@@ -68,6 +68,9 @@ static bool keep_register_without_bit(Site *site)
     const X86Instruction *instruction = x86_at(site);
     if ((instruction->opcode | 1) != 0x0fbd || instruction->operand_size != 4 || !x86_is_64_bit())
         return false;
+    /* With this prefix they are `tzcnt` and `lzcnt`, which always write. */
+    if (instruction->repeat == 0xf3)
+        return false;
     Value result = x86_register(instruction->reg), old = copy_of(result);
     site_translate(site);
     choose(result, low_half_of_result(), old, result);

@@ -133,11 +133,6 @@ static bool drop_idle_prefixes(Site *site)
     case 0x9e: case 0x9f:
         x86_translate_as(site, &(uint8_t){instruction->opcode}, 1);
         return true;
-    /* `tzcnt` and `lzcnt` are `bsf` and `bsr` on a chip without them. */
-    case 0x0fbc: case 0x0fbd:
-        if (x86_drop_prefix(site, 0xf3))
-            return true;
-        break;
     /* REX.W overrules 66 for `popcnt` too. */
     case 0x0fb8:
         if (instruction->operand_size == 8 && x86_drop_prefix(site, 0x66))
