@@ -10,7 +10,13 @@ from typing import Literal
 
 from blockwatt.engine import protocol
 from blockwatt.engine.linux.abi.signals import SIG_DFL, SIG_IGN, SignalInfo, bit
-from blockwatt.engine.linux.common.waiting import HostQueue, OutsideQueue, Wait
+from blockwatt.engine.linux.common.waiting import (
+    HostQueue,
+    OutsideQueue,
+    Wait,
+    WaitQueue,
+    WatchQueue,
+)
 from blockwatt.engine.linux.devfs.streams import Console
 from blockwatt.engine.linux.process.signalling import action_of, send_signal, signal_group
 from blockwatt.engine.linux.process.tasks import FIRST_PID, Kernel, Process, Thread
@@ -42,7 +48,10 @@ class Outside:
 
     def is_awaited(self) -> bool:
         """Whether a guest waits for something from outside the run."""
-        return bool(self._current_waits())
+        waits = self._current_waits()
+        if self._kernel.exit_status is None:
+            return bool(waits)
+        return any(_brings_work(queue) for wait in waits for queue in wait.queues)
 
     def _current_waits(self) -> list[Wait]:
         self._waits = {t: wait for t, wait in self._waits.items() if t.wait is wait}
@@ -117,6 +126,13 @@ class Outside:
         status = protocol.Status(state, kernel.profiler.tracing, clock.instructions, clock.now_ns)
         self._link.send([*batch, status, *last])
         self._next_batch_s = time.monotonic() + _BATCH_INTERVAL_S
+
+
+def _brings_work(queue: WaitQueue) -> bool:
+    """For what the first process leaves behind, a change to a file or a hang-up is none."""
+    if isinstance(queue, HostQueue) and not isinstance(queue, WatchQueue):
+        return bool(queue.events & (select.POLLIN | select.POLLOUT))
+    return isinstance(queue, OutsideQueue)
 
 
 def _attends_to(process: Process, number: int) -> bool:

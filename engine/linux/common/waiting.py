@@ -33,6 +33,10 @@ class HostQueue(WaitQueue):
         self.events = events
 
 
+class WatchQueue(HostQueue):
+    """For changes to files. One may always come, so this keeps no leftover process alive."""
+
+
 class OutsideQueue(WaitQueue):
     """Woken by a command from outside the run, so waiting on it is no deadlock."""
 

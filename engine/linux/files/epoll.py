@@ -59,7 +59,7 @@ class Watch:
 
     def begin(self) -> None:
         self.epoll.watches[self.key] = self
-        if isinstance(self.file, Outside | Epoll) or OutsideQueue in map(type, self._listeners):
+        if isinstance(self.file, Outside | Epoll) or self.outside_queues():
             self.epoll.outside[self] = None
         for queue, listener in self._listeners.items():
             queue.listeners[listener] = None

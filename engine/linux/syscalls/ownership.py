@@ -72,7 +72,7 @@ def begin_signalling(thread: Thread, file: File, fd: int) -> bool:
     """For O_ASYNC. False for the kinds of file that take no notice of it."""
     if not (isinstance(file, Socket | PipeEnd | Inotify | Outside) or file.terminal):
         return False
-    if any(isinstance(queue, HostQueue | OutsideQueue) for queue in file.queues(POLLIN)):
+    if any(type(queue) in (HostQueue, OutsideQueue) for queue in file.queues(POLLIN)):
         raise Unsupported("O_ASYNC for input from outside the run")
     if file.terminal:
         claim(thread, file)

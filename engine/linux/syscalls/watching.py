@@ -37,7 +37,7 @@ def _say_what_is_unheard(thread: Thread) -> None:
 @syscall("inotify_init", flags=0)
 def inotify_init1(thread: Thread, flags: UInt) -> int:
     flags, inode = lookup.creation_flags(thread, flags), thread.kernel.filesystem.inodes.anonymous()
-    return lookup.install(thread, Inotify(inode, flags), flags)
+    return lookup.install(thread, Inotify(inode, flags, thread.kernel.options.hidden_paths), flags)
 
 
 @syscall("inotify_add_watch")
@@ -50,11 +50,12 @@ def inotify_add_watch(thread: Thread, fd: Int, path: Text, mask: UInt) -> int:
     node = lookup.find(thread, lookup.AT_FDCWD, path, flags)
     if mask & inotify.ONLY_FOLDER and not stat.S_ISDIR(node.mode):
         raise error(errno.ENOTDIR)
-    if node.host is not None:
-        if not stat.S_ISLNK(node.mode) and not os.access(node.host, os.R_OK):
-            raise error(errno.EACCES)
+    if node.host and not stat.S_ISLNK(node.mode) and not os.access(node.host, os.R_OK):
+        raise error(errno.EACCES)
+    number = file.watch(node.inode, mask)
+    if node.host and not file.hear_outside(number, node.host):
         _say_what_is_unheard(thread)
-    return file.watch(node.inode, mask)
+    return number
 
 
 @syscall("inotify_rm_watch")

@@ -20,7 +20,6 @@ def test_only_network_is_the_loopback(isa, words, tmp_path):
         "ok",
     ], run.explain()
     assert "SO_ZEROCOPY in setsockopt is not supported, and failed with ENOPROTOOPT" in run.notes
-    assert any("hears only of those that guests make" in n for n in run.notes) == bool(words)
 
 
 def test_caches_are_the_recording_devices(tmp_path):
