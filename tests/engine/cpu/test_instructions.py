@@ -32,6 +32,10 @@ def test_the_sample_computes_rightly_and_needs_each_mend(name):
     assert result.returncode == 0, result.stdout[-20_000:] + result.stderr
 
 
+def test_every_isa_is_swept():
+    assert {target.isa for target in TARGETS.values()} == set(ISAS)
+
+
 def test_every_mend_names_its_forms():
     named = {
         mend
