@@ -4,9 +4,9 @@ from blockwatt.engine.counting.journal import readable
 from blockwatt.engine.linux.process.lifecycle import kill_process
 from blockwatt.engine.linux.process.tasks import Kernel, Process
 
-#: They are judged by a stretch of this many instructions, or wakings: some 70 rounds of a shell
+#: They are judged by a stretch of this many instructions, or wakings: some 30 rounds of a shell
 #: that runs `sleep`, or minutes of a JVM's housekeeping.
-_STRETCH_INSTRUCTIONS, _STRETCH_WAKINGS = 20_000_000, 10_000
+_STRETCH_INSTRUCTIONS, _STRETCH_WAKINGS = 8_000_000, 10_000
 #: A waking this long is work. A shell's round of a few small programs is shorter.
 _WORK_INSTRUCTIONS = 2_000_000
 #: So is running for this part of the time. Each process is taken alone, so that the start-ups of

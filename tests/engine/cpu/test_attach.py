@@ -64,8 +64,8 @@ MUTATIONS = [
     ("arm", BLOCK, "size, instructions;", "instructions, size;", "extent of a translation"),
     ("x86_64", BLOCK, "compile_flags, trace_state;", "compile_flags[3];", TRANSLATION),
     ("arm", BLOCK, "size_t host_size;", "size_t other, host_size;", "a translation"),
-    ("arm", TABLE, "address_bits = 32", "address_bits = 64", TRANSLATION),
-    ("aarch64", TABLE, "address_bits = 64", "address_bits = 32", TRANSLATION),
+    ("arm", TABLE, "address_bits = 32", "address_bits = 64", "a translation"),
+    ("aarch64", TABLE, "address_bits = 64", "address_bits = 32", "a translation"),
     ("arm", TABLE, "start_words = 3", "start_words = 2", "a translation's instructions"),
     ("i386", TABLE, "start_words = 2", "start_words = 3", "a translation's instructions"),
     ("arm", TABLE, "register_bits = 32", "register_bits = 64", "the width of a register"),
@@ -88,7 +88,7 @@ MUTATIONS = [
 #: The same for what Python looks for in a saved context.
 PYTHON_MUTATIONS = [
     ("arm", "import blockwatt.engine.cpu.machine as m; m.BOOT_WORD += 8", "load-exclusive"),
-    ("mipsel", "import blockwatt.engine.cpu.isas.mips as m; m._HFLAGS_MIPS16 = 3", "a branch"),
+    ("mipsel", "import blockwatt.engine.cpu.isas.mips as m; m._MIPS16 = 3", "a branch"),
     ("aarch64", "machine.exceptions = {}", "failed to start the processor"),
 ]
 
