@@ -52,12 +52,12 @@ class Repricer:
         self._writer.store_device(Pricer(pricing, self._writer.pricer.isa))
         self._wake()
 
-    def attend(self) -> None:
+    def attend(self, may_begin: bool) -> None:
         self._writer.follow_device()
         if self._unstored:
             self._writer.store_prices(*self._unstored.pop())
         is_stale = self._last != (self._writer.latest_pricer, self._writer.committed.revision)
-        if is_stale and time.monotonic() >= self._rested and not self.busy:
+        if may_begin and is_stale and time.monotonic() >= self._rested and not self.busy:
             self._job = threading.Thread(target=self._price_unasked, daemon=True)
             self._job.start()
 

@@ -116,9 +116,10 @@ class Session:
                 due = time.monotonic() + _COMMIT_SECONDS
                 self._commit()
                 on_progress(self._writer.status)
-                self._tidy(server)
+                if not self._stopper.is_nearly_due:
+                    self._tidy(server)
             if self._writer.status.live:
-                self._repricer.attend()
+                self._repricer.attend(may_begin=not self._stopper.is_nearly_due)
 
     def _catch_up(self) -> None:
         deadline = time.monotonic() + _COMMIT_SECONDS / 2
@@ -156,7 +157,7 @@ class Session:
     def _commit(self) -> None:
         self._measure_speed()
         self._has_details = False
-        self._writer.commit()
+        self._writer.commit(may_shrink=not self._stopper.is_nearly_due)
         with self._changed:
             self._committed, self._committed_received = self._writer.status, self._received
             self._changed.notify_all()

@@ -18,6 +18,8 @@ HANDLER_SECONDS = 5.0
 GRACE_SECONDS = 10.0
 #: `timeout` and job schedulers signal a process and then its group, which is one request.
 _ECHO_SECONDS = 0.2
+#: The last part of a time limit, and the most that this is.
+_HOME_STRETCH, _HOME_STRETCH_SECONDS = 0.3, 10.0
 
 _Wish = Literal["interrupt", "stop", "reschedule", "close"]
 
@@ -45,6 +47,12 @@ class Stopper:
     def stop_after(self, seconds: float) -> None:
         self._timeout_seconds, self._due = seconds, time.monotonic() + seconds
         self._wishes.put("reschedule")
+
+    @property
+    def is_nearly_due(self) -> bool:
+        """Whether work that takes seconds, and can wait, would now delay the run's end."""
+        stretch = min(_HOME_STRETCH * (self._timeout_seconds or 0), _HOME_STRETCH_SECONDS)
+        return time.monotonic() >= self._due - stretch
 
     def start(self) -> None:
         """Call once the emulator has its options. Earlier wishes wait until then."""

@@ -177,10 +177,10 @@ class RunWriter:
             priced = self.pricer.everything(reader)
         self.store_prices(self.pricer, priced)
 
-    def commit(self) -> None:
+    def commit(self, may_shrink: bool = True) -> None:
         self._commit([])
         # What a run's last commit leaves loose is within the bounds, and not worth the wait.
-        if not self.status.live:
+        if not self.status.live or not may_shrink:
             return
         if compaction := self._asking(self._counts.take_compaction):
             self.update(timeline_revision=self.status.timeline_revision + 1)

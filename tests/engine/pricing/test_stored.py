@@ -100,7 +100,7 @@ def test_a_live_query_sees_one_commit_in_every_view(tmp_path):
     repricer.prepare(early)
     writer.add(ev.Counts(9, 2, 300, 0, count_rows((10, 0, 100))))
     writer.commit()
-    repricer.attend()
+    repricer.attend(may_begin=True)
     repricer.prepare(late)
     (before,), (after,) = (list(reader.rows(TOTALS, None).rows) for reader in (early, late))
     listed = [name for (name,) in late.rows("SHOW TABLES", None).rows]
