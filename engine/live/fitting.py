@@ -16,6 +16,9 @@ from blockwatt.engine.symbols.isas import needed_features
 #: Of the files that a failed run read last. A loader that gives up has just read the cause.
 _SUSPECTS = 200
 
+#: Files by path, each with the features that it needs.
+_Needs = Iterable[tuple[str, frozenset[str]]]
+
 
 class Choice(NamedTuple):
     isa: Isa
@@ -25,27 +28,32 @@ class Choice(NamedTuple):
     def explain_failure(self, uses: Iterable[FileUsed]) -> Iterator[Note]:
         """What a library or a later program needs is known only once it has been opened."""
         read = [use.host_path for use in uses if use.use == "read"]
-        return _misfits(read[-_SUSPECTS:], self.isa, self.device)
+        return _misfits(_needs_of(read[-_SUSPECTS:], self.isa), self.isa, self.device)
 
 
 def choose(request: Request) -> Choice:
     """Unless a device is named: the ISA's default, or the plainest that has what is needed."""
     isa, paths = identify(request.guest), program_files(request.guest)
     name, notes = request.device, []
-    needs = frozenset().union(*(needed_features(path, isa) for path in paths))
+    by_path = dict(_needs_of(paths, isa))
+    needs = frozenset().union(*by_path.values())
     if name is None and (lacked := needs - (default := default_device(isa)).features_for(isa)):
         name = _plainest_with(needs, isa)
         if name:
             text = f"{_lacks(paths[0], lacked, default)}, so it runs on {name}."
             notes.append(Note("device", text))
     device = choose_device(name, isa, request.settings, request.frequency_hz)
-    return Choice(isa, device, [*notes, *_misfits(paths, isa, device)])
+    return Choice(isa, device, [*notes, *_misfits(by_path.items(), isa, device)])
 
 
-def _misfits(paths: Iterable[str], isa: Isa, device: Device) -> Iterator[Note]:
+def _needs_of(paths: Iterable[str], isa: Isa) -> _Needs:
+    """A program that is no script is among its files twice."""
+    return ((path, needed_features(path, isa)) for path in dict.fromkeys(paths))
+
+
+def _misfits(files: _Needs, isa: Isa, device: Device) -> Iterator[Note]:
     """A note on the first that needs more than the device has."""
-    for path in paths:
-        needs = needed_features(path, isa)
+    for path, needs in files:
         if lacked := needs - device.features_for(isa):
             other = _plainest_with(needs, isa)
             advice = f"record with --device {other}" if other else "build it for an older core"
