@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from blockwatt.base.isas import Mode
-from blockwatt.engine.cpu.memory import EXECUTE, PAGE_SIZE, WRITE
+from blockwatt.engine.cpu.memory import EXECUTE, READ, WRITE
 from blockwatt.engine.cpu.stops import Trap
 from blockwatt.engine.linux.abi.signals import SI_KERNEL, Fault, SignalInfo
 from blockwatt.engine.linux.process.signalling import force_signal
@@ -61,13 +61,7 @@ def _note_illegal(thread: Thread) -> None:
         text = f"{mode} code at {pc:#x} raised SIGILL: Blockwatt cannot run it; build without it"
         thread.kernel.journal.note("instruction", text)
         return
-    try:
-        code = memory.read(pc, _LONGEST_INSTRUCTION)
-    except OSError:
-        try:
-            code = memory.read(pc, -pc % PAGE_SIZE)
-        except OSError:
-            code = b""
+    code = memory.read(pc, memory.pages.accessible_length(pc, _LONGEST_INSTRUCTION, READ))
     text = _disassembled(machine.mode, code)
     if text.partition(" ")[0] not in _DELIBERATE:
         thread.kernel.journal.note(
