@@ -1,5 +1,6 @@
 """This run beside another, and this run on every device that could have run it."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -91,12 +92,12 @@ class _Comparison(Pane):
         rows.show(styling, list(shown))
         rows.set_rows(found.rows)
 
+    @abstractmethod
     def _titles(self) -> list[str]:
         """Of the sides' columns."""
-        raise NotImplementedError
 
-    def _styling(self, found: Comparison) -> Styling:
-        raise NotImplementedError
+    @abstractmethod
+    def _styling(self, found: Comparison) -> Styling: ...
 
     def keys(self) -> list[Key]:
         by, metric = _after(KINDS, self._by), _after(METRICS, self._metric)
