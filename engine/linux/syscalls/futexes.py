@@ -93,11 +93,11 @@ async def _lock(thread: Thread, address: int, deadline_ns: int | None, may_wait:
 
 def _deadline_ns(thread: Thread, operation: int, timeout: int, time64: bool) -> int | None:
     command = operation & ~(_PRIVATE | _REALTIME)
-    if command == WAIT or not timeout:
+    if command == WAIT:
         return timespec.deadline_from(thread, timeout, time64)
     realtime = operation & _REALTIME or command == LOCK_PI
     clock_id = timespec.CLOCK_REALTIME if realtime else timespec.CLOCK_MONOTONIC
-    return timespec.read_timespec(thread, timeout, time64) - timespec.clock_origin_ns(clock_id)
+    return timespec.deadline_at(thread, timeout, time64, clock_id)
 
 
 @syscall("futex", "futex_time64")
@@ -159,8 +159,7 @@ async def futex_waitv(
     known_clock = clock_id in (timespec.CLOCK_REALTIME, timespec.CLOCK_MONOTONIC)
     if flags or not vector or not 0 < count <= _MAX_WAITS or (timeout and not known_clock):
         raise error(errno.EINVAL)
-    clock = _REALTIME if clock_id == timespec.CLOCK_REALTIME else 0
-    deadline_ns = _deadline_ns(thread, WAIT_BITSET | clock, timeout, time64=True)
+    deadline_ns = timespec.deadline_at(thread, timeout, time64=True, clock_id=clock_id)
     waits = [thread.memory.unpack("QQII", vector + 24 * index) for index in range(count)]
     if any(kind & ~_PRIVATE != _SIZE_32 or unused or at % 4 for _, at, kind, unused in waits):
         raise error(errno.EINVAL)

@@ -107,11 +107,6 @@ def _file(thread: Thread, fd: int) -> QueueFile:
     return lookup.file_at(thread, fd, QueueFile, errno.EBADF)
 
 
-def _deadline_ns(thread: Thread, address: int, time64: bool) -> int | None:
-    origin_ns = timespec.clock_origin_ns(timespec.CLOCK_REALTIME)
-    return timespec.read_timespec(thread, address, time64) - origin_ns if address else None
-
-
 async def _when_possible(
     thread: Thread, file: QueueFile, events: int, action: Callable[[], T], deadline_ns: int | None
 ) -> T:
@@ -139,7 +134,7 @@ async def mq_timedsend(
     *,
     time64: bool,
 ) -> None:
-    deadline_ns = _deadline_ns(thread, timeout, time64)
+    deadline_ns = timespec.deadline_at(thread, timeout, time64, timespec.CLOCK_REALTIME)
     if priority >= _PRIORITIES:
         raise error(errno.EINVAL)
     lookup.sink(thread, fd)
@@ -161,7 +156,7 @@ async def mq_timedreceive(
     *,
     time64: bool,
 ) -> int:
-    deadline_ns = _deadline_ns(thread, timeout, time64)
+    deadline_ns = timespec.deadline_at(thread, timeout, time64, timespec.CLOCK_REALTIME)
     lookup.source(thread, fd)
     file = _file(thread, fd)
     if size < file.queue.message_bytes:

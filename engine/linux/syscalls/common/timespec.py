@@ -64,3 +64,8 @@ def deadline_after_ms(thread: Thread, timeout_ms: int) -> int | None:
 
 def deadline_from(thread: Thread, address: int, time64: bool) -> int | None:
     return thread.kernel.clock.now_ns + read_timespec(thread, address, time64) if address else None
+
+
+def deadline_at(thread: Thread, address: int, time64: bool, clock_id: int) -> int | None:
+    """For a timeout that is a time on that wall clock, and not a duration."""
+    return read_timespec(thread, address, time64) - clock_origin_ns(clock_id) if address else None
