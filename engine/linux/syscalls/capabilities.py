@@ -18,7 +18,10 @@ from blockwatt.engine.linux.syscalls.identity import process_named
 
 PR_GET_KEEPCAPS, PR_SET_KEEPCAPS, PR_CAPBSET_READ, PR_CAPBSET_DROP = 7, 8, 23, 24
 PR_GET_SECUREBITS, PR_SET_SECUREBITS, PR_CAP_AMBIENT = 27, 28, 47
-CAPABILITY_OPTIONS = (7, 8, 23, 24, 27, 28, 47)
+CAPABILITY_OPTIONS = (
+    *(PR_GET_KEEPCAPS, PR_SET_KEEPCAPS, PR_CAPBSET_READ, PR_CAPBSET_DROP),
+    *(PR_GET_SECUREBITS, PR_SET_SECUREBITS, PR_CAP_AMBIENT),
+)
 _IS_SET, _RAISE, _LOWER, _CLEAR_ALL = range(1, 5)
 _SECURE_BITS, _SECURE_LOCKS = 0xFF, 0xAA
 #: By the version in the header: the words of 32 bits that a set has.
