@@ -5,7 +5,7 @@ import os
 
 from blockwatt.engine.linux.abi.x86_floats import save_floats
 from blockwatt.engine.linux.common.errors import Unsupported, check_flags, error, required
-from blockwatt.engine.linux.process.credentials import Capability
+from blockwatt.engine.linux.process.credentials import REAL, Capability
 from blockwatt.engine.linux.process.tasks import Process, Thread
 from blockwatt.engine.linux.process.tracing import hold, let_go
 from blockwatt.engine.linux.syscalls.common.buffers import read_vectors
@@ -25,7 +25,7 @@ _FSAVE_BYTES, _FXSAVE_BYTES = 108, 512
 
 def _check_access(thread: Thread, target: Process) -> None:
     own, other = thread.process.credentials, target.credentials
-    same = {*other.uids} == {own.uids[0]} and {*other.gids} == {own.gids[0]}
+    same = {*other.uids} == {own.uids[REAL]} and {*other.gids} == {own.gids[REAL]}
     privileged = own.can(Capability.SYS_PTRACE)
     if not (target is thread.process or (same and target.settings.dumpable) or privileged):
         raise error(errno.EPERM)

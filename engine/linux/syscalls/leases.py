@@ -11,6 +11,7 @@ from blockwatt.engine.linux.files.file import File, would_block
 from blockwatt.engine.linux.files.hostfiles import HostFile
 from blockwatt.engine.linux.files.hostlocks import EXCLUSIVE, SHARED, UNLOCKED
 from blockwatt.engine.linux.files.nodes import Node
+from blockwatt.engine.linux.process.credentials import EFFECTIVE
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.syscalls import ownership
 
@@ -25,7 +26,7 @@ def set_lease(thread: Thread, file: File, fd: int, kind: int) -> None:
     activity = thread.kernel.filesystem.namespace.activity
     if not isinstance(file, HostFile) or kind not in (SHARED, EXCLUSIVE, UNLOCKED):
         raise error(errno.EINVAL)
-    if thread.process.credentials.uids[1] not in (0, file.status().uid):
+    if thread.process.credentials.uids[EFFECTIVE] not in (0, file.status().uid):
         raise error(errno.EACCES)
     held = activity.leases.get(file)
     if kind == UNLOCKED:

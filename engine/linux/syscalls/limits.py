@@ -3,12 +3,8 @@
 import errno
 
 from blockwatt.engine.linux.common.errors import error
-from blockwatt.engine.linux.process.credentials import Capability
-from blockwatt.engine.linux.process.tasks import (
-    RLIM_INFINITY,
-    Process,
-    Thread,
-)
+from blockwatt.engine.linux.process.credentials import REAL, Capability
+from blockwatt.engine.linux.process.tasks import RLIM_INFINITY, Process, Thread
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, UInt, syscall
 from blockwatt.engine.linux.syscalls.identity import process_named
 
@@ -37,7 +33,7 @@ def _exchange_limit(
 def prlimit64(thread: Thread, pid: Int, resource: UInt, new: Pointer, old: Pointer) -> None:
     wanted = thread.memory.unpack("QQ", new) if new else None
     target, own = process_named(thread, pid), thread.process.credentials
-    is_own = target is thread.process or {*target.credentials.uids} == {own.uids[0]}
+    is_own = target is thread.process or {*target.credentials.uids} == {own.uids[REAL]}
     if not is_own and not own.can(Capability.SYS_RESOURCE):
         raise error(errno.EPERM)
     before = _exchange_limit(thread, target, resource, wanted)

@@ -19,7 +19,7 @@ from blockwatt.engine.linux.files.posix_queues import (
     QueueFile,
     Subscription,
 )
-from blockwatt.engine.linux.process.credentials import Capability
+from blockwatt.engine.linux.process.credentials import REAL, Capability
 from blockwatt.engine.linux.process.signalling import send_signal
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.procfs import caller_of
@@ -179,7 +179,7 @@ def _signaller(thread: Thread, number: int, value: int) -> Callable[[bool], None
     def notify(arrived: bool) -> None:
         if arrived and number:
             sender = caller_of(process.kernel).process
-            details = abi.pack("iIL", sender.pid, sender.credentials.uids[0], value)
+            details = abi.pack("iIL", sender.pid, sender.credentials.uids[REAL], value)
             # SI_MESGQ follows SI_TIMER on every ISA.
             send_signal(process, SignalInfo(number, abi.si_timer - 1, details))
 

@@ -12,6 +12,7 @@ from blockwatt.engine.linux.exec.loader import load
 from blockwatt.engine.linux.exec.starting import replace_program
 from blockwatt.engine.linux.files.hostfiles import HostFile
 from blockwatt.engine.linux.process import lifecycle
+from blockwatt.engine.linux.process.credentials import EFFECTIVE
 from blockwatt.engine.linux.process.tasks import Process, SequenceArea, Thread
 from blockwatt.engine.linux.syscalls.common import lookup
 from blockwatt.engine.linux.syscalls.common.registry import (
@@ -51,8 +52,8 @@ def _is_open_for_writing(thread: Thread, path: str) -> bool:
 
 def _note_set_id(process: Process, main: Executable) -> None:
     file, ids = os.stat(main.host_path), process.credentials
-    other_user = file.st_mode & stat.S_ISUID and file.st_uid != ids.uids[1]
-    other_group = file.st_mode & stat.S_ISGID and file.st_gid != ids.gids[1]
+    other_user = file.st_mode & stat.S_ISUID and file.st_uid != ids.uids[EFFECTIVE]
+    other_group = file.st_mode & stat.S_ISGID and file.st_gid != ids.gids[EFFECTIVE]
     if (other_user or other_group) and not process.settings.no_new_privileges:
         text = f"{readable(main.path)} is set-id, and ran without its owner's rights"
         process.kernel.journal.note("exec", text)

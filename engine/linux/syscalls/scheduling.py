@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from blockwatt.engine.cpu.memory import PAGE_SIZE
 from blockwatt.engine.linux.common.errors import Unsupported, check_flags, error, required
-from blockwatt.engine.linux.process.credentials import Capability
+from blockwatt.engine.linux.process.credentials import EFFECTIVE, REAL, SAVED, Capability
 from blockwatt.engine.linux.process.sequences import publish_cpu
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.process.turns import (
@@ -56,7 +56,7 @@ def _is_privileged(thread: Thread) -> bool:
 
 
 def _check_owner(thread: Thread, target: Thread) -> None:
-    owns = thread.process.credentials.uids[1] in target.process.credentials.uids[:2]
+    owns = thread.process.credentials.uids[EFFECTIVE] in target.process.credentials.uids[:SAVED]
     if not owns and not _is_privileged(thread):
         raise error(errno.EPERM)
 
@@ -200,8 +200,8 @@ def _chosen(thread: Thread, which: int, who: int) -> list[Thread]:
     if which == _GROUP:
         found = [t for t in threads if t.process.group_id == (who or process.group_id)]
     elif which == _USER:
-        user = who or process.credentials.uids[0]
-        found = [t for t in threads if t.process.credentials.uids[0] == user]
+        user = who or process.credentials.uids[REAL]
+        found = [t for t in threads if t.process.credentials.uids[REAL] == user]
     else:
         raise error(errno.EINVAL)
     return required(found or None, errno.ESRCH)

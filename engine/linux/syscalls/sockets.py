@@ -18,6 +18,7 @@ from socket import (
 
 from blockwatt.engine.linux.common.errors import Unsupported, error
 from blockwatt.engine.linux.files.inodes import SOCKETS, Inode
+from blockwatt.engine.linux.process.credentials import EFFECTIVE
 from blockwatt.engine.linux.process.tasks import Kernel, Thread
 from blockwatt.engine.linux.procfs import caller_of
 from blockwatt.engine.linux.sockets.host import HostSocket, new_host_socket
@@ -65,7 +66,7 @@ def _count_bytes(kernel: Kernel, size: int) -> None:
 
 def _credentials(kernel: Kernel) -> Credentials:
     process = caller_of(kernel).process
-    return process.pid, process.credentials.uids[1], process.credentials.gids[1]
+    return process.pid, process.credentials.uids[EFFECTIVE], process.credentials.gids[EFFECTIVE]
 
 
 def _socket_file(kernel: Kernel, path: bytes, create: bool) -> Inode:

@@ -9,6 +9,7 @@ from blockwatt.engine.linux.common.clock import NS_PER_S
 from blockwatt.engine.linux.common.errors import Unsupported, error
 from blockwatt.engine.linux.files.file import File
 from blockwatt.engine.linux.memory.structs import layout
+from blockwatt.engine.linux.process.credentials import EFFECTIVE
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.sockets.options import NUMBERS
 from blockwatt.engine.linux.sockets.socket import (
@@ -54,7 +55,7 @@ def _claimed(thread: Thread, data: bytes) -> Credentials:
         raise error(errno.EINVAL)
     pid, uid, gid = _CREDENTIALS.unpack(data)
     process, own = thread.process, thread.process.credentials
-    if own.uids[1] and (pid != process.pid or uid not in own.uids or gid not in own.gids):
+    if own.uids[EFFECTIVE] and (pid != process.pid or uid not in own.uids or gid not in own.gids):
         raise error(errno.EPERM)
     if pid not in thread.kernel.processes:
         raise error(errno.ESRCH)
