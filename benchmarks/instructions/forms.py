@@ -103,15 +103,6 @@ class Target:
         return np.dtype([*fields, ("padding", "u1", padding)] if padding else fields)
 
 
-def point(field: str, index: int, address: int = MEMORY + 192, span: int = 128, step: int = 1):
-    """A `Setup` that gives a register one of `address`, `address + step`... within `span`."""
-
-    def setup(cases: np.ndarray, draw: Draw) -> None:
-        cases[field][:, index] = address + step * draw.below(span // step, len(cases))
-
-    return setup
-
-
 def together(*setups: Setup | None) -> Setup:
     def setup(cases: np.ndarray, draw: Draw) -> None:
         for each in filter(None, setups):
