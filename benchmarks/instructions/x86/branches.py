@@ -17,6 +17,7 @@ from instructions.x86.encode import (
     odd_prefixes,
     operand_sizes,
     register_count,
+    rex_prefix,
 )
 from instructions.x86.opcodes import opcodes
 
@@ -50,7 +51,7 @@ def _counts(cases, draw):
 
 
 def _heads(target):
-    sized = [(prefix + bytes([rex] if rex else [])) for _, prefix, rex in operand_sizes(target)]
+    sized = [prefix + rex_prefix(rex) for _, prefix, rex in operand_sizes(target)]
     return [*sized, *odd_prefixes(target), b"\x67"]
 
 

@@ -153,11 +153,11 @@ def encode(
     are added. `prefixes` come right before it. `setup` runs before the operand is aimed.
     """
     if isinstance(operand, int):
-        head = prefixes + _rex(rex, reg, 0, operand) + opcode
+        head = prefixes + rex_prefix(rex, reg, 0, operand) + opcode
         return Encoding(head + bytes([0xC0 | reg % 8 << 3 | operand % 8]) + immediate, setup, masks)
     bits = (64 if is_wide(target) else 32) >> operand.short
     head = segment_prefix(target) * operand.segmented + b"\x67" * operand.short + prefixes
-    head += _rex(rex, reg, operand.index or 0, operand.base or 0) + opcode
+    head += rex_prefix(rex, reg, operand.index or 0, operand.base or 0) + opcode
     modrm, *sib = _modrm_of_16_bits(operand) if bits == 16 else _modrm(operand, is_wide(target))
     head += bytes([modrm | reg % 8 << 3, *sib])
     size = operand.displacement_bytes
@@ -169,7 +169,7 @@ def encode(
     return Encoding(code, together(setup, _aim(operand, displacement, bits, place)), masks)
 
 
-def _rex(rex: int, reg: int, index: int, base: int) -> bytes:
+def rex_prefix(rex: int, reg: int = 0, index: int = 0, base: int = 0) -> bytes:
     rex |= reg // 8 << 2 | index // 8 << 1 | base // 8
     return bytes([0x40 | rex]) if rex else b""
 

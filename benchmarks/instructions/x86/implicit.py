@@ -17,6 +17,7 @@ from instructions.x86.encode import (
     at,
     is_wide,
     operand_sizes,
+    rex_prefix,
     segment_prefix,
     set_low_bits,
 )
@@ -72,7 +73,7 @@ def _heads(target, repeats):
     for repeat, short, segmented, (_, prefix, rex) in choices:
         head = repeat + b"\x67" * short + segment_prefix(target) * segmented + prefix
         bits = (64 if is_wide(target) else 32) >> short
-        yield head + bytes([rex] if rex else []), bits, SEGMENT_BASE * segmented
+        yield head + rex_prefix(rex), bits, SEGMENT_BASE * segmented
 
 
 def _string(opcode, head, bits, base, source, destination):

@@ -29,6 +29,7 @@ from instructions.x86.encode import (
     odd_prefixes,
     operand_sizes,
     register_count,
+    rex_prefix,
     set_low_bits,
 )
 from instructions.x86.opcodes import opcodes
@@ -145,7 +146,7 @@ def build(target, opcode, size, prefixes, rex, reg, operand, value, place=ANYWHE
         options = {"immediate": immediate, "place": place, "setup": setup, "masks": masks}
         encoding = encode(target, opcode.code, reg, operand, prefixes=selected, rex=rex, **options)
     else:
-        head = selected + (bytes([rex]) if rex else b"")
+        head = selected + rex_prefix(rex)
         encoding = Encoding(head + opcode.code + immediate, setup, masks)
     return as_on_device(target, opcode, selected, operand, encoding)
 

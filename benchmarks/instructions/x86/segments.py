@@ -17,6 +17,7 @@ from instructions.x86.encode import (
     encode,
     is_wide,
     operand_sizes,
+    rex_prefix,
     set_low_bits,
 )
 from instructions.x86.opcodes import opcodes
@@ -60,7 +61,7 @@ def _frame(target, size, inward=True):
 
 def _far(target, opcode):
     for size, prefix, rex in operand_sizes(target)[:3]:
-        head, setup = prefix + bytes([rex] if rex else []), _frame(target, size)
+        head, setup = prefix + rex_prefix(rex), _frame(target, size)
         if opcode.has_modrm:
             # With REX.W, AMD's chips read a shorter pointer than Intel's.
             for operand in () if rex else (DX, Address(SI)):
@@ -83,7 +84,7 @@ def _near(target, opcode):
     reg = BX if opcode.digit is None else opcode.digit
     for _, prefix, rex in operand_sizes(target):
         if not opcode.has_modrm:
-            yield Encoding(prefix + bytes([rex] if rex else []) + opcode.code, setup, masks)
+            yield Encoding(prefix + rex_prefix(rex) + opcode.code, setup, masks)
             continue
         for operand in (DX, Address(SI)):
             options = {"prefixes": prefix, "rex": rex, "place": Place(step=2), "setup": setup}
