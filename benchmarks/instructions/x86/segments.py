@@ -11,6 +11,7 @@ from instructions.x86.encode import (
     DX,
     SI,
     SP,
+    UD2,
     Address,
     Place,
     at,
@@ -92,7 +93,7 @@ def _near(target, opcode):
             # VEX; and a pointer whose length Intel's and AMD's chips disagree on.
             is_vex = opcode.mnemonic in ("les", "lds") and operand == DX
             if is_vex or (rex & 8 and opcode.mnemonic in ("lss", "lfs", "lgs")):
-                encoding = replace(encoding, reference_code=b"\x0f\x0b")
+                encoding = replace(encoding, reference_code=UD2)
             yield encoding
 
 
@@ -100,9 +101,9 @@ def forms(target):
     # The runner's libc needs its segment.
     libcs = ("8e/4", "0fa1", "0fb4") if is_wide(target) else ("8e/5", "0fa9", "0fb5")
     # push the selector of the other width; push an address; retf
-    other = f"6a{0x23 if is_wide(target) else 0x33:x} 6a00 {'48' * is_wide(target)}"
-    head = bytes.fromhex(other.removesuffix("48"))
-    change = Encoding(bytes.fromhex(other + "cb"), at(SP), reference_code=head + b"\x0f\x0b")
+    pushes, retf = ("6a23 6a00", "48cb") if is_wide(target) else ("6a33 6a00", "cb")
+    head = bytes.fromhex(pushes)
+    change = Encoding(head + bytes.fromhex(retf), at(SP), reference_code=head + UD2)
     yield Form("far return to another mode", [change], weight=0.25)
     for opcode in opcodes(target, "segments"):
         if opcode.mnemonic in _FAR or opcode.code == b"\xff":

@@ -4,11 +4,10 @@ from itertools import product
 
 import numpy as np
 
-from instructions.forms import CODE, Encoding, Form, Mask, together
+from instructions.forms import CODE, MEMORY, Encoding, Form, Mask, together
 from instructions.x86 import undefined
 from instructions.x86.encode import (
     AF,
-    ANYWHERE,
     AX,
     BP,
     CX,
@@ -52,7 +51,7 @@ def _with_flag(flag):
         cases["memory"][:, :8] = (cases["flags"] | flag).astype("<u8")[:, None].view("u1")
         set_low_bits(cases, CX, draw.below(3, len(cases)), 64)
 
-    return together(setup, at(SP, Place(ANYWHERE.start - 192, 1)), at(SI), at(DI))
+    return together(setup, at(SP, Place(MEMORY, 1)), at(SI), at(DI))
 
 
 def _codes(text):
@@ -97,8 +96,8 @@ def forms(target):
     traps = [head + code for head, code in product((b"", b"\x66", b"\xf0"), _codes("cc ce f1"))]
     yield Form("int3, into and int1", [Encoding(code + b"\x90") for code in traps], weight=0.25)
     # Linux returns from these two to its vDSO, which guests lack.
-    refused = [Encoding(code) for code in _codes("0f34" + " 0f05" * (not is_wide(target)))]
-    yield Form("sysenter", [Encoding(each.code, reference_code=UD2) for each in refused], _no_call)
+    refused = _codes("0f34" + " 0f05" * (not is_wide(target)))
+    yield Form("sysenter", [Encoding(code, reference_code=UD2) for code in refused], _no_call)
     yield Form("single step", list(_steps(target)), masks=[_RESUME], weight=0.25)
     checked = [Encoding(_POPF + code) for code in _codes(_ACCESSES)]
     yield Form("alignment check", checked, _with_flag(_ALIGNMENT_FLAG), weight=0.5)
