@@ -3,7 +3,6 @@
 
 #include <sys/auxv.h>
 
-#define IS(number, code, address) (info.si_signo == (number) && info.si_code == (code) && info.si_addr == (void *)(address))
 #define WROTE (1 << 11)
 
 static uint64_t nanoseconds(void) {

@@ -8,7 +8,6 @@ static uint64_t syndrome(void) {
     return 0;
 }
 
-#define IS(number, code, address) (info.si_signo == (number) && info.si_code == (code) && info.si_addr == (void *)(address))
 /* With SP at x9 for the while. */
 #define ON_SP(sp, code) asm volatile("mov x10, sp; mov x9, %0\n" code "\nmov sp, x10" :: "r"(sp) : "x9", "x10", "memory")
 

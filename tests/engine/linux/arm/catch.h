@@ -23,6 +23,7 @@ static inline void catch_faults(int flags) {
 
 /* Gives the signal that the statements raise, or 0. */
 #define RAISED(...) ({ info.si_signo = 0; if (!sigsetjmp(resume, 1)) { __VA_ARGS__; } info.si_signo; })
+#define IS(number, code, address) (info.si_signo == (number) && info.si_code == (code) && info.si_addr == (void *)(address))
 
 static inline char *page(int protection) {
     return mmap(NULL, 4096, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
