@@ -5,7 +5,7 @@ import pty
 import subprocess
 
 import pytest
-from support import BLOCKWATT, Recorded, build
+from support import BLOCKWATT, Recorded, build, record
 
 from blockwatt.engine.counting.journal import Journal
 
@@ -41,10 +41,9 @@ def test_a_flood_of_redirected_output_leaves_the_terminals_in_the_run(tmp_path):
 
 @pytest.mark.parametrize("piece", [5 * MIB, MIB // 8])
 def test_every_byte_of_output_is_either_kept_or_counted_as_dropped(tmp_path, piece):
-    path, program = tmp_path / "run.duckdb", build(PIECES, "arm")
-    command = [*BLOCKWATT, "record", "-q", "--keep-output", "-o", path, "--", program, str(piece)]
-    printed = subprocess.run(command, capture_output=True, check=True).stdout
-    run = Recorded(path, 0, b"", b"")
+    run = record(tmp_path / "run.duckdb", [build(PIECES, "arm"), piece], "-q", "--keep-output")
+    assert run.status == 0
+    printed = run.stdout
     chunks = run.sql("SELECT position, hex(data) AS data FROM output ORDER BY position")
     assert len(printed) == 10 * MIB
     assert b"".join(bytes.fromhex(chunk["data"]) for chunk in chunks) == printed[-MIB:]
