@@ -1,12 +1,12 @@
 """Hears of the changes that others make to the files which one inotify instance watches."""
 
-import ctypes
+import contextlib
 import os
 import struct
 from collections.abc import Collection, Iterator
 from select import POLLIN
 
-from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common import libc
 from blockwatt.engine.linux.common.waiting import WatchQueue
 from blockwatt.engine.linux.files import notices
 from blockwatt.engine.linux.files.notices import Event, Mark
@@ -20,18 +20,11 @@ _HOSTS_COOKIE = 1 << 31
 _READ_BYTES = 1 << 16
 
 
-def _checked(result: int) -> int:
-    if result < 0:
-        raise error(ctypes.get_errno())
-    return result
-
-
 class HostWatches:
     """The host also reports what guests did, which their marks have heard already, in order."""
 
     def __init__(self, hidden: Collection[str]) -> None:
-        self._libc = ctypes.CDLL(None, use_errno=True)
-        self._fd = _checked(self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC))
+        self._fd = libc.call("inotify_init1", os.O_NONBLOCK | os.O_CLOEXEC)
         self._hidden = hidden
         #: By the host's number, each with its path there.
         self._marks: dict[int, tuple[Mark, str]] = {}
@@ -43,13 +36,15 @@ class HostWatches:
 
     def add(self, mark: Mark, path: str) -> None:
         mask = CHANGES | _DONT_FOLLOW
-        number = _checked(self._libc.inotify_add_watch(self._fd, os.fsencode(path), mask))
+        number = libc.call("inotify_add_watch", self._fd, os.fsencode(path), mask)
         self._marks[number], self._numbers[mark] = (mark, path), number
 
     def remove(self, mark: Mark) -> None:
         if number := self._numbers.pop(mark, None):
             self._marks.pop(number, None)
-            self._libc.inotify_rm_watch(self._fd, number)
+            # The host has ended the watch itself if the file is gone.
+            with contextlib.suppress(OSError):
+                libc.call("inotify_rm_watch", self._fd, number)
 
     def guest_did(self, mark: Mark, event: Event) -> None:
         if event.mask & CHANGES:

@@ -1,6 +1,5 @@
 """Sockets of the host, for runs that may reach outside."""
 
-import ctypes
 import errno
 import fcntl
 import os
@@ -14,6 +13,7 @@ from typing import Any
 
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.linux.abi.generic import AsmGeneric
+from blockwatt.engine.linux.common import libc
 from blockwatt.engine.linux.common.errors import Unsupported, error
 from blockwatt.engine.linux.common.hostfds import pinned
 from blockwatt.engine.linux.files.file import Data, would_block
@@ -154,8 +154,7 @@ class HostSocket(Socket, Outside):
         self.tried[POLLOUT].wake()
         if address is None:
             # Python's own connect cannot say AF_UNSPEC.
-            if ctypes.CDLL(None, use_errno=True).connect(self.host_fd, bytes(16), 16):
-                raise error(ctypes.get_errno())
+            libc.call("connect", self.host_fd, bytes(16), 16)
             return
         if self._connecting:
             if not poll_host(self.host_fd, POLLOUT):

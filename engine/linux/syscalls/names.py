@@ -1,10 +1,10 @@
 """Calls that make, remove and rename names."""
 
-import ctypes
 import errno
 import os
 import stat
 
+from blockwatt.engine.linux.common import libc
 from blockwatt.engine.linux.common.errors import Unsupported, check_flags, error
 from blockwatt.engine.linux.files.inodes import Inode
 from blockwatt.engine.linux.files.nodes import HostNode, OpenNode
@@ -122,11 +122,10 @@ def _rename_on_host(old: str, new: str, flags: int) -> None:
     if not flags:
         os.rename(old, new)
         return
-    libc = ctypes.CDLL(None, use_errno=True)
-    if not hasattr(libc, "renameat2"):
+    if not libc.has("renameat2"):
         raise Unsupported("any flag, with this host's C library,")
-    if libc.renameat2(lookup.AT_FDCWD, os.fsencode(old), lookup.AT_FDCWD, os.fsencode(new), flags):
-        raise error(ctypes.get_errno())
+    here = lookup.AT_FDCWD
+    libc.call("renameat2", here, os.fsencode(old), here, os.fsencode(new), flags)
 
 
 @syscall("renameat2")

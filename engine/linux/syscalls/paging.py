@@ -1,11 +1,11 @@
 """System calls on the pages of what is mapped: advice, locks, residence and barriers."""
 
-import ctypes
 import errno
 import os
 from contextlib import suppress
 
 from blockwatt.engine.cpu.memory import PAGE_SIZE, READ, WRITE
+from blockwatt.engine.linux.common import libc
 from blockwatt.engine.linux.common.errors import Unsupported, check_flags, error
 from blockwatt.engine.linux.memory.regions import (
     DONT_FORK,
@@ -54,10 +54,7 @@ def _punch_hole(memory: Memory, part: Region) -> None:
         raise error(errno.EINVAL)
     if not (part.shared and part.may_write):
         raise error(errno.EACCES)
-    # Python has only posix_fallocate, which takes no mode.
-    libc, span = ctypes.CDLL(None, use_errno=True), map(ctypes.c_int64, (part.offset, part.size))
-    if libc.fallocate(part.file.host.fd, _PUNCH_HOLE, *span):
-        raise error(ctypes.get_errno())
+    libc.fallocate(part.file.host.fd, _PUNCH_HOLE, part.offset, part.size)
     memory.physical.forget_code(part.file.host)
     memory.discard(part.start, part.end)
 

@@ -1,11 +1,11 @@
 """A file's length and its place on disk: truncating, allocating, advising and syncing."""
 
 import contextlib
-import ctypes
 import errno
 import os
 import stat
 
+from blockwatt.engine.linux.common import libc
 from blockwatt.engine.linux.common.errors import check_flags, error
 from blockwatt.engine.linux.files.file import MAX_OFFSET
 from blockwatt.engine.linux.files.hostfiles import HostFile
@@ -63,10 +63,7 @@ def fallocate(thread: Thread, fd: Int, mode: Int, offset: Wide, length: Wide) ->
         raise error(errno.ESPIPE if stat.S_ISFIFO(file.inode.mode) else errno.ENODEV)
     if not mode & _KEEP_SIZE and file.status().size < offset + length <= MAX_OFFSET:
         thread.kernel.filesystem.inodes.check_size(offset + length)
-    # Python has only posix_fallocate, which takes no mode.
-    libc = ctypes.CDLL(None, use_errno=True)
-    if libc.fallocate(file.host_fd, mode, ctypes.c_int64(offset), ctypes.c_int64(length)):
-        raise error(ctypes.get_errno())
+    libc.fallocate(file.host_fd, mode, offset, length)
     file.inode.modify()
     file.tell(MODIFY)
     drop_lost_pages(thread, os.fstat(file.host_fd))
