@@ -156,6 +156,21 @@ class Duplex(File):
         self.writers.wake()
 
 
+class Positioned(File):
+    """A file that is made up as `read_at` asks for it, and so has no end to seek from."""
+
+    position = 0
+
+    def read(self, size: int) -> bytes:
+        data = self.read_at(size, self.position)
+        self.position += len(data)
+        return data
+
+    def seek(self, offset: int, whence: int) -> int:
+        self.position = moved(self.position, 0, offset, whence)
+        return self.position
+
+
 def moved(position: int, end: int, offset: int, whence: int) -> int:
     """Where `lseek` leads in a file that the emulator keeps itself."""
     origin = {os.SEEK_SET: 0, os.SEEK_CUR: position, os.SEEK_END: end}.get(whence)

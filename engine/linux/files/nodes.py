@@ -8,7 +8,7 @@ import stat
 from collections.abc import Callable, Mapping
 
 from blockwatt.engine.linux.common.errors import Unsupported, error
-from blockwatt.engine.linux.files.file import Data, File, moved
+from blockwatt.engine.linux.files.file import Data, File, Positioned
 from blockwatt.engine.linux.files.hostfiles import HostFile, descriptor_path
 from blockwatt.engine.linux.files.inodes import Inode, Inodes, Status
 
@@ -155,22 +155,16 @@ class Text(Entry):
         return TextFile(inode, flags, path, self)
 
 
-class TextFile(File):
+class TextFile(Positioned):
     def __init__(self, inode: Inode, flags: int, path: str, text: Text) -> None:
         super().__init__(inode, flags, path)
         self._text = text
         self._content: bytes | None = None
-        self._position = 0
 
     def read_at(self, size: int, offset: int) -> bytes:
         if self._content is None or offset == 0:
             self._content = self._text.content()
         return self._content[offset : offset + size]
-
-    def read(self, size: int) -> bytes:
-        data = self.read_at(size, self._position)
-        self._position += len(data)
-        return data
 
     def write(self, data: Data) -> int:
         if self._text.store:
@@ -179,10 +173,6 @@ class TextFile(File):
 
     def write_at(self, data: Data, offset: int) -> int:
         return self.write(data)
-
-    def seek(self, offset: int, whence: int) -> int:
-        self._position = moved(self._position, 0, offset, whence)
-        return self._position
 
     def reopen(self, flags: int) -> File:
         return self._text.open(self.inode, flags, self.path)

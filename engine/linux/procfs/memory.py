@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from blockwatt.engine.cpu.memory import EXECUTE, PAGE_SIZE, READ, WRITE
 from blockwatt.engine.linux.common.errors import error
-from blockwatt.engine.linux.files.file import Data, File, moved
+from blockwatt.engine.linux.files.file import Data, File, Positioned
 from blockwatt.engine.linux.files.inodes import Inode
 from blockwatt.engine.linux.files.nodes import Entry
 from blockwatt.engine.linux.memory import regions
@@ -117,27 +117,17 @@ def smaps_rollup(process: Process) -> str:
     return _heading(process, whole) + "\n" + kilobytes(_use(process.memory, parts))
 
 
-class _Addressed(File):
+class _Addressed(Positioned):
     """A file whose positions stand for a process's addresses. It ends with the program."""
 
     def __init__(self, inode: Inode, flags: int, path: str, memory: Memory) -> None:
         super().__init__(inode, flags, path)
         self.memory = memory
-        self._position = 0
-
-    def read(self, size: int) -> bytes:
-        data = self.read_at(size, self._position)
-        self._position += len(data)
-        return data
 
     def write(self, data: Data) -> int:
-        size = self.write_at(data, self._position)
-        self._position += size
+        size = self.write_at(data, self.position)
+        self.position += size
         return size
-
-    def seek(self, offset: int, whence: int) -> int:
-        self._position = moved(self._position, 0, offset, whence)
-        return self._position
 
 
 class Contents(_Addressed):
