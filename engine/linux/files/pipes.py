@@ -33,6 +33,8 @@ class Pipe:
         self.reading_opens = self.writing_opens = 0
 
     def room(self) -> int:
+        if not self.packets:
+            return self.capacity - len(self.buffer)
         # Each packet takes a page.
         return self.capacity - max(len(self.buffer), len(self.packets) * PIPE_BUF)
 
