@@ -3,13 +3,12 @@
 import errno
 import stat
 
-from blockwatt.engine.linux.common.errors import Unsupported, check_flags, error
+from blockwatt.engine.linux.common.errors import Unsupported, error
 from blockwatt.engine.linux.files.inodes import FIRST_HOST_DEVICE
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.syscalls.common import lookup
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Text, UInt, syscall
 
-_AT_SYMLINK_FOLLOW = 0x400
 _HANDLE_BYTES, _MAX_HANDLE_BYTES = 8, 128
 _HANDLE_KIND, _NO_HANDLE = 1, 255
 #: In /proc/self/mountinfo, all of the host's files are on this one.
@@ -28,9 +27,7 @@ def name_to_handle_at(
     thread: Thread, dirfd: Int, path: Text, handle: Pointer, mount: Pointer, flags: UInt
 ) -> None:
     """Programs compare handles, or want only the mount's id."""
-    check_flags(flags, _AT_SYMLINK_FOLLOW | lookup.AT_EMPTY_PATH)
-    following = 0 if flags & _AT_SYMLINK_FOLLOW else lookup.AT_SYMLINK_NOFOLLOW
-    inode = lookup.find(thread, dirfd, path, flags | following).inode
+    inode = lookup.find_link(thread, dirfd, path, flags).inode
     if inode.device < FIRST_HOST_DEVICE:
         # Nor have the files that Linux makes up.
         raise error(errno.EOPNOTSUPP)

@@ -14,7 +14,6 @@ from blockwatt.engine.linux.syscalls.common import lookup
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Text, UInt, syscall
 
 AT_REMOVEDIR = 0x200
-AT_SYMLINK_FOLLOW = 0x400
 RENAME_NOREPLACE, RENAME_EXCHANGE = 1, 2
 
 
@@ -92,9 +91,7 @@ def readlinkat(thread: Thread, dirfd: Int, path: Text, buffer: Pointer, size: In
 def linkat(
     thread: Thread, dirfd: Int, path: Text, new_dirfd: Int, new_path: Text, flags: UInt
 ) -> None:
-    check_flags(flags, AT_SYMLINK_FOLLOW | lookup.AT_EMPTY_PATH)
-    flags |= 0 if flags & AT_SYMLINK_FOLLOW else lookup.AT_SYMLINK_NOFOLLOW
-    old = lookup.find(thread, dirfd, path, flags)
+    old = lookup.find_link(thread, dirfd, path, flags)
     new, host = _new_name(thread, new_dirfd, lookup.read_path(thread, new_path))
     if old.host is None:
         raise error(errno.EXDEV)

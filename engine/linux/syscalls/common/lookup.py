@@ -17,6 +17,7 @@ Kind = TypeVar("Kind", bound=File)
 
 AT_FDCWD = -100
 AT_SYMLINK_NOFOLLOW = 0x100
+AT_SYMLINK_FOLLOW = 0x400
 AT_EMPTY_PATH = 0x1000
 _ENCODING = sys.getfilesystemencoding()
 
@@ -50,6 +51,13 @@ def find_path(thread: Thread, dirfd: int, path: str, flags: int = 0) -> Node:
 
 def find(thread: Thread, dirfd: int, address: int, flags: int = 0) -> Node:
     return find_path(thread, dirfd, read_path(thread, address), flags)
+
+
+def find_link(thread: Thread, dirfd: int, address: int, flags: int) -> Node:
+    """For the calls that follow a last link only with AT_SYMLINK_FOLLOW."""
+    check_flags(flags, AT_SYMLINK_FOLLOW | AT_EMPTY_PATH)
+    flags |= 0 if flags & AT_SYMLINK_FOLLOW else AT_SYMLINK_NOFOLLOW
+    return find(thread, dirfd, address, flags)
 
 
 def find_open(thread: Thread, fd: int) -> Node:
