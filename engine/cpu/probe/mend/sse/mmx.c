@@ -3,30 +3,23 @@
  * were, and raises no pending exception of the x87's.
  */
 #include "../x86/site.h"
+#include "../x87/stack.h"
 #include "forms.h"
 #include "sse.h"
 
 #define CVTPI2PS 0x0f2a
-#define EXCEPTION_IS_PENDING 0x80
 #define SET(width, offset, value) EMIT(st_i##width, value, emit_global("env"), NUMBER(offset))
-
-static void begin(X86State *state)
-{
-    if (unlikely(state->x87_status & EXCEPTION_IS_PENDING))
-        x86_raise(X86_X87_ERROR, 0, HOST_PC);
-}
 
 static void emms(X86State *state)
 {
-    if (unlikely(state->x87_status & EXCEPTION_IS_PENDING))
-        x86_raise(X86_X87_ERROR, 0, HOST_PC);
+    WAIT(state);
     state->x87_top = 0;
     memset(state->x87_empty, true, sizeof state->x87_empty);
 }
 
 void sse_install_mmx(void)
 {
-    emit_swap("helper_enter_mmx", begin, READS_REGISTERS);
+    emit_swap("helper_enter_mmx", x87_wait, READS_REGISTERS);
     emit_swap("helper_emms", emms, READS_REGISTERS);
 }
 
@@ -46,7 +39,7 @@ typedef struct {
 static void reorder(Editor *editor, Call *call)
 {
     Entry *entry = (Entry *)editor;
-    if (call->function == begin)
+    if (call->function == x87_wait)
         return;
     if (entry->must_take_over)
         take_over();
@@ -63,7 +56,7 @@ bool sse_share_registers(Site *site)
     if (!uses_mmx && instruction.opcode != CVTPI2PS)
         return false;
     if (uses_mmx)
-        EMIT_CALL(begin, READS_REGISTERS, NULL, emit_global("env"));
+        EMIT_CALL(x87_wait, READS_REGISTERS, NULL, emit_global("env"));
     Entry entry = {{.call = reorder}, uses_mmx};
     site_translate_edited(site, &entry.editor);
     if (entry.must_take_over)
