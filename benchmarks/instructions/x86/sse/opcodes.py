@@ -24,7 +24,6 @@ class Instruction:
     takes_register: bool
     takes_memory: bool
     has_immediate: bool
-    uses_mmx: bool
 
     @property
     def is_sha(self) -> bool:
@@ -91,7 +90,6 @@ def survey() -> tuple[list[Instruction], list[Gap]]:
                     digit if has_digit else None,
                     *map(bool, pair),
                     has_immediate=found.size > len(selector + opcode) + 1,
-                    uses_mmx=bool(re.search(r"\bmm\d", found.op_str)),
                 )
                 instructions.append(instruction)
     return instructions, gaps
