@@ -20,6 +20,8 @@ static inline uint64_t untagged(uint64_t address)
 }
 
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
+#define INLINE static inline __attribute__((always_inline))
+#define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 /* The same bits as another type. */
 #define AS(Type, value) ((union { __typeof__(value) from; Type to; }){value}).to

@@ -7,7 +7,6 @@
 #include "numbers.h"
 
 #define MAX_LANES 4
-#define likely(condition) __builtin_expect(!!(condition), 1)
 #define EACH_LANE(i, count) _Pragma("GCC unroll 4") for (int i = 0; i < (count); i++)
 
 INLINE uint64_t get_lane(const void *vector, Format format, int lane)

@@ -2,8 +2,6 @@
 #pragma once
 #include "../../unicorn/common.h"
 
-#define INLINE static inline __attribute__((always_inline))
-
 /* The bits of MXCSR. Each exception has a flag, and a mask MASK_SHIFT bits higher. */
 enum {
     INVALID = 1 << 0,

@@ -5,7 +5,7 @@
 
 #include "formats.h"
 
-#define BOTH_NORMAL(a, b) __builtin_expect(is_normal(a) && is_normal(b), 1)
+#define BOTH_NORMAL(a, b) likely(is_normal(a) && is_normal(b))
 
 /* Precision control applies to the four operators and the square root alone. */
 static Float80 round_as_set(Step *step, Unrounded x)

@@ -29,7 +29,7 @@ static inline Wide joined(uint64_t upper, uint64_t lower)
 }
 
 /* These two take unpacked numbers, and give a normalized one. A sum's significand may be zero. */
-static ALWAYS_INLINE Unrounded sum_of(Unrounded x, Unrounded y)
+INLINE Unrounded sum_of(Unrounded x, Unrounded y)
 {
     bool opposed = x.negative != y.negative;
     uint64_t smaller = high(y);
@@ -51,7 +51,7 @@ static ALWAYS_INLINE Unrounded sum_of(Unrounded x, Unrounded y)
     return (Unrounded){x.negative, x.exponent + 1, joined(INTEGER_BIT | sum >> 1, rest)};
 }
 
-static ALWAYS_INLINE Unrounded product_of(Unrounded x, Unrounded y)
+INLINE Unrounded product_of(Unrounded x, Unrounded y)
 {
     Wide product = (Wide)high(x) * high(y);
     bool is_full = product >> 127;
@@ -67,7 +67,7 @@ static inline __int128 rank(Float80 x)
 }
 
 /* Raises the outcome. */
-static ALWAYS_INLINE void compare_numbers(Step *step, Float80 a, Float80 b, bool allows_quiet_nan)
+INLINE void compare_numbers(Step *step, Float80 a, Float80 b, bool allows_quiet_nan)
 {
     bool are_plain = (is_normal(a) || is_zero(a)) && (is_normal(b) || is_zero(b));
     if (unlikely(!are_plain) && x87_screen(step, a, b, &(Float80){0}))

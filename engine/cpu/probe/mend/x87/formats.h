@@ -43,7 +43,7 @@ static inline Float80 from_binary(Step *step, uint64_t value, int bits, int expo
     return (Float80){INTEGER_BIT | fraction, negative << 15 | exponent};
 }
 
-static ALWAYS_INLINE uint64_t to_binary(Step *step, Float80 x, int bits, int exponent_bits)
+INLINE uint64_t to_binary(Step *step, Float80 x, int bits, int exponent_bits)
 {
     int top = (1 << exponent_bits) - 1;
     if (is_normal(x) || is_denormal(x)) {
@@ -63,7 +63,7 @@ static ALWAYS_INLINE uint64_t to_binary(Step *step, Float80 x, int bits, int exp
 Float80 x87_from_decimal(Bits bits);
 
 /* Exact. It raises only DENORMAL, and a signalling NaN stays so. */
-static ALWAYS_INLINE Float80 x87_widen(Step *step, Format format, Bits bits)
+INLINE Float80 x87_widen(Step *step, Format format, Bits bits)
 {
     if (format == DOUBLE)
         return from_binary(step, bits.low, 53, 11);

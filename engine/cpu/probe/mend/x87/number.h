@@ -2,8 +2,6 @@
 #pragma once
 #include "../../unicorn/common.h"
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-
 typedef unsigned __int128 Wide;
 
 typedef struct {
@@ -133,7 +131,7 @@ static inline bool rounds_up(const Step *step, bool negative, uint64_t kept, uin
 }
 
 /* Keeps `bits` of the significand, whatever the exponent. */
-static ALWAYS_INLINE Unrounded round_significand(Step *step, Unrounded x, int bits)
+INLINE Unrounded round_significand(Step *step, Unrounded x, int bits)
 {
     uint64_t kept = x.significand >> 64, fraction = x.significand;
     if (bits < 64) {
@@ -156,7 +154,7 @@ static inline Float80 pack(Unrounded x)
 Float80 x87_round_extreme(Step *step, Unrounded x, int bits, int top_exponent);
 
 /* Rounds a normalized number to a format whose infinity has `top_exponent`. */
-static ALWAYS_INLINE Float80 round_to(Step *step, Unrounded x, int bits, int top_exponent)
+INLINE Float80 round_to(Step *step, Unrounded x, int bits, int top_exponent)
 {
     if (unlikely(x.exponent < 1 || x.exponent >= top_exponent - 1))
         return x87_round_extreme(step, x, bits, top_exponent);
@@ -164,7 +162,7 @@ static ALWAYS_INLINE Float80 round_to(Step *step, Unrounded x, int bits, int top
 }
 
 /* Precision control applies to the four operators and the square root alone. */
-static ALWAYS_INLINE Unrounded round_to_precision(Step *step, Unrounded x)
+INLINE Unrounded round_to_precision(Step *step, Unrounded x)
 {
     switch (step->control & PRECISION) {
     case SINGLE_PRECISION: return round_significand(step, x, 24);

@@ -10,8 +10,7 @@ static inline Float80 in_register(const X86State *state, Step *step, unsigned i)
     return unlikely(is_empty(state, i)) ? underflow(step) : st(state, i);
 }
 
-static ALWAYS_INLINE Float80 operand(const X86State *state, Step *step, Plan plan, unsigned i,
-                                     Bits bits)
+INLINE Float80 operand(const X86State *state, Step *step, Plan plan, unsigned i, Bits bits)
 {
     return i == MEMORY ? x87_widen(step, plan.format, bits) : in_register(state, step, i);
 }
@@ -46,8 +45,7 @@ __attribute__((noinline)) void x87_calculate(X86State *state, Plan plan, uint64_
 }
 
 /* Most instructions of most programs: normal numbers throughout. */
-static ALWAYS_INLINE bool calculate_plainly(X86State *state, Plan plan, uint64_t low, bool is_sum,
-                                            bool subtracts)
+INLINE bool calculate_plainly(X86State *state, Plan plan, uint64_t low, bool is_sum, bool subtracts)
 {
     Step step = begin(state);
     Float80 a = operand(state, &step, plan, plan.first, (Bits){low});
@@ -132,7 +130,7 @@ void x87_examine(X86State *state, Plan plan, uint64_t low, uint64_t high, void *
     settle(state, kind | (is_negative(x) ? C1 : 0), CONDITIONS);
 }
 
-static ALWAYS_INLINE void load(X86State *state, unsigned raised, Float80 x)
+INLINE void load(X86State *state, unsigned raised, Float80 x)
 {
     if (unlikely(!is_empty(state, 7)) && !(raised & STACK_FAULT)) {
         raised = STACK_OVERFLOW;
@@ -148,7 +146,7 @@ void x87_load(X86State *state, Plan plan, uint64_t low, uint64_t high, void *how
     WAIT(state);
     Step step = begin(state);
     Float80 x = operand(state, &step, plan, plan.first, (Bits){low, high});
-    if (__builtin_expect(!step.raised && exponent_of(x) != TOP_EXPONENT, 1)) {
+    if (likely(!step.raised && exponent_of(x) != TOP_EXPONENT)) {
         load(state, 0, x);
         return;
     }
