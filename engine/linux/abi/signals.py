@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from blockwatt.engine.cpu.memory import WRITE
 from blockwatt.engine.cpu.stops import Trap
 
 SIG_DFL, SIG_IGN = 0, 1
@@ -36,16 +35,6 @@ class SignalInfo:
     details: bytes = b""
     #: What raised it, of which a frame records more than the `siginfo_t` does.
     fault: Fault | None = None
-
-    @property
-    def fault_address(self) -> int | None:
-        return self.fault.detail if self.fault and self.fault.trap is Trap.PAGE_FAULT else None
-
-    @property
-    def fault_was_write(self) -> bool:
-        return bool(
-            self.fault and self.fault.trap is Trap.PAGE_FAULT and self.fault.number == WRITE
-        )
 
 
 @dataclass(frozen=True)
