@@ -25,7 +25,8 @@ _EDX_ALWAYS = 1 << 0 | 1 << 4 | 1 << 8 | 1 << 15 | 1 << 19 | 1 << 24
 _BONNELL, _SILVERMONT = 0x106CA, 0x30678
 _USUAL_LINE_BYTES = 64
 _CACHE_TYPES = {"Data": 1, "Instruction": 2, "Unified": 3}
-_BRAND = b"Blockwatt virtual Atom".ljust(48, b"\0")
+MODEL_NAME = "Blockwatt virtual Atom"
+_BRAND = MODEL_NAME.encode().ljust(48, b"\0")
 
 
 def feature_word(features: frozenset[str], bits: dict[str, int]) -> int:

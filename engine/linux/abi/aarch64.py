@@ -12,7 +12,7 @@ from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.cpu.memory import EXECUTE, READ, WRITE
 from blockwatt.engine.cpu.stops import Trap
 from blockwatt.engine.linux.abi import layouts
-from blockwatt.engine.linux.abi.arm import lacks_only_permission
+from blockwatt.engine.linux.abi.arm import arm_core, lacks_only_permission
 from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Delivery, feature_bits, write_registers
 from blockwatt.engine.linux.abi.generic import Generic64
 from blockwatt.engine.linux.abi.signals import Fault
@@ -84,7 +84,7 @@ class Aarch64(Generic64):
 
     def describe_core(self, options: GuestOptions, number: int) -> dict[str, object]:
         names = [name for name in _HWCAP if name in options.features | _ALWAYS]
-        return layouts.arm_core(options, names, 8, aarch64_part(options.features))
+        return arm_core(options, names, 8, aarch64_part(options.features))
 
     def narrow_machine_name(self) -> str:
         return "armv8l"

@@ -1,11 +1,13 @@
 """32-bit Arm, EABI."""
 
 import struct
+from collections.abc import Iterable
 from typing import ClassVar
 
 from unicorn import arm_const as arm
 
 from blockwatt.engine.cpu.isas.arm import CPSR_THUMB, CPSR_USER, R
+from blockwatt.engine.cpu.isas.arm_identity import IMPLEMENTER, REVISION
 from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.cpu.memory import EXECUTE, READ, WRITE
 from blockwatt.engine.cpu.stops import Trap
@@ -46,6 +48,21 @@ def _words(*words: int) -> bytes:
 _SVC, _BX_LR = 0xEF000000, 0xE12FFF1E
 #: teqeq r3, #1 follows each store-exclusive; rsbs r0, r3, #0 makes the result and the carry.
 _FAILED, _RESULT = 0x03330001, 0xE2730000
+
+
+def arm_core(
+    options: GuestOptions, features: Iterable[str], architecture: int, part: int
+) -> dict[str, object]:
+    """The lines of /proc/cpuinfo that Arm and AArch64 share."""
+    return {
+        "BogoMIPS": f"{options.clock_rate / 10**6:.2f}",
+        "Features": " ".join(features),
+        "CPU implementer": hex(IMPLEMENTER),
+        "CPU architecture": architecture,
+        "CPU variant": "0x0",
+        "CPU part": hex(part),
+        "CPU revision": REVISION,
+    }
 
 
 def lacks_only_permission(fault: Fault, memory: Memory) -> bool:
@@ -111,8 +128,8 @@ class Arm(Generic32):
         names = [name for name in _HWCAP | _HWCAP2 if name in options.features | _ALWAYS]
         # Runtimes tune for the part, so it is one that has these features: A53, A15 or A9.
         part = 0xD03 if "crc32" in names else 0xC0F if "idiva" in names else 0xC09
-        lines = layouts.arm_core(options, names, 7, part)
-        return {"model name": "ARMv7 Processor rev 4 (v7l)", **lines}
+        lines = arm_core(options, names, 7, part)
+        return {"model name": f"ARMv7 Processor rev {REVISION} (v7l)", **lines}
 
     def jump(self, machine: Machine, address: int) -> None:
         machine.write_register(R[15], address | bool(machine.read_register(_CPSR) & CPSR_THUMB))

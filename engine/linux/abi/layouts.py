@@ -2,10 +2,8 @@
 
 import os
 import struct
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from operator import itemgetter
-
-from blockwatt.engine.options import GuestOptions
 
 
 def numbered(table: str, prefix: str = "") -> dict[str, int]:
@@ -112,18 +110,3 @@ def socket_options_with(own: str) -> dict[int, str]:
         "PREFER_BUSY_POLL BUSY_POLL_BUDGET NETNS_COOKIE BUF_LOCK RESERVE_MEM TXREHASH RCVMARK "
         + own
     )
-
-
-def arm_core(
-    options: GuestOptions, features: Iterable[str], architecture: int, part: int
-) -> dict[str, object]:
-    """The lines of /proc/cpuinfo that Arm and AArch64 share."""
-    return {
-        "BogoMIPS": f"{options.clock_rate / 10**6:.2f}",
-        "Features": " ".join(features),
-        "CPU implementer": "0x41",
-        "CPU architecture": architecture,
-        "CPU variant": "0x0",
-        "CPU part": hex(part),
-        "CPU revision": 4,
-    }

@@ -2,7 +2,7 @@
 
 from unicorn import x86_const as x86
 
-from blockwatt.engine.cpu.isas.cpuid import basic_features, cpuid, line_bytes
+from blockwatt.engine.cpu.isas.cpuid import MODEL_NAME, basic_features, cpuid, line_bytes
 from blockwatt.engine.cpu.isas.x86 import LDT_ADDRESS, LDT_BYTES
 from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.cpu.memory import READ
@@ -54,7 +54,7 @@ class X86(AsmGeneric):
             "vendor_id": "GenuineIntel",
             "cpu family": signature >> 8 & 0xF,
             "model": signature >> 4 & 0xF | signature >> 12 & 0xF0,
-            "model name": "Blockwatt virtual Atom",
+            "model name": MODEL_NAME,
             "stepping": signature & 0xF,
             "cpu MHz": f"{options.clock_rate / 10**6:.3f}",
             "cache size": f"{options.caches[-1].size_bytes >> 10 if options.caches else 0} KB",
