@@ -160,7 +160,7 @@ static void on_translate(void *progress, void *cpu)
 {
     sites.progress = progress;
     memset(sites.fetched, 0, sizeof sites.fetched);
-    Site site = {FIELD(next), sites.flags, FIELD(instructions) == 1, sites.env, progress};
+    Site site = {FIELD(next), sites.flags, FIELD(instructions) == 1, sites.env};
     library_expect(site.is_first == (site.pc == FIELD(first)) && FIELD(ending) == GOES_ON,
                    "the progress of a translation");
     site_translate(&site);

@@ -9,8 +9,8 @@ typedef struct {
     uint32_t flags;
     /* Whether it begins its block. */
     bool is_first;
-    /* QEMU's CPUArchState and DisasContext. */
-    void *env, *context;
+    /* QEMU's CPUArchState. */
+    void *env;
     /* The mender whose turn is next. */
     unsigned turn;
     /* Where an ISA's mends keep the decoded instruction for each other. */

@@ -138,7 +138,6 @@ static void take_address(X86Instruction *out, Reader *reader)
 
 static void take_modrm(X86Instruction *out, Reader *reader, bool may_name_memory)
 {
-    out->has_modrm = true;
     out->modrm = take(reader, 1);
     out->digit = out->modrm >> 3 & 7;
     out->reg = out->digit | (out->rex & X86_REX_R) << 1;

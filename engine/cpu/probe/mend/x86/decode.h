@@ -41,7 +41,7 @@ typedef struct {
 
     /* With its escape: 0x90, 0x0fa4, 0x0f38f0, 0x0f3a63. VEX, EVEX and XOP are their first byte. */
     uint32_t opcode;
-    bool has_modrm, has_memory;
+    bool has_memory;
     /* `digit` is bits 3 to 5 of `modrm`. `reg` and `rm` have their bit from REX. */
     uint8_t modrm, digit, reg, rm;
     X86Address address;

@@ -14,11 +14,7 @@ enum {
     X86_TF = 1 << 8,
     X86_DF = 1 << 10,
     X86_OF = 1 << 11,
-    X86_NT = 1 << 14,
-    X86_RF = 1 << 16,
     X86_AC = 1 << 18,
-    X86_ID = 1 << 21,
-    X86_ARITHMETIC_FLAGS = X86_CF | X86_PF | X86_AF | X86_ZF | X86_SF | X86_OF,
 };
 /* Bits of `modes[0]`, which a block's flags have too, beside TF, RF and AC. */
 enum {
@@ -30,7 +26,6 @@ enum {
 };
 /* The vectors of exceptions. */
 enum {
-    X86_DIVIDE_ERROR = 0,
     X86_DEBUG = 1,
     X86_INVALID_OPCODE = 6,
     X86_STACK_FAULT = 12,
