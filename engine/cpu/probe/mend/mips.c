@@ -6,7 +6,7 @@
  */
 enum { RUNS_MIPS16 = 0x400, TRAPS_MISALIGNED = 0x8000000 };
 /* Of QEMU's MemOp, for a target that aligns by default. */
-enum { SIZE_BITS = 3, ANY_ALIGNMENT = 0x70 };
+enum { ANY_ALIGNMENT = 0x70 };
 enum { SPECIAL = 0, COP1X = 19, SPECIAL3 = 31, FIRST_ACCESS = 32, SC = 56 };
 enum { MONITOR_CALL = 5, INDEXED_LOAD = 10, RESERVED = 59u << 26 };
 
@@ -62,7 +62,7 @@ static void allow_any_alignment(Editor *self, Access *access)
 
 static void check_alignment(Editor *self, Access *access)
 {
-    emit_alignment_check(access->address, 0, 1 << (access->how & SIZE_BITS));
+    emit_alignment_check(access->address, 0, access_bytes(access));
     allow_any_alignment(self, access);
 }
 

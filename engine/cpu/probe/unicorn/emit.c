@@ -159,6 +159,11 @@ void *emit_swap(const char *name, void *replacement, Effect effect)
     return helper;
 }
 
+unsigned access_bytes(const Access *access)
+{
+    return 1 << (access->how & SIZE_BITS);
+}
+
 static void leave_address(const Access *access)
 {
     Accesses *accesses = &emitter.accesses;
@@ -171,7 +176,7 @@ static void leave_address(const Access *access)
     Opcode store = lib.isa->address_bits == 32 ? OP_st_i32 : OP_st_i64;
     emit_operation(store, (void *[]){access->address, slot, NUMBER(0)}, 3);
     emitter.free_temporary(emitter.tcg, slot);
-    accesses->kinds[count] = ((1 << (access->how & SIZE_BITS)) - 1) | (writes ? ACCESS_WRITES : 0);
+    accesses->kinds[count] = (access_bytes(access) - 1) | (writes ? ACCESS_WRITES : 0);
 }
 
 void emit_access(const Access *access)

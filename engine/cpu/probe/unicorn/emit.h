@@ -69,6 +69,7 @@ typedef struct {
     unsigned how;
 } Access;
 
+unsigned access_bytes(const Access *access);
 void emit_access(const Access *access);
 
 /* Stands between QEMU's translator and the generated code. A function that is set gets each call

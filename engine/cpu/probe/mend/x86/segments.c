@@ -96,7 +96,7 @@ static void emit_checks(const Checker *checker, Value address, Use use)
 static void check_access(Editor *self, Access *access)
 {
     Checker *checker = (Checker *)self;
-    Use use = {{segment_of(checker, access->writes), 1 << (access->how & 3), access->writes}};
+    Use use = {{segment_of(checker, access->writes), access_bytes(access), access->writes}};
     emit_checks(checker, access->address, use);
     checker->accesses++;
     emit_access(access);

@@ -1,7 +1,7 @@
 #include "site.h"
 
-/* QEMU's CC_OP_EFLAGS, and its MMU_USER_IDX. */
-enum { PLAIN_FLAGS = 1, USER_MMU = 1 };
+/* QEMU's CC_OP_EFLAGS. */
+enum { PLAIN_FLAGS = 1 };
 
 typedef struct {
     X86Instruction instruction;
@@ -142,7 +142,7 @@ Value x86_emit_linear(Site *site)
 
 void x86_emit_access(Value value, Value linear, unsigned size, bool writes)
 {
-    emit_access(&(Access){value, linear, writes, true, USER_MMU, __builtin_ctz(size)});
+    emit_access(&(Access){value, linear, writes, true, X86_USER_MMU, __builtin_ctz(size)});
 }
 
 void x86_flags_are_plain(void)

@@ -2,8 +2,8 @@
 
 #include "../../unicorn/cpu.h"
 
-/* QEMU's MMU_USER_IDX, and its MMUAccessType. */
-enum { USER_MMU = 1, LOAD = 0, STORE = 1 };
+/* QEMU's MMUAccessType. */
+enum { LOAD = 0, STORE = 1 };
 
 static void *(*probe_access)(X86State *, uint64_t address, int size, int access, int mmu_index,
                              uintptr_t host_pc);
@@ -41,9 +41,9 @@ void x86_raise(int vector, unsigned error_code, uintptr_t host_pc)
 void x86_probe(X86State *state, uint64_t address, unsigned size, bool writes, uintptr_t host_pc)
 {
     uint64_t last_page = PAGE_START(address + size - 1);
-    probe_access(state, address, 0, writes ? STORE : LOAD, USER_MMU, host_pc);
+    probe_access(state, address, 0, writes ? STORE : LOAD, X86_USER_MMU, host_pc);
     if (last_page != PAGE_START(address))
-        probe_access(state, last_page, 0, writes ? STORE : LOAD, USER_MMU, host_pc);
+        probe_access(state, last_page, 0, writes ? STORE : LOAD, X86_USER_MMU, host_pc);
 }
 
 static void copy(X86State *state, uint64_t address, uint8_t *bytes, unsigned size, bool writes,
@@ -53,7 +53,8 @@ static void copy(X86State *state, uint64_t address, uint8_t *bytes, unsigned siz
     for (unsigned part; size; address += part, bytes += part, size -= part) {
         unsigned room = PAGE_BYTES - PAGE_OFFSET(address);
         part = size < room ? size : room;
-        void *host = probe_access(state, address, part, writes ? STORE : LOAD, USER_MMU, host_pc);
+        void *host =
+            probe_access(state, address, part, writes ? STORE : LOAD, X86_USER_MMU, host_pc);
         memcpy(writes ? host : bytes, writes ? bytes : host, part);
     }
 }

@@ -24,6 +24,8 @@ enum {
     X86_HAS_BASES = 1 << 6,
     X86_CODE_64 = 1 << 15,
 };
+/* QEMU's MMU_USER_IDX. */
+enum { X86_USER_MMU = 1 };
 /* The vectors of exceptions. */
 enum {
     X86_DEBUG = 1,
