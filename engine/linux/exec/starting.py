@@ -36,14 +36,12 @@ def start_first_process(
     )
     scheduling = Scheduling(cpus=(1 << kernel.options.cpus) - 1)
     thread = kernel.current = Thread(process, pid, os.path.basename(program.name), scheduling)
-    _begin(thread, program, environment, loaded)
+    _begin(thread, program, loaded)
     lifecycle.add_process(process)
     lifecycle.add_thread(thread)
 
 
-def replace_program(
-    thread: Thread, program: Program, environment: Sequence[bytes], loaded: Loaded
-) -> None:
+def replace_program(thread: Thread, program: Program, loaded: Loaded) -> None:
     process, kernel = thread.process, thread.kernel
     for other in [other for other in process.threads if other is not thread]:
         lifecycle.retire(other)
@@ -61,7 +59,7 @@ def replace_program(
     }
     for key in [key for key in process.timers if isinstance(key, int)]:
         delete_timer(process, key)
-    _begin(thread, program, environment, loaded)
+    _begin(thread, program, loaded)
     ids = process.credentials = process.credentials.after_exec()
     process.settings.dumpable = int(ids.uids[0] == ids.uids[1] and ids.gids[0] == ids.gids[1])
     process.exit_signal, thread.rseq = kernel.abi.signals["SIGCHLD"], None
@@ -73,9 +71,9 @@ def replace_program(
     thread.rename(os.path.basename(program.name))
 
 
-def _begin(thread: Thread, program: Program, environment: Sequence[bytes], loaded: Loaded) -> None:
+def _begin(thread: Thread, program: Program, loaded: Loaded) -> None:
     process, main = thread.process, program.main
-    process.argv, process.environment = program.argv, tuple(environment)
+    process.argv = program.argv
     process.executable, process.auxv = main.path, loaded.auxv
     thread.kernel.profiler.program_loaded(main.path, main.host_path)
     thread.abi.start(thread.kernel.machine, loaded.entry, loaded.memory.stack_start, main.flags)

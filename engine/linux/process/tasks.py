@@ -115,7 +115,6 @@ class Process:
     started_ns: int
     credentials: Credentials = field(default_factory=Credentials.of_host)
     argv: tuple[bytes, ...] = ()
-    environment: tuple[bytes, ...] = ()
     auxv: bytes = b""
     #: The program's path as the guest sees it.
     executable: str = ""

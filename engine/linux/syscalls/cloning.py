@@ -81,7 +81,6 @@ def _new_process(parent: Process, pid: int, flags: int, exit_signal: int) -> Pro
         parent.kernel.clock.now_ns,
         parent.credentials,
         parent.argv,
-        parent.environment,
         parent.auxv,
         parent.executable,
         actions=actions if flags & CLONE_SIGHAND else dict(actions),

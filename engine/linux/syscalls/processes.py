@@ -93,7 +93,7 @@ def execveat(
         # On ENOEXEC a shell would go on to read the program as a script.
         raise error(errno.ELIBBAD if problem.code == errno.ENOEXEC else problem.code) from None
     _note_set_id(process, program.main)
-    replace_program(thread, program, environment, loaded)
+    replace_program(thread, program, loaded)
     return NO_RESULT
 
 
