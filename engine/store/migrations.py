@@ -83,8 +83,10 @@ _TO_3 = Step(
     },
 )
 
+_TO_4 = Step(before={}, after={})
+
 #: By the format that each leads to.
-STEPS = {2: _TO_2, 3: _TO_3}
+STEPS = {2: _TO_2, 3: _TO_3, 4: _TO_4}
 
 
 def tables_of(version: int) -> dict[str, str]:

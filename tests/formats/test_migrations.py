@@ -1,7 +1,8 @@
 """Runs of each earlier format open whole, and their files stay as they are.
 
 2/run.duckdb.gz is guest.c on AArch64, recorded with --heap --span fib --strict disk-write
---trace-from fib --trace-until free --keep-output. Its host and paths were replaced afterwards.
+--trace-from fib --trace-until free --keep-output. 3/run.duckdb.gz has --cpus 2 as well. Their hosts
+and paths were replaced afterwards.
 """
 
 import gzip
@@ -86,8 +87,9 @@ async def test_every_pane_opens(path):
             assert "Loading" not in user.text, entry
 
 
-def test_format_2_has_its_windows(tmp_path):
-    with blockwatt.open(unpacked(2, tmp_path)) as run:
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_run_traced_in_part_has_its_windows(version, tmp_path):
+    with blockwatt.open(unpacked(version, tmp_path)) as run:
         calls = [run.report("function", window=n).rows for n in (1, 2, 3)]
     # fib(10) makes 2 x fib(11) - 1 calls.
     assert [row["calls"] for rows in calls for row in rows if row["name"] == "fib"] == [177] * 3
@@ -112,7 +114,7 @@ def test_a_migrated_table_has_todays_columns(path):
     assert list(migrations.STEPS) == [version + 1 for version in EARLIER]
 
 
-@pytest.mark.parametrize("version", EARLIER)
+@pytest.mark.parametrize("version", [1, 2])
 def test_a_table_that_only_a_step_reads_is_vetted(version, tmp_path):
     path = unpacked(version, tmp_path)
     with duckdb.connect(path) as connection:
