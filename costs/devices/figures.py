@@ -81,9 +81,24 @@ PIPELINE_FIGURES: dict[str, Kind] = {
     "energy.instruction_j": Kind(quantities.ENERGY, 0),
     "energy.l1_access_j": Kind(quantities.ENERGY, 0),
     "energy.l2_access_j": Kind(quantities.ENERGY, 0),
+    "energy.l3_access_j": Kind(quantities.ENERGY, 0),
     "energy.dram_access_j": Kind(quantities.ENERGY, 0),
 }
-FIGURES = FLAT_FIGURES | PIPELINE_FIGURES
+#: What an energy figure can cover, from the narrowest.
+COVERS = ("cores", "chip", "board")
+#: What is drawn beside the code's own energy, under every model.
+POWER_FIGURES = {
+    "power.covers": Kind(Choice(("all", *COVERS)), "all"),
+    "power.core_idle_share": Kind(quantities.SHARE, 1),
+    "power.cluster_w": Kind(quantities.STATIC_POWER, 0),
+    "power.cluster_idle_share": Kind(quantities.SHARE, 1),
+    "power.cluster_cycle_j": Kind(quantities.ENERGY, 0),
+    "power.memory_w": Kind(quantities.STATIC_POWER, 0),
+    "power.chip_w": Kind(quantities.STATIC_POWER, 0),
+    "power.board_w": Kind(quantities.STATIC_POWER, 0),
+    "power.supply_loss": Kind(quantities.SHARE, 0),
+}
+FIGURES = FLAT_FIGURES | PIPELINE_FIGURES | POWER_FIGURES
 DEFAULTS = {key: kind.default for key, kind in FIGURES.items()}
 _POWERS_OF_TWO = ("predictor.entries", "predictor.target_entries")
 

@@ -49,7 +49,7 @@ class Model(ABC):
     def reads(self, section: str) -> bool:
         if section in ("categories", UNDEFINED):
             return self.uses_categories
-        return section == "frequency" or section in self.sections
+        return section in ("frequency", "power") or section in self.sections
 
     def price_forms(self, device: Device, forms: Sequence[str]) -> Prices:
         """Only a guess if the model `apportions`: nothing is known of what runs around them."""

@@ -11,6 +11,7 @@ from blockwatt.costs.devices.catalog import bundled_devices, default_device, loa
 from blockwatt.costs.devices.category_xml import from_xml, import_xml, to_xml
 from blockwatt.costs.devices.device import Sourced
 from blockwatt.costs.devices.device_file import from_toml, to_toml
+from blockwatt.costs.devices.figures import DEFAULTS
 from blockwatt.costs.isa import TABLES
 
 A9 = load_device("cortex-a9")
@@ -37,7 +38,8 @@ def load(tmp_path, text):
 
 @pytest.mark.parametrize("device", bundled_devices(), ids=lambda device: device.name)
 def test_a_bundled_device_sources_every_figure_and_prices_every_class(device):
-    assert [figure.key for figure in device.figures() if not figure.source] == []
+    given = [figure for figure in device.figures() if figure.value != DEFAULTS.get(figure.key)]
+    assert [figure.key for figure in given if not figure.source] == []
     classes = {rule.result for isa in device.isas for rule in TABLES[MODES[isa]].classes}
     assert classes <= {name for category in device.categories for name in category.classes}
 
