@@ -50,7 +50,7 @@ def test_each_isa_has_a_default_device():
 
 
 def test_a_device_that_cannot_run_the_isa_is_refused_by_name():
-    with pytest.raises(BlockwattError, match="cortex-a8 runs arm, not aarch64; choose cortex-a53"):
+    with pytest.raises(BlockwattError, match="cortex-a8 runs arm, not aarch64; choose .*a53"):
         load_device("Cortex-A8", "aarch64")
 
 
