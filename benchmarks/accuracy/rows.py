@@ -5,12 +5,11 @@ Held out: all rows of one source file in four, chosen by the CRC-32 of the file'
 The devices were tuned on the other rows, so another rule would not give a held-out set.
 """
 
-import csv
 import zlib
-from pathlib import Path
 from typing import NamedTuple
 
-MEASURED = Path(__file__).with_name("measured")
+from common import read
+
 DEVICES = (
     *(f"cortex-a{number}" for number in (7, 8, 9, 15, 53, 55, 57, 72)),
     *("atom-bonnell", "atom-silvermont"),
@@ -29,11 +28,6 @@ class Row(NamedTuple):
     @property
     def held_out(self):
         return zlib.crc32(self.path.encode()) % 4 == 0
-
-
-def read(name):
-    with open(MEASURED / name, newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 def scored():

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import build
 import numpy as np
-import rows
 import runs
+from common import read
 
 import blockwatt
 from blockwatt.costs.devices.catalog import choose_device
@@ -35,7 +35,7 @@ class Result(NamedTuple):
 
 
 def results(work):
-    wanted = rows.read("sevenzip.csv")
+    wanted = read("sevenzip.csv")
     for isa in dict.fromkeys(row["isa"] for row in wanted):
         path, ratings = _recorded(isa, work)
         phases = _phases(path)

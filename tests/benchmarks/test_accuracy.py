@@ -25,7 +25,7 @@ def test_a_sample_of_routines_and_the_energy_fit_come_out_as_published(tmp_path)
         tool(name)
     routine_sources()
 
-    command = [sys.executable, BENCHMARK, "--sample", "1", "--work", tmp_path]
+    command = [sys.executable, BENCHMARK, "routines", "energy", "--sample", "1", "--work", tmp_path]
     routines, energy = map(cells, subprocess.check_output(command, text=True).split("\n\n"))
 
     # The last column is llvm-mca's, which depends on its version.

@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 
-from rows import MEASURED
+from common import MEASURED, Outcome, table
 
 
 def errors():
@@ -12,3 +12,10 @@ def errors():
     command = [sys.executable, "-P", "-m", "blockwatt", "calibrate", MEASURED / "energy.csv"]
     command += ["--device", "cortex-a15", "--format", "json"]
     return json.loads(subprocess.check_output(command))["totals"]
+
+
+def score(options):
+    totals = errors()
+    cells = [f"{totals[f'{kind}_error']:.1%}" for kind in ("mean", "median", "worst")]
+    text = table(["Readings", "Mean error", "Median", "Worst"], [[totals["readings"], *cells]])
+    return Outcome({"energy": text}, totals["mean_error"] <= 0.05)
