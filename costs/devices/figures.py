@@ -34,6 +34,10 @@ _WRITE = Kind(Choice(WRITES), "back")
 _DELAY = quantities.CYCLES.within(0, 100, "1")
 _PENALTY = quantities.CYCLES.within(0, 1e6, "12")
 _OVERLAP = Quantity("1 or 2.5", 1, 1e3)
+_BANDWIDTH = Quantity(
+    "12 GB/s, or 0 for no limit", 0, 1e15, " B/s", quantities.scaled("b/s", by=quantities.LARGE)
+)
+_BYTES_A_CYCLE = Quantity("16, or 0 for no limit", 0, 1e4)
 
 #: A file with no base must give these.
 REQUIRED = {
@@ -69,10 +73,19 @@ PIPELINE_FIGURES: dict[str, Kind] = {
     "pipeline.forward_cycles": Kind(_DELAY, 0),
     "penalties.misprediction_cycles": Kind(_PENALTY, 10),
     "penalties.l2_cycles": Kind(_PENALTY, 15),
+    "penalties.l3_cycles": Kind(_PENALTY, 30),
+    "penalties.tlb_cycles": Kind(_PENALTY, 0),
+    "penalties.walk_cycles": Kind(_PENALTY, 0),
     "penalties.memory_ns": Kind(quantities.NANOSECONDS, 130),
     "penalties.overlap": Kind(_OVERLAP, 1),
     "penalties.prefetched_share": Kind(quantities.SHARE, 0),
+    "penalties.strided_share": Kind(quantities.SHARE, 0),
     "penalties.write_share": Kind(quantities.SHARE, 0.25),
+    "bandwidth.l2_bytes": Kind(_BYTES_A_CYCLE, 0),
+    "bandwidth.l3_bytes": Kind(_BYTES_A_CYCLE, 0),
+    "bandwidth.read": Kind(_BANDWIDTH, 0),
+    "bandwidth.write": Kind(_BANDWIDTH, 0),
+    "bandwidth.shared": Kind(_BANDWIDTH, 0),
     "energy.voltage_v": Kind(quantities.VOLTAGE, 1),
     "energy.instructions": Kind(Choice(("weighted", "equal")), "weighted"),
     # The defaults of the rest follow from the core's power: see `default_energy`.

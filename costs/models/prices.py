@@ -74,6 +74,11 @@ class Breakdown(ABC):
     def sweep(self, counts: Array, frequencies_hz: Sequence[float]) -> Prices:
         """The totals of blocks run `counts` times, at each of the frequencies."""
 
+    @property
+    def memory_bytes(self) -> Floats:
+        """Moved to and from main memory: none, under a model that knows no misses."""
+        return np.zeros(len(self.blocks.cycles))
+
     def part(self, name: str) -> Prices:
         return Prices.on(self.device, self.cycle_parts[name], self.joules_of(name))
 

@@ -52,6 +52,12 @@ class Parts(Breakdown):
         prices = Prices.on(device, cycles, sum_of(terms.values()))
         return cls(device, prices, parts, terms, activity, work.typed, waits.memory_seconds)
 
+    @property
+    def memory_bytes(self) -> Floats:
+        *_, last = (s["line"] for s in self.device.geometry.values() if "line" in s)
+        moved: Floats = self.untyped["dram_accesses"] * int(last)
+        return moved
+
     def joules_of(self, part: str) -> Floats:
         if part == TYPED:
             return self.energy_parts[TYPED]
