@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple, get_args
 
 from blockwatt.base.errors import BlockwattError
@@ -27,6 +28,24 @@ class SpanRule(NamedTuple):
     whole_process: bool = False
 
 
+class Core(NamedTuple):
+    """One of the guest's cores. It is always the device's at its nominal frequency."""
+
+    #: The numbers of its cluster's cores.
+    cluster: range
+    #: Its work in a second, where the fastest core has 1.
+    speed: float = 1.0
+    #: Arm's MIDR, x86's signature or MIPS's PRId; 0 for one that suits the features.
+    identity: int = 0
+    caches: tuple[Cache, ...] = ()
+    #: Whether its second level is the whole cluster's. A third is always that of all cores.
+    shares_l2: bool = True
+    #: Its operating points, rising. A bare core has none: it shows the guest's clock rate.
+    frequencies_hz: tuple[float, ...] = ()
+    #: Whether the guest's threads may run on it.
+    usable: bool = True
+
+
 @dataclass(frozen=True)
 class GuestOptions:
     """Everything that can change what the guest executes, and how it is first watched."""
@@ -45,6 +64,8 @@ class GuestOptions:
     #: That core's caches, as guests are told of them.
     caches: tuple[Cache, ...] = ()
     cpus: int = 1
+    #: One for each of `cpus`. Unless they are given, they are all alike.
+    cores: tuple[Core, ...] = ()
     #: Instructions in a second of the guest's clock.
     clock_rate: int = 10**9
     tracing: bool = True
@@ -95,12 +116,20 @@ class GuestOptions:
     watch_paths: bool = False
 
     def __post_init__(self) -> None:
+        if len(self.cores) != self.cpus:
+            alike = (Core(range(self.cpus), caches=self.caches),) * self.cpus
+            object.__setattr__(self, "cores", alike)
         if self.penalty not in get_args(Penalty):
             raise BlockwattError(f"a penalty is log or death, not {self.penalty!r}")
         if self.penalty != "log" and not self.strict:
             raise BlockwattError("a penalty needs strict mode; say what to forbid with --strict")
         if self.strict and not self.calls:
             raise BlockwattError("strict mode needs call stacks; leave out --no-calls")
+
+    @cached_property
+    def usable_cpus(self) -> int:
+        """As a mask: the affinity that the guest starts with, and that it cannot widen."""
+        return sum(core.usable << number for number, core in enumerate(self.cores))
 
     @property
     def watched_functions(self) -> set[str]:

@@ -65,7 +65,7 @@ class Session(Viewer):
             original = device.original
             if original is None or not original.categories:
                 return edits.plain_categories(device)
-            return edits.with_categories_of(device, original)
+            return device.with_categories_of(original)
 
         return self._edit(reset, "Went back to the device's own categories")
 

@@ -29,7 +29,7 @@ def carry(before: Device, after: Device, onto: Device) -> Device:
         return onto if before == after else after
     merged = _carry_categories(before, after, onto)
     if before.given_name != after.given_name or not before.has_core_of(after):
-        return edits.with_categories_of(after, merged)
+        return after.with_categories_of(merged)
     if before.frequency_hz != after.frequency_hz:
         return edits.set_frequency(merged, after.frequency_hz)
     return merged

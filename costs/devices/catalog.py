@@ -8,16 +8,23 @@ from blockwatt.base import files
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.isas import Isa
 from blockwatt.base.quantities import parse_frequency
-from blockwatt.base.text import fold, read_text
+from blockwatt.base.text import read_text
 from blockwatt.costs.devices import bundled, edits
-from blockwatt.costs.devices.device import MAX_NAME_LENGTH, Device
-from blockwatt.costs.devices.device_file import from_toml
+from blockwatt.costs.devices.device import Device
+from blockwatt.costs.devices.device_file import from_toml, is_path, name_after
 from blockwatt.costs.isa import ISA_TABLES
 
 
 def bundled_devices(isa: Isa | None = None) -> list[Device]:
+    """The bare cores."""
     devices = map(bundled.find, bundled.bundled_names())
     return [device for device in devices if isa in (None, *device.isas)]
+
+
+def bundled_boards(isa: Isa | None = None) -> list[Device]:
+    return [
+        board for board in map(bundled.find, bundled.board_names()) if isa in (None, *board.isas)
+    ]
 
 
 def default_device(isa: Isa) -> Device:
@@ -49,7 +56,6 @@ def choose_device(
 
 
 def _load(text: str) -> Device:
-    if bundled.has(text) or not ("/" in text or "." in text or os.path.exists(text)):
+    if not is_path(text):
         return bundled.find(text)
-    stem = "".join(filter(str.isprintable, Path(text).stem))[:MAX_NAME_LENGTH]
-    return from_toml(read_text(text), files.shown(text), stem if fold(stem) else "custom")
+    return from_toml(read_text(text), files.shown(text), name_after(text), Path(text).parent)

@@ -1,12 +1,13 @@
-"""A device: a core's figures, its categories, and where each figure comes from."""
+"""A device: a core's figures or a board's clusters, its categories, and each figure's source."""
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar, cast, get_args
 
 from blockwatt.base import quantities
+from blockwatt.base.cpu_lists import format_cpus
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.isas import Isa
 from blockwatt.base.text import clean_text, fold, one_of
@@ -96,8 +97,24 @@ class Category:
 
 
 @dataclass(frozen=True)
+class Cluster:
+    """Cores of one kind, on one clock."""
+
+    name: str
+    #: Linux's numbers.
+    cpus: tuple[int, ...]
+    #: Any one of them, as a device with no clusters.
+    core: "Device"
+    #: Whether threads may run on them.
+    enabled: bool = True
+
+
+@dataclass(frozen=True)
 class Device:
-    """Never changed in place: `edits` gives new ones. Its own power holds at `frequency_hz`."""
+    """Never changed in place: `edits` gives new ones. Its own power holds at `frequency_hz`.
+
+    A board's own figures are those of the fastest cluster that may be used.
+    """
 
     given_name: str
     description: str
@@ -123,6 +140,12 @@ class Device:
     given_validation: str = ""
     #: By operation. With none, the pipeline model adds up the classes' cycles.
     timings: Mapping[str, Timing] = field(default_factory=dict, hash=False)
+    #: A board's clusters, whole and without its categories. For pricing, see `clusters`.
+    board: tuple[Cluster, ...] = field(default=(), hash=False)
+    #: How many of a bare core there are; None for as many as the guest was told of.
+    cpus: int | None = None
+    #: The cores that a run is confined to; None for all.
+    usable: frozenset[int] | None = None
     #: The device that `given_name` stands for. Every edit passes it on.
     original: "Device | None" = field(default=None, compare=False, repr=False)
 
@@ -136,6 +159,55 @@ class Device:
         return self.value("frequency")
 
     @property
+    def nominal_hz(self) -> float:
+        """Its frequency before any was asked for."""
+        return self.scaled_from_hz or self.frequency_hz
+
+    @property
+    def capacity(self) -> float:
+        """The work of a cycle, where a Cortex-A76 has 1024. It only ranks cores."""
+        by_width = self.value("pipeline.width") * (256 if self.value("pipeline.window") else 215)
+        return float(self.values.get("cpu.capacity", 0)) or by_width
+
+    @property
+    def nominal_speed(self) -> float:
+        return self.capacity * self.nominal_hz
+
+    def clusters(self, cpus: int) -> tuple[Cluster, ...]:
+        """By their cores' numbers. `cpus` is how many the guest was told of.
+
+        A cluster that may be used only in part comes as two, the second named "NAME (unused)".
+        """
+        count = 0 if self.board else self.cpus or cpus
+        if count not in self._clusters:
+            self._clusters[count] = tuple(self._split(count))
+        return self._clusters[count]
+
+    def _split(self, count: int) -> Iterator[Cluster]:
+        if self.usable and not self.board and max(self.usable) >= count:
+            raise BlockwattError(
+                f"cores {format_cpus(self.usable)} are not all among the run's {count}; "
+                f"give more with --cpus"
+            )
+        plain = (self.cpus, self.usable) == (None, None)
+        alone = self if plain else replace(self, cpus=None, usable=None)
+        for whole in self.board or [Cluster(self.given_name, tuple(range(count)), alone)]:
+            core = whole.core.with_categories_of(self) if self.board else alone
+            used = tuple(n for n in whole.cpus if self.usable is None or n in self.usable)
+            if used:
+                yield Cluster(whole.name, used, core)
+            if unused := tuple(n for n in whole.cpus if n not in used):
+                yield Cluster(whole.name + " (unused)" * bool(used), unused, core, enabled=False)
+
+    def with_categories_of(self, other: "Device") -> "Device":
+        return replace(
+            self,
+            categories=other.categories,
+            undefined=other.undefined,
+            assignments=other.assignments,
+        )
+
+    @property
     def validation(self) -> str:
         return "" if self.edited else self.given_validation
 
@@ -144,11 +216,21 @@ class Device:
         """Another frequency is no edit: it is always shown beside the name."""
         original = self.original
         return original is not None and not (
-            self.has_core_of(original) and self._grouping == original._grouping
+            self.has_core_of(original) and self.is_grouped_as(original)
         )
+
+    def is_grouped_as(self, other: "Device") -> bool:
+        return self._grouping == other._grouping
 
     def has_core_of(self, other: "Device") -> bool:
         """Whether they differ at most in name, frequency, categories and sources."""
+        if self.board or other.board:
+            return len(self.board) == len(other.board) and all(
+                (mine.name, mine.cpus, mine.core.given_name)
+                == (theirs.name, theirs.cpus, theirs.core.given_name)
+                and mine.core.has_core_of(theirs.core)
+                for mine, theirs in zip(self.board, other.board, strict=True)
+            )
         return self._core == other._core and all(
             math.isclose(mine / self.frequency_hz, theirs / other.frequency_hz)
             for mine, theirs in zip(self._powers_w, other._powers_w, strict=True)
@@ -245,6 +327,10 @@ class Device:
     def _grouping(self) -> tuple[object, ...]:
         held = {c.name: (c.cycles, c.power_w, set(c.classes)) for c in self._by_name.values()}
         return held, self.assignments
+
+    @cached_property
+    def _clusters(self) -> dict[int, tuple[Cluster, ...]]:
+        return {}
 
     @cached_property
     def _by_name(self) -> dict[str, Category]:

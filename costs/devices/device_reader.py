@@ -6,11 +6,13 @@ from itertools import groupby
 from typing import Any, TypeVar, cast
 
 from blockwatt.base import quantities
+from blockwatt.base.cpu_lists import CPUS
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.isas import Isa
 from blockwatt.base.text import fold
 from blockwatt.base.toml import Section, check_format
-from blockwatt.costs.devices import edits
+from blockwatt.costs.devices import clusters, edits
+from blockwatt.costs.devices.class_rule import derived_classes
 from blockwatt.costs.devices.device import (
     CATEGORY_FIGURES,
     EDITED,
@@ -25,7 +27,7 @@ from blockwatt.costs.devices.timings import OPERATIONS, TIMING_FIGURES, Timing, 
 from blockwatt.costs.isa import CLASSES, ISA_TABLES
 from blockwatt.costs.isa.forms import UNDEFINED, selector
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 #: Beside a category's figure that was saved untyped: it counts as typed once it differs from this.
 STOCK = "stock"
 _OR_A_BASE = 'or start from a device with base = "cortex-a9"'
@@ -38,38 +40,67 @@ GROUPS = {
     for group, keys in groupby(FIGURES, lambda key: key.partition(".")[0])
     if group != "frequency"
 }
-_KEYS = (
-    *("format", "base", "name", "description", "isas", "features", "frequency", "scaled_from"),
-    *("validation", "voltages", *GROUPS, "timings", "timed_at"),
-    *("classes", UNDEFINED, "categories", "assignments"),
+#: What describes a core, which a board can change for one cluster or for all.
+FIGURE_KEYS = ("frequency", "voltages", *GROUPS, "timings", "classes")
+KEYS = (
+    *("format", "base", "name", "description", "isas", "features", "validation", "cpus", "cores"),
+    *(*FIGURE_KEYS, UNDEFINED, "categories", "assignments"),
 )
-_BLANK = Device("", "", (), frozenset())
+_CORE_KEYS = (*KEYS, "derive_classes", "scaled_from", "timed_at")
+BLANK = Device("", "", (), frozenset())
 
 
 def read(document: dict[str, Any], find_base: Callable[[str], Device], default_name: str) -> Device:
     """Every figure of a category comes out as typed, unless it is marked as stock."""
     check_format(document, FORMAT_VERSION)
-    top = Section(document, "", _KEYS)
-    device = _BLANK
+    top = Section(document, "", _CORE_KEYS)
+    device = BLANK
     if "base" in top:
         with top.about("base"):
             device = find_base(top.text("base"))
         device = replace(device, description=f"Based on {device.name}")
-    device = _read_identity(device, top, default_name)
+    device = read_identity(device, top, default_name)
     device = _read_device_figures(device, top)
     geometry_of(device.values)
     if missing := [key for key in REQUIRED if not device.value(key)]:
         raise BlockwattError(f"{missing[0]}: is missing; add it, {_OR_A_BASE}")
     device = _read_costs(device, UNDEFINED, top.section(UNDEFINED, CATEGORY_FIGURES))
-    device = _read_classes(device, top)
-    device = _read_categories(device, top)
     device = _read_timings(device, top.section("timings", OPERATIONS))
+    if top.read("derive_classes", _flag, False):
+        device = replace(device, class_costs=derived_classes(device))
+    device = _read_classes(device, top)
+    if "base" not in top and "categories" not in top:
+        device = replace(device, categories=edits.plain_categories(device).categories)
     # Earlier versions saved this table. Nothing rests on it any more.
     top.section("timed_at", CLASSES)
-    return _read_assignments(device, top.section("assignments"))
+    return read_grouping(read_confinement(device, top), top)
 
 
-def _read_identity(device: Device, top: Section, default_name: str) -> Device:
+def read_changes(core: Device, section: Section) -> Device:
+    """A whole core, with what a board's `FIGURE_KEYS` change of it."""
+    core = _read_classes(_read_device_figures(core, section), section)
+    return _read_timings(core, section.section("timings", OPERATIONS))
+
+
+def read_grouping(device: Device, top: Section) -> Device:
+    device = _read_costs(device, UNDEFINED, top.section(UNDEFINED, CATEGORY_FIGURES))
+    return _read_assignments(_read_categories(device, top), top.section("assignments"))
+
+
+def read_confinement(device: Device, top: Section) -> Device:
+    """What `--cores` and `--cpus` gave, as a run or the TUI saved it."""
+    if "cores" in top:
+        device = top.read("cores", lambda cores: clusters.confine(device, str(cores)))
+    if "cpus" in top:
+        device = top.read("cpus", lambda cpus: clusters.confine(device, None, CPUS.read_int(cpus)))
+    return device
+
+
+def read_frequency(section: Section) -> float:
+    return _read_figure(section, "frequency", quantities.FREQUENCY.read)[0]
+
+
+def read_identity(device: Device, top: Section, default_name: str) -> Device:
     with top.about("name"):
         name = clean_name(top.text("name", default_name).removesuffix(EDITED))
     isas = device.isas
@@ -81,11 +112,11 @@ def _read_identity(device: Device, top: Section, default_name: str) -> Device:
     features = device.features & known
     if "features" in top:
         features = frozenset(top.choices("features", known, "feature"))
-    elif device is _BLANK:
+    elif device is BLANK:
         features = frozenset().union(*(ISA_TABLES[isa].baseline for isa in isas))
     description = top.text("description", device.description)
     # What an edited device was edited from is not known, so it differs from that for good.
-    original = _BLANK if top.text("name").endswith(EDITED) else None
+    original = BLANK if top.text("name").endswith(EDITED) else None
     device = replace(
         device, given_name=name, given_validation=top.text("validation"), original=original
     )
@@ -93,9 +124,10 @@ def _read_identity(device: Device, top: Section, default_name: str) -> Device:
 
 
 def _read_device_figures(device: Device, top: Section) -> Device:
+    is_blank = not device.frequency_hz
     if "frequency" in top:
         frequency_hz, source = _read_figure(top, "frequency", quantities.FREQUENCY.read)
-        if device.frequency_hz:
+        if not is_blank:
             with top.about("frequency"):
                 device = edits.set_frequency(device, frequency_hz)
         device = edits.set_device_figure(device, "frequency", frequency_hz, source)
@@ -107,13 +139,19 @@ def _read_device_figures(device: Device, top: Section) -> Device:
             device = edits.set_voltages(device, *_read_figure(top, "voltages", _pairs))
     for group, keys in GROUPS.items():
         section = top.section(group, keys)
-        if group == "energy" and "base" not in top and device.frequency_hz:
+        if group == "energy" and is_blank and device.frequency_hz:
             usual = default_energy(device.value("flat.core_power_w"), device.frequency_hz)
             device = replace(device, values={**device.values, **usual})
         for key in section.values:
             figure = _read_figure(section, key, FIGURES[f"{group}.{key}"].read)
             device = edits.set_device_figure(device, f"{group}.{key}", *figure)
     return device
+
+
+def _flag(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise BlockwattError("expected true or false, with no quotes")
+    return value
 
 
 def _pairs(value: object) -> list[list[object]]:
@@ -133,10 +171,7 @@ def _read_classes(device: Device, top: Section) -> Device:
         costs[kind] = cost = dict(costs.get(kind, costs[UNDEFINED]))
         for key in section.values:
             cost[key] = Sourced(*_read_figure(section, key, CATEGORY_FIGURES[key].read))
-    device = replace(device, class_costs=costs)
-    if "base" in top or "categories" in top:
-        return device
-    return replace(device, categories=edits.plain_categories(device).categories)
+    return replace(device, class_costs=costs)
 
 
 def _read_categories(device: Device, top: Section) -> Device:

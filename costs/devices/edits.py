@@ -8,6 +8,7 @@ from typing import Any
 from blockwatt.base import quantities
 from blockwatt.base.errors import BlockwattError, about
 from blockwatt.base.text import fold
+from blockwatt.costs.devices import clusters
 from blockwatt.costs.devices.device import (
     CATEGORY_FIGURES,
     MAX_CATEGORIES,
@@ -80,13 +81,22 @@ def set_power(device: Device, category: str, power_w: str | float | None) -> Dev
 def set_frequency(device: Device, frequency_hz: float) -> Device:
     """Change the clock at constant voltage: the core's own power follows it.
 
-    Memory's does not, nor does a power that was typed for a category.
+    Memory's does not, nor does a power that was typed for a category. On a board, only the
+    fastest cluster goes above its nominal frequency.
     """
     frequency_hz = quantities.parse_frequency(frequency_hz)
+    if device.board:
+        fastest = clusters.leading(device).core.nominal_speed
+
+        def capped(core: Device) -> Device:
+            top_hz = frequency_hz if core.nominal_speed == fastest else core.nominal_hz
+            return set_frequency(core, min(frequency_hz, top_hz))
+
+        return clusters.change_cores(device, capped)
     if frequency_hz == device.frequency_hz:
         return device
     ratio = frequency_hz / device.frequency_hz
-    original_hz = device.scaled_from_hz or device.frequency_hz
+    original_hz = device.nominal_hz
 
     def scaled(power_w: float, source: Source) -> Sourced:
         # Rounded, so that there and back again gives the figure that was typed.
@@ -121,6 +131,8 @@ def apply_settings(device: Device, settings: Iterable[str]) -> Device:
 
 def set_device_figure(device: Device, key: str, value: Value, source: Source = NO_SOURCE) -> Device:
     """Set one of `FIGURES` to a checked value, and nothing else."""
+    if device.board:
+        return clusters.change_cores(device, lambda c: set_device_figure(c, key, value, source))
     sources = _with_source(device, key, source)
     return replace(device, values={**device.values, key: value}, sources=sources)
 
@@ -179,15 +191,6 @@ def plain_categories(device: Device) -> Device:
     kinds = (kind for kind in device.class_costs if kind != UNDEFINED)
     categories = tuple(Category(kind, classes=(kind,)) for kind in kinds)
     return replace(device, categories=categories, undefined=Category(UNDEFINED), assignments={})
-
-
-def with_categories_of(device: Device, other: Device) -> Device:
-    return replace(
-        device,
-        categories=other.categories,
-        undefined=other.undefined,
-        assignments=other.assignments,
-    )
 
 
 def _with_source(device: Device, key: str, source: Source) -> dict[str, Source]:

@@ -46,9 +46,10 @@ def with_class_costs(device: Device) -> Device:
 
 
 def _borrows_validation(device: Device) -> bool:
-    return any(
-        other.validation == device.given_validation and replace(device, original=other).edited
-        for other in _bundled_devices("")
+    """Whether its text is a bundled device's, of any version, and its figures are not."""
+    return device.given_validation.endswith("with the bundled figures") and not any(
+        other.validation == device.given_validation and not replace(device, original=other).edited
+        for other in _bundled_devices("", *bundled.board_names())
     )
 
 
@@ -94,7 +95,7 @@ def _cited(key: str, source: Source, label: str) -> Iterator[tuple[Device, float
                 yield other, cost[key].value
 
 
-def _bundled_devices(first: str) -> Iterator[Device]:
+def _bundled_devices(first: str, *more: str) -> Iterator[Device]:
     """One at a time, since each takes a while to read."""
-    names = sorted(bundled.bundled_names(), key=lambda name: fold(name) != fold(first))
+    names = sorted([*bundled.bundled_names(), *more], key=lambda name: fold(name) != fold(first))
     return map(bundled.find, names)

@@ -2,7 +2,7 @@
 
 import re
 
-from blockwatt.costs.isa.arm import CRYPTO
+from blockwatt.costs.isa.arm import ARMV8_2, CRYPTO
 from blockwatt.costs.isa.table import Encoding, IsaTables, Rule, Table
 
 _SCALABLE_REGISTER = re.compile(r"\b[zp]\d+\b|\bza")
@@ -91,7 +91,7 @@ _ENCODING = Encoding("ARM64", ("ARM",), skip=lambda _: 4, fallback=None, lead_in
 
 AARCH64 = IsaTables(
     {"a64": Table(_ENCODING, _form, _CLASSES, _FEATURES)},
-    features=CRYPTO | {"fp", "asimd", "atomics"},
+    features=CRYPTO | ARMV8_2 | {"fp", "asimd", "atomics", "asimdrdm", "lrcpc", "dcpop"},
     baseline=frozenset({"fp", "asimd"}),
     default_device="cortex-a53",
 )

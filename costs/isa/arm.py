@@ -139,6 +139,8 @@ _A32 = Encoding("ARM", ("V8",), skip=lambda _: 4, fallback=None, lead_in=None)
 _THUMB = Encoding("ARM", ("THUMB", "V8"), skip=_thumb_size, fallback=None, lead_in=_pending_it)
 #: ARMv8's, in both its ISAs.
 CRYPTO = frozenset({"aes", "pmull", "sha1", "sha2", "crc32"})
+#: Half precision and dot products, likewise.
+ARMV8_2 = frozenset({"fphp", "asimdhp", "asimddp"})
 
 ARM = IsaTables(
     {

@@ -137,7 +137,10 @@ def _table(bits: str) -> Table:
 
 
 _BASELINE = frozenset({"mmx", "sse", "sse2"})
-_LATER = {"pni", "ssse3", "movbe", "cx16", "sse4_1", "sse4_2", "popcnt", "aes", "pclmulqdq"}
+_LATER = {
+    *("pni", "ssse3", "movbe", "cx16", "sse4_1", "sse4_2", "popcnt", "aes", "pclmulqdq"),
+    "sha_ni",
+}
 
 I386 = IsaTables({"x86": _table("32")}, _BASELINE | _LATER, _BASELINE, "atom-bonnell")
 X86_64 = I386._replace(modes={"x86_64": _table("64")})

@@ -172,16 +172,14 @@ def _flaw(status: RunStatus, unloaded: str | None, is_first: bool) -> str | None
 def _resolve(request: Request) -> tuple[GuestOptions, "Choice", str]:
     """Everything that can be refused before the guest has done anything."""
     from blockwatt.costs.devices.device_file import to_toml
-    from blockwatt.costs.devices.geometry import caches_of
     from blockwatt.costs.devices.simulated import geometries
     from blockwatt.engine.live.fitting import choose
+    from blockwatt.engine.live.guest_cores import on_device
 
     choice = choose(request)
     isa, device = choice.isa, choice.device
     options = dataclasses.replace(
-        request.guest,
-        features=device.features_for(isa),
-        caches=caches_of(device.geometry),
+        on_device(request.guest, device, isa),
         geometries=geometries(isa, device) if request.guest.cache != "off" else (),
     )
     if request.model is not None:

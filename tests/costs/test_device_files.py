@@ -50,7 +50,7 @@ def test_each_isa_has_a_default_device():
 
 
 def test_a_device_that_cannot_run_the_isa_is_refused_by_name():
-    with pytest.raises(BlockwattError, match="cortex-a8 runs arm, not aarch64; choose .*a53"):
+    with pytest.raises(BlockwattError, match=r"cortex-a8 runs arm, not aarch64; choose .*a53"):
         load_device("Cortex-A8", "aarch64")
 
 
@@ -99,7 +99,7 @@ def test_files_read_the_same_however_they_were_saved(edited, tmp_path, encoding,
         ("[[", "is not a device file in TOML"),
         ('isas = ["arm"]', "frequency: is missing"),
         ('isas = ["sparc"]', "isas: unknown ISA 'sparc'"),
-        ("format = 2\nnew_key = 1", "format: this Blockwatt reads up to version 1"),
+        ("format = 3\nnew_key = 1", "format: this Blockwatt reads up to version 2"),
         ('base = "z80"', "base: unknown device 'z80'"),
         (BASE + "frequncy = 1e9", "frequncy: unknown key 'frequncy'; did you mean frequency?"),
         (BASE + '"a\\nb" = 1', "unknown key"),
@@ -179,7 +179,7 @@ def test_wrong_xml_is_refused_with_its_cause(body, message):
     ("text", "message"),
     [
         ('<!DOCTYPE a [<!ENTITY b "c">]><categorization/>', "DOCTYPE is not allowed"),
-        ('<categorization format="2" new="1"/>', "reads up to version 1"),
+        ('<categorization format="2" new="1"/>', "reads up to version 2"),
         ("<device/>", "expected <categorization>"),
     ],
 )

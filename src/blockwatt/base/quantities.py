@@ -78,6 +78,20 @@ class Choice:
         return word
 
 
+@dataclass(frozen=True)
+class Word:
+    """A figure that is 32 bits, which people know in hexadecimal."""
+
+    example: str
+
+    def read(self, value: object) -> str:
+        if isinstance(value, str) and re.fullmatch(r"\s*(0x[0-9a-f]{1,8}|0)\s*", value.lower()):
+            value = int(value, 16)
+        if isinstance(value, bool) or not isinstance(value, int) or not 0 <= value < 1 << 32:
+            raise BlockwattError(f"expected 32 bits in hexadecimal, such as {self.example}")
+        return hex(value)
+
+
 def scaled(*units: str, by: Mapping[str, int] | None = None) -> dict[str, Decimal]:
     """The suffixes for these units: bare, and after each prefix for a power of ten."""
     powers = {"": 0, **(by or {})}

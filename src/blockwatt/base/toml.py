@@ -85,6 +85,9 @@ class Section:
     def section(self, key: str, keys: Collection[str] | None = None) -> "Section":
         return Section(self.values.get(key, {}), self._path_of(key), keys)
 
+    def without(self, key: str) -> "Section":
+        return Section({k: v for k, v in self.values.items() if k != key}, self._path)
+
     def read(self, key: str, read: Callable[[Any], _Read], default: object = None) -> _Read:
         """With no default, the key must be there."""
         with self.about(key):
