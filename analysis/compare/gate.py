@@ -9,13 +9,13 @@ from blockwatt.analysis.compare.text import NOUNS, amount
 from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.base.errors import BlockwattError
 from blockwatt.costs.devices.device import Device
-from blockwatt.costs.devices.device_file import from_toml
+from blockwatt.costs.devices.device_file import from_run
 
 
 def as_recorded(viewer: Viewer) -> tuple[Device, str]:
     """The device and model that a run was started with, whatever viewers have made of them."""
     recording = viewer.facts.run
-    return from_toml(recording.device_toml, "the run's device"), recording.model
+    return from_run(recording.device_toml), recording.model
 
 
 def priced_alike(sides: Sequence[Side]) -> list[Side]:

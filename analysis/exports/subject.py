@@ -9,7 +9,6 @@ from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.compare.names import without_folder
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.session.viewer import Pricing, Viewer
-from blockwatt.base.quantities import format_frequency
 from blockwatt.engine.store.version import blockwatt_version
 
 
@@ -66,7 +65,7 @@ class Subject:
     def pricing(self) -> str:
         """With the part of the run, if it is not the whole."""
         device, scope = self.profile.device, self.selection.scope
-        parts = [f"{device.name} at {format_frequency(device.frequency_hz)}"]
+        parts = [f"{device.name} at {device.clocks}"]
         parts.append(f"{self.profile.model} model")
         parts += [f"PID {scope.pid}"] if scope.pid is not None else []
         parts += [f"window {scope.window}"] if scope.window is not None else []

@@ -51,6 +51,7 @@ def tabulate(kind: Kind[Any], question: Question) -> Table:
         "device": profile.device.name,
         "model": profile.model,
         "frequency_hz": profile.device.frequency_hz,
+        "clocks": profile.device.clocks,
         "cache": profile.facts.run.cache,
         **{event.name: misses[event.name] if misses else None for event in EVENTS},
         **{f"{event.name}_error": errors[event.name] if errors else None for event in EVENTS},

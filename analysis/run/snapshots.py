@@ -54,6 +54,8 @@ class Status:
     given_device: str
     model: str
     frequency_hz: float
+    #: As `Device.clocks`.
+    clocks: str
     #: Executed so far, traced or not.
     instructions: int
     #: Emulation speed: recent while live, the mean of a saved run.

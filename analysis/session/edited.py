@@ -6,7 +6,7 @@ from contextlib import suppress
 from blockwatt.analysis.session.edit_lock import editing
 from blockwatt.analysis.session.edits_file import Choice, EditsFile
 from blockwatt.base.errors import BlockwattError
-from blockwatt.costs.devices.device_file import from_toml, to_toml
+from blockwatt.costs.devices.device_file import from_run, to_toml
 from blockwatt.engine.live.source import Source
 from blockwatt.engine.store.read.run import recording
 from blockwatt.engine.store.types import Pricing
@@ -128,4 +128,4 @@ def apply_edits(source: Source) -> list[str]:
 
 
 def _read(pricing: Pricing) -> Choice:
-    return Choice(from_toml(pricing.device_toml, "the run's device"), pricing.model)
+    return Choice(from_run(pricing.device_toml), pricing.model)

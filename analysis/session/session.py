@@ -9,9 +9,9 @@ from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.analysis.table import csv_text
 from blockwatt.analysis.table.model import Table, by_place
 from blockwatt.base import files
-from blockwatt.base.errors import BlockwattError
-from blockwatt.base.quantities import format_frequency, parse_frequency
-from blockwatt.costs.devices import carry, catalog, category_xml, edits
+from blockwatt.base.cpu_lists import CPUS
+from blockwatt.base.errors import BlockwattError, about
+from blockwatt.costs.devices import carry, catalog, category_xml, clusters, edits
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.device_file import to_toml
 from blockwatt.costs.models.registry import check_model, model_named
@@ -75,11 +75,20 @@ class Session(Viewer):
         return self._done(f"Priced by the {model} model")
 
     def set_frequency(self, text: str) -> str:
-        hertz = parse_frequency(text)
-        return self._edit(
-            lambda device: edits.set_frequency(device, hertz),
-            f"Priced at {format_frequency(hertz)}",
-        )
+        self._change_device(lambda device: edits.set_frequencies(device, text))
+        return self._done(f"Priced at {self._edited.choice.device.clocks}")
+
+    def set_cores(self, text: str) -> str:
+        """What `--cores` takes; or for a bare core, how many there are."""
+
+        def confine(device: Device) -> Device:
+            if device.board:
+                return clusters.confine(device, text)
+            with about("cores"):
+                return clusters.confine(device, "all", CPUS.read_int(text))
+
+        self._change_device(confine)
+        return self._done(f"Priced at {self._edited.choice.device.clocks}")
 
     def move(self, forms: Iterable[str], category: str) -> str:
         """The name of `Categories.undefined` takes forms out of their category."""

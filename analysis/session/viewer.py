@@ -21,8 +21,7 @@ from blockwatt.analysis.session.edited import Edited
 from blockwatt.analysis.session.overview import Overview
 from blockwatt.analysis.table.model import Table, by_place
 from blockwatt.base.errors import BlockwattError
-from blockwatt.base.quantities import parse_frequency
-from blockwatt.costs.devices import catalog, edits
+from blockwatt.costs.devices import catalog
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.models.registry import ignored_settings
 from blockwatt.engine.live.source import open_source
@@ -43,6 +42,8 @@ class Pricing(TypedDict, total=False):
     model: str | None
     frequency: str | float | None
     settings: Iterable[str]
+    cores: str | None
+    cpus: int | None
 
 
 class Viewer:
@@ -154,6 +155,7 @@ class Viewer:
             given_device=edited.choice.device.given_name,
             model=edited.choice.model,
             frequency_hz=edited.choice.device.frequency_hz,
+            clocks=edited.choice.device.clocks,
             instructions=status.instructions,
             instructions_per_second=status.instructions_per_second,
             edits_path=str(edited.file.path) if edited.file.path else None,
@@ -198,8 +200,9 @@ class Viewer:
         )
 
     def devices(self) -> Sequence[Device]:
-        """The bundled devices that can run this guest."""
-        return catalog.bundled_devices(self._edited.isa)
+        """The bundled boards and cores that can run this guest."""
+        isa = self._edited.isa
+        return [*catalog.bundled_boards(isa), *catalog.bundled_devices(isa)]
 
     def question(
         self, scope: Scope = EVERYTHING, limit: int | None = None, **page: Any
@@ -251,6 +254,8 @@ class Viewer:
         model: str | None = None,
         frequency: str | float | None = None,
         settings: Iterable[str] = (),
+        cores: str | None = None,
+        cpus: int | None = None,
     ) -> tuple[Profile, Selection]:
         """What every answer is worked out from. Pricing options hold for this pair alone."""
         if (self._profile.device, self._profile.model) != self._edited.choice:
@@ -260,10 +265,8 @@ class Viewer:
         if not isinstance(chosen, Device):
             chosen = catalog.load_device(chosen, self._edited.isa)
         chosen.require_isa(self._edited.isa)
-        if frequency is not None:
-            chosen = edits.set_frequency(chosen, parse_frequency(frequency))
-        if settings := tuple(settings):
-            chosen = edits.apply_settings(chosen, settings)
+        settings = tuple(settings)
+        chosen = catalog.adjusted(chosen, settings, frequency, cores, cpus)
         model = model or profile.model
         if (chosen, chosen.name, model) != (profile.device, profile.device.name, profile.model):
             profile = Profile(self.facts, chosen, model)

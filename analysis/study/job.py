@@ -12,7 +12,7 @@ from blockwatt.analysis.study.inputs import inputs_are_unchanged
 from blockwatt.analysis.study.plan import Questions
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.files import write_bytes
-from blockwatt.costs.devices.catalog import choose_device, load_device
+from blockwatt.costs.devices.catalog import load_device
 from blockwatt.costs.devices.device_file import to_toml
 from blockwatt.engine.live.request import Request
 from blockwatt.engine.store.schema import FORMAT_VERSION
@@ -104,7 +104,7 @@ def outdated_result(folder: Path) -> Result:
 def job_for(request: Request, folder: Path, questions: Questions) -> Job:
     """The first device that can run the guest is the one whose features it sees."""
     from blockwatt.engine.linux.program import identify, program_files
-    from blockwatt.engine.live.fitting import choose
+    from blockwatt.engine.live.fitting import choose, device_for
 
     isa = identify(request.guest)
     fitting = tuple(name for name in questions.devices if isa in load_device(name).isas)
@@ -117,7 +117,7 @@ def job_for(request: Request, folder: Path, questions: Questions) -> Job:
     request = dataclasses.replace(
         request, guest=guest, device=device, model=model, output=output_file, force=True
     )
-    others = (choose_device(name, isa, request.settings, request.frequency_hz) for name in fitting)
+    others = (device_for(request, name, isa) for name in fitting)
     devices = list(map(to_toml, others if fitting else [choose(request).device]))
     questions = questions._replace(devices=fitting)
     # Limits are left out: a recording is kept only if it met none.

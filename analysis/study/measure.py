@@ -16,9 +16,8 @@ from blockwatt.analysis.run.spans import read_spans
 from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.analysis.study.job import RUN, STDERR, STDOUT, Job, Measure, Result
 from blockwatt.base.errors import BlockwattError
-from blockwatt.costs.devices.catalog import choose_device
 from blockwatt.costs.models.registry import DEFAULT_MODEL, ignored_settings, model_named
-from blockwatt.engine.live.fitting import choose
+from blockwatt.engine.live.fitting import choose, device_for
 
 _PIECE_BYTES = 8 << 20
 #: Of an answer. A digest stands for the rest.
@@ -37,7 +36,7 @@ def measure(job: Job) -> Result:
         of_recording = request.ignored_settings()
         notes = [note for note in facts.notes if note not in of_recording]
         for name in questions.devices or [request.device or choose(request).device.given_name]:
-            device = choose_device(name, facts.run.isa, request.settings, request.frequency_hz)
+            device = device_for(request, name, facts.run.isa)
             for model in questions.models or [request.model or DEFAULT_MODEL]:
                 profile, selection = viewer.priced(device=device, model=model)
                 values = _values(viewer, profile, selection, request.guest.pauses) | figures

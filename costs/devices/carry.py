@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 
+from blockwatt.base.cpu_lists import format_cpus
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.text import fold
-from blockwatt.costs.devices import bundled, edits
+from blockwatt.costs.devices import bundled, clusters, edits
 from blockwatt.costs.devices.device import CATEGORY_FIGURES, MAX_CATEGORIES, Category, Device
 from blockwatt.costs.isa.forms import UNDEFINED
 
@@ -30,9 +32,23 @@ def carry(before: Device, after: Device, onto: Device) -> Device:
     merged = _carry_categories(before, after, onto)
     if before.given_name != after.given_name or not before.has_core_of(after):
         return after.with_categories_of(merged)
-    if before.frequency_hz != after.frequency_hz:
-        return edits.set_frequency(merged, after.frequency_hz)
-    return merged
+    return _carry_clocks(before, after, merged)
+
+
+def _carry_clocks(before: Device, after: Device, onto: Device) -> Device:
+    """Frequencies, and the cores in use. Of another board, only the one frequency carries over."""
+    alike = [cluster.name for cluster in onto.board] == [cluster.name for cluster in after.board]
+    if onto.board and alike:
+        for old, new in zip(before.board, after.board, strict=True):
+            if old.core.frequency_hz != new.core.frequency_hz:
+                change = partial(edits.set_frequency, frequency_hz=new.core.frequency_hz)
+                onto = clusters.change_named(onto, new.name, change)
+    elif before.frequency_hz != after.frequency_hz:
+        onto = edits.set_frequency(onto, after.frequency_hz)
+    if (before.usable, before.cpus) != (after.usable, after.cpus) and onto.has_core_of(after):
+        cores = format_cpus(after.usable) if after.usable else "all"
+        onto = clusters.confine(replace(onto, cpus=None), cores, after.cpus)
+    return onto
 
 
 def _carry_categories(before: Device, after: Device, onto: Device) -> Device:

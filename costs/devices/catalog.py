@@ -5,11 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from blockwatt.base import files
-from blockwatt.base.errors import BlockwattError
+from blockwatt.base.errors import BlockwattError, about
 from blockwatt.base.isas import Isa
-from blockwatt.base.quantities import parse_frequency
 from blockwatt.base.text import read_text
-from blockwatt.costs.devices import bundled, edits
+from blockwatt.costs.devices import bundled, clusters, edits
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.device_file import from_toml, is_path, name_after
 from blockwatt.costs.isa import ISA_TABLES
@@ -37,7 +36,7 @@ def load_device(name_or_path: str | os.PathLike[str], isa: Isa | None = None) ->
     if isa is not None and isa not in device.isas:
         raise BlockwattError(
             f"device {device.name} runs {' and '.join(device.isas)}, not {isa}; "
-            f"choose {' or '.join(other.name for other in bundled_devices(isa))}"
+            f"choose {', '.join(other.name for other in (*bundled_devices(isa), *bundled_boards(isa)))}"
         )
     return device
 
@@ -47,12 +46,28 @@ def choose_device(
     isa: Isa,
     settings: Iterable[str] = (),
     frequency: str | float | None = None,
+    cores: str | None = None,
+    cpus: int | None = None,
 ) -> Device:
-    """The device that `--device`, `--set` and `--frequency` describe."""
     device = default_device(isa) if name_or_path is None else load_device(name_or_path, isa)
+    return adjusted(device, settings, frequency, cores, cpus)
+
+
+def adjusted(
+    device: Device,
+    settings: Iterable[str] = (),
+    frequency: str | float | None = None,
+    cores: str | None = None,
+    cpus: int | None = None,
+) -> Device:
+    """As `--set`, `--frequency`, `--cores` and `--cpus` say."""
+    if cores is not None or cpus is not None:
+        with about("--cpus" if cores is None else "--cores"):
+            device = clusters.confine(device, cores, cpus)
     if frequency is not None:
-        device = edits.set_frequency(device, parse_frequency(frequency))
-    return edits.apply_settings(device, settings)
+        device = edits.set_frequencies(device, frequency)
+    settings = tuple(settings)
+    return edits.apply_settings(device, settings) if settings else device
 
 
 def _load(text: str) -> Device:

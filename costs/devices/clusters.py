@@ -1,6 +1,6 @@
 """A board's clusters: naming them, changing them, and confining a run to some cores."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from blockwatt.base.cpu_lists import format_cpus, parse_range
@@ -18,8 +18,7 @@ def fastest_first(clusters: Iterable[Cluster]) -> list[Cluster]:
 
 def leading(device: Device) -> Cluster:
     """The cluster whose figures are a board's own."""
-    usable = device.usable
-    return fastest_first(c for c in device.board if not usable or usable.intersection(c.cpus))[0]
+    return fastest_first(filter(device.may_use, device.board))[0]
 
 
 def with_clusters(device: Device, clusters: Iterable[Cluster]) -> Device:
@@ -36,18 +35,14 @@ def with_clusters(device: Device, clusters: Iterable[Cluster]) -> Device:
     )
 
 
-def change_cores(
-    device: Device, change: Callable[[Device], Device], only: Collection[str] | None = None
-) -> Device:
-    """Change a bare core, or the core of every cluster, or of the clusters with these names."""
-    if not device.board:
-        return change(device)
-    changed = (
-        replace(cluster, core=change(cluster.core))
-        if cluster.name in (only or [cluster.name])
-        else cluster
-        for cluster in device.board
-    )
+def change_cores(device: Device, change: Callable[[Device], Device]) -> Device:
+    """Change a bare core, or the core of every cluster."""
+    return change_named(device, "all", change) if device.board else change(device)
+
+
+def change_named(device: Device, word: str, change: Callable[[Device], Device]) -> Device:
+    names = {cluster.name for cluster in named(device, word)}
+    changed = (replace(c, core=change(c.core)) if c.name in names else c for c in device.board)
     return with_clusters(device, changed)
 
 
@@ -55,7 +50,10 @@ def named(device: Device, word: str) -> list[Cluster]:
     """By a cluster's name; or else by its core's, with or without the family; or big or little."""
     wanted, board = fold(word), device.board
     if not board:
-        raise BlockwattError(f"{device.name} is one kind of core, with no clusters")
+        raise BlockwattError(
+            f"{device.name} is a bare core, with no cluster {word.strip()[:MAX_NAME_LENGTH]!r}; "
+            f"choose a board with --device"
+        )
     ranked = fastest_first(board)
     slowest = ranked[-1].core.nominal_speed
     little = [cluster for cluster in board if cluster.core.nominal_speed == slowest]
@@ -82,25 +80,28 @@ def confine(device: Device, cores: str | None, cpus: int | None = None) -> Devic
     if cores is not None:
         device = replace(device, usable=_cores_named(device, cores))
     if not device.board:
-        device = replace(device, cpus=cpus or device.cpus)
+        kept = device.usable if cores is not None or not cpus else None
+        device = replace(device, cpus=cpus or device.cpus, usable=kept)
         if device.cpus:
             device.clusters(device.cpus)
         return device
     ranked = [cpu for cluster in fastest_first(device.board) for cpu in cluster.cpus]
     allowed = [cpu for cpu in ranked if device.usable is None or cpu in device.usable]
+    if cpus and cpus > len(allowed) and cores is None:
+        allowed = ranked
     if cpus and cpus > len(allowed):
         among = f" among cores {format_cpus(allowed)}" * (len(allowed) < len(ranked))
         raise BlockwattError(
             f"{device.name} has {len(allowed)} cores{among}, not {cpus}; for more, take a bare "
             f"core such as {leading(device).core.given_name}, or write a board file"
         )
-    kept = frozenset(allowed[:cpus])
-    device = replace(device, usable=kept if len(kept) < len(ranked) else None)
+    chosen = frozenset(allowed[:cpus])
+    device = replace(device, usable=chosen if len(chosen) < len(ranked) else None)
     return with_clusters(device, device.board)
 
 
 def _cores_named(device: Device, text: str) -> frozenset[int] | None:
-    if fold(text) == "all":
+    if fold(text) == "all" or (not device.board and fold(text) == fold(device.given_name)):
         return None
     found: set[int] = set()
     for item in text.split(","):

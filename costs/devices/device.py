@@ -159,6 +159,18 @@ class Device:
         return self.value("frequency")
 
     @property
+    def clocks(self) -> str:
+        """For a heading: the frequency of each cluster in use, and any choice of cores."""
+        used = [c.core for c in self.board if self.may_use(c)] or [self]
+        text = " + ".join(quantities.format_frequency(core.frequency_hz) for core in used)
+        if self.usable:
+            return f"{text} on core{'s' * (len(self.usable) > 1)} {format_cpus(self.usable)}"
+        return f"{text} on {self.cpus} core{'s' * (self.cpus > 1)}" if self.cpus else text
+
+    def may_use(self, cluster: Cluster) -> bool:
+        return self.usable is None or not self.usable.isdisjoint(cluster.cpus)
+
+    @property
     def nominal_hz(self) -> float:
         """Its frequency before any was asked for."""
         return self.scaled_from_hz or self.frequency_hz
@@ -186,7 +198,7 @@ class Device:
     def _split(self, count: int) -> Iterator[Cluster]:
         if self.usable and not self.board and max(self.usable) >= count:
             raise BlockwattError(
-                f"cores {format_cpus(self.usable)} are not all among the run's {count}; "
+                f"cores {format_cpus(self.usable)} are not all among the {count} of {self.name}; "
                 f"give more with --cpus"
             )
         plain = (self.cpus, self.usable) == (None, None)

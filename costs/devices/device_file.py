@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import starmap
 from pathlib import Path
@@ -37,10 +38,18 @@ def from_toml(
 ) -> Device:
     """Read a device. `origin` names the text in complaints; a board's cores are in `folder`."""
     with toml.parsing(text, origin, "a device file") as document:
-        if not _is_board(document):
-            return stock.with_original(_core(document, default_name))
-        find = board_reader.Finder(bundled.find_board, partial(_core_of_board, folder))
-        return stock.with_original(board_reader.read(document, find, default_name))
+        return stock.with_original(_device(document, default_name, folder))
+
+
+def from_run(text: str) -> Device:
+    """The device that a run holds. Its name says whether it was edited: the bundled device of
+    that name may have other figures by now."""
+    with toml.parsing(text, "the run's device", "a device file") as document:
+        device = _device(document, "custom", None)
+    marks_edits = "classes" in document or "clusters" in document
+    if marks_edits and device.original is None:
+        return replace(device, original=device)
+    return stock.with_original(device)
 
 
 def name_after(path: str | Path) -> str:
@@ -56,6 +65,13 @@ def is_path(text: str, folder: Path = Path()) -> bool:
 def _is_board(document: toml.Document) -> bool:
     keys = {fold(key): value for key, value in document.items()}
     return "clusters" in keys or "cluster" in keys or bundled.is_board(str(keys.get("base")))
+
+
+def _device(document: toml.Document, default_name: str, folder: Path | None) -> Device:
+    if not _is_board(document):
+        return _core(document, default_name)
+    find = board_reader.Finder(bundled.find_board, partial(_core_of_board, folder))
+    return board_reader.read(document, find, default_name)
 
 
 def _core(document: toml.Document, default_name: str) -> Device:

@@ -89,11 +89,11 @@ def read_grouping(device: Device, top: Section) -> Device:
 
 def read_confinement(device: Device, top: Section) -> Device:
     """What `--cores` and `--cpus` gave, as a run or the TUI saved it."""
-    if "cores" in top:
-        device = top.read("cores", lambda cores: clusters.confine(device, str(cores)))
-    if "cpus" in top:
-        device = top.read("cpus", lambda cpus: clusters.confine(device, None, CPUS.read_int(cpus)))
-    return device
+    if "cores" not in top and "cpus" not in top:
+        return device
+    cpus = top.read("cpus", CPUS.read_int) if "cpus" in top else None
+    with top.about("cores" if "cores" in top else "cpus"):
+        return clusters.confine(device, top.text("cores") if "cores" in top else None, cpus)
 
 
 def read_frequency(section: Section) -> float:

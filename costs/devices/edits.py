@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from typing import Any
 
 from blockwatt.base import quantities
@@ -14,13 +15,15 @@ from blockwatt.costs.devices.device import (
     MAX_CATEGORIES,
     NO_SOURCE,
     Category,
+    Cluster,
     Device,
     Source,
     Sourced,
     clean_name,
 )
 from blockwatt.costs.devices.figures import FIGURES, Value, geometry_of
-from blockwatt.costs.devices.timings import TIMING_FIGURES, Timing
+from blockwatt.costs.devices.keys import split_key
+from blockwatt.costs.devices.timings import TIMING_FIGURES, Timing, timing_of
 from blockwatt.costs.isa.forms import UNDEFINED, selector
 
 MAX_VOLTAGES = 256
@@ -113,19 +116,35 @@ def set_frequency(device: Device, frequency_hz: float) -> Device:
     return set_device_figure(device, key, *scaled(device.value(key), device.source(key)))
 
 
+def set_frequencies(device: Device, text: str | float) -> Device:
+    """As `--frequency` says. A cluster that it names runs at just that frequency."""
+    for name, hertz in sorted(quantities.parse_frequencies(text), key=lambda pair: bool(pair[0])):
+        change = partial(set_frequency, frequency_hz=hertz)
+        device = clusters.change_named(device, name, change) if name else change(device)
+    return device
+
+
 def apply_settings(device: Device, settings: Iterable[str]) -> Device:
-    """Apply `--set KEY=VALUE` overrides; the frequency first, so that a given power stands."""
-    for setting in sorted(settings, key=lambda text: not fold(text).startswith("frequency")):
-        key, equals, value = setting.rpartition("=")
+    """Apply `--set KEY=VALUE` overrides: frequencies first, so that a given power stands, and
+    the board's before a cluster's."""
+
+    def turn(setting: str) -> tuple[bool, bool]:
+        cluster, key = split_key(setting.rpartition("=")[0])
+        return fold(key) != "frequency", bool(cluster)
+
+    for setting in sorted(settings, key=turn):
+        typed, equals, value = setting.rpartition("=")
         with about(f"--set {setting[:100]!r}"):
             if not equals:
                 raise BlockwattError("write KEY=VALUE, such as flat.cpi=1.5")
-            device = _apply_setting(device, key, value)
+            device = _apply_setting(device, *split_key(typed), value)
     # Only now, since a cache's size and ways may have to change together.
-    try:
-        geometry_of(device.values)
-    except BlockwattError as error:
-        raise BlockwattError(f"--set {error}") from None
+    for cluster in device.board or [Cluster("", (), device)]:
+        try:
+            geometry_of(cluster.core.values)
+        except BlockwattError as error:
+            prefix = f"clusters.{cluster.name}." * (len(device.board) > 1)
+            raise BlockwattError(f"--set {prefix}{error}") from None
     return device
 
 
@@ -141,6 +160,9 @@ def set_voltages(
     device: Device, points: Iterable[Iterable[object]], source: Source = NO_SOURCE
 ) -> Device:
     """Replace the operating points, each a frequency and a voltage."""
+    if device.board:
+        each = [*map(tuple, points)]
+        return clusters.change_cores(device, lambda core: set_voltages(core, each, source))
     voltages = sorted(
         (quantities.FREQUENCY.read(hz), quantities.VOLTAGE.read(v)) for hz, v in points
     )
@@ -203,28 +225,48 @@ def _swap(device: Device, old: Category, new: Category) -> Device:
     return replace(device, categories=tuple(new if c is old else c for c in device.categories))
 
 
-def _apply_setting(device: Device, typed: str, value: str) -> Device:
-    settable = [figure.key for figure in device.figures()]
+def _apply_setting(device: Device, cluster: str, typed: str, value: str) -> Device:
+    key = _settable(device, typed)
+    if key == "frequency":
+        hertz = quantities.FREQUENCY.read(value)
+        change = partial(set_frequency, frequency_hz=hertz)
+    elif key in FIGURES:
+        change = partial(set_device_figure, key=key, value=FIGURES[key].read(value))
+    elif key.startswith("timings."):
+        _, operation, figure = key.split(".")
+        changes = {figure: TIMING_FIGURES[figure].read(value)}
+        change = partial(_change_timing, operation=operation, changes=changes)
+    elif cluster:
+        raise BlockwattError(f"all clusters share their categories; write {key}")
+    else:
+        name, _, figure = key.removeprefix("categories.").rpartition(".")
+        return set_category_figure(device, name, figure, CATEGORY_FIGURES[figure].read(value))
+    return clusters.change_named(device, cluster, change) if cluster else change(device)
+
+
+def _settable(device: Device, typed: str) -> str:
+    cores = (cluster.core for cluster in device.board)
+    settable = [figure.key for each in (device, *cores) for figure in each.figures()]
     settable += [category.key(key) for category in device.categories for key in CATEGORY_FIGURES]
     keys = {fold(key): key for key in settable}
     folded = fold(typed.replace('"', ""))
-    key = keys.get(folded) or keys.get(fold(typed))
-    if key is None:
-        tails = [name for name in keys if name.endswith(f".{folded}")]
-        close = tails or get_close_matches(folded[:100], keys, n=1)
-        hint = f"did you mean {keys[close[0]]!r}? " if close else ""
-        listing = f"`blockwatt devices {device.given_name}` lists them"
-        raise BlockwattError(f"no such figure; {hint}{listing}")
-    if key == "frequency":
-        return set_frequency(device, quantities.FREQUENCY.read(value))
-    if key in FIGURES:
-        return set_device_figure(device, key, FIGURES[key].read(value))
-    if key.startswith("timings."):
-        _, operation, figure = key.split(".")
-        changes: dict[str, Any] = {figure: TIMING_FIGURES[figure].read(value)}
-        return set_timing(device, operation, device.timings[operation]._replace(**changes))
-    name, _, figure = key.removeprefix("categories.").rpartition(".")
-    return set_category_figure(device, name, figure, CATEGORY_FIGURES[figure].read(value))
+    if key := keys.get(folded) or keys.get(fold(typed)):
+        return key
+    first, _, rest = folded.partition(".")
+    close = [keys[name] for name in keys if name.endswith(f".{folded}")]
+    close += [f"clusters.{first}.{keys[rest]}"] if device.board and rest in keys else []
+    close = close or [keys[name] for name in get_close_matches(folded[:100], keys, n=1)]
+    hint = f"did you mean {close[0]!r}? " if close else ""
+    raise BlockwattError(
+        f"no such figure; {hint}`blockwatt devices {device.given_name}` lists them"
+    )
+
+
+def _change_timing(device: Device, operation: str, changes: dict[str, Any]) -> Device:
+    def change(core: Device) -> Device:
+        return set_timing(core, operation, timing_of(core.timings, operation)._replace(**changes))
+
+    return clusters.change_cores(device, change)
 
 
 def _scaled(source: Source) -> Source:

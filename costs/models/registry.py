@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.text import fold
+from blockwatt.costs.devices.keys import split_key
 
 if TYPE_CHECKING:
     from blockwatt.costs.models.model import Model
@@ -38,9 +39,9 @@ def ignored_settings(model: str, settings: Iterable[str]) -> list[str]:
     """A note for each `--set` that the model does not read."""
     notes = []
     for key in dict.fromkeys(setting.rpartition("=")[0].strip() for setting in settings):
-        folded = fold(key.replace('"', ""))
+        folded = fold(split_key(key)[1].replace('"', ""))
         readers = [name for name in MODELS if model_named(name).reads(folded.partition(".")[0])]
-        if model not in readers:
+        if readers and model not in readers:
             but = ", except for untraced time" * (folded == "flat.cpi")
             others = " or ".join(f"--model {reader}" for reader in readers)
             notes.append(f"The {model} model ignores --set {key}{but}; it is for {others}.")

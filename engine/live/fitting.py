@@ -42,8 +42,14 @@ def choose(request: Request) -> Choice:
         if name:
             text = f"{_lacks(paths[0], lacked, default)}, so it runs on {name}."
             notes.append(Note("device", text))
-    device = choose_device(name, isa, request.settings, request.frequency_hz)
+    device = device_for(request, name, isa)
     return Choice(isa, device, [*notes, *_misfits(by_path.items(), isa, device)])
+
+
+def device_for(request: Request, name: str | None, isa: Isa) -> Device:
+    """That device, as the request adjusts it."""
+    adjustments = request.settings, request.frequency, request.cores, request.cpus
+    return choose_device(name, isa, *adjustments)
 
 
 def _needs_of(paths: Iterable[str], isa: Isa) -> _Needs:

@@ -13,7 +13,7 @@ from blockwatt.engine.store.types import Naming
 
 @dataclass(frozen=True)
 class Request:
-    #: Its `features` and `geometries` are replaced by those of the devices.
+    #: Its features, cores and geometries are replaced by those of the devices.
     guest: GuestOptions
     #: None picks a free name in the working folder, after the program's.
     output: str | None = None
@@ -22,12 +22,16 @@ class Request:
     #: A bundled device's name or a file; None picks one that suits the guest's ISA.
     device: str | None = None
     model: str | None = None
-    frequency_hz: float | None = None
+    #: As `--frequency` takes it.
+    frequency: str | float | None = None
     #: Changes to the device, each KEY=VALUE.
     settings: tuple[str, ...] = ()
     naming: Naming = field(default_factory=Naming)
     #: Wall time, pauses included, after which the guest is stopped.
     timeout_seconds: float | None = None
+    #: As `--cores` and `--cpus`. Without `cpus`, a board has its own count, and a core the guest's.
+    cores: str | None = None
+    cpus: int | None = None
 
     def ignored_settings(self) -> list[str]:
         """A note for each that its model does not read."""

@@ -18,7 +18,7 @@ from blockwatt.base.arrays import (
     weighed,
 )
 from blockwatt.base.isas import Isa
-from blockwatt.costs.devices.device_file import from_toml
+from blockwatt.costs.devices.device_file import from_run
 from blockwatt.costs.models import categories
 from blockwatt.costs.models.facts import Mix
 from blockwatt.costs.models.prices import Prices
@@ -46,7 +46,7 @@ class Pricer:
     def __init__(self, pricing: Pricing, isa: Isa) -> None:
         self.pricing = pricing
         self.isa: Isa = isa
-        self._device = from_toml(pricing.device_toml, "the run's device")
+        self._device = from_run(pricing.device_toml)
         self._device.require_isa(isa)
         self._model = model_named(pricing.model)
 

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, Self, get_args
@@ -11,8 +11,9 @@ from blockwatt import limits
 from blockwatt.analysis.reports.report import Report
 from blockwatt.analysis.run.snapshots import Scope, Status
 from blockwatt.analysis.session.viewer import Pricing, Viewer
+from blockwatt.base.cpu_lists import CPUS
 from blockwatt.base.errors import BlockwattError, about
-from blockwatt.base.quantities import Quantity, parse_frequency
+from blockwatt.base.quantities import Quantity
 from blockwatt.engine.live.request import Request, symbol_folder
 from blockwatt.engine.options import CacheMode, GuestOptions, Penalty
 from blockwatt.engine.store.types import Naming
@@ -21,6 +22,7 @@ _Path = str | os.PathLike[str]
 _Stream = int | IO[Any] | None
 _Names = str | Sequence[str]
 _Paths = _Path | Sequence[_Path]
+_Cores = str | int | Iterable[str | int] | None
 _Settings = Mapping[str, str | float] | None
 
 
@@ -61,6 +63,8 @@ class Run:
         model: str | None = None,
         frequency: str | float | None = None,
         settings: _Settings = None,
+        cores: _Cores = None,
+        cpus: int | None = None,
         pid: int | None = None,
         window: int | None = None,
         only_image: _Names = (),
@@ -68,7 +72,9 @@ class Run:
         power_profile: _Path | None = None,
     ) -> Report:
         """As `blockwatt report`. The run's own prices stay as they are."""
-        options: dict[str, Any] = dict(_pricing(device, model, frequency, settings), top=top)
+        options: dict[str, Any] = dict(
+            _pricing(device, model, frequency, settings, cores, cpus), top=top
+        )
         if power_profile is not None:
             from blockwatt.analysis.phone.phone_report import on_phone
 
@@ -85,6 +91,8 @@ class Run:
         model: str | None = None,
         frequency: str | float | None = None,
         settings: _Settings = None,
+        cores: _Cores = None,
+        cpus: int | None = None,
         pid: int | None = None,
         window: int | None = None,
         only_image: _Names = (),
@@ -96,7 +104,7 @@ class Run:
 
         choices = choose(rules, _assignments(thresholds), _each(suppress))
         viewer, scope = self._current(), Scope(pid, window, _each(only_image))
-        priced = viewer.priced(scope, **_pricing(device, model, frequency, settings))
+        priced = viewer.priced(scope, **_pricing(device, model, frequency, settings, cores, cpus))
         return Report.of(findings_table(viewer, *priced, choices, top))
 
     def sql(self, query: str) -> list[dict[str, Any]]:
@@ -166,7 +174,8 @@ def record(
     net: bool = False,
     seed: int | None = None,
     keep_output: bool = False,
-    cpus: int = GuestOptions.cpus,
+    cores: _Cores = None,
+    cpus: int | None = None,
     clock_rate: int = GuestOptions.clock_rate,
     stdin: _Stream = None,
     stdout: _Stream = None,
@@ -198,7 +207,6 @@ def record(
         inherited=_inherited(variables),
         seed=None if seed is None else _whole("seed", seed, limits.SEED),
         keep_output=keep_output,
-        cpus=_whole("cpus", cpus, limits.CPUS),
         clock_rate=_whole("clock_rate", clock_rate, limits.CLOCK_RATE),
         tracing=tracing,
         trace_from=_each(trace_from),
@@ -218,10 +226,12 @@ def record(
         force=force,
         device=_spelled(device),
         model=model,
-        frequency_hz=None if frequency is None else parse_frequency(frequency),
+        frequency=frequency,
         settings=_assignments(settings),
         naming=Naming(tuple(map(symbol_folder, _each(symbols))), _each(only_image)),
         timeout_seconds=timeout,
+        cores=_core_list(cores),
+        cpus=_cpus(cpus),
     )
     outcome = recorder.record(request, stdin=stdin, stdout=stdout, stderr=stderr)
     if outcome.clashes:
@@ -251,9 +261,31 @@ def _spelled(path: _Path | None) -> str | None:
 
 
 def _pricing(
-    device: _Path | None, model: str | None, frequency: str | float | None, settings: _Settings
+    device: _Path | None,
+    model: str | None,
+    frequency: str | float | None,
+    settings: _Settings,
+    cores: _Cores,
+    cpus: int | None,
 ) -> Pricing:
-    return Pricing(device=device, model=model, frequency=frequency, settings=_assignments(settings))
+    return Pricing(
+        device=device,
+        model=model,
+        frequency=frequency,
+        settings=_assignments(settings),
+        cores=_core_list(cores),
+        cpus=_cpus(cpus),
+    )
+
+
+def _core_list(cores: _Cores) -> str | None:
+    if isinstance(cores, Iterable) and not isinstance(cores, str):
+        return ",".join(map(str, cores))
+    return None if cores is None else str(cores)
+
+
+def _cpus(cpus: int | None) -> int | None:
+    return None if cpus is None else _whole("cpus", cpus, CPUS)
 
 
 def _assignments(settings: _Settings) -> tuple[str, ...]:

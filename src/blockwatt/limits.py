@@ -12,7 +12,6 @@ from blockwatt.engine.options import MAX_SEED, GuestOptions, policies
 
 INSTRUCTIONS = COUNT.within(1, 10**18, "1e10 or 500M")
 SEED = COUNT.within(0, MAX_SEED, "42")
-CPUS = COUNT.within(1, 1024, "4")
 CLOCK_RATE = replace(COUNT.within(10**3, 10**12, "1e9 or 500M"), suffixes=FREQUENCY.suffixes)
 TASKS = COUNT.within(1, 32768, "1024")
 TIME_SLICE = COUNT.within(1, 10**9, "2M")

@@ -6,7 +6,6 @@ from rich.style import Style
 from textual.app import ComposeResult
 
 from blockwatt.analysis.session.overview import Overview
-from blockwatt.base.quantities import format_frequency
 from blockwatt.tui.common import story
 from blockwatt.tui.common.host import Host
 from blockwatt.tui.common.pane import Pane
@@ -36,8 +35,7 @@ class Notes(Pane):
             "Executed": f"{status.instructions:,} instructions, traced or not; the kernel's own "
             "are never counted",
             "Traced": text.plural(len(overview.windows), "window"),
-            "Device": f"{status.device} at {format_frequency(status.frequency_hz)}, "
-            f"{status.model} model",
+            "Device": f"{status.device} at {status.clocks}, {status.model} model",
             "Edits": "not saved" if status.unsaved_edits else status.edits_path,
         }
         self._entries = [

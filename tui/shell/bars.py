@@ -10,7 +10,6 @@ from rich.style import Style
 from blockwatt.analysis.run.snapshots import Scope, Status
 from blockwatt.analysis.session.overview import Overview
 from blockwatt.base import units
-from blockwatt.base.quantities import format_frequency
 from blockwatt.base.units import si
 from blockwatt.tui.common import story
 from blockwatt.tui.shell import registry
@@ -36,7 +35,7 @@ def status_line(status: Status | None, width: int) -> Line:
     ]
     moving = status.instructions_per_second and status.state not in ("paused", "waiting")
     speed = f"{si(status.instructions_per_second)} instr/s" if moving else ""
-    prices = f" {format_frequency(status.frequency_hz)} · {status.model}"
+    prices = f" {status.clocks} · {status.model}"
     room = width - length(line) - len(prices) - 18
     # However narrow the screen, the mark stays.
     name = status.given_device

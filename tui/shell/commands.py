@@ -116,6 +116,7 @@ class Commands:
             choices = [
                 *map(device, devices),
                 Choice("A device file…", lambda: transfers.load(host, "Device file", switch)),
+                Choice("Which cores…", self._ask_cores, status.clocks),
                 *map(model, MODELS),
             ]
             own = status.given_device
@@ -128,9 +129,17 @@ class Commands:
         transfers.ask_and_edit(
             self._host,
             "Frequency",
-            "such as 1.2 GHz or 600 MHz",
+            "such as 1.2 GHz, or on a board big=1.8 GHz",
             lambda session, typed: session.set_frequency(typed),
             format_frequency(frequency_hz),
+        )
+
+    def _ask_cores(self) -> None:
+        transfers.ask_and_edit(
+            self._host,
+            "Cores",
+            "of a board, such as big, 4-7 or all; of a bare core, how many",
+            lambda session, typed: session.set_cores(typed),
         )
 
     def _ask_symbols(self) -> None:

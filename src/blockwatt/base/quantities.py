@@ -131,6 +131,14 @@ def parse_frequency(text: str | float) -> float:
         return FREQUENCY.read(text)
 
 
+def parse_frequencies(text: str | float) -> list[tuple[str, float]]:
+    """From "1GHz" or "1GHz,big=2GHz": clusters with their frequencies. "" stands for all."""
+    if not isinstance(text, str) or "=" not in text:
+        return [("", parse_frequency(text))]
+    pairs = (item.rpartition("=") for item in text.split(","))
+    return [(name.strip(), parse_frequency(value)) for name, _, value in pairs]
+
+
 def format_bytes(size: int) -> str:
     for unit, step in (("M", 1 << 20), ("K", 1 << 10)):
         if size and size % step == 0:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import shtab
 
 from blockwatt.base.errors import BlockwattError
-from blockwatt.costs.devices.bundled import bundled_names
+from blockwatt.costs.devices.bundled import board_names, bundled_names
 
 
 def script(shell: str, verbs: Mapping[str, str]) -> str:
@@ -22,7 +22,7 @@ def script(shell: str, verbs: Mapping[str, str]) -> str:
         importlib.import_module(f"blockwatt.cli.{verb}").add_arguments(one)
         for action in one._actions:
             if "--device" in action.option_strings:
-                action.choices = bundled_names()
+                action.choices = [*board_names(), *bundled_names()]
             elif action.nargs != 0 and not action.choices:
                 vars(action)["complete"] = shtab.FILE
     return str(shtab.complete(parser, shell))

@@ -33,7 +33,8 @@ _STEPS = checked(COUNT.within(1, 100_000, "100").read_int)
 _CLUSTER = COUNT.within(0, 999, "0=300,576,1708.8")
 _MHZ = Quantity(_CLUSTER.example, 1, 2e4, " MHz")
 _COLLECT_ONLY = ("output", "force", "duration", "interval", "serial", "adb")
-_RUN_ONLY = ("cluster", "wifi_rate", "test", "device", "model", "frequency", "settings")
+_PRICING = ("device", "cores", "cpus", "model", "frequency", "settings")
+_RUN_ONLY = ("cluster", "wifi_rate", "test", *_PRICING)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -64,7 +64,6 @@ def _add_guest_arguments(flags: Flags) -> None:
     flags.value("--seed", "N", text, checked(limits.SEED.read_int))
     flags.switch("--net", "let its sockets reach outside the run")
     for name, quantity, text in (
-        ("cpus", limits.CPUS, "cores that it is told of"),
         ("clock_rate", limits.CLOCK_RATE, "instructions in a second of its clock"),
         ("task_limit", limits.TASKS, "threads and processes alive at once"),
         ("time_slice", limits.TIME_SLICE, "instructions in a thread's turn"),
@@ -83,8 +82,10 @@ def request_from(args: argparse.Namespace, shell: Mapping[str, str] = os.environ
     inherited, given = shell if args.inherit_env else {}, dict(args.env)
     names = (field.name for field in dataclasses.fields(GuestOptions))
     fields = {name: getattr(args, name) for name in names if name in args}
+    # These two are the device's, which gives the guest its cores.
+    cores, cpus = fields.pop("cores"), fields.pop("cpus")
     fields |= {"env": {**inherited, **given}, "inherited": frozenset(inherited.keys() - given)}
     guest = limits.guest_options(argv=tuple(argv), keep_output=args.keep_output, **fields)
     pricing = (args.device, args.model, args.frequency, tuple(args.settings))
     naming = Naming(tuple(args.symbol_folders), tuple(args.only_images))
-    return Request(guest, args.output, args.force, *pricing, naming, args.timeout)
+    return Request(guest, args.output, args.force, *pricing, naming, args.timeout, cores, cpus)

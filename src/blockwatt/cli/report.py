@@ -11,7 +11,6 @@ from blockwatt.analysis.phone.snapshots import charge
 from blockwatt.analysis.reports.kinds import KINDS
 from blockwatt.analysis.table.model import Field, Table
 from blockwatt.base import units
-from blockwatt.base.quantities import format_frequency
 from blockwatt.cli import printer, selection
 from blockwatt.cli.arguments import Flags
 from blockwatt.engine.spawn import tune_own_process
@@ -72,7 +71,7 @@ def _print_heading(command: str, totals: Mapping[str, Any], args: argparse.Names
     from blockwatt.analysis.table.terminal import shortened
 
     parts = [
-        f"{totals['device']} at {format_frequency(totals['frequency_hz'])}",
+        f"{totals['device']} at {totals['clocks']}",
         f"{totals['model']} model",
         f"{units.duration(totals['elapsed_seconds'])} elapsed",
     ]

@@ -3,7 +3,8 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from blockwatt.base.quantities import parse_frequency
+from blockwatt.base.cpu_lists import CPUS
+from blockwatt.base.quantities import parse_frequencies
 from blockwatt.cli.arguments import Flags, checked
 from blockwatt.costs.models.registry import DEFAULT_MODEL, MODELS
 from blockwatt.engine.live.request import symbol_folder
@@ -17,10 +18,18 @@ _METRIC_WORDS = {"energy": "joules", "time": "seconds"}
 
 def add_pricing_arguments(parser: argparse.ArgumentParser) -> None:
     flags = Flags(parser, "pricing")
-    flags.value("--device", "NAME|FILE", "one of `blockwatt devices`, or a device file")
+    flags.value("--device", "NAME|FILE", "a board or core of `blockwatt devices`, or a file")
+    flags.value(
+        "--cores", "LIST", "use only these: a cluster, such as big, or numbers, such as 4-7"
+    )
+    text = "N of a bare core (default: the run's, at first 1), or a board's N fastest"
+    flags.value("--cpus", "N", text, checked(CPUS.read_int))
     flags.value("--model", "MODEL", f"{', '.join(MODELS)} (default: {DEFAULT_MODEL})", str.lower)
-    flags.value("--frequency", "F", "the device's clock, such as 1.2GHz", parse_frequency)
-    text = "override one figure of the device, such as flat.cpi=1.5"
+    text = "the device's clock, such as 1.2GHz, or a cluster's, such as big=1.8GHz"
+    flags.value("--frequency", "F", text, _frequency)
+    text = (
+        "override a figure, such as flat.cpi=1.5, or a cluster's, such as clusters.big.l2.size=1M"
+    )
     flags.repeated("--set", "KEY=VALUE", text, dest="settings")
 
 
@@ -30,7 +39,14 @@ def pricing_of(args: argparse.Namespace) -> "Pricing":
         "model": args.model,
         "frequency": args.frequency,
         "settings": args.settings,
+        "cores": args.cores,
+        "cpus": args.cpus,
     }
+
+
+def _frequency(text: str) -> str:
+    parse_frequencies(text)
+    return text
 
 
 def add_selection_arguments(parser: argparse.ArgumentParser) -> None:
