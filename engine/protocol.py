@@ -12,6 +12,7 @@ from blockwatt.base.events import CACHE_DETAILS
 from blockwatt.base.isas import Isa, Mode
 from blockwatt.costs.devices.geometry import Unit
 
+BlockMode = Mode | Literal["kernel"]
 ProcessState = Literal["running", "waiting", "stopped", "exited", "killed"]
 
 
@@ -59,12 +60,14 @@ class Image(NamedTuple):
 
 
 class Block(NamedTuple):
+    """One of the kernel's has no instructions, and for code its system call and work: `a:b`."""
+
     block_id: int
     image_id: int
     #: Offset in the image's file; in anonymous memory, the address.
     offset: int
     pc: int
-    mode: Mode
+    mode: BlockMode
     instructions: int
     code: bytes
     #: Thumb's ITSTATE on entry, which is not 0 where a block begins inside an IT block.
@@ -138,6 +141,8 @@ class Counts(NamedTuple):
     #: Guest time in this part during which no thread could run.
     idle_ns: int
     rows: bytes
+    #: What the kernel did in this part, traced or not, in instructions' worth.
+    kernel_work: int = 0
 
 
 class Contexts(NamedTuple):

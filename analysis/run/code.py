@@ -59,6 +59,12 @@ class Code:
     def known(self) -> read.Known:
         return read.Known(len(self.images), len(self._of_stored), len(self.forms), len(self))
 
+    @property
+    def is_kernel(self) -> Flags:
+        """By block. The kernel's have no instructions, and all others have some."""
+        flags: Flags = self.instructions == 0
+        return flags
+
     def extend(self, new: read.NewCode) -> None:
         for image in new.images:
             image_id, file = image.image_id, (image.name, image.host_path)
@@ -124,8 +130,11 @@ class Code:
         return [None if g else s for s, g in zip(starts.tolist(), generated.tolist(), strict=True)]
 
     def block_modes(self, blocks: Ints) -> list[str]:
-        firsts = np.searchsorted(self.instruction_block, blocks)
-        return [self.modes[form] for form in self.instruction_form[firsts].tolist()]
+        firsts = np.searchsorted(self.instruction_block, blocks).tolist()
+        return [
+            self.modes[self.instruction_form[first]] if length else "kernel"
+            for first, length in zip(firsts, self.instructions[blocks].tolist(), strict=True)
+        ]
 
     def name_order(self, blocks: Ints) -> Ints:
         """Keys that sort blocks by name, with offsets as numbers."""

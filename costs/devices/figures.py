@@ -6,14 +6,15 @@ from typing import NamedTuple
 from blockwatt.base import quantities
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.events import EVENTS
-from blockwatt.base.quantities import COUNT, Choice, Quantity, format_bytes
+from blockwatt.base.quantities import COUNT, Choice, Quantity, Word, format_bytes
+from blockwatt.costs.devices import kernel_work
 from blockwatt.costs.devices.geometry import REPLACEMENTS, WRITES, Geometry, Shape
 
 Value = float | str
 
 
 class Kind(NamedTuple):
-    quantity: Quantity | Choice
+    quantity: Quantity | Choice | Word
     #: For a file with no base that leaves it out.
     default: Value
 
@@ -86,6 +87,11 @@ PIPELINE_FIGURES: dict[str, Kind] = {
     "bandwidth.read": Kind(_BANDWIDTH, 0),
     "bandwidth.write": Kind(_BANDWIDTH, 0),
     "bandwidth.shared": Kind(_BANDWIDTH, 0),
+    # The defaults of these follow from the pipeline: see `default_kernel`.
+    **{
+        key: Kind(quantities.CYCLES.within(0, 1e9, f"{usual:g}"), usual)
+        for key, usual in zip(kernel_work.FIGURES, kernel_work.REFERENCE, strict=True)
+    },
     "energy.voltage_v": Kind(quantities.VOLTAGE, 1),
     "energy.instructions": Kind(Choice(("weighted", "equal")), "weighted"),
     # The defaults of the rest follow from the core's power: see `default_energy`.
@@ -111,7 +117,12 @@ POWER_FIGURES = {
     "power.board_w": Kind(quantities.STATIC_POWER, 0),
     "power.supply_loss": Kind(quantities.SHARE, 0),
 }
-FIGURES = FLAT_FIGURES | PIPELINE_FIGURES | POWER_FIGURES
+#: What a guest is told that a core is, and its rank among a board's.
+CPU_FIGURES = {
+    "cpu.id": Kind(Word("0x410fd083"), "0x0"),
+    "cpu.capacity": Kind(COUNT.within(0, 100_000, "1024"), 0),
+}
+FIGURES = FLAT_FIGURES | PIPELINE_FIGURES | POWER_FIGURES | CPU_FIGURES
 DEFAULTS = {key: kind.default for key, kind in FIGURES.items()}
 _POWERS_OF_TWO = ("predictor.entries", "predictor.target_entries")
 
@@ -120,6 +131,15 @@ def default_energy(core_power_w: float, frequency_hz: float) -> dict[str, Value]
     """A core's power split as a Cortex-A15's is: 82% follows time, and 18% instructions."""
     cycle_j = min(core_power_w / frequency_hz, 1.0)
     return {"energy.cycle_j": 0.82 * cycle_j, "energy.instruction_j": 0.18 * cycle_j}
+
+
+def default_kernel(values: Mapping[str, Value]) -> dict[str, Value]:
+    """For a core on which nobody measured them: a wider core gets through the kernel sooner."""
+    slowness = (2 / float(values["pipeline.width"])) ** 0.75
+    usual = kernel_work.Amounts(*(figure * slowness for figure in kernel_work.REFERENCE))
+    # The way in and out drains the pipeline, however wide that is.
+    usual = usual._replace(call_cycles=kernel_work.REFERENCE.call_cycles)
+    return {key: float(f"{n:.3g}") for key, n in zip(kernel_work.FIGURES, usual, strict=True)}
 
 
 def geometry_of(values: Mapping[str, Value]) -> Geometry:

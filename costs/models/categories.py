@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blockwatt.costs.devices.device import Category
+from blockwatt.costs.devices.kernel_work import KERNEL
 from blockwatt.costs.models.model import RunPrices
-from blockwatt.costs.models.prices import Charges
+from blockwatt.costs.models.prices import Charges, Prices
 
 
 class CategoryCost(NamedTuple):
@@ -59,10 +60,15 @@ def categories(prices: RunPrices, executed: NDArray[Any], forms: Charges) -> lis
 
 def penalty_rows(forms: Charges) -> list[CategoryCost]:
     """Rows for what comes on top of the categories, with which those add up to the total."""
-    found = []
-    for part, columns in forms.penalties.items():
-        cycles, seconds, joules = (float(each.sum()) for each in columns)
-        if cycles or joules:
-            cost = cycles, seconds, joules
-            found.append(CategoryCost(f"[{part}]", None, None, False, False, 0, *cost, None, None))
-    return found
+    return [row for part, each in forms.penalties.items() for row in _apart(f"[{part}]", each)]
+
+
+def kernel_rows(blocks: Prices) -> list[CategoryCost]:
+    """One more such row, if the totals of the kernel's blocks come to anything."""
+    return _apart(KERNEL, blocks)
+
+
+def _apart(name: str, columns: Prices) -> list[CategoryCost]:
+    cycles, seconds, joules = (float(each.sum()) for each in columns)
+    row = CategoryCost(name, None, None, False, False, 0, cycles, seconds, joules, None, None)
+    return [row] if cycles or joules else []

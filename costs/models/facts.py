@@ -1,6 +1,6 @@
 """What pricing needs to know of a run."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -77,6 +77,8 @@ class RunFacts:
     accesses: Integers | None = None
     #: By id.
     units: Sequence[UnitFacts] = ()
+    #: The system call and the work of each block that is the kernel's, and has no instructions.
+    kernel: Mapping[int, tuple[str | None, str]] = field(default_factory=dict)
     _kept: dict[Hashable, object] = field(default_factory=dict, init=False, repr=False)
 
     def keep(self, key: Hashable, compute: Callable[[], _Result]) -> _Result:

@@ -13,6 +13,7 @@ from blockwatt.costs.devices.figures import FLAT_FIGURES
 from blockwatt.costs.isa import class_of
 from blockwatt.costs.models import notes
 from blockwatt.costs.models.facts import Counters, Integers, RunFacts
+from blockwatt.costs.models.kernel import omission_notes
 from blockwatt.costs.models.model import Model, RunPrices
 from blockwatt.costs.models.prices import OWN, TYPED, Breakdown, Columns, Prices, sum_of
 from blockwatt.costs.models.typed import TypedFigures
@@ -25,7 +26,8 @@ class _FixedModel(Model):
         mix = facts.mix
         cycles, terms = self._form_costs(device, mix.forms)
         joules = {term: mix.add_up(each) for term, each in terms.items()}
-        return _FixedRun(self, device, mix, _OnePart.of(device, mix.add_up(cycles), joules), [])
+        mean = _OnePart.of(device, mix.add_up(cycles), joules)
+        return _FixedRun(self, device, mix, mean, omission_notes(self.name, facts))
 
 
 class FlatModel(_FixedModel):

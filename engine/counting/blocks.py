@@ -1,13 +1,12 @@
 """Gives each block an id when it is translated. The same code at the same place has the same."""
 
-from blockwatt.base.isas import Mode
 from blockwatt.engine import protocol
 from blockwatt.engine.counting.images import Image, Images, Origin, Space
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.machine import Machine
 
 #: A block without its id: image, offset, PC, mode, instructions, code and IT state.
-_Identity = tuple[int, int, int, Mode, int, bytes, int]
+_Identity = tuple[int, int, int, protocol.BlockMode, int, bytes, int]
 
 
 class Blocks:
@@ -44,6 +43,10 @@ class Blocks:
         if offset in names:
             self.watched[block_id], watch = names[offset], watches[offset]
         return block_id, image_id, roles.get(offset, 0), watch
+
+    def of_kernel(self, call: str | None, work: str) -> int:
+        label = f"{call or ''}:{work}".encode()
+        return self._id((self._images.kernel().image_id, 0, 0, "kernel", 0, label, 0))
 
     def length(self, block_id: int) -> int:
         return self._blocks[block_id][4]

@@ -4,6 +4,7 @@ import os
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple, Protocol
 
+from blockwatt.costs.devices.kernel_work import KERNEL
 from blockwatt.engine import protocol
 from blockwatt.engine.counting.journal import Journal, readable
 from blockwatt.engine.cpu.stops import Watch
@@ -59,6 +60,9 @@ class Images:
     def anonymous(self, space: Space) -> Image | None:
         """If any of that space's has run."""
         return self._known.get((ANONYMOUS, space.identity))
+
+    def kernel(self) -> Image:
+        return self.of(Origin(KERNEL, None))
 
     def place(self, space: Space, pc: int) -> protocol.Place:
         if origin := space.origin(pc):

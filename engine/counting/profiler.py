@@ -13,6 +13,7 @@ from blockwatt.engine.counting.blocks import Blocks
 from blockwatt.engine.counting.images import Images, Space
 from blockwatt.engine.counting.io import IoCounts, Site
 from blockwatt.engine.counting.journal import Journal, readable
+from blockwatt.engine.counting.kernel import KernelCounts
 from blockwatt.engine.counting.processes import ProcessLog
 from blockwatt.engine.counting.tally import Tally
 from blockwatt.engine.counting.triggers import triggers
@@ -42,6 +43,8 @@ class Profiler:
         self._blocks = Blocks(machine, self._images)
         #: Takes the reads, writes and violations that the kernel has made out.
         self.io = IoCounts()
+        #: Takes the kernel's own work.
+        self.kernel = KernelCounts(self._blocks, lambda tid: self._threads[tid].stack)
         self._tally = Tally(options, journal, self._blocks, self.io)
         self._watches = Watches(options, journal, self._tally, self._blocks)
         self._processes: dict[int, ProcessLog] = {}
@@ -66,6 +69,7 @@ class Profiler:
         self.thread_ended(self._running.tid)
         process.replace_program(argv, space)
         self.thread_began(process.pid, process.pid, inherits_stack=False)
+        _probe.hand_on_kernel_work(self._threads[process.pid].stack)
         self.switched_to(process.pid)
 
     def process_ended(
@@ -126,7 +130,9 @@ class Profiler:
 
     # System calls and signals.
 
-    def called(self, name: str) -> None:
+    def called(self, name: str, number: int) -> None:
+        """`kernel.number_call` gives the number."""
+        _probe.enter_kernel(number)
         process = self._running.process
         process.made_calls = True
         process.syscalls[name][0] += 1

@@ -39,7 +39,8 @@ class Tally:
         self._idle_ns = 0
         self._epoch_start = self._epoch_idle_start = 0
         self._epoch_end = epoch_length(0)
-        self._sent_instructions = self._sent_idle_ns = self._sent_contexts = 0
+        self._sent_instructions = self._sent_idle_ns = self._sent_contexts = self._sent_work = 0
+        self._epoch_is_empty = True
         self._details_due_s = 0.0
         self._simulation = Simulation(options) if options.simulates else None
         #: The count of instructions that the simulation knows of.
@@ -87,8 +88,8 @@ class Tally:
 
     def end_epoch(self) -> None:
         self._send_counts()
-        if (self.instructions, self._idle_ns) != (self._epoch_start, self._epoch_idle_start):
-            self.epoch += 1
+        self.epoch += not self._epoch_is_empty
+        self._epoch_is_empty = True
         self._epoch_start, self._epoch_idle_start = self.instructions, self._idle_ns
         self._epoch_end = self.instructions + epoch_length(self.instructions)
         self._plan()
@@ -107,10 +108,12 @@ class Tally:
         idle_ns = self._idle_ns - self._sent_idle_ns
         if blocks := self._blocks.take_new():
             journal.emit(blocks)
-        if instructions or idle_ns:
+        rows, work = _probe.take_rows(Rows.COUNTS), _probe.kernel_work() - self._sent_work
+        if instructions or idle_ns or rows or work:
+            self._epoch_is_empty = False
+            self._sent_work += work
             window = self.windows if self.tracing else None
-            rows = _probe.take_rows(Rows.COUNTS)
-            journal.emit(protocol.Counts(self.epoch, window, instructions, idle_ns, rows))
+            journal.emit(protocol.Counts(self.epoch, window, instructions, idle_ns, rows, work))
             if levels := _probe.take_rows(Rows.HEAP_LEVELS):
                 journal.emit(protocol.HeapLevels(self.epoch, levels))
         self._sent_instructions, self._sent_idle_ns = self.instructions, self._idle_ns

@@ -86,6 +86,9 @@ class PageTable:
     def move(self, start: int, end: int, destination: int, /) -> None: ...
     def resident_pages(self, start: int, end: int, /) -> int: ...
     def peak_resident_pages(self) -> int: ...
+    def mapped_pages(self) -> int:
+        """Those that Linux would have in its own page table."""
+
     def fault_in(self, start: int, end: int, needed: int, /) -> None:
         """Gives pages their frames. Raises `MemoryError` at the run's limit."""
 
@@ -131,6 +134,22 @@ def watch_depth(depth: int, /) -> None:
 def take_rows(table: int, /) -> bytes: ...
 def contexts_from(first_id: int, /) -> tuple[bytes, int]:
     """The rows of the contexts from that one on, and how many there are in all."""
+
+# The kernel's work
+
+def set_kernel_namer(namer: Callable[[int, int], tuple[int, float, bool]], /) -> None:
+    """It is given the numbers of the work that entered the kernel, or `NO_ID`, and of some work.
+    It answers with a block id, a weight, and whether that is a page fault."""
+
+def enter_kernel(work: int, /) -> None: ...
+def count_kernel(work: int, times: int, /) -> None: ...
+def kernel_work() -> int:
+    """The weight of all that was counted, traced or not."""
+
+def thread_kernel_work(stack: Stack, /) -> int: ...
+def thread_faults(stack: Stack, /) -> int: ...
+def hand_on_kernel_work(heir: Stack, /) -> None:
+    """Gives it the running thread's two totals."""
 
 # Simulation
 

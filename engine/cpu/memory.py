@@ -13,5 +13,5 @@ forget_window_code = _probe.forget_window_code
 
 PAGE_SIZE = _probe.PAGE_BYTES
 #: The flags of a page.
-READ, WRITE, EXECUTE, SHARED = 1, 2, 4, 8
+READ, WRITE, EXECUTE, SHARED, NAMELESS = 1, 2, 4, 8, 16
 WINDOW_SIZE = _probe.WINDOW_FRAMES * PAGE_SIZE

@@ -81,6 +81,20 @@ class Rows(IntEnum):
     HEAP_LEVELS = 8
 
 
+class Paging(IntEnum):
+    """What Linux would do to a page table. These are the first numbers of the kernel's work."""
+
+    ANONYMOUS_FAULT = 0
+    FILE_FAULT = 1
+    COPY_FAULT = 2
+    #: It maps the page of zeroes, or lets stores reach a page that is shared no more.
+    MINOR_FAULT = 3
+    MAPPED = 4
+    UNMAPPED = 5
+    CHANGED = 6
+    FORKED = 7
+
+
 class Trap(Enum):
     """The same for every ISA."""
 
@@ -108,6 +122,6 @@ class Trap(Enum):
 
 C_MACROS = [
     (f"{kind.__name__.upper()}_{member.name}", str(member.value))
-    for kind in (Reason, Role, Watch, Allocator, Detail, Rows)
+    for kind in (Reason, Role, Watch, Allocator, Detail, Rows, Paging)
     for member in kind
 ]

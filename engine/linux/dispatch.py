@@ -4,9 +4,11 @@ import errno
 import importlib
 import pkgutil
 
+from blockwatt.costs.devices.kernel_work import CALL, VDSO_CALL
 from blockwatt.engine.linux import syscalls
 from blockwatt.engine.linux.common.errors import Interrupted, Unsupported
 from blockwatt.engine.linux.process.tasks import Kernel, PendingCall, Thread
+from blockwatt.engine.linux.profiling.kernel_work import count_transfer
 from blockwatt.engine.linux.signals.delivery import call_is_repeated
 from blockwatt.engine.linux.syscalls.common.arguments import Signature
 from blockwatt.engine.linux.syscalls.common.registry import HANDLERS, NO_RESULT
@@ -23,10 +25,12 @@ class Dispatcher:
         self._abi = kernel.abi
         self._machine = kernel.machine
         self._profiler = kernel.profiler
+        self._work = kernel.profiler.kernel
         self._strace = kernel.options.strace
-        self._known: dict[int, tuple[str, Signature]] = {}
+        self._known: dict[int, tuple[str, Signature, int]] = {}
 
-    def _look_up(self, number: int) -> tuple[str, Signature]:
+    def _look_up(self, number: int) -> tuple[str, Signature, int]:
+        """Its name, how to carry it out, and the profiler's number for it."""
         abi = self._abi
         name = abi.call_names.get(number) or f"number {number}"
         handler = HANDLERS.get(abi.call_variants.get(name, name))
@@ -35,8 +39,9 @@ class Dispatcher:
             handler = HANDLERS["unknown"]
             if number not in abi.call_names:
                 # Not remembered, since a guest can make up any amount of numbers.
-                return "unknown", Signature(handler, abi)
-        self._known[number] = name, Signature(handler, abi)
+                return "unknown", Signature(handler, abi), self._work.number_call("unknown", CALL)
+        work = VDSO_CALL if name in abi.vdso_calls else CALL
+        self._known[number] = name, Signature(handler, abi), self._work.number_call(name, work)
         return self._known[number]
 
     def enter_foreign(self, thread: Thread) -> None:
@@ -52,7 +57,7 @@ class Dispatcher:
     def enter(self, thread: Thread, registers: tuple[int, ...] = ()) -> None:
         """Afterwards the call is done, or `thread.wait` says what it waits for."""
         registers = registers or self._machine.read_registers(self._abi.call_registers)
-        name, signature = self._known.get(registers[0]) or self._look_up(registers[0])
+        name, signature, counted = self._known.get(registers[0]) or self._look_up(registers[0])
         text = name
         try:
             arguments = signature.decode(registers, self._machine, thread.process.memory)
@@ -63,7 +68,7 @@ class Dispatcher:
                 if thread.ended:
                     return
             # Counted first, since `exit_group` reports the process's totals.
-            self._profiler.called(name)
+            self._profiler.called(name, counted)
             result = signature.function(thread, *arguments, **signature.keywords)
         except OSError as problem:
             result = self._failed(thread, name, problem)
@@ -78,6 +83,7 @@ class Dispatcher:
         assert call
         try:
             thread.start_waiting(call.coroutine.send(None))
+            self._work.did("context switch")
             return
         except StopIteration as done:
             result = done.value or 0
@@ -107,9 +113,10 @@ class Dispatcher:
         if observe := thread.on_result:
             thread.on_result = None
             observe(result)
-        self._profiler.returned(
-            name, -4096 < result < 0, thread.bytes_read, thread.bytes_written, thread.network_bytes
-        )
+        read, written = thread.bytes_read, thread.bytes_written
+        self._profiler.returned(name, -4096 < result < 0, read, written, thread.network_bytes)
+        if read or written:
+            count_transfer(self._work, thread.medium, read, written)
         thread.bytes_read = thread.bytes_written = thread.network_bytes = 0
         if thread.saved_blocked is not None and result not in (NO_RESULT, -errno.EINTR):
             thread.restore_mask()

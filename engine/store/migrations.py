@@ -83,7 +83,13 @@ _TO_3 = Step(
     },
 )
 
-_TO_4 = Step(before={}, after={})
+_TO_4 = Step(
+    before={"epochs": "epoch INTEGER, window_id INTEGER, instructions BIGINT, idle_ns BIGINT"},
+    after={
+        "epochs": "SELECT *, 0::BIGINT AS kernel_work FROM _raw.epochs",
+        "kernel_blocks": "SELECT 0 AS block_id, '' AS syscall, '' AS work WHERE false",
+    },
+)
 
 #: By the format that each leads to.
 STEPS = {2: _TO_2, 3: _TO_3, 4: _TO_4}

@@ -65,6 +65,9 @@ CREATE TABLE _raw.symbols (
 CREATE TABLE _raw.blocks (
     block_id INTEGER, image_id INTEGER, file_offset UBIGINT, pc UBIGINT, mode VARCHAR,
     it_state UTINYINT, instructions INTEGER, code BLOB, disassembly VARCHAR, symbol_id INTEGER);
+-- What each block with no instructions stands for: see costs/devices/kernel_work.py. syscall is
+-- NULL for work outside any.
+CREATE TABLE _raw.kernel_blocks (block_id INTEGER, syscall VARCHAR, work VARCHAR);
 -- What categories are made of. Ids count up from 0.
 CREATE TABLE _raw.forms (form_id INTEGER, mode VARCHAR, name VARCHAR, mnemonic VARCHAR);
 -- One row for each instruction of each block, in order of block_id and byte_offset.
@@ -90,7 +93,9 @@ CREATE TABLE _raw.counts (window_id INTEGER, tid INTEGER, block_id INTEGER, coun
 
 -- One row an epoch; the last may still grow. window_id is NULL while tracing is off. The idle
 -- time comes first. Merged epochs take the number of the first, and raise timeline_revision.
-CREATE TABLE _raw.epochs (epoch INTEGER, window_id INTEGER, instructions BIGINT, idle_ns BIGINT);
+-- kernel_work is in instructions' worth, and counted whether traced or not.
+CREATE TABLE _raw.epochs (
+    epoch INTEGER, window_id INTEGER, instructions BIGINT, idle_ns BIGINT, kernel_work BIGINT);
 -- The same executions as in counts, by epoch. Adds up.
 CREATE TABLE _raw.timeline (epoch INTEGER, tid INTEGER, block_id INTEGER, count BIGINT);
 

@@ -11,6 +11,7 @@ from blockwatt.costs.devices.figures import PIPELINE_FIGURES
 from blockwatt.costs.devices.voltages import voltage_at
 from blockwatt.costs.models import notes
 from blockwatt.costs.models.facts import ACCESSES, Counters, Integers, RunFacts
+from blockwatt.costs.models.kernel import KernelWork, estimate_notes
 from blockwatt.costs.models.model import Model, RunPrices
 from blockwatt.costs.models.pipeline import core, memory
 from blockwatt.costs.models.pipeline.parts import Parts, Work
@@ -28,7 +29,8 @@ class PipelineModel(Model):
         issue, stalls, estimated = core.core_cycles(device, facts)
         rates, assumed = memory.mean_rates(device, facts)
         shares = Shares(device, facts.mix, issue, stalls, rates[ACCESSES])
-        work = shares.work()
+        work = shares.work()._replace(kernel=KernelWork.of(device, facts))
+        assumed += estimate_notes(device, facts)
         mean = Parts.of(device, work, shares.untyped(rates, slice(None)))
         return _PipelineRun(self, device, facts.mix, mean, estimated + assumed, work, rates, shares)
 
@@ -73,7 +75,8 @@ class _PipelineRun(RunPrices):
         issue, stalls, instructions = map(of_rows, self.work[:3])
         typed = self.work.typed and TypedWork(*map(of_rows, self.work.typed))
         usual = {name: of_rows(each) for name, each in self.rates.items() if name not in met}
-        work = Work(issue, stalls, instructions, typed)
+        kernel = self.work.kernel and KernelWork(*map(of_rows, self.work.kernel))
+        work = Work(issue, stalls, instructions, typed, kernel)
         return Parts.of(self.device, work, self.shares.untyped(usual | met, blocks))
 
     def _charged(self, counts: Array, met: Columns, rows: slice) -> Columns:

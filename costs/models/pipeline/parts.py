@@ -9,7 +9,9 @@ import numpy as np
 from blockwatt.base.arrays import Array, Floats
 from blockwatt.base.events import PENALTY_PARTS
 from blockwatt.costs.devices.device import Device
+from blockwatt.costs.devices.kernel_work import KERNEL
 from blockwatt.costs.models.facts import ACCESSES, Counters
+from blockwatt.costs.models.kernel import KernelWork
 from blockwatt.costs.models.pipeline import memory
 from blockwatt.costs.models.prices import OWN, TYPED, Breakdown, Columns, Prices, sum_of
 from blockwatt.costs.models.terms import COUNTERS, TERMS, Activity, joules_by_term
@@ -24,12 +26,14 @@ class Work(NamedTuple):
     #: Each weighted by its class.
     instructions: Floats
     typed: TypedWork | None
+    kernel: KernelWork | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Parts(Breakdown):
     untyped: Activity
     typed: TypedWork | None
+    kernel: KernelWork | None
     #: The time that is spent waiting for main memory, and so ignores the clock.
     memory_seconds: Floats
 
@@ -49,8 +53,11 @@ class Parts(Breakdown):
         if work.typed:
             parts[TYPED], terms[TYPED] = work.typed.cycles, work.typed.joules(device)
             cycles = cycles + work.typed.cycles
-        prices = Prices.on(device, cycles, sum_of(terms.values()))
-        return cls(device, prices, parts, terms, activity, work.typed, waits.memory_seconds)
+        if work.kernel:
+            parts[KERNEL], terms[KERNEL] = work.kernel.cycles, work.kernel.joules(device)
+            cycles = cycles + work.kernel.cycles
+        prices, apart = Prices.on(device, cycles, sum_of(terms.values())), (work.typed, work.kernel)
+        return cls(device, prices, parts, terms, activity, *apart, waits.memory_seconds)
 
     @property
     def memory_bytes(self) -> Floats:
@@ -59,8 +66,8 @@ class Parts(Breakdown):
         return moved
 
     def joules_of(self, part: str) -> Floats:
-        if part == TYPED:
-            return self.energy_parts[TYPED]
+        if part in (TYPED, KERNEL):
+            return self.energy_parts[part]
         a_cycle = sum_of(self._terms_of(None)) / self.untyped["cycles"].clip(1e-300)
         return sum_of([self.cycle_parts[part] * a_cycle, *self._terms_of(part)])
 
@@ -95,4 +102,6 @@ class Parts(Breakdown):
 
     def _totals(self, counts: Array) -> tuple[dict[str, Any], TypedWork | None]:
         totals = {name: (each * counts).sum() for name, each in self.untyped.items()}
+        for name, each in self.kernel.activity.items() if self.kernel else ():
+            totals[name] += (each * counts).sum()
         return totals, self.typed and TypedWork(*((each * counts).sum() for each in self.typed))

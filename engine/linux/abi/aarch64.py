@@ -13,7 +13,13 @@ from blockwatt.engine.cpu.memory import EXECUTE, READ, WRITE
 from blockwatt.engine.cpu.stops import Trap
 from blockwatt.engine.linux.abi import layouts
 from blockwatt.engine.linux.abi.arm import arm_core, lacks_only_permission
-from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Delivery, feature_bits, write_registers
+from blockwatt.engine.linux.abi.base import (
+    CLOCK_CALLS,
+    SIGINFO_SIZE,
+    Delivery,
+    feature_bits,
+    write_registers,
+)
 from blockwatt.engine.linux.abi.generic import Generic64
 from blockwatt.engine.linux.abi.signals import Fault
 from blockwatt.engine.linux.memory.space import Memory
@@ -68,6 +74,7 @@ class Aarch64(Generic64):
     epoll_event = "I4xQ"
     semaphores_status = "3Q16x"
     stack_top = helper_address = 0xFFFF_FFFF_E000
+    vdso_calls = CLOCK_CALLS
     pie_base = 0xAAAA_AAAA_0000
     # mov x8, #rt_sigreturn; svc 0. Unwinders know a signal frame by these two.
     helper_code: ClassVar = {0x10: bytes.fromhex("681180d2 010000d4")}

@@ -12,7 +12,13 @@ from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.cpu.memory import EXECUTE, READ, WRITE
 from blockwatt.engine.cpu.stops import Trap
 from blockwatt.engine.linux.abi import layouts
-from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Delivery, feature_bits, old_calls
+from blockwatt.engine.linux.abi.base import (
+    CLOCK_CALLS,
+    SIGINFO_SIZE,
+    Delivery,
+    feature_bits,
+    old_calls,
+)
 from blockwatt.engine.linux.abi.generic import Generic32
 from blockwatt.engine.linux.abi.signals import Fault
 from blockwatt.engine.linux.memory.space import Memory
@@ -102,6 +108,7 @@ class Arm(Generic32):
     open_flags = layouts.ARM_OPEN_FLAGS
     flock64, epoll_event = "hh4xqqi", "I4xQ"
     stack_top = 0xBF000000
+    vdso_calls = CLOCK_CALLS
     pie_base = 0x00400000
     helper_address = 0xFFFF0000
     # The entry points are those of Linux's Documentation/arm/kernel_user_helpers.rst.

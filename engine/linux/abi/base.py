@@ -49,6 +49,10 @@ class Delivery:
     alt_stack: bytes
 
 
+#: What the vDSO answers on every ISA that has one.
+CLOCK_CALLS = frozenset({"clock_gettime", "clock_gettime64", "clock_getres", "gettimeofday"})
+
+
 class Abi(ABC):
     """No field has a default: an ISA that leaves one out is refused."""
 
@@ -72,6 +76,8 @@ class Abi(ABC):
     aligned_pairs: ClassVar[bool]
     #: For a call that differs from those of its name elsewhere: the name of its handler, if any.
     call_variants: ClassVar[Mapping[str, str]]
+    #: The calls that Linux's vDSO would answer.
+    vdso_calls: ClassVar[frozenset[str]]
     #: Whether `clone` takes the thread pointer before the child's id pointer.
     clone_tls_first: ClassVar[bool]
 

@@ -13,7 +13,13 @@ from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.cpu.memory import EXECUTE, PAGE_SIZE
 from blockwatt.engine.cpu.stops import Trap
 from blockwatt.engine.linux.abi import layouts
-from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Delivery, old_calls, write_registers
+from blockwatt.engine.linux.abi.base import (
+    CLOCK_CALLS,
+    SIGINFO_SIZE,
+    Delivery,
+    old_calls,
+    write_registers,
+)
 from blockwatt.engine.linux.abi.generic import Generic32
 from blockwatt.engine.linux.abi.signals import Fault
 from blockwatt.engine.linux.abi.x86 import CR2, X86, registers_named
@@ -71,6 +77,7 @@ class I386(X86, Generic32):
     )
     flock64 = "hhqqi"
     stack_top = 0xFFFF0000
+    vdso_calls = CLOCK_CALLS | {"time"}
     pie_base = 0x56555000
     helper_address = _GDT_ADDRESS & -PAGE_SIZE
     helper_code: ClassVar = {

@@ -11,7 +11,14 @@ from blockwatt.engine.cpu.isas.mips import Mips, R
 from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.cpu.stops import Trap
 from blockwatt.engine.linux.abi import layouts
-from blockwatt.engine.linux.abi.base import SIGINFO_SIZE, Abi, Delivery, old_calls, write_registers
+from blockwatt.engine.linux.abi.base import (
+    CLOCK_CALLS,
+    SIGINFO_SIZE,
+    Abi,
+    Delivery,
+    old_calls,
+    write_registers,
+)
 from blockwatt.engine.linux.abi.generic import AsmGeneric
 from blockwatt.engine.linux.abi.layouts import TIMES32, Record, by_number, numbered, stat_record
 from blockwatt.engine.linux.abi.signals import SI_KERNEL, Action, AltStack, Fault
@@ -96,6 +103,7 @@ class Mipsel(Abi):
     clone_tls_first = True
     map_low = red_zone = 0
     stack_top = helper_address = 0x7FFF0000
+    vdso_calls = CLOCK_CALLS
     pie_base = 0x55550000
     # li v0, NUMBER; syscall. Unwinders know a signal frame by these two.
     helper_code: ClassVar = {

@@ -12,7 +12,7 @@ from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.cpu.memory import EXECUTE, PAGE_SIZE
 from blockwatt.engine.cpu.stops import Trap
 from blockwatt.engine.linux.abi import layouts
-from blockwatt.engine.linux.abi.base import Delivery, write_registers
+from blockwatt.engine.linux.abi.base import CLOCK_CALLS, Delivery, write_registers
 from blockwatt.engine.linux.abi.generic import Generic64
 from blockwatt.engine.linux.abi.signals import Fault
 from blockwatt.engine.linux.abi.x86 import CR2, X86, registers_named
@@ -66,6 +66,7 @@ class X86_64(X86, Generic64):
     )
     semaphores_status = "Q8xQ8xQ16x"
     stack_top = helper_address = _GDT_ADDRESS & -PAGE_SIZE
+    vdso_calls = CLOCK_CALLS | {"time", "getcpu"}
     pie_base = 0x5555_5555_4000
     red_zone = 128
     helper_code: ClassVar = {

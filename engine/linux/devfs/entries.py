@@ -10,7 +10,7 @@ from blockwatt.engine.linux.common.randomness import Randomness
 from blockwatt.engine.linux.devfs.ptys import PTS_MAJOR, Master, Ptys, Sessions
 from blockwatt.engine.linux.devfs.streams import Console, Hold, RealStreams
 from blockwatt.engine.linux.files.descriptors import Descriptors
-from blockwatt.engine.linux.files.file import Data, File
+from blockwatt.engine.linux.files.file import Data, File, Medium
 from blockwatt.engine.linux.files.filesystem import FileSystem
 from blockwatt.engine.linux.files.inodes import Inode
 from blockwatt.engine.linux.files.nodes import Device, Entry, Folder, Link
@@ -22,6 +22,8 @@ ENTROPY_BITS = 256
 
 
 class Null(File):
+    medium: Medium = "nothing"
+
     def read(self, size: int) -> bytes:
         return b""
 
@@ -58,6 +60,8 @@ class Full(Null):
 
 
 class Random(Null):
+    medium = "text"
+
     def __init__(self, inode: Inode, flags: int, path: str, source: Randomness) -> None:
         super().__init__(inode, flags, path)
         self._source = source

@@ -61,6 +61,7 @@ class Sessions:
 
 
 class Master(Duplex):
+    medium = "terminal"
     noun = "a pseudo-terminal"
     terminal: VirtualTerminal
 

@@ -217,6 +217,7 @@ class Console:
 class TerminalFile(Duplex):
     """The programs' side of a virtual terminal."""
 
+    medium = "terminal"
     noun = "input from a terminal"
     terminal: VirtualTerminal
 

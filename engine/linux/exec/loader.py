@@ -4,6 +4,7 @@ import errno
 import itertools
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from blockwatt.engine.counting.journal import readable
@@ -171,7 +172,11 @@ def load(
         raise
     for executable in filter(None, (main, loader)):
         kernel.filesystem.footprint.add(executable.host_path, "read")
-    return Loaded(memory, loader_bias + loader.entry if loader else facts[AT_ENTRY], auxv)
+    entry = loader_bias + loader.entry if loader else facts[AT_ENTRY]
+    # The fault of the first instruction would otherwise have no caller to be counted for.
+    with suppress(OSError):
+        memory.read(entry, 1)
+    return Loaded(memory, entry, auxv)
 
 
 def _fill_stack(

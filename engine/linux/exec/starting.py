@@ -49,6 +49,8 @@ def replace_program(thread: Thread, program: Program, loaded: Loaded) -> None:
     kernel.threads[process.pid] = kernel.threads.pop(thread.tid)
     thread.tid = process.pid
     thread.alt_stack, thread.segments = AltStack(), {}
+    kernel.profiler.kernel.did("program loaded")
+    lifecycle.count_release(process)
     lifecycle.release_memory(process)
     process.memory = loaded.memory
     if lifecycle.shares_descriptors(process):

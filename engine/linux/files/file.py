@@ -6,6 +6,7 @@ import errno
 import os
 from collections.abc import Callable, Sequence
 from select import POLLIN, POLLOUT
+from typing import Literal
 
 from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.common.waiting import WaitQueue
@@ -13,6 +14,8 @@ from blockwatt.engine.linux.files.inodes import Inode, Status
 from blockwatt.engine.linux.files.notices import OF_FOLDER, Event
 from blockwatt.engine.linux.files.terminal import Terminal
 
+#: What lies behind a file, as far as that decides the cost of a transfer.
+Medium = Literal["nothing", "memory", "text", "file", "pipe", "socket", "network", "terminal"]
 Data = bytes | memoryview
 MAX_OFFSET = 2**63 - 1
 _OPENING_FLAGS = os.O_CREAT | os.O_EXCL | os.O_NOCTTY | os.O_TRUNC | os.O_CLOEXEC
@@ -25,6 +28,7 @@ def would_block() -> OSError:
 class File:
     #: Completes "waits for ..." in the report of a deadlock.
     noun = "a file"
+    medium: Medium = "memory"
     #: Whether it can make a reader or writer wait. Others give all that is asked, or their end.
     waits = False
     terminal: Terminal | None = None
@@ -159,6 +163,7 @@ class Duplex(File):
 class Positioned(File):
     """A file that is made up as `read_at` asks for it, and so has no end to seek from."""
 
+    medium = "text"
     position = 0
 
     def read(self, size: int) -> bytes:

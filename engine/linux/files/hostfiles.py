@@ -41,6 +41,8 @@ def poll_host(host_fd: int, events: int, timeout_ms: int = 0) -> int:
 class HostFile(File):
     """A regular file."""
 
+    medium = "file"
+
     def __init__(self, inode: Inode, flags: int, path: str, host_fd: int) -> None:
         super().__init__(inode, flags, path)
         self._host = HostFd(host_fd)
@@ -158,6 +160,7 @@ class HostStream(Outside):
     """A FIFO or device of the host."""
 
     noun = "input from outside"
+    medium = "pipe"
 
     def __init__(
         self, inode: Inode, flags: int, path: str, host_fd: int, changed: WaitQueue

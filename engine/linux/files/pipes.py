@@ -55,6 +55,7 @@ class Pipe:
 
 class PipeEnd(File):
     noun = "a pipe"
+    medium = "pipe"
     waits = True
 
     def __init__(self, pipe: Pipe, flags: int, path: str = "") -> None:

@@ -8,7 +8,15 @@ from collections.abc import Hashable, Mapping
 from contextlib import suppress
 
 from blockwatt.engine.counting.images import ANONYMOUS, Origin
-from blockwatt.engine.cpu.memory import PAGE_SIZE, READ, SHARED, WINDOW_SIZE, WRITE, PageTable
+from blockwatt.engine.cpu.memory import (
+    NAMELESS,
+    PAGE_SIZE,
+    READ,
+    SHARED,
+    WINDOW_SIZE,
+    WRITE,
+    PageTable,
+)
 from blockwatt.engine.linux.common.errors import error, required
 from blockwatt.engine.linux.memory.physical import PhysicalMemory
 from blockwatt.engine.linux.memory.regions import (
@@ -99,13 +107,17 @@ class Memory:
             self.pages.populate(max(start, region.start), end, flags, 0)
             return
         origin = region.start - region.offset
-        window = origin + ((address - origin) & -WINDOW_SIZE)
-        start = max(window, region.start)
+        flags |= 0 if region.file.name else NAMELESS
+        # Aligned in memory and not in the file, so that a fault finds the pages around it known.
+        aligned = address & -WINDOW_SIZE
+        start = max(aligned, region.start)
         file_end = origin + page_up(os.fstat(region.file.host.fd).st_size)
-        end = min(window + WINDOW_SIZE, region.end, file_end)
-        if address < end:
+        end = min(aligned + WINDOW_SIZE, region.end, file_end)
+        while start < end and address < end:
+            window_end = min(start + WINDOW_SIZE - (start - origin) % WINDOW_SIZE, end)
             frame = self.physical.frame_at(region.file.host, start - origin)
-            self.pages.populate(start, end, flags, frame)
+            self.pages.populate(start, window_end, flags, frame)
+            start = window_end
 
     def _grow_stack(self, address: int) -> Region | None:
         index = self.regions.span(address, address).start

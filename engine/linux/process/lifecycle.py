@@ -42,7 +42,7 @@ def retire(thread: Thread) -> None:
     thread.ended = True
     thread.stop_waiting()
     let_go(thread)
-    thread.process.past_usage.add(thread.usage)
+    thread.process.past_usage.add(thread.used())
     if call := thread.call:
         thread.call = None
         call.coroutine.close()
@@ -51,6 +51,15 @@ def retire(thread: Thread) -> None:
     thread.context = None
     thread.process.threads.remove(thread)
     del thread.kernel.threads[thread.tid]
+
+
+def count_release(process: Process) -> None:
+    """The work of freeing its memory. The running thread must be its own."""
+    memory, work = process.memory, process.kernel.profiler.kernel
+    if memory.users == 1:
+        work.did("address space freed")
+        work.did("mappings freed", len(memory.regions))
+        work.did("pages unmapped", memory.pages.mapped_pages())
 
 
 def release_memory(process: Process) -> None:
@@ -79,6 +88,9 @@ def kill_process(process: Process, number: int, pc: int | None = None) -> None:
 
 def _end(process: Process, status: int, pc: int | None) -> None:
     kernel = process.kernel
+    # Those that the end of the run ends have not asked for it.
+    if kernel.current in process.threads:
+        count_release(process)
     for thread in list(process.threads):
         retire(thread)
     process.ended, process.stopped, process.wait_status = True, False, status

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Coroutine, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
 from blockwatt.base.isas import Isa
@@ -22,6 +22,7 @@ from blockwatt.engine.linux.devfs.entries import Devices
 from blockwatt.engine.linux.devfs.streams import Hold
 from blockwatt.engine.linux.files.android_tree import find_tree
 from blockwatt.engine.linux.files.descriptors import Descriptors
+from blockwatt.engine.linux.files.file import Medium
 from blockwatt.engine.linux.files.filesystem import FileSystem, Folders
 from blockwatt.engine.linux.memory.physical import PhysicalMemory
 from blockwatt.engine.linux.memory.space import Memory
@@ -158,7 +159,7 @@ class Process:
     @property
     def usage(self) -> Usage:
         total = Usage(peak_pages=0 if self.ended else self.memory.peak_resident_pages())
-        for part in (self.past_usage, *(thread.usage for thread in self.threads)):
+        for part in (self.past_usage, *(thread.used() for thread in self.threads)):
             total.add(part)
         return total
 
@@ -224,6 +225,8 @@ class Thread:
         self.bytes_read = 0
         self.bytes_written = 0
         self.network_bytes = 0
+        #: Of the file that they went to or came from.
+        self.medium: Medium = "memory"
 
     @property
     def memory(self) -> Memory:
@@ -234,6 +237,12 @@ class Thread:
         self.kernel.clock.instructions += instructions
         self.instructions += instructions
         self.process.instructions += instructions
+
+    def used(self) -> Usage:
+        """`usage`, with what the profiler has counted of the kernel's work."""
+        work = self.kernel.profiler.kernel
+        faults, kernel_work = work.faults_of(self.tid), work.work_of(self.tid)
+        return replace(self.usage, faults=faults, kernel_work=kernel_work)
 
     def rename(self, name: bytes) -> None:
         self.name = name[:MAX_NAME_BYTES]

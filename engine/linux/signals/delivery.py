@@ -53,6 +53,7 @@ def deliver_signals(thread: Thread) -> None:
 def _enter_handler(thread: Thread, info: SignalInfo) -> None:
     abi, machine, process = thread.abi, thread.kernel.machine, thread.process
     action, stack = signalling.action_of(process, info.number), thread.alt_stack
+    thread.kernel.profiler.kernel.enter("signal delivery")
     if thread.rseq:
         abort_sequence(thread)
     top = machine.sp - abi.red_zone

@@ -123,6 +123,7 @@ class Socket(Duplex, ABC):
 
     def __init__(self, inode: Inode, flags: int, family: int, kind: str) -> None:
         super().__init__(inode, flags | os.O_RDWR, f"socket:[{inode.number}]")
+        self.medium = "network" if family in (AF_INET, AF_INET6) else "socket"
         self.family = family
         self.kind = kind
         #: By "RCVTIMEO" and "SNDTIMEO".

@@ -134,9 +134,13 @@ async def waitid(
 
 
 def _write_usage(thread: Thread, address: int, instructions: int, usage: Usage) -> None:
-    user_time = divmod(thread.kernel.clock.duration_ns(instructions) // 1000, 10**6)
+    user_time, system_time = (
+        divmod(thread.kernel.clock.duration_ns(spent) // 1000, 10**6)
+        for spent in (instructions, usage.kernel_work)
+    )
     peak_kib, switches = usage.peak_pages * PAGE_SIZE // 1024, (usage.waits, usage.preemptions)
-    thread.memory.pack("18l", address, *user_time, 0, 0, peak_kib, *[0] * 11, *switches)
+    memory = peak_kib, 0, 0, 0, usage.faults
+    thread.memory.pack("18l", address, *user_time, *system_time, *memory, *[0] * 7, *switches)
 
 
 @syscall("getrusage")
@@ -145,7 +149,7 @@ def getrusage(thread: Thread, who: Int, address: Pointer) -> None:
     figures = {
         RUSAGE_SELF: (process.instructions, usage),
         RUSAGE_CHILDREN: (process.child_instructions, process.child_usage),
-        RUSAGE_THREAD: (thread.instructions, replace(thread.usage, peak_pages=usage.peak_pages)),
+        RUSAGE_THREAD: (thread.instructions, replace(thread.used(), peak_pages=usage.peak_pages)),
     }
     _write_usage(thread, address, *required(figures.get(who), errno.EINVAL))
 
@@ -155,7 +159,8 @@ def times(thread: Thread, address: Pointer) -> int:
     clock, process = thread.kernel.clock, thread.process
     tick_ns = NS_PER_S // CLOCK_TICKS_PER_S
     if address:
-        own = clock.duration_ns(process.instructions) // tick_ns
-        children = clock.duration_ns(process.child_instructions) // tick_ns
-        thread.memory.pack("4l", address, own, 0, children, 0)
+        own = process.instructions, process.usage.kernel_work
+        children = process.child_instructions, process.child_usage.kernel_work
+        ticks = (clock.duration_ns(spent) // tick_ns for spent in (*own, *children))
+        thread.memory.pack("4l", address, *ticks)
     return (BOOT_UPTIME_NS + clock.now_ns) // tick_ns

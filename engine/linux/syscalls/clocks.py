@@ -43,6 +43,7 @@ def cpu_clock_owner(thread: Thread, clock_id: int) -> Thread | Process | None:
 def read_clock(thread: Thread, clock_id: int) -> int:
     clock = thread.kernel.clock
     if owner := cpu_clock_owner(thread, clock_id):
+        thread.kernel.profiler.kernel.did("CPU clock")
         return clock.duration_ns(owner.instructions)
     return timespec.clock_origin_ns(clock_id) + clock.now_ns
 

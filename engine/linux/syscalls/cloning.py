@@ -65,6 +65,9 @@ def _check(thread: Thread, request: _Request) -> None:
 def _new_process(parent: Process, pid: int, flags: int, exit_signal: int) -> Process:
     if flags & CLONE_VM:
         parent.memory.users += 1
+    else:
+        parent.kernel.profiler.kernel.did("address space forked")
+        parent.kernel.profiler.kernel.did("mappings forked", len(parent.memory.regions))
     limits, actions = dict(parent.limits), parent.actions
     if flags & CLONE_CLEAR_SIGHAND:
         actions = {n: Action(SIG_IGN) for n, action in actions.items() if action.handler == SIG_IGN}

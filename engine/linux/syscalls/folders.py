@@ -79,6 +79,7 @@ def getdents(thread: Thread, fd: Int, buffer: Pointer, size: UInt, *, large: boo
         data += record
         position += 1
     thread.memory.write(buffer, bytes(data))
+    thread.kernel.profiler.kernel.did("folder entries", position - folder.position)
     folder.position = position
     folder.tell(ACCESS)
     return len(data)

@@ -53,6 +53,7 @@ async def _wait(
         return file.poll() & counted
 
     def attempt() -> list[int] | None:
+        thread.kernel.profiler.kernel.did("descriptors polled", len(wishes))
         found = [state(fd, counted) for fd, _, counted in wishes]
         return found if any(found) else None
 

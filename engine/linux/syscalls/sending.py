@@ -35,6 +35,7 @@ def _send(sender: Thread, process: Process, info: SignalInfo, thread: Thread | N
             if any(other.number == info.number for queue in queues for other in queue):
                 return
     if info.number:
+        sender.kernel.profiler.kernel.did("signal sent")
         send_signal(process, info, thread)
 
 

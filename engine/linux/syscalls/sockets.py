@@ -57,6 +57,7 @@ def socket_at(thread: Thread, fd: int) -> Socket:
     file = thread.process.descriptors.opened(fd)
     if not isinstance(file, Socket):
         raise error(errno.ENOTSOCK)
+    thread.medium = file.medium
     return file
 
 

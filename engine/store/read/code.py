@@ -137,6 +137,15 @@ def instructions(first_block: int = 0) -> Query[Instructions]:
     )
 
 
+def kernel_blocks(block_count: int) -> Query[dict[int, tuple[str | None, str]]]:
+    """The system call and the work of each of the kernel's, among that many blocks."""
+    return Query(
+        lambda result: {block: (call or None, work) for block, call, work in rows_of(result)},
+        "SELECT block_id, coalesce(syscall, '') AS syscall, work FROM _raw.kernel_blocks "
+        f"WHERE block_id < {block_count:d} ORDER BY block_id",
+    )
+
+
 def byte_offsets(block_ids: range) -> Query[Array]:
     """Of each instruction in its block, in the order of `instructions`."""
     return by_column(

@@ -31,6 +31,7 @@ class Epochs(NamedTuple):
     window: Array
     instructions: Array
     idle_ns: Array
+    kernel_work: Array
 
 
 class Spans(NamedTuple):
@@ -62,8 +63,8 @@ def timeline_part(rows: range) -> Query[TimelineRows]:
 def epochs() -> Query[Epochs]:
     return by_column(
         Epochs,
-        f"SELECT epoch, coalesce(window_id, {UNTRACED}), instructions, idle_ns FROM _raw.epochs "
-        "ORDER BY epoch",
+        f"SELECT epoch, coalesce(window_id, {UNTRACED}), instructions, idle_ns, kernel_work "
+        "FROM _raw.epochs ORDER BY epoch",
     )
 
 

@@ -69,7 +69,9 @@ class Simulation:
         units = [UnitFacts(*unit, partial(by_block, n)) for n, unit in enumerate(self._units)]
         accesses = self._accesses.as_of(status).by_block(size)[ACCESSES] if units else None
         edges = self._read_edges(status, size)
-        return RunFacts(blocks.mix, counts, *blocks[1:], self._disassembly, edges, accesses, units)
+        found = edges, accesses, units, self._run.read(code.kernel_blocks(size))
+        mix, pcs, sizes, images = blocks
+        return RunFacts(mix, counts, pcs, sizes, images, self._disassembly, *found)
 
     def counters(self, unit_ids: Iterable[int], rows: Executions) -> Counters:
         """By row: all that these units counted, and the accesses if those were."""

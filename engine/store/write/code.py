@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from blockwatt.costs.devices.kernel_work import description, function_name
 from blockwatt.costs.isa.decode import decode
 from blockwatt.costs.isa.forms import parse_form
 from blockwatt.engine.protocol import Block, Image, JitSymbols, Note, Place
@@ -42,6 +43,7 @@ class _Decoded:
     lengths: list[int] = field(default_factory=list)
     forms: list[int] = field(default_factory=list)
     offsets: list[int] = field(default_factory=list)
+    kernel: list[dict[str, Any]] = field(default_factory=list)
 
 
 class CodeTables:
@@ -85,8 +87,11 @@ class CodeTables:
     def add_blocks(self, blocks: list[Block]) -> None:
         """They are decoded at once, while the guest runs, so that little is left for the end."""
         form_ids, new = self._form_ids, self._new
-        new.blocks += blocks
         for block in blocks:
+            if block.mode == "kernel":
+                self._add_kernel_block(block)
+                continue
+            new.blocks.append(block)
             pc = block.pc
             decoded = decode(block.mode, block.code, pc, block.it_state, block.instructions)
             new.disassembly.append("\n".join([one.text for one in decoded]))
@@ -102,6 +107,16 @@ class CodeTables:
                 jit.settled.append(False)
                 symbol_id = self._symbol_id(block.image_id, jit.table.find(pc), True)
             new.symbol_ids.append(symbol_id)
+
+    def _add_kernel_block(self, block: Block) -> None:
+        new, (name, work) = self._new, block.code.decode().split(":")
+        call = name or None
+        new.blocks.append(block._replace(code=b""))
+        new.disassembly.append(description(call, work))
+        new.lengths.append(0)
+        symbol = Symbol(function_name(call, work), 0, 0)
+        new.symbol_ids.append(self._symbol_id(block.image_id, symbol, False))
+        new.kernel.append({"block_id": block.block_id, "syscall": call, "work": work})
 
     def add_jit_symbols(self, message: JitSymbols) -> None:
         jit, fresh = self._jit[message.image_id], JitTable()
@@ -192,6 +207,7 @@ class CodeTables:
             append_columns("instructions", instructions),
             prices.append("block_prices", guess),
             *self._form_changes(forms, pricer),
+            *([append_rows("kernel_blocks", new.kernel)] if new.kernel else []),
         ]
 
     def _form_changes(self, forms: list[str], pricer: prices.PriceMaker) -> list[Statement]:

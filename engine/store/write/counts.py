@@ -26,6 +26,7 @@ class Epoch:
     window_id: int | None
     instructions: int = 0
     idle_ns: int = 0
+    kernel_work: int = 0
 
 
 class CountTables:
@@ -52,10 +53,11 @@ class CountTables:
     def add(self, counts: Counts) -> None:
         if not self._epochs or self._epochs[-1].epoch != counts.epoch:
             self._epochs.append(Epoch(counts.epoch, counts.window))
-        elif not (counts.instructions or counts.idle_ns or counts.rows):
+        elif not (counts.instructions or counts.idle_ns or counts.rows or counts.kernel_work):
             return
         self._epochs[-1].instructions += counts.instructions
         self._epochs[-1].idle_ns += counts.idle_ns
+        self._epochs[-1].kernel_work += counts.kernel_work
         if self._changed_from is None:
             self._changed_from = len(self._epochs) - 1
         if counts.rows:
@@ -153,6 +155,7 @@ def merge_epochs(
         ):
             merged[-1].instructions += epoch.instructions
             merged[-1].idle_ns += epoch.idle_ns
+            merged[-1].kernel_work += epoch.kernel_work
         else:
             merged.append(Epoch(**vars(epoch)))
     return merged

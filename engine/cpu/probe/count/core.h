@@ -28,6 +28,22 @@ typedef struct {
 } Context;
 #define MAX_CONTEXTS 250000
 
+/* The block for some work of the kernel's, within the work that entered the kernel or NO_ID. */
+typedef struct {
+    uint32_t entry, work, block_id;
+    int is_fault;
+    uint64_t weight;
+} KernelBlock;
+
+typedef struct {
+    Table blocks;
+    /* Fills in all but the first two fields, or gives false. */
+    bool (*name)(void *owner, KernelBlock *block);
+    void *owner;
+    /* The weight of all that was counted, traced or not. */
+    uint64_t work;
+} Kernel;
+
 typedef struct {
     bool follows_calls, simulates;
     /* Whether contexts and calls are counted while tracing. */
@@ -40,6 +56,7 @@ typedef struct {
     /* The counters that hold executions, all of the thread that ran last. */
     Counter *counted;
     Table counts, context_counts, calls, allocations, frees, heap_levels, contexts;
+    Kernel kernel;
 } Profile;
 
 /* A process's address space. */

@@ -12,6 +12,11 @@ void counts_credit(Core *core);
 /* Counts `part_id`, or nothing for NO_ID, in place of the block that ran last. */
 void counts_cut_short(Core *core, uint32_t part_id);
 
+/* Counts some work for the running thread, and gives its block or NO_ID. */
+uint32_t kernel_count(Core *core, uint32_t work, uint64_t count);
+/* Counts it once. It calls all other work, until the thread runs again. */
+void kernel_enter(Core *core, uint32_t work);
+
 /* An allocator's first block is about to run. */
 void heap_enter(Core *core, int allocator);
 /* The stack has become shallower than that call. */

@@ -138,6 +138,7 @@ Stop hook_run(Core *core, int64_t budget)
     running = core;
     core->granted = core->budget = budget;
     core->latest->translation = NULL;
+    core->stack->kernel.entry = NO_ID;
     if (core->detail != DETAIL_NONE)
         units_resume(&core->units, core->tid, core->space->data_tag);
     Stop stop = run_until_stop();

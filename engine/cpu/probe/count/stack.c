@@ -10,10 +10,12 @@ Stack *stack_new(const Stack *parent)
         new->context = UNKNOWN_CONTEXT;
         new->function = new->previous.block.id = NO_ID;
         new->previous.ending = ENDING_OTHER;
+        new->kernel.entry = NO_ID;
         return new;
     }
     *new = *parent;
     new->watched_depth = 0;
+    new->kernel = (InKernel){.entry = NO_ID};
     new->capacity = new->depth + 16;
     new->frames = allocate(new->capacity * sizeof *new->frames);
     if (new->depth)

@@ -41,6 +41,14 @@ typedef struct {
     uint64_t return_pc, size, pointer;
 } HeapCall;
 
+/* What the kernel does for a thread. */
+typedef struct {
+    /* The work with which it entered the kernel, or NO_ID while it runs its own code. */
+    uint32_t entry, entry_block_id;
+    /* Of its whole life, traced or not. */
+    uint64_t work, faults;
+} InKernel;
+
 typedef struct {
     CallFrame *frames;
     size_t depth, capacity;
@@ -52,6 +60,7 @@ typedef struct {
     /* Python hears of it when the stack gets shallower than this. */
     size_t watched_depth;
     HeapCall heap_call;
+    InKernel kernel;
 } Stack;
 
 /* A copy of `parent`, or an empty stack if that is null. */

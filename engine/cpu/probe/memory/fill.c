@@ -52,7 +52,7 @@ static bool fill(void *cpu, uint64_t address, int size, int access, int mmu_inde
         become_code(tlb, frame);
     bool code = frame->flags & FRAME_CODE;
     int protection = touch.entry & PAGE_PROTECTION;
-    if (!entry_owns_frame(arena, touch.entry))
+    if (!(touch.entry & PAGE_DIRTY) || !entry_owns_frame(arena, touch.entry))
         protection &= ~PAGE_WRITE;
     if (!code)
         protection &= ~PAGE_EXECUTE;

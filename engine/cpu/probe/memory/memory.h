@@ -15,6 +15,8 @@ enum {
     FRAME_FILE = 2,
     /* A TLB entry may let stores reach it unchecked. */
     FRAME_UNCHECKED = 4,
+    /* Of shared anonymous memory: some process has touched it. */
+    FRAME_TOUCHED = 8,
 };
 
 typedef struct {
@@ -38,6 +40,9 @@ typedef struct {
     uint32_t in_use, limit;
     FreeList dirty, clean, windows;
     size_t host_page;
+    /* If not null, told what Linux would have had to do: so many of a `PAGING_` kind. */
+    void (*observe)(void *observer, uint32_t paging, uint64_t count);
+    void *observer;
 } Arena;
 
 static inline uint8_t *frame_bytes(const Arena *arena, uint32_t frame)
@@ -91,15 +96,21 @@ enum {
     PAGE_EXECUTE = UC_PROT_EXEC,
     PAGE_PROTECTION = UC_PROT_ALL,
     PAGE_SHARED = 8,
-    PAGE_KNOWN = 16,
+    /* Its file only stands in for shared anonymous memory. */
+    PAGE_NAMELESS = 16,
+    PAGE_KNOWN = 32,
+    /* What Linux's page table would say: it is there, it takes stores, it is the page of zeroes. */
+    PAGE_MAPPED = 64,
+    PAGE_DIRTY = 128,
+    PAGE_ZEROES = 256,
 };
-#define ENTRY_FLAG_BITS 5
+#define ENTRY_FLAG_BITS 9
 /* Of a guest's addresses. */
 #define ADDRESS_BITS 48
 #define ADDRESS_LIMIT (1ull << ADDRESS_BITS)
 
 /* A frame above the flags. A known page without one is anonymous memory not yet touched. */
-typedef uint32_t Entry;
+typedef uint64_t Entry;
 
 typedef struct PageTable {
     Arena *arena;
@@ -133,6 +144,13 @@ static inline bool entry_owns_frame(const Arena *arena, Entry entry)
     return entry & PAGE_SHARED || (frame->references == 1 && !(frame->flags & FRAME_FILE));
 }
 
+/* faults.c: the faults that Linux would take. They change only the last three flags. */
+void faults_observe(const Arena *arena, uint32_t paging, uint64_t count);
+/* An access is about to reach the page. `entry` lies in a whole level of its table. */
+void faults_take(Arena *arena, Entry *entry, uint64_t address, bool writing);
+/* Gives the child's entry, and leaves the parent's as a fork does. */
+Entry faults_fork(const Arena *arena, Entry *entry);
+
 /* Gives the page a frame, its own if `writing`, provided that it allows all of `needed`. */
 Touch pages_touch(PageTable *table, uint64_t address, int needed, bool writing);
 
@@ -143,11 +161,16 @@ void pages_unmap(PageTable *table, uint64_t start, uint64_t end);
 void pages_move(PageTable *table, uint64_t start, uint64_t end, uint64_t destination);
 void pages_copy(PageTable *table, PageTable *child);
 uint64_t pages_resident(PageTable *table, uint64_t start, uint64_t end);
+uint64_t pages_mapped(PageTable *table);
+/* Unmaps all, unobserved. */
+void pages_release(PageTable *table);
 
 /* How many of these bytes, from the first on, allow `needed`. */
 uint64_t pages_accessible(PageTable *table, uint64_t address, uint64_t size, int needed);
 /* Touches each page, as reading it or writing to it would, up to the first that fails. */
 TouchResult pages_fault_in(PageTable *table, uint64_t start, uint64_t end, int needed);
+/* Takes the faults of a read by the kernel, which needs no frames. */
+void pages_fault_for_read(PageTable *table, uint64_t address, size_t size);
 /* Copies between guest and host as the kernel would. Reading ends at a page that is not mapped. */
 void pages_read(PageTable *table, uint64_t address, void *to, size_t size);
 TouchResult pages_write(PageTable *table, uint64_t address, const void *from, size_t size,

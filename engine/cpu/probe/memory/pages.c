@@ -36,7 +36,7 @@ typedef struct Walk {
     /* Where entries move or are copied to. */
     PageTable *target;
     Arena *arena;
-    uint64_t frames_seen;
+    uint64_t frames_seen, mapped_seen;
 } Walk;
 
 static void walk_level(Walk *walk, void **link, int level, uint64_t base)
@@ -53,6 +53,7 @@ static void walk_level(Walk *walk, void **link, int level, uint64_t base)
         Entry *entry = (Entry *)*link + index;
         if (*entry) {
             walk->frames_seen += entry_frame(*entry) != 0;
+            walk->mapped_seen += (*entry & PAGE_MAPPED) != 0;
             walk->visit(walk, entry, base + index * step);
         }
     }
@@ -62,14 +63,13 @@ static void walk_level(Walk *walk, void **link, int level, uint64_t base)
     }
 }
 
-/* Returns how many of the pages had a frame. */
-static uint64_t change(PageTable *table, Walk walk)
+static Walk change(PageTable *table, Walk walk)
 {
     walk.arena = table->arena;
     walk_level(&walk, &table->root, LEVELS - 1, 0);
     if (walk.frames_seen)
         tlb_outdate(table->tlb, table, walk.start, walk.end);
-    return walk.frames_seen;
+    return walk;
 }
 
 static void add_resident(PageTable *table, uint64_t pages)
@@ -95,6 +95,7 @@ Touch pages_touch(PageTable *table, uint64_t address, int needed, bool writing)
     Entry *entry = find_allowed(table, address, needed);
     if (!entry)
         return (Touch){.result = TOUCH_REFUSED};
+    faults_take(table->arena, entry, address, writing);
     uint32_t old = entry_frame(*entry);
     if (old && (!writing || entry_owns_frame(table->arena, *entry)))
         return (Touch){.entry = *entry};
@@ -105,7 +106,7 @@ Touch pages_touch(PageTable *table, uint64_t address, int needed, bool writing)
         frame_release(table->arena, old);
     else
         add_resident(table, 1);
-    *entry = frame << ENTRY_FLAG_BITS | *entry % (1 << ENTRY_FLAG_BITS);
+    *entry = (Entry)frame << ENTRY_FLAG_BITS | *entry % (1 << ENTRY_FLAG_BITS);
     return (Touch){.entry = *entry, .copied_from = old};
 }
 
@@ -114,7 +115,7 @@ void pages_populate(PageTable *table, uint64_t start, uint64_t end, int flags, u
     for (uint64_t address = start; address < end; address += PAGE_BYTES, frame += frame != 0) {
         Entry *entry = find(table, address, true);
         if (entry && !*entry) {
-            *entry = frame << ENTRY_FLAG_BITS | flags | PAGE_KNOWN;
+            *entry = (Entry)frame << ENTRY_FLAG_BITS | flags | PAGE_KNOWN;
             table->arena->frames[frame].references += frame != 0;
             add_resident(table, frame != 0);
         }
@@ -128,7 +129,8 @@ static void protect_page(Walk *walk, Entry *entry, uint64_t address)
 
 void pages_protect(PageTable *table, uint64_t start, uint64_t end, int protection)
 {
-    change(table, (Walk){start, end, protect_page, .argument = protection});
+    Walk walk = change(table, (Walk){start, end, protect_page, .argument = protection});
+    faults_observe(table->arena, PAGING_CHANGED, walk.mapped_seen);
 }
 
 static void unmap_page(Walk *walk, Entry *entry, uint64_t address)
@@ -138,10 +140,23 @@ static void unmap_page(Walk *walk, Entry *entry, uint64_t address)
     *entry = 0;
 }
 
+/* Gives how many of the pages Linux would have had mapped. */
+static uint64_t unmap(PageTable *table, uint64_t start, uint64_t end)
+{
+    Walk walk = change(table, (Walk){start, end, unmap_page, .clears = true});
+    table->resident -= walk.frames_seen;
+    arena_trim(table->arena);
+    return walk.mapped_seen;
+}
+
 void pages_unmap(PageTable *table, uint64_t start, uint64_t end)
 {
-    table->resident -= change(table, (Walk){start, end, unmap_page, .clears = true});
-    arena_trim(table->arena);
+    faults_observe(table->arena, PAGING_UNMAPPED, unmap(table, start, end));
+}
+
+void pages_release(PageTable *table)
+{
+    unmap(table, 0, ADDRESS_LIMIT);
 }
 
 static void move_page(Walk *walk, Entry *entry, uint64_t address)
@@ -152,20 +167,24 @@ static void move_page(Walk *walk, Entry *entry, uint64_t address)
 
 void pages_move(PageTable *table, uint64_t start, uint64_t end, uint64_t destination)
 {
-    change(table, (Walk){start, end, move_page, true, destination, table});
+    Walk walk = change(table, (Walk){start, end, move_page, true, destination, table});
+    faults_observe(table->arena, PAGING_CHANGED, walk.mapped_seen);
 }
 
 static void copy_page(Walk *walk, Entry *entry, uint64_t address)
 {
-    if (entry_frame(*entry)) {
-        *find(walk->target, address, true) = *entry;
-        walk->arena->frames[entry_frame(*entry)].references++;
+    if (entry_frame(*entry) || *entry & PAGE_MAPPED) {
+        Entry copy = *find(walk->target, address, true) = faults_fork(walk->arena, entry);
+        walk->arena->frames[entry_frame(copy)].references += entry_frame(copy) != 0;
+        walk->argument += (copy & PAGE_MAPPED) != 0;
     }
 }
 
 void pages_copy(PageTable *table, PageTable *child)
 {
-    add_resident(child, change(table, (Walk){0, ADDRESS_LIMIT, copy_page, .target = child}));
+    Walk walk = change(table, (Walk){0, ADDRESS_LIMIT, copy_page, .target = child});
+    add_resident(child, walk.frames_seen);
+    faults_observe(table->arena, PAGING_FORKED, walk.argument);
 }
 
 static void skip_page(Walk *walk, Entry *entry, uint64_t address) {}
@@ -175,6 +194,13 @@ uint64_t pages_resident(PageTable *table, uint64_t start, uint64_t end)
     Walk walk = {start, end, skip_page};
     walk_level(&walk, &table->root, LEVELS - 1, 0);
     return walk.frames_seen;
+}
+
+uint64_t pages_mapped(PageTable *table)
+{
+    Walk walk = {0, ADDRESS_LIMIT, skip_page};
+    walk_level(&walk, &table->root, LEVELS - 1, 0);
+    return walk.mapped_seen;
 }
 
 static size_t within_page(uint64_t address, size_t size)
@@ -189,6 +215,15 @@ uint64_t pages_accessible(PageTable *table, uint64_t address, uint64_t size, int
     while (done < size && find_allowed(table, address + done, needed))
         done += within_page(address + done, size - done);
     return done;
+}
+
+void pages_fault_for_read(PageTable *table, uint64_t address, size_t size)
+{
+    for (uint64_t at = address; at < address + size; at = PAGE_START(at) + PAGE_BYTES) {
+        Entry *entry = find_allowed(table, at, 0);
+        if (entry)
+            faults_take(table->arena, entry, at, false);
+    }
 }
 
 void pages_read(PageTable *table, uint64_t address, void *to, size_t size)

@@ -53,7 +53,7 @@ static PyObject *new_table(PyTypeObject *type, PyObject *args, PyObject *keyword
 METHOD(close)
 {
     PageTable *pages = pages_of(self);
-    pages_unmap(pages, 0, ADDRESS_LIMIT);
+    pages_release(pages);
     heap_forget(&((PageTableObject *)self)->space);
     pages->describe = NULL;
     Py_CLEAR(pages->owner);
@@ -91,6 +91,11 @@ METHOD(resident_pages)
     return PyLong_FromUnsignedLongLong(pages_resident(pages_of(self), start, end));
 }
 
+METHOD(mapped_pages)
+{
+    return PyLong_FromUnsignedLongLong(pages_mapped(pages_of(self)));
+}
+
 METHOD(peak_resident_pages)
 {
     return PyLong_FromUnsignedLongLong(pages_of(self)->peak_resident);
@@ -123,6 +128,7 @@ METHOD(read)
     address = tlb_kernel_address(pages_of(self)->tlb, address);
     if (size > INT_MAX || pages_accessible(pages_of(self), address, size, needed) < size)
         return raise_fault(TOUCH_REFUSED);
+    pages_fault_for_read(pages_of(self), address, size);
     PyObject *data = PyBytes_FromStringAndSize(NULL, size);
     if (data)
         pages_read(pages_of(self), address, PyBytes_AsString(data), size);
@@ -163,7 +169,8 @@ FUNCTION(map_window)
 static PyMethodDef methods[] = {
     ENTRY(close),   ENTRY(activate), ENTRY(copy_to), ENTRY(populate),       ENTRY(protect),
     ENTRY(unmap),   ENTRY(move),     ENTRY(read),    ENTRY(resident_pages), ENTRY(write),
-    ENTRY(fault_in), ENTRY(accessible_length), ENTRY(peak_resident_pages), {NULL},
+    ENTRY(fault_in), ENTRY(accessible_length), ENTRY(peak_resident_pages), ENTRY(mapped_pages),
+    {NULL},
 };
 
 PyMethodDef memory_functions[] = {

@@ -50,7 +50,7 @@ typedef unsigned long long Word;
 #define WORDS_4 WORDS_3, words[3]
 
 GLOBAL PyMethodDef processor_functions[], memory_functions[];
-GLOBAL PyMethodDef counting_functions[], simulation_functions[];
+GLOBAL PyMethodDef counting_functions[], simulation_functions[], kernel_functions[];
 GLOBAL PyType_Spec page_table_type;
 
 /* Leaves the registers changed, and the translator in need of a listener. */

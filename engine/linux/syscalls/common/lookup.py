@@ -29,6 +29,9 @@ def read_path(thread: Thread, address: int) -> str:
 def absolute(thread: Thread, dirfd: int, path: str) -> str:
     if not path:
         raise error(errno.ENOENT)
+    work = thread.kernel.profiler.kernel
+    work.did("path lookup")
+    work.did("path components", path.strip("/").count("/") + 1)
     if path[0] == "/":
         return path
     if dirfd == AT_FDCWD:
@@ -75,6 +78,7 @@ def source(thread: Thread, fd: int) -> File:
     file = thread.process.descriptors.files.get(fd)
     if file is None or not file.readable:
         raise error(errno.EBADF)
+    thread.medium = file.medium
     return file
 
 
@@ -82,6 +86,7 @@ def sink(thread: Thread, fd: int) -> File:
     file = thread.process.descriptors.files.get(fd)
     if file is None or not file.writable:
         raise error(errno.EBADF)
+    thread.medium = file.medium
     return file
 
 
