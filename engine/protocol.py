@@ -5,6 +5,7 @@ Text that came from a guest is decoded already, with undecodable bytes as escape
 """
 
 from collections.abc import Iterable
+from enum import IntEnum
 from functools import partial
 from typing import Literal, NamedTuple, Protocol
 
@@ -16,8 +17,8 @@ BlockMode = Mode | Literal["kernel"]
 ProcessState = Literal["running", "waiting", "stopped", "exited", "killed"]
 
 
-def _row(ids: str, counts: str = "") -> list[tuple[str, str]]:
-    return [(name, "<u4") for name in ids.split()] + [(name, "<u8") for name in counts.split()]
+def _row(ids: str, counts: str = "", kind: str = "<u8") -> list[tuple[str, str]]:
+    return [(name, "<u4") for name in ids.split()] + [(name, kind) for name in counts.split()]
 
 
 #: Stands for a parent context or a calling block where there is none.
@@ -35,6 +36,37 @@ EVENT_ROW = _row("tid block_id unit_id", " ".join(("count", *CACHE_DETAILS)))
 ALLOCATION_ROW = _row("tid context_id call_block_id size_class", "count bytes largest_bytes")
 FREE_ROW = _row("tid context_id call_block_id lifetime_class", "count bytes")
 HEAP_LEVEL_ROW = _row("pid", "live_bytes peak_bytes")
+#: As the table `waits`. `so_far` is the work and idle time of the whole run until then.
+WAIT_ROW = _row("", "tid work kind after_tid after_work delay_ns idle_ns lock_id so_far", "<i8")
+NO_LOCK = -1
+#: The weight of a thread of niceness 0.
+FULL_WEIGHT = 1024
+
+
+class WaitKind(IntEnum):
+    """What a thread waited for. Runs store the numbers. The last three are times."""
+
+    NONE = 0
+    #: The thread that made it.
+    START = 1
+    FUTEX = 2
+    PIPE = 3
+    SOCKET = 4
+    #: Any other descriptor, or a lock on a file.
+    FILE = 5
+    IPC = 6
+    SIGNAL = 7
+    #: The end of a thread or process.
+    EXIT = 8
+    #: The thread that ended it.
+    KILLED = 9
+    #: What it polled for in a loop.
+    SPIN = 10
+    SLEEP = 11
+    #: A wait that another thread could have ended sooner.
+    TIMEOUT = 12
+    #: Input from outside the run.
+    OUTSIDE = 13
 
 
 class Started(NamedTuple):
@@ -143,6 +175,42 @@ class Counts(NamedTuple):
     rows: bytes
     #: What the kernel did in this part, traced or not, in instructions' worth.
     kernel_work: int = 0
+
+
+class Progress(NamedTuple):
+    """What threads did since the last `Progress`, traced or not. It comes after its `Counts`."""
+
+    epoch: int
+    #: A thread, its work, and the instructions among that.
+    work: list[tuple[int, int, int]]
+    waits: bytes
+
+
+class Placement(NamedTuple):
+    """Where a thread may run once it has done that much work, and its share of a core."""
+
+    tid: int
+    work: int
+    #: A set of cores; None for any.
+    cpus: int | None
+    weight: int
+
+
+class Lock(NamedTuple):
+    """A futex and a place that waited on it. Replaces the earlier one with this `lock_id`."""
+
+    lock_id: int
+    pid: int | None
+    address: int | None
+    name: str | None
+    context_id: int | None
+    block_id: int | None
+    #: Since the start, traced or not.
+    waits: int
+
+
+class Locks(NamedTuple):
+    locks: list[Lock]
 
 
 class Contexts(NamedTuple):
@@ -328,6 +396,9 @@ Message = (
     | Process
     | Thread
     | Counts
+    | Progress
+    | Placement
+    | Locks
     | Contexts
     | Calls
     | Units

@@ -17,6 +17,7 @@ from blockwatt.engine.counting.kernel import KernelCounts
 from blockwatt.engine.counting.processes import ProcessLog
 from blockwatt.engine.counting.tally import Tally
 from blockwatt.engine.counting.triggers import triggers
+from blockwatt.engine.counting.waits import Waits
 from blockwatt.engine.counting.watches import Watches
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.machine import Machine
@@ -46,6 +47,8 @@ class Profiler:
         #: Takes the kernel's own work.
         self.kernel = KernelCounts(self._blocks, lambda tid: self._threads[tid].stack)
         self._tally = Tally(options, journal, self._blocks, self.io)
+        #: Is told what threads wait for.
+        self.waits = Waits(journal, self._tally)
         self._watches = Watches(options, journal, self._tally, self._blocks)
         self._processes: dict[int, ProcessLog] = {}
         self._threads: dict[int, _Thread] = {}
@@ -83,12 +86,14 @@ class Profiler:
 
     def thread_began(self, tid: int, pid: int, inherits_stack: bool) -> None:
         self._threads[tid] = _Thread(tid, self._processes[pid], _probe.new_stack(inherits_stack))
+        self.waits.make_follow(tid, protocol.WaitKind.START)
 
     def thread_named(self, tid: int, pid: int, name: bytes) -> None:
         self._journal.emit(protocol.Thread(tid, pid, readable(name)))
 
     def thread_ended(self, tid: int) -> None:
         self._watches.leave(tid)
+        self.waits.thread_ended(tid)
         del self._threads[tid]
 
     # Running.
@@ -97,6 +102,7 @@ class Profiler:
         thread = self._running = self._threads[tid]
         if thread.stack is not self._stack:
             self._stack = thread.stack
+            self.waits.switched_to(tid)
             self._blocks.space = thread.process.space
             _probe.switch_thread(tid, thread.process.pid, thread.stack)
 

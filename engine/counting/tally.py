@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 
 from blockwatt.engine import protocol
 from blockwatt.engine.counting.blocks import Blocks
@@ -36,7 +37,9 @@ class Tally:
         self.epoch = 0
         #: Of all threads so far, and the count at which `attend` must next be called.
         self.instructions = self.due = 0
-        self._idle_ns = 0
+        self.idle_ns = 0
+        #: Each is given the epoch, whenever counts have been sent.
+        self.after_counts: list[Callable[[int], None]] = []
         self._epoch_start = self._epoch_idle_start = 0
         self._epoch_end = epoch_length(0)
         self._sent_instructions = self._sent_idle_ns = self._sent_contexts = self._sent_work = 0
@@ -48,6 +51,11 @@ class Tally:
         if self._simulation:
             journal.emit(self._simulation.geometries)
         self._tell_probes()
+
+    @property
+    def work(self) -> int:
+        """The instructions so far, and the kernel's work."""
+        return self.instructions + _probe.kernel_work()
 
     def _tell_probes(self) -> None:
         _probe.set_tracing(self.tracing)
@@ -72,11 +80,11 @@ class Tally:
             self._plan()
 
     def idle(self, duration_ns: int, from_ns: int) -> None:
-        gap_ns = self._idle_ns - self._epoch_idle_start + duration_ns
+        gap_ns = self.idle_ns - self._epoch_idle_start + duration_ns
         long_gap = gap_ns >= max(_SHORTEST_GAP_NS, from_ns // 256)
         if long_gap and self.instructions > self._epoch_start:
             self.end_epoch()
-        self._idle_ns += duration_ns
+        self.idle_ns += duration_ns
 
     def set_tracing(self, tracing: bool) -> None:
         if tracing != self.tracing:
@@ -90,7 +98,7 @@ class Tally:
         self._send_counts()
         self.epoch += not self._epoch_is_empty
         self._epoch_is_empty = True
-        self._epoch_start, self._epoch_idle_start = self.instructions, self._idle_ns
+        self._epoch_start, self._epoch_idle_start = self.instructions, self.idle_ns
         self._epoch_end = self.instructions + epoch_length(self.instructions)
         self._plan()
 
@@ -105,7 +113,7 @@ class Tally:
     def _send_counts(self) -> None:
         journal = self._journal
         instructions = self.instructions - self._sent_instructions
-        idle_ns = self._idle_ns - self._sent_idle_ns
+        idle_ns = self.idle_ns - self._sent_idle_ns
         if blocks := self._blocks.take_new():
             journal.emit(blocks)
         rows, work = _probe.take_rows(Rows.COUNTS), _probe.kernel_work() - self._sent_work
@@ -116,7 +124,9 @@ class Tally:
             journal.emit(protocol.Counts(self.epoch, window, instructions, idle_ns, rows, work))
             if levels := _probe.take_rows(Rows.HEAP_LEVELS):
                 journal.emit(protocol.HeapLevels(self.epoch, levels))
-        self._sent_instructions, self._sent_idle_ns = self.instructions, self._idle_ns
+        self._sent_instructions, self._sent_idle_ns = self.instructions, self.idle_ns
+        for follower in self.after_counts:
+            follower(self.epoch)
 
     def _send_details(self) -> None:
         """Call right after `_send_counts`."""

@@ -6,6 +6,7 @@ from blockwatt.engine.linux.common.errors import LimitReached
 from blockwatt.engine.linux.dispatch import Dispatcher
 from blockwatt.engine.linux.process.sequences import abort_sequence
 from blockwatt.engine.linux.process.tasks import Kernel, Thread
+from blockwatt.engine.linux.process.wakes import note_wake
 from blockwatt.engine.linux.signals.faults import raise_fault
 
 # Looking a member up in its enum is slow, and these are compared at every system call.
@@ -33,8 +34,18 @@ class Core:
         if self._kernel.options.flush_tlb:
             self._machine.flush_tlb()
         if thread.call:
-            thread.stop_waiting()
-            self._dispatcher.resume(thread)
+            self._resume(thread, thread.call.name)
+
+    def _resume(self, thread: Thread, call: str) -> None:
+        waits, waited = self._profiler.waits, thread.waited
+        assert waited
+        thread.stop_waiting()
+        waits.opening = waited.opening
+        self._dispatcher.resume(thread)
+        if not thread.wait:
+            thread.waited = None
+            note_wake(thread, call, waited)
+        waits.opening = None
 
     def _switch_to(self, thread: Thread) -> None:
         kernel, machine = self._kernel, self._machine

@@ -61,10 +61,12 @@ class Outside:
         """Wake the guests whose input has come, and obey commands. Gives the time it waited."""
         queues = [q for w in self._current_waits() for q in w.queues if isinstance(q, HostQueue)]
         started_s = time.monotonic()
+        self._kernel.serving_outside = True
         for queue in self._poll(queues, timeout_s):
             queue.wake()
         waited_s = time.monotonic() - started_s
         self._obey(state)
+        self._kernel.serving_outside = False
         return waited_s
 
     def hold(self, host_fd: int) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from blockwatt.engine.store.database import IN_MEMORY, Connection, Overlay, clear, execute, overlaid
-from blockwatt.engine.store.schema import FIXED_COLUMNS, FORMAT_VERSION, PRICES
+from blockwatt.engine.store.schema import FIXED_COLUMNS, FORMAT_VERSION, PRICES, column_types
 
 
 class Step(NamedTuple):
@@ -17,6 +17,11 @@ class Step(NamedTuple):
     before: Mapping[str, str]
     #: A query for each table that it added or changed.
     after: Mapping[str, str]
+
+
+def _empty(table: str) -> str:
+    columns = (f"NULL::{kind} AS {name}" for name, kind in column_types(table).items())
+    return f"SELECT {', '.join(columns)} WHERE false"
 
 
 _TO_2 = Step(
@@ -88,6 +93,7 @@ _TO_4 = Step(
     after={
         "epochs": "SELECT *, 0::BIGINT AS kernel_work FROM _raw.epochs",
         "kernel_blocks": "SELECT 0 AS block_id, '' AS syscall, '' AS work WHERE false",
+        **{table: _empty(table) for table in ("work", "waits", "placements", "locks")},
     },
 )
 

@@ -99,6 +99,24 @@ CREATE TABLE _raw.epochs (
 -- The same executions as in counts, by epoch. Adds up.
 CREATE TABLE _raw.timeline (epoch INTEGER, tid INTEGER, block_id INTEGER, count BIGINT);
 
+-- What each thread did in each epoch, traced or not. Work is instructions and the kernel's work;
+-- a thread's sum of it so far names a place in its life. Adds up. Epochs keep the numbers that
+-- they had before any merge.
+CREATE TABLE _raw.work (epoch INTEGER, tid INTEGER, work BIGINT, instructions BIGINT);
+-- At that place, a thread had to follow a place of another, or else (after_tid 0) let a time pass,
+-- for idle_ns of which no thread ran. kind is a protocol.WaitKind; lock_id is -1 for none. Where
+-- waits were too many to keep, a sample of them stands for the rest, and its places are moved.
+CREATE TABLE _raw.waits (
+    tid INTEGER, work BIGINT, kind UTINYINT, after_tid INTEGER, after_work BIGINT, delay_ns BIGINT,
+    idle_ns BIGINT, lock_id INTEGER);
+-- From that place on: the cores that a thread may run on, NULL for any, and its weight. A thread
+-- begins with any and 1024.
+CREATE TABLE _raw.placements (tid INTEGER, work BIGINT, cpus INTEGER[], weight INTEGER);
+-- A futex and a place that waited on it: see protocol.Lock.
+CREATE TABLE _raw.locks (
+    lock_id INTEGER, pid INTEGER, address UBIGINT, name VARCHAR, context_id INTEGER,
+    block_id INTEGER, waits BIGINT);
+
 -- The rest is empty in runs that did not record it. All counts add up.
 
 -- The calling-context tree, which all threads share. A context is the function that holds its

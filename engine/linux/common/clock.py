@@ -31,6 +31,8 @@ class Clock:
         self._order = itertools.count()
         self._prune_at = 1024
         self._turns = 0
+        #: Whether what happens now is a timer's doing.
+        self.firing = False
 
     @property
     def now_ns(self) -> int:
@@ -76,5 +78,9 @@ class Clock:
 
     def fire_due(self) -> None:
         while (due_ns := self.next_due_ns()) is not None and due_ns <= self.now_ns:
-            if action := heapq.heappop(self._timers)[2].action:
-                action()
+            timer = heapq.heappop(self._timers)[2]
+            action, timer.action = timer.action, None
+            assert action
+            self.firing = True
+            action()
+            self.firing = False

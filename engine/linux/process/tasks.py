@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 from blockwatt.base.isas import Isa
 from blockwatt.engine.counting.journal import Journal, readable
 from blockwatt.engine.counting.profiler import Profiler
+from blockwatt.engine.counting.waits import Mark
 from blockwatt.engine.cpu.isas import machine_for
 from blockwatt.engine.cpu.machine import Context
 from blockwatt.engine.cpu.memory import PAGE_SIZE
@@ -32,6 +33,7 @@ from blockwatt.engine.linux.process.settings import Settings, Usage
 from blockwatt.engine.linux.process.turns import RunQueue, Scheduling
 from blockwatt.engine.linux.sockets.network import Network
 from blockwatt.engine.options import GuestOptions
+from blockwatt.engine.protocol import NO_LOCK, WaitKind
 
 T = TypeVar("T")
 
@@ -73,6 +75,8 @@ class Kernel:
         self.runnable: RunQueue[Thread] = RunQueue(options.time_slice)
         #: The thread whose registers are in the processor.
         self.current: Thread | None = None
+        #: Whether what happens now comes from outside the run.
+        self.serving_outside = False
         self.futexes: dict[object, list[FutexWaiter]] = {}
         self.ipc = Ipc()
         self.next_id = FIRST_PID
@@ -177,6 +181,21 @@ class FutexWaiter:
     woken: bool = False
 
 
+@dataclass(slots=True)
+class Waited:
+    """What the recording is told of a call that has had to wait."""
+
+    #: The clock and its idle time, when it first waited.
+    since_ns: int
+    idle_since_ns: int
+    #: Where it last began to wait, and what then woke it.
+    opening: Mark
+    cause: Mark | WaitKind | None = None
+    delay_ns: int = 0
+    idle_ns: int = 0
+    lock_id: int = NO_LOCK
+
+
 class SequenceArea(NamedTuple):
     """What a thread has registered with `rseq`."""
 
@@ -197,6 +216,7 @@ class Thread:
         #: The system call that it is in, and what that waits for.
         self.call: PendingCall | None = None
         self.wait: Wait | None = None
+        self.waited: Waited | None = None
         self.wait_timer: Timer | None = None
         self.queued = False
         #: The clock's count of instructions at which its turn is over.
@@ -263,10 +283,26 @@ class Thread:
         if not self.queued and not self.ended and not self.process.stopped:
             self.queued = True
             kernel = self.kernel
+            if self.wait:
+                self._note_cause(self.wait)
             self.served = kernel.runnable.add(self, self.served)
             if running := kernel.current:
                 soon = kernel.clock.instructions + kernel.runnable.notice()
                 running.turn_end = min(running.turn_end, soon)
+
+    def _note_cause(self, wait: Wait) -> None:
+        kernel, clock, waited = self.kernel, self.kernel.clock, self.waited
+        assert waited
+        if kernel.serving_outside:
+            waited.cause = WaitKind.OUTSIDE
+        elif clock.firing:
+            gave_up = wait.queues and self.wait_timer and not self.wait_timer.action
+            waited.cause = WaitKind.TIMEOUT if gave_up else WaitKind.SLEEP
+        else:
+            waited.cause = kernel.profiler.waits.mark()
+            return
+        waited.delay_ns = max(clock.now_ns - waited.since_ns, 0)
+        waited.idle_ns = clock.idle_ns - waited.idle_since_ns
 
     async def wait_for(
         self,
@@ -296,6 +332,11 @@ class Thread:
 
     def start_waiting(self, wait: Wait) -> None:
         self.wait = wait
+        clock, opening = self.kernel.clock, self.kernel.profiler.waits.open()
+        if self.waited:
+            self.waited.opening = opening
+        else:
+            self.waited = Waited(clock.now_ns, clock.idle_ns, opening)
         for queue in wait.queues:
             queue.listeners[self.wake] = None
         if wait.deadline_ns is not None:

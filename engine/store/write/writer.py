@@ -25,6 +25,7 @@ from blockwatt.engine.store.write.inherited import Inherited
 from blockwatt.engine.store.write.output import KEPT_BYTES, OutputTable
 from blockwatt.engine.store.write.prices import Priced, PriceMaker
 from blockwatt.engine.store.write.tasks import TaskTables
+from blockwatt.engine.store.write.waits import WaitTables
 
 _CHECKPOINT_WAL_BYTES = 16 << 20
 #: What is only in the log is in memory too.
@@ -69,6 +70,7 @@ class RunWriter:
         self._counts = CountTables(options.clock_rate)
         self._details = DetailTables()
         self._heap_and_io = HeapAndIoTables()
+        self._waits = WaitTables()
         self._inherited = Inherited(options)
         self._output = OutputTable()
         #: All of it, for live viewers. It never reaches the file.
@@ -116,6 +118,8 @@ class RunWriter:
                 self._details.add(message)
             case protocol.Heap() | protocol.HeapLevels() | protocol.Io():
                 self._heap_and_io.add(message)
+            case protocol.Progress() | protocol.Placement() | protocol.Locks():
+                self._waits.add(message)
             case protocol.Span():
                 self._counts.add_span(message)
             case protocol.Image():
@@ -190,7 +194,8 @@ class RunWriter:
             self._asking(self._counts.recount)
             return
         # One table at a time, so that no commit is held up for long.
-        for table in (self._counts.totals, *self._details.sums, *self._heap_and_io.sums):
+        sums = self._counts.totals, self._waits.work, *self._details.sums, *self._heap_and_io.sums
+        for table in sums:
             if compaction := self._asking(table.take_compaction):
                 if table in self._details.sums:
                     self.update(sums_revision=self.status.sums_revision + 1)
@@ -259,6 +264,7 @@ class RunWriter:
             *self._code.take_changes(self.pricer),
             *self._tasks.take_changes(),
             *self._counts.take_changes(),
+            *self._waits.take_changes(),
             *details,
             *self._heap_and_io.take_changes(),
             *self._output.take_changes(),
