@@ -35,6 +35,8 @@ class Counters(NamedTuple):
     activity: Activity
     #: All of them, those at a typed power too.
     cycles: Floats
+    #: Elapsed, by the model for a recorded run.
+    seconds: Floats
     #: For rows that have no name of their own.
     names: list[str] | None
     notes: list[str]
@@ -47,8 +49,10 @@ def given_counters(meter: Meter, hertz: Floats) -> Counters:
     if not any(name in sheet for name in ("cycles", "seconds")):
         raise BlockwattError(f"{sheet.origin} needs a column cycles, seconds or run")
     cycles = either(sheet.numbers("cycles"), meter.seconds * hertz)
+    # No cycles in some seconds is a reading of an idle device.
+    seconds = either(meter.seconds, cycles / hertz)
     sheet.refuse(
-        ~(cycles > 0), "cycles" if "cycles" in sheet else "seconds", "expected more than 0"
+        ~(seconds > 0), "cycles" if "cycles" in sheet else "seconds", "expected more than 0"
     )
 
     def counter(name: str) -> Floats:
@@ -61,7 +65,7 @@ def given_counters(meter: Meter, hertz: Floats) -> Counters:
     counts = {name: counter(name) for name in COUNTERS if name != "cycles"}
     if not counts["l2_accesses"].any():
         counts["l2_accesses"] = np.sum([counter(name) for name in _TO_L2], axis=0)
-    return Counters({"cycles": cycles, **counts}, cycles, None, [])
+    return Counters({"cycles": cycles, **counts}, cycles, seconds, None, [])
 
 
 def run_paths(meter: Meter, folder: str) -> list[str]:
@@ -85,11 +89,12 @@ def recorded_device(path: str) -> Device:
 
 def recorded_counters(meter: Meter, paths: list[str], device: Device, hertz: Floats) -> Counters:
     """As the pipeline model has them, so that the fitted device prices these runs as fitted."""
+    from blockwatt.analysis.run.pauses import traced_seconds
     from blockwatt.analysis.session.viewer import Viewer
     from blockwatt.engine.store.read.counts import UNTRACED
 
     activity, notes = {name: np.zeros(len(paths)) for name in COUNTERS}, []
-    cycles, typed_joules = np.zeros((2, len(paths)))
+    cycles, seconds, typed_joules = np.zeros((3, len(paths)))
     for path in dict.fromkeys(paths):
         rows = np.array([other == path for other in paths])
         try:
@@ -106,6 +111,7 @@ def recorded_counters(meter: Meter, paths: list[str], device: Device, hertz: Flo
                     for name, column in activity.items():
                         column[these] = totals.get(name, 0)
                     cycles[these] = prices.blocks.cycles @ times
+                    seconds[these] = traced_seconds(priced, all_of_it)
                 if (viewer.facts.epochs.window == UNTRACED).any():
                     notes.append(f"Tracing was off for part of {path}; meter the traced part only.")
         except BlockwattError as error:
@@ -113,4 +119,4 @@ def recorded_counters(meter: Meter, paths: list[str], device: Device, hertz: Flo
     meter.sheet.refuse(cycles == 0, "run", "nothing was traced in it")
     notes.append("The runs' cycles and misses are the model's, so the error includes theirs.")
     names = [os.path.basename(path) for path in paths]
-    return Counters(activity, cycles, names, notes, typed_joules)
+    return Counters(activity, cycles, seconds, names, notes, typed_joules)

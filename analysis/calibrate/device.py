@@ -1,6 +1,7 @@
 """A device's energy terms, fitted to what a meter read for some programs."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,12 +9,14 @@ import numpy as np
 from blockwatt.analysis.calibrate import counters
 from blockwatt.analysis.calibrate.fit import Calibration, Figure, fit, is_separable, scored
 from blockwatt.analysis.calibrate.meter import Meter, either
+from blockwatt.analysis.calibrate.steady import steady
 from blockwatt.base import quantities
 from blockwatt.base.arrays import Floats
 from blockwatt.base.errors import BlockwattError
-from blockwatt.costs.devices import catalog, edits
+from blockwatt.costs.devices import catalog, clusters, edits, power
 from blockwatt.costs.devices.device import MAX_NAME_LENGTH, Device, Source, clean_name
 from blockwatt.costs.devices.device_file import to_toml
+from blockwatt.costs.devices.figures import Value
 from blockwatt.costs.devices.stock import with_original
 from blockwatt.costs.devices.voltages import voltage_at
 from blockwatt.costs.models.terms import TERMS, regressors
@@ -22,7 +25,10 @@ _Path = str | os.PathLike[str]
 _KEYS = {name: term.key for name, term in TERMS.items()}
 
 
-def calibrate_device(path: _Path, base: _Path | None, name: str | None = None) -> Calibration:
+def calibrate_device(
+    path: _Path, base: _Path | None, name: str | None = None, covers: str | None = None
+) -> Calibration:
+    """`covers` is what the meter saw; by default, what the device's figures cover."""
     meter = Meter(path, counters.COLUMNS)
     folder = os.path.dirname(os.path.expanduser(path))
     runs = counters.run_paths(meter, folder)
@@ -35,31 +41,40 @@ def calibrate_device(path: _Path, base: _Path | None, name: str | None = None) -
     hertz = either(meter.mhz * 1e6, device.frequency_hz)
     device, volts = _with_voltages(device, meter, hertz)
     if runs:
-        counted = counters.recorded_counters(meter, runs, device, hertz)
+        counted = counters.recorded_counters(meter, runs, _on_one_cluster(device), hertz)
     else:
         counted = counters.given_counters(meter, hertz)
         counts_alike = Source("derived", "the fit was to a counter of all instructions")
-        device = edits.set_device_figure(device, "energy.instructions", "equal", counts_alike)
-    joules = meter.joules(either(meter.seconds, counted.cycles / hertz))
+        device = _with_figure(device, "energy.instructions", "equal", counts_alike)
+    seconds = either(meter.seconds, counted.seconds)
+    joules = meter.joules(seconds)
     names, groups = meter.groups(counted.names)
-    notes = meter.notes + counted.notes
+    ratio = volts / device.value("energy.voltage_v")
+    idle = steady(device, covers, counted.cycles / hertz / counted.seconds, seconds, ratio)
+    device, notes = idle.device, meter.notes + counted.notes + idle.notes
+    if len(device.board) > 1:
+        cluster = clusters.leading(device).name
+        notes.append(f"The terms are those of the cluster {cluster}; the others keep theirs.")
 
     by_term = regressors(device, counted.activity, hertz, volts)
     every = np.column_stack([by_term[term] for term in TERMS])
     if not every.any():
         raise BlockwattError(f"all of {device.name}'s power is typed, so no term is left to fit")
     blend = _blend(device, every, notes)
-    columns = every @ blend
+    columns = np.column_stack([every @ blend, *idle.columns.values()]) * idle.supplied
     _require_enough(meter, len(joules), groups.max() + 1, columns.shape[1])
     if not is_separable(columns / joules[:, None]):
         notes.append("Some counters move together, so how the fit splits them means nothing.")
-    result = fit(columns, joules, groups, relative=True, known=counted.typed_joules)
+    known = (counted.typed_joules + idle.known_joules) * idle.supplied
+    result = fit(columns, joules, groups, relative=True, known=known)
     if powered := [c.name for c in (*device.categories, device.undefined) if c.power_w]:
         notes.append(f"The power typed for {', '.join(powered)} stays; the terms price the rest.")
     readings, totals = scored(names, hertz / 1e6, joules, result, "joules")
-    values = dict(zip(_KEYS.values(), (blend @ result.coefficients).tolist(), strict=True))
-    held = [k for k, used in zip(values, every.sum(axis=0), strict=True) if used and not values[k]]
-    if held:
+    terms, beside = np.split(result.coefficients, [blend.shape[1]])
+    values = dict(zip(_KEYS.values(), (blend @ terms).tolist(), strict=True))
+    counted_keys = [key for key, used in zip(values, every.sum(axis=0), strict=True) if used]
+    values |= dict(zip(idle.columns, beside.tolist(), strict=True))
+    if held := [key for key in (*counted_keys, *idle.columns) if not values[key]]:
         notes.append(f"Held at 0, since the readings ask for less: {', '.join(held)}.")
     notes.append("The fitted terms are the pipeline model's; flat and category keep their figures.")
 
@@ -68,8 +83,26 @@ def calibrate_device(path: _Path, base: _Path | None, name: str | None = None) -
     figures = [Figure(k, None, v, "W" if k.endswith("_w") else "J") for k, v in values.items()]
     # It is a device of its own now, whose cycles nobody has validated.
     device = with_original(replace(device, given_name=named, given_validation="", original=None))
-    totals = {"device": device.name, "voltage_v": device.value("energy.voltage_v")} | totals
+    about = {"device": device.name, "voltage_v": device.value("energy.voltage_v")}
+    totals = about | {"energy_covers": power.covers(device)} | totals
     return Calibration(figures, readings, totals, notes, to_toml(device), tuple(runs))
+
+
+def _on_one_cluster(device: Device) -> Device:
+    return clusters.confine(device, clusters.leading(device).name) if device.board[1:] else device
+
+
+def _on_fitted_core(device: Device, change: Callable[[Device], Device]) -> Device:
+    """Of a board, the fit is of the fastest cluster that may be used."""
+    if not device.board:
+        return change(device)
+    return clusters.change_named(device, clusters.leading(device).name, change)
+
+
+def _with_figure(device: Device, key: str, value: Value, source: Source) -> Device:
+    if key in ("power.chip_w", "power.board_w"):
+        return edits.set_device_figure(device, key, value, source)
+    return _on_fitted_core(device, lambda core: edits.set_device_figure(core, key, value, source))
 
 
 def _with_voltages(device: Device, meter: Meter, hertz: Floats) -> tuple[Device, Floats]:
@@ -81,7 +114,8 @@ def _with_voltages(device: Device, meter: Meter, hertz: Floats) -> tuple[Device,
     if given.any():
         steps = np.unique(hertz[given]).tolist()
         points = [(step, float(np.median(volts[given & (hertz == step)]))) for step in steps]
-        device = edits.set_voltages(device, points, Source("measured", "your meter readings"))
+        source = Source("measured", "your meter readings")
+        device = _on_fitted_core(device, lambda core: edits.set_voltages(core, points, source))
     return device, np.array([voltage_at(device, step) for step in hertz.tolist()])
 
 
@@ -116,7 +150,7 @@ def _require_enough(meter: Meter, readings: int, programs: int, unknowns: int) -
 
 def _with_terms(device: Device, values: dict[str, float], error: float, meter: Meter) -> Device:
     source = Source(
-        "derived",
+        "measured",
         f"fitted to {len(meter.sheet):,} meter readings; {error:.1%} mean error on those left out",
     )
     for key, value in values.items():
@@ -124,5 +158,5 @@ def _with_terms(device: Device, values: dict[str, float], error: float, meter: M
             raise BlockwattError(
                 f"{meter.sheet.origin}: {key} comes to {value:.3g}; check the columns' units"
             )
-        device = edits.set_device_figure(device, key, value, source)
+        device = _with_figure(device, key, value, source)
     return device

@@ -54,7 +54,10 @@ def changed(device, changes):
                 return edits.set_voltages(core, value, source)
             return edits.set_device_figure(core, key, value, source)
 
-        device = clusters.change_cores(device, change, cluster and [cluster])
+        if cluster:
+            device = clusters.change_named(device, cluster, change)
+        else:
+            device = clusters.change_cores(device, change)
     return device
 
 

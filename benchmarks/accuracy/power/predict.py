@@ -1,7 +1,7 @@
 """What a meter would read, by the product's own formulas, from a workload's simulated counts."""
 
 from blockwatt.costs.devices import edits
-from blockwatt.costs.devices.clusters import change_cores
+from blockwatt.costs.devices.clusters import change_named
 from blockwatt.costs.models.draw import draw
 from blockwatt.costs.models.terms import joules_by_term
 
@@ -59,4 +59,4 @@ def _clocked(device, reading):
     if not reading.cpu or not device.board:
         return edits.set_frequency(device, reading.hertz)
     name = cluster_of(reading, device).name
-    return change_cores(device, lambda core: edits.set_frequency(core, reading.hertz), [name])
+    return change_named(device, name, lambda core: edits.set_frequency(core, reading.hertz))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from blockwatt.base.arrays import Array, Floats
 from blockwatt.base.quantities import format_frequency
+from blockwatt.costs.devices import power
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.figures import PIPELINE_FIGURES
 from blockwatt.costs.devices.voltages import voltage_at
@@ -17,7 +18,7 @@ from blockwatt.costs.models.pipeline import core, memory
 from blockwatt.costs.models.pipeline.parts import Parts, Work
 from blockwatt.costs.models.pipeline.shares import Shares, energy_weights
 from blockwatt.costs.models.prices import TYPED, Breakdown, Columns
-from blockwatt.costs.models.terms import TERMS, joules_by_term
+from blockwatt.costs.models.terms import joules_by_term
 from blockwatt.costs.models.typed import TypedFigures, TypedWork
 
 
@@ -46,10 +47,7 @@ class PipelineModel(Model):
         return f"Pipeline model of {device.name}: {checked}."
 
     def _assumptions(self, device: Device, counts: Counter[str]) -> Iterator[str]:
-        used = [term.key for term in TERMS.values() if device.value(term.key)]
-        if assumed := [key for key in used if device.source(key).basis == "assumed"]:
-            terms = "all" if assumed == used else ", ".join(assumed).replace("energy.", "")
-            yield f"Assumed energy terms of {device.name}: {terms}."
+        yield f"The power of {device.name} {power.sentence(device)}."
         yield from notes.undefined(device, counts)
         if device.scaled_from_hz is not None:
             hertz, points = device.frequency_hz, device.voltages

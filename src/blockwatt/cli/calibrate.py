@@ -20,6 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     text = "a device's energy terms (the default), or a model for `blockwatt power`"
     flags.choice("--fit", ("cpu", "gpu", "gpu-counters", "display"), text)
     flags.value("--device", "NAME|FILE", "the measured device (default: the first run's)")
+    text = "what the meter saw (default: what the device's figures cover)"
+    flags.choice("--covers", ("cores", "chip", "board"), text, default=None)
     flags.add("--name", help="of the new device (default: the old name and -calibrated)")
     flags.value("-o --output", "FILE.toml", "where to save the result")
     flags.switch("--force", "replace the file if it exists")
@@ -51,9 +53,9 @@ def _calibrate(args: argparse.Namespace) -> "Calibration":
     if args.fit == "cpu":
         from blockwatt.analysis.calibrate.device import calibrate_device
 
-        return calibrate_device(args.readings, args.device, args.name)
-    if args.device or args.name:
-        raise BlockwattError(f"--device and --name are for --fit cpu, not {args.fit}")
+        return calibrate_device(args.readings, args.device, args.name, args.covers)
+    if args.device or args.name or args.covers:
+        raise BlockwattError(f"--device, --covers and --name are for --fit cpu, not {args.fit}")
     from blockwatt.analysis.calibrate.lines import calibrate_lines
 
     return calibrate_lines(args.readings, args.fit.replace("-", "_"))
