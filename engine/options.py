@@ -61,8 +61,6 @@ class GuestOptions:
     seed: int | None = None
     #: What the recording device's core offers, as named in its file; decides HWCAP and CPUID.
     features: frozenset[str] = frozenset()
-    #: That core's caches, as guests are told of them.
-    caches: tuple[Cache, ...] = ()
     cpus: int = 1
     #: One for each of `cpus`. Unless they are given, they are all alike.
     cores: tuple[Core, ...] = ()
@@ -117,14 +115,20 @@ class GuestOptions:
 
     def __post_init__(self) -> None:
         if len(self.cores) != self.cpus:
-            alike = (Core(range(self.cpus), caches=self.caches),) * self.cpus
-            object.__setattr__(self, "cores", alike)
+            object.__setattr__(self, "cores", (Core(range(self.cpus)),) * self.cpus)
         if self.penalty not in get_args(Penalty):
             raise BlockwattError(f"a penalty is log or death, not {self.penalty!r}")
         if self.penalty != "log" and not self.strict:
             raise BlockwattError("a penalty needs strict mode; say what to forbid with --strict")
         if self.strict and not self.calls:
             raise BlockwattError("strict mode needs call stacks; leave out --no-calls")
+
+    def sharers(self, cpu: int, cache: Cache) -> range:
+        """The cores that one of this core's caches serves."""
+        core = self.cores[cpu]
+        if cache.level > 2:
+            return range(self.cpus)
+        return core.cluster if cache.level == 2 and core.shares_l2 else range(cpu, cpu + 1)
 
     @cached_property
     def usable_cpus(self) -> int:

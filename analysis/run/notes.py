@@ -1,6 +1,7 @@
 """What the figures of a selection rest on."""
 
 from blockwatt.analysis.run.facts import Facts
+from blockwatt.analysis.run.features import unoffered
 from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.selection import Selection, images_named
 from blockwatt.base import units
@@ -20,6 +21,7 @@ def notes(profile: Profile, selection: Selection) -> list[str]:
     if selection.scope.window is None:
         found += _untraced(facts)
     found += _images(selection)
+    found += unoffered(profile.device, selection)
     return [*profile.remarks, *found, *priced, *profile.model_notes]
 
 

@@ -34,9 +34,10 @@ def load_device(name_or_path: str | os.PathLike[str], isa: Isa | None = None) ->
     """A bundled device or a device file. With `isa`, one that cannot run it is refused."""
     device = _load(os.fspath(name_or_path))
     if isa is not None and isa not in device.isas:
+        others = (other.name for other in (*bundled_devices(isa), *bundled_boards(isa)))
         raise BlockwattError(
             f"device {device.name} runs {' and '.join(device.isas)}, not {isa}; "
-            f"choose {', '.join(other.name for other in (*bundled_devices(isa), *bundled_boards(isa)))}"
+            f"choose {', '.join(others)}"
         )
     return device
 

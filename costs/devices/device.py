@@ -179,7 +179,7 @@ class Device:
     def capacity(self) -> float:
         """The work of a cycle, where a Cortex-A76 has 1024. It only ranks cores."""
         by_width = self.value("pipeline.width") * (256 if self.value("pipeline.window") else 215)
-        return float(self.values.get("cpu.capacity", 0)) or by_width
+        return self.value("cpu.capacity") or by_width
 
     @property
     def nominal_speed(self) -> float:

@@ -22,7 +22,13 @@ from blockwatt.costs.devices.device import (
     Sourced,
     clean_name,
 )
-from blockwatt.costs.devices.figures import FIGURES, REQUIRED, default_energy, geometry_of
+from blockwatt.costs.devices.figures import (
+    FIGURES,
+    REQUIRED,
+    default_energy,
+    default_kernel,
+    geometry_of,
+)
 from blockwatt.costs.devices.timings import OPERATIONS, TIMING_FIGURES, Timing, clean_ports
 from blockwatt.costs.isa import CLASSES, ISA_TABLES
 from blockwatt.costs.isa.forms import UNDEFINED, selector
@@ -142,6 +148,8 @@ def _read_device_figures(device: Device, top: Section) -> Device:
         if group == "energy" and is_blank and device.frequency_hz:
             usual = default_energy(device.value("flat.core_power_w"), device.frequency_hz)
             device = replace(device, values={**device.values, **usual})
+        if group == "kernel" and is_blank:
+            device = replace(device, values={**device.values, **default_kernel(device.values)})
         for key in section.values:
             figure = _read_figure(section, key, FIGURES[f"{group}.{key}"].read)
             device = edits.set_device_figure(device, f"{group}.{key}", *figure)

@@ -2,7 +2,7 @@
 
 import re
 
-from blockwatt.costs.isa.arm import ARMV8_2, CRYPTO
+from blockwatt.costs.isa.arm import CRYPTO
 from blockwatt.costs.isa.table import Encoding, IsaTables, Rule, Table
 
 _SCALABLE_REGISTER = re.compile(r"\b[zp]\d+\b|\bza")
@@ -82,16 +82,27 @@ _FEATURES = (
     Rule("crc32", "crc32.*"),
     Rule("pmull", "pmull2?", "p64"),
     Rule("asimddp", "[su]dot"),
+    Rule("asimdrdm", "sqrdml[as]h"),
+    Rule("lrcpc", "ldapr[bh]?"),
+    Rule("ilrcpc", "ldapur.* stlur[bh]?"),
+    Rule("fcma", "fcmla fcadd"),
+    Rule("jscvt", "fjcvtzs"),
+    Rule("asimdfhm", "fml[as]l2?"),
+    Rule("sm3", "sm3.*"),
+    Rule("sm4", "sm4.*"),
     Rule("asimd", ".*", "vector"),
+    Rule("fp", "fcvt"),
+    Rule("fphp", ".*", "f16"),
     Rule("fp", ".*", "fp"),
     Rule("fp", "f.* [su]cvtf"),
 )
 
 _ENCODING = Encoding("ARM64", ("ARM",), skip=lambda _: 4, fallback=None, lead_in=None)
+_ARMV8_2 = {"atomics", "fphp", "asimdhp", "asimdrdm", "lrcpc", "dcpop", "asimddp"}
 
 AARCH64 = IsaTables(
     {"a64": Table(_ENCODING, _form, _CLASSES, _FEATURES)},
-    features=CRYPTO | ARMV8_2 | {"fp", "asimd", "atomics", "asimdrdm", "lrcpc", "dcpop"},
+    features=CRYPTO | _ARMV8_2 | {"fp", "asimd", "evtstrm"},
     baseline=frozenset({"fp", "asimd"}),
     default_device="cortex-a53",
 )

@@ -113,6 +113,8 @@ _FEATURES = (
     Rule("sha2", "sha256.*"),
     Rule("crc32", "crc32.*"),
     Rule("pmull", "vmull", "p64"),
+    Rule("asimddp", "v[su]dot"),
+    Rule("asimdrdm", "vqrdml[as]h"),
     Rule("vfpv4", "vfn?m[as]"),
     Rule("neon", "v.*", "vector"),
     Rule("vfp", "v.* f(ld|st)m.*"),
@@ -139,15 +141,14 @@ _A32 = Encoding("ARM", ("V8",), skip=lambda _: 4, fallback=None, lead_in=None)
 _THUMB = Encoding("ARM", ("THUMB", "V8"), skip=_thumb_size, fallback=None, lead_in=_pending_it)
 #: ARMv8's, in both its ISAs.
 CRYPTO = frozenset({"aes", "pmull", "sha1", "sha2", "crc32"})
-#: Half precision and dot products, likewise.
-ARMV8_2 = frozenset({"fphp", "asimdhp", "asimddp"})
 
 ARM = IsaTables(
     {
         "a32": Table(_A32, _form, _CLASSES, (Rule("idiva", "[su]div"), *_FEATURES)),
         "thumb": Table(_THUMB, _form, _CLASSES, (Rule("idivt", "[su]div"), *_FEATURES)),
     },
-    features=CRYPTO | {"vfp", "vfpv3", "vfpd32", "neon", "vfpv4", "idiva", "idivt"},
+    features=CRYPTO
+    | {"vfp", "vfpv3", "vfpd32", "neon", "vfpv4", "idiva", "idivt", "lpae", "evtstrm"},
     baseline=frozenset({"vfp", "vfpv3"}),
     default_device="cortex-a9",
 )

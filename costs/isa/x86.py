@@ -139,7 +139,7 @@ def _table(bits: str) -> Table:
 _BASELINE = frozenset({"mmx", "sse", "sse2"})
 _LATER = {
     *("pni", "ssse3", "movbe", "cx16", "sse4_1", "sse4_2", "popcnt", "aes", "pclmulqdq"),
-    "sha_ni",
+    *("sha_ni", "erms", "rdtscp", "3dnowprefetch"),
 }
 
 I386 = IsaTables({"x86": _table("32")}, _BASELINE | _LATER, _BASELINE, "atom-bonnell")

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from blockwatt.costs.devices import bundled
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.isa import feature_of
 from blockwatt.costs.isa.forms import UNDECODABLE, UNDEFINED, parse_form
@@ -36,9 +37,15 @@ def missing_features(device: Device, counts: Counter[str]) -> Iterator[str]:
             missing[feature] += count
     if missing:
         yield (
-            f"{device.name} could not execute {share(missing.total(), counts)} of instructions: it "
-            f"lacks {', '.join(sorted(missing))}. They are priced as if it could."
+            f"These are not {device.name}'s figures: it could not execute "
+            f"{share(missing.total(), counts)} of instructions, since it lacks "
+            f"{', '.join(sorted(missing))}. They are priced as if it could. Record with "
+            f"{device_flag(device)}, so that libraries choose code that it runs, or build for it."
         )
+
+
+def device_flag(device: Device) -> str:
+    return f"--device {device.given_name if bundled.has(device.given_name) else 'and its file'}"
 
 
 def undecodable(counts: Counter[str]) -> Iterator[str]:

@@ -74,6 +74,8 @@ class Machine(ABC):
         """`now_ns` gives the guest's time a number of instructions after the last stop."""
         self.features = options.features
         self.now_ns = now_ns
+        #: The guest's core that it stands for just now.
+        self.cpu = 0
         architecture, mode, model = self.unicorn_cpu
         self.unicorn = Uc(architecture, mode)
         self.unicorn.ctl_set_cpu_model(model)

@@ -19,19 +19,13 @@ def on_device(guest: GuestOptions, device: Device, isa: Isa) -> GuestOptions:
         core = Core(
             cluster=range(cluster.cpus[0], cluster.cpus[-1] + 1),
             speed=cluster.core.nominal_speed / fastest,
-            identity=int(str(cluster.core.values.get("cpu.id", 0)), 16),
+            identity=int(str(cluster.core.values["cpu.id"]), 16),
             caches=caches_of(cluster.core.geometry),
             shares_l2=cluster.core.values.get("l2.scope") != "private",
             frequencies_hz=_operating_points(cluster.core) if device.board else (),
         )
         cores += (core._replace(usable=cpu in usable) for cpu in cluster.cpus)
-    return replace(
-        guest,
-        features=device.features_for(isa),
-        caches=caches_of(device.geometry),
-        cpus=count,
-        cores=tuple(cores),
-    )
+    return replace(guest, features=device.features_for(isa), cpus=count, cores=tuple(cores))
 
 
 def _operating_points(core: Device) -> tuple[float, ...]:

@@ -38,6 +38,8 @@ def of_aarch64(elf: ElfFile) -> Iterator[str]:
     version, *extras = (_go_setting(elf, "GOARM64") or "v8.0").split(",")
     if version != "v8.0" or "lse" in extras:
         yield "atomics"
+    if "crypto" in extras:
+        yield from ("aes", "pmull", "sha1", "sha2")
 
 
 def _go_setting(elf: ElfFile, name: str) -> str:

@@ -98,13 +98,16 @@ class Collector:
 
 def with_features(guest):
     from blockwatt.costs.devices.catalog import default_device
-    from blockwatt.costs.devices.geometry import caches_of
     from blockwatt.engine.linux.program import identify
+    from blockwatt.engine.live.guest_cores import on_device
+    from blockwatt.engine.options import Core
 
     isa = identify(guest)
-    device = default_device(isa)
-    features = guest.features or device.features_for(isa)
-    return replace(guest, features=features, caches=caches_of(device.geometry))
+    usual = on_device(guest, default_device(isa), isa)
+    # A test that describes its cores keeps them.
+    is_plain = set(guest.cores) == {Core(range(guest.cpus))}
+    cores = usual.cores if is_plain else guest.cores
+    return replace(guest, features=guest.features or usual.features, cores=cores)
 
 
 def _peak_bytes():

@@ -7,7 +7,7 @@ from unicorn import arm64_const as a64
 from unicorn import unicorn_const as uc
 
 from blockwatt.engine.cpu.isas.arm import COUNTER_HZ, ArmFamily
-from blockwatt.engine.cpu.isas.arm_identity import cache_type, id_registers
+from blockwatt.engine.cpu.isas.arm_identity import cache_type, id_registers, midr
 from blockwatt.engine.cpu.machine import BOOT_WORD
 from blockwatt.engine.cpu.stops import Trap
 from blockwatt.engine.options import GuestOptions
@@ -23,6 +23,7 @@ _SCR_EL3, _HCR_EL2, _SCTLR_EL1 = (3, 6, 1, 1, 0), (3, 4, 1, 1, 0), (3, 0, 1, 0, 
 #: User mode may use `dc zva`, maintain caches and wait, as under Linux.
 _SCTLR_USER_ACCESS = 1 << 14 | 1 << 16 | 1 << 18 | 1 << 26
 _MRS_ID, _MRS_CTR, _MRS_CNTFRQ, _MRS_CNTVCT = 0xD5380000, 0xD53B0020, 0xD53BE000, 0xD53BE040
+_MRS_MIDR = _MRS_ID
 #: Not 0 while the kernel takes tagged pointers from the thread. Programs cannot reach it, and it
 #: is copied by `clone` and cleared by `execve` like any register. The probes read it too.
 TAG_SWITCH = a64.UC_ARM64_REG_TPIDR_EL1
@@ -34,6 +35,7 @@ class Aarch64(ArmFamily):
 
     def __init__(self, options: GuestOptions, *rest: Any) -> None:
         super().__init__(options, *rest)
+        self._options = options
         identity = id_registers(options.features).items()
         #: By the instruction that reads it, each register that is left to trap.
         self._constants = {_MRS_ID | crm << 8 | op2 << 5: value for (crm, op2), value in identity}
@@ -59,7 +61,11 @@ class Aarch64(ArmFamily):
     def examine_illegal(self, fetch: Callable[[int, int], bytes]) -> Trap:
         instruction = int.from_bytes(fetch(self.pc, 4), "little")
         reading = instruction & ~31
-        value = self.now_ns(0) if reading == _MRS_CNTVCT else self._constants.get(reading)
+        value = self._constants.get(reading)
+        if reading == _MRS_CNTVCT:
+            value = self.now_ns(0)
+        elif reading == _MRS_MIDR:
+            value = midr(self._options, self.cpu, self.isa)
         if value is None:
             return Trap.ILLEGAL
         if instruction & 31 < len(X):

@@ -2,13 +2,20 @@
 
 from collections.abc import Mapping
 
+from blockwatt.base.isas import Isa
 from blockwatt.engine.options import GuestOptions
 
-IMPLEMENTER, REVISION = 0x41, 4
+#: The MIDR of Arm's own cores at r0p4, without the part.
+_ANY_PART = 0x410F0004
+#: The first whose feature a device has: A55 or A53; A53, A15 or A9.
+_PARTS = {
+    "aarch64": (("atomics", 0xD05), ("", 0xD03)),
+    "arm": (("crc32", 0xD03), ("idiva", 0xC0F), ("", 0xC09)),
+}
 
 #: An ID register's CRm and op2.
 Place = tuple[int, int]
-_MIDR, _MPIDR, _REVIDR = (0, 0), (0, 5), (0, 6)
+_MPIDR, _REVIDR = (0, 5), (0, 6)
 _ISAR5, _MVFR0, _MVFR1 = (2, 5), (3, 0), (3, 1)
 _PFR0, _DFR0, _ISAR0, _ISAR1, _MMFR0 = (4, 0), (5, 0), (6, 0), (6, 1), (7, 0)
 
@@ -41,15 +48,15 @@ _FIELDS: Mapping[str, list[tuple[Place, int, int]]] = {
 }
 
 
-def aarch64_part(features: frozenset[str]) -> int:
-    """Runtimes tune for the part, so it is one that has these features: A55 or A53."""
-    return 0xD05 if "atomics" in features else 0xD03
+def midr(options: GuestOptions, cpu: int, isa: Isa) -> int:
+    """Runtimes tune for the part. Unless the device names one, it is one with these features."""
+    part = next(part for feature, part in _PARTS[isa] if not feature or feature in options.features)
+    return options.cores[cpu].identity or _ANY_PART | part << 4
 
 
 def id_registers(features: frozenset[str]) -> dict[Place, int]:
-    """Those that Linux lets a program read."""
+    """Those that Linux lets a program read, and that are the same on all cores."""
     values = {(crm, op2): 0 for crm in range(2, 8) for op2 in range(8)} | _BARE
-    values[_MIDR] = IMPLEMENTER << 24 | 0xF << 16 | aarch64_part(features) << 4 | REVISION
     for feature, fields in _FIELDS.items():
         for place, shift, value in fields if feature in features else ():
             values[place] = values[place] & ~(0xF << shift) | value << shift
@@ -58,8 +65,10 @@ def id_registers(features: frozenset[str]) -> dict[Place, int]:
 
 def cache_type(options: GuestOptions) -> int:
     """CTR_EL0, which gives the lengths of lines as logarithms of words."""
-    data = [cache.line_bytes for cache in options.caches if cache.kind != "Instruction"] or [64]
-    code = [cache.line_bytes for cache in options.caches if cache.kind != "Data"] or [64]
+    # Linux shows one value on all cores, which is safe on each.
+    caches = {cache for core in options.cores for cache in core.caches}
+    data = [cache.line_bytes for cache in caches if cache.kind != "Instruction"] or [64]
+    code = [cache.line_bytes for cache in caches if cache.kind != "Data"] or [64]
     longest, shortest_data, shortest_code = (
         (max(line, 4) // 4).bit_length() - 1 for line in (max(data), min(data), min(code))
     )

@@ -108,7 +108,8 @@ class X86(Machine):
 
     def _cpuid(self, *hook_arguments: object) -> bool:
         leaf, _, subleaf, _ = self.read_registers(_CPUID_REGISTERS)
-        for register, value in zip(self.results, cpuid(self._options, leaf, subleaf), strict=True):
+        values = cpuid(self._options, self.cpu, leaf, subleaf)
+        for register, value in zip(self.results, values, strict=True):
             self.write_register(register, value)
         return True
 
@@ -119,7 +120,7 @@ class X86(Machine):
         return True
 
     def _rdtscp(self, *hook_arguments: object) -> bool:
-        self.write_register(self.results[2], 0)
+        self.write_register(self.results[2], self.cpu)
         return self._rdtsc()
 
 

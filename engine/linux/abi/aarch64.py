@@ -7,7 +7,7 @@ from typing import ClassVar
 from unicorn import arm64_const as a64
 
 from blockwatt.engine.cpu.isas.aarch64 import X
-from blockwatt.engine.cpu.isas.arm_identity import aarch64_part
+from blockwatt.engine.cpu.isas.arm_identity import midr
 from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.cpu.memory import EXECUTE, READ, WRITE
 from blockwatt.engine.cpu.stops import Trap
@@ -91,7 +91,10 @@ class Aarch64(Generic64):
 
     def describe_core(self, options: GuestOptions, number: int) -> dict[str, object]:
         names = [name for name in _HWCAP if name in options.features | _ALWAYS]
-        return arm_core(options, names, 8, aarch64_part(options.features))
+        return arm_core(options, names, 8, midr(options, number, self.isa))
+
+    def core_registers(self, options: GuestOptions, number: int) -> dict[str, int]:
+        return {"midr_el1": midr(options, number, self.isa), "revidr_el1": 0}
 
     def narrow_machine_name(self) -> str:
         return "armv8l"

@@ -7,7 +7,7 @@ from typing import ClassVar
 from unicorn import arm_const as arm
 
 from blockwatt.engine.cpu.isas.arm import CPSR_THUMB, CPSR_USER, R
-from blockwatt.engine.cpu.isas.arm_identity import IMPLEMENTER, REVISION
+from blockwatt.engine.cpu.isas.arm_identity import midr
 from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.cpu.memory import EXECUTE, READ, WRITE
 from blockwatt.engine.cpu.stops import Trap
@@ -32,7 +32,7 @@ _CPSR_OF_USER = 0xFE0FFE20
 #: The length and stride of short vectors, which a handler starts without.
 _FPSCR_VECTORS = 0x370000
 _HWCAP = layouts.numbered(
-    "1 half thumb 4 fastmult 6 vfp edsp 12 neon vfpv3 15 tls vfpv4 idiva idivt vfpd32"
+    "1 half thumb 4 fastmult 6 vfp edsp 12 neon vfpv3 15 tls vfpv4 idiva idivt vfpd32 lpae evtstrm"
 )
 _HWCAP2 = layouts.numbered("aes pmull sha1 sha2 crc32")
 _ALWAYS = {"half", "thumb", "fastmult", "edsp", "tls"}
@@ -57,17 +57,17 @@ _FAILED, _RESULT = 0x03330001, 0xE2730000
 
 
 def arm_core(
-    options: GuestOptions, features: Iterable[str], architecture: int, part: int
+    options: GuestOptions, features: Iterable[str], architecture: int, identity: int
 ) -> dict[str, object]:
     """The lines of /proc/cpuinfo that Arm and AArch64 share."""
     return {
         "BogoMIPS": f"{options.clock_rate / 10**6:.2f}",
         "Features": " ".join(features),
-        "CPU implementer": hex(IMPLEMENTER),
+        "CPU implementer": f"{identity >> 24:#04x}",
         "CPU architecture": architecture,
-        "CPU variant": "0x0",
-        "CPU part": hex(part),
-        "CPU revision": REVISION,
+        "CPU variant": hex(identity >> 20 & 0xF),
+        "CPU part": f"{identity >> 4 & 0xFFF:#05x}",
+        "CPU revision": identity & 0xF,
     }
 
 
@@ -133,10 +133,8 @@ class Arm(Generic32):
 
     def describe_core(self, options: GuestOptions, number: int) -> dict[str, object]:
         names = [name for name in _HWCAP | _HWCAP2 if name in options.features | _ALWAYS]
-        # Runtimes tune for the part, so it is one that has these features: A53, A15 or A9.
-        part = 0xD03 if "crc32" in names else 0xC0F if "idiva" in names else 0xC09
-        lines = arm_core(options, names, 7, part)
-        return {"model name": f"ARMv7 Processor rev {REVISION} (v7l)", **lines}
+        lines = arm_core(options, names, 7, midr(options, number, self.isa))
+        return {"model name": f"ARMv7 Processor rev {lines['CPU revision']} (v7l)", **lines}
 
     def jump(self, machine: Machine, address: int) -> None:
         machine.write_register(R[15], address | bool(machine.read_register(_CPSR) & CPSR_THUMB))

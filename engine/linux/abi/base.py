@@ -207,6 +207,10 @@ class Abi(ABC):
     def describe_core(self, options: GuestOptions, number: int) -> dict[str, object]:
         """Its lines in /proc/cpuinfo, with the features that HWCAP and CPUID give."""
 
+    def core_registers(self, options: GuestOptions, number: int) -> dict[str, int]:
+        """Those that Linux shows of it in /sys."""
+        return {}
+
     def set_thread_pointer(
         self, machine: Machine, memory: Memory, segments: dict[int, bytes], value: int
     ) -> None:

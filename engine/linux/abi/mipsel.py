@@ -74,6 +74,10 @@ def _statfs(padding: str, count: str, end: str) -> Record:
     )
 
 
+#: By the middle byte of PRId.
+_PARTS = {0x93: "24Kc", 0x95: "34Kc", 0x96: "24KEc", 0x97: "74Kc", 0x99: "1004Kc"}
+
+
 def _mips(machine: Machine) -> Mips:
     assert isinstance(machine, Mips)
     return machine
@@ -190,8 +194,10 @@ class Mipsel(Abi):
         return False
 
     def describe_core(self, options: GuestOptions, number: int) -> dict[str, object]:
+        identity = options.cores[number].identity
+        name, revision = _PARTS.get(identity >> 8 & 0xFF, "24Kc"), identity & 0xFF
         return {
-            "cpu model": "MIPS 24Kc V0.0  FPU V0.0",
+            "cpu model": f"MIPS {name} V{revision >> 4}.{revision & 0xF}  FPU V0.0",
             "BogoMIPS": f"{options.clock_rate / 10**6:.2f}",
             "isa": "mips1 mips2 mips32r1 mips32r2",
             "ASEs implemented": " ".join(sorted(options.features & {"dsp", "dsp2"})),

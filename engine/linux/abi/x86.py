@@ -2,7 +2,13 @@
 
 from unicorn import x86_const as x86
 
-from blockwatt.engine.cpu.isas.cpuid import MODEL_NAME, basic_features, cpuid, line_bytes
+from blockwatt.engine.cpu.isas.cpuid import (
+    MODEL_NAME,
+    basic_features,
+    cpuid,
+    later_flags,
+    line_bytes,
+)
 from blockwatt.engine.cpu.isas.x86 import LDT_ADDRESS, LDT_BYTES
 from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.cpu.memory import READ
@@ -24,7 +30,7 @@ _EFLAGS_OF_USER = 0x8D5 | _TRAP_FLAG | _DIRECTION | 1 << 18
 #: The bits of CPUID that a guest can be given, as Linux names them.
 _EDX = layouts.numbered(
     "fpu vme de pse tsc msr pae mce cx8 apic 11 sep mtrr pge mca cmov pat pse36 pn clflush "
-    "21 dts acpi mmx fxsr sse sse2"
+    "21 dts acpi mmx fxsr sse sse2 28 ht"
 )
 _ECX = layouts.numbered("pni pclmulqdq 9 ssse3 12 fma cx16 19 sse4_1 sse4_2 22 movbe popcnt 25 aes")
 
@@ -47,7 +53,8 @@ class X86(AsmGeneric):
         return basic_features(features), 0
 
     def describe_core(self, options: GuestOptions, number: int) -> dict[str, object]:
-        signature, _, ecx, edx = cpuid(options, 1, 0)
+        signature, _, ecx, edx = cpuid(options, number, 1, 0)
+        core = options.cores[number]
         flags = [name for name, bit in _EDX.items() if edx >> bit & 1] + ["syscall", "nx", "lm"]
         flags += [name for name, bit in _ECX.items() if ecx >> bit & 1] + ["lahf_lm"]
         return {
@@ -56,14 +63,14 @@ class X86(AsmGeneric):
             "model": signature >> 4 & 0xF | signature >> 12 & 0xF0,
             "model name": MODEL_NAME,
             "stepping": signature & 0xF,
-            "cpu MHz": f"{options.clock_rate / 10**6:.3f}",
-            "cache size": f"{options.caches[-1].size_bytes >> 10 if options.caches else 0} KB",
+            "cpu MHz": f"{max(core.frequencies_hz or [options.clock_rate]) / 10**6:.3f}",
+            "cache size": f"{core.caches[-1].size_bytes >> 10 if core.caches else 0} KB",
             "physical id": 0,
             "siblings": options.cpus,
             "core id": number,
             "cpu cores": options.cpus,
-            "flags": " ".join(flags),
-            "clflush size": line_bytes(options),
+            "flags": " ".join(flags + later_flags(options.features)),
+            "clflush size": line_bytes(core),
         }
 
     def refine_fault(self, machine: Machine, memory: Memory, fault: Fault) -> Fault | None:

@@ -1,9 +1,9 @@
 """How the folders of /proc and /sys are declared, and the ways in which their files are written."""
 
 import functools
-import itertools
 from collections.abc import Callable, Iterable, Mapping
 
+from blockwatt.base.cpu_lists import format_cpus
 from blockwatt.engine.linux.files.nodes import Entry, Folder, Text
 
 #: A mapping stands for a folder, a plain value for a file of one line, and a function for a file
@@ -42,8 +42,4 @@ def cpu_mask(cores: int, count: int) -> str:
 
 
 def cpu_list(cores: int) -> str:
-    members = (number for number in range(cores.bit_length()) if cores >> number & 1)
-    # Numbers in a row are all equally far from their places.
-    rows = itertools.groupby(enumerate(members), lambda pair: pair[1] - pair[0])
-    runs = ([number for _, number in row] for _, row in rows)
-    return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
+    return format_cpus(number for number in range(cores.bit_length()) if cores >> number & 1)

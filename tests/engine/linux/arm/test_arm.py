@@ -14,8 +14,8 @@ from support.needs import recent_qemu
 from blockwatt.costs.devices.catalog import load_device
 from blockwatt.costs.devices.geometry import Cache
 from blockwatt.engine import protocol
-from blockwatt.engine.cpu.isas.arm_identity import cache_type, id_registers
-from blockwatt.engine.options import GuestOptions
+from blockwatt.engine.cpu.isas.arm_identity import cache_type, id_registers, midr
+from blockwatt.engine.options import Core, GuestOptions
 
 HERE = Path(__file__).parent
 FLAGS = ["-O1", "-static"]
@@ -70,14 +70,15 @@ def test_later_features_have_the_fields_that_qemu_gives_a_cortex_a55():
     ours = id_registers(as_device("cortex-a55", "aarch64")["features"] | later)
     names = ("id_aa64pfr0_el1", "id_aa64isar0_el1", "id_aa64isar1_el1")
     assert [ours[4, 0], ours[6, 0], ours[6, 1]] == [theirs[name] for name in names]
-    assert ours[0, 0] >> 4 & 0xFFF == theirs["midr_el1"] >> 4 & 0xFFF
+    a55 = GuestOptions((), features=as_device("cortex-a55", "aarch64")["features"])
+    assert midr(a55, 0, "aarch64") >> 4 & 0xFFF == theirs["midr_el1"] >> 4 & 0xFFF
 
 
 def test_ctr_has_the_devices_lines():
     lines = {(1, "Data"): 32, (1, "Instruction"): 16, (2, "Unified"): 128}
     caches = tuple(Cache(*place, 65536, 4, line, True) for place, line in lines.items())
     # Write-back granule 2**5 words, data lines 2**3, instruction lines 2**2.
-    assert cache_type(GuestOptions((), caches=caches)) == 0x85538002
+    assert cache_type(GuestOptions((), cores=(Core(range(1), caches=caches),))) == 0x85538002
 
 
 def test_caches_and_the_heap_see_one_address_under_every_tag():
