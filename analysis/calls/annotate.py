@@ -14,6 +14,7 @@ from blockwatt.analysis.run.snapshots import Cost
 from blockwatt.base.arrays import Ints, pair, sum_by, unpair
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.text import decode
+from blockwatt.costs.devices.kernel_work import KERNEL
 from blockwatt.engine.store.read.code import disassembly
 from blockwatt.engine.store.types import Readable
 from blockwatt.engine.symbols.file import open_regular
@@ -76,7 +77,9 @@ class Annotator:
         """`found` holds the instructions of this function alone."""
         notes = found.notes.copy()
         lines = tuple(self._lines(graph, found, notes))
-        if len(found.block) and not lines and not notes:
+        if graph.image_names[function_id] == KERNEL:
+            notes.append("No kernel runs: its work is counted, and the cost of that is estimated.")
+        elif len(found.block) and not lines and not notes:
             notes.append("The debug information has no lines for this function.")
         instructions = self._instructions(graph, found, notes)
         return Annotated(graph.names[function_id], lines, instructions, tuple(notes))
@@ -108,8 +111,10 @@ class Annotator:
     ) -> tuple[AnnotatedInstruction, ...]:
         # Blocks overlap, so an instruction may be in several. Generated code reuses addresses.
         place = np.arange(len(found.block)) - np.searchsorted(found.block, found.block)
-        forms = graph.profile.facts.code
-        form = forms.instruction_form[np.searchsorted(forms.instruction_block, found.block) + place]
+        code = graph.profile.facts.code
+        real, form = ~code.is_kernel[found.block], np.zeros_like(found.block)
+        rows = np.searchsorted(code.instruction_block, found.block) + place
+        form[real] = code.instruction_form[rows[real]]
         _, address = np.unique(found.offset, return_inverse=True)
         _, first, row = np.unique(pair(address, form), return_index=True, return_inverse=True)
         costs, counts = found.costs.by(row, len(first)), sum_by(row, found.count, len(first))

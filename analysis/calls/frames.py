@@ -11,6 +11,7 @@ import numpy as np
 
 from blockwatt.analysis.calls.tree import CallTree, NodeCalls
 from blockwatt.base.arrays import Array, Flags, Ints, add_up, pair, sum_by, unpair
+from blockwatt.costs.devices.kernel_work import KERNEL
 from blockwatt.engine.pricing.forest import ROOT
 from blockwatt.engine.store.read.shapes import NONE
 from blockwatt.engine.symbols.loaders import is_loader
@@ -57,9 +58,9 @@ class Frames:
         return self._names[self.function[node]]
 
     def is_system(self, function: int) -> bool:
-        """Whether it belongs to the C or C++ library, the compiler or the loader."""
+        """Whether it belongs to the C or C++ library, the compiler, the loader or the kernel."""
         image = self._images[function]
-        by_image = _SYSTEM_IMAGE.fullmatch(basename(image)) or is_loader(image)
+        by_image = _SYSTEM_IMAGE.fullmatch(basename(image)) or is_loader(image) or image == KERNEL
         return bool(by_image or _SYSTEM_NAME.match(self._names[function]))
 
     def caller(self, node: int, passed: Callable[[int], bool], block: int = NONE) -> Caller:

@@ -41,16 +41,22 @@ def executed(
     if function_id is not None:
         wanted &= graph.block_function == function_id
     rows = np.flatnonzero(wanted[code.instruction_block])
-    block, within = code.instruction_block[rows], byte_offsets[rows].astype(np.uint64)
+    # A block of the kernel's is one row, with no instructions.
+    kernel = np.flatnonzero(wanted & code.is_kernel)
+    at = np.searchsorted(code.instruction_block[rows], kernel)
+    block = np.insert(code.instruction_block[rows], at, kernel)
+    within = np.insert(byte_offsets[rows], at, 0).astype(np.uint64)
+    own = graph.profile.instruction_totals(graph.selection).at(rows)
+    columns = zip(own, graph.block_costs.at(kernel), strict=True)
     found = Executed(
         block=block,
         function=graph.block_function[block],
         offset=code.file_offset[block] + within,
         pc=code.pc[block] + within,
         count=counts[block],
-        costs=graph.profile.instruction_totals(graph.selection).at(rows),
-        file=np.full(len(rows), NO_FILE),
-        line=np.zeros(len(rows), np.int64),
+        costs=Costs(*(np.insert(column, at, more) for column, more in columns)),
+        file=np.full(len(block), NO_FILE),
+        line=np.zeros(len(block), np.int64),
         files=[],
         notes=[],
     )
@@ -63,7 +69,7 @@ def _add_lines(found: Executed, graph: Graph, files: ImageFiles) -> None:
     images = code.first_images()[found.block]
     paths: dict[str, int] = {}
     lacking = defaultdict(list)
-    for image in np.unique(images).tolist():
+    for image in np.unique(images[~code.is_kernel[found.block]]).tolist():
         table, problem, _ = files.lines(image)
         if table:
             rows = np.flatnonzero(images == image)

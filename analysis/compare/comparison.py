@@ -17,6 +17,7 @@ from blockwatt.base.errors import BlockwattError, about
 from blockwatt.base.quantities import format_frequency
 from blockwatt.costs.devices import carry, catalog
 from blockwatt.costs.devices.device import Device
+from blockwatt.costs.devices.kernel_work import KERNEL
 from blockwatt.engine.store.read.run import program_image
 
 KINDS = ("process", "image", "function", "category")
@@ -191,12 +192,15 @@ def _differences(abouts: Sequence[About]) -> list[str]:
 
 
 def _formats(sides: Sequence[Side]) -> list[str]:
-    if len({side.viewer.facts.run.version > 1 for side in sides}) == 1:
-        return []
-    return [
-        "Some runs are from a Blockwatt that placed the guest's stack elsewhere, which can change "
-        "counts by several percent. Record them again."
-    ]
+    runs, notes = [side.viewer.facts.run for side in sides], []
+    if len({run.version > 1 for run in runs}) > 1:
+        notes.append(
+            "Some runs are from a Blockwatt that placed the guest's stack elsewhere, which can "
+            "change counts by several percent. Record them again."
+        )
+    if len({run.counts_kernel for run in runs}) > 1:
+        notes.append(f"Only some runs have {KERNEL}, which is part of each change.")
+    return notes
 
 
 def _merged_notes(reports: Sequence[Report]) -> list[str]:

@@ -150,6 +150,12 @@ def _having(name: str, value: object) -> str:
 
 
 def _in_machine(one: _Run, other: _Run, simulated: bool) -> Iterator[tuple[str, str]]:
+    if simulated and one.recording.counts_kernel != other.recording.counts_kernel:
+        ours, theirs = (
+            "has the kernel's work" if run.recording.counts_kernel else "is too old to have it"
+            for run in (one, other)
+        )
+        yield ours, theirs
     named = [isinstance(run.side.device, str) for run in (one, other)]
     if all(named) and one.side.device != other.side.device:
         return

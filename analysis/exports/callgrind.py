@@ -149,7 +149,7 @@ def _branches(subject: Subject, places: Places) -> Ints:
     rows = subject.graph.branches
     blocks, first = np.unique(places.block, return_index=True)
     branches = np.full(len(rows.first), -1)
-    branches[blocks] = first + (rows.last - rows.first)[blocks]
+    branches[blocks] = first + (rows.last - rows.first)[blocks].clip(0)
     return branches
 
 

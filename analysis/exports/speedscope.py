@@ -15,7 +15,7 @@ def write(subject: Subject) -> Iterator[str]:
     tree, labels = pruned(subject)
     images = dict(enumerate(subject.graph.image_names)) | {NO_FUNCTION: ""}
     numbers = {function: str(number) for number, function in enumerate(labels)}
-    ran = tree.self_costs.instructions > 0
+    ran = (tree.self_costs.instructions > 0) | (tree.self_costs.cycles > 0)
     paths = {node: ",".join(path) for node, path in stacks(tree, numbers) if ran[node]}
     frames = [{"name": name, "file": images[f]} for f, name in labels.items()]
     head = {

@@ -25,6 +25,7 @@ from blockwatt.analysis.table.model import (
 )
 from blockwatt.base.arrays import Array, Ints, ratios, smallest, sum_by
 from blockwatt.base.errors import BlockwattError
+from blockwatt.costs.devices.kernel_work import KERNEL
 from blockwatt.engine.live.source import Source
 from blockwatt.engine.store.read import code as read
 
@@ -58,7 +59,7 @@ class InstructionRow:
     pc: int
     code: bytes
     text: str
-    #: What `Session.move` takes.
+    #: What `Session.move` takes. Empty in the one row that describes a block of the kernel's.
     form: str
     category: str
     #: Of one execution.
@@ -102,6 +103,9 @@ def disassembly(q: Question, block_id: int) -> Disassembly:
     pid = np.array([pids[ran[0]] if len(ran) == 1 else selection.scope.pid or 0])
     rows, places = selection.process_block_rows(ran)
     (block,) = _rows(q, pid, np.array([block_id]), rows, places * 0)
+    if block_id in profile.facts.code.kernel:
+        meaning = InstructionRow(0, b"", listing.texts[0], "", KERNEL, block.each, block.cost)
+        return Disassembly(block, [meaning])
     own = slice(*np.searchsorted(profile.facts.code.instruction_block, [block_id, block_id + 1]))
     totals = profile.instruction_totals(selection, own)
     lines = zip(

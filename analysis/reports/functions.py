@@ -28,6 +28,7 @@ from blockwatt.analysis.table.model import (
 from blockwatt.base.arrays import Array, Ints, pair, smallest, sum_by, unpair
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.events import EVENTS_BY_NAME
+from blockwatt.costs.devices.kernel_work import KERNEL
 
 
 @dataclass(frozen=True)
@@ -189,7 +190,8 @@ def _images(q: Question) -> Answer[ImageRow]:
     image, edges, size = graph.image_ids, graph.call_tree.edges, max(code.images, default=0) + 1
     own, inclusive = graph.self_costs.by(image, size), graph.call_tree.inclusive(image, size)
     misses = graph.misses and graph.misses.by(image, size)
-    functions = np.bincount(image[graph.self_costs.instructions > 0], minlength=size)
+    ran = np.unique(graph.block_function[q.selection.block_counts > 0])
+    functions = np.bincount(image[ran], minlength=size)
     crossing = image[edges.caller] != image[edges.callee]
     calls = sum_by(image[edges.callee[crossing]], edges.calls[crossing], size)
     ids = np.unique(image[graph.shown])
@@ -258,6 +260,12 @@ def _per_call(prefix: str, cost: str, **shown: tuple[str, int]) -> Iterator[Fiel
     return map(field, costs()[:-1])
 
 
+def _line_name(row: LineRow) -> str:
+    if row.file:
+        return f"{row.file}:{row.line}"
+    return KERNEL if row.image == KERNEL else "<no line>"
+
+
 _CALLS = Field("calls", TALLY)
 FUNCTIONS = Kind(
     _functions,
@@ -287,7 +295,7 @@ IMAGES = Kind(
 LINES = Kind(
     _lines,
     (
-        Field("name", NAME, "line", of=lambda r: f"{r.file}:{r.line}" if r.file else "<no line>"),
+        Field("name", NAME, "line", of=_line_name),
         Field("file", NAME, priority=None),
         Field("line", ID, priority=None, of=lambda row: row.line if row.file else None),
         Field("function", NAME),

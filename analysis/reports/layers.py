@@ -7,7 +7,7 @@ import numpy as np
 from blockwatt.analysis.layers.split import Layers
 from blockwatt.analysis.reports.functions import graph_of
 from blockwatt.analysis.reports.kind import Answer, Kind, costliest, costs, shares
-from blockwatt.analysis.run.profile import share
+from blockwatt.analysis.run.profile import FREE, share
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.snapshots import Cost
 from blockwatt.analysis.table.model import NAME, PATH, Field
@@ -32,7 +32,7 @@ class LayerFunction:
 
 def _layers(q: Question) -> Answer[LayerRow]:
     totals, share = q.part(Layers).split(q.profile, q.selection).totals(), shares(q)
-    rows = (LayerRow(name, cost, share(cost)) for name, cost in totals.items() if cost.instructions)
+    rows = (LayerRow(name, cost, share(cost)) for name, cost in totals.items() if cost != FREE)
     return Answer(costliest(rows), q.part(Layers).notes())
 
 
@@ -40,7 +40,7 @@ def functions_in(q: Question, layer: str) -> list[LayerFunction]:
     """Costliest first."""
     graph, split = graph_of(q), q.part(Layers).split(q.profile, q.selection)
     costs = split.block_costs(layer).by(graph.block_function, len(graph.names))
-    ran, total = np.flatnonzero(costs.instructions), costs.total().joules
+    ran, total = np.flatnonzero(costs.instructions + costs.cycles), costs.total().joules
     ids = ran[np.argsort(-costs.joules[ran], kind="stable")[: q.limit]]
     return [
         LayerFunction(i, graph.names[i], graph.image_names[i], cost, share(cost.joules, total))

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from blockwatt.base.arrays import Array, Flags, Ints, no_ints, pair
+from blockwatt.costs.devices import kernel_work
 from blockwatt.costs.models.facts import Mix
 from blockwatt.engine.store.read import code as read
 from blockwatt.engine.store.read.shapes import NONE
@@ -34,6 +35,7 @@ class Code:
         #: The block and the form of every instruction, in order of block.
         self.instruction_block = no_ints()
         self.instruction_form = no_ints()
+        self.kernel: read.KernelBlocks = {}
         self.forms: list[str] = []
         self.mnemonics: list[str] = []
         self.modes: list[str] = []
@@ -70,6 +72,7 @@ class Code:
             image_id, file = image.image_id, (image.name, image.host_path)
             self.images[image_id], self.image_files[image_id] = image.name, image
             self._first_image[image_id] = self._first_by_file.setdefault(file, image_id)
+        self.kernel |= new.kernel
         self.forms += new.forms.name.tolist()
         self.mnemonics += new.forms.mnemonic.tolist()
         self.modes += new.forms.mode.tolist()
@@ -103,12 +106,14 @@ class Code:
             self.symbol_id[blocks].tolist(),
             self.image_id[blocks].tolist(),
             (self._offsets(blocks) + np.uint64(within)).tolist(),
+            blocks.tolist(),
             strict=True,
         )
         return [
             (self.unnamed(image) if symbol == NO_SYMBOL else self.symbols[symbol])
             + (f"+{offset:#x}" if offset else "")
-            for symbol, image, offset in places
+            + (kernel_work.within(*self.kernel[block]) if block in self.kernel else "")
+            for symbol, image, offset, block in places
         ]
 
     def first_images(self) -> Ints:

@@ -5,6 +5,7 @@ from blockwatt.analysis.run.features import unoffered
 from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.selection import Selection, images_named
 from blockwatt.base import units
+from blockwatt.costs.devices.kernel_work import KERNEL
 from blockwatt.costs.models.registry import model_named
 from blockwatt.engine.store.read.counts import UNTRACED
 
@@ -20,6 +21,8 @@ def notes(profile: Profile, selection: Selection) -> list[str]:
         found.insert(0, "The run was cut short: it holds what was recorded until then.")
     if selection.scope.window is None:
         found += _untraced(facts)
+    if not facts.run.counts_kernel:
+        found.append(f"The run is from a Blockwatt that did not count {KERNEL}; record it again.")
     found += _images(selection)
     found += unoffered(profile.device, selection)
     return [*profile.remarks, *found, *priced, *profile.model_notes]

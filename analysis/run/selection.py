@@ -108,7 +108,7 @@ def images_named(facts: Facts, name: str) -> list[int]:
         return any(
             fnmatchcase(spelling, name)
             or (spelling.startswith(name) and _VERSION.fullmatch(spelling, len(name)))
-            for spelling in (image, basename(image), f"<{basename(image)}>")
+            for spelling in (image, basename(image), f"<{basename(image)}>", image.strip("[]"))
         )
 
     return [image_id for image_id, image in facts.code.images.items() if is_named(image)]

@@ -176,7 +176,11 @@ def function_name(call: str | None, work: str) -> str:
     return f"{KERNEL} {call if work in (CALL, VDSO_CALL) else work}"
 
 
+def within(call: str | None, work: str) -> str:
+    """What tells a block from the others of its function."""
+    return f" in {call}" if call and work not in (CALL, VDSO_CALL) else ""
+
+
 def description(call: str | None, work: str) -> str:
     """What stands in place of its disassembly."""
-    within = f", in {call}" if call and work not in (CALL, VDSO_CALL) else ""
-    return f"; estimated: {work_of(call, work).unit}{within}"
+    return f"; estimated: {work_of(call, work).unit}"

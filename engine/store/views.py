@@ -7,7 +7,9 @@ they work whatever the file is called or attached as.
 from collections.abc import Iterable
 
 from blockwatt.base.events import EVENTS
+from blockwatt.costs.devices.kernel_work import CALL, VDSO_CALL
 
+_CALL_WORKS = CALL, VDSO_CALL
 _FIGURES = ("cycles", "seconds", "joules")
 _EVENTS = [event.name for event in EVENTS]
 
@@ -67,7 +69,9 @@ VIEWS = {
         SELECT b.block_id, b.pc,
             coalesce(s.name || CASE WHEN b.symbol_offset > 0
                 THEN '+0x' || lower(to_hex(b.symbol_offset)) ELSE '' END,
-                f.name) AS name,
+                f.name)
+                || coalesce(CASE WHEN k.work NOT IN {_CALL_WORKS} THEN ' in ' || k.syscall END, '')
+                AS name,
             coalesce(n.count, 0)::BIGINT AS count,
             (coalesce(n.count, 0) * b.instructions)::BIGINT AS instructions,
             {_each("coalesce(n.count, 0)::DOUBLE * e.{0} AS {0}", _FIGURES)},
@@ -83,6 +87,7 @@ VIEWS = {
         LEFT JOIN _raw.symbols s ON s.symbol_id = b.symbol_id
         LEFT JOIN ({_BLOCK_COUNTS}) n ON n.block_id = b.block_id
         LEFT JOIN ({_BLOCK_MISSES}) c ON c.block_id = b.block_id
+        LEFT JOIN _raw.kernel_blocks k ON k.block_id = b.block_id
         CROSS JOIN _raw.pricing p""",
     "instructions": f"""
         SELECT i.block_id, i.line, b.pc + i.byte_offset::UBIGINT AS pc, b.image_id,
@@ -147,7 +152,8 @@ VIEWS = {
     "functions": f"""
         WITH of_block AS MATERIALIZED ({BLOCK_FUNCTIONS}),
         own AS (
-            SELECT function_id, f.name, image, sum(n.count * b.instructions) AS instructions,
+            SELECT function_id, f.name, image, sum(n.count) AS count,
+                sum(n.count * b.instructions) AS instructions,
                 {_each("sum(n.count * e.{0}) AS {0}", _FIGURES)}, {_MISS_SUMS}
             FROM of_block f JOIN _raw.blocks b USING (block_id)
             JOIN _raw.block_prices e USING (block_id)
@@ -166,7 +172,7 @@ VIEWS = {
         LEFT JOIN _raw.callee_costs k USING (function_id)
         CROSS JOIN _raw.pricing p
         CROSS JOIN (SELECT count(*) > 0 AS has_calls FROM _raw.contexts) r
-        WHERE c.instructions > 0 OR k.instructions > 0 OR called.calls > 0""",
+        WHERE c.count > 0 OR k.function_id IS NOT NULL OR called.calls > 0""",
     "calls": f"""
         WITH of_block AS MATERIALIZED ({BLOCK_FUNCTIONS})
         SELECT n.window_id, t.pid, n.tid, a.name AS caller, b.name AS callee,
@@ -218,9 +224,14 @@ VIEWS = {
         LEFT JOIN stacks s ON s.context_id = v.context_id AND s.above IS NULL
         GROUP BY window_id, pid, policy, syscall, target, stack""",
     "images": "SELECT image_id, name, host_path, build_id, sha256 FROM _raw.images",
-    "syscalls": """
-        SELECT pid, name, calls, errors, bytes_read, bytes_written FROM _raw.syscalls
-        ORDER BY pid, name""",
+    "syscalls": f"""
+        SELECT pid, name, calls, errors, bytes_read, bytes_written,
+            {_each("coalesce(c.{0}, 0) AS {0}", _FIGURES)}, {_PRICED_BY}
+        FROM _raw.syscalls LEFT JOIN (
+            SELECT pid, syscall AS name, {_SUMS}
+            FROM ({_counts_by("pid", "block_id")}) JOIN _raw.kernel_blocks USING (block_id)
+            GROUP BY pid, syscall) c USING (pid, name)
+        CROSS JOIN _raw.pricing p ORDER BY pid, name""",
     "notes": "SELECT kind, text FROM _raw.notes ORDER BY note_id",
     "output": "SELECT position, stream, data FROM _raw.output ORDER BY position",
 }

@@ -139,5 +139,8 @@ class Blocks(Pane):
         self._code.set_filter("")
 
     def _categorize(self) -> None:
-        if instruction := self._code.current:
+        instruction = self._code.current
+        if instruction and instruction.form:
             categorize.move_forms(self.host, [instruction.form])
+        elif instruction:
+            self.host.say("The kernel's work has no instructions to categorize.")

@@ -20,7 +20,7 @@ class Syscalls(ReportPane[SyscallRow]):
             host,
             ReportBox("Syscalls", "syscall", lambda r: (r.pid, r.name), _STYLING, sort="calls"),
         )
-        self.table.detail = "since the start, traced or not"
+        self.table.detail = "all calls, and the estimated cost of the traced ones"
 
     def why_no_counts(self) -> str:
         return "No system call was made."

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from posixpath import basename
 
+import numpy as np
+
+from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.libraries import asker
 from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake, count, size
 from blockwatt.analysis.run.profile import share
@@ -27,6 +30,8 @@ class _Calls:
     calls: int = 0
     bytes: float = 0.0
     cycles: float = 0.0
+    joules: float = 0.0
+    kernel_cycles: float = 0.0
 
 
 def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
@@ -34,22 +39,22 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
     for (function, operation), found in _by_asker(subject, limits["size"]).items():
         if found.calls < limits["syncs" if operation == "sync" else "count"]:
             continue
-        kernel = limits["sync_cycles" if operation == "sync" else "kernel_cycles"]
+        # The model may leave the kernel out, and so do runs of earlier formats.
+        usual = limits["sync_cycles" if operation == "sync" else "kernel_cycles"]
+        assumed = 0 if found.kernel_cycles else usual * found.calls
         each = "" if operation == "sync" else f" of about {found.bytes / found.calls:.0f} B"
         evidence = (
             f"{units.count(found.calls)} {operation}s{each}, as on {basename(found.target)}; "
-            f"{kernel:,.0f} kernel cycles each assumed"
+            f"{(found.kernel_cycles + assumed) / found.calls:,.0f} kernel cycles each "
+            + ("estimated" if found.kernel_cycles else "assumed")
         )
-        cycles = found.cycles + kernel * found.calls
-        joules = cycles * share(total.joules, total.cycles)
-        place = subject.branch_of(found.block)
-        yield Lead(
-            function, place, cycles, joules, evidence, _ADVICE[operation], kernel * found.calls
-        )
+        joules = found.joules + assumed * share(total.joules, total.cycles)
+        place, advice = subject.branch_of(found.block), _ADVICE[operation]
+        yield Lead(function, place, found.cycles + assumed, joules, evidence, advice, assumed)
 
 
 def _by_asker(subject: Subject, most_bytes: float) -> dict[tuple[int, str], _Calls]:
-    graph, tree, arrivals = subject.graph, subject.graph.tree, subject.graph.frames.arrivals
+    graph, tree = subject.graph, subject.graph.tree
     rows = subject.source.read(continuations(graph.within, most_bytes))
     rows = rows._replace(context=graph.frames.nodes(rows.context))
     found: dict[tuple[int, str], _Calls] = {}
@@ -60,9 +65,28 @@ def _by_asker(subject: Subject, most_bytes: float) -> dict[tuple[int, str], _Cal
         sums = found.setdefault((caller.function, operation), _Calls(caller.block, target))
         sums.calls += calls
         sums.bytes += moved
-        if caller.function != tree.function[node]:
-            sums.cycles += calls * tree.inclusive.cycles[node] / max(arrivals[node], calls)
+        kernel = _cost_of(graph, _system_call(graph, node, block), calls)
+        saved = kernel if caller.function == tree.function[node] else _cost_of(graph, node, calls)
+        sums.cycles += saved[0]
+        sums.joules += saved[1]
+        sums.kernel_cycles += kernel[0]
     return found
+
+
+def _system_call(graph: Graph, node: int, block: int) -> int | None:
+    """The node of the kernel's that the block entered most often."""
+    ways, is_kernel = graph.frames.ways_in, graph.profile.facts.code.is_kernel
+    rows = np.flatnonzero((ways.caller == node) & (ways.call_block == block))
+    rows = rows[is_kernel[ways.callee_block[rows]]]
+    return int(ways.callee[rows[np.argmax(ways.calls[rows])]]) if len(rows) else None
+
+
+def _cost_of(graph: Graph, node: int | None, calls: int) -> tuple[float, float]:
+    """The cycles and joules of that many of its calls."""
+    if node is None:
+        return 0.0, 0.0
+    part, costs = calls / max(graph.frames.arrivals[node], calls), graph.tree.inclusive
+    return part * costs.cycles[node], part * costs.joules[node]
 
 
 RULE = Rule(

@@ -10,6 +10,7 @@ import numpy as np
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake
 from blockwatt.base import units
+from blockwatt.costs.devices.kernel_work import KERNEL
 from blockwatt.engine.pricing.forest import ROOT
 from blockwatt.engine.symbols.loaders import is_libc_too, is_loader
 
@@ -36,8 +37,8 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
     later, more = _under_loader(graph, _later_loads(graph, loading))
     loading, initializers = loading + later, initializers + more
     if loading:
-        own = graph.tree.self_costs.at(np.array(loading))
-        worst, cost = function[loading[np.argmax(own.cycles)]], own.total()
+        worst = function[loading[np.argmax(graph.tree.self_costs.cycles[loading])]]
+        cost = graph.tree.self_costs.at(np.array(loading + _kernel_under(graph, loading))).total()
         evidence = (
             f"the loader runs {units.count(cost.instructions)} instructions, "
             f"{early / max(cost.instructions, 1):.0%} of them before main"
@@ -77,6 +78,17 @@ def _under_loader(graph: Graph, starts: Iterable[int]) -> tuple[list[int], list[
             if not _leads_to_main(graph, child):
                 (passed if frames.is_system(frames.function[child]) else called).append(child)
     return [node for node in passed if is_loader(image(node))], called
+
+
+def _kernel_under(graph: Graph, nodes: list[int]) -> list[int]:
+    """What the kernel did for these nodes themselves."""
+    found, waiting = [], nodes.copy()
+    for node in waiting:
+        for child in graph.frames.forest.children(node):
+            if graph.image_names[graph.frames.function[child]] == KERNEL:
+                found.append(child)
+                waiting.append(child)
+    return found
 
 
 def _later_loads(graph: Graph, early: list[int]) -> list[int]:

@@ -8,6 +8,9 @@ from blockwatt.engine.store.read.shapes import NONE, by_column, by_row, listed
 from blockwatt.engine.store.types import Columns, Query
 from blockwatt.engine.store.views import BLOCK_FUNCTIONS
 
+#: By block id: its system call, if any, and its work.
+KernelBlocks = dict[int, tuple[str | None, str]]
+
 
 class Image(NamedTuple):
     image_id: int
@@ -80,6 +83,7 @@ class NewCode(NamedTuple):
     instructions: Instructions
     #: Known blocks with a new symbol: a runtime names its code some time after it has first run.
     renamed: BlockSymbols
+    kernel: KernelBlocks
 
 
 def new_code(known: Known) -> Query[NewCode]:
@@ -100,7 +104,7 @@ def new_code(known: Known) -> Query[NewCode]:
         f"AND symbol_id >= {known.symbols:d}",
     )
     code: list[Query[Any]] = [forms(known.forms), blocks(known.blocks), instructions(known.blocks)]
-    parts = [images, symbols, *code, renamed]
+    parts = [images, symbols, *code, renamed, kernel_blocks(known.blocks)]
     return Query(
         lambda *results: NewCode(*(part.build(r) for part, r in zip(parts, results, strict=True))),
         *(sql for part in parts for sql in part.sql),
@@ -137,12 +141,11 @@ def instructions(first_block: int = 0) -> Query[Instructions]:
     )
 
 
-def kernel_blocks(block_count: int) -> Query[dict[int, tuple[str | None, str]]]:
-    """The system call and the work of each of the kernel's, among that many blocks."""
+def kernel_blocks(first: int = 0, end: int = 2**31) -> Query[KernelBlocks]:
     return Query(
         lambda result: {block: (call or None, work) for block, call, work in rows_of(result)},
         "SELECT block_id, coalesce(syscall, '') AS syscall, work FROM _raw.kernel_blocks "
-        f"WHERE block_id < {block_count:d} ORDER BY block_id",
+        f"WHERE block_id >= {first:d} AND block_id < {end:d} ORDER BY block_id",
     )
 
 

@@ -41,6 +41,10 @@ class Recording(NamedTuple):
     trace_from: tuple[str, ...]
     trace_until: tuple[str, ...]
 
+    @property
+    def counts_kernel(self) -> bool:
+        return self.version >= 4
+
 
 def recording() -> Query[Recording]:
     def build(*row: object) -> Recording:

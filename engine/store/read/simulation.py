@@ -69,7 +69,7 @@ class Simulation:
         units = [UnitFacts(*unit, partial(by_block, n)) for n, unit in enumerate(self._units)]
         accesses = self._accesses.as_of(status).by_block(size)[ACCESSES] if units else None
         edges = self._read_edges(status, size)
-        found = edges, accesses, units, self._run.read(code.kernel_blocks(size))
+        found = edges, accesses, units, self._run.read(code.kernel_blocks(0, size))
         mix, pcs, sizes, images = blocks
         return RunFacts(mix, counts, pcs, sizes, images, self._disassembly, *found)
 
