@@ -105,12 +105,13 @@ def recorded_counters(meter: Meter, paths: list[str], device: Device, hertz: Flo
                     priced, all_of_it = viewer.priced(
                         device=device, model=FITTED_MODEL, frequency=frequency
                     )
-                    prices, times = priced.prices.run.mean, all_of_it.block_counts
                     these = rows & (hertz == frequency)
-                    totals, typed_joules[these] = prices.activity(times)
-                    for name, column in activity.items():
-                        column[these] = totals.get(name, 0)
-                    cycles[these] = prices.blocks.cycles @ times
+                    for _, prices in priced.prices.breakdowns(priced.chosen_rows(all_of_it)):
+                        totals, typed = prices.activity(np.ones(1))
+                        typed_joules[these] += typed
+                        for name, column in activity.items():
+                            column[these] += totals.get(name, 0)
+                    cycles[these] = priced.total(all_of_it).cycles
                     seconds[these] = traced_seconds(priced, all_of_it)
                 if (viewer.facts.epochs.window == UNTRACED).any():
                     notes.append(f"Tracing was off for part of {path}; meter the traced part only.")

@@ -70,8 +70,5 @@ class Branches:
 
     def penalty(self, part: str) -> Penalty:
         """Of "misses" or "mispredictions"; nothing unless the model prices events."""
-        mean, counts = self._profile.prices.run.mean, self._selection.block_counts
-        if part not in mean.cycle_parts:
-            return Penalty(*np.zeros((2, len(counts))))
-        each = mean.part(part)
+        each, counts = self._profile.prices.part(part), self._selection.block_counts
         return Penalty(each.cycles * counts, each.joules * counts)

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from blockwatt.analysis.exports.cells import Cells, selected_cells
+from blockwatt.analysis.exports.cells import selected_cells
 from blockwatt.analysis.exports.subject import Subject
 from blockwatt.analysis.run import timeline
 from blockwatt.analysis.run.profile import Costs
 from blockwatt.analysis.run.spans import read_spans
-from blockwatt.base.arrays import Floats, Ints, add_up, pair, run_starts, sum_by, unpair
+from blockwatt.base.arrays import Ints, add_up, pair, run_starts, sum_by, unpair
+from blockwatt.engine.pricing.schedule import Pieces, between
 from blockwatt.engine.store.read.counts import UNTRACED
 
 _Event = dict[str, Any]
@@ -22,18 +23,18 @@ _DEVICE = 0
 
 
 def write(subject: Subject) -> Iterator[str]:
-    cells = selected_cells(subject)
-    knots = timeline.knots(subject.profile) * 1e6
-    costs = subject.profile.cell_totals(subject.selection).times(cells.selected)
+    costs = subject.profile.piece_totals(subject.selection)
     subject.notes.append(
-        "A slice is all that a thread ran in one epoch, named after its busiest function. The "
-        "order of threads within an epoch is not recorded."
+        "A slice is what a thread ran on one core within an epoch, named after the thread's "
+        "busiest function in that epoch."
     )
+    ran = np.flatnonzero((costs.seconds > 0) | (costs.instructions > 0))
+    pieces, costs = subject.profile.schedule.pieces.at(ran), costs.at(ran)
     events = chain(
-        _names(subject, costs),
+        _names(subject, pieces),
         _windows(subject),
-        _power(subject, cells, costs, knots),
-        _slices(subject, cells, costs, knots),
+        _power(subject, pieces, costs),
+        _slices(subject, pieces, costs),
         _spans(subject),
     )
     yield '{"traceEvents": ['
@@ -48,7 +49,7 @@ def write(subject: Subject) -> Iterator[str]:
     yield f'],\n"displayTimeUnit": "ns",\n"otherData": {json.dumps(about)}}}\n'
 
 
-def _names(subject: Subject, costs: Costs) -> Iterator[_Event]:
+def _names(subject: Subject, pieces: Pieces) -> Iterator[_Event]:
     facts = subject.profile.facts
 
     def name(what: str, pid: int, tid: int, text: str) -> _Event:
@@ -56,7 +57,7 @@ def _names(subject: Subject, costs: Costs) -> Iterator[_Event]:
 
     yield name("process", _DEVICE, _DEVICE, subject.pricing)
     yield name("thread", _DEVICE, _DEVICE, "tracing")
-    tids = np.unique(facts.activity.cell_tid[costs.instructions > 0]).tolist()
+    tids = np.unique(pieces.tid).tolist()
     threads = [facts.threads[tid] for tid in tids]
     for pid in dict.fromkeys(thread.pid for thread in threads):
         yield name("process", pid, pid, facts.processes[pid].command)
@@ -78,49 +79,44 @@ def _windows(subject: Subject) -> Iterator[_Event]:
             yield _slice(name, "tracing", _DEVICE, _DEVICE, start * 1e6, end * 1e6)
 
 
-def _power(subject: Subject, cells: Cells, costs: Costs, knots: Floats) -> Iterator[_Event]:
-    """Each process's mean power in each epoch, and that of all together."""
-    facts, ran = subject.profile.facts, costs.instructions > 0
-    pid = facts.pids_of(facts.activity.cell_tid[ran])
-    keys = pair(np.append(np.full(len(pid), _DEVICE), pid), np.tile(cells.epoch[ran], 2))
-    keys, row = np.unique(keys, return_inverse=True)
-    joules = sum_by(row, np.tile(costs.joules[ran], 2), len(keys))
-    pids, epochs = unpair(keys)
-    starts, ends = knots[2 * epochs + 1], knots[2 * epochs + 2]
-    watts = np.divide(joules * 1e6, ends - starts, out=np.zeros(len(keys)), where=ends > starts)
-    goes_on = np.zeros(len(keys), np.bool_)
-    goes_on[:-1] = (pids[1:] == pids[:-1]) & (starts[1:] == ends[:-1])
-    columns = (pids, starts, ends, watts, goes_on)
-    for pid, start, end, power, more in zip(*(a.tolist() for a in columns), strict=True):
-        counter = {"ph": "C", "name": "total power" if pid == _DEVICE else "power", "pid": pid}
-        yield counter | {"ts": start, "args": {"watts": power}}
-        if not more:
-            yield counter | {"ts": end, "args": {"watts": 0}}
+def _power(subject: Subject, pieces: Pieces, costs: Costs) -> Iterator[_Event]:
+    """The power of all processes together, and of each, whenever it changes."""
+    pid = subject.profile.facts.pids_of(pieces.tid)
+    order = np.argsort(pid, kind="stable")
+    groups = np.split(order, run_starts(pid[order])[1:]) if len(pid) else []
+    for owner, own in [(_DEVICE, order), *((int(pid[own[0]]), own) for own in groups)]:
+        start, end = pieces.start[own], pieces.end[own]
+        moments = np.unique(np.append(start, end))
+        watts = between(start, end, costs.joules[own], moments) / np.diff(moments)
+        counter = {"ph": "C", "name": "total power" if owner == _DEVICE else "power", "pid": owner}
+        for moment, power in zip(moments.tolist(), [*watts.tolist(), 0], strict=False):
+            yield counter | {"ts": moment * 1e6, "args": {"watts": power}}
 
 
-def _slices(subject: Subject, cells: Cells, costs: Costs, knots: Floats) -> Iterator[_Event]:
+def _slices(subject: Subject, pieces: Pieces, costs: Costs) -> Iterator[_Event]:
     facts = subject.profile.facts
-    length = subject.profile.cells[0] * 1e6
-    before = np.cumsum(length) - length
-    first_of_epoch = np.searchsorted(cells.epoch, cells.epoch)
-    start = knots[2 * cells.epoch + 1] + (before - before[first_of_epoch])
-    cell, function = _busiest(subject, cells)
-    columns = (facts.activity.cell_tid[cell], function, start[cell], (start + length)[cell])
-    rows = zip(costs.at(cell).each(), *(column.tolist() for column in columns), strict=True)
-    for cost, tid, busiest, begins, ends in rows:
-        name = subject.graph.names[busiest]
-        yield _slice(name, "cpu", facts.threads[tid].pid, tid, begins, ends) | {"args": vars(cost)}
+    function = _busiest(subject)[facts.cells.find(pieces.epoch, pieces.tid)]
+    columns = (pieces.tid, pieces.core, function, pieces.start * 1e6, pieces.end * 1e6)
+    rows = zip(costs.each(), *(column.tolist() for column in columns), strict=True)
+    for cost, tid, core, busiest, begins, ends in rows:
+        event = _slice(
+            subject.graph.names[busiest], "cpu", facts.threads[tid].pid, tid, begins, ends
+        )
+        yield event | {"args": vars(cost) | {"core": core}}
 
 
-def _busiest(subject: Subject, cells: Cells) -> tuple[Ints, Ints]:
-    """The cells that ran anything, and the function that ran the most instructions in each."""
-    executed = cells.row_count * subject.profile.facts.code.instructions[cells.row_block]
+def _busiest(subject: Subject) -> Ints:
+    """By cell, the function that took the most cycles in it."""
+    cells = selected_cells(subject)
+    executed = np.rint(cells.row_count * subject.profile.blocks.cycles[cells.row_block]).astype(
+        np.int64
+    )
     keys, sums = add_up(
         pair(cells.row_cell, subject.graph.block_function[cells.row_block]), executed
     )
     cell, function = unpair(keys)
     best = np.lexsort((-sums, cell))[run_starts(cell)]
-    return cell[best], function[best]
+    return sum_by(cell[best], function[best], len(cells.epoch))
 
 
 def _spans(subject: Subject) -> Iterator[_Event]:

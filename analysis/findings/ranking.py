@@ -74,7 +74,7 @@ def _lacking(subject: Subject) -> set[str]:
         "heap": subject.heap.recorded,
         "calls": subject.profile.facts.run.calls,
         "caches": model_named(subject.profile.model).uses_events
-        and subject.profile.prices.simulated,
+        and subject.profile.prices.lead.simulated,
     }
     return {need for need, there in has.items() if not there}
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.heap.sites import Site, sites
-from blockwatt.analysis.run import timeline
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.profile import Profile
 from blockwatt.base import units
@@ -59,7 +58,7 @@ class HeapProfile:
 
         The `most` largest processes have a line each, with their PID, and the rest share one.
         """
-        facts, ends = self._facts, timeline.knots(profile)[::2]
+        facts, ends = self._facts, profile.schedule.axis.edges
         epoch, owner, live, peak = self.levels(pid)
         place = np.searchsorted(facts.epochs.number, epoch, "right") - 1
         edges = np.linspace(0, ends[-1], columns + 1)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
@@ -79,9 +80,9 @@ class Phone:
             from blockwatt.analysis.phone.emulated import run_activity
 
             request, (profile, _) = self.request, run.priced(scope, **pricing)
-            core = choose_core(self.profile, profile.device.frequency_hz, request.cluster)
+            choose = partial(choose_core, self.profile, cluster=request.cluster)
             emulated = run_activity(
-                run, profile, scope, core, request.test, request.wifi_bits_per_second
+                run, profile, scope, choose, request.test, request.wifi_bits_per_second
             )
             activity = combined([activity, emulated])
             changed = {LOGGED[code] for code in np.unique(emulated.rows.component)}

@@ -12,7 +12,6 @@ from blockwatt.analysis.heap.sites import Site
 from blockwatt.analysis.heap.usage import HeapProfile, summary
 from blockwatt.analysis.reports.functions import graph_of
 from blockwatt.analysis.reports.kind import NO_COSTS, PID, Answer, Kind, Row, costs, shares
-from blockwatt.analysis.run import timeline
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.snapshots import Cost
 from blockwatt.analysis.table.model import (
@@ -107,7 +106,7 @@ def _sizes(q: Question) -> Answer[SizeRow]:
 def _levels(q: Question) -> Answer[Level]:
     facts = q.profile.facts
     epoch, pids, *levels = q.part(HeapProfile).levels(q.selection.scope.pid)
-    ends = timeline.knots(q.profile)[2 * np.searchsorted(facts.epochs.number, epoch, "right")]
+    ends = q.profile.schedule.axis.edges[np.searchsorted(facts.epochs.number, epoch, "right")]
     names = [facts.processes[pid].name for pid in pids.tolist()]
     return _answer(q, list(map(Level, names, *(each.tolist() for each in (ends, pids, *levels)))))
 

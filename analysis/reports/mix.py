@@ -22,6 +22,7 @@ from blockwatt.analysis.table.model import (
 )
 from blockwatt.base import units
 from blockwatt.costs.models import categories as priced
+from blockwatt.costs.models.prices import Prices
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Categories:
     rows: list[CategoryRow]
     #: Instructions with no category.
     undefined: CategoryRow
-    #: Misses and mispredictions, which come on top of all these.
+    #: Misses, mispredictions and the kernel, which come on top of all these.
     penalties: list[CategoryRow]
 
 
@@ -89,7 +90,7 @@ def forms(q: Question) -> list[FormRow]:
 
 
 def categories(q: Question) -> Categories:
-    executed, run, total = q.selection.form_counts, q.profile.prices.run, q.total
+    executed, run, total = q.selection.form_counts, q.profile.prices.lead.run, q.total
     charges = q.profile.form_charges(q.selection)
     members = Counter(compress(q.profile.form_categories, executed.tolist()))
 
@@ -100,7 +101,9 @@ def categories(q: Question) -> Categories:
 
     *rows, undefined = map(row, priced.categories(run, executed, charges))
     rows.sort(key=lambda each: -each.cost.instructions)
-    return Categories(rows, undefined, list(map(row, priced.penalty_rows(charges))))
+    _, *kernel = q.profile.block_totals(q.selection).at(q.profile.facts.code.is_kernel)
+    on_top = *priced.penalty_rows(charges), *priced.kernel_rows(Prices(*kernel))
+    return Categories(rows, undefined, list(map(row, on_top)))
 
 
 def _shares(cost: Cost, total: Cost) -> dict[str, Any]:

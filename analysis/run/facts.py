@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from blockwatt.analysis.run.activity import Activity
 from blockwatt.analysis.run.code import Code
 from blockwatt.base.arrays import Array, Ints, no_ints, sum_by
+from blockwatt.engine.pricing.activity import Activity
 from blockwatt.engine.pricing.counts import Counts
 from blockwatt.engine.pricing.epochs import Cells
+from blockwatt.engine.pricing.replay.work import Work
 from blockwatt.engine.pricing.rows import Counted
 from blockwatt.engine.store.read import counts as read_counts
 from blockwatt.engine.store.read import run as read_run
@@ -17,6 +18,7 @@ from blockwatt.engine.store.read import tasks as read_tasks
 from blockwatt.engine.store.read.code import new_code
 from blockwatt.engine.store.read.counts import UNTRACED, Epochs, TimelineRows
 from blockwatt.engine.store.read.simulation import Placed, Simulation
+from blockwatt.engine.store.read.stretches import Stretches, stretches
 from blockwatt.engine.store.read.tasks import Process, Thread
 from blockwatt.engine.store.types import Readable, RunStatus
 
@@ -26,7 +28,8 @@ _AT_WORK = ("running", "waiting")
 
 
 class Facts:
-    """As of one commit of the run. Reports leave the timeline out, which is most of a long run."""
+    """As of one commit of the run. A saved run's timeline, which is most of a long one, may be
+    left until it is needed."""
 
     status: RunStatus
     epochs: Epochs
@@ -35,12 +38,13 @@ class Facts:
 
     def __init__(self, source: Readable, *, timeline: bool) -> None:
         self.source = source
-        self._timeline = timeline
+        self._timeline = timeline or source.status().live
         self.run = source.read(read_run.recording())
         self._simulation = Simulation(source)
         self.code = Code()
         self.counts = Counts()
-        self.activity = Activity()
+        self._activity = Activity()
+        self._stretches: Stretches | None = None
         self.processes: dict[int, Process] = {}
         self.threads: dict[int, Thread] = {}
         self.notes: list[str] = []
@@ -57,7 +61,18 @@ class Facts:
 
     @cached_property
     def cells(self) -> Cells:
-        return Cells(self.activity.cell_epoch, self.activity.cell_tid, self.counts, self.epochs)
+        return Cells(self.activity, self.counts, self.epochs, self.code.instructions)
+
+    @cached_property
+    def work(self) -> Work:
+        return Work(self._stretches or self.source.read(stretches()), self.cells)
+
+    @property
+    def activity(self) -> Activity:
+        if not self._timeline:
+            self._activity.replace_last(self.source.read(read_counts.timeline()))
+            self._timeline = True
+        return self._activity
 
     @cached_property
     def row_instructions(self) -> Ints:
@@ -75,15 +90,7 @@ class Facts:
             self.status = status
             return False
         merged = status.timeline_revision != self._fetched.timeline_revision
-        self._fetch(whole=merged or not self._timeline)
-        return True
-
-    def read_timeline(self) -> bool:
-        """True if it had been left out. All else is then read anew too."""
-        if self._timeline:
-            return False
-        self._timeline = True
-        self._fetch(whole=True)
+        self._fetch(whole=merged)
         return True
 
     def pids_of(self, tids: Array) -> Ints:
@@ -97,7 +104,8 @@ class Facts:
         alive = [p.pid for p in self.processes.values() if p.state not in ("exited", "killed")]
         changing = max(self.processes, default=-1), alive
         counts = read_counts.counts()
-        timeline = read_counts.timeline(0 if whole else self.activity.last_epoch)
+        timeline = read_counts.timeline(0 if whole else self._activity.last_epoch)
+        waits = stretches()
         new = self.source.read_together(
             code := new_code(self.code.known),
             processes := read_tasks.processes(*changing),
@@ -105,7 +113,7 @@ class Facts:
             epochs := read_counts.epochs(),
             notes := read_run.notes(),
             *[counts] * whole,
-            *[timeline] * self._timeline,
+            *[timeline, waits] * self._timeline,
         )
         if not whole and new.status.timeline_revision != self._fetched.timeline_revision:
             self._fetch(whole=True)
@@ -115,13 +123,14 @@ class Facts:
         self._add_tasks(new[processes], new[threads])
         self.epochs, self.notes = new[epochs], new[notes]
         if whole:
-            self.counts, self.activity = Counts(), Activity()
+            self.counts, self._activity = Counts(), Activity()
             self.counts.add(*new[counts])
         else:
-            self._add_growth(self.activity.last_rows(), new[timeline])
+            self._add_growth(self._activity.last_rows(), new[timeline])
         if self._timeline:
-            self.activity.replace_last(new[timeline])
-        for stale in ("counted", "cells", "row_instructions"):
+            self._activity.replace_last(new[timeline])
+            self._stretches = new[waits]
+        for stale in ("counted", "cells", "work", "row_instructions"):
             vars(self).pop(stale, None)
 
     def _add_tasks(self, processes: list[Process], threads: list[Thread]) -> None:

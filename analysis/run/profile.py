@@ -9,13 +9,13 @@ import numpy as np
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Cost, MissErrors, Misses
-from blockwatt.base.arrays import Array, Flags, Floats, Ints, sum_by, sum_runs
+from blockwatt.base.arrays import Array, Flags, Floats, Ints, ratios, sum_by, sum_runs
 from blockwatt.base.events import EVENTS
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.models.prices import Charges
-from blockwatt.costs.models.registry import model_named
+from blockwatt.engine.pricing.board import BoardPrices
 from blockwatt.engine.pricing.checksum import has_current_prices
-from blockwatt.engine.pricing.rows import RowPrices
+from blockwatt.engine.pricing.schedule import Schedule
 from blockwatt.engine.pricing.stored import StoredPrices
 
 
@@ -91,16 +91,21 @@ class Profile:
         self._charged: tuple[Selection, Charges] | None = None
 
     @cached_property
-    def prices(self) -> RowPrices:
-        return RowPrices(self.facts.counted, self.device, self.model)
+    def prices(self) -> BoardPrices:
+        facts = self.facts
+        choice = self.device, facts.run.cpus, self.model
+        return BoardPrices(facts.counted, facts.counts, lambda: facts.work, *choice)
+
+    @property
+    def schedule(self) -> Schedule:
+        return self._totals.schedule
 
     @cached_property
-    def _totals(self) -> RowPrices | StoredPrices:
+    def _totals(self) -> BoardPrices | StoredPrices:
         facts = self.facts
-        # Only a model that uses events is slower than reading its prices.
-        stored = self._as_stored and not facts.status.live and model_named(self.model).uses_events
-        if stored and has_current_prices(facts.source):
-            return StoredPrices(facts.source, facts.counts)
+        if self._as_stored and not facts.status.live and has_current_prices(facts.source):
+            clusters = self.device.clusters(facts.run.cpus)
+            return StoredPrices(facts.source, facts.counts, facts.epochs, clusters)
         return self.prices
 
     @cached_property
@@ -198,20 +203,37 @@ class Profile:
         return Costs(executed, *self.prices.charges(counts, chosen, which).total)
 
     @cached_property
-    def cells(self) -> tuple[Floats, Floats]:
-        """Seconds and joules of each thread in each epoch."""
-        return (
-            self._by_cell(self.blocks.seconds, self.lanes.seconds),
-            self._by_cell(self.blocks.joules, self.lanes.joules),
-        )
+    def cells(self) -> Costs:
+        """Of each thread in each epoch."""
+        cells = self.facts.cells
+        return Costs(cells.instructions, *cells.costs(self.schedule.pieces))
 
     def cell_totals(self, selection: Selection) -> Costs:
         """Of every cell, in the selection's images."""
-        each = self.blocks if selection.blocks is None else self.blocks.times(selection.blocks)
-        lanes = self.lane_totals(selection)
-        spread = map(self._by_cell, each[1:], lanes[1:])
-        return Costs(self.facts.activity.totals(each.instructions), *spread)
+        if selection.blocks is None:
+            return self.cells
+        cells, totals = self.facts.cells, self.facts.activity.totals
+        inside = self.blocks.times(selection.blocks)
 
-    def _by_cell(self, each: Floats, of_lanes: Floats) -> Floats:
-        cells = self.facts.activity.totals(each)
-        return self.facts.cells.spread(cells, of_lanes) if len(self._totals.own_rows) else cells
+        def part(whole: Array, some: Array, every: Array, of_lanes: Array) -> Floats:
+            return cells.spread(whole * ratios(totals(some), totals(every)), of_lanes)
+
+        columns = self.cells[1:], inside[1:], self.blocks[1:], self.lane_totals(selection)[1:]
+        return Costs(totals(inside.instructions), *map(part, *columns))
+
+    def piece_totals(self, selection: Selection) -> Costs:
+        """Of every piece of the schedule, what lies in the selection."""
+        facts, pieces, scope = self.facts, self.schedule.pieces, selection.scope
+        chosen = pieces.traced.copy()
+        if scope.window is not None:
+            chosen &= facts.epochs.window[pieces.epoch] == scope.window
+        if scope.pid is not None:
+            chosen &= facts.pids_of(pieces.tid) == scope.pid
+        costs = Costs(pieces.instructions, pieces.cycles, pieces.seconds, pieces.joules)
+        if selection.blocks is None:
+            return costs.times(chosen)
+        cell = facts.cells.find(pieces.epoch, pieces.tid)
+        parts = zip(costs.times(chosen), self.cell_totals(selection), self.cells, strict=True)
+        count, *rest = (each * np.append(ratios(*both), 0)[cell] for each, *both in parts)
+        # Rounded as a running sum, which keeps the total.
+        return Costs(np.diff(np.rint(count.cumsum()).astype(np.int64), prepend=0), *rest)

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from blockwatt.analysis.run import timeline
 from blockwatt.analysis.run.profile import Costs, Profile, share
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Cost
-from blockwatt.base.arrays import Array, Ints, pair
+from blockwatt.base.arrays import Array, Floats, Ints, pair
 from blockwatt.engine.store.read.counts import OPEN, Spans, spans
+from blockwatt.engine.store.read.shapes import NONE
 from blockwatt.engine.store.types import Readable
 
 
@@ -44,10 +44,7 @@ def read_spans(source: Readable, profile: Profile, selection: Selection) -> list
     found = Spans(*(column[wanted] for column in every))
     first, after = found.first_epoch, found.last_epoch.astype(np.int64) + 1
     costs = _costs(profile, selection, found.tid, found.whole_process, first, after)
-    knots, numbers = timeline.knots(profile), facts.epochs.number
-    starts, ends = (
-        knots[2 * np.searchsorted(numbers, epochs)].tolist() for epochs in (first, after)
-    )
+    starts, ends = (moments.tolist() for moments in _times(profile, found.tid, first, after))
     joules = profile.total(selection).joules
     parts = [share(each, joules) for each in costs.joules.tolist()]
     return [
@@ -55,8 +52,30 @@ def read_spans(source: Readable, profile: Profile, selection: Selection) -> list
         for n, name, tid, _, _, last, start, end, cost, part in zip(
             *(column.tolist() for column in found), starts, ends, costs.each(), parts, strict=True
         )
-        if cost.instructions or selection.scope.window is None
+        if cost.instructions or cost.cycles or selection.scope.window is None
     ]
+
+
+def _times(profile: Profile, tid: Array, first: Array, after: Array) -> tuple[Floats, Floats]:
+    """A span's edge is where its thread left the epoch before it, if the thread ran in that.
+
+    Otherwise another thread or the run's end made the edge, and it lies where the epochs meet.
+    """
+    facts, schedule = profile.facts, profile.schedule
+    edges, pieces = schedule.axis.edges, schedule.pieces
+    keys = pair(pieces.tid, pieces.epoch)
+    order = np.argsort(keys, kind="stable")
+    keys, ends = np.append(NONE, keys[order]), np.append(0.0, pieces.end[order])
+
+    def moments(numbers: Array) -> Floats:
+        place = np.searchsorted(facts.epochs.number, numbers)
+        wanted = pair(tid, (place - 1).clip(0))
+        last = np.searchsorted(keys, wanted, "right") - 1
+        own = (keys[last] == wanted) & (place > 0) & (numbers <= OPEN) & (not pieces.are_serial)
+        return np.where(own, ends[last], edges[place])
+
+    start = moments(first)
+    return start, np.maximum(moments(after), start)
 
 
 def _costs(

@@ -7,9 +7,9 @@ import numpy as np
 
 from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.selection import Selection
-from blockwatt.base.arrays import Floats, run_starts, sum_by, sum_runs
-from blockwatt.engine.pricing.epochs import time_axis
-from blockwatt.engine.store.read.counts import UNTRACED, Epochs
+from blockwatt.base.arrays import Floats, run_starts, sum_by
+from blockwatt.engine.pricing.schedule import between
+from blockwatt.engine.store.read.counts import UNTRACED
 
 
 class Stretch(NamedTuple):
@@ -47,14 +47,10 @@ class Timeline:
 
 
 def stretches(profile: Profile) -> list[Stretch]:
-    """Needs no timeline: each is taken as one epoch."""
-    epochs, lane_window = profile.facts.epochs, profile.facts.counts.lane_window
-    starts = run_starts(epochs.window)
-    windows = epochs.window[starts]
-    joined = Epochs(starts, windows, *(sum_runs(column, starts) for column in epochs[2:]))
-    traced = sum_by(lane_window, profile.lanes.seconds, windows.max(initial=0) + 1)
-    edges = time_axis(joined, traced[windows], profile.device).knots[::2].tolist()
-    return list(map(Stretch, windows.tolist(), edges, edges[1:]))
+    window, axis = profile.facts.epochs.window, profile.schedule.axis
+    starts = run_starts(window)
+    edges = axis.edges[np.append(starts, len(window))].tolist()
+    return list(map(Stretch, window[starts].tolist(), edges, edges[1:]))
 
 
 def windows(profile: Profile, window: int | None) -> list[Stretch]:
@@ -73,13 +69,13 @@ def timeline(profile: Profile, selection: Selection, columns: int, series: int) 
     start, end = span(profile, selection.scope.window)
     edges = np.linspace(start, end, max(columns, 1) + 1)
     width = edges[1] - edges[0]
-    moments = knots(profile)
+    pieces = profile.schedule.pieces
 
-    def watts(epoch_joules: Floats) -> Floats:
-        # Energy so far is level while idle and rises evenly while busy. Reading it at the
-        # columns' edges keeps every joule, however epochs and columns overlap.
-        so_far = np.repeat(np.cumsum(np.append(0.0, epoch_joules)), 2)[:-1]
-        joules: Floats = np.diff(np.interp(edges, moments, so_far)).clip(0)
+    def watts(piece_joules: Floats) -> Floats:
+        some = np.flatnonzero(piece_joules)
+        # A window's threads may pass its edges a little apart. It keeps all their energy.
+        bounds = np.concatenate([[-np.inf], edges[1:-1], [np.inf]])
+        joules = between(pieces.start[some], pieces.end[some], piece_joules[some], bounds)
         return joules / float(width) if width else joules
 
     lines = [(pid, name, watts(joules)) for pid, name, joules in _lines(profile, selection, series)]
@@ -102,33 +98,23 @@ def timeline(profile: Profile, selection: Selection, columns: int, series: int) 
     )
 
 
-def knots(profile: Profile) -> Floats:
-    """As `Axis.knots`."""
-    facts = profile.facts
-    return time_axis(facts.epochs, facts.cells.by_epoch(profile.cells[0]), profile.device).knots
-
-
 def _lines(
     profile: Profile, selection: Selection, most: int
 ) -> list[tuple[int | None, str, Floats]]:
-    """PID, name and joules by epoch of each series."""
-    facts, scope = profile.facts, selection.scope
+    """PID, name and joules by piece of each series."""
+    facts = profile.facts
     pids, groups = np.unique(selection.lane_pid[selection.lanes], return_inverse=True)
     energies = sum_by(groups, profile.lane_totals(selection).joules[selection.lanes], len(pids))
     ranked = pids[np.argsort(-energies, kind="stable")].tolist()
-    epoch = facts.cells.epoch
-    joules = profile.cells[1] if selection.blocks is None else profile.cell_totals(selection).joules
-    if scope.window is not None:
-        joules = joules * (facts.epochs.window[epoch] == scope.window)
-    cell_pid = facts.pids_of(facts.activity.cell_tid)
+    joules = profile.piece_totals(selection).joules
+    piece_pid = facts.pids_of(profile.schedule.pieces.tid)
 
-    def by_epoch(pids: list[int]) -> Floats:
-        cells = np.isin(cell_pid, pids)
-        return sum_by(epoch[cells], joules[cells], len(facts.epochs.number))
+    def by_piece(pids: list[int]) -> Floats:
+        return joules * np.isin(piece_pid, pids)
 
     lines: list[tuple[int | None, str, Floats]] = [
-        (pid, facts.processes[pid].name, by_epoch([pid])) for pid in ranked[:most]
+        (pid, facts.processes[pid].name, by_piece([pid])) for pid in ranked[:most]
     ]
     if rest := ranked[most:]:
-        lines.append((None, f"{len(rest)} more", by_epoch(rest)))
+        lines.append((None, f"{len(rest)} more", by_piece(rest)))
     return lines

@@ -38,7 +38,7 @@ class Session(Viewer):
             self._idle_refreshes += 1
             if self._idle_refreshes == _IDLE_REFRESHES:
                 # A saved run is shown by its stored prices; this readies the model for an edit.
-                self.priced()[0].prices  # noqa: B018
+                self.priced()[0].prices.blocks  # noqa: B018
         return changed
 
     def control(self, action: Action) -> None:

@@ -214,7 +214,6 @@ class Viewer:
         self, kind: Kind[Row], scope: Scope = EVERYTHING, limit: int | None = None, **page: Any
     ) -> Answer[Row]:
         """The rows of any kind of table."""
-        self._read_for(kind)
         return kind.answer(self.question(scope, limit, **page))
 
     def table(
@@ -230,7 +229,6 @@ class Viewer:
         kind = kind_of(by)
         if top < 0:
             raise BlockwattError(f"top is a number of rows, or 0 for all, not {top}")
-        self._read_for(kind)
         priced = self.priced(scope, **pricing)
         table = tabulate(kind, Question(self.source, *priced, top or None, self.part))
         # Edits may have chosen the model too.
@@ -241,10 +239,6 @@ class Viewer:
     def report(self, by: str, scope: Scope = EVERYTHING, **options: Any) -> Report:
         """As `table`, with a dict a row."""
         return Report.of(self.table(by, scope, **options))
-
-    def _read_for(self, kind: Kind[Any]) -> None:
-        if kind.timeline and self.facts.read_timeline():
-            self._forget()
 
     def priced(
         self,

@@ -45,7 +45,7 @@ def measure(job: Job) -> Result:
                 measures.append(Measure(device.name, model, values, device.given_name))
                 priced = model_named(model).notes(device, facts.code.forms, selection.form_counts)
                 notes += ignored_settings(model, request.settings)
-                notes += [*priced, *profile.prices.run.notes]
+                notes += [*priced, *profile.model_notes]
     if not measures[0].values["instructions"]:
         raise BlockwattError("nothing was counted, since tracing was never on")
     return Result(measures, answer, list(dict.fromkeys(notes)), recorded=True)

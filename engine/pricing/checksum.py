@@ -9,6 +9,7 @@ from blockwatt.costs import devices, isa, models
 from blockwatt.engine.store.read.prices import are_current
 from blockwatt.engine.store.types import Readable
 
+_READERS = ("calls", "code", "counts", "simulation", "stretches", "units")
 #: The files that decide stored prices. A test compares them with what a pricing loads.
 _DECIDING = {
     base: ["arrays.py", "events.py", "quantities.py"],
@@ -16,9 +17,9 @@ _DECIDING = {
     isa: ["**/*.py"],
     devices: ["*.py", "**/*.toml"],
     engine: [
-        "pricing/*.py",
+        "pricing/**/*.py",
         "store/views.py",
-        *(f"store/read/{name}.py" for name in ("calls", "code", "counts", "simulation", "units")),
+        *(f"store/read/{name}.py" for name in _READERS),
     ],
 }
 #: Those among them that do not.

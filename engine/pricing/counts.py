@@ -46,7 +46,11 @@ class Counts:
 
     def find(self, window: Array, tid: Array, block: Array) -> Ints:
         """Where these rows are. All must be here."""
-        return np.searchsorted(self._keys, pair(self._lanes_of(window, tid), block))
+        return self.in_lanes(self._lanes_of(window, tid), block)
+
+    def in_lanes(self, lane: Array, block: Array) -> Ints:
+        """As `find`."""
+        return np.searchsorted(self._keys, pair(lane, block))
 
     def _lanes_of(self, window: Array, tid: Array) -> Ints:
         # Rows come in long stretches of one lane, so only the first of each is looked up.

@@ -1,23 +1,45 @@
-"""Costs over time: what each thread cost in each epoch, and the device's time axis."""
+"""Costs over time: what each thread cost in each epoch."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.base.arrays import Array, Floats, Ints, pair, ratios, sum_by
+from blockwatt.base.arrays import Array, Floats, Ints, pair, ratios, sum_by, weighed
 from blockwatt.costs.devices.device import Device
+from blockwatt.costs.models.prices import Prices
+from blockwatt.engine.pricing.activity import Activity
 from blockwatt.engine.pricing.counts import Counts
+from blockwatt.engine.pricing.schedule import Pieces
 from blockwatt.engine.store.read.counts import UNTRACED, Epochs
+from blockwatt.engine.store.read.shapes import NONE
 
 
 class Cells:
-    """Arrays are by cell: one thread in one epoch."""
+    """Arrays are by cell: one thread in one epoch. A row is one of `counts`."""
 
-    def __init__(self, number: Ints, tid: Ints, counts: Counts, epochs: Epochs) -> None:
-        self._tid, self._counts, self._epochs = tid, counts, epochs
+    def __init__(self, activity: Activity, counts: Counts, epochs: Epochs, lengths: Ints) -> None:
+        """`lengths` has the instructions of each block."""
+        self.activity, self.counts, self.epochs = activity, counts, epochs
+        self._lengths = lengths
+        self.tid = activity.cell_tid
         #: The place of each one's epoch among the epochs.
-        self.epoch: Ints = np.searchsorted(epochs.number, number)
+        self.epoch: Ints = np.searchsorted(epochs.number, activity.cell_epoch)
+
+    @cached_property
+    def instructions(self) -> Ints:
+        return self.activity.totals(self._lengths)
+
+    def find(self, epoch: Ints, tid: Ints) -> Ints:
+        """NONE where there is no such cell."""
+        keys, wanted = pair(self.epoch, self.tid), pair(epoch, tid)
+        found = np.searchsorted(keys, wanted)
+        return np.where(np.append(keys, NONE)[found] == wanted, found, NONE)
+
+    def costs(self, pieces: Pieces) -> Prices:
+        traced = pieces.at(pieces.traced)
+        cell, figures = self.find(traced.epoch, traced.tid), (traced.cycles, traced.seconds)
+        size = len(self.tid) + 1
+        return Prices(*(sum_by(cell, each, size)[:-1] for each in (*figures, traced.joules)))
 
     def spread(self, at_means: Floats, of_lanes: Floats) -> Floats:
         """Misses are not kept by epoch. So each lane's total is spread over its cells, in
@@ -26,32 +48,38 @@ class Cells:
         cells: Floats = at_means * scale[self._lane]
         return cells
 
+    def of_rows(self, totals: Floats) -> Floats:
+        """Slower than `spread`, but it holds for any part of a lane's blocks."""
+        each = ratios(totals, self.counts.count)
+        return weighed(each, self._row, self.activity.count, self.activity.starts)
+
+    def row_shares(self, shares: Floats) -> Floats:
+        """From a share of each cell, that of each row's executions."""
+        executions = self._each_row(shares) * self.activity.count
+        size = len(self.counts.count)
+        return ratios(np.bincount(self._row, executions, size), self.counts.count)
+
     def by_epoch(self, values: Array) -> Array:
-        return sum_by(self.epoch, values, len(self._epochs.number))
+        return sum_by(self.epoch, values, len(self.epochs.number))
+
+    def _each_row(self, by_cell: Array) -> Array:
+        return np.repeat(by_cell, np.diff(self.activity.starts, append=len(self.activity.count)))
 
     @cached_property
     def _lane(self) -> Ints:
-        lanes = pair(self._counts.lane_window, self._counts.lane_tid)
-        own, order = pair(self._epochs.window[self.epoch], self._tid), lanes.argsort()
+        lanes = pair(self.counts.lane_window, self.counts.lane_tid)
+        own, order = pair(self.epochs.window[self.epoch], self.tid), lanes.argsort()
         return order[np.searchsorted(lanes, own, sorter=order)]
 
-
-class Axis(NamedTuple):
-    """By epoch: first every guest is idle, and then some work."""
-
-    idle_seconds: Floats
-    busy_seconds: Floats
-
-    @property
-    def knots(self) -> Floats:
-        """Zero, and then for each epoch the end of its idle time and the end of its work."""
-        return np.cumsum(np.append(0.0, np.column_stack(self)))
+    @cached_property
+    def _row(self) -> Ints:
+        """For each row of the activity."""
+        return self.counts.in_lanes(self._each_row(self._lane), self.activity.block)
 
 
-def time_axis(epochs: Epochs, traced_seconds: Floats, device: Device) -> Axis:
-    """Of untraced instructions only the number is known, so each takes the same time."""
-    untraced = untraced_instructions(epochs) * device.untraced_seconds
-    return Axis(epochs.idle_ns / 1e9, traced_seconds + untraced)
+def untraced_seconds(cells: Cells, core: Device) -> Floats:
+    """By epoch. Of untraced instructions only the number is known, so each takes the same time."""
+    return untraced_instructions(cells.epochs).astype(np.float64) * core.untraced_seconds
 
 
 def untraced_instructions(epochs: Epochs) -> Ints:

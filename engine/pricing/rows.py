@@ -1,24 +1,28 @@
-"""Prices of each block in each thread and window, so that each pays for its own events.
+"""Prices on one core of each block in each thread and window: each pays for its own events."""
 
-The SQL views and the reports both get theirs from here.
-"""
-
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
-from blockwatt.base.arrays import Flags, Ints, no_ints
+from blockwatt.base.arrays import Array, Flags, Floats, Ints, no_ints, ratios, sum_by
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.models.facts import Counters, RunFacts
 from blockwatt.costs.models.matching import match
 from blockwatt.costs.models.model import ROWS_AT_ONCE
-from blockwatt.costs.models.prices import Breakdown, Charges, Columns, Prices
+from blockwatt.costs.models.prices import Breakdown, Columns, Prices
 from blockwatt.costs.models.registry import model_named
 from blockwatt.engine.store.read.simulation import Executions, Simulation
 
 #: Ids by event.
 _Units = dict[str, int]
+T = TypeVar("T")
+
+FIGURES = (*Prices._fields, "memory_bytes")
+#: As many sets of counts as a board has kinds of core.
+_KEPT = 3
 
 
 class Counted:
@@ -28,8 +32,8 @@ class Counted:
         self.facts = facts
         self.rows = rows
         self._simulation = simulation
-        self._counters: tuple[_Units, Counters] | None = None
-        self._events: tuple[_Units, dict[str, Ints]] | None = None
+        self._counters: deque[tuple[_Units, Counters]] = deque(maxlen=_KEPT)
+        self._events: deque[tuple[_Units, dict[str, Ints]]] = deque(maxlen=_KEPT)
 
     @cached_property
     def shared(self) -> Ints:
@@ -38,16 +42,24 @@ class Counted:
         return np.flatnonzero(lanes[self.rows.block] > 1)
 
     def shared_counters(self, units: _Units) -> Counters:
-        if self._counters is None or self._counters[0] != units:
-            rows = self.rows.at(self.shared)
-            self._counters = units, self._simulation.counters(units.values(), rows)
-        return self._counters[1]
+        def read() -> Counters:
+            return self._simulation.counters(units.values(), self.rows.at(self.shared))
+
+        return _kept(self._counters, units, read)
 
     def events(self, units: _Units) -> dict[str, Ints]:
-        if self._events is None or self._events[0] != units:
-            by_row = {name: self._simulation.events(n, self.rows) for name, n in units.items()}
-            self._events = units, by_row
-        return self._events[1]
+        def read() -> dict[str, Ints]:
+            return {name: self._simulation.events(n, self.rows) for name, n in units.items()}
+
+        return _kept(self._events, units, read)
+
+
+def _kept(recent: deque[tuple[_Units, T]], units: _Units, read: Callable[[], T]) -> T:
+    for key, found in recent:
+        if key == units:
+            return found
+    recent.append((units, read()))
+    return recent[-1][1]
 
 
 class RowPrices:
@@ -67,14 +79,27 @@ class RowPrices:
         """The rows whose own events may price them differently from their block's mean."""
         return self._counted.shared if self.simulated and self.run.model.uses_events else no_ints()
 
-    @cached_property
+    @property
     def extras(self) -> Prices:
         """What each of `own_rows` costs beyond the mean; may be negative."""
-        rows, extras = self._counted.rows, Prices(*np.zeros((3, len(self.own_rows))))
-        for places, priced in self._own(np.arange(len(self.own_rows))):
+        return Prices(*self._extras[: len(Prices._fields)])
+
+    def figure(self, name: str) -> tuple[Floats, Floats]:
+        """One of `FIGURES`: for one execution of each block, and as in `extras`."""
+        place = FIGURES.index(name)
+        return self._means[place], self._extras[place]
+
+    @cached_property
+    def _means(self) -> tuple[Floats, ...]:
+        return _figures(self.run.mean)
+
+    @cached_property
+    def _extras(self) -> Floats:
+        rows, extras = self._counted.rows, np.zeros((len(FIGURES), len(self.own_rows)))
+        for places, priced in self._own(np.arange(len(self.own_rows)), None):
             chosen = self.own_rows[places]
             block, times = rows.block[chosen], rows.times[chosen]
-            for extra, own, mean in zip(extras, priced.blocks, self.blocks, strict=True):
+            for extra, own, mean in zip(extras, _figures(priced), self._means, strict=True):
                 extra[places] = own - mean[block] * times
         return extras
 
@@ -93,45 +118,61 @@ class RowPrices:
             for name, error in errors.items()
         }
 
-    def breakdowns(self, chosen: Flags) -> Iterator[tuple[Ints, Breakdown]]:
-        """The chosen rows, some at a time and at least once, with the totals of each."""
-        rows, usual = self._counted.rows, chosen.copy()
+    def breakdowns(self, chosen: Flags, share: Floats | None) -> Iterator[tuple[Ints, Breakdown]]:
+        """The chosen rows, some at a time and at least once, with the totals of each.
+
+        `share` is that of each row's executions which ran on this core; None for all.
+        """
+        rows, usual = self._counted.rows, chosen if share is None else chosen & (share > 0)
+        own, usual = np.flatnonzero(usual[self.own_rows]), usual.copy()
         usual[self.own_rows] = False
         for some in _in_parts(np.flatnonzero(usual)) or [no_ints()]:
-            yield some, self.run.rows(rows.block[some], rows.times[some], {})
-        for places, priced in self._own(np.flatnonzero(chosen[self.own_rows])):
+            times = rows.times[some] if share is None else rows.times[some] * share[some]
+            yield some, self.run.rows(rows.block[some], times, {})
+        for places, priced in self._own(own, share):
             yield self.own_rows[places], priced
 
-    def charges(self, counts: Ints, chosen: Flags | None, which: slice = slice(None)) -> Charges:
-        """By instruction, of the chosen rows, which run each block `counts` times.
+    def met(
+        self, counts: Array, chosen: Flags | None, share: Floats | None
+    ) -> tuple[Array, Columns]:
+        """How often each block runs on this core, and what it meets: what `run.charges` takes.
 
-        With none chosen, each block meets the events of its mean over the run.
+        The chosen rows run each block `counts` times. With none chosen, a block has its mean.
         """
-        return self.run.charges(counts, self._met(chosen, counts), which)
-
-    def form_charges(self, counts: Ints, chosen: Flags | None) -> Charges:
-        """As `charges`, by form."""
-        return self.run.form_charges(counts, self._met(chosen, counts))
-
-    def _met(self, chosen: Flags | None, counts: Ints) -> Columns:
-        found, whole_run = self.run.met(counts), self._counted.facts.counts
-        if chosen is None or not len(self.own_rows) or np.array_equal(counts, whole_run):
-            return found
-        shared = self._counted.rows.block[self.own_rows]
+        rows, whole_run = self._counted.rows, self._counted.facts.counts
+        if share is None:
+            if chosen is None or not len(self.own_rows) or np.array_equal(counts, whole_run):
+                return counts, self.run.met(counts)
+        elif chosen is None:
+            here, met = self.met(whole_run, share > 0, share)
+            scale = ratios(counts, whole_run)
+            return here * scale, {key: total * scale for key, total in met.items()}
+        else:
+            chosen = chosen & (share > 0)
+            counts = sum_by(rows.block, rows.times * share * chosen, len(whole_run))
+        found, shared = self.run.met(counts), rows.block[self.own_rows]
         for total in found.values():
             total[shared] = 0
-        for places, priced in self._own(np.flatnonzero(chosen[self.own_rows])):
+        for places, priced in self._own(np.flatnonzero(chosen[self.own_rows]), share):
             for key, own in priced.met().items():
                 np.add.at(found[key], shared[places], own)
-        return found
+        return counts, found
 
-    def _own(self, places: Ints) -> Iterator[tuple[Ints, Breakdown]]:
+    def _own(self, places: Ints, share: Floats | None) -> Iterator[tuple[Ints, Breakdown]]:
         """For these places in `own_rows`."""
         rows = self._counted.rows
         for some in _in_parts(places):
             chosen, counters = self.own_rows[some], self._counted.shared_counters(self._units)
-            met = {name: counts[some] for name, counts in counters.items()}
-            yield some, self.run.rows(rows.block[chosen], rows.times[chosen], met)
+            times: Array = rows.times[chosen]
+            met = {name: each[some] for name, each in counters.items()}
+            if share is not None:
+                here = share[chosen]
+                times, met = times * here, {name: each * here for name, each in met.items()}
+            yield some, self.run.rows(rows.block[chosen], times, met)
+
+
+def _figures(priced: Breakdown) -> tuple[Floats, ...]:
+    return *priced.blocks, priced.memory_bytes
 
 
 def _in_parts(rows: Ints) -> list[Ints]:

@@ -192,6 +192,17 @@ CREATE TABLE _raw.cell_costs (
 CREATE TABLE _raw.epoch_times (
     epoch INTEGER, window_id INTEGER, untraced_instructions BIGINT, idle_seconds DOUBLE,
     duration_seconds DOUBLE, elapsed_seconds DOUBLE);
+-- The fields of the next three are those of engine/pricing/schedule.py.
+CREATE TABLE _raw.pieces (
+    core BIGINT, tid BIGINT, epoch BIGINT, start_seconds DOUBLE, end_seconds DOUBLE,
+    busy_seconds DOUBLE, instructions BIGINT, cycles DOUBLE, joules DOUBLE, traced BOOLEAN);
+CREATE TABLE _raw.path_steps (
+    step INTEGER, tid BIGINT, core BIGINT, start_seconds DOUBLE, end_seconds DOUBLE,
+    busy_seconds DOUBLE, waited_for VARCHAR, waited_seconds DOUBLE, after_tid BIGINT,
+    lock_id BIGINT);
+CREATE TABLE _raw.lock_waits (
+    lock_id BIGINT, tid BIGINT, waited_seconds DOUBLE, critical_seconds DOUBLE);
+CREATE TABLE _raw.cores (core INTEGER, cluster VARCHAR, frequency_hz DOUBLE, enabled BOOLEAN);
 -- What others cost while a function was on the stack: its inclusive cost less its own.
 CREATE TABLE _raw.callee_costs (
     function_id INTEGER, instructions BIGINT, cycles DOUBLE, seconds DOUBLE, joules DOUBLE);

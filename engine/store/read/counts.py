@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from blockwatt.base.arrays import Array
-from blockwatt.engine.store.read.shapes import among, by_column
+from blockwatt.engine.store.read.shapes import by_column
 from blockwatt.engine.store.types import Query
 
 #: The window of an epoch during which tracing was off.
@@ -51,12 +51,6 @@ def timeline(first_epoch: int = 0) -> Query[TimelineRows]:
     return by_column(
         TimelineRows,
         f"SELECT epoch, tid, block_id, count FROM _raw.timeline WHERE epoch >= {first_epoch:d}",
-    )
-
-
-def timeline_part(rows: range) -> Query[TimelineRows]:
-    return by_column(
-        TimelineRows, f"SELECT epoch, tid, block_id, count FROM _raw.timeline WHERE {among(rows)}"
     )
 
 

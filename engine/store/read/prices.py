@@ -31,6 +31,15 @@ class RowExtras(NamedTuple):
     events: dict[str, Array]
 
 
+class ScheduleColumns(NamedTuple):
+    """Each in the order of the fields of its type in `engine/pricing/schedule.py`."""
+
+    pieces: list[Array]
+    axis: list[Array]
+    path: list[Array]
+    locks: list[Array]
+
+
 _EVENTS = [event.name for event in EVENTS]
 
 
@@ -58,6 +67,16 @@ def basis() -> Query[Basis]:
 
 def block_prices() -> Query[BlockPrices]:
     return by_column(BlockPrices, "SELECT block_id, cycles, seconds, joules FROM _raw.block_prices")
+
+
+def schedule() -> Query[ScheduleColumns]:
+    return Query(
+        lambda *tables: ScheduleColumns(*([*table.values()] for table in tables)),
+        "FROM _raw.pieces ORDER BY start_seconds, end_seconds, core",
+        "SELECT elapsed_seconds, idle_seconds FROM _raw.epoch_times ORDER BY epoch",
+        "SELECT * EXCLUDE (step) FROM _raw.path_steps ORDER BY step",
+        "FROM _raw.lock_waits ORDER BY lock_id, tid",
+    )
 
 
 def row_extras() -> Query[RowExtras]:
