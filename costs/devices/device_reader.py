@@ -74,6 +74,8 @@ def read(document: dict[str, Any], find_base: Callable[[str], Device], default_n
     device = _read_timings(device, top.section("timings", OPERATIONS))
     if top.read("derive_classes", _flag, False):
         device = replace(device, class_costs=derived_classes(device))
+        if "scaled_from" not in top:
+            device = replace(device, scaled_from_hz=None)
     device = _read_classes(device, top)
     if "base" not in top and "categories" not in top:
         device = replace(device, categories=edits.plain_categories(device).categories)
@@ -237,7 +239,7 @@ def _read_stock(section: Section, key: str) -> float | None:
 
 def _read_timings(device: Device, timings: Section) -> Device:
     """A row changes the base's row for that operation, if there is one."""
-    for operation in timings.values:
+    for operation in filter(timings.values.__contains__, OPERATIONS):
         row = timings.section(operation, (*TIMING_FIGURES, "ports", "basis", "source"))
         changes: dict[str, Any] = {
             key: row.read(key, kind.read) for key, kind in TIMING_FIGURES.items() if key in row

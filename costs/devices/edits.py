@@ -23,7 +23,7 @@ from blockwatt.costs.devices.device import (
 )
 from blockwatt.costs.devices.figures import FIGURES, Value, geometry_of
 from blockwatt.costs.devices.keys import split_key
-from blockwatt.costs.devices.timings import TIMING_FIGURES, Timing, timing_of
+from blockwatt.costs.devices.timings import TIMING_FIGURES, Timing, changed_rows, timing_of
 from blockwatt.costs.isa.forms import UNDEFINED, selector
 
 MAX_VOLTAGES = 256
@@ -177,8 +177,10 @@ def set_voltages(
 def set_timing(
     device: Device, operation: str, timing: Timing, source: Source = NO_SOURCE
 ) -> Device:
-    sources = _with_source(device, f"timings.{operation}", source)
-    return replace(device, timings={**device.timings, operation: timing}, sources=sources)
+    rows = changed_rows(device.timings, operation, timing)
+    for name in rows:
+        device = replace(device, sources=_with_source(device, f"timings.{name}", source))
+    return replace(device, timings={**device.timings, **rows})
 
 
 def set_category_figure(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from blockwatt.costs.isa.forms import UNDEFINED
 from blockwatt.costs.models.facts import RunFacts
 from blockwatt.costs.models.pipeline import schedule, traces
 from blockwatt.costs.models.pipeline.schedule import Core, Timed, TimedBlock
-from blockwatt.costs.models.pipeline.steps import steps_of
+from blockwatt.costs.models.pipeline.steps import block_steps
 from blockwatt.costs.models.pipeline.steps.step import Step
 
 #: The share of a result's latency that is not hidden, in order and out of order, on average.
@@ -42,7 +43,8 @@ class _Machine:
         self.core = Core(
             width, int(window), int(queue), int(vector_queue), fetch, taken, forward, len(numbers)
         )
-        self._instructions: dict[tuple[str, str], tuple[Timed, ...]] = {}
+        self._early = {name: timing.early for name, timing in self.timings.items() if timing.early}
+        self._steps: dict[Step, Timed] = {}
         self._schedules: dict[object, list[float]] = {}
 
     def cycles(self, trace: traces.Trace) -> list[float]:
@@ -50,9 +52,9 @@ class _Machine:
         key = (trace.code, trace.loops, trace.hot)
         cycles = self._schedules.get(key)
         if cycles is None:
-            if max(len(self._schedules), len(self._instructions) // 4) > _MAX_KEPT:
-                self._schedules, self._instructions = {}, {}
-            blocks = [self._block(code) for code in trace.code]
+            if max(len(self._schedules), len(self._steps) // 4) > _MAX_KEPT:
+                self._schedules, self._steps = {}, {}
+            blocks = self._blocks(trace)
             places = _steady_places(trace.code)
             if trace.loops:
                 cycles = schedule.loop(self.core, blocks, places, trace.hot)
@@ -69,26 +71,46 @@ class _Machine:
         exposed = _EXPOSED[bool(self.core.window)] * max(timing.latency - 1, 0)
         return max(timing.slots / self.core.width, rate) + exposed
 
-    def _block(self, code: traces.Code) -> TimedBlock:
-        steps: list[Timed] = []
-        known = self._instructions
-        for text, form in zip(code.text.split("\n"), code.forms, strict=False):
-            key = (text, form)
-            timed = known.get(key)
-            if timed is None:
-                timed = known[key] = tuple(map(self._step, steps_of(text, form)))
-            steps += timed
-        return TimedBlock(steps, code.size, code.jumps)
+    def _blocks(self, trace: traces.Trace) -> list[TimedBlock]:
+        blocks, known = [], self._steps
+        steps = [block_steps(code.text, code.forms) for code in trace.code]
+        for code, own in zip(trace.code, steps, strict=True):
+            timed = [known.get(step) or known.setdefault(step, self._step(step)) for step in own]
+            blocks.append(TimedBlock(timed, code.size, code.jumps))
+        if self._early:
+            self._forward_addresses(steps, blocks, trace.loops)
+        return blocks
+
+    def _forward_addresses(
+        self, steps: list[tuple[Step, ...]], blocks: list[TimedBlock], loops: bool
+    ) -> None:
+        """An address that an `early` operation gave is needed that much later."""
+        sooner: dict[str, float] = {}
+        if loops:
+            for step in chain.from_iterable(steps):
+                sooner.update(dict.fromkeys(step.writes, self._early.get(step.operation, 0)))
+        for own, block in zip(steps, blocks, strict=True):
+            for index, step in enumerate(own):
+                if any(map(sooner.get, step.address)):
+                    timed = block.steps[index]
+                    reads = tuple(
+                        (name, lead - sooner.get(name, 0) * (name in step.address))
+                        for name, lead in timed.reads
+                    )
+                    block.steps[index] = timed._replace(reads=reads)
+                for name in step.writes:
+                    sooner[name] = self._early.get(step.operation, 0)
 
     def _step(self, step: Step) -> Timed:
         operation = step.operation
-        latency, interval, _, beat, late, slots = self.timings[operation]
+        latency, interval, _, beat, late, slots, beat_slots, _ = self.timings[operation]
         if step.beats * beat > interval:
             if step.address and not step.stores:
                 latency += step.beats * beat - interval
             interval = step.beats * beat
         if operation.endswith("multiple"):
             slots *= max(step.beats, 1)
+        slots = max(slots, step.beats * beat_slots)
         if operation in ("address", "write back"):
             # These are worked out where addresses are, which is that much sooner.
             latency -= self._address
@@ -177,11 +199,10 @@ def _steady_places(code: tuple[traces.Code, ...]) -> frozenset[str]:
     written: set[str] = set()
     stored = []
     for block in code:
-        for text, form in zip(block.text.split("\n"), block.forms, strict=False):
-            for step in steps_of(text, form):
-                written.update(step.writes)
-                if step.stores and step.place:
-                    stored.append(step)
+        for step in block_steps(block.text, block.forms):
+            written.update(step.writes)
+            if step.stores and step.place:
+                stored.append(step)
     return frozenset(step.place for step in stored if written.isdisjoint(step.address))
 
 

@@ -1,7 +1,9 @@
 """An instruction's text to its steps: operations, and the registers that they read and write."""
 
+import re
 from collections.abc import Callable
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 from blockwatt.base.isas import ISAS, Isa
 from blockwatt.costs.isa import class_of
@@ -21,6 +23,20 @@ READERS: dict[Isa, _Reader] = {
 _BY_MODE = {mode: read for isa, read in READERS.items() for mode in ISAS[isa].modes}
 
 
+class _Pair(NamedTuple):
+    operation: str
+    #: Of the two instructions, a line each.
+    pattern: re.Pattern[str]
+
+
+#: By the operation that the second instruction has otherwise.
+_FUSED = {
+    "conditional branch": _Pair("fused branch", re.compile(r"(cm[pn]|tst|test)\b.*\n[bj]")),
+    "constant": _Pair("fused constant", re.compile(r"mov[wz]? (\w+), #.*\nmov[kt] \1,")),
+    "immediate": _Pair("fused constant", re.compile(r"adrp (\w+),.*\nadd \1, \1,")),
+}
+
+
 @lru_cache(maxsize=1 << 16)
 def steps_of(text: str, form: str) -> tuple[Step, ...]:
     read, kind = _reader(form)
@@ -28,6 +44,21 @@ def steps_of(text: str, form: str) -> tuple[Step, ...]:
         return (Step("integer" if kind == UNDEFINED else kind),)
     mnemonic, _, operands = text.partition(" ")
     return read(mnemonic, operands, kind)
+
+
+@lru_cache(maxsize=1 << 13)
+def block_steps(text: str, forms: tuple[str, ...]) -> tuple[Step, ...]:
+    """Those of a block. The second of a pair that some cores fuse has an operation of its own."""
+    found: list[Step] = []
+    before = ""
+    for line, form in zip(text.split("\n"), forms, strict=False):
+        steps = steps_of(line, form)
+        pair = _FUSED.get(steps[0].operation)
+        if pair and found and pair.pattern.match(f"{before}\n{line}"):
+            steps = (steps[0]._replace(operation=pair.operation),)
+        found += steps
+        before = line
+    return tuple(found)
 
 
 @cache

@@ -39,8 +39,13 @@ def steps(mnemonic: str, operands: str, kind: str) -> tuple[Step, ...]:
         reads += (FLAGS,)
     elif mnemonic[0] == "t" and not vector:
         writes, reads = (), named
+    precision = "double" if mnemonic.endswith(".d") else "float"
     if kind == "float multiply" and len(reads) == 3:
-        return (Step("float multiply add", writes, reads[1:], reads[:1], vector=True),)
+        return (Step(f"{precision} multiply add", writes, reads[1:], reads[:1], vector=True),)
+    if kind == "float multiply":
+        kind = f"{precision} multiply"
+    elif "sqrt" in mnemonic:
+        kind = f"{precision} root"
     if kind == "integer":
         kind = "move" if _LOGIC.fullmatch(mnemonic) else "shift" if _SHIFT.match(mnemonic) else kind
     return (Step(kind, writes, reads + merged, vector=vector),)

@@ -30,22 +30,51 @@ _STACK = ("st",)
 _OPERATIONS = (
     Rule("aes", "v?aes.*"),
     Rule("carryless multiply", "v?pclmul.*"),
-    Rule("sha schedule", "sha.*msg."),
+    Rule("sha schedule", "sha.*msg. sha1nexte"),
+    Rule("sha1 hash", "sha1.*"),
     Rule("sha hash", "sha.*"),
     Rule("crc", "crc32"),
-    Rule("transfer", "v?pmovmskb v?movmskp. v?pextr.", "vector"),
+    Rule("transfer", "v?pmovmskb v?movmskp. v?pextr. v?extractps", "vector"),
+    Rule("vector permute", "v?mov(hl|lh|[sd][hld]?dup).*", "vector"),
     Rule("vector move", "v?mov.*", "vector"),
     Rule("vector logic", "v?p(andn?|x?or) v?(andn?|x?or)p.", "vector"),
+    Rule("vector select", "v?p?blendv.*"),
     Rule("table lookup", "v?pshufb", "vector"),
-    Rule("vector permute", "v?p?(shuf|unpck|ack|alignr|insr).* v?ps[lr]ldq", "vector"),
+    Rule("vector permute", "v?p?(shuf|unpck|ack|alignr|inse?r|blend|mov[sz]x).* v?ps[lr]ldq", "vector"),
     Rule("vector shift", "v?ps(ll|rl|ra).*", "vector"),
-    Rule("vector multiply", "v?p(mul|madd|sad).*", "vector"),
+    Rule("vector multiply 32", "v?pmulld"),
+    Rule("vector multiply", "v?p(mul|madd|sad).* v?phminposuw", "vector"),
     Rule("vector 64", "v?p(add|sub|cmpeq|cmpgt)q", "vector"),
-    Rule("vector float", ".*p[sd] v?cvt.*", "vector"),
+    Rule("string compare", "v?pcmp[ei]str[im] v?dpp[sd]"),
+    Rule("vector reduce", "v?p?h(add|sub).* v?mpsadbw"),
+    Rule("vector divide", "v?divps"),
+    Rule("vector root", "v?sqrtps"),
+    Rule("vector double divide", "v?divpd"),
+    Rule("vector double root", "v?sqrtpd"),
+    Rule("float root", "v?sqrtss"),
+    Rule("double root", "v?sqrtsd fsqrt"),
+    Rule("transcendental", "(?!.*div).*", "double divide"),
+    Rule("double multiply", "v?mulsd fi?mulp?"),
+    Rule("convert from integer", "v?cvtsi2s."),
+    Rule("convert to integer", "v?cvtt?s.2si"),
+    Rule("convert", "v?cvts.2s. v?rounds[sd]"),
+    Rule("float compare", "v?u?comis. fu?com.* ftst fxam"),
+    Rule("float move", "fchs fabs fxch fld[1z]? fstp?"),
+    Rule("vector convert", "v?cvt.* v?(round|rcp|rsqrt)p[sd]", "vector"),
+    Rule("vector float multiply", "v?mulps"),
+    Rule("vector double multiply", "v?mulpd"),
+    Rule("vector double", ".*pd", "vector"),
+    Rule("vector float compare", "v?(cmp.*|min|max)ps"),
+    Rule("vector float", ".*ps", "vector"),
+    Rule("extend", "mov[sz]xd? cbw cwde? cdqe? cqo"),
     Rule("move", "mov.*", "integer"),
+    Rule("exchange", "xchg xadd cmpxchg", "integer"),
+    Rule("population count", "popcnt"),
+    Rule("barrier", "[lms]fence"),
     Rule("address", "lea"),
     Rule("carry", "adc sbb ad[co]x rc[lr]"),
-    Rule("select", "cmov.* set.*"),
+    Rule("select", "cmov.*"),
+    Rule("set", "set.*"),
     Rule("double shift", "sh[lr]d"),
     Rule("rotate", "ro[lr]x?"),
     Rule("shift", "s[ah][lr]x? bt[src]?"),
@@ -65,6 +94,9 @@ _ONLY_WRITES = re.compile(
     "mov(?!s[sd]|[hl]+p[sd]).*|lea|set.*|bs[fr]|[lt]zcnt|popcnt|pshuf[dwhl]w?|pextr.|pmov.*|lddqu"
     "|cvtt?(p|dq|s.2si).*|pabs.|sqrtp.|aesimc|aeskeygenassist|v(?!fn?m).*|andn|s[ah][lr]x|rorx"
 )
+_UNALIGNED = re.compile("v?(movdqu|movup[sd]|lddqu)")
+#: A base, an index and a displacement.
+_THREE_PARTS = re.compile(r".*[+-].*[+-].*")
 _ZEROES = re.compile("xor|sub|pxor|xorp[sd]|psub.|pcmpeq.")
 
 
@@ -117,29 +149,41 @@ def steps(mnemonic: str, operands: str, kind: str) -> tuple[Step, ...]:
         first, others = _STACK, _STACK if kind != "load" else ()
     if kind.startswith("store"):
         data = first + others + traits.flags_read
-        operation = "vector store" if vector else kind
+        operation = _access(mnemonic, "store", memory) if vector else kind
         if mnemonic.startswith("push"):
             return (Step(operation, (), (), data, ("sp", *address), stores=True),)
         return (Step(operation, (), (), data, address, (), beats, place, True, vector),)
     merged = first if _PARTIAL.fullmatch(parts[0]) else ()
     if kind in ("load", "load multiple"):
-        operation, address = "vector load" if vector else kind, address if memory else ("sp",)
-        return (Step(operation, first, (), merged, address, (), beats, place),)
+        operation = _access(mnemonic, "load", memory) if vector else kind
+        return (Step(operation, first, (), merged, address if memory else ("sp",), (), beats, place),)
     if mnemonic == "lea":
-        return (Step("address", first, address=address),)
+        operation = "long address" if _THREE_PARTS.fullmatch(memory) else "address"
+        return (Step(operation, first, address=address),)
     load = (Step("operand load", _DATA, address=address, place=place),) if memory else ()
     others += (_DATA if memory else ()) + traits.flags_read
     if kind.endswith(("branch", "call", "return")):
         return (*load, Step(kind, late=first + others))
     operation, writes, reads = _compute(mnemonic, parts, kind, traits, first, others + merged)
-    if vector and writes and "mm" not in writes[0] and writes != _STACK:
+    if operation == "vector move" and "mm" not in parts[0]:
         operation = "transfer"
+    elif operation == "vector move" and "mm" not in parts[-1]:
+        operation = "transfer in"
+    elif operation == "vector shift" and "mm" in parts[-1]:
+        operation = "vector variable shift"
     updates = parts[0] == memory != "" and not traits.only_reads and not writes
     writes += (_DATA if updates else ()) + traits.flags_written
     found = (*load, Step(operation, writes, reads, beats=beats, vector=vector))
     if updates:
         return (*found, Step("result store", (), (), _DATA, address, place=place, stores=True))
     return found
+
+
+def _access(mnemonic: str, way: str, memory: str) -> str:
+    """The operation that loads or stores a floating-point or vector register."""
+    if _UNALIGNED.fullmatch(mnemonic):
+        return f"unaligned {way}"
+    return f"{'vector' if 'mmword' in memory else 'float'} {way}"
 
 
 def _compute(
@@ -161,8 +205,12 @@ def _compute(
         return operation, first + rest, first + rest
     if operation == "shift" and parts[-1] == "cl" and len(parts) == 2:
         operation = "variable shift"
+    elif operation == "double shift" and parts[0][0] == "r" and parts[0][-1] not in "dw":
+        operation = "double shift 64"
+    elif operation == "move" and not rest:
+        operation = "constant"
     if traits.only_reads:
         return operation, (), first + rest
     if traits.zeroes and parts[0] == parts[-1]:
-        return operation, first, ()
+        return "constant" if operation == "integer" else operation, first, ()
     return operation, first, rest if traits.only_writes else first + rest
