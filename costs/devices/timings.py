@@ -67,10 +67,12 @@ _VARIANTS = _parents(
         "double divide": "double root, vector double divide, transcendental",
         "vector divide": "vector root",
         "vector double divide": "vector double root",
-        "vector float": "vector float compare, vector float multiply, vector double, vector convert",
+        "vector float": "vector float compare, vector float multiply, vector double, "
+        "vector convert",
         "vector float multiply": "vector float multiply add, vector double multiply",
         "vector convert": "vector double convert",
-        "vector": "vector widen, vector difference, vector accumulate, vector reduce, string compare",
+        "vector": "vector widen, vector difference, vector accumulate, vector reduce, "
+        "string compare",
         "vector reduce": "long reduce",
         "vector logic": "vector select",
         "vector shift": "vector variable shift, rounding shift, shift accumulate",
@@ -88,7 +90,7 @@ _CYCLES = CYCLES.within(0, 200, "3 or 0.5")
 TIMING_FIGURES = {
     "latency": _CYCLES,
     "interval": _CYCLES,
-    "beat": Quantity("1 or 0.5", 0, 16),
+    "beat": Quantity("1 or 0.5", 0, 100),
     "late": _CYCLES,
     "slots": Quantity("1", 0, 200),
     "beat_slots": Quantity("1", 0, 16),
@@ -122,7 +124,9 @@ def timing_of(timings: Mapping[str, Timing], operation: str) -> Timing:
     return timings.get(operation, Timing())
 
 
-def changed_rows(timings: Mapping[str, Timing], operation: str, timing: Timing) -> dict[str, Timing]:
+def changed_rows(
+    timings: Mapping[str, Timing], operation: str, timing: Timing
+) -> dict[str, Timing]:
     """The new row, and those of the operation's variants with the same figures changed."""
     before = timing_of(timings, operation)._asdict()
     changes = {key: value for key, value in timing._asdict().items() if value != before[key]}

@@ -8,7 +8,7 @@ from support import REPOSITORY
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.isas import ISAS
 from blockwatt.costs.devices import edits
-from blockwatt.costs.devices.catalog import bundled_devices, load_device
+from blockwatt.costs.devices.catalog import bundled_boards, bundled_devices, load_device
 from blockwatt.costs.devices.device_file import from_toml, to_toml
 from blockwatt.costs.devices.simulated import geometries
 from blockwatt.costs.devices.voltages import voltage_at
@@ -28,10 +28,10 @@ def test_a_bundled_device_survives_a_file_with_nothing_typed(device):
 
 def test_each_validated_error_is_the_one_in_the_docs():
     page = (REPOSITORY / "docs/accuracy.md").read_text()
-    found = re.findall(r"(?m)^\| `([\w-]+)` \| (\d+) \| ([\d.]+%)", page)
-    stated = {
-        d.name: re.findall(r"[\d.]+%?", d.validation)[:2] for d in bundled_devices() if d.validation
-    }
+    table = page.partition("<!-- devices -->")[2].partition("<!-- end -->")[0]
+    found = re.findall(r"(?m)^\| `([\w-]+)` \| (\d+) \| ([\d.]+%)", table)
+    devices = [device for device in (*bundled_devices(), *bundled_boards()) if device.validation]
+    stated = {device.name: re.findall(r"[\d.]+%?", device.validation)[:2] for device in devices}
     assert stated == {name: [error, count] for name, count, error in found} != {}
 
 

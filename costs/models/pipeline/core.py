@@ -72,32 +72,33 @@ class _Machine:
         return max(timing.slots / self.core.width, rate) + exposed
 
     def _blocks(self, trace: traces.Trace) -> list[TimedBlock]:
-        blocks, known = [], self._steps
+        known = self._steps
         steps = [block_steps(code.text, code.forms) for code in trace.code]
-        for code, own in zip(trace.code, steps, strict=True):
-            timed = [known.get(step) or known.setdefault(step, self._step(step)) for step in own]
-            blocks.append(TimedBlock(timed, code.size, code.jumps))
+        timed = [
+            [known.get(step) or known.setdefault(step, self._step(step)) for step in own]
+            for own in steps
+        ]
         if self._early:
-            self._forward_addresses(steps, blocks, trace.loops)
-        return blocks
+            self._forward_addresses(steps, timed, trace.loops)
+        pairs = zip(timed, trace.code, strict=True)
+        return [TimedBlock(own, code.size, code.jumps) for own, code in pairs]
 
     def _forward_addresses(
-        self, steps: list[tuple[Step, ...]], blocks: list[TimedBlock], loops: bool
+        self, steps: list[tuple[Step, ...]], timed: list[list[Timed]], loops: bool
     ) -> None:
         """An address that an `early` operation gave is needed that much later."""
         sooner: dict[str, float] = {}
         if loops:
             for step in chain.from_iterable(steps):
                 sooner.update(dict.fromkeys(step.writes, self._early.get(step.operation, 0)))
-        for own, block in zip(steps, blocks, strict=True):
+        for own, block in zip(steps, timed, strict=True):
             for index, step in enumerate(own):
                 if any(map(sooner.get, step.address)):
-                    timed = block.steps[index]
                     reads = tuple(
                         (name, lead - sooner.get(name, 0) * (name in step.address))
-                        for name, lead in timed.reads
+                        for name, lead in block[index].reads
                     )
-                    block.steps[index] = timed._replace(reads=reads)
+                    block[index] = block[index]._replace(reads=reads)
                 for name in step.writes:
                     sooner[name] = self._early.get(step.operation, 0)
 

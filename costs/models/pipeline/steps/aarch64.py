@@ -199,7 +199,11 @@ def _access(mnemonic: str, place: str, kind: str) -> str:
     if kind != "load":
         return kind.replace("multiple", "pair")
     if _NARROW_LOAD.fullmatch(mnemonic):
-        return "halfword index load" if place.endswith(" #1]") and _INDEXED.match(place) else "narrow load"
+        return (
+            "halfword index load"
+            if place.endswith(" #1]") and _INDEXED.match(place)
+            else "narrow load"
+        )
     return "indexed load" if _INDEXED.match(place) else kind
 
 

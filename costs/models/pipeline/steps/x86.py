@@ -40,7 +40,11 @@ _OPERATIONS = (
     Rule("vector logic", "v?p(andn?|x?or) v?(andn?|x?or)p.", "vector"),
     Rule("vector select", "v?p?blendv.*"),
     Rule("table lookup", "v?pshufb", "vector"),
-    Rule("vector permute", "v?p?(shuf|unpck|ack|alignr|inse?r|blend|mov[sz]x).* v?ps[lr]ldq", "vector"),
+    Rule(
+        "vector permute",
+        "v?p?(shuf|unpck|ack|alignr|inse?r|blend|mov[sz]x).* v?ps[lr]ldq",
+        "vector",
+    ),
     Rule("vector shift", "v?ps(ll|rl|ra).*", "vector"),
     Rule("vector multiply 32", "v?pmulld"),
     Rule("vector multiply", "v?p(mul|madd|sad).* v?phminposuw", "vector"),
@@ -156,7 +160,9 @@ def steps(mnemonic: str, operands: str, kind: str) -> tuple[Step, ...]:
     merged = first if _PARTIAL.fullmatch(parts[0]) else ()
     if kind in ("load", "load multiple"):
         operation = _access(mnemonic, "load", memory) if vector else kind
-        return (Step(operation, first, (), merged, address if memory else ("sp",), (), beats, place),)
+        return (
+            Step(operation, first, (), merged, address if memory else ("sp",), (), beats, place),
+        )
     if mnemonic == "lea":
         operation = "long address" if _THREE_PARTS.fullmatch(memory) else "address"
         return (Step(operation, first, address=address),)
