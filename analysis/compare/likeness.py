@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 
 from blockwatt.analysis.compare.comparison import Side
 from blockwatt.base import units
+from blockwatt.base.cpu_lists import format_cpus
+from blockwatt.costs.devices.device_file import from_run
 from blockwatt.costs.models.matching import match
 from blockwatt.costs.models.registry import model_named
 from blockwatt.engine.options import MAX_WINDOWS
@@ -94,6 +96,7 @@ class _Run:
             "tracing switched from outside": made.steered,
             "--cache": made.cache if simulated else None,
             "--cpus": made.cpus,
+            "--cores": format_cpus(from_run(made.device_toml).usable or ()) or [],
             "--clock-rate": made.clock_rate,
             "--time-slice": made.time_slice,
             "--net": made.net,

@@ -36,6 +36,7 @@ class _Draft(NamedTuple):
 def read(document: Document, find: Finder, default_name: str) -> Device:
     """A figure of the board's replaces the core's, and a cluster's replaces both."""
     check_format(document, device_reader.FORMAT_VERSION)
+    _check_shape(document)
     top = Section(document, "", _KEYS)
     base, inherited = BLANK, Section({}, "")
     if "base" in top:
@@ -52,6 +53,17 @@ def read(document: Document, find: Finder, default_name: str) -> Device:
     device = clusters.with_clusters(device, _numbered(drafts, device))
     device = device_reader.read_grouping(_with_first_categories(device, top, cores), top)
     return device_reader.read_confinement(device, top)
+
+
+def _check_shape(document: Document) -> None:
+    """Clusters with no names would otherwise get a complaint that misleads."""
+    keys = {fold(key): value for key, value in document.items()}
+    tables = keys.get("clusters", {})
+    each = tables.values() if isinstance(tables, dict) else [tables]
+    if "core" in keys or not all(isinstance(table, dict) for table in each):
+        raise BlockwattError(f"give each cluster a table with its name, {_EXAMPLE}")
+    if any(fold(key) in ("cores", "cpus") for table in each for key in table):
+        raise BlockwattError(f"clusters: the number of cores is `count`, {_EXAMPLE}")
 
 
 def _read_clusters(
@@ -115,7 +127,7 @@ def _changed(core: Device, section: Section, but: str = "") -> Device:
 def _common(base: Device, cores: list[Device]) -> Device:
     """A board with what all of its cores have, since a thread may move to any of them."""
     if not 0 < len(cores) <= clusters.MAX_CLUSTERS:
-        raise BlockwattError(f"a board has from 1 to {clusters.MAX_CLUSTERS}, {_EXAMPLE}")
+        raise BlockwattError(f"a board has 1 to {clusters.MAX_CLUSTERS} with cores, {_EXAMPLE}")
     isas = tuple(isa for isa in ISA_TABLES if all(isa in core.isas for core in cores))
     if not isas:
         names = " and ".join(dict.fromkeys(core.given_name for core in cores))
@@ -129,9 +141,9 @@ def _common(base: Device, cores: list[Device]) -> Device:
 def _numbered(drafts: Mapping[str, _Draft], device: Device) -> list[Cluster]:
     found, first = [], 0
     for name, (count, core) in drafts.items():
-        core = replace(
-            edits.plain_categories(core), isas=device.isas, features=device.features, original=None
-        )
+        # The board as a whole is what is validated, edited and confined.
+        core = replace(core, given_validation="", original=None, cpus=None, usable=None)
+        core = replace(edits.plain_categories(core), isas=device.isas, features=device.features)
         found.append(Cluster(name, tuple(range(first, first + count)), core))
         first += count
     if first > MAX_CPUS:

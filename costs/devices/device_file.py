@@ -64,7 +64,9 @@ def is_path(text: str, folder: Path = Path()) -> bool:
 
 def _is_board(document: toml.Document) -> bool:
     keys = {fold(key): value for key, value in document.items()}
-    return "clusters" in keys or "cluster" in keys or bundled.is_board(str(keys.get("base")))
+    return not {"clusters", "cluster", "core"}.isdisjoint(keys) or bundled.is_board(
+        str(keys.get("base"))
+    )
 
 
 def _device(document: toml.Document, default_name: str, folder: Path | None) -> Device:

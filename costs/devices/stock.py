@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from blockwatt.base.text import fold
-from blockwatt.costs.devices import bundled, edits
+from blockwatt.costs.devices import bundled, edits, validation
 from blockwatt.costs.devices.device import CATEGORY_FIGURES, NO_SOURCE, Device, Source
 from blockwatt.costs.isa.forms import UNDEFINED
 
@@ -47,9 +47,10 @@ def with_class_costs(device: Device) -> Device:
 
 def _borrows_validation(device: Device) -> bool:
     """Whether its text is a bundled device's, of any version, and its figures are not."""
-    return device.given_validation.endswith("with the bundled figures") and not any(
-        other.validation == device.given_validation and not replace(device, original=other).edited
-        for other in _bundled_devices("", *bundled.board_names())
+    text = device.given_validation
+    owners = (name for name, held_out in validation.by_name().items() if str(held_out) == text)
+    return text.endswith("with the bundled figures") and all(
+        replace(device, original=bundled.find(name)).edited for name in owners
     )
 
 
@@ -95,7 +96,7 @@ def _cited(key: str, source: Source, label: str) -> Iterator[tuple[Device, float
                 yield other, cost[key].value
 
 
-def _bundled_devices(first: str, *more: str) -> Iterator[Device]:
+def _bundled_devices(first: str) -> Iterator[Device]:
     """One at a time, since each takes a while to read."""
-    names = sorted([*bundled.bundled_names(), *more], key=lambda name: fold(name) != fold(first))
+    names = sorted(bundled.bundled_names(), key=lambda name: fold(name) != fold(first))
     return map(bundled.find, names)

@@ -179,7 +179,7 @@ def test_wrong_xml_is_refused_with_its_cause(body, message):
     ("text", "message"),
     [
         ('<!DOCTYPE a [<!ENTITY b "c">]><categorization/>', "DOCTYPE is not allowed"),
-        ('<categorization format="2" new="1"/>', "reads up to version 2"),
+        ('<categorization format="2" new="1"/>', "reads up to version 1"),
         ("<device/>", "expected <categorization>"),
     ],
 )
