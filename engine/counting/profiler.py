@@ -33,6 +33,8 @@ class _Thread(NamedTuple):
 
 class Profiler:
     _running: _Thread
+    #: Of all threads so far, in instructions' worth.
+    kernel_work = staticmethod(_probe.kernel_work)
 
     def __init__(
         self, options: GuestOptions, machine: Machine, journal: Journal, landmarks: Collection[str]

@@ -11,12 +11,12 @@ from blockwatt.engine.counting.journal import Journal, readable
 from blockwatt.engine.linux import procfs
 from blockwatt.engine.linux.android import services as android
 from blockwatt.engine.linux.common.errors import LimitReached
-from blockwatt.engine.linux.core import Core, InstructionsSpent
 from blockwatt.engine.linux.exec.command import environment, first_program
 from blockwatt.engine.linux.exec.starting import start_first_process
 from blockwatt.engine.linux.outside import Outside, Stopped
 from blockwatt.engine.linux.process.lifecycle import kill_process
 from blockwatt.engine.linux.process.tasks import Kernel, Thread
+from blockwatt.engine.linux.processor import InstructionsSpent, Processor
 from blockwatt.engine.linux.profiling.io import IoObserver
 from blockwatt.engine.linux.profiling.strict import LANDMARKS, StrictMode
 from blockwatt.engine.linux.scheduler import Scheduler
@@ -70,7 +70,7 @@ class Emulator:
     def _run_guests(self) -> _Ending:
         kernel = self.kernel
         try:
-            Scheduler(kernel, Core(kernel), self._outside).run()
+            Scheduler(kernel, Processor(kernel), self._outside).run()
         except Stopped:
             if self._outside.interrupted:
                 text = "The guests were ended before they had finished handling the signal."

@@ -32,8 +32,8 @@ class Leftovers:
 
     def _begin_stretch(self) -> None:
         self._wakings = 0
-        self._start, self._start_ns = self._clock.instructions, self._clock.now_ns
-        self._counts = {p: p.instructions for p in self._kernel.processes.values()}
+        self._start, self._start_ns = self._clock.instructions, self._clock.core_ns
+        self._counts = {p: p.user_time for p in self._kernel.processes.values()}
 
     def only_sleep(self) -> bool:
         """Ask each time that all of them wait for a timer."""
@@ -46,10 +46,10 @@ class Leftovers:
         spent = clock.instructions - self._start
         if self._wakings < _STRETCH_WAKINGS and spent < _STRETCH_INSTRUCTIONS:
             return False
-        elapsed_ns = max(clock.now_ns - self._start_ns, self._wakings * _SHORTEST_SLEEP_NS)
-        most = max(p.instructions - self._counts.get(p, 0) for p in self._kernel.processes.values())
+        elapsed_ns = max(clock.core_ns - self._start_ns, self._wakings * _SHORTEST_SLEEP_NS)
+        most = max(p.user_time - self._counts.get(p, 0) for p in self._kernel.processes.values())
         self._begin_stretch()
-        return clock.duration_ns(most) < _BUSY_SHARE * elapsed_ns
+        return clock.in_ns(most) < _BUSY_SHARE * elapsed_ns
 
     def end(self) -> None:
         kernel = self._kernel

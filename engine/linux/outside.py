@@ -5,11 +5,12 @@ Nothing here may change the order in which guests run, except by input that they
 
 import select
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from blockwatt.engine import protocol
 from blockwatt.engine.linux.abi.signals import SIG_DFL, SIG_IGN, SignalInfo, bit
+from blockwatt.engine.linux.common.clock import NS_PER_S
 from blockwatt.engine.linux.common.waiting import (
     HostQueue,
     OutsideQueue,
@@ -57,17 +58,25 @@ class Outside:
         self._waits = {t: wait for t, wait in self._waits.items() if t.wait is wait}
         return [wait for thread, wait in self._waits.items() if not thread.process.stopped]
 
-    def serve(self, state: _State = "running", timeout_s: float = 0.0) -> float:
-        """Wake the guests whose input has come, and obey commands. Gives the time it waited."""
-        queues = [q for w in self._current_waits() for q in w.queues if isinstance(q, HostQueue)]
-        started_s = time.monotonic()
+    def serve(self, state: _State = "running") -> None:
+        """Wake the guests whose input has come, and obey commands."""
+        ready = self._poll(self._host_queues(), 0.0)
         self._kernel.serving_outside = True
-        for queue in self._poll(queues, timeout_s):
+        for queue in ready:
             queue.wake()
-        waited_s = time.monotonic() - started_s
         self._obey(state)
         self._kernel.serving_outside = False
-        return waited_s
+
+    def await_input(self, most_ns: int | None, idle: Callable[[int], None]) -> None:
+        """For a short while, which `idle` is told of before any guest wakes."""
+        started_ns = time.monotonic_ns()
+        self._poll(self._host_queues(), 1.0 if most_ns is None else most_ns / NS_PER_S)
+        waited_ns = time.monotonic_ns() - started_ns
+        idle(waited_ns if most_ns is None else min(waited_ns, most_ns))
+        self.serve("waiting")
+
+    def _host_queues(self) -> list[HostQueue]:
+        return [q for w in self._current_waits() for q in w.queues if isinstance(q, HostQueue)]
 
     def hold(self, host_fd: int) -> None:
         """Wait until a host descriptor takes more, while the guests and their clock stand still."""
@@ -125,7 +134,8 @@ class Outside:
         kernel, clock = self._kernel, self._kernel.clock
         states = {pid: _state_of(process) for pid, process in kernel.processes.items()}
         batch = kernel.profiler.take_batch(states, whole=bool(last) or state == "paused")
-        status = protocol.Status(state, kernel.profiler.tracing, clock.instructions, clock.now_ns)
+        clock_ns = clock.in_ns(kernel.cores.latest_time)
+        status = protocol.Status(state, kernel.profiler.tracing, clock.instructions, clock_ns)
         self._link.send([*batch, status, *last])
         self._next_batch_s = time.monotonic() + _BATCH_INTERVAL_S
 

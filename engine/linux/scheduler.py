@@ -1,118 +1,118 @@
-"""Decides which thread runs, and for how long.
+"""Runs the thread of one core after another, and lets time pass when none can run.
 
-A turn is counted in instructions and system calls, and timers follow the guest's clock, so the
-order depends on nothing but the guests and their input.
+A turn is counted in instructions and the kernel's work, and timers follow the guests' clock, so
+the order depends on nothing but the guests and their input.
 """
 
 import time
 
 from blockwatt.engine.linux.abi.signals import bit
-from blockwatt.engine.linux.common.clock import NS_PER_S
-from blockwatt.engine.linux.core import Core
+from blockwatt.engine.linux.common.clock import STEP
 from blockwatt.engine.linux.leftovers import Leftovers
 from blockwatt.engine.linux.outside import Outside
 from blockwatt.engine.linux.process.limits import enforce_cpu_limit
+from blockwatt.engine.linux.process.spins import Spins
 from blockwatt.engine.linux.process.tasks import Kernel, Thread
-from blockwatt.engine.linux.process.turns import FULL_WEIGHT
+from blockwatt.engine.linux.processor import Processor
 from blockwatt.engine.linux.signals.delivery import deliver_signals
 
 #: Blocks that a thread may run past its turn to finish a load-exclusive and its store.
 _GRACE_BLOCKS = 8
-#: What a system call takes of a turn, in instructions. No count includes them.
-_CALL_COST = 2000
-#: The clock is held against the cost of this many calls at a time.
-_CALLS_PACED = 1000
+#: While something waits for time to pass, this many calls take at least that long.
+_CALLS_PACED, _PACED_TIME = 100, 50_000 * STEP
 
 
 class Scheduler:
-    def __init__(self, kernel: Kernel, core: Core, outside: Outside) -> None:
+    def __init__(self, kernel: Kernel, processor: Processor, outside: Outside) -> None:
         self._kernel = kernel
         self._clock = kernel.clock
-        self._core = core
+        self._cores = kernel.cores
+        self._processor = processor
         self._outside = outside
         self._leftovers = Leftovers(kernel)
+        self._spins = Spins(kernel)
         self._kill_bit = bit(kernel.abi.signals["SIGKILL"])
-        self._calls = 0
-        self._paced_ns = 0
+        self._calls = self._paced = 0
 
     def run(self) -> None:
         """Returns when no thread is left, or none can ever run again."""
-        kernel = self._kernel
+        kernel, cores = self._kernel, self._cores
         while kernel.threads:
-            if not kernel.runnable:
+            thread = cores.begin()
+            if thread is None:
                 if not self._idle():
                     return
                 continue
-            thread = kernel.runnable.pop()
             thread.queued = False
             held = thread.tracer and not thread.pending.bits & self._kill_bit
-            if not thread.ended and not thread.process.stopped and not held:
-                self._take_turn(thread)
+            if thread.ended or thread.process.stopped or held:
+                cores.leave()
+            else:
+                self._run(thread)
+                self._stop(thread)
 
     def _idle(self) -> bool:
         clock, outside = self._clock, self._outside
         due_ns = clock.next_due_ns()
-        gap_ns = None if due_ns is None else max(due_ns - clock.now_ns, 0)
-        in_step = gap_ns is not None and clock.now_ns < self._kernel.filesystem.real_time_until_ns
+        gap_ns = None if due_ns is None else max(due_ns - clock.core_ns, 0)
+        in_step = gap_ns is not None and clock.core_ns < self._kernel.filesystem.real_time_until_ns
         if in_step or outside.is_awaited():
             self._leftovers.at_work()
-            waited_s = outside.serve("waiting", 1.0 if gap_ns is None else gap_ns / NS_PER_S)
-            waited_ns = int(waited_s * NS_PER_S)
-            self._core.idle(waited_ns if gap_ns is None else min(waited_ns, gap_ns))
+            outside.await_input(gap_ns, self._processor.idle)
         elif gap_ns is None:
             return False
         elif self._kernel.exit_status is not None and self._leftovers.only_sleep():
             self._leftovers.end()
         else:
-            self._core.idle(gap_ns)
+            self._processor.idle(gap_ns)
             if time.monotonic() >= outside.next_poll_s:
                 outside.serve()
         clock.fire_due()
         return True
 
-    def _take_turn(self, thread: Thread) -> None:
-        kernel, clock, core = self._kernel, self._clock, self._core
-        core.take_up(thread)
-        thread.turn_end = clock.end_of_turn(kernel.options.time_slice)
-        grace, start, first_call = _GRACE_BLOCKS, clock.instructions, self._calls
+    def _run(self, thread: Thread) -> None:
+        """Until its turn or its core's quantum is over, or it cannot go on."""
+        kernel, clock, cores, processor = self._kernel, self._clock, self._cores, self._processor
+        start = processor.take_up(thread)
+        grace, instructions = _GRACE_BLOCKS, clock.instructions
         enforce_cpu_limit(thread.process)
         while self._can_run(thread):
-            if clock.instructions < thread.turn_end:
-                if core.execute(thread, thread.turn_end - clock.instructions):
-                    thread.turn_end -= _CALL_COST
+            if clock.time < cores.until:
+                if processor.execute(thread, cores.until):
                     self._calls += 1
                     if self._calls % _CALLS_PACED == 0:
-                        self._pace_calls()
-            elif grace and kernel.runnable and core.is_in_exclusive_pair():
+                        self._pace_calls(thread)
+            elif grace and cores.has_others and processor.is_in_exclusive_pair():
                 grace -= 1
-                core.execute(thread, 1)
+                processor.execute(thread, clock.time + 1)
             else:
                 break
-        self._end_turn(thread, clock.instructions - start + _CALL_COST * (self._calls - first_call))
+        kernel.charge_work()
+        if thread.yields or self._spins.polling:
+            self._spins.ran(thread, start, clock.instructions - instructions)
 
-    def _end_turn(self, thread: Thread, spent: int) -> None:
-        options, runnable = self._kernel.options, self._kernel.runnable
-        # While each thread could have a core of its own, niceness makes no difference.
-        weight = thread.scheduling.weight if len(runnable) >= options.cpus else FULL_WEIGHT
-        thread.served += spent * FULL_WEIGHT // weight
+    def _stop(self, thread: Thread) -> None:
+        yields, thread.yields = thread.yields, False
         if thread.wait:
             thread.usage.waits += 1
             self._outside.watch(thread, thread.wait)
-            return
-        if thread.turn_end <= 0:
-            thread.served = max(thread.served + options.time_slice, runnable.least_served)
-        thread.usage.preemptions += bool(runnable)
-        thread.wake()
+        # A timer may have woken it already.
+        waits = thread.wait and not thread.queued
+        thread.queued = not (waits or thread.ended or thread.process.stopped)
+        if not thread.queued:
+            self._cores.leave()
+        elif self._cores.pause(yields and not thread.wait) and not thread.wait:
+            thread.usage.preemptions += 1
+            thread.was_preempted = True
 
-    def _pace_calls(self) -> None:
-        """A loop of calls runs so few instructions that a timer would take for ever to be due."""
+    def _pace_calls(self, thread: Thread) -> None:
+        """A loop that reads the clock moves it so little that others would wait for ever."""
         clock = self._clock
-        if (due_ns := clock.next_due_ns()) is not None:
-            end_ns = min(due_ns, self._paced_ns + clock.duration_ns(_CALLS_PACED * _CALL_COST))
-            if end_ns > clock.now_ns:
-                self._core.idle(end_ns - clock.now_ns)
-                clock.fire_due()
-        self._paced_ns = clock.now_ns
+        lack = self._paced + _PACED_TIME - self._cores.busy_time
+        if lack > 0 and (self._cores.has_others or clock.next_due_ns() is not None):
+            thread.spend(lack)
+            clock.fire_due()
+        self._paced = self._cores.busy_time
 
     def _can_run(self, thread: Thread) -> bool:
         if thread.wait or thread.ended:

@@ -26,7 +26,6 @@ from instructions.mips.nans import QUIET_NAN
 
 MENDS = {
     "mips-narrowed-nan": ("mipsel", "cvt.s.d"),
-    "mips-core-number": ("mipsel", "rdhwr"),
     "mips-monitor-calls": ("mipsel", "monitor call"),
 }
 

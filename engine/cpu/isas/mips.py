@@ -24,7 +24,8 @@ _TRAPS_MISALIGNED = 0x8000000
 _FLOW = struct.Struct("3I")
 #: The four HI registers and the four LO, and after a gap DSPControl.
 _ACCUMULATORS, _DSP_CONTROL_OFFSET = struct.Struct("8I"), 48
-_SPECIAL, _BREAK, _READ_COUNTER, _RT = 0, 0x0D, 0x7C00103B, 31 << 16
+_SPECIAL, _BREAK, _RT = 0, 0x0D, 31 << 16
+_READ_CORE, _READ_COUNTER = 0x7C00003B, 0x7C00103B
 #: The counter advances every second cycle, as `rdhwr` of its resolution says.
 _NS_PER_COUNT = 2
 #: The codes that compilers put in `break` and `teq`, as Linux reads them.
@@ -50,8 +51,8 @@ class Mips(Machine):
         config3 = self.read_register(mips.UC_MIPS_REG_CP0_CONFIG3)
         self.write_register(mips.UC_MIPS_REG_CP0_CONFIG3, config3 | _CONFIG3_USER_LOCAL)
         # `rdhwr` may read the thread pointer and the registers that every core has. The counter
-        # is left to trap, so that it can follow the guest's clock.
-        self.write_register(R[2], 1 << 29 | 0b1011)
+        # and the core's number are left to trap, so that they can follow the guest's.
+        self.write_register(R[2], 1 << 29 | 0b1010)
         self.run_boot_code("00388240 0c000000")  # mtc0 $2, HWREna; syscall
         self.write_register(_STATUS, _STATUS_USER)
         self._accumulators = self._find_accumulators()
@@ -149,9 +150,11 @@ class Mips(Machine):
         if trap not in (Trap.BREAKPOINT, Trap.ILLEGAL) or self.is_in_mips16:
             return trap
         instruction = int.from_bytes(fetch(self.pc, 4), "little")
-        if instruction & ~_RT == _READ_COUNTER:
+        if instruction & ~_RT in (_READ_CORE, _READ_COUNTER):
+            counts = instruction & ~_RT == _READ_COUNTER
+            value = self.now_ns(0) // _NS_PER_COUNT & 0xFFFFFFFF if counts else self.cpu
             if register := (instruction & _RT) >> 16:
-                self.write_register(R[register], self.now_ns(0) // _NS_PER_COUNT & 0xFFFFFFFF)
+                self.write_register(R[register], value)
             self._go_on()
             return Trap.EMULATED
         if trap is Trap.ILLEGAL or instruction >> 26 != _SPECIAL:

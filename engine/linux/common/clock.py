@@ -1,4 +1,4 @@
-"""The guest's clock, which follows executed instructions, and its timers."""
+"""The guests' clock, which follows the work of the core that is running, and its timers."""
 
 import heapq
 import itertools
@@ -10,10 +10,13 @@ CLOCK_TICKS_PER_S = 100
 BOOT_REALTIME_NS = 1_893_456_000 * NS_PER_S
 #: The monotonic clocks start here, since some runtimes take a reading of 0 for a failure.
 BOOT_UPTIME_NS = 100 * NS_PER_S
+#: The time of an instruction on the fastest core.
+STEP = NS_PER_S
 
 
 class Timer:
     def __init__(self, action: Callable[[], None]) -> None:
+        #: None once it is cancelled or has fired.
         self.action: Callable[[], None] | None = action
 
     def cancel(self) -> None:
@@ -21,45 +24,59 @@ class Timer:
 
 
 class Clock:
-    """Times are nanoseconds since the run began, unless named otherwise."""
+    """Times count from the run's start.
+
+    A *time* with no unit in its name is in 1/`rate` ns. Both an instruction and a nanosecond are
+    a whole number of those, so no sum depends on where the processor happened to stop.
+    """
 
     def __init__(self, rate: int) -> None:
         self.rate = rate
+        #: Of all cores together.
         self.instructions = 0
+        #: During which no core had a thread.
         self.idle_ns = 0
+        #: The running core's time, and that of one of its instructions.
+        self.time = 0
+        self.step = STEP
+        #: Whether what happens now is a timer's doing.
+        self.firing = False
+        self._read_ns = 0
         self._timers: list[tuple[int, int, Timer]] = []
         self._order = itertools.count()
         self._prune_at = 1024
-        self._turns = 0
-        #: Whether what happens now is a timer's doing.
-        self.firing = False
+
+    @property
+    def core_ns(self) -> int:
+        """For the emulator's own use: it goes back a little when another core runs."""
+        return self.time // self.rate
 
     @property
     def now_ns(self) -> int:
-        return self.duration_ns(self.instructions) + self.idle_ns
+        """A reading on a guest's behalf. It is never below an earlier one, made on any core."""
+        now_ns = self.time // self.rate
+        if now_ns > self._read_ns:
+            self._read_ns = now_ns
+        return self._read_ns
 
     @property
     def realtime_ns(self) -> int:
         return BOOT_REALTIME_NS + self.now_ns
 
-    def duration_ns(self, instructions: int) -> int:
-        return instructions * NS_PER_S // self.rate
-
     def after_ns(self, instructions: int) -> int:
-        """The time once that many more instructions have run."""
-        return self.duration_ns(self.instructions + instructions) + self.idle_ns
+        """A reading once that many more instructions have run."""
+        self._read_ns = max(self._read_ns, (self.time + instructions * self.step) // self.rate)
+        return self._read_ns
 
-    def instructions_until(self, time_ns: int) -> int:
-        return -((self.idle_ns - time_ns) * self.rate // NS_PER_S) - self.instructions
+    def in_ns(self, time: int) -> int:
+        return time // self.rate
 
-    def end_of_turn(self, time_slice: int) -> int:
-        """The count of instructions at which a turn that begins now is over.
+    def in_ticks(self, time: int) -> int:
+        return time * CLOCK_TICKS_PER_S // (self.rate * NS_PER_S)
 
-        Turns differ a little in length, the same way in every run. Equal ones would stop a loop
-        at the same place each time, and Go waits for a signal to find it at a safe one.
-        """
-        self._turns += 1
-        return self.instructions + time_slice + self._turns * 157 % 256 * time_slice // 65536
+    def idle(self, duration_ns: int) -> None:
+        self.time += duration_ns * self.rate
+        self.idle_ns += duration_ns
 
     def call_at(self, due_ns: int, action: Callable[[], None]) -> Timer:
         if len(self._timers) > self._prune_at:
@@ -77,10 +94,10 @@ class Clock:
         return timers[0][0] if timers else None
 
     def fire_due(self) -> None:
-        while (due_ns := self.next_due_ns()) is not None and due_ns <= self.now_ns:
+        self.firing = True
+        while (due_ns := self.next_due_ns()) is not None and due_ns <= self.core_ns:
             timer = heapq.heappop(self._timers)[2]
             action, timer.action = timer.action, None
             assert action
-            self.firing = True
             action()
-            self.firing = False
+        self.firing = False

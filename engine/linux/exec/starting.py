@@ -34,7 +34,7 @@ def start_first_process(
         limits=limits,
         started_ns=0,
     )
-    scheduling = Scheduling(cpus=(1 << kernel.options.cpus) - 1)
+    scheduling = Scheduling(cpus=kernel.usable_cpus)
     thread = kernel.current = Thread(process, pid, os.path.basename(program.name), scheduling)
     _begin(thread, program, loaded)
     lifecycle.add_process(process)
@@ -71,6 +71,7 @@ def replace_program(thread: Thread, program: Program, loaded: Loaded) -> None:
     process.changed.wake()
     kernel.profiler.program_replaced(process.command, process.memory)
     thread.rename(os.path.basename(program.name))
+    thread.tell_placement()
 
 
 def _begin(thread: Thread, program: Program, loaded: Loaded) -> None:

@@ -4,6 +4,7 @@ import errno
 import resource
 
 from blockwatt.engine.linux.abi.signals import SignalInfo
+from blockwatt.engine.linux.common.clock import NS_PER_S
 from blockwatt.engine.linux.common.errors import LimitReached, error
 from blockwatt.engine.linux.files.android_tree import find_tree
 from blockwatt.engine.linux.process.credentials import Capability
@@ -52,7 +53,9 @@ def check_room_for_task(process: Process) -> None:
 def enforce_cpu_limit(process: Process) -> None:
     """SIGXCPU comes once a second from the soft limit on, and SIGKILL at the hard one."""
     kernel, (soft, hard) = process.kernel, process.limits["CPU"]
-    seconds = process.instructions // kernel.clock.rate
+    if soft == RLIM_INFINITY:
+        return
+    seconds = kernel.clock.in_ns(process.cpu_time) // NS_PER_S
     if seconds >= hard:
         send_signal(process, SignalInfo(kernel.abi.signals["SIGKILL"]))
     elif seconds >= soft:

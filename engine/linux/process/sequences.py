@@ -13,7 +13,7 @@ _SECTION_OFFSET = 8
 def publish_cpu(thread: Thread) -> None:
     if thread.rseq:
         with suppress(OSError):
-            thread.memory.pack("II", thread.rseq.address, *[thread.scheduling.cpu] * 2)
+            thread.memory.pack("II", thread.rseq.address, *[thread.cpu] * 2)
 
 
 def abort_sequence(thread: Thread) -> None:

@@ -23,19 +23,24 @@ class Settings:
 
 @dataclass
 class Usage:
-    """What `getrusage` gives beside the user time."""
+    """What `getrusage` gives. Times are in the unit of `Clock.time`."""
 
     #: Turns that ended in a wait, and those that another thread took over from.
     waits: int = 0
     preemptions: int = 0
     peak_pages: int = 0
     faults: int = 0
-    #: Its system time, in instructions' worth.
-    kernel_work: int = 0
+    user: int = 0
+    system: int = 0
+
+    @property
+    def time(self) -> int:
+        return self.user + self.system
 
     def add(self, other: "Usage") -> None:
         self.waits += other.waits
         self.preemptions += other.preemptions
         self.faults += other.faults
-        self.kernel_work += other.kernel_work
+        self.user += other.user
+        self.system += other.system
         self.peak_pages = max(self.peak_pages, other.peak_pages)

@@ -2,7 +2,6 @@
 
 from blockwatt.engine.linux.abi.base import Abi
 from blockwatt.engine.linux.abi.signals import SIG_DFL, SIG_IGN, Action, SignalInfo, bit
-from blockwatt.engine.linux.common.clock import CLOCK_TICKS_PER_S, NS_PER_S
 from blockwatt.engine.linux.process.tasks import Kernel, Process, Thread
 
 SA_NOCLDSTOP = 1
@@ -110,8 +109,9 @@ def child_info(child: Process, status: int, number: int) -> SignalInfo:
         code, value = CLD_STOPPED, status >> 8
     else:
         code, value = (CLD_KILLED, status & 0x7F) if status & 0x7F else (CLD_EXITED, status >> 8)
-    ticks = child.kernel.clock.duration_ns(child.instructions) * CLOCK_TICKS_PER_S // NS_PER_S
-    details = abi.pack("iIlll", child.pid, child.credentials.uids[0], value, ticks, 0)
+    user, whole = child.user_time, child.cpu_time
+    ticks = map(child.kernel.clock.in_ticks, (user, whole - user))
+    details = abi.pack("iIlll", child.pid, child.credentials.uids[0], value, *ticks)
     return SignalInfo(number, code, details)
 
 

@@ -27,10 +27,11 @@ from blockwatt.engine.linux.files.file import Medium
 from blockwatt.engine.linux.files.filesystem import FileSystem, Folders
 from blockwatt.engine.linux.memory.physical import PhysicalMemory
 from blockwatt.engine.linux.memory.space import Memory
+from blockwatt.engine.linux.process.cores import Cores
 from blockwatt.engine.linux.process.credentials import Credentials
 from blockwatt.engine.linux.process.ipc_objects import Ipc
 from blockwatt.engine.linux.process.settings import Settings, Usage
-from blockwatt.engine.linux.process.turns import RunQueue, Scheduling
+from blockwatt.engine.linux.process.turns import Runner, Scheduling
 from blockwatt.engine.linux.sockets.network import Network
 from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.protocol import NO_LOCK, WaitKind
@@ -72,7 +73,9 @@ class Kernel:
         self.processes: dict[int, Process] = {}
         #: By thread id, while alive.
         self.threads: dict[int, Thread] = {}
-        self.runnable: RunQueue[Thread] = RunQueue(options.time_slice)
+        self.usable_cpus = options.usable_cpus
+        self.cores: Cores[Thread] = Cores(options, self.clock)
+        self._charged_work = 0
         #: The thread whose registers are in the processor.
         self.current: Thread | None = None
         #: Whether what happens now comes from outside the run.
@@ -90,6 +93,19 @@ class Kernel:
         self.next_id += 1
         return self.next_id - 1
 
+    def charge_work(self) -> None:
+        """Move the clocks by the kernel's work since the last time.
+
+        Faults add to it while a thread runs, so call it only where every recording stops.
+        """
+        work = self.profiler.kernel_work()
+        if work != self._charged_work and (core := self.cores.running):
+            assert core.thread
+            spent, self._charged_work = (work - self._charged_work) * core.step, work
+            self.clock.time += spent
+            core.system += spent
+            core.thread.usage.system += spent
+
 
 @dataclass(eq=False)
 class IntervalTimer:
@@ -99,6 +115,7 @@ class IntervalTimer:
     #: Whose CPU time it follows, if not the wall clock.
     cpu_of: Thread | Process | None = None
     clock_id: int = 1
+    user_only: bool = False
     due_ns: int | None = None
     interval_ns: int = 0
     overruns: int = 0
@@ -134,8 +151,6 @@ class Process:
     timers: dict[int | str, IntervalTimer] = field(default_factory=dict)
     #: Called when it ends.
     on_end: dict[object, Callable[[], None]] = field(default_factory=dict)
-    instructions: int = 0
-    child_instructions: int = 0
     exit_signal: int = 0
     parent_death_signal: int = 0
     settings: Settings = field(default_factory=Settings)
@@ -166,6 +181,14 @@ class Process:
         for part in (self.past_usage, *(thread.used() for thread in self.threads)):
             total.add(part)
         return total
+
+    @property
+    def cpu_time(self) -> int:
+        return self.past_usage.time + sum(thread.usage.time for thread in self.threads)
+
+    @property
+    def user_time(self) -> int:
+        return self.past_usage.user + sum(thread.usage.user for thread in self.threads)
 
     @property
     def command(self) -> tuple[str, ...]:
@@ -203,8 +226,9 @@ class SequenceArea(NamedTuple):
     signature: int
 
 
-class Thread:
+class Thread(Runner):
     def __init__(self, process: Process, tid: int, name: bytes, scheduling: Scheduling) -> None:
+        super().__init__(scheduling)
         self.process = process
         self.kernel = process.kernel
         self.abi = process.kernel.abi
@@ -218,13 +242,8 @@ class Thread:
         self.wait: Wait | None = None
         self.waited: Waited | None = None
         self.wait_timer: Timer | None = None
-        self.queued = False
-        #: The clock's count of instructions at which its turn is over.
-        self.turn_end = 0
-        self.scheduling = scheduling
-        #: Its place in the order of turns.
-        self.served = 0
-        self.usage = Usage()
+        #: Whether it lets others go first; and whether one has taken its core since it last ran.
+        self.yields = self.was_preempted = False
         #: It does not run while it has one.
         self.tracer: Process | None = None
         self.ended = False
@@ -240,7 +259,6 @@ class Thread:
         self.rseq: SequenceArea | None = None
         #: i386's thread-local segment descriptors, by their index.
         self.segments: dict[int, bytes] = {}
-        self.instructions = 0
         #: Moved by the current system call, which adds to these for the run's totals.
         self.bytes_read = 0
         self.bytes_written = 0
@@ -252,17 +270,38 @@ class Thread:
     def memory(self) -> Memory:
         return self.process.memory
 
+    @property
+    def cpu_time(self) -> int:
+        return self.usage.time
+
     def charge(self, instructions: int) -> None:
-        """They move the clocks, and the thread's and the process's CPU time."""
-        self.kernel.clock.instructions += instructions
-        self.instructions += instructions
-        self.process.instructions += instructions
+        """They move its core's clock, and its own CPU time."""
+        clock = self.kernel.clock
+        clock.instructions += instructions
+        clock.time += (spent := instructions * clock.step)
+        self.usage.user += spent
+
+    def spend(self, time: int) -> None:
+        """On polling that is not emulated."""
+        self.kernel.clock.time += time
+        self.usage.user += time
 
     def used(self) -> Usage:
-        """`usage`, with what the profiler has counted of the kernel's work."""
-        work = self.kernel.profiler.kernel
-        faults, kernel_work = work.faults_of(self.tid), work.work_of(self.tid)
-        return replace(self.usage, faults=faults, kernel_work=kernel_work)
+        """`usage`, with the faults that the profiler has counted."""
+        return replace(self.usage, faults=self.kernel.profiler.kernel.faults_of(self.tid))
+
+    def reschedule(self, scheduling: Scheduling) -> None:
+        before, self.scheduling = self.scheduling, scheduling
+        if scheduling.cpus != before.cpus:
+            self.kernel.cores.reconsider(self)
+        self.tell_placement()
+
+    def tell_placement(self) -> None:
+        cpus = self.scheduling.cpus
+        any_core = cpus == self.kernel.usable_cpus
+        self.kernel.profiler.waits.place(
+            self.tid, None if any_core else cpus, self.scheduling.weight
+        )
 
     def rename(self, name: bytes) -> None:
         self.name = name[:MAX_NAME_BYTES]
@@ -277,18 +316,17 @@ class Thread:
 
     def end_turn(self) -> None:
         """Let others go first."""
-        self.turn_end = 0
+        self.yields = True
+        self.kernel.cores.until = 0
 
     def wake(self) -> None:
         if not self.queued and not self.ended and not self.process.stopped:
             self.queued = True
-            kernel = self.kernel
             if self.wait:
                 self._note_cause(self.wait)
-            self.served = kernel.runnable.add(self, self.served)
-            if running := kernel.current:
-                soon = kernel.clock.instructions + kernel.runnable.notice()
-                running.turn_end = min(running.turn_end, soon)
+            cores = self.kernel.cores
+            if not cores.running or cores.running.thread is not self:
+                cores.add(self)
 
     def _note_cause(self, wait: Wait) -> None:
         kernel, clock, waited = self.kernel, self.kernel.clock, self.waited
@@ -299,9 +337,12 @@ class Thread:
             gave_up = wait.queues and self.wait_timer and not self.wait_timer.action
             waited.cause = WaitKind.TIMEOUT if gave_up else WaitKind.SLEEP
         else:
+            kernel.profiler.kernel.woke()
+            kernel.charge_work()
             waited.cause = kernel.profiler.waits.mark()
             return
-        waited.delay_ns = max(clock.now_ns - waited.since_ns, 0)
+        # A core that was ahead may come to a timer late.
+        waited.delay_ns = max(min(clock.core_ns, wait.deadline_ns or 2**63) - waited.since_ns, 0)
         waited.idle_ns = clock.idle_ns - waited.idle_since_ns
 
     async def wait_for(
@@ -336,7 +377,7 @@ class Thread:
         if self.waited:
             self.waited.opening = opening
         else:
-            self.waited = Waited(clock.now_ns, clock.idle_ns, opening)
+            self.waited = Waited(clock.core_ns, clock.idle_ns, opening)
         for queue in wait.queues:
             queue.listeners[self.wake] = None
         if wait.deadline_ns is not None:

@@ -10,7 +10,9 @@ _SHORTEST_PERIOD_NS = 10_000
 
 def timer_now_ns(process: Process, timer: IntervalTimer) -> int:
     clock = process.kernel.clock
-    return clock.duration_ns(timer.cpu_of.instructions) if timer.cpu_of else clock.now_ns
+    if timer.cpu_of is None:
+        return clock.now_ns
+    return clock.in_ns(process.user_time if timer.user_only else timer.cpu_of.cpu_time)
 
 
 def remaining_ns(process: Process, timer: IntervalTimer) -> int:
@@ -28,7 +30,9 @@ def set_timer(process: Process, timer: IntervalTimer, due_ns: int | None, interv
 def _schedule(process: Process, timer: IntervalTimer, at_least_ns: int) -> None:
     if timer.due_ns is not None:
         clock = process.kernel.clock
-        delay_ns = max(remaining_ns(process, timer), at_least_ns)
+        # A process's CPU time can pass on all cores at once.
+        cores = process.kernel.options.cpus if isinstance(timer.cpu_of, Process) else 1
+        delay_ns = -(-max(remaining_ns(process, timer), at_least_ns) // cores)
         timer.timer = clock.call_at(clock.now_ns + delay_ns, lambda: _check(process, timer))
 
 

@@ -1,4 +1,4 @@
-"""What a thread has asked of the scheduler, and the order in which runnable threads get a turn."""
+"""What a thread has asked of the scheduler, and the order in which waiting threads get a core."""
 
 import heapq
 import itertools
@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Generic, TypeVar
 
-T = TypeVar("T")
+from blockwatt.engine.linux.process.settings import Usage
+from blockwatt.engine.protocol import FULL_WEIGHT
 
 SCHED_OTHER, SCHED_FIFO, SCHED_RR, SCHED_BATCH, SCHED_IDLE, SCHED_DEADLINE = 0, 1, 2, 3, 5, 6
 DEFAULT_SLACK_NS = 50_000
-#: That of a thread of niceness 0. Each step of niceness divides it by 1.25, as on Linux.
-FULL_WEIGHT = 1024
 _IDLE_WEIGHT = 3
 
 
@@ -29,13 +28,9 @@ class Scheduling:
     #: Its NUMA mode, and the set of nodes for that.
     memory_policy: tuple[int, int] = (0, 0)
 
-    @property
-    def cpu(self) -> int:
-        """The core that it is told it runs on."""
-        return (self.cpus & -self.cpus).bit_length() - 1
-
     @cached_property
     def weight(self) -> int:
+        """Each step of niceness divides it by 1.25, as on Linux."""
         if self.policy == SCHED_IDLE:
             return _IDLE_WEIGHT
         return round(FULL_WEIGHT * 1.25**-self.nice)
@@ -45,41 +40,60 @@ class Scheduling:
         return replace(self, nice=nice, reset_on_fork=False, default_slack_ns=self.slack_ns)
 
 
-class RunQueue(Generic[T]):
-    """Whoever has been *served* least, in weighted instructions, goes first; equals go in order."""
+class Runner:
+    """What the scheduler knows of a thread."""
 
-    def __init__(self, time_slice: int) -> None:
-        self._heap: list[tuple[int, int, T]] = []
+    def __init__(self, scheduling: Scheduling) -> None:
+        self.scheduling = scheduling
+        self.usage = Usage()
+        #: Whether it can run, and is not in the processor just now.
+        self.queued = False
+        #: The core that it is on, or last was.
+        self.cpu = (scheduling.cpus & -scheduling.cpus).bit_length() - 1
+        #: No core may run it before this time.
+        self.ready_at = 0
+        #: Its place in the order of turns: its weighted time on a core.
+        self.served = 0
+        #: Its CPU time when it was last preempted.
+        self.preempted_at = 0
+
+
+R = TypeVar("R", bound=Runner)
+
+
+class RunQueue(Generic[R]):
+    """Threads that lack a core. Whoever has been *served* least goes first; equals go in order."""
+
+    def __init__(self, credit: int) -> None:
+        self.entries: list[tuple[int, int, R]] = []
         self._order = itertools.count()
-        #: Sleeping earns no more than this, or a long sleeper would then keep the processor.
-        self._credit = time_slice // 2
+        #: Sleeping earns no more than this, or a long sleeper would then keep its core.
+        self._credit = credit
         self._floor = 0
-        self.longest_notice = time_slice // 8
-        self._notices = 0
 
-    def __len__(self) -> int:
-        return len(self._heap)
+    def add(self, thread: R) -> None:
+        thread.served = max(thread.served, self._floor - self._credit)
+        heapq.heappush(self.entries, (thread.served, next(self._order), thread))
 
-    def add(self, item: T, served: int) -> int:
-        """Gives what it now counts as having been served."""
-        served = max(served, self._floor - self._credit)
-        heapq.heappush(self._heap, (served, next(self._order), item))
-        return served
+    def remove(self, thread: R) -> bool:
+        rest = [entry for entry in self.entries if entry[2] is not thread]
+        found, self.entries = len(rest) < len(self.entries), sorted(rest)
+        return found
 
-    def notice(self) -> int:
-        """What is left at most of a turn, once another thread has woken.
+    def pop(self, cpu: int) -> R | None:
+        """The first that may run on that core."""
+        entries = self.entries
+        if entries and entries[0][2].scheduling.cpus >> cpu & 1:
+            return heapq.heappop(entries)[2]
+        first = min((e for e in entries if e[2].scheduling.cpus >> cpu & 1), default=None)
+        if first:
+            self.remove(first[2])
+        return first and first[2]
 
-        It varies, the same way in every run. A fixed one could stop a loop at the same place each
-        time, such as one at which it holds the lock that the other thread wants.
-        """
-        self._notices += 1
-        return self.longest_notice * (128 + self._notices * 555 % 896) // 1024
-
-    def pop(self) -> T:
-        served, _, item = heapq.heappop(self._heap)
-        self._floor = max(self._floor, served)
-        return item
+    def began_turn(self, thread: R) -> None:
+        thread.served = max(thread.served, self._floor - self._credit)
+        self._floor = max(self._floor, thread.served)
 
     @property
     def least_served(self) -> int:
-        return self._heap[0][0] if self._heap else 0
+        return self.entries[0][0] if self.entries else 0

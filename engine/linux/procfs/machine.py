@@ -59,13 +59,15 @@ def _running(kernel: Kernel) -> int:
 
 
 def _stat(kernel: Kernel) -> str:
-    clock, cpus = kernel.clock, kernel.options.cpus
-    busy = clock.duration_ns(clock.instructions) // TICK_NS
+    clock = kernel.clock
     total = (BOOT_UPTIME_NS + clock.now_ns) // TICK_NS
-    # All guests share one timeline, which counts as the first core's.
-    times = {"cpu ": (busy, cpus * total - busy), "cpu0": (busy, total - busy)}
-    times |= {f"cpu{number}": (0, total) for number in range(1, cpus)}
-    rows = [f"{name} {user} 0 0 {idle} 0 0 0 0 0 0" for name, (user, idle) in times.items()]
+    times = {}
+    for core in kernel.cores.all:
+        busy = kernel.cores.busy_time_of(core)
+        user, system = clock.in_ticks(busy - core.system), clock.in_ticks(core.system)
+        times[f"cpu{core.number}"] = user, 0, system, total - clock.in_ticks(busy)
+    every = {"cpu ": tuple(map(sum, zip(*times.values(), strict=True))), **times}
+    rows = [f"{name} {' '.join(map(str, ticks))} 0 0 0 0 0 0" for name, ticks in every.items()]
     usages = [usage for one in kernel.processes.values() for usage in (one.usage, one.child_usage)]
     switches = sum(usage.waits + usage.preemptions for usage in usages)
     rows += [
@@ -78,7 +80,8 @@ def _stat(kernel: Kernel) -> str:
 
 
 def _uptime(kernel: Kernel) -> str:
-    times_ns = (BOOT_UPTIME_NS + kernel.clock.now_ns, BOOT_UPTIME_NS + kernel.clock.idle_ns)
+    up_ns = BOOT_UPTIME_NS + kernel.clock.now_ns
+    times_ns = up_ns, kernel.options.cpus * up_ns - kernel.clock.in_ns(kernel.cores.busy_time)
     return " ".join(f"{time_ns / NS_PER_S:.2f}" for time_ns in times_ns) + "\n"
 
 

@@ -61,7 +61,7 @@ class Task:
         self.process = process
         self.thread = thread or next(iter(process.threads), None)
         self.id = thread.tid if thread else process.pid
-        every = (1 << process.kernel.options.cpus) - 1
+        every = process.kernel.usable_cpus
         self.scheduling = self.thread.scheduling if self.thread else Scheduling(every)
         #: Whether times are the thread's alone.
         self._alone = alone
@@ -97,21 +97,22 @@ class Task:
 
     def stat(self) -> str:
         process, memory, scheduling = self.process, self.process.memory, self.scheduling
-        counted = self.thread if self._alone and self.thread else process
-        ticks, child_ticks = (
-            process.kernel.clock.duration_ns(instructions) // TICK_NS
-            for instructions in (counted.instructions, process.child_instructions)
-        )
+        own = self.thread.used() if self._alone and self.thread else process.usage
+        children = process.child_usage
+        faults = own.faults, children.faults, 0, 0
+        spent = own.user, own.system, children.user, children.system
+        ticks = map(process.kernel.clock.in_ticks, spent)
+        cpu = self.thread.cpu if self.thread else 0
         started = (BOOT_UPTIME_NS + process.started_ns) // TICK_NS
         signals = [bits & 0x7FFFFFFF for n, bits in self.signal_sets().items() if n != "ShdPnd"]
         code = of_memory.code_of(process)
         fields = [
             *(self.id, f"({self.name()})", self.state(), process.parent_pid, process.group_id),
-            *(process.session_id, *self._terminal(), 0, 0, 0, 0, 0, ticks, 0, child_ticks, 0),
+            *(process.session_id, *self._terminal(), 0, *faults, *ticks),
             *(20 + scheduling.nice, scheduling.nice, len(process.threads), 0, started),
             *(memory.size, memory.resident_pages(), process.kernel.abi.word_infinity),
             *((code[0].start, code[-1].end) if code else (0, 0)),
-            *(memory.stack_start, 0, 0, *signals, 0, 0, 0, process.exit_signal, scheduling.cpu),
+            *(memory.stack_start, 0, 0, *signals, 0, 0, 0, process.exit_signal, cpu),
             *(0, scheduling.policy, 0, 0, 0, 0, 0, memory.break_start),
             *(*memory.arguments, *memory.environment, (process.ended and process.wait_status) or 0),
         ]

@@ -40,7 +40,6 @@ def _collect(process: Process, child: Process) -> None:
     child.wait_status = None
     if child.ended:
         reap(child)
-        process.child_instructions += child.instructions + child.child_instructions
         process.child_usage.add(_with_children(child))
 
 
@@ -81,9 +80,7 @@ async def _wait(
     if news is None and not options & WNOHANG:
         news = await thread.wait_for(attempt, [process.changed], "a child to end")
     if news and usage:
-        child = news.process
-        instructions = child.instructions + child.child_instructions
-        _write_usage(thread, usage, instructions, _with_children(child))
+        _write_usage(thread, usage, _with_children(news.process))
     return news
 
 
@@ -133,10 +130,10 @@ async def waitid(
         thread.memory.write(info, thread.abi.pack_info(signal))
 
 
-def _write_usage(thread: Thread, address: int, instructions: int, usage: Usage) -> None:
+def _write_usage(thread: Thread, address: int, usage: Usage) -> None:
     user_time, system_time = (
-        divmod(thread.kernel.clock.duration_ns(spent) // 1000, 10**6)
-        for spent in (instructions, usage.kernel_work)
+        divmod(thread.kernel.clock.in_ns(time) // 1000, 10**6)
+        for time in (usage.user, usage.system)
     )
     peak_kib, switches = usage.peak_pages * PAGE_SIZE // 1024, (usage.waits, usage.preemptions)
     memory = peak_kib, 0, 0, 0, usage.faults
@@ -147,11 +144,11 @@ def _write_usage(thread: Thread, address: int, instructions: int, usage: Usage) 
 def getrusage(thread: Thread, who: Int, address: Pointer) -> None:
     process, usage = thread.process, thread.process.usage
     figures = {
-        RUSAGE_SELF: (process.instructions, usage),
-        RUSAGE_CHILDREN: (process.child_instructions, process.child_usage),
-        RUSAGE_THREAD: (thread.instructions, replace(thread.used(), peak_pages=usage.peak_pages)),
+        RUSAGE_SELF: usage,
+        RUSAGE_CHILDREN: process.child_usage,
+        RUSAGE_THREAD: replace(thread.used(), peak_pages=usage.peak_pages),
     }
-    _write_usage(thread, address, *required(figures.get(who), errno.EINVAL))
+    _write_usage(thread, address, required(figures.get(who), errno.EINVAL))
 
 
 @syscall("times")
@@ -159,8 +156,7 @@ def times(thread: Thread, address: Pointer) -> int:
     clock, process = thread.kernel.clock, thread.process
     tick_ns = NS_PER_S // CLOCK_TICKS_PER_S
     if address:
-        own = process.instructions, process.usage.kernel_work
-        children = process.child_instructions, process.child_usage.kernel_work
-        ticks = (clock.duration_ns(spent) // tick_ns for spent in (*own, *children))
-        thread.memory.pack("4l", address, *ticks)
+        own, children = process.usage, process.child_usage
+        spent = own.user, own.system, children.user, children.system
+        thread.memory.pack("4l", address, *map(clock.in_ticks, spent))
     return (BOOT_UPTIME_NS + clock.now_ns) // tick_ns

@@ -24,7 +24,7 @@ _ADJ_OFFSET_SS_READ = 0xA001
 
 
 def cpu_clock_owner(thread: Thread, clock_id: int) -> Thread | Process | None:
-    """Whose instructions move the clock; None for a wall clock."""
+    """Whose CPU time moves the clock; None for a wall clock."""
     if clock_id == _THREAD_CPU:
         return thread
     if clock_id >= 0:
@@ -44,7 +44,7 @@ def read_clock(thread: Thread, clock_id: int) -> int:
     clock = thread.kernel.clock
     if owner := cpu_clock_owner(thread, clock_id):
         thread.kernel.profiler.kernel.did("CPU clock")
-        return clock.duration_ns(owner.instructions)
+        return clock.in_ns(owner.cpu_time)
     return timespec.clock_origin_ns(clock_id) + clock.now_ns
 
 

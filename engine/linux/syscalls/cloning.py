@@ -120,7 +120,7 @@ async def _clone(thread: Thread, request: _Request) -> int:
         process = _new_process(process, tid, flags, request.exit_signal)
     child = Thread(process, tid, thread.name, thread.scheduling.inherited())
     # Behind its parent, or a chain of forks would stay ahead of everyone else.
-    child.served = thread.served + kernel.runnable.longest_notice
+    child.served = thread.served + kernel.cores.longest_notice
     child.blocked, child.segments = thread.blocked, dict(thread.segments)
     child.context = _first_registers(thread, child, request)
     if not flags & CLONE_VM or flags & CLONE_VFORK:

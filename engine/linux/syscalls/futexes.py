@@ -29,6 +29,7 @@ async def _sleep(
     waiters = [FutexWaiter(futex_key(thread.memory, at), bitset, thread.tid) for at in addresses]
     for waiter in waiters:
         queues.enqueue(thread.kernel, waiter)
+    thread.kernel.cores.stir()
     try:
         woken = await thread.wait_for(
             lambda: [index for index, waiter in enumerate(waiters) if waiter.woken] or None,

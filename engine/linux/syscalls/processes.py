@@ -126,7 +126,7 @@ def rseq(thread: Thread, address: Pointer, size: UInt, flags: Int, signature: UI
         raise error(errno.EPERM)
     if known and not flags:
         raise error(errno.EBUSY)
-    cpus = (0, -1) if flags else (thread.scheduling.cpu,) * 2
+    cpus = (0, -1) if flags else (thread.cpu,) * 2
     thread.memory.pack("II", address, *cpus)
     thread.rseq = None if flags else SequenceArea(address, signature)
 

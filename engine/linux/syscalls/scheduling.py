@@ -4,9 +4,9 @@ import errno
 from dataclasses import replace
 
 from blockwatt.engine.cpu.memory import PAGE_SIZE
+from blockwatt.engine.linux.common.clock import STEP
 from blockwatt.engine.linux.common.errors import Unsupported, check_flags, error, required
 from blockwatt.engine.linux.process.credentials import EFFECTIVE, REAL, SAVED, Capability
-from blockwatt.engine.linux.process.sequences import publish_cpu
 from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.process.turns import (
     SCHED_BATCH,
@@ -88,16 +88,15 @@ def sched_setaffinity(thread: Thread, tid: Int, size: UInt, mask: Pointer) -> No
     asked = thread.memory.read(mask, min(size, _mask_size(thread)))
     target = _thread_named(thread, tid)
     _check_owner(thread, target)
-    cpus = int.from_bytes(asked, "little") & (1 << thread.kernel.options.cpus) - 1
+    cpus = int.from_bytes(asked, "little") & thread.kernel.usable_cpus
     if not cpus:
         raise error(errno.EINVAL)
-    target.scheduling = replace(target.scheduling, cpus=cpus)
-    publish_cpu(target)
+    target.reschedule(replace(target.scheduling, cpus=cpus))
 
 
 @syscall("getcpu")
 def getcpu(thread: Thread, cpu: Pointer, node: Pointer) -> None:
-    for address, value in ((cpu, thread.scheduling.cpu), (node, 0)):
+    for address, value in ((cpu, thread.cpu), (node, 0)):
         if address:
             thread.memory.pack("I", address, value)
 
@@ -130,7 +129,7 @@ def _set_policy(
         raise error(errno.EPERM)
     if old.reset_on_fork and not reset_on_fork and not _is_privileged(thread):
         raise error(errno.EPERM)
-    target.scheduling = replace(old, policy=policy, nice=nice, reset_on_fork=reset_on_fork)
+    target.reschedule(replace(old, policy=policy, nice=nice, reset_on_fork=reset_on_fork))
 
 
 @syscall("sched_setscheduler")
@@ -189,7 +188,7 @@ def priority_bound(thread: Thread, policy: Int, *, realtime: int) -> int:
 def sched_rr_get_interval(thread: Thread, tid: Int, address: Pointer, *, time64: bool) -> None:
     _subject(thread, tid)
     kernel = thread.kernel
-    write_timespec(thread, address, kernel.clock.duration_ns(kernel.options.time_slice), time64)
+    write_timespec(thread, address, kernel.clock.in_ns(kernel.options.time_slice * STEP), time64)
 
 
 def _chosen(thread: Thread, which: int, who: int) -> list[Thread]:
@@ -219,7 +218,7 @@ def setpriority(thread: Thread, which: Int, who: Int, nice: Int) -> None:
         _check_owner(thread, target)
         if nice < target.scheduling.nice and not _may_have_niceness(thread, target, nice):
             raise error(errno.EACCES)
-        target.scheduling = replace(target.scheduling, nice=nice)
+        target.reschedule(replace(target.scheduling, nice=nice))
 
 
 @syscall("nice")
@@ -227,7 +226,7 @@ def nice(thread: Thread, step: Int) -> None:
     wanted = _clamped(thread.scheduling.nice + step)
     if step < 0 and not _may_have_niceness(thread, thread, wanted):
         raise error(errno.EPERM)
-    thread.scheduling = replace(thread.scheduling, nice=wanted)
+    thread.reschedule(replace(thread.scheduling, nice=wanted))
 
 
 @syscall("ioprio_get")

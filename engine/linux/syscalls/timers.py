@@ -33,6 +33,7 @@ def _itimer(thread: Thread, which: int) -> IntervalTimer:
     info = SignalInfo(thread.abi.signals[name])
     if which:
         timer = IntervalTimer(lambda: send_signal(process, info, _spender(process, info)), process)
+        timer.user_only = name == "SIGVTALRM"
     else:
         timer = IntervalTimer(lambda: send_signal(process, info))
     return process.timers.setdefault(name, timer)

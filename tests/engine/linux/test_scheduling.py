@@ -43,7 +43,7 @@ def test_a_woken_thread_goes_ahead_of_busy_ones():
 @pytest.mark.parametrize(("cpus", "ratio"), [(1, 1024 / 335), (2, 1)])
 def test_niceness_counts_where_threads_outnumber_cores(cpus, ratio):
     """The weights are Linux's, for niceness 0 and 5."""
-    plain, nice = figures("nice", cpus=cpus, time_slice=20_000)
+    plain, nice = figures("nice", cpus=cpus, time_slice=250_000)
     assert plain / nice == pytest.approx(ratio, rel=0.05)
 
 

@@ -109,20 +109,8 @@ static void keep_nans(void)
     narrow = library_redirect("float64_to_float32", narrow_keeping_nans);
 }
 
-/* Unicorn numbers its processor 1023. */
-static uint32_t core_number(void *env)
-{
-    return 0;
-}
-
-static void number_core(void)
-{
-    emit_swap("helper_rdhwr_cpunum", core_number, IGNORES_REGISTERS);
-}
-
 const Mend mips_mends[] = {
     {"mips-narrowed-nan", keep_nans},
-    {"mips-core-number", number_core},
     {"mips-odd-code", .translate = refuse_odd_code},
     {"mips-monitor-calls", .translate = reserve_monitor_calls},
     {"mips-store-conditional", .translate = align_store_conditional},

@@ -125,7 +125,7 @@ int main(int count, char **words) {
     if (!strcmp(words[1], "sleeper")) beside_spinners();
     if (!strcmp(words[1], "nice")) {
         start(spin, 0), start(spin, 5);
-        usleep(10000);
+        usleep(60000);
         printf("%ld %ld\n", rounds[0], rounds[1]);
     }
     if (!strcmp(words[1], "limit")) {

@@ -1,23 +1,25 @@
 """Runs one thread at a time on the processor, and deals with whatever stops it."""
 
+from blockwatt.engine.counting.waits import Mark
 from blockwatt.engine.cpu.memory import EXECUTE
 from blockwatt.engine.cpu.stops import Reason, Trap
 from blockwatt.engine.linux.common.errors import LimitReached
 from blockwatt.engine.linux.dispatch import Dispatcher
-from blockwatt.engine.linux.process.sequences import abort_sequence
+from blockwatt.engine.linux.process.sequences import abort_sequence, publish_cpu
+from blockwatt.engine.linux.process.spins import HINT_TIME
 from blockwatt.engine.linux.process.tasks import Kernel, Thread
 from blockwatt.engine.linux.process.wakes import note_wake
 from blockwatt.engine.linux.signals.faults import raise_fault
 
 # Looking a member up in its enum is slow, and these are compared at every system call.
-_BUDGET, _WATCH, _SYSCALL, _YIELD = Reason.BUDGET, Reason.WATCH, Trap.SYSCALL, Trap.YIELD
+_BUDGET, _WATCH, _SYSCALL = Reason.BUDGET, Reason.WATCH, Trap.SYSCALL
 
 
 class InstructionsSpent(LimitReached):
     pass
 
 
-class Core:
+class Processor:
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
         self._machine = kernel.machine
@@ -26,15 +28,29 @@ class Core:
         self._last_instruction = kernel.options.max_instructions or 2**63
         self._dispatcher = Dispatcher(kernel)
 
-    def take_up(self, thread: Thread) -> None:
-        """Put its registers in the processor, and go on with the call that it waits in."""
-        if self._kernel.current is not thread:
+    def take_up(self, thread: Thread) -> Mark:
+        """Put its registers in the processor, and go on with the call that it waits in.
+
+        Gives how far it had come.
+        """
+        kernel, machine, profiler = self._kernel, self._machine, self._profiler
+        switches = kernel.current is not thread
+        if switches:
             self._switch_to(thread)
-        self._profiler.switched_to(thread.tid)
-        if self._kernel.options.flush_tlb:
-            self._machine.flush_tlb()
+        if thread.rseq and (switches or machine.cpu != thread.cpu):
+            publish_cpu(thread)
+            abort_sequence(thread)
+        machine.cpu = thread.cpu
+        profiler.switched_to(thread.tid)
+        start = profiler.waits.mark()
+        if kernel.options.flush_tlb:
+            machine.flush_tlb()
+        if thread.was_preempted:
+            thread.was_preempted = False
+            profiler.kernel.preempted()
         if thread.call:
             self._resume(thread, thread.call.name)
+        return start
 
     def _resume(self, thread: Thread, call: str) -> None:
         waits, waited = self._profiler.waits, thread.waited
@@ -46,6 +62,7 @@ class Core:
             thread.waited = None
             note_wake(thread, call, waited)
         waits.opening = None
+        self._kernel.charge_work()
 
     def _switch_to(self, thread: Thread) -> None:
         kernel, machine = self._kernel, self._machine
@@ -58,30 +75,29 @@ class Core:
         kernel.current = thread
         if thread.segments:
             thread.abi.install_segments(thread.memory, thread.segments)
-        if thread.rseq:
-            abort_sequence(thread)
 
     def is_in_exclusive_pair(self) -> bool:
         return self._machine.monitor_is_set(self._machine.save())
 
     def idle(self, duration_ns: int) -> None:
-        self._profiler.idled(duration_ns, self._clock.now_ns)
-        self._clock.idle_ns += duration_ns
+        self._profiler.idled(duration_ns, self._clock.core_ns)
+        self._clock.idle(duration_ns)
 
-    def execute(self, thread: Thread, budget: int) -> bool:
-        """Run until the budget is spent, or a system call or fault has been dealt with.
+    def execute(self, thread: Thread, until: int) -> bool:
+        """Run until that time, or until a system call or fault has been dealt with.
 
-        Gives whether the thread made a system call, or a hint that it waits.
+        Gives whether the thread made a system call.
         """
         clock, profiler = self._clock, self._profiler
-        budget = min(budget, profiler.room(), self._last_instruction - clock.instructions)
         if clock.instructions >= self._last_instruction:
             raise InstructionsSpent(
                 f"the guests have run {self._last_instruction:,} instructions (--max-instructions)"
             )
         due_ns = clock.next_due_ns()
         if due_ns is not None:
-            budget = min(budget, clock.instructions_until(due_ns))
+            until = min(until, due_ns * clock.rate)
+        budget = -((clock.time - until) // clock.step)
+        budget = min(budget, profiler.room(), self._last_instruction - clock.instructions)
         thread.process.memory.pages.activate()
         reason, number, address, executed = self._machine.run(budget)
         thread.charge(executed)
@@ -93,14 +109,16 @@ class Core:
             trap = self._machine.trap_of(reason, number)
             if trap is _SYSCALL:
                 self._dispatcher.enter(thread)
+                self._kernel.charge_work()
             elif trap is Trap.FOREIGN_SYSCALL:
                 self._dispatcher.enter_foreign(thread)
+                self._kernel.charge_work()
             else:
                 self._trapped(thread, trap, number, address)
         profiler.settle()
-        if due_ns is not None and due_ns <= clock.now_ns:
+        if due_ns is not None and due_ns <= clock.core_ns:
             clock.fire_due()
-        return trap is _SYSCALL or trap is _YIELD
+        return trap is _SYSCALL
 
     def _trapped(self, thread: Thread, trap: Trap, number: int, address: int) -> None:
         """The latest block was counted whole, so what did not run of it is taken back."""
@@ -116,6 +134,7 @@ class Core:
         if trap is Trap.NO_MEMORY:
             raise self._kernel.physical.exhausted()
         if trap is Trap.YIELD:
+            thread.spend(HINT_TIME)
             thread.end_turn()
         else:
             raise_fault(thread, trap, number, address)
