@@ -8,7 +8,14 @@ from blockwatt.base.errors import BlockwattError
 from blockwatt.base.events import EVENTS
 from blockwatt.base.quantities import COUNT, Choice, Quantity, Word, format_bytes
 from blockwatt.costs.devices import kernel_work
-from blockwatt.costs.devices.geometry import REPLACEMENTS, WRITES, Geometry, Shape
+from blockwatt.costs.devices.geometry import (
+    PREDICTORS,
+    REPLACEMENTS,
+    SCOPES,
+    WRITES,
+    Geometry,
+    Shape,
+)
 
 Value = float | str
 
@@ -32,6 +39,7 @@ def _cache(level: str, size_bytes: int, ways: int) -> dict[str, Kind]:
 
 
 _WRITE = Kind(Choice(WRITES), "back")
+_FIRST_TLB = COUNT.within(0, 256, "32, or 0 to leave it out")
 _DELAY = quantities.CYCLES.within(0, 100, "1")
 _PENALTY = quantities.CYCLES.within(0, 1e6, "12")
 _OVERLAP = Quantity("1 or 2.5", 1, 1e3)
@@ -58,11 +66,18 @@ PIPELINE_FIGURES: dict[str, Kind] = {
     "l1d.write": _WRITE,
     **_cache("l2", 512 << 10, 8),
     "l2.write": _WRITE,
+    "l2.scope": Kind(Choice(SCOPES), "shared"),
+    **_cache("l3", 0, 16),
+    "tlb.page": Kind(quantities.SIZE.within(1 << 12, 1 << 21, "4K or 16K"), 1 << 12),
+    "tlb.instruction_entries": Kind(_FIRST_TLB, 0),
+    "tlb.data_entries": Kind(_FIRST_TLB, 0),
+    "tlb.second_entries": Kind(COUNT.within(0, 4096, "1024, or 0 for none"), 0),
     "predictor.entries": Kind(COUNT.within(1, 1 << 20, "4096"), 4096),
-    "predictor.history_bits": Kind(COUNT.within(0, 32, "8"), 8),
+    "predictor.history_bits": Kind(COUNT.within(0, 64, "8"), 8),
     "predictor.target_entries": Kind(COUNT.within(0, 1 << 16, "256"), 256),
     "predictor.target_history": Kind(COUNT.within(0, 4, "1"), 0),
     "predictor.return_entries": Kind(COUNT.within(0, 64, "8"), 8),
+    "predictor.kind": Kind(Choice(PREDICTORS), "gshare"),
     "pipeline.width": Kind(COUNT.within(1, 16, "2"), 1),
     "pipeline.window": Kind(COUNT.within(0, 1024, "128, or 0 for in order"), 0),
     "pipeline.queue": Kind(COUNT.within(0, 1024, "8, or 0 for no limit"), 0),
@@ -77,6 +92,7 @@ PIPELINE_FIGURES: dict[str, Kind] = {
     "penalties.l3_cycles": Kind(_PENALTY, 30),
     "penalties.tlb_cycles": Kind(_PENALTY, 0),
     "penalties.walk_cycles": Kind(_PENALTY, 0),
+    "penalties.coherence_cycles": Kind(_PENALTY, 60),
     "penalties.memory_ns": Kind(quantities.NANOSECONDS, 130),
     "penalties.overlap": Kind(_OVERLAP, 1),
     "penalties.prefetched_share": Kind(quantities.SHARE, 0),
@@ -155,6 +171,14 @@ def geometry_of(values: Mapping[str, Value]) -> Geometry:
             for key in PIPELINE_FIGURES
             if key.startswith(prefix)
         }
+        # The probes do not simulate these yet.
+        if not shape or event.unit == "l3":
+            continue
+        shape = {key: value for key, value in shape.items() if key not in ("scope", "kind")}
+        if shape.get("write") == "streaming":
+            shape["write"] = "back"
+        if "history_bits" in shape:
+            shape["history_bits"] = min(int(shape["history_bits"]), 32)
         # Only a unit behind others can be done without.
         if event.fed_by and shape.get("size") == 0:
             continue

@@ -7,12 +7,23 @@ from blockwatt.base.events import EVENTS
 
 #: A shape's choices. The probes know each by its place here.
 REPLACEMENTS = ("lru", "fifo", "random")
-WRITES = ("back", "through")
+WRITES = ("back", "through", "streaming")
+SCOPES = ("shared", "private")
+PREDICTORS = ("gshare", "tage")
 
 #: The figures of one section of a device file, in order: whole numbers and choices.
 Shape = dict[str, int | str]
 #: By event, the shape of the unit that counts it on one device.
 Geometry = dict[str, Shape]
+
+#: The events that can be read at any size from a curve, and the event that the curve is kept as.
+CURVES = {
+    "l2_misses": "l2_misses",
+    "l3_misses": "l2_misses",
+    "itlb_misses": "itlb_misses",
+    "dtlb_misses": "dtlb_misses",
+    "tlb_walks": "dtlb_misses",
+}
 
 CacheKind = Literal["Data", "Instruction", "Unified"]
 _CACHES: dict[str, tuple[int, CacheKind]] = {
@@ -61,11 +72,25 @@ def caches_of(geometry: Geometry) -> tuple[Cache, ...]:
             size_bytes=int(shape["size"]),
             ways=int(shape["ways"]),
             line_bytes=int(shape["line"]),
-            writes_back=shape.get("write") == "back",
+            writes_back=shape.get("write", "through") != "through",
         )
         for event, (level, kind) in _CACHES.items()
         if (shape := geometry.get(event))
     )
+
+
+def size_key(shape: Shape) -> str:
+    return "size" if "size" in shape else "entries"
+
+
+def on_curve(geometry: Geometry, event: str) -> Shape:
+    """The one cache or TLB that would miss as often."""
+    if event != "l3_misses":
+        return geometry[event]
+    # It holds what the second level does not.
+    second, third = geometry["l2_misses"], geometry[event]
+    size = int(second["size"]) + int(third["size"])
+    return third | {"size": size, "write": second["write"], "scope": "shared"}
 
 
 def distinct_units(geometries: Iterable[Geometry]) -> list[Unit]:

@@ -60,6 +60,25 @@ class UnitFacts(NamedTuple):
     counters: Callable[[], Counters]
 
 
+class Blend(NamedTuple):
+    """One of a device's events, as a weighted sum of what some units counted."""
+
+    event: str
+    #: Pairs of a unit's id and its weight.
+    parts: tuple[tuple[int, float], ...]
+    standard_error: float
+
+    def of(self, counters: Callable[[int], Counters]) -> Counters:
+        """Those of a unit may be named after another event: an L3 is counted as a larger L2."""
+        found: Counters = {}
+        for unit_id, weight in self.parts:
+            for name, counts in counters(unit_id).items():
+                own = self.event + "".join(name.partition(".")[1:])
+                share = counts if weight == 1 else counts * weight
+                found[own] = found[own] + share if own in found else share
+        return found
+
+
 @dataclass(frozen=True, eq=False)
 class RunFacts:
     """A whole run. Arrays are by block. Work done for one device is kept for the next."""

@@ -160,6 +160,9 @@ def add_unit(kind: str, shape: tuple[int, ...], fed_by: tuple[int, ...], /) -> i
 def unit_totals() -> bytes:
     """64-bit words: each unit's weighted events, in `SET_GROUPS` groups of sets."""
 
+def switch_core(number: int, /) -> None:
+    """What runs next has the caches, TLBs and predictors of this guest core, below 1024."""
+
 def set_detail(detail: int, weight: int, /) -> None: ...
 def sample_sets(warm: bool, /) -> int:
     """From now on the second level sees only some sets. Gives how many each stands for. With

@@ -9,15 +9,15 @@ import numpy as np
 
 from blockwatt.base.arrays import Array, Flags, Floats, Ints, no_ints, ratios, sum_by
 from blockwatt.costs.devices.device import Device
-from blockwatt.costs.models.facts import Counters, RunFacts
+from blockwatt.costs.models.facts import Blend, Counters, RunFacts
 from blockwatt.costs.models.matching import match
 from blockwatt.costs.models.model import ROWS_AT_ONCE
 from blockwatt.costs.models.prices import Breakdown, Columns, Prices
 from blockwatt.costs.models.registry import model_named
 from blockwatt.engine.store.read.simulation import Executions, Simulation
 
-#: Ids by event.
-_Units = dict[str, int]
+#: By event.
+_Units = dict[str, Blend]
 T = TypeVar("T")
 
 FIGURES = (*Prices._fields, "memory_bytes")
@@ -111,8 +111,7 @@ class RowPrices:
     @property
     def event_errors(self) -> dict[str, float]:
         """The relative standard error of each total of `events`."""
-        units = self._counted.facts.units
-        errors = {name: units[unit_id].standard_error for name, unit_id in self._units.items()}
+        errors = {name: blend.standard_error for name, blend in self._units.items()}
         return {
             name: error and error / max(float(self.events[name].sum()), error)
             for name, error in errors.items()

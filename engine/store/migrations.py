@@ -89,9 +89,15 @@ _TO_3 = Step(
 )
 
 _TO_4 = Step(
-    before={"epochs": "epoch INTEGER, window_id INTEGER, instructions BIGINT, idle_ns BIGINT"},
+    before={
+        "epochs": "epoch INTEGER, window_id INTEGER, instructions BIGINT, idle_ns BIGINT",
+        "events": """
+            unit_id INTEGER, window_id INTEGER, tid INTEGER, block_id INTEGER, count BIGINT,
+            writes BIGINT, streamed BIGINT, write_backs BIGINT""",
+    },
     after={
         "epochs": "SELECT *, 0::BIGINT AS kernel_work FROM _raw.epochs",
+        "events": "SELECT *, 0::BIGINT AS strided, 0::BIGINT AS whole_lines FROM _raw.events",
         "kernel_blocks": "SELECT 0 AS block_id, '' AS syscall, '' AS work WHERE false",
         **{table: _empty(table) for table in ("work", "waits", "placements", "locks")},
     },

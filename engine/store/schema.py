@@ -140,14 +140,15 @@ CREATE TABLE _raw.edges (from_block_id INTEGER, to_block_id INTEGER, count BIGIN
 CREATE TABLE _raw.accesses (
     window_id INTEGER, tid INTEGER, block_id INTEGER, reads BIGINT, writes BIGINT);
 -- What was simulated. Each unit counts one event of base/events.py. shape has the figures of its
--- section of a device file, as JSON. fed_by lists the units whose events reach it.
+-- section of a device file, as JSON. fed_by lists the units whose events reach it. Units with the
+-- same "stack" in their shape are one cache or TLB at several sizes, smallest first. Each has in
+-- _raw.events only what the next does not, so its own events are its rows and those of the rest.
 CREATE TABLE _raw.units (
     unit_id INTEGER, event VARCHAR, shape VARCHAR, fed_by INTEGER[], standard_error DOUBLE);
--- Only caches fill the last three: of count, the writes, and the reads that continue a sequential
--- stream, which a prefetcher would follow; and the lines written back. A fetch of code is a read.
+-- The columns after count are the CACHE_DETAILS of base/events.py. A fetch of code is a read.
 CREATE TABLE _raw.events (
     unit_id INTEGER, window_id INTEGER, tid INTEGER, block_id INTEGER, count BIGINT, writes BIGINT,
-    streamed BIGINT, write_backs BIGINT);
+    streamed BIGINT, write_backs BIGINT, strided BIGINT, whole_lines BIGINT);
 
 -- A named stretch of whole epochs, both ends included; last_epoch is NULL while it is open. In
 -- a run with too many to keep apart, an end may lie within merged epochs.

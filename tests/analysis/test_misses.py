@@ -19,6 +19,7 @@ from blockwatt.analysis.reports.breakdown import FREQUENCIES, breakdown
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.session.session import Session
 from blockwatt.base.errors import BlockwattError
+from blockwatt.base.events import EVENTS_BY_NAME
 from blockwatt.engine import protocol as ev
 from blockwatt.engine.store.write import sums
 
@@ -26,7 +27,8 @@ MISSES = "l1i_misses, l1d_misses, l2_misses, mispredictions"
 
 
 def misses(l1i, l1d, l2, wrong):
-    return {"l1i_misses": l1i, "l1d_misses": l1d, "l2_misses": l2, "mispredictions": wrong}
+    counted = {"l1i_misses": l1i, "l1d_misses": l1d, "l2_misses": l2, "mispredictions": wrong}
+    return dict.fromkeys(EVENTS_BY_NAME) | counted
 
 
 @pytest.fixture(scope="module")

@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 import pytest
@@ -226,7 +227,8 @@ def simulated(device=IN_ORDER, error=0.0):
     """A chase of 1,000 loads: 100 miss L1D, 40 of them in a stream, as do 20 stores; 10 miss L2."""
 
     def unit(event, fed_by, *counts, error=error):
-        counters = dict(zip(EVENTS_BY_NAME[event].counters, np.array(counts)[:, None], strict=True))
+        named = zip_longest(EVENTS_BY_NAME[event].counters, counts, fillvalue=0)
+        counters = {name: np.array([count]) for name, count in named}
         return UnitFacts(event, device.geometry[event], fed_by, error, lambda: counters)
 
     units = [

@@ -40,7 +40,9 @@ def calls(window=1, *, counts=(), calls=()):
 
 
 def simulated(units, window=1, *, edges=(), accesses=(), events=(), error=0):
-    """Rows are tuples as in `packed`. Every unit gets the standard error `error`."""
+    """Rows are tuples as in `packed`; details left off are 0. Every unit gets the standard error
+    `error`."""
+    events = [(*row, *[0] * (len(ev.EVENT_ROW) - len(row))) for row in events]
     return ev.Simulated(
         window,
         packed(ev.EDGE_ROW, edges),

@@ -14,10 +14,11 @@ from blockwatt.costs.models import notes
 from blockwatt.costs.models.facts import ACCESSES, Counters, Integers, RunFacts
 from blockwatt.costs.models.kernel import KernelWork, estimate_notes
 from blockwatt.costs.models.model import Model, RunPrices
-from blockwatt.costs.models.pipeline import core, memory
+from blockwatt.costs.models.pipeline import core
 from blockwatt.costs.models.pipeline.parts import Parts, Work
 from blockwatt.costs.models.pipeline.shares import Shares, energy_weights
 from blockwatt.costs.models.prices import TYPED, Breakdown, Columns
+from blockwatt.costs.models.rates import mean_rates
 from blockwatt.costs.models.terms import joules_by_term
 from blockwatt.costs.models.typed import TypedFigures, TypedWork
 
@@ -28,7 +29,7 @@ class PipelineModel(Model):
 
     def price_run(self, device: Device, facts: RunFacts) -> RunPrices:
         issue, stalls, estimated = core.core_cycles(device, facts)
-        rates, assumed = memory.mean_rates(device, facts)
+        rates, assumed = mean_rates(device, facts)
         shares = Shares(device, facts.mix, issue, stalls, rates[ACCESSES])
         work = shares.work()._replace(kernel=KernelWork.of(device, facts))
         assumed += estimate_notes(device, facts)

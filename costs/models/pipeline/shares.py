@@ -10,9 +10,10 @@ from blockwatt.base.events import PENALTY_PARTS, Cause
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.isa.forms import UNDEFINED
 from blockwatt.costs.models.facts import ACCESSES, Counters, Integers, Mix
-from blockwatt.costs.models.pipeline import core, memory
+from blockwatt.costs.models.pipeline import core
 from blockwatt.costs.models.pipeline.parts import Work
 from blockwatt.costs.models.prices import OWN, Columns, sum_of
+from blockwatt.costs.models.rates import ASSUMED_ACCESSES, ASSUMED_MISPREDICTIONS, by_class
 from blockwatt.costs.models.terms import Activity, joules_by_term
 from blockwatt.costs.models.typed import TypedFigures, TypedWork
 
@@ -52,11 +53,11 @@ class Shares:
         self._weights = energy_weights(device, mix.forms)
         self._cycles = _Split(mix, core.form_cycles(device, mix.forms) + 1e-12)
         # The small share lets a block with no load still own its missed fetches.
-        self._accessing = _Split(mix, memory.by_class(mix, memory.ASSUMED_ACCESSES) + 1e-9)
+        self._accessing = _Split(mix, by_class(mix, ASSUMED_ACCESSES) + 1e-9)
         self._untyped_accessing = _Split(mix, self._accessing.weights * self._untyped)
         self._causes: dict[Cause, _Split] = {
             "access": self._accessing,
-            "branch": _Split(mix, memory.by_class(mix, memory.ASSUMED_MISPREDICTIONS) + 1e-12),
+            "branch": _Split(mix, by_class(mix, ASSUMED_MISPREDICTIONS) + 1e-12),
         }
 
     def work(self) -> Work:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from blockwatt.base.arrays import Array, Ints, pair, run_starts, sum_by, unpair
-from blockwatt.base.events import CACHE_DETAILS, EVENTS_BY_NAME
+from blockwatt.base.events import EVENTS_BY_NAME
 from blockwatt.costs.models.facts import (
     ACCESSES,
+    Blend,
     Counters,
     Edges,
     Integers,
@@ -73,23 +74,31 @@ class Simulation:
         mix, pcs, sizes, images = blocks
         return RunFacts(mix, counts, pcs, sizes, images, self._disassembly, *found)
 
-    def counters(self, unit_ids: Iterable[int], rows: Executions) -> Counters:
-        """By row: all that these units counted, and the accesses if those were."""
+    def counters(self, blends: Iterable[Blend], rows: Executions) -> Counters:
+        """By row: these events with their details, and the accesses if those were counted."""
         found = self._accesses.of(rows) if self._accesses.values.any() else {}
-        for unit_id in unit_ids:
-            found |= self._unit(unit_id).of(rows)
+        for blend in blends:
+            found |= blend.of(lambda unit_id: self._unit(unit_id).of(rows))
         return found
 
-    def events(self, unit_id: int, rows: Executions) -> Ints:
-        """By row, the unit's event alone."""
-        (count,) = self._unit(unit_id).of(rows, slice(1)).values()
+    def events(self, blend: Blend, rows: Executions) -> Ints:
+        """By row, the event alone."""
+        (count,) = blend.of(lambda unit_id: self._unit(unit_id).of(rows, slice(1))).values()
+        if count.dtype.kind == "f":
+            # Rounding each row on its own would lose those with a single miss.
+            count = np.diff(np.rint(np.cumsum(count)).astype(np.int64), prepend=0)
         return count
 
     def _unit(self, unit_id: int) -> "_LaneSums":
         if unit_id not in self._sums:
-            names = EVENTS_BY_NAME[self._units[unit_id].event].counters
-            columns = dict(zip(names, ("count", *CACHE_DETAILS), strict=False))
-            self._sums[unit_id] = _LaneSums(self._run, "events", columns, f"unit_id = {unit_id:d}")
+            unit = self._units[unit_id]
+            names = EVENTS_BY_NAME[unit.event].counters
+            columns = {name: name.partition(".")[2] or "count" for name in names}
+            last = unit_id
+            if (stack := unit.shape.get("stack")) is not None:
+                last = max(n for n, u in enumerate(self._units) if u.shape.get("stack") == stack)
+            where = f"unit_id BETWEEN {unit_id:d} AND {last:d}"
+            self._sums[unit_id] = _LaneSums(self._run, "events", columns, where)
         assert self._status
         return self._sums[unit_id].as_of(self._status)
 

@@ -42,4 +42,6 @@ def _is_sound(event: str, shape: Shape) -> bool:
         sizes = [shape[figure] for figure in ("size", "ways", "line")]
         if not all(isinstance(n, int) and n > 0 for n in sizes) or "replacement" not in shape:
             return False
+    if "stack" in shape and not int(shape.get("size") or shape["entries"]) > 0:
+        return False
     return all(isinstance(value, str) or 0 <= value < _LARGEST for value in shape.values())

@@ -2,9 +2,19 @@
 
 from typing import Literal, NamedTuple
 
-#: What a cache counts beside its misses: those of them that were writes, the reads among them that
-#: continued a sequential stream, and the lines that it wrote back.
-CACHE_DETAILS = ("writes", "streamed", "write_backs")
+#: What a cache counts beside its misses.
+CACHE_DETAILS = (
+    # The misses that were writes.
+    "writes",
+    # The reads among them that continued a sequential stream.
+    "streamed",
+    # The lines that it wrote to the next level.
+    "write_backs",
+    # The other reads whose load kept a constant stride.
+    "strided",
+    # Those of the writes that were part of a run of stores to whole lines.
+    "whole_lines",
+)
 
 Cause = Literal["access", "branch"]
 
@@ -17,7 +27,7 @@ class Event(NamedTuple):
     rank: int
     #: What a sentence calls them.
     label: str
-    #: What counts it: a kind of unit in the probes, shaped by the device's section of that name.
+    #: What counts it: a kind of unit in the probes. `figures.geometry_of` gives its shape.
     unit: str
     #: The part of the breakdown that it adds to, and the instructions that bear that part.
     part: str
@@ -29,6 +39,8 @@ class Event(NamedTuple):
     flushes: bool = False
     #: The earlier events that its unit is fed with, in place of the guest's own accesses.
     fed_by: tuple[str, ...] = ()
+    #: Those of `CACHE_DETAILS` that it counts, though it is no cache.
+    details: tuple[str, ...] = ()
 
     @property
     def is_cache(self) -> bool:
@@ -36,9 +48,17 @@ class Event(NamedTuple):
 
     @property
     def counters(self) -> tuple[str, ...]:
-        """The names of what its unit counts: the event itself, and a cache's details."""
-        details = CACHE_DETAILS if self.is_cache else ()
+        """The names of what its unit counts: the event itself, and its details."""
+        details = CACHE_DETAILS if self.is_cache else self.details
         return self.name, *(f"{self.name}.{detail}" for detail in details)
+
+
+def _tlb(name: str, heading: str, rank: int, label: str, unit: str, penalty: str) -> Event:
+    """A miss is `streamed` if a neighbouring page has just been used."""
+    figure = f"penalties.{penalty}"
+    return Event(
+        name, heading, rank, label, unit, "misses", "access", figure, details=("streamed",)
+    )
 
 
 EVENTS = (
@@ -56,6 +76,17 @@ EVENTS = (
         fed_by=("l1i_misses", "l1d_misses"),
     ),
     Event(
+        "l3_misses",
+        "L3 miss",
+        5,
+        label="L3 misses",
+        unit="l3",
+        part="misses",
+        cause="access",
+        penalty=None,
+        fed_by=("l2_misses",),
+    ),
+    Event(
         "mispredictions",
         "mispred",
         2,
@@ -65,6 +96,19 @@ EVENTS = (
         cause="branch",
         penalty="penalties.misprediction_cycles",
         flushes=True,
+    ),
+    _tlb("itlb_misses", "ITLB miss", 9, "instruction TLB misses", "itlb", "tlb_cycles"),
+    _tlb("dtlb_misses", "DTLB miss", 7, "data TLB misses", "dtlb", "tlb_cycles"),
+    _tlb("tlb_walks", "TLB walk", 6, "page table walks", "l2tlb", "walk_cycles"),
+    Event(
+        "coherence_misses",
+        "coher miss",
+        8,
+        label="coherence misses",
+        unit="sharing",
+        part="misses",
+        cause="access",
+        penalty="penalties.coherence_cycles",
     ),
 )
 EVENTS_BY_NAME = {event.name: event for event in EVENTS}

@@ -38,6 +38,15 @@ FUNCTION(unit_totals)
                                      simulation->unit_count * sizeof *simulation->events.totals);
 }
 
+FUNCTION(switch_core)
+{
+    unsigned number;
+    ARGUMENTS("I", &number);
+    if (number >= 1024)
+        return PyErr_Format(PyExc_ValueError, "no such core");
+    Py_RETURN_NONE;
+}
+
 FUNCTION(set_detail)
 {
     unsigned detail;
@@ -58,5 +67,6 @@ FUNCTION(sample_sets)
 }
 
 PyMethodDef simulation_functions[] = {
-    ENTRY(add_unit), ENTRY(unit_totals), ENTRY(set_detail), ENTRY(sample_sets), {NULL},
+    ENTRY(add_unit), ENTRY(unit_totals), ENTRY(set_detail), ENTRY(sample_sets),
+    ENTRY(switch_core), {NULL},
 };

@@ -22,7 +22,7 @@ typedef ROW {
     uint32_t tid, block_id, unit_id;
     uint64_t count;
     /* Of a cache: the misses that were writes, and reads in a stream; the lines passed on. */
-    uint64_t writes, streamed, write_backs;
+    uint64_t writes, streamed, write_backs, strided, whole_lines;
 } EventRow;
 
 typedef struct {

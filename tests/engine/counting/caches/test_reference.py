@@ -153,7 +153,7 @@ def test_exact_counts_equal_a_plain_models(tmp_path, hierarchies, chance, reach)
 
     units = run.of(protocol.Units)[0].units
     ours = [Counter() for _ in units]
-    for _, _, unit, count, writes, _, passed in rows(
+    for _, _, unit, count, writes, _, passed, *_ in rows(
         run, protocol.Simulated, "events", protocol.EVENT_ROW
     ):
         ours[unit] += Counter(read_misses=count - writes, write_misses=writes, write_backs=passed)
