@@ -13,7 +13,7 @@ from blockwatt.base import toml
 from blockwatt.base.cpu_lists import format_cpus
 from blockwatt.base.errors import BlockwattError, about
 from blockwatt.base.text import fold
-from blockwatt.costs.devices import board_reader, bundled, device_reader, stock
+from blockwatt.costs.devices import board_reader, bundled, device_reader, edits, stock
 from blockwatt.costs.devices.device import (
     CATEGORY_FIGURES,
     MAX_NAME_LENGTH,
@@ -42,13 +42,17 @@ def from_toml(
 
 
 def from_run(text: str) -> Device:
-    """The device that a run holds. Its name says whether it was edited: the bundled device of
-    that name may have other figures by now."""
+    """The device that a run holds. It is not held against the bundled device of its name, which
+    may have other figures by now."""
     with toml.parsing(text, "the run's device", "a device file") as document:
         device = _device(document, "custom", None)
-    marks_edits = "classes" in document or "clusters" in document
-    if marks_edits and device.original is None:
+    if device.original is None and ("classes" in document or "clusters" in document):
         return replace(device, original=device)
+    # The first version's names had no mark, but a figure that a user gave had no source.
+    figures = (each for group in (*GROUPS, "timings") for each in document.get(group, {}).values())
+    is_stock = all(isinstance(figure, dict) and "source" in figure for figure in figures)
+    if device.original is None and is_stock and bundled.has(device.given_name):
+        return replace(device, original=edits.plain_categories(device))
     return stock.with_original(device)
 
 

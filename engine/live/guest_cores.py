@@ -21,7 +21,7 @@ def on_device(guest: GuestOptions, device: Device, isa: Isa) -> GuestOptions:
             speed=cluster.core.nominal_speed / fastest,
             identity=int(str(cluster.core.values["cpu.id"]), 16),
             caches=caches_of(cluster.core.geometry),
-            shares_l2=cluster.core.values.get("l2.scope") != "private",
+            shares_l2=cluster.core.values["l2.scope"] == "shared",
             frequencies_hz=_operating_points(cluster.core) if device.board else (),
         )
         cores += (core._replace(usable=cpu in usable) for cpu in cluster.cpus)

@@ -68,7 +68,10 @@ def test_only_the_users_figures_count_as_typed(run):
 
 def test_the_runs_own_device_is_the_stock_one_and_sql_equals_the_report(run):
     report = run.report("category")
-    assert report == run.report("category", device="cortex-a53")
+    assert not any(row["cycles_typed"] or row["power_typed"] for row in report.rows)
+    # It keeps the figures of its day. Those of the classes have not changed since.
+    own, bundled = (run.report(model="category", device=name) for name in (None, "cortex-a53"))
+    assert own.totals["cycles"] == pytest.approx(bundled.totals["cycles"])
     found = run.sql("SELECT name, cycles, joules, device FROM categories ORDER BY joules DESC")
     assert found == [
         {key: pytest.approx(row[key], rel=1e-9, abs=0) for key in ("cycles", "joules")}
