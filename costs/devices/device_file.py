@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import starmap
 from pathlib import Path
 
@@ -41,6 +41,7 @@ def from_toml(
         return stock.with_original(_device(document, default_name, folder))
 
 
+@lru_cache(4)
 def from_run(text: str) -> Device:
     """The device that a run holds. It is not held against the bundled device of its name, which
     may have other figures by now."""

@@ -218,7 +218,10 @@ def plain_categories(device: Device) -> Device:
 
 
 def _with_source(device: Device, key: str, source: Source) -> dict[str, Source]:
-    return {k: s for k, s in {**device.sources, key: source}.items() if s != NO_SOURCE}
+    sources = {**device.sources, key: source}
+    if source == NO_SOURCE:
+        del sources[key]
+    return sources
 
 
 def _swap(device: Device, old: Category, new: Category) -> Device:
