@@ -36,8 +36,11 @@ EVENT_ROW = _row("tid block_id unit_id", " ".join(("count", *CACHE_DETAILS)))
 ALLOCATION_ROW = _row("tid context_id call_block_id size_class", "count bytes largest_bytes")
 FREE_ROW = _row("tid context_id call_block_id lifetime_class", "count bytes")
 HEAP_LEVEL_ROW = _row("pid", "live_bytes peak_bytes")
-#: As the table `waits`. `so_far` is the work and idle time of the whole run until then.
-WAIT_ROW = _row("", "tid work kind after_tid after_work delay_ns idle_ns lock_id so_far", "<i8")
+#: As the table `waits`. The last two order the wait, and the place that it follows, in the
+#: recording: they are the work and idle time of the whole run until then.
+WAIT_ROW = _row(
+    "", "tid work kind after_tid after_work delay_ns idle_ns lock_id so_far after_so_far", "<i8"
+)
 NO_LOCK = -1
 #: The weight of a thread of niceness 0.
 FULL_WEIGHT = 1024

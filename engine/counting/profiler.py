@@ -14,6 +14,7 @@ from blockwatt.engine.counting.images import Images, Space
 from blockwatt.engine.counting.io import IoCounts, Site
 from blockwatt.engine.counting.journal import Journal, readable
 from blockwatt.engine.counting.kernel import KernelCounts
+from blockwatt.engine.counting.locks import Locks
 from blockwatt.engine.counting.processes import ProcessLog
 from blockwatt.engine.counting.tally import Tally
 from blockwatt.engine.counting.triggers import triggers
@@ -51,6 +52,8 @@ class Profiler:
         self._tally = Tally(options, journal, self._blocks, self.io)
         #: Is told what threads wait for.
         self.waits = Waits(journal, self._tally)
+        self.locks = Locks(journal)
+        self._tally.after_contexts.append(self.locks.send)
         self._watches = Watches(options, journal, self._tally, self._blocks)
         self._processes: dict[int, ProcessLog] = {}
         self._threads: dict[int, _Thread] = {}
@@ -107,6 +110,10 @@ class Profiler:
             self.waits.switched_to(tid)
             self._blocks.space = thread.process.space
             _probe.switch_thread(tid, thread.process.pid, thread.stack)
+
+    def moved_to(self, cpu: int) -> None:
+        """The core whose caches and predictors the running thread uses."""
+        _probe.switch_core(cpu)
 
     def room(self) -> int:
         """Instructions that may run before `settle` has work to do."""

@@ -40,6 +40,8 @@ class Tally:
         self.idle_ns = 0
         #: Each is given the epoch, whenever counts have been sent.
         self.after_counts: list[Callable[[int], None]] = []
+        #: And these are called whenever contexts have been.
+        self.after_contexts: list[Callable[[], None]] = []
         self._epoch_start = self._epoch_idle_start = 0
         self._epoch_end = epoch_length(0)
         self._sent_instructions = self._sent_idle_ns = self._sent_contexts = self._sent_work = 0
@@ -135,6 +137,8 @@ class Tally:
         contexts, self._sent_contexts = _probe.contexts_from(self._sent_contexts)
         if contexts:
             journal.emit(protocol.Contexts(contexts))
+        for follower in self.after_contexts:
+            follower()
         if self._sent_contexts >= _probe.MAX_CONTEXTS:
             text = (
                 f"the tree of calling contexts is full at {_probe.MAX_CONTEXTS:,}; calls and self "

@@ -11,8 +11,10 @@ from blockwatt.engine.counting.journal import Journal
 from blockwatt.engine.counting.tally import Tally
 from blockwatt.engine.protocol import NO_LOCK, WaitKind
 
-#: A thread, and the work that it had done.
-Mark = tuple[int, int]
+#: A thread, the work that it had done, and the work and idle time of the whole run until then.
+Mark = tuple[int, int, int]
+#: Is followed by nobody.
+NO_MARK: Mark = 0, 0, 0
 
 #: Beyond each thread's first.
 _MOST_PLACEMENTS = 5_000
@@ -27,7 +29,7 @@ class Waits:
         self._journal = journal
         self._tally = tally
         #: By thread. The running one's is as of `_booked`, which is the tally's count then.
-        self._work: dict[int, int] = {}
+        self._work = {0: 0}
         self._booked = self._booked_instructions = 0
         self._tid = 0
         #: By thread, the work and the instructions that the recorder has not been told of.
@@ -49,7 +51,8 @@ class Waits:
 
     def mark(self) -> Mark:
         """Where the running thread is."""
-        return self._tid, self._work[self._tid] + self._tally.work - self._booked
+        work = self._tally.work
+        return self._tid, self._work[self._tid] + work - self._booked, work + self._tally.idle_ns
 
     def open(self) -> Mark:
         """Keep the running thread's place for a wait whose cause is not known yet."""
@@ -60,7 +63,7 @@ class Waits:
 
     def follow(self, mark: Mark, kind: WaitKind, lock_id: int = NO_LOCK) -> None:
         """The running thread could not have come further before that."""
-        other, work = mark
+        other, work, _ = mark
         if other != self._tid:
             followed = self._followed.setdefault(self._tid, {})
             if work > followed.get(other, 0):
@@ -74,12 +77,12 @@ class Waits:
     def make_follow(self, tid: int, kind: WaitKind) -> None:
         """Another thread begins or ends where the running one is."""
         if tid != self._tid and self._tid:
-            self._add((tid, self._work.get(tid, 0)), kind, self.mark(), 0, 0, NO_LOCK)
+            self._add((tid, self._work.get(tid, 0), 0), kind, self.mark(), 0, 0, NO_LOCK)
             self._advance(tid, 1, 0)
 
     def let_pass(self, kind: WaitKind, delay_ns: int, idle_ns: int, lock_id: int = NO_LOCK) -> None:
         """The running thread has waited for a time, for `idle_ns` of which nothing ran."""
-        self._add(self._here(), kind, (0, 0), delay_ns, idle_ns, lock_id)
+        self._add(self._here(), kind, NO_MARK, delay_ns, idle_ns, lock_id)
 
     def place(self, tid: int, cpus: int | None, weight: int) -> None:
         """`cpus` is the set of cores that it may run on from now; None for any."""
@@ -98,7 +101,9 @@ class Waits:
         self, at: Mark, kind: WaitKind, after: Mark, delay_ns: int, idle_ns: int, lock_id: int
     ) -> None:
         so_far = self._tally.work + self._tally.idle_ns
-        self._rows.extend((*at, kind, *after, delay_ns, idle_ns, lock_id, so_far))
+        self._rows.extend(
+            (at[0], at[1], kind, after[0], after[1], delay_ns, idle_ns, lock_id, so_far, after[2])
+        )
 
     def _here(self) -> Mark:
         mark, self.opening = self.opening, None

@@ -42,6 +42,7 @@ class Processor:
             abort_sequence(thread)
         machine.cpu = thread.cpu
         profiler.switched_to(thread.tid)
+        profiler.moved_to(thread.cpu)
         start = profiler.waits.mark()
         if kernel.options.flush_tlb:
             machine.flush_tlb()
@@ -56,6 +57,7 @@ class Processor:
         waits, waited = self._profiler.waits, thread.waited
         assert waited
         thread.stop_waiting()
+        self._kernel.charge_work()
         waits.opening = waited.opening
         self._dispatcher.resume(thread)
         if not thread.wait:

@@ -10,6 +10,7 @@ from blockwatt.engine.linux.abi.signals import bit
 from blockwatt.engine.linux.common.clock import STEP
 from blockwatt.engine.linux.leftovers import Leftovers
 from blockwatt.engine.linux.outside import Outside
+from blockwatt.engine.linux.process.joins import note_joins
 from blockwatt.engine.linux.process.limits import enforce_cpu_limit
 from blockwatt.engine.linux.process.spins import Spins
 from blockwatt.engine.linux.process.tasks import Kernel, Thread
@@ -88,6 +89,8 @@ class Scheduler:
             else:
                 break
         kernel.charge_work()
+        if thread.unjoined and not thread.ended:
+            note_joins(thread)
         if thread.yields or self._spins.polling:
             self._spins.ran(thread, start, clock.instructions - instructions)
 

@@ -9,6 +9,7 @@ from blockwatt.engine.linux.exec.loader import Loaded, load
 from blockwatt.engine.linux.process import lifecycle
 from blockwatt.engine.linux.process.credentials import Credentials
 from blockwatt.engine.linux.process.futex import release_futexes
+from blockwatt.engine.linux.process.joins import note_joins
 from blockwatt.engine.linux.process.limits import first_limits
 from blockwatt.engine.linux.process.settings import READ_IMPLIES_EXEC
 from blockwatt.engine.linux.process.tasks import Kernel, Process, Thread
@@ -43,6 +44,8 @@ def start_first_process(
 
 def replace_program(thread: Thread, program: Program, loaded: Loaded) -> None:
     process, kernel = thread.process, thread.kernel
+    note_joins(thread)
+    thread.unjoined = []
     for other in [other for other in process.threads if other is not thread]:
         lifecycle.retire(other)
     release_futexes(thread)

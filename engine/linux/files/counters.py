@@ -6,8 +6,10 @@ from select import POLLIN, POLLOUT
 
 from blockwatt.engine.linux.common.clock import Timer
 from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.flow import Flow
 from blockwatt.engine.linux.files.file import Data, Duplex, would_block
 from blockwatt.engine.linux.files.inodes import Inode
+from blockwatt.engine.protocol import WaitKind
 
 _MAX_COUNT = 2**64 - 2
 
@@ -27,6 +29,8 @@ class EventCounter(Anonymous):
         super().__init__(inode, flags, "eventfd")
         self._count = count
         self._one_at_a_time = one_at_a_time
+        self._flow = Flow(inode.table.waits, WaitKind.FILE)
+        self._flow.put(count)
 
     def read(self, size: int) -> bytes:
         if size < 8:
@@ -35,6 +39,7 @@ class EventCounter(Anonymous):
             raise would_block()
         taken = 1 if self._one_at_a_time else self._count
         self._count -= taken
+        self._flow.take(taken)
         self.writers.wake()
         return taken.to_bytes(8, "little")
 
@@ -45,6 +50,7 @@ class EventCounter(Anonymous):
         if self._count + added > _MAX_COUNT:
             raise would_block()
         self._count += added
+        self._flow.put(added)
         self.readers.wake()
         return 8
 

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 
 from blockwatt.engine.counting.journal import Journal
+from blockwatt.engine.counting.waits import Waits
 from blockwatt.engine.linux.common.clock import Clock
 from blockwatt.engine.linux.common.hostfds import raise_limit
 from blockwatt.engine.linux.files import paths
@@ -29,9 +30,14 @@ class Folders:
 
 class FileSystem:
     def __init__(
-        self, options: GuestOptions, clock: Clock, journal: Journal, sysroot: str | None
+        self,
+        options: GuestOptions,
+        clock: Clock,
+        waits: Waits,
+        journal: Journal,
+        sysroot: str | None,
     ) -> None:
-        self.inodes = Inodes(clock, _busy_folders(options))
+        self.inodes = Inodes(clock, waits, _busy_folders(options))
         own = paths.program_folder(sysroot, options.argv[0])
         layout = paths.Layout(sysroot, libraries_only=options.sysroot is None, own=own)
         self.footprint = Footprint(journal, layout, options)

@@ -9,6 +9,7 @@ import stat
 from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
+from blockwatt.engine.counting.waits import Waits
 from blockwatt.engine.linux.common.clock import BOOT_REALTIME_NS, Clock
 from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.files.locks import Locks
@@ -117,8 +118,9 @@ class BusyFolder(Inode):
 class Inodes:
     """Numbers files and devices in order of first sight."""
 
-    def __init__(self, clock: Clock, busy_folders: Iterable[str] = ()) -> None:
+    def __init__(self, clock: Clock, waits: Waits, busy_folders: Iterable[str] = ()) -> None:
         self.clock = clock
+        self.waits = waits
         self.notices = Notices()
         #: The caller's RLIMIT_FSIZE, and what signals it on passing that. Filled in by the layer
         #: that knows processes.

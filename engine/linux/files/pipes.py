@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from select import POLLERR, POLLHUP, POLLIN, POLLOUT
 
 from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.flow import Flow
 from blockwatt.engine.linux.common.waiting import WaitQueue
 from blockwatt.engine.linux.files.file import Data, File, would_block
 from blockwatt.engine.linux.files.inodes import Inode
 from blockwatt.engine.linux.files.notices import ACCESS, MODIFY
+from blockwatt.engine.protocol import WaitKind
 
 #: Writes up to this size are never split.
 PIPE_BUF = 4096
@@ -26,6 +28,7 @@ class Pipe:
         #: What was written with O_DIRECT: starts and ends, counted from the first byte ever.
         self.packets: deque[tuple[int, int]] = deque()
         self.taken = 0
+        self.flow = Flow(inode.table.waits, WaitKind.PIPE)
         self.readers = WaitQueue()
         self.writers = WaitQueue()
         self.reading_ends = self.writing_ends = 0
@@ -74,7 +77,10 @@ class PipeEnd(File):
         pipe = self.pipe
         pipe.reading_ends -= self.readable
         pipe.writing_ends -= self.writable
+        if self.writable:
+            pipe.flow.end()
         if not pipe.reading_ends and not pipe.writing_ends:
+            pipe.flow = Flow(self.inode.table.waits, WaitKind.PIPE)
             pipe.buffer.clear()
             pipe.packets.clear()
         pipe.wake_all()
@@ -85,8 +91,10 @@ class PipeEnd(File):
         return self.pipe.reading_opens > self._past_readers
 
     def peek(self, size: int) -> bytes:
-        if size and not self.pipe.buffer and self.pipe.writing_ends:
-            raise would_block()
+        if size and not self.pipe.buffer:
+            if self.pipe.writing_ends:
+                raise would_block()
+            self.pipe.flow.meet_end()
         if self.pipe.packets:
             size = min(size, self.pipe.packets[0][1] - self.pipe.taken)
         return bytes(self.pipe.buffer[:size])
@@ -100,6 +108,7 @@ class PipeEnd(File):
                 used = pipe.packets.popleft()[1] - pipe.taken
             del pipe.buffer[:used]
             pipe.taken += used
+            pipe.flow.take(used)
             pipe.writers.wake()
             if self._marks:
                 self.tell(ACCESS)
@@ -119,6 +128,8 @@ class PipeEnd(File):
             end = start + min(size, room)
             pipe.packets += ((at, min(at + PIPE_BUF, end)) for at in range(start, end, PIPE_BUF))
         pipe.buffer += data[:room]
+        pipe.flow.need_room(min(size, room), pipe.capacity)
+        pipe.flow.put(min(size, room))
         pipe.readers.wake()
         if self._marks:
             self.tell(MODIFY)

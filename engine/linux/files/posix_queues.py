@@ -5,9 +5,11 @@ from collections.abc import Callable, Sequence
 from select import POLLIN, POLLOUT
 from typing import NamedTuple
 
+from blockwatt.engine.linux.common.flow import Flow
 from blockwatt.engine.linux.common.waiting import WaitQueue
 from blockwatt.engine.linux.files.file import File, moved, would_block
 from blockwatt.engine.linux.files.inodes import Inode
+from blockwatt.engine.protocol import WaitKind
 
 #: Linux's default limits.
 MAX_QUEUES, MAX_MESSAGES, MAX_MESSAGE_BYTES = 256, 10, 8192
@@ -39,12 +41,15 @@ class PosixQueue:
         self.subscription: Subscription | None = None
         #: Threads that are in a call to receive.
         self.receivers = 0
+        self._flow = Flow(inode.table.waits, WaitKind.IPC)
         self.readers = WaitQueue()
         self.writers = WaitQueue()
 
     def send(self, priority: int, text: bytes) -> None:
         if len(self.messages) >= self.capacity:
             raise would_block()
+        self._flow.need_room(1, self.capacity)
+        self._flow.put(1)
         bisect.insort(self.messages, (priority, text), key=lambda message: -message[0])
         # A message that a waiting thread is about to take never counts as in the queue.
         if len(self.messages) == self.receivers + 1:
@@ -59,6 +64,7 @@ class PosixQueue:
     def receive(self) -> tuple[int, bytes]:
         if not self.messages:
             raise would_block()
+        self._flow.take(1)
         self.writers.wake()
         return self.messages.pop(0)
 

@@ -145,6 +145,13 @@ class Memory:
             latest = self._latest_origin = region, self._origin_of(region)
         return latest[1]
 
+    def origin_of_data(self, address: int) -> Origin | None:
+        """An image's zeroed data lies in the anonymous memory that follows its file's."""
+        region = self.regions.find(address)
+        if region and region.is_private_anonymous:
+            region = self.regions.find(region.start - 1)
+        return region and self._origin_of(region)
+
     def _origin_of(self, region: Region) -> Origin:
         if (file := region.file) and file.name and not region.shared:
             identity = file.host.device, file.host.inode, file.version

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from blockwatt.engine.linux.common.errors import error, required
+from blockwatt.engine.linux.common.flow import Flow
 from blockwatt.engine.linux.common.waiting import WaitQueue
 from blockwatt.engine.linux.files.posix_queues import PosixQueue
 from blockwatt.engine.linux.memory.physical import MappedFile
@@ -66,12 +67,15 @@ class Semaphores(IpcObject):
     undo: dict[tuple[int, int], int] = field(default_factory=dict)
     waiting: list[Operation] = field(default_factory=list)
     operated_s: int = 0
+    #: By index: its units, and the threads that have taken any.
+    flows: dict[int, tuple[Flow, set[int]]] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
 class MessageQueue(IpcObject):
     messages: list[tuple[int, bytes]] = field(default_factory=list)
     held_bytes: int = 0
+    flow: Flow | None = None
     sender_pid: int = 0
     receiver_pid: int = 0
     sent_s: int = 0

@@ -5,6 +5,7 @@ import signal
 from blockwatt.engine import protocol
 from blockwatt.engine.linux.abi.signals import SIG_IGN, SignalInfo
 from blockwatt.engine.linux.process.futex import release_futexes
+from blockwatt.engine.linux.process.joins import expect_join, note_joins
 from blockwatt.engine.linux.process.signalling import action_of, child_info, send_signal
 from blockwatt.engine.linux.process.tasks import FIRST_PID, Process, Thread
 from blockwatt.engine.linux.process.timers import delete_timer
@@ -76,6 +77,8 @@ def exit_thread(thread: Thread, code: int) -> None:
     if len(thread.process.threads) == 1:
         exit_process(thread.process, code)
     else:
+        note_joins(thread)
+        expect_join(thread)
         retire(thread)
 
 
@@ -93,7 +96,8 @@ def kill_process(process: Process, number: int, pc: int | None = None) -> None:
 def _end(process: Process, status: int, pc: int | None) -> None:
     kernel = process.kernel
     # Those that the end of the run ends have not asked for it.
-    if kernel.current in process.threads:
+    if kernel.current and kernel.current in process.threads:
+        note_joins(kernel.current)
         count_release(process)
     for thread in list(process.threads):
         retire(thread)
@@ -113,6 +117,7 @@ def _end(process: Process, status: int, pc: int | None) -> None:
     if process.pid == FIRST_PID:
         kernel.killed = name is not None
         kernel.exit_status = 128 + getattr(signal, name, status) if name else status >> 8
+    process.changed_by = kernel.doer()
     _orphan_children(process)
     process.changed.wake()
     _notify_parent(process, status)

@@ -3,6 +3,7 @@
 from blockwatt.engine.linux.abi.base import Abi
 from blockwatt.engine.linux.abi.signals import SIG_DFL, SIG_IGN, Action, SignalInfo, bit
 from blockwatt.engine.linux.process.tasks import Kernel, Process, Thread
+from blockwatt.engine.protocol import WaitKind
 
 SA_NOCLDSTOP = 1
 CLD_EXITED, CLD_KILLED, CLD_STOPPED, CLD_CONTINUED = 1, 2, 5, 6
@@ -45,6 +46,7 @@ def send_signal(process: Process, info: SignalInfo, thread: Thread | None = None
     """To one thread, or else to the first that does not block it."""
     if process.ended:
         return
+    process.senders[info.number] = process.kernel.doer()
     _end_stop(process, info.number)
     candidates = [thread] if thread else process.threads
     taker = next((t for t in candidates if not t.blocked & bit(info.number)), None)
@@ -82,6 +84,18 @@ def take_signal(thread: Thread, wanted: int) -> SignalInfo | None:
     return thread.pending.take(wanted) or thread.process.pending.take(wanted)
 
 
+def accept_signal(thread: Thread, wanted: int) -> SignalInfo | None:
+    """For a thread that asks for a signal, and might have had to wait for it."""
+    if info := take_signal(thread, wanted):
+        follow_sender(thread, info.number)
+    return info
+
+
+def follow_sender(thread: Thread, number: int) -> None:
+    if sender := thread.process.senders.pop(number, None):
+        thread.kernel.profiler.waits.follow(sender, WaitKind.SIGNAL)
+
+
 def stop_process(process: Process, number: int) -> None:
     if not process.stopped:
         process.stopped = True
@@ -95,6 +109,7 @@ def _end_stop(process: Process, number: int) -> None:
     if process.stopped and number in (signals["SIGCONT"], signals["SIGKILL"]):
         process.stopped = False
         for thread in process.threads:
+            process.kernel.profiler.waits.make_follow(thread.tid, WaitKind.SIGNAL)
             thread.wake()
         if number == signals["SIGCONT"]:
             _report_to_parent(process, STATUS_CONTINUED)
@@ -116,7 +131,7 @@ def child_info(child: Process, status: int, number: int) -> SignalInfo:
 
 
 def _report_to_parent(process: Process, status: int) -> None:
-    process.wait_status = status
+    process.wait_status, process.changed_by = status, process.kernel.doer()
     if parent := process.parent:
         number = process.kernel.abi.signals["SIGCHLD"]
         if not action_of(parent, number).flags & SA_NOCLDSTOP:

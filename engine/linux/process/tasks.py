@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Collection, Coroutine, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
@@ -9,7 +10,7 @@ from typing import NamedTuple, TypeVar
 from blockwatt.base.isas import Isa
 from blockwatt.engine.counting.journal import Journal, readable
 from blockwatt.engine.counting.profiler import Profiler
-from blockwatt.engine.counting.waits import Mark
+from blockwatt.engine.counting.waits import NO_MARK, Mark
 from blockwatt.engine.cpu.isas import machine_for
 from blockwatt.engine.cpu.machine import Context
 from blockwatt.engine.cpu.memory import PAGE_SIZE
@@ -66,7 +67,7 @@ class Kernel:
         self.machine = machine_for(isa)(options, *frames, self.clock.after_ns)
         self.profiler = Profiler(options, self.machine, journal, landmarks)
         self.randomness = Randomness(options, journal, find_tree(options.sysroot) is not None)
-        self.filesystem = FileSystem(options, self.clock, journal, sysroot)
+        self.filesystem = FileSystem(options, self.clock, self.profiler.waits, journal, sysroot)
         self.devices = Devices(options, self.filesystem, journal, self.randomness, hold)
         self.network = Network(journal)
         #: By PID, until reaped.
@@ -93,18 +94,27 @@ class Kernel:
         self.next_id += 1
         return self.next_id - 1
 
+    def doer(self) -> Mark:
+        """Where the thread is whose doing it is what happens now, if it is a thread's."""
+        return NO_MARK if self.serving_outside or self.clock.firing else self.profiler.waits.mark()
+
     def charge_work(self) -> None:
         """Move the clocks by the kernel's work since the last time.
 
         Faults add to it while a thread runs, so call it only where every recording stops.
         """
         work = self.profiler.kernel_work()
-        if work != self._charged_work and (core := self.cores.running):
-            assert core.thread
-            spent, self._charged_work = (work - self._charged_work) * core.step, work
-            self.clock.time += spent
-            core.system += spent
-            core.thread.usage.system += spent
+        if core := self.cores.running:
+            thread = core.thread
+            assert thread
+            thread.owed_work += work - self._charged_work
+            self._charged_work = work
+            # The switch that a wait costs delays the thread's return, and not its core.
+            if not thread.wait:
+                spent, thread.owed_work = thread.owed_work * core.step, 0
+                self.clock.time += spent
+                core.system += spent
+                thread.usage.system += spent
 
 
 @dataclass(eq=False)
@@ -166,6 +176,9 @@ class Process:
     has_executed: bool = False
     #: A change of state, as `wait4` encodes it, that the parent has not collected.
     wait_status: int | None = None
+    #: Who brought that change about, and who last sent it each signal.
+    changed_by: Mark = NO_MARK
+    senders: dict[int, Mark] = field(default_factory=dict)
 
     @property
     def parent_pid(self) -> int:
@@ -200,6 +213,9 @@ class FutexWaiter:
     key: object
     bitset: int
     tid: int
+    #: Where the thread was when it began to wait, and its program counter.
+    arrival: Mark
+    pc: int
     queue: WaitQueue = field(default_factory=WaitQueue)
     woken: bool = False
 
@@ -216,7 +232,6 @@ class Waited:
     cause: Mark | WaitKind | None = None
     delay_ns: int = 0
     idle_ns: int = 0
-    lock_id: int = NO_LOCK
 
 
 class SequenceArea(NamedTuple):
@@ -241,9 +256,18 @@ class Thread(Runner):
         self.call: PendingCall | None = None
         self.wait: Wait | None = None
         self.waited: Waited | None = None
+        #: The lock that it waits on, and the futexes that it has waited on lately.
+        self.lock_id = NO_LOCK
+        self.futex_keys: deque[object] = deque(maxlen=4)
+        #: The thread that made it. And of those that it made and that have ended: where their
+        #: ids were, and their ends.
+        self.creator_tid = 0
+        self.unjoined: list[tuple[int, Mark]] = []
         self.wait_timer: Timer | None = None
         #: Whether it lets others go first; and whether one has taken its core since it last ran.
         self.yields = self.was_preempted = False
+        #: The kernel's work for it that no clock has been moved by yet.
+        self.owed_work = 0
         #: It does not run while it has one.
         self.tracer: Process | None = None
         self.ended = False
@@ -372,6 +396,7 @@ class Thread(Runner):
         await self.wait_for(lambda: None, [OutsideQueue()], what, deadline_ns=deadline_ns)
 
     def start_waiting(self, wait: Wait) -> None:
+        self.kernel.charge_work()
         self.wait = wait
         clock, opening = self.kernel.clock, self.kernel.profiler.waits.open()
         if self.waited:

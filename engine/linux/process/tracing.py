@@ -1,6 +1,7 @@
 """Threads that a tracer holds still."""
 
 from blockwatt.engine.linux.process.tasks import Process, Thread
+from blockwatt.engine.protocol import WaitKind
 
 
 def hold(tracer: Process, thread: Thread) -> None:
@@ -16,5 +17,6 @@ def let_go(thread: Thread) -> None:
         del tracer.tracees[thread]
         thread.tracer = None
         thread.process.signalled.listeners.pop(thread.wake, None)
+        thread.kernel.profiler.waits.make_follow(thread.tid, WaitKind.SIGNAL)
         thread.wake()
         tracer.changed.wake()

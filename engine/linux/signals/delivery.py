@@ -44,8 +44,12 @@ def deliver_signals(thread: Thread) -> None:
         if signalling.stops_process(process, info.number):
             signalling.stop_process(process, info.number)
         elif signalling.action_of(process, info.number).handler == SIG_DFL:
+            signalling.follow_sender(thread, info.number)
             kill_process(process, info.number, thread.kernel.machine.pc)
         else:
+            # Otherwise it would not have waited for the signal, but gone on with its work.
+            if thread.saved_blocked is not None:
+                signalling.follow_sender(thread, info.number)
             _enter_handler(thread, info)
     thread.restore_mask()
 

@@ -12,6 +12,7 @@ from socket import SHUT_RD, SHUT_WR
 from typing import Self
 
 from blockwatt.engine.linux.common.errors import error, required
+from blockwatt.engine.linux.common.flow import Flow
 from blockwatt.engine.linux.common.waiting import WaitQueue
 from blockwatt.engine.linux.files.file import Data, would_block
 from blockwatt.engine.linux.files.inodes import Inode
@@ -29,6 +30,7 @@ from blockwatt.engine.linux.sockets.socket import (
     Message,
     Socket,
 )
+from blockwatt.engine.protocol import WaitKind
 
 #: Linux's net.core.somaxconn.
 MAX_BACKLOG = 4096
@@ -56,6 +58,8 @@ class LocalSocket(Socket):
         self.credentials = network.credentials()
         self.peer_credentials = _NO_CREDENTIALS
         self.inbox = Inbox()
+        #: Of the inbox, by what its messages cost; or of the connections, if it listens.
+        self.flow = Flow(inode.table.waits, WaitKind.SOCKET)
         self.has_connections = kind in ("STREAM", "SEQPACKET")
 
     def buffer_bytes(self, option: str) -> int:
@@ -106,6 +110,7 @@ class LocalSocket(Socket):
     def announce(self, connection: Self) -> None:
         assert self.arrivals is not None
         self.arrivals.append(connection)
+        self.flow.put(1)
         self.readers.wake()
 
     def accept(self, inode: Inode) -> Socket:
@@ -114,12 +119,14 @@ class LocalSocket(Socket):
         if not self.arrivals:
             raise would_block()
         accepted = self.arrivals.popleft()
+        self.flow.take(1)
         accepted.inode, accepted.path = inode, f"socket:[{inode.number}]"
         self.network.room.wake()
         return accepted
 
     def deliver(self, message: Message) -> None:
         self.inbox.add(message)
+        self.flow.put(max(self.inbox.cost - self.flow.held, 0))
         self.readers.wake()
 
     def message(self, data: Data, envelope: Envelope) -> Message:
@@ -134,6 +141,7 @@ class LocalSocket(Socket):
         room = self.room_at(peer)
         if room <= 0:
             raise would_block()
+        peer.flow.need_room(min(room, len(data)), peer.inbox.cost + room)
         if not envelope.flags & MSG_OOB or room < len(data):
             peer.deliver(self.message(data[:room], envelope))
             return min(room, len(data))
@@ -166,6 +174,7 @@ class LocalSocket(Socket):
             if self.has_connections and self.remote is None:
                 raise error(errno.ENOTCONN)
             if self.reading_ended:
+                self.flow.meet_end()
                 return Message(b"")
             raise would_block()
         if self.kind != "STREAM":
@@ -176,6 +185,7 @@ class LocalSocket(Socket):
             message = self.inbox.take_bytes(size, peek, inline, bool(self.setting("PASSCRED")))
         if not peek:
             self.last_time_ns = message.time_ns
+            self.flow.take(max(self.flow.held - self.inbox.cost, 0))
             (self.peer.writers if self.has_connections and self.peer else self.network.room).wake()
         return message
 
@@ -198,6 +208,7 @@ class LocalSocket(Socket):
         self.wake_all()
         if self.peer and self.has_connections:
             self.peer.reading_ended |= how != SHUT_RD
+            self.peer.flow.end()
             self.peer.wake_all()
 
     def release(self) -> None:
@@ -217,6 +228,7 @@ class LocalSocket(Socket):
 
     def lose_peer(self, reset: bool) -> None:
         self.reading_ended = self.writing_ended = True
+        self.flow.end()
         self.failure = errno.ECONNRESET if reset else self.failure
         self.wake_all()
 

@@ -16,6 +16,7 @@ from blockwatt.engine.linux.process.signalling import STATUS_CONTINUED, child_in
 from blockwatt.engine.linux.process.tasks import Process, Thread
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, UInt, syscall
 from blockwatt.engine.linux.syscalls.eventfds import process_at
+from blockwatt.engine.protocol import WaitKind
 
 WNOHANG, WSTOPPED, WEXITED, WCONTINUED, WNOWAIT = 1, 2, 4, 8, 1 << 24
 _WNOTHREAD, _WALL, _WCLONE = 1 << 29, 1 << 30, 1 << 31
@@ -67,6 +68,7 @@ async def _wait(
             raise error(errno.ECHILD)
         for child in children:
             if (status := child.wait_status) is not None and _is_asked_for(child, options):
+                thread.kernel.profiler.waits.follow(child.changed_by, WaitKind.EXIT)
                 if not keeps:
                     _collect(process, child)
                 return _News(child, child.pid, status)

@@ -12,6 +12,7 @@ from blockwatt.engine.linux.abi.signals import SIG_IGN, Action
 from blockwatt.engine.linux.common.errors import Unsupported, check_flags, error
 from blockwatt.engine.linux.common.waiting import Wait
 from blockwatt.engine.linux.process import lifecycle
+from blockwatt.engine.linux.process.joins import note_joins
 from blockwatt.engine.linux.process.limits import check_room_for_task
 from blockwatt.engine.linux.process.signalling import unblockable
 from blockwatt.engine.linux.process.tasks import Process, Thread
@@ -115,12 +116,14 @@ def _first_registers(thread: Thread, child: Thread, request: _Request) -> Contex
 async def _clone(thread: Thread, request: _Request) -> int:
     kernel, process, flags = thread.kernel, thread.process, request.flags
     _check(thread, request)
+    note_joins(thread)
     tid = kernel.new_id()
     if not flags & CLONE_THREAD:
         process = _new_process(process, tid, flags, request.exit_signal)
     child = Thread(process, tid, thread.name, thread.scheduling.inherited())
     # Behind its parent, or a chain of forks would stay ahead of everyone else.
     child.served = thread.served + kernel.cores.longest_notice
+    child.creator_tid = thread.tid
     child.blocked, child.segments = thread.blocked, dict(thread.segments)
     child.context = _first_registers(thread, child, request)
     if not flags & CLONE_VM or flags & CLONE_VFORK:

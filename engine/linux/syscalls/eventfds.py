@@ -13,7 +13,7 @@ from blockwatt.engine.linux.common.waiting import WaitQueue
 from blockwatt.engine.linux.files.counters import Anonymous, EventCounter, TimerCounter
 from blockwatt.engine.linux.files.file import would_block
 from blockwatt.engine.linux.memory.structs import layout
-from blockwatt.engine.linux.process.signalling import take_signal
+from blockwatt.engine.linux.process.signalling import accept_signal
 from blockwatt.engine.linux.process.tasks import Process, Thread
 from blockwatt.engine.linux.procfs import caller_of
 from blockwatt.engine.linux.syscalls.clocks import check_timer_clock
@@ -95,7 +95,7 @@ class SignalReader(Anonymous):
             raise would_block()
         data = b""
         while len(data) + _SIGNALFD_INFO.size <= size:
-            if (info := take_signal(self._reader, self.mask)) is None:
+            if (info := accept_signal(self._reader, self.mask)) is None:
                 break
             data += self._encode(info)
         return data

@@ -9,10 +9,12 @@ from blockwatt.engine.linux.process.futex import ANY_BITS, OWNER_DIED, TID_MASK,
 from blockwatt.engine.linux.process.tasks import FutexWaiter, Thread
 from blockwatt.engine.linux.syscalls.common import timespec
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
+from blockwatt.engine.protocol import WaitKind
 
 WAIT, WAKE, REQUEUE, CMP_REQUEUE, WAKE_OP, LOCK_PI, UNLOCK_PI, TRYLOCK_PI = 0, 1, *range(3, 9)
 WAIT_BITSET, WAKE_BITSET, WAIT_REQUEUE_PI, CMP_REQUEUE_PI, LOCK_PI2 = range(9, 14)
 _MAX_WAITS, _SIZE_32 = 128, 2
+_FUNCTION_BYTES = 512
 _PRIVATE, _REALTIME = 128, 256
 _OPERATIONS = (lambda old, new: new, operator.add, operator.or_, lambda a, b: a & ~b, operator.xor)
 _COMPARISONS = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
@@ -26,7 +28,12 @@ async def _sleep(
     thread: Thread, addresses: list[int], bitset: int, deadline_ns: int | None, restart: bool = True
 ) -> int:
     """Gives the index of an address that was woken."""
-    waiters = [FutexWaiter(futex_key(thread.memory, at), bitset, thread.tid) for at in addresses]
+    profiler, memory = thread.kernel.profiler, thread.memory
+    who = thread.tid, profiler.waits.mark(), thread.kernel.machine.pc
+    waiters = [FutexWaiter(futex_key(memory, at), bitset, *who) for at in addresses]
+    thread.lock_id = profiler.locks.waited(thread.process.pid, addresses[0], memory.origin_of_data)
+    if waiters[0].key not in thread.futex_keys:
+        thread.futex_keys.append(waiters[0].key)
     for waiter in waiters:
         queues.enqueue(thread.kernel, waiter)
     thread.kernel.cores.stir()
@@ -51,7 +58,23 @@ def _count(value: int) -> int:
 
 
 def _wake(thread: Thread, address: int, count: int, bitset: int = ANY_BITS) -> int:
-    return len(queues.wake(thread.kernel, futex_key(thread.memory, address), count, bitset))
+    key = futex_key(thread.memory, address)
+    if count > 1:
+        _meet(thread, key)
+    return len(queues.wake(thread.kernel, key, count, bitset))
+
+
+def _meet(thread: Thread, key: object) -> None:
+    """At a barrier the last to come wakes the rest, and on another board any might be last.
+
+    A futex is taken for one if the thread that wakes all has waited there too, or if that call and
+    theirs lie in one function.
+    """
+    kernel = thread.kernel
+    has_waited, pc = key in thread.futex_keys, kernel.machine.pc
+    for waiter in kernel.futexes.get(key, ()):
+        if has_waited or 0 < abs(waiter.pc - pc) < _FUNCTION_BYTES:
+            kernel.profiler.waits.follow(waiter.arrival, WaitKind.FUTEX)
 
 
 def _requeue(thread: Thread, address: int, wakes: int, moves: int, other: int) -> int:

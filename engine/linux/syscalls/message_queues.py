@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.flow import Flow
 from blockwatt.engine.linux.process.credentials import Capability
 from blockwatt.engine.linux.process.ipc_objects import (
     MAX_MESSAGE_BYTES,
@@ -16,6 +17,7 @@ from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.syscalls.common import sysv
 from blockwatt.engine.linux.syscalls.common.registry import Int, Long, Pointer, Size, syscall
 from blockwatt.engine.linux.syscalls.common.sysv import IPC_NOWAIT
+from blockwatt.engine.protocol import WaitKind
 
 T = TypeVar("T")
 
@@ -59,6 +61,9 @@ async def msgsnd(thread: Thread, number: Int, address: Pointer, size: Size, flag
             return None
         queue.messages.append((kind, text))
         queue.held_bytes += size
+        queue.flow = queue.flow or Flow(thread.kernel.profiler.waits, WaitKind.IPC)
+        queue.flow.need_room(size or 1, queue.size)
+        queue.flow.put(size or 1)
         queue.sender_pid, queue.sent_s = thread.process.pid, sysv.now_s(thread.kernel)
         return 0
 
@@ -94,6 +99,8 @@ async def msgrcv(
         if not flags & MSG_COPY:
             queue.messages.remove(message)
             queue.held_bytes -= len(message[1])
+            assert queue.flow
+            queue.flow.take(len(message[1]) or 1)
             queue.receiver_pid, queue.received_s = thread.process.pid, sysv.now_s(thread.kernel)
         return message
 

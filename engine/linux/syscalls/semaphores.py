@@ -4,6 +4,7 @@ import errno
 from functools import partial
 
 from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.flow import Flow
 from blockwatt.engine.linux.process.ipc_objects import (
     MAX_OPERATIONS,
     MAX_SEMAPHORES,
@@ -15,6 +16,7 @@ from blockwatt.engine.linux.process.tasks import Kernel, Thread
 from blockwatt.engine.linux.syscalls.common import sysv
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
 from blockwatt.engine.linux.syscalls.common.timespec import deadline_from
+from blockwatt.engine.protocol import WaitKind
 
 SEM_UNDO = 0x1000
 GETPID, GETVAL, GETALL, GETNCNT, GETZCNT, SETVAL, SETALL = range(11, 18)
@@ -89,10 +91,25 @@ async def semtimedop(
     operation.outcome = _attempt(kernel, group, operation)
     if operation.outcome is None:
         await _wait(thread, group, operation, deadline_ns)
+        _note_order(thread, group, operation)
     else:
+        _note_order(thread, group, operation)
         _serve_waiters(kernel, group)
     if operation.outcome != 0:
         raise error(operation.outcome or (errno.EIDRM if group.removed else errno.EAGAIN))
+
+
+def _note_order(thread: Thread, group: Semaphores, operation: Operation) -> None:
+    """Who takes a unit follows who gave it, unless it is a lock, which either might get first."""
+    for index, change, _ in operation.steps if operation.outcome == 0 else ():
+        if index not in group.flows:
+            group.flows[index] = Flow(thread.kernel.profiler.waits, WaitKind.IPC), set()
+        flow, takers = group.flows[index]
+        if change < 0:
+            takers.add(thread.tid)
+            flow.take(-change)
+        elif change and thread.tid not in takers:
+            flow.put(change)
 
 
 async def _wait(

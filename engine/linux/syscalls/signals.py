@@ -147,7 +147,7 @@ async def rt_sigtimedwait(
 ) -> int:
     wanted = sigset.read_sigset(thread, signals, size)
     taken = await thread.wait_for(
-        lambda: signalling.take_signal(thread, wanted),
+        lambda: signalling.accept_signal(thread, wanted),
         [thread.process.signalled],
         "a signal",
         deadline_ns=deadline_from(thread, timeout, time64),

@@ -9,13 +9,19 @@ from blockwatt.engine.store.database import (
     clear,
     replace_rows,
 )
+from blockwatt.engine.store.schema import column_types
+from blockwatt.engine.store.write.folding import ROW, folded, unfolded
 from blockwatt.engine.store.write.sums import SummedTable
+
+#: When there are this many waits, half of them go.
+MOST_WAITS = 24_000
 
 
 class WaitTables:
     def __init__(self) -> None:
         self.work = SummedTable("work")
-        self._waits = np.zeros(0, protocol.WAIT_ROW)
+        self._waits = np.zeros(0, ROW)
+        self._limit = MOST_WAITS
         #: How many of them are in the table; None if it must be written anew.
         self._written: int | None = 0
         self._placements: dict[tuple[int, int], protocol.Placement] = {}
@@ -37,14 +43,21 @@ class WaitTables:
                 self._locks |= {lock.lock_id: lock for lock in locks}
 
     def _add_waits(self, data: bytes) -> None:
-        self._waits = np.concatenate([self._waits, np.frombuffer(data, protocol.WAIT_ROW)])
+        """They fold at exact counts, so that the result does not depend on how they arrive."""
+        new = unfolded(data)
+        while len(new):
+            room = self._limit - len(self._waits)
+            self._waits, new = np.concatenate([self._waits, new[:room]]), new[room:]
+            if len(self._waits) == self._limit:
+                self._waits, self._written = folded(self._waits, MOST_WAITS // 2), None
+                self._limit = max(MOST_WAITS, len(self._waits) * 3 // 2)
 
     def take_changes(self) -> list[Statement]:
         changes = self.work.take_changes()
         if self._written is None:
             changes.append(clear("waits"))
         if len(new := self._waits[self._written :]):
-            columns = {name: new[name].copy() for name, _ in protocol.WAIT_ROW if name != "so_far"}
+            columns = {name: new[name].copy() for name in column_types("waits")}
             changes.append(append_columns("waits", columns))
         placed = [one._asdict() | {"cpus": _members(one.cpus)} for one in self._placements.values()]
         changes += replace_rows("placements", ["tid", "work"], placed)
