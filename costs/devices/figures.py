@@ -9,6 +9,7 @@ from blockwatt.base.events import EVENTS
 from blockwatt.base.quantities import COUNT, Choice, Quantity, Word, format_bytes
 from blockwatt.costs.devices import kernel_work
 from blockwatt.costs.devices.geometry import (
+    FEWEST_TLB_ENTRIES,
     PREDICTORS,
     REPLACEMENTS,
     SCOPES,
@@ -140,7 +141,13 @@ CPU_FIGURES = {
 }
 FIGURES = FLAT_FIGURES | PIPELINE_FIGURES | POWER_FIGURES | CPU_FIGURES
 DEFAULTS = {key: kind.default for key, kind in FIGURES.items()}
-_POWERS_OF_TWO = ("predictor.entries", "predictor.target_entries")
+#: Those that give a device's geometry.
+UNIT_FIGURES = {
+    key: kind
+    for key, kind in PIPELINE_FIGURES.items()
+    if key.partition(".")[0] in ("tlb", *(event.unit for event in EVENTS))
+}
+_POWERS_OF_TWO = ("tlb.page", "predictor.entries", "predictor.target_entries")
 
 
 def default_energy(core_power_w: float, frequency_hz: float) -> dict[str, Value]:
@@ -163,29 +170,51 @@ def geometry_of(values: Mapping[str, Value]) -> Geometry:
     for key in _POWERS_OF_TWO:
         if int(values[key]).bit_count() > 1:
             raise BlockwattError(f"{key}: {int(values[key])} is not a power of two")
-    geometry = {}
+    tlbs, geometry = _tlbs(values), {}
     for event in EVENTS:
-        prefix = f"{event.unit}."
-        shape = {
-            key.removeprefix(prefix): value if isinstance(value := values[key], str) else int(value)
-            for key in PIPELINE_FIGURES
-            if key.startswith(prefix)
-        }
-        # The probes do not simulate these yet.
-        if not shape or event.unit == "l3":
-            continue
-        shape = {key: value for key, value in shape.items() if key not in ("scope", "kind")}
-        if shape.get("write") == "streaming":
-            shape["write"] = "back"
-        if "history_bits" in shape:
-            shape["history_bits"] = min(int(shape["history_bits"]), 32)
-        # Only a unit behind others can be done without.
-        if event.fed_by and shape.get("size") == 0:
+        shape = tlbs.get(event.name, _section(values, event.unit))
+        # Only a unit behind others can be done without, and the TLBs.
+        if shape is None or (event.fed_by and shape.get("size") == 0):
             continue
         if event.is_cache:
             _check_cache(event.unit, shape)
         geometry[event.name] = shape
+    _fit_levels(geometry)
     return geometry
+
+
+def _section(values: Mapping[str, Value], name: str) -> Shape:
+    return {
+        key.partition(".")[2]: value if isinstance(value := values[key], str) else int(value)
+        for key in UNIT_FIGURES
+        if key.startswith(f"{name}.")
+    }
+
+
+def _tlbs(values: Mapping[str, Value]) -> dict[str, Shape | None]:
+    page, code, data, second = (int(value) for value in _section(values, "tlb").values())
+    for key, count in (("instruction", code), ("data", data)):
+        if 0 < count < FEWEST_TLB_ENTRIES:
+            raise BlockwattError(
+                f"tlb.{key}_entries: {count} is too few; give {FEWEST_TLB_ENTRIES} or more, or 0"
+            )
+    # A TLB of one level walks at each miss.
+    walks = max(data, second, FEWEST_TLB_ENTRIES) if data or second else 0
+    entries = {"itlb_misses": code, "dtlb_misses": data, "tlb_walks": walks}
+    return {name: {"entries": n, "page": page} if n else None for name, n in entries.items()}
+
+
+def _fit_levels(geometry: Geometry) -> None:
+    second, third = geometry.get("l2_misses"), geometry.get("l3_misses")
+    if third and not second:
+        raise BlockwattError("l3.size: an L3 needs an L2; set l3.size to 0, or describe it as [l2]")
+    if third and second and third["line"] != second["line"]:
+        raise BlockwattError(
+            f"l3.line: an L3 holds the lines that leave the L2, which have {second['line']} bytes"
+        )
+    # Stores reach the second level as a run only past a first that lets them by.
+    if second and second["write"] == "streaming" != geometry["l1d_misses"]["write"]:
+        second["write"] = "back"
 
 
 def _check_cache(level: str, shape: Shape) -> None:

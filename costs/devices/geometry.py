@@ -1,4 +1,4 @@
-"""The shapes of caches and branch predictors: all that a recording needs to simulate them."""
+"""The shapes of caches, TLBs and predictors: all that a recording needs to simulate them."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -10,6 +10,8 @@ REPLACEMENTS = ("lru", "fifo", "random")
 WRITES = ("back", "through", "streaming")
 SCOPES = ("shared", "private")
 PREDICTORS = ("gshare", "tage")
+#: HOT_PAGES in the probes.
+FEWEST_TLB_ENTRIES = 8
 
 #: The figures of one section of a device file, in order: whole numbers and choices.
 Shape = dict[str, int | str]
@@ -30,8 +32,13 @@ _CACHES: dict[str, tuple[int, CacheKind]] = {
     "l1d_misses": (1, "Data"),
     "l1i_misses": (1, "Instruction"),
     "l2_misses": (2, "Unified"),
+    "l3_misses": (3, "Unified"),
 }
-_CHOICES = {word: number for words in (REPLACEMENTS, WRITES) for number, word in enumerate(words)}
+_CHOICES = {
+    word: number
+    for words in (REPLACEMENTS, WRITES, SCOPES, PREDICTORS)
+    for number, word in enumerate(words)
+}
 
 
 class Unit(NamedTuple):
@@ -72,7 +79,7 @@ def caches_of(geometry: Geometry) -> tuple[Cache, ...]:
             size_bytes=int(shape["size"]),
             ways=int(shape["ways"]),
             line_bytes=int(shape["line"]),
-            writes_back=shape.get("write", "through") != "through",
+            writes_back=level == 3 or shape.get("write", "through") != "through",
         )
         for event, (level, kind) in _CACHES.items()
         if (shape := geometry.get(event))

@@ -1,13 +1,15 @@
 """Sets up the caches and predictors, decides when they are sampled, and estimates the error."""
 
 import math
+import operator
 import random
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from blockwatt.base.events import EVENTS, EVENTS_BY_NAME
-from blockwatt.costs.devices.geometry import Geometry, distinct_units
+from blockwatt.costs.devices.geometry import Unit
 from blockwatt.engine import protocol
+from blockwatt.engine.counting.plan import plan
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.stops import Detail, Rows
 from blockwatt.engine.options import GuestOptions
@@ -20,8 +22,9 @@ _LEAD_IN = 1_000_000
 #: How many stretches a sample stands for, from which sample on: a short run still has several.
 _WEIGHTS = {0: 4, 64: 16, 200: 32, 400: 64, 1000: 128}
 _SET_GROUPS = _probe.SET_GROUPS
-#: These are sampled by their sets, and the others in time.
-_SECOND_LEVELS = frozenset(event.name for event in EVENTS if event.is_cache and event.fed_by)
+#: These are sampled by their sets. Coherence misses are all counted, and the rest sampled in time.
+_OUTER = frozenset(event.name for event in EVENTS if event.is_cache and event.fed_by)
+_UNSAMPLED = "coherence_misses"
 _NEVER = 2**63
 
 
@@ -52,26 +55,32 @@ class Simulation:
     """Its phases go by traced instructions, so the same command gives the same figures."""
 
     def __init__(self, options: GuestOptions) -> None:
-        self._units = distinct_units(options.geometries)
-        self.geometries = protocol.Units(self._units)
-        for unit in self._units:
-            _probe.add_unit(EVENTS_BY_NAME[unit.event].unit, unit.numbers, unit.fed_by)
+        planned = plan(options.geometries, options.cpus)
+        for unit in planned.singles:
+            _probe.add_unit(EVENTS_BY_NAME[unit.event].unit, unit.numbers, unit.fed_by, (), ())
+        for event, shapes, rungs, depths in planned.stacks:
+            kind, numbers = EVENTS_BY_NAME[event].unit, Unit(event, shapes[0]).numbers
+            _probe.add_unit(kind, numbers, (), sum(rungs, ()), tuple(depths))
+        self.geometries = protocol.Units(planned.units)
+        events = [unit.event for unit in self.geometries.units]
+        self._by_sets = [n for n, event in enumerate(events) if event in _OUTER]
+        self._in_time = [n for n, event in enumerate(events) if event not in {*_OUTER, _UNSAMPLED}]
         self._spread: _Spread | None = None
         self._set_share = 1
         self._exact_groups = self._groups()
-        self._phases = self._schedule(options.cache == "exact", options.geometries)
+        self._phases = self._schedule(options)
         self._phase = next(self._phases)
         #: Traced instructions until `next_phase` is due.
         self.left = self._phase.instructions
 
-    def _schedule(self, exact: bool, geometries: Sequence[Geometry]) -> Iterator[_Phase]:
-        yield _Phase(_NEVER if exact else _EXACT_START, Detail.FULL, 1)
-        second_levels = [not _SECOND_LEVELS.isdisjoint(one) for one in geometries]
+    def _schedule(self, options: GuestOptions) -> Iterator[_Phase]:
+        yield _Phase(_NEVER if options.cache == "exact" else _EXACT_START, Detail.FULL, 1)
+        second_levels = [not _OUTER.isdisjoint(one) for one in options.geometries]
         # A miss that goes straight to memory costs too much to start a sample with stale lines.
         self._set_share = _probe.sample_sets(not all(second_levels))
         self._exact_groups = self._groups()
         self._spread = _Spread(self._totals())
-        skimmed = _NEVER if any(second_levels) else _LEAD_IN
+        skimmed = _NEVER if any(second_levels) or options.cpus > 1 else _LEAD_IN
         chance, rest, weight = random.Random(0), 0, 0
         for number in range(_NEVER):
             weight = _WEIGHTS.get(number, weight)
@@ -94,24 +103,28 @@ class Simulation:
     def set_tracing(self, tracing: bool) -> None:
         _probe.set_detail(self._phase.detail if tracing else Detail.NONE, self._phase.weight)
 
-    def _groups(self) -> list[Sequence[int]]:
-        """By unit, its events in each group of sets."""
-        totals = memoryview(_probe.unit_totals()).cast("Q")
-        return [totals[n * _SET_GROUPS : (n + 1) * _SET_GROUPS] for n in range(len(self._units))]
+    def _groups(self) -> Sequence[int]:
+        """Each unit's events in each group of sets."""
+        return memoryview(_probe.unit_totals()).cast("Q")
 
     def _totals(self) -> list[int]:
-        return list(map(sum, self._groups()))
+        """Of the units that are sampled in time, which have one group."""
+        groups = self._groups()
+        return [groups[unit_id * _SET_GROUPS] for unit_id in self._in_time]
+
+    def _errors(self) -> list[float]:
+        errors = [0.0] * len(self.geometries.units)
+        if not self._spread:
+            return errors
+        for unit_id, variance in zip(self._in_time, self._spread.variances, strict=True):
+            errors[unit_id] = math.sqrt(variance)
+        sampled = list(map(operator.sub, self._groups(), self._exact_groups))
+        factor = math.sqrt(_SET_GROUPS / (_SET_GROUPS - 1) * (1 - 1 / self._set_share))
+        for unit_id in self._by_sets:
+            groups = sampled[unit_id * _SET_GROUPS : (unit_id + 1) * _SET_GROUPS]
+            errors[unit_id] = math.dist(groups, [sum(groups) / _SET_GROUPS] * _SET_GROUPS) * factor
+        return errors
 
     def take(self, window: int) -> protocol.Simulated:
-        variances = list(self._spread.variances) if self._spread else [0.0] * len(self._units)
-        for index, now in enumerate(self._groups()):
-            if self._units[index].event in _SECOND_LEVELS:
-                groups = [
-                    new - old for new, old in zip(now, self._exact_groups[index], strict=True)
-                ]
-                mean, unseen = sum(groups) / _SET_GROUPS, 1 - 1 / self._set_share
-                squares = sum((group - mean) ** 2 for group in groups)
-                variances[index] = squares * _SET_GROUPS / (_SET_GROUPS - 1) * unseen
         edges, accesses, rows = map(_probe.take_rows, (Rows.EDGES, Rows.ACCESSES, Rows.EVENTS))
-        errors = list(map(math.sqrt, variances))
-        return protocol.Simulated(window, edges, accesses, rows, errors)
+        return protocol.Simulated(window, edges, accesses, rows, self._errors())

@@ -153,17 +153,27 @@ def hand_on_kernel_work(heir: Stack, /) -> None:
 
 # Simulation
 
-def add_unit(kind: str, shape: tuple[int, ...], fed_by: tuple[int, ...], /) -> int:
+def add_unit(
+    kind: str,
+    shape: tuple[int, ...],
+    fed_by: tuple[int, ...],
+    rungs: tuple[int, ...],
+    depths: tuple[int, ...],
+    /,
+) -> int:
     """Simulates one more cache, predictor or other kind of probe/simulate/units.c, and gives its
-    id. `fed_by` has the units whose misses reach it. Raises `ValueError` if it cannot."""
+    id. `fed_by` has the units whose misses reach it. With `depths` it is a stack, which takes an id
+    for each; `rungs` then has the sets and ways of each in turn. Raises `ValueError` if it cannot.
+    """
 
 def unit_totals() -> bytes:
-    """64-bit words: each unit's weighted events, in `SET_GROUPS` groups of sets."""
+    """64-bit words: each unit's weighted events, in `SET_GROUPS` groups of sets. Those of a stack's
+    unit include the larger sizes'."""
 
 def switch_core(number: int, /) -> None:
     """What runs next has the caches, TLBs and predictors of this guest core, below 1024."""
 
 def set_detail(detail: int, weight: int, /) -> None: ...
 def sample_sets(warm: bool, /) -> int:
-    """From now on the second level sees only some sets. Gives how many each stands for. With
+    """From now on the outer levels see only some sets. Gives how many each stands for. With
     `warm`, skimmed data is loaded into the first level too."""

@@ -28,7 +28,7 @@ MISSES = "l1i_misses, l1d_misses, l2_misses, mispredictions"
 
 def misses(l1i, l1d, l2, wrong):
     counted = {"l1i_misses": l1i, "l1d_misses": l1d, "l2_misses": l2, "mispredictions": wrong}
-    return dict.fromkeys(EVENTS_BY_NAME) | counted
+    return dict.fromkeys(EVENTS_BY_NAME) | dict.fromkeys(A9.geometry, 0) | counted
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,8 @@ from support.runs import calls, contexts, simulated
 
 A9, A8 = load_device("cortex-a9"), load_device("cortex-a8")
 L1I, L1D, L2, PREDICTOR, OTHER_L1D = range(5)
-SHAPES = ev.Units([*distinct_units([A9.geometry]), Unit("l1d_misses", A8.geometry["l1d_misses"])])
+_OWN = distinct_units([A9.geometry])
+SHAPES = ev.Units([*_OWN[:4], Unit("l1d_misses", A8.geometry["l1d_misses"]), *_OWN[4:]])
 #: Block 0 runs in the shell in window 1, and in the worker in window 2. Only the worker misses.
 FIRST = [
     (20, 2, L1D, 40, 10, 0, 0),

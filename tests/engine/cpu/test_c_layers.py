@@ -91,7 +91,7 @@ def test_a_circle_is_found(name, use, members):
 
 def test_a_use_of_a_higher_folder_is_found():
     use = "void stack_free(void *); void drop(void *stack) { stack_free(stack); }\n"
-    files = edited("simulate/units.c", "void units_init", f"{use}void units_init")
+    files = edited("simulate/units.c", "void units_resume", f"{use}void units_resume")
     assert upward(uses(files)) == {("simulate/units", "count/stack")}
 
 

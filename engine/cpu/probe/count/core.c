@@ -17,5 +17,5 @@ void core_init(Core *core, Profile *profile, Simulation *simulation)
     core->context = UNKNOWN_CONTEXT;
     core->stack = stack_new(NULL);
     core->latest = &core->stack->previous;
-    units_init(&core->units, simulation);
+    core->units = simulation_core(simulation, 0);
 }

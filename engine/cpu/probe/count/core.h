@@ -80,7 +80,8 @@ typedef struct {
     /* The budget that this run of the processor began with. */
     int64_t granted;
     CallRegisters registers;
-    Units units;
+    /* Those of the guest's core that it stands for at present. */
+    Units *units;
 } Core;
 
 /* Both must be all zeroes. */

@@ -51,16 +51,16 @@ STAGE(simulate_and_count)
 {
     if (takes_step(core, counter) && core->profile->follows_calls)
         step(core, pc, counter);
-    units_access(&core->units, &core->latest->block);
-    units_step(&core->units, &core->latest->block, &counter->block, pc);
+    units_access(core->units, &core->latest->block);
+    units_step(core->units, &core->latest->block, &counter->block, pc);
     count(core, counter);
 }
 
 STAGE(skim_and_count)
 {
-    Caches *caches = &core->units.caches;
+    Caches *caches = &core->units->caches;
     caches_skim_data(caches, &core->latest->block);
-    if (!caches_code_is_recent(caches, &counter->block))
+    if (!recent_has_code(&caches->recent, &counter->block))
         caches_skim_fetch(caches, &counter->block, pc);
     if (takes_step(core, counter) && core->profile->follows_calls)
         step(core, pc, counter);
@@ -77,15 +77,15 @@ static inline __attribute__((always_inline)) void on_block(uint64_t pc, uint32_t
                                                            bool simulates)
 {
     Core *core = running;
-    const Caches *caches = &core->units.caches;
+    const Recent *recent = &core->units->caches.recent;
     int detail = simulates ? core->detail : DETAIL_NONE;
     if (unlikely(core->budget <= counter->floor))
         stop_before(core, pc, size, counter);
     else if (unlikely(detail == DETAIL_FULL))
         simulate_and_count(core, pc, size, counter);
     else if (detail == DETAIL_SKIM &&
-             unlikely(!caches_code_is_recent(caches, &counter->block) ||
-                      !caches_data_is_recent(caches, &core->latest->block)))
+             unlikely(!recent_has_code(recent, &counter->block) ||
+                      !recent_has_data(recent, &core->latest->block)))
         skim_and_count(core, pc, size, counter);
     else if (follows && takes_step(core, counter))
         step_and_count(core, pc, size, counter);
@@ -125,9 +125,9 @@ void hook_pause(Core *core)
     if (core->latest == copy)
         return;
     if (core->detail == DETAIL_SKIM)
-        caches_skim_data(&core->units.caches, &core->latest->block);
+        caches_skim_data(&core->units->caches, &core->latest->block);
     else if (core->detail == DETAIL_FULL)
-        units_access(&core->units, &core->latest->block);
+        units_access(core->units, &core->latest->block);
     *copy = *core->latest;
     copy->block.access_counts[false] = copy->block.access_counts[true] = 0;
     core->latest = copy;
@@ -140,7 +140,7 @@ Stop hook_run(Core *core, int64_t budget)
     core->latest->translation = NULL;
     core->stack->kernel.entry = NO_ID;
     if (core->detail != DETAIL_NONE)
-        units_resume(&core->units, core->tid, core->space->data_tag);
+        units_resume(core->units, core->tid, core->space->data_tag);
     Stop stop = run_until_stop();
     hook_pause(core);
     core->profile->instructions += core_executed(core);

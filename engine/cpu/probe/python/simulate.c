@@ -16,16 +16,16 @@ static bool read_numbers(PyObject *tuple, uint32_t *numbers, Py_ssize_t room, Wo
 FUNCTION(add_unit)
 {
     const char *kind;
-    PyObject *shape, *fed_by;
-    ARGUMENTS("sO!O!", &kind, &PyTuple_Type, &shape, &PyTuple_Type, &fed_by);
-    Unit unit = {0};
-    uint32_t feeders[MAX_UNITS];
+    PyObject *shape, *fed_by, *rungs, *sizes;
+    ARGUMENTS("sO!O!O!O!", &kind, &PyTuple_Type, &shape, &PyTuple_Type, &fed_by, &PyTuple_Type,
+              &rungs, &PyTuple_Type, &sizes);
+    Unit unit = {.feeder_count = PyTuple_Size(fed_by), .size_count = PyTuple_Size(sizes)};
     if (!read_numbers(shape, unit.shape, MAX_SHAPE, 1ull << 32) ||
-        !read_numbers(fed_by, feeders, MAX_UNITS, probe->simulation.unit_count))
+        !read_numbers(fed_by, unit.feeders, MAX_FEEDERS, probe->simulation.unit_count) ||
+        !read_numbers(rungs, unit.rungs, 2 * MAX_RUNGS, 1ull << 32) ||
+        !read_numbers(sizes, unit.sizes, MAX_SIZES, 1ull << 32))
         return NULL;
-    for (Py_ssize_t i = 0; i < PyTuple_Size(fed_by); i++)
-        unit.fed_by[feeders[i]] = true;
-    const char *problem = units_add(&probe->core.units, kind, &unit);
+    const char *problem = simulation_add(&probe->simulation, kind, &unit);
     if (problem)
         return PyErr_Format(PyExc_ValueError, "cannot simulate %s %R: %s", kind, shape, problem);
     return PyLong_FromUnsignedLong(unit.id);
@@ -33,17 +33,18 @@ FUNCTION(add_unit)
 
 FUNCTION(unit_totals)
 {
-    const Simulation *simulation = &probe->simulation;
-    return PyBytes_FromStringAndSize((const char *)simulation->events.totals,
-                                     simulation->unit_count * sizeof *simulation->events.totals);
+    uint64_t totals[MAX_UNITS][SET_GROUPS];
+    simulation_totals(&probe->simulation, totals);
+    return PyBytes_FromStringAndSize((char *)totals, probe->simulation.unit_count * sizeof *totals);
 }
 
 FUNCTION(switch_core)
 {
-    unsigned number;
-    ARGUMENTS("I", &number);
-    if (number >= 1024)
+    Word number;
+    ARGUMENTS("K", &number);
+    if (number >= MAX_CORES)
         return PyErr_Format(PyExc_ValueError, "no such core");
+    probe->core.units = simulation_core(&probe->simulation, number);
     Py_RETURN_NONE;
 }
 
@@ -63,7 +64,7 @@ FUNCTION(sample_sets)
 {
     int warm;
     ARGUMENTS("p", &warm);
-    return PyLong_FromLong(caches_sample_sets(&probe->simulation.second_level, warm));
+    return PyLong_FromLong(simulation_sample_sets(&probe->simulation, warm));
 }
 
 PyMethodDef simulation_functions[] = {

@@ -29,3 +29,14 @@ static inline uint64_t data_tag(uint32_t space_number)
 {
     return (uint64_t)(2 * space_number) << ADDRESS_BITS;
 }
+
+static inline unsigned access_size(uint8_t kind)
+{
+    return (kind & ~ACCESS_WRITES) + 1;
+}
+
+/* An instruction that zeroes a line may name any byte of it. */
+static inline uint64_t access_start(uint8_t kind, uint64_t address)
+{
+    return access_size(kind) == ZEROED_BYTES ? address & -(uint64_t)ZEROED_BYTES : address;
+}

@@ -5,23 +5,31 @@
 #pragma once
 #include "../memory/table.h"
 
-#define MAX_UNITS 128
+#define MAX_UNITS 1024
 #define MAX_SHAPE 8
+#define MAX_FEEDERS 2
+#define MAX_RUNGS 3
+#define MAX_SIZES 63
 /* Where a unit's sets are sampled they are totalled in groups, whose spread gives the error. */
 #define SET_GROUPS 8
 
+/* What Python asked for: one unit, or a stack of them with consecutive ids. */
 typedef struct {
     uint32_t id;
-    /* Its kind says what the numbers mean. Those that Python left out are 0. */
+    /* Its kind says what the numbers mean. In each array, those that Python left out are 0. */
     uint32_t shape[MAX_SHAPE];
-    /* By id: the earlier units whose misses reach this one. */
-    bool fed_by[MAX_UNITS];
+    /* The earlier units whose misses reach this one. */
+    uint32_t feeder_count, feeders[MAX_FEEDERS];
+    /* Of a stack: each rung's sets and ways, and each unit's size in lines. */
+    uint32_t rungs[2 * MAX_RUNGS], size_count, sizes[MAX_SIZES];
+    /* What the first core made of it, if all cores share that. */
+    void *shared;
 } Unit;
 
 typedef ROW {
     uint32_t tid, block_id, unit_id;
     uint64_t count;
-    /* Of a cache: the misses that were writes, and reads in a stream; the lines passed on. */
+    /* The CACHE_DETAILS of base/events.py. */
     uint64_t writes, streamed, write_backs, strided, whole_lines;
 } EventRow;
 
@@ -34,6 +42,28 @@ typedef struct {
     uint64_t totals[MAX_UNITS][SET_GROUPS];
 } Events;
 
+/* A core follows this many runs of stores at once. */
+#define RUNS 4
+/* From these lengths on, a run of stores to whole lines goes past a streaming cache. */
+enum { PAST_FIRST_LEVEL = 4, PAST_ALL_LEVELS = 128 };
+
+enum { SCATTERED_READ, STREAMED_READ, STRIDED_READ, WRITE };
+
+/* An access, as far as it matters to what a miss costs. */
+typedef struct {
+    uint32_t block_id;
+    uint8_t kind;
+    /* Of a write: its run, and how many whole lines that has had, up to PAST_ALL_LEVELS. */
+    uint8_t run, whole_lines;
+    /* The next store to its line must not be filtered out. */
+    bool is_watched;
+} Cause;
+
+/* What an event counts for, and in which group of sets. */
+typedef struct {
+    uint32_t times, group;
+} Weight;
+
 /* `times` is `events->weight` for a unit that sees only the sampled stretches. */
 static inline EventRow *events_count(Events *events, uint32_t unit_id, uint32_t block_id,
                                      uint64_t times, unsigned group)
@@ -42,4 +72,18 @@ static inline EventRow *events_count(Events *events, uint32_t unit_id, uint32_t 
     row->count += times;
     events->totals[unit_id][group] += times;
     return row;
+}
+
+static inline void events_count_access(Events *events, uint32_t unit_id, Cause cause, bool missed,
+                                       bool wrote_back, Weight weight)
+{
+    if (!weight.times || !(missed || wrote_back))
+        return;
+    uint64_t misses = missed ? weight.times : 0;
+    EventRow *row = events_count(events, unit_id, cause.block_id, misses, weight.group);
+    row->write_backs += wrote_back ? weight.times : 0;
+    row->streamed += cause.kind == STREAMED_READ ? misses : 0;
+    row->strided += cause.kind == STRIDED_READ ? misses : 0;
+    row->writes += cause.kind == WRITE ? misses : 0;
+    row->whole_lines += cause.whole_lines >= PAST_FIRST_LEVEL ? misses : 0;
 }

@@ -5,20 +5,25 @@
 bool predictors_add(Predictors *predictors, const Unit *unit)
 {
     unsigned entries = unit->shape[0], history_bits = unit->shape[1], targets = unit->shape[2];
-    unsigned target_history = unit->shape[3], returns = unit->shape[4];
-    if (predictors->count == MAX_PREDICTORS || !entries || history_bits > 32 ||
-        target_history > 4 || returns > MAX_RETURN_ENTRIES)
+    unsigned target_history = unit->shape[3], returns = unit->shape[4], is_tage = unit->shape[5];
+    if (predictors->count == MAX_PREDICTORS || !entries || entries > 1 << 20 || targets > 1 << 20 ||
+        history_bits > LONGEST_PATH || target_history > 4 || returns > MAX_RETURN_ENTRIES)
         return false;
-    predictors->members[predictors->count++] = (Predictor){
+    Predictor *predictor = &predictors->members[predictors->count++];
+    *predictor = (Predictor){
         .unit_id = unit->id,
         .entries = entries,
         .target_entries = targets,
         .return_entries = returns,
-        .history_mask = (1ull << history_bits) - 1,
+        .history_mask = history_bits ? UINT64_MAX >> (64 - history_bits) : 0,
         .path_mask = (1ull << BITS_PER_TARGET * target_history) - 1,
-        .counters = allocate(entries),
-        .targets = allocate((targets + 1ull) * sizeof(uint64_t)),
     };
+    if (is_tage) {
+        predictor->tage = tage_new(entries, history_bits, targets);
+    } else {
+        predictor->counters = allocate(entries);
+        predictor->targets = allocate((targets + 1ull) * sizeof(uint64_t));
+    }
     return true;
 }
 
@@ -30,15 +35,19 @@ static inline uint32_t scatter(uint64_t value)
 static inline bool misses_condition(Predictor *predictor, uint64_t history, uint32_t branch,
                                     bool taken)
 {
+    if (predictor->tage)
+        return tage_misses_condition(predictor->tage, branch, taken);
     uint32_t index = branch ^ scatter(history & predictor->history_mask);
     int8_t *counter = &predictor->counters[index & (predictor->entries - 1)];
     bool wrong = (*counter > 0) != taken;
-    *counter += taken ? *counter < 2 : -(*counter > -1);
+    *counter += (taken & (*counter < 2)) - (!taken & (*counter > -1));
     return wrong;
 }
 
 static inline bool misses_target(Predictor *predictor, uint64_t path, uint32_t branch, uint64_t pc)
 {
+    if (predictor->tage)
+        return tage_misses_target(predictor->tage, branch, pc);
     if (!predictor->target_entries)
         return true;
     uint32_t index = branch ^ scatter(path & predictor->path_mask);
@@ -67,6 +76,8 @@ static inline bool mispredicts(const Predictors *all, Predictor *predictor, cons
         predictor->top = predictor->top + 1 == returns ? 0 : predictor->top + 1;
         predictor->returns[predictor->top] = from->end;
     }
+    if (predictor->tage)
+        tage_follow(predictor->tage, branch, pc);
     return wrong;
 }
 

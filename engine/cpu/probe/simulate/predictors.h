@@ -2,6 +2,7 @@
 #pragma once
 #include "block.h"
 #include "events.h"
+#include "tage.h"
 
 #define MAX_PREDICTORS 16
 #define MAX_RETURN_ENTRIES 64
@@ -10,6 +11,8 @@ typedef struct {
     uint32_t unit_id;
     unsigned entries, target_entries, return_entries, top;
     uint64_t history_mask, path_mask;
+    /* If it has one, that takes the place of the next two. */
+    Tage *tage;
     /* Two-bit counters that start weakly not taken, stored less one. */
     int8_t *counters;
     uint64_t *targets;

@@ -1,57 +1,190 @@
 #include "units.h"
 
+/* Gives a core the unit. False if its shape is out of range, or there is no room. */
+typedef bool Adder(Units *units, Unit *unit);
+
+typedef struct Request {
+    Adder *add;
+    Unit unit;
+} Request;
+
+static bool add_l1i(Units *units, Unit *unit)
+{
+    return caches_add_first(&units->caches, &units->caches.code, unit);
+}
+
+static bool add_l1d(Units *units, Unit *unit)
+{
+    return caches_add_first(&units->caches, &units->caches.data, unit);
+}
+
+static bool add_l2(Units *units, Unit *unit)
+{
+    return caches_add_second(&units->caches, unit);
+}
+
+static bool add_l3(Units *units, Unit *unit)
+{
+    return outer_add_third(&units->caches.outer, unit);
+}
+
+static bool add_tlb(Tlbs *tlbs, const Unit *unit)
+{
+    if (tlbs->count == MAX_PAGE_SIZES || !translations_init(&tlbs->members[tlbs->count], unit))
+        return false;
+    tlbs->count++;
+    return true;
+}
+
+static bool add_itlb(Units *units, Unit *unit)
+{
+    return add_tlb(&units->code_tlbs, unit);
+}
+
+static bool add_dtlb(Units *units, Unit *unit)
+{
+    return add_tlb(&units->data_tlbs, unit);
+}
+
+static bool add_predictor(Units *units, Unit *unit)
+{
+    return predictors_add(&units->predictors, unit);
+}
+
+static bool add_sharing(Units *units, Unit *unit)
+{
+    Simulation *simulation = units->simulation;
+    Sharing *sharing = simulation->sharing = simulation->sharing ?: allocate(sizeof *sharing);
+    sharing->events = &simulation->events;
+    sharing->unit_id = unit->id;
+    Caches *caches = &units->caches;
+    sharing->sharers[caches->core % SHARERS] = (Sharer){&caches->recent, &caches->data.filter};
+    return true;
+}
+
+/* The kinds are those of the registry in base/events.py. */
+static const struct {
+    const char *kind;
+    Adder *add;
+} ADDERS[] = {
+    {"l1i", add_l1i},   {"l1d", add_l1d},   {"l2", add_l2},
+    {"l3", add_l3},     {"itlb", add_itlb}, {"dtlb", add_dtlb},
+    {"predictor", add_predictor}, {"sharing", add_sharing},
+};
+
+static Units *new_core(Simulation *simulation, unsigned number)
+{
+    Units *units = simulation->cores[number] = allocate(sizeof *units);
+    Caches *caches = &units->caches;
+    units->simulation = simulation;
+    caches->events = caches->outer.events = units->predictors.events = &simulation->events;
+    caches->core = number;
+    caches->outer.next_core = &caches->outer;
+    simulation->core_count++;
+    return units;
+}
+
 void simulation_init(Simulation *simulation)
 {
     simulation->accesses = TABLE(AccessRow, 2);
     simulation->edges = TABLE(EdgeRow, 2);
     simulation->events.rows = TABLE(EventRow, 3);
+    new_core(simulation, 0);
 }
 
-void units_init(Units *units, Simulation *simulation)
+const char *simulation_add(Simulation *simulation, const char *kind, Unit *unit)
 {
-    units->simulation = simulation;
-    units->caches.events = units->predictors.events = &simulation->events;
-    units->caches.second = &simulation->second_level;
-}
-
-/* The kinds are those of the registry in base/events.py. */
-const char *units_add(Units *units, const char *kind, Unit *unit)
-{
-    unit->id = units->simulation->unit_count;
-    bool fits = unit->id < MAX_UNITS;
-    if (!strcmp(kind, "l1i"))
-        fits = fits && caches_add_first(&units->caches.code, unit);
-    else if (!strcmp(kind, "l1d"))
-        fits = fits && caches_add_first(&units->caches.data, unit);
-    else if (!strcmp(kind, "l2"))
-        fits = fits && caches_add_second(&units->caches, unit);
-    else if (!strcmp(kind, "predictor"))
-        fits = fits && predictors_add(&units->predictors, unit);
-    else
+    Request request = {NULL, *unit};
+    for (unsigned i = 0; i < LENGTH(ADDERS); i++)
+        request.add = strcmp(kind, ADDERS[i].kind) ? request.add : ADDERS[i].add;
+    if (!request.add)
         return "the probes have no such kind of unit";
-    units->simulation->unit_count += fits;
-    return fits ? NULL : "its shape is out of range, or there are too many";
+    if (simulation->core_count > 1)
+        return "a second core has run already";
+    unit->id = request.unit.id = simulation->unit_count;
+    unsigned end = unit->id + (unit->size_count ?: 1), count = simulation->request_count;
+    if (end > MAX_UNITS || !request.add(simulation->cores[0], &request.unit))
+        return "its shape is out of range, or there are too many";
+    simulation->unit_count = end;
+    simulation->requests = reallocate(simulation->requests, (count + 1) * sizeof request);
+    simulation->requests[simulation->request_count++] = request;
+    return NULL;
+}
+
+Units *simulation_core(Simulation *simulation, unsigned number)
+{
+    if (simulation->cores[number])
+        return simulation->cores[number];
+    Units *units = new_core(simulation, number);
+    for (unsigned i = 0; i < simulation->request_count; i++)
+        simulation->requests[i].add(units, &simulation->requests[i].unit);
+    Caches *caches = &units->caches, *first = &simulation->cores[0]->caches;
+    caches->outer.next_core = first->outer.next_core;
+    first->outer.next_core = &caches->outer;
+    caches->skims_warm = first->skims_warm;
+    if (first->outer.set_share)
+        outer_sample_sets(&caches->outer);
+    /* Nothing has noted which lines the first core holds. */
+    if (!first->sharing)
+        caches_forget_data(first);
+    caches->sharing = first->sharing = simulation->sharing;
+    return units;
+}
+
+unsigned simulation_sample_sets(Simulation *simulation, bool skims_warm)
+{
+    for (Units **core = simulation->cores; core < simulation->cores + MAX_CORES; core++)
+        if (*core) {
+            (*core)->caches.skims_warm = skims_warm;
+            outer_sample_sets(&(*core)->caches.outer);
+        }
+    return simulation->cores[0]->caches.outer.set_share;
+}
+
+void simulation_totals(const Simulation *simulation, uint64_t (*totals)[SET_GROUPS])
+{
+    memcpy(totals, simulation->events.totals, simulation->unit_count * sizeof *totals);
+    for (unsigned i = 0; i < simulation->request_count; i++) {
+        const Unit *unit = &simulation->requests[i].unit;
+        for (unsigned size = unit->size_count; size > 1; size--)
+            for (unsigned group = 0; group < SET_GROUPS; group++)
+                totals[unit->id + size - 2][group] += totals[unit->id + size - 1][group];
+    }
 }
 
 void units_resume(Units *units, uint32_t tid, uint64_t tag)
 {
     units->simulation->events.tid = tid;
-    caches_switch_space(&units->caches, tag);
+    if (tag != units->caches.data_tag) {
+        units->caches.data_tag = tag;
+        caches_forget_data(&units->caches);
+    }
+}
+
+static inline void translate(Units *units, Tlbs *tlbs, const Block *block, uint64_t address)
+{
+    for (Translations *one = tlbs->members, *end = one + tlbs->count; one < end; one++)
+        translations_see(one, units->caches.events, block->id, address);
 }
 
 void units_access(Units *units, const Block *block)
 {
     unsigned made[2] = {0, 0}, passed[2] = {0, 0};
     unsigned count = block->access_counts[false] + block->access_counts[true];
-    for (unsigned i = 0; i < count; i++) {
-        bool writes = block->accesses[i] & ACCESS_WRITES;
+    uint64_t page = 0;
+    for (unsigned place = 0; place < count; place++) {
+        uint8_t kind = block->accesses[place];
+        bool writes = kind & ACCESS_WRITES;
         uint64_t *slot = &access_slots[passed[writes]++][writes], first = untagged(*slot);
         if (!first)
             continue;
         *slot = 0;
         made[writes]++;
-        uint64_t last = first + (block->accesses[i] & ~ACCESS_WRITES);
-        caches_access(&units->caches, block, first, last, writes);
+        first = access_start(kind, first);
+        if (PAGE_START(first) != page)
+            translate(units, &units->data_tlbs, block, first ^ units->caches.data_tag);
+        page = PAGE_START(first);
+        caches_access(&units->caches, block, place, first, first + access_size(kind) - 1, writes);
     }
     Simulation *simulation = units->simulation;
     uint64_t weight = simulation->events.weight;
@@ -71,5 +204,8 @@ void units_step(Units *units, const Block *previous, const Block *next, uint64_t
         FIND_OR_ADD(simulation->edges, EdgeRow, previous->id, next->id)->count += weight;
     if (previous->branch)
         predictors_branch(&units->predictors, previous, pc);
+    uint64_t page = PAGE_START(pc ^ next->tag);
+    if (page != units->code_page)
+        translate(units, &units->code_tlbs, next, units->code_page = page);
     caches_fetch(&units->caches, next, pc);
 }

@@ -2,31 +2,53 @@
 #pragma once
 #include "caches.h"
 #include "predictors.h"
+#include "translations.h"
+
+#define MAX_CORES 1024
+/* Of code, and of data. */
+#define MAX_PAGE_SIZES 4
 
 typedef ROW { uint32_t tid, block_id; uint64_t reads, writes; } AccessRow;
 typedef ROW { uint32_t from_block_id, to_block_id; uint64_t count; } EdgeRow;
 
-/* What all cores share. */
 typedef struct {
-    Table accesses, edges;
-    unsigned unit_count;
-    Events events;
-    SecondLevel second_level;
-} Simulation;
+    unsigned count;
+    Translations members[MAX_PAGE_SIZES];
+} Tlbs;
 
 /* One core's. */
 typedef struct {
-    Simulation *simulation;
     Caches caches;
+    struct Simulation *simulation;
+    /* The page that was fetched from last. */
+    uint64_t code_page;
+    Tlbs code_tlbs, data_tlbs;
     Predictors predictors;
 } Units;
 
-/* Both must be all zeroes. */
-void simulation_init(Simulation *simulation);
-void units_init(Units *units, Simulation *simulation);
+/* What all cores share. */
+typedef struct Simulation {
+    Table accesses, edges;
+    Events events;
+    /* What each core is made from. */
+    struct Request *requests;
+    unsigned request_count, unit_count;
+    Sharing *sharing;
+    /* By number; null until the core first runs, but for core 0. */
+    Units *cores[MAX_CORES];
+    unsigned core_count;
+} Simulation;
 
+/* It must be all zeroes. */
+void simulation_init(Simulation *simulation);
 /* Gives the unit its id. Returns null, or why it cannot be simulated. */
-const char *units_add(Units *units, const char *kind, Unit *unit);
+const char *simulation_add(Simulation *simulation, const char *kind, Unit *unit);
+/* The number is below MAX_CORES. */
+Units *simulation_core(Simulation *simulation, unsigned number);
+/* From now on, the outer levels have sampled sets. Gives how many sets each stands for. */
+unsigned simulation_sample_sets(Simulation *simulation, bool skims_warm);
+/* Each unit's events by group of sets. Those of a stack's unit include the larger sizes'. */
+void simulation_totals(const Simulation *simulation, uint64_t (*totals)[SET_GROUPS]);
 
 /* A thread is about to run, whose process has this `data_tag`. */
 void units_resume(Units *units, uint32_t tid, uint64_t tag);

@@ -6,6 +6,8 @@
 #define MAX_ACCESSES 4096
 /* An access's kind is its size less one, and this bit. */
 #define ACCESS_WRITES 0x80
+/* What AArch64's `dc zva` stores. No other access is as long. */
+#define ZEROED_BYTES 64
 
 typedef struct {
     /* The loads, and the stores. */
@@ -19,6 +21,8 @@ typedef struct {
 GLOBAL uint64_t access_slots[MAX_ACCESSES][2];
 
 void emit_install(bool leaves_addresses);
+/* A call of QEMU's helper zeroes the line that its last argument lies in. */
+void emit_counts_as_zeroing(const char *helper);
 /* Those of the latest translation; none unless addresses are left. */
 const Accesses *emit_accesses(void);
 

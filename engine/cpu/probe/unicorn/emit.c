@@ -58,7 +58,7 @@ static struct {
     Value constants[MAX_CONSTANTS];
     unsigned constant_count;
 
-    void *exit_check;
+    void *exit_check, *zeroing;
     /* By whether they write, and whether the value has 64 bits. */
     Generator *access[2][2];
     void (*start)(void *tcg);
@@ -164,26 +164,24 @@ unsigned access_bytes(const Access *access)
     return 1 << (access->how & SIZE_BITS);
 }
 
-static void leave_address(const Access *access)
+static void leave_address(Value address, unsigned bytes, bool writes)
 {
     Accesses *accesses = &emitter.accesses;
     unsigned count = accesses->counts[false] + accesses->counts[true];
-    if (count == MAX_ACCESSES)
+    if (!emitter.leaves_addresses || count == MAX_ACCESSES)
         return;
-    bool writes = access->writes;
     uint64_t *place = &access_slots[accesses->counts[writes]++][writes];
     Value slot = variable_at(emitter.new_constant(emitter.tcg, (intptr_t)place));
     Opcode store = lib.isa->address_bits == 32 ? OP_st_i32 : OP_st_i64;
-    emit_operation(store, (void *[]){access->address, slot, NUMBER(0)}, 3);
+    emit_operation(store, (void *[]){address, slot, NUMBER(0)}, 3);
     emitter.free_temporary(emitter.tcg, slot);
-    accesses->kinds[count] = (access_bytes(access) - 1) | (writes ? ACCESS_WRITES : 0);
+    accesses->kinds[count] = (bytes - 1) | (writes ? ACCESS_WRITES : 0);
 }
 
 void emit_access(const Access *access)
 {
     OFFER(Access, access)
-    if (emitter.leaves_addresses)
-        leave_address(access);
+    leave_address(access->address, access_bytes(access), access->writes);
     emitter.access[access->writes][access->value_is_wide](
         emitter.tcg, offset_of(access->value), offset_of(access->address), access->mmu_index,
         access->how);
@@ -279,6 +277,8 @@ static void on_call(void *tcg, void *function, Value result, int count, const Va
 {
     if (function == emitter.exit_check)
         return;
+    if (function == emitter.zeroing)
+        leave_address(arguments[count - 1], ZEROED_BYTES, true);
     const Swap *swap = swap_slot(function);
     Call call = {swap->replacement ?: function, swap->effect, result, count};
     memcpy(call.arguments, arguments, count * sizeof *arguments);
@@ -333,6 +333,11 @@ void emit_install(bool leaves_addresses)
     emitter.access[false][true] = library_redirect("tcg_gen_qemu_ld_i64", on_load_64);
     emitter.access[true][false] = library_redirect("tcg_gen_qemu_st_i32", on_store_32);
     emitter.access[true][true] = library_redirect("tcg_gen_qemu_st_i64", on_store_64);
+}
+
+void emit_counts_as_zeroing(const char *helper)
+{
+    emitter.zeroing = library_find(helper);
 }
 
 const Accesses *emit_accesses(void)

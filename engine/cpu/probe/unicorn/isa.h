@@ -90,4 +90,4 @@ const char *isa_hole(const Isa *isa);
 ModeOf arm_mode;
 BranchOf arm_branch, aarch64_branch, mips_branch, x86_branch;
 ResumeAddress arm_resume_address;
-WorkAround mips_work_around, x86_work_around;
+WorkAround aarch64_work_around, mips_work_around, x86_work_around;

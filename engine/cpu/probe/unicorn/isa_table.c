@@ -62,7 +62,7 @@ static const Isa isas[] = {
         .mode_of = one_mode,
         .branch_of = aarch64_branch,
         .resume_address = plain_pc,
-        .work_around = no_work_around,
+        .work_around = aarch64_work_around,
         /* ldursh w0, [sp, #-4]; str w0, [sp]; br x0 */
         .samples = (const Sample[]){{"e0c3df78 e00300b9 00001fd6 ", BRANCH_INDIRECT}, {0}},
     },

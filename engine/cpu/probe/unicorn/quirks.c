@@ -1,4 +1,5 @@
 /* What Unicorn needs for one ISA alone. */
+#include "codegen.h"
 #include "cpu.h"
 
 #define CPSR_THUMB_BIT 5
@@ -8,6 +9,12 @@ uint64_t arm_resume_address(uint64_t pc)
     uint32_t cpsr = 0;
     lib.reg_read(lib.uc, UC_ARM_REG_CPSR, &cpsr);
     return pc | (cpsr >> CPSR_THUMB_BIT & 1);
+}
+
+/* `dc zva` stores from within a helper, where the caches would not see it. */
+void aarch64_work_around(void)
+{
+    emit_counts_as_zeroing("helper_dc_zva");
 }
 
 /* Before its hook sees an exception, Unicorn sets PC to that of the last system call. */

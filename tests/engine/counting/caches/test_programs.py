@@ -45,7 +45,7 @@ def test_every_mode_runs_the_same_and_samples_are_near_exact_counts(tmp_path, is
     assert off.stdout == exact.stdout == sampled.stdout
     assert off.counts == exact.counts == sampled.counts
     assert not off.of(protocol.Simulated)
-    assert exact.of(protocol.Simulated)[-1].errors == [0] * len(GEOMETRY)
+    assert exact.of(protocol.Simulated)[-1].errors == [0] * len(exact.of(protocol.Units)[0].units)
     errors = sampled.of(protocol.Simulated)[-1].errors
     for level in (L1D, L2):
         assert 0 < errors[level] < 0.25 * misses(exact, level)

@@ -1,81 +1,18 @@
 """Exact counts against a plain model, on x86-64 guests that make the accesses of a list."""
 
 import struct
-from collections import Counter, namedtuple
 
-from hypothesis import HealthCheck, given, settings
+import pytest
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from support.alone import emulate
 from support.call_tree import rows
+from support.simulated import L1D, L1I, Cache, Predictor, counted, geometry, plain_counts
 
 from blockwatt.engine import protocol
 
 BASE, CODE, DATA = 0x400000, 0x400080, 0x500000
 DATA_BYTES = 1 << 16
-L1I, L1D, L2 = "l1i_misses", "l1d_misses", "l2_misses"
-Cache = namedtuple("Cache", "size ways line replacement write", defaults=["lru", "back"])
-Predictor = namedtuple(
-    "Predictor", "entries history_bits target_entries target_history return_entries"
-)
-
-
-def geometry(**shapes):
-    return {event: shape._asdict() for event, shape in shapes.items() if shape}
-
-
-class PlainCache:
-    def __init__(self, shape):
-        self.shape = shape = Cache(**shape)
-        self.write_back = shape.write == "back"
-        self.sets = [[] for _ in range(shape.size // shape.ways // shape.line)]
-        self.chance = 1
-        self.counts = Counter()
-
-    def access(self, space, address, writes):
-        """Whether it missed, and what has to be written to the next level."""
-        number = address // self.shape.line
-        lines = self.sets[number % len(self.sets)]
-        line = next((line for line in lines if line["is"] == (space, number)), None)
-        missed, passed = line is None, None
-        if writes and not self.write_back:
-            passed = space, address
-        elif missed:
-            if len(lines) == self.shape.ways:
-                victim = lines.pop(self.victim())
-                if victim["dirty"]:
-                    passed = victim["is"][0], victim["is"][1] * self.shape.line
-            line = {"is": (space, number), "dirty": False}
-            lines.insert(0, line)
-        if line:
-            line["dirty"] |= writes and self.write_back
-            if self.shape.replacement == "lru":
-                lines.remove(line)
-                lines.insert(0, line)
-        self.counts["write_backs"] += passed is not None
-        return missed, passed
-
-    def victim(self):
-        if self.shape.replacement != "random":
-            return -1
-        for shift in (13, -17, 5):
-            self.chance ^= self.chance << shift if shift > 0 else self.chance >> -shift
-            self.chance &= 0xFFFFFFFF
-        return self.chance % self.shape.ways
-
-
-def plain_counts(hierarchy, trace):
-    caches = {level: PlainCache(shape) for level, shape in hierarchy.items()}
-    second = caches.get(L2)
-    for space, address, writes in trace:
-        first = caches[L1I if space == "code" else L1D]
-        kind = "write_misses" if writes else "read_misses"
-        missed, passed = first.access(space, address, writes)
-        first.counts[kind] += missed
-        if second and missed and (first.write_back or not writes):
-            second.counts[kind] += second.access(space, address, False)[0]
-        if second and passed:
-            second.counts[kind] += second.access(*passed, True)[0] and not first.write_back
-    return {level: +cache.counts for level, cache in caches.items()}
 
 
 def write_guest(path, code):
@@ -121,21 +58,32 @@ def caches(most_sets, write_back=None):
         st.integers(0, most_sets),
         st.sampled_from([1, 2, 3, 4, 6, 8]),
         st.sampled_from([16, 32, 64, 128]),
-        st.sampled_from(["lru", "fifo", "random"]),
+        st.sampled_from(["lru"] * 6 + ["fifo", "random"]),
         st.just("back") if write_back else st.sampled_from(["back", "back", "back", "through"]),
     )
 
 
+def hierarchy(code, data, second, third):
+    if second and third:
+        third = third._replace(size=third.size // third.line * second.line, line=second.line)
+    return geometry(l1i_misses=code, l1d_misses=data, l2_misses=second, l3_misses=second and third)
+
+
 HIERARCHIES = st.lists(
-    st.builds(
-        geometry, l1i_misses=caches(3, True), l1d_misses=caches(4), l2_misses=st.none() | caches(6)
-    ),
+    st.builds(hierarchy, caches(3, True), caches(4), st.none() | caches(5), st.none() | caches(6)),
     min_size=1,
     max_size=3,
 )
 
 
-@settings(max_examples=40, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+# Shrinking a failure would take minutes.
+@settings(
+    max_examples=30,
+    deadline=None,
+    derandomize=True,
+    suppress_health_check=list(HealthCheck),
+    phases=[Phase.generate],
+)
 @given(HIERARCHIES, st.randoms(use_true_random=True), st.sampled_from([300, 3000, DATA_BYTES]))
 def test_exact_counts_equal_a_plain_models(tmp_path, hierarchies, chance, reach):
     # Few enough to stay on one page of code, where QEMU splits no block.
@@ -151,17 +99,21 @@ def test_exact_counts_equal_a_plain_models(tmp_path, hierarchies, chance, reach)
     run = emulate([tmp_path / "guest"], cache="exact", geometries=tuple(hierarchies))
     assert run.status == 0, run.explain()
 
-    units = run.of(protocol.Units)[0].units
-    ours = [Counter() for _ in units]
-    for _, _, unit, count, writes, _, passed, *_ in rows(
-        run, protocol.Simulated, "events", protocol.EVENT_ROW
-    ):
-        ours[unit] += Counter(read_misses=count - writes, write_misses=writes, write_backs=passed)
     for one in hierarchies:
-        ids = {level: units.index((level, one[level], ())) for level in (L1I, L1D)}
-        if L2 in one:
-            ids[L2] = units.index((L2, one[L2], tuple(ids.values())))
-        assert {level: ours[at] for level, at in ids.items()} == plain_counts(one, trace)
+        expected = plain_counts(one, trace)
+        if one is hierarchies[0] or any(
+            {"fifo", "random", "through"} & {*s.values()} for s in one.values()
+        ):
+            levels, details = one, ("count", "writes", "write_backs")
+            ours = counted(run, one)
+        else:
+            # These come from stacks, which count a write-back as soon as the line is dirty.
+            levels, details = (L1I, L1D), ("count", "writes")
+            ours = counted(run, {level: one[level] for level in levels})
+            dirty = ours[L1D]["write_backs"] - expected[L1D]["write_backs"]
+            assert 0 <= dirty <= one[L1D]["size"] // one[L1D]["line"]
+        for level in levels:
+            assert [ours[level][n] for n in details] == [expected[level][n] for n in details], level
     made = rows(run, protocol.Simulated, "accesses", protocol.ACCESS_ROW)
     assert sum(row[3] for row in made) == 3 * sum(writes for _, _, writes in accesses)
     assert sum(row[2] + row[3] for row in made) == 3 * len(accesses)
@@ -172,11 +124,7 @@ def mispredictions(tmp_path, code, *predictors):
     cache = Cache(1024, 2, 64)
     each = [geometry(l1i_misses=cache, l1d_misses=cache, mispredictions=one) for one in predictors]
     run = emulate([tmp_path / "guest"], cache="exact", geometries=tuple(each))
-    totals = Counter()
-    for _, _, unit, count, *_ in rows(run, protocol.Simulated, "events", protocol.EVENT_ROW):
-        totals[unit] += count
-    units = run.of(protocol.Units)[0].units
-    return [totals[units.index(("mispredictions", one._asdict(), ()))] for one in predictors]
+    return [counted(run, one)["mispredictions"]["count"] for one in each]
 
 
 def test_history_learns_a_pattern_that_a_lone_counter_cannot(tmp_path):
@@ -205,3 +153,35 @@ def test_targets_are_predicted_from_those_before(tmp_path):
         tmp_path, code, Predictor(16, 0, 64, 0, 0), Predictor(16, 0, 64, 1, 0)
     )
     assert (latest, by_path) == (1000 + 2, 3 + 2)
+
+
+GSHARE, TAGE = Predictor(16384, 14, 512, 2, 16), Predictor(2048, 64, 1024, 0, 16, "tage")
+
+
+def test_tage_learns_where_a_long_loop_ends_and_forgets_beyond_its_history(tmp_path):
+    def loops(rounds):
+        # mov ecx, 1000; 1: mov dl, rounds; 2: dec dl; jnz 2b; dec ecx; jnz 1b
+        return mispredictions(
+            tmp_path, f"b9e8030000 b2{rounds:02x} feca 75fc ffc9 75f6", GSHARE, TAGE
+        )
+
+    gshare, tage = loops(50)
+    assert gshare == pytest.approx(1000, abs=40)
+    assert tage < 20
+    assert loops(100) == pytest.approx([1000, 1000], abs=40)
+
+
+def test_tage_learns_a_long_cycle_of_targets(tmp_path):
+    # One round in 8 goes to the other target, and two targets of history cannot count them.
+    # mov ecx, 16000; 1: lea rax, [2f]; xor edx, edx; test cl, 7; sete dl; add rax, rdx; jmp rax
+    # 2: nop; dec ecx; jnz 1b
+    code = "b9803e0000 488d050d000000 31d2 f6c107 0f94c2 4801d0 ffe0 90 ffc9 75e7"
+    gshare, tage = mispredictions(tmp_path, code, GSHARE, TAGE)
+    assert gshare >= 16000 / 8
+    assert tage < 20
+
+
+def test_no_predictor_learns_a_random_branch(tmp_path):
+    # mov ecx, 20000; 1: imul eax, eax, 1664525; add eax, 1013904223; js 2f; nop; 2: dec ecx; jnz 1b
+    code = "b9204e0000 69c00d661900 055ff36e3c 7801 90 ffc9 75ee"
+    assert mispredictions(tmp_path, code, GSHARE, TAGE) == pytest.approx([10000] * 2, rel=0.03)

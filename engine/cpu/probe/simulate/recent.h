@@ -1,0 +1,52 @@
+/* One core's filters. Most accesses end at one of them, and reach no cache. */
+#pragma once
+#include "block.h"
+
+#define FILTER_BITS 10
+#define RECENT_ENTRIES 2048
+#define RECENT_BITS 5
+
+/* The granule that each class of first-level sets saw last. Another access to it changes no cache.
+ * `latest[true]` has it only if it is dirty.
+ */
+typedef struct {
+    unsigned shift, mask, siblings;
+    uint64_t latest[2][1 << FILTER_BITS];
+} Filter;
+
+/* A direct-mapped stand-in for the first level: the granules read and written of late. */
+typedef struct {
+    uint32_t data[2][RECENT_ENTRIES], code[RECENT_ENTRIES];
+} Recent;
+
+/* A granule's number in 32 bits. Data granules 128 GiB apart are taken for one. */
+static inline uint32_t recent_key(uint64_t address)
+{
+    return address >> RECENT_BITS;
+}
+
+static inline uint32_t recent_code_key(uint64_t address)
+{
+    return recent_key(address) ^ (uint32_t)(address >> (32 + RECENT_BITS)) * RECENT_ENTRIES;
+}
+
+static inline bool recent_has(const Recent *recent, uint64_t address, bool writes)
+{
+    return recent->data[writes][recent_key(address) % RECENT_ENTRIES] == recent_key(address);
+}
+
+static inline bool recent_has_data(const Recent *recent, const Block *block)
+{
+#pragma GCC unroll 2
+    for (unsigned writes = 0; writes < 2; writes++)
+        for (size_t i = block->access_counts[writes]; i; i--)
+            if (unlikely(!recent_has(recent, access_slots[i - 1][writes], writes)))
+                return false;
+    return true;
+}
+
+/* Checks the last granule alone, which is seldom recent unless the others are. */
+static inline bool recent_has_code(const Recent *recent, const Block *block)
+{
+    return recent->code[block->last_key % RECENT_ENTRIES] == block->last_key;
+}

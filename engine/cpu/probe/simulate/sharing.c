@@ -1,0 +1,35 @@
+#include "sharing.h"
+
+#define SHARED_LINE_BITS 6
+
+/* The core's next write to the line must be seen, and with `reads` its next read too. */
+static void forget(const Sharer *sharer, uint64_t line, bool reads)
+{
+    Filter *filter = sharer->filter;
+    uint64_t first = line << SHARED_LINE_BITS, last = first + (1 << SHARED_LINE_BITS) - 1;
+    for (unsigned writes = !reads; writes < 2; writes++) {
+        for (uint64_t at = first; at < last; at += 1 << RECENT_BITS)
+            if (recent_has(sharer->recent, at, writes))
+                sharer->recent->data[writes][recent_key(at) % RECENT_ENTRIES] = 0;
+        for (uint64_t at = first >> filter->shift; at <= last >> filter->shift; at++)
+            filter->latest[writes][at & filter->mask] = 0;
+    }
+}
+
+void sharing_see(Sharing *sharing, unsigned core, uint64_t address, Cause cause)
+{
+    uint64_t line = address >> SHARED_LINE_BITS, me = 1ull << core % SHARERS;
+    SharedLine *shared = &sharing->lines[(line ^ line / SHARED_LINES) % SHARED_LINES];
+    if (shared->line != line)
+        *shared = (SharedLine){line, me};
+    uint64_t others = shared->holders & ~me;
+    bool writes = cause.kind == WRITE;
+    if (!others || (!writes && shared->holders & me))
+        return;
+    if (shared->losers & me)
+        events_count(sharing->events, sharing->unit_id, cause.block_id, 1, 0);
+    shared->losers = (shared->losers & ~me) | (writes ? others : 0);
+    shared->holders = me | (writes ? 0 : others);
+    for (; others; others &= others - 1)
+        forget(&sharing->sharers[__builtin_ctzll(others)], line, writes);
+}

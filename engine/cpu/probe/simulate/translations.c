@@ -1,0 +1,32 @@
+#include "translations.h"
+
+bool translations_init(Translations *tlb, const Unit *unit)
+{
+    if (!unit->size_count || !lru_init(&tlb->rest, unit, unit->shape[1]))
+        return false;
+    tlb->page_bits = tlb->rest.line_bits;
+    return true;
+}
+
+void translations_find(Translations *tlb, Events *events, uint32_t block_id, uint64_t page)
+{
+    unsigned at = 0;
+    uint64_t oldest = UINT64_MAX;
+    bool has_neighbour = false;
+    for (unsigned i = 0; i < HOT_PAGES; i++) {
+        /* The page itself, if only its hint was wrong, takes its own place. */
+        uint64_t age = tlb->hot[i] == page ? 0 : tlb->last_use[i] + 1;
+        at = age < oldest ? i : at;
+        oldest = age < oldest ? age : oldest;
+        has_neighbour |= page - tlb->hot[i] + 1 <= 2;
+    }
+    unsigned missed = oldest ? lru_exchange(&tlb->rest, page, tlb->hot[at]) : 0;
+    tlb->hot[at] = page;
+    tlb->last_use[at] = ++tlb->now;
+    *translations_hint(tlb, page) = at;
+    if (missed && events->weight) {
+        uint32_t unit_id = tlb->rest.first_unit_id + missed - 1;
+        EventRow *row = events_count(events, unit_id, block_id, events->weight, 0);
+        row->streamed += has_neighbour ? events->weight : 0;
+    }
+}

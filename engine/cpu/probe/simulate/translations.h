@@ -1,0 +1,38 @@
+/* The TLBs of one page size: fully associative and LRU, at many sizes.
+ *
+ * Nearly every access is to one of the last few pages. Those are kept in no order, with the time
+ * of their last use, and only the others are in a stack.
+ */
+#pragma once
+#include "lru.h"
+
+/* As in engine/counting/plan.py. */
+#define HOT_PAGES 8
+#define PAGE_HINTS 256
+
+typedef struct {
+    unsigned page_bits;
+    uint64_t now, hot[HOT_PAGES], last_use[HOT_PAGES];
+    /* By a hash of its number, where a hot page probably is. */
+    uint8_t hints[PAGE_HINTS];
+    LruStack rest;
+} Translations;
+
+/* The shape is entries and page size; sizes leave out the hot pages. False if out of range. */
+bool translations_init(Translations *tlb, const Unit *unit);
+void translations_find(Translations *tlb, Events *events, uint32_t block_id, uint64_t page);
+
+static inline uint8_t *translations_hint(Translations *tlb, uint64_t page)
+{
+    return &tlb->hints[(page ^ page >> 8) % PAGE_HINTS];
+}
+
+static inline void translations_see(Translations *tlb, Events *events, uint32_t block_id, uint64_t address)
+{
+    uint64_t page = address >> tlb->page_bits;
+    unsigned at = *translations_hint(tlb, page);
+    if (likely(tlb->hot[at] == page))
+        tlb->last_use[at] = ++tlb->now;
+    else
+        translations_find(tlb, events, block_id, page);
+}
