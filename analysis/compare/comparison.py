@@ -8,6 +8,7 @@ from operator import add
 from typing import Any
 
 from blockwatt.analysis.compare import names
+from blockwatt.analysis.compare.headline import headline, with_traced
 from blockwatt.analysis.compare.matching import Key, Match, match
 from blockwatt.analysis.compare.result import LETTERS, METRICS, About, Comparison, Row
 from blockwatt.analysis.reports.report import Report
@@ -22,8 +23,8 @@ from blockwatt.engine.store.read.run import program_image
 
 KINDS = ("process", "image", "function", "category")
 
-#: A comparison shows own costs alone.
-_ON_INCLUSIVE_COSTS = re.compile("inclusive (costs|cycles)", re.IGNORECASE)
+#: A comparison shows own costs alone, and has its own account of elapsed energy.
+_BESIDE_THE_POINT = re.compile("inclusive (costs|cycles)|see --by term", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,10 @@ def compare(
     rows = [_row(found, costs) for found in match(by, costs, programs)]
     rows.sort(key=lambda row: _rank(row, metric))
     abouts = tuple(map(_about, sides, reports))
-    notes = _differences(abouts) + _formats(sides) + _merged_notes(reports)
+    total = Row("total", None, tuple(_cost(report.totals) for report in reports))
+    traced = [report.totals["traced"] for report in reports]
+    judged = headline(total, traced, is_one_run=len({each.path for each in abouts}) == 1)
+    notes = judged.notes + _differences(abouts) + _formats(sides) + _merged_notes(reports)
     if 0 < top < len(rows):
         notes.insert(0, f"These are {top} of {len(rows):,} rows; the totals cover them all.")
     return Comparison(
@@ -78,7 +82,10 @@ def compare(
         metric=metric,
         labels=_labels(sides, abouts),
         sides=abouts,
-        total=Row("total", None, tuple(_cost(report.totals) for report in reports)),
+        total=total,
+        elapsed=tuple(each.elapsed for each in traced),
+        headline=judged.row,
+        covers=judged.covers,
         rows=tuple(rows[: top or None]),
         notes=tuple(notes),
     )
@@ -93,6 +100,7 @@ def _report(side: Side, by: str) -> Report:
             model=side.model,
             frequency=side.frequency,
             settings=side.settings,
+            tabulate=with_traced,
         )
 
 
@@ -146,7 +154,7 @@ def _rank(row: Row, metric: str) -> tuple[float, float, str]:
 
 def _about(side: Side, report: Report) -> About:
     status = side.viewer.status()
-    pricing = (report.totals[name] for name in ("device", "model", "frequency_hz"))
+    pricing = (report.totals[name] for name in ("device", "model", "frequency_hz", "energy_covers"))
     return About(
         status.path, status.command, status.isa, status.state, status.exit_status, *pricing
     )
@@ -212,5 +220,5 @@ def _merged_notes(reports: Sequence[Report]) -> list[str]:
     return [
         note if len(letters) == len(reports) else f"{', '.join(letters)}: {note}"
         for note, letters in holders.items()
-        if not _ON_INCLUSIVE_COSTS.search(note)
+        if not _BESIDE_THE_POINT.search(note)
     ]

@@ -8,6 +8,8 @@ from blockwatt.analysis.compare.result import LETTERS, METRICS, Comparison, Row
 from blockwatt.analysis.compare.text import NOUNS, UNITS, change, signed
 from blockwatt.analysis.table.model import NAME, NUMBER, PATH, Field, Table
 
+_ELAPSED = ("elapsed_seconds", "elapsed_joules", "idle_joules", "cores_joules")
+
 
 def table(found: Comparison) -> Table:
     figures = [each for side in range(len(found.sides)) for each in _figures(found, side)]
@@ -16,6 +18,10 @@ def table(found: Comparison) -> Table:
         for label, about in zip(found.labels, found.sides, strict=True)
     ]
     totals = {each.name: each.value(found.total) for each in figures}
+    for letter, elapsed in zip(LETTERS, found.elapsed, strict=False):
+        totals |= {f"{letter}_{name}": getattr(elapsed, name) for name in _ELAPSED}
+    changes = (each for each in figures if each.name.endswith(("ratio", "difference")))
+    totals |= {f"headline_{each.name}": each.value(found.headline) for each in changes}
     priority = 2 if len(found.sides) > 2 else 0
     image = Field(
         "image", PATH, priority=priority, label=lambda row: without_folder(row.image or "")
@@ -23,7 +29,7 @@ def table(found: Comparison) -> Table:
     return Table(
         [Field("name", NAME, found.by), *[image] * (found.by == "function"), *figures],
         found.rows,
-        {"metric": found.metric, **totals, "sides": sides},
+        {"metric": found.metric, **totals, "headline_covers": found.covers, "sides": sides},
         found.notes,
     )
 

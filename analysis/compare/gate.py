@@ -6,6 +6,7 @@ from dataclasses import replace
 from blockwatt.analysis.compare.comparison import Side
 from blockwatt.analysis.compare.result import LETTERS, ROUNDING, Comparison
 from blockwatt.analysis.compare.text import NOUNS, amount
+from blockwatt.analysis.run.snapshots import CODE
 from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.base.errors import BlockwattError
 from blockwatt.costs.devices.device import Device
@@ -31,15 +32,22 @@ def priced_alike(sides: Sequence[Side]) -> list[Side]:
 
 def regressions(comparison: Comparison, limit: float) -> list[str]:
     """A line for each side whose total exceeds the first's by more than the share `limit`."""
-    metric, total = comparison.metric, comparison.total
+    metric, total = comparison.metric, comparison.headline
     for side, about in enumerate(comparison.sides):
-        if not total.value(metric, side):
+        if not comparison.total.value(metric, side):
             raise BlockwattError(f"--fail-above has nothing to judge: {about.path} traced nothing")
     first = total.value(metric, 0)
     return [
         f"regression: {LETTERS[side].upper()} ({comparison.labels[side]}) takes "
         f"{amount(total.value(metric, side), metric)} against {amount(first, metric)}, a change "
-        f"in {NOUNS[metric]} of {100 * growth:+.4g}%; the limit is {100 * limit:g}%"
+        f"in {_judged(comparison)} of {100 * growth:+.4g}%; the limit is {100 * limit:g}%"
         for side in range(1, len(comparison.sides))
         if (growth := total.difference(metric, side) / first) > limit + abs(limit) * ROUNDING
     ]
+
+
+def _judged(comparison: Comparison) -> str:
+    noun, covers = NOUNS[comparison.metric], comparison.covers
+    if comparison.metric == "seconds":
+        return f"CPU {noun}" if covers == CODE else f"elapsed {noun}"
+    return f"{noun} for the {covers}" if comparison.metric == "joules" else noun

@@ -1,9 +1,9 @@
 """What a comparison answers with. The first side is the one that the others are held against."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from string import ascii_lowercase
 
-from blockwatt.analysis.run.snapshots import Cost
+from blockwatt.analysis.run.snapshots import CODE, Cost, Elapsed
 
 #: What the sides are called in columns.
 LETTERS = ascii_lowercase
@@ -25,6 +25,7 @@ class About:
     device: str
     model: str
     frequency_hz: float
+    energy_covers: str
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,21 @@ class Comparison:
     #: What sets each side apart, in a few words.
     labels: tuple[str, ...]
     sides: tuple[About, ...]
+    #: What the rows add up to.
     total: Row
+    #: By side, of its traced windows.
+    elapsed: tuple[Elapsed, ...]
+    #: What is judged: the total, with elapsed time and energy where the sides have them alike.
+    headline: Row
+    #: What the headline's energy covers: cores, chip, board, or else `CODE`.
+    covers: str
     #: The largest difference first.
     rows: tuple[Row, ...]
     notes: tuple[str, ...]
+
+    @property
+    def last_rows(self) -> tuple[Row, ...]:
+        """What ends a table: the total, and the headline where it is another figure."""
+        is_other = self.covers != CODE and self.metric in ("joules", "seconds")
+        name = f"elapsed, for the {self.covers}" if self.metric == "joules" else "elapsed"
+        return self.total, *[replace(self.headline, name=name)] * is_other

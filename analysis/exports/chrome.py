@@ -80,14 +80,23 @@ def _windows(subject: Subject) -> Iterator[_Event]:
 
 
 def _power(subject: Subject, pieces: Pieces, costs: Costs) -> Iterator[_Event]:
-    """The power of all processes together, and of each, whenever it changes."""
-    pid = subject.profile.facts.pids_of(pieces.tid)
+    """The device's power, and that of each process, whenever it changes."""
+    pid, scope = subject.profile.facts.pids_of(pieces.tid), subject.selection.scope
     order = np.argsort(pid, kind="stable")
     groups = np.split(order, run_starts(pid[order])[1:]) if len(pid) else []
     for owner, own in [(_DEVICE, order), *((int(pid[own[0]]), own) for own in groups)]:
         start, end = pieces.start[own], pieces.end[own]
         moments = np.unique(np.append(start, end))
-        watts = between(start, end, costs.joules[own], moments) / np.diff(moments)
+        is_device = owner == _DEVICE and not scope.is_some_code
+        if is_device:
+            moments = np.union1d(moments, timeline.span(subject.profile, scope.window))
+        joules = between(start, end, costs.joules[own], moments)
+        if is_device:
+            untraced = None if scope.window is None else 0 * joules
+            joules = subject.profile.energy.spent(
+                moments[:-1], moments[1:], joules, untraced
+            ).elapsed
+        watts = joules / np.diff(moments)
         counter = {"ph": "C", "name": "total power" if owner == _DEVICE else "power", "pid": owner}
         for moment, power in zip(moments.tolist(), [*watts.tolist(), 0], strict=False):
             yield counter | {"ts": moment * 1e6, "args": {"watts": power}}

@@ -6,14 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from blockwatt.analysis.reports.kind import PID, Answer, Kind, costs, shares
-from blockwatt.analysis.run.profile import share
+from blockwatt.analysis.reports.kind import PID, Answer, Kind, costs
+from blockwatt.analysis.run import energy
+from blockwatt.analysis.run.profile import FREE, Profile, share
 from blockwatt.analysis.run.question import Question
-from blockwatt.analysis.run.snapshots import Cost
-from blockwatt.analysis.table.model import HERTZ, NAME, SHARE, Field
+from blockwatt.analysis.run.snapshots import Cost, Elapsed
+from blockwatt.analysis.table.model import HERTZ, JOULES, NAME, SECONDS, SHARE, WATTS, Field
 from blockwatt.base.arrays import Floats, Ints
 from blockwatt.base.events import EVENTS_BY_NAME
 from blockwatt.base.quantities import format_frequency
+from blockwatt.costs.devices import edits
 from blockwatt.costs.devices.voltages import sweep_frequencies
 from blockwatt.costs.models import prices
 
@@ -52,6 +54,16 @@ class Breakdown:
 
 
 @dataclass(frozen=True)
+class Term:
+    """Of elapsed energy. One that is drawn beside the code has no cost."""
+
+    name: str
+    cost: Cost
+    elapsed_joules: float
+    share: float
+
+
+@dataclass(frozen=True)
 class Clock:
     """The whole selection at one frequency."""
 
@@ -59,6 +71,7 @@ class Clock:
     #: Whether this is the clock that prices the run.
     current: bool
     cost: Cost
+    elapsed: Elapsed
     share: float
 
 
@@ -67,13 +80,13 @@ def breakdown(q: Question) -> Breakdown:
     pids, lane_group = np.unique(q.selection.lane_pid, return_inverse=True)
     #: Rows of cycles, seconds and joules, with a column a process.
     parts: defaultdict[str, Floats] = defaultdict(lambda: np.zeros((3, len(pids))))
-    terms: defaultdict[str, float] = defaultdict(float)
+    by_term: defaultdict[str, float] = defaultdict(float)
     for rows, priced in _priced_rows(q):
         group = lane_group[facts.counts.lane[rows]]
         for name in priced.cycle_parts:
             parts[name] += [np.bincount(group, column, len(pids)) for column in priced.part(name)]
         for name, joules in priced.energy_parts.items():
-            terms[name] += float(joules.sum())
+            by_term[name] += float(joules.sum())
 
     def part(name: str, cost: Cost) -> Part:
         return Part(name, cost, share(cost.joules, total.joules), share(cost.cycles, total.cycles))
@@ -89,18 +102,29 @@ def breakdown(q: Question) -> Breakdown:
     processes = (ProcessParts(int(pids[n]), facts.processes[pids[n]].name, of([n])) for n in ran)
     return Breakdown(
         of(slice(None), total.instructions),
-        [part(name, Cost(0, 0.0, 0.0, joules)) for name, joules in terms.items()],
+        [part(name, Cost(0, 0.0, 0.0, joules)) for name, joules in by_term.items()],
         sorted(processes, key=lambda row: -row.whole("joules")),
     )
 
 
+def terms(q: Question, found: Breakdown) -> list[Term]:
+    """Those of the code, and then what is drawn beside it."""
+    whole = energy.elapsed(q.profile, q.selection).elapsed_joules
+    beside = energy.terms_beside_code(q.profile, q.selection)
+    every = [(each.name, each.cost, each.cost.joules) for each in found.terms]
+    every += [(name, FREE, joules) for name, joules in beside.items()]
+    return [Term(name, cost, joules, share(joules, whole)) for name, cost, joules in every]
+
+
 def _frequencies(q: Question) -> Answer[Clock]:
-    device, instructions, share = q.profile.device, q.total.instructions, shares(q)
-    frequencies, rows = sweep_frequencies(device), []
-    each = [priced.sweep(np.ones(1), frequencies) for _, priced in _priced_rows(q)]
-    for hertz, figures in zip(frequencies, np.sum(each, axis=0).T.tolist(), strict=True):
-        cost = Cost(instructions, *figures)
-        rows.append(Clock(hertz, hertz == device.frequency_hz, cost, share(cost)))
+    own, rows = q.profile, []
+    whole = energy.elapsed(own, q.selection).elapsed_joules
+    for hertz in sweep_frequencies(own.device):
+        is_current = hertz == own.device.frequency_hz
+        device = edits.set_frequency(own.device, hertz)
+        profile = own if is_current else Profile(own.facts, device, own.model)
+        cost, elapsed = profile.total(q.selection), energy.elapsed(profile, q.selection)
+        rows.append(Clock(hertz, is_current, cost, elapsed, share(elapsed.elapsed_joules, whole)))
     note = "Each row is the whole selection at one clock; its share is against the present one."
     return Answer(rows, [note])
 
@@ -134,15 +158,22 @@ PARTS = Kind(
     (Field("name", NAME, "part"), *_COSTS[:2], _CYCLE_SHARE, *_COSTS[2:]),
 )
 TERMS = Kind(
-    lambda q: Answer(breakdown(q).terms),
-    (Field("name", NAME, "term"), *costs(instructions=None, cycles=None, seconds=None)),
+    lambda q: Answer(terms(q, breakdown(q))),
+    (
+        Field("name", NAME, "term"),
+        *costs(instructions=None, cycles=None, seconds=None, joules=None),
+        Field("elapsed_joules", JOULES, "energy"),
+    ),
 )
 FREQUENCIES = Kind(
     _frequencies,
     (
         Field("name", NAME, "frequency", of=lambda row: format_frequency(row.frequency_hz)),
         Field("frequency_hz", HERTZ, "frequency", None),
-        *costs(instructions=None),
+        *costs(instructions=None, seconds=None, joules=None),
+        Field("elapsed_seconds", SECONDS, "time", of="elapsed.elapsed_seconds"),
+        Field("elapsed_joules", JOULES, "energy", of="elapsed.elapsed_joules"),
+        Field("mean_watts", WATTS, "power", 1, "elapsed.mean_watts"),
     ),
     summed=False,
 )

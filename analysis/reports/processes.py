@@ -9,7 +9,7 @@ from blockwatt.analysis.reports.kind import MISSES, PID, TID, Answer, Kind, cost
 from blockwatt.analysis.run import timeline
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.snapshots import Cost, Misses, Scope
-from blockwatt.analysis.table.model import COUNT, ID, NAME, SECONDS, TEXT, Field
+from blockwatt.analysis.table.model import COUNT, ID, JOULES, NAME, SECONDS, TEXT, Field
 from blockwatt.base.arrays import Ints
 from blockwatt.engine.store.read.tasks import Process, Thread
 
@@ -38,6 +38,11 @@ class WindowRow(_Spent):
     window: int
     start_seconds: float
     end_seconds: float
+    idle_joules: float
+
+    @property
+    def elapsed_joules(self) -> float:
+        return self.cost.joules + self.idle_joules
 
 
 def _spent_by(
@@ -69,7 +74,14 @@ def every_process(q: Question) -> list[ProcessRow]:
 def every_window(q: Question) -> list[WindowRow]:
     """Whichever is selected, with the costs of the selection's process."""
     spent = _spent_by(q, q.profile.facts.counts.lane_window, Scope(pid=q.selection.scope.pid))
-    return [WindowRow(*spent[each.window], *each) for each in timeline.windows(q.profile, None)]
+    windows = timeline.windows(q.profile, None)
+    idle = np.zeros(len(windows))
+    if windows and not q.selection.scope.is_some_code:
+        _, starts, ends = np.array(windows).T
+        code = np.array([spent[each.window][0].joules for each in windows])
+        idle = q.profile.energy.spent(starts, ends, code, 0 * code).idle
+    pairs = zip(windows, idle.tolist(), strict=True)
+    return [WindowRow(*spent[each.window], *each, joules) for each, joules in pairs]
 
 
 def _processes(q: Question) -> Answer[ProcessRow]:
@@ -130,6 +142,8 @@ WINDOWS = Kind(
         Field("start_seconds", SECONDS, "from"),
         Field("end_seconds", SECONDS, "to"),
         *costs(),
+        Field("idle_joules", JOULES, priority=None),
+        Field("elapsed_joules", JOULES, "with idle"),
         *MISSES,
     ),
 )

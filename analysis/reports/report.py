@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from blockwatt.analysis.reports.kind import Kind
 from blockwatt.analysis.reports.kinds import KINDS
-from blockwatt.analysis.run import timeline
+from blockwatt.analysis.run.energy import elapsed
 from blockwatt.analysis.run.notes import notes
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.table.model import Table
@@ -44,10 +44,9 @@ def tabulate(kind: Kind[Any], question: Question) -> Table:
     profile, selection = question.profile, question.selection
     answer = kind.answer(question)
     rows = answer.rows[: question.limit]
-    start, end = timeline.span(profile, selection.scope.window)
     misses, errors = profile.total_misses(selection), profile.miss_errors
     totals = vars(question.total) | {
-        "elapsed_seconds": end - start,
+        **vars(elapsed(profile, selection)),
         "device": profile.device.name,
         "model": profile.model,
         "frequency_hz": profile.device.frequency_hz,

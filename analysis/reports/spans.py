@@ -10,11 +10,18 @@ import numpy as np
 from blockwatt.analysis.layers.split import Layers
 from blockwatt.analysis.reports.kind import PID, TID, Answer, Kind, Row, costliest, costs, shares
 from blockwatt.analysis.run import timeline
-from blockwatt.analysis.run.pauses import by_name, covered, pauses, time_share, traced_edges
+from blockwatt.analysis.run.pauses import (
+    by_name,
+    covered,
+    disjoint,
+    pauses,
+    time_share,
+    traced_edges,
+)
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.snapshots import Cost
 from blockwatt.analysis.run.spans import SpanRow, read_spans
-from blockwatt.analysis.table.model import COUNT, FLAG, NAME, SECONDS, SHARE, Field
+from blockwatt.analysis.table.model import COUNT, FLAG, JOULES, NAME, SECONDS, SHARE, Field
 from blockwatt.engine.options import PAUSE
 
 
@@ -32,6 +39,8 @@ class Summary:
     time_share: float
     cost: Cost
     share: float
+    #: All that the device used while at least one was open.
+    elapsed_joules: float
 
 
 @dataclass(frozen=True)
@@ -91,7 +100,8 @@ def summaries(q: Question) -> list[Summary]:
         median, p99, most = np.quantile(lengths, [0.5, 0.99, 1], method="inverted_cdf").tolist()
         times = float(lengths.sum()), median, p99, most, time_share(group, traced)
         cost = _cost(group)
-        found.append(Summary(name, len(group), *times, cost, share(cost)))
+        used = float(q.profile.energy.spent(*disjoint(group)).elapsed.sum())
+        found.append(Summary(name, len(group), *times, cost, share(cost), used))
     return costliest(found)
 
 
@@ -143,6 +153,7 @@ def _lengths(q: Question) -> Answer[Bin]:
 _NAME, _COUNT = Field("name", NAME, "span"), Field("count", COUNT)
 _TOTAL = Field("total_seconds", SECONDS, "total")
 _COSTS = costs(instructions=3, cycles=2, seconds=None)
+_ELAPSED = Field("elapsed_joules", JOULES, "device", 4)
 SPANS = Kind(
     lambda q: _answer(q, summaries(q)),
     (
@@ -154,6 +165,7 @@ SPANS = Kind(
         Field("max_seconds", SECONDS, "max"),
         Field("time_share", SHARE, "of time", 1),
         *_COSTS,
+        _ELAPSED,
     ),
     timeline=True,
 )
@@ -168,6 +180,7 @@ INSTANCES = Kind(
         Field("length_seconds", SECONDS, "length"),
         Field("open", FLAG, priority=1, label=lambda row: "open" * row.open),
         *_COSTS,
+        _ELAPSED,
     ),
     timeline=True,
 )

@@ -1,5 +1,6 @@
 """What the figures of a selection rest on."""
 
+from blockwatt.analysis.run import energy
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.features import unoffered
 from blockwatt.analysis.run.profile import Profile
@@ -7,6 +8,7 @@ from blockwatt.analysis.run.selection import Selection, images_named
 from blockwatt.base import units
 from blockwatt.costs.devices.kernel_work import KERNEL
 from blockwatt.costs.models.registry import model_named
+from blockwatt.engine.pricing.untraced import FEWEST_OF_RUN
 from blockwatt.engine.store.read.counts import UNTRACED
 
 
@@ -24,6 +26,7 @@ def notes(profile: Profile, selection: Selection) -> list[str]:
     if not facts.run.counts_kernel:
         found.append(f"The run is from a Blockwatt that did not count {KERNEL}; record it again.")
     found += _images(selection)
+    found += energy.note(profile, selection)
     found += unoffered(profile.device, selection)
     return [*profile.remarks, *found, *priced, *profile.model_notes]
 
@@ -42,7 +45,9 @@ def _untraced(facts: Facts) -> list[str]:
     untraced = int(instructions[facts.epochs.window == UNTRACED].sum())
     if not untraced:
         return []
+    is_known = instructions.sum() - untraced >= FEWEST_OF_RUN
+    like = "the traced ones" if is_known else "usual code on the core, since too few were traced"
     return [
         f"Tracing was off for {units.percent(untraced / instructions.sum())} of the run's "
-        "instructions. They are in no total but elapsed time, at the flat model's CPI."
+        f"instructions. They count only in elapsed time and energy, priced as {like}."
     ]

@@ -51,13 +51,17 @@ def covered(stretches: Sequence[SpanRow | timeline.Stretch], edges: Floats) -> F
     """Between each two neighbouring moments, the seconds during which any stretch lasted."""
     if not stretches:
         return np.zeros(max(len(edges) - 1, 0))
-    starts, ends = np.array(sorted((each.start_seconds, each.end_seconds) for each in stretches)).T
-    ends = np.maximum.accumulate(ends)
-    # What an earlier one covers is cut off.
-    starts = np.maximum(starts, np.append(starts[0], ends[:-1]))
+    starts, ends = disjoint(stretches)
     so_far = np.repeat(np.append(0, np.cumsum(ends - starts)), 2)[1:-1]
     seconds: Floats = np.diff(np.interp(edges, np.column_stack([starts, ends]).ravel(), so_far))
     return seconds.clip(0)
+
+
+def disjoint(stretches: Sequence[SpanRow | timeline.Stretch]) -> tuple[Floats, Floats]:
+    """Starts and ends, in order. What an earlier one covers is cut off."""
+    starts, ends = np.array(sorted((each.start_seconds, each.end_seconds) for each in stretches)).T
+    ends = np.maximum.accumulate(ends)
+    return np.maximum(starts, np.append(starts[0], ends[:-1])), ends
 
 
 def traced_seconds(profile: Profile, selection: Selection) -> float:

@@ -15,6 +15,7 @@ from blockwatt.costs.devices.device import Device
 from blockwatt.costs.models.prices import Charges
 from blockwatt.engine.pricing.board import BoardPrices
 from blockwatt.engine.pricing.checksum import has_current_prices
+from blockwatt.engine.pricing.energy import Energy
 from blockwatt.engine.pricing.schedule import Schedule
 from blockwatt.engine.pricing.stored import StoredPrices
 
@@ -99,6 +100,10 @@ class Profile:
     @property
     def schedule(self) -> Schedule:
         return self._totals.schedule
+
+    @cached_property
+    def energy(self) -> Energy:
+        return Energy(self.schedule, self.device, self.model)
 
     @cached_property
     def _totals(self) -> BoardPrices | StoredPrices:

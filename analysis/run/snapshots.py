@@ -16,10 +16,21 @@ class Scope:
     #: Names or patterns. With none, a viewer uses its own choice.
     images: tuple[str, ...] = ()
 
+    @property
+    def is_some_code(self) -> bool:
+        """Whether it picks code out of its time, and so is not all that the device did then."""
+        return self.pid is not None or bool(self.images)
+
+    @property
+    def with_all_code(self) -> "Scope":
+        return Scope(window=self.window)
+
 
 EVERYTHING = Scope()
 #: Typed in place of a category's figure, it leaves that to the model again.
 BY_MODEL = "model"
+#: What the energy of a process or an image covers.
+CODE = "code"
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,22 @@ class Cost:
     #: CPU time on the device.
     seconds: float
     joules: float
+
+
+@dataclass(frozen=True)
+class Elapsed:
+    """What the device used from the start of a selection to its end. The fields are public."""
+
+    elapsed_seconds: float
+    #: The cost's `joules` and the next two.
+    elapsed_joules: float
+    idle_joules: float
+    untraced_joules: float
+    #: Of `elapsed_joules`, what the cores alone come to: every device has that figure.
+    cores_joules: float
+    mean_watts: float
+    #: What `elapsed_joules` covers: cores, chip or board; or else `CODE`.
+    energy_covers: str
 
 
 #: By the name of every event: its count in the simulated units that stand for the device's, or None

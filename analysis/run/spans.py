@@ -28,6 +28,8 @@ class SpanRow:
     #: Of its thread, or of its whole process.
     cost: Cost
     share: float
+    #: All that the device used while it lasted.
+    elapsed_joules: float
 
     @property
     def length_seconds(self) -> float:
@@ -44,13 +46,14 @@ def read_spans(source: Readable, profile: Profile, selection: Selection) -> list
     found = Spans(*(column[wanted] for column in every))
     first, after = found.first_epoch, found.last_epoch.astype(np.int64) + 1
     costs = _costs(profile, selection, found.tid, found.whole_process, first, after)
-    starts, ends = (moments.tolist() for moments in _times(profile, found.tid, first, after))
+    starts, ends = _times(profile, found.tid, first, after)
+    times = (each.tolist() for each in (starts, ends, profile.energy.spent(starts, ends).elapsed))
     joules = profile.total(selection).joules
     parts = [share(each, joules) for each in costs.joules.tolist()]
     return [
-        SpanRow(n, name, facts.threads[tid].pid, tid, start, end, last == OPEN, cost, part)
-        for n, name, tid, _, _, last, start, end, cost, part in zip(
-            *(column.tolist() for column in found), starts, ends, costs.each(), parts, strict=True
+        SpanRow(n, name, facts.threads[tid].pid, tid, start, end, last == OPEN, cost, part, used)
+        for n, name, tid, _, _, last, start, end, used, cost, part in zip(
+            *(column.tolist() for column in found), *times, costs.each(), parts, strict=True
         )
         if cost.instructions or cost.cycles or selection.scope.window is None
     ]

@@ -39,10 +39,13 @@ class Timeline:
     seconds: tuple[float, ...]
     #: Costliest first.
     series: tuple[Series, ...]
+    #: What the device draws beside the code; zeroes for a process or an image.
+    idle_watts: tuple[float, ...]
+    #: With those two, and untraced code. Its area is the selection's elapsed energy.
     total_watts: tuple[float, ...]
     #: Whether tracing was off for most of each column.
     untraced: tuple[bool, ...]
-    #: Start and end of each untraced stretch; its length assumes the flat model's CPI.
+    #: Start and end of each untraced stretch, whose length is an estimate.
     gaps: tuple[tuple[float, float], ...]
 
 
@@ -79,6 +82,12 @@ def timeline(profile: Profile, selection: Selection, columns: int, series: int) 
         return joules / float(width) if width else joules
 
     lines = [(pid, name, watts(joules)) for pid, name, joules in _lines(profile, selection, series)]
+    code = sum((line for *_, line in lines), np.zeros(len(edges) - 1))
+    idle, untraced = np.zeros((2, len(code)))
+    if width and not selection.scope.is_some_code:
+        untraced = watts(pieces.untraced_joules * (selection.scope.window is None))
+        spent = profile.energy.spent(edges[:-1], edges[1:], code * width, untraced * width)
+        idle = spent.idle / width
     gaps = tuple(
         (gap.start_seconds, gap.end_seconds)
         for gap in stretches(profile)
@@ -92,7 +101,8 @@ def timeline(profile: Profile, selection: Selection, columns: int, series: int) 
         end_seconds=end,
         seconds=tuple((edges[:-1] + width / 2).tolist()),
         series=tuple(Series(pid, name, tuple(line.tolist())) for pid, name, line in lines),
-        total_watts=tuple(sum((line for *_, line in lines), np.zeros(len(dark))).tolist()),
+        idle_watts=tuple(idle.tolist()),
+        total_watts=tuple((code + untraced + idle).tolist()),
         untraced=tuple((dark > width / 2).tolist()),
         gaps=gaps,
     )

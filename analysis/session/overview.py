@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from blockwatt.analysis.run.snapshots import Cost, MissErrors, Misses, Status
+from blockwatt.analysis.run.snapshots import Cost, Elapsed, MissErrors, Misses, Status
 
 if TYPE_CHECKING:
     from blockwatt.analysis.reports.processes import ProcessRow, WindowRow
@@ -14,6 +14,7 @@ class Overview:
     status: Status
     #: Of the scope.
     totals: Cost
+    elapsed: Elapsed
     #: Every process by PID, whatever the scope's `pid`; costs are of the scope's window.
     processes: "list[ProcessRow]"
     #: Every window, whatever the scope's `window`; costs are of the scope's process.

@@ -173,8 +173,9 @@ class Session(Viewer):
             return self.table(what, scope)
         plot = self.timeline(scope, columns=_TIMELINE_ROWS, series=_TIMELINE_SERIES)
         names = ("other_watts" if s.pid is None else f"pid_{s.pid}_watts" for s in plot.series)
-        columns = (plot.seconds, plot.untraced, plot.total_watts, *(s.watts for s in plot.series))
-        fields = by_place(("elapsed_seconds", "untraced", "watts", *names))
+        watts = (plot.total_watts, *(s.watts for s in plot.series), plot.idle_watts)
+        columns = (plot.seconds, plot.untraced, *watts)
+        fields = by_place(("elapsed_seconds", "untraced", "watts", *names, "idle_watts"))
         return Table(fields, zip(*columns, strict=True))
 
     def _edit(self, change: Callable[[Device], Device], done: str) -> str:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 from blockwatt.analysis.reports.kind import Answer, Kind, Row
 from blockwatt.analysis.reports.processes import every_process, every_window
 from blockwatt.analysis.reports.report import Report, kind_of, tabulate
+from blockwatt.analysis.run.energy import elapsed
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.notes import notes
 from blockwatt.analysis.run.profile import Profile
@@ -169,6 +170,7 @@ class Viewer:
         return Overview(
             status=self.status(),
             totals=q.total,
+            elapsed=elapsed(q.profile, q.selection),
             processes=every_process(q),
             windows=every_window(q),
             notes=(*self.own_notes(), *notes(q.profile, q.selection)),

@@ -273,7 +273,7 @@ def _metrics(top: Section, questions: Questions) -> tuple[str, ...]:
     figures = [name for name, _ in questions.figures]
     if not top.values.get("metrics"):
         throughput = ["throughput"] if questions.work else []
-        return ("instructions", "seconds", "joules", *throughput, *figures)
+        return ("instructions", "seconds", "elapsed_joules", *throughput, *figures)
     metrics = top.choices("metrics", [*METRICS, *figures], "metric")
     if "throughput" in metrics and not questions.work:
         raise BlockwattError('metrics: throughput needs work = "NAME", one of the [figures]')

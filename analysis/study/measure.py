@@ -9,12 +9,14 @@ from collections.abc import Iterator
 
 from blockwatt.analysis.layers.rules import COLLECTOR
 from blockwatt.analysis.layers.split import Layers
-from blockwatt.analysis.run.pauses import pauses, traced_seconds
+from blockwatt.analysis.run.energy import elapsed
+from blockwatt.analysis.run.pauses import pauses
 from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.spans import read_spans
 from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.analysis.study.job import RUN, STDERR, STDOUT, Job, Measure, Result
+from blockwatt.analysis.study.metrics import METRICS
 from blockwatt.base.errors import BlockwattError
 from blockwatt.costs.models.registry import DEFAULT_MODEL, ignored_settings, model_named
 from blockwatt.engine.live.fitting import choose, device_for
@@ -55,7 +57,8 @@ def _values(
     viewer: Viewer, profile: Profile, selection: Selection, asked_for_pauses: bool
 ) -> dict[str, float]:
     values: dict[str, float] = vars(profile.total(selection))
-    values = values | {"elapsed_seconds": traced_seconds(profile, selection)}
+    used = vars(elapsed(profile, selection, traced_only=True))
+    values = values | {name: value for name, value in used.items() if name in METRICS}
     layers = viewer.part(Layers)
     if not layers.runtimes():
         return values

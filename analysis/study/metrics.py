@@ -1,14 +1,18 @@
 """What a study measures in each cell. The names are public."""
 
-from blockwatt.analysis.table.model import AMOUNT, COUNT, JOULES, SECONDS, SHARE, Field, Unit
+from blockwatt.analysis.table.model import AMOUNT, COUNT, JOULES, SECONDS, SHARE, WATTS, Field, Unit
 from blockwatt.base import units
 
 _FIELDS = (
     Field("instructions", COUNT, "Instructions"),
     Field("cycles", AMOUNT, "Cycles"),
     Field("seconds", SECONDS, "CPU time"),
-    Field("joules", JOULES, "Energy"),
+    Field("joules", JOULES, "Energy of the code"),
     Field("elapsed_seconds", SECONDS, "Elapsed time"),
+    Field("elapsed_joules", JOULES, "Energy"),
+    Field("idle_joules", JOULES, "Idle energy"),
+    Field("cores_joules", JOULES, "Energy of the cores"),
+    Field("mean_watts", WATTS, "Mean power"),
     Field("throughput", Unit("DOUBLE", lambda rate: f"{units.count(rate)}/s"), "Throughput"),
     Field("collections", COUNT, "Collections"),
     Field("collector_seconds", SECONDS, "CPU time in the collector"),

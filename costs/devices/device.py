@@ -263,11 +263,6 @@ class Device:
         """The one place where cycles become time: at the device's clock, or at another."""
         return cycles / (self.frequency_hz if at_hz is None else at_hz)
 
-    @property
-    def untraced_seconds(self) -> float:
-        """Of an instruction that ran while tracing was off, under every model."""
-        return self.seconds(self.value("flat.cpi"))
-
     def features_for(self, isa: Isa) -> frozenset[str]:
         self.require_isa(isa)
         return self.features & ISA_TABLES[isa].features

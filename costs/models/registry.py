@@ -42,7 +42,6 @@ def ignored_settings(model: str, settings: Iterable[str]) -> list[str]:
         folded = fold(split_key(key)[1].replace('"', ""))
         readers = [name for name in MODELS if model_named(name).reads(folded.partition(".")[0])]
         if readers and model not in readers:
-            but = ", except for untraced time" * (folded == "flat.cpi")
             others = " or ".join(f"--model {reader}" for reader in readers)
-            notes.append(f"The {model} model ignores --set {key}{but}; it is for {others}.")
+            notes.append(f"The {model} model ignores --set {key}; it is for {others}.")
     return notes

@@ -24,3 +24,10 @@ def usual_instruction(core: Device, model: str) -> Prices:
         activity = {"cycles": cycles, "instructions": 1, "l1_accesses": _ACCESSES}
         joules = sum(joules_by_term(core, activity).values())
     return Prices.on(core, np.array([cycles]), np.array([joules]))
+
+
+def usual_kernel_work(core: Device, model: str) -> Prices:
+    """Of a unit, which is about a cycle; nothing under a model that leaves the kernel out."""
+    instruction = usual_instruction(core, model)
+    share = model_named(model).reads("kernel") / instruction.cycles
+    return Prices(*(each * share for each in instruction))

@@ -12,11 +12,11 @@ from blockwatt.base.arrays import Array, Flags, Floats, Ints, ratios, sum_by, su
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.models.prices import Breakdown, Charges, Prices, sum_of
 from blockwatt.engine.pricing.counts import Counts
-from blockwatt.engine.pricing.epochs import Cells, untraced_seconds
 from blockwatt.engine.pricing.replay.replay import Replay, kinds_of
 from blockwatt.engine.pricing.replay.work import Work
 from blockwatt.engine.pricing.rows import Counted, RowPrices
 from blockwatt.engine.pricing.schedule import Schedule
+from blockwatt.engine.pricing.untraced import untraced_prices
 
 
 class _OnCore:
@@ -44,8 +44,10 @@ class _OnCore:
             self._cells[figure] = found
         return self._cells[figure]
 
-    def untraced_seconds(self, cells: Cells) -> Floats:
-        return untraced_seconds(cells, self.prices.run.device)
+    @cached_property
+    def untraced(self) -> Prices:
+        run, traced = self.prices.run, Prices(*map(self.by_cell, Prices._fields))
+        return untraced_prices(self._work(), run.device, run.model.name, run.mean.blocks, traced)
 
 
 class BoardPrices:

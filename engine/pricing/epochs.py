@@ -5,7 +5,6 @@ from functools import cached_property
 import numpy as np
 
 from blockwatt.base.arrays import Array, Floats, Ints, pair, ratios, sum_by, weighed
-from blockwatt.costs.devices.device import Device
 from blockwatt.costs.models.prices import Prices
 from blockwatt.engine.pricing.activity import Activity
 from blockwatt.engine.pricing.counts import Counts
@@ -20,14 +19,14 @@ class Cells:
     def __init__(self, activity: Activity, counts: Counts, epochs: Epochs, lengths: Ints) -> None:
         """`lengths` has the instructions of each block."""
         self.activity, self.counts, self.epochs = activity, counts, epochs
-        self._lengths = lengths
+        self.lengths = lengths
         self.tid = activity.cell_tid
         #: The place of each one's epoch among the epochs.
         self.epoch: Ints = np.searchsorted(epochs.number, activity.cell_epoch)
 
     @cached_property
     def instructions(self) -> Ints:
-        return self.activity.totals(self._lengths)
+        return self.activity.totals(self.lengths)
 
     def find(self, epoch: Ints, tid: Ints) -> Ints:
         """NONE where there is no such cell."""
@@ -75,11 +74,6 @@ class Cells:
     def _row(self) -> Ints:
         """For each row of the activity."""
         return self.counts.in_lanes(self._each_row(self._lane), self.activity.block)
-
-
-def untraced_seconds(cells: Cells, core: Device) -> Floats:
-    """By epoch. Of untraced instructions only the number is known, so each takes the same time."""
-    return untraced_instructions(cells.epochs).astype(np.float64) * core.untraced_seconds
 
 
 def untraced_instructions(epochs: Epochs) -> Ints:

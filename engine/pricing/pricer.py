@@ -10,6 +10,7 @@ from blockwatt.base.arrays import Array, Floats, Ints, sum_by
 from blockwatt.base.isas import Isa
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.device_file import from_run
+from blockwatt.costs.devices.power import covers
 from blockwatt.costs.models import categories
 from blockwatt.costs.models.facts import Mix, RunFacts
 from blockwatt.costs.models.prices import Prices
@@ -18,13 +19,15 @@ from blockwatt.engine.pricing.activity import Activity
 from blockwatt.engine.pricing.board import BoardPrices
 from blockwatt.engine.pricing.checksum import pricing_checksum
 from blockwatt.engine.pricing.counts import Counts
-from blockwatt.engine.pricing.epochs import Cells, untraced_seconds
+from blockwatt.engine.pricing.energy import Energy
+from blockwatt.engine.pricing.epochs import Cells
 from blockwatt.engine.pricing.replay.replay import Replay
 from blockwatt.engine.pricing.replay.work import Work
 from blockwatt.engine.pricing.rows import Counted
 from blockwatt.engine.pricing.schedule import Schedule
 from blockwatt.engine.pricing.stacks import Stacks, sums
 from blockwatt.engine.pricing.stored import schedule_tables, stored_block_prices
+from blockwatt.engine.pricing.untraced import untraced_prices
 from blockwatt.engine.store.read import calls, code
 from blockwatt.engine.store.read import counts as read
 from blockwatt.engine.store.read.run import recording
@@ -68,9 +71,9 @@ class Pricer:
         counts = Counts()
         counts.add(*run.read(read.counts()))
         work = _work(run, counts, _lengths(run))
-        guessed = _Guessed(stored_block_prices(run), work.cells, self._device)
+        guessed = _Guessed(stored_block_prices(run), work, self._device, self.pricing.model)
         replay = Replay(work, self._device, run.read(recording()).cpus, lambda _: guessed)
-        return _over_time(replay.schedule, work.cells)
+        return self._over_time(replay.schedule, work.cells)
 
     def everything(self, run: Readable) -> Priced:
         """Nothing may be committed to `run` meanwhile, unless it is pinned."""
@@ -95,7 +98,7 @@ class Pricer:
             "category_costs": _category_costs(prices, facts, by_block),
             "block_prices": {"block_id": np.arange(size), **each._asdict()},
             "row_extras": _row_extras(prices, counts),
-            **_over_time(prices.schedule, work.cells),
+            **self._over_time(prices.schedule, work.cells),
         }
         header = self.header() | {f"{name}_error": e for name, e in prices.event_errors.items()}
         header |= {"checksum": pricing_checksum(), "revision": status.revision}
@@ -105,20 +108,36 @@ class Pricer:
         tables["callee_costs"] = _callee_costs(run, lengths, each)
         return Priced(header, tables)
 
+    def _over_time(self, schedule: Schedule, cells: Cells) -> dict[str, Table]:
+        costs = {"epoch": cells.activity.cell_epoch, "tid": cells.tid}
+        costs |= {"instructions": cells.instructions, **cells.costs(schedule.pieces)._asdict()}
+        spent = Energy(schedule, self._device, self.pricing.model).by_epoch()
+        energy = {"epoch": cells.epochs.number, "idle_joules": spent.idle}
+        energy |= {"untraced_joules": spent.untraced, "outer_joules": spent.outer}
+        return {
+            "cell_costs": costs,
+            "epoch_energy": energy,
+            "covers": [{"energy_covers": covers(self._device)}],
+            **schedule_tables(schedule, cells.epochs),
+        }
+
 
 class _Guessed(NamedTuple):
     """Costs on any core, before a model has seen the run."""
 
     blocks: Prices
-    cells: Cells
+    work: Work
     device: Device
+    model: str
 
     def by_cell(self, figure: str) -> Floats:
         each = self.blocks._asdict().get(figure, np.zeros(len(self.blocks.seconds)))
-        return self.cells.activity.totals(each)
+        return self.work.cells.activity.totals(each)
 
-    def untraced_seconds(self, cells: Cells) -> Floats:
-        return untraced_seconds(cells, self.device)
+    @property
+    def untraced(self) -> Prices:
+        traced = Prices(*map(self.by_cell, Prices._fields))
+        return untraced_prices(self.work, self.device, self.model, self.blocks, traced)
 
 
 def _work(run: Readable, counts: Counts, lengths: Ints) -> Work:
@@ -126,12 +145,6 @@ def _work(run: Readable, counts: Counts, lengths: Ints) -> Work:
     activity.replace_last(run.read(read.timeline()))
     cells = Cells(activity, counts, run.read(read.epochs()), lengths)
     return Work(run.read(stretches()), cells)
-
-
-def _over_time(schedule: Schedule, cells: Cells) -> dict[str, Table]:
-    costs = {"epoch": cells.activity.cell_epoch, "tid": cells.tid}
-    costs |= {"instructions": cells.instructions, **cells.costs(schedule.pieces)._asdict()}
-    return {"cell_costs": costs, **schedule_tables(schedule, cells.epochs)}
 
 
 def stored_callee_costs(run: Readable) -> Columns:

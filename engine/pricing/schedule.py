@@ -26,6 +26,8 @@ class Pieces(NamedTuple):
     instructions: Ints
     cycles: Floats
     joules: Floats
+    #: An estimate, which is in no row.
+    untraced_joules: Floats
     traced: Flags
 
     @property

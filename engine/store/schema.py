@@ -193,10 +193,16 @@ CREATE TABLE _raw.cell_costs (
 CREATE TABLE _raw.epoch_times (
     epoch INTEGER, window_id INTEGER, untraced_instructions BIGINT, idle_seconds DOUBLE,
     duration_seconds DOUBLE, elapsed_seconds DOUBLE);
+-- What is used beside the traced code. outer_joules is the part of idle_joules beyond the cores.
+CREATE TABLE _raw.epoch_energy (
+    epoch INTEGER, idle_joules DOUBLE, untraced_joules DOUBLE, outer_joules DOUBLE);
+-- One row.
+CREATE TABLE _raw.covers (energy_covers VARCHAR);
 -- The fields of the next three are those of engine/pricing/schedule.py.
 CREATE TABLE _raw.pieces (
     core BIGINT, tid BIGINT, epoch BIGINT, start_seconds DOUBLE, end_seconds DOUBLE,
-    busy_seconds DOUBLE, instructions BIGINT, cycles DOUBLE, joules DOUBLE, traced BOOLEAN);
+    busy_seconds DOUBLE, instructions BIGINT, cycles DOUBLE, joules DOUBLE,
+    untraced_joules DOUBLE, traced BOOLEAN);
 CREATE TABLE _raw.path_steps (
     step INTEGER, tid BIGINT, core BIGINT, start_seconds DOUBLE, end_seconds DOUBLE,
     busy_seconds DOUBLE, waited_for VARCHAR, waited_seconds DOUBLE, after_tid BIGINT,

@@ -26,6 +26,10 @@ _MISSES = _each(
     "CASE WHEN p.{0}_error IS NOT NULL THEN coalesce(c.{0}, 0)::BIGINT END AS {0}", _EVENTS
 )
 _PRICED_BY = "p.device, p.model"
+_COVERS = "(SELECT any_value(energy_covers) FROM _raw.covers) AS energy_covers"
+_BESIDE = ("idle_joules", "untraced_joules", "outer_joules")
+_ELAPSED = "(SELECT coalesce(max(elapsed_seconds), 0) FROM _raw.epoch_times)"
+_WAITED = ("waited_seconds", "critical_seconds")
 _INCLUSIVE = "CASE WHEN has_calls THEN coalesce(c.{0}, 0) + coalesce(k.{0}, 0) END AS inclusive_{0}"
 _SUMS = _each("sum({0}) AS {0}", ("instructions", *_FIGURES))
 _MISS_SUMS = _each("sum({0}) AS {0}", _EVENTS)
@@ -119,10 +123,12 @@ VIEWS = {
         SELECT epoch, nullif(e.window_id, 0) AS window_id,
             elapsed_seconds - duration_seconds AS start_seconds, elapsed_seconds, idle_seconds,
             untraced_instructions, {_COSTS},
-            CASE WHEN e.window_id <> 0 THEN coalesce(c.joules, 0) / nullif(duration_seconds, 0) END
+            idle_joules, untraced_joules,
+            coalesce(c.joules, 0) + idle_joules + untraced_joules AS elapsed_joules,
+            CASE WHEN e.window_id <> 0 THEN elapsed_joules / nullif(duration_seconds, 0) END
                 AS watts,
             {_PRICED_BY}
-        FROM _raw.epoch_times e
+        FROM _raw.epoch_times e JOIN _raw.epoch_energy USING (epoch)
         LEFT JOIN (SELECT epoch, {_SUMS} FROM _raw.cell_costs GROUP BY epoch) c USING (epoch)
         CROSS JOIN _raw.pricing p ORDER BY epoch""",
     "timeline": f"""
@@ -134,12 +140,46 @@ VIEWS = {
     "windows": f"""
         SELECT window_id, min(start_seconds) AS start_seconds,
             max(elapsed_seconds) AS elapsed_seconds, sum(instructions)::BIGINT AS instructions,
-            {_each("sum({0}) AS {0}", _FIGURES)}, device, model
+            {_each("sum({0}) AS {0}", (*_FIGURES, "idle_joules", "elapsed_joules"))},
+            {_COVERS}, device, model
         FROM epochs WHERE window_id IS NOT NULL GROUP BY window_id, device, model
         ORDER BY window_id""",
+    "schedule": f"""
+        SELECT core, k.cluster, t.pid, t.tid, epoch::INTEGER AS epoch,
+            nullif(e.window_id, 0) AS window_id, start_seconds, end_seconds, busy_seconds,
+            instructions, cycles, if(traced, busy_seconds, 0) AS seconds, joules, {_PRICED_BY}
+        FROM _raw.cores k JOIN _raw.pieces USING (core) JOIN _raw.epoch_times e USING (epoch)
+        LEFT JOIN _raw.threads t USING (tid)
+        CROSS JOIN _raw.pricing p ORDER BY start_seconds, core""",
+    "cores": f"""
+        SELECT core, cluster, k.frequency_hz, enabled, coalesce(c.busy, 0) AS busy_seconds,
+            greatest({_ELAPSED} - coalesce(c.busy, 0), 0) AS idle_seconds, {_COSTS}, {_PRICED_BY}
+        FROM _raw.cores k LEFT JOIN (
+            SELECT core, sum(end_seconds - start_seconds) AS busy, {_SUMS}
+            FROM schedule GROUP BY core) c USING (core)
+        CROSS JOIN _raw.pricing p ORDER BY core""",
+    "critical_path": f"""
+        SELECT step, t.pid, t.tid, core, cluster, start_seconds, end_seconds, busy_seconds,
+            nullif(waited_for, '') AS waited_for, waited_seconds,
+            nullif(after_tid, -1)::INTEGER AS after_tid, nullif(lock_id, -1)::INTEGER AS lock_id,
+            {_PRICED_BY}
+        FROM _raw.cores JOIN _raw.path_steps USING (core) LEFT JOIN _raw.threads t USING (tid)
+        CROSS JOIN _raw.pricing p ORDER BY step""",
+    "locks": f"""
+        SELECT lock_id, pid, address, l.name, f.name AS function, l.block_id, waits,
+            {_each("coalesce(w.{0}, 0) AS {0}", _WAITED)}, {_PRICED_BY}
+        FROM _raw.locks l LEFT JOIN ({BLOCK_FUNCTIONS}) f ON f.block_id = l.block_id
+        LEFT JOIN (
+            SELECT lock_id, {_each("sum({0}) AS {0}", _WAITED)}
+            FROM _raw.lock_waits GROUP BY lock_id) w USING (lock_id)
+        CROSS JOIN _raw.pricing p ORDER BY waited_seconds DESC, lock_id""",
     "run": f"""
         SELECT r.command, g.state, g.exit_status, {_COSTS},
-            (SELECT coalesce(max(elapsed_seconds), 0) FROM _raw.epoch_times) AS elapsed_seconds,
+            {_ELAPSED} AS elapsed_seconds,
+            idle_joules, untraced_joules,
+            coalesce(c.joules, 0) + idle_joules + untraced_joules AS elapsed_joules,
+            elapsed_joules - outer_joules AS cores_joules,
+            coalesce(elapsed_joules / nullif({_ELAPSED}, 0), 0) AS mean_watts, {_COVERS},
             (SELECT coalesce(sum(instructions), 0)::BIGINT FROM _raw.epochs
                 WHERE window_id IS NULL) AS untraced_instructions,
             {_PRICED_BY}, p.frequency_hz, r.isa,
@@ -148,7 +188,8 @@ VIEWS = {
             r.calls, r.cache, r.trace_from, r.trace_until, r.only_images, r.heap, r.strict,
             r.penalty, {_MISSES}, {_each("p.{0}_error", _EVENTS)},
             f.blockwatt_version, f.version AS format_version, p.device_toml
-        FROM _raw.run r, _raw.progress g, _raw.format f, _raw.pricing p, ({_counts_by()}) c""",
+        FROM _raw.run r, _raw.progress g, _raw.format f, _raw.pricing p, ({_counts_by()}) c,
+            (SELECT {_each("coalesce(sum({0}), 0) AS {0}", _BESIDE)} FROM _raw.epoch_energy) b""",
     "functions": f"""
         WITH of_block AS MATERIALIZED ({BLOCK_FUNCTIONS}),
         own AS (

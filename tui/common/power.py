@@ -28,8 +28,9 @@ class PowerPlot(StackedPlot):
 def by_process(timeline: "Timeline") -> Stack:
     # By PID, so that layers keep their places as their costs overtake each other.
     ordered = sorted(timeline.series, key=lambda series: (series.pid is None, series.pid))
+    floor = [Layer("idle", palette.IDLE_COLOUR, timeline.idle_watts)] * any(timeline.idle_watts)
     return Stack(
-        tuple(map(_layer, ordered)),
+        (*floor, *map(_layer, ordered)),
         timeline.start_seconds,
         timeline.end_seconds,
         untraced=timeline.untraced if timeline.gaps else (),

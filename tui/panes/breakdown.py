@@ -6,7 +6,8 @@ from rich.style import Style
 from textual.app import ComposeResult
 
 from blockwatt.analysis.reports import breakdown
-from blockwatt.analysis.reports.breakdown import Part, ProcessParts, by_process_fields
+from blockwatt.analysis.reports.breakdown import Part, ProcessParts, Term, by_process_fields
+from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.session.overview import Overview
 from blockwatt.base import units
 from blockwatt.costs.models.registry import model_named
@@ -29,9 +30,9 @@ def _colour(index: int) -> int:
     return _COLOURS[index % len(_COLOURS)]
 
 
-def _term(term: Part) -> Line:
+def _term(term: Term) -> Line:
     heading = TERMS[term.name].heading if term.name in TERMS else term.name
-    return [span(f"  {heading} "), span(units.joules(term.cost.joules), palette.BOLD)]
+    return [span(f"  {heading} "), span(units.joules(term.elapsed_joules), palette.BOLD)]
 
 
 class Breakdown(Pane):
@@ -64,7 +65,11 @@ class Breakdown(Pane):
         )
 
     def watches(self) -> list[Watch[Any]]:
-        return [self.watching(breakdown.breakdown, self._set, "breakdown")]
+        def fetch(q: Question) -> tuple[breakdown.Breakdown, list[Term]]:
+            found = breakdown.breakdown(q)
+            return found, breakdown.terms(q, found)
+
+        return [self.watching(fetch, self._set, "breakdown")]
 
     def show(self, overview: Overview) -> None:
         model = overview.status.model
@@ -75,10 +80,11 @@ class Breakdown(Pane):
         )
         self._parts.empty, self.table.empty = self.why_no_counts(), ""
 
-    def _set(self, found: breakdown.Breakdown) -> None:
+    def _set(self, answer: tuple[breakdown.Breakdown, list[Term]]) -> None:
+        found, terms = answer
         ran = any(part.cost.cycles for part in found.parts)
         self._parts.set_rows(found.parts if ran else ())
-        self._joules_by_term = [_term(term) for term in found.terms if term.cost.joules]
+        self._joules_by_term = [_term(term) for term in terms if term.elapsed_joules]
         bar = Bar(self._metric, grow=16, draw=self._stacked)
         self.table.detail = f"in shares of its {self._metric}"
         self.table.show(Styling(bars=[bar]), by_process_fields(found, self._metric))

@@ -50,8 +50,8 @@ class Frequency(Pane):
         yield from (self._curves, self.table)
 
     def _remark(self, row: Clock) -> str:
-        least, *_, most = sorted(each.cost.joules for each in (row, *self.table.given))
-        frugal = row.cost.joules == least < most * 0.999
+        least, *_, most = sorted(each.elapsed.elapsed_joules for each in (row, *self.table.given))
+        frugal = row.elapsed.elapsed_joules == least < most * 0.999
         return ", ".join(["in use"] * row.current + ["least energy"] * frugal)
 
     def lay_out(self) -> None:
@@ -60,8 +60,8 @@ class Frequency(Pane):
         rows = min(len(table.given) + 2, max(7, self.app.size.height // 3))
         table.styles.height = rows if self._curves.display else "1fr"
         if row := table.current:
-            self._time.chosen = row.frequency_hz, row.cost.seconds
-            self._energy.chosen = row.frequency_hz, row.cost.joules
+            self._time.chosen = row.frequency_hz, row.elapsed.elapsed_seconds
+            self._energy.chosen = row.frequency_hz, row.elapsed.elapsed_joules
 
     def watches(self) -> list[Watch[Any]]:
         def fetch(q: Question) -> list[Clock]:
@@ -71,8 +71,10 @@ class Frequency(Pane):
         return [self.watching(fetch, self._set, "sweep")]
 
     def _set(self, rows: list[Clock]) -> None:
-        self._time.points = [(row.frequency_hz, row.cost.seconds) for row in rows]
-        self._energy.points = [(row.frequency_hz, row.cost.joules) for row in rows]
+        self._time.points = [(row.frequency_hz, row.elapsed.elapsed_seconds) for row in rows]
+        self._energy.points = [(row.frequency_hz, row.elapsed.elapsed_joules) for row in rows]
+        if rows:
+            self._energy.detail = f"of the {rows[0].elapsed.energy_covers} against frequency"
         self.table.empty = self.why_no_counts()
         self.table.set_rows(rows)
         if not self.table.follows and (used := [row for row in rows if row.current]):

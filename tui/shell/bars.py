@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 from rich.style import Style
 
-from blockwatt.analysis.run.snapshots import Scope, Status
+from blockwatt.analysis.run.snapshots import CODE, Scope, Status
 from blockwatt.analysis.session.overview import Overview
 from blockwatt.base import units
 from blockwatt.base.units import si
@@ -105,10 +105,11 @@ def totals_line(overview: Overview, scope: Scope, width: int) -> Line:
     if images := story.images(overview, scope):
         name = text.fit(text.plain(images), 14 if width < 100 else 30).rstrip()
         line += [span(f" {name} ", palette.WARNING_BADGE), span(" ")]
-    totals = overview.totals
+    totals, elapsed = overview.totals, overview.elapsed
+    is_code = elapsed.energy_covers == CODE
     figures = [
-        (units.joules(totals.joules), ""),
-        (units.duration(totals.seconds), ""),
+        (units.joules(elapsed.elapsed_joules), "" if is_code else f" {elapsed.energy_covers}"),
+        (units.duration(totals.seconds if is_code else elapsed.elapsed_seconds), ""),
         (units.brief_count(totals.cycles), " cycles"),
         (units.brief_count(totals.instructions), " instr" if line else " instructions"),
     ]

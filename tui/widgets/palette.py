@@ -22,6 +22,7 @@ BAD_BADGE = Style(color="red", reverse=True, bold=True)
 _PROCESS_COLOURS = (6, 3, 5, 2, 4, 1, 14, 11, 13, 10, 12, 9)
 #: The colour of processes too small to be drawn one by one.
 OTHERS_COLOUR = 8
+IDLE_COLOUR = 7
 _PATTERNS = "#=%+o:x@&"
 
 

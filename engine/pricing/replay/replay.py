@@ -9,7 +9,7 @@ import numpy as np
 from blockwatt.base import units
 from blockwatt.base.arrays import Flags, Floats, Ints, run_starts, sum_by
 from blockwatt.costs.devices.device import Cluster, Device
-from blockwatt.engine.pricing.epochs import Cells
+from blockwatt.costs.models.prices import Prices
 from blockwatt.engine.pricing.replay.axis import time_axis
 from blockwatt.engine.pricing.replay.placement import Core, Needs, place
 from blockwatt.engine.pricing.replay.waits import critical_path, lock_waits
@@ -29,8 +29,9 @@ class Costs(Protocol):
     def by_cell(self, figure: str) -> Floats:
         """A field of `Prices`, or "memory_bytes"."""
 
-    def untraced_seconds(self, cells: Cells) -> Floats:
-        """By epoch."""
+    @property
+    def untraced(self) -> Prices:
+        """By stretch."""
 
 
 def kinds_of(clusters: tuple[Cluster, ...]) -> list[Device]:
@@ -84,12 +85,15 @@ class Replay:
     @cached_property
     def schedule(self) -> Schedule:
         work, placed = self._work, self._placed
-        busy, cycles, joules = (np.zeros(len(placed.stretch)) for _ in range(3))
+        busy, cycles, joules, untraced_joules = np.zeros((4, len(placed.stretch)))
         for kind, here in self._kinds():
             busy[here] = self._needs[kind].seconds[placed.stretch[here]] * placed.share[here]
             for column, figure in ((cycles, "cycles"), (joules, "joules")):
                 by_cell = np.append(self._costs(kind).by_cell(figure), 0.0)
                 column[here] = by_cell[self._cell[here]] * self._share[here]
+            if not work.traced.all():
+                untraced = self._costs(kind).untraced.joules
+                untraced_joules[here] = untraced[placed.stretch[here]] * placed.share[here]
         cores: Ints = np.array([core.number for core in self._cores])[placed.core]
         pieces = Pieces(
             core=cores,
@@ -101,6 +105,7 @@ class Replay:
             instructions=self._instructions(),
             cycles=cycles,
             joules=joules,
+            untraced_joules=untraced_joules,
             traced=work.traced[placed.stretch],
         )
         pieces = pieces.at(np.lexsort((cores, placed.end, placed.start)))
@@ -141,7 +146,7 @@ class Replay:
         work, costs = self._work, self._costs(kind)
         seconds = work.shared_out(costs.by_cell("seconds"))
         if not work.traced.all():
-            seconds += costs.untraced_seconds(work.cells)[work.epoch] * work.share
+            seconds += costs.untraced.seconds
         limited = self._device.value("bandwidth.shared")
         moved = work.shared_out(costs.by_cell("memory_bytes")) if limited else 0 * seconds
         self._needs[kind] = Needs(seconds, moved)

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from blockwatt.base.arrays import Array, Flags, Floats, Ints, pair, ratios, run_starts, sum_by
-from blockwatt.engine.pricing.epochs import Cells
+from blockwatt.engine.pricing.epochs import Cells, untraced_instructions
 from blockwatt.engine.protocol import FULL_WEIGHT, WaitKind
 from blockwatt.engine.store.read.counts import UNTRACED
 from blockwatt.engine.store.read.shapes import NONE
@@ -28,6 +28,9 @@ class Work:
         self.cell: Ints = cells.find(self.epoch, self.tid)
         #: Of its cell, or else of its untraced epoch.
         self.share = self._shares(found.work.astype(np.float64))
+        self._instructions: Floats = found.instructions.astype(np.float64)
+        #: In the units of the recording, which are the same on any device.
+        self.kernel_work: Floats = (found.work - self._instructions).clip(0) * (not self.in_turn)
         self.affinity, self.weight = found.affinity, found.weight
         self.kind, self.after, self.lock = found.kind, found.after_id, found.lock_id
         self.delay: Floats = found.delay_ns / 1e9
@@ -42,6 +45,10 @@ class Work:
     def shared_out(self, by_cell: Array) -> Floats:
         found: Floats = np.append(by_cell, 0)[self.cell] * self.share
         return found
+
+    @cached_property
+    def untraced_instructions(self) -> Floats:
+        return untraced_instructions(self.epochs)[self.epoch] * self._shares(self._instructions)
 
     @cached_property
     def thread(self) -> Ints:

@@ -20,7 +20,15 @@ if TYPE_CHECKING:
 
 _TABLE_ROWS = 20
 #: A line begins with its costs, and ends with what they are of.
-_FIRST = ("share", "joules", "seconds", "cycles", "instructions")
+_FIRST = (
+    "share",
+    "joules",
+    "elapsed_joules",
+    "seconds",
+    "elapsed_seconds",
+    "cycles",
+    "instructions",
+)
 _ROLES = ("figure", "id", "text", "name")
 
 
@@ -74,8 +82,9 @@ def _print_heading(command: str, totals: Mapping[str, Any], args: argparse.Names
         f"{totals['device']} at {totals['clocks']}",
         f"{totals['model']} model",
         f"{units.duration(totals['elapsed_seconds'])} elapsed",
+        f"{units.joules(totals['elapsed_joules'])} for the {totals['energy_covers']}",
     ]
-    parts += [f"{charge(totals['mah'])} of the phone's battery"] if "mah" in totals else []
+    parts += [f"{charge(totals['elapsed_mah'])} of the phone's battery"] if "mah" in totals else []
     parts += [f"PID {args.pid}"] if args.pid is not None else []
     parts += [f"window {args.window}"] if args.window is not None else []
     print(shortened(command, printer.screen_width()), ", ".join(parts), "", sep="\n")
@@ -88,5 +97,8 @@ def _print_rows(table: Table, kind: "Kind[Any]") -> None:
 
     known = ((field, table.totals.get(field.name)) for field in table.fields)
     footer = {field.name: field.unit.show(total) for field, total in known if total is not None}
+    if any(field.name == "joules" and field.priority is not None for field in table.fields):
+        # Windows and spans do not fill the time that the heading's figure is of.
+        footer.pop("elapsed_joules", None)
     arranged = replace(table, fields=sorted(table.fields, key=place), notes=())
     printer.print_table("table", arranged, footer | {kind.last: "total"} if kind.summed else None)
