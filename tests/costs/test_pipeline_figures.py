@@ -12,6 +12,9 @@ from blockwatt.costs.devices.catalog import bundled_boards, bundled_devices, loa
 from blockwatt.costs.devices.device_file import from_toml, to_toml
 from blockwatt.costs.devices.simulated import geometries
 from blockwatt.costs.devices.voltages import voltage_at
+from blockwatt.costs.models.facts import UnitFacts
+from blockwatt.costs.models.matching import match
+from blockwatt.engine.counting.plan import plan
 
 A9 = load_device("cortex-a9")
 
@@ -38,8 +41,30 @@ def test_each_validated_error_is_the_one_in_the_docs():
 @pytest.mark.parametrize("isa", ISAS)
 def test_a_recording_simulates_its_own_device_and_every_bundled_one(isa):
     mine = edits.apply_settings(bundled_devices(isa)[0], ["l2.size=8M", "predictor.entries=64"])
-    devices = [mine, *bundled_devices(isa)]
-    assert geometries(isa, mine) == tuple(device.geometry for device in devices)
+
+    cores = [
+        mine,
+        *bundled_devices(isa),
+        *(each.core for board in bundled_boards(isa) for each in board.board),
+    ]
+    found = geometries(isa, mine)
+    assert found[0] == mine.geometry
+    assert {*map(str, found)} == {str(core.geometry) for core in cores}
+    for cpus in (1, 4):
+        planned = plan(found, cpus)
+        units = [UnitFacts(*unit, 0, dict) for unit in planned.units]
+        for core in cores:
+            blends, notes = match(core, units)
+            assert (blends.keys(), notes) == (core.geometry.keys(), [])
+        # A new device that adds to these slows every recording down.
+        assert len(planned.singles) + len(planned.stacks) <= 24
+
+
+def test_a_third_level_takes_the_lines_of_a_second():
+    with pytest.raises(BlockwattError, match=r"l3\.line: .* have 32 bytes"):
+        based('l3.size = "2M"')
+    with pytest.raises(BlockwattError, match=r"l3\.size: an L3 needs an L2"):
+        based('l3.size = "2M"\nl2.size = 0')
 
 
 def test_a_cache_is_checked_once_all_its_figures_are_set():
@@ -60,7 +85,9 @@ def test_a_cache_is_checked_once_all_its_figures_are_set():
         ("l2.ways", "2.5", "not a whole number"),
         ("l2.replacement", '"plru"', "expected lru or fifo or random"),
         ("predictor.entries", "1000", "1000 is not a power of two"),
-        ("predictor.history_bits", "33", "not between 0 and 32"),
+        ("predictor.history_bits", "65", "not between 0 and 64"),
+        ("tlb.page", '"12K"', "12288 is not a power of two"),
+        ("tlb.data_entries", "4", "4 is too few"),
         ("predictor.return_entries", "nan", "nan"),
         ("pipeline.width", "0", "not between 1 and 16"),
         ("timings.load.latency", "1e6", "not between 0 and 200"),
