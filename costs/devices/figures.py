@@ -47,6 +47,7 @@ _OVERLAP = Quantity("1 or 2.5", 1, 1e3)
 _BANDWIDTH = Quantity(
     "12 GB/s, or 0 for no limit", 0, 1e15, " B/s", quantities.scaled("b/s", by=quantities.LARGE)
 )
+_STRING_RATE = Quantity("8, or 0 to go by timings.string", 0, 1e4)
 _BYTES_A_CYCLE = Quantity("16, or 0 for no limit", 0, 1e4)
 
 #: A file with no base must give these.
@@ -109,6 +110,11 @@ PIPELINE_FIGURES: dict[str, Kind] = {
         key: Kind(quantities.CYCLES.within(0, 1e9, f"{usual:g}"), usual)
         for key, usual in zip(kernel_work.FIGURES, kernel_work.REFERENCE, strict=True)
     },
+    "strings.start_cycles": Kind(_PENALTY, 0),
+    "strings.move_bytes": Kind(_STRING_RATE, 0),
+    "strings.store_bytes": Kind(_STRING_RATE, 0),
+    "strings.compare_cycles": Kind(_STRING_RATE, 0),
+    "strings.scan_cycles": Kind(_STRING_RATE, 0),
     "energy.voltage_v": Kind(quantities.VOLTAGE, 1),
     "energy.instructions": Kind(Choice(("weighted", "equal")), "weighted"),
     # The defaults of the rest follow from the core's power: see `default_energy`.

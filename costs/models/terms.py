@@ -17,6 +17,7 @@ _PARTS = {
     "instructions": "issue",
     "l1_accesses": "issue",
     "l2_accesses": "misses",
+    "l3_accesses": "misses",
     "dram_accesses": "misses",
     **{event.name: event.part for event in EVENTS},
 }
@@ -43,6 +44,7 @@ _TERMS = (
     Term("instructions", "instr", "energy.instruction_j", "instructions", 2),
     Term("l1", "L1", "energy.l1_access_j", "l1_accesses", 2),
     Term("l2", "L2", "energy.l2_access_j", "l2_accesses", 2),
+    Term("l3", "L3", "energy.l3_access_j", "l3_accesses", 2),
     # Memory has a supply of its own.
     Term("dram", "DRAM", "energy.dram_access_j", "dram_accesses", 0),
     Term("static", "static", "energy.static_power_w", "cycles", 1, is_power=True),

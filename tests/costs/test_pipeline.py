@@ -6,88 +6,25 @@ from itertools import zip_longest
 
 import numpy as np
 import pytest
+from support.toy_core import (
+    IN_ORDER,
+    MODES,
+    OUT_OF_ORDER,
+    TOY,
+    assemble,
+    core_cycles,
+    facts_of,
+    price_run,
+)
 
 from blockwatt.base.events import EVENTS_BY_NAME
 from blockwatt.costs.devices import edits
 from blockwatt.costs.devices.catalog import bundled_devices, load_device
 from blockwatt.costs.devices.device_file import from_toml
-from blockwatt.costs.isa import TABLES
 from blockwatt.costs.isa.decode import decode
-from blockwatt.costs.isa.forms import Form
-from blockwatt.costs.models.facts import Edges, Mix, RunFacts, UnitFacts
+from blockwatt.costs.models.facts import Edges, UnitFacts
 from blockwatt.costs.models.pipeline import traces
-from blockwatt.costs.models.registry import MODELS, model_named
-
-TOY = """
-isas = ["aarch64", "arm", "mipsel", "i386", "x86_64"]
-frequency = "1 GHz"
-voltages = [["500 MHz", 0.5], ["1 GHz", 1], ["2 GHz", 1.5]]
-flat = { cpi = 2, core_power_w = 1 }
-pipeline = { width = 2, forward_cycles = 2 }
-[penalties]
-misprediction_cycles = 10
-l2_cycles = 20
-memory_ns = 100
-write_share = 0.5
-[energy]
-static_power_w = 0.1
-cycle_j = "100 pJ"
-instruction_j = "10 pJ"
-l1_access_j = "20 pJ"
-l2_access_j = "300 pJ"
-dram_access_j = "4 nJ"
-[timings]
-integer = { ports = "a|b" }
-multiply = { latency = 5, interval = 2, ports = "m", late = 4 }
-load = { latency = 3, ports = "l" }
-"operand load" = { latency = 3, ports = "l", slots = 0 }
-store = { ports = "s" }
-branch = { ports = "j" }
-[classes]
-integer = { cycles = 1 }
-multiply = { cycles = 4 }
-load = { cycles = 2 }
-store = { cycles = 1 }
-"load and operate" = { cycles = 2 }
-"read modify write" = { cycles = 3 }
-"conditional branch" = { cycles = 1 }
-branch = { cycles = 1 }
-call = { cycles = 1 }
-return = { cycles = 1 }
-"""
-IN_ORDER = from_toml(TOY)
-OUT_OF_ORDER = edits.apply_settings(IN_ORDER, ["pipeline.window=64"])
-MODES = {"arm": "thumb", "aarch64": "a64", "mipsel": "mips32", "i386": "x86", "x86_64": "x86_64"}
-
-
-def facts_of(blocks, counts, mode="a64", **more):
-    """Blocks as lines of text separated by "; ", laid out from 0x1000 at 4 bytes a line."""
-    lines = [block.split("; ") for block in blocks]
-    flat = [line.partition(" ") for block in lines for line in block]
-    forms = [Form(mode, *TABLES[mode].form(name, rest)).name for name, _, rest in flat]
-    return assemble(lines, forms, counts, **more)
-
-
-def assemble(lines, forms, counts, **more):
-    names, form_index = np.unique(forms, return_inverse=True)
-    lengths = np.array([len(block) for block in lines], int)
-    block_index = np.repeat(np.arange(len(lines)), lengths)
-    mix = Mix(names.tolist(), len(lines), block_index, form_index, np.ones(len(forms), int))
-    pcs = 0x1000 + 4 * (lengths.cumsum() - lengths)
-
-    def texts(ids):
-        return ["\n".join(lines[block]) for block in ids]
-
-    return RunFacts(mix, np.array(counts), pcs, 4 * lengths, 0 * lengths, texts, **more)
-
-
-def price_run(device, model, facts):
-    return model_named(model).price_run(device, facts)
-
-
-def core_cycles(device, facts):
-    parts = price_run(device, "pipeline", facts).mean.cycle_parts
-    return parts["issue"] + parts["stalls"]
+from blockwatt.costs.models.registry import MODELS
 
 
 def once(priced):
@@ -247,7 +184,8 @@ def totals(parts):
 
 def test_cycles_and_joules_by_part():
     priced = price_run(OUT_OF_ORDER, "pipeline", simulated())
-    misses = (5 + 100 + 20 / 2) * 20 + 10 * 100
+    # The stores drain behind the loads.
+    misses = (5 + 100) * 20 + 10 * 100
     cycles = {"issue": 1000, "stalls": 2000, "misses": misses, "mispredictions": 30 * (10 + 4)}
     assert totals(priced.mean.cycle_parts) == pytest.approx(cycles)
     total = sum(cycles.values())
@@ -256,15 +194,15 @@ def test_cycles_and_joules_by_part():
         "static": total * 1e-9 * 0.1,
         "instructions": 3000 * 10e-12,
     }
-    joules |= {"l1": 1000 * 20e-12, "l2": 140 * 300e-12, "dram": 12 * 4e-9}
+    joules |= {"l1": 1000 * 20e-12, "l2": 140 * 300e-12, "l3": 0, "dram": 12 * 4e-9}
     assert totals(priced.mean.energy_parts) == pytest.approx(joules, rel=1e-9, abs=0)
     assert priced.notes == []
 
 
-def test_prefetching_and_overlap_hide_misses():
+def test_prefetching_hides_misses_of_a_chase_and_overlap_does_not():
     device = edits.apply_settings(IN_ORDER, ["penalties.prefetched_share=1", "penalties.overlap=2"])
     misses = totals(price_run(device, "pipeline", simulated()).mean.cycle_parts)["misses"]
-    assert misses == pytest.approx((5 + (60 + 10) / 2) * 20 + 10 / 2 * 100)
+    assert misses == pytest.approx((5 + 60) * 20 + 10 * 100)
 
 
 def test_memory_takes_as_long_at_any_clock_and_energy_follows_the_voltage():
@@ -272,7 +210,7 @@ def test_memory_takes_as_long_at_any_clock_and_energy_follows_the_voltage():
         price_run(edits.set_frequency(OUT_OF_ORDER, hz), "pipeline", simulated())
         for hz in (1e9, 2e9)
     )
-    assert 1000 * fast.mean.blocks.seconds[0] == pytest.approx(5720 / 2e9 + 10 * 100e-9)
+    assert 1000 * fast.mean.blocks.seconds[0] == pytest.approx(5520 / 2e9 + 10 * 100e-9)
     ratios = {
         part: fast.mean.energy_parts[part][0] / each[0]
         for part, each in slow.mean.energy_parts.items()
@@ -312,7 +250,7 @@ def test_misses_go_to_loads_and_mispredictions_to_branches():
     )
     rows = once(priced)
     assert rows.own.cycles.tolist() == pytest.approx(once(base).own.cycles.tolist())
-    assert rows.penalty.cycles.tolist() == pytest.approx([3.3, 0.42])
+    assert rows.penalty.cycles.tolist() == pytest.approx([3.1, 0.42])
     joules = rows.total.joules.sum()
     assert joules == pytest.approx(priced.mean.blocks.joules[0], rel=1e-9, abs=0)
 
@@ -322,7 +260,7 @@ def test_each_row_pays_for_its_own_events():
     rows = priced.rows(
         np.array([0, 0]), np.array([500, 500]), {"mispredictions": np.array([30, 0])}
     )
-    assert rows.blocks.cycles.tolist() == pytest.approx([3150 + 420, 3150])
+    assert rows.blocks.cycles.tolist() == pytest.approx([3050 + 420, 3050])
 
 
 def test_notes_say_what_is_sampled_nearest_or_assumed():
@@ -339,7 +277,7 @@ def test_notes_say_what_is_sampled_nearest_or_assumed():
 
 def test_without_an_l2_every_miss_goes_to_memory():
     priced = price_run(edits.apply_settings(IN_ORDER, ["l2.size=0"]), "pipeline", simulated())
-    assert totals(priced.mean.cycle_parts)["misses"] == pytest.approx(115 * 100)
+    assert totals(priced.mean.cycle_parts)["misses"] == pytest.approx(105 * 100)
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -14,8 +14,9 @@ from blockwatt.costs.models import notes
 from blockwatt.costs.models.facts import ACCESSES, Counters, Integers, RunFacts
 from blockwatt.costs.models.kernel import KernelWork, estimate_notes
 from blockwatt.costs.models.model import Model, RunPrices
-from blockwatt.costs.models.pipeline import core
+from blockwatt.costs.models.pipeline import core, strings
 from blockwatt.costs.models.pipeline.parts import Parts, Work
+from blockwatt.costs.models.pipeline.penalties import Penalties
 from blockwatt.costs.models.pipeline.shares import Shares, energy_weights
 from blockwatt.costs.models.prices import TYPED, Breakdown, Columns
 from blockwatt.costs.models.rates import mean_rates
@@ -29,12 +30,15 @@ class PipelineModel(Model):
 
     def price_run(self, device: Device, facts: RunFacts) -> RunPrices:
         issue, stalls, estimated = core.core_cycles(device, facts)
+        issue, stalls = strings.with_real_rates(device, facts, issue, stalls)
         rates, assumed = mean_rates(device, facts)
         shares = Shares(device, facts.mix, issue, stalls, rates[ACCESSES])
         work = shares.work()._replace(kernel=KernelWork.of(device, facts))
         assumed += estimate_notes(device, facts)
-        mean = Parts.of(device, work, shares.untyped(rates, slice(None)))
-        return _PipelineRun(self, device, facts.mix, mean, estimated + assumed, work, rates, shares)
+        penalties, every = Penalties(device, facts, rates, issue + stalls), slice(None)
+        mean = Parts.of(penalties, work, shares.untyped(rates, every), every)
+        said = estimated + assumed
+        return _PipelineRun(self, device, facts.mix, mean, said, work, rates, shares, penalties)
 
     def _form_costs(self, device: Device, forms: Sequence[str]) -> tuple[Floats, dict[str, Floats]]:
         cycles, figures = core.form_cycles(device, forms), TypedFigures.of(device, forms)
@@ -65,6 +69,7 @@ class _PipelineRun(RunPrices):
     work: Work
     rates: Counters
     shares: Shares
+    penalties: Penalties
 
     def rows(self, blocks: Integers, counts: Array, met: Counters) -> Breakdown:
         def of_rows(each: Floats) -> Floats:
@@ -76,7 +81,7 @@ class _PipelineRun(RunPrices):
         usual = {name: of_rows(each) for name, each in self.rates.items() if name not in met}
         kernel = self.work.kernel and KernelWork(*map(of_rows, self.work.kernel))
         work = Work(issue, stalls, instructions, typed, kernel)
-        return Parts.of(self.device, work, self.shares.untyped(usual | met, blocks))
+        return Parts.of(self.penalties, work, self.shares.untyped(usual | met, blocks), blocks)
 
     def _charged(self, counts: Array, met: Columns, rows: slice) -> Columns:
         return self.shares.charged(counts, met, rows)

@@ -8,11 +8,10 @@ import numpy as np
 
 from blockwatt.base.arrays import Array, Floats
 from blockwatt.base.events import PENALTY_PARTS
-from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.kernel_work import KERNEL
 from blockwatt.costs.models.facts import ACCESSES, Counters
 from blockwatt.costs.models.kernel import KernelWork
-from blockwatt.costs.models.pipeline import memory
+from blockwatt.costs.models.pipeline.penalties import Blocks, Charged, Penalties
 from blockwatt.costs.models.prices import OWN, TYPED, Breakdown, Columns, Prices, sum_of
 from blockwatt.costs.models.terms import COUNTERS, TERMS, Activity, joules_by_term
 from blockwatt.costs.models.typed import TypedWork
@@ -34,19 +33,17 @@ class Parts(Breakdown):
     untyped: Activity
     typed: TypedWork | None
     kernel: KernelWork | None
-    #: The time that is spent waiting for main memory, and so ignores the clock.
-    memory_seconds: Floats
+    events: Charged
 
     @classmethod
-    def of(cls, device: Device, work: Work, met: Counters) -> "Parts":
-        waits = memory.penalties(device, met)
-        parts = {"issue": work.issue, "stalls": work.stalls, **waits.cycles}
+    def of(cls, penalties: Penalties, work: Work, met: Counters, blocks: Blocks) -> "Parts":
+        device, events = penalties.device, penalties.charge(met, blocks)
+        parts = {"issue": work.issue, "stalls": work.stalls, **events.cycles}
         counted = met | {
             "cycles": sum_of(parts.values()),
             "instructions": work.instructions,
             "l1_accesses": met[ACCESSES],
-            "l2_accesses": waits.l2_accesses,
-            "dram_accesses": waits.dram_accesses,
+            **events.accesses,
         }
         activity = {name: counted[name] for name in COUNTERS}
         cycles, terms = counted["cycles"], joules_by_term(device, activity)
@@ -57,13 +54,11 @@ class Parts(Breakdown):
             parts[KERNEL], terms[KERNEL] = work.kernel.cycles, work.kernel.joules(device)
             cycles = cycles + work.kernel.cycles
         prices, apart = Prices.on(device, cycles, sum_of(terms.values())), (work.typed, work.kernel)
-        return cls(device, prices, parts, terms, activity, *apart, waits.memory_seconds)
+        return cls(device, prices, parts, terms, activity, *apart, events)
 
     @property
     def memory_bytes(self) -> Floats:
-        *_, last = (s["line"] for s in self.device.geometry.values() if "line" in s)
-        moved: Floats = self.untyped["dram_accesses"] * int(last)
-        return moved
+        return self.events.memory_bytes
 
     def joules_of(self, part: str) -> Floats:
         if part in (TYPED, KERNEL):
@@ -88,7 +83,7 @@ class Parts(Breakdown):
 
     def sweep(self, counts: Array, frequencies_hz: Sequence[float]) -> Prices:
         device, frequencies = self.device, np.array(frequencies_hz, np.float64)
-        more_cycles = (self.memory_seconds * counts).sum() * (frequencies - device.frequency_hz)
+        more_cycles = self.events.more_cycles(counts, frequencies_hz)
         cycles = (self.blocks.cycles * counts).sum() + more_cycles
         totals, typed = self._totals(counts)
         joules = []

@@ -10,7 +10,7 @@ from blockwatt.base.events import PENALTY_PARTS, Cause
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.isa.forms import UNDEFINED
 from blockwatt.costs.models.facts import ACCESSES, Counters, Integers, Mix
-from blockwatt.costs.models.pipeline import core
+from blockwatt.costs.models.pipeline import core, strings
 from blockwatt.costs.models.pipeline.parts import Work
 from blockwatt.costs.models.prices import OWN, Columns, sum_of
 from blockwatt.costs.models.rates import ASSUMED_ACCESSES, ASSUMED_MISPREDICTIONS, by_class
@@ -54,7 +54,8 @@ class Shares:
         self._cycles = _Split(mix, core.form_cycles(device, mix.forms) + 1e-12)
         # The small share lets a block with no load still own its missed fetches.
         self._accessing = _Split(mix, by_class(mix, ASSUMED_ACCESSES) + 1e-9)
-        self._untyped_accessing = _Split(mix, self._accessing.weights * self._untyped)
+        self._charged_accesses = self._untyped * strings.work_shares(device, mix.forms)
+        self._untyped_accessing = _Split(mix, self._accessing.weights * self._charged_accesses)
         self._causes: dict[Cause, _Split] = {
             "access": self._accessing,
             "branch": _Split(mix, by_class(mix, ASSUMED_MISPREDICTIONS) + 1e-12),
@@ -73,8 +74,8 @@ class Shares:
         return Work(self._issue * left, self._stalls * left, instructions, TypedWork(*typed))
 
     def untyped(self, met: Counters, blocks: _Rows) -> Counters:
-        """What those blocks met, less the data accesses that typed figures cover."""
-        if self._untyped.all():
+        """What those blocks met, less the accesses that typed figures cover or `rep` merges."""
+        if (self._charged_accesses == 1).all():
             return met
         left = self._untyped_accessing.whole[blocks] / self._accessing.whole[blocks]
         return met | {ACCESSES: met[ACCESSES] * left}
@@ -117,8 +118,9 @@ class Shares:
 
 def energy_weights(device: Device, forms: Sequence[str]) -> Floats:
     """Each form's energy, against that of one cycle at the device's default power."""
+    shares = strings.work_shares(device, forms)
     if device.values["energy.instructions"] == "equal":
-        return np.ones(len(forms))
+        return shares
     energy = np.prod([device.class_values(key, forms) for key in ("cycles", "power_w")], axis=0)
-    weights: Floats = energy / device.class_cost(UNDEFINED)["power_w"].value
+    weights: Floats = shares * energy / device.class_cost(UNDEFINED)["power_w"].value
     return weights

@@ -3,14 +3,14 @@
 The cut depends on the run alone, so it is made once for all devices.
 """
 
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.costs.isa import class_of
 from blockwatt.costs.models.facts import RunFacts
+from blockwatt.costs.models.pipeline.flow import Block, Flow, ending, flow_of
 
 #: Blocks are scheduled, hottest first, until they make up this share of the instructions run,
 COVERAGE = 0.999
@@ -23,8 +23,10 @@ MAX_BLOCKS = 4_000
 _LONGEST, _HOT_LONGEST = 12, 96
 #: A block starts no more traces once they account for this share of its executions.
 _ENOUGH, _HOT_ENOUGH = 0.3, 0.9
-
-_TARGET = re.compile(r"[ #](0x[0-9a-f]+|\d+)$")
+#: A loop is short if it runs fewer instructions than this each time that it is entered.
+_SHORT = 2_000
+#: Instructions of a short loop that are written out where it is entered, and of all of them.
+_UNROLLED, _UNROLLED_BUDGET = 128, 6_000
 
 
 class Code(NamedTuple):
@@ -45,23 +47,21 @@ class Trace(NamedTuple):
     hot: bool
     times: float
 
-
-class _Block(NamedTuple):
-    text: str
-    forms: tuple[str, ...]
-    image_id: int
-    pc: int
-    size: int
-    times: int
+    @property
+    def length(self) -> int:
+        return sum(len(block.forms) for block in self.code)
 
 
-#: By block: how often each other block came next.
-_Flow = dict[int, dict[int, float]]
+def of(facts: RunFacts) -> list[Trace]:
+    return facts.keep("traces", lambda: cut(facts))
 
 
 def cut(facts: RunFacts) -> list[Trace]:
     blocks, total = _hottest(facts)
-    flow = _flow(facts, blocks)
+    return _unrolled(_follow(blocks, flow_of(facts, blocks), total), blocks)
+
+
+def _follow(blocks: dict[int, Block], flow: Flow, total: float) -> list[Trace]:
     left = {block_id: float(block.times) for block_id, block in blocks.items()}
     traces: list[Trace] = []
     spent = 0
@@ -83,7 +83,58 @@ def cut(facts: RunFacts) -> list[Trace]:
     return traces
 
 
-def _code(blocks: dict[int, _Block], one: int, after: int | None, flow: _Flow) -> Code:
+def _unrolled(traces: list[Trace], blocks: dict[int, Block]) -> list[Trace]:
+    """Move a short loop's rounds into the traces that enter it, to be timed with their start."""
+    passing: defaultdict[int, list[int]] = defaultdict(list)
+    for index, trace in enumerate(traces):
+        for block_id in set(trace.blocks):
+            passing[block_id].append(index)
+    left = {block_id: float(block.times) for block_id, block in blocks.items()}
+    spent = 0
+    for index, first_cut in enumerate(list(traces)):
+        for block_id in first_cut.blocks:
+            left[block_id] -= first_cut.times
+        loop = traces[index]
+        head = _head(loop, blocks) if loop.loops and loop.hot else None
+        if head is None or (entries := left[head]) < 1:
+            continue
+        # Sampled edges may leave a whole number of rounds a little short.
+        rounds, length = int(loop.times / entries + 0.1), loop.length
+        if not 0 < rounds * length < _SHORT or length > _UNROLLED:
+            continue
+        rounds, times = min(rounds, ceil(_UNROLLED / length)), loop.times
+        for outer in passing[head]:
+            if outer > index and spent < _UNROLLED_BUDGET:
+                traces[outer] = _with_rounds(traces[outer], loop, head, rounds)
+                times -= rounds * traces[outer].times
+                spent += rounds * length
+        traces[index] = loop._replace(times=times)
+    return [trace for trace in traces if trace.times > 1e-6]
+
+
+def _head(loop: Trace, blocks: dict[int, Block]) -> int | None:
+    """The lowest block that it branches back to. A function that it only calls is not its own."""
+    heads = [
+        (blocks[block_id].pc, block_id)
+        for before, block_id in zip(loop.blocks[-1:] + loop.blocks, loop.blocks, strict=False)
+        if blocks[block_id].pc <= blocks[before].pc
+        and ending(blocks[before])[0] in ("branch", "conditional branch")
+    ]
+    return min(heads)[1] if heads else None
+
+
+def _with_rounds(outer: Trace, loop: Trace, head: int, rounds: int) -> Trace:
+    at, start = outer.blocks.index(head), loop.blocks.index(head)
+    blocks = (loop.blocks[start:] + loop.blocks[:start]) * rounds
+    code = (loop.code[start:] + loop.code[:start]) * rounds
+    return outer._replace(
+        blocks=outer.blocks[:at] + blocks + outer.blocks[at:],
+        code=outer.code[:at] + code + outer.code[at:],
+        hot=True,
+    )
+
+
+def _code(blocks: dict[int, Block], one: int, after: int | None, flow: Flow) -> Code:
     block = blocks[one]
     if after is None:
         after = max(flow[one], key=flow[one].__getitem__, default=None)
@@ -92,7 +143,7 @@ def _code(blocks: dict[int, _Block], one: int, after: int | None, flow: _Flow) -
 
 
 def _walk(
-    seed: int, flow: _Flow, left: dict[int, float], longest: int
+    seed: int, flow: Flow, left: dict[int, float], longest: int
 ) -> tuple[list[int], bool, float]:
     """Follow the busiest way on from `seed`. The first loop that it runs into is the trace."""
     path, counts = [seed], [left[seed]]
@@ -110,7 +161,7 @@ def _walk(
     return path[:_LONGEST], False, min(counts[:_LONGEST])
 
 
-def _hottest(facts: RunFacts) -> tuple[dict[int, _Block], float]:
+def _hottest(facts: RunFacts) -> tuple[dict[int, Block], float]:
     """The blocks worth scheduling, hottest first, and the instructions of the whole run."""
     mix = facts.mix
     lengths = np.bincount(mix.block_index, minlength=mix.block_count)
@@ -131,89 +182,6 @@ def _hottest(facts: RunFacts) -> tuple[dict[int, _Block], float]:
     texts = facts.disassembly(ids) if ids else []
     name = mix.forms.__getitem__
     return {
-        block_id: _Block(text, tuple(map(name, mix.form_index[start:end].tolist())), *rest)
+        block_id: Block(text, tuple(map(name, mix.form_index[start:end].tolist())), *rest)
         for block_id, text, (start, end, *rest) in zip(ids, texts, rows, strict=True)
     }, total
-
-
-def _flow(facts: RunFacts, blocks: dict[int, _Block]) -> _Flow:
-    """From the run's edges, and for a block that has none, from its branch and the counts."""
-    flow: _Flow = {}
-    if facts.edges is not None and len(facts.edges.count):
-        sources, targets, counts = facts.edges
-        leaving = np.bincount(sources, counts, facts.mix.block_count)
-        chosen = np.zeros(facts.mix.block_count, bool)
-        chosen[list(blocks)] = True
-        flow = {block_id: {} for block_id in blocks if leaving[block_id]}
-        keep = chosen[sources] & chosen[targets] & (counts > 0)
-        # Whole numbers add up to the same sum in any order of rows.
-        for source, target, count in zip(*(c[keep].tolist() for c in facts.edges), strict=True):
-            flow[source][target] = flow[source].get(target, 0) + count
-        # Edges may be sampled, but a block's own count is exact.
-        for source, onward in flow.items():
-            scale = blocks[source].times / float(leaving[source])
-            flow[source] = {target: onward[target] * scale for target in sorted(onward)}
-    if len(flow) < len(blocks):
-        flow = _guessed_flow(blocks) | flow
-    return flow
-
-
-def _guessed_flow(blocks: dict[int, _Block]) -> _Flow:
-    at = {(block.image_id, block.pc): block_id for block_id, block in reversed(blocks.items())}
-    leads: dict[int, list[int]] = {}
-    calls, returns = [], set()
-    #: Where each block leads within its function.
-    within: defaultdict[int, list[int]] = defaultdict(list)
-    for block_id, block in blocks.items():
-        kind, address = _ending(block)
-        target = at.get((block.image_id, address))
-        following = at.get((block.image_id, block.pc + block.size))
-        ways = {"": [following], "conditional branch": [target, following]}.get(kind, [target])
-        found = leads[block_id] = list(dict.fromkeys(way for way in ways if way is not None))
-        if kind == "return":
-            returns.add(block_id)
-        elif kind != "call":
-            within[block_id] = found
-        elif following is not None:
-            within[block_id] = [following]
-            if target is not None:
-                calls.append((target, following, block.times))
-    flow = _share(leads, blocks)
-    for callee, following, count in calls:
-        reached = [callee]
-        for block_id in reached:
-            if len(reached) < 32:
-                reached += [after for after in within[block_id] if after not in reached]
-            if block_id in returns:
-                flow[block_id][following] = min(count, blocks[block_id].times)
-    return flow
-
-
-def _share(leads: dict[int, list[int]], blocks: dict[int, _Block]) -> _Flow:
-    """Split each block's executions between its ways on, so that none is entered too often."""
-    room = {block_id: float(block.times) for block_id, block in blocks.items()}
-    entrances = Counter(way for ways in leads.values() for way in ways)
-    flow: _Flow = {}
-    # Blocks with no choice go first, and so does a way that nothing else leads to.
-    for block_id in sorted(leads, key=lambda block_id: len(leads[block_id])):
-        count = float(blocks[block_id].times)
-        flow[block_id] = {}
-        ways = sorted(leads[block_id], key=lambda way: (entrances[way] > 1, room[way]))
-        for way in ways:
-            is_guess = way != ways[-1] and entrances[way] > 1
-            most = max(count / 2, count - room[ways[-1]]) if is_guess else count
-            flow[block_id][way] = share = min(most, room[way])
-            room[way] -= share
-            count -= share
-    return flow
-
-
-def _ending(block: _Block) -> tuple[str, int]:
-    """The class of the block's branch, if any, and the address that it names, or -1."""
-    # A delay slot may follow the branch.
-    for back, form in enumerate(block.forms[:-3:-1], 1):
-        kind = class_of(form)
-        if kind.endswith(("branch", "call", "return")):
-            target = _TARGET.search(block.text.rsplit("\n", 2)[-back])
-            return kind, int(target[1], 0) if target else -1
-    return "", -1

@@ -1,0 +1,108 @@
+"""What the events that blocks meet cost them. It is linear in the counters, so that each process
+pays for its own."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from blockwatt.base.arrays import Array, Floats
+from blockwatt.base.events import EVENTS, EVENTS_BY_NAME, PENALTY_PARTS
+from blockwatt.costs.devices.device import Device
+from blockwatt.costs.devices.timings import timing_of
+from blockwatt.costs.models.facts import Counters, Integers, RunFacts
+from blockwatt.costs.models.pipeline import hierarchy, loads
+from blockwatt.costs.models.pipeline.hierarchy import Demand
+from blockwatt.costs.models.pipeline.misses import MissCosts, Running
+from blockwatt.costs.models.prices import sum_of
+
+#: The block of each row, or `slice(None)` where the rows are the blocks.
+Blocks = slice | Integers
+
+_L1I = EVENTS_BY_NAME["l1i_misses"]
+#: The forms that write whole lines without reading them, on any core.
+_BYPASSING = ("movnt", "vmovnt", *(f"{op}{size} rep" for op in ("movs", "stos") for size in "bwdq"))
+#: What each cache's traffic is called, as a counter of energy.
+_ACCESSES = {"l2_misses": "l2_accesses", "l3_misses": "l3_accesses", None: "dram_accesses"}
+
+
+class Charged(NamedTuple):
+    #: By part.
+    cycles: dict[str, Floats]
+    #: Of each cache behind the first, and of main memory.
+    accesses: dict[str, Floats]
+    memory_bytes: Floats
+    #: What the rows cost at other clocks beyond their cost now, given how often each runs.
+    more_cycles: Callable[[Array, Sequence[float]], Floats]
+
+
+class Penalties:
+    """Of one run on one device. `cycles` are each block's when every access hits."""
+
+    def __init__(self, device: Device, facts: RunFacts, rates: Counters, cycles: Floats) -> None:
+        self.device = device
+        self._bypassing = facts.keep("bypassing", lambda: _bypassing(facts))
+        found = loads.of(facts)
+        own = {name: each[found.blocks] for name, each in rates.items()}
+        running = Running(
+            cycles[found.blocks], own["mispredictions"], self._demands(own, found.blocks)
+        )
+        self._costs = MissCosts(device, found, running)
+        #: By block, its place in the costs. All that were not read share the last.
+        self._places = np.full(facts.mix.block_count, len(found.blocks))
+        self._places[found.blocks] = np.arange(len(found.blocks))
+
+    def charge(self, met: Counters, blocks: Blocks) -> Charged:
+        device, demands, places = self.device, self._demands(met, blocks), self._places[blocks]
+        levels = hierarchy.levels_of(device, device.frequency_hz)
+        parts: dict[str, list[Floats]] = {part: [] for part in PENALTY_PARTS}
+        # Nothing overlaps a missed fetch: the core has no instructions to go on with.
+        parts[_L1I.part].append(met[_L1I.name] * levels[0].cycles)
+        for key, costs in self._own_costs.items():
+            if costs.any() and demands[key].any():
+                parts[_L1I.part].append(demands[key] * costs[places])
+        for event in EVENTS:
+            if event.penalty and event.name not in hierarchy.TRANSLATIONS:
+                cycles = device.value(event.penalty)
+                if event.flushes and cycles and device.value("pipeline.window"):
+                    # With the window empty, nothing hides the first load and its use.
+                    cycles += timing_of(device.timings, "load").latency + 1
+                parts[event.part].append(met[event.name] * cycles)
+        lines = [sum_of(demands[key] for key in level.transfer_costs) for level in levels]
+        lines[0] = lines[0] + met[_L1I.name]
+        accesses = dict.fromkeys(_ACCESSES.values(), np.zeros(len(places)))
+        behind = [*(level.event for level in levels[1:]), None]
+        accesses |= {_ACCESSES[name]: each for name, each in zip(behind, lines, strict=True)}
+        by_part = {part: sum_of(each) for part, each in parts.items()}
+        more_cycles = partial(self._more_cycles, met, blocks)
+        return Charged(by_part, accesses, lines[-1] * levels[-1].line_bytes, more_cycles)
+
+    def _more_cycles(
+        self, met: Counters, blocks: Blocks, counts: Array, frequencies_hz: Sequence[float]
+    ) -> Floats:
+        places, fetches = self._places[blocks], float((met[_L1I.name] * counts).sum())
+        totals = {
+            key: np.bincount(places, each * counts, len(self._own_costs[key]))
+            for key, each in self._demands(met, blocks).items()
+        }
+
+        def cycles(hz: float) -> float:
+            data = sum(float(totals[key] @ each) for key, each in self._costs.at(hz).items())
+            return data + fetches * hierarchy.levels_of(self.device, hz)[0].cycles
+
+        now = cycles(self.device.frequency_hz)
+        return np.array([cycles(hz) - now for hz in frequencies_hz], np.float64)
+
+    @cached_property
+    def _own_costs(self) -> dict[Demand, Floats]:
+        return self._costs.at(self.device.frequency_hz)
+
+    def _demands(self, met: Counters, blocks: Blocks) -> dict[Demand, Floats]:
+        bypassing = 0.0 if self._bypassing is None else self._bypassing[blocks]
+        return hierarchy.demands(self.device, met, bypassing)
+
+
+def _bypassing(facts: RunFacts) -> Floats | None:
+    forms = np.array([form.startswith(_BYPASSING) for form in facts.mix.forms], np.float64)
+    return np.minimum(facts.mix.add_up(forms), 1) if forms.any() else None
