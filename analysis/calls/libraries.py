@@ -14,14 +14,28 @@ _IO = re.compile(
     r"|new_do_write|buffered_vfprintf|outstring_func|save_for_backup)(64)?(_unlocked)?"
     r"|(syscall|os|internal/poll|runtime/internal/syscall|bufio|fmt)\..*"
 )
+_SYNCHRONIZING = re.compile(
+    r"_*(pthread|lll|futex|sem|mtx|cnd|thrd|gomp|kmp)_.*|futex|syscall|call_once|do_futex_wait"
+    r"|runtime\.(futex|note|lock|sema|stopm|mPark).*|sync\..*|parking_lot.*",
+    re.IGNORECASE,
+)
 
 
 def asker(graph: Graph, node: int, block: int) -> Caller:
     """Of a system call that `block` made in `node`."""
+    return _past(_IO, graph, node, block)
+
+
+def waiter(graph: Graph, node: int, block: int) -> Caller:
+    """As `asker`, of a wait on a futex."""
+    return _past(_SYNCHRONIZING, graph, node, block)
+
+
+def _past(names: re.Pattern[str], graph: Graph, node: int, block: int) -> Caller:
     frames = graph.frames
 
     def is_library(function: int) -> bool:
-        return frames.is_system(function) or bool(_IO.fullmatch(graph.names[function]))
+        return frames.is_system(function) or bool(names.fullmatch(graph.names[function]))
 
     if is_library(frames.function[node]):
         return frames.caller(node, is_library)

@@ -1,5 +1,6 @@
 """What a kind of report is made of, and the fields that many have. `kinds.py` lists the kinds."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
@@ -78,6 +79,13 @@ def shares(q: Question) -> Callable[[Cost], float]:
     """Gives a cost's part of the selection's energy."""
     joules = q.total.joules
     return lambda cost: share(cost.joules, joules)
+
+
+def added(each: Sequence[Cost]) -> Cost:
+    return Cost(
+        sum(cost.instructions for cost in each),
+        *(math.fsum(getattr(cost, m) for cost in each) for m in ("cycles", "seconds", "joules")),
+    )
 
 
 def costliest(rows: Iterable[Any]) -> list[Any]:

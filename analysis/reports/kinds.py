@@ -3,6 +3,10 @@
 KINDS = {
     "process": "processes:PROCESSES",
     "thread": "processes:THREADS",
+    "core": "cores:CORES",
+    "path": "path:SHARES",
+    "step": "path:STEPS",
+    "lock": "locks:LOCKS",
     "block": "blocks:BLOCKS",
     "category": "mix:CATEGORIES",
     "instruction": "mix:INSTRUCTIONS",

@@ -52,6 +52,8 @@ NUMBER = Unit("DOUBLE", _anything)
 BYTES = Unit("BIGINT", units.size)
 SHARE = Unit("DOUBLE", units.percent)
 SECONDS = Unit("DOUBLE", units.duration)
+#: A time since the run began, where neighbours must be told apart.
+MOMENT = Unit("DOUBLE", "{:.6f} s".format)
 JOULES = Unit("DOUBLE", units.joules)
 WATTS = Unit("DOUBLE", units.watts)
 HERTZ = Unit("DOUBLE", format_frequency)

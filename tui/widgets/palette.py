@@ -1,5 +1,7 @@
 """Styles, from the terminal's own 16 colours so that they suit its background."""
 
+from collections.abc import Iterable
+
 from rich.style import Style
 
 PLAIN = Style()
@@ -29,6 +31,14 @@ _PATTERNS = "#=%+o:x@&"
 def process_colour(pid: int) -> int:
     """The ANSI colour that a process has in every pane."""
     return _PROCESS_COLOURS[pid % len(_PROCESS_COLOURS)]
+
+
+def distinct_colours(ids: Iterable[int]) -> list[int]:
+    """For a few processes or threads: each one's own, or else one that is still free."""
+    taken: list[int] = []
+    for own in map(process_colour, ids):
+        taken.append(next(colour for colour in (own, *_PROCESS_COLOURS) if colour not in taken))
+    return taken
 
 
 def process_style(pid: int) -> Style:

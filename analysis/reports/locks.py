@@ -1,0 +1,110 @@
+"""The futexes that threads waited on: locks, condition variables, barriers and joins."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from blockwatt.analysis.calls.graph import Graph
+from blockwatt.analysis.calls.libraries import waiter
+from blockwatt.analysis.reports.functions import graph_of
+from blockwatt.analysis.reports.kind import NO_COSTS, PID, Answer, Kind
+from blockwatt.analysis.run.question import Question
+from blockwatt.analysis.table.model import ADDRESS, COUNT, NAME, SECONDS, TALLY, Field
+from blockwatt.engine.store.read.shapes import NONE
+from blockwatt.engine.store.read.stretches import Lock, locks
+
+_OTHERS = "[other locks]"
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where threads waited: the program's own function, and what it had called."""
+
+    function_id: int | None = None
+    function: str | None = None
+    through: str | None = None
+    pc: int | None = None
+
+
+@dataclass(frozen=True)
+class LockRow:
+    #: Its variable, or else its address.
+    name: str
+    pid: int | None
+    address: int | None
+    place: Place
+    waits: int
+    threads: int
+    waited_seconds: float
+    critical_seconds: float
+
+
+def _place(graph: Graph, lock: Lock) -> Place:
+    known = lock.block_id is not None and lock.block_id < len(graph.block_function)
+    if lock.context_id is None or lock.block_id is None or not known:
+        return Place()
+    node = int(graph.frames.nodes(np.array([lock.context_id]))[0])
+    if node == NONE:
+        return Place()
+    function, block, called = waiter(graph, node, lock.block_id)
+    through = graph.frames.name(called) if graph.frames.function[called] != function else None
+    pc = graph.branches.pc(block) if block != NONE else None
+    return Place(function, graph.names[function], through, pc)
+
+
+def _locks(q: Question) -> Answer[LockRow]:
+    graph, waits, pid = graph_of(q), q.profile.schedule.locks, q.selection.scope.pid
+    by_lock: defaultdict[int, list[tuple[int, float, float]]] = defaultdict(list)
+    for lock_id, *figures in zip(*(column.tolist() for column in waits), strict=True):
+        by_lock[lock_id].append(tuple(figures))
+    groups: defaultdict[tuple[int | None, int | None, Place], list[Lock]] = defaultdict(list)
+    for lock in q.source.read(locks()):
+        if pid in (None, lock.pid):
+            groups[lock.pid, lock.address, _place(graph, lock)].append(lock)
+    rows = []
+    for (owner, address, place), group in groups.items():
+        each = [figures for lock in group for figures in by_lock[lock.lock_id]]
+        rows.append(
+            LockRow(
+                group[0].name or (_OTHERS if address is None else hex(address)),
+                owner,
+                address,
+                place,
+                waits=sum(lock.waits for lock in group),
+                threads=len({tid for tid, _, _ in each}),
+                waited_seconds=sum((waited for _, waited, _ in each), 0.0),
+                critical_seconds=sum((critical for _, _, critical in each), 0.0),
+            )
+        )
+    rows.sort(key=lambda row: (-row.waited_seconds, -row.waits))
+    return Answer(rows, [_remark(q, any_waited=bool(rows))])
+
+
+def _remark(q: Question, *, any_waited: bool) -> str:
+    if any_waited:
+        return (
+            "Waits are counted as recorded, over the whole run. Their time is on this device, "
+            "summed over threads. Critical time is the path's work that a hand-over let begin."
+        )
+    if q.profile.facts.run.version >= 4:
+        return "No thread waited on a futex."
+    return "This run is too old to say what its threads waited for. Record it again."
+
+
+LOCKS = Kind(
+    _locks,
+    (
+        Field("name", NAME, "lock"),
+        replace(PID, priority=3),
+        Field("address", ADDRESS, priority=None),
+        Field("function", NAME, of="place.function"),
+        Field("through", NAME, priority=1, of="place.through"),
+        Field("waits", TALLY),
+        Field("threads", COUNT, priority=2),
+        Field("waited_seconds", SECONDS, "waited"),
+        Field("critical_seconds", SECONDS, "critical"),
+        *NO_COSTS,
+    ),
+    summed=False,
+)
