@@ -11,12 +11,11 @@ from blockwatt.analysis.compare import names
 from blockwatt.analysis.compare.headline import headline, with_traced
 from blockwatt.analysis.compare.matching import Key, Match, match
 from blockwatt.analysis.compare.result import LETTERS, METRICS, About, Comparison, Row
+from blockwatt.analysis.compare.survey import every_device
 from blockwatt.analysis.reports.report import Report
 from blockwatt.analysis.run.snapshots import EVERYTHING, Cost, Scope
 from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.base.errors import BlockwattError, about
-from blockwatt.base.quantities import format_frequency
-from blockwatt.costs.devices import carry, catalog
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.kernel_work import KERNEL
 from blockwatt.engine.store.read.run import program_image
@@ -37,6 +36,8 @@ class Side:
     model: str | None = None
     frequency: str | float | None = None
     settings: tuple[str, ...] = ()
+    cores: str | None = None
+    cpus: int | None = None
 
     def device_in_use(self) -> Device:
         """Before its frequency and settings."""
@@ -45,12 +46,8 @@ class Side:
 
 def on_devices(side: Side) -> list[Side]:
     """The side as it is, and then on each other bundled device, with the user's categories."""
-    own = side.device_in_use()
-    return [side] + [
-        replace(side, device=carry.switched(own, other))
-        for other in catalog.bundled_devices(side.viewer.facts.run.isa)
-        if other.given_name != own.given_name
-    ]
+    _, *others = every_device(side.device_in_use(), side.viewer.facts.run.isa)
+    return [side, *(replace(side, device=other) for other in others)]
 
 
 def compare(
@@ -100,6 +97,8 @@ def _report(side: Side, by: str) -> Report:
             model=side.model,
             frequency=side.frequency,
             settings=side.settings,
+            cores=side.cores,
+            cpus=side.cpus,
             tabulate=with_traced,
         )
 
@@ -154,7 +153,10 @@ def _rank(row: Row, metric: str) -> tuple[float, float, str]:
 
 def _about(side: Side, report: Report) -> About:
     status = side.viewer.status()
-    pricing = (report.totals[name] for name in ("device", "model", "frequency_hz", "energy_covers"))
+    pricing = (
+        report.totals[name]
+        for name in ("device", "model", "frequency_hz", "clocks", "energy_covers")
+    )
     return About(
         status.path, status.command, status.isa, status.state, status.exit_status, *pricing
     )
@@ -168,7 +170,7 @@ def _labels(sides: Sequence[Side], abouts: Sequence[About]) -> tuple[str, ...]:
         [about.device for about in abouts],
         [about.model for about in abouts],
         [
-            format_frequency(about.frequency_hz) if side.frequency else ""
+            about.clocks if side.frequency or side.cores or side.cpus else ""
             for side, about in zip(sides, abouts, strict=True)
         ],
         [" ".join(side.settings) for side in sides],
@@ -189,7 +191,7 @@ def _differences(abouts: Sequence[About]) -> list[str]:
     notes: list[str] = []
     if len({about.path for about in abouts}) == 1:
         return notes
-    if len({(about.device, about.model, about.frequency_hz) for about in abouts}) > 1:
+    if len({(about.device, about.model, about.clocks) for about in abouts}) > 1:
         same_isa = len({about.isa for about in abouts}) == 1
         advice = " --device, --model and --frequency price them alike." if same_isa else ""
         notes.append(f"The runs are priced differently, which is part of each change.{advice}")

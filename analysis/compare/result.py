@@ -25,6 +25,7 @@ class About:
     device: str
     model: str
     frequency_hz: float
+    clocks: str
     energy_covers: str
 
 

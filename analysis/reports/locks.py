@@ -14,7 +14,7 @@ from blockwatt.analysis.table.model import ADDRESS, COUNT, NAME, SECONDS, TALLY,
 from blockwatt.engine.store.read.shapes import NONE
 from blockwatt.engine.store.read.stretches import Lock, locks
 
-_OTHERS = "[other locks]"
+_OTHERS, _JOINS = "[other locks]", "[ends of threads]"
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,11 @@ class Place:
     function: str | None = None
     through: str | None = None
     pc: int | None = None
+
+    @property
+    def is_join(self) -> bool:
+        """Each thread has a futex of its own for that, which is no lock of the program's."""
+        return "join" in (self.through or "")
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,10 @@ def _place(graph: Graph, lock: Lock) -> Place:
     return Place(function, graph.names[function], through, pc)
 
 
+def _name(lock: Lock) -> str:
+    return lock.name or (_OTHERS if lock.address is None else hex(lock.address))
+
+
 def _locks(q: Question) -> Answer[LockRow]:
     graph, waits, pid = graph_of(q), q.profile.schedule.locks, q.selection.scope.pid
     by_lock: defaultdict[int, list[tuple[int, float, float]]] = defaultdict(list)
@@ -61,13 +70,14 @@ def _locks(q: Question) -> Answer[LockRow]:
     groups: defaultdict[tuple[int | None, int | None, Place], list[Lock]] = defaultdict(list)
     for lock in q.source.read(locks()):
         if pid in (None, lock.pid):
-            groups[lock.pid, lock.address, _place(graph, lock)].append(lock)
+            place = _place(graph, lock)
+            groups[lock.pid, None if place.is_join else lock.address, place].append(lock)
     rows = []
     for (owner, address, place), group in groups.items():
         each = [figures for lock in group for figures in by_lock[lock.lock_id]]
         rows.append(
             LockRow(
-                group[0].name or (_OTHERS if address is None else hex(address)),
+                _JOINS if place.is_join else _name(group[0]),
                 owner,
                 address,
                 place,

@@ -55,6 +55,10 @@ class Session(Viewer):
         kept = ", with your categories" * (chosen != other)
         return self._done(f"Priced for {chosen.name}{kept}")
 
+    def use_device(self, device: Device) -> str:
+        """Exactly as it is, with its clocks and categories."""
+        return self._edit(lambda _: device, f"Priced for {device.name} at {device.clocks}")
+
     def load_device(self, path: str) -> str:
         """Replace the whole device, its categories too."""
         device = catalog.load_device(path.strip(), self._edited.isa)

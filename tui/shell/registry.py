@@ -43,7 +43,7 @@ PANES = (
     Entry("Plots", "Frequency", "frequency:Frequency", "time and energy against the clock"),
     Entry("Plots", "Battery", "battery:Battery", "the whole phone, from its power profile"),
     Entry("Categories", "Categories", "categories:Categories", "edit what instructions cost"),
-    Entry("Compare", "Devices", "compare:Devices", "this run on every device"),
+    Entry("Compare", "Devices", "devices:Devices", "this run on every device and clock"),
     Entry("Compare", "Runs", "compare:Runs", "this run against another"),
     Entry("System", "Syscalls", "syscalls:Syscalls", "calls, errors and bytes per process"),
     Entry("System", "Spans", "spans:Spans", "pauses, collections and spans of your own"),

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from blockwatt.analysis.phone.snapshots import charge
 from blockwatt.analysis.reports.kinds import KINDS
-from blockwatt.analysis.table.model import Field, Table
+from blockwatt.analysis.table.model import HERTZ, Field, Table
 from blockwatt.base import units
 from blockwatt.cli import printer, selection
 from blockwatt.cli.arguments import Flags
@@ -95,7 +95,9 @@ def _print_rows(table: Table, kind: "Kind[Any]") -> None:
         first = _FIRST.index(field.name) if field.name in _FIRST else len(_FIRST)
         return field.name == kind.last, first, _ROLES.index(field.unit.role)
 
-    known = ((field, table.totals.get(field.name)) for field in table.fields)
+    known = (
+        (field, table.totals.get(field.name)) for field in table.fields if field.unit is not HERTZ
+    )
     footer = {field.name: field.unit.show(total) for field, total in known if total is not None}
     if any(field.name == "joules" and field.priority is not None for field in table.fields):
         # Windows and spans do not fill the time that the heading's figure is of.
