@@ -1,0 +1,1 @@
+"""lmbench and UnixBench's loops as guests, for the subject `kernel`."""
