@@ -151,7 +151,7 @@ def _read_device_figures(device: Device, top: Section) -> Device:
             usual = default_energy(device.value("flat.core_power_w"), device.frequency_hz)
             device = replace(device, values={**device.values, **usual})
         if group == "kernel" and is_blank:
-            device = replace(device, values={**device.values, **default_kernel(device.values)})
+            device = replace(device, values={**device.values, **default_kernel(device.capacity)})
         for key in section.values:
             figure = _read_figure(section, key, FIGURES[f"{group}.{key}"].read)
             device = edits.set_device_figure(device, f"{group}.{key}", *figure)

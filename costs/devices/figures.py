@@ -105,7 +105,7 @@ PIPELINE_FIGURES: dict[str, Kind] = {
     "bandwidth.read": Kind(_BANDWIDTH, 0),
     "bandwidth.write": Kind(_BANDWIDTH, 0),
     "bandwidth.shared": Kind(_BANDWIDTH, 0),
-    # The defaults of these follow from the pipeline: see `default_kernel`.
+    # The defaults of these follow from the capacity: see `default_kernel`.
     **{
         key: Kind(quantities.CYCLES.within(0, 1e9, f"{usual:g}"), usual)
         for key, usual in zip(kernel_work.FIGURES, kernel_work.REFERENCE, strict=True)
@@ -145,7 +145,7 @@ CPU_FIGURES = {
     "cpu.id": Kind(Word("0x410fd083"), "0x0"),
     "cpu.capacity": Kind(COUNT.within(0, 100_000, "1024"), 0),
 }
-FIGURES = FLAT_FIGURES | PIPELINE_FIGURES | POWER_FIGURES | CPU_FIGURES
+FIGURES = FLAT_FIGURES | CPU_FIGURES | PIPELINE_FIGURES | POWER_FIGURES
 DEFAULTS = {key: kind.default for key, kind in FIGURES.items()}
 #: Those that give a device's geometry.
 UNIT_FIGURES = {
@@ -154,6 +154,7 @@ UNIT_FIGURES = {
     if key.partition(".")[0] in ("tlb", *(event.unit for event in EVENTS))
 }
 _POWERS_OF_TWO = ("tlb.page", "predictor.entries", "predictor.target_entries")
+_A53_CAPACITY = 427
 
 
 def default_energy(core_power_w: float, frequency_hz: float) -> dict[str, Value]:
@@ -162,12 +163,14 @@ def default_energy(core_power_w: float, frequency_hz: float) -> dict[str, Value]
     return {"energy.cycle_j": 0.82 * cycle_j, "energy.instruction_j": 0.18 * cycle_j}
 
 
-def default_kernel(values: Mapping[str, Value]) -> dict[str, Value]:
-    """For a core on which nobody measured them: a wider core gets through the kernel sooner."""
-    slowness = (2 / float(values["pipeline.width"])) ** 0.75
-    usual = kernel_work.Amounts(*(figure * slowness for figure in kernel_work.REFERENCE))
-    # The way in and out drains the pipeline, however wide that is.
-    usual = usual._replace(call_cycles=kernel_work.REFERENCE.call_cycles)
+def default_kernel(capacity: float) -> dict[str, Value]:
+    """For a core on which nobody measured them: Cortex-A53's, scaled as its own code's speed is.
+
+    Entering the kernel and switching drain the pipeline, so no core is quicker at those.
+    """
+    a53 = kernel_work.REFERENCE
+    scaled = kernel_work.Amounts(*(figure * _A53_CAPACITY / capacity for figure in a53))
+    usual = scaled._replace(call_cycles=a53.call_cycles, switch_cycles=a53.switch_cycles)
     return {key: float(f"{n:.3g}") for key, n in zip(kernel_work.FIGURES, usual, strict=True)}
 
 

@@ -59,6 +59,7 @@ WORKS = {
     # Filling a page with zeroes takes about a quarter as long as copying it.
     "anonymous page fault": _fault("the first touch of a page, which is zeroed", 1000, 1024),
     "file page fault": _fault("a fault in a mapped file that is in the page cache", 900),
+    "file write fault": _fault("the first store to a page of a shared file", 3900),
     "copy-on-write fault": _fault("a store that makes a private copy of its page", 1200, 4096),
     "minor page fault": _fault("a fault that needs no new page", 400),
     "pages mapped": Work("a page that a fault maps", Amounts(page_cycles=0.6)),

@@ -21,6 +21,7 @@ _PAGING = {
     Paging.UNMAPPED: "pages unmapped",
     Paging.CHANGED: "pages changed",
     Paging.FORKED: "pages forked",
+    Paging.DIRTY_FAULT: "file write fault",
 }
 
 

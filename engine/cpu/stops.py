@@ -93,6 +93,8 @@ class Paging(IntEnum):
     UNMAPPED = 5
     CHANGED = 6
     FORKED = 7
+    #: The first store to a page of a shared file.
+    DIRTY_FAULT = 8
 
 
 class Trap(Enum):

@@ -106,8 +106,7 @@ def _bundled(core):
 
 def solved(core, found):
     """The figures that give the mean of these chips' rows. With no chip, those of the rule."""
-    device = load_device(core)
-    figures = np.array([*default_kernel(device.values).values()])
+    figures = np.array([*default_kernel(load_device(core).capacity).values()])
     groups = [[one for one in found if one.row.name == name] for name in SOURCES]
     if all(groups):
         amounts = [group[0].amounts[:_SOLVED] for group in groups]

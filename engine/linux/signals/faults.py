@@ -42,6 +42,7 @@ def raise_fault(thread: Thread, trap: Trap, number: int, detail: int) -> None:
     usual = Fault(trap, number, detail, name, code, address)
     if fault := abi.refine_fault(machine, thread.memory, usual):
         thread.kernel.profiler.kernel.enter("trap")
+        thread.kernel.profiler.kernel.did("signal sent")
         details = abi.pack("L", fault.address)
         force_signal(thread, SignalInfo(abi.signals[fault.signal], fault.code, details, fault))
 

@@ -46,8 +46,10 @@ static unsigned map_around(const Arena *arena, Entry *entry, uint64_t address)
 
 static uint32_t fault_of_store(const Arena *arena, Entry entry)
 {
+    if (is_cached(arena, entry) && entry & PAGE_SHARED)
+        return entry & PAGE_NAMELESS ? PAGING_FILE_FAULT : PAGING_DIRTY_FAULT;
     if (is_cached(arena, entry))
-        return entry & PAGE_SHARED ? PAGING_FILE_FAULT : PAGING_COPY_FAULT;
+        return PAGING_COPY_FAULT;
     if (!(entry & PAGE_MAPPED) || entry & PAGE_ZEROES)
         return PAGING_ANONYMOUS_FAULT;
     return entry_owns_frame(arena, entry) ? PAGING_MINOR_FAULT : PAGING_COPY_FAULT;
