@@ -105,8 +105,9 @@ def _call(unit: str, instructions: float = 0, cold: float = 0) -> Work:
 _KINDS = {
     _call("gives a value that is at hand"): """
         getpid gettid getppid getpgrp getegid getgid geteuid getuid umask unknown set_tid_address
-        set_tls get_tls_segment arch_prctl set_robust_list rseq personality sched_get_priority_max
-        sched_get_priority_min getcpu time pkey_alloc pkey_free sysmips""",
+        set_tls set_thread_area get_thread_area get_tls_segment arch_prctl set_robust_list rseq
+        personality sched_get_priority_max sched_get_priority_min getcpu time pkey_alloc pkey_free
+        sysmips""",
     _call("reads or sets a little state", 120): """
         getpgid getsid getresgid getresuid getgroups capget clock_gettime clock_getres gettimeofday
         rt_sigprocmask sigprocmask rt_sigpending sigpending sigaltstack rt_sigaction sigaction lseek
@@ -122,16 +123,16 @@ _KINDS = {
         timerfd_gettime adjtimex clock_adjtime clock_settime settimeofday sched_getaffinity flock
         getsockname getpeername getsockopt setsockopt semop semtimedop semctl msgctl shmctl ipc
         mq_getsetattr mq_notify epoll_wait epoll_pwait epoll_pwait2 poll ppoll pause rt_sigsuspend
-        old_sigsuspend rt_sigtimedwait rt_sigreturn sigreturn membarrier msync mincore kcmp
-        faccessat faccessat2 access readlink readlinkat chdir chroot socketcall""",
+        sigsuspend old_sigsuspend rt_sigtimedwait rt_sigreturn sigreturn membarrier msync mincore
+        kcmp faccessat faccessat2 access readlink readlinkat chdir chroot socketcall""",
     _call("gathers a file's status, or arms a timer", 1000): """
-        stat lstat fstat newfstatat fstatat statx statfs fstatfs name_to_handle_at getdents
-        getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr select _newselect old_select
-        pselect6 epoll_ctl nanosleep clock_nanosleep alarm setitimer timer_settime timerfd_settime
-        wait4 waitpid waitid setpgid setsid setpriority nice ioprio_set sched_setscheduler
-        sched_setparam sched_setattr sched_setaffinity msgsnd msgrcv mq_timedsend mq_timedreceive
-        sendfile copy_file_range splice tee vmsplice process_vm_readv process_vm_writev ptrace
-        cacheflush readahead close_range listen""",
+        stat lstat fstat newfstatat fstatat statx statfs fstatfs name_to_handle_at getdents getxattr
+        lgetxattr fgetxattr listxattr llistxattr flistxattr select _newselect old_select pselect6
+        epoll_ctl nanosleep clock_nanosleep alarm setitimer timer_settime timerfd_settime wait4
+        waitpid waitid setpgid setsid setpriority nice ioprio_set sched_setscheduler sched_setparam
+        sched_setattr sched_setaffinity msgsnd msgrcv mq_timedsend mq_timedreceive sendfile
+        copy_file_range splice tee vmsplice process_vm_readv process_vm_writev ptrace cacheflush
+        readahead close_range listen""",
     _call("makes or ends an object in memory", 2200): """
         open openat openat2 creat eventfd eventfd2 timerfd_create signalfd signalfd4 pidfd_open
         pidfd_getfd epoll_create epoll_create1 timer_create timer_delete inotify_add_watch

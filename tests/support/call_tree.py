@@ -15,7 +15,10 @@ def rows(run, kind, field, layout):
 
 
 class CallTree:
-    """The program must not be position-independent. A function of a library is its file's name."""
+    """The program must not be position-independent. A function of a library is its file's name.
+
+    Paths and calls leave the kernel out.
+    """
 
     def __init__(self, run, program):
         listing = subprocess.check_output([tool("nm"), "-S", "-n", program], text=True)
@@ -34,11 +37,14 @@ class CallTree:
         self.names = {block.block_id: name(block) for block in run.blocks} | {protocol.NO_ID: None}
         self.paths = {protocol.NO_ID: ()}
         for context, parent, entry in rows(run, protocol.Contexts, "rows", protocol.CONTEXT_ROW):
-            self.paths[context] = (*self.paths[parent], self.names[entry])
+            if self.names[entry] != "[kernel]":
+                self.paths[context] = (*self.paths[parent], self.names[entry])
         self.counts = rows(run, protocol.Calls, "context_counts", protocol.CONTEXT_COUNT_ROW)
         #: By caller and callee, and by the whole path to the callee.
         self.calls, self.calls_by_path = Counter(), Counter()
         for _, caller, _, callee, _, count in rows(run, protocol.Calls, "calls", protocol.CALL_ROW):
+            if self.names[callee] == "[kernel]":
+                continue
             self.calls[self.paths[caller][-1], self.names[callee]] += count
             self.calls_by_path[*self.paths[caller], self.names[callee]] += count
 
