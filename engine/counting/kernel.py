@@ -5,6 +5,7 @@ own code, is counted as called from there.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 from blockwatt.costs.devices.kernel_work import REFERENCE, WORKS, cycles_of, work_of
 from blockwatt.engine import protocol
@@ -54,6 +55,15 @@ class KernelCounts:
 
     def did(self, work: str, times: int = 1) -> None:
         _probe.count_kernel(self._numbers[work], times)
+
+    def counter(self, work: str) -> Callable[[int], None]:
+        """As `did`, and quicker."""
+        return partial(_probe.count_kernel, self._numbers[work])
+
+    def walked(self, names: int) -> None:
+        """Along a path."""
+        _probe.count_kernel(self._numbers["path lookup"], 1)
+        _probe.count_kernel(self._numbers["path components"], names)
 
     def woke(self) -> None:
         """It has made another thread runnable."""

@@ -153,15 +153,14 @@ class Profiler:
         process.syscalls[name][0] += 1
 
     def returned(self, name: str, failed: bool, read: int, written: int, network: int) -> None:
-        """The last three are bytes."""
-        if failed or read or written or network:
-            process = self._running.process
-            process.made_calls = True
-            totals = process.syscalls[name]
-            totals[1] += failed
-            totals[2] += read
-            totals[3] += written
-            totals[4] += network
+        """From a call that failed or moved something. The last three are bytes."""
+        process = self._running.process
+        process.made_calls = True
+        totals = process.syscalls[name]
+        totals[1] += failed
+        totals[2] += read
+        totals[3] += written
+        totals[4] += network
 
     def calls_of(self, pid: int) -> Mapping[str, list[int]]:
         """By name: the calls, those that failed, and the bytes read, written and on the network."""

@@ -8,7 +8,7 @@ from blockwatt.costs.devices.kernel_work import CALL, VDSO_CALL
 from blockwatt.engine.linux import syscalls
 from blockwatt.engine.linux.common.errors import Interrupted, Unsupported
 from blockwatt.engine.linux.process.tasks import Kernel, PendingCall, Thread
-from blockwatt.engine.linux.profiling.kernel_work import count_transfer
+from blockwatt.engine.linux.profiling.transfers import transfer_counters
 from blockwatt.engine.linux.signals.delivery import call_is_repeated
 from blockwatt.engine.linux.syscalls.common.arguments import Signature
 from blockwatt.engine.linux.syscalls.common.registry import HANDLERS, NO_RESULT
@@ -26,6 +26,7 @@ class Dispatcher:
         self._machine = kernel.machine
         self._profiler = kernel.profiler
         self._work = kernel.profiler.kernel
+        self._transfers = transfer_counters(self._work)
         self._strace = kernel.options.strace
         self._known: dict[int, tuple[str, Signature, int]] = {}
 
@@ -114,10 +115,17 @@ class Dispatcher:
             thread.on_result = None
             observe(result)
         read, written = thread.bytes_read, thread.bytes_written
-        self._profiler.returned(name, -4096 < result < 0, read, written, thread.network_bytes)
+        failed = -4096 < result < 0
+        if failed or read or written or thread.network_bytes:
+            self._profiler.returned(name, failed, read, written, thread.network_bytes)
+            thread.bytes_read = thread.bytes_written = thread.network_bytes = 0
         if read or written:
-            count_transfer(self._work, thread.medium, read, written)
-        thread.bytes_read = thread.bytes_written = thread.network_bytes = 0
+            # A call that moves bytes from one file to another copies them once.
+            once, each = self._transfers[thread.medium][written > 0]
+            if once:
+                once(1)
+            if each:
+                each(written or read)
         if thread.saved_blocked is not None and result not in (NO_RESULT, -errno.EINTR):
             thread.restore_mask()
         if self._strace:

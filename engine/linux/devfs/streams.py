@@ -42,6 +42,9 @@ class RedirectedFile(HostFile):
     def __init__(self, inode: Inode, flags: int, host_fd: int, copy: _Copy) -> None:
         super().__init__(inode, flags, os.readlink(f"/proc/self/fd/{host_fd}"), host_fd)
         self._copy = copy
+        if self.writable:
+            # Where the run's output goes must not move the guest's clock.
+            self.medium = "pipe"
 
     def write(self, data: Data) -> int:
         written = super().write(data)
@@ -59,6 +62,8 @@ class RealStream(HostStream):
         self._copy = copy
         self._hold = hold
         self._flowing = stat.S_ISFIFO(inode.mode)
+        if os.isatty(host_fd):
+            self.medium = "terminal"
 
     @contextlib.contextmanager
     def _despite_hang_up(self) -> Iterator[None]:

@@ -73,7 +73,7 @@ def test_a_clock_costs_less_than_a_call_where_the_vdso_reads_it(run):
 
 
 def test_a_figure_prices_its_own_work(run):
-    free = {key: 0 for key in FIGURES}
+    free = dict.fromkeys(FIGURES, 0)
     assert kernel_cycles(run, settings=free) == 0
     switching = kernel_cycles(run, settings=free | {"kernel.switch_cycles": 1000})
     assert switching == pytest.approx(100 * 1000, rel=0.03)

@@ -134,7 +134,15 @@ def test_an_older_run_says_that_it_lacks_it(recorded, tmp_path):
 
 async def test_the_panes_show_it(recorded):
     async with viewing(recorded.path, (160, 50)) as user:
-        for pane in ("Functions", "Flame graph", "Images", "Lines", "Layers", "Breakdown", "Blocks"):
+        for pane in (
+            "Functions",
+            "Flame graph",
+            "Images",
+            "Lines",
+            "Layers",
+            "Breakdown",
+            "Blocks",
+        ):
             await user.open(pane)
             assert KERNEL in user.text, pane
         await user.press("enter")

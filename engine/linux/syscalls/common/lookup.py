@@ -29,9 +29,7 @@ def read_path(thread: Thread, address: int) -> str:
 def absolute(thread: Thread, dirfd: int, path: str) -> str:
     if not path:
         raise error(errno.ENOENT)
-    work = thread.kernel.profiler.kernel
-    work.did("path lookup")
-    work.did("path components", path.strip("/").count("/") + 1)
+    thread.kernel.profiler.kernel.walked(path.strip("/").count("/") + 1)
     if path[0] == "/":
         return path
     if dirfd == AT_FDCWD:

@@ -1,5 +1,6 @@
-"""Makes out the work that Linux would do for a system call, beyond the call itself."""
+"""The work that Linux would do for a read or a write, by the kind of file."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from blockwatt.engine.counting.kernel import KernelCounts
@@ -30,10 +31,15 @@ _WRITES: dict[Medium, _Transfer] = _READS | {
 }
 
 
-def count_transfer(kernel: KernelCounts, medium: Medium, read: int, written: int) -> None:
-    """A call that moves bytes from one file to another copies them once, as they are written."""
-    once, each = _WRITES[medium] if written else _READS[medium]
-    if once:
-        kernel.did(once)
-    if each:
-        kernel.did(each, written or read)
+#: By medium, for reads and for writes: what counts the work that is done once, and for each byte.
+Counters = dict[Medium, list[list[Callable[[int], None] | None]]]
+
+
+def transfer_counters(kernel: KernelCounts) -> Counters:
+    return {
+        medium: [
+            [kernel.counter(work) if work else None for work in way[medium]]
+            for way in (_READS, _WRITES)
+        ]
+        for medium in _READS
+    }
