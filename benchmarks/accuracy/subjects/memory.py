@@ -70,8 +70,9 @@ def _recorded(isa, work):
 
 
 def _rows(run, chip):
-    functions = run.report("function", device=chip.core, settings=list(chip.settings)).rows
-    seconds = {row["function"] or "": row["seconds"] for row in functions}
+    settings = dict(setting.split("=") for setting in chip.settings)
+    functions = run.report("function", device=chip.core, settings=settings).rows
+    seconds = {row["name"]: row["seconds"] for row in functions}
     for test, measured in chip.measured.items():
         if test in _FUNCTIONS:
             taken = sum(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from blockwatt.base.arrays import Floats
+from blockwatt.costs.devices.geometry import size_key
 from blockwatt.costs.devices.timings import OPERATIONS
 from blockwatt.costs.models.facts import Integers, RunFacts
 from blockwatt.costs.models.pipeline import dependencies, traces
@@ -15,8 +16,8 @@ from blockwatt.costs.models.pipeline.dependencies import FORWARD, Load
 BUDGET = 4_000
 #: or this many for one that has this share of the run's misses.
 HOT_SHARE, HOT_BUDGET = 0.005, 20_000
-#: How much a miss of each cache counts in that order.
-_WEIGHTS = {"l1d_misses": 1, "l2_misses": 8}
+#: For that order: a usual size of each unit, and how much its misses count.
+_USUAL = {"l1d_misses": (32 << 10, 1.0), "l2_misses": (512 << 10, 8.0), "dtlb_misses": (32, 0.25)}
 #: Nothing shows what a straight trace hands on. This share of its misses is taken to be serial.
 _SERIAL_IF_STRAIGHT = 0.5
 
@@ -112,10 +113,10 @@ def _gather(facts: RunFacts) -> Loads:
 def _typical_misses(facts: RunFacts) -> tuple[Floats, Floats]:
     """By block, for one execution: all misses, and the reads that follow no pattern."""
     misses, scattered = np.zeros((2, facts.mix.block_count))
-    for event, weight in _WEIGHTS.items():
+    for event, (size, weight) in _USUAL.items():
         # Whichever device is priced first, the result must be the same.
-        if unit := next((unit for unit in facts.units if unit.event == event), None):
-            counted = unit.counters()
+        if units := [unit for unit in facts.units if unit.event == event]:
+            counted = min(units, key=lambda u: abs(int(u.shape[size_key(u.shape)]) - size)).counters()
             regular = sum(counted.get(f"{event}.{n}", 0) for n in ("writes", "streamed", "strided"))
             misses += weight * counted[event]
             scattered += weight * np.maximum(counted[event] - regular, 0)
