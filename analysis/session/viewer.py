@@ -24,6 +24,7 @@ from blockwatt.analysis.table.model import Table, by_place
 from blockwatt.base.errors import BlockwattError
 from blockwatt.costs.devices import catalog
 from blockwatt.costs.devices.device import Device
+from blockwatt.costs.devices.summaries import Summary, summaries
 from blockwatt.costs.models.registry import ignored_settings
 from blockwatt.engine.live.source import open_source
 from blockwatt.engine.store.read.run import output
@@ -201,10 +202,9 @@ class Viewer:
             by_place(result.columns), rows[:limit], truncated=len(rows[:limit]) < len(rows)
         )
 
-    def devices(self) -> Sequence[Device]:
+    def devices(self) -> Sequence[Summary]:
         """The bundled boards and cores that can run this guest."""
-        isa = self._edited.isa
-        return [*catalog.bundled_boards(isa), *catalog.bundled_devices(isa)]
+        return summaries(self._edited.isa)
 
     def question(
         self, scope: Scope = EVERYTHING, limit: int | None = None, **page: Any

@@ -23,7 +23,7 @@ _DECIDING = {
     ],
 }
 #: Those among them that do not.
-_IDLE = {"carry", "catalog", "category_xml", "decode", "repriced", "simulated"}
+_IDLE = {"carry", "catalog", "category_xml", "decode", "repriced", "simulated", "summaries"}
 
 
 def has_current_prices(run: Readable) -> bool:

@@ -19,6 +19,7 @@ EDITS = {
     "device": lambda s: s.set_device("cortex-a8"),
     "model": lambda s: s.set_model("flat"),
     "frequency": lambda s: s.set_frequency("1.5 GHz"),
+    "board": lambda s: s.set_device("exynos-5422"),
     "move": lambda s: s.move(["beq (Thumb)"], "divide"),
     "move all forms": lambda s: s.move_mnemonics(["beq", "ldr"], "undefined"),
     "create": lambda s: s.create_category("mine", "3", "113 mW"),
@@ -55,6 +56,21 @@ def test_a_new_category_prices_the_forms_moved_into_it(session, a9):
     totals = session.overview().totals
     assert totals.cycles == approx(others["cycles"] + 7000 * 3)
     assert totals.joules == approx(others["joules"] + 7000 * 3e-9 * 0.113)
+
+
+def test_a_boards_cores_clocks_and_categories_are_kept_and_saved(session, run_path, tmp_path):
+    session.set_device("exynos-5422")
+    session.set_model("flat")
+    session.set_category("load", "9")
+    session.set_frequency("little=500 MHz")
+    assert session.set_cores("a7") == "Priced at 500 MHz on cores 0-3."
+    session.save_device(str(tmp_path / "mine.toml"))
+    with blockwatt.open(run_path) as run:
+        kept, saved = (run.report(device=path).totals for path in (None, tmp_path / "mine.toml"))
+    assert (kept, kept["device"]) == (saved, "exynos-5422 (edited)")
+    assert kept["seconds"] == approx(kept["cycles"] / 500e6)
+    session.undo()
+    assert session.status().clocks == "500 MHz + 2 GHz"
 
 
 def test_moving_a_thumb_form_leaves_the_arm_form(session):

@@ -132,7 +132,7 @@ def test_elapsed_time_adds_idle_and_untraced_time(run, a9):
 def test_reports_agree_with_the_sql_views(tmp_path, model):
     with blockwatt.open(write_run(tmp_path / "r.duckdb", known_run.EVENTS, model=model)) as run:
         (viewed,) = run.sql("FROM run")
-        totals = run.report().totals
+        totals = {key: value for key, value in run.report().totals.items() if key != "clocks"}
         assert {key: viewed[key] for key in totals} == approx(totals)
         for by, key, query in [
             ("process", "pid", "FROM processes"),

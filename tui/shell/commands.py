@@ -17,7 +17,7 @@ from blockwatt.tui.widgets.keys import Key
 
 if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
-    from blockwatt.costs.devices.device import Device
+    from blockwatt.costs.devices.summaries import Summary
     from blockwatt.engine.live.client import Action
 
 #: How long a switch is taken to be as it was last set, while the guest has yet to confirm it.
@@ -97,7 +97,7 @@ class Commands:
         def switch(session: "Session", path: str) -> str:
             return session.set_device(path)
 
-        def device(row: "Device") -> Choice:
+        def device(row: "Summary") -> Choice:
             return Choice(
                 row.name,
                 lambda: transfers.edit(host, lambda session: session.set_device(row.name)),
@@ -111,7 +111,7 @@ class Commands:
                 "in use" if name == status.model else "",
             )
 
-        def offer(devices: Sequence["Device"]) -> None:
+        def offer(devices: Sequence["Summary"]) -> None:
             names = [row.name for row in devices]
             choices = [
                 *map(device, devices),

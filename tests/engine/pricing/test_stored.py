@@ -49,7 +49,7 @@ def test_the_checksum_covers_just_the_costs_and_pricing_that_a_pricing_uses(tmp_
     deciding = {path for path in used if {"costs", "pricing"} & {*path.parts[-4:-1]}}
     assert {path for path in deciding - covered if path.name != "__init__.py"} == set()
     assert {path for path in covered - used if path.suffix == ".py"} == set()
-    assert {"rows.py", "events.py", "cortex-a9.toml"} <= {path.name for path in used & covered}
+    assert {"rows.py", "events.py", "device_reader.py"} <= {path.name for path in used & covered}
 
 
 def test_plain_duckdb_has_inclusive_costs(tmp_path):
