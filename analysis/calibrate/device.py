@@ -22,7 +22,6 @@ from blockwatt.costs.devices.voltages import voltage_at
 from blockwatt.costs.models.terms import TERMS, regressors
 
 _Path = str | os.PathLike[str]
-_KEYS = {name: term.key for name, term in TERMS.items()}
 
 
 def calibrate_device(
@@ -57,10 +56,12 @@ def calibrate_device(
         notes.append(f"The terms are those of the cluster {cluster}; the others keep theirs.")
 
     by_term = regressors(device, counted.activity, hertz, volts)
-    every = np.column_stack([by_term[term] for term in TERMS])
+    has_l3 = device.value("l3.size") or by_term["l3"].any()
+    keys = {name: term.key for name, term in TERMS.items() if name != "l3" or has_l3}
+    every = np.column_stack([by_term[term] for term in keys])
     if not every.any():
         raise BlockwattError(f"all of {device.name}'s power is typed, so no term is left to fit")
-    blend = _blend(device, every, notes)
+    blend = _blend(device, keys, every, notes)
     columns = np.column_stack([every @ blend, *idle.columns.values()]) * idle.supplied
     _require_enough(meter, len(joules), groups.max() + 1, columns.shape[1])
     if not is_separable(columns / joules[:, None]):
@@ -71,7 +72,7 @@ def calibrate_device(
         notes.append(f"The power typed for {', '.join(powered)} stays; the terms price the rest.")
     readings, totals = scored(names, hertz / 1e6, joules, result, "joules")
     terms, beside = np.split(result.coefficients, [blend.shape[1]])
-    values = dict(zip(_KEYS.values(), (blend @ terms).tolist(), strict=True))
+    values = dict(zip(keys.values(), (blend @ terms).tolist(), strict=True))
     counted_keys = [key for key, used in zip(values, every.sum(axis=0), strict=True) if used]
     values |= dict(zip(idle.columns, beside.tolist(), strict=True))
     if held := [key for key in (*counted_keys, *idle.columns) if not values[key]]:
@@ -119,15 +120,15 @@ def _with_voltages(device: Device, meter: Meter, hertz: Floats) -> tuple[Device,
     return device, np.array([voltage_at(device, step) for step in hertz.tolist()])
 
 
-def _blend(device: Device, every: Floats, notes: list[str]) -> Floats:
+def _blend(device: Device, keys: dict[str, str], every: Floats, notes: list[str]) -> Floats:
     """A matrix from what can be fitted to the terms: one column for each unknown."""
-    terms, blend = list(TERMS), np.eye(len(TERMS))
+    terms, blend = list(keys), np.eye(len(keys))
     kept = every.sum(axis=0) > 0
-    if absent := [_KEYS[term] for term, used in zip(terms, kept, strict=True) if not used]:
+    if absent := [keys[term] for term, used in zip(terms, kept, strict=True) if not used]:
         notes.append(f"Set to 0, for want of a counter: {', '.join(absent)}. The rest stand in.")
     pair = cycles, static = [terms.index("cycles"), terms.index("static")]
     if not is_separable(every[:, pair]):
-        own = [device.value(_KEYS["cycles"]), device.value(_KEYS["static"])]
+        own = [device.value(keys["cycles"]), device.value(keys["static"])]
         blend[pair, cycles], kept[static] = own if any(own) else [1, 0], False
         notes.append(
             "One operating point cannot tell static power from energy per cycle; "

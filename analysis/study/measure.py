@@ -18,6 +18,8 @@ from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.analysis.study.job import RUN, STDERR, STDOUT, Job, Measure, Result
 from blockwatt.analysis.study.metrics import METRICS
 from blockwatt.base.errors import BlockwattError
+from blockwatt.costs.devices.device import Device
+from blockwatt.costs.devices.power import covers
 from blockwatt.costs.models.registry import DEFAULT_MODEL, ignored_settings, model_named
 from blockwatt.engine.live.fitting import choose, device_for
 
@@ -47,10 +49,16 @@ def measure(job: Job) -> Result:
                 measures.append(Measure(device.name, model, values, device.given_name))
                 priced = model_named(model).notes(device, facts.code.forms, selection.form_counts)
                 notes += ignored_settings(model, request.settings)
-                notes += [*priced, *profile.model_notes]
+                notes += [_cover(device), *priced, *profile.model_notes]
     if not measures[0].values["instructions"]:
         raise BlockwattError("nothing was counted, since tracing was never on")
     return Result(measures, answer, list(dict.fromkeys(notes)), recorded=True)
+
+
+def _cover(device: Device) -> str:
+    covered = covers(device)
+    advice = "; cores_joules is the figure that every device has" * (covered != "cores")
+    return f"Energy on {device.name} covers the {covered}{advice}."
 
 
 def _values(

@@ -51,7 +51,7 @@ def metering(device: Device) -> Metering:
     for key in (key for key in _AMOUNTS if key not in uncounted):
         by_basis: dict[bool, list[str]] = {}
         for name, core in cores.items():
-            if core.value(key) and (key != "energy.l3_access_j" or core.values.get("l3.size")):
+            if core.value(key) and (key != "energy.l3_access_j" or core.value("l3.size")):
                 by_basis.setdefault(core.source(key).basis == "measured", []).append(name)
         for is_metered, names in by_basis.items():
             where = f" ({', '.join(names)})" * (len(by_basis) > 1)

@@ -22,7 +22,8 @@ def voltage_at(device: Device, frequency_hz: float) -> float:
 def sweep_frequencies(device: Device) -> list[float]:
     """The frequencies worth plotting, the device's own among them."""
     points = [frequency_hz for frequency_hz, _ in device.voltages]
-    if len(points) < 3:
+    # A board has only the points that it lists.
+    if len(points) < (1 if device.board else 3):
         nominal_hz = device.scaled_from_hz or device.frequency_hz
         points = [nominal_hz * ratio for ratio in _SWEEP_RATIOS]
     return sorted({*points, device.frequency_hz})

@@ -4,6 +4,7 @@ import numpy as np
 
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.isa.forms import UNDECODABLE, UNDEFINED, Form
+from blockwatt.costs.models.kernel import work_seconds
 from blockwatt.costs.models.prices import Prices
 from blockwatt.costs.models.registry import model_named
 from blockwatt.costs.models.terms import joules_by_term
@@ -15,7 +16,7 @@ _SLOTS_FILLED, _ACCESSES = 0.4, 0.35
 def usual_instruction(core: Device, model: str) -> Prices:
     """Arrays of one."""
     priced, cycles = model_named(model), core.value("flat.cpi")
-    if priced.reads("flat"):
+    if priced.reads("memory"):
         return priced.price_forms(core, [Form("a32", UNDECODABLE).name])
     if core.timings:
         cycles = 1 / (_SLOTS_FILLED * core.value("pipeline.width"))
@@ -27,7 +28,7 @@ def usual_instruction(core: Device, model: str) -> Prices:
 
 
 def usual_kernel_work(core: Device, model: str) -> Prices:
-    """Of a unit, which is about a cycle; nothing under a model that leaves the kernel out."""
+    """Of one unit; nothing under a model that leaves the kernel out."""
     instruction = usual_instruction(core, model)
-    share = model_named(model).reads("kernel") / instruction.cycles
+    share = model_named(model).reads("kernel") * work_seconds(core) / instruction.seconds
     return Prices(*(each * share for each in instruction))

@@ -10,6 +10,8 @@ from blockwatt.engine.pricing.replay.work import Work
 
 #: Fewer traced instructions than these are mostly cold misses, and stand for nothing else.
 FEWEST_OF_THREAD, FEWEST_OF_RUN = 10_000, 1_000
+#: Less of the kernel's work than this is a few calls, whose mix is chance.
+_LEAST_KERNEL_WORK = 1_000_000
 
 
 def untraced_prices(work: Work, core: Device, model: str, blocks: Prices, traced: Prices) -> Prices:
@@ -21,7 +23,7 @@ def untraced_prices(work: Work, core: Device, model: str, blocks: Prices, traced
         instruction = _means(cells.tid, cells.instructions, own, work.tid)
     else:
         instruction = usual_instruction(core, model)
-    if (seen := work.kernel_work[work.traced].sum()) >= FEWEST_OF_RUN:
+    if (seen := work.kernel_work[work.traced].sum()) >= _LEAST_KERNEL_WORK:
         unit = Prices(*(each.sum(keepdims=True) / seen for each in kernel))
     else:
         unit = usual_kernel_work(core, model)

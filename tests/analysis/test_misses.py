@@ -118,7 +118,7 @@ def test_every_kind_of_report_adds_up_to_the_same_totals(session, scope):
     )
     plot = session.timeline(scope, columns=50)
     column_seconds = (plot.end_seconds - plot.start_seconds) / 50
-    assert sum(plot.total_watts) * column_seconds == approx(totals["joules"])
+    assert sum(plot.total_watts) * column_seconds == approx(totals["elapsed_joules"])
 
 
 def test_each_frequency_of_the_sweep_equals_pricing_at_it(session):

@@ -97,10 +97,15 @@ def test_the_area_under_the_power_plot_is_the_energy(session, a9, scope, columns
     for series in plot.series:
         joules = expected(a9, where=only(**scope | {"pid": series.pid}))["joules"]
         assert sum(series.watts) * width == approx(joules)
-    assert sum(plot.total_watts) * width == approx(expected(a9, where=only(**scope))["joules"])
+    whole = expected(a9, where=only(**scope))
+    # The whole run idles for 7 µs at 60 mW, and its untraced instructions cost the mean.
+    beside = (
+        0 if scope else 7e-6 * 0.06 + known_run.UNTRACED * whole["joules"] / whole["instructions"]
+    )
+    assert sum(plot.total_watts) * width == approx(whole["joules"] + beside)
 
 
-def test_power_is_level_while_busy_and_nothing_while_idle_or_untraced(session):
+def test_power_is_level_while_busy_and_has_a_floor_while_idle(session):
     session.set_model("flat")
     plot = session.timeline(columns=2000)
     each = 2.17e-9
@@ -111,9 +116,9 @@ def test_power_is_level_while_busy_and_nothing_while_idle_or_untraced(session):
     assert list(plot.gaps) == [approx((gap_from, gap_to))]
     for seconds, watts, untraced in [
         (idle_from / 2, busy, False),
-        (idle_from + 2500e-9, 0, False),
+        (idle_from + 2500e-9, 0.06 + 0.109613, False),
         (gap_from - 1000e-9, busy, False),
-        ((gap_from + gap_to) / 2, 0, True),
+        ((gap_from + gap_to) / 2, busy, True),
         (gap_to + 1000e-9, busy, False),
     ]:
         column = int(seconds / plot.end_seconds * 2000)

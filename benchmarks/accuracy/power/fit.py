@@ -92,6 +92,9 @@ class Fit:
         self._copy("cortex-a76", "snapdragon-855", "gold")
         self._copy("cortex-x1", "tensor-g1", "prime")
         self._copy("neoverse-n1", "snapdragon-855", "prime", "assumed")
+        only = self.device("neoverse-n1").voltages[-1:]
+        source = _assumed("the chip has one clock; the voltage is neoverse-n1's")
+        self._add("graviton2", [Change("n1", "voltages", only, source)])
 
     def device(self, name):
         return changed(load_device(name), self.changes.get(name, ()))
@@ -230,7 +233,8 @@ class Fit:
             slope = np.polyfit(*zip(*points[len(points) // 2 :], strict=True), 1)[0]
             points.append((own_hz, points[-1][1] + slope * (own_hz - points[-1][0])))
             voltages = Source("derived", f"{voltages.text}; the top point is extrapolated")
-        self._add(name, [Change(None, "voltages", points, voltages)])
+        own = own_hz, float(np.interp(own_hz, *zip(*points, strict=True)))
+        self._add(name, [Change(None, "voltages", _up_to(own, points), voltages)])
 
     def _exynos(self):
         """The big cluster and memory from the chip's own counters; the rest from the wall."""
@@ -255,11 +259,16 @@ def _fitted_to(rows):
     return _measured(f"fitted to {len(rows)} readings of {chips}: {workloads}")
 
 
+def _up_to(top, points):
+    return [*(point for point in points if point[0] < 0.99 * top[0]), top]
+
+
 def _curves(rows, top_hz):
     """The operating points to try: those that were logged, or else a family of curves."""
     if rows[0].volts:
         logged = (r for r in read("power.csv") if (r["chip"], r["cpu"]) == rows[0][:2])
-        return [[(float(row["mhz"]) * 1e6, float(row["volts"])) for row in logged]]
+        points = [(float(row["mhz"]) * 1e6, float(row["volts"])) for row in logged]
+        return [_up_to((top_hz, points[-1][1]), points)]
     steps = np.append([row.hertz for row in rows if row.hertz < 0.99 * top_hz], top_hz)
     along = (steps - steps[0]) / (top_hz - steps[0])
     return [

@@ -46,7 +46,7 @@ class Workloads(ExitStack):
             command, options = self._command(workload)
             quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
             with blockwatt.record(
-                command, path, device=device, calls=False, **options, **quiet
+                command, path, device=device, calls=False, cache="exact", **options, **quiet
             ) as run:
                 status = run.exit_status
             if status:
