@@ -21,7 +21,6 @@ from blockwatt.costs.devices import carry, catalog, clusters, edits
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.power import metering
 from blockwatt.costs.devices.validation import held_out
-from blockwatt.costs.devices.voltages import sweep_frequencies
 from blockwatt.costs.isa import feature_of
 from blockwatt.costs.models.registry import DEFAULT_MODEL
 from blockwatt.engine.store.read.counts import UNTRACED
@@ -78,9 +77,9 @@ def operating_points(device: Device) -> Iterator[Device]:
 
 
 def _other_clocks(device: Device) -> list[float]:
-    """Evenly from its lowest to its highest, and none that it is not known to reach."""
-    top = max([device.nominal_hz, *(hz for hz, _ in device.voltages)])
-    every = [hz for hz in sweep_frequencies(device) if hz <= top]
+    """Evenly from its lowest operating point to its own frequency."""
+    top = device.nominal_hz
+    every = [*(hz for hz, _ in device.voltages if hz < top), top]
     places = np.unique(np.linspace(0, len(every) - 1, MOST_POINTS).round().astype(int))
     return [every[at] for at in places[::-1] if every[at] != device.frequency_hz]
 

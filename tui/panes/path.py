@@ -10,16 +10,17 @@ from blockwatt.tui.common.host import Host, Place, Watch
 from blockwatt.tui.common.pane import Pane, show_only
 from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets import palette
-from blockwatt.tui.widgets.columns import Bar, Styling
+from blockwatt.tui.widgets.columns import SPARE, Bar, Styling
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.table import MOST_ROWS
 
 _SHARES = Styling(
+    {"tid": SPARE, "image": SPARE, "joules": SPARE},
     last=["path_seconds", "path_share"],
     styles={"name": lambda row: palette.WARNING if row.function_id is None else palette.PLAIN},
     bars=[Bar("path_share")],
 )
-_STEPS = Styling(last=["seconds"], bars=[Bar("seconds")])
+_STEPS = Styling(ordered=True, last=["seconds"], bars=[Bar("seconds")])
 
 
 class CriticalPath(Pane):
