@@ -10,6 +10,8 @@ from blockwatt.analysis.calls.libraries import waiter
 from blockwatt.analysis.reports.functions import graph_of
 from blockwatt.analysis.reports.kind import NO_COSTS, PID, Answer, Kind
 from blockwatt.analysis.run.question import Question
+from blockwatt.analysis.run.selection import Selection
+from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.table.model import ADDRESS, COUNT, NAME, SECONDS, TALLY, Field
 from blockwatt.engine.store.read.shapes import NONE
 from blockwatt.engine.store.read.stretches import Lock, locks
@@ -63,7 +65,11 @@ def _name(lock: Lock) -> str:
 
 
 def _locks(q: Question) -> Answer[LockRow]:
-    graph, waits, pid = graph_of(q), q.profile.schedule.locks, q.selection.scope.pid
+    waits, pid = q.profile.schedule.locks, q.selection.scope.pid
+    if q.selection.scope != Scope(pid):
+        # Waits are of the whole run, and so must their callers be.
+        q = q._replace(selection=Selection(q.profile.facts, Scope(pid)))
+    graph = graph_of(q)
     by_lock: defaultdict[int, list[tuple[int, float, float]]] = defaultdict(list)
     for lock_id, *figures in zip(*(column.tolist() for column in waits), strict=True):
         by_lock[lock_id].append(tuple(figures))

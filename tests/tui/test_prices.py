@@ -78,15 +78,30 @@ async def test_every_device_is_compared_and_one_is_taken_up(run, cycles):
     with Session(run) as session:
         session.set_category("integer", cycles)
         devices = [device.name for device in session.devices()]
-    async with viewing(run) as user:
+    async with viewing(run, (120, 90)) as user:
         await user.press("6")
+        await user.until(lambda: "pricing" not in user.text.lower())
         assert all(user.row(name) for name in devices)
-        assert len(re.findall(r"J\b", user.row("leaf"))) == len(devices)
-        await user.press("h", "j")
-        name, joules = user.cursor.split()[0], re.search(r"\S+ .J", user.cursor)[0]
-        await user.press("enter")
-        assert name + " (edited)" * bool(cycles) in user.lines[0]
+        await user.press("o", *"/cortex-a15", "enter", "j")
+        clock, joules = (re.search(rf"\S+ .{unit}", user.cursor)[0] for unit in ("Hz", "J"))
+        await user.press("b")
+        assert len(re.findall(r"J\b", user.row("leaf"))) == 3
+        await user.press("escape", "enter")
+        assert f"cortex-a15{' (edited)' * bool(cycles)} {clock}" in user.lines[0]
         assert user.lines[2].startswith(f" {joules}")
+
+
+async def test_a_deadline_marks_the_devices_that_miss_it(run):
+    async with viewing(run, (100, 90)) as user:
+        await user.press("6", "n")
+        await user.answer("soon")
+        assert "cannot read 'soon'" in user.text
+        await user.press(*["backspace"] * 4)
+        await user.answer("1ms")
+        await user.sees("Least energy within 1.00 ms")
+        # 1,000,000 instructions at 600 MHz, two at a time at most, take 0.83 ms and their stalls.
+        assert "too slow" in user.row("cortex-a8")
+        assert "too slow" not in user.row("cortex-x1")
 
 
 async def test_two_runs_are_compared_on_one_device(run, tmp_path):

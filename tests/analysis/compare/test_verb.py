@@ -158,7 +158,8 @@ def test_one_run_alone_is_set_on_every_device_of_its_isa(compare, known):
     assert devices[0] == "cortex-a9"
     assert len(set(devices)) == len(devices)
     assert {"cortex-a8", "cortex-a53"} < set(devices)
-    assert all(device.startswith("cortex") for device in devices)
+    assert {"raspberry-pi-5", "exynos-5422"} < set(devices)
+    assert not any(device.startswith(("atom", "mips")) for device in devices)
     assert "cortex-a53 at" in compare(known, "--device=all").out
 
 
