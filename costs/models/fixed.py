@@ -101,15 +101,6 @@ class _OnePart(Breakdown):
     def joules_of(self, part: str) -> Floats:
         return self.blocks.joules
 
-    def sweep(self, counts: Array, frequencies_hz: Sequence[float]) -> Prices:
-        frequencies, terms = np.array(frequencies_hz, np.float64), self.energy_parts
-        cycles = np.full(len(frequencies), (self.blocks.cycles * counts).sum())
-        # These two draw the same power at any clock. The others' follows it.
-        steady = sum((terms[term] * counts).sum() for term in ("static", TYPED) if term in terms)
-        saved = steady * (frequencies - self.device.frequency_hz) / frequencies
-        joules = (self.blocks.joules * counts).sum() - saved
-        return Prices(cycles, self.device.seconds(cycles, frequencies), joules)
-
 
 class _FixedRun(RunPrices):
     def rows(self, blocks: Integers, counts: Array, met: Counters) -> Breakdown:

@@ -1,7 +1,7 @@
 """What a model gives: prices, and the parts that add up to them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -69,10 +69,6 @@ class Breakdown(ABC):
     @abstractmethod
     def joules_of(self, part: str) -> Floats:
         """The energy of one of `cycle_parts`."""
-
-    @abstractmethod
-    def sweep(self, counts: Array, frequencies_hz: Sequence[float]) -> Prices:
-        """The totals of blocks run `counts` times, at each of the frequencies."""
 
     @property
     def memory_bytes(self) -> Floats:

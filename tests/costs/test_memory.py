@@ -9,7 +9,7 @@ from support.toy_core import IN_ORDER, OUT_OF_ORDER, facts_of, price_run
 
 from blockwatt.base.events import EVENTS_BY_NAME
 from blockwatt.costs.devices import edits
-from blockwatt.costs.models.facts import UnitFacts
+from blockwatt.costs.models.facts import Edges, UnitFacts
 
 ROUNDS = 1000
 BACK = {"a64": "b #0x1000", "a32": "b #0x1000", "x86_64": "jmp 0x1000", "mips32": "b 0x1000; nop"}
@@ -23,21 +23,23 @@ def changed(device, *settings, overlap=8):
 
 def to_memory(misses=1, **details):
     """Counters of lines that miss every cache."""
-    counted = {"": misses} | {f".{name}": count for name, count in details.items()}
-    return {f"{c}_misses{name}": n for c in ("l1d", "l2", "l3") for name, n in counted.items()}
+    each = {"": misses} | {f".{name}": count for name, count in details.items()}
+    return {f"{c}_misses{name}": n for c in ("l1d", "l2", "l3") for name, n in each.items()}
 
 
-def priced(device, body, *met, mode="a64"):
-    """A loop of blocks that " | " separates. `met` are each block's counters, in one round."""
-    blocks = f"{body}; {BACK[mode]}".split(" | ")
-    met = [*met, *[{}] * (len(blocks) - len(met))]
-
+def counted(device, met):
     def unit(event, shape):
         names = EVENTS_BY_NAME[event].counters
         counters = {name: np.array([ROUNDS * one.get(name, 0) for one in met]) for name in names}
         return UnitFacts(event, shape, (), 0.0, lambda: counters)
 
-    units = [unit(event, shape) for event, shape in device.geometry.items()]
+    return [unit(event, shape) for event, shape in device.geometry.items()]
+
+
+def priced(device, body, *met, mode="a64"):
+    """A loop of blocks that " | " separates. `met` are each block's counters, in one round."""
+    blocks = f"{body}; {BACK[mode]}".split(" | ")
+    units = counted(device, [*met, *[{}] * (len(blocks) - len(met))])
     facts = facts_of(blocks, [ROUNDS] * len(blocks), mode, units=units)
     return price_run(device, "pipeline", facts).mean
 
@@ -202,9 +204,20 @@ def test_each_level_and_each_tlb_adds_its_own_wait(met, cycles):
     assert waited(device, "ldr x0, [x0]", met) == pytest.approx(cycles)
 
 
-def test_a_sweep_finds_where_memory_becomes_the_limit():
+@pytest.mark.parametrize(("clock", "cycles"), [("500 MHz", 38), ("1 GHz", 38), ("2 GHz", 64)])
+def test_memory_becomes_the_limit_as_the_clock_rises(clock, cycles):
     # The work takes 38 cycles, and the line 32 ns.
-    mean = priced(
-        changed(OUT_OF_ORDER, *STREAMS), f"{LINE_IN}; {filler(70)}", to_memory(streamed=1)
-    )
-    assert mean.sweep(np.ones(1), [5e8, 1e9, 2e9]).cycles == pytest.approx([38, 38, 64])
+    device = changed(OUT_OF_ORDER, *STREAMS, f"frequency={clock}")
+    body = f"{LINE_IN}; {filler(70)}"
+    assert a_round(device, body, to_memory(streamed=1)) == pytest.approx(cycles)
+
+
+def test_a_chase_is_serial_through_a_switch_of_many_ways():
+    ways = np.arange(1, 21)
+    blocks = ["ldr x1, [x0, #8]; br x1", *["ldr x0, [x0]; b #0x1000"] * len(ways)]
+    edges = Edges(np.r_[0 * ways, ways], np.r_[ways, 0 * ways], np.full(2 * len(ways), 50))
+    device = changed(OUT_OF_ORDER)
+    units = counted(device, [to_memory(), *[{}] * len(ways)])
+    facts = facts_of(blocks, [ROUNDS, *[50] * len(ways)], units=units, edges=edges)
+    cycles = price_run(device, "pipeline", facts).mean.blocks.cycles
+    assert cycles @ facts.counts / ROUNDS == pytest.approx(3 + 120)

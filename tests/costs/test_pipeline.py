@@ -19,7 +19,7 @@ from support.toy_core import (
 
 from blockwatt.base.events import EVENTS_BY_NAME
 from blockwatt.costs.devices import edits
-from blockwatt.costs.devices.catalog import bundled_devices, load_device
+from blockwatt.costs.devices.catalog import bundled_devices
 from blockwatt.costs.devices.device_file import from_toml
 from blockwatt.costs.isa.decode import decode
 from blockwatt.costs.models.facts import Edges, UnitFacts
@@ -214,6 +214,7 @@ def test_memory_takes_as_long_at_any_clock_and_energy_follows_the_voltage():
     ratios = {
         part: fast.mean.energy_parts[part][0] / each[0]
         for part, each in slow.mean.energy_parts.items()
+        if each[0]
     }
     assert [ratios[part] for part in ("instructions", "l2", "dram")] == pytest.approx(
         [2.25, 2.25, 1]
@@ -224,21 +225,6 @@ def test_a_class_s_power_scales_the_energy_of_its_instructions():
     device = from_toml(TOY.replace("load = { cycles = 2 }", "load = { cycles = 2, power_w = 3 }"))
     priced = price_run(device, "pipeline", simulated())
     assert priced.mean.energy_parts["instructions"][0] * 1e12 == pytest.approx((2 * 3 + 1) * 10)
-
-
-@pytest.mark.parametrize("model", MODELS)
-@pytest.mark.parametrize("typed", [[], ["cycles=9"], ["power_w=2"], ["cycles=9", "power_w=2"]])
-def test_a_sweep_equals_pricing_at_each_frequency(model, typed):
-    device = edits.apply_settings(
-        load_device("cortex-a57"), [f"categories.load.{t}" for t in typed]
-    )
-    facts, frequencies = simulated(), [4e8, 1.1e9, 3e9]
-    swept = price_run(device, model, facts).mean.sweep(facts.counts, frequencies)
-    for index, hz in enumerate(frequencies):
-        priced = price_run(edits.set_frequency(device, hz), model, facts).mean.blocks
-        assert [c[index] for c in swept] == pytest.approx(
-            [1000 * c[0] for c in priced], abs=0, rel=1e-9
-        )
 
 
 def test_misses_go_to_loads_and_mispredictions_to_branches():

@@ -50,8 +50,8 @@ def translations_of(device: Device) -> tuple[Wait, ...]:
     return tuple(Wait(event, device.value(key)) for event, key in TRANSLATIONS.items())
 
 
-def levels_of(device: Device, frequency_hz: float) -> tuple[Level, ...]:
-    caches, levels = caches_of(device), []
+def levels_of(device: Device) -> tuple[Level, ...]:
+    caches, levels, frequency_hz = caches_of(device), [], device.frequency_hz
     for event, behind in zip(caches, [*caches[1:], None], strict=True):
         if behind:
             cycles, width = map(device.value, _CACHES[behind])

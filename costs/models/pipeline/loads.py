@@ -116,7 +116,9 @@ def _typical_misses(facts: RunFacts) -> tuple[Floats, Floats]:
     for event, (size, weight) in _USUAL.items():
         # Whichever device is priced first, the result must be the same.
         if units := [unit for unit in facts.units if unit.event == event]:
-            counted = min(units, key=lambda u: abs(int(u.shape[size_key(u.shape)]) - size)).counters()
+            counted = min(
+                units, key=lambda u: abs(int(u.shape[size_key(u.shape)]) - size)
+            ).counters()
             regular = sum(counted.get(f"{event}.{n}", 0) for n in ("writes", "streamed", "strided"))
             misses += weight * counted[event]
             scattered += weight * np.maximum(counted[event] - regular, 0)

@@ -37,8 +37,6 @@ class Running(NamedTuple):
 
 
 class MissCosts:
-    """Of one device, at any clock."""
-
     def __init__(self, device: Device, loads: Loads, running: Running) -> None:
         self._device, self._loads = device, loads
         self._window = device.value("pipeline.window")
@@ -58,9 +56,9 @@ class MissCosts:
         self._mispredicts = np.minimum(feeds, 1)
         self._slack = np.maximum(self._cycles - self._recurrence_cycles(), 0) * loads.loops
 
-    def at(self, frequency_hz: float) -> _Costs:
+    def by_block(self) -> _Costs:
         """By block of `Loads.blocks`, and then for all other blocks."""
-        loads, levels = self._loads, levels_of(self._device, frequency_hz)
+        loads, levels = self._loads, levels_of(self._device)
         usual = self._usual(levels)
         by_visit = {key: np.zeros(len(loads.visit_trace)) for key in usual}
         stalls = np.zeros(len(loads.times))

@@ -1,17 +1,14 @@
 """Puts the core's work and the events' penalties together, as parts and as terms of energy."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from blockwatt.base.arrays import Array, Floats
 from blockwatt.base.events import PENALTY_PARTS
 from blockwatt.costs.devices.kernel_work import KERNEL
 from blockwatt.costs.models.facts import ACCESSES, Counters
 from blockwatt.costs.models.kernel import KernelWork
-from blockwatt.costs.models.pipeline.penalties import Blocks, Charged, Penalties
+from blockwatt.costs.models.pipeline.penalties import Blocks, Penalties
 from blockwatt.costs.models.prices import OWN, TYPED, Breakdown, Columns, Prices, sum_of
 from blockwatt.costs.models.terms import COUNTERS, TERMS, Activity, joules_by_term
 from blockwatt.costs.models.typed import TypedWork
@@ -33,7 +30,7 @@ class Parts(Breakdown):
     untyped: Activity
     typed: TypedWork | None
     kernel: KernelWork | None
-    events: Charged
+    moved_bytes: Floats
 
     @classmethod
     def of(cls, penalties: Penalties, work: Work, met: Counters, blocks: Blocks) -> "Parts":
@@ -54,11 +51,11 @@ class Parts(Breakdown):
             parts[KERNEL], terms[KERNEL] = work.kernel.cycles, work.kernel.joules(device)
             cycles = cycles + work.kernel.cycles
         prices, apart = Prices.on(device, cycles, sum_of(terms.values())), (work.typed, work.kernel)
-        return cls(device, prices, parts, terms, activity, *apart, events)
+        return cls(device, prices, parts, terms, activity, *apart, events.memory_bytes)
 
     @property
     def memory_bytes(self) -> Floats:
-        return self.events.memory_bytes
+        return self.moved_bytes
 
     def joules_of(self, part: str) -> Floats:
         if part in (TYPED, KERNEL):
@@ -80,17 +77,6 @@ class Parts(Breakdown):
             return totals, 0.0
         more = {name: totals[name] + total for name, total in typed.activity.items()}
         return totals | more, float(self.device.seconds(typed.watt_cycles))
-
-    def sweep(self, counts: Array, frequencies_hz: Sequence[float]) -> Prices:
-        device, frequencies = self.device, np.array(frequencies_hz, np.float64)
-        more_cycles = self.events.more_cycles(counts, frequencies_hz)
-        cycles = (self.blocks.cycles * counts).sum() + more_cycles
-        totals, typed = self._totals(counts)
-        joules = []
-        for more, hz in zip(more_cycles.tolist(), frequencies.tolist(), strict=True):
-            terms = joules_by_term(device, totals | {"cycles": totals["cycles"] + more}, hz)
-            joules.append(sum(terms.values()) + (typed.joules(device, hz) if typed else 0))
-        return Prices(cycles, device.seconds(cycles, frequencies), np.array(joules, np.float64))
 
     def _terms_of(self, part: str | None) -> list[Floats]:
         return [self.energy_parts[name] for name, term in TERMS.items() if term.part == part]

@@ -1,13 +1,11 @@
 """What the events that blocks meet cost them. It is linear in the counters, so that each process
 pays for its own."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.base.arrays import Array, Floats
+from blockwatt.base.arrays import Floats
 from blockwatt.base.events import EVENTS, EVENTS_BY_NAME, PENALTY_PARTS
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.timings import timing_of
@@ -33,8 +31,6 @@ class Charged(NamedTuple):
     #: Of each cache behind the first, and of main memory.
     accesses: dict[str, Floats]
     memory_bytes: Floats
-    #: What the rows cost at other clocks beyond their cost now, given how often each runs.
-    more_cycles: Callable[[Array, Sequence[float]], Floats]
 
 
 class Penalties:
@@ -48,18 +44,18 @@ class Penalties:
         running = Running(
             cycles[found.blocks], own["mispredictions"], self._demands(own, found.blocks)
         )
-        self._costs = MissCosts(device, found, running)
+        self._costs = MissCosts(device, found, running).by_block()
         #: By block, its place in the costs. All that were not read share the last.
         self._places = np.full(facts.mix.block_count, len(found.blocks))
         self._places[found.blocks] = np.arange(len(found.blocks))
 
     def charge(self, met: Counters, blocks: Blocks) -> Charged:
         device, demands, places = self.device, self._demands(met, blocks), self._places[blocks]
-        levels = hierarchy.levels_of(device, device.frequency_hz)
+        levels = hierarchy.levels_of(device)
         parts: dict[str, list[Floats]] = {part: [] for part in PENALTY_PARTS}
         # Nothing overlaps a missed fetch: the core has no instructions to go on with.
         parts[_L1I.part].append(met[_L1I.name] * levels[0].cycles)
-        for key, costs in self._own_costs.items():
+        for key, costs in self._costs.items():
             if costs.any() and demands[key].any():
                 parts[_L1I.part].append(demands[key] * costs[places])
         for event in EVENTS:
@@ -75,28 +71,7 @@ class Penalties:
         behind = [*(level.event for level in levels[1:]), None]
         accesses |= {_ACCESSES[name]: each for name, each in zip(behind, lines, strict=True)}
         by_part = {part: sum_of(each) for part, each in parts.items()}
-        more_cycles = partial(self._more_cycles, met, blocks)
-        return Charged(by_part, accesses, lines[-1] * levels[-1].line_bytes, more_cycles)
-
-    def _more_cycles(
-        self, met: Counters, blocks: Blocks, counts: Array, frequencies_hz: Sequence[float]
-    ) -> Floats:
-        places, fetches = self._places[blocks], float((met[_L1I.name] * counts).sum())
-        totals = {
-            key: np.bincount(places, each * counts, len(self._own_costs[key]))
-            for key, each in self._demands(met, blocks).items()
-        }
-
-        def cycles(hz: float) -> float:
-            data = sum(float(totals[key] @ each) for key, each in self._costs.at(hz).items())
-            return data + fetches * hierarchy.levels_of(self.device, hz)[0].cycles
-
-        now = cycles(self.device.frequency_hz)
-        return np.array([cycles(hz) - now for hz in frequencies_hz], np.float64)
-
-    @cached_property
-    def _own_costs(self) -> dict[Demand, Floats]:
-        return self._costs.at(self.device.frequency_hz)
+        return Charged(by_part, accesses, lines[-1] * levels[-1].line_bytes)
 
     def _demands(self, met: Counters, blocks: Blocks) -> dict[Demand, Floats]:
         bypassing = 0.0 if self._bypassing is None else self._bypassing[blocks]

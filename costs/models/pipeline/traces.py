@@ -23,6 +23,8 @@ MAX_BLOCKS = 4_000
 _LONGEST, _HOT_LONGEST = 12, 96
 #: A block starts no more traces once they account for this share of its executions.
 _ENOUGH, _HOT_ENOUGH = 0.3, 0.9
+#: A way on is followed if it has more than this share of what is left of the first block.
+_RAREST, _HOT_RAREST = 1 / 8, 1 / 64
 #: A loop is short if it runs fewer instructions than this each time that it is entered.
 _SHORT = 2_000
 #: Instructions of a short loop that are written out where it is entered, and of all of them.
@@ -70,7 +72,7 @@ def _follow(blocks: dict[int, Block], flow: Flow, total: float) -> list[Trace]:
         while left[seed] > block.times * (1 - (_HOT_ENOUGH if hot else _ENOUGH)):
             if spent >= (HOT_BUDGET if hot else BUDGET):
                 return traces
-            path, loops, count = _walk(seed, flow, left, _HOT_LONGEST if hot else _LONGEST)
+            path, loops, count = _walk(seed, flow, left, hot)
             nexts = [*path[1:], path[0] if loops else None]
             code = []
             for one, after in zip(path, nexts, strict=True):
@@ -143,15 +145,15 @@ def _code(blocks: dict[int, Block], one: int, after: int | None, flow: Flow) -> 
 
 
 def _walk(
-    seed: int, flow: Flow, left: dict[int, float], longest: int
+    seed: int, flow: Flow, left: dict[int, float], hot: bool
 ) -> tuple[list[int], bool, float]:
     """Follow the busiest way on from `seed`. The first loop that it runs into is the trace."""
     path, counts = [seed], [left[seed]]
-    least = left[seed] / 8
+    longest, least = (_HOT_LONGEST, _HOT_RAREST) if hot else (_LONGEST, _RAREST)
     while len(path) <= longest:
         onward = flow[path[-1]]
         count, after = max([(min(n, left[b]), b) for b, n in onward.items()], default=(0, 0))
-        if count <= least:
+        if count <= least * left[seed]:
             break
         if after in path:
             start = path.index(after)
