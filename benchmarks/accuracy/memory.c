@@ -53,18 +53,24 @@ static APART void warm(unsigned steps)
 
 ALL(CHASE)
 
-/* As in a repeated test, the caches are then full of lines to write back. */
-static APART void dirty(char *buffer)
+/* These two leave the caches as the last round of a repeated test does. */
+static APART void as_if_filled(char *to)
 {
     for (long at = 0; at < COPIED; at += LINE)
-        buffer[at] = 1;
+        to[at] = 1;
+}
+
+static APART void as_if_copied(char *from, char *to)
+{
+    for (long at = 0; at < COPIED; at += LINE)
+        to[at] = from[at];
 }
 
 static APART void copy_and_fill(char *from, char *to, long size)
 {
-    dirty(from);
+    as_if_filled(to);
     memset(to, 0xcc, size);
-    __asm__ volatile("" ::: "memory");
+    as_if_copied(from, to);
     memcpy(to, from, size);
 }
 
