@@ -73,7 +73,9 @@ def test_the_frequency_changes_nothing_that_a_guest_sees_or_executes(rk3588, tmp
     assert seen(tmp_path / "run.duckdb", "aarch64", *options, files=FILES) == rk3588[1]
     with blockwatt.open(rk3588[0]) as usual, blockwatt.open(tmp_path / "run.duckdb") as slow:
         repriced, totals = usual.report(frequency="big=408MHz").totals, slow.report().totals
-    assert totals == pytest.approx(repriced, rel=1e-9, abs=0)
+    assert totals["instructions"] == repriced["instructions"]
+    for key in ("cycles", "seconds", "joules", "elapsed_seconds", "elapsed_joules"):
+        assert totals[key] == pytest.approx(repriced[key], rel=1e-9, abs=0), key
     assert totals["clocks"] == "1.8 GHz + 408 MHz"
 
 
