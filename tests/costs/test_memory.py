@@ -212,6 +212,13 @@ def test_memory_becomes_the_limit_as_the_clock_rises(clock, cycles):
     assert a_round(device, body, to_memory(streamed=1)) == pytest.approx(cycles)
 
 
+def test_a_chase_is_read_though_it_is_a_small_share_of_the_instructions():
+    device = changed(OUT_OF_ORDER)
+    blocks = ["ldr x0, [x0]; b #0x1000", f"{filler(9)}; b #0x1008"]
+    facts = facts_of(blocks, [ROUNDS, 1000 * ROUNDS], units=counted(device, [to_memory(), {}]))
+    assert price_run(device, "pipeline", facts).mean.cycle_parts["misses"][0] == pytest.approx(120)
+
+
 def test_a_chase_is_serial_through_a_switch_of_many_ways():
     ways = np.arange(1, 21)
     blocks = ["ldr x1, [x0, #8]; br x1", *["ldr x0, [x0]; b #0x1000"] * len(ways)]

@@ -164,20 +164,22 @@ class _Flow:
         else:
             if step.operation in _BRANCHES and value.loads:
                 self.branches.append((visit, self._with_ancestors(value.loads)))
+            value = _through(value, step.operation)
             for register in step.writes:
-                self._registers[register] = _through(value, step.operation)
+                # A frame has the same places whenever it is entered.
+                if register not in _STACK:
+                    self._registers[register] = value
 
     def _value(self, register: str) -> _Value:
-        known = None if register in _STACK else self._registers.get(register)
-        return known or _Value(hash(register))
+        return self._registers.get(register) or _Value(hash(register))
 
     def _combined(self, text: str, registers: tuple[str, ...]) -> _Value:
         number, loads, path = hash(text), 0, None
         for register in registers:
-            value = self._value(register)
-            number, loads = hash((number, value.number)), loads | value.loads
-            if value.path and (path is None or value.path.length > path.length):
-                path = value.path
+            own, from_loads, own_path = self._value(register)
+            number, loads = hash((number, own)), loads | from_loads
+            if own_path and (path is None or own_path.length > path.length):
+                path = own_path
         return _Value(number, loads, path)
 
     def _use(self, loads: int) -> None:

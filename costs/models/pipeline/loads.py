@@ -6,18 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from blockwatt.base.arrays import Floats
-from blockwatt.costs.devices.geometry import size_key
 from blockwatt.costs.devices.timings import OPERATIONS
 from blockwatt.costs.models.facts import Integers, RunFacts
-from blockwatt.costs.models.pipeline import dependencies, traces
+from blockwatt.costs.models.pipeline import dependencies, traces, typical
 from blockwatt.costs.models.pipeline.dependencies import FORWARD, Load
 
 #: Traces are read, those that miss most first, until they hold this many instructions,
-BUDGET = 4_000
+BUDGET = 3_000
 #: or this many for one that has this share of the run's misses.
-HOT_SHARE, HOT_BUDGET = 0.005, 20_000
-#: For that order: a usual size of each unit, and how much its misses count.
-_USUAL = {"l1d_misses": (32 << 10, 1.0), "l2_misses": (512 << 10, 8.0), "dtlb_misses": (32, 0.25)}
+HOT_SHARE, HOT_BUDGET = 0.005, 10_000
+#: A trace is not read if its misses come to less than this share of its instructions.
+_NEGLIGIBLE = 0.005
 #: Nothing shows what a straight trace hands on. This share of its misses is taken to be serial.
 _SERIAL_IF_STRAIGHT = 0.5
 
@@ -69,7 +68,7 @@ def of(facts: RunFacts) -> Loads:
 
 
 def _gather(facts: RunFacts) -> Loads:
-    misses, scattered = _typical_misses(facts)
+    misses, scattered = typical.misses(facts)
     chosen = _missing_most(traces.of(facts), misses)
     by_trace, feeds, paths = [], [], []
     visits: list[tuple[int, int]] = []
@@ -110,30 +109,16 @@ def _gather(facts: RunFacts) -> Loads:
     )
 
 
-def _typical_misses(facts: RunFacts) -> tuple[Floats, Floats]:
-    """By block, for one execution: all misses, and the reads that follow no pattern."""
-    misses, scattered = np.zeros((2, facts.mix.block_count))
-    for event, (size, weight) in _USUAL.items():
-        # Whichever device is priced first, the result must be the same.
-        if units := [unit for unit in facts.units if unit.event == event]:
-            counted = min(
-                units, key=lambda u: abs(int(u.shape[size_key(u.shape)]) - size)
-            ).counters()
-            regular = sum(counted.get(f"{event}.{n}", 0) for n in ("writes", "streamed", "strided"))
-            misses += weight * counted[event]
-            scattered += weight * np.maximum(counted[event] - regular, 0)
-    executions = np.maximum(facts.counts, 1)
-    return misses / executions, scattered / executions
-
-
 def _missing_most(cut: Sequence[traces.Trace], misses: Floats) -> list[traces.Trace]:
     weights = [trace.times * sum(misses[block] for block in trace.blocks) for trace in cut]
     chosen, spent, hot = [], 0, HOT_SHARE * sum(weights)
     for index in sorted(range(len(cut)), key=lambda index: -weights[index]):
-        if not weights[index] or spent >= (HOT_BUDGET if weights[index] >= hot else BUDGET):
+        if spent >= (HOT_BUDGET if weights[index] >= hot else BUDGET):
             break
-        chosen.append(cut[index])
-        spent += cut[index].length
+        trace = cut[index]
+        if weights[index] > _NEGLIGIBLE * trace.times * trace.length:
+            chosen.append(trace)
+            spent += trace.length
     return chosen
 
 

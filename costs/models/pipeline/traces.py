@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from blockwatt.costs.models.facts import RunFacts
+from blockwatt.costs.models.pipeline import typical
 from blockwatt.costs.models.pipeline.flow import Block, Flow, ending, flow_of
 
-#: Blocks are scheduled, hottest first, until they make up this share of the instructions run,
+#: Blocks are scheduled, hottest first, until they make up this share of the work,
 COVERAGE = 0.999
 #: or until the traces hold this many instructions. That bounds the time that pricing takes.
 BUDGET = 12_000
@@ -59,16 +60,16 @@ def of(facts: RunFacts) -> list[Trace]:
 
 
 def cut(facts: RunFacts) -> list[Trace]:
-    blocks, total = _hottest(facts)
-    return _unrolled(_follow(blocks, flow_of(facts, blocks), total), blocks)
+    blocks, hot = _hottest(facts)
+    return _unrolled(_follow(blocks, flow_of(facts, blocks), hot), blocks)
 
 
-def _follow(blocks: dict[int, Block], flow: Flow, total: float) -> list[Trace]:
+def _follow(blocks: dict[int, Block], flow: Flow, hot_blocks: set[int]) -> list[Trace]:
     left = {block_id: float(block.times) for block_id, block in blocks.items()}
     traces: list[Trace] = []
     spent = 0
     for seed, block in blocks.items():
-        hot = block.times * len(block.forms) >= HOT_SHARE * total
+        hot = seed in hot_blocks
         while left[seed] > block.times * (1 - (_HOT_ENOUGH if hot else _ENOUGH)):
             if spent >= (HOT_BUDGET if hot else BUDGET):
                 return traces
@@ -163,17 +164,17 @@ def _walk(
     return path[:_LONGEST], False, min(counts[:_LONGEST])
 
 
-def _hottest(facts: RunFacts) -> tuple[dict[int, Block], float]:
-    """The blocks worth scheduling, hottest first, and the instructions of the whole run."""
+def _hottest(facts: RunFacts) -> tuple[dict[int, Block], set[int]]:
+    """The blocks worth scheduling, hottest first, and those of them that are hot."""
     mix = facts.mix
     lengths = np.bincount(mix.block_index, minlength=mix.block_count)
-    work = facts.counts.astype(np.float64) * lengths
+    # A chase of pointers may be few instructions and much of the time.
+    work = facts.counts * (lengths + typical.misses(facts).every)
     total = float(work.sum())
     order = np.argsort(-work, kind="stable")[: min(np.count_nonzero(work), MAX_BLOCKS)]
     before = work[order].cumsum() - work[order]
-    fits = lengths[order].cumsum() - lengths[order] < np.where(
-        work[order] >= HOT_SHARE * total, HOT_BUDGET, BUDGET
-    )
+    hot = work >= HOT_SHARE * total
+    fits = lengths[order].cumsum() - lengths[order] < np.where(hot[order], HOT_BUDGET, BUDGET)
     order = order[(before < COVERAGE * total) & fits]
     ids = order.tolist()
     ends = lengths.cumsum()[order]
@@ -186,4 +187,4 @@ def _hottest(facts: RunFacts) -> tuple[dict[int, Block], float]:
     return {
         block_id: Block(text, tuple(map(name, mix.form_index[start:end].tolist())), *rest)
         for block_id, text, (start, end, *rest) in zip(ids, texts, rows, strict=True)
-    }, total
+    }, set(order[hot[order]].tolist())
