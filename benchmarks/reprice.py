@@ -1,9 +1,10 @@
-"""Times an edit, from the call to every pane being priced anew, on a live and a saved run.
+"""Times an edit, from the call to every pane being priced anew, on a live and a saved run; and the
+pricing of a saved run, just opened, for each bundled board.
 
     python benchmarks/reprice.py [--blocks N]   a generated ARM guest that loops over N blocks
     python benchmarks/reprice.py --run RUN      a copy of a saved run
 
-Exits with 1 if the median of any edit is over the limit.
+Exits with 1 if the median of any edit or board is over its limit.
 """
 
 import argparse
@@ -16,17 +17,21 @@ import tempfile
 import time
 from pathlib import Path
 
+import blockwatt
 from blockwatt.analysis.reports.blocks import BLOCKS, disassembly
 from blockwatt.analysis.reports.breakdown import FREQUENCIES, breakdown
 from blockwatt.analysis.reports.functions import FUNCTIONS
 from blockwatt.analysis.reports.mix import categories, forms
 from blockwatt.analysis.reports.processes import THREADS
 from blockwatt.analysis.session.session import Session
+from blockwatt.analysis.session.viewer import Viewer
+from blockwatt.costs.devices.catalog import bundled_boards
 from blockwatt.engine.live import background
 from blockwatt.engine.live.request import Request
 from blockwatt.engine.options import GuestOptions
 
 LIMIT_MS = 200
+BOARD_LIMIT_MS = 1000
 REPEATS = 15
 #: As often as the TUI refreshes.
 TICK_S = 0.5
@@ -37,14 +42,17 @@ OPERATIONS = [0x00100001 | code << 21 | constant << 25 for code in range(16) for
 OPERATIONS += [0x00000291, 0x059D3000]
 
 
-def write_guest(path, blocks):
-    """Blocks of six instructions under any condition, each jumping to the next, for ever."""
+def write_guest(path, blocks, forks=0):
+    """Blocks of six instructions under any condition, each jumping to the next, for ever.
+
+    Each fork doubles the processes that run them.
+    """
     choose = random.Random(0)
-    words = []
+    words = [0xE3A07002, 0xEF000000] * forks  # mov r7, #2; svc 0
     for _ in range(blocks):
         words += [choose.randrange(15) << 28 | choose.choice(OPERATIONS) for _ in range(5)]
         words.append(0xEAFFFFFF)  # b .+4
-    words += [0xE51FF004, BASE + HEADERS.size]  # ldr pc, =start
+    words += [0xE51FF004, BASE + HEADERS.size + 8 * forks]  # ldr pc, =start
     size = HEADERS.size + 4 * len(words)
     file_header = (b"\x7fELF\1\1\1", 2, 40, 1, BASE + HEADERS.size, 52, 0, 5 << 24, 52, 32, 1, 40)
     segment = (1, 0, BASE, BASE, size, size, 5, 4096)
@@ -153,6 +161,31 @@ def time_saved(path):
         return time_edits(session)
 
 
+def record_on_all_cores(folder, blocks):
+    """Eight processes, so that every cluster of a board is priced."""
+    write_guest(folder / "forking", blocks, forks=3)
+    path, limit = folder / "forking.duckdb", 8 * 10 * 6 * blocks
+    blockwatt.record([folder / "forking"], path, cpus=8, max_instructions=limit).close()
+    return path
+
+
+def time_boards(path, kind):
+    """The worst median, in milliseconds."""
+    with Viewer(path) as viewer:
+        boards = bundled_boards(viewer.facts.run.isa)
+        print(f"{kind}: {len(viewer.facts.counts.count):,} counts of a block in a thread")
+    medians = []
+    for board in boards:
+        samples = []
+        for _ in range(3):
+            with Viewer(path, timeline=False) as viewer:
+                began = time.perf_counter()
+                viewer.report("process", device=board)
+                samples.append(time.perf_counter() - began)
+        medians.append(show(board.name, samples))
+    return max(medians, default=0.0)
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -167,8 +200,13 @@ def main():
         else:
             worst_ms = time_live(folder, args.blocks)
         worst_ms = max(worst_ms, time_saved(folder / "run.duckdb"))
+        board_ms = time_boards(folder / "run.duckdb", "for another board")
+        if not args.run:
+            forking = record_on_all_cores(folder, args.blocks)
+            board_ms = max(board_ms, time_boards(forking, "with eight processes"))
     print(f"slowest edit: {worst_ms:.0f} ms; the limit is {LIMIT_MS} ms")
-    return int(worst_ms > LIMIT_MS)
+    print(f"slowest board: {board_ms:.0f} ms; the limit is {BOARD_LIMIT_MS} ms")
+    return int(worst_ms > LIMIT_MS or board_ms > BOARD_LIMIT_MS)
 
 
 if __name__ == "__main__":

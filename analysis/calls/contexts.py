@@ -57,15 +57,26 @@ class CallTables:
 
     def of(self, selection: Selection) -> tuple[Contexts, ContextCounts, CallCounts]:
         blocks = len(selection.facts.code)
-        parent, entry = self._contexts
-        known = int(np.argmax(np.append(entry, blocks) >= blocks))
+        (parent, entry), known = self._contexts, self._known(selection)
         counts, calls = self._counts, self._calls
-        counted = _in_selection(self._count_lanes, selection)
-        counted &= (counts.context < known) & (counts.block < blocks)
+        counted = self._counted(selection, known)
         called = _in_selection(self._call_lanes, selection)
         called &= (calls.caller_context < known) & (calls.callee_context < known)
         called &= (calls.call_block < blocks) & (calls.callee_block < blocks)
         return Contexts(parent[:known], entry[:known]), _only(counts, counted), _only(calls, called)
+
+    def lanes_of(self, selection: Selection) -> Lanes:
+        """Of the counts that `of` gives."""
+        return _only(self._count_lanes, self._counted(selection, self._known(selection)))
+
+    def _known(self, selection: Selection) -> int:
+        blocks = len(selection.facts.code)
+        return int(np.argmax(np.append(self._contexts.entry_block, blocks) >= blocks))
+
+    def _counted(self, selection: Selection, known: int) -> Flags:
+        counts, counted = self._counts, _in_selection(self._count_lanes, selection)
+        counted &= (counts.context < known) & (counts.block < len(selection.facts.code))
+        return counted
 
 
 def _empty(kind: type[Rows]) -> Rows:

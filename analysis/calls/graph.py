@@ -110,7 +110,8 @@ class Graph:
             return []
         return [
             "Inclusive cycles, time and energy are apportioned: every execution of a block is "
-            "taken to cost the same, whoever called it. Instructions and calls are exact."
+            f"taken to cost the same{' in one thread' * bool(self.profile.rates)}, whoever called "
+            "it. Instructions and calls are exact."
         ]
 
     def function_of_block(self, block_id: int) -> int:
@@ -121,4 +122,6 @@ class Graph:
     @cached_property
     def call_tree(self) -> CallTree:
         counts = self.selection.block_counts
-        return CallTree(self.recorded, self.block_function, counts, self.block_costs)
+        rates = self.profile.rates
+        each = rates and rates(self._tables.lanes_of(self.selection), self.recorded[1].block)
+        return CallTree(self.recorded, self.block_function, counts, self.block_costs, each)

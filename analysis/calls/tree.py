@@ -7,7 +7,7 @@ import numpy as np
 
 from blockwatt.analysis.run.profile import Costs
 from blockwatt.analysis.run.snapshots import Cost
-from blockwatt.base.arrays import Array, Flags, Floats, Ints, add_up, pair, sum_by, unpair
+from blockwatt.base.arrays import Array, Flags, Floats, Ints, pair, ratios, sum_by, unpair
 from blockwatt.engine.pricing.forest import ROOT
 from blockwatt.engine.pricing.stacks import Stacks, sums
 from blockwatt.engine.store.read.calls import CallCounts, ContextCounts, Contexts
@@ -45,11 +45,12 @@ class Sites(NamedTuple):
 
 
 class Leaves(NamedTuple):
-    """How often each block ran in each node of the tree."""
+    """Each block that ran in each node of the tree."""
 
     node: Ints
     block: Ints
-    executions: Ints
+    #: By field of `Costs`, its part of the block's.
+    parts: dict[str, Floats]
 
 
 class NodeCalls(NamedTuple):
@@ -83,7 +84,10 @@ class CallTree:
         block_function: Ints,
         block_counts: Ints,
         block_costs: Costs,
+        rates: Floats | None,
     ) -> None:
+        """`rates` has the cycles, seconds and joules of one execution for each row of the counts,
+        where they are not the same for all of a block's."""
         contexts, counts, self._calls = tables
         self._callee = block_function[self._calls.callee_block]
         ends = self._calls.caller_context, self._calls.callee_context
@@ -94,8 +98,18 @@ class CallTree:
         #: By context; -1 for one that the selection never reached.
         self.node_of_context = self._stacks.node_of_context
         self._from, self._to = (self.node_of_context[end] for end in ends)
-        self._leaves = Leaves(self._stacks.node_of_leaf, block, executions)
-        self._self = self._spread(np.array(block_costs, np.float64))
+        self._block, self._executions = block, executions.astype(np.float64)
+        #: By figure, each row's weight among those of its block.
+        self._weights = [self._executions] * len(block_costs)
+        totals = np.array(block_costs, np.float64)
+        if rates is None:
+            self._self = self._spread(totals, self._executions)
+        else:
+            placed = rates[:, (block_counts > 0)[counts.block]]
+            unplaced = block[placed.shape[1] :]
+            each = np.hstack([placed, totals[1:, unplaced] / block_counts[unplaced]])
+            self._weights[1:] = each.clip(0) * executions
+            self._self = np.vstack([*map(self._spread, totals[:, None], self._weights)])
         self._inclusive = self.forest.with_descendants(self._self)
 
     @cached_property
@@ -136,21 +150,25 @@ class CallTree:
     def site_totals(self, values: Array) -> Floats:
         """For each site, its callee's inclusive part of some totals by block, such as misses."""
         (first, row), links = self._site_rows, self._links
-        below = self.forest.with_descendants(self._spread(np.array([values], np.float64)))
+        own = self._spread(np.array([values], np.float64), self._executions)
+        below = self.forest.with_descendants(own)
         totals: Floats = sums(row, below[:, links.node] * links.part, len(first))[0]
         return totals
 
     @cached_property
     def leaves(self) -> Leaves:
-        node, block, executions = self._leaves
-        keys, totals = add_up(pair(node, block), executions)
-        return Leaves(*unpair(keys), totals)
+        keys, leaf = np.unique(pair(self._stacks.node_of_leaf, self._block), return_inverse=True)
+        node, block = unpair(keys)
+        # A live run's calls may be ahead of its counts, so those are not the whole here.
+        weights = sums(leaf, self._weights, len(keys))
+        parts = (ratios(each, np.bincount(block, each)[block]) for each in weights)
+        return Leaves(node, block, dict(zip(Costs._fields, parts, strict=True)))
 
-    def _spread(self, totals: Floats) -> Floats:
-        """From rows of totals by block to rows by node, in proportion to executions."""
-        node, block, executions = self._leaves
-        weights = executions.astype(np.float64)
-        each = totals / np.maximum(np.bincount(block, weights, totals.shape[1]), 1)
+    def _spread(self, totals: Floats, weights: Floats) -> Floats:
+        """From rows of totals by block to rows by node."""
+        node, block = self._stacks.node_of_leaf, self._block
+        wholes = np.bincount(block, weights, totals.shape[1])
+        each = totals / np.where(wholes > 0, wholes, 1)
         return sums(node, (row[block] * weights for row in each), len(self.forest))
 
     @cached_property

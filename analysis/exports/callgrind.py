@@ -9,7 +9,6 @@ import numpy as np
 from blockwatt.analysis.calls.lines import NO_FILE
 from blockwatt.analysis.exports.measures import MEASURES, scaled, whole
 from blockwatt.analysis.exports.places import Places, find_places
-from blockwatt.analysis.exports.stacks import leaves
 from blockwatt.analysis.exports.subject import Subject
 from blockwatt.base.arrays import Array, Floats, Ints, sum_by
 from blockwatt.base.events import EVENTS_BY_NAME
@@ -130,12 +129,16 @@ def _called_roots(subject: Subject, events: list[_Event]) -> list[_Entry]:
     Readers take the inclusive cost of a function that has callers from its calls alone.
     """
     graph = subject.graph
-    tree, (node, block, part) = graph.tree, leaves(subject)
+    tree, (node, block, parts) = graph.tree, graph.call_tree.leaves
     root = np.where(tree.parent < 0, np.arange(len(tree.parent)), tree.parent)
     while (root != root[root]).any():
         root = root[root]
     function = tree.function[root[node]]
-    sums = [sum_by(function, event.by_block[block] * part, len(graph.names)) for event in events]
+    metrics = {name: metric for metric, (name, _) in _COSTS.items()}
+    each = (
+        event.by_block[block] * parts[metrics.get(event.name, "instructions")] for event in events
+    )
+    sums = [sum_by(function, values, len(graph.names)) for values in each]
     return [
         (NO_FILE, 0, callee, 1, [round(column[callee]) for column in sums])
         for callee in np.intersect1d(

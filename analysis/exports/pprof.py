@@ -9,7 +9,7 @@ from blockwatt.analysis.calls.lines import NO_FILE
 from blockwatt.analysis.exports.measures import MEASURES, scaled, whole_by
 from blockwatt.analysis.exports.places import Places, find_places
 from blockwatt.analysis.exports.protobuf import field, message, packed, varint
-from blockwatt.analysis.exports.stacks import leaves, stacks
+from blockwatt.analysis.exports.stacks import stacks
 from blockwatt.analysis.exports.subject import Subject
 from blockwatt.analysis.run.profile import Costs
 from blockwatt.base.arrays import Ints, pair, sum_by, unpair
@@ -70,13 +70,16 @@ def _lines(subject: Subject, places: Places) -> tuple[Ints, Ints, Costs]:
     keys, piece = np.unique(pair(places.block, places.place), return_inverse=True)
     piece_block, piece_place = unpair(keys)
     totals = places.costs.by(piece, len(keys))
-    node, block, parts = leaves(subject)
+    node, block, parts = subject.graph.call_tree.leaves
     first = np.searchsorted(piece_block, block)
     lengths = np.searchsorted(piece_block, block, side="right") - first
     leaf = np.repeat(np.arange(len(node)), lengths)
     piece = np.arange(len(leaf)) + (first - (np.cumsum(lengths) - lengths))[leaf]
     keys, row = np.unique(pair(node[leaf], piece_place[piece]), return_inverse=True)
-    sums = [sum_by(row, column[piece] * parts[leaf], len(keys)) for column in totals]
+    sums = [
+        sum_by(row, column[piece] * parts[name][leaf], len(keys))
+        for name, column in totals._asdict().items()
+    ]
     return *unpair(keys), Costs(np.rint(sums[0]).astype(np.int64), *sums[1:])
 
 

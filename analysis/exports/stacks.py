@@ -9,7 +9,7 @@ from blockwatt.analysis.calls.tree import Tree
 from blockwatt.analysis.exports.measures import scaled, whole_by
 from blockwatt.analysis.exports.subject import Subject
 from blockwatt.analysis.run.profile import Costs
-from blockwatt.base.arrays import Array, Floats, Ints, smallest, sum_by
+from blockwatt.base.arrays import Array, Ints, smallest, sum_by
 
 Frame = TypeVar("Frame")
 
@@ -67,14 +67,6 @@ def pruned(subject: Subject) -> tuple[Tree, dict[int, str]]:
     )
     labels = subject.labels | {NO_FUNCTION: _REST}
     return smaller, {f: labels[f] for f in np.unique(smaller.function).tolist()}
-
-
-def leaves(subject: Subject) -> tuple[Ints, Ints, Floats]:
-    """Node and block, for each block that ran in each node, and its part of the block's cost."""
-    node, block, executions = subject.graph.call_tree.leaves
-    # A live run's calls may be ahead of its counts, so those are not the whole here.
-    wholes = sum_by(block, executions, len(subject.graph.block_function))
-    return node, block, executions / np.maximum(wholes[block], 1)
 
 
 def weights(tree: Tree, metric: str) -> Ints:

@@ -15,6 +15,7 @@ from blockwatt.costs.devices.device import Device
 from blockwatt.costs.models.prices import Charges
 from blockwatt.engine.pricing.board import BoardPrices
 from blockwatt.engine.pricing.checksum import has_current_prices
+from blockwatt.engine.pricing.counts import Rates
 from blockwatt.engine.pricing.energy import Energy
 from blockwatt.engine.pricing.schedule import Schedule
 from blockwatt.engine.pricing.stored import StoredPrices
@@ -129,6 +130,14 @@ class Profile:
         pairs = zip(prices.blocks, prices.extras, strict=True)
         totals = (counts.totals(each, prices.own_rows, extra) for each, extra in pairs)
         return Costs(self.facts.row_instructions, *totals)
+
+    @cached_property
+    def rates(self) -> Rates | None:
+        """None if one cluster ran everything: a block's mean then stands for every lane's."""
+        prices = self._totals
+        if len(self.device.clusters(self.facts.run.cpus)) > 1 and self.schedule.spans_clusters:
+            return self.facts.counts.rates(prices.blocks, prices.own_rows, prices.extras)
+        return None
 
     @cached_property
     def lanes(self) -> Costs:

@@ -1,9 +1,25 @@
 """How often each block ran in each thread and window."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from blockwatt.base.arrays import Array, Floats, Ints, add_up, no_ints, pair, run_starts, unpair
+from blockwatt.base.arrays import (
+    Array,
+    Floats,
+    Ints,
+    add_up,
+    no_ints,
+    pair,
+    ratios,
+    run_starts,
+    unpair,
+)
+from blockwatt.costs.models.prices import Prices
+from blockwatt.engine.store.read.calls import Lanes
 from blockwatt.engine.store.read.simulation import Executions
+
+Rates = Callable[[Lanes, Array], Floats]
 
 
 class Counts:
@@ -51,6 +67,26 @@ class Counts:
     def in_lanes(self, lane: Array, block: Array) -> Ints:
         """As `find`."""
         return np.searchsorted(self._keys, pair(lane, block))
+
+    def rates(self, blocks: Prices, own_rows: Ints, extras: Prices) -> Rates:
+        """What one execution costs in a lane: a row of each figure, for given lanes and blocks.
+
+        Where a lane has not been seen to run a block, that is the block's mean.
+        """
+        keys = pair(self.lane_window, self.lane_tid)
+        order = keys.argsort()
+        own_keys = np.append(self._keys[own_rows], -1)
+        more = [np.append(ratios(extra, self.count[own_rows]), 0.0) for extra in extras]
+
+        def of(lanes: Lanes, block: Array) -> Floats:
+            wanted = pair(*lanes)
+            lane = order[np.searchsorted(keys, wanted, sorter=order).clip(max=len(keys) - 1)]
+            place = np.searchsorted(own_keys[:-1], key := pair(lane, block))
+            place[(own_keys[place] != key) | (keys[lane] != wanted)] = -1
+            pairs = zip(blocks, more, strict=True)
+            return np.array([each.take(block) + extra.take(place) for each, extra in pairs])
+
+        return of
 
     def _lanes_of(self, window: Array, tid: Array) -> Ints:
         # Rows come in long stretches of one lane, so only the first of each is looked up.

@@ -1,7 +1,6 @@
 """Makes the prices behind the SQL views, by the same functions that reports use."""
 
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from blockwatt.costs.models.prices import Prices
 from blockwatt.costs.models.registry import model_named
 from blockwatt.engine.pricing.activity import Activity
 from blockwatt.engine.pricing.board import BoardPrices
+from blockwatt.engine.pricing.callees import callee_costs
 from blockwatt.engine.pricing.checksum import pricing_checksum
 from blockwatt.engine.pricing.counts import Counts
 from blockwatt.engine.pricing.energy import Energy
@@ -25,18 +25,15 @@ from blockwatt.engine.pricing.replay.replay import Replay
 from blockwatt.engine.pricing.replay.work import Work
 from blockwatt.engine.pricing.rows import Counted
 from blockwatt.engine.pricing.schedule import Schedule
-from blockwatt.engine.pricing.stacks import Stacks, sums
 from blockwatt.engine.pricing.stored import schedule_tables, stored_block_prices
 from blockwatt.engine.pricing.untraced import untraced_prices
-from blockwatt.engine.store.read import calls, code
+from blockwatt.engine.store.read import code
 from blockwatt.engine.store.read import counts as read
 from blockwatt.engine.store.read.run import recording
 from blockwatt.engine.store.read.simulation import Placed, Simulation
 from blockwatt.engine.store.read.stretches import stretches
 from blockwatt.engine.store.types import Columns, Pricing, Readable
 from blockwatt.engine.store.write.prices import Priced, Table
-
-_ROWS_AT_ONCE = 245_760
 
 
 class Pricer:
@@ -103,9 +100,11 @@ class Pricer:
         header = self.header() | {f"{name}_error": e for name, e in prices.event_errors.items()}
         header |= {"checksum": pricing_checksum(), "revision": status.revision}
         header |= {"notes": prices.notes}
+        mixed = prices.schedule.spans_clusters
+        rates = counts.rates(each, prices.own_rows, prices.extras) if mixed else None
         # The model's arrays are the largest, so they go before the contexts come.
         del prices, counted, facts, simulation
-        tables["callee_costs"] = _callee_costs(run, lengths, each)
+        tables["callee_costs"] = callee_costs(run, lengths, each, rates)
         return Priced(header, tables)
 
     def _over_time(self, schedule: Schedule, cells: Cells) -> dict[str, Table]:
@@ -148,53 +147,12 @@ def _work(run: Readable, counts: Counts, lengths: Ints) -> Work:
 
 
 def stored_callee_costs(run: Readable) -> Columns:
-    """The one table that depends on the code's names, from the prices that the run holds."""
-    return _callee_costs(run, _lengths(run), stored_block_prices(run))
+    """The one table that depends on the code's names, from the stored prices of one cluster."""
+    return callee_costs(run, _lengths(run), stored_block_prices(run), None)
 
 
 def _lengths(run: Readable) -> Ints:
     return run.read(code.blocks()).instructions.astype(np.int64)
-
-
-def _callee_costs(run: Readable, lengths: Ints, each: Prices) -> Columns:
-    ids, function = np.unique(run.read(code.block_functions()), return_inverse=True)
-    contexts = run.read(calls.contexts())
-    home = function[contexts.entry_block]
-    ran_in, ran, totals = _leaf_sums(run, function, home, np.array([lengths, *each], np.float64))
-    stacks = Stacks(contexts.parent, home, ran_in, ran)
-    own = sums(stacks.node_of_leaf, totals, len(stacks.forest))
-    below = stacks.inclusive_by(stacks.forest.with_descendants(own), np.arange(len(ids)), len(ids))
-    below -= sums(stacks.function, own, len(ids))
-    instructions = np.rint(below[0]).astype(np.int64)
-    # A function may call only the kernel, which has no instructions.
-    some = (instructions > 0) | (below[1] > 1e-3)
-    costs = Prices(*(figures[some] for figures in below[1:]))
-    return {"function_id": ids[some], "instructions": instructions[some], **costs._asdict()}
-
-
-def _context_counts(run: Readable) -> Iterator[calls.ContextCounts]:
-    """In at least one part. Whole, the table would double a recorder's memory."""
-    for start in itertools.count(0, _ROWS_AT_ONCE):
-        yield (rows := run.read(calls.context_counts_part(range(start, start + _ROWS_AT_ONCE))))
-        if len(rows.block) < _ROWS_AT_ONCE:
-            return
-
-
-def _leaf_sums(run: Readable, function: Ints, home: Ints, figures: Floats) -> list[Array]:
-    """The context, function and totals of what ran. `home` is each context's own function.
-
-    Nearly all ran in that one, and is summed to a leaf for each context.
-    """
-    size, at_home = len(home), np.zeros((len(figures), len(home)))
-    parts = [(np.arange(size), home, at_home)]
-    for rows in _context_counts(run):
-        leaf, block = rows.context.astype(np.intp), rows.block.astype(np.intp)
-        away = np.flatnonzero(function.take(block) != home.take(leaf))
-        leaf[away], executions = size + np.arange(len(away)), rows.executions.astype(np.float64)
-        totals = sums(leaf, (each.take(block) * executions for each in figures), size + len(away))
-        at_home += totals[:, :size]
-        parts.append((rows.context[away], function[block[away]], totals[:, size:].copy()))
-    return [np.concatenate(column, axis=-1) for column in zip(*parts, strict=True)]
 
 
 def _row_extras(prices: BoardPrices, counts: Counts) -> Columns:

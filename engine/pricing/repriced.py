@@ -5,7 +5,7 @@ from pathlib import Path
 from blockwatt.engine.pricing.checksum import has_current_prices
 from blockwatt.engine.store.queries import Reader
 from blockwatt.engine.store.read.code import BlockSymbols, Symbols
-from blockwatt.engine.store.read.prices import pricing
+from blockwatt.engine.store.read.prices import pricing, spans_clusters
 from blockwatt.engine.store.read.run import recording
 from blockwatt.engine.store.saved import SavedRun
 from blockwatt.engine.store.types import Pricing, Rows
@@ -43,7 +43,8 @@ class RepricedRun(SavedRun):
 
         if self._names:
             stand_ins.show_names(reader, *self._names)
-        if self._pricing or not has_current_prices(self):
+        is_stale = self._pricing or not has_current_prices(self)
+        if is_stale or (self._names and self.read(spans_clusters())):
             from blockwatt.engine.pricing.pricer import Pricer
 
             pricer = Pricer(self.pricing(), self.read(recording()).isa)

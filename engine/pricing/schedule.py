@@ -120,6 +120,11 @@ class Schedule:
             found[list(cluster.cpus)] = place
         return found
 
+    @cached_property
+    def spans_clusters(self) -> bool:
+        """Whether traced code ran on several, so that a block's cost depends on its thread."""
+        return len(np.unique(self.cluster_of[self.pieces.core[self.pieces.traced]])) > 1
+
     def cores(self) -> list[CoreSum]:
         """Of the whole run, by number."""
         p, elapsed = self.pieces, self.elapsed_seconds

@@ -264,14 +264,17 @@ class _Board:
         if free and not self._queue:
             self._start(stretch, self._best(free, thread))
             return
-        # Sleep earns a thread no more than a turn's head start.
-        others = [self._served_now(core) for core, at in enumerate(self._running) if at != NONE]
-        others += [served for served, _ in self._queue[:1]]
-        served = self._served[thread] = max(
-            self._served[thread], min(others, default=0.0) - self._turn
-        )
-        if not self._queue:
-            self._next_turn = self._now + self._turn
+        busy = [core for core, running in enumerate(self._running) if running != NONE]
+        if self._queue:
+            # Neither sleep nor earlier work counts for more than a turn.
+            least = min([self._queue[0][0], *map(self._served_now, busy)])
+            served = min(max(self._served[thread], least - self._turn), least + self._turn)
+        else:
+            # Time on a core that nobody else wanted is not held against a thread.
+            for core in busy:
+                self._served[self._thread[self._running[core]]] -= self._served_now(core)
+            served, self._next_turn = -self._turn, self._now + self._turn
+        self._served[thread] = served
         heapq.heappush(self._queue, (served, stretch))
         self._hand_out(margin=self._turn / 2)
 

@@ -69,6 +69,10 @@ def context_counts_part(rows: range) -> Query[ContextCounts]:
     )
 
 
+def context_lanes_part(rows: range) -> Query[Lanes]:
+    return by_column(Lanes, f"SELECT window_id, tid FROM _raw.context_counts WHERE {among(rows)}")
+
+
 def calls(first_row: int = 0) -> Query[tuple[Lanes, CallCounts]]:
     return by_column(
         lambda window, tid, *rest: (Lanes(window, tid), CallCounts(*rest)),

@@ -79,6 +79,15 @@ def schedule() -> Query[ScheduleColumns]:
     )
 
 
+def spans_clusters() -> Query[bool]:
+    """As `Schedule.spans_clusters`."""
+    return one_row(
+        bool,
+        "SELECT count(DISTINCT cluster) > 1 FROM _raw.pieces JOIN _raw.cores USING (core) "
+        "WHERE traced",
+    )
+
+
 def row_extras() -> Query[RowExtras]:
     def build(window: Array, tid: Array, block: Array, *rest: Array) -> RowExtras:
         return RowExtras(window, tid, block, [*rest[:3]], dict(zip(_EVENTS, rest[3:], strict=True)))

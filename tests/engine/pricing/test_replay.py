@@ -102,6 +102,12 @@ def test_threads_share_the_cores_fairly(cpus, seconds):
     assert list(ends(schedule).values()) == pytest.approx([seconds] * 5, rel=0.02)
 
 
+def test_earlier_work_does_not_keep_a_thread_from_its_turn():
+    parent = [S(1, 5), S(1, 0.001), S(1, 0.001), S(1, 0.001)]
+    children = [S(tid, 1, tid - 2, Kind.START) for tid in (2, 3, 4)]
+    assert elapsed(parent + children, 2) == 6.5
+
+
 def test_a_nice_thread_gets_less_of_a_core():
     found = ends(play([S(1, 3), S(2, 3, weight=512)]))
     assert found == pytest.approx({1: 4.5, 2: 6}, rel=0.01)

@@ -14,7 +14,7 @@ from support.tui import calling_run
 import blockwatt
 from blockwatt.engine import protocol as ev
 from blockwatt.engine.live.repricer import Repricer
-from blockwatt.engine.pricing import pricer
+from blockwatt.engine.pricing import callees, pricer
 from blockwatt.engine.pricing.checksum import deciding_files
 
 PRICE = """
@@ -122,7 +122,7 @@ def test_large_tables_are_priced_in_parts(tmp_path, monkeypatch, rows):
                 yield from plain.execute(f"FROM {view} ORDER BY ALL").fetchall()
 
     whole = list(figures(tmp_path / "whole"))
-    monkeypatch.setattr(pricer, "_ROWS_AT_ONCE", rows)
+    monkeypatch.setattr(callees, "_ROWS_AT_ONCE", rows)
     assert list(figures(tmp_path / "parts")) == [pytest.approx(row) for row in whole]
 
 

@@ -2,7 +2,9 @@
  *
  * All their work is `compute`. `begins` and `ends` are called around each shape.
  */
+#define _GNU_SOURCE
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,19 +22,16 @@
 #define STAGES 4
 
 static long threads;
-static volatile unsigned sink;
+static volatile unsigned sink, divisor = 3;
 
 __attribute__((noipa)) void begins(void) {}
 __attribute__((noipa)) void ends(void) {}
 
 __attribute__((noipa)) static void compute(long steps)
 {
-    unsigned x = 1;
-    while (steps--) {
-        x ^= x << 13;
-        x ^= x >> 17;
-        x ^= x << 5;
-    }
+    unsigned x = 1, by = divisor;
+    while (steps--)
+        x = ~(~(x / by) / by);
     sink = x;
 }
 
@@ -172,6 +171,20 @@ static void *produce_or_consume(void *consumes)
 }
 static void producer(void) { in_threads(2, produce_or_consume); }
 
+/* The same work on the first core and on the last, by way of two functions. */
+__attribute__((noipa)) void on_first(void) { compute(STEPS / 2); sink++; }
+__attribute__((noipa)) void on_last(void) { compute(STEPS / 2); sink++; }
+static void *pin(void *last)
+{
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(last ? threads - 1 : 0, &one);
+    sched_setaffinity(0, sizeof one, &one);
+    (last ? on_last : on_first)();
+    return 0;
+}
+static void pinned(void) { in_threads(2, pin); }
+
 static void forks(void)
 {
     for (long i = 0; i < threads; i++)
@@ -209,6 +222,7 @@ static void openmp(void)
 static const struct { const char *name; void (*run)(void); } shapes[] = {
     SHAPE(independent), SHAPE(crowd), SHAPE(half), SHAPE(queue), SHAPE(lock), SHAPE(contended),
     SHAPE(spin), SHAPE(chain), SHAPE(barrier), SHAPE(producer), SHAPE(forks), SHAPE(stage),
+    SHAPE(pinned),
 #ifdef _OPENMP
     SHAPE(openmp),
 #endif
