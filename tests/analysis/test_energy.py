@@ -32,7 +32,7 @@ static void *worker(void *unused) {
 int main(void) {
     pthread_t thread;
     add(100000);
-    for (int i = 0; i < 3000; i++) syscall(SYS_getppid);
+    for (int i = 0; i < 1200; i++) syscall(SYS_getppid);
     seen();
     add(20000);
     usleep(6200000);

@@ -119,7 +119,7 @@ def test_system_calls_are_listed_by_process(run):
 
 def test_elapsed_time_adds_idle_and_untraced_time(run, a9):
     first, second = (expected(a9, where=only(window=n))["seconds"] for n in (1, 2))
-    gap = 2000e-9 + known_run.UNTRACED * a9["flat"]["cpi"] / a9["frequency"]
+    gap = 2000e-9 + known_run.UNTRACED * (first + second) / expected(a9)["instructions"]
     edges = [0, first + 5000e-9, first + 5000e-9 + gap, first + 5000e-9 + gap + second]
     report = run.report("window")
     found = [row[key] for row in report.rows for key in ("start_seconds", "end_seconds")]
