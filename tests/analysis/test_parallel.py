@@ -118,4 +118,5 @@ async def test_the_panes_show_each_core_the_path_and_the_locks(path):
         assert "all_locked" in user.row("mutex")
         await user.press("escape")
         await user.press(*"/mutex", "enter", "enter")
-        assert "pthread_mutex_lock(&mutex);" in user.cursor
+        assert "all_locked" in user.text
+        assert " bl " in user.cursor

@@ -1,5 +1,6 @@
 """This run on every device and clock, with the best trade-offs marked."""
 
+import time
 from typing import Any
 
 from rich.style import Style
@@ -28,6 +29,8 @@ from blockwatt.tui.widgets.table import TableBox
 
 #: Keys and commands wait for the pricing no longer than this, and one device.
 _STEP_SECONDS = 0.3
+#: A live run is priced again only after so many times as long as that took.
+_REST = 4
 _LEGEND = "best: none is both faster and more frugal. unproven: so too, by unchecked figures."
 
 
@@ -56,6 +59,7 @@ class _Surveyor:
         self._survey: Survey | None = None
         self._asked: object = None
         self._finished: list[Point] = []
+        self._began = self._rested = 0.0
 
     def step(self, session: Session, scope: Scope) -> tuple[list[Point], int]:
         """The points to show, and how many are still to come."""
@@ -63,19 +67,23 @@ class _Surveyor:
         asked, facts = (profile.device, profile.model, selection.scope), session.facts
         if asked != self._asked:
             survey, self._asked, self._finished = None, asked, []
-        if survey is None or (not survey.left and _is_behind(survey.selection.facts, facts)):
+        if survey is None or self._is_stale(survey, facts):
             if facts.status.live:
                 selection = Selection(Facts(session.source, timeline=True), selection.scope)
             devices = every_device(profile.device, facts.run.isa)
             survey = self._survey = Survey(selection, profile.model, map(operating_points, devices))
-        survey.advance(_STEP_SECONDS)
+            self._began = time.monotonic()
+        if survey.left:
+            survey.advance(_STEP_SECONDS)
+            self._rested = time.monotonic() + _REST * (time.monotonic() - self._began)
         if not survey.left:
             self._finished = survey.points
         return self._finished or survey.points.copy(), survey.left
 
-
-def _is_behind(surveyed: Facts, facts: Facts) -> bool:
-    return surveyed.status.revision < facts.status.revision
+    def _is_stale(self, survey: Survey, facts: Facts) -> bool:
+        is_behind = survey.selection.facts.status.revision < facts.status.revision
+        is_due = not survey.left and time.monotonic() >= self._rested
+        return is_behind and (is_due or not facts.status.live)
 
 
 class Devices(ComparingPane):
