@@ -45,8 +45,9 @@ static void on_translated(Listener *self, const Translation *translation, const 
     block->end = translation->pc + translation->size;
     block->last_key = recent_code_key((block->end - 1) ^ block->tag);
     memcpy(block->access_counts, accesses->counts, sizeof accesses->counts);
-    size_t count = accesses->counts[false] + accesses->counts[true];
-    block->accesses = count ? memcpy(allocate(count), accesses->kinds, count) : NULL;
+    if (block_has_many(block))
+        block->accesses.many = allocate(block_access_count(block));
+    memcpy((uint8_t *)block_accesses(block), accesses->kinds, block_access_count(block));
 }
 
 static void on_discarded(Listener *self)
@@ -68,7 +69,8 @@ void blocks_sweep(Blocks *blocks)
         Chunk *chunk = blocks->retired;
         blocks->retired = chunk->next;
         for (unsigned i = 0; i < chunk->used; i++)
-            free(chunk->counters[i].block.accesses);
+            if (block_has_many(&chunk->counters[i].block))
+                free(chunk->counters[i].block.accesses.many);
         free(chunk);
     }
 }

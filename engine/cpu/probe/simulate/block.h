@@ -11,11 +11,30 @@ typedef struct {
     uint32_t id;
     /* The BRANCH_ bits. */
     uint8_t branch;
+    /* The `code_age` of the core that last found it recent. */
+    uint16_t recent_at;
     /* The address after the block, and its image's `code_tag`. */
     uint64_t end, tag;
     /* The kind of each load and store, in order. */
-    uint8_t *accesses;
+    union {
+        uint8_t few[8], *many;
+    } accesses;
 } Block;
+
+static inline unsigned block_access_count(const Block *block)
+{
+    return block->access_counts[false] + block->access_counts[true];
+}
+
+static inline bool block_has_many(const Block *block)
+{
+    return block_access_count(block) > sizeof block->accesses.few;
+}
+
+static inline const uint8_t *block_accesses(const Block *block)
+{
+    return block_has_many(block) ? block->accesses.many : block->accesses.few;
+}
 
 /* A tag lies above every guest address, and keeps the same address of two images, or of two
  * processes' data, apart in a cache.

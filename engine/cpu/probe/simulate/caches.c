@@ -1,5 +1,7 @@
 #include "caches.h"
 
+#define MANY_WAYS 8
+
 static void choose_granule(Caches *caches)
 {
     unsigned line_bits = caches->outer.second.short_line ?: caches->data.level.short_line;
@@ -9,9 +11,15 @@ static void choose_granule(Caches *caches)
 bool caches_add_first(Caches *caches, FirstLevel *first, Unit *unit)
 {
     Level *level = &first->level;
-    if (!level_add(level, unit, false))
+    if (!unit->shape[SHAPE_WAYS] || !level_add(level, unit, false))
         return false;
-    unsigned bits = least(level->short_way - level->short_line, FILTER_BITS);
+    /* Another device's cache of many ways would narrow the filter for all. It is taken to have
+     * more sets instead, and misses the few accesses that would have changed its order.
+     */
+    unsigned ways = unit->shape[SHAPE_WAYS], way_bits = __builtin_ctz(unit->shape[SHAPE_SIZE] / ways);
+    way_bits += unit->size_count && ways > MANY_WAYS;
+    first->way_bits = least(first->way_bits ?: way_bits, way_bits);
+    unsigned bits = least(first->way_bits - level->short_line, FILTER_BITS);
     first->filter.shift = level->short_line;
     first->filter.mask = (1u << bits) - 1;
     first->filter.siblings = 1u << least(level->long_line - level->short_line, bits);
@@ -39,28 +47,22 @@ void caches_forget_data(Caches *caches)
     memset(caches->recent.data, 0, sizeof caches->recent.data);
 }
 
-static inline void remember(const Caches *caches, uint32_t *entries, uint32_t key, bool holds)
+static inline Cause classify(Caches *caches, const Block *block, unsigned index, uint64_t address,
+                             bool writes)
 {
-    uint32_t other = key ^ caches->pairs;
-    entries[key % RECENT_ENTRIES] = holds ? key : 0;
-    entries[other % RECENT_ENTRIES] = holds ? other : 0;
-}
-
-static inline Cause classify(Caches *caches, const Block *block, unsigned place, uint64_t address,
-                             unsigned bytes, bool writes)
-{
-    bool is_new = !recent_has(&caches->recent, address, false);
+    bool is_new = recent_lacks(&caches->recent, address, false);
     if (writes)
-        return patterns_write(&caches->patterns, block, address, bytes, is_new);
-    return patterns_read(&caches->patterns, block, place, address, is_new);
+        return patterns_write(&caches->patterns, block, index, address, is_new);
+    return patterns_read(&caches->patterns, block, index, address, is_new);
 }
 
 /* For an access that is not recent. */
 static inline void see_data(Caches *caches, uint64_t address, Cause cause)
 {
-    uint32_t key = recent_key(address);
-    remember(caches, caches->recent.data[false], key, true);
-    remember(caches, caches->recent.data[true], key, cause.kind == WRITE && !cause.is_watched);
+    uint32_t key = recent_key(address), other = key ^ caches->pairs;
+    bool written = cause.kind == WRITE && !cause.is_watched;
+    caches->recent.data[key % RECENT_ENTRIES] = 2 * key + written;
+    caches->recent.data[other % RECENT_ENTRIES] = 2 * other + written;
     if (caches->sharing)
         sharing_see(caches->sharing, caches->core, address ^ caches->data_tag, cause);
     outer_see(&caches->outer, address ^ caches->data_tag, cause);
@@ -68,11 +70,14 @@ static inline void see_data(Caches *caches, uint64_t address, Cause cause)
 
 static inline void see_code(Caches *caches, const Block *block, uint64_t address)
 {
-    uint32_t key = recent_code_key(address);
-    if (caches->recent.code[key % RECENT_ENTRIES] != key) {
-        remember(caches, caches->recent.code, key, true);
-        outer_see(&caches->outer, address, (Cause){block->id});
-    }
+    Recent *recent = &caches->recent;
+    uint32_t key = recent_code_key(address), other = key ^ caches->pairs;
+    if (recent->code[key % RECENT_ENTRIES] == key)
+        return;
+    recent->code[key % RECENT_ENTRIES] = key;
+    recent->code[other % RECENT_ENTRIES] = other;
+    recent->code_age += ++recent->new_code % CODE_PER_AGE == 0;
+    outer_see(&caches->outer, address, (Cause){block->id});
 }
 
 static inline void filter_note(FirstLevel *first, uint64_t address, Cause cause)
@@ -118,21 +123,25 @@ void caches_skim_fetch(Caches *caches, const Block *block, uint64_t pc)
         see_code(caches, block, at ^ block->tag);
 }
 
+static inline void skim(Caches *caches, const Block *block, unsigned index, uint64_t address,
+                        bool writes)
+{
+    Cause cause = classify(caches, block, index, address, writes);
+    see_data(caches, address, cause);
+    if (caches->skims_warm)
+        access_first_level(caches, &caches->data, address, caches->data_tag, cause);
+}
+
 void caches_skim_data(Caches *caches, const Block *block)
 {
-    unsigned passed[2] = {0, 0};
-    unsigned count = block->access_counts[false] + block->access_counts[true];
-    for (unsigned place = 0; place < count; place++) {
-        uint8_t kind = block->accesses[place];
-        bool writes = kind & ACCESS_WRITES;
-        uint64_t address = untagged(access_slots[passed[writes]++][writes]);
-        if (recent_has(&caches->recent, address, writes) || !address)
-            continue;
-        address = access_start(kind, address);
-        Cause cause = classify(caches, block, place, address, access_size(kind), writes);
-        see_data(caches, address, cause);
-        if (caches->skims_warm)
-            access_first_level(caches, &caches->data, address, caches->data_tag, cause);
+#pragma GCC unroll 2
+    for (unsigned writes = 0; writes < 2; writes++) {
+        unsigned count = block->access_counts[writes];
+        for (unsigned index = 0; index < count; index++) {
+            uint64_t address = untagged(access_slots[index][writes]);
+            if (recent_lacks(&caches->recent, address, writes) && address)
+                skim(caches, block, index, address, writes);
+        }
     }
 }
 
@@ -148,11 +157,10 @@ void caches_fetch(Caches *caches, const Block *block, uint64_t pc)
     }
 }
 
-void caches_touch(Caches *caches, const Block *block, unsigned place, uint64_t address,
-                  unsigned bytes, bool writes)
+void caches_touch(Caches *caches, const Block *block, unsigned index, uint64_t address, bool writes)
 {
-    Cause cause = classify(caches, block, place, address, bytes, writes);
-    if (!recent_has(&caches->recent, address, writes))
+    Cause cause = classify(caches, block, index, address, writes);
+    if (recent_lacks(&caches->recent, address, writes))
         see_data(caches, address, cause);
     access_first_level(caches, &caches->data, address, caches->data_tag, cause);
 }

@@ -11,6 +11,8 @@
 typedef struct {
     Filter filter;
     Level level;
+    /* The bits of an address that choose a granule of the filter. */
+    unsigned way_bits;
     bool writes_through, streams;
 } FirstLevel;
 
@@ -38,20 +40,19 @@ bool caches_add_second(Caches *caches, Unit *unit);
 void caches_forget_data(Caches *caches);
 
 void caches_fetch(Caches *caches, const Block *block, uint64_t pc);
-/* `place` is the access's among those of its block. These bytes lie within one granule. */
-void caches_touch(Caches *caches, const Block *block, unsigned place, uint64_t address,
-                  unsigned bytes, bool writes);
+/* `index` is the access's among the block's loads, or among its stores. */
+void caches_touch(Caches *caches, const Block *block, unsigned index, uint64_t address, bool writes);
 
-static inline void caches_access(Caches *caches, const Block *block, unsigned place, uint64_t first,
+static inline void caches_access(Caches *caches, const Block *block, unsigned index, uint64_t first,
                                  uint64_t last, bool writes)
 {
     const Filter *filter = &caches->data.filter;
-    for (uint64_t granule = first >> filter->shift; first <= last; granule++) {
-        uint64_t next = (granule + 1) << filter->shift;
-        if (unlikely(filter->latest[writes][granule & filter->mask] != granule))
-            caches_touch(caches, block, place, first, (next > last ? last + 1 : next) - first, writes);
-        first = next;
-    }
+    uint64_t granule = first >> filter->shift;
+    if (unlikely(filter->latest[writes][granule & filter->mask] != granule))
+        caches_touch(caches, block, index, first, writes);
+    while (unlikely(granule++ < last >> filter->shift))
+        if (filter->latest[writes][granule & filter->mask] != granule)
+            caches_touch(caches, block, index, granule << filter->shift, writes);
 }
 
 /* These leave the slots as they are: what a skipped access leaves there has just been seen. */

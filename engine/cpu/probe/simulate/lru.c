@@ -17,7 +17,8 @@ bool lru_init(LruStack *stack, const Unit *unit, uint32_t line_bytes)
         if (__builtin_popcount(sets) != 1 || sets > 1 << 24 || ways - 1 >= MAX_RUNG_WAYS)
             return false;
         Rung *rung = &stack->rungs[stack->rung_count++];
-        *rung = (Rung){sets - 1, ways, i ? NULL : allocate(sizeof(uint64_t) * sets * ways)};
+        *rung = (Rung){sets - 1, __builtin_ctz(sets), ways,
+                       i ? NULL : allocate(sizeof(uint64_t) * sets * ways)};
         for (unsigned way = 0; way < ways; way++) {
             depth += sets;
             while (missed < unit->size_count && unit->sizes[missed] < depth)
@@ -28,9 +29,20 @@ bool lru_init(LruStack *stack, const Unit *unit, uint32_t line_bytes)
     return true;
 }
 
-static inline uint64_t *set_of(const Rung *rung, uint64_t entry)
+static inline uint64_t *top_set_of(const LruStack *stack, uint64_t entry)
 {
-    return rung->entries + (entry >> CLEAN_BITS & rung->set_mask) * rung->ways;
+    const Rung *top = stack->rungs;
+    return top->entries + (entry >> CLEAN_BITS & top->set_mask) * top->ways;
+}
+
+/* A depth is right only if what falls from one set of the top spreads evenly over those below it,
+ * in whatever order lines are used. So higher bits choose among them too.
+ */
+static inline uint64_t *set_of(const LruStack *stack, const Rung *rung, uint64_t entry)
+{
+    uint64_t line = entry >> CLEAN_BITS;
+    uint64_t spread = (line >> rung->set_bits) * 0x9e3779b97f4a7c15 >> 40;
+    return rung->entries + ((line ^ spread << stack->rungs->set_bits) & rung->set_mask) * rung->ways;
 }
 
 static inline bool is_same_line(uint64_t one, uint64_t other)
@@ -48,7 +60,7 @@ static Place find(const LruStack *stack, unsigned from_rung, uint64_t wanted)
 {
     const Rung *end = stack->rungs + stack->rung_count;
     for (const Rung *rung = stack->rungs + from_rung; rung < end && rung->entries; rung++) {
-        uint64_t *set = set_of(rung, wanted);
+        uint64_t *set = set_of(stack, rung, wanted);
         for (unsigned way = 0; way < rung->ways && set[way]; way++)
             if (is_same_line(set[way], wanted))
                 return (Place){set + way, set + rung->ways, rung->missed[way]};
@@ -61,7 +73,7 @@ static void let_fall(LruStack *stack, uint64_t entry)
     for (Rung *rung = stack->rungs + 1; entry && rung < stack->rungs + stack->rung_count; rung++) {
         if (unlikely(!rung->entries))
             rung->entries = allocate(sizeof entry * (rung->set_mask + 1) * rung->ways);
-        uint64_t *set = set_of(rung, entry), last = set[rung->ways - 1];
+        uint64_t *set = set_of(stack, rung, entry), last = set[rung->ways - 1];
         memmove(set + 1, set, (rung->ways - 1) * sizeof *set);
         set[0] = entry;
         entry = last;
@@ -109,7 +121,7 @@ static inline Found exchange(LruStack *stack, uint64_t *set, uint64_t wanted, ui
 unsigned lru_exchange(LruStack *stack, uint64_t wanted, uint64_t incoming)
 {
     wanted <<= CLEAN_BITS;
-    return exchange(stack, set_of(stack->rungs, wanted), wanted, incoming << CLEAN_BITS).missed;
+    return exchange(stack, top_set_of(stack, wanted), wanted, incoming << CLEAN_BITS).missed;
 }
 
 static void count(const LruStack *stack, Events *events, Cause cause, unsigned missed,
@@ -140,7 +152,7 @@ static __attribute__((noinline)) bool goes_past(LruStack *stack, Events *events,
 void lru_see(LruStack *stack, Events *events, uint64_t address, Cause cause, unsigned past,
              Weight weight)
 {
-    uint64_t line = address >> stack->line_bits << CLEAN_BITS, *set = set_of(stack->rungs, line);
+    uint64_t line = address >> stack->line_bits << CLEAN_BITS, *set = top_set_of(stack, line);
     if (unlikely(cause.whole_lines >= past) && stack->streams &&
         goes_past(stack, events, line, cause, weight))
         return;

@@ -11,7 +11,7 @@
 #define MAX_RUNG_WAYS 64
 
 typedef struct {
-    unsigned set_mask, ways;
+    unsigned set_mask, set_bits, ways;
     /* Each set in order, latest first; null until something falls this far. 0 is empty. */
     uint64_t *entries;
     /* By way: how many of the sizes do not reach it. */
@@ -33,7 +33,7 @@ bool lru_init(LruStack *stack, const Unit *unit, uint32_t line_bytes);
 /* The bits of an address that choose a line of the first rung's way. */
 static inline unsigned lru_way_bits(const LruStack *stack)
 {
-    return stack->line_bits + __builtin_popcount(stack->rungs[0].set_mask);
+    return stack->line_bits + stack->rungs[0].set_bits;
 }
 
 /* Takes out one line, by number, and puts another of the same set on top, or none for 0. Gives how

@@ -46,7 +46,17 @@ static Run *run_of(Patterns *patterns, uint64_t line, bool is_new)
     return oldest;
 }
 
-Cause patterns_write(Patterns *patterns, const Block *block, uint64_t address, unsigned bytes,
+/* A bit for each byte of the line. */
+static uint64_t bytes_stored(const Block *block, unsigned index, uint64_t address)
+{
+    const uint8_t *kind = block_accesses(block);
+    while (!(*kind & ACCESS_WRITES) || index--)
+        kind++;
+    unsigned offset = access_start(*kind, address) % LINE_BYTES;
+    return UINT64_MAX >> (LINE_BYTES - access_size(*kind)) << offset;
+}
+
+Cause patterns_write(Patterns *patterns, const Block *block, unsigned index, uint64_t address,
                      bool is_new)
 {
     uint64_t line = address >> PATTERN_LINE_BITS;
@@ -56,7 +66,7 @@ Cause patterns_write(Patterns *patterns, const Block *block, uint64_t address, u
     run->last_use = ++patterns->stores;
     bool is_watched = run->patience && line == run->watched_line;
     if (is_watched) {
-        run->covered_bytes |= UINT64_MAX >> (LINE_BYTES - bytes) << address % LINE_BYTES;
+        run->covered_bytes |= bytes_stored(block, index, address);
         run->patience = is_covered(run) ? 0 : run->patience - 1;
     }
     uint8_t whole_lines = run->length < PAST_ALL_LEVELS ? run->length : PAST_ALL_LEVELS;

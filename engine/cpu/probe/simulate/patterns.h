@@ -38,8 +38,10 @@ typedef struct {
     uint64_t stores;
 } Patterns;
 
-/* `is_new` if the line was not used of late. */
-Cause patterns_write(Patterns *patterns, const Block *block, uint64_t address, unsigned bytes,
+/* `index` is the access's among the block's stores, and `is_new` says that its line was not used of
+ * late.
+ */
+Cause patterns_write(Patterns *patterns, const Block *block, unsigned index, uint64_t address,
                      bool is_new);
 
 static inline bool continues_stream(Patterns *patterns, uint64_t address)
@@ -52,11 +54,10 @@ static inline bool continues_stream(Patterns *patterns, uint64_t address)
     return stream->streamed;
 }
 
-/* `place` is the access's among those of its block. */
-static inline Cause patterns_read(Patterns *patterns, const Block *block, unsigned place,
+static inline Cause patterns_read(Patterns *patterns, const Block *block, unsigned index,
                                   uint64_t address, bool is_new)
 {
-    Stride *stride = &patterns->strides[(block->id * 37 + place) % STRIDES];
+    Stride *stride = &patterns->strides[(block->id * 37 + index) % STRIDES];
     int32_t step = address - stride->address;
     bool strided = (step == stride->step) & (step != 0) &
                    ((uint32_t)step + LONGEST_STRIDE <= 2 * LONGEST_STRIDE);

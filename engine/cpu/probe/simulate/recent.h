@@ -5,6 +5,7 @@
 #define FILTER_BITS 10
 #define RECENT_ENTRIES 2048
 #define RECENT_BITS 5
+#define CODE_PER_AGE 256
 
 /* The granule that each class of first-level sets saw last. Another access to it changes no cache.
  * `latest[true]` has it only if it is dirty.
@@ -16,10 +17,13 @@ typedef struct {
 
 /* A direct-mapped stand-in for the first level: the granules read and written of late. */
 typedef struct {
-    uint32_t data[2][RECENT_ENTRIES], code[RECENT_ENTRIES];
+    /* Grows by one for each CODE_PER_AGE new granules of code, and differs between cores. */
+    uint16_t code_age, new_code;
+    /* A key of data is doubled, and one is added if the granule was written. */
+    uint32_t data[RECENT_ENTRIES], code[RECENT_ENTRIES];
 } Recent;
 
-/* A granule's number in 32 bits. Data granules 128 GiB apart are taken for one. */
+/* A granule's number in 32 bits. Data granules 64 GiB apart are taken for one. */
 static inline uint32_t recent_key(uint64_t address)
 {
     return address >> RECENT_BITS;
@@ -30,9 +34,11 @@ static inline uint32_t recent_code_key(uint64_t address)
     return recent_key(address) ^ (uint32_t)(address >> (32 + RECENT_BITS)) * RECENT_ENTRIES;
 }
 
-static inline bool recent_has(const Recent *recent, uint64_t address, bool writes)
+/* 0 if the granule was read of late, or for `writes` written. */
+static inline uint32_t recent_lacks(const Recent *recent, uint64_t address, bool writes)
 {
-    return recent->data[writes][recent_key(address) % RECENT_ENTRIES] == recent_key(address);
+    uint32_t key = recent_key(address), entry = recent->data[key % RECENT_ENTRIES];
+    return (entry | !writes) ^ (2 * key + 1);
 }
 
 static inline bool recent_has_data(const Recent *recent, const Block *block)
@@ -40,13 +46,18 @@ static inline bool recent_has_data(const Recent *recent, const Block *block)
 #pragma GCC unroll 2
     for (unsigned writes = 0; writes < 2; writes++)
         for (size_t i = block->access_counts[writes]; i; i--)
-            if (unlikely(!recent_has(recent, access_slots[i - 1][writes], writes)))
+            if (unlikely(recent_lacks(recent, access_slots[i - 1][writes], writes)))
                 return false;
     return true;
 }
 
 /* Checks the last granule alone, which is seldom recent unless the others are. */
-static inline bool recent_has_code(const Recent *recent, const Block *block)
+static inline bool recent_has_code(const Recent *recent, Block *block)
 {
-    return recent->code[block->last_key % RECENT_ENTRIES] == block->last_key;
+    if (likely(block->recent_at == recent->code_age))
+        return true;
+    if (recent->code[block->last_key % RECENT_ENTRIES] != block->last_key)
+        return false;
+    block->recent_at = recent->code_age;
+    return true;
 }

@@ -7,13 +7,12 @@ static void forget(const Sharer *sharer, uint64_t line, bool reads)
 {
     Filter *filter = sharer->filter;
     uint64_t first = line << SHARED_LINE_BITS, last = first + (1 << SHARED_LINE_BITS) - 1;
-    for (unsigned writes = !reads; writes < 2; writes++) {
-        for (uint64_t at = first; at < last; at += 1 << RECENT_BITS)
-            if (recent_has(sharer->recent, at, writes))
-                sharer->recent->data[writes][recent_key(at) % RECENT_ENTRIES] = 0;
+    for (uint64_t at = first; at < last; at += 1 << RECENT_BITS)
+        if (!recent_lacks(sharer->recent, at, false))
+            sharer->recent->data[recent_key(at) % RECENT_ENTRIES] &= reads ? 0 : ~1u;
+    for (unsigned writes = !reads; writes < 2; writes++)
         for (uint64_t at = first >> filter->shift; at <= last >> filter->shift; at++)
             filter->latest[writes][at & filter->mask] = 0;
-    }
 }
 
 void sharing_see(Sharing *sharing, unsigned core, uint64_t address, Cause cause)

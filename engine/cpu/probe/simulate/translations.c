@@ -1,15 +1,21 @@
 #include "translations.h"
 
-bool translations_init(Translations *tlb, const Unit *unit)
+bool translations_add(Translations **list, const Unit *unit)
 {
-    if (!unit->size_count || !lru_init(&tlb->rest, unit, unit->shape[1]))
+    LruStack rest;
+    if (!unit->size_count || !lru_init(&rest, unit, unit->shape[1]))
         return false;
-    tlb->page_bits = tlb->rest.line_bits;
+    while (*list && (*list)->page_bits < rest.line_bits)
+        list = &(*list)->coarser;
+    Translations *tlb = allocate(sizeof *tlb);
+    *tlb = (Translations){rest.line_bits, *list, .rest = rest};
+    *list = tlb;
     return true;
 }
 
-void translations_find(Translations *tlb, Events *events, uint32_t block_id, uint64_t page)
+void translations_find(Translations *tlb, Events *events, uint32_t block_id, uint64_t address)
 {
+    uint64_t page = address >> tlb->page_bits;
     unsigned at = 0;
     uint64_t oldest = UINT64_MAX;
     bool has_neighbour = false;
@@ -29,4 +35,6 @@ void translations_find(Translations *tlb, Events *events, uint32_t block_id, uin
         EventRow *row = events_count(events, unit_id, block_id, events->weight, 0);
         row->streamed += has_neighbour ? events->weight : 0;
     }
+    if (tlb->coarser)
+        translations_see(tlb->coarser, events, block_id, address);
 }

@@ -10,17 +10,21 @@
 #define HOT_PAGES 8
 #define PAGE_HINTS 256
 
-typedef struct {
+typedef struct Translations {
     unsigned page_bits;
+    /* Those of the next larger pages. They see only what is not hot here. */
+    struct Translations *coarser;
     uint64_t now, hot[HOT_PAGES], last_use[HOT_PAGES];
     /* By a hash of its number, where a hot page probably is. */
     uint8_t hints[PAGE_HINTS];
     LruStack rest;
 } Translations;
 
-/* The shape is entries and page size; sizes leave out the hot pages. False if out of range. */
-bool translations_init(Translations *tlb, const Unit *unit);
-void translations_find(Translations *tlb, Events *events, uint32_t block_id, uint64_t page);
+/* Adds to a list by page size. The shape is entries and page size, and the unit's sizes leave out
+ * the hot pages. False if it is out of range.
+ */
+bool translations_add(Translations **list, const Unit *unit);
+void translations_find(Translations *tlb, Events *events, uint32_t block_id, uint64_t address);
 
 static inline uint8_t *translations_hint(Translations *tlb, uint64_t page)
 {
@@ -34,5 +38,5 @@ static inline void translations_see(Translations *tlb, Events *events, uint32_t 
     if (likely(tlb->hot[at] == page))
         tlb->last_use[at] = ++tlb->now;
     else
-        translations_find(tlb, events, block_id, page);
+        translations_find(tlb, events, block_id, address);
 }

@@ -28,22 +28,14 @@ static bool add_l3(Units *units, Unit *unit)
     return outer_add_third(&units->caches.outer, unit);
 }
 
-static bool add_tlb(Tlbs *tlbs, const Unit *unit)
-{
-    if (tlbs->count == MAX_PAGE_SIZES || !translations_init(&tlbs->members[tlbs->count], unit))
-        return false;
-    tlbs->count++;
-    return true;
-}
-
 static bool add_itlb(Units *units, Unit *unit)
 {
-    return add_tlb(&units->code_tlbs, unit);
+    return translations_add(&units->code_tlbs, unit);
 }
 
 static bool add_dtlb(Units *units, Unit *unit)
 {
-    return add_tlb(&units->data_tlbs, unit);
+    return translations_add(&units->data_tlbs, unit);
 }
 
 static bool add_predictor(Units *units, Unit *unit)
@@ -79,6 +71,7 @@ static Units *new_core(Simulation *simulation, unsigned number)
     units->simulation = simulation;
     caches->events = caches->outer.events = units->predictors.events = &simulation->events;
     caches->core = number;
+    caches->recent.code_age = 1 + 1021 * number;
     caches->outer.next_core = &caches->outer;
     simulation->core_count++;
     return units;
@@ -161,38 +154,34 @@ void units_resume(Units *units, uint32_t tid, uint64_t tag)
     }
 }
 
-static inline void translate(Units *units, Tlbs *tlbs, const Block *block, uint64_t address)
-{
-    for (Translations *one = tlbs->members, *end = one + tlbs->count; one < end; one++)
-        translations_see(one, units->caches.events, block->id, address);
-}
-
 void units_access(Units *units, const Block *block)
 {
-    unsigned made[2] = {0, 0}, passed[2] = {0, 0};
-    unsigned count = block->access_counts[false] + block->access_counts[true];
-    uint64_t page = 0;
-    for (unsigned place = 0; place < count; place++) {
-        uint8_t kind = block->accesses[place];
-        bool writes = kind & ACCESS_WRITES;
-        uint64_t *slot = &access_slots[passed[writes]++][writes], first = untagged(*slot);
-        if (!first)
+    Caches *caches = &units->caches;
+    Translations *tlbs = units->data_tlbs;
+    const uint8_t *kinds = block_accesses(block);
+    unsigned made = 0, written = 0, stores = 0;
+    for (unsigned place = 0, count = block_access_count(block); place < count; place++) {
+        uint8_t kind = kinds[place];
+        unsigned writes = kind / ACCESS_WRITES, index = writes ? stores : place - stores;
+        stores += writes;
+        uint64_t *slot = &access_slots[index][writes], first = untagged(*slot);
+        if (unlikely(!first))
             continue;
         *slot = 0;
-        made[writes]++;
+        made++;
+        written += writes;
         first = access_start(kind, first);
-        if (PAGE_START(first) != page)
-            translate(units, &units->data_tlbs, block, first ^ units->caches.data_tag);
-        page = PAGE_START(first);
-        caches_access(&units->caches, block, place, first, first + access_size(kind) - 1, writes);
+        if (tlbs)
+            translations_see(tlbs, caches->events, block->id, first ^ caches->data_tag);
+        caches_access(caches, block, index, first, first + access_size(kind) - 1, writes);
     }
     Simulation *simulation = units->simulation;
     uint64_t weight = simulation->events.weight;
-    if (weight && made[false] + made[true]) {
+    if (weight && made) {
         AccessRow *row =
             FIND_OR_ADD(simulation->accesses, AccessRow, simulation->events.tid, block->id);
-        row->reads += made[false] * weight;
-        row->writes += made[true] * weight;
+        row->reads += (made - written) * weight;
+        row->writes += written * weight;
     }
 }
 
@@ -204,8 +193,7 @@ void units_step(Units *units, const Block *previous, const Block *next, uint64_t
         FIND_OR_ADD(simulation->edges, EdgeRow, previous->id, next->id)->count += weight;
     if (previous->branch)
         predictors_branch(&units->predictors, previous, pc);
-    uint64_t page = PAGE_START(pc ^ next->tag);
-    if (page != units->code_page)
-        translate(units, &units->code_tlbs, next, units->code_page = page);
+    if (units->code_tlbs)
+        translations_see(units->code_tlbs, &simulation->events, next->id, pc ^ next->tag);
     caches_fetch(&units->caches, next, pc);
 }

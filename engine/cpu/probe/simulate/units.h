@@ -5,24 +5,16 @@
 #include "translations.h"
 
 #define MAX_CORES 1024
-/* Of code, and of data. */
-#define MAX_PAGE_SIZES 4
 
 typedef ROW { uint32_t tid, block_id; uint64_t reads, writes; } AccessRow;
 typedef ROW { uint32_t from_block_id, to_block_id; uint64_t count; } EdgeRow;
-
-typedef struct {
-    unsigned count;
-    Translations members[MAX_PAGE_SIZES];
-} Tlbs;
 
 /* One core's. */
 typedef struct {
     Caches caches;
     struct Simulation *simulation;
-    /* The page that was fetched from last. */
-    uint64_t code_page;
-    Tlbs code_tlbs, data_tlbs;
+    /* Either may be null. */
+    Translations *code_tlbs, *data_tlbs;
     Predictors predictors;
 } Units;
 
