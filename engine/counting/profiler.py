@@ -113,7 +113,7 @@ class Profiler:
 
     def moved_to(self, cpu: int) -> None:
         """The core whose caches and predictors the running thread uses."""
-        _probe.switch_core(cpu)
+        self._tally.moved_to(cpu)
 
     def room(self) -> int:
         """Instructions that may run before `settle` has work to do."""

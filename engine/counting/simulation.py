@@ -3,6 +3,7 @@
 import math
 import operator
 import random
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,11 +17,14 @@ from blockwatt.engine.options import GuestOptions
 
 #: Traced instructions that a sampled run begins by simulating in full.
 _EXACT_START = 10_000_000
-_WARM_UP, _SAMPLE = 30_000, 70_000
+_WARM_UP, _SAMPLE = 20_000, 40_000
 #: Skimmed before the warm-up, where no second level needs all the rest skimmed too.
 _LEAD_IN = 1_000_000
 #: How many stretches a sample stands for, from which sample on: a short run still has several.
-_WEIGHTS = {0: 4, 64: 16, 200: 32, 400: 64, 1000: 128}
+_WEIGHTS = {0: 7, 64: 28, 200: 56, 400: 112, 1000: 224}
+#: A sample gives up on its core once another has run this many instructions: two of the longest
+#: turns that a core takes.
+_PATIENCE = 500_000
 _SET_GROUPS = _probe.SET_GROUPS
 #: These are sampled by their sets. Coherence misses are all counted, and the rest sampled in time.
 _OUTER = frozenset(event.name for event in EVENTS if event.is_cache and event.fed_by)
@@ -68,10 +72,15 @@ class Simulation:
         self._spread: _Spread | None = None
         self._set_share = 1
         self._exact_groups = self._groups()
+        #: The guest's core that runs, and the one that the sample under way stays with.
+        self.cpu = 0
+        self._sampled_cpu: int | None = None
+        #: What other cores have run during that sample, and by core since its own last ran.
+        self._elsewhere = 0
+        self._since = Counter[int]()
         self._phases = self._schedule(options)
         self._phase = next(self._phases)
-        #: Traced instructions until `next_phase` is due.
-        self.left = self._phase.instructions
+        self._left = self._phase.instructions
 
     def _schedule(self, options: GuestOptions) -> Iterator[_Phase]:
         yield _Phase(_NEVER if options.cache == "exact" else _EXACT_START, Detail.FULL, 1)
@@ -86,22 +95,60 @@ class Simulation:
             weight = _WEIGHTS.get(number, weight)
             # At a random place in its period, lest it fall in step with a loop of the guest's.
             before = chance.randrange((weight - 1) * _SAMPLE + 1)
-            gap, rest = rest + before, (weight - 1) * _SAMPLE - before
+            gap, rest = rest + before - self._elsewhere, (weight - 1) * _SAMPLE - before
+            # On many cores a sample can outlast its period, and the next then stands for more.
+            late, gap = divmod(gap, _SAMPLE) if gap < 0 else (0, gap)
             between = max(gap - _WARM_UP, 0)
             yield _Phase(max(between - skimmed, 0), Detail.NONE, 0)
             yield _Phase(min(between, skimmed), Detail.SKIM, 0)
+            # Only the core that has been warmed up gives a fair sample.
+            self._sampled_cpu, self._elsewhere = self.cpu, 0
             yield _Phase(min(gap, _WARM_UP), Detail.FULL, 0)
-            yield _Phase(_SAMPLE, Detail.FULL, weight)
-            self._spread.add(self._totals(), weight)
+            yield _Phase(_SAMPLE, Detail.FULL, weight - late)
+            self._sampled_cpu = None
+            self._spread.add(self._totals(), weight - late)
+
+    @property
+    def is_sampling(self) -> bool:
+        return self._sampled_cpu is not None
+
+    @property
+    def _is_elsewhere(self) -> bool:
+        return self._sampled_cpu not in (None, self.cpu)
+
+    @property
+    def left(self) -> int:
+        """Traced instructions until `next_phase` is due."""
+        return _PATIENCE - self._since[self.cpu] if self._is_elsewhere else self._left
+
+    def ran(self, instructions: int) -> None:
+        if self._is_elsewhere:
+            self._elsewhere += instructions
+            self._since[self.cpu] += instructions
+        else:
+            self._left -= instructions
+            self._since.clear()
+
+    def moved_to(self, cpu: int) -> None:
+        """While it `is_sampling`, call `ran` before this and `set_tracing` after it."""
+        self.cpu = cpu
+        _probe.switch_core(cpu)
 
     def next_phase(self) -> None:
-        while self.left <= 0:
+        if self._is_elsewhere:
+            self._sampled_cpu = self.cpu
+        while self._left <= 0:
             self._phase = next(self._phases)
-            self.left += self._phase.instructions
+            self._left += self._phase.instructions
         self.set_tracing(True)
 
     def set_tracing(self, tracing: bool) -> None:
-        _probe.set_detail(self._phase.detail if tracing else Detail.NONE, self._phase.weight)
+        if not tracing:
+            _probe.set_detail(Detail.NONE, 0)
+        elif self._is_elsewhere:
+            _probe.set_detail(Detail.SKIM, 0)
+        else:
+            _probe.set_detail(self._phase.detail, self._phase.weight)
 
     def _groups(self) -> Sequence[int]:
         """Each unit's events in each group of sets."""

@@ -69,9 +69,21 @@ class Tally:
         """Bring the simulation up to date, and find what is due first: its phase or the epoch."""
         self.due = self._epoch_end
         if self._simulation and self.tracing:
-            self._simulation.left -= self.instructions - self._simulated_to
+            self._simulation.ran(self.instructions - self._simulated_to)
             self.due = min(self.due, self.instructions + self._simulation.left)
         self._simulated_to = self.instructions
+
+    def moved_to(self, cpu: int) -> None:
+        simulation = self._simulation
+        if simulation is None or cpu == simulation.cpu:
+            return
+        if not simulation.is_sampling:
+            simulation.moved_to(cpu)
+            return
+        self._plan()
+        simulation.moved_to(cpu)
+        simulation.set_tracing(self.tracing)
+        self._plan()
 
     def attend(self) -> None:
         if self.instructions >= self._epoch_end:

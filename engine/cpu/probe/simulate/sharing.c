@@ -18,7 +18,9 @@ static void forget(const Sharer *sharer, uint64_t line, bool reads)
 void sharing_see(Sharing *sharing, unsigned core, uint64_t address, Cause cause)
 {
     uint64_t line = address >> SHARED_LINE_BITS, me = 1ull << core % SHARERS;
-    SharedLine *shared = &sharing->lines[(line ^ line / SHARED_LINES) % SHARED_LINES];
+    /* Arrays that lie a power of two apart must not take each other's places. */
+    uint64_t offset = line / SHARED_LINES * 0x9e3779b97f4a7c15 >> 40;
+    SharedLine *shared = &sharing->lines[(line + offset) % SHARED_LINES];
     if (shared->line != line)
         *shared = (SharedLine){line, me};
     uint64_t others = shared->holders & ~me;

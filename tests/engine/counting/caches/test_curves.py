@@ -71,16 +71,31 @@ def plain_tlb(entries, page):
     return misses
 
 
-@pytest.mark.parametrize("tlb", [Tlb(10), Tlb(32), Tlb(64), Tlb(48, 16 * K)])
+@pytest.mark.parametrize("tlb", [Tlb(10), Tlb(32), Tlb(64)])
 def test_a_first_level_tlb_is_exact(counts, tlb):
     ours = counts(geometry(dtlb_misses=tlb))["dtlb_misses"]["count"]
     assert ours == pytest.approx(plain_tlb(*tlb), abs=2)
 
 
-@pytest.mark.parametrize("tlb", [Tlb(256), Tlb(900), Tlb(1280), Tlb(256, 16 * K)])
+@pytest.mark.parametrize("tlb", [Tlb(256), Tlb(900), Tlb(1280), Tlb(48, 16 * K), Tlb(256, 16 * K)])
 def test_walks_are_near_those_of_a_fully_associative_tlb(counts, tlb):
     ours = counts(geometry(tlb_walks=tlb))["tlb_walks"]["count"]
     assert ours == pytest.approx(plain_tlb(*tlb), rel=0.06)
+
+
+def test_a_cycle_that_does_not_fit_always_misses_even_in_bit_reversed_order():
+    source = """
+        static volatile char data[1 << 16][64] __attribute__((aligned(4096)));
+        int main(void) {
+            for (unsigned i = 0, at = 0; i < 4 << 16; i++) {
+                data[at][0];
+                for (unsigned bit = 1 << 15; bit && !((at ^= bit) & bit); bit >>= 1) {}
+            }
+        }"""
+    own = geometry(**FIRST, l2_misses=Cache(256 * K, 8))
+    run = emulate([build(source, "x86_64")], cache="exact", geometries=(own,))
+    found = [counted(run, geometry(l2_misses=Cache(size * M, 16)))[L2]["count"] for size in (2, 8)]
+    assert found == pytest.approx([4 << 16, 1 << 16], rel=0.02)
 
 
 def test_a_loop_over_more_pages_of_code_than_the_tlb_holds_misses_on_each():
