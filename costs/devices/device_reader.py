@@ -37,6 +37,7 @@ FORMAT_VERSION = 2
 #: Beside a category's figure that was saved untyped: it counts as typed once it differs from this.
 STOCK = "stock"
 _OR_A_BASE = 'or start from a device with base = "cortex-a9"'
+_BY_CAPACITY = Source("assumed", "the rule of docs/kernel.md, from cpu.capacity")
 _FIGURE_KEYS = ("value", "basis", "source")
 
 _Read = TypeVar("_Read")
@@ -151,7 +152,8 @@ def _read_device_figures(device: Device, top: Section) -> Device:
             usual = default_energy(device.value("flat.core_power_w"), device.frequency_hz)
             device = replace(device, values={**device.values, **usual})
         if group == "kernel" and is_blank:
-            device = replace(device, values={**device.values, **default_kernel(device.capacity)})
+            for key, value in default_kernel(device.capacity).items():
+                device = edits.set_device_figure(device, key, value, _BY_CAPACITY)
         for key in section.values:
             figure = _read_figure(section, key, FIGURES[f"{group}.{key}"].read)
             device = edits.set_device_figure(device, f"{group}.{key}", *figure)

@@ -52,13 +52,13 @@ def recent_qemu(isa):
 
 
 def routine_sources():
-    """OpenSSL's and GMP's, from which benchmarks/accuracy builds its guests."""
+    """OpenSSL's, GMP's and lmbench's, from which benchmarks/accuracy builds its guests."""
     if not _has_sources():
-        pytest.skip("the sources of OpenSSL and GMP are not unpacked (run `make roots`)")
+        pytest.skip("the sources of OpenSSL, GMP and lmbench are not unpacked (run `make roots`)")
 
 
 def _has_sources():
-    return any(_SOURCES.glob("gmp-*/mpn"))
+    return any(_SOURCES.glob("gmp-*/mpn")) and any(_SOURCES.glob("lmbench/lmbench-*/src"))
 
 
 def _root(name):

@@ -143,4 +143,4 @@ class Blocks(Pane):
         if instruction and instruction.form:
             categorize.move_forms(self.host, [instruction.form])
         elif instruction:
-            self.host.say("The kernel's work has no instructions to categorize.")
+            self.host.complain("The kernel's work has no instructions to categorize.")

@@ -50,9 +50,11 @@ def recorded(isa, names, work):
     _build(isa, {OPERATIONS[name].command.split()[0] for name in names}, folder)
     command = [folder / "each", folder, *" ".join(words).split()]
     options = {"tracing": False, "calls": False, "cache": "exact", "cpus": 1}
-    with open(folder / "output", "wb") as output:
-        with blockwatt.record(command, path, stderr=output, **options) as run:
-            status = run.exit_status
+    with (
+        open(folder / "output", "wb") as output,
+        blockwatt.record(command, path, stderr=output, **options) as run,
+    ):
+        status = run.exit_status
     if status:
         path.unlink()
         raise SystemExit(f"lmbench failed with status {status}: see {folder}/output")

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 from common import Outcome, read, summary, table
+from lmbench import recording
 from lmbench.operations import OPERATIONS, SOURCES, TARGET, TUNING
-from lmbench.recording import recorded
 
 import blockwatt
 from blockwatt.costs.devices.bundled import bundled_names
@@ -77,7 +77,7 @@ def estimates(chosen, work):
         own = [row for row in chosen if row.isa == isa]
         names = [name for name in OPERATIONS if any(row.name == name for row in own)]
         weights = dict(zip(names, _window_weights(names), strict=True))
-        with blockwatt.open(recorded(isa, names, work)) as run:
+        with blockwatt.open(recording.recorded(isa, names, work)) as run:
             amounts = np.zeros((len(weights[names[0]]), len(FIGURES)))
             for window, call, what, count in (row.values() for row in run.sql(_KERNEL_COUNTS)):
                 amounts[window - 1] += np.multiply(work_of(call, what).amounts, count)
@@ -182,6 +182,10 @@ def _figure_table(found):
         if sources
     ]
     return table(["Solved for", *FIGURES[:_SOLVED]], lines)
+
+
+def fetch():
+    return recording.fetch()
 
 
 def score(options):

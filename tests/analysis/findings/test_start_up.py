@@ -32,6 +32,9 @@ def test_the_loader_and_a_librarys_constructor(isa, tmp_path):
     with blockwatt.open(made.path) as run:
         rows = run.findings(thresholds={"start-up.share": "2%"}).rows
         cycles = {row["name"]: row["cycles"] for row in run.report("function").rows}
+        for call in run.report("call").rows:
+            if call["image"] == "[kernel]":
+                cycles[call["caller"]] += call["cycles"]
 
     found = {row["function"]: row["cycles"] for row in rows if row["rule"] == "start-up"}
     (loader,) = (name for name in cycles if name.startswith("<ld-"))
