@@ -40,10 +40,14 @@ class Branches:
 
     @cached_property
     def last(self) -> Ints:
-        """By block, the row of its branch, which a delay slot may follow; or else its last."""
+        """By block, the row of its branch, which a delay slot may follow; or else its last.
+
+        A block of the kernel's has the row before its place, which is none of its own.
+        """
         last = np.append(self.first[1:], len(self._code.instruction_block)) - 1
         last = last[: len(self._code)]
-        delayed = (last > self.first) & self.in_classes(*_BRANCHES)[last - 1]
+        delayed = last > self.first
+        delayed[delayed] = self.in_classes(*_BRANCHES)[last[delayed] - 1]
         rows: Ints = last - delayed
         return rows
 

@@ -80,7 +80,7 @@ def _lacking(subject: Subject) -> set[str]:
 
 
 def _leads(subject: Subject, choices: Choices, lacking: set[str]) -> Iterator[tuple[str, Lead]]:
-    total = subject.graph.total.cycles
+    total = subject.graph.total.instructions
     for name, rule in RULES.items():
         if total and lacking.isdisjoint(rule.needs):
             limits = choices.limits(name)

@@ -92,6 +92,8 @@ def indirect_sites(q: Question) -> tuple[IndirectSite, ...]:
 
 def _sites(q: Question) -> tuple[IndirectSite, ...]:
     graph = graph_of(q)
+    if not graph.total.instructions:
+        return ()
     branches, counts = graph.branches, graph.selection.block_counts
     tallies: defaultdict[tuple[int, int], _Tally] = defaultdict(_Tally)
     for block, callee, calls, branch in (*_plain(q.source, graph), *_dispatched(graph)):

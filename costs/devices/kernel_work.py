@@ -79,7 +79,7 @@ WORKS = {
     "CPU clock": Work("a reading that the vDSO leaves to the kernel", Amounts(1, 300)),
     "path lookup": _hot("the start and the end of a walk along a path", 1250),
     "path components": _hot("a name in a path, found in the cache of names", 150),
-    "folder entries": _hot("an entry that is listed", 250),
+    "folder entries": _hot("an entry that is listed", 500),
     "descriptors polled": _hot("a descriptor that is asked whether it is ready", 60),
     "file read": _hot("a read from the page cache", 450),
     "file write": _hot("a write to the page cache", 1500),

@@ -4,7 +4,7 @@ import gzip
 import json
 
 import pytest
-from support import REPOSITORY
+from support import REPOSITORY, build, record
 from support.cli import blockwatt as command
 from support.consumers import callgrind_annotate, pprof_top
 from support.tui import viewing
@@ -151,3 +151,15 @@ async def test_the_panes_show_it(recorded):
         assert "no instructions to categorize" in user.text
         await user.press("a")
         assert "No kernel runs" in user.text
+
+
+def test_a_run_of_nothing_but_the_kernel_opens(tmp_path):
+    source = ".globl _start\n.data\n_start: .word 0\n"
+    program = build(source, "aarch64", ("-nostdlib", "-static", "-Wl,-z,noexecstack"), name="z.S")
+    crashed = record(tmp_path / "run.duckdb", [program])
+    with blockwatt.open(crashed.path) as run:
+        report = run.report("function")
+        assert f"{KERNEL} trap" in {row["name"] for row in report.rows}
+        assert report.totals["instructions"] == 0
+        assert not (run.report("indirect").rows or run.findings().rows)
+    assert b"trap" in exported(crashed, "callgrind", tmp_path).read_bytes()
