@@ -1,6 +1,5 @@
 """Runs one thread at a time on the processor, and deals with whatever stops it."""
 
-from blockwatt.engine.counting.waits import Mark
 from blockwatt.engine.cpu.memory import EXECUTE
 from blockwatt.engine.cpu.stops import Reason, Trap
 from blockwatt.engine.linux.common.errors import LimitReached
@@ -28,22 +27,22 @@ class Processor:
         self._last_instruction = kernel.options.max_instructions or 2**63
         self._dispatcher = Dispatcher(kernel)
 
-    def take_up(self, thread: Thread) -> Mark:
-        """Put its registers in the processor, and go on with the call that it waits in.
-
-        Gives how far it had come.
-        """
+    def take_up(self, thread: Thread) -> None:
+        """Put its registers in the processor, and go on with the call that it waits in."""
         kernel, machine, profiler = self._kernel, self._machine, self._profiler
         switches = kernel.current is not thread
         if switches:
             self._switch_to(thread)
-        if thread.rseq and (switches or machine.cpu != thread.cpu):
-            publish_cpu(thread)
-            abort_sequence(thread)
-        machine.cpu = thread.cpu
+        if thread.rseq:
+            if thread.published_cpu != thread.cpu:
+                publish_cpu(thread)
+            # No sequence holds a system call.
+            if not thread.call and (switches or machine.cpu != thread.cpu):
+                abort_sequence(thread)
+        if machine.cpu != thread.cpu:
+            machine.cpu = thread.cpu
+            profiler.moved_to(thread.cpu)
         profiler.switched_to(thread.tid)
-        profiler.moved_to(thread.cpu)
-        start = profiler.waits.mark()
         if kernel.options.flush_tlb:
             machine.flush_tlb()
         if thread.was_preempted:
@@ -51,7 +50,6 @@ class Processor:
             profiler.kernel.preempted()
         if thread.call:
             self._resume(thread, thread.call.name)
-        return start
 
     def _resume(self, thread: Thread, call: str) -> None:
         waits, waited = self._profiler.waits, thread.waited
@@ -60,11 +58,12 @@ class Processor:
         self._kernel.charge_work()
         waits.opening = waited.opening
         self._dispatcher.resume(thread)
-        if not thread.wait:
+        if thread.wait:
+            self._kernel.charge_work()
+        else:
             thread.waited = None
             note_wake(thread, call, waited)
         waits.opening = None
-        self._kernel.charge_work()
 
     def _switch_to(self, thread: Thread) -> None:
         kernel, machine = self._kernel, self._machine

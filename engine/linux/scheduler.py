@@ -6,6 +6,7 @@ the order depends on nothing but the guests and their input.
 
 import time
 
+from blockwatt.engine.counting.waits import NO_MARK
 from blockwatt.engine.linux.abi.signals import bit
 from blockwatt.engine.linux.common.clock import STEP
 from blockwatt.engine.linux.leftovers import Leftovers
@@ -74,7 +75,8 @@ class Scheduler:
     def _run(self, thread: Thread) -> None:
         """Until its turn or its core's quantum is over, or it cannot go on."""
         kernel, clock, cores, processor = self._kernel, self._clock, self._cores, self._processor
-        start = processor.take_up(thread)
+        processor.take_up(thread)
+        start = kernel.profiler.waits.mark() if self._spins.polling else NO_MARK
         grace, instructions = _GRACE_BLOCKS, clock.instructions
         enforce_cpu_limit(thread.process)
         while self._can_run(thread):
@@ -88,7 +90,8 @@ class Scheduler:
                 processor.execute(thread, clock.time + 1)
             else:
                 break
-        kernel.charge_work()
+        if not thread.wait:
+            kernel.charge_work()
         if thread.unjoined and not thread.ended:
             note_joins(thread)
         if thread.yields or self._spins.polling:

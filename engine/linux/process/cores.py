@@ -199,7 +199,7 @@ class Cores(Generic[R]):
     def _is_misplaced(self, thread: R, core: Core[R]) -> bool:
         if not thread.scheduling.cpus >> core.number & 1:
             return True
-        better = self._idle_core_for(thread) if len(self._by_step) > 1 else None
+        better = self._idle_core_for(thread) if core.step > STEP else None
         return better is not None and better.step < core.step
 
     def _give_notice(self, cpus: int) -> None:

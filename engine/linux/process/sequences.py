@@ -11,9 +11,10 @@ _SECTION_OFFSET = 8
 
 
 def publish_cpu(thread: Thread) -> None:
-    if thread.rseq:
-        with suppress(OSError):
-            thread.memory.pack("II", thread.rseq.address, *[thread.cpu] * 2)
+    assert thread.rseq
+    thread.published_cpu = thread.cpu
+    with suppress(OSError):
+        thread.memory.pack("II", thread.rseq.address, thread.cpu, thread.cpu)
 
 
 def abort_sequence(thread: Thread) -> None:

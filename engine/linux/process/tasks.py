@@ -104,14 +104,13 @@ class Kernel:
         Faults add to it while a thread runs, so call it only where every recording stops.
         """
         work = self.profiler.kernel_work()
-        if core := self.cores.running:
-            thread = core.thread
-            assert thread
-            thread.owed_work += work - self._charged_work
-            self._charged_work = work
-            # The switch that a wait costs delays the thread's return, and not its core.
-            if not thread.wait:
-                spent, thread.owed_work = thread.owed_work * core.step, 0
+        if (core := self.cores.running) and (thread := core.thread):
+            owed, self._charged_work = thread.owed_work + work - self._charged_work, work
+            if thread.wait:
+                # The switch that a wait costs delays the thread's return, and not its core.
+                thread.owed_work = owed
+            elif owed:
+                spent, thread.owed_work = owed * core.step, 0
                 self.clock.time += spent
                 core.system += spent
                 thread.usage.system += spent
@@ -281,6 +280,8 @@ class Thread(Runner):
         self.clear_tid_address = 0
         self.robust_list = 0
         self.rseq: SequenceArea | None = None
+        #: The core that is named there.
+        self.published_cpu = -1
         #: i386's thread-local segment descriptors, by their index.
         self.segments: dict[int, bytes] = {}
         #: Moved by the current system call, which adds to these for the run's totals.

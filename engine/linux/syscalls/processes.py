@@ -128,6 +128,7 @@ def rseq(thread: Thread, address: Pointer, size: UInt, flags: Int, signature: UI
         raise error(errno.EBUSY)
     cpus = (0, -1) if flags else (thread.cpu,) * 2
     thread.memory.pack("II", address, *cpus)
+    thread.published_cpu = thread.cpu
     thread.rseq = None if flags else SequenceArea(address, signature)
 
 
