@@ -27,6 +27,7 @@ class Measured:
     peak_bytes: int
     stdout: bytes = b""
     stderr: bytes = b""
+    peak_own_bytes: int = 0
 
 
 class Family:
@@ -37,6 +38,8 @@ class Family:
         self.env = {**os.environ, "BLOCKWATT_BENCHMARK": self._mark, "TERM": "xterm-256color"}
         #: The largest sum of resident sets. Shared pages count once for each process.
         self.peak_bytes = 0
+        #: The same without the pages of files, such as libraries, which the host can drop.
+        self.peak_own_bytes = 0
         self._strangers = set(os.listdir("/proc"))
         self._over = threading.Event()
         self._watcher = threading.Thread(target=self._watch)
@@ -58,8 +61,13 @@ class Family:
 
     def _watch(self):
         while not self._over.wait(SAMPLE_S):
-            pages = sum(int((_proc(pid, "statm") or b"0 0").split()[1]) for pid in self._members())
-            self.peak_bytes = max(self.peak_bytes, pages * os.sysconf("SC_PAGE_SIZE"))
+            sizes = [(_proc(pid, "statm") or b"0 0 0").split() for pid in self._members()]
+            resident, of_files = (
+                sum(int(size[field]) for size in sizes) * os.sysconf("SC_PAGE_SIZE")
+                for field in (1, 2)
+            )
+            self.peak_bytes = max(self.peak_bytes, resident)
+            self.peak_own_bytes = max(self.peak_own_bytes, resident - of_files)
 
 
 def _proc(pid, name):
@@ -120,7 +128,8 @@ def whole_process(command, folder, *, env=None, viewer=None):
         sys.exit(f"{command} exited with {process.returncode}:\n{err.read_text()}")
     if viewer and not (terminal and terminal.first_frame_s):
         sys.exit("the run ended before the TUI showed it; raise --scale")
-    return Measured(seconds, family.peak_bytes, out.read_bytes(), err.read_bytes())
+    output = out.read_bytes(), err.read_bytes()
+    return Measured(seconds, family.peak_bytes, *output, family.peak_own_bytes)
 
 
 def first_frame(command, folder, watch_s):

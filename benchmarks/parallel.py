@@ -1,7 +1,9 @@
 """What recording on several cores costs.
 
-    python benchmarks/parallel.py waits [--waits 1e7]     exits with 1 above 200 MB
+    python benchmarks/parallel.py waits [--waits 1e7]
     python benchmarks/parallel.py cores [--steps 1e8] [--times 3]
+
+`waits` exits with 1 if the file, or the memory beside libraries, reaches 200 MB.
 """
 
 import argparse
@@ -42,11 +44,12 @@ def waits(args, folder):
         session.overview()
     size = path.stat().st_size
     print(
-        f"{counted:,} waits in {measured.seconds:.0f} s: {measured.peak_bytes / 1e6:.0f} MB of "
-        f"memory at most, a file of {size / 1e6:.1f} MB with {len(kept.tid):,} stretches, which "
-        f"opens and is priced in {time.process_time() - began:.2f} s"
+        f"{counted:,} waits in {measured.seconds:.0f} s. At most {measured.peak_bytes / 1e6:.0f} "
+        f"MB resident, and {measured.peak_own_bytes / 1e6:.0f} MB without the pages of libraries. "
+        f"A file of {size / 1e6:.0f} MB with {len(kept.tid):,} stretches, which opens and is "
+        f"priced in {time.process_time() - began:.2f} s"
     )
-    return counted >= args.waits and max(size, measured.peak_bytes) < MOST_BYTES
+    return counted >= args.waits and max(size, measured.peak_own_bytes) < MOST_BYTES
 
 
 def cores(args, folder):

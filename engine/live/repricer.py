@@ -6,6 +6,7 @@ and then for the sake of a run that is cut short. Commits go on meanwhile.
 
 import collections
 import contextlib
+import gc
 import threading
 import time
 from collections.abc import Callable
@@ -69,6 +70,8 @@ class Repricer:
         # If it fails, the recording goes on with the prices that it has.
         with contextlib.suppress(Exception), contextlib.closing(self._writer.reader()) as reader:
             self._price(reader)
+        # A pricing leaves large arrays in cycles, and too few objects to set off a collection.
+        gc.collect(1)
 
     def _price(self, reader: Reader) -> Priced | None:
         """None if the run holds these prices already."""

@@ -16,7 +16,7 @@ from blockwatt.engine.protocol import WAIT_ROW
 ROW = np.dtype([*WAIT_ROW, ("scale", "<f8"), ("after_scale", "<f8")])
 #: Tried in turn until few enough waits are left: the most periods, how many waits each keeps of
 #: any sort, and whether waits on different locks are of different sorts.
-_TRIES = ((32, 8, True), (32, 2, False), (16, 2, False), (4, 1, False), (1, 1, False))
+_TRIES = ((20, 8, True), (20, 2, False), (5, 1, False), (1, 1, False))
 #: A stretch of this part of the run is no part of a pattern.
 _LONG = 1 / 2000
 

@@ -14,7 +14,7 @@ from blockwatt.engine.store.write.folding import ROW, folded, unfolded
 from blockwatt.engine.store.write.sums import SummedTable
 
 #: When there are this many waits, half of them go.
-MOST_WAITS = 24_000
+MOST_WAITS = 16_000
 
 
 class WaitTables:
