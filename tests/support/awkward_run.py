@@ -12,7 +12,7 @@ from blockwatt.costs.devices.geometry import distinct_units
 from blockwatt.engine import protocol as ev
 from blockwatt.engine.options import GuestOptions
 from support import known_run
-from support.runs import count_rows, write_run
+from support.runs import count_rows, simulated, write_run
 
 AWKWARD = [
     '=HYPERLINK("x", "y")',
@@ -48,6 +48,8 @@ MISSES = {WALK: (1, 40, 9, 17), LIBRARY_INIT: (2, 5, 3, 1), STRIPPED: (1, 300, 0
 _ONE = known_run.expected(known_run.figures("cortex-a9"), "flat")
 EACH = {metric: total / _ONE["instructions"] for metric, total in _ONE.items()}
 
+UNITS = ev.Units(distinct_units([load_device("cortex-a9").geometry]))
+
 
 def _rows(layout, rows):
     return b"".join(struct.pack(f"<{layout}", *row) for row in rows)
@@ -61,15 +63,15 @@ def _traced(epoch, window, idle_ns, tid, blocks):
     calls += [(tid, WALK, WALK, WALK, WALK, 480)] * (WALK in blocks)
     counts = [(tid, MAIN if b == STUB else b, b, BLOCKS[b][3]) for b in blocks]
     missed = [block for block in blocks if block in MISSES]
-    misses = [(tid, b, unit, MISSES[b][unit], 0, 0, 0) for b in missed for unit in range(4)]
+    misses = [(tid, b, unit, MISSES[b][unit]) for b in missed for unit in range(4)]
     executed = sum(INSTRUCTIONS[block] for block in blocks)
     yield ev.Counts(epoch, window, executed, idle_ns, count_rows(*((t, *r) for t, _, *r in counts)))
     yield ev.Calls(window, _rows("IIIQ", counts), _rows("IIIIIQ", calls))
-    yield ev.Simulated(window, b"", b"", _rows("IIIQQQQ", misses), [0.0] * 4)
+    yield simulated(UNITS, window, events=misses)
 
 
 def events():
-    yield ev.Units(distinct_units([load_device("cortex-a9").geometry]))
+    yield UNITS
     yield from (ev.Process(10, 1, ARGV, "running", 0), ev.Thread(10, 10, AWKWARD[5]))
     yield from (ev.Process(20, 10, ("child",), "running", 0), ev.Thread(20, 20, "child"))
     for image, path in enumerate(["/bin/odd", "/lib/libz.so.1"]):
