@@ -100,6 +100,7 @@ PIPELINE_FIGURES: dict[str, Kind] = {
     "penalties.prefetched_share": Kind(quantities.SHARE, 0),
     "penalties.strided_share": Kind(quantities.SHARE, 0),
     "penalties.write_share": Kind(quantities.SHARE, 0.25),
+    "penalties.eviction": Kind(Choice(("counted", "random")), "counted"),
     "bandwidth.l2_bytes": Kind(_BYTES_A_CYCLE, 0),
     "bandwidth.l3_bytes": Kind(_BYTES_A_CYCLE, 0),
     "bandwidth.read": Kind(_BANDWIDTH, 0),

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from math import log2
 from typing import NamedTuple
 
-from blockwatt.base.events import EVENTS, Event
+from blockwatt.base.events import EVENTS, EVENTS_BY_NAME, Event
 from blockwatt.base.quantities import format_bytes
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.geometry import CURVES, Shape, on_curve, size_key
@@ -49,6 +49,15 @@ def match(device: Device, units: Sequence[UnitFacts]) -> Match:
             text = f"{event.label} were simulated behind other caches than {device.name}'s."
             found.notes.append(text)
     return found
+
+
+def curve_of(device: Device, event: str, units: Sequence[UnitFacts]) -> dict[int, int]:
+    """By size, the ids of the curve that suits one of the device's caches, if there is any."""
+    candidates = _by_size(EVENTS_BY_NAME[event], on_curve(device.geometry, event), units)
+    if (best := min(candidates, default=None)) is None:
+        return {}
+    stack = units[best.parts[0][0]].shape["stack"]
+    return {int(u.shape["size"]): n for n, u in enumerate(units) if u.shape.get("stack") == stack}
 
 
 def _by_shape(

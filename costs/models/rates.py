@@ -64,12 +64,18 @@ def _accesses(facts: RunFacts) -> Floats:
     return facts.mix.add_up(by_class(facts.mix, ASSUMED_ACCESSES))
 
 
-def _simulated(facts: RunFacts, blend: Blend) -> Counters:
-    def load(unit_id: int) -> Counters:
+def unit_rates(facts: RunFacts, unit_id: int) -> Counters:
+    """By block, what one unit counted in one execution."""
+
+    def load() -> Counters:
         totals = facts.units[unit_id].counters()
         return {name: total / _executions(facts) for name, total in totals.items()}
 
-    return blend.of(lambda unit_id: facts.keep(("unit", unit_id), lambda: load(unit_id)))
+    return facts.keep(("unit", unit_id), load)
+
+
+def _simulated(facts: RunFacts, blend: Blend) -> Counters:
+    return blend.of(lambda unit_id: unit_rates(facts, unit_id))
 
 
 def _assume(event: Event, rates: Counters, device: Device, facts: RunFacts) -> list[str]:

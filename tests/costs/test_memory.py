@@ -3,6 +3,8 @@
 It is two wide and runs at 1 GHz. A load takes 3 cycles, L2 20 more, and memory 100 more again.
 """
 
+import random
+
 import numpy as np
 import pytest
 from support.toy_core import IN_ORDER, OUT_OF_ORDER, facts_of, price_run
@@ -11,7 +13,7 @@ from blockwatt.base.events import EVENTS_BY_NAME
 from blockwatt.costs.devices import edits
 from blockwatt.costs.models.facts import Edges, UnitFacts
 
-ROUNDS = 1000
+ROUNDS = 10_000
 BACK = {"a64": "b #0x1000", "a32": "b #0x1000", "x86_64": "jmp 0x1000", "mips32": "b 0x1000; nop"}
 #: An address from registers alone, and a load from it.
 SCATTERED = "eor x1, x1, x5; ldr x2, [x9, x1]"
@@ -222,9 +224,46 @@ def test_a_chase_is_read_though_it_is_a_small_share_of_the_instructions():
 def test_a_chase_is_serial_through_a_switch_of_many_ways():
     ways = np.arange(1, 21)
     blocks = ["ldr x1, [x0, #8]; br x1", *["ldr x0, [x0]; b #0x1000"] * len(ways)]
-    edges = Edges(np.r_[0 * ways, ways], np.r_[ways, 0 * ways], np.full(2 * len(ways), 50))
+    edges = Edges(np.r_[0 * ways, ways], np.r_[ways, 0 * ways], np.full(2 * len(ways), 500))
     device = changed(OUT_OF_ORDER)
     units = counted(device, [to_memory(), *[{}] * len(ways)])
-    facts = facts_of(blocks, [ROUNDS, *[50] * len(ways)], units=units, edges=edges)
+    facts = facts_of(blocks, [ROUNDS, *[500] * len(ways)], units=units, edges=edges)
     cycles = price_run(device, "pipeline", facts).mean.blocks.cycles
     assert cycles @ facts.counts / ROUNDS == pytest.approx(3 + 120)
+
+
+def evicted_at_random(lines, visits):
+    """The share of the later visits that miss a cache of so many lines."""
+    chance, held, places, misses = random.Random(1), [None] * lines, {}, []
+    for line in visits:
+        misses.append(line not in places)
+        if misses[-1]:
+            place = len(places) if len(places) < lines else chance.randrange(lines)
+            places.pop(held[place], None)
+            held[place], places[line] = line, place
+    return np.mean(misses[len(misses) // 2 :])
+
+
+@pytest.mark.parametrize("times", [1.125, 1.375, 2, 3, 8])
+@pytest.mark.parametrize("order", ["cyclic", "random"])
+def test_a_cache_that_evicts_at_random_keeps_part_of_a_buffer(order, times):
+    device = changed(OUT_OF_ORDER, "penalties.eviction=random")
+    shape, lines = device.geometry["l2_misses"], round(400 * times)
+
+    def lru(size):
+        fitting = size / shape["size"] / times
+        return to_memory(float(fitting < 1) if order == "cyclic" else max(1 - fitting, 0))
+
+    def point(size):
+        (unit,) = (u for u in counted(device, [lru(size)]) if u.event == "l2_misses")
+        return unit._replace(shape=shape | {"size": size, "stack": 1})
+
+    units = counted(device, [lru(shape["size"]) | {"l1d_misses": 1}])
+    units += [point(shape["size"] * quarters // 4) for quarters in range(1, 17)]
+    facts = facts_of(["ldr x0, [x0]; b #0x1000"], [ROUNDS], units=units)
+    cycles = price_run(device, "pipeline", facts).mean.cycle_parts["misses"][0]
+
+    steps = range(40 * lines)
+    visits = random.Random(2).choices(range(lines), k=len(steps))
+    share = evicted_at_random(400, [n % lines for n in steps] if order == "cyclic" else visits)
+    assert cycles == pytest.approx(20 + 100 * share, abs=4)

@@ -10,7 +10,7 @@ from blockwatt.base.events import EVENTS, EVENTS_BY_NAME, PENALTY_PARTS
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.timings import timing_of
 from blockwatt.costs.models.facts import Counters, Integers, RunFacts
-from blockwatt.costs.models.pipeline import hierarchy, loads
+from blockwatt.costs.models.pipeline import eviction, hierarchy, loads
 from blockwatt.costs.models.pipeline.hierarchy import Demand
 from blockwatt.costs.models.pipeline.misses import MissCosts, Running
 from blockwatt.costs.models.prices import sum_of
@@ -40,14 +40,15 @@ class Penalties:
         self.device = device
         self._bypassing = facts.keep("bypassing", lambda: _bypassing(facts))
         found = loads.of(facts)
+        #: By block, its place among those that were read. All the others share the last.
+        self._places = np.full(facts.mix.block_count, len(found.blocks))
+        self._places[found.blocks] = np.arange(len(found.blocks))
+        self._missing = np.append(eviction.missing_shares(device, facts, rates, found.blocks), 1)
         own = {name: each[found.blocks] for name, each in rates.items()}
         running = Running(
             cycles[found.blocks], own["mispredictions"], self._demands(own, found.blocks)
         )
         self._costs = MissCosts(device, found, running).by_block()
-        #: By block, its place in the costs. All that were not read share the last.
-        self._places = np.full(facts.mix.block_count, len(found.blocks))
-        self._places[found.blocks] = np.arange(len(found.blocks))
 
     def charge(self, met: Counters, blocks: Blocks) -> Charged:
         device, demands, places = self.device, self._demands(met, blocks), self._places[blocks]
@@ -75,7 +76,11 @@ class Penalties:
 
     def _demands(self, met: Counters, blocks: Blocks) -> dict[Demand, Floats]:
         bypassing = 0.0 if self._bypassing is None else self._bypassing[blocks]
-        return hierarchy.demands(self.device, met, bypassing)
+        demands = hierarchy.demands(self.device, met, bypassing)
+        if (self._missing < 1).any():
+            last, shares = hierarchy.caches_of(self.device)[-1], self._missing[self._places[blocks]]
+            demands |= {key: each * shares for key, each in demands.items() if key.event == last}
+        return demands
 
 
 def _bypassing(facts: RunFacts) -> Floats | None:

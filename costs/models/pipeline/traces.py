@@ -168,14 +168,16 @@ def _hottest(facts: RunFacts) -> tuple[dict[int, Block], set[int]]:
     """The blocks worth scheduling, hottest first, and those of them that are hot."""
     mix = facts.mix
     lengths = np.bincount(mix.block_index, minlength=mix.block_count)
-    # A chase of pointers may be few instructions and much of the time.
-    work = facts.counts * (lengths + typical.misses(facts).every)
-    total = float(work.sum())
+    instructions = facts.counts.astype(np.float64) * lengths
+    waits = facts.counts * typical.misses(facts).every
+    total = max(float(instructions.sum()), 1)
+    # A chase of pointers may be few instructions and much of the time, so that share counts too.
+    work = instructions / total + waits / (total + waits.sum())
     order = np.argsort(-work, kind="stable")[: min(np.count_nonzero(work), MAX_BLOCKS)]
     before = work[order].cumsum() - work[order]
-    hot = work >= HOT_SHARE * total
+    hot = work >= HOT_SHARE
     fits = lengths[order].cumsum() - lengths[order] < np.where(hot[order], HOT_BUDGET, BUDGET)
-    order = order[(before < COVERAGE * total) & fits]
+    order = order[(work.sum() - before > 1 - COVERAGE) & fits]
     ids = order.tolist()
     ends = lengths.cumsum()[order]
     columns = (ends - lengths[order], ends, facts.image_ids[order], facts.pcs[order])
