@@ -68,7 +68,7 @@ static APART void as_if_copied(char *from, char *to)
 
 static APART void copy_and_fill(char *from, char *to, long size)
 {
-    as_if_filled(to);
+    as_if_filled(from);
     memset(to, 0xcc, size);
     as_if_copied(from, to);
     memcpy(to, from, size);

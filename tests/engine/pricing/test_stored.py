@@ -14,7 +14,7 @@ from support.tui import calling_run
 import blockwatt
 from blockwatt.engine import protocol as ev
 from blockwatt.engine.live.repricer import Repricer
-from blockwatt.engine.pricing import callees, pricer
+from blockwatt.engine.pricing import callees
 from blockwatt.engine.pricing.checksum import deciding_files
 
 PRICE = """
