@@ -1,6 +1,7 @@
 """The figures of a device, by key in files and in `--set`, and the geometry that they give."""
 
 from collections.abc import Mapping
+from math import inf
 from typing import NamedTuple
 
 from blockwatt.base import quantities
@@ -30,6 +31,14 @@ class Kind(NamedTuple):
         return self.quantity.read(typed)
 
 
+class _Rate(Quantity):
+    """Or 0 for none. Anything else that is tiny more likely lacks its unit."""
+
+    def read(self, value: object) -> float:
+        given = Quantity(self.example, -inf, inf, suffixes=self.suffixes).read(value)
+        return given and super().read(value)
+
+
 def _cache(level: str, size_bytes: int, ways: int) -> dict[str, Kind]:
     return {
         f"{level}.size": Kind(quantities.CACHE_SIZE, size_bytes),
@@ -44,11 +53,11 @@ _FIRST_TLB = COUNT.within(0, 256, "32, or 0 to leave it out")
 _DELAY = quantities.CYCLES.within(0, 100, "1")
 _PENALTY = quantities.CYCLES.within(0, 1e6, "12")
 _OVERLAP = Quantity("1 or 2.5", 1, 1e3)
-_BANDWIDTH = Quantity(
-    "12 GB/s, or 0 for no limit", 0, 1e15, " B/s", quantities.scaled("b/s", by=quantities.LARGE)
+_BANDWIDTH = _Rate(
+    "12 GB/s, or 0 for no limit", 1e6, 1e15, " B/s", quantities.scaled("b/s", by=quantities.LARGE)
 )
-_STRING_RATE = Quantity("8, or 0 to go by timings.string", 0, 1e4)
-_BYTES_A_CYCLE = Quantity("16, or 0 for no limit", 0, 1e4)
+_STRING_RATE = _Rate("8, or 0 to go by timings.string", 0.01, 1e4)
+_BYTES_A_CYCLE = _Rate("16, or 0 for no limit", 0.01, 1e4)
 
 #: A file with no base must give these.
 REQUIRED = {

@@ -89,6 +89,8 @@ def test_a_cache_is_checked_once_all_its_figures_are_set():
         ("tlb.page", '"12K"', "12288 is not a power of two"),
         ("tlb.data_entries", "4", "4 is too few"),
         ("predictor.return_entries", "nan", "nan"),
+        ("bandwidth.read", "12", "not between 1e.06 and 1e.15 B/s; write it like 12 GB/s"),
+        ("bandwidth.l2_bytes", "1e-300", "not between 0.01 and"),
         ("pipeline.width", "0", "not between 1 and 16"),
         ("timings.load.latency", "1e6", "not between 0 and 200"),
     ],
