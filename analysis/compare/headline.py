@@ -66,4 +66,4 @@ def headline(total: Row, sides: Sequence[Traced], *, is_one_run: bool) -> Headli
         cost and replace(cost, seconds=side.elapsed_seconds, joules=used)
         for cost, side, used in zip(total.costs, each, joules, strict=True)
     )
-    return Headline(replace(total, costs=tuple(costs)), covers, notes)
+    return Headline(Row(f"elapsed, for the {covers}", None, tuple(costs)), covers, notes)

@@ -81,5 +81,5 @@ class Comparison:
     def last_rows(self) -> tuple[Row, ...]:
         """What ends a table: the total, and the headline where it is another figure."""
         is_other = self.covers != CODE and self.metric in ("joules", "seconds")
-        name = f"elapsed, for the {self.covers}" if self.metric == "joules" else "elapsed"
-        return self.total, *[replace(self.headline, name=name)] * is_other
+        last = self.headline if self.metric == "joules" else replace(self.headline, name="elapsed")
+        return self.total, *[last] * is_other

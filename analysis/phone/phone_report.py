@@ -26,7 +26,7 @@ def on_phone(path: str | os.PathLike[str], kind: Kind[Any], question: Question) 
     if kind is FREQUENCIES:
         raise BlockwattError("--power-profile prices one frequency; choose it with --frequency")
     own = question.profile
-    device, notes = _with_phone_power(own.device, path)
+    device, notes = _with_phone_power(own.device, own.facts.run.cpus, path)
     table = tabulate(kind, question._replace(profile=Profile(own.facts, device, own.model)))
     (joules,) = (field.value for field in table.fields if field.name == "joules")
     charge = {f"{part}mah": _mah(table.totals[f"{part}joules"]) for part in ("", "elapsed_")}
@@ -42,10 +42,11 @@ def _mah(joules: float) -> float:
     return joules / (COULOMBS_PER_MAH * NOMINAL_VOLTAGE_V)
 
 
-def _with_phone_power(device: Device, path: str | os.PathLike[str]) -> tuple[Device, list[str]]:
+def _with_phone_power(
+    device: Device, cpus: int, path: str | os.PathLike[str]
+) -> tuple[Device, list[str]]:
     """The device with its own timing and the phone's constant draws, under every model."""
     profile = load_profile(path)
-    notes: list[str] = []
 
     def with_current(own: Device) -> Device:
         core = choose_core(profile, own.frequency_hz)
@@ -53,11 +54,6 @@ def _with_phone_power(device: Device, path: str | os.PathLike[str]) -> tuple[Dev
             raise BlockwattError(
                 f"{profile.origin} has no currents for the CPU, so it prices no run"
             )
-        notes.append(
-            f"Energy is CPU time at {core.ma:.4g} mA, from {profile.origin}, and an assumed "
-            f"{NOMINAL_VOLTAGE_V:g} V."
-        )
-        notes.extend(core.notes)
         return _drawing(own, _watts(core.ma), _watts(profile.awake_ma or 0))
 
     # The profile is no edit of the user's, so the name and the validated cycles stay.
@@ -67,6 +63,14 @@ def _with_phone_power(device: Device, path: str | os.PathLike[str]) -> tuple[Dev
     for category in (*device.categories, device.undefined):
         device = edits.set_power(device, category.name, None)
     device = clusters.change_cores(device, with_current)
+    notes = []
+    for cluster in (each for each in device.clusters(cpus) if each.enabled):
+        core = choose_core(profile, cluster.core.frequency_hz)
+        priced = (
+            f"Energy is CPU time at {core.ma:.4g} mA, from {profile.origin}, and an assumed "
+            f"{NOMINAL_VOLTAGE_V:g} V."
+        )
+        notes += [priced, *core.notes]
     idle = "The profile does not say what the phone draws when idle, so that is left out."
     if profile.awake_ma:
         idle = f"The phone draws {profile.awake_ma:.4g} mA more for as long as the run lasts."

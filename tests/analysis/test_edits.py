@@ -88,7 +88,7 @@ def test_an_edit_reaches_every_pane_and_the_sql_views(session, a9):
     wanted = expected(a9)
     plot = session.timeline(columns=1)
     assert costs_of(session.overview().totals) == approx(wanted)
-    assert plot.total_watts[0] * plot.end_seconds == approx(wanted["joules"])
+    assert sum(each.watts[0] for each in plot.series) * plot.end_seconds == approx(wanted["joules"])
     assert session.answer(BLOCKS).rows[0].cost.joules == approx(
         expected(a9, where=only(block=2))["joules"]
     )

@@ -1,6 +1,9 @@
 """Elapsed energy as users meet it: in reports, views, plots, comparisons and the gate."""
 
 import json
+import os
+import threading
+import time
 
 import pytest
 from pytest import approx
@@ -178,6 +181,28 @@ def test_the_gate_judges_elapsed_energy_and_time(tmp_path, capsys):
         assert main(words) == status
     assert "energy for the cores" in capsys.readouterr().err
     assert main(["compare", str(quick), str(slow), "--fail-above=2%", "--pid=10"]) == 0
+
+
+def test_the_gate_leaves_out_a_wait_for_outside_input(tmp_path, capsys):
+    source = "#include <unistd.h>\nint main(void) { char c = 0; write(1, &c, 1); read(0, &c, 1); }"
+
+    def record(name, seconds):
+        def answer():
+            os.read(heard, 1)
+            time.sleep(seconds)
+            os.write(said, b"x")
+
+        (heard, stdout), (stdin, said) = os.pipe(), os.pipe()
+        threading.Thread(target=answer, daemon=True).start()
+        with blockwatt.record([build(source, "arm")], name, stdin=stdin, stdout=stdout) as run:
+            assert run.report().totals["idle_joules"] > STATIC_W * seconds / 2
+        for descriptor in (heard, stdout, stdin, said):
+            os.close(descriptor)
+        return str(name)
+
+    runs = record(tmp_path / "quick", 0.3), record(tmp_path / "slow", 0.9)
+    assert main(["compare", *runs, "--fail-above=2%"]) == 0
+    assert "waited for outside input" in "".join(capsys.readouterr())
 
 
 def test_sides_that_cover_different_things_are_compared_by_their_cores(tmp_path, capsys):
