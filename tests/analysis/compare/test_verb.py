@@ -210,7 +210,8 @@ def test_each_run_takes_the_symbols_of_its_own_build(compare, tmp_path):
         subprocess.run([tool("strip"), "-o", stripped, full], check=True)
         runs.append(record(tmp_path / f"run{level}.duckdb", [stripped]).path)
         folders += ["-L", folder]
-    assert [row["name"] for row in compare(*runs, "--format=json")["rows"]] == ["<work>"]
+    names = [row["name"] for row in compare(*runs, "--format=json")["rows"]]
+    assert [name for name in names if not name.startswith("[kernel]")] == ["<work>"]
     rows = compare(*runs, *folders, "--format=json")["rows"]
     assert {row["name"] for row in rows if row["ratio"]} > {"fib", "scatter"}
 
@@ -268,6 +269,7 @@ def test_real_builds_match_across_isas(compare, tmp_path):
     assert matched("image") == {
         "work-O0 / work-O2",
         "libc.so.6",
+        "[kernel]",
         "ld-linux-armhf.so.3 / ld-linux-x86-64.so.2",
     }
     # Whether x86-64's libc has unnamed code depends on the host's debug packages.
