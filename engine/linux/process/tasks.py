@@ -403,7 +403,7 @@ class Thread(Runner):
         if self.waited:
             self.waited.opening = opening
         else:
-            self.waited = Waited(clock.core_ns, clock.idle_ns, opening)
+            self.waited = Waited(clock.now_ns, clock.idle_ns, opening)
         for queue in wait.queues:
             queue.listeners[self.wake] = None
         if wait.deadline_ns is not None:
