@@ -24,6 +24,7 @@ from blockwatt.costs.devices.device_file import from_toml
 from blockwatt.costs.isa.decode import decode
 from blockwatt.costs.models.facts import Edges, UnitFacts
 from blockwatt.costs.models.pipeline import traces
+from blockwatt.costs.models.pipeline.flow import Block, flow_of
 from blockwatt.costs.models.registry import MODELS
 
 
@@ -102,6 +103,16 @@ def test_a_dependency_is_carried_round_each_way_through_a_loop(device, sampled_b
         edges = Edges(np.array([0, 0, 1, 2]), np.array([1, 2, 2, 0]), counts.astype(int))
     facts = facts_of(DIAMOND, [4000, 3000, 4000], edges=edges)
     assert core_cycles(device, facts) @ facts.counts == pytest.approx(7000 * 5)
+
+
+def test_sampled_edges_are_fitted_to_the_exact_counts():
+    # The sample saw the short way round as often as the long one.
+    edges = Edges(np.array([0, 0, 1, 2]), np.array([1, 2, 2, 0]), np.array([50, 50, 70, 90]))
+    counted = {"mispredictions": np.zeros(3)}
+    unit = UnitFacts("mispredictions", IN_ORDER.geometry["mispredictions"], (), 1, lambda: counted)
+    facts = facts_of(DIAMOND, [4000, 3000, 4000], edges=edges, units=[unit])
+    flow = flow_of(facts, {n: Block("", (), 0, 0, 0, int(facts.counts[n])) for n in range(3)})
+    assert flow[0] == pytest.approx({1: 3000, 2: 1000}, rel=0.01)
 
 
 def test_edges_close_a_loop_that_an_indirect_branch_hides():

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from blockwatt.costs.devices.timings import OPERATIONS
+from blockwatt.costs.models.pipeline.frames import Frames
 from blockwatt.costs.models.pipeline.steps import steps_of
 from blockwatt.costs.models.pipeline.steps.step import Step
 from blockwatt.costs.models.pipeline.traces import Code
@@ -20,6 +21,9 @@ _LINE_BYTES = 64
 _NEAREST, _LONGEST_PATH = 8, 32
 
 _STACK = frozenset({"sp", "$sp"})
+#: These are taken not to change: a frame has the same places whenever it is entered, and MIPS
+#: code works out the same global pointer in every function.
+_BASES = _STACK | {"$gp"}
 _PREFETCH = re.compile(r"pld|prfu?m|pref")
 _OFFSET = re.compile(r"(?:, #|(?<=[+-]) |^)(-?(?:0x[0-9a-f]+|\d+))(?=[](])")
 
@@ -132,6 +136,7 @@ class _Flow:
         self._pushed: dict[str, list[_Value]] = {}
         #: By the rest of an address, the offset and the number of each first access to a line.
         self._lines: dict[int, list[tuple[int, int]]] = {}
+        self._frames = Frames()
         self._at = self._group = 0
         #: Bits of loads: those that nothing has used yet, and those of the latest group.
         self._unused = self._grouped = 0
@@ -150,8 +155,21 @@ class _Flow:
                 if _PREFETCH.match(text):
                     self.prefetches += 1
                     continue
-                for step in steps_of(text, form):
+                steps = steps_of(text, form)
+                if form.endswith("(i386)"):
+                    steps = self._in_frame(steps, text)
+                for step in steps:
                     self._step(step, text, visit, instruction)
+
+    def _in_frame(self, steps: tuple[Step, ...], text: str) -> tuple[Step, ...]:
+        placed = tuple(
+            step._replace(place=self._frames.place(text, step.place))
+            if "sp" in step.address
+            else step
+            for step in steps
+        )
+        self._frames.run(text)
+        return placed
 
     def _step(self, step: Step, text: str, visit: int, instruction: int) -> None:
         value = self._combined(text, step.reads + step.late + step.address)
@@ -166,12 +184,14 @@ class _Flow:
                 self.branches.append((visit, self._with_ancestors(value.loads)))
             value = _through(value, step.operation)
             for register in step.writes:
-                # A frame has the same places whenever it is entered.
-                if register not in _STACK:
-                    self._registers[register] = value
+                self._set(register, value)
 
     def _value(self, register: str) -> _Value:
         return self._registers.get(register) or _Value(hash(register))
+
+    def _set(self, register: str, value: _Value) -> None:
+        if register not in _BASES:
+            self._registers[register] = value
 
     def _combined(self, text: str, registers: tuple[str, ...]) -> _Value:
         number, loads, path = hash(text), 0, None
@@ -224,9 +244,9 @@ class _Flow:
             if on_stack and not step.place and self._pushed.get(register):
                 stored = self._pushed[register].pop()
             if stored is None:
-                self._registers[register] = _Value(hash((text, source.number, part)), 1 << index)
+                self._set(register, _Value(hash((text, source.number, part)), 1 << index))
             else:
-                self._registers[register] = _through(_through(stored, FORWARD), step.operation)
+                self._set(register, _through(_through(stored, FORWARD), step.operation))
 
     def _leader(self, step: Step, index: int) -> int:
         """The first load from the same line within a round, as far as the offsets show."""

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from blockwatt.base.arrays import Flags, Floats, ratios
 from blockwatt.costs.isa import class_of
-from blockwatt.costs.models.facts import RunFacts
+from blockwatt.costs.models.facts import Edges, Integers, RunFacts
 
+_FITTING_ROUNDS = 30
 _TARGET = re.compile(r"[ #](0x[0-9a-f]+|\d+)$")
 
 
@@ -29,15 +31,15 @@ def flow_of(facts: RunFacts, blocks: dict[int, Block]) -> Flow:
     """From the run's edges, and for a block that has none, from its branch and the counts."""
     flow: Flow = {}
     if facts.edges is not None and len(facts.edges.count):
-        sources, targets, counts = facts.edges
-        leaving = np.bincount(sources, counts, facts.mix.block_count)
         chosen = np.zeros(facts.mix.block_count, bool)
         chosen[list(blocks)] = True
+        sources, targets, counts = _touching(facts, facts.edges, chosen)
+        leaving = np.bincount(sources, counts, facts.mix.block_count)
         flow = {block_id: {} for block_id in blocks if leaving[block_id]}
         keep = chosen[sources] & chosen[targets] & (counts > 0)
-        # Whole numbers add up to the same sum in any order of rows.
-        for source, target, count in zip(*(c[keep].tolist() for c in facts.edges), strict=True):
-            flow[source][target] = flow[source].get(target, 0) + count
+        rows = (column[keep].tolist() for column in (sources, targets, counts))
+        for source, target, count in zip(*rows, strict=True):
+            flow[source][target] = count
         # Edges may be sampled, but a block's own count is exact.
         for source, onward in flow.items():
             scale = blocks[source].times / float(leaving[source])
@@ -45,6 +47,24 @@ def flow_of(facts: RunFacts, blocks: dict[int, Block]) -> Flow:
     if len(flow) < len(blocks):
         flow = _guessed_flow(blocks) | flow
     return flow
+
+
+def _touching(facts: RunFacts, edges: Edges, chosen: Flags) -> tuple[Integers, Integers, Floats]:
+    """Each edge that leaves or enters a chosen block, once."""
+    size, keep = len(chosen), chosen[edges.from_block] | chosen[edges.to_block]
+    keys = edges.from_block[keep].astype(np.int64) * size + edges.to_block[keep]
+    keys, rows = np.unique(keys, return_inverse=True)
+    sources, targets = np.divmod(keys, size)
+    counts = np.bincount(rows, edges.count[keep], len(keys)).astype(np.float64)
+    if any(unit.standard_error for unit in facts.units):
+        # A loop is found only if as much enters each block as leaves it, as its exact count says.
+        sides = [
+            (np.unique(ends, return_inverse=True)[1], facts.counts[ends], chosen[ends])
+            for ends in (targets, sources)
+        ]
+        for end, exact, known in sides * _FITTING_ROUNDS:
+            counts *= np.where(known, ratios(exact, np.bincount(end, counts)[end]), 1)
+    return sources, targets, counts
 
 
 def _guessed_flow(blocks: dict[int, Block]) -> Flow:

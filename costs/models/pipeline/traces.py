@@ -82,7 +82,8 @@ def _follow(blocks: dict[int, Block], flow: Flow, hot_blocks: set[int]) -> list[
                     flow[one][after] -= count
                 code.append(_code(blocks, one, after, flow))
                 spent += len(code[-1].forms)
-            traces.append(Trace(tuple(path), tuple(code), loops, hot, count))
+            trace = Trace(tuple(path), tuple(code), loops, hot, count)
+            traces.append(_from_its_head(trace, blocks) if loops else trace)
     return traces
 
 
@@ -98,7 +99,7 @@ def _unrolled(traces: list[Trace], blocks: dict[int, Block]) -> list[Trace]:
         for block_id in first_cut.blocks:
             left[block_id] -= first_cut.times
         loop = traces[index]
-        head = _head(loop, blocks) if loop.loops and loop.hot else None
+        head = _head(first_cut, blocks) if loop.loops and loop.hot else None
         if head is None or (entries := left[head]) < 1:
             continue
         # Sampled edges may leave a whole number of rounds a little short.
@@ -108,7 +109,7 @@ def _unrolled(traces: list[Trace], blocks: dict[int, Block]) -> list[Trace]:
         rounds, times = min(rounds, ceil(_UNROLLED / length)), loop.times
         for outer in passing[head]:
             if outer > index and spent < _UNROLLED_BUDGET:
-                traces[outer] = _with_rounds(traces[outer], loop, head, rounds)
+                traces[outer] = _with_rounds(traces[outer], loop, rounds)
                 times -= rounds * traces[outer].times
                 spent += rounds * length
         traces[index] = loop._replace(times=times)
@@ -126,13 +127,20 @@ def _head(loop: Trace, blocks: dict[int, Block]) -> int | None:
     return min(heads)[1] if heads else None
 
 
-def _with_rounds(outer: Trace, loop: Trace, head: int, rounds: int) -> Trace:
-    at, start = outer.blocks.index(head), loop.blocks.index(head)
-    blocks = (loop.blocks[start:] + loop.blocks[:start]) * rounds
-    code = (loop.code[start:] + loop.code[:start]) * rounds
+def _from_its_head(loop: Trace, blocks: dict[int, Block]) -> Trace:
+    """A round then works out its addresses before it uses them."""
+    head = _head(loop, blocks)
+    at = 0 if head is None else loop.blocks.index(head)
+    return loop._replace(
+        blocks=loop.blocks[at:] + loop.blocks[:at], code=loop.code[at:] + loop.code[:at]
+    )
+
+
+def _with_rounds(outer: Trace, loop: Trace, rounds: int) -> Trace:
+    at = outer.blocks.index(loop.blocks[0])
     return outer._replace(
-        blocks=outer.blocks[:at] + blocks + outer.blocks[at:],
-        code=outer.code[:at] + code + outer.code[at:],
+        blocks=outer.blocks[:at] + loop.blocks * rounds + outer.blocks[at:],
+        code=outer.code[:at] + loop.code * rounds + outer.code[at:],
         hot=True,
     )
 

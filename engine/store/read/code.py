@@ -1,5 +1,7 @@
 """Reads images, symbols, blocks and instructions. Ids count up from 0, and `first` is an id."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -7,6 +9,8 @@ from blockwatt.base.arrays import Array, rows_of
 from blockwatt.engine.store.read.shapes import NONE, by_column, by_row, listed
 from blockwatt.engine.store.types import Columns, Query
 from blockwatt.engine.store.views import BLOCK_FUNCTIONS
+
+_RELATIVE = re.compile(r"\[rip ([+-]) (\w+)]")
 
 #: By block id: its system call, if any, and its work.
 KernelBlocks = dict[int, tuple[str | None, str]]
@@ -166,11 +170,33 @@ def block_functions() -> Query[Array]:
 
 
 def disassembly(block_ids: Iterable[int]) -> Query[dict[int, str]]:
-    """By block id, a line for each instruction."""
+    """By block id, a line for each instruction. An operand relative to x86's `rip` is given as
+    its address, so that the same variable has the same text everywhere."""
+
+    def build(blocks: Columns, relative: Columns) -> dict[int, str]:
+        offsets = defaultdict(list)
+        for block_id, offset in rows_of(relative):
+            offsets[block_id].append(offset)
+        found = {}
+        for block_id, text, pc, size in rows_of(blocks):
+            if block_id in offsets:
+                ends = (pc + offset for offset in (*offsets[block_id][1:], size))
+                text = "\n".join(map(_absolute, text.split("\n"), ends))
+            found[block_id] = text
+        return found
+
+    chosen = f"_raw.blocks WHERE block_id IN {listed(block_ids)}"
     return Query(
-        lambda result: dict(rows_of(result)),
-        f"SELECT block_id, disassembly FROM _raw.blocks WHERE block_id IN {listed(block_ids)}",
+        build,
+        f"SELECT block_id, disassembly, pc, octet_length(code) FROM {chosen}",
+        f"""SELECT block_id, byte_offset FROM _raw.instructions
+            WHERE block_id IN (SELECT block_id FROM {chosen} AND contains(disassembly, '[rip '))
+            ORDER BY ALL""",
     )
+
+
+def _absolute(line: str, end: int) -> str:
+    return _RELATIVE.sub(lambda found: f"[{end + int(found[1] + found[2], 0):#x}]", line)
 
 
 def listing(block_id: int) -> Query[Listing]:
