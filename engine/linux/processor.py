@@ -5,9 +5,9 @@ from blockwatt.engine.cpu.stops import Reason, Trap
 from blockwatt.engine.linux.common.errors import LimitReached
 from blockwatt.engine.linux.dispatch import Dispatcher
 from blockwatt.engine.linux.process.sequences import abort_sequence, publish_cpu
-from blockwatt.engine.linux.process.spins import HINT_TIME
 from blockwatt.engine.linux.process.tasks import Kernel, Thread
-from blockwatt.engine.linux.process.wakes import note_wake
+from blockwatt.engine.linux.profiling.spins import HINT_TIME
+from blockwatt.engine.linux.profiling.wakes import note_wake
 from blockwatt.engine.linux.signals.faults import raise_fault
 
 # Looking a member up in its enum is slow, and these are compared at every system call.
@@ -23,6 +23,7 @@ class Processor:
         self._kernel = kernel
         self._machine = kernel.machine
         self._clock = kernel.clock
+        self._charge_work = kernel.cores.charge_work
         self._profiler = kernel.profiler
         self._last_instruction = kernel.options.max_instructions or 2**63
         self._dispatcher = Dispatcher(kernel)
@@ -55,11 +56,11 @@ class Processor:
         waits, waited = self._profiler.waits, thread.waited
         assert waited
         thread.stop_waiting()
-        self._kernel.charge_work()
+        self._charge_work()
         waits.opening = waited.opening
         self._dispatcher.resume(thread)
         if thread.wait:
-            self._kernel.charge_work()
+            self._charge_work()
         else:
             thread.waited = None
             note_wake(thread, call, waited)
@@ -110,10 +111,10 @@ class Processor:
             trap = self._machine.trap_of(reason, number)
             if trap is _SYSCALL:
                 self._dispatcher.enter(thread)
-                self._kernel.charge_work()
+                self._charge_work()
             elif trap is Trap.FOREIGN_SYSCALL:
                 self._dispatcher.enter_foreign(thread)
-                self._kernel.charge_work()
+                self._charge_work()
             else:
                 self._trapped(thread, trap, number, address)
         profiler.settle()

@@ -13,9 +13,9 @@ from blockwatt.engine.linux.leftovers import Leftovers
 from blockwatt.engine.linux.outside import Outside
 from blockwatt.engine.linux.process.joins import note_joins
 from blockwatt.engine.linux.process.limits import enforce_cpu_limit
-from blockwatt.engine.linux.process.spins import Spins
 from blockwatt.engine.linux.process.tasks import Kernel, Thread
 from blockwatt.engine.linux.processor import Processor
+from blockwatt.engine.linux.profiling.spins import Spins
 from blockwatt.engine.linux.signals.delivery import deliver_signals
 
 #: Blocks that a thread may run past its turn to finish a load-exclusive and its store.
@@ -91,7 +91,7 @@ class Scheduler:
             else:
                 break
         if not thread.wait:
-            kernel.charge_work()
+            cores.charge_work()
         if thread.unjoined and not thread.ended:
             note_joins(thread)
         if thread.yields or self._spins.polling:

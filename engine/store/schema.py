@@ -109,7 +109,7 @@ CREATE TABLE _raw.work (epoch INTEGER, tid INTEGER, work BIGINT, instructions BI
 CREATE TABLE _raw.waits (
     tid INTEGER, work BIGINT, kind UTINYINT, after_tid INTEGER, after_work BIGINT, delay_ns BIGINT,
     idle_ns BIGINT, lock_id INTEGER);
--- From that place on: the cores that a thread may run on, NULL for any, and its weight. A thread
+-- From that place on: the cores that a thread may run on, [-1] for any, and its weight. A thread
 -- begins with any and 1024.
 CREATE TABLE _raw.placements (tid INTEGER, work BIGINT, cpus INTEGER[], weight INTEGER);
 -- A futex and a place that waited on it: see protocol.Lock.

@@ -5,7 +5,10 @@ its queues is woken, its deadline comes or a signal arrives.
 """
 
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from blockwatt.engine.counting.waits import Mark
+from blockwatt.engine.protocol import WaitKind
 
 
 class WaitQueue:
@@ -50,3 +53,33 @@ class Wait:
 
     def __await__(self) -> Generator["Wait", None, None]:
         yield self
+
+
+@dataclass(slots=True)
+class Waited:
+    """What the recording is told of a call that has had to wait."""
+
+    #: The clock and its idle time, when it first waited.
+    since_ns: int
+    idle_since_ns: int
+    #: Where it last began to wait, and what then woke it.
+    opening: Mark
+    cause: Mark | WaitKind | None = None
+    delay_ns: int = 0
+    idle_ns: int = 0
+
+    def end_by_time(self, kind: WaitKind, now_ns: int, idle_ns: int) -> None:
+        self.cause = kind
+        self.delay_ns, self.idle_ns = max(now_ns - self.since_ns, 0), idle_ns - self.idle_since_ns
+
+
+@dataclass(eq=False)
+class FutexWaiter:
+    key: object
+    bitset: int
+    tid: int
+    #: Where the thread was when it began to wait, and its program counter.
+    arrival: Mark
+    pc: int
+    queue: WaitQueue = field(default_factory=WaitQueue)
+    woken: bool = False

@@ -5,6 +5,7 @@ ahead of the next, so guests see time pass much as if all ran at once.
 """
 
 import heapq
+from collections.abc import Callable
 from typing import Generic
 
 from blockwatt.engine.linux.common.clock import STEP, Clock
@@ -35,7 +36,9 @@ class Core(Generic[R]):
 
 
 class Cores(Generic[R]):
-    def __init__(self, options: GuestOptions, clock: Clock) -> None:
+    def __init__(self, options: GuestOptions, clock: Clock, kernel_work: Callable[[], int]) -> None:
+        """`kernel_work` gives all that the kernel has done so far, in instructions' worth."""
+        self._kernel_work, self._charged_work = kernel_work, 0
         self._clock = clock
         self.all = [Core[R](n, core.speed) for n, core in enumerate(options.cores)]
         #: The core that the processor runs, and the time at which that must stop.
@@ -74,6 +77,23 @@ class Cores(Generic[R]):
 
     def busy_time_of(self, core: Core[R]) -> int:
         return core.busy + (self._clock.time - self._began if core is self.running else 0)
+
+    def charge_work(self) -> None:
+        """Move the clocks by the kernel's work since the last time.
+
+        Faults add to it while a thread runs, so call this only where every recording stops.
+        """
+        work = self._kernel_work()
+        if (core := self.running) and (thread := core.thread):
+            owed, self._charged_work = thread.owed_work + work - self._charged_work, work
+            if thread.wait:
+                # The switch that a wait costs delays the thread's return, and not its core.
+                thread.owed_work = owed
+            elif owed:
+                spent, thread.owed_work = owed * core.step, 0
+                self._clock.time += spent
+                core.system += spent
+                thread.usage.system += spent
 
     def add(self, thread: R) -> None:
         """It has become able to run."""

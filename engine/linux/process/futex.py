@@ -4,8 +4,9 @@ import errno
 from contextlib import suppress
 
 from blockwatt.engine.linux.common.errors import error
+from blockwatt.engine.linux.common.waiting import FutexWaiter
 from blockwatt.engine.linux.memory.space import Memory
-from blockwatt.engine.linux.process.tasks import FutexWaiter, Kernel, Thread
+from blockwatt.engine.linux.process.tasks import Kernel, Thread
 
 ANY_BITS = 0xFFFFFFFF
 WAITERS, OWNER_DIED, TID_MASK = 1 << 31, 1 << 30, (1 << 30) - 1

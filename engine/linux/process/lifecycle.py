@@ -31,7 +31,7 @@ def add_thread(thread: Thread, on_callers_stack: bool = False) -> None:
     thread.kernel.profiler.thread_began(thread.tid, thread.process.pid, on_callers_stack)
     thread.rename(thread.name)
     thread.tell_placement()
-    thread.kernel.charge_work()
+    thread.kernel.cores.charge_work()
     thread.kernel.cores.stir(afresh=True)
     thread.wake()
 
@@ -46,7 +46,7 @@ def retire(thread: Thread) -> None:
     thread.ended = True
     thread.stop_waiting()
     let_go(thread)
-    thread.kernel.charge_work()
+    thread.kernel.cores.charge_work()
     thread.process.past_usage.add(thread.used())
     if call := thread.call:
         thread.call = None

@@ -19,7 +19,7 @@ from blockwatt.engine.linux.abi.signals import Action, AltStack, Pending, Signal
 from blockwatt.engine.linux.common.clock import Clock, Timer
 from blockwatt.engine.linux.common.errors import Interrupted
 from blockwatt.engine.linux.common.randomness import Randomness
-from blockwatt.engine.linux.common.waiting import OutsideQueue, Wait, WaitQueue
+from blockwatt.engine.linux.common.waiting import FutexWaiter, OutsideQueue, Wait, Waited, WaitQueue
 from blockwatt.engine.linux.devfs.entries import Devices
 from blockwatt.engine.linux.devfs.streams import Hold
 from blockwatt.engine.linux.files.android_tree import find_tree
@@ -75,8 +75,7 @@ class Kernel:
         #: By thread id, while alive.
         self.threads: dict[int, Thread] = {}
         self.usable_cpus = options.usable_cpus
-        self.cores: Cores[Thread] = Cores(options, self.clock)
-        self._charged_work = 0
+        self.cores: Cores[Thread] = Cores(options, self.clock, self.profiler.kernel_work)
         #: The thread whose registers are in the processor.
         self.current: Thread | None = None
         #: Whether what happens now comes from outside the run.
@@ -97,23 +96,6 @@ class Kernel:
     def doer(self) -> Mark:
         """Where the thread is whose doing it is what happens now, if it is a thread's."""
         return NO_MARK if self.serving_outside or self.clock.firing else self.profiler.waits.mark()
-
-    def charge_work(self) -> None:
-        """Move the clocks by the kernel's work since the last time.
-
-        Faults add to it while a thread runs, so call it only where every recording stops.
-        """
-        work = self.profiler.kernel_work()
-        if (core := self.cores.running) and (thread := core.thread):
-            owed, self._charged_work = thread.owed_work + work - self._charged_work, work
-            if thread.wait:
-                # The switch that a wait costs delays the thread's return, and not its core.
-                thread.owed_work = owed
-            elif owed:
-                spent, thread.owed_work = owed * core.step, 0
-                self.clock.time += spent
-                core.system += spent
-                thread.usage.system += spent
 
 
 @dataclass(eq=False)
@@ -207,32 +189,6 @@ class Process:
         return tuple(readable(word) for word in self.argv)
 
 
-@dataclass(eq=False)
-class FutexWaiter:
-    key: object
-    bitset: int
-    tid: int
-    #: Where the thread was when it began to wait, and its program counter.
-    arrival: Mark
-    pc: int
-    queue: WaitQueue = field(default_factory=WaitQueue)
-    woken: bool = False
-
-
-@dataclass(slots=True)
-class Waited:
-    """What the recording is told of a call that has had to wait."""
-
-    #: The clock and its idle time, when it first waited.
-    since_ns: int
-    idle_since_ns: int
-    #: Where it last began to wait, and what then woke it.
-    opening: Mark
-    cause: Mark | WaitKind | None = None
-    delay_ns: int = 0
-    idle_ns: int = 0
-
-
 class SequenceArea(NamedTuple):
     """What a thread has registered with `rseq`."""
 
@@ -251,9 +207,8 @@ class Thread(Runner):
         self.context: Context | None = None
         #: Run once with the result of the system call that it is in.
         self.on_result: Callable[[int], None] | None = None
-        #: The system call that it is in, and what that waits for.
+        #: The system call that it is in.
         self.call: PendingCall | None = None
-        self.wait: Wait | None = None
         self.waited: Waited | None = None
         #: The lock that it waits on, and the futexes that it has waited on lately.
         self.lock_id = NO_LOCK
@@ -263,10 +218,6 @@ class Thread(Runner):
         self.creator_tid = 0
         self.unjoined: list[tuple[int, Mark]] = []
         self.wait_timer: Timer | None = None
-        #: Whether it lets others go first; and whether one has taken its core since it last ran.
-        self.yields = self.was_preempted = False
-        #: The kernel's work for it that no clock has been moved by yet.
-        self.owed_work = 0
         #: It does not run while it has one.
         self.tracer: Process | None = None
         self.ended = False
@@ -357,18 +308,17 @@ class Thread(Runner):
         kernel, clock, waited = self.kernel, self.kernel.clock, self.waited
         assert waited
         if kernel.serving_outside:
-            waited.cause = WaitKind.OUTSIDE
+            waited.end_by_time(WaitKind.OUTSIDE, clock.core_ns, clock.idle_ns)
         elif clock.firing:
-            gave_up = wait.queues and self.wait_timer and not self.wait_timer.action
-            waited.cause = WaitKind.TIMEOUT if gave_up else WaitKind.SLEEP
+            is_due = self.wait_timer and not self.wait_timer.action
+            kind = WaitKind.TIMEOUT if is_due and wait.queues else WaitKind.SLEEP
+            # A core that was ahead may come to a timer late.
+            now_ns = min(clock.core_ns, wait.deadline_ns or clock.core_ns)
+            waited.end_by_time(kind, now_ns, clock.idle_ns)
         else:
             kernel.profiler.kernel.woke()
-            kernel.charge_work()
+            kernel.cores.charge_work()
             waited.cause = kernel.profiler.waits.mark()
-            return
-        # A core that was ahead may come to a timer late.
-        waited.delay_ns = max(min(clock.core_ns, wait.deadline_ns or 2**63) - waited.since_ns, 0)
-        waited.idle_ns = clock.idle_ns - waited.idle_since_ns
 
     async def wait_for(
         self,
@@ -397,7 +347,7 @@ class Thread(Runner):
         await self.wait_for(lambda: None, [OutsideQueue()], what, deadline_ns=deadline_ns)
 
     def start_waiting(self, wait: Wait) -> None:
-        self.kernel.charge_work()
+        self.kernel.cores.charge_work()
         self.wait = wait
         clock, opening = self.kernel.clock, self.kernel.profiler.waits.open()
         if self.waited:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Generic, TypeVar
 
+from blockwatt.engine.linux.common.waiting import Wait
 from blockwatt.engine.linux.process.settings import Usage
 from blockwatt.engine.protocol import FULL_WEIGHT
 
@@ -48,6 +49,11 @@ class Runner:
         self.usage = Usage()
         #: Whether it can run, and is not in the processor just now.
         self.queued = False
+        self.wait: Wait | None = None
+        #: Whether it lets others go first; and whether one has taken its core since it last ran.
+        self.yields = self.was_preempted = False
+        #: The kernel's work for it that no clock has been moved by yet.
+        self.owed_work = 0
         #: The core that it is on, or last was.
         self.cpu = (scheduling.cpus & -scheduling.cpus).bit_length() - 1
         #: No core may run it before this time.

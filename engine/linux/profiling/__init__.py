@@ -1,1 +1,1 @@
-"""Makes out from system calls what the profiler records: I/O, and strict mode's violations."""
+"""Makes out what the profiler records: I/O, strict mode's violations, and waits."""

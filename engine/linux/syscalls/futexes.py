@@ -4,9 +4,10 @@ import errno
 import operator
 
 from blockwatt.engine.linux.common.errors import Unsupported, error, required
+from blockwatt.engine.linux.common.waiting import FutexWaiter
 from blockwatt.engine.linux.process import futex as queues
 from blockwatt.engine.linux.process.futex import ANY_BITS, OWNER_DIED, TID_MASK, WAITERS, futex_key
-from blockwatt.engine.linux.process.tasks import FutexWaiter, Thread
+from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.syscalls.common import timespec
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
 from blockwatt.engine.protocol import WaitKind

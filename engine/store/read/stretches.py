@@ -59,8 +59,7 @@ def stretches() -> Query[Stretches]:
         "SELECT epoch FROM _raw.epochs ORDER BY epoch",
         "SELECT epoch, tid, work, instructions FROM _raw.work",
         "SELECT tid, work, kind, after_tid, after_work, delay_ns, idle_ns, lock_id FROM _raw.waits",
-        "SELECT tid, work, coalesce(cpus, []) AS cpus, weight FROM _raw.placements "
-        "ORDER BY tid, work",
+        "SELECT tid, work, cpus, weight FROM _raw.placements ORDER BY tid, work",
     )
 
 
@@ -140,7 +139,10 @@ def _cut(epochs: Columns, work: Columns, waits: Columns, placements: Columns) ->
 
 def _placed(tid: Ints, starts: Ints, placed_at: Ints, placements: Columns) -> tuple[Array, Ints]:
     """The affinity and the weight of each stretch, from its thread's latest placement."""
-    masks = [sum(1 << int(n) for n in cpus) or ANY_CORE for _, _, cpus, _ in rows_of(placements)]
+    masks = [
+        sum(1 << int(n) for n in cpus if n >= 0) or ANY_CORE
+        for _, _, cpus, _ in rows_of(placements)
+    ]
     latest = np.searchsorted(placed_at, starts, "right") - 1
     latest[np.append(placements["tid"], 0)[latest] != tid] = -1
     weights = np.append(placements["weight"], FULL_WEIGHT).astype(np.int64)

@@ -66,5 +66,6 @@ class WaitTables:
         return changes + replace_rows("locks", ["lock_id"], locks)
 
 
-def _members(cpus: int | None) -> list[int] | None:
-    return None if cpus is None else [n for n in range(cpus.bit_length()) if cpus >> n & 1]
+def _members(cpus: int | None) -> list[int]:
+    """Never empty, since DuckDB 1.0 cannot read a column of lists that has no element."""
+    return [-1] if cpus is None else [n for n in range(cpus.bit_length()) if cpus >> n & 1]

@@ -35,7 +35,9 @@ def run(request):
 
 
 def waits_of(run):
-    return np.frombuffer(b"".join(one.waits for one in run.of(protocol.Progress)), protocol.WAIT_ROW)
+    return np.frombuffer(
+        b"".join(one.waits for one in run.of(protocol.Progress)), protocol.WAIT_ROW
+    )
 
 
 def test_a_thread_follows_what_it_needed_though_it_never_waited(run):
