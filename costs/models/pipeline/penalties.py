@@ -10,9 +10,9 @@ from blockwatt.base.events import EVENTS, EVENTS_BY_NAME, PENALTY_PARTS
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.timings import timing_of
 from blockwatt.costs.models.facts import Counters, Integers, RunFacts
-from blockwatt.costs.models.pipeline import eviction, hierarchy, loads
-from blockwatt.costs.models.pipeline.hierarchy import Demand
-from blockwatt.costs.models.pipeline.misses import MissCosts, Running
+from blockwatt.costs.models.pipeline.memory import eviction, hierarchy, loads
+from blockwatt.costs.models.pipeline.memory.hierarchy import Demand
+from blockwatt.costs.models.pipeline.memory.misses import MissCosts, Running
 from blockwatt.costs.models.prices import sum_of
 
 #: The block of each row, or `slice(None)` where the rows are the blocks.

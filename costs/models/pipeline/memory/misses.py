@@ -12,9 +12,14 @@ from blockwatt.base.arrays import Floats
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.timings import timing_of
 from blockwatt.costs.models.facts import Integers
-from blockwatt.costs.models.pipeline.dependencies import FORWARD
-from blockwatt.costs.models.pipeline.hierarchy import Demand, Level, levels_of, translations_of
-from blockwatt.costs.models.pipeline.loads import PATH_OPERATIONS, Loads
+from blockwatt.costs.models.pipeline.memory.dependencies import FORWARD
+from blockwatt.costs.models.pipeline.memory.hierarchy import (
+    Demand,
+    Level,
+    levels_of,
+    translations_of,
+)
+from blockwatt.costs.models.pipeline.memory.loads import PATH_OPERATIONS, Loads
 
 #: In code that was not read, one more miss is taken to be in flight for each this much of window,
 _WINDOW_A_MISS = 256

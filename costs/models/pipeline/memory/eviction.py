@@ -12,7 +12,7 @@ from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.geometry import CURVES, on_curve
 from blockwatt.costs.models.facts import Counters, Integers, RunFacts
 from blockwatt.costs.models.matching import curve_of
-from blockwatt.costs.models.pipeline.hierarchy import caches_of
+from blockwatt.costs.models.pipeline.memory.hierarchy import caches_of
 from blockwatt.costs.models.rates import unit_rates
 
 #: As multiples of the cache's size, the part of LRU's curve that is read.

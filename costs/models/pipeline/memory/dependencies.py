@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from blockwatt.costs.devices.timings import OPERATIONS
-from blockwatt.costs.models.pipeline.frames import Frames
+from blockwatt.costs.models.pipeline.memory.frames import Frames
 from blockwatt.costs.models.pipeline.steps import steps_of
 from blockwatt.costs.models.pipeline.steps.step import Step
 from blockwatt.costs.models.pipeline.traces import Code
@@ -40,9 +40,8 @@ _LOADS, _BRANCHES = _kinds_of("load"), _kinds_of("branch")
 
 @dataclass
 class Load:
-    #: The place of its block in the trace, and its own in the block.
+    #: The place of its block in the trace.
     visit: int
-    instruction: int
     likelihood: float = _FIXED
     #: The loads that it waits for. Those of the round before count back from -1.
     after: list[int] = field(default_factory=list)
@@ -149,8 +148,7 @@ class _Flow:
         self.load_bytes: list[float] = []
         self.prefetches = 0
         for visit, block in enumerate(code):
-            lines = zip(block.text.split("\n"), block.forms, strict=False)
-            for instruction, (text, form) in enumerate(lines):
+            for text, form in zip(block.text.split("\n"), block.forms, strict=False):
                 self._at += 1
                 if _PREFETCH.match(text):
                     self.prefetches += 1
@@ -159,7 +157,7 @@ class _Flow:
                 if form.endswith("(i386)"):
                     steps = self._in_frame(steps, text)
                 for step in steps:
-                    self._step(step, text, visit, instruction)
+                    self._step(step, text, visit)
 
     def _in_frame(self, steps: tuple[Step, ...], text: str) -> tuple[Step, ...]:
         placed = tuple(
@@ -171,14 +169,14 @@ class _Flow:
         self._frames.run(text)
         return placed
 
-    def _step(self, step: Step, text: str, visit: int, instruction: int) -> None:
+    def _step(self, step: Step, text: str, visit: int) -> None:
         value = self._combined(text, step.reads + step.late + step.address)
         if value.loads & self._unused:
             self._use(value.loads)
         if step.stores:
             self._store(step)
         elif step.operation in _LOADS:
-            self._load(step, text, visit, instruction)
+            self._load(step, text, visit)
         else:
             if step.operation in _BRANCHES and value.loads:
                 self.branches.append((visit, self._with_ancestors(value.loads)))
@@ -222,13 +220,10 @@ class _Flow:
             elif on_stack:
                 self._pushed.setdefault(register, []).append(self._value(register))
 
-    def _load(self, step: Step, text: str, visit: int, instruction: int) -> None:
+    def _load(self, step: Step, text: str, visit: int) -> None:
         index, place = len(self.accesses), len(self.load_bytes)
         self.load_bytes.append(8 * step.beats)
-        if self._earlier:
-            load = self._earlier[place]
-        else:
-            load = Load(visit, instruction, group=self._group)
+        load = self._earlier[place] if self._earlier else Load(visit, group=self._group)
         source = self._combined(step.place, step.address)
         on_stack = not _STACK.isdisjoint(step.address)
         leader = self._leader(step, index)

@@ -8,8 +8,9 @@ import numpy as np
 from blockwatt.base.arrays import Floats
 from blockwatt.costs.devices.timings import OPERATIONS
 from blockwatt.costs.models.facts import Integers, RunFacts
-from blockwatt.costs.models.pipeline import dependencies, traces, typical
-from blockwatt.costs.models.pipeline.dependencies import FORWARD, Load
+from blockwatt.costs.models.pipeline import traces, typical
+from blockwatt.costs.models.pipeline.memory import dependencies
+from blockwatt.costs.models.pipeline.memory.dependencies import FORWARD, Load
 
 #: Traces are read, those that miss most first, until they hold this many instructions,
 BUDGET = 3_000
@@ -45,7 +46,6 @@ class Loads:
 
     #: By load. Its `share` is of its block's misses.
     visit: Integers
-    instruction: Integers
     share: Floats
     to_use: Floats
     group: Integers
@@ -89,22 +89,22 @@ def _gather(facts: RunFacts) -> Loads:
                 (load.recurs, index in recurrence) if trace.loops else [_SERIAL_IF_STRAIGHT] * 2
             )
             feeds += [(len(by_load), len(visits) + visit) for visit in load.branches]
-            place = (len(visits) + load.visit, load.instruction, groups + load.group)
+            place = (len(visits) + load.visit, groups + load.group)
             by_load.append((*place, shares[index], load.to_use, *serial, index in chain))
         paths += [(number, _NUMBERS[name]) for index in recurrence for name in loads[index].path]
         visits += [(number, block) for block in trace.blocks]
         groups += loads[-1].group + 1 if loads else 0
     visit_trace, block_ids = np.array(visits, np.intp).reshape(-1, 2).T
     blocks, visit_block = np.unique(block_ids, return_inverse=True)
-    columns = np.array(by_load, np.float64).reshape(-1, 8).T
-    visit, instruction, group = columns[:3].astype(np.intp)
-    share, to_use, recurs, in_recurrence, in_chain = columns[3:]
+    columns = np.array(by_load, np.float64).reshape(-1, 7).T
+    visit, group = columns[:2].astype(np.intp)
+    share, to_use, recurs, in_recurrence, in_chain = columns[2:]
     times, lengths, prefetching, moving, loops = np.array(by_trace, np.float64).reshape(-1, 5).T
     feeding, fed_visit = np.array(feeds, np.intp).reshape(-1, 2).T
     path_trace, path_operation = np.array(paths, np.intp).reshape(-1, 2).T
     return Loads(
         *(blocks, times, lengths, prefetching, moving, loops, visit_trace, visit_block),
-        *(visit, instruction, share, to_use, group, recurs, in_recurrence, in_chain),
+        *(visit, share, to_use, group, recurs, in_recurrence, in_chain),
         *(feeding, visit_block[fed_visit], path_trace, path_operation),
     )
 
