@@ -17,6 +17,7 @@ from blockwatt.engine.linux.process.tasks import Kernel, Thread
 from blockwatt.engine.linux.processor import Processor
 from blockwatt.engine.linux.profiling.spins import Spins
 from blockwatt.engine.linux.signals.delivery import deliver_signals
+from blockwatt.engine.protocol import WaitKind
 
 #: Blocks that a thread may run past its turn to finish a load-exclusive and its store.
 _GRACE_BLOCKS = 8
@@ -35,9 +36,20 @@ class Scheduler:
         self._spins = Spins(kernel)
         self._kill_bit = bit(kernel.abi.signals["SIGKILL"])
         self._calls = self._paced = 0
+        #: The instructions and the idle time so far, when a thread last ran any.
+        self._quiet_since = 0, 0
 
     def run(self) -> None:
         """Returns when no thread is left, or none can ever run again."""
+        try:
+            self._run_all()
+        finally:
+            # A run that is stopped while it waits for input has no wake to tell of that time.
+            instructions, idle_ns = self._quiet_since
+            if instructions == self._clock.instructions and (ns := self._clock.idle_ns - idle_ns):
+                self._kernel.profiler.waits.let_pass(WaitKind.OUTSIDE, ns, ns)
+
+    def _run_all(self) -> None:
         kernel, cores = self._kernel, self._cores
         while kernel.threads:
             thread = cores.begin()
@@ -55,6 +67,8 @@ class Scheduler:
 
     def _idle(self) -> bool:
         clock, outside = self._clock, self._outside
+        if self._quiet_since[0] != clock.instructions:
+            self._quiet_since = clock.instructions, clock.idle_ns
         due_ns = clock.next_due_ns()
         gap_ns = None if due_ns is None else max(due_ns - clock.core_ns, 0)
         in_step = gap_ns is not None and clock.core_ns < self._kernel.filesystem.real_time_until_ns

@@ -315,7 +315,7 @@ class Thread(Runner):
             # A core that was ahead may come to a timer late.
             now_ns = min(clock.core_ns, wait.deadline_ns or clock.core_ns)
             waited.end_by_time(kind, now_ns, clock.idle_ns)
-        else:
+        elif kernel.cores.running:
             kernel.profiler.kernel.woke()
             kernel.cores.charge_work()
             waited.cause = kernel.profiler.waits.mark()

@@ -1,5 +1,6 @@
 """What a run notes of who had to follow whom, and of locks."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from support import build
 from support.alone import emulate
 
+import blockwatt
 from blockwatt.engine import protocol
 from blockwatt.engine.protocol import WaitKind
 
@@ -84,3 +86,14 @@ def test_locks_are_bounded_and_their_sum_stays_exact():
     locks = {lock.lock_id: lock for sent in run.of(protocol.Locks) for lock in sent.locks}
     assert (len(locks), sum(lock.waits for lock in locks.values())) == (4001, 6000)
     assert any("more than 4,000 locks" in note for note in run.notes)
+
+
+def test_a_run_that_is_stopped_while_it_waits_for_input_lasts_until_then():
+    guest = build("#include <unistd.h>\nint main(void) { char c; read(0, &c, 1); }", "aarch64")
+    silent, other_end = os.pipe()
+    with blockwatt.record([guest], stdin=silent, timeout=1.5, cache="off") as run:
+        idle = "(SELECT sum(idle_ns) / 1e9 FROM _raw.epochs)"
+        (row,) = run.sql(f"SELECT elapsed_seconds, {idle} AS idle FROM run")
+    os.close(silent)
+    os.close(other_end)
+    assert 0 < row["idle"] < row["elapsed_seconds"] < row["idle"] + 0.01
