@@ -45,14 +45,28 @@ OPERATIONS += [0x00000291, 0x059D3000]
 def write_guest(path, blocks, forks=0):
     """Blocks of six instructions under any condition, each jumping to the next, for ever.
 
-    Each fork doubles the processes that run them.
+    Each fork doubles the processes. All run a tenth of the blocks, and each a share of the rest.
     """
     choose = random.Random(0)
-    words = [0xE3A07002, 0xEF000000] * forks  # mov r7, #2; svc 0
-    for _ in range(blocks):
-        words += [choose.randrange(15) << 28 | choose.choice(OPERATIONS) for _ in range(5)]
-        words.append(0xEAFFFFFF)  # b .+4
-    words += [0xE51FF004, BASE + HEADERS.size + 8 * forks]  # ldr pc, =start
+
+    def code(count):
+        for _ in range(count):
+            yield from (choose.randrange(15) << 28 | choose.choice(OPERATIONS) for _ in range(5))
+            yield 0xEAFFFFFF  # b .+4
+
+    # mov r7, #2; svc 0; cmp r0, #0; addeq r8, r8, #1 << n
+    words = [
+        w for n in range(forks) for w in (0xE3A07002, 0xEF000000, 0xE3500000, 0x02888000 | 1 << n)
+    ]
+    start, processes = BASE + HEADERS.size + 4 * len(words), 1 << forks
+    shared = blocks // 10 if forks else 0
+    own = (blocks - shared) // processes
+    if forks:
+        words += [*code(shared), 0xE79FF108, 0]  # ldr pc, [pc, r8, lsl #2]
+        first = BASE + HEADERS.size + 4 * (len(words) + processes)
+        words += [first + 4 * (6 * own + 2) * n for n in range(processes)]
+    for _ in range(processes):
+        words += [*code(own), 0xE51FF004, start]  # ldr pc, =start
     size = HEADERS.size + 4 * len(words)
     file_header = (b"\x7fELF\1\1\1", 2, 40, 1, BASE + HEADERS.size, 52, 0, 5 << 24, 52, 32, 1, 40)
     segment = (1, 0, BASE, BASE, size, size, 5, 4096)
@@ -164,7 +178,7 @@ def time_saved(path):
 def record_on_all_cores(folder, blocks):
     """Eight processes, so that every cluster of a board is priced."""
     write_guest(folder / "forking", blocks, forks=3)
-    path, limit = folder / "forking.duckdb", 8 * 10 * 6 * blocks
+    path, limit = folder / "forking.duckdb", 60 * blocks
     blockwatt.record([folder / "forking"], path, cpus=8, max_instructions=limit).close()
     return path
 

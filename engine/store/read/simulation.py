@@ -24,7 +24,7 @@ from blockwatt.engine.store.types import Columns, Readable, RunStatus
 
 
 class Executions(NamedTuple):
-    """One row for each block of each lane. A lane is one thread in one traced window."""
+    """By lane and block, in that order. A lane is one thread in one traced window."""
 
     lane: Ints
     block: Ints
@@ -184,17 +184,23 @@ class _LaneSums:
         self.values = np.add.reduceat(values, distinct, axis=1) if len(keys) else values
 
     def by_block(self, size: int) -> Counters:
-        blocks = np.minimum(unpair(self._keys)[1], size)
-        sums = (sum_by(blocks, values, size + 1)[:size] for values in self.values)
-        return dict(zip(self._names, sums, strict=True))
+        return self._summed(np.minimum(unpair(self._keys)[1], size), size, slice(None))
 
     def of(self, rows: Executions, which: slice = slice(None)) -> Counters:
-        names, values = self._names[which], self.values[which]
-        if not len(self._keys):
-            return {name: np.zeros(len(rows.block), np.int64) for name in names}
         theirs = zip(rows.lane_window.tolist(), rows.lane_tid.tolist(), strict=True)
-        lanes = np.array([self._lanes.get(lane, -1) for lane in theirs], np.int64)
-        keys = pair(lanes[rows.lane], rows.block)
-        places = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
-        found = values.take(places, axis=1) * (self._keys[places] == keys)
-        return dict(zip(names, found, strict=True))
+        numbers = {lane: number for number, lane in enumerate(theirs)}
+        lanes = np.array([numbers.get(lane, -1) for lane in self._lanes], np.int64)
+        lane, block = unpair(self._keys)
+        own, wanted = pair(lanes[lane], block), pair(rows.lane, rows.block)
+        places = np.searchsorted(wanted, own)
+        if len(wanted):
+            places[wanted.take(places, mode="clip") != own] = len(wanted)
+        return self._summed(places, len(wanted), which)
+
+    def _summed(self, places: Ints, size: int, which: slice) -> Counters:
+        """What has `size` for its place is left out. Most counters are all 0, and share that."""
+        none = np.zeros(size, np.int64)
+        return {
+            name: sum_by(places, values, size + 1)[:size] if values.any() else none
+            for name, values in zip(self._names[which], self.values[which], strict=True)
+        }

@@ -183,24 +183,28 @@ class RunWriter:
 
     def commit(self, may_shrink: bool = True) -> None:
         self._commit([])
-        # What a run's last commit leaves loose is within the bounds, and not worth the wait.
-        if not self.status.live or not may_shrink:
-            return
+        # One table at a time, so that no commit is held up for long. A recorder that was busy to
+        # the end has the rest to do then, or every later pricing would pay for it.
+        while may_shrink and self._shrink() and not self.status.live:
+            pass
+
+    def _shrink(self) -> bool:
+        """False if no table is due."""
         if compaction := self._asking(self._counts.take_compaction):
             self.update(timeline_revision=self.status.timeline_revision + 1)
             if self._counts.blurred_spans:
                 self._note(protocol.Note("spans", _BLURRED_SPANS))
             self._compact(compaction)
             self._asking(self._counts.recount)
-            return
-        # One table at a time, so that no commit is held up for long.
+            return True
         sums = self._counts.totals, self._waits.work, *self._details.sums, *self._heap_and_io.sums
         for table in sums:
             if compaction := self._asking(table.take_compaction):
                 if table in self._details.sums:
                     self.update(sums_revision=self.status.sums_revision + 1)
                 self._compact(compaction)
-                return
+                return True
+        return False
 
     @property
     def wants_checkpoint(self) -> bool:
