@@ -192,7 +192,7 @@ def time_boards(path, kind):
     for board in boards:
         samples = []
         for _ in range(3):
-            with Viewer(path, timeline=False) as viewer:
+            with Viewer(path) as viewer:
                 began = time.perf_counter()
                 viewer.report("process", device=board)
                 samples.append(time.perf_counter() - began)

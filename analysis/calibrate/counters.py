@@ -83,7 +83,7 @@ def run_paths(meter: Meter, folder: str) -> list[str]:
 def recorded_device(path: str) -> Device:
     from blockwatt.analysis.session.viewer import Viewer
 
-    with Viewer(path, timeline=False) as viewer:
+    with Viewer(path) as viewer:
         return viewer.priced()[0].device
 
 
@@ -98,7 +98,7 @@ def recorded_counters(meter: Meter, paths: list[str], device: Device, hertz: Flo
     for path in dict.fromkeys(paths):
         rows = np.array([other == path for other in paths])
         try:
-            with Viewer(path, timeline=False, only_images=("*",)) as viewer:
+            with Viewer(path, only_images=("*",)) as viewer:
                 if viewer.status().live:
                     raise BlockwattError(f"{path} is still being recorded")
                 for frequency in np.unique(hertz[rows]).tolist():

@@ -10,8 +10,6 @@ class Format(NamedTuple):
     #: The fields of `Options` that it takes.
     options: tuple[str, ...] = ("metric",)
     binary: bool = False
-    #: Whether the viewer must have read the timeline.
-    timeline: bool = False
     #: The function that writes it, in this package; by default `write` in the module of its name.
     writer: str = ""
 
@@ -23,15 +21,13 @@ FORMATS = {
     "pprof": Format("stacks and lines, for pprof", ".pb.gz", binary=True),
     "folded": Format("stacks, for flamegraph.pl and inferno", ".folded", _RANKED),
     "speedscope": Format("stacks, for speedscope", ".speedscope.json", _RANKED),
-    "chrome": Format(
-        "power, threads and spans in time, for Perfetto", ".trace.json", (), timeline=True
-    ),
+    "chrome": Format("power, threads and spans in time, for Perfetto", ".trace.json", ()),
     "dot": Format("the call graph, for Graphviz", ".dot", _RANKED),
     "csv": Format("a report's rows, for spreadsheets", ".csv", _ROWS, writer="rows:write_csv"),
     "parquet": Format(
         "a report's rows, for data frames", ".parquet", _ROWS, True, writer="rows:write_parquet"
     ),
-    "simpoint": Format("basic-block vectors, for SimPoint", ".bb", ("interval",), timeline=True),
+    "simpoint": Format("basic-block vectors, for SimPoint", ".bb", ("interval",)),
 }
 
 

@@ -154,7 +154,6 @@ LEVELS = Kind(
         *NO_COSTS,
     ),
     summed=False,
-    timeline=True,
 )
 ALLOCATORS = Kind(
     _allocators,

@@ -39,8 +39,6 @@ class Kind(Generic[Row]):
     last: str = "name"
     #: Whether the terminal shows the selection's totals below the rows.
     summed: bool = True
-    #: Whether it needs the facts' timeline, which reports otherwise leave unread.
-    timeline: bool = False
     #: Explains the marks that screens show.
     legend: Sequence[str] = ()
 

@@ -167,7 +167,6 @@ SPANS = Kind(
         *_COSTS,
         _ELAPSED,
     ),
-    timeline=True,
 )
 INSTANCES = Kind(
     lambda q: _answer(q, _read(q)),
@@ -182,7 +181,6 @@ INSTANCES = Kind(
         *_COSTS,
         _ELAPSED,
     ),
-    timeline=True,
 )
 LENGTHS = Kind(
     _lengths,
@@ -194,5 +192,4 @@ LENGTHS = Kind(
         _TOTAL,
         *costs(instructions=None, cycles=None, seconds=None),
     ),
-    timeline=True,
 )

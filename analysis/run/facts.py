@@ -28,7 +28,7 @@ _AT_WORK = ("running", "waiting")
 
 
 class Facts:
-    """As of one commit of the run. A saved run's timeline, which is most of a long one, may be
+    """As of one commit of the run. A saved run's timeline, which is most of a long one, is
     left until it is needed."""
 
     status: RunStatus
@@ -36,9 +36,9 @@ class Facts:
     #: The status that all else is of.
     _fetched: RunStatus
 
-    def __init__(self, source: Readable, *, timeline: bool) -> None:
+    def __init__(self, source: Readable) -> None:
         self.source = source
-        self._timeline = timeline or source.status().live
+        self._timeline = source.status().live
         self.run = source.read(read_run.recording())
         self._simulation = Simulation(source)
         self.code = Code()

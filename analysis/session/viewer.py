@@ -60,14 +60,12 @@ class Viewer:
         self,
         path: str | os.PathLike[str],
         *,
-        timeline: bool = True,
         symbol_folders: Sequence[str | os.PathLike[str]] = (),
         only_images: Sequence[str] = (),
     ) -> None:
-        """Without `timeline`, that is read only if a report needs it."""
         self.source = open_source(path)
         try:
-            self.facts = Facts(self.source, timeline=timeline)
+            self.facts = Facts(self.source)
             self._edited = Edited(self.source)
             self.part = Parts(self.source, self.facts)
             self._forget()

@@ -31,7 +31,7 @@ class Run:
 
     def __init__(self, path: _Path, symbols: _Paths = ()) -> None:
         self._path = Path(path)
-        self._viewer: Viewer | None = Viewer(path, timeline=False, symbol_folders=_each(symbols))
+        self._viewer: Viewer | None = Viewer(path, symbol_folders=_each(symbols))
         self._last_status = self._viewer.status()
 
     @property

@@ -49,7 +49,7 @@ class Runs(ComparingPane):
 
     def _open(self, _: Session, path: str) -> str:
         """Like all that touches the baseline, it runs on the worker thread."""
-        opened = Viewer(path, timeline=False)
+        opened = Viewer(path)
         self._close()
         self._baseline = opened
         return f"Comparing with {path}."

@@ -69,7 +69,7 @@ class _Surveyor:
             survey, self._asked, self._finished = None, asked, []
         if survey is None or self._is_stale(survey, facts):
             if facts.status.live:
-                selection = Selection(Facts(session.source, timeline=True), selection.scope)
+                selection = Selection(Facts(session.source), selection.scope)
             devices = every_device(profile.device, facts.run.isa)
             survey = self._survey = Survey(selection, profile.model, map(operating_points, devices))
             self._began = time.monotonic()

@@ -91,7 +91,7 @@ def _choose(args: argparse.Namespace) -> int:
     scope = Scope(once.pop("pid"), once.pop("window"), tuple(args.only_images))
     names = [name for word in args.device for name in _devices(word)]
     limits = Limits(args.deadline, args.budget)
-    with Viewer(args.runs[0], timeline=False, symbol_folders=args.symbol_folders) as viewer:
+    with Viewer(args.runs[0], symbol_folders=args.symbol_folders) as viewer:
         points, notes = surveyed(viewer, scope, Asked(names, args.frequency, args.settings, **once))
         command = shlex.join(viewer.status().command)
     rows = every = choice.options(points, limits)
@@ -128,7 +128,7 @@ def _compare(args: argparse.Namespace) -> int:
             # One build's symbols would be refused for the other.
             if len(folders) == len(args.runs):
                 folders = [folders[number]]
-            viewer = Viewer(path, timeline=False, symbol_folders=folders)
+            viewer = Viewer(path, symbol_folders=folders)
             viewers.append(stack.enter_context(viewer))
         sides = _sides(viewers, args)
         found = compare(

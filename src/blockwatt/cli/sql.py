@@ -55,7 +55,7 @@ def _opened(run: str, symbol_folders: list[str]) -> Iterator[tuple[Source, list[
         return
     from blockwatt.analysis.session.viewer import Viewer
 
-    with Viewer(run, timeline=False, symbol_folders=symbol_folders) as viewer:
+    with Viewer(run, symbol_folders=symbol_folders) as viewer:
         yield viewer.source, viewer.own_notes()
 
 

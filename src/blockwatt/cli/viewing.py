@@ -39,7 +39,7 @@ def pane_subjects(args: argparse.Namespace) -> dict[str, object]:
     if args.baseline:
         from blockwatt.analysis.session.viewer import Viewer
 
-        Viewer(args.baseline, timeline=False).close()
+        Viewer(args.baseline).close()
         subjects["Runs"] = args.baseline
     if request := phone_request(args):
         from blockwatt.analysis.phone.phone import Phone

@@ -12,7 +12,7 @@ _SHOWN, _SHOWN_FRAMES = 5, 8
 
 
 def print_violations(path: Path) -> None:
-    with Viewer(path, timeline=False) as viewer:
+    with Viewer(path) as viewer:
         graph = viewer.calls.graph(*viewer.priced(model=QUICKEST_MODEL))
         found = violations(viewer.source, graph)
 

@@ -19,7 +19,7 @@ def analyse():
 
     def opened(path, scope=EVERYTHING, *, folders=(), device="cortex-a9", model="category"):
         sources.append(source := open_source(path))
-        facts = Facts(source, timeline=False)
+        facts = Facts(source)
         part = Parts(source, facts)
         calls = part(CallAnalysis)
         notes = calls.add_symbols(folders) if folders else []

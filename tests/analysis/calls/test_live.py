@@ -42,7 +42,7 @@ def live(tmp_path, monkeypatch):
     writer.add(ev.Process(9, 1, ("guest",), "running", 0))
     writer.add(ev.Thread(9, 9, "guest"))
     step(0)
-    facts = Facts(source, timeline=True)
+    facts = Facts(source)
     part = Parts(source, facts)
 
     def rows(scope=EVERYTHING):

@@ -34,7 +34,7 @@ def real(request, tmp_path_factory):
 @pytest.fixture(scope="session")
 def reported(real):
     """`report --by function` of the real run."""
-    with Viewer(real, timeline=False) as viewer:
+    with Viewer(real) as viewer:
         return viewer.report("function")
 
 

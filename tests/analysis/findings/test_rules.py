@@ -73,7 +73,7 @@ def test_a_rule_names_the_fault_and_is_silent_once_it_is_fixed(samples, rule):
 @pytest.mark.parametrize("rule", sorted(FAULTY.keys() - {"leak"}))
 def test_compare_shows_the_saving(samples, rule):
     _, run, pids, _ = samples
-    with Viewer(run.path, timeline=False) as viewer:
+    with Viewer(run.path) as viewer:
         sides = [Side(viewer, Scope(pid=pids[rule, fixed])) for fixed in (False, True)]
         total = compare(sides, metric="cycles").total
     assert total.ratio("cycles") < 0.9

@@ -102,6 +102,17 @@ def test_too_many_spans_give_way_to_the_bound_and_a_note_says_so(tmp_path, monke
     assert ask(path, "SELECT kind FROM notes") == [("spans",)]
 
 
+def test_what_a_busy_recorder_left_loose_is_summed_at_its_end(tmp_path, monkeypatch):
+    monkeypatch.setattr(sums, "LOOSE_ROWS", 10)
+    shapes = ev.Units(
+        [Unit("l1d_misses", {"size": 64, "ways": 2, "line": 32, "replacement": "lru"})]
+    )
+    met = simulated(shapes, edges=[(0, 1, 1)], accesses=[(1, 3, 2, 1)])
+    path = write_run(tmp_path / "run.duckdb", [*SETUP, shapes, *[met] * 40])
+    assert ask(path, "SELECT count FROM _raw.edges") == [(40,)]
+    assert ask(path, "SELECT reads FROM _raw.accesses") == [(80,)]
+
+
 def test_calls_and_misses_are_summed_and_their_totals_stay(tmp_path, monkeypatch):
     monkeypatch.setattr(sums, "LOOSE_ROWS", 10)
     cache = {"size": 1024, "ways": 2, "line": 32, "replacement": "lru"}
