@@ -109,6 +109,9 @@ def _finding(subject: Subject, rule: str, lead: Lead) -> Finding:
     graph, total = subject.graph, subject.graph.total
     place = subject.part(CallAnalysis).place(lead.instruction) if lead.instruction >= 0 else None
     whole = total.joules * (1 + lead.assumed_cycles / total.cycles)
+    # Its cycles are at the clocks of the cores that ran its function.
+    own = graph.self_costs.at(slice(lead.function, lead.function + 1)).total()
+    timed = own if own.cycles else total
     return Finding(
         rule,
         lead.function,
@@ -118,7 +121,7 @@ def _finding(subject: Subject, rule: str, lead: Lead) -> Finding:
         line=place.line if place else None,
         pc=place.pc if place else None,
         cycles=float(lead.cycles),
-        seconds=subject.profile.device.seconds(float(lead.cycles)),
+        seconds=float(lead.cycles) * share(timed.seconds, timed.cycles),
         joules=float(lead.joules),
         share=min(share(float(lead.joules), whole), 1.0),
         evidence=lead.evidence,

@@ -8,13 +8,13 @@
 
 import heapq
 import math
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from blockwatt.base.arrays import Floats, Ints
+from blockwatt.engine.pricing.replay.waiting import Waiting
 from blockwatt.engine.pricing.replay.work import Work
 from blockwatt.engine.protocol import FULL_WEIGHT
 from blockwatt.engine.store.read.shapes import NONE
@@ -94,23 +94,15 @@ class _Board:
         turn_seconds: Callable[[float], float],
     ) -> None:
         self._cores, self._needs, self._turn_seconds = cores, needs, turn_seconds
-        self._bandwidth, self._firsts = bandwidth, work.firsts.tolist()
-        self._now, size = 0.0, len(work)
+        self._bandwidth, self._now = bandwidth, 0.0
+        self._waiting = Waiting(work)
 
-        # By stretch. The last entry of `_thread` stands for what follows the last stretch.
-        self._thread: list[int] = [*work.thread.tolist(), NONE]
+        # By stretch.
+        self._thread = self._waiting.thread
         self._mask = [masks[mask] for mask in work.affinity.tolist()]
-        self._epoch: list[int] = work.epoch.tolist()
-        self._after: list[int] = work.after.tolist()
-        self._delay: list[float] = work.delay.tolist()
-        self._least_delay: list[float] = work.least_delay.tolist()
-        self._polls_until: list[int] = work.polls_until.tolist()
         self._charge: list[float] = (FULL_WEIGHT / work.weight.clip(1)).tolist()
         #: The share of it that has yet to run.
         self._left: list[float] = (work.share > 0).astype(np.float64).tolist()
-        self._done = [False] * size
-        self._reached, self._ready = [0.0] * size, [-1.0] * size
-        self._cause = [NONE] * size
 
         #: By thread: its weighted time on cores, and the last of them.
         self._served = [0.0] * len(work.firsts)
@@ -129,45 +121,39 @@ class _Board:
         self._free = (1 << len(cores)) - 1
 
         self._by_kind: dict[int, tuple[list[float], list[float]]] = {}
-        self._followers: defaultdict[int, list[int]] = defaultdict(list)
-        #: Heaps: of times and stretches; of time served and stretches that wait for a core.
-        self._timers: list[tuple[float, int]] = []
-        self._queue: list[tuple[float, int]] = []
-        #: Those that have come to the end of their wait, and are yet to be placed.
-        self._woken: list[int] = []
-        self._polling: set[int] = set()
-        #: The latest epoch that a thread has come to, other than by polling.
-        self._front = 0
+        #: For each set of cores, a heap of the time served and stretch of those that wait for one.
+        self._queues: dict[int, list[tuple[float, int]]] = {}
         self._turn, self._next_turn = _NEVER, _NEVER
         self._is_held = False
         self._pieces: list[tuple[int, float, int, float, float]] = []
 
     def run(self) -> Placed:
-        for first in self._firsts:
-            self._reach(first, NONE)
-        while self._step() or self._untie():
+        waiting = self._waiting
+        while self._step() or waiting.untie(self._now):
             pass
         stretch, share, core, start, end = np.array(self._pieces, np.float64).reshape(-1, 5).T
-        times = np.array(self._reached), np.array(self._ready), np.array(self._cause, np.int64)
+        times = (
+            np.array(waiting.reached),
+            np.array(waiting.ready),
+            np.array(waiting.cause, np.int64),
+        )
         return Placed(stretch.astype(np.int64), share, core.astype(np.int64), start, end, *times)
 
     def _step(self) -> bool:
         """On to the next moment at which something happens. False if there is none."""
-        while self._woken:
-            self._wake(self._woken.pop())
+        woken, timers = self._waiting.woken, self._waiting.timers
+        while woken:
+            self._wake(woken.pop())
         if self._bandwidth and (self._is_held or sum(self._demand) > self._bandwidth):
             self._share_memory()
         end = min(self._ends)
-        timer = self._timers[0][0] if self._timers else _NEVER
-        if self._queue and self._next_turn < min(end, timer):
+        timer = timers[0][0] if timers else _NEVER
+        if self._queues and self._next_turn < min(end, timer):
             self._now = self._next_turn
             self._take_turns()
         elif timer < end:
-            stretch = heapq.heappop(self._timers)[1]
-            if self._ready[stretch] < 0:
+            if self._waiting.fire_timer():
                 self._now = timer
-                self._polling.discard(stretch)
-                self._make_ready(stretch)
         elif end < _NEVER:
             self._now = end
             self._finish(self._ends.index(end))
@@ -175,76 +161,14 @@ class _Board:
             return False
         return True
 
-    def _untie(self) -> bool:
-        """Only the waits of a damaged run go in a circle. One of them is dropped."""
-        for after, followers in self._followers.items():
-            for stretch in followers:
-                if self._after[stretch] == after and self._ready[stretch] < 0:
-                    self._after[stretch] = NONE
-                    self._make_ready(stretch)
-                    return True
-        return False
-
-    # What stretches wait for.
-
-    def _reach(self, stretch: int, previous: int) -> None:
-        self._reached[stretch], self._cause[stretch] = self._now, previous
-        after = self._after[stretch]
-        if after != NONE and not self._done[after]:
-            self._followers[after].append(stretch)
-        elif self._delay[stretch]:
-            self._set_timer(stretch)
-        else:
-            self._make_ready(stretch)
-
-    def _set_timer(self, stretch: int) -> None:
-        heapq.heappush(self._timers, (self._now + self._delay[stretch], stretch))
-        if (until := self._polls_until[stretch]) != NONE:
-            self._polling.add(stretch)
-            if self._done[until] or self._epoch[stretch] < self._front:
-                self._cut_short(stretch)
-            else:
-                self._followers[until].append(stretch)
-
-    def _cut_short(self, stretch: int) -> None:
-        self._polling.remove(stretch)
-        due = self._reached[stretch] + self._least_delay[stretch]
-        heapq.heappush(self._timers, (max(due, self._now), stretch))
-
-    def _make_ready(self, stretch: int) -> None:
-        self._ready[stretch] = self._now
-        self._woken.append(stretch)
-        if self._epoch[stretch] > self._front and self._polls_until[stretch] == NONE:
-            self._front = self._epoch[stretch]
-            for each in sorted(self._polling):
-                if self._epoch[each] < self._front:
-                    self._cut_short(each)
-
-    def _complete(self, stretch: int) -> None:
-        self._done[stretch] = True
-        for follower in self._followers.pop(stretch, ()):
-            if self._after[follower] != stretch:
-                if follower in self._polling:
-                    self._cut_short(follower)
-                continue
-            self._cause[follower] = stretch
-            if self._delay[follower]:
-                self._set_timer(follower)
-            else:
-                self._make_ready(follower)
-        if self._thread[stretch + 1] == self._thread[stretch]:
-            self._reach(stretch + 1, stretch)
-
-    # Where they run.
-
     def _finish(self, core: int) -> None:
         stretch = self._stop(core)
-        self._complete(stretch)
-        woken, following = self._woken, stretch + 1
+        self._waiting.complete(stretch, self._now)
+        woken, following = self._waiting.woken, stretch + 1
         # A thread that need not wait keeps its core.
         while woken and woken[-1] == following and self._thread[following] == self._thread[stretch]:
             if not self._left[following]:
-                self._complete(woken.pop())
+                self._waiting.complete(woken.pop(), self._now)
                 following += 1
                 continue
             if self._mask[following] == self._mask[stretch]:
@@ -258,16 +182,16 @@ class _Board:
 
     def _wake(self, stretch: int) -> None:
         if not self._left[stretch]:
-            self._complete(stretch)
+            self._waiting.complete(stretch, self._now)
             return
         thread, free = self._thread[stretch], self._free & self._mask[stretch]
-        if free and not self._queue:
+        if free and not self._queues:
             self._start(stretch, self._best(free, thread))
             return
         busy = [core for core, running in enumerate(self._running) if running != NONE]
-        if self._queue:
+        if self._queues:
             # Neither sleep nor earlier work counts for more than a turn.
-            least = min([self._queue[0][0], *map(self._served_now, busy)])
+            least = min([*(q[0][0] for q in self._queues.values()), *map(self._served_now, busy)])
             served = min(max(self._served[thread], least - self._turn), least + self._turn)
         else:
             # Time on a core that nobody else wanted is not held against a thread.
@@ -275,7 +199,7 @@ class _Board:
                 self._served[self._thread[self._running[core]]] -= self._served_now(core)
             served, self._next_turn = -self._turn, self._now + self._turn
         self._served[thread] = served
-        heapq.heappush(self._queue, (served, stretch))
+        self._enqueue(stretch)
         self._hand_out(margin=self._turn / 2)
 
     def _best(self, free: int, thread: int) -> int:
@@ -285,7 +209,7 @@ class _Board:
         return last if same else core
 
     def _fill(self, core: int) -> None:
-        if self._queue:
+        if self._queues:
             self._hand_out(margin=_NEVER)
             if self._running[core] != NONE:
                 return
@@ -303,25 +227,26 @@ class _Board:
 
     def _hand_out(self, margin: float) -> None:
         """Waiting threads take free cores, and those of threads that are ahead by the margin."""
-        queue, running, passed = self._queue, self._running, []
-        while queue and (self._free or margin < _NEVER):
-            served, stretch = entry = heapq.heappop(queue)
-            mask = self._mask[stretch]
+        queues, passed = self._queues, set[int]()
+        while (self._free or margin < _NEVER) and len(passed) < len(queues):
+            (served, stretch), mask = min((q[0], m) for m, q in queues.items() if m not in passed)
             if free := self._free & mask:
-                self._start(stretch, self._best(free, self._thread[stretch]))
-                continue
-            most, core = max(
-                (self._served_now(core), core) for core in range(len(running)) if mask >> core & 1
-            )
-            if most > served + margin and self._ends[core] > self._now:
-                heapq.heappush(queue, (most, self._stop(core)))
-                self._start(stretch, core)
-                continue
-            passed.append(entry)
-            if mask == (1 << len(running)) - 1:
-                break
-        for entry in passed:
-            heapq.heappush(queue, entry)
+                core = self._best(free, self._thread[stretch])
+            else:
+                allowed = (core for core in range(len(self._cores)) if mask >> core & 1)
+                most, core = max((self._served_now(core), core) for core in allowed)
+                if most <= served + margin or self._ends[core] <= self._now:
+                    passed.add(mask)
+                    continue
+                self._enqueue(self._stop(core))
+            heapq.heappop(queues[mask])
+            if not queues[mask]:
+                del queues[mask]
+            self._start(stretch, core)
+
+    def _enqueue(self, stretch: int) -> None:
+        entry = self._served[self._thread[stretch]], stretch
+        heapq.heappush(self._queues.setdefault(self._mask[stretch], []), entry)
 
     def _served_now(self, core: int) -> float:
         stretch = self._running[core]

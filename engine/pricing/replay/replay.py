@@ -11,8 +11,8 @@ from blockwatt.base.arrays import Flags, Floats, Ints, run_starts, sum_by
 from blockwatt.costs.devices.device import Cluster, Device
 from blockwatt.costs.models.prices import Prices
 from blockwatt.engine.pricing.replay.axis import time_axis
+from blockwatt.engine.pricing.replay.critical import critical_path, lock_waits
 from blockwatt.engine.pricing.replay.placement import Core, Needs, place
-from blockwatt.engine.pricing.replay.waits import critical_path, lock_waits
 from blockwatt.engine.pricing.replay.work import Work
 from blockwatt.engine.pricing.schedule import Pieces, Schedule
 from blockwatt.engine.store.read.shapes import NONE
