@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from blockwatt.base.arrays import Array, Ints, no_ints, sum_by
 from blockwatt.engine.pricing.activity import Activity
 from blockwatt.engine.pricing.counts import Counts
 from blockwatt.engine.pricing.epochs import Cells
-from blockwatt.engine.pricing.replay.work import Work
 from blockwatt.engine.pricing.rows import Counted
 from blockwatt.engine.store.read import counts as read_counts
 from blockwatt.engine.store.read import run as read_run
@@ -18,9 +18,13 @@ from blockwatt.engine.store.read import tasks as read_tasks
 from blockwatt.engine.store.read.code import new_code
 from blockwatt.engine.store.read.counts import UNTRACED, Epochs, TimelineRows
 from blockwatt.engine.store.read.simulation import Placed, Simulation
-from blockwatt.engine.store.read.stretches import Stretches, stretches
 from blockwatt.engine.store.read.tasks import Process, Thread
-from blockwatt.engine.store.types import Readable, RunStatus
+from blockwatt.engine.store.types import Query, Readable, RunStatus
+
+# A report at a run's stored prices does without the replay, and starts sooner.
+if TYPE_CHECKING:
+    from blockwatt.engine.pricing.replay.work import Work
+    from blockwatt.engine.store.read.stretches import Stretches
 
 #: Linux cuts a thread's name to this many bytes.
 _NAME_LENGTH = 15
@@ -64,8 +68,10 @@ class Facts:
         return Cells(self.activity, self.counts, self.epochs, self.code.instructions)
 
     @cached_property
-    def work(self) -> Work:
-        return Work(self._stretches or self.source.read(stretches()), self.cells)
+    def work(self) -> "Work":
+        from blockwatt.engine.pricing.replay.work import Work
+
+        return Work(self._stretches or self.source.read(_stretches()), self.cells)
 
     @property
     def activity(self) -> Activity:
@@ -105,7 +111,7 @@ class Facts:
         changing = max(self.processes, default=-1), alive
         counts = read_counts.counts()
         timeline = read_counts.timeline(0 if whole else self._activity.last_epoch)
-        waits = stretches()
+        waits = [_stretches()] if self._timeline else []
         new = self.source.read_together(
             code := new_code(self.code.known),
             processes := read_tasks.processes(*changing),
@@ -113,7 +119,8 @@ class Facts:
             epochs := read_counts.epochs(),
             notes := read_run.notes(),
             *[counts] * whole,
-            *[timeline, waits] * self._timeline,
+            *[timeline] * self._timeline,
+            *waits,
         )
         if not whole and new.status.timeline_revision != self._fetched.timeline_revision:
             self._fetch(whole=True)
@@ -129,7 +136,7 @@ class Facts:
             self._add_growth(self._activity.last_rows(), new[timeline])
         if self._timeline:
             self._activity.replace_last(new[timeline])
-            self._stretches = new[waits]
+            self._stretches = new[waits[0]]
         for stale in ("counted", "cells", "work", "row_instructions"):
             vars(self).pop(stale, None)
 
@@ -151,3 +158,9 @@ class Facts:
         before = before._replace(executions=-before.executions)
         epoch, *rest = map(np.concatenate, zip(before, now, strict=True))
         self.counts.add(self.epochs.window[np.searchsorted(self.epochs.number, epoch)], *rest)
+
+
+def _stretches() -> "Query[Stretches]":
+    from blockwatt.engine.store.read.stretches import stretches
+
+    return stretches()

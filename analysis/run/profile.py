@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -13,12 +13,14 @@ from blockwatt.base.arrays import Array, Flags, Floats, Ints, ratios, sum_by, su
 from blockwatt.base.events import EVENTS
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.models.prices import Charges
-from blockwatt.engine.pricing.board import BoardPrices
 from blockwatt.engine.pricing.checksum import has_current_prices
 from blockwatt.engine.pricing.counts import Rates
 from blockwatt.engine.pricing.energy import Energy
 from blockwatt.engine.pricing.schedule import Schedule
 from blockwatt.engine.pricing.stored import StoredPrices
+
+if TYPE_CHECKING:
+    from blockwatt.engine.pricing.board import BoardPrices
 
 
 class Costs(NamedTuple):
@@ -93,7 +95,10 @@ class Profile:
         self._charged: tuple[Selection, Charges] | None = None
 
     @cached_property
-    def prices(self) -> BoardPrices:
+    def prices(self) -> "BoardPrices":
+        # Not at the top: a report at the stored prices does without it.
+        from blockwatt.engine.pricing.board import BoardPrices
+
         facts = self.facts
         choice = self.device, facts.run.cpus, self.model
         return BoardPrices(facts.counted, facts.counts, lambda: facts.work, *choice)
@@ -107,7 +112,7 @@ class Profile:
         return Energy(self.schedule, self.device, self.model)
 
     @cached_property
-    def _totals(self) -> BoardPrices | StoredPrices:
+    def _totals(self) -> "BoardPrices | StoredPrices":
         facts = self.facts
         if self._as_stored and not facts.status.live and has_current_prices(facts.source):
             clusters = self.device.clusters(facts.run.cpus)
