@@ -95,6 +95,8 @@ PIPELINE_FIGURES: dict[str, Kind] = {
     "pipeline.vector_queue": Kind(COUNT.within(0, 1024, "16, or 0 for none"), 0),
     "pipeline.fetch_bytes": Kind(COUNT.within(0, 1024, "8, or 0 for no limit"), 0),
     "pipeline.taken_branch_cycles": Kind(_DELAY, 0),
+    "pipeline.near_branches": Kind(COUNT.within(0, 1 << 16, "16"), 0),
+    "pipeline.far_branch_cycles": Kind(_DELAY, 0),
     "pipeline.address_cycles": Kind(_DELAY, 0),
     "pipeline.shift_cycles": Kind(_DELAY, 0),
     "pipeline.forward_cycles": Kind(_DELAY, 0),

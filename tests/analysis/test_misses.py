@@ -89,7 +89,7 @@ def test_a_process_pays_for_its_own_misses_and_no_others(session, tmp_path):
         for each in breakdown(session.question()).processes
     }
     assert parts[10]["misses"] == 0
-    assert parts[10]["mispredictions"] >= 100 * A9.value("penalties.misprediction_cycles")
+    assert parts[10]["mispredictions"] >= 50 * A9.value("penalties.misprediction_cycles")
     assert parts[20]["mispredictions"] == 0
 
 

@@ -14,6 +14,7 @@ from support.toy_core import (
     assemble,
     core_cycles,
     facts_of,
+    loop,
     price_run,
 )
 
@@ -32,11 +33,6 @@ def once(priced):
     """By instruction, for one execution of each block."""
     counts = np.ones(priced.mix.block_count)
     return priced.charges(counts, priced.met(counts))
-
-
-def loop(device, body, mode="a64"):
-    back = {"a64": "b #0x1000", "a32": "b #0x1000"}.get(mode, "jmp 0x1000")
-    return core_cycles(device, facts_of([f"{body}; {back}"], [1000], mode))[0]
 
 
 @pytest.mark.parametrize("device", [IN_ORDER, OUT_OF_ORDER], ids=["in order", "out of order"])
@@ -197,7 +193,7 @@ def test_cycles_and_joules_by_part():
     priced = price_run(OUT_OF_ORDER, "pipeline", simulated())
     # The stores drain behind the loads.
     misses = (5 + 100) * 20 + 10 * 100
-    cycles = {"issue": 1000, "stalls": 2000, "misses": misses, "mispredictions": 30 * (10 + 4)}
+    cycles = {"issue": 1000, "stalls": 2000, "misses": misses, "mispredictions": 30 * (10 + 1)}
     assert totals(priced.mean.cycle_parts) == pytest.approx(cycles)
     total = sum(cycles.values())
     joules = {
@@ -221,7 +217,7 @@ def test_memory_takes_as_long_at_any_clock_and_energy_follows_the_voltage():
         price_run(edits.set_frequency(OUT_OF_ORDER, hz), "pipeline", simulated())
         for hz in (1e9, 2e9)
     )
-    assert 1000 * fast.mean.blocks.seconds[0] == pytest.approx(5520 / 2e9 + 10 * 100e-9)
+    assert 1000 * fast.mean.blocks.seconds[0] == pytest.approx(5430 / 2e9 + 10 * 100e-9)
     ratios = {
         part: fast.mean.energy_parts[part][0] / each[0]
         for part, each in slow.mean.energy_parts.items()
@@ -247,7 +243,7 @@ def test_misses_go_to_loads_and_mispredictions_to_branches():
     )
     rows = once(priced)
     assert rows.own.cycles.tolist() == pytest.approx(once(base).own.cycles.tolist())
-    assert rows.penalty.cycles.tolist() == pytest.approx([3.1, 0.42])
+    assert rows.penalty.cycles.tolist() == pytest.approx([3.1, 0.33])
     joules = rows.total.joules.sum()
     assert joules == pytest.approx(priced.mean.blocks.joules[0], rel=1e-9, abs=0)
 
@@ -257,7 +253,7 @@ def test_each_row_pays_for_its_own_events():
     rows = priced.rows(
         np.array([0, 0]), np.array([500, 500]), {"mispredictions": np.array([30, 0])}
     )
-    assert rows.blocks.cycles.tolist() == pytest.approx([3050 + 420, 3050])
+    assert rows.blocks.cycles.tolist() == pytest.approx([3050 + 330, 3050])
 
 
 def test_notes_say_what_is_sampled_nearest_or_assumed():

@@ -82,3 +82,8 @@ def price_run(device, model, facts):
 def core_cycles(device, facts):
     parts = price_run(device, "pipeline", facts).mean.cycle_parts
     return parts["issue"] + parts["stalls"]
+
+
+def loop(device, body, mode="a64"):
+    back = {"a64": "b #0x1000", "a32": "b #0x1000"}.get(mode, "jmp 0x1000")
+    return core_cycles(device, facts_of([f"{body}; {back}"], [1000], mode))[0]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from blockwatt.costs.isa import class_of
 from blockwatt.costs.isa.forms import UNDEFINED
 from blockwatt.costs.models.facts import RunFacts
 from blockwatt.costs.models.pipeline import schedule, traces
-from blockwatt.costs.models.pipeline.schedule import Core, Timed, TimedBlock
+from blockwatt.costs.models.pipeline.schedule import Core, Scheduled, Timed, TimedBlock
 from blockwatt.costs.models.pipeline.steps import block_steps
 from blockwatt.costs.models.pipeline.steps.step import Step
 
@@ -22,15 +23,33 @@ _EXPOSED = (0.4, 0.1)
 #: This many blocks in straight traces are enough to correct the estimate of the others.
 _ENOUGH_TO_CORRECT = 200
 _MAX_KEPT = 20_000
+#: How many times as many branches are taken between two runs of a hot straight path as in it.
+_WAY_ROUND = 4
+#: No misprediction is hidden by more than this share of its refill, or lasts longer than this.
+_MOST_HIDDEN, _LONGEST_LAG = 0.5, 40
+
+
+class _Figures(NamedTuple):
+    """Those of a device's `[pipeline]`."""
+
+    width: float
+    window: float
+    queue: float
+    vector_queue: float
+    fetch_bytes: float
+    taken_branch_cycles: float
+    near_branches: float
+    far_branch_cycles: float
+    address_cycles: float
+    shift_cycles: float
+    forward_cycles: float
 
 
 class _Machine:
     """A core's timings, with the schedules made on it so far. A live run asks for them again."""
 
-    def __init__(self, figures: tuple[float, ...], timings: tuple[tuple[str, Timing], ...]) -> None:
-        width, window, queue, vector_queue, fetch, taken, self._address, self._shift, forward = (
-            figures
-        )
+    def __init__(self, figures: _Figures, timings: tuple[tuple[str, Timing], ...]) -> None:
+        self._figures = figures
         numbers: dict[str, int] = {}
         self.timings = {name: timing_of(dict(timings), name) for name in OPERATIONS}
         self._ports = {
@@ -41,27 +60,42 @@ class _Machine:
             for name, timing in self.timings.items()
         }
         self.core = Core(
-            width, int(window), int(queue), int(vector_queue), fetch, taken, forward, len(numbers)
+            figures.width,
+            int(figures.window),
+            int(figures.queue),
+            int(figures.vector_queue),
+            figures.fetch_bytes,
+            figures.taken_branch_cycles,
+            figures.forward_cycles,
+            len(numbers),
         )
         self._early = {name: timing.early for name, timing in self.timings.items() if timing.early}
         self._steps: dict[Step, Timed] = {}
-        self._schedules: dict[object, list[float]] = {}
+        self._schedules: dict[object, Scheduled] = {}
 
-    def cycles(self, trace: traces.Trace) -> list[float]:
-        """Of each block of the trace."""
+    def schedule(self, trace: traces.Trace) -> Scheduled:
         key = (trace.code, trace.loops, trace.hot)
-        cycles = self._schedules.get(key)
-        if cycles is None:
+        found = self._schedules.get(key)
+        if found is None:
             if max(len(self._schedules), len(self._steps) // 4) > _MAX_KEPT:
                 self._schedules, self._steps = {}, {}
-            blocks = self._blocks(trace)
+            core, blocks = self._core_for(trace), self._blocks(trace)
             places = _steady_places(trace.code)
             if trace.loops:
-                cycles = schedule.loop(self.core, blocks, places, trace.hot)
+                found = schedule.loop(core, blocks, places, trace.hot)
             else:
-                cycles = schedule.straight(self.core, blocks, places)
-            self._schedules[key] = cycles
-        return cycles
+                found = schedule.straight(core, blocks, places)
+            self._schedules[key] = found
+        return found
+
+    def _core_for(self, trace: traces.Trace) -> Core:
+        """Only the few branches that were taken last have their targets at hand."""
+        figures, taken = self._figures, len({code for code in trace.code if code.jumps})
+        # A straight path is a part of some longer way round.
+        if trace.hot and taken * (1 if trace.loops else _WAY_ROUND) <= figures.near_branches:
+            return self.core
+        bubble = figures.taken_branch_cycles + figures.far_branch_cycles
+        return self.core._replace(taken_branch_cycles=bubble)
 
     def estimate(self, kind: str) -> float:
         """The cycles of an instruction of this class among unknown others."""
@@ -114,14 +148,14 @@ class _Machine:
         slots = max(slots, step.beats * beat_slots)
         if operation in ("address", "write back"):
             # These are worked out where addresses are, which is that much sooner.
-            latency -= self._address
+            latency -= self._figures.address_cycles
         reads = [(register, 0.0) for register in step.reads]
         if step.late:
             reads += [(register, -late) for register in step.late]
         if step.address:
-            reads += [(register, self._address) for register in step.address]
+            reads += [(register, self._figures.address_cycles) for register in step.address]
         if step.shifted:
-            reads += [(register, self._shift) for register in step.shifted]
+            reads += [(register, self._figures.shift_cycles) for register in step.shifted]
         return Timed(
             slots,
             latency,
@@ -159,11 +193,13 @@ def core_cycles(device: Device, facts: RunFacts) -> tuple[Floats, Floats, list[s
 def _scheduled(device: Device, facts: RunFacts, lengths: Floats) -> tuple[Floats, list[str]]:
     mix, machine = facts.mix, _machine_of(device)
     cycles = mix.add_up(form_cycles(device, mix.forms))
-    cut, width = facts.keep("traces", lambda: traces.cut(facts)), machine.core.width
+    cut, width = traces.of(facts), machine.core.width
     blocks = np.array([block for trace in cut for block in trace.blocks], np.intp)
     counts = [trace.times for trace in cut for _ in trace.blocks]
     straight = [not trace.loops for trace in cut for _ in trace.blocks]
-    scheduled = np.array([n for trace in cut for n in _fair(machine.cycles(trace), trace, width)])
+    scheduled = np.array(
+        [n for trace in cut for n in _fair(machine.schedule(trace).cycles, trace, width)]
+    )
     # Cold code is mostly straight.
     if sum(straight) >= _ENOUGH_TO_CORRECT:
         cycles *= scheduled[straight].sum() / max(cycles[blocks[straight]].sum(), 1e-9)
@@ -179,6 +215,27 @@ def _scheduled(device: Device, facts: RunFacts, lengths: Floats) -> tuple[Floats
         f"instructions, are estimated from their forms."
     )
     return cycles, [text]
+
+
+def branch_lags(device: Device, facts: RunFacts) -> Floats:
+    """By block, what a misprediction at its end costs beyond the refill of the pipeline.
+
+    In order that is nothing. Out of order, the wait for the branch's condition is hidden as long
+    as the prediction holds, and shows when it fails.
+    """
+    refill = device.value("penalties.misprediction_cycles")
+    if not (refill and device.value("pipeline.window")):
+        return np.zeros(facts.mix.block_count)
+    lags = np.full(facts.mix.block_count, timing_of(device.timings, "load").latency, np.float64)
+    if device.timings:
+        machine, cut = _machine_of(device), traces.of(facts)
+        blocks = np.array([block for trace in cut for block in trace.blocks], np.intp)
+        counts = np.array([trace.times for trace in cut for _ in trace.blocks])
+        each = np.array([lag for trace in cut for lag in machine.schedule(trace).lags])
+        each = np.clip(each + 1, -_MOST_HIDDEN * refill, _LONGEST_LAG)
+        weights = np.bincount(blocks, counts, len(lags))
+        np.divide(np.bincount(blocks, each * counts, len(lags)), weights, lags, where=weights > 0)
+    return lags
 
 
 def _fair(cycles: list[float], trace: traces.Trace, width: float) -> list[float]:
@@ -208,11 +265,8 @@ def _steady_places(code: tuple[traces.Code, ...]) -> frozenset[str]:
 
 
 def _machine_of(device: Device) -> _Machine:
-    keys = "width window queue vector_queue fetch_bytes taken_branch_cycles address_cycles"
-    figures = (
-        device.value(f"pipeline.{key}") for key in f"{keys} shift_cycles forward_cycles".split()
-    )
-    return _machine(tuple(figures), tuple(sorted(device.timings.items())))
+    figures = _Figures(*(device.value(f"pipeline.{key}") for key in _Figures._fields))
+    return _machine(figures, tuple(sorted(device.timings.items())))
 
 
 _machine = lru_cache(maxsize=4)(_Machine)

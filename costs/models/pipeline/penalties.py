@@ -8,8 +8,8 @@ import numpy as np
 from blockwatt.base.arrays import Floats
 from blockwatt.base.events import EVENTS, EVENTS_BY_NAME, PENALTY_PARTS
 from blockwatt.costs.devices.device import Device
-from blockwatt.costs.devices.timings import timing_of
 from blockwatt.costs.models.facts import Counters, Integers, RunFacts
+from blockwatt.costs.models.pipeline import core
 from blockwatt.costs.models.pipeline.memory import eviction, hierarchy, loads
 from blockwatt.costs.models.pipeline.memory.hierarchy import Demand
 from blockwatt.costs.models.pipeline.memory.misses import MissCosts, Running
@@ -39,6 +39,7 @@ class Penalties:
     def __init__(self, device: Device, facts: RunFacts, rates: Counters, cycles: Floats) -> None:
         self.device = device
         self._bypassing = facts.keep("bypassing", lambda: _bypassing(facts))
+        self._lags = core.branch_lags(device, facts)
         found = loads.of(facts)
         #: By block, its place among those that were read. All the others share the last.
         self._places = np.full(facts.mix.block_count, len(found.blocks))
@@ -61,10 +62,7 @@ class Penalties:
                 parts[_L1I.part].append(demands[key] * costs[places])
         for event in EVENTS:
             if event.penalty and event.name not in hierarchy.TRANSLATIONS:
-                cycles = device.value(event.penalty)
-                if event.flushes and cycles and device.value("pipeline.window"):
-                    # With the window empty, nothing hides the first load and its use.
-                    cycles += timing_of(device.timings, "load").latency + 1
+                cycles = device.value(event.penalty) + (self._lags[blocks] if event.flushes else 0)
                 parts[event.part].append(met[event.name] * cycles)
         lines = [sum_of(demands[key] for key in level.transfer_costs) for level in levels]
         lines[0] = lines[0] + met[_L1I.name]

@@ -1,12 +1,18 @@
 """Runs a trace through a core's issue slots, ports and latencies."""
 
+from bisect import bisect
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from math import ceil
+from operator import sub
 from typing import NamedTuple
 
 #: How many cycles fetch can run ahead of issue.
 _FETCH_LEAD = 2
+#: Steps from one misprediction to the next, where there are enough of them to matter.
+_BETWEEN_FLUSHES = 40
+#: What an empty window loses before its first results come.
+_START_CYCLES = 3
 
 
 class Core(NamedTuple):
@@ -45,24 +51,41 @@ class TimedBlock(NamedTuple):
     jumps: bool
 
 
-def straight(core: Core, blocks: Sequence[TimedBlock], places: frozenset[str]) -> list[float]:
-    """Each block's cycles, on a path that runs once.
+class Scheduled(NamedTuple):
+    """By block of a trace."""
+
+    cycles: list[float]
+    #: Soon after a misprediction: how long after its share of time its last step issues. That is
+    #: what a misprediction of its own costs beyond the refill. It is negative where other work
+    #: is left to do meanwhile.
+    lags: list[float]
+
+
+class _Mark(NamedTuple):
+    """The times after a block."""
+
+    front: float
+    latest_issue: float
+    latest_result: float
+    last_step: float
+
+
+def straight(core: Core, blocks: Sequence[TimedBlock], places: frozenset[str]) -> Scheduled:
+    """A path that runs once.
 
     Whatever comes next is taken to hide half of the waiting that is left at the end, but not a
     port that is still held.
     """
-    marks = [0.0]
-    clocks, held = _run(core, blocks, places)
-    marks += [(front + max(front, issued)) / 2 for front, issued, _ in clocks]
-    marks[-1] = max(marks[-1], held - 1)
-    return [after - before for before, after in pairwise(marks)]
+    marks, held = _run(core, blocks, places)
+    clock = [(mark.front + max(mark.front, mark.latest_issue)) / 2 for mark in marks]
+    clock[-1] = max(clock[-1], held - 1)
+    cycles = [after - before for before, after in pairwise([0.0, *clock])]
+    return Scheduled(cycles, _lags(blocks, marks, clock))
 
 
-def loop(
-    core: Core, blocks: Sequence[TimedBlock], places: frozenset[str], hot: bool
-) -> list[float]:
-    """Each block's cycles in the steady state."""
-    length = sum(len(block.steps) for block in blocks)
+def loop(core: Core, blocks: Sequence[TimedBlock], places: frozenset[str], hot: bool) -> Scheduled:
+    """Its steady state."""
+    length, count = sum(len(block.steps) for block in blocks), len(blocks)
     warm = rounds = 1
     if hot:
         warm = ceil(max(core.window, 24) * 1.5 / length)
@@ -72,18 +95,29 @@ def loop(
         warm = rounds = 2
     marks, _ = _run(core, list(blocks) * (warm + rounds), places)
     # The clock that lags is the one that has settled.
-    clock = [max(mark) if core.window or core.vector_queue else mark[0] for mark in marks]
-    cycles = [0.0] * len(blocks)
-    for index in range(warm * len(blocks), len(clock)):
-        cycles[index % len(blocks)] += (clock[index] - clock[index - 1]) / rounds
-    return cycles
+    clock = [max(mark) if core.window or core.vector_queue else mark.front for mark in marks]
+    cycles = [0.0] * count
+    for index in range(warm * count, len(clock)):
+        cycles[index % count] += (clock[index] - clock[index - 1]) / rounds
+    # The first rounds began with an empty window, as those after a misprediction do.
+    first = min(ceil(_BETWEEN_FLUSHES / 2 / length), warm + rounds)
+    lags = _lags(list(blocks) * first, marks, list(accumulate(cycles * first)))
+    return Scheduled(cycles, lags[-count:])
+
+
+def _lags(blocks: Sequence[TimedBlock], marks: list[_Mark], shares: list[float]) -> list[float]:
+    """What built up before the previous misprediction was paid for by that one."""
+    behind = [mark.last_step - share for mark, share in zip(marks, shares, strict=False)]
+    ends = list(accumulate(len(block.steps) for block in blocks))
+    earlier = (bisect(ends, end - _BETWEEN_FLUSHES) - 1 for end in ends)
+    paid = (max(behind[index] - _START_CYCLES, 0) if index >= 0 else 0 for index in earlier)
+    return list(map(sub, behind, paid))
 
 
 def _run(
     core: Core, blocks: Sequence[TimedBlock], places: frozenset[str]
-) -> tuple[list[tuple[float, float, float]], float]:
-    """After each block: how far the front has come, the latest issue, and the latest result.
-    Then the time until which the busiest port is held.
+) -> tuple[list[_Mark], float]:
+    """The times after each block, and that until which the busiest port is held.
 
     `places` are the addresses that do not change, so that a load there waits for a store there.
     This is the model's inner loop, which is why it is one function.
@@ -97,7 +131,7 @@ def _run(
     retired: list[float] = []
     vector_issues: list[float] = []
     waiting: dict[tuple[tuple[int, ...], ...], list[float]] = {}
-    slot = fetched = issued = done = 0.0
+    slot = fetched = issued = done = time = latency = 0.0
     marks = []
     for steps, size, jumps in blocks:
         fetched = max(fetched, slot / width - _FETCH_LEAD)
@@ -173,5 +207,5 @@ def _run(
         if jumps:
             fetched = ceil(fetched - 1e-9) + bubble
         slot = max(slot, fetched * width)
-        marks.append((slot / width, issued, done))
+        marks.append(_Mark(slot / width, issued, done, time - latency))
     return marks, max(free, default=0.0)
