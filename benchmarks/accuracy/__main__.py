@@ -11,9 +11,10 @@ import sys
 from pathlib import Path
 
 import build
-from common import CACHE, REPOSITORY, SOURCES
+import devices
+from common import CACHE, REPOSITORY
 
-#: Each has `score(options) -> Outcome`, and may have `add_options(parser)`.
+#: Each has `score(options) -> Outcome`, and may have `add_options(parser)` and `fetch()`.
 SUBJECTS = {
     path.stem: importlib.import_module(f"subjects.{path.stem}")
     for path in sorted(Path(__file__).with_name("subjects").glob("*.py"))
@@ -38,7 +39,7 @@ def main():
     add = parser.add_mutually_exclusive_group().add_argument
     add("--write", action="store_true", help="update the tables and the plot in docs/")
     add("--sample", type=int, metavar="SEED", help="only a few quick rows, drawn at random")
-    add("--fetch", action="store_true", help="only download the routines' sources")
+    add("--fetch", action="store_true", help="only download what --sample needs")
     for subject in SUBJECTS.values():
         if hasattr(subject, "add_options"):
             subject.add_options(parser)
@@ -46,12 +47,21 @@ def main():
     if unknown := set(options.subjects) - set(SUBJECTS):
         parser.error(f"no subject is called {min(unknown)}; there are {', '.join(SUBJECTS)}")
     if options.fetch:
-        print(*build.fetch(SOURCES), sep="\n")
+        print(*map(build.source, ("openssl", "gmp")), sep="\n")
+        for subject in SUBJECTS.values():
+            if hasattr(subject, "fetch"):
+                print(subject.fetch())
         return 0
     options.work = options.work.resolve()
     options.work.mkdir(parents=True, exist_ok=True)
-    outcomes = [SUBJECTS[name].score(options) for name in options.subjects or SUBJECTS]
+    names = options.subjects or list(SUBJECTS)
+    outcomes = [SUBJECTS[name].score(options) for name in names]
     tables = {name: text for outcome in outcomes for name, text in outcome.tables.items()}
+    if options.sample is None and {"routines", "programs"} <= set(names):
+        found = devices.held_out([pair for outcome in outcomes for pair in outcome.held_out])
+        tables["devices"] = devices.table_of(found)
+        if options.write:
+            devices.write(found)
     print(*tables.values(), sep="\n\n")
     if options.write:
         write(tables)

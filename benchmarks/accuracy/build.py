@@ -4,9 +4,11 @@ import re
 import subprocess
 from pathlib import Path
 
+from common import SOURCES
+
 REPEATS = 200
-#: The two lengths, in limbs and in bytes.
-LIMBS, BYTES = (96, 480), (1536, 6144)
+#: The two lengths, in limbs, bytes or calls.
+_LENGTHS = {"gmp": (96, 480), "openssl": (1536, 6144), "dav1d": (2, 6)}
 
 _TARGETS = {
     "arm": ("arm-linux-gnueabihf-gcc -marm -mfpu=neon", "linux32", "arm/arm-defs.m4", 32),
@@ -21,63 +23,77 @@ _DEBIAN = (
 
 
 def lengths(recipe):
-    return LIMBS if recipe.sources[0].startswith("mpn/") else BYTES
+    return _LENGTHS[recipe.package]
 
 
-def fetch(folder):
-    """The source trees of OpenSSL and GMP."""
-    if not list(folder.glob("gmp-*/mpn")):
-        (folder / "lists/partial").mkdir(parents=True, exist_ok=True)
-        (folder / "sources.list").write_text(_DEBIAN)
-        apt = ["apt-get", "-qq", f"-oDir::Etc::sourcelist={folder}/sources.list"]
-        apt += ["-oDir::Etc::sourceparts=-", f"-oDir::State::lists={folder}/lists"]
-        apt += [f"-oDir::Cache={folder}", "-oAPT::Sandbox::User="]
-        _run([*apt, "update"], folder)
-        _run([*apt, "source", "--download-only", "openssl", "gmp"], folder)
-        for archive in sorted(folder.glob("*.orig.tar.?z"), reverse=True):
-            _run(["tar", "xf", archive], folder)
-    return next(folder.glob("openssl-*/")), next(folder.glob("gmp-*/"))
+def source(name):
+    """The tree of one of Debian's source packages."""
+    if not list(SOURCES.glob(f"{name}-*/")):
+        (SOURCES / "lists/partial").mkdir(parents=True, exist_ok=True)
+        (SOURCES / "sources.list").write_text(_DEBIAN)
+        apt = ["apt-get", "-qq", f"-oDir::Etc::sourcelist={SOURCES}/sources.list"]
+        apt += ["-oDir::Etc::sourceparts=-", f"-oDir::State::lists={SOURCES}/lists"]
+        apt += [f"-oDir::Cache={SOURCES}", "-oAPT::Sandbox::User="]
+        run([*apt, "update"], SOURCES)
+        run([*apt, "source", "--download-only", name], SOURCES)
+        run(["tar", "xf", next(SOURCES.glob(f"{name}_*.orig.tar.?z"))], SOURCES)
+    return next(SOURCES.glob(f"{name}-*/"))
 
 
-def build(recipe, openssl, gmp, folder):
+def build(recipe, folder):
     """The path of a static program that runs the recipe."""
-    compiler, flavour, definitions, bits = _TARGETS[recipe.isa]
     (folder / "mpn").mkdir(parents=True, exist_ok=True)
-    files = []
-    for source in recipe.sources:
-        if source.startswith("mpn/"):
-            file = folder / "routine.s"
-            (folder / "config.m4").write_text(_gmp_config(gmp, definitions, bits, recipe.isa))
-            file.write_text(_run(["m4", *recipe.flags, gmp / source], folder / "mpn"))
-        else:
-            # One generator writes SHA-256 or SHA-512, as its output is named.
-            file = folder / f"{Path(source).stem.replace('512', '256')}.S"
-            _run(["env", "CC=gcc", "perl", openssl / source, *flavour.split(), file.name], folder)
-            text = re.sub(r"(?m)^\.comm\s+OPENSSL_.*", "", file.read_text())
-            file.write_text(re.sub(recipe.without, "", text) if recipe.without else text)
-        files.append(file)
+    tree = source(recipe.package)
+    prepare = {"gmp": _from_m4, "openssl": _from_perl, "dav1d": _from_dav1d}[recipe.package]
+    files = [prepare(recipe, tree, path, folder) for path in recipe.sources]
     (folder / "recipe.h").write_text(_header(recipe))
     # Some files hold other functions too, which call what is not linked here.
     link = ["-static", "-Wl,--unresolved-symbols=ignore-all,-z,noexecstack", "-o", "routine"]
-    includes = [f"-I{openssl}/crypto", f"-I{openssl}/include", "-I."]
+    includes = [f"-I{tree}/crypto", f"-I{tree}/include", f"-I{tree}", "-I."]
     driver = Path(__file__).with_name("driver.c")
-    _run([*compiler.split(), "-O2", *recipe.flags, *includes, driver, *files, *link], folder)
+    compiler = _TARGETS[recipe.isa][0].split()
+    run([*compiler, "-O2", *recipe.flags, *includes, driver, *files, *link], folder)
     return folder / "routine"
 
 
+def _from_m4(recipe, gmp, path, folder):
+    _, _, definitions, bits = _TARGETS[recipe.isa]
+    file = folder / "routine.s"
+    (folder / "config.m4").write_text(_gmp_config(gmp, definitions, bits, recipe.isa))
+    file.write_text(run(["m4", *recipe.flags, gmp / path], folder / "mpn"))
+    return file
+
+
+def _from_perl(recipe, openssl, path, folder):
+    # One generator writes SHA-256 or SHA-512, as its output is named.
+    stem = Path(path).stem
+    file = folder / f"{stem if 'sha512' in recipe.call else stem.replace('512', '256')}.S"
+    run(
+        ["env", "CC=gcc", "perl", openssl / path, *_TARGETS[recipe.isa][1].split(), file.name],
+        folder,
+    )
+    text = re.sub(r"(?m)^\.comm\s+OPENSSL_.*", "", file.read_text())
+    file.write_text(re.sub(recipe.without, "", text) if recipe.without else text)
+    return file
+
+
+def _from_dav1d(recipe, dav1d, path, folder):
+    (folder / "config.h").write_text("#define ARCH_AARCH64 1\n")
+    return dav1d / path
+
+
 def library(isa, name, path):
-    source = Path(__file__).with_name(name)
+    source = Path(__file__).parent / name
     flags = ["-O2", "-shared", "-fPIC", "-nostdlib"]
-    _run([*_TARGETS[isa][0].split(), *flags, source, "-o", path], path.parent)
+    run([*_TARGETS[isa][0].split(), *flags, source, "-o", path], path.parent)
 
 
 def _header(recipe):
     code = f"{recipe.setup}; {recipe.call}"
     functions = set(re.findall(r"\w*_\w+(?=[(}])", code))
-    first, second, *_ = (*recipe.capabilities, 0)
     short, long = lengths(recipe)
     macros = {"SETUP": recipe.setup, "CALL": recipe.call, "SHORT": short, "LONG": long}
-    macros |= {"CAPABILITY_0": first, "CAPABILITY_1": second, "REPEATS": REPEATS}
+    macros |= {"CAPABILITIES": ", ".join(map(str, recipe.capabilities)), "REPEATS": REPEATS}
     lines = [f"long {function}();" for function in sorted(functions)]
     return "\n".join([*lines, *(f"#define {name} {text}" for name, text in macros.items()), ""])
 
@@ -113,7 +129,7 @@ def _gmp_config(gmp, definitions, bits, isa):
     return "ifdef(`CONFIGURED',,`define(`CONFIGURED')\n" + "\n".join(lines) + "')\n"
 
 
-def _run(command, folder):
+def run(command, folder):
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     if done.returncode:
         raise SystemExit(f"{command[0]} failed in {folder}:\n{done.stderr[-2000:]}")

@@ -2,6 +2,7 @@
 
 import csv
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -16,6 +17,8 @@ class Outcome(NamedTuple):
     #: Each replaces what stands between `<!-- name -->` and `<!-- end -->` in docs/.
     tables: dict
     meets_target: bool = True
+    #: A core and an error in cycles for each held-out row, which validate the devices.
+    held_out: Sequence = ()
 
 
 def read(name):

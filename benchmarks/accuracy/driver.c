@@ -7,10 +7,9 @@
 
 #define ODD (~0UL / 3 * 2 + 1)
 
-unsigned OPENSSL_armcap_P = {CAPABILITY_0};
-unsigned OPENSSL_ia32cap_P[4] = {CAPABILITY_0, CAPABILITY_1};
-/* Only the result depends on its values. */
-const unsigned char __gmp_binvert_limb_table[128];
+unsigned OPENSSL_armcap_P[4] = {CAPABILITIES}, OPENSSL_ia32cap_P[4] = {CAPABILITIES};
+/* Only the results depend on their values. */
+const unsigned char __gmp_binvert_limb_table[128], dav1d_mc_warp_filter[193][8];
 
 /* Small enough to stay in every first-level cache. */
 static _Alignas(64) unsigned char a[6144], b[6144], r[6144 + 2048], key[1024], state[1024];

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 #: Bits of OPENSSL_armcap_P.
 NEON, SHA = 0x01, 0x19
-#: The first two words of OPENSSL_ia32cap_P. Silvermont is known by MOVBE without XSAVE.
+#: The first words of OPENSSL_ia32cap_P. Silvermont is known by MOVBE without XSAVE.
 SSE2, FOLDED = (0xF << 23, 0), (1 << 20, 0)
 SSSE3 = (SSE2[0], 1 << 9 | 1 << 22)
+SHA_NI = (*SSSE3, 1 << 29)
 
 
 class Recipe(NamedTuple):
@@ -24,9 +25,26 @@ class Recipe(NamedTuple):
     #: Units of the row's figure in one of `n`.
     units: int = 1
 
+    @property
+    def package(self):
+        return {"mpn": "gmp", "crypto": "openssl", "src": "dav1d"}[self.sources[0].split("/")[0]]
+
 
 def recipe(row):
-    return _gmp(row) if row.path.startswith("mpn/") else _openssl(row)
+    return {"mpn": _gmp, "crypto": _openssl, "src": _dav1d}[row.path.split("/")[0]](row)
+
+
+def _dav1d(row):
+    """With the strides of dav1d's own benchmark."""
+    name, bits = row.routine.rsplit("_", 1)
+    size = 2 if bits == "16bpc" else 1
+    if name == "cdef_dir":
+        call = f"dav1d_cdef_find_dir_{bits}_neon(a, {8 * size}L, state, 1023)"
+    else:
+        stride = 8 if name.endswith("t") else 8 * size
+        function = f"dav1d_{name.replace('warp', 'warp_affine')}_{bits}_neon"
+        call = f"{function}(r, {stride}L, a + {48 * size}, {15 * size}L, zeros, 0, 0, 1023)"
+    return Recipe(row.isa, (row.path,), f"for (long i = 0; i < n; i++) {call}")
 
 
 def _openssl(row):
@@ -37,7 +55,12 @@ def _openssl(row):
     if row.routine.startswith("AES"):
         return _aes(row, plain)
     if row.routine.startswith("sha"):
-        return plain._replace(call=f"{row.routine}_data_order(state, a, n / 64)")
+        size = 128 if "512" in row.routine else 64
+        return plain._replace(call=f"{row.routine}_data_order(state, a, n / {size})")
+    if row.routine.startswith("SHA3"):
+        function = row.routine + "_neon" * (row.variant == "NEON")
+        flags = ("-Wa,-mimplicit-it=always", "-mthumb") if "Thumb" in row.variant else ()
+        return plain._replace(call=f"{function}(state, a, n, 136L)", flags=flags)
     if row.routine.startswith("ChaCha"):
         short = row.isa == "aarch64" and row.variant.startswith("4x")
         without = r"b\.hs\s+\.L512_or_more_neon" if short else ""
@@ -56,6 +79,8 @@ def _capabilities(row):
     integer = row.variant.startswith("integer")
     if row.isa in ("arm", "aarch64"):
         return (0 if integer else SHA if "SHA" in row.variant else NEON,)
+    if "SHA extension" in row.variant:
+        return SHA_NI
     return FOLDED if "folded" in row.variant else (0, 0) if integer else SSSE3
 
 
@@ -93,6 +118,14 @@ _GMP_FUNCTIONS = {
     "mode1o": "modexact_1c_odd",
     "mod_1_1": "mod_1_1p",
     "mod_1_2": "mod_1s_2p",
+    "mod_1_4": "mod_1s_4p",
+    "aorslsh1_n": "addlsh1_n",
+    "cnd_aors_n": "cnd_add_n",
+    "rsh1aors_n": "rsh1add_n",
+    "logops_n": "and_n",
+    "lorrshift": "lshift",
+    "popham": "popcount",
+    "dive_1": "divexact_1",
 }
 _GMP_ARGUMENTS = {
     r"pi1_bdiv_q_1": "r, a, n, ODD, ODD, 0",
@@ -101,21 +134,27 @@ _GMP_ARGUMENTS = {
     r"sqr_diag_addlsh1": "r, b, a, n",
     r".*mul_1": "r, a, n, ODD",
     r".*mul_[23]": "r, a, n, b",
-    r"lshiftc?": "r, a, n, 7",
+    r"[lr]shiftc?": "r, a, n, 7",
+    r"bdiv_dbm1c": "r, a, n, ODD, 0L",
+    r"divexact_1": "r, a, n, ODD",
+    r"cnd_.*": "1L, r, a, b, n",
+    r"mod_34lsub1|popcount": "a, n",
+    r"hamdist": "a, b, n",
+    r"sec_tabselect": "r, a, n / 4, 4L, 1L",
     r"com|copy.": "r, a, n",
     r".*_n": "r, a, b, n",
 }
 
 
 def _gmp(row):
-    stem = PurePath(row.path).stem
+    stem = PurePath(row.path).stem.partition("-")[0]
     function = _GMP_FUNCTIONS.get(stem, stem)
     arguments = next(text for name, text in _GMP_ARGUMENTS.items() if re.fullmatch(name, function))
     # A "C" file is the body of those that set its shift.
     path = row.path.replace("lshC", function[3:7])
-    # GMP counts a limb of mul_2 and addmul_N for each product, but for this one file, whose figure
-    # is twice that of mul_1 on the same core.
+    # GMP counts a limb of mul_2 and addmul_N for each product, but for x86-64's mul_2, whose
+    # figures are twice those of mul_1 on the same core.
     several = re.fullmatch(r".*mul_([23])", function)
-    units = int(several[1]) if several and path != "mpn/x86_64/atom/mul_2.asm" else 1
+    units = int(several[1]) if several and (row.isa, function) != ("x86_64", "mul_2") else 1
     call = f"__gmpn_{function}({arguments})"
     return Recipe(row.isa, (path,), call, flags=(f"-DOPERATION_{function}",), units=units)

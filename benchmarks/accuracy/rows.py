@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 from common import read
 
-DEVICES = (
-    *(f"cortex-a{number}" for number in (7, 8, 9, 15, 53, 55, 57, 72)),
-    *("atom-bonnell", "atom-silvermont"),
-)
+from blockwatt.costs.devices.bundled import bundled_names
+
+DEVICES = bundled_names()
 
 
 class Row(NamedTuple):

@@ -14,8 +14,8 @@ from blockwatt.engine.live.source import open_source
 _RECORD_WITH = {
     "arm": "cortex-a53",
     "aarch64": "cortex-a53",
-    "i386": "atom-silvermont",
-    "x86_64": "atom-silvermont",
+    "i386": "atom-goldmont",
+    "x86_64": "atom-goldmont",
 }
 
 
@@ -23,12 +23,12 @@ def folder_of(recipe, work):
     return work / f"{recipe.isa}-{hashlib.sha1(repr(recipe).encode()).hexdigest()[:10]}"
 
 
-def recorded(recipe, sources, work):
+def recorded(recipe, work):
     """The path of the recipe's run, which is kept."""
     folder = folder_of(recipe, work)
     program, path = folder / "routine", folder / "run.duckdb"
     if not program.exists():
-        build.build(recipe, *build.fetch(sources), folder)
+        build.build(recipe, folder)
     if not path.exists():
         device = _RECORD_WITH[recipe.isa]
         with blockwatt.record([program], path, device=device, cache="exact", calls=False) as run:
@@ -61,6 +61,7 @@ def units(recipe):
 
 
 def cycles_a_unit(run, recipe, device, model):
-    rows = run.report("process", device=device, model=model, top=0).rows
-    *_, short, long = sorted(rows, key=lambda row: row["pid"])
+    """The longer input also faults in more pages, which the authors' timings leave out."""
+    options = {"device": device, "model": model, "top": 0, "only_image": "routine"}
+    *_, short, long = sorted(run.report("process", **options).rows, key=lambda row: row["pid"])
     return (long["cycles"] - short["cycles"]) / units(recipe)

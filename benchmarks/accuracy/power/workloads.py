@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 import runs
-import sevenzip
+from programs import packaged
 
 import blockwatt
 from blockwatt.costs.models.registry import model_named
@@ -39,7 +39,7 @@ class Workloads(ExitStack):
 
     def _open(self, workload, isa, device):
         if workload == "7-Zip":
-            path = sevenzip._recorded(isa, self._work)[0]
+            path = packaged.recorded_sevenzip(isa, self._work)[0]
         else:
             path = self._work / f"power-{workload}-{device or isa}.duckdb"
         if not path.exists():

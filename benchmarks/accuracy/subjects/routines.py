@@ -1,4 +1,4 @@
-"""Hand-written routines of OpenSSL and GMP, beside the cycles that their authors measured."""
+"""Hand-written routines of OpenSSL, GMP and dav1d, beside their authors' measurements."""
 
 import random
 import re
@@ -9,7 +9,7 @@ import plot
 import recipes
 import rows
 import runs
-from common import REPOSITORY, SOURCES, Outcome, summary, table
+from common import REPOSITORY, Outcome, summary, table
 
 import blockwatt
 
@@ -34,14 +34,15 @@ def rows_by_recipe():
 
 
 def sample(by_recipe, seed):
-    """One recipe of each ISA."""
-    shuffled = random.Random(seed).sample(list(by_recipe), len(by_recipe))
+    """One recipe of each ISA, from the sources that `--fetch` gets."""
+    fetched = [recipe for recipe in by_recipe if recipe.package != "dav1d"]
+    shuffled = random.Random(seed).sample(fetched, len(fetched))
     return {recipe: by_recipe[recipe] for recipe in {r.isa: r for r in shuffled}.values()}
 
 
 def scores_of(by_recipe, work):
     for recipe, its_rows in by_recipe.items():
-        path = runs.recorded(recipe, SOURCES, work)
+        path = runs.recorded(recipe, work)
         with blockwatt.open(path) as run, runs.facts_of(path) as facts:
             weights = runs.extra_executions(run, recipe, len(facts.counts))
             for row in its_rows:
@@ -127,4 +128,5 @@ def score(options):
     if options.write:
         write_plot(scores)
     held_out = [s for s in scores if s.row.held_out]
-    return Outcome(tables, meets_target(scores) and meets_target(held_out))
+    errors = [(s.row.device, s.error("pipeline")) for s in held_out]
+    return Outcome(tables, meets_target(scores) and meets_target(held_out), errors)

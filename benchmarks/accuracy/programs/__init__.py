@@ -1,0 +1,1 @@
+"""The compiled programs: how each is built or fetched, and recorded."""
