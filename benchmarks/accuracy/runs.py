@@ -42,7 +42,7 @@ def recorded(recipe, work):
 @contextmanager
 def facts_of(path):
     with open_source(path) as source:
-        yield Facts(source).counted.facts
+        yield Facts(source, timeline=False).counted.facts
 
 
 def extra_executions(run, recipe, block_count):

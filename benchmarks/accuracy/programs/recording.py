@@ -23,9 +23,7 @@ def record(path, command, cache="exact", **options):
     if not path.exists():
         with (
             log.open("wb") as file,
-            blockwatt.record(
-                command, path, stdout=file, stderr=file, **options
-            ) as run,
+            blockwatt.record(command, path, stdout=file, stderr=file, **options) as run,
         ):
             status = run.exit_status
         if status:
