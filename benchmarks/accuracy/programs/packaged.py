@@ -78,7 +78,6 @@ def openssl(isa, case, options):
     epochs, blocks, counts = rows = timeline(path)
     order = np.unique(epochs)
     chosen = np.isin(epochs, phase_at(order[len(order) * 3 // 4], *rows))
-    # Some blocks of the timed loop run once for each call.
-    once = np.bincount(blocks, counts)[blocks] == calls
-    timed = counts[chosen & once].sum() / len(np.unique(blocks[chosen & once]))
+    hottest = blocks == np.bincount(blocks[chosen], counts[chosen]).argmax()
+    timed = calls * counts[chosen & hottest].sum() / counts[hottest].sum()
     return Workload(path, blocks[chosen], counts[chosen] / (timed * size))

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 #: How many cycles fetch can run ahead of issue.
 _FETCH_LEAD = 2
+#: The share of the waiting at a path's end that shows, in order and out of order.
+_EXPOSED = (0.5, 0.1)
 #: Steps from one misprediction to the next, where there are enough of them to matter.
 _BETWEEN_FLUSHES = 40
 #: What an empty window loses before its first results come.
@@ -73,11 +75,12 @@ class _Mark(NamedTuple):
 def straight(core: Core, blocks: Sequence[TimedBlock], places: frozenset[str]) -> Scheduled:
     """A path that runs once.
 
-    Whatever comes next is taken to hide half of the waiting that is left at the end, but not a
-    port that is still held.
+    Whatever comes next hides much of the waiting that is left at the end, but not a port that is
+    still held.
     """
     marks, held = _run(core, blocks, places)
-    clock = [(mark.front + max(mark.front, mark.latest_issue)) / 2 for mark in marks]
+    exposed = _EXPOSED[bool(core.window)]
+    clock = [mark.front + exposed * max(mark.latest_issue - mark.front, 0) for mark in marks]
     clock[-1] = max(clock[-1], held - 1)
     cycles = [after - before for before, after in pairwise([0.0, *clock])]
     return Scheduled(cycles, _lags(blocks, marks, clock))
