@@ -42,7 +42,7 @@ SAME_CHIP = {
     ("Snapdragon 865", "4"): "cortex-a77",
 }
 FITTED_WORKLOADS = ("idle", "CoreMark", "7-Zip", "stress-ng")
-OTHER_WORKLOADS = ("idle at the lowest clocks", "openssl", "bw_mem_rd", "bw_mem_wr")
+OTHER_WORKLOADS = ("idle at the lowest clocks", "openssl", "dhrystone", "bw_mem_rd", "bw_mem_wr")
 #: A sweep logged beside its board's idle power, which is taken off it.
 _IDLE_OF = {"Allwinner H5 (NanoPi K1 Plus)": "NanoPi K1 Plus (H5)"}
 

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 import runs
-from programs import packaged
+from programs import built, packaged
 
 import blockwatt
 from blockwatt.costs.models.registry import model_named
@@ -20,9 +20,9 @@ _COREMARK_ARGUMENTS = ["0x0", "0x0", "0x66", "100", "7", "1", "2000"]
 
 
 class Workloads(ExitStack):
-    def __init__(self, work, coremark):
+    def __init__(self, options):
         super().__init__()
-        self._work, self._coremark = work, coremark
+        self._options, self._work, self._coremark = options, options.work, options.coremark
         self._facts, self._rates = cache(self._open), {}
 
     def each_second(self, workload, device, core):
@@ -40,6 +40,8 @@ class Workloads(ExitStack):
     def _open(self, workload, isa, device):
         if workload == "7-Zip":
             path = packaged.recorded_sevenzip(isa, self._work)[0]
+        elif workload == "dhrystone":
+            path = built.dhrystone(isa, "", self._options).path
         else:
             path = self._work / f"power-{workload}-{device or isa}.duckdb"
         if not path.exists():

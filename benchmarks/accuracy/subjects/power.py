@@ -28,7 +28,7 @@ def score(options):
         scored = [each for each in scored if each.workload.startswith(_QUICK)]
     elif not is_whole:
         scored = [each for each in scored if each.workload != "CoreMark"]
-    with Workloads(options.work, options.coremark) as workloads:
+    with Workloads(options) as workloads:
         device = load_device
         if options.fit_power:
             if not is_whole:
