@@ -5,9 +5,12 @@ from pathlib import Path
 
 import pytest
 from pytest import approx
-from support import build, busybox_root
+from support import build, busybox_root, known_run
+from support.phones import answer, profile_xml
+from support.runs import write_run
 
 import blockwatt
+from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.cli.main import main
 
 GUEST = Path(__file__).with_name("guests") / "parallel.c"
@@ -67,6 +70,13 @@ def test_a_shell_pipeline_overlaps_its_stages(guest, cores):
     # The last of 96 records leaves the fourth stage after 99 steps.
     known = max(99 / (4 * 96), 1 / cores)
     assert totals["elapsed_seconds"] / totals["seconds"] == approx(known, rel=0.05)
+
+
+def test_a_run_without_waits_stays_serial_and_says_so(tmp_path):
+    with blockwatt.open(write_run(tmp_path / "run.duckdb", known_run.EVENTS)) as run:
+        one, four = (run.report("process", cpus=count) for count in (1, 4))
+    assert four.totals["elapsed_seconds"] == one.totals["elapsed_seconds"] > one.totals["seconds"]
+    assert [any("one after another" in n for n in each.notes) for each in (one, four)] == [0, 1]
 
 
 @pytest.fixture(scope="module")
@@ -139,3 +149,19 @@ def test_callers_and_spans_pay_for_their_own_cluster(mixed, tmp_path):
     for name, cores in (("on_first", {0}), ("on_last", {7})):
         own = [e for e in events if e.get("cat") == "cpu" and e["tid"] == begun[name]["tid"]]
         assert {event["args"]["core"] for event in own if event["name"] == "compute"} == cores
+
+
+def test_plots_and_a_phone_follow_the_schedule(mixed, tmp_path):
+    with Viewer(mixed) as viewer:
+        totals, plot = viewer.report("process").totals, viewer.timeline(columns=50)
+    assert plot.end_seconds == approx(totals["elapsed_seconds"])
+    assert sum(plot.total_watts) * plot.end_seconds / 50 == approx(totals["elapsed_joules"])
+
+    # Its cores draw 500 mA in cluster 1 at 2 GHz or more, and the phone idles at 10 mA.
+    (profile := tmp_path / "profile.xml").write_text(profile_xml(2))
+    words = "power", mixed, "--profile", profile, "--cluster", 1, "--cores", "big"
+    (row,) = answer(*words)["rows"]
+    with blockwatt.open(mixed) as run:
+        big = run.report("process", cores="big").totals
+    assert row["cpu_mah"] * 3600 == approx(500 * big["seconds"])
+    assert row["idle_mah"] * 3600 == approx(10 * big["elapsed_seconds"])
