@@ -18,7 +18,7 @@ _TARGETS = {
 }
 _DEBIAN = (
     "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] "
-    "http://deb.debian.org/debian bookworm main\n"
+    "http://deb.debian.org/debian bookworm main non-free\n"
 )
 
 
@@ -35,7 +35,7 @@ def source(name):
         apt += ["-oDir::Etc::sourceparts=-", f"-oDir::State::lists={SOURCES}/lists"]
         apt += [f"-oDir::Cache={SOURCES}", "-oAPT::Sandbox::User="]
         run([*apt, "update"], SOURCES)
-        run([*apt, "source", "--download-only", name], SOURCES)
+        run([*apt, "source", "--download-only", "--tar-only", name], SOURCES)
         run(["tar", "xf", next(SOURCES.glob(f"{name}_*.orig.tar.?z"))], SOURCES)
     return next(SOURCES.glob(f"{name}-*/"))
 

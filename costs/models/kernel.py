@@ -57,8 +57,8 @@ def estimate_notes(device: Device, facts: RunFacts) -> list[str]:
     if not facts.kernel:
         return []
     measured = any(device.source(key).basis == "measured" for key in FIGURES)
-    origin = "lmbench's figures for" if measured else "figures that nobody measured on"
-    return [f"{KERNEL} is estimated, from counts of its work and {origin} {device.name}."]
+    origin = "measured on" if measured else "that nobody measured on"
+    return [f"{KERNEL} is estimated, from counts of its work and figures {origin} {device.name}."]
 
 
 def omission_notes(model: str, facts: RunFacts) -> list[str]:

@@ -58,7 +58,7 @@ def routine_sources():
 
 
 def _has_sources():
-    return any(_SOURCES.glob("gmp-*/mpn")) and any(_SOURCES.glob("lmbench/lmbench-*/src"))
+    return any(_SOURCES.glob("gmp-*/mpn")) and any(_SOURCES.glob("lmbench-*/src"))
 
 
 def _root(name):

@@ -1,20 +1,16 @@
 """Builds lmbench from Debian's source package, and records its operations."""
 
-import subprocess
 import zlib
 from pathlib import Path
 
-from common import REPOSITORY, SOURCES
+import build
+from common import REPOSITORY
 
 import blockwatt
 from blockwatt.base.isas import ISAS
 from lmbench.operations import FILE_BYTES, OPERATIONS
 
 _HERE = Path(__file__).parent
-_NON_FREE = (
-    "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] "
-    "http://deb.debian.org/debian bookworm non-free\n"
-)
 _FLAGS = ["-O", "-w", "-DHAVE_uint", "-DHAVE_int64_t", "-DHAVE_DRAND48", "-DHAVE_off64_t"]
 _FLAGS += [
     "-DHAVE_socklen_t",
@@ -23,21 +19,6 @@ _FLAGS += [
     f"-I{REPOSITORY}/src/blockwatt/include",
 ]
 _LIBRARY = ("lib_timing", "lib_mem", "lib_sched", "lib_stats", "lib_debug", "getopt")
-
-
-def fetch():
-    """The folder of lmbench's C files."""
-    folder = SOURCES / "lmbench"
-    if not list(folder.glob("lmbench-*/src")):
-        (folder / "lists/partial").mkdir(parents=True, exist_ok=True)
-        (folder / "sources.list").write_text(_NON_FREE)
-        apt = ["apt-get", "-qq", f"-oDir::Etc::sourcelist={folder}/sources.list"]
-        apt += ["-oDir::Etc::sourceparts=-", f"-oDir::State::lists={folder}/lists"]
-        apt += [f"-oDir::Cache={folder}", "-oAPT::Sandbox::User="]
-        _run([*apt, "update"], folder)
-        _run([*apt, "source", "--download-only", "--tar-only", "lmbench"], folder)
-        _run(["tar", "xf", *folder.glob("*.orig.tar.?z")], folder)
-    return next(folder.glob("lmbench-*/src"))
 
 
 def recorded(isa, names, work):
@@ -63,7 +44,7 @@ def recorded(isa, names, work):
 
 def _build(isa, programs, folder):
     """Linked dynamically, as a distribution does it."""
-    compiler, source = [f"{ISAS[isa].triplet}-gcc", *_FLAGS], fetch()
+    compiler, source = [f"{ISAS[isa].triplet}-gcc", *_FLAGS], build.source("lmbench") / "src"
     if not (folder / "each").exists():
         (folder / "a/b/c").mkdir(parents=True, exist_ok=True)
         (folder / "a/b/c/file").write_bytes(bytes(FILE_BYTES))
@@ -72,16 +53,12 @@ def _build(isa, programs, folder):
         for name in ("rpc.h", "types.h"):
             (folder / "rpc" / name).write_text("#include <netinet/in.h>\n#include <limits.h>\n")
         replaced = [f"-D{name}=unused_{name}" for name in ("benchmp", "benchmp_interval")]
-        _run([*compiler, *replaced, "-c", *(source / f"{name}.c" for name in _LIBRARY)], folder)
-        _run([*compiler, "-c", _HERE / "harness.c"], folder)
-        _run([*compiler, _HERE / "each.c", "-o", "each"], folder)
+        build.run(
+            [*compiler, *replaced, "-c", *(source / f"{name}.c" for name in _LIBRARY)], folder
+        )
+        build.run([*compiler, "-c", _HERE / "harness.c"], folder)
+        build.run([*compiler, _HERE / "each.c", "-o", "each"], folder)
     objects = [f"{name}.o" for name in (*_LIBRARY, "harness")]
     for name in sorted(name for name in programs if not (folder / name).exists()):
         file = (_HERE if name == "unixbench" else source) / f"{name}.c"
-        _run([*compiler, file, *objects, "-lm", "-o", name], folder)
-
-
-def _run(command, folder):
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise SystemExit(f"{command[0]} failed in {folder}:\n{done.stderr[-2000:]}")
+        build.run([*compiler, file, *objects, "-lm", "-o", name], folder)

@@ -5,6 +5,7 @@ from functools import cache
 from statistics import geometric_mean
 from typing import NamedTuple
 
+import build
 import numpy as np
 from common import Outcome, read, summary, table
 from lmbench import recording
@@ -185,7 +186,7 @@ def _figure_table(found):
 
 
 def fetch():
-    return recording.fetch()
+    return build.source("lmbench")
 
 
 def score(options):
