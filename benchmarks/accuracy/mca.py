@@ -8,12 +8,13 @@ import numpy as np
 
 from blockwatt.costs.models.pipeline import traces
 
+_ATOMS = {"atom-bonnell": "atom", "atom-silvermont": "silvermont", "atom-goldmont": "goldmont"}
 #: Those for which LLVM has a model, its own or a borrowed one.
 _CPUS = {
     "arm": ("armv8a", {f"cortex-a{n}": f"cortex-a{n}" for n in (9, 15, 57, 72)}),
-    "aarch64": ("aarch64", {f"cortex-a{n}": f"cortex-a{n}" for n in (53, 55, 57, 72)}),
-    "i386": ("i386", {"atom-bonnell": "atom", "atom-silvermont": "silvermont"}),
-    "x86_64": ("x86_64", {"atom-bonnell": "atom", "atom-silvermont": "silvermont"}),
+    "aarch64": ("aarch64", {f"cortex-a{n}": f"cortex-a{n}" for n in (53, 55, 57, 72, 73, 76)}),
+    "i386": ("i386", _ATOMS),
+    "x86_64": ("x86_64", _ATOMS),
 }
 #: llvm-mca gives a call a latency of 100 cycles.
 _CALLS = re.compile(r"(?m)^(call|ret|bl|blx|blr|bx)\b.*")
