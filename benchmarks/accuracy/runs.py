@@ -30,13 +30,16 @@ def recorded(recipe, work):
     if not program.exists():
         build.build(recipe, folder)
     if not path.exists():
-        device = _RECORD_WITH[recipe.isa]
-        with blockwatt.record([program], path, device=device, cache="exact", calls=False) as run:
-            status = run.exit_status
-        if status:
-            path.unlink()
-            raise SystemExit(f"{program} failed with status {status}: {recipe}")
+        record_exactly(program, path, _RECORD_WITH[recipe.isa], recipe)
     return path
+
+
+def record_exactly(program, path, device, about):
+    with blockwatt.record([program], path, device=device, cache="exact", calls=False) as run:
+        status = run.exit_status
+    if status:
+        path.unlink()
+        raise SystemExit(f"{program} failed with status {status}: {about}")
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from chips import COPY, FILL, Test, chips
 from common import Outcome, summary, table
+from runs import record_exactly
 from split import chip_is_held_out
 
 import blockwatt
@@ -61,11 +62,7 @@ def _recorded(isa, work):
     path = program.with_suffix(".duckdb")
     if not path.exists():
         subprocess.run([compiler, "-O2", "-static", _SOURCE, "-o", program], check=True)
-        with blockwatt.record([program], path, device=device, cache="exact", calls=False) as run:
-            status = run.exit_status
-        if status:
-            path.unlink()
-            raise SystemExit(f"{program} failed with status {status}")
+        record_exactly(program, path, device, _SOURCE)
     return path
 
 
