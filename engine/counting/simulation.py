@@ -21,7 +21,7 @@ _WARM_UP, _SAMPLE = 20_000, 40_000
 #: Skimmed before the warm-up, where no second level needs all the rest skimmed too.
 _LEAD_IN = 1_000_000
 #: How many stretches a sample stands for, from which sample on: a short run still has several.
-_WEIGHTS = {0: 7, 64: 28, 200: 56, 400: 112, 1000: 224}
+_WEIGHTS = {0: 7, 32: 28, 160: 56, 352: 112, 900: 224}
 #: A sample gives up on its core once another has run this many instructions: two of the longest
 #: turns that a core takes.
 _PATIENCE = 500_000

@@ -71,6 +71,8 @@ typedef struct {
     int64_t budget;
     /* The block that began last; between runs, the thread's copy of its last. */
     Counter *latest;
+    /* Those of the guest's core that it stands for at present. */
+    Units *units;
     /* The running thread's. */
     uint32_t context, tid, pid;
     int detail;
@@ -80,8 +82,6 @@ typedef struct {
     /* The budget that this run of the processor began with. */
     int64_t granted;
     CallRegisters registers;
-    /* Those of the guest's core that it stands for at present. */
-    Units *units;
 } Core;
 
 /* Both must be all zeroes. */

@@ -11,8 +11,6 @@ typedef struct {
     uint32_t id;
     /* The BRANCH_ bits. */
     uint8_t branch;
-    /* The `code_age` of the core that last found it recent. */
-    uint16_t recent_at;
     /* The address after the block, and its image's `code_tag`. */
     uint64_t end, tag;
     /* The kind of each load and store, in order. */

@@ -48,7 +48,8 @@ static inline bool cache_init(Cache *cache, const Unit *unit)
 
 static inline uint64_t *cache_set(const Cache *cache, uint64_t address)
 {
-    return cache->lines + (address >> cache->line_bits & ((1u << cache->set_bits) - 1)) * cache->ways;
+    size_t set = address >> cache->line_bits & ((1u << cache->set_bits) - 1);
+    return cache->lines + set * cache->ways;
 }
 
 static inline uint64_t cache_line(const Cache *cache, uint64_t address)

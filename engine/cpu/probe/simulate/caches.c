@@ -16,7 +16,8 @@ bool caches_add_first(Caches *caches, FirstLevel *first, Unit *unit)
     /* Another device's cache of many ways would narrow the filter for all. It is taken to have
      * more sets instead, and misses the few accesses that would have changed its order.
      */
-    unsigned ways = unit->shape[SHAPE_WAYS], way_bits = __builtin_ctz(unit->shape[SHAPE_SIZE] / ways);
+    unsigned ways = unit->shape[SHAPE_WAYS];
+    unsigned way_bits = __builtin_ctz(unit->shape[SHAPE_SIZE] / ways);
     way_bits += unit->size_count && ways > MANY_WAYS;
     first->way_bits = least(first->way_bits ?: way_bits, way_bits);
     unsigned bits = least(first->way_bits - level->short_line, FILTER_BITS);
@@ -76,7 +77,6 @@ static inline void see_code(Caches *caches, const Block *block, uint64_t address
         return;
     recent->code[key % RECENT_ENTRIES] = key;
     recent->code[other % RECENT_ENTRIES] = other;
-    recent->code_age += ++recent->new_code % CODE_PER_AGE == 0;
     outer_see(&caches->outer, address, (Cause){block->id});
 }
 
@@ -128,6 +128,8 @@ static inline void skim(Caches *caches, const Block *block, unsigned index, uint
 {
     Cause cause = classify(caches, block, index, address, writes);
     see_data(caches, address, cause);
+    if (caches->data_tlbs)
+        translations_skim(caches->data_tlbs, caches->events, address ^ caches->data_tag);
     if (caches->skims_warm)
         access_first_level(caches, &caches->data, address, caches->data_tag, cause);
 }

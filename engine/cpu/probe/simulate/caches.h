@@ -1,4 +1,4 @@
-/* Feeds one core's accesses to the caches of every device at once.
+/* Feeds one core's accesses to the caches and TLBs of every device at once.
  *
  * In a sampled run the first level sees stretches of time. Between them accesses are only skimmed,
  * chiefly for the outer levels.
@@ -7,6 +7,7 @@
 #include "outer.h"
 #include "patterns.h"
 #include "sharing.h"
+#include "translations.h"
 
 typedef struct {
     Filter filter;
@@ -27,6 +28,8 @@ typedef struct {
     unsigned pairs;
     /* Whether skimmed data is loaded into the first level too. */
     bool skims_warm;
+    /* Either may be null. */
+    Translations *code_tlbs, *data_tlbs;
     Outer outer;
     Patterns patterns;
     FirstLevel code, data;
@@ -41,7 +44,8 @@ void caches_forget_data(Caches *caches);
 
 void caches_fetch(Caches *caches, const Block *block, uint64_t pc);
 /* `index` is the access's among the block's loads, or among its stores. */
-void caches_touch(Caches *caches, const Block *block, unsigned index, uint64_t address, bool writes);
+void caches_touch(Caches *caches, const Block *block, unsigned index, uint64_t address,
+                  bool writes);
 
 static inline void caches_access(Caches *caches, const Block *block, unsigned index, uint64_t first,
                                  uint64_t last, bool writes)

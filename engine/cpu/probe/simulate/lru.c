@@ -42,7 +42,8 @@ static inline uint64_t *set_of(const LruStack *stack, const Rung *rung, uint64_t
 {
     uint64_t line = entry >> CLEAN_BITS;
     uint64_t spread = (line >> rung->set_bits) * 0x9e3779b97f4a7c15 >> 40;
-    return rung->entries + ((line ^ spread << stack->rungs->set_bits) & rung->set_mask) * rung->ways;
+    size_t set = (line ^ spread << stack->rungs->set_bits) & rung->set_mask;
+    return rung->entries + set * rung->ways;
 }
 
 static inline bool is_same_line(uint64_t one, uint64_t other)

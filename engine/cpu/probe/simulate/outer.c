@@ -76,7 +76,8 @@ void outer_follow(Outer *outer, const Member *first, uint64_t address, Outcome f
     const Weight once = {1};
     EACH_FED(second, first, &outer->second) {
         if (from.fetches)
-            settle(outer, second, address, cache_access(second->cache, address, false), cause, once);
+            settle(outer, second, address, cache_access(second->cache, address, false), cause,
+                   once);
         if (!(from.leaves & LINE_DIRTY))
             continue;
         Outcome outcome;

@@ -70,5 +70,6 @@ Cause patterns_write(Patterns *patterns, const Block *block, unsigned index, uin
         run->patience = is_covered(run) ? 0 : run->patience - 1;
     }
     uint8_t whole_lines = run->length < PAST_ALL_LEVELS ? run->length : PAST_ALL_LEVELS;
-    return (Cause){block->id, WRITE, run - patterns->runs, whole_lines, is_watched && run->patience};
+    is_watched = is_watched && run->patience;
+    return (Cause){block->id, WRITE, run - patterns->runs, whole_lines, is_watched};
 }

@@ -5,7 +5,6 @@
 #define FILTER_BITS 10
 #define RECENT_ENTRIES 2048
 #define RECENT_BITS 5
-#define CODE_PER_AGE 256
 
 /* The granule that each class of first-level sets saw last. Another access to it changes no cache.
  * `latest[true]` has it only if it is dirty.
@@ -17,8 +16,6 @@ typedef struct {
 
 /* A direct-mapped stand-in for the first level: the granules read and written of late. */
 typedef struct {
-    /* Grows by one for each CODE_PER_AGE new granules of code, and differs between cores. */
-    uint16_t code_age, new_code;
     /* A key of data is doubled, and one is added if the granule was written. */
     uint32_t data[RECENT_ENTRIES], code[RECENT_ENTRIES];
 } Recent;
@@ -37,8 +34,8 @@ static inline uint32_t recent_code_key(uint64_t address)
 /* 0 if the granule was read of late, or for `writes` written. */
 static inline uint32_t recent_lacks(const Recent *recent, uint64_t address, bool writes)
 {
-    uint32_t key = recent_key(address), entry = recent->data[key % RECENT_ENTRIES];
-    return (entry | !writes) ^ (2 * key + 1);
+    uint32_t written = address >> (RECENT_BITS - 1) | 1;
+    return (recent->data[written / 2 % RECENT_ENTRIES] | !writes) ^ written;
 }
 
 static inline bool recent_has_data(const Recent *recent, const Block *block)
@@ -52,12 +49,7 @@ static inline bool recent_has_data(const Recent *recent, const Block *block)
 }
 
 /* Checks the last granule alone, which is seldom recent unless the others are. */
-static inline bool recent_has_code(const Recent *recent, Block *block)
+static inline bool recent_has_code(const Recent *recent, const Block *block)
 {
-    if (likely(block->recent_at == recent->code_age))
-        return true;
-    if (recent->code[block->last_key % RECENT_ENTRIES] != block->last_key)
-        return false;
-    block->recent_at = recent->code_age;
-    return true;
+    return recent->code[block->last_key % RECENT_ENTRIES] == block->last_key;
 }

@@ -7,10 +7,11 @@ Tage *tage_new(unsigned entries, unsigned longest_path, unsigned target_entries)
 {
     static const unsigned shares[TAGE_TABLES] = {3, 8, 22, LONGEST_PATH};
     Tage *tage = allocate(sizeof *tage);
+    size_t targets = (TARGET_TABLES + 1) * target_entries + 1;
     *tage = (Tage){entries, target_entries,
                    .biases = allocate(sizeof(Bias) * BIASES_PER_ENTRY * entries),
                    .directions = allocate(sizeof(Direction) * TAGE_TABLES * entries),
-                   .targets = allocate(sizeof(Target) * ((TARGET_TABLES + 1) * target_entries + 1))};
+                   .targets = allocate(sizeof(Target) * targets)};
     for (unsigned table = 0; table < TAGE_TABLES; table++) {
         tage->lengths[table] = (longest_path * shares[table] + LONGEST_PATH - 1) / LONGEST_PATH;
         tage->powers[table] = 1;

@@ -4,11 +4,13 @@
  * of their last use, and only the others are in a stack.
  */
 #pragma once
+#include "block.h"
 #include "lru.h"
 
-/* As in engine/counting/plan.py. */
+/* FEWEST_TLB_ENTRIES in costs/devices/geometry.py. */
 #define HOT_PAGES 8
 #define PAGE_HINTS 256
+#define SKIMMED_PAGES (1 << 15)
 
 typedef struct Translations {
     unsigned page_bits;
@@ -18,6 +20,8 @@ typedef struct Translations {
     /* By a hash of its number, where a hot page probably is. */
     uint8_t hints[PAGE_HINTS];
     LruStack rest;
+    /* A bit for each page that was ever skimmed, by the low bits of its number. */
+    uint64_t skimmed[SKIMMED_PAGES / 64];
 } Translations;
 
 /* Adds to a list by page size. The shape is entries and page size, and the unit's sizes leave out
@@ -31,7 +35,8 @@ static inline uint8_t *translations_hint(Translations *tlb, uint64_t page)
     return &tlb->hints[(page ^ page >> 8) % PAGE_HINTS];
 }
 
-static inline void translations_see(Translations *tlb, Events *events, uint32_t block_id, uint64_t address)
+static inline void translations_see(Translations *tlb, Events *events, uint32_t block_id,
+                                    uint64_t address)
 {
     uint64_t page = address >> tlb->page_bits;
     unsigned at = *translations_hint(tlb, page);
@@ -39,4 +44,14 @@ static inline void translations_see(Translations *tlb, Events *events, uint32_t 
         tlb->last_use[at] = ++tlb->now;
     else
         translations_find(tlb, events, block_id, address);
+}
+
+/* Takes in a page that is first used between samples, lest the next sample walk for it. */
+static inline void translations_skim(Translations *tlb, Events *events, uint64_t address)
+{
+    uint64_t page = ((address >> tlb->page_bits) + (address >> ADDRESS_BITS) * 521) % SKIMMED_PAGES;
+    if (unlikely(!(tlb->skimmed[page / 64] >> page % 64 & 1))) {
+        tlb->skimmed[page / 64] |= 1ull << page % 64;
+        translations_see(tlb, events, NO_ID, address);
+    }
 }

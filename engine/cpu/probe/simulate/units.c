@@ -30,12 +30,12 @@ static bool add_l3(Units *units, Unit *unit)
 
 static bool add_itlb(Units *units, Unit *unit)
 {
-    return translations_add(&units->code_tlbs, unit);
+    return translations_add(&units->caches.code_tlbs, unit);
 }
 
 static bool add_dtlb(Units *units, Unit *unit)
 {
-    return translations_add(&units->data_tlbs, unit);
+    return translations_add(&units->caches.data_tlbs, unit);
 }
 
 static bool add_predictor(Units *units, Unit *unit)
@@ -71,7 +71,6 @@ static Units *new_core(Simulation *simulation, unsigned number)
     units->simulation = simulation;
     caches->events = caches->outer.events = units->predictors.events = &simulation->events;
     caches->core = number;
-    caches->recent.code_age = 1 + 1021 * number;
     caches->outer.next_core = &caches->outer;
     simulation->core_count++;
     return units;
@@ -157,7 +156,7 @@ void units_resume(Units *units, uint32_t tid, uint64_t tag)
 void units_access(Units *units, const Block *block)
 {
     Caches *caches = &units->caches;
-    Translations *tlbs = units->data_tlbs;
+    Translations *tlbs = caches->data_tlbs;
     const uint8_t *kinds = block_accesses(block);
     unsigned made = 0, written = 0, stores = 0;
     for (unsigned place = 0, count = block_access_count(block); place < count; place++) {
@@ -193,7 +192,7 @@ void units_step(Units *units, const Block *previous, const Block *next, uint64_t
         FIND_OR_ADD(simulation->edges, EdgeRow, previous->id, next->id)->count += weight;
     if (previous->branch)
         predictors_branch(&units->predictors, previous, pc);
-    if (units->code_tlbs)
-        translations_see(units->code_tlbs, &simulation->events, next->id, pc ^ next->tag);
+    if (units->caches.code_tlbs)
+        translations_see(units->caches.code_tlbs, &simulation->events, next->id, pc ^ next->tag);
     caches_fetch(&units->caches, next, pc);
 }

@@ -2,7 +2,6 @@
 #pragma once
 #include "caches.h"
 #include "predictors.h"
-#include "translations.h"
 
 #define MAX_CORES 1024
 
@@ -13,8 +12,6 @@ typedef ROW { uint32_t from_block_id, to_block_id; uint64_t count; } EdgeRow;
 typedef struct {
     Caches caches;
     struct Simulation *simulation;
-    /* Either may be null. */
-    Translations *code_tlbs, *data_tlbs;
     Predictors predictors;
 } Units;
 
