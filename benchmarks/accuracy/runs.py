@@ -45,7 +45,7 @@ def record_exactly(program, path, device, about):
 @contextmanager
 def facts_of(path):
     with open_source(path) as source:
-        yield Facts(source, timeline=False).counted.facts
+        yield Facts(source).counted.facts
 
 
 def extra_executions(run, recipe, block_count):
