@@ -20,12 +20,17 @@ _COSTS = {
     "seconds": ("ns", "CPU time in nanoseconds"),
     "joules": ("pJ", "Energy in picojoules"),
 }
-#: What Callgrind calls the events that it has too.
+#: What Callgrind calls the events, or would.
 _MISSES = {
     "l1i_misses": ("I1m", "L1 instruction cache misses"),
     "l1d_misses": ("D1m", "L1 data cache misses"),
     "l2_misses": ("LLm", "L2 cache misses"),
+    "l3_misses": ("L3m", "L3 cache misses"),
     "mispredictions": ("Bm", "Mispredicted branches"),
+    "itlb_misses": ("ITLBm", "Instruction TLB misses"),
+    "dtlb_misses": ("DTLBm", "Data TLB misses"),
+    "tlb_walks": ("Walks", "Page table walks"),
+    "coherence_misses": ("COm", "Coherence misses"),
 }
 
 #: A function of no cost, after the last.

@@ -4,6 +4,7 @@ The recording's own device gets a unit for each of its caches. The others' are r
 each of which is one LRU cache or TLB at many sizes, so that a further device seldom costs anything.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -16,7 +17,6 @@ from blockwatt.costs.devices.geometry import (
     Shape,
     Unit,
     distinct_units,
-    size_key,
 )
 
 _K, _M = 1 << 10, 1 << 20
@@ -124,7 +124,10 @@ def _tlbs(geometries: Sequence[Geometry]) -> Iterator[Stack]:
         for name, shape in geometry.items():
             if (event := CURVES.get(name, "")) in _TLB_SIZES:
                 sizes = groups.setdefault((event, int(shape["page"])), {*_TLB_SIZES[event]})
-                sizes.add(int(shape[size_key(shape)]))
+                entries = int(shape["entries"])
+                # Beyond the first rung, sizes come in whole ways of the second.
+                step = _TLB_RUNGS[1][0] if entries > _TLB_RUNGS[1][0] else 1
+                sizes |= {entries // step * step, math.ceil(entries / step) * step}
     for (event, page), sizes in groups.items():
         shapes: list[Shape] = [{"entries": size, "page": page} for size in sorted(sizes)]
         depths = [size - FEWEST_TLB_ENTRIES for size in sorted(sizes)]

@@ -68,6 +68,17 @@ def test_every_report_and_export_opens(path):
         assert out.stat().st_size
 
 
+def test_a_board_of_today_is_priced_from_the_nearest_units(path):
+    with blockwatt.open(path) as run:
+        found = run.report("process", device="raspberry-pi-5")
+    lacking = ("l3_misses", "itlb_misses", "dtlb_misses", "tlb_walks", "coherence_misses")
+    assert [found.totals[name] for name in lacking] == [None] * len(lacking)
+    assert found.totals["l2_misses"] > 0
+    notes = " ".join(found.notes)
+    for said in ("nearest cache", "nearest predictor", "simulated no L3", "simulated no TLBs"):
+        assert said in notes
+
+
 def test_an_edit_reaches_sql(path):
     with Session(str(path)) as session:
         session.set_model("flat")

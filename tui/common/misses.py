@@ -21,15 +21,20 @@ _SHOWN = {
     **{"cycles": 80, "joules": 0},
 }
 
+#: What a heading has room for in 80 columns.
+_MOST_ERRORS = 4
+
 
 def uncertainty(overview: Overview) -> str:
     errors = overview.miss_errors
     if errors is None:
         return "with no misses recorded"
+    sampled = [event for event in EVENTS if errors[event.name]]
+    foremost = sorted(sampled, key=lambda event: event.rank)[:_MOST_ERRORS]
     known = [
         f"{event.heading.removesuffix(' miss')} ±{percent(error)}".replace("±<", "<")
-        for event in EVENTS
-        if (error := errors[event.name])
+        for event in sampled
+        if event in foremost and (error := errors[event.name])
     ]
     return f"sampled: {', '.join(known)}" if known else "with exact misses"
 

@@ -12,6 +12,7 @@ from blockwatt.base.arrays import Ints
 
 _DATA_ADVICE = "Walk memory in order, shrink the data, or work on it in blocks that fit."
 _CODE_ADVICE = "Move rare paths out of it, or build with profile-guided optimization."
+_OUTER = (("l2_misses", "L2"), ("l3_misses", "L3"))
 _ACCESSES = ("load", "load multiple", "load and operate", "read modify write", "string")
 
 
@@ -32,8 +33,10 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
         own = {name: int(each[function]) for name, each in counts.items()}
         l1i, l1d = own["l1i_misses"], own["l1d_misses"]
         first = f"{units.count(l1i)} L1I" if l1i > l1d else f"{units.count(l1d)} L1D"
-        second = f" and {units.count(own['l2_misses'])} L2" if "l2_misses" in own else ""
-        evidence = f"{first}{second} misses take {waiting:.0%} of its cycles"
+        outer = (f"{units.count(own[name])} {level}" for name, level in _OUTER if name in own)
+        *nearer, last = first, *outer
+        levels = f"{', '.join(nearer)} and {last}" if nearer else last
+        evidence = f"{levels} misses take {waiting:.0%} of its cycles"
         block = subject.costliest_block(function, penalty.cycles)
         ours = np.flatnonzero(loads & (subject.code.instruction_block == block) & (l1i <= l1d))
         place = _likeliest(subject, function, ours) if len(ours) else subject.branches.first[block]
