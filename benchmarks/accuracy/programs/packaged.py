@@ -11,7 +11,7 @@ from programs.recording import Workload, numbers, phase_at, record, timeline, wh
 _BULLSEYE = ["deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] "
              "http://deb.debian.org/debian bullseye main"]  # fmt: skip
 #: Instructions in a second of the guest's clock.
-_SEVENZIP_RATE, _OPENSSL_RATE = 10**9, 2 * 10**7
+SEVENZIP_RATE, _OPENSSL_RATE = 10**9, 2 * 10**7
 _COREMARK_ITERATIONS = 150
 #: By ISA, a device with the AES instructions and one without.
 _DEVICES = {
@@ -31,15 +31,16 @@ def coremark(isa, case, options):
     return whole(path, _COREMARK_ITERATIONS)
 
 
-def recorded_sevenzip(isa, work):
-    """The run's path, and the rating of each phase."""
-    root, path = work / f"7zip-{isa}", work / f"7zip-{isa}.duckdb"
+def recorded_sevenzip(isa, work, board=None, threads=1, length=200):
+    """The run's path, and the rating of each phase. `length` is the benchmark's own measure."""
+    root = work / f"7zip-{isa}"
+    path = work / (f"7zip-{board}-{threads}.duckdb" if board else f"7zip-{isa}.duckdb")
     if not path.exists():
         sysroot.unpack(isa, root, ["p7zip"], cache=work / "apt", sources=_BULLSEYE)
         build.library(isa, "slow_start.c", root / "usr/lib/slow_start.so")
-    command = ["/usr/lib/p7zip/7zr", "b", "-mmt1", "-md22", "-mfreq=1", "-mtime=200"]
-    env = {"LD_PRELOAD": "/usr/lib/slow_start.so"}
-    text = record(path, command, sysroot=root, clock_rate=_SEVENZIP_RATE, env=env, cache="sampled")
+    command = ["/usr/lib/p7zip/7zr", "b", f"-mmt{threads}", "-md22", "-mfreq=1", f"-mtime={length}"]
+    options = {"sysroot": root, "device": board, "env": {"LD_PRELOAD": "/usr/lib/slow_start.so"}}
+    text = record(path, command, clock_rate=SEVENZIP_RATE, cache="sampled", **options)
     # Speed, usage, rating for each 100% of usage, and rating; then the same for decompression.
     found = numbers(r"(?m)^22:(.*)", text)
     return path, {"compress": found[3], "decompress": found[7]}
@@ -57,7 +58,7 @@ def sevenzip(isa, case, options):
     chosen = np.isin(epochs, phase)
     with runs.facts_of(path) as facts:
         lengths = np.bincount(facts.mix.block_index, minlength=facts.mix.block_count)
-    units = lengths[blocks[chosen]] @ counts[chosen] * ratings[case] / _SEVENZIP_RATE
+    units = lengths[blocks[chosen]] @ counts[chosen] * ratings[case] / SEVENZIP_RATE
     return Workload(path, blocks[chosen], counts[chosen] / units)
 
 

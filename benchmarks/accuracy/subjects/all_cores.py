@@ -4,22 +4,15 @@
 threads, N/2 encoders each compress what the one of a single thread does, and then N decoders run.
 """
 
-import re
 from collections import defaultdict
 from statistics import median
 
-import build
 import numpy as np
 from common import Outcome, read, table
+from programs.packaged import SEVENZIP_RATE, recorded_sevenzip
 
-import blockwatt
 from blockwatt.analysis.session.viewer import Viewer
-from blockwatt.engine import sysroot
 
-#: The last Debian whose p7zip is 16.02.
-_SOURCES = ["deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] "
-            "http://deb.debian.org/debian bullseye main"]  # fmt: skip
-_CLOCK_RATE = 10**9
 _PHASES = ("compress", "decompress")
 _TARGET = 0.10
 
@@ -74,7 +67,7 @@ def _ratings(device, frequency, threads, work):
         # One thread does everything here. Code that the other run lacks is of the lone encoder.
         role = np.array([role_of.get(place, 0) for place in _places(profile.facts.code)])
         costs = profile.block_totals(selection).by(role, len(roles)).at(slice(2))
-    one = printed * costs.instructions / _CLOCK_RATE / costs.seconds
+    one = printed * costs.instructions / SEVENZIP_RATE / costs.seconds
     times_the_work = np.array([threads / 2, decoded / costs.instructions[1]])
     return one, one * times_the_work * costs.seconds / elapsed
 
@@ -92,19 +85,6 @@ def _places(code):
     return list(zip(names, code.file_offset.tolist(), strict=True))
 
 
-def _recorded(device, threads, work):
-    """The run, which is kept, and the ratings that it printed."""
-    root = work / "all-cores-root"
-    path, log = (work / f"7zip-{device}-{threads}{suffix}" for suffix in (".duckdb", ".txt"))
-    if not root.exists():
-        sysroot.unpack("aarch64", root, ["p7zip"], cache=work / "apt", sources=_SOURCES)
-        build.library("aarch64", "slow_start.c", root / "usr/lib/slow_start.so")
-    if not path.exists():
-        command = ["/usr/lib/p7zip/7zr", "b", f"-mmt{threads}", "-md22", "-mfreq=1", "-mtime=50"]
-        options = {"sysroot": root, "device": device, "calls": False, "clock_rate": _CLOCK_RATE}
-        options["env"] = {"LD_PRELOAD": "/usr/lib/slow_start.so"}
-        with log.open("wb") as file:
-            blockwatt.record(command, path, stdout=file, **options).close()
-    # Speed, usage, rating for each 100% of usage, and rating; then the same for decompression.
-    numbers = re.findall(r"\d+", re.search(r"(?m)^22:(.*)", log.read_text())[1])
-    return path, np.array([int(numbers[3]), int(numbers[7])])
+def _recorded(board, threads, work):
+    path, ratings = recorded_sevenzip("aarch64", work, board, threads, length=50)
+    return path, np.array([ratings[phase] for phase in _PHASES])
