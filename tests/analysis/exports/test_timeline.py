@@ -69,7 +69,9 @@ def test_the_trace_has_gaps_spans_and_names_where_they_belong(export, awkward):
 def test_a_trace_of_one_window_has_nothing_of_the_other(export, awkward):
     events = events_of(export(awkward, "chrome", "--window", 2))
     joules = sum(run.INSTRUCTIONS[block] for block in run.SECOND) * run.EACH["joules"]
-    assert joules_by_pid(events["C"]) == approx({0: joules, 20: joules})
+    # The static power of cortex-a9 and of its memory.
+    idle = run.IDLE_NS * 1e-9 * (0.06 + 0.109613)
+    assert joules_by_pid(events["C"]) == approx({0: joules + idle, 20: joules})
     assert not events["b"]
 
 
