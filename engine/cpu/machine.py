@@ -55,6 +55,9 @@ class Machine(ABC):
     exceptions: ClassVar[Mapping[int, Trap]]
     #: Bytes of the address that a load-exclusive remembers; 0 where there is no such thing.
     monitor_size: ClassVar[int]
+    #: Those that programs compute in.
+    integer_registers: ClassVar[tuple[int, ...]]
+    float_registers: ClassVar[tuple[int, ...]]
 
     run = staticmethod(_probe.run)
     flush_tlb = staticmethod(_probe.flush_tlb)

@@ -6,7 +6,6 @@ the order depends on nothing but the guests and their input.
 
 import time
 
-from blockwatt.engine.counting.waits import NO_MARK
 from blockwatt.engine.linux.abi.signals import bit
 from blockwatt.engine.linux.common.clock import STEP
 from blockwatt.engine.linux.leftovers import Leftovers
@@ -21,6 +20,8 @@ from blockwatt.engine.protocol import WaitKind
 
 #: Blocks that a thread may run past its turn to finish a load-exclusive and its store.
 _GRACE_BLOCKS = 8
+#: A shorter slice is for stopping threads often, which a look at their loops would undo.
+_SHORTEST_SLICE_LOOKED_AT = 1000
 #: While something waits for time to pass, this many calls take at least that long.
 _CALLS_PACED, _PACED_TIME = 100, 50_000 * STEP
 
@@ -33,7 +34,7 @@ class Scheduler:
         self._processor = processor
         self._outside = outside
         self._leftovers = Leftovers(kernel)
-        self._spins = Spins(kernel)
+        self._spins = Spins(kernel, self._run_for)
         self._kill_bit = bit(kernel.abi.signals["SIGKILL"])
         self._calls = self._paced = 0
         #: The instructions and the idle time so far, when a thread last ran any.
@@ -88,28 +89,47 @@ class Scheduler:
 
     def _run(self, thread: Thread) -> None:
         """Until its turn or its core's quantum is over, or it cannot go on."""
-        kernel, clock, cores, processor = self._kernel, self._clock, self._cores, self._processor
+        clock, cores, processor, spins = self._clock, self._cores, self._processor, self._spins
         processor.take_up(thread)
-        start = kernel.profiler.waits.mark() if self._spins.polling else NO_MARK
-        grace, instructions = _GRACE_BLOCKS, clock.instructions
+        instructions, loop_pc = clock.instructions, None
         enforce_cpu_limit(thread.process)
+        if spins.spinning:
+            spins.resumed(thread)
         while self._can_run(thread):
-            if clock.time < cores.until:
-                if processor.execute(thread, cores.until):
-                    self._calls += 1
-                    if self._calls % _CALLS_PACED == 0:
-                        self._pace_calls(thread)
-            elif grace and cores.has_others and processor.is_in_exclusive_pair():
-                grace -= 1
-                processor.execute(thread, clock.time + 1)
-            else:
+            if clock.time >= cores.until:
+                if cores.until and cores.has_others:
+                    loop_pc = self._wind_up(thread)
                 break
+            if processor.execute(thread, cores.until):
+                self._calls += 1
+                if self._calls % _CALLS_PACED == 0:
+                    self._pace_calls(thread)
         if not thread.wait:
             cores.charge_work()
         if thread.unjoined and not thread.ended:
             note_joins(thread)
-        if thread.yields or self._spins.polling:
-            self._spins.ran(thread, start, clock.instructions - instructions)
+        if loop_pc is not None or thread.yields or spins.spinning:
+            spins.stopped(thread, clock.instructions - instructions, loop_pc)
+
+    def _wind_up(self, thread: Thread) -> int | None:
+        """Its time is up. Gives where it spins, if it seems to."""
+        looks = self._kernel.options.time_slice >= _SHORTEST_SLICE_LOOKED_AT
+        loop_pc = self._spins.find_loop(thread) if looks else None
+        for _ in range(_GRACE_BLOCKS):
+            if not (self._may_overrun(thread) and self._processor.is_in_exclusive_pair()):
+                break
+            self._processor.execute(thread, self._clock.time + 1)
+        return None if thread.wait or thread.ended else loop_pc
+
+    def _run_for(self, thread: Thread, instructions: int) -> bool:
+        until = self._clock.time + instructions * self._clock.step
+        while self._clock.time < until:
+            if not self._may_overrun(thread) or self._processor.execute(thread, until):
+                return False
+        return not thread.yields
+
+    def _may_overrun(self, thread: Thread) -> bool:
+        return bool(self._cores.until) and self._can_run(thread)
 
     def _stop(self, thread: Thread) -> None:
         yields, thread.yields = thread.yields, False

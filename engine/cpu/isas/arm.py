@@ -50,6 +50,8 @@ class ArmFamily(Machine):
 class Arm(ArmFamily):
     isa = "arm"
     unicorn_cpu = (uc.UC_ARCH_ARM, uc.UC_MODE_ARM, arm.UC_CPU_ARM_MAX)
+    integer_registers = R[:15]
+    float_registers = tuple(range(arm.UC_ARM_REG_D0, arm.UC_ARM_REG_D31 + 1))
 
     def boot(self) -> None:
         self.write_register(arm.UC_ARM_REG_C1_C0_2, 0xF << 20)

@@ -35,6 +35,7 @@ _TRAP_CODES = {6: Trap.OVERFLOW, 7: Trap.DIVIDE}
 class Mips(Machine):
     isa = "mipsel"
     unicorn_cpu = (uc.UC_ARCH_MIPS, uc.UC_MODE_MIPS32, mips.UC_CPU_MIPS32_74KF)
+    integer_registers, float_registers = R, _F
     TRAP_EXCEPTION = 22
     exceptions: ClassVar = {
         12: Trap.ALIGNMENT,

@@ -41,6 +41,10 @@ _FAULTS = {
 }
 
 
+def registers_named(names: str) -> tuple[int, ...]:
+    return tuple(getattr(x86, f"UC_X86_REG_{name}") for name in names.split())
+
+
 class X86(Machine):
     monitor_size = 0
     word_format: ClassVar[str]
@@ -131,6 +135,8 @@ class I386(X86):
     word_format, code_selector, iret, system_call = "I", CODE32, "cf", "cd80"
     gdt_address = 0xFFFF_E800
     results = _CPUID_REGISTERS
+    integer_registers = registers_named("EAX EBX ECX EDX ESI EDI EBP")
+    float_registers = registers_named(" ".join(f"XMM{n} ST{n}" for n in range(8)))
 
 
 class X86_64(X86):
@@ -140,3 +146,5 @@ class X86_64(X86):
     word_format, code_selector, iret, system_call = "Q", CODE64, "48cf", "0f05"
     gdt_address = 0x7FFF_FFFF_E800
     results = (x86.UC_X86_REG_RAX, x86.UC_X86_REG_RBX, x86.UC_X86_REG_RCX, x86.UC_X86_REG_RDX)
+    integer_registers = registers_named("RAX RBX RCX RDX RSI RDI RBP R8 R9 R10 R11 R12 R13 R14 R15")
+    float_registers = registers_named(" ".join(f"XMM{n}" for n in range(16)))

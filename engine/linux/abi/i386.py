@@ -8,7 +8,7 @@ from typing import ClassVar
 from unicorn import x86_const as x86
 
 from blockwatt.engine.cpu.isas import x86 as processors
-from blockwatt.engine.cpu.isas.x86 import CODE32, DATA, GDT
+from blockwatt.engine.cpu.isas.x86 import CODE32, DATA, GDT, registers_named
 from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.cpu.memory import EXECUTE, PAGE_SIZE
 from blockwatt.engine.cpu.stops import Trap
@@ -22,7 +22,7 @@ from blockwatt.engine.linux.abi.base import (
 )
 from blockwatt.engine.linux.abi.generic import Generic32
 from blockwatt.engine.linux.abi.signals import Fault
-from blockwatt.engine.linux.abi.x86 import CR2, X86, registers_named
+from blockwatt.engine.linux.abi.x86 import CR2, X86
 from blockwatt.engine.linux.abi.x86_floats import floats_address, restore_floats, save_floats
 from blockwatt.engine.linux.abi.x86_segments import (
     DATA_SEGMENTS,

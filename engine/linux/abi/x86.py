@@ -35,10 +35,6 @@ _EDX = layouts.numbered(
 _ECX = layouts.numbered("pni pclmulqdq 9 ssse3 12 fma cx16 19 sse4_1 sse4_2 22 movbe popcnt 25 aes")
 
 
-def registers_named(names: str) -> tuple[int, ...]:
-    return tuple(getattr(x86, f"UC_X86_REG_{name}") for name in names.split())
-
-
 class X86(AsmGeneric):
     call_bytes = 2
     aligned_pairs = False

@@ -41,7 +41,8 @@ class Cores(Generic[R]):
         self._kernel_work, self._charged_work = kernel_work, 0
         self._clock = clock
         self.all = [Core[R](n, core.speed) for n, core in enumerate(options.cores)]
-        #: The core that the processor runs, and the time at which that must stop.
+        #: The core that the processor runs, and the time at which that must stop. It is 0
+        #: where not one more instruction may run.
         self.running: Core[R] | None = None
         self.until = 0
         self._slice = options.time_slice * STEP
@@ -59,6 +60,7 @@ class Cores(Generic[R]):
         self._latest = self._began = self._busy = 0
         #: All cores' busy time at the latest wait on a futex, and the mean from one to the next.
         self._calm_since = self._calm = 0
+        self._parts = _QUANTA_IN_A_CALM
         self._turns = self._notices = self._quanta = 0
 
     @property
@@ -113,10 +115,12 @@ class Cores(Generic[R]):
         elif self.running and self.running.thread is thread:
             self.until = 0
 
-    def stir(self, afresh: bool = False) -> None:
-        """A thread waits on a futex, or a new one begins."""
+    def stir(self, afresh: bool = False, spun: bool = False) -> None:
+        """A thread waits on a futex, or a new one begins, or one has spun."""
+        # Every core that spins may do so for a quantum too long, and that is counted.
+        self._parts = _QUANTA_IN_A_CALM * (len(self._behind) + 1 if spun else 1)
         busy = self.busy_time
-        calm = min(busy - self._calm_since, _QUANTA_IN_A_CALM * _LONGEST_QUANTUM)
+        calm = min(busy - self._calm_since, self._parts * _LONGEST_QUANTUM)
         self._calm_since, self._calm = busy, 0 if afresh else (3 * self._calm + calm) // 4
 
     def begin(self) -> R | None:
@@ -239,7 +243,7 @@ class Cores(Generic[R]):
 
     def _quantum(self) -> int:
         """It varies as a notice does."""
-        calm = max(self._calm, self._busy - self._calm_since) // _QUANTA_IN_A_CALM
+        calm = max(self._calm, self._busy - self._calm_since) // self._parts
         self._quanta += 1
         longest = min(max(calm, _SHORTEST_QUANTUM), _LONGEST_QUANTUM, self._slice)
         return longest * (768 + self._quanta * 157 % 256) // 1024

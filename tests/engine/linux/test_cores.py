@@ -5,6 +5,7 @@ import platform
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from pytest import approx
 from support import ISAS, build
@@ -52,9 +53,16 @@ def test_a_queue_shares_out_by_speed_and_each_core_is_busy_throughout(speeds):
     assert all(80 <= busy_percent <= 100 for busy_percent in found[1::2])
 
 
-def test_spinning_is_bounded():
-    """With whole turns, each of the 40 hand-offs would take 2 million instructions."""
-    assert cores("spin", 4).of(protocol.Status)[-1].instructions < 40 * 4 * 250_000
+@pytest.mark.parametrize("isa", ISAS)
+def test_spinning_is_bounded_and_noted_as_waiting(isa):
+    """Three threads spin while one works. With whole turns, the work would be a 200th of all."""
+    run = cores("spin", 4, isa)
+    sent = b"".join(part.waits for part in run.of(protocol.Progress))
+    waits = np.frombuffer(sent, protocol.WAIT_ROW)
+    spun = waits[waits["kind"] == protocol.WaitKind.SPIN]
+    after_its_forerunner = (spun["tid"] - spun["after_tid"]) % 4 == 1
+    assert 35 <= after_its_forerunner.sum() <= 39
+    assert run.of(protocol.Status)[-1].instructions < 1.5 * 4 * 40 * 5000 * 8
 
 
 def test_each_core_has_its_own_line_of_proc_stat():

@@ -104,7 +104,8 @@ static volatile long turn;
 
 static void *spin_for_turn(void *id) {
     for (int round = 0; round < 10; round++) {
-        while (turn % threads != (long)id) {}
+        while (turn != round * threads + (long)id) {}
+        compute(5000);
         turn++;
     }
     return NULL;
