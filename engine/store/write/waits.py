@@ -27,6 +27,10 @@ class WaitTables:
         self._placements: dict[tuple[int, int], protocol.Placement] = {}
         self._locks: dict[int, protocol.Lock] = {}
 
+    @property
+    def are_many(self) -> bool:
+        return len(self._waits) > MOST_WAITS // 4
+
     def add(self, message: protocol.Message) -> None:
         match message:
             case protocol.Progress(epoch, work, waits):

@@ -30,6 +30,8 @@ from blockwatt.engine.store.write.waits import WaitTables
 _CHECKPOINT_WAL_BYTES = 16 << 20
 #: What is only in the log is in memory too.
 _CHECKPOINT_SECONDS = 15
+#: With many waits, their table and the schedule are large, and are replaced again and again.
+_CHECKPOINT_SECONDS_WITH_WAITS = 2
 _COMMIT_TRIES = 3
 _MOST_NOTES = 1000
 _UPDATE_STATUS = f"UPDATE _raw.progress SET {', '.join(f'{f} = ?' for f in RunStatus._fields)}"
@@ -211,7 +213,8 @@ class RunWriter:
         with contextlib.suppress(OSError):
             if Path(f"{self.path}.wal").stat().st_size > _CHECKPOINT_WAL_BYTES:
                 return True
-        overdue = time.monotonic() > self._checkpointed_at + _CHECKPOINT_SECONDS
+        seconds = _CHECKPOINT_SECONDS_WITH_WAITS if self._waits.are_many else _CHECKPOINT_SECONDS
+        overdue = time.monotonic() > self._checkpointed_at + seconds
         return self._wants_checkpoint or (overdue and self.status.revision != self._checkpointed)
 
     def checkpoint(self) -> None:
