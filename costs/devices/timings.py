@@ -58,6 +58,8 @@ _VARIANTS = _parents(
         "vector store": "float store, structure store, unaligned store",
         "atomic": "exclusive, barrier",
         "conditional branch": "fused branch",
+        "call": "indirect call",
+        "store": "push",
         "float": "float move, float compare, convert",
         "convert": "convert from integer",
         "transfer": "transfer in, convert to integer",

@@ -118,7 +118,10 @@ def steps(mnemonic: str, operands: str, kind: str) -> tuple[Step, ...]:
     operation, compares, sets_flags, reads_flags, merges, accumulates = _traits(mnemonic, kind)
     flags = (FLAGS,) if reads_flags else ()
     if kind.endswith(("branch", "call", "return")):
-        return (Step(kind, ("x30",) if kind == "call" else (), late=_registers(operands) + flags),)
+        reads = _registers(operands)
+        if kind == "call":
+            return (Step("indirect call" if reads else kind, ("x30",), late=reads),)
+        return (Step(kind, late=reads + flags),)
     first, _, rest = operands.partition(", ")
     writes, reads = _registers(first), _registers(rest)
     late: Registers = ()

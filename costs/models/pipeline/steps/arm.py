@@ -113,8 +113,8 @@ def steps(mnemonic: str, operands: str, kind: str) -> tuple[Step, ...]:
     if kind == "atomic" and not bare.startswith("swp"):
         return (Step("barrier"),)
     if kind.endswith(("branch", "call", "return")):
-        link = ("lr",) if kind == "call" else ()
-        return (Step(kind, link, late=_registers(operands) + condition),)
+        reads, link = _registers(operands), ("lr",) if kind == "call" else ()
+        return (Step("indirect call" if link and reads else kind, link, late=reads + condition),)
     if bare[0] == "v" or bare.startswith(("aes", "sha1", "sha2")):
         return (_vector(bare, types, operands, kind, condition),)
     first, _, rest = operands.partition(", ")

@@ -16,7 +16,8 @@ def steps(mnemonic: str, operands: str, kind: str) -> tuple[Step, ...]:
     vector = "$f" in operands
     if kind.endswith(("branch", "call", "return")):
         flags = (FLAGS,) if mnemonic.startswith("bc1") else ()
-        return (Step(kind, ("$ra",) if kind == "call" else (), late=named + flags),)
+        operation = "indirect call" if mnemonic.startswith("jalr") else kind
+        return (Step(operation, ("$ra",) if kind == "call" else (), late=named + flags),)
     first, _, rest = operands.partition(", ")
     writes: Registers = tuple(_REGISTER.findall(first))
     reads = named[len(writes) :]

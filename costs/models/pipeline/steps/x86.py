@@ -155,6 +155,7 @@ def steps(mnemonic: str, operands: str, kind: str) -> tuple[Step, ...]:
         data = first + others + traits.flags_read
         operation = _access(mnemonic, "store", memory) if vector else kind
         if mnemonic.startswith("push"):
+            operation = "push" if kind == "store" else kind
             return (Step(operation, (), (), data, ("sp", *address), stores=True),)
         return (Step(operation, (), (), data, address, (), beats, place, True, vector),)
     merged = first if _PARTIAL.fullmatch(parts[0]) else ()
@@ -169,7 +170,8 @@ def steps(mnemonic: str, operands: str, kind: str) -> tuple[Step, ...]:
     load = (Step("operand load", _DATA, address=address, place=place),) if memory else ()
     others += (_DATA if memory else ()) + traits.flags_read
     if kind.endswith(("branch", "call", "return")):
-        return (*load, Step(kind, late=first + others))
+        operation = "indirect call" if kind == "call" and (first or memory) else kind
+        return (*load, Step(operation, late=first + others))
     operation, writes, reads = _compute(mnemonic, parts, kind, traits, first, others + merged)
     if operation == "vector move" and "mm" not in parts[0]:
         operation = "transfer"
