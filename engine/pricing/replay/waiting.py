@@ -4,6 +4,7 @@ import heapq
 from collections import defaultdict
 
 from blockwatt.engine.pricing.replay.work import Work
+from blockwatt.engine.protocol import WaitKind
 from blockwatt.engine.store.read.shapes import NONE
 
 _NOT_YET = -1.0
@@ -23,6 +24,7 @@ class Waiting:
         #: A heap of times and stretches.
         self.timers: list[tuple[float, int]] = []
 
+        self._kind = work.kind
         self._epoch: list[int] = work.epoch.tolist()
         self._after: list[int] = work.after.tolist()
         self._delay: list[float] = work.delay.tolist()
@@ -58,14 +60,27 @@ class Waiting:
         return True
 
     def untie(self, now: float) -> bool:
-        """Only the waits of a damaged run go in a circle. This drops one, if any is left."""
-        for after, followers in self._followers.items():
-            for stretch in followers:
-                if self._after[stretch] == after:
-                    self._after[stretch] = NONE
-                    self._make_ready(stretch, now)
-                    return True
-        return False
+        """For when nothing can run. If threads are left, their waits go in a circle: drop one.
+
+        A spin goes first, since whom it waited for is a guess.
+        """
+        blocked = {
+            self.thread[stretch]: stretch
+            for after, followers in self._followers.items()
+            for stretch in followers
+            if self._after[stretch] == after
+        }
+        if not blocked:
+            return False
+        seen, stretch = dict[int, None](), min(blocked.values())
+        while stretch not in seen:
+            seen[stretch] = None
+            stretch = blocked[self.thread[self._after[stretch]]]
+        circle = [*seen][[*seen].index(stretch) :]
+        stretch = min(circle, key=lambda each: self._kind[each] != WaitKind.SPIN)
+        self._after[stretch] = NONE
+        self._make_ready(stretch, now)
+        return True
 
     def _reach(self, stretch: int, previous: int, now: float) -> None:
         self.reached[stretch], self.cause[stretch] = now, previous

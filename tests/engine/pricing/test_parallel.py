@@ -44,10 +44,19 @@ def ratios(run, **pricing):
 
 @pytest.mark.parametrize("cores", [2, 4, 8])
 def test_each_shape_takes_its_known_time(guest, cores):
-    with blockwatt.record([guest, str(cores), *SHAPES], cpus=cores, **IN_WINDOWS) as run:
-        known = {name: ratio(cores) for name, ratio in SHAPES.items()}
-        assert dict(zip(SHAPES, ratios(run), strict=True)) == approx(known, rel=0.05)
-        assert ratios(run, cpus=1) == approx([1] * len(SHAPES), rel=0.01)
+    with blockwatt.record([guest, str(cores), *SHAPES, "spin"], cpus=cores, **IN_WINDOWS) as run:
+        # Each hand-over of the contended lock waits for the kernel to wake a thread.
+        known = {
+            name: approx(ratio(cores), rel=0.1 if name == "contended" else 0.05)
+            for name, ratio in SHAPES.items()
+        }
+        assert dict(zip(SHAPES, ratios(run)[:-1], strict=True)) == known
+        assert ratios(run, cpus=1) == approx([1] * (len(SHAPES) + 1), rel=0.01)
+        # Spinning is CPU time too, so this one is held against the work under the lock.
+        # A spin that ends within one turn of the recording is not seen.
+        spun = run.report("function", window=len(SHAPES) + 1)
+        (locked,) = (row["seconds"] for row in spun.rows if row["name"] == "compute")
+        assert spun.totals["elapsed_seconds"] == approx(locked, rel=0.15)
         assert not any("told of" in note for note in run.report("window").notes)
 
 

@@ -183,6 +183,8 @@ def test_an_epoch_ends_when_as_much_work_is_done():
 
 
 def test_waits_that_go_in_a_circle_still_end():
+    circle = [S(1, 1, 2, Kind.EXIT), S(2, 1, 2, Kind.EXIT), S(3, 2, 1, Kind.SPIN)]
+    assert ends(play(circle, 4)) == {3: 2, 1: 3, 2: 3}
     assert elapsed([S(1, 1, 1, Kind.FUTEX), S(2, 1, 0, Kind.FUTEX)], 2) == 2
 
 
