@@ -67,8 +67,9 @@ def test_serial_against_g1(tmp_path):
         logged = set(re.findall(r"GC\((\d+)\)", Path(row["cell"], "stdout.txt").read_text()))
         assert 3 < row["collections"] <= len(logged)
         assert 0 < row["collector_seconds"] < row["seconds"]
+        # On several cores, a pause may reach past the window's edge.
         assert row["application_share"] == pytest.approx(
-            1 - row["pause_seconds"] / row["elapsed_seconds"]
+            1 - row["pause_seconds"] / row["elapsed_seconds"], abs=0.01
         )
         assert (row["created"], row["out_of_memory"]) == (10_000, 0)
 
