@@ -184,7 +184,7 @@ def record_on_all_cores(folder, blocks):
 
 
 def time_boards(path, kind):
-    """The worst median, in milliseconds."""
+    """The worst median, in milliseconds of CPU time: that of all DuckDB's threads too."""
     with Viewer(path) as viewer:
         boards = bundled_boards(viewer.facts.run.isa)
         print(f"{kind}: {len(viewer.facts.counts.count):,} counts of a block in a thread")
@@ -193,9 +193,9 @@ def time_boards(path, kind):
         samples = []
         for _ in range(3):
             with Viewer(path) as viewer:
-                began = time.perf_counter()
+                began = time.process_time()
                 viewer.report("process", device=board)
-                samples.append(time.perf_counter() - began)
+                samples.append(time.process_time() - began)
         medians.append(show(board.name, samples))
     return max(medians, default=0.0)
 

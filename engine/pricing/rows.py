@@ -9,11 +9,12 @@ import numpy as np
 
 from blockwatt.base.arrays import Array, Flags, Floats, Ints, no_ints, ratios, sum_by
 from blockwatt.costs.devices.device import Device
-from blockwatt.costs.models.facts import Blend, Counters, RunFacts
+from blockwatt.costs.models.facts import ACCESSES, Blend, Counters, RunFacts
 from blockwatt.costs.models.matching import match
 from blockwatt.costs.models.model import ROWS_AT_ONCE
 from blockwatt.costs.models.prices import Breakdown, Columns, Prices
 from blockwatt.costs.models.registry import model_named
+from blockwatt.engine.pricing.sampling import IN_TIME, Coverage
 from blockwatt.engine.store.read.simulation import Executions, Simulation
 
 #: By event.
@@ -43,15 +44,43 @@ class Counted:
 
     def shared_counters(self, units: _Units) -> Counters:
         def read() -> Counters:
-            return self._simulation.counters(units.values(), self.rows.at(self.shared))
+            found = self._simulation.counters(units.values(), self.rows.at(self.shared))
+            return found | {name: self._evened(found[name]) for name in found if name in IN_TIME}
 
         return _kept(self._counters, units, read)
 
     def events(self, units: _Units) -> dict[str, Ints]:
         def read() -> dict[str, Ints]:
-            return {name: self._simulation.events(n, self.rows) for name, n in units.items()}
+            return {name: self._by_row(blend) for name, blend in units.items()}
 
         return _kept(self._events, units, read)
+
+    def _by_row(self, blend: Blend) -> Ints:
+        counts = self._simulation.events(blend, self.rows)
+        if blend.event not in IN_TIME or not self._coverage:
+            return counts
+        # Rounded as a running sum by block, so that each block keeps its total.
+        rows, counts = self.shared[self._coverage.places], counts.copy()
+        order = np.argsort(self.rows.block[rows], kind="stable")
+        so_far = np.rint(self._coverage.evened(counts[rows])[order].cumsum()).astype(np.int64)
+        counts[rows[order]] = np.diff(so_far, prepend=0)
+        return counts
+
+    def _evened(self, of_shared: Array) -> Array:
+        if not self._coverage or not of_shared.any():
+            return of_shared
+        places, found = self._coverage.places, of_shared.astype(np.float64)
+        found[places] = self._coverage.evened(found[places])
+        return found
+
+    @cached_property
+    def _coverage(self) -> Coverage | None:
+        """None if every count is exact, or no block ran in two lanes."""
+        if not len(self.shared) or not any(unit.standard_error for unit in self.facts.units):
+            return None
+        shared = self.rows.at(self.shared)
+        accesses = self._simulation.counters((), shared).get(ACCESSES)
+        return None if accesses is None else Coverage(shared, accesses, self.facts.counts)
 
 
 def _kept(recent: deque[tuple[_Units, T]], units: _Units, read: Callable[[], T]) -> T:

@@ -15,6 +15,8 @@ from blockwatt.analysis.session.viewer import Viewer
 
 _PHASES = ("compress", "decompress")
 _TARGET = 0.10
+#: By the number of threads. One recording is priced for every board.
+_RECORDED_ON = {1: "rk3588", 4: "raspberry-pi-4", 8: "rk3588"}
 
 
 def score(options):
@@ -52,8 +54,8 @@ def _gains(one, many):
 
 def _ratings(device, frequency, threads, work):
     """By phase: on one thread, and on all."""
-    with Viewer(_recorded(device, threads, work)[0]) as viewer:
-        profile, _ = viewer.priced(frequency=frequency)
+    with Viewer(_recorded(threads, work)[0]) as viewer:
+        profile, _ = viewer.priced(device=device, frequency=frequency)
         facts, pieces = profile.facts, profile.schedule.pieces
         main, *others = sorted(facts.threads)
         roles = [others[:-threads], others[-threads:], [main]]
@@ -61,9 +63,9 @@ def _ratings(device, frequency, threads, work):
         elapsed = np.array([each.end.max() - each.start.min() for each in chosen])
         decoded = chosen[1].instructions.sum()
         role_of = _roles_of_code(facts, roles)
-    path, printed = _recorded(device, 1, work)
+    path, printed = _recorded(1, work)
     with Viewer(path) as viewer:
-        profile, selection = viewer.priced(frequency=frequency)
+        profile, selection = viewer.priced(device=device, frequency=frequency)
         # One thread does everything here. Code that the other run lacks is of the lone encoder.
         role = np.array([role_of.get(place, 0) for place in _places(profile.facts.code)])
         costs = profile.block_totals(selection).by(role, len(roles)).at(slice(2))
@@ -85,6 +87,6 @@ def _places(code):
     return list(zip(names, code.file_offset.tolist(), strict=True))
 
 
-def _recorded(board, threads, work):
-    path, ratings = recorded_sevenzip("aarch64", work, board, threads, length=50)
+def _recorded(threads, work):
+    path, ratings = recorded_sevenzip("aarch64", work, _RECORDED_ON[threads], threads, length=50)
     return path, np.array([ratings[phase] for phase in _PHASES])
