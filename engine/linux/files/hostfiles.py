@@ -12,7 +12,7 @@ from select import POLLIN, POLLOUT, POLLPRI, POLLRDHUP
 
 from blockwatt.engine.linux.common.hostfds import HostFd, pinned
 from blockwatt.engine.linux.common.waiting import HostQueue, WaitQueue
-from blockwatt.engine.linux.files.file import Data, Duplex, File, would_block
+from blockwatt.engine.linux.files.file import Data, Duplex, File, Medium, would_block
 from blockwatt.engine.linux.files.inodes import NO_LIMIT, Inode, Status
 from blockwatt.engine.linux.files.notices import ACCESS, MODIFY
 
@@ -41,7 +41,7 @@ def poll_host(host_fd: int, events: int, timeout_ms: int = 0) -> int:
 class HostFile(File):
     """A regular file."""
 
-    medium = "file"
+    medium: Medium = "file"
 
     def __init__(self, inode: Inode, flags: int, path: str, host_fd: int) -> None:
         super().__init__(inode, flags, path)
@@ -160,7 +160,7 @@ class HostStream(Outside):
     """A FIFO or device of the host."""
 
     noun = "input from outside"
-    medium = "pipe"
+    medium: Medium = "pipe"
 
     def __init__(
         self, inode: Inode, flags: int, path: str, host_fd: int, changed: WaitQueue
