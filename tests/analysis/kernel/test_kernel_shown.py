@@ -148,9 +148,9 @@ async def test_the_panes_show_it(recorded):
         await user.press("enter")
         assert user.row("; estimated: a write to the page cache")
         await user.press("c")
-        assert "no instructions to categorize" in user.text
+        await user.sees("no instructions to categorize")
         await user.press("a")
-        assert "No kernel runs" in user.text
+        await user.sees("No kernel runs")
 
 
 def test_a_run_of_nothing_but_the_kernel_opens(tmp_path):
