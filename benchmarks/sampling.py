@@ -28,13 +28,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--isa", nargs="+", choices=ISAS, default=ISAS)
     parser.add_argument("--workload", nargs="+", choices=LONG, default=LONG)
+    parser.add_argument("--device", nargs="+", help="only these")
+    parser.add_argument("--scale", type=float, default=1)
     args = parser.parse_args()
     listed = blockwatt_json("devices")["rows"]
     for isa in args.isa:
         devices = [row["name"] for row in listed if isa in row["isas"]]
+        devices = [name for name in devices if name in (args.device or devices)]
         print(f"{isa:<8}", *(f"{name:>15}" for name in devices))
         for name in args.workload:
-            command = long_command(name, isa, 1)
+            command = long_command(name, isa, args.scale)
             with tempfile.TemporaryDirectory() as folder:
                 exact, sampled = (
                     totals(way, isa, command, devices, Path(folder)) for way in ("exact", "default")
