@@ -1,4 +1,4 @@
-"""Times an edit, from the call to every pane being priced anew, on a live and a saved run; and the
+"""Times an edit, from the call to the panes being priced anew, on a live and a saved run; and the
 pricing of a saved run, just opened, for each bundled board.
 
     python benchmarks/reprice.py [--blocks N]   a generated ARM guest that loops over N blocks
@@ -19,7 +19,7 @@ from pathlib import Path
 
 import blockwatt
 from blockwatt.analysis.reports.blocks import BLOCKS, disassembly
-from blockwatt.analysis.reports.breakdown import FREQUENCIES, breakdown
+from blockwatt.analysis.reports.breakdown import breakdown
 from blockwatt.analysis.reports.functions import FUNCTIONS
 from blockwatt.analysis.reports.mix import categories, forms
 from blockwatt.analysis.reports.processes import THREADS
@@ -85,7 +85,8 @@ def every_pane(session):
     forms(session.question())
     session.answer(FUNCTIONS, limit=200)
     breakdown(session.question())
-    session.answer(FREQUENCIES)
+    for kind in ("core", "lock"):
+        session.report(kind)
 
 
 def edits(session):
@@ -172,6 +173,11 @@ def time_saved(path):
         opening_s = time.perf_counter() - began
         describe("saved", session)
         show("opening, and every pane", [opening_s])
+        # These two are not in the limit: one prices the run at each clock, and one reads all time.
+        for kind in ("frequency", "path"):
+            began = time.perf_counter()
+            session.report(kind)
+            show(f"the {kind} pane", [time.perf_counter() - began])
         return time_edits(session)
 
 

@@ -33,6 +33,8 @@ class _OnCore:
         return self._counts.totals(each, self.prices.own_rows, extra)
 
     def by_cell(self, figure: str) -> Floats:
+        if figure == "seconds":
+            return self.prices.run.device.seconds(self.by_cell("cycles"))
         if figure not in self._cells:
             cells = self._work().cells
             if self._by_row and len(self.prices.own_rows):
