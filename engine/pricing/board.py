@@ -84,11 +84,6 @@ class BoardPrices:
         found = (note for core, _ in self._used for note in core.prices.notes)
         return [*dict.fromkeys(found), *self._replay.notes()]
 
-    @property
-    def cores(self) -> list[Device]:
-        """Those that ran anything, the fastest first."""
-        return [core.prices.run.device for core, _ in self._used]
-
     @cached_property
     def blocks(self) -> Prices:
         """For one execution: the mean over the run."""

@@ -58,9 +58,6 @@ class Cells:
         size = len(self.counts.count)
         return ratios(np.bincount(self._row, executions, size), self.counts.count)
 
-    def by_epoch(self, values: Array) -> Array:
-        return sum_by(self.epoch, values, len(self.epochs.number))
-
     def _each_row(self, by_cell: Array) -> Array:
         return np.repeat(by_cell, np.diff(self.activity.starts, append=len(self.activity.count)))
 

@@ -147,7 +147,8 @@ VIEWS = {
     "schedule": f"""
         SELECT core, k.cluster, t.pid, t.tid, epoch::INTEGER AS epoch,
             nullif(e.window_id, 0) AS window_id, start_seconds, end_seconds, busy_seconds,
-            instructions, cycles, if(traced, busy_seconds, 0) AS seconds, joules, {_PRICED_BY}
+            instructions, cycles, CASE WHEN traced THEN busy_seconds ELSE 0 END AS seconds, joules,
+            {_PRICED_BY}
         FROM _raw.cores k JOIN _raw.pieces USING (core) JOIN _raw.epoch_times e USING (epoch)
         LEFT JOIN _raw.threads t USING (tid)
         CROSS JOIN _raw.pricing p ORDER BY start_seconds, core""",

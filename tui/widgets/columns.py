@@ -21,7 +21,7 @@ Styler = Callable[[Any], Style]
 
 
 def by_process(row: Any) -> Style:
-    return palette.process_style(row.pid)
+    return Style() if row.pid is None else palette.process_style(row.pid)
 
 
 def accent(_: object) -> Style:
