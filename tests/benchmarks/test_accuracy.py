@@ -35,6 +35,18 @@ def test_a_sample_of_routines_and_the_energy_fit_come_out_as_published(tmp_path)
     assert energy == published("energy")
 
 
+def test_single_instructions_and_a_compiled_program_come_out_as_published(tmp_path):
+    for isa in ("arm", "aarch64"):
+        tool(TOOLS[isa].gcc)
+    command = [sys.executable, BENCHMARK, "instructions", "programs", "--sample", "1"]
+    output = subprocess.check_output([*command, "--work", tmp_path], text=True)
+    instructions, programs = map(cells, output.split("\n\n"))
+    assert instructions == published("instructions")
+    expected = published("program rows", "accuracy-programs.md")
+    assert len(programs) == 2
+    assert [row for row in programs if row not in expected] == []
+
+
 def test_every_measurement_of_a_bundled_core_is_published():
     cores = {path.stem for path in (REPOSITORY / "costs/devices/cores").glob("*.toml")}
     with open(BENCHMARK / "measured/routines.csv", newline="") as file:
@@ -47,6 +59,7 @@ def test_every_measurement_of_a_bundled_core_is_published():
 def test_the_readme_headlines_the_held_out_error():
     readme = " ".join((REPOSITORY / "README.md").read_text().split())
     _, count, pipeline, *_ = next(row for row in published("summary") if "Held-out" in row[0])
-    assert f"median of {pipeline.split(',')[0]} on {count} " in readme
-    assert f"{published('7zip')[-1][6].strip('*').split(',')[0]} on 7-Zip" in readme
+    assert f"{pipeline.split(',')[0]} on {count} hand-written" in readme
+    error, _, count = published("programs")[0][1].split()
+    assert f"median of {error.rstrip(',')} on {count.strip('()')} " in readme
     assert f"mean of {published('energy')[0][1]}" in readme

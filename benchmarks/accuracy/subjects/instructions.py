@@ -4,8 +4,6 @@ The devices' timings were taken from these rows, so this checks only that each i
 given the right operation, and that the model turns its timing back into what was measured.
 """
 
-from statistics import mean
-
 import numpy as np
 from common import Outcome, read, summary, table
 
@@ -56,9 +54,6 @@ def score(options):
         [f"`{core}`", *("{0}, {2:.0%}".format(*summary(found[f])) for f in ("latency", "interval"))]
         for core, found in errors.items()
     ]
-    within = mean(
-        abs(each) <= 0.25 for found in errors.values() for e in found.values() for each in e
-    )
-    return Outcome(
-        {"instructions": table(["Core", "Latencies", "Intervals"], lines)}, within >= 0.9
-    )
+    *_, within = summary(e for found in errors.values() for each in found.values() for e in each)
+    text = table(["Core", "Latencies", "Intervals"], lines)
+    return Outcome({"instructions": text}, within >= 0.9)
