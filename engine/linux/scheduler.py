@@ -91,16 +91,18 @@ class Scheduler:
         """Until its turn or its core's quantum is over, or it cannot go on."""
         clock, cores, processor, spins = self._clock, self._cores, self._processor, self._spins
         processor.take_up(thread)
-        instructions, loop_pc = clock.instructions, None
+        instructions, loop_pc, in_own_code = clock.instructions, None, False
         enforce_cpu_limit(thread.process)
         if spins.spinning:
             spins.resumed(thread)
         while self._can_run(thread):
             if clock.time >= cores.until:
-                if cores.until and cores.has_others:
+                # Run on from a call, it would always stop just when it has the lock it waited for.
+                if in_own_code and cores.until and cores.has_others:
                     loop_pc = self._wind_up(thread)
                 break
-            if processor.execute(thread, cores.until):
+            in_own_code = not processor.execute(thread, cores.until)
+            if not in_own_code:
                 self._calls += 1
                 if self._calls % _CALLS_PACED == 0:
                     self._pace_calls(thread)

@@ -53,6 +53,17 @@ def test_a_queue_shares_out_by_speed_and_each_core_is_busy_throughout(speeds):
     assert all(80 <= busy_percent <= 100 for busy_percent in found[1::2])
 
 
+@pytest.mark.parametrize("isa", ["aarch64", "x86_64"])
+def test_a_lock_that_is_held_briefly_is_seldom_waited_for(isa):
+    """Of 1,500 jobs. Were a woken thread stopped just as it has the lock, every job would wait."""
+    locks = {
+        lock.lock_id: lock
+        for sent in cores("mutex", 4, isa).of(protocol.Locks)
+        for lock in sent.locks
+    }
+    assert 3 <= sum(lock.waits for lock in locks.values()) < 100
+
+
 @pytest.mark.parametrize("isa", ISAS)
 def test_spinning_is_bounded_and_noted_as_waiting(isa):
     """Three threads spin while one works. With whole turns, the work would be a 200th of all."""

@@ -100,6 +100,18 @@ static void *take_jobs(void *id) {
     return NULL;
 }
 
+static void *take_locked_jobs(void *unused) {
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    for (int left = 1; left > 0; compute(1000)) {
+        pthread_mutex_lock(&mutex);
+        left = jobs--;
+        /* So that some thread does have to wait. */
+        if (left == 1400) compute(10000);
+        pthread_mutex_unlock(&mutex);
+    }
+    return NULL;
+}
+
 static volatile long turn;
 
 static void *spin_for_turn(void *id) {
@@ -139,6 +151,7 @@ int main(int count, char **words) {
         for (int i = 0; i < threads; i++)
             printf("%d %lld ", jobs_on[i], 100 * cpu_ns_of[i] / took_ns);
     }
+    if (!strcmp(words[1], "mutex")) in_threads(take_locked_jobs);
     if (!strcmp(words[1], "spin")) in_threads(spin_for_turn);
     if (!strcmp(words[1], "stat")) {
         in_threads(work_pinned);
