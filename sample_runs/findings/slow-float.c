@@ -8,7 +8,7 @@ typedef __float128 Real;
 typedef long double Real;
 #endif
 
-enum { SAMPLES = 30000 };
+enum { SAMPLES = 60000 };
 
 APART static unsigned smooth_real(void)
 {
