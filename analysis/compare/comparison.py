@@ -165,13 +165,14 @@ def _about(side: Side, report: Report) -> About:
 def _labels(sides: Sequence[Side], abouts: Sequence[About]) -> tuple[str, ...]:
     paths = [about.path for about in abouts]
     files = [os.path.basename(path) for path in paths]
+    clocks = [(side.frequency, side.cores, side.cpus) for side in sides]
     traits = [
         files if len(set(files)) == len(set(paths)) else paths,
         [about.device for about in abouts],
         [about.model for about in abouts],
         [
-            about.clocks if side.frequency or side.cores or side.cpus else ""
-            for side, about in zip(sides, abouts, strict=True)
+            about.clocks if any(asked) and len(set(clocks)) > 1 else ""
+            for asked, about in zip(clocks, abouts, strict=True)
         ],
         [" ".join(side.settings) for side in sides],
         ["" if side.scope.pid is None else f"PID {side.scope.pid}" for side in sides],

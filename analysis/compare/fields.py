@@ -12,7 +12,8 @@ _ELAPSED = ("elapsed_seconds", "elapsed_joules", "idle_joules", "cores_joules")
 
 
 def table(found: Comparison) -> Table:
-    figures = [each for side in range(len(found.sides)) for each in _figures(found, side)]
+    names, *of_sides = by_side(found)
+    figures = [each for side in of_sides for each in side]
     sides = [
         {"label": label, **vars(about)}
         for label, about in zip(found.labels, found.sides, strict=True)
@@ -22,16 +23,22 @@ def table(found: Comparison) -> Table:
         totals |= {f"{letter}_{name}": getattr(elapsed, name) for name in _ELAPSED}
     changes = (each for each in figures if each.name.endswith(("ratio", "difference")))
     totals |= {f"headline_{each.name}": each.value(found.headline) for each in changes}
-    priority = 2 if len(found.sides) > 2 else 0
-    image = Field(
-        "image", PATH, priority=priority, label=lambda row: without_folder(row.image or "")
-    )
     return Table(
-        [Field("name", NAME, found.by), *[image] * (found.by == "function"), *figures],
+        [*names, *figures],
         found.rows,
         {"metric": found.metric, **totals, "headline_covers": found.covers, "sides": sides},
         found.notes,
     )
+
+
+def by_side(found: Comparison) -> list[list[Field]]:
+    """The fields that name a row, and then those of each side."""
+    priority = 2 if len(found.sides) > 2 else 0
+    image = Field(
+        "image", PATH, priority=priority, label=lambda row: without_folder(row.image or "")
+    )
+    names = [Field("name", NAME, found.by), *[image] * (found.by == "function")]
+    return [names, *(list(_figures(found, side)) for side in range(len(found.sides)))]
 
 
 def _figures(found: Comparison, side: int) -> Iterator[Field]:

@@ -90,6 +90,8 @@ def _power(subject: Subject, pieces: Pieces, costs: Costs) -> Iterator[_Event]:
         is_device = owner == _DEVICE and not scope.is_some_code
         if is_device:
             moments = np.union1d(moments, timeline.span(subject.profile, scope.window))
+        if len(moments) < 2:
+            continue
         joules = between(start, end, costs.joules[own], moments)
         if is_device:
             untraced = None if scope.window is None else 0 * joules

@@ -47,8 +47,9 @@ class Pricer:
         self._model = model_named(pricing.model)
 
     def header(self) -> dict[str, Any]:
-        device = {"device": self._device.name, "frequency_hz": self._device.frequency_hz}
-        return self.pricing._asdict() | device | {"notes": []}
+        device = self._device
+        clocks = {"frequency_hz": device.frequency_hz, "clocks": device.clocks}
+        return self.pricing._asdict() | clocks | {"device": device.name, "notes": []}
 
     def form_categories(self, forms: Sequence[str], first: int) -> Table:
         return [

@@ -90,12 +90,19 @@ _TO_3 = Step(
 
 _TO_4 = Step(
     before={
+        "pricing": """
+            device VARCHAR, model VARCHAR, frequency_hz DOUBLE, device_toml VARCHAR,
+            checksum BIGINT, revision BIGINT, notes VARCHAR[]""",
         "epochs": "epoch INTEGER, window_id INTEGER, instructions BIGINT, idle_ns BIGINT",
         "events": """
             unit_id INTEGER, window_id INTEGER, tid INTEGER, block_id INTEGER, count BIGINT,
             writes BIGINT, streamed BIGINT, write_backs BIGINT""",
     },
     after={
+        "pricing": """
+            SELECT device, model, frequency_hz, device_toml, NULL::BIGINT AS checksum, revision,
+                notes, NULL::VARCHAR AS clocks
+            FROM _raw.pricing""",
         "epochs": "SELECT *, 0::BIGINT AS kernel_work FROM _raw.epochs",
         "events": "SELECT *, 0::BIGINT AS strided, 0::BIGINT AS whole_lines FROM _raw.events",
         "kernel_blocks": "SELECT 0 AS block_id, '' AS syscall, '' AS work WHERE false",

@@ -48,7 +48,7 @@ CREATE TABLE _raw.progress (
 -- The errors are relative, and NULL for what the run did not simulate.
 CREATE TABLE _raw.pricing (
     device VARCHAR, model VARCHAR, frequency_hz DOUBLE, device_toml VARCHAR, checksum BIGINT,
-    revision BIGINT, notes VARCHAR[]{errors});
+    revision BIGINT, notes VARCHAR[], clocks VARCHAR{errors});
 
 -- host_path is NULL for anonymous memory. code_segments has the file offset, address and size of
 -- each executable segment, one after another: what a debug file needs once the image is gone.

@@ -183,7 +183,7 @@ VIEWS = {
             coalesce(elapsed_joules / nullif({_ELAPSED}, 0), 0) AS mean_watts, {_COVERS},
             (SELECT coalesce(sum(instructions), 0)::BIGINT FROM _raw.epochs
                 WHERE window_id IS NULL) AS untraced_instructions,
-            {_PRICED_BY}, p.frequency_hz, r.isa,
+            {_PRICED_BY}, p.frequency_hz, p.clocks, r.isa,
             r.argv, r.environment, r.program_path, r.program_sha256, r.sysroot, r.cpus,
             r.clock_rate, r.time_slice, r.features, r.host, r.started_at, g.wall_seconds,
             r.calls, r.cache, r.trace_from, r.trace_until, r.only_images, r.heap, r.strict,

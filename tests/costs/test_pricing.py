@@ -82,7 +82,7 @@ def test_notes_give_the_shares_that_are_undefined_or_undecodable():
 def test_notes_give_the_share_that_a_device_could_not_execute():
     executed = {"add (ARM)": 90, "sdiv (Thumb)": 10, "aese vector (ARM)": 0}
     note = notes(load_device("cortex-a9"), "flat", executed)
-    assert "10% of instructions: it lacks idivt." in note
+    assert "10% of instructions, since it lacks idivt." in note
     assert "lacks" not in notes(load_device("cortex-a53"), "flat", executed)
 
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from blockwatt.base.arrays import Array
 from blockwatt.base.events import EVENTS
 from blockwatt.engine.store.read.shapes import by_column, one_row
-from blockwatt.engine.store.schema import FORMAT_VERSION
 from blockwatt.engine.store.types import Pricing, Query
 
 
@@ -52,7 +51,7 @@ def are_current(checksum: int) -> Query[bool]:
     return one_row(
         bool,
         f"SELECT checksum = {checksum:d} AND p.revision = g.revision "
-        f"AND f.version = {FORMAT_VERSION} FROM _raw.pricing p, _raw.progress g, _raw.format f",
+        "FROM _raw.pricing p, _raw.progress g",
     )
 
 

@@ -5,6 +5,7 @@ import contextlib
 import os
 import shlex
 import sys
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from blockwatt.analysis.compare.limits import BUDGET, DEADLINE, Limits
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 
 _TABLE_ROWS = 20
 _REGRESSION = 1
+#: In cells: a side's change, and the first side's cost with a short name.
+_SIDE_WIDTH, _BESIDE_SIDES = 9, 26
 #: The options that are given once for all sides, or once for each.
 _PER_SIDE = ("device", "model", "frequency", "cores", "cpus", "pid", "window")
 
@@ -137,7 +140,7 @@ def _compare(args: argparse.Namespace) -> int:
         unlike = None if args.fail_above is None else objection(sides, args.metric)
     if args.format == "table":
         _print_heading(found)
-        _print_rows(table(found), found)
+        _print_rows(found)
         printer.print_notes(found.notes)
     else:
         printer.print_table(args.format, table(found))
@@ -216,8 +219,16 @@ def _print_heading(found: "Comparison") -> None:
     print()
 
 
-def _print_rows(table: Table, found: "Comparison") -> None:
+def _print_rows(found: "Comparison") -> None:
     """A line begins with its figures, and ends with what they are of."""
-    last = ["ratio"] * ("c_ratio" not in table.columns) + ["image", "name"]
-    fields = sorted(table.fields, key=lambda f: last.index(f.name) if f.name in last else -1)
-    printer.print_table("table", Table(fields, [*table.rows, *found.last_rows]))
+    from blockwatt.analysis.compare.fields import by_side
+
+    names, first, *others = by_side(found)
+    room = max((printer.screen_width() - _BESIDE_SIDES) // _SIDE_WIDTH, 1)
+    last = ["ratio"] * (len(others) == 1) + ["image", "name"]
+    # Sides that a screen has no room for go in further tables.
+    for start in range(0, len(others), room):
+        fields = [*names, *first, *chain.from_iterable(others[start : start + room])]
+        fields.sort(key=lambda f: last.index(f.name) if f.name in last else -1)
+        print(end="\n" * bool(start))
+        printer.print_table("table", Table(fields, [*found.rows, *found.last_rows]))

@@ -33,7 +33,8 @@ def test_the_loader_and_a_librarys_constructor(isa, tmp_path):
         rows = run.findings(thresholds={"start-up.share": "2%"}).rows
         cycles = {row["name"]: row["cycles"] for row in run.report("function").rows}
         for call in run.report("call").rows:
-            if call["image"] == "[kernel]":
+            # On i386, the C library makes its calls through a stub in the loader.
+            if call["image"] == "[kernel]" and call["name"] != "[kernel] exit_group":
                 cycles[call["caller"]] += call["cycles"]
 
     found = {row["function"]: row["cycles"] for row in rows if row["rule"] == "start-up"}
