@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from blockwatt.base.arrays import Array, no_ints, pair, run_starts, unpair, weighed
+from blockwatt.base.arrays import Array, add_up, no_ints, pair, run_starts, unpair, weighed
 from blockwatt.engine.store.read.counts import TimelineRows
 
 
 class Activity:
-    """Executions by cell and block, sorted by cell. A cell is one thread in one epoch."""
+    """Executions by cell and block, sorted so. A cell is one thread in one epoch."""
 
     def __init__(self) -> None:
         self.block: Array = np.zeros(0, np.int32)
@@ -46,11 +46,16 @@ class Activity:
         cell = self.settled_cells
         row = self.first_row(cell)
         keys = pair(rows.epoch, rows.tid)
-        order = np.argsort(keys, kind="stable")
-        starts = run_starts(keys[order])
-        epochs, tids = unpair(keys[order[starts]])
-        self.block = np.concatenate([self.block[:row], rows.block[order]])
-        self.count = np.concatenate([self.count[:row], rows.executions[order]])
+        firsts = run_starts(keys)
+        cells, which = np.unique(keys[firsts], return_inverse=True)
+        epochs, tids = unpair(cells)
+        # One row a block, in order: how batches fell must not change the rounding of a sum.
+        keys = pair(np.repeat(which, np.diff(firsts, append=len(keys))), rows.block)
+        keys, executions = add_up(keys, rows.executions)
+        which, blocks = unpair(keys)
+        starts = run_starts(which)
+        self.block = np.concatenate([self.block[:row], blocks.astype(np.int32)])
+        self.count = np.concatenate([self.count[:row], executions])
         self.starts = np.concatenate([self.starts[:cell], starts + row])
         self.cell_epoch = np.concatenate([self.cell_epoch[:cell], epochs])
         self.cell_tid = np.concatenate([self.cell_tid[:cell], tids])

@@ -213,3 +213,13 @@ def test_any_run_keeps_its_order_and_its_bounds(seed):
     work = sum(each.seconds for each in stretches)
     assert (p.busy_seconds / np.where(p.core < 4, SLOWER, 1)).sum() == pytest.approx(work)
     assert schedule.elapsed_seconds >= work * 0.4 * (seed % 3)
+
+
+def test_a_cells_sum_does_not_depend_on_how_its_rows_came():
+    prices, sums = np.array([0.1, 1e8, 0.3]), set()
+    for blocks, counts in (([0, 1, 2], [3, 1, 7]), ([2, 0, 1, 2, 0], [3, 1, 1, 4, 2])):
+        activity, ones = Activity(), np.ones(len(blocks), int)
+        activity.replace_last(TimelineRows(ones, ones, np.array(blocks), np.array(counts)))
+        assert (activity.block.tolist(), activity.count.tolist()) == ([0, 1, 2], [3, 1, 7])
+        sums.add(activity.totals(prices).item())
+    assert len(sums) == 1
