@@ -151,7 +151,6 @@ async def tour(camera: Camera) -> None:
     await camera.shoot("source", (140, 34), "a")
     await camera.shoot("flame", (120, 24), "escape", "F")
     await camera.shoot("categories", medium, "5", "enter", "x", "x")
-    await camera.shoot("devices", medium, "6")
     await camera.shoot("findings", (110, 22), "9", "9")
     Path("phone.xml").write_text(PROFILE)
     Path("log.csv").write_text(ACTIVITY)
@@ -170,6 +169,20 @@ async def heap(folder: Path) -> None:
         await camera.press("7")
         await camera.shoot("heap", (110, 28), "l", "l")
     # A thread that is still inside DuckDB when Python ends aborts the process.
+    app.feed.join()
+
+
+async def board(folder: Path) -> None:
+    """The demo has one thread to a process, so this is a guest with several."""
+    source = Path(__file__).parents[1] / "tests/engine/pricing/guests/parallel.c"
+    subprocess.run(["aarch64-linux-gnu-gcc", "-O2", "-static", source, "-o", "work"], check=True)
+    with blockwatt.record(["./work", "6", "half", "chain", "barrier"], device="rk3588") as run:
+        app = BlockwattApp(lambda: Session(str(run.path)))
+    async with app.run_test() as pilot:
+        camera = Camera(app, pilot, folder)
+        await camera.press("7")
+        await camera.shoot("cores", (120, 28), *"llll")
+        await camera.shoot("devices", (120, 34), "6", "n", *"30ms", "enter")
     app.feed.join()
 
 
@@ -202,3 +215,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         asyncio.run(main(destination))
         asyncio.run(heap(destination))
+        asyncio.run(board(destination))

@@ -62,4 +62,4 @@ def test_the_readme_headlines_the_held_out_error():
     assert f"{pipeline.split(',')[0]} on {count} hand-written" in readme
     error, _, count = published("programs")[0][1].split()
     assert f"median of {error.rstrip(',')} on {count.strip('()')} " in readme
-    assert f"mean of {published('energy')[0][1]}" in readme
+    assert f"median of {published('power')[0][2]} on {published('power')[0][1]} " in readme
