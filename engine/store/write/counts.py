@@ -16,7 +16,9 @@ from blockwatt.engine.store.write.sums import SummedTable, estimate_keys, joined
 #: The timeline is shrunk when it has more rows than this. A run whose merges cannot get
 #: well below it, for its many blocks, threads or windows, gets a third more than they reach.
 TIMELINE_ROWS = 1_500_000
-#: And when there are more epochs than this, as spans can cause.
+#: With more than this, it is summed if most of its rows repeat a key: each pricing reads them all.
+_LOOSE_ROWS = 150_000
+#: And it is shrunk when there are more epochs than this, as spans can cause.
 MOST_EPOCHS = 200_000
 
 
@@ -38,6 +40,8 @@ class CountTables:
         self._parts: list[Counts] = []
         self.totals = SummedTable("counts")
         self.timeline_rows = self._timeline_rows_after_merge = self._epochs_after_merge = 0
+        #: Its distinct keys, at the last estimate.
+        self._keys = 0
         self._spans: dict[int, Span] = {}
         #: Epochs that a span begins with, or ends before.
         self._span_edges: set[int] = set()
@@ -80,10 +84,12 @@ class CountTables:
         """What would shrink the timeline, if it is due. Call `recount` once it is committed."""
         many_rows = self.timeline_rows > max(TIMELINE_ROWS, 1.3 * self._timeline_rows_after_merge)
         many_epochs = len(self._epochs) > max(MOST_EPOCHS, 1.3 * self._epochs_after_merge)
-        if not (many_rows or many_epochs):
+        if not (many_rows or many_epochs or self.timeline_rows > max(_LOOSE_ROWS, 4 * self._keys)):
             return []
         # A long epoch has a block's row once for each commit, so summing may make room enough.
-        keys = estimate_keys(connection, "timeline", self.timeline_rows)
+        keys = self._keys = estimate_keys(connection, "timeline", self.timeline_rows)
+        if not (many_rows or many_epochs):
+            return summing("timeline", keys) if self.timeline_rows > 3 * keys else []
         if many_epochs or keys > TIMELINE_ROWS * 2 // 3:
             changes = self._merge_epochs(keys)
             self._epochs_after_merge = len(self._epochs)

@@ -171,3 +171,11 @@ def test_short_output_is_kept_whole_with_no_note(tmp_path):
     path = write_run(tmp_path / "run.duckdb", events)
     assert ask(path, "FROM output") == [(0, 1, "61"), (1, 1, "00ff")]
     assert ask(path, "FROM notes") == []
+
+
+def test_a_timeline_of_few_keys_is_summed_long_before_it_is_full(tmp_path, monkeypatch):
+    monkeypatch.setattr(counts, "_LOOSE_ROWS", 200)
+    part = ev.Counts(0, 1, 20, 0, count_rows(*((1, n, 1) for n in range(20))))
+    path = write_run(tmp_path / "run.duckdb", [*SETUP, *[part, part, part, STATUS] * 12])
+    ((rows, total),) = ask(path, "SELECT count(*), sum(count) FROM _raw.timeline")
+    assert (rows <= 260, total) == (True, 720)
