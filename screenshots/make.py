@@ -182,7 +182,7 @@ async def board(folder: Path) -> None:
         camera = Camera(app, pilot, folder)
         await camera.press("7")
         await camera.shoot("cores", (120, 28), *"llll")
-        await camera.shoot("devices", (120, 34), "6", "n", *"30ms", "enter")
+        await camera.shoot("devices", (120, 34), "6", "n", *"120ms", "enter")
     app.feed.join()
 
 

@@ -44,7 +44,8 @@ async def test_a_refused_answer_stays_to_be_mended(run):
         assert user.lines[-2].strip() == "2 GHzz"
         await user.press("backspace", "enter")
         assert "cortex-a9 2 GHz" in user.lines[0]
-        assert "2.06 ms" in user.lines[2]
+        # 4.11 M cycles for 3.6 M instructions, and 2 M more of those untraced.
+        assert "3.20 ms" in user.lines[2]
 
 
 async def test_device_and_model_are_picked_from_a_menu(run):

@@ -51,7 +51,7 @@ async def test_each_keeps_names_as_text_in_ascii_and_without_colour(tmp_path, mo
             assert all(line.isascii() and line.isprintable() for line in user.lines), entry
             assert user.colours <= {None}, entry
             named += [entry.name] * (r"c[bold]x[/]\x1b]0;t\x07??" in user.text)
-        assert {"Blocks", "Functions", "Flame graph", "Devices", "Source"} <= set(named)
+        assert {"Blocks", "Functions", "Flame graph", "Critical path", "Source"} <= set(named)
 
 
 async def test_each_survives_its_keys_on_an_empty_run_and_a_tiny_screen(tmp_path):

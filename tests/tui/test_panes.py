@@ -50,7 +50,7 @@ async def test_brackets_step_through_the_processes_and_back_to_all(run):
         assert seen == [
             ["PID", "2", "alpha"],
             ["PID", "3", "beta"],
-            ["4.82", "mJ", "·"],
+            ["7.50", "mJ", "cores"],
             ["PID", "3", "beta"],
         ]
 
@@ -93,9 +93,9 @@ async def test_backing_out_of_a_filter_restores_the_rows(run):
     async with viewing(run) as user:
         await user.press("7", "/", *"wrx", "backspace")
         assert "beta" not in user.text
-        assert user.row("write") == "2 alpha write - - 4.50 kB 12"
+        assert user.row("write") == "2 alpha write - - 4.50 kB 0 J 0.0% 12"
         await user.press("escape")
-        assert user.row("beta") == "3 beta read 2 123 B - 30"
+        assert user.row("beta") == "3 beta read 2 123 B - 0 J 0.0% 30"
 
 
 async def test_the_cursor_reaches_blocks_beyond_the_first_batch(tmp_path):
@@ -227,7 +227,7 @@ async def test_an_endless_query_can_be_cancelled(run):
 async def test_copy_takes_the_exact_figures(run):
     async with viewing(run) as user:
         await user.press("7", "y")
-        assert user.app.clipboard == "3\tbeta\tread\t2\t123\t0\t30"
+        assert user.app.clipboard == "3\tbeta\tread\t2\t123\t0\t0.0\t0.0\t0.0\t0.0\t30"
 
 
 async def test_export_asks_before_it_replaces_a_file(run, tmp_path):

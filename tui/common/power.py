@@ -28,7 +28,9 @@ class PowerPlot(StackedPlot):
 def by_process(timeline: "Timeline") -> Stack:
     # By PID, so that layers keep their places as their costs overtake each other.
     ordered = sorted(timeline.series, key=lambda series: (series.pid is None, series.pid))
-    floor = [Layer("idle", palette.IDLE_COLOUR, timeline.idle_watts)] * any(timeline.idle_watts)
+    # With nothing traced, the plot's room goes to saying why.
+    has_floor = bool(ordered) and any(timeline.idle_watts)
+    floor = [Layer("idle", palette.IDLE_COLOUR, timeline.idle_watts)] * has_floor
     return Stack(
         (*floor, *map(_layer, ordered)),
         timeline.start_seconds,
