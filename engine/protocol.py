@@ -47,7 +47,7 @@ FULL_WEIGHT = 1024
 
 
 class WaitKind(IntEnum):
-    """What a thread waited for. Runs store the numbers. The last three are times."""
+    """What a thread waited for. Runs store the numbers. From `SLEEP` on they are times."""
 
     NONE = 0
     #: The thread that made it.
@@ -70,6 +70,10 @@ class WaitKind(IntEnum):
     TIMEOUT = 12
     #: Input from outside the run.
     OUTSIDE = 13
+    #: A sleep until a moment from which later ones count.
+    ALARM = 14
+    #: One of those: its delay counts from when the thread's last `ALARM` or `PERIOD` was due.
+    PERIOD = 15
 
 
 class Started(NamedTuple):

@@ -41,6 +41,8 @@ class Waits:
         self._followed: dict[int, dict[int, int]] = {}
         self._placements: dict[int, tuple[int | None, int]] = {}
         self._changes = 0
+        #: By thread: the series of its last deadline, and when that was.
+        self._deadlines: dict[int, tuple[object, int]] = {}
         tally.after_counts.append(self._send)
 
     def switched_to(self, tid: int) -> None:
@@ -73,6 +75,7 @@ class Waits:
     def thread_ended(self, tid: int) -> None:
         self.make_follow(tid, WaitKind.KILLED)
         self._followed.pop(tid, None)
+        self._deadlines.pop(tid, None)
 
     def make_follow(self, tid: int, kind: WaitKind) -> None:
         """Another thread begins or ends where the running one is."""
@@ -83,6 +86,18 @@ class Waits:
     def let_pass(self, kind: WaitKind, delay_ns: int, idle_ns: int, lock_id: int = NO_LOCK) -> None:
         """The running thread has waited for a time, for `idle_ns` of which nothing ran."""
         self._add(self._here(), kind, NO_MARK, delay_ns, idle_ns, lock_id)
+
+    def meet_deadline(self, series: object, due_ns: int, since_ns: int, idle_ns: int) -> None:
+        """The running thread has waited from `since_ns` for a moment, which may have passed.
+
+        Those of one `series` lie as far apart on any device.
+        """
+        known, base_ns = self._deadlines.get(self._tid, (None, 0))
+        kind, base_ns = (
+            (WaitKind.PERIOD, base_ns) if known == series else (WaitKind.ALARM, since_ns)
+        )
+        self._deadlines[self._tid] = series, max(due_ns, base_ns)
+        self.let_pass(kind, max(due_ns - base_ns, 0), idle_ns)
 
     def place(self, tid: int, cpus: int | None, weight: int) -> None:
         """`cpus` is the set of cores that it may run on from now; None for any."""

@@ -13,9 +13,13 @@ BOOT_UPTIME_NS = 100 * NS_PER_S
 #: The time of an instruction on the fastest core.
 STEP = NS_PER_S
 
+#: A series of moments that are fixed in advance, and one of them.
+Deadline = tuple[object, int]
+
 
 class Timer:
-    def __init__(self, action: Callable[[], None]) -> None:
+    def __init__(self, action: Callable[[], None], deadline: Deadline | None) -> None:
+        self.deadline = deadline
         #: None once it is cancelled or has fired.
         self.action: Callable[[], None] | None = action
 
@@ -39,8 +43,8 @@ class Clock:
         #: The running core's time, and that of one of its instructions.
         self.time = 0
         self.step = STEP
-        #: Whether what happens now is a timer's doing.
-        self.firing = False
+        #: The timer whose doing it is what happens now.
+        self.firing: Timer | None = None
         self._read_ns = 0
         self._timers: list[tuple[int, int, Timer]] = []
         self._order = itertools.count()
@@ -78,12 +82,13 @@ class Clock:
         self.time += duration_ns * self.rate
         self.idle_ns += duration_ns
 
-    def call_at(self, due_ns: int, action: Callable[[], None]) -> Timer:
+    def call_at(self, due_ns: int, action: Callable[[], None], series: object = None) -> Timer:
+        """A periodic timer gives the same `series` each time, until it is set anew."""
         if len(self._timers) > self._prune_at:
             # Most timeouts are cancelled long before they are due.
             self._timers = sorted(entry for entry in self._timers if entry[2].action)
             self._prune_at = 1024 + 2 * len(self._timers)
-        timer = Timer(action)
+        timer = Timer(action, None if series is None else (series, due_ns))
         heapq.heappush(self._timers, (due_ns, next(self._order), timer))
         return timer
 
@@ -94,10 +99,9 @@ class Clock:
         return timers[0][0] if timers else None
 
     def fire_due(self) -> None:
-        self.firing = True
         while (due_ns := self.next_due_ns()) is not None and due_ns <= self.core_ns:
-            timer = heapq.heappop(self._timers)[2]
+            timer = self.firing = heapq.heappop(self._timers)[2]
             action, timer.action = timer.action, None
             assert action
             action()
-        self.firing = False
+        self.firing = None

@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
 
 from blockwatt.engine.counting.waits import Mark
+from blockwatt.engine.linux.common.clock import Deadline
 from blockwatt.engine.protocol import WaitKind
 
 
@@ -67,6 +68,8 @@ class Waited:
     cause: Mark | WaitKind | None = None
     delay_ns: int = 0
     idle_ns: int = 0
+    #: If that was a moment fixed in advance.
+    deadline: Deadline | None = None
 
     def end_by_time(self, kind: WaitKind, now_ns: int, idle_ns: int) -> None:
         self.cause = kind

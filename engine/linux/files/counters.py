@@ -71,12 +71,18 @@ class TimerCounter(Anonymous):
         self._clock = inode.clock
         self._due_ns: int | None = None
         self._timer: Timer | None = None
+        self._series: object = None
 
     def start(self, due_ns: int | None, interval_ns: int) -> None:
+        self.interval_ns, self._series = interval_ns, object() if interval_ns else None
+        self._set(due_ns)
+
+    def _set(self, due_ns: int | None) -> None:
         if self._timer:
             self._timer.cancel()
-        self._due_ns, self.interval_ns = due_ns, interval_ns
-        self._timer = None if due_ns is None else self._clock.call_at(due_ns, self.readers.wake)
+        self._due_ns, self._timer = due_ns, None
+        if due_ns is not None:
+            self._timer = self._clock.call_at(due_ns, self.readers.wake, self._series)
 
     def release(self) -> None:
         self.start(None, 0)
@@ -98,7 +104,7 @@ class TimerCounter(Anonymous):
         if self.interval_ns:
             count += (self._clock.now_ns - self._due_ns) // self.interval_ns
             next_ns = self._due_ns + count * self.interval_ns
-        self.start(next_ns, self.interval_ns)
+        self._set(next_ns)
         return min(count, _MAX_COUNT).to_bytes(8, "little")
 
     def poll(self) -> int:

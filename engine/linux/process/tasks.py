@@ -110,6 +110,7 @@ class IntervalTimer:
     due_ns: int | None = None
     interval_ns: int = 0
     overruns: int = 0
+    series: object = None
     timer: Timer | None = None
 
 
@@ -218,6 +219,8 @@ class Thread(Runner):
         self.creator_tid = 0
         self.unjoined: list[tuple[int, Mark]] = []
         self.wait_timer: Timer | None = None
+        #: Until it reads the clock again, the moments that it sleeps until are of one series.
+        self.clock_readings = 0
         #: It does not run while it has one.
         self.tracer: Process | None = None
         self.ended = False
@@ -307,6 +310,7 @@ class Thread(Runner):
     def _note_cause(self, wait: Wait) -> None:
         kernel, clock, waited = self.kernel, self.kernel.clock, self.waited
         assert waited
+        waited.deadline = clock.firing.deadline if clock.firing else None
         if kernel.serving_outside:
             waited.end_by_time(WaitKind.OUTSIDE, clock.core_ns, clock.idle_ns)
         elif clock.firing:

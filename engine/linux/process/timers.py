@@ -24,6 +24,7 @@ def set_timer(process: Process, timer: IntervalTimer, due_ns: int | None, interv
     if timer.timer:
         timer.timer.cancel()
     timer.due_ns, timer.interval_ns, timer.timer = due_ns, interval_ns, None
+    timer.series = object() if interval_ns and not timer.cpu_of else None
     _schedule(process, timer, 0)
 
 
@@ -33,7 +34,9 @@ def _schedule(process: Process, timer: IntervalTimer, at_least_ns: int) -> None:
         # A process's CPU time can pass on all cores at once.
         cores = process.kernel.options.cpus if isinstance(timer.cpu_of, Process) else 1
         delay_ns = -(-max(remaining_ns(process, timer), at_least_ns) // cores)
-        timer.timer = clock.call_at(clock.now_ns + delay_ns, lambda: _check(process, timer))
+        timer.timer = clock.call_at(
+            clock.now_ns + delay_ns, lambda: _check(process, timer), timer.series
+        )
 
 
 def _check(process: Process, timer: IntervalTimer) -> None:

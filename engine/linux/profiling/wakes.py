@@ -32,5 +32,7 @@ def note_wake(thread: Thread, call: str, waited: Waited) -> None:
         elif kind is _FUTEX and cause[0] not in thread.kernel.threads:
             kind = WaitKind.EXIT
         waits.follow(cause, kind, lock_id)
+    elif waited.deadline:
+        waits.meet_deadline(*waited.deadline, waited.since_ns, waited.idle_ns)
     elif cause:
         waits.let_pass(cause, waited.delay_ns, waited.idle_ns, lock_id)

@@ -58,6 +58,7 @@ def check_timer_clock(thread: Thread, clock_id: int) -> None:
 
 @syscall("clock_gettime", "clock_gettime64")
 def clock_gettime(thread: Thread, clock_id: Int, address: Pointer, *, time64: bool) -> None:
+    thread.clock_readings += 1
     timespec.write_timespec(thread, address, read_clock(thread, clock_id), time64)
 
 
@@ -70,6 +71,7 @@ def clock_getres(thread: Thread, clock_id: Int, address: Pointer, *, time64: boo
 
 @syscall("gettimeofday")
 def gettimeofday(thread: Thread, address: Pointer, zone: Pointer) -> None:
+    thread.clock_readings += 1
     if address:
         timespec.write_timeval(thread, address, thread.kernel.clock.realtime_ns)
     if zone:
@@ -78,6 +80,7 @@ def gettimeofday(thread: Thread, address: Pointer, zone: Pointer) -> None:
 
 @syscall("time")
 def time(thread: Thread, address: Pointer) -> int:
+    thread.clock_readings += 1
     seconds = thread.kernel.clock.realtime_ns // NS_PER_S
     if address:
         thread.memory.pack("l", address, seconds)
@@ -134,6 +137,15 @@ async def _sleep_on_cpu(thread: Thread, owner: Thread | Process, due_ns: int) ->
         set_timer(thread.process, timer, None, 0)
 
 
+def _note_deadline(thread: Thread, due_ns: int) -> None:
+    """Even one that had passed, since on a faster device it would not have."""
+    kernel, deadline = thread.kernel, (thread.clock_readings, due_ns)
+    if thread.waited:
+        thread.waited.deadline = deadline
+    else:
+        kernel.profiler.waits.meet_deadline(*deadline, kernel.clock.now_ns, 0)
+
+
 @syscall("clock_nanosleep", "clock_nanosleep_time64")
 @syscall("nanosleep", clock_id=timespec.CLOCK_MONOTONIC, flags=0)
 async def clock_nanosleep(
@@ -154,6 +166,8 @@ async def clock_nanosleep(
             await thread.wait_for(
                 lambda: None, [], "a time", deadline_ns=deadline_ns, restart=False
             )
+            if absolute:
+                _note_deadline(thread, deadline_ns)
     except Interrupted:
         if left and not absolute:
             left_ns = max(due_ns - read_clock(thread, clock_id), 0)

@@ -11,6 +11,7 @@ from blockwatt.engine.store.read.shapes import NONE
 
 _FOR_A_CORE = "core"
 _NAMES = {kind: kind.name.lower() for kind in WaitKind}
+_NAMES |= dict.fromkeys((WaitKind.ALARM, WaitKind.PERIOD), "sleep")
 
 
 def critical_path(work: Work, placed: Placed, cores: Ints, busy_seconds: Floats) -> Path:

@@ -16,7 +16,7 @@ import numpy as np
 from blockwatt.base.arrays import Floats, Ints
 from blockwatt.engine.pricing.replay.waiting import Waiting
 from blockwatt.engine.pricing.replay.work import Work
-from blockwatt.engine.protocol import FULL_WEIGHT
+from blockwatt.engine.protocol import FULL_WEIGHT, WaitKind
 from blockwatt.engine.store.read.shapes import NONE
 
 _NEVER = math.inf
@@ -59,7 +59,7 @@ def place(
 ) -> Placed:
     """`cores` come fastest first. `needs` is asked only for the kinds that are used."""
     masks = {mask: _allowed(mask, cores) for mask in set(work.affinity.tolist())}
-    if len(work.firsts) == 1 and len(masks) == 1:
+    if len(work.firsts) == 1 and len(masks) == 1 and WaitKind.PERIOD not in work.kind:
         (mask,) = masks.values()
         core = (mask & -mask).bit_length() - 1
         return _alone(work, core, needs(cores[core].kind), bandwidth)

@@ -3,6 +3,8 @@
 import heapq
 from collections import defaultdict
 
+import numpy as np
+
 from blockwatt.engine.pricing.replay.work import Work
 from blockwatt.engine.protocol import WaitKind
 from blockwatt.engine.store.read.shapes import NONE
@@ -30,6 +32,12 @@ class Waiting:
         self._delay: list[float] = work.delay.tolist()
         self._least_delay: list[float] = work.least_delay.tolist()
         self._polls_until: list[int] = work.polls_until.tolist()
+        #: For those that sleep until a fixed moment. And by thread, when its last was due.
+        fixed = np.flatnonzero(np.isin(work.kind, (WaitKind.ALARM, WaitKind.PERIOD)))
+        self._is_period = dict(
+            zip(fixed.tolist(), work.kind[fixed] == WaitKind.PERIOD, strict=True)
+        )
+        self._deadlines: dict[int, float] = {}
         self._done = [False] * size
         self._followers: defaultdict[int, list[int]] = defaultdict(list)
         self._polling: set[int] = set()
@@ -91,10 +99,16 @@ class Waiting:
             self._followers[after].append(stretch)
 
     def _release(self, stretch: int, now: float) -> None:
-        if not self._delay[stretch]:
+        due = now + self._delay[stretch]
+        if stretch in self._is_period:
+            thread = self.thread[stretch]
+            if self._is_period[stretch]:
+                due = self._deadlines.get(thread, now) + self._delay[stretch]
+            self._deadlines[thread] = due
+        if due <= now:
             self._make_ready(stretch, now)
             return
-        heapq.heappush(self.timers, (now + self._delay[stretch], stretch))
+        heapq.heappush(self.timers, (due, stretch))
         if (until := self._polls_until[stretch]) != NONE:
             self._polling.add(stretch)
             if self._done[until] or self._epoch[stretch] < self._front:

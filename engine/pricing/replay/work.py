@@ -11,6 +11,8 @@ from blockwatt.engine.store.read.counts import UNTRACED
 from blockwatt.engine.store.read.shapes import NONE
 from blockwatt.engine.store.read.stretches import ANY_CORE, Stretches
 
+_TIMERS = WaitKind.SLEEP, WaitKind.TIMEOUT, WaitKind.ALARM, WaitKind.PERIOD
+
 
 class Work:
     """Arrays are by stretch. Those of a thread stand together, in their order."""
@@ -66,7 +68,7 @@ class Work:
         wakes = np.zeros(len(self) + 1, np.bool_)
         wakes[self.after] = True
         ends = (self.after != NONE) | (self.kind == WaitKind.OUTSIDE)
-        timers = np.flatnonzero(np.isin(self.kind, (WaitKind.SLEEP, WaitKind.TIMEOUT)))
+        timers = np.flatnonzero(np.isin(self.kind, _TIMERS))
         places = np.flatnonzero(ends)
         timers = timers[timers < places.max(initial=0)]
         end = places[np.searchsorted(places, timers, "right")]
