@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from blockwatt.analysis.session.session import Session
 
 
+#: Of the plot's height.
+_VISIBLE = 0.02
+
+
 class PowerPlot(StackedPlot):
     def __init__(self) -> None:
         super().__init__("Power", "over time on the device")
@@ -32,11 +36,20 @@ def by_process(timeline: "Timeline") -> Stack:
     has_floor = bool(ordered) and any(timeline.idle_watts)
     floor = [Layer("idle", palette.IDLE_COLOUR, timeline.idle_watts)] * has_floor
     return Stack(
-        (*floor, *map(_layer, ordered)),
+        (*floor, *map(_layer, ordered), *_untraced(timeline)),
         timeline.start_seconds,
         timeline.end_seconds,
         untraced=timeline.untraced if timeline.gaps else (),
     )
+
+
+def _untraced(timeline: "Timeline") -> list[Layer]:
+    """Threads pass a window's edge at different moments, so some is outside the hatching."""
+    drawn = zip(timeline.idle_watts, *(each.watts for each in timeline.series), strict=True)
+    columns = zip(timeline.total_watts, drawn, timeline.untraced, strict=True)
+    watts = [0.0 if hatched else total - sum(parts) for total, parts, hatched in columns]
+    shows = timeline.series and max(watts) > _VISIBLE * max(timeline.total_watts)
+    return [Layer("untraced", palette.OTHERS_COLOUR, watts)] if shows else []
 
 
 def _layer(series: "Series") -> Layer:

@@ -42,7 +42,10 @@ def test_callers_share_out_the_allocator_and_the_collector(run):
     layers = {row["name"]: row["joules"] for row in run.report("layer").rows}
     report = run.report("allocator")
 
-    assert report.rows[0]["name"] == CHECKSUM
+    # HotSpot interprets a loop's first 60,000 rounds, and each of those calls the allocator.
+    calls = {row["name"]: row["calls"] for row in report.rows[:2]}
+    assert set(calls) == {CHECKSUM, "Interpreter"}
+    assert 60_000 < calls["Interpreter"] < 100_000
     for column, layer in (("allocator", "allocator"), ("collector", "garbage collector")):
         assert sum(row[f"{column}_joules"] for row in report.rows) == pytest.approx(layers[layer])
     assert "inline is not seen" in report.notes[0]
@@ -51,4 +54,4 @@ def test_callers_share_out_the_allocator_and_the_collector(run):
 async def test_the_heap_pane_has_the_methods(run):
     async with viewing(run.path) as user:
         await user.open("Heap")
-        assert user.cursor.startswith(CHECKSUM)
+        assert user.row(CHECKSUM).startswith(CHECKSUM)
