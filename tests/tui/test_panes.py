@@ -27,7 +27,8 @@ async def test_first_pane_has_each_process_the_plot_and_the_costliest_block(run)
         assert user.row("3 beta").startswith("3 beta exit 7 601 k 1.06 M")
         assert user.row("spin+0x4").endswith("75.6%")
         assert "█░" in user.text
-        assert user.row("tracing off") == "░ tracing off ■ 2 alpha ■ 3 beta"
+        # A column at the gap's edge is partly untraced, but too little to be hatched.
+        assert user.row("tracing off") == "░ tracing off ■ 2 alpha ■ 3 beta ■ untraced"
 
 
 async def test_enter_shows_the_threads_of_a_process_and_narrows_the_other_panes(run):
