@@ -5,13 +5,13 @@ Text that came from a guest is decoded already, with undecodable bytes as escape
 """
 
 from collections.abc import Iterable
-from enum import IntEnum
 from functools import partial
 from typing import Literal, NamedTuple, Protocol
 
 from blockwatt.base.events import CACHE_DETAILS
 from blockwatt.base.isas import Isa, Mode
 from blockwatt.costs.devices.geometry import Unit
+from blockwatt.engine.waits import Lock
 
 BlockMode = Mode | Literal["kernel"]
 ProcessState = Literal["running", "waiting", "stopped", "exited", "killed"]
@@ -41,39 +41,6 @@ HEAP_LEVEL_ROW = _row("pid", "live_bytes peak_bytes")
 WAIT_ROW = _row(
     "", "tid work kind after_tid after_work delay_ns idle_ns lock_id so_far after_so_far", "<i8"
 )
-NO_LOCK = -1
-#: The weight of a thread of niceness 0.
-FULL_WEIGHT = 1024
-
-
-class WaitKind(IntEnum):
-    """What a thread waited for. Runs store the numbers. From `SLEEP` on they are times."""
-
-    NONE = 0
-    #: The thread that made it.
-    START = 1
-    FUTEX = 2
-    PIPE = 3
-    SOCKET = 4
-    #: Any other descriptor, or a lock on a file.
-    FILE = 5
-    IPC = 6
-    SIGNAL = 7
-    #: The end of a thread or process.
-    EXIT = 8
-    #: The thread that ended it.
-    KILLED = 9
-    #: What it polled for in a loop.
-    SPIN = 10
-    SLEEP = 11
-    #: A wait that another thread could have ended sooner.
-    TIMEOUT = 12
-    #: Input from outside the run.
-    OUTSIDE = 13
-    #: A sleep until a moment from which later ones count.
-    ALARM = 14
-    #: One of those: its delay counts from when the thread's last `ALARM` or `PERIOD` was due.
-    PERIOD = 15
 
 
 class Started(NamedTuple):
@@ -203,20 +170,9 @@ class Placement(NamedTuple):
     weight: int
 
 
-class Lock(NamedTuple):
-    """A futex and a place that waited on it. Replaces the earlier one with this `lock_id`."""
-
-    lock_id: int
-    pid: int | None
-    address: int | None
-    name: str | None
-    context_id: int | None
-    block_id: int | None
-    #: Since the start, traced or not.
-    waits: int
-
-
 class Locks(NamedTuple):
+    """Each replaces the earlier one with its `lock_id`."""
+
     locks: list[Lock]
 
 

@@ -14,7 +14,8 @@ from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.table.model import ADDRESS, COUNT, NAME, SECONDS, TALLY, Field
 from blockwatt.engine.store.read.shapes import NONE
-from blockwatt.engine.store.read.stretches import Lock, locks
+from blockwatt.engine.store.read.stretches import locks
+from blockwatt.engine.waits import Lock
 
 _OTHERS, _JOINS = "[other locks]", "[ends of threads]"
 

@@ -7,6 +7,7 @@ from blockwatt.engine.counting.images import Origin
 from blockwatt.engine.counting.journal import Journal
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.symbols.variables import Variables
+from blockwatt.engine.waits import Lock
 
 #: Later futexes are counted together by the place that waited, and later places all together.
 _MOST_FUTEXES, _MOST_ROWS = 4_000, 5_000
@@ -17,7 +18,7 @@ class Locks:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._ids: dict[Hashable, int] = {}
-        self._locks: list[protocol.Lock] = []
+        self._locks: list[Lock] = []
         #: By id: the waits that the recorder has not been told of.
         self._unsent: dict[int, int] = {}
         self._variables: dict[Hashable, Variables] = {}
@@ -46,7 +47,7 @@ class Locks:
     ) -> int:
         lock_id = self._ids[pid, address, site] = len(self._locks)
         context_id, block_id = (None if one == protocol.NO_ID else one for one in site)
-        self._locks.append(protocol.Lock(lock_id, pid, address, name, context_id, block_id, 0))
+        self._locks.append(Lock(lock_id, pid, address, name, context_id, block_id, 0))
         return lock_id
 
     def _name(self, address: int, origin: Origin | None) -> str | None:

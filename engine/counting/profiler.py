@@ -23,6 +23,7 @@ from blockwatt.engine.counting.watches import Watches
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.options import GuestOptions
+from blockwatt.engine.waits import WaitKind
 
 
 class _Thread(NamedTuple):
@@ -91,7 +92,7 @@ class Profiler:
 
     def thread_began(self, tid: int, pid: int, inherits_stack: bool) -> None:
         self._threads[tid] = _Thread(tid, self._processes[pid], _probe.new_stack(inherits_stack))
-        self.waits.make_follow(tid, protocol.WaitKind.START)
+        self.waits.make_follow(tid, WaitKind.START)
 
     def thread_named(self, tid: int, pid: int, name: bytes) -> None:
         self._journal.emit(protocol.Thread(tid, pid, readable(name)))

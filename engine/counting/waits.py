@@ -9,7 +9,7 @@ from array import array
 from blockwatt.engine import protocol
 from blockwatt.engine.counting.journal import Journal
 from blockwatt.engine.counting.tally import Tally
-from blockwatt.engine.protocol import NO_LOCK, WaitKind
+from blockwatt.engine.waits import FULL_WEIGHT, NO_LOCK, WaitKind
 
 #: A thread, the work that it had done, and the work and idle time of the whole run until then.
 Mark = tuple[int, int, int]
@@ -102,7 +102,7 @@ class Waits:
     def place(self, tid: int, cpus: int | None, weight: int) -> None:
         """`cpus` is the set of cores that it may run on from now; None for any."""
         before = self._placements.get(tid)
-        if (cpus, weight) == (before or (None, protocol.FULL_WEIGHT)):
+        if (cpus, weight) == (before or (None, FULL_WEIGHT)):
             return
         self._changes += before is not None
         if before and self._changes > _MOST_PLACEMENTS:

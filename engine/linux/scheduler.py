@@ -16,7 +16,7 @@ from blockwatt.engine.linux.process.tasks import Kernel, Thread
 from blockwatt.engine.linux.processor import Processor
 from blockwatt.engine.linux.profiling.spins import Spins
 from blockwatt.engine.linux.signals.delivery import deliver_signals
-from blockwatt.engine.protocol import WaitKind
+from blockwatt.engine.waits import WaitKind
 
 #: Blocks that a thread may run past its turn to finish a load-exclusive and its store.
 _GRACE_BLOCKS = 8

@@ -104,7 +104,7 @@ CREATE TABLE _raw.timeline (epoch INTEGER, tid INTEGER, block_id INTEGER, count 
 -- they had before any merge.
 CREATE TABLE _raw.work (epoch INTEGER, tid INTEGER, work BIGINT, instructions BIGINT);
 -- At that place, a thread had to follow a place of another, or else (after_tid 0) let a time pass,
--- for idle_ns of which no thread ran. kind is a protocol.WaitKind; lock_id is -1 for none. Where
+-- for idle_ns of which no thread ran. kind is a waits.WaitKind; lock_id is -1 for none. Where
 -- waits were too many to keep, a sample of them stands for the rest, and its places are moved.
 CREATE TABLE _raw.waits (
     tid INTEGER, work BIGINT, kind UTINYINT, after_tid INTEGER, after_work BIGINT, delay_ns BIGINT,
@@ -112,7 +112,7 @@ CREATE TABLE _raw.waits (
 -- From that place on: the cores that a thread may run on, [-1] for any, and its weight. A thread
 -- begins with any and 1024.
 CREATE TABLE _raw.placements (tid INTEGER, work BIGINT, cpus INTEGER[], weight INTEGER);
--- A futex and a place that waited on it: see protocol.Lock.
+-- A futex and a place that waited on it: see waits.Lock.
 CREATE TABLE _raw.locks (
     lock_id INTEGER, pid INTEGER, address UBIGINT, name VARCHAR, context_id INTEGER,
     block_id INTEGER, waits BIGINT);

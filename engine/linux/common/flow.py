@@ -3,7 +3,7 @@
 from collections import deque
 
 from blockwatt.engine.counting.waits import Mark, Waits
-from blockwatt.engine.protocol import WaitKind
+from blockwatt.engine.waits import WaitKind
 
 _PUTS_KEPT, _ENDS_KEPT = 65_536, 64
 

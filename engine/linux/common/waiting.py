@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from blockwatt.engine.counting.waits import Mark
 from blockwatt.engine.linux.common.clock import Deadline
-from blockwatt.engine.protocol import WaitKind
+from blockwatt.engine.waits import WaitKind
 
 
 class WaitQueue:

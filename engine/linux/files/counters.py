@@ -9,7 +9,7 @@ from blockwatt.engine.linux.common.errors import error
 from blockwatt.engine.linux.common.flow import Flow
 from blockwatt.engine.linux.files.file import Data, Duplex, would_block
 from blockwatt.engine.linux.files.inodes import Inode
-from blockwatt.engine.protocol import WaitKind
+from blockwatt.engine.waits import WaitKind
 
 _MAX_COUNT = 2**64 - 2
 

@@ -12,7 +12,7 @@ from blockwatt.engine.linux.common.waiting import WaitQueue
 from blockwatt.engine.linux.files.file import Data, File, would_block
 from blockwatt.engine.linux.files.inodes import Inode
 from blockwatt.engine.linux.files.notices import ACCESS, MODIFY
-from blockwatt.engine.protocol import WaitKind
+from blockwatt.engine.waits import WaitKind
 
 #: Writes up to this size are never split.
 PIPE_BUF = 4096

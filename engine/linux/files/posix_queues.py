@@ -9,7 +9,7 @@ from blockwatt.engine.linux.common.flow import Flow
 from blockwatt.engine.linux.common.waiting import WaitQueue
 from blockwatt.engine.linux.files.file import File, moved, would_block
 from blockwatt.engine.linux.files.inodes import Inode
-from blockwatt.engine.protocol import WaitKind
+from blockwatt.engine.waits import WaitKind
 
 #: Linux's default limits.
 MAX_QUEUES, MAX_MESSAGES, MAX_MESSAGE_BYTES = 256, 10, 8192

@@ -11,7 +11,7 @@ from typing import Generic
 from blockwatt.engine.linux.common.clock import STEP, Clock
 from blockwatt.engine.linux.process.turns import R, RunQueue
 from blockwatt.engine.options import GuestOptions
-from blockwatt.engine.protocol import FULL_WEIGHT
+from blockwatt.engine.waits import FULL_WEIGHT
 
 _SHORTEST_QUANTUM, _LONGEST_QUANTUM = 2_000 * STEP, 250_000 * STEP
 #: A core that is ahead may hold a lock that it would not have taken yet. So a quantum is this

@@ -4,7 +4,7 @@ Having joined it, glibc writes -1 where the thread's id was, and Bionic unmaps t
 """
 
 from blockwatt.engine.linux.process.tasks import Thread
-from blockwatt.engine.protocol import WaitKind
+from blockwatt.engine.waits import WaitKind
 
 #: Those that ended last are the likeliest to be waited for on another board.
 _WATCHED = 32

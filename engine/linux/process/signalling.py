@@ -3,7 +3,7 @@
 from blockwatt.engine.linux.abi.base import Abi
 from blockwatt.engine.linux.abi.signals import SIG_DFL, SIG_IGN, Action, SignalInfo, bit
 from blockwatt.engine.linux.process.tasks import Kernel, Process, Thread
-from blockwatt.engine.protocol import WaitKind
+from blockwatt.engine.waits import WaitKind
 
 SA_NOCLDSTOP = 1
 CLD_EXITED, CLD_KILLED, CLD_STOPPED, CLD_CONTINUED = 1, 2, 5, 6

@@ -35,7 +35,7 @@ from blockwatt.engine.linux.process.settings import Settings, Usage
 from blockwatt.engine.linux.process.turns import Runner, Scheduling
 from blockwatt.engine.linux.sockets.network import Network
 from blockwatt.engine.options import GuestOptions
-from blockwatt.engine.protocol import NO_LOCK, WaitKind
+from blockwatt.engine.waits import NO_LOCK, WaitKind
 
 T = TypeVar("T")
 

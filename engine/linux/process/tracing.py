@@ -1,7 +1,7 @@
 """Threads that a tracer holds still."""
 
 from blockwatt.engine.linux.process.tasks import Process, Thread
-from blockwatt.engine.protocol import WaitKind
+from blockwatt.engine.waits import WaitKind
 
 
 def hold(tracer: Process, thread: Thread) -> None:

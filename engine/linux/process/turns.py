@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 from blockwatt.engine.linux.common.waiting import Wait
 from blockwatt.engine.linux.process.settings import Usage
-from blockwatt.engine.protocol import FULL_WEIGHT
+from blockwatt.engine.waits import FULL_WEIGHT
 
 SCHED_OTHER, SCHED_FIFO, SCHED_RR, SCHED_BATCH, SCHED_IDLE, SCHED_DEADLINE = 0, 1, 2, 3, 5, 6
 DEFAULT_SLACK_NS = 50_000

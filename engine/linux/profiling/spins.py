@@ -11,7 +11,7 @@ from typing import NamedTuple
 from blockwatt.engine.counting.waits import NO_MARK, Mark
 from blockwatt.engine.linux.common.clock import STEP
 from blockwatt.engine.linux.process.tasks import Kernel, Thread
-from blockwatt.engine.protocol import WaitKind
+from blockwatt.engine.waits import WaitKind
 
 #: A thread spins once it has yielded this often in a row, with no more than a poll between.
 _POLLS, _LONGEST_POLL = 3, 300

@@ -4,7 +4,7 @@ from functools import cache
 
 from blockwatt.engine.linux.common.waiting import Waited
 from blockwatt.engine.linux.process.tasks import Thread
-from blockwatt.engine.protocol import NO_LOCK, WaitKind
+from blockwatt.engine.waits import NO_LOCK, WaitKind
 
 #: By the start of the call's name. Any other waits on a file.
 _KINDS = {

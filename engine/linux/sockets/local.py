@@ -30,7 +30,7 @@ from blockwatt.engine.linux.sockets.socket import (
     Message,
     Socket,
 )
-from blockwatt.engine.protocol import WaitKind
+from blockwatt.engine.waits import WaitKind
 
 #: Linux's net.core.somaxconn.
 MAX_BACKLOG = 4096

@@ -16,7 +16,7 @@ from blockwatt.engine.linux.process.signalling import STATUS_CONTINUED, child_in
 from blockwatt.engine.linux.process.tasks import Process, Thread
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, UInt, syscall
 from blockwatt.engine.linux.syscalls.eventfds import process_at
-from blockwatt.engine.protocol import WaitKind
+from blockwatt.engine.waits import WaitKind
 
 WNOHANG, WSTOPPED, WEXITED, WCONTINUED, WNOWAIT = 1, 2, 4, 8, 1 << 24
 _WNOTHREAD, _WALL, _WCLONE = 1 << 29, 1 << 30, 1 << 31

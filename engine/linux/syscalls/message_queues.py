@@ -17,7 +17,7 @@ from blockwatt.engine.linux.process.tasks import Thread
 from blockwatt.engine.linux.syscalls.common import sysv
 from blockwatt.engine.linux.syscalls.common.registry import Int, Long, Pointer, Size, syscall
 from blockwatt.engine.linux.syscalls.common.sysv import IPC_NOWAIT
-from blockwatt.engine.protocol import WaitKind
+from blockwatt.engine.waits import WaitKind
 
 T = TypeVar("T")
 

@@ -16,7 +16,7 @@ from blockwatt.engine.linux.process.tasks import Kernel, Thread
 from blockwatt.engine.linux.syscalls.common import sysv
 from blockwatt.engine.linux.syscalls.common.registry import Int, Pointer, Size, UInt, syscall
 from blockwatt.engine.linux.syscalls.common.timespec import deadline_from
-from blockwatt.engine.protocol import WaitKind
+from blockwatt.engine.waits import WaitKind
 
 SEM_UNDO = 0x1000
 GETPID, GETVAL, GETALL, GETNCNT, GETZCNT, SETVAL, SETALL = range(11, 18)

@@ -6,8 +6,8 @@ from blockwatt.base.arrays import Floats, Ints, pair, sum_by, sum_runs, unpair
 from blockwatt.engine.pricing.replay.placement import Placed
 from blockwatt.engine.pricing.replay.work import Work
 from blockwatt.engine.pricing.schedule import LockWaits, Path
-from blockwatt.engine.protocol import WaitKind
 from blockwatt.engine.store.read.shapes import NONE
+from blockwatt.engine.waits import WaitKind
 
 _FOR_A_CORE = "core"
 _NAMES = {kind: kind.name.lower() for kind in WaitKind}

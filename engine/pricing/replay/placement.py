@@ -16,8 +16,8 @@ import numpy as np
 from blockwatt.base.arrays import Floats, Ints
 from blockwatt.engine.pricing.replay.waiting import Waiting
 from blockwatt.engine.pricing.replay.work import Work
-from blockwatt.engine.protocol import FULL_WEIGHT, WaitKind
 from blockwatt.engine.store.read.shapes import NONE
+from blockwatt.engine.waits import FULL_WEIGHT, WaitKind
 
 _NEVER = math.inf
 

@@ -6,8 +6,8 @@ from collections import defaultdict
 import numpy as np
 
 from blockwatt.engine.pricing.replay.work import Work
-from blockwatt.engine.protocol import WaitKind
 from blockwatt.engine.store.read.shapes import NONE
+from blockwatt.engine.waits import WaitKind
 
 _NOT_YET = -1.0
 

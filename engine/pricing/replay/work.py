@@ -6,10 +6,10 @@ import numpy as np
 
 from blockwatt.base.arrays import Array, Flags, Floats, Ints, pair, ratios, run_starts, sum_by
 from blockwatt.engine.pricing.epochs import Cells, untraced_instructions
-from blockwatt.engine.protocol import FULL_WEIGHT, WaitKind
 from blockwatt.engine.store.read.counts import UNTRACED
 from blockwatt.engine.store.read.shapes import NONE
 from blockwatt.engine.store.read.stretches import ANY_CORE, Stretches
+from blockwatt.engine.waits import FULL_WEIGHT, WaitKind
 
 _TIMERS = WaitKind.SLEEP, WaitKind.TIMEOUT, WaitKind.ALARM, WaitKind.PERIOD
 

@@ -1,14 +1,13 @@
 """Reads what each thread ran between its waits, and the locks that threads waited on."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from blockwatt.base.arrays import Array, Ints, add_up, pair, rows_of, run_starts, sum_by, unpair
-from blockwatt.engine.protocol import FULL_WEIGHT, NO_LOCK, WaitKind
 from blockwatt.engine.store.read.shapes import NONE, by_row
 from blockwatt.engine.store.types import Columns, Query
+from blockwatt.engine.waits import FULL_WEIGHT, NO_LOCK, Lock, WaitKind
 
 #: The affinity of a thread that may run on any core.
 ANY_CORE = -1
@@ -36,21 +35,6 @@ class Stretches(NamedTuple):
     delay_ns: Array
     idle_ns: Array
     lock_id: Array
-
-
-@dataclass(frozen=True)
-class Lock:
-    """A futex, and one place at which threads waited on it."""
-
-    lock_id: int
-    #: These are None in the rows that sum up what a run with too many has no room for.
-    pid: int | None
-    address: int | None
-    #: The variable that holds it, such as "queue+0x28", if an image's symbols name one.
-    name: str | None
-    context_id: int | None
-    block_id: int | None
-    waits: int
 
 
 def stretches() -> Query[Stretches]:

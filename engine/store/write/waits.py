@@ -12,6 +12,7 @@ from blockwatt.engine.store.database import (
 from blockwatt.engine.store.schema import column_types
 from blockwatt.engine.store.write.folding import ROW, folded, unfolded
 from blockwatt.engine.store.write.sums import SummedTable
+from blockwatt.engine.waits import Lock
 
 #: When there are this many waits, half of them go.
 MOST_WAITS = 16_000
@@ -25,7 +26,7 @@ class WaitTables:
         #: How many of them are in the table; None if it must be written anew.
         self._written: int | None = 0
         self._placements: dict[tuple[int, int], protocol.Placement] = {}
-        self._locks: dict[int, protocol.Lock] = {}
+        self._locks: dict[int, Lock] = {}
 
     @property
     def are_many(self) -> bool:

@@ -15,6 +15,7 @@ from blockwatt.costs.devices.catalog import default_device
 from blockwatt.costs.devices.simulated import geometries
 from blockwatt.engine import protocol
 from blockwatt.engine.options import Core
+from blockwatt.engine.waits import WaitKind
 
 SOURCE = Path(__file__).with_name("subjects") / "cores.c"
 FLAGS = "-O2", "-static", "-latomic"
@@ -70,7 +71,7 @@ def test_spinning_is_bounded_and_noted_as_waiting(isa):
     run = cores("spin", 4, isa)
     sent = b"".join(part.waits for part in run.of(protocol.Progress))
     waits = np.frombuffer(sent, protocol.WAIT_ROW)
-    spun = waits[waits["kind"] == protocol.WaitKind.SPIN]
+    spun = waits[waits["kind"] == WaitKind.SPIN]
     after_its_forerunner = (spun["tid"] - spun["after_tid"]) % 4 == 1
     assert 35 <= after_its_forerunner.sum() <= 39
     assert run.of(protocol.Status)[-1].instructions < 1.5 * 4 * 40 * 5000 * 8

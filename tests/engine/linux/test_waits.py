@@ -10,7 +10,7 @@ from support.alone import emulate
 
 import blockwatt
 from blockwatt.engine import protocol
-from blockwatt.engine.protocol import WaitKind
+from blockwatt.engine.waits import WaitKind
 
 KINDS = {
     WaitKind.PIPE: ["pipe", "room", "end"],

@@ -13,9 +13,9 @@ from blockwatt.engine.pricing.counts import Counts
 from blockwatt.engine.pricing.epochs import Cells
 from blockwatt.engine.pricing.replay.replay import Replay
 from blockwatt.engine.pricing.replay.work import Work
-from blockwatt.engine.protocol import WaitKind as Kind
 from blockwatt.engine.store.read.counts import Epochs, TimelineRows
 from blockwatt.engine.store.read.stretches import Stretches
+from blockwatt.engine.waits import WaitKind as Kind
 
 #: Instructions a second on the fastest core. Any other takes three times as long.
 RATE, SLOWER = 1000, 3

@@ -9,10 +9,10 @@ from pytest import approx
 from support.runs import write_run
 
 from blockwatt.engine import protocol
-from blockwatt.engine.protocol import WaitKind
 from blockwatt.engine.store.read.stretches import stretches
 from blockwatt.engine.store.saved import SavedRun
 from blockwatt.engine.store.write import waits as wait_tables
+from blockwatt.engine.waits import WaitKind
 
 ROUNDS = 6000
 
