@@ -1,14 +1,23 @@
 """Reports of spans: by name, each instance, and a histogram of their lengths."""
 
 import itertools
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from blockwatt.analysis.layers.split import Layers
-from blockwatt.analysis.reports.kind import PID, TID, Answer, Kind, Row, costliest, costs, shares
+from blockwatt.analysis.reports.kind import (
+    PID,
+    TID,
+    Answer,
+    Kind,
+    Row,
+    added,
+    costliest,
+    costs,
+    shares,
+)
 from blockwatt.analysis.run import timeline
 from blockwatt.analysis.run.pauses import (
     by_name,
@@ -21,7 +30,7 @@ from blockwatt.analysis.run.pauses import (
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.snapshots import Cost
 from blockwatt.analysis.run.spans import SpanRow, read_spans
-from blockwatt.analysis.table.model import COUNT, FLAG, JOULES, NAME, SECONDS, SHARE, Field
+from blockwatt.analysis.table.model import COUNT, FLAG, JOULES, MOMENT, NAME, SECONDS, SHARE, Field
 from blockwatt.engine.options import PAUSE
 
 
@@ -99,7 +108,7 @@ def summaries(q: Question) -> list[Summary]:
         lengths = np.array([span.length_seconds for span in group])
         median, p99, most = np.quantile(lengths, [0.5, 0.99, 1], method="inverted_cdf").tolist()
         times = float(lengths.sum()), median, p99, most, time_share(group, traced)
-        cost = _cost(group)
+        cost = added([span.cost for span in group])
         used = float(q.profile.energy.spent(*disjoint(group)).elapsed.sum())
         found.append(Summary(name, len(group), *times, cost, share(cost), used))
     return costliest(found)
@@ -125,17 +134,10 @@ def _histogram(spans: Sequence[SpanRow], share: Callable[[Cost], float]) -> list
     bins = []
     for at in range(place.min(), place.max() + 1):
         inside = np.flatnonzero(place == at).tolist()
-        total, cost = float(lengths[inside].sum()), _cost([spans[index] for index in inside])
+        total, cost = float(lengths[inside].sum()), added([spans[index].cost for index in inside])
         low, high = edges[at : at + 2]
         bins.append(Bin(spans[0].name, low, high, len(inside), total, cost, share(cost)))
     return bins
-
-
-def _cost(spans: Sequence[SpanRow]) -> Cost:
-    return Cost(
-        sum(span.cost.instructions for span in spans),
-        *(math.fsum(getattr(s.cost, m) for s in spans) for m in ("cycles", "seconds", "joules")),
-    )
 
 
 def _answer(q: Question, rows: Sequence[Row]) -> Answer[Row]:
@@ -174,7 +176,7 @@ INSTANCES = Kind(
         _NAME,
         PID,
         TID,
-        Field("start_seconds", replace(SECONDS, brief="{:.6f} s".format), "from"),
+        Field("start_seconds", replace(SECONDS, brief=MOMENT.show), "from"),
         Field("end_seconds", SECONDS, priority=None),
         Field("length_seconds", SECONDS, "length"),
         Field("open", FLAG, priority=1, label=lambda row: "open" * row.open),

@@ -9,7 +9,16 @@ import numpy as np
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Cost, MissErrors, Misses
-from blockwatt.base.arrays import Array, Flags, Floats, Ints, ratios, sum_by, sum_runs
+from blockwatt.base.arrays import (
+    Array,
+    Flags,
+    Floats,
+    Ints,
+    ratios,
+    rounded_together,
+    sum_by,
+    sum_runs,
+)
 from blockwatt.base.events import EVENTS
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.models.prices import Charges
@@ -254,5 +263,4 @@ class Profile:
         cell = facts.cells.find(pieces.epoch, pieces.tid)
         parts = zip(costs.times(chosen), self.cell_totals(selection), self.cells, strict=True)
         count, *rest = (each * np.append(ratios(*both), 0)[cell] for each, *both in parts)
-        # Rounded as a running sum, which keeps the total.
-        return Costs(np.diff(np.rint(count.cumsum()).astype(np.int64), prepend=0), *rest)
+        return Costs(rounded_together(count), *rest)

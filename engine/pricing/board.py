@@ -8,7 +8,16 @@ from functools import cached_property
 
 import numpy as np
 
-from blockwatt.base.arrays import Array, Flags, Floats, Ints, ratios, sum_by, sum_runs
+from blockwatt.base.arrays import (
+    Array,
+    Flags,
+    Floats,
+    Ints,
+    ratios,
+    rounded_together,
+    sum_by,
+    sum_runs,
+)
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.models.prices import Breakdown, Charges, Prices, sum_of
 from blockwatt.engine.pricing.counts import Counts
@@ -117,11 +126,7 @@ class BoardPrices:
         for core, share in self._used:
             for name, count in core.prices.events.items():
                 sums[name] = sums.get(name, 0.0) + (count if share is None else count * share)
-        # Rounded as a running sum, or many small counts would lose their total.
-        return {
-            name: np.diff(np.rint(each.cumsum()).astype(np.int64), prepend=0)
-            for name, each in sums.items()
-        }
+        return {name: rounded_together(each) for name, each in sums.items()}
 
     @property
     def event_errors(self) -> dict[str, float]:

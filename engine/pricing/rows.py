@@ -7,7 +7,16 @@ from typing import TypeVar
 
 import numpy as np
 
-from blockwatt.base.arrays import Array, Flags, Floats, Ints, no_ints, ratios, sum_by
+from blockwatt.base.arrays import (
+    Array,
+    Flags,
+    Floats,
+    Ints,
+    no_ints,
+    ratios,
+    rounded_together,
+    sum_by,
+)
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.models.facts import ACCESSES, Blend, Counters, RunFacts
 from blockwatt.costs.models.matching import match
@@ -59,11 +68,10 @@ class Counted:
         counts = self._simulation.events(blend, self.rows)
         if blend.event not in IN_TIME or not self._coverage:
             return counts
-        # Rounded as a running sum by block, so that each block keeps its total.
+        # In order of block, so that each block keeps its total.
         rows, counts = self.shared[self._coverage.places], counts.copy()
         order = np.argsort(self.rows.block[rows], kind="stable")
-        so_far = np.rint(self._coverage.evened(counts[rows])[order].cumsum()).astype(np.int64)
-        counts[rows[order]] = np.diff(so_far, prepend=0)
+        counts[rows[order]] = rounded_together(self._coverage.evened(counts[rows])[order])
         return counts
 
     def _evened(self, of_shared: Array) -> Array:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.base.arrays import Array, Ints, pair, run_starts, sum_by, unpair
+from blockwatt.base.arrays import Array, Ints, pair, rounded_together, run_starts, sum_by, unpair
 from blockwatt.base.events import EVENTS_BY_NAME
 from blockwatt.costs.models.facts import (
     ACCESSES,
@@ -86,7 +86,7 @@ class Simulation:
         (count,) = blend.of(lambda unit_id: self._unit(unit_id).of(rows, slice(1))).values()
         if count.dtype.kind == "f":
             # Rounding each row on its own would lose those with a single miss.
-            count = np.diff(np.rint(np.cumsum(count)).astype(np.int64), prepend=0)
+            count = rounded_together(count)
         return count
 
     def _unit(self, unit_id: int) -> "_LaneSums":

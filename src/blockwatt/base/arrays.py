@@ -83,3 +83,9 @@ def smallest(keys: Array, limit: int | None) -> Ints:
     below = np.flatnonzero(keys < last)
     chosen = np.concatenate([below, np.flatnonzero(keys == last)[: limit - len(below)]])
     return chosen[np.argsort(keys[chosen], kind="stable")]
+
+
+def rounded_together(values: Array) -> Ints:
+    """Rounded as a running sum, so that many small values keep their total."""
+    each: Ints = np.diff(np.rint(values.cumsum()).astype(np.int64), prepend=0)
+    return each

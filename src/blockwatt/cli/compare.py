@@ -86,6 +86,8 @@ def _choose(args: argparse.Namespace) -> int:
         raise BlockwattError(f"a deadline or budget gives a row for each device, not {args.by}")
     if len(args.runs) > 1 or args.fail_above is not None:
         raise BlockwattError("the table of devices takes one run, and no --fail-above")
+    if args.top is not None and args.top < 0:
+        raise BlockwattError(f"top is a number of rows, or 0 for all, not {args.top}")
     once: dict[str, Any] = {}
     for name in ("model", "cores", "cpus", "pid", "window"):
         if len(values := getattr(args, name)) > 1:
@@ -98,8 +100,6 @@ def _choose(args: argparse.Namespace) -> int:
         points, notes = surveyed(viewer, scope, Asked(names, args.frequency, args.settings, **once))
         command = shlex.join(viewer.status().command)
     rows = every = choice.options(points, limits)
-    if args.top is not None and args.top < 0:
-        raise BlockwattError(f"top is a number of rows, or 0 for all, not {args.top}")
     if args.top:
         rows = every[: args.top]
     elif args.top is None and args.format == "table" and not (names or args.frequency):
