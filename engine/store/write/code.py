@@ -1,6 +1,5 @@
 """Turns images and blocks into rows: decoded, named and priced."""
 
-from array import array
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,22 +14,12 @@ from blockwatt.engine.protocol import Block, Image, JitSymbols, Note, Place
 from blockwatt.engine.store.database import Statement, append_columns, append_rows, objects
 from blockwatt.engine.store.types import Columns
 from blockwatt.engine.store.write import prices
+from blockwatt.engine.store.write.generated import GeneratedCode
 from blockwatt.engine.symbols.image import ImageFile, ImageSymbols, read_image
 from blockwatt.engine.symbols.search import Build, Search
-from blockwatt.engine.symbols.table import JitTable, Symbol
+from blockwatt.engine.symbols.table import Symbol
 
 _NO_SYMBOL = -1
-
-
-class _JitImage:
-    """An image's generated code, whose names may come long after its blocks."""
-
-    def __init__(self) -> None:
-        self.table = JitTable()
-        self.block_ids = array("q")
-        self.pcs = array("Q")
-        #: Whether each block's name came after the block did, and so cannot be an older method's.
-        self.settled = bytearray()
 
 
 @dataclass
@@ -51,7 +40,7 @@ class CodeTables:
         self._search = Search(sysroot, symbol_folders)
         self._images: dict[int, Image] = {}
         self._elf_tables: dict[int, ImageSymbols | None] = {}
-        self._jit: defaultdict[int, _JitImage] = defaultdict(_JitImage)
+        self._jit: defaultdict[int, GeneratedCode] = defaultdict(GeneratedCode)
         self._form_ids: dict[str, int] = {}
         self._written_forms = 0
         self._symbol_ids: dict[tuple[int, Symbol], int] = {}
@@ -101,11 +90,8 @@ class CodeTables:
             if table := self._elf_tables.get(block.image_id):
                 symbol_id = self._symbol_id(block.image_id, table.find(block.offset), False)
             else:
-                jit = self._jit[block.image_id]
-                jit.block_ids.append(block.block_id)
-                jit.pcs.append(pc)
-                jit.settled.append(False)
-                symbol_id = self._symbol_id(block.image_id, jit.table.find(pc), True)
+                symbol = self._jit[block.image_id].add_block(block)
+                symbol_id = self._symbol_id(block.image_id, symbol, True)
             new.symbol_ids.append(symbol_id)
 
     def _add_kernel_block(self, block: Block) -> None:
@@ -119,16 +105,8 @@ class CodeTables:
         new.kernel.append({"block_id": block.block_id, "syscall": call, "work": work})
 
     def add_jit_symbols(self, message: JitSymbols) -> None:
-        jit, fresh = self._jit[message.image_id], JitTable()
-        for address, size, name in message.symbols:
-            symbol = Symbol(name, address, size)
-            jit.table.add(symbol)
-            fresh.add(symbol)
-        for index in np.flatnonzero(np.array(jit.settled) == 0).tolist():
-            if found := fresh.find(jit.pcs[index]):
-                self._renamed[jit.block_ids[index]] = self._symbol_id(message.image_id, found, True)
-            # An earlier name that this list did not replace was the block's own.
-            jit.settled[index] = jit.table.find(jit.pcs[index]) is not None
+        for block_id, symbol in self._jit[message.image_id].add_symbols(message).items():
+            self._renamed[block_id] = self._symbol_id(message.image_id, symbol, True)
 
     def describe(self, place: Place) -> tuple[str | None, str | None]:
         """The image and the symbol+offset of an instruction, as far as they are known."""
