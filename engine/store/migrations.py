@@ -110,8 +110,22 @@ _TO_4 = Step(
     },
 )
 
+_TO_5 = Step(
+    before={
+        "pricing": """
+            device VARCHAR, model VARCHAR, frequency_hz DOUBLE, device_toml VARCHAR,
+            checksum BIGINT, revision BIGINT, notes VARCHAR[], clocks VARCHAR""",
+    },
+    after={
+        "pricing": """
+            SELECT device, model, frequency_hz, device_toml, NULL::BIGINT AS checksum, revision,
+                notes, clocks
+            FROM _raw.pricing""",
+    },
+)
+
 #: By the format that each leads to.
-STEPS = {2: _TO_2, 3: _TO_3, 4: _TO_4}
+STEPS = {2: _TO_2, 3: _TO_3, 4: _TO_4, 5: _TO_5}
 
 
 def tables_of(version: int) -> dict[str, str]:

@@ -9,7 +9,7 @@ import re
 from blockwatt.base.events import EVENTS
 
 #: Raised by each change of the tables after a release, along with a step in `migrations.py`.
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 #: Lets DuckDB 1.x clients read the file.
 STORAGE_VERSION = "v1.0.0"

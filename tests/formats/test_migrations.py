@@ -1,7 +1,7 @@
 """Runs of each earlier format open whole, and their files stay as they are.
 
 2/run.duckdb.gz is guest.c on AArch64, recorded with --heap --span fib --strict disk-write
---trace-from fib --trace-until free --keep-output. 3/run.duckdb.gz has --cpus 2 as well. Their hosts
+--trace-from fib --trace-until free --keep-output. The later ones have --cpus 2 as well. Their hosts
 and paths were replaced afterwards.
 """
 
@@ -68,8 +68,9 @@ def test_every_report_and_export_opens(path):
         assert out.stat().st_size
 
 
-def test_a_board_of_today_is_priced_from_the_nearest_units(path):
-    with blockwatt.open(path) as run:
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_a_board_of_today_is_priced_from_the_nearest_units(version, tmp_path):
+    with blockwatt.open(unpacked(version, tmp_path)) as run:
         found = run.report("process", device="raspberry-pi-5")
     lacking = ("l3_misses", "itlb_misses", "dtlb_misses", "tlb_walks", "coherence_misses")
     assert [found.totals[name] for name in lacking] == [None] * len(lacking)
@@ -98,7 +99,7 @@ async def test_every_pane_opens(path):
             assert "Loading" not in user.text, entry
 
 
-@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("version", EARLIER[1:])
 def test_a_run_traced_in_part_has_its_windows(version, tmp_path):
     with blockwatt.open(unpacked(version, tmp_path)) as run:
         calls = [run.report("function", window=n).rows for n in (1, 2, 3)]

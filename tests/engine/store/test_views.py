@@ -133,7 +133,7 @@ def test_the_run_says_what_was_recorded(run):
     assert ask(run, query) == [
         (["guest", "caf\\xe9", "a b"], {"A": "1'\""}, sha256, 5000, "exited", 3)
     ]
-    assert ask(run, "SELECT device, model, format_version FROM run") == [("bench", "category", 4)]
+    assert ask(run, "SELECT device, model, format_version FROM run") == [("bench", "category", 5)]
 
 
 def test_a_crash_has_its_signal_pc_and_symbol(run):
