@@ -68,7 +68,7 @@ class Detail(IntEnum):
 
 
 class Rows(IntEnum):
-    """The probes' tables. engine/protocol.py has the layout of each."""
+    """The probes' tables. engine/layouts.py has the layout of each."""
 
     COUNTS = 0
     CONTEXT_COUNTS = 1

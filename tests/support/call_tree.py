@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 
-from blockwatt.engine import protocol
+from blockwatt.engine import layouts, protocol
 from support.needs import tool
 
 
@@ -36,13 +36,13 @@ class CallTree:
         self.run = run
         self.names = {block.block_id: name(block) for block in run.blocks} | {protocol.NO_ID: None}
         self.paths = {protocol.NO_ID: ()}
-        for context, parent, entry in rows(run, protocol.Contexts, "rows", protocol.CONTEXT_ROW):
+        for context, parent, entry in rows(run, protocol.Contexts, "rows", layouts.CONTEXT_ROW):
             if self.names[entry] != "[kernel]":
                 self.paths[context] = (*self.paths[parent], self.names[entry])
-        self.counts = rows(run, protocol.Calls, "context_counts", protocol.CONTEXT_COUNT_ROW)
+        self.counts = rows(run, protocol.Calls, "context_counts", layouts.CONTEXT_COUNT_ROW)
         #: By caller and callee, and by the whole path to the callee.
         self.calls, self.calls_by_path = Counter(), Counter()
-        for _, caller, _, callee, _, count in rows(run, protocol.Calls, "calls", protocol.CALL_ROW):
+        for _, caller, _, callee, _, count in rows(run, protocol.Calls, "calls", layouts.CALL_ROW):
             if self.names[callee] == "[kernel]":
                 continue
             self.calls[self.paths[caller][-1], self.names[callee]] += count

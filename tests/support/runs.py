@@ -7,6 +7,7 @@ import numpy as np
 
 from blockwatt.costs.devices.catalog import load_device
 from blockwatt.costs.devices.device_file import to_toml
+from blockwatt.engine import layouts
 from blockwatt.engine import protocol as ev
 from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.pricing.pricer import Pricer
@@ -19,7 +20,7 @@ STARTED = ev.Started("arm", "/nowhere/guest", {"PATH": "/bin"})
 
 def count_rows(*rows):
     """`Counts.rows` from (tid, block_id, count) triples."""
-    return packed(ev.COUNT_ROW, rows)
+    return packed(layouts.COUNT_ROW, rows)
 
 
 def packed(layout, rows):
@@ -30,24 +31,26 @@ def packed(layout, rows):
 
 def contexts(*rows):
     """From (context, parent or None, entry block)."""
-    return ev.Contexts(packed(ev.CONTEXT_ROW, rows))
+    return ev.Contexts(packed(layouts.CONTEXT_ROW, rows))
 
 
 def calls(window=1, *, counts=(), calls=()):
     """From (tid, context, block, count), and
     (tid, caller context, call block or None, callee block, callee context, count)."""
-    return ev.Calls(window, packed(ev.CONTEXT_COUNT_ROW, counts), packed(ev.CALL_ROW, calls))
+    return ev.Calls(
+        window, packed(layouts.CONTEXT_COUNT_ROW, counts), packed(layouts.CALL_ROW, calls)
+    )
 
 
 def simulated(units, window=1, *, edges=(), accesses=(), events=(), error=0):
     """Rows are tuples as in `packed`; details left off are 0. Every unit gets the standard error
     `error`."""
-    events = [(*row, *[0] * (len(ev.EVENT_ROW) - len(row))) for row in events]
+    events = [(*row, *[0] * (len(layouts.EVENT_ROW) - len(row))) for row in events]
     return ev.Simulated(
         window,
-        packed(ev.EDGE_ROW, edges),
-        packed(ev.ACCESS_ROW, accesses),
-        packed(ev.EVENT_ROW, events),
+        packed(layouts.EDGE_ROW, edges),
+        packed(layouts.ACCESS_ROW, accesses),
+        packed(layouts.EVENT_ROW, events),
         [float(error)] * len(units.units),
     )
 

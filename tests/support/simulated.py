@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from blockwatt.base.events import CACHE_DETAILS
 from blockwatt.costs.models.facts import UnitFacts
 from blockwatt.costs.models.matching import match
-from blockwatt.engine import protocol
+from blockwatt.engine import layouts, protocol
 from support.call_tree import rows
 
 L1I, L1D, L2, L3 = "l1i_misses", "l1d_misses", "l2_misses", "l3_misses"
@@ -35,7 +35,7 @@ def counted(run, wanted, where=lambda tid, block: True):
     """By event of the geometry `wanted`: its `count`, details and standard `error`."""
     units, errors = run.of(protocol.Units)[0].units, run.of(protocol.Simulated)[-1].errors
     stored = defaultdict(Counter)
-    for tid, block, unit, *counts in rows(run, protocol.Simulated, "events", protocol.EVENT_ROW):
+    for tid, block, unit, *counts in rows(run, protocol.Simulated, "events", layouts.EVENT_ROW):
         if where(tid, block):
             stored[unit].update(dict(zip(("count", *CACHE_DETAILS), counts, strict=True)))
     facts = [UnitFacts(*unit, error, dict) for unit, error in zip(units, errors, strict=True)]

@@ -7,7 +7,8 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from blockwatt.base.arrays import add_up, pair, unpair
-from blockwatt.engine.protocol import COUNT_ROW, Counts, Span
+from blockwatt.engine.layouts import COUNT_ROW
+from blockwatt.engine.protocol import Counts, Span
 from blockwatt.engine.store import database
 from blockwatt.engine.store.database import Connection, Statement, append_rows
 from blockwatt.engine.store.types import Columns

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from blockwatt.costs.devices.geometry import Unit
-from blockwatt.engine import protocol
+from blockwatt.engine import layouts, protocol
 from blockwatt.engine.store.database import Statement, append_rows, clear, objects, replace_rows
 from blockwatt.engine.store.types import Columns
 from blockwatt.engine.store.write.sums import SummedTable, unpacked
@@ -32,16 +32,16 @@ class DetailTables:
     def add(self, message: protocol.Message) -> None:
         match message:
             case protocol.Contexts(rows):
-                self._contexts.add(unpacked(rows, protocol.CONTEXT_ROW))
+                self._contexts.add(unpacked(rows, layouts.CONTEXT_ROW))
             case protocol.Calls(window, counts, calls):
-                self._counts.add(unpacked(counts, protocol.CONTEXT_COUNT_ROW, window_id=window))
-                self._calls.add(unpacked(calls, protocol.CALL_ROW, window_id=window))
+                self._counts.add(unpacked(counts, layouts.CONTEXT_COUNT_ROW, window_id=window))
+                self._calls.add(unpacked(calls, layouts.CALL_ROW, window_id=window))
             case protocol.Units(units):
                 self._units, self._errors = units, [0.0] * len(units)
             case protocol.Simulated(window, edges, accesses, events, errors):
-                self._edges.add(unpacked(edges, protocol.EDGE_ROW))
-                self._accesses.add(unpacked(accesses, protocol.ACCESS_ROW, window_id=window))
-                self._events.add(unpacked(events, protocol.EVENT_ROW, window_id=window))
+                self._edges.add(unpacked(edges, layouts.EDGE_ROW))
+                self._accesses.add(unpacked(accesses, layouts.ACCESS_ROW, window_id=window))
+                self._events.add(unpacked(events, layouts.EVENT_ROW, window_id=window))
                 self._errors = errors
 
     def take_changes(self) -> list[Statement]:
@@ -68,10 +68,10 @@ class HeapAndIoTables:
     def add(self, message: protocol.Message) -> None:
         match message:
             case protocol.Heap(allocations, frees):
-                self._allocations.add(_signed(unpacked(allocations, protocol.ALLOCATION_ROW)))
-                self._frees.add(_signed(unpacked(frees, protocol.FREE_ROW)))
+                self._allocations.add(_signed(unpacked(allocations, layouts.ALLOCATION_ROW)))
+                self._frees.add(_signed(unpacked(frees, layouts.FREE_ROW)))
             case protocol.HeapLevels(epoch, rows):
-                for pid, live, peak in np.frombuffer(rows, protocol.HEAP_LEVEL_ROW).tolist():
+                for pid, live, peak in np.frombuffer(rows, layouts.HEAP_LEVEL_ROW).tolist():
                     if (before := self._levels.get(pid)) and before["epoch"] == epoch:
                         peak = max(peak, before["peak_bytes"])
                     row = {"epoch": epoch, "pid": pid, "live_bytes": live, "peak_bytes": peak}

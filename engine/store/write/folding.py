@@ -9,7 +9,7 @@ and no wait comes to point at something that happened after it.
 import numpy as np
 
 from blockwatt.base.arrays import Array, Flags, Floats, Ints, ratios, run_starts
-from blockwatt.engine.protocol import WAIT_ROW
+from blockwatt.engine.layouts import WAIT_ROW
 
 #: Beside the emulator's fields: how far the stretches that begin at the wait, and at the place
 #: that it follows, have been lengthened.

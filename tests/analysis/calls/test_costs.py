@@ -9,6 +9,7 @@ from support.runs import count_rows, packed, write_run
 from blockwatt.analysis.calls import flame as flames
 from blockwatt.analysis.reports.functions import FUNCTIONS, IMAGES, neighbours
 from blockwatt.analysis.run.snapshots import Scope
+from blockwatt.engine import layouts
 from blockwatt.engine import protocol as ev
 
 NAMES = ["main", "a::f(int)", "a::f(char) const", "g", "h", "i", "stub", "never"]
@@ -75,11 +76,13 @@ class Machine:
             yield ev.Thread(pid, pid, "guest")
         yield ev.Counts(0, 1, sum(size(block) * n for _, block, n in rows), 0, count_rows(*rows))
         if calls:
-            yield ev.Contexts(packed(ev.CONTEXT_ROW, [(i, *k) for k, i in self.contexts.items()]))
+            yield ev.Contexts(
+                packed(layouts.CONTEXT_ROW, [(i, *k) for k, i in self.contexts.items()])
+            )
             yield ev.Calls(
                 1,
-                packed(ev.CONTEXT_COUNT_ROW, [(*key, n) for key, n in self.counts.items()]),
-                packed(ev.CALL_ROW, [(*key, n) for key, n in self.calls.items()]),
+                packed(layouts.CONTEXT_COUNT_ROW, [(*key, n) for key, n in self.counts.items()]),
+                packed(layouts.CALL_ROW, [(*key, n) for key, n in self.calls.items()]),
             )
 
     def expected(self, what, pid=None):

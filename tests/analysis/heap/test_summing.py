@@ -3,19 +3,19 @@
 import numpy as np
 from support.runs import open_writer
 
-from blockwatt.engine import protocol
+from blockwatt.engine import layouts, protocol
 from blockwatt.engine.store.write import sums
 
 
 def test_tables_stay_small_and_keep_their_totals(tmp_path, monkeypatch):
     monkeypatch.setattr(sums, "LOOSE_ROWS", 4)
     writer = open_writer(tmp_path / "run.duckdb")
-    made = np.array([(9, protocol.NO_ID, 0, 5, 2, 50, 30)], protocol.ALLOCATION_ROW).tobytes()
+    made = np.array([(9, protocol.NO_ID, 0, 5, 2, 50, 30)], layouts.ALLOCATION_ROW).tobytes()
     read = protocol.Transfer(9, 0, 0, "read", "it's a file", 0, 3, 2, 3)
     for step in range(30):
         writer.add(protocol.Heap(made, b""))
         writer.add(protocol.Io(1, [read], []))
-        level = np.array([(9, step, 100 - step)], protocol.HEAP_LEVEL_ROW)
+        level = np.array([(9, step, 100 - step)], layouts.HEAP_LEVEL_ROW)
         writer.add(protocol.HeapLevels(0, level.tobytes()))
         writer.commit()
 

@@ -13,7 +13,7 @@ from support.alone import emulate
 
 from blockwatt.costs.devices.catalog import default_device
 from blockwatt.costs.devices.simulated import geometries
-from blockwatt.engine import protocol
+from blockwatt.engine import layouts, protocol
 from blockwatt.engine.options import Core
 from blockwatt.engine.waits import WaitKind
 
@@ -70,7 +70,7 @@ def test_spinning_is_bounded_and_noted_as_waiting(isa):
     """Three threads spin while one works. With whole turns, the work would be a 200th of all."""
     run = cores("spin", 4, isa)
     sent = b"".join(part.waits for part in run.of(protocol.Progress))
-    waits = np.frombuffer(sent, protocol.WAIT_ROW)
+    waits = np.frombuffer(sent, layouts.WAIT_ROW)
     spun = waits[waits["kind"] == WaitKind.SPIN]
     after_its_forerunner = (spun["tid"] - spun["after_tid"]) % 4 == 1
     assert 35 <= after_its_forerunner.sum() <= 39
@@ -97,7 +97,7 @@ def test_how_a_run_is_watched_changes_neither_its_order_nor_its_clock():
         run = cores("agree", 6, **options)
         status, waits = run.of(protocol.Status)[-1], run.of(protocol.Progress)
         rows = memoryview(b"".join(part.waits for part in waits)).cast("q")
-        places = [rows[field :: len(protocol.WAIT_ROW)].tolist() for field in range(7)]
+        places = [rows[field :: len(layouts.WAIT_ROW)].tolist() for field in range(7)]
         return status.instructions, status.clock_ns, places
 
     shapes = geometries("aarch64", default_device("aarch64"))

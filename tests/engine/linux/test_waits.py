@@ -9,7 +9,7 @@ from support import build
 from support.alone import emulate
 
 import blockwatt
-from blockwatt.engine import protocol
+from blockwatt.engine import layouts, protocol
 from blockwatt.engine.waits import WaitKind
 
 KINDS = {
@@ -37,9 +37,7 @@ def run(request):
 
 
 def waits_of(run):
-    return np.frombuffer(
-        b"".join(one.waits for one in run.of(protocol.Progress)), protocol.WAIT_ROW
-    )
+    return np.frombuffer(b"".join(one.waits for one in run.of(protocol.Progress)), layouts.WAIT_ROW)
 
 
 def test_a_thread_follows_what_it_needed_though_it_never_waited(run):

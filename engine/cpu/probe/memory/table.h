@@ -3,7 +3,7 @@
 #include "../unicorn/common.h"
 
 #define NO_ID UINT32_MAX
-/* Rows have no padding, as in engine/protocol.py. */
+/* Rows have no padding, as in engine/layouts.py. */
 #define ROW struct __attribute__((packed))
 
 typedef struct {

@@ -9,7 +9,7 @@ from support.alone import emulate
 from support.call_tree import rows
 from support.simulated import L1D, L1I, Cache, Predictor, counted, geometry, plain_counts
 
-from blockwatt.engine import protocol
+from blockwatt.engine import layouts, protocol
 
 BASE, CODE, DATA = 0x400000, 0x400080, 0x500000
 DATA_BYTES = 1 << 16
@@ -114,7 +114,7 @@ def test_exact_counts_equal_a_plain_models(tmp_path, hierarchies, chance, reach)
             assert 0 <= dirty <= one[L1D]["size"] // one[L1D]["line"]
         for level in levels:
             assert [ours[level][n] for n in details] == [expected[level][n] for n in details], level
-    made = rows(run, protocol.Simulated, "accesses", protocol.ACCESS_ROW)
+    made = rows(run, protocol.Simulated, "accesses", layouts.ACCESS_ROW)
     assert sum(row[3] for row in made) == 3 * sum(writes for _, _, writes in accesses)
     assert sum(row[2] + row[3] for row in made) == 3 * len(accesses)
 

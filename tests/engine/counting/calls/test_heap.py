@@ -8,7 +8,7 @@ from support import ISAS, build, debian_root, tool
 from support.alone import emulate
 from support.call_tree import CallTree, rows
 
-from blockwatt.engine import protocol
+from blockwatt.engine import layouts, protocol
 
 #: Read off guests/heap.cc: allocations, their bytes, and frees.
 SITES = {
@@ -29,17 +29,17 @@ def test_allocations_are_counted_by_site(isa):
     paths = CallTree(run, program).paths
     counts, sizes, frees = Counter(), Counter(), Counter()
     for _, context, _, _, count, size, _ in rows(
-        run, protocol.Heap, "allocations", protocol.ALLOCATION_ROW
+        run, protocol.Heap, "allocations", layouts.ALLOCATION_ROW
     ):
         counts[paths[context][-2]] += count
         sizes[paths[context][-2]] += size
-    for _, context, _, _, count, _ in rows(run, protocol.Heap, "frees", protocol.FREE_ROW):
+    for _, context, _, _, count, _ in rows(run, protocol.Heap, "frees", layouts.FREE_ROW):
         frees[paths[context][-2]] += count
     # libstdc++ keeps a pool for exceptions.
     pool = sizes[next(name for name in sizes if "stdc++" in name)]
     ours = {name: (counts[name], sizes[name], frees[name]) for name in counts if ".so" not in name}
     assert ours == SITES
-    levels = rows(run, protocol.HeapLevels, "rows", protocol.HEAP_LEVEL_ROW)
+    levels = rows(run, protocol.HeapLevels, "rows", layouts.HEAP_LEVEL_ROW)
     assert (levels[-1][1], max(level[2] for level in levels)) == (pool + 77, pool + 5_000_000)
 
 
@@ -62,8 +62,8 @@ def test_counts_and_bytes_equal_valgrinds(tmp_path):
 
     run = emulate(argv, env=env, calls=True, heap=True)
     assert run.stdout == theirs.stdout
-    made = rows(run, protocol.Heap, "allocations", protocol.ALLOCATION_ROW)
-    freed = rows(run, protocol.Heap, "frees", protocol.FREE_ROW)
+    made = rows(run, protocol.Heap, "allocations", layouts.ALLOCATION_ROW)
+    freed = rows(run, protocol.Heap, "frees", layouts.FREE_ROW)
     ours = sum(row[4] for row in made), sum(row[4] for row in freed), sum(row[5] for row in made)
     assert ours == tuple(int(figure.replace(",", "")) for figure in usage.groups())
     assert ours[0] > 3000

@@ -9,7 +9,7 @@ from support import ISAS, REPOSITORY, blockwatt, build
 from support.alone import emulate
 from support.call_tree import CallTree
 
-from blockwatt.engine import protocol
+from blockwatt.engine import layouts, protocol
 from blockwatt.engine.options import SpanRule
 
 HEADER = REPOSITORY / "src/blockwatt/include/blockwatt.h"
@@ -30,7 +30,7 @@ def spans_with_leaf_calls(run, program):
         parts = [
             c for c in run.of(protocol.Counts) if span.first_epoch <= c.epoch <= span.last_epoch
         ]
-        rows = np.frombuffer(b"".join(part.rows for part in parts), protocol.COUNT_ROW)
+        rows = np.frombuffer(b"".join(part.rows for part in parts), layouts.COUNT_ROW)
         return rows["count"][rows["block_id"] == entry.block_id].sum()
 
     return [(span.name, calls_in(span)) for span in spans.values()]

@@ -13,7 +13,7 @@ from support.needs import recent_qemu
 
 from blockwatt.costs.devices.catalog import load_device
 from blockwatt.costs.devices.geometry import Cache
-from blockwatt.engine import protocol
+from blockwatt.engine import layouts, protocol
 from blockwatt.engine.cpu.isas.arm_identity import cache_type, id_registers, midr
 from blockwatt.engine.options import Core, GuestOptions
 
@@ -87,11 +87,9 @@ def test_caches_and_the_heap_see_one_address_under_every_tag():
     geometries = (load_device("cortex-a53").geometry,)
     plain, tagged = (emulate([program, n], geometries=geometries, **watched) for n in (0, 1))
     assert (plain.status, tagged.status) == (0, 0)
-    events = [
-        rows(run, protocol.Simulated, "events", protocol.EVENT_ROW) for run in (plain, tagged)
-    ]
+    events = [rows(run, protocol.Simulated, "events", layouts.EVENT_ROW) for run in (plain, tagged)]
     assert events[0] == events[1] != []
-    assert sum(row[5] for row in rows(tagged, protocol.Heap, "frees", protocol.FREE_ROW)) >= 10**6
+    assert sum(row[5] for row in rows(tagged, protocol.Heap, "frees", layouts.FREE_ROW)) >= 10**6
 
 
 @pytest.mark.parametrize(
