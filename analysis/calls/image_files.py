@@ -19,7 +19,7 @@ from blockwatt.engine.symbols.search import Build, Search, check_folders
 from blockwatt.engine.symbols.table import Symbol
 
 if TYPE_CHECKING:
-    from blockwatt.engine.symbols.dwarf import LineTable
+    from blockwatt.engine.symbols.dwarf.table import LineTable
 
 
 class ImageLines(NamedTuple):
@@ -100,8 +100,8 @@ def _symbols_of(build: Build, search: Search) -> ImageSymbols | None:
 
 
 def _lines_of(build: Build, search: Search) -> ImageLines:
-    # Not at the top: pyelftools is slow to import, and -L alone does without it.
-    from blockwatt.engine.symbols.dwarf import LineTable
+    # Not at the top: -L alone does without it.
+    from blockwatt.engine.symbols.dwarf.table import LineTable
 
     def read(path: str) -> ImageLines | None:
         try:

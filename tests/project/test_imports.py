@@ -23,7 +23,6 @@ USERS = {
     "textual": ["tui"],
     "plotext": ["tui"],
     "chardet": ["base.text"],
-    "elftools": ["engine.symbols"],
 }
 
 

@@ -53,6 +53,16 @@ def build_go(source, isa):
     return cached(source.stem, [version(go, "version"), isa, source.read_text()], make)
 
 
+def build_rust(source, *flags):
+    """The path of the Rust program in the file `source`, compiled for this machine."""
+    rustc = tool("rustc")
+
+    def make(output):
+        run_tool([rustc, "--crate-name", source.stem, *flags, "-o", output, source])
+
+    return cached(source.stem, [version(rustc), source.read_text(), flags], make)
+
+
 def build_java(source):
     """The path of a folder with the classes of the Java file `source`."""
     javac = tool("javac")

@@ -14,7 +14,7 @@ from support import ISAS, TOOLS, build, tool
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.protocol import Image
 from blockwatt.engine.store.write.code import CodeTables
-from blockwatt.engine.symbols.dwarf import LineTable
+from blockwatt.engine.symbols.dwarf.table import LineTable
 from blockwatt.engine.symbols.elf import ElfFile
 from blockwatt.engine.symbols.image import read_image
 from blockwatt.engine.symbols.search import Search, check_folders
@@ -172,7 +172,9 @@ def test_damaged_lines_give_what_they_can_and_never_fail(tmp_path):
         for _ in range(4):
             data[section.offset + chance.randrange(min(section.size, 200))] = chance.randrange(256)
         (tmp_path / "elf").write_bytes(data)
-        outcomes.add(our_lines(tmp_path / "elf", addresses)[1].damaged)
+        table = our_lines(tmp_path / "elf", addresses)[1]
+        table.find_sites(np.array(addresses))
+        outcomes.add(table.damaged)
     assert outcomes == {False, True}
 
 
