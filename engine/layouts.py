@@ -13,7 +13,11 @@ CONTEXT_COUNT_ROW = _row("tid context_id block_id", "count")
 CALL_ROW = _row("tid caller_context_id call_block_id callee_block_id callee_context_id", "count")
 EDGE_ROW = _row("from_block_id to_block_id", "count")
 ACCESS_ROW = _row("tid block_id", "reads writes")
-EVENT_ROW = _row("tid block_id unit_id", " ".join(("count", *CACHE_DETAILS)))
+#: As the table `events`.
+EVENT_ROW = [
+    *_row("tid block_id", "unit_id line", "<u2"),
+    *_row("data_id", " ".join(("count", *CACHE_DETAILS))),
+]
 #: A site is the allocating thread, the allocator's own context and the block that called it.
 #: Class n has the sizes above 2^(n-1) up to 2^n bytes, or lifetimes below 2^n instructions.
 ALLOCATION_ROW = _row("tid context_id call_block_id size_class", "count bytes largest_bytes")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from blockwatt.base.arrays import Array, Floats
+from blockwatt.base.arrays import Array, Floats, Ints
 from blockwatt.costs.devices.geometry import Shape
 
 Integers = NDArray[np.integer[Any]]
@@ -46,6 +46,16 @@ class Edges(NamedTuple):
     from_block: Integers
     to_block: Integers
     count: Integers  # type: ignore[assignment]
+
+
+class ByInstruction(NamedTuple):
+    """What the instructions of some executions met, in order. Those that met none have no row."""
+
+    #: Of the executions.
+    row: Ints
+    #: In the block, from 0. It is -1 for the block's own fetches and mispredictions.
+    place: Ints
+    counters: Counters
 
 
 class UnitFacts(NamedTuple):

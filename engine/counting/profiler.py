@@ -37,6 +37,8 @@ class Profiler:
     _running: _Thread
     #: Of all threads so far, in instructions' worth.
     kernel_work = staticmethod(_probe.kernel_work)
+    #: A trap has ended the latest block. It follows `faulted`, and comes before all else.
+    trapped = staticmethod(_probe.end_block)
 
     def __init__(
         self, options: GuestOptions, machine: Machine, journal: Journal, landmarks: Collection[str]
@@ -129,7 +131,7 @@ class Profiler:
             return 0
         part, left_out = self._blocks.first_part(block_id, instructions, end_pc)
         self._tally.instructions -= left_out
-        _probe.cut_short(part)
+        _probe.cut_short(part, instructions)
         return left_out
 
     def reached_watch(self, watch: int) -> None:

@@ -116,8 +116,11 @@ def new_stack(inherits: bool, /) -> Stack:
     """An empty call stack, or a copy of the running thread's."""
 
 def switch_thread(tid: int, pid: int, stack: Stack, /) -> None: ...
-def cut_short(part_id: int, /) -> None:
+def cut_short(part_id: int, instructions: int, /) -> None:
     """Counts a block's first part, or nothing for `NO_ID`, in place of the block that ran last."""
+
+def end_block() -> None:
+    """After a trap, and `cut_short` if that is due: simulates the accesses of what ran."""
 
 def enter_handler(interrupted_pc: int, lowest_sp: int, highest_sp: int, /) -> None: ...
 def leave_handler(pc: int, /) -> None: ...

@@ -110,9 +110,11 @@ class Processor:
         elif reason != _BUDGET:
             trap = self._machine.trap_of(reason, number)
             if trap is _SYSCALL:
+                profiler.trapped()
                 self._dispatcher.enter(thread)
                 self._charge_work()
             elif trap is Trap.FOREIGN_SYSCALL:
+                profiler.trapped()
                 self._dispatcher.enter_foreign(thread)
                 self._charge_work()
             else:
@@ -133,6 +135,7 @@ class Processor:
             block_id, done, state = place
             done += 1 if trap is Trap.EMULATED else -machine.rewind(state)
             thread.charge(-self._profiler.faulted(block_id, max(done, 0), machine.pc))
+        self._profiler.trapped()
         if trap is Trap.NO_MEMORY:
             raise self._kernel.physical.exhausted()
         if trap is Trap.YIELD:

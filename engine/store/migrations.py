@@ -112,11 +112,19 @@ _TO_4 = Step(
 
 _TO_5 = Step(
     before={
+        "events": """
+            unit_id INTEGER, window_id INTEGER, tid INTEGER, block_id INTEGER, count BIGINT,
+            writes BIGINT, streamed BIGINT, write_backs BIGINT, strided BIGINT,
+            whole_lines BIGINT""",
         "pricing": """
             device VARCHAR, model VARCHAR, frequency_hz DOUBLE, device_toml VARCHAR,
             checksum BIGINT, revision BIGINT, notes VARCHAR[], clocks VARCHAR""",
     },
     after={
+        "events": """
+            SELECT unit_id, window_id, tid, block_id, -1::SMALLINT AS line, 0 AS data_id,
+                * EXCLUDE (unit_id, window_id, tid, block_id)
+            FROM _raw.events""",
         "pricing": """
             SELECT device, model, frequency_hz, device_toml, NULL::BIGINT AS checksum, revision,
                 notes, clocks

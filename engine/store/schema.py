@@ -145,10 +145,13 @@ CREATE TABLE _raw.accesses (
 -- _raw.events only what the next does not, so its own events are its rows and those of the rest.
 CREATE TABLE _raw.units (
     unit_id INTEGER, event VARCHAR, shape VARCHAR, fed_by INTEGER[], standard_error DOUBLE);
--- The columns after count are the CACHE_DETAILS of base/events.py. A fetch of code is a read.
+-- line is that of the load or store in _raw.instructions, and data_id says what it reached. Both
+-- are 0 for a fetch or a branch, and line is -1 throughout a run that did not note it. The columns
+-- after count are the CACHE_DETAILS of base/events.py. A fetch of code is a read.
 CREATE TABLE _raw.events (
-    unit_id INTEGER, window_id INTEGER, tid INTEGER, block_id INTEGER, count BIGINT, writes BIGINT,
-    streamed BIGINT, write_backs BIGINT, strided BIGINT, whole_lines BIGINT);
+    unit_id INTEGER, window_id INTEGER, tid INTEGER, block_id INTEGER, line SMALLINT,
+    data_id INTEGER, count BIGINT, writes BIGINT, streamed BIGINT, write_backs BIGINT,
+    strided BIGINT, whole_lines BIGINT);
 
 -- A named stretch of whole epochs, both ends included; last_epoch is NULL while it is open. In
 -- a run with too many to keep apart, an end may lie within merged epochs.

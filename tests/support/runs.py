@@ -43,8 +43,14 @@ def calls(window=1, *, counts=(), calls=()):
 
 
 def simulated(units, window=1, *, edges=(), accesses=(), events=(), error=0):
-    """Rows are tuples as in `packed`; details left off are 0. Every unit gets the standard error
+    """Rows are tuples as in `packed`. An event is (tid, block, unit, count, *details), where the
+    block may be (block, line, data) and details left off are 0. Every unit gets the standard error
     `error`."""
+    events = [
+        (tid, block, unit, *source, *counts)
+        for tid, place, unit, *counts in events
+        for block, *source in [place if isinstance(place, tuple) else (place, 0, 0)]
+    ]
     events = [(*row, *[0] * (len(layouts.EVENT_ROW) - len(row))) for row in events]
     return ev.Simulated(
         window,

@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict, namedtuple
 from types import SimpleNamespace
 
+import numpy as np
+
 from blockwatt.base.events import CACHE_DETAILS
 from blockwatt.costs.models.facts import UnitFacts
 from blockwatt.costs.models.matching import match
@@ -31,11 +33,19 @@ def geometry(**shapes):
     }
 
 
+def by_block(run):
+    """Rows of a thread, a block, a unit, its count and the details."""
+    sums = defaultdict(int)
+    for row in rows(run, protocol.Simulated, "events", layouts.EVENT_ROW):
+        sums[row[:3]] += np.array(row[5:])
+    return [(*key, *counts.tolist()) for key, counts in sums.items()]
+
+
 def counted(run, wanted, where=lambda tid, block: True):
     """By event of the geometry `wanted`: its `count`, details and standard `error`."""
     units, errors = run.of(protocol.Units)[0].units, run.of(protocol.Simulated)[-1].errors
     stored = defaultdict(Counter)
-    for tid, block, unit, *counts in rows(run, protocol.Simulated, "events", layouts.EVENT_ROW):
+    for tid, block, unit, *counts in by_block(run):
         if where(tid, block):
             stored[unit].update(dict(zip(("count", *CACHE_DETAILS), counts, strict=True)))
     facts = [UnitFacts(*unit, error, dict) for unit, error in zip(units, errors, strict=True)]

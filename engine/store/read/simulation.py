@@ -11,6 +11,7 @@ from blockwatt.base.events import EVENTS_BY_NAME
 from blockwatt.costs.models.facts import (
     ACCESSES,
     Blend,
+    ByInstruction,
     Counters,
     Edges,
     Integers,
@@ -19,6 +20,7 @@ from blockwatt.costs.models.facts import (
     UnitFacts,
 )
 from blockwatt.engine.store.read import code
+from blockwatt.engine.store.read.sources import Sources, UnitSources, blended
 from blockwatt.engine.store.read.units import StoredUnit, stored_units
 from blockwatt.engine.store.types import Columns, Readable, RunStatus
 
@@ -35,6 +37,17 @@ class Executions(NamedTuple):
 
     def at(self, rows: Ints) -> "Executions":
         return self._replace(lane=self.lane[rows], block=self.block[rows], times=self.times[rows])
+
+    def find(self, lanes: Sequence[tuple[int, int]], lane: Ints, block: Ints) -> Ints:
+        """The row of each, or the number of rows. `lanes` has the window and tid of each `lane`."""
+        own = zip(self.lane_window.tolist(), self.lane_tid.tolist(), strict=True)
+        numbers = {one: number for number, one in enumerate(own)}
+        renumbered = np.array([numbers.get(one, -1) for one in lanes], np.int64)
+        wanted, keys = pair(renumbered[lane], block), pair(self.lane, self.block)
+        places = np.searchsorted(keys, wanted)
+        if len(keys):
+            places[keys.take(places, mode="clip") != wanted] = len(keys)
+        return places
 
 
 class Placed(NamedTuple):
@@ -57,11 +70,12 @@ class Simulation:
         self._accesses = _LaneSums(run, "accesses", {ACCESSES: "reads + writes"})
         self._units: list[StoredUnit] = []
         self._sums: dict[int, _LaneSums] = {}
+        self._sources: dict[int, UnitSources] = {}
 
     def run_facts(self, status: RunStatus, blocks: Placed, counts: Integers) -> RunFacts:
         """Also brings what the other methods give up to `status`."""
         if not self._status or status.details_revision != self._status.details_revision:
-            self._units = self._run.read(stored_units())
+            self._units, self._sources = self._run.read(stored_units()), {}
         self._status, size = status, len(counts)
 
         def by_block(unit_id: int) -> Counters:
@@ -89,16 +103,35 @@ class Simulation:
             count = rounded_together(count)
         return count
 
+    def by_instruction(self, blends: Iterable[Blend], rows: Executions) -> ByInstruction | None:
+        """As `counters`, without the accesses. None if the run knows only the block of an event."""
+        found = self.by_source(blends, rows)
+        return found and found.by_instruction()
+
+    def by_source(self, blends: Iterable[Blend], rows: Executions) -> Sources | None:
+        """The same, and by the data that each instruction reached."""
+
+        def sources(unit_id: int) -> Sources | None:
+            if unit_id not in self._sources:
+                self._sources[unit_id] = UnitSources(self._run, *self._rows_of(unit_id))
+            found = self._sources[unit_id]
+            return found.at(rows.find(found.lanes, found.lane, found.block), len(rows.block))
+
+        return blended(list(blends), sources)
+
+    def _rows_of(self, unit_id: int) -> tuple[dict[str, str], str]:
+        """Each of its counters' columns in `_raw.events`, and the condition for its rows."""
+        unit = self._units[unit_id]
+        names = EVENTS_BY_NAME[unit.event].counters
+        columns = {name: name.partition(".")[2] or "count" for name in names}
+        last = unit_id
+        if (stack := unit.shape.get("stack")) is not None:
+            last = max(n for n, u in enumerate(self._units) if u.shape.get("stack") == stack)
+        return columns, f"unit_id BETWEEN {unit_id:d} AND {last:d}"
+
     def _unit(self, unit_id: int) -> "_LaneSums":
         if unit_id not in self._sums:
-            unit = self._units[unit_id]
-            names = EVENTS_BY_NAME[unit.event].counters
-            columns = {name: name.partition(".")[2] or "count" for name in names}
-            last = unit_id
-            if (stack := unit.shape.get("stack")) is not None:
-                last = max(n for n, u in enumerate(self._units) if u.shape.get("stack") == stack)
-            where = f"unit_id BETWEEN {unit_id:d} AND {last:d}"
-            self._sums[unit_id] = _LaneSums(self._run, "events", columns, where)
+            self._sums[unit_id] = _LaneSums(self._run, "events", *self._rows_of(unit_id))
         assert self._status
         return self._sums[unit_id].as_of(self._status)
 
@@ -187,15 +220,8 @@ class _LaneSums:
         return self._summed(np.minimum(unpair(self._keys)[1], size), size, slice(None))
 
     def of(self, rows: Executions, which: slice = slice(None)) -> Counters:
-        theirs = zip(rows.lane_window.tolist(), rows.lane_tid.tolist(), strict=True)
-        numbers = {lane: number for number, lane in enumerate(theirs)}
-        lanes = np.array([numbers.get(lane, -1) for lane in self._lanes], np.int64)
-        lane, block = unpair(self._keys)
-        own, wanted = pair(lanes[lane], block), pair(rows.lane, rows.block)
-        places = np.searchsorted(wanted, own)
-        if len(wanted):
-            places[wanted.take(places, mode="clip") != own] = len(wanted)
-        return self._summed(places, len(wanted), which)
+        places = rows.find(list(self._lanes), *unpair(self._keys))
+        return self._summed(places, len(rows.block), which)
 
     def _summed(self, places: Ints, size: int, which: slice) -> Counters:
         """What has `size` for its place is left out. Most counters are all 0, and share that."""

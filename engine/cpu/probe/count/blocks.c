@@ -44,10 +44,7 @@ static void on_translated(Listener *self, const Translation *translation, const 
     Block *block = &counter->block;
     block->end = translation->pc + translation->size;
     block->last_key = recent_code_key((block->end - 1) ^ block->tag);
-    memcpy(block->access_counts, accesses->counts, sizeof accesses->counts);
-    if (block_has_many(block))
-        block->accesses.many = allocate(block_access_count(block));
-    memcpy((uint8_t *)block_accesses(block), accesses->kinds, block_access_count(block));
+    block_set_accesses(block, accesses);
 }
 
 static void on_discarded(Listener *self)
@@ -69,8 +66,7 @@ void blocks_sweep(Blocks *blocks)
         Chunk *chunk = blocks->retired;
         blocks->retired = chunk->next;
         for (unsigned i = 0; i < chunk->used; i++)
-            if (block_has_many(&chunk->counters[i].block))
-                free(chunk->counters[i].block.accesses.many);
+            block_free(&chunk->counters[i].block);
         free(chunk);
     }
 }

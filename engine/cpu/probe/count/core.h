@@ -82,6 +82,8 @@ typedef struct {
     /* The budget that this run of the processor began with. */
     int64_t granted;
     CallRegisters registers;
+    /* The block in which the processor stopped, until it is known how much of it ran. */
+    const Block *trapped;
 } Core;
 
 /* Both must be all zeroes. */

@@ -10,7 +10,7 @@ void counts_rebase(Core *core, Counter *counter);
 /* Moves what the counters hold to the tables, or drops it while tracing is off. */
 void counts_credit(Core *core);
 /* Counts `part_id`, or nothing for NO_ID, in place of the block that ran last. */
-void counts_cut_short(Core *core, uint32_t part_id);
+void counts_cut_short(Core *core, uint32_t part_id, unsigned instructions);
 
 /* Counts some work for the running thread, and gives its block or NO_ID. */
 uint32_t kernel_count(Core *core, uint32_t work, uint64_t count);
@@ -37,6 +37,8 @@ void calls_leave_handler(Core *core, uint64_t pc);
 void *hook_for(const Profile *profile);
 /* Runs the core's thread, until the budget is spent or something needs Python. */
 Stop hook_run(Core *core, int64_t budget);
+/* After a trap, and `counts_cut_short` if that is due: simulates the accesses of what ran. */
+void hook_end_block(Core *core);
 /* Finishes with the latest block, so that nothing refers to its counter. */
 void hook_pause(Core *core);
 void hook_set_detail(Core *core, int detail);

@@ -43,12 +43,13 @@ void counts_credit(Core *core)
     core->profile->counted = NULL;
 }
 
-void counts_cut_short(Core *core, uint32_t part_id)
+void counts_cut_short(Core *core, uint32_t part_id, unsigned instructions)
 {
     add(core, core->context, core->latest->block.id, -1, 0);
     if (part_id != NO_ID)
         add(core, core->context, part_id, 1, 0);
     core->latest->block.id = part_id;
+    core->latest->instructions = instructions;
     /* Its branch was not reached. */
     counter_set_branch(core->latest, 0);
 }

@@ -49,9 +49,9 @@ STAGE(step_and_count)
 
 STAGE(simulate_and_count)
 {
+    units_access(core->units, &core->latest->block);
     if (takes_step(core, counter) && core->profile->follows_calls)
         step(core, pc, counter);
-    units_access(core->units, &core->latest->block);
     units_step(core->units, &core->latest->block, &counter->block, pc);
     count(core, counter);
 }
@@ -119,18 +119,44 @@ void hook_set_detail(Core *core, int detail)
     core->detail = core->profile->simulates ? detail : DETAIL_NONE;
 }
 
-void hook_pause(Core *core)
+static void see_accesses(Core *core, const Block *block)
 {
-    Counter *copy = &core->stack->previous;
-    if (core->latest == copy)
-        return;
     if (core->detail == DETAIL_SKIM)
-        caches_skim_data(&core->units->caches, &core->latest->block);
+        caches_skim_data(&core->units->caches, block);
     else if (core->detail == DETAIL_FULL)
-        units_access(core->units, &core->latest->block);
-    *copy = *core->latest;
+        units_access(core->units, block);
+}
+
+/* Gives the latest block, whose accesses are still to be seen, or null. */
+static const Block *set_aside(Core *core)
+{
+    Counter *latest = core->latest, *copy = &core->stack->previous;
+    if (latest == copy)
+        return NULL;
+    *copy = *latest;
     copy->block.access_counts[false] = copy->block.access_counts[true] = 0;
     core->latest = copy;
+    return &latest->block;
+}
+
+void hook_pause(Core *core)
+{
+    const Block *block = set_aside(core);
+    if (block)
+        see_accesses(core, block);
+}
+
+void hook_end_block(Core *core)
+{
+    if (!core->trapped)
+        return;
+    Block block = *core->trapped;
+    core->trapped = NULL;
+    if (block.id != core->latest->block.id) {
+        block.id = core->latest->block.id;
+        block_drop_accesses(&block, core->latest->instructions);
+    }
+    see_accesses(core, &block);
 }
 
 Stop hook_run(Core *core, int64_t budget)
@@ -142,7 +168,9 @@ Stop hook_run(Core *core, int64_t budget)
     if (core->detail != DETAIL_NONE)
         units_resume(core->units, core->tid, core->space->data_tag);
     Stop stop = run_until_stop();
-    hook_pause(core);
+    core->trapped = set_aside(core);
+    if (stop.reason == REASON_BUDGET)
+        hook_end_block(core);
     core->profile->instructions += core_executed(core);
     return stop;
 }

@@ -58,7 +58,8 @@ FUNCTION(switch_thread)
     Py_RETURN_NONE;
 }
 
-FORWARD(FUNCTION, cut_short, counts_cut_short, &probe->core, 1)
+FORWARD(FUNCTION, cut_short, counts_cut_short, &probe->core, 2)
+FORWARD(FUNCTION, end_block, hook_end_block, &probe->core, 0)
 FORWARD(FUNCTION, enter_handler, calls_enter_handler, &probe->core, 3)
 FORWARD(FUNCTION, leave_handler, calls_leave_handler, &probe->core, 1)
 FORWARD(FUNCTION, count_latest_call, calls_count_latest, &probe->core, 0)
@@ -141,5 +142,6 @@ PyMethodDef counting_functions[] = {
     ENTRY(set_tracing),   ENTRY(new_stack),     ENTRY(switch_thread),     ENTRY(cut_short),
     ENTRY(enter_handler), ENTRY(leave_handler), ENTRY(count_latest_call), ENTRY(place),
     ENTRY(call_depth),    ENTRY(watch_depth),   ENTRY(take_rows),         ENTRY(contexts_from),
+    ENTRY(end_block),
     {NULL},
 };

@@ -17,6 +17,8 @@ typedef struct {
     union {
         uint8_t few[8], *many;
     } accesses;
+    /* For each load and then each store: the place of its instruction, from 1. */
+    uint16_t *lines;
 } Block;
 
 static inline unsigned block_access_count(const Block *block)
@@ -32,6 +34,42 @@ static inline bool block_has_many(const Block *block)
 static inline const uint8_t *block_accesses(const Block *block)
 {
     return block_has_many(block) ? block->accesses.many : block->accesses.few;
+}
+
+/* `index` is the access's among the block's loads, or among its stores. */
+static inline unsigned block_line(const Block *block, unsigned index, bool writes)
+{
+    return block->lines[index + (writes ? block->access_counts[false] : 0)];
+}
+
+static inline void block_set_accesses(Block *block, const Accesses *accesses)
+{
+    unsigned loads = accesses->counts[false], stores = accesses->counts[true];
+    memcpy(block->access_counts, accesses->counts, sizeof accesses->counts);
+    if (!(loads + stores))
+        return;
+    if (block_has_many(block))
+        block->accesses.many = allocate(loads + stores);
+    memcpy((uint8_t *)block_accesses(block), accesses->kinds, loads + stores);
+    block->lines = allocate((loads + stores) * sizeof *block->lines);
+    memcpy(block->lines, accesses->lines[false], loads * sizeof *block->lines);
+    memcpy(block->lines + loads, accesses->lines[true], stores * sizeof *block->lines);
+}
+
+static inline void block_free(Block *block)
+{
+    if (block_has_many(block))
+        free(block->accesses.many);
+    free(block->lines);
+}
+
+/* Empties the slots of all but its first instructions. */
+static inline void block_drop_accesses(const Block *block, unsigned instructions)
+{
+    for (unsigned writes = 0; writes < 2; writes++)
+        for (unsigned index = 0; index < block->access_counts[writes]; index++)
+            if (block_line(block, index, writes) > instructions)
+                access_slots[index][writes] = 0;
 }
 
 /* A tag lies above every guest address, and keeps the same address of two images, or of two

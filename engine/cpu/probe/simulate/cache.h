@@ -8,7 +8,10 @@ typedef enum { WRITE_BACK, WRITE_THROUGH, WRITE_STREAMING } Writing;
 /* The places in a cache's shape. */
 enum { SHAPE_SIZE, SHAPE_WAYS, SHAPE_LINE, SHAPE_REPLACEMENT, SHAPE_WRITE, SHAPE_PRIVATE };
 
-typedef struct {
+/* The caches of one level, and its stacks too. */
+#define MAX_MEMBERS 32
+
+typedef struct Cache {
     uint32_t unit_id;
     unsigned ways, line_bits, set_bits;
     Replacement replacement;
@@ -18,10 +21,13 @@ typedef struct {
     uint64_t *lines;
     /* By run, the line that is on its way past. */
     uint64_t passing[RUNS];
+    /* Of a second level, by cache of the third: its lines that came dirty from there, so that
+     * memory still lacks them. Null until one has.
+     */
+    struct Cache *owed[MAX_MEMBERS];
 } Cache;
 
-/* A line is owed if it came dirty from the third level, so that memory still lacks it. */
-enum { LINE_VALID = 1, LINE_DIRTY = 2, LINE_OWED = 4, LINE_BITS = 7 };
+enum { LINE_VALID = 1, LINE_DIRTY = 2, LINE_BITS = 3 };
 
 typedef struct {
     /* The line that leaves it, with its bits, or 0. A write that goes through is a dirty line. */
@@ -46,6 +52,14 @@ static inline bool cache_init(Cache *cache, const Unit *unit)
     return true;
 }
 
+static inline Cache *cache_empty_copy(const Cache *cache)
+{
+    Cache *copy = allocate(sizeof *copy);
+    *copy = (Cache){.ways = cache->ways, cache->line_bits, cache->set_bits,
+                    .lines = allocate(sizeof(uint64_t) * cache->ways << cache->set_bits)};
+    return copy;
+}
+
 static inline uint64_t *cache_set(const Cache *cache, uint64_t address)
 {
     size_t set = address >> cache->line_bits & ((1u << cache->set_bits) - 1);
@@ -62,7 +76,7 @@ static inline unsigned cache_find(const Cache *cache, uint64_t address)
 {
     const uint64_t *set = cache_set(cache, address), line = cache_line(cache, address);
     unsigned way = 0;
-    while (way < cache->ways && (set[way] & ~(LINE_DIRTY | LINE_OWED)) != line)
+    while (way < cache->ways && (set[way] & ~LINE_DIRTY) != line)
         way++;
     return way;
 }

@@ -52,9 +52,10 @@ static inline Cause classify(Caches *caches, const Block *block, unsigned index,
                              bool writes)
 {
     bool is_new = recent_lacks(&caches->recent, address, false);
-    if (writes)
-        return patterns_write(&caches->patterns, block, index, address, is_new);
-    return patterns_read(&caches->patterns, block, index, address, is_new);
+    Cause cause = writes ? patterns_write(&caches->patterns, block, index, address, is_new)
+                         : patterns_read(&caches->patterns, block, index, address, is_new);
+    cause.line = block_line(block, index, writes);
+    return cause;
 }
 
 /* For an access that is not recent. */
@@ -129,7 +130,7 @@ static inline void skim(Caches *caches, const Block *block, unsigned index, uint
     Cause cause = classify(caches, block, index, address, writes);
     see_data(caches, address, cause);
     if (caches->data_tlbs)
-        translations_skim(caches->data_tlbs, caches->events, address ^ caches->data_tag);
+        translations_skim(caches->data_tlbs, caches->events, cause, address ^ caches->data_tag);
     if (caches->skims_warm)
         access_first_level(caches, &caches->data, address, caches->data_tag, cause);
 }

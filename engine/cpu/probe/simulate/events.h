@@ -27,7 +27,9 @@ typedef struct {
 } Unit;
 
 typedef ROW {
-    uint32_t tid, block_id, unit_id;
+    uint32_t tid, block_id;
+    uint16_t unit_id, line;
+    uint32_t data_id;
     uint64_t count;
     /* The CACHE_DETAILS of base/events.py. */
     uint64_t writes, streamed, write_backs, strided, whole_lines;
@@ -52,11 +54,13 @@ enum { SCATTERED_READ, STREAMED_READ, STRIDED_READ, WRITE };
 /* An access, as far as it matters to what a miss costs. */
 typedef struct {
     uint32_t block_id;
-    uint8_t kind;
-    /* Of a write: its run, and how many whole lines that has had, up to PAST_ALL_LEVELS. */
-    uint8_t run, whole_lines;
+    /* The place of its instruction in the block, from 1. It is 0 for a fetch or a branch. */
+    uint16_t line;
+    /* Of a write: how many whole lines its run has had, up to PAST_ALL_LEVELS. */
+    uint8_t whole_lines;
+    uint8_t kind : 2, run : 2;
     /* The next store to its line must not be filtered out. */
-    bool is_watched;
+    bool is_watched : 1;
 } Cause;
 
 /* What an event counts for, and in which group of sets. */
@@ -65,10 +69,11 @@ typedef struct {
 } Weight;
 
 /* `times` is `events->weight` for a unit that sees only the sampled stretches. */
-static inline EventRow *events_count(Events *events, uint32_t unit_id, uint32_t block_id,
-                                     uint64_t times, unsigned group)
+static inline EventRow *events_count(Events *events, uint32_t unit_id, Cause cause, uint64_t times,
+                                     unsigned group)
 {
-    EventRow *row = FIND_OR_ADD(events->rows, EventRow, events->tid, block_id, unit_id);
+    EventRow *row = FIND_OR_ADD(events->rows, EventRow, events->tid, cause.block_id,
+                                unit_id | cause.line << 16, 0);
     row->count += times;
     events->totals[unit_id][group] += times;
     return row;
@@ -80,7 +85,7 @@ static inline void events_count_access(Events *events, uint32_t unit_id, Cause c
     if (!weight.times || !(missed || wrote_back))
         return;
     uint64_t misses = missed ? weight.times : 0;
-    EventRow *row = events_count(events, unit_id, cause.block_id, misses, weight.group);
+    EventRow *row = events_count(events, unit_id, cause, misses, weight.group);
     row->write_backs += wrote_back ? weight.times : 0;
     row->streamed += cause.kind == STREAMED_READ ? misses : 0;
     row->strided += cause.kind == STRIDED_READ ? misses : 0;

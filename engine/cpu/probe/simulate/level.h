@@ -2,9 +2,6 @@
 #pragma once
 #include "lru.h"
 
-/* Of each kind. */
-#define MAX_MEMBERS 32
-
 typedef struct {
     Cache *cache;
     /* A bit for each cache of the next level that it feeds. */

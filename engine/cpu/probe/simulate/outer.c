@@ -40,14 +40,17 @@ static bool another_core_has(const Outer *outer, const Member *second, uint64_t 
 }
 
 /* The third level holds the second's victims, and gives up a line that goes back there. */
-static void pass_to_third(Outer *outer, const Member *second, Cache *third, uint64_t address,
-                          Outcome from, Cause cause, Weight weight)
+static void pass_to_third(Outer *outer, const Member *second, const Member *member,
+                          uint64_t address, Outcome from, Cause cause, Weight weight)
 {
+    Cache *third = member->cache, **owed = &second->cache->owed[member - outer->third.members];
     Outcome outcome = {0};
     if (from.fetches) {
+        if (from.leaves && *owed && cache_remove(*owed, from.leaves))
+            from.leaves |= LINE_DIRTY;
         uint64_t line = cache_remove(third, address);
         if (line & LINE_DIRTY)
-            *cache_set(second->cache, address) |= LINE_OWED;
+            cache_access(*owed = *owed ?: cache_empty_copy(second->cache), address, false);
         outcome.missed = from.missed && !line && !another_core_has(outer, second, address);
     } else if (from.missed) {
         outcome.missed = cache_find(third, address) == third->ways;
@@ -55,8 +58,7 @@ static void pass_to_third(Outer *outer, const Member *second, Cache *third, uint
     if (outcome.missed && !from.fetches && second->cache->writing == WRITE_STREAMING) {
         outcome.leaves = from.leaves;
     } else if (from.leaves) {
-        bool dirty = from.leaves & (LINE_DIRTY | LINE_OWED);
-        outcome.leaves = cache_access(third, from.leaves, dirty).leaves;
+        outcome.leaves = cache_access(third, from.leaves, from.leaves & LINE_DIRTY).leaves;
     }
     cache_count(outer->events, third, outcome, cause, weight);
 }
@@ -68,7 +70,7 @@ static void settle(Outer *outer, const Member *second, uint64_t address, Outcome
         return;
     cache_count(outer->events, second->cache, outcome, cause, weight);
     EACH_FED(third, second, &outer->third)
-        pass_to_third(outer, second, third->cache, address, outcome, cause, weight);
+        pass_to_third(outer, second, third, address, outcome, cause, weight);
 }
 
 void outer_follow(Outer *outer, const Member *first, uint64_t address, Outcome from, Cause cause)

@@ -62,7 +62,7 @@ Cause patterns_write(Patterns *patterns, const Block *block, unsigned index, uin
     uint64_t line = address >> PATTERN_LINE_BITS;
     Run *run = run_of(patterns, line, is_new);
     if (!run)
-        return (Cause){block->id, WRITE};
+        return (Cause){block->id, .kind = WRITE};
     run->last_use = ++patterns->stores;
     bool is_watched = run->patience && line == run->watched_line;
     if (is_watched) {
@@ -71,5 +71,5 @@ Cause patterns_write(Patterns *patterns, const Block *block, unsigned index, uin
     }
     uint8_t whole_lines = run->length < PAST_ALL_LEVELS ? run->length : PAST_ALL_LEVELS;
     is_watched = is_watched && run->patience;
-    return (Cause){block->id, WRITE, run - patterns->runs, whole_lines, is_watched};
+    return (Cause){block->id, 0, whole_lines, WRITE, run - patterns->runs, is_watched};
 }

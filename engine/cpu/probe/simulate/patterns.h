@@ -63,5 +63,6 @@ static inline Cause patterns_read(Patterns *patterns, const Block *block, unsign
                    ((uint32_t)step + LONGEST_STRIDE <= 2 * LONGEST_STRIDE);
     *stride = (Stride){address, step};
     bool streamed = is_new && continues_stream(patterns, address);
-    return (Cause){block->id, streamed ? STREAMED_READ : strided ? STRIDED_READ : SCATTERED_READ};
+    unsigned kind = streamed ? STREAMED_READ : strided ? STRIDED_READ : SCATTERED_READ;
+    return (Cause){block->id, .kind = kind};
 }

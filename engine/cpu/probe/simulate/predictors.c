@@ -86,7 +86,7 @@ void predictors_branch(Predictors *all, const Block *from, uint64_t pc)
     bool taken = pc != from->end || !(from->branch & BRANCH_CONDITIONAL);
     for (Predictor *one = all->members, *end = one + all->count; one < end; one++)
         if (mispredicts(all, one, from, pc, taken) && all->events->weight)
-            events_count(all->events, one->unit_id, from->id, all->events->weight, 0);
+            events_count(all->events, one->unit_id, (Cause){from->id}, all->events->weight, 0);
     if (from->branch & BRANCH_CONDITIONAL)
         all->history = all->history << 1 | taken;
     if (from->branch & BRANCH_INDIRECT && taken)

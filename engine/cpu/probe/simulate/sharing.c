@@ -28,7 +28,7 @@ void sharing_see(Sharing *sharing, unsigned core, uint64_t address, Cause cause)
     if (!others || (!writes && shared->holders & me))
         return;
     if (shared->losers & me)
-        events_count(sharing->events, sharing->unit_id, cause.block_id, 1, 0);
+        events_count(sharing->events, sharing->unit_id, cause, 1, 0);
     shared->losers = (shared->losers & ~me) | (writes ? others : 0);
     shared->holders = me | (writes ? 0 : others);
     for (; others; others &= others - 1)

@@ -13,7 +13,7 @@ bool translations_add(Translations **list, const Unit *unit)
     return true;
 }
 
-void translations_find(Translations *tlb, Events *events, uint32_t block_id, uint64_t address)
+void translations_find(Translations *tlb, Events *events, Cause cause, uint64_t address)
 {
     uint64_t page = address >> tlb->page_bits;
     unsigned at = 0;
@@ -32,9 +32,9 @@ void translations_find(Translations *tlb, Events *events, uint32_t block_id, uin
     *translations_hint(tlb, page) = at;
     if (missed && events->weight) {
         uint32_t unit_id = tlb->rest.first_unit_id + missed - 1;
-        EventRow *row = events_count(events, unit_id, block_id, events->weight, 0);
+        EventRow *row = events_count(events, unit_id, cause, events->weight, 0);
         row->streamed += has_neighbour ? events->weight : 0;
     }
     if (tlb->coarser)
-        translations_see(tlb->coarser, events, block_id, address);
+        translations_see(tlb->coarser, events, cause, address);
 }

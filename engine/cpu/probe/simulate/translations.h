@@ -28,30 +28,38 @@ typedef struct Translations {
  * the hot pages. False if it is out of range.
  */
 bool translations_add(Translations **list, const Unit *unit);
-void translations_find(Translations *tlb, Events *events, uint32_t block_id, uint64_t address);
+void translations_find(Translations *tlb, Events *events, Cause cause, uint64_t address);
 
 static inline uint8_t *translations_hint(Translations *tlb, uint64_t page)
 {
     return &tlb->hints[(page ^ page >> 8) % PAGE_HINTS];
 }
 
-static inline void translations_see(Translations *tlb, Events *events, uint32_t block_id,
-                                    uint64_t address)
+/* If it gives false, `translations_find` has to take the access. */
+static inline bool translations_hit(Translations *tlb, uint64_t address)
 {
     uint64_t page = address >> tlb->page_bits;
     unsigned at = *translations_hint(tlb, page);
-    if (likely(tlb->hot[at] == page))
-        tlb->last_use[at] = ++tlb->now;
-    else
-        translations_find(tlb, events, block_id, address);
+    if (unlikely(tlb->hot[at] != page))
+        return false;
+    tlb->last_use[at] = ++tlb->now;
+    return true;
+}
+
+static inline void translations_see(Translations *tlb, Events *events, Cause cause,
+                                    uint64_t address)
+{
+    if (!translations_hit(tlb, address))
+        translations_find(tlb, events, cause, address);
 }
 
 /* Takes in a page that is first used between samples, lest the next sample walk for it. */
-static inline void translations_skim(Translations *tlb, Events *events, uint64_t address)
+static inline void translations_skim(Translations *tlb, Events *events, Cause cause,
+                                     uint64_t address)
 {
     uint64_t page = ((address >> tlb->page_bits) + (address >> ADDRESS_BITS) * 521) % SKIMMED_PAGES;
     if (unlikely(!(tlb->skimmed[page / 64] >> page % 64 & 1))) {
         tlb->skimmed[page / 64] |= 1ull << page % 64;
-        translations_see(tlb, events, NO_ID, address);
+        translations_see(tlb, events, cause, address);
     }
 }

@@ -80,7 +80,7 @@ void simulation_init(Simulation *simulation)
 {
     simulation->accesses = TABLE(AccessRow, 2);
     simulation->edges = TABLE(EdgeRow, 2);
-    simulation->events.rows = TABLE(EventRow, 3);
+    simulation->events.rows = TABLE(EventRow, 4);
     new_core(simulation, 0);
 }
 
@@ -170,8 +170,10 @@ void units_access(Units *units, const Block *block)
         made++;
         written += writes;
         first = access_start(kind, first);
-        if (tlbs)
-            translations_see(tlbs, caches->events, block->id, first ^ caches->data_tag);
+        if (tlbs && unlikely(!translations_hit(tlbs, first ^ caches->data_tag)))
+            translations_find(tlbs, caches->events,
+                              (Cause){block->id, block_line(block, index, writes)},
+                              first ^ caches->data_tag);
         caches_access(caches, block, index, first, first + access_size(kind) - 1, writes);
     }
     Simulation *simulation = units->simulation;
@@ -193,6 +195,7 @@ void units_step(Units *units, const Block *previous, const Block *next, uint64_t
     if (previous->branch)
         predictors_branch(&units->predictors, previous, pc);
     if (units->caches.code_tlbs)
-        translations_see(units->caches.code_tlbs, &simulation->events, next->id, pc ^ next->tag);
+        translations_see(units->caches.code_tlbs, &simulation->events, (Cause){next->id},
+                         pc ^ next->tag);
     caches_fetch(&units->caches, next, pc);
 }

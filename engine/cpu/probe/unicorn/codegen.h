@@ -13,6 +13,8 @@ typedef struct {
     /* The loads, and the stores. */
     uint16_t counts[2];
     uint8_t kinds[MAX_ACCESSES];
+    /* For each load, and each store: the place of its instruction in the block, from 1. */
+    uint16_t lines[2][MAX_ACCESSES];
 } Accesses;
 
 /* By place among the running block's loads, and among its stores. An access whose condition fails

@@ -54,6 +54,8 @@ static struct {
     Editor *editor;
     bool leaves_addresses, calls_are_checked;
     Accesses accesses;
+    /* Those of the block that have been translated. */
+    unsigned instructions;
     Swap swaps[SWAP_SLOTS];
     Value constants[MAX_CONSTANTS];
     unsigned constant_count;
@@ -170,12 +172,14 @@ static void leave_address(Value address, unsigned bytes, bool writes)
     unsigned count = accesses->counts[false] + accesses->counts[true];
     if (!emitter.leaves_addresses || count == MAX_ACCESSES)
         return;
-    uint64_t *place = &access_slots[accesses->counts[writes]++][writes];
+    unsigned index = accesses->counts[writes]++;
+    uint64_t *place = &access_slots[index][writes];
     Value slot = variable_at(emitter.new_constant(emitter.tcg, (intptr_t)place));
     Opcode store = lib.isa->address_bits == 32 ? OP_st_i32 : OP_st_i64;
     emit_operation(store, (void *[]){address, slot, NUMBER(0)}, 3);
     emitter.free_temporary(emitter.tcg, slot);
     accesses->kinds[count] = (bytes - 1) | (writes ? ACCESS_WRITES : 0);
+    accesses->lines[writes][index] = emitter.instructions + 1;
 }
 
 void emit_access(const Access *access)
@@ -228,6 +232,7 @@ void emit_restate(uint64_t state)
 
 void emit_end(void)
 {
+    emitter.instructions++;
     while (emitter.constant_count)
         emitter.free_temporary(emitter.tcg, emitter.constants[--emitter.constant_count]);
 }
@@ -237,7 +242,7 @@ static void on_start(void *tcg)
 {
     emitter.tcg = tcg;
     emitter.editor = NULL;
-    emitter.constant_count = 0;
+    emitter.constant_count = emitter.instructions = 0;
     emitter.accesses.counts[false] = emitter.accesses.counts[true] = 0;
     emitter.start(tcg);
 }

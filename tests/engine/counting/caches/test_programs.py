@@ -6,10 +6,10 @@ import subprocess
 import pytest
 from support import ISAS, build, busybox_root, tool
 from support.alone import emulate
-from support.call_tree import rows
+from support.simulated import by_block
 
 from blockwatt.costs.devices.catalog import load_device
-from blockwatt.engine import layouts, protocol
+from blockwatt.engine import protocol
 
 CACHE = {"size": 32768, "ways": 8, "line": 64, "replacement": "lru", "write": "back"}
 FIRST_LEVEL = {"l1i_misses": CACHE, "l1d_misses": CACHE}
@@ -20,7 +20,7 @@ LINES = b"".join(b"%d\n" % (n * 7919 % 100_003) for n in range(60_000))
 
 
 def misses(run, unit_id):
-    found = rows(run, protocol.Simulated, "events", layouts.EVENT_ROW)
+    found = by_block(run)
     return sum(count for _, _, at, count, *_ in found if at == unit_id)
 
 
@@ -58,7 +58,7 @@ def test_a_sweep_misses_once_a_line_and_is_a_stream(isa):
         static volatile char data[4 << 20] __attribute__((aligned(4096)));
         int main(void) { for (unsigned i = 0; i < sizeof data; i += 16) data[i]; }"""
     run = emulate([build(source, isa)], cache="exact", **SIMULATED)
-    found = rows(run, protocol.Simulated, "events", layouts.EVENT_ROW)
+    found = by_block(run)
     lines, pages = (4 << 20) // 64, (4 << 20) // 4096
     for level in (L1D, L2):
         reads, streamed = max((row[3] - row[4], row[5]) for row in found if row[2] == level)

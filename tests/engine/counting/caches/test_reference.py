@@ -1,5 +1,6 @@
 """Exact counts against a plain model, on x86-64 guests that make the accesses of a list."""
 
+import random
 import struct
 
 import pytest
@@ -86,6 +87,16 @@ HIERARCHIES = st.lists(
 )
 @given(HIERARCHIES, st.randoms(use_true_random=True), st.sampled_from([300, 3000, DATA_BYTES]))
 def test_exact_counts_equal_a_plain_models(tmp_path, hierarchies, chance, reach):
+    compare_with_plain_models(tmp_path, hierarchies, chance, reach)
+
+
+def test_third_levels_behind_one_second_each_write_back_their_own_lines(tmp_path):
+    code, data, second = Cache(64, 4, 16), Cache(1024, 4, 128, write="through"), Cache(16, 1, 16)
+    both = [hierarchy(code, data, second, third) for third in (Cache(32, 2, 16), Cache(16, 1, 16))]
+    compare_with_plain_models(tmp_path, both, random.Random(0), 300)
+
+
+def compare_with_plain_models(tmp_path, hierarchies, chance, reach):
     # Few enough to stay on one page of code, where QEMU splits no block.
     accesses, offset = [], 0
     for _ in range(350):

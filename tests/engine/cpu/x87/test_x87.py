@@ -7,11 +7,10 @@ from pathlib import Path
 import pytest
 from support import build, qemu
 from support.alone import emulate
-from support.call_tree import rows
 from support.probes import PROBE, sources
+from support.simulated import by_block
 
 from blockwatt.costs.devices.catalog import load_device
-from blockwatt.engine import layouts, protocol
 
 HERE = Path(__file__).parent
 FLAGS = ("-O1", "-static", "-fno-pie", "-frounding-math", "-lm")
@@ -55,7 +54,7 @@ def test_the_caches_see_operands_of_every_size(isa):
         int main(void) {{ {loops} }}"""
     geometry = load_device("atom-silvermont").geometry
     run = emulate([build(source, isa)], cache="exact", geometries=(geometry,))
-    found = rows(run, protocol.Simulated, "events", layouts.EVENT_ROW)
+    found = by_block(run)
     data_cache = list(geometry).index("l1d_misses")
     written = [row[4] for row in found if row[2] == data_cache and row[3] > 16000]
     assert [count > 16000 for count in written].count(False) == len(loads)
