@@ -28,6 +28,9 @@ void emit_counts_as_zeroing(const char *helper);
 /* Those of the latest translation; none unless addresses are left. */
 const Accesses *emit_accesses(void);
 
+/* `Translation.loads_sp`, of the code that QEMU's translator has just made. */
+bool emit_loads_sp(void);
+
 /* Whether the block, as the probes read it, is what QEMU was asked to translate. */
 bool translation_matches(const void *block, uint64_t pc, uint64_t cs_base, uint32_t flags);
 void translation_read(const void *block, Translation *translation);

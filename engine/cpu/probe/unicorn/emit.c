@@ -13,6 +13,10 @@
 /* A power of two, well above the number of helpers that are swapped. */
 #define SWAP_SLOTS 1024
 #define MAX_CONSTANTS 128
+/* QEMU's TCG_MAX_TEMPS. */
+#define MAX_VARIABLES 512
+/* TCG_OPF_CALL_CLOBBER, which calls and the guest's accesses have. */
+#define CALLS_OUT 4
 
 /* QEMU's TCGOpDef. */
 typedef struct {
@@ -50,7 +54,10 @@ uint64_t access_slots[MAX_ACCESSES][2];
 
 static struct {
     char *tcg;
-    Value globals;
+    Value globals, sp;
+    const Definition *definitions;
+    /* Where QEMU keeps the block's first operation. */
+    Operation *const *first;
     Editor *editor;
     bool leaves_addresses, calls_are_checked;
     Accesses accesses;
@@ -237,6 +244,28 @@ void emit_end(void)
         emitter.free_temporary(emitter.tcg, emitter.constants[--emitter.constant_count]);
 }
 
+bool emit_loads_sp(void)
+{
+    if (!emitter.globals)
+        return false;
+    Value sp = emitter.sp = emitter.sp ?: emit_global(lib.isa->sp_name);
+    bool from_sp[MAX_VARIABLES] = {0};
+    from_sp[sp - emitter.globals] = true;
+    for (const Operation *operation = *emitter.first; operation; operation = operation->next) {
+        const Definition *definition = &emitter.definitions[operation->opcode];
+        const Value *operands = (const Value *)operation->operands;
+        unsigned outputs = operation->opcode == OP_call ? operation->results : definition->outputs;
+        bool derived = false;
+        for (unsigned i = 0; i < definition->inputs && !(definition->flags & CALLS_OUT); i++)
+            derived |= from_sp[operands[outputs + i] - emitter.globals];
+        for (unsigned i = 0; i < outputs; i++)
+            from_sp[operands[i] - emitter.globals] = derived;
+        if (!from_sp[sp - emitter.globals])
+            return true;
+    }
+    return false;
+}
+
 /* QEMU starts again on a block that turns out too long. */
 static void on_start(void *tcg)
 {
@@ -245,13 +274,15 @@ static void on_start(void *tcg)
     emitter.constant_count = emitter.instructions = 0;
     emitter.accesses.counts[false] = emitter.accesses.counts[true] = 0;
     emitter.start(tcg);
+    Operation *mark = emitter.append(tcg, OP_call);
+    emitter.first = mark->back;
+    emitter.remove(tcg, mark);
 }
 
 /* The globals come just before a block's first temporary. */
 static void find_globals(Value temporary)
 {
-    const unsigned most = 512;
-    for (unsigned back = 1; back < most && !emitter.globals; back++)
+    for (unsigned back = 1; back < MAX_VARIABLES && !emitter.globals; back++)
         if (library_says(temporary[-(int)back].name, "env"))
             emitter.globals = temporary - back;
     Value env = emitter.globals;
@@ -307,19 +338,18 @@ static bool begins_table(const Definition *row)
 static void check_opcodes(void)
 {
     Extent data = library_data();
-    unsigned tables = 0;
     const char *at = data.start + -(uintptr_t)data.start % sizeof(void *);
     for (; at + sizeof(Definition) <= data.end; at += sizeof(void *)) {
         const Definition *table = (const Definition *)at;
         if (!begins_table(table))
             continue;
-        tables++;
+        emitter.definitions = table;
 #define CHECK(opcode, number)                                                                      \
     if (number >= (data.end - at) / sizeof *table || !library_says(table[number].name, #opcode))   \
         library_refuse("its operation %d is not %s", number, #opcode);
         OPCODES(CHECK)
     }
-    library_expect(tables, "the table of operations");
+    library_expect(emitter.definitions, "the table of operations");
 }
 
 void emit_install(bool leaves_addresses)

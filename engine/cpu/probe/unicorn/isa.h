@@ -18,6 +18,8 @@ typedef struct {
     uint64_t pc;
     uint32_t flags;
     uint16_t size, instructions;
+    /* Whether it gives SP a value that does not come from SP, as a switch of stack must. */
+    bool loads_sp;
     InstructionStart starts[MAX_BLOCK_INSTRUCTIONS];
 } Translation;
 
@@ -62,6 +64,7 @@ typedef enum { FLOATS_UNAIDED = 1, FLOATS_AIDED } Floats;
     FIELD(unsigned, register_bits)                                                                 \
     FIELD(int, pc)                         /* Unicorn's ids of registers */                        \
     FIELD(int, sp)                                                                                 \
+    FIELD(const char *, sp_name)           /* in generated code */                                 \
     FIELD(int, result)                     /* of a C function */                                   \
     FIELD(int, argument_0)                                                                         \
     FIELD(int, argument_1)                                                                         \

@@ -18,6 +18,7 @@ static struct {
     Hook *hook;
     /* Those of the block that is being translated. */
     uint32_t flags;
+    bool loads_sp;
     void *(*generate_block)(void *cpu, uint64_t pc, uint64_t cs_base, uint32_t flags, int how);
     void (*loop)(const void *steps, void *state, void *cpu, void *block, unsigned most);
     void (*discard)(void *cpu);
@@ -34,6 +35,7 @@ static void *on_generate_block(void *cpu, uint64_t pc, uint64_t cs_base, uint32_
         stop_now((Stop){REASON_ILLEGAL}, 0);
     Translation translation;
     translation_read(block, &translation);
+    translation.loads_sp = translator.loads_sp;
     listener->translated(listener, &translation, emit_accesses());
     return block;
 }
@@ -44,6 +46,7 @@ static void on_loop(const void *steps, void *state, void *cpu, void *block, unsi
     library_expect(most <= MAX_BLOCK_INSTRUCTIONS, "the length of a block");
     translator.loop(site_steps(steps, translator.flags), state, cpu, block,
                     most < longest ? most : longest);
+    translator.loads_sp = emit_loads_sp();
 }
 
 static void on_discard(void *cpu)
