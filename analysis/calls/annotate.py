@@ -110,11 +110,11 @@ class Annotator:
         self, graph: Graph, found: Executed, notes: list[str]
     ) -> tuple[AnnotatedInstruction, ...]:
         # Blocks overlap, so an instruction may be in several. Generated code reuses addresses.
-        place = np.arange(len(found.block)) - np.searchsorted(found.block, found.block)
         code = graph.profile.facts.code
-        real, form = ~code.is_kernel[found.block], np.zeros_like(found.block)
-        rows = np.searchsorted(code.instruction_block, found.block) + place
-        form[real] = code.instruction_form[rows[real]]
+        real, form, home = found.row >= 0, np.zeros_like(found.block), found.block.copy()
+        form[real] = code.instruction_form[found.row[real]]
+        home[real] = code.instruction_block[found.row[real]]
+        place = (found.row - graph.branches.first[home]) * real
         _, address = np.unique(found.offset, return_inverse=True)
         _, first, row = np.unique(pair(address, form), return_index=True, return_inverse=True)
         costs, counts = found.costs.by(row, len(first)), sum_by(row, found.count, len(first))
@@ -122,8 +122,8 @@ class Annotator:
         if len(shown) < len(first):
             notes.append(f"These are the costliest {len(shown):,} of {len(first):,} instructions.")
         first = first[shown]
-        listings, paths = self._read_listings(found.block[first]), [*found.files, None]
-        columns = (found.block, place, found.pc, found.file, found.line)
+        listings, paths = self._read_listings(home[first]), [*found.files, None]
+        columns = (home, place, found.pc, found.file, found.line)
         return tuple(
             AnnotatedInstruction(pc, listings[block][n], count, cost, paths[file], line)
             for block, n, pc, file, line, count, cost in zip(

@@ -10,8 +10,7 @@ from blockwatt.analysis.run.profile import Costs, Profile
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.base.arrays import Flags, Floats, Ints
 from blockwatt.costs.isa import class_of
-
-_BRANCHES = ("call", "return", "branch", "conditional branch", "indirect branch")
+from blockwatt.costs.models.instructions import Layout
 
 
 class Penalty(NamedTuple):
@@ -28,28 +27,12 @@ class Branches:
         self._profile, self._selection, self._byte_offsets = profile, selection, byte_offsets
         self._code = profile.facts.code
         self._classes = np.array([class_of(form) for form in self._code.forms], np.str_)
+        #: By block, the rows of its first instruction and of its branch, as `Layout` has them.
+        self.first, _, self.last = Layout.of(self._code.mix())
 
     def in_classes(self, *names: str) -> Flags:
         """By row of the code's instructions."""
         return np.isin(self._classes, names)[self._code.instruction_form]
-
-    @cached_property
-    def first(self) -> Ints:
-        """By block, the row of its first instruction."""
-        return np.searchsorted(self._code.instruction_block, np.arange(len(self._code)))
-
-    @cached_property
-    def last(self) -> Ints:
-        """By block, the row of its branch, which a delay slot may follow; or else its last.
-
-        A block of the kernel's has the row before its place, which is none of its own.
-        """
-        last = np.append(self.first[1:], len(self._code.instruction_block)) - 1
-        last = last[: len(self._code)]
-        delayed = last > self.first
-        delayed[delayed] = self.in_classes(*_BRANCHES)[last[delayed] - 1]
-        rows: Ints = last - delayed
-        return rows
 
     def pc(self, block: int) -> int:
         """Of its branch. Blocks overlap, so several may have the same."""

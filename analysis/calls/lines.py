@@ -7,7 +7,7 @@ import numpy as np
 
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.image_files import ImageFiles
-from blockwatt.analysis.run.profile import Costs
+from blockwatt.analysis.run.profile import Causes, Costs, MissCounts
 from blockwatt.base.arrays import Array, Ints
 
 NO_FILE = -1
@@ -16,15 +16,19 @@ _MOST_LISTED = 4
 
 
 class Executed(NamedTuple):
-    """One row for each instruction of each block that ran, in order of block and address."""
+    """The entries of a `Blame`, each with the place of its instruction."""
 
     block: Ints
+    row: Ints
     function: Ints
     #: In the image's file.
     offset: Array
     pc: Array
+    #: Executions: 0 in an entry for another block's instruction.
     count: Ints  # type: ignore[assignment]
     costs: Costs
+    causes: Causes
+    misses: MissCounts | None
     #: An index in `files`, or -1 with line 0.
     file: Ints
     line: Ints
@@ -37,24 +41,20 @@ def executed(
 ) -> Executed:
     """`byte_offsets` are those of all instructions in their blocks."""
     code, counts = graph.profile.facts.code, graph.selection.block_counts
-    wanted = counts > 0
-    if function_id is not None:
-        wanted &= graph.block_function == function_id
-    rows = np.flatnonzero(wanted[code.instruction_block])
-    # A block of the kernel's is one row, with no instructions.
-    kernel = np.flatnonzero(wanted & code.is_kernel)
-    at = np.searchsorted(code.instruction_block[rows], kernel)
-    block = np.insert(code.instruction_block[rows], at, kernel)
-    within = np.insert(byte_offsets[rows], at, 0).astype(np.uint64)
-    own = graph.profile.instruction_totals(graph.selection).at(rows)
-    columns = zip(own, graph.block_costs.at(kernel), strict=True)
+    wanted = None if function_id is None else (counts > 0) & (graph.block_function == function_id)
+    block, row, costs, causes, misses = graph.profile.blame(graph.selection, wanted)
+    home, within, real = block.copy(), np.zeros(len(row), np.uint64), row >= 0
+    home[real], within[real] = code.instruction_block[row[real]], byte_offsets[row[real]]
     found = Executed(
         block=block,
+        row=row,
         function=graph.block_function[block],
-        offset=code.file_offset[block] + within,
-        pc=code.pc[block] + within,
-        count=counts[block],
-        costs=Costs(*(np.insert(column, at, more) for column, more in columns)),
+        offset=code.file_offset[home] + within,
+        pc=code.pc[home] + within,
+        count=counts[block] * (home == block),
+        costs=costs,
+        causes=causes,
+        misses=misses,
         file=np.full(len(block), NO_FILE),
         line=np.zeros(len(block), np.int64),
         files=[],

@@ -10,7 +10,7 @@ from blockwatt.analysis.calls.lines import NO_FILE
 from blockwatt.analysis.exports.measures import MEASURES, scaled, whole
 from blockwatt.analysis.exports.places import Places, find_places
 from blockwatt.analysis.exports.subject import Subject
-from blockwatt.base.arrays import Array, Floats, Ints, sum_by
+from blockwatt.base.arrays import Array, Ints, sum_by
 from blockwatt.base.events import EVENTS_BY_NAME
 from blockwatt.base.text import printable
 
@@ -64,7 +64,7 @@ class _Names:
 def write(subject: Subject) -> Iterator[str]:
     places = find_places(subject)
     branches = _branches(subject, places)
-    events = [*_costs(subject, places), *_misses(subject, places, branches)]
+    events = [*_costs(subject, places), *_misses(subject, places)]
     own = np.column_stack([whole(event.by_place) for event in events])
     inclusive = np.column_stack([np.rint(event.by_site).astype(np.int64) for event in events])
     totals = _row(own.sum(axis=0).tolist())
@@ -169,17 +169,13 @@ def _costs(subject: Subject, places: Places) -> Iterator[_Event]:
         yield _Event(*_COSTS[metric], scaled(graph.block_costs, metric), scaled(own, metric), calls)
 
 
-def _misses(subject: Subject, places: Places, branches: Ints) -> Iterator[_Event]:
+def _misses(subject: Subject, places: Places) -> Iterator[_Event]:
     misses = subject.profile.block_misses(subject.selection)
-    if misses is None:
+    if misses is None or places.misses is None:
         return
-    subject.notes.append("Misses are counted by block, and spread evenly over its instructions.")
-    evenly: Floats = 1 / np.bincount(places.block)[places.block]
-    at_branch = np.arange(len(places.block)) == branches[places.block]
     for name, by_block in misses.items():
         event = EVENTS_BY_NAME[name]
-        each = by_block[places.block] * (at_branch if event.cause == "branch" else evenly)
-        by_place = sum_by(places.place, each, len(places.line))
+        by_place = sum_by(places.place, places.misses[name], len(places.line))
         called = _MISSES.get(name, (name, event.label))
         yield _Event(*called, by_block, by_place, subject.graph.call_tree.site_totals(by_block))
 

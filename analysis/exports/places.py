@@ -6,7 +6,7 @@ import numpy as np
 
 from blockwatt.analysis.calls.lines import NO_FILE
 from blockwatt.analysis.exports.subject import Subject
-from blockwatt.analysis.run.profile import Costs
+from blockwatt.analysis.run.profile import Costs, MissCounts
 from blockwatt.base.arrays import Ints, pair, run_starts
 
 
@@ -21,10 +21,11 @@ class Places(NamedTuple):
     function: Ints
     file: Ints
     line: Ints
-    #: By instruction of each block that ran, in order of block and address.
+    #: By entry of the selection's `Blame`.
     block: Ints
     place: Ints
     costs: Costs
+    misses: MissCounts | None
 
 
 def find_places(subject: Subject) -> Places:
@@ -53,4 +54,5 @@ def find_places(subject: Subject) -> Places:
         block=ran.block,
         place=place,
         costs=ran.costs,
+        misses=ran.misses,
     )

@@ -1,6 +1,6 @@
 """The costliest blocks, and the instructions of one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -65,6 +65,7 @@ class InstructionRow:
     #: Of one execution.
     each: Cost
     cost: Cost
+    causes: Mapping[str, float]
 
 
 @dataclass(frozen=True)
@@ -104,25 +105,27 @@ def disassembly(q: Question, block_id: int) -> Disassembly:
     rows, places = selection.process_block_rows(ran)
     (block,) = _rows(q, pid, np.array([block_id]), rows, places * 0)
     if block_id in profile.facts.code.kernel:
-        meaning = InstructionRow(0, b"", listing.texts[0], "", KERNEL, block.each, block.cost)
+        meaning = InstructionRow(0, b"", listing.texts[0], "", KERNEL, block.each, block.cost, {})
         return Disassembly(block, [meaning])
-    own = slice(*np.searchsorted(profile.facts.code.instruction_block, [block_id, block_id + 1]))
-    totals = profile.instruction_totals(selection, own)
+    wanted, own = np.arange(len(profile.facts.code)) == block_id, slice(len(listing.texts))
+    blame = profile.blame(selection, wanted)
+    totals = blame.costs.at(own)
     lines = zip(
         listing.offsets,
         [*listing.offsets[1:], len(listing.code)],
         listing.texts,
         listing.forms.tolist(),
-        _each(totals, totals.instructions, profile.instruction_means(own)).each(),
+        _each(totals, totals.instructions, profile.mean_blame(wanted).costs.at(own)).each(),
         totals.each(),
+        blame.causes.at(own).each(len(listing.texts)),
         strict=True,
     )
     forms, categories = profile.facts.code.forms, profile.form_categories
     instructions = [
         InstructionRow(
-            block.pc + at, listing.code[at:end], text, forms[n], categories[n], each, cost
+            block.pc + at, listing.code[at:end], text, forms[n], categories[n], each, cost, causes
         )
-        for at, end, text, n, each, cost in lines
+        for at, end, text, n, each, cost, causes in lines
     ]
     return Disassembly(block, instructions)
 

@@ -80,6 +80,38 @@ class MissCounts(dict[str, Ints]):
         return MissCounts({name: change(column) for name, column in self.items()})
 
 
+class Causes(dict[str, Floats]):
+    """By cause, the cycles of each of some things. One that none of them has is left out."""
+
+    def at(self, which: Ints | Flags | slice) -> "Causes":
+        return Causes({name: column[which] for name, column in self.items()})
+
+    def by(self, groups: Array, size: int) -> "Causes":
+        return Causes({name: sum_by(groups, column, size) for name, column in self.items()})
+
+    def each(self, count: int) -> list[dict[str, float]]:
+        """Each thing's own causes, the greatest first."""
+        rows = np.array(list(self.values())).reshape(len(self), count).T.tolist()
+        pairs = (sorted(zip(self, row, strict=True), key=lambda p: -p[1]) for row in rows)
+        return [{name: cycles for name, cycles in own if cycles} for own in pairs]
+
+
+class Blame(NamedTuple):
+    """Each entry is a part of one block's cost, and the instruction that is to blame for it.
+
+    A block has its own instructions in order, and then any others of its function for which it
+    waited. Those have no executions or misses there. So sums by `block` are the blocks' costs, and
+    sums by `row` the instructions'.
+    """
+
+    block: Ints
+    #: Of the code's instructions; -1 in the one entry of a block that has none.
+    row: Ints
+    costs: Costs
+    causes: Causes
+    misses: MissCounts | None
+
+
 _UNKNOWN: dict[str, None] = dict.fromkeys(event.name for event in EVENTS)
 FREE = Cost(0, 0.0, 0.0, 0.0)
 
@@ -102,6 +134,7 @@ class Profile:
         #: What whoever asked for these prices should know of the request.
         self.remarks: Sequence[str] = ()
         self._charged: tuple[Selection, Charges] | None = None
+        self._blamed: tuple[tuple[Selection, int], Blame] | None = None
 
     @cached_property
     def prices(self) -> "BoardPrices":
@@ -203,13 +236,26 @@ class Profile:
         rows, misses = selection.rows, self.row_misses
         return misses and misses.at(rows).by(self.facts.counts.block[rows], len(self.facts.code))
 
-    def instruction_totals(self, selection: Selection, which: slice = slice(None)) -> Costs:
-        """As `code.instruction_block`, each with its misses and mispredictions."""
-        return self._with_penalties(selection.block_counts, self.chosen_rows(selection), which)
+    def blame(self, selection: Selection, wanted: Flags | None = None) -> Blame:
+        """Of the blocks that ran, or only of the `wanted` ones, by block id."""
+        counts, chosen = selection.block_counts, self.chosen_rows(selection)
+        if wanted is not None:
+            return self._blame(counts, chosen, wanted, self.block_misses(selection))
+        # A symbol folder may have split a function since.
+        key = selection, len(self.facts.code.symbols)
+        if self._blamed is None or self._blamed[0] != key:
+            self._blamed = key, self.blame(selection, counts > 0)
+        return self._blamed[1]
 
-    def instruction_means(self, which: slice) -> Costs:
-        """As `instruction_totals`, of one execution: the mean over the run."""
-        return self._with_penalties(np.ones(len(self.facts.code), np.int64), None, which)
+    def mean_blame(self, wanted: Flags) -> Blame:
+        """Of one execution of each, at its mean over the run; without misses."""
+        return self._blame(np.ones(len(wanted), np.int64), None, wanted, None)
+
+    def instruction_totals(self, selection: Selection) -> Costs:
+        """As `code.instruction_block`: all that each is to blame for."""
+        blame = self.blame(selection)
+        real = blame.row >= 0
+        return blame.costs.at(real).by(blame.row[real], len(self.facts.code.instruction_block))
 
     def form_charges(self, selection: Selection) -> Charges:
         if self._charged is None or self._charged[0] is not selection:
@@ -226,9 +272,18 @@ class Profile:
         chosen[selection.rows] = True
         return chosen
 
-    def _with_penalties(self, counts: Ints, chosen: Flags | None, which: slice) -> Costs:
-        executed = counts[self.facts.code.instruction_block[which]]
-        return Costs(executed, *self.prices.charges(counts, chosen, which).total)
+    def _blame(
+        self, counts: Ints, chosen: Flags | None, wanted: Flags, misses: MissCounts | None
+    ) -> Blame:
+        from blockwatt.engine.pricing.blame import Blaming
+
+        code = self.facts.code
+        functions = np.where(code.symbol_id < 0, -1 - code.image_id, code.symbol_id)
+        found = Blaming(self.prices, self.facts.counted, counts, chosen, wanted, functions)
+        block, row, prices, causes = found.blamed
+        executed = counts[block] * (np.append(code.instruction_block, -1)[row] == block)
+        events = misses and MissCounts(found.events(misses))
+        return Blame(block, row, Costs(executed, *prices), Causes(causes), events)
 
     @cached_property
     def cells(self) -> Costs:

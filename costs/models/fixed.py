@@ -12,10 +12,11 @@ from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.figures import FLAT_FIGURES
 from blockwatt.costs.isa import class_of
 from blockwatt.costs.models import notes
+from blockwatt.costs.models.causes import ISSUE, Blamed
 from blockwatt.costs.models.facts import Counters, Integers, RunFacts
 from blockwatt.costs.models.kernel import omission_notes
-from blockwatt.costs.models.model import Model, RunPrices
-from blockwatt.costs.models.prices import OWN, TYPED, Breakdown, Columns, Prices, sum_of
+from blockwatt.costs.models.model import Asked, Model, RunPrices
+from blockwatt.costs.models.prices import OWN, TYPED, Breakdown, Charges, Columns, Prices, sum_of
 from blockwatt.costs.models.typed import TypedFigures
 
 
@@ -27,7 +28,7 @@ class _FixedModel(Model):
         cycles, terms = self._form_costs(device, mix.forms)
         joules = {term: mix.add_up(each) for term, each in terms.items()}
         mean = _OnePart.of(device, mix.add_up(cycles), joules)
-        return _FixedRun(self, device, mix, mean, omission_notes(self.name, facts))
+        return _FixedRun(self, device, facts, mean, omission_notes(self.name, facts))
 
 
 class FlatModel(_FixedModel):
@@ -107,13 +108,21 @@ class _FixedRun(RunPrices):
         terms = {term: each[blocks] * counts for term, each in self.mean.energy_parts.items()}
         return _OnePart.of(self.device, self.mean.blocks.cycles[blocks] * counts, terms)
 
-    def _charged(self, counts: Array, met: Columns, rows: slice) -> Columns:
+    def _charged(self, counts: Array, met: Columns, rows: Integers) -> Columns:
         mix, each = self.mix, self._forms
         forms, times = mix.form_index[rows], mix.count[rows] * counts[mix.block_index[rows]]
         return {
             (OWN, "cycles"): each.cycles[forms] * times,
             (OWN, "joules"): each.joules[forms] * times,
         }
+
+    def _blamed(self, asked: Asked) -> Iterator[Blamed]:
+        mix, rows = self.mix, asked.rows
+        own = Charges.on(self.device, self._charged(asked.counts, asked.met, rows)).own
+        figures = TypedFigures.of(self.device, mix.forms)
+        typed = figures.either[mix.form_index[rows]] & self.model.uses_categories
+        cycles = {ISSUE: own.cycles * ~typed, TYPED: own.cycles * typed}
+        yield Blamed(mix.block_index[rows].astype(np.int64), rows, own, cycles)
 
     @cached_property
     def _forms(self) -> Prices:

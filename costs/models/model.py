@@ -5,14 +5,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from blockwatt.base.arrays import Array, Floats
+from blockwatt.base.arrays import Array, Flags, Floats, Ints, no_ints
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.isa.forms import UNDEFINED
 from blockwatt.costs.models import notes
+from blockwatt.costs.models.causes import KERNEL_WORK, NO_ROW, Blamed, Sites
 from blockwatt.costs.models.facts import Counters, Integers, Mix, RunFacts
 from blockwatt.costs.models.prices import Breakdown, Charges, Columns, Prices, sum_of
 
@@ -78,14 +79,32 @@ class Model(ABC):
         ]
 
 
+class Asked(NamedTuple):
+    """The blocks whose cost is to be divided among instructions. Arrays are by block."""
+
+    counts: Array
+    met: Columns
+    wanted: Flags
+    #: The rows of the mix that the wanted blocks have.
+    rows: Ints
+    #: Any numbers that tell functions apart. No cost moves from one function to another.
+    functions: Array
+    #: Of the wanted blocks.
+    sites: Sites
+
+
 @dataclass(frozen=True, eq=False)
 class RunPrices(ABC):
     model: Model
     device: Device
-    mix: Mix
+    facts: RunFacts
     #: By block, for one execution: the mean over the run.
     mean: Breakdown
     notes: list[str]
+
+    @property
+    def mix(self) -> Mix:
+        return self.facts.mix
 
     @abstractmethod
     def rows(self, blocks: Integers, counts: Array, met: Counters) -> Breakdown:
@@ -93,24 +112,33 @@ class RunPrices(ABC):
         they have their share of their block's."""
 
     @abstractmethod
-    def _charged(self, counts: Array, met: Columns, rows: slice) -> Columns: ...
+    def _charged(self, counts: Array, met: Columns, rows: Integers) -> Columns:
+        """By row of the mix, its form's share of its block."""
+
+    @abstractmethod
+    def _blamed(self, asked: Asked) -> Iterator[Blamed]: ...
 
     def met(self, counts: Array) -> Columns:
         """What blocks meet at the run's mean, when each runs `counts` times."""
         return {key: each * counts for key, each in self._mean_met.items()}
 
-    def charges(self, counts: Array, met: Columns, rows: slice = slice(None)) -> Charges:
-        """By row of the mix, when each block runs `counts` times. A block's rows add up to it."""
-        return Charges.on(self.device, self._charged(counts, met, rows))
+    def blamed(self, asked: Asked) -> list[Blamed]:
+        """Parts that add up to the cost of each wanted block. Each of its rows is among them."""
+        empty = asked.wanted.copy()
+        empty[self.mix.block_index[asked.rows]] = False
+        block = np.flatnonzero(empty)
+        prices = Prices(*(each[block] * asked.counts[block] for each in self.mean.blocks))
+        kernel = Blamed(block, np.full(len(block), NO_ROW), prices, {KERNEL_WORK: prices.cycles})
+        return [*self._blamed(asked), kernel]
 
     def form_charges(self, counts: Array, met: Columns) -> Charges:
-        """As `charges`, by form."""
+        """By form, when each block runs `counts` times."""
         mix = self.mix
         sums: Columns = {
-            key: np.zeros(len(mix.forms)) for key in self._charged(counts, met, slice(0))
+            key: np.zeros(len(mix.forms)) for key in self._charged(counts, met, no_ints())
         }
         for start in range(0, len(mix.form_index), ROWS_AT_ONCE):
-            rows = slice(start, start + ROWS_AT_ONCE)
+            rows = np.arange(start, min(start + ROWS_AT_ONCE, len(mix.form_index)))
             forms = mix.form_index[rows].astype(np.intp)
             for key, each in self._charged(counts, met, rows).items():
                 sums[key] += np.bincount(forms, each, len(mix.forms))

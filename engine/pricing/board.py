@@ -140,18 +140,17 @@ class BoardPrices:
         for core, share in self._used:
             yield from core.prices.breakdowns(chosen, share)
 
-    def charges(self, counts: Ints, chosen: Flags | None, which: slice = slice(None)) -> Charges:
-        """By instruction, of the chosen rows, which run each block `counts` times.
+    @property
+    def cores(self) -> list[tuple[RowPrices, Floats | None]]:
+        """Each with its share of each row's executions, or None if it ran them all."""
+        return [(core.prices, share) for core, share in self._used]
+
+    def form_charges(self, counts: Ints, chosen: Flags | None) -> Charges:
+        """By form, of the chosen rows, which run each block `counts` times.
 
         With none chosen, each block costs its mean over the run.
         """
-        each = ((core.prices, share) for core, share in self._used)
-        return _added(p.run.charges(*p.met(counts, chosen, share), which) for p, share in each)
-
-    def form_charges(self, counts: Ints, chosen: Flags | None) -> Charges:
-        """As `charges`, by form."""
-        each = ((core.prices, share) for core, share in self._used)
-        return _added(p.run.form_charges(*p.met(counts, chosen, share)) for p, share in each)
+        return _added(p.run.form_charges(*p.met(counts, chosen, share)) for p, share in self.cores)
 
     def part(self, name: str) -> Prices:
         """Of `blocks`, what one part of the cycles comes to; nothing if the model has none such."""
@@ -175,7 +174,6 @@ class BoardPrices:
 
     @cached_property
     def _used(self) -> list[tuple[_OnCore, Floats | None]]:
-        """Each with its share of each row's executions, or None if it ran them all."""
         shares = self._replay.cell_shares() if len(self._kinds) > 1 else {}
         if len(shares) < 2:
             return [(self._on(next(iter(shares), 0)), None)]

@@ -18,7 +18,7 @@ from blockwatt.base.arrays import (
     sum_by,
 )
 from blockwatt.costs.devices.device import Device
-from blockwatt.costs.models.facts import ACCESSES, Blend, Counters, RunFacts
+from blockwatt.costs.models.facts import ACCESSES, Blend, ByInstruction, Counters, RunFacts
 from blockwatt.costs.models.matching import match
 from blockwatt.costs.models.model import ROWS_AT_ONCE
 from blockwatt.costs.models.prices import Breakdown, Columns, Prices
@@ -44,6 +44,7 @@ class Counted:
         self._simulation = simulation
         self._counters: deque[tuple[_Units, Counters]] = deque(maxlen=_KEPT)
         self._events: deque[tuple[_Units, dict[str, Ints]]] = deque(maxlen=_KEPT)
+        self._by_instruction: deque[tuple[_Units, ByInstruction | None]] = deque(maxlen=_KEPT)
 
     @cached_property
     def shared(self) -> Ints:
@@ -63,6 +64,12 @@ class Counted:
             return {name: self._by_row(blend) for name, blend in units.items()}
 
         return _kept(self._events, units, read)
+
+    def by_instruction(self, units: _Units) -> ByInstruction | None:
+        def read() -> ByInstruction | None:
+            return self._simulation.by_instruction(units.values(), self.rows) if units else None
+
+        return _kept(self._by_instruction, units, read)
 
     def _by_row(self, blend: Blend) -> Ints:
         counts = self._simulation.events(blend, self.rows)
@@ -146,6 +153,11 @@ class RowPrices:
         return self._counted.events(self._units)
 
     @property
+    def by_instruction(self) -> ByInstruction | None:
+        """None if the run knows only the block of an event."""
+        return self._counted.by_instruction(self._units)
+
+    @property
     def event_errors(self) -> dict[str, float]:
         """The relative standard error of each total of `events`."""
         errors = {name: blend.standard_error for name, blend in self._units.items()}
@@ -171,7 +183,7 @@ class RowPrices:
     def met(
         self, counts: Array, chosen: Flags | None, share: Floats | None
     ) -> tuple[Array, Columns]:
-        """How often each block runs on this core, and what it meets: what `run.charges` takes.
+        """How often each block runs on this core, and what it meets: what `run.form_charges` takes.
 
         The chosen rows run each block `counts` times. With none chosen, a block has its mean.
         """

@@ -96,7 +96,7 @@ def test_a_typed_instruction_shows_its_cost_in_any_block_and_batch(session, monk
     session.set_category("integer", "10", "2 W")
     assert rows_of(session)["integer"]["cycles"] == 10 * executed("integer")
     lines = disassembly(session.question(), 2).instructions
-    assert lines[0].each.cycles == approx(10)
+    assert lines[0].causes["typed"] == approx(10 * lines[0].cost.instructions)
     assert sum(line.cost.joules for line in lines) == close(
         disassembly(session.question(), 2).block.cost.joules
     )

@@ -30,9 +30,9 @@ from blockwatt.costs.models.registry import MODELS
 
 
 def once(priced):
-    """By instruction, for one execution of each block."""
+    """By form, for one execution of each block."""
     counts = np.ones(priced.mix.block_count)
-    return priced.charges(counts, priced.met(counts))
+    return priced.form_charges(counts, priced.met(counts))
 
 
 @pytest.mark.parametrize("device", [IN_ORDER, OUT_OF_ORDER], ids=["in order", "out of order"])
@@ -134,10 +134,10 @@ def test_typed_cycles_replace_the_schedule_of_their_instructions(device):
         facts = facts_of(["mul w0, w0, w1; mul w2, w2, w1; b #0x1000"], [1000])
         return once(price_run(device, "pipeline", facts)).total.cycles.tolist()
 
-    *_, branch = own = cycles(device)
+    branch, _ = own = cycles(device)
     assert sum(own) == pytest.approx(5)
     for typed in (0.001, 4, 1e9):
-        assert cycles(edits.set_cycles(device, "multiply", typed)) == [typed, typed, branch]
+        assert cycles(edits.set_cycles(device, "multiply", typed)) == [branch, 2 * typed]
     assert cycles(edits.move_forms(device, ["mul (AArch64)"], "load")) == own
 
 
@@ -243,7 +243,7 @@ def test_misses_go_to_loads_and_mispredictions_to_branches():
     )
     rows = once(priced)
     assert rows.own.cycles.tolist() == pytest.approx(once(base).own.cycles.tolist())
-    assert rows.penalty.cycles.tolist() == pytest.approx([3.1, 0.33])
+    assert rows.penalty.cycles.tolist() == pytest.approx([0.33, 3.1])
     joules = rows.total.joules.sum()
     assert joules == pytest.approx(priced.mean.blocks.joules[0], rel=1e-9, abs=0)
 

@@ -45,7 +45,7 @@ class _Figures(NamedTuple):
     forward_cycles: float
 
 
-class _Machine:
+class Machine:
     """A core's timings, with the schedules made on it so far. A live run asks for them again."""
 
     def __init__(self, figures: _Figures, timings: tuple[tuple[str, Timing], ...]) -> None:
@@ -59,6 +59,7 @@ class _Machine:
             )
             for name, timing in self.timings.items()
         }
+        self.port_names = list(numbers)
         self.core = Core(
             figures.width,
             int(figures.window),
@@ -79,8 +80,8 @@ class _Machine:
         if found is None:
             if max(len(self._schedules), len(self._steps) // 4) > _MAX_KEPT:
                 self._schedules, self._steps = {}, {}
-            core, blocks = self._core_for(trace), self._blocks(trace)
-            places = _steady_places(trace.code)
+            core, blocks = self.core_for(trace), self.timed(trace)
+            places = steady_places(trace.code)
             if trace.loops:
                 found = schedule.loop(core, blocks, places, trace.hot)
             else:
@@ -88,7 +89,7 @@ class _Machine:
             self._schedules[key] = found
         return found
 
-    def _core_for(self, trace: traces.Trace) -> Core:
+    def core_for(self, trace: traces.Trace) -> Core:
         """Only the few branches that were taken last have their targets at hand."""
         figures, taken = self._figures, len({code for code in trace.code if code.jumps})
         # A straight path is a part of some longer way round.
@@ -105,7 +106,7 @@ class _Machine:
         exposed = _EXPOSED[bool(self.core.window)] * max(timing.latency - 1, 0)
         return max(timing.slots / self.core.width, rate) + exposed
 
-    def _blocks(self, trace: traces.Trace) -> list[TimedBlock]:
+    def timed(self, trace: traces.Trace) -> list[TimedBlock]:
         known = self._steps
         steps = [block_steps(code.text, code.forms) for code in trace.code]
         timed = [
@@ -173,7 +174,7 @@ def form_cycles(device: Device, forms: Sequence[str]) -> Floats:
     """An estimate for each form, among unknown others."""
     if not device.timings:
         return np.array(device.class_values("cycles", forms), np.float64)
-    machine = _machine_of(device)
+    machine = machine_of(device)
     return np.array([machine.estimate(class_of(form)) for form in forms], np.float64)
 
 
@@ -191,14 +192,14 @@ def core_cycles(device: Device, facts: RunFacts) -> tuple[Floats, Floats, list[s
 
 
 def _scheduled(device: Device, facts: RunFacts, lengths: Floats) -> tuple[Floats, list[str]]:
-    mix, machine = facts.mix, _machine_of(device)
+    mix, machine = facts.mix, machine_of(device)
     cycles = mix.add_up(form_cycles(device, mix.forms))
     cut, width = traces.of(facts), machine.core.width
     blocks = np.array([block for trace in cut for block in trace.blocks], np.intp)
     counts = [trace.times for trace in cut for _ in trace.blocks]
     straight = [not trace.loops for trace in cut for _ in trace.blocks]
     scheduled = np.array(
-        [n for trace in cut for n in _fair(machine.schedule(trace).cycles, trace, width)]
+        [n for trace in cut for n in fair(machine.schedule(trace).cycles, trace, width)]
     )
     # Cold code is mostly straight.
     if sum(straight) >= _ENOUGH_TO_CORRECT:
@@ -228,7 +229,7 @@ def branch_lags(device: Device, facts: RunFacts) -> Floats:
         return np.zeros(facts.mix.block_count)
     lags = np.full(facts.mix.block_count, timing_of(device.timings, "load").latency, np.float64)
     if device.timings:
-        machine, cut = _machine_of(device), traces.of(facts)
+        machine, cut = machine_of(device), traces.of(facts)
         blocks = np.array([block for trace in cut for block in trace.blocks], np.intp)
         counts = np.array([trace.times for trace in cut for _ in trace.blocks])
         each = np.array([lag for trace in cut for lag in machine.schedule(trace).lags])
@@ -238,7 +239,7 @@ def branch_lags(device: Device, facts: RunFacts) -> Floats:
     return lags
 
 
-def _fair(cycles: list[float], trace: traces.Trace, width: float) -> list[float]:
+def fair(cycles: list[float], trace: traces.Trace, width: float) -> list[float]:
     """The same total, with no block below its issue slots: one may run in another's shadow."""
     if len(cycles) == 1:
         return cycles
@@ -252,7 +253,7 @@ def _fair(cycles: list[float], trace: traces.Trace, width: float) -> list[float]
 
 
 @lru_cache(maxsize=1 << 13)
-def _steady_places(code: tuple[traces.Code, ...]) -> frozenset[str]:
+def steady_places(code: tuple[traces.Code, ...]) -> frozenset[str]:
     """The addresses that the trace stores to, and whose registers it leaves alone."""
     written: set[str] = set()
     stored = []
@@ -264,9 +265,9 @@ def _steady_places(code: tuple[traces.Code, ...]) -> frozenset[str]:
     return frozenset(step.place for step in stored if written.isdisjoint(step.address))
 
 
-def _machine_of(device: Device) -> _Machine:
+def machine_of(device: Device) -> Machine:
     figures = _Figures(*(device.value(f"pipeline.{key}") for key in _Figures._fields))
     return _machine(figures, tuple(sorted(device.timings.items())))
 
 
-_machine = lru_cache(maxsize=4)(_Machine)
+_machine = lru_cache(maxsize=4)(Machine)

@@ -4,16 +4,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from blockwatt.base.arrays import Array, Floats
+from blockwatt.base.arrays import Array, Floats, ratios
 from blockwatt.base.quantities import format_frequency
 from blockwatt.costs.devices import power
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.figures import PIPELINE_FIGURES
 from blockwatt.costs.devices.voltages import voltage_at
 from blockwatt.costs.models import notes
+from blockwatt.costs.models.causes import Blamed
 from blockwatt.costs.models.facts import ACCESSES, Counters, Integers, RunFacts
 from blockwatt.costs.models.kernel import KernelWork, estimate_notes
-from blockwatt.costs.models.model import Model, RunPrices
+from blockwatt.costs.models.model import Asked, Model, RunPrices
 from blockwatt.costs.models.pipeline import core, strings
 from blockwatt.costs.models.pipeline.parts import Parts, Work
 from blockwatt.costs.models.pipeline.penalties import Penalties
@@ -30,6 +31,7 @@ class PipelineModel(Model):
 
     def price_run(self, device: Device, facts: RunFacts) -> RunPrices:
         issue, stalls, estimated = core.core_cycles(device, facts)
+        scheduled = issue + stalls
         issue, stalls = strings.with_real_rates(device, facts, issue, stalls)
         rates, assumed = mean_rates(device, facts)
         shares = Shares(device, facts.mix, issue, stalls, rates[ACCESSES])
@@ -37,8 +39,8 @@ class PipelineModel(Model):
         assumed += estimate_notes(device, facts)
         penalties, every = Penalties(device, facts, rates, issue + stalls), slice(None)
         mean = Parts.of(penalties, work, shares.untyped(rates, every), every)
-        said = estimated + assumed
-        return _PipelineRun(self, device, facts.mix, mean, said, work, rates, shares, penalties)
+        kept = work, rates, shares, penalties, scheduled
+        return _PipelineRun(self, device, facts, mean, estimated + assumed, *kept)
 
     def _form_costs(self, device: Device, forms: Sequence[str]) -> tuple[Floats, dict[str, Floats]]:
         cycles, figures = core.form_cycles(device, forms), TypedFigures.of(device, forms)
@@ -70,6 +72,8 @@ class _PipelineRun(RunPrices):
     rates: Counters
     shares: Shares
     penalties: Penalties
+    #: By block, its issue and stalls before `rep` instructions got their own rates.
+    scheduled: Floats
 
     def rows(self, blocks: Integers, counts: Array, met: Counters) -> Breakdown:
         def of_rows(each: Floats) -> Floats:
@@ -83,5 +87,12 @@ class _PipelineRun(RunPrices):
         work = Work(issue, stalls, instructions, typed, kernel)
         return Parts.of(self.penalties, work, self.shares.untyped(usual | met, blocks), blocks)
 
-    def _charged(self, counts: Array, met: Columns, rows: slice) -> Columns:
+    def _charged(self, counts: Array, met: Columns, rows: Integers) -> Columns:
         return self.shares.charged(counts, met, rows)
+
+    def _blamed(self, asked: Asked) -> Iterator[Blamed]:
+        # Not at the top: most prices are never divided.
+        from blockwatt.costs.models.pipeline.blame import Blamer
+
+        added = ratios(self.shares.cycles - self.scheduled, self.shares.cycles).clip(0)
+        return Blamer(self.facts, self.shares, self.penalties, asked).parts(added)

@@ -1,12 +1,13 @@
 """What the events that blocks meet cost them. It is linear in the counters, so that each process
 pays for its own."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from blockwatt.base.arrays import Floats
-from blockwatt.base.events import EVENTS, EVENTS_BY_NAME, PENALTY_PARTS
+from blockwatt.base.events import EVENTS, EVENTS_BY_NAME, PENALTY_PARTS, Event
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.models.facts import Counters, Integers, RunFacts
 from blockwatt.costs.models.pipeline import core
@@ -49,21 +50,17 @@ class Penalties:
         running = Running(
             cycles[found.blocks], own["mispredictions"], self._demands(own, found.blocks)
         )
-        self._costs = MissCosts(device, found, running).by_block()
+        costs = MissCosts(device, found, running)
+        self._costs = costs.by_block()
+        #: By load of `loads.of`, what each of its reads costs.
+        self.load_costs = costs.by_load
 
     def charge(self, met: Counters, blocks: Blocks) -> Charged:
-        device, demands, places = self.device, self._demands(met, blocks), self._places[blocks]
-        levels = hierarchy.levels_of(device)
+        demands, levels = self._demands(met, blocks), hierarchy.levels_of(self.device)
+        places = self._places[blocks]
         parts: dict[str, list[Floats]] = {part: [] for part in PENALTY_PARTS}
-        # Nothing overlaps a missed fetch: the core has no instructions to go on with.
-        parts[_L1I.part].append(met[_L1I.name] * levels[0].cycles)
-        for key, costs in self._costs.items():
-            if costs.any() and demands[key].any():
-                parts[_L1I.part].append(demands[key] * costs[places])
-        for event in EVENTS:
-            if event.penalty and event.name not in hierarchy.TRANSLATIONS:
-                cycles = device.value(event.penalty) + (self._lags[blocks] if event.flushes else 0)
-                parts[event.part].append(met[event.name] * cycles)
+        for what, cycles in self._cycles(met, demands, blocks):
+            parts[_L1I.part if isinstance(what, Demand) else what.part].append(cycles)
         lines = [sum_of(demands[key] for key in level.transfer_costs) for level in levels]
         lines[0] = lines[0] + met[_L1I.name]
         accesses = dict.fromkeys(_ACCESSES.values(), np.zeros(len(places)))
@@ -71,6 +68,24 @@ class Penalties:
         accesses |= {_ACCESSES[name]: each for name, each in zip(behind, lines, strict=True)}
         by_part = {part: sum_of(each) for part, each in parts.items()}
         return Charged(by_part, accesses, lines[-1] * levels[-1].line_bytes)
+
+    def itemized(self, met: Counters, blocks: Blocks) -> Iterator[tuple[Event | Demand, Floats]]:
+        """The cycles of `charge`, by what they are charged for."""
+        return self._cycles(met, self._demands(met, blocks), blocks)
+
+    def _cycles(
+        self, met: Counters, demands: dict[Demand, Floats], blocks: Blocks
+    ) -> Iterator[tuple[Event | Demand, Floats]]:
+        device, places = self.device, self._places[blocks]
+        # Nothing overlaps a missed fetch: the core has no instructions to go on with.
+        yield _L1I, met[_L1I.name] * hierarchy.levels_of(device)[0].cycles
+        for key, costs in self._costs.items():
+            if costs.any() and demands[key].any():
+                yield key, demands[key] * costs[places]
+        for event in EVENTS:
+            if event.penalty and event.name not in hierarchy.TRANSLATIONS:
+                cycles = device.value(event.penalty) + (self._lags[blocks] if event.flushes else 0)
+                yield event, met[event.name] * cycles
 
     def _demands(self, met: Counters, blocks: Blocks) -> dict[Demand, Floats]:
         bypassing = 0.0 if self._bypassing is None else self._bypassing[blocks]

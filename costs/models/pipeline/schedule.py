@@ -10,7 +10,7 @@ from typing import NamedTuple
 #: How many cycles fetch can run ahead of issue.
 _FETCH_LEAD = 2
 #: The share of the waiting at a path's end that shows, in order and out of order.
-_EXPOSED = (0.5, 0.1)
+EXPOSED = (0.5, 0.1)
 #: Steps from one misprediction to the next, where there are enough of them to matter.
 _BETWEEN_FLUSHES = 40
 #: What an empty window loses before its first results come.
@@ -72,14 +72,23 @@ class _Mark(NamedTuple):
     last_step: float
 
 
+class Log(NamedTuple):
+    """What `run` keeps if it is asked to, for finding the critical path."""
+
+    #: By step: the time of the next free slot before it, when it took a slot, and when it began.
+    steps: list[tuple[float, float, float]]
+    #: By block: when its fetch began, and when the next could.
+    fetches: list[tuple[float, float]]
+
+
 def straight(core: Core, blocks: Sequence[TimedBlock], places: frozenset[str]) -> Scheduled:
     """A path that runs once.
 
     Whatever comes next hides much of the waiting that is left at the end, but not a port that is
     still held.
     """
-    marks, held = _run(core, blocks, places)
-    exposed = _EXPOSED[bool(core.window)]
+    marks, held = run(core, blocks, places)
+    exposed = EXPOSED[bool(core.window)]
     clock = [mark.front + exposed * max(mark.latest_issue - mark.front, 0) for mark in marks]
     clock[-1] = max(clock[-1], held - 1)
     cycles = [after - before for before, after in pairwise([0.0, *clock])]
@@ -89,14 +98,8 @@ def straight(core: Core, blocks: Sequence[TimedBlock], places: frozenset[str]) -
 def loop(core: Core, blocks: Sequence[TimedBlock], places: frozenset[str], hot: bool) -> Scheduled:
     """Its steady state."""
     length, count = sum(len(block.steps) for block in blocks), len(blocks)
-    warm = rounds = 1
-    if hot:
-        warm = ceil(max(core.window, 24) * 1.5 / length)
-        # A multiple of every short period that a schedule may settle into.
-        rounds = 12 if length <= 16 else 6 if length <= 48 else 2 if length <= 192 else 1
-    elif length <= 16:
-        warm = rounds = 2
-    marks, _ = _run(core, list(blocks) * (warm + rounds), places)
+    warm, rounds = rounds_of(core, length, hot)
+    marks, _ = run(core, list(blocks) * (warm + rounds), places)
     # The clock that lags is the one that has settled.
     clock = [max(mark) if core.window or core.vector_queue else mark.front for mark in marks]
     cycles = [0.0] * count
@@ -108,6 +111,15 @@ def loop(core: Core, blocks: Sequence[TimedBlock], places: frozenset[str], hot: 
     return Scheduled(cycles, lags[-count:])
 
 
+def rounds_of(core: Core, length: int, hot: bool) -> tuple[int, int]:
+    """The rounds in which a loop of so many steps settles, and those that are then timed."""
+    if not hot:
+        return (2, 2) if length <= 16 else (1, 1)
+    # A multiple of every short period that a schedule may settle into.
+    rounds = 12 if length <= 16 else 6 if length <= 48 else 2 if length <= 192 else 1
+    return ceil(max(core.window, 24) * 1.5 / length), rounds
+
+
 def _lags(blocks: Sequence[TimedBlock], marks: list[_Mark], shares: list[float]) -> list[float]:
     """What built up before the previous misprediction was paid for by that one."""
     behind = [mark.last_step - share for mark, share in zip(marks, shares, strict=False)]
@@ -117,8 +129,8 @@ def _lags(blocks: Sequence[TimedBlock], marks: list[_Mark], shares: list[float])
     return list(map(sub, behind, paid))
 
 
-def _run(
-    core: Core, blocks: Sequence[TimedBlock], places: frozenset[str]
+def run(
+    core: Core, blocks: Sequence[TimedBlock], places: frozenset[str], log: Log | None = None
 ) -> tuple[list[_Mark], float]:
     """The times after each block, and that until which the busiest port is held.
 
@@ -137,7 +149,7 @@ def _run(
     slot = fetched = issued = done = time = latency = 0.0
     marks = []
     for steps, size, jumps in blocks:
-        fetched = max(fetched, slot / width - _FETCH_LEAD)
+        began = fetched = max(fetched, slot / width - _FETCH_LEAD)
         for slots, latency, interval, ports, reads, writes, queued, place, stores in steps:
             time = enters = slot // width
             for register, early in reads:
@@ -190,6 +202,8 @@ def _run(
                 # A step with no slot of its own is a part of the one before, and stalls with it.
                 if not queued:
                     enters = time
+            if log is not None:
+                log.steps.append((slot / width, enters, time))
             if enters * width > slot:
                 slot = enters * width
             slot += slots
@@ -209,6 +223,8 @@ def _run(
         fetched += size / fetch_bytes if fetch_bytes else 0.0
         if jumps:
             fetched = ceil(fetched - 1e-9) + bubble
+        if log is not None:
+            log.fetches.append((began, fetched))
         slot = max(slot, fetched * width)
         marks.append(_Mark(slot / width, issued, done, time - latency))
     return marks, max(free, default=0.0)

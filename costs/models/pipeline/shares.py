@@ -1,11 +1,11 @@
-"""How a block's cost is divided among its instructions, with typed figures in place of shares."""
+"""How a block's cost is divided among its forms, with typed figures in place of shares."""
 
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from blockwatt.base.arrays import Array, Floats
+from blockwatt.base.arrays import Array, Flags, Floats
 from blockwatt.base.events import PENALTY_PARTS, Cause
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.isa.forms import UNDEFINED
@@ -61,6 +61,11 @@ class Shares:
             "branch": _Split(mix, by_class(mix, ASSUMED_MISPREDICTIONS) + 1e-12),
         }
 
+    @property
+    def cycles(self) -> Floats:
+        """By block, the issue and stalls of one execution, as if nothing were typed."""
+        return self._issue + self._stalls
+
     def work(self) -> Work:
         """By block, of one execution."""
         mix = self._mix
@@ -80,26 +85,30 @@ class Shares:
         left = self._untyped_accessing.whole[blocks] / self._accessing.whole[blocks]
         return met | {ACCESSES: met[ACCESSES] * left}
 
-    def charged(self, counts: Array, met: Columns, rows: slice) -> Columns:
+    def charged(self, counts: Array, met: Columns, rows: Integers) -> Columns:
         """By row of the mix, when each block runs `counts` times and meets `met` in all."""
         own, block = self._own(rows), self._mix.block_index[rows]
         cycles = own["cycles"]
         # The energy of accesses is in `met`: their number differs between executions.
         joules = sum_of(joules_by_term(self._device, {**own, "l1_accesses": 0}).values())
         if not self._untyped.all():
-            places = np.flatnonzero(~self._untyped[self._mix.form_index[rows]])
-            typed = self._typed_work(places + (rows.start or 0))
+            places = np.flatnonzero(self.is_typed(rows))
+            typed = self._typed_work(rows[places])
             cycles[places], joules[places] = typed.cycles, typed.joules(self._device)
         accesses = self._untyped_accessing.of(rows) * met[OWN, "joules"][block]
         columns: Columns = {
             (OWN, "cycles"): cycles * counts[block],
             (OWN, "joules"): joules * counts[block] + accesses,
         }
-        shares = {cause: split.of(rows) for cause, split in self._causes.items()}
-        for key, each in met.items():
-            if key not in columns:
-                columns[key] = shares[PENALTY_PARTS[key[0]]] * each[block]
+        others = {key: PENALTY_PARTS[key[0]] for key in met if key not in columns}
+        shares = {cause: self._causes[cause].of(rows) for cause in set(others.values())}
+        for key, cause in others.items():
+            columns[key] = shares[cause] * met[key][block]
         return columns
+
+    def is_typed(self, rows: Integers) -> Flags:
+        typed: Flags = ~self._untyped[self._mix.form_index[rows]]
+        return typed
 
     def _own(self, rows: _Rows) -> Activity:
         """Of one execution, as if nothing were typed."""

@@ -13,7 +13,7 @@ from blockwatt.costs.models.pipeline.traces import Code
 
 #: In a path, the way from a store to a load of the same address.
 FORWARD = "forward"
-#: A run counts misses by block. They go to its loads in these proportions, by the address:
+#: For prices, a block's misses go to its loads in these proportions, by the address:
 #: it was loaded; it was computed; it is beside an earlier one; it is on the stack or never changes.
 _LOADED, _COMPUTED, _BESIDE, _FIXED = 1.0, 0.1, 0.01, 0.001
 _LINE_BYTES = 64
@@ -40,8 +40,9 @@ _LOADS, _BRANCHES = _kinds_of("load"), _kinds_of("branch")
 
 @dataclass
 class Load:
-    #: The place of its block in the trace.
+    #: The place of its block in the trace, and that of its instruction in the block.
     visit: int
+    instruction: int
     likelihood: float = _FIXED
     #: The loads that it waits for. Those of the round before count back from -1.
     after: list[int] = field(default_factory=list)
@@ -136,7 +137,7 @@ class _Flow:
         #: By the rest of an address, the offset and the number of each first access to a line.
         self._lines: dict[int, list[tuple[int, int]]] = {}
         self._frames = Frames()
-        self._at = self._group = 0
+        self._at = self._block_at = self._group = 0
         #: Bits of loads: those that nothing has used yet, and those of the latest group.
         self._unused = self._grouped = 0
 
@@ -148,6 +149,7 @@ class _Flow:
         self.load_bytes: list[float] = []
         self.prefetches = 0
         for visit, block in enumerate(code):
+            self._block_at = self._at + 1
             for text, form in zip(block.text.split("\n"), block.forms, strict=False):
                 self._at += 1
                 if _PREFETCH.match(text):
@@ -223,7 +225,10 @@ class _Flow:
     def _load(self, step: Step, text: str, visit: int) -> None:
         index, place = len(self.accesses), len(self.load_bytes)
         self.load_bytes.append(8 * step.beats)
-        load = self._earlier[place] if self._earlier else Load(visit, group=self._group)
+        if self._earlier:
+            load = self._earlier[place]
+        else:
+            load = Load(visit, self._at - self._block_at, group=self._group)
         source = self._combined(step.place, step.address)
         on_stack = not _STACK.isdisjoint(step.address)
         leader = self._leader(step, index)

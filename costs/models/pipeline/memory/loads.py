@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from blockwatt.base.arrays import Floats
+from blockwatt.base.arrays import Floats, ratios
 from blockwatt.costs.devices.timings import OPERATIONS
 from blockwatt.costs.models.facts import Integers, RunFacts
 from blockwatt.costs.models.pipeline import traces, typical
@@ -44,8 +44,9 @@ class Loads:
     visit_trace: Integers
     visit_block: Integers
 
-    #: By load. Its `share` is of its block's misses.
+    #: By load. Its `instruction` is a place in its block, and its `share` of that block's misses.
     visit: Integers
+    instruction: Integers
     share: Floats
     to_use: Floats
     group: Integers
@@ -61,6 +62,16 @@ class Loads:
     #: Pairs of a trace and one of the `PATH_OPERATIONS` of its heaviest recurrence.
     path_trace: Integers
     path_operation: Integers
+
+    def by_row(self, first: Integers, by_load: Floats) -> tuple[Integers, Floats]:
+        """The rows of the mix that these loads are, in order, and for each the mean of a figure.
+
+        `first` is each block's first row.
+        """
+        rows = first[self.blocks[self.visit_block[self.visit]]] + self.instruction
+        rows, place = np.unique(rows, return_inverse=True)
+        times = self.times[self.visit_trace[self.visit]]
+        return rows, ratios(np.bincount(place, by_load * times), np.bincount(place, times))
 
 
 def of(facts: RunFacts) -> Loads:
@@ -89,22 +100,22 @@ def _gather(facts: RunFacts) -> Loads:
                 (load.recurs, index in recurrence) if trace.loops else [_SERIAL_IF_STRAIGHT] * 2
             )
             feeds += [(len(by_load), len(visits) + visit) for visit in load.branches]
-            place = (len(visits) + load.visit, groups + load.group)
+            place = (len(visits) + load.visit, load.instruction, groups + load.group)
             by_load.append((*place, shares[index], load.to_use, *serial, index in chain))
         paths += [(number, _NUMBERS[name]) for index in recurrence for name in loads[index].path]
         visits += [(number, block) for block in trace.blocks]
         groups += loads[-1].group + 1 if loads else 0
     visit_trace, block_ids = np.array(visits, np.intp).reshape(-1, 2).T
     blocks, visit_block = np.unique(block_ids, return_inverse=True)
-    columns = np.array(by_load, np.float64).reshape(-1, 7).T
-    visit, group = columns[:2].astype(np.intp)
-    share, to_use, recurs, in_recurrence, in_chain = columns[2:]
+    columns = np.array(by_load, np.float64).reshape(-1, 8).T
+    visit, instruction, group = columns[:3].astype(np.intp)
+    share, to_use, recurs, in_recurrence, in_chain = columns[3:]
     times, lengths, prefetching, moving, loops = np.array(by_trace, np.float64).reshape(-1, 5).T
     feeding, fed_visit = np.array(feeds, np.intp).reshape(-1, 2).T
     path_trace, path_operation = np.array(paths, np.intp).reshape(-1, 2).T
     return Loads(
         *(blocks, times, lengths, prefetching, moving, loops, visit_trace, visit_block),
-        *(visit, share, to_use, group, recurs, in_recurrence, in_chain),
+        *(visit, instruction, share, to_use, group, recurs, in_recurrence, in_chain),
         *(feeding, visit_block[fed_visit], path_trace, path_operation),
     )
 

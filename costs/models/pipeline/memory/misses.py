@@ -59,6 +59,8 @@ class MissCosts:
         feeds = _sums(loads.feeding, running.mispredictions[loads.fed_block], len(block))
         #: By load, the chance that a branch which waits for it is mispredicted.
         self._mispredicts = np.minimum(feeds, 1)
+        #: By load, what each read costs it. `by_block` works that out.
+        self.by_load: _Costs = {}
         self._slack = np.maximum(self._cycles - self._recurrence_cycles(), 0) * loads.loops
 
     def by_block(self) -> _Costs:
@@ -74,7 +76,7 @@ class MissCosts:
             for wait in waits:
                 key = Demand(wait.event, "reads")
                 prefetched = self._prefetched(key) * (waits is levels)
-                each = self._waited(key, before, wait.cycles, prefetched)
+                each = self.by_load[key] = self._waited(key, before, wait.cycles, prefetched)
                 stalls += self._by_trace(each * self._chances[key])
                 by_visit[key] = _sums(loads.visit, each * loads.share, len(without_loads))
                 by_visit[key][without_loads] = usual[key]

@@ -1,8 +1,9 @@
 """An instruction's text to its steps: operations, and the registers that they read and write."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from blockwatt.base.isas import ISAS, Isa
@@ -48,17 +49,24 @@ def steps_of(text: str, form: str) -> tuple[Step, ...]:
 
 @lru_cache(maxsize=1 << 13)
 def block_steps(text: str, forms: tuple[str, ...]) -> tuple[Step, ...]:
-    """Those of a block. The second of a pair that some cores fuse has an operation of its own."""
-    found: list[Step] = []
+    return tuple(chain.from_iterable(_by_instruction(text, forms)))
+
+
+def step_owners(text: str, forms: tuple[str, ...]) -> list[int]:
+    """For each of `block_steps`, the place of its instruction in the block."""
+    return [place for place, steps in enumerate(_by_instruction(text, forms)) for _ in steps]
+
+
+def _by_instruction(text: str, forms: tuple[str, ...]) -> Iterator[tuple[Step, ...]]:
+    """The second of a pair that some cores fuse has an operation of its own."""
     before = ""
     for line, form in zip(text.split("\n"), forms, strict=False):
         steps = steps_of(line, form)
         pair = _FUSED.get(steps[0].operation)
-        if pair and found and pair.pattern.match(f"{before}\n{line}"):
+        if pair and before and pair.pattern.match(f"{before}\n{line}"):
             steps = (steps[0]._replace(operation=pair.operation),)
-        found += steps
+        yield steps
         before = line
-    return tuple(found)
 
 
 @cache
