@@ -11,6 +11,7 @@ COUNT_ROW = _row("tid block_id", "count")
 CONTEXT_ROW = _row("context_id parent_context_id entry_block_id")
 CONTEXT_COUNT_ROW = _row("tid context_id block_id", "count")
 CALL_ROW = _row("tid caller_context_id call_block_id callee_block_id callee_context_id", "count")
+LINE_ROW = _row("tid block_id line", "instructions")
 EDGE_ROW = _row("from_block_id to_block_id", "count")
 ACCESS_ROW = _row("tid block_id", "reads writes")
 #: As the table `events`.

@@ -13,7 +13,7 @@ from blockwatt.base.isas import Isa, Mode
 from blockwatt.costs.devices.geometry import Unit
 from blockwatt.engine.waits import Lock
 
-BlockMode = Mode | Literal["kernel"]
+BlockMode = Mode | Literal["kernel", "interpreted"]
 ProcessState = Literal["running", "waiting", "stopped", "exited", "killed"]
 #: Stands for a parent context or a calling block where there is none.
 NO_ID = 2**32 - 1
@@ -42,7 +42,11 @@ class Image(NamedTuple):
 
 
 class Block(NamedTuple):
-    """One of the kernel's has no instructions, and for code its system call and work: `a:b`."""
+    """One of the kernel's has no instructions, and for code its system call and work: `a:b`.
+
+    Nor has one that stands for an interpreted function. Its code is its name and its file, with a
+    NUL between them, and its offset is its line.
+    """
 
     block_id: int
     image_id: int
@@ -75,6 +79,14 @@ class JitSymbols(NamedTuple):
 
     image_id: int
     symbols: list[tuple[int, int, str]]
+
+
+class Interpreter(NamedTuple):
+    """The blocks from one offset up to another are an interpreter's own code."""
+
+    image_id: int
+    start_offset: int
+    end_offset: int
 
 
 class Place(NamedTuple):
@@ -164,6 +176,13 @@ class Calls(NamedTuple):
     window: int
     context_counts: bytes
     calls: bytes
+
+
+class Lines(NamedTuple):
+    """An interpreter's instructions for each line, since the last `Lines`."""
+
+    window: int
+    rows: bytes
 
 
 class Units(NamedTuple):
@@ -332,6 +351,7 @@ Message = (
     | Image
     | Blocks
     | JitSymbols
+    | Interpreter
     | Process
     | Thread
     | Counts
@@ -340,6 +360,7 @@ Message = (
     | Locks
     | Contexts
     | Calls
+    | Lines
     | Units
     | Simulated
     | Heap

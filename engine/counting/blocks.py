@@ -48,6 +48,9 @@ class Blocks:
         label = f"{call or ''}:{work}".encode()
         return self._id((self._images.kernel().image_id, 0, 0, "kernel", 0, label, 0))
 
+    def of_interpreted(self, image_id: int, name: str, file: str, line: int) -> int:
+        return self._id((image_id, line, 0, "interpreted", 0, f"{name}\0{file}".encode(), 0))
+
     def length(self, block_id: int) -> int:
         return self._blocks[block_id][4]
 

@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 from blockwatt.engine import protocol
 from blockwatt.engine.counting.blocks import Blocks
+from blockwatt.engine.counting.cpython import CPython
 from blockwatt.engine.counting.images import Images, Space
+from blockwatt.engine.counting.interpreted import Interpreted
 from blockwatt.engine.counting.io import IoCounts, Site
 from blockwatt.engine.counting.journal import Journal, readable
 from blockwatt.engine.counting.kernel import KernelCounts
@@ -46,7 +48,8 @@ class Profiler:
         """`landmarks` are the functions that `landmarks_on_stack` is to know."""
         self._journal = journal
         self._follows_heap = options.heap
-        self._images = Images(journal, triggers(options, landmarks))
+        wanted = triggers(options, landmarks)
+        self._images = Images(journal, wanted)
         self._blocks = Blocks(machine, self._images)
         #: Takes the reads, writes and violations that the kernel has made out.
         self.io = IoCounts()
@@ -57,6 +60,9 @@ class Profiler:
         self.waits = Waits(journal, self._tally)
         self.locks = Locks(journal)
         self._tally.after_contexts.append(self.locks.send)
+        interpreted = Interpreted(journal, self._images, self._blocks, wanted or {})
+        self._tally.after_contexts.append(lambda: interpreted.send_lines(self._tally.windows))
+        _probe.set_cpython_reader(CPython(journal, self._images, self._blocks, interpreted))
         self._watches = Watches(options, journal, self._tally, self._blocks)
         self._processes: dict[int, ProcessLog] = {}
         self._threads: dict[int, _Thread] = {}

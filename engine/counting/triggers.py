@@ -29,5 +29,6 @@ def triggers(options: GuestOptions, landmarks: Iterable[str]) -> dict[str, int] 
     if not options.follows_calls:
         return None
     found: dict[str, int] = dict.fromkeys(landmarks, 0) | (ALLOCATORS if options.heap else {})
+    found["_PyEval_EvalFrameDefault"] = Watch.CPYTHON
     watched = replace(options, spans=span_rules(options)).watched_functions
     return found | {name: found.get(name, 0) | Watch.CALL for name in watched}

@@ -138,6 +138,14 @@ def take_rows(table: int, /) -> bytes: ...
 def contexts_from(first_id: int, /) -> tuple[bytes, int]:
     """The rows of the contexts from that one on, and how many there are in all."""
 
+# Interpreted functions
+
+def add_interpreted(block_id: int, /) -> None:
+    """The block stands for one. Say so before it is called."""
+
+def set_cpython_reader(reader: object, /) -> None:
+    """It has the methods of `CPython` in counting/cpython.py."""
+
 # The kernel's work
 
 def set_kernel_namer(namer: Callable[[int, int], tuple[int, float, bool]], /) -> None:

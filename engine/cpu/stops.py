@@ -44,6 +44,8 @@ class Watch(IntEnum):
 
     CALL = 1
     RETURN = 2
+    #: A call of CPython's evaluation loop. The probes deal with it themselves.
+    CPYTHON = 4
 
 
 class Allocator(IntEnum):
@@ -79,6 +81,7 @@ class Rows(IntEnum):
     ALLOCATIONS = 6
     FREES = 7
     HEAP_LEVELS = 8
+    LINES = 9
 
 
 class Paging(IntEnum):

@@ -129,6 +129,10 @@ _TO_5 = Step(
             SELECT device, model, frequency_hz, device_toml, NULL::BIGINT AS checksum, revision,
                 notes, clocks
             FROM _raw.pricing""",
+        **{
+            name: _empty(name)
+            for name in ("interpreted_blocks", "interpreters", "interpreted_lines")
+        },
     },
 )
 

@@ -68,6 +68,12 @@ CREATE TABLE _raw.blocks (
 -- What each block with no instructions stands for: see costs/devices/kernel_work.py. syscall is
 -- NULL for work outside any.
 CREATE TABLE _raw.kernel_blocks (block_id INTEGER, syscall VARCHAR, work VARCHAR);
+-- The other blocks with no instructions. Each stands for a function that an interpreter runs: it
+-- is called, and is the entry block of contexts, but has no counts. line is 0 if it is not known.
+CREATE TABLE _raw.interpreted_blocks (block_id INTEGER, file VARCHAR, line BIGINT);
+-- The blocks from one file_offset up to another are an interpreter's own code. Where it runs in an
+-- interpreted function's context, or is called there by more of the same, it is that function's.
+CREATE TABLE _raw.interpreters (image_id INTEGER, start_offset UBIGINT, end_offset UBIGINT);
 -- What categories are made of. Ids count up from 0.
 CREATE TABLE _raw.forms (form_id INTEGER, mode VARCHAR, name VARCHAR, mnemonic VARCHAR);
 -- One row for each instruction of each block, in order of block_id and byte_offset.
@@ -133,6 +139,9 @@ CREATE TABLE _raw.context_counts (
 CREATE TABLE _raw.calls (
     window_id INTEGER, tid INTEGER, caller_context_id INTEGER, call_block_id INTEGER,
     callee_block_id INTEGER, callee_context_id INTEGER, count BIGINT);
+-- The interpreter's own instructions, for each line of the function that the block stands for.
+CREATE TABLE _raw.interpreted_lines (
+    window_id INTEGER, tid INTEGER, block_id INTEGER, line UINTEGER, instructions BIGINT);
 
 -- Counts from here on are estimates where the run was sampled, and standard_error is that of a
 -- unit's total.

@@ -10,7 +10,7 @@ import numpy as np
 from blockwatt.costs.devices.kernel_work import description, function_name
 from blockwatt.costs.isa.decode import decode
 from blockwatt.costs.isa.forms import parse_form
-from blockwatt.engine.protocol import Block, Image, JitSymbols, Note, Place
+from blockwatt.engine.protocol import Block, Image, Interpreter, JitSymbols, Note, Place
 from blockwatt.engine.store.database import Statement, append_columns, append_rows, objects
 from blockwatt.engine.store.types import Columns
 from blockwatt.engine.store.write import prices
@@ -33,6 +33,7 @@ class _Decoded:
     forms: list[int] = field(default_factory=list)
     offsets: list[int] = field(default_factory=list)
     kernel: list[dict[str, Any]] = field(default_factory=list)
+    interpreted: list[dict[str, Any]] = field(default_factory=list)
 
 
 class CodeTables:
@@ -46,6 +47,7 @@ class CodeTables:
         self._symbol_ids: dict[tuple[int, Symbol], int] = {}
         self._new_images: list[dict[str, Any]] = []
         self._new_symbols: list[dict[str, Any]] = []
+        self._new_interpreters: list[dict[str, Any]] = []
         self._new = _Decoded()
         self._renamed: dict[int, int] = {}
 
@@ -80,6 +82,9 @@ class CodeTables:
             if block.mode == "kernel":
                 self._add_kernel_block(block)
                 continue
+            if block.mode == "interpreted":
+                self._add_interpreted_block(block)
+                continue
             new.blocks.append(block)
             pc = block.pc
             decoded = decode(block.mode, block.code, pc, block.it_state, block.instructions)
@@ -104,6 +109,21 @@ class CodeTables:
         new.symbol_ids.append(self._symbol_id(block.image_id, symbol, False))
         new.kernel.append({"block_id": block.block_id, "syscall": call, "work": work})
 
+    def _add_interpreted_block(self, block: Block) -> None:
+        new, (name, file) = self._new, block.code.decode().split("\0", 1)
+        new.blocks.append(block._replace(code=b""))
+        new.disassembly.append("")
+        new.lengths.append(0)
+        # In its own file, its line tells it from others of its name. Among generated code, it is
+        # one function with what was compiled from it.
+        generated = self._images[block.image_id].name != file
+        symbol = Symbol(name, 0 if generated else block.offset, 0)
+        new.symbol_ids.append(self._symbol_id(block.image_id, symbol, generated))
+        new.interpreted.append({"block_id": block.block_id, "file": file, "line": block.offset})
+
+    def add_interpreter(self, message: Interpreter) -> None:
+        self._new_interpreters.append(message._asdict())
+
     def add_jit_symbols(self, message: JitSymbols) -> None:
         for block_id, symbol in self._jit[message.image_id].add_symbols(message).items():
             self._renamed[block_id] = self._symbol_id(message.image_id, symbol, True)
@@ -127,6 +147,9 @@ class CodeTables:
             changes.append(append_rows("images", self._new_images))
         if self._new_symbols:
             changes.append(append_rows("symbols", self._new_symbols))
+        if self._new_interpreters:
+            changes.append(append_rows("interpreters", self._new_interpreters))
+            self._new_interpreters = []
         if self._renamed:
             sql = (
                 "UPDATE _raw.blocks SET symbol_id = batch.symbol_id FROM batch "
@@ -186,6 +209,7 @@ class CodeTables:
             prices.append("block_prices", guess),
             *self._form_changes(forms, pricer),
             *([append_rows("kernel_blocks", new.kernel)] if new.kernel else []),
+            *([append_rows("interpreted_blocks", new.interpreted)] if new.interpreted else []),
         ]
 
     def _form_changes(self, forms: list[str], pricer: prices.PriceMaker) -> list[Statement]:

@@ -19,11 +19,19 @@ class DetailTables:
         self._contexts = SummedTable("contexts", parent_context_id=protocol.NO_ID)
         self._counts = SummedTable("context_counts")
         self._calls = SummedTable("calls", call_block_id=protocol.NO_ID)
+        self._lines = SummedTable("interpreted_lines")
         self._edges = SummedTable("edges")
         self._accesses = SummedTable("accesses")
         self._events = SummedTable("events")
         #: No context comes twice, so there is nothing to sum in their table.
-        self.sums = [self._counts, self._calls, self._edges, self._accesses, self._events]
+        self.sums = [
+            self._counts,
+            self._calls,
+            self._lines,
+            self._edges,
+            self._accesses,
+            self._events,
+        ]
         self._units: list[Unit] = []
         #: By unit, the standard errors: as they are, and as written.
         self._errors: list[float] = []
@@ -36,6 +44,8 @@ class DetailTables:
             case protocol.Calls(window, counts, calls):
                 self._counts.add(unpacked(counts, layouts.CONTEXT_COUNT_ROW, window_id=window))
                 self._calls.add(unpacked(calls, layouts.CALL_ROW, window_id=window))
+            case protocol.Lines(window, rows):
+                self._lines.add(unpacked(rows, layouts.LINE_ROW, window_id=window))
             case protocol.Units(units):
                 self._units, self._errors = units, [0.0] * len(units)
             case protocol.Simulated(window, edges, accesses, events, errors):

@@ -118,6 +118,10 @@ class RunWriter:
                 self._code.add_blocks(message.blocks)
             case protocol.Contexts() | protocol.Calls() | protocol.Units() | protocol.Simulated():
                 self._details.add(message)
+            case protocol.Lines():
+                self._details.add(message)
+            case protocol.Interpreter():
+                self._code.add_interpreter(message)
             case protocol.Heap() | protocol.HeapLevels() | protocol.Io():
                 self._heap_and_io.add(message)
             case protocol.Progress() | protocol.Placement() | protocol.Locks():

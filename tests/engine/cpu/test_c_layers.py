@@ -76,9 +76,9 @@ def test_a_folder_uses_only_those_below_it():
     [
         ("count/stack.c", '#include "core.h"', {"count/core", "count/stack"}),
         (
-            "count/heap.c",
-            "void again(Core *core) { hook_pause(core); }",
-            {"count/hook", "count/calls", "count/heap"},
+            "count/contexts.c",
+            "void again(Core *core) { kernel_enter(core, 0); }",
+            {"count/contexts", "count/kernel"},
         ),
     ],
     ids=["include", "symbol"],

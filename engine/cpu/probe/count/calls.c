@@ -139,6 +139,8 @@ static int jump(Core *core, const Counter *next, uint64_t sp)
     Stack *stack = core->stack;
     if (next->role == ROLE_NONE || next->block.id == stack->function)
         return 0;
+    if (stack->depth && stack_top(stack)->interpreted)
+        return 0;
     /* Without symbols, a function's cold part looks like another function, but for its SP. */
     if (next->role == ROLE_UNNAMED_FUNCTION && stack->depth && stack_top(stack)->sp != sp)
         return 0;
@@ -202,14 +204,20 @@ static inline int step(Core *core, uint64_t pc, const Counter *next)
     return rare_step(core, pc, next, sp);
 }
 
+static int watched_return(const Stack *stack)
+{
+    return stack->depth < stack->watched_depth ? WATCH_RETURN : 0;
+}
+
 RARELY int attend(Core *core, uint64_t pc, int watch)
 {
     Stack *stack = core->stack;
     if (stack->depth < stack->heap_call.depth)
         heap_leave(core, pc);
-    if (watch & ~WATCH_CALL)
-        heap_enter(core, watch & ~WATCH_CALL);
-    return (watch & WATCH_CALL) | (stack->depth < stack->watched_depth ? WATCH_RETURN : 0);
+    int passed = watch & (WATCH_CALL | WATCH_CPYTHON);
+    if (watch != passed)
+        heap_enter(core, watch & ~passed);
+    return passed | watched_return(stack);
 }
 
 int calls_step(Core *core, uint64_t pc, const Counter *next)
@@ -217,6 +225,24 @@ int calls_step(Core *core, uint64_t pc, const Counter *next)
     int watch = step(core, pc, next);
     bool wanted = watch | core->stack->watched_depth | core->stack->heap_call.depth;
     return unlikely(wanted) ? attend(core, pc, watch) : 0;
+}
+
+void calls_push_interpreted(Core *core, uint64_t sp, uint32_t block_id)
+{
+    push(core, 0, sp, block_id, FRAME_CALL);
+    stack_top(core->stack)->interpreted = true;
+}
+
+void calls_enter(Core *core, uint32_t call_block_id, uint32_t block_id)
+{
+    enter(core, call_block_id, &(Counter){.block.id = block_id});
+}
+
+int calls_leave_to(Core *core, size_t depth)
+{
+    if (depth < core->stack->depth)
+        pop_to(core, depth);
+    return watched_return(core->stack);
 }
 
 void calls_enter_handler(Core *core, uint64_t pc, uint64_t lowest_sp, uint64_t highest_sp)

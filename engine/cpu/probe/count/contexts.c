@@ -2,8 +2,18 @@
  *
  * A function that calls itself stays in its context. One that is further up the path gets a
  * repeat, and a repeat never has a repeat below it: such a call is taken as made by its parent.
+ *
+ * Interpreted functions are folded so among themselves, and native ones only between two of those.
+ * The nearest interpreted context above any code is thus that of the function that it runs for.
  */
 #include "count.h"
+
+void context_add_interpreted(Profile *profile, uint32_t block_id)
+{
+    /* Its root says what it is, and stands in when the tree is full. */
+    if (profile->counts_calls)
+        FIND_OR_ADD(profile->contexts, Context, NO_ID, block_id)->interpreted = true;
+}
 
 uint32_t context_child(Table *tree, uint32_t parent, uint32_t entry_block_id)
 {
@@ -11,16 +21,23 @@ uint32_t context_child(Table *tree, uint32_t parent, uint32_t entry_block_id)
     const Context *known = FIND(*tree, Context, parent, entry_block_id);
     if (known)
         return known - contexts;
-    uint32_t outer = parent;
+    const Context *root = FIND(*tree, Context, NO_ID, entry_block_id);
+    bool interpreted = root && root->interpreted;
+    /* The nearest of its own kind. */
+    uint32_t caller = parent;
+    while (interpreted && caller != NO_ID && !contexts[caller].interpreted)
+        caller = contexts[caller].parent_id;
+    uint32_t outer = caller;
     while (outer != NO_ID && contexts[outer].entry_block_id != entry_block_id)
-        outer = contexts[outer].parent_id;
+        outer = contexts[outer].interpreted > interpreted ? NO_ID : contexts[outer].parent_id;
     bool repeats = outer != NO_ID;
     if (repeats && outer == parent)
         return parent;
-    if (repeats && contexts[parent].repeats)
-        return context_child(tree, contexts[parent].parent_id, entry_block_id);
+    if (repeats && contexts[caller].repeats)
+        return context_child(tree, contexts[caller].parent_id, entry_block_id);
     if (parent != NO_ID && tree->length >= MAX_CONTEXTS)
-        return parent;
-    ADD(*tree, Context, parent, entry_block_id)->repeats = repeats;
+        return interpreted ? root - contexts : parent;
+    *ADD(*tree, Context, parent, entry_block_id) =
+        (Context){parent, entry_block_id, repeats, interpreted};
     return tree->length - 1;
 }

@@ -9,6 +9,8 @@ void profile_init(Profile *profile)
     profile->frees = TABLE(FreeRow, 4);
     profile->heap_levels = TABLE(LevelRow, 1);
     profile->contexts = TABLE(Context, 2);
+    profile->lines = TABLE(LineRow, 3);
+    cpython_init(&profile->cpython);
 }
 
 void core_init(Core *core, Profile *profile, Simulation *simulation)
@@ -18,4 +20,13 @@ void core_init(Core *core, Profile *profile, Simulation *simulation)
     core->stack = stack_new(NULL);
     core->latest = &core->stack->previous;
     core->units = simulation_core(simulation, 0);
+}
+
+uint64_t core_argument(Core *core, unsigned index)
+{
+    const CallRegisters *registers = &core->registers;
+    if (registers->arguments[index].address)
+        return register_value(registers->arguments[index]);
+    uint64_t sp = register_value(registers->sp);
+    return pages_peek_word(&core->space->pages, sp + word_bytes() * (index + 1));
 }

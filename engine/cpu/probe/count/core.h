@@ -2,6 +2,7 @@
 #pragma once
 #include "../simulate/units.h"
 #include "../unicorn/cpu.h"
+#include "cpython_code.h"
 #include "stack.h"
 
 typedef ROW { uint32_t tid, block_id; uint64_t count; } CountRow;
@@ -19,12 +20,15 @@ typedef ROW {
     uint64_t count, bytes;
 } FreeRow;
 typedef ROW { uint32_t pid; uint64_t live_bytes, peak_bytes; } LevelRow;
+/* An interpreter's own instructions, for one line of a function. */
+typedef ROW { uint32_t tid, block_id, line; uint64_t count; } LineRow;
 
 /* Its id is its place in the table. */
 typedef struct {
     uint32_t parent_id, entry_block_id;
     /* Whether its function is on the path to it already. */
     bool repeats;
+    bool interpreted;
 } Context;
 #define MAX_CONTEXTS 250000
 
@@ -56,7 +60,9 @@ typedef struct {
     /* The counters that hold executions, all of the thread that ran last. */
     Counter *counted;
     Table counts, context_counts, calls, allocations, frees, heap_levels, contexts;
+    Table lines;
     Kernel kernel;
+    CPython cpython;
 } Profile;
 
 /* A process's address space. */
@@ -89,6 +95,9 @@ typedef struct {
 /* Both must be all zeroes. */
 void profile_init(Profile *profile);
 void core_init(Core *core, Profile *profile, Simulation *simulation);
+
+/* One of the first three, of the C function whose first block is about to run. */
+uint64_t core_argument(Core *core, unsigned index);
 
 /* Since the processor last started. */
 static inline int64_t core_executed(const Core *core)

@@ -4,6 +4,8 @@
 
 /* Where a call leads from `parent`, which is NO_ID for a root. In a full tree, to `parent`. */
 uint32_t context_child(Table *tree, uint32_t parent, uint32_t entry_block_id);
+/* The block stands for a function that an interpreter runs. Say so before it is called. */
+void context_add_interpreted(Profile *profile, uint32_t block_id);
 
 /* Files what the counter holds under its old context, and counts once in the current one. */
 void counts_rebase(Core *core, Counter *counter);
@@ -29,9 +31,19 @@ int calls_step(Core *core, uint64_t pc, const Counter *next);
 void calls_settle(Core *core);
 /* Counts the call that was just followed, for tracing that it switched on. */
 void calls_count_latest(Core *core);
+/* For the readers of interpreters. A frame ends by `calls_leave_to`, which gives the WATCH_ bits
+ * set off, or once a return or a jump finds the stack pointer above `sp`.
+ */
+void calls_push_interpreted(Core *core, uint64_t sp, uint32_t block_id);
+/* Counts a call of the function, which then runs in the top frame. */
+void calls_enter(Core *core, uint32_t call_block_id, uint32_t block_id);
+int calls_leave_to(Core *core, size_t depth);
 /* These act on the stack's `previous`, so only between runs. */
 void calls_enter_handler(Core *core, uint64_t pc, uint64_t lowest_sp, uint64_t highest_sp);
 void calls_leave_handler(Core *core, uint64_t pc);
+
+/* Follows `calls_step`, if that gave WATCH_CPYTHON or the stack has an interpreter. */
+int cpython_step(Core *core, uint64_t pc, const Counter *next, int watch);
 
 /* The function to compile into translations. Its last argument is the block's counter. */
 void *hook_for(const Profile *profile);

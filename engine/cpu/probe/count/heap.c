@@ -115,22 +115,6 @@ static void note_allocation(Core *core, const HeapCall *call, uint64_t address)
     change_level(core, heap, call->size);
 }
 
-static uint64_t read_word(Core *core, uint64_t address)
-{
-    uint64_t word = 0;
-    pages_read(&core->space->pages, untagged(address), &word, lib.isa->register_bits / 8);
-    return word;
-}
-
-static uint64_t argument(Core *core, unsigned index)
-{
-    const CallRegisters *registers = &core->registers;
-    if (registers->arguments[index].address)
-        return register_value(registers->arguments[index]);
-    uint64_t sp = register_value(registers->sp);
-    return read_word(core, sp + lib.isa->register_bits / 8 * (index + 1));
-}
-
 void heap_enter(Core *core, int allocator)
 {
     Stack *stack = core->stack;
@@ -139,14 +123,14 @@ void heap_enter(Core *core, int allocator)
         return;
     *call = (HeapCall){allocator, core_context_id(core), stack->pending.block_id, stack->depth,
                        stack_top(stack)->return_pc};
-    uint64_t first = argument(core, 0);
+    uint64_t first = core_argument(core, 0);
     switch (allocator) {
     case ALLOCATOR_MALLOC: call->size = first; break;
-    case ALLOCATOR_CALLOC: call->size = first * argument(core, 1); break;
+    case ALLOCATOR_CALLOC: call->size = first * core_argument(core, 1); break;
     case ALLOCATOR_MEMALIGN:
-    case ALLOCATOR_REALLOC: call->size = argument(core, 1); break;
-    case ALLOCATOR_REALLOCARRAY: call->size = argument(core, 1) * argument(core, 2); break;
-    case ALLOCATOR_POSIX_MEMALIGN: call->size = argument(core, 2); break;
+    case ALLOCATOR_REALLOC: call->size = core_argument(core, 1); break;
+    case ALLOCATOR_REALLOCARRAY: call->size = core_argument(core, 1) * core_argument(core, 2); break;
+    case ALLOCATOR_POSIX_MEMALIGN: call->size = core_argument(core, 2); break;
     default: note_free(core, untagged(first));
     }
     call->pointer = untagged(first);
@@ -161,7 +145,7 @@ void heap_leave(Core *core, uint64_t pc)
         return;
     uint64_t result = register_value(core->registers.result);
     if (call->allocator == ALLOCATOR_POSIX_MEMALIGN)
-        result = (uint32_t)result ? 0 : read_word(core, call->pointer);
+        result = (uint32_t)result ? 0 : pages_peek_word(&core->space->pages, call->pointer);
     bool resizes =
         call->allocator == ALLOCATOR_REALLOC || call->allocator == ALLOCATOR_REALLOCARRAY;
     if (resizes && (result || !call->size))

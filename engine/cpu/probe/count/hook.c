@@ -37,7 +37,10 @@ static inline bool takes_step(const Core *core, const Counter *counter)
 static inline void step(Core *core, uint64_t pc, Counter *counter)
 {
     int watch = calls_step(core, pc, counter);
-    if (unlikely(watch))
+    if (likely(!watch && !core->stack->interpreter))
+        return;
+    watch = cpython_step(core, pc, counter, watch);
+    if (watch)
         stop_to_watch(core, watch);
 }
 

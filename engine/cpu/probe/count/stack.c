@@ -20,6 +20,9 @@ Stack *stack_new(const Stack *parent)
     new->frames = allocate(new->capacity * sizeof *new->frames);
     if (new->depth)
         memcpy(new->frames, parent->frames, new->depth * sizeof *new->frames);
+    if (parent->interpreter)
+        new->interpreter =
+            memcpy(allocate(new->interpreter_bytes), parent->interpreter, new->interpreter_bytes);
     for (Interruption **link = &new->interruption; *link; link = &(*link)->outer)
         *link = memcpy(allocate(sizeof **link), *link, sizeof **link);
     return new;
@@ -32,8 +35,20 @@ void stack_forget_interruption(Stack *stack)
     free(inner);
 }
 
+void stack_resize_interpreter(Stack *stack, size_t bytes)
+{
+    void *old = stack->interpreter;
+    size_t kept = bytes < stack->interpreter_bytes ? bytes : stack->interpreter_bytes;
+    stack->interpreter = bytes ? allocate(bytes) : NULL;
+    stack->interpreter_bytes = bytes;
+    if (kept)
+        memcpy(stack->interpreter, old, kept);
+    free(old);
+}
+
 void stack_free(Stack *stack)
 {
+    free(stack->interpreter);
     while (stack->interruption)
         stack_forget_interruption(stack);
     free(stack->frames);

@@ -12,7 +12,10 @@ typedef struct {
     uint32_t context, function;
     /* The function that was called, before any tail call. */
     uint32_t called;
-    FrameKind kind;
+    /* A FrameKind. */
+    uint8_t kind;
+    /* Whether an interpreter runs the callee. Then `return_pc` is 0. */
+    bool interpreted;
 } CallFrame;
 
 /* A call whose callee is not reached yet, since stubs or the lazy resolver come first. */
@@ -61,6 +64,9 @@ typedef struct {
     size_t watched_depth;
     HeapCall heap_call;
     InKernel kernel;
+    /* Null, or what the reader of an interpreter's frames keeps. It is then shown every step. */
+    void *interpreter;
+    size_t interpreter_bytes;
 } Stack;
 
 /* A copy of `parent`, or an empty stack if that is null. */
@@ -69,6 +75,8 @@ void stack_free(Stack *stack);
 /* For one more frame. A stack that is too deep loses its outer half. */
 void stack_make_room(Stack *stack) __attribute__((cold));
 void stack_forget_interruption(Stack *stack);
+/* New bytes are 0. With none, `interpreter` is null. */
+void stack_resize_interpreter(Stack *stack, size_t bytes);
 
 /* Null if there is no frame. */
 static inline CallFrame *stack_top(const Stack *stack)

@@ -173,5 +173,15 @@ TouchResult pages_fault_in(PageTable *table, uint64_t start, uint64_t end, int n
 void pages_fault_for_read(PageTable *table, uint64_t address, size_t size);
 /* Copies between guest and host as the kernel would. Reading ends at a page that is not mapped. */
 void pages_read(PageTable *table, uint64_t address, void *to, size_t size);
+/* Reads for an observer, so it leaves all as it was. False at a page that is not known, which the
+ * guest has therefore not touched.
+ */
+bool pages_peek(PageTable *table, uint64_t address, void *to, size_t size);
+/* One of the guest's words, or 0. */
+uint64_t pages_peek_word(PageTable *table, uint64_t address);
+static inline unsigned word_bytes(void)
+{
+    return lib.isa->register_bits / 8;
+}
 TouchResult pages_write(PageTable *table, uint64_t address, const void *from, size_t size,
                         int needed);

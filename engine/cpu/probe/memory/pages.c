@@ -240,6 +240,37 @@ void pages_read(PageTable *table, uint64_t address, void *to, size_t size)
     }
 }
 
+/* Null if the page is not known. */
+static inline const uint8_t *known_bytes(PageTable *table, uint64_t address)
+{
+    const Entry *entry = find(table, untagged(address), false);
+    return entry && *entry ? frame_bytes(table->arena, entry_frame(*entry)) + PAGE_OFFSET(address)
+                           : NULL;
+}
+
+bool pages_peek(PageTable *table, uint64_t address, void *to, size_t size)
+{
+    for (size_t done = 0, part; done < size; done += part) {
+        const uint8_t *bytes = known_bytes(table, address + done);
+        if (!bytes)
+            return false;
+        part = within_page(address + done, size - done);
+        memcpy((char *)to + done, bytes, part);
+    }
+    return true;
+}
+
+uint64_t pages_peek_word(PageTable *table, uint64_t address)
+{
+    uint64_t word = 0;
+    if (unlikely(PAGE_OFFSET(address) > PAGE_BYTES - sizeof word))
+        return pages_peek(table, address, &word, word_bytes()) ? word : 0;
+    const uint8_t *bytes = known_bytes(table, address);
+    if (bytes)
+        memcpy(&word, bytes, sizeof word);
+    return word & UINT64_MAX >> (64 - lib.isa->register_bits);
+}
+
 /* Unlike the TLB fill, the kernel does not go on to replace the entry of a page that it copies. */
 static Touch touch_from_kernel(PageTable *table, uint64_t address, int needed, bool writing)
 {

@@ -109,6 +109,7 @@ FUNCTION(take_rows)
         [ROWS_ALLOCATIONS] = &profile->allocations,
         [ROWS_FREES] = &profile->frees,
         [ROWS_HEAP_LEVELS] = &profile->heap_levels,
+        [ROWS_LINES] = &profile->lines,
     };
     unsigned which;
     ARGUMENTS("I", &which);

@@ -120,6 +120,7 @@ PyMODINIT_FUNC PyInit__probe(void)
         PyModule_AddFunctions(module, memory_functions) ||
         PyModule_AddFunctions(module, counting_functions) ||
         PyModule_AddFunctions(module, kernel_functions) ||
+        PyModule_AddFunctions(module, interpreted_functions) ||
         PyModule_AddFunctions(module, simulation_functions))
         Py_CLEAR(module);
     Py_XDECREF(type);

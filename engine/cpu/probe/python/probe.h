@@ -51,6 +51,7 @@ typedef unsigned long long Word;
 
 GLOBAL PyMethodDef processor_functions[], memory_functions[];
 GLOBAL PyMethodDef counting_functions[], simulation_functions[], kernel_functions[];
+GLOBAL PyMethodDef interpreted_functions[];
 GLOBAL PyType_Spec page_table_type;
 
 /* Leaves the registers changed, and the translator in need of a listener. */

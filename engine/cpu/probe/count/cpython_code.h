@@ -1,0 +1,45 @@
+/* CPython's code objects, read from outside. */
+#pragma once
+#include "../memory/memory.h"
+#include "../memory/table.h"
+
+/* `Layout` of engine/symbols/cpython.py, which says what each offset is. */
+typedef struct {
+    uint16_t cframe, current_frame;
+    uint16_t code, previous, instruction, owner;
+    uint16_t flags, first_line, file, name, line_table, bytecode;
+    uint16_t ascii_text, other_text;
+} PythonLayout;
+
+/* A str, as characters of `width` bytes. */
+typedef struct {
+    const uint8_t *characters;
+    size_t length, width;
+} PythonText;
+
+/* What all code objects with the same name, file and lines have in common. */
+typedef struct {
+    uint32_t block_id;
+    int watch;
+    uint32_t first_line;
+    /* The line of each 16-bit unit of the bytecode. */
+    size_t units;
+    uint32_t lines[];
+} PythonFunction;
+
+/* Each of its two questions gives false if it has no answer. */
+typedef struct {
+    /* By the first block of the evaluation loop, and by a hash of what names them. */
+    Table layouts, functions;
+    bool (*describe)(void *owner, uint64_t pc, PythonLayout *layout);
+    /* Fills in the block and the watch. */
+    bool (*name)(void *owner, PythonText name, PythonText file, PythonFunction *function);
+    void *owner;
+} CPython;
+
+void cpython_init(CPython *cpython);
+/* Null for a version that is not known. */
+const PythonLayout *cpython_layout(CPython *cpython, uint32_t block_id, uint64_t pc);
+/* Null if the code object cannot be read. */
+const PythonFunction *cpython_function(CPython *cpython, const PythonLayout *layout,
+                                       PageTable *pages, uint64_t code);

@@ -1,0 +1,43 @@
+/* Python's view of the functions that interpreters run. */
+#include "probe.h"
+
+/* In these two, an exception stays set, and is raised by the function that led here. */
+static bool describe(void *reader, uint64_t pc, PythonLayout *layout)
+{
+    PyObject *answer =
+        PyErr_Occurred() ? NULL : PyObject_CallMethod(reader, "describe", "K", (Word)pc);
+    bool known = answer && PyBytes_Check(answer) && PyBytes_Size(answer) == sizeof *layout;
+    if (known)
+        memcpy(layout, PyBytes_AsString(answer), sizeof *layout);
+    Py_XDECREF(answer);
+    return known;
+}
+
+static bool name(void *reader, PythonText name, PythonText file, PythonFunction *function)
+{
+    if (PyErr_Occurred())
+        return false;
+    PyObject *answer = PyObject_CallMethod(
+        reader, "name", "(y#n)(y#n)i", name.characters, (Py_ssize_t)(name.length * name.width),
+        (Py_ssize_t)name.width, file.characters, (Py_ssize_t)(file.length * file.width),
+        (Py_ssize_t)file.width, function->first_line);
+    bool named = answer && PyArg_ParseTuple(answer, "Ii", &function->block_id, &function->watch);
+    Py_XDECREF(answer);
+    return named;
+}
+
+FUNCTION(set_cpython_reader)
+{
+    PyObject *reader;
+    ARGUMENTS("O", &reader);
+    CPython *cpython = &probe->profile.cpython;
+    Py_XDECREF((PyObject *)cpython->owner);
+    cpython->describe = describe;
+    cpython->name = name;
+    cpython->owner = Py_NewRef(reader);
+    Py_RETURN_NONE;
+}
+
+FORWARD(FUNCTION, add_interpreted, context_add_interpreted, &probe->profile, 1)
+
+PyMethodDef interpreted_functions[] = {ENTRY(set_cpython_reader), ENTRY(add_interpreted), {NULL}};
