@@ -20,10 +20,11 @@ from blockwatt.engine.symbols.table import Symbol
 
 if TYPE_CHECKING:
     from blockwatt.engine.symbols.dwarf.table import LineTable
+    from blockwatt.engine.symbols.go_lines import GoLines
 
 
 class ImageLines(NamedTuple):
-    table: "LineTable | None"
+    table: "LineTable | GoLines | None"
     #: Why there is no table.
     problem: str = ""
     #: When the file with the table was written.
@@ -102,12 +103,14 @@ def _symbols_of(build: Build, search: Search) -> ImageSymbols | None:
 def _lines_of(build: Build, search: Search) -> ImageLines:
     # Not at the top: -L alone does without it.
     from blockwatt.engine.symbols.dwarf.table import LineTable
+    from blockwatt.engine.symbols.go_lines import go_lines
 
     def read(path: str) -> ImageLines | None:
         try:
             with open_regular(path) as file:
                 elf, modified = ElfFile(file), os.fstat(file.fileno()).st_mtime
-                return ImageLines(LineTable(elf), "", modified) if elf.has_lines else None
+                table = LineTable(elf) if elf.has_lines else go_lines(elf)
+                return ImageLines(table, "", modified) if table else None
         except (OSError, *DAMAGE):
             return ImageLines(None, f"the debug sections of {path} cannot be read")
 

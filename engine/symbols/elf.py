@@ -78,6 +78,13 @@ def text_at(strings: bytes, start: int) -> str:
     return raw.decode(errors="backslashreplace")
 
 
+def name_at(strings: bytes, start: int) -> str:
+    name = text_at(strings, start)
+    # A version, as in memcpy@@GLIBC_2.14. Go puts module versions inside names.
+    base, at, version = name.partition("@")
+    return base if base and at and version.lstrip("@")[:1].isupper() else name
+
+
 class ElfFile:
     def __init__(self, file: BinaryIO) -> None:
         self.file = file

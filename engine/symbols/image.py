@@ -7,7 +7,7 @@ from blockwatt.engine.symbols.elf import DAMAGE, ElfFile, Segment, is_elf, open_
 from blockwatt.engine.symbols.file import digest, open_regular
 from blockwatt.engine.symbols.plt import Stubs
 from blockwatt.engine.symbols.search import Build, Search
-from blockwatt.engine.symbols.symtab import ElfTable, Part, read_mini_debug, read_parts
+from blockwatt.engine.symbols.symtab import ElfTable, Part, read_go, read_mini_debug, read_parts
 from blockwatt.engine.symbols.table import Symbol
 
 
@@ -57,6 +57,7 @@ def read_image(path: str, name: str = "", search: Search | None = None) -> Image
             if not elf.has_symbols:
                 more, refusal = separate_symbols(build, search) if search else ([], None)
                 parts += more or read_mini_debug(elf)
+            parts += read_go(elf, parts)
             symbols = ImageSymbols(parts, build.segments, stubs) if parts else None
             return ImageFile(build, symbols, refusal=refusal)
     except OSError as error:

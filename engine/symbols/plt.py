@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blockwatt.engine.symbols.demangle import demangle
-from blockwatt.engine.symbols.elf import SHT_DYNSYM, SHT_REL, SHT_RELA, ElfFile, Section
+from blockwatt.engine.symbols.elf import SHT_DYNSYM, SHT_REL, SHT_RELA, ElfFile, Section, name_at
 from blockwatt.engine.symbols.isas import STUB_SECTIONS, conventions_of, mips_lazy_stubs
-from blockwatt.engine.symbols.symtab import ElfTable, name_at, read_entries
+from blockwatt.engine.symbols.symtab import ElfTable, read_entries
 from blockwatt.engine.symbols.table import Symbol
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blockwatt.engine.symbols.demangle import demangle
-from blockwatt.engine.symbols.elf import SHT_DYNSYM, SHT_SYMTAB, ElfFile, Section, text_at
+from blockwatt.engine.symbols.elf import SHT_DYNSYM, SHT_SYMTAB, ElfFile, Section, name_at
+from blockwatt.engine.symbols.go import go_table
 from blockwatt.engine.symbols.isas import conventions_of
 from blockwatt.engine.symbols.table import Symbol
 
@@ -65,13 +66,6 @@ class ElfTable:
         return self._chosen[start]
 
 
-def name_at(strings: bytes, start: int) -> str:
-    name = text_at(strings, start)
-    # A version, as in memcpy@@GLIBC_2.14. Go puts module versions inside names.
-    base, at, version = name.partition("@")
-    return base if base and at and version.lstrip("@")[:1].isupper() else name
-
-
 def _alias_rank(alias: tuple[str, int]) -> tuple[bool, int, int, int, str]:
     """Prefer the name that a programmer wrote: `malloc` to `__libc_malloc`."""
     name, info = alias
@@ -82,6 +76,17 @@ def _alias_rank(alias: tuple[str, int]) -> tuple[bool, int, int, int, str]:
 def read_parts(elf: ElfFile) -> list[Part]:
     tables = {s.kind: s for s in elf.sections if s.kind in (SHT_SYMTAB, SHT_DYNSYM)}
     return [_code_part(elf, table) for table in tables.values()]
+
+
+def read_go(elf: ElfFile, known: list[Part]) -> list[Part]:
+    """The functions of Go's own table that those parts lack."""
+    if (table := go_table(elf)) is None:
+        return []
+    found = [(start, end, name, _FUNC) for name, start, end, _ in table.functions]
+    rows = np.array(found, _ROW)
+    for part in known:
+        rows = rows[~np.isin(rows["start"], part.rows["start"])]
+    return [Part(rows, table.names)]
 
 
 def read_mini_debug(elf: ElfFile) -> list[Part]:

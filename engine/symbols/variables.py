@@ -5,8 +5,8 @@ from contextlib import suppress
 import numpy as np
 
 from blockwatt.engine.symbols.demangle import demangle
-from blockwatt.engine.symbols.elf import DAMAGE, PT_LOAD, SHT_DYNSYM, SHT_SYMTAB, open_elf
-from blockwatt.engine.symbols.symtab import name_at, read_entries
+from blockwatt.engine.symbols.elf import DAMAGE, PT_LOAD, SHT_DYNSYM, SHT_SYMTAB, name_at, open_elf
+from blockwatt.engine.symbols.symtab import read_entries
 
 _OBJECT = 1
 
