@@ -8,6 +8,7 @@ from blockwatt.costs.devices.kernel_work import KERNEL
 from blockwatt.engine import protocol
 from blockwatt.engine.counting.journal import Journal, readable
 from blockwatt.engine.cpu.stops import Watch
+from blockwatt.engine.symbols.elf import DAMAGE, open_elf
 from blockwatt.engine.symbols.entries import Entries
 
 ANONYMOUS = "[anon]"
@@ -79,10 +80,19 @@ class Images:
             self.file_names.add(origin.name)
         if link is None or self._triggers is None:
             return Image(image_id)
-        entries, watches = Entries(link, self._triggers), {}
-        for offset, names in entries.names.items():
+        try:
+            with open_elf(link) as elf:
+                entries = Entries(elf)
+        except (OSError, *DAMAGE):
+            return Image(image_id)
+        named: dict[int, set[str]] = {}
+        watches = {}
+        for match in entries.find(self._triggers):
+            if match.is_full or self._triggers[match.name] == Watch.CALL:
+                named.setdefault(match.offsets[0], set()).add(match.name)
+        for offset, names in named.items():
             self.found_names |= names
             bits = [self._triggers[name] for name in names]
             # Aliases may disagree on how the arguments come; any one of them is right.
             watches[offset] = max(bits) | any(one & Watch.CALL for one in bits)
-        return Image(image_id, entries.roles, entries.names, watches)
+        return Image(image_id, entries.roles, named, watches)

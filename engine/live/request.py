@@ -1,7 +1,6 @@
 """What a recording is asked to do."""
 
 import os
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -46,11 +45,11 @@ def function_names(names: Iterable[str]) -> tuple[str, ...]:
 
 
 def span_rule(text: str) -> SpanRule:
-    """From [NAME=]FIRST[..LAST]. Neither `operator=` nor the ... of a signature divides it."""
-    name, equals, functions = text.partition("=")
-    if not equals or re.search(r"\boperator\W*$", name):
-        name, functions = text, text
-    parts = [part.strip() for part in re.split(r"(?<!\.)\.\.(?!\.)", functions)]
+    """From [NAME=]FIRST[..LAST]. An = or a .. that belongs to a function's name divides nothing."""
+    from blockwatt.engine.symbols.naming import divide
+
+    name, *functions = divide(text, "=")
+    parts = [part.strip() for part in divide("=".join(functions) if functions else text, "..")]
     if len(parts) > 2 or not all(parts) or not name.strip():
         raise BlockwattError(f"a span is [NAME=]FIRST[..LAST], such as gc=collect, not {text!r}")
     return SpanRule(name.strip(), parts[0], parts[1] if parts[1:] else None)

@@ -1,4 +1,4 @@
-"""Where an ELF file's functions and stubs begin, for the call stack.
+"""Where an ELF file's functions and stubs begin, for the call stack, and which of them are wanted.
 
 This runs in the emulator before the guest's code does, so it does not load NumPy.
 """
@@ -7,12 +7,15 @@ import re
 import struct
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 from blockwatt.engine.cpu.stops import Role
-from blockwatt.engine.symbols.elf import DAMAGE, SHT_DYNSYM, SHT_SYMTAB, ElfFile, Section, open_elf
+from blockwatt.engine.symbols.elf import DAMAGE, SHT_DYNSYM, SHT_SYMTAB, ElfFile, Section
+from blockwatt.engine.symbols.go import go_table
 from blockwatt.engine.symbols.isas import STUB_SECTIONS, conventions_of
+from blockwatt.engine.symbols.lookup import lookup
 
-_FUNC, _IFUNC = 2, 10
+_NOTYPE, _FUNC, _IFUNC = 0, 2, 10
 #: Far more than any program has, but few enough to list.
 _MOST_STUB_BYTES = 1 << 20
 #: Version 1, with a table of 4-byte offsets from the section's start.
@@ -22,23 +25,48 @@ _COLD = (b".cold\0", b".cold.")
 _VENEER = (b"_from_arm\0", b"_from_thumb\0", b"_veneer\0", b".pic.")
 
 
+class _Table(NamedTuple):
+    strings: bytes
+    #: The place of each one's name, its offset in the image's file, its type and its size.
+    symbols: list[tuple[int, int, int, int]]
+    has_only_exports: bool = False
+
+
+class Match(NamedTuple):
+    """A function that goes by a wanted name."""
+
+    name: str
+    #: Where it is entered: at its start, but a cold part anywhere.
+    offsets: range
+    #: If so, it only chooses the function that calls of this name then go to.
+    is_resolver: bool
+    is_full: bool
+
+
 class Entries:
-    """By offset in the file. A file that is no ELF file, or is damaged, has none."""
+    """By offset in the file. A file that is damaged has none."""
 
-    def __init__(self, path: str, wanted: Collection[str] = ()) -> None:
+    def __init__(self, elf: ElfFile) -> None:
         self.roles: dict[int, int] = {}
-        #: Which of the `wanted` functions begin at an offset.
-        self.names: dict[int, set[str]] = {}
-        with suppress(OSError, *DAMAGE), open_elf(path) as elf:
-            self._read(elf, wanted)
+        self._elf = elf
+        self._tables: list[_Table] = []
+        with suppress(OSError, *DAMAGE):
+            self._read(elf)
 
-    def _read(self, elf: ElfFile, wanted: Collection[str]) -> None:
+    def _read(self, elf: ElfFile) -> None:
         self.roles = dict.fromkeys(_unwind_entries(elf), Role.UNNAMED_FUNCTION)
-        for table in elf.sections:
-            if table.kind in (SHT_SYMTAB, SHT_DYNSYM):
-                self._add_symbols(
-                    elf.data(elf.sections[table.link]), _functions(elf, table), wanted
-                )
+        self._tables = _tables(elf, elf)
+        for table in self._tables:
+            self._add_roles(table)
+        if go := go_table(elf):
+            symbols = [
+                (name, start - address + offset, _FUNC, end - start)
+                for offset, address, size in elf.code_segments
+                for name, start, end, _ in go.functions
+                if 0 <= start - address < size
+            ]
+            self._tables.append(_Table(go.names, symbols))
+            self.roles |= {at: Role.FUNCTION for _, at, _, _ in symbols}
         for stubs in filter(None, map(elf.section, STUB_SECTIONS)):
             places = range(stubs.offset, stubs.offset + min(stubs.size, _MOST_STUB_BYTES))
             role = Role.LAZY_STUB if stubs.name == ".MIPS.stubs" else Role.STUB
@@ -47,21 +75,41 @@ class Entries:
             if stubs.name == ".plt" and elf.section(".dynsym"):
                 self.roles[stubs.offset] = Role.LAZY_STUB
 
-    def _add_symbols(
-        self, strings: bytes, functions: list[tuple[int, int]], wanted: Collection[str]
-    ) -> None:
-        special = dict.fromkeys(_names_with(strings, _COLD), Role.NONE)
-        special |= dict.fromkeys(_names_with(strings, _VENEER), Role.STUB)
-        function = Role.FUNCTION
-        self.roles |= {at: special.get(name, function) for name, at in functions}
+    def _add_roles(self, table: _Table) -> None:
+        special = dict.fromkeys(_names_with(table.strings, _COLD), Role.NONE)
+        special |= dict.fromkeys(_names_with(table.strings, _VENEER), Role.STUB)
+        function, symbols = Role.FUNCTION, table.symbols
+        self.roles |= {at: special.get(name, function) for name, at, kind, _ in symbols if kind}
         if Role.STUB in special.values():
-            for at in (at for name, at in functions if special.get(name) is Role.STUB):
-                # A veneer that leaves Thumb state is two blocks.
-                self.roles.setdefault(at + 4, Role.STUB)
-        for text in wanted:
-            if starts := set(_names_spelling(strings, text)):
-                for offset in (at for name, at in functions if name in starts):
-                    self.names.setdefault(offset, set()).add(text)
+            for name, at, kind, _ in symbols:
+                if kind and special.get(name) is Role.STUB:
+                    # A veneer that leaves Thumb state is two blocks.
+                    self.roles.setdefault(at + 4, Role.STUB)
+
+    def add_names(self, debug: ElfFile) -> None:
+        """For `find` alone: which calls are seen must not depend on what files a host has."""
+        self._tables += _tables(debug, self._elf)
+
+    def find(self, wanted: Collection[str]) -> list[Match]:
+        """What fits a name only loosely counts where the image has or imports nothing better."""
+        found = [match for table in self._tables for match in _matches(table, wanted)]
+        settled = {match.name for match in found if match.is_full}
+        settled |= {match.name for match in found if not match.is_full and self._has(match.name)}
+        return [match for match in found if match.is_full or match.name not in settled]
+
+    def _has(self, name: str) -> bool:
+        spelt = b"\0%s\0" % name.encode(errors="surrogateescape")
+        return any(spelt in table.strings for table in self._tables if table.has_only_exports)
+
+
+def _matches(table: _Table, wanted: Collection[str]) -> Iterator[Match]:
+    fits = lookup(table.strings, (name for name, *_ in table.symbols), wanted)
+    for place, at, kind, size in table.symbols if fits else ():
+        for name, shown, is_full in fits.get(place, ()):
+            # One word would fit the methods of any system library.
+            if is_full or not (table.has_only_exports and name.isidentifier()):
+                length = min(size, _MOST_STUB_BYTES) if kind and ".cold" in shown else 1
+                yield Match(name, range(at, at + max(length, 1)), kind == _IFUNC, is_full)
 
 
 def _names_with(strings: bytes, parts: tuple[bytes, ...]) -> Iterator[int]:
@@ -73,32 +121,33 @@ def _names_with(strings: bytes, parts: tuple[bytes, ...]) -> Iterator[int]:
                 yield start
 
 
-def _names_spelling(strings: bytes, name: str) -> Iterator[int]:
-    """As a C name, with GCC's suffixes and versions, or as any overload of a C++ or Rust one."""
-    parts = name.partition("(")[0].encode(errors="surrogateescape").split(b"::")
-    mangled = re.escape(b"".join(b"%d%s" % (len(part), part) for part in parts))
-    whole = rb"(?![^\0]*\.(?:cold|part)\b)"
-    patterns = [
-        re.escape(name.encode(errors="surrogateescape"))
-        + rb"(?:\0|@|\.(?:constprop|isra|lto_priv|llvm)\.)",
-        rb"_ZN[KRO]*%s(?:[EIB]|17h)%s" % (mangled, whole),
-        *([rb"_ZL?%s%s" % (mangled, whole)] if len(parts) == 1 else []),
-    ]
-    if all(part in strings for part in parts):
-        yield from (hit.start() for one in patterns for hit in re.finditer(one, strings))
-
-
-def _functions(elf: ElfFile, table: Section) -> list[tuple[int, int]]:
-    """The place of each one's name, and its offset in the file."""
-    shifts = {at: s.offset - s.address for at, s in enumerate(elf.sections) if s.is_code}
-    mask = conventions_of(elf).address_mask
-    rows = struct.iter_unpack("<IBxHQ8x" if elf.bits == 64 else "<II4xBxH", elf.data(table))
-    if elf.bits == 32:
-        rows = ((name, info, home, value) for name, value, info, home in rows)
+def _tables(elf: ElfFile, image: ElfFile) -> list[_Table]:
+    """Those of `elf`, which is the image or its debug file."""
+    shifts = {
+        index: offset - address
+        for index, section in enumerate(elf.sections)
+        if section.is_code
+        for offset, address, size in image.code_segments
+        if 0 <= section.address - address < size
+    }
     return [
-        (name, (value & mask) + shifts[home])
-        for name, info, home, value in rows
-        if info & 15 in (_FUNC, _IFUNC) and home in shifts
+        _Table(elf.data(elf.sections[s.link]), _symbols(elf, s, shifts), s.kind == SHT_DYNSYM)
+        for s in elf.sections
+        if s.kind in (SHT_SYMTAB, SHT_DYNSYM)
+    ]
+
+
+def _symbols(
+    elf: ElfFile, table: Section, shifts: dict[int, int]
+) -> list[tuple[int, int, int, int]]:
+    mask = conventions_of(elf).address_mask
+    rows = struct.iter_unpack("<IBxHQQ" if elf.bits == 64 else "<IIIBxH", elf.data(table))
+    if elf.bits == 32:
+        rows = ((name, info, home, value, size) for name, value, size, info, home in rows)
+    return [
+        (name, (value & mask) + shifts[home], info & 15, size)
+        for name, info, home, value, size in rows
+        if home in shifts and info & 15 in (_FUNC, _IFUNC, _NOTYPE)
     ]
 
 
