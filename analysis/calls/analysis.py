@@ -12,6 +12,7 @@ from blockwatt.analysis.calls.contexts import CallTables
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.image_files import ImageFiles
 from blockwatt.analysis.calls.index import FunctionIndex
+from blockwatt.analysis.calls.inlines import Inlines
 from blockwatt.analysis.calls.lines import Executed, executed
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.profile import Profile
@@ -32,7 +33,7 @@ class InstructionPlace:
 class CallAnalysis:
     """Reads nothing until it is asked, and follows the facts as they are refreshed.
 
-    Only `add_symbols` and the questions about lines read a file other than the run.
+    Only `add_symbols` and the questions about lines and inlined functions read other files.
     """
 
     def __init__(self, source: Readable, facts: Facts) -> None:
@@ -41,6 +42,7 @@ class CallAnalysis:
         self._index = FunctionIndex(facts.code)
         self._tables = CallTables(source)
         self._graph: Graph | None = None
+        self._inlines: Inlines | None = None
         self._offsets = no_ints()
 
     def graph(self, profile: Profile, selection: Selection) -> Graph:
@@ -55,8 +57,13 @@ class CallAnalysis:
         """Name the blocks that have no symbol, and look here for lines and source too."""
         if not (folders := list(folders)):
             return []
-        self._graph = None
+        self._graph = self._inlines = None
         return self._files.add_folders(folders)
+
+    def inlines(self) -> Inlines:
+        self._inlines = self._inlines or Inlines(self._facts.code, self._index, self._files)
+        self._inlines.catch_up(self._byte_offsets())
+        return self._inlines
 
     def instructions(self, profile: Profile, selection: Selection) -> Executed:
         return executed(self.graph(profile, selection), self._byte_offsets(), self._files)

@@ -14,11 +14,18 @@ from blockwatt.base.arrays import Array, Flags, Ints, add_up, pair, sum_by, unpa
 from blockwatt.costs.devices.kernel_work import KERNEL
 from blockwatt.engine.pricing.forest import ROOT
 from blockwatt.engine.store.read.shapes import NONE
+from blockwatt.engine.symbols.inlines import Site
 from blockwatt.engine.symbols.loaders import is_loader
 
 _SYSTEM_IMAGE = re.compile(r"lib(c|m|dl|pthread|rt|gcc_s|stdc\+\+|c\+\+\w*)(-[\d.]+)?\.so[.\d]*")
 #: What is left to go by in a static program: names that the languages keep for themselves.
 _SYSTEM_NAME = re.compile(r"__(?!pyx)|_IO_|_dl_|<?(std|core|alloc)::|[^(<]* std::|operator new")
+_SYSTEM_SOURCE = re.compile(r"/usr/(.*/)?(include|lib/gcc|src/rustc[^/]*)/|/rustc/")
+
+
+def is_system_site(site: Site) -> bool:
+    """Whether code was inlined from the standard library, or from another's installed header."""
+    return bool(_SYSTEM_NAME.match(site.name) or _SYSTEM_SOURCE.match(site.file or ""))
 
 
 class Caller(NamedTuple):

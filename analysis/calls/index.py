@@ -1,5 +1,7 @@
 """Which function each block belongs to."""
 
+from collections.abc import Hashable
+
 import numpy as np
 
 from blockwatt.analysis.run.code import NO_SYMBOL, Code
@@ -20,7 +22,7 @@ class FunctionIndex:
         self._code = code
         self.names: list[str] = []
         self.image_ids: list[int] = []
-        self._ids: dict[tuple[int, str, int | None], int] = {}
+        self._ids: dict[tuple[int, str, Hashable], int] = {}
         self._of_symbol = no_ints()
 
     def of_blocks(self) -> Ints:
@@ -29,18 +31,19 @@ class FunctionIndex:
         new = zip(
             code.symbol_image[known:], code.symbols[known:], code.symbol_offsets(known), strict=True
         )
-        self._of_symbol = np.append(self._of_symbol, np.array([*map(self._id, new)], np.int64))
+        self._of_symbol = np.append(self._of_symbol, np.array([*map(self.id_of, new)], np.int64))
         of_image = np.zeros(max(code.images, default=0) + 1, np.int64)
         for image_id in code.images:
-            of_image[image_id] = self._id((image_id, code.unnamed(image_id), None))
+            of_image[image_id] = self.id_of((image_id, code.unnamed(image_id), None))
         of_symbol = np.append(self._of_symbol, 0)
         unnamed = code.symbol_id == NO_SYMBOL
         return np.where(unnamed, of_image[code.image_id], of_symbol[code.symbol_id])
 
-    def _id(self, symbol: tuple[int, str, int | None]) -> int:
-        image_id, name, offset = symbol
+    def id_of(self, function: tuple[int, str, Hashable]) -> int:
+        """From its image, its name, and what tells it from others of that name."""
+        image_id, name, place = function
         image_id = self._code.first_image(image_id)
-        function_id = self._ids.setdefault((image_id, name, offset), len(self.names))
+        function_id = self._ids.setdefault((image_id, name, place), len(self.names))
         if function_id == len(self.names):
             self.names.append(name)
             self.image_ids.append(image_id)

@@ -4,6 +4,7 @@ import re
 
 from blockwatt.analysis.calls.frames import Caller
 from blockwatt.analysis.calls.graph import Graph
+from blockwatt.engine.symbols.demangle import without_parameters
 
 #: The C library's ways in, and steps between, for a program that has it linked in.
 _IO = re.compile(
@@ -19,6 +20,16 @@ _SYNCHRONIZING = re.compile(
     r"|runtime\.(futex|note|lock|sema|stopm|mPark).*|sync\..*|parking_lot.*",
     re.IGNORECASE,
 )
+#: What C libraries add to a name: for a standard's rules, for checks, for one kind of processor.
+_VARIANT = re.compile(
+    r"^_+(isoc\d\d_|IO_|libc_|new_|GI_+)?|@.*|_(chk|finite|generic|a?simd|advsimd|mte|neon|vfp|arm"
+    r"|s?sse\d*|avx\d*|evex\d*|erms|fma\d?|ia32|sve|a64fx|falkor|thunderx\d?|kunpeng|emag)(_\w+)?$"
+)
+
+
+def library_name(name: str) -> str:
+    """As a program calls it: `sscanf` of `__isoc99_sscanf`, and `strlen` of `__strlen_asimd`."""
+    return _VARIANT.sub("", without_parameters(name))
 
 
 def asker(graph: Graph, node: int, block: int) -> Caller:

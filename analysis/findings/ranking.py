@@ -1,13 +1,11 @@
 """Applies the rules, and ranks what they find."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import numpy as np
-
-from blockwatt.analysis.calls.analysis import CallAnalysis
+from blockwatt.analysis.calls.analysis import InstructionPlace
 from blockwatt.analysis.findings.choices import Choices
-from blockwatt.analysis.findings.rule import Lead, Subject
+from blockwatt.analysis.findings.rule import Lead, Subject, greatest
 from blockwatt.analysis.findings.rules import RULES
 from blockwatt.analysis.run.profile import share
 from blockwatt.analysis.run.question import Question
@@ -56,10 +54,10 @@ class Findings:
 
 def find(question: Question, choices: Choices) -> Findings:
     subject = Subject(question)
-    graph, lacking = subject.graph, _lacking(subject)
+    lacking = _lacking(subject)
     kept, suppressed = [], 0
     for rule, lead in _leads(subject, choices, lacking):
-        names = rule, graph.names[lead.function], graph.image_names[lead.function]
+        names = rule, subject.names[lead.function], subject.image_of(lead.function)
         if any(suppression.covers(*names) for suppression in choices.suppressions):
             suppressed += 1
         else:
@@ -87,7 +85,14 @@ def _leads(subject: Subject, choices: Choices, lacking: set[str]) -> Iterator[tu
             for lead in rule.find(subject, limits):
                 if lead.cycles < subject.least_cycles(limits):
                     continue
-                if not (rule.edits_code and subject.graph.frames.is_system(lead.function)):
+                at = lead.instruction
+                if (
+                    at >= 0
+                    and not rule.of_whole
+                    and subject.instruction_function[at] == lead.function
+                ):
+                    lead = lead._replace(function=int(subject.owners[at]))
+                if not (rule.edits_code and subject.is_system(lead.function)):
                     yield name, lead
                 elif found := _for_the_caller(subject, lead):
                     yield name, found
@@ -98,8 +103,8 @@ def _for_the_caller(subject: Subject, lead: Lead) -> Lead | None:
     graph, image = subject.graph, subject.graph.image_names[lead.function]
     if is_loader(image) and not is_libc_too(image):
         return None
-    own = np.where(graph.tree.function == lead.function, graph.tree.self_costs.cycles, -1)
-    caller = graph.frames.caller(int(np.argmax(own)), graph.frames.is_system).function
+    node = greatest(graph.tree.self_costs.cycles, graph.tree.function == lead.function)
+    caller = graph.frames.caller(node, graph.frames.is_system).function
     if graph.frames.is_system(caller):
         return None if graph.has_calls else lead._replace(advice=f"{_LIBRARY_ADVICE}.")
     return lead._replace(advice=f"{_LIBRARY_ADVICE}, as from {graph.names[caller]}.")
@@ -107,26 +112,37 @@ def _for_the_caller(subject: Subject, lead: Lead) -> Lead | None:
 
 def _finding(subject: Subject, rule: str, lead: Lead) -> Finding:
     graph, total = subject.graph, subject.graph.total
-    place = subject.part(CallAnalysis).place(lead.instruction) if lead.instruction >= 0 else None
-    whole = total.joules * (1 + lead.assumed_cycles / total.cycles)
+    place = _place(subject, lead) if lead.instruction >= 0 else None
     # Its cycles are at the clocks of the cores that ran its function.
-    own = graph.self_costs.at(slice(lead.function, lead.function + 1)).total()
+    ran = int(subject.instruction_function[lead.instruction]) if place else lead.function
+    own = graph.self_costs.at(slice(ran, ran + 1)).total()
     timed = own if own.cycles else total
     return Finding(
         rule,
         lead.function,
-        graph.names[lead.function],
-        graph.image_names[lead.function],
+        subject.names[lead.function],
+        subject.image_of(lead.function),
         file=place.file if place else None,
         line=place.line if place else None,
         pc=place.pc if place else None,
         cycles=float(lead.cycles),
         seconds=float(lead.cycles) * share(timed.seconds, timed.cycles),
         joules=float(lead.joules),
-        share=min(share(float(lead.joules), whole), 1.0),
+        share=min(share(float(lead.joules), total.joules + lead.more_joules), 1.0),
         evidence=lead.evidence,
         advice=lead.advice,
     )
+
+
+def _place(subject: Subject, lead: Lead) -> InstructionPlace:
+    """Of code that was inlined into the lead's function, the line that calls it."""
+    place, inlines = subject.calls.place(lead.instruction), subject.inlines
+    for site in inlines.outwards(int(inlines.of_instruction[lead.instruction])):
+        if inlines.function[site] == lead.function:
+            break
+        if (inlined := inlines.sites[site]).call_file:
+            place = replace(place, file=inlined.call_file, line=inlined.call_line)
+    return place
 
 
 def _notes(subject: Subject, lacking: set[str]) -> Iterator[str]:

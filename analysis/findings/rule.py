@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from blockwatt.analysis.calls.analysis import CallAnalysis
+from blockwatt.analysis.calls.frames import is_system_site
 from blockwatt.analysis.heap.usage import HeapProfile
 from blockwatt.analysis.run.question import Question
-from blockwatt.base.arrays import Flags, Floats, Ints, sum_by
+from blockwatt.base.arrays import Array, Flags, Floats, Ints, sum_by
 from blockwatt.base.quantities import COUNT, SHARE, SIZE, Quantity
+from blockwatt.engine.symbols.inlines import NO_SITE
 
 _COUNT = replace(COUNT, whole=False)
 #: About half a function.
@@ -52,8 +54,8 @@ class Lead(NamedTuple):
     joules: float
     evidence: str
     advice: str
-    #: The part of the cycles that is beyond the run's own, being assumed of the kernel.
-    assumed_cycles: float = 0.0
+    #: What its share is of beyond the code's own energy: the kernel's if assumed, or idle energy.
+    more_joules: float = 0.0
 
 
 class Subject:
@@ -63,7 +65,11 @@ class Subject:
         self.question, self.source, self.part = question, question.source, question.part
         self.profile, self.selection = question.profile, question.selection
         self.code = self.profile.facts.code
-        self.graph = self.part(CallAnalysis).graph(self.profile, self.selection)
+        self.calls = self.part(CallAnalysis)
+        self.graph = self.calls.graph(self.profile, self.selection)
+        self.inlines = self.calls.inlines()
+        #: By function id, of inlined ones too.
+        self.names = self.inlines.names
         self.branches = self.graph.branches
         self.heap = self.part(HeapProfile)
 
@@ -71,12 +77,27 @@ class Subject:
     def instruction_function(self) -> Ints:
         return self.graph.block_function[self.code.instruction_block]
 
+    @cached_property
+    def own_sites(self) -> Ints:
+        return self.inlines.own_sites(is_system_site)
+
+    @cached_property
+    def owners(self) -> Ints:
+        """By instruction, the function to change: the innermost that is not a library's."""
+        inlined = np.append(self.inlines.function, NO_SITE)[self.own_sites]
+        return np.where(self.own_sites == NO_SITE, self.instruction_function, inlined)
+
+    def image_of(self, function: int) -> str:
+        return self.code.images[self.inlines.image_ids[function]]
+
+    def is_system(self, function: int) -> bool:
+        return function < len(self.graph.names) and self.graph.frames.is_system(function)
+
     def branch_of(self, block: int) -> int:
         return int(self.branches.last[block]) if block >= 0 else -1
 
-    def by_function(self, by_block: Floats | Ints) -> Floats:
-        sums = np.bincount(self.graph.block_function, by_block, len(self.graph.names))
-        return sums.astype(np.float64, copy=False)
+    def by_owner(self, instructions: Ints | Flags, values: Array) -> Array:
+        return sum_by(self.owners[instructions], values, len(self.names))
 
     def in_one_place(self, by_block: Floats) -> Flags:
         """All blocks with a name, but of an image's others only the costliest and its
@@ -84,7 +105,7 @@ class Subject:
         functions, offsets = self.graph.block_function, self.code.file_offset.astype(np.int64)
         kept = ~self.graph.unnamed[functions]
         for function in np.flatnonzero(self.graph.unnamed).tolist():
-            near = abs(offsets - offsets[self.costliest_block(function, by_block)]) <= _NEAR_BYTES
+            near = abs(offsets - offsets[greatest(by_block, functions == function)]) <= _NEAR_BYTES
             kept |= near & (functions == function)
         return kept
 
@@ -95,18 +116,18 @@ class Subject:
         """The functions with enough at stake, so that no more get a text."""
         return [*map(int, np.flatnonzero((cycles > 0) & (cycles >= self.least_cycles(limits))))]
 
-    def costliest_block(self, function: int, by_block: Floats) -> int:
-        return int(np.argmax(np.where(self.graph.block_function == function, by_block, -1)))
-
-    def costliest_instruction(self, among: Flags) -> int:
-        return int(np.argmax(np.where(among, self.branches.instruction_costs.cycles, -1)))
+    def costliest_instruction(self, among: Flags, owner: int) -> int:
+        return greatest(self.branches.instruction_costs.cycles, among & (self.owners == owner))
 
     def instruction_sums(self, among: Flags) -> tuple[Ints, Floats, Floats]:
-        """The executions, cycles and joules of these instructions, by function."""
-        costs, functions = self.branches.instruction_costs.at(among), len(self.graph.names)
-        groups = self.instruction_function[among]
-        executions, cycles, _, joules = (sum_by(groups, each, functions) for each in costs)
+        """The executions, cycles and joules of these instructions, by owner."""
+        costs = self.branches.instruction_costs.at(among)
+        executions, cycles, _, joules = (self.by_owner(among, each) for each in costs)
         return executions, cycles, joules
+
+
+def greatest(values: Array, among: Flags) -> int:
+    return int(np.argmax(np.where(among, values, -1)))
 
 
 class Rule(NamedTuple):
@@ -117,3 +138,5 @@ class Rule(NamedTuple):
     needs: tuple[str, ...] = ()
     #: Whether its advice is to change the very code that it names, which the system's is not for.
     edits_code: bool = False
+    #: Whether it is about a whole function, and not about the code at one place in it.
+    of_whole: bool = False

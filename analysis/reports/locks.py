@@ -1,7 +1,7 @@
 """The futexes that threads waited on: locks, condition variables, barriers and joins."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -28,6 +28,9 @@ class Place:
     function: str | None = None
     through: str | None = None
     pc: int | None = None
+    #: The block that called, and the node of the call tree that it called.
+    block: int = field(default=NONE, compare=False)
+    node: int = field(default=NONE, compare=False)
 
     @property
     def is_join(self) -> bool:
@@ -58,14 +61,14 @@ def _place(graph: Graph, lock: Lock) -> Place:
     function, block, called = waiter(graph, node, lock.block_id)
     through = graph.frames.name(called) if graph.frames.function[called] != function else None
     pc = graph.branches.pc(block) if block != NONE else None
-    return Place(function, graph.names[function], through, pc)
+    return Place(function, graph.names[function], through, pc, block, called)
 
 
 def _name(lock: Lock) -> str:
     return lock.name or (_OTHERS if lock.address is None else hex(lock.address))
 
 
-def _locks(q: Question) -> Answer[LockRow]:
+def lock_rows(q: Question) -> list[LockRow]:
     waits, pid = q.profile.schedule.locks, q.selection.scope.pid
     if q.selection.scope != Scope(pid):
         # Waits are of the whole run, and so must their callers be.
@@ -94,7 +97,11 @@ def _locks(q: Question) -> Answer[LockRow]:
                 critical_seconds=sum((critical for _, _, critical in each), 0.0),
             )
         )
-    rows.sort(key=lambda row: (-row.waited_seconds, -row.waits))
+    return sorted(rows, key=lambda row: (-row.waited_seconds, -row.waits))
+
+
+def _locks(q: Question) -> Answer[LockRow]:
+    rows = lock_rows(q)
     return Answer(rows, [_remark(q, any_waited=bool(rows))])
 
 

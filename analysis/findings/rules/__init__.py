@@ -14,6 +14,8 @@ _NAMES = (
     "start-up",
     "cache-misses",
     "mispredicted-branch",
+    "library-call",
+    "lock-contention",
     "small-io",
     "leak",
 )

@@ -15,7 +15,7 @@ _ADVICE = "Divide by a constant, multiply by a reciprocal, or wrap with a mask o
 
 
 def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
-    code, names = subject.code, subject.graph.names
+    code, names = subject.code, subject.names
     # Square roots and sines share those classes.
     divides = np.array(["div" in name for name in code.mnemonics], np.bool_)[code.instruction_form]
     chosen = subject.branches.in_classes(*_CLASSES) & divides
@@ -34,8 +34,7 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
             evidence += f", in software by {routines[function].helper}"
             place = subject.branch_of(routines[function].block)
         else:
-            ours = chosen & (subject.instruction_function == function)
-            place = subject.costliest_instruction(ours)
+            place = subject.costliest_instruction(chosen, function)
         yield Lead(function, place, cycles[function], joules[function], evidence, _ADVICE)
 
 

@@ -2,7 +2,15 @@
 
 from collections.abc import Iterator
 
-from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake, fraction
+from blockwatt.analysis.findings.rule import (
+    Lead,
+    Limits,
+    Rule,
+    Subject,
+    at_stake,
+    fraction,
+    greatest,
+)
 from blockwatt.analysis.reports.indirect import indirect_sites
 from blockwatt.base import units
 
@@ -20,14 +28,14 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
     for site in indirect_sites(subject.question):
         jumps[list(site.branch_block_ids)] = False
     chosen = jumps | branches.in_classes("conditional branch")[branches.last]
-    chosen &= missed >= limits["rate"] * counts
+    chosen &= (missed >= limits["rate"] * counts) & (missed > 0)
     every = branches.penalty("mispredictions")
     chosen &= subject.in_one_place(every.cycles * chosen)
-    penalty = [totals * chosen for totals in every]
-    cycles, joules = map(subject.by_function, penalty)
-    wrong = subject.by_function(missed * chosen)
+    cycles, joules, wrong = (
+        subject.by_owner(branches.last[chosen], each[chosen]) for each in (*every, missed)
+    )
     for function in subject.notable(cycles, limits):
-        block = subject.costliest_block(function, penalty[0])
+        block = greatest(every.cycles, chosen & (subject.owners[branches.last] == function))
         own, kind = missed[block], "jump" if jumps[block] else "branch"
         evidence = (
             f"{units.count(wrong[function])} mispredictions; this {kind} has {units.count(own)}, "

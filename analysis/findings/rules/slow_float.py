@@ -45,7 +45,7 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
             f"{units.count(executions[function])} scalar operations, "
             f"{cycles[function] / executions[function]:.0f} cycles each on {device.name}"
         )
-        place = subject.costliest_instruction(chosen & (subject.instruction_function == function))
+        place = subject.costliest_instruction(chosen, function)
         yield Lead(function, place, cycles[function], joules[function], evidence, _HARDWARE_ADVICE)
 
 

@@ -48,9 +48,10 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
             f"{(found.kernel_cycles + assumed) / found.calls:,.0f} kernel cycles each "
             + ("estimated" if found.kernel_cycles else "assumed")
         )
-        joules = found.joules + assumed * share(total.joules, total.cycles)
+        more = assumed * share(total.joules, total.cycles)
+        cycles, joules = found.cycles + assumed, found.joules + more
         place, advice = subject.branch_of(found.block), _ADVICE[operation]
-        yield Lead(function, place, found.cycles + assumed, joules, evidence, advice, assumed)
+        yield Lead(function, place, cycles, joules, evidence, advice, more)
 
 
 def _by_asker(subject: Subject, most_bytes: float) -> dict[tuple[int, str], _Calls]:

@@ -8,7 +8,7 @@ from posixpath import basename
 import numpy as np
 
 from blockwatt.analysis.calls.graph import Graph
-from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake
+from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake, greatest
 from blockwatt.base import units
 from blockwatt.costs.devices.kernel_work import KERNEL
 from blockwatt.engine.pricing.forest import ROOT
@@ -56,7 +56,9 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
 def _lead(
     subject: Subject, function: int, cycles: float, joules: float, evidence: str, advice: str
 ) -> Lead:
-    place = subject.costliest_instruction(subject.instruction_function == function)
+    place = greatest(
+        subject.branches.instruction_costs.cycles, subject.instruction_function == function
+    )
     ran = subject.instruction_function[place] == function
     return Lead(function, place if ran else -1, cycles, joules, evidence, advice)
 
@@ -125,4 +127,4 @@ def _initializers_under(graph: Graph, node: int) -> Iterator[int]:
             yield child
 
 
-RULE = Rule(_find, at_stake(0.1), ("calls",))
+RULE = Rule(_find, at_stake(0.1), ("calls",), of_whole=True)

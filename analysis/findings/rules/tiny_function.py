@@ -21,7 +21,9 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
     calls = sum_by(sites.callee[direct], sites.calls[direct], len(graph.names))
     each = graph.inclusive.instructions / np.maximum(graph.calls, 1)
     tiny = (calls >= max(limits["calls"], 1)) & (each <= limits["instructions"])
-    _, return_cycles, return_joules = subject.instruction_sums(branches.in_classes("return"))
+    returns = branches.in_classes("return")
+    returning = branches.instruction_costs.at(returns)
+    returning = returning.by(subject.instruction_function[returns], len(graph.names))
     for function in map(int, np.flatnonzero(tiny)):
         if graph.frames.is_system(function) or graph.unnamed[function]:
             continue
@@ -37,11 +39,16 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
         yield Lead(
             function,
             int(branches.first[sites.callee_block[rows[0]]]),
-            calling.cycles + part * return_cycles[function],
-            calling.joules + part * return_joules[function],
+            calling.cycles + part * returning.cycles[function],
+            calling.joules + part * returning.joules[function],
             evidence,
             _ADVICE,
         )
 
 
-RULE = Rule(_find, {**at_stake(), "calls": count(10_000), "instructions": count(5)}, ("calls",))
+RULE = Rule(
+    _find,
+    {**at_stake(), "calls": count(10_000), "instructions": count(5)},
+    ("calls",),
+    of_whole=True,
+)

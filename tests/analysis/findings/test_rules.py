@@ -21,6 +21,7 @@ FAULTY = {
     "start-up": "fill_table",
     "cache-misses": "sum_by_columns",
     "mispredicted-branch": "filter_by_branch",
+    "library-call": "rotate_measuring",
     "small-io": "write_each",
     "leak": "serve_and_forget",
 }
@@ -50,7 +51,7 @@ def samples(request, tmp_path_factory):
 
 
 def test_every_rule_has_a_sample():
-    assert set(RULES) == set(FAULTY) == {path.stem for path in SAMPLES.glob("*.c")}
+    assert set(RULES) == {*FAULTY, "lock-contention"} == {path.stem for path in SAMPLES.glob("*.c")}
 
 
 @pytest.mark.parametrize("rule", FAULTY)
@@ -77,6 +78,22 @@ def test_compare_shows_the_saving(samples, rule):
         sides = [Side(viewer, Scope(pid=pids[rule, fixed])) for fixed in (False, True)]
         total = compare(sides, metric="cycles").total
     assert total.ratio("cycles") < 0.9
+
+
+def test_a_contended_lock_is_named_where_it_is_taken(tmp_path):
+    source = SAMPLES / "lock-contention.c"
+    program, found, seconds = build(source, "aarch64", ["-O2", "-g", "-static"]), [], []
+    for words in ([], ["fixed"]):
+        made = record(tmp_path / f"{len(words)}.duckdb", [program, *words], "--cpus", "4")
+        with blockwatt.open(made.path) as run:
+            found.append([row for row in run.findings().rows if row["rule"] == "lock-contention"])
+            seconds.append(run.report().totals["elapsed_seconds"])
+    (row,), after = found
+    assert (row["function"], after) == ("add_each", [])
+    assert "/* fault */" in source.read_text().splitlines()[row["line"] - 1]
+    assert "total_lock" in row["evidence"]
+    # What is at stake is the four threads' time, and at least what the fix saves.
+    assert 0.8 * (seconds[0] - seconds[1]) < row["seconds"] / 4 < seconds[0]
 
 
 def test_targets_have_exact_counts(samples):
