@@ -118,6 +118,10 @@ class RunPrices(ABC):
     @abstractmethod
     def _blamed(self, asked: Asked) -> Iterator[Blamed]: ...
 
+    def miss_weights(self, sites: Sites) -> tuple[Floats, Floats]:
+        """In what proportions a block's sites bear the cycles of its misses, and the joules."""
+        return np.zeros(len(sites.row)), np.zeros(len(sites.row))
+
     def met(self, counts: Array) -> Columns:
         """What blocks meet at the run's mean, when each runs `counts` times."""
         return {key: each * counts for key, each in self._mean_met.items()}

@@ -1,27 +1,22 @@
 """Divides each block's cost among the instructions that are to blame for it, by cause."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 
 from blockwatt.base.arrays import Floats, Ints, ratios
-from blockwatt.base.events import Event
 from blockwatt.costs.models import causes
-from blockwatt.costs.models.causes import CAUSES, NO_ROW, Blamed, Sites, fractions
+from blockwatt.costs.models.causes import CAUSES, Blamed, fractions
 from blockwatt.costs.models.facts import RunFacts
 from blockwatt.costs.models.instructions import layout_of
 from blockwatt.costs.models.model import Asked
 from blockwatt.costs.models.pipeline import stalls
-from blockwatt.costs.models.pipeline.memory import hierarchy, loads, sites
-from blockwatt.costs.models.pipeline.memory.hierarchy import Demand
+from blockwatt.costs.models.pipeline.memory import sites
+from blockwatt.costs.models.pipeline.miss_weights import miss_weights
 from blockwatt.costs.models.pipeline.penalties import Penalties
 from blockwatt.costs.models.pipeline.shares import Shares
 from blockwatt.costs.models.prices import OWN, TYPED, Prices, sum_of
 from blockwatt.costs.models.terms import joules_by_term
-
-#: A load that costs nothing still takes its block's misses, if no other missed.
-_LEAST_CYCLES = 1e-9
 
 
 class Blamer:
@@ -54,7 +49,8 @@ class Blamer:
         cause = np.append(found.cause, np.full(len(last), CAUSES.index(causes.ISSUE)))
         # A typed instruction costs what was typed, and one that did not run here nothing.
         share *= ~self._shares.is_typed(row) & (asked.counts[facts.mix.block_index[row]] > 0)
-        cycles, kept = share * totals[payer], share > 0
+        cycles = share * totals[payer]
+        kept = cycles > 0
         by_cause = {CAUSES[n]: (cycles * (cause == n))[kept] for n in np.unique(cause).tolist()}
         joules = cycles[kept] * self._joules_a_cycle
         yield self._blamed(payer[kept], row[kept], by_cause, joules)
@@ -70,8 +66,7 @@ class Blamer:
     def _misses(self) -> Blamed:
         facts, at, rows = self._facts, self._asked.sites, self._rows
         cycles, joules = (self._asked.met["misses", name] for name in ("cycles", "joules"))
-        weights = self._miss_cycles(at)
-        whole = sum_of(weights.values())
+        weights, whole, spent = miss_weights(facts, self._penalties, at)
         scale = ratios(cycles, np.bincount(at.block, whole, len(cycles)))
         by_cause = {
             c: sites.spread(facts, at, rows, w * scale[at.block]) for c, w in weights.items()
@@ -79,33 +74,8 @@ class Blamer:
         # A sample may have seen none of the misses that a thread is taken to have had.
         unseen = ratios(cycles * (scale == 0), layout_of(facts).length)[self._block]
         by_cause[causes.MISS] = by_cause.get(causes.MISS, 0) + unseen
-        accesses = self._penalties.charge(at.counters, at.block).accesses
-        spent = sum_of(joules_by_term(self._device, {"cycles": whole, **accesses}).values())
         by_row = sites.spread(facts, at, rows, sites.scaled(at, spent, joules), joules)
         return self._blamed(self._block, rows, by_cause, by_row)
-
-    def _miss_cycles(self, at: Sites) -> dict[str, Floats]:
-        found: defaultdict[str, Floats] = defaultdict(lambda: np.zeros(len(at.row)))
-        fetching = at.row == NO_ROW
-        for what, cycles in self._penalties.itemized(at.counters, at.block):
-            if isinstance(what, Event) and what.part != "misses":
-                continue
-            if what in self._penalties.load_costs:
-                cycles = self._by_waits(at, what, cycles)
-            found[causes.FETCH] += cycles * fetching
-            found[_cause_of(what)] += cycles * ~fetching
-        return found
-
-    def _by_waits(self, at: Sites, read: Demand, cycles: Floats) -> Floats:
-        """A block's misses are priced alike, but one load's may be hidden and another's not."""
-        first = layout_of(self._facts).first
-        rows, each = loads.of(self._facts).by_row(first, self._penalties.load_costs[read])
-        known = np.isin(at.row, rows)
-        block, own = at.block[known], cycles[known]
-        weights = own * (each[np.searchsorted(rows, at.row[known])] + _LEAST_CYCLES)
-        found = cycles.copy()
-        found[known] = fractions(block, weights) * np.bincount(block, own)[block]
-        return found
 
     def _mispredictions(self) -> Blamed:
         cycles, joules = (self._asked.met["mispredictions", name] for name in ("cycles", "joules"))
@@ -117,12 +87,3 @@ class Blamer:
     def _blamed(self, block: Ints, row: Ints, cycles: dict[str, Floats], joules: Floats) -> Blamed:
         total = sum_of([np.zeros(len(row)), *cycles.values()])
         return Blamed(block, row, Prices.on(self._device, total, joules), cycles)
-
-
-def _cause_of(what: Event | Demand) -> str:
-    """For a load or a store."""
-    if isinstance(what, Event):
-        return causes.COHERENCE if what.unit == "sharing" else causes.FETCH
-    if what.event in hierarchy.TRANSLATIONS:
-        return causes.TLB
-    return causes.BANDWIDTH if what.kind in ("fetched", "written") else causes.MISS

@@ -11,11 +11,12 @@ from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.figures import PIPELINE_FIGURES
 from blockwatt.costs.devices.voltages import voltage_at
 from blockwatt.costs.models import notes
-from blockwatt.costs.models.causes import Blamed
+from blockwatt.costs.models.causes import Blamed, Sites
 from blockwatt.costs.models.facts import ACCESSES, Counters, Integers, RunFacts
 from blockwatt.costs.models.kernel import KernelWork, estimate_notes
 from blockwatt.costs.models.model import Asked, Model, RunPrices
 from blockwatt.costs.models.pipeline import core, strings
+from blockwatt.costs.models.pipeline.miss_weights import miss_weights
 from blockwatt.costs.models.pipeline.parts import Parts, Work
 from blockwatt.costs.models.pipeline.penalties import Penalties
 from blockwatt.costs.models.pipeline.shares import Shares, energy_weights
@@ -86,6 +87,9 @@ class _PipelineRun(RunPrices):
         kernel = self.work.kernel and KernelWork(*map(of_rows, self.work.kernel))
         work = Work(issue, stalls, instructions, typed, kernel)
         return Parts.of(self.penalties, work, self.shares.untyped(usual | met, blocks), blocks)
+
+    def miss_weights(self, sites: Sites) -> tuple[Floats, Floats]:
+        return miss_weights(self.facts, self.penalties, sites)[1:]
 
     def _charged(self, counts: Array, met: Columns, rows: Integers) -> Columns:
         return self.shares.charged(counts, met, rows)
