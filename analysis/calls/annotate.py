@@ -1,7 +1,7 @@
 """A function's source beside its instructions."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,12 +10,12 @@ import numpy as np
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.image_files import ImageFiles
 from blockwatt.analysis.calls.lines import NO_FILE, Executed
-from blockwatt.analysis.run.snapshots import Cost
-from blockwatt.base.arrays import Ints, pair, sum_by, unpair
+from blockwatt.analysis.calls.listing import AnnotatedInstruction, Lister, Sums, by_instruction
+from blockwatt.analysis.run.snapshots import Cost, Misses
+from blockwatt.base.arrays import pair, smallest
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.text import decode
 from blockwatt.costs.devices.kernel_work import KERNEL
-from blockwatt.engine.store.read.code import disassembly
 from blockwatt.engine.store.types import Readable
 from blockwatt.engine.symbols.file import open_regular
 from blockwatt.engine.symbols.search import Search
@@ -28,24 +28,16 @@ _KEPT_FILES = 16
 
 
 @dataclass(frozen=True)
-class AnnotatedInstruction:
-    pc: int
-    text: str
-    #: Executions.
-    count: int
-    cost: Cost
-    file: str | None
-    line: int
-
-
-@dataclass(frozen=True)
 class SourceLine:
     file: str
     line: int
     #: Tabs are expanded. None if the file cannot be read.
     text: str | None
-    #: None for a line that is shown for context, where nothing ran.
-    cost: Cost | None
+    #: As in `Spent`. None for a line that is shown for context, where nothing ran.
+    cost: Cost | None = None
+    causes: Mapping[str, float] | None = None
+    misses: Misses | None = None
+    inclusive: Cost | None = None
 
 
 @dataclass(frozen=True)
@@ -69,12 +61,11 @@ class Annotator:
     """Keeps what it read, since a live view asks again every second."""
 
     def __init__(self, source: Readable, files: ImageFiles) -> None:
-        self._source, self._files = source, files
+        self._lister, self._files = Lister(source), files
         self._texts: dict[tuple[str, Search], _Text] = {}
-        self._listings: dict[int, list[str]] = {}
 
     def annotate(self, graph: Graph, function_id: int, found: Executed) -> Annotated:
-        """`found` holds the instructions of this function alone."""
+        """`found` holds some or all of the instructions of this function, and no others."""
         notes = found.notes.copy()
         lines = tuple(self._lines(graph, found, notes))
         if graph.image_names[function_id] == KERNEL:
@@ -85,15 +76,14 @@ class Annotator:
         return Annotated(graph.names[function_id], lines, instructions, tuple(notes))
 
     def _lines(self, graph: Graph, found: Executed, notes: list[str]) -> Iterator[SourceLine]:
-        keys, row = np.unique(pair(found.file, found.line), return_inverse=True)
-        file, line = unpair(keys)
-        costs = found.costs.by(row, len(keys))
+        sums = Sums.of(graph, found, pair(found.file, found.line))
+        file, line = found.file[sums.first], found.line[sums.first]
         # The file of the first instruction is the function's own, unless that one was inlined.
         for index in dict.fromkeys(found.file[np.argsort(found.offset, kind="stable")].tolist()):
             if index == NO_FILE:
                 continue
-            path, own = found.files[index], file == index
-            ran = dict(zip(line[own].tolist(), costs.at(own).each(), strict=True))
+            path, own = found.files[index], np.flatnonzero(file == index)
+            ran = dict(zip(line[own].tolist(), sums.each(own), strict=True))
             texts, modified = self._text(path)
             image = int(graph.profile.facts.code.image_id[found.block[0]])
             if texts is None:
@@ -104,43 +94,16 @@ class Annotator:
             near = {n + d for n in ran for d in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
             for n in sorted({n for n in near if 0 < n <= len(texts)} | set(ran)):
                 text = texts[n - 1].expandtabs() if n <= len(texts) else None
-                yield SourceLine(path, n, text, ran.get(n))
+                yield SourceLine(path, n, text, *ran.get(n, ()))
 
     def _instructions(
         self, graph: Graph, found: Executed, notes: list[str]
     ) -> tuple[AnnotatedInstruction, ...]:
-        # Blocks overlap, so an instruction may be in several. Generated code reuses addresses.
-        code = graph.profile.facts.code
-        real, form, home = found.row >= 0, np.zeros_like(found.block), found.block.copy()
-        form[real] = code.instruction_form[found.row[real]]
-        home[real] = code.instruction_block[found.row[real]]
-        place = (found.row - graph.branches.first[home]) * real
-        _, address = np.unique(found.offset, return_inverse=True)
-        _, first, row = np.unique(pair(address, form), return_index=True, return_inverse=True)
-        costs, counts = found.costs.by(row, len(first)), sum_by(row, found.count, len(first))
-        shown = np.sort(np.argsort(-costs.joules, kind="stable")[:_MOST_INSTRUCTIONS])
-        if len(shown) < len(first):
-            notes.append(f"These are the costliest {len(shown):,} of {len(first):,} instructions.")
-        first = first[shown]
-        listings, paths = self._read_listings(home[first]), [*found.files, None]
-        columns = (home, place, found.pc, found.file, found.line)
-        return tuple(
-            AnnotatedInstruction(pc, listings[block][n], count, cost, paths[file], line)
-            for block, n, pc, file, line, count, cost in zip(
-                *(column[first].tolist() for column in columns),
-                counts[shown].tolist(),
-                costs.at(shown).each(),
-                strict=True,
-            )
-        )
-
-    def _read_listings(self, blocks: Ints) -> dict[int, list[str]]:
-        wanted = set(blocks.tolist())
-        self._listings = {block: self._listings[block] for block in wanted & set(self._listings)}
-        if missing := wanted - set(self._listings):
-            for block, text in self._source.read(disassembly(missing)).items():
-                self._listings[block] = text.split("\n")
-        return self._listings
+        sums = by_instruction(graph, found)
+        shown = np.sort(smallest(-sums.costs.joules, _MOST_INSTRUCTIONS))
+        if len(shown) < (count := len(sums.first)):
+            notes.append(f"These are the costliest {len(shown):,} of {count:,} instructions.")
+        return tuple(self._lister.instructions(graph, found, sums, shown))
 
     def _text(self, path: str) -> _Text:
         key = path, self._files.search

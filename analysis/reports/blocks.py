@@ -1,11 +1,14 @@
 """The costliest blocks, and the instructions of one."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
+from blockwatt.analysis.calls.targets import targets, with_target
+from blockwatt.analysis.reports.causes import BY_CAUSE, CAUSE
+from blockwatt.analysis.reports.functions import graph_of
 from blockwatt.analysis.reports.kind import MISSES, PID, Answer, Kind, costs, shares
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.profile import Costs, MissCounts, Profile
@@ -26,6 +29,7 @@ from blockwatt.analysis.table.model import (
 from blockwatt.base.arrays import Array, Ints, ratios, smallest, sum_by
 from blockwatt.base.errors import BlockwattError
 from blockwatt.costs.devices.kernel_work import KERNEL
+from blockwatt.costs.models.causes import KERNEL_WORK
 from blockwatt.engine.live.source import Source
 from blockwatt.engine.store.read import code as read
 
@@ -62,10 +66,15 @@ class InstructionRow:
     #: What `Session.move` takes. Empty in the one row that describes a block of the kernel's.
     form: str
     category: str
-    #: Of one execution.
+    #: Whether it is in another block, and this one had to wait for it.
+    elsewhere: bool
+    #: The name of the place that it calls or branches to.
+    target: str | None
+    #: Of one execution of the block.
     each: Cost
     cost: Cost
     causes: Mapping[str, float]
+    misses: Misses | None
 
 
 @dataclass(frozen=True)
@@ -90,44 +99,59 @@ def _blocks(q: Question) -> Answer[BlockRow]:
 
 
 def _listings(source: Source, _: Facts) -> Callable[[int], read.Listing]:
-    """Keeps the last, since a live view asks again every second."""
-    return lru_cache(1)(lambda block_id: source.read(read.listing(block_id)))
+    """Keeps the last few, since a live view asks again every second."""
+    return lru_cache(16)(lambda block_id: source.read(read.listing(block_id)))
 
 
 def disassembly(q: Question, block_id: int) -> Disassembly:
     profile, selection = q.profile, q.selection
     if not 0 <= block_id < len(profile.facts.code):
         raise BlockwattError(f"the run has no block {block_id}")
-    listing = q.part(_listings)(block_id)
     pids, blocks, _ = selection.process_blocks
     ran = np.flatnonzero(blocks == block_id)
     pid = np.array([pids[ran[0]] if len(ran) == 1 else selection.scope.pid or 0])
     rows, places = selection.process_block_rows(ran)
     (block,) = _rows(q, pid, np.array([block_id]), rows, places * 0)
     if block_id in profile.facts.code.kernel:
-        meaning = InstructionRow(0, b"", listing.texts[0], "", KERNEL, block.each, block.cost, {})
-        return Disassembly(block, [meaning])
-    wanted, own = np.arange(len(profile.facts.code)) == block_id, slice(len(listing.texts))
-    blame = profile.blame(selection, wanted)
-    totals = blame.costs.at(own)
-    lines = zip(
-        listing.offsets,
-        [*listing.offsets[1:], len(listing.code)],
-        listing.texts,
-        listing.forms.tolist(),
-        _each(totals, totals.instructions, profile.mean_blame(wanted).costs.at(own)).each(),
+        (text,), causes = q.part(_listings)(block_id).texts, {KERNEL_WORK: block.cost.cycles}
+        figures = block.each, block.cost, causes, block.misses
+        return Disassembly(block, [InstructionRow(0, b"", text, "", KERNEL, False, None, *figures)])
+    return Disassembly(block, _instructions(q, block_id))
+
+
+def _instructions(q: Question, block_id: int) -> list[InstructionRow]:
+    """Its own, and then those of other blocks for which it waited."""
+    profile, code, graph = q.profile, q.profile.facts.code, graph_of(q)
+    wanted, runs = np.arange(len(code)) == block_id, q.selection.block_counts[block_id]
+    blame = profile.blame(q.selection, wanted)
+    homes = code.instruction_block[blame.row].tolist()
+    within = (blame.row - graph.branches.first[homes]).tolist()
+    places = [_place(q, *each) for each in zip(homes, within, strict=True)]
+    # Blocks overlap, so one that it waited for may be one of its own too.
+    numbers: dict[int, int] = {}
+    line = np.array([numbers.setdefault(pc, len(numbers)) for pc, _, _ in places])
+    size, first = len(numbers), np.unique(line, return_index=True)[1].tolist()
+    totals = blame.costs.by(line, size)
+    each = totals if runs else profile.mean_blame(wanted).costs.at(slice(size))
+    forms = code.instruction_form[blame.row[first]].tolist()
+    columns = (
+        [code.forms[form] for form in forms],
+        [profile.form_categories[form] for form in forms],
+        [homes[n] != block_id for n in first],
+        targets(graph, blame.row[first], [places[n][2] for n in first]),
+        Costs(np.ones(size, np.int64), *(column / max(runs, 1) for column in each[1:])).each(),
         totals.each(),
-        blame.causes.at(own).each(len(listing.texts)),
-        strict=True,
+        blame.causes.by(line, size).each(size),
+        blame.misses.by(line, size).each() if blame.misses else [None] * size,
     )
-    forms, categories = profile.facts.code.forms, profile.form_categories
-    instructions = [
-        InstructionRow(
-            block.pc + at, listing.code[at:end], text, forms[n], categories[n], each, cost, causes
-        )
-        for at, end, text, n, each, cost, causes in lines
-    ]
-    return Disassembly(block, instructions)
+    return [InstructionRow(*places[n], *rest) for n, *rest in zip(first, *columns, strict=True)]
+
+
+def _place(q: Question, block_id: int, place: int) -> tuple[int, bytes, str]:
+    """The address, bytes and text of one of a block's instructions."""
+    listing = q.part(_listings)(block_id)
+    at, end = [*listing.offsets[place : place + 2], len(listing.code)][:2]
+    return int(q.profile.facts.code.pc[block_id]) + at, listing.code[at:end], listing.texts[place]
 
 
 def _sort_keys(profile: Profile, selection: Selection, order: str) -> Array:
@@ -186,6 +210,10 @@ def _each(totals: Costs, count: Ints, mean: Costs) -> Costs:
     return Costs(mean.instructions, cycles, seconds, joules)
 
 
+def _shown(row: InstructionRow) -> str:
+    return "waits for " * row.elsewhere + with_target(row.text, row.target)
+
+
 _EACH = (
     Field("cycles_each", AMOUNT, "cyc/run", of="each.cycles", pane_only=True),
     Field("joules_each", JOULES, "J/run", of="each.joules", pane_only=True),
@@ -209,10 +237,15 @@ BLOCKS = Kind(
 #: Of an `InstructionRow`.
 DISASSEMBLY = (
     Field("pc", ADDRESS, "PC"),
-    Field("bytes", TEXT, priority=2, of=lambda row: row.code.hex()),
-    Field("instruction", NAME, of="text"),
-    Field("form", NAME, priority=3),
+    Field("bytes", TEXT, priority=4, of=lambda row: row.code.hex()),
+    Field("instruction", NAME, of="text", label=_shown),
+    Field("target", NAME, priority=None),
+    Field("form", NAME, priority=5),
     Field("category", NAME),
-    *_EACH,
-    *costs(instructions=None, cycles=1, seconds=None)[:-1],
+    replace(CAUSE, priority=1),
+    _EACH[0],
+    replace(_EACH[1], priority=2),
+    *costs(instructions=None, cycles=3, seconds=None)[:-1],
+    *BY_CAUSE,
+    *(replace(each, priority=None) for each in MISSES),
 )

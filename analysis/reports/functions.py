@@ -8,27 +8,23 @@ import numpy as np
 
 from blockwatt.analysis.calls.analysis import CallAnalysis
 from blockwatt.analysis.calls.graph import Graph
-from blockwatt.analysis.reports.kind import MISSES, Answer, Kind, apportioned, costs, shares
+from blockwatt.analysis.reports.kind import MISSES, Answer, Kind, costs, inclusive_costs, shares
 from blockwatt.analysis.run.profile import Costs, MissCounts, share
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.snapshots import Cost, Misses
 from blockwatt.analysis.table.model import (
-    ADDRESS,
     AMOUNT,
     COUNT,
     FLAG,
-    ID,
-    JOULES,
     NAME,
     PATH,
     SHARE,
     TALLY,
     Field,
 )
-from blockwatt.base.arrays import Array, Ints, pair, smallest, sum_by, unpair
+from blockwatt.base.arrays import Array, Ints, smallest, sum_by
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.events import EVENTS_BY_NAME
-from blockwatt.costs.devices.kernel_work import KERNEL
 
 
 @dataclass(frozen=True)
@@ -60,18 +56,6 @@ class ImageRow(_Figures):
     name: str
     #: How many of its functions ran.
     functions: int
-
-
-@dataclass(frozen=True)
-class LineRow:
-    #: As the compiler named it. None, with line 0, for all of a function's code that has no line.
-    file: str | None
-    line: int
-    function_id: int
-    function: str
-    image: str
-    cost: Cost
-    share: float
 
 
 @dataclass(frozen=True)
@@ -200,23 +184,6 @@ def _images(q: Question) -> Answer[ImageRow]:
     return Answer(rows, graph.notes())
 
 
-def _lines(q: Question) -> Answer[LineRow]:
-    """A line that was inlined into several functions has a row for each."""
-    found = q.part(CallAnalysis).instructions(q.profile, q.selection)
-    places, place = np.unique(pair(found.file, found.line), return_inverse=True)
-    keys, row = np.unique(pair(found.function, place), return_inverse=True)
-    costs = found.costs.by(row, len(keys))
-    chosen = smallest(-costs.joules, q.limit)
-    function, place = unpair(keys[chosen])
-    columns = (column.tolist() for column in (*unpair(places[place]), function))
-    graph, paths, share = graph_of(q), [*found.files, None], shares(q)
-    rows = [
-        LineRow(paths[file], line, i, graph.names[i], graph.image_names[i], cost, share(cost))
-        for file, line, i, cost in zip(*columns, costs.at(chosen).each(), strict=True)
-    ]
-    return Answer(rows, [*found.notes, *apportioned(q)], matched=len(keys))
-
-
 def _calls(q: Question) -> Answer[EdgeRow]:
     graph, share = graph_of(q), shares(q)
     edges, names, images = graph.call_tree.edges, graph.names, graph.image_names
@@ -234,20 +201,6 @@ def _calls(q: Question) -> Answer[EdgeRow]:
     return Answer(rows, [*[note] * graph.has_calls, *graph.notes()], matched=len(edges.calls))
 
 
-def _inclusive(**shown: tuple[str, int]) -> Iterator[Field]:
-    """`shown` has the heading and priority of those that screens show."""
-
-    def field(own: Field) -> Field:
-        def value(row: Any) -> Any:
-            return row.inclusive and getattr(row.inclusive, own.name)
-
-        heading, priority = shown.get(own.name, ("", None))
-        return Field(f"inclusive_{own.name}", own.unit, heading, priority, value)
-
-    yield from map(field, costs()[:-1])
-    yield Field("inclusive_share", SHARE, "incl")
-
-
 def _per_call(prefix: str, cost: str, **shown: tuple[str, int]) -> Iterator[Field]:
     def field(own: Field) -> Field:
         def value(row: FunctionRow) -> Any:
@@ -260,20 +213,16 @@ def _per_call(prefix: str, cost: str, **shown: tuple[str, int]) -> Iterator[Fiel
     return map(field, costs()[:-1])
 
 
-def _line_name(row: LineRow) -> str:
-    if row.file:
-        return f"{row.file}:{row.line}"
-    return KERNEL if row.image == KERNEL else "<no line>"
-
-
 _CALLS = Field("calls", TALLY)
+_INCLUSIVE_SHARE = Field("inclusive_share", SHARE, "incl")
 FUNCTIONS = Kind(
     _functions,
     (
         Field("name", NAME, "function"),
         Field("image", PATH, priority=1),
         _CALLS,
-        *_inclusive(cycles=("incl cyc", 9), joules=("incl J", 8)),
+        *inclusive_costs(cycles=("incl cyc", 9), joules=("incl J", 8)),
+        _INCLUSIVE_SHARE,
         *_per_call("", "cost"),
         *_per_call("inclusive_", "inclusive", cycles=("cyc/call", 2), joules=("J/call", 7)),
         *costs(instructions=2, seconds=None),
@@ -287,20 +236,10 @@ IMAGES = Kind(
         Field("path", NAME, priority=8, of="name", pane_only=True),
         Field("functions", COUNT, priority=7),
         Field("calls", TALLY, "calls in"),
-        *_inclusive(),
+        *inclusive_costs(),
+        _INCLUSIVE_SHARE,
         *costs(seconds=1),
         *MISSES,
-    ),
-)
-LINES = Kind(
-    _lines,
-    (
-        Field("name", NAME, "line", of=_line_name),
-        Field("file", NAME, priority=None),
-        Field("line", ID, priority=None, of=lambda row: row.line if row.file else None),
-        Field("function", NAME),
-        Field("image", PATH, priority=1),
-        *costs(seconds=None),
     ),
 )
 CALLS = Kind(
@@ -321,19 +260,4 @@ NEIGHBOURS = (
     Field("image", PATH, priority=3),
     _CALLS,
     *costs(instructions=None, cycles=2, seconds=None, joules=1),
-)
-#: Of a `SourceLine`.
-SOURCE = (
-    Field("file", NAME, priority=None),
-    Field("line", ID),
-    Field("cycles", AMOUNT, priority=11, of=lambda row: row.cost and row.cost.cycles),
-    Field("joules", JOULES, "energy", of=lambda row: row.cost and row.cost.joules),
-    Field("source", NAME, of="text"),
-)
-#: Of an `AnnotatedInstruction`.
-ANNOTATED = (
-    Field("pc", ADDRESS, "PC", 1),
-    Field("count", COUNT, priority=2),
-    *costs(instructions=None, cycles=3, seconds=None)[:-1],
-    Field("instruction", NAME, of="text"),
 )

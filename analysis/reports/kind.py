@@ -55,6 +55,19 @@ def costs(**priorities: int | None) -> tuple[Field, ...]:
     return tuple(replace(each, priority=priorities.get(each.name, 0)) for each in fields)
 
 
+def inclusive_costs(**shown: tuple[str, int]) -> tuple[Field, ...]:
+    """The fields of a row's `inclusive`. Those on screens are `shown`: heading and priority."""
+
+    def field(own: Field) -> Field:
+        def value(row: Any) -> Any:
+            return row.inclusive and getattr(row.inclusive, own.name)
+
+        heading, priority = shown.get(own.name, ("", None))
+        return Field(f"inclusive_{own.name}", own.unit, heading, priority, value)
+
+    return tuple(map(field, costs()[:-1]))
+
+
 def _zero(each: Field) -> Field:
     zero = 0.0 if each.unit.type == "DOUBLE" else 0
     return replace(each, priority=None, of=lambda _: zero)

@@ -42,6 +42,7 @@ class Code:
         self.symbols: list[str] = []
         self.symbol_image: list[int] = []
         self.symbol_start: Array = np.zeros(0, np.uint64)
+        self._symbol_size: Array = np.zeros(0, np.uint64)
         #: A symbol that a runtime generated starts at an address, any other at a file offset.
         self._symbol_generated: Flags = np.zeros(0, np.bool_)
         #: Our number for each of the run's symbol ids: symbols that a namer found lie between.
@@ -88,7 +89,8 @@ class Code:
         """Those that a namer found too, for the SQL views."""
         named = np.flatnonzero(self.symbol_id != NO_SYMBOL)
         names, images = np.array(self.symbols, object), np.array(self.symbol_image, np.int64)
-        symbols = read.Symbols(names, images, self.symbol_start, self._symbol_generated)
+        places = self.symbol_start, self._symbol_size, self._symbol_generated
+        symbols = read.Symbols(names, images, *places)
         return symbols, read.BlockSymbols(named, self.symbol_id[named])
 
     def name_with(self, namer: Namer) -> None:
@@ -100,12 +102,12 @@ class Code:
         once = np.broadcast_to(np.int64(1), self.instruction_block.shape)
         return Mix(self.forms, len(self), self.instruction_block, self.instruction_form, once)
 
-    def names(self, blocks: Ints, within: int = 0) -> list[str]:
+    def names(self, blocks: Ints, within: Array | int = 0) -> list[str]:
         """symbol+offset, or <image>+offset where there is no symbol; `within` bytes further."""
         places = zip(
             self.symbol_id[blocks].tolist(),
             self.image_id[blocks].tolist(),
-            (self._offsets(blocks) + np.uint64(within)).tolist(),
+            (self._offsets(blocks) + np.asarray(within, np.uint64)).tolist(),
             blocks.tolist(),
             strict=True,
         )
@@ -115,6 +117,24 @@ class Code:
             + (kernel_work.within(*self.kernel[block]) if block in self.kernel else "")
             for symbol, image, offset, block in places
         ]
+
+    def name_near(self, block: int, address: int) -> str | None:
+        """As `names`, of an address in a block's image. Only symbols whose code ran are known."""
+        image, own = int(self.image_id[block]), int(self.symbol_id[block])
+        offset = (int(self.file_offset[block]) + address - int(self.pc[block])) % 2**64
+
+        def holding(symbols: Ints) -> tuple[Ints, Array]:
+            positions = np.array([offset, address % 2**64], np.uint64)
+            within = positions[self._symbol_generated[symbols] * 1] - self.symbol_start[symbols]
+            inside = within < self._symbol_size[symbols].clip(1)
+            return symbols[inside], within[inside]
+
+        found, within = holding(np.array([own] * (own != NO_SYMBOL), np.int64))
+        if not len(found):
+            found, within = holding(np.flatnonzero(self._symbol_images == image))
+        if len(found):
+            return self.symbols[int(found[-1])] + f"+{int(within[-1]):#x}" * bool(within[-1])
+        return f"{self.unnamed(image)}+{offset:#x}" if own == NO_SYMBOL else None
 
     def first_images(self) -> Ints:
         """By block, the first image of its name and file: every process has an anonymous one."""
@@ -188,6 +208,10 @@ class Code:
         return offsets
 
     @cached_property
+    def _symbol_images(self) -> Ints:
+        return np.array(self.symbol_image, np.int64)
+
+    @cached_property
     def _name_ranks(self) -> Ints:
         """Of the symbols, and after them the images."""
         images = [self.images.get(i, "") for i in range(max(self.images, default=-1) + 1)]
@@ -214,6 +238,7 @@ class Code:
                 np.array([symbol.name for _, symbol in new], object),
                 np.array([image for image, _ in new], np.int64),
                 np.array([symbol.offset for _, symbol in new], np.uint64),
+                np.array([symbol.size for _, symbol in new], np.uint64),
                 np.zeros(len(new), np.bool_),
             )
         )
@@ -222,9 +247,11 @@ class Code:
         self.symbols += symbols.name.tolist()
         self.symbol_image += symbols.image_id.tolist()
         self.symbol_start = np.append(self.symbol_start, symbols.start)
+        self._symbol_size = np.append(self._symbol_size, symbols.size)
         self._symbol_generated = np.append(self._symbol_generated, symbols.generated)
         self._last_match = None
-        self.__dict__.pop("_name_ranks", None)
+        for stale in ("_name_ranks", "_symbol_images"):
+            vars(self).pop(stale, None)
 
     def _add_blocks(self, blocks: read.Blocks, instructions: read.Instructions) -> None:
         if not len(blocks.pc):

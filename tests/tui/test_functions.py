@@ -120,11 +120,11 @@ async def test_source_stands_beside_its_instructions(tmp_path):
     guest = build(SOURCE, "aarch64", ("-O1", "-g", "-static"))
     async with viewing(record(tmp_path / "run.duckdb", [guest]).path) as user:
         await user.press("3", "/", *"churn", "enter", "a")
-        assert re.fullmatch(r"3 \S+ .J \*p \+= \*p \* 7 .*", user.cursor)
-        assert re.search(r"> *\S+ .J sdiv", user.text)
+        assert re.fullmatch(r"3 .* .J dependency \*p \+= \*p \* 7 .*", user.cursor)
+        assert re.search(r">.* dependency +sdiv", user.text)
         await user.press("n")
         assert "for (int i" in user.cursor
-        assert not re.search(r"> *\S+ .J sdiv", user.text)
+        assert not re.search(r">.* sdiv", user.text)
         await user.press("l", "G")
         assert user.cursor.endswith("ret")
         await user.open("Lines")

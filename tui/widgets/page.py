@@ -5,8 +5,9 @@ from collections.abc import Callable
 from rich.style import Style
 
 from blockwatt.tui.widgets import palette
-from blockwatt.tui.widgets.canvas import Canvas, Line, heading, paragraph
+from blockwatt.tui.widgets.canvas import Canvas, Line, heading, paragraph, span
 from blockwatt.tui.widgets.keys import Key, movement_keys
+from blockwatt.tui.widgets.text import fit, plain
 
 
 class Caption(Canvas):
@@ -28,6 +29,10 @@ class Caption(Canvas):
     def set_text(self, text: str, style: Style = palette.PLAIN, most: int | None = None) -> None:
         """Wrapped to the screen, in at `most` so many lines."""
         self.set_lines(paragraph(text, self.app.size.width, style)[:most] if text else [])
+
+    def set_line(self, text: str) -> None:
+        """One line, even if it is empty, so that what is above it keeps its size."""
+        self.set_lines([[span(fit(" " + plain(text), self.app.size.width))]])
 
     def draw(self, width: int, height: int) -> list[Line]:
         return self.lines

@@ -32,6 +32,7 @@ class Symbols(NamedTuple):
     image_id: Array
     #: An address if a runtime generated the symbol, or else a file offset.
     start: Array
+    size: Array
     generated: Array
 
 
@@ -99,7 +100,7 @@ def new_code(known: Known) -> Query[NewCode]:
     )
     symbols = by_column(
         Symbols,
-        "SELECT name, image_id, file_offset, generated FROM _raw.symbols "
+        "SELECT name, image_id, file_offset, size, generated FROM _raw.symbols "
         f"WHERE symbol_id >= {known.symbols:d} ORDER BY symbol_id",
     )
     renamed = by_column(

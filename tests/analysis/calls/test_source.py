@@ -13,7 +13,8 @@ from support import debian_root, record, tool
 
 from blockwatt.analysis.calls.flame import frames
 from blockwatt.analysis.reports.blocks import BLOCKS
-from blockwatt.analysis.reports.functions import FUNCTIONS, IMAGES, LINES, neighbours
+from blockwatt.analysis.reports.functions import FUNCTIONS, IMAGES, neighbours
+from blockwatt.analysis.reports.lines import LINES
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.base.errors import BlockwattError

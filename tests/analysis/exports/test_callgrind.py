@@ -6,7 +6,7 @@ from pytest import approx
 from support import awkward_run as run
 from support.consumers import callgrind_annotate, gprof2dot, graphviz
 
-from blockwatt.analysis.reports.functions import LINES
+from blockwatt.analysis.reports.lines import LINES
 from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.base.text import printable
 

@@ -10,7 +10,7 @@ from pytest import approx
 from support import awkward_run as run
 from support.consumers import graphviz, pprof, pprof_top, speedscope_schema
 
-from blockwatt.analysis.reports.functions import LINES
+from blockwatt.analysis.reports.lines import LINES
 from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.base.text import printable
 

@@ -146,7 +146,7 @@ async def test_the_panes_show_it(recorded):
             await user.open(pane)
             assert KERNEL in user.text, pane
         await user.press("enter")
-        assert user.row("; estimated: a write to the page cache")
+        assert user.row("; estimated: a write to the page")
         await user.press("c")
         await user.sees("no instructions to categorize")
         await user.press("a")
