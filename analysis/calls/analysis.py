@@ -41,36 +41,44 @@ class CallAnalysis:
         self._facts = facts
         self._index = FunctionIndex(facts.code)
         self._tables = CallTables(source)
-        self._graph: Graph | None = None
+        #: Whether an interpreter's work is shown as its own, and not as that of what it runs.
+        self.native = False
+        self._graphs: dict[bool, Graph] = {}
         self._inlines: Inlines | None = None
         self._offsets = no_ints()
 
-    def graph(self, profile: Profile, selection: Selection) -> Graph:
-        graph = self._graph
-        if graph is None or graph.profile is not profile or graph.selection is not selection:
+    def graph(self, profile: Profile, selection: Selection, native: bool = False) -> Graph:
+        """With `native`, it is so whatever the viewer has chosen."""
+        if any(
+            g.profile is not profile or g.selection is not selection for g in self._graphs.values()
+        ):
+            self._graphs.clear()
+        if not self._graphs:
             self._tables.catch_up(self._facts.status)
-            graph = Graph(self._index, self._tables, profile, selection, self._byte_offsets)
-            self._graph = graph
-        return graph
+        native = native or self.native or not self._tables.interpreted.functions
+        if native not in self._graphs:
+            parts = self._index, self._tables, profile, selection, self.byte_offsets
+            self._graphs[native] = Graph(*parts, native)
+        return self._graphs[native]
 
     def add_symbols(self, folders: Iterable[str | os.PathLike[str]]) -> list[str]:
         """Name the blocks that have no symbol, and look here for lines and source too."""
         if not (folders := list(folders)):
             return []
-        self._graph = self._inlines = None
-        return self._files.add_folders(folders)
+        self._graphs, self._inlines = {}, None
+        return self.files.add_folders(folders)
 
     def inlines(self) -> Inlines:
-        self._inlines = self._inlines or Inlines(self._facts.code, self._index, self._files)
-        self._inlines.catch_up(self._byte_offsets())
+        self._inlines = self._inlines or Inlines(self._facts.code, self._index, self.files)
+        self._inlines.catch_up(self.byte_offsets())
         return self._inlines
 
     def instructions(self, profile: Profile, selection: Selection) -> Executed:
-        return executed(self.graph(profile, selection), self._byte_offsets(), self._files)
+        return executed(self.graph(profile, selection), self.byte_offsets(), self.files)
 
     def annotate(self, profile: Profile, selection: Selection, function_id: int) -> Annotated:
         graph = self.graph(profile, selection)
-        found = executed(graph, self._byte_offsets(), self._files, function_id)
+        found = executed(graph, self.byte_offsets(), self.files, function_id)
         return self._annotator.annotate(graph, function_id, found)
 
     def place(self, instruction: int) -> InstructionPlace:
@@ -80,11 +88,11 @@ class CallAnalysis:
         """Of some rows of the code's instructions, all in one image."""
         code = self._facts.code
         blocks = code.instruction_block[instructions]
-        within = self._byte_offsets()[instructions].astype(np.uint64)
+        within = self.byte_offsets()[instructions].astype(np.uint64)
         image, pcs = int(code.image_id[blocks[0]]), (code.pc[blocks] + within).tolist()
-        if not (table := self._files.lines(image).table):
+        if not (table := self.files.lines(image).table):
             return [InstructionPlace(pc, None, None) for pc in pcs]
-        files, lines = table.find(self._files.addresses(image, code.file_offset[blocks] + within))
+        files, lines = table.find(self.files.addresses(image, code.file_offset[blocks] + within))
         paths = [*table.files, None]
         return [
             InstructionPlace(pc, paths[file], line if file >= 0 else None)
@@ -92,14 +100,14 @@ class CallAnalysis:
         ]
 
     @cached_property
-    def _files(self) -> ImageFiles:
+    def files(self) -> ImageFiles:
         return ImageFiles(self._facts.code, self._facts.run.sysroot)
 
     @cached_property
     def _annotator(self) -> Annotator:
-        return Annotator(self._source, self._files)
+        return Annotator(self._source, self.files)
 
-    def _byte_offsets(self) -> Ints:
+    def byte_offsets(self) -> Ints:
         """Of each instruction in its block, in the order of the code's arrays."""
         code = self._facts.code
         if len(self._offsets) < len(code.instruction_block):

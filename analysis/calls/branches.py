@@ -49,7 +49,7 @@ class Branches:
 
     @cached_property
     def _within(self) -> Ints:
-        return self._byte_offsets()[self.last]
+        return self._byte_offsets()[self.last] * (self._code.instructions > 0)
 
     @cached_property
     def instruction_costs(self) -> Costs:

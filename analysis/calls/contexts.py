@@ -8,9 +8,15 @@ from blockwatt.analysis.run.selection import Selection
 from blockwatt.base.arrays import Array, Flags, no_ints, pair, run_starts
 from blockwatt.engine.store.read import calls as read
 from blockwatt.engine.store.read.calls import CallCounts, ContextCounts, Contexts, Lanes
+from blockwatt.engine.store.read.interpreted import (
+    Interpreted,
+    LineCounts,
+    interpreted,
+    line_counts,
+)
 from blockwatt.engine.store.types import Readable, RunStatus
 
-Rows = TypeVar("Rows", Contexts, Lanes, ContextCounts, CallCounts)
+Rows = TypeVar("Rows", Contexts, Lanes, ContextCounts, CallCounts, LineCounts)
 
 
 class CallTables:
@@ -19,6 +25,7 @@ class CallTables:
     def __init__(self, source: Readable) -> None:
         self._source = source
         self._contexts = _empty(Contexts)
+        self.interpreted = Interpreted({}, [])
         self._forget()
 
     def catch_up(self, status: RunStatus) -> None:
@@ -41,6 +48,7 @@ class CallTables:
             contexts := read.contexts(len(self._contexts.parent)),
             counts := read.context_counts(len(self._counts.block)),
             calls := read.calls(len(self._calls.calls)),
+            functions := interpreted(),
         )
         if self._status and self._status.sums_revision != new.status.sums_revision:
             return False
@@ -49,6 +57,7 @@ class CallTables:
         self._counts = _joined(self._counts, new[counts][1])
         self._call_lanes = _joined(self._call_lanes, new[calls][0])
         self._calls = _joined(self._calls, new[calls][1])
+        self.interpreted = new[functions]
         return True
 
     @property
@@ -68,6 +77,10 @@ class CallTables:
     def lanes_of(self, selection: Selection) -> Lanes:
         """Of the counts that `of` gives."""
         return _only(self._count_lanes, self._counted(selection, self._known(selection)))
+
+    def lines_of(self, selection: Selection) -> LineCounts:
+        lanes, lines = self._source.read(line_counts())
+        return _only(lines, _in_selection(lanes, selection))
 
     def _known(self, selection: Selection) -> int:
         blocks = len(selection.facts.code)

@@ -20,6 +20,7 @@ class Frame:
     #: Function ids from a root down to this one. It stays the same as a live run grows.
     path: tuple[int, ...]
     name: str
+    #: Its image, or the file and line of an interpreted function.
     image: str
     #: Of its own instructions.
     cost: Cost
@@ -54,7 +55,7 @@ def frames(graph: Graph, metric: Metric, root: tuple[int, ...], min_share: float
         children = tuple(made.pop(child) for child in below[node])
         if node == ROOT:
             return Frame((), "all", "", FREE, total, None, children)
-        name, image = graph.names[path[-1]], graph.image_names[path[-1]]
+        name, image = graph.names[path[-1]], graph.home(path[-1])
         calls = int(tree.calls[node]) if graph.has_calls else None
         made[node] = Frame(path, name, image, *cost_of[node], calls, children)
     return made[top]

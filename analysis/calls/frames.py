@@ -20,6 +20,7 @@ from blockwatt.engine.symbols.loaders import is_loader
 _SYSTEM_IMAGE = re.compile(r"lib(c|m|dl|pthread|rt|gcc_s|stdc\+\+|c\+\+\w*)(-[\d.]+)?\.so[.\d]*")
 #: What is left to go by in a static program: names that the languages keep for themselves.
 _SYSTEM_NAME = re.compile(r"__(?!pyx)|_IO_|_dl_|<?(std|core|alloc)::|[^(<]* std::|operator new")
+_PYTHON_LIBRARY = re.compile(r"<frozen .*>|.*/lib(64)?/python3\.\d+/(?!(site|dist)-packages/).*")
 _SYSTEM_SOURCE = re.compile(r"/usr/(.*/)?(include|lib/gcc|src/rustc[^/]*)/|/rustc/")
 
 
@@ -38,10 +39,20 @@ class Caller(NamedTuple):
 
 class Frames:
     def __init__(
-        self, tree: CallTree, names: list[str], images: list[str], block_function: Ints
+        self,
+        tree: CallTree,
+        names: list[str],
+        images: list[str],
+        block_function: Ints,
+        is_interpreted: Flags,
+        is_interpreter: Flags,
     ) -> None:
+        """The last three are by block."""
         self._tree, self._names, self._images = tree, names, images
         self._block_function = block_function
+        self._is_interpreted, self._is_interpreter = is_interpreted, is_interpreter
+        self._interpreted = set(block_function[is_interpreted].tolist())
+        self._interpreters = set(block_function[is_interpreter].tolist())
         self.forest = tree.forest
         self.function: list[int] = tree.function.tolist()
         self.parent: list[int] = tree.forest.parent.tolist()
@@ -65,8 +76,13 @@ class Frames:
         return self._names[self.function[node]]
 
     def is_system(self, function: int) -> bool:
-        """Whether it belongs to the C or C++ library, the compiler, the loader or the kernel."""
+        """Whether it belongs to the C or C++ library, the compiler, the loader or the kernel,
+        or to an interpreter or Python's own library."""
         image = self._images[function]
+        if function in self._interpreters or _PYTHON_LIBRARY.fullmatch(image):
+            return True
+        if function in self._interpreted:
+            return False
         by_image = _SYSTEM_IMAGE.fullmatch(basename(image)) or is_loader(image) or image == KERNEL
         return bool(by_image or _SYSTEM_NAME.match(self._names[function]))
 
@@ -76,8 +92,10 @@ class Frames:
         `block` is the one that called `node`, if that is known.
         """
         above = [*self.upwards(node)]
-        if block == NONE:
-            block = self.call_block(node)
+        usual = self.call_block(node)
+        for_function = usual != NONE and self._is_interpreted[usual]
+        if block == NONE or (for_function and self._is_interpreter[block]):
+            block = usual
         direct = self._block_function[block] if block != NONE else self.function[above[:2][-1]]
         if not passed(int(direct)):
             return Caller(int(direct), block, node)

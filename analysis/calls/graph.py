@@ -9,19 +9,26 @@ from blockwatt.analysis.calls.branches import Branches
 from blockwatt.analysis.calls.contexts import CallTables
 from blockwatt.analysis.calls.frames import Frames
 from blockwatt.analysis.calls.index import FunctionIndex
+from blockwatt.analysis.calls.interpreted import Attribution
 from blockwatt.analysis.calls.tree import CallTree, Tree
 from blockwatt.analysis.run.code import NO_SYMBOL
-from blockwatt.analysis.run.profile import Costs, MissCounts, Profile
+from blockwatt.analysis.run.profile import Blame, Costs, MissCounts, Profile
 from blockwatt.analysis.run.selection import Selection
-from blockwatt.base.arrays import Flags, Ints
+from blockwatt.base.arrays import Array, Flags, Floats, Ints
 from blockwatt.base.errors import BlockwattError
 from blockwatt.costs.models.registry import model_named
+from blockwatt.engine.pricing.interpreted import Owners
 from blockwatt.engine.store.read.calls import CallCounts, ContextCounts, Contexts
 from blockwatt.engine.store.read.heap_and_io import Within
+from blockwatt.engine.store.read.interpreted import LineCounts
 
 
 class Graph:
-    """Valid until the facts are next refreshed. Arrays are by function id unless they say."""
+    """Valid until the facts are next refreshed. Arrays are by function id unless they say.
+
+    Unless it is `native`, an interpreter's work for a function is that function's own. Its figures
+    by block then differ from the profile's: see `Attribution`.
+    """
 
     def __init__(
         self,
@@ -30,15 +37,25 @@ class Graph:
         profile: Profile,
         selection: Selection,
         byte_offsets: Callable[[], Ints],
+        native: bool,
     ) -> None:
         self._byte_offsets = byte_offsets
         self.profile, self.selection = profile, selection
         self.has_calls = tables.recorded
         self._tables = tables
-        #: Both by block id.
+        self.interpreted = tables.interpreted
+        #: All three by block id.
         self.block_function = index.of_blocks()
+        self.block_counts = selection.block_counts
         self.block_costs = profile.block_totals(selection)
         self.total = self.block_costs.total()
+        self._attribution = None
+        if not native:
+            owners = Owners.find(self.recorded[0], self.is_interpreted, self.is_interpreter)
+            moved = self._attribution = Attribution(
+                owners, self.recorded, self.block_counts, self.block_costs, self._rates()
+            )
+            self.block_counts, self.block_costs = moved.block_counts, moved.block_costs
         self.names = index.names.copy()
         self.image_ids = np.array(index.image_ids, np.int64)
         self.image_names = [profile.facts.code.images[image] for image in index.image_ids]
@@ -55,8 +72,61 @@ class Graph:
     @cached_property
     def misses(self) -> MissCounts | None:
         """Of each function's own instructions; None if the run simulated no caches."""
-        by_block = self.profile.block_misses(self.selection)
-        return by_block and by_block.by(self.block_function, len(self.names))
+        return self.block_misses and self.block_misses.by(self.block_function, len(self.names))
+
+    @cached_property
+    def block_misses(self) -> MissCounts | None:
+        found = self.profile.block_misses(self.selection)
+        return self._attribution.misses(found) if found and self._attribution else found
+
+    def attributed(self, by_block: Array) -> Array:
+        """Totals of the profile's blocks, as those of the graph's."""
+        return self._attribution.moved(by_block) if self._attribution else by_block
+
+    def blame(self, function_id: int | None = None) -> Blame:
+        """Of the blocks that have costs, or of one function's."""
+        wanted = self.block_counts > 0
+        if function_id is not None:
+            wanted &= self.block_function == function_id
+        moved = self._attribution
+        blocks = None if function_id is None else moved.sources(wanted) if moved else wanted
+        found = self.profile.blame(self.selection, blocks)
+        return moved.blame(found, wanted) if moved else found
+
+    def functions_of(self, tid: Ints, block: Ints) -> tuple[Ints, Ints, Floats]:
+        """For whom blocks ran in threads: places in these arrays, functions, and their parts."""
+        if not self._attribution:
+            return np.arange(len(block)), self.block_function[block], np.ones(len(block))
+        threads = self._tables.lanes_of(self.selection).tid
+        which, owner, part = self._attribution.in_threads(threads, tid, block)
+        return which, self.block_function[owner], part
+
+    @cached_property
+    def is_interpreted(self) -> Flags:
+        """By block: whether it stands for an interpreted function."""
+        return self.interpreted.is_function(len(self.block_function))
+
+    @cached_property
+    def is_interpreter(self) -> Flags:
+        """By block."""
+        code = self.profile.facts.code
+        return self.interpreted.is_interpreter(code.image_id, code.file_offset)
+
+    @cached_property
+    def sources(self) -> dict[int, tuple[str, int]]:
+        """The file and the first line, or 0, of each function that was interpreted."""
+        places = self.interpreted.functions
+        blocks = np.flatnonzero(self.is_interpreted)
+        functions = self.block_function[blocks].tolist()
+        return {f: places[block] for f, block in zip(functions, blocks.tolist(), strict=True)}
+
+    def home(self, function: int) -> str:
+        """Its source file and line if it was interpreted, or else its image."""
+        file, line = self.sources.get(function, (self.image_names[function], 0))
+        return f"{file}:{line}" if line else file
+
+    def line_counts(self) -> LineCounts:
+        return self._tables.lines_of(self.selection)
 
     @cached_property
     def ran(self) -> Ints:
@@ -70,7 +140,8 @@ class Graph:
         """As `ran`. Where images are chosen, the others' functions are only the way to them."""
         if self.selection.blocks is None:
             return self.ran
-        return self.ran[np.isin(self.ran, self.block_function[self.selection.blocks])]
+        chosen = self.selection.blocks | (self.block_counts > 0)
+        return self.ran[np.isin(self.ran, self.block_function[chosen])]
 
     @property
     def tree(self) -> Tree:
@@ -89,7 +160,8 @@ class Graph:
 
     @cached_property
     def frames(self) -> Frames:
-        return Frames(self.call_tree, self.names, self.image_names, self.block_function)
+        blocks = self.block_function, self.is_interpreted, self.is_interpreter
+        return Frames(self.call_tree, self.names, self.image_names, *blocks)
 
     @cached_property
     def recorded(self) -> tuple[Contexts, ContextCounts, CallCounts]:
@@ -108,8 +180,9 @@ class Graph:
             return ["The run has no calls recorded, so inclusive costs and calls are unknown."]
         if not model_named(self.profile.model).apportions:
             return []
+        which = "Interpreted functions' and inclusive" if self._attribution else "Inclusive"
         return [
-            "Inclusive cycles, time and energy are apportioned: every execution of a block is "
+            f"{which} cycles, time and energy are apportioned: every execution of a block is "
             f"taken to cost the same{' in one thread' * bool(self.profile.rates)}, whoever called "
             "it. Instructions and calls are exact."
         ]
@@ -121,7 +194,10 @@ class Graph:
 
     @cached_property
     def call_tree(self) -> CallTree:
-        counts = self.selection.block_counts
+        moved = self._attribution
+        tables, rates = (moved.tables, moved.rates) if moved else (self.recorded, self._rates())
+        return CallTree(tables, self.block_function, self.block_counts, self.block_costs, rates)
+
+    def _rates(self) -> Floats | None:
         rates = self.profile.rates
-        each = rates and rates(self._tables.lanes_of(self.selection), self.recorded[1].block)
-        return CallTree(self.recorded, self.block_function, counts, self.block_costs, each)
+        return rates and rates(self._tables.lanes_of(self.selection), self.recorded[1].block)

@@ -170,7 +170,7 @@ def _costs(subject: Subject, places: Places) -> Iterator[_Event]:
 
 
 def _misses(subject: Subject, places: Places) -> Iterator[_Event]:
-    misses = subject.profile.block_misses(subject.selection)
+    misses = subject.graph.block_misses
     if misses is None or places.misses is None:
         return
     for name, by_block in misses.items():

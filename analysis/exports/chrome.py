@@ -118,13 +118,10 @@ def _slices(subject: Subject, pieces: Pieces, costs: Costs) -> Iterator[_Event]:
 
 def _busiest(subject: Subject) -> Ints:
     """By cell, the function that took the most cycles in it."""
-    cells = selected_cells(subject)
-    executed = np.rint(cells.row_count * subject.profile.blocks.cycles[cells.row_block]).astype(
-        np.int64
-    )
-    keys, sums = add_up(
-        pair(cells.row_cell, subject.graph.block_function[cells.row_block]), executed
-    )
+    cells, tid = selected_cells(subject), subject.profile.facts.cells.tid
+    which, function, part = subject.graph.functions_of(tid[cells.row_cell], cells.row_block)
+    cycles = (cells.row_count * subject.profile.blocks.cycles[cells.row_block])[which] * part
+    keys, sums = add_up(pair(cells.row_cell[which], function), np.rint(cycles).astype(np.int64))
     cell, function = unpair(keys)
     best = np.lexsort((-sums, cell))[run_starts(cell)]
     return sum_by(cell[best], function[best], len(cells.epoch))

@@ -33,7 +33,7 @@ def write(subject: Subject) -> Iterator[str]:
     yield '  node [shape=box, style="filled,rounded", fontname=Helvetica];\n'
     yield "  edge [fontname=Helvetica, fontsize=11];\n"
     for function in shown.tolist():
-        lines = [graph.names[function], without_folder(graph.image_names[function])]
+        lines = [graph.names[function], without_folder(graph.home(function))]
         lines.append(f"self {figure(own[function])}")
         data = f'self="{own[function]}"'
         if graph.has_calls:

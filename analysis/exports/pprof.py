@@ -12,7 +12,7 @@ from blockwatt.analysis.exports.protobuf import field, message, packed, varint
 from blockwatt.analysis.exports.stacks import stacks
 from blockwatt.analysis.exports.subject import Subject
 from blockwatt.analysis.run.profile import Costs
-from blockwatt.base.arrays import Ints, pair, sum_by, unpair
+from blockwatt.base.arrays import Ints, joined, pair, sum_by, unpair
 from blockwatt.base.text import printable
 from blockwatt.engine.store.read.run import program_image
 
@@ -71,10 +71,7 @@ def _lines(subject: Subject, places: Places) -> tuple[Ints, Ints, Costs]:
     piece_block, piece_place = unpair(keys)
     totals = places.costs.by(piece, len(keys))
     node, block, parts = subject.graph.call_tree.leaves
-    first = np.searchsorted(piece_block, block)
-    lengths = np.searchsorted(piece_block, block, side="right") - first
-    leaf = np.repeat(np.arange(len(node)), lengths)
-    piece = np.arange(len(leaf)) + (first - (np.cumsum(lengths) - lengths))[leaf]
+    leaf, piece = joined(block, piece_block)
     keys, row = np.unique(pair(node[leaf], piece_place[piece]), return_inverse=True)
     sums = [
         sum_by(row, column[piece] * parts[name][leaf], len(keys))

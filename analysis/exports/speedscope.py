@@ -17,7 +17,8 @@ def write(subject: Subject) -> Iterator[str]:
     numbers = {function: str(number) for number, function in enumerate(labels)}
     ran = (tree.self_costs.instructions > 0) | (tree.self_costs.cycles > 0)
     paths = {node: ",".join(path) for node, path in stacks(tree, numbers) if ran[node]}
-    frames = [{"name": name, "file": images[f]} for f, name in labels.items()]
+    sources = {f: {"file": file, "line": line} for f, (file, line) in subject.graph.sources.items()}
+    frames = [{"name": name, "file": images[f], **sources.get(f, {})} for f, name in labels.items()]
     head = {
         "$schema": _SCHEMA,
         "name": f"{subject.command} ({subject.pricing})",

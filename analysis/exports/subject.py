@@ -55,7 +55,9 @@ class Subject:
         labels = {}
         for function in ran:
             label = graph.names[function]
-            if uses[label] > 1:
+            if function in graph.sources:
+                label += f" ({without_folder(graph.home(function))})"
+            elif uses[label] > 1:
                 label += f" in {without_folder(graph.image_names[function])}"
             seen[label] += 1
             labels[function] = label if seen[label] == 1 else f"{label} #{seen[label]}"

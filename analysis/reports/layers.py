@@ -7,10 +7,11 @@ import numpy as np
 from blockwatt.analysis.layers.split import Layers
 from blockwatt.analysis.reports.functions import graph_of
 from blockwatt.analysis.reports.kind import Answer, Kind, costliest, costs, shares
-from blockwatt.analysis.run.profile import FREE, share
+from blockwatt.analysis.run.profile import FREE, Costs, share
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.snapshots import Cost
 from blockwatt.analysis.table.model import NAME, PATH, Field
+from blockwatt.base.arrays import rounded_together
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ def _layers(q: Question) -> Answer[LayerRow]:
 def functions_in(q: Question, layer: str) -> list[LayerFunction]:
     """Costliest first."""
     graph, split = graph_of(q), q.part(Layers).split(q.profile, q.selection)
-    costs = split.block_costs(layer).by(graph.block_function, len(graph.names))
+    instructions, *rest = map(graph.attributed, split.block_costs(layer))
+    costs = Costs(rounded_together(instructions), *rest).by(graph.block_function, len(graph.names))
     ran, total = np.flatnonzero(costs.instructions + costs.cycles), costs.total().joules
     ids = ran[np.argsort(-costs.joules[ran], kind="stable")[: q.limit]]
     return [

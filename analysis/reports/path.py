@@ -156,13 +156,13 @@ def _functions(q: Question, on_path: Floats) -> Iterator[_Part]:
     if q.selection.blocks is not None:
         rows = rows[q.selection.blocks[activity.block[rows]]]
     row_cell, block = row_cell[rows], activity.block[rows]
-    keys, group = np.unique(
-        pair(cells.tid[row_cell], graph.block_function[block]), return_inverse=True
-    )
+    which, function, part = graph.functions_of(cells.tid[row_cell], block)
+    keys, group = np.unique(pair(cells.tid[row_cell[which]], function), return_inverse=True)
 
     def summed(each: Array, of_cells: Array) -> Floats:
         scale = ratios(of_cells[:-1], activity.totals(each))
-        return sum_by(group, each[block] * activity.count[rows] * scale[row_cell], len(keys))
+        spent = each[block] * activity.count[rows] * scale[row_cell]
+        return sum_by(group, spent[which] * part, len(keys))
 
     count, *rest = map(summed, profile.blocks, by_cell)
     spent = Costs(np.rint(count).astype(np.int64), *rest)

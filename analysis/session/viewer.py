@@ -62,6 +62,7 @@ class Viewer:
         *,
         symbol_folders: Sequence[str | os.PathLike[str]] = (),
         only_images: Sequence[str] = (),
+        native: bool = False,
     ) -> None:
         self.source = open_source(path)
         try:
@@ -72,6 +73,8 @@ class Viewer:
             self._only_images = self.facts.run.only_images
             if only_images:
                 self.set_only_images(only_images)
+            if native:
+                self.set_native(True)
             self._added_notes = self.source.notes()
             if symbol_folders:
                 self.add_symbols(symbol_folders)
@@ -117,6 +120,11 @@ class Viewer:
         """Show these images alone: all if there are none, or one is "*"."""
         check_images(self.facts, _narrowing(names))
         self._only_images = tuple(names)
+
+    def set_native(self, native: bool) -> None:
+        """Show an interpreter's work as that of its own functions, or of those that it runs."""
+        self.calls.native = native
+        self._forget()
 
     def add_symbols(self, folders: Sequence[str | os.PathLike[str]]) -> list[str]:
         """Name code from the symbol files in these folders. Returns notes."""

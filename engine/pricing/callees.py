@@ -1,15 +1,18 @@
-"""What others cost while each function was on the stack."""
+"""What others cost while each function was on the stack, and what interpreters did for it."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
-from blockwatt.base.arrays import Array, Floats, Ints
+from blockwatt.base.arrays import Array, Floats, Ints, no_ints, sum_by
 from blockwatt.costs.models.prices import Prices
 from blockwatt.engine.pricing.counts import Rates
+from blockwatt.engine.pricing.interpreted import Owners
 from blockwatt.engine.pricing.stacks import Stacks, sums
 from blockwatt.engine.store.read import calls, code
+from blockwatt.engine.store.read.interpreted import interpreted
+from blockwatt.engine.store.read.shapes import NONE
 from blockwatt.engine.store.types import Columns, Readable
 
 #: Some counts, and for one execution of each its instructions and prices, a figure at a time.
@@ -18,12 +21,63 @@ _Part = tuple[calls.ContextCounts, Iterable[Floats]]
 _ROWS_AT_ONCE = 245_760
 
 
-def callee_costs(run: Readable, lengths: Ints, each: Prices, rates: Rates | None) -> Columns:
-    """Without `rates`, every execution of a block costs `each`."""
+def function_costs(
+    run: Readable, lengths: Ints, each: Prices, rates: Rates | None, events: Mapping[str, Floats]
+) -> dict[str, Columns]:
+    """The tables that depend on the code's names. Without `rates`, every execution of a block
+    costs `each`. `events` are those of one execution too."""
     ids, function = np.unique(run.read(code.block_functions()), return_inverse=True)
-    contexts = run.read(calls.contexts())
-    home = function[contexts.entry_block]
+    contexts, found = run.read(calls.contexts()), run.read(interpreted())
     parts = _context_counts(run, np.array([lengths, *each], np.float64), rates)
+    moved: Columns = {"function_id": no_ints()}
+    if found.functions:
+        blocks = run.read(code.blocks())
+        is_interpreter = found.is_interpreter(blocks.image_id, blocks.file_offset)
+        owners = Owners.find(contexts, found.is_function(len(function)), is_interpreter)
+        mover = _Mover(owners, function, len(ids), events)
+        callees = _callee_costs(ids, function, owners.renamed(contexts), map(mover.move, parts))
+        moved = mover.table(ids, run.read(calls.calls())[1])
+    else:
+        callees = _callee_costs(ids, function, contexts, parts)
+    return {"callee_costs": callees, "moved_costs": moved}
+
+
+class _Mover:
+    """Gives an interpreter's work to the functions that it ran, and notes what each side gains."""
+
+    def __init__(
+        self, owners: Owners, function: Ints, functions: int, events: Mapping[str, Floats]
+    ) -> None:
+        self._owners, self._function, self._events = owners, function, events
+        self._names = ["count", "instructions", *Prices._fields, *events]
+        self._gains = np.zeros((len(self._names), functions))
+
+    def move(self, part: _Part) -> _Part:
+        rows, costs = part[0], list(part[1])
+        owner = self._owners.of(rows.context, rows.block)
+        moves = np.flatnonzero(owner != NONE)
+        block, executions = rows.block[moves], rows.executions[moves].astype(np.float64)
+        each = [*(cost[moves] for cost in costs), *(n[block] for n in self._events.values())]
+        totals, size = [executions, *(executions * n for n in each)], self._gains.shape[1]
+        self._gains += sums(self._function[owner[moves]], totals, size)
+        self._gains -= sums(self._function[block], totals, size)
+        return rows._replace(block=np.where(owner == NONE, rows.block, owner)), costs
+
+    def table(self, ids: Ints, called: calls.CallCounts) -> Columns:
+        inner = self._owners.inner(called)
+        hidden = sum_by(self._function[called.callee_block[inner]], called.calls[inner], len(ids))
+        some = self._gains.any(axis=0) | (hidden > 0)
+        gains = {
+            name: column if name in Prices._fields else np.rint(column).astype(np.int64)
+            for name, column in zip(self._names, self._gains[:, some], strict=True)
+        }
+        return {"function_id": ids[some], "calls": -hidden[some], **gains}
+
+
+def _callee_costs(
+    ids: Ints, function: Ints, contexts: calls.Contexts, parts: Iterable[_Part]
+) -> Columns:
+    home = function[contexts.entry_block]
     ran_in, ran, totals = _leaf_sums(parts, function, home)
     stacks = Stacks(contexts.parent, home, ran_in, ran)
     own = sums(stacks.node_of_leaf, totals, len(stacks.forest))

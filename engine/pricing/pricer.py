@@ -1,11 +1,11 @@
 """Makes the prices behind the SQL views, by the same functions that reports use."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from blockwatt.base.arrays import Array, Floats, Ints, sum_by
+from blockwatt.base.arrays import Array, Floats, Ints, ratios, sum_by
 from blockwatt.base.isas import Isa
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.device_file import from_run
@@ -16,7 +16,7 @@ from blockwatt.costs.models.prices import Prices
 from blockwatt.costs.models.registry import model_named
 from blockwatt.engine.pricing.activity import Activity
 from blockwatt.engine.pricing.board import BoardPrices
-from blockwatt.engine.pricing.callees import callee_costs
+from blockwatt.engine.pricing.callees import function_costs
 from blockwatt.engine.pricing.checksum import pricing_checksum
 from blockwatt.engine.pricing.counts import Counts
 from blockwatt.engine.pricing.energy import Energy
@@ -29,6 +29,7 @@ from blockwatt.engine.pricing.stored import schedule_tables, stored_block_prices
 from blockwatt.engine.pricing.untraced import untraced_prices
 from blockwatt.engine.store.read import code
 from blockwatt.engine.store.read import counts as read
+from blockwatt.engine.store.read.prices import row_extras
 from blockwatt.engine.store.read.run import recording
 from blockwatt.engine.store.read.simulation import Placed, Simulation
 from blockwatt.engine.store.read.stretches import stretches
@@ -103,9 +104,10 @@ class Pricer:
         header |= {"notes": prices.notes}
         mixed = prices.schedule.spans_clusters
         rates = counts.rates(each, prices.own_rows, prices.extras) if mixed else None
+        events = _each(prices.events, counts.block, by_block)
         # The model's arrays are the largest, so they go before the contexts come.
         del prices, counted, facts, simulation
-        tables["callee_costs"] = callee_costs(run, lengths, each, rates)
+        tables |= function_costs(run, lengths, each, rates, events)
         return Priced(header, tables)
 
     def _over_time(self, schedule: Schedule, cells: Cells) -> dict[str, Table]:
@@ -147,9 +149,18 @@ def _work(run: Readable, counts: Counts, lengths: Ints) -> Work:
     return Work(run.read(stretches()), cells)
 
 
-def stored_callee_costs(run: Readable) -> Columns:
-    """The one table that depends on the code's names, from the stored prices of one cluster."""
-    return callee_costs(run, _lengths(run), stored_block_prices(run), None)
+def stored_function_costs(run: Readable) -> dict[str, Columns]:
+    """The tables that depend on the code's names, from the stored prices of one cluster."""
+    lengths, extras, counts = _lengths(run), run.read(row_extras()), Counts()
+    counts.add(*run.read(read.counts()))
+    events = _each(extras.events, extras.block, sum_by(counts.block, counts.count, len(lengths)))
+    return function_costs(run, lengths, stored_block_prices(run), None, events)
+
+
+def _each(events: Mapping[str, Array], block: Array, executions: Ints) -> dict[str, Floats]:
+    """From rows of events, those of one execution of each block."""
+    size = len(executions)
+    return {name: ratios(np.bincount(block, n, size), executions) for name, n in events.items()}
 
 
 def _lengths(run: Readable) -> Ints:

@@ -50,7 +50,7 @@ class RepricedRun(SavedRun):
             pricer = Pricer(self.pricing(), self.read(recording()).isa)
             stand_ins.show_prices(reader, pricer.everything(reader))
         elif self._names:
-            from blockwatt.engine.pricing.pricer import stored_callee_costs
+            from blockwatt.engine.pricing.pricer import stored_function_costs
 
-            stand_ins.show_tables(reader, {"callee_costs": stored_callee_costs(reader)})
+            stand_ins.show_tables(reader, stored_function_costs(reader))
         stand_ins.show_views(reader)

@@ -225,6 +225,11 @@ CREATE TABLE _raw.cores (core INTEGER, cluster VARCHAR, frequency_hz DOUBLE, ena
 -- What others cost while a function was on the stack: its inclusive cost less its own.
 CREATE TABLE _raw.callee_costs (
     function_id INTEGER, instructions BIGINT, cycles DOUBLE, seconds DOUBLE, joules DOUBLE);
+-- What a function gains or loses when interpreters' work is given to the functions that they ran.
+-- count is of blocks.
+CREATE TABLE _raw.moved_costs (
+    function_id INTEGER, calls BIGINT, count BIGINT, instructions BIGINT, cycles DOUBLE,
+    seconds DOUBLE, joules DOUBLE{events});
 CREATE TABLE _raw.form_categories (form_id INTEGER, category VARCHAR);
 CREATE TABLE _raw.category_costs (
     name VARCHAR, cycles_each DOUBLE, power_w DOUBLE, cycles_typed BOOLEAN, power_typed BOOLEAN,

@@ -193,24 +193,35 @@ VIEWS = {
             (SELECT {_each("coalesce(sum({0}), 0) AS {0}", _BESIDE)} FROM _raw.epoch_energy) b""",
     "functions": f"""
         WITH of_block AS MATERIALIZED ({BLOCK_FUNCTIONS}),
+        named AS (
+            SELECT function_id, name, image, min(file) AS file, min(nullif(line, 0)) AS line
+            FROM of_block LEFT JOIN _raw.interpreted_blocks USING (block_id)
+            GROUP BY function_id, name, image),
         own AS (
-            SELECT function_id, f.name, image, sum(n.count) AS count,
-                sum(n.count * b.instructions) AS instructions,
-                {_each("sum(n.count * e.{0}) AS {0}", _FIGURES)}, {_MISS_SUMS}
-            FROM of_block f JOIN _raw.blocks b USING (block_id)
-            JOIN _raw.block_prices e USING (block_id)
-            LEFT JOIN ({_BLOCK_COUNTS}) n USING (block_id)
-            LEFT JOIN ({_BLOCK_MISSES}) m USING (block_id) GROUP BY function_id, f.name, image),
+            SELECT function_id, sum(count) AS count, {_SUMS}, {_MISS_SUMS}
+            FROM (
+                SELECT function_id, n.count, n.count * b.instructions AS instructions,
+                    {_each("n.count * e.{0} AS {0}", _FIGURES)}, {", ".join(_EVENTS)}
+                FROM of_block f JOIN _raw.blocks b USING (block_id)
+                JOIN _raw.block_prices e USING (block_id)
+                LEFT JOIN ({_BLOCK_COUNTS}) n USING (block_id)
+                LEFT JOIN ({_BLOCK_MISSES}) m USING (block_id)
+                UNION ALL BY NAME SELECT * EXCLUDE (calls) FROM _raw.moved_costs)
+            GROUP BY function_id),
         called AS (
-            SELECT function_id, sum(count) AS calls
-            FROM _raw.calls JOIN of_block ON block_id = callee_block_id GROUP BY function_id)
-        SELECT function_id, c.name, c.image, {_COSTS},
+            SELECT function_id, sum(calls) AS calls
+            FROM (
+                SELECT function_id, count AS calls
+                FROM _raw.calls JOIN of_block ON block_id = callee_block_id
+                UNION ALL SELECT function_id, calls FROM _raw.moved_costs)
+            GROUP BY function_id)
+        SELECT function_id, name, image, {_COSTS},
             CASE WHEN r.has_calls THEN coalesce(calls, 0)::BIGINT END AS calls,
             CASE WHEN r.has_calls
                 THEN (coalesce(c.instructions, 0) + coalesce(k.instructions, 0))::BIGINT END
                 AS inclusive_instructions,
-            {_each(_INCLUSIVE, _FIGURES)}, {_MISSES}, {_PRICED_BY}
-        FROM own c LEFT JOIN called USING (function_id)
+            {_each(_INCLUSIVE, _FIGURES)}, {_MISSES}, {_PRICED_BY}, file, line
+        FROM own c JOIN named USING (function_id) LEFT JOIN called USING (function_id)
         LEFT JOIN _raw.callee_costs k USING (function_id)
         CROSS JOIN _raw.pricing p
         CROSS JOIN (SELECT count(*) > 0 AS has_calls FROM _raw.contexts) r
@@ -224,6 +235,11 @@ VIEWS = {
         JOIN of_block a ON a.block_id = x.entry_block_id
         JOIN of_block b ON b.block_id = n.callee_block_id JOIN _raw.threads t USING (tid)
         GROUP BY ALL""",
+    "interpreted_lines": f"""
+        SELECT window_id, pid, tid, f.name AS function, function_id, file, n.line::BIGINT AS line,
+            sum(instructions)::BIGINT AS instructions
+        FROM _raw.interpreted_lines n JOIN _raw.interpreted_blocks USING (block_id)
+        JOIN ({BLOCK_FUNCTIONS}) f USING (block_id) JOIN _raw.threads USING (tid) GROUP BY ALL""",
     "spans": """
         SELECT span_id, s.name, pid, tid, whole_process, first_epoch, last_epoch
         FROM _raw.spans s JOIN _raw.threads USING (tid) ORDER BY span_id""",

@@ -29,9 +29,9 @@ _Settings = Mapping[str, str | float] | None
 class Run:
     """A saved or live run, from `open` or `record`. Each answer is of the run as it is then."""
 
-    def __init__(self, path: _Path, symbols: _Paths = ()) -> None:
+    def __init__(self, path: _Path, symbols: _Paths = (), native: bool = False) -> None:
         self._path = Path(path)
-        self._viewer: Viewer | None = Viewer(path, symbol_folders=_each(symbols))
+        self._viewer: Viewer | None = Viewer(path, symbol_folders=_each(symbols), native=native)
         self._last_status = self._viewer.status()
 
     @property
@@ -142,9 +142,9 @@ class Run:
         return self._last_status
 
 
-def open(path: _Path, *, symbols: _Paths = ()) -> Run:
-    """Open a saved run read-only, or attach to a live one. `symbols` is as `-L`."""
-    return Run(path, symbols)
+def open(path: _Path, *, symbols: _Paths = (), native: bool = False) -> Run:
+    """Open a saved run read-only, or attach to a live one. The options are `-L` and `--native`."""
+    return Run(path, symbols, native)
 
 
 def record(

@@ -47,6 +47,7 @@ _SECTIONS = {
         ("a", "source beside disassembly"),
         ("F", "to and from the flame graph"),
         ("n N", "next costliest line, or match"),
+        ("V", "an interpreter's own functions"),
         ("L", "add a folder of symbols"),
     ],
     "In Compare": [("o", "pick the other run"), ("b", "by function, category, ...")],

@@ -73,6 +73,14 @@ def add_up(keys: Ints, values: Ints) -> tuple[Ints, Ints]:
     return keys[starts], sum_runs(values[order], starts)
 
 
+def joined(keys: Array, others: Array) -> tuple[Ints, Ints]:
+    """The places of every pair of equal keys. `others` must be in order."""
+    first = np.searchsorted(others, keys)
+    lengths = np.searchsorted(others, keys, side="right") - first
+    which = np.repeat(np.arange(len(keys)), lengths)
+    return which, np.arange(len(which)) + (first - lengths.cumsum() + lengths)[which]
+
+
 def smallest(keys: Array, limit: int | None) -> Ints:
     """Where the `limit` smallest keys are, in order. Equal keys keep their order."""
     if limit is None or limit >= len(keys):

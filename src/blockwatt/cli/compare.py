@@ -51,6 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     printer.add_format_argument(flags)
     flags.repeated("--set", "KEY=VALUE", "override one figure of the device", dest="settings")
     selection.add_naming_arguments(parser)
+    selection.add_native_argument(parser)
     each = Flags(parser, "given once for all sides, or once for each").repeated
     each("--device", "NAME|FILE", "a device, several with commas between, or `all`")
     each("--model", "MODEL", "as for `blockwatt report`", str.lower)
@@ -131,7 +132,7 @@ def _compare(args: argparse.Namespace) -> int:
             # One build's symbols would be refused for the other.
             if len(folders) == len(args.runs):
                 folders = [folders[number]]
-            viewer = Viewer(path, symbol_folders=folders)
+            viewer = Viewer(path, symbol_folders=folders, native=args.native)
             viewers.append(stack.enter_context(viewer))
         sides = _sides(viewers, args)
         found = compare(

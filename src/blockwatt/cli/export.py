@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
     if format.binary and path in _STANDARD_OUTPUT and sys.stdout.isatty():
         raise BlockwattError(f"{args.format} is not text; give a file with -o, or use a pipe")
     scope = selection.scope_of(args)
-    with Viewer(args.run, symbol_folders=args.symbol_folders) as viewer:
+    with Viewer(args.run, symbol_folders=args.symbol_folders, native=args.native) as viewer:
         if path in _STANDARD_OUTPUT or _is_stream(path):
             data, notes = render(viewer, args.format, scope, **options)
             _stream(path, data)

@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
 
     choices, as_table = choose(args.rules, args.threshold, args.suppress), args.format == "table"
     top = printer.top_of(args, _TABLE_ROWS)
-    with Viewer(args.run, symbol_folders=args.symbol_folders) as viewer:
+    with Viewer(args.run, symbol_folders=args.symbol_folders, native=args.native) as viewer:
         command = shlex.join(viewer.status().command)
         priced = viewer.priced(selection.scope_of(args), **selection.pricing_of(args))
         table = findings_table(viewer, *priced, choices, top, brief=as_table)

@@ -3,13 +3,14 @@
 import argparse
 
 from blockwatt.cli import viewing
-from blockwatt.cli.selection import add_naming_arguments
+from blockwatt.cli.selection import add_naming_arguments, add_native_argument
 from blockwatt.engine.spawn import tune_own_process
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", help="a run's file, saved or still being recorded")
     add_naming_arguments(parser)
+    add_native_argument(parser)
     viewing.add_pane_arguments(parser)
 
 
@@ -18,7 +19,12 @@ def run(args: argparse.Namespace) -> int:
     from blockwatt.analysis.session.session import Session
 
     # Opened first, so that a wrong file gets its one line on an undisturbed terminal.
-    session = Session(args.run, symbol_folders=args.symbol_folders, only_images=args.only_images)
+    session = Session(
+        args.run,
+        symbol_folders=args.symbol_folders,
+        only_images=args.only_images,
+        native=args.native,
+    )
     try:
         subjects = viewing.pane_subjects(args)
         viewing.require_terminal("`blockwatt report` or `blockwatt sql`")

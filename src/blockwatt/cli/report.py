@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
         from blockwatt.analysis.phone.phone_report import on_phone
 
         options["tabulate"] = partial(on_phone, args.power_profile)
-    with Viewer(args.run, symbol_folders=args.symbol_folders) as viewer:
+    with Viewer(args.run, symbol_folders=args.symbol_folders, native=args.native) as viewer:
         command = shlex.join(viewer.status().command)
         if args.layers is not None:
             from blockwatt.analysis.layers.split import Layers

@@ -50,11 +50,13 @@ def _frequency(text: str) -> str:
 
 
 def add_selection_arguments(parser: argparse.ArgumentParser) -> None:
-    """Give `scope_of(args)` to each question, and `args.symbol_folders` to the viewer."""
+    """Give `scope_of(args)` to each question, and `args.symbol_folders` and `args.native` to the
+    viewer."""
     flags = Flags(parser)
     flags.value("--pid", "N", "one process alone", int)
     flags.value("--window", "N", "one traced window alone, counted from 1", int)
     add_naming_arguments(parser)
+    add_native_argument(parser)
 
 
 def scope_of(args: argparse.Namespace) -> "Scope":
@@ -69,6 +71,11 @@ def add_naming_arguments(parser: argparse.ArgumentParser) -> None:
     add_symbols_argument(flags)
     text = "show this program or library alone, such as libz or 'libssl*'; '*' is all"
     flags.repeated("--only-image", "NAME", text, dest="only_images")
+
+
+def add_native_argument(parser: argparse.ArgumentParser) -> None:
+    text = "show an interpreter's own functions, not its work as that of Python's or Java's"
+    Flags(parser).switch("--native", text)
 
 
 def add_symbols_argument(flags: Flags) -> None:
