@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -54,6 +54,26 @@ class Site:
         return self.bytes - self.freed_bytes
 
 
+def site_namer(graph: Graph) -> Callable[[int, int], Caller]:
+    """Gives the code that asked for memory, from the allocator's node and its caller's block."""
+
+    @cache
+    def is_wrapper(function: int) -> bool:
+        name = without_parameters(graph.names[function])
+        return graph.frames.is_system(function) or bool(_WRAPPER.search(name))
+
+    def caller_of(node: int, block: int) -> Caller:
+        if node == NONE:
+            return Caller(graph.function_of_block(max(block, 0)), block, node)
+        return graph.frames.caller(node, is_wrapper, block)
+
+    return caller_of
+
+
+def site_key(graph: Graph, caller: Caller) -> Hashable:
+    return caller.function, graph.branches.key(caller.block) if caller.block != NONE else None
+
+
 def sites(graph: Graph, allocations: Allocations, frees: Frees) -> list[Site]:
     """From rows whose blocks the graph knows. The most bytes first."""
     frames, tree = graph.frames, graph.tree
@@ -61,22 +81,15 @@ def sites(graph: Graph, allocations: Allocations, frees: Frees) -> list[Site]:
     # The extra column is for allocations that have no node.
     each = np.append(inclusive / np.maximum(frames.arrivals, 1), np.zeros((4, 1)), axis=1)
     each_free = _cost_of_frees(graph) / max(int(frees.frees.sum()), 1)
-    found: dict[tuple[int, object], Site] = {}
-
-    @cache
-    def is_wrapper(function: int) -> bool:
-        name = without_parameters(graph.names[function])
-        return frames.is_system(function) or bool(_WRAPPER.search(name))
+    found: dict[Hashable, Site] = {}
+    caller_of = site_namer(graph)
 
     @cache
     def site_of(node: int, block: int) -> Site:
-        if node == NONE:
-            caller = Caller(graph.function_of_block(max(block, 0)), block, node)
-        else:
-            caller = frames.caller(node, is_wrapper, block)
+        caller = caller_of(node, block)
         allocator = "" if node == NONE else frames.name(caller.callee_node)
-        key = caller.function, graph.branches.key(caller.block) if caller.block != NONE else None
-        return found.setdefault(key, Site(caller.function, caller.block, allocator))
+        site = Site(caller.function, caller.block, allocator)
+        return found.setdefault(site_key(graph, caller), site)
 
     def placed(context: Array, *rest: Array) -> Iterator[tuple[int, ...]]:
         return zip(*(column.tolist() for column in (frames.nodes(context), *rest)), strict=True)
