@@ -85,11 +85,18 @@ class Annotator:
             path, own = found.files[index], np.flatnonzero(file == index)
             ran = dict(zip(line[own].tolist(), sums.each(own), strict=True))
             texts, modified = self._text(path)
-            image = int(graph.profile.facts.code.image_id[found.block[0]])
-            if texts is None:
+            block, facts = found.block[sums.first[own[0]]], graph.profile.facts
+            if graph.is_interpreted[block]:
+                since, event = facts.run.started_seconds, "the run began"
+            else:
+                since = self._files.lines(int(facts.code.image_id[block])).modified
+                event = "the program was built"
+            if texts is None and path.startswith("<"):
+                notes.append(f"{path} is no file, so only the numbers of its lines are known.")
+            elif texts is None:
                 notes.append(f"Cannot read {path}; give the folder of the sources with -L.")
-            elif max(ran) > len(texts) or modified > self._files.lines(image).modified:
-                notes.append(f"{path} may have changed since the program was built.")
+            elif max(ran) > len(texts) or modified > since:
+                notes.append(f"{path} may have changed since {event}.")
             texts = texts or []
             near = {n + d for n in ran for d in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
             for n in sorted({n for n in near if 0 < n <= len(texts)} | set(ran)):
@@ -100,8 +107,9 @@ class Annotator:
         self, graph: Graph, found: Executed, notes: list[str]
     ) -> tuple[AnnotatedInstruction, ...]:
         sums = by_instruction(graph, found)
-        shown = np.sort(smallest(-sums.costs.joules, _MOST_INSTRUCTIONS))
-        if len(shown) < (count := len(sums.first)):
+        native = np.flatnonzero(~graph.is_interpreted[found.block[sums.first]])
+        shown = np.sort(native[smallest(-sums.costs.joules[native], _MOST_INSTRUCTIONS)])
+        if len(shown) < (count := len(native)):
             notes.append(f"These are the costliest {len(shown):,} of {count:,} instructions.")
         return tuple(self._lister.instructions(graph, found, sums, shown))
 

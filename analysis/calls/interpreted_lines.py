@@ -38,3 +38,14 @@ def by_line(graph: Graph, blame: Blame) -> tuple[Blame, Ints]:
         misses and MissCounts({n: rounded_together(misses[n][entry] * part) for n in misses}),
     )
     return divided, line
+
+
+def line_entries(graph: Graph, block: Ints, line: Ints) -> Ints:
+    """For each interpreted block, in order: the entry of the line whose calls it makes, or -1."""
+    entries = np.flatnonzero(graph.is_interpreted[block])
+    places = zip(graph.block_function[block[entries]].tolist(), line[entries].tolist(), strict=True)
+    entry_of = dict(zip(places, entries.tolist(), strict=True))
+    # A function's own block makes those whose line is not known, and its `pc` is 0.
+    calling, code = np.flatnonzero(graph.is_interpreted), graph.profile.facts.code
+    places = zip(graph.block_function[calling].tolist(), code.pc[calling].tolist(), strict=True)
+    return np.array([entry_of.get(place, -1) for place in places], np.int64)

@@ -7,6 +7,7 @@ import numpy as np
 
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.image_files import ImageFiles
+from blockwatt.analysis.calls.interpreted_lines import by_line
 from blockwatt.analysis.run.profile import Causes, Costs, MissCounts
 from blockwatt.base.arrays import Array, Ints
 
@@ -16,7 +17,10 @@ _MOST_LISTED = 4
 
 
 class Executed(NamedTuple):
-    """The entries of a `Blame`, each with the place of its instruction."""
+    """The entries of a `Blame`, each with the place of its instruction.
+
+    An interpreted function has an entry for each line, which is no instruction.
+    """
 
     block: Ints
     row: Ints
@@ -40,9 +44,8 @@ def executed(
     graph: Graph, byte_offsets: Ints, files: ImageFiles, function_id: int | None = None
 ) -> Executed:
     """`byte_offsets` are those of all instructions in their blocks."""
-    code, counts = graph.profile.facts.code, graph.selection.block_counts
-    wanted = None if function_id is None else (counts > 0) & (graph.block_function == function_id)
-    block, row, costs, causes, misses = graph.profile.blame(graph.selection, wanted)
+    code, counts = graph.profile.facts.code, graph.block_counts * ~graph.is_interpreted
+    (block, row, costs, causes, misses), line = by_line(graph, graph.blame(function_id))
     home, within, real = block.copy(), np.zeros(len(row), np.uint64), row >= 0
     home[real], within[real] = code.instruction_block[row[real]], byte_offsets[row[real]]
     found = Executed(
@@ -56,7 +59,7 @@ def executed(
         causes=causes,
         misses=misses,
         file=np.full(len(block), NO_FILE),
-        line=np.zeros(len(block), np.int64),
+        line=line,
         files=[],
         notes=[],
     )
@@ -69,10 +72,14 @@ def _add_lines(found: Executed, graph: Graph, files: ImageFiles) -> None:
     images = code.first_images()[found.block]
     paths: dict[str, int] = {}
     lacking = defaultdict(list)
+    interpreted = graph.is_interpreted[found.block]
+    sources = (graph.interpreted.functions[block][0] for block in found.block[interpreted].tolist())
+    found.file[interpreted] = [paths.setdefault(path, len(paths)) for path in sources]
+    found.file[interpreted & (found.line == 0)] = NO_FILE
     for image in np.unique(images[~code.is_kernel[found.block]]).tolist():
         table, problem, _ = files.lines(image)
         if table:
-            rows = np.flatnonzero(images == image)
+            rows = np.flatnonzero((images == image) & ~interpreted)
             file, found.line[rows] = table.find(files.addresses(image, found.offset[rows]))
             ids = [paths.setdefault(path, len(paths)) for path in table.files]
             found.file[rows] = np.array([*ids, NO_FILE])[file]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from blockwatt.analysis.calls.graph import Graph
+from blockwatt.analysis.calls.interpreted_lines import line_entries
 from blockwatt.analysis.calls.lines import Executed
 from blockwatt.analysis.calls.targets import targets
 from blockwatt.analysis.run.profile import Causes, Costs, MissCounts
@@ -113,6 +114,7 @@ def _calls(graph: Graph, found: Executed) -> tuple[Ints, Costs, Ints]:
     sites, entry_of_block = graph.call_tree.sites, np.full(len(graph.block_function) + 1, -1)
     branches = np.flatnonzero((found.row == graph.branches.last[found.block]) & (found.count > 0))
     entry_of_block[found.block[branches]] = branches
+    entry_of_block[graph.is_interpreted.nonzero()] = line_entries(graph, found.block, found.line)
     entry = entry_of_block[sites.call_block]
     known = entry >= 0
     known[known] = found.function[entry[known]] == sites.caller[known]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from posixpath import basename
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from blockwatt.analysis.table.model import (
     AMOUNT,
     COUNT,
     FLAG,
+    ID,
     NAME,
     PATH,
     SHARE,
@@ -49,6 +51,9 @@ class FunctionRow(_Figures):
     #: Demangled; <image> for all of an image's code that has no symbol.
     name: str
     image: str
+    #: Where an interpreted function begins.
+    file: str | None
+    line: int | None
 
 
 @dataclass(frozen=True)
@@ -130,7 +135,13 @@ def _sort_keys(graph: Graph, ids: Ints, order: str) -> Array:
 
 def _function_rows(graph: Graph, ids: Ints) -> list[FunctionRow]:
     each = _figures(graph, ids, graph.self_costs, graph.misses, graph.inclusive, graph.calls)
-    return [FunctionRow(*figures, i, graph.names[i], graph.image_names[i]) for i, figures in each]
+    rows = []
+    for i, figures in each:
+        file, line = graph.sources.get(i, (None, 0))
+        rows.append(
+            FunctionRow(*figures, i, graph.names[i], graph.image_names[i], file, line or None)
+        )
+    return rows
 
 
 def _figures(
@@ -174,7 +185,7 @@ def _images(q: Question) -> Answer[ImageRow]:
     image, edges, size = graph.image_ids, graph.call_tree.edges, max(code.images, default=0) + 1
     own, inclusive = graph.self_costs.by(image, size), graph.call_tree.inclusive(image, size)
     misses = graph.misses and graph.misses.by(image, size)
-    ran = np.unique(graph.block_function[q.selection.block_counts > 0])
+    ran = np.unique(graph.block_function[graph.block_counts > 0])
     functions = np.bincount(image[ran], minlength=size)
     crossing = image[edges.caller] != image[edges.callee]
     calls = sum_by(image[edges.callee[crossing]], edges.calls[crossing], size)
@@ -213,13 +224,17 @@ def _per_call(prefix: str, cost: str, **shown: tuple[str, int]) -> Iterator[Fiel
     return map(field, costs()[:-1])
 
 
+def _home(row: FunctionRow) -> str:
+    return f"{basename(row.file)}:{row.line}" if row.file and row.line else basename(row.image)
+
+
 _CALLS = Field("calls", TALLY)
 _INCLUSIVE_SHARE = Field("inclusive_share", SHARE, "incl")
 FUNCTIONS = Kind(
     _functions,
     (
         Field("name", NAME, "function"),
-        Field("image", PATH, priority=1),
+        Field("image", PATH, priority=1, label=_home),
         _CALLS,
         *inclusive_costs(cycles=("incl cyc", 9), joules=("incl J", 8)),
         _INCLUSIVE_SHARE,
@@ -227,6 +242,8 @@ FUNCTIONS = Kind(
         *_per_call("inclusive_", "inclusive", cycles=("cyc/call", 2), joules=("J/call", 7)),
         *costs(instructions=2, seconds=None),
         *MISSES,
+        Field("file", NAME, priority=None),
+        Field("line", ID, priority=None),
     ),
 )
 IMAGES = Kind(

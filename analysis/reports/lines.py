@@ -8,7 +8,7 @@ from posixpath import basename
 import numpy as np
 
 from blockwatt.analysis.calls.analysis import CallAnalysis
-from blockwatt.analysis.calls.lines import Executed
+from blockwatt.analysis.calls.lines import Executed, executed
 from blockwatt.analysis.calls.listing import (
     AnnotatedInstruction,
     Lister,
@@ -78,7 +78,9 @@ def _places(found: Executed, entries: Ints) -> Iterator[tuple[int, int, int]]:
 
 
 def _pcs(q: Question) -> Answer[PcRow]:
-    graph, found = graph_of(q), q.part(CallAnalysis).instructions(q.profile, q.selection)
+    calls = q.part(CallAnalysis)
+    graph = calls.graph(q.profile, q.selection, native=True)
+    found = executed(graph, calls.byte_offsets(), calls.files)
     sums, share = by_instruction(graph, found), shares(q)
     chosen = smallest(-sums.figure(q.order), q.limit)
     rows = [

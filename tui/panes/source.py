@@ -110,7 +110,7 @@ class Source(Pane):
 
     def lay_out(self) -> None:
         boxes: list[TableBox[Any]] = [self._lines, self._code]
-        both = bool(self._lines.given) and not self.zoomed
+        both = self._has_both and not self.zoomed
         show_only(boxes, boxes if both else [self.table])
         beside = self.app.size.width >= _BESIDE_COLUMNS
         self._boxes.styles.layout = "horizontal" if beside else "vertical"
@@ -123,6 +123,11 @@ class Source(Pane):
         row = self.table.current
         self._why.set_line(explained(row) if row else "")
         self._notes.set_text(" ".join(self._found.notes) if self._found else "", palette.WARNING, 2)
+
+    @property
+    def _has_both(self) -> bool:
+        """An interpreted function has lines alone."""
+        return bool(self._lines.given and self._code.given)
 
     def _follow(self) -> None:
         """Brings the other side to the line that the cursor is on."""
@@ -151,7 +156,8 @@ class Source(Pane):
         first, self._found = self._found is None, found
         self._code.detail = f"of {found.function}"
         self._code.empty = "None of its instructions ran in this part of the run."
-        calls = any(row.inclusive for row in found.instructions)
+        rows: list[_Row] = [*found.lines, *found.instructions]
+        calls = any(row.inclusive for row in rows)
         self._lines.show(_LINES[calls])
         self._code.show(_CODE[calls])
         self._lines.set_rows(_with_headings(found.lines))
@@ -159,8 +165,9 @@ class Source(Pane):
         if not found.lines:
             self.table = self._code
         if first and (place := self._place):
-            self.table = self._lines if found.lines and place.pc is None else self._code
-            if place.pc is not None:
+            at_pc = place.pc is not None and bool(found.instructions)
+            self.table = self._code if at_pc or not found.lines else self._lines
+            if at_pc:
                 self._code.follow(place.pc, centre=True)
             elif place.file:
                 self._lines.follow((place.file, place.line), centre=True)
@@ -168,11 +175,11 @@ class Source(Pane):
                 self._by_cost(0)
 
     def keys(self) -> list[Key]:
-        both = bool(self._lines.given)
-        left = self._lines if both else self._code
+        both = self._has_both
+        left, right = (self._lines, self._code) if both else (self.table, self.table)
         return [
             Key("left h", lambda: self._go(left), "side" * both, "←→"),
-            Key("right l", lambda: self._go(self._code)),
+            Key("right l", lambda: self._go(right)),
             Key("n", lambda: self._by_cost(1), "next costliest"),
             Key("N", lambda: self._by_cost(-1)),
             Key("s S", lambda: self.host.say("Code keeps its order; n goes by cost.")),

@@ -17,6 +17,8 @@ class Recording(NamedTuple):
     version: int
     #: Tells it from a later run of the same name.
     identity: str
+    #: Since 1970, rounded up.
+    started_seconds: float
     isa: Isa
     argv: tuple[str, ...]
     sysroot: str | None
@@ -53,7 +55,8 @@ def recording() -> Query[Recording]:
     return one_row(
         build,
         f"SELECT {', '.join(Recording._fields)} FROM _raw.format, _raw.recording, "
-        "(SELECT *, concat(started_at, host, program_sha256, command) AS identity FROM _raw.run)",
+        "(SELECT *, concat(started_at, host, program_sha256, command) AS identity, "
+        "epoch(started_at) + 1 AS started_seconds FROM _raw.run)",
     )
 
 
