@@ -1,6 +1,6 @@
 """What a run is asked to do."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple, get_args
@@ -26,6 +26,13 @@ class SpanRule(NamedTuple):
     last: str | None = None
     #: Whether a call's span costs what all its process ran meanwhile, as one with `last` does.
     whole_process: bool = False
+
+    def undivided(self) -> list["SpanRule"]:
+        """What was meant, if its `=` or `..` turns out to be part of a function's name."""
+        functions = f"{self.first}..{self.last}" if self.last else self.first
+        whole = f"{self.name}={functions}"
+        named = [SpanRule(whole, whole)] if self.name != functions else []
+        return named + ([SpanRule(self.name, functions)] if self.last else [])
 
 
 class Core(NamedTuple):
@@ -110,6 +117,8 @@ class GuestOptions:
     hidden_paths: frozenset[str] = frozenset()
     #: Where a guest's file goes if it has the name of one of those.
     diverted_paths: dict[str, str] = field(default_factory=dict)
+    #: Where else to look for the functions that are watched.
+    symbol_folders: tuple[str, ...] = ()
     #: Report every path that a guest looks at, and not only the first files that it opens.
     watch_paths: bool = False
 
@@ -137,8 +146,20 @@ class GuestOptions:
 
     @property
     def watched_functions(self) -> set[str]:
-        ends = (name for rule in self.spans for name in (rule.first, rule.last) if name)
-        return {*self.trace_from, *self.trace_until, *ends}
+        others = (other.first for rule in self.spans for other in rule.undivided())
+        return {*self.missing_functions(()), *others}
+
+    def spans_meant(self, found: Container[str]) -> list[SpanRule]:
+        """Given the names that some function is known to have."""
+        return [
+            next((other for other in rule.undivided() if other.first in found), rule)
+            for rule in self.spans
+        ]
+
+    def missing_functions(self, found: Container[str]) -> set[str]:
+        ends = (name for rule in self.spans_meant(found) for name in (rule.first, rule.last))
+        wanted = (*self.trace_from, *self.trace_until, *ends)
+        return {name for name in wanted if name and name not in found}
 
     @property
     def follows_calls(self) -> bool:

@@ -33,12 +33,23 @@ class Failed(NamedTuple):
     message: str
 
 
+class Excerpt(NamedTuple):
+    """The parts of an ELF file that name its code, as they were when that first ran."""
+
+    size: int
+    #: By offset.
+    pieces: dict[int, bytes]
+    #: Of the whole, unless it has a build id.
+    sha256: str | None
+
+
 class Image(NamedTuple):
     """A file that code ran from, or a process's anonymous memory (`host_path` None)."""
 
     image_id: int
     name: str
     host_path: str | None
+    excerpt: Excerpt | None = None
 
 
 class Block(NamedTuple):

@@ -13,6 +13,10 @@ def pytest_configure():
     compile_package()
     # The secret behind guests' random bytes, apart from the user's own.
     os.environ["XDG_STATE_HOME"] = str(CACHE / "state")
+    # No test may ask the user's servers for symbols, or find some in the user's cache.
+    for name in [name for name in os.environ if name.startswith("DEBUGINFOD_")]:
+        del os.environ[name]
+    os.environ["DEBUGINFOD_CACHE_PATH"] = os.devnull
     # Tables give way to it. Readline sets it where os.environ does not see it, but children do.
     os.environ.pop("COLUMNS", None)
     os.unsetenv("COLUMNS")

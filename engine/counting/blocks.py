@@ -2,8 +2,10 @@
 
 from blockwatt.engine import protocol
 from blockwatt.engine.counting.images import Image, Images, Origin, Space
+from blockwatt.engine.counting.watched import Marks
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.machine import Machine
+from blockwatt.engine.symbols.isas import CONVENTIONS
 
 #: A block without its id: image, offset, PC, mode, instructions, code and IT state.
 _Identity = tuple[int, int, int, protocol.BlockMode, int, bytes, int]
@@ -35,7 +37,7 @@ class Blocks:
         assert origin, "code was translated from unmapped memory"
         if not latest or latest[0] is not origin:
             latest = self._latest = origin, self._images.of(origin)
-        image_id, roles, names, watches = latest[1]
+        image_id, (roles, names, watches, _) = latest[1]
         offset = pc + origin.shift
         mode, it_state = self._machine.block_mode(flags)
         block_id = self._id((image_id, offset, pc, mode, length, code, it_state))
@@ -43,6 +45,27 @@ class Blocks:
         if offset in names:
             self.watched[block_id], watch = names[offset], watches[offset]
         return block_id, image_id, roles.get(offset, 0), watch
+
+    def marks_here(self) -> tuple[Marks, int]:
+        """Those of the image that the processor has stopped in, and its offset there."""
+        pc = self._machine.pc
+        origin = self.space.origin(pc)
+        assert origin, "code ran from unmapped memory"
+        return self._images.of(origin).marks, pc + origin.shift
+
+    def resolved(self, names: set[str]) -> None:
+        """A resolver has just returned the function that these names stand for."""
+        pc = _probe.call_result() & CONVENTIONS[self._machine.isa].address_mask
+        origin = self.space.origin(pc)
+        if origin and origin.host_fd is not None:
+            marks = self._images.of(origin).marks
+            if self._images.watched.resolved(marks, pc + origin.shift, names):
+                self.space.forget_code(pc)
+
+    def ran(self, image_id: int) -> list[range]:
+        """The offsets of its blocks."""
+        own = (block for block in self._blocks if block[0] == image_id)
+        return [range(offset, offset + len(code)) for _, offset, _, _, _, code, _ in own]
 
     def of_kernel(self, call: str | None, work: str) -> int:
         label = f"{call or ''}:{work}".encode()

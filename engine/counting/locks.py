@@ -54,7 +54,7 @@ class Locks:
         if origin is None or origin.host_fd is None:
             return None
         if origin.identity not in self._variables:
-            self._variables[origin.identity] = Variables(f"/proc/self/fd/{origin.host_fd}")
+            self._variables[origin.identity] = Variables(origin.path)
         return self._variables[origin.identity].name(address + origin.shift)
 
     def send(self) -> None:

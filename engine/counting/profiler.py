@@ -49,7 +49,7 @@ class Profiler:
         self._journal = journal
         self._follows_heap = options.heap
         wanted = triggers(options, landmarks)
-        self._images = Images(journal, wanted)
+        self._images = Images(options, journal, wanted)
         self._blocks = Blocks(machine, self._images)
         #: Takes the reads, writes and violations that the kernel has made out.
         self.io = IoCounts()
@@ -63,7 +63,7 @@ class Profiler:
         interpreted = Interpreted(journal, self._images, self._blocks, wanted or {})
         self._tally.after_contexts.append(lambda: interpreted.send_lines(self._tally.windows))
         _probe.set_cpython_reader(CPython(journal, self._images, self._blocks, interpreted))
-        self._watches = Watches(options, journal, self._tally, self._blocks)
+        self._watches = Watches(options, journal, self._tally, self._blocks, self._images.watched)
         self._processes: dict[int, ProcessLog] = {}
         self._threads: dict[int, _Thread] = {}
         self._stack: _probe.Stack | None = None
@@ -221,6 +221,6 @@ class Profiler:
 
     def finish(self) -> str | None:
         """Gives the host path of the latest program, if none of its own code has run."""
-        self._watches.note_missing(self._images.found_names)
+        self._watches.note_missing()
         path, host_path = self._latest_program
         return None if path in self._images.file_names else host_path

@@ -1,7 +1,6 @@
 """The functions whose calls the probes look out for."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from blockwatt.engine.counting.pauses import span_rules
 from blockwatt.engine.cpu.stops import Allocator, Watch
@@ -30,5 +29,6 @@ def triggers(options: GuestOptions, landmarks: Iterable[str]) -> dict[str, int] 
         return None
     found: dict[str, int] = dict.fromkeys(landmarks, 0) | (ALLOCATORS if options.heap else {})
     found["_PyEval_EvalFrameDefault"] = Watch.CPYTHON
-    watched = replace(options, spans=span_rules(options)).watched_functions
+    ends = (name for rule in span_rules(options) for name in (rule.first, rule.last) if name)
+    watched = {*ends, *options.watched_functions}
     return found | {name: found.get(name, 0) | Watch.CALL for name in watched}

@@ -10,6 +10,7 @@ from blockwatt.engine.counting.journal import Journal, readable
 from blockwatt.engine.counting.pauses import span_rules
 from blockwatt.engine.counting.tally import Tally
 from blockwatt.engine.counting.triggers import ALLOCATORS
+from blockwatt.engine.counting.watched import Watched
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.stops import Watch
 from blockwatt.engine.options import MAX_WINDOWS, GuestOptions, SpanRule
@@ -28,16 +29,24 @@ class _Open:
     #: With the depth of the call that each lasts for, outermost first.
     calls: list[tuple[int, SpanRule, protocol.Span | None]] = field(default_factory=list)
     marked: list[protocol.Span | None] = field(default_factory=list)
+    #: The depth of each call of a resolver, and the names that it chooses a function for.
+    resolvers: list[tuple[int, set[str]]] = field(default_factory=list)
 
 
 class Watches:
     def __init__(
-        self, options: GuestOptions, journal: Journal, tally: Tally, blocks: Blocks
+        self,
+        options: GuestOptions,
+        journal: Journal,
+        tally: Tally,
+        blocks: Blocks,
+        watched: Watched,
     ) -> None:
         self._options = options
         self._journal = journal
         self._blocks = blocks
         self._tally = tally
+        self._watched = watched
         self._rules = span_rules(options)
         self._span_count = 0
         self._open: defaultdict[int, _Open] = defaultdict(_Open)
@@ -47,23 +56,32 @@ class Watches:
     def attend(self, tid: int, pid: int, watch: int) -> None:
         """The processor has stopped before the first block of a callee, or after a return."""
         depth, function = _probe.call_depth()
-        calls = self._open[tid].calls
+        unended = self._open[tid]
+        calls, resolvers = unended.calls, unended.resolvers
         while calls and calls[-1][0] > depth:
             self._end(calls.pop()[2])
+        while resolvers and resolvers[-1][0] > depth:
+            self._blocks.resolved(resolvers.pop()[1])
         if watch & Watch.CALL:
-            self._on_call(tid, pid, self._blocks.watched[function], depth)
-        _probe.watch_depth(calls[-1][0] if calls else 0)
+            marks, offset = self._blocks.marks_here()
+            if offset in marks.resolvers:
+                resolvers.append((depth, marks.resolvers[offset]))
+            is_piece = marks.watches.get(offset, 0) & Watch.PIECE
+            names = marks.names[offset] if is_piece else self._blocks.watched[function]
+            self._on_call(tid, pid, names, depth)
+        _probe.watch_depth(max(calls[-1][0] if calls else 0, resolvers[-1][0] if resolvers else 0))
 
     def _on_call(self, tid: int, pid: int, names: set[str], depth: int) -> None:
         options, calls = self._options, self._open[tid].calls
-        for rule in self._rules:
+        rules = [*options.spans_meant(self._watched.found), *self._rules[len(options.spans) :]]
+        for rule in rules:
             if rule.last in names:
                 self._end(self._stretches.pop((pid, rule), None))
         starts, stops = names & {*options.trace_from}, names & {*options.trace_until}
         if stops if self._tally.tracing else starts:
             self._switch(not self._tally.tracing)
             _probe.count_latest_call()
-        for rule in self._rules:
+        for rule in rules:
             if rule.first not in names:
                 continue
             if rule.last and (pid, rule) not in self._stretches:
@@ -110,9 +128,11 @@ class Watches:
             self._tally.end_epoch()
             self._journal.emit(span._replace(last_epoch=self._tally.epoch - 1))
 
-    def note_missing(self, found_names: set[str]) -> None:
-        for name in sorted(self._options.watched_functions - found_names):
-            self._journal.note("function", f"no image that ran has a function called {name}")
-        if self._options.heap and not found_names & ALLOCATORS.keys():
+    def note_missing(
+        self,
+    ) -> None:
+        for text in self._watched.excuses(self._blocks.ran):
+            self._journal.note("function", text)
+        if self._options.heap and not self._watched.found & ALLOCATORS.keys():
             text = "no image that ran names malloc or new among its symbols, so no heap was seen"
             self._journal.note("heap", text)

@@ -131,6 +131,9 @@ def place() -> tuple[int, int]:
 def call_depth() -> tuple[int, int]:
     """The running thread's frames, and the entry block of the function that it is in."""
 
+def call_result() -> int:
+    """Of the C function that has just returned."""
+
 def watch_depth(depth: int, /) -> None:
     """Stops with `Watch.RETURN` whenever the running thread has fewer frames."""
 

@@ -46,6 +46,8 @@ class Watch(IntEnum):
     RETURN = 2
     #: A call of CPython's evaluation loop. The probes deal with it themselves.
     CPYTHON = 4
+    #: A block of a cold part, which a jump reaches as if it were a call, with no frame of its own.
+    PIECE = 8
 
 
 class Allocator(IntEnum):

@@ -88,7 +88,10 @@ def record(
         for fd in options.passed_fds:
             os.close(fd)
         options = dataclasses.replace(
-            options, hidden_paths=destination.own_files(), diverted_paths=destination.diverted
+            options,
+            hidden_paths=destination.own_files(),
+            diverted_paths=destination.diverted,
+            symbol_folders=request.naming.symbol_folders,
         )
         emulator.begin(options)
         stopper.start()

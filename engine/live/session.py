@@ -72,6 +72,7 @@ class Session:
     def save(self, on_progress: Callable[[RunStatus], None]) -> None:
         self._commit()
         on_progress(self._writer.status)
+        self._writer.await_symbols(lambda: self._stopper.signal or self._stopper.is_nearly_due)
         self._writer.price()
         self._writer.checkpoint()
 

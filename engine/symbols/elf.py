@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import BinaryIO, NamedTuple
 
 from blockwatt.base.isas import ISAS, Isa
-from blockwatt.engine.symbols.file import open_regular
+from blockwatt.engine.symbols.archives import open_file
 
 HEADER_BYTES = 64
 SHT_SYMTAB, SHT_RELA, SHT_NOTE, SHT_NOBITS, SHT_REL, SHT_DYNSYM = 2, 4, 7, 8, 9, 11
@@ -70,7 +70,10 @@ class DebugLink(NamedTuple):
 
 def is_elf(file: BinaryIO) -> bool:
     # Files under /proc claim to be empty, and reading some of them has effects.
-    return os.fstat(file.fileno()).st_size > 0 and os.pread(file.fileno(), 4, 0) == b"\x7fELF"
+    if isinstance(file, io.BufferedReader) and not os.fstat(file.fileno()).st_size:
+        return False
+    file.seek(0)
+    return file.read(4) == b"\x7fELF"
 
 
 def text_at(strings: bytes, start: int) -> str:
@@ -216,7 +219,7 @@ class ElfFile:
 
 @contextmanager
 def open_elf(path: str) -> Iterator[ElfFile]:
-    with open_regular(path) as file:
+    with open_file(path) as file:
         if not is_elf(file):
             raise OSError(0, "not an ELF file")
         yield ElfFile(file)

@@ -39,8 +39,8 @@ class Match(NamedTuple):
     #: Where it is entered: at its start, but a cold part anywhere.
     offsets: range
     #: If so, it only chooses the function that calls of this name then go to.
-    is_resolver: bool
-    is_full: bool
+    is_resolver: bool = False
+    is_full: bool = True
 
 
 class Entries:
@@ -92,24 +92,29 @@ class Entries:
 
     def find(self, wanted: Collection[str]) -> list[Match]:
         """What fits a name only loosely counts where the image has or imports nothing better."""
-        found = [match for table in self._tables for match in _matches(table, wanted)]
+        found = [match for table in self._tables for match in self._matches(table, wanted)]
         settled = {match.name for match in found if match.is_full}
         settled |= {match.name for match in found if not match.is_full and self._has(match.name)}
         return [match for match in found if match.is_full or match.name not in settled]
+
+    def unnamed(self) -> set[int]:
+        """The functions that no symbol names."""
+        listed = {at for at, role in self.roles.items() if role == Role.UNNAMED_FUNCTION}
+        return listed - {at for table in self._tables for _, at, _, _ in table.symbols}
 
     def _has(self, name: str) -> bool:
         spelt = b"\0%s\0" % name.encode(errors="surrogateescape")
         return any(spelt in table.strings for table in self._tables if table.has_only_exports)
 
-
-def _matches(table: _Table, wanted: Collection[str]) -> Iterator[Match]:
-    fits = lookup(table.strings, (name for name, *_ in table.symbols), wanted)
-    for place, at, kind, size in table.symbols if fits else ():
-        for name, shown, is_full in fits.get(place, ()):
-            # One word would fit the methods of any system library.
-            if is_full or not (table.has_only_exports and name.isidentifier()):
-                length = min(size, _MOST_STUB_BYTES) if kind and ".cold" in shown else 1
-                yield Match(name, range(at, at + max(length, 1)), kind == _IFUNC, is_full)
+    def _matches(self, table: _Table, wanted: Collection[str]) -> Iterator[Match]:
+        fits = lookup(table.strings, (symbol[0] for symbol in table.symbols), wanted)
+        for place, at, kind, size in table.symbols if fits else ():
+            for name, shown, is_full in fits.get(place, ()):
+                is_cold = ".cold" in shown and self.roles.get(at) != Role.FUNCTION
+                length = max(min(size, _MOST_STUB_BYTES), 2) if is_cold else 1
+                # One word would fit the methods of any system library.
+                if is_full or not (table.has_only_exports and name.isidentifier()):
+                    yield Match(name, range(at, at + length), kind == _IFUNC, is_full)
 
 
 def _names_with(strings: bytes, parts: tuple[bytes, ...]) -> Iterator[int]:

@@ -1,10 +1,11 @@
 """Opening and hashing files that a guest or a run names."""
 
+import errno
 import hashlib
 import io
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO, cast
 
@@ -20,9 +21,51 @@ def open_regular(path: str) -> Iterator[BinaryIO]:
         yield file
 
 
+class _Made(io.RawIOBase):
+    def __init__(self, size: int, read_at: Callable[[int, int], bytes]) -> None:
+        self._size, self._read_at, self._position = size, read_at, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        position = (0, self._position, self._size)[whence] + offset
+        if position < 0:
+            raise OSError(errno.EINVAL, os.strerror(errno.EINVAL))
+        self._position = position
+        return position
+
+    def read(self, size: int = -1) -> bytes:
+        left = self._size - self._position
+        data = (
+            self._read_at(self._position, left if size < 0 else min(size, left))
+            if left > 0
+            else b""
+        )
+        self._position += len(data)
+        return data
+
+
+def made_of(size: int, read_at: Callable[[int, int], bytes]) -> BinaryIO:
+    """A file to read, given what gives the bytes at an offset."""
+    return cast(BinaryIO, _Made(size, read_at))
+
+
+def part_of(fd: int, offset: int = 0, size: int | None = None) -> BinaryIO:
+    """Reading it leaves the descriptor's position alone, which a guest may share."""
+    size = max(os.fstat(fd).st_size - offset, 0) if size is None else size
+    return made_of(size, lambda at, count: os.pread(fd, count, offset + at))
+
+
 def digest(file: BinaryIO) -> str:
     file.seek(0)
-    return hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()
+    hashed = hashlib.sha256()
+    while chunk := file.read(1 << 18):
+        hashed.update(chunk)
+    return hashed.hexdigest()
 
 
 def file_sha256(path: str) -> str | None:

@@ -3,11 +3,14 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from blockwatt.engine.symbols.elf import DAMAGE, ElfFile, Segment, is_elf, open_elf
-from blockwatt.engine.symbols.file import digest, open_regular
+from blockwatt.engine.protocol import Excerpt
+from blockwatt.engine.symbols.archives import open_file
+from blockwatt.engine.symbols.elf import DAMAGE, Segment, open_elf
+from blockwatt.engine.symbols.excerpt import elf_of, excerpt_of
+from blockwatt.engine.symbols.file import digest
 from blockwatt.engine.symbols.plt import Stubs
-from blockwatt.engine.symbols.search import Build, Search
-from blockwatt.engine.symbols.symtab import ElfTable, Part, read_go, read_mini_debug, read_parts
+from blockwatt.engine.symbols.search import Build, Search, described, mini_debug
+from blockwatt.engine.symbols.symtab import ElfTable, Part, read_go, read_parts
 from blockwatt.engine.symbols.table import Symbol
 
 
@@ -41,43 +44,64 @@ class ImageFile:
     problem: str | None = None
     #: Why a file in one of the user's folders was turned down.
     refusal: str | None = None
+    #: Whether it is an ELF file whose whole symbol table was not found.
+    is_stripped: bool = False
 
 
 def read_image(path: str, name: str = "", search: Search | None = None) -> ImageFile:
-    """Whatever can be learned of the file. Never fails: the guest runs whatever we make of it."""
-    build = Build(name or path)
+    """As `image_of`, from the file as it is now."""
     try:
-        with open_regular(path) as file:
-            build = replace(build, sha256=digest(file), path=path)
-            if not is_elf(file):
-                return ImageFile(build)
-            elf = ElfFile(file)
-            build = _described(build, elf)
-            parts, stubs, refusal = read_parts(elf), Stubs(elf), None
-            if not elf.has_symbols:
-                more, refusal = separate_symbols(build, search) if search else ([], None)
-                parts += more or read_mini_debug(elf)
-            parts += read_go(elf, parts)
-            symbols = ImageSymbols(parts, build.segments, stubs) if parts else None
-            return ImageFile(build, symbols, refusal=refusal)
+        with open_file(path) as file:
+            return image_of(excerpt_of(file), Build(name or path, ran_from=path), search)
     except OSError as error:
-        return ImageFile(build, problem=error.strerror)
+        return ImageFile(Build(name or path), problem=error.strerror)
+
+
+def image_of(excerpt: Excerpt | None, build: Build, search: Search | None) -> ImageFile:
+    """Whatever can be learned of the file. Never fails: the guest runs whatever we make of it."""
+    if excerpt is None:
+        return ImageFile(build)
+    build = replace(build, sha256=excerpt.sha256)
+    try:
+        elf = elf_of(excerpt)
+        build = described(build, elf)
+        if not (build.sha256 and elf.has_symbols):
+            build = _hashed(located(build, build.ran_from))
+        parts, stubs, refusal = read_parts(elf), Stubs(elf), None
+        more: list[Part] = []
+        if not elf.has_symbols:
+            more, refusal = separate_symbols(build, search) if search else ([], None)
+            mini = None if more else mini_debug(elf)
+            parts += read_parts(mini) if mini else more
+        parts += read_go(elf, parts)
+        symbols = ImageSymbols(parts, build.segments, stubs) if parts else None
+        return ImageFile(build, symbols, None, refusal, not (elf.has_symbols or more))
     except DAMAGE:
         return ImageFile(build, problem="its section or symbol tables are damaged")
+
+
+def _hashed(build: Build) -> Build:
+    if build.path and not build.sha256:
+        with suppress(OSError, *DAMAGE), open_elf(build.path) as elf:
+            sha256 = digest(elf.file)
+            # Not before: the file may be rewritten while it is read.
+            if elf.build_id == build.build_id:
+                return replace(build, sha256=sha256)
+    return build
 
 
 def located(build: Build, path: str | None) -> Build:
     """With what the file at `path` adds, if that still is the image which ran."""
     with suppress(OSError, *DAMAGE), open_elf(path or "") as elf:
         same_id = build.build_id and elf.build_id == build.build_id
-        if same_id or digest(elf.file) == build.sha256:
-            return _described(replace(build, path=path), elf)
+        if same_id or (build.sha256 and digest(elf.file) == build.sha256):
+            return described(replace(build, path=path), elf)
     return build
 
 
 def separate_symbols(build: Build, search: Search) -> tuple[list[Part], str | None]:
     """From a debug file or an unstripped copy; and why a file of the user's was turned down."""
-    found = search.find(build, lambda elf: elf.has_symbols)
+    found = search.symbol_file(build)
     if found.path is None:
         return [], found.refusal
     try:
@@ -85,9 +109,3 @@ def separate_symbols(build: Build, search: Search) -> tuple[list[Part], str | No
             return read_parts(elf), found.refusal
     except (OSError, *DAMAGE):
         return [], f"{found.path} is damaged"
-
-
-def _described(build: Build, elf: ElfFile) -> Build:
-    return replace(
-        build, build_id=elf.build_id, segments=elf.code_segments, debug_link=elf.debug_link
-    )

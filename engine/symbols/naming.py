@@ -29,7 +29,7 @@ _QUALIFIERS = ("const", "volatile", "restrict", "&")
 
 class Fit(IntEnum):
     NONE = 0
-    #: The name lacks its outer scopes, or is that of the function which this was split from.
+    #: The name lacks outer scopes or a `const`, or is of the function that this was split from.
     LOOSE = 1
     FULL = 2
 
@@ -62,9 +62,13 @@ def fit(wanted: str, shown: str) -> Fit:
         return Fit.NONE
     if not all(map(_agree, reversed(ours.parts), reversed(theirs.parts))):
         return Fit.NONE
+    if not all(said in shown for said in _UNSAID.findall(wanted.removesuffix("@plt"))):
+        return Fit.NONE
     if not ours.clone and _PIECE.search(theirs.clone):
         return Fit.NONE if ".cold" in theirs.clone else Fit.LOOSE
-    return Fit.FULL if len(ours.parts) == len(theirs.parts) else Fit.LOOSE
+    is_whole = len(ours.parts) == len(theirs.parts)
+    is_other_overload = ours.parts[-1].parameters[-1:] not in ("", theirs.parts[-1].parameters[-1:])
+    return Fit.FULL if is_whole and not is_other_overload else Fit.LOOSE
 
 
 def _agree(ours: _Part, theirs: _Part) -> bool:

@@ -1,20 +1,23 @@
 """Finds the files that hold an image's symbols and lines, and tells builds apart."""
 
+import io
 import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
 from blockwatt.base.errors import BlockwattError
+from blockwatt.engine.symbols.debuginfod.cache import Wish, cached
 from blockwatt.engine.symbols.elf import DAMAGE, SHT_NOBITS, DebugLink, ElfFile, Segment, open_elf
 from blockwatt.engine.symbols.file import digest
 
 _DEBUG_FOLDER = "usr/lib/debug"
 #: In a larger folder, the rest are found by name alone.
 _MOST_SCANNED = 5000
+_LARGEST_MINI_DEBUG_BYTES = 2**28
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Build:
     debug_link: DebugLink | None = None
     #: Where the very file is, if it is still there.
     path: str | None = None
+    #: Where it was then.
+    ran_from: str | None = None
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,9 @@ class Search:
                 refusal = refusal or f"{path} {problem}"
         return Found(None, refusal)
 
+    def symbol_file(self, build: Build) -> Found:
+        return self.find(build, lambda elf: elf.has_symbols)
+
     def _in_folders(self, build: Build) -> Iterator[str]:
         if build.build_id:
             yield from self._scanned.get(build.build_id, [])
@@ -100,11 +108,12 @@ class Search:
         roots = [os.path.join(root, _DEBUG_FOLDER) for root in (self.sysroot or "/", "/")]
         yield from (os.path.join(root, path) for root in roots for path in _by_build_id(build))
         for name in _link_name(build):
-            beside = os.path.dirname(os.path.realpath(build.path or ""))
+            beside = os.path.dirname(os.path.realpath(build.ran_from or "/"))
             yield os.path.join(beside, name)
             yield os.path.join(beside, ".debug", name)
             parent = os.path.dirname(os.path.normpath(f"/{build.name}").lstrip("/"))
             yield os.path.join(roots[0], parent, name)
+        yield from cached(Wish(build.build_id or ""))
 
     @cached_property
     def _scanned(self) -> dict[str, list[str]]:
@@ -121,6 +130,25 @@ class Search:
                     if elf.build_id:
                         paths.setdefault(elf.build_id, []).append(path)
         return paths
+
+
+def described(build: Build, elf: ElfFile) -> Build:
+    return replace(
+        build, build_id=elf.build_id, segments=elf.code_segments, debug_link=elf.debug_link
+    )
+
+
+def mini_debug(elf: ElfFile) -> ElfFile | None:
+    """From .gnu_debugdata, where Fedora and Android keep the functions that are not exported."""
+    if (section := elf.section(".gnu_debugdata")) is None:
+        return None
+    import lzma
+
+    try:
+        data = lzma.LZMADecompressor().decompress(elf.data(section), _LARGEST_MINI_DEBUG_BYTES)
+    except lzma.LZMAError as error:
+        raise ValueError(error) from None
+    return ElfFile(io.BytesIO(data))
 
 
 def _by_build_id(build: Build) -> list[str]:

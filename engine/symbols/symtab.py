@@ -1,6 +1,5 @@
 """The code symbols of an ELF file, by the addresses that it was linked for."""
 
-import io
 from bisect import bisect_left, bisect_right
 from typing import Any, NamedTuple
 
@@ -20,7 +19,6 @@ _ENTRY = {
 _NOTYPE, _FUNC, _IFUNC = 0, 2, 10
 #: By binding: global, then weak, then the rest.
 _BINDING_RANK = {1: 0, 2: 1}
-_LARGEST_MINI_DEBUG_BYTES = 2**28
 
 _ROW = np.dtype([("start", "i8"), ("end", "i8"), ("name", "i8"), ("info", "u1")])
 
@@ -87,19 +85,6 @@ def read_go(elf: ElfFile, known: list[Part]) -> list[Part]:
     for part in known:
         rows = rows[~np.isin(rows["start"], part.rows["start"])]
     return [Part(rows, table.names)]
-
-
-def read_mini_debug(elf: ElfFile) -> list[Part]:
-    """From .gnu_debugdata, where Fedora and Android keep the functions that are not exported."""
-    if (section := elf.section(".gnu_debugdata")) is None:
-        return []
-    import lzma
-
-    try:
-        data = lzma.LZMADecompressor().decompress(elf.data(section), _LARGEST_MINI_DEBUG_BYTES)
-    except lzma.LZMAError as error:
-        raise ValueError(error) from None
-    return read_parts(ElfFile(io.BytesIO(data)))
 
 
 def read_entries(elf: ElfFile, table: Section) -> tuple[NDArray[Any], bytes]:

@@ -19,6 +19,7 @@ from blockwatt.engine.cpu.memory import (
 )
 from blockwatt.engine.linux.common.errors import LimitReached
 from blockwatt.engine.linux.common.hostfds import HostFd
+from blockwatt.engine.symbols.contents import Contents
 from blockwatt.engine.ulimits import most_arena_bytes, tightest_limit
 
 #: Physical addresses of 32-bit guests must stay below 4 GiB, of which half is kept in reserve.
@@ -44,6 +45,10 @@ class HostFile:
     windows: dict[int, int] = field(default_factory=dict)
     #: Regions that map it, in all processes.
     users: int = 0
+    contents: Contents = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.contents = Contents(self.fd)
 
     @property
     def fd(self) -> int:
@@ -105,9 +110,13 @@ class PhysicalMemory:
         if file.stamp != version:
             self.forget_code(file)
             file.stamp = version if time.time_ns() - status.st_ctime_ns > _RACY_NS else None
+        elif file.writable:
+            # Writes through a mapping need not move the change time.
+            file.contents = Contents(file.fd)
         return MappedFile(file, name, version)
 
     def forget_code(self, file: HostFile) -> None:
+        file.contents = Contents(file.fd)
         for frame in file.windows.values():
             forget_window_code(frame)
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from blockwatt.engine.counting.images import ANONYMOUS, Origin
 from blockwatt.engine.cpu.memory import (
+    EXECUTE,
     NAMELESS,
     PAGE_SIZE,
     READ,
@@ -30,6 +31,7 @@ from blockwatt.engine.linux.memory.regions import (
     Regions,
 )
 from blockwatt.engine.linux.memory.structs import layout
+from blockwatt.engine.symbols.contents import Member
 
 LOWEST_ADDRESS = 0x1000
 MAX_REGIONS = 65530
@@ -58,6 +60,15 @@ def is_data(region: Region) -> bool:
     """Whether it counts towards RLIMIT_DATA."""
     is_stack = region.marks & GROWS_DOWN or region.name == "[arguments]"
     return bool(region.protection & WRITE) and not region.shared and not is_stack
+
+
+def _member_at(region: Region, address: int) -> Member | None:
+    """The file that is mapped there. A shared one that is no ELF file holds generated code."""
+    if not (file := region.file) or not file.name:
+        return None
+    search = bool(region.protection & EXECUTE) and not (region.shared and file.host.writable)
+    member = file.host.contents.member_at(address - region.start + region.offset, search)
+    return member if member.loaded or not region.shared else None
 
 
 class Memory:
@@ -93,7 +104,7 @@ class Memory:
         #: Processes that have it, which is two between `vfork` and `execve`.
         self.users = 1
         self.identity: Hashable = object()
-        self._latest_origin: tuple[Region, Origin] | None = None
+        self._latest_origin: tuple[Region, Member | None, Origin] | None = None
         self.pages = PageTable(self._describe)
 
     def _describe(self, address: int) -> None:
@@ -141,21 +152,26 @@ class Memory:
         if region is None:
             return None
         # It is asked for each new block, mostly of the same region.
-        if not latest or latest[0] is not region:
-            latest = self._latest_origin = region, self._origin_of(region)
-        return latest[1]
+        member = _member_at(region, pc)
+        if not latest or latest[0] is not region or latest[1] is not member:
+            latest = self._latest_origin = region, member, self._origin_of(region, pc)
+        return latest[2]
 
     def origin_of_data(self, address: int) -> Origin | None:
         """An image's zeroed data lies in the anonymous memory that follows its file's."""
         region = self.regions.find(address)
         if region and region.is_private_anonymous:
             region = self.regions.find(region.start - 1)
-        return region and self._origin_of(region)
+        return region and self._origin_of(region, min(address, region.end - 1))
 
-    def _origin_of(self, region: Region) -> Origin:
-        if (file := region.file) and file.name and not region.shared:
-            identity = file.host.device, file.host.inode, file.version
-            return Origin(file.name, identity, file.host.fd, region.offset - region.start)
+    def forget_code(self, pc: int) -> None:
+        if (region := self.regions.find(pc)) and region.file:
+            self.physical.forget_code(region.file.host)
+
+    def _origin_of(self, region: Region, address: int | None = None) -> Origin:
+        if (file := region.file) and (member := _member_at(region, address or region.start)):
+            shift = region.offset - region.start - member.offset
+            return Origin(file.name + member.suffix, member, file.host.fd, shift)
         # The kernel's page of helpers is the same image in every process.
         is_helper = region.start >= self.stack_top
         name = "" if region.name.startswith(NAMED_BY_GUEST) else region.name

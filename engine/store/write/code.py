@@ -10,13 +10,12 @@ import numpy as np
 from blockwatt.costs.devices.kernel_work import description, function_name
 from blockwatt.costs.isa.decode import decode
 from blockwatt.costs.isa.forms import parse_form
-from blockwatt.engine.protocol import Block, Image, Interpreter, JitSymbols, Note, Place
+from blockwatt.engine.protocol import Block, Interpreter, JitSymbols, Note, Place
 from blockwatt.engine.store.database import Statement, append_columns, append_rows, objects
 from blockwatt.engine.store.types import Columns
 from blockwatt.engine.store.write import prices
 from blockwatt.engine.store.write.generated import GeneratedCode
-from blockwatt.engine.symbols.image import ImageFile, ImageSymbols, read_image
-from blockwatt.engine.symbols.search import Build, Search
+from blockwatt.engine.store.write.images import ImageTable
 from blockwatt.engine.symbols.table import Symbol
 
 _NO_SYMBOL = -1
@@ -38,14 +37,11 @@ class _Decoded:
 
 class CodeTables:
     def __init__(self, sysroot: str | None = None, symbol_folders: Sequence[str] = ()) -> None:
-        self._search = Search(sysroot, symbol_folders)
-        self._images: dict[int, Image] = {}
-        self._elf_tables: dict[int, ImageSymbols | None] = {}
+        self.images = ImageTable(sysroot, symbol_folders)
         self._jit: defaultdict[int, GeneratedCode] = defaultdict(GeneratedCode)
         self._form_ids: dict[str, int] = {}
         self._written_forms = 0
         self._symbol_ids: dict[tuple[int, Symbol], int] = {}
-        self._new_images: list[dict[str, Any]] = []
         self._new_symbols: list[dict[str, Any]] = []
         self._new_interpreters: list[dict[str, Any]] = []
         self._new = _Decoded()
@@ -55,29 +51,16 @@ class CodeTables:
     def waiting_blocks(self) -> int:
         return len(self._new.blocks)
 
-    def add_image(self, image: Image) -> Note | None:
-        self._images[image.image_id] = image
-        file = ImageFile(Build(image.name))
-        if image.host_path:
-            file = read_image(image.host_path, image.name, self._search)
-        self._new_images.append(
-            {
-                **image._asdict(),
-                "build_id": file.build.build_id,
-                "sha256": file.build.sha256,
-                "code_segments": [value for segment in file.build.segments for value in segment],
-            }
-        )
-        self._elf_tables[image.image_id] = file.symbols
-        if file.problem:
-            return Note("symbols", f"No symbols for {image.name}: {file.problem}.")
-        if file.refusal:
-            return Note("symbols", f"Refused as symbols: {file.refusal}.")
-        return None
+    def take_downloaded(self) -> list[Note]:
+        """Names earlier blocks from the symbols that have arrived since."""
+        for block, symbol in self.images.take_downloaded():
+            self._renamed[block.block_id] = self._symbol_id(block.image_id, symbol, False)
+        return [Note("symbols", text) for text in self.images.downloads.take_notes()]
 
     def add_blocks(self, blocks: list[Block]) -> None:
         """They are decoded at once, while the guest runs, so that little is left for the end."""
-        form_ids, new = self._form_ids, self._new
+        form_ids, new, tables = self._form_ids, self._new, self.images.symbols
+        self.images.add_blocks(blocks)
         for block in blocks:
             if block.mode == "kernel":
                 self._add_kernel_block(block)
@@ -92,7 +75,7 @@ class CodeTables:
             new.lengths.append(len(decoded))
             new.forms += [form_ids.setdefault(one.form, len(form_ids)) for one in decoded]
             new.offsets += [one.pc - pc for one in decoded]
-            if table := self._elf_tables.get(block.image_id):
+            if table := tables.get(block.image_id):
                 symbol_id = self._symbol_id(block.image_id, table.find(block.offset), False)
             else:
                 symbol = self._jit[block.image_id].add_block(block)
@@ -116,7 +99,7 @@ class CodeTables:
         new.lengths.append(0)
         # In its own file, its line tells it from others of its name. Among generated code, it is
         # one function with what was compiled from it.
-        generated = self._images[block.image_id].name != file
+        generated = self.images.names[block.image_id] != file
         symbol = Symbol(name, 0 if generated else block.offset, 0)
         new.symbol_ids.append(self._symbol_id(block.image_id, symbol, generated))
         new.interpreted.append({"block_id": block.block_id, "file": file, "line": block.offset})
@@ -130,12 +113,12 @@ class CodeTables:
 
     def describe(self, place: Place) -> tuple[str | None, str | None]:
         """The image and the symbol+offset of an instruction, as far as they are known."""
-        if place.image_id is None or place.image_id not in self._images:
+        if place.image_id is None or place.image_id not in self.images.names:
             return None, None
-        table = self._elf_tables.get(place.image_id)
+        table = self.images.symbols.get(place.image_id)
         position = place.offset if table else place.pc
         symbol = (table or self._jit[place.image_id].table).find(position)
-        image = self._images[place.image_id].name
+        image = self.images.names[place.image_id]
         if symbol is None:
             return image, None
         distance = position - symbol.offset
@@ -143,8 +126,7 @@ class CodeTables:
 
     def take_changes(self, pricer: prices.PriceMaker) -> list[Statement]:
         changes = self._block_changes(pricer) if self._new.blocks else []
-        if self._new_images:
-            changes.append(append_rows("images", self._new_images))
+        changes += self.images.take_changes()
         if self._new_symbols:
             changes.append(append_rows("symbols", self._new_symbols))
         if self._new_interpreters:
@@ -157,7 +139,7 @@ class CodeTables:
             )
             ids, symbol_ids = np.array(list(self._renamed.items())).T.copy()
             changes.append(Statement(sql, batch={"block_id": ids, "symbol_id": symbol_ids}))
-        self._new_images, self._new_symbols, self._renamed = [], [], {}
+        self._new_symbols, self._renamed = [], {}
         return changes
 
     def _symbol_id(self, image_id: int, symbol: Symbol | None, generated: bool) -> int:

@@ -129,7 +129,7 @@ class RunWriter:
             case protocol.Span():
                 self._counts.add_span(message)
             case protocol.Image():
-                self._note(self._code.add_image(message))
+                self._note(self._code.images.add(message))
             case protocol.JitSymbols():
                 self._code.add_jit_symbols(message)
             case protocol.Process():
@@ -187,7 +187,15 @@ class RunWriter:
             priced = self.pricer.everything(reader)
         self.store_prices(self.pricer, priced)
 
+    def await_symbols(self, give_up: Callable[[], object]) -> None:
+        """Commits the names that were still being downloaded."""
+        if self._code.images.downloads.pending:
+            self._code.images.downloads.wait(give_up)
+            self.commit()
+
     def commit(self, may_shrink: bool = True) -> None:
+        for note in self._code.take_downloaded():
+            self._note(note)
         self._commit([])
         # One table at a time, so that no commit is held up for long. A recorder that was busy to
         # the end has the rest to do then, or every later pricing would pay for it.

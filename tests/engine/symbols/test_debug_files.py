@@ -13,9 +13,10 @@ from support import ISAS, TOOLS, build, tool
 
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.protocol import Image
-from blockwatt.engine.store.write.code import CodeTables
+from blockwatt.engine.store.write.images import ImageTable
 from blockwatt.engine.symbols.dwarf.table import LineTable
 from blockwatt.engine.symbols.elf import ElfFile
+from blockwatt.engine.symbols.excerpt import excerpt_of
 from blockwatt.engine.symbols.image import read_image
 from blockwatt.engine.symbols.search import Search, check_folders
 
@@ -181,5 +182,7 @@ def test_damaged_lines_give_what_they_can_and_never_fail(tmp_path):
 def test_a_recording_goes_on_without_a_file_of_another_build(tmp_path):
     stripped = split(guest(), tmp_path / "bin", tmp_path / "bin/unused")
     shutil.copy(guest(factor=5), tmp_path / "guest")
-    note = CodeTables(None, [str(tmp_path)]).add_image(Image(0, "/bin/guest", str(stripped)))
+    with open(stripped, "rb") as file:
+        image = Image(0, "/bin/guest", str(stripped), excerpt_of(file))
+    note = ImageTable(None, [str(tmp_path)]).add(image)
     assert note.text.startswith(f"Refused as symbols: {tmp_path}/guest is of another build")

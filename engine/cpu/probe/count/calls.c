@@ -137,6 +137,8 @@ static void start_anew(Core *core, const Counter *next)
 static int jump(Core *core, const Counter *next, uint64_t sp)
 {
     Stack *stack = core->stack;
+    if (unlikely(next->watch & WATCH_PIECE))
+        return WATCH_CALL;
     if (next->role == ROLE_NONE || next->block.id == stack->function)
         return 0;
     if (stack->depth && stack_top(stack)->interpreted)

@@ -75,6 +75,11 @@ FUNCTION(call_depth)
     return Py_BuildValue("nI", (Py_ssize_t)stack->depth, stack->function);
 }
 
+FUNCTION(call_result)
+{
+    return PyLong_FromUnsignedLongLong(register_value(probe->core.registers.result));
+}
+
 FUNCTION(watch_depth)
 {
     Py_ssize_t depth;
@@ -143,6 +148,6 @@ PyMethodDef counting_functions[] = {
     ENTRY(set_tracing),   ENTRY(new_stack),     ENTRY(switch_thread),     ENTRY(cut_short),
     ENTRY(enter_handler), ENTRY(leave_handler), ENTRY(count_latest_call), ENTRY(place),
     ENTRY(call_depth),    ENTRY(watch_depth),   ENTRY(take_rows),         ENTRY(contexts_from),
-    ENTRY(end_block),
+    ENTRY(end_block),     ENTRY(call_result),
     {NULL},
 };
