@@ -85,6 +85,11 @@ static inline uint64_t data_tag(uint32_t space_number)
     return (uint64_t)(2 * space_number) << ADDRESS_BITS;
 }
 
+static inline bool is_code(uint64_t tagged)
+{
+    return tagged >> ADDRESS_BITS & 1;
+}
+
 static inline unsigned access_size(uint8_t kind)
 {
     return (kind & ~ACCESS_WRITES) + 1;

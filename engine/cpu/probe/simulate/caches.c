@@ -58,6 +58,18 @@ static inline Cause classify(Caches *caches, const Block *block, unsigned index,
     return cause;
 }
 
+static inline void see_outer(Caches *caches, uint64_t address, Cause cause)
+{
+    if (caches->outer.set_share) {
+        Visit visit = {address, 0, caches->core, cause.whole_lines, cause.kind == WRITE};
+        track_visit(&caches->track, visit, caches->pairs);
+        /* A replay comes before anything counts again. */
+        if (caches->events->is_muted)
+            return;
+    }
+    outer_see(&caches->outer, address, cause);
+}
+
 /* For an access that is not recent. */
 static inline void see_data(Caches *caches, uint64_t address, Cause cause)
 {
@@ -67,7 +79,7 @@ static inline void see_data(Caches *caches, uint64_t address, Cause cause)
     caches->recent.data[other % RECENT_ENTRIES] = 2 * other + written;
     if (caches->sharing)
         sharing_see(caches->sharing, caches->core, address ^ caches->data_tag, cause);
-    outer_see(&caches->outer, address ^ caches->data_tag, cause);
+    see_outer(caches, address ^ caches->data_tag, cause);
 }
 
 static inline void see_code(Caches *caches, const Block *block, uint64_t address)
@@ -78,7 +90,7 @@ static inline void see_code(Caches *caches, const Block *block, uint64_t address
         return;
     recent->code[key % RECENT_ENTRIES] = key;
     recent->code[other % RECENT_ENTRIES] = other;
-    outer_see(&caches->outer, address, (Cause){block->id});
+    see_outer(caches, address, (Cause){block->id});
 }
 
 static inline void filter_note(FirstLevel *first, uint64_t address, Cause cause)
@@ -118,6 +130,11 @@ static void access_first_level(Caches *caches, FirstLevel *first, uint64_t addre
     }
 }
 
+void caches_warm(Caches *caches, FirstLevel *first, uint64_t address, Cause cause)
+{
+    access_first_level(caches, first, address, 0, cause);
+}
+
 void caches_skim_fetch(Caches *caches, const Block *block, uint64_t pc)
 {
     for (uint64_t at = pc & -(1ull << RECENT_BITS); at < block->end; at += 1 << RECENT_BITS)
@@ -144,6 +161,7 @@ void caches_skim_data(Caches *caches, const Block *block)
             uint64_t address = untagged(access_slots[index][writes]);
             if (recent_lacks(&caches->recent, address, writes) && address)
                 skim(caches, block, index, address, writes);
+            track_use(&caches->track, address);
         }
     }
 }

@@ -7,6 +7,7 @@
 #include "outer.h"
 #include "patterns.h"
 #include "sharing.h"
+#include "track.h"
 #include "translations.h"
 
 typedef struct {
@@ -33,6 +34,7 @@ typedef struct {
     Outer outer;
     Patterns patterns;
     FirstLevel code, data;
+    Track track;
 } Caches;
 
 /* False if the shape cannot be simulated, or there is no room. */
@@ -58,6 +60,9 @@ static inline void caches_access(Caches *caches, const Block *block, unsigned in
         if (filter->latest[writes][granule & filter->mask] != granule)
             caches_touch(caches, block, index, granule << filter->shift, writes);
 }
+
+/* Loads a tagged address into a first level, as a replay does. */
+void caches_warm(Caches *caches, FirstLevel *first, uint64_t address, Cause cause);
 
 /* These leave the slots as they are: what a skipped access leaves there has just been seen. */
 void caches_skim_fetch(Caches *caches, const Block *block, uint64_t pc);

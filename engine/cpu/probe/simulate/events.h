@@ -40,6 +40,8 @@ typedef struct {
     uint32_t tid;
     /* What one event of a sampled stretch counts for: 0 while the units warm up. */
     uint64_t weight;
+    /* Nothing counts: tracing is off, or a trail is being replayed. */
+    bool is_muted;
     Table rows;
     uint64_t totals[MAX_UNITS][SET_GROUPS];
 } Events;

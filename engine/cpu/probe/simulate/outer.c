@@ -75,7 +75,7 @@ static void settle(Outer *outer, const Member *second, uint64_t address, Outcome
 
 void outer_follow(Outer *outer, const Member *first, uint64_t address, Outcome from, Cause cause)
 {
-    const Weight once = {1};
+    const Weight once = {!outer->events->is_muted};
     EACH_FED(second, first, &outer->second) {
         if (from.fetches)
             settle(outer, second, address, cache_access(second->cache, address, false), cause,
@@ -97,7 +97,7 @@ void outer_follow(Outer *outer, const Member *first, uint64_t address, Outcome f
 void outer_see_set(Outer *outer, uint64_t address, Cause cause, unsigned group)
 {
     const Level *level = &outer->second;
-    Weight weight = {outer->set_share ?: 1, group};
+    Weight weight = {outer->events->is_muted ? 0 : outer->set_share ?: 1, group};
     for (unsigned i = 0; i < level->stack_count; i++)
         lru_see(level->stacks[i], outer->events, address, cause, PAST_ALL_LEVELS, weight);
     if (outer->set_share)

@@ -27,7 +27,7 @@ void sharing_see(Sharing *sharing, unsigned core, uint64_t address, Cause cause)
     bool writes = cause.kind == WRITE;
     if (!others || (!writes && shared->holders & me))
         return;
-    if (shared->losers & me)
+    if (shared->losers & me && !sharing->events->is_muted)
         events_count(sharing->events, sharing->unit_id, cause, 1, 0);
     shared->losers = (shared->losers & ~me) | (writes ? others : 0);
     shared->holders = me | (writes ? 0 : others);

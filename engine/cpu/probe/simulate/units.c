@@ -71,6 +71,8 @@ static Units *new_core(Simulation *simulation, unsigned number)
     units->simulation = simulation;
     caches->events = caches->outer.events = units->predictors.events = &simulation->events;
     caches->core = number;
+    caches->track.trail = simulation->trail;
+    caches->track.mask = number ? simulation->cores[0]->caches.track.mask : SHORT_TRACK - 1;
     caches->outer.next_core = &caches->outer;
     simulation->core_count++;
     return units;
@@ -81,6 +83,7 @@ void simulation_init(Simulation *simulation)
     simulation->accesses = TABLE(AccessRow, 2);
     simulation->edges = TABLE(EdgeRow, 2);
     simulation->events.rows = TABLE(EventRow, 4);
+    simulation->trail = trail_new();
     new_core(simulation, 0);
 }
 
@@ -170,6 +173,7 @@ void units_access(Units *units, const Block *block)
         made++;
         written += writes;
         first = access_start(kind, first);
+        track_use(&caches->track, first);
         if (tlbs && unlikely(!translations_hit(tlbs, first ^ caches->data_tag)))
             translations_find(tlbs, caches->events,
                               (Cause){block->id, block_line(block, index, writes)},

@@ -23,6 +23,10 @@ typedef struct Simulation {
     struct Request *requests;
     unsigned request_count, unit_count;
     Sharing *sharing;
+    Trail *trail;
+    /* By block id, for replay.c. */
+    struct Route *routes;
+    size_t route_room;
     /* By number; null until the core first runs, but for core 0. */
     Units *cores[MAX_CORES];
     unsigned core_count;

@@ -1,0 +1,103 @@
+#include "trail.h"
+
+/* With lines of 64 bytes they span 128M, and half of that holds the largest cache. */
+#define MOST_REGIONS (1 << 15)
+/* A mark is a time, above a bit for a write and 1 to 3 for how far past caches that went. */
+enum { MARK_PAST = 3, MARK_WRITTEN = 4, MARK_FLAGS = 7 };
+
+static const uint8_t WHOLE_LINES[] = {[2] = PAST_FIRST_LEVEL, [3] = PAST_ALL_LEVELS};
+
+Trail *trail_new(void)
+{
+    Trail *trail = allocate(sizeof *trail);
+    trail->regions = TABLE(Region, 3);
+    return trail;
+}
+
+/* One step for each 16 visits, so that it seldom wraps round. */
+static uint32_t mark_time(uint64_t folded)
+{
+    return folded / 2 & ~MARK_FLAGS;
+}
+
+/* Keeps those that are no older than the mean. */
+static void drop_old_regions(Trail *trail)
+{
+    Table old = trail->regions;
+    const Region *regions = (const Region *)old.rows;
+    uint32_t now = mark_time(trail->folded);
+    uint64_t ages = 0;
+    for (size_t i = 0; i < old.length; i++)
+        ages += now - regions[i].latest;
+    trail->regions = TABLE(Region, 3);
+    for (const Region *one = regions; one < regions + old.length; one++)
+        if (now - one->latest <= ages / old.length)
+            *ADD(trail->regions, Region, one->low, one->high, one->core) = *one;
+    free(old.rows);
+    free(old.cells);
+}
+
+void trail_fold(Trail *trail)
+{
+    const unsigned half = TRAIL_VISITS / 2;
+    for (const Visit *visit = trail->visits; visit < trail->visits + half; visit++) {
+        if (unlikely(trail->regions.length == MOST_REGIONS))
+            drop_old_regions(trail);
+        uint64_t line = visit->address >> trail->line_bits, number = line / REGION_LINES;
+        Region *region = FIND_OR_ADD(trail->regions, Region, number, number >> 32, visit->core);
+        uint32_t *mark = &region->marks[line % REGION_LINES];
+        unsigned past = 1 + (visit->whole_lines >= PAST_FIRST_LEVEL) +
+                        (visit->whole_lines >= PAST_ALL_LEVELS);
+        region->latest = mark_time(trail->folded++);
+        *mark = region->latest | (*mark & MARK_WRITTEN) | visit->writes * MARK_WRITTEN | past;
+    }
+    memcpy(trail->visits, trail->visits + half, half * sizeof(Visit));
+    trail->length = half;
+}
+
+Visit *trail_folded(const Trail *trail, size_t *count)
+{
+    const Region *regions = (const Region *)trail->regions.rows;
+    Visit *visits = allocate((trail->regions.length * REGION_LINES + 1) * sizeof *visits);
+    uint32_t now = mark_time(trail->folded);
+    *count = 0;
+    for (const Region *one = regions; one < regions + trail->regions.length; one++) {
+        uint64_t first = ((uint64_t)one->high << 32 | one->low) * REGION_LINES;
+        for (unsigned i = 0; i < REGION_LINES; i++)
+            if (one->marks[i])
+                visits[(*count)++] = (Visit){
+                    .address = (first + i) << trail->line_bits,
+                    .time = (one->marks[i] & ~MARK_FLAGS) - now,
+                    .core = one->core,
+                    .whole_lines = WHOLE_LINES[one->marks[i] & MARK_PAST],
+                    .writes = one->marks[i] & MARK_WRITTEN,
+                };
+    }
+    visits_sort(visits, *count);
+    return visits;
+}
+
+void trail_empty(Trail *trail)
+{
+    trail->length = 0;
+    table_empty(&trail->regions);
+}
+
+/* By the bytes of their times, lowest first, which keeps equal ones in order. */
+void visits_sort(Visit *visits, size_t count)
+{
+    Visit *spare = allocate((count + 1) * sizeof *spare), *from = visits, *to = spare;
+    for (unsigned shift = 0; shift < 32; shift += 8) {
+        size_t starts[257] = {0};
+        for (size_t i = 0; i < count; i++)
+            starts[((from[i].time - 1) >> shift & 255) + 1]++;
+        for (unsigned digit = 1; digit < 256; digit++)
+            starts[digit] += starts[digit - 1];
+        for (size_t i = 0; i < count; i++)
+            to[starts[(from[i].time - 1) >> shift & 255]++] = from[i];
+        Visit *sorted = to;
+        to = from;
+        from = sorted;
+    }
+    free(spare);
+}
