@@ -19,6 +19,7 @@ EVENT_ROW = [
     *_row("tid block_id", "unit_id line", "<u2"),
     *_row("data_id", " ".join(("count", *CACHE_DETAILS))),
 ]
+COVERAGE_ROW = _row("epoch tid", "instructions warmed sampled weighed")
 #: A site is the allocating thread, the allocator's own context and the block that called it.
 #: Class n has the sizes above 2^(n-1) up to 2^n bytes, or lifetimes below 2^n instructions.
 ALLOCATION_ROW = _row("tid context_id call_block_id size_class", "count bytes largest_bytes")

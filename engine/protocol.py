@@ -203,7 +203,8 @@ class Units(NamedTuple):
 
 
 class Simulated(NamedTuple):
-    """What the units counted since the last `Simulated`. It comes when `Calls` does.
+    """What the units counted since the last `Simulated`. It comes when `Calls` does, and
+    at the edges of spans.
 
     Where the run is sampled, each count is scaled up already, to an estimate of the true one.
     """
@@ -214,6 +215,10 @@ class Simulated(NamedTuple):
     events: bytes
     #: By unit: the standard error of all that it has counted in the run so far. 0 where exact.
     errors: list[float]
+    #: As the table `coverage`.
+    coverage: bytes = b""
+    #: Within a span whose events are kept apart: the first epoch since any span began or ended.
+    part: int | None = None
 
 
 class Heap(NamedTuple):

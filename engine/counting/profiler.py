@@ -101,6 +101,7 @@ class Profiler:
     def thread_began(self, tid: int, pid: int, inherits_stack: bool) -> None:
         self._threads[tid] = _Thread(tid, self._processes[pid], _probe.new_stack(inherits_stack))
         self.waits.make_follow(tid, WaitKind.START)
+        self._tally.thread_began(tid)
 
     def thread_named(self, tid: int, pid: int, name: bytes) -> None:
         self._journal.emit(protocol.Thread(tid, pid, readable(name)))
@@ -108,6 +109,7 @@ class Profiler:
     def thread_ended(self, tid: int) -> None:
         self._watches.leave(tid)
         self.waits.thread_ended(tid)
+        self._tally.thread_ended(tid)
         del self._threads[tid]
 
     # Running.
@@ -117,6 +119,7 @@ class Profiler:
         if thread.stack is not self._stack:
             self._stack = thread.stack
             self.waits.switched_to(tid)
+            self._tally.switched_to(tid)
             self._blocks.space = thread.process.space
             _probe.switch_thread(tid, thread.process.pid, thread.stack)
 

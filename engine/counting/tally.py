@@ -50,6 +50,9 @@ class Tally:
         self._simulation = Simulation(options) if options.simulates else None
         #: The count of instructions that the simulation knows of.
         self._simulated_to = 0
+        #: The open spans whose events are kept apart, and the first epoch since an edge of any.
+        self._kept_spans: set[int] = set()
+        self._part: int | None = None
         if self._simulation:
             journal.emit(self._simulation.geometries)
         self._tell_probes()
@@ -65,13 +68,18 @@ class Tally:
             self._simulation.set_tracing(self.tracing)
         self._plan()
 
+    def _account(self) -> Simulation | None:
+        """Tells the simulation what has run, before anything changes."""
+        if self._simulation:
+            self._simulation.ran(self.instructions - self._simulated_to, self.epoch)
+            self._simulated_to = self.instructions
+        return self._simulation
+
     def _plan(self) -> None:
-        """Bring the simulation up to date, and find what is due first: its phase or the epoch."""
+        """Finds what is due first: a change in the simulation, or the epoch's end."""
         self.due = self._epoch_end
-        if self._simulation and self.tracing:
-            self._simulation.ran(self.instructions - self._simulated_to)
-            self.due = min(self.due, self.instructions + self._simulation.left)
-        self._simulated_to = self.instructions
+        if simulation := self._account():
+            self.due = min(self.due, self.instructions + simulation.plan())
 
     def moved_to(self, cpu: int) -> None:
         simulation = self._simulation
@@ -80,17 +88,47 @@ class Tally:
         if not simulation.is_sampling:
             simulation.moved_to(cpu)
             return
-        self._plan()
+        self._account()
         simulation.moved_to(cpu)
-        simulation.set_tracing(self.tracing)
+        self._plan()
+
+    def switched_to(self, tid: int) -> None:
+        if simulation := self._account():
+            simulation.tid = tid
+            self._plan()
+
+    def thread_began(self, tid: int) -> None:
+        if self.tracing and (simulation := self._account()):
+            simulation.claim("thread", tid, asked=False)
+
+    def thread_ended(self, tid: int) -> None:
+        if simulation := self._account():
+            simulation.release("thread", tid)
+
+    def span_began(self, span_id: int, tid: int | None, asked: bool) -> None:
+        """It covers that thread, or else several. The user `asked` for it, or it is built in."""
+        self.end_epoch()
+        if self._simulation and self._simulation.claim(span_id, tid, asked):
+            self._kept_spans.add(span_id)
+        self._end_part()
+
+    def span_ended(self, span_id: int, tid: int | None) -> None:
+        self.end_epoch()
+        if self._simulation:
+            self._simulation.release(span_id, tid)
+        self._kept_spans.discard(span_id)
+        self._end_part()
+
+    def _end_part(self) -> None:
+        if self._kept_spans or self._part is not None:
+            self._send_simulated()
+            self._part = self.epoch if self._kept_spans else None
         self._plan()
 
     def attend(self) -> None:
         if self.instructions >= self._epoch_end:
             self.end_epoch()
-        self._plan()
-        if self._simulation and self.tracing and self._simulation.left <= 0:
-            self._simulation.next_phase()
+        else:
             self._plan()
 
     def idle(self, duration_ns: int, from_ns: int) -> None:
@@ -109,6 +147,7 @@ class Tally:
             self._tell_probes()
 
     def end_epoch(self) -> None:
+        self._account()
         self._send_counts()
         self.epoch += not self._epoch_is_empty
         self._epoch_is_empty = True
@@ -163,9 +202,12 @@ class Tally:
         heap = protocol.Heap(_probe.take_rows(Rows.ALLOCATIONS), _probe.take_rows(Rows.FREES))
         if heap.allocations or heap.frees:
             journal.emit(heap)
-        if self._simulation and self.tracing:
-            simulated = self._simulation.take(self.windows)
-            if simulated.edges or simulated.accesses or simulated.events:
-                journal.emit(simulated)
+        self._send_simulated()
         if io := self._io.take(self.windows):
             journal.emit(io)
+
+    def _send_simulated(self) -> None:
+        if self.tracing and (simulation := self._account()):
+            simulated = simulation.take(self.windows, self._part)
+            if simulated.edges or simulated.accesses or simulated.events or simulated.coverage:
+                self._journal.emit(simulated)

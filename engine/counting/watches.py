@@ -48,6 +48,7 @@ class Watches:
         self._tally = tally
         self._watched = watched
         self._rules = span_rules(options)
+        self._built_in = {rule.name for rule in self._rules if rule not in options.spans}
         self._span_count = 0
         self._open: defaultdict[int, _Open] = defaultdict(_Open)
         #: From one function to another, by PID.
@@ -116,7 +117,8 @@ class Watches:
         if self._span_count == MAX_SPANS:
             self._journal.note("spans", f"spans after the first {MAX_SPANS:,} were left out")
             return None
-        self._tally.end_epoch()
+        asked = name not in self._built_in
+        self._tally.span_began(self._span_count, None if whole_process else tid, asked)
         epoch = self._tally.epoch
         span = protocol.Span(self._span_count, name, tid, whole_process, epoch, None)
         self._span_count += 1
@@ -125,7 +127,7 @@ class Watches:
 
     def _end(self, span: protocol.Span | None) -> None:
         if span:
-            self._tally.end_epoch()
+            self._tally.span_ended(span.span_id, None if span.whole_process else span.tid)
             self._journal.emit(span._replace(last_epoch=self._tally.epoch - 1))
 
     def note_missing(

@@ -187,7 +187,17 @@ def unit_totals() -> bytes:
 def switch_core(number: int, /) -> None:
     """What runs next has the caches, TLBs and predictors of this guest core, below 1024."""
 
-def set_detail(detail: int, weight: int, /) -> None: ...
-def sample_sets(warm: bool, /) -> int:
+def set_detail(detail: int, weight: int, counts: bool, /) -> None:
+    """`weight` is for the units that are sampled in time. Without `counts`, the others count
+    nothing either."""
+
+def lengthen_tracks() -> None:
+    """From now on, a replay goes further back in each core's blocks."""
+
+def replay_trail() -> int:
+    """Brings every unit up to date, and goes on with all sets; `set_detail` must follow. Gives how
+    many visits and blocks that took."""
+
+def begin_trail(warm: bool, /) -> int:
     """From now on the outer levels see only some sets. Gives how many each stands for. With
     `warm`, skimmed data is loaded into the first level too."""

@@ -161,6 +161,19 @@ CREATE TABLE _raw.events (
     unit_id INTEGER, window_id INTEGER, tid INTEGER, block_id INTEGER, line SMALLINT,
     data_id INTEGER, count BIGINT, writes BIGINT, streamed BIGINT, write_backs BIGINT,
     strided BIGINT, whole_lines BIGINT);
+-- How the units saw a thread's traced instructions in an epoch. Those that were not sampled were
+-- simulated in full, and of these the warmed ones after a replay of what came before. weighed is
+-- the sum, over the sampled ones, of what a sample then counted for. A part is the time from one
+-- edge of any span to the next, named by its first epoch; it is -1 unless part_events has its
+-- events. What is exact and in no part has no row. Epochs keep the numbers that they had before
+-- any merge.
+CREATE TABLE _raw.coverage (
+    window_id INTEGER, epoch INTEGER, tid INTEGER, part INTEGER, instructions BIGINT,
+    warmed BIGINT, sampled BIGINT, weighed BIGINT);
+-- Some of _raw.events again.
+CREATE TABLE _raw.part_events (
+    unit_id INTEGER, part INTEGER, tid INTEGER, block_id INTEGER, count BIGINT, writes BIGINT,
+    streamed BIGINT, write_backs BIGINT, strided BIGINT, whole_lines BIGINT);
 
 -- A named stretch of whole epochs, both ends included; last_epoch is NULL while it is open. In
 -- a run with too many to keep apart, an end may lie within merged epochs.

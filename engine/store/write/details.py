@@ -8,6 +8,7 @@ import numpy as np
 from blockwatt.costs.devices.geometry import Unit
 from blockwatt.engine import layouts, protocol
 from blockwatt.engine.store.database import Statement, append_rows, clear, objects, replace_rows
+from blockwatt.engine.store.schema import column_types
 from blockwatt.engine.store.types import Columns
 from blockwatt.engine.store.write.sums import SummedTable, unpacked
 
@@ -23,6 +24,7 @@ class DetailTables:
         self._edges = SummedTable("edges")
         self._accesses = SummedTable("accesses")
         self._events = SummedTable("events")
+        self._coverage, self._part_events = SummedTable("coverage"), SummedTable("part_events")
         #: No context comes twice, so there is nothing to sum in their table.
         self.sums = [
             self._counts,
@@ -31,6 +33,8 @@ class DetailTables:
             self._edges,
             self._accesses,
             self._events,
+            self._coverage,
+            self._part_events,
         ]
         self._units: list[Unit] = []
         #: By unit, the standard errors: as they are, and as written.
@@ -48,11 +52,16 @@ class DetailTables:
                 self._lines.add(unpacked(rows, layouts.LINE_ROW, window_id=window))
             case protocol.Units(units):
                 self._units, self._errors = units, [0.0] * len(units)
-            case protocol.Simulated(window, edges, accesses, events, errors):
+            case protocol.Simulated(window, edges, accesses, events, errors, coverage, part):
                 self._edges.add(unpacked(edges, layouts.EDGE_ROW))
                 self._accesses.add(unpacked(accesses, layouts.ACCESS_ROW, window_id=window))
                 self._events.add(unpacked(events, layouts.EVENT_ROW, window_id=window))
                 self._errors = errors
+                where = {"window_id": window, "part": -1 if part is None else part}
+                self._coverage.add(unpacked(coverage, layouts.COVERAGE_ROW, **where))
+                if part is not None:
+                    rows_by_line = unpacked(events, layouts.EVENT_ROW, part=part)
+                    self._part_events.add({n: rows_by_line[n] for n in column_types("part_events")})
 
     def take_changes(self) -> list[Statement]:
         changes = [one for table in (*self.sums, self._contexts) for one in table.take_changes()]

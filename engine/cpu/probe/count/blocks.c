@@ -1,4 +1,5 @@
 /* Gives each translation its counter. */
+#include "../simulate/replay.h"
 #include "count.h"
 
 #define COUNTERS_PER_CHUNK 1024
@@ -45,6 +46,8 @@ static void on_translated(Listener *self, const Translation *translation, const 
     block->end = translation->pc + translation->size;
     block->last_key = recent_code_key((block->end - 1) ^ block->tag);
     block_set_accesses(block, accesses);
+    if (blocks->core->profile->simulates)
+        replay_learn(blocks->core->units->simulation, block, translation->pc);
 }
 
 static void on_discarded(Listener *self)

@@ -56,6 +56,7 @@ STAGE(simulate_and_count)
     if (takes_step(core, counter) && core->profile->follows_calls)
         step(core, pc, counter);
     units_step(core->units, &core->latest->block, &counter->block, pc);
+    track_block(&core->units->caches.track, &counter->block);
     count(core, counter);
 }
 
@@ -80,15 +81,15 @@ static inline __attribute__((always_inline)) void on_block(uint64_t pc, uint32_t
                                                            bool simulates)
 {
     Core *core = running;
-    const Recent *recent = &core->units->caches.recent;
+    Caches *caches = &core->units->caches;
     int detail = simulates ? core->detail : DETAIL_NONE;
     if (unlikely(core->budget <= counter->floor))
         stop_before(core, pc, size, counter);
     else if (unlikely(detail == DETAIL_FULL))
         simulate_and_count(core, pc, size, counter);
     else if (detail == DETAIL_SKIM &&
-             unlikely(!recent_has_code(recent, &counter->block) ||
-                      !recent_has_data(recent, &core->latest->block)))
+             unlikely(!track_step(&caches->track, &caches->recent, &core->latest->block,
+                                  &counter->block)))
         skim_and_count(core, pc, size, counter);
     else if (follows && takes_step(core, counter))
         step_and_count(core, pc, size, counter);

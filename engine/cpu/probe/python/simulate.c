@@ -1,4 +1,5 @@
 /* Python's view of the simulated units. */
+#include "../simulate/replay.h"
 #include "probe.h"
 
 /* False, with an exception, unless each of the tuple's numbers is below `limit`. */
@@ -52,22 +53,32 @@ FUNCTION(set_detail)
 {
     unsigned detail;
     Word weight;
-    ARGUMENTS("IK", &detail, &weight);
+    int counts;
+    ARGUMENTS("IKp", &detail, &weight, &counts);
     if (detail > DETAIL_FULL)
         return PyErr_Format(PyExc_ValueError, "no such detail");
     hook_set_detail(&probe->core, detail);
     probe->simulation.events.weight = weight;
+    probe->simulation.events.is_muted = !counts;
     Py_RETURN_NONE;
 }
 
-FUNCTION(sample_sets)
+FUNCTION(begin_trail)
 {
     int warm;
     ARGUMENTS("p", &warm);
-    return PyLong_FromLong(simulation_sample_sets(&probe->simulation, warm));
+    return PyLong_FromLong(replay_begin_trail(&probe->simulation, warm));
 }
 
+FUNCTION(replay_trail)
+{
+    return PyLong_FromSize_t(replay_trail(&probe->simulation));
+}
+
+FORWARD(FUNCTION, lengthen_tracks, replay_lengthen, &probe->simulation, 0)
+
 PyMethodDef simulation_functions[] = {
-    ENTRY(add_unit), ENTRY(unit_totals), ENTRY(set_detail), ENTRY(sample_sets),
+    ENTRY(add_unit), ENTRY(unit_totals), ENTRY(set_detail), ENTRY(begin_trail),
+    ENTRY(replay_trail), ENTRY(lengthen_tracks),
     ENTRY(switch_core), {NULL},
 };
