@@ -108,6 +108,8 @@ class RunFacts:
     units: Sequence[UnitFacts] = ()
     #: The system call and the work of each block that is the kernel's, and has no instructions.
     kernel: Mapping[int, tuple[str | None, str]] = field(default_factory=dict)
+    #: The executions during the spans that the user has marked, if those are short.
+    in_spans: Callable[[], Array] | None = None
     _kept: dict[Hashable, object] = field(default_factory=dict, init=False, repr=False)
 
     def keep(self, key: Hashable, compute: Callable[[], _Result]) -> _Result:

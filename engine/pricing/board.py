@@ -52,6 +52,9 @@ class _OnCore:
                 found = cells.activity.totals(self.prices.figure(figure)[0])
                 if len(self.prices.own_rows):
                     found = cells.spread(found, sum_runs(self.rows(figure), self._counts.starts))
+            if in_parts := self.prices.in_parts(cells, figure):
+                parts, own = in_parts
+                found = parts.spread(found, own)
             self._cells[figure] = found
         return self._cells[figure]
 

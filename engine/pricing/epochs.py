@@ -34,6 +34,11 @@ class Cells:
         found = np.searchsorted(keys, wanted)
         return np.where(np.append(keys, NONE)[found] == wanted, found, NONE)
 
+    def holding(self, number: Array, tid: Array) -> Ints:
+        """As `find`, by the number that an epoch had before any merge."""
+        place = np.searchsorted(self.epochs.number, number, "right") - 1
+        return np.where(number <= self.epochs.number.max(initial=NONE), self.find(place, tid), NONE)
+
     def costs(self, pieces: Pieces) -> Prices:
         traced = pieces.at(pieces.traced)
         cell, figures = self.find(traced.epoch, traced.tid), (traced.cycles, traced.seconds)
@@ -41,10 +46,10 @@ class Cells:
         return Prices(*(sum_by(cell, each, size)[:-1] for each in (*figures, traced.joules)))
 
     def spread(self, at_means: Floats, of_lanes: Floats) -> Floats:
-        """Misses are not kept by epoch. So each lane's total is spread over its cells, in
-        proportion to what they would cost at their blocks' means."""
-        scale = ratios(of_lanes, sum_by(self._lane, at_means, len(of_lanes)))
-        cells: Floats = at_means * scale[self._lane]
+        """Misses are kept by epoch only in `Parts`. So each lane's total is spread over its cells,
+        in proportion to what they would cost at their blocks' means."""
+        scale = ratios(of_lanes, sum_by(self.lane, at_means, len(of_lanes)))
+        cells: Floats = at_means * scale[self.lane]
         return cells
 
     def of_rows(self, totals: Floats) -> Floats:
@@ -54,15 +59,15 @@ class Cells:
 
     def row_shares(self, shares: Floats) -> Floats:
         """From a share of each cell, that of each row's executions."""
-        executions = self._each_row(shares) * self.activity.count
+        executions = self.each_row(shares) * self.activity.count
         size = len(self.counts.count)
         return ratios(np.bincount(self._row, executions, size), self.counts.count)
 
-    def _each_row(self, by_cell: Array) -> Array:
+    def each_row(self, by_cell: Array) -> Array:
         return np.repeat(by_cell, np.diff(self.activity.starts, append=len(self.activity.count)))
 
     @cached_property
-    def _lane(self) -> Ints:
+    def lane(self) -> Ints:
         lanes = pair(self.counts.lane_window, self.counts.lane_tid)
         own, order = pair(self.epochs.window[self.epoch], self.tid), lanes.argsort()
         return order[np.searchsorted(lanes, own, sorter=order)]
@@ -70,7 +75,7 @@ class Cells:
     @cached_property
     def _row(self) -> Ints:
         """For each row of the activity."""
-        return self.counts.in_lanes(self._each_row(self._lane), self.activity.block)
+        return self.counts.in_lanes(self.each_row(self.lane), self.activity.block)
 
 
 def untraced_instructions(epochs: Epochs) -> Ints:

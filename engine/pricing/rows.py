@@ -23,7 +23,10 @@ from blockwatt.costs.models.matching import match
 from blockwatt.costs.models.model import ROWS_AT_ONCE
 from blockwatt.costs.models.prices import Breakdown, Columns, Prices
 from blockwatt.costs.models.registry import model_named
-from blockwatt.engine.pricing.sampling import IN_TIME, Coverage
+from blockwatt.engine.pricing.epochs import Cells
+from blockwatt.engine.pricing.parts import Parts
+from blockwatt.engine.pricing.sampling import IN_TIME, Evening
+from blockwatt.engine.store.read.shapes import NONE
 from blockwatt.engine.store.read.simulation import Executions, Simulation
 
 #: By event.
@@ -45,6 +48,8 @@ class Counted:
         self._counters: deque[tuple[_Units, Counters]] = deque(maxlen=_KEPT)
         self._events: deque[tuple[_Units, dict[str, Ints]]] = deque(maxlen=_KEPT)
         self._by_instruction: deque[tuple[_Units, ByInstruction | None]] = deque(maxlen=_KEPT)
+        self._parts: Parts | None = None
+        self._part_counters: deque[tuple[_Units, Counters]] = deque(maxlen=_KEPT)
 
     @cached_property
     def shared(self) -> Ints:
@@ -71,31 +76,44 @@ class Counted:
 
         return _kept(self._by_instruction, units, read)
 
+    def parts(self, cells: Cells, units: _Units) -> tuple[Parts, Counters] | None:
+        """With the events of their rows. None if no span has any of its own."""
+        coverage = self._simulation.coverage
+        if (coverage.part == NONE).all():
+            return None
+        parts = self._parts = self._parts or Parts(cells, coverage)
+
+        def read() -> Counters:
+            return self._simulation.part_counters(units.values(), parts.rows)
+
+        return parts, _kept(self._part_counters, units, read)
+
     def _by_row(self, blend: Blend) -> Ints:
         counts = self._simulation.events(blend, self.rows)
-        if blend.event not in IN_TIME or not self._coverage:
+        if blend.event not in IN_TIME or not self._evening:
             return counts
         # In order of block, so that each block keeps its total.
-        rows, counts = self.shared[self._coverage.places], counts.copy()
+        rows, counts = self.shared[self._evening.places], counts.copy()
         order = np.argsort(self.rows.block[rows], kind="stable")
-        counts[rows[order]] = rounded_together(self._coverage.evened(counts[rows])[order])
+        counts[rows[order]] = rounded_together(self._evening.evened(counts[rows])[order])
         return counts
 
     def _evened(self, of_shared: Array) -> Array:
-        if not self._coverage or not of_shared.any():
+        if not self._evening or not of_shared.any():
             return of_shared
-        places, found = self._coverage.places, of_shared.astype(np.float64)
-        found[places] = self._coverage.evened(found[places])
+        places, found = self._evening.places, of_shared.astype(np.float64)
+        found[places] = self._evening.evened(found[places])
         return found
 
     @cached_property
-    def _coverage(self) -> Coverage | None:
+    def _evening(self) -> Evening | None:
         """None if every count is exact, or no block ran in two lanes."""
         if not len(self.shared) or not any(unit.standard_error for unit in self.facts.units):
             return None
         shared = self.rows.at(self.shared)
         accesses = self._simulation.counters((), shared).get(ACCESSES)
-        return None if accesses is None else Coverage(shared, accesses, self.facts.counts)
+        sampled = self._simulation.sampled_lanes(shared)
+        return None if accesses is None else Evening(shared, accesses, sampled)
 
 
 def _kept(recent: deque[tuple[_Units, T]], units: _Units, read: Callable[[], T]) -> T:
@@ -114,6 +132,7 @@ class RowPrices:
         self.run = model_named(model).price_run(device, counted.facts)
         self.blocks = self.run.mean.blocks
         self.notes = list(self.run.notes)
+        self._in_parts: Floats | None = None
         if not self.run.model.uses_events:
             # Their counts are shown all the same.
             self.notes += nearest
@@ -132,6 +151,21 @@ class RowPrices:
         """One of `FIGURES`: for one execution of each block, and as in `extras`."""
         place = FIGURES.index(name)
         return self._means[place], self._extras[place]
+
+    def in_parts(self, cells: Cells, name: str) -> tuple[Parts, Floats] | None:
+        """One of `FIGURES`, for each of the rows that ran in spans, with its own events."""
+        uses_events = self.simulated and self.run.model.uses_events
+        if not uses_events or not (found := self._counted.parts(cells, self._units)):
+            return None
+        parts, counters = found
+        if self._in_parts is None:
+            rows = parts.rows
+            self._in_parts = np.zeros((len(FIGURES), len(rows.block)))
+            for some in _in_batches(np.arange(len(rows.block))):
+                met = {counter: each[some] for counter, each in counters.items()}
+                priced = self.run.rows(rows.block[some], rows.times[some], met)
+                self._in_parts[:, some] = _figures(priced)
+        return parts, self._in_parts[FIGURES.index(name)]
 
     @cached_property
     def _means(self) -> tuple[Floats, ...]:
@@ -174,7 +208,7 @@ class RowPrices:
         rows, usual = self._counted.rows, chosen if share is None else chosen & (share > 0)
         own, usual = np.flatnonzero(usual[self.own_rows]), usual.copy()
         usual[self.own_rows] = False
-        for some in _in_parts(np.flatnonzero(usual)) or [no_ints()]:
+        for some in _in_batches(np.flatnonzero(usual)) or [no_ints()]:
             times = rows.times[some] if share is None else rows.times[some] * share[some]
             yield some, self.run.rows(rows.block[some], times, {})
         for places, priced in self._own(own, share):
@@ -209,7 +243,7 @@ class RowPrices:
     def _own(self, places: Ints, share: Floats | None) -> Iterator[tuple[Ints, Breakdown]]:
         """For these places in `own_rows`."""
         rows = self._counted.rows
-        for some in _in_parts(places):
+        for some in _in_batches(places):
             chosen, counters = self.own_rows[some], self._counted.shared_counters(self._units)
             times: Array = rows.times[chosen]
             met = {name: each[some] for name, each in counters.items()}
@@ -223,5 +257,5 @@ def _figures(priced: Breakdown) -> tuple[Floats, ...]:
     return *priced.blocks, priced.memory_bytes
 
 
-def _in_parts(rows: Ints) -> list[Ints]:
+def _in_batches(rows: Ints) -> list[Ints]:
     return [rows[start : start + ROWS_AT_ONCE] for start in range(0, len(rows), ROWS_AT_ONCE)]

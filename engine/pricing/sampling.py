@@ -6,7 +6,7 @@ unluckiest would set the elapsed time. Their sampled accesses say how much of ea
 
 import numpy as np
 
-from blockwatt.base.arrays import Array, Floats, Ints, ratios
+from blockwatt.base.arrays import Array, Flags, Floats, Ints, ratios
 from blockwatt.base.events import EVENTS
 from blockwatt.costs.models.facts import ACCESSES
 from blockwatt.engine.store.read.simulation import Executions
@@ -22,11 +22,18 @@ IN_TIME = {ACCESSES} | {
 _FEWEST_EXECUTIONS = 10_000
 
 
-class Coverage:
-    def __init__(self, shared: Executions, accesses: Array, by_block: Array) -> None:
-        """`shared` has the rows of the blocks that ran in several lanes, and `accesses` theirs."""
+class Evening:
+    def __init__(self, shared: Executions, accesses: Array, sampled: Flags) -> None:
+        """`shared` has the rows of the blocks that ran in several lanes, and `accesses` theirs.
+
+        `sampled` is by lane: the others were simulated in full, and keep their counts.
+        """
+        times = shared.times * sampled[shared.lane]
+        by_block = np.bincount(shared.block, times)
         #: The places in `shared` that it changes.
-        self.places: Ints = np.flatnonzero(by_block[shared.block] >= _FEWEST_EXECUTIONS)
+        self.places: Ints = np.flatnonzero(
+            (by_block[shared.block] >= _FEWEST_EXECUTIONS) & (times > 0)
+        )
         rows, accesses = shared.at(self.places), accesses[self.places]
         _, self._block = np.unique(rows.block, return_inverse=True)
         #: Of its block's executions.

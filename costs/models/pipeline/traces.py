@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from blockwatt.base.arrays import Array, Floats
 from blockwatt.costs.models.facts import RunFacts
 from blockwatt.costs.models.pipeline import typical
 from blockwatt.costs.models.pipeline.flow import Block, Flow, ending, flow_of
@@ -176,11 +177,19 @@ def _hottest(facts: RunFacts) -> tuple[dict[int, Block], set[int]]:
     """The blocks worth scheduling, hottest first, and those of them that are hot."""
     mix = facts.mix
     lengths = np.bincount(mix.block_index, minlength=mix.block_count)
-    instructions = facts.counts.astype(np.float64) * lengths
-    waits = facts.counts * typical.misses(facts).every
-    total = max(float(instructions.sum()), 1)
-    # A chase of pointers may be few instructions and much of the time, so that share counts too.
-    work = instructions / total + waits / (total + waits.sum())
+
+    def shares(counts: Array) -> Floats:
+        instructions = counts.astype(np.float64) * lengths
+        waits = counts * typical.misses(facts).every
+        total = max(float(instructions.sum()), 1)
+        # A chase of pointers may be few instructions and much of the time, so that counts too.
+        found: Floats = instructions / total + waits / (total + waits.sum())
+        return found
+
+    work = shares(facts.counts)
+    if facts.in_spans:
+        # A request is priced as well as if nothing else had been traced.
+        work = np.maximum(work, shares(np.minimum(facts.in_spans(), facts.counts)))
     order = np.argsort(-work, kind="stable")[: min(np.count_nonzero(work), MAX_BLOCKS)]
     before = work[order].cumsum() - work[order]
     hot = work >= HOT_SHARE

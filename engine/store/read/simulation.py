@@ -1,12 +1,21 @@
 """Reads what a run's units counted: each when it is first asked for, then only its new rows."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.base.arrays import Array, Ints, pair, rounded_together, run_starts, sum_by, unpair
+from blockwatt.base.arrays import (
+    Array,
+    Flags,
+    Ints,
+    pair,
+    rounded_together,
+    run_starts,
+    sum_by,
+    unpair,
+)
 from blockwatt.base.events import EVENTS_BY_NAME
 from blockwatt.costs.models.facts import (
     ACCESSES,
@@ -20,6 +29,7 @@ from blockwatt.costs.models.facts import (
     UnitFacts,
 )
 from blockwatt.engine.store.read import code
+from blockwatt.engine.store.read.coverage import Coverage, coverage, in_short_spans
 from blockwatt.engine.store.read.sources import Sources, UnitSources, blended
 from blockwatt.engine.store.read.units import StoredUnit, stored_units
 from blockwatt.engine.store.types import Columns, Readable, RunStatus
@@ -69,13 +79,14 @@ class Simulation:
         self._edge_rows: list[Array] = []
         self._accesses = _LaneSums(run, "accesses", {ACCESSES: "reads + writes"})
         self._units: list[StoredUnit] = []
-        self._sums: dict[int, _LaneSums] = {}
+        self._sums: dict[tuple[int, str], _LaneSums] = {}
         self._sources: dict[int, UnitSources] = {}
 
     def run_facts(self, status: RunStatus, blocks: Placed, counts: Integers) -> RunFacts:
         """Also brings what the other methods give up to `status`."""
         if not self._status or status.details_revision != self._status.details_revision:
             self._units, self._sources = self._run.read(stored_units()), {}
+            vars(self).pop("coverage", None)
         self._status, size = status, len(counts)
 
         def by_block(unit_id: int) -> Counters:
@@ -86,13 +97,31 @@ class Simulation:
         edges = self._read_edges(status, size)
         found = edges, accesses, units, self._run.read(code.kernel_blocks(0, size))
         mix, pcs, sizes, images = blocks
-        return RunFacts(mix, counts, pcs, sizes, images, self._disassembly, *found)
+        in_spans = partial(self._run.read, in_short_spans(size))
+        return RunFacts(mix, counts, pcs, sizes, images, self._disassembly, *found, in_spans)
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        return self._run.read(coverage())
+
+    def sampled_lanes(self, rows: Executions) -> Flags:
+        """A run that does not say is taken to have sampled them all."""
+        window, _, tid, _, _, seen = self.coverage
+        lanes = pair(rows.lane_window, rows.lane_tid)
+        return np.isin(lanes, pair(window, tid)[seen.sampled > 0]) | (not len(window))
 
     def counters(self, blends: Iterable[Blend], rows: Executions) -> Counters:
         """By row: these events with their details, and the accesses if those were counted."""
         found = self._accesses.of(rows) if self._accesses.values.any() else {}
         for blend in blends:
             found |= blend.of(lambda unit_id: self._unit(unit_id).of(rows))
+        return found
+
+    def part_counters(self, blends: Iterable[Blend], rows: Executions) -> Counters:
+        """As `counters`, for rows that have a part for their window. Without the accesses."""
+        found: Counters = {}
+        for blend in blends:
+            found |= blend.of(lambda unit_id: self._unit(unit_id, "part_events", "part").of(rows))
         return found
 
     def events(self, blend: Blend, rows: Executions) -> Ints:
@@ -129,11 +158,12 @@ class Simulation:
             last = max(n for n, u in enumerate(self._units) if u.shape.get("stack") == stack)
         return columns, f"unit_id BETWEEN {unit_id:d} AND {last:d}"
 
-    def _unit(self, unit_id: int) -> "_LaneSums":
-        if unit_id not in self._sums:
-            self._sums[unit_id] = _LaneSums(self._run, "events", *self._rows_of(unit_id))
+    def _unit(self, unit_id: int, table: str = "events", window: str = "window_id") -> "_LaneSums":
+        key = unit_id, table
+        if key not in self._sums:
+            self._sums[key] = _LaneSums(self._run, table, *self._rows_of(unit_id), window)
         assert self._status
-        return self._sums[unit_id].as_of(self._status)
+        return self._sums[key].as_of(self._status)
 
     def _read_edges(self, status: RunStatus, blocks: int) -> Edges:
         if news := self._edges.news(status):
@@ -186,9 +216,14 @@ class _LaneSums:
     """Some rows of a table, summed by lane and block. `columns` gives each counter's SQL."""
 
     def __init__(
-        self, run: Readable, table: str, columns: dict[str, str], where: str = "true"
+        self,
+        run: Readable,
+        table: str,
+        columns: dict[str, str],
+        where: str = "true",
+        window: str = "window_id",
     ) -> None:
-        selected = ", ".join(["window_id", "tid", "block_id", *columns.values()])
+        selected = ", ".join([window, "tid", "block_id", *columns.values()])
         self._table = _Growing(run, table, selected, where)
         self._names = list(columns)
         self._lanes: dict[tuple[int, int], int] = {}

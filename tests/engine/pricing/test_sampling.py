@@ -3,17 +3,18 @@
 import numpy as np
 from pytest import approx
 
-from blockwatt.engine.pricing.sampling import Coverage
+from blockwatt.engine.pricing.sampling import Evening
 from blockwatt.engine.store.read.simulation import Executions
 
 #: Three threads run two blocks a million times each. Only the first block touches memory.
 ROWS = Executions(np.repeat([0, 1, 2], 2), np.tile([0, 1], 3), np.full(6, 10**6), *np.ones((2, 3)))
 
 
-def evened(seen, counted):
+def evened(seen, counted, sampled=(True, True, True)):
     accesses = np.repeat(seen, 2) * np.tile([10**6, 0], 3)
-    coverage = Coverage(ROWS, accesses, np.full(2, 3 * 10**6))
-    return coverage.evened(np.repeat(counted, 2)).tolist()
+    evening, counts = Evening(ROWS, accesses, np.array(sampled)), np.repeat(counted, 2) * 1.0
+    counts[evening.places] = evening.evened(counts[evening.places])
+    return counts.tolist()
 
 
 def test_equal_threads_get_equal_counts_however_they_were_sampled():
@@ -22,3 +23,8 @@ def test_equal_threads_get_equal_counts_however_they_were_sampled():
 
 def test_threads_that_were_seen_alike_keep_their_own_counts():
     assert evened([1, 1, 1], [900, 300, 0]) == approx([900, 900, 300, 300, 0, 0])
+
+
+def test_a_thread_that_was_simulated_in_full_keeps_its_counts():
+    found = evened([1, 3, 0], [50, 900, 0], sampled=(False, True, True))
+    assert found == approx([50, 50, 450, 450, 450, 450])
