@@ -10,7 +10,7 @@ from blockwatt.base.quantities import format_bytes
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.geometry import on_curve
 from blockwatt.costs.isa import class_of
-from blockwatt.costs.models.facts import ACCESSES, Blend, Counters, Mix, RunFacts
+from blockwatt.costs.models.facts import ACCESSES, Blend, Counters, Integers, Mix, RunFacts
 from blockwatt.costs.models.matching import match
 
 #: Data accesses that an instruction of each class makes, where the run did not count them.
@@ -30,6 +30,14 @@ ASSUMED_MISPREDICTIONS = {"conditional branch": 0.05, "indirect branch": 0.25, "
 ASSUMED_L1_MISSES, ASSUMED_L2_MISSES = 0.01, 0.1
 #: The share of a cache's scattered misses that is taken to miss the TLB of about its reach.
 ASSUMED_TLB_MISSES = 0.5
+
+#: The counters that are sampled in time. The others see all the time alike.
+IN_TIME = {ACCESSES} | {
+    name
+    for event in EVENTS
+    if not event.fed_by and event.unit != "sharing"
+    for name in event.counters
+}
 
 _L1I, _L1D, _L2, _L3 = (EVENTS_BY_NAME[f"{n}_misses"] for n in ("l1i", "l1d", "l2", "l3"))
 
@@ -52,6 +60,20 @@ def mean_rates(device: Device, facts: RunFacts) -> tuple[Counters, list[str]]:
         elif event.name in device.geometry:
             notes += _assume(event, rates, device, facts)
     return rates, [*dict.fromkeys(notes), *_sampling_notes(facts, found.units, rates)]
+
+
+def as_seen(facts: RunFacts, rates: Counters, blocks: Integers) -> Counters:
+    """Of these blocks, for one of the executions that samples saw.
+
+    A block that fell in too many samples or too few has too many events or too few. That evens out
+    in a sum, but not in what each of them is taken to cost.
+    """
+    own, edges = {name: each[blocks] for name, each in rates.items()}, facts.edges
+    if edges is None or not any(unit.standard_error for unit in facts.units):
+        return own
+    seen = np.bincount(edges.to_block, edges.count, facts.mix.block_count)[blocks]
+    scale = np.where(seen > 0, facts.counts[blocks] / seen.clip(1), 1)
+    return own | {name: own[name] * scale for name in IN_TIME}
 
 
 def _executions(facts: RunFacts) -> Floats:

@@ -50,6 +50,7 @@ class Parts:
         shares = ratios(sum_by(self.rows.lane, own, size), sum_by(strand, at_means, size))
         known = at_means * (shares * self._trust)[strand]
         unknown = at_means * (1 - self._trust)[strand]
-        whole, taken, pool = (np.bincount(lane, each) for each in (at_means, known, unknown))
+        lanes = len(self._cells.counts.starts)
+        whole, taken, pool = (sum_by(lane, each, lanes) for each in (at_means, known, unknown))
         left = np.maximum(ratios(whole - taken, pool), _LEAST_LEFT)
         return self._cells.spread(known + unknown * left[lane], whole)

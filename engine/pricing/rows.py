@@ -22,10 +22,11 @@ from blockwatt.costs.models.facts import ACCESSES, Blend, ByInstruction, Counter
 from blockwatt.costs.models.matching import match
 from blockwatt.costs.models.model import ROWS_AT_ONCE
 from blockwatt.costs.models.prices import Breakdown, Columns, Prices
+from blockwatt.costs.models.rates import IN_TIME
 from blockwatt.costs.models.registry import model_named
 from blockwatt.engine.pricing.epochs import Cells
 from blockwatt.engine.pricing.parts import Parts
-from blockwatt.engine.pricing.sampling import IN_TIME, Evening
+from blockwatt.engine.pricing.sampling import Evening
 from blockwatt.engine.store.read.shapes import NONE
 from blockwatt.engine.store.read.simulation import Executions, Simulation
 

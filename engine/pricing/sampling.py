@@ -7,17 +7,8 @@ unluckiest would set the elapsed time. Their sampled accesses say how much of ea
 import numpy as np
 
 from blockwatt.base.arrays import Array, Flags, Floats, Ints, ratios
-from blockwatt.base.events import EVENTS
-from blockwatt.costs.models.facts import ACCESSES
 from blockwatt.engine.store.read.simulation import Executions
 
-#: The counters that are sampled in time. The others see every thread alike.
-IN_TIME = {ACCESSES} | {
-    name
-    for event in EVENTS
-    if not event.fed_by and event.unit != "sharing"
-    for name in event.counters
-}
 #: Blocks that ran less often are left as they were counted.
 _FEWEST_EXECUTIONS = 10_000
 

@@ -15,6 +15,7 @@ from blockwatt.costs.models.pipeline.memory import eviction, hierarchy, loads
 from blockwatt.costs.models.pipeline.memory.hierarchy import Demand
 from blockwatt.costs.models.pipeline.memory.misses import MissCosts, Running
 from blockwatt.costs.models.prices import sum_of
+from blockwatt.costs.models.rates import as_seen
 
 #: The block of each row, or `slice(None)` where the rows are the blocks.
 Blocks = slice | Integers
@@ -46,7 +47,7 @@ class Penalties:
         self._places = np.full(facts.mix.block_count, len(found.blocks))
         self._places[found.blocks] = np.arange(len(found.blocks))
         self._missing = np.append(eviction.missing_shares(device, facts, rates, found.blocks), 1)
-        own = {name: each[found.blocks] for name, each in rates.items()}
+        own = as_seen(facts, rates, found.blocks)
         running = Running(
             cycles[found.blocks], own["mispredictions"], self._demands(own, found.blocks)
         )

@@ -57,12 +57,14 @@ STAGE(simulate_and_count)
         step(core, pc, counter);
     units_step(core->units, &core->latest->block, &counter->block, pc);
     track_block(&core->units->caches.track, &counter->block);
+    track_settle(&core->units->caches.track);
     count(core, counter);
 }
 
 STAGE(skim_and_count)
 {
     Caches *caches = &core->units->caches;
+    track_settle(&caches->track);
     caches_skim_data(caches, &core->latest->block);
     if (!recent_has_code(&caches->recent, &counter->block))
         caches_skim_fetch(caches, &counter->block, pc);

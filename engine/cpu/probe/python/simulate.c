@@ -75,7 +75,11 @@ FUNCTION(replay_trail)
     return PyLong_FromSize_t(replay_trail(&probe->simulation));
 }
 
-FORWARD(FUNCTION, lengthen_tracks, replay_lengthen, &probe->simulation, 0)
+FUNCTION(lengthen_tracks)
+{
+    probe->simulation.trail->is_long = true;
+    Py_RETURN_NONE;
+}
 
 PyMethodDef simulation_functions[] = {
     ENTRY(add_unit), ENTRY(unit_totals), ENTRY(set_detail), ENTRY(begin_trail),

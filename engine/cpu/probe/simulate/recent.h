@@ -38,16 +38,6 @@ static inline uint32_t recent_lacks(const Recent *recent, uint64_t address, bool
     return (recent->data[written / 2 % RECENT_ENTRIES] | !writes) ^ written;
 }
 
-static inline bool recent_has_data(const Recent *recent, const Block *block)
-{
-#pragma GCC unroll 2
-    for (unsigned writes = 0; writes < 2; writes++)
-        for (size_t i = block->access_counts[writes]; i; i--)
-            if (unlikely(recent_lacks(recent, access_slots[i - 1][writes], writes)))
-                return false;
-    return true;
-}
-
 /* Checks the last granule alone, which is seldom recent unless the others are. */
 static inline bool recent_has_code(const Recent *recent, const Block *block)
 {

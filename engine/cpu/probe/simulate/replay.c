@@ -23,22 +23,6 @@ void replay_learn(Simulation *simulation, const Block *block, uint64_t pc)
     simulation->routes[block->id] = (Route){pc ^ block->tag, block->end - pc, block->branch};
 }
 
-static uint64_t track_start(const Track *track)
-{
-    return track->now - track->begun > track->mask ? track->now - track->mask - 1 : track->begun;
-}
-
-void replay_lengthen(Simulation *simulation)
-{
-    EACH_CORE(units, simulation) {
-        Track *track = &units->caches.track;
-        track->begun = track_start(track);
-        for (uint64_t time = track->begun; time < track->now; time++)
-            track->blocks[time % LONG_TRACK] = track->blocks[time & track->mask];
-        track->mask = LONG_TRACK - 1;
-    }
-}
-
 unsigned replay_begin_trail(Simulation *simulation, bool skims_warm)
 {
     Caches *first = &simulation->cores[0]->caches;
@@ -51,7 +35,7 @@ unsigned replay_begin_trail(Simulation *simulation, bool skims_warm)
         outer_sample_sets(&caches->outer);
         /* So that the trail has all that is used from now on. */
         memset(&caches->recent, 0, sizeof caches->recent);
-        caches->track.begun = caches->track.now;
+        track_restart(&caches->track);
     }
     return first->outer.set_share;
 }
@@ -118,16 +102,24 @@ static size_t replay_blocks(Units *units)
 {
     const Track *track = &units->caches.track;
     Block previous = {.id = NO_ID};
-    for (uint64_t time = track_start(track); time < track->now; time++) {
-        uint32_t id = track->blocks[time & track->mask];
-        const Route *route = &units->simulation->routes[id];
-        uint64_t pc = route->start % ADDRESS_LIMIT;
-        Block next = {.id = id, .branch = route->branch, .end = pc + route->bytes};
-        next.tag = route->start ^ pc;
-        units_step(units, &previous, &next, pc);
-        previous = next;
+    uint64_t time = track->begun;
+    size_t count = 0;
+    for (unsigned i = 0; i <= track->leg_count; i++) {
+        const Leg *leg = i < track->leg_count ? track->legs[i] : track->leg;
+        if (time < leg->start) {
+            time = leg->start;
+            previous.branch = 0;
+        }
+        for (; time < leg->start + LEG_BLOCKS && time < track->now; time++, count++) {
+            uint32_t id = leg->ids[time % LEG_BLOCKS];
+            const Route *route = &units->simulation->routes[id];
+            uint64_t pc = route->start % ADDRESS_LIMIT, tag = route->start ^ pc;
+            Block next = {.id = id, .branch = route->branch, .end = pc + route->bytes, .tag = tag};
+            units_step(units, &previous, &next, pc);
+            previous = next;
+        }
     }
-    return track->now - track_start(track);
+    return count;
 }
 
 static void forget_filter(FirstLevel *first)

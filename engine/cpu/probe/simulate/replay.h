@@ -4,8 +4,6 @@
 
 /* Keeps what it takes to replay a block from its id. */
 void replay_learn(Simulation *simulation, const Block *block, uint64_t pc);
-/* From now on, each core keeps its long track. */
-void replay_lengthen(Simulation *simulation);
 /* From now on the outer levels have sampled sets, and a trail is kept. Gives how many sets each
  * stands for.
  */

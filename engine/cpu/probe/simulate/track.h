@@ -1,45 +1,67 @@
-/* What one core adds to the trail: the blocks that it ran last, for its predictors and its code's
- * cache, and when it last used each granule that `Recent` keeps out of the trail.
+/* What one core adds to the trail: the blocks that it ran, for its predictors and its code's cache,
+ * and when it last used each granule that `Recent` keeps out of the trail.
+ *
+ * Blocks are kept in legs. Only so many legs of the same code are, so that a long loop does not push
+ * out what the predictors learned before it.
  */
 #pragma once
 #include "recent.h"
 #include "trail.h"
 
+#define LEG_BLOCKS 4096
 /* The short track stays in the host's caches. The long one holds several runs of a request. */
-#define SHORT_TRACK (1 << 14)
-#define LONG_TRACK (1 << 18)
+enum { SHORT_TRACK = 8, LONG_TRACK = 160 };
 
 typedef struct {
-    /* Time goes by blocks. Those before `begun` are simulated already, or lost. */
+    /* The time of its first block. */
+    uint64_t start;
+    /* Legs of the same code tend to have the same. */
+    uint32_t kind;
+    uint32_t ids[LEG_BLOCKS];
+} Leg;
+
+typedef struct {
+    /* Time goes by blocks. Those before `begun` are simulated already. */
     uint64_t now, begun;
-    /* Its length less one. */
-    uint64_t mask;
+    /* The one that is being filled. */
+    Leg *leg;
     Trail *trail;
     /* By entry of `Recent.data`: its last use, and the visit that filled it. */
     uint32_t used[RECENT_ENTRIES];
     Visit held[RECENT_ENTRIES];
-    /* A ring of ids. */
-    uint32_t blocks[LONG_TRACK];
+    /* The full ones, oldest first. */
+    unsigned leg_count;
+    Leg *legs[LONG_TRACK];
 } Track;
+
+/* It must be all zeroes. */
+void track_init(Track *track, Trail *trail);
+/* Forgets the blocks so far. */
+void track_restart(Track *track);
+void track_end_leg(Track *track);
+
+/* Call it after each `track_step` that gave false, and each `track_block`. */
+static inline void track_settle(Track *track)
+{
+    if (unlikely(track->now % LEG_BLOCKS == 0))
+        track_end_leg(track);
+}
 
 static inline void track_block(Track *track, const Block *block)
 {
-    track->blocks[track->now++ & track->mask] = block->id;
+    track->leg->ids[track->now++ % LEG_BLOCKS] = block->id;
 }
 
-static inline void track_use(Track *track, uint64_t address)
-{
-    track->used[recent_key(address) % RECENT_ENTRIES] = track->now;
-}
-
-/* Notes a step between blocks. False if the first's data or the second's code is not all recent. */
+/* Notes a step between blocks. False if the first's data or the second's code is not all recent, or
+ * the leg is full.
+ */
 static inline bool track_step(Track *track, const Recent *recent, const Block *previous,
                               const Block *next)
 {
     track_block(track, next);
-    if (unlikely(!recent_has_code(recent, next)))
-        return false;
     uint32_t now = track->now;
+    if (unlikely(now % LEG_BLOCKS == 0 || !recent_has_code(recent, next)))
+        return false;
 #pragma GCC unroll 2
     for (unsigned writes = 0; writes < 2; writes++)
         for (size_t i = previous->access_counts[writes]; i; i--) {
@@ -49,6 +71,11 @@ static inline bool track_step(Track *track, const Recent *recent, const Block *p
             track->used[recent_key(address) % RECENT_ENTRIES] = now;
         }
     return true;
+}
+
+static inline void track_use(Track *track, uint64_t address)
+{
+    track->used[recent_key(address) % RECENT_ENTRIES] = track->now;
 }
 
 /* `pairs` is as in `Caches`. */

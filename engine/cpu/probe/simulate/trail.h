@@ -31,6 +31,8 @@ typedef struct {
 
 typedef struct {
     unsigned length, line_bits;
+    /* Whether the cores keep their long tracks. */
+    bool is_long;
     /* How many visits have gone into the regions. */
     uint64_t folded;
     Table regions;

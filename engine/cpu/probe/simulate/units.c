@@ -71,8 +71,7 @@ static Units *new_core(Simulation *simulation, unsigned number)
     units->simulation = simulation;
     caches->events = caches->outer.events = units->predictors.events = &simulation->events;
     caches->core = number;
-    caches->track.trail = simulation->trail;
-    caches->track.mask = number ? simulation->cores[0]->caches.track.mask : SHORT_TRACK - 1;
+    track_init(&caches->track, simulation->trail);
     caches->outer.next_core = &caches->outer;
     simulation->core_count++;
     return units;
@@ -124,16 +123,6 @@ Units *simulation_core(Simulation *simulation, unsigned number)
         caches_forget_data(first);
     caches->sharing = first->sharing = simulation->sharing;
     return units;
-}
-
-unsigned simulation_sample_sets(Simulation *simulation, bool skims_warm)
-{
-    for (Units **core = simulation->cores; core < simulation->cores + MAX_CORES; core++)
-        if (*core) {
-            (*core)->caches.skims_warm = skims_warm;
-            outer_sample_sets(&(*core)->caches.outer);
-        }
-    return simulation->cores[0]->caches.outer.set_share;
 }
 
 void simulation_totals(const Simulation *simulation, uint64_t (*totals)[SET_GROUPS])

@@ -38,8 +38,6 @@ void simulation_init(Simulation *simulation);
 const char *simulation_add(Simulation *simulation, const char *kind, Unit *unit);
 /* The number is below MAX_CORES. */
 Units *simulation_core(Simulation *simulation, unsigned number);
-/* From now on, the outer levels have sampled sets. Gives how many sets each stands for. */
-unsigned simulation_sample_sets(Simulation *simulation, bool skims_warm);
 /* Each unit's events by group of sets. Those of a stack's unit include the larger sizes'. */
 void simulation_totals(const Simulation *simulation, uint64_t (*totals)[SET_GROUPS]);
 
