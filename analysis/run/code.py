@@ -52,7 +52,7 @@ class Code:
         self.images: dict[int, str] = {}
         self.image_files: dict[int, read.Image] = {}
         self._first_image: dict[int, int] = {}
-        self._first_by_file: dict[tuple[str, str], int] = {}
+        self._first_by_file: dict[tuple[str, ...], int] = {}
         self._last_match: tuple[str, Flags] | None = None
 
     def __len__(self) -> int:
@@ -70,7 +70,7 @@ class Code:
 
     def extend(self, new: read.NewCode) -> None:
         for image in new.images:
-            image_id, file = image.image_id, (image.name, image.host_path)
+            image_id, file = image.image_id, (image.name, image.host_path, image.build_id, image.sha256)
             self.images[image_id], self.image_files[image_id] = image.name, image
             self._first_image[image_id] = self._first_by_file.setdefault(file, image_id)
         self.kernel |= new.kernel
@@ -137,7 +137,7 @@ class Code:
         return f"{self.unnamed(image)}+{offset:#x}" if own == NO_SYMBOL else None
 
     def first_images(self) -> Ints:
-        """By block, the first image of its name and file: every process has an anonymous one."""
+        """By block, the first image of its name and build: every process has an anonymous one."""
         firsts = np.zeros(max(self.images, default=0) + 1, np.int64)
         firsts[list(self._first_image)] = list(self._first_image.values())
         return firsts[self.image_id]

@@ -37,7 +37,8 @@ _MISS_SUMS = _each("sum({0}) AS {0}", _EVENTS)
 _BLOCK_COUNTS = "SELECT block_id, sum(count) AS count FROM _raw.counts GROUP BY 1"
 _BLOCK_MISSES = f"SELECT block_id, {_MISS_SUMS} FROM _raw.row_extras GROUP BY 1"
 _IMAGES = """
-    SELECT image_id, name, min(image_id) OVER (PARTITION BY name, host_path) AS first_id
+    SELECT image_id, name,
+        min(image_id) OVER (PARTITION BY name, host_path, build_id, sha256) AS first_id
     FROM _raw.images"""
 #: Each block's function: a symbol, or all of an image's code that has none. Every process has an
 #: anonymous image of its own, and generated code of one name is one function in all of them.

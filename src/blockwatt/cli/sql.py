@@ -47,7 +47,9 @@ def run(args: argparse.Namespace) -> int:
 @contextlib.contextmanager
 def _opened(run: str, symbol_folders: list[str]) -> Iterator[tuple[Source, list[str]]]:
     """With the edits beside it and the added symbols in force, and notes that say so."""
-    if not symbol_folders:
+    from blockwatt.engine.symbols.debuginfod.cache import is_in_use
+
+    if not symbol_folders and not is_in_use():
         from blockwatt.analysis.session.edited import apply_edits
 
         with open_source(run) as source:
