@@ -63,13 +63,16 @@ class Sums(NamedTuple):
         """A group is the entries with one key. They come in order of key."""
         _, first, group = np.unique(keys, return_index=True, return_inverse=True)
         size, (entry, called, calls) = len(first), _calls(graph, found)
+        costs, called = found.costs.by(group, size), called.by(group[entry], size)
+        # A callee that calls back has some of the group's own cost in it.
+        room = map(np.subtract, graph.inclusive.at(found.function[first]), costs)
         return cls(
             first,
             sum_by(group, found.count, size),
-            found.costs.by(group, size),
+            costs,
             found.causes.by(group, size),
             found.misses and found.misses.by(group, size),
-            called.by(group[entry], size),
+            Costs(*(each.clip(0, most.clip(0)) for each, most in zip(called, room, strict=True))),
             sum_by(group[entry], calls, size),
         )
 
@@ -118,6 +121,10 @@ def _calls(graph: Graph, found: Executed) -> tuple[Ints, Costs, Ints]:
     entry = entry_of_block[sites.call_block]
     known = entry >= 0
     known[known] = found.function[entry[known]] == sites.caller[known]
+    # A page fault or an interrupt is no call, and nothing says which instruction met it.
+    code, rows = graph.profile.facts.code, found.row[entry[known]]
+    asked = np.append(graph.branches.in_classes("system"), True)[rows]
+    known[known] = asked | ~np.isin(sites.callee_block[known], list(code.kernel))
     return entry[known], sites.costs.at(known), sites.calls[known]
 
 
