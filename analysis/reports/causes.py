@@ -23,7 +23,8 @@ _LEAST_SHARE = 0.005
 
 
 def _main(row: Any) -> str | None:
-    return next(iter(row.causes or ()), None)
+    """An overlap is a part of a miss."""
+    return next((name for name in row.causes or () if name != causes.OVERLAP), None)
 
 
 def _label(row: Any) -> str:

@@ -5,17 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.base.arrays import Array, Floats, Ints, pair, ratios, unpair
+from blockwatt.base.arrays import Array, Flags, Floats, Ints, pair, ratios, unpair
 from blockwatt.costs.models.facts import Counters
 from blockwatt.costs.models.prices import TYPED, Prices
 
 ISSUE, DEPENDENCY, PORT, FETCH = "issue", "dependency", "port", "fetch"
 MISS, TLB, BANDWIDTH, COHERENCE = "miss", "tlb", "bandwidth", "coherence"
 MISPREDICTION, KERNEL_WORK = "misprediction", "kernel"
+#: The time of a miss in which the core did other work. Without the miss, that would be left.
+OVERLAP = "overlap"
 #: Public: reports have a field for each.
 CAUSES = (
     *(ISSUE, DEPENDENCY, PORT, FETCH, MISS, TLB, BANDWIDTH, COHERENCE),
-    *(MISPREDICTION, TYPED, KERNEL_WORK),
+    *(OVERLAP, MISPREDICTION, TYPED, KERNEL_WORK),
 )
 
 #: In place of a row of the mix: the block as a whole.
@@ -35,6 +37,11 @@ class Blamed(NamedTuple):
     prices: Prices
     #: Cycles, which add up to those of `prices`. A cause that none has may be left out.
     causes: dict[str, Floats]
+
+    def at(self, which: Flags) -> "Blamed":
+        prices = Prices(*(each[which] for each in self.prices))
+        causes = {cause: cycles[which] for cause, cycles in self.causes.items()}
+        return Blamed(self.block[which], self.row[which], prices, causes)
 
 
 class Sites(NamedTuple):

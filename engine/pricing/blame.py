@@ -10,6 +10,7 @@ from blockwatt.costs.models.causes import NO_ROW, Blamed, Sites, merged
 from blockwatt.costs.models.instructions import layout_of
 from blockwatt.costs.models.model import Asked
 from blockwatt.costs.models.pipeline.memory import sites
+from blockwatt.costs.models.pipeline.overlap import with_neighbours
 from blockwatt.costs.models.rates import mean_rates
 from blockwatt.engine.pricing.board import BoardPrices
 from blockwatt.engine.pricing.rows import Counted, RowPrices
@@ -31,6 +32,7 @@ class Blaming:
         wanted: Flags,
         functions: Array,
     ) -> None:
+        shown, wanted = wanted, wanted | (with_neighbours(counted.facts, wanted) & (counts > 0))
         self._counted, self._chosen, self._wanted = counted, chosen, wanted
         self._rows, _ = layout_of(counted.facts).rows(np.flatnonzero(wanted))
         self._sites: list[Sites] = []
@@ -39,7 +41,8 @@ class Blaming:
             here, met = core.met(counts, chosen, share)
             self._sites.append(at := self._sites_on(core, share, here))
             parts += core.run.blamed(Asked(here, met, wanted, self._rows, functions, at))
-        self.blamed = merged(parts, counted.facts.mix.block_index)
+        every = merged(parts, counted.facts.mix.block_index)
+        self.blamed = every if np.array_equal(shown, wanted) else every.at(shown[every.block])
 
     def events(self, by_block: Mapping[str, Ints]) -> dict[str, Ints]:
         """By entry of `blamed`, its part of each of these totals."""
@@ -51,7 +54,8 @@ class Blaming:
             sites.joined(self._sites),
         )
         for name, totals in by_block.items():
-            found[name][own] = sites.placed(facts, at, EVENTS_BY_NAME[name], self._rows, totals)
+            placed = sites.placed(facts, at, EVENTS_BY_NAME[name], self._rows, totals)
+            found[name][own] = placed[np.searchsorted(self._rows, row[own])]
         return found
 
     def _sites_on(self, core: RowPrices, share: Floats | None, counts: Array) -> Sites:

@@ -10,9 +10,10 @@ from blockwatt.costs.models.causes import CAUSES, Blamed, fractions
 from blockwatt.costs.models.facts import RunFacts
 from blockwatt.costs.models.instructions import layout_of
 from blockwatt.costs.models.model import Asked
-from blockwatt.costs.models.pipeline import stalls
+from blockwatt.costs.models.pipeline import overlap, stalls
 from blockwatt.costs.models.pipeline.memory import sites
 from blockwatt.costs.models.pipeline.miss_weights import miss_weights
+from blockwatt.costs.models.pipeline.overlap import Overlaps
 from blockwatt.costs.models.pipeline.penalties import Penalties
 from blockwatt.costs.models.pipeline.shares import Shares
 from blockwatt.costs.models.prices import OWN, TYPED, Prices, sum_of
@@ -28,13 +29,18 @@ class Blamer:
         self._block = facts.mix.block_index[asked.rows].astype(np.int64)
         self._joules_a_cycle = sum(joules_by_term(self._device, {"cycles": 1}).values())
 
-    def parts(self, added: Floats) -> Iterator[Blamed]:
-        """`added` is, by block, the share of its issue and stalls that no schedule has."""
-        yield from self._work(added)
-        yield self._misses()
+    def parts(self, added: Floats, usual_misses: Floats) -> Iterator[Blamed]:
+        """Both are by block: the share of its issue and stalls that no schedule has, and the cycles
+        of one execution's misses over the whole run."""
+        misses, hidden = self._misses(), self._penalties.overlapped
+        of_data = sum_of(n for cause, n in misses.causes.items() if cause != causes.FETCH)
+        yield from self._work(
+            added, overlap.of(self._facts, self._asked, hidden, usual_misses, of_data)
+        )
+        yield misses
         yield self._mispredictions()
 
-    def _work(self, added: Floats) -> Iterator[Blamed]:
+    def _work(self, added: Floats, hidden: Overlaps) -> Iterator[Blamed]:
         asked, facts, rows, block = self._asked, self._facts, self._rows, self._block
         own = self._shares.charged(asked.counts, {(OWN, "joules"): asked.met[OWN, "joules"]}, rows)
         typed, by_form = self._shares.is_typed(rows), own[OWN, "cycles"]
@@ -49,6 +55,10 @@ class Blamer:
         cause = np.append(found.cause, np.full(len(last), CAUSES.index(causes.ISSUE)))
         # A typed instruction costs what was typed, and one that did not run here nothing.
         share *= ~self._shares.is_typed(row) & (asked.counts[facts.mix.block_index[row]] > 0)
+        shown = (1 - np.bincount(hidden.block, hidden.share, len(totals))).clip(0)
+        share = np.append(share * shown[payer], hidden.share)
+        payer, row = np.append(payer, hidden.block), np.append(row, hidden.row)
+        cause = np.append(cause, np.full(len(hidden.row), CAUSES.index(causes.OVERLAP)))
         cycles = share * totals[payer]
         kept = cycles > 0
         by_cause = {CAUSES[n]: (cycles * (cause == n))[kept] for n in np.unique(cause).tolist()}

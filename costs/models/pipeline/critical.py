@@ -137,7 +137,8 @@ class _Walk:
         """From the time at which a step began."""
         bound, earliest = None, self._front[step] // 1
         for each in (self._room[step], self._operands[step]):
-            if each and each.time > earliest + _SLIGHT:
+            # In a tie, the path keeps to the chain that it came by.
+            if each and each.time > earliest - _SLIGHT:
                 bound, earliest = each, each.time
         if self._began[step] > earliest + _SLIGHT:
             if (holder := self._holder(step)) is not None:

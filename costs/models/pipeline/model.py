@@ -99,4 +99,5 @@ class _PipelineRun(RunPrices):
         from blockwatt.costs.models.pipeline.blame import Blamer
 
         added = ratios(self.shares.cycles - self.scheduled, self.shares.cycles).clip(0)
-        return Blamer(self.facts, self.shares, self.penalties, asked).parts(added)
+        usual = self.mean.cycle_parts["misses"]
+        return Blamer(self.facts, self.shares, self.penalties, asked).parts(added, usual)

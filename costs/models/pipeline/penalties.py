@@ -55,6 +55,8 @@ class Penalties:
         self._costs = costs.by_block()
         #: By load of `loads.of`, what each of its reads costs.
         self.load_costs = costs.by_load
+        #: By trace of those, the share of its work that is done while a miss holds it up.
+        self.overlapped = costs.overlapped
 
     def charge(self, met: Counters, blocks: Blocks) -> Charged:
         demands, levels = self._demands(met, blocks), hierarchy.levels_of(self.device)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.base.arrays import Floats
+from blockwatt.base.arrays import Floats, ratios
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.timings import timing_of
 from blockwatt.costs.models.facts import Integers
@@ -59,8 +59,10 @@ class MissCosts:
         feeds = _sums(loads.feeding, running.mispredictions[loads.fed_block], len(block))
         #: By load, the chance that a branch which waits for it is mispredicted.
         self._mispredicts = np.minimum(feeds, 1)
-        #: By load, what each read costs it. `by_block` works that out.
+        #: `by_block` works these two out. By load, what each read costs it.
         self.by_load: _Costs = {}
+        #: By trace, the share of its work that is done while a miss holds it up.
+        self.overlapped = np.zeros(len(loads.times))
         self._slack = np.maximum(self._cycles - self._recurrence_cycles(), 0) * loads.loops
 
     def by_block(self) -> _Costs:
@@ -76,11 +78,13 @@ class MissCosts:
             for wait in waits:
                 key = Demand(wait.event, "reads")
                 prefetched = self._prefetched(key) * (waits is levels)
-                each = self.by_load[key] = self._waited(key, before, wait.cycles, prefetched)
+                each, hiding = self._waited(key, before, wait.cycles, prefetched)
+                self.by_load[key] = each
                 stalls += self._by_trace(each * self._chances[key])
                 by_visit[key] = _sums(loads.visit, each * loads.share, len(without_loads))
                 by_visit[key][without_loads] = usual[key]
                 if waits is levels:
+                    self._overlap(self._by_trace(hiding * self._chances[key]))
                     more = prefetched * max(_PREFETCHES_IN_FLIGHT - self._in_flight, 0)
                     buffers[key] = wait.cycles / (self._in_flight + more)
                 before += wait.cycles
@@ -105,8 +109,11 @@ class MissCosts:
                 costs[key] = cycles * _UNHIDDEN
         return costs
 
-    def _waited(self, key: Demand, before: float, cycles: float, prefetched: Floats) -> Floats:
-        """By load, what it costs to wait `cycles` more, having waited `before`."""
+    def _waited(
+        self, key: Demand, before: float, cycles: float, prefetched: Floats
+    ) -> tuple[Floats, Floats]:
+        """By load, what it costs to wait `cycles` more, having waited `before`; and the work that
+        it outlasts by doing so."""
         loads = self._loads
         left = 1 - prefetched[self._trace] * (loads.recurs < 1)
         chance = self._chances[key] * left
@@ -114,13 +121,17 @@ class MissCosts:
         def exposed(hidden: Floats) -> Floats:
             return np.clip(before + cycles - hidden, 0, cycles)
 
+        def outlasted(hidden: Floats) -> Floats:
+            return np.where((before <= hidden) & (hidden < before + cycles), hidden, 0)
+
         if not self._window:
             # It goes on until a result is needed, and other loads may start meanwhile.
             beside = (
                 _sums(loads.group, chance, len(chance) + len(loads.times))[loads.group] - chance
             )
             hidden = loads.to_use / self._device.value("pipeline.width")
-            return left * exposed(hidden) / np.minimum(1 + beside, self._in_flight)
+            at_once = np.minimum(1 + beside, self._in_flight)
+            return left * exposed(hidden) / at_once, left * outlasted(hidden) / at_once
 
         # An instruction misses once at most: what is left over belongs to loads beside it.
         once = np.minimum(chance, 1)
@@ -138,8 +149,13 @@ class MissCosts:
         each = loads.recurs * exposed(spare[self._trace])
         each += (1 - loads.recurs) * exposed(filling[self._trace])
         each += self._mispredicts * (cycles - each)
-        waited: Floats = left * each / overlap[self._trace]
-        return waited
+        hiding = loads.recurs * outlasted(spare[self._trace])
+        hiding += (1 - loads.recurs) * outlasted(filling[self._trace])
+        hiding *= 1 - self._mispredicts
+        return left * each / overlap[self._trace], left * hiding / overlap[self._trace]
+
+    def _overlap(self, cycles: Floats) -> None:
+        self.overlapped = np.minimum(self.overlapped + ratios(cycles, self._cycles), 1)
 
     def _prefetched(self, key: Demand) -> Floats:
         """By trace, the share of misses that its prefetch instructions ask for, at a line each."""
@@ -156,15 +172,17 @@ class MissCosts:
             (levels[0], stores),
             (levels[0], buffers),
         ]
-        needs, excesses = [], []
+        needs, excesses, works = [], [], []
         for level, costs in resources:
             needs.append(sum(self._demands[key] * each for key, each in costs.items()))
             # A loop that misses on few of the lines that it walks does so in bursts, as when one
             # call in ten copies a cold buffer. The other calls' work hides nothing.
             lines = sum(self._demands[key] for key in level.transfer_costs)
             busy = np.minimum(2 * lines * level.line_bytes / loads.moving_bytes.clip(1), 1)
-            excesses.append(np.maximum(needs[-1] - busy * self._cycles - stalls, 0))
+            works.append(busy * self._cycles)
+            excesses.append(np.maximum(needs[-1] - works[-1] - stalls, 0))
         busiest = np.argmax(excesses, axis=0)
+        self._overlap(np.max(np.where(np.array(excesses) > 0, works, 0), axis=0))
         added: _Costs = {}
         for number, (_, costs) in enumerate(resources):
             share = (busiest == number) * excesses[number] / np.maximum(needs[number], 1e-300)
