@@ -5,7 +5,7 @@ Text that came from a guest is decoded already, with undecodable bytes as escape
 Rows come as bytes, which `layouts.py` describes.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Literal, NamedTuple, Protocol
 
@@ -85,11 +85,25 @@ def blocks_of(rows: Iterable[tuple[object, ...]]) -> Blocks:
     return Blocks(list(map(partial(tuple.__new__, Block), rows)))
 
 
+class SourceLine(NamedTuple):
+    """That of some generated code, from this offset in its symbol on."""
+
+    offset: int
+    file: str
+    line: int
+
+
 class JitSymbols(NamedTuple):
-    """Names that a runtime gave to its generated code, as (address, size, name)."""
+    """Names that a runtime gave to its generated code, as (address, size, name).
+
+    Each names the blocks there from `first_block` on, until another overlaps it.
+    """
 
     image_id: int
     symbols: list[tuple[int, int, str]]
+    first_block: int = 0
+    #: Of its only symbol.
+    lines: Sequence[SourceLine] = ()
 
 
 class Interpreter(NamedTuple):

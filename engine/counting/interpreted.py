@@ -1,21 +1,15 @@
 """The functions that interpreters run. Each is a block with no instructions, which is called."""
 
-from collections.abc import Mapping
-
 from blockwatt.engine import protocol
 from blockwatt.engine.counting.blocks import Blocks
-from blockwatt.engine.counting.images import Images
 from blockwatt.engine.counting.journal import Journal
 from blockwatt.engine.cpu import _probe
-from blockwatt.engine.cpu.stops import Rows, Watch
+from blockwatt.engine.cpu.stops import Rows
 
 
 class Interpreted:
-    def __init__(
-        self, journal: Journal, images: Images, blocks: Blocks, triggers: Mapping[str, int]
-    ) -> None:
-        self._journal, self._images, self._blocks = journal, images, blocks
-        self._watched = {name for name, bits in triggers.items() if bits & Watch.CALL}
+    def __init__(self, journal: Journal, blocks: Blocks) -> None:
+        self._journal, self._blocks = journal, blocks
 
     def interpreter(self, image_id: int, start: int = 0, end: int = 2**63 - 1) -> None:
         """The code between these offsets works for the functions that it runs."""
@@ -25,11 +19,7 @@ class Interpreted:
         """Its block, and what a call of it sets off."""
         block_id = self._blocks.of_interpreted(image_id, name, file, line)
         _probe.add_interpreted(block_id)
-        if name not in self._watched:
-            return block_id, 0
-        self._images.found_names.add(name)
-        self._blocks.watched[block_id] = {name}
-        return block_id, Watch.CALL
+        return block_id, self._blocks.watch(block_id, name)
 
     def send_lines(self, window: int) -> None:
         if rows := _probe.take_rows(Rows.LINES):

@@ -11,7 +11,10 @@ from typing import NamedTuple
 from blockwatt.engine import protocol
 from blockwatt.engine.counting.blocks import Blocks
 from blockwatt.engine.counting.cpython import CPython
-from blockwatt.engine.counting.images import Images, Space
+from blockwatt.engine.counting.generated.code import GeneratedCode, Recording
+from blockwatt.engine.counting.generated.listings import listed_pid
+from blockwatt.engine.counting.generated.memory import GuestMemory
+from blockwatt.engine.counting.images import Images
 from blockwatt.engine.counting.interpreted import Interpreted
 from blockwatt.engine.counting.io import IoCounts, Site
 from blockwatt.engine.counting.journal import Journal, readable
@@ -48,8 +51,7 @@ class Profiler:
         """`landmarks` are the functions that `landmarks_on_stack` is to know."""
         self._journal = journal
         self._follows_heap = options.heap
-        wanted = triggers(options, landmarks)
-        self._images = Images(options, journal, wanted)
+        self._images = Images(options, journal, triggers(options, landmarks))
         self._blocks = Blocks(machine, self._images)
         #: Takes the reads, writes and violations that the kernel has made out.
         self.io = IoCounts()
@@ -60,9 +62,11 @@ class Profiler:
         self.waits = Waits(journal, self._tally)
         self.locks = Locks(journal)
         self._tally.after_contexts.append(self.locks.send)
-        interpreted = Interpreted(journal, self._images, self._blocks, wanted or {})
+        interpreted = Interpreted(journal, self._blocks)
         self._tally.after_contexts.append(lambda: interpreted.send_lines(self._tally.windows))
         _probe.set_cpython_reader(CPython(journal, self._images, self._blocks, interpreted))
+        followed = interpreted if options.follows_calls else None
+        self._recording = Recording(machine, journal, self._images, self._blocks, followed)
         self._watches = Watches(options, journal, self._tally, self._blocks, self._images.watched)
         self._processes: dict[int, ProcessLog] = {}
         self._threads: dict[int, _Thread] = {}
@@ -76,15 +80,19 @@ class Profiler:
     def program_loaded(self, path: str, host_path: str) -> None:
         self._latest_program = path, host_path
 
-    def process_began(self, process: protocol.Process, space: Space, perf_map_path: str) -> None:
-        log = ProcessLog(self._journal, self._images, process, space, perf_map_path)
-        self._processes[process.pid] = log
+    def process_began(self, process: protocol.Process, space: GuestMemory, perf_map: str) -> None:
+        """All but the first are forks of the running one."""
+        if self._processes:
+            generated = self._running.process.generated.fork(space, perf_map)
+        else:
+            generated = GeneratedCode(self._recording, space, perf_map)
+        self._processes[process.pid] = ProcessLog(self._journal, self._images, process, generated)
 
-    def program_replaced(self, argv: tuple[str, ...], space: Space) -> None:
+    def program_replaced(self, argv: tuple[str, ...], space: GuestMemory, perf_map: str) -> None:
         """The running thread is its process's only one, and takes the process's id."""
         process = self._running.process
         self.thread_ended(self._running.tid)
-        process.replace_program(argv, space)
+        process.replace_program(argv, GeneratedCode(self._recording, space, perf_map))
         self.thread_began(process.pid, process.pid, inherits_stack=False)
         _probe.hand_on_kernel_work(self._threads[process.pid].stack)
         self.switched_to(process.pid)
@@ -120,7 +128,8 @@ class Profiler:
             self._stack = thread.stack
             self.waits.switched_to(tid)
             self._tally.switched_to(tid)
-            self._blocks.space = thread.process.space
+            self._blocks.generated = generated = thread.process.generated
+            self._blocks.space = generated.memory
             _probe.switch_thread(tid, thread.process.pid, thread.stack)
 
     def moved_to(self, cpu: int) -> None:
@@ -173,6 +182,13 @@ class Profiler:
         totals[2] += read
         totals[3] += written
         totals[4] += network
+        if written and process.generated.listings:
+            process.generated.read_listings()
+
+    def opened_to_write(self, path: str, host_fd: int) -> None:
+        """A regular file, which may be one that lists generated code."""
+        if (pid := listed_pid(path)) is not None:
+            self._processes.get(pid, self._running.process).generated.opened(path, host_fd)
 
     def calls_of(self, pid: int) -> Mapping[str, list[int]]:
         """By name: the calls, those that failed, and the bytes read, written and on the network."""

@@ -65,6 +65,16 @@ class Watched:
             self._mark(marks, Match(name, range(offset, offset + 1)))
         return bool(new)
 
+    def meaning(self, shown: str) -> set[str]:
+        """The user's names that mean a function which no symbol table has."""
+        if not self._asked:
+            return set()
+        from blockwatt.engine.symbols.naming import fit
+
+        names = {name for name in self._asked if fit(name, shown)}
+        self.found |= names
+        return names
+
     def _mark(self, marks: Marks, match: Match) -> None:
         self.found.add(match.name)
         watch, role = self._triggers[match.name], Role.FUNCTION

@@ -94,6 +94,10 @@ class PageTable:
 
     def accessible_length(self, address: int, size: int, needed: int, /) -> int: ...
     def read(self, address: int, size: int, needed: int, /) -> bytes: ...
+    def peek(self, address: int, size: int, /) -> bytes | None:
+        """Changes nothing, and so gives None if a page is unknown."""
+
+    def forget_code(self, start: int, end: int, /) -> None: ...
     def write(self, address: int, data: bytes | bytearray | memoryview, needed: int, /) -> None:
         """Raises `MemoryError` at the run's limit."""
 
@@ -145,6 +149,15 @@ def contexts_from(first_id: int, /) -> tuple[bytes, int]:
 
 def add_interpreted(block_id: int, /) -> None:
     """The block stands for one. Say so before it is called."""
+
+def follow_hotspot(
+    interpreter: tuple[int, int],
+    registers: tuple[int, ...],
+    offsets: tuple[int, ...],
+    namer: Callable[[int, int], tuple[int, int]],
+    /,
+) -> None:
+    """In the address space that runs. probe/count/jvm.h says what each is."""
 
 def set_cpython_reader(reader: object, /) -> None:
     """It has the methods of `CPython` in counting/cpython.py."""

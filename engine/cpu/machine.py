@@ -58,6 +58,9 @@ class Machine(ABC):
     #: Those that programs compute in.
     integer_registers: ClassVar[tuple[int, ...]]
     float_registers: ClassVar[tuple[int, ...]]
+    #: Where HotSpot has the method that it enters, its frame pointer, and a return address that
+    #: is not on the stack. Without them, Java's frames are not followed.
+    hotspot_registers: ClassVar[tuple[int, ...]] = ()
 
     run = staticmethod(_probe.run)
     flush_tlb = staticmethod(_probe.flush_tlb)

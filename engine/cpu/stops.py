@@ -34,9 +34,16 @@ class Role(IntEnum):
     FUNCTION = 1
     #: Known only from the tables for unwinding, which list cold parts too.
     UNNAMED_FUNCTION = 2
-    STUB = 3
+    #: Under HotSpot: a method that is interpreted, and one that is compiled.
+    JAVA_INTERPRETED = 3
+    JAVA_COMPILED = 4
+    #: The interpreter goes on with a frame, after a call, an exception or deoptimisation.
+    JAVA_RESUMED = 5
+    #: An exception reaches a compiled frame.
+    JAVA_HANDLER = 6
+    STUB = 7
     #: Leads to the dynamic linker's resolver.
-    LAZY_STUB = 4
+    LAZY_STUB = 8
 
 
 class Watch(IntEnum):

@@ -1,6 +1,7 @@
 """A symbol, and what finds the one that covers a place."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 
@@ -10,6 +11,13 @@ class Symbol(NamedTuple):
     offset: int
     size: int
 
+    def pages_among(self, pages: Collection[int], page_bits: int) -> list[int]:
+        """Those that it touches."""
+        own = range(self.offset >> page_bits, (self.offset + self.size - 1 >> page_bits) + 1)
+        if own.stop - own.start < len(pages):
+            return [page for page in own if page in pages]
+        return [page for page in pages if page in own]
+
 
 class JitTable:
     """Names of generated code. A runtime reuses addresses, so a name evicts those it overlaps."""
@@ -17,6 +25,14 @@ class JitTable:
     def __init__(self) -> None:
         self._starts: list[int] = []
         self._symbols: list[Symbol] = []
+
+    def __iter__(self) -> Iterator[Symbol]:
+        return iter(self._symbols)
+
+    def copy(self) -> "JitTable":
+        table = JitTable()
+        table._starts, table._symbols = self._starts.copy(), self._symbols.copy()
+        return table
 
     def add(self, symbol: Symbol) -> None:
         if symbol.size <= 0 or symbol.offset < 0 or symbol.offset + symbol.size >= 2**64:

@@ -33,6 +33,7 @@ class Aarch64(ArmFamily):
     isa = "aarch64"
     unicorn_cpu = (uc.UC_ARCH_ARM64, uc.UC_MODE_ARM, a64.UC_CPU_ARM64_MAX)
     integer_registers = X
+    hotspot_registers = X[12], X[29], X[30]
     float_registers = tuple(range(a64.UC_ARM64_REG_D0, a64.UC_ARM64_REG_D31 + 1))
 
     def __init__(self, options: GuestOptions, *rest: Any) -> None:

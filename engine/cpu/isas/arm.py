@@ -51,6 +51,7 @@ class Arm(ArmFamily):
     isa = "arm"
     unicorn_cpu = (uc.UC_ARCH_ARM, uc.UC_MODE_ARM, arm.UC_CPU_ARM_MAX)
     integer_registers = R[:15]
+    hotspot_registers = R[9], R[11], R[14]
     float_registers = tuple(range(arm.UC_ARM_REG_D0, arm.UC_ARM_REG_D31 + 1))
 
     def boot(self) -> None:

@@ -136,6 +136,7 @@ class I386(X86):
     gdt_address = 0xFFFF_E800
     results = _CPUID_REGISTERS
     integer_registers = registers_named("EAX EBX ECX EDX ESI EDI EBP")
+    hotspot_registers = registers_named("EBX EBP INVALID")
     float_registers = registers_named(" ".join(f"XMM{n} ST{n}" for n in range(8)))
 
 
@@ -147,4 +148,5 @@ class X86_64(X86):
     gdt_address = 0x7FFF_FFFF_E800
     results = (x86.UC_X86_REG_RAX, x86.UC_X86_REG_RBX, x86.UC_X86_REG_RCX, x86.UC_X86_REG_RDX)
     integer_registers = registers_named("RAX RBX RCX RDX RSI RDI RBP R8 R9 R10 R11 R12 R13 R14 R15")
+    hotspot_registers = registers_named("RBX RBP INVALID")
     float_registers = registers_named(" ".join(f"XMM{n}" for n in range(16)))

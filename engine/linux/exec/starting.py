@@ -72,7 +72,8 @@ def replace_program(thread: Thread, program: Program, loaded: Loaded) -> None:
         process.settings.personality &= ~READ_IMPLIES_EXEC
     process.has_executed = True
     process.changed.wake()
-    kernel.profiler.program_replaced(process.command, process.memory)
+    perf_map = kernel.filesystem.perf_map_path(process.pid)
+    kernel.profiler.program_replaced(process.command, process.memory, perf_map)
     thread.rename(os.path.basename(program.name))
     thread.tell_placement()
 

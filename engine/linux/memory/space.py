@@ -164,6 +164,11 @@ class Memory:
             region = self.regions.find(region.start - 1)
         return region and self._origin_of(region, min(address, region.end - 1))
 
+    def origin_of_file(self, name: str) -> Origin | None:
+        """Of the lowest mapping of a file with this name, in any folder."""
+        files = (r for r in self.regions if r.file and r.file.name.endswith(f"/{name}"))
+        return next(map(self._origin_of, files), None)
+
     def forget_code(self, pc: int) -> None:
         if (region := self.regions.find(pc)) and region.file:
             self.physical.forget_code(region.file.host)
@@ -179,6 +184,22 @@ class Memory:
 
     def read(self, address: int, size: int) -> bytes:
         return self.pages.read(address, size, READ)
+
+    def peek(self, address: int, size: int) -> bytes:
+        """Up to the first byte that is not mapped. The guest cannot tell that they were read."""
+        if (known := self.pages.peek(address, size)) is not None:
+            return known
+        data, end = bytearray(), address + size
+        while (at := address + len(data)) < end and (region := self.regions.find(at)):
+            length = min(page_up(at + 1), end) - at
+            part = self.pages.peek(at, length)
+            if part is None and region.file:
+                part = os.pread(region.file.host.fd, length, region.offset + at - region.start)
+            data += (part or b"").ljust(length, b"\0")
+        return bytes(data)
+
+    def retranslate(self, start: int, end: int) -> None:
+        self.pages.forget_code(start, end)
 
     def write(self, address: int, data: bytes | bytearray | memoryview) -> None:
         self.pages.write(address, data, WRITE)

@@ -69,6 +69,8 @@ async def openat(
     file = filesystem.namespace.open(node, flags, mode & 0o7777 & ~process.folders.umask)
     if flags & os.O_TRUNC and isinstance(file, HostFile):
         drop_lost_pages(thread, os.fstat(file.host_fd))
+    if flags & 3 and isinstance(file, HostFile):
+        thread.kernel.profiler.opened_to_write(file.path, file.host_fd)
     if file.terminal:
         admit_to_terminal(thread, file, file.terminal, flags)
     return process.descriptors.put(fd, file, bool(flags & os.O_CLOEXEC))

@@ -1,11 +1,12 @@
 """Names the blocks of generated code, whose names may come long after them."""
 
-from array import array
+from collections import defaultdict
+from collections.abc import Sequence
 
-import numpy as np
-
-from blockwatt.engine.protocol import Block, JitSymbols
+from blockwatt.engine.protocol import Block, JitSymbols, SourceLine
 from blockwatt.engine.symbols.table import JitTable, Symbol
+
+_PAGE_BITS = 12
 
 
 class GeneratedCode:
@@ -13,27 +14,27 @@ class GeneratedCode:
 
     def __init__(self) -> None:
         self.table = JitTable()
-        self._block_ids = array("q")
-        self._pcs = array("Q")
-        #: Whether each block's name came after the block did, and so cannot be an older method's.
-        self._settled = bytearray()
+        self.lines: dict[Symbol, Sequence[SourceLine]] = {}
+        #: By page and id: the address of each block that may yet get another name.
+        self._pages: defaultdict[int, dict[int, int]] = defaultdict(dict)
 
     def add_block(self, block: Block) -> Symbol | None:
-        self._block_ids.append(block.block_id)
-        self._pcs.append(block.pc)
-        self._settled.append(False)
+        self._pages[block.pc >> _PAGE_BITS][block.block_id] = block.pc
         return self.table.find(block.pc)
 
     def add_symbols(self, message: JitSymbols) -> dict[int, Symbol]:
         """Gives the earlier blocks that they name, by id."""
-        fresh, named = JitTable(), {}
-        for address, size, name in message.symbols:
-            symbol = Symbol(name, address, size)
+        named = {}
+        for start, size, name in message.symbols:
+            symbol = Symbol(name, start, size)
             self.table.add(symbol)
-            fresh.add(symbol)
-        for index in np.flatnonzero(np.array(self._settled) == 0).tolist():
-            if found := fresh.find(self._pcs[index]):
-                named[self._block_ids[index]] = found
-            # An earlier name that this list did not replace was the block's own.
-            self._settled[index] = self.table.find(self._pcs[index]) is not None
+            if message.lines:
+                self.lines[symbol] = message.lines
+            for page in symbol.pages_among(self._pages, _PAGE_BITS):
+                blocks = self._pages[page]
+                for block_id in [n for n, pc in blocks.items() if start <= pc < start + size]:
+                    if block_id < message.first_block:
+                        del blocks[block_id]
+                    else:
+                        named[block_id] = symbol
         return named

@@ -181,10 +181,10 @@ def test_a_reused_jit_address_gives_each_block_its_own_name(tmp_path):
     def block(block_id):
         return ev.Blocks([ev.Block(block_id, 0, 0x1000, 0x1000, "a32", 1, ADD, 0)])
 
-    def name(text):
-        return ev.JitSymbols(0, [(0x1000, 4, text)])
+    def name(text, first_block):
+        return ev.JitSymbols(0, [(0x1000, 4, text)], first_block)
 
-    events = [*EVENTS[:3], block(0), name("old"), block(1), name("new"), block(2)]
+    events = [*EVENTS[:3], block(0), name("old", 0), block(1), name("new", 1), block(2)]
     path = write_run(tmp_path / "run.duckdb", events)
     assert ask(path, "SELECT name FROM blocks ORDER BY block_id") == [("old",), ("new",), ("new",)]
 

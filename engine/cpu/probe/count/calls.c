@@ -33,8 +33,8 @@ static inline void push(Core *core, uint64_t return_pc, uint64_t sp, uint32_t ca
     Stack *stack = core->stack;
     if (unlikely(stack->depth == stack->capacity))
         stack_make_room(stack);
-    stack->frames[stack->depth++] =
-        (CallFrame){return_pc, sp, core->context, stack->function, called, kind};
+    stack->frames[stack->depth++] = (CallFrame){
+        return_pc, sp, core->context, stack->function, called, core->latest->block.id, kind};
 }
 
 static inline void pop_to(Core *core, size_t depth)

@@ -3,6 +3,7 @@
 #include "../simulate/units.h"
 #include "../unicorn/cpu.h"
 #include "cpython_code.h"
+#include "jvm.h"
 #include "stack.h"
 
 typedef ROW { uint32_t tid, block_id; uint64_t count; } CountRow;
@@ -70,6 +71,8 @@ typedef struct {
     PageTable pages;
     uint64_t data_tag;
     struct Heap *heap;
+    /* Null unless it runs one. */
+    HotSpot *hotspot;
 } Space;
 
 typedef struct {

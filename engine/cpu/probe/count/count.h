@@ -45,6 +45,9 @@ void calls_leave_handler(Core *core, uint64_t pc);
 /* Follows `calls_step`, if that gave WATCH_CPYTHON or the stack has an interpreter. */
 int cpython_step(Core *core, uint64_t pc, const Counter *next, int watch);
 
+/* Takes the place of `calls_step` before a block with a ROLE_JAVA_. */
+int hotspot_step(Core *core, uint64_t pc, const Counter *next);
+
 /* The function to compile into translations. Its last argument is the block's counter. */
 void *hook_for(const Profile *profile);
 /* Runs the core's thread, until the budget is spent or something needs Python. */

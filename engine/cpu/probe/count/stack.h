@@ -12,6 +12,7 @@ typedef struct {
     uint32_t context, function;
     /* The function that was called, before any tail call. */
     uint32_t called;
+    uint32_t call_block_id;
     /* A FrameKind. */
     uint8_t kind;
     /* Whether an interpreter runs the callee. Then `return_pc` is 0. */

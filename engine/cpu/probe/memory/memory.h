@@ -159,6 +159,8 @@ void pages_populate(PageTable *table, uint64_t start, uint64_t end, int flags, u
 void pages_protect(PageTable *table, uint64_t start, uint64_t end, int protection);
 void pages_unmap(PageTable *table, uint64_t start, uint64_t end);
 void pages_move(PageTable *table, uint64_t start, uint64_t end, uint64_t destination);
+/* Their code is translated again when it next runs. */
+void pages_forget_code(PageTable *table, uint64_t start, uint64_t end);
 void pages_copy(PageTable *table, PageTable *child);
 uint64_t pages_resident(PageTable *table, uint64_t start, uint64_t end);
 uint64_t pages_mapped(PageTable *table);

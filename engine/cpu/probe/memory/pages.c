@@ -187,6 +187,21 @@ void pages_copy(PageTable *table, PageTable *child)
     faults_observe(table->arena, PAGING_FORKED, walk.argument);
 }
 
+static void forget_page_code(Walk *walk, Entry *entry, uint64_t address)
+{
+    uint64_t start = address < walk->start ? walk->start - address : 0;
+    uint64_t end = walk->end - address < PAGE_BYTES ? walk->end - address : PAGE_BYTES;
+    uint64_t physical = (uint64_t)entry_frame(*entry) << PAGE_BITS;
+    if (walk->arena->frames[entry_frame(*entry)].flags & FRAME_CODE)
+        lib.invalidate_code(lib.uc, physical + start, physical + end);
+}
+
+void pages_forget_code(PageTable *table, uint64_t start, uint64_t end)
+{
+    Walk walk = {start, end, forget_page_code, .arena = table->arena};
+    walk_level(&walk, &table->root, LEVELS - 1, 0);
+}
+
 static void skip_page(Walk *walk, Entry *entry, uint64_t address) {}
 
 uint64_t pages_resident(PageTable *table, uint64_t start, uint64_t end)

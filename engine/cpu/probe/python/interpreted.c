@@ -38,6 +38,44 @@ FUNCTION(set_cpython_reader)
     Py_RETURN_NONE;
 }
 
+static bool name_method(void *namer, uint64_t address, uint64_t pc, JavaMethod *method)
+{
+    PyObject *answer =
+        PyErr_Occurred() ? NULL : PyObject_CallFunction(namer, "KK", (Word)address, (Word)pc);
+    bool named = answer && PyArg_ParseTuple(answer, "Ii", &method->block_id, &method->watch);
+    Py_XDECREF(answer);
+    return named;
+}
+
+void forget_hotspot(Space *space)
+{
+    HotSpot *jvm = space->hotspot;
+    space->hotspot = NULL;
+    if (jvm) {
+        Py_DECREF((PyObject *)jvm->owner);
+        free(jvm->methods.rows);
+        free(jvm->methods.cells);
+        free(jvm);
+    }
+}
+
+FUNCTION(follow_hotspot)
+{
+    HotSpot jvm = {.name = name_method};
+    JavaLayout *to = &jvm.layout;
+    PyObject *namer;
+    ARGUMENTS("(KK)(iii)(IIIIII)O", &to->interpreter_start, &to->interpreter_end,
+              &to->method_register, &to->frame_register, &to->link_register, &to->constant_part,
+              &to->pool, &to->name_index, &to->holder, &to->class_name, &to->pool_entries, &namer);
+    jvm.methods = TABLE(JavaMethod, 3);
+    jvm.owner = Py_NewRef(namer);
+    forget_hotspot(probe->core.space);
+    probe->core.space->hotspot = memcpy(allocate(sizeof jvm), &jvm, sizeof jvm);
+    Py_RETURN_NONE;
+}
+
 FORWARD(FUNCTION, add_interpreted, context_add_interpreted, &probe->profile, 1)
 
-PyMethodDef interpreted_functions[] = {ENTRY(set_cpython_reader), ENTRY(add_interpreted), {NULL}};
+PyMethodDef interpreted_functions[] = {
+    ENTRY(set_cpython_reader), ENTRY(follow_hotspot), ENTRY(add_interpreted), {NULL},
+};

@@ -55,6 +55,7 @@ METHOD(close)
     PageTable *pages = pages_of(self);
     pages_release(pages);
     heap_forget(&((PageTableObject *)self)->space);
+    forget_hotspot(&((PageTableObject *)self)->space);
     pages->describe = NULL;
     Py_CLEAR(pages->owner);
     Py_RETURN_NONE;
@@ -82,6 +83,7 @@ METHOD(copy_to)
 FORWARD(METHOD, populate, pages_populate, pages_of(self), 4)
 FORWARD(METHOD, protect, pages_protect, pages_of(self), 3)
 FORWARD(METHOD, unmap, pages_unmap, pages_of(self), 2)
+FORWARD(METHOD, forget_code, pages_forget_code, pages_of(self), 2)
 FORWARD(METHOD, move, pages_move, pages_of(self), 3)
 
 METHOD(resident_pages)
@@ -135,6 +137,18 @@ METHOD(read)
     return data;
 }
 
+METHOD(peek)
+{
+    Word address;
+    unsigned size;
+    ARGUMENTS("KI", &address, &size);
+    PyObject *data = PyBytes_FromStringAndSize(NULL, size);
+    if (!data || pages_peek(pages_of(self), address, PyBytes_AsString(data), size))
+        return data;
+    Py_DECREF(data);
+    Py_RETURN_NONE;
+}
+
 METHOD(write)
 {
     Word address;
@@ -170,7 +184,7 @@ static PyMethodDef methods[] = {
     ENTRY(close),   ENTRY(activate), ENTRY(copy_to), ENTRY(populate),       ENTRY(protect),
     ENTRY(unmap),   ENTRY(move),     ENTRY(read),    ENTRY(resident_pages), ENTRY(write),
     ENTRY(fault_in), ENTRY(accessible_length), ENTRY(peak_resident_pages), ENTRY(mapped_pages),
-    {NULL},
+    ENTRY(peek),    ENTRY(forget_code), {NULL},
 };
 
 PyMethodDef memory_functions[] = {

@@ -54,5 +54,7 @@ GLOBAL PyMethodDef counting_functions[], simulation_functions[], kernel_function
 GLOBAL PyMethodDef interpreted_functions[];
 GLOBAL PyType_Spec page_table_type;
 
+void forget_hotspot(Space *space);
+
 /* Leaves the registers changed, and the translator in need of a listener. */
 bool trial_run(PageTable *pages, bool leaves_addresses);

@@ -1,0 +1,1 @@
+"""Names the code that a guest generates."""
