@@ -41,16 +41,16 @@ def build(source, isa, flags=("-O2", "-static"), *, name=None):
     return cached(name, [version(compiler), isa, filename, text, headers, list(flags)], make)
 
 
-def build_go(source, isa):
+def build_go(source, isa, *flags):
     """The path of the Go program in the file `source`, compiled for `isa`."""
     go = tool("go")
     env = {"GOARCH": TOOLS[isa].goarch, "GOOS": "linux", "GOARM": "7", "CGO_ENABLED": "0"}
     env |= {"GOCACHE": str(CACHE / "go"), "GOPATH": str(CACHE / "gopath"), "GOFLAGS": ""}
 
     def make(output):
-        run_tool([go, "build", "-o", output, source], env={**os.environ, **env})
+        run_tool([go, "build", *flags, "-o", output, source], env={**os.environ, **env})
 
-    return cached(source.stem, [version(go, "version"), isa, source.read_text()], make)
+    return cached(source.stem, [version(go, "version"), isa, source.read_text(), *flags], make)
 
 
 def build_rust(source, *flags):
