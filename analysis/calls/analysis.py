@@ -12,6 +12,7 @@ from blockwatt.analysis.calls.contexts import CallTables
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.image_files import ImageFiles
 from blockwatt.analysis.calls.index import FunctionIndex
+from blockwatt.analysis.calls.inlined_graph import InlinedGraph
 from blockwatt.analysis.calls.inlines import Inlines
 from blockwatt.analysis.calls.lines import Executed, executed
 from blockwatt.analysis.run.facts import Facts
@@ -43,7 +44,10 @@ class CallAnalysis:
         self._tables = CallTables(source)
         #: Whether an interpreter's work is shown as its own, and not as that of what it runs.
         self.native = False
+        #: Whether `shown` has inlined functions apart from those that they were inlined into.
+        self.shows_inlines = False
         self._graphs: dict[bool, Graph] = {}
+        self._inlined: InlinedGraph | None = None
         self._inlines: Inlines | None = None
         self._offsets = no_ints()
 
@@ -61,6 +65,15 @@ class CallAnalysis:
             self._graphs[native] = Graph(*parts, native)
         return self._graphs[native]
 
+    def shown(self, profile: Profile, selection: Selection) -> Graph:
+        """The graph of the tables of functions, calls and lines, and of stacks."""
+        plain = self.graph(profile, selection)
+        if not (self.shows_inlines and self.inlines().sites):
+            return plain
+        if self._inlined is None or self._inlined.plain is not plain:
+            self._inlined = InlinedGraph(plain, self.inlines())
+        return self._inlined
+
     def add_symbols(self, folders: Iterable[str | os.PathLike[str]]) -> list[str]:
         """Name the blocks that have no symbol, and look here for lines and source too."""
         if not (folders := list(folders)):
@@ -74,30 +87,25 @@ class CallAnalysis:
         return self._inlines
 
     def instructions(self, profile: Profile, selection: Selection) -> Executed:
-        return executed(self.graph(profile, selection), self.byte_offsets(), self.files)
+        return executed(self.shown(profile, selection), self.byte_offsets(), self.files)
 
     def annotate(self, profile: Profile, selection: Selection, function_id: int) -> Annotated:
-        graph = self.graph(profile, selection)
+        graph = self.shown(profile, selection)
         found = executed(graph, self.byte_offsets(), self.files, function_id)
         return self._annotator.annotate(graph, function_id, found)
 
     def place(self, instruction: int) -> InstructionPlace:
-        return self.places(np.array([instruction]))[0]
-
-    def places(self, instructions: Ints) -> list[InstructionPlace]:
-        """Of some rows of the code's instructions, all in one image."""
-        code = self._facts.code
-        blocks = code.instruction_block[instructions]
-        within = self.byte_offsets()[instructions].astype(np.uint64)
-        image, pcs = int(code.image_id[blocks[0]]), (code.pc[blocks] + within).tolist()
-        if not (table := self.files.lines(image).table):
-            return [InstructionPlace(pc, None, None) for pc in pcs]
-        files, lines = table.find(self.files.addresses(image, code.file_offset[blocks] + within))
-        paths = [*table.files, None]
-        return [
-            InstructionPlace(pc, paths[file], line if file >= 0 else None)
-            for pc, file, line in zip(pcs, files.tolist(), lines.tolist(), strict=True)
-        ]
+        """Of a row of the code's instructions."""
+        code, rows = self._facts.code, np.array([instruction])
+        block, within = code.instruction_block[rows], self.byte_offsets()[rows].astype(np.uint64)
+        image, pc = int(code.image_id[block[0]]), int((code.pc[block] + within)[0])
+        if table := self.files.lines(image).table:
+            (file,), (line,) = table.find(
+                self.files.addresses(image, code.file_offset[block] + within)
+            )
+            if file >= 0:
+                return InstructionPlace(pc, table.files[file], int(line))
+        return InstructionPlace(pc, None, None)
 
     @cached_property
     def files(self) -> ImageFiles:

@@ -2,15 +2,19 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.image_files import ImageFiles
+from blockwatt.analysis.calls.inlined_graph import InlinedGraph
+from blockwatt.analysis.calls.inlined_lines import inlined_calls
 from blockwatt.analysis.calls.lines import NO_FILE, Executed
 from blockwatt.analysis.calls.listing import AnnotatedInstruction, Lister, Sums, by_instruction
+from blockwatt.analysis.calls.tree import as_cost
+from blockwatt.analysis.run.profile import FREE
 from blockwatt.analysis.run.snapshots import Cost, Misses
 from blockwatt.base.arrays import pair, smallest
 from blockwatt.base.errors import BlockwattError
@@ -65,9 +69,9 @@ class Annotator:
         self._texts: dict[tuple[str, Search], _Text] = {}
 
     def annotate(self, graph: Graph, function_id: int, found: Executed) -> Annotated:
-        """`found` holds some or all of the instructions of this function, and no others."""
+        """`found` holds the instructions of this function, and of those inlined into it."""
         notes = found.notes.copy()
-        lines = tuple(self._lines(graph, found, notes))
+        lines = tuple(self._lines(graph, function_id, found, notes))
         if graph.image_names[function_id] == KERNEL:
             notes.append("No kernel runs: its work is counted, and the cost of that is estimated.")
         elif len(found.block) and not lines and not notes:
@@ -75,17 +79,12 @@ class Annotator:
         instructions = self._instructions(graph, found, notes)
         return Annotated(graph.names[function_id], lines, instructions, tuple(notes))
 
-    def _lines(self, graph: Graph, found: Executed, notes: list[str]) -> Iterator[SourceLine]:
-        sums = Sums.of(graph, found, pair(found.file, found.line))
-        file, line = found.file[sums.first], found.line[sums.first]
-        # The file of the first instruction is the function's own, unless that one was inlined.
-        for index in dict.fromkeys(found.file[np.argsort(found.offset, kind="stable")].tolist()):
-            if index == NO_FILE:
-                continue
-            path, own = found.files[index], np.flatnonzero(file == index)
-            ran = dict(zip(line[own].tolist(), sums.each(own), strict=True))
+    def _lines(
+        self, graph: Graph, function_id: int, found: Executed, notes: list[str]
+    ) -> Iterator[SourceLine]:
+        for path, ran in _costs_by_file(graph, function_id, found).items():
             texts, modified = self._text(path)
-            block, facts = found.block[sums.first[own[0]]], graph.profile.facts
+            block, facts = found.block[0], graph.profile.facts
             if graph.is_interpreted[block]:
                 since, event = facts.run.started_seconds, "the run began"
             else:
@@ -101,7 +100,7 @@ class Annotator:
             near = {n + d for n in ran for d in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
             for n in sorted({n for n in near if 0 < n <= len(texts)} | set(ran)):
                 text = texts[n - 1].expandtabs() if n <= len(texts) else None
-                yield SourceLine(path, n, text, *ran.get(n, ()))
+                yield replace(ran.get(n) or SourceLine(path, n, None), text=text)
 
     def _instructions(
         self, graph: Graph, found: Executed, notes: list[str]
@@ -109,6 +108,7 @@ class Annotator:
         sums = by_instruction(graph, found)
         native = np.flatnonzero(~graph.is_interpreted[found.block[sums.first]])
         shown = np.sort(native[smallest(-sums.costs.joules[native], _MOST_INSTRUCTIONS)])
+        shown = shown[np.argsort(found.offset[sums.first[shown]], kind="stable")]
         if len(shown) < (count := len(native)):
             notes.append(f"These are the costliest {len(shown):,} of {count:,} instructions.")
         return tuple(self._lister.instructions(graph, found, sums, shown))
@@ -120,6 +120,26 @@ class Annotator:
                 del self._texts[next(iter(self._texts))]
             self._texts[key] = _read_source(*key)
         return self._texts[key]
+
+
+def _costs_by_file(
+    graph: Graph, function_id: int, found: Executed
+) -> dict[str, dict[int, SourceLine]]:
+    """The lines that cost something, with no text yet. The function's own file comes first."""
+    order = np.lexsort((found.offset, found.function != function_id))
+    indexes = dict.fromkeys(found.file[order].tolist())
+    files: dict[str, dict[int, SourceLine]] = {found.files[i]: {} for i in indexes if i != NO_FILE}
+    sums = Sums.of(graph, found, pair(found.file, found.line))
+    known = np.flatnonzero(found.file[sums.first] != NO_FILE)
+    for entry, spent in zip(sums.first[known].tolist(), sums.each(known), strict=True):
+        path, line = found.files[found.file[entry]], int(found.line[entry])
+        files[path][line] = SourceLine(path, line, None, *spent)
+    if isinstance(graph, InlinedGraph):
+        for (path, line), more in inlined_calls(graph, function_id, found).items():
+            own = files.setdefault(path, {}).get(line) or SourceLine(path, line, None, FREE, {})
+            before = astuple(own.inclusive or own.cost or FREE)
+            files[path][line] = replace(own, inclusive=as_cost(before + more))
+    return files
 
 
 def _read_source(path: str, search: Search) -> _Text:

@@ -39,6 +39,7 @@ class Graph:
         byte_offsets: Callable[[], Ints],
         native: bool,
     ) -> None:
+        self.made_of = index, tables, profile, selection, byte_offsets, native
         self._byte_offsets = byte_offsets
         self.profile, self.selection = profile, selection
         self.has_calls = tables.recorded
@@ -56,6 +57,7 @@ class Graph:
                 owners, self.recorded, self.block_counts, self.block_costs, self._rates()
             )
             self.block_counts, self.block_costs = moved.block_counts, moved.block_costs
+        self.piece_count = len(self.block_function)
         self.names = index.names.copy()
         self.image_ids = np.array(index.image_ids, np.int64)
         self.image_names = [profile.facts.code.images[image] for image in index.image_ids]
@@ -83,15 +85,28 @@ class Graph:
         """Totals of the profile's blocks, as those of the graph's."""
         return self._attribution.moved(by_block) if self._attribution else by_block
 
-    def blame(self, function_id: int | None = None) -> Blame:
-        """Of the blocks that have costs, or of one function's."""
+    def blame(self, function_id: int | Ints | None = None) -> Blame:
+        """Of the blocks that have costs, or of some functions'."""
         wanted = self.block_counts > 0
         if function_id is not None:
-            wanted &= self.block_function == function_id
+            wanted &= np.isin(self.block_function, function_id)
         moved = self._attribution
         blocks = None if function_id is None else moved.sources(wanted) if moved else wanted
         found = self.profile.blame(self.selection, blocks)
         return moved.blame(found, wanted) if moved else found
+
+    def pieces_of(self, blocks: Ints, rows: Ints) -> Ints:
+        """What the tree's leaves are, for the entries of a `Blame`."""
+        return blocks
+
+    def functions_at(self, blocks: Ints, rows: Ints) -> Ints:
+        """Of the entries of a `Blame`."""
+        return self.block_function[blocks]
+
+    @cached_property
+    def inlined(self) -> Flags:
+        """Whether some of its code is shown apart from the function that it was inlined into."""
+        return np.zeros(len(self.names), np.bool_)
 
     def functions_of(self, tid: Ints, block: Ints) -> tuple[Ints, Ints, Floats]:
         """For whom blocks ran in threads: places in these arrays, functions, and their parts."""

@@ -51,7 +51,7 @@ def executed(
     found = Executed(
         block=block,
         row=row,
-        function=graph.block_function[block],
+        function=graph.functions_at(block, row),
         offset=code.file_offset[home] + within,
         pc=code.pc[home] + within,
         count=counts[block] * (home == block),

@@ -89,7 +89,8 @@ def compare(
 
 
 def _report(side: Side, by: str) -> Report:
-    with about(str(side.viewer.source.path)):
+    # Only one side may have debug information.
+    with about(str(side.viewer.source.path)), side.viewer.without_inlines():
         return side.viewer.report(
             by,
             side.scope,

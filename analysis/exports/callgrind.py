@@ -43,7 +43,7 @@ _Entry = tuple[int, int, int, int, list[int]]
 class _Event(NamedTuple):
     name: str
     description: str
-    by_block: Array
+    by_piece: Array
     by_place: Array
     by_site: Array
 
@@ -134,14 +134,14 @@ def _called_roots(subject: Subject, events: list[_Event]) -> list[_Entry]:
     Readers take the inclusive cost of a function that has callers from its calls alone.
     """
     graph = subject.graph
-    tree, (node, block, parts) = graph.tree, graph.call_tree.leaves
+    tree, (node, piece, parts) = graph.tree, graph.call_tree.leaves
     root = np.where(tree.parent < 0, np.arange(len(tree.parent)), tree.parent)
     while (root != root[root]).any():
         root = root[root]
     function = tree.function[root[node]]
     metrics = {name: metric for metric, (name, _) in _COSTS.items()}
     each = (
-        event.by_block[block] * parts[metrics.get(event.name, "instructions")] for event in events
+        event.by_piece[piece] * parts[metrics.get(event.name, "instructions")] for event in events
     )
     sums = [sum_by(function, values, len(graph.names)) for values in each]
     return [
@@ -164,20 +164,18 @@ def _branches(subject: Subject, places: Places) -> Ints:
 def _costs(subject: Subject, places: Places) -> Iterator[_Event]:
     """The chosen metric comes first: it is the one that readers sort by, or alone show."""
     graph, own = subject.graph, places.costs.by(places.place, len(places.line))
+    pieces = places.costs.by(places.piece, graph.piece_count)
     for metric in dict.fromkeys((subject.options.metric, *_COSTS)):
         calls = getattr(graph.call_tree.sites.costs, metric) * MEASURES[metric].scale
-        yield _Event(*_COSTS[metric], scaled(graph.block_costs, metric), scaled(own, metric), calls)
+        yield _Event(*_COSTS[metric], scaled(pieces, metric), scaled(own, metric), calls)
 
 
 def _misses(subject: Subject, places: Places) -> Iterator[_Event]:
-    misses = subject.graph.block_misses
-    if misses is None or places.misses is None:
-        return
-    for name, by_block in misses.items():
-        event = EVENTS_BY_NAME[name]
-        by_place = sum_by(places.place, places.misses[name], len(places.line))
-        called = _MISSES.get(name, (name, event.label))
-        yield _Event(*called, by_block, by_place, subject.graph.call_tree.site_totals(by_block))
+    for name, each in (places.misses or {}).items():
+        by_piece = sum_by(places.piece, each, subject.graph.piece_count)
+        by_place = sum_by(places.place, each, len(places.line))
+        called = _MISSES.get(name, (name, EVENTS_BY_NAME[name].label))
+        yield _Event(*called, by_piece, by_place, subject.graph.call_tree.site_totals(by_piece))
 
 
 def _row(values: list[int]) -> str:

@@ -23,6 +23,8 @@ class Places(NamedTuple):
     line: Ints
     #: By entry of the selection's `Blame`.
     block: Ints
+    #: As the leaves of the call tree have it.
+    piece: Ints
     place: Ints
     costs: Costs
     misses: MissCounts | None
@@ -52,6 +54,7 @@ def find_places(subject: Subject) -> Places:
         file=file[row],
         line=line[row],
         block=ran.block,
+        piece=subject.graph.pieces_of(ran.block, ran.row),
         place=place,
         costs=ran.costs,
         misses=ran.misses,

@@ -67,14 +67,14 @@ def _samples(subject: Subject, places: Places) -> Iterator[bytes]:
 
 def _lines(subject: Subject, places: Places) -> tuple[Ints, Ints, Costs]:
     """Each line that ran in each node of the call tree, in order of node."""
-    keys, piece = np.unique(pair(places.block, places.place), return_inverse=True)
-    piece_block, piece_place = unpair(keys)
-    totals = places.costs.by(piece, len(keys))
-    node, block, parts = subject.graph.call_tree.leaves
-    leaf, piece = joined(block, piece_block)
-    keys, row = np.unique(pair(node[leaf], piece_place[piece]), return_inverse=True)
+    keys, part = np.unique(pair(places.piece, places.place), return_inverse=True)
+    part_piece, part_place = unpair(keys)
+    totals = places.costs.by(part, len(keys))
+    node, piece, shares = subject.graph.call_tree.leaves
+    leaf, part = joined(piece, part_piece)
+    keys, row = np.unique(pair(node[leaf], part_place[part]), return_inverse=True)
     sums = [
-        sum_by(row, column[piece] * parts[name][leaf], len(keys))
+        sum_by(row, column[part] * shares[name][leaf], len(keys))
         for name, column in totals._asdict().items()
     ]
     return *unpair(keys), Costs(np.rint(sums[0]).astype(np.int64), *sums[1:])

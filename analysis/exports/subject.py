@@ -41,7 +41,7 @@ class Subject:
 
     @cached_property
     def graph(self) -> Graph:
-        graph = self.calls.graph(self.profile, self.selection)
+        graph = self.calls.shown(self.profile, self.selection)
         self.notes += graph.notes()
         return graph
 

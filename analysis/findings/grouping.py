@@ -44,7 +44,8 @@ def helper_calls(subject: Subject, names: re.Pattern[str]) -> dict[int, HelperCa
     found: dict[int, HelperCalls] = {}
     for row in rows[np.argsort(-sites.costs.cycles[rows])].tolist():
         first = HelperCalls(int(sites.call_block[row]), graph.names[sites.callee[row]])
-        calls = found.setdefault(int(subject.owners[subject.branch_of(first.block)]), first)
+        at = subject.branch_of(first.block)
+        calls = found.setdefault(int(subject.owners[at] if at >= 0 else sites.caller[row]), first)
         calls.calls += int(sites.calls[row])
         calls.cycles += sites.costs.cycles[row]
         calls.joules += sites.costs.joules[row]

@@ -100,7 +100,8 @@ def _leads(subject: Subject, choices: Choices, lacking: set[str]) -> Iterator[tu
 
 def _for_the_caller(subject: Subject, lead: Lead) -> Lead | None:
     """Of a lead in the system's code. The loader's is the business of start-up."""
-    graph, image = subject.graph, subject.graph.image_names[lead.function]
+    graph = subject.calls.graph(subject.profile, subject.selection, native=True)
+    image = graph.image_names[lead.function]
     if is_loader(image) and not is_libc_too(image):
         return None
     node = greatest(graph.tree.self_costs.cycles, graph.tree.function == lead.function)
@@ -113,6 +114,7 @@ def _for_the_caller(subject: Subject, lead: Lead) -> Lead | None:
 def _finding(subject: Subject, rule: str, lead: Lead) -> Finding:
     graph, total = subject.graph, subject.graph.total
     place = _place(subject, lead) if lead.instruction >= 0 else None
+    file, line = (place.file, place.line) if place else graph.sources.get(lead.function, (None, 0))
     # Its cycles are at the clocks of the cores that ran its function.
     ran = int(subject.instruction_function[lead.instruction]) if place else lead.function
     own = graph.self_costs.at(slice(ran, ran + 1)).total()
@@ -122,8 +124,8 @@ def _finding(subject: Subject, rule: str, lead: Lead) -> Finding:
         lead.function,
         subject.names[lead.function],
         subject.image_of(lead.function),
-        file=place.file if place else None,
-        line=place.line if place else None,
+        file=file,
+        line=line or None,
         pc=place.pc if place else None,
         cycles=float(lead.cycles),
         seconds=float(lead.cycles) * share(timed.seconds, timed.cycles),

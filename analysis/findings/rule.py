@@ -94,7 +94,9 @@ class Subject:
         return function < len(self.graph.names) and self.graph.frames.is_system(function)
 
     def branch_of(self, block: int) -> int:
-        return int(self.branches.last[block]) if block >= 0 else -1
+        return (
+            int(self.branches.last[block]) if block >= 0 and self.code.instructions[block] else -1
+        )
 
     def by_owner(self, instructions: Ints | Flags, values: Array) -> Array:
         return sum_by(self.owners[instructions], values, len(self.names))

@@ -54,6 +54,8 @@ class FunctionRow(_Figures):
     #: Where an interpreted function begins.
     file: str | None
     line: int | None
+    #: Whether some or all of it is inlined, and so ran with no call.
+    inlined: bool
 
 
 @dataclass(frozen=True)
@@ -105,9 +107,14 @@ def graph_of(q: Question) -> Graph:
     return q.part(CallAnalysis).graph(q.profile, q.selection)
 
 
+def shown_graph(q: Question) -> Graph:
+    """With inlined functions, if the viewer shows them."""
+    return q.part(CallAnalysis).shown(q.profile, q.selection)
+
+
 def _functions(q: Question) -> Answer[FunctionRow]:
     """`q.text` is part of a name or an image."""
-    graph, text = graph_of(q), q.text.strip().casefold()
+    graph, text = shown_graph(q), q.text.strip().casefold()
     ids = graph.shown
     if text:
         names, images = graph.names, graph.image_names
@@ -138,9 +145,8 @@ def _function_rows(graph: Graph, ids: Ints) -> list[FunctionRow]:
     rows = []
     for i, figures in each:
         file, line = graph.sources.get(i, (None, 0))
-        rows.append(
-            FunctionRow(*figures, i, graph.names[i], graph.image_names[i], file, line or None)
-        )
+        name, image, inlined = graph.names[i], graph.image_names[i], bool(graph.inlined[i])
+        rows.append(FunctionRow(*figures, i, name, image, file, line or None, inlined))
     return rows
 
 
@@ -196,7 +202,7 @@ def _images(q: Question) -> Answer[ImageRow]:
 
 
 def _calls(q: Question) -> Answer[EdgeRow]:
-    graph, share = graph_of(q), shares(q)
+    graph, share = shown_graph(q), shares(q)
     edges, names, images = graph.call_tree.edges, graph.names, graph.image_names
     chosen = smallest(-edges.costs.joules, q.limit)
     columns = edges.caller, edges.callee, edges.calls, edges.recursive
@@ -215,7 +221,9 @@ def _calls(q: Question) -> Answer[EdgeRow]:
 def _per_call(prefix: str, cost: str, **shown: tuple[str, int]) -> Iterator[Field]:
     def field(own: Field) -> Field:
         def value(row: FunctionRow) -> Any:
-            return getattr(getattr(row, cost), own.name) / row.calls if row.calls else None
+            if not row.calls or row.inlined:
+                return None
+            return getattr(getattr(row, cost), own.name) / row.calls
 
         unit = AMOUNT if own.unit is COUNT else own.unit
         heading, priority = shown.get(own.name, ("", None))
@@ -228,12 +236,16 @@ def _home(row: FunctionRow) -> str:
     return f"{basename(row.file)}:{row.line}" if row.file and row.line else basename(row.image)
 
 
+def _marked(row: FunctionRow) -> str:
+    return f"{row.name} (inlined)" if row.inlined and not row.calls else row.name
+
+
 _CALLS = Field("calls", TALLY)
 _INCLUSIVE_SHARE = Field("inclusive_share", SHARE, "incl")
 FUNCTIONS = Kind(
     _functions,
     (
-        Field("name", NAME, "function"),
+        Field("name", NAME, "function", label=_marked),
         Field("image", PATH, priority=1, label=_home),
         _CALLS,
         *inclusive_costs(cycles=("incl cyc", 9), joules=("incl J", 8)),
@@ -244,6 +256,7 @@ FUNCTIONS = Kind(
         *MISSES,
         Field("file", NAME, priority=None),
         Field("line", ID, priority=None),
+        Field("inlined", FLAG, priority=None),
     ),
 )
 IMAGES = Kind(

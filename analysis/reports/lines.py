@@ -19,7 +19,7 @@ from blockwatt.analysis.calls.listing import (
 )
 from blockwatt.analysis.calls.targets import with_target
 from blockwatt.analysis.reports.causes import BY_CAUSE, CAUSE
-from blockwatt.analysis.reports.functions import graph_of
+from blockwatt.analysis.reports.functions import shown_graph
 from blockwatt.analysis.reports.kind import MISSES, Answer, Kind, costs, inclusive_costs, shares
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.table.model import ADDRESS, AMOUNT, COUNT, ID, JOULES, NAME, PATH, Field
@@ -48,7 +48,7 @@ class PcRow(AnnotatedInstruction):
 
 def _lines(q: Question) -> Answer[LineRow]:
     """`q.text` is words that each are part of a function's name, its image or its file:line."""
-    graph, (found, sums) = graph_of(q), q.part.latest(_by_line, q)
+    graph, (found, sums) = shown_graph(q), q.part.latest(_by_line, q)
     paths, share, matched = [*found.files, None], shares(q), np.arange(len(sums.first))
     if words := q.text.casefold().split():
         names = [*map(basename, found.files), ""]
@@ -68,7 +68,7 @@ def _lines(q: Question) -> Answer[LineRow]:
 
 def _by_line(q: Question) -> tuple[Executed, Sums]:
     found = q.part(CallAnalysis).instructions(q.profile, q.selection)
-    return found, by_line(graph_of(q), found)
+    return found, by_line(shown_graph(q), found)
 
 
 def _places(found: Executed, entries: Ints) -> Iterator[tuple[int, int, int]]:

@@ -4,7 +4,8 @@ import copy
 import dataclasses
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from blockwatt.analysis.reports.kind import Answer, Kind, Row
@@ -63,6 +64,7 @@ class Viewer:
         symbol_folders: Sequence[str | os.PathLike[str]] = (),
         only_images: Sequence[str] = (),
         native: bool = False,
+        inlines: bool = False,
     ) -> None:
         self.source = open_source(path)
         try:
@@ -75,6 +77,8 @@ class Viewer:
                 self.set_only_images(only_images)
             if native:
                 self.set_native(True)
+            if inlines:
+                self.set_inlines(True)
             self._added_notes = self.source.notes()
             if symbol_folders:
                 self.add_symbols(symbol_folders)
@@ -126,6 +130,21 @@ class Viewer:
         self.calls.native = native
         self._forget()
 
+    def set_inlines(self, shown: bool) -> None:
+        """Show inlined functions as rows and frames, or as parts of those that they are in."""
+        if shown != self.calls.shows_inlines:
+            self.calls.shows_inlines = shown
+            self._selections = {}
+
+    @contextmanager
+    def without_inlines(self) -> Iterator[None]:
+        shown = self.calls.shows_inlines
+        self.set_inlines(False)
+        try:
+            yield
+        finally:
+            self.set_inlines(shown)
+
     def add_symbols(self, folders: Sequence[str | os.PathLike[str]]) -> list[str]:
         """Name code from the symbol files in these folders. Returns notes."""
         found = self.calls.add_symbols(folders)
@@ -143,7 +162,7 @@ class Viewer:
         return self.part(CallAnalysis)
 
     def graph(self, scope: Scope = EVERYTHING) -> "Graph":
-        return self.calls.graph(*self.priced(scope))
+        return self.calls.shown(*self.priced(scope))
 
     def own_notes(self) -> list[str]:
         """What this viewer adds to the run: edits and symbols."""

@@ -69,6 +69,7 @@ class Run:
         window: int | None = None,
         only_image: _Names = (),
         top: int = 0,
+        inlines: bool = False,
         power_profile: _Path | None = None,
     ) -> Report:
         """As `blockwatt report`. The run's own prices stay as they are."""
@@ -79,7 +80,9 @@ class Run:
             from blockwatt.analysis.phone.phone_report import on_phone
 
             options["tabulate"] = partial(on_phone, power_profile)
-        return self._current().report(by, Scope(pid, window, _each(only_image)), **options)
+        viewer = self._current()
+        viewer.set_inlines(inlines)
+        return viewer.report(by, Scope(pid, window, _each(only_image)), **options)
 
     def findings(
         self,

@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 
 from blockwatt.analysis.calls.flame import Frame, frames
 from blockwatt.analysis.session.session import Session
-from blockwatt.tui.common import native
+from blockwatt.tui.common import inlines, native
 from blockwatt.tui.common.host import Host, Watch
 from blockwatt.tui.common.pane import Back, Pane
 from blockwatt.tui.widgets.dialogs import Question
@@ -20,7 +20,7 @@ class Flame(Pane):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self._graph = FlameGraph()
-        self._native = native.Switch(host)
+        self._native, self._inlines = native.Switch(host), inlines.Switch(host)
         #: The boxes zoomed into, the one in view last.
         self._zooms: list[Path] = []
         self._sought: int | None = None
@@ -42,7 +42,11 @@ class Flame(Pane):
             flame = frames(graph, metric, root, least)
             return flame, getattr(graph.total, metric), graph.has_calls
 
-        return [Watch(fetch, self._set, ("flame", metric, root, least)), self._native.watch()]
+        return [
+            Watch(fetch, self._set, ("flame", metric, root, least)),
+            self._native.watch(),
+            self._inlines.watch(),
+        ]
 
     def _set(self, answer: tuple[Frame, float, bool]) -> None:
         graph = self._graph
@@ -73,6 +77,7 @@ class Flame(Pane):
             Key("a", lambda: self._visit("Source"), "source"),
             Key("F", lambda: self._visit("Functions"), "calls"),
             *self._native.keys(),
+            *self._inlines.keys(),
             Key("/", lambda: self.host.ask(question), "find"),
             Key("n", lambda: self._next_match(1), "next" * bool(graph.search)),
             Key("N", lambda: self._next_match(-1)),

@@ -15,7 +15,7 @@ from blockwatt.analysis.reports.functions import (
 from blockwatt.analysis.reports.kind import Answer
 from blockwatt.analysis.session.session import Session
 from blockwatt.base import units
-from blockwatt.tui.common import misses, native
+from blockwatt.tui.common import inlines, misses, native
 from blockwatt.tui.common.host import Host, Watch
 from blockwatt.tui.common.pane import Back, Pane, show_only
 from blockwatt.tui.common.reports import ReportBox
@@ -45,7 +45,7 @@ class Functions(Pane):
         self._callers, self._callees = _calls("Callers"), _calls("Callees")
         self._both = Container(self._callers, self._callees)
         self._misses = misses.Switch(host, [self._functions])
-        self._native = native.Switch(host)
+        self._native, self._inlines = native.Switch(host), inlines.Switch(host)
         #: The functions entered so far, the one in view last.
         self._trail: list[int] = []
         self._visited = False
@@ -88,7 +88,7 @@ class Functions(Pane):
             chosen = chosen if picked is None else picked
             return found, None if chosen is None else neighbours(graph, chosen), graph.has_calls
 
-        return [Watch(fetch, self._set), self._native.watch()]
+        return [Watch(fetch, self._set), self._native.watch(), self._inlines.watch()]
 
     def _set(self, answer: _Answer) -> None:
         found, around, has_calls = answer
@@ -129,7 +129,7 @@ class Functions(Pane):
             ]
         else:
             keys += self._misses.keys()
-        return [*keys, *self._native.keys(), *self.table_keys()]
+        return [*keys, *self._native.keys(), *self._inlines.keys(), *self.table_keys()]
 
     def back(self) -> Back:
         if own := super().back():

@@ -91,6 +91,7 @@ class Feed(threading.Thread):
     def run(self) -> None:
         try:
             session = self._connect()
+            session.set_inlines(True)
         except Exception as error:
             self._post(Trouble(explained(error), None))
             return

@@ -46,7 +46,9 @@ _CURES = {
 def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
     sites = subject.graph.call_tree.sites
     names, cures = _known(subject)
-    rows = np.flatnonzero(np.isin(sites.callee, list(cures)) & (sites.call_block >= 0))
+    # An interpreted function has no instructions, and no say in what its interpreter calls.
+    in_code = np.append(subject.code.instructions, 0)[sites.call_block] > 0
+    rows = np.flatnonzero(np.isin(sites.callee, list(cures)) & in_code)
     calling = subject.branches.last[sites.call_block[rows]]
     owners = subject.owners[calling]
     keys, group = np.unique(pair(owners, sites.callee[rows]), return_inverse=True)

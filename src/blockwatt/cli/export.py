@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.value("-o --output", "FILE", "- for standard output (default: named after RUN)")
     flags.switch("--force", "replace the file if it exists")
     selection.add_selection_arguments(parser)
+    selection.add_inlines_argument(flags)
     selection.add_metric_argument(flags, "the cost to show, or to show first (default: cycles)")
     flags.value("--by", "WHAT", "csv, parquet: as in report (default: function)", str.lower)
     flags.value("--top", "N", "the N costliest rows, functions or stacks; 0 for all", int)
@@ -49,7 +50,9 @@ def run(args: argparse.Namespace) -> int:
     if format.binary and path in _STANDARD_OUTPUT and sys.stdout.isatty():
         raise BlockwattError(f"{args.format} is not text; give a file with -o, or use a pipe")
     scope = selection.scope_of(args)
-    with Viewer(args.run, symbol_folders=args.symbol_folders, native=args.native) as viewer:
+    with Viewer(
+        args.run, symbol_folders=args.symbol_folders, native=args.native, inlines=args.inlines
+    ) as viewer:
         if path in _STANDARD_OUTPUT or _is_stream(path):
             data, notes = render(viewer, args.format, scope, **options)
             _stream(path, data)

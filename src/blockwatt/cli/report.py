@@ -41,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     printer.add_top_argument(flags, "the first N rows", _TABLE_ROWS)
     printer.add_format_argument(flags)
     selection.add_selection_arguments(parser)
+    selection.add_inlines_argument(flags)
     selection.add_pricing_arguments(parser)
     flags.value("--power-profile", "FILE", "price CPU time with an Android phone's currents")
     flags.value("--layers", "FILE", "rules of your own for --by layer")
@@ -59,7 +60,9 @@ def run(args: argparse.Namespace) -> int:
         from blockwatt.analysis.phone.phone_report import on_phone
 
         options["tabulate"] = partial(on_phone, args.power_profile)
-    with Viewer(args.run, symbol_folders=args.symbol_folders, native=args.native) as viewer:
+    with Viewer(
+        args.run, symbol_folders=args.symbol_folders, native=args.native, inlines=args.inlines
+    ) as viewer:
         command = shlex.join(viewer.status().command)
         if args.layers is not None:
             from blockwatt.analysis.layers.split import Layers

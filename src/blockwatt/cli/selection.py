@@ -78,6 +78,10 @@ def add_native_argument(parser: argparse.ArgumentParser) -> None:
     Flags(parser).switch("--native", text)
 
 
+def add_inlines_argument(flags: Flags) -> None:
+    flags.switch("--inlines", "show inlined functions as rows and frames; needs a build with -g")
+
+
 def add_symbols_argument(flags: Flags) -> None:
     text = "look for symbol files in this folder too"
     flags.repeated("-L --symbols", "DIR", text, checked(symbol_folder), dest="symbol_folders")
