@@ -36,7 +36,8 @@ static inline bool takes_step(const Core *core, const Counter *counter)
 
 static inline void step(Core *core, uint64_t pc, Counter *counter)
 {
-    int watch = calls_step(core, pc, counter);
+    bool is_java = ROLE_JAVA_INTERPRETED <= counter->role && counter->role <= ROLE_JAVA_HANDLER;
+    int watch = unlikely(is_java) ? hotspot_step(core, pc, counter) : calls_step(core, pc, counter);
     if (likely(!watch && !core->stack->interpreter))
         return;
     watch = cpython_step(core, pc, counter, watch);
