@@ -8,6 +8,7 @@ def _row(ids: str, counts: str = "", kind: str = "<u8") -> list[tuple[str, str]]
 
 
 COUNT_ROW = _row("tid block_id", "count")
+EXIT_ROW = [*_row("tid block_id"), ("distance", "<i4"), ("count", "<u8")]
 CONTEXT_ROW = _row("context_id parent_context_id entry_block_id")
 CONTEXT_COUNT_ROW = _row("tid context_id block_id", "count")
 CALL_ROW = _row("tid caller_context_id call_block_id callee_block_id callee_context_id", "count")

@@ -164,6 +164,13 @@ class Counts(NamedTuple):
     kernel_work: int = 0
 
 
+class Exits(NamedTuple):
+    """Where the blocks of the batch's `Counts` led, as far as their code does not say."""
+
+    window: int
+    rows: bytes
+
+
 class Progress(NamedTuple):
     """What threads did since the last `Progress`, traced or not. It comes after its `Counts`."""
 
@@ -385,6 +392,7 @@ Message = (
     | Process
     | Thread
     | Counts
+    | Exits
     | Progress
     | Placement
     | Locks

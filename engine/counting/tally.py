@@ -141,6 +141,7 @@ class Tally:
     def set_tracing(self, tracing: bool) -> None:
         if tracing != self.tracing:
             self.end_epoch()
+            self._send_exits()
             self._send_details()
             self.tracing = tracing
             self.windows += tracing
@@ -160,6 +161,7 @@ class Tally:
 
     def send_batch(self, whole: bool) -> None:
         self._send_counts()
+        self._send_exits()
         if whole or time.monotonic() >= self._details_due_s:
             self._send_details()
 
@@ -180,6 +182,10 @@ class Tally:
         self._sent_instructions, self._sent_idle_ns = self.instructions, self.idle_ns
         for follower in self.after_counts:
             follower(self.epoch)
+
+    def _send_exits(self) -> None:
+        if rows := _probe.take_rows(Rows.EXITS):
+            self._journal.emit(protocol.Exits(self.windows, rows))
 
     def _send_details(self) -> None:
         """Call right after `_send_counts`."""

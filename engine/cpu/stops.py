@@ -91,6 +91,7 @@ class Rows(IntEnum):
     FREES = 7
     HEAP_LEVELS = 8
     LINES = 9
+    EXITS = 10
 
 
 class Paging(IntEnum):

@@ -134,6 +134,7 @@ _TO_5 = Step(
             name: _empty(name)
             for name in ("interpreted_blocks", "interpreters", "interpreted_lines")
         },
+        "exits": _empty("exits"),
     },
 )
 

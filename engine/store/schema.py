@@ -96,6 +96,10 @@ CREATE TABLE _raw.output (position BIGINT, stream UTINYINT, data BLOB);
 
 -- Exact executions. Adds up. Windows count from 1.
 CREATE TABLE _raw.counts (window_id INTEGER, tid INTEGER, block_id INTEGER, count BIGINT);
+-- Those of them that went on at the next address (distance 0), or that an indirect jump took so
+-- many bytes from there. All others went where the block's last instruction says. Adds up.
+CREATE TABLE _raw.exits (
+    window_id INTEGER, tid INTEGER, block_id INTEGER, distance INTEGER, count BIGINT);
 
 -- One row an epoch; the last may still grow. window_id is NULL while tracing is off. The idle
 -- time comes first. Merged epochs take the number of the first, and raise timeline_revision.

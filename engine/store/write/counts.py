@@ -7,8 +7,8 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from blockwatt.base.arrays import add_up, pair, unpair
-from blockwatt.engine.layouts import COUNT_ROW
-from blockwatt.engine.protocol import Counts, Span
+from blockwatt.engine.layouts import COUNT_ROW, EXIT_ROW
+from blockwatt.engine.protocol import Counts, Exits, Span
 from blockwatt.engine.store import database
 from blockwatt.engine.store.database import Connection, Statement, append_rows
 from blockwatt.engine.store.types import Columns
@@ -40,6 +40,7 @@ class CountTables:
         self._changed_from: int | None = None
         self._parts: list[Counts] = []
         self.totals = SummedTable("counts")
+        self.exits = SummedTable("exits")
         self.timeline_rows = self._timeline_rows_after_merge = self._epochs_after_merge = 0
         #: Its distinct keys, at the last estimate.
         self._keys = 0
@@ -55,6 +56,9 @@ class CountTables:
         if span.last_epoch is not None:
             self._span_edges.add(span.last_epoch + 1)
 
+    def add_exits(self, exits: Exits) -> None:
+        self.exits.add(unpacked(exits.rows, EXIT_ROW, window_id=exits.window))
+
     def add(self, counts: Counts) -> None:
         if not self._epochs or self._epochs[-1].epoch != counts.epoch:
             self._epochs.append(Epoch(counts.epoch, counts.window))
@@ -69,7 +73,7 @@ class CountTables:
             self._parts.append(counts)
 
     def take_changes(self) -> list[Statement]:
-        changes = []
+        changes = self.exits.take_changes()
         if self._changed_from is not None:
             changed = self._epochs[self._changed_from :]
             changes.append(Statement(f"DELETE FROM _raw.epochs WHERE epoch >= {changed[0].epoch}"))

@@ -114,6 +114,8 @@ class RunWriter:
         match message:
             case protocol.Counts():
                 self._counts.add(message)
+            case protocol.Exits():
+                self._counts.add_exits(message)
             case protocol.Blocks():
                 self._code.add_blocks(message.blocks)
             case protocol.Contexts() | protocol.Calls() | protocol.Units() | protocol.Simulated():
@@ -211,8 +213,8 @@ class RunWriter:
             self._compact(compaction)
             self._asking(self._counts.recount)
             return True
-        sums = self._counts.totals, self._waits.work, *self._details.sums, *self._heap_and_io.sums
-        for table in sums:
+        counted = self._counts.totals, self._counts.exits, self._waits.work
+        for table in (*counted, *self._details.sums, *self._heap_and_io.sums):
             if compaction := self._asking(table.take_compaction):
                 if table in self._details.sums:
                     self.update(sums_revision=self.status.sums_revision + 1)

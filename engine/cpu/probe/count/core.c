@@ -3,6 +3,7 @@
 void profile_init(Profile *profile)
 {
     profile->counts = TABLE(CountRow, 2);
+    profile->exits = TABLE(ExitRow, 3);
     profile->context_counts = TABLE(ContextCountRow, 3);
     profile->calls = TABLE(CallRow, 4);
     profile->allocations = TABLE(AllocationRow, 4);

@@ -8,6 +8,8 @@
 
 typedef ROW { uint32_t tid, block_id; uint64_t count; } CountRow;
 typedef ROW { uint32_t tid, context_id, block_id; uint64_t count; } ContextCountRow;
+/* From the block's end to where the thread went on. */
+typedef ROW { uint32_t tid, block_id; int32_t distance; uint64_t count; } ExitRow;
 typedef ROW {
     uint32_t tid, caller_context_id, call_block_id, callee_block_id, callee_context_id;
     uint64_t count;
@@ -60,7 +62,7 @@ typedef struct {
     int64_t instructions;
     /* The counters that hold executions, all of the thread that ran last. */
     Counter *counted;
-    Table counts, context_counts, calls, allocations, frees, heap_levels, contexts;
+    Table counts, exits, context_counts, calls, allocations, frees, heap_levels, contexts;
     Table lines;
     Kernel kernel;
     CPython cpython;
@@ -90,6 +92,8 @@ typedef struct {
     Profile *profile;
     /* The budget that this run of the processor began with. */
     int64_t granted;
+    /* Where the processor last stopped. */
+    uint64_t stopped_pc;
     CallRegisters registers;
     /* The block in which the processor stopped, until it is known how much of it ran. */
     const Block *trapped;

@@ -9,6 +9,8 @@ void context_add_interpreted(Profile *profile, uint32_t block_id);
 
 /* Files what the counter holds under its old context, and counts once in the current one. */
 void counts_rebase(Core *core, Counter *counter);
+/* Counts that the counter's block was left for `pc`. */
+void counts_exit(Core *core, const Counter *counter, uint64_t pc, int64_t count);
 /* Moves what the counters hold to the tables, or drops it while tracing is off. */
 void counts_credit(Core *core);
 /* Counts `part_id`, or nothing for NO_ID, in place of the block that ran last. */

@@ -17,6 +17,8 @@
 typedef struct Counter {
     /* Executions in `context`. */
     uint64_t count;
+    /* Executions since the last credit that went on at the next address. */
+    uint64_t falls;
     /* The hook stops before this block once the budget is this low. */
     int64_t floor;
     uint32_t context;
@@ -26,6 +28,8 @@ typedef struct Counter {
     uint8_t ending;
     /* What a call of this function sets off: a WATCH_CALL, an allocator, or both. */
     uint8_t watch;
+    /* Whether it ends in an indirect jump, whose targets are counted. */
+    bool jumps;
     Block block;
     /* Executions in other contexts since the last credit. */
     uint64_t earlier;
@@ -37,4 +41,5 @@ static inline void counter_set_branch(Counter *counter, uint8_t branch)
 {
     counter->block.branch = branch;
     counter->ending = counter->role >= ROLE_STUB ? ENDING_OTHER : branch & ~BRANCH_CONDITIONAL;
+    counter->jumps = counter->ending == BRANCH_INDIRECT;
 }

@@ -33,11 +33,21 @@ void counts_rebase(Core *core, Counter *counter)
     }
 }
 
+void counts_exit(Core *core, const Counter *counter, uint64_t pc, int64_t count)
+{
+    int64_t distance = pc - counter->block.end;
+    if (core->profile->tracing && distance == (int32_t)distance)
+        FIND_OR_ADD(core->profile->exits, ExitRow, core->tid, counter->block.id, distance)->count +=
+            count;
+}
+
 void counts_credit(Core *core)
 {
     for (Counter *counter = core->profile->counted; counter; counter = counter->next_counted) {
         add(core, counter->context, counter->block.id, counter->count, counter->earlier);
-        counter->earlier = 0;
+        if (counter->falls)
+            counts_exit(core, counter, counter->block.end, counter->falls);
+        counter->earlier = counter->falls = 0;
         counter->context = NOT_COUNTED;
     }
     core->profile->counted = NULL;
@@ -46,6 +56,8 @@ void counts_credit(Core *core)
 void counts_cut_short(Core *core, uint32_t part_id, unsigned instructions)
 {
     add(core, core->context, core->latest->block.id, -1, 0);
+    if (core->latest->ending == BRANCH_INDIRECT)
+        counts_exit(core, core->latest, core->stopped_pc, -1);
     if (part_id != NO_ID)
         add(core, core->context, part_id, 1, 0);
     core->latest->block.id = part_id;

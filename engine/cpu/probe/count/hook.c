@@ -19,8 +19,20 @@ static __attribute__((noinline, cold)) _Noreturn void stop_to_watch(Core *core, 
     stop_now((Stop){REASON_WATCH, watch}, 0);
 }
 
-static inline void count(Core *core, Counter *counter)
+static inline void count_fall(Core *core, uint64_t pc)
 {
+    core->latest->falls += pc == core->latest->block.end;
+}
+
+static inline void count_jump(Core *core, uint64_t pc)
+{
+    if (unlikely(core->latest->jumps) && pc != core->latest->block.end)
+        counts_exit(core, core->latest, pc, 1);
+}
+
+static inline void count(Core *core, uint64_t pc, Counter *counter)
+{
+    count_fall(core, pc);
     core->budget -= counter->instructions;
     core->latest = counter;
     if (unlikely(counter->context != core->context))
@@ -48,7 +60,14 @@ static inline void step(Core *core, uint64_t pc, Counter *counter)
 STAGE(step_and_count)
 {
     step(core, pc, counter);
-    count(core, counter);
+    count_jump(core, pc);
+    count(core, pc, counter);
+}
+
+STAGE(jump_and_count)
+{
+    count_jump(core, pc);
+    count(core, pc, counter);
 }
 
 STAGE(simulate_and_count)
@@ -59,7 +78,8 @@ STAGE(simulate_and_count)
     units_step(core->units, &core->latest->block, &counter->block, pc);
     track_block(&core->units->caches.track, &counter->block);
     track_settle(&core->units->caches.track);
-    count(core, counter);
+    count_jump(core, pc);
+    count(core, pc, counter);
 }
 
 STAGE(skim_and_count)
@@ -71,7 +91,8 @@ STAGE(skim_and_count)
         caches_skim_fetch(caches, &counter->block, pc);
     if (takes_step(core, counter) && core->profile->follows_calls)
         step(core, pc, counter);
-    count(core, counter);
+    count_jump(core, pc);
+    count(core, pc, counter);
 }
 
 STAGE(stop_before)
@@ -96,8 +117,10 @@ static inline __attribute__((always_inline)) void on_block(uint64_t pc, uint32_t
         skim_and_count(core, pc, size, counter);
     else if (follows && takes_step(core, counter))
         step_and_count(core, pc, size, counter);
+    else if (!follows && core->latest->jumps)
+        jump_and_count(core, pc, size, counter);
     else
-        count(core, counter);
+        count(core, pc, counter);
 }
 
 #define HOOK(name, follows, simulates)                                                             \
@@ -140,7 +163,13 @@ static const Block *set_aside(Core *core)
     Counter *latest = core->latest, *copy = &core->stack->previous;
     if (latest == copy)
         return NULL;
+    /* Its exit is counted now, since a signal or another window may come before the next block. */
+    core->stopped_pc = 0;
+    lib.reg_read(lib.uc, lib.isa->pc, &core->stopped_pc);
+    count_fall(core, core->stopped_pc);
+    count_jump(core, core->stopped_pc);
     *copy = *latest;
+    copy->jumps = false;
     copy->block.access_counts[false] = copy->block.access_counts[true] = 0;
     core->latest = copy;
     return &latest->block;

@@ -107,6 +107,7 @@ FUNCTION(take_rows)
     Table *const tables[] = {
         [ROWS_COUNTS] = &profile->counts,
         [ROWS_CONTEXT_COUNTS] = &profile->context_counts,
+        [ROWS_EXITS] = &profile->exits,
         [ROWS_CALLS] = &profile->calls,
         [ROWS_EDGES] = &simulation->edges,
         [ROWS_ACCESSES] = &simulation->accesses,
@@ -122,7 +123,7 @@ FUNCTION(take_rows)
         return PyErr_Format(PyExc_ValueError, "no such table");
     credit(probe);
     Table *table = tables[which];
-    bool executions = which == ROWS_COUNTS || which == ROWS_CONTEXT_COUNTS;
+    bool executions = which == ROWS_COUNTS || which == ROWS_CONTEXT_COUNTS || which == ROWS_EXITS;
     size_t kept = executions ? drop_zero_counts(table) : table->length;
     PyObject *rows = PyBytes_FromStringAndSize((char *)table->rows, kept * table->row_bytes);
     table_empty(table);
