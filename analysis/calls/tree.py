@@ -13,6 +13,9 @@ from blockwatt.engine.pricing.stacks import Stacks, sums
 from blockwatt.engine.store.read.calls import CallCounts, ContextCounts, Contexts
 from blockwatt.engine.store.read.shapes import NONE
 
+#: Of the counts, which are ten times as many as the contexts.
+_ROWS_AT_ONCE = 1 << 20
+
 
 class Tree(NamedTuple):
     #: -1 for a root. Parents come before their children.
@@ -92,15 +95,17 @@ class CallTree:
         self._callee = block_function[self._calls.callee_block]
         ends = self._calls.caller_context, self._calls.callee_context
         context, block, executions = _with_unplaced(counts, block_counts)
-        function, ran = block_function[contexts.entry_block], block_function[block]
-        self._stacks = Stacks(contexts.parent, function, context, ran, *ends)
+        function = block_function[contexts.entry_block]
+        self._stacks = Stacks(
+            contexts.parent, function, context, block_function.astype(np.int32)[block], *ends
+        )
         self.forest, self.function = self._stacks.forest, self._stacks.function
         #: By context; -1 for one that the selection never reached.
         self.node_of_context = self._stacks.node_of_context
         self._from, self._to = (self.node_of_context[end] for end in ends)
-        self._block, self._executions = block, executions.astype(np.float64)
+        self._block, self._executions = block, executions
         #: By figure, each row's weight among those of its block.
-        self._weights = [self._executions] * len(block_costs)
+        self._weights: list[Array] = [self._executions] * len(block_costs)
         totals = np.array(block_costs, np.float64)
         if rates is None:
             self._self = self._spread(totals, self._executions)
@@ -164,12 +169,17 @@ class CallTree:
         parts = (ratios(each, np.bincount(block, each)[block]) for each in weights)
         return Leaves(node, block, dict(zip(Costs._fields, parts, strict=True)))
 
-    def _spread(self, totals: Floats, weights: Floats) -> Floats:
+    def _spread(self, totals: Floats, weights: Array) -> Floats:
         """From rows of totals by block to rows by node."""
         node, block = self._stacks.node_of_leaf, self._block
-        wholes = np.bincount(block, weights, totals.shape[1])
+        parts = [slice(at, at + _ROWS_AT_ONCE) for at in range(0, len(block) or 1, _ROWS_AT_ONCE)]
+        wholes = sum(np.bincount(block[part], weights[part], totals.shape[1]) for part in parts)
         each = totals / np.where(wholes > 0, wholes, 1)
-        return sums(node, (row[block] * weights for row in each), len(self.forest))
+        spread = np.zeros((len(totals), len(self.forest)))
+        for part in parts:
+            for sum_row, row in zip(spread, each, strict=True):
+                sum_row += np.bincount(node[part], row[block[part]] * weights[part], len(sum_row))
+        return spread
 
     @cached_property
     def _site_rows(self) -> tuple[Ints, Ints]:
@@ -193,6 +203,8 @@ class CallTree:
         entered = function[to] == self._callee
         fresh = entered & outer[to] & (parent[to] == self._from)
         arrivals = sum_by(to[fresh], calls.calls[fresh], len(parent))
+        # A coroutine's first function is called from another stack.
+        begins = (parent[to] == ROOT) & (self._from != to)
         uncalled = np.flatnonzero(outer & (parent != ROOT) & (arrivals == 0))
 
         def then(of_calls: Array, of_uncalled: Array | int) -> Array:
@@ -204,7 +216,7 @@ class CallTree:
             call_block=then(calls.call_block, NONE),
             callee_block=then(calls.callee_block, NONE),
             calls=then(calls.calls, 0),
-            recursive=then(entered & ~fresh, False),
+            recursive=then(entered & ~fresh & ~begins, False),
             node=then(to, uncalled),
             part=then(fresh * calls.calls / np.maximum(arrivals[to], 1), 1),
         )
@@ -224,7 +236,7 @@ def _with_unplaced(counts: ContextCounts, block_counts: Ints) -> ContextCounts:
     contexts are sent less often than counts, or not at all."""
     selected = (block_counts > 0)[counts.block]
     which = slice(None) if selected.all() else selected
-    placed = ContextCounts(*(column[which].astype(np.int64) for column in counts))
+    placed = ContextCounts(*(column[which] for column in counts))
     missing = block_counts - sum_by(placed.block, placed.executions, len(block_counts))
     blocks = np.flatnonzero(missing > 0)
     rest = np.full(len(blocks), ROOT), blocks, missing[blocks]

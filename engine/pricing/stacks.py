@@ -12,7 +12,7 @@ class Stacks:
     """Figures are rows of floats, one for each kind; counts stay exact up to 2^53."""
 
     def __init__(
-        self, parent: Ints, function: Ints, ran_in: Array, ran: Ints, *reached: Array
+        self, parent: Ints, function: Ints, ran_in: Array, ran: Array, *reached: Array
     ) -> None:
         """From each context's parent and function, and the context and function of each leaf.
 
@@ -20,21 +20,22 @@ class Stacks:
         context, or a root if its context is ROOT. A context in and below which nothing ran is left
         out, unless it is among `reached`.
         """
-        contexts, place = len(parent), ran_in.astype(np.int64)
-        outside = np.flatnonzero(ran != np.append(function, -1)[place])
+        # There may be tens of millions of leaves, so what goes by them has 32 bits.
+        contexts, place = len(parent), ran_in.astype(np.int32)
+        outside = np.flatnonzero(ran != np.append(function, -1).astype(np.int32)[place])
         strays, stray = np.unique(pair(place[outside], ran[outside]), return_inverse=True)
         place[outside] = contexts + stray
         forest, labels, node = merged(*map(np.append, (parent, function), unpair(strays)))
-        used = np.zeros(len(forest), np.int64)
+        used = np.zeros(len(node), np.bool_)
         for some in (place, *reached):
-            used[node[some]] = 1
-        kept = forest.with_descendants(used) > 0
+            used[some] = True
+        kept = forest.with_descendants(np.bincount(node[used], minlength=len(forest))) > 0
         self.forest, numbers = forest.only(kept)
         #: By node.
         self.function: Ints = labels[kept]
         #: ROOT for one that was left out.
         self.node_of_context: Ints = np.where(kept, numbers, ROOT)[node[:contexts]]
-        self.node_of_leaf: Ints = numbers[node][place]
+        self.node_of_leaf: Array = numbers[node].astype(np.int32)[place]
 
     def inclusive_by(self, below: Floats, group: Ints, groups: int) -> Floats:
         """What ran while any function of a group was on the stack; `group` is by function.
