@@ -7,6 +7,7 @@ import numpy as np
 
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.inlines import Inlines
+from blockwatt.analysis.calls.libraries import library_name
 from blockwatt.analysis.calls.splitting import Copies, framed, split
 from blockwatt.analysis.calls.tree import CallTree, NodeCalls
 from blockwatt.analysis.run.profile import Blame, Costs, MissCounts
@@ -94,7 +95,7 @@ class InlinedGraph(Graph):
         site = self._calling_sites(calls)
         enters = (plain.forest.parent[calls.callee] == calls.caller) & (calls.calls > 0)
         ways = calls.callee[enters], site[enters], calls.calls[enters]
-        copies = split(plain.forest, plain.arrays.inclusive.cycles, *ways)
+        copies = split(plain.forest, plain.arrays.inclusive.cycles, *self._with_stubs(*ways))
 
         node, block, parts = plain.leaves
         executions = np.rint(parts["instructions"] * self.block_counts[block]).astype(np.int64)
@@ -131,6 +132,18 @@ class InlinedGraph(Graph):
     def _function_at(self, blocks: Ints, sites: Ints) -> Ints:
         inlined = np.append(self.inlines.function, 0)[sites]
         return np.where(sites == NO_SITE, self.block_function[blocks], inlined)
+
+    def _with_stubs(self, callee: Ints, site: Ints, calls: Ints) -> tuple[Ints, Ints, Ints]:
+        """A PLT stub has no calls, and takes those of the function beside it that it leads to."""
+        tree, names = self.plain.call_tree, self.plain.names
+        stubs = np.flatnonzero(np.array([name.endswith("@plt") for name in names])[tree.function])
+        ids: dict[str, int] = {}
+        leads_to = np.array([ids.setdefault(library_name(name), len(ids)) for name in names])
+        keys = pair(tree.forest.parent, leads_to[tree.function])
+        order = np.argsort(keys[callee])
+        which, way = joined(keys[stubs], keys[callee][order])
+        rows = np.append(np.arange(len(callee)), order[way])
+        return np.append(callee, stubs[which]), site[rows], calls[rows]
 
     def _calling_sites(self, calls: NodeCalls) -> Ints:
         """NO_SITE too where the call is made by code that lies outside its node's function."""

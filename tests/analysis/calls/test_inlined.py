@@ -22,7 +22,7 @@ MEASURES = ("instructions", "cycles", "seconds", "joules")
 
 @pytest.fixture(scope="module")
 def small(tmp_path_factory):
-    program = build(SOURCE, "aarch64", ("-O2", "-g", "-static"))
+    program = build(SOURCE, "x86_64", ("-O2", "-g"))
     return record(tmp_path_factory.mktemp("inlined") / "run.duckdb", [program]).path
 
 
@@ -93,6 +93,7 @@ def test_a_callee_is_under_the_inlined_functions_that_call_it(small):
     each = burn["instructions"] // 40
     assert stacks["main", "both", "often", "burn"] == 30 * each
     assert stacks["main", "both", "seldom", "burn"] == 10 * each
+    assert {("main", "both", "seldom", name) for name in ("rand", "rand@plt")} < set(stacks)
     assert mix["instructions"] == stacks["main", "mix"] + stacks["main", "both", "often", "mix"]
     assert (mix["calls"], mix["inlined"], mix["cycles_per_call"]) == (1, True, None)
 
@@ -103,9 +104,10 @@ def test_a_line_that_calls_an_inlined_function_has_its_inclusive_cost(small):
         for caller, callee in (("main", "both"), ("both", "often")):
             found = viewer.calls.annotate(*viewer.priced(), graph.names.index(caller))
             (line,) = (line for line in found.lines if f"calls {callee}" in line.text)
-            own = line.cost.instructions
-            whole = graph.inclusive.instructions[graph.names.index(callee)]
-            assert line.inclusive.instructions - own == whole > 1000
+            # A line's calls are without their stubs.
+            stub = graph.self_costs.instructions[graph.names.index("rand@plt")] * (callee == "both")
+            whole = graph.inclusive.instructions[graph.names.index(callee)] - stub
+            assert line.inclusive.instructions - line.cost.instructions == whole > 1000
             assert [row.pc for row in found.instructions] == sorted(
                 r.pc for r in found.instructions
             )

@@ -1,4 +1,6 @@
 /* Two inlined functions call one that is not, 30 times and 10. mix is both inlined and called. */
+#include <stdlib.h>
+
 #define INLINED static inline __attribute__((always_inline))
 static volatile unsigned sink;
 
@@ -24,6 +26,7 @@ INLINED void seldom(void)
 {
     for (volatile int i = 0; i < 10; i++)
         burn();
+    sink = rand();
 }
 
 INLINED void both(void)
