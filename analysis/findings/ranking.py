@@ -104,6 +104,9 @@ def _for_the_caller(subject: Subject, lead: Lead) -> Lead | None:
     image = graph.image_names[lead.function]
     if is_loader(image) and not is_libc_too(image):
         return None
+    # Only a viewer that shows the interpreter's functions is told of their code.
+    if subject.graph is not graph and lead.function in graph.block_function[graph.is_interpreter]:
+        return None
     node = greatest(graph.tree.self_costs.cycles, graph.tree.function == lead.function)
     caller = graph.frames.caller(node, graph.frames.is_system).function
     if graph.frames.is_system(caller):

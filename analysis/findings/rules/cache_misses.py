@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from blockwatt.analysis.calls.branches import Penalty
 from blockwatt.analysis.findings.rule import (
     Lead,
     Limits,
@@ -14,6 +15,7 @@ from blockwatt.analysis.findings.rule import (
     greatest,
 )
 from blockwatt.base import units
+from blockwatt.base.arrays import sum_by
 from blockwatt.costs.models.causes import BANDWIDTH, COHERENCE, FETCH, MISS, TLB, fractions
 
 _DATA_ADVICE = "Walk memory in order, shrink the data, or work on it in blocks that fit."
@@ -23,28 +25,33 @@ _OUTER = (("l2_misses", "L2"), ("l3_misses", "L3"))
 
 
 def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
-    penalty, blame = subject.branches.penalty("misses"), subject.profile.blame(subject.selection)
+    graph, blame = subject.graph, subject.graph.blame()
+    penalty = Penalty(*map(graph.attributed, subject.branches.penalty("misses")))
     assert blame.misses
-    kept = subject.in_one_place(penalty.cycles)[blame.block] & (blame.row >= 0)
+    kept = subject.in_one_place(penalty.cycles)[blame.block]
     block, row, causes = blame.block[kept], blame.row[kept], blame.causes.at(kept)
+    owner = np.where(row >= 0, subject.owners[row], graph.block_function[block])
     missing = (causes[cause] for cause in _CAUSES if cause in causes)
     part = fractions(block, sum(missing, np.zeros(len(row))))
-    waits = penalty.cycles[block] * part
+    waits, size = penalty.cycles[block] * part, len(subject.names)
     figures = waits, penalty.joules[block] * part, blame.costs.cycles[kept]
-    cycles, joules, whole = (subject.by_owner(row, each) for each in figures)
-    counts = {name: subject.by_owner(row, each[kept]) for name, each in blame.misses.items()}
+    cycles, joules, whole = (sum_by(owner, each, size) for each in figures)
+    counts = blame.misses.at(kept).by(owner, size)
     for function in subject.notable(cycles, limits):
         waiting = min(cycles[function] / whole[function], 1)
         if waiting < limits["waiting"]:
             continue
         own = {name: int(each[function]) for name, each in counts.items()}
         l1i, l1d = own["l1i_misses"], own["l1d_misses"]
+        # The interpreter's code is not the function's to change.
+        if l1i > l1d and function in graph.sources:
+            continue
         first = f"{units.count(l1i)} L1I" if l1i > l1d else f"{units.count(l1d)} L1D"
         outer = (f"{units.count(own[name])} {level}" for name, level in _OUTER if name in own)
         *nearer, last = first, *outer
         levels = f"{', '.join(nearer)} and {last}" if nearer else last
         evidence = f"{levels} misses take {waiting:.0%} of its cycles"
-        place = int(row[greatest(waits, subject.owners[row] == function)])
+        place = int(row[greatest(waits, owner == function)])
         advice = _CODE_ADVICE if l1i > l1d else _DATA_ADVICE
         yield Lead(function, place, cycles[function], joules[function], evidence, advice)
 
