@@ -22,8 +22,14 @@ class Penalty(NamedTuple):
 
 class Branches:
     def __init__(
-        self, profile: Profile, selection: Selection, byte_offsets: Callable[[], Ints]
+        self,
+        profile: Profile,
+        selection: Selection,
+        byte_offsets: Callable[[], Ints],
+        is_interpreted: Flags,
     ) -> None:
+        """A block that `is_interpreted` has no branch, and its `pc` is a line, or 0."""
+        self._is_interpreted = is_interpreted
         self._profile, self._selection, self._byte_offsets = profile, selection, byte_offsets
         self._code = profile.facts.code
         self._classes = np.array([class_of(form) for form in self._code.forms], np.str_)
@@ -36,16 +42,22 @@ class Branches:
 
     def pc(self, block: int) -> int:
         """Of its branch. Blocks overlap, so several may have the same."""
+        if self._is_interpreted[block]:
+            return 0
         return int(self._code.pc[block]) + int(self._within[block])
 
     def key(self, block: int) -> tuple[int, int]:
         """The same for one branch, wherever its image was loaded."""
         image = self._code.first_image(int(self._code.image_id[block]))
+        if self._is_interpreted[block]:
+            return image, -block
         return image, int(self._code.file_offset[block]) + int(self._within[block])
 
     def name(self, block: int) -> str:
-        """Of its branch: symbol+offset."""
-        return self._code.names(np.array([block]), int(self._within[block]))[0]
+        """Of its branch: symbol+offset, or an interpreted function:line."""
+        name = self._code.names(np.array([block]), int(self._within[block]))[0]
+        line = self._code.pc[block] if self._is_interpreted[block] else 0
+        return f"{name}:{line}" if line else name
 
     @cached_property
     def _within(self) -> Ints:

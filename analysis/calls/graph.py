@@ -131,7 +131,8 @@ class Graph:
     def sources(self) -> dict[int, tuple[str, int]]:
         """The file and the first line, or 0, of each function that was interpreted."""
         places = self.interpreted.functions
-        blocks = np.flatnonzero(self.is_interpreted)
+        # A function's own block comes before those of its lines.
+        blocks = np.flatnonzero(self.is_interpreted)[::-1]
         functions = self.block_function[blocks].tolist()
         return {f: places[block] for f, block in zip(functions, blocks.tolist(), strict=True)}
 
@@ -171,7 +172,7 @@ class Graph:
 
     @cached_property
     def branches(self) -> Branches:
-        return Branches(self.profile, self.selection, self._byte_offsets)
+        return Branches(self.profile, self.selection, self._byte_offsets, self.is_interpreted)
 
     @cached_property
     def frames(self) -> Frames:

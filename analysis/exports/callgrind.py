@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from blockwatt.analysis.calls.interpreted_lines import line_entries
 from blockwatt.analysis.calls.lines import NO_FILE
 from blockwatt.analysis.exports.measures import MEASURES, scaled, whole
 from blockwatt.analysis.exports.places import Places, find_places
@@ -158,6 +159,8 @@ def _branches(subject: Subject, places: Places) -> Ints:
     blocks, first = np.unique(places.block, return_index=True)
     branches = np.full(len(rows.first), -1)
     branches[blocks] = first + (rows.last - rows.first)[blocks].clip(0)
+    graph = subject.graph
+    branches[graph.is_interpreted] = line_entries(graph, places.block, places.line[places.place])
     return branches
 
 

@@ -113,6 +113,11 @@ class Blocks:
     def of_interpreted(self, image_id: int, name: str, file: str, line: int) -> int:
         return self._id((image_id, line, 0, "interpreted", 0, f"{name}\0{file}".encode(), 0))
 
+    def of_line(self, block_id: int, line: int) -> int:
+        """Of the interpreted function that the block stands for."""
+        image_id, first_line, _, mode, _, label, _ = self._blocks[block_id]
+        return self._id((image_id, first_line, line, mode, 0, label, 0))
+
     def length(self, block_id: int) -> int:
         return self._blocks[block_id][4]
 

@@ -27,7 +27,7 @@ class CPython:
         origin = self._blocks.space.origin(pc)
         assert origin, "code ran from unmapped memory"
         try:
-            with open_elf(f"/proc/self/fd/{origin.host_fd}") as elf:
+            with open_elf(origin.path) as elf:
                 layout = layout_of(elf)
         except (OSError, *DAMAGE):
             layout = "a CPython whose symbols cannot be read"
@@ -43,6 +43,9 @@ class CPython:
         path = _decoded(*file)
         image = self._images.of(Origin(path, CPython))
         return self._interpreted.function(image.image_id, _decoded(*name), path, max(line, 0))
+
+    def name_line(self, block_id: int, line: int) -> int:
+        return self._blocks.of_line(block_id, line)
 
 
 def _decoded(characters: bytes, width: int) -> str:

@@ -51,25 +51,31 @@ class _Mover:
         self._owners, self._function, self._events = owners, function, events
         self._names = ["count", "instructions", *Prices._fields, *events]
         self._gains = np.zeros((len(self._names), functions))
+        #: By block, and without the events, which follow from the count.
+        self._losses = np.zeros((len(self._names) - len(events), len(function)))
 
     def move(self, part: _Part) -> _Part:
         rows, costs = part[0], list(part[1])
         owner = self._owners.of(rows.context, rows.block)
         moves = np.flatnonzero(owner != NONE)
-        block, executions = rows.block[moves], rows.executions[moves].astype(np.float64)
-        each = [*(cost[moves] for cost in costs), *(n[block] for n in self._events.values())]
-        totals, size = [executions, *(executions * n for n in each)], self._gains.shape[1]
-        self._gains += sums(self._function[owner[moves]], totals, size)
-        self._gains -= sums(self._function[block], totals, size)
+        block = rows.block.take(moves).astype(np.intp)
+        executions = rows.executions.take(moves).astype(np.float64)
+        totals = [executions, *(executions * each.take(moves) for each in costs)]
+        events = (executions * each.take(block) for each in self._events.values())
+        gainer = self._function.take(owner.take(moves))
+        self._gains += sums(gainer, itertools.chain(totals, events), self._gains.shape[1])
+        self._losses += sums(block, totals, len(self._function))
         return rows._replace(block=np.where(owner == NONE, rows.block, owner)), costs
 
     def table(self, ids: Ints, called: calls.CallCounts) -> Columns:
         inner = self._owners.inner(called)
         hidden = sum_by(self._function[called.callee_block[inner]], called.calls[inner], len(ids))
-        some = self._gains.any(axis=0) | (hidden > 0)
+        losses = [*self._losses, *(self._losses[0] * each for each in self._events.values())]
+        net = self._gains - sums(self._function, losses, len(ids))
+        some = net.any(axis=0) | (hidden > 0)
         gains = {
             name: column if name in Prices._fields else np.rint(column).astype(np.int64)
-            for name, column in zip(self._names, self._gains[:, some], strict=True)
+            for name, column in zip(self._names, net[:, some], strict=True)
         }
         return {"function_id": ids[some], "calls": -hidden[some], **gains}
 

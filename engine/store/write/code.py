@@ -102,7 +102,8 @@ class CodeTables:
         generated = self.images.names[block.image_id] != file
         symbol = Symbol(name, 0 if generated else block.offset, 0)
         new.symbol_ids.append(self._symbol_id(block.image_id, symbol, generated))
-        new.interpreted.append({"block_id": block.block_id, "file": file, "line": block.offset})
+        line = block.pc or block.offset
+        new.interpreted.append({"block_id": block.block_id, "file": file, "line": line})
 
     def add_interpreter(self, message: Interpreter) -> None:
         self._new_interpreters.append(message._asdict())

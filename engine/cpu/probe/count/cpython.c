@@ -57,19 +57,52 @@ static uint64_t word_at(Core *core, uint64_t address)
     return pages_peek_word(&core->space->pages, address);
 }
 
-/* To the line whose bytecode has just run. A frame that has returned still tells which. */
+/* That of the bytecode which runs, or has just run. A frame that has returned still tells. */
+static uint32_t line_of(Core *core, const Activation *at)
+{
+    uint64_t unit = (word_at(core, at->frame + at->layout->instruction) - at->bytecode) / 2;
+    return unit < at->function->units ? at->function->lines[unit] : at->function->first_line;
+}
+
 static void credit_line(Core *core)
 {
     PythonStack *stack = core->stack->interpreter;
     const Activation *top = innermost(core);
-    const PythonFunction *function = top->function;
-    if (function && stack->spent && core->profile->counting_calls) {
-        uint64_t unit = (word_at(core, top->frame + top->layout->instruction) - top->bytecode) / 2;
-        uint32_t line = unit < function->units ? function->lines[unit] : function->first_line;
-        FIND_OR_ADD(core->profile->lines, LineRow, core->tid, function->block_id, line)->count +=
-            stack->spent;
-    }
+    if (top->function && stack->spent && core->profile->counting_calls)
+        FIND_OR_ADD(core->profile->lines, LineRow, core->tid, top->function->block_id,
+                    line_of(core, top))
+            ->count += stack->spent;
     stack->spent = 0;
+}
+
+/* What the interpreter calls for a function is called by that function's line. */
+static uint32_t calling_block(Core *core, uint32_t native)
+{
+    const Activation *top = innermost(core);
+    if (!top->function || top->library_depth || !core->profile->counts_calls)
+        return native;
+    return cpython_line_block(&core->profile->cpython, top->function, line_of(core, top));
+}
+
+/* The call that was just followed leaves the interpreter, and was counted as from its code. */
+static void recount_from_line(Core *core)
+{
+    Profile *profile = core->profile;
+    Stack *stack = core->stack;
+    if (!profile->counting_calls || stack->pending.block_id == NO_ID)
+        return;
+    uint32_t caller = ((const Context *)profile->contexts.rows)[core->context].parent_id;
+    CallRow *row =
+        FIND(profile->calls, CallRow, core->tid, caller, stack->pending.block_id, stack->function);
+    if (!row || !row->count)
+        return;
+    row->count--;
+    uint32_t line = stack->pending.block_id = calling_block(core, stack->pending.block_id);
+    row = FIND_OR_ADD(profile->calls, CallRow, core->tid, caller, line, stack->function);
+    row->callee_context_id = core->context;
+    row->count++;
+    if (stack->heap_call.depth == stack->depth)
+        stack->heap_call.call_block_id = line;
 }
 
 /* From 3.14 on, the lowest bits of the reference are a tag. */
@@ -78,8 +111,8 @@ static uint64_t code_of(Core *core, const PythonLayout *layout, uint64_t frame)
     return word_at(core, frame + layout->code) & ~3ull;
 }
 
-/* The first frame from this one down that a profiler would be told of, or `known`. It is 0 at the
- * frame with which the loop begins, from 3.12 on.
+/* The first frame from this one down that a profiler would be told of; 0 if this call of the loop
+ * has none. `known` is its innermost one so far.
  */
 static uint64_t visible(Core *core, const PythonLayout *layout, uint64_t frame, uint64_t known)
 {
@@ -99,7 +132,7 @@ static uint64_t visible(Core *core, const PythonLayout *layout, uint64_t frame, 
                       word_at(core, code + layout->name) == word_at(core, code + layout->file);
         if (!makes && !checks)
             break;
-        frame = word_at(core, frame + layout->previous);
+        frame = known ? word_at(core, frame + layout->previous) : 0;
     }
     return frame;
 }
@@ -115,7 +148,7 @@ static int enter_frame(Core *core, uint64_t frame)
     /* Below the loop's own, so that the loop's return ends it on every ISA. */
     uint64_t sp = stack_top(core->stack)->sp - !new.is_frame;
     calls_push_interpreted(core, sp, new.function->block_id);
-    calls_enter(core, core->latest->block.id, new.function->block_id);
+    calls_enter(core, calling_block(core, core->latest->block.id), new.function->block_id);
     new.is_frame = true;
     new.library_depth = 0;
     new.frame = frame;
@@ -183,8 +216,10 @@ static int follow(Core *core, const Counter *next)
     }
     if (depth < top->library_depth)
         top->library_depth = 0;
-    if (next->block.tag != top->tag && !top->library_depth)
+    if (next->block.tag != top->tag && !top->library_depth) {
+        recount_from_line(core);
         top->library_depth = depth;
+    }
     bool jumped = depth == stack->depth && core->latest->ending & (BRANCH_INDIRECT | BRANCH_RETURN);
     return jumped && depth == top->depth ? dispatch(core) : 0;
 }

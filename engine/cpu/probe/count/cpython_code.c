@@ -16,10 +16,15 @@ typedef struct {
     PythonFunction *function;
 } FunctionRow;
 
+typedef struct {
+    uint32_t function_block_id, line, block_id;
+} LineBlockRow;
+
 void cpython_init(CPython *cpython)
 {
     cpython->layouts = TABLE(LayoutRow, 1);
     cpython->functions = TABLE(FunctionRow, 2);
+    cpython->line_blocks = TABLE(LineBlockRow, 2);
 }
 
 const PythonLayout *cpython_layout(CPython *cpython, uint32_t block_id, uint64_t pc)
@@ -32,6 +37,16 @@ const PythonLayout *cpython_layout(CPython *cpython, uint32_t block_id, uint64_t
             row->layout = memcpy(allocate(sizeof layout), &layout, sizeof layout);
     }
     return row->layout;
+}
+
+uint32_t cpython_line_block(CPython *cpython, const PythonFunction *function, uint32_t line)
+{
+    LineBlockRow *row = FIND(cpython->line_blocks, LineBlockRow, function->block_id, line);
+    if (unlikely(!row)) {
+        row = ADD(cpython->line_blocks, LineBlockRow, function->block_id, line);
+        row->block_id = cpython->name_line(cpython->owner, function->block_id, line);
+    }
+    return row->block_id;
 }
 
 /* The size of a str, a bytes or a code object follows its count of references and its type. */

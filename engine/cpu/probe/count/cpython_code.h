@@ -27,13 +27,14 @@ typedef struct {
     uint32_t lines[];
 } PythonFunction;
 
-/* Each of its two questions gives false if it has no answer. */
+/* Its questions give false or NO_ID if they have no answer. */
 typedef struct {
-    /* By the first block of the evaluation loop, and by a hash of what names them. */
-    Table layouts, functions;
+    /* By the first block of the evaluation loop; by a hash of what names them; by line. */
+    Table layouts, functions, line_blocks;
     bool (*describe)(void *owner, uint64_t pc, PythonLayout *layout);
     /* Fills in the block and the watch. */
     bool (*name)(void *owner, PythonText name, PythonText file, PythonFunction *function);
+    uint32_t (*name_line)(void *owner, uint32_t block_id, uint32_t line);
     void *owner;
 } CPython;
 
@@ -43,3 +44,5 @@ const PythonLayout *cpython_layout(CPython *cpython, uint32_t block_id, uint64_t
 /* Null if the code object cannot be read. */
 const PythonFunction *cpython_function(CPython *cpython, const PythonLayout *layout,
                                        PageTable *pages, uint64_t code);
+/* The block that stands for a line of a function, where that makes a call. */
+uint32_t cpython_line_block(CPython *cpython, const PythonFunction *function, uint32_t line);

@@ -1,7 +1,7 @@
 /* Python's view of the functions that interpreters run. */
 #include "probe.h"
 
-/* In these two, an exception stays set, and is raised by the function that led here. */
+/* In these three, an exception stays set, and is raised by the function that led here. */
 static bool describe(void *reader, uint64_t pc, PythonLayout *layout)
 {
     PyObject *answer =
@@ -26,6 +26,15 @@ static bool name(void *reader, PythonText name, PythonText file, PythonFunction 
     return named;
 }
 
+static uint32_t name_line(void *reader, uint32_t block_id, uint32_t line)
+{
+    PyObject *answer =
+        PyErr_Occurred() ? NULL : PyObject_CallMethod(reader, "name_line", "II", block_id, line);
+    uint32_t line_block_id = answer ? PyLong_AsUnsignedLong(answer) : NO_ID;
+    Py_XDECREF(answer);
+    return line_block_id;
+}
+
 FUNCTION(set_cpython_reader)
 {
     PyObject *reader;
@@ -34,6 +43,7 @@ FUNCTION(set_cpython_reader)
     Py_XDECREF((PyObject *)cpython->owner);
     cpython->describe = describe;
     cpython->name = name;
+    cpython->name_line = name_line;
     cpython->owner = Py_NewRef(reader);
     Py_RETURN_NONE;
 }
