@@ -242,6 +242,28 @@ class Simulated(NamedTuple):
     part: int | None = None
 
 
+DataKind = Literal["global", "thread-local", "heap", "stack", "file", "anonymous"]
+
+
+class Datum(NamedTuple):
+    """What some addresses belong to, as the table `data`."""
+
+    data_id: int
+    kind: DataKind
+    name: str | None
+    image: str | None = None
+    size_bytes: int | None = None
+    tid: int | None = None
+    context_id: int | None = None
+    call_block_id: int | None = None
+
+
+class Data(NamedTuple):
+    """What events have reached for the first time. It comes before their `Simulated`."""
+
+    data: list[Datum]
+
+
 class Heap(NamedTuple):
     """What was allocated and freed since the last `Heap`. A `realloc` is one of each.
 
@@ -401,6 +423,7 @@ Message = (
     | Lines
     | Units
     | Simulated
+    | Data
     | Heap
     | HeapLevels
     | Io

@@ -16,6 +16,8 @@ KINDS = {
     "pc": "lines:PCS",
     "call": "functions:CALLS",
     "indirect": "indirect:INDIRECT",
+    "data": "data:DATA",
+    "data-line": "data:LINES",
     "heap": "heap:SITES",
     "heap-size": "heap:SIZES",
     "heap-time": "heap:LEVELS",

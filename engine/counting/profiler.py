@@ -6,11 +6,12 @@ Nothing here decides what a guest executes.
 
 import struct
 from collections.abc import Callable, Collection, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from blockwatt.engine import protocol
 from blockwatt.engine.counting.blocks import Blocks
 from blockwatt.engine.counting.cpython import CPython
+from blockwatt.engine.counting.data import DataLog, DataSpace
 from blockwatt.engine.counting.generated.code import GeneratedCode, Recording
 from blockwatt.engine.counting.generated.listings import listed_pid
 from blockwatt.engine.counting.generated.memory import GuestMemory
@@ -29,6 +30,10 @@ from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.waits import WaitKind
+
+
+class Memory(GuestMemory, DataSpace, Protocol):
+    """An address space."""
 
 
 class _Thread(NamedTuple):
@@ -61,7 +66,9 @@ class Profiler:
         #: Is told what threads wait for.
         self.waits = Waits(journal, self._tally)
         self.locks = Locks(journal)
-        self._tally.after_contexts.append(self.locks.send)
+        #: Is told where threads have their own memory.
+        self.data = DataLog(journal, lambda: self._running.process.pid, options.heap)
+        self._tally.after_contexts += self.locks.send, self.data.send
         interpreted = Interpreted(journal, self._blocks)
         self._tally.after_contexts.append(lambda: interpreted.send_lines(self._tally.windows))
         _probe.set_cpython_reader(CPython(journal, self._images, self._blocks, interpreted))
@@ -80,18 +87,20 @@ class Profiler:
     def program_loaded(self, path: str, host_path: str) -> None:
         self._latest_program = path, host_path
 
-    def process_began(self, process: protocol.Process, space: GuestMemory, perf_map: str) -> None:
+    def process_began(self, process: protocol.Process, space: Memory, perf_map: str) -> None:
         """All but the first are forks of the running one."""
+        self.data.spaces[process.pid] = space
         if self._processes:
             generated = self._running.process.generated.fork(space, perf_map)
         else:
             generated = GeneratedCode(self._recording, space, perf_map)
         self._processes[process.pid] = ProcessLog(self._journal, self._images, process, generated)
 
-    def program_replaced(self, argv: tuple[str, ...], space: GuestMemory, perf_map: str) -> None:
+    def program_replaced(self, argv: tuple[str, ...], space: Memory, perf_map: str) -> None:
         """The running thread is its process's only one, and takes the process's id."""
         process = self._running.process
         self.thread_ended(self._running.tid)
+        self.data.spaces[process.pid] = space
         process.replace_program(argv, GeneratedCode(self._recording, space, perf_map))
         self.thread_began(process.pid, process.pid, inherits_stack=False)
         _probe.hand_on_kernel_work(self._threads[process.pid].stack)
@@ -102,6 +111,7 @@ class Profiler:
     ) -> None:
         """Its memory must still be there."""
         self._processes.pop(pid).end(now_ns, exit_code, signal, pc)
+        del self.data.spaces[pid]
         if self._follows_heap:
             # Its end must not arrive before its last frees, or they would show as leaks.
             self._tally.hurry_details()
@@ -117,6 +127,7 @@ class Profiler:
     def thread_ended(self, tid: int) -> None:
         self._watches.leave(tid)
         self.waits.thread_ended(tid)
+        self.data.thread_ended(tid)
         self._tally.thread_ended(tid)
         del self._threads[tid]
 

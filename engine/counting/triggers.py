@@ -27,7 +27,12 @@ def triggers(options: GuestOptions, landmarks: Iterable[str]) -> dict[str, int] 
     """What a call of each sets off, as a counter's `watch`. None if calls are not followed."""
     if not options.follows_calls:
         return None
-    found: dict[str, int] = dict.fromkeys(landmarks, 0) | (ALLOCATORS if options.heap else {})
+    found: dict[str, int] = dict.fromkeys(landmarks, 0)
+    if options.heap:
+        found |= ALLOCATORS
+    elif options.simulates:
+        # A missed address is that of the site that had it last, so frees need not be followed.
+        found |= {name: kind for name, kind in ALLOCATORS.items() if kind != Allocator.FREE}
     found["_PyEval_EvalFrameDefault"] = Watch.CPYTHON
     ends = (name for rule in span_rules(options) for name in (rule.first, rule.last) if name)
     watched = {*ends, *options.watched_functions}

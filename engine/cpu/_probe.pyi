@@ -14,6 +14,9 @@ WINDOW_FRAMES: int
 #: Nodes of the calling-context tree.
 MAX_CONTEXTS: int
 SET_GROUPS: int
+#: Ids of data: the one for the sites of the heap that have none, and the last that a site can have.
+OTHER_SITES: int
+LAST_SITE: int
 
 # The processor
 
@@ -84,6 +87,12 @@ class PageTable:
     def protect(self, start: int, end: int, protection: int, /) -> None: ...
     def unmap(self, start: int, end: int, /) -> None: ...
     def move(self, start: int, end: int, destination: int, /) -> None: ...
+    def rename_data(self, start: int, end: int, /) -> None:
+        """The namer of `follow_data` is asked again about these addresses."""
+
+    def forget_data(self, start: int, end: int, /) -> None:
+        """So it is here, and the heap's blocks there are gone."""
+
     def resident_pages(self, start: int, end: int, /) -> int: ...
     def peak_resident_pages(self) -> int: ...
     def mapped_pages(self) -> int:
@@ -196,6 +205,10 @@ def add_unit(
 def unit_totals() -> bytes:
     """64-bit words: each unit's weighted events, in `SET_GROUPS` groups of sets. Those of a stack's
     unit include the larger sizes'."""
+
+def follow_data(namer: Callable[[int], tuple[int, int, int, bool]], counts_heap: bool, /) -> None:
+    """`namer` is given an address that was missed, and is in no block of the heap. It gives a range
+    around it, that range's id of data, and whether an allocator may have it."""
 
 def switch_core(number: int, /) -> None:
     """What runs next has the caches, TLBs and predictors of this guest core, below 1024."""

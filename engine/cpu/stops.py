@@ -92,6 +92,8 @@ class Rows(IntEnum):
     HEAP_LEVELS = 8
     LINES = 9
     EXITS = 10
+    #: The id of data, the context and the calling block: for counting/data.py alone.
+    SITES = 11
 
 
 class Paging(IntEnum):

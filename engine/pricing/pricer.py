@@ -19,6 +19,7 @@ from blockwatt.engine.pricing.board import BoardPrices
 from blockwatt.engine.pricing.callees import function_costs
 from blockwatt.engine.pricing.checksum import pricing_checksum
 from blockwatt.engine.pricing.counts import Counts
+from blockwatt.engine.pricing.data import data_table
 from blockwatt.engine.pricing.energy import Energy
 from blockwatt.engine.pricing.epochs import Cells
 from blockwatt.engine.pricing.replay.replay import Replay
@@ -96,6 +97,7 @@ class Pricer:
             "form_categories": self.form_categories(mix.forms, 0),
             "category_costs": _category_costs(prices, facts, by_block),
             "block_prices": {"block_id": np.arange(size), **each._asdict()},
+            "data_costs": data_table(prices, counted),
             "row_extras": _row_extras(prices, counts),
             **self._over_time(prices.schedule, work.cells),
         }

@@ -29,6 +29,7 @@ from blockwatt.engine.pricing.parts import Parts
 from blockwatt.engine.pricing.sampling import Evening
 from blockwatt.engine.store.read.shapes import NONE
 from blockwatt.engine.store.read.simulation import Executions, Simulation
+from blockwatt.engine.store.read.sources import Sources
 
 #: By event.
 _Units = dict[str, Blend]
@@ -48,7 +49,7 @@ class Counted:
         self._simulation = simulation
         self._counters: deque[tuple[_Units, Counters]] = deque(maxlen=_KEPT)
         self._events: deque[tuple[_Units, dict[str, Ints]]] = deque(maxlen=_KEPT)
-        self._by_instruction: deque[tuple[_Units, ByInstruction | None]] = deque(maxlen=_KEPT)
+        self._sources: deque[tuple[_Units, Sources | None]] = deque(maxlen=_KEPT)
         self._parts: Parts | None = None
         self._part_counters: deque[tuple[_Units, Counters]] = deque(maxlen=_KEPT)
 
@@ -71,11 +72,11 @@ class Counted:
 
         return _kept(self._events, units, read)
 
-    def by_instruction(self, units: _Units) -> ByInstruction | None:
-        def read() -> ByInstruction | None:
-            return self._simulation.by_instruction(units.values(), self.rows) if units else None
+    def sources(self, units: _Units) -> Sources | None:
+        def read() -> Sources | None:
+            return self._simulation.sources(units.values(), self.rows) if units else None
 
-        return _kept(self._by_instruction, units, read)
+        return _kept(self._sources, units, read)
 
     def parts(self, cells: Cells, units: _Units) -> tuple[Parts, Counters] | None:
         """With the events of their rows. None if no span has any of its own."""
@@ -188,9 +189,13 @@ class RowPrices:
         return self._counted.events(self._units)
 
     @property
-    def by_instruction(self) -> ByInstruction | None:
+    def sources(self) -> Sources | None:
         """None if the run knows only the block of an event."""
-        return self._counted.by_instruction(self._units)
+        return self._counted.sources(self._units)
+
+    @cached_property
+    def by_instruction(self) -> ByInstruction | None:
+        return self.sources and self.sources.by_instruction()
 
     @property
     def event_errors(self) -> dict[str, float]:

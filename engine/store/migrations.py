@@ -121,6 +121,7 @@ _TO_5 = Step(
             checksum BIGINT, revision BIGINT, notes VARCHAR[], clocks VARCHAR""",
     },
     after={
+        "data": _empty("data"),
         **{table: _empty(table) for table in ("coverage", "part_events")},
         "events": """
             SELECT unit_id, window_id, tid, block_id, -1::SMALLINT AS line, 0 AS data_id,

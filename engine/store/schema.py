@@ -178,6 +178,11 @@ CREATE TABLE _raw.coverage (
 CREATE TABLE _raw.part_events (
     unit_id INTEGER, part INTEGER, tid INTEGER, block_id INTEGER, count BIGINT, writes BIGINT,
     streamed BIGINT, write_backs BIGINT, strided BIGINT, whole_lines BIGINT);
+-- What the addresses of events belonged to: see protocol.DataKind. A site of the heap has no name,
+-- but the allocator's context and the block that called it, where those are known.
+CREATE TABLE _raw.data (
+    data_id INTEGER, kind VARCHAR, name VARCHAR, image VARCHAR, size_bytes BIGINT, tid INTEGER,
+    context_id INTEGER, call_block_id INTEGER);
 
 -- A named stretch of whole epochs, both ends included; last_epoch is NULL while it is open. In
 -- a run with too many to keep apart, an end may lie within merged epochs.
@@ -215,6 +220,9 @@ CREATE TABLE _raw.block_prices (block_id INTEGER, cycles DOUBLE, seconds DOUBLE,
 CREATE TABLE _raw.row_extras (
     window_id INTEGER, tid INTEGER, block_id INTEGER, cycles DOUBLE, seconds DOUBLE,
     joules DOUBLE{events});
+-- Each block's misses on some data, and their cost. An event that the device lacks is NULL.
+CREATE TABLE _raw.data_costs (
+    data_id INTEGER, block_id INTEGER, cycles DOUBLE, seconds DOUBLE, joules DOUBLE{events});
 -- What each thread cost in each epoch.
 CREATE TABLE _raw.cell_costs (
     epoch INTEGER, tid INTEGER, instructions BIGINT, cycles DOUBLE, seconds DOUBLE, joules DOUBLE);

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from blockwatt.base.isas import Isa
 from blockwatt.engine.symbols import needs
-from blockwatt.engine.symbols.elf import DAMAGE, ElfFile, open_elf
+from blockwatt.engine.symbols.elf import DAMAGE, ElfFile, ProgramHeader, open_elf
 
 STUB_SECTIONS = (".plt", ".plt.sec", ".plt.got", ".iplt", ".MIPS.stubs")
 _SHT_ARM_EXIDX = 0x70000001
@@ -35,6 +35,8 @@ class Conventions(NamedTuple):
     refused_variant: Callable[[int], str | None]
     #: The CPU features that a file says it was built for.
     needs: Callable[[ElfFile], Iterable[str]]
+    #: Where a program's own thread-local variables begin, from the thread pointer.
+    tls_offset: Callable[[ProgramHeader], int]
     #: e_flags, with any that newer files state elsewhere.
     flags_of: Callable[[ElfFile], int] = lambda elf: elf.flags
 
@@ -120,15 +122,29 @@ def _signed(value: int, bits: int) -> int:
     return (value & 2 * sign - 1 ^ sign) - sign
 
 
+def _tls_before(tls: ProgramHeader) -> int:
+    return -tls.memory_size & -max(tls.alignment, 1)
+
+
+def _tls_after(control_bytes: int) -> Callable[[ProgramHeader], int]:
+    return lambda tls: max(control_bytes, tls.alignment)
+
+
 CONVENTIONS: dict[Isa, Conventions] = {
-    "arm": Conventions(~1, _SHT_ARM_EXIDX, _arm, _no_variant, needs.of_arm),
-    "aarch64": Conventions(~0, None, _aarch64, _no_variant, needs.of_aarch64),
-    "mipsel": Conventions(~1, None, _mips, _mips_variant, lambda elf: (), _mips_flags),
-    "i386": Conventions(~0, None, _x86, _no_variant, needs.of_x86),
-    "x86_64": Conventions(~0, None, partial(_x86, wide=True), _no_variant, needs.of_x86),
+    "arm": Conventions(~1, _SHT_ARM_EXIDX, _arm, _no_variant, needs.of_arm, _tls_after(8)),
+    "aarch64": Conventions(~0, None, _aarch64, _no_variant, needs.of_aarch64, _tls_after(16)),
+    "mipsel": Conventions(
+        ~1, None, _mips, _mips_variant, lambda elf: (), lambda _: -0x7000, _mips_flags
+    ),
+    "i386": Conventions(~0, None, _x86, _no_variant, needs.of_x86, _tls_before),
+    "x86_64": Conventions(
+        ~0, None, partial(_x86, wide=True), _no_variant, needs.of_x86, _tls_before
+    ),
 }
 #: A file of any other machine has its symbols as they are written, and no stubs.
-_FOREIGN = Conventions(~0, None, lambda code, address, got: iter(()), _no_variant, lambda elf: ())
+_FOREIGN = Conventions(
+    ~0, None, lambda code, address, got: iter(()), _no_variant, lambda elf: (), lambda _: 0
+)
 
 
 def conventions_of(elf: ElfFile) -> Conventions:

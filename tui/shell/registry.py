@@ -32,6 +32,7 @@ PANES = (
     Entry("Functions", "Functions", "functions:Functions", "their costs, callers and callees"),
     Entry("Functions", "Flame graph", "flame:Flame", "call paths, as wide as they cost"),
     Entry("Functions", "Lines", "lines:Lines", "the costliest source lines"),
+    Entry("Functions", "Data", "data:Data", "the variables and heap sites that miss"),
     Entry("Functions", "Images", "images:Images", "cost by program and library"),
     Entry("Functions", "Layers", "layers:Layers", "interpreter, JIT, collector and the rest"),
     Entry("Functions", "Indirect", "indirect:Indirect", "the targets of calls through pointers"),

@@ -216,6 +216,9 @@ class Abi(ABC):
     ) -> None:
         machine.write_register(self.thread_register, value)
 
+    def thread_pointer(self, machine: Machine, segments: dict[int, bytes]) -> int:
+        return machine.read_register(self.thread_register)
+
     def install_segments(self, memory: Memory, segments: dict[int, bytes]) -> None:  # noqa: B027
         """Called when a thread that has segments gets the processor."""
 

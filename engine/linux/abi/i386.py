@@ -30,6 +30,7 @@ from blockwatt.engine.linux.abi.x86_segments import (
     Segment,
     load_segment,
     reload_segments,
+    segment_of,
     tls_descriptor,
 )
 from blockwatt.engine.linux.common.errors import error
@@ -107,6 +108,10 @@ class I386(X86, Generic32):
         segments[entry] = descriptor
         self.install_segments(memory, segments)
         reload_segments(machine, memory, entry << 3)
+
+    def thread_pointer(self, machine: Machine, segments: dict[int, bytes]) -> int:
+        entry = machine.read_register(self.thread_register) >> 3
+        return segment_of(entry, segments[entry]).base if entry in segments else 0
 
     def install_segments(self, memory: Memory, segments: dict[int, bytes]) -> None:
         table = b"".join(segments.get(entry, bytes(8)) for entry in TLS_ENTRIES)

@@ -7,7 +7,9 @@ import os
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
 
+from blockwatt.engine.counting.data import Area
 from blockwatt.engine.counting.images import ANONYMOUS, Origin
+from blockwatt.engine.counting.journal import readable
 from blockwatt.engine.cpu.memory import (
     EXECUTE,
     NAMELESS,
@@ -31,6 +33,7 @@ from blockwatt.engine.linux.memory.regions import (
     Regions,
 )
 from blockwatt.engine.linux.memory.structs import layout
+from blockwatt.engine.protocol import DataKind
 from blockwatt.engine.symbols.contents import Member
 
 LOWEST_ADDRESS = 0x1000
@@ -41,6 +44,9 @@ NAMED_BY_GUEST = "[anon:"
 STACK_STEP = 128 << 10
 #: Anonymous memory is described to the probes this much at a time.
 _STRIDE = 2 << 20
+#: An image's zeroed data may have been split into as many regions as this.
+_ZEROED_PARTS = 8
+_KINDS: dict[str, DataKind] = {"[heap]": "heap", "[stack]": "stack"}
 
 
 def page_down(address: int) -> int:
@@ -169,6 +175,32 @@ class Memory:
         files = (r for r in self.regions if r.file and r.file.name.endswith(f"/{name}"))
         return next(map(self._origin_of, files), None)
 
+    def area(self, address: int) -> Area | None:
+        if not (region := self.regions.find(address)):
+            return None
+        start, end, file = region.start, region.end, region.file
+        if file and file.name:
+            origin, is_code = self._image_at(region, address), bool(region.protection & EXECUTE)
+            return Area(start, end, "file", readable(file.name), origin, is_code)
+        if region.name or region.shared:
+            kind = _KINDS.get(region.name, "anonymous")
+            return Area(start, end, kind, region.name or "[shared memory]")
+        place = self.regions.span(start, start).start
+        before = reversed(self.regions[max(place - _ZEROED_PARTS, 0) : place])
+        images = (self._image_at(one, one.start) for one in before if one.file)
+        return Area(start, end, "anonymous", ANONYMOUS, next(images, None))
+
+    def _image_at(self, region: Region, address: int) -> Origin | None:
+        member = _member_at(region, address)
+        return self._origin_of(region, address) if member and member.loaded else None
+
+    @property
+    def program_end(self) -> int:
+        return self.break_start
+
+    def rename_data(self, start: int, end: int) -> None:
+        self.pages.rename_data(start, end)
+
     def forget_code(self, pc: int) -> None:
         if (region := self.regions.find(pc)) and region.file:
             self.physical.forget_code(region.file.host)
@@ -284,6 +316,7 @@ class Memory:
         if len(self.regions) >= MAX_REGIONS:
             raise error(errno.ENOMEM)
         self.pages.unmap(region.start, region.end)
+        self.pages.forget_data(region.start, region.end)
         self._replace(region.start, region.end, [region])
         if region.marks & LOCKED:
             with suppress(OSError):
@@ -291,6 +324,7 @@ class Memory:
 
     def unmap(self, start: int, end: int) -> None:
         self.pages.unmap(start, end)
+        self.pages.forget_data(start, end)
         self._replace(start, end, [])
 
     def discard(self, start: int, end: int) -> None:
@@ -312,6 +346,7 @@ class Memory:
             )
 
     def rename(self, start: int, end: int, name: str) -> None:
+        self.rename_data(start, end)
         for part in list(self.regions.within(start, end)):
             self._replace(part.start, part.end, [part._replace(name=name)])
 

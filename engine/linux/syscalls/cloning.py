@@ -108,6 +108,14 @@ def _first_registers(thread: Thread, child: Thread, request: _Request) -> Contex
             abi.set_thread_pointer(machine, child.memory, child.segments, request.tls)
         thread.memory.pages.activate()
         abi.install_segments(thread.memory, thread.segments)
+    data = thread.kernel.profiler.data
+    if not request.flags & CLONE_VM:
+        data.forked(thread.tid, child.tid, child.memory)
+    elif request.flags & CLONE_SETTLS:
+        pointer = abi.thread_pointer(machine, child.segments)
+        # Only a threads library's stack, which is joined, can be taken to fill its mapping.
+        top = request.stack if request.flags & CLONE_CHILD_CLEARTID else 0
+        data.thread_placed(child.tid, child.memory, top, pointer)
     context = machine.save()
     machine.restore(own)
     return context

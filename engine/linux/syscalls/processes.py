@@ -112,6 +112,10 @@ def exit_group(thread: Thread, code: Int) -> int:
 @syscall("set_tid_address")
 def set_tid_address(thread: Thread, address: Pointer) -> int:
     thread.clear_tid_address = address
+    # A C library calls it once the first thread has its thread pointer, which may take no call.
+    if thread.tid == thread.process.pid:
+        pointer = thread.abi.thread_pointer(thread.kernel.machine, thread.segments)
+        thread.kernel.profiler.data.thread_placed(thread.tid, thread.memory, 0, pointer)
     return thread.tid
 
 

@@ -20,7 +20,6 @@ from blockwatt.base.events import EVENTS_BY_NAME
 from blockwatt.costs.models.facts import (
     ACCESSES,
     Blend,
-    ByInstruction,
     Counters,
     Edges,
     Integers,
@@ -132,21 +131,16 @@ class Simulation:
             count = rounded_together(count)
         return count
 
-    def by_instruction(self, blends: Iterable[Blend], rows: Executions) -> ByInstruction | None:
+    def sources(self, blends: Iterable[Blend], rows: Executions) -> Sources | None:
         """As `counters`, without the accesses. None if the run knows only the block of an event."""
-        found = self.by_source(blends, rows)
-        return found and found.by_instruction()
 
-    def by_source(self, blends: Iterable[Blend], rows: Executions) -> Sources | None:
-        """The same, and by the data that each instruction reached."""
-
-        def sources(unit_id: int) -> Sources | None:
+        def of_unit(unit_id: int) -> Sources | None:
             if unit_id not in self._sources:
                 self._sources[unit_id] = UnitSources(self._run, *self._rows_of(unit_id))
             found = self._sources[unit_id]
             return found.at(rows.find(found.lanes, found.lane, found.block), len(rows.block))
 
-        return blended(list(blends), sources)
+        return blended(list(blends), of_unit)
 
     def _rows_of(self, unit_id: int) -> tuple[dict[str, str], str]:
         """Each of its counters' columns in `_raw.events`, and the condition for its rows."""

@@ -36,6 +36,7 @@ class DetailTables:
             self._coverage,
             self._part_events,
         ]
+        self._data: list[protocol.Datum] = []
         self._units: list[Unit] = []
         #: By unit, the standard errors: as they are, and as written.
         self._errors: list[float] = []
@@ -50,6 +51,8 @@ class DetailTables:
                 self._calls.add(unpacked(calls, layouts.CALL_ROW, window_id=window))
             case protocol.Lines(window, rows):
                 self._lines.add(unpacked(rows, layouts.LINE_ROW, window_id=window))
+            case protocol.Data(data):
+                self._data += data
             case protocol.Units(units):
                 self._units, self._errors = units, [0.0] * len(units)
             case protocol.Simulated(window, edges, accesses, events, errors, coverage, part):
@@ -65,6 +68,9 @@ class DetailTables:
 
     def take_changes(self) -> list[Statement]:
         changes = [one for table in (*self.sums, self._contexts) for one in table.take_changes()]
+        if self._data:
+            changes.append(append_rows("data", [datum._asdict() for datum in self._data]))
+            self._data = []
         if self._errors != self._written_errors:
             self._written_errors = self._errors
             rows = (

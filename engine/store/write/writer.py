@@ -124,6 +124,8 @@ class RunWriter:
                 self._details.add(message)
             case protocol.Interpreter():
                 self._code.add_interpreter(message)
+            case protocol.Data():
+                self._details.add(message)
             case protocol.Heap() | protocol.HeapLevels() | protocol.Io():
                 self._heap_and_io.add(message)
             case protocol.Progress() | protocol.Placement() | protocol.Locks():

@@ -112,5 +112,7 @@ EVENTS = (
     ),
 )
 EVENTS_BY_NAME = {event.name: event for event in EVENTS}
+#: Those of caches and TLBs.
+MISS_EVENTS = tuple(event for event in EVENTS if event.cause == "access")
 #: The parts that come on top of the instructions' own cost.
 PENALTY_PARTS: dict[str, Cause] = {event.part: event.cause for event in EVENTS}

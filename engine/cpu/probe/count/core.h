@@ -55,6 +55,8 @@ typedef struct {
     bool follows_calls, simulates;
     /* Whether contexts and calls are counted while tracing. */
     bool counts_calls;
+    /* Whether allocations are. Where caches are simulated, their addresses are noted either way. */
+    bool counts_heap;
     bool tracing;
     /* `counts_calls` and `tracing`. The stacks are followed either way. */
     bool counting_calls;
@@ -75,6 +77,7 @@ typedef struct {
     struct Heap *heap;
     /* Null unless it runs one. */
     HotSpot *hotspot;
+    DataMap data;
 } Space;
 
 typedef struct {
@@ -105,6 +108,11 @@ void core_init(Core *core, Profile *profile, Simulation *simulation);
 
 /* One of the first three, of the C function whose first block is about to run. */
 uint64_t core_argument(Core *core, unsigned index);
+
+static inline Data *core_data(const Core *core)
+{
+    return &core->units->simulation->events.data;
+}
 
 /* Since the processor last started. */
 static inline int64_t core_executed(const Core *core)

@@ -86,6 +86,7 @@ static void note_free(Core *core, uint64_t address)
     row->count++;
     row->bytes += live->size;
     change_level(core, heap, -live->size);
+    shadow_set(&core->space->data.sites, address, address + live->size, 0);
     remove_cell(heap, live - heap->cells);
 }
 
@@ -134,12 +135,16 @@ void heap_enter(Core *core, int allocator)
     default: note_free(core, untagged(first));
     }
     call->pointer = untagged(first);
+    if (core->profile->simulates && allocator != ALLOCATOR_FREE)
+        call->site = data_site(core_data(core), call->context_id, call->call_block_id);
+    core_data(core)->allocating = call->site;
 }
 
 void heap_leave(Core *core, uint64_t pc)
 {
     HeapCall *call = &core->stack->heap_call;
-    call->depth = 0;
+    uint16_t site = call->site;
+    call->depth = call->site = core_data(core)->allocating = 0;
     /* An exception leaves to another place, and with no result. */
     if (call->allocator == ALLOCATOR_FREE || pc != call->return_pc)
         return;
@@ -150,8 +155,11 @@ void heap_leave(Core *core, uint64_t pc)
         call->allocator == ALLOCATOR_REALLOC || call->allocator == ALLOCATOR_REALLOCARRAY;
     if (resizes && (result || !call->size))
         note_free(core, call->pointer);
-    if (result && core->profile->tracing)
-        note_allocation(core, call, untagged(result));
+    if (!(result = untagged(result)))
+        return;
+    if (core->profile->counts_heap && core->profile->tracing)
+        note_allocation(core, call, result);
+    shadow_set(&core->space->data.sites, result, result + call->size, site);
 }
 
 void heap_forget(Space *space)

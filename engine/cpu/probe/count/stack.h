@@ -43,6 +43,8 @@ typedef struct {
     uint32_t context_id, call_block_id;
     size_t depth;
     uint64_t return_pc, size, pointer;
+    /* Its id as data; 0 for a `free`, and once the call has ended. */
+    uint16_t site;
 } HeapCall;
 
 /* What the kernel does for a thread. */

@@ -54,6 +54,7 @@ FUNCTION(switch_thread)
     core->pid = pid;
     core->context = next->context;
     core->latest = &next->previous;
+    core_data(core)->allocating = next->heap_call.site;
     calls_settle(core);
     Py_RETURN_NONE;
 }
@@ -113,6 +114,7 @@ FUNCTION(take_rows)
         [ROWS_ACCESSES] = &simulation->accesses,
         [ROWS_EVENTS] = &simulation->events.rows,
         [ROWS_ALLOCATIONS] = &profile->allocations,
+        [ROWS_SITES] = &simulation->events.data.new_sites,
         [ROWS_FREES] = &profile->frees,
         [ROWS_HEAP_LEVELS] = &profile->heap_levels,
         [ROWS_LINES] = &profile->lines,

@@ -16,6 +16,11 @@ static PageTable *pages_of(PyObject *self)
     return &((PageTableObject *)self)->space.pages;
 }
 
+static DataMap *data_of(PyObject *self)
+{
+    return &((PageTableObject *)self)->space.data;
+}
+
 static PyObject *raise_errno(int code)
 {
     errno = code;
@@ -56,6 +61,7 @@ METHOD(close)
     pages_release(pages);
     heap_forget(&((PageTableObject *)self)->space);
     forget_hotspot(&((PageTableObject *)self)->space);
+    data_free(data_of(self));
     pages->describe = NULL;
     Py_CLEAR(pages->owner);
     Py_RETURN_NONE;
@@ -67,6 +73,7 @@ METHOD(activate)
     PyObject *former = probe->space_owner;
     probe->space_owner = Py_NewRef(self);
     probe->core.space = &((PageTableObject *)self)->space;
+    core_data(&probe->core)->map = data_of(self);
     tlb_switch(&probe->tlb, pages_of(self));
     Py_XDECREF(former);
     Py_RETURN_NONE;
@@ -77,6 +84,7 @@ METHOD(copy_to)
     PyObject *child;
     ARGUMENTS("O!", Py_TYPE(self), &child);
     pages_copy(pages_of(self), pages_of(child));
+    data_of(child)->sites = shadow_copy(data_of(self)->sites);
     Py_RETURN_NONE;
 }
 
@@ -85,6 +93,8 @@ FORWARD(METHOD, protect, pages_protect, pages_of(self), 3)
 FORWARD(METHOD, unmap, pages_unmap, pages_of(self), 2)
 FORWARD(METHOD, forget_code, pages_forget_code, pages_of(self), 2)
 FORWARD(METHOD, move, pages_move, pages_of(self), 3)
+FORWARD(METHOD, rename_data, data_rename, data_of(self), 2)
+FORWARD(METHOD, forget_data, data_forget, data_of(self), 2)
 
 METHOD(resident_pages)
 {
@@ -184,7 +194,7 @@ static PyMethodDef methods[] = {
     ENTRY(close),   ENTRY(activate), ENTRY(copy_to), ENTRY(populate),       ENTRY(protect),
     ENTRY(unmap),   ENTRY(move),     ENTRY(read),    ENTRY(resident_pages), ENTRY(write),
     ENTRY(fault_in), ENTRY(accessible_length), ENTRY(peak_resident_pages), ENTRY(mapped_pages),
-    ENTRY(peek),    ENTRY(forget_code), {NULL},
+    ENTRY(peek),    ENTRY(forget_code), ENTRY(rename_data), ENTRY(forget_data), {NULL},
 };
 
 PyMethodDef memory_functions[] = {

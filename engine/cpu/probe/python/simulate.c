@@ -81,8 +81,31 @@ FUNCTION(lengthen_tracks)
     Py_RETURN_NONE;
 }
 
+/* An exception stays set, and is raised by the function that led here. */
+static void name_data(void *namer, Range *range)
+{
+    PyObject *found = PyErr_Occurred() ? NULL : PyObject_CallFunction(namer, "K", range->start);
+    if (found)
+        PyArg_ParseTuple(found, "KKIp", &range->start, &range->end, &range->id,
+                         &range->may_be_heap);
+    Py_XDECREF(found);
+}
+
+FUNCTION(follow_data)
+{
+    PyObject *namer;
+    int counts_heap;
+    ARGUMENTS("Op", &namer, &counts_heap);
+    Data *data = &probe->simulation.events.data;
+    Py_XDECREF((PyObject *)data->owner);
+    data->name = name_data;
+    data->owner = Py_NewRef(namer);
+    data->keeps_all_sites = probe->profile.counts_heap = counts_heap;
+    Py_RETURN_NONE;
+}
+
 PyMethodDef simulation_functions[] = {
     ENTRY(add_unit), ENTRY(unit_totals), ENTRY(set_detail), ENTRY(begin_trail),
     ENTRY(replay_trail), ENTRY(lengthen_tracks),
-    ENTRY(switch_core), {NULL},
+    ENTRY(switch_core), ENTRY(follow_data), {NULL},
 };

@@ -55,6 +55,7 @@ static inline Cause classify(Caches *caches, const Block *block, unsigned index,
     Cause cause = writes ? patterns_write(&caches->patterns, block, index, address, is_new)
                          : patterns_read(&caches->patterns, block, index, address, is_new);
     cause.line = block_line(block, index, writes);
+    events_reach(caches->events, address);
     return cause;
 }
 

@@ -3,7 +3,7 @@
  * A unit is one cache, predictor or the like, of one shape. It counts one kind of event.
  */
 #pragma once
-#include "../memory/table.h"
+#include "data.h"
 
 #define MAX_UNITS 1024
 #define MAX_SHAPE 8
@@ -43,6 +43,10 @@ typedef struct {
     /* Nothing counts: tracing is off, or a trail is being replayed. */
     bool is_muted;
     Table rows;
+    /* The load or store that is being simulated, and what it reached, or 0 until that is needed. */
+    uint64_t address;
+    uint32_t data_id;
+    Data data;
     uint64_t totals[MAX_UNITS][SET_GROUPS];
 } Events;
 
@@ -70,12 +74,21 @@ typedef struct {
     uint32_t times, group;
 } Weight;
 
+/* Comes before the events of a load or store. */
+static inline void events_reach(Events *events, uint64_t address)
+{
+    events->address = address;
+    events->data_id = 0;
+}
+
 /* `times` is `events->weight` for a unit that sees only the sampled stretches. */
 static inline EventRow *events_count(Events *events, uint32_t unit_id, Cause cause, uint64_t times,
                                      unsigned group)
 {
+    if (cause.line && !events->data_id)
+        events->data_id = data_at(&events->data, events->address, cause.kind == WRITE, times);
     EventRow *row = FIND_OR_ADD(events->rows, EventRow, events->tid, cause.block_id,
-                                unit_id | cause.line << 16, 0);
+                                unit_id | cause.line << 16, cause.line ? events->data_id : 0);
     row->count += times;
     events->totals[unit_id][group] += times;
     return row;

@@ -82,6 +82,7 @@ void simulation_init(Simulation *simulation)
     simulation->accesses = TABLE(AccessRow, 2);
     simulation->edges = TABLE(EdgeRow, 2);
     simulation->events.rows = TABLE(EventRow, 4);
+    data_init(&simulation->events.data);
     simulation->trail = trail_new();
     new_core(simulation, 0);
 }
@@ -163,10 +164,11 @@ void units_access(Units *units, const Block *block)
         written += writes;
         first = access_start(kind, first);
         track_use(&caches->track, first);
-        if (tlbs && unlikely(!translations_hit(tlbs, first ^ caches->data_tag)))
-            translations_find(tlbs, caches->events,
-                              (Cause){block->id, block_line(block, index, writes)},
-                              first ^ caches->data_tag);
+        if (tlbs && unlikely(!translations_hit(tlbs, first ^ caches->data_tag))) {
+            Cause cause = {block->id, block_line(block, index, writes), .kind = writes ? WRITE : 0};
+            events_reach(caches->events, first);
+            translations_find(tlbs, caches->events, cause, first ^ caches->data_tag);
+        }
         caches_access(caches, block, index, first, first + access_size(kind) - 1, writes);
     }
     Simulation *simulation = units->simulation;

@@ -1,0 +1,116 @@
+"""Misses by data and by instruction, of a guest that reads a known number of cold lines of each."""
+
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from pytest import approx
+from support import build, record
+from support.isas import ISAS
+
+import blockwatt
+from blockwatt.base.events import MISS_EVENTS
+
+GUEST = Path(__file__).with_name("guests") / "owners.c"
+LIBRARY = "static char in_shared[64 * 105]; char *in_library(void) { return in_shared; }"
+#: By line, the comment that ends it.
+COMMENTS = {
+    number: text.rpartition("/* ")[2].removesuffix(" */")
+    for number, text in enumerate(GUEST.read_text().splitlines(), 1)
+}
+#: Under any other rule, lines would outlast `empty_cache`.
+LRU = "--set=l1d.replacement=lru"
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    runs = {}
+
+    def run_of(isa):
+        if isa not in runs:
+            flags, options = ("-O1", "-g", "-static"), [LRU]
+            if isa == "x86_64":
+                library = build(LIBRARY, isa, ("-O1", "-shared", "-fPIC"), name="shared.c")
+                flags = "-O1", "-g", "-Wl,--no-as-needed", str(library)
+            options += ["--heap"] * (isa == "i386")
+            path = tmp_path_factory.mktemp("data") / "run.duckdb"
+            done = record(path, [build(GUEST, isa, flags)], *options)
+            assert done.status == 0, done.stderr
+            runs[isa] = blockwatt.open(path)
+        return runs[isa]
+
+    yield run_of
+    for run in runs.values():
+        run.close()
+
+
+def missed_at(run, comment, **options):
+    """By kind, and by name or the comment on the heap's site."""
+    found = Counter()
+    for row in run.report("data-line", top=0, **options).rows:
+        if COMMENTS.get(row["line"]) == comment and row["file"].endswith(GUEST.name):
+            found[row["kind"], COMMENTS.get(row["site_line"], row["name"])] += row["l1d_misses"]
+    return +found
+
+
+@pytest.mark.parametrize("isa", ISAS)
+def test_each_miss_belongs_to_what_lay_at_its_address_then(recorded, isa):
+    run = recorded(isa)
+    parent, thread, child = (row["tid"] for row in run.sql("FROM threads ORDER BY tid"))
+    (program,) = run.sql("SELECT argv[1] AS path FROM run")
+    assert missed_at(run, "scan", pid=parent) == {
+        ("global", "table"): 101,
+        ("global", "hidden"): 102,
+        ("thread-local", "own"): 2 * 103,
+        ("stack", f"stack of thread {thread}"): 104,
+        **({("global", "in_shared"): 105} if isa == "x86_64" else {}),
+        ("stack", f"stack of thread {parent}"): 106 + 5,
+        ("heap", "early"): 107,
+        ("heap", "late"): 108,
+        ("heap", "wrapped"): 109,
+        ("heap", "grown"): 110,
+        ("file", program["path"]): 111,
+        ("anonymous", "[anon]"): 112,
+    }
+    assert missed_at(run, "scan", pid=child) == {
+        ("heap", "late"): 13,
+        ("stack", f"stack of thread {child}"): 14,
+        ("thread-local", "own"): 15,
+        ("heap", "in child"): 16,
+    }
+
+
+@pytest.mark.parametrize("isa", ISAS)
+def test_each_miss_belongs_to_the_instruction_that_made_it(recorded, isa):
+    run = recorded(isa)
+    arrays = {"plain": "second", "several": "first", "store": "copy", "last": "third"}
+    for comment, array in (arrays | {"before the fault": "before_fault"}).items():
+        found = missed_at(run, comment)
+        assert found.pop(("global", array)) == 50, comment
+        # What is left is the address of the array.
+        assert found.keys() <= {("global", "[.text]"), ("global", "[.got]")}
+    assert not missed_at(run, "the fault")
+    if isa == "arm":
+        assert missed_at(run, "skipped")["global", "table"] == 20
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"device": "rk3588"},
+        {"settings": {"l2.size": "208K", "l2.ways": 13}},
+        {"pid": 102},
+        {"only_image": "owners"},
+    ],
+)
+@pytest.mark.parametrize("by", ["data", "data-line"])
+def test_rows_add_up_to_the_misses_and_their_cost(recorded, by, options):
+    run = recorded("aarch64")
+    report = run.report(by, top=0, **options)
+    for event in MISS_EVENTS:
+        assert sum(row[event.name] or 0 for row in report.rows) == (report.totals[event.name] or 0)
+    (part,) = (row for row in run.report("part", **options).rows if row["name"] == "misses")
+    for name in ("cycles", "joules"):
+        assert sum(row[name] for row in report.rows) == approx(part[name], rel=1e-6)
+        assert report.totals[f"miss_{name}"] == approx(part[name], rel=1e-6)
