@@ -56,7 +56,8 @@ class Block(NamedTuple):
     """One of the kernel's has no instructions, and for code its system call and work: `a:b`.
 
     Nor has one that stands for an interpreted function. Its code is its name and its file, with a
-    NUL between them, and its offset is its line.
+    NUL between them, and its offset is its line. With another line for its PC, it stands for
+    that one, from which calls are made.
     """
 
     block_id: int

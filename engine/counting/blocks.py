@@ -99,9 +99,9 @@ class Blocks:
         own = (block for block in self._blocks if block[0] == image_id)
         return [range(offset, offset + len(code)) for _, offset, _, _, _, code, _ in own]
 
-    def watch(self, block_id: int, name: str) -> int:
+    def watch(self, block_id: int, *shown: str) -> int:
         """What a call sets off, of a function that no symbol table has."""
-        if not (names := self._images.watched.meaning(name)):
+        if not (names := set().union(*map(self._images.watched.meaning, shown))):
             return 0
         self.watched[block_id] = names
         return Watch.CALL

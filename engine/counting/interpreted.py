@@ -1,5 +1,7 @@
 """The functions that interpreters run. Each is a block with no instructions, which is called."""
 
+from posixpath import basename
+
 from blockwatt.engine import protocol
 from blockwatt.engine.counting.blocks import Blocks
 from blockwatt.engine.counting.journal import Journal
@@ -19,7 +21,8 @@ class Interpreted:
         """Its block, and what a call of it sets off."""
         block_id = self._blocks.of_interpreted(image_id, name, file, line)
         _probe.add_interpreted(block_id)
-        return block_id, self._blocks.watch(block_id, name)
+        # As exports have it, since many are called <lambda> or <module>.
+        return block_id, self._blocks.watch(block_id, name, f"{name} ({basename(file)}:{line})")
 
     def send_lines(self, window: int) -> None:
         if rows := _probe.take_rows(Rows.LINES):

@@ -89,7 +89,9 @@ FUNCTION(watch_depth)
     Py_RETURN_NONE;
 }
 
-/* Those of blocks that were only ever cut short. Leaves the table fit only to be emptied. */
+/* Those of blocks that were only ever cut short, and of calls that were counted again as from a
+ * line of Python. Leaves the table fit only to be emptied.
+ */
 static size_t drop_zero_counts(Table *table)
 {
     size_t kept = 0, bytes = table->row_bytes;
@@ -126,7 +128,7 @@ FUNCTION(take_rows)
     credit(probe);
     Table *table = tables[which];
     bool executions = which == ROWS_COUNTS || which == ROWS_CONTEXT_COUNTS || which == ROWS_EXITS;
-    size_t kept = executions ? drop_zero_counts(table) : table->length;
+    size_t kept = executions || which == ROWS_CALLS ? drop_zero_counts(table) : table->length;
     PyObject *rows = PyBytes_FromStringAndSize((char *)table->rows, kept * table->row_bytes);
     table_empty(table);
     return rows;

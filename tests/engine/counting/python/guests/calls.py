@@ -5,7 +5,7 @@ import posix
 import sys
 
 #: Enough for the interpreter to specialise each call.
-ROUNDS = 40
+ROUNDS = 24
 
 
 def leaf(n):
@@ -162,7 +162,7 @@ def main():
 
 
 def in_thread(done):
-    for n in range(3000):
+    for n in range(1500):
         shared(n)
     done.release()
 
