@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from blockwatt.analysis.calls import generated_lines
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.image_files import ImageFiles
 from blockwatt.analysis.calls.interpreted_lines import by_line
@@ -63,11 +64,12 @@ def executed(
         files=[],
         notes=[],
     )
-    _add_lines(found, graph, files)
+    _add_lines(found, graph, files, home, within.astype(np.int64))
     return found
 
 
-def _add_lines(found: Executed, graph: Graph, files: ImageFiles) -> None:
+def _add_lines(found: Executed, graph: Graph, files: ImageFiles, home: Ints, within: Ints) -> None:
+    """`home` is the block of each entry's instruction, which lies `within` bytes into it."""
     code = graph.profile.facts.code
     images = code.first_images()[found.block]
     paths: dict[str, int] = {}
@@ -76,7 +78,14 @@ def _add_lines(found: Executed, graph: Graph, files: ImageFiles) -> None:
     sources = (graph.interpreted.functions[block][0] for block in found.block[interpreted].tolist())
     found.file[interpreted] = [paths.setdefault(path, len(paths)) for path in sources]
     found.file[interpreted & (found.line == 0)] = NO_FILE
-    for image in np.unique(images[~code.is_kernel[found.block]]).tolist():
+    if None in code.symbol_offsets(0):
+        methods = generated_lines.of_methods(graph, found.function)
+        for rows, names, lines in methods, generated_lines.listed(graph, home, within):
+            found.file[rows] = [paths.setdefault(name, len(paths)) for name in names]
+            found.line[rows] = lines
+        found.notes.extend([generated_lines.FIRST_LINES] if len(methods[0]) else [])
+    left = ~code.is_kernel[found.block] & (found.file == NO_FILE)
+    for image in np.unique(images[left]).tolist():
         table, problem, _ = files.lines(image)
         if table:
             rows = np.flatnonzero((images == image) & ~interpreted)
@@ -86,7 +95,8 @@ def _add_lines(found: Executed, graph: Graph, files: ImageFiles) -> None:
             if table.damaged:
                 lacking["its debug information is damaged"].append(f"part of {code.images[image]}")
         else:
-            lacking[problem].append(code.images[image])
+            is_partly = (found.file[images == image] != NO_FILE).any()
+            lacking[problem].append("part of " * bool(is_partly) + code.images[image])
     found.files.extend(paths)
     for problem, names in lacking.items():
         more = f" and {len(names) - _MOST_LISTED} more" * (len(names) > _MOST_LISTED)

@@ -131,6 +131,7 @@ _TO_5 = Step(
             SELECT device, model, frequency_hz, device_toml, NULL::BIGINT AS checksum, revision,
                 notes, clocks
             FROM _raw.pricing""",
+        "generated_lines": _empty("generated_lines"),
         **{
             name: _empty(name)
             for name in ("interpreted_blocks", "interpreters", "interpreted_lines")

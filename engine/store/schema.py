@@ -74,6 +74,9 @@ CREATE TABLE _raw.interpreted_blocks (block_id INTEGER, file VARCHAR, line BIGIN
 -- The blocks from one file_offset up to another are an interpreter's own code. Where it runs in an
 -- interpreted function's context, or is called there by more of the same, it is that function's.
 CREATE TABLE _raw.interpreters (image_id INTEGER, start_offset UBIGINT, end_offset UBIGINT);
+-- The source of a generated symbol's code, from that many bytes into it on.
+CREATE TABLE _raw.generated_lines (
+    symbol_id INTEGER, byte_offset INTEGER, file VARCHAR, line INTEGER);
 -- What categories are made of. Ids count up from 0.
 CREATE TABLE _raw.forms (form_id INTEGER, mode VARCHAR, name VARCHAR, mnemonic VARCHAR);
 -- One row for each instruction of each block, in order of block_id and byte_offset.

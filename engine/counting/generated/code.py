@@ -144,9 +144,14 @@ class GeneratedCode:
             if first is None and self._history.has_run(symbol):
                 # It may have a new name without having been written again.
                 self.memory.retranslate(symbol.offset, symbol.offset + symbol.size)
-            life = self._lives[symbol] = Life(now if first is None else first, first is not None)
-            self._history.begin(symbol, life)
-            self._name(symbol, life.first_block, lines)
+            start = now if first is None else first
+            if first is None and buffered:
+                # What has run there may be of an entry that is still to come.
+                self._lives[symbol] = Life(0, late=True)
+            else:
+                self._lives[symbol] = life = Life(start, late=first is not None)
+                self._history.begin(symbol, life)
+            self._name(symbol, start, lines)
             for relative in self._family:
                 if relative is not self:
                     relative._borrow(Listed(symbol, code, lines), self.memory)

@@ -20,7 +20,7 @@ class Life:
     """The time for which a symbol names its addresses."""
 
     first_block: int
-    #: Whether its code had run before it was listed.
+    #: Whether its runtime has been seen to list code that had run, or to use a buffer.
     late: bool
     #: The first block that it named, and its bytes.
     entry: tuple[int, bytes] | None = None

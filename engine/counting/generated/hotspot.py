@@ -102,7 +102,7 @@ class HotSpot:
         self._codelets = self._cache.codelets()
 
     def _role_in_codelet(self, codelet: Symbol, pc: int) -> Role:
-        if codelet.name.startswith(_METHOD_ENTRY):
+        if _METHOD_ENTRY in codelet.name:
             is_entry = self._method_entries.setdefault(codelet, pc) == pc
             return Role.JAVA_INTERPRETED if is_entry else Role.NONE
         return Role.JAVA_RESUMED if codelet.name.endswith(_RESUMING) else Role.NONE

@@ -18,6 +18,9 @@ _LINE = rb"(?mi)^(?:0x)?([0-9a-f]{1,16}) +(?:0x)?0*([0-9a-f]{1,8}) +(.+?)\r?$"
 _MAX_BYTES_AT_ONCE = 64 << 20
 _MAX_NAME_BYTES = 4096
 _MAGIC = b"DTiJ"
+#: V8 fills the header's padding so. Its lines' addresses count the header of perf's ELF files.
+_V8_PADDING, _V8_SHIFT = (0xDEADBEEF).to_bytes(4, "little"), 0x40
+_V8_SCRIPT = rb"(?s)\S* (.+):\d+:\d+"
 _LOAD, _MOVE, _DEBUG_INFO = range(3)
 
 
@@ -77,8 +80,9 @@ class JitDump(Listing):
 
     def __init__(self, host_path: str, read_bytes: int = 0) -> None:
         super().__init__(host_path, read_bytes)
+        self._is_of_v8 = False
         #: By address, for a load that is yet to come.
-        self._lines: dict[int, list[SourceLine]] = {}
+        self._debug_info: dict[int, bytes] = {}
         #: By the index of their load, for a move.
         self._loaded: dict[int, Listed] = {}
 
@@ -87,7 +91,7 @@ class JitDump(Listing):
         while at + 16 <= len(data):
             kind, size, header_size = struct.unpack_from("<3I", data, at)
             if data.startswith(_MAGIC, at):
-                size = header_size
+                size, self._is_of_v8 = header_size, data.startswith(_V8_PADDING, at + 16)
             # A writer that maps the file has made it longer than what it has written.
             if size < 16 or at + size > len(data):
                 break
@@ -98,17 +102,12 @@ class JitDump(Listing):
 
     def _record(self, kind: int, body: bytes) -> list[Listed]:
         if kind == _DEBUG_INFO:
-            address, count = struct.unpack_from("<QQ", body)
-            self._lines[address] = list(_source_lines(body[16:], count))
+            self._debug_info[struct.unpack_from("<Q", body)[0]] = body[8:]
         elif kind == _LOAD:
             address, size, index = struct.unpack_from("<16x3Q", body)
             name, _, code = body[40:].partition(b"\0")
-            lines = [
-                SourceLine(line.offset - address, line.file, line.line)
-                for line in self._lines.pop(address, ())
-                if 0 <= line.offset - address < min(size, 2**31)
-            ]
-            self._loaded[index] = listed = Listed(Symbol(_text(name), address, size), b"", lines)
+            symbol = Symbol(_text(name), address, size)
+            self._loaded[index] = listed = Listed(symbol, b"", self._lines(symbol, name))
             return [listed._replace(code=code[:size])] if name else []
         elif kind == _MOVE:
             address, size, index = struct.unpack_from("<24x3Q", body)
@@ -116,17 +115,31 @@ class JitDump(Listing):
             return [former._replace(symbol=Symbol(former.symbol.name, address, size))]
         return []
 
+    def _lines(self, symbol: Symbol, name: bytes) -> list[SourceLine]:
+        data = self._debug_info.pop(symbol.offset, b"")
+        start = symbol.offset + _V8_SHIFT * self._is_of_v8
+        script = self._is_of_v8 and re.fullmatch(_V8_SCRIPT, name)
+        try:
+            rows = list(_source_lines(data, script[1] if script else b""))
+        except (struct.error, ValueError):
+            return []
+        inside = range(start, start + min(symbol.size, 2**31))
+        return [SourceLine(at - start, file, line) for at, file, line in rows if at in inside]
 
-def _source_lines(data: bytes, count: int) -> Iterator[SourceLine]:
-    """With addresses for offsets."""
-    at, file = 0, ""
+
+def _source_lines(data: bytes, script: bytes) -> Iterator[tuple[int, str, int]]:
+    """Addresses, files and lines. `script` is the file that the function's name has, if any."""
+    (count,), at, file = struct.unpack_from("<Q", data), 8, _text(script)
+    # In the place of each file's name, Node 20 writes as many bytes of memory that it has freed.
+    fits = 0 <= len(data) - at - count * (17 + len(script)) < 8
+    is_garbled = script and fits and script not in data
     for _ in range(count):
         address, line = struct.unpack_from("<Qi", data, at)
-        end = data.index(0, at + 16)
+        end = at + 16 + len(script) if is_garbled else data.index(0, at + 16)
         # This one byte stands for the file before.
-        if data[at + 16 : end] != b"\xff":
+        if not is_garbled and data[at + 16 : end] != b"\xff":
             file = _text(data[at + 16 : end])
-        yield SourceLine(address, file, max(line, 0))
+        yield address, file, max(line, 0)
         at = end + 1
 
 

@@ -44,6 +44,7 @@ class CodeTables:
         self._symbol_ids: dict[tuple[int, Symbol], int] = {}
         self._new_symbols: list[dict[str, Any]] = []
         self._new_interpreters: list[dict[str, Any]] = []
+        self._new_lines: list[dict[str, Any]] = []
         self._new = _Decoded()
         self._renamed: dict[int, int] = {}
 
@@ -133,6 +134,9 @@ class CodeTables:
         if self._new_interpreters:
             changes.append(append_rows("interpreters", self._new_interpreters))
             self._new_interpreters = []
+        if self._new_lines:
+            changes.append(append_rows("generated_lines", self._new_lines))
+            self._new_lines = []
         if self._renamed:
             sql = (
                 "UPDATE _raw.blocks SET symbol_id = batch.symbol_id FROM batch "
@@ -159,6 +163,8 @@ class CodeTables:
                     "generated": generated,
                 }
             )
+            if generated:
+                self._new_lines += self._jit[image_id].line_rows(symbol, symbol_id)
         return symbol_id
 
     def _block_changes(self, pricer: prices.PriceMaker) -> list[Statement]:
