@@ -205,9 +205,9 @@ class Profiler:
         """By name: the calls, those that failed, and the bytes read, written and on the network."""
         return self._processes[pid].syscalls if pid in self._processes else {}
 
-    def entered_handler(self, interrupted_pc: int, lowest_sp: int, highest_sp: int) -> None:
-        """The handler has ended once the stack pointer leaves that range."""
-        _probe.enter_handler(interrupted_pc, lowest_sp, highest_sp)
+    def entered_handler(self, pc: int, sp: int, lowest_sp: int, highest_sp: int) -> None:
+        """From code at `pc` and `sp`. It has ended once the stack pointer leaves that range."""
+        _probe.enter_handler(pc, sp, lowest_sp, highest_sp)
 
     def left_handler(self, pc: int) -> None:
         _probe.leave_handler(pc)

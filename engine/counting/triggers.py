@@ -34,6 +34,7 @@ def triggers(options: GuestOptions, landmarks: Iterable[str]) -> dict[str, int] 
         # A missed address is that of the site that had it last, so frees need not be followed.
         found |= {name: kind for name, kind in ALLOCATORS.items() if kind != Allocator.FREE}
     found["_PyEval_EvalFrameDefault"] = Watch.CPYTHON
+    found |= {"runtime.mcall": Watch.YIELD, "runtime.morestack": Watch.GROW}
     ends = (name for rule in span_rules(options) for name in (rule.first, rule.last) if name)
     watched = {*ends, *options.watched_functions}
     return found | {name: found.get(name, 0) | Watch.CALL for name in watched}

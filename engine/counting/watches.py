@@ -1,8 +1,9 @@
 """Tracing switches and spans, at the calls of named functions or at a guest's own request."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from itertools import count
+from typing import NamedTuple
 
 from blockwatt.engine import protocol
 from blockwatt.engine.counting.blocks import Blocks
@@ -22,15 +23,16 @@ _TRACE_OFF, _TRACE_ON, _BEGIN, _END = range(4)
 _MAX_NAME_BYTES = 200
 
 
-@dataclass
-class _Open:
-    """A thread's spans that have not ended. None stands for one that is not recorded."""
+class _Call(NamedTuple):
+    """One that a span lasts for. It belongs to its stack, which may move between threads."""
 
-    #: With the depth of the call that each lasts for, outermost first.
-    calls: list[tuple[int, SpanRule, protocol.Span | None]] = field(default_factory=list)
-    marked: list[protocol.Span | None] = field(default_factory=list)
-    #: The depth of each call of a resolver, and the names that it chooses a function for.
-    resolvers: list[tuple[int, set[str]]] = field(default_factory=list)
+    depth: int
+    rule: SpanRule
+    #: None for one that is not recorded.
+    span: protocol.Span | None
+    tid: int
+    #: That of the next such call up the stack, or 0.
+    outer_token: int
 
 
 class Watches:
@@ -50,17 +52,25 @@ class Watches:
         self._rules = span_rules(options)
         self._built_in = {rule.name for rule in self._rules if rule not in options.spans}
         self._span_count = 0
-        self._open: defaultdict[int, _Open] = defaultdict(_Open)
+        #: By token. The probes keep that of the innermost on each stack.
+        self._calls: dict[int, _Call] = {}
+        self._tokens = count(1)
+        #: The spans that each thread has begun itself.
+        self._marked: defaultdict[int, list[protocol.Span | None]] = defaultdict(list)
+        #: By thread: the depth of each call of a resolver, and the names that it chooses for.
+        self._resolvers: defaultdict[int, list[tuple[int, set[str]]]] = defaultdict(list)
         #: From one function to another, by PID.
         self._stretches: dict[tuple[int, SpanRule], protocol.Span | None] = {}
 
     def attend(self, tid: int, pid: int, watch: int) -> None:
         """The processor has stopped before the first block of a callee, or after a return."""
-        depth, function = _probe.call_depth()
-        unended = self._open[tid]
-        calls, resolvers = unended.calls, unended.resolvers
-        while calls and calls[-1][0] > depth:
-            self._end(calls.pop()[2])
+        depth, function, token, handed_on = _probe.call_depth()
+        while (call := self._calls.get(token)) and call.depth > depth:
+            if not 0 < handed_on < call.depth:
+                del self._calls[token]
+                self._end(call.span, moved=call.tid != tid)
+            token = call.outer_token
+        resolvers = self._resolvers[tid]
         while resolvers and resolvers[-1][0] > depth:
             self._blocks.resolved(resolvers.pop()[1])
         if watch & Watch.CALL:
@@ -69,11 +79,18 @@ class Watches:
                 resolvers.append((depth, marks.resolvers[offset]))
             is_piece = marks.watches.get(offset, 0) & Watch.PIECE
             names = marks.names[offset] if is_piece else self._blocks.watched[function]
-            self._on_call(tid, pid, names, depth)
-        _probe.watch_depth(max(calls[-1][0] if calls else 0, resolvers[-1][0] if resolvers else 0))
+            token = self._on_call(tid, pid, names, depth, token)
+        awaited = self._calls[token].depth if token in self._calls else 0
+        _probe.watch_depth(max(awaited, resolvers[-1][0] if resolvers else 0), token)
 
-    def _on_call(self, tid: int, pid: int, names: set[str], depth: int) -> None:
-        options, calls = self._options, self._open[tid].calls
+    def _outwards(self, token: int) -> Iterator[_Call]:
+        while call := self._calls.get(token):
+            yield call
+            token = call.outer_token
+
+    def _on_call(self, tid: int, pid: int, names: set[str], depth: int, token: int) -> int:
+        """Gives the stack's token."""
+        options = self._options
         rules = [*options.spans_meant(self._watched.found), *self._rules[len(options.spans) :]]
         for rule in rules:
             if rule.last in names:
@@ -87,11 +104,14 @@ class Watches:
                 continue
             if rule.last and (pid, rule) not in self._stretches:
                 self._stretches[pid, rule] = self._begin(rule.name, tid, whole_process=True)
-            elif not rule.last and all(rule != outer for _, outer, _ in calls):
-                calls.append((depth, rule, self._begin(rule.name, tid, rule.whole_process)))
+            elif not rule.last and all(rule != call.rule for call in self._outwards(token)):
+                span = self._begin(rule.name, tid, rule.whole_process)
+                call, token = _Call(depth, rule, span, tid, token), next(self._tokens)
+                self._calls[token] = call
+        return token
 
     def obey(self, tid: int, request: int, read_name: Callable[[int], bytes]) -> None:
-        marked = self._open[tid].marked
+        marked = self._marked[tid]
         if request in (_TRACE_OFF, _TRACE_ON):
             self._switch(request == _TRACE_ON)
         elif request == _BEGIN and len(marked) < MAX_SPANS:
@@ -107,9 +127,10 @@ class Watches:
             self._journal.note("spans", text)
 
     def leave(self, tid: int) -> None:
-        if left := self._open.pop(tid, None):
-            for span in [*(span for _, _, span in left.calls), *left.marked]:
-                self._end(span)
+        self._resolvers.pop(tid, None)
+        own = [token for token, call in self._calls.items() if call.tid == tid]
+        for span in [*(self._calls.pop(token).span for token in own), *self._marked.pop(tid, ())]:
+            self._end(span)
 
     def _begin(self, name: str, tid: int, whole_process: bool = False) -> protocol.Span | None:
         if not self._tally.tracing:
@@ -125,9 +146,11 @@ class Watches:
         self._journal.emit(span)
         return span
 
-    def _end(self, span: protocol.Span | None) -> None:
+    def _end(self, span: protocol.Span | None, moved: bool = False) -> None:
+        """One that has moved to another thread covers them all."""
         if span:
             self._tally.span_ended(span.span_id, None if span.whole_process else span.tid)
+            span = span._replace(whole_process=span.whole_process or moved)
             self._journal.emit(span._replace(last_epoch=self._tally.epoch - 1))
 
     def note_missing(

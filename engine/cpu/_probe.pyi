@@ -135,20 +135,21 @@ def cut_short(part_id: int, instructions: int, /) -> None:
 def end_block() -> None:
     """After a trap, and `cut_short` if that is due: simulates the accesses of what ran."""
 
-def enter_handler(interrupted_pc: int, lowest_sp: int, highest_sp: int, /) -> None: ...
+def enter_handler(pc: int, sp: int, lowest_sp: int, highest_sp: int, /) -> None: ...
 def leave_handler(pc: int, /) -> None: ...
 def count_latest_call() -> None: ...
 def place() -> tuple[int, int]:
     """The running thread's context and latest block, or `NO_ID` for either."""
 
-def call_depth() -> tuple[int, int]:
-    """The running thread's frames, and the entry block of the function that it is in."""
+def call_depth() -> tuple[int, int, int, int]:
+    """Of the running stack: its frames, the entry block of the function that it is in, and its
+    token. Calls deeper than the last figure, unless that is 0, go on as another stack."""
 
 def call_result() -> int:
     """Of the C function that has just returned."""
 
-def watch_depth(depth: int, /) -> None:
-    """Stops with `Watch.RETURN` whenever the running thread has fewer frames."""
+def watch_depth(depth: int, token: int, /) -> None:
+    """Stops with `Watch.RETURN` whenever the running stack has fewer frames, in any thread."""
 
 def take_rows(table: int, /) -> bytes: ...
 def contexts_from(first_id: int, /) -> tuple[bytes, int]:

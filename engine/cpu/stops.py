@@ -55,18 +55,23 @@ class Watch(IntEnum):
     CPYTHON = 4
     #: A block of a cold part, which a jump reaches as if it were a call, with no frame of its own.
     PIECE = 8
+    #: A function that leaves its caller's stack for good. Its costs are its own, or the caller's.
+    YIELD = 0x10
+    GROW = 0x20
+    #: All of these.
+    BITS = 0xFF
 
 
 class Allocator(IntEnum):
     """How a function of the heap takes its arguments. Goes in the bits above a `Watch`."""
 
-    MALLOC = 0x10
-    CALLOC = 0x20
-    REALLOC = 0x30
-    REALLOCARRAY = 0x40
-    MEMALIGN = 0x50
-    POSIX_MEMALIGN = 0x60
-    FREE = 0x70
+    MALLOC = 0x100
+    CALLOC = 0x200
+    REALLOC = 0x300
+    REALLOCARRAY = 0x400
+    MEMALIGN = 0x500
+    POSIX_MEMALIGN = 0x600
+    FREE = 0x700
 
 
 class Detail(IntEnum):

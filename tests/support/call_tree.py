@@ -1,5 +1,6 @@
 """Reads calls and contexts from the emulator's events, named by binutils' `nm`."""
 
+import re
 import subprocess
 from bisect import bisect_right
 from collections import Counter
@@ -8,6 +9,9 @@ import numpy as np
 
 from blockwatt.engine import layouts, protocol
 from support.needs import tool
+
+#: What GCC and Go add to a function's name.
+_SUFFIX = re.compile(r"\.(cold|part|isra|constprop|localalias|abi0|\d).*")
 
 
 def rows(run, kind, field, layout):
@@ -31,7 +35,8 @@ class CallTree:
                 return images[block.image_id].rpartition("/")[2]
             # A Thumb function's address is odd.
             start, size, text = symbols[bisect_right(symbols, (block.pc | 1, 2**64)) - 1]
-            return text.partition(".")[0] if start & ~1 <= block.pc < (start & ~1) + size else "?"
+            inside = start & ~1 <= block.pc < (start & ~1) + size
+            return _SUFFIX.sub("", text) if inside else "?"
 
         self.run = run
         self.names = {block.block_id: name(block) for block in run.blocks} | {protocol.NO_ID: None}

@@ -65,7 +65,7 @@ def _enter_handler(thread: Thread, info: SignalInfo) -> None:
         top = stack.base + stack.size
     blocked = thread.blocked if thread.saved_blocked is None else thread.saved_blocked
     delivery = Delivery(info, action, top, blocked, packed_alt_stack(thread))
-    interrupted_pc = machine.pc
+    interrupted = machine.pc, machine.sp
     try:
         abi.enter_handler(machine, thread.memory, delivery)
     except OSError:
@@ -77,9 +77,7 @@ def _enter_handler(thread: Thread, info: SignalInfo) -> None:
         return
     # Once SP is above its frame, the handler has returned or was jumped out of.
     lowest_sp = stack.base if stack.holds(machine.sp) else 0
-    thread.kernel.profiler.entered_handler(
-        interrupted_pc, lowest_sp, machine.sp + 2 * abi.word_size
-    )
+    thread.kernel.profiler.entered_handler(*interrupted, lowest_sp, machine.sp + 2 * abi.word_size)
     if stack.disarms:
         thread.alt_stack = AltStack()
     thread.saved_blocked = None

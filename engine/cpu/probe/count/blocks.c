@@ -38,6 +38,10 @@ static void on_translated(Listener *self, const Translation *translation, const 
     if (lib.isa->slots == DELAY_SLOTS && translation->starts[0].state)
         counter->floor = NEVER_STOPS;
     counter_set_branch(counter, lib.isa->branch_of(translation, code));
+    counter->ending |= translation->loads_sp ? ENDING_LOADS_SP : 0;
+    /* The SP before a load tells a switch of stack. With a return, where it leads does. */
+    counter->beginning =
+        counter->role || (translation->loads_sp && !(counter->ending & BRANCH_RETURN));
     counter->context = NOT_COUNTED;
     counter->instructions = translation->instructions;
     counter->translation = translation->block;

@@ -2,6 +2,8 @@
 #include "count.h"
 
 #define RARELY static __attribute__((noinline))
+/* Bytes, with which a signal handler makes up a call. */
+#define MOST_PUSHED 512
 
 static uint32_t child_of(Core *core, uint32_t parent, uint32_t function)
 {
@@ -114,7 +116,9 @@ static void unwind(Core *core, uint64_t sp, bool returning)
     Stack *stack = core->stack;
     size_t before = stack->depth;
     leave_handlers_outside(core, sp);
-    size_t depth = stack->depth, floor = stack->interruption ? stack->interruption->depth + 1 : 0;
+    size_t depth = stack->depth, floor = depth && !returning && stack->frames->kind == FRAME_ROOT;
+    if (stack->interruption)
+        floor = stack->interruption->depth + 1;
     while (depth > floor && stack->frames[depth - 1].sp < sp)
         depth--;
     /* Where a call pushes nothing, a function without a frame has its caller's SP. */
@@ -141,51 +145,132 @@ static int jump(Core *core, const Counter *next, uint64_t sp)
         return WATCH_CALL;
     if (next->role == ROLE_NONE || next->block.id == stack->function)
         return 0;
-    if (stack->depth && stack_top(stack)->interpreted)
+    const CallFrame *top = stack_top(stack);
+    if (top && top->interpreted)
         return 0;
     /* Without symbols, a function's cold part looks like another function, but for its SP. */
-    if (next->role == ROLE_UNNAMED_FUNCTION && stack->depth && stack_top(stack)->sp != sp)
+    if (next->role == ROLE_UNNAMED_FUNCTION && top && top->kind != FRAME_ROOT && top->sp != sp)
         return 0;
     return reach(core, next);
 }
 
-RARELY int rare_step(Core *core, uint64_t pc, const Counter *next, uint64_t sp)
+/* The thread's first block, or a coroutine's. */
+static int begin_stack(Core *core, const Counter *next, uint64_t sp)
+{
+    push(core, 0, sp, next->block.id, FRAME_ROOT);
+    start_anew(core, next);
+    return next->watch;
+}
+
+static void count_call(Core *core, uint32_t caller, uint32_t call_block_id)
+{
+    CallRow *row = FIND_OR_ADD(core->profile->calls, CallRow, core->tid, caller, call_block_id,
+                               core->stack->function);
+    row->callee_context_id = core->context;
+    row->count++;
+}
+
+/* Gives false if it is a new stack. */
+static bool land(Core *core, uint64_t pc, const Counter *next, uint64_t sp)
 {
     Stack *stack = core->stack;
-    const Counter *previous = core->latest;
-    if (stack->function == NO_ID) {
-        start_anew(core, next);
+    uint32_t caller = stack->context = core->context;
+    switches_land(core->space, stack, pc, sp, next->role);
+    core->context = stack->context;
+    calls_settle(core);
+    if (stack->function != NO_ID)
+        return true;
+    begin_stack(core, next, sp);
+    if (next->role && core->profile->counting_calls)
+        count_call(core, caller, core->latest->block.id);
+    return false;
+}
+
+/* Gives the latest block before the interruption, from which a step is still to be taken. */
+static Counter end_interruption(Core *core)
+{
+    Stack *stack = core->stack;
+    Interruption inner = *stack->interruption;
+    stack_forget_interruption(stack);
+    pop_to(core, inner.depth);
+    stack->pending = inner.pending;
+    stack->sp = inner.sp;
+    return inner.previous;
+}
+
+INLINE int step(Core *core, uint64_t pc, const Counter *next, uint64_t sp);
+
+/* Whether the thread is back in the code that was interrupted, and not by `sigreturn`. After a call
+ * that a handler has slipped in, that may start some instructions again.
+ */
+static bool is_back(const Stack *stack, uint64_t pc, uint64_t sp)
+{
+    const CallFrame *frame = stack->interruption ? &stack->frames[stack->interruption->depth] : NULL;
+    return frame && frame->sp == sp && (frame->return_pc == pc || !frame->adrift);
+}
+
+RARELY int go_on(Core *core, uint64_t pc, const Counter *next, uint64_t sp)
+{
+    Counter *latest = core->latest, previous = end_interruption(core);
+    core->latest = &previous;
+    int watch = step(core, pc, next, sp);
+    core->latest = latest;
+    return watch;
+}
+
+/* A return, or a jump through a pointer, that is not plainly the top frame's. */
+static int leap(Core *core, uint64_t pc, const Counter *next, uint64_t sp)
+{
+    Stack *stack = core->stack;
+    uint8_t ending = core->latest->ending;
+    bool returning = ending & BRANCH_RETURN;
+    const CallFrame *top = stack_top(stack);
+    if (top && top->kind == FRAME_RESOLVER && sp >= top->sp) {
+        stack->pending = (Pending){true, false, top->return_pc};
+        pop_to(core, stack->depth - 1);
+        return leave_stub(core, next, sp);
+    }
+    bool may_switch = top ? top->adrift || (returning && (sp >= top->sp || pc == top->return_pc))
+                          : returning || ending & ENDING_LOADS_SP;
+    if (may_switch && !(top && top->interpreted) && !land(core, pc, next, sp))
         return next->watch;
+    if (is_back(stack, pc, sp))
+        return go_on(core, pc, next, sp);
+    size_t depth = stack->depth;
+    if (depth && frame_returns_to(stack_top(stack), pc, sp)) {
+        pop_to(core, depth - 1);
+        return 0;
     }
-    if (previous->ending & (BRANCH_RETURN | BRANCH_INDIRECT) && pc != previous->block.end) {
-        CallFrame *top = stack_top(stack);
-        if (top && top->kind == FRAME_RESOLVER && sp >= top->sp) {
-            stack->pending = (Pending){true, false, top->return_pc};
-            pop_to(core, stack->depth - 1);
-            return leave_stub(core, next, sp);
-        }
-        if (!top && previous->ending & BRANCH_RETURN) {
-            start_anew(core, next);
-            return 0;
-        }
-        size_t depth = stack->depth;
-        unwind(core, sp, previous->ending & BRANCH_RETURN);
-        /* A signal handler returns to the start of a function that nobody called. */
-        if (previous->ending & BRANCH_RETURN && stack->depth < depth)
-            return 0;
-    }
+    unwind(core, sp, returning);
+    if (stack->function == NO_ID)
+        start_anew(core, next);
+    /* A signal handler returns to the start of a function that nobody called. */
+    return returning && stack->depth < depth ? 0 : jump(core, next, sp);
+}
+
+RARELY int rare_step(Core *core, uint64_t pc, const Counter *next, uint64_t sp)
+{
+    const Counter *previous = core->latest;
+    if (core->stack->function == NO_ID)
+        return begin_stack(core, next, sp);
+    if (previous->ending & ENDING_LOADS_SP)
+        switches_note_load(core->stack, sp);
+    bool taken = pc != previous->block.end || !(previous->block.branch & BRANCH_CONDITIONAL);
+    if (previous->ending & (BRANCH_RETURN | BRANCH_INDIRECT) && taken)
+        return leap(core, pc, next, sp);
     return jump(core, next, sp);
 }
 
-static inline int step(Core *core, uint64_t pc, const Counter *next)
+INLINE int step(Core *core, uint64_t pc, const Counter *next, uint64_t sp)
 {
     Stack *stack = core->stack;
     const Block *from = &core->latest->block;
-    uint64_t sp = register_value(core->registers.sp);
     uint8_t ending = core->latest->ending;
     if (stack->pending.open)
         return leave_stub(core, next, sp);
     if (ending & BRANCH_CALL) {
+        if (unlikely(ending & ENDING_LOADS_SP))
+            switches_note_load(stack, sp);
         /* Not taken, or made only to read PC. */
         if (unlikely(pc == from->end) && (!next->role || from->branch & BRANCH_CONDITIONAL))
             return 0;
@@ -194,13 +279,12 @@ static inline int step(Core *core, uint64_t pc, const Counter *next)
     }
     if (ending & (BRANCH_RETURN | BRANCH_INDIRECT) && stack->depth) {
         CallFrame *top = stack_top(stack);
-        if (top->kind == FRAME_CALL && pc == top->return_pc && sp >= top->sp) {
+        if (top->kind == FRAME_CALL && frame_returns_to(top, pc, sp)) {
             pop_to(core, stack->depth - 1);
             return 0;
         }
         /* A switch, an interpreter's dispatch, or a tail call through a pointer. */
-        if (top->kind == FRAME_CALL && sp <= top->sp && ending & BRANCH_INDIRECT &&
-            !stack->interruption)
+        if (top->kind == FRAME_CALL && sp <= top->sp && ending == BRANCH_INDIRECT && !top->adrift)
             return jump(core, next, sp);
     }
     return rare_step(core, pc, next, sp);
@@ -208,25 +292,43 @@ static inline int step(Core *core, uint64_t pc, const Counter *next)
 
 static int watched_return(const Stack *stack)
 {
-    return stack->depth < stack->watched_depth ? WATCH_RETURN : 0;
+    return stack->depth < stack->watched.depth ? WATCH_RETURN : 0;
 }
 
-RARELY int attend(Core *core, uint64_t pc, int watch)
+/* The function never returns, and runs on a stack that nothing comes back to. Meanwhile another
+ * thread may go on with its caller.
+ */
+static void leave_stack(Core *core, const Counter *function, bool keeps_context)
+{
+    Stack *stack = core->stack;
+    stack->context = core->context;
+    switches_park(core->space, stack);
+    push(core, 0, 0, function->block.id, FRAME_ROOT);
+    stack->function = function->block.id;
+    if (!keeps_context)
+        start_anew(core, function);
+}
+
+RARELY int attend(Core *core, uint64_t pc, const Counter *next, int watch)
 {
     Stack *stack = core->stack;
     if (stack->depth < stack->heap_call.depth)
         heap_leave(core, pc);
-    int passed = watch & (WATCH_CALL | WATCH_CPYTHON);
-    if (watch != passed)
-        heap_enter(core, watch & ~passed);
-    return passed | watched_return(stack);
+    if (watch & ~WATCH_BITS)
+        heap_enter(core, watch & ~WATCH_BITS);
+    if (watch & (WATCH_YIELD | WATCH_GROW))
+        leave_stack(core, next, watch & WATCH_GROW);
+    return (watch & WATCH_BITS & ~(WATCH_YIELD | WATCH_GROW)) | watched_return(stack);
 }
 
 int calls_step(Core *core, uint64_t pc, const Counter *next)
 {
-    int watch = step(core, pc, next);
-    bool wanted = watch | core->stack->watched_depth | core->stack->heap_call.depth;
-    return unlikely(wanted) ? attend(core, pc, watch) : 0;
+    uint64_t sp = register_value(core->registers.sp);
+    int watch = step(core, pc, next, sp);
+    Stack *stack = core->stack;
+    stack->sp = sp;
+    bool wanted = watch | stack->watched.depth | stack->heap_call.depth;
+    return unlikely(wanted) ? attend(core, pc, next, watch) : 0;
 }
 
 void calls_push_interpreted(Core *core, uint64_t sp, uint32_t block_id)
@@ -247,48 +349,61 @@ int calls_leave_to(Core *core, size_t depth)
     return watched_return(core->stack);
 }
 
-void calls_enter_handler(Core *core, uint64_t pc, uint64_t lowest_sp, uint64_t highest_sp)
+/* The next block is called from the innermost interruption. */
+static void call_unasked(Core *core)
+{
+    push(core, 0, register_value(core->registers.sp), NO_ID, FRAME_CALL);
+    core->stack->previous = (Counter){.block.id = NO_ID, .ending = ENDING_OTHER};
+    core->stack->pending = (Pending){true, false, NO_ID};
+}
+
+void calls_enter_handler(Core *core, uint64_t pc, uint64_t sp, uint64_t lowest_sp,
+                         uint64_t highest_sp)
 {
     Stack *stack = core->stack;
     if (stack->function == NO_ID)
         return;
-    push(core, 0, highest_sp, NO_ID, FRAME_SIGNAL);
+    push(core, pc, sp, NO_ID, FRAME_SIGNAL);
+    stack_top(stack)->adrift = true;
     Interruption *inner = allocate(sizeof *inner);
-    *inner = (Interruption){stack->interruption, stack->depth - 1, lowest_sp, highest_sp, pc,
-                            stack->previous,     stack->pending};
+    *inner = (Interruption){stack->interruption, stack->depth - 1, lowest_sp,     highest_sp,
+                            stack->sp,           stack->previous,  stack->pending};
     stack->interruption = inner;
-    push(core, 0, register_value(core->registers.sp), NO_ID, FRAME_CALL);
-    stack->previous = (Counter){.block.id = NO_ID, .ending = ENDING_OTHER};
-    stack->pending = (Pending){true, false, NO_ID};
+    call_unasked(core);
 }
 
 void calls_leave_handler(Core *core, uint64_t pc)
 {
     Stack *stack = core->stack;
     Interruption *inner = stack->interruption;
-    if (!inner)
-        return;
-    pop_to(core, inner->depth);
-    stack->pending = inner->pending;
-    stack->previous = inner->previous;
-    /* The handler sent the thread elsewhere, perhaps up the stack. */
-    if (pc != inner->pc) {
-        stack->previous = (Counter){.block.id = NO_ID, .ending = BRANCH_INDIRECT};
-        stack->pending.open = false;
+    CallFrame *frame = inner ? &stack->frames[inner->depth] : NULL;
+    uint64_t sp = register_value(core->registers.sp);
+    if (frame && sp == frame->sp) {
+        stack->previous = end_interruption(core);
+        if (pc == frame->return_pc)
+            return;
+    } else if (frame && frame->sp - sp <= MOST_PUSHED) {
+        /* The handler has slipped in a call, as Go does to preempt. */
+        if (stack->depth > inner->depth + 1)
+            pop_to(core, inner->depth + 1);
+        frame->adrift = false;
+        inner->lowest_sp = 0;
+        inner->highest_sp = sp;
+        return call_unasked(core);
+    } else if (stack->depth) {
+        stack_top(stack)->adrift = true;
+        stack->left_sp = frame ? frame->sp : stack->sp;
     }
-    stack_forget_interruption(stack);
+    /* The handler sent the thread elsewhere: perhaps up the stack, or to another. */
+    stack->previous = (Counter){.block.id = NO_ID, .ending = BRANCH_INDIRECT};
+    stack->pending.open = false;
 }
 
 void calls_count_latest(Core *core)
 {
     Profile *profile = core->profile;
-    const Stack *stack = core->stack;
     const Context *contexts = (const Context *)profile->contexts.rows;
     uint32_t caller = profile->counting_calls ? contexts[core->context].parent_id : NO_ID;
-    if (caller == NO_ID)
-        return;
-    CallRow *row = FIND_OR_ADD(profile->calls, CallRow, core->tid, caller, stack->pending.block_id,
-                               stack->function);
-    row->callee_context_id = core->context;
-    row->count++;
+    if (caller != NO_ID)
+        count_call(core, caller, core->stack->pending.block_id);
 }

@@ -4,7 +4,7 @@
 #include "../unicorn/cpu.h"
 #include "cpython_code.h"
 #include "jvm.h"
-#include "stack.h"
+#include "parked.h"
 
 typedef ROW { uint32_t tid, block_id; uint64_t count; } CountRow;
 typedef ROW { uint32_t tid, context_id, block_id; uint64_t count; } ContextCountRow;
@@ -78,6 +78,7 @@ typedef struct {
     /* Null unless it runs one. */
     HotSpot *hotspot;
     DataMap data;
+    Parking *parking;
 } Space;
 
 typedef struct {

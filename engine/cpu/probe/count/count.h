@@ -27,6 +27,15 @@ void heap_enter(Core *core, int allocator);
 void heap_leave(Core *core, uint64_t pc);
 void heap_forget(Space *space);
 
+/* The latest block has loaded SP. These three act on the stack's own `context`. */
+void switches_note_load(Stack *stack, uint64_t sp);
+/* After a return or a jump that may have left the stack, `stack` becomes the one that has `sp`. A
+ * new one has no function yet. `starts` is whether a function begins at `pc`.
+ */
+void switches_land(Space *space, Stack *stack, uint64_t pc, uint64_t sp, bool starts);
+/* The thread leaves its stack for a new one. */
+void switches_park(Space *space, Stack *stack);
+
 /* Follows the step from the latest block to `next`, at `pc`. Gives the WATCH_ bits set off. */
 int calls_step(Core *core, uint64_t pc, const Counter *next);
 /* Call after a switch of thread or of tracing. Frames get the contexts that they lack. */
@@ -41,7 +50,8 @@ void calls_push_interpreted(Core *core, uint64_t sp, uint32_t block_id);
 void calls_enter(Core *core, uint32_t call_block_id, uint32_t block_id);
 int calls_leave_to(Core *core, size_t depth);
 /* These act on the stack's `previous`, so only between runs. */
-void calls_enter_handler(Core *core, uint64_t pc, uint64_t lowest_sp, uint64_t highest_sp);
+void calls_enter_handler(Core *core, uint64_t pc, uint64_t sp, uint64_t lowest_sp,
+                         uint64_t highest_sp);
 void calls_leave_handler(Core *core, uint64_t pc);
 
 /* Follows `calls_step`, if that gave WATCH_CPYTHON or the stack has an interpreter. */

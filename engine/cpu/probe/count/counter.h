@@ -5,6 +5,8 @@
 
 /* An `ending` beside the branches: the block is a stub, or the thread has run none yet. */
 #define ENDING_OTHER 0x10
+/* And this goes with any: `Translation.loads_sp`. */
+#define ENDING_LOADS_SP 0x20
 
 /* Of a counter that has counted nothing since the last credit. */
 #define NOT_COUNTED (NO_ID - 1)
@@ -23,13 +25,13 @@ typedef struct Counter {
     int64_t floor;
     uint32_t context;
     uint16_t instructions;
+    /* Not 0 if the call stack has to look at the step to this block, or from it to the next. */
+    uint8_t beginning, ending;
     uint8_t role;
-    /* Not 0 if the call stack has to look at the step from this block to the next. */
-    uint8_t ending;
-    /* What a call of this function sets off: a WATCH_CALL, an allocator, or both. */
-    uint8_t watch;
     /* Whether it ends in an indirect jump, whose targets are counted. */
     bool jumps;
+    /* What a call of this function sets off: WATCH_ bits, and an allocator above them. */
+    uint32_t watch;
     Block block;
     /* Executions in other contexts since the last credit. */
     uint64_t earlier;

@@ -43,7 +43,7 @@ static inline void count(Core *core, uint64_t pc, Counter *counter)
 
 static inline bool takes_step(const Core *core, const Counter *counter)
 {
-    return core->latest->ending | counter->role;
+    return core->latest->ending | counter->beginning;
 }
 
 static inline void step(Core *core, uint64_t pc, Counter *counter)

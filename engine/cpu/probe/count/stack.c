@@ -1,6 +1,6 @@
 #include "stack.h"
 
-/* Twice what fits on a stack of 8 MiB. Coroutines can leave frames that never return. */
+/* Twice what fits on a stack of 8 MiB. A program may make calls that never return. */
 #define MAX_DEPTH (1 << 21)
 
 Stack *stack_new(const Stack *parent)
@@ -14,9 +14,9 @@ Stack *stack_new(const Stack *parent)
         return new;
     }
     *new = *parent;
-    new->watched_depth = 0;
+    new->watched = (Watched){0};
     new->kernel = (InKernel){.entry = NO_ID};
-    new->capacity = new->depth + 16;
+    new->capacity = new->depth + 8;
     new->frames = allocate(new->capacity * sizeof *new->frames);
     if (new->depth)
         memcpy(new->frames, parent->frames, new->depth * sizeof *new->frames);
@@ -55,18 +55,104 @@ void stack_free(Stack *stack)
     free(stack);
 }
 
+static size_t less(size_t depth, size_t dropped)
+{
+    return depth > dropped ? depth - dropped : 0;
+}
+
+static void drop_outer(Stack *stack, size_t dropped)
+{
+    stack->depth -= dropped;
+    memmove(stack->frames, stack->frames + dropped, stack->depth * sizeof *stack->frames);
+    for (Interruption **link = &stack->interruption, *at; (at = *link);) {
+        if ((at->depth = less(at->depth, dropped))) {
+            link = &at->outer;
+        } else {
+            *link = at->outer;
+            free(at);
+        }
+    }
+    stack->heap_call.depth = less(stack->heap_call.depth, dropped);
+    stack->watched.depth = less(stack->watched.depth, dropped);
+    stack->watched.lost += dropped;
+    stack_resize_interpreter(stack, 0);
+}
+
 void stack_make_room(Stack *stack)
 {
     if (stack->depth < MAX_DEPTH) {
-        stack->capacity = 2 * stack->depth + 64;
+        stack->capacity = 2 * stack->depth + 8;
         stack->frames = reallocate(stack->frames, stack->capacity * sizeof *stack->frames);
         return;
     }
-    while (stack->interruption)
+    drop_outer(stack, stack->depth / 2);
+}
+
+void stack_pop_to(Stack *stack, size_t depth)
+{
+    while (stack->interruption && stack->interruption->depth >= depth)
         stack_forget_interruption(stack);
-    size_t dropped = stack->depth / 2;
-    stack->depth -= dropped;
-    memmove(stack->frames, stack->frames + dropped, stack->depth * sizeof *stack->frames);
-    stack->heap_call.depth = 0;
-    stack->watched_depth = stack->watched_depth ? stack->depth + 2 : 0;
+    stack->depth = depth;
+    stack->function = stack->frames[depth].function;
+    stack->context = stack->frames[depth].context;
+}
+
+Stack *stack_split(Stack *stack, size_t depth, bool hands_on)
+{
+    Stack *inner = stack_new(stack);
+    if (hands_on && stack->watched.depth > depth) {
+        inner->watched = stack->watched;
+        stack->watched.handed_on = stack->watched.lost + depth;
+    }
+    drop_outer(inner, depth);
+    inner->frames->kind = FRAME_ROOT;
+    inner->frames->return_pc = 0;
+    inner->frames->function = NO_ID;
+    for (size_t i = 0; i < inner->depth; i++)
+        inner->frames[i].context = UNKNOWN_CONTEXT;
+    inner->context = UNKNOWN_CONTEXT;
+    return inner;
+}
+
+void stack_exchange(Stack *one, Stack *other)
+{
+    Stack thread = *one;
+    *one = *other;
+    *other = thread;
+    one->previous = thread.previous;
+    one->kernel = thread.kernel;
+}
+
+void stack_shift(Stack *stack, uint64_t bytes)
+{
+    size_t depth = stack->depth;
+    while (depth && !stack->frames[depth - 1].adrift)
+        stack->frames[--depth].sp += bytes;
+    for (Interruption *at = stack->interruption; at && at->depth >= depth; at = at->outer) {
+        at->highest_sp += bytes;
+        at->sp += bytes;
+    }
+}
+
+static bool is_plain(const Stack *stack)
+{
+    return !stack->interruption && !stack->watched.depth && !stack->heap_call.depth &&
+           !stack->interpreter;
+}
+
+bool stack_equals(const Stack *one, const Stack *other)
+{
+    bool equal = one->depth == other->depth && one->function == other->function &&
+                 is_plain(one) && is_plain(other);
+    for (size_t i = one->depth; equal && i--;) {
+        const CallFrame *a = &one->frames[i], *b = &other->frames[i];
+        equal = a->return_pc == b->return_pc && a->sp == b->sp && a->function == b->function &&
+                a->called == b->called;
+    }
+    return equal;
+}
+
+size_t stack_bytes(const Stack *stack)
+{
+    return sizeof *stack + stack->capacity * sizeof *stack->frames + stack->interpreter_bytes;
 }

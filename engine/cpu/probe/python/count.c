@@ -61,7 +61,7 @@ FUNCTION(switch_thread)
 
 FORWARD(FUNCTION, cut_short, counts_cut_short, &probe->core, 2)
 FORWARD(FUNCTION, end_block, hook_end_block, &probe->core, 0)
-FORWARD(FUNCTION, enter_handler, calls_enter_handler, &probe->core, 3)
+FORWARD(FUNCTION, enter_handler, calls_enter_handler, &probe->core, 4)
 FORWARD(FUNCTION, leave_handler, calls_leave_handler, &probe->core, 1)
 FORWARD(FUNCTION, count_latest_call, calls_count_latest, &probe->core, 0)
 
@@ -73,7 +73,9 @@ FUNCTION(place)
 FUNCTION(call_depth)
 {
     const Stack *stack = probe->core.stack;
-    return Py_BuildValue("nI", (Py_ssize_t)stack->depth, stack->function);
+    const Watched *watched = &stack->watched;
+    return Py_BuildValue("nIKn", (Py_ssize_t)(stack->depth + watched->lost), stack->function,
+                         (Word)watched->token, (Py_ssize_t)watched->handed_on);
 }
 
 FUNCTION(call_result)
@@ -83,9 +85,10 @@ FUNCTION(call_result)
 
 FUNCTION(watch_depth)
 {
-    Py_ssize_t depth;
-    ARGUMENTS("n", &depth);
-    probe->core.stack->watched_depth = depth;
+    Word depth, token;
+    ARGUMENTS("KK", &depth, &token);
+    Watched *watched = &probe->core.stack->watched;
+    *watched = (Watched){depth > watched->lost ? depth - watched->lost : 0, token, watched->lost};
     Py_RETURN_NONE;
 }
 

@@ -59,9 +59,12 @@ METHOD(close)
 {
     PageTable *pages = pages_of(self);
     pages_release(pages);
-    heap_forget(&((PageTableObject *)self)->space);
-    forget_hotspot(&((PageTableObject *)self)->space);
     data_free(data_of(self));
+    Space *space = &((PageTableObject *)self)->space;
+    heap_forget(space);
+    forget_hotspot(space);
+    parking_free(space->parking);
+    space->parking = NULL;
     pages->describe = NULL;
     Py_CLEAR(pages->owner);
     Py_RETURN_NONE;
@@ -85,6 +88,8 @@ METHOD(copy_to)
     ARGUMENTS("O!", Py_TYPE(self), &child);
     pages_copy(pages_of(self), pages_of(child));
     data_of(child)->sites = shadow_copy(data_of(self)->sites);
+    ((PageTableObject *)child)->space.parking =
+        parking_copy(((PageTableObject *)self)->space.parking);
     Py_RETURN_NONE;
 }
 

@@ -13,7 +13,7 @@ static bool name_block(void *owner, const Translation *translation, const uint8_
         namer, "KIIy#", (Word)translation->pc, lib.isa->mode_of(translation),
         translation->instructions, code, (Py_ssize_t)translation->size);
     unsigned image_id;
-    bool named = answer && PyArg_ParseTuple(answer, "IIbb", &counter->block.id, &image_id,
+    bool named = answer && PyArg_ParseTuple(answer, "IIbI", &counter->block.id, &image_id,
                                             &counter->role, &counter->watch);
     Py_XDECREF(answer);
     counter->block.tag = named ? code_tag(image_id) : 0;
