@@ -8,6 +8,7 @@ KINDS = {
     "step": "path:STEPS",
     "lock": "locks:LOCKS",
     "block": "blocks:BLOCKS",
+    "loop": "loops:LOOPS",
     "category": "mix:CATEGORIES",
     "instruction": "mix:INSTRUCTIONS",
     "function": "functions:FUNCTIONS",

@@ -71,6 +71,7 @@ class Run:
         top: int = 0,
         inlines: bool = False,
         power_profile: _Path | None = None,
+        explain: str | None = None,
     ) -> Report:
         """As `blockwatt report`. The run's own prices stay as they are."""
         options: dict[str, Any] = dict(
@@ -80,6 +81,10 @@ class Run:
             from blockwatt.analysis.phone.phone_report import on_phone
 
             options["tabulate"] = partial(on_phone, power_profile)
+        if explain is not None:
+            from blockwatt.analysis.reports.bounds import explanation
+
+            options["tabulate"] = partial(explanation, by, explain)
         viewer = self._current()
         viewer.set_inlines(inlines)
         return viewer.report(by, Scope(pid, window, _each(only_image)), **options)

@@ -17,6 +17,7 @@ from blockwatt.analysis.session.session import Session
 from blockwatt.tui.common import categorize, misses
 from blockwatt.tui.common.host import Host, Job, Place, Watch
 from blockwatt.tui.common.pane import Back, Pane, show_only
+from blockwatt.tui.common.piece import Piece
 from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets import text
 from blockwatt.tui.widgets.columns import Bar, Styling, by_process
@@ -92,12 +93,14 @@ class Blocks(Pane):
 
     def keys(self) -> list[Key]:
         source = Key("a", self._show_source, "source")
+        bounds = Key("B", self._show_bounds, "bounds")
         if self._entered:
-            return [Key("c", self._categorize, "categorize"), source, *self.table_keys()]
+            return [Key("c", self._categorize, "categorize"), source, bounds, *self.table_keys()]
         return [
             Key("enter", self._enter, "disassemble"),
             Key("c", self._enter_to_categorize),
             source,
+            bounds,
             *self._misses.keys(),
             Key("/", lambda: self.ask_filter("a symbol, an image or a 0x address"), "filter"),
             *self.table_keys(),
@@ -121,6 +124,10 @@ class Blocks(Pane):
                 lambda function_id: self.host.visit("Source", Place(function_id, pc=pc)),
             )
         )
+
+    def _show_bounds(self) -> None:
+        if block := self._entered or self._blocks.pick():
+            self.host.visit("Bounds", Piece(block.block_id, pid=block.pid))
 
     def _enter(self) -> None:
         if block := self._blocks.pick():

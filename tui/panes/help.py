@@ -45,6 +45,7 @@ _SECTIONS = {
     "Functions and source": [
         ("Enter", "callers and callees; zoom in"),
         ("a", "source beside disassembly"),
+        ("B", "what bounds a block or loop"),
         ("F", "to and from the flame graph"),
         ("n N", "next costliest line, or match"),
         ("V", "an interpreter's own functions"),

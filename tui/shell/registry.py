@@ -33,6 +33,7 @@ PANES = (
     Entry("Functions", "Flame graph", "flame:Flame", "call paths, as wide as they cost"),
     Entry("Functions", "Lines", "lines:Lines", "the costliest source lines"),
     Entry("Functions", "Data", "data:Data", "the variables and heap sites that miss"),
+    Entry("Functions", "Loops", "loops:Loops", "their iterations, and what bounds each"),
     Entry("Functions", "Images", "images:Images", "cost by program and library"),
     Entry("Functions", "Layers", "layers:Layers", "interpreter, JIT, collector and the rest"),
     Entry("Functions", "Indirect", "indirect:Indirect", "the targets of calls through pointers"),
@@ -57,6 +58,7 @@ PANES = (
     Entry("Notes", "Notes", "notes:Notes", "crashes, and what the figures rest on"),
     Entry("Notes", "Findings", "findings:Findings", "what to fix, and what is at stake"),
     Entry(None, "Source", "source:Source"),
+    Entry(None, "Bounds", "bounds:Bounds"),
     Entry(None, "SQL", "sql:Sql"),
     Entry(None, "Help", "help:Help"),
 )

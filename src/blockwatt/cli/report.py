@@ -11,6 +11,7 @@ from blockwatt.analysis.phone.snapshots import charge
 from blockwatt.analysis.reports.kinds import KINDS
 from blockwatt.analysis.table.model import HERTZ, Field, Table
 from blockwatt.base import units
+from blockwatt.base.text import printable
 from blockwatt.cli import printer, selection
 from blockwatt.cli.arguments import Flags
 from blockwatt.engine.spawn import tune_own_process
@@ -37,7 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags = Flags(parser)
     flags.value("run", "RUN", "a saved or live run")
     text = f"a row for each {', '.join(KINDS)} (default: process)"
-    flags.choice("--by", KINDS, text, metavar="WHAT", default="process")
+    flags.choice("--by", KINDS, text, metavar="WHAT", default=None)
+    text = "what bounds the costliest loop or block, or the one of this name, address or line"
+    flags.value("--explain", "WHICH", text, nargs="?", const="")
     printer.add_top_argument(flags, "the first N rows", _TABLE_ROWS)
     printer.add_format_argument(flags)
     selection.add_selection_arguments(parser)
@@ -52,6 +55,7 @@ def run(args: argparse.Namespace) -> int:
     from blockwatt.analysis.reports.report import kind_of
     from blockwatt.analysis.session.viewer import Viewer
 
+    args.by = args.by or ("process" if args.explain is None else "loop")
     kind = kind_of(args.by)
     options: dict[str, Any] = dict(
         selection.pricing_of(args), top=printer.top_of(args, _TABLE_ROWS)
@@ -60,6 +64,10 @@ def run(args: argparse.Namespace) -> int:
         from blockwatt.analysis.phone.phone_report import on_phone
 
         options["tabulate"] = partial(on_phone, args.power_profile)
+    if args.explain is not None:
+        from blockwatt.analysis.reports.bounds import explanation
+
+        options |= {"tabulate": partial(explanation, args.by, args.explain), "top": 0}
     with Viewer(
         args.run, symbol_folders=args.symbol_folders, native=args.native, inlines=args.inlines
     ) as viewer:
@@ -71,8 +79,11 @@ def run(args: argparse.Namespace) -> int:
         table = viewer.table(args.by, selection.scope_of(args), **options)
     if args.format == "table":
         _print_heading(command, table.totals, args)
-        _print_rows(table, kind)
-        printer.print_notes([*kind.legend, *table.notes])
+        if args.explain is None:
+            _print_rows(table, kind)
+            printer.print_notes([*kind.legend, *table.notes])
+        else:
+            _print_explanation(table)
     else:
         printer.print_table(args.format, table)
     return 0
@@ -91,6 +102,17 @@ def _print_heading(command: str, totals: Mapping[str, Any], args: argparse.Names
     parts += [f"PID {args.pid}"] if args.pid is not None else []
     parts += [f"window {args.window}"] if args.window is not None else []
     print(shortened(command, printer.screen_width()), ", ".join(parts), "", sep="\n")
+
+
+def _print_explanation(table: Table) -> None:
+    from blockwatt.analysis.reports.bounds import LEGEND, summary
+
+    heading, limits = summary(table)
+    print(*map(printable, heading), "", sep="\n")
+    printer.print_table("table", limits)
+    print()
+    printer.print_table("table", replace(table, notes=()))
+    printer.print_notes([LEGEND, *table.notes])
 
 
 def _print_rows(table: Table, kind: "Kind[Any]") -> None:

@@ -1,0 +1,92 @@
+"""Finds the loops that test their condition first. Its last test is no iteration."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from blockwatt.analysis.loops.functions import Control
+from blockwatt.analysis.loops.nesting import Nest
+from blockwatt.analysis.loops.nodes import Ending, Nodes, Texts
+from blockwatt.base.arrays import Ints
+from blockwatt.costs.models.pipeline.steps import steps_of
+from blockwatt.costs.models.pipeline.steps.step import Step
+from blockwatt.engine.store.read.shapes import NONE
+
+_STACK_POINTER = "sp"
+
+
+class Conditions(NamedTuple):
+    """By loop, the node whose branch decides whether it goes on."""
+
+    node: Ints
+    #: Where that test comes first, the node to which it leaves; otherwise NONE.
+    skips_to: Ints
+
+
+class _Test(NamedTuple):
+    leaves_to: int
+    rows: list[int]
+    #: If the test calls, some rows of the body. A register that they write may hold the result.
+    body: list[int]
+
+
+def conditions_of(nodes: Nodes, control: Control, nest: Nest, texts: Texts) -> Conditions:
+    found = Conditions(nest.head.copy(), np.full(len(nest.head), NONE))
+    latches = nest.latches(control)
+    firsts, targets = control.successors()
+    ending, of_node = control.ending.tolist(), nest.of_node.tolist()
+    tests = {}
+    for loop, (head, end) in enumerate(zip(nest.head.tolist(), nest.end.tolist(), strict=True)):
+
+        def ways(node: int, within: range = range(loop, end)) -> tuple[list[int], list[int]]:
+            """Those that stay in the loop, and those that leave."""
+            every = targets[firsts[node] : firsts[node + 1]]
+            staying = [after for after in every if of_node[after] in within]
+            return staying, [after for after in every if after not in staying]
+
+        # One that jumps forwards to the head only skips a part of the body that never ran.
+        deciding = [
+            latch
+            for latch in latches[loop]
+            if ending[latch] == Ending.CONDITIONAL and len(ways(latch)[0]) < 2 and head <= latch + 1
+        ]
+        if deciding or nest.dispatches[loop]:
+            found.node[loop] = max(deciding, default=head)
+            continue
+        path = [head]
+        while ending[path[-1]] != Ending.CONDITIONAL and path[-1] not in latches[loop]:
+            if len(staying := ways(path[-1])[0]) != 1:
+                break
+            path += staying
+        found.node[loop] = path[-1]
+        is_test = ending[path[-1]] == Ending.CONDITIONAL and path[-1] not in latches[loop]
+        if is_test and len(leaving := ways(path[-1])[1]) == 1:
+            calls = any(ending[node] == Ending.CALL for node in path)
+            body = {*ways(path[-1])[0], *latches[loop]} if calls else ()
+            rows = ([row for node in part for row in nodes.work_of(node)] for part in (path, body))
+            tests[loop] = _Test(leaving[0], *rows)
+
+    text = texts([row for test in tests.values() for row in test.rows + test.body])
+
+    def steps(rows: list[int]) -> list[Step]:
+        forms, form_of = nodes.code.forms, nodes.code.instruction_form
+        own = (row for row in rows if not text[row].startswith("push"))
+        return [step for row in own for step in steps_of(text[row], forms[form_of[row]])]
+
+    for loop, test in tests.items():
+        scratch = {name for step in steps(test.body) for name in step.writes}
+        if not _makes_progress(steps(test.rows), {*scratch, _STACK_POINTER}):
+            found.skips_to[loop] = test.leaves_to
+    return found
+
+
+def _makes_progress(steps: list[Step], ignored: set[str]) -> bool:
+    """Whether they store, or work out a register from its own value."""
+    origins: dict[str, set[str]] = {}
+    for step in steps:
+        if step.stores:
+            return True
+        read = (*step.reads, *step.late, *step.address, *step.shifted)
+        made_of = {origin for name in read for origin in origins.get(name, {name})}
+        origins |= dict.fromkeys(step.writes, made_of)
+    return any(name in own for name, own in origins.items() if name not in ignored)
