@@ -33,7 +33,7 @@ class AllocatorRow:
     function_id: int
     name: str
     image: str
-    #: Whether that is a compiled method with a name.
+    #: Whether that is a method with a name.
     compiled: bool
     #: The block that called most.
     block_id: int
@@ -59,7 +59,9 @@ def allocator_costs(part: Parts, graph: Graph) -> list[AllocatorRow]:
         return 2 * own > graph.self_costs.instructions
 
     named = np.array([bool(_METHOD.search(name)) for name in graph.names], np.bool_)
-    compiled = functions_of(COMPILED) & named
+    # A method may have run in the interpreter too, and for longer.
+    followed = np.isin(np.arange(len(graph.names)), list(graph.sources))
+    compiled = (functions_of(COMPILED) | followed) & named
     # All of an image's code without symbols is one function, which is in no one layer.
     allocating, collecting = (
         (functions_of(name) & ~graph.unnamed)[graph.tree.function]

@@ -19,8 +19,6 @@ from blockwatt.engine.live.source import Source
 from blockwatt.engine.store.read import calls
 from blockwatt.engine.store.read.shapes import NONE
 
-_PERF_MAP = "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"
-
 
 class _Pieces(NamedTuple):
     """The rows of `facts.counts`, each cut up by calling context where the run has those."""
@@ -81,8 +79,8 @@ class Layers:
             )
         if "HotSpot" in runtimes and None not in code.symbol_offsets(0):
             found.append(
-                "HotSpot has not named its generated code, so its stubs count as compiled code. "
-                f"For the names of methods, run it with {_PERF_MAP}."
+                "HotSpot's generated code has no names in this run, so its stubs count as "
+                "compiled code."
             )
         return found
 

@@ -113,6 +113,7 @@ def _sites(q: Question) -> tuple[IndirectSite, ...]:
 def _plain(source: Source, graph: Graph) -> Iterator[_Calls]:
     code, branches, recorded = graph.profile.facts.code, graph.branches, graph.recorded[2]
     known = (recorded.call_block >= 0) & ~code.is_kernel[recorded.callee_block]
+    known &= ~code.is_kernel[recorded.call_block]
     keys = pair(recorded.call_block[known], recorded.callee_block[known])
     keys, calls = add_up(keys, recorded.calls[known])
     block, callee = unpair(keys)
@@ -142,11 +143,7 @@ def _dispatchers(graph: Graph) -> Flags:
 
 
 def _dispatched(graph: Graph) -> Iterator[_Calls]:
-    """A jump in generated code is no call, so a method runs in the context of the stub.
-
-    There it is entered at the first block that ran. Sites that reach one stub by one path share
-    that context, and are given its targets in proportion to their calls.
-    """
+    """A call that reaches a method by way of a stub is recorded as a call of both."""
     code, (_, counts, calls) = graph.profile.facts.code, graph.recorded
     stubs = _dispatchers(graph)
     into = np.flatnonzero(stubs[calls.callee_block] & (calls.call_block >= 0))
@@ -157,15 +154,26 @@ def _dispatched(graph: Graph) -> Iterator[_Calls]:
     callers: defaultdict[int, Counter[int]] = defaultdict(Counter)
     for row in into.tolist():
         callers[int(calls.callee_context[row])][int(calls.call_block[row])] += int(calls.calls[row])
+    followed = np.isin(calls.call_block, calls.call_block[into])
+    followed &= graph.is_interpreted[calls.callee_block]
+    jumps: dict[int, int] = {}
     for context, blocks in ran.items():
         descending = sorted(blocks, key=lambda block: code.pc[block], reverse=True)
-        entries = {code.symbol_id[block]: block for block in descending if not stubs[block]}
         # The stub's last block has its jump.
         jump = next((block for block in descending if stubs[block]), descending[0])
+        jumps |= dict.fromkeys(callers[context], jump)
+        if followed.any():
+            continue
+        # Where Java's frames were not followed, a method runs in the stub's context, from its first
+        # block that ran. Sites that share the context get its targets in proportion to their calls.
+        entries = {code.symbol_id[block]: block for block in descending if not stubs[block]}
         for site, made in callers[context].items():
             for entry in entries.values():
                 if part := round(blocks[entry] * made / callers[context].total()):
                     yield site, entry, part, jump
+    columns = calls.call_block[followed], calls.callee_block[followed], calls.calls[followed]
+    for site, method, made in zip(*(column.tolist() for column in columns), strict=True):
+        yield site, method, made, jumps.get(site, site)
 
 
 def _site(graph: Graph, tally: _Tally, costs: Floats, wrong: Ints | None) -> IndirectSite:

@@ -15,6 +15,8 @@ from blockwatt.engine.symbols.elf import DAMAGE
 from blockwatt.engine.symbols.table import JitTable, Symbol
 
 _INTERPRETER = "Interpreter"
+#: A call whose target has just changed goes by way of this blob, until the next safepoint.
+_DETOURS = "InlineCacheBuffer"
 #: Descriptions of the interpreter's codelets: where a method begins, and where one goes on.
 _METHOD_ENTRY = "method entry point"
 _RESUMING = ("return entry points", "deoptimization entry points", "exception handling")
@@ -90,7 +92,8 @@ class HotSpot:
         if blob.symbol.name == _INTERPRETER and not self._interpreter.size:
             self._meet_interpreter(image_id, blob.symbol)
             return self._find(image_id, pc, size)
-        return self._cache.stub_at(pc) or blob.symbol, Role.NONE
+        role = Role.STUB if blob.symbol.name == _DETOURS else Role.NONE
+        return self._cache.stub_at(pc) or blob.symbol, role
 
     def _meet_interpreter(self, image_id: int, symbol: Symbol) -> None:
         vm, start, end = self._vm, symbol.offset, symbol.offset + symbol.size

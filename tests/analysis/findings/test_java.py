@@ -1,4 +1,4 @@
-"""Planted faults under HotSpot, whose compiled code is named by its perf map."""
+"""Planted faults under HotSpot."""
 
 import pytest
 from support import REPOSITORY, build_java, debian_root, record
@@ -6,7 +6,7 @@ from support.tui import viewing
 
 import blockwatt
 
-FLAGS = "-XX:+UseSerialGC -Xmx16m -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"
+FLAGS = "-XX:+UseSerialGC -Xmx16m"
 CHECKSUM, TOTAL_AREA = "int Shapes.checksum(int)", "int Shapes.totalArea(Shapes$Shape[])"
 
 
@@ -43,9 +43,9 @@ def test_callers_share_out_the_allocator_and_the_collector(run):
     report = run.report("allocator")
 
     # HotSpot interprets a loop's first 60,000 rounds, and each of those calls the allocator.
-    calls = {row["name"]: row["calls"] for row in report.rows[:2]}
-    assert set(calls) == {CHECKSUM, "Interpreter"}
-    assert 60_000 < calls["Interpreter"] < 100_000
+    assert report.rows[0]["name"] == CHECKSUM
+    assert 60_000 < report.rows[0]["calls"] < 100_000
+    assert "Interpreter" not in {row["name"] for row in report.rows}
     for column, layer in (("allocator", "allocator"), ("collector", "garbage collector")):
         assert sum(row[f"{column}_joules"] for row in report.rows) == pytest.approx(layers[layer])
     assert "inline is not seen" in report.notes[0]

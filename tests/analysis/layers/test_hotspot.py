@@ -13,10 +13,10 @@ from blockwatt.sample_runs import STUDIES
 
 
 @pytest.mark.parametrize(("isa", "collector"), [("arm", "Serial"), ("aarch64", "G1")])
-def test_layers_and_collections_agree_with_its_perf_map_and_its_log(tmp_path, isa, collector):
+def test_layers_and_collections_agree_with_its_names_and_its_log(tmp_path, isa, collector):
     root = debian_root(isa)
     argv = [root / "usr/bin/java", f"-XX:+Use{collector}GC", "-Xmx8m", "-Xlog:gc,safepoint"]
-    argv += ["-XX:-UsePerfData", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]
+    argv += ["-XX:-UsePerfData"]
     argv += [f"-Dnative={STUDIES}/native/debian-{isa}", "-cp", STUDIES / "workloads.jar"]
     argv += ["Main", "link", 8000, 1500, 300, 1, 1]
     run = record(tmp_path / "run.duckdb", argv, "--cache", "off", sysroot=root)
@@ -42,7 +42,7 @@ def test_layers_and_collections_agree_with_its_perf_map_and_its_log(tmp_path, is
             inside = spans["collection"]["instructions"]
             assert found["garbage collector"] == pytest.approx(inside, rel=0.25)
 
-        # Without the map, the interpreter is found by its instructions.
+        # Without names, the interpreter is found by its instructions.
         code = viewer.facts.code
         code.symbols[:] = ["<[anon]>" if s == "Interpreter" else s for s in code.symbols]
         blind = Layers(viewer.source, viewer.facts).split(*viewer.priced())
