@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.base.arrays import Ints, no_ints
 from blockwatt.engine.store.read.code import byte_offsets
+from blockwatt.engine.store.read.run import used_files
 from blockwatt.engine.store.types import Readable
 
 
@@ -81,6 +82,12 @@ class CallAnalysis:
         self._graphs, self._inlines = {}, None
         return self.files.add_folders(folders)
 
+    def take_downloads(self) -> list[str] | None:
+        """As `ImageFiles.take_downloads`."""
+        if (notes := self.files.take_downloads()) is not None:
+            self._graphs, self._inlines = {}, None
+        return notes
+
     def inlines(self) -> Inlines:
         self._inlines = self._inlines or Inlines(self._facts.code, self._index, self.files)
         self._inlines.catch_up(self.byte_offsets())
@@ -109,7 +116,8 @@ class CallAnalysis:
 
     @cached_property
     def files(self) -> ImageFiles:
-        return ImageFiles(self._facts.code, self._facts.run.sysroot)
+        used = partial(self._source.read, used_files())
+        return ImageFiles(self._facts.code, self._facts.run.sysroot, used)
 
     @cached_property
     def _annotator(self) -> Annotator:

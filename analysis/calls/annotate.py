@@ -1,7 +1,7 @@
 """A function's source beside its instructions."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import astuple, dataclass, replace
 from typing import NamedTuple
 
@@ -66,7 +66,7 @@ class Annotator:
 
     def __init__(self, source: Readable, files: ImageFiles) -> None:
         self._lister, self._files = Lister(source), files
-        self._texts: dict[tuple[str, Search], _Text] = {}
+        self._texts: dict[tuple[str, int, Search], _Text] = {}
 
     def annotate(self, graph: Graph, function_id: int, found: Executed) -> Annotated:
         """`found` holds the instructions of this function, and of those inlined into it."""
@@ -83,8 +83,8 @@ class Annotator:
         self, graph: Graph, function_id: int, found: Executed, notes: list[str]
     ) -> Iterator[SourceLine]:
         for path, ran in _costs_by_file(graph, function_id, found).items():
-            texts, modified = self._text(path)
             block, facts = found.block[0], graph.profile.facts
+            texts, modified = self._text(path, int(facts.code.image_id[block]))
             if graph.is_interpreted[block]:
                 since, event = facts.run.started_seconds, "the run began"
             else:
@@ -113,12 +113,16 @@ class Annotator:
             notes.append(f"These are the costliest {len(shown):,} of {count:,} instructions.")
         return tuple(self._lister.instructions(graph, found, sums, shown))
 
-    def _text(self, path: str) -> _Text:
-        key = path, self._files.search
+    def _text(self, path: str, image: int) -> _Text:
+        key = path, image, self._files.search
         if key not in self._texts:
             if len(self._texts) == _KEPT_FILES:
                 del self._texts[next(iter(self._texts))]
-            self._texts[key] = _read_source(*key)
+            text = _read_source(_places(path, self._files.search))
+            if text.lines is None:
+                # This is the build's own source, whenever it was downloaded.
+                text = _Text(_read_source(self._files.served_source(image, path)).lines)
+            self._texts[key] = text
         return self._texts[key]
 
 
@@ -142,8 +146,8 @@ def _costs_by_file(
     return files
 
 
-def _read_source(path: str, search: Search) -> _Text:
-    for place in _places(path, search):
+def _read_source(places: Iterable[str]) -> _Text:
+    for place in places:
         try:
             with open_regular(place) as file:
                 status = os.fstat(file.fileno())

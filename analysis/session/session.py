@@ -31,6 +31,7 @@ class Session(Viewer):
     """
 
     _idle_refreshes = 0
+    _waits_for_downloads = False
 
     def refresh(self, *, sparing: bool = True) -> bool:
         changed = super().refresh(sparing=sparing)

@@ -29,6 +29,7 @@ from blockwatt.costs.devices.summaries import Summary, summaries
 from blockwatt.costs.models.registry import ignored_settings
 from blockwatt.engine.live.source import open_source
 from blockwatt.engine.store.read.run import output
+from blockwatt.engine.symbols.debuginfod import cache as debuginfod
 
 if TYPE_CHECKING:
     from blockwatt.analysis.calls.analysis import CallAnalysis
@@ -56,6 +57,8 @@ class Viewer:
     _selections: dict[Scope, Selection]
     _output: bytes | None
     _live_output = b""
+    #: If not, what is downloaded comes with a later `refresh`.
+    _waits_for_downloads = True
 
     def __init__(
         self,
@@ -82,6 +85,7 @@ class Viewer:
             self._added_notes = self.source.notes()
             if symbol_folders:
                 self.add_symbols(symbol_folders)
+            self._uses_debuginfod = self._ask_debuginfod()
         except BaseException:
             self.source.close()
             raise
@@ -112,6 +116,9 @@ class Viewer:
         due = not sparing or time.monotonic() >= self._rested
         fetched = self.facts.status.live and self.facts.refresh(counts=due)
         self._edited.sync()
+        if self._uses_debuginfod and (found := self.calls.take_downloads()) is not None:
+            self._renamed(found)
+            fetched = True
         if fetched:
             self._forget()
         if fetched and sparing:
@@ -150,10 +157,28 @@ class Viewer:
         found = self.calls.add_symbols(folders)
         if self.source.live:
             found.append("SQL on a live run keeps the names that it is recorded with.")
-        self.source.set_names(*self.facts.code.names_as_stored())
-        self._added_notes += found
-        self._forget()
+        self._renamed(found)
         return found
+
+    @property
+    def is_downloading(self) -> bool:
+        return self._uses_debuginfod and self.calls.files.downloads.pending
+
+    def _ask_debuginfod(self) -> bool:
+        """Whether it may have anything for this run."""
+        wishes = (debuginfod.Wish(one.build_id) for one in self.facts.code.image_files.values())
+        if not debuginfod.servers() and not any(map(debuginfod.cached, wishes)):
+            return False
+        self.calls.files.waits = self._waits_for_downloads
+        # A live run's recorder asks for itself.
+        if not self.source.live and (found := self.calls.files.ask_debuginfod()):
+            self._renamed(found)
+        return True
+
+    def _renamed(self, notes: list[str]) -> None:
+        self.source.set_names(*self.facts.code.names_as_stored())
+        self._added_notes += notes
+        self._forget()
 
     @property
     def calls(self) -> "CallAnalysis":

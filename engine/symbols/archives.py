@@ -27,13 +27,17 @@ def entry_at(archive: BinaryIO, offset: int) -> Entry:
     return next((entry for entry in _entries(archive) if entry.offset == offset), nameless)
 
 
+def outer_path(path: str) -> str:
+    """Of its archive, if it has one."""
+    outer = [] if os.path.lexists(path) else [path[: hit.start()] for hit in _SUFFIX.finditer(path)]
+    return next(filter(os.path.isfile, outer), path)
+
+
 @contextmanager
 def open_file(path: str) -> Iterator[BinaryIO]:
     """A regular file, or a file inside one."""
-    ends = [] if os.path.lexists(path) else [hit.start() for hit in _SUFFIX.finditer(path)]
-    end = next((end for end in ends if os.path.isfile(path[:end])), len(path))
-    with open_regular(path[:end]) as file:
-        suffix = path[end:]
+    with open_regular(outer := outer_path(path)) as file:
+        suffix = path[len(outer) :]
         if not suffix:
             yield file
         elif suffix.startswith("!0x"):

@@ -131,7 +131,7 @@ class Feed(threading.Thread):
                 self._pause_s = min(REFRESH_S, self._pause_s * 1.5)
 
     def _received(self, due: float) -> list[View | Job[Any] | None]:
-        """All that is queued, waiting for it until the next refresh; a saved run has none."""
+        """All that is queued, waiting for it until the next refresh; a saved run seldom has one."""
         try:
             items = [
                 self._inbox.get(timeout=max(0, due - time.monotonic()) if self._live else None)
@@ -166,6 +166,7 @@ class Feed(threading.Thread):
                     quick = takewhile(lambda watch: watch.quick, view.watches)
                     self._post(Snapshot(view, overview, self._answers(session, quick)))
                 self._post(Snapshot(view, overview, self._answers(session, view.watches)))
+                self._live |= session.is_downloading
             self._trouble = ""
         except Exception as error:
             reason = explained(error)

@@ -27,7 +27,8 @@ class Downloads:
         self._asked: set[Wish] = set()
         self._threads: dict[Wish, threading.Thread] = {}
         self._turns = threading.Semaphore(_AT_ONCE)
-        self._problems: list[str] = []
+        #: Why some did not come, each the end of a sentence.
+        self.problems: list[str] = []
         self._told = 0
         self._waited_seconds = 0.0
 
@@ -52,7 +53,7 @@ class Downloads:
             while thread.is_alive() and not give_up():
                 if self._waited_seconds >= self._limits.most_seconds:
                     seconds = self._limits.most_seconds
-                    self._problems.append(
+                    self.problems.append(
                         f"the servers took over {seconds:g} s (DEBUGINFOD_MAXTIME)"
                     )
                     return
@@ -68,7 +69,7 @@ class Downloads:
         return ended
 
     def take_notes(self) -> list[str]:
-        problems = list(dict.fromkeys(self._problems))
+        problems = list(dict.fromkeys(self.problems))
         new, self._told = problems[self._told :], len(problems)
         return [f"Not all was fetched from debuginfod: {problem}." for problem in new]
 
@@ -90,7 +91,7 @@ class Downloads:
             if None not in answers:
                 cache.store(wish, io.BytesIO())
         except OSError as error:
-            self._problems.append(f"cannot keep it in {cache.folder()} ({error.strerror})")
+            self.problems.append(f"cannot keep it in {cache.folder()} ({error.strerror})")
 
     def _ask(self, server: str, wish: Wish, limits: "Limits") -> bool | None:
         """Whether the server had it; None if that stays unknown."""
@@ -108,7 +109,7 @@ class Downloads:
                     self._unreachable.add(server)
                 # A run keeps its notes, and a URL may hold a password or a token.
                 host = re.sub(r"^\w+://(?:.*@)?([^/?]*).*", r"\1", server)
-                self._problems.append(f"{host or 'a folder'} {refusal}")
+                self.problems.append(f"{host or 'a folder'} {refusal}")
                 return None
             if found:
                 cache.store(wish, file)
