@@ -109,7 +109,7 @@ def _parts(name: str) -> list[_Part]:
             parts[-2:] = [parts[-2]._replace(arguments=token.replace(" ", ""))]
         elif token[0] in "<[" and last.word:
             parts[-1] = last._replace(arguments=last.arguments + token.replace(" ", ""))
-        elif spaced and last.word and token not in "*&":
+        elif spaced and last.word[:1] not in ("", "[") and token not in "*&":
             # What came before is the type that a template returns, or says what a thunk is.
             parts = [_Part(" ".join(token.split()))]
         else:
