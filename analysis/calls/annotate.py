@@ -85,7 +85,7 @@ class Annotator:
         for path, ran in _costs_by_file(graph, function_id, found).items():
             block, facts = found.block[0], graph.profile.facts
             texts, modified = self._text(path, int(facts.code.image_id[block]))
-            if graph.is_interpreted[block]:
+            if not self._files.lines(int(facts.code.image_id[block])).table:
                 since, event = facts.run.started_seconds, "the run began"
             else:
                 since = self._files.lines(int(facts.code.image_id[block])).modified
