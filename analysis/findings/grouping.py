@@ -45,7 +45,8 @@ def helper_calls(subject: Subject, names: re.Pattern[str]) -> dict[int, HelperCa
     for row in rows[np.argsort(-sites.costs.cycles[rows])].tolist():
         first = HelperCalls(int(sites.call_block[row]), graph.names[sites.callee[row]])
         at = subject.branch_of(first.block)
-        calls = found.setdefault(int(subject.owners[at] if at >= 0 else sites.caller[row]), first)
+        owner = subject.owners[at] if isinstance(at, int) else sites.caller[row]
+        calls = found.setdefault(int(owner), first)
         calls.calls += int(sites.calls[row])
         calls.cycles += sites.costs.cycles[row]
         calls.joules += sites.costs.joules[row]

@@ -1,7 +1,7 @@
 """Applies the rules, and ranks what they find."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 from blockwatt.analysis.calls.analysis import InstructionPlace
 from blockwatt.analysis.findings.choices import Choices
@@ -85,17 +85,20 @@ def _leads(subject: Subject, choices: Choices, lacking: set[str]) -> Iterator[tu
             for lead in rule.find(subject, limits):
                 if lead.cycles < subject.least_cycles(limits):
                     continue
-                at = lead.instruction
-                if (
-                    at >= 0
-                    and not rule.of_whole
-                    and subject.instruction_function[at] == lead.function
-                ):
-                    lead = lead._replace(function=int(subject.owners[at]))
+                if not rule.of_whole:
+                    lead = _for_the_owner(subject, lead)
                 if not (rule.edits_code and subject.is_system(lead.function)):
                     yield name, lead
                 elif found := _for_the_caller(subject, lead):
                     yield name, found
+
+
+def _for_the_owner(subject: Subject, lead: Lead) -> Lead:
+    """Of a lead in code that may have been inlined."""
+    at = lead.where
+    if isinstance(at, int) and subject.instruction_function[at] == lead.function:
+        return lead._replace(function=int(subject.owners[at]))
+    return lead
 
 
 def _for_the_caller(subject: Subject, lead: Lead) -> Lead | None:
@@ -116,10 +119,13 @@ def _for_the_caller(subject: Subject, lead: Lead) -> Lead | None:
 
 def _finding(subject: Subject, rule: str, lead: Lead) -> Finding:
     graph, total = subject.graph, subject.graph.total
-    place = _place(subject, lead) if lead.instruction >= 0 else None
-    file, line = (place.file, place.line) if place else graph.sources.get(lead.function, (None, 0))
+    if isinstance(at := lead.where, int):
+        pc, file, line = astuple(_place(subject, lead.function, at))
+        ran = int(subject.instruction_function[at])
+    else:
+        pc, ran = None, lead.function
+        file, line = at or graph.sources.get(lead.function, (None, 0))
     # Its cycles are at the clocks of the cores that ran its function.
-    ran = int(subject.instruction_function[lead.instruction]) if place else lead.function
     own = graph.self_costs.at(slice(ran, ran + 1)).total()
     timed = own if own.cycles else total
     return Finding(
@@ -129,7 +135,7 @@ def _finding(subject: Subject, rule: str, lead: Lead) -> Finding:
         subject.image_of(lead.function),
         file=file,
         line=line or None,
-        pc=place.pc if place else None,
+        pc=pc,
         cycles=float(lead.cycles),
         seconds=float(lead.cycles) * share(timed.seconds, timed.cycles),
         joules=float(lead.joules),
@@ -139,11 +145,11 @@ def _finding(subject: Subject, rule: str, lead: Lead) -> Finding:
     )
 
 
-def _place(subject: Subject, lead: Lead) -> InstructionPlace:
-    """Of code that was inlined into the lead's function, the line that calls it."""
-    place, inlines = subject.calls.place(lead.instruction), subject.inlines
-    for site in inlines.outwards(int(inlines.of_instruction[lead.instruction])):
-        if inlines.function[site] == lead.function:
+def _place(subject: Subject, function: int, instruction: int) -> InstructionPlace:
+    """Of code that was inlined into that function, the line that calls it."""
+    place, inlines = subject.calls.place(instruction), subject.inlines
+    for site in inlines.outwards(int(inlines.of_instruction[instruction])):
+        if inlines.function[site] == function:
             break
         if (inlined := inlines.sites[site]).call_file:
             place = replace(place, file=inlined.call_file, line=inlined.call_line)

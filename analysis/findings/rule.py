@@ -20,6 +20,8 @@ _COUNT = replace(COUNT, whole=False)
 _NEAR_BYTES = 256
 
 Limits = Mapping[str, float]
+#: A row of the code's instructions, or the file and line of interpreted code.
+Where = int | tuple[str, int] | None
 
 
 class Threshold(NamedTuple):
@@ -48,8 +50,7 @@ class Lead(NamedTuple):
     """What a rule found in one function."""
 
     function: int
-    #: A row of the code's instructions, or -1.
-    instruction: int
+    where: Where
     cycles: float
     joules: float
     evidence: str
@@ -93,10 +94,12 @@ class Subject:
     def is_system(self, function: int) -> bool:
         return function < len(self.graph.names) and self.graph.frames.is_system(function)
 
-    def branch_of(self, block: int) -> int:
-        return (
-            int(self.branches.last[block]) if block >= 0 and self.code.instructions[block] else -1
-        )
+    def branch_of(self, block: int) -> Where:
+        if block < 0:
+            return None
+        if self.code.instructions[block]:
+            return int(self.branches.last[block])
+        return self.graph.interpreted.functions.get(block)
 
     def by_owner(self, instructions: Ints | Flags, values: Array) -> Array:
         return sum_by(self.owners[instructions], values, len(self.names))

@@ -53,7 +53,14 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
         evidence = f"{levels} misses take {waiting:.0%} of its cycles"
         place = int(row[greatest(waits, owner == function)])
         advice = _CODE_ADVICE if l1i > l1d else _DATA_ADVICE
-        yield Lead(function, place, cycles[function], joules[function], evidence, advice)
+        yield Lead(
+            function,
+            place if place >= 0 else None,
+            cycles[function],
+            joules[function],
+            evidence,
+            advice,
+        )
 
 
 RULE = Rule(_find, {**at_stake(), "waiting": fraction(0.25)}, ("caches",), edits_code=True)

@@ -60,7 +60,7 @@ def _lead(
         subject.branches.instruction_costs.cycles, subject.instruction_function == function
     )
     ran = subject.instruction_function[place] == function
-    return Lead(function, place if ran else -1, cycles, joules, evidence, advice)
+    return Lead(function, place if ran else None, cycles, joules, evidence, advice)
 
 
 def _under_loader(graph: Graph, starts: Iterable[int]) -> tuple[list[int], list[int]]:
