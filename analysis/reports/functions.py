@@ -63,6 +63,8 @@ class ImageRow(_Figures):
     name: str
     #: How many of its functions ran.
     functions: int
+    #: Whether it is a source file.
+    interpreted: bool
 
 
 @dataclass(frozen=True)
@@ -197,7 +199,11 @@ def _images(q: Question) -> Answer[ImageRow]:
     calls = sum_by(image[edges.callee[crossing]], edges.calls[crossing], size)
     ids = np.unique(image[graph.shown])
     each = _figures(graph, ids[smallest(-own.joules[ids], None)], own, misses, inclusive, calls)
-    rows = [ImageRow(*figures, code.images[i], int(functions[i])) for i, figures in each]
+    files = {file for file, _ in graph.sources.values()}
+    rows = [
+        ImageRow(*figures, code.images[i], int(functions[i]), code.images[i] in files)
+        for i, figures in each
+    ]
     return Answer(rows, graph.notes())
 
 

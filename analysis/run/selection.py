@@ -120,6 +120,18 @@ def check_images(facts: Facts, names: tuple[str, ...]) -> None:
         if not facts.status.live and not images_named(facts, name):
             there = list(dict.fromkeys(map(basename, facts.code.images.values())))
             raise _missing("image", name, there, "image")
+        if _is_source(facts, name):
+            raise BlockwattError(
+                f"{name!r} is interpreted, and only native code can be shown alone; "
+                "`report --by image` has each file's costs"
+            )
+
+
+def _is_source(facts: Facts, name: str) -> bool:
+    """Whether it names only files of interpreted functions."""
+    code = facts.code
+    blocks = np.flatnonzero(np.isin(code.image_id, images_named(facts, name)))
+    return bool(len(blocks) and code.is_kernel[blocks].all() and blocks[0] not in code.kernel)
 
 
 def _check(facts: Facts, scope: Scope) -> None:

@@ -47,6 +47,15 @@ class CPython:
     def name_line(self, block_id: int, line: int) -> int:
         return self._blocks.of_line(block_id, line)
 
+    def left_loop(self, pc: int) -> None:
+        origin = self._blocks.space.origin(pc)
+        if origin and origin.host_fd is None:
+            text = (
+                "CPython's JIT ran: its code is <[anon]>, and Python's calls within that are not "
+                "counted; set PYTHON_JIT=0 for those"
+            )
+            self._journal.note("python", text)
+
 
 def _decoded(characters: bytes, width: int) -> str:
     """A path's bytes that are not UTF-8 are surrogates here. Like other text, they get escapes."""

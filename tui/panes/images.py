@@ -36,7 +36,10 @@ class Images(ReportPane[ImageRow]):
         ]
 
     def _enter(self) -> None:
-        if row := self.table.pick():
+        row = self.table.pick()
+        if row and row.interpreted:
+            self.host.say("Only native code is shown alone. In Functions, / finds a file's own.")
+        elif row:
             self._narrow(glob.escape(row.name))
             self.host.visit("Functions")
 

@@ -195,7 +195,19 @@ static int enter_loop(Core *core, uint64_t pc, const Counter *loop)
     return (uint32_t)core_argument(core, 2) ? enter_frame(core, core_argument(core, 1)) : 0;
 }
 
-static int follow(Core *core, const Counter *next)
+/* Code that the JIT made changes frames unseen. It came with 3.13, when the _PyCFrame went. */
+static void look_for_jit(Core *core, uint64_t pc, const Counter *next)
+{
+    CPython *cpython = &core->profile->cpython;
+    const Activation *top = innermost(core);
+    if (next->role || top->layout->cframe || core->stack->depth != top->depth + 1 ||
+        next->block.tag == cpython->told_tag)
+        return;
+    cpython->told_tag = next->block.tag;
+    cpython->left_loop(cpython->owner, pc);
+}
+
+static int follow(Core *core, uint64_t pc, const Counter *next)
 {
     PythonStack *stack = core->stack->interpreter;
     size_t depth = core->stack->depth;
@@ -218,6 +230,7 @@ static int follow(Core *core, const Counter *next)
         top->library_depth = 0;
     if (next->block.tag != top->tag && !top->library_depth) {
         recount_from_line(core);
+        look_for_jit(core, pc, next);
         top->library_depth = depth;
     }
     bool jumped = depth == stack->depth && core->latest->ending & (BRANCH_INDIRECT | BRANCH_RETURN);
@@ -227,7 +240,7 @@ static int follow(Core *core, const Counter *next)
 int cpython_step(Core *core, uint64_t pc, const Counter *next, int watch)
 {
     if (core->stack->interpreter)
-        watch |= follow(core, next);
+        watch |= follow(core, pc, next);
     if (watch & WATCH_CPYTHON)
         watch |= enter_loop(core, pc, next);
     PythonStack *stack = core->stack->interpreter;

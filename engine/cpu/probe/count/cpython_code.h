@@ -35,6 +35,9 @@ typedef struct {
     /* Fills in the block and the watch. */
     bool (*name)(void *owner, PythonText name, PythonText file, PythonFunction *function);
     uint32_t (*name_line)(void *owner, uint32_t block_id, uint32_t line);
+    /* Told when the loop itself calls what is no known function, unless in the image `told_tag`. */
+    void (*left_loop)(void *owner, uint64_t pc);
+    uint64_t told_tag;
     void *owner;
 } CPython;
 

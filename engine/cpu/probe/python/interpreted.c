@@ -1,7 +1,7 @@
 /* Python's view of the functions that interpreters run. */
 #include "probe.h"
 
-/* In these three, an exception stays set, and is raised by the function that led here. */
+/* In these, an exception stays set, and is raised by the function that led here. */
 static bool describe(void *reader, uint64_t pc, PythonLayout *layout)
 {
     PyObject *answer =
@@ -35,6 +35,12 @@ static uint32_t name_line(void *reader, uint32_t block_id, uint32_t line)
     return line_block_id;
 }
 
+static void left_loop(void *reader, uint64_t pc)
+{
+    if (!PyErr_Occurred())
+        Py_XDECREF(PyObject_CallMethod(reader, "left_loop", "K", (Word)pc));
+}
+
 FUNCTION(set_cpython_reader)
 {
     PyObject *reader;
@@ -44,6 +50,7 @@ FUNCTION(set_cpython_reader)
     cpython->describe = describe;
     cpython->name = name;
     cpython->name_line = name_line;
+    cpython->left_loop = left_loop;
     cpython->owner = Py_NewRef(reader);
     Py_RETURN_NONE;
 }

@@ -22,7 +22,7 @@ def hoard():
 
 def chatter(path):
     file = posix.open(path, posix.O_WRONLY | posix.O_CREAT)
-    for _ in range(1000):
+    for _ in range(1200):
         posix.write(file, b"x")
 
 

@@ -23,14 +23,27 @@ OTHERS += filter(None, os.environ.get("BLOCKWATT_TEST_PYTHONS", "").split(":"))
 
 #: Has what is looked for in a CPython, and nothing else.
 LOOKALIKE = """
+#include <sys/mman.h>
 const unsigned long Py_Version = VERSION;
 long PyCode_Type[5] = {[4] = CODE_BYTES};
 int FURTHER;
 __attribute__((noipa)) void _PyEval_EvalFrameDefault(void *thread, void *frame, int thrown) {
     __asm__(".rept %c0\\nnop\\n.endr" : : "i"(LOOP_BYTES));
+#ifdef JIT
+    char *code = mmap(0, 1, PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *code = 0xc3;
+    ((void (*)(void))code)();
+    FURTHER = 1;
+#endif
 }
 int main(void) { _PyEval_EvalFrameDefault(&FURTHER, (void *)8, 1); }
 """
+
+
+def lookalike(**change):
+    macros = {"VERSION": 0x030D05F0, "CODE_BYTES": LAYOUTS["3.13", 64].bytecode, "LOOP_BYTES": 9000}
+    flags = [f"-D{name}={value}" for name, value in (macros | change).items()]
+    return build(LOOKALIKE, "x86_64", ["-O2", "-static", *flags])
 
 
 def profiled(output):
@@ -100,7 +113,9 @@ def check(run, expected):
         ("in_thread", "shared", 1500),
     ]
     # The frames that an exception has passed are gone, and so is a generator that has yielded.
-    assert {path[3:] for path in calls.paths_to("Point.__exit__")} == {("objects", "Point.__exit__")}
+    assert {path[3:] for path in calls.paths_to("Point.__exit__")} == {
+        ("objects", "Point.__exit__")
+    }
     assert {path[3:] for path in calls.paths_to("numbers")} == {
         ("generators", "numbers"),
         ("generators", "delegate", "numbers"),
@@ -147,10 +162,13 @@ def test_the_guest_executes_the_same_and_a_window_opens_with_the_whole_stack():
 )
 def test_what_is_not_known_gets_a_note_and_no_names(change, reason):
     """With no change it is taken for CPython, but its frame cannot be read."""
-    macros = {"VERSION": 0x030D05F0, "CODE_BYTES": LAYOUTS["3.13", 64].bytecode, "LOOP_BYTES": 9000}
-    flags = [f"-D{name}={value}" for name, value in (macros | change).items()]
-    program = build(LOOKALIKE, "x86_64", ["-O2", "-static", *flags])
+    program = lookalike(**change)
     run = emulate([program], calls=True)
     note = f"Python functions are not named, since {program} is {reason}"
     assert (run.status, run.notes) == (0, [note] if reason else [])
     assert not [block for block in run.blocks if block.mode == "interpreted"]
+
+
+def test_the_jit_gets_a_note():
+    (note,) = emulate([lookalike(JIT=1)], calls=True).notes
+    assert note.startswith("CPython's JIT ran")
