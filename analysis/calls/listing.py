@@ -36,6 +36,8 @@ class AnnotatedInstruction(Spent):
     #: symbol+offset.
     name: str
     text: str
+    #: None for the kernel's work.
+    form: str | None
     #: The name of the place that it calls or branches to.
     target: str | None
     #: Executions.
@@ -152,6 +154,7 @@ class Lister:
             found.pc[entry].tolist(),
             code.names(block, found.pc[entry] - code.pc[block]),
             texts,
+            [code.forms[code.instruction_form[n]] if n >= 0 else None for n in row.tolist()],
             named.tolist(),
             sums.executions[chosen].tolist(),
             found.function[entry].tolist(),

@@ -41,6 +41,7 @@ class LineRow(Spent):
 
 @dataclass(frozen=True)
 class PcRow(AnnotatedInstruction):
+    category: str | None
     function: str
     image: str
     share: float
@@ -82,10 +83,13 @@ def _pcs(q: Question) -> Answer[PcRow]:
     graph = calls.graph(q.profile, q.selection, native=True)
     found = executed(graph, calls.byte_offsets(), calls.files)
     sums, share = by_instruction(graph, found), shares(q)
+    forms = q.profile.facts.code.forms
+    categories: dict[str | None, str] = dict(zip(forms, q.profile.form_categories, strict=True))
     chosen = smallest(-sums.figure(q.order), q.limit)
     rows = [
         PcRow(
             **vars(each),
+            category=categories.get(each.form),
             function=graph.names[each.function_id],
             image=graph.image_names[each.function_id],
             share=share(each.cost),
@@ -156,6 +160,8 @@ PCS = Kind(
         replace(_LINE, priority=1, label=_short_line),
         _TEXT,
         _TARGET,
+        Field("form", NAME, priority=None),
+        Field("category", NAME, priority=None),
         Field("count", COUNT, priority=3),
         *costs(instructions=None, seconds=None, joules=2),
         CAUSE,

@@ -227,7 +227,7 @@ class Profile:
 
     def block_totals(self, selection: Selection) -> Costs:
         """By block id, with the selection's own misses."""
-        if selection.lanes.all() or not len(self._totals.own_rows):
+        if not len(self._totals.own_rows):
             return self.blocks.times(selection.block_counts)
         rows = selection.rows
         return self.rows.at(rows).by(self.facts.counts.block[rows], len(self.facts.code))

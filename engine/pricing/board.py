@@ -153,6 +153,9 @@ class BoardPrices:
 
         With none chosen, each block costs its mean over the run.
         """
+        if np.array_equal(counts, self._counted.facts.counts):
+            # Edits wait for this, and the means are far quicker than each row's own.
+            chosen = None
         return _added(p.run.form_charges(*p.met(counts, chosen, share)) for p, share in self.cores)
 
     def part(self, name: str) -> Prices:

@@ -229,7 +229,7 @@ class RowPrices:
         """
         rows, whole_run = self._counted.rows, self._counted.facts.counts
         if share is None:
-            if chosen is None or not len(self.own_rows) or np.array_equal(counts, whole_run):
+            if chosen is None or not len(self.own_rows):
                 return counts, self.run.met(counts)
         elif chosen is None:
             here, met = self.met(whole_run, share > 0, share)

@@ -71,7 +71,7 @@ async def test_a_block_shows_its_cost_and_then_its_instructions(run):
         await user.press("2", "j")
         assert user.cursor == "3 1 0x2000 square 5.3 5.86 nJ 200 k 1.06 M 1.17 mJ"
         await user.press("enter")
-        assert user.row("muls") == "0x2002 muls r0, r1, r0 multiply 3 3.17 nJ 600 k 634 µJ"
+        assert user.row("muls") == "0x2002 muls r0, r1, r0 multiply issue 3 3.17 nJ 634 µJ"
         await user.press("escape")
         assert "square" in user.cursor
 

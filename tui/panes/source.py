@@ -1,5 +1,6 @@
 """One function's source beside its disassembly, with the cost of each line."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -196,8 +197,17 @@ class Source(Pane):
         self.table = side
 
     def _by_cost(self, step: int) -> None:
-        """To the next row in order of inclusive energy; with no step, to the first."""
-        table = self.table
-        if ranked := sorted(filter(_joules, table.rows), key=_joules, reverse=True):
+        """To the next row in order of energy, with its calls; with no step, to the first."""
+        table, joules = self.table, self._line_joules() if self.table is self._lines else _joules
+        if ranked := sorted(filter(joules, table.rows), key=joules, reverse=True):
             at = ranked.index(table.current) + step if step and table.current in ranked else 0
             table.follow(table.identity(ranked[at % len(ranked)]), centre=True)
+
+    def _line_joules(self) -> Callable[[_Row], float]:
+        """By its instructions, if there are any: an inlined callee has lines of its own."""
+        if not self._code.given:
+            return _joules
+        sums: defaultdict[Hashable, float] = defaultdict(float)
+        for each in self._code.given:
+            sums[_line_of(each)] += _joules(each)
+        return lambda row: sums[_line_of(row)]

@@ -4,9 +4,10 @@ The path is followed backwards, from each step to whatever it waited for last. A
 is hidden, and delays nothing. (Fields, Rubin and Bodik, ISCA 2001, describe such paths.)
 """
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import accumulate
+from itertools import accumulate, count
 from math import ceil
 from typing import NamedTuple
 
@@ -16,8 +17,6 @@ from blockwatt.costs.models.pipeline.schedule import Core, Log, TimedBlock
 
 #: In place of a step: the block's branch.
 BRANCH = -1
-#: Whatever holds a port began no more than this many steps before the one that waits for it.
-_FARTHEST = 256
 _SLIGHT = 1e-9
 
 #: Cycles, by the place of a block in the trace, a step of that block, and a cause.
@@ -90,7 +89,23 @@ class _Walk:
         self._firsts = [0, *accumulate(len(block.steps) for block in self._blocks)]
         self._front, self._entered, self._began = zip(*log.steps, strict=True)
         self._fetches = log.fetches
-        self._operands, self._room = self._bounds(places)
+        self._ends = [time + s.latency for time, s in zip(self._began, self._steps, strict=True)]
+        #: By step: the latest result so far, and whose it is.
+        self._done = list(accumulate(zip(self._ends, count()), max))
+        self._longest_interval = max(step.interval for block in blocks for step in block.steps)
+        self._retiring = [n for n, step in enumerate(self._steps) if step.slots]
+        self._vector = [n for n, step in enumerate(self._steps) if step.queued]
+        #: Steps by what they write, by their ports, and by the cycle in which they began.
+        self._writers: defaultdict[str, list[int]] = defaultdict(list)
+        self._users: defaultdict[object, list[int]] = defaultdict(list)
+        self._begun: defaultdict[int, list[int]] = defaultdict(list)
+        for n, step in enumerate(self._steps):
+            for name in step.writes:
+                self._writers[name].append(n)
+            if step.stores and step.place in places:
+                self._writers[step.place].append(n)
+            self._users[step.ports].append(n)
+            self._begun[int(self._began[n])].append(n)
         self.path = Path(defaultdict(float), defaultdict(float))
         self._time = self._weight = 0.0
 
@@ -103,9 +118,7 @@ class _Walk:
         self._follow((self._start, self._began.index(self._time)))
 
     def from_last_result(self) -> None:
-        ends = [time + step.latency for time, step in zip(self._began, self._steps, strict=True)]
-        self._time, self._weight = max(ends), 1
-        last = ends.index(self._time)
+        (self._time, last), self._weight = self._done[-1], 1
         self._follow(self._blame(_Bound(self._time, last, DEPENDENCY), last))
 
     def add_held(self, cycles: float) -> None:
@@ -130,13 +143,13 @@ class _Walk:
         self._add(self.path.delays, step, ISSUE, self._back_to(own))
         if own <= self._front[step]:
             return self._after, step - 1
-        room = self._room[step]
+        room = self._room(step)
         return self._blame(room, step) if room and room.time >= own else (self._start, step)
 
     def _start(self, step: int) -> _Point:
         """From the time at which a step began."""
         bound, earliest = None, self._front[step] // 1
-        for each in (self._room[step], self._operands[step]):
+        for each in (self._room(step), self._operand(step)):
             # In a tie, the path keeps to the chain that it came by.
             if each and each.time > earliest - _SLIGHT:
                 bound, earliest = each, each.time
@@ -185,44 +198,40 @@ class _Walk:
         ports, time = {p for group in self._steps[step].ports for p in group}, self._began[step]
         holders = (
             (self._steps[other].interval, other)
-            for other in range(max(step - _FARTHEST, 0), step)
-            if self._began[other] < time < self._began[other] + self._steps[other].interval + 1
+            for cycle in range(int(time - self._longest_interval - 1), int(time) + 1)
+            for other in self._begun.get(cycle, ())
+            if other < step
+            and self._began[other] < time < self._began[other] + self._steps[other].interval + 1
             and any(not ports.isdisjoint(group) for group in self._steps[other].ports)
         )
         return max(holders, default=(0, None))[1]
 
-    def _bounds(self, places: frozenset[str]) -> tuple[list[_Bound | None], list[_Bound | None]]:
-        """By step: its last operand, and the last to leave room for it in the window or a queue."""
-        core, began = self._core, self._began
-        operands, room = [], []
-        written: dict[str, _Bound] = {}
-        retired: list[_Bound] = []
-        queues: defaultdict[object, list[_Bound]] = defaultdict(list)
-        done = _Bound(0, 0, DEPENDENCY)
-        for number, step in enumerate(self._steps):
-            reads = [*step.reads, *[(step.place, 0.0)] * (not step.stores)]
-            needs = [
-                _Bound(value.time + early, value.step, DEPENDENCY)
-                for name, early in reads
-                if (value := written.get(name))
-            ]
-            full = [retired[-core.window]] if 0 < core.window <= len(retired) else []
-            vector, ports = queues[None], queues[step.ports]
-            if step.queued:
-                needs += vector[-1:]
-            limits = [(vector, core.vector_queue * step.queued)]
-            limits += [(ports, core.queue * bool(core.window and step.ports))]
-            for queue, limit in limits:
-                if limit:
-                    full += [queue[-limit]] if limit <= len(queue) else []
-                    queue.append(_Bound(began[number], number, PORT))
-            operands.append(max(needs, default=None))
-            room.append(max(full, default=None))
-            result = _Bound(began[number] + step.latency, number, DEPENDENCY)
-            written.update(dict.fromkeys(step.writes, result))
-            if step.stores and step.place in places:
-                written[step.place] = result._replace(time=began[number] + core.forward_cycles)
-            done = result if result.time > done.time else done
-            if step.slots:
-                retired.append(done)
-        return operands, room
+    def _operand(self, step: int) -> _Bound | None:
+        """The last that it waited for. The vector unit of some cores also keeps its order."""
+        own, bounds = self._steps[step], []
+        for name, early in own.reads:
+            if (writer := _before(self._writers[name], step)) is not None:
+                bounds.append(_Bound(self._ends[writer] + early, writer, DEPENDENCY))
+        if not own.stores and (store := _before(self._writers[own.place], step)) is not None:
+            bounds.append(_Bound(self._began[store] + self._core.forward_cycles, store, DEPENDENCY))
+        if own.queued and (ahead := _before(self._vector, step)) is not None:
+            bounds.append(_Bound(self._began[ahead], ahead, PORT))
+        return max(bounds, default=None)
+
+    def _room(self, step: int) -> _Bound | None:
+        """The last to leave room for it, in the window or in a queue."""
+        core, own = self._core, self._steps[step]
+        aheads = (
+            _before(self._vector, step, core.vector_queue * own.queued),
+            _before(self._users[own.ports], step, core.queue * bool(core.window and own.ports)),
+        )
+        bounds = [_Bound(self._began[ahead], ahead, PORT) for ahead in aheads if ahead is not None]
+        if (oldest := _before(self._retiring, step, core.window)) is not None:
+            bounds.append(_Bound(*self._done[oldest], DEPENDENCY))
+        return max(bounds, default=None)
+
+
+def _before(steps: list[int], step: int, back: int = 1) -> int | None:
+    """Of some steps in order, the one that is so many `back` from another step. None for 0."""
+    place = bisect_left(steps, step) - back
+    return steps[place] if back and place >= 0 else None

@@ -5,7 +5,7 @@ of another block of its function, they are charged to that instruction.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -17,7 +17,6 @@ from blockwatt.costs.models.causes import CAUSES, ISSUE
 from blockwatt.costs.models.facts import RunFacts
 from blockwatt.costs.models.instructions import layout_of
 from blockwatt.costs.models.pipeline import core, critical, traces
-from blockwatt.costs.models.pipeline.critical import Path
 from blockwatt.costs.models.pipeline.steps import step_owners
 
 #: Cycles, by a row of the mix and a cause.
@@ -35,69 +34,85 @@ class Stalls(NamedTuple):
     cycles: Floats
 
 
+class _Block(NamedTuple):
+    number: int
+    #: Its rows of the mix, and that of its branch.
+    first: int
+    length: int
+    branch: int
+    function: int
+
+
 def of(device: Device, facts: RunFacts, wanted: Flags, functions: Array) -> Stalls:
     """For those of the `wanted` blocks that were scheduled. `functions` is by block."""
-    found: list[tuple[int, int, int, float]] = []
+    found, times, layout = [np.zeros((0, 4))], [0.0], layout_of(facts)
     for trace in traces.of(facts) if device.timings else ():
-        if wanted[list(trace.blocks)].any():
-            found += [
-                (block, row, CAUSES.index(cause), cycles * trace.times)
-                for block, (row, cause), cycles in _of_trace(device, facts, trace, functions)
-                if wanted[block] and cycles > _SLIGHT
-            ]
-    *places, cycles = np.array(found, np.float64).reshape(-1, 4).T
+        if wanted[numbers := list(trace.blocks)].any():
+            columns = (column[numbers].tolist() for column in (*layout, functions))
+            blocks = tuple(map(_Block, numbers, *columns))
+            found.append(_of_trace(core.machine_of(device), trace._replace(times=0), blocks))
+            times.append(trace.times)
+    *places, cycles = np.concatenate(found).T
     block, row, cause = np.array(places, np.int64)
-    return Stalls(block, row, cause, cycles)
+    cycles, kept = cycles * np.repeat(times, [*map(len, found)]), wanted[block]
+    return Stalls(block[kept], row[kept], cause[kept], cycles[kept])
 
 
+# A live run asks again every second, and so does each edit of a category.
 @lru_cache(maxsize=1 << 12)
-def _path(machine: core.Machine, trace: traces.Trace) -> Path:
-    """With instructions in place of steps."""
+def _of_trace(machine: core.Machine, trace: traces.Trace, blocks: tuple[_Block, ...]) -> Floats:
+    """In one round: a row of the fields of `Stalls` for each entry."""
+    cycles = core.fair(machine.schedule(trace).cycles, trace, machine.core.width)
+    entries = [
+        (block.number, row, CAUSES.index(cause), each)
+        for block, (row, cause), each in _settled(blocks, cycles, *_path(machine, trace, blocks))
+        if each > _SLIGHT
+    ]
+    return np.array(entries, np.float64).reshape(-1, 4)
+
+
+def _path(
+    machine: core.Machine, trace: traces.Trace, blocks: Sequence[_Block]
+) -> Iterator[dict[_Block, _Debts]]:
+    """The fields of its `critical.Path`, by block."""
     timed = machine.core_for(trace), machine.timed(trace), core.steady_places(trace.code)
     path = critical.loop(*timed, trace.hot) if trace.loops else critical.straight(*timed)
-    owners = [[*step_owners(code.text, code.forms), critical.BRANCH] for code in trace.code]
-    found = Path(defaultdict(float), defaultdict(float))
-    for by_step, by_instruction in zip(path, found, strict=True):
-        for (visit, step, cause), cycles in by_step.items():
-            by_instruction[visit, owners[visit][step], cause] += cycles
-    return found
+    owners = {code: step_owners(code.text, code.forms) for code in set(trace.code)}
+    for delays in path:
+        found: dict[_Block, _Debts] = {block: defaultdict(float) for block in blocks}
+        for (visit, step, cause), cycles in delays.items():
+            block, own = blocks[visit], owners[trace.code[visit]]
+            row = block.branch if step == critical.BRANCH else block.first + own[step]
+            found[block][row, cause] += cycles
+        yield found
 
 
-def _of_trace(
-    device: Device, facts: RunFacts, trace: traces.Trace, functions: Array
-) -> Iterator[tuple[int, tuple[int, str], float]]:
-    """In one round: a block, what it pays for, and the cycles."""
-    machine, layout = core.machine_of(device), layout_of(facts)
-    cycles = core.fair(machine.schedule(trace).cycles, trace, machine.core.width)
-    # A live run's traces change their counts more often than their code.
-    path = _path(machine, trace._replace(blocks=(), times=0))
-    scale = sum(cycles) / max(sum(path.delays.values()), _SLIGHT)
-
-    def by_block(delays: critical.Delays) -> dict[int, _Debts]:
-        found: dict[int, _Debts] = {block: defaultdict(float) for block in trace.blocks}
-        for (visit, place, cause), each in delays.items():
-            block = trace.blocks[visit]
-            row = layout.branch[block] if place == critical.BRANCH else layout.first[block] + place
-            found[block][int(row), cause] += each * scale
-        return found
-
-    debts, waits = map(by_block, path)
-    spare = {block: -sum(own.values()) for block, own in debts.items()}
-    for block, each in zip(trace.blocks, cycles, strict=True):
+def _settled(
+    blocks: Sequence[_Block],
+    cycles: Sequence[float],
+    delays: dict[_Block, _Debts],
+    waits: dict[_Block, _Debts],
+) -> Iterator[tuple[_Block, tuple[int, str], float]]:
+    """What each block pays for with its `cycles`, which are by visit as `blocks` are."""
+    scale = sum(cycles) / max(sum(sum(own.values()) for own in delays.values()), _SLIGHT)
+    for own in (*delays.values(), *waits.values()):
+        own.update({key: each * scale for key, each in own.items()})
+    spare = {block: -sum(own.values()) for block, own in delays.items()}
+    for block, each in zip(blocks, cycles, strict=True):
         spare[block] += each
     # What a block caused beyond its own cycles is its longest delays.
     unpaid: defaultdict[int, _Debts] = defaultdict(dict)
-    for block, own in debts.items():
+    for block, own in delays.items():
         longest = dict(sorted(own.items(), key=lambda item: (item[0][1] == ISSUE, -item[1])))
-        unpaid[functions[block]] |= _take(longest, -spare[block])
+        unpaid[block.function] |= _take(longest, -spare[block])
         yield from ((block, *debt) for debt in longest.items())
     for block, left in spare.items():
-        for owed in (unpaid[functions[block]], waits[block]):
+        for owed in (unpaid[block.function], waits[block]):
             taken = _take(owed, left)
             left -= sum(taken.values())
             yield from ((block, *debt) for debt in taken.items())
         # Nothing of this function is to blame for the rest: it ran beside another's stalls.
-        rows = range(layout.first[block], layout.first[block] + layout.length[block])
+        rows = range(block.first, block.first + block.length)
         yield from ((block, (row, ISSUE), left / len(rows)) for row in rows if left > _SLIGHT)
 
 

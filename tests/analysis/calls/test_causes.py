@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 from pytest import approx
-from support import build, record
+from support import build, cli, record
+from support.tui import viewing
 
 import blockwatt
 from blockwatt.analysis.reports.blocks import BLOCKS, disassembly
@@ -128,3 +129,25 @@ def test_a_blocks_disassembly_adds_up_with_what_it_waited_for(planted):
         assert sum(row.cost.cycles for row in listing.instructions) == approx(block.cost.cycles)
     rows = [row for listing in listings for row in listing.instructions if row.elsewhere]
     assert max(rows, key=lambda row: row.cost.cycles).text.startswith("fdiv")
+
+
+def test_callgrind_has_each_lines_own_misses(planted, tmp_path):
+    cli.blockwatt("export", planted("aarch64"), "--format", "callgrind", "-o", tmp_path / "out")
+    text = (tmp_path / "out").read_text()
+    column = re.search(r"\nevents: (.*)", text)[1].split().index("D1m")
+    guilty, innocent = (
+        int(re.search(rf"\n{line} (.*)", text[text.index(") alike\n") :])[1].split()[column])
+        for line in (GUILTY["alike"], GUILTY["alike"] - 1)
+    )
+    assert guilty == approx(ROUNDS, rel=0.05)
+    assert innocent < 0.1 * ROUNDS
+
+
+async def test_the_source_opens_on_the_guilty_line_and_says_why(planted):
+    async with viewing(planted("aarch64")) as user:
+        await user.press("3", "/", *"chase", "enter", "a")
+        assert re.match(rf"{GUILTY['chase']} .* miss \(\S+ k\) +at = big\[at\];", user.cursor)
+        assert re.search(r"\n>.* miss \(\S+ k\) +ldr ", user.text)
+        assert re.search(r"\n miss \d\d%.* · misses: \S+ k L1D", user.text)
+        await user.press("l", "/", *"b.ne", "enter")
+        assert re.search(r"b.ne chase\+0x\w+$", user.cursor)

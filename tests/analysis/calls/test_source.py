@@ -152,6 +152,19 @@ def test_source_stands_beside_the_instructions(made, analyse):
     assert found.notes == ()
 
 
+def test_calls_name_their_callees_through_the_plt_and_through_pointers(made, analyse):
+    run = analyse(made / "named.duckdb", folders=[made / "debug"])
+
+    def calls(function):
+        rows = annotated(run, function).instructions
+        return {row.target: row for row in rows if re.match(r"blx? ", row.text)}
+
+    assert {"printf", TOTAL} <= set(calls("main"))
+    virtual = calls(TOTAL)[AREA]
+    assert re.fullmatch(r"blx r\d", virtual.text)
+    assert virtual.inclusive.instructions == 1000 + own(run)[AREA][1].instructions
+
+
 @pytest.mark.parametrize(
     "saved",
     [
