@@ -25,6 +25,7 @@ COVERAGE_ROW = _row("epoch tid", "instructions warmed sampled weighed")
 #: Class n has the sizes above 2^(n-1) up to 2^n bytes, or lifetimes below 2^n instructions.
 ALLOCATION_ROW = _row("tid context_id call_block_id size_class", "count bytes largest_bytes")
 FREE_ROW = _row("tid context_id call_block_id lifetime_class", "count bytes")
+PEAK_ROW = _row("heap_id tid context_id call_block_id", "count bytes", "<i8")
 HEAP_LEVEL_ROW = _row("pid", "live_bytes peak_bytes")
 #: As the table `waits`. The last two order the wait, and the place that it follows, in the
 #: recording: they are the work and idle time of the whole run until then.

@@ -103,6 +103,8 @@ class GuestOptions:
     kept_streams: frozenset[int] = frozenset()
     #: Memory of all guests together; None means the ISA's default.
     memory_limit_bytes: int | None = None
+    #: Beyond so many, only the paths that are found running get calling contexts.
+    max_contexts: int = 4_000_000
     #: The run ends once this many have run.
     max_instructions: int | None = None
     #: Threads and processes alive at once.

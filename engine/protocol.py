@@ -273,6 +273,8 @@ class Heap(NamedTuple):
 
     allocations: bytes
     frees: bytes
+    #: For each heap, these add up to what was live at its peak so far.
+    peaks: bytes = b""
 
 
 class HeapLevels(NamedTuple):

@@ -30,9 +30,18 @@ class Frame:
     children: tuple["Frame", ...]
 
 
-def frames(graph: Graph, metric: Metric, root: tuple[int, ...], min_share: float) -> Frame:
-    """From as much of the path `root` as exists, down to frames of `min_share` of that."""
-    forest, tree = graph.call_tree.forest, graph.tree
+def frames(
+    graph: Graph,
+    metric: Metric,
+    root: tuple[int, ...],
+    min_share: float,
+    other: tuple[Forest, Tree] | None = None,
+) -> Frame:
+    """From as much of the path `root` as exists, down to frames of `min_share` of that.
+
+    `other` is a tree of the graph's functions, to draw in place of its own.
+    """
+    forest, tree = other or (graph.call_tree.forest, graph.tree)
     top, path = _follow(forest, tree, root)
     widths = getattr(tree.inclusive, metric)
     total = tree.self_costs.total()

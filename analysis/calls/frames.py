@@ -24,6 +24,10 @@ _PYTHON_LIBRARY = re.compile(r"<frozen .*>|.*/lib(64)?/python3\.\d+/(?!(site|dis
 _SYSTEM_SOURCE = re.compile(r"/usr/(.*/)?(include|lib/gcc|src/rustc[^/]*)/|/rustc/")
 
 
+def is_system_image(image: str) -> bool:
+    return bool(_SYSTEM_IMAGE.fullmatch(basename(image))) or is_loader(image) or image == KERNEL
+
+
 def is_system_site(site: Site) -> bool:
     """Whether code was inlined from the standard library, or from another's installed header."""
     return bool(_SYSTEM_NAME.match(site.name) or _SYSTEM_SOURCE.match(site.file or ""))
@@ -83,8 +87,7 @@ class Frames:
             return True
         if function in self._interpreted:
             return False
-        by_image = _SYSTEM_IMAGE.fullmatch(basename(image)) or is_loader(image) or image == KERNEL
-        return bool(by_image or _SYSTEM_NAME.match(self._names[function]))
+        return is_system_image(image) or bool(_SYSTEM_NAME.match(self._names[function]))
 
     def caller(self, node: int, passed: Callable[[int], bool], block: int = NONE) -> Caller:
         """The nearest function above that is not `passed`, or else the one right above.

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from blockwatt.analysis.exports.measures import MEASURES
+from blockwatt.analysis.exports.measures import measures_with
 from blockwatt.analysis.exports.stacks import pruned, stacks, weights
 from blockwatt.analysis.exports.subject import Subject
 from blockwatt.base.text import printable
@@ -14,7 +14,7 @@ _SYNTAX = re.compile(r";|^[# ]| (?=[\d.]*$)")
 
 def write(subject: Subject) -> Iterator[str]:
     (tree, labels), metric = pruned(subject), subject.options.metric
-    subject.notes.insert(0, f"The weights are {MEASURES[metric].unit}.")
+    subject.notes.insert(0, f"The weights are {measures_with(metric)[metric].unit}.")
     frames = {function: _frame(label) for function, label in labels.items()}
     own = weights(tree, metric).tolist()
     for node, path in stacks(tree, frames):

@@ -5,7 +5,7 @@ import pkgutil
 from typing import Any, NamedTuple
 
 from blockwatt.analysis.exports.catalog import FORMATS
-from blockwatt.analysis.exports.measures import MEASURES
+from blockwatt.analysis.exports.measures import MEASURES, PEAK, measures_with
 from blockwatt.analysis.exports.subject import Options, Subject
 from blockwatt.analysis.run.snapshots import EVERYTHING, Scope
 from blockwatt.analysis.session.outputs import export_destination
@@ -54,7 +54,10 @@ def render(viewer: Viewer, format: str, scope: Scope = EVERYTHING, **given: Any)
     metric, top = options.metric, options.top
     if format not in FORMATS:
         raise BlockwattError(f"there is no format {format!r}; choose one of {', '.join(FORMATS)}")
-    if metric not in MEASURES:
+    if metric == PEAK and not FORMATS[format].takes_peak:
+        takers = ", ".join(name for name, other in FORMATS.items() if other.takes_peak)
+        raise BlockwattError(f"the metric {PEAK} is not for {format}, only for {takers}")
+    if metric not in measures_with(metric):
         raise BlockwattError(f"there is no metric {metric!r}; choose one of {', '.join(MEASURES)}")
     if top is not None and top < 0:
         raise BlockwattError(f"top is a number of rows, or 0 for all, not {top}")

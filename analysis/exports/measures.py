@@ -23,12 +23,20 @@ MEASURES = {
     "seconds": Measure("time", "nanoseconds", 1e9),
     "joules": Measure("energy", "picojoules", 1e12),
 }
+#: The metric of what was live at the heap's peak. Its tree has bytes for instructions.
+PEAK = "peak_bytes"
+
+
+def measures_with(metric: str) -> dict[str, Measure]:
+    """Those of the same tree."""
+    return {PEAK: Measure("peak", "bytes", 1)} if metric == PEAK else MEASURES
 
 
 def scaled(costs: Costs, metric: str) -> Array:
-    values: Array = getattr(costs, metric) * MEASURES[metric].scale
+    measure = measures_with(metric)[metric]
+    values: Array = getattr(costs, "instructions" if metric == PEAK else metric) * measure.scale
     if not values.sum(dtype=np.float64) < 2**63:
-        raise BlockwattError(f"the run has too many {MEASURES[metric].unit} for 64 bits")
+        raise BlockwattError(f"the run has too many {measure.unit} for 64 bits")
     return values
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from blockwatt.analysis.calls.lines import NO_FILE
-from blockwatt.analysis.exports.measures import MEASURES, scaled, whole_by
+from blockwatt.analysis.exports.measures import MEASURES, PEAK, scaled, whole_by
 from blockwatt.analysis.exports.places import Places, find_places
 from blockwatt.analysis.exports.protobuf import field, message, packed, varint
 from blockwatt.analysis.exports.stacks import stacks
@@ -18,6 +18,8 @@ from blockwatt.engine.store.read.run import program_image
 
 _SAMPLE_TYPE, _SAMPLE, _MAPPING, _LOCATION, _FUNCTION, _STRING = range(1, 7)
 _COMMENT, _DEFAULT_SAMPLE_TYPE = 13, 14
+#: As pprof's own heap profiles name them.
+_PEAK_TYPES = {"inuse_objects": "count", "inuse_space": "bytes"}
 _GZIP = 16 + zlib.MAX_WBITS
 
 
@@ -38,13 +40,23 @@ def write(subject: Subject) -> Iterator[bytes]:
 def _profile(subject: Subject) -> Iterator[bytes]:
     strings = _Strings({"": 0})
     places = find_places(subject)
-    for measure in MEASURES.values():
-        # pprof prints a unit that it does not know after every figure.
-        unit = "count" if measure.scale == 1 else measure.unit.replace("picojoules", "pJ")
-        yield field(_SAMPLE_TYPE, message(strings[measure.name], strings[unit]))
-    yield from _samples(subject, places)
+    metric = subject.options.metric
+    # pprof prints a unit that it does not know after every figure.
+    types = (
+        _PEAK_TYPES
+        if metric == PEAK
+        else {
+            each.name: "count" if each.scale == 1 else each.unit.replace("picojoules", "pJ")
+            for each in MEASURES.values()
+        }
+    )
+    for name, unit in types.items():
+        yield field(_SAMPLE_TYPE, message(strings[name], strings[unit]))
+    yield from (_peak_samples if metric == PEAK else _samples)(subject, places)
     yield from _locations(subject, places, strings)
-    yield field(_DEFAULT_SAMPLE_TYPE, strings[MEASURES[subject.options.metric].name])
+    yield field(
+        _DEFAULT_SAMPLE_TYPE, strings["inuse_space" if metric == PEAK else MEASURES[metric].name]
+    )
     for comment in (subject.command, subject.pricing, *subject.notes):
         yield field(_COMMENT, strings[comment])
     # pprof prints these to the terminal as they are.
@@ -63,6 +75,17 @@ def _samples(subject: Subject, places: Places) -> Iterator[bytes]:
         callers = b"".join(path[-2::-1])
         for leaf, row in zip(place[rows].tolist(), values[rows].tolist(), strict=True):
             yield field(_SAMPLE, message(varint(leaf + 1) + callers, packed(row)))
+
+
+def _peak_samples(subject: Subject, places: Places) -> Iterator[bytes]:
+    tree = subject.tree
+    frames = {function: varint(len(places.line) + 1 + function) for function in subject.labels}
+    # The last sum is that of the roots.
+    below = sum_by(tree.parent, tree.calls, len(tree.parent) + 1)[:-1]
+    values = np.column_stack([tree.calls - below, tree.self_costs.instructions]).tolist()
+    for node, path in stacks(tree, frames):
+        if values[node][0]:
+            yield field(_SAMPLE, message(b"".join(path[::-1]), packed(values[node])))
 
 
 def _lines(subject: Subject, places: Places) -> tuple[Ints, Ints, Costs]:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from blockwatt.analysis.exports.measures import MEASURES
+from blockwatt.analysis.exports.measures import PEAK, measures_with
 from blockwatt.analysis.exports.stacks import NO_FUNCTION, pruned, stacks, weights
 from blockwatt.analysis.exports.subject import Subject
 
@@ -13,6 +13,7 @@ _SCHEMA = "https://www.speedscope.app/file-format-schema.json"
 
 def write(subject: Subject) -> Iterator[str]:
     tree, labels = pruned(subject)
+    measures = measures_with(subject.options.metric)
     images = dict(enumerate(subject.graph.image_names)) | {NO_FUNCTION: ""}
     numbers = {function: str(number) for number, function in enumerate(labels)}
     ran = (tree.self_costs.instructions > 0) | (tree.self_costs.cycles > 0)
@@ -23,16 +24,16 @@ def write(subject: Subject) -> Iterator[str]:
         "$schema": _SCHEMA,
         "name": f"{subject.command} ({subject.pricing})",
         "exporter": subject.creator,
-        "activeProfileIndex": list(MEASURES).index(subject.options.metric),
+        "activeProfileIndex": list(measures).index(subject.options.metric),
         "shared": {"frames": frames},
     }
     yield f'{_open(head)},\n"profiles": ['
-    for number, (metric, measure) in enumerate(MEASURES.items()):
+    for number, (metric, measure) in enumerate(measures.items()):
         own = weights(tree, metric)[list(paths)].tolist()
         profile = {
             "type": "sampled",
             "name": measure.name + ("" if measure.scale == 1 else f" in {measure.unit}"),
-            "unit": measure.unit if metric == "seconds" else "none",
+            "unit": measure.unit if metric in ("seconds", PEAK) else "none",
             "startValue": 0,
             "endValue": sum(own),
             "weights": own,

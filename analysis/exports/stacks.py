@@ -37,15 +37,15 @@ def stacks(tree: Tree, frames: Mapping[int, Frame]) -> Iterator[tuple[int, list[
 def pruned(subject: Subject) -> tuple[Tree, dict[int, str]]:
     """The tree and its functions' labels. Beyond the `top` costliest nodes, all that a node
     called is one more frame."""
-    tree, top = subject.graph.tree, subject.options.top
+    tree, top = subject.tree, subject.options.top
     if not top or top >= len(tree.parent):
-        return tree, subject.labels
+        return tree, {f: subject.labels[f] for f in np.unique(tree.function).tolist()}
     subject.notes.insert(
         0, f"These are {top:,} of {len(tree.parent):,} stacks; {_REST} is the rest."
     )
     # One more entry stands for the parent of the roots.
     wanted = np.zeros(len(tree.parent) + 1, np.bool_)
-    wanted[smallest(-getattr(tree.inclusive, subject.options.metric), top)] = wanted[-1] = True
+    wanted[smallest(-scaled(tree.inclusive, subject.options.metric), top)] = wanted[-1] = True
     for node in np.flatnonzero(wanted[:-1]).tolist():
         wanted[node] = wanted[tree.parent[node]]
     kept = np.flatnonzero(wanted[:-1])

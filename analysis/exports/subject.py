@@ -6,9 +6,14 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from blockwatt.analysis.calls.graph import Graph
+from blockwatt.analysis.calls.tree import Tree
 from blockwatt.analysis.compare.names import without_folder
+from blockwatt.analysis.exports.measures import PEAK
+from blockwatt.analysis.heap.peak import peak_tree
+from blockwatt.analysis.heap.usage import NO_PEAK, NOT_RECORDED, HeapProfile, summary
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.session.viewer import Pricing, Viewer
+from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.store.version import blockwatt_version
 
 
@@ -32,6 +37,9 @@ class Subject:
 
     def __init__(self, viewer: Viewer, scope: Scope, options: Options) -> None:
         self.source, self.calls, self.options = viewer.source, viewer.calls, options
+        self._part = viewer.part
+        if options.metric == PEAK and scope.window is not None:
+            raise BlockwattError("the heap's peak is of the whole run, and not of a window")
         self.profile, self.selection = viewer.priced(scope, **options.pricing)
         self.argv = viewer.status().command
         self.command, self.creator = shlex.join(self.argv), f"blockwatt {blockwatt_version()}"
@@ -41,9 +49,24 @@ class Subject:
 
     @cached_property
     def graph(self) -> Graph:
+        if self.options.metric == PEAK:
+            return self.calls.graph(self.profile, self.selection)
         graph = self.calls.shown(self.profile, self.selection)
         self.notes += graph.notes()
         return graph
+
+    @cached_property
+    def tree(self) -> Tree:
+        """Of the costs, or of the heap's peak."""
+        if self.options.metric != PEAK:
+            return self.graph.tree
+        heap = self._part(HeapProfile)
+        if not heap.knows_peak(self.graph):
+            reason = NO_PEAK if heap.recorded else NOT_RECORDED
+            raise BlockwattError(reason[0].lower() + reason[1:-1])
+        # Nothing here is priced.
+        self.notes[:] = [summary(heap.totals(self.graph))]
+        return peak_tree(self.graph, heap.sites(self.graph))[1]
 
     @cached_property
     def labels(self) -> dict[int, str]:

@@ -11,7 +11,9 @@ import numpy as np
 from blockwatt.analysis.calls.frames import Caller
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.base.arrays import Array, Floats, Ints
-from blockwatt.engine.store.read.heap_and_io import Allocations, Frees
+from blockwatt.engine.counting.allocators import ALLOCATORS
+from blockwatt.engine.cpu.stops import Allocator
+from blockwatt.engine.store.read.heap_and_io import Allocations, AtPeak, Frees
 from blockwatt.engine.store.read.shapes import NONE
 from blockwatt.engine.symbols.demangle import without_parameters
 
@@ -20,7 +22,7 @@ _WRAPPER = re.compile(
     r"(?i:alloc)(ate|ator|Zero|Raw\w*|Size|Aligned|_\w+|array)?\d*(\W.*)?$"
     r"|(?i:strn?dup|memdup|memalign)$|^(strn?dup|getline|getdelim|v?asprintf|realpath|fopen)"
 )
-_FREE = re.compile(r"(__libc_|c)?free$|operator delete")
+_ALIAS = re.compile(r"^(__libc_|__rustc(\[\w+\])?::)")
 
 
 @dataclass
@@ -37,6 +39,8 @@ class Site:
     largest_bytes: int = 0
     frees: int = 0
     freed_bytes: int = 0
+    #: What was live at the peak: the allocator's node, blocks and bytes.
+    at_peak: list[tuple[int, int, int]] = field(default_factory=list)
     #: Instructions, cycles, seconds and joules of the allocator, in these calls and their frees.
     cost: Floats = field(default_factory=lambda: np.zeros(4))
     #: Counts and bytes.
@@ -52,6 +56,13 @@ class Site:
     @property
     def left_bytes(self) -> int:
         return self.bytes - self.freed_bytes
+
+
+def action_of(function: str) -> int:
+    """The `Allocator` of a function as reports name it, or 0."""
+    if function.startswith(("operator new", "operator delete")):
+        return Allocator.NEW if function.startswith("operator new") else Allocator.FREE
+    return ALLOCATORS.get(_ALIAS.sub("", function), 0) & Allocator.BITS
 
 
 def site_namer(graph: Graph) -> Callable[[int, int], Caller]:
@@ -74,7 +85,7 @@ def site_key(graph: Graph, caller: Caller) -> Hashable:
     return caller.function, graph.branches.key(caller.block) if caller.block != NONE else None
 
 
-def sites(graph: Graph, allocations: Allocations, frees: Frees) -> list[Site]:
+def sites(graph: Graph, allocations: Allocations, frees: Frees, peak: AtPeak) -> list[Site]:
     """From rows whose blocks the graph knows. The most bytes first."""
     frames, tree = graph.frames, graph.tree
     inclusive = np.array(tree.inclusive, np.float64)
@@ -107,12 +118,14 @@ def sites(graph: Graph, allocations: Allocations, frees: Frees) -> list[Site]:
         site.freed_bytes += size
         site.lifetimes[lifetime_class] += count
         site.cost += count * each_free
+    for node, block, count, size in placed(*peak):
+        site_of(node, block).at_peak.append((node, count, size))
     return sorted(found.values(), key=lambda site: (-site.bytes, -site.count))
 
 
 def _cost_of_frees(graph: Graph) -> Floats:
     tree = graph.tree
-    frees = np.array([bool(_FREE.match(name)) for name in graph.names], np.bool_)[tree.function]
-    outermost = graph.frames.outermost(frees)
+    frees = np.array([action_of(name) == Allocator.FREE for name in graph.names], np.bool_)
+    outermost = graph.frames.outermost(frees[tree.function])
     total: Floats = np.array(tree.inclusive, np.float64)[:, outermost].sum(axis=1)
     return total

@@ -6,14 +6,22 @@ import numpy as np
 
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.heap.sites import Site, sites
+from blockwatt.analysis.heap.unseen import unseen_frees
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.profile import Profile
 from blockwatt.base import units
 from blockwatt.base.arrays import Floats, Ints
-from blockwatt.engine.store.read.heap_and_io import HeapLevels, allocations, frees, heap_levels
+from blockwatt.engine.store.read.heap_and_io import (
+    HeapLevels,
+    allocations,
+    at_peak,
+    frees,
+    heap_levels,
+)
 from blockwatt.engine.store.types import Readable
 
 NOT_RECORDED = "The heap was not followed; record with --heap."
+NO_PEAK = "The run does not say what was live at the peak; record it again."
 
 
 @dataclass(frozen=True)
@@ -89,7 +97,16 @@ class HeapProfile:
         if not self.recorded:
             return [NOT_RECORDED]
         windowed = graph.selection.scope.window is not None
-        return ["The heap's figures are of all windows."] * windowed
+        notes = ["The heap's figures are of all windows."] * windowed
+        notes += [] if self.knows_peak(graph) else [NO_PEAK]
+        if suspects := unseen_frees(graph, sum(site.left_count for site in self.sites(graph))):
+            notes.append(f"What is left may have been freed by {suspects}, which is not followed.")
+        return notes
+
+    def knows_peak(self, graph: Graph) -> bool:
+        """An earlier format has only its size."""
+        rows = self._source.read(at_peak(graph.within._replace(pids=None, window=None)))
+        return self.recorded and (len(rows.bytes) > 0 or not self.levels(None).peak_bytes.any())
 
     def _pids(self, graph: Graph) -> list[int]:
         pid = graph.selection.scope.pid
@@ -99,8 +116,9 @@ class HeapProfile:
         within = graph.within._replace(
             pids=self._pids(graph) if pids is None else pids, window=None
         )
-        rows = self._source.read_together(made := allocations(within), freed := frees(within))
-        found, chosen = sites(graph, rows[made], rows[freed]), graph.selection.blocks
+        made, freed, live = allocations(within), frees(within), at_peak(within)
+        rows = self._source.read_together(made, freed, live)
+        found, chosen = sites(graph, rows[made], rows[freed], rows[live]), graph.selection.blocks
         return [site for site in found if chosen is None or chosen[site.block_id]]
 
     def levels(self, pid: int | None) -> HeapLevels:

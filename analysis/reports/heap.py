@@ -42,6 +42,9 @@ class SiteRow:
     #: The allocator's, in these calls and in freeing their blocks.
     cost: Cost
     share: float
+    #: Its blocks that were live when the heap was largest.
+    peak_count: int | None
+    peak_bytes: int | None
 
 
 @dataclass(frozen=True)
@@ -76,13 +79,16 @@ def _answer(q: Question, rows: Sequence[Row], *notes: str, matched: int = 0) -> 
 
 def _sites(q: Question) -> Answer[SiteRow]:
     graph, share, rows = graph_of(q), shares(q), []
-    sites = q.part(HeapProfile).sites(graph)
+    heap = q.part(HeapProfile)
+    sites, knows_peak = heap.sites(graph), heap.knows_peak(graph)
     for site in sites[: q.limit]:
         function, known = graph.names[site.function_id], site.block_id >= 0
         name = graph.branches.name(site.block_id) if known else function
         pc = graph.branches.pc(site.block_id) if known else None
         image, cost = graph.image_names[site.function_id], as_cost(site.cost)
-        rows.append(SiteRow(name, site.function_id, function, image, pc, site, cost, share(cost)))
+        peak = [sum(row[n] for row in site.at_peak) if knows_peak else None for n in (1, 2)]
+        place = name, site.function_id, function, image, pc
+        rows.append(SiteRow(*place, site, cost, share(cost), *peak))
     note = "A row's cost is the allocator's, in those calls and in freeing their blocks."
     return _answer(q, rows, note, matched=len(sites))
 
@@ -125,7 +131,9 @@ SITES = Kind(
         Field("allocator", NAME, "through", 3, "site.allocator"),
         Field("count", COUNT, of="site.count"),
         Field("bytes", BYTES, of="site.bytes"),
-        Field("largest_bytes", BYTES, "largest", 1, "site.largest_bytes"),
+        Field("largest_bytes", BYTES, "largest", 2, "site.largest_bytes"),
+        Field("peak_count", COUNT, priority=None),
+        Field("peak_bytes", BYTES, "at peak", 1),
         Field("left_count", COUNT, "left", 2, "site.left_count"),
         Field("left_bytes", BYTES, "left B", of="site.left_bytes"),
         *costs(instructions=None, seconds=None, joules=4, share=None),

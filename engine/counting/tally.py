@@ -32,6 +32,8 @@ class Tally:
         self._journal = journal
         self._blocks = blocks
         self._io = io
+        self._max_contexts = options.max_contexts
+        _probe.limit_contexts(options.max_contexts)
         self.tracing = options.tracing
         self.windows = int(self.tracing)
         self.epoch = 0
@@ -128,6 +130,8 @@ class Tally:
     def attend(self) -> None:
         if self.instructions >= self._epoch_end:
             self.end_epoch()
+            if _probe.admit_path():
+                self._send_details()
         else:
             self._plan()
 
@@ -196,16 +200,16 @@ class Tally:
             journal.emit(protocol.Contexts(contexts))
         for follower in self.after_contexts:
             follower()
-        if self._sent_contexts >= _probe.MAX_CONTEXTS:
+        if self._sent_contexts >= self._max_contexts:
             text = (
-                f"the tree of calling contexts is full at {_probe.MAX_CONTEXTS:,}; calls and self "
-                "costs are exact, but inclusive costs may be too low"
+                f"the tree of calling contexts is full at {self._max_contexts:,}; calls and self "
+                "costs are exact, but inclusive costs may be too low on later paths that seldom ran"
             )
             journal.note("contexts", text)
         counts, calls = _probe.take_rows(Rows.CONTEXT_COUNTS), _probe.take_rows(Rows.CALLS)
         if counts or calls:
             journal.emit(protocol.Calls(self.windows, counts, calls))
-        heap = protocol.Heap(_probe.take_rows(Rows.ALLOCATIONS), _probe.take_rows(Rows.FREES))
+        heap = protocol.Heap(*map(_probe.take_rows, (Rows.ALLOCATIONS, Rows.FREES, Rows.PEAKS)))
         if heap.allocations or heap.frees:
             journal.emit(heap)
         self._send_simulated()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from blockwatt.costs.devices.kernel_work import KERNEL
 from blockwatt.engine import protocol
+from blockwatt.engine.counting.allocators import allocators_in
 from blockwatt.engine.cpu.stops import Role, Watch
 from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.symbols.elf import DAMAGE, ElfFile, Segment, open_elf
@@ -40,6 +41,7 @@ class Watched:
         """`triggers` says what the calls of some functions set off."""
         #: Those that some image has.
         self.found: set[str] = set()
+        self.has_allocators = False
         self._options, self._triggers = options, triggers
         self._asked = options.watched_functions
         #: By image: the file that knows most about it, and its code.
@@ -51,11 +53,18 @@ class Watched:
         with suppress(OSError, *DAMAGE), open_elf(path) as elf:
             entries = Entries(elf)
             marks = marks._replace(roles=entries.roles)
+            # A missed address is that of the site that had it last, so that needs no frees.
+            heap, simulates = self._options.heap, self._options.simulates
+            allocators = allocators_in(entries, frees=heap) if heap or simulates else {}
             for match in entries.find(self._triggers.keys() - self._asked):
                 if match.is_full:
                     self._mark(marks, match)
             for match in self._matches(entries, elf, image, path) if self._asked else ():
                 self._mark(marks, match)
+            for offset, watch in allocators.items():
+                marks.names.setdefault(offset, set())
+                marks.watches[offset] = marks.watches.get(offset, 0) | watch
+                self.has_allocators = True
         return marks
 
     def resolved(self, marks: Marks, offset: int, names: Iterable[str]) -> bool:

@@ -10,7 +10,6 @@ from blockwatt.engine.counting.blocks import Blocks
 from blockwatt.engine.counting.journal import Journal, readable
 from blockwatt.engine.counting.pauses import span_rules
 from blockwatt.engine.counting.tally import Tally
-from blockwatt.engine.counting.triggers import ALLOCATORS
 from blockwatt.engine.counting.watched import Watched
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.stops import Watch
@@ -158,6 +157,12 @@ class Watches:
     ) -> None:
         for text in self._watched.excuses(self._blocks.ran):
             self._journal.note("function", text)
-        if self._options.heap and not self._watched.found & ALLOCATORS.keys():
+        if self._options.heap and not self._watched.has_allocators:
             text = "no image that ran names malloc or new among its symbols, so no heap was seen"
+            self._journal.note("heap", text)
+        if unseen := _probe.unseen_frees():
+            text = (
+                f"{unseen:,} blocks were freed in a way that is not followed, and count as freed "
+                "only when their address was given out again; some that seem left may be such"
+            )
             self._journal.note("heap", text)

@@ -12,7 +12,6 @@ UNICORN_VERSION: str
 PAGE_BYTES: int
 WINDOW_FRAMES: int
 #: Nodes of the calling-context tree.
-MAX_CONTEXTS: int
 SET_GROUPS: int
 #: Ids of data: the one for the sites of the heap that have none, and the last that a site can have.
 OTHER_SITES: int
@@ -138,6 +137,13 @@ def end_block() -> None:
 def enter_handler(pc: int, sp: int, lowest_sp: int, highest_sp: int, /) -> None: ...
 def leave_handler(pc: int, /) -> None: ...
 def count_latest_call() -> None: ...
+def limit_contexts(most: int, /) -> None: ...
+def admit_path() -> bool:
+    """Gives the running path its contexts in a full tree. If any are new, take the calls now."""
+
+def unseen_frees() -> int:
+    """The live blocks whose address was given out again."""
+
 def place() -> tuple[int, int]:
     """The running thread's context and latest block, or `NO_ID` for either."""
 

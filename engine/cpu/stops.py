@@ -63,15 +63,36 @@ class Watch(IntEnum):
 
 
 class Allocator(IntEnum):
-    """How a function of the heap takes its arguments. Goes in the bits above a `Watch`."""
+    """What a function of the heap does. Goes in the bits above a `Watch`."""
 
-    MALLOC = 0x100
-    CALLOC = 0x200
-    REALLOC = 0x300
-    REALLOCARRAY = 0x400
-    MEMALIGN = 0x500
-    POSIX_MEMALIGN = 0x600
-    FREE = 0x700
+    NEW = 0x100
+    #: It stores the address through its pointer, and gives 0.
+    NEW_INTO = 0x200
+    #: The block is as long as the string in it.
+    NEW_STRING = 0x300
+    RESIZE = 0x400
+    #: It frees the block if it fails.
+    RESIZE_OR_FREE = 0x500
+    #: These two resize in place. One gives the block or null, and the other the room in it.
+    EXPAND = 0x600
+    STRETCH = 0x700
+    FREE = 0x800
+    #: An arena ends with its blocks, or leaves them to another, or becomes the thread's own.
+    FREE_ARENA = 0x900
+    MERGE_ARENA = 0xA00
+    CHOOSE_ARENA = 0xB00
+    BITS = 0xF00
+
+
+class Argument(IntEnum):
+    """Where the three bits begin that give an allocator's argument: its place from 1, or 0."""
+
+    POINTER = 12
+    SIZE = 15
+    COUNT = 18
+    ARENA = 21
+    #: One bit: without that argument, it takes the arena that the thread has chosen.
+    CHOSEN_ARENA = 24
 
 
 class Detail(IntEnum):
@@ -99,6 +120,7 @@ class Rows(IntEnum):
     EXITS = 10
     #: The id of data, the context and the calling block: for counting/data.py alone.
     SITES = 11
+    PEAKS = 12
 
 
 class Paging(IntEnum):
@@ -144,6 +166,6 @@ class Trap(Enum):
 
 C_MACROS = [
     (f"{kind.__name__.upper()}_{member.name}", str(member.value))
-    for kind in (Reason, Role, Watch, Allocator, Detail, Rows, Paging)
+    for kind in (Reason, Role, Watch, Allocator, Argument, Detail, Rows, Paging)
     for member in kind
 ]

@@ -30,6 +30,13 @@ class Forest:
             sums[..., self.parent[start + firsts]] += below
         return sums
 
+    def below(self, chosen: Flags) -> Flags:
+        """The chosen nodes, and their descendants."""
+        flags = chosen.copy()
+        for start, end in self._levels[1:]:
+            flags[start:end] |= flags[self.parent[start:end]]
+        return flags
+
     def children(self, node: int) -> range:
         """Those of ROOT are the roots."""
         return range(*np.searchsorted(self.parent, (node, node + 1)).tolist())

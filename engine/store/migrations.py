@@ -137,6 +137,7 @@ _TO_5 = Step(
             for name in ("interpreted_blocks", "interpreters", "interpreted_lines")
         },
         "exits": _empty("exits"),
+        "heap_peaks": _empty("heap_peaks"),
     },
 )
 

@@ -193,7 +193,7 @@ CREATE TABLE _raw.spans (
     span_id INTEGER, name VARCHAR, tid INTEGER, whole_process BOOLEAN, first_epoch INTEGER,
     last_epoch INTEGER);
 
--- In the next five, an id is -1 where there is none. Size class n has the sizes above 2^(n-1) up
+-- In the next six, an id is -1 where there is none. Size class n has the sizes above 2^(n-1) up
 -- to 2^n bytes; lifetime class n those below 2^n instructions. A site of the heap is the thread
 -- that allocated, the allocator's own context and the block that called it.
 CREATE TABLE _raw.allocations (
@@ -201,6 +201,11 @@ CREATE TABLE _raw.allocations (
     bytes BIGINT, largest_bytes UBIGINT);
 CREATE TABLE _raw.frees (
     tid INTEGER, context_id INTEGER, call_block_id INTEGER, lifetime_class INTEGER, count BIGINT,
+    bytes BIGINT);
+-- What was live when a heap was largest. Each program that a process runs has a heap of its own.
+-- Rows add up, and may be negative.
+CREATE TABLE _raw.heap_peaks (
+    heap_id INTEGER, tid INTEGER, context_id INTEGER, call_block_id INTEGER, count BIGINT,
     bytes BIGINT);
 -- At the end of each epoch in which a process used its heap, and the most within it. Epochs keep
 -- the numbers that they had before any merge.

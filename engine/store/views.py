@@ -270,6 +270,16 @@ VIEWS = {
         JOIN _raw.threads t USING (tid)
         LEFT JOIN ({BLOCK_FUNCTIONS}) f ON f.block_id = a.call_block_id
         GROUP BY t.pid, tid, f.name, f.function_id, a.call_block_id""",
+    "heap_peak": f"""
+        WITH held AS (SELECT * FROM _raw.heap_peaks JOIN _raw.threads USING (tid))
+        SELECT pid, tid, f.name AS function, f.function_id,
+            nullif(call_block_id, -1) AS call_block_id, sum(count)::BIGINT AS count,
+            sum(bytes)::BIGINT AS bytes
+        FROM held LEFT JOIN ({BLOCK_FUNCTIONS}) f ON f.block_id = call_block_id
+        WHERE heap_id IN (
+            SELECT heap_id FROM held GROUP BY pid, heap_id
+            QUALIFY row_number() OVER (PARTITION BY pid ORDER BY sum(bytes) DESC, heap_id) = 1)
+        GROUP BY pid, tid, f.name, f.function_id, call_block_id HAVING sum(count) > 0""",
     "allocation_sizes": """
         SELECT pid, (1::HUGEINT << size_class)::UBIGINT AS up_to_bytes,
             sum(count)::BIGINT AS count, sum(bytes)::BIGINT AS bytes

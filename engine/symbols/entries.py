@@ -97,6 +97,14 @@ class Entries:
         settled |= {match.name for match in found if not match.is_full and self._has(match.name)}
         return [match for match in found if match.is_full or match.name not in settled]
 
+    def beginning_with(self, beginnings: Collection[bytes]) -> Iterator[tuple[bytes, int, int]]:
+        """The functions whose symbols have such first three bytes: strings, place and offset."""
+        for table in self._tables:
+            strings = table.strings
+            for place, at, kind, _ in table.symbols:
+                if kind == _FUNC and strings[place : place + 3] in beginnings:
+                    yield strings, place, at
+
     def unnamed(self) -> set[int]:
         """The functions that no symbol names."""
         listed = {at for at, role in self.roles.items() if role == Role.UNNAMED_FUNCTION}

@@ -53,6 +53,13 @@ class Place:
     pc: int | None = None
 
 
+@dataclass(frozen=True)
+class AtPeak:
+    """Has the flame graph show the heap at its peak, and start on a function if one is given."""
+
+    function_id: int | None = None
+
+
 class Host(Protocol):
     scope: Scope
     #: None until the first snapshot.

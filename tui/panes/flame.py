@@ -1,21 +1,51 @@
 """The flame graph: walk it, zoom into a box, search it."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from textual.app import ComposeResult
 
 from blockwatt.analysis.calls.flame import Frame, frames
+from blockwatt.analysis.heap.peak import peak_tree
+from blockwatt.analysis.heap.usage import NO_PEAK, HeapProfile
+from blockwatt.analysis.reports.functions import graph_of
+from blockwatt.analysis.run.question import Question as RunQuestion
+from blockwatt.analysis.run.snapshots import Metric
 from blockwatt.analysis.session.session import Session
 from blockwatt.tui.common import inlines, native
-from blockwatt.tui.common.host import Host, Watch
+from blockwatt.tui.common.host import AtPeak, Host, Watch
 from blockwatt.tui.common.pane import Back, Pane
 from blockwatt.tui.widgets.dialogs import Question
 from blockwatt.tui.widgets.flames import FlameGraph, Path
 from blockwatt.tui.widgets.keys import Key, movement_keys
 
+#: In the order that one key goes through them.
+_LABELS: dict[Metric, str] = {
+    "joules": "by energy",
+    "cycles": "by cycles",
+    "instructions": "heap's peak",
+}
+
+
+class _Shown(NamedTuple):
+    root: Frame
+    total: float
+    has_calls: bool
+    has_heap: bool
+    #: Why there is nothing, if not for lack of counts.
+    empty: str = ""
+
+
+def _at_peak(q: RunQuestion, root: Path, least: float) -> _Shown:
+    heap, graph = q.part(HeapProfile), graph_of(q)
+    forest, tree = peak_tree(graph, heap.sites(graph))
+    flame = frames(graph, "instructions", root, least, (forest, tree))
+    empty = "No allocation was traced." if heap.knows_peak(graph) else NO_PEAK
+    return _Shown(flame, tree.self_costs.instructions.sum(), graph.has_calls, True, empty)
+
 
 class Flame(Pane):
-    """Visit it with a function's id to start on that function."""
+    """Visit it with a function's id to start on that function, or with an `AtPeak`."""
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
@@ -24,23 +54,27 @@ class Flame(Pane):
         #: The boxes zoomed into, the one in view last.
         self._zooms: list[Path] = []
         self._sought: int | None = None
+        self._has_heap = False
 
     def compose(self) -> ComposeResult:
         yield self._graph
 
-    def arrive(self, function_id: int) -> None:
+    def arrive(self, subject: int | AtPeak) -> None:
+        self._show_heap(isinstance(subject, AtPeak))
         self._zooms.clear()
-        self._sought = function_id
+        self._sought = subject.function_id if isinstance(subject, AtPeak) else subject
 
     def watches(self) -> list[Watch[Any]]:
-        scope, metric = self.host.scope, self._graph.metric
+        scope, metric, shows_heap = self.host.scope, self._graph.metric, self._graph.shows_heap
         root = self._zooms[-1] if self._zooms else ()
         least = 0.25 / max(1, self.app.size.width)
 
-        def fetch(session: Session) -> tuple[Frame, float, bool]:
+        def fetch(session: Session) -> _Shown:
+            if shows_heap:
+                return _at_peak(session.question(replace(scope, window=None)), root, least)
             graph = session.graph(scope)
-            flame = frames(graph, metric, root, least)
-            return flame, getattr(graph.total, metric), graph.has_calls
+            flame, total = frames(graph, metric, root, least), getattr(graph.total, metric)
+            return _Shown(flame, total, graph.has_calls, graph.profile.facts.run.heap)
 
         return [
             Watch(fetch, self._set, ("flame", metric, root, least)),
@@ -48,11 +82,11 @@ class Flame(Pane):
             self._inlines.watch(),
         ]
 
-    def _set(self, answer: tuple[Frame, float, bool]) -> None:
+    def _set(self, answer: _Shown) -> None:
         graph = self._graph
-        root, graph.total, has_calls = answer
+        root, graph.total, has_calls, self._has_heap, empty = answer
         graph.set_root(root)
-        graph.empty = self.why_no_counts()
+        graph.empty = empty or self.why_no_counts()
         graph.detail = "zoomed" if root.path else "" if has_calls else "recorded without calls"
         if self._sought is not None:
             boxes = (box for row in graph.rows for box in row)
@@ -73,11 +107,11 @@ class Flame(Pane):
             Key("right l", lambda: graph.sidestep(1)),
             *movement_keys(graph.climb, page=graph.size.height - 4, whole=len(graph.rows)),
             Key("enter", self._zoom_in, "zoom in"),
-            Key("m", self._switch, "by cycles" if graph.metric == "joules" else "by energy"),
+            Key("m", self._switch, _LABELS[self._next_metric]),
             Key("a", lambda: self._visit("Source"), "source"),
             Key("F", lambda: self._visit("Functions"), "calls"),
             *self._native.keys(),
-            *self._inlines.keys(),
+            *self._inlines.keys() * (not graph.shows_heap),
             Key("/", lambda: self.host.ask(question), "find"),
             Key("n", lambda: self._next_match(1), "next" * bool(graph.search)),
             Key("N", lambda: self._next_match(-1)),
@@ -95,8 +129,21 @@ class Flame(Pane):
         if frame and frame is not self._graph.root:
             self._zooms.append(frame.path)
 
+    @property
+    def _next_metric(self) -> Metric:
+        metrics = list(_LABELS)[: None if self._has_heap else -1]
+        return metrics[(list(_LABELS).index(self._graph.metric) + 1) % len(metrics)]
+
     def _switch(self) -> None:
-        self._graph.metric = "cycles" if self._graph.metric == "joules" else "joules"
+        metric = self._next_metric
+        self._show_heap(metric == "instructions")
+        self._graph.metric = metric
+
+    def _show_heap(self, shown: bool) -> None:
+        """Its paths are not those of the costs, which have the inlined functions."""
+        if shown != self._graph.shows_heap:
+            self._graph.metric = "instructions" if shown else "joules"
+            self._zooms.clear()
 
     def _light(self, text: str) -> None:
         self._graph.search = text.strip()

@@ -12,7 +12,7 @@ from blockwatt.analysis.reports.functions import graph_of
 from blockwatt.analysis.reports.heap import SiteRow, SizeRow, histogram
 from blockwatt.analysis.run.question import Question
 from blockwatt.base import units
-from blockwatt.tui.common.host import Host, Place, Watch
+from blockwatt.tui.common.host import AtPeak, Host, Place, Watch
 from blockwatt.tui.common.pane import Pane, show_only
 from blockwatt.tui.common.reports import ReportBox
 from blockwatt.tui.widgets import palette, plot
@@ -106,12 +106,17 @@ class Heap(Pane):
         following = tables[(self._turn + 1) % len(tables)].title.lower()
         return [
             *[Key("enter a", self._enter, "source")] * (self.table is not self._sizes),
+            *[Key("F", self._flame, "peak's flame")] * bool(self._sites.given),
             *[Key("m", self._next_table, following)] * (len(tables) > 1),
             *self.table_keys(),
         ]
 
     def _next_table(self) -> None:
         self._turn += 1
+
+    def _flame(self) -> None:
+        row = self._sites.pick() if self.table is self._sites else None
+        self.host.visit("Flame graph", AtPeak(row.function_id if row and row.peak_bytes else None))
 
     def _enter(self) -> None:
         if row := self.table.pick():

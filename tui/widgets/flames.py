@@ -62,6 +62,11 @@ class FlameGraph(Canvas):
         self._laid_out: tuple[object, list[list[Box]]] = (None, [])
 
     @property
+    def shows_heap(self) -> bool:
+        """The tree of the heap's peak has bytes for instructions, and blocks for calls."""
+        return self.metric == "instructions"
+
+    @property
     def rows(self) -> list[list[Box]]:
         width = max(1, self.size.width or self.app.size.width)
         if self._laid_out[0] != (key := (id(self.root), self.metric, width)):
@@ -120,7 +125,9 @@ class FlameGraph(Canvas):
         rows, room = self.rows, max(1, height - _CHROME)
         depth, at = self._cursor()
         self._top = min(max(self._top, depth - room + 2), depth, max(0, len(rows) - room))
-        details = [f"by {'energy' if self.metric == 'joules' else self.metric}", self.detail]
+        measure = "energy" if self.metric == "joules" else self.metric
+        details = ["live bytes at the heap's peak" if self.shows_heap else f"by {measure}"]
+        details.append(self.detail)
         if self.search:
             details.append(f"/{self.search}: {len(self.matches())} found")
         if len(rows) > room:
@@ -151,15 +158,20 @@ class FlameGraph(Canvas):
         colour = _FOUND if found else _COLOURS[len(path) % 2][sum(path[-1:]) % 2]
         return palette.ink(colour) + Style(reverse=found or not self.search)
 
-    def _about(self, frame: Frame, width: int) -> list[Line]:
-        show = (
-            units.joules if self.metric == "joules" else lambda n: f"{units.brief_count(n)} cycles"
+    def _amount(self, value: float) -> str:
+        if self.shows_heap:
+            return units.size(round(value))
+        return (
+            units.joules(value) if self.metric == "joules" else f"{units.brief_count(value)} cycles"
         )
+
+    def _about(self, frame: Frame, width: int) -> list[Line]:
         whole, own = getattr(frame.inclusive, self.metric), getattr(frame.cost, self.metric)
+        noun = "block" if self.shows_heap else "call"
         facts = [
-            f"{show(whole)}, {percent(whole / self.total if self.total else 0)} of all",
-            f"{show(own)} of its own",
-            f"{units.brief_count(frame.calls)} call{'s' * (frame.calls != 1)}"
+            f"{self._amount(whole)}, {percent(whole / self.total if self.total else 0)} of all",
+            f"{self._amount(own)} of its own",
+            f"{units.brief_count(frame.calls)} {noun}{'s' * (frame.calls != 1)}"
             if frame.calls
             else "",
             frame.image.rpartition("/")[2],

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from blockwatt.analysis.findings.grouping import by_function, part_of_cost
 from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake, count, size
+from blockwatt.analysis.heap.unseen import unseen_frees
 from blockwatt.base import units
 
 _ADVICE = "Free each after its last use. If all are needed until the end, suppress this."
@@ -20,6 +21,8 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
         worst = max(sites, key=lambda site: site.left_bytes)
         evidence = f"{left:,} of {made:,} blocks, {units.size(left_bytes)}, were not freed at exit"
         place = subject.branch_of(worst.block_id)
+        if suspects := unseen_frees(subject.graph, left):
+            evidence += f", unless by {suspects}, which is not followed"
         yield Lead(function, place, cost.cycles, cost.joules, evidence, _ADVICE)
 
 

@@ -47,7 +47,9 @@ def check_signal(thread: Thread, number: int, lowest: int = 1) -> None:
 
 
 def _exchange_action(thread: Thread, number: int, new: Action | None) -> Action:
-    check_signal(thread, number)
+    # Go sets the action of each, though the last on MIPS cannot be sent.
+    if number != 8 * thread.abi.sigset_size:
+        check_signal(thread, number)
     process, old = thread.process, signalling.action_of(thread.process, number)
     if new:
         abi, unblockable = thread.abi, signalling.unblockable(thread.abi)

@@ -37,6 +37,13 @@ class Frees(NamedTuple):
     bytes: Array
 
 
+class AtPeak(NamedTuple):
+    context: Array
+    call_block: Array
+    blocks: Array
+    bytes: Array
+
+
 class HeapLevels(NamedTuple):
     epoch: Array
     pid: Array
@@ -81,6 +88,17 @@ def frees(within: Within) -> Query[Frees]:
         Frees,
         "SELECT context_id, call_block_id, lifetime_class, sum(count)::BIGINT, sum(bytes)::BIGINT "
         f"FROM _raw.frees {_where(within, 'call_block_id')} GROUP BY ALL ORDER BY ALL",
+    )
+
+
+def at_peak(within: Within) -> Query[AtPeak]:
+    """Of the heap that grew largest."""
+    rows = f"_raw.heap_peaks {_where(within, 'call_block_id')}"
+    largest = f"SELECT heap_id FROM {rows} GROUP BY ALL ORDER BY sum(bytes) DESC, heap_id LIMIT 1"
+    return by_column(
+        AtPeak,
+        f"SELECT context_id, call_block_id, sum(count)::BIGINT, sum(bytes)::BIGINT FROM {rows} "
+        f"AND heap_id = ({largest}) GROUP BY ALL HAVING sum(count) > 0 ORDER BY ALL",
     )
 
 

@@ -84,17 +84,19 @@ class DetailTables:
 
 class HeapAndIoTables:
     def __init__(self) -> None:
-        self.sums = [*map(SummedTable, ("allocations", "frees", "transfers", "violations"))]
-        self._allocations, self._frees, self._transfers, self._violations = self.sums
+        names = "allocations", "frees", "heap_peaks", "transfers", "violations"
+        self.sums = [*map(SummedTable, names)]
+        self._allocations, self._frees, self._peaks, self._transfers, self._violations = self.sums
         #: Live and peak bytes by PID in the latest epoch, which may arrive in several parts.
         self._levels: dict[int, dict[str, int]] = {}
         self._changed_levels: dict[tuple[int, int], dict[str, int]] = {}
 
     def add(self, message: protocol.Message) -> None:
         match message:
-            case protocol.Heap(allocations, frees):
+            case protocol.Heap(allocations, frees, peaks):
                 self._allocations.add(_signed(unpacked(allocations, layouts.ALLOCATION_ROW)))
                 self._frees.add(_signed(unpacked(frees, layouts.FREE_ROW)))
+                self._peaks.add(_signed(unpacked(peaks, layouts.PEAK_ROW)))
             case protocol.HeapLevels(epoch, rows):
                 for pid, live, peak in np.frombuffer(rows, layouts.HEAP_LEVEL_ROW).tolist():
                     if (before := self._levels.get(pid)) and before["epoch"] == epoch:

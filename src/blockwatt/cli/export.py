@@ -28,7 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.switch("--force", "replace the file if it exists")
     selection.add_selection_arguments(parser)
     selection.add_inlines_argument(flags)
-    selection.add_metric_argument(flags, "the cost to show, or to show first (default: cycles)")
+    selection.add_metric_argument(
+        flags, "what to show, or to show first (default: cycles)", more=("peak_bytes",)
+    )
     flags.value("--by", "WHAT", "csv, parquet: as in report (default: function)", str.lower)
     flags.value("--top", "N", "the N costliest rows, functions or stacks; 0 for all", int)
     flags.value("--interval", "N", "simpoint: instructions, such as 100M", _INTERVAL)

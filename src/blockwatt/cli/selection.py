@@ -87,10 +87,12 @@ def add_symbols_argument(flags: Flags) -> None:
     flags.repeated("-L --symbols", "DIR", text, checked(symbol_folder), dest="symbol_folders")
 
 
-def add_metric_argument(flags: Flags, help: str, default: str | None = None) -> None:
+def add_metric_argument(
+    flags: Flags, help: str, default: str | None = None, more: tuple[str, ...] = ()
+) -> None:
     def metric(text: str) -> str:
         return _METRIC_WORDS.get(text.lower(), text.lower())
 
-    metrics = ("joules", "cycles", "seconds", "instructions")
-    help = f"joules, cycles, seconds or instructions: {help}"
+    metrics = ("joules", "cycles", "seconds", "instructions", *more)
+    help = f"{', '.join(metrics[:-1])} or {metrics[-1]}: {help}"
     flags.value("--metric", "M", help, metric, choices=metrics, default=default)

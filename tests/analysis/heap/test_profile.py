@@ -86,7 +86,7 @@ def test_a_run_without_the_flag_says_so(tmp_path):
 async def test_the_pane(run):
     async with viewing(run.path, (100, 30)) as user:
         await user.open("Heap")
-        assert re.match(r"many\S* .* 5000 5.00 MB 1.00 kB 0 0 B", user.cursor)
+        assert re.match(r"many\S* .* 5000 5.00 MB 1.00 kB 5.00 MB 0 0 B", user.cursor)
         assert user.row("Live bytes")
         assert user.row("6,010 allocations")
         await user.press("m")

@@ -7,7 +7,7 @@
 
 static uint32_t child_of(Core *core, uint32_t parent, uint32_t function)
 {
-    return function == NO_ID ? parent : context_child(&core->profile->contexts, parent, function);
+    return function == NO_ID ? parent : context_child(core->profile, parent, function);
 }
 
 void calls_settle(Core *core)
@@ -27,6 +27,33 @@ void calls_settle(Core *core)
         reached = child_of(core, frame->context, frame->called);
     }
     core->context = child_of(core, reached, stack->function);
+}
+
+/* Whether a full tree had no room for the function, whose context this should be. */
+static bool was_refused(const Profile *profile, uint32_t context, uint32_t function)
+{
+    const Context *row = (const Context *)profile->contexts.rows + context;
+    return function != NO_ID &&
+           (row->entry_block_id != function || (row->interpreted && row->parent_id == NO_ID));
+}
+
+bool calls_admit(Core *core)
+{
+    Profile *profile = core->profile;
+    Stack *stack = core->stack;
+    size_t limit = profile->context_limit, before = profile->contexts.length;
+    if (!profile->counting_calls || before < limit)
+        return false;
+    bool refused = false;
+    for (CallFrame *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
+        if ((refused = refused || was_refused(profile, frame->context, frame->function)))
+            frame->context = UNKNOWN_CONTEXT;
+    if (refused || was_refused(profile, core->context, stack->function))
+        core->context = UNKNOWN_CONTEXT;
+    profile->context_limit = NO_ID;
+    calls_settle(core);
+    profile->context_limit = limit;
+    return profile->contexts.length > before;
 }
 
 static inline void push(Core *core, uint64_t return_pc, uint64_t sp, uint32_t called,
@@ -52,7 +79,7 @@ RARELY int enter_for_first_time(Core *core, uint32_t call_block_id, const Counte
     uint32_t caller = core->context, id = callee->block.id;
     CallRow *row = ADD(core->profile->calls, CallRow, core->tid, caller, call_block_id, id);
     row->count = 1;
-    core->context = row->callee_context_id = context_child(&core->profile->contexts, caller, id);
+    core->context = row->callee_context_id = context_child(core->profile, caller, id);
     return callee->watch;
 }
 
@@ -134,7 +161,7 @@ static void start_anew(Core *core, const Counter *next)
     Profile *profile = core->profile;
     core->stack->function = next->block.id;
     core->context = profile->counting_calls
-                        ? context_child(&profile->contexts, NO_ID, next->block.id)
+                        ? context_child(profile, NO_ID, next->block.id)
                         : UNKNOWN_CONTEXT;
 }
 
@@ -142,7 +169,7 @@ static int jump(Core *core, const Counter *next, uint64_t sp)
 {
     Stack *stack = core->stack;
     if (unlikely(next->watch & WATCH_PIECE))
-        return WATCH_CALL;
+        return (stack->stopped_at_piece ^= 1) ? WATCH_CALL : 0;
     if (next->role == ROLE_NONE || next->block.id == stack->function)
         return 0;
     const CallFrame *top = stack_top(stack);
@@ -313,9 +340,9 @@ RARELY int attend(Core *core, uint64_t pc, const Counter *next, int watch)
 {
     Stack *stack = core->stack;
     if (stack->depth < stack->heap_call.depth)
-        heap_leave(core, pc);
+        allocators_leave(core, pc);
     if (watch & ~WATCH_BITS)
-        heap_enter(core, watch & ~WATCH_BITS);
+        allocators_enter(core, watch & ~WATCH_BITS);
     if (watch & (WATCH_YIELD | WATCH_GROW))
         leave_stack(core, next, watch & WATCH_GROW);
     return (watch & WATCH_BITS & ~(WATCH_YIELD | WATCH_GROW)) | watched_return(stack);

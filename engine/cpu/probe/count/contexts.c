@@ -15,8 +15,9 @@ void context_add_interpreted(Profile *profile, uint32_t block_id)
         FIND_OR_ADD(profile->contexts, Context, NO_ID, block_id)->interpreted = true;
 }
 
-uint32_t context_child(Table *tree, uint32_t parent, uint32_t entry_block_id)
+uint32_t context_child(Profile *profile, uint32_t parent, uint32_t entry_block_id)
 {
+    Table *tree = &profile->contexts;
     const Context *contexts = (const Context *)tree->rows;
     const Context *known = FIND(*tree, Context, parent, entry_block_id);
     if (known)
@@ -34,8 +35,10 @@ uint32_t context_child(Table *tree, uint32_t parent, uint32_t entry_block_id)
     if (repeats && outer == parent)
         return parent;
     if (repeats && contexts[caller].repeats)
-        return context_child(tree, contexts[caller].parent_id, entry_block_id);
-    if (parent != NO_ID && tree->length >= MAX_CONTEXTS)
+        return context_child(profile, contexts[caller].parent_id, entry_block_id);
+    /* Interpreted functions are few beside the native ones that they call, and get more room. */
+    size_t limit = profile->context_limit + interpreted * profile->context_limit / 4;
+    if (parent != NO_ID && tree->length >= limit)
         return interpreted ? root - contexts : parent;
     *ADD(*tree, Context, parent, entry_block_id) =
         (Context){parent, entry_block_id, repeats, interpreted};

@@ -9,6 +9,7 @@ void profile_init(Profile *profile)
     profile->allocations = TABLE(AllocationRow, 4);
     profile->frees = TABLE(FreeRow, 4);
     profile->heap_levels = TABLE(LevelRow, 1);
+    profile->peaks = TABLE(PeakRow, 4);
     profile->contexts = TABLE(Context, 2);
     profile->lines = TABLE(LineRow, 3);
     cpython_init(&profile->cpython);

@@ -22,6 +22,8 @@ typedef ROW {
     uint32_t tid, context_id, call_block_id, lifetime_class;
     uint64_t count, bytes;
 } FreeRow;
+/* What a new peak of the heap has added to a site's live blocks, or taken away. */
+typedef ROW { uint32_t heap_id, tid, context_id, call_block_id; int64_t count, bytes; } PeakRow;
 typedef ROW { uint32_t pid; uint64_t live_bytes, peak_bytes; } LevelRow;
 /* An interpreter's own instructions, for one line of a function. */
 typedef ROW { uint32_t tid, block_id, line; uint64_t count; } LineRow;
@@ -33,7 +35,6 @@ typedef struct {
     bool repeats;
     bool interpreted;
 } Context;
-#define MAX_CONTEXTS 250000
 
 /* The block for some work of the kernel's, within the work that entered the kernel or NO_ID. */
 typedef struct {
@@ -64,8 +65,11 @@ typedef struct {
     int64_t instructions;
     /* The counters that hold executions, all of the thread that ran last. */
     Counter *counted;
-    Table counts, exits, context_counts, calls, allocations, frees, heap_levels, contexts;
+    Table counts, exits, context_counts, calls, allocations, frees, heap_levels, peaks, contexts;
     Table lines;
+    size_t context_limit;
+    /* The heaps so far, and the blocks whose address was given out again with no free seen. */
+    uint64_t heaps, unseen_frees;
     Kernel kernel;
     CPython cpython;
 } Profile;
@@ -75,6 +79,7 @@ typedef struct {
     PageTable pages;
     uint64_t data_tag;
     struct Heap *heap;
+    struct Arenas *arenas;
     /* Null unless it runs one. */
     HotSpot *hotspot;
     DataMap data;

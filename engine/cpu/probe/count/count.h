@@ -3,7 +3,7 @@
 #include "core.h"
 
 /* Where a call leads from `parent`, which is NO_ID for a root. In a full tree, to `parent`. */
-uint32_t context_child(Table *tree, uint32_t parent, uint32_t entry_block_id);
+uint32_t context_child(Profile *profile, uint32_t parent, uint32_t entry_block_id);
 /* The block stands for a function that an interpreter runs. Say so before it is called. */
 void context_add_interpreted(Profile *profile, uint32_t block_id);
 
@@ -21,11 +21,23 @@ uint32_t kernel_count(Core *core, uint32_t work, uint64_t count);
 /* Counts it once. It calls all other work, until the thread runs again. */
 void kernel_enter(Core *core, uint32_t work);
 
-/* An allocator's first block is about to run. */
-void heap_enter(Core *core, int allocator);
-/* The stack has become shallower than that call. */
-void heap_leave(Core *core, uint64_t pc);
+void heap_note_allocation(Core *core, const HeapCall *call, uint64_t address);
+/* What was allocated untraced, or before a fork, is not known and is not counted. */
+void heap_note_free(Core *core, uint64_t address);
 void heap_forget(Space *space);
+
+/* An arena is known by its address, and 0 is none. A thread may choose one for all its blocks. */
+void arenas_choose(Core *core, uint64_t arena);
+uint64_t arenas_chosen(Core *core);
+void arenas_add(Core *core, uint64_t arena, uint64_t block);
+/* Its blocks are freed with it, or else live on in none. */
+void arenas_end(Core *core, uint64_t arena, bool frees);
+void arenas_forget(Space *space);
+
+/* An allocator's first block is about to run. `allocator` is from its `watch`. */
+void allocators_enter(Core *core, int allocator);
+/* The stack has become shallower than that call. */
+void allocators_leave(Core *core, uint64_t pc);
 
 /* The latest block has loaded SP. These three act on the stack's own `context`. */
 void switches_note_load(Stack *stack, uint64_t sp);
@@ -40,6 +52,10 @@ void switches_park(Space *space, Stack *stack);
 int calls_step(Core *core, uint64_t pc, const Counter *next);
 /* Call after a switch of thread or of tracing. Frames get the contexts that they lack. */
 void calls_settle(Core *core);
+/* Gives the running path its own contexts, though the tree is full. If that makes new ones, it
+ * gives true, and the calls must be taken before the thread runs on: they lead to the old.
+ */
+bool calls_admit(Core *core);
 /* Counts the call that was just followed, for tracing that it switched on. */
 void calls_count_latest(Core *core);
 /* For the readers of interpreters. A frame ends by `calls_leave_to`, which gives the WATCH_ bits

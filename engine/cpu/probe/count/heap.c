@@ -1,4 +1,4 @@
-/* Follows the guest's allocations, from the calls of its allocator and their results. */
+/* Keeps each process's live allocations, and counts them by site. */
 #include "count.h"
 
 typedef struct {
@@ -6,11 +6,24 @@ typedef struct {
     uint32_t tid, context_id, call_block_id;
 } Live;
 
+/* Of one site's live blocks, since the latest peak. */
+typedef struct {
+    uint32_t tid, context_id, call_block_id;
+    /* Those that have changed form a list. */
+    uint32_t earlier_change;
+    bool is_listed;
+    int64_t count, bytes;
+} Change;
+
 /* One process's live allocations, by open addressing. An address of 0 is an empty cell. */
 typedef struct Heap {
     Live *cells;
     size_t mask, length;
-    uint64_t live_bytes;
+    uint64_t live_bytes, peak_bytes;
+    uint32_t id;
+    Table changes;
+    /* The place plus one of the latest change that is on the list, or 0. */
+    uint32_t latest_change;
 } Heap;
 
 static size_t home_of(const Heap *heap, uint64_t address)
@@ -61,8 +74,36 @@ static int64_t instructions_run(const Core *core)
     return core->profile->instructions + core_executed(core);
 }
 
-static void change_level(Core *core, Heap *heap, int64_t bytes)
+/* So the rows of peaks add up to what was live at the latest, with no walk over all sites. */
+static void note_peak(Profile *profile, Heap *heap)
 {
+    heap->peak_bytes = heap->live_bytes;
+    while (heap->latest_change) {
+        Change *change = (Change *)heap->changes.rows + heap->latest_change - 1;
+        if (change->count || change->bytes) {
+            PeakRow *row = FIND_OR_ADD(profile->peaks, PeakRow, heap->id, change->tid,
+                                       change->context_id, change->call_block_id);
+            row->count += change->count;
+            row->bytes += change->bytes;
+        }
+        heap->latest_change = change->earlier_change;
+        *change = (Change){change->tid, change->context_id, change->call_block_id};
+    }
+}
+
+/* `count` is 1 for an allocation, and -1 for a free. */
+static void change_level(Core *core, Heap *heap, const Live *live, int count)
+{
+    int64_t bytes = count * (int64_t)live->size;
+    Change *change =
+        FIND_OR_ADD(heap->changes, Change, live->tid, live->context_id, live->call_block_id);
+    change->count += count;
+    change->bytes += bytes;
+    if (!change->is_listed) {
+        change->is_listed = true;
+        change->earlier_change = heap->latest_change;
+        heap->latest_change = change - (Change *)heap->changes.rows + 1;
+    }
     LevelRow *row = FIND(core->profile->heap_levels, LevelRow, core->pid);
     if (!row) {
         row = ADD(core->profile->heap_levels, LevelRow, core->pid);
@@ -71,10 +112,11 @@ static void change_level(Core *core, Heap *heap, int64_t bytes)
     row->live_bytes = heap->live_bytes += bytes;
     if (row->live_bytes > row->peak_bytes)
         row->peak_bytes = row->live_bytes;
+    if (heap->live_bytes > heap->peak_bytes)
+        note_peak(core->profile, heap);
 }
 
-/* What was allocated untraced, or before a fork, is not known and is not counted. */
-static void note_free(Core *core, uint64_t address)
+void heap_note_free(Core *core, uint64_t address)
 {
     Heap *heap = core->space->heap;
     Live *live = heap && address ? cell_for(heap, address) : NULL;
@@ -85,22 +127,26 @@ static void note_free(Core *core, uint64_t address)
                                live->call_block_id, lifetime_class);
     row->count++;
     row->bytes += live->size;
-    change_level(core, heap, -live->size);
+    change_level(core, heap, live, -1);
     shadow_set(&core->space->data.sites, address, address + live->size, 0);
     remove_cell(heap, live - heap->cells);
 }
 
-static void note_allocation(Core *core, const HeapCall *call, uint64_t address)
+void heap_note_allocation(Core *core, const HeapCall *call, uint64_t address)
 {
-    if (!core->space->heap)
-        grow(core->space->heap = allocate(sizeof(Heap)));
     Heap *heap = core->space->heap;
+    if (!heap) {
+        heap = core->space->heap = allocate(sizeof *heap);
+        *heap = (Heap){.id = core->profile->heaps++, .changes = TABLE(Change, 3)};
+        grow(heap);
+    }
     if (heap->length > heap->mask / 2)
         grow(heap);
     Live *live = cell_for(heap, address);
     if (live->address) {
         /* It was freed unseen, as by code inlined from the allocator. */
-        note_free(core, address);
+        core->profile->unseen_frees++;
+        heap_note_free(core, address);
         live = cell_for(heap, address);
     }
     *live = (Live){address, call->size, instructions_run(core), core->tid, call->context_id,
@@ -113,59 +159,15 @@ static void note_allocation(Core *core, const HeapCall *call, uint64_t address)
     row->bytes += call->size;
     if (call->size > row->largest_bytes)
         row->largest_bytes = call->size;
-    change_level(core, heap, call->size);
-}
-
-void heap_enter(Core *core, int allocator)
-{
-    Stack *stack = core->stack;
-    HeapCall *call = &stack->heap_call;
-    if (call->depth || !stack->depth)
-        return;
-    *call = (HeapCall){allocator, core_context_id(core), stack->pending.block_id, stack->depth,
-                       stack_top(stack)->return_pc};
-    uint64_t first = core_argument(core, 0);
-    switch (allocator) {
-    case ALLOCATOR_MALLOC: call->size = first; break;
-    case ALLOCATOR_CALLOC: call->size = first * core_argument(core, 1); break;
-    case ALLOCATOR_MEMALIGN:
-    case ALLOCATOR_REALLOC: call->size = core_argument(core, 1); break;
-    case ALLOCATOR_REALLOCARRAY: call->size = core_argument(core, 1) * core_argument(core, 2); break;
-    case ALLOCATOR_POSIX_MEMALIGN: call->size = core_argument(core, 2); break;
-    default: note_free(core, untagged(first));
-    }
-    call->pointer = untagged(first);
-    if (core->profile->simulates && allocator != ALLOCATOR_FREE)
-        call->site = data_site(core_data(core), call->context_id, call->call_block_id);
-    core_data(core)->allocating = call->site;
-}
-
-void heap_leave(Core *core, uint64_t pc)
-{
-    HeapCall *call = &core->stack->heap_call;
-    uint16_t site = call->site;
-    call->depth = call->site = core_data(core)->allocating = 0;
-    /* An exception leaves to another place, and with no result. */
-    if (call->allocator == ALLOCATOR_FREE || pc != call->return_pc)
-        return;
-    uint64_t result = register_value(core->registers.result);
-    if (call->allocator == ALLOCATOR_POSIX_MEMALIGN)
-        result = (uint32_t)result ? 0 : pages_peek_word(&core->space->pages, call->pointer);
-    bool resizes =
-        call->allocator == ALLOCATOR_REALLOC || call->allocator == ALLOCATOR_REALLOCARRAY;
-    if (resizes && (result || !call->size))
-        note_free(core, call->pointer);
-    if (!(result = untagged(result)))
-        return;
-    if (core->profile->counts_heap && core->profile->tracing)
-        note_allocation(core, call, result);
-    shadow_set(&core->space->data.sites, result, result + call->size, site);
+    change_level(core, heap, live, 1);
 }
 
 void heap_forget(Space *space)
 {
-    if (space->heap)
+    if (space->heap) {
         free(space->heap->cells);
+        table_free(&space->heap->changes);
+    }
     free(space->heap);
     space->heap = NULL;
 }

@@ -17,11 +17,11 @@ static uint32_t call(Core *core, uint32_t caller, uint32_t from_block_id, uint32
 {
     Profile *profile = core->profile;
     if (caller == NO_ID)
-        return context_child(&profile->contexts, NO_ID, block_id);
+        return context_child(profile, NO_ID, block_id);
     CallRow *row = FIND(profile->calls, CallRow, core->tid, caller, from_block_id, block_id);
     if (unlikely(!row)) {
         row = ADD(profile->calls, CallRow, core->tid, caller, from_block_id, block_id);
-        row->callee_context_id = context_child(&profile->contexts, caller, block_id);
+        row->callee_context_id = context_child(profile, caller, block_id);
     }
     row->count++;
     return row->callee_context_id;
@@ -37,7 +37,7 @@ static void trace(Core *core, uint32_t block_id, uint64_t count)
     uint32_t context = core_context_id(core), from_block_id = core->latest->block.id;
     if (thread->entry != NO_ID) {
         from_block_id = thread->entry_block_id;
-        context = context_child(&profile->contexts, context, from_block_id);
+        context = context_child(profile, context, from_block_id);
     }
     context = call(core, context, from_block_id, block_id);
     FIND_OR_ADD(profile->context_counts, ContextCountRow, core->tid, context, block_id)->count +=

@@ -19,7 +19,7 @@ typedef struct {
     uint32_t call_block_id;
     /* A FrameKind. */
     uint8_t kind;
-    /* Whether an interpreter runs the callee. Then `return_pc` is 0. */
+    /* Whether an interpreter runs the callee. Then `return_pc` may be 0. */
     bool interpreted;
     /* Whether the callee has taken SP to another stack, so that the frames after this are there. */
     bool adrift;
@@ -46,10 +46,11 @@ typedef struct Interruption {
 
 /* A thread's outermost call of the allocator, while it lasts. */
 typedef struct {
-    int allocator;
+    /* An ALLOCATOR_. */
+    int action;
     uint32_t context_id, call_block_id;
     size_t depth;
-    uint64_t return_pc, size, pointer;
+    uint64_t return_pc, size, pointer, arena;
     /* Its id as data; 0 for a `free`, and once the call has ended. */
     uint16_t site;
 } HeapCall;
@@ -84,6 +85,8 @@ typedef struct {
     Pending pending;
     Interruption *interruption;
     Watched watched;
+    /* Whether the processor has stopped before a watched cold block, which it has yet to run. */
+    bool stopped_at_piece;
     HeapCall heap_call;
     InKernel kernel;
     /* Null, or what the reader of an interpreter's frames keeps. It is then shown every step. */

@@ -42,3 +42,9 @@ void table_empty(Table *table)
     else if (used)
         memset(table->cells, 0, cells * sizeof *table->cells);
 }
+
+void table_free(Table *table)
+{
+    free(table->rows);
+    free(table->cells);
+}

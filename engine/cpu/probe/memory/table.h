@@ -53,6 +53,7 @@ static inline void *table_find(Table *table, const uint32_t *key, unsigned words
 /* A new row, 0 but for its key. Earlier rows may move. */
 void *table_add(Table *table, const uint32_t *key);
 void table_empty(Table *table);
+void table_free(Table *table);
 
 #define FIND(table, Row, ...)                                                                      \
     ({                                                                                             \

@@ -65,6 +65,22 @@ FORWARD(FUNCTION, enter_handler, calls_enter_handler, &probe->core, 4)
 FORWARD(FUNCTION, leave_handler, calls_leave_handler, &probe->core, 1)
 FORWARD(FUNCTION, count_latest_call, calls_count_latest, &probe->core, 0)
 
+FUNCTION(limit_contexts)
+{
+    ARGUMENTS("n", &probe->profile.context_limit);
+    Py_RETURN_NONE;
+}
+
+FUNCTION(admit_path)
+{
+    return PyBool_FromLong(calls_admit(&probe->core));
+}
+
+FUNCTION(unseen_frees)
+{
+    return PyLong_FromUnsignedLongLong(probe->profile.unseen_frees);
+}
+
 FUNCTION(place)
 {
     return Py_BuildValue("II", core_context_id(&probe->core), probe->core.latest->block.id);
@@ -121,6 +137,7 @@ FUNCTION(take_rows)
         [ROWS_ALLOCATIONS] = &profile->allocations,
         [ROWS_SITES] = &simulation->events.data.new_sites,
         [ROWS_FREES] = &profile->frees,
+        [ROWS_PEAKS] = &profile->peaks,
         [ROWS_HEAP_LEVELS] = &profile->heap_levels,
         [ROWS_LINES] = &profile->lines,
     };
@@ -157,5 +174,6 @@ PyMethodDef counting_functions[] = {
     ENTRY(enter_handler), ENTRY(leave_handler), ENTRY(count_latest_call), ENTRY(place),
     ENTRY(call_depth),    ENTRY(watch_depth),   ENTRY(take_rows),         ENTRY(contexts_from),
     ENTRY(end_block),     ENTRY(call_result),
+    ENTRY(limit_contexts), ENTRY(admit_path), ENTRY(unseen_frees),
     {NULL},
 };

@@ -62,6 +62,7 @@ METHOD(close)
     data_free(data_of(self));
     Space *space = &((PageTableObject *)self)->space;
     heap_forget(space);
+    arenas_forget(space);
     forget_hotspot(space);
     parking_free(space->parking);
     space->parking = NULL;

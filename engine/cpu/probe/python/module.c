@@ -115,7 +115,7 @@ PyMODINIT_FUNC PyInit__probe(void)
     if (PyModule_AddObjectRef(module, "PageTable", type) ||
         PyModule_AddStringMacro(module, UNICORN_VERSION) ||
         PyModule_AddIntMacro(module, PAGE_BYTES) || PyModule_AddIntMacro(module, WINDOW_FRAMES) ||
-        PyModule_AddIntMacro(module, MAX_CONTEXTS) || PyModule_AddIntMacro(module, SET_GROUPS) ||
+        PyModule_AddIntMacro(module, SET_GROUPS) ||
         PyModule_AddIntMacro(module, OTHER_SITES) || PyModule_AddIntMacro(module, LAST_SITE) ||
         PyModule_AddFunctions(module, processor_functions) ||
         PyModule_AddFunctions(module, memory_functions) ||

@@ -28,7 +28,7 @@ typedef struct {
 
 /* Those that a C call uses. An argument that is on the stack has no address. */
 typedef struct {
-    GuestRegister sp, result, arguments[3];
+    GuestRegister sp, result, arguments[4];
 } CallRegisters;
 
 /* The processor must have run. Refuses the library if one is not found. */

@@ -69,6 +69,7 @@ typedef enum { FLOATS_UNAIDED = 1, FLOATS_AIDED } Floats;
     FIELD(int, argument_0)                                                                         \
     FIELD(int, argument_1)                                                                         \
     FIELD(int, argument_2)                                                                         \
+    FIELD(int, argument_3)                                                                         \
     FIELD(Link, link)                      /* where a call leaves its return address */            \
     FIELD(Slots, slots)                                                                            \
     FIELD(Floats, floats)                  /* which arithmetic floats.c shortens */                \

@@ -36,6 +36,7 @@ CallRegisters registers_find(void)
     return (CallRegisters){
         find(isa->sp),
         find(isa->result),
-        {find(isa->argument_0), find(isa->argument_1), find(isa->argument_2)},
+        {find(isa->argument_0), find(isa->argument_1), find(isa->argument_2),
+         find(isa->argument_3)},
     };
 }
