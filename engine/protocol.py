@@ -52,6 +52,16 @@ class Image(NamedTuple):
     excerpt: Excerpt | None = None
 
 
+class Chosen(NamedTuple):
+    """The function that the resolver of an ifunc returned. All is by offset in one image."""
+
+    image_id: int
+    resolver: int
+    start: int
+    #: Where the next function begins.
+    end: int
+
+
 class Block(NamedTuple):
     """One of the kernel's has no instructions, and for code its system call and work: `a:b`.
 
@@ -411,6 +421,7 @@ Message = (
     Started
     | Failed
     | Image
+    | Chosen
     | Blocks
     | JitSymbols
     | Interpreter

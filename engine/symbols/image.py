@@ -1,5 +1,6 @@
 """An image's identity and its symbols, from its own file and from those that go with it."""
 
+from bisect import bisect_right
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -23,8 +24,25 @@ class ImageSymbols:
         self._table = ElfTable(parts)
         self._segments = segments
         self._stubs = stubs
+        self._chosen: dict[int, Symbol] = {}
+        self._chosen_starts: list[int] = []
+
+    def name_after(self, resolver: int, start: int, end: int) -> None:
+        """What an ifunc's resolver chose gets the ifunc's name, if it has none of its own."""
+        if ifunc := self._find(resolver):
+            rivals = [self._chosen[start].name] if start in self._chosen else []
+            name = min([ifunc.name, *rivals], key=lambda name: (name[:1] == "_", len(name), name))
+            self._chosen[start] = Symbol(name, start, end - start)
+            self._chosen_starts = sorted(self._chosen)
 
     def find(self, offset: int) -> Symbol | None:
+        if found := self._find(offset):
+            return found
+        if index := bisect_right(self._chosen_starts, offset):
+            found = self._chosen[self._chosen_starts[index - 1]]
+        return found if found and offset < found.offset + found.size else None
+
+    def _find(self, offset: int) -> Symbol | None:
         for start, address, size in self._segments:
             if 0 <= offset - start < size:
                 bias, table = address - start, self._table

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from blockwatt.engine.protocol import Block, Image, Note
+from blockwatt.engine.protocol import Block, Chosen, Image, Note
 from blockwatt.engine.store.database import Statement, append_rows
 from blockwatt.engine.symbols.debuginfod.cache import Wish
 from blockwatt.engine.symbols.debuginfod.downloads import Downloads
@@ -25,7 +25,7 @@ class ImageTable:
     def add(self, image: Image) -> Note | None:
         self.names[image.image_id] = image.name
         file = self._read(image)
-        build = file.build
+        self.symbols[image.image_id], build = file.symbols, file.build
         self._new.append(
             {
                 "image_id": image.image_id,
@@ -44,6 +44,10 @@ class ImageTable:
             return Note("symbols", f"Refused as symbols: {file.refusal}.")
         return None
 
+    def add_chosen(self, chosen: Chosen) -> None:
+        if symbols := self.symbols[chosen.image_id]:
+            symbols.name_after(chosen.resolver, chosen.start, chosen.end)
+
     def add_blocks(self, blocks: list[Block]) -> None:
         for block in blocks if self._awaiting else ():
             if block.instructions and block.image_id in self._awaiting:
@@ -56,6 +60,7 @@ class ImageTable:
             _, image, blocks = self._awaiting.pop(image_id)
             file = self._read(image)
             if file.symbols and not file.is_stripped:
+                self.symbols[image_id] = file.symbols
                 found = ((block, file.symbols.find(block.offset)) for block in blocks)
                 yield from ((block, symbol) for block, symbol in found if symbol)
 
@@ -64,6 +69,4 @@ class ImageTable:
         return [append_rows("images", rows)] if rows else []
 
     def _read(self, image: Image) -> ImageFile:
-        file = image_of(image.excerpt, Build(image.name, ran_from=image.host_path), self._search)
-        self.symbols[image.image_id] = file.symbols
-        return file
+        return image_of(image.excerpt, Build(image.name, ran_from=image.host_path), self._search)

@@ -134,6 +134,8 @@ class RunWriter:
                 self._counts.add_span(message)
             case protocol.Image():
                 self._note(self._code.images.add(message))
+            case protocol.Chosen():
+                self._code.images.add_chosen(message)
             case protocol.JitSymbols():
                 self._code.add_jit_symbols(message)
             case protocol.Process():
