@@ -19,7 +19,7 @@ from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Cost, Misses, Scope
 from blockwatt.analysis.table.model import BYTES, ID, NAME, PATH, TEXT, Field
 from blockwatt.base import units
-from blockwatt.base.arrays import Ints, pair, unpair
+from blockwatt.base.arrays import Flags, Ints, pair, unpair
 from blockwatt.base.events import EVENTS_BY_NAME, MISS_EVENTS
 from blockwatt.costs.models.causes import NO_ROW
 from blockwatt.engine.pricing.data import data_costs
@@ -210,6 +210,15 @@ def by_line(q: Question, key: Hashable = None) -> Answer[DataRow]:
         return replace(_function(graph, int(function[entry])), **vars(place) if place else {})
 
     return _rows(q, missed, groups, by, q.limit)
+
+
+def most_missed(q: Question, instructions: Flags) -> Data | None:
+    """What has over half of the cost of these instructions' misses, if anything has."""
+    if not (missed := q.part.latest(_missed, q)):
+        return None
+    own = np.append(instructions, False)[missed.instruction]
+    cycles = np.bincount(missed.data[own], missed.costs.cycles[own], 1)
+    return missed.describe(int(cycles.argmax())) if cycles.max() > cycles.sum() / 2 else None
 
 
 def _places(q: Question, instructions: Ints) -> dict[int, InstructionPlace]:

@@ -28,6 +28,7 @@ _OTHERS: dict[DataKind, str] = {
     "file": "[other files]",
     "anonymous": "[other anonymous memory]",
 }
+_MOST_REMEMBERED = 4096
 _PT_TLS = 7
 _NO_TLS = ProgramHeader(_PT_TLS, 0, 0, 0, 0, 0, 1)
 _START = attrgetter("start")
@@ -104,6 +105,7 @@ class DataLog:
         self._ids: dict[Hashable, int] = {}
         self._unsent = [Datum(_probe.OTHER_SITES, "heap", _OTHERS["heap"])]
         self._files: dict[Hashable, _File] = {}
+        self._found: dict[tuple[Area, int], _Found] = {}
         self._threads: dict[int, tuple[DataSpace, _Own]] = {}
         #: In order.
         self._owned: dict[DataSpace, list[_Own]] = {}
@@ -157,12 +159,15 @@ class DataLog:
         """The range around the address, its id, and whether an allocator may have it."""
         start, end, datum, key = self._find(address)
         may_be_heap = datum.kind in ("heap", "anonymous")
-        if (datum, key) not in self._ids and len(self._ids) >= _MOST_DATA:
+        return start, end, self._ids.get((datum, key)) or self._new_id(datum, key), may_be_heap
+
+    def _new_id(self, datum: Datum, key: Hashable) -> int:
+        if len(self._ids) >= _MOST_DATA:
             datum, key = Datum(0, datum.kind, _OTHERS[datum.kind]), None
         if (datum, key) not in self._ids:
             self._ids[datum, key] = _probe.LAST_SITE + 1 + len(self._ids)
             self._unsent.append(datum._replace(data_id=self._ids[datum, key]))
-        return start, end, self._ids[datum, key], may_be_heap
+        return self._ids[datum, key]
 
     def _find(self, address: int) -> _Found:
         space = self.spaces[pid := self._running()]
@@ -173,8 +178,12 @@ class DataLog:
         elif area.kind == "stack":
             found = _Found(start, end, _stack(pid))
         else:
-            found = self._in_area(space, area, address)
-        return found._replace(start=max(start, found.start), end=min(end, found.end))
+            # Each process of one program misses the same addresses of the same mappings.
+            if len(self._found) == _MOST_REMEMBERED:
+                self._found.clear()
+            found = self._found.get((area, address)) or self._in_area(space, area, address)
+            self._found[area, address] = found
+        return _Found(max(start, found.start), min(end, found.end), *found[2:])
 
     def _between_threads(
         self, space: DataSpace, address: int, area: Area

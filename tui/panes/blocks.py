@@ -102,6 +102,7 @@ class Blocks(Pane):
             source,
             bounds,
             *self._misses.keys(),
+            Key("M", self._show_data, "data missed", minor=True),
             Key("/", lambda: self.ask_filter("a symbol, an image or a 0x address"), "filter"),
             *self.table_keys(),
         ]
@@ -124,6 +125,16 @@ class Blocks(Pane):
                 lambda function_id: self.host.visit("Source", Place(function_id, pc=pc)),
             )
         )
+
+    def _show_data(self) -> None:
+        if block := self._blocks.pick():
+            scope = self.host.scope
+            self.host.submit(
+                Job(
+                    lambda session: session.graph(scope).function_of_block(block.block_id),
+                    lambda function_id: self.host.visit("Data", function_id),
+                )
+            )
 
     def _show_bounds(self) -> None:
         if block := self._entered or self._blocks.pick():

@@ -120,6 +120,7 @@ class Functions(Pane):
             Key("enter", self._enter, "go there" if self._trail else "calls"),
             Key("a", lambda: self._visit("Source"), "source"),
             Key("F", lambda: self._visit("Flame graph"), "flame"),
+            Key("M", lambda: self._visit("Data"), "data missed", minor=True),
         ]
         if self._trail:
             keys += [

@@ -14,6 +14,7 @@ from blockwatt.analysis.findings.rule import (
     fraction,
     greatest,
 )
+from blockwatt.analysis.reports.data import most_missed
 from blockwatt.base import units
 from blockwatt.base.arrays import sum_by
 from blockwatt.costs.models.causes import BANDWIDTH, COHERENCE, FETCH, MISS, TLB, fractions
@@ -51,6 +52,10 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
         *nearer, last = first, *outer
         levels = f"{', '.join(nearer)} and {last}" if nearer else last
         evidence = f"{levels} misses take {waiting:.0%} of its cycles"
+        data = None if l1i > l1d else most_missed(subject.question, subject.owners == function)
+        # A name in brackets would not tell the reader where to look.
+        if data and not data.name.startswith("["):
+            evidence += f", most in {'blocks from ' * bool(data.site)}{data.label}"
         place = int(row[greatest(waits, owner == function)])
         advice = _CODE_ADVICE if l1i > l1d else _DATA_ADVICE
         yield Lead(

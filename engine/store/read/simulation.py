@@ -29,7 +29,7 @@ from blockwatt.costs.models.facts import (
 )
 from blockwatt.engine.store.read import code
 from blockwatt.engine.store.read.coverage import Coverage, coverage, in_short_spans
-from blockwatt.engine.store.read.sources import Sources, UnitSources, blended
+from blockwatt.engine.store.read.sources import Sources, UnitSources, blended, unit_sources
 from blockwatt.engine.store.read.units import StoredUnit, stored_units
 from blockwatt.engine.store.types import Columns, Readable, RunStatus
 
@@ -133,14 +133,20 @@ class Simulation:
 
     def sources(self, blends: Iterable[Blend], rows: Executions) -> Sources | None:
         """As `counters`, without the accesses. None if the run knows only the block of an event."""
-
-        def of_unit(unit_id: int) -> Sources | None:
-            if unit_id not in self._sources:
-                self._sources[unit_id] = UnitSources(self._run, *self._rows_of(unit_id))
-            found = self._sources[unit_id]
-            return found.at(rows.find(found.lanes, found.lane, found.block), len(rows.block))
-
-        return blended(list(blends), of_unit)
+        blends = list(blends)
+        wanted = {unit_id for blend in blends for unit_id, _ in blend.parts}
+        queries = {n: unit_sources(*self._rows_of(n)) for n in wanted - self._sources.keys()}
+        if queries:
+            answers = self._run.read_together(*queries.values())
+            self._sources |= {unit_id: answers[query] for unit_id, query in queries.items()}
+        units = {}
+        for unit_id in wanted:
+            lanes, found = self._sources[unit_id]
+            if (found.place < -1).any():
+                return None
+            row = rows.find(lanes, *unpair(found.row))
+            units[unit_id] = found._replace(row=row).at(row < len(rows.block))
+        return blended(blends, units)
 
     def _rows_of(self, unit_id: int) -> tuple[dict[str, str], str]:
         """Each of its counters' columns in `_raw.events`, and the condition for its rows."""

@@ -1,5 +1,6 @@
 """Misses by data and by instruction, of a guest that reads a known number of cold lines of each."""
 
+import gzip
 from collections import Counter
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 from pytest import approx
 from support import build, record
 from support.isas import ISAS
+from support.tui import viewing
 
 import blockwatt
 from blockwatt.base.events import MISS_EVENTS
@@ -114,3 +116,65 @@ def test_rows_add_up_to_the_misses_and_their_cost(recorded, by, options):
     for name in ("cycles", "joules"):
         assert sum(row[name] for row in report.rows) == approx(part[name], rel=1e-6)
         assert report.totals[f"miss_{name}"] == approx(part[name], rel=1e-6)
+
+
+def test_the_view_has_the_reports_figures(recorded):
+    run = recorded("x86_64")
+    sums = "sum(l1d_misses) AS l1d_misses, sum(l2_misses) AS l2_misses, sum(cycles) AS cycles"
+    view = run.sql(f"SELECT kind, {sums} FROM data GROUP BY ALL")
+    rows = run.report("data", top=0).rows
+    assert {row["kind"] for row in view} == {row["kind"] for row in rows}
+    for own in view:
+        for name in ("l1d_misses", "l2_misses", "cycles"):
+            assert own[name] == approx(sum(r[name] for r in rows if r["kind"] == own["kind"]))
+    (shared,) = run.sql("FROM data WHERE name = 'in_shared' AND l1d_misses > 100")
+    assert (Path(shared["image"]).name, shared["size_bytes"]) == ("shared", 64 * 105)
+
+
+def test_a_model_without_misses_ranks_by_their_number(recorded):
+    report = recorded("aarch64").report("data", model="category")
+    first = report.rows[0]
+    assert (first["name"], first["function"], first["cycles"]) == ("other", "empty_cache", 0)
+    assert "does not price misses" in report.notes[0]
+
+
+def test_sampled_misses_find_their_load_and_a_late_site_among_many(tmp_path):
+    guest = build(GUEST.with_name("sites.c"), "aarch64", ("-O1", "-g", "-static"))
+    done = record(tmp_path / "run.duckdb", [guest], "--trace-from=begin")
+    with blockwatt.open(done.path) as run:
+        report, sites = run.report("data-line"), run.report("data").rows
+    assert report.totals["l2_misses_error"]
+    text = guest.with_name("sites.c").read_text().splitlines()
+    rows = [row for row in report.rows if row["function"] == "look_up"]
+    found = {text[row["site_line"] - 1][-9:]: row for row in rows if row["site_line"]}
+    assert found.keys() == {"/* old */", "/* new */"}
+    for name, row in found.items():
+        assert text[row["line"] - 1].endswith(name)
+        # Each of 2,000,000 loads is at a random place in 32 MiB, and an L2 holds little of it.
+        assert [row["l1d_misses"], row["l2_misses"]] == approx([2_000_000] * 2, rel=0.1)
+    assert 200 < sum(row["kind"] == "heap" for row in sites) < 400
+    assert "[other sites]" in {row["name"] for row in sites}
+
+
+async def test_the_pane_leads_from_a_function_to_its_data_and_on_to_the_source(recorded):
+    async with viewing(recorded("aarch64").path) as user:
+        await user.open("Data")
+        assert "other" in user.cursor
+        assert user.row("empty_cache owners.c")
+        await user.open("Functions")
+        await user.press(*"/scan", "enter", "M")
+        assert "of scan" in user.text
+        assert "other" not in user.text
+        await user.press(*"/heap", "enter")
+        assert user.row("scan owners.c")
+        await user.press("enter")
+        assert "alloc(" in user.cursor
+
+
+def test_an_older_run_says_that_it_does_not_know(tmp_path):
+    packed = Path(__file__).parents[2] / "formats/4/run.duckdb.gz"
+    (tmp_path / "run.duckdb").write_bytes(gzip.decompress(packed.read_bytes()))
+    with blockwatt.open(tmp_path / "run.duckdb") as run:
+        report = run.report("data")
+        assert (report.rows, run.sql("FROM data")) == ([], [])
+    assert "too old" in report.notes[0]
