@@ -1,5 +1,6 @@
 """Sets the reports of several sides beside each other."""
 
+import math
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -71,7 +72,13 @@ def compare(
     total = Row("total", None, tuple(_cost(report.totals) for report in reports))
     traced = [report.totals["traced"] for report in reports]
     judged = headline(total, traced, is_one_run=len({each.path for each in abouts}) == 1)
-    notes = judged.notes + _differences(abouts) + _formats(sides) + _merged_notes(reports)
+    notes = (
+        judged.notes
+        + _within_error(total, abouts)
+        + _differences(abouts)
+        + _formats(sides)
+        + _merged_notes(reports)
+    )
     if 0 < top < len(rows):
         notes.insert(0, f"These are {top} of {len(rows):,} rows; the totals cover them all.")
     return Comparison(
@@ -156,7 +163,7 @@ def _about(side: Side, report: Report) -> About:
     status = side.viewer.status()
     pricing = (
         report.totals[name]
-        for name in ("device", "model", "frequency_hz", "clocks", "energy_covers")
+        for name in ("device", "model", "frequency_hz", "clocks", "energy_covers", "sampling_error")
     )
     return About(
         status.path, status.command, status.isa, status.state, status.exit_status, *pricing
@@ -201,6 +208,21 @@ def _differences(abouts: Sequence[About]) -> list[str]:
         statuses = ", ".join(str(about.exit_status) for about in abouts)
         notes.append(f"The exit statuses differ ({statuses}): the runs may not do the same work.")
     return notes
+
+
+def _within_error(total: Row, abouts: Sequence[About]) -> list[str]:
+    """Two prices of one selection rest on the same samples, so only runs are held apart."""
+    errors = [
+        (each.sampling_error or 0) * total.value("cycles", n) for n, each in enumerate(abouts)
+    ]
+    doubtful = [
+        LETTERS[side].upper()
+        for side, about in enumerate(abouts)
+        if about.path != abouts[0].path
+        and 0 < abs(total.difference("cycles", side)) < math.hypot(errors[0], errors[side])
+    ]
+    text = f"The change in cycles from A to {', '.join(doubtful)} is within its sampling error."
+    return [f"{text} Record with --cache exact to be sure of it."] if doubtful else []
 
 
 def _formats(sides: Sequence[Side]) -> list[str]:

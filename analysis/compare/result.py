@@ -27,6 +27,8 @@ class About:
     frequency_hz: float
     clocks: str
     energy_covers: str
+    #: Of the cycles of the side's selection; None if the run simulated nothing.
+    sampling_error: float | None
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.snapshots import Cost
 from blockwatt.analysis.table.model import AMOUNT, COUNT, ID, JOULES, SECONDS, SHARE, Field
 from blockwatt.base.events import EVENTS, Event
+from blockwatt.base.units import percent
 from blockwatt.costs.models.registry import model_named
 
 Row = TypeVar("Row")
@@ -80,9 +81,18 @@ def _misses(event: Event) -> Field:
     return Field(event.name, COUNT, event.heading, 2 + event.rank, count)
 
 
+def _error(row: Any) -> str:
+    if not row.sampling_error:
+        return "" if row.sampling_error is None else "exact"
+    return f"±{percent(row.sampling_error)}".replace("±<", "<")
+
+
 #: Every report has the costs, even of what costs nothing.
 NO_COSTS = tuple(map(_zero, costs()))
 MISSES = tuple(map(_misses, EVENTS))
+#: Of a row's cycles. Where rows are seldom compared, those that are exact show nothing.
+ERROR = Field("sampling_error", SHARE, "error", 2, label=_error)
+ERROR_IF_ANY = replace(ERROR, priority=12, label=lambda row: _error(row) * bool(row.sampling_error))
 PID, TID = Field("pid", ID, "PID"), Field("tid", ID, "TID")
 
 

@@ -1,12 +1,25 @@
 """Reports by process, thread and traced window."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from blockwatt.analysis.reports.kind import MISSES, PID, TID, Answer, Kind, costliest, costs, shares
+from blockwatt.analysis.reports.kind import (
+    ERROR,
+    ERROR_IF_ANY,
+    MISSES,
+    PID,
+    TID,
+    Answer,
+    Kind,
+    costliest,
+    costs,
+    shares,
+)
 from blockwatt.analysis.run import timeline
+from blockwatt.analysis.run.errors import Estimate
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.snapshots import Cost, Misses, Scope
 from blockwatt.analysis.table.model import COUNT, ID, JOULES, NAME, SECONDS, TEXT, Field
@@ -19,6 +32,7 @@ class _Spent:
     cost: Cost
     share: float
     misses: Misses | None
+    sampling_error: float | None
 
 
 @dataclass(frozen=True)
@@ -46,8 +60,8 @@ class WindowRow(_Spent):
 
 
 def _spent_by(
-    q: Question, keys: Ints, scope: Scope
-) -> defaultdict[int, tuple[Cost, float, Misses | None]]:
+    q: Question, keys: Ints, scope: Scope, *, scattered: bool = True
+) -> defaultdict[int, tuple[Cost, float, Misses | None, float | None]]:
     """The lanes of `scope` added up by a key of each. A key that they lack spent nothing."""
     lanes = q.selection.lanes_of(scope)
     distinct, groups = np.unique(keys[lanes], return_inverse=True)
@@ -55,8 +69,14 @@ def _spent_by(
     size = len(distinct) + 1
     costs = q.profile.lane_totals(q.selection).at(lanes).by(groups, size)
     by_lane, share = q.profile.lane_misses(q.selection), shares(q)
-    missed = by_lane.at(lanes).by(groups, size).each() if by_lane else [None] * size
-    *each, nothing = ((cost, share(cost), n) for cost, n in zip(costs.each(), missed, strict=True))
+    missed: Iterable[Misses | None] = [None] * size
+    errors: list[float | None] = [None] * size
+    if by_lane:
+        counts, estimate = by_lane.at(lanes).by(groups, size), Estimate(q.profile, q.selection)
+        seen = estimate.lanes.at(lanes).by(groups, size)
+        missed, errors = counts.each(), estimate.of_groups(seen, costs, counts, scattered)
+    rows = zip(costs.each(), missed, errors, strict=True)
+    *each, nothing = ((cost, share(cost), met, error) for cost, met, error in rows)
     return defaultdict(lambda: nothing, zip(distinct.tolist(), each, strict=True))
 
 
@@ -73,7 +93,12 @@ def every_process(q: Question) -> list[ProcessRow]:
 
 def every_window(q: Question) -> list[WindowRow]:
     """Whichever is selected, with the costs of the selection's process."""
-    spent = _spent_by(q, q.profile.facts.counts.lane_window, Scope(pid=q.selection.scope.pid))
+    spent = _spent_by(
+        q,
+        q.profile.facts.counts.lane_window,
+        Scope(pid=q.selection.scope.pid),
+        scattered=q.selection.scope.is_some_code,
+    )
     windows = timeline.windows(q.profile, None)
     idle = np.zeros(len(windows))
     if windows and not q.selection.scope.is_some_code:
@@ -129,11 +154,12 @@ PROCESSES = Kind(
         Field("signal", TEXT, priority=None),
         Field("threads", COUNT, priority=8, pane_only=True),
         *costs(),
+        ERROR_IF_ANY,
         *MISSES,
     ),
     last="command",
 )
-THREADS = Kind(_threads, (Field("name", NAME, "thread"), PID, TID, *costs(), *MISSES))
+THREADS = Kind(_threads, (Field("name", NAME, "thread"), PID, TID, *costs(), ERROR_IF_ANY, *MISSES))
 WINDOWS = Kind(
     _windows,
     (
@@ -142,6 +168,7 @@ WINDOWS = Kind(
         Field("start_seconds", SECONDS, "from"),
         Field("end_seconds", SECONDS, "to"),
         *costs(),
+        ERROR,
         Field("idle_joules", JOULES, priority=None),
         Field("elapsed_joules", JOULES, "with idle"),
         *MISSES,

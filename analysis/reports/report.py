@@ -7,6 +7,7 @@ from typing import Any, Self
 from blockwatt.analysis.reports.kind import Kind
 from blockwatt.analysis.reports.kinds import KINDS
 from blockwatt.analysis.run.energy import elapsed
+from blockwatt.analysis.run.errors import errors
 from blockwatt.analysis.run.notes import notes
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.table.model import Table
@@ -44,7 +45,7 @@ def tabulate(kind: Kind[Any], question: Question) -> Table:
     profile, selection = question.profile, question.selection
     answer = kind.answer(question)
     rows = answer.rows[: question.limit]
-    misses, errors = profile.total_misses(selection), profile.miss_errors
+    misses, own = profile.total_misses(selection), errors(profile, selection)
     totals = vars(question.total) | {
         **vars(elapsed(profile, selection)),
         "device": profile.device.name,
@@ -53,7 +54,8 @@ def tabulate(kind: Kind[Any], question: Question) -> Table:
         "clocks": profile.device.clocks,
         "cache": profile.facts.run.cache,
         **{event.name: misses[event.name] if misses else None for event in EVENTS},
-        **{f"{event.name}_error": errors[event.name] if errors else None for event in EVENTS},
+        **{f"{event.name}_error": own and own.misses[event.name] for event in EVENTS},
+        "sampling_error": own and own.cycles,
         **answer.totals,
     }
     remarks = list(answer.notes)

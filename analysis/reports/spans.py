@@ -8,6 +8,7 @@ import numpy as np
 
 from blockwatt.analysis.layers.split import Layers
 from blockwatt.analysis.reports.kind import (
+    ERROR,
     PID,
     TID,
     Answer,
@@ -50,6 +51,7 @@ class Summary:
     share: float
     #: All that the device used while at least one was open.
     elapsed_joules: float
+    sampling_error: float | None
 
 
 @dataclass(frozen=True)
@@ -110,8 +112,16 @@ def summaries(q: Question) -> list[Summary]:
         times = float(lengths.sum()), median, p99, most, time_share(group, traced)
         cost = added([span.cost for span in group])
         used = float(q.profile.energy.spent(*disjoint(group)).elapsed.sum())
-        found.append(Summary(name, len(group), *times, cost, share(cost), used))
+        found.append(Summary(name, len(group), *times, cost, share(cost), used, _error(group)))
     return costliest(found)
+
+
+def _error(spans: Sequence[SpanRow]) -> float | None:
+    """Of their sum, if they all err the same way."""
+    if spans[0].sampling_error is None:
+        return None
+    errors = sum((span.sampling_error or 0) * span.cost.cycles for span in spans)
+    return errors / max(sum(span.cost.cycles for span in spans), 1)
 
 
 def detail(q: Question, name: str, columns: int) -> Detail:
@@ -167,6 +177,7 @@ SPANS = Kind(
         Field("max_seconds", SECONDS, "max"),
         Field("time_share", SHARE, "of time", 1),
         *_COSTS,
+        ERROR,
         _ELAPSED,
     ),
 )
@@ -181,6 +192,7 @@ INSTANCES = Kind(
         Field("length_seconds", SECONDS, "length"),
         Field("open", FLAG, priority=1, label=lambda row: "open" * row.open),
         *_COSTS,
+        ERROR,
         _ELAPSED,
     ),
 )

@@ -17,6 +17,7 @@ from blockwatt.engine.store.read import run as read_run
 from blockwatt.engine.store.read import tasks as read_tasks
 from blockwatt.engine.store.read.code import new_code
 from blockwatt.engine.store.read.counts import UNTRACED, Epochs, TimelineRows
+from blockwatt.engine.store.read.coverage import Coverage, coverage
 from blockwatt.engine.store.read.simulation import Placed, Simulation
 from blockwatt.engine.store.read.tasks import Process, Thread
 from blockwatt.engine.store.types import Query, Readable, RunStatus
@@ -62,6 +63,10 @@ class Facts:
         by_block = sum_by(counts.block, counts.count, len(code))
         run_facts = self._simulation.run_facts(self._fetched, blocks, by_block)
         return Counted(run_facts, counts.executions(), self._simulation)
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        return self.source.read(coverage())
 
     @cached_property
     def cells(self) -> Cells:
@@ -137,7 +142,7 @@ class Facts:
         if self._timeline:
             self._activity.replace_last(new[timeline])
             self._stretches = new[waits[0]]
-        for stale in ("counted", "cells", "work", "row_instructions"):
+        for stale in ("counted", "coverage", "cells", "work", "row_instructions"):
             vars(self).pop(stale, None)
 
     def _add_tasks(self, processes: list[Process], threads: list[Thread]) -> None:

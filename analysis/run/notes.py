@@ -1,6 +1,6 @@
 """What the figures of a selection rest on."""
 
-from blockwatt.analysis.run import energy
+from blockwatt.analysis.run import energy, errors, unnamed
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.features import unoffered
 from blockwatt.analysis.run.profile import Profile
@@ -26,9 +26,16 @@ def notes(profile: Profile, selection: Selection) -> list[str]:
     if not facts.run.counts_kernel:
         found.append(f"The run is from a Blockwatt that did not count {KERNEL}; record it again.")
     found += _images(selection)
+    found += unnamed.note(selection)
     found += energy.note(profile, selection)
     found += unoffered(profile.device, selection)
-    return [*profile.remarks, *found, *priced, *profile.model_notes]
+    return [
+        *profile.remarks,
+        *found,
+        *priced,
+        *profile.model_notes,
+        *errors.note(profile, selection),
+    ]
 
 
 def _images(selection: Selection) -> list[str]:

@@ -61,8 +61,18 @@ class Elapsed:
 #: By the name of every event: its count in the simulated units that stand for the device's, or None
 #: if the device has no such unit or the run did not simulate it.
 Misses = Mapping[str, int | None]
-#: The relative standard errors of the whole run's `Misses`; 0 where they are exact.
+#: The relative standard errors of some `Misses`; 0 where they are exact.
 MissErrors = Mapping[str, float | None]
+
+
+@dataclass(frozen=True)
+class Errors:
+    """How far a selection may be from an exact recording. Each is a relative standard error."""
+
+    cycles: float
+    misses: MissErrors
+    #: If not, all of it was simulated, perhaps after a replay of what came before.
+    is_sampled: bool
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,17 @@
 """Named stretches of a run: where they lie in device time, and what ran in them."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
-from blockwatt.analysis.run.profile import Costs, Profile, share
+from blockwatt.analysis.run.errors import Estimate
+from blockwatt.analysis.run.profile import Costs, MissCounts, Profile, share
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Cost
-from blockwatt.base.arrays import Array, Floats, Ints, pair
+from blockwatt.base.arrays import Array, Floats, Ints, pair, ratios
 from blockwatt.engine.store.read.counts import OPEN, Spans, spans
+from blockwatt.engine.store.read.coverage import Seen
 from blockwatt.engine.store.read.shapes import NONE
 from blockwatt.engine.store.types import Readable
 
@@ -30,6 +33,7 @@ class SpanRow:
     share: float
     #: All that the device used while it lasted.
     elapsed_joules: float
+    sampling_error: float | None
 
     @property
     def length_seconds(self) -> float:
@@ -45,15 +49,17 @@ def read_spans(source: Readable, profile: Profile, selection: Selection) -> list
     wanted = np.isin(every.tid, [t.tid for t in facts.threads.values() if pid in (None, t.pid)])
     found = Spans(*(column[wanted] for column in every))
     first, after = found.first_epoch, found.last_epoch.astype(np.int64) + 1
-    costs = _costs(profile, selection, found.tid, found.whole_process, first, after)
+    costs, errors = _costs(profile, selection, found.tid, found.whole_process, first, after)
     starts, ends = _times(profile, found.tid, first, after)
     times = (each.tolist() for each in (starts, ends, profile.energy.spent(starts, ends).elapsed))
     joules = profile.total(selection).joules
     parts = [share(each, joules) for each in costs.joules.tolist()]
     return [
-        SpanRow(n, name, facts.threads[tid].pid, tid, start, end, last == OPEN, cost, part, used)
-        for n, name, tid, _, _, last, start, end, used, cost, part in zip(
-            *(column.tolist() for column in found), *times, costs.each(), parts, strict=True
+        SpanRow(
+            n, name, facts.threads[tid].pid, tid, start, end, last == OPEN, cost, part, used, error
+        )
+        for n, name, tid, _, _, last, start, end, used, cost, part, error in zip(
+            *(column.tolist() for column in found), *times, costs.each(), parts, errors, strict=True
         )
         if cost.instructions or cost.cycles or selection.scope.window is None
     ]
@@ -83,20 +89,33 @@ def _times(profile: Profile, tid: Array, first: Array, after: Array) -> tuple[Fl
 
 def _costs(
     profile: Profile, selection: Selection, tid: Array, whole: Array, first: Array, after: Array
-) -> Costs:
-    facts = profile.facts
+) -> tuple[Costs, list[float | None]]:
+    """And the errors of their cycles."""
+    facts, estimate = profile.facts, Estimate(profile, selection)
     activity, cells = facts.activity, profile.cell_totals(selection)
+    # A cell's misses are not at hand, so it has its share of its lane's, by their cycles.
+    lane, by_lane = facts.cells.lane, profile.lane_misses(selection) or MissCounts()
+    shares = ratios(cells.cycles, profile.lane_totals(selection).cycles[lane])
+    columns = [estimate.cells_at_means, *cells, *estimate.cells]
+    columns += [each[lane] * shares for each in by_lane.values()]
     if selection.scope.window is not None:
         window = facts.epochs.window[facts.cells.epoch]
-        cells = cells.times(window == selection.scope.window)
+        columns = [column * (window == selection.scope.window) for column in columns]
 
     def within(cell_owner: Ints, span_owner: Array) -> list[Array]:
         keys = pair(cell_owner, activity.cell_epoch)
         order = np.argsort(keys, kind="stable")
         start, end = (np.searchsorted(keys[order], pair(span_owner, e)) for e in (first, after))
-        so_far = (np.append(0, column.cumsum()) for column in cells.at(order))
+        so_far = (np.append(0, column[order].cumsum()) for column in columns)
         return [column[end] - column[start] for column in so_far]
 
     of_threads = within(activity.cell_tid, tid)
     of_processes = within(facts.pids_of(activity.cell_tid), facts.pids_of(tid))
-    return Costs(*(np.where(whole, *both) for both in zip(of_processes, of_threads, strict=True)))
+    sums = (np.where(whole, *both) for both in zip(of_processes, of_threads, strict=True))
+    at_means = next(sums)
+    costs, seen = Costs(*islice(sums, len(Costs._fields))), Seen(*islice(sums, len(Seen._fields)))
+    misses = MissCounts(zip(by_lane, sums, strict=True))
+    errors = estimate.of_groups(seen, costs, misses, scattered=selection.blocks is not None)
+    # Nothing says how far a span is from its blocks' means.
+    unknown = (at_means > costs.instructions / 2).tolist()
+    return costs, [None if lacks else error for error, lacks in zip(errors, unknown, strict=True)]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from blockwatt.analysis.run.snapshots import Cost, Elapsed, MissErrors, Misses, Status
+from blockwatt.analysis.run.snapshots import Cost, Elapsed, Errors, Misses, Status
 
 if TYPE_CHECKING:
     from blockwatt.analysis.reports.processes import ProcessRow, WindowRow
@@ -22,4 +22,4 @@ class Overview:
     notes: tuple[str, ...]
     #: Of the scope.
     misses: Misses | None
-    miss_errors: MissErrors | None
+    errors: Errors | None

@@ -12,6 +12,7 @@ from blockwatt.analysis.reports.kind import Answer, Kind, Row
 from blockwatt.analysis.reports.processes import every_process, every_window
 from blockwatt.analysis.reports.report import Report, kind_of, tabulate
 from blockwatt.analysis.run.energy import elapsed
+from blockwatt.analysis.run.errors import errors
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.notes import notes
 from blockwatt.analysis.run.profile import Profile
@@ -226,7 +227,7 @@ class Viewer:
             windows=every_window(q),
             notes=(*self.own_notes(), *notes(q.profile, q.selection)),
             misses=q.profile.total_misses(q.selection),
-            miss_errors=q.profile.miss_errors,
+            errors=errors(q.profile, q.selection),
         )
 
     def timeline(

@@ -59,7 +59,7 @@ def mean_rates(device: Device, facts: RunFacts) -> tuple[Counters, list[str]]:
             rates |= _simulated(facts, found.units[event.name])
         elif event.name in device.geometry:
             notes += _assume(event, rates, device, facts)
-    return rates, [*dict.fromkeys(notes), *_sampling_notes(facts, found.units, rates)]
+    return rates, list(dict.fromkeys(notes))
 
 
 def as_seen(facts: RunFacts, rates: Counters, blocks: Integers) -> Counters:
@@ -159,15 +159,3 @@ def _assume_third_level(rates: Counters, device: Device, facts: RunFacts) -> str
         f"The run simulated no L3, so {share:.0%} of what misses an L2 of {format_bytes(size)} "
         f"is assumed to miss it. Record again for its own counts."
     )
-
-
-def _sampling_notes(facts: RunFacts, units: dict[str, Blend], rates: Counters) -> list[str]:
-    shown = []
-    for name, blend in units.items():
-        if error := blend.standard_error:
-            total = max(float((rates[name] * _executions(facts)).sum()), error)
-            shown.append(f"{100 * error / total:.2g}% of {EVENTS_BY_NAME[name].label}")
-    if not shown:
-        return []
-    text = f"Caches and branches were sampled. The standard error is {', '.join(shown)}."
-    return [text.replace("1e+02%", "100%")]

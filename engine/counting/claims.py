@@ -38,7 +38,7 @@ class _Purse:
 class Claims:
     def __init__(self) -> None:
         #: For the windows and spans that the user asked for, and for all else.
-        self._asked, self._unasked = _Purse(10**9, 10), _Purse(20_000_000, 100)
+        self._asked, self._unasked = _Purse(4 * 10**9, 10), _Purse(20_000_000, 100)
         self._instructions = 0
         #: The claims of what runs now, and the purse that pays for them and the lingering.
         self._active: list[_Claim] = []
@@ -82,7 +82,7 @@ class Claims:
             self._payer = None
             return START - self._instructions
         if self._payer and not most and self._lingering <= 0:
-            self._payer.spent += self._owed
+            self._unasked.spent += self._owed
             self._payer, self._owed = None, 0
         return most or max(self._lingering, 0)
 
@@ -98,5 +98,9 @@ class Claims:
                 self._lingering = _LINGER
 
     def replayed(self, entries: int) -> None:
-        """It is paid for afterwards, lest it leave nothing for the claim that it was for."""
-        self._owed += entries * _REPLAY_COST
+        """For the claims that are `due`. It is paid for afterwards, lest it leave them nothing.
+
+        For those that were asked for it is free: it takes less than simulating all would have.
+        """
+        if self._payer is self._unasked:
+            self._owed += entries * _REPLAY_COST

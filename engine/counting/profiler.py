@@ -86,6 +86,7 @@ class Profiler:
 
     def program_loaded(self, path: str, host_path: str) -> None:
         self._latest_program = path, host_path
+        self._watches.program_loaded(host_path)
 
     def process_began(self, process: protocol.Process, space: Memory, perf_map: str) -> None:
         """All but the first are forks of the running one."""

@@ -35,6 +35,8 @@ class Samples:
         self._totals = totals()
         #: Of each total, from the differences between neighbouring samples.
         self.variances = [0.0] * len(self._totals)
+        #: All that it was told of, and the sum of their weights.
+        self.instructions = self.weighed = 0
         #: The guest's core that runs.
         self.cpu = 0
         #: By core, what it has run since the sample's own last did.
@@ -95,6 +97,8 @@ class Samples:
         return _PATIENCE - self._since[self.cpu] if self._is_elsewhere else self._left
 
     def ran(self, instructions: int) -> None:
+        self.instructions += instructions
+        self.weighed += instructions * self.weight
         if self._is_elsewhere:
             self._elsewhere += instructions
             self._since[self.cpu] += instructions

@@ -10,10 +10,11 @@ from blockwatt.engine import protocol
 from blockwatt.engine.counting.claims import Claims
 from blockwatt.engine.counting.plan import plan
 from blockwatt.engine.counting.samples import NEVER, Samples
-from blockwatt.engine.counting.totals import BY_SETS, Totals
+from blockwatt.engine.counting.totals import Totals
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.stops import Detail, Rows
 from blockwatt.engine.options import GuestOptions
+from blockwatt.engine.sampling import BY_SETS
 
 #: Spans have no events of their own once the run holds about this many bytes of them.
 _MOST_PART_BYTES = 200_000_000
@@ -38,6 +39,7 @@ class Simulation:
         self._skims_warm = not all(second_levels)
         self._samples = Samples(self._totals.in_samples, any(second_levels) or options.cpus > 1)
         self._claims = Claims()
+        self._errors = [0.0] * len(planned.units)
         self._is_exact = options.cache == "exact"
         self._is_full, self._tracing, self._expects_openings = True, False, False
         self._outgrown = self._part_bytes = self.tid = 0
@@ -45,7 +47,7 @@ class Simulation:
         #: By epoch and thread, the counts of `layouts.COVERAGE_ROW`.
         self._coverage: defaultdict[tuple[int, int], list[int]] = defaultdict(lambda: [0] * 4)
         if options.spans:
-            self._expect_openings()
+            self.expect_openings()
 
     @property
     def cpu(self) -> int:
@@ -64,7 +66,7 @@ class Simulation:
         self._tracing = tracing
         if not tracing:
             self._claims.release("window", None)
-            self._expect_openings()
+            self.expect_openings()
             if not self._is_full:
                 self._go_sampled()
         else:
@@ -75,17 +77,19 @@ class Simulation:
     def claim(self, holder: Hashable, tid: int | None, asked: bool) -> bool:
         """Whether it will be simulated in full, and may have events of its own."""
         if asked:
-            self._expect_openings()
+            self.expect_openings()
         granted = self._is_exact or self._claims.claim(holder, tid, asked)
         return granted and self._part_bytes < _MOST_PART_BYTES
 
     def release(self, holder: Hashable, tid: int | None) -> None:
         self._claims.release(holder, tid)
 
-    def _expect_openings(self) -> None:
+    def expect_openings(self) -> None:
+        """From now on, the trail has what it takes to warm up the predictors too."""
         if not self._expects_openings:
             self._expects_openings = self._samples.skims_all = True
-            _probe.lengthen_tracks()
+            if not self._is_full:
+                self._go_sampled()
 
     def ran(self, instructions: int, epoch: int) -> None:
         self._claims.ran(instructions)
@@ -114,6 +118,8 @@ class Simulation:
             left = self._samples.left
         else:
             detail, weight, left = Detail.SKIM, 0, NEVER
+        if detail == Detail.SKIM and self._expects_openings:
+            detail = Detail.TRACK
         if self._told != (told := (detail, weight, self._tracing)):
             self._told = told
             _probe.set_detail(*told)
@@ -125,7 +131,7 @@ class Simulation:
         self._is_full, self._told = True, None
 
     def _go_sampled(self) -> None:
-        set_share = _probe.begin_trail(self._skims_warm and self._tracing)
+        set_share = _probe.begin_trail(self._skims_warm and self._tracing, self._expects_openings)
         if self._is_full:
             self._totals.begin_sampling(set_share)
         self._is_full = False
@@ -141,5 +147,9 @@ class Simulation:
             if counts[0] and (part is not None or any(counts[1:]))
         )
         self._coverage.clear()
-        errors = self._totals.errors(self._samples.variances)
-        return protocol.Simulated(window, edges, accesses, rows, errors, coverage, part)
+        return protocol.Simulated(window, edges, accesses, rows, self._errors, coverage, part)
+
+    def new_errors(self) -> list[float] | None:
+        """By unit, if they have changed."""
+        before, self._errors = self._errors, self._totals.errors(self._samples)
+        return None if before == self._errors else self._errors

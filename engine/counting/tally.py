@@ -107,6 +107,11 @@ class Tally:
         if simulation := self._account():
             simulation.release("thread", tid)
 
+    def expect_spans(self) -> None:
+        if simulation := self._account():
+            simulation.expect_openings()
+            self._plan()
+
     def span_began(self, span_id: int, tid: int | None, asked: bool) -> None:
         """It covers that thread, or else several. The user `asked` for it, or it is built in."""
         self.end_epoch()
@@ -168,6 +173,7 @@ class Tally:
         self._send_exits()
         if whole or time.monotonic() >= self._details_due_s:
             self._send_details()
+            self._send_errors()
 
     def _send_counts(self) -> None:
         journal = self._journal
@@ -221,3 +227,8 @@ class Tally:
             simulated = simulation.take(self.windows, self._part)
             if simulated.edges or simulated.accesses or simulated.events or simulated.coverage:
                 self._journal.emit(simulated)
+
+    def _send_errors(self) -> None:
+        """They take too long to work out at every edge of a window or span."""
+        if self._simulation and (errors := self._simulation.new_errors()):
+            self._journal.emit(protocol.Simulated(self.windows, b"", b"", b"", errors))

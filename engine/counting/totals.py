@@ -4,22 +4,19 @@ import math
 import operator
 from collections.abc import Sequence
 
-from blockwatt.base.events import EVENTS
 from blockwatt.costs.devices.geometry import Unit
+from blockwatt.engine.counting.samples import Samples
 from blockwatt.engine.cpu import _probe
-from blockwatt.engine.sampling import staleness
+from blockwatt.engine.sampling import BY_SETS, UNSAMPLED, staleness
 
 _SET_GROUPS = _probe.SET_GROUPS
-#: These are sampled by their sets. Coherence misses are all counted, and the rest sampled in time.
-BY_SETS = frozenset(event.name for event in EVENTS if event.is_cache and event.fed_by)
-_UNSAMPLED = "coherence_misses"
 
 
 class Totals:
     def __init__(self, units: Sequence[Unit]) -> None:
         self._events = events = [unit.event for unit in units]
         self._by_sets = [n for n, event in enumerate(events) if event in BY_SETS]
-        self._in_time = [n for n, event in enumerate(events) if event not in {*BY_SETS, _UNSAMPLED}]
+        self._in_time = [n for n, event in enumerate(events) if event not in {*BY_SETS, UNSAMPLED}]
         self._set_share = 1
         #: Whether a replay has stood in for some of the run.
         self.is_warmed = False
@@ -47,22 +44,23 @@ class Totals:
         groups = _groups()
         return [groups[place] - self._unsampled[place] for place in places]
 
-    def errors(self, variances: Sequence[float]) -> list[float]:
-        """By unit. `variances` are those of `in_samples`."""
+    def errors(self, samples: Samples) -> list[float]:
+        """By unit."""
         errors = [0.0] * len(self._events)
         if self._exact is None:
             return errors
         every = _groups()
         sampled = self._sampled if self._unsampled is None else _less(every, self._unsampled)
-        for unit_id, variance in zip(self._in_time, variances, strict=True):
+        for unit_id, variance in zip(self._in_time, samples.variances, strict=True):
             errors[unit_id] = math.sqrt(variance)
         factor = math.sqrt(_SET_GROUPS / (_SET_GROUPS - 1) * (1 - 1 / self._set_share))
         for unit_id in self._by_sets:
             groups = sampled[unit_id * _SET_GROUPS : (unit_id + 1) * _SET_GROUPS]
             errors[unit_id] = math.dist(groups, [sum(groups) / _SET_GROUPS] * _SET_GROUPS) * factor
+        seen = samples.instructions, samples.weighed / max(samples.instructions, 1)
         sums = zip(*map(_by_unit, (every, self._exact, sampled)), strict=True)
         return [
-            math.hypot(error, staleness(event, estimated, total - exact - estimated))
+            math.hypot(error, staleness(event, estimated, total - exact - estimated, *seen))
             for error, event, (total, exact, estimated) in zip(
                 errors, self._events, sums, strict=True
             )

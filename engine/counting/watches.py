@@ -1,7 +1,10 @@
 """Tracing switches and spans, at the calls of named functions or at a guest's own request."""
 
+import mmap
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
 from itertools import count
 from typing import NamedTuple
 
@@ -20,6 +23,8 @@ MAX_SPANS = 10_000
 #: The requests of include/blockwatt.h.
 _TRACE_OFF, _TRACE_ON, _BEGIN, _END = range(4)
 _MAX_NAME_BYTES = 200
+#: What the header leaves in a program, and how far into a file it is looked for.
+_HEADER_MARK, _MOST_SEARCHED = b"a request of blockwatt.h", 1 << 26
 
 
 class _Call(NamedTuple):
@@ -32,6 +37,17 @@ class _Call(NamedTuple):
     tid: int
     #: That of the next such call up the stack, or 0.
     outer_token: int
+
+
+@cache
+def _uses_header(host_path: str) -> bool:
+    with (
+        suppress(OSError, ValueError),
+        open(host_path, "rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text,
+    ):
+        return text.find(_HEADER_MARK, 0, _MOST_SEARCHED) >= 0
+    return False
 
 
 class Watches:
@@ -60,6 +76,11 @@ class Watches:
         self._resolvers: defaultdict[int, list[tuple[int, set[str]]]] = defaultdict(list)
         #: From one function to another, by PID.
         self._stretches: dict[tuple[int, SpanRule], protocol.Span | None] = {}
+
+    def program_loaded(self, host_path: str) -> None:
+        """If it may begin spans of its own, even the first has to start warm."""
+        if self._options.cache == "sampled" and _uses_header(host_path):
+            self._tally.expect_spans()
 
     def attend(self, tid: int, pid: int, watch: int) -> None:
         """The processor has stopped before the first block of a callee, or after a return."""

@@ -224,13 +224,11 @@ def set_detail(detail: int, weight: int, counts: bool, /) -> None:
     """`weight` is for the units that are sampled in time. Without `counts`, the others count
     nothing either."""
 
-def lengthen_tracks() -> None:
-    """From now on, a replay goes further back in each core's blocks."""
-
 def replay_trail() -> int:
     """Brings every unit up to date, and goes on with all sets; `set_detail` must follow. Gives how
     many visits and blocks that took."""
 
-def begin_trail(warm: bool, /) -> int:
+def begin_trail(warm: bool, tracks: bool, /) -> int:
     """From now on the outer levels see only some sets. Gives how many each stands for. With
-    `warm`, skimmed data is loaded into the first level too."""
+    `warm`, skimmed data is loaded into the first level too. With `tracks`, a replay also has each
+    core's blocks, and `Detail.TRACK` must take the place of `Detail.SKIM`."""

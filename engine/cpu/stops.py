@@ -101,7 +101,9 @@ class Detail(IntEnum):
     NONE = 0
     #: Only the sampled sets of the second level.
     SKIM = 1
-    FULL = 2
+    #: The same, and each core notes its blocks for a replay.
+    TRACK = 2
+    FULL = 3
 
 
 class Rows(IntEnum):

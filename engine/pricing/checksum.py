@@ -9,7 +9,16 @@ from blockwatt.costs import devices, isa, models
 from blockwatt.engine.store.read.prices import are_current
 from blockwatt.engine.store.types import Readable
 
-_READERS = ("calls", "code", "counts", "interpreted", "simulation", "stretches", "units")
+_READERS = (
+    "calls",
+    "code",
+    "counts",
+    "coverage",
+    "interpreted",
+    "simulation",
+    "stretches",
+    "units",
+)
 #: The files that decide stored prices. A test compares them with what a pricing loads.
 _DECIDING = {
     base: ["arrays.py", "events.py", "quantities.py"],
@@ -18,6 +27,7 @@ _DECIDING = {
     devices: ["*.py", "**/*.toml"],
     engine: [
         "pricing/**/*.py",
+        "sampling.py",
         "store/views.py",
         *(f"store/read/{name}.py" for name in _READERS),
     ],

@@ -22,6 +22,7 @@ from blockwatt.engine.pricing.counts import Counts
 from blockwatt.engine.pricing.data import data_table
 from blockwatt.engine.pricing.energy import Energy
 from blockwatt.engine.pricing.epochs import Cells
+from blockwatt.engine.pricing.errors import cycles_error
 from blockwatt.engine.pricing.replay.replay import Replay
 from blockwatt.engine.pricing.replay.work import Work
 from blockwatt.engine.pricing.rows import Counted
@@ -104,6 +105,9 @@ class Pricer:
         header = self.header() | {f"{name}_error": e for name, e in prices.event_errors.items()}
         header |= {"checksum": pricing_checksum(), "revision": status.revision}
         header |= {"notes": prices.notes}
+        if prices.event_errors:
+            warmed = simulation.coverage.seen.warmed.sum() / max(by_block @ lengths, 1)
+            header["sampling_error"] = self._cycles_error(prices, by_block, warmed)
         mixed = prices.schedule.spans_clusters
         rates = counts.rates(each, prices.own_rows, prices.extras) if mixed else None
         events = _each(prices.events, counts.block, by_block)
@@ -111,6 +115,12 @@ class Pricer:
         del prices, counted, facts, simulation
         tables |= function_costs(run, lengths, each, rates, events)
         return Priced(header, tables)
+
+    def _cycles_error(self, prices: BoardPrices, by_block: Ints, warmed: float) -> float:
+        events = {name: each.sum(keepdims=True) for name, each in prices.events.items()}
+        errors = {name: events[name] * error for name, error in prices.event_errors.items()}
+        whole = np.array([prices.blocks.cycles @ by_block]), np.array([warmed])
+        return cycles_error(self._device, self.pricing.model, *whole, events, errors).item()
 
     def _over_time(self, schedule: Schedule, cells: Cells) -> dict[str, Table]:
         costs = {"epoch": cells.activity.cell_epoch, "tid": cells.tid}

@@ -276,7 +276,7 @@ def _columns(definitions: str) -> dict[str, str]:
 
 
 TABLES = (_FACTS + _PRICES).format(
-    errors="".join(f", {event.name}_error DOUBLE" for event in EVENTS),
+    errors="".join(f", {event.name}_error DOUBLE" for event in EVENTS) + ", sampling_error DOUBLE",
     events="".join(f", {event.name} BIGINT" for event in EVENTS),
 )
 #: Each table's column definitions.

@@ -188,7 +188,7 @@ VIEWS = {
             r.argv, r.environment, r.program_path, r.program_sha256, r.sysroot, r.cpus,
             r.clock_rate, r.time_slice, r.features, r.host, r.started_at, g.wall_seconds,
             r.calls, r.cache, r.trace_from, r.trace_until, r.only_images, r.heap, r.strict,
-            r.penalty, {_MISSES}, {_each("p.{0}_error", _EVENTS)},
+            r.penalty, {_MISSES}, {_each("p.{0}_error", _EVENTS)}, p.sampling_error,
             f.blockwatt_version, f.version AS format_version, p.device_toml
         FROM _raw.run r, _raw.progress g, _raw.format f, _raw.pricing p, ({_counts_by()}) c,
             (SELECT {_each("coalesce(sum({0}), 0) AS {0}", _BESIDE)} FROM _raw.epoch_energy) b""",

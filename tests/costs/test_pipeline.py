@@ -256,11 +256,10 @@ def test_each_row_pays_for_its_own_events():
     assert rows.blocks.cycles.tolist() == pytest.approx([3050 + 330, 3050])
 
 
-def test_notes_say_what_is_sampled_nearest_or_assumed():
+def test_notes_say_what_is_nearest_or_assumed():
     def notes(device, facts):
         return price_run(device, "pipeline", facts).notes
 
-    assert "2.5% of L1D misses" in notes(IN_ORDER, simulated(error=3.0))[-1]
     larger = edits.apply_settings(IN_ORDER, ["l1d.size=64K"])
     assert "L1D misses are those of the nearest" in notes(larger, simulated())[0]
     misses, mispredictions = notes(IN_ORDER, facts_of(DIAMOND, [4, 3, 4]))

@@ -21,7 +21,7 @@ class Request(NamedTuple):
 
     @property
     def error(self):
-        return self.row.get("sampling_error") or 0
+        return self.row["sampling_error"]
 
 
 def recorded(folder, isa, marks, lead, count, shapes, **options):

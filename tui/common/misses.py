@@ -26,9 +26,9 @@ _MOST_ERRORS = 4
 
 
 def uncertainty(overview: Overview) -> str:
-    errors = overview.miss_errors
-    if errors is None:
+    if overview.errors is None:
         return "with no misses recorded"
+    errors, how = overview.errors.misses, "sampled" if overview.errors.is_sampled else "warmed"
     sampled = [event for event in EVENTS if errors[event.name]]
     foremost = sorted(sampled, key=lambda event: event.rank)[:_MOST_ERRORS]
     known = [
@@ -36,7 +36,7 @@ def uncertainty(overview: Overview) -> str:
         for event in sampled
         if event in foremost and (error := errors[event.name])
     ]
-    return f"sampled: {', '.join(known)}" if known else "with exact misses"
+    return f"{how}: {', '.join(known)}" if known else "with exact misses"
 
 
 class Switch:

@@ -19,6 +19,8 @@ from blockwatt.tui.widgets.keys import Key
 
 _FOOTER_LINES = 2
 _NOTES_PANE = f"in pane {registry.number('Notes')}"
+#: The error of the cycles gives way to the count of notes.
+_NOTES_ROOM = 10
 
 
 def _ends(left: Line, right: Line, width: int) -> Line:
@@ -116,6 +118,10 @@ def totals_line(overview: Overview, scope: Scope, width: int) -> Line:
     for index, (figure, unit) in enumerate(figures):
         lead = " · " if index else "" if line else " "
         line += [span(lead), span(figure, palette.BOLD), span(unit)]
+    if overview.errors and overview.errors.cycles:
+        error = span(f" ±{units.percent(overview.errors.cycles)}".replace("±<", "<"))
+        if length([*line, error]) + _NOTES_ROOM <= width:
+            line.insert(-3, error)
     if not overview.notes:
         return line
     notes = f"{text.plural(len(overview.notes), 'note')} {_NOTES_PANE} "

@@ -21,6 +21,9 @@ class Seen(NamedTuple):
     sampled: Floats
     weighed: Floats
 
+    def at(self, which: Array) -> "Seen":
+        return Seen(*(each[which] for each in self))
+
     def by(self, groups: Array, size: int) -> "Seen":
         """A group of -1 is left out."""
         return Seen(*(np.bincount(groups + 1, each, size + 1)[1:].astype(float) for each in self))

@@ -28,6 +28,7 @@ _FIRST = (
     "seconds",
     "elapsed_seconds",
     "cycles",
+    "sampling_error",
     "instructions",
 )
 _ROLES = ("figure", "id", "text", "name")
@@ -101,6 +102,8 @@ def _print_heading(command: str, totals: Mapping[str, Any], args: argparse.Names
     parts += [f"{charge(totals['elapsed_mah'])} of the phone's battery"] if "mah" in totals else []
     parts += [f"PID {args.pid}"] if args.pid is not None else []
     parts += [f"window {args.window}"] if args.window is not None else []
+    if error := totals.get("sampling_error"):
+        parts.append(f"sampling error {units.percent(error)}")
     print(shortened(command, printer.screen_width()), ", ".join(parts), "", sep="\n")
 
 

@@ -11,7 +11,8 @@
 static __inline__ void blockwatt_request_(unsigned long request, const char *name)
 {
     int saved = errno;
-    prctl(0x42574154 /* "BWAT" */, request, name, 0UL, 0UL);
+    /* Blockwatt looks for this text in a program, to be ready for its first span. */
+    prctl(0x42574154 /* "BWAT" */, request, name, "a request of blockwatt.h", 0UL);
     errno = saved;
 }
 

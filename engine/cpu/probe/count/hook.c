@@ -72,12 +72,15 @@ STAGE(jump_and_count)
 
 STAGE(simulate_and_count)
 {
+    Track *track = &core->units->caches.track;
+    if (track->trail->has_tracks) {
+        track_block(track, &counter->block);
+        track_settle(track, &core->latest->block);
+    }
     units_access(core->units, &core->latest->block);
     if (takes_step(core, counter) && core->profile->follows_calls)
         step(core, pc, counter);
     units_step(core->units, &core->latest->block, &counter->block, pc);
-    track_block(&core->units->caches.track, &counter->block);
-    track_settle(&core->units->caches.track);
     count_jump(core, pc);
     count(core, pc, counter);
 }
@@ -85,7 +88,6 @@ STAGE(simulate_and_count)
 STAGE(skim_and_count)
 {
     Caches *caches = &core->units->caches;
-    track_settle(&caches->track);
     caches_skim_data(caches, &core->latest->block);
     if (!recent_has_code(&caches->recent, &counter->block))
         caches_skim_fetch(caches, &counter->block, pc);
@@ -93,6 +95,12 @@ STAGE(skim_and_count)
         step(core, pc, counter);
     count_jump(core, pc);
     count(core, pc, counter);
+}
+
+STAGE(track_and_count)
+{
+    track_settle(&core->units->caches.track, &core->latest->block);
+    skim_and_count(core, pc, size, counter);
 }
 
 STAGE(stop_before)
@@ -112,9 +120,13 @@ static inline __attribute__((always_inline)) void on_block(uint64_t pc, uint32_t
     else if (unlikely(detail == DETAIL_FULL))
         simulate_and_count(core, pc, size, counter);
     else if (detail == DETAIL_SKIM &&
+             unlikely(!recent_has_code(&caches->recent, &counter->block) ||
+                      !track_has_data(NULL, &caches->recent, &core->latest->block)))
+        skim_and_count(core, pc, size, counter);
+    else if (detail == DETAIL_TRACK &&
              unlikely(!track_step(&caches->track, &caches->recent, &core->latest->block,
                                   &counter->block)))
-        skim_and_count(core, pc, size, counter);
+        track_and_count(core, pc, size, counter);
     else if (follows && takes_step(core, counter))
         step_and_count(core, pc, size, counter);
     else if (!follows && core->latest->jumps)
@@ -151,7 +163,7 @@ void hook_set_detail(Core *core, int detail)
 
 static void see_accesses(Core *core, const Block *block)
 {
-    if (core->detail == DETAIL_SKIM)
+    if (core->detail == DETAIL_SKIM || core->detail == DETAIL_TRACK)
         caches_skim_data(&core->units->caches, block);
     else if (core->detail == DETAIL_FULL)
         units_access(core->units, block);

@@ -65,20 +65,14 @@ FUNCTION(set_detail)
 
 FUNCTION(begin_trail)
 {
-    int warm;
-    ARGUMENTS("p", &warm);
-    return PyLong_FromLong(replay_begin_trail(&probe->simulation, warm));
+    int warm, tracks;
+    ARGUMENTS("pp", &warm, &tracks);
+    return PyLong_FromLong(replay_begin_trail(&probe->simulation, warm, tracks));
 }
 
 FUNCTION(replay_trail)
 {
     return PyLong_FromSize_t(replay_trail(&probe->simulation));
-}
-
-FUNCTION(lengthen_tracks)
-{
-    probe->simulation.trail->is_long = true;
-    Py_RETURN_NONE;
 }
 
 /* An exception stays set, and is raised by the function that led here. */
@@ -106,6 +100,6 @@ FUNCTION(follow_data)
 
 PyMethodDef simulation_functions[] = {
     ENTRY(add_unit), ENTRY(unit_totals), ENTRY(set_detail), ENTRY(begin_trail),
-    ENTRY(replay_trail), ENTRY(lengthen_tracks),
+    ENTRY(replay_trail),
     ENTRY(switch_core), ENTRY(follow_data), {NULL},
 };

@@ -162,7 +162,6 @@ void caches_skim_data(Caches *caches, const Block *block)
             uint64_t address = untagged(access_slots[index][writes]);
             if (recent_lacks(&caches->recent, address, writes) && address)
                 skim(caches, block, index, address, writes);
-            track_use(&caches->track, address);
         }
     }
 }

@@ -23,20 +23,21 @@ void replay_learn(Simulation *simulation, const Block *block, uint64_t pc)
     simulation->routes[block->id] = (Route){pc ^ block->tag, block->end - pc, block->branch};
 }
 
-unsigned replay_begin_trail(Simulation *simulation, bool skims_warm)
+unsigned replay_begin_trail(Simulation *simulation, bool skims_warm, bool has_tracks)
 {
     Caches *first = &simulation->cores[0]->caches;
     simulation->trail->line_bits = RECENT_BITS + first->pairs;
     EACH_CORE(units, simulation) {
         Caches *caches = &units->caches;
         caches->skims_warm = skims_warm;
-        if (caches->outer.set_share)
+        if (caches->outer.set_share && has_tracks == simulation->trail->has_tracks)
             continue;
         outer_sample_sets(&caches->outer);
         /* So that the trail has all that is used from now on. */
         memset(&caches->recent, 0, sizeof caches->recent);
         track_restart(&caches->track);
     }
+    simulation->trail->has_tracks = has_tracks;
     return first->outer.set_share;
 }
 
@@ -67,7 +68,7 @@ static Held *held_by(const Caches *caches)
 {
     Held *held = allocate(sizeof *held);
     const Track *track = &caches->track;
-    for (unsigned i = 0; i < RECENT_ENTRIES; i++) {
+    for (unsigned i = 0; i < RECENT_ENTRIES && track->trail->has_tracks; i++) {
         if (!caches->recent.data[i])
             continue;
         Visit *visit = &held->visits[held->count++];
@@ -153,5 +154,6 @@ size_t replay_trail(Simulation *simulation)
         caches->outer.set_share = caches->outer.set_mask = 0;
     }
     trail_empty(trail);
+    trail->has_tracks = false;
     return count;
 }

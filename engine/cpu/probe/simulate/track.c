@@ -5,6 +5,8 @@
 /* A leg that only repeats so few blocks is a plain loop, and its kind has this bit. */
 #define LONGEST_ROUND 256
 #define PLAIN 1u
+/* Of the legs of any other kind. */
+#define MOST_ALIKE 64
 
 void track_init(Track *track, Trail *trail)
 {
@@ -39,16 +41,16 @@ static uint32_t kind_of(const Leg *leg)
     return least / 8 * 2 | is_plain(leg->ids);
 }
 
-void track_end_leg(Track *track)
+static void end_leg(Track *track)
 {
     Leg *full = track->leg;
-    unsigned room = track->trail->is_long ? LONG_TRACK : SHORT_TRACK;
-    unsigned most_alike = (full->kind = kind_of(full)) & PLAIN ? 1 : room * 2 / 5;
+    full->kind = kind_of(full);
+    unsigned most_alike = full->kind & PLAIN ? 1 : MOST_ALIKE;
     unsigned alike = 0, oldest = 0;
     for (unsigned i = track->leg_count; i--;)
         if (track->legs[i]->kind == full->kind)
             alike++, oldest = i;
-    if (alike < most_alike && track->leg_count < room) {
+    if (alike < most_alike && track->leg_count < TRACK_LEGS) {
         track->leg = allocate(sizeof(Leg));
     } else {
         Leg **dropped = track->legs + (alike < most_alike ? 0 : oldest);
@@ -57,4 +59,13 @@ void track_end_leg(Track *track)
     }
     track->legs[track->leg_count++] = full;
     track->leg->start = track->now;
+}
+
+void track_settle(Track *track, const Block *previous)
+{
+    for (unsigned writes = 0; writes < 2; writes++)
+        for (unsigned index = 0; index < previous->access_counts[writes]; index++)
+            track->used[recent_key(access_slots[index][writes]) % RECENT_ENTRIES] = track->now;
+    if (unlikely(track->now % LEG_BLOCKS == 0))
+        end_leg(track);
 }

@@ -9,8 +9,8 @@
 #include "trail.h"
 
 #define LEG_BLOCKS 4096
-/* The short track stays in the host's caches. The long one holds several runs of a request. */
-enum { SHORT_TRACK = 8, LONG_TRACK = 160 };
+/* Enough for several runs of a request. */
+#define TRACK_LEGS 160
 
 typedef struct {
     /* The time of its first block. */
@@ -31,51 +31,45 @@ typedef struct {
     Visit held[RECENT_ENTRIES];
     /* The full ones, oldest first. */
     unsigned leg_count;
-    Leg *legs[LONG_TRACK];
+    Leg *legs[TRACK_LEGS];
 } Track;
 
 /* It must be all zeroes. */
 void track_init(Track *track, Trail *trail);
 /* Forgets the blocks so far. */
 void track_restart(Track *track);
-void track_end_leg(Track *track);
-
-/* Call it after each `track_step` that gave false, and each `track_block`. */
-static inline void track_settle(Track *track)
-{
-    if (unlikely(track->now % LEG_BLOCKS == 0))
-        track_end_leg(track);
-}
+/* Call it after each `track_block`, and each `track_step` that gave false, with the block before. */
+void track_settle(Track *track, const Block *previous);
 
 static inline void track_block(Track *track, const Block *block)
 {
     track->leg->ids[track->now++ % LEG_BLOCKS] = block->id;
 }
 
-/* Notes a step between blocks. False if the first's data or the second's code is not all recent, or
- * the leg is full.
- */
-static inline bool track_step(Track *track, const Recent *recent, const Block *previous,
-                              const Block *next)
+/* Whether all the block's data is recent. With a track, notes its use up to the first that is not. */
+INLINE bool track_has_data(Track *track, const Recent *recent, const Block *block)
 {
-    track_block(track, next);
-    uint32_t now = track->now;
-    if (unlikely(now % LEG_BLOCKS == 0 || !recent_has_code(recent, next)))
-        return false;
+    uint32_t now = track ? track->now : 0;
 #pragma GCC unroll 2
     for (unsigned writes = 0; writes < 2; writes++)
-        for (size_t i = previous->access_counts[writes]; i; i--) {
+        for (size_t i = block->access_counts[writes]; i; i--) {
             uint64_t address = access_slots[i - 1][writes];
             if (unlikely(recent_lacks(recent, address, writes)))
                 return false;
-            track->used[recent_key(address) % RECENT_ENTRIES] = now;
+            if (track)
+                track->used[recent_key(address) % RECENT_ENTRIES] = now;
         }
     return true;
 }
 
-static inline void track_use(Track *track, uint64_t address)
+/* Notes a step between blocks. False if the first's data or the second's code is not all recent, or
+ * the leg is full.
+ */
+INLINE bool track_step(Track *track, const Recent *recent, const Block *previous, const Block *next)
 {
-    track->used[recent_key(address) % RECENT_ENTRIES] = track->now;
+    track_block(track, next);
+    return track->now % LEG_BLOCKS && recent_has_code(recent, next) &&
+           track_has_data(track, recent, previous);
 }
 
 /* `pairs` is as in `Caches`. */
@@ -83,7 +77,7 @@ static inline void track_visit(Track *track, Visit visit, unsigned pairs)
 {
     visit.time = track->now;
     trail_add(track->trail, visit);
-    if (is_code(visit.address))
+    if (!track->trail->has_tracks || is_code(visit.address))
         return;
     uint32_t key = recent_key(visit.address);
     track->held[key % RECENT_ENTRIES] = track->held[(key ^ pairs) % RECENT_ENTRIES] = visit;

@@ -31,8 +31,8 @@ typedef struct {
 
 typedef struct {
     unsigned length, line_bits;
-    /* Whether the cores keep their long tracks. */
-    bool is_long;
+    /* Whether the cores keep their tracks too, which costs several times as much. */
+    bool has_tracks;
     /* How many visits have gone into the regions. */
     uint64_t folded;
     Table regions;

@@ -163,7 +163,6 @@ void units_access(Units *units, const Block *block)
         made++;
         written += writes;
         first = access_start(kind, first);
-        track_use(&caches->track, first);
         if (tlbs && unlikely(!translations_hit(tlbs, first ^ caches->data_tag))) {
             Cause cause = {block->id, block_line(block, index, writes), .kind = writes ? WRITE : 0};
             events_reach(caches->events, first);
