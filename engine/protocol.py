@@ -266,7 +266,7 @@ class Datum(NamedTuple):
     size_bytes: int | None = None
     tid: int | None = None
     context_id: int | None = None
-    call_block_id: int | None = None
+    block_ids: Sequence[int] = ()
 
 
 class Data(NamedTuple):

@@ -103,16 +103,21 @@ class CallAnalysis:
 
     def place(self, instruction: int) -> InstructionPlace:
         """Of a row of the code's instructions."""
-        code, rows = self._facts.code, np.array([instruction])
-        block, within = code.instruction_block[rows], self.byte_offsets()[rows].astype(np.uint64)
-        image, pc = int(code.image_id[block[0]]), int((code.pc[block] + within)[0])
-        if table := self.files.lines(image).table:
-            (file,), (line,) = table.find(
-                self.files.addresses(image, code.file_offset[block] + within)
-            )
-            if file >= 0:
-                return InstructionPlace(pc, table.files[file], int(line))
-        return InstructionPlace(pc, None, None)
+        return self.places(np.array([instruction]))[0]
+
+    def places(self, instructions: Ints) -> list[InstructionPlace]:
+        code = self._facts.code
+        blocks = code.instruction_block[instructions]
+        within = self.byte_offsets()[instructions].astype(np.uint64)
+        images, offsets = code.first_images()[blocks], code.file_offset[blocks] + within
+        paths, lines = np.full(len(blocks), None), np.zeros(len(blocks), np.int64)
+        for image in np.unique(images).tolist():
+            if table := self.files.lines(image).table:
+                own = images == image
+                files, lines[own] = table.find(self.files.addresses(image, offsets[own]))
+                paths[own] = np.array([*table.files, None], object)[files]
+        each = zip((code.pc[blocks] + within).tolist(), paths.tolist(), lines.tolist(), strict=True)
+        return [InstructionPlace(pc, path, line if path else None) for pc, path, line in each]
 
     @cached_property
     def files(self) -> ImageFiles:

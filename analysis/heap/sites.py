@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -65,18 +65,22 @@ def action_of(function: str) -> int:
     return ALLOCATORS.get(_ALIAS.sub("", function), 0) & Allocator.BITS
 
 
+def is_wrapper(graph: Graph, function: int) -> bool:
+    return graph.frames.is_system(function) or is_wrappers_name(graph.names[function])
+
+
+def is_wrappers_name(name: str) -> bool:
+    return bool(_WRAPPER.search(without_parameters(name)))
+
+
 def site_namer(graph: Graph) -> Callable[[int, int], Caller]:
     """Gives the code that asked for memory, from the allocator's node and its caller's block."""
-
-    @cache
-    def is_wrapper(function: int) -> bool:
-        name = without_parameters(graph.names[function])
-        return graph.frames.is_system(function) or bool(_WRAPPER.search(name))
+    passed = cache(partial(is_wrapper, graph))
 
     def caller_of(node: int, block: int) -> Caller:
         if node == NONE:
             return Caller(graph.function_of_block(max(block, 0)), block, node)
-        return graph.frames.caller(node, is_wrapper, block)
+        return graph.frames.caller(node, passed, block)
 
     return caller_of
 

@@ -13,7 +13,7 @@ from blockwatt.engine.counting.images import Origin
 from blockwatt.engine.counting.journal import Journal, readable
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.stops import Rows
-from blockwatt.engine.protocol import DataKind, Datum
+from blockwatt.engine.protocol import NO_ID, DataKind, Datum
 from blockwatt.engine.symbols.elf import DAMAGE, PF_X, PT_LOAD, ProgramHeader, open_elf
 from blockwatt.engine.symbols.isas import conventions_of
 from blockwatt.engine.symbols.variables import Stretch, Variables
@@ -29,6 +29,8 @@ _OTHERS: dict[DataKind, str] = {
     "anonymous": "[other anonymous memory]",
 }
 _MOST_REMEMBERED = 4096
+#: A `SiteRow` of the probes.
+_SITE = struct.Struct("<II6I")
 _PT_TLS = 7
 _NO_TLS = ProgramHeader(_PT_TLS, 0, 0, 0, 0, 0, 1)
 _START = attrgetter("start")
@@ -147,10 +149,11 @@ class DataLog:
 
     def send(self) -> None:
         """Call once the contexts have been sent."""
-        for data_id, *site in struct.iter_unpack("<III", _probe.take_rows(Rows.SITES)):
-            context_id, block_id = (None if one == protocol.NO_ID else one for one in site)
-            datum = Datum(data_id, "heap", None, context_id=context_id, call_block_id=block_id)
-            self._unsent.append(datum)
+        for data_id, context_id, *calls in _SITE.iter_unpack(_probe.take_rows(Rows.SITES)):
+            site = Datum(data_id, "heap", None, block_ids=tuple(n for n in calls if n != NO_ID))
+            self._unsent.append(
+                site._replace(context_id=None if context_id == NO_ID else context_id)
+            )
         if self._unsent and self._ids:
             self._journal.emit(protocol.Data(self._unsent))
             self._unsent = []

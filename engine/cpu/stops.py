@@ -120,7 +120,7 @@ class Rows(IntEnum):
     HEAP_LEVELS = 8
     LINES = 9
     EXITS = 10
-    #: The id of data, the context and the calling block: for counting/data.py alone.
+    #: Sites of the heap, as data: for counting/data.py alone.
     SITES = 11
     PEAKS = 12
 

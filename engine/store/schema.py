@@ -182,10 +182,11 @@ CREATE TABLE _raw.part_events (
     unit_id INTEGER, part INTEGER, tid INTEGER, block_id INTEGER, count BIGINT, writes BIGINT,
     streamed BIGINT, write_backs BIGINT, strided BIGINT, whole_lines BIGINT);
 -- What the addresses of events belonged to: see protocol.DataKind. A site of the heap has no name,
--- but the allocator's context and the block that called it, where those are known.
+-- but the allocator's context if it was traced, and the blocks that made the latest calls, the
+-- allocator's first.
 CREATE TABLE _raw.data (
     data_id INTEGER, kind VARCHAR, name VARCHAR, image VARCHAR, size_bytes BIGINT, tid INTEGER,
-    context_id INTEGER, call_block_id INTEGER);
+    context_id INTEGER, block_ids INTEGER[]);
 
 -- A named stretch of whole epochs, both ends included; last_epoch is NULL while it is open. In
 -- a run with too many to keep apart, an end may lie within merged epochs.

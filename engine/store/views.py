@@ -245,13 +245,13 @@ VIEWS = {
         WITH of_block AS MATERIALIZED ({BLOCK_FUNCTIONS})
         SELECT coalesce(d.name, s.name, if(data_id = 0, '[code]', '[heap]')) AS name,
             coalesce(d.kind, 'code') AS kind, coalesce(d.image, s.image) AS image, d.size_bytes,
-            d.tid, d.call_block_id, f.name AS function, f.function_id, c.block_id,
+            d.tid, s.block_id AS call_block_id, f.name AS function, f.function_id, c.block_id,
             {_each("sum(c.{0}) AS {0}", _FIGURES)},
             {_each("sum(c.{0})::BIGINT AS {0}", (event.name for event in MISS_EVENTS))},
             {_PRICED_BY}
         FROM _raw.data_costs c LEFT JOIN _raw.data d USING (data_id)
         JOIN of_block f ON f.block_id = c.block_id
-        LEFT JOIN of_block s ON s.block_id = d.call_block_id
+        LEFT JOIN of_block s ON s.block_id = d.block_ids[1]
         CROSS JOIN _raw.pricing p GROUP BY ALL""",
     "spans": """
         SELECT span_id, s.name, pid, tid, whole_process, first_epoch, last_epoch

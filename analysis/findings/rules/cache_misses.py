@@ -14,7 +14,7 @@ from blockwatt.analysis.findings.rule import (
     fraction,
     greatest,
 )
-from blockwatt.analysis.reports.data import most_missed
+from blockwatt.analysis.reports.missed import most_missed
 from blockwatt.base import units
 from blockwatt.base.arrays import sum_by
 from blockwatt.costs.models.causes import BANDWIDTH, COHERENCE, FETCH, MISS, TLB, fractions

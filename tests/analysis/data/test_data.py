@@ -70,6 +70,7 @@ def test_each_miss_belongs_to_what_lay_at_its_address_then(recorded, isa):
         ("heap", "early"): 107,
         ("heap", "late"): 108,
         ("heap", "wrapped"): 109,
+        ("heap", "wrapped too"): 9,
         ("heap", "grown"): 110,
         ("file", program["path"]): 111,
         ("anonymous", "[anon]"): 112,

@@ -11,6 +11,15 @@ static uint64_t argument(Core *core, int allocator, int which, uint64_t otherwis
     return place ? core_argument(core, place - 1) : otherwise;
 }
 
+static uint16_t site_of(Core *core, const HeapCall *call)
+{
+    const CallFrame *frames = core->stack->frames;
+    Path path = {call->context_id, {call->call_block_id}};
+    for (unsigned i = 1; i < SITE_CALLS; i++)
+        path.block_ids[i] = i <= call->depth ? frames[call->depth - i].call_block_id : NO_ID;
+    return data_site(core_data(core), &path);
+}
+
 void allocators_enter(Core *core, int allocator)
 {
     Stack *stack = core->stack;
@@ -34,7 +43,7 @@ void allocators_enter(Core *core, int allocator)
     else if (action == ALLOCATOR_CHOOSE_ARENA)
         arenas_choose(core, call->arena);
     else if (core->profile->simulates)
-        call->site = data_site(core_data(core), call->context_id, call->call_block_id);
+        call->site = site_of(core, call);
     core_data(core)->allocating = call->site;
 }
 

@@ -1,7 +1,7 @@
 #include "data.h"
 
-/* From here on, new sites are told apart by their block alone. */
-#define SITES_WITH_CONTEXTS 50000
+/* From here on, new sites are told apart by the allocator's caller alone. */
+#define SITES_WITH_PATHS 50000
 /* Each site multiplies the rows of the code that uses its blocks. So after the first few, a site
  * gets rows of its own only once it has had one part in LEAST_SHARE of the heap's events.
  */
@@ -10,28 +10,45 @@
 
 /* Its id follows from its place in the table. */
 typedef struct {
-    uint32_t context_id, call_block_id;
+    /* The key, with a hash of the outer calls. */
+    uint32_t context_id, call_block_id, outer;
+    Path path;
     uint64_t met;
     bool is_admitted;
 } Site;
 
 void data_init(Data *data)
 {
-    data->sites = TABLE(Site, 2);
-    data->new_sites = TABLE(SiteRow, 3);
+    data->sites = TABLE(Site, 3);
+    data->new_sites = TABLE(SiteRow, 1);
 }
 
-uint16_t data_site(Data *data, uint32_t context_id, uint32_t call_block_id)
+static uint16_t id_of(const Data *data, const Site *site)
 {
-    Site *site = FIND(data->sites, Site, context_id, call_block_id);
-    if (unlikely(!site)) {
-        if (data->sites.length >= SITES_WITH_CONTEXTS && context_id != NO_ID)
-            return data_site(data, NO_ID, call_block_id);
-        if (data->sites.length == LAST_SITE - OTHER_SITES)
-            return OTHER_SITES;
-        site = ADD(data->sites, Site, context_id, call_block_id);
-    }
     return OTHER_SITES + 1 + (site - (Site *)data->sites.rows);
+}
+
+static __attribute__((noinline)) uint16_t new_site(Data *data, Path path, uint32_t outer)
+{
+    if (data->sites.length >= SITES_WITH_PATHS) {
+        path.context_id = outer = NO_ID;
+        memset(path.block_ids + 1, 0xff, (SITE_CALLS - 1) * sizeof *path.block_ids);
+    }
+    Site *site = FIND(data->sites, Site, path.context_id, path.block_ids[0], outer);
+    if (!site && data->sites.length == LAST_SITE - OTHER_SITES)
+        return OTHER_SITES;
+    site = site ?: ADD(data->sites, Site, path.context_id, path.block_ids[0], outer);
+    site->path = path;
+    return id_of(data, site);
+}
+
+uint16_t data_site(Data *data, const Path *path)
+{
+    uint64_t outer = 0;
+    for (unsigned i = 1; i < SITE_CALLS; i++)
+        outer = (outer + path->block_ids[i]) * 0x9e3779b97f4a7c15;
+    Site *site = FIND(data->sites, Site, path->context_id, path->block_ids[0], outer >> 32);
+    return likely(site) ? id_of(data, site) : new_site(data, *path, outer >> 32);
 }
 
 static uint32_t admitted(Data *data, uint16_t id, uint64_t times)
@@ -48,7 +65,7 @@ static uint32_t admitted(Data *data, uint16_t id, uint64_t times)
         return OTHER_SITES;
     site->is_admitted = true;
     data->admitted++;
-    ADD(data->new_sites, SiteRow, id, site->context_id, site->call_block_id);
+    ADD(data->new_sites, SiteRow, id)->path = site->path;
     return id;
 }
 

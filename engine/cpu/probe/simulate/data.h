@@ -26,7 +26,17 @@ typedef struct {
     size_t length, capacity;
 } DataMap;
 
-typedef ROW { uint32_t data_id, context_id, call_block_id; } SiteRow;
+/* A context does not say from which line of its caller a wrapper of the allocator was called. So a
+ * site also has the blocks that made the latest calls, the allocator's first, and then NO_ID.
+ */
+#define SITE_CALLS 6
+typedef struct {
+    uint32_t context_id, block_ids[SITE_CALLS];
+} Path;
+typedef struct {
+    uint32_t data_id;
+    Path path;
+} SiteRow;
 
 typedef struct {
     DataMap *map;
@@ -34,7 +44,7 @@ typedef struct {
     uint16_t allocating;
     /* Whether every site gets its own rows, however many there are. */
     bool keeps_all_sites;
-    /* By context and block; and those that Python has yet to hear of. */
+    /* By their paths; and those that Python has yet to hear of. */
     Table sites, new_sites;
     /* The sites that have rows of their own, and the weight of all accesses to the heap. */
     uint32_t admitted;
@@ -46,7 +56,7 @@ typedef struct {
 
 void data_init(Data *data);
 /* The id of a call of the allocator. */
-uint16_t data_site(Data *data, uint32_t context_id, uint32_t call_block_id);
+uint16_t data_site(Data *data, const Path *path);
 /* For an access that has met an event, and stands for `times` such. */
 uint32_t data_at(Data *data, uint64_t address, bool writes, uint64_t times);
 

@@ -109,6 +109,7 @@ int main(int argc, char **argv)
         return 1;
     char *wrapped = xmalloc(1 << 20); /* wrapped */
     scan(wrapped + 4096, 109);
+    scan((char *)xmalloc(1 << 20) + 4096, 9); /* wrapped too */
     wrapped = realloc(wrapped, 2 << 20); /* grown */
     scan(wrapped + 4096, 110);
 

@@ -8,6 +8,11 @@ enum { BITS = 25 };
 
 APART void begin(void) {}
 
+APART static void *xmalloc(size_t bytes)
+{
+    return malloc(bytes) ?: (abort(), NULL);
+}
+
 APART static void touch(volatile char *block)
 {
     (void)block[200];
@@ -32,7 +37,7 @@ APART static void sweep(const volatile char *block)
 
 int main(void)
 {
-    char *old = malloc(1 << BITS); /* old */
+    char *old = xmalloc(1 << BITS); /* old */
     begin();
     sweep(old);
     TEN(TEN(TEN(touch(malloc(400));)))
