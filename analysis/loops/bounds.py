@@ -18,7 +18,7 @@ from blockwatt.costs.models.pipeline.model import PipelineModel
 from blockwatt.costs.models.prices import TYPED
 from blockwatt.costs.models.registry import model_named
 
-#: The core's limits. They hold side by side, so the highest sets the pace. The first wins a tie.
+#: The core's limits. They hold side by side, so the highest sets the pace.
 CHAIN, WIDTH, PORT, FETCH = "chain", "width", "port", "fetch"
 #: These add to the core's time.
 MEMORY, FETCH_MISSES, MISPREDICTIONS, REP = "memory", "fetch misses", "mispredictions", "rep"
@@ -37,7 +37,7 @@ class Limit:
     name: str
     #: In one iteration or execution, as are all cycles here.
     cycles: float
-    #: The most that would be saved without it.
+    #: The most that would be saved without it, and without any that it ties with.
     gain: float
     detail: str
 
@@ -57,13 +57,15 @@ class Bounds:
     core_cycles: float
     #: The core's, and then those that add to them.
     limits: tuple[Limit, ...]
-    bound: Limit
+    #: The names of those that bound it: several if the core's highest are equal.
+    bound: tuple[str, ...]
+    gain: float
     #: The busiest.
     ports: Group
 
     @property
     def gain_share(self) -> float:
-        return share(self.bound.gain, self.cycles)
+        return share(self.gain, self.cycles)
 
 
 class Subject(NamedTuple):
@@ -139,12 +141,12 @@ class Bounding:
         floors = {name: min(each, core) for name, each in (floors | {FETCH: needs.fetch}).items()}
         details = self._details(subject, needs, ports)
 
-        def gain(name: str) -> float:
-            # Fewer instructions relieve the ports and fetch too.
-            others = [CHAIN] if name == WIDTH else floors.keys() - {name}
-            return core - max(floors[other] for other in others)
-
-        own = [Limit(name, cycles, gain(name), details[name]) for name, cycles in floors.items()]
+        pace = max(floors.values())
+        tied = [name for name, each in floors.items() if each >= (1 - _SLIGHT) * pace]
+        gain = core - max((each for name, each in floors.items() if name not in tied), default=0)
+        own = [
+            Limit(name, each, gain * (name in tied), details[name]) for name, each in floors.items()
+        ]
         totals = {name: float(each[entries].sum()) for name, each in self.waits.items()} | beyond
         cycles = core + sum(totals.values()) / times
         added = [
@@ -152,10 +154,10 @@ class Bounding:
             for name, total in totals.items()
             if total / times > _SLIGHT * cycles
         ]
-        top = next(each for each in own if each.cycles >= (1 - _SLIGHT) * max(floors.values()))
         telling = [each for each in added if each.cycles >= _TELLING * cycles]
-        bound = max([top, *telling], key=lambda each: each.gain)
-        return Bounds(cycles, core, (*own, *added), bound, ports)
+        bound = max([each for each in own if each.name in tied] + telling, key=lambda e: e.gain)
+        names = tied if bound.name in tied else [bound.name]
+        return Bounds(cycles, core, (*own, *added), tuple(names), bound.gain, ports)
 
     def _details(self, subject: Subject, needs: Needs, ports: Group) -> dict[str, str]:
         blame, (entries, times, _) = self._blame, subject
@@ -177,11 +179,11 @@ class Bounding:
         ]
         last_cache = events(["l1d_misses", "l2_misses", "l3_misses"])[-1:]
         return {
-            CHAIN: "results that each wait for the one before",
+            CHAIN: "results that wait for each other",
             WIDTH: f"{units.count(instructions)} instructions"
             + f" in {units.count(slots)} slots" * (abs(slots - instructions) > _SLIGHT * slots)
             + f", {width:g} a cycle",
-            PORT: " or ".join(sorted(ports)),
+            PORT: f"the busiest: {' or '.join(sorted(ports))}" * bool(ports),
             FETCH: f"{rate:g} bytes a cycle, and " * bool(rate) + "taken branches",
             MEMORY: ", ".join([*kinds, *last_cache]),
             FETCH_MISSES: ", ".join(events(["l1i_misses", "itlb_misses"])),

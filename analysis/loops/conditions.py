@@ -19,12 +19,12 @@ class Conditions(NamedTuple):
     """By loop, the node whose branch decides whether it goes on."""
 
     node: Ints
-    #: Where that test comes first, the node to which it leaves; otherwise NONE.
-    skips_to: Ints
+    #: Where that test comes first, the node with which the body begins; otherwise NONE.
+    body: Ints
 
 
 class _Test(NamedTuple):
-    leaves_to: int
+    leads_to: int
     rows: list[int]
     #: If the test calls, some rows of the body. A register that they write may hold the result.
     body: list[int]
@@ -38,33 +38,30 @@ def conditions_of(nodes: Nodes, control: Control, nest: Nest, texts: Texts) -> C
     tests = {}
     for loop, (head, end) in enumerate(zip(nest.head.tolist(), nest.end.tolist(), strict=True)):
 
-        def ways(node: int, within: range = range(loop, end)) -> tuple[list[int], list[int]]:
-            """Those that stay in the loop, and those that leave."""
-            every = targets[firsts[node] : firsts[node + 1]]
-            staying = [after for after in every if of_node[after] in within]
-            return staying, [after for after in every if after not in staying]
+        def staying(node: int, within: range = range(loop, end)) -> list[int]:
+            return [n for n in targets[firsts[node] : firsts[node + 1]] if of_node[n] in within]
 
         # One that jumps forwards to the head only skips a part of the body that never ran.
         deciding = [
             latch
             for latch in latches[loop]
-            if ending[latch] == Ending.CONDITIONAL and len(ways(latch)[0]) < 2 and head <= latch + 1
+            if ending[latch] == Ending.CONDITIONAL and len(staying(latch)) < 2 and head <= latch + 1
         ]
         if deciding or nest.dispatches[loop]:
             found.node[loop] = max(deciding, default=head)
             continue
         path = [head]
         while ending[path[-1]] != Ending.CONDITIONAL and path[-1] not in latches[loop]:
-            if len(staying := ways(path[-1])[0]) != 1:
+            if len(onward := staying(path[-1])) != 1:
                 break
-            path += staying
+            path += onward
         found.node[loop] = path[-1]
         is_test = ending[path[-1]] == Ending.CONDITIONAL and path[-1] not in latches[loop]
-        if is_test and len(leaving := ways(path[-1])[1]) == 1:
+        if is_test and len(onward := staying(path[-1])) == 1:
             calls = any(ending[node] == Ending.CALL for node in path)
-            body = {*ways(path[-1])[0], *latches[loop]} if calls else ()
+            body = {*onward, *latches[loop]} if calls else ()
             rows = ([row for node in part for row in nodes.work_of(node)] for part in (path, body))
-            tests[loop] = _Test(leaving[0], *rows)
+            tests[loop] = _Test(onward[0], *rows)
 
     text = texts([row for test in tests.values() for row in test.rows + test.body])
 
@@ -76,7 +73,7 @@ def conditions_of(nodes: Nodes, control: Control, nest: Nest, texts: Texts) -> C
     for loop, test in tests.items():
         scratch = {name for step in steps(test.body) for name in step.writes}
         if not _makes_progress(steps(test.rows), {*scratch, _STACK_POINTER}):
-            found.skips_to[loop] = test.leaves_to
+            found.body[loop] = test.leads_to
     return found
 
 

@@ -73,10 +73,10 @@ class Explained:
 
     @property
     def verdict(self) -> str:
-        bounds = self.bounds
+        bounds, names = self.bounds, " and ".join(self.bounds.bound)
         return (
-            f"{units.count(bounds.cycles)} cycles {self.each}, bound by {bounds.bound.name}: "
-            f"at most {units.count(bounds.bound.gain)} ({bounds.gain_share:.0%}) to gain."
+            f"{units.count(bounds.cycles)} cycles {self.each}, bound by {names}: "
+            f"at most {units.count(bounds.gain)} ({bounds.gain_share:.0%}) to gain."
         )
 
 

@@ -1,5 +1,6 @@
 """Makes a run's flow that of its functions: without tail calls, and with the ways of exceptions."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from blockwatt.analysis.loops.nodes import Ending, Nodes
 from blockwatt.base.arrays import Flags, Ints, sum_by
 
 #: So many nodes are searched for the calls whose exceptions a handler caught.
-_SEARCHED = 400
+_SEARCHED = 1000
 
 
 class Control(NamedTuple):
@@ -32,6 +33,8 @@ def control_of(nodes: Nodes, flow: Flow) -> Control:
     size, source, target = len(nodes), flow.source, flow.target
     ending = np.zeros(size, np.int64)
     np.maximum.at(ending, nodes.after[nodes.real] - 1, nodes.ending[nodes.real])
+    # A return that leads on within its function has a condition.
+    ending[source[ending[source] == Ending.RETURN]] = Ending.CONDITIONAL
     unexplained = flow.counts - sum_by(target, flow.times, size)
     entered = flow.called | (nodes.begins_symbol & (unexplained > 0))
     # By node, where its function or cold part begins.
@@ -58,21 +61,29 @@ def control_of(nodes: Nodes, flow: Flow) -> Control:
 def _thrown(control: Control, starts: Ints, lost: Ints, landed: Ints) -> Ints:
     """Edges from calls that did not return, to the handlers that lead back to them soonest.
 
-    A handler comes after such calls of its function. The function's own start does not.
+    Other code too is reached by no edge: a stripped function's start, or the place where tracing
+    began. So the call must lie before the handler, or be one that its function's start leads to.
     """
-    before = lost.cumsum() - lost
-    handlers = np.flatnonzero((landed > 0) & (before > before[starts])).tolist()
+    handlers = np.flatnonzero((landed > 0) & (sum_by(starts, lost, len(lost))[starts] > 0)).tolist()
     firsts, targets = control.successors() if handlers else ([], [])
-    pairs = []
-    for handler in handlers:
-        reached, distance = [handler], {handler: 0}
+
+    @cache
+    def distances(start: int) -> dict[int, int]:
+        reached, found = [start], {start: 0}
         for node in reached:
-            if lost[node] and starts[handler] <= node < handler:
-                pairs.append((distance[node], node, handler))
             for after in targets[firsts[node] : firsts[node + 1]]:
-                if after not in distance and len(reached) < _SEARCHED:
-                    distance[after] = distance[node] + 1
+                if after not in found and len(reached) < _SEARCHED:
+                    found[after] = found[node] + 1
                     reached.append(after)
+        return found
+
+    pairs = [
+        (distance, call, handler)
+        for handler, start in zip(handlers, starts[handlers].tolist(), strict=True)
+        for call, distance in distances(handler).items()
+        if lost[call]
+        and (start <= call < handler or (control.entered[start] and call in distances(start)))
+    ]
     edges = []
     for _, call, handler in sorted(pairs):
         if times := min(lost[call], landed[handler]):

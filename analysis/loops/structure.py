@@ -51,8 +51,8 @@ class Structure:
         # What no edge brings to the head of a function has called it.
         called = flow.counts[nest.head] - sum_by(target, times, len(flow.counts))[nest.head]
         entries += called.clip(0) * (entered[nest.head] | (ways_in == 0))
-        # Tracing that began within a loop may have seen its last test alone.
-        iterations = (flow.counts[nest.head] - flow.along(*self.conditions)).clip(0)
+        test, body = self.conditions
+        iterations = np.where(body == NONE, flow.counts[nest.head], flow.along(test, body))
         copy, onward = self._copies
         again = np.where(onward == NONE, flow.counts[copy], flow.along(copy, onward))
         np.add.at(iterations, nest.of_node[copy], again)

@@ -42,7 +42,7 @@ STEPS = (
     Field("instruction", NAME, of="text", label=lambda s: with_target(s.text, s.target)),
     Field("target", NAME, priority=None),
     _figure("executions", "runs", 5),
-    _figure("cycles", "cycles", 0),
+    _figure("cycles", "", 0),
     _figure("chain_cycles", "chain", 1),
     _figure("port_cycles", "port", 3),
     _figure("memory_cycles", "memory", 1),
@@ -104,9 +104,9 @@ def explanation(by: str, which: str, _: Kind[Any], q: Question) -> Table:
         "verdict": found.verdict,
         "cycles_each": bounds.cycles,
         "core_cycles_each": bounds.core_cycles,
-        "bound": bounds.bound.name,
+        "bound": bounds.bound[0],
         "gain_share": bounds.gain_share,
-        "gain_cycles": bounds.bound.gain * found.times,
+        "gain_cycles": bounds.gain * found.times,
         "limits": [vars(limit) for limit in bounds.limits],
     }
     answer = Answer(found.steps, loops_of(q).notes() * (by == "loop"), totals)
@@ -116,8 +116,9 @@ def explanation(by: str, which: str, _: Kind[Any], q: Question) -> Table:
 def summary(table: Table) -> tuple[list[str], Table]:
     """What stands above an explanation's instructions: some lines, and the limits."""
     totals = table.totals
-    times = (
-        f"{totals['count']:,} runs" if "count" in totals else f"{totals['iterations']:,} iterations"
-    )
-    lines = [f"The {totals['explained']}: {times} on {totals['core']}", totals["verdict"]]
+    name = "count" if "count" in totals else "iterations"
+    lines = [
+        f"{totals['explained']} on {totals['core']}, {name} {totals[name]:,}",
+        totals["verdict"],
+    ]
     return lines, Table(_LIMITS, [Limit(**limit) for limit in totals["limits"]])

@@ -158,7 +158,7 @@ def _more(name: str, title: str, shown: int | None) -> tuple[Field, ...]:
 
 
 def _gain_cycles(row: LoopRow) -> float | None:
-    return row.bounds.bound.gain * row.iterations if row.bounds else None
+    return row.bounds.gain * row.iterations if row.bounds else None
 
 
 LOOPS = Kind(
@@ -176,14 +176,14 @@ LOOPS = Kind(
         Field("parent_id", ID, priority=None),
         Field("parent", NAME, priority=12),
         Field("entries", TALLY, priority=2),
-        Field("iterations", TALLY),
+        Field("iterations", TALLY, "iters"),
         Field("iterations_per_entry", AMOUNT, "iter/entry", 9),
         Field("cycles_per_iteration", AMOUNT, "cyc/iter"),
         *costs(instructions=None, cycles=8, seconds=None, joules=7),
         *_more("nested", "nested", None),
         *_more("inclusive", "incl", 11),
         Field("inclusive_share", SHARE, "incl", 3),
-        Field("bound", TEXT, priority=1, of=lambda row: row.bounds and row.bounds.bound.name),
+        Field("bound", TEXT, priority=1, of=lambda row: row.bounds and row.bounds.bound[0]),
         Field("gain_share", SHARE, "gain", 4, lambda row: row.bounds and row.bounds.gain_share),
         Field("gain_cycles", AMOUNT, priority=None, of=_gain_cycles),
         *(replace(each, priority=None) for each in MISSES),

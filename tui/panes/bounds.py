@@ -6,7 +6,7 @@ from typing import Any
 from rich.style import Style
 from textual.app import ComposeResult
 
-from blockwatt.analysis.loops.bounds import Limit
+from blockwatt.analysis.loops.bounds import PORT, Limit
 from blockwatt.analysis.loops.explain import Explained, Step, explain_block, explain_loop
 from blockwatt.analysis.reports.bounds import STEPS
 from blockwatt.analysis.session.session import Session
@@ -29,7 +29,12 @@ def _marked(step: Step) -> Style:
     return palette.MARKED if step.in_chain else palette.PLAIN
 
 
-_STYLING = Styling(styles={"in_chain": _marked, "instruction": _marked}, ordered=True)
+def _styling(found: Explained) -> Styling:
+    """Without empty columns, and with that of the ports kept where they are the bound."""
+    priorities: dict[str, int | None] = {"port_cycles": 0} if PORT in found.bounds.bound else {}
+    priorities |= {each.name: None for each in STEPS if not any(map(each.text, found.steps))}
+    styles = {"in_chain": _marked, "instruction": _marked}
+    return Styling(priorities, last=["file"], styles=styles, ordered=True)
 
 
 class Bounds(Pane):
@@ -40,7 +45,7 @@ class Bounds(Pane):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self._limits = Caption()
-        self.table = TableBox[Step]("Disassembly", STEPS, lambda step: step.pc, _STYLING)
+        self.table = TableBox[Step]("Disassembly", STEPS, lambda step: step.pc)
         self._piece: Piece | None = None
         self._found: Explained | None = None
 
@@ -78,6 +83,7 @@ class Bounds(Pane):
             self._found, self.table.empty, self.table.detail = None, found, ""
             self.table.set_rows(())
         else:
+            self.table.show(_styling(found))
             self._found, self.table.detail = found, f"cycles {found.each} · ◆ marks the chain"
             self.table.set_rows(found.steps)
 
@@ -111,7 +117,7 @@ def _lines(found: Explained, width: int) -> list[Line]:
     longest = max(limit.cycles for limit in bounds.limits) or 1
 
     def line(limit: Limit) -> Line:
-        style = palette.MARKED if limit is bounds.bound else palette.PLAIN
+        style = palette.MARKED if limit.name in bounds.bound else palette.PLAIN
         return [
             span(f" {limit.label:{_NAME_WIDTH}}{limit.figure:>8} ", style),
             span(fit(bar(limit.cycles / longest, _BAR_WIDTH), _BAR_WIDTH), palette.ACCENT),

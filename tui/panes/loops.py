@@ -1,5 +1,6 @@
 """The costliest loops."""
 
+from blockwatt.analysis.loops.bounds import FETCH_MISSES, INNER_LOOPS, MISPREDICTIONS
 from blockwatt.analysis.reports.kind import Answer
 from blockwatt.analysis.reports.loops import LoopRow
 from blockwatt.tui.common.host import Host, Place
@@ -10,15 +11,22 @@ from blockwatt.tui.widgets.columns import Bar, Styling
 from blockwatt.tui.widgets.keys import Key
 from blockwatt.tui.widgets.table import MOST_ROWS
 
+_SHORT = {MISPREDICTIONS: "mispred", INNER_LOOPS: "inner", FETCH_MISSES: "L1I"}
+
 
 def _name(row: LoopRow) -> str:
     return "·" * min(row.depth - 1, 3) + row.label
 
 
+def _bound(row: LoopRow) -> str:
+    name = row.bounds.bound[0] if row.bounds else ""
+    return _SHORT.get(name, name)
+
+
 _STYLING = Styling(
-    {"share": 0, "file": 0, "bound": 0, "gain_share": 2, "entries": 4, "inclusive_share": 6},
+    {"file": 0, "entries": 0, "bound": 0, "gain_share": 2, "inclusive_share": 3},
     last=["bound", "gain_share"],
-    labels={"name": _name},
+    labels={"name": _name, "bound": _bound},
     bars=[Bar(beside=True)],
 )
 
