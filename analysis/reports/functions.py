@@ -238,11 +238,14 @@ def _per_call(prefix: str, cost: str, **shown: tuple[str, int]) -> Iterator[Fiel
     return map(field, costs()[:-1])
 
 
-def _home(row: FunctionRow) -> str:
+def home(row: FunctionRow) -> str:
     return f"{basename(row.file)}:{row.line}" if row.file and row.line else basename(row.image)
 
 
 def _marked(row: FunctionRow) -> str:
+    # A narrow screen has no image, and Python has many a <module> and <lambda>.
+    if row.line and row.name.startswith("<"):
+        return f"{row.name} ({home(row)})"
     return f"{row.name} (inlined)" if row.inlined and not row.calls else row.name
 
 
@@ -252,7 +255,7 @@ FUNCTIONS = Kind(
     _functions,
     (
         Field("name", NAME, "function", label=_marked),
-        Field("image", PATH, priority=1, label=_home),
+        Field("image", PATH, priority=1, label=home),
         _CALLS,
         *inclusive_costs(cycles=("incl cyc", 9), joules=("incl J", 8)),
         _INCLUSIVE_SHARE,

@@ -22,20 +22,20 @@ class CPython:
     def describe(self, pc: int) -> bytes | None:
         """The layout of the CPython whose evaluation loop begins there."""
         # Not at the top: other programs do without it.
-        from blockwatt.engine.symbols.cpython import layout_of
+        from blockwatt.engine.symbols.cpython import code_end, layout_of
 
         origin = self._blocks.space.origin(pc)
         assert origin, "code ran from unmapped memory"
         try:
             with open_elf(origin.path) as elf:
-                layout = layout_of(elf)
+                layout, end = layout_of(elf), code_end(elf)
         except (OSError, *DAMAGE):
             layout = "a CPython whose symbols cannot be read"
         if isinstance(layout, str):
             text = f"Python functions are not named, since {readable(origin.name)} is {layout}"
             self._journal.note("python", text)
             return None
-        self._interpreted.interpreter(self._images.of(origin).image_id)
+        self._interpreted.interpreter(self._images.of(origin).image_id, 0, end)
         return struct.pack(f"{len(layout)}H", *layout)
 
     def name(self, name: Text, file: Text, line: int) -> tuple[int, int]:

@@ -13,7 +13,7 @@ class Interpreted:
     def __init__(self, journal: Journal, blocks: Blocks) -> None:
         self._journal, self._blocks = journal, blocks
 
-    def interpreter(self, image_id: int, start: int = 0, end: int = 2**63 - 1) -> None:
+    def interpreter(self, image_id: int, start: int, end: int) -> None:
         """The code between these offsets works for the functions that it runs."""
         self._journal.emit(protocol.Interpreter(image_id, start, end))
 

@@ -70,6 +70,7 @@ CREATE TABLE _raw.blocks (
 CREATE TABLE _raw.kernel_blocks (block_id INTEGER, syscall VARCHAR, work VARCHAR);
 -- The other blocks with no instructions. Each stands for a function that an interpreter runs: it
 -- is called, and is the entry block of contexts, but has no counts. line is 0 if it is not known.
+-- Its later blocks stand for those of its lines that make calls.
 CREATE TABLE _raw.interpreted_blocks (block_id INTEGER, file VARCHAR, line BIGINT);
 -- The blocks from one file_offset up to another are an interpreter's own code. Where it runs in an
 -- interpreted function's context, or is called there by more of the same, it is that function's.

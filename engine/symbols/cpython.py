@@ -70,8 +70,21 @@ def layout_of(elf: ElfFile) -> Layout | str:
     return layout
 
 
+def code_end(elf: ElfFile) -> int:
+    """The offset at which its code ends. A static program has the C library's after that."""
+    symbols = _symbols(elf)
+    if b"__libc_start_main" not in symbols:
+        return elf.size
+    return max(
+        address + size - segment.address + segment.offset
+        for name, (address, size) in symbols.items()
+        for segment in elf.code_segments
+        if b"Py" in name and 0 <= address - segment.address < segment.size
+    )
+
+
 def _symbols(elf: ElfFile) -> dict[bytes, tuple[int, int]]:
-    """The address and size of those that it defines."""
+    """The address and size of those that it defines, among those that matter."""
     found = {}
     for table in elf.sections:
         if table.kind not in (SHT_SYMTAB, SHT_DYNSYM):
@@ -81,6 +94,6 @@ def _symbols(elf: ElfFile) -> dict[bytes, tuple[int, int]]:
         if elf.bits == 32:
             rows = ((name, home, value, size) for name, value, size, home in rows)
         for name, home, value, size in rows:
-            if home and strings.startswith((b"Py", b"_Py"), name):
+            if home and strings.startswith((b"Py", b"_Py", b"__libc_start_main\0"), name):
                 found[strings[name : strings.index(0, name)]] = value, size
     return found

@@ -10,6 +10,7 @@ from blockwatt.analysis.reports.functions import (
     CallRow,
     FunctionRow,
     Neighbours,
+    home,
     neighbours,
 )
 from blockwatt.analysis.reports.kind import Answer
@@ -30,6 +31,10 @@ _FUNCTIONS = Styling(
     bars=[Bar()],
 )
 _Answer = tuple[Answer[FunctionRow], Neighbours | None, bool]
+
+
+def _named(row: FunctionRow) -> str:
+    return f"{row.name} ({home(row)})" if row.line else row.name
 
 
 def _calls(title: str) -> TableBox[CallRow]:
@@ -103,7 +108,7 @@ class Functions(Pane):
             (self._callers, around.callers if around else (), "No call of it was seen."),
             (self._callees, around.callees if around else (), "It calls nothing."),
         ):
-            side.detail = f"of {self._shown.name}" if self._shown else ""
+            side.detail = f"of {_named(self._shown)}" if self._shown else ""
             side.empty = nothing if has_calls else "The run was recorded without calls."
             side.empty *= bool(around)
             if moved:

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from support import ISAS, REPOSITORY, build, busybox_root, tool
+from support import ISAS, REPOSITORY, build, busybox_root, debian_root, tool
 from support.alone import emulate
 from support.probes import REBUILT, sources, use_probes
 
@@ -39,6 +39,10 @@ def test_the_probes_run_clean(isa, tmp_path, monkeypatch):
     }
     # The pipeline is long enough to be sampled.
     pipeline = [busybox_root(isa) / "bin/busybox", "sh", "-c", "seq 12000 | sort -r | gzip | wc"]
-    for argv, sysroot in (([mechanisms], None), ([heap], None), (pipeline, busybox_root(isa))):
+    guests = [([mechanisms], None), ([heap], None), (pipeline, busybox_root(isa))]
+    if isa == ISAS[0]:
+        script = REPOSITORY / "tests/engine/counting/python/guests/calls.py"
+        guests.append((["/usr/bin/python3.11", "-I", "-S", "-B", script], debian_root(isa)))
+    for argv, sysroot in guests:
         run = emulate(argv, sysroot=sysroot, **everything)
         assert (run.status, run.stderr) == (0, REBUILT)

@@ -3,6 +3,7 @@
 import ast
 import functools
 import os
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -10,8 +11,9 @@ from pathlib import Path
 from struct import iter_unpack
 
 import pytest
-from support import ISAS, build, debian_root, qemu
+from support import ISAS, build, debian_root, qemu, tool
 from support.alone import emulate
+from support.compile import run_tool
 
 from blockwatt.engine import protocol
 from blockwatt.engine.symbols.cpython import LAYOUTS
@@ -172,3 +174,11 @@ def test_what_is_not_known_gets_a_note_and_no_names(change, reason):
 def test_the_jit_gets_a_note():
     (note,) = emulate([lookalike(JIT=1)], calls=True).notes
     assert note.startswith("CPython's JIT ran")
+
+
+def test_a_static_programs_c_library_is_no_part_of_the_interpreter():
+    program = lookalike()
+    ((_, start, end),) = emulate([program], calls=True).of(protocol.Interpreter)
+    listing = run_tool([tool("x86_64-linux-gnu-objdump"), "-dF", program])
+    offsets = dict(re.findall(r"<(\w+)> \(File Offset: (\w+)\):", listing))
+    assert start <= int(offsets["_PyEval_EvalFrameDefault"], 0) < end <= int(offsets["exit"], 0)
