@@ -1,5 +1,6 @@
 """Gives each block an id when it is translated. The same code at the same place has the same."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import partial
@@ -7,7 +8,7 @@ from typing import Protocol
 
 from blockwatt.engine import protocol
 from blockwatt.engine.counting.images import Image, Images, Origin, Space
-from blockwatt.engine.counting.watched import Marks
+from blockwatt.engine.counting.watched import Marks, Resolver
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.machine import Machine
 from blockwatt.engine.cpu.stops import Watch
@@ -85,14 +86,18 @@ class Blocks:
         assert origin, "code ran from unmapped memory"
         return self._images.of(origin).marks, pc + origin.shift
 
-    def resolved(self, names: set[str]) -> None:
-        """A resolver has just returned the function that these names stand for."""
+    def resolved(self, resolver: Resolver) -> protocol.Chosen | None:
+        """It has just returned. Gives what it chose, if that may have no name."""
         pc = _probe.call_result() & CONVENTIONS[self._machine.isa].address_mask
-        origin = self.space.origin(pc)
-        if origin and origin.host_fd is not None:
-            marks = self._images.of(origin).marks
-            if self._images.watched.resolved(marks, pc + origin.shift, names):
-                self.space.forget_code(pc)
+        if not (origin := self.space.origin(pc)) or origin.host_fd is None:
+            return None
+        (image_id, marks), start = self._images.of(origin), pc + origin.shift
+        if self._images.watched.resolved(marks, start, resolver.names):
+            self.space.forget_code(pc)
+        following = bisect_right(resolver.starts, start)
+        if marks.resolvers.get(resolver.offset) is resolver and following < len(resolver.starts):
+            return protocol.Chosen(image_id, resolver.offset, start, resolver.starts[following])
+        return None
 
     def ran(self, image_id: int) -> list[range]:
         """The offsets of its blocks."""

@@ -21,6 +21,16 @@ if TYPE_CHECKING:
 _ADVICE = "mark it noinline, or put a span of blockwatt.h around it"
 
 
+class Resolver(NamedTuple):
+    """It returns the function that the calls of an ifunc go to."""
+
+    offset: int
+    #: Those of its names that are watched.
+    names: set[str]
+    #: Of its image's functions, in order. Empty if they all have names of their own.
+    starts: list[int]
+
+
 class Marks(NamedTuple):
     """By offset in an image."""
 
@@ -28,8 +38,7 @@ class Marks(NamedTuple):
     #: The watched names, and what a call there sets off.
     names: dict[int, set[str]]
     watches: dict[int, int]
-    #: The names whose function is the one that a call there returns.
-    resolvers: dict[int, set[str]]
+    resolvers: dict[int, Resolver]
 
 
 def no_marks() -> Marks:
@@ -53,6 +62,11 @@ class Watched:
         with suppress(OSError, *DAMAGE), open_elf(path) as elf:
             entries = Entries(elf)
             marks = marks._replace(roles=entries.roles)
+            if not elf.has_symbols and (resolvers := entries.resolvers()):
+                starts = sorted(entries.roles)
+                for offset in resolvers:
+                    marks.resolvers[offset] = Resolver(offset, set(), starts)
+                    marks.names[offset], marks.watches[offset] = set(), Watch.CALL | Watch.ONCE
             # A missed address is that of the site that had it last, so that needs no frees.
             heap, simulates = self._options.heap, self._options.simulates
             allocators = allocators_in(entries, frees=heap) if heap or simulates else {}
@@ -94,10 +108,10 @@ class Watched:
         for offset in match.offsets:
             names = marks.names.setdefault(offset, set())
             if match.is_resolver:
-                names = marks.resolvers.setdefault(offset, set())
+                names = marks.resolvers.setdefault(offset, Resolver(offset, set(), [])).names
             names.add(match.name)
             # Aliases may disagree on how the arguments come; any one of them is right.
-            earlier = marks.watches.get(offset, 0)
+            earlier = marks.watches.get(offset, 0) & ~Watch.ONCE
             marks.watches[offset] = max(earlier, watch) | (earlier | watch) & Watch.CALL
             if watch & Watch.CALL and not marks.roles.get(offset):
                 marks.roles[offset] = role

@@ -13,7 +13,7 @@ from blockwatt.engine.counting.blocks import Blocks
 from blockwatt.engine.counting.journal import Journal, readable
 from blockwatt.engine.counting.pauses import span_rules
 from blockwatt.engine.counting.tally import Tally
-from blockwatt.engine.counting.watched import Watched
+from blockwatt.engine.counting.watched import Resolver, Watched
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.stops import Watch
 from blockwatt.engine.options import MAX_WINDOWS, GuestOptions, SpanRule
@@ -72,8 +72,8 @@ class Watches:
         self._tokens = count(1)
         #: The spans that each thread has begun itself.
         self._marked: defaultdict[int, list[protocol.Span | None]] = defaultdict(list)
-        #: By thread: the depth of each call of a resolver, and the names that it chooses for.
-        self._resolvers: defaultdict[int, list[tuple[int, set[str]]]] = defaultdict(list)
+        #: By thread: the resolvers that are running, each with the depth of its call.
+        self._resolvers: defaultdict[int, list[tuple[int, Resolver]]] = defaultdict(list)
         #: From one function to another, by PID.
         self._stretches: dict[tuple[int, SpanRule], protocol.Span | None] = {}
 
@@ -92,7 +92,8 @@ class Watches:
             token = call.outer_token
         resolvers = self._resolvers[tid]
         while resolvers and resolvers[-1][0] > depth:
-            self._blocks.resolved(resolvers.pop()[1])
+            if chosen := self._blocks.resolved(resolvers.pop()[1]):
+                self._journal.emit(chosen)
         if watch & Watch.CALL:
             marks, offset = self._blocks.marks_here()
             if offset in marks.resolvers:
@@ -173,9 +174,7 @@ class Watches:
             span = span._replace(whole_process=span.whole_process or moved)
             self._journal.emit(span._replace(last_epoch=self._tally.epoch - 1))
 
-    def note_missing(
-        self,
-    ) -> None:
+    def note_missing(self) -> None:
         for text in self._watched.excuses(self._blocks.ran):
             self._journal.note("function", text)
         if self._options.heap and not self._watched.has_allocators:

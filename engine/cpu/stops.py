@@ -58,6 +58,8 @@ class Watch(IntEnum):
     #: A function that leaves its caller's stack for good. Its costs are its own, or the caller's.
     YIELD = 0x10
     GROW = 0x20
+    #: Only the first call sets anything off.
+    ONCE = 0x40
     #: All of these.
     BITS = 0xFF
 

@@ -105,6 +105,9 @@ class Entries:
                 if kind == _FUNC and strings[place : place + 3] in beginnings:
                     yield strings, place, at
 
+    def resolvers(self) -> set[int]:
+        return {at for table in self._tables for _, at, kind, _ in table.symbols if kind == _IFUNC}
+
     def unnamed(self) -> set[int]:
         """The functions that no symbol names."""
         listed = {at for at, role in self.roles.items() if role == Role.UNNAMED_FUNCTION}

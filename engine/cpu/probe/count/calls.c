@@ -345,7 +345,9 @@ RARELY int attend(Core *core, uint64_t pc, const Counter *next, int watch)
         allocators_enter(core, watch & ~WATCH_BITS);
     if (watch & (WATCH_YIELD | WATCH_GROW))
         leave_stack(core, next, watch & WATCH_GROW);
-    return (watch & WATCH_BITS & ~(WATCH_YIELD | WATCH_GROW)) | watched_return(stack);
+    if (watch & WATCH_ONCE)
+        ((Counter *)next)->watch = 0;
+    return (watch & WATCH_BITS & ~(WATCH_YIELD | WATCH_GROW | WATCH_ONCE)) | watched_return(stack);
 }
 
 int calls_step(Core *core, uint64_t pc, const Counter *next)
