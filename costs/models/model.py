@@ -14,7 +14,7 @@ from blockwatt.costs.devices.device import Device
 from blockwatt.costs.isa.forms import UNDEFINED
 from blockwatt.costs.models import notes
 from blockwatt.costs.models.causes import KERNEL_WORK, NO_ROW, Blamed, Sites
-from blockwatt.costs.models.facts import Counters, Integers, Mix, RunFacts
+from blockwatt.costs.models.facts import Blend, Counters, Integers, Mix, RunFacts
 from blockwatt.costs.models.prices import Breakdown, Charges, Columns, Prices, sum_of
 
 #: Pricing makes some twenty arrays for the rows that it is given.
@@ -105,6 +105,11 @@ class RunPrices(ABC):
     @property
     def mix(self) -> Mix:
         return self.facts.mix
+
+    @property
+    def blends(self) -> list[Blend]:
+        """What `rows` can use beside the device's events."""
+        return []
 
     @abstractmethod
     def rows(self, blocks: Integers, counts: Array, met: Counters) -> Breakdown:

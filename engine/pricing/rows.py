@@ -132,6 +132,7 @@ class RowPrices:
         self._units, nearest = match(device, counted.facts.units)
         self.simulated = bool(self._units)
         self.run = model_named(model).price_run(device, counted.facts)
+        self._priced_units = self._units | {blend.event: blend for blend in self.run.blends}
         self.blocks = self.run.mean.blocks
         self.notes = list(self.run.notes)
         self._in_parts: Floats | None = None
@@ -157,7 +158,7 @@ class RowPrices:
     def in_parts(self, cells: Cells, name: str) -> tuple[Parts, Floats] | None:
         """One of `FIGURES`, for each of the rows that ran in spans, with its own events."""
         uses_events = self.simulated and self.run.model.uses_events
-        if not uses_events or not (found := self._counted.parts(cells, self._units)):
+        if not uses_events or not (found := self._counted.parts(cells, self._priced_units)):
             return None
         parts, counters = found
         if self._in_parts is None:
@@ -250,7 +251,10 @@ class RowPrices:
         """For these places in `own_rows`."""
         rows = self._counted.rows
         for some in _in_batches(places):
-            chosen, counters = self.own_rows[some], self._counted.shared_counters(self._units)
+            chosen, counters = (
+                self.own_rows[some],
+                self._counted.shared_counters(self._priced_units),
+            )
             times: Array = rows.times[chosen]
             met = {name: each[some] for name, each in counters.items()}
             if share is not None:

@@ -12,7 +12,7 @@ from blockwatt.costs.devices.figures import PIPELINE_FIGURES
 from blockwatt.costs.devices.voltages import voltage_at
 from blockwatt.costs.models import notes
 from blockwatt.costs.models.causes import Blamed, Sites
-from blockwatt.costs.models.facts import ACCESSES, Counters, Integers, RunFacts
+from blockwatt.costs.models.facts import ACCESSES, Blend, Counters, Integers, RunFacts
 from blockwatt.costs.models.kernel import KernelWork, estimate_notes
 from blockwatt.costs.models.model import Asked, Model, RunPrices
 from blockwatt.costs.models.pipeline import core, strings
@@ -75,6 +75,10 @@ class _PipelineRun(RunPrices):
     penalties: Penalties
     #: By block, its issue and stalls before `rep` instructions got their own rates.
     scheduled: Floats
+
+    @property
+    def blends(self) -> list[Blend]:
+        return self.penalties.blends
 
     def rows(self, blocks: Integers, counts: Array, met: Counters) -> Breakdown:
         def of_rows(each: Floats) -> Floats:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.base.arrays import Floats
+from blockwatt.base.arrays import Floats, ratios
 from blockwatt.base.events import EVENTS, EVENTS_BY_NAME, PENALTY_PARTS, Event
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.models.facts import Counters, Integers, RunFacts
@@ -46,7 +46,10 @@ class Penalties:
         #: By block, its place among those that were read. All the others share the last.
         self._places = np.full(facts.mix.block_count, len(found.blocks))
         self._places[found.blocks] = np.arange(len(found.blocks))
-        self._missing = np.append(eviction.missing_shares(device, facts, rates, found.blocks), 1)
+        self._evicting = eviction.evicting(device, facts, rates, found.blocks)
+        self._rates = rates
+        #: Counters beside the device's events, which a row's price is better for.
+        self.blends = [self._evicting.blend] if self._evicting else []
         own = as_seen(facts, rates, found.blocks)
         running = Running(
             cycles[found.blocks], own["mispredictions"], self._demands(own, found.blocks)
@@ -93,9 +96,19 @@ class Penalties:
     def _demands(self, met: Counters, blocks: Blocks) -> dict[Demand, Floats]:
         bypassing = 0.0 if self._bypassing is None else self._bypassing[blocks]
         demands = hierarchy.demands(self.device, met, bypassing)
-        if (self._missing < 1).any():
-            last, shares = hierarchy.caches_of(self.device)[-1], self._missing[self._places[blocks]]
-            demands |= {key: each * shares for key, each in demands.items() if key.event == last}
+        if not self._evicting:
+            return demands
+        last, places = hierarchy.caches_of(self.device)[-1], self._places[blocks]
+        remaining = np.append(self._evicting.remaining, 1)[places]
+        demands |= {key: each * remaining for key, each in demands.items() if key.event == last}
+        if eviction.FAR in met:
+            # Some rows have more of their block's far misses, as its first request does.
+            far = np.append(self._evicting.far, 0)[places]
+            more = (met[eviction.FAR] - far * met[last]) * (1 - remaining) / (1 - far)
+            usual = {name: each[blocks] for name, each in self._rates.items()}
+            for key, each in hierarchy.demands(self.device, usual, bypassing).items():
+                if key.event == last:
+                    demands[key] += more * ratios(each, usual[last])
         return demands
 
 

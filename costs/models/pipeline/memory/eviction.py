@@ -4,13 +4,14 @@ A run simulates LRU, under which a buffer that is a little too large misses on e
 """
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.base.arrays import Floats
+from blockwatt.base.arrays import Floats, ratios
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.devices.geometry import CURVES, on_curve
-from blockwatt.costs.models.facts import Counters, Integers, RunFacts
+from blockwatt.costs.models.facts import Blend, Counters, Integers, RunFacts
 from blockwatt.costs.models.matching import curve_of
 from blockwatt.costs.models.pipeline.memory.hierarchy import caches_of
 from blockwatt.costs.models.rates import unit_rates
@@ -22,13 +23,25 @@ _FLAT = 0.7
 #: So many misses are not worth reading a curve for.
 _FEW = 1_000
 _ROUNDS = 60
+#: The name of a counter.
+FAR = "far_misses"
 
 
-def missing_shares(device: Device, facts: RunFacts, rates: Counters, blocks: Integers) -> Floats:
-    """For each of these blocks, the share of its misses of the last cache that remain."""
+class Evicting(NamedTuple):
+    """For each of some blocks, shares of its misses of the last cache."""
+
+    remaining: Floats
+    #: Those that no policy would spare, such as a first use. They are among the remaining.
+    far: Floats
+    #: What counts those, as `FAR`.
+    blend: Blend
+
+
+def evicting(device: Device, facts: RunFacts, rates: Counters, blocks: Integers) -> Evicting | None:
+    """None if all their misses remain."""
     shares, event = np.ones(len(blocks)), caches_of(device)[-1]
     if device.values["penalties.eviction"] == "counted" or event not in CURVES:
-        return shares
+        return None
     shape, counted = on_curve(device.geometry, event), rates[event][blocks]
     curve = {
         size / int(shape["size"]): unit_id
@@ -37,7 +50,7 @@ def missing_shares(device: Device, facts: RunFacts, rates: Counters, blocks: Int
     }
     scans = counted * facts.counts[blocks] > _FEW
     if not curve or shape["replacement"] != "lru" or not scans.any():
-        return shares
+        return None
 
     def lru(size: float) -> Floats:
         return np.asarray(unit_rates(facts, curve[size])[CURVES[event]][blocks], np.float64)
@@ -45,13 +58,15 @@ def missing_shares(device: Device, facts: RunFacts, rates: Counters, blocks: Int
     scans &= counted >= _FLAT * lru(min(curve))
     if scans.any():
         scans &= lru(max(curve)) < _FLAT * counted
-    if scans.any():
-        sizes = [min(curve), *(size for size in curve if size >= 1)]
-        # Sampled counts need not fall as the size grows.
-        falling = np.minimum.accumulate([lru(size)[scans] for size in sizes])
-        misses = random_misses([0, *sizes], [falling[0], *falling])
-        shares[scans] = np.minimum(misses / counted[scans], 1)
-    return shares
+    if not scans.any():
+        return None
+    sizes = [min(curve), *(size for size in curve if size >= 1)]
+    # Sampled counts need not fall as the size grows.
+    falling = np.minimum.accumulate([lru(size)[scans] for size in sizes])
+    misses = random_misses([0, *sizes], [falling[0], *falling])
+    shares[scans] = np.minimum(misses / counted[scans], 1)
+    far = ratios(lru(max(curve)), counted) * scans
+    return Evicting(shares, far, Blend(FAR, ((curve[max(curve)], 1),), 0))
 
 
 def random_misses(sizes: list[float], lru: list[Floats]) -> Floats:

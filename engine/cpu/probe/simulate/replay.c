@@ -2,6 +2,10 @@
 
 /* So many visits for each core leave nothing older in a first level. */
 #define FIRST_LEVEL_VISITS (1 << 14)
+/* The latest blocks' fetches reach the second level. Code that is too large for the first, and yet
+ * always recent, is in no visit.
+ */
+#define FOLLOWED_BLOCKS (1 << 14)
 
 typedef struct Route {
     /* With its tag. */
@@ -33,8 +37,8 @@ unsigned replay_begin_trail(Simulation *simulation, bool skims_warm, bool has_tr
         if (caches->outer.set_share && has_tracks == simulation->trail->has_tracks)
             continue;
         outer_sample_sets(&caches->outer);
-        /* So that the trail has all that is used from now on. */
-        memset(&caches->recent, 0, sizeof caches->recent);
+        /* So that the trail has all the data that is used from now on. */
+        memset(caches->recent.data, 0, sizeof caches->recent.data);
         track_restart(&caches->track);
     }
     simulation->trail->has_tracks = has_tracks;
@@ -99,6 +103,11 @@ static void replay_visits(Simulation *simulation, const Visit *visits, size_t co
     }
 }
 
+static void follow_exactly(Outer *outer)
+{
+    outer->set_share = outer->set_mask = 0;
+}
+
 static size_t replay_blocks(Units *units)
 {
     const Track *track = &units->caches.track;
@@ -116,6 +125,8 @@ static size_t replay_blocks(Units *units)
             const Route *route = &units->simulation->routes[id];
             uint64_t pc = route->start % ADDRESS_LIMIT, tag = route->start ^ pc;
             Block next = {.id = id, .branch = route->branch, .end = pc + route->bytes, .tag = tag};
+            if (track->now - time <= FOLLOWED_BLOCKS)
+                follow_exactly(&units->caches.outer);
             units_step(units, &previous, &next, pc);
             previous = next;
         }
@@ -151,7 +162,7 @@ size_t replay_trail(Simulation *simulation)
         free(held[caches->core]);
         forget_filter(&caches->data);
         count += replay_blocks(units);
-        caches->outer.set_share = caches->outer.set_mask = 0;
+        follow_exactly(&caches->outer);
     }
     trail_empty(trail);
     trail->has_tracks = false;
