@@ -15,7 +15,7 @@ from blockwatt.engine.store.read.shapes import NONE
 
 
 def peak_tree(graph: Graph, sites: Iterable[Site]) -> tuple[Forest, Tree]:
-    """A call tree with bytes for its instructions, and for its calls the blocks in and below a node.
+    """A call tree with bytes for its instructions, and inclusive blocks for its calls.
 
     A path ends at the allocator's caller. One that is not known has only the site's function.
     """

@@ -29,7 +29,8 @@ def unseen_frees(graph: Graph, left_count: int) -> str:
     ]
     is_known = actions[tree.function] > 0
     # Neither within a function that is followed, nor on the way to one.
-    outside = ~forest.below(is_known) & (forest.with_descendants(is_known.astype(np.int64)) == 0)
+    known_below = forest.with_descendants(is_known.astype(np.int64))
+    outside = ~forest.below(is_known) & (known_below == 0)
     image = graph.image_ids[tree.function]
     nodes = np.flatnonzero(outside & np.isin(image, images) & (tree.parent >= 0))
     calls = sum_by(tree.function[nodes], tree.calls[nodes], len(graph.names))
@@ -43,4 +44,8 @@ def unseen_frees(graph: Graph, left_count: int) -> str:
 
     suspects = sorted(filter(may_free, np.flatnonzero(calls).tolist()), key=lambda f: -calls[f])
     named = [f"{graph.names[one]} ({calls[one]:,} calls)" for one in suspects[:_MOST_NAMED]]
+    # Rust may inline an allocator that is written in it into the crate that chooses it.
+    is_rust = np.array([name.endswith("__rust_alloc") for name in graph.names])[tree.function]
+    if (is_rust & (known_below == 1)).any():
+        named.append("an inlined GlobalAlloc::dealloc")
     return " or ".join(named)

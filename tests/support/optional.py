@@ -26,6 +26,11 @@ PACKAGES = {
     "go": "golang-go",
     "llvm-addr2line-14": "llvm-14",
     "/usr/lib/x86_64-linux-gnu/libsqlite3.a": "libsqlite3-dev",
+    "/usr/lib/x86_64-linux-gnu/libjemalloc.so": "libjemalloc-dev",
+    "/usr/include/jemalloc/jemalloc.h": "libjemalloc-dev",
+    "/usr/lib/x86_64-linux-gnu/libmimalloc.so": "libmimalloc-dev",
+    "/usr/include/mimalloc.h": "libmimalloc-dev",
+    "/usr/lib/x86_64-linux-gnu/libtcmalloc_minimal.so.4": "libtcmalloc-minimal4",
     "/usr/lib/x86_64-linux-gnu/libz.a": "zlib1g-dev",
     "/usr/share/android-framework-res/framework-res.apk": "android-framework-res",
 }
