@@ -13,24 +13,29 @@ from blockwatt.engine.symbols.demangle import without_parameters
 
 _FREEING = re.compile(r"(?i)free|de?alloc|release|destroy|delete|dispose|discard|recycle|reset")
 _ASKING = re.compile(r"usable_size|(malloc|good)_size|[sn]allocx")
+_PREFIXED = re.compile(r"(je|_rjem|mi|tc)_")
 _MOST_NAMED = 3
 
 
 def unseen_frees(graph: Graph, left_count: int) -> str:
     """Names those that ran, if any did."""
-    # A static program has the C library's own allocator, which has no other ways to free.
-    if not left_count or not graph.has_calls or "_int_malloc" in graph.names:
+    if not left_count or not graph.has_calls:
         return ""
     tree, forest = graph.tree, graph.call_tree.forest
-    actions = np.array([action_of(name) for name in graph.names])
-    defining = graph.ran[actions[graph.ran] == Allocator.NEW].tolist()
-    images = graph.image_ids[
-        [one for one in defining if not is_system_image(graph.image_names[one])]
+    action = np.array([action_of(name) for name in graph.names])[tree.function]
+    known_below = forest.with_descendants((action > 0).astype(np.int64))
+    # Those that find the memory themselves, and do not only pass the request on.
+    own = np.unique(tree.function[(action == Allocator.NEW) & (known_below == 1)]).tolist()
+    # The C library's allocator has no other way to free, in a static program either.
+    glibc = [graph.image_ids[at] for at, name in enumerate(graph.names) if name == "_int_malloc"]
+    images = [
+        graph.image_ids[one]
+        for one in own
+        if not is_system_image(graph.image_names[one])
+        and (graph.image_ids[one] not in glibc or _PREFIXED.match(graph.names[one]))
     ]
-    is_known = actions[tree.function] > 0
     # Neither within a function that is followed, nor on the way to one.
-    known_below = forest.with_descendants(is_known.astype(np.int64))
-    outside = ~forest.below(is_known) & (known_below == 0)
+    outside = ~forest.below(action > 0) & (known_below == 0)
     image = graph.image_ids[tree.function]
     nodes = np.flatnonzero(outside & np.isin(image, images) & (tree.parent >= 0))
     calls = sum_by(tree.function[nodes], tree.calls[nodes], len(graph.names))
@@ -45,7 +50,6 @@ def unseen_frees(graph: Graph, left_count: int) -> str:
     suspects = sorted(filter(may_free, np.flatnonzero(calls).tolist()), key=lambda f: -calls[f])
     named = [f"{graph.names[one]} ({calls[one]:,} calls)" for one in suspects[:_MOST_NAMED]]
     # Rust may inline an allocator that is written in it into the crate that chooses it.
-    is_rust = np.array([name.endswith("__rust_alloc") for name in graph.names])[tree.function]
-    if (is_rust & (known_below == 1)).any():
+    if any(graph.names[one].endswith("__rust_alloc") for one in own):
         named.append("an inlined GlobalAlloc::dealloc")
     return " or ".join(named)

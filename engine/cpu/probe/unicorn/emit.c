@@ -258,6 +258,9 @@ bool emit_loads_sp(void)
         bool derived = false;
         for (unsigned i = 0; i < definition->inputs && !(definition->flags & CALLS_OUT); i++)
             derived |= from_sp[operands[outputs + i] - emitter.globals];
+        /* A distance from SP is no address on its stack. */
+        if (operation->opcode == OP_sub_i32 || operation->opcode == OP_sub_i64)
+            derived &= !from_sp[operands[2] - emitter.globals];
         for (unsigned i = 0; i < outputs; i++)
             from_sp[operands[i] - emitter.globals] = derived;
         if (!from_sp[sp - emitter.globals])

@@ -8,7 +8,8 @@
     OPCODE(mov_i32, 5) OPCODE(movi_i32, 6) OPCODE(ld_i32, 13) OPCODE(st_i32, 16)                   \
     OPCODE(and_i32, 26) OPCODE(mov_i64, 63) OPCODE(ld_i64, 73) OPCODE(st_i64, 77)                  \
     OPCODE(add_i64, 78) OPCODE(and_i64, 87) OPCODE(or_i64, 88) OPCODE(shl_i64, 90)                 \
-    OPCODE(ext32u_i64, 109) OPCODE(movcond_i64, 66) OPCODE(insn_start, 129)
+    OPCODE(ext32u_i64, 109) OPCODE(movcond_i64, 66) OPCODE(insn_start, 129)                \
+    OPCODE(sub_i32, 18) OPCODE(sub_i64, 79)
 #define DECLARE(name, number) OP_##name = number,
 typedef enum { OPCODES(DECLARE) } Opcode;
 #undef DECLARE
