@@ -34,6 +34,7 @@ _DECIDING = {
 }
 #: Those among them that do not.
 _IDLE = {"carry", "catalog", "category_xml", "decode", "repriced", "simulated", "summaries"}
+_IDLE |= {"blame", "critical", "limits", "overlap", "stalls"}
 
 
 def has_current_prices(run: Readable) -> bool:

@@ -105,6 +105,8 @@ def test_every_kind_of_report_adds_up_to_the_same_totals(session, scope):
         "category",
         "instruction",
         "function",
+        "line",
+        "pc",
         "image",
         "window",
         "part",

@@ -105,7 +105,7 @@ def test_all_sums_agree_across_clusters(mixed, model):
     with blockwatt.open(mixed) as run:
         totals = run.report("process", model=model).totals
         whole = {name: totals[name] for name in FIGURES}
-        for by in ("thread", "block", "function", "category", "instruction", "part", "core"):
+        for by in ("thread", "block", "function", "pc", "category", "instruction", "part", "core"):
             assert totals_of(run.report(by, model=model, top=0).rows) == approx(whole), by
         terms = run.report("term", model=model, top=0).rows
         assert sum(row["joules"] for row in terms) == approx(whole["joules"])
