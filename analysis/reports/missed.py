@@ -40,7 +40,8 @@ class Place:
 
     @property
     def name(self) -> str:
-        return f"{self.function} {basename(self.file)}:{self.line}" if self.file else self.function
+        """The line comes first, since a long name is cut."""
+        return f"{basename(self.file)}:{self.line} {self.function}" if self.file else self.function
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The data that was missed, and the lines that missed the row that the cursor is on."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from blockwatt.analysis.reports.data import DATA, LINES, DataRow, by_data, by_line
@@ -20,8 +21,14 @@ class Data(PairedPane[DataRow, DataRow]):
     def __init__(self, host: Host) -> None:
         super().__init__(
             host,
-            TableBox("Misses by data", DATA.fields, lambda row: row.key, _DATA),
-            TableBox("Missed by", LINES.fields, lambda row: (row.by.name, row.by.image), _LINES),
+            TableBox("Misses by data", DATA.fields, lambda row: row.key, _DATA, sort="joules"),
+            TableBox(
+                "Missed by",
+                LINES.fields,
+                lambda row: (row.by.name, row.by.image),
+                _LINES,
+                sort="joules",
+            ),
         )
         #: The one whose misses alone are shown.
         self._function_id: int | None = None
@@ -65,6 +72,10 @@ class Data(PairedPane[DataRow, DataRow]):
         is_known = answer.totals["miss_cycles"] is not None
         self.upper.empty = "Nothing was missed here." if is_known else answer.notes[0]
         self.upper.detail = whose or "cost of the misses alone"
+        if answer.rows:
+            lacking = {name: None for name, n in answer.rows[0].misses.items() if n is None}
+            for table, styling in (self.upper, _DATA), (self.lower, _LINES):
+                table.show(replace(styling, priorities={**styling.priorities, **lacking}))
         self.upper.set_rows(answer.rows)
 
     def _set_lines(self, lines: Sequence[DataRow]) -> None:

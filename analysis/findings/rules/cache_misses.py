@@ -1,6 +1,7 @@
 """Functions that wait for memory."""
 
 from collections.abc import Iterator
+from posixpath import basename
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from blockwatt.analysis.findings.rule import (
     fraction,
     greatest,
 )
-from blockwatt.analysis.reports.missed import most_missed
+from blockwatt.analysis.reports.missed import Data, most_missed
 from blockwatt.base import units
 from blockwatt.base.arrays import sum_by
 from blockwatt.costs.models.causes import BANDWIDTH, COHERENCE, FETCH, MISS, TLB, fractions
@@ -55,7 +56,7 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
         data = None if l1i > l1d else most_missed(subject.question, subject.owners == function)
         # A name in brackets would not tell the reader where to look.
         if data and not data.name.startswith("["):
-            evidence += f", most in {'blocks from ' * bool(data.site)}{data.label}"
+            evidence += f", most in {_called(data)}"
         place = int(row[greatest(waits, owner == function)])
         advice = _CODE_ADVICE if l1i > l1d else _DATA_ADVICE
         yield Lead(
@@ -66,6 +67,13 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
             evidence,
             advice,
         )
+
+
+def _called(data: Data) -> str:
+    if not (site := data.site):
+        return data.name
+    place = f"{basename(site.file)}:{site.line}" if site.file else data.name
+    return f"what was allocated at {place}"
 
 
 RULE = Rule(_find, {**at_stake(), "waiting": fraction(0.25)}, ("caches",), edits_code=True)

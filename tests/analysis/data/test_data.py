@@ -132,6 +132,14 @@ def test_the_view_has_the_reports_figures(recorded):
     assert (Path(shared["image"]).name, shared["size_bytes"]) == ("shared", 64 * 105)
 
 
+def test_a_finding_names_the_data_that_most_misses_are_in(recorded):
+    limits = {"cache-misses.waiting": "1%", "cache-misses.cycles": 1, "cache-misses.share": "0.1%"}
+    rows = recorded("aarch64").findings(thresholds=limits).rows
+    said = {row["function"]: row["evidence"] for row in rows if row["rule"] == "cache-misses"}
+    assert said["empty_cache"].endswith("most in other")
+    assert "most in" not in said["scan"]
+
+
 def test_a_model_without_misses_ranks_by_their_number(recorded):
     report = recorded("aarch64").report("data", model="category")
     first = report.rows[0]
@@ -158,16 +166,17 @@ def test_sampled_misses_find_their_load_and_a_late_site_among_many(tmp_path):
 
 
 async def test_the_pane_leads_from_a_function_to_its_data_and_on_to_the_source(recorded):
+    (scanning,) = (number for number, comment in COMMENTS.items() if comment == "scan")
     async with viewing(recorded("aarch64").path) as user:
         await user.open("Data")
         assert "other" in user.cursor
-        assert user.row("empty_cache owners.c")
+        assert "owners.c:" in user.row("empty_cache")
         await user.open("Functions")
         await user.press(*"/scan", "enter", "M")
         assert "of scan" in user.text
         assert "other" not in user.text
         await user.press(*"/heap", "enter")
-        assert user.row("scan owners.c")
+        assert user.row(f"owners.c:{scanning} scan")
         await user.press("enter")
         assert "alloc(" in user.cursor
 
