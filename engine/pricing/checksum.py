@@ -34,7 +34,7 @@ _DECIDING = {
 }
 #: Those among them that do not.
 _IDLE = {"carry", "catalog", "category_xml", "decode", "repriced", "simulated", "summaries"}
-_IDLE |= {"blame", "critical", "limits", "overlap", "stalls"}
+_IDLE |= {"blame", "pipeline/critical", "limits", "overlap", "stalls"}
 
 
 def has_current_prices(run: Readable) -> bool:
@@ -55,5 +55,5 @@ def deciding_files() -> list[Path]:
         for package, patterns in _DECIDING.items()
         for pattern in patterns
         for path in sorted(Path(package.__path__[0]).glob(pattern))
-        if path.stem not in _IDLE
+        if _IDLE.isdisjoint((path.stem, f"{path.parent.name}/{path.stem}"))
     ]
