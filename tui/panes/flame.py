@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from textual.app import ComposeResult
 
 from blockwatt.analysis.calls.flame import Frame, frames
+from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.heap.peak import peak_tree
 from blockwatt.analysis.heap.usage import NO_PEAK, HeapProfile
 from blockwatt.analysis.reports.functions import graph_of
@@ -25,6 +26,8 @@ _LABELS: dict[Metric, str] = {
     "cycles": "by cycles",
     "instructions": "heap's peak",
 }
+#: The least share of the energy with which an interpreted function is opened on.
+_HOT = 0.05
 
 
 class _Shown(NamedTuple):
@@ -34,6 +37,15 @@ class _Shown(NamedTuple):
     has_heap: bool
     #: Why there is nothing, if not for lack of counts.
     empty: str = ""
+    #: The function to open on.
+    first: int | None = None
+
+
+def _hottest_interpreted(graph: Graph) -> int | None:
+    """An interpreter's own frames above it would fill a small screen."""
+    joules = graph.self_costs.joules
+    hottest = max(graph.sources, key=lambda function: joules[function], default=None)
+    return None if hottest is None or joules[hottest] <= _HOT * graph.total.joules else hottest
 
 
 def _at_peak(q: RunQuestion, root: Path, least: float) -> _Shown:
@@ -54,7 +66,7 @@ class Flame(Pane):
         #: The boxes zoomed into, the one in view last.
         self._zooms: list[Path] = []
         self._sought: int | None = None
-        self._has_heap = False
+        self._has_heap = self._opened = False
 
     def compose(self) -> ComposeResult:
         yield self._graph
@@ -74,7 +86,8 @@ class Flame(Pane):
                 return _at_peak(session.question(replace(scope, window=None)), root, least)
             graph = session.graph(scope)
             flame, total = frames(graph, metric, root, least), getattr(graph.total, metric)
-            return _Shown(flame, total, graph.has_calls, graph.profile.facts.run.heap)
+            has_heap, first = graph.profile.facts.run.heap, _hottest_interpreted(graph)
+            return _Shown(flame, total, graph.has_calls, has_heap, first=first)
 
         return [
             Watch(fetch, self._set, ("flame", metric, root, least)),
@@ -84,7 +97,10 @@ class Flame(Pane):
 
     def _set(self, answer: _Shown) -> None:
         graph = self._graph
-        root, graph.total, has_calls, self._has_heap, empty = answer
+        root, graph.total, has_calls, self._has_heap, empty, first = answer
+        if not self._opened and self._sought is None:
+            self._sought = first
+        self._opened = True
         graph.set_root(root)
         graph.empty = empty or self.why_no_counts()
         graph.detail = "zoomed" if root.path else "" if has_calls else "recorded without calls"

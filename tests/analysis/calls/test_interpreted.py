@@ -179,9 +179,11 @@ def test_exports_have_the_function_with_its_file_and_line(planted, tmp_path):
     assert [n["Ir"] for name, n in rows.items() if label in name] == [hot["instructions"]]
 
 
-async def test_the_tui_opens_the_source_and_switches_to_native_functions(planted):
+async def test_the_tui_opens_on_the_hot_function_and_switches_to_native_functions(planted):
     async with viewing(planted.path) as user:
-        await user.press("3")
+        await user.open("Flame graph")
+        assert user.row("of its own").endswith(f"2 calls · {GUEST.name}:{line_of('def hot')}")
+        await user.open("Functions")
         assert user.cursor.startswith("hot ")
         await user.press("a")
         assert re.match(rf"{line_of('total +=')} .* total \+= i", user.cursor)
