@@ -124,7 +124,7 @@ def _finding(subject: Subject, rule: str, lead: Lead) -> Finding:
         ran = int(subject.instruction_function[at])
     else:
         pc, ran = None, lead.function
-        file, line = at or graph.sources.get(lead.function, (None, 0))
+        file, line = at or graph.sources.get(lead.function) or (None, 0)
     # Its cycles are at the clocks of the cores that ran its function.
     own = graph.self_costs.at(slice(ran, ran + 1)).total()
     timed = own if own.cycles else total

@@ -7,9 +7,11 @@ import numpy as np
 
 from blockwatt.analysis.calls.libraries import library_name
 from blockwatt.analysis.findings.rule import Lead, Limits, Rule, Subject, at_stake, count, greatest
+from blockwatt.analysis.loops.loops import loops_of
 from blockwatt.base import units
 from blockwatt.base.arrays import pair, sum_by
 
+_OFTEN = 100
 _ALLOCATORS = r"(m|c|re)alloc|free|strn?dup|operator (new|delete)(\[\])?"
 _CURES = {
     r"(str|wcs)n?len": "Work the length out once, outside the loop, or keep it with the string.",
@@ -56,21 +58,25 @@ def _find(subject: Subject, limits: Limits) -> Iterator[Lead]:
     calls, cycles, joules = (sum_by(group, each[rows], len(keys)) for each in figures)
     for found in subject.notable(cycles * (calls >= limits["calls"]), limits):
         worst = greatest(sites.costs.cycles[rows], group == found)
-        owner, caller, callee = (
-            int(owners[worst]),
-            sites.caller[rows[worst]],
-            sites.callee[rows[worst]],
-        )
+        row, owner = rows[worst], int(owners[worst])
         # The libraries' calls of each other are in the cost of the first.
-        if subject.is_system(owner) or caller in cures:
+        if subject.is_system(owner) or sites.caller[row] in cures:
             continue
         evidence = (
-            f"{units.count(calls[found])} calls of {names[callee]}, "
-            f"{cycles[found] / calls[found]:,.0f} cycles each"
+            f"{units.count(calls[found])} calls of {names[sites.callee[row]]}, "
+            f"{cycles[found] / calls[found]:,.0f} cycles each{_loop(subject, calling[worst])}"
         )
-        yield Lead(
-            owner, int(calling[worst]), cycles[found], joules[found], evidence, cures[callee]
-        )
+        advice = cures[sites.callee[row]]
+        yield Lead(owner, int(calling[worst]), cycles[found], joules[found], evidence, advice)
+
+
+def _loop(subject: Subject, call: int) -> str:
+    """Where a loop that is entered again and again multiplies the calls."""
+    loops = loops_of(subject.question)
+    loop = loops.of_row[call]
+    if loop < 0 or loops.entries[loop] < _OFTEN:
+        return ""
+    return f", in a loop of about {loops.iterations[loop] / loops.entries[loop]:,.0f} iterations"
 
 
 def _known(subject: Subject) -> tuple[dict[int, str], dict[int, str]]:
