@@ -57,6 +57,8 @@ class Data:
 
     @property
     def label(self) -> str:
+        if self.image and self.name.startswith("["):
+            return f"{self.name} of {basename(self.image)}"
         return self.site.name if self.site and self.site.file else self.name
 
 

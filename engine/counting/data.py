@@ -1,5 +1,6 @@
 """Says what lies at an address that was missed. The probes know the heap's blocks themselves."""
 
+import os
 import struct
 from bisect import bisect_right, insort
 from collections.abc import Callable, Hashable
@@ -13,8 +14,9 @@ from blockwatt.engine.counting.images import Origin
 from blockwatt.engine.counting.journal import Journal, readable
 from blockwatt.engine.cpu import _probe
 from blockwatt.engine.cpu.stops import Rows
+from blockwatt.engine.options import GuestOptions
 from blockwatt.engine.protocol import NO_ID, DataKind, Datum
-from blockwatt.engine.symbols.elf import DAMAGE, PF_X, PT_LOAD, ProgramHeader, open_elf
+from blockwatt.engine.symbols.elf import DAMAGE, PF_X, PT_LOAD, ElfFile, ProgramHeader, open_elf
 from blockwatt.engine.symbols.isas import conventions_of
 from blockwatt.engine.symbols.variables import Stretch, Variables
 
@@ -62,7 +64,8 @@ class DataSpace(Protocol):
 
 
 class _File:
-    def __init__(self, origin: Origin) -> None:
+    def __init__(self, origin: Origin, options: GuestOptions) -> None:
+        self._options = options
         self.name = readable(origin.name)
         self.segments: list[ProgramHeader] = []
         #: Its thread-local variables, from the thread pointer, if it is a program.
@@ -77,7 +80,15 @@ class _File:
 
     @cached_property
     def variables(self) -> Variables:
-        return Variables(self.origin.path)
+        return Variables(self.origin.path, self._debug_file)
+
+    def _debug_file(self, elf: ElfFile) -> str | None:
+        # Not at the top: only a stripped file needs it.
+        from blockwatt.engine.symbols.search import Build, Search, described
+
+        host_path = os.readlink(f"/proc/self/fd/{self.origin.host_fd}")
+        build = described(Build(self.name, path=self.origin.path, ran_from=host_path), elf)
+        return Search(self._options.sysroot, self._options.symbol_folders).symbol_file(build).path
 
 
 class _Own(NamedTuple):
@@ -99,19 +110,19 @@ class _Found(NamedTuple):
 
 
 class DataLog:
-    def __init__(self, journal: Journal, running: Callable[[], int], counts_heap: bool) -> None:
+    def __init__(self, options: GuestOptions, journal: Journal, running: Callable[[], int]) -> None:
         """`running` gives the PID of the thread that runs."""
         #: By PID.
         self.spaces: dict[int, DataSpace] = {}
-        self._journal, self._running = journal, running
+        self._options, self._journal, self._running = options, journal, running
         self._ids: dict[Hashable, int] = {}
-        self._unsent = [Datum(_probe.OTHER_SITES, "heap", _OTHERS["heap"])]
+        self._unsent = [Datum(_probe.OTHER_SITES, "heap", _OTHERS["heap"])] * options.simulates
         self._files: dict[Hashable, _File] = {}
         self._found: dict[tuple[Area, int], _Found] = {}
         self._threads: dict[int, tuple[DataSpace, _Own]] = {}
         #: In order.
         self._owned: dict[DataSpace, list[_Own]] = {}
-        _probe.follow_data(self._name, counts_heap)
+        _probe.follow_data(self._name, options.heap)
 
     def thread_placed(
         self, tid: int, space: DataSpace, stack_top: int, thread_pointer: int
@@ -154,7 +165,7 @@ class DataLog:
             self._unsent.append(
                 site._replace(context_id=None if context_id == NO_ID else context_id)
             )
-        if self._unsent and self._ids:
+        if self._unsent:
             self._journal.emit(protocol.Data(self._unsent))
             self._unsent = []
 
@@ -234,7 +245,7 @@ class DataLog:
 
     def _file(self, origin: Origin) -> _File:
         key = origin.name, origin.identity
-        file = self._files[key] = self._files.get(key) or _File(origin)
+        file = self._files[key] = self._files.get(key) or _File(origin, self._options)
         file.origin = origin
         return file
 

@@ -67,7 +67,7 @@ class Profiler:
         self.waits = Waits(journal, self._tally)
         self.locks = Locks(journal)
         #: Is told where threads have their own memory.
-        self.data = DataLog(journal, lambda: self._running.process.pid, options.heap)
+        self.data = DataLog(options, journal, lambda: self._running.process.pid)
         self._tally.after_contexts += self.locks.send, self.data.send
         interpreted = Interpreted(journal, self._blocks)
         self._tally.after_contexts.append(lambda: interpreted.send_lines(self._tally.windows))

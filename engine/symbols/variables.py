@@ -1,9 +1,11 @@
 """Names places in an image's data by its variables."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from blockwatt.engine.symbols.demangle import demangle
 from blockwatt.engine.symbols.elf import (
@@ -41,16 +43,14 @@ class Stretch(NamedTuple):
 
 
 class _Table:
-    def __init__(self, elf: ElfFile | None, kind: int) -> None:
+    def __init__(self, tables: list[tuple[NDArray[Any], bytes]], kind: int) -> None:
         rows, self._strings = [np.zeros((3, 0), np.int64)], b""
-        for section in elf.sections if elf else ():
-            if elf and section.kind in (SHT_SYMTAB, SHT_DYNSYM):
-                entries, strings = read_entries(elf, section)
-                is_defined = (entries["in"] > 0) & (entries["in"] < _SHN_LORESERVE)
-                own = entries[(entries["info"] & 15 == kind) & is_defined & (entries["size"] > 0)]
-                start, size, name = (own[key].astype(np.int64) for key in ("value", "size", "name"))
-                rows.append(np.array([start, start + size, name + len(self._strings)]))
-                self._strings += strings
+        for entries, strings in tables:
+            is_defined = (entries["in"] > 0) & (entries["in"] < _SHN_LORESERVE)
+            own = entries[(entries["info"] & 15 == kind) & is_defined & (entries["size"] > 0)]
+            start, size, name = (own[key].astype(np.int64) for key in ("value", "size", "name"))
+            rows.append(np.array([start, start + size, name + len(self._strings)]))
+            self._strings += strings
         table = np.concatenate(rows, axis=1)
         self._starts, self._ends, self._names = table[:, np.argsort(table[0], kind="stable")]
         #: The furthest that any variable up to each one reaches.
@@ -72,17 +72,28 @@ class _Table:
         return Stretch(max(start, own), end, Variable(demangle(name), own, end - own))
 
 
+def _tables(elf: ElfFile) -> list[tuple[NDArray[Any], bytes]]:
+    return [read_entries(elf, s) for s in elf.sections if s.kind in (SHT_SYMTAB, SHT_DYNSYM)]
+
+
 class Variables:
     """From the file's own symbol tables. One that cannot be read has none."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(
+        self, path: str, debug_file: Callable[[ElfFile], str | None] | None = None
+    ) -> None:
+        """`debug_file` may give the path of one that has the symbols of a stripped file."""
         self._segments: list[ProgramHeader] = []
         self._sections: list[Section] = []
-        self._globals = self._thread_locals = _Table(None, _OBJECT)
+        tables = []
         with suppress(OSError, *DAMAGE), open_elf(path) as elf:
             self._segments = [header for header in elf.program_headers if header.kind == PT_LOAD]
             self._sections = [s for s in elf.sections if s.flags & _SHF_ALLOC and s.size]
-            self._globals, self._thread_locals = _Table(elf, _OBJECT), _Table(elf, _THREAD_LOCAL)
+            tables += _tables(elf)
+            if debug_file and not elf.has_symbols and (other := debug_file(elf)):
+                with open_elf(other) as debug:
+                    tables += _tables(debug)
+        self._globals, self._thread_locals = _Table(tables, _OBJECT), _Table(tables, _THREAD_LOCAL)
 
     def name(self, offset: int) -> str | None:
         """Such as "queue+0x28". What a segment has beyond its file's bytes counts on from those."""

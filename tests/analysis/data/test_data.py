@@ -2,12 +2,15 @@
 
 import gzip
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import pytest
 from pytest import approx
 from support import build, record
+from support.compile import cached, run_tool
 from support.isas import ISAS
+from support.needs import tool
 from support.tui import viewing
 
 import blockwatt
@@ -24,6 +27,10 @@ COMMENTS = {
 LRU = "--set=l1d.replacement=lru"
 
 
+def strip(whole, output):
+    run_tool([tool("x86_64-linux-gnu-strip"), whole, "-o", output])
+
+
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory):
     runs = {}
@@ -32,7 +39,9 @@ def recorded(tmp_path_factory):
         if isa not in runs:
             flags, options = ("-O1", "-g", "-static"), [LRU]
             if isa == "x86_64":
-                library = build(LIBRARY, isa, ("-O1", "-shared", "-fPIC"), name="shared.c")
+                whole = build(LIBRARY, isa, ("-O1", "-shared", "-fPIC"), name="shared.c")
+                library = cached("shared", [str(whole)], partial(strip, whole))
+                options += ["-L", whole.parent]
                 flags = "-O1", "-g", "-Wl,--no-as-needed", str(library)
             options += ["--heap"] * (isa == "i386")
             path = tmp_path_factory.mktemp("data") / "run.duckdb"
