@@ -26,7 +26,7 @@ from blockwatt.engine.symbols.table import Symbol
 
 if TYPE_CHECKING:
     from blockwatt.engine.symbols.dwarf.table import LineTable
-    from blockwatt.engine.symbols.go_lines import GoLines
+    from blockwatt.engine.symbols.go.lines import GoLines
 
 
 class ImageLines(NamedTuple):
@@ -176,7 +176,7 @@ def _symbols_of(build: Build, search: Search) -> ImageSymbols | None:
 def _lines_of(build: Build, search: Search) -> ImageLines:
     # Not at the top: -L alone does without it.
     from blockwatt.engine.symbols.dwarf.table import LineTable
-    from blockwatt.engine.symbols.go_lines import go_lines
+    from blockwatt.engine.symbols.go.lines import go_lines
 
     def read(path: str) -> ImageLines | None:
         try:

@@ -92,7 +92,7 @@ class Watched:
         """The user's names that mean a function which no symbol table has."""
         if not self._asked:
             return set()
-        from blockwatt.engine.symbols.naming import fit
+        from blockwatt.engine.symbols.wanted.naming import fit
 
         names = {name for name in self._asked if fit(name, shown)}
         self.found |= names
@@ -165,7 +165,7 @@ class Watched:
                 yield f"no image that ran has a function called {name}"
 
     def _inlined_into(self, names: set[str], ran: Callable[[int], list[range]]) -> dict[str, str]:
-        from blockwatt.engine.symbols.inlined_names import inlined_into
+        from blockwatt.engine.symbols.wanted.inlined import inlined_into
 
         hosts: dict[str, str] = {}
         for image_id, (path, segments) in self._files.items():

@@ -46,7 +46,7 @@ def function_names(names: Iterable[str]) -> tuple[str, ...]:
 
 def span_rule(text: str) -> SpanRule:
     """From [NAME=]FIRST[..LAST]. An = or a .. that belongs to a function's name divides nothing."""
-    from blockwatt.engine.symbols.naming import divide
+    from blockwatt.engine.symbols.wanted.naming import divide
 
     name, *functions = divide(text, "=")
     parts = [part.strip() for part in divide("=".join(functions) if functions else text, "..")]

@@ -12,6 +12,7 @@ from blockwatt.engine.symbols.file import open_regular, part_of
 _SUFFIX = re.compile(r"!(?=/|0x[0-9a-f]+$)")
 #: A zip entry's own header, which ends in the lengths of two fields that follow it.
 _ZIP_HEADER = struct.Struct("<26xHH")
+_MALFORMED = OSError, EOFError, OverflowError, ValueError, NotImplementedError, struct.error
 
 
 class Entry(NamedTuple):
@@ -54,8 +55,8 @@ def _entries(archive: BinaryIO) -> Iterator[Entry]:
     import tarfile
     import zipfile
 
-    damage = zipfile.BadZipFile, tarfile.TarError, struct.error, ValueError, NotImplementedError
-    with suppress(OSError, *damage), zipfile.ZipFile(archive) as listing:
+    damage = zipfile.BadZipFile, tarfile.TarError, *_MALFORMED
+    with suppress(*damage), zipfile.ZipFile(archive) as listing:
         for info in listing.infolist():
             if info.compress_type == zipfile.ZIP_STORED:
                 archive.seek(info.header_offset)
@@ -63,7 +64,7 @@ def _entries(archive: BinaryIO) -> Iterator[Entry]:
                 offset = info.header_offset + _ZIP_HEADER.size + sum(fields)
                 yield Entry(f"!/{info.filename}", offset, info.file_size)
     archive.seek(0)
-    with suppress(OSError, *damage), tarfile.open(fileobj=archive, mode="r:") as members:
+    with suppress(*damage), tarfile.open(fileobj=archive, mode="r:") as members:
         for member in members:
             name = os.path.normpath(f"/{member.name}").lstrip("/")
             yield Entry(f"!/{name}", member.offset_data, member.size)

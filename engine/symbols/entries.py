@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from blockwatt.engine.cpu.stops import Role
 from blockwatt.engine.symbols.elf import DAMAGE, SHT_DYNSYM, SHT_SYMTAB, ElfFile, Section
-from blockwatt.engine.symbols.go import go_table
+from blockwatt.engine.symbols.go.table import go_table
 from blockwatt.engine.symbols.isas import STUB_SECTIONS, conventions_of
-from blockwatt.engine.symbols.lookup import lookup
+from blockwatt.engine.symbols.wanted.lookup import lookup
 
 _NOTYPE, _FUNC, _IFUNC = 0, 2, 10
 #: Far more than any program has, but few enough to list.

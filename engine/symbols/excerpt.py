@@ -16,7 +16,7 @@ from blockwatt.engine.symbols.elf import (
     is_elf,
 )
 from blockwatt.engine.symbols.file import digest, made_of
-from blockwatt.engine.symbols.go import go_table
+from blockwatt.engine.symbols.go.table import go_table
 from blockwatt.engine.symbols.isas import STUB_SECTIONS
 
 _NAMING_SECTIONS = (*STUB_SECTIONS, ".got", ".got.plt", ".gnu_debuglink", ".gnu_debugdata")
@@ -35,7 +35,7 @@ def excerpt_of(file: BinaryIO) -> Excerpt | None:
         return data
 
     size, build_id = file.seek(0, 2), None
-    with suppress(*DAMAGE):
+    with suppress(OSError, *DAMAGE):
         elf = ElfFile(made_of(size, read))
         build_id, _ = elf.build_id, elf.program_headers
         for section in _naming(elf):

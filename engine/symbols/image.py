@@ -5,9 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from blockwatt.engine.protocol import Excerpt
-from blockwatt.engine.symbols.archives import open_file
 from blockwatt.engine.symbols.elf import DAMAGE, Segment, open_elf
-from blockwatt.engine.symbols.excerpt import elf_of, excerpt_of
+from blockwatt.engine.symbols.excerpt import elf_of
 from blockwatt.engine.symbols.file import digest
 from blockwatt.engine.symbols.plt import Stubs
 from blockwatt.engine.symbols.search import Build, Search, described, mini_debug
@@ -64,15 +63,6 @@ class ImageFile:
     refusal: str | None = None
     #: Whether it is an ELF file whose whole symbol table was not found.
     is_stripped: bool = False
-
-
-def read_image(path: str, name: str = "", search: Search | None = None) -> ImageFile:
-    """As `image_of`, from the file as it is now."""
-    try:
-        with open_file(path) as file:
-            return image_of(excerpt_of(file), Build(name or path, ran_from=path), search)
-    except OSError as error:
-        return ImageFile(Build(name or path), problem=error.strerror)
 
 
 def image_of(excerpt: Excerpt | None, build: Build, search: Search | None) -> ImageFile:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from blockwatt.engine.symbols.demangle import demangle
 from blockwatt.engine.symbols.elf import SHT_DYNSYM, SHT_SYMTAB, ElfFile, Section, name_at
-from blockwatt.engine.symbols.go import go_table
+from blockwatt.engine.symbols.go.table import go_table
 from blockwatt.engine.symbols.isas import conventions_of
 from blockwatt.engine.symbols.table import Symbol
 

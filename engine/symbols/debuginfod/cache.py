@@ -6,8 +6,6 @@ import time
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
-from blockwatt.engine.symbols.elf import DAMAGE, open_elf
-
 _BUILD_ID = re.compile(r"([0-9a-f]{2}){1,64}")
 _MISS_SECONDS = 600
 _LONGEST_ESCAPED = 117
@@ -51,16 +49,6 @@ def is_in_use() -> bool:
 def cached(wish: Wish) -> list[str]:
     """The files that may be the one. An empty one only says that no server had it."""
     return [path for path in _places(wish) if os.path.isfile(path) and os.path.getsize(path)]
-
-
-def holds(wish: Wish) -> bool:
-    """The very file, and not one that some other client has spoilt."""
-    path = _places(wish)[0]
-    if wish.source is not None:
-        return bool(cached(wish))
-    with suppress(OSError, *DAMAGE), open_elf(path) as elf:
-        return elf.build_id == wish.build_id
-    return False
 
 
 def was_missed(wish: Wish) -> bool:

@@ -5,11 +5,13 @@ import re
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from blockwatt.engine.symbols.debuginfod import cache
 from blockwatt.engine.symbols.debuginfod.cache import Wish
+from blockwatt.engine.symbols.elf import DAMAGE, open_elf
 
 if TYPE_CHECKING:
     from blockwatt.engine.symbols.debuginfod.transfer import Limits
@@ -41,7 +43,7 @@ class Downloads:
         """Each is tried once. Gives whether this one is pending."""
         if self._servers and wish.is_sound and wish not in self._asked:
             self._asked.add(wish)
-            if not cache.holds(wish) and not cache.was_missed(wish):
+            if not _is_cached(wish) and not cache.was_missed(wish):
                 work = self._download, None, (wish, self._limits)
                 self._threads[wish] = threading.Thread(None, *work, daemon=True)
                 self._threads[wish].start()
@@ -114,3 +116,14 @@ class Downloads:
             if found:
                 cache.store(wish, file)
             return found
+
+
+def _is_cached(wish: Wish) -> bool:
+    """And of use: another client may have spoilt it, or fetched only a stripped program."""
+    for path in cache.cached(wish):
+        if wish.source is not None:
+            return True
+        with suppress(OSError, *DAMAGE), open_elf(path) as elf:
+            if elf.build_id == wish.build_id and (elf.has_lines or path.endswith("debuginfo")):
+                return True
+    return False

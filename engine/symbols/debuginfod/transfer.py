@@ -5,12 +5,15 @@ import time
 from base64 import b64encode
 from dataclasses import dataclass, field
 from http.client import HTTPException, InvalidURL
+from pathlib import Path
 from ssl import SSLError
 from typing import BinaryIO
 from urllib.error import HTTPError, URLError
 from urllib.parse import quote, unquote_to_bytes, urlsplit
 from urllib.request import Request, urlopen
 
+from blockwatt.base.errors import BlockwattError
+from blockwatt.base.text import decode
 from blockwatt.engine.symbols.debuginfod.cache import Wish
 from blockwatt.engine.symbols.elf import DAMAGE, SHT_NOBITS, ElfFile, is_elf
 
@@ -64,8 +67,8 @@ def transfer(server: str, wish: Wish, into: BinaryIO, limits: Limits) -> bool:
         raise Unreachable(f"cannot be reached ({cause})") from None
     except TimeoutError:
         raise Unreachable(f"sent too little within {limits.timeout_seconds:g} s") from None
-    except (ValueError, InvalidURL):
-        raise Unreachable("is no usable URL") from None
+    except (ValueError, InvalidURL, BlockwattError):
+        raise Unreachable("cannot be asked with that URL and DEBUGINFOD_HEADERS_FILE") from None
     except (HTTPException, ConnectionError, SSLError):
         raise Refused("broke its answer off") from None
     if wish.source is None:
@@ -121,8 +124,8 @@ def _request(url: str) -> Request:
         basic = b64encode(unquote_to_bytes(user)).decode()
         request.add_unredirected_header("Authorization", f"Basic {basic}")
     if os.path.isfile(path := os.environ.get("DEBUGINFOD_HEADERS_FILE", "")):
-        with open(path, errors="replace") as file:
-            for name, _, value in (line.partition(":") for line in file):
-                if name.strip() and value.strip():
-                    request.add_unredirected_header(name.strip(), value.strip())
+        for line in decode(Path(path).read_bytes(), path).splitlines():
+            name, _, value = (part.strip() for part in line.partition(":"))
+            if name and value:
+                request.add_unredirected_header(name, value)
     return request

@@ -10,6 +10,7 @@ import subprocess
 import numpy as np
 import pytest
 from support import ISAS, TOOLS, build, tool
+from support.images import read_image
 
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine.protocol import Image
@@ -17,7 +18,6 @@ from blockwatt.engine.store.write.images import ImageTable
 from blockwatt.engine.symbols.dwarf.table import LineTable
 from blockwatt.engine.symbols.elf import ElfFile
 from blockwatt.engine.symbols.excerpt import excerpt_of
-from blockwatt.engine.symbols.image import read_image
 from blockwatt.engine.symbols.search import Search, check_folders
 
 SOURCE = """

@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support import ISAS, TOOLS, build_go, record, tool
+from support.images import read_image
 from support.needs import CACHE
 
 import blockwatt
 from blockwatt.engine.symbols.elf import PT_LOAD, ElfFile
-from blockwatt.engine.symbols.go_lines import go_lines
-from blockwatt.engine.symbols.image import read_image
+from blockwatt.engine.symbols.go.lines import go_lines
 
 SOURCE = Path(__file__).parent / "guests/steps.go"
 

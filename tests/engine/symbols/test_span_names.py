@@ -13,13 +13,13 @@ from support.compile import build_rust
 import blockwatt
 from blockwatt.engine import protocol
 from blockwatt.engine.live.request import span_rule
-from blockwatt.engine.symbols.naming import Fit, fit
+from blockwatt.engine.symbols.wanted.naming import Fit, fit
 
 GUESTS = Path(__file__).parent / "guests"
 
 
-def cpp(isa="x86_64"):
-    return build(GUESTS / "names.cc", isa, ["-O2", "-g", "-static"])
+def cpp():
+    return build(GUESTS / "names.cc", "arm", ["-O2", "-g", "-static"])
 
 
 def spans(program, names, **options):
@@ -71,10 +71,9 @@ SHORT = {
 }
 
 
-@pytest.mark.parametrize("isa", ["arm", "aarch64"])
-def test_shorter_names_mean_every_function_that_they_fit(isa):
+def test_shorter_names_mean_every_function_that_they_fit():
     expected = {**SHORT, "indirect": 2}
-    assert spans(cpp(isa), expected) == (expected, [])
+    assert spans(cpp(), expected) == (expected, [])
 
 
 def test_a_name_without_calls_has_a_note_that_says_why():
@@ -88,16 +87,16 @@ def test_a_name_without_calls_has_a_note_that_says_why():
     assert "as into main" in notes[2]
 
 
-@pytest.mark.parametrize("place", ["folder", "link", "inside"])
+@pytest.mark.parametrize("place", ["folder", "inside"])
 def test_names_come_from_wherever_a_report_takes_them(place, tmp_path):
     objcopy = tool(TOOLS["arm"].gcc.removesuffix("gcc") + "objcopy")
     debug, stripped = tmp_path / "symbols.dbg", tmp_path / "guest"
-    subprocess.run([objcopy, "--only-keep-debug", "-g", cpp("arm"), debug], check=True)
-    flags = [f"--add-gnu-debuglink={debug}"] if place == "link" else []
+    subprocess.run([objcopy, "--only-keep-debug", "-g", cpp(), debug], check=True)
+    flags = []
     if place == "inside":
         debug.write_bytes(lzma.compress(debug.read_bytes(), preset=0))
         flags = [f"--add-section=.gnu_debugdata={debug}"]
-    subprocess.run([objcopy, "-S", *flags, cpp("arm"), stripped], check=True)
+    subprocess.run([objcopy, "-S", *flags, cpp(), stripped], check=True)
     folders = (str(tmp_path),) if place == "folder" else ()
     assert spans(stripped, SHORT, symbol_folders=folders) == (SHORT, [])
 

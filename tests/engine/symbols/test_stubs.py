@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 from support import ISAS, TOOLS, build, tool
+from support.images import read_image
 
 from blockwatt.engine.symbols.demangle import demangle
-from blockwatt.engine.symbols.image import read_image
 
 PROGRAM = """
 #include <stdio.h>

@@ -8,8 +8,10 @@ import subprocess
 
 import pytest
 from support import ISAS, TOOLS, build, tool
+from support.images import read_image
 
-from blockwatt.engine.symbols.image import read_image
+from blockwatt.engine.symbols.image import located
+from blockwatt.engine.symbols.search import Build
 from blockwatt.engine.symbols.table import JitTable, Symbol
 
 LIBRARY = """
@@ -92,10 +94,10 @@ def test_a_damaged_file_gives_what_it_can_and_never_fails(tmp_path):
     assert 0 < problems < 150
 
 
-def test_a_missing_file_or_a_pipe_is_a_problem_and_no_wait(tmp_path):
+def test_a_missing_file_or_a_pipe_is_not_the_image_and_no_wait(tmp_path):
     os.mkfifo(tmp_path / "pipe")
-    assert read_image(str(tmp_path / "pipe")).problem == "not a regular file"
-    assert "No such file" in read_image(str(tmp_path / "none")).problem
+    for name in ("pipe", "none", "pipe!/lib.so"):
+        assert located(Build("guest", build_id="00"), str(tmp_path / name)).path is None
 
 
 def test_a_new_jit_name_evicts_those_it_overlaps():

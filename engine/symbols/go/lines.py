@@ -10,7 +10,7 @@ import numpy as np
 
 from blockwatt.base.arrays import Ints
 from blockwatt.engine.symbols.elf import DAMAGE, ElfFile, text_at
-from blockwatt.engine.symbols.go import FILES, PC_VALUES, UNITS, Function, GoTable, go_table
+from blockwatt.engine.symbols.go.table import FILES, PC_VALUES, UNITS, Function, GoTable, go_table
 from blockwatt.engine.symbols.inlines import NO_SITE, Site
 
 UNKNOWN = -1

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from blockwatt.engine.symbols.demangle import demangle
 from blockwatt.engine.symbols.elf import name_at
 
-_PLAIN = re.compile(r"(?!std::|.*operator)\w+(::\w+)*", re.ASCII)
+_PLAIN = re.compile(r"(?!std::|.*operator)\w+((::|\.)[A-Za-z_]\w*)*", re.ASCII)
 _WORD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 #: Scopes that a mangled name may abbreviate: C++'s, and Rust's own types.
 _UNSPELT = re.compile(
@@ -30,7 +30,7 @@ def lookup(
     if not candidates:
         return {}
     # Not at the top: most images have nothing like the names that every run looks for.
-    from blockwatt.engine.symbols.naming import Fit, fit
+    from blockwatt.engine.symbols.wanted.naming import Fit, fit
 
     found, known = defaultdict(list), set(names)
     for text, places in candidates:
@@ -45,8 +45,8 @@ def lookup(
 def _words(text: str) -> tuple[list[bytes], bytes]:
     """Those that any symbol for this name spells out, and the code of its operator."""
     if _PLAIN.fullmatch(text):
-        return text.encode().split(b"::"), b""
-    from blockwatt.engine.symbols.naming import parse
+        return re.split(rb"::|\.", text.encode()), b""
+    from blockwatt.engine.symbols.wanted.naming import parse
 
     words, code = [], ""
     for word, _, _ in parse(text).parts:

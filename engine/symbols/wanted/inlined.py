@@ -7,10 +7,10 @@ import numpy as np
 
 from blockwatt.engine.symbols.dwarf.table import LineTable
 from blockwatt.engine.symbols.elf import ElfFile
-from blockwatt.engine.symbols.go import go_table
-from blockwatt.engine.symbols.go_lines import go_lines
+from blockwatt.engine.symbols.go.lines import go_lines
+from blockwatt.engine.symbols.go.table import go_table
 from blockwatt.engine.symbols.inlines import NO_SITE
-from blockwatt.engine.symbols.naming import fit, parse
+from blockwatt.engine.symbols.wanted.naming import fit, parse
 
 _NAMING_SECTIONS = re.compile(r"\.z?debug_(str|info)")
 

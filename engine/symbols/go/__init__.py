@@ -1,0 +1,1 @@
+"""What a Go program keeps of its own functions and lines."""
