@@ -70,7 +70,10 @@ class Code:
 
     def extend(self, new: read.NewCode) -> None:
         for image in new.images:
-            image_id, file = image.image_id, (image.name, image.host_path, image.build_id, image.sha256)
+            image_id, file = (
+                image.image_id,
+                (image.name, image.host_path, image.build_id, image.sha256),
+            )
             self.images[image_id], self.image_files[image_id] = image.name, image
             self._first_image[image_id] = self._first_by_file.setdefault(file, image_id)
         self.kernel |= new.kernel

@@ -132,11 +132,13 @@ class DataLog:
         program = self._program(space)
         tls = program.tls if program and thread_pointer else range(0)
         start, end = thread_pointer + tls.start, thread_pointer + tls.stop
-        below = space.area(stack_top - 1) if stack_top else None
-        if below and below.kind == "anonymous" and stack_top <= start < below.end:
+        area = space.area(stack_top - 1) if stack_top else None
+        below = area and self._in_area(space, area, stack_top - 1)
+        # A stack that lies in a variable, or below the break, does not say where it begins.
+        if area and below and below.datum.kind == "anonymous" and stack_top <= start < area.end:
             # Threads libraries keep all that a thread has above its stack, in whole pages.
             end = (end | _probe.PAGE_BYTES - 1) + 1
-            lowest, _, _ = self._between_threads(space, stack_top - 1, below)
+            lowest = max(below.start, self._between_threads(space, stack_top - 1, area)[0])
             self._add(space, _Own(lowest, stack_top, end, tid, thread_pointer))
         elif tls:
             self._add(space, _Own(start, start, end, tid, thread_pointer))

@@ -75,7 +75,7 @@ def data_costs(
 
 
 def data_table(prices: BoardPrices, counted: Counted) -> Columns:
-    """`_raw.data_costs`."""
+    """The table `data_costs`."""
     every = np.ones(len(counted.rows.block), np.bool_)
     if (found := data_costs(prices, counted, counted.facts.counts, every)) is None:
         return {"data_id": no_ints()}

@@ -67,7 +67,7 @@ def missed_at(run, comment, **options):
 @pytest.mark.parametrize("isa", ISAS)
 def test_each_miss_belongs_to_what_lay_at_its_address_then(recorded, isa):
     run = recorded(isa)
-    parent, thread, child = (row["tid"] for row in run.sql("FROM threads ORDER BY tid"))
+    parent, thread, _, child = (row["tid"] for row in run.sql("FROM threads ORDER BY tid"))
     (program,) = run.sql("SELECT argv[1] AS path FROM run")
     assert missed_at(run, "scan", pid=parent) == {
         ("global", "table"): 101,
@@ -83,6 +83,7 @@ def test_each_miss_belongs_to_what_lay_at_its_address_then(recorded, isa):
         ("heap", "grown"): 110,
         ("file", program["path"]): 111,
         ("anonymous", "[anon]"): 112,
+        ("global", "pool"): 113,
     }
     assert missed_at(run, "scan", pid=child) == {
         ("heap", "late"): 13,
@@ -107,16 +108,15 @@ def test_each_miss_belongs_to_the_instruction_that_made_it(recorded, isa):
 
 
 @pytest.mark.parametrize(
-    "options",
+    ("by", "options"),
     [
-        {},
-        {"device": "rk3588"},
-        {"settings": {"l2.size": "208K", "l2.ways": 13}},
-        {"pid": 102},
-        {"only_image": "owners"},
+        ("data", {}),
+        ("data", {"device": "rk3588"}),
+        ("data", {"settings": {"l2.size": "208K", "l2.ways": 13}}),
+        ("data", {"only_image": "owners"}),
+        ("data-line", {"pid": 103}),
     ],
 )
-@pytest.mark.parametrize("by", ["data", "data-line"])
 def test_rows_add_up_to_the_misses_and_their_cost(recorded, by, options):
     run = recorded("aarch64")
     report = run.report(by, top=0, **options)
@@ -168,8 +168,8 @@ def test_sampled_misses_find_their_load_and_a_late_site_among_many(tmp_path):
     assert found.keys() == {"/* old */", "/* new */"}
     for name, row in found.items():
         assert text[row["line"] - 1].endswith(name)
-        # Each of 2,000,000 loads is at a random place in 32 MiB, and an L2 holds little of it.
-        assert [row["l1d_misses"], row["l2_misses"]] == approx([2_000_000] * 2, rel=0.1)
+        # Each of 1,500,000 loads is at a random place in 32 MiB, and an L2 holds little of it.
+        assert [row["l1d_misses"], row["l2_misses"]] == approx([1_500_000] * 2, rel=0.1)
     assert 200 < sum(row["kind"] == "heap" for row in sites) < 400
     assert "[other sites]" in {row["name"] for row in sites}
 

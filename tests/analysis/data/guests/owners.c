@@ -21,6 +21,7 @@ LINES(third, 50);
 LINES(before_fault, 50);
 LINES(copy, 50);
 static LINES(other, 4096);
+static LINES(pool, 8192);
 extern char *in_library(void) __attribute__((weak));
 static sigjmp_buf again;
 
@@ -62,8 +63,8 @@ APART static void mixed(int line, int is_taken)
     asm volatile("fldt (%0); fstp %%st" ::"r"(from)); /* several */
     asm volatile("rep stosb" : "+D"(to), "+c"(count) : "a"(0) : "memory"); /* store */
 #endif
-    *(volatile char *)(third + 64 * line) = 1; /* last */
-}
+    /* On MIPS it is in the return's delay slot, which has the line of the brace. */
+    *(volatile char *)(third + 64 * line) = 1; } /* last */
 
 APART static void faulty(int line, volatile char *nowhere)
 {
@@ -85,6 +86,12 @@ static void *in_thread(void *main_stack)
     return NULL;
 }
 
+static void *on_pool(void *unused)
+{
+    scan(pool, 113);
+    return NULL;
+}
+
 int main(int argc, char **argv)
 {
     scan(table, 101);
@@ -97,6 +104,11 @@ int main(int argc, char **argv)
     pthread_t thread;
     scan(local, 106);
     pthread_create(&thread, NULL, in_thread, (void *)local);
+    pthread_join(thread, NULL);
+    pthread_attr_t given;
+    pthread_attr_init(&given);
+    pthread_attr_setstack(&given, pool + sizeof pool / 2, sizeof pool / 2);
+    pthread_create(&thread, &given, on_pool, NULL);
     pthread_join(thread, NULL);
 
     char *early = malloc(64 * 120); /* early */

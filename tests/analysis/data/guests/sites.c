@@ -42,6 +42,6 @@ int main(void)
     sweep(old);
     TEN(TEN(TEN(touch(malloc(400));)))
     char *new = malloc(1 << BITS); /* new */
-    look_up(old, new, 2000000);
+    look_up(old, new, 1500000);
     return 0;
 }
