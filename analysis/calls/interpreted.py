@@ -59,8 +59,15 @@ class Attribution:
             self._parts[1:] = map(parts, rates.clip(0), means)
         gone = sum_by(self._from, rows.executions[moves], size) * ratios(counts, placed + unplaced)
         self._left = counts - gone.astype(np.int64)
+        #: By figure, the part of each block that stays.
+        self._kept = [
+            np.where(self._left > 0, 1 - np.bincount(self._from, part, size), 0)
+            for part in self._parts
+        ]
 
-        spent = [each[self._from] * part for each, part in zip(costs, self._parts, strict=True)]
+        spent = [
+            each.take(self._from) * part for each, part in zip(costs, self._parts, strict=True)
+        ]
         by_context = np.array(
             [np.bincount(rows.context[moves], each, len(contexts.parent)) for each in spent]
         )
@@ -83,8 +90,8 @@ class Attribution:
 
     def moved(self, by_block: Array, figure: int = _INSTRUCTIONS) -> Floats:
         """Some totals of the recorded blocks, divided as that figure of `Costs` is."""
-        taken = np.bincount(self._to, by_block[self._from] * self._parts[figure], self._size)
-        totals: Floats = by_block * self._kept(figure) + taken
+        taken = np.bincount(self._to, by_block.take(self._from) * self._parts[figure], self._size)
+        totals: Floats = by_block * self._kept[figure] + taken
         return totals
 
     def misses(self, by_block: MissCounts) -> MissCounts:
@@ -104,7 +111,7 @@ class Attribution:
 
         def shared(column: Array, figure: int = _INSTRUCTIONS) -> Floats:
             theirs = self.moved(np.bincount(recorded.block, column, self._size), figure)
-            return np.append(column[stays] * self._kept(figure)[block], theirs[taken])[order]
+            return np.append(column[stays] * self._kept[figure][block], theirs[taken])[order]
 
         instructions, *rest = map(shared, recorded.costs, range(len(recorded.costs)))
         misses = recorded.misses
@@ -140,10 +147,6 @@ class Attribution:
         part = ratios(executions, np.bincount(key, executions)[key])
         which, piece = joined(place, key)
         return which, owner[piece], part[piece]
-
-    def _kept(self, figure: int) -> Floats:
-        gone = np.bincount(self._from, self._parts[figure], self._size)
-        return np.where(self._left > 0, 1 - gone, 0)
 
 
 def _outer(calls: CallCounts, owners: Owners) -> CallCounts:

@@ -49,7 +49,7 @@ class CPython:
 
     def left_loop(self, pc: int) -> None:
         origin = self._blocks.space.origin(pc)
-        if origin and origin.host_fd is None:
+        if origin and origin.identity == self._blocks.space.identity:
             text = (
                 "CPython's JIT ran: its code is <[anon]>, and Python's calls within that are not "
                 "counted; set PYTHON_JIT=0 for those"

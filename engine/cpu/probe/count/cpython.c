@@ -233,7 +233,9 @@ static int follow(Core *core, uint64_t pc, const Counter *next)
         look_for_jit(core, pc, next);
         top->library_depth = depth;
     }
-    bool jumped = depth == stack->depth && core->latest->ending & (BRANCH_INDIRECT | BRANCH_RETURN);
+    /* A jump through the link register looks like a return, but ends no frame. */
+    uint8_t ending = core->latest->ending;
+    bool jumped = ending & BRANCH_INDIRECT || (ending & BRANCH_RETURN && depth == stack->depth);
     return jumped && depth == top->depth ? dispatch(core) : 0;
 }
 

@@ -108,6 +108,7 @@ def check(run, expected):
     assert len(expected) > 40
     calls = Calls(run)
     assert calls.of(expected) == expected
+    assert list(calls.paths_to("interrupted").values()) == [3000]
     paths = calls.paths_to("shared")
     assert sorted((*path[1:], count) for path, count in paths.items()) == [
         ("<module>", "spread", "in_child", "shared", 70),

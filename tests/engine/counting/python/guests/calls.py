@@ -1,5 +1,6 @@
 """Every way into and out of a Python frame. With an argument, it prints cProfile's counts."""
 
+import _signal
 import _thread
 import posix
 import sys
@@ -177,6 +178,19 @@ def in_child():
     posix._exit(0)
 
 
+def interrupted(n):
+    return n
+
+
+def under_signals():
+    """Some come between a return and the next call, which has the same frame."""
+    _signal.signal(_signal.SIGALRM, lambda *_: None)
+    _signal.setitimer(_signal.ITIMER_REAL, 1e-5, 1.3e-5)
+    for n in range(1000):
+        interrupted(interrupted(interrupted(n)))
+    _signal.setitimer(_signal.ITIMER_REAL, 0)
+
+
 def spread():
     """cProfile follows neither threads nor children."""
     posix.waitpid(posix.fork() or in_child(), 0)
@@ -199,4 +213,5 @@ if sys.argv[1:]:
             print(ascii((code.co_qualname, code.co_filename, code.co_firstlineno, entry.callcount)))
 else:
     main()
+    under_signals()
     spread()
