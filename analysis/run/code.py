@@ -64,7 +64,7 @@ class Code:
 
     @property
     def is_kernel(self) -> Flags:
-        """By block. The kernel's have no instructions, and all others have some."""
+        """By block: it has no instructions. Of those with counts, only the kernel's have none."""
         flags: Flags = self.instructions == 0
         return flags
 
