@@ -58,8 +58,6 @@ class Images:
     ) -> None:
         """`triggers` says what the calls of some functions set off; None if none are followed."""
         self.watched = Watched(options, triggers or {})
-        #: The watched names that some image has.
-        self.found_names = self.watched.found
         self.file_names: set[str] = set()
         self._follows_calls = triggers is not None
         self._journal = journal

@@ -151,11 +151,12 @@ class Watched:
         elif mini := mini_debug(elf):
             entries.add_names(mini)
 
-    def excuses(self, ran: Callable[[int], list[range]]) -> Iterator[str]:
-        """For the user's names that nothing has. `ran` gives the offsets of an image's blocks."""
-        missing = self._options.missing_functions(self.found)
-        hosts = self._inlined_into(missing, ran) if missing else {}
-        for name in sorted(missing):
+    def excuses(self, called: set[str], ran: Callable[[int], list[range]]) -> Iterator[str]:
+        """For the user's names that were in vain. `ran` gives the offsets of an image's blocks."""
+        # A function that is always inlined may still have a symbol, for other files to call.
+        idle = self._options.missing_functions(called)
+        hosts = self._inlined_into(idle, ran) if idle else {}
+        for name in sorted({*hosts, *self._options.missing_functions(self.found)}):
             if name in hosts:
                 where = f"inlined, as into {hosts[name]}"
                 yield f"{name} ran only {where}, so it has no call to watch; {_ADVICE}"

@@ -175,7 +175,8 @@ class Watches:
             self._journal.emit(span._replace(last_epoch=self._tally.epoch - 1))
 
     def note_missing(self) -> None:
-        for text in self._watched.excuses(self._blocks.ran):
+        called = {name for names in self._blocks.watched.values() for name in names}
+        for text in self._watched.excuses(called, self._blocks.ran):
             self._journal.note("function", text)
         if self._options.heap and not self._watched.has_allocators:
             text = "no image that ran names malloc or new among its symbols, so no heap was seen"

@@ -77,11 +77,14 @@ def test_shorter_names_mean_every_function_that_they_fit():
 
 
 def test_a_name_without_calls_has_a_note_that_says_why():
-    _, notes = spans(cpp(), ["only_inlined", "[kernel] write", "Other::run", "v"])
+    _, notes = spans(
+        cpp(), ["only_inlined", "public_but_inlined", "[kernel] write", "Other::run", "v"]
+    )
     assert [note.split(",")[0] for note in notes] == [
         "no image that ran has a function called Other::run",
         "[kernel] write stands for work that is no function",
         "only_inlined ran only inlined",
+        "public_but_inlined ran only inlined",
         "no image that ran has a function called v",
     ]
     assert "as into main" in notes[2]

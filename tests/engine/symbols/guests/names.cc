@@ -28,6 +28,7 @@ template <class A, int N> F A scaled(A a) { return v += N, a; }
 F bool operator==(app::Parser &, int) { return v += 14, true; }
 F std::string text() { return "x"; }
 static inline __attribute__((always_inline)) void only_inlined() { v += 15; }
+void public_but_inlined() { v += 23; }
 
 extern "C" {
 F void odd() __asm__("\"a=b\"");
@@ -53,7 +54,7 @@ int main()
     }
     app::scaled<int, 1>(v), app::scaled<std::pair<int, char> *, 2>(nullptr);
     [](int a) F { v += a; }(v);
-    text(), only_inlined(), odd(), outlined(), b(), cloned(1000);
+    text(), only_inlined(), public_but_inlined(), odd(), outlined(), b(), cloned(1000);
     split(v), split(v = 0), indirect(), indirect();
     v = 0;
     std::strlen(&"word"[v]) + std::strlen(&"words"[v]) == 9 || (v = 1);
