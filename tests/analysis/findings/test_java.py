@@ -42,9 +42,9 @@ def test_callers_share_out_the_allocator_and_the_collector(run):
     layers = {row["name"]: row["joules"] for row in run.report("layer").rows}
     report = run.report("allocator")
 
-    # HotSpot interprets a loop's first 60,000 rounds, and each of those calls the allocator.
+    # HotSpot interprets a method's first 100 calls, whose 500 rounds each call the allocator.
     assert report.rows[0]["name"] == CHECKSUM
-    assert 60_000 < report.rows[0]["calls"] < 100_000
+    assert 50_000 < report.rows[0]["calls"] < 100_000
     assert "Interpreter" not in {row["name"] for row in report.rows}
     for column, layer in (("allocator", "allocator"), ("collector", "garbage collector")):
         assert sum(row[f"{column}_joules"] for row in report.rows) == pytest.approx(layers[layer])
