@@ -39,11 +39,12 @@ class Role(IntEnum):
     JAVA_COMPILED = 4
     #: The interpreter goes on with a frame, after a call, an exception or deoptimisation.
     JAVA_RESUMED = 5
-    #: An exception reaches a compiled frame.
-    JAVA_HANDLER = 6
-    STUB = 7
+    #: Compiled code goes on after a call, and an exception reaches it.
+    JAVA_RETURNED = 6
+    JAVA_HANDLER = 7
+    STUB = 8
     #: Leads to the dynamic linker's resolver.
-    LAZY_STUB = 8
+    LAZY_STUB = 9
 
 
 class Watch(IntEnum):

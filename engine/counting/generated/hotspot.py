@@ -88,7 +88,7 @@ class HotSpot:
                 name = JavaMethod(self._vm, compiled.method).name
                 self._compiled[key] = blob.symbol._replace(name=name), compiled
             symbol, compiled = self._compiled[key]
-            return symbol, _role_in_method(compiled, pc, size)
+            return symbol, _role_in_method(symbol, compiled, pc, size)
         if blob.symbol.name == _INTERPRETER and not self._interpreter.size:
             self._meet_interpreter(image_id, blob.symbol)
             return self._find(image_id, pc, size)
@@ -123,12 +123,16 @@ class HotSpot:
         return self._interpreted.function(self._image_id, name, file, line)
 
 
-def _role_in_method(compiled: Compiled, pc: int, size: int) -> Role:
+def _role_in_method(symbol: Symbol, compiled: Compiled, pc: int, size: int) -> Role:
     if pc <= compiled.verified_entry < pc + size:
         return Role.JAVA_COMPILED
     if pc == compiled.exception_handler:
         return Role.JAVA_HANDLER
-    on_the_way = compiled.entry <= pc < compiled.verified_entry
-    return (
-        Role.STUB if on_the_way or compiled.stubs <= pc < compiled.exception_handler else Role.NONE
-    )
+    if compiled.entry <= pc < compiled.verified_entry:
+        return Role.STUB
+    if pc >= compiled.stubs and compiled.stubs > symbol.offset:
+        return Role.STUB if pc < compiled.exception_handler else Role.NONE
+    # What follows a call is first reached from other code.
+    latest = _probe.latest_block()
+    is_within = latest and 0 <= latest[1] - symbol.offset < symbol.size
+    return Role.NONE if is_within else Role.JAVA_RETURNED

@@ -60,6 +60,11 @@ static const JavaMethod *method_at(Core *core, uint64_t address)
     return look_up(core->space->hotspot, method, address, 0);
 }
 
+static const JavaMethod *method_compiled(Core *core, uint64_t pc, const Counter *block)
+{
+    return look_up(core->space->hotspot, (JavaMethod){{block->block.id, NO_ID}}, 0, pc);
+}
+
 /* Drops the frames that began at or below `sp`. No signal handler runs Java. */
 static void leave_up_to(Core *core, uint64_t sp)
 {
@@ -74,6 +79,14 @@ static void push(Core *core, uint64_t return_pc, uint64_t sp, uint32_t block_id)
 {
     calls_push_interpreted(core, sp, block_id);
     stack_top(core->stack)->return_pc = return_pc;
+}
+
+/* The method runs in the top frame, though its call was not seen. */
+static void run_uncounted(Core *core, uint32_t block_id)
+{
+    core->stack->function = block_id;
+    core->context = UNKNOWN_CONTEXT;
+    calls_settle(core);
 }
 
 static int enter(Core *core, const JavaMethod *method)
@@ -109,7 +122,7 @@ static int enter(Core *core, const JavaMethod *method)
     return method->watch;
 }
 
-/* Makes the interpreted frame at `fp` the top. Those that the shadow lacks count as no calls. */
+/* Makes the interpreted frame at `fp` the top. */
 static void resume(Core *core, uint64_t fp, unsigned most)
 {
     leave_up_to(core, fp);
@@ -129,9 +142,25 @@ static void resume(Core *core, uint64_t fp, unsigned most)
         leave_up_to(core, sp);
         push(core, return_pc, sp, block_id);
     }
-    core->stack->function = block_id;
-    core->context = UNKNOWN_CONTEXT;
-    calls_settle(core);
+    run_uncounted(core, block_id);
+}
+
+/* A virtual thread that was parked returns into frames that were copied back to the stack. */
+static int return_to_compiled(Core *core, uint64_t pc, const Counter *next)
+{
+    Counter plain = *next;
+    plain.role = ROLE_NONE;
+    int watch = calls_step(core, pc, &plain);
+    const JavaMethod *method = method_compiled(core, pc, next);
+    if (!method || method->block_id == core->stack->function)
+        return watch;
+    uint64_t sp = register_value(core->registers.sp);
+    leave_up_to(core, sp);
+    if (method->block_id != core->stack->function) {
+        push(core, 0, sp + word_bytes(), method->block_id);
+        run_uncounted(core, method->block_id);
+    }
+    return watch;
 }
 
 /* These parts of the interpreter make ordinary calls too. */
@@ -145,16 +174,20 @@ int hotspot_step(Core *core, uint64_t pc, const Counter *next)
 {
     HotSpot *jvm = core->space->hotspot;
     const JavaMethod *method = NULL;
+    int watch = 0;
     if (!jvm || (next->role == ROLE_JAVA_RESUMED && is_call_or_its_return(core, pc)))
         return calls_step(core, pc, next);
     if (next->role == ROLE_JAVA_INTERPRETED)
         method = method_at(core, read_register(jvm->layout.method_register));
     else if (next->role == ROLE_JAVA_COMPILED)
-        method = look_up(jvm, (JavaMethod){{next->block.id, NO_ID}}, 0, pc);
+        method = method_compiled(core, pc, next);
     else if (next->role == ROLE_JAVA_HANDLER)
         leave_up_to(core, register_value(core->registers.sp));
+    else if (core->latest->ending && next->role == ROLE_JAVA_RETURNED)
+        watch = return_to_compiled(core, pc, next);
     else if (core->latest->ending)
         resume(core, read_register(jvm->layout.frame_register), MOST_NEW_FRAMES);
-    int watch = method ? enter(core, method) : 0;
+    if (method)
+        watch = enter(core, method);
     return watch | calls_leave_to(core, core->stack->depth);
 }
