@@ -5,9 +5,11 @@ import struct
 from pathlib import Path
 
 import pytest
-from support import build, record
+from support import build, known_run, record
+from support.runs import write_run
 
 import blockwatt
+from blockwatt.engine import protocol as ev
 from blockwatt.engine.counting.generated.listings import JitDump, PerfMap
 
 SOURCE = Path(__file__).with_name("listed.c")
@@ -81,3 +83,17 @@ def test_lines_of_v8_are_shifted_back_and_survive_damaged_records(tmp_path, writ
     (found,) = listing.read_more()
     assert found.symbol == ("JS:*f /a b.js:3:1", 0x1000, 16)
     assert found.lines == [(0, "/a b.js", 3), (8, "/a b.js", 4)]
+
+
+@pytest.mark.parametrize(("runtime", "noted"), [("/usr/lib/libnode.so.108", True), ("lua", False)])
+def test_a_note_gives_the_flag_for_nameless_code(tmp_path, runtime, noted):
+    messages = [
+        *known_run.CAST[:2],
+        *(ev.Image(n, name, None) for n, name in enumerate(["[anon]", runtime])),
+        ev.JitSymbols(0, [(0x2000, 0x100, "named")]),
+        known_run.blocks(0, 1, 2),
+        known_run.counts(0, 1, 0, [(10, 0, 1), (10, 2, 3)]),
+    ]
+    with blockwatt.open(write_run(tmp_path / "run.duckdb", messages)) as run:
+        notes = [note for note in run.report("function").notes if "--perf-basic-prof" in note]
+    assert [note[:5] for note in notes] == ["25.0%"] * noted
