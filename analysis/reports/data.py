@@ -11,7 +11,7 @@ from blockwatt.analysis.calls.analysis import CallAnalysis
 from blockwatt.analysis.reports.functions import shown_graph
 from blockwatt.analysis.reports.kind import MISSES, Answer, Kind, costs, shares
 from blockwatt.analysis.reports.missed import Data, Missed, Place, missed_in
-from blockwatt.analysis.run.profile import Costs, MissCounts
+from blockwatt.analysis.run.profile import Costs, MissCounts, share
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.snapshots import Cost, Misses
 from blockwatt.analysis.table.model import BYTES, ID, NAME, PATH, TEXT, Field
@@ -19,6 +19,7 @@ from blockwatt.base import units
 from blockwatt.base.arrays import Ints, pair, unpair
 from blockwatt.base.events import EVENTS_BY_NAME, MISS_EVENTS
 from blockwatt.costs.models.causes import NO_ROW
+from blockwatt.costs.models.registry import model_named
 from blockwatt.engine.symbols.demangle import without_parameters
 
 
@@ -48,13 +49,13 @@ def _rows(
     _, first, group = np.unique(groups[order], return_index=True, return_inverse=True)
     sums = missed.costs.at(order).by(group, len(first))
     misses = missed.misses.at(order).by(group, len(first))
-    chosen, share, rows = _ranked(sums, misses)[:limit], shares(q), []
+    chosen, share_of, rows = _ranked(sums, misses)[:limit], shares(q), []
     keys = [*missed.names.places]
     each = order[first[chosen]].tolist(), misses.at(chosen).each(), sums.at(chosen).each()
     for entry, counts, cost in zip(*each, strict=True):
         place = int(missed.data[entry])
         what = keys[place], missed.names.describe(place)
-        rows.append(DataRow(*what, by(entry), counts, cost, share(cost)))
+        rows.append(DataRow(*what, by(entry), counts, cost, share_of(cost)))
     total = sums.total()
     totals = {"miss_cycles": total.cycles, "miss_joules": total.joules}
     return Answer(rows, _notes(q, total), totals, len(first))
@@ -86,9 +87,8 @@ def by_line(q: Question, key: Hashable = None) -> Answer[DataRow]:
     function = graph.functions_at(missed.block, missed.instruction)
     wanted = np.array([key in (None, each) for each in missed.names.places], np.bool_)[missed.data]
     instructions = np.unique(missed.instruction[wanted & (missed.instruction != NO_ROW)])
-    places = dict(
-        zip(instructions.tolist(), q.part(CallAnalysis).places(instructions), strict=True)
-    )
+    found = q.part(CallAnalysis).places(instructions)
+    places = dict(zip(instructions.tolist(), found, strict=True))
     groups, numbers = np.full(len(wanted), -1), dict[Hashable, int]()
     columns = missed.data, function, missed.instruction
     each = zip(*(column[wanted].tolist() for column in columns), strict=True)
@@ -110,10 +110,10 @@ def _unknown(q: Question) -> Answer[DataRow]:
 
 
 def _notes(q: Question, total: Cost) -> list[str]:
-    notes = [f"The model {q.profile.model} does not price misses."]
-    if total.cycles:
-        part = units.percent(total.cycles / q.total.cycles)
-        notes = [f"A row's cost is that of its misses alone. They take {part} of the cycles."]
+    part = units.percent(share(total.cycles, q.total.cycles))
+    notes = [f"A row's cost is that of its misses alone. They take {part} of the cycles."]
+    if not model_named(q.profile.model).uses_events:
+        notes = [f"The model {q.profile.model} does not price misses."]
     if not q.profile.facts.run.calls:
         notes.append("The run was recorded without calls, so the heap has no sites.")
     return notes

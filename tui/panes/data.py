@@ -55,8 +55,11 @@ class Data(PairedPane[DataRow, DataRow]):
         function_id, row = self._function_id, self.upper.current
 
         def fetch(q: Question) -> tuple[Answer[DataRow], str]:
-            whose = "" if function_id is None else f"of {shown_graph(q).names[function_id]}"
-            return by_data(q, function_id), whose
+            graph = shown_graph(q)
+            # An interpreted function's misses are made by the interpreter's instructions.
+            if function_id is None or function_id in graph.sources:
+                return by_data(q), ""
+            return by_data(q, function_id), f"of {graph.names[function_id]}"
 
         def lines(q: Question) -> Sequence[DataRow]:
             key: Hashable = row.key if row else next((r.key for r in fetch(q)[0].rows), None)
