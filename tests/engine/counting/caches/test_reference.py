@@ -93,7 +93,7 @@ def test_exact_counts_equal_a_plain_models(tmp_path, hierarchies, chance, reach)
 def test_third_levels_behind_one_second_each_write_back_their_own_lines(tmp_path):
     code, data, second = Cache(64, 4, 16), Cache(1024, 4, 128, write="through"), Cache(16, 1, 16)
     both = [hierarchy(code, data, second, third) for third in (Cache(32, 2, 16), Cache(16, 1, 16))]
-    compare_with_plain_models(tmp_path, both, random.Random(0), 300)
+    compare_with_plain_models(tmp_path, both, random.Random(3), 300)
 
 
 def compare_with_plain_models(tmp_path, hierarchies, chance, reach):
