@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from blockwatt.engine.counting.generated.hotspot import HotSpot
 
 _HOTSPOT = "libjvm.so"
-#: So often, the same bytes that are written to one place again may turn out to have another name.
+#: The same bytes, written to one place again, may yet get another name. So many are kept apart.
 _MOST_REPEATS = 1000
 #: Of code that two processes may have in common.
 _COMPARED_BYTES = 4096
@@ -56,7 +56,7 @@ class GeneratedCode:
         #: Those that forks have made of one another. They run each other's translations.
         self._family = {self: None}
         self._hotspot: HotSpot | None = None
-        #: How many files code had run from when it was last looked for.
+        #: How many files code had run from when HotSpot was last looked for.
         self._files_then = 0
         #: The processes that have its memory.
         self._users = 1
@@ -123,9 +123,8 @@ class GeneratedCode:
         if host_path == self._usual[0] and size:
             self.listings.setdefault(*self._usual)
         elif host_path not in self.listings or not size:
-            self.listings[host_path] = (PerfMap if path.endswith(".map") else JitDump)(
-                host_path, size
-            )
+            kind = PerfMap if path.endswith(".map") else JitDump
+            self.listings[host_path] = kind(host_path, size)
 
     def read_all(self) -> None:
         """Also what was written unseen: by a mapping, say, or under another name."""
