@@ -201,7 +201,9 @@ static Landing find(Space *space, const Stack *own, uint64_t pc, uint64_t sp, bo
 static void park(Space *space, Stack *stack, Stack *next)
 {
     stack_exchange(stack, next);
-    if (next->depth && next->frames[0].sp)
+    /* A coroutine whose first function has returned has only made the call that leaves it. */
+    bool has_ended = !next->depth || (next->depth == 1 && next->frames->kind != FRAME_ROOT);
+    if (!has_ended && next->frames->sp)
         parking_add(&space->parking, next);
     else
         stack_free(next);
