@@ -1,78 +1,7 @@
 /* Follows each thread's calls, from the way its blocks end. */
-#include "count.h"
+#include "frames.h"
 
 #define RARELY static __attribute__((noinline))
-/* Bytes, with which a signal handler makes up a call. */
-#define MOST_PUSHED 512
-
-static uint32_t child_of(Core *core, uint32_t parent, uint32_t function)
-{
-    return function == NO_ID ? parent : context_child(core->profile, parent, function);
-}
-
-void calls_settle(Core *core)
-{
-    Stack *stack = core->stack;
-    if (!core->profile->counting_calls) {
-        core->context = UNKNOWN_CONTEXT;
-        return;
-    }
-    if (core->context != UNKNOWN_CONTEXT || stack->function == NO_ID)
-        return;
-    uint32_t reached = NO_ID;
-    for (size_t i = 0; i < stack->depth; i++) {
-        CallFrame *frame = &stack->frames[i];
-        if (frame->context == UNKNOWN_CONTEXT)
-            frame->context = child_of(core, reached, frame->function);
-        reached = child_of(core, frame->context, frame->called);
-    }
-    core->context = child_of(core, reached, stack->function);
-}
-
-/* Whether a full tree had no room for the function, whose context this should be. */
-static bool was_refused(const Profile *profile, uint32_t context, uint32_t function)
-{
-    const Context *row = (const Context *)profile->contexts.rows + context;
-    return function != NO_ID &&
-           (row->entry_block_id != function || (row->interpreted && row->parent_id == NO_ID));
-}
-
-bool calls_admit(Core *core)
-{
-    Profile *profile = core->profile;
-    Stack *stack = core->stack;
-    size_t limit = profile->context_limit, before = profile->contexts.length;
-    if (!profile->counting_calls || before < limit)
-        return false;
-    bool refused = false;
-    for (CallFrame *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
-        if ((refused = refused || was_refused(profile, frame->context, frame->function)))
-            frame->context = UNKNOWN_CONTEXT;
-    if (refused || was_refused(profile, core->context, stack->function))
-        core->context = UNKNOWN_CONTEXT;
-    profile->context_limit = NO_ID;
-    calls_settle(core);
-    profile->context_limit = limit;
-    return profile->contexts.length > before;
-}
-
-static inline void push(Core *core, uint64_t return_pc, uint64_t sp, uint32_t called,
-                        FrameKind kind)
-{
-    Stack *stack = core->stack;
-    if (unlikely(stack->depth == stack->capacity))
-        stack_make_room(stack);
-    stack->frames[stack->depth++] = (CallFrame){
-        return_pc, sp, core->context, stack->function, called, core->latest->block.id, kind};
-}
-
-static inline void pop_to(Core *core, size_t depth)
-{
-    Stack *stack = core->stack;
-    stack->depth = depth;
-    stack->function = stack->frames[depth].function;
-    core->context = core->profile->counting_calls ? stack->frames[depth].context : UNKNOWN_CONTEXT;
-}
 
 RARELY int enter_for_first_time(Core *core, uint32_t call_block_id, const Counter *callee)
 {
@@ -127,22 +56,12 @@ static int leave_stub(Core *core, const Counter *next, uint64_t sp)
     return enter(core, pending.block_id, next);
 }
 
-static void leave_handlers_outside(Core *core, uint64_t sp)
-{
-    for (Interruption *inner; (inner = core->stack->interruption);) {
-        if (inner->lowest_sp <= sp && sp <= inner->highest_sp)
-            return;
-        pop_to(core, inner->depth);
-        stack_forget_interruption(core->stack);
-    }
-}
-
 /* Drops the frames that a longjmp or an exception has left. */
 static void unwind(Core *core, uint64_t sp, bool returning)
 {
     Stack *stack = core->stack;
     size_t before = stack->depth;
-    leave_handlers_outside(core, sp);
+    handlers_leave_outside(core, sp);
     size_t depth = stack->depth, floor = depth && !returning && stack->frames->kind == FRAME_ROOT;
     if (stack->interruption)
         floor = stack->interruption->depth + 1;
@@ -213,32 +132,11 @@ static bool land(Core *core, uint64_t pc, const Counter *next, uint64_t sp)
     return false;
 }
 
-/* Gives the latest block before the interruption, from which a step is still to be taken. */
-static Counter end_interruption(Core *core)
-{
-    Stack *stack = core->stack;
-    Interruption inner = *stack->interruption;
-    stack_forget_interruption(stack);
-    pop_to(core, inner.depth);
-    stack->pending = inner.pending;
-    stack->sp = inner.sp;
-    return inner.previous;
-}
-
 INLINE int step(Core *core, uint64_t pc, const Counter *next, uint64_t sp);
-
-/* Whether the thread is back in the code that was interrupted, and not by `sigreturn`. After a call
- * that a handler has slipped in, that may start some instructions again.
- */
-static bool is_back(const Stack *stack, uint64_t pc, uint64_t sp)
-{
-    const CallFrame *frame = stack->interruption ? &stack->frames[stack->interruption->depth] : NULL;
-    return frame && frame->sp == sp && (frame->return_pc == pc || !frame->adrift);
-}
 
 RARELY int go_on(Core *core, uint64_t pc, const Counter *next, uint64_t sp)
 {
-    Counter *latest = core->latest, previous = end_interruption(core);
+    Counter *latest = core->latest, previous = handlers_end(core);
     core->latest = &previous;
     int watch = step(core, pc, next, sp);
     core->latest = latest;
@@ -261,7 +159,7 @@ static int leap(Core *core, uint64_t pc, const Counter *next, uint64_t sp)
                           : returning || ending & ENDING_LOADS_SP;
     if (may_switch && !(top && top->interpreted) && !land(core, pc, next, sp))
         return next->watch;
-    if (is_back(stack, pc, sp))
+    if (handlers_is_back(stack, pc, sp))
         return go_on(core, pc, next, sp);
     size_t depth = stack->depth;
     if (depth && frame_returns_to(stack_top(stack), pc, sp)) {
@@ -376,56 +274,6 @@ int calls_leave_to(Core *core, size_t depth)
     if (depth < core->stack->depth)
         pop_to(core, depth);
     return watched_return(core->stack);
-}
-
-/* The next block is called from the innermost interruption. */
-static void call_unasked(Core *core)
-{
-    push(core, 0, register_value(core->registers.sp), NO_ID, FRAME_CALL);
-    core->stack->previous = (Counter){.block.id = NO_ID, .ending = ENDING_OTHER};
-    core->stack->pending = (Pending){true, false, NO_ID};
-}
-
-void calls_enter_handler(Core *core, uint64_t pc, uint64_t sp, uint64_t lowest_sp,
-                         uint64_t highest_sp)
-{
-    Stack *stack = core->stack;
-    if (stack->function == NO_ID)
-        return;
-    push(core, pc, sp, NO_ID, FRAME_SIGNAL);
-    stack_top(stack)->adrift = true;
-    Interruption *inner = allocate(sizeof *inner);
-    *inner = (Interruption){stack->interruption, stack->depth - 1, lowest_sp,     highest_sp,
-                            stack->sp,           stack->previous,  stack->pending};
-    stack->interruption = inner;
-    call_unasked(core);
-}
-
-void calls_leave_handler(Core *core, uint64_t pc)
-{
-    Stack *stack = core->stack;
-    Interruption *inner = stack->interruption;
-    CallFrame *frame = inner ? &stack->frames[inner->depth] : NULL;
-    uint64_t sp = register_value(core->registers.sp);
-    if (frame && sp == frame->sp) {
-        stack->previous = end_interruption(core);
-        if (pc == frame->return_pc)
-            return;
-    } else if (frame && frame->sp - sp <= MOST_PUSHED) {
-        /* The handler has slipped in a call, as Go does to preempt. */
-        if (stack->depth > inner->depth + 1)
-            pop_to(core, inner->depth + 1);
-        frame->adrift = false;
-        inner->lowest_sp = 0;
-        inner->highest_sp = sp;
-        return call_unasked(core);
-    } else if (stack->depth) {
-        stack_top(stack)->adrift = true;
-        stack->left_sp = frame ? frame->sp : stack->sp;
-    }
-    /* The handler sent the thread elsewhere: perhaps up the stack, or to another. */
-    stack->previous = (Counter){.block.id = NO_ID, .ending = BRANCH_INDIRECT};
-    stack->pending.open = false;
 }
 
 void calls_count_latest(Core *core)

@@ -44,3 +44,54 @@ uint32_t context_child(Profile *profile, uint32_t parent, uint32_t entry_block_i
         (Context){parent, entry_block_id, repeats, interpreted};
     return tree->length - 1;
 }
+
+static uint32_t child_of(Core *core, uint32_t parent, uint32_t function)
+{
+    return function == NO_ID ? parent : context_child(core->profile, parent, function);
+}
+
+void calls_settle(Core *core)
+{
+    Stack *stack = core->stack;
+    if (!core->profile->counting_calls) {
+        core->context = UNKNOWN_CONTEXT;
+        return;
+    }
+    if (core->context != UNKNOWN_CONTEXT || stack->function == NO_ID)
+        return;
+    uint32_t reached = NO_ID;
+    for (size_t i = 0; i < stack->depth; i++) {
+        CallFrame *frame = &stack->frames[i];
+        if (frame->context == UNKNOWN_CONTEXT)
+            frame->context = child_of(core, reached, frame->function);
+        reached = child_of(core, frame->context, frame->called);
+    }
+    core->context = child_of(core, reached, stack->function);
+}
+
+/* Whether a full tree had no room for the function, whose context this should be. */
+static bool was_refused(const Profile *profile, uint32_t context, uint32_t function)
+{
+    const Context *row = (const Context *)profile->contexts.rows + context;
+    return function != NO_ID &&
+           (row->entry_block_id != function || (row->interpreted && row->parent_id == NO_ID));
+}
+
+bool calls_admit(Core *core)
+{
+    Profile *profile = core->profile;
+    Stack *stack = core->stack;
+    size_t limit = profile->context_limit, before = profile->contexts.length;
+    if (!profile->counting_calls || before < limit)
+        return false;
+    bool refused = false;
+    for (CallFrame *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
+        if ((refused = refused || was_refused(profile, frame->context, frame->function)))
+            frame->context = UNKNOWN_CONTEXT;
+    if (refused || was_refused(profile, core->context, stack->function))
+        core->context = UNKNOWN_CONTEXT;
+    profile->context_limit = NO_ID;
+    calls_settle(core);
+    profile->context_limit = limit;
+    return profile->contexts.length > before;
+}

@@ -6,6 +6,12 @@
 uint32_t context_child(Profile *profile, uint32_t parent, uint32_t entry_block_id);
 /* The block stands for a function that an interpreter runs. Say so before it is called. */
 void context_add_interpreted(Profile *profile, uint32_t block_id);
+/* Call after a switch of thread or of tracing. Frames get the contexts that they lack. */
+void calls_settle(Core *core);
+/* Gives the running path its own contexts, though the tree is full. If that makes new ones, it
+ * gives true, and the calls must be taken before the thread runs on: they lead to the old.
+ */
+bool calls_admit(Core *core);
 
 /* Files what the counter holds under its old context, and counts once in the current one. */
 void counts_rebase(Core *core, Counter *counter);
@@ -48,14 +54,19 @@ void switches_land(Space *space, Stack *stack, uint64_t pc, uint64_t sp, bool st
 /* The thread leaves its stack for a new one. */
 void switches_park(Space *space, Stack *stack);
 
+/* These act on the stack's `previous`, so only between runs. */
+void calls_enter_handler(Core *core, uint64_t pc, uint64_t sp, uint64_t lowest_sp,
+                         uint64_t highest_sp);
+void calls_leave_handler(Core *core, uint64_t pc);
+/* Ends the handlers whose stacks do not have `sp`. */
+void handlers_leave_outside(Core *core, uint64_t sp);
+/* Whether the thread is back in the code that was interrupted last, and not by `sigreturn`. */
+bool handlers_is_back(const Stack *stack, uint64_t pc, uint64_t sp);
+/* Ends that interruption. Gives the block before it, from which a step is still to be taken. */
+Counter handlers_end(Core *core);
+
 /* Follows the step from the latest block to `next`, at `pc`. Gives the WATCH_ bits set off. */
 int calls_step(Core *core, uint64_t pc, const Counter *next);
-/* Call after a switch of thread or of tracing. Frames get the contexts that they lack. */
-void calls_settle(Core *core);
-/* Gives the running path its own contexts, though the tree is full. If that makes new ones, it
- * gives true, and the calls must be taken before the thread runs on: they lead to the old.
- */
-bool calls_admit(Core *core);
 /* Counts the call that was just followed, for tracing that it switched on. */
 void calls_count_latest(Core *core);
 /* For the readers of interpreters. A frame ends by `calls_leave_to`, which gives the WATCH_ bits
@@ -65,10 +76,6 @@ void calls_push_interpreted(Core *core, uint64_t sp, uint32_t block_id);
 /* Counts a call of the function, which then runs in the top frame. */
 void calls_enter(Core *core, uint32_t call_block_id, uint32_t block_id);
 int calls_leave_to(Core *core, size_t depth);
-/* These act on the stack's `previous`, so only between runs. */
-void calls_enter_handler(Core *core, uint64_t pc, uint64_t sp, uint64_t lowest_sp,
-                         uint64_t highest_sp);
-void calls_leave_handler(Core *core, uint64_t pc);
 
 /* Follows `calls_step`, if that gave WATCH_CPYTHON or the stack has an interpreter. */
 int cpython_step(Core *core, uint64_t pc, const Counter *next, int watch);
