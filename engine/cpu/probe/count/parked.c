@@ -1,6 +1,6 @@
 #include "parked.h"
 
-/* Of one process. A goroutine's stack takes about 700 bytes. */
+/* Of one process. A goroutine's stack takes about 800 bytes. */
 #define MAX_PARKED_BYTES (256 << 20)
 /* Those that a stack is compared with, of the latest in its page. */
 #define MOST_COMPARED 32
