@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +29,9 @@ _IN_CORE = (causes.ISSUE, causes.DEPENDENCY, causes.PORT, causes.FETCH, causes.O
 _IN_MEMORY = (causes.MISS, causes.TLB, causes.BANDWIDTH, causes.COHERENCE)
 #: What adds to the core's time is the bound only from this share of the cycles on.
 _TELLING = 0.2
-#: A smaller share is not listed, and breaks no tie.
+#: Lifting one of the core's limits gains nothing if another is this near, so they tie.
+_NEARLY = 0.9
+#: A smaller share makes no difference.
 _SLIGHT = 0.005
 
 
@@ -57,7 +60,7 @@ class Bounds:
     core_cycles: float
     #: The core's, and then those that add to them.
     limits: tuple[Limit, ...]
-    #: The names of those that bound it: several if the core's highest are equal.
+    #: The names of those that bound it: several if they tie, the highest first.
     bound: tuple[str, ...]
     gain: float
     #: The busiest.
@@ -142,7 +145,8 @@ class Bounding:
         details = self._details(subject, needs, ports)
 
         pace = max(floors.values())
-        tied = [name for name, each in floors.items() if each >= (1 - _SLIGHT) * pace]
+        tied = [name for name, each in floors.items() if each >= _NEARLY * pace]
+        tied.sort(key=lambda name: floors[name] < (1 - _SLIGHT) * pace)
         gain = core - max((each for name, each in floors.items() if name not in tied), default=0)
         own = [
             Limit(name, each, gain * (name in tied), details[name]) for name, each in floors.items()
@@ -155,9 +159,8 @@ class Bounding:
             if total / times > _SLIGHT * cycles
         ]
         telling = [each for each in added if each.cycles >= _TELLING * cycles]
-        bound = max([each for each in own if each.name in tied] + telling, key=lambda e: e.gain)
-        names = tied if bound.name in tied else [bound.name]
-        return Bounds(cycles, core, (*own, *added), tuple(names), bound.gain, ports)
+        choices = [(tuple(tied), gain), *(((each.name,), each.gain) for each in telling)]
+        return Bounds(cycles, core, (*own, *added), *max(choices, key=itemgetter(1)), ports)
 
     def _details(self, subject: Subject, needs: Needs, ports: Group) -> dict[str, str]:
         blame, (entries, times, _) = self._blame, subject

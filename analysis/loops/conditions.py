@@ -1,4 +1,4 @@
-"""Finds the loops that test their condition first. Its last test is no iteration."""
+"""Finds the loops that begin with a test that changes nothing. One that fails is no iteration."""
 
 from typing import NamedTuple
 
@@ -7,9 +7,8 @@ import numpy as np
 from blockwatt.analysis.loops.functions import Control
 from blockwatt.analysis.loops.nesting import Nest
 from blockwatt.analysis.loops.nodes import Ending, Nodes, Texts
+from blockwatt.analysis.loops.registers import effect_of
 from blockwatt.base.arrays import Ints
-from blockwatt.costs.models.pipeline.steps import steps_of
-from blockwatt.costs.models.pipeline.steps.step import Step
 from blockwatt.engine.store.read.shapes import NONE
 
 _STACK_POINTER = "sp"
@@ -64,26 +63,9 @@ def conditions_of(nodes: Nodes, control: Control, nest: Nest, texts: Texts) -> C
             tests[loop] = _Test(onward[0], *rows)
 
     text = texts([row for test in tests.values() for row in test.rows + test.body])
-
-    def steps(rows: list[int]) -> list[Step]:
-        forms, form_of = nodes.code.forms, nodes.code.instruction_form
-        own = (row for row in rows if not text[row].startswith("push"))
-        return [step for row in own for step in steps_of(text[row], forms[form_of[row]])]
-
     for loop, test in tests.items():
-        scratch = {name for step in steps(test.body) for name in step.writes}
-        if not _makes_progress(steps(test.rows), {*scratch, _STACK_POINTER}):
+        effect = effect_of(nodes.code, text, test.rows)
+        ignored = {*effect_of(nodes.code, text, test.body).origins, _STACK_POINTER}
+        if not effect.stores and effect.advanced <= ignored:
             found.body[loop] = test.leads_to
     return found
-
-
-def _makes_progress(steps: list[Step], ignored: set[str]) -> bool:
-    """Whether they store, or work out a register from its own value."""
-    origins: dict[str, set[str]] = {}
-    for step in steps:
-        if step.stores:
-            return True
-        read = (*step.reads, *step.late, *step.address, *step.shifted)
-        made_of = {origin for name in read for origin in origins.get(name, {name})}
-        origins |= dict.fromkeys(step.writes, made_of)
-    return any(name in own for name, own in origins.items() if name not in ignored)

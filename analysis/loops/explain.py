@@ -73,7 +73,7 @@ class Explained:
 
     @property
     def verdict(self) -> str:
-        bounds, names = self.bounds, " and ".join(self.bounds.bound)
+        bounds, names = self.bounds, ", ".join(self.bounds.bound)
         return (
             f"{units.count(bounds.cycles)} cycles {self.each}, bound by {names}: "
             f"at most {units.count(bounds.gain)} ({bounds.gain_share:.0%}) to gain."
@@ -120,13 +120,13 @@ def _subjects(loops: Loops, chosen: Ints) -> Iterator[tuple[int, Subject]]:
     # What an inner loop calls is that loop's.
     inner = loops.nest.parent != NONE
     np.subtract.at(calls, loops.nest.parent[inner], calls[inner])
-    for loop in chosen[(loops.iterations[chosen] > 0) & loops.ran[chosen]].tolist():
+    for loop in chosen[(loops.priced_iterations[chosen] > 0) & loops.ran[chosen]].tolist():
         called = max(float(calls[loop]), 0)
         kernel = min(float(loops.kernel_cycles[loop]), called)
         within = float(inclusive[loop] - own[loop]) - called
         beyond = {INNER_LOOPS: within, CALLS: called - kernel, KERNEL: kernel}
         entries = order[starts[loop] : starts[loop + 1]]
-        yield loop, Subject(entries, int(loops.iterations[loop]), beyond)
+        yield loop, Subject(entries, int(loops.priced_iterations[loop]), beyond)
 
 
 def _bounding(loops: Loops, blame: Blame, entries: Ints) -> Bounding:

@@ -28,6 +28,14 @@ class Flow(NamedTuple):
         return np.where(keys[at] == wanted, np.append(self.times, 0)[at], 0)
 
 
+def node_counts(nodes: Nodes, executions: Ints) -> Ints:
+    """From those of blocks."""
+    ends = nodes.first[nodes.real], nodes.after[nodes.real]
+    begun, ended = (sum_by(each, executions[nodes.real], len(nodes)) for each in ends)
+    counts: Ints = (begun - ended).cumsum()
+    return counts
+
+
 def flow_of(nodes: Nodes, executions: Ints, exits: Exits) -> Flow:
     """`executions` are by block."""
     size, ending, after = len(nodes), nodes.ending, nodes.after
@@ -41,7 +49,7 @@ def flow_of(nodes: Nodes, executions: Ints, exits: Exits) -> Flow:
     def by_node(places: Ints, values: Ints, which: Flags = nodes.real) -> Ints:
         return sum_by(places[which], values[which], size)
 
-    counts = (by_node(nodes.first, times) - by_node(after, times)).cumsum()
+    counts = node_counts(nodes, executions)
     onward = counts - by_node(after - 1, times - falls)
     counts -= by_node(after - 1, rest, ending == Ending.REPEAT)
     aimed = (nodes.target != NONE) & (rest > 0)
@@ -61,6 +69,26 @@ def flow_of(nodes: Nodes, executions: Ints, exits: Exits) -> Flow:
     along[: size - 1] += (returns * ~(called | nodes.begins_symbol))[1:]
     keys, along = add_up(pair(source[along > 0], target[along > 0]), along[along > 0])
     return Flow(counts, *unpair(keys), along, called)
+
+
+def with_untraced(nodes: Nodes, flow: Flow) -> Flow:
+    """Adds, with no times, the edges that the code has to and from nodes that ran only untraced.
+
+    They show where a loop that tracing met halfway has its head, and what lies around it.
+    """
+    size, real, ending, last = len(nodes), nodes.real, nodes.ending, nodes.after - 1
+    called = flow.called.copy()
+    called[nodes.target[(ending == Ending.CALL) & (nodes.target != NONE)]] = True
+    opened = np.bincount(nodes.first[real], None, size) - np.bincount(last[real], None, size)
+    within = np.flatnonzero(opened.cumsum())
+    falling = last[real & ~np.isin(ending, (Ending.JUMP, Ending.INDIRECT, Ending.RETURN))]
+    falling = falling[((nodes.block_at != NONE) & ~called & ~nodes.begins_symbol)[falling + 1]]
+    jumping = (nodes.target != NONE) & (ending != Ending.CALL)
+    source = np.concatenate([within, falling, last[jumping]])
+    target = np.concatenate([within + 1, falling + 1, nodes.target[jumping]])
+    unseen = (flow.counts[source] == 0) | (flow.counts[target] == 0)
+    keys = np.union1d(pair(flow.source, flow.target), pair(source[unseen], target[unseen]))
+    return Flow(flow.counts, *unpair(keys), flow.along(*unpair(keys)), called)
 
 
 def estimated_exits(nodes: Nodes, executions: Ints, edges: Edges | None) -> Exits:

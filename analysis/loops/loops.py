@@ -36,7 +36,7 @@ class Loops:
         self.graph = self.calls.graph(q.profile, q.selection, native=True)
         self.structure = structure_of(q)
         self.nodes, self.nest = self.structure.nodes, self.structure.nest
-        self.entries, self.iterations = self.structure.counts(q.selection.scope)
+        self.entries, self.iterations, self.priced_iterations = self.structure.counts(q.selection)
         #: The one that begins at its head.
         self.block = self.nodes.block_at[self.nest.head]
         #: By row of the code's instructions: the innermost loop that holds it, or NONE.
@@ -108,7 +108,9 @@ class Loops:
     def places(self, loops: Ints) -> list[Place]:
         """Where each one's condition is written."""
         inlines, found = self.calls.inlines(), []
-        rows = np.array([*map(self._deciding, loops.tolist())], np.int64)
+        rows = np.array(
+            [*map(self.nodes.branch_of, self.structure.conditions.node[loops])], np.int64
+        )
         for loop, row, (file, line) in zip(loops.tolist(), rows, self.lines(rows), strict=True):
             site = int(inlines.of_instruction[row])
             if site != NO_SITE:
@@ -152,11 +154,6 @@ class Loops:
                 "counts are estimates. Record it again for exact ones."
             )
         return notes
-
-    def _deciding(self, loop: int) -> int:
-        """The row of its condition's branch."""
-        row = self.nodes.rows_of(self.structure.conditions.node[loop])[-1]
-        return min(row, int(self.nodes.branch_row[self.nodes.code.instruction_block[row]]))
 
     def _rows(self, loop: int) -> Ints:
         """Of its instructions and its inner loops', each once."""

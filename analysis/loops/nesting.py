@@ -5,7 +5,7 @@ are left within it are its inner loops. That holds for a loop with several ways 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -40,13 +40,22 @@ class Nest(NamedTuple):
         found: Flags = (loops <= inner) & (inner < self.end[loops])
         return found
 
+    def entering(self, source: Ints, target: Ints) -> Iterator[tuple[Ints, Ints]]:
+        """Some of these edges, and for each a loop that it enters; from the innermost outwards."""
+        edges, loops = np.arange(len(source)), self.of_node[target]
+        while len(edges):
+            enters = loops != NONE
+            enters[enters] = ~self.holds(loops[enters], source[edges[enters]])
+            edges, loops = edges[enters], loops[enters]
+            yield edges, loops
+            loops = self.parent[loops]
+
     def latches(self, control: Control) -> list[list[int]]:
         """By loop, the nodes from which it goes back to its head."""
         source, target, loops = control.source, control.target, self.of_node[control.target]
-        back = np.flatnonzero(loops != NONE)
-        back = back[
-            (self.head[loops[back]] == target[back]) & self.holds(loops[back], source[back])
-        ]
+        for edges, entered in self.entering(source, target):
+            loops[edges] = self.parent[entered]
+        back = np.flatnonzero(np.append(self.head, NONE)[loops] == target)
         found: list[list[int]] = [[] for _ in self.head]
         for loop, latch in zip(loops[back].tolist(), source[back].tolist(), strict=True):
             found[loop].append(latch)
@@ -62,8 +71,17 @@ class Nest(NamedTuple):
         return _nest(parents, self.head[kept], self.dispatches[kept], of_node)
 
 
-def nest_of(control: Control, counts: Ints) -> Nest:
-    successors = _candidates(control)
+def nest_of(
+    control: Control, counts: Ints, among: Flags, outer: Sequence[set[tuple[int, int]]] = ()
+) -> Nest:
+    """Of the loops `among` these nodes.
+
+    Each of `outer` has edges back to a head that make a loop of their own, the outermost first.
+    """
+    successors: _Successors = {node: [] for node in np.flatnonzero(among).tolist()}
+    kept = among[control.source] & among[control.target]
+    for source, target in zip(*(ends[kept].tolist() for ends in control[:2]), strict=True):
+        successors[source].append(target)
     outermost = list(_cycles(successors, list(successors)))
     ways_in: defaultdict[int, list[int]] = defaultdict(list)
     wanted = np.isin(control.target, [node for nodes in outermost for node in nodes])
@@ -79,20 +97,20 @@ def nest_of(control: Control, counts: Ints) -> Nest:
         parent, nodes = waiting.pop()
         inside = set(nodes)
         entries = [n for n in nodes if n in entered or not inside.issuperset(ways_in[n])]
-        # With no way in, tracing began within it.
+        # With no way in, it begins a stripped function that is called through a pointer.
         head = max(entries, key=counts.__getitem__, default=nodes[0])
         own_jumps = jumps & inside
         sharing = Counter(after for jump in own_jumps for after in successors[jump])
         dispatches = max(sharing.values(), default=0) >= _SHARING or any(
             n in sharing and jumps.intersection(ways_in[n]) - inside for n in entries
         )
-        cut = own_jumps if dispatches else set()
+        if dispatches:
+            cut = {(jump, after) for jump in own_jumps for after in successors[jump]}
+        else:
+            cut = {(latch, head) for latch in ways_in[head] if latch in inside}
+            cut = next((cut & each for each in outer if cut & each), cut)
         for node in nodes:
-            successors[node] = [
-                after
-                for after in successors[node]
-                if after in inside and node not in cut and (dispatches or after != head)
-            ]
+            successors[node] = [n for n in successors[node] if n in inside and (node, n) not in cut]
         of_node[nodes] = len(loops)
         inner = sorted(_cycles(successors, nodes), reverse=True)
         waiting += [(len(loops), each) for each in inner]
@@ -112,17 +130,13 @@ def _nest(parents: Ints, heads: Ints, dispatches: Flags, of_node: Ints) -> Nest:
     return Nest(parents, depths, ends, heads, dispatches, of_node)
 
 
-def _candidates(control: Control) -> _Successors:
-    """The edges between nodes that some backward edge spans: no others can be in a loop."""
+def spanned(control: Control) -> Flags:
+    """The nodes that some backward edge spans: no others can be in a loop."""
     source, target, size = control.source, control.target, len(control.ending) + 1
     back = target <= source
-    opened = np.bincount(target[back], minlength=size) - np.bincount(source[back] + 1, None, size)
-    spanned = opened.cumsum() > 0
-    successors: _Successors = {node: [] for node in np.flatnonzero(spanned).tolist()}
-    kept = spanned[source] & spanned[target]
-    for one, after in zip(source[kept].tolist(), target[kept].tolist(), strict=True):
-        successors[one].append(after)
-    return successors
+    opened = np.bincount(target[back], None, size) - np.bincount(source[back] + 1, None, size)
+    flags: Flags = opened.cumsum()[:-1] > 0
+    return flags
 
 
 def _cycles(successors: _Successors, nodes: list[int]) -> Iterator[list[int]]:

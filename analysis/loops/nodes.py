@@ -116,6 +116,12 @@ class Nodes:
         nodes = self.node_of_row[self.first_row[block] : end]
         return range(end - int((nodes == node).sum()), end)
 
+    def branch_of(self, node: int) -> int:
+        """The row of its branch, or else its last."""
+        rows = self.rows_of(node)
+        branch = int(self.branch_row[self.code.instruction_block[rows[-1]]])
+        return branch if branch in rows else rows[-1]
+
     def work_of(self, node: int) -> list[int]:
         """As `rows_of`, without a branch."""
         blocks = self.code.instruction_block

@@ -1,22 +1,38 @@
 """A run's loops, which are the same in every selection and at any price."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from blockwatt.analysis.calls.analysis import CallAnalysis
 from blockwatt.analysis.loops.conditions import conditions_of
 from blockwatt.analysis.loops.copies import with_copies
-from blockwatt.analysis.loops.flow import Flow, estimated_exits, flow_of
+from blockwatt.analysis.loops.flow import Flow, estimated_exits, flow_of, node_counts, with_untraced
 from blockwatt.analysis.loops.functions import control_of
-from blockwatt.analysis.loops.nesting import nest_of
+from blockwatt.analysis.loops.nesting import nest_of, spanned
 from blockwatt.analysis.loops.nodes import Ending, Nodes
+from blockwatt.analysis.loops.shared_heads import outer_edges
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.question import Question
+from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import EVERYTHING, Scope
-from blockwatt.base.arrays import Ints, sum_by
+from blockwatt.base.arrays import Ints, ratios, sum_by
 from blockwatt.engine.store.read import exits as read
 from blockwatt.engine.store.read.code import disassembly
 from blockwatt.engine.store.read.shapes import NONE
 from blockwatt.engine.store.types import Readable
+
+#: So many loops around another may have the same head.
+_MOST_SHARING = 3
+
+
+class Counts(NamedTuple):
+    """By loop."""
+
+    entries: Ints
+    iterations: Ints
+    #: The iterations that costs are of. A live run's counts may be newer than its prices.
+    priced: Ints
 
 
 class Structure:
@@ -25,29 +41,29 @@ class Structure:
         #: False for a run from before exits were counted.
         self.is_exact = facts.source.read(read.are_counted())
         self._whole = self._flow(EVERYTHING)
-        self._control = control_of(nodes, self._whole)
-        nest = nest_of(self._control, self._whole.counts)
+        self._control = control_of(nodes, with_untraced(nodes, self._whole))
+        nest = nest_of(self._control, self._whole.counts, spanned(self._control))
+        outer: list[set[tuple[int, int]]] = []
+        while len(outer) < _MOST_SHARING and (
+            found := outer_edges(nodes, self._control, nest, self.texts)
+        ):
+            outer.append(found)
+            nest = nest_of(self._control, self._whole.counts, nest.of_node != NONE, outer)
         self.nest, self._copies = with_copies(nodes, self._control, nest, self.texts)
         self.conditions = conditions_of(nodes, self._control, self.nest, self.texts)
 
     def __len__(self) -> int:
         return len(self.nest.head)
 
-    def counts(self, scope: Scope) -> tuple[Ints, Ints]:
-        """By loop, its entries and its iterations in a process or a window."""
+    def counts(self, selection: Selection) -> Counts:
+        scope = selection.scope
         flow = self._whole if scope.pid is scope.window is None else self._flow(scope)
         nest, (source, target, ending, entered) = self.nest, self._control
         times, size = flow.along(source, target), len(self)
         entries, ways_in = np.zeros((2, size), np.int64)
-        # An edge enters each loop that holds its target but not its source.
-        edges, loops = np.arange(len(source)), nest.of_node[target]
-        while len(edges):
-            entering = loops != NONE
-            entering[entering] = ~nest.holds(loops[entering], source[edges[entering]])
-            edges, loops = edges[entering], loops[entering]
+        for edges, loops in nest.entering(source, target):
             np.add.at(entries, loops, times[edges])
             ways_in[loops] = True
-            loops = nest.parent[loops]
         # What no edge brings to the head of a function has called it.
         called = flow.counts[nest.head] - sum_by(target, times, len(flow.counts))[nest.head]
         entries += called.clip(0) * (entered[nest.head] | (ways_in == 0))
@@ -56,11 +72,18 @@ class Structure:
         copy, onward = self._copies
         again = np.where(onward == NONE, flow.counts[copy], flow.along(copy, onward))
         np.add.at(iterations, nest.of_node[copy], again)
+        # An iteration of a loop that shares its head with an inner one is an entry of that.
+        sharing = np.flatnonzero((nest.parent != NONE) & (nest.head == nest.head[nest.parent]))
+        iterations[nest.parent[sharing]] = entries[sharing]
         jumps = np.flatnonzero(ending[source] == Ending.INDIRECT)
         for loop in np.flatnonzero(nest.dispatches).tolist():
             own = nest.holds(loop, source[jumps]) | nest.holds(loop, target[jumps])
             iterations[loop] = times[jumps[own]].sum()
-        return entries, iterations
+        if not self._facts.status.live:
+            return Counts(entries, iterations, iterations)
+        known = node_counts(self.nodes, selection.block_counts)[nest.head]
+        priced = iterations * ratios(known, flow.counts[nest.head]).clip(max=1)
+        return Counts(entries, iterations, np.rint(priced).astype(np.int64))
 
     def texts(self, rows: list[int]) -> dict[int, str]:
         """Of rows of the code's instructions."""

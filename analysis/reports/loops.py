@@ -52,6 +52,8 @@ class LoopRow:
     parent: str | None
     entries: int
     iterations: int
+    #: Inclusive, or else nested.
+    cycles_per_iteration: float | None
     #: Of its own instructions, as are the misses.
     cost: Cost
     share: float
@@ -81,11 +83,6 @@ class LoopRow:
     def iterations_per_entry(self) -> float | None:
         return self.iterations / self.entries if self.entries else None
 
-    @property
-    def cycles_per_iteration(self) -> float | None:
-        cycles = (self.inclusive or self.nested).cycles
-        return cycles / self.iterations if self.iterations else None
-
 
 def ranked(loops: Loops, limit: int | None = None) -> Ints:
     """Those that ran, the costliest first."""
@@ -102,6 +99,7 @@ def _loops(q: Question) -> Answer[LoopRow]:
     own, nested, inclusive = (
         each.at(chosen).each() for each in (loops.own, loops.nested, loops.inclusive)
     )
+    times = loops.priced_iterations.tolist()
     columns = zip(
         chosen.tolist(),
         blocks.tolist(),
@@ -128,6 +126,7 @@ def _loops(q: Question) -> Answer[LoopRow]:
             parent=None if parent == NONE else parent_name,
             entries=int(loops.entries[loop]),
             iterations=int(loops.iterations[loop]),
+            cycles_per_iteration=whole.cycles / times[loop] if times[loop] else None,
             cost=cost,
             share=share_of(cost),
             misses=met,

@@ -16,6 +16,8 @@ FLAGS = ("-g", "-static", "-pthread", f"-I{REPOSITORY / 'src/blockwatt/include'}
 TRIPS = {
     "counted": [(1, 4, 3 * 100 + 1)],
     "triangle": [(1, 1, 10), (2, 10, sum(range(1, 11)))],
+    "box": [(1, 1, 3), (2, 3, 3 * 4), (3, 3 * 4, 3 * 4 * 5)],
+    "largest": [(1, 1, 8)],
     "leaving": [(1, 3, len("ab cd.") + len("a b!") + len("abc  "))],
     "measuring": [(1, 1, 17)],
     "switching": [(1, 2, 17 + 7)],
@@ -32,6 +34,8 @@ TRIPS = {
     "faulting": [(1, 1, 5)],
     "interrupted": [(1, 1, 100_000)],
     "shared": [(1, 4, 1000 + 200 + 30 + 4)],
+    # Tracing begins in the third round of the fourth.
+    "met_halfway": [(1, 0, 6), (2, 6, 2 + 6 * 5)],
     "main": [],
 }
 #: Between them: every ISA, Thumb, loops that test first and last, and each way of recording.

@@ -32,6 +32,29 @@ SHAPE void triangle(int n)
     }
 }
 
+// With delay slots, the outer two begin at the same instruction.
+SHAPE void box(unsigned depth, unsigned height, unsigned width)
+{
+    if (!depth || !height || !width)
+        return;
+    for (unsigned z = 0; z < depth; z++)
+        for (unsigned y = 0; y < height; y++)
+            for (unsigned x = 0; x < width; x++)
+                sink = x;
+}
+
+SHAPE int largest(const volatile char *text, int n)
+{
+    int most = 0, place = 0;
+    for (int i = 0; i < n; i++) {
+        if (text[i] <= most)
+            continue;
+        most = other = text[i];
+        place = i;
+    }
+    return place;
+}
+
 SHAPE int leaving(const volatile char *text, int n)
 {
     for (int i = 0; i < n; i++) {
@@ -198,6 +221,18 @@ SHAPE void shared(int n)
         sink = i;
 }
 
+SHAPE void met_halfway(int n, int m)
+{
+    for (int i = 0; i < n; i++) {
+        for (int j = 0; j < m; j++) {
+            if (sink == 302)
+                blockwatt_trace_on();
+            leaf(100 * i + j + 1);
+        }
+        other = i;
+    }
+}
+
 static void *in_thread(void *) { return shared(1000), nullptr; }
 
 int main()
@@ -207,6 +242,8 @@ int main()
     THRICE(counted(100);)
     counted(1);
     triangle(10);
+    box(3, 4, 5);
+    largest("abacadab", 8);
     leaving("ab cd.ef", 8), leaving("a b!cd", 6), leaving("abc  ", 5);
     measuring("seventeen letters");
     switching(code), switching(code + 10);
@@ -244,7 +281,8 @@ int main()
     wait(nullptr);
     blockwatt_trace_off();
     shared(50000);
-    blockwatt_trace_on();
+    sink = 0;
+    met_halfway(10, 5);
     shared(4);
     return ticks < 5;
 }
