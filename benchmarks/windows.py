@@ -10,8 +10,13 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from support import ISAS
 from support.requests import MARKS, compared
 
-#: Each kind of request after each of several kinds of other work: see guests/requests.c.
-SHAPES = [f"{request}{other}2" for request in "123mwbc" for other in "q2b"] + ["2m2", "3w2", "ss2"]
+#: A kind of request, a kind of other work, and its length: see guests/requests.c.
+SHAPES = ["121", "2q1", "2w1", "3b1", "m21", "w21", "bq2", "bb1", "c21", "ss1"]
+
+
+def worst(requests):
+    one = max(requests, key=lambda request: abs(request.change))
+    return f"{one.change:>+9.1%} ±{one.error:<5.1%}"
 
 
 def main():
@@ -24,18 +29,15 @@ def main():
     parser.add_argument("--lead", type=int, default=20, help="million instructions before them")
     args = parser.parse_args()
     print("The worst change in cycles, and the error that was stated there.")
+    guest = args.lead, args.count, args.shape
     for isa in args.isa:
-        for marks in args.marks:
-            with tempfile.TemporaryDirectory() as folder:
-                guest = args.lead, args.count, args.shape
+        with tempfile.TemporaryDirectory() as folder:
+            for marks in args.marks:
                 found = compared(Path(folder), isa, marks, *guest, args.device or [None])
-            print(f"{f'{isa} {marks}':<16}", *(f"{device or 'default':>16}" for device in found))
-            for at, shape in enumerate(args.shape):
-                some = slice(at * args.count, (at + 1) * args.count)
-                worst = (
-                    max(each[some], key=lambda one: abs(one.change)) for each in found.values()
-                )
-                print(f"{shape:<16}", *(f"{one.change:>+9.1%} ±{one.error:<5.1%}" for one in worst))
+                print(f"{f'{isa} {marks}':<16}", *(f"{one or 'default':>16}" for one in found))
+                for at, shape in enumerate(args.shape):
+                    some = slice(at * args.count, (at + 1) * args.count)
+                    print(f"{shape:<16}", *(worst(each[some]) for each in found.values()))
 
 
 if __name__ == "__main__":

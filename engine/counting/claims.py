@@ -11,7 +11,9 @@ START = 10_000_000
 #: Full simulation goes on this long after a claim, to spare a replay if another follows.
 _LINGER = 100_000
 #: Replaying a visit or a block takes about as long as simulating so many instructions.
-_REPLAY_COST = 12
+_REPLAY_COST = 8
+#: No claim takes more than one part in so many of its purse, so that long ones leave room.
+_MOST_OF_PURSE = 16
 
 
 @dataclass
@@ -38,7 +40,7 @@ class _Purse:
 class Claims:
     def __init__(self) -> None:
         #: For the windows and spans that the user asked for, and for all else.
-        self._asked, self._unasked = _Purse(4 * 10**9, 10), _Purse(20_000_000, 100)
+        self._asked, self._unasked = _Purse(4 * 10**9, 10), _Purse(80_000_000, 100)
         self._instructions = 0
         #: The claims of what runs now, and the purse that pays for them and the lingering.
         self._active: list[_Claim] = []
@@ -50,7 +52,7 @@ class Claims:
     def claim(self, holder: Hashable, tid: int | None, asked: bool) -> bool:
         """On what that thread runs, or on all. False if there is nothing to pay with."""
         purse = self._asked if asked else self._unasked
-        if purse.balance(self._instructions) < _LINGER:
+        if purse.balance(self._instructions) < _LINGER * _MOST_OF_PURSE:
             return False
         claim = purse.claims.setdefault(tid, _Claim())
         claim.ran = 0
@@ -70,8 +72,7 @@ class Claims:
         for purse in (self._unasked, self._asked) if tracing else ():
             for owner in purse.claims.keys() & (None, tid):
                 claim = purse.claims[owner]
-                # What is not short gives way while the purse still has something for what is.
-                left = min(START - claim.ran, (purse.balance(self._instructions) - claim.ran) // 2)
+                left = min(START, purse.balance(self._instructions) // _MOST_OF_PURSE) - claim.ran
                 if left > 0:
                     self._active.append(claim)
                     self._payer, most = purse, max(most, left, _LINGER)

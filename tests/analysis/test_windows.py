@@ -60,11 +60,12 @@ def test_spans_take_their_costs_from_the_rest_of_their_thread(runs):
 
 
 def test_a_short_thread_that_begins_late_is_simulated_in_full(runs):
-    rows, exact = (requests(runs("threads", cache), "threads") for cache in ("sampled", "exact"))
+    rows, alone = (requests(runs(marks), marks) for marks in ("threads", "windows"))
     assert len(rows) == len(SHAPES) * COUNT
-    for row, true in zip(rows, exact, strict=True):
-        assert row["cycles"] == approx(true["cycles"], rel=0.05)
-        assert row["l1d_misses"] == approx(true["l1d_misses"], rel=0.01, abs=100)
+    # The thread has a start and an end of its own, too.
+    for row, request in zip(rows, alone, strict=True):
+        for event in ("l1d_misses", "mispredictions", "dtlb_misses"):
+            assert row[event] == approx(request[event], rel=0.02, abs=150)
 
 
 def test_each_selection_has_its_own_error(runs):

@@ -8,7 +8,8 @@ from support.needs import REPOSITORY
 
 #: And the report that has a row for each request.
 MARKS = {"windows": "window", "spans": "instance", "threads": "thread"}
-_FLAGS = ("-O2", "-static", "-pthread", f"-I{REPOSITORY / 'src/blockwatt/include'}")
+_HEADER = REPOSITORY / "src/blockwatt/include/blockwatt.h"
+_GUEST = REPOSITORY / "benchmarks/guests/requests.c"
 
 
 class Request(NamedTuple):
@@ -26,7 +27,8 @@ class Request(NamedTuple):
 
 def recorded(folder, isa, marks, lead, count, shapes, **options):
     """The arguments are those of benchmarks/guests/requests.c."""
-    guest = build(REPOSITORY / "benchmarks/guests/requests.c", isa, _FLAGS)
+    source = _GUEST.read_text().replace('#include "blockwatt.h"', _HEADER.read_text())
+    guest = build(source, isa, ("-O2", "-static", "-pthread"), name="requests")
     path = folder / f"{marks}-{options.get('cache', 'sampled')}.duckdb"
     if path.exists():
         return blockwatt.open(path)

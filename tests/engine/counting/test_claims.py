@@ -40,7 +40,7 @@ def test_spans_without_end_stay_within_their_allowance():
 def test_long_threads_leave_something_for_a_short_one():
     claims = Claims()
     full = sum(held(claims, tid, 50 * M) for tid in range(1, 21))
-    assert full <= 10 * M + 20 * M + 1000 * M // 100 + M
+    assert full <= 10 * M + 80 * M + 1000 * M // 100 + M
     assert held(claims, 21, M // 4) == M // 4
 
 

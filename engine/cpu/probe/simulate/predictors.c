@@ -21,10 +21,21 @@ bool predictors_add(Predictors *predictors, const Unit *unit)
     if (is_tage) {
         predictor->tage = tage_new(entries, history_bits, targets);
     } else {
-        predictor->counters = allocate(entries);
-        predictor->targets = allocate((targets + 1ull) * sizeof(uint64_t));
+        predictor->counters = allocate(2 * entries);
+        predictor->targets = allocate(2 * (targets + 1ull) * sizeof(uint64_t));
     }
     return true;
+}
+
+void predictors_mirror(Predictors *all, bool back)
+{
+    for (Predictor *one = all->members; one < all->members + all->count; one++)
+        if (one->tage) {
+            tage_mirror(one->tage, back);
+        } else {
+            mirror(one->counters, one->entries, back);
+            mirror(one->targets, (one->target_entries + 1ull) * sizeof *one->targets, back);
+        }
 }
 
 static inline uint32_t scatter(uint64_t value)

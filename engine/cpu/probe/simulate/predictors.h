@@ -32,5 +32,7 @@ typedef struct {
  * `[predictor]`, in the order of costs/devices/figures.py.
  */
 bool predictors_add(Predictors *predictors, const Unit *unit);
+/* Keeps what their tables have learned, or goes `back` to that. */
+void predictors_mirror(Predictors *predictors, bool back);
 /* The block's branch has led to `pc`. */
 void predictors_branch(Predictors *predictors, const Block *from, uint64_t pc);

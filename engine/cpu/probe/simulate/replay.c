@@ -40,6 +40,8 @@ unsigned replay_begin_trail(Simulation *simulation, bool skims_warm, bool has_tr
         /* So that the trail has all the data that is used from now on. */
         memset(caches->recent.data, 0, sizeof caches->recent.data);
         track_restart(&caches->track);
+        if ((caches->track.is_whole = has_tracks))
+            predictors_mirror(&units->predictors, false);
     }
     simulation->trail->has_tracks = has_tracks;
     return first->outer.set_share;
@@ -114,6 +116,9 @@ static size_t replay_blocks(Units *units)
     Block previous = {.id = NO_ID};
     uint64_t time = track->begun;
     size_t count = 0;
+    /* What a predictor settles on depends on the order of its lessons, which samples upset. */
+    if (track->is_whole)
+        predictors_mirror(&units->predictors, true);
     for (unsigned i = 0; i <= track->leg_count; i++) {
         const Leg *leg = i < track->leg_count ? track->legs[i] : track->leg;
         if (time < leg->start) {

@@ -3,15 +3,18 @@
 /* The untagged tables have this many times the entries of a tagged one. */
 #define BIASES_PER_ENTRY 8
 
+#define BIAS_BYTES(entries) (sizeof(Bias) * BIASES_PER_ENTRY * (entries))
+#define DIRECTION_BYTES(entries) (sizeof(Direction) * TAGE_TABLES * (entries))
+#define TARGET_BYTES(entries) (sizeof(Target) * ((TARGET_TABLES + 1) * (entries) + 1))
+
+/* All has room for its mirror. */
 Tage *tage_new(unsigned entries, unsigned longest_path, unsigned target_entries)
 {
     static const unsigned shares[TAGE_TABLES] = {3, 8, 22, LONGEST_PATH};
-    Tage *tage = allocate(sizeof *tage);
-    size_t targets = (TARGET_TABLES + 1) * target_entries + 1;
-    *tage = (Tage){entries, target_entries,
-                   .biases = allocate(sizeof(Bias) * BIASES_PER_ENTRY * entries),
-                   .directions = allocate(sizeof(Direction) * TAGE_TABLES * entries),
-                   .targets = allocate(sizeof(Target) * targets)};
+    Tage *tage = allocate(2 * sizeof *tage);
+    *tage = (Tage){entries, target_entries, .biases = allocate(2 * BIAS_BYTES(entries)),
+                   .directions = allocate(2 * DIRECTION_BYTES(entries)),
+                   .targets = allocate(2 * TARGET_BYTES(target_entries))};
     for (unsigned table = 0; table < TAGE_TABLES; table++) {
         tage->lengths[table] = (longest_path * shares[table] + LONGEST_PATH - 1) / LONGEST_PATH;
         tage->powers[table] = 1;
@@ -19,6 +22,14 @@ Tage *tage_new(unsigned entries, unsigned longest_path, unsigned target_entries)
             tage->powers[table] *= PATH_FACTOR;
     }
     return tage;
+}
+
+void tage_mirror(Tage *tage, bool back)
+{
+    mirror(tage, sizeof *tage, back);
+    mirror(tage->biases, BIAS_BYTES(tage->entries), back);
+    mirror(tage->directions, DIRECTION_BYTES(tage->entries), back);
+    mirror(tage->targets, TARGET_BYTES(tage->target_entries), back);
 }
 
 /* The index lies in bits 28 and up, and the tag at the top. */

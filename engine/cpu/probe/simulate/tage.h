@@ -47,8 +47,16 @@ typedef struct {
     Target *targets;
 } Tage;
 
+/* Copies some bytes to as many that follow them, or `back` from there. */
+static inline void mirror(void *first, size_t bytes, bool back)
+{
+    memcpy((char *)first + !back * bytes, (char *)first + back * bytes, bytes);
+}
+
 /* Both counts are powers of two; that of targets may be 0. */
 Tage *tage_new(unsigned entries, unsigned longest_path, unsigned target_entries);
+/* As `mirror`, for all that it has learned. */
+void tage_mirror(Tage *tage, bool back);
 /* Each predicts, and then learns. `branch` is a hash of its address. */
 bool tage_misses_condition(Tage *tage, uint32_t branch, bool taken);
 bool tage_misses_target(Tage *tage, uint32_t branch, uint64_t pc);

@@ -54,6 +54,7 @@ static void end_leg(Track *track)
         track->leg = allocate(sizeof(Leg));
     } else {
         Leg **dropped = track->legs + (alike < most_alike ? 0 : oldest);
+        track->is_whole &= alike >= most_alike;
         track->leg = *dropped;
         memmove(dropped, dropped + 1, (track->legs + --track->leg_count - dropped) * sizeof full);
     }

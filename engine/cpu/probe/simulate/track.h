@@ -29,6 +29,8 @@ typedef struct {
     /* By entry of `Recent.data`: its last use, and the visit that filled it. */
     uint32_t used[RECENT_ENTRIES];
     Visit held[RECENT_ENTRIES];
+    /* Whether it has some of all the code since `begun`, and the predictors a mirror from then. */
+    bool is_whole;
     /* The full ones, oldest first. */
     unsigned leg_count;
     Leg *legs[TRACK_LEGS];
