@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from blockwatt.analysis.calls.analysis import CallAnalysis
+from blockwatt.analysis.loops.callees import Callees, callees_of
 from blockwatt.analysis.loops.structure import structure_of
 from blockwatt.analysis.run.profile import Blame, Costs, MissCounts
 from blockwatt.analysis.run.question import Question
@@ -81,24 +82,18 @@ class Loops:
     @cached_property
     def inclusive(self) -> Costs:
         """With what it calls, too, if the run has calls."""
-        graph = self.graph
-        if not graph.has_calls:
+        if not self.graph.has_calls:
             return self.nested
-        sites = graph.call_tree.sites
-        loops = self._or_beyond(self.of_blocks(sites.call_block))
-        called = sites.costs.by(loops, len(self) + 1).at(slice(-1))
-        parts = zip(self.nested, called, self._stubs(), strict=True)
-        totals = (nested + self._with_inner(more + stubs) for nested, more, stubs in parts)
+        called = (self._with_inner(self._of_own_blocks(each)) for each in self._callees.costs)
+        totals = map(np.add, self.nested, called)
         # A callee that leads back into the loop's function holds some of the loop's own cost.
-        most = graph.inclusive.at(graph.block_function[self.block])
+        most = self._callees.most.at(self.block)
         return Costs(*map(np.maximum, map(np.minimum, totals, most), self.nested))
 
     @cached_property
     def kernel_cycles(self) -> Floats:
         """Of the system calls and page faults of its own instructions."""
-        sites = self.graph.call_tree.sites
-        own = sites.costs.cycles * np.isin(sites.callee_block, list(self.nodes.code.kernel))
-        return sum_by(self._or_beyond(self.of_blocks(sites.call_block)), own, len(self) + 1)[:-1]
+        return self._of_own_blocks(self._callees.kernel_cycles)
 
     @cached_property
     def ran(self) -> Flags:
@@ -166,15 +161,13 @@ class Loops:
         rows = rows[np.argsort(self.of_row[rows], kind="stable")]
         return self.of_row[rows], rows
 
-    def _stubs(self) -> Costs:
-        """The PLT stubs through which its own calls go: the tree has them beside the callees."""
-        nodes, graph = self.nodes, self.graph
-        is_stub = np.array([name.endswith("@plt") for name in graph.names], np.bool_)
-        callers = np.flatnonzero(nodes.target != NONE)
-        stubs = nodes.block_at[nodes.target[callers]]
-        times = self.selection.block_counts[callers] * is_stub[graph.block_function[stubs]]
-        costs = self.profile.blocks.at(stubs).times(times)
-        return costs.by(self._or_beyond(self.of_blocks(callers)), len(self) + 1).at(slice(-1))
+    @cached_property
+    def _callees(self) -> Callees:
+        return callees_of(self.graph, self.nodes)
+
+    def _of_own_blocks(self, by_block: Array) -> Array:
+        loops = self._or_beyond(self.of_blocks(np.arange(len(by_block))))
+        return sum_by(loops, by_block, len(self) + 1)[:-1]
 
     def _or_beyond(self, loops: Ints) -> Ints:
         return np.where(loops == NONE, len(self), loops)

@@ -121,3 +121,6 @@ def test_stripped_code_has_the_same_loops(recorded, tmp_path):
             ours = found[named["pc"]]
             assert ours["function"] == "<shapes>"
             assert all(ours[field] == named[field] for field in ("depth", "entries", "iterations"))
+            if named["function"] in ("triangle", "switching", "with_cold_part"):
+                assert ours["inclusive_instructions"] == named["inclusive_instructions"]
+                assert ours["inclusive_instructions"] > ours["nested_instructions"]
