@@ -97,7 +97,7 @@ STAGE(skim_and_count)
     count(core, pc, counter);
 }
 
-STAGE(track_and_count)
+STAGE(settle_and_count)
 {
     track_settle(&core->units->caches.track, &core->latest->block);
     skim_and_count(core, pc, size, counter);
@@ -108,31 +108,42 @@ STAGE(stop_before)
     stop_now((Stop){REASON_BUDGET}, 0);
 }
 
-static inline __attribute__((always_inline)) void on_block(uint64_t pc, uint32_t size,
-                                                           Counter *counter, bool follows,
-                                                           bool simulates)
+INLINE void go_on(Core *core, uint64_t pc, uint32_t size, Counter *counter, bool follows)
 {
-    Core *core = running;
-    Caches *caches = &core->units->caches;
-    int detail = simulates ? core->detail : DETAIL_NONE;
-    if (unlikely(core->budget <= counter->floor))
-        stop_before(core, pc, size, counter);
-    else if (unlikely(detail == DETAIL_FULL))
-        simulate_and_count(core, pc, size, counter);
-    else if (detail == DETAIL_SKIM &&
-             unlikely(!recent_has_code(&caches->recent, &counter->block) ||
-                      !track_has_data(NULL, &caches->recent, &core->latest->block)))
-        skim_and_count(core, pc, size, counter);
-    else if (detail == DETAIL_TRACK &&
-             unlikely(!track_step(&caches->track, &caches->recent, &core->latest->block,
-                                  &counter->block)))
-        track_and_count(core, pc, size, counter);
-    else if (follows && takes_step(core, counter))
+    if (follows && takes_step(core, counter))
         step_and_count(core, pc, size, counter);
     else if (!follows && core->latest->jumps)
         jump_and_count(core, pc, size, counter);
     else
         count(core, pc, counter);
+}
+
+STAGE(track_and_count)
+{
+    Caches *caches = &core->units->caches;
+    if (likely(track_step(&caches->track, &caches->recent, &core->latest->block, &counter->block)))
+        go_on(core, pc, size, counter, core->profile->follows_calls);
+    else
+        settle_and_count(core, pc, size, counter);
+}
+
+INLINE void on_block(uint64_t pc, uint32_t size, Counter *counter, bool follows, bool simulates)
+{
+    Core *core = running;
+    const Recent *recent = &core->units->caches.recent;
+    int detail = simulates ? core->detail : DETAIL_NONE;
+    if (unlikely(core->budget <= counter->floor))
+        stop_before(core, pc, size, counter);
+    else if (likely(detail == DETAIL_SKIM) &&
+             unlikely(!recent_has_code(recent, &counter->block) ||
+                      !track_has_data(NULL, recent, &core->latest->block)))
+        skim_and_count(core, pc, size, counter);
+    else if (likely(detail <= DETAIL_SKIM))
+        go_on(core, pc, size, counter, follows);
+    else if (detail == DETAIL_TRACK)
+        track_and_count(core, pc, size, counter);
+    else
+        simulate_and_count(core, pc, size, counter);
 }
 
 #define HOOK(name, follows, simulates)                                                             \
