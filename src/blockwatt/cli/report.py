@@ -11,6 +11,7 @@ from blockwatt.analysis.phone.snapshots import charge
 from blockwatt.analysis.reports.kinds import KINDS
 from blockwatt.analysis.table.model import HERTZ, Field, Table
 from blockwatt.base import units
+from blockwatt.base.errors import BlockwattError
 from blockwatt.base.text import printable
 from blockwatt.cli import printer, selection
 from blockwatt.cli.arguments import Flags
@@ -68,6 +69,8 @@ def run(args: argparse.Namespace) -> int:
     if args.explain is not None:
         from blockwatt.analysis.reports.bounds import explanation
 
+        if args.power_profile is not None:
+            raise BlockwattError("--explain counts cycles, so it takes no --power-profile")
         options |= {"tabulate": partial(explanation, args.by, args.explain), "top": 0}
     with Viewer(
         args.run, symbol_folders=args.symbol_folders, native=args.native, inlines=args.inlines
