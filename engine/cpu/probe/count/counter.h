@@ -33,7 +33,10 @@ typedef struct Counter {
     /* What a call of this function sets off: WATCH_ bits, and an allocator above them. */
     uint32_t watch;
     Block block;
-    /* Executions in other contexts since the last credit. */
+    /* Executions in the context before, which are not filed yet: many blocks alternate. */
+    uint32_t other_context;
+    uint64_t other_count;
+    /* Executions since the last credit that are filed under their contexts. */
     uint64_t earlier;
     struct Counter *next_counted;
     const void *translation;

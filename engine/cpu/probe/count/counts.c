@@ -18,19 +18,31 @@ static inline void add(Core *core, uint32_t context, uint32_t block_id, int64_t 
     }
 }
 
+static inline void file_other(Core *core, Counter *counter)
+{
+    if (counter->other_count && core->profile->tracing) {
+        counter->earlier += counter->other_count;
+        add_in_context(core, counter->other_context, counter->block.id, counter->other_count);
+    }
+    counter->other_count = 0;
+}
+
 void counts_rebase(Core *core, Counter *counter)
 {
     uint32_t context = counter->context;
     uint64_t count = counter->count;
-    counter->count = 1;
     counter->context = core->context;
-    if (context == NOT_COUNTED) {
+    if (unlikely(context == NOT_COUNTED)) {
+        counter->count = 1;
         counter->next_counted = core->profile->counted;
         core->profile->counted = counter;
-    } else if (core->profile->tracing) {
-        counter->earlier += count;
-        add_in_context(core, context, counter->block.id, count);
+        return;
     }
+    if (counter->other_context != core->context)
+        file_other(core, counter);
+    counter->count = counter->other_count + 1;
+    counter->other_context = context;
+    counter->other_count = count;
 }
 
 void counts_exit(Core *core, const Counter *counter, uint64_t pc, int64_t count)
@@ -44,6 +56,7 @@ void counts_exit(Core *core, const Counter *counter, uint64_t pc, int64_t count)
 void counts_credit(Core *core)
 {
     for (Counter *counter = core->profile->counted; counter; counter = counter->next_counted) {
+        file_other(core, counter);
         add(core, counter->context, counter->block.id, counter->count, counter->earlier);
         if (counter->falls)
             counts_exit(core, counter, counter->block.end, counter->falls);
