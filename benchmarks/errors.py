@@ -19,6 +19,7 @@ source = open(__import__('bisect').__file__).read()
 for turn in range(10):
     sorted(str(n * 7919 % 10007) for n in range(3000 * (1 + turn % 3)))
     compile(source, 'bisect.py', 'exec')
+    __import__('posix').getppid()
 """
 REQUEST = "Py_CompileStringObject"
 #: An error says little of so few events.
@@ -46,7 +47,9 @@ def processes(run):
 
 
 def images(run):
-    return {row["name"]: totals(run, only_image=row["name"]) for row in run.report("image").rows}
+    with blockwatt.open(run.path, native=True) as native:
+        names = [row["name"] for row in native.report("image").rows if row["instructions"]]
+    return {name: totals(run, only_image=name) for name in names}
 
 
 def spans(run):
@@ -61,7 +64,7 @@ def windows(run):
 CASES = {
     "script": (script, {}, [processes]),
     "spans": (compiling, {"spans": REQUEST}, [spans, images]),
-    "windows": (compiling, {"trace_from": REQUEST, "trace_until": "PyList_Sort"}, [windows]),
+    "windows": (compiling, {"trace_from": REQUEST, "trace_until": "getppid"}, [windows]),
 }
 
 

@@ -111,6 +111,10 @@ class RunPrices(ABC):
         """What `rows` can use beside the device's events."""
         return []
 
+    def within(self, blocks: Integers, counts: Array, met: Counters) -> "RunPrices":
+        """What gives the `rows` of one part of the run, of which these are typical."""
+        return self
+
     @abstractmethod
     def rows(self, blocks: Integers, counts: Array, met: Counters) -> Breakdown:
         """The totals of rows, each some executions of a block. Where a counter is not in `met`,

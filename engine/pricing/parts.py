@@ -37,6 +37,8 @@ class Parts:
         doubt = ratios(seen.sampled, instructions) / (1 + seen.samples**2)
         #: By strand, how far its own events count: not where too few samples fell.
         self._trust = np.append(is_whole * (1 - doubt), 0)
+        #: And whether none of it was sampled.
+        self.in_full = is_whole & (seen.sampled == 0)
 
         activity, by_row = cells.activity, cells.each_row(self._strand)
         inside = by_row < size

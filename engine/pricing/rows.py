@@ -162,11 +162,13 @@ class RowPrices:
             return None
         parts, counters = found
         if self._in_parts is None:
-            rows = parts.rows
+            rows, full = parts.rows, parts.in_full[parts.rows.lane]
+            typical = {counter: each[full] for counter, each in counters.items()}
+            run = self.run.within(rows.block[full], rows.times[full], typical)
             self._in_parts = np.zeros((len(FIGURES), len(rows.block)))
             for some in _in_batches(np.arange(len(rows.block))):
                 met = {counter: each[some] for counter, each in counters.items()}
-                priced = self.run.rows(rows.block[some], rows.times[some], met)
+                priced = run.rows(rows.block[some], rows.times[some], met)
                 self._in_parts[:, some] = _figures(priced)
         return parts, self._in_parts[FIGURES.index(name)]
 

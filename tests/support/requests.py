@@ -29,6 +29,12 @@ def recorded(folder, isa, marks, lead, count, shapes, **options):
     """The arguments are those of benchmarks/guests/requests.c."""
     source = _GUEST.read_text().replace('#include "blockwatt.h"', _HEADER.read_text())
     guest = build(source, isa, ("-O2", "-static", "-pthread"), name="requests")
+    if marks == "threads":
+        # A program that only has threads gives no sign that they will come.
+        plain = guest.read_bytes().replace(b"a request of blockwatt.h", bytes(24))
+        guest = folder / "requests"
+        guest.write_bytes(plain)
+        guest.chmod(0o755)
     path = folder / f"{marks}-{options.get('cache', 'sampled')}.duckdb"
     if path.exists():
         return blockwatt.open(path)

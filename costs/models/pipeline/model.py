@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from blockwatt.base.arrays import Array, Floats, ratios
 from blockwatt.base.quantities import format_frequency
@@ -79,6 +79,9 @@ class _PipelineRun(RunPrices):
     @property
     def blends(self) -> list[Blend]:
         return self.penalties.blends
+
+    def within(self, blocks: Integers, counts: Array, met: Counters) -> RunPrices:
+        return replace(self, penalties=self.penalties.within(blocks, counts, met))
 
     def rows(self, blocks: Integers, counts: Array, met: Counters) -> Breakdown:
         def of_rows(each: Floats) -> Floats:

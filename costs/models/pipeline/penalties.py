@@ -2,11 +2,12 @@
 pays for its own."""
 
 from collections.abc import Iterator
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.base.arrays import Floats, ratios
+from blockwatt.base.arrays import Array, Floats, ratios
 from blockwatt.base.events import EVENTS, EVENTS_BY_NAME, PENALTY_PARTS, Event
 from blockwatt.costs.devices.device import Device
 from blockwatt.costs.models.facts import Counters, Integers, RunFacts
@@ -50,16 +51,33 @@ class Penalties:
         self._rates = rates
         #: Counters beside the device's events, which a row's price is better for.
         self.blends = [self._evicting.blend] if self._evicting else []
-        own = as_seen(facts, rates, found.blocks)
-        running = Running(
-            cycles[found.blocks], own["mispredictions"], self._demands(own, found.blocks)
-        )
-        costs = MissCosts(device, found, running)
+        self._loads, self._block_cycles = found, cycles[found.blocks]
+        self._usual = as_seen(facts, rates, found.blocks)
+        costs = self._miss_costs(self._usual)
         self._costs = costs.by_block()
         #: By load of `loads.of`, what each of its reads costs.
         self.load_costs = costs.by_load
         #: By trace of those, the share of its work that is done while a miss holds it up.
         self.overlapped = costs.overlapped
+
+    def _miss_costs(self, own: Counters) -> MissCosts:
+        demands = self._demands(own, self._loads.blocks)
+        running = Running(self._block_cycles, own["mispredictions"], demands)
+        return MissCosts(self.device, self._loads, running)
+
+    def within(self, blocks: Integers, counts: Array, met: Counters) -> "Penalties":
+        """For some rows of the run. The more often a load misses, the less of it is hidden."""
+        size = len(self._loads.blocks)
+
+        def sums(of_rows: Array) -> Array:
+            return np.bincount(self._places[blocks], of_rows, size + 1)[:size]
+
+        times, own = sums(counts), dict(self._usual)
+        for name in own.keys() & met.keys():
+            own[name] = np.where(times > 0, ratios(sums(met[name]), times), own[name])
+        part = copy(self)
+        part._costs = self._miss_costs(own).by_block()
+        return part
 
     def charge(self, met: Counters, blocks: Blocks) -> Charged:
         demands, levels = self._demands(met, blocks), hierarchy.levels_of(self.device)

@@ -44,6 +44,7 @@ unsigned replay_begin_trail(Simulation *simulation, bool skims_warm, bool has_tr
             predictors_mirror(&units->predictors, false);
     }
     simulation->trail->has_tracks = has_tracks;
+    simulation->trail->room = has_tracks ? TRAIL_VISITS : FEW_VISITS;
     return first->outer.set_share;
 }
 

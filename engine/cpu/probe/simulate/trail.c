@@ -2,6 +2,10 @@
 
 /* With lines of 64 bytes they span 128M, and half of that holds the largest cache. */
 #define MOST_REGIONS (1 << 15)
+/* Where no window is expected, visits that say little new are dropped. One in so many is looked at,
+ * and so many of those may be to lines that the latest visits have not marked.
+ */
+enum { PROBE_STEP = 61, MOST_OTHERS = 3, OF_LATE = 1 << 21 };
 /* A mark is a time, above a bit for a write and 1 to 3 for how far past caches that went. */
 enum { MARK_PAST = 3, MARK_WRITTEN = 4, MARK_FLAGS = 7 };
 
@@ -37,10 +41,9 @@ static void drop_old_regions(Trail *trail)
     free(old.cells);
 }
 
-void trail_fold(Trail *trail)
+static void fold(Trail *trail, unsigned count)
 {
-    const unsigned half = TRAIL_VISITS / 2;
-    for (const Visit *visit = trail->visits; visit < trail->visits + half; visit++) {
+    for (const Visit *visit = trail->visits; visit < trail->visits + count; visit++) {
         if (unlikely(trail->regions.length == MOST_REGIONS))
             drop_old_regions(trail);
         uint64_t line = visit->address >> trail->line_bits, number = line / REGION_LINES;
@@ -51,8 +54,32 @@ void trail_fold(Trail *trail)
         region->latest = mark_time(trail->folded++);
         *mark = region->latest | (*mark & MARK_WRITTEN) | visit->writes * MARK_WRITTEN | past;
     }
-    memcpy(trail->visits, trail->visits + half, half * sizeof(Visit));
-    trail->length = half;
+}
+
+/* Whether nearly all of a sample of the visits are to lines that were marked of late. */
+static bool is_more_of_the_same(Trail *trail)
+{
+    uint32_t now = mark_time(trail->folded);
+    unsigned others = 0;
+    for (unsigned i = 0; i < trail->length && others <= MOST_OTHERS; i += PROBE_STEP) {
+        const Visit *visit = &trail->visits[i];
+        uint64_t line = visit->address >> trail->line_bits, number = line / REGION_LINES;
+        const Region *region = FIND(trail->regions, Region, number, number >> 32, visit->core);
+        uint32_t mark = region ? region->marks[line % REGION_LINES] : 0;
+        others += !mark || now - (mark & ~MARK_FLAGS) > mark_time(OF_LATE);
+    }
+    return others <= MOST_OTHERS;
+}
+
+void trail_fold(Trail *trail)
+{
+    unsigned count = trail->has_tracks ? trail->length / 2 : trail->length;
+    if (!trail->has_tracks && is_more_of_the_same(trail))
+        trail->folded += count;
+    else
+        fold(trail, count);
+    trail->length -= count;
+    memmove(trail->visits, trail->visits + count, trail->length * sizeof(Visit));
 }
 
 Visit *trail_folded(const Trail *trail, size_t *count)

@@ -7,7 +7,9 @@
 #pragma once
 #include "events.h"
 
+/* Without tracks, it keeps only as many as stay in the host's caches. */
 #define TRAIL_VISITS (1 << 16)
+#define FEW_VISITS (1 << 12)
 #define REGION_LINES 64
 
 /* An access to a granule that its core had not used of late. */
@@ -30,7 +32,7 @@ typedef struct {
 } Region;
 
 typedef struct {
-    unsigned length, line_bits;
+    unsigned length, room, line_bits;
     /* Whether the cores keep their tracks too, which costs several times as much. */
     bool has_tracks;
     /* How many visits have gone into the regions. */
@@ -40,7 +42,7 @@ typedef struct {
 } Trail;
 
 Trail *trail_new(void);
-/* Moves the older half of the visits to the regions. */
+/* Moves the older half of the visits to the regions, or all where it has no tracks. */
 void trail_fold(Trail *trail);
 /* The last visit to each line of the regions, oldest first. The caller frees them. */
 Visit *trail_folded(const Trail *trail, size_t *count);
@@ -49,7 +51,7 @@ void trail_empty(Trail *trail);
 static inline void trail_add(Trail *trail, Visit visit)
 {
     trail->visits[trail->length++] = visit;
-    if (unlikely(trail->length == TRAIL_VISITS))
+    if (unlikely(trail->length >= trail->room))
         trail_fold(trail);
 }
 
