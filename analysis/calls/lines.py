@@ -84,7 +84,7 @@ def _add_lines(found: Executed, graph: Graph, files: ImageFiles, home: Ints, wit
             found.file[rows] = [paths.setdefault(name, len(paths)) for name in names]
             found.line[rows] = lines
         found.notes.extend([generated_lines.FIRST_LINES] if len(methods[0]) else [])
-    left = ~code.is_kernel[found.block] & (found.file == NO_FILE)
+    left = ~code.is_stand_in[found.block] & (found.file == NO_FILE)
     for image in np.unique(images[left]).tolist():
         table, problem, _ = files.lines(image)
         if table:

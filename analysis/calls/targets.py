@@ -51,7 +51,7 @@ def _reached(graph: Graph, rows: Ints) -> list[str | None]:
     keys = [branches.key(block) for block in code.instruction_block[rows].tolist()]
     functions = graph.block_function[code.instruction_block[rows]]
     near = (calls.call_block >= 0) & np.isin(graph.block_function[calls.call_block], functions)
-    near &= ~code.is_kernel[calls.callee_block] & ~code.is_kernel[calls.call_block]
+    near &= ~code.is_stand_in[calls.callee_block] & ~code.is_stand_in[calls.call_block]
     reached: defaultdict[tuple[int, int], Counter[str]] = defaultdict(Counter)
     names = code.names(calls.callee_block[near])
     columns = calls.call_block[near].tolist(), names, calls.calls[near].tolist()

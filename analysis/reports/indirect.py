@@ -112,8 +112,8 @@ def _sites(q: Question) -> tuple[IndirectSite, ...]:
 
 def _plain(source: Source, graph: Graph) -> Iterator[_Calls]:
     code, branches, recorded = graph.profile.facts.code, graph.branches, graph.recorded[2]
-    known = (recorded.call_block >= 0) & ~code.is_kernel[recorded.callee_block]
-    known &= ~code.is_kernel[recorded.call_block]
+    known = (recorded.call_block >= 0) & ~code.is_stand_in[recorded.callee_block]
+    known &= ~code.is_stand_in[recorded.call_block]
     keys = pair(recorded.call_block[known], recorded.callee_block[known])
     keys, calls = add_up(keys, recorded.calls[known])
     block, callee = unpair(keys)

@@ -101,7 +101,7 @@ def categories(q: Question) -> Categories:
 
     *rows, undefined = map(row, priced.categories(run, executed, charges))
     rows.sort(key=lambda each: -each.cost.instructions)
-    _, *kernel = q.profile.block_totals(q.selection).at(q.profile.facts.code.is_kernel)
+    _, *kernel = q.profile.block_totals(q.selection).at(q.profile.facts.code.is_stand_in)
     on_top = *priced.penalty_rows(charges), *priced.kernel_rows(Prices(*kernel))
     return Categories(rows, undefined, list(map(row, on_top)))
 

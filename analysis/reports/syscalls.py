@@ -42,7 +42,7 @@ def _syscalls(q: Question) -> Answer[SyscallRow]:
 def _costs(q: Question) -> dict[tuple[int, str | None], Cost]:
     """By PID and system call."""
     code, (pids, blocks, _) = q.profile.facts.code, q.selection.process_blocks
-    chosen = np.flatnonzero(code.is_kernel[blocks])
+    chosen = np.flatnonzero(code.is_stand_in[blocks])
     rows, places = q.selection.process_block_rows(chosen)
     calls = (code.kernel[block][0] for block in blocks[chosen].tolist())
     numbers: dict[tuple[int, str | None], int] = {}

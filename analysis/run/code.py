@@ -63,8 +63,8 @@ class Code:
         return read.Known(len(self.images), len(self._of_stored), len(self.forms), len(self))
 
     @property
-    def is_kernel(self) -> Flags:
-        """By block: it has no instructions. Of those with counts, only the kernel's have none."""
+    def is_stand_in(self) -> Flags:
+        """By block: it has no instructions, and stands for the kernel's work or interpreted code."""
         flags: Flags = self.instructions == 0
         return flags
 

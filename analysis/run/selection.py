@@ -131,7 +131,7 @@ def _is_source(facts: Facts, name: str) -> bool:
     """Whether it names only files of interpreted functions."""
     code = facts.code
     blocks = np.flatnonzero(np.isin(code.image_id, images_named(facts, name)))
-    return bool(len(blocks) and code.is_kernel[blocks].all() and blocks[0] not in code.kernel)
+    return bool(len(blocks) and code.is_stand_in[blocks].all() and blocks[0] not in code.kernel)
 
 
 def _check(facts: Facts, scope: Scope) -> None:

@@ -76,9 +76,9 @@ def _by_asker(subject: Subject, most_bytes: float) -> dict[tuple[int, str], _Cal
 
 def _system_call(graph: Graph, node: int, block: int) -> int | None:
     """The node of the kernel's that the block entered most often."""
-    ways, is_kernel = graph.frames.ways_in, graph.profile.facts.code.is_kernel
+    ways, is_stand_in = graph.frames.ways_in, graph.profile.facts.code.is_stand_in
     rows = np.flatnonzero((ways.caller == node) & (ways.call_block == block))
-    rows = rows[is_kernel[ways.callee_block[rows]]]
+    rows = rows[is_stand_in[ways.callee_block[rows]]]
     return int(ways.callee[rows[np.argmax(ways.calls[rows])]]) if len(rows) else None
 
 
