@@ -14,8 +14,8 @@ from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.session.viewer import Viewer
 
 #: In L1; in L3, from before the trail's latest visits; learned branches, from before a long loop;
-#: and code that the other work shares, where it never misses.
-SHAPES = ["1q0.4", "322", "bq2", "ss0.4"]
+#: code that the other work shares, where it never misses; and in L2 until the other work writes.
+SHAPES = ["1q0.4", "322", "bq2", "ss0.4", "2w1"]
 LEAD, COUNT = 16, 2
 DEVICES = ["cortex-a53", "raspberry-pi-5"]
 

@@ -44,7 +44,6 @@ unsigned replay_begin_trail(Simulation *simulation, bool skims_warm, bool has_tr
             predictors_mirror(&units->predictors, false);
     }
     simulation->trail->has_tracks = has_tracks;
-    simulation->trail->room = has_tracks ? TRAIL_VISITS : FEW_VISITS;
     return first->outer.set_share;
 }
 
@@ -159,8 +158,9 @@ size_t replay_trail(Simulation *simulation)
     Visit *folded = trail_folded(trail, &count);
     replay_visits(simulation, folded, count, NULL);
     free(folded);
-    replay_visits(simulation, trail->visits, trail->length, held);
-    count += trail->length;
+    size_t latest = trail_latest(trail);
+    replay_visits(simulation, trail->visits, latest, held);
+    count += latest;
 
     EACH_CORE(units, simulation) {
         Caches *caches = &units->caches;

@@ -3,9 +3,9 @@
 /* With lines of 64 bytes they span 128M, and half of that holds the largest cache. */
 #define MOST_REGIONS (1 << 15)
 /* Where no window is expected, visits that say little new are dropped. One in so many is looked at,
- * and so many of those may be to lines that the latest visits have not marked.
+ * and so many of those may be to lines that the latest folds have not marked.
  */
-enum { PROBE_STEP = 61, MOST_OTHERS = 3, OF_LATE = 1 << 21 };
+enum { PROBE_STEP = 127, MOST_OTHERS = 3, OF_LATE = TRAIL_VISITS };
 /* A mark is a time, above a bit for a write and 1 to 3 for how far past caches that went. */
 enum { MARK_PAST = 3, MARK_WRITTEN = 4, MARK_FLAGS = 7 };
 
@@ -41,9 +41,9 @@ static void drop_old_regions(Trail *trail)
     free(old.cells);
 }
 
-static void fold(Trail *trail, unsigned count)
+static void fold(Trail *trail, const Visit *half)
 {
-    for (const Visit *visit = trail->visits; visit < trail->visits + count; visit++) {
+    for (const Visit *visit = half; visit < half + TRAIL_HALF; visit++) {
         if (unlikely(trail->regions.length == MOST_REGIONS))
             drop_old_regions(trail);
         uint64_t line = visit->address >> trail->line_bits, number = line / REGION_LINES;
@@ -57,12 +57,12 @@ static void fold(Trail *trail, unsigned count)
 }
 
 /* Whether nearly all of a sample of the visits are to lines that were marked of late. */
-static bool is_more_of_the_same(Trail *trail)
+static bool is_more_of_the_same(Trail *trail, const Visit *half)
 {
     uint32_t now = mark_time(trail->folded);
     unsigned others = 0;
-    for (unsigned i = 0; i < trail->length && others <= MOST_OTHERS; i += PROBE_STEP) {
-        const Visit *visit = &trail->visits[i];
+    for (unsigned i = 0; i < TRAIL_HALF && others <= MOST_OTHERS; i += PROBE_STEP) {
+        const Visit *visit = &half[i];
         uint64_t line = visit->address >> trail->line_bits, number = line / REGION_LINES;
         const Region *region = FIND(trail->regions, Region, number, number >> 32, visit->core);
         uint32_t mark = region ? region->marks[line % REGION_LINES] : 0;
@@ -73,13 +73,24 @@ static bool is_more_of_the_same(Trail *trail)
 
 void trail_fold(Trail *trail)
 {
-    unsigned count = trail->has_tracks ? trail->length / 2 : trail->length;
-    if (!trail->has_tracks && is_more_of_the_same(trail))
-        trail->folded += count;
-    else
-        fold(trail, count);
-    trail->length -= count;
-    memmove(trail->visits, trail->visits + count, trail->length * sizeof(Visit));
+    trail->next %= TRAIL_VISITS;
+    const Visit *older = trail->visits + trail->next;
+    if (trail->has_both && (trail->has_tracks || !is_more_of_the_same(trail, older)))
+        fold(trail, older);
+    trail->has_both = true;
+}
+
+size_t trail_latest(Trail *trail)
+{
+    if (trail->has_both && trail->next < TRAIL_HALF) {
+        for (Visit *newer = trail->visits; newer < trail->visits + TRAIL_HALF; newer++) {
+            Visit older = newer[TRAIL_HALF];
+            newer[TRAIL_HALF] = *newer;
+            *newer = older;
+        }
+        trail->next += TRAIL_HALF;
+    }
+    return trail->next;
 }
 
 Visit *trail_folded(const Trail *trail, size_t *count)
@@ -106,7 +117,7 @@ Visit *trail_folded(const Trail *trail, size_t *count)
 
 void trail_empty(Trail *trail)
 {
-    trail->length = 0;
+    trail->next = trail->has_both = 0;
     table_empty(&trail->regions);
 }
 

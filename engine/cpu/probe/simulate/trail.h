@@ -7,9 +7,8 @@
 #pragma once
 #include "events.h"
 
-/* Without tracks, it keeps only as many as stay in the host's caches. */
 #define TRAIL_VISITS (1 << 16)
-#define FEW_VISITS (1 << 12)
+#define TRAIL_HALF (TRAIL_VISITS / 2)
 #define REGION_LINES 64
 
 /* An access to a granule that its core had not used of late. */
@@ -32,7 +31,11 @@ typedef struct {
 } Region;
 
 typedef struct {
-    unsigned length, room, line_bits;
+    /* The next place in `visits`. */
+    unsigned next;
+    /* Whether the other half has the visits before this one's. */
+    bool has_both;
+    unsigned line_bits;
     /* Whether the cores keep their tracks too, which costs several times as much. */
     bool has_tracks;
     /* How many visits have gone into the regions. */
@@ -42,16 +45,18 @@ typedef struct {
 } Trail;
 
 Trail *trail_new(void);
-/* Moves the older half of the visits to the regions, or all where it has no tracks. */
+/* A half of `visits` is full. Goes on in the other, and moves what that has to the regions. */
 void trail_fold(Trail *trail);
 /* The last visit to each line of the regions, oldest first. The caller frees them. */
 Visit *trail_folded(const Trail *trail, size_t *count);
+/* Puts `visits` in order, and gives their number. */
+size_t trail_latest(Trail *trail);
 void trail_empty(Trail *trail);
 
 static inline void trail_add(Trail *trail, Visit visit)
 {
-    trail->visits[trail->length++] = visit;
-    if (unlikely(trail->length >= trail->room))
+    trail->visits[trail->next++] = visit;
+    if (unlikely(trail->next % TRAIL_HALF == 0))
         trail_fold(trail);
 }
 
