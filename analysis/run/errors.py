@@ -8,7 +8,7 @@ from blockwatt.analysis.run.profile import Costs, MissCounts, Profile
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Errors
 from blockwatt.base import units
-from blockwatt.base.arrays import Array, Floats, pair, ratios, sum_by
+from blockwatt.base.arrays import Array, Floats, pair, ratios, sum_by, unpair
 from blockwatt.base.events import EVENTS
 from blockwatt.engine.pricing.errors import cycles_error
 from blockwatt.engine.sampling import BY_SETS, UNSAMPLED, staleness
@@ -70,7 +70,17 @@ class Estimate:
         known = np.where(coverage.part == NONE, coverage.seen.sampled, coverage.instructions)
         left: Floats = sum_by(self._cell, -known, len(cells.tid) + 1)[:-1]
         left += cells.instructions
-        return left
+        schedule = self._profile.schedule
+        if not schedule.spans_clusters:
+            return left
+        # Nor has a thread that moves between clusters.
+        pieces = schedule.pieces.at(schedule.pieces.traced)
+        _, cluster = np.unique([core.cluster for core in schedule.cores()], return_inverse=True)
+        lane = np.append(cells.lane, len(cells.counts.starts))[cells.find(pieces.epoch, pieces.tid)]
+        lanes, _ = unpair(np.unique(pair(lane, cluster[pieces.core])))
+        return np.where(
+            np.isin(cells.lane, lanes[1:][np.diff(lanes) == 0]), cells.instructions, left
+        )
 
     def of_selection(self) -> Errors | None:
         """None if the run simulated nothing."""

@@ -32,8 +32,16 @@ class _OnCore:
     """The whole run on one kind of core."""
 
     def __init__(
-        self, prices: RowPrices, counts: Counts, work: Callable[[], Work], *, by_row: bool
+        self,
+        prices: RowPrices,
+        counts: Counts,
+        work: Callable[[], Work],
+        at_means: Flags,
+        *,
+        by_row: bool,
     ) -> None:
+        """In the lanes that are `at_means`, spans do without their own events."""
+        self._at_means = at_means
         self.prices, self._counts, self._work, self._by_row = prices, counts, work, by_row
         self._cells: dict[str, Floats] = {}
 
@@ -54,7 +62,7 @@ class _OnCore:
                     found = cells.spread(found, sum_runs(self.rows(figure), self._counts.starts))
             if in_parts := self.prices.in_parts(cells, figure):
                 parts, own = in_parts
-                found = parts.spread(found, own)
+                found = np.where(self._at_means[cells.lane], found, parts.spread(found, own))
             self._cells[figure] = found
         return self._cells[figure]
 
@@ -80,7 +88,9 @@ class BoardPrices:
         self._counted, self._counts, self._work = counted, counts, work
         self._device, self._cpus, self._model = device, cpus, model
         self._kinds = kinds_of(device.clusters(cpus))
+        self._row_prices: dict[int, RowPrices] = {}
         self._priced: dict[int, _OnCore] = {}
+        self._at_means = np.zeros(len(counts.starts), np.bool_)
 
     @property
     def schedule(self) -> Schedule:
@@ -169,13 +179,31 @@ class BoardPrices:
 
     @cached_property
     def _replay(self) -> Replay:
-        return Replay(self._work(), self._device, self._cpus, self._on)
+        """A row's events are shared among kinds of core by its executions, and a span's own would
+        not add up to that. So a lane that moves between kinds is replayed again without them."""
+        while True:
+            replay = Replay(self._work(), self._device, self._cpus, self._on)
+            moving = self._moving_with_spans(replay)
+            if not (moving & ~self._at_means).any():
+                return replay
+            # A third replay is the last.
+            self._at_means, self._priced = moving | self._at_means.any(), {}
+
+    def _moving_with_spans(self, replay: Replay) -> Flags:
+        cells, size = self._work().cells, len(self._at_means)
+        shares = replay.cell_shares() if len(self._kinds) > 1 else {}
+        if len(shares) < 2 or not (found := self._on(min(shares)).prices.in_parts(cells, "cycles")):
+            return np.zeros(size, np.bool_)
+        kinds = np.sum([sum_by(cells.lane, share, size) > 0 for share in shares.values()], axis=0)
+        moving: Flags = (kinds > 1) & found[0].lanes
+        return moving
 
     def _on(self, kind: int) -> _OnCore:
+        if kind not in self._row_prices:
+            self._row_prices[kind] = RowPrices(self._counted, self._kinds[kind], self._model)
         if kind not in self._priced:
-            prices = RowPrices(self._counted, self._kinds[kind], self._model)
-            by_row = len(self._kinds) > 1
-            self._priced[kind] = _OnCore(prices, self._counts, self._work, by_row=by_row)
+            given = self._row_prices[kind], self._counts, self._work, self._at_means
+            self._priced[kind] = _OnCore(*given, by_row=len(self._kinds) > 1)
         return self._priced[kind]
 
     @cached_property

@@ -40,6 +40,9 @@ class Parts:
         #: And whether none of it was sampled.
         self.in_full = is_whole & (seen.sampled == 0)
 
+        #: By lane, whether it has any strand.
+        self.lanes = sum_by(cells.lane, self._trust[self._strand], len(cells.counts.starts)) > 0
+
         activity, by_row = cells.activity, cells.each_row(self._strand)
         inside = by_row < size
         rows, times = add_up(pair(by_row[inside], activity.block[inside]), activity.count[inside])
@@ -52,7 +55,8 @@ class Parts:
         shares = ratios(sum_by(self.rows.lane, own, size), sum_by(strand, at_means, size))
         known = at_means * (shares * self._trust)[strand]
         unknown = at_means * (1 - self._trust)[strand]
-        lanes = len(self._cells.counts.starts)
-        whole, taken, pool = (sum_by(lane, each, lanes) for each in (at_means, known, unknown))
+        whole, taken, pool = (
+            sum_by(lane, each, len(self.lanes)) for each in (at_means, known, unknown)
+        )
         left = np.maximum(ratios(whole - taken, pool), _LEAST_LEFT)
         return self._cells.spread(known + unknown * left[lane], whole)

@@ -7,8 +7,10 @@ from contextlib import ExitStack
 
 import pytest
 from pytest import approx
+from support import build
 from support.requests import recorded, requests
 
+import blockwatt
 from blockwatt.analysis.compare.comparison import Side, compare
 from blockwatt.analysis.run.snapshots import Scope
 from blockwatt.analysis.session.viewer import Viewer
@@ -103,3 +105,27 @@ def test_a_comparison_has_the_error_of_each_side(runs):
             assert "within its sampling error" in " ".join(
                 compare([Side(exact), Side(spans)]).notes
             )
+
+
+MOVING = """
+    #define _GNU_SOURCE
+    #include <sched.h>
+    static volatile unsigned data[1 << 18];
+    __attribute__((noinline)) void walk(unsigned mask) {
+        for (unsigned i = 0, line = 0; i < 5000; i++) line = (line + 1237 + data[line * 16]) & mask;
+    }
+    int main(void) {
+        for (int turn = 0; turn < 4; turn++) {
+            cpu_set_t cpus = {{turn % 2 ? 1 : 128}};
+            sched_setaffinity(0, sizeof cpus, &cpus);
+            walk(turn % 2 ? 16383 : 63);
+        }
+    }"""
+
+
+def test_the_spans_of_a_thread_that_changes_cluster_add_up(tmp_path):
+    command = [str(build(MOVING, "aarch64"))]
+    with blockwatt.record(command, tmp_path / "run.duckdb", device="rk3588", spans="walk") as run:
+        (sums,) = run.sql("SELECT joules, (SELECT sum(joules) FROM timeline) AS cells FROM run")
+        assert sums["cells"] == approx(sums["joules"])
+        assert [row["sampling_error"] for row in run.report("instance").rows] == [None] * 4
