@@ -1,1 +1,1 @@
-"""Functions: what each costs, who calls it, and its source lines."""
+"""Functions: what each costs, and who calls it."""

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.calls.interpreted_lines import line_entries
-from blockwatt.analysis.calls.lines import NO_FILE
 from blockwatt.analysis.exports.measures import MEASURES, scaled, whole
 from blockwatt.analysis.exports.places import Places, find_places
 from blockwatt.analysis.exports.subject import Subject
+from blockwatt.analysis.source.interpreted_lines import line_entries
+from blockwatt.analysis.source.lines import NO_FILE
 from blockwatt.base.arrays import Array, Ints, sum_by
 from blockwatt.base.events import EVENTS_BY_NAME
 from blockwatt.base.text import printable

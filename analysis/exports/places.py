@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.calls.lines import NO_FILE
 from blockwatt.analysis.exports.subject import Subject
 from blockwatt.analysis.run.profile import Costs, MissCounts
+from blockwatt.analysis.source.lines import NO_FILE
 from blockwatt.base.arrays import Ints, pair, run_starts
 
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from blockwatt.analysis.calls.lines import NO_FILE
 from blockwatt.analysis.exports.measures import MEASURES, PEAK, scaled, whole_by
 from blockwatt.analysis.exports.places import Places, find_places
 from blockwatt.analysis.exports.protobuf import field, message, packed, varint
 from blockwatt.analysis.exports.stacks import stacks
 from blockwatt.analysis.exports.subject import Subject
 from blockwatt.analysis.run.profile import Costs
+from blockwatt.analysis.source.lines import NO_FILE
 from blockwatt.base.arrays import Ints, joined, pair, sum_by, unpair
 from blockwatt.base.text import printable
 from blockwatt.engine.store.read.run import program_image

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass, replace
 
-from blockwatt.analysis.calls.analysis import InstructionPlace
 from blockwatt.analysis.findings.choices import Choices
 from blockwatt.analysis.findings.rule import Lead, Subject, greatest
 from blockwatt.analysis.findings.rules import RULES
 from blockwatt.analysis.run.profile import share
 from blockwatt.analysis.run.question import Question
+from blockwatt.analysis.source.analysis import InstructionPlace
 from blockwatt.costs.models.registry import DEFAULT_MODEL, model_named
 from blockwatt.engine.symbols.loaders import is_libc_too, is_loader
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.calls.analysis import CallAnalysis
 from blockwatt.analysis.calls.frames import is_system_site
 from blockwatt.analysis.heap.usage import HeapProfile
 from blockwatt.analysis.run.question import Question
+from blockwatt.analysis.source.analysis import CallAnalysis
 from blockwatt.base.arrays import Array, Flags, Floats, Ints, sum_by
 from blockwatt.base.quantities import COUNT, SHARE, SIZE, Quantity
 from blockwatt.engine.symbols.inlines import NO_SITE

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from blockwatt.analysis.calls.targets import targets
 from blockwatt.analysis.loops.bounds import (
     CALLS,
     INNER_LOOPS,
@@ -20,6 +19,7 @@ from blockwatt.analysis.loops.bounds import (
 from blockwatt.analysis.loops.loops import Loops, loops_of
 from blockwatt.analysis.run.profile import Blame
 from blockwatt.analysis.run.question import Question
+from blockwatt.analysis.source.targets import targets
 from blockwatt.base import units
 from blockwatt.base.arrays import Ints, run_starts
 from blockwatt.base.errors import BlockwattError

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.calls.analysis import CallAnalysis
 from blockwatt.analysis.loops.callees import Callees, callees_of
 from blockwatt.analysis.loops.structure import structure_of
 from blockwatt.analysis.run.profile import Blame, Costs, MissCounts
 from blockwatt.analysis.run.question import Question
+from blockwatt.analysis.source.analysis import CallAnalysis
 from blockwatt.base.arrays import Array, Flags, Floats, Ints, sum_by
 from blockwatt.engine.store.read.shapes import NONE
 from blockwatt.engine.symbols.inlines import NO_SITE

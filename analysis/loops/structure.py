@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.calls.analysis import CallAnalysis
 from blockwatt.analysis.loops.conditions import conditions_of
 from blockwatt.analysis.loops.copies import with_copies
 from blockwatt.analysis.loops.flow import Flow, estimated_exits, flow_of, node_counts, with_untraced
@@ -16,6 +15,7 @@ from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import EVERYTHING, Scope
+from blockwatt.analysis.source.analysis import CallAnalysis
 from blockwatt.base.arrays import Ints, ratios, sum_by
 from blockwatt.engine.store.read import exits as read
 from blockwatt.engine.store.read.code import disassembly

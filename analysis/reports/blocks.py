@@ -6,7 +6,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from blockwatt.analysis.calls.targets import targets, with_target
 from blockwatt.analysis.reports.causes import BY_CAUSE, CAUSE
 from blockwatt.analysis.reports.functions import graph_of
 from blockwatt.analysis.reports.kind import MISSES, PID, Answer, Kind, costs, shares
@@ -15,6 +14,7 @@ from blockwatt.analysis.run.profile import Costs, MissCounts, Profile
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Cost, Misses
+from blockwatt.analysis.source.targets import targets, with_target
 from blockwatt.analysis.table.model import (
     ADDRESS,
     AMOUNT,

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from blockwatt.analysis.calls.targets import with_target
 from blockwatt.analysis.loops.bounds import Limit
 from blockwatt.analysis.loops.explain import Explained, Step, explain_block, explain_loop
 from blockwatt.analysis.loops.loops import loops_of
@@ -13,6 +12,7 @@ from blockwatt.analysis.reports.kind import Answer, Kind
 from blockwatt.analysis.reports.loops import ranked
 from blockwatt.analysis.reports.report import tabulate
 from blockwatt.analysis.run.question import Question
+from blockwatt.analysis.source.targets import with_target
 from blockwatt.analysis.table.model import ADDRESS, AMOUNT, FLAG, ID, NAME, PATH, TEXT, Field, Table
 from blockwatt.base.arrays import Ints
 from blockwatt.base.errors import BlockwattError

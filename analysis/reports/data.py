@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from blockwatt.analysis.calls.analysis import CallAnalysis
 from blockwatt.analysis.reports.functions import shown_graph
 from blockwatt.analysis.reports.kind import MISSES, Answer, Kind, costs, shares
 from blockwatt.analysis.reports.missed import Data, Missed, Place, missed_in
 from blockwatt.analysis.run.profile import Costs, MissCounts, share
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.snapshots import Cost, Misses
+from blockwatt.analysis.source.analysis import CallAnalysis
 from blockwatt.analysis.table.model import BYTES, ID, NAME, PATH, TEXT, Field
 from blockwatt.base import units
 from blockwatt.base.arrays import Ints, pair, unpair

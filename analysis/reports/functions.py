@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from blockwatt.analysis.calls.analysis import CallAnalysis
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.reports.kind import MISSES, Answer, Kind, costs, inclusive_costs, shares
 from blockwatt.analysis.run.profile import Costs, MissCounts, share
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.snapshots import Cost, Misses
+from blockwatt.analysis.source.analysis import CallAnalysis
 from blockwatt.analysis.table.model import (
     AMOUNT,
     COUNT,

@@ -7,9 +7,13 @@ from posixpath import basename
 
 import numpy as np
 
-from blockwatt.analysis.calls.analysis import CallAnalysis
-from blockwatt.analysis.calls.lines import Executed, executed
-from blockwatt.analysis.calls.listing import (
+from blockwatt.analysis.reports.causes import BY_CAUSE, CAUSE
+from blockwatt.analysis.reports.functions import shown_graph
+from blockwatt.analysis.reports.kind import MISSES, Answer, Kind, costs, inclusive_costs, shares
+from blockwatt.analysis.run.question import Question
+from blockwatt.analysis.source.analysis import CallAnalysis
+from blockwatt.analysis.source.lines import Executed, executed
+from blockwatt.analysis.source.listing import (
     AnnotatedInstruction,
     Lister,
     Spent,
@@ -17,11 +21,7 @@ from blockwatt.analysis.calls.listing import (
     by_instruction,
     by_line,
 )
-from blockwatt.analysis.calls.targets import with_target
-from blockwatt.analysis.reports.causes import BY_CAUSE, CAUSE
-from blockwatt.analysis.reports.functions import shown_graph
-from blockwatt.analysis.reports.kind import MISSES, Answer, Kind, costs, inclusive_costs, shares
-from blockwatt.analysis.run.question import Question
+from blockwatt.analysis.source.targets import with_target
 from blockwatt.analysis.table.model import ADDRESS, AMOUNT, COUNT, ID, JOULES, NAME, PATH, Field
 from blockwatt.base.arrays import Ints, smallest
 from blockwatt.costs.devices.kernel_work import KERNEL

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.calls.analysis import CallAnalysis
 from blockwatt.analysis.calls.frames import Caller, is_system_site
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.heap.sites import is_wrapper, is_wrappers_name, site_key, site_namer
@@ -16,6 +15,7 @@ from blockwatt.analysis.run.profile import Costs, MissCounts
 from blockwatt.analysis.run.question import Question
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import Scope
+from blockwatt.analysis.source.analysis import CallAnalysis
 from blockwatt.base.arrays import Flags, Ints
 from blockwatt.engine.pricing.data import data_costs
 from blockwatt.engine.protocol import Datum

@@ -64,7 +64,7 @@ class Code:
 
     @property
     def is_stand_in(self) -> Flags:
-        """By block: it has no instructions, and stands for the kernel's work or interpreted code."""
+        """By block: it has no instructions, and stands for kernel work or interpreted code."""
         flags: Flags = self.instructions == 0
         return flags
 

@@ -33,8 +33,8 @@ from blockwatt.engine.store.read.run import output
 from blockwatt.engine.symbols.debuginfod import cache as debuginfod
 
 if TYPE_CHECKING:
-    from blockwatt.analysis.calls.analysis import CallAnalysis
     from blockwatt.analysis.calls.graph import Graph
+    from blockwatt.analysis.source.analysis import CallAnalysis
 
 #: After a refresh that took more than a brief time, counts rest for this many times as long.
 _BRIEF_SECONDS, _REST = 0.08, 10
@@ -183,7 +183,7 @@ class Viewer:
 
     @property
     def calls(self) -> "CallAnalysis":
-        from blockwatt.analysis.calls.analysis import CallAnalysis
+        from blockwatt.analysis.source.analysis import CallAnalysis
 
         return self.part(CallAnalysis)
 

@@ -11,11 +11,11 @@ from rich.style import Style
 from textual.app import ComposeResult
 from textual.containers import Container
 
-from blockwatt.analysis.calls.annotate import Annotated, SourceLine
-from blockwatt.analysis.calls.listing import AnnotatedInstruction
 from blockwatt.analysis.reports.causes import explained
 from blockwatt.analysis.reports.lines import ANNOTATED, SOURCE
 from blockwatt.analysis.session.session import Session
+from blockwatt.analysis.source.annotate import Annotated, SourceLine
+from blockwatt.analysis.source.listing import AnnotatedInstruction
 from blockwatt.analysis.table.model import Table
 from blockwatt.tui.common.host import Host, Place, Watch
 from blockwatt.tui.common.pane import Pane, show_only

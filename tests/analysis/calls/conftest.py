@@ -2,12 +2,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from blockwatt.analysis.calls.analysis import CallAnalysis
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.question import Parts, Question
 from blockwatt.analysis.run.selection import Selection
 from blockwatt.analysis.run.snapshots import EVERYTHING
+from blockwatt.analysis.source.analysis import CallAnalysis
 from blockwatt.costs.devices.catalog import load_device
 from blockwatt.engine.live.source import open_source
 

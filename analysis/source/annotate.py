@@ -10,12 +10,12 @@ import numpy as np
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.image_files import ImageFiles
 from blockwatt.analysis.calls.inlined_graph import InlinedGraph
-from blockwatt.analysis.calls.inlined_lines import inlined_calls
-from blockwatt.analysis.calls.lines import NO_FILE, Executed
-from blockwatt.analysis.calls.listing import AnnotatedInstruction, Lister, Sums, by_instruction
 from blockwatt.analysis.calls.tree import as_cost
 from blockwatt.analysis.run.profile import FREE
 from blockwatt.analysis.run.snapshots import Cost, Misses
+from blockwatt.analysis.source.inlined_lines import inlined_calls
+from blockwatt.analysis.source.lines import NO_FILE, Executed
+from blockwatt.analysis.source.listing import AnnotatedInstruction, Lister, Sums, by_instruction
 from blockwatt.base.arrays import pair, smallest
 from blockwatt.base.errors import BlockwattError
 from blockwatt.base.text import decode

@@ -7,17 +7,17 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from blockwatt.analysis.calls.annotate import Annotated, Annotator
 from blockwatt.analysis.calls.contexts import CallTables
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.image_files import ImageFiles
 from blockwatt.analysis.calls.index import FunctionIndex
 from blockwatt.analysis.calls.inlined_graph import InlinedGraph
 from blockwatt.analysis.calls.inlines import Inlines
-from blockwatt.analysis.calls.lines import Executed, executed
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.profile import Profile
 from blockwatt.analysis.run.selection import Selection
+from blockwatt.analysis.source.annotate import Annotated, Annotator
+from blockwatt.analysis.source.lines import Executed, executed
 from blockwatt.base.arrays import Ints, no_ints
 from blockwatt.engine.store.read.code import byte_offsets
 from blockwatt.engine.store.read.run import used_files

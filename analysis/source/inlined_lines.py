@@ -5,8 +5,8 @@ from collections import defaultdict
 import numpy as np
 
 from blockwatt.analysis.calls.inlined_graph import InlinedGraph
-from blockwatt.analysis.calls.lines import Executed
-from blockwatt.analysis.calls.listing import Sums
+from blockwatt.analysis.source.lines import Executed
+from blockwatt.analysis.source.listing import Sums
 from blockwatt.base.arrays import Floats, pair
 
 

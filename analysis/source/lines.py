@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.analysis.calls import generated_lines
 from blockwatt.analysis.calls.graph import Graph
 from blockwatt.analysis.calls.image_files import ImageFiles
-from blockwatt.analysis.calls.interpreted_lines import by_line
 from blockwatt.analysis.run.profile import Causes, Costs, MissCounts
+from blockwatt.analysis.source import generated_lines
+from blockwatt.analysis.source.interpreted_lines import by_line
 from blockwatt.base.arrays import Array, Ints
 
 NO_FILE = -1

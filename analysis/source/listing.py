@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from blockwatt.analysis.calls.graph import Graph
-from blockwatt.analysis.calls.interpreted_lines import line_entries
-from blockwatt.analysis.calls.lines import Executed
-from blockwatt.analysis.calls.targets import targets
 from blockwatt.analysis.run.profile import Causes, Costs, MissCounts
 from blockwatt.analysis.run.snapshots import Cost, Misses
+from blockwatt.analysis.source.interpreted_lines import line_entries
+from blockwatt.analysis.source.lines import Executed
+from blockwatt.analysis.source.targets import targets
 from blockwatt.base.arrays import Array, Ints, pair, sum_by
 from blockwatt.base.events import EVENTS_BY_NAME
 from blockwatt.engine.store.read.code import disassembly
