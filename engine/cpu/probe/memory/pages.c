@@ -9,7 +9,7 @@ static unsigned shift_of(int level)
     return PAGE_BITS + level * LEVEL_BITS;
 }
 
-static Entry *find(PageTable *table, uint64_t address, bool create)
+INLINE Entry *find(PageTable *table, uint64_t address, bool create)
 {
     if (address >= ADDRESS_LIMIT)
         return NULL;
