@@ -16,6 +16,7 @@ _PUBLISH = """
     ATTACH 'recorded.duckdb' AS recorded;
     UPDATE recorded._raw.run SET host = 'localhost', program_path = './demo';
     UPDATE recorded._raw.images SET name = 'demo', host_path = './demo' WHERE host_path IS NOT NULL;
+    UPDATE recorded._raw.data SET image = 'demo' WHERE image IS NOT NULL;
     UPDATE recorded._raw.files SET host_path = './demo';
     ATTACH 'demo.duckdb' AS demo (BLOCK_SIZE 16384, STORAGE_VERSION 'v1.0.0');
     COPY FROM DATABASE recorded TO demo;

@@ -81,7 +81,7 @@ async def test_all_matches_move_in_one_step_whatever_their_categories(run):
 async def test_an_instruction_is_categorized_from_its_block(run):
     async with viewing(run) as user:
         await user.press("2", "enter", "G", "c", "a", "enter")
-        assert user.cursor.startswith("0x100c bne #0x1004 atomic 1.55 ")
+        assert user.cursor.startswith("0x100c bne spin+0x4 atomic issue 1.55 ")
 
 
 async def test_a_category_is_created_renamed_and_deleted(run):

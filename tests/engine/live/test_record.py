@@ -161,7 +161,7 @@ def test_a_killed_recorder_leaves_what_it_committed_and_no_emulator(live, script
     assert os.listdir(path.parent) == [path.name]
 
 
-@pytest.mark.parametrize(("limit_bytes", "drafts"), [(5000, []), (200_000, [[[2]]])])
+@pytest.mark.parametrize(("limit_bytes", "drafts"), [(5000, []), (300_000, [[[2]]])])
 def test_a_full_disk_gets_one_line_and_loses_nothing(scripted, path, limit_bytes, drafts):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (limit_bytes, limit_bytes))

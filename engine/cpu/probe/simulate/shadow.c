@@ -3,10 +3,10 @@
 #define GRAIN_BITS 3
 #define FAN_BITS 9
 #define FAN (1 << FAN_BITS)
-_Static_assert(GRAIN_BITS + FAN_BITS == PAGE_BITS && (ADDRESS_BITS - PAGE_BITS) % FAN_BITS == 0,
-               "a leaf is a page, and the root all addresses");
+#define LEAF_BITS (GRAIN_BITS + FAN_BITS)
+_Static_assert((ADDRESS_BITS - LEAF_BITS) % FAN_BITS == 0, "the root stands for all addresses");
 
-/* One that stands for a page has `numbers` in place of its parts. */
+/* A leaf has `numbers` in place of its parts. */
 typedef struct {
     size_t users;
     Shadow parts[];
@@ -24,7 +24,7 @@ static inline Node *node_of(Shadow shadow)
 
 uint16_t shadow_at(Shadow shadow, uint64_t address)
 {
-    for (unsigned bits = ADDRESS_BITS; bits > PAGE_BITS && node_of(shadow); bits -= FAN_BITS)
+    for (unsigned bits = ADDRESS_BITS; bits > LEAF_BITS && node_of(shadow); bits -= FAN_BITS)
         shadow = node_of(shadow)->parts[(address >> (bits - FAN_BITS)) % FAN];
     return node_of(shadow) ? numbers(node_of(shadow))[(address >> GRAIN_BITS) % FAN] : shadow;
 }
@@ -42,7 +42,7 @@ static void release(Shadow shadow, unsigned bits)
     Node *node = node_of(shadow);
     if (!node || --node->users)
         return;
-    for (unsigned i = 0; bits > PAGE_BITS && i < FAN; i++)
+    for (unsigned i = 0; bits > LEAF_BITS && i < FAN; i++)
         release(node->parts[i], bits - FAN_BITS);
     free(node);
 }
@@ -50,7 +50,7 @@ static void release(Shadow shadow, unsigned bits)
 static __attribute__((noinline)) Node *new_node(Shadow old, unsigned bits)
 {
     Node *from = node_of(old), *node;
-    if (bits > PAGE_BITS) {
+    if (bits > LEAF_BITS) {
         node = reallocate(NULL, sizeof *node + FAN * sizeof(Shadow));
         for (unsigned i = 0; i < FAN; i++)
             node->parts[i] = from ? shadow_copy(from->parts[i]) : old;
@@ -83,7 +83,7 @@ static void set(Shadow *shadow, unsigned bits, uint64_t first, uint64_t last, ui
         }
         Node *node = own_node(shadow, bits);
         unsigned shift = bits - FAN_BITS;
-        if (bits == PAGE_BITS) {
+        if (bits == LEAF_BITS) {
             for (unsigned i = (first >> shift) % FAN; i <= (last >> shift) % FAN; i++)
                 numbers(node)[i] = number;
             return;
