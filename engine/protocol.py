@@ -266,7 +266,8 @@ class Datum(NamedTuple):
     size_bytes: int | None = None
     tid: int | None = None
     context_id: int | None = None
-    block_ids: Sequence[int] = ()
+    #: Never empty: DuckDB 1.0 cannot read a column of lists in which no row has an element.
+    block_ids: Sequence[int] = (-1,)
 
 
 class Data(NamedTuple):

@@ -111,7 +111,7 @@ class Names:
     def _site(self, datum: Datum) -> _Site:
         graph = self._graph
         # A live run may not know them all yet.
-        blocks = [int(block) for block in datum.block_ids if block < len(graph.block_function)]
+        blocks = [int(block) for block in datum.block_ids if 0 <= block < len(graph.block_function)]
         context = NONE if datum.context_id is None else datum.context_id
         node = int(graph.frames.nodes(np.array([context]))[0])
         caller = self._caller_of(node, blocks[0] if blocks else NONE)

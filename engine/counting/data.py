@@ -163,7 +163,8 @@ class DataLog:
     def send(self) -> None:
         """Call once the contexts have been sent."""
         for data_id, context_id, *calls in _SITE.iter_unpack(_probe.take_rows(Rows.SITES)):
-            site = Datum(data_id, "heap", None, block_ids=tuple(n for n in calls if n != NO_ID))
+            blocks = tuple(n for n in calls if n != NO_ID) or (-1,)
+            site = Datum(data_id, "heap", None, block_ids=blocks)
             self._unsent.append(
                 site._replace(context_id=None if context_id == NO_ID else context_id)
             )

@@ -184,7 +184,7 @@ CREATE TABLE _raw.part_events (
     streamed BIGINT, write_backs BIGINT, strided BIGINT, whole_lines BIGINT);
 -- What the addresses of events belonged to: see protocol.DataKind. A site of the heap has no name,
 -- but the allocator's context if it was traced, and the blocks that made the latest calls, the
--- allocator's first.
+-- allocator's first; [-1] for none.
 CREATE TABLE _raw.data (
     data_id INTEGER, kind VARCHAR, name VARCHAR, image VARCHAR, size_bytes BIGINT, tid INTEGER,
     context_id INTEGER, block_ids INTEGER[]);
