@@ -243,7 +243,8 @@ VIEWS = {
         JOIN ({BLOCK_FUNCTIONS}) f USING (block_id) JOIN _raw.threads USING (tid) GROUP BY ALL""",
     "data": f"""
         WITH of_block AS MATERIALIZED ({BLOCK_FUNCTIONS})
-        SELECT coalesce(d.name, s.name, CASE data_id WHEN 0 THEN '[code]' ELSE '[heap]' END) AS name,
+        SELECT coalesce(d.name, s.name, CASE data_id WHEN 0 THEN '[code]' ELSE '[heap]' END)
+                AS name,
             coalesce(d.kind, 'code') AS kind, coalesce(d.image, s.image) AS image, d.size_bytes,
             d.tid, s.block_id AS call_block_id, f.name AS function, f.function_id, c.block_id,
             {_each("sum(c.{0}) AS {0}", _FIGURES)},
