@@ -9,7 +9,7 @@ BIN = .venv/bin
 # The folders are listed too, so that removing a C file rebuilds.
 INSTALL_INPUTS = pyproject.toml setup.py $(wildcard engine/cpu/stops.py engine/cpu/probe/* engine/cpu/probe/*/* engine/cpu/probe/*/*/*)
 
-.PHONY: run install test lint check roots old-duckdb benchmark dist clean
+.PHONY: run install test sweep lint check roots old-duckdb benchmark dist clean
 .NOTPARALLEL:
 
 run: install
@@ -21,6 +21,9 @@ install: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest $(PYTEST_FLAGS)
+
+sweep: .venv/installed-dev
+	$(BIN)/python -m pytest -m sweep $(PYTEST_FLAGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,9 +1,11 @@
 """Runtimes that schedule, collect and compile for themselves."""
 
+from itertools import product
 from pathlib import Path
 
 import pytest
 from support import build_go, build_java, debian_root, tool
+from support.sweep import mostly_swept
 
 GUESTS = Path(__file__).with_name("guests")
 
@@ -21,9 +23,11 @@ def java(isa, trial, *flags):
     return expected, [debian_root(isa) / "usr/bin/java", *arguments]
 
 
-@pytest.mark.parametrize("collector", ["Serial", "G1"])
-@pytest.mark.parametrize("mode", ["-Xint", "-Xmixed"])
-@pytest.mark.parametrize("isa", ["arm", "aarch64"])
+VMS = [*product(["arm", "aarch64"], ["-Xint", "-Xmixed"], ["Serial", "G1"])]
+USUAL = ("arm", "-Xmixed", "Serial"), ("arm", "-Xint", "G1"), ("aarch64", "-Xmixed", "G1")
+
+
+@pytest.mark.parametrize(("isa", "mode", "collector"), mostly_swept(VMS, *USUAL))
 def test_openjdk(isa, mode, collector, trial):
     check = trial.check_twice if (mode, collector) == ("-Xmixed", "G1") else trial.check
     check(*java(isa, trial, mode, f"-XX:+Use{collector}GC"), sysroot=debian_root(isa))

@@ -4,6 +4,7 @@ import re
 
 import pytest
 from support import debian_root, record
+from support.sweep import mostly_swept
 
 from blockwatt.analysis.layers.split import Layers
 from blockwatt.analysis.reports.layers import LAYERS, functions_in
@@ -12,7 +13,9 @@ from blockwatt.analysis.session.viewer import Viewer
 from blockwatt.sample_runs import STUDIES
 
 
-@pytest.mark.parametrize(("isa", "collector"), [("arm", "Serial"), ("aarch64", "G1")])
+@pytest.mark.parametrize(
+    ("isa", "collector"), mostly_swept([("arm", "Serial"), ("aarch64", "G1")], ("aarch64", "G1"))
+)
 def test_layers_and_collections_agree_with_its_names_and_its_log(tmp_path, isa, collector):
     root = debian_root(isa)
     argv = [root / "usr/bin/java", f"-XX:+Use{collector}GC", "-Xmx8m", "-Xlog:gc,safepoint"]

@@ -53,12 +53,14 @@ def test_interpreter_against_jit_and_the_fft_against_the_oracle(tmp_path):
     assert ours == pytest.approx(more - fewer, rel=0.03)
 
 
+@pytest.mark.sweep
 def test_jni_wins_on_kernels_and_loses_on_tiny_calls(tmp_path):
     rows = quick("hotspot-jni", tmp_path)
     ratios = [rows[name, "Java"]["instructions_ratio"] for name in ("SOR", "tiny calls")]
     assert [ratio > 1 for ratio in ratios] == [True, False]
 
 
+@pytest.mark.sweep
 def test_serial_against_g1(tmp_path):
     rows = quick("hotspot-gc", tmp_path)
     assert [variant for _, variant in rows] == ["Serial", "G1"]

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from support import ISAS, busybox_root, counts, native_busybox, oracle, record, record_with
+from support.sweep import mostly_swept
 
 PIPELINE = "seq 1 20000 | sort -r | gzip | sha256sum"
 
@@ -26,7 +27,7 @@ def test_a_long_gzip_totals_what_the_oracle_counts(isa, tmp_path):
     assert run.report()["totals"]["instructions"] == pytest.approx(expected.instructions, rel=0.005)
 
 
-@pytest.mark.parametrize("isa", ISAS)
+@pytest.mark.parametrize("isa", mostly_swept(ISAS, "aarch64", "i386"))
 def test_a_pipeline_prints_and_counts_the_same_every_time_traced_or_not(isa, tmp_path):
     expected = subprocess.check_output([native_busybox(), "sh", "-c", PIPELINE], env={})
     root = busybox_root(isa)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from support import ISAS, build, qemu, record
+from support.sweep import mostly_swept
 
 GUEST = Path(__file__).with_name("guests") / "placed.c"
 #: The lengths of a folder's name, of a variable and of a last argument.
@@ -13,7 +14,12 @@ OWN = """
     SELECT file_offset, count FROM blocks WHERE symbol IN ('main', 'own_walk') ORDER BY ALL"""
 
 
-@pytest.mark.parametrize(("isa", "linking"), [*((isa, "-static") for isa in ISAS), ("arm", "-pie")])
+BUILDS = [*((isa, "-static") for isa in ISAS), ("arm", "-pie")]
+
+
+@pytest.mark.parametrize(
+    ("isa", "linking"), mostly_swept(BUILDS, ("x86_64", "-static"), ("arm", "-pie"))
+)
 def test_no_length_changes_an_address_or_a_count(isa, linking, tmp_path):
     seen = []
     for number, (folder, variable, argument) in enumerate(LENGTHS):
