@@ -24,7 +24,7 @@ from blockwatt.analysis.table.model import (
     TEXT,
     Field,
 )
-from blockwatt.base.arrays import Array, Floats, Ints, pair, ratios, sum_by, unpair
+from blockwatt.base.arrays import Array, Floats, Ints, pair, ranges, ratios, sum_by, unpair
 from blockwatt.engine.pricing.schedule import Path, Pieces
 
 _UNTRACED, _BANDWIDTH = "[untraced]", "[waiting for memory bandwidth]"
@@ -100,8 +100,7 @@ def _overlaps(steps: Path, pieces: Pieces) -> tuple[Ints, Ints, Floats]:
     """Each step and piece of one thread that overlap, and the share of the piece that does."""
     first = np.searchsorted(steps.end, pieces.start, "right")
     spanned = (np.searchsorted(steps.start, pieces.end) - first).clip(0)
-    piece = np.repeat(np.arange(len(first)), spanned)
-    step = first[piece] + np.arange(len(piece)) - (spanned.cumsum() - spanned)[piece]
+    piece, step = ranges(first, spanned)
     same = steps.tid[step] == pieces.tid[piece]
     step, piece = step[same], piece[same]
     start, end = pieces.start[piece], pieces.end[piece]

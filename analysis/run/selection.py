@@ -9,7 +9,17 @@ import numpy as np
 
 from blockwatt.analysis.run.facts import Facts
 from blockwatt.analysis.run.snapshots import Scope
-from blockwatt.base.arrays import Array, Flags, Ints, pair, run_starts, sum_by, sum_runs, unpair
+from blockwatt.base.arrays import (
+    Array,
+    Flags,
+    Ints,
+    pair,
+    ranges,
+    run_starts,
+    sum_by,
+    sum_runs,
+    unpair,
+)
 from blockwatt.base.errors import BlockwattError
 
 _MOST_LISTED = 12
@@ -84,9 +94,8 @@ class Selection:
         _, order, starts = self._by_process
         following = starts.take(chosen + 1, mode="clip") if len(starts) else starts
         lengths = np.where(chosen + 1 < len(starts), following, len(order)) - starts[chosen]
-        places = np.repeat(np.arange(len(chosen)), lengths)
-        steps = np.arange(len(places)) - (lengths.cumsum() - lengths)[places]
-        return order[starts[chosen][places] + steps], places
+        places, rows = ranges(starts[chosen], lengths)
+        return order[rows], places
 
     @cached_property
     def _by_process(self) -> tuple[Ints, Ints, Ints]:

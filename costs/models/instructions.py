@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockwatt.base.arrays import Ints
+from blockwatt.base.arrays import Ints, ranges
 from blockwatt.costs.isa import class_of
 from blockwatt.costs.models.facts import Mix, RunFacts
 
@@ -30,9 +30,8 @@ class Layout(NamedTuple):
 
     def rows(self, blocks: Ints) -> tuple[Ints, Ints]:
         """Those of these blocks, and for each the place of its block among them."""
-        length = self.length[blocks]
-        place = np.repeat(np.arange(len(blocks)), length)
-        return np.arange(len(place)) + (self.first[blocks] - length.cumsum() + length)[place], place
+        place, rows = ranges(self.first[blocks], self.length[blocks])
+        return rows, place
 
 
 def layout_of(facts: RunFacts) -> Layout:

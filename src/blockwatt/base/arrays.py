@@ -73,12 +73,16 @@ def add_up(keys: Ints, values: Ints) -> tuple[Ints, Ints]:
     return keys[starts], sum_runs(values[order], starts)
 
 
+def ranges(first: Array, lengths: Array) -> tuple[Ints, Ints]:
+    """Every number of these ranges, in order: the place of its range, and the number."""
+    which = np.repeat(np.arange(len(first)), lengths)
+    return which, np.arange(len(which)) + (first - lengths.cumsum() + lengths)[which]
+
+
 def joined(keys: Array, others: Array) -> tuple[Ints, Ints]:
     """The places of every pair of equal keys. `others` must be in order."""
     first = np.searchsorted(others, keys)
-    lengths = np.searchsorted(others, keys, side="right") - first
-    which = np.repeat(np.arange(len(keys)), lengths)
-    return which, np.arange(len(which)) + (first - lengths.cumsum() + lengths)[which]
+    return ranges(first, np.searchsorted(others, keys, side="right") - first)
 
 
 def smallest(keys: Array, limit: int | None) -> Ints:
