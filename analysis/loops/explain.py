@@ -153,16 +153,15 @@ def _explained(
     rows = blame.row[[group[0] for group in groups]]
     steps = []
     texts = list(loops.structure.texts(rows.tolist()).values())
-    pcs = code.pc[code.instruction_block[rows]] + loops.nodes.byte_offsets[rows].astype(np.uint64)
-    listed = groups, pcs.tolist(), texts, targets(loops.graph, rows, texts), loops.lines(rows)
-    for group, pc, text, target, place in zip(*listed, strict=True):
+    listed = groups, texts, targets(loops.graph, rows, texts), loops.calls.places(rows)
+    for group, text, target, at in zip(*listed, strict=True):
         needs = bounding.needs(group, times)
         executions, cycles, memory, mispredictions = (
             float(column[group].sum()) / times
             for column in (*blame.costs[:2], bounding.waits[MEMORY], bounding.waits[MISPREDICTIONS])
         )
         figures = needs.chain, needs.on_ports(bounds.ports), memory, mispredictions
-        steps.append(Step(pc, text, target, *place, executions, cycles, *figures))
+        steps.append(Step(at.pc, text, target, at.file, at.line, executions, cycles, *figures))
     (name,) = code.names(np.array([block_id]))
     function_id = int(loops.graph.block_function[block_id])
     return Explained(what, name, function_id, times, bounding.device.name, bounds, steps, around)

@@ -106,8 +106,8 @@ class Loops:
         rows = np.array(
             [*map(self.nodes.branch_of, self.structure.conditions.node[loops])], np.int64
         )
-        for loop, row, (file, line) in zip(loops.tolist(), rows, self.lines(rows), strict=True):
-            site = int(inlines.of_instruction[row])
+        for loop, row, at in zip(loops.tolist(), rows, self.calls.places(rows), strict=True):
+            file, line, site = at.file, at.line, int(inlines.of_instruction[row])
             if site != NO_SITE:
                 sites, sizes = np.unique(
                     inlines.of_instruction[self._rows(loop)], return_counts=True
@@ -123,22 +123,6 @@ class Loops:
             if site != NO_SITE and self.calls.shows_inlines:
                 function = inlines.function[site]
             found.append(Place(int(function), inlines.names[function], file, line))
-        return found
-
-    def lines(self, rows: Ints) -> list[tuple[str | None, int | None]]:
-        """The file and line of rows of the code's instructions."""
-        code, files = self.nodes.code, self.calls.files
-        blocks = code.instruction_block[rows]
-        offsets = code.file_offset[blocks] + self.nodes.byte_offsets[rows].astype(np.uint64)
-        images = code.first_images()[blocks]
-        found: list[tuple[str | None, int | None]] = [(None, None)] * len(rows)
-        for image in np.unique(images).tolist():
-            if table := files.lines(image).table:
-                own = np.flatnonzero(images == image)
-                columns = own, *table.find(files.addresses(image, offsets[own]))
-                for at, file, line in zip(*(each.tolist() for each in columns), strict=True):
-                    if file >= 0:
-                        found[at] = table.files[file], line
         return found
 
     def notes(self) -> list[str]:

@@ -83,13 +83,13 @@ class Annotator:
         self, graph: Graph, function_id: int, found: Executed, notes: list[str]
     ) -> Iterator[SourceLine]:
         for path, ran in _costs_by_file(graph, function_id, found).items():
-            block, facts = found.block[0], graph.profile.facts
-            texts, modified = self._text(path, int(facts.code.image_id[block]))
-            if not self._files.lines(int(facts.code.image_id[block])).table:
-                since, event = facts.run.started_seconds, "the run began"
+            facts = graph.profile.facts
+            image = int(facts.code.image_id[found.block[0]])
+            (texts, modified), built = self._text(path, image), self._files.lines(image)
+            if built.table:
+                since, event = built.modified, "the program was built"
             else:
-                since = self._files.lines(int(facts.code.image_id[block])).modified
-                event = "the program was built"
+                since, event = facts.run.started_seconds, "the run began"
             if texts is None and path.startswith("<"):
                 notes.append(f"{path} is no file, so only the numbers of its lines are known.")
             elif texts is None:
