@@ -1,4 +1,4 @@
-"""What the emulator tells the recorder, and the commands that come back.
+"""What the emulator tells the recorder. `commands.py` has what comes back.
 
 An id is announced before it is used, and is never used again for something else.
 Text that came from a guest is decoded already, with undecodable bytes as escapes.
@@ -7,7 +7,7 @@ Rows come as bytes, which `layouts.py` describes.
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
 from blockwatt.base.isas import Isa, Mode
 from blockwatt.costs.devices.geometry import Unit
@@ -450,34 +450,3 @@ Message = (
     | Status
     | Finished
 )
-
-
-class Control(NamedTuple):
-    action: Literal["trace-on", "trace-off", "pause", "resume", "stop"]
-
-
-class Input(NamedTuple):
-    """Typed to the guest's console. Ctrl+D (4) and Ctrl+C (3) act as on a terminal."""
-
-    data: bytes
-
-
-class Interrupt(NamedTuple):
-    """Asks the guests to end by this signal. If none of them handles it, it is a stop."""
-
-    signal: str
-
-
-Command = Control | Input | Interrupt
-
-
-class Link(Protocol):
-    """The emulator's end of its line to the recorder."""
-
-    def send(self, messages: list[Message]) -> None: ...
-
-    def receive(self) -> list[Command]:
-        """The commands that have arrived, without waiting; "stop" if the recorder is gone."""
-
-    def fileno(self) -> int:
-        """Readable when `receive` has something."""

@@ -7,6 +7,7 @@ from typing import Literal
 
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine import protocol
+from blockwatt.engine.commands import Link
 from blockwatt.engine.counting.journal import Journal, readable
 from blockwatt.engine.linux import procfs
 from blockwatt.engine.linux.android import services as android
@@ -27,7 +28,7 @@ _WAITERS_NAMED = 12
 
 
 class Emulator:
-    def __init__(self, options: GuestOptions, link: protocol.Link) -> None:
+    def __init__(self, options: GuestOptions, link: Link) -> None:
         program, loader, sysroot = first_program(options)
         isa, variables = program.main.isa, environment(options)
         journal = Journal()
@@ -109,7 +110,7 @@ def _describe_wait(thread: Thread) -> str:
     return f"{who} waits in {thread.call.name} for {thread.wait.what}"
 
 
-def emulate(options: GuestOptions, link: protocol.Link) -> None:
+def emulate(options: GuestOptions, link: Link) -> None:
     """Call once, in a process of its own."""
     # Blocks are many, live to the end and form no cycles; collecting often would only scan them.
     gc.set_threshold(50_000, 20, 100)

@@ -8,6 +8,7 @@ from multiprocessing.connection import Connection
 from blockwatt.base.errors import BlockwattError
 from blockwatt.costs.devices.catalog import default_device
 from blockwatt.engine import protocol
+from blockwatt.engine.commands import Command, Control
 from blockwatt.engine.linux.emulator import emulate
 from blockwatt.engine.linux.program import identify
 
@@ -21,8 +22,8 @@ class _Link:
         if batch and isinstance(batch[-1], protocol.Finished):
             self.status = batch[-1].exit_status
 
-    def receive(self) -> list[protocol.Command]:
-        return [protocol.Control("stop")] if self._caller.poll() else []
+    def receive(self) -> list[Command]:
+        return [Control("stop")] if self._caller.poll() else []
 
     def fileno(self) -> int:
         return self._caller.fileno()

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from blockwatt.engine import protocol
+from blockwatt.engine.commands import Command, Input, Interrupt, Link
 from blockwatt.engine.linux.abi.signals import SIG_DFL, SIG_IGN, SignalInfo, bit
 from blockwatt.engine.linux.common.clock import NS_PER_S
 from blockwatt.engine.linux.common.waiting import (
@@ -32,7 +33,7 @@ class Stopped(Exception):
 
 
 class Outside:
-    def __init__(self, kernel: Kernel, link: protocol.Link) -> None:
+    def __init__(self, kernel: Kernel, link: Link) -> None:
         self._kernel = kernel
         self._link = link
         #: When `serve` is next due, on `time.monotonic`.
@@ -106,13 +107,13 @@ class Outside:
             self._poll([], _BATCH_INTERVAL_S)
         self.next_poll_s = time.monotonic() + _POLL_INTERVAL_S
 
-    def _carry_out(self, command: protocol.Command) -> None:
+    def _carry_out(self, command: Command) -> None:
         kernel = self._kernel
-        if isinstance(command, protocol.Input):
+        if isinstance(command, Input):
             if isinstance(console := kernel.devices.streams, Console):
                 for name in console.terminal.type(command.data):
                     signal_group(kernel, console.terminal.group or FIRST_PID, name)
-        elif isinstance(command, protocol.Interrupt):
+        elif isinstance(command, Interrupt):
             self._interrupt(kernel.abi.signals[command.signal])
         elif command.action == "stop":
             raise Stopped

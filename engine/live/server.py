@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterator
 from typing import get_args
 
 from blockwatt.base.errors import BlockwattError
+from blockwatt.engine.commands import Control, Input
 from blockwatt.engine.live import arrays, wire
 from blockwatt.engine.live.client import Action
 from blockwatt.engine.live.repricer import Repricer
-from blockwatt.engine.protocol import Control, Input
 from blockwatt.engine.store.queries import MemoryShortageError, Reader
 from blockwatt.engine.store.types import Columns, Pricing, RunStatus
 from blockwatt.engine.store.write.writer import RunWriter

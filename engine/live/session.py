@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 
 from blockwatt.engine import protocol
+from blockwatt.engine.commands import Control, Input
 from blockwatt.engine.live.emulator.process import Batch, EmulatorProcess
 from blockwatt.engine.live.emulator.stopping import Stopper
 from blockwatt.engine.live.repricer import Repricer
@@ -76,8 +77,8 @@ class Session:
         self._writer.price()
         self._writer.checkpoint()
 
-    def command(self, command: protocol.Control | protocol.Input) -> bool:
-        if isinstance(command, protocol.Input):
+    def command(self, command: Control | Input) -> bool:
+        if isinstance(command, Input):
             self._emulator.send(command)
             return not self._over
         if command.action == "stop":

@@ -15,6 +15,7 @@ from blockwatt.analysis.reports.processes import THREADS
 from blockwatt.analysis.reports.syscalls import SYSCALLS
 from blockwatt.analysis.session.session import Session
 from blockwatt.engine import protocol as ev
+from blockwatt.engine.commands import Control, Input
 from blockwatt.engine.store.write import counts as count_tables
 
 
@@ -113,7 +114,7 @@ def test_a_viewer_follows_the_run_into_its_file(live, a9):
     with Session(live.path) as session:
         session.control("pause")
         session.send_input(b"ls\n")
-        assert live.commands == [ev.Control("pause"), ev.Input(b"ls\n")]
+        assert live.commands == [Control("pause"), Input(b"ls\n")]
         live.commit(*known_run.EVENTS[len(CAST) :])
         live.finish()
         # Before the viewer has noticed the end.

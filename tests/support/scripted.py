@@ -14,6 +14,7 @@ import types
 from pathlib import Path
 
 from blockwatt.engine import protocol as ev
+from blockwatt.engine.commands import Control, Input, Interrupt
 
 # Not by way of the `support` package, which would load pytest into each process.
 _HERE = str(Path(__file__).parent)
@@ -64,9 +65,9 @@ class Script:
         while True:
             select.select([self.link], [], [], 0.02)
             for command in self.link.receive():
-                if command == ev.Control("stop") or isinstance(command, ev.Interrupt):
+                if command == Control("stop") or isinstance(command, Interrupt):
                     self.finish("stopped", 137)
-                if command == ev.Input(b"q"):
+                if command == Input(b"q"):
                     return
                 self.obey(command)
             self.link.send([self.status()]) if self.paused else self.tick()
@@ -82,7 +83,7 @@ class Script:
                 return
 
     def obey(self, command):
-        if isinstance(command, ev.Input):
+        if isinstance(command, Input):
             self.link.send([ev.Output(1, command.data)])
         elif command.action.startswith("trace"):
             self.window += command.action == "trace-on" and not self.tracing

@@ -11,8 +11,9 @@ import sys
 import time
 
 from blockwatt.base.errors import BlockwattError
+from blockwatt.engine.commands import Command, Control
 from blockwatt.engine.live.emulator.pipe import read_frame, write_frame
-from blockwatt.engine.protocol import Command, Control, Failed, Message
+from blockwatt.engine.protocol import Failed, Message
 from blockwatt.engine.spawn import tune_own_process
 
 _PR_SET_PDEATHSIG = 1

@@ -11,9 +11,10 @@ import threading
 from collections.abc import Sequence
 from typing import IO, Any, NamedTuple
 
+from blockwatt.engine.commands import Command
 from blockwatt.engine.live.emulator.pipe import read_frame, write_frame
 from blockwatt.engine.options import GuestOptions
-from blockwatt.engine.protocol import Command, Message
+from blockwatt.engine.protocol import Message
 from blockwatt.engine.spawn import python_command
 
 #: The module whose `emulate(options, link)` runs the guest.

@@ -9,8 +9,8 @@ import time
 from collections.abc import Iterator
 from typing import Literal
 
+from blockwatt.engine.commands import Control, Interrupt
 from blockwatt.engine.live.emulator.process import STOP_SIGNALS, EmulatorProcess
-from blockwatt.engine.protocol import Control, Interrupt
 
 #: How long guests that handle a signal have to end by themselves.
 HANDLER_SECONDS = 5.0

@@ -23,6 +23,7 @@ from hypothesis import strategies as st
 
 from blockwatt.base.errors import BlockwattError
 from blockwatt.engine import protocol
+from blockwatt.engine.commands import Control
 from blockwatt.engine.linux.abi import abi_for
 from blockwatt.engine.linux.emulator import emulate
 from blockwatt.engine.linux.files.paths import Layout
@@ -38,7 +39,7 @@ class Impatient(Collector):
     """A guest may well loop for ever."""
 
     def receive(self):
-        return [protocol.Control("stop")] if time.process_time() > 2 else []
+        return [Control("stop")] if time.process_time() > 2 else []
 
 
 def run_confined(jail):
